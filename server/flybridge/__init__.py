@@ -1,0 +1,1 @@
+"""Flybridge: a shared task board for coding agents."""

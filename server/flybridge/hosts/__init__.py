@@ -1,0 +1,1 @@
+"""Agent hosts: the hook entry point and the set-up, one module per host."""

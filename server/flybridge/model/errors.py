@@ -1,0 +1,55 @@
+"""Refusals: one exception class per code that a caller can be given."""
+
+from typing import ClassVar
+
+
+class FlybridgeError(Exception):
+    """A refusal. Its message names the thing, the cause and the way out."""
+
+    code: ClassVar[str]
+
+
+class InvalidError(FlybridgeError, ValueError):
+    code = "VALIDATION_ERROR"
+
+
+class NotFoundError(FlybridgeError, LookupError):
+    code = "NOT_FOUND"
+
+
+class ConflictError(FlybridgeError):
+    code = "CONFLICT"
+
+
+class BlockedError(FlybridgeError):
+    code = "BLOCKED"
+
+
+class ForbiddenError(FlybridgeError):
+    code = "FORBIDDEN"
+
+
+class BudgetExceededError(FlybridgeError):
+    code = "BUDGET_EXCEEDED"
+
+    def __init__(self, message: str, *, budget: str, needed: int | str, workflow_id: int | None = None) -> None:
+        super().__init__(message)
+        self.budget = budget
+        self.needed = needed
+        self.workflow_id = workflow_id
+
+
+class PausedError(FlybridgeError):
+    code = "PAUSED"
+
+
+class CheckFailedError(FlybridgeError):
+    code = "CHECK_FAILED"
+
+
+class GitError(FlybridgeError):
+    code = "GIT_ERROR"
+
+
+class StorageError(FlybridgeError):
+    code = "STORAGE_ERROR"

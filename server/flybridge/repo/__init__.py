@@ -1,0 +1,1 @@
+"""The project's own files: git snapshots, diffs, worktrees, excerpts and commands."""

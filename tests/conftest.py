@@ -1,0 +1,24 @@
+"""Every test gets a scratch home and, when it asks, a scratch git repository."""
+
+import os
+
+import pytest
+
+from tests.support.projects import make_repository
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "CLAUDE", "CODEX_", "FLYBRIDGE_BOARD", "FLYBRIDGE_DATABASE", "NO_COLOR")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    return home
+
+
+@pytest.fixture
+def project(tmp_path):
+    return make_repository(tmp_path / "shop")

@@ -1,0 +1,1 @@
+"""The person's side of Flybridge: the dashboard and the `flybridge` command."""
