@@ -1,0 +1,41 @@
+"""Raising and closing alerts, as a part of other actions."""
+
+from typing import Any
+
+from flybridge.model.alert import Alert, AlertKind
+from flybridge.model.errors import BudgetExceededError
+from flybridge.model.task import Task
+from flybridge.store.transaction import Transaction
+
+
+def raise_alert(tx: Transaction, kind: AlertKind, about: str, text: str, **fields: Any) -> Alert:
+    """An alert that is open about the same thing is brought up to date instead."""
+    if (alert := tx.last_alert(kind, about)) and alert.open:
+        return tx.update(alert, text=text, **fields)
+    return tx.put(Alert(id=tx.next_id(Alert), kind=kind, about=about, text=text, time=tx.now, **fields))
+
+
+def close(tx: Transaction, kind: AlertKind, about: str) -> None:
+    if alert := tx.last_alert(kind, about):
+        tx.update(alert, open=False)
+
+
+def close_for_task(tx: Transaction, task: Task, *kinds: AlertKind) -> None:
+    for alert in tx.alerts():
+        if alert.task_id == task.id and (not kinds or alert.kind in kinds):
+            tx.update(alert, open=False)
+
+
+def budget_hit(tx: Transaction, refusal: BudgetExceededError) -> None:
+    text = f"{tx.actor} was refused: {str(refusal).split('. ')[0]}."
+    tx.emit("budget.exceeded", text, workflow_id=refusal.workflow_id, budget=refusal.budget, needed=refusal.needed)
+    raise_alert(
+        tx,
+        "budget",
+        f"{refusal.budget} {refusal.workflow_id or ''}".strip(),
+        text,
+        agent=tx.actor,
+        budget=refusal.budget,
+        needed=refusal.needed,
+        workflow_id=refusal.workflow_id,
+    )

@@ -1,0 +1,66 @@
+"""The one queue of everything that needs the person."""
+
+from typing import Literal, NamedTuple
+
+from flybridge.actions import messages
+from flybridge.actions.caller import transactional
+from flybridge.model.agent import HUMAN
+from flybridge.model.alert import Alert, AlertKind
+from flybridge.store.board import Board
+from flybridge.store.transaction import Transaction
+
+
+class Need(NamedTuple):
+    kind: Literal["question", "review", "merge", "message"] | AlertKind
+    id: int  # of the message, of the task to review or merge, or of the alert
+    text: str
+    time: float
+    agent: str | None
+    task_id: int | None
+
+
+def needs(board: Board) -> list[Need]:
+    """What holds an agent up comes first; within that, the oldest."""
+    found = [
+        Need(
+            "question" if mail.kind == "question" else "message",
+            mail.id,
+            mail.text,
+            mail.time,
+            mail.sender,
+            mail.task_id,
+        )
+        for mail in board.inbox(HUMAN, messages.UNREAD)
+    ]
+    for task in (*board.tasks("in_review", limit=500), *board.unmerged()):
+        if task.awaits_merge or task.reviewer in (HUMAN, ""):
+            why = task.outcome.manual_review_reason if task.outcome else ""
+            text = f"{task.subject}: {why or task.summary}"
+            found.append(
+                Need(
+                    "merge" if task.awaits_merge else "review",
+                    task.id,
+                    text,
+                    task.finished_at or 0,
+                    task.owner,
+                    task.id,
+                )
+            )
+    found += [
+        Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()
+    ]
+    return sorted(
+        found, key=lambda need: (need.kind != "question", need.kind not in ("review", "merge", "budget"), need.time)
+    )
+
+
+@transactional
+def dismiss(tx: Transaction, need: Need) -> None:
+    """A review or a merge cannot be dismissed, only decided. A dismissed question tells its agent to go on."""
+    if need.kind == "question" and need.agent:
+        messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id)
+    elif need.kind == "message":
+        messages.acknowledge(tx, [need.id])
+    elif need.kind not in ("review", "merge") and (alert := tx.get(Alert, need.id)) and alert.open:
+        tx.update(alert, open=False)
+        tx.emit("alert.dismissed", f"dismissed: {alert.text}", alert_id=alert.id)

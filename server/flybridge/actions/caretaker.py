@@ -1,0 +1,78 @@
+"""The upkeep that every long-lived process does in the background."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, triggers
+from flybridge.actions.caller import Caller
+from flybridge.model.errors import FlybridgeError, InvalidError
+from flybridge.store.settings import FILE_NAME, read_settings
+from flybridge.store.store import Store
+
+_SHARE_OF_A_CORE = 0.002  # per chore: one that is slow on a large board comes round less often
+_LOG = logging.getLogger(__name__)
+
+
+class Chore(NamedTuple):
+    run: Callable[[Store], None]
+    seconds: float  # between runs, at least
+    longest: float  # and at most
+
+
+def report_settings(store: Store) -> None:
+    problem = ""
+    try:
+        read_settings(store.folder.root)
+    except InvalidError as error:
+        problem = str(error)
+    alert = store.read().last_alert("damaged", FILE_NAME)
+    if problem and not (alert and alert.text == problem):
+        Caller.upkeep(store).commit(lambda tx: alerts.raise_alert(tx, "damaged", FILE_NAME, problem))
+    elif not problem and alert and alert.open:
+        Caller.upkeep(store).commit(lambda tx: alerts.close(tx, "damaged", FILE_NAME))
+
+
+CHORES = (
+    Chore(presence.refresh, 1, 3),
+    Chore(hand_edits.adopt_all, 1, 300),
+    Chore(collisions.flag_edited, 1, 10),
+    Chore(report_settings, 2, 10),
+    Chore(Store.back_up, 10, 60),
+    Chore(diffs.prune, 3600, 3600),
+)
+_TRIGGERS = (Chore(triggers.run_due, 0.5, 0.5),)  # in a thread of their own, since a command may take long
+
+
+class Caretaker:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._stop = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._work, args=[chores], daemon=True) for chores in (CHORES, _TRIGGERS)
+        ]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join(timeout=2)
+
+    def _work(self, chores: tuple[Chore, ...]) -> None:
+        due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}
+        while not self._stop.wait(min(due.values()) - time.monotonic()):
+            chore = min(due, key=due.__getitem__)
+            started = time.thread_time()
+            try:
+                if self._store.exists():
+                    chore.run(self._store)
+            except (FlybridgeError, OSError) as error:
+                _LOG.debug("%s failed, and will be tried again: %s", chore.run.__name__, error)
+            rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
+            due[chore] = time.monotonic() + min(max(chore.seconds, rest), chore.longest)

@@ -1,0 +1,63 @@
+"""Setting a task's status and owner directly, as programs written for `.tasks/` folders do."""
+
+from collections.abc import Sequence
+
+from flybridge.actions import claims, finishing, ownership, tasks
+from flybridge.actions.caller import Caller
+from flybridge.model.drafts import TaskEdit, TaskReference
+from flybridge.model.errors import ConflictError
+from flybridge.model.task import Status, Task
+from flybridge.store.board import Board
+from flybridge.store.transaction import Transaction
+
+
+def update(
+    caller: Caller,
+    reference: TaskReference,
+    status: Status | None = None,
+    owner: str | None = None,
+    *,
+    add_blocked_by: Sequence[TaskReference] = (),
+    add_blocks: Sequence[TaskReference] = (),
+    remove_blocked_by: Sequence[TaskReference] = (),
+) -> Task:
+    """A pending task may be completed at once, but never past its blockers, its checks or its review."""
+
+    def edit(tx: Transaction) -> Task:
+        task = tasks.relink(
+            tx, reference, add_blocked_by=add_blocked_by, add_blocks=add_blocks, remove_blocked_by=remove_blocked_by
+        )
+        wanted = None if status == task.status else status
+        if wanted == "in_progress":
+            _guard(tx, caller.name, task)
+            owner_before, task = task.owner, tx.update(task, owner="")
+            task = claims.take(tx, task)
+            tx.update(task, owner=owner_before or task.owner)
+        elif wanted == "pending" or wanted == "blocked" or wanted == "cancelled":
+            tasks.update(tx, task.id, TaskEdit(status=wanted, reason=f"set by {tx.actor}"))
+        if owner is not None and owner != tx.task(task.id).owner:
+            tasks.update(tx, task.id, TaskEdit(owner=owner))
+            if wanted == "in_progress":
+                tx.update(task, past_owners=task.past_owners, interrupted=False)  # it was never the caller's
+        return tx.task(task.id)
+
+    task = caller.store.read().task(reference)
+    if status == "in_review":
+        raise ConflictError(f"Task #{task.id} goes to review by being completed, where a review is required.")
+    if status in ("completed", "failed") and status != task.status:
+        report = finishing.Report(result="failed" if status == "failed" else "success")
+        return finishing.finish(
+            caller, task, report, lambda board, task: _guard(board, caller.name, task), first=edit
+        ).task
+    task = caller.commit(edit)
+    return claims.set_out(caller, task) if task.status == "in_progress" and not task.snapshot_id else task
+
+
+def _guard(board: Board, actor: str, task: Task) -> None:
+    ownership.refuse_former_owner(board, actor, task)
+    if ownership.is_held_by_another(board, actor, task):
+        raise ConflictError(f"Task #{task.id} is held by {task.owner}, and only its owner finishes it.")
+    if task.status not in ("pending", "in_progress"):
+        raise ConflictError(
+            f"Task #{task.id} is {task.status}. Only a pending or running task can be started or finished."
+        )

@@ -1,0 +1,46 @@
+"""Giving an agent another name, and with it everything that it has under the old one."""
+
+from contextlib import suppress
+
+from flybridge.actions import alerts
+from flybridge.model.agent import PERMISSIONS, Agent
+from flybridge.store import activity
+from flybridge.store.transaction import Transaction
+
+
+def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
+    """If an agent of that name is on record, this one succeeds it: its role, its mail and its claims."""
+    old, before = agent.name, tx.get(Agent, name)
+    renamed = agent.model_copy(update={"name": name, "named": named, "aliases": (*agent.aliases, old)})
+    if before:
+        renamed = renamed.model_copy(
+            update={
+                "role": agent.role or before.role,
+                "groups": agent.groups or before.groups,
+                "permission": min(agent.permission, before.permission, key=PERMISSIONS.index),
+                "asking": agent.asking or before.asking,
+            }
+        )
+        for task in tx.tasks("in_progress", owner=name):
+            alerts.close_for_task(tx, task, "stale")
+    tx.drop(agent)
+    tx.put(renamed)
+
+    def current(someone: str) -> str:
+        return name if someone == old else someone
+
+    for child in tx.children(old):
+        tx.update(child, parent=name)
+    for task in tx.tasks(owner=old):
+        tx.update(task, owner=name)
+    for task in (*tx.tasks("in_review"), *tx.tasks("in_progress")):
+        tx.update(task, reviewer=current(task.reviewer), past_owners=tuple(map(current, task.past_owners)))
+    for workflow in tx.open_workflows(old):
+        tx.update(workflow, coordinator=name)
+    for message in tx.conversation(old):
+        receipts = {current(recipient): receipt for recipient, receipt in message.receipts.items()}
+        tx.update(message, sender=current(message.sender), to=current(message.to), receipts=receipts)
+    with suppress(OSError):
+        activity.hand_over(str(tx.folder.path), old, name)
+    tx.emit("agent.renamed", f"{old} is now {name}", agent=name, previous=old)
+    return renamed

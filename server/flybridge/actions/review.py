@@ -1,0 +1,118 @@
+"""Showing a task's evidence, and giving a verdict on it."""
+
+from typing import NamedTuple
+
+from flybridge.actions import alerts, checks, diffs, finishing, ownership, reviewers
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.finishing import Finish, Report
+from flybridge.actions.post import notify
+from flybridge.model.agent import HUMAN, Agent
+from flybridge.model.drafts import TaskReference
+from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
+from flybridge.model.evidence import CheckResult, Verdict
+from flybridge.model.settings import Settings
+from flybridge.model.task import ACTIVE, Task
+from flybridge.model.wording import task_numbers
+from flybridge.store.board import Board
+from flybridge.store.settings import read_settings
+from flybridge.store.transaction import Transaction
+
+
+class Evidence(NamedTuple):
+    task: Task
+    checks: tuple[CheckResult, ...]
+    diff: diffs.TaskDiff
+    changed_since: list[str]  # files that are no longer as the saved patch has them
+
+
+def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress = checks.no_progress) -> Evidence:
+    task = caller.store.read().task(reference)
+    if task.status == "pending":
+        raise ConflictError(f"Task #{task.id} is pending, so there is nothing to verify. Claim it with execute_task.")
+    here = task.status in ACTIVE and task.machine == caller.store.log.machine
+    results = checks.run(caller, task, progress) if here else task.check_results
+    moved = diffs.changed_since_finish(caller.store, task) if task.status == "in_review" else []
+    return Evidence(task, results, diffs.diff_of(caller.store, task), moved)
+
+
+def approve(
+    caller: Caller,
+    reference: TaskReference,
+    summary: str = "",
+    score: float | None = None,
+    progress: checks.Progress = checks.no_progress,
+) -> Finish:
+    task = caller.store.read().task(reference)
+    settings = read_settings(caller.store.folder.root)
+    verdict = Verdict(by=caller.name, approved=True, time=caller.store.now(), score=score, summary=summary)
+
+    def guard(board: Board, task: Task) -> None:
+        _guard_verdict(board, caller.name, task)
+        _guard_approval(board, settings, caller.name, task)
+
+    def decide(tx: Transaction) -> Finish:
+        submitted = tx.task(task.id)
+        guard(tx, submitted)
+        if submitted.finished_at != task.finished_at:
+            raise ConflictError(f"Task #{task.id} was sent back or handed in anew meanwhile. Look at it again.")
+        if submitted.waits_for:
+            raise BlockedError(
+                f"Task #{task.id} waits for {task_numbers(submitted.waits_for)}. It completes after that."
+            )
+        tx.emit("task.approved", summary or "approved", submitted, score=score)
+        alerts.close_for_task(tx, submitted)
+        return finishing.conclude(tx, tx.update(submitted, verdicts=(*submitted.verdicts, verdict)))
+
+    if task.status == "in_review":
+        return caller.commit(decide)
+    return finishing.finish(caller, task, Report(summary), guard, progress, verdict)
+
+
+@transactional
+def reject(tx: Transaction, reference: TaskReference, findings: str, score: float | None = None) -> Task:
+    """Back to its owner; or, if the owner is gone, to whoever is next, with the findings in the briefing."""
+    task = tx.task(reference)
+    _guard_verdict(tx, tx.actor, task)
+    if not findings.strip():
+        raise InvalidError(f"summary: is required to send task #{task.id} back. Say what must change.")
+    owner = tx.find_agent(task.owner)
+    present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
+    verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
+    tx.emit("task.rejected", findings, task, score=score, findings=findings)
+    if present:
+        notify(tx, task.owner, f"{tx.actor} sent your task back: {findings[:6000]}", task)
+    return ownership.hand_to(
+        tx,
+        task,
+        task.owner if present else "",
+        status="in_progress" if present else "pending",
+        interrupted=present and task.status == "in_review",
+        verdicts=(*task.verdicts, verdict),
+        finished_at=None,
+        reviewer="",
+        result=None,
+    )
+
+
+def _guard_verdict(board: Board, actor: str, task: Task) -> None:
+    if task.status not in ACTIVE:
+        raise ConflictError(f"Task #{task.id} is {task.status}. Only a task that runs or is in review takes a verdict.")
+    if task.status == "in_review" or task.owner == actor:
+        return
+    ownership.refuse_former_owner(board, actor, task)
+    agent = board.get(Agent, actor)
+    helper = agent is not None and (agent.role == "verifier" or agent.parent == task.owner)
+    if not helper and not ownership.oversees(board, actor, task):
+        raise ConflictError(f"{task.owner} still works on task #{task.id}. Give your verdict once it is in review.")
+
+
+def _guard_approval(board: Board, settings: Settings, actor: str, task: Task) -> None:
+    if actor == HUMAN or not (task.status == "in_review" or reviewers.needs_review(board, settings, task)):
+        return
+    next_step = "Wait for the verdict." if task.status == "in_review" else "complete_task hands it in for review."
+    if reviewers.worked_on(board, actor, task):
+        raise ForbiddenError(
+            f"Task #{task.id} needs a review, and no present or past owner may approve it. {next_step}"
+        )
+    if reviewers.needs_the_person(settings, task):
+        raise ForbiddenError(f"Only the person may approve task #{task.id}. {next_step}")

@@ -1,0 +1,91 @@
+"""The agent record, and the rules for agents' names and permissions."""
+
+import re
+import unicodedata
+from typing import Literal, get_args
+
+from flybridge.model.errors import ForbiddenError, InvalidError
+from flybridge.model.record import Document, Record
+from flybridge.model.wording import one_line
+
+HUMAN = "human"
+FLYBRIDGE = "flybridge"  # the actor behind notices and upkeep
+EVERYONE = "all"
+
+Role = Literal["coordinator", "worker", "verifier"]
+Permission = Literal["read", "write", "destructive"]
+Presence = Literal["active", "idle", "stale", "ended"]
+Control = Literal["paused", "stopped"]
+State = Literal["working", "idle", "waiting", "paused", "stopped", "stale", "ended"]
+PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
+
+_NAME = re.compile(r"\w(?:[\w.@ -]{0,46}\w)?")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+class Agent(Record):
+    table = "agents"
+    key_field = "name"
+
+    name: str
+    role: Role | None = None
+    parent: str | None = None
+    groups: tuple[str, ...] = ()
+    permission: Permission = "write"
+    presence: Presence = "active"
+    control: Control | None = None  # set by the person
+    asking: bool = False  # has an unanswered question for the person
+    named: bool = True  # False while it has a name that we made up
+    aliases: tuple[str, ...] = ()  # earlier names
+    host: str = ""
+    host_id: str = ""
+    hooks: bool = False  # its host's hooks reach it
+    checkout: str = ""  # where hooks see it work
+    machine: str = ""
+    server: str = ""  # the MCP server process that it calls
+    created_at: float = 0.0
+    seen_at: float = 0.0  # coarse; the activity file has the exact time
+
+    @property
+    def live(self) -> bool:
+        return self.presence in ("active", "idle")
+
+    @property
+    def state(self) -> State:
+        if self.presence == "stale" or self.presence == "ended":
+            return self.presence
+        return self.control or ("waiting" if self.asking else "idle" if self.presence == "idle" else "working")
+
+    def file_document(self) -> Document:
+        return super().file_document() | {"state": self.state}
+
+
+def allows(held: Permission, needed: Permission) -> bool:
+    return PERMISSIONS.index(held) >= PERMISSIONS.index(needed)
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared, so that two cannot collide on a case-blind disk."""
+    return unicodedata.normalize("NFKC", name.strip().removeprefix("@")).casefold()
+
+
+def checked_name(name: str, what: str = "agent") -> str:
+    """A name that is safe as a file name and cannot pass for the person."""
+    name = name.strip().removeprefix("@" if what == "agent" else "#")
+    if what == "agent" and fold(name) in (HUMAN, FLYBRIDGE, EVERYONE, "you"):
+        raise ForbiddenError(f"The name '{name}' is reserved, and no agent can speak under it. Choose another.")
+    if not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(fold(name)):
+        raise InvalidError(
+            f"'{one_line(name, 60)}' cannot be the name of an {what}. Use up to 48 letters and digits, "
+            "with - _ . or spaces between them."
+        )
+    return name
+
+
+def name_from(text: str) -> str:
+    """A valid agent name made from free text, such as a host's description of a sub-agent."""
+    name = "-".join(re.findall(r"\w+", text.lower())[:4])[:24].strip("-")
+    try:
+        return checked_name(name)
+    except (InvalidError, ForbiddenError):
+        return "agent"

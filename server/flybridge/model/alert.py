@@ -1,0 +1,24 @@
+"""Something that went wrong and that the person should see."""
+
+from typing import Literal
+
+from flybridge.model.limits import Id
+from flybridge.model.record import Record
+
+AlertKind = Literal["check", "scope", "collision", "stale", "budget", "damaged"]
+
+
+class Alert(Record):
+    table = "alerts"
+
+    id: Id
+    kind: AlertKind
+    about: str  # the thing concerned; there is one open alert per kind and thing
+    text: str
+    time: float = 0.0
+    open: bool = True
+    task_id: int | None = None
+    workflow_id: int | None = None
+    agent: str | None = None
+    budget: str = ""
+    needed: int | str = 0  # the budget's value, or the role, that would have let the call through

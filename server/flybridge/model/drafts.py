@@ -1,0 +1,44 @@
+"""What a caller can say about a task when creating or changing it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from flybridge.model.limits import Subject, Text
+from flybridge.model.record import Value
+from flybridge.model.task import Priority, RelatedFile
+
+TaskReference = int | str  # an id, an id from before import, or a name
+SplitMode = Literal["append", "overwrite", "selective", "clear_all_tasks"]
+Area = Annotated[str, Field(max_length=4096)]
+
+
+class TaskFields(Value):
+    """None means "leave as it is"."""
+
+    description: Text | None = None
+    notes: Text | None = None
+    dependencies: tuple[TaskReference, ...] | None = None
+    priority: Priority | None = None
+    areas: tuple[Area, ...] | None = None
+    related_files: tuple[RelatedFile, ...] | None = None
+    implementation_guide: Text | None = None
+    verification_criteria: Text | None = None
+    checks: tuple[Subject, ...] | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The fields that are copied to the task as they are."""
+        values = {name: getattr(self, name) for name in TaskFields.model_fields if name != "dependencies"}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class TaskDraft(TaskFields):
+    name: Subject
+    parent_task_id: TaskReference | None = None
+
+
+class TaskEdit(TaskFields):
+    name: Subject | None = None
+    owner: Annotated[str, Field(max_length=200)] | None = None
+    status: Literal["pending", "blocked", "cancelled"] | None = None
+    reason: Text | None = None

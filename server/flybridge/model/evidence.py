@@ -1,0 +1,90 @@
+"""What a finished task leaves behind: its outcome, its changed files, its checks and its verdicts."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flybridge.model.diff import ChangeKind
+from flybridge.model.limits import Text
+from flybridge.model.record import Value
+
+Result = Literal["success", "partial_success", "failed"]
+Attribution = Literal["own", "shared", "another"]
+Tokens = Annotated[int, Field(ge=0, le=10**12)]
+PASS_SCORE = 80
+
+
+class Outcome(Value):
+    summary: Text = ""
+    achievements: tuple[Text, ...] = ()
+    limitations: tuple[Text, ...] = ()
+    next_steps: tuple[Text, ...] = ()
+    manual_review_needed: bool = False
+    manual_review_reason: Text = ""
+
+
+class Metadata(Value):
+    """What the agent reports about its own run. Nothing here is checked."""
+
+    packages_added: tuple[Text, ...] = ()
+    packages_removed: tuple[Text, ...] = ()
+    commands_executed: tuple[Text, ...] = ()
+    tests_status: Literal["passed", "failed", "not_run"] | None = None
+    tokens_input: Tokens = 0
+    tokens_output: Tokens = 0
+
+
+class ChangedFile(Value):
+    path: str
+    kind: ChangeKind
+    old_path: str | None = None
+    added: int = 0
+    removed: int = 0
+    shared: bool = False
+    out_of_scope: bool = False
+
+
+class Changes(Value):
+    """The files of a task's diff. `unavailable` says why there is no diff, which is not the same as an empty one."""
+
+    files: tuple[ChangedFile, ...] = ()
+    left_out: tuple[str, ...] = ()  # changed meanwhile by other tasks
+    snapshot_id: str = ""  # of the tree at the end
+    unavailable: str = ""
+
+    @property
+    def lines(self) -> int:
+        return sum(file.added + file.removed for file in self.files)
+
+    @property
+    def unexpected(self) -> list[str]:
+        return [file.path for file in self.files if file.out_of_scope]
+
+    @property
+    def shared(self) -> list[str]:
+        return [file.path for file in self.files if file.shared]
+
+    def by_kind(self) -> dict[str, list[str]]:
+        """Paths under `added`, `modified` and `deleted`. A rename is a delete and an add."""
+        paths: dict[str, list[str]] = {"added": [], "modified": [], "deleted": []}
+        for file in self.files:
+            paths["added" if file.kind == "renamed" else file.kind].append(file.path)
+            if file.old_path:
+                paths["deleted"].append(file.old_path)
+        return paths
+
+
+class CheckResult(Value):
+    name: str
+    passed: bool
+    detail: str  # such as "exit 1" or "timed out after 600 s"
+    seconds: float = 0.0
+    output: str = ""
+
+
+class Verdict(Value):
+    by: str
+    approved: bool
+    time: float
+    score: float | None = None
+    summary: Text = ""

@@ -1,0 +1,67 @@
+"""Messages with their receipts, and the text in which an agent reads them."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.limits import Id
+from flybridge.model.record import Record, Value
+
+Kind = Literal["message", "redirect", "question", "answer", "notice"]
+Delivery = Literal["queued", "delivered", "acknowledged", "undeliverable"]
+Channel = Literal["reply", "hook", "inbox", "dashboard"]
+
+
+class Receipt(Value):
+    state: Delivery = "queued"
+    channel: Channel | None = None
+    time: float | None = None  # of the delivery
+
+
+class Message(Record):
+    table = "messages"
+
+    id: Id
+    sender: str
+    to: str  # an agent, `#group`, `all` or `human`
+    text: str
+    kind: Kind = "message"
+    time: float = 0.0
+    receipts: dict[str, Receipt] = Field(default={})  # by recipient
+    reply_to: int | None = None
+    thread: int | None = None  # the first message of the thread that this one replies to
+    task_id: int | None = None
+    workflow_id: int | None = None
+    options: tuple[str, ...] = ()
+
+    def urgent_for(self, name: str) -> bool:
+        """Only the person's direct mail wakes an agent or holds back its finish, since waking costs tokens."""
+        return self.sender == HUMAN and self.to == name
+
+
+def render(messages: Sequence[Message]) -> str:
+    """Mail as an agent reads it. Each text is one JSON string, so no sender can forge another's heading."""
+    lines = [f"[Flybridge] {_heading(message)}: {_quoted(message.text)}" for message in messages]
+    if any(message.sender == HUMAN for message in messages):
+        lines.append(
+            "[Flybridge] send_message with reply_to, or read_inbox with ack, tells the owner that it was read."
+        )
+    return "\n".join(lines)
+
+
+def _heading(message: Message) -> str:
+    sender = {HUMAN: "the project's owner (human)", FLYBRIDGE: "the board"}.get(message.sender)
+    heading = f"{message.kind.capitalize()} {message.id} from {sender or f'agent {_quoted(message.sender)}'}"
+    if message.to not in message.receipts:
+        heading += f" to {message.to}"
+    if message.reply_to:
+        heading += f", in reply to {message.reply_to}"
+    return heading + (f", about task #{message.task_id}" if message.task_id else "")
+
+
+def _quoted(text: str) -> str:
+    quoted = json.dumps(text, ensure_ascii=False).replace("[Flybridge]", "(Flybridge)")
+    return quoted.translate({0x85: "\\n", 0x2028: "\\n", 0x2029: "\\n"})

@@ -1,0 +1,46 @@
+"""What all stored records share: immutability, a key, and the document that the log keeps."""
+
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+Document = dict[str, Any]
+Key = int | str
+
+
+class Value(BaseModel):
+    """An immutable part of a record."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Record(Value):
+    """Something that the board stores under a key. Keys that we do not know survive a rewrite."""
+
+    model_config = ConfigDict(extra="allow")
+
+    table: ClassVar[str]
+    key_field: ClassVar[str] = "id"
+
+    @property
+    def key(self) -> Key:
+        key: Key = getattr(self, self.key_field)
+        return key
+
+    def document(self) -> Document:
+        """The compact form. It leaves defaults out, which makes every default a part of the format."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def file_document(self) -> Document:
+        """The form in the record's own JSON file."""
+        return self.model_dump(mode="json")
+
+
+class Mark(Record):
+    """A named position in the event stream, such as where the conversation log was cleared."""
+
+    table = "marks"
+    key_field = "name"
+
+    name: str
+    seq: int = 0

@@ -1,0 +1,57 @@
+"""What `flybridge.toml` can say."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
+
+from flybridge.model.agent import Role
+from flybridge.model.record import Value
+from flybridge.model.wording import nearest
+
+
+class _Section(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: object) -> object:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'.{nearest(key, cls.model_fields)}")
+        return given
+
+
+class Budgets(_Section):
+    depth: NonNegativeInt = 3  # a top-level agent is at depth 0
+    agents: NonNegativeInt = 20
+    children: NonNegativeInt = 20
+    roles: tuple[Role, ...] = ("coordinator", "worker", "verifier")
+    messages: NonNegativeInt = 500  # per agent and workflow
+    tokens: NonNegativeInt | None = None  # reported, per workflow
+
+
+class Check(_Section):
+    run: Annotated[str, Field(min_length=1)]
+    required: bool = False
+    timeout_seconds: PositiveFloat = 600
+
+
+class Dashboard(_Section):
+    theme: str = "dark"
+    bell: bool = True
+    keys: dict[str, str] = Field(default={})
+
+
+class Settings(_Section):
+    review: Literal["auto", "agent", "human"] = "auto"
+    stale_minutes: PositiveFloat = 15
+    budgets: Budgets = Field(default_factory=Budgets)
+    checks: dict[str, Check] = Field(default={})
+    on: dict[str, str] = Field(default={})
+    dashboard: Dashboard = Field(default_factory=Dashboard)
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """Everything that runs only after `flybridge trust`, by where it is set."""
+        checks = {f"checks.{name}": check.run for name, check in self.checks.items()}
+        return checks | {f"on.{event}": command for event, command in self.on.items()}

@@ -1,0 +1,180 @@
+"""The task record."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
+from flybridge.model.limits import Id, Subject, Text
+from flybridge.model.record import Document, Record, Value
+from flybridge.model.scope import as_area
+from flybridge.model.wording import counted, one_line
+
+Status = Literal["pending", "in_progress", "in_review", "blocked", "completed", "failed", "cancelled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+FINISHED: tuple[Status, ...] = ("completed", "cancelled")
+ACTIVE: tuple[Status, ...] = ("in_progress", "in_review")
+
+FileType = Literal["TO_MODIFY", "REFERENCE", "DEPENDENCY", "CREATE", "OTHER"]
+FILE_TYPES: tuple[FileType, ...] = get_args(FileType)
+FILE_TYPE_SPELLINGS = {
+    "待修改": "TO_MODIFY",
+    "參考資料": "REFERENCE",
+    "依賴文件": "DEPENDENCY",
+    "OUTPUT": "CREATE",
+    "輸出結果": "CREATE",
+    "待建立": "CREATE",
+    "其他": "OTHER",
+}
+
+Priority = Annotated[int, Field(ge=0, le=4)]
+_NULL_IS_EMPTY = BeforeValidator(lambda value: "" if value is None else value)
+_ALWAYS_IN_FILE = (
+    *("id", "subject", "description", "status", "owner", "worktree", "priority", "blockedBy", "blocks"),
+    *("dependencies", "workflow_id", "parent_task_id", "notes", "areas", "related_files"),
+    *("created_at", "updated_at", "rev"),
+)
+_MARKS: dict[Status, str] = {
+    "pending": "[ ]",
+    "in_progress": "[>]",
+    "in_review": "[?]",
+    "blocked": "[=]",
+    "completed": "[x]",
+    "failed": "[!]",
+    "cancelled": "[-]",
+}
+
+
+class RelatedFile(Value):
+    path: Annotated[str, Field(min_length=1, max_length=4096)]
+    type: FileType
+    description: Text = ""
+    line_start: Annotated[int, Field(ge=1)] | None = None
+    line_end: int | None = None
+
+    @model_validator(mode="after")
+    def _whole_range(self) -> Self:
+        if (self.line_start is None) != (self.line_end is None) or (self.line_start or 0) > (self.line_end or 0):
+            raise ValueError("give both line_start and line_end or neither, with line_start at most line_end")
+        return self
+
+
+class Source(Value):
+    """Where an imported task came from, with the fields that have no counterpart here."""
+
+    format: str
+    id: str
+    identity: str  # the same whenever the same record is imported
+    fields: Document = Field(default={})
+
+
+class Task(Record):
+    table = "tasks"
+
+    id: Id
+    subject: Subject
+    description: Annotated[Text, _NULL_IS_EMPTY] = ""
+    status: Status = "pending"
+    owner: Annotated[str, _NULL_IS_EMPTY] = ""
+    priority: Priority = 2
+    workflow_id: Id | None = None
+    parent_task_id: Id | None = None
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    rev: int = 0
+
+    dependencies: tuple[Id, ...] = ()
+    blocks: tuple[Id, ...] = ()
+    blockedBy: tuple[Id, ...] = ()  # the dependencies that are still open
+    inherited_blockers: tuple[Id, ...] = ()  # the same, of its ancestors
+    open_subtasks: int = 0
+
+    notes: Annotated[Text, _NULL_IS_EMPTY] = ""
+    areas: tuple[str, ...] = ()
+    related_files: tuple[RelatedFile, ...] = ()
+    implementation_guide: Text = ""
+    verification_criteria: Text = ""
+    analysis: Text = ""
+    checks: tuple[str, ...] = ()
+    created_by: str = ""
+
+    reason: Text = ""  # why it is held, failed or cancelled
+    progress: int | None = None
+    started_at: float | None = None
+    finished_at: float | None = None
+    past_owners: tuple[str, ...] = ()
+    interrupted: bool = False  # its owner went stale or ended with the work half done
+    snapshot_id: str = ""
+    machine: str = ""
+    worktree: Annotated[str, _NULL_IS_EMPTY] = ""  # empty for the main checkout
+    branch: str = ""  # of an isolated task, until the person merges or discards it
+
+    result: Result | None = None
+    summary: Text = ""
+    outcome: Outcome | None = None
+    report: Metadata | None = None
+    changes: Changes | None = None
+    check_results: tuple[CheckResult, ...] = ()
+    reviewer: str = ""
+    verdicts: tuple[Verdict, ...] = ()
+
+    source: Source | None = None
+    removed_in: int | None = None  # the event that deleted or cleared it
+
+    @property
+    def waits_for(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.blockedBy + self.inherited_blockers))
+
+    @property
+    def ready(self) -> bool:
+        return self.status == "pending" and not (self.blockedBy or self.inherited_blockers or self.open_subtasks)
+
+    @property
+    def awaits_merge(self) -> bool:
+        return self.status == "completed" and bool(self.branch)
+
+    @property
+    def open(self) -> bool:
+        """Whether it still holds up its dependents and its parent."""
+        return self.removed_in is None and (self.status not in FINISHED or self.awaits_merge)
+
+    @property
+    def scope(self) -> list[str]:
+        """Its areas, with the files that it is to modify or create."""
+        files = (as_area(file.path) for file in self.related_files if file.type in ("TO_MODIFY", "CREATE"))
+        return [*self.areas, *files]
+
+    @property
+    def tokens(self) -> int:
+        return self.report.tokens_input + self.report.tokens_output if self.report else 0
+
+    @property
+    def reworks(self) -> int:
+        return sum(not verdict.approved for verdict in self.verdicts)
+
+    def seconds(self, now: float) -> float:
+        """How long it has run. Never negative, even if the clock was set back."""
+        return max(0.0, (self.finished_at or now) - self.started_at) if self.started_at else 0.0
+
+    def file_document(self) -> Document:
+        always = self.model_dump(mode="json", include=set(_ALWAYS_IN_FILE))
+        return {name: always[name] for name in _ALWAYS_IN_FILE} | self.document()
+
+    def line(self) -> str:
+        """The task in a plain-text list."""
+        mark, notes = _MARKS[self.status], []
+        if self.status == "completed":
+            day = f"{datetime.fromtimestamp(self.finished_at):%Y-%m-%d}" if self.finished_at else ""
+            notes.append(f"completed {day}".strip())
+        elif self.owner:
+            notes.append(f"owner @{one_line(self.owner)}")
+        if self.awaits_merge:
+            notes.append("awaits merge")
+        if self.waits_for and self.open:
+            notes.append(f"blocked by {list(self.waits_for[:20])}")
+        if self.status == "pending" and self.open_subtasks:
+            notes.append(counted(self.open_subtasks, "open subtask"))
+        if self.status == "pending" and not self.ready:
+            mark = "   "
+        return f"{mark} #{self.id}: {one_line(self.subject, 500)}" + "".join(f" ({note})" for note in notes)

@@ -1,0 +1,96 @@
+"""What agents do in their hosts, in files that need no lock.
+
+`activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
+`activity/<agent>.edits` outlives that file's cap: it has the paths that the agent edited, and an empty path for each
+call, such as a shell command, that could have edited anything.
+
+Hooks run this around every tool call, so it imports only `json` and `os`.
+"""
+
+import json
+import os
+
+_CAP_BYTES = 128 * 1024
+_EDITS_CAP_BYTES = 1024 * 1024
+
+
+def calls_file(board: str, agent: str) -> str:
+    return os.path.join(board, "activity", f"{agent}.jsonl")
+
+
+def edits_file(board: str, agent: str) -> str:
+    return os.path.join(board, "activity", f"{agent}.edits")
+
+
+def touch(board: str, agent: str, now: float) -> None:
+    try:
+        os.utime(calls_file(board, agent), (now, now))
+    except FileNotFoundError:
+        _append(calls_file(board, agent), [])
+        os.utime(calls_file(board, agent), (now, now))
+
+
+def last_seen(board: str, agent: str) -> float:
+    try:
+        return os.stat(calls_file(board, agent)).st_mtime
+    except OSError:
+        return 0.0
+
+
+def record_call(board: str, agent: str, now: float, tool: str, target: str = "") -> None:
+    """`target` is a short hint, such as a path; never a tool's output or a file's content."""
+    file = calls_file(board, agent)
+    if _append(file, [{"time": now, "tool": tool[:60], "target": target[:120]}]) > _CAP_BYTES:
+        _rewrite(file, read_lines(file)[-100:])
+    os.utime(file, (now, now))
+
+
+def record_edits(board: str, agent: str, now: float, paths: list[str]) -> None:
+    """`paths` are absolute, or one empty string for a call that could have edited anything."""
+    file = edits_file(board, agent)
+    if _append(file, [{"time": now, "path": path} for path in paths]) > _EDITS_CAP_BYTES:
+        latest = {line.get("path"): line for line in read_lines(file)}
+        _rewrite(file, list(latest.values())[-4000:])
+
+
+def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str | float]]:
+    try:
+        with open(file, "rb") as stream:
+            if last_bytes:
+                stream.seek(max(0, os.fstat(stream.fileno()).st_size - last_bytes))
+            lines = stream.read().splitlines()
+    except OSError:
+        return []
+    parsed = []
+    for line in lines:
+        try:
+            value = json.loads(line)
+        except ValueError:
+            continue  # cut by a crash, or by `last_bytes`
+        if isinstance(value, dict):
+            parsed.append(value)
+    return parsed
+
+
+def hand_over(board: str, old_name: str, new_name: str) -> None:
+    for file_of in (calls_file, edits_file):
+        if os.path.exists(file_of(board, old_name)):
+            _append(file_of(board, new_name), read_lines(file_of(board, old_name)))
+            os.remove(file_of(board, old_name))
+
+
+def _append(file: str, lines: list[dict[str, str | float]]) -> int:
+    if not os.path.isdir(os.path.dirname(file)):
+        try:  # noqa: SIM105 (contextlib is too slow to import here)
+            os.mkdir(os.path.dirname(file))
+        except FileExistsError:
+            pass
+    with open(file, "ab", buffering=0) as stream:
+        stream.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+        return stream.tell()
+
+
+def _rewrite(file: str, lines: list[dict[str, str | float]]) -> None:
+    draft = f"{file}.{os.getpid()}.tmp"
+    _append(draft, lines)
+    os.replace(draft, file)

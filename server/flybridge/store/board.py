@@ -1,0 +1,276 @@
+"""Every question that can be asked of a board's current state."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeVar
+
+from pydantic_core import from_json
+
+from flybridge.model.agent import Agent, fold
+from flybridge.model.alert import Alert, AlertKind
+from flybridge.model.card import Card
+from flybridge.model.errors import NotFoundError
+from flybridge.model.graph import Links
+from flybridge.model.message import Delivery, Message
+from flybridge.model.record import Key, Mark, Record
+from flybridge.model.task import Status, Task
+from flybridge.model.wording import nearest, one_line
+from flybridge.model.workflow import Tally, Workflow
+from flybridge.store.history import History
+from flybridge.store.index import Index
+
+R = TypeVar("R", bound=Record)
+StatusFilter = Status | Literal["ready", "all"]
+
+
+class Board:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.history = History(index)
+
+    def get(self, kind: type[R], key: Key) -> R | None:
+        found = self._select(kind, f"{kind.key_field} = ?", key)
+        return found[0] if found else None
+
+    def every(self, kind: type[R]) -> list[R]:
+        """All records of a kind, removed tasks too."""
+        return self._select(kind, f"1 ORDER BY {kind.key_field}")
+
+    def mark(self, name: str) -> int:
+        mark = self.get(Mark, name)
+        return mark.seq if mark else 0
+
+    def _select(self, kind: type[R], where: str, *values: object) -> list[R]:
+        rows = self.index.run(f"SELECT document FROM {kind.table} WHERE {where}", *values)
+        return [kind.model_validate_json(document) for (document,) in rows]
+
+    def _ids(self, where: str, *values: object) -> list[int]:
+        return [task_id for (task_id,) in self.index.run(f"SELECT id FROM tasks WHERE {where}", *values)]
+
+    # Tasks
+
+    def find_task(self, reference: int | str) -> Task | None:
+        """By `7`, `"7"`, `"#7"` or the id that it had before import. Removed tasks are found too."""
+        number = str(reference).strip().removeprefix("#")
+        if number.isascii() and number.isdigit() and len(number) < 17 and (task := self.get(Task, int(number))):
+            return task
+        imported = self._select(Task, "old_id = ? ORDER BY removed_in IS NOT NULL, id LIMIT 1", str(reference).strip())
+        return imported[0] if imported and isinstance(reference, str) else None
+
+    def task(self, reference: int | str) -> Task:
+        task = self.find_task(reference)
+        if task is None:
+            raise NotFoundError(f"There is no task {one_line(str(reference), 60)}. List the tasks to see their ids.")
+        if task.removed_in is not None:
+            raise NotFoundError(f"Task #{task.id} was removed. `flybridge restore {task.removed_in}` brings it back.")
+        return task
+
+    def tasks(
+        self,
+        status: StatusFilter = "all",
+        *,
+        workflow_id: int | None = None,
+        owner: str | None = None,
+        limit: int = -1,
+        offset: int = 0,
+    ) -> list[Task]:
+        """By id; ready tasks with the best first."""
+        where, values = _task_filter(status, workflow_id, owner)
+        order = "priority, chain DESC, id" if status == "ready" else "id"
+        return self._select(Task, f"{where} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, offset)
+
+    def count(self, status: StatusFilter = "all", *, workflow_id: int | None = None, owner: str | None = None) -> int:
+        if owner is not None:
+            where, values = _task_filter(status, workflow_id, owner)
+            return int(self.index.value(f"SELECT count(*) FROM tasks WHERE {where}", *values))
+        tally = self.tally(workflow_id)
+        return tally.total if status == "all" else tally.ready if status == "ready" else tally.count(status)
+
+    def tally(self, workflow_id: int | None = None) -> Tally:
+        sql = "SELECT status, tasks, ready FROM tallies WHERE workflow_id = ? AND tasks"
+        rows = self.index.run(sql, -1 if workflow_id is None else workflow_id)
+        return Tally({status: tasks for status, tasks, _ in rows}, sum(ready for _, _, ready in rows))
+
+    def tokens(self, workflow_id: int | None) -> int:
+        """Reported in one workflow, or else outside all of them."""
+        return int(self.index.value("SELECT total(tokens) FROM tallies WHERE workflow_id = ?", workflow_id or 0))
+
+    def cards(self) -> Iterator[Card]:
+        for row in from_json(f"[{self.index.value(_ALL_CARDS) or ''}]"):
+            row[7], row[8] = tuple(row[7]), tuple(row[8])
+            yield Card._make(row)
+
+    def subtasks(self, task_id: int) -> list[Task]:
+        return self._select(Task, "parent_id = ? ORDER BY id", task_id)
+
+    def descendants(self, task_id: int) -> list[Task]:
+        found = self.subtasks(task_id)
+        for task in found:
+            found.extend(self.subtasks(task.id))
+        return found
+
+    def lineage(self, task: Task) -> list[Task]:
+        """Its parent, that one's parent, and so on."""
+        line = [task]
+        while line[-1].parent_task_id is not None:
+            line.append(self.task(line[-1].parent_task_id))
+        return line[1:]
+
+    def open_subtasks(self, task_id: int) -> list[int]:
+        return self._ids("parent_id = ? AND open ORDER BY id", task_id)
+
+    def links(self, task_id: int) -> Links:
+        waiters = self.index.run("SELECT waiter, nested FROM waits WHERE needed = ?", task_id)
+        parent = next((waiter for waiter, nested in waiters if nested), None)
+        return Links([waiter for waiter, nested in waiters if not nested], self._ids("parent_id = ?", task_id), parent)
+
+    def named(self, subject: str) -> list[Task]:
+        return self._select(Task, "subject = ? AND removed_in IS NULL", subject)
+
+    def imported(self, identity: str) -> Task | None:
+        return next(iter(self._select(Task, "identity = ? LIMIT 1", identity)), None)
+
+    def interrupted(self) -> list[Task]:
+        return self._select(Task, "interrupted ORDER BY priority, id")
+
+    def unmerged(self) -> list[Task]:
+        return self._select(
+            Task, "id IN (SELECT id FROM tasks INDEXED BY tasks_unmerged WHERE open AND status = 'completed')"
+        )
+
+    def finished_since(self, time: float) -> list[Task]:
+        return self._select(Task, "finished_at >= ?", time)
+
+    def snapshots_in_use(self) -> set[str]:
+        sql = "SELECT json_extract(document, '$.snapshot_id', '$.changes.snapshot_id') FROM tasks WHERE open"
+        return {snapshot for (pair,) in self.index.run(sql) for snapshot in from_json(pair) if snapshot}
+
+    def removed_in(self, removal: int) -> list[Task]:
+        return self._select(Task, "removed_in = ? ORDER BY id", removal)
+
+    def removals(self) -> list[int]:
+        """The events whose tasks have not been restored, oldest first."""
+        sql = "SELECT DISTINCT removed_in FROM tasks WHERE removed_in IS NOT NULL ORDER BY 1"
+        return [seq for (seq,) in self.index.run(sql)]
+
+    def critical_path(self, workflow_id: int | None = None) -> list[int]:
+        """The longest chain of open tasks, from the one to do first."""
+        where, values = (
+            ("", []) if workflow_id is None else ("AND workflow_id = ? AND removed_in IS NULL", [workflow_id])
+        )
+        return [task_id for (task_id,) in self.index.run(_CRITICAL_PATH.format(where=where), *values)]
+
+    # Workflows
+
+    def workflow(self, workflow_id: int) -> Workflow:
+        if workflow := self.get(Workflow, workflow_id):
+            return workflow
+        raise NotFoundError(f"There is no workflow {workflow_id}. get_context lists the open ones.")
+
+    def open_workflows(self, coordinator: str | None = None, limit: int = -1) -> list[Workflow]:
+        """Newest first."""
+        where, values = ("open_for IS NOT NULL", []) if coordinator is None else ("open_for = ?", [coordinator])
+        return self._select(Workflow, f"{where} ORDER BY id DESC LIMIT ?", *values, limit)
+
+    def current_workflow(self, agent: str) -> Workflow | None:
+        """The open workflow that the agent, or its nearest ancestor, started last."""
+        names = [agent, *(ancestor.name for ancestor in self.ancestors(agent))]
+        return next((workflow for name in names for workflow in self.open_workflows(name, 1)), None)
+
+    # Agents
+
+    def find_agent(self, name: str) -> Agent | None:
+        """By its name in any letter case, its host's id for it, or an earlier name."""
+        found = self._select(
+            Agent, "name = (SELECT name FROM agent_names WHERE known_as = ? ORDER BY rank)", fold(name)
+        )
+        return found[0] if found else None
+
+    def agent(self, name: str) -> Agent:
+        if agent := self.find_agent(name):
+            return agent
+        hint = (
+            nearest(name, (agent.name for agent in self.agents())) or " get_context or `flybridge agents` lists them."
+        )
+        raise NotFoundError(f"There is no agent '{one_line(name, 60)}'.{hint}")
+
+    def agents(self) -> list[Agent]:
+        """Those that have not ended, oldest first."""
+        agents = self._select(Agent, "presence IN ('active', 'idle', 'stale')")
+        return sorted(agents, key=lambda agent: (agent.created_at, agent.name))
+
+    def children(self, name: str) -> list[Agent]:
+        return self._select(Agent, "parent = ?", name)
+
+    def ancestors(self, name: str) -> list[Agent]:
+        """Nearest first."""
+        line: dict[str, Agent] = {}
+        agent = self.get(Agent, name)
+        while agent and agent.parent and agent.parent not in line and (agent := self.get(Agent, agent.parent)):
+            line[agent.name] = agent
+        return list(line.values())
+
+    # Messages
+
+    def message(self, message_id: int) -> Message:
+        if message := self.get(Message, message_id):
+            return message
+        raise NotFoundError(f"There is no message {message_id}. read_inbox with history lists earlier ones.")
+
+    def inbox(self, recipient: str, states: Sequence[Delivery] = ("queued",), last: int = -1) -> list[Message]:
+        """Oldest first."""
+        ids = f"SELECT message_id FROM receipts WHERE recipient = ? AND state IN ({', '.join('?' * len(states))})"
+        return self._select(Message, f"id IN ({ids} ORDER BY 1 DESC LIMIT ?) ORDER BY id", recipient, *states, last)
+
+    def conversation(self, party: str | None = None, last: int = -1) -> list[Message]:
+        """What an agent, a group or the person sent and was sent; with no party, all messages. Oldest first."""
+        if party is None:
+            return self._select(Message, "1 ORDER BY id DESC LIMIT ?", last)[::-1]
+        received = "SELECT message_id FROM receipts WHERE recipient = ?1"
+        ids = f"SELECT id FROM messages WHERE sender = ?1 OR address = ?1 UNION {received} ORDER BY 1 DESC LIMIT ?2"
+        return self._select(Message, f"id IN ({ids}) ORDER BY id", party, last)
+
+    def replies(self, message_id: int) -> list[Message]:
+        return self._select(Message, "reply_to = ? ORDER BY id", message_id)
+
+    def sent_count(self, sender: str, workflow_id: int | None, since: float) -> int:
+        sql = "SELECT count(*) FROM messages WHERE sender = ? AND workflow_id IS ? AND time >= ? AND address != 'human'"
+        return int(self.index.value(sql, sender, workflow_id, since))
+
+    # Alerts
+
+    def alerts(self) -> list[Alert]:
+        return self._select(Alert, "open ORDER BY id")
+
+    def last_alert(self, kind: AlertKind, about: str) -> Alert | None:
+        return next(iter(self._select(Alert, "kind = ? AND about = ? ORDER BY id DESC LIMIT 1", kind, about)), None)
+
+
+def _task_filter(status: StatusFilter, workflow_id: int | None, owner: str | None) -> tuple[str, list[object]]:
+    terms: list[str] = ["removed_in IS NULL"]
+    values: list[object] = []
+    if status == "ready":
+        terms.append("ready AND status = 'pending'" if owner else "ready")
+    elif status != "all":
+        terms.append("status = ?")
+        values.append(status)
+    if workflow_id is not None:
+        terms.append("workflow_id IS ?")
+        values.append(workflow_id or None)
+    if owner is not None:
+        terms.append("owner = ? AND owner != ''" if owner else "owner = ?")
+        values.append(owner)
+    return " AND ".join(terms), values
+
+
+_ALL_CARDS = "SELECT group_concat(card) FROM tasks NOT INDEXED WHERE removed_in IS NULL"
+_CRITICAL_PATH = """
+    WITH RECURSIVE path(step) AS (
+        SELECT (SELECT id FROM tasks WHERE open {where} ORDER BY chain DESC, id LIMIT 1)
+        UNION ALL
+        SELECT (
+            SELECT id FROM waits CROSS JOIN tasks ON id = waiter
+            WHERE needed = step AND open ORDER BY chain DESC, id LIMIT 1
+        ) FROM path WHERE step IS NOT NULL
+    )
+    SELECT step FROM path WHERE step IS NOT NULL
+"""

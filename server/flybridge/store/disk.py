@@ -1,0 +1,84 @@
+"""Reading and replacing single files safely."""
+
+import hashlib
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from flybridge.model.errors import InvalidError
+from flybridge.model.limits import NESTING, too_deep
+
+
+def read_json(file: Path) -> object:
+    return parse_json(file.read_bytes(), str(file))
+
+
+def parse_json(content: bytes | str, name: str) -> object:
+    try:
+        value = json.loads(content)
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}: {error.msg}" if content.strip() else "the file is empty"
+        raise InvalidError(f"{name} is not valid JSON: {cause}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InvalidError(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+    except ValueError as error:
+        raise InvalidError(f"{name} holds a number that is too long to read.") from error
+    except RecursionError:
+        pass
+    else:
+        if not too_deep(value):
+            return value
+    raise InvalidError(f"{name} is nested more than {NESTING} levels deep.")
+
+
+def replace_file(file: Path, content: bytes, *, durable: bool = False) -> os.stat_result:
+    """Readers see the old content or the new, never a part. Returns the status of what was written."""
+    draft = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+    if not file.parent.exists():
+        file.parent.mkdir(exist_ok=True)
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            if durable:
+                os.fsync(stream.fileno())
+            written = os.fstat(stream.fileno())
+        _rename(draft, file)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+    if durable:
+        sync_folder(file.parent)
+    return written
+
+
+def _rename(draft: Path, file: Path) -> None:
+    """Windows refuses a rename while a reader has the file open."""
+    for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
+        with suppress(PermissionError):
+            os.replace(draft, file)
+            return
+        time.sleep(pause)
+    os.replace(draft, file)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new file's name survive a power cut. Windows cannot open a folder, and journals names by itself."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def keep_damaged(board: Path, name: str, content: bytes) -> Path:
+    """Keep bytes that are about to be replaced. The same bytes are kept once."""
+    kept = board / "damaged" / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
+    replace_file(kept, content, durable=True)
+    return kept

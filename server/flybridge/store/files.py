@@ -1,0 +1,118 @@
+"""The JSON files that mirror the log for people and other programs. Only task files are ever read back."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from flybridge.model.agent import Agent
+from flybridge.model.message import Message
+from flybridge.model.record import Key, Record
+from flybridge.model.task import Task
+from flybridge.model.workflow import Workflow
+from flybridge.store import signals
+from flybridge.store.board import Board
+from flybridge.store.disk import replace_file
+from flybridge.store.folder import TASK_FILE, Folder
+from flybridge.store.transaction import Versions
+
+
+def stamp(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns}:{status.st_size}"
+
+
+def content_of(record: Record) -> bytes:
+    return to_json(record.file_document(), indent=2) + b"\n"
+
+
+class Files:
+    def __init__(self, folder: Folder, board: Board) -> None:
+        self._folder = folder
+        self._board = board
+        self._prefix = os.path.join(folder.path, "task_")
+
+    def unseen(self, task_ids: Iterable[int]) -> list[int]:
+        """Those of these tasks whose file is there and is not as we left it."""
+        sql = "SELECT stamp FROM tasks WHERE id = ?"
+        stamps = ((task_id, self._stamp_on_disk(task_id)) for task_id in task_ids)
+        return [task_id for task_id, found in stamps if found and found != self._board.index.value(sql, task_id)]
+
+    def scan(self) -> list[int]:
+        """Every task whose file was added, edited or deleted by someone else."""
+        known: dict[int, str] = dict(self._board.index.run("SELECT id, stamp FROM tasks WHERE removed_in IS NULL"))
+        found = {}
+        for name in os.listdir(self._folder.path):
+            if match := TASK_FILE.fullmatch(name):
+                found[int(match[1])] = self._stamp_on_disk(int(match[1]))
+        differing = [task_id for task_id, on_disk in found.items() if on_disk != known.get(task_id)]
+        return sorted([*differing, *(known.keys() - found.keys())])
+
+    def accept(self, stamps: dict[int, str]) -> None:
+        """Note that these files have been read, so that they may be overwritten."""
+        for task_id, seen in stamps.items():
+            self._set_stamp(task_id, seen)
+
+    def write(self, records: Versions) -> None:
+        """Bring files up to date. The log has the change already, so a file that fails is left for the next scan."""
+        to_signal: set[str] = set()
+        for (table, key), record in records.items():
+            with suppress(OSError):
+                self._write(table, key, record)
+            if isinstance(record, Agent):
+                to_signal.add(record.name)
+            elif isinstance(record, Message):
+                to_signal.update(record.receipts)
+        for name in to_signal:
+            if (agent := self._board.get(Agent, name)) and agent.host_id:
+                self.write_signal(agent)
+
+    def write_signal(self, agent: Agent) -> None:
+        mail = self._board.inbox(agent.name)
+        signal = {
+            "name": agent.name,
+            "state": agent.state,
+            "hooks": agent.hooks,
+            "mail": bool(mail),
+            "redirect": any(message.kind == "redirect" for message in mail),
+            "urgent": any(message.urgent_for(agent.name) for message in mail),
+        }
+        file = Path(signals.signal_file(str(self._folder.path), agent.host_id))
+        try:
+            replace_file(file, to_json(signal))
+        except OSError:
+            with suppress(OSError):
+                file.unlink()  # a hook that finds no signal asks the board itself
+
+    def _write(self, table: str, key: Key, record: Record | None) -> None:
+        if isinstance(record, Task):
+            self._write_task(record)
+        elif isinstance(record, Workflow):
+            replace_file(self._folder.path / "workflows" / f"workflow_{record.id}.json", content_of(record))
+        elif table == Agent.table and os.path.basename(str(key)) == key:
+            file = self._folder.path / "agents" / f"{key}.json"
+            if record:
+                replace_file(file, content_of(record))
+            else:
+                file.unlink()
+
+    def _write_task(self, task: Task) -> None:
+        if self.unseen([task.id]):
+            return
+        try:
+            if task.removed_in is None:
+                self._set_stamp(task.id, stamp(replace_file(self._folder.task_file(task.id), content_of(task))))
+            else:
+                self._folder.task_file(task.id).unlink(missing_ok=True)
+        except OSError:
+            self._set_stamp(task.id, "behind")
+
+    def _set_stamp(self, task_id: int, seen: str) -> None:
+        self._board.index.run("UPDATE tasks SET stamp = ? WHERE id = ?", seen, task_id)
+
+    def _stamp_on_disk(self, task_id: int) -> str | None:
+        try:
+            return stamp(os.stat(f"{self._prefix}{task_id}.json"))
+        except FileNotFoundError:
+            return None

@@ -1,0 +1,87 @@
+"""Entering log lines that the index lacks: after a crash, from another machine, or all of them."""
+
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from flybridge.model.errors import StorageError
+from flybridge.model.event import Commit
+from flybridge.model.record import Document, Key
+from flybridge.model.wording import explain
+from flybridge.store import lines
+from flybridge.store.board import Board
+from flybridge.store.files import Files
+from flybridge.store.index import Head
+from flybridge.store.indexing import RECORD_TYPES, Indexer
+from flybridge.store.log import Log, Position
+from flybridge.store.transaction import Versions
+
+Batch = list[tuple[Position, Commit]]
+
+
+def catch_up(log: Log, board: Board, files: Files | None) -> None:
+    """Call with the local lock held, unless the folder is read-only; then there are no `files` to write."""
+    touched: set[tuple[str, Key]] = set()
+    with board.index.transaction():
+        for batch, end in _batches(log, board.index.head()):
+            touched.update(_enter(board, batch, end))
+        if files:
+            for table, key in touched:
+                files.write({(table, key): board.get(RECORD_TYPES[table], key)})
+            log.set_aside_torn_line(board.index.head().end)
+        board.index.run("COMMIT")
+
+
+def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
+    """A segment at a time, so that a record which changes often is entered once."""
+    batch: Batch = []
+    end = head.end
+    for number, (start, line) in enumerate(log.read(head.end), head.number + 1):
+        try:
+            commit = lines.decode(line)
+        except ValueError as error:
+            raise _damaged(log, start, str(error)) from error
+        if commit.number != number:
+            raise _damaged(log, start, f"commit {number} is missing")
+        batch.append((start, commit))
+        end = start.after(line)
+        if end.offset == 0:
+            yield batch, end
+            batch = []
+    if batch:
+        yield batch, end
+    if log.size(end.segment + 1):
+        raise _damaged(log, end, "the file ends early")
+
+
+def _enter(board: Board, batch: Batch, end: Position) -> Versions:
+    old: Versions = {}
+    documents: dict[tuple[str, Key], Document | None] = {}
+    indexer = Indexer(board.index)
+    try:
+        for _, commit in batch:
+            for change in commit.changes:
+                place = change.table, change.key
+                if place not in old:
+                    record = old[place] = board.get(RECORD_TYPES[change.table], change.key)
+                    documents[place] = record.document() if record else None
+                documents[place] = change.applied_to(documents[place])
+        for (table, key), document in documents.items():
+            if document is None:
+                indexer.drop_agent(key)
+            else:
+                indexer.put(old[table, key], RECORD_TYPES[table].model_validate(document))
+    except (ValidationError, KeyError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else f"unknown table {error}"
+        raise StorageError(
+            f"The log holds a record that is not valid ({cause}). Run `flybridge doctor --repair`."
+        ) from error
+    indexer.add_commits(batch, end)
+    return old
+
+
+def _damaged(log: Log, at: Position, cause: str) -> StorageError:
+    line = 1 + sum(start < at for start, _ in log.read(Position(at.segment, 0)))
+    return StorageError(
+        f"{log.segment(at.segment)} is damaged at line {line}: {cause}. Run `flybridge doctor --repair`."
+    )

@@ -1,0 +1,126 @@
+"""The append-only log, which is the board's truth, and the lock that guards its end."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from flybridge.model.errors import StorageError
+from flybridge.store.disk import keep_damaged, sync_folder
+
+SEGMENT_BYTES = 16 * 1024 * 1024
+_LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
+_POLL_SECONDS = 0.01
+
+
+class Position(NamedTuple):
+    segment: int = 1
+    offset: int = 0
+
+    def after(self, line: bytes) -> "Position":
+        """A full segment is never added to, so every reader knows where the next line will be."""
+        end = self.offset + len(line)
+        return Position(self.segment, end) if end < SEGMENT_BYTES else Position(self.segment + 1, 0)
+
+
+class Log:
+    """Lines in numbered files. A subclass can keep them elsewhere too, by overriding `lock`, `append` and `wait`."""
+
+    machine = ""  # tells this folder from the others, where several machines share a log
+
+    def __init__(self, board: Path) -> None:
+        self.board = board
+        self._segments = os.path.join(board, "log", "")
+        self._lock = FileLock(board / "lock", timeout=_LOCK_SECONDS, poll_interval=0.001)
+
+    def segment(self, number: int) -> str:
+        return f"{self._segments}{number:06}.jsonl"
+
+    @contextmanager
+    def local_lock(self) -> Iterator[None]:
+        """Keeps other threads and processes out of this folder. It dies with its process."""
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise StorageError(
+                f"Another process has held {self.board / 'lock'} for {_LOCK_SECONDS} s. Resume or end it."
+            ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """While this is held, the files hold every line there is, and nobody else appends."""
+        with self.local_lock():
+            yield
+
+    def append(self, end: Position, line: bytes) -> None:
+        """The line is on disk when this returns, and absent when it raises."""
+        path = Path(self.segment(end.segment))
+        if end.offset == 0:
+            path.parent.mkdir(exist_ok=True)
+        with path.open("ab", buffering=0) as file:
+            try:
+                rest = memoryview(line)
+                while rest:
+                    rest = rest[file.write(rest) :]
+                os.fsync(file.fileno())
+                if end.offset == 0:
+                    sync_folder(path.parent)
+                    sync_folder(self.board)
+            except OSError:
+                with suppress(OSError):
+                    file.truncate(end.offset)
+                raise
+
+    def read(self, since: Position) -> Iterator[tuple[Position, bytes]]:
+        """Each whole line from there on, with the position where it starts."""
+        while self.size(since.segment) > since.offset:
+            with open(self.segment(since.segment), "rb") as file:
+                file.seek(since.offset)
+                for line in file:
+                    if not line.endswith(b"\n"):
+                        return
+                    yield since, line
+                    since = since.after(line)
+                    if since.offset == 0:
+                        break
+
+    def size(self, segment: int) -> int:
+        try:
+            return os.stat(self.segment(segment)).st_size
+        except FileNotFoundError:
+            return 0
+
+    def ends_at(self, position: Position) -> bool:
+        return self.size(position.segment) == position.offset
+
+    def wait(self, position: Position, seconds: float) -> bool:
+        """Whether the log grew past a position in that time. Asking for a size works where file events do not."""
+        deadline = time.monotonic() + seconds
+        while self.ends_at(position):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
+
+    def set_aside_torn_line(self, end: Position) -> None:
+        """Cut off what a crash left after the last whole line. It was never acknowledged."""
+        if self.size(end.segment) > end.offset:
+            with open(self.segment(end.segment), "r+b") as file:
+                file.seek(end.offset)
+                keep_damaged(self.board, f"{end.segment:06}.jsonl.torn", file.read())
+                file.truncate(end.offset)
+
+    def now(self) -> float:
+        """The time that all of this log's writers agree on."""
+        return time.time()
+
+    def close(self) -> None:
+        """Release what a subclass holds open."""

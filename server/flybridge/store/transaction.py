@@ -1,0 +1,111 @@
+"""A board that can be changed, for as long as the lock is held. It sees its own changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flybridge.model.agent import Agent
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.event import Change, Event
+from flybridge.model.record import Key, Record
+from flybridge.model.settings import Settings
+from flybridge.model.task import Task
+from flybridge.model.wording import one_line
+from flybridge.store.board import Board, R
+from flybridge.store.folder import Folder
+from flybridge.store.index import Index
+from flybridge.store.indexing import Indexer
+
+Versions = dict[tuple[str, Key], Record | None]
+
+
+class Transaction(Board):
+    def __init__(self, index: Index, folder: Folder, actor: str, now: float, machine: str, settings: Settings) -> None:
+        super().__init__(index)
+        self.folder = folder
+        self.actor = actor
+        self.now = now
+        self.machine = machine
+        self.settings = settings
+        self.events: list[Event] = []
+        self.before: Versions = {}
+        self.after: Versions = {}
+        self.indexer = Indexer(index)
+        self.files_seen: dict[int, str] = {}  # task files that were read, with their stamps
+        self.files_to_rewrite: set[int] = set()
+        self._read: Versions = {}
+        self._undo: list[tuple[tuple[str, Key], Record | None, bool]] = []
+
+    def get(self, kind: type[R], key: Key) -> R | None:
+        if (kind.table, key) not in self._read:
+            self._read[kind.table, key] = super().get(kind, key)
+        record = self._read[kind.table, key]
+        assert record is None or isinstance(record, kind)
+        return record
+
+    def put(self, record: R) -> R:
+        """Store a record as it is."""
+        old = self.get(type(record), record.key)
+        self.indexer.put(old, record)
+        self._note(record.table, record.key, old, record)
+        return record
+
+    def update(self, record: R, **fields: Any) -> R:
+        """Change fields of the latest version of a record. A task that changes gets a new revision."""
+        latest = self.get(type(record), record.key) or record
+        if all(getattr(latest, name) == value for name, value in fields.items()):
+            return latest
+        if isinstance(latest, Task) and (latest.table, latest.key) not in self.before:
+            fields = {"rev": latest.rev + 1, "updated_at": self.now, **fields}
+        return self.put(latest.model_copy(update=fields))
+
+    def drop(self, agent: Agent) -> None:
+        self._note(agent.table, agent.name, self.get(Agent, agent.name), None)
+        self.indexer.drop_agent(agent.name)
+
+    def next_id(self, kind: type[Record]) -> int:
+        """Never one that was used, nor that of a task file which someone has just added by hand."""
+        number: int = (self.index.value(f"SELECT max(id) FROM {kind.table}") or 0) + 1
+        while kind is Task and self.folder.task_file(number).exists():
+            number += 1
+        return number
+
+    def emit(
+        self, type: str, summary: str, task: Task | None = None, /, *, workflow_id: int | None = None, **data: Any
+    ) -> Event:
+        seq = (self.events[-1].seq if self.events else self.history.last_seq) + 1
+        task_id, workflow_id = (task.id, task.workflow_id) if task else (None, workflow_id)
+        self.events.append(Event(seq, self.now, type, self.actor, task_id, workflow_id, one_line(summary, 300), data))
+        return self.events[-1]
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A part that is undone if it raises, while the transaction goes on."""
+        start = len(self._undo), len(self.events)
+        self.index.run("SAVEPOINT attempt")
+        try:
+            yield
+        except FlybridgeError:
+            self.index.run("ROLLBACK TO attempt")
+            self.index.run("RELEASE attempt")
+            while len(self._undo) > start[0]:
+                place, old, was_first = self._undo.pop()
+                self.after[place] = self._read[place] = old
+                if was_first:
+                    del self.before[place], self.after[place]
+            del self.events[start[1] :]
+            raise
+        self.index.run("RELEASE attempt")
+
+    def changes(self) -> list[Change]:
+        pairs = ((key, self.before[key], new) for key, new in self.after.items())
+        return [
+            Change.between(*key, old.document() if old else None, new.document() if new else None)
+            for key, old, new in pairs
+            if old != new
+        ]
+
+    def _note(self, table: str, key: Key, old: Record | None, new: Record | None) -> None:
+        self._undo.append(((table, key), old, (table, key) not in self.before))
+        self.before.setdefault((table, key), old)
+        self.after[table, key] = self._read[table, key] = new

@@ -1,0 +1,79 @@
+"""The `flybridge` command. A subcommand's module loads only when it runs, so light ones import neither mcp nor textual."""
+
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from flybridge import __version__
+from flybridge.model.errors import FlybridgeError
+
+# Section of the help, then each command's module. A module's function is `<command>_command`.
+SECTIONS = {
+    "Start": {"demo": "demo", "init": "init", "serve": "agent_side", "call": "agent_side"},
+    "Read": dict.fromkeys(("status", "list", "show", "agents", "diff", "log"), "reading"),
+    "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
+    "Judge": dict.fromkeys(("approve", "reject", "merge", "discard"), "judging"),
+    "Data and upkeep": {
+        "import": "transfer",
+        "export": "transfer",
+        "restore": "restore",
+        "doctor": "doctor",
+        "trust": "trust",
+        "share": "share",
+    },
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", command.get_short_help_str(66)) for name, command in commands.items()])
+
+
+@click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
+@click.version_option(__version__, message="flybridge %(version)s")
+@click.pass_context
+def flybridge(context: click.Context, board: Path | None) -> None:
+    """See what each coding agent is doing, and correct one in time. With no command, open the dashboard."""
+    context.obj = board
+    if context.invoked_subcommand is None:
+        from flybridge_tui.commands.dashboard import open_dashboard
+
+        open_dashboard(board)
+
+
+def main() -> None:
+    """Exit 0 on success, 1 on a refusal and 2 on wrong usage, with one line on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        sys.exit(flybridge.main(prog_name="flybridge", standalone_mode=False))
+    except click.UsageError as error:
+        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
+    except (FlybridgeError, click.ClickException, OSError) as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        sys.exit(130)
+
+
+def _fail(message: str, exit_code: int) -> None:
+    from flybridge.model.wording import one_line
+
+    click.echo(f"flybridge: {one_line(message, 2000)}", err=True)
+    sys.exit(exit_code)

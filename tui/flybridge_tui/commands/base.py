@@ -1,0 +1,54 @@
+"""What the subcommands share: the board that they work on, and printing."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flybridge.actions import hand_edits, presence, triggers
+from flybridge.model.wording import inert
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_folder(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--board`, and passes the board's `Folder` first."""
+
+    @click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
+    @wraps(command)
+    def run(board: Path | None, **options: Any) -> None:
+        command(Folder.find(board or click.get_current_context().obj), **options)
+
+    return run
+
+
+def with_store(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--board`, and passes an open `Store` first. No caretaker may be running, so its urgent chores are done."""
+
+    @with_folder
+    @wraps(command)
+    def run(folder: Folder, **options: Any) -> None:
+        with Store(folder) as store:
+            hand_edits.adopt_recent(store, scan_up_to=2_000)
+            presence.refresh(store)
+            command(store, **options)
+            if store.wrote:
+                triggers.run_due(store)
+
+    return run
+
+
+def say(text: str = "") -> None:
+    """Print text that may hold an agent's words, with its control characters removed."""
+    click.echo(inert(text))
+
+
+def say_json(value: object, *, indent: int | None = 2) -> None:
+    """JSON escapes most control characters; this escapes the rest."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    click.echo(text if inert(text) == text else json.dumps(value, indent=indent))
