@@ -35,13 +35,13 @@ def adopt_all(store: Store) -> None:
         adopt(store, Files(store.folder, store.read()).scan())
 
 
-def adopt_recent(store: Store, task_id: int | None = None, *, scan_up_to: int = 100) -> None:
+def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to: int = 100) -> None:
     """Before a call: every file of a small board, else the one concerned. The caretaker sees to the rest."""
     board = store.read()
     if board.count() <= scan_up_to:
         adopt_all(store)
-    elif task_id is not None:
-        adopt(store, Files(store.folder, board).unseen([task_id]))
+    elif (number := str(reference).removeprefix("#")).isdecimal() and len(number) < 16:
+        adopt(store, Files(store.folder, board).unseen([int(number)]))
 
 
 def adopt(store: Store, task_ids: Sequence[int]) -> None:

@@ -33,9 +33,7 @@ def log_milestone(
     task = _task_to_write_on(tx, reference)
     if progress is not None and task.status != "completed":
         tx.update(task, progress=progress)
-    return tx.emit(
-        MILESTONE, message, task, message=message, progress=progress, metadata=metadata
-    )
+    return tx.emit(MILESTONE, message, task, message=message, progress=progress, metadata=metadata)
 
 
 @transactional

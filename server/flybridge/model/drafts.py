@@ -11,6 +11,7 @@ from flybridge.model.task import Priority, RelatedFile
 TaskReference = int | str  # an id, an id from before import, or a name
 SplitMode = Literal["append", "overwrite", "selective", "clear_all_tasks"]
 Area = Annotated[str, Field(max_length=4096)]
+Owner = Annotated[str, Field(max_length=200)]
 
 
 class TaskFields(Value):
@@ -39,6 +40,6 @@ class TaskDraft(TaskFields):
 
 class TaskEdit(TaskFields):
     name: Subject | None = None
-    owner: Annotated[str, Field(max_length=200)] | None = None
+    owner: Owner | None = None
     status: Literal["pending", "blocked", "cancelled"] | None = None
     reason: Text | None = None

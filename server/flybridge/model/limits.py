@@ -31,6 +31,7 @@ Text = Annotated[str, AfterValidator(_fits_a_field)]
 Statement = Annotated[Text, AfterValidator(_not_blank)]
 Subject = Annotated[str, Field(max_length=SUBJECT_CHARACTERS), AfterValidator(_not_blank)]
 MessageText = Annotated[str, Field(max_length=MESSAGE_CHARACTERS), AfterValidator(_not_blank)]
+Time = Annotated[float, Field(ge=0, lt=2**37, description="epoch seconds")]  # until the year 6325
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
 

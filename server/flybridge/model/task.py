@@ -1,12 +1,12 @@
 """The task record."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
-from flybridge.model.limits import Id, Subject, Text
+from flybridge.model.limits import Id, Subject, Text, Time
 from flybridge.model.record import Document, Record, Value
 from flybridge.model.scope import as_area
 from flybridge.model.wording import counted, one_line
@@ -101,8 +101,8 @@ class Task(Record):
 
     reason: Text = ""  # why it is held, failed or cancelled
     progress: int | None = None
-    started_at: float | None = None
-    finished_at: float | None = None
+    started_at: Time | None = None
+    finished_at: Time | None = None
     past_owners: tuple[str, ...] = ()
     interrupted: bool = False  # its owner went stale or ended with the work half done
     snapshot_id: str = ""
@@ -165,7 +165,7 @@ class Task(Record):
         """The task in a plain-text list."""
         mark, notes = _MARKS[self.status], []
         if self.status == "completed":
-            day = f"{datetime.fromtimestamp(self.finished_at):%Y-%m-%d}" if self.finished_at else ""
+            day = f"{datetime.fromtimestamp(self.finished_at, UTC):%Y-%m-%d}" if self.finished_at else ""
             notes.append(f"completed {day}".strip())
         elif self.owner:
             notes.append(f"owner @{one_line(self.owner)}")

@@ -75,8 +75,21 @@ class Board:
     ) -> list[Task]:
         """By id; ready tasks with the best first."""
         where, values = _task_filter(status, workflow_id, owner)
-        order = "priority, chain DESC, id" if status == "ready" else "id"
-        return self._select(Task, f"{where} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, offset)
+        return self._select(Task, f"{where} {_page(status)}", *values, limit, offset)
+
+    def lines(
+        self,
+        status: StatusFilter = "all",
+        *,
+        workflow_id: int | None = None,
+        owner: str | None = None,
+        limit: int = -1,
+        offset: int = 0,
+    ) -> list[str]:
+        """The same tasks as list lines, without the cost of reading them."""
+        where, values = _task_filter(status, workflow_id, owner)
+        rows = self.index.run(f"SELECT line FROM tasks WHERE {where} {_page(status)}", *values, limit, offset)
+        return [line for (line,) in rows]
 
     def count(self, status: StatusFilter = "all", *, workflow_id: int | None = None, owner: str | None = None) -> int:
         if owner is not None:
@@ -243,6 +256,10 @@ class Board:
 
     def last_alert(self, kind: AlertKind, about: str) -> Alert | None:
         return next(iter(self._select(Alert, "kind = ? AND about = ? ORDER BY id DESC LIMIT 1", kind, about)), None)
+
+
+def _page(status: StatusFilter) -> str:
+    return f"ORDER BY {'priority, chain DESC, id' if status == 'ready' else 'id'} LIMIT ? OFFSET ?"
 
 
 def _task_filter(status: StatusFilter, workflow_id: int | None, owner: str | None) -> tuple[str, list[object]]:

@@ -68,13 +68,14 @@ class History:
         )
         return self._index.value(f"SELECT count(*) {source}", *values), [_event(row) for row in page]
 
-    def search(self, expression: str, now: float, limit: int, offset: int = 0) -> tuple[int, list[Hit]]:
-        """A count and a page of tasks, decisions and issues, by match times importance, faded by age."""
-        if not expression:
-            return 0, []
-        rows = self._index.run(_RANKED, expression, now, _MONTH, max(500, offset + limit), limit, offset)
-        total = self._index.value("SELECT count(*) FROM words WHERE words MATCH ?", expression)
-        return total, [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid) for (rowid,) in rows]
+    def matches(self, expression: str) -> int:
+        return self._index.value("SELECT count(*) FROM words WHERE words MATCH ?", expression) if expression else 0
+
+    def best(self, expression: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
+        """A page of tasks, decisions and issues, by match times importance, faded by age."""
+        values = expression, now, _MONTH, max(500, offset + limit), limit, offset
+        rows = self._index.run(_RANKED, *values) if expression else []
+        return [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid) for (rowid,) in rows]
 
 
 def _where(terms: dict[str, object]) -> tuple[str, list[object]]:

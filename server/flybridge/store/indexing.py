@@ -157,6 +157,7 @@ def _columns(task: Task) -> dict[str, object]:
         "old_id": task.source.id if task.source else None,
         "identity": task.source.identity if task.source else None,
         "subject": task.subject,
+        "line": task.line(),
         "card": to_json(Card.of(task)).decode(),
     }
 

@@ -18,7 +18,7 @@ CREATE TABLE tasks (
     id INTEGER PRIMARY KEY, removed_in INTEGER, status TEXT, ready INTEGER, open INTEGER, owner TEXT,
     priority INTEGER, workflow_id INTEGER, parent_id INTEGER, interrupted INTEGER, finished_at REAL,
     tokens INTEGER, old_id TEXT, identity TEXT, subject TEXT, chain INTEGER DEFAULT 1, stamp TEXT,
-    card TEXT, document TEXT
+    line TEXT, card TEXT, document TEXT
 );
 CREATE INDEX tasks_by_status ON tasks (status) WHERE removed_in IS NULL;
 CREATE INDEX tasks_by_owner ON tasks (owner, status) WHERE removed_in IS NULL AND owner != '';

@@ -42,7 +42,9 @@ class _Commands(click.Group):
         for title, names in SECTIONS.items():
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
             with formatter.section(title):
-                formatter.write_dl([(f"{name:8}", command.get_short_help_str(66)) for name, command in commands.items()])
+                formatter.write_dl(
+                    [(f"{name:8}", command.get_short_help_str(66)) for name, command in commands.items()]
+                )
 
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,0 +1,99 @@
+"""`TaskManager`: a board for Python programs."""
+
+import json
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from flybridge.actions import direct, hand_edits, removal, tasks
+from flybridge.actions.caller import Caller
+from flybridge.model.drafts import Owner, TaskDraft, TaskReference
+from flybridge.model.errors import InvalidError
+from flybridge.model.record import Value
+from flybridge.model.task import Status, Task
+from flybridge.model.wording import explain
+from flybridge.store.board import Board
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class _Update(Value):
+    status: Status | None
+    owner: Owner | None
+
+
+class TaskManager:
+    """Opens or creates a board in a folder, and acts on it as the agent `python`.
+
+    It shares the board with running servers. Refusals are subclasses of `FlybridgeError`.
+    """
+
+    def __init__(self, tasks_dir: Path | str) -> None:
+        self._store = Store(Folder.find(tasks_dir))
+        self._caller = Caller(self._store, "python")
+        if not self._store.exists():
+            self._caller.commit(lambda _: None)
+        hand_edits.adopt_all(self._store)
+
+    def create(self, subject: str, description: str = "") -> str:
+        self._board()
+        return _json(tasks.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
+
+    def get(self, task_id: TaskReference) -> str:
+        return _json(self._board(task_id).task(task_id))
+
+    def update(self, task_id: TaskReference, status: str | None = None, owner: str | None = None) -> str:
+        given = _checked(_Update, status=status, owner=owner)
+        self._board(task_id)
+        return _json(direct.update(self._caller, task_id, given.status, given.owner))
+
+    def add_blocked_by(self, task_id: TaskReference, blocked_by: TaskReference | list[int] | list[str]) -> str:
+        self._board(task_id)
+        blockers = [blocked_by] if isinstance(blocked_by, int | str) else blocked_by
+        return _json(tasks.relink(self._caller, task_id, add_blocked_by=blockers))
+
+    def delete(self, task_id: TaskReference) -> str:
+        task = self._board(task_id).task(task_id)
+        backup = removal.delete(self._caller, task.id).backup
+        return f"Deleted task #{task.id}. `flybridge restore {backup}` brings it back."
+
+    def list_all(self) -> str:
+        return "\n".join(self._board().lines()) or "No tasks."
+
+    def list_pending(self) -> str:
+        return "\n".join(self._board().lines("pending")) or "No pending tasks."
+
+    def is_blocked(self, task_id: TaskReference) -> bool:
+        task = self._board(task_id).task(task_id)
+        return task.status == "blocked" or (task.open and bool(task.waits_for))
+
+    def get_ready_tasks(self) -> list[Task]:
+        return sorted(self._board().tasks("ready"), key=lambda task: task.id)
+
+    def close(self) -> None:
+        """Bring the board's backup up to date and release its files."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _board(self, task_id: TaskReference | None = None) -> Board:
+        hand_edits.adopt_recent(self._store, task_id)
+        return self._store.read()
+
+
+def _checked(kind: type[M], **values: object) -> M:
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        raise InvalidError(explain(error).replace("name:", "subject:", 1)) from error
+
+
+def _json(task: Task) -> str:
+    return json.dumps(task.file_document(), indent=2, ensure_ascii=False)

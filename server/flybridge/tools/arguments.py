@@ -1,0 +1,90 @@
+"""The one step at the boundary that turns what models really send into a tool's typed arguments."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from flybridge.model.errors import InvalidError
+from flybridge.model.limits import NESTING, too_deep
+from flybridge.model.record import Document, Value
+from flybridge.model.task import FILE_TYPE_SPELLINGS
+from flybridge.model.wording import explain, nearest, one_line
+from flybridge.store.disk import parse_json
+from flybridge.tools.schema import Schema, schema_of
+
+
+class Arguments(Value):
+    agent: str | None = None
+
+    @classmethod
+    def from_older_spellings(cls, given: Document) -> Document:
+        return given
+
+    @classmethod
+    def parse(cls, given: Document) -> Self:
+        if too_deep(given):
+            raise InvalidError(f"The arguments are nested more than {NESTING} levels deep. Send them flatter.")
+        try:
+            return cls.model_validate(_conform(cls.from_older_spellings(dict(given)), schema_of(cls), ""))
+        except ValidationError as error:
+            raise InvalidError(f"{explain(error)}. Correct that and call again.") from error
+
+
+@lru_cache(maxsize=512)
+def squash(word: str) -> str:
+    """The same for `task_id` and `taskId`, and for `in_progress` and `In Progress`."""
+    return "".join(character for character in word[:80].lower() if character not in "_- ")
+
+
+def pop_spelled(given: Document, name: str) -> Any:
+    return next((given.pop(key) for key in list(given) if squash(key) == squash(name)), None)
+
+
+def _conform(value: Any, schema: Schema, path: str) -> Any:
+    """What cannot be made to fit is left as it is, for validation to name."""
+    kind = schema.get("type")
+    if kind in ("array", "object") and isinstance(value, str):
+        value = _unpack(value, schema, path)
+    if isinstance(value, bool) and kind != "boolean":
+        raise InvalidError(
+            f"{path}: takes {'an' if kind in ('array', 'object', 'integer') else 'a'} {kind}, not {str(value).lower()}."
+        )
+    if "enum" in schema and isinstance(value, str):
+        spelled = squash(FILE_TYPE_SPELLINGS.get(value.upper(), value))
+        return next((choice for choice in schema["enum"] if squash(choice) == spelled), value)
+    if kind == "string" and isinstance(value, int | float):
+        return str(value).removesuffix(".0")
+    if kind == "string" and not isinstance(value, str):
+        raise InvalidError(f"{path}: takes a string, not {'null' if value is None else 'a list or an object'}.")
+    if kind == "array" and isinstance(value, list):
+        return [_conform(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
+    if "properties" in schema and isinstance(value, dict):
+        return _conform_fields(value, schema["properties"], f"{path}." if path else "")
+    return value
+
+
+def _unpack(text: str, schema: Schema, path: str) -> Any:
+    """An array or an object that was sent as a JSON string. Other text stands for a list of one."""
+    if schema["type"] == "array" and schema["items"]["type"] != "object":
+        with suppress(InvalidError):
+            if isinstance(items := parse_json(text, path), list):
+                return items
+        if not text.lstrip().startswith(('["', "['")):
+            return [text] if text.strip() else []
+    return parse_json(text, path)
+
+
+def _conform_fields(given: Document, fields: Schema, prefix: str) -> Document:
+    conformed = {}
+    for key, value in given.items():
+        name = key if key in fields else next((name for name in fields if squash(name) == squash(key)), None)
+        if name is None:
+            hint = nearest(key, fields, 0.4) or f" The arguments are {', '.join(fields)}."
+            raise InvalidError(f"{prefix}{one_line(key, 60)}: is not an argument.{hint}")
+        if name in conformed:
+            raise InvalidError(f"{prefix}{name}: is given twice, in two spellings. Give it once.")
+        if value is not None:
+            conformed[name] = _conform(value, fields[name], prefix + name)
+    return conformed

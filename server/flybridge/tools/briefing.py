@@ -1,0 +1,122 @@
+"""What an agent is told when it claims a task, or why there was none to claim."""
+
+from flybridge.actions import diffs, reviewers
+from flybridge.actions.claims import Claim
+from flybridge.model.complexity import assess
+from flybridge.model.errors import GitError
+from flybridge.model.event import DECISION, MILESTONE
+from flybridge.model.limits import REPLY_CHARACTERS
+from flybridge.model.record import Document
+from flybridge.model.task import FILE_TYPES, Task
+from flybridge.model.wording import listing, one_line
+from flybridge.repo.excerpts import excerpt, readable
+from flybridge.store.board import Board
+from flybridge.tools.guidance import guidance
+from flybridge.tools.replies import compact
+from flybridge.tools.tool import Call
+
+
+def briefing(call: Call, claim: Claim) -> Document:
+    task, board = claim.task, call.board
+    complexity = assess(task)
+    reply: Document = {
+        "task_id": task.id,
+        "task": task.file_document(),
+        "complexity": complexity._asdict() | {"recommendations": complexity.recommendations},
+        "dependency_summaries": [_summary(board, board.task(needed)) for needed in task.dependencies[:20]],
+    }
+    if claim.resumed:
+        reply["so_far"] = _so_far(call, task)
+    reply["guidance"] = advice(call, claim)
+    reply["files"] = _files(call, task, REPLY_CHARACTERS - 500 - len(compact(reply)))
+    return reply
+
+
+def advice(call: Call, claim: Claim) -> str:
+    task, settings = claim.task, call.store.settings()
+    checks = [name for name, check in settings.checks.items() if check.required or name in task.checks]
+    ending = [f"It runs the checks {listing(checks)}."] if checks else []
+    if reviewers.needs_review(call.board, settings, task):
+        ending.append("Someone else then reviews the work.")
+    place = [f"Work in {task.worktree}."] if task.worktree else []
+    if claim.problem:
+        place.append(f"This task's diff will be unavailable: {claim.problem}")
+    return guidance(
+        call.store,
+        "execute_task",
+        task_id=task.id,
+        advice=" ".join(assess(task).recommendations),
+        resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
+        place=" ".join(place),
+        ending=" ".join(ending),
+    )
+
+
+def nothing_ready(board: Board, workflow_id: int | None) -> Document:
+    tally = board.tally(workflow_id)
+    counts = {
+        "assigned to others": tally.ready,
+        "waiting for other tasks": tally.count("pending") - tally.ready,
+        "running": tally.count("in_progress"),
+        "in review": tally.count("in_review"),
+        "waiting for the person to merge": sum(workflow_id in (None, task.workflow_id) for task in board.unmerged()),
+        "held": tally.count("blocked"),
+        "failed": tally.count("failed"),
+    }
+    if state := listing(f"{number} {words}" for words, number in counts.items() if number):
+        reason, next_step = f"No task is ready: {state}.", "Wait with read_inbox, then call execute_task again."
+    elif tally.total:
+        reason, next_step = "Every task is finished.", "Report to whoever started you, or call complete_workflow."
+    else:
+        reason, next_step = "There are no tasks.", "Create some with split_tasks, or call start_task."
+    return {"task_id": None, "reason": reason, "guidance": f"{reason} {next_step}"}
+
+
+def _summary(board: Board, task: Task) -> Document:
+    decisions = board.history.events(task_id=task.id, types=[DECISION], last=3)
+    summary: Document = {
+        "id": task.id,
+        "name": task.subject,
+        "status": task.status,
+        "summary": one_line(task.summary, 500),
+    }
+    return summary | ({"decisions": [decision.summary for decision in decisions]} if decisions else {})
+
+
+def _so_far(call: Call, task: Task) -> Document:
+    events = call.board.history.events(task_id=task.id, types=[MILESTONE, DECISION], last=12)
+    diff = diffs.so_far(call.store, task)
+    return {
+        "findings": [verdict.summary for verdict in task.verdicts[-2:] if not verdict.approved],
+        "milestones": [event.summary for event in events if event.type == MILESTONE],
+        "decisions": [event.summary for event in events if event.type == DECISION],
+        "files_changed": None if diff.changes.unavailable else diff.changes.by_kind(),
+        "diff": diff.changes.unavailable or shortened(diff.patch, 2_500, task),
+    }
+
+
+def shortened(patch: str, limit: int, task: Task) -> str:
+    rest = f"\n… The rest: the resource flybridge://task/{task.id}/diff, or `flybridge diff {task.id}`."
+    return patch if len(patch) <= limit else patch[:limit] + rest
+
+
+def _files(call: Call, task: Task, room: int) -> list[Document]:
+    related = sorted(task.related_files, key=lambda file: FILE_TYPES.index(file.type))
+    entries = [file.model_dump(exclude_defaults=True, exclude={"description"}) for file in related]
+    try:
+        found = readable(diffs.checkout_of(call.store.folder, task), [file.path for file in related]) if related else {}
+    except GitError:
+        found = {}  # without git, nothing says which files are ignored
+    room -= len(compact(entries)) + 80 * len(entries)
+    left = len([file for file in related if file.path in found])
+    for file, entry in zip(related, entries, strict=True):
+        if file.path not in found:
+            entry["note"] = (
+                "to be created" if file.type == "CREATE" else "not read: missing, ignored or outside the project"
+            )
+            continue
+        share = min(room // left * 5 // 6, 4_000)  # JSON escapes take the rest
+        text = excerpt(found[file.path], file.line_start, file.line_end, share) if share > 100 else None
+        entry.update({"note": "not shown: binary, or no room"} if text is None else {"excerpt": text})
+        room, left = room - len(compact(text)), left - 1
+    return entries

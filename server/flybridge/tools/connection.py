@@ -1,0 +1,135 @@
+"""One client's calls: the rules that hold for every tool, from the raw arguments to the reply and its mail."""
+
+import logging
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from flybridge.actions import hand_edits, journal, messages, ownership, steering
+from flybridge.actions.agents import HostIdentity
+from flybridge.actions.caller import Caller
+from flybridge.actions.checks import Progress, no_progress
+from flybridge.model.agent import HUMAN, Agent, fold
+from flybridge.model.errors import FlybridgeError, NotFoundError, PausedError, StorageError
+from flybridge.model.message import render
+from flybridge.model.record import Document
+from flybridge.model.wording import nearest, one_line
+from flybridge.store.store import Store
+from flybridge.tools import team
+from flybridge.tools.arguments import Arguments
+from flybridge.tools.hosts import host_identity
+from flybridge.tools.identity import Callers
+from flybridge.tools.replies import compact, fitted
+from flybridge.tools.tool import Call, Tool
+
+_LOG = logging.getLogger(__name__)
+
+
+class Reply(NamedTuple):
+    text: str  # one JSON object
+    is_error: bool = False
+    mail: str = ""
+
+
+class Connection:
+    """Calls may come from several threads at once."""
+
+    def __init__(self, store: Store, tools: Sequence[Tool], *, has_process: bool = True) -> None:
+        self.store = store
+        self._tools = {tool.name: tool for tool in tools}
+        self._callers = Callers(store, has_process=has_process)
+
+    def close(self) -> None:
+        self._callers.close()
+
+    def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        meta: Mapping[str, Any] | None = None,
+        progress: Progress = no_progress,
+        cancelled: threading.Event | None = None,
+    ) -> Reply:
+        raw, cancelled = dict(arguments), cancelled or threading.Event()
+        host = host_identity(self.store.folder.path, meta or {}, raw)
+        agent = None
+        try:
+            try:
+                tool = self._tool(name)
+                given = tool.arguments.parse(raw)
+            except FlybridgeError:
+                agent = self._known_caller(raw.get("agent"), host)
+                raise
+            agent = self._caller(tool, given, host)
+            call = Call(self.store, agent.name if agent else self._callers.expected(given.agent), progress, cancelled)
+            result = self._run(call, tool, given, agent)
+            # Mail and whole tasks are never cut: neither could be asked for again.
+            reply = Reply(
+                compact(result) if tool is team.read_inbox or getattr(given, "full", False) else fitted(result)
+            )
+        except FlybridgeError as refusal:
+            reply = _refused(refusal)
+        except Exception as fault:
+            _LOG.exception("%s failed", name)
+            reply = _refused(
+                StorageError(f"Flybridge failed in {name}: {one_line(repr(fault))}. Run `flybridge doctor`.")
+            )
+        by_hook = agent and agent.hooks and host
+        if agent and not by_hook and (reply.is_error or name != team.read_inbox.name) and not cancelled.is_set():
+            with suppress(FlybridgeError):
+                return reply._replace(mail=render(messages.deliver(Caller(self.store, agent.name), "reply")))
+        return reply
+
+    def _tool(self, name: str) -> Tool:
+        if name not in self._tools:
+            raise NotFoundError(f"There is no tool '{one_line(name, 60)}' in this set.{nearest(name, self._tools)}")
+        return self._tools[name]
+
+    def _caller(self, tool: Tool, given: Arguments, host: HostIdentity | None) -> Agent | None:
+        if tool.only_reads and not self.store.exists():
+            return None
+        try:
+            if isinstance(given, team.RegisterAgent) and not given.agent:
+                return self._callers.identify_registering(given.name, given.parent, host)
+            return self._callers.identify(given.agent, host, only_reads=tool.only_reads)
+        except StorageError:
+            if tool.only_reads:
+                return None  # a board that takes no writes can still be read
+            raise
+
+    def _known_caller(self, label: object, host: HostIdentity | None) -> Agent | None:
+        """Even a call that is not understood carries its caller's mail."""
+        with suppress(FlybridgeError):
+            if self.store.exists() and (label is None or isinstance(label, str)):
+                return self._callers.identify(label, host, only_reads=True)
+        return None
+
+    def _run(self, call: Call, tool: Tool, given: Arguments, agent: Agent | None) -> Document:
+        with suppress(StorageError):
+            hand_edits.adopt_recent(self.store, getattr(given, "task_id", None))
+        try:
+            if agent:
+                _obey_the_person(call, agent, tool, given)
+                ownership.require(call.board, agent.name, tool.permission, tool.name)
+            return tool.run(call, given)
+        except ownership.PermissionDeniedError as refusal:
+            journal.log_refusal(call, tool.name, str(refusal))
+            raise
+
+
+def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> None:
+    """A paused or stopped agent can still read its mail and talk to the person."""
+    if tool is team.read_inbox:
+        return
+    to_the_person = tool is team.ask_human or (isinstance(given, team.SendMessage) and fold(given.to) == HUMAN)
+    if agent.control and not to_the_person:
+        wait = " read_inbox with wait_seconds returns when that happens." if agent.control == "paused" else ""
+        raise PausedError(steering.REFUSALS[agent.control] + wait)
+    if redirects := messages.deliver(call, "reply", lambda message: message.kind == "redirect"):
+        raise PausedError(f"This call was not run, because you were redirected:\n{render(redirects)}")
+
+
+def _refused(refusal: FlybridgeError) -> Reply:
+    message = str(refusal).encode(errors="replace").decode()
+    return Reply(compact({"error": True, "code": refusal.code, "message": message}), is_error=True)

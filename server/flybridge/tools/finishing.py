@@ -1,0 +1,99 @@
+"""Tools for finishing work and judging it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flybridge.actions import finishing, review, reviewers
+from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
+from flybridge.model.limits import Text
+from flybridge.model.record import Document
+from flybridge.model.wording import listing, task_numbers
+from flybridge.tools.briefing import shortened
+from flybridge.tools.guidance import guidance
+from flybridge.tools.replies import files_and_scope
+from flybridge.tools.tool import Call, tool
+from flybridge.tools.working import OneTask
+
+
+class VerifyTask(OneTask):
+    score: Annotated[float, Field(ge=0, le=100)] | None = None
+    summary: Text = ""
+
+
+@tool("write")
+def verify_task(call: Call, given: VerifyTask) -> Document:
+    """With no score: run the checks, and get the criteria, diff and scope. With one: 80 or more approves and completes
+    the task; less sends it back with your summary."""
+    if given.score is None:
+        return _evidence(call, review.evidence(call, given.task_id, call.progress), given.summary)
+    if given.score >= PASS_SCORE:
+        return _finish(call, review.approve(call, given.task_id, given.summary, given.score, call.progress))
+    task = review.reject(call, given.task_id, given.summary or f"scored {given.score:g}, with no findings", given.score)
+    advice = (
+        "Mend it, then call verify_task again." if task.owner == call.name else "Its next owner gets your findings."
+    )
+    return {"task_id": task.id, "status": task.status, "guidance": advice}
+
+
+def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
+    task, results, diff, moved = evidence
+    reply = files_and_scope(diff.changes)
+    if moved:
+        reply["verification"]["warnings"].append(f"Changed since this patch was saved: {listing(moved)}.")
+    if summary:
+        reply["verification"]["warnings"].append("A summary is stored only with a score. Send it again with one.")
+    failed = [f"Check {result.name} {result.detail}." for result in results if not result.passed]
+    if task.status not in ("in_progress", "in_review"):
+        next_step = "nothing; this task takes no verdict."
+    elif reviewers.needs_review(call.board, call.store.settings(), task) and reviewers.worked_on(
+        call.board, call.name, task
+    ):
+        next_step = "complete_task, since someone else must approve it."
+    else:
+        next_step = f"verify_task with a score and a summary. {PASS_SCORE} or more approves."
+    findings = " ".join([*failed, *reply["verification"]["warnings"]])
+    return reply | {
+        "task_id": task.id,
+        "status": task.status,
+        "criteria": task.verification_criteria or task.description or task.subject,
+        "summary": task.summary,
+        "checks": [result.model_dump(exclude={"output"} if result.passed else None) for result in results],
+        "diff": None if diff.changes.unavailable else shortened(diff.patch, 5_000, task),
+        "guidance": guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=next_step),
+    }
+
+
+class CompleteTask(OneTask):
+    summary: Text = ""
+    status: Result = "success"
+    outcome: Outcome | None = None
+    metadata: Metadata | None = None
+
+
+@tool("write", lean=True)
+def complete_task(call: Call, given: CompleteTask) -> Document:
+    """Finish your running task. Runs its checks, saves its diff, and sends it to review if it needs one."""
+    report = finishing.Report(given.summary, given.status, given.outcome, given.metadata)
+    return _finish(call, finishing.complete(call, given.task_id, report, call.progress))
+
+
+def _finish(call: Call, finish: finishing.Finish) -> Document:
+    task, unblocked = finish
+    reply = {
+        "task_id": task.id,
+        "status": task.status,
+        "duration_seconds": round(task.seconds(call.store.now()), 1),
+        **files_and_scope(task.changes or Changes(unavailable="none was saved.")),
+        "unblocked": unblocked,
+    }
+    if task.status == "in_review":
+        reply["guidance"] = f"It waits for the verdict of {task.reviewer}. If it comes back, you get mail."
+    elif task.awaits_merge:
+        reply["guidance"] = "Its dependents start once the person merges its worktree."
+    elif unblocked:
+        reply["guidance"] = f"Now ready: {task_numbers(unblocked)}. execute_task takes the next."
+    return reply
+
+
+TOOLS = (verify_task, complete_task)

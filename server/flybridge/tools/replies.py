@@ -1,0 +1,98 @@
+"""Shaping replies, and keeping them small enough for every host."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from pydantic_core import to_json
+
+from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.evidence import Changes
+from flybridge.model.limits import REPLY_CHARACTERS
+from flybridge.model.record import Document
+from flybridge.model.task import Task
+from flybridge.model.wording import counted
+from flybridge.store.board import Board
+
+T = TypeVar("T")
+_CUTS = ((6000, 400), (3000, 200), (1500, 200), (600, 100), (300, 50), (120, 20), (60, 8), (40, 2))  # characters, items
+_THE_REST = "Cut to fit. get_task_detail with full: true gives a whole task, and list_tasks pages through the rest."
+
+
+def compact(value: object) -> str:
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def fitted(reply: Document) -> str:
+    """The reply as JSON. If it is too long, its longest texts and lists are cut, and it says so."""
+    text = compact(reply)
+    for characters, items in _CUTS:
+        if len(text) < REPLY_CHARACTERS:
+            break
+        whole = {name: reply[name] for name in ("guidance",) if len(reply.get(name, "")) in range(1, 3000)}
+        text = compact(_cut(reply, characters, items) | whole | {"truncated": _THE_REST})
+    return text
+
+
+def _cut(value: Any, characters: int, items: int) -> Any:
+    if isinstance(value, str) and len(value) > characters:
+        return f"{value[:characters]}… ({len(value) - characters:,} more)"
+    if isinstance(value, list | tuple):
+        return [_cut(item, characters, items) for item in value[:items]]
+    if isinstance(value, dict):
+        return {name: _cut(item, characters, items) for name, item in list(value.items())[: max(items, 60)]}
+    return value
+
+
+def page_of(items: Iterable[T]) -> list[T]:
+    """As many whole items as fit in a reply, and at least one."""
+    page: list[T] = []
+    room = REPLY_CHARACTERS - 500
+    for item in items:
+        room -= len(compact(item)) + 1
+        if page and room < 0:
+            break
+        page.append(item)
+    return page
+
+
+def timestamp(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def record_of(event: Event) -> Document:
+    """A milestone, decision or issue."""
+    data = {name: value for name, value in event.data.items() if value not in (None, "", [])}
+    return {"id": event.seq, "agent": event.actor, "created_at": timestamp(event.time)} | data
+
+
+def task_with_records(board: Board, task: Task) -> Document:
+    events = board.history.events(task_id=task.id, types=(DECISION, ISSUE, MILESTONE))
+    kinds = {"decisions": DECISION, "issues": ISSUE, "milestones": MILESTONE}
+    records = {name: [record_of(event) for event in events if event.type == kind] for name, kind in kinds.items()}
+    return task.file_document() | records
+
+
+def files_and_scope(changes: Changes) -> Document:
+    """With no diff, the files and the match are null: unknown is not the same as none."""
+    warnings = [
+        text
+        for text, applies in (
+            (f"The diff is unavailable: {changes.unavailable}", changes.unavailable),
+            (f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.", changes.unexpected),
+            (
+                f"{counted(len(changes.shared), 'file')} may also hold the work of a task that ran meanwhile.",
+                changes.shared,
+            ),
+        )
+        if applies
+    ]
+    verification = {
+        "scope_match": None if changes.unavailable else not changes.unexpected,
+        "unexpected_files": changes.unexpected,
+        "shared_files": changes.shared,
+        "warnings": warnings,
+    }
+    if changes.left_out:
+        verification["others_files"] = list(changes.left_out)
+    return {"files_changed": None if changes.unavailable else changes.by_kind(), "verification": verification}

@@ -1,0 +1,37 @@
+"""The resources and prompts that every tool set has."""
+
+import re
+
+from flybridge.actions import diffs
+from flybridge.actions.overview import overview
+from flybridge.model.errors import NotFoundError
+from flybridge.model.wording import one_line
+from flybridge.store.store import Store
+from flybridge.tools.replies import compact, task_with_records
+
+BOARD = "flybridge://board"
+TEMPLATES = {  # name: address, type, description
+    "task": ("flybridge://task/{id}", "application/json", "One task, whole, with its decisions, issues and milestones"),
+    "diff": ("flybridge://task/{id}/diff", "text/x-diff", "A task's own diff"),
+}
+PROMPTS = {
+    "coordinator": "Split a request into tasks and lead a team through them",
+    "worker": "Claim tasks and finish them",
+    "verifier": "Review other agents' finished tasks",
+}
+
+
+def read(store: Store, uri: str) -> tuple[str, str]:
+    """The content and its type."""
+    board = store.read()
+    if uri == BOARD:
+        return compact(overview(board).model_dump(exclude={"needs_you"})), "application/json"
+    if not (match := re.fullmatch(r"flybridge://task/([^/]+)(/diff)?", uri)):
+        raise NotFoundError(f"There is no resource {one_line(uri)}.")
+    task = board.task(match[1])
+    if not match[2]:
+        return compact(task_with_records(board, task)), "application/json"
+    diff = diffs.diff_of(store, task)
+    if diff.changes.unavailable:
+        return f"The diff is unavailable: {diff.changes.unavailable}", "text/plain"
+    return diff.patch, "text/x-diff"

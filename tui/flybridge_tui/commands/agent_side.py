@@ -1,0 +1,48 @@
+"""The commands for agents: `serve` and `call`."""
+
+import json
+import sys
+
+import click
+
+from flybridge.model.errors import InvalidError
+from flybridge.store.disk import parse_json
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import say, with_folder, with_store
+
+
+@click.command("serve")
+@click.option("--tools", type=click.Choice(["default", "lean", "all"]), default="default", help="The set to offer.")
+@with_folder
+def serve_command(folder: Folder, tools: str) -> None:
+    """Run the MCP server on stdio."""
+    from flybridge.tools.catalog import TOOL_SETS
+    from flybridge.tools.server import serve
+
+    with Store(folder) as store:
+        serve(store, TOOL_SETS[tools])
+
+
+@click.command("call")
+@click.argument("tool")
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@with_store
+def call_command(store: Store, tool: str, arguments: str) -> None:
+    """Call any tool, for agents with a shell and no MCP.
+
+    JSON is the arguments, or - to read them from stdin. The reply is one line; any waiting mail follows it.
+    """
+    from flybridge.tools.catalog import TOOL_SETS
+    from flybridge.tools.connection import Connection
+
+    try:
+        given = parse_json(sys.stdin.buffer.read() if arguments == "-" else arguments, "The argument")
+    except InvalidError as error:
+        raise click.UsageError(str(error)) from error
+    if not isinstance(given, dict):
+        raise click.UsageError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
+    reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
+    say("\n".join(filter(None, [reply.text, reply.mail])))
+    if reply.is_error:
+        raise click.ClickException(json.loads(reply.text)["message"])

@@ -1,0 +1,61 @@
+"""The commands that judge a task and its worktree: `approve`, `reject`, `merge` and `discard`."""
+
+import click
+
+from flybridge.actions import diffs, merging, review
+from flybridge.actions.caller import Caller
+from flybridge.actions.finishing import Finish
+from flybridge.model.wording import listing, task_numbers
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import say, with_store
+
+_task_id = click.argument("task_id", metavar="ID")
+
+
+def _report(verb: str, finish: Finish) -> None:
+    task, unblocked = finish
+    merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
+    say(f"{verb} #{task.id}.{merge}" + (f" Now ready: {task_numbers(unblocked)}." if unblocked else ""))
+
+
+@click.command("approve")
+@_task_id
+@with_store
+def approve_command(store: Store, task_id: str) -> None:
+    """Approve a task, which completes it."""
+    task = store.read().task(task_id)
+    moved = diffs.changed_since_finish(store, task) if task.status == "in_review" else []
+    _report("Approved", review.approve(Caller.person(store), task.id))
+    if moved:
+        say(f"Changed since its patch was saved: {listing(moved)}.")
+
+
+@click.command("reject")
+@_task_id
+@click.argument("text")
+@with_store
+def reject_command(store: Store, task_id: str, text: str) -> None:
+    """Send a task back with your findings."""
+    task = review.reject(Caller.person(store), store.read().task(task_id).id, text)
+    say(
+        f"Sent #{task.id} back to {task.owner}."
+        if task.owner
+        else f"#{task.id} is pending; its next owner gets your findings."
+    )
+
+
+@click.command("merge")
+@_task_id
+@with_store
+def merge_command(store: Store, task_id: str) -> None:
+    """Merge an isolated task's worktree into the main checkout."""
+    _report("Merged", merging.merge(Caller.person(store), task_id))
+
+
+@click.command("discard")
+@_task_id
+@with_store
+def discard_command(store: Store, task_id: str) -> None:
+    """Remove an isolated task's worktree without merging it."""
+    task = merging.discard(Caller.person(store), task_id)
+    say(f"#{task.id} is {task.status}. {task.reason}")

@@ -1,0 +1,212 @@
+"""The commands that read: `status`, `list`, `show`, `agents`, `diff` and `log`."""
+
+import textwrap
+from collections.abc import Sequence
+from datetime import datetime
+
+import click
+
+from flybridge.actions import diffs
+from flybridge.actions.attention import needs
+from flybridge.actions.overview import AgentRow, agent_row, overview
+from flybridge.model.agent import Agent
+from flybridge.model.complexity import assess
+from flybridge.model.errors import GitError
+from flybridge.model.event import Event
+from flybridge.model.task import STATUSES
+from flybridge.model.wording import counted, duration, one_line, task_numbers
+from flybridge.store.board import StatusFilter
+from flybridge.store.store import Store
+from flybridge.tools.replies import task_with_records
+from flybridge_tui.commands.base import json_option, say, say_json, with_store
+
+_PAGE = 2_000
+
+
+@click.command("status")
+@json_option
+@with_store
+def status_command(store: Store, as_json: bool) -> None:
+    """Show the board at a glance, and what needs you."""
+    board = store.read()
+    summary = overview(board)
+    if as_json:
+        return say_json({"board": str(store.folder.path)} | summary.model_dump())
+    if not summary.total and not summary.agents:
+        return say(f"The board of {store.folder.root.name} is empty. `flybridge init` connects your agents.")
+    counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
+    say(
+        f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
+        + (f" ({', '.join(counts)})" if counts else "")
+    )
+    for workflow in summary.workflows:
+        say(
+            f"workflow {workflow.id}: {one_line(workflow.name, 80)}, {workflow.finished}/{workflow.tasks} ({workflow.mode})"
+        )
+    if summary.agents:
+        say("\nAgents")
+        _print_tree(summary.agents, indent=1)
+    if waiting := needs(board):
+        say("\nNeeds you")
+        for need in waiting[:30]:
+            about = (
+                f"#{need.id}"
+                if need.kind in ("review", "merge")
+                else f"from {need.agent}" * (need.kind in ("question", "message"))
+            )
+            say(f"  {need.kind} {about}".rstrip() + f": {one_line(need.text, 160)}")
+    return None
+
+
+@click.command("list")
+@click.option(
+    "--status",
+    type=click.Choice(["all", "ready", *STATUSES]),
+    default="all",
+    metavar="STATUS",
+    help="A status, or ready.",
+)
+@click.option("--owner", help="Only this agent's tasks.")
+@click.option("--workflow", "workflow_id", type=int, help="Only this workflow's tasks.")
+@json_option
+@with_store
+def list_command(store: Store, status: StatusFilter, owner: str | None, workflow_id: int | None, as_json: bool) -> None:
+    """List tasks."""
+    board = store.read()
+    if as_json:
+        say_json([task.file_document() for task in board.tasks(status, workflow_id=workflow_id, owner=owner)])
+    else:
+        say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner)) or "No tasks.")
+
+
+@click.command("show")
+@click.argument("task_id", metavar="ID")
+@json_option
+@with_store
+def show_command(store: Store, task_id: str, as_json: bool) -> None:
+    """Show one task with its history."""
+    board = store.read()
+    task = board.task(task_id)
+    if as_json:
+        return say_json(task_with_records(board, task))
+    facts = [
+        task.status.replace("_", " "),
+        f"priority {task.priority}",
+        f"{assess(task).level.replace('_', ' ')} complexity",
+    ]
+    facts += [duration(task.seconds(store.now()))] if task.started_at else []
+    say(f"{task.line().strip()}\n{', '.join(facts)}")
+    files = task.changes.files if task.changes else ()
+    sections = {
+        "Reason": task.reason,
+        "Description": task.description,
+        "Notes": task.notes,
+        "Guide": task.implementation_guide,
+        "Criteria": task.verification_criteria,
+        "Depends on": task_numbers(task.dependencies),
+        "Blocks": task_numbers(task.blocks),
+        "Areas": ", ".join(task.areas),
+        "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
+        "Worktree": task.worktree,
+        "Summary": task.summary,
+        "Changed": "\n".join(f"{file.kind:9} {file.path} +{file.added} -{file.removed}" for file in files),
+        "History": "\n".join(map(_event_line, board.history.events(task_id=task.id, last=50))),
+    }
+    for title, text in sections.items():
+        if text:
+            say(f"\n{title}\n{textwrap.indent(text, '  ')}")
+    return None
+
+
+@click.command("agents")
+@json_option
+@with_store
+def agents_command(store: Store, as_json: bool) -> None:
+    """Show who spawned whom, and what each agent is doing."""
+    board = store.read()
+    agents = sorted(board.every(Agent), key=lambda agent: agent.created_at) if as_json else board.agents()
+    rows = [agent_row(board, agent) for agent in agents]
+    if as_json:
+        say_json([row.model_dump() for row in rows])
+    elif rows:
+        _print_tree(rows)
+    else:
+        say("No agents. `flybridge init` connects them.")
+
+
+def _print_tree(rows: Sequence[AgentRow], indent: int = 0) -> None:
+    names = {row.name for row in rows}
+    stack = [(indent, row) for row in reversed(rows) if row.parent not in names]
+    ordered = []
+    while stack:
+        depth, row = stack.pop()
+        ordered.append(("  " * depth + row.name, row))
+        stack += [(depth + 1, child) for child in reversed(rows) if child.parent == row.name]
+    width = max(len(label) for label, _ in ordered)
+    for label, row in ordered:
+        say(f"{label:{width}}  {row.state:8} {f'#{row.task}' if row.task else '':6} {row.role or ''}".rstrip())
+
+
+@click.command("diff")
+@click.argument("task_id", metavar="ID")
+@json_option
+@with_store
+def diff_command(store: Store, task_id: str, as_json: bool) -> None:
+    """Print a task's own diff, finished or so far."""
+    task = store.read().task(task_id)
+    diff = diffs.diff_of(store, task)
+    if diff.changes.unavailable:
+        raise GitError(f"The diff of task #{task.id} is unavailable: {diff.changes.unavailable}")
+    if as_json:
+        say_json({"task_id": task.id, **diff.changes.model_dump(include={"files", "left_out"}), "patch": diff.patch})
+    elif not diff.files:
+        click.echo(f"Task #{task.id} changed no files.", err=True)
+    elif click.get_text_stream("stdout").isatty():
+        say(diff.patch.removesuffix("\n"))
+    else:
+        click.echo(diff.patch.encode(), nl=False)  # byte for byte, for `git apply`
+
+
+@click.command("log")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing events as they happen.")
+@click.option("--task", "task_id", help="Only this task's events.")
+@click.option("--type", "types", multiple=True, help="Only this type, such as task.completed. Repeatable.")
+@click.option("--actor", help="Only this agent's events, or human's.")
+@click.option("--after", type=int, default=0, metavar="SEQ", help="Only events after this one.")
+@click.option("--last", "-n", type=click.IntRange(0), help="Start with only the last few.")
+@json_option
+@with_store
+def log_command(
+    store: Store,
+    follow: bool,
+    task_id: str | None,
+    types: tuple[str, ...],
+    actor: str | None,
+    after: int,
+    last: int | None,
+    as_json: bool,
+) -> None:
+    """Print the events, oldest first. With --json, one object a line."""
+    only = None if task_id is None else store.read().task(task_id).id
+    while True:
+        board = store.read()
+        end, newest = board.index.head().end, board.history.last_seq
+        events = board.history.events(
+            types=types, task_id=only, actor=actor, after=after, until=newest, first=_PAGE, last=last
+        )
+        for event in events:
+            if as_json:
+                say_json(event._asdict(), indent=None)
+            else:
+                say(_event_line(event))
+        after = events[-1].seq if last is None and len(events) == _PAGE else max(after, newest)
+        last = None
+        if after >= newest:
+            if not follow:
+                return
+            store.log.wait(end, 1)
+
+
+def _event_line(event: Event) -> str:
+    task = "" if event.task_id is None else f"#{event.task_id} "
+    return f"{datetime.fromtimestamp(event.time):%Y-%m-%d %H:%M:%S}  {event.type:20} {event.actor:12} {task}{event.summary}"

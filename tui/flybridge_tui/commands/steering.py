@@ -1,0 +1,82 @@
+"""The commands that steer: `send`, `pause`, `resume` and `stop`."""
+
+from collections.abc import Sequence
+
+import click
+
+from flybridge.actions import messages, steering
+from flybridge.actions.caller import Caller
+from flybridge.model.agent import Agent
+from flybridge.model.errors import ConflictError, NotFoundError
+from flybridge.model.wording import listing
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import say, with_store
+
+
+def _person(store: Store) -> Caller:
+    if not store.exists():
+        raise NotFoundError(f"There is no board at {store.folder.path}, and so no agent. `flybridge init` makes one.")
+    return Caller.person(store)
+
+
+def _when(agent: Agent) -> str:
+    if agent.presence == "stale":
+        return "if it comes back: it is stale"
+    return "at its next step" if agent.hooks else "at its next Flybridge call"
+
+
+@click.command("send")
+@click.argument("agent")
+@click.argument("text")
+@click.option("--redirect", is_flag=True, help="Refuse its next tool call, with TEXT as the reason.")
+@click.option("--reply-to", type=int, metavar="ID", help="The message or question that this answers.")
+@with_store
+def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: int | None) -> None:
+    """Send a message to an agent, a #group or all.
+
+    A plain message answers that agent's open question.
+    """
+    message = messages.send(_person(store), agent, text, reply_to=reply_to, redirect=redirect)
+    recipients = [store.read().agent(name) for name in message.receipts]
+    if recipients[0].presence == "ended":
+        raise ConflictError(f"Message {message.id} is undeliverable: {recipients[0].name} has ended.")
+    if messages.mail_is_withheld(store.folder.path):
+        raise ConflictError(
+            f"Message {message.id} is queued, but git tracks the board's log, so no mail is delivered. Run `flybridge doctor`."
+        )
+    what = (
+        f"Answer to question {message.reply_to}"
+        if message.kind == "answer"
+        else f"{message.kind.capitalize()} {message.id}"
+    )
+    when = f", who gets it {_when(recipients[0])}" if len(recipients) == 1 else ""
+    say(f"{what} is queued for {listing(message.receipts)}{when}.")
+
+
+def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
+    when = f" It takes effect {_when(agents[0])}." if len(agents) == 1 and verb != "Resumed" else ""
+    say(f"{verb} {listing(agent.name for agent in agents)}.{when}" if agents else nobody)
+
+
+@click.command("pause")
+@click.argument("agent")
+@with_store
+def pause_command(store: Store, agent: str) -> None:
+    """Hold an agent, or all, before its next tool call."""
+    _report("Paused", steering.pause(_person(store), agent), "No agent is there to pause.")
+
+
+@click.command("resume")
+@click.argument("agent")
+@with_store
+def resume_command(store: Store, agent: str) -> None:
+    """Lift a pause or a stop, for an agent or all."""
+    _report("Resumed", steering.resume(_person(store), agent), "Nothing was paused or stopped.")
+
+
+@click.command("stop")
+@click.argument("agent")
+@with_store
+def stop_command(store: Store, agent: str) -> None:
+    """Refuse the tools of an agent, or all, and release its task."""
+    _report("Stopped", steering.stop(_person(store), agent), "No agent is there to stop.")
