@@ -9,6 +9,7 @@ import sysconfig
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 
 FLYBRIDGE = shutil.which("flybridge", path=sysconfig.get_path("scripts"))
 
@@ -110,10 +111,8 @@ class Server:
         self.close()
 
     def close(self):
-        try:
+        with suppress(BrokenPipeError):
             self.process.stdin.close()
-        except BrokenPipeError:
-            pass
         self.process.wait(60)
         self._reader.join()
         self.process.stdout.close()

@@ -1,0 +1,48 @@
+"""Whether a path lies in a task's areas."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+_PATTERN_SIGNS = re.compile(r"[/*?\[]")
+_WILDCARD = re.compile(r"(?<!\\)[*?\[]")
+_BREAK = re.compile(r"[\W_]+")
+_BREAK_OR_HUMP = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+def in_areas(path: str, areas: Sequence[str]) -> bool:
+    """An area with `/` or a wildcard is a gitignore-style pattern. Any other matches whole words of the path."""
+    return _matcher(tuple(areas))(path)
+
+
+def as_area(path: str) -> str:
+    """The area that holds exactly this file or folder."""
+    return "/" + re.sub(r"([*?\[\]])", r"\\\1", path.replace("\\", "/").removeprefix("./").lstrip("/"))
+
+
+def areas_overlap(some: Sequence[str], others: Sequence[str]) -> bool:
+    """A guess without the files at hand: whether the fixed part of one area lies in the other."""
+    return any(in_areas(_stem(area), others) for area in some) or any(in_areas(_stem(area), some) for area in others)
+
+
+def _stem(area: str) -> str:
+    return _WILDCARD.sub("x", area).replace("\\", "").lstrip("/")
+
+
+def _spellings(text: str) -> set[str]:
+    """The words between spaces, with and without the breaks in camel case: `oauth` finds `OAuth.ts` too."""
+    return {f" {' '.join(filter(None, breaks.split(text))).casefold()} " for breaks in (_BREAK, _BREAK_OR_HUMP)}
+
+
+@lru_cache(maxsize=256)
+def _matcher(areas: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    patterns = [area.removeprefix("./") for area in areas if _PATTERN_SIGNS.search(area) and not area.endswith("\\")]
+    spec = GitIgnoreSpec.from_lines(patterns)
+    words = {word for area in areas if not _PATTERN_SIGNS.search(area) for word in _spellings(area)}
+
+    def matches(path: str) -> bool:
+        return spec.match_file(path) or any(word in spelling for spelling in _spellings(path) for word in words)
+
+    return matches

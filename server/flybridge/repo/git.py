@@ -1,0 +1,41 @@
+"""Running git."""
+
+import os
+import subprocess
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from flybridge.model.errors import GitError
+from flybridge.model.wording import one_line
+
+_TIMEOUT_SECONDS = 300
+_SETTINGS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "gc.auto=0")
+# Set when we are run from a git hook. They would point every call at that hook's repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+def git(
+    cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
+) -> str:
+    """Its output. It takes no optional lock, so it never gets in the way of the person's own git."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    try:
+        done = subprocess.run(
+            ["git", *_SETTINGS, *arguments],
+            cwd=cwd,
+            env={**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise GitError(f"git could not run in {cwd}: {error}.") from error
+    if done.returncode not in ok:
+        cause = one_line((done.stderr or done.stdout).decode(errors="replace"), 400)
+        raise GitError(f"git failed in {cwd}: {cause}")
+    return done.stdout.decode(errors="replace")
+
+
+def is_checkout(folder: Path) -> bool:
+    return (folder / ".git").exists()
