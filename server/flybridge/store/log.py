@@ -31,6 +31,7 @@ class Log:
     """Lines in numbered files. A subclass can keep them elsewhere too, by overriding `lock`, `append` and `wait`."""
 
     machine = ""  # tells this folder from the others, where several machines share a log
+    trouble: str = ""  # why what is read may be stale
 
     def __init__(self, board: Path) -> None:
         self.board = board
