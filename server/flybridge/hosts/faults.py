@@ -1,0 +1,35 @@
+"""What went wrong in hooks, kept for `flybridge doctor` because a hook itself must stay silent."""
+
+import json
+import os
+import time
+from typing import NamedTuple
+
+from flybridge.store import activity
+
+_CAP_BYTES = 64 * 1024
+
+
+class Fault(NamedTuple):
+    time: float
+    host: str
+    text: str
+
+
+def faults_file(board: str) -> str:
+    return os.path.join(board, "cache", "hook-faults.jsonl")
+
+
+def record(board: str, host: str, error: BaseException) -> None:
+    file = faults_file(board)
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES
+    fault = Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
+    with open(file, "w" if full else "a", encoding="utf-8") as stream:
+        stream.write(json.dumps(fault._asdict()) + "\n")
+
+
+def since(board: str, start: float) -> list[Fault]:
+    lines = activity.read_lines(faults_file(board))
+    faults = (Fault(float(line["time"]), str(line["host"]), str(line["text"])) for line in lines)
+    return [fault for fault in faults if fault.time >= start]
