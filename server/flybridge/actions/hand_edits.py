@@ -14,8 +14,8 @@ from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, FINISHED, Task
 from flybridge.model.wording import explain, listing
 from flybridge.model.workflow import Workflow
-from flybridge.store.disk import keep_damaged, parse_json
-from flybridge.store.files import Files, stamp
+from flybridge.store.disk import keep_damaged, move_to_damaged, parse_json, stamp
+from flybridge.store.files import Files
 from flybridge.store.store import Store, UnseenEditsError
 from flybridge.store.transaction import Transaction
 
@@ -45,7 +45,7 @@ def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to
 
 
 def adopt(store: Store, task_ids: Sequence[int]) -> None:
-    if store.read_only and store.read().count():
+    if store.read_only:
         return  # serve what the log has
     ids = set(task_ids)
     while ids:
@@ -78,34 +78,64 @@ def _adopt(tx: Transaction, task_ids: list[int]) -> None:
 
 def _read(tx: Transaction, task_id: int) -> _File | None:
     """The file, if it holds something to adopt."""
-    path, known = tx.folder.task_file(task_id), tx.get(Task, task_id)
-    try:
-        with path.open("rb") as stream:
-            tx.files_seen[task_id] = stamp(os.fstat(stream.fileno()))
-            if known and not Files(tx.folder, tx).unseen([task_id]):
-                return None  # another process was first
-            content = stream.read()
-    except FileNotFoundError:
+    path, known, files = tx.folder.task_file(task_id), tx.get(Task, task_id), Files(tx.folder, tx)
+    if not path.exists():
+        tx.files_seen[task_id] = ""
         tx.files_to_rewrite.update([task_id] if known else [])
+        alerts.close(tx, "damaged", path.name)
+        return None
+    if not files.unseen([task_id]):  # another process was first, or the file is ours and could not be replaced
+        tx.files_to_rewrite.update([task_id] if files.is_behind(task_id) else [])
+        return None
+    if (content := _content(tx, task_id)) is None:
         return None
     try:
-        task = _parse(content, path.name, task_id)
+        task = parse_task(content, path.name, task_id)
     except InvalidError as error:
         _report(tx, task_id, content, str(error))
         return None
-    if known and (known.removed_in is not None or ("rev" in task.model_fields_set and task.rev < known.rev)):
-        kept = keep_damaged(tx.folder.path, path.name, content)
-        text = f"{path.name} was an older copy (rev {task.rev}) and was rewritten. The copy is damaged/{kept.name}."
-        tx.emit("file.outdated", text, known)
-        alerts.raise_alert(tx, "damaged", path.name, text)
-        tx.files_to_rewrite.add(task_id)
-        return None
-    return _File(path.name, content, task)
+    if known and known.removed_in is not None:
+        _outdated(tx, known, content, f"belongs to a removed task (`flybridge restore {known.removed_in}`)")
+    elif known and "rev" in task.model_fields_set and task.rev < known.rev:
+        _outdated(tx, known, content, f"was an older copy (rev {task.rev}, not {known.rev}) and was rewritten")
+    else:
+        return _File(path.name, content, task)
+    return None
 
 
-def _parse(content: bytes, name: str, task_id: int) -> Task:
-    if len(content) > _LARGEST_FILE:
-        raise InvalidError(f"{name} is over 8 MB.")
+def _content(tx: Transaction, task_id: int) -> bytes | None:
+    """What cannot be read, and so cannot be copied, is moved out of the way whole."""
+    path = tx.folder.task_file(task_id)
+    status = path.stat()
+    tx.files_seen[task_id] = stamp(status)
+    if not path.is_file():
+        problem = "is not a file"
+    elif status.st_size > _LARGEST_FILE:
+        problem = "is over 8 MB"
+    else:
+        try:
+            return path.read_bytes()
+        except PermissionError:
+            if os.name == "nt":
+                raise  # an editor has it open, which passes
+            problem = "cannot be read"
+    text = f"{path.name} {problem}. It was moved to damaged/{move_to_damaged(tx.folder.path, path).name}/."
+    tx.emit("file.damaged", text, tx.get(Task, task_id), file=path.name)
+    alerts.raise_alert(tx, "damaged", path.name, text)
+    tx.files_seen[task_id] = ""
+    tx.files_to_rewrite.update([task_id] if tx.get(Task, task_id) else [])
+    return None
+
+
+def _outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> None:
+    name = tx.folder.task_file(known.id).name
+    text = f"{name} {problem}. The copy is damaged/{keep_damaged(tx.folder.path, name, content).name}."
+    tx.emit("file.outdated", text, known)
+    alerts.raise_alert(tx, "damaged", name, text)
+    tx.files_to_rewrite.add(known.id)
+
+
+def parse_task(content: bytes, name: str, task_id: int) -> Task:
     document = parse_json(content, name)
     if not isinstance(document, dict):
         raise InvalidError(f"{name}, line 1: a task file holds one JSON object.")

@@ -234,6 +234,11 @@ class Board:
         ids = f"SELECT message_id FROM receipts WHERE recipient = ? AND state IN ({', '.join('?' * len(states))})"
         return self._select(Message, f"id IN ({ids} ORDER BY 1 DESC LIMIT ?) ORDER BY id", recipient, *states, last)
 
+    def unread(self, recipient: str) -> int:
+        return int(
+            self.index.value("SELECT count(*) FROM receipts WHERE recipient = ? AND state = 'queued'", recipient)
+        )
+
     def conversation(self, party: str | None = None, last: int = -1) -> list[Message]:
         """What an agent, a group or the person sent and was sent; with no party, all messages. Oldest first."""
         if party is None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import NESTING, too_deep
+
+_TICK_NS = 20_000_000
 
 
 def read_json(file: Path) -> object:
@@ -35,6 +38,11 @@ def parse_json(content: bytes | str, name: str) -> object:
     raise InvalidError(f"{name} is nested more than {NESTING} levels deep.")
 
 
+def stamp(status: os.stat_result) -> str:
+    """How a file looks without reading it."""
+    return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
+
+
 def replace_file(file: Path, content: bytes, *, durable: bool = False) -> os.stat_result:
     """Readers see the old content or the new, never a part. Returns the status of what was written."""
     draft = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
@@ -46,7 +54,10 @@ def replace_file(file: Path, content: bytes, *, durable: bool = False) -> os.sta
             stream.flush()
             if durable:
                 os.fsync(stream.fileno())
-            written = os.fstat(stream.fileno())
+        # File times tick every few milliseconds. Dated a tick back, the file differs from any edit that follows at once.
+        earlier = time.time_ns() - _TICK_NS
+        os.utime(draft, ns=(earlier, earlier))
+        written = draft.stat()
         _rename(draft, file)
     except OSError:
         with suppress(OSError):
@@ -80,5 +91,16 @@ def sync_folder(folder: Path) -> None:
 def keep_damaged(board: Path, name: str, content: bytes) -> Path:
     """Keep bytes that are about to be replaced. The same bytes are kept once."""
     kept = board / "damaged" / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
-    replace_file(kept, content, durable=True)
+    if not kept.exists():
+        replace_file(kept, content, durable=True)
+    return kept
+
+
+def move_to_damaged(board: Path, *paths: Path) -> Path:
+    """Keep whole files and folders that are about to be replaced, in a new folder named after the time."""
+    (board / "damaged").mkdir(exist_ok=True)
+    kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S."), dir=board / "damaged"))
+    for path in paths:
+        with suppress(FileNotFoundError):
+            path.rename(kept / path.name)
     return kept

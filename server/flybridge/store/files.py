@@ -14,17 +14,27 @@ from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store import signals
 from flybridge.store.board import Board
-from flybridge.store.disk import replace_file
+from flybridge.store.disk import replace_file, stamp
 from flybridge.store.folder import TASK_FILE, Folder
 from flybridge.store.transaction import Versions
 
-
-def stamp(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns}:{status.st_size}"
+_BEHIND = " behind"  # after a stamp: the file is as we left it, but a later write failed
+_ALL_STAMPS = "SELECT id, stamp FROM strays UNION ALL SELECT id, stamp FROM tasks WHERE removed_in IS NULL"
 
 
 def content_of(record: Record) -> bytes:
     return to_json(record.file_document(), indent=2) + b"\n"
+
+
+def file_of(folder: Folder, table: str, key: Key) -> Path | None:
+    """Where a record is mirrored, if records of its kind are."""
+    if table == Task.table:
+        return folder.task_file(int(key))
+    if table == Workflow.table:
+        return folder.path / "workflows" / f"workflow_{int(key)}.json"
+    if table == Agent.table and os.path.basename(str(key)) == key:
+        return folder.path / "agents" / f"{key}.json"
+    return None
 
 
 class Files:
@@ -35,13 +45,15 @@ class Files:
 
     def unseen(self, task_ids: Iterable[int]) -> list[int]:
         """Those of these tasks whose file is there and is not as we left it."""
-        sql = "SELECT stamp FROM tasks WHERE id = ?"
         stamps = ((task_id, self._stamp_on_disk(task_id)) for task_id in task_ids)
-        return [task_id for task_id, found in stamps if found and found != self._board.index.value(sql, task_id)]
+        return [task_id for task_id, found in stamps if found and found != self._stamp(task_id).removesuffix(_BEHIND)]
+
+    def is_behind(self, task_id: int) -> bool:
+        return self._stamp(task_id).endswith(_BEHIND)
 
     def scan(self) -> list[int]:
         """Every task whose file was added, edited or deleted by someone else."""
-        known: dict[int, str] = dict(self._board.index.run("SELECT id, stamp FROM tasks WHERE removed_in IS NULL"))
+        known: dict[int, str] = dict(self._board.index.run(_ALL_STAMPS))
         found = {}
         for name in os.listdir(self._folder.path):
             if match := TASK_FILE.fullmatch(name):
@@ -53,6 +65,9 @@ class Files:
         """Note that these files have been read, so that they may be overwritten."""
         for task_id, seen in stamps.items():
             self._set_stamp(task_id, seen)
+            self._board.index.run("DELETE FROM strays WHERE id = ?", task_id)
+            if seen and not self._board.index.value("SELECT 1 FROM tasks WHERE id = ?", task_id):
+                self._board.index.run("INSERT INTO strays VALUES (?, ?)", task_id, seen)
 
     def write(self, records: Versions) -> None:
         """Bring files up to date. The log has the change already, so a file that fails is left for the next scan."""
@@ -72,7 +87,9 @@ class Files:
         mail = self._board.inbox(agent.name)
         signal = {
             "name": agent.name,
-            "state": agent.state,
+            "presence": agent.presence,
+            "control": agent.control or "",
+            "checkout": agent.checkout,
             "hooks": agent.hooks,
             "mail": bool(mail),
             "redirect": any(message.kind == "redirect" for message in mail),
@@ -88,25 +105,30 @@ class Files:
     def _write(self, table: str, key: Key, record: Record | None) -> None:
         if isinstance(record, Task):
             self._write_task(record)
-        elif isinstance(record, Workflow):
-            replace_file(self._folder.path / "workflows" / f"workflow_{record.id}.json", content_of(record))
-        elif table == Agent.table and os.path.basename(str(key)) == key:
-            file = self._folder.path / "agents" / f"{key}.json"
+        elif file := file_of(self._folder, table, key):
             if record:
                 replace_file(file, content_of(record))
             else:
                 file.unlink()
 
     def _write_task(self, task: Task) -> None:
+        file, content = self._folder.task_file(task.id), content_of(task)
         if self.unseen([task.id]):
+            # After a crash, or with a new index, it may be our own writing. Anything else waits to be adopted.
+            status = file.stat()
+            if status.st_size == len(content) and task.removed_in is None and file.read_bytes() == content:
+                self._set_stamp(task.id, stamp(status))
             return
         try:
             if task.removed_in is None:
-                self._set_stamp(task.id, stamp(replace_file(self._folder.task_file(task.id), content_of(task))))
+                self._set_stamp(task.id, stamp(replace_file(file, content)))
             else:
-                self._folder.task_file(task.id).unlink(missing_ok=True)
+                file.unlink(missing_ok=True)
         except OSError:
-            self._set_stamp(task.id, "behind")
+            self._set_stamp(task.id, self._stamp(task.id).removesuffix(_BEHIND) + _BEHIND)
+
+    def _stamp(self, task_id: int) -> str:
+        return self._board.index.value("SELECT stamp FROM tasks WHERE id = ?", task_id) or ""
 
     def _set_stamp(self, task_id: int, seen: str) -> None:
         self._board.index.run("UPDATE tasks SET stamp = ? WHERE id = ?", seen, task_id)
@@ -114,5 +136,5 @@ class Files:
     def _stamp_on_disk(self, task_id: int) -> str | None:
         try:
             return stamp(os.stat(f"{self._prefix}{task_id}.json"))
-        except FileNotFoundError:
+        except OSError:
             return None

@@ -7,10 +7,11 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store import location
-from flybridge.store.disk import read_json, replace_file, sync_folder
+from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
 FORMAT = 1
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
@@ -18,6 +19,42 @@ _OWN_FILES = (
     *("/.gitignore", "/board.json", "/lock", "/task_*.json", "/.*.tmp", "/workflows/", "/agents/", "/log/"),
     *("/activity/", "/snapshots/", "/diffs/", "/damaged/", "/cache/", "/worktrees/"),
 )
+
+
+class NewerFormatError(StorageError):
+    """The one fault that no repair may touch."""
+
+
+class Header(NamedTuple):
+    """What `board.json` says."""
+
+    id: str  # tells this board from an earlier one in the same place
+    shared_as: str = ""  # its name in the database, if this folder is a mirror
+    machine: str = ""  # this mirror's own name
+
+    @classmethod
+    def new(cls) -> "Header":
+        return cls(uuid.uuid4().hex)
+
+
+def read_header(board: Path) -> Header | None:
+    """Refuses a newer format."""
+    file = board / "board.json"
+    try:
+        header = read_json(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except InvalidError as error:
+        raise StorageError(f"{error} Run `flybridge doctor --repair`.") from error
+    if not isinstance(header, dict) or not isinstance(header.get("format"), int):
+        raise StorageError(f"{file} does not give the board's format. Run `flybridge doctor --repair`.")
+    if header["format"] > FORMAT:
+        raise NewerFormatError(
+            f"The board {board} has format {header['format']}, and this Flybridge reads up to {FORMAT}. "
+            "Upgrade Flybridge; the board was not touched."
+        )
+    identity, shared_as, machine = (str(header.get(name, "")) for name in Header._fields)
+    return Header(re.sub(r"\W", "", identity), shared_as, machine)
 
 
 @dataclass(frozen=True)
@@ -60,23 +97,15 @@ class Folder:
             return True
         return self.path.is_dir() and any(map(TASK_FILE.fullmatch, os.listdir(self.path)))
 
-    def identity(self) -> str | None:
-        """The id that tells this board from an earlier one in the same place. Refuses a newer format."""
-        file = self.path / "board.json"
+    def header(self) -> Header | None:
+        return read_header(self.path)
+
+    def header_stamp(self) -> str:
+        """Differs once the board was repaired, restored, shared or upgraded."""
         try:
-            header = read_json(file)
-        except FileNotFoundError:
-            return None
-        except InvalidError as error:
-            raise StorageError(f"{error} Run `flybridge doctor --repair`.") from error
-        if not isinstance(header, dict) or not isinstance(header.get("format"), int):
-            raise StorageError(f"{file} does not give the board's format. Run `flybridge doctor --repair`.")
-        if header["format"] > FORMAT:
-            raise StorageError(
-                f"The board {self.path} has format {header['format']}, and this Flybridge reads up to {FORMAT}. "
-                "Upgrade Flybridge; the board was not touched."
-            )
-        return re.sub(r"\W", "", str(header.get("id", "")))
+            return stamp(os.stat(os.path.join(self.path, "board.json")))
+        except OSError:
+            return ""
 
     def make(self) -> None:
         """Make the folder, private and hidden from git. In a folder that was there before, hide only our files."""
@@ -90,15 +119,15 @@ class Folder:
         with suppress(FileExistsError), (self.path / ".gitignore").open("x", encoding="utf-8") as file:
             file.write("*\n" if ours else "\n".join(_OWN_FILES) + "\n")
 
-    def write_header(self, identity: str | None = None) -> str:
+    def write_header(self, header: Header) -> Header:
         """Call with the lock held."""
+        self.make()
         ignore = self.path / ".gitignore"
         present = ignore.read_bytes().decode("utf-8", "replace").split()
         if "*" not in present and (missing := [line for line in _OWN_FILES[1:] if line not in present]):
             with ignore.open("a", encoding="utf-8") as file:
                 file.write("\n" + "\n".join(missing) + "\n")
-        identity = identity or uuid.uuid4().hex
-        header = json.dumps({"format": FORMAT, "id": identity}, indent=2) + "\n"
-        replace_file(self.path / "board.json", header.encode(), durable=True)
+        document = {"format": FORMAT} | {name: value for name, value in header._asdict().items() if value}
+        replace_file(self.path / "board.json", json.dumps(document, indent=2).encode() + b"\n", durable=True)
         sync_folder(self.path.parent)
-        return identity
+        return header

@@ -1,18 +1,20 @@
 """Entering log lines that the index lacks: after a crash, from another machine, or all of them."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from flybridge.model.errors import StorageError
 from flybridge.model.event import Commit
 from flybridge.model.record import Document, Key
-from flybridge.model.wording import explain
+from flybridge.model.wording import explain, one_line
 from flybridge.store import lines
 from flybridge.store.board import Board
 from flybridge.store.files import Files
 from flybridge.store.index import Head
 from flybridge.store.indexing import RECORD_TYPES, Indexer
+from flybridge.store.location import BOARD_NAME
 from flybridge.store.log import Log, Position
 from flybridge.store.transaction import Versions
 
@@ -21,15 +23,36 @@ Batch = list[tuple[Position, Commit]]
 
 def catch_up(log: Log, board: Board, files: Files | None) -> None:
     """Call with the local lock held, unless the folder is read-only; then there are no `files` to write."""
+    head = board.index.head()
+    _insist_on_length(log, head)
+    if log.ends_at(head.end) and not log.size(head.end.segment + 1):
+        return
     touched: set[tuple[str, Key]] = set()
     with board.index.transaction():
-        for batch, end in _batches(log, board.index.head()):
+        for batch, end in _batches(log, head):
             touched.update(_enter(board, batch, end))
         if files:
             for table, key in touched:
                 files.write({(table, key): board.get(RECORD_TYPES[table], key)})
             log.set_aside_torn_line(board.index.head().end)
         board.index.run("COMMIT")
+
+
+def _insist_on_length(log: Log, head: Head) -> None:
+    """A log that was cut short or deleted must not pass for a younger board."""
+    if log.size(head.end.segment) < head.end.offset:
+        raise StorageError(
+            f"{log.segment(head.end.segment)} is shorter than it was, so commits are missing. "
+            "Run `flybridge doctor --repair`."
+        )
+    if head.number == 0 and not log.size(1) and _had_commits(log.board):
+        raise StorageError(f"The log of {log.board} is missing. Run `flybridge doctor --repair`.")
+
+
+def _had_commits(board: Path) -> bool:
+    """Task files prove nothing, since other tools write them too. Nor does an `agents` folder of someone else's."""
+    ours = board.name == BOARD_NAME and any(board.glob("agents/*.json"))
+    return ours or any(board.glob("workflows/workflow_*.json"))
 
 
 def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
@@ -40,9 +63,9 @@ def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
         try:
             commit = lines.decode(line)
         except ValueError as error:
-            raise _damaged(log, start, str(error)) from error
+            raise damaged_at(log, start, str(error)) from error
         if commit.number != number:
-            raise _damaged(log, start, f"commit {number} is missing")
+            raise damaged_at(log, start, f"commit {number} is missing")
         batch.append((start, commit))
         end = start.after(line)
         if end.offset == 0:
@@ -51,7 +74,7 @@ def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
     if batch:
         yield batch, end
     if log.size(end.segment + 1):
-        raise _damaged(log, end, "the file ends early")
+        raise damaged_at(log, end, "the file ends early")
 
 
 def _enter(board: Board, batch: Batch, end: Position) -> Versions:
@@ -71,16 +94,16 @@ def _enter(board: Board, batch: Batch, end: Position) -> Versions:
                 indexer.drop_agent(key)
             else:
                 indexer.put(old[table, key], RECORD_TYPES[table].model_validate(document))
-    except (ValidationError, KeyError) as error:
-        cause = explain(error) if isinstance(error, ValidationError) else f"unknown table {error}"
+        indexer.add_commits(batch, end)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else one_line(repr(error))
         raise StorageError(
             f"The log holds a record that is not valid ({cause}). Run `flybridge doctor --repair`."
         ) from error
-    indexer.add_commits(batch, end)
     return old
 
 
-def _damaged(log: Log, at: Position, cause: str) -> StorageError:
+def damaged_at(log: Log, at: Position, cause: str) -> StorageError:
     line = 1 + sum(start < at for start, _ in log.read(Position(at.segment, 0)))
     return StorageError(
         f"{log.segment(at.segment)} is damaged at line {line}: {cause}. Run `flybridge doctor --repair`."

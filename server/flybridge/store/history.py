@@ -26,6 +26,9 @@ class History:
     def last_seq(self) -> int:
         return self._index.value("SELECT max(seq) FROM events") or 0
 
+    def last_seq_until(self, commit: int) -> int:
+        return self._index.value("SELECT seq FROM events WHERE number <= ? ORDER BY seq DESC LIMIT 1", commit) or 0
+
     def event(self, seq: int) -> Event | None:
         return next(iter(self.events(after=seq - 1, until=seq)), None)
 

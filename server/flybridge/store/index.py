@@ -14,8 +14,16 @@ from typing import Any, NamedTuple
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.log import Position
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 Row = tuple[Any, ...]
+
+
+class IndexFailedError(StorageError):
+    """The log may well be sound."""
+
+
+def index_file(board: Path) -> Path:
+    return board / "cache" / f"index-{INDEX_VERSION}.sqlite"
 
 
 class Head(NamedTuple):
@@ -32,11 +40,13 @@ class Index:
     def __init__(self, file: Path | None = None) -> None:
         self._file = file
         self._turn = threading.RLock()
-        self._connection = sqlite3.connect(
-            file or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
-        )
-        self._inode = file and file.stat().st_ino
         self._damaged = False
+        self._inode = 0
+        with self._guard():
+            self._connection = sqlite3.connect(
+                file or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+            )
+        self._inode = file.stat().st_ino if file else 0
 
     @classmethod
     def create(cls, file: Path | None, board: str) -> "Index":
@@ -58,17 +68,23 @@ class Index:
         if not file.exists():
             return None
         index = cls(file)
-        with suppress(StorageError):
+        try:
             index.run("PRAGMA synchronous = NORMAL")  # a power cut may lose its last commits, which the log still has
-            if index.head().board == board:
+            if index.value("SELECT 1 FROM sqlite_schema WHERE name = 'head'") and index.head().board == board:
                 return index
+        except IndexFailedError:
+            if not index._damaged:
+                raise  # a full disk is no reason to throw it away
         index.close()
         return None
 
     def usable(self) -> bool:
         """False once the file is damaged, deleted or replaced."""
+        return not self._damaged and self._is_in_place()
+
+    def _is_in_place(self) -> bool:
         try:
-            return not self._damaged and self._file is not None and os.stat(self._file).st_ino == self._inode
+            return self._file is not None and os.stat(self._file).st_ino == self._inode
         except OSError:
             return False
 
@@ -125,10 +141,10 @@ class Index:
             return InvalidError("A text in the call holds half of a surrogate pair. Send whole Unicode characters.")
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             self._damaged = True
-            if self._file:
+            if self._file and self._is_in_place():
                 with suppress(OSError):
                     self._file.unlink()
-            return StorageError(
+            return IndexFailedError(
                 "The board's index was damaged, and is rebuilt from the log. Nothing is lost; call again."
             )
-        return StorageError(f"The board's index {self._file} failed: {error}.")
+        return IndexFailedError(f"The board's index {self._file} failed: {error}.")

@@ -57,9 +57,8 @@ class Log:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """While this is held, the files hold every line there is, and nobody else appends."""
-        with self.local_lock():
-            yield
+        """Taken inside the local lock. While it is held, the files hold every line there is, and nobody else appends."""
+        yield
 
     def append(self, end: Position, line: bytes) -> None:
         """The line is on disk when this returns, and absent when it raises."""
@@ -96,7 +95,7 @@ class Log:
     def size(self, segment: int) -> int:
         try:
             return os.stat(self.segment(segment)).st_size
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return 0
 
     def ends_at(self, position: Position) -> bool:

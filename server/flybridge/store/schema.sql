@@ -34,6 +34,9 @@ CREATE INDEX tasks_by_chain ON tasks (chain DESC) WHERE open;
 CREATE INDEX tasks_interrupted ON tasks (priority) WHERE interrupted;
 CREATE INDEX tasks_unmerged ON tasks (id) WHERE open AND status = 'completed';
 
+-- Files that are named like a task's and could not be adopted.
+CREATE TABLE strays (id INTEGER PRIMARY KEY, stamp TEXT);
+
 -- `waiter` cannot finish before `needed`: a dependent and its dependency, or a parent and its subtask.
 CREATE TABLE waits (needed INTEGER, waiter INTEGER, nested INTEGER, PRIMARY KEY (needed, waiter, nested)) WITHOUT ROWID;
 CREATE INDEX waits_by_waiter ON waits (waiter);

@@ -1,12 +1,10 @@
 """One process's handle on a board: reading it, committing to it and following it."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import Path
 from typing import Self
 
 from pydantic_core import PydanticSerializationError
@@ -18,9 +16,9 @@ from flybridge.model.task import Task
 from flybridge.store import backups, lines
 from flybridge.store.board import Board
 from flybridge.store.files import Files
-from flybridge.store.folder import Folder
-from flybridge.store.following import catch_up
-from flybridge.store.index import INDEX_VERSION, Index
+from flybridge.store.folder import Folder, Header
+from flybridge.store.following import catch_up, damaged_at
+from flybridge.store.index import Index, IndexFailedError, index_file
 from flybridge.store.log import Log, Position
 from flybridge.store.settings import read_settings
 from flybridge.store.transaction import Transaction
@@ -39,14 +37,14 @@ class Store:
     def __init__(self, folder: Folder, clock: Callable[[], float] | None = None) -> None:
         self.folder = folder
         self.log = Log(folder.path)
-        self.now = clock or self.log.now
-        self._opening = threading.RLock()
+        self.wrote = False
+        self._clock = clock
+        self._turn = threading.RLock()  # never held while waiting for the board's lock
         self._reader: Index | None = None  # never waits for a commit in another thread
         self._writer: Index | None = None
-        self._empty: Board | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None  # holds the index of a read-only board
+        self._private: Index | None = None  # in memory, while the index in the folder cannot be written
+        self._header_stamp = ""
         self._settings: Settings | None = None
-        self.wrote = False
 
     def __enter__(self) -> Self:
         return self
@@ -59,20 +57,20 @@ class Store:
             with suppress(OSError, StorageError):
                 self.back_up()
         self.wrote = False
-        for index in filter(None, (self._reader, self._writer)):
+        for index in filter(None, (self._reader, self._writer, self._private)):
             index.close()
-        self._reader = self._writer = None
+        self._reader = self._writer = self._private = None
         self.log.close()
-        if self._scratch:
-            self._scratch.cleanup()
-            self._scratch = None
+
+    def now(self) -> float:
+        return self._clock() if self._clock else self.log.now()
 
     def exists(self) -> bool:
         return self._reader is not None or self.folder.exists()
 
     @property
     def read_only(self) -> bool:
-        return self._scratch is not None
+        return not os.access(self.folder.path, os.W_OK) and self.folder.path.is_dir()
 
     def settings(self) -> Settings:
         """The last good settings, or the defaults. What must not run on a guess calls `read_settings`."""
@@ -82,16 +80,18 @@ class Store:
 
     def read(self) -> Board:
         """The board with every acknowledged commit in it. One that does not exist yet is empty."""
-        reader = self._reader
-        if reader and reader.usable() and self.log.ends_at(reader.head().end):
-            return Board(reader)
+        with suppress(IndexFailedError):
+            reader = self._reader
+            if reader and reader.usable() and self.log.ends_at(reader.head().end):
+                return Board(reader)
         if not self.exists():
-            self._empty = self._empty or Board(Index.create(None, ""))
-            return self._empty
+            return Board(self._private_index())
         with self.named_failures():
-            self._open()
-            with self._local_lock():
-                self._follow()
+            try:
+                with self.locked():
+                    self._follow()
+            except (OSError, IndexFailedError):  # a read-only folder or a full disk
+                return self._read_privately()
         assert self._reader
         return Board(self._reader)
 
@@ -99,27 +99,48 @@ class Store:
     def write(self, actor: str) -> Iterator[Transaction]:
         """Decide and commit under the lock. If the body raises, nothing changes."""
         settings = self.settings()
-        with self.named_failures():
-            self._open()
-            if self.read_only:
-                raise StorageError(f"The board {self.folder.path} is read-only. Make it writable, then call again.")
-            with self.log.lock():
-                index = self._follow()
-                with index.transaction():
-                    tx = Transaction(index, self.folder, actor, self.now(), self.log.machine, settings)
-                    yield tx
-                    self._commit(tx)
+        with self.named_failures(), self.locked(), self.log.lock():
+            index = self._follow()
+            with index.transaction():
+                tx = Transaction(index, self.folder, actor, self.now(), self.log.machine, settings)
+                yield tx
+                self._commit(tx)
 
-    def commits(self, after: int, until: int) -> Iterator[Commit]:
-        """The commits numbered `after + 1` to `until`."""
-        for row in self.read().index.run("SELECT segment, offset FROM commits WHERE number = ?", after + 1):
-            for _, line in islice(self.log.read(Position(*row)), max(0, until - after)):
-                yield lines.decode(line)
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other threads and processes out of the folder. The board and its index are created if need be."""
+        if not self._is_open():
+            self._prepare()
+        if self.read_only:
+            raise PermissionError(0, "the board is read-only", self.folder.path)
+        with self.log.local_lock():
+            if not self._is_open():
+                self._connect()
+            yield
+
+    def commits_in(self, board: Board, after: int, until: int) -> Iterator[Commit]:
+        """The commits numbered `after + 1` to `until`. It takes no lock."""
+        for row in board.index.run("SELECT segment, offset FROM commits WHERE number = ?", after + 1):
+            for start, line in islice(self.log.read(Position(*row)), max(0, until - after)):
+                try:
+                    yield lines.decode(line)
+                except ValueError as error:
+                    raise damaged_at(self.log, start, str(error)) from error
 
     def back_up(self) -> None:
         head = self.read().index.head()
         if head.number:
             backups.back_up(self.folder, head.board, head.end)
+
+    @contextmanager
+    def named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            place = error.filename or self.folder.path
+            raise StorageError(f"Cannot use {place}: {error.strerror or error}. Nothing was changed.") from error
+        except PydanticSerializationError as error:
+            raise InvalidError(f"A value in the call cannot be stored: {error}.") from error
 
     def _commit(self, tx: Transaction) -> None:
         files = Files(self.folder, tx)
@@ -134,61 +155,50 @@ class Store:
             self.log.append(head.end, line)
             self.wrote = True
         # The commit stands. If the rest fails, or this process dies, the next holder of the lock finishes it.
-        with suppress(StorageError):
+        with suppress(StorageError, OSError):
             files.write({(Task.table, task_id): tx.get(Task, task_id) for task_id in tx.files_to_rewrite} | tx.after)
             tx.index.run("COMMIT")
 
-    def _open(self) -> None:
-        """Open the index, creating the board or the index if need be."""
-        if self._reader and self._reader.usable():
-            return
+    def _is_open(self) -> bool:
+        usable = self._reader and self._writer and self._reader.usable() and self._writer.usable()
+        return bool(usable) and self._header_stamp == self.folder.header_stamp()
+
+    def _prepare(self) -> None:
+        """What comes before the lock, which is itself a file in the folder."""
         if self._reader and not self.folder.exists():
             raise StorageError(
                 f"The board {self.folder.path} was deleted while in use. "
                 "Run `flybridge restore` to bring it back, or `flybridge init` to start an empty one."
             )
-        self.folder.identity()  # refuses a newer format before anything is touched
-        if self.folder.path.is_dir() and not os.access(self.folder.path, os.W_OK):
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="flybridge-")
-        elif not (self.folder.path / "board.json").exists():
+        if self.folder.header() is None:  # refuses a newer format before anything is touched
             self.folder.make()
-        with self._local_lock():
-            if not (self._reader and self._reader.usable()):
-                self._connect()
 
-    def _connect(self) -> Index:
-        identity = self.folder.identity()
-        if identity is None:
-            identity = "" if self.read_only else self.folder.write_header()
-        cache = Path(self._scratch.name) if self._scratch else self.folder.path / "cache"
-        file = cache / f"index-{INDEX_VERSION}.sqlite"
-        self._writer = Index.open(file, identity) or Index.create(file, identity)
+    def _connect(self) -> None:
+        header = self.folder.header() or self.folder.write_header(Header.new())
+        file = index_file(self.folder.path)
+        self._writer = Index.open(file, header.id) or Index.create(file, header.id)
         self._reader = Index(file)
-        return self._writer
+        self._header_stamp = self.folder.header_stamp()
+        self._private = None
 
     def _follow(self) -> Index:
-        """With the local lock held: the writer's index, level with the log."""
-        index = self._writer if self._writer and self._writer.usable() else self._connect()
-        end = index.head().end
-        if self.log.size(end.segment) < end.offset:
-            raise StorageError(
-                f"{self.log.segment(end.segment)} is shorter than it was, so commits are missing. "
-                "Run `flybridge doctor --repair`."
-            )
-        if not self.log.ends_at(end) or self.log.size(end.segment + 1):
-            board = Board(index)
-            catch_up(self.log, board, None if self.read_only else Files(self.folder, board))
-        return index
+        """With the folder locked: the writer's index, level with the log."""
+        assert self._writer
+        board = Board(self._writer)
+        catch_up(self.log, board, Files(self.folder, board))
+        return self._writer
 
-    def _local_lock(self) -> AbstractContextManager[object]:
-        return self._opening if self.read_only else self.log.local_lock()
+    def _private_index(self, identity: str = "") -> Index:
+        with self._turn:
+            if self._private is None or self._private.head().board != identity:
+                self._private = Index.create(None, identity)
+            return self._private
 
-    @contextmanager
-    def named_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            place = error.filename or self.folder.path
-            raise StorageError(f"Cannot use {place}: {error.strerror or error}. Nothing was changed.") from error
-        except PydanticSerializationError as error:
-            raise InvalidError(f"A value in the call cannot be stored: {error}.") from error
+    def _read_privately(self) -> Board:
+        header = self.folder.header()
+        if header is None and self.folder.exists() and not self.log.size(1):
+            raise StorageError(f"{self.folder.path} has task files but no log, and takes no writes. Make it writable.")
+        with self._turn:
+            board = Board(self._private_index(header.id if header else ""))
+            catch_up(self.log, board, None)
+        return board

@@ -6,6 +6,8 @@ from pathlib import Path
 
 
 def data_folder() -> Path:
+    if named := os.environ.get("FLYBRIDGE_DATA_HOME"):
+        return Path(named)
     from platformdirs import user_data_path
 
     return user_data_path("flybridge", appauthor=False)
