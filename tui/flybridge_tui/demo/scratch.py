@@ -1,0 +1,78 @@
+"""The demo's throwaway surroundings: a folder, an environment cut off from the user's, and a git repository."""
+
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from flybridge.repo.git import git
+
+_GIT_CONFIG = """\
+[user]
+    name = Flybridge demo
+    email = demo@example.com
+[core]
+    excludesFile =
+    attributesFile =
+"""
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """While it lasts, this process and its children keep their backups, approvals and git settings inside it."""
+    with _signals_as_exit(), tempfile.TemporaryDirectory(prefix="flybridge-demo-") as name:
+        folder = Path(name).resolve()
+        (folder / "gitconfig").write_text(_GIT_CONFIG, encoding="utf-8")
+        with _environment(
+            FLYBRIDGE_DATA_HOME=str(folder / "data"),
+            GIT_CONFIG_GLOBAL=str(folder / "gitconfig"),
+            GIT_CONFIG_NOSYSTEM="1",
+        ):
+            yield folder
+
+
+def make_repository(root: Path, files: Mapping[str, str]) -> None:
+    for path, text in files.items():
+        write_file(root / path, text)
+    git(root, "init", "--quiet", "--template=", "--initial-branch=main")
+    git(root, "add", "--all")
+    git(root, "commit", "--quiet", "--message=Sign in with a password")
+
+
+def write_file(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def _environment(**variables: str) -> Iterator[None]:
+    users = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("GIT_", "FLYBRIDGE_"))}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(users)
+
+
+@contextmanager
+def _signals_as_exit() -> Iterator[None]:
+    """By default these signals end a process without running its clean-up."""
+
+    def leave(number: int, _: object) -> None:
+        for ending in _ENDINGS:
+            signal.signal(ending, signal.SIG_IGN)  # a closed terminal sends several
+        raise SystemExit(128 + number)
+
+    endings = _ENDINGS if threading.current_thread() is threading.main_thread() else []
+    handlers = {ending: signal.signal(ending, leave) for ending in endings}
+    try:
+        yield
+    finally:
+        for ending, handler in handlers.items():
+            signal.signal(ending, handler)
