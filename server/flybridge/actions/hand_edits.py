@@ -90,7 +90,7 @@ def _read(tx: Transaction, task_id: int) -> _File | None:
     if (content := _content(tx, task_id)) is None:
         return None
     try:
-        task = parse_task(content, path.name, task_id)
+        task = _parse(content, path.name, task_id)
     except InvalidError as error:
         _report(tx, task_id, content, str(error))
         return None
@@ -135,7 +135,7 @@ def _outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> Non
     tx.files_to_rewrite.add(known.id)
 
 
-def parse_task(content: bytes, name: str, task_id: int) -> Task:
+def _parse(content: bytes, name: str, task_id: int) -> Task:
     document = parse_json(content, name)
     if not isinstance(document, dict):
         raise InvalidError(f"{name}, line 1: a task file holds one JSON object.")
@@ -152,6 +152,11 @@ def parse_task(content: bytes, name: str, task_id: int) -> Task:
             f"{name}{_line_of(content, ['id'])}: its id is {task.id}, and must be {task_id} as in its name."
         )
     return task
+
+
+def says_the_same(content: bytes, task: Task) -> bool:
+    """Whether a file differs from a task only in its layout."""
+    return not _edited(task, _parse(content, "", task.id))
 
 
 def _as_people_type_it(document: Document) -> Document:

@@ -1,6 +1,8 @@
 """Copies of boards' logs and patches in the user's data folder, because `git clean -fdx` deletes a board."""
 
+import os
 import shutil
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from flybridge.store.log import Position
 from flybridge.store.user_data import data_folder, key_of
 
 LIMIT_BYTES = 2 * 1024**3
+_TAIL_BYTES = 8192
 
 
 class Backup(NamedTuple):
@@ -28,24 +31,40 @@ def _home() -> Path:
 def back_up(folder: Folder, identity: str, end: Position) -> None:
     """The log only grows, so this copies just what the copy lacks, up to the last commit."""
     copy = _home() / f"{key_of(folder.path)}-{identity[:12]}"
-    if end.offset and _size(copy / "log" / f"{end.segment:06}.jsonl") == end.offset:
-        return
     _home().mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(_home() / "lock", poll_interval=0.005):
-        segments = len(list((copy / "log").glob("*.jsonl")))
+        segments = len(list(copy.glob("log/*.jsonl")))
+        if segments and not _is_start_of(copy / _segment(segments), folder.path / _segment(segments)):
+            # The board lost or changed some of its past, which this copy may be the last to hold.
+            copy.rename(copy.with_name(f"{key_of(folder.path)}-{uuid.uuid4().hex[:12]}"))
+            segments = 0
         for name in ("log", "diffs"):
             (copy / name).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder.path / "board.json", copy / "board.json")
+        _copy_if_changed(folder.path / "board.json", copy / "board.json")
         for number in range(max(segments, 1), end.segment + bool(end.offset)):
-            name = f"log/{number:06}.jsonl"
-            _extend(copy / name, folder.path / name, end.offset if number == end.segment else _size(folder.path / name))
+            original = folder.path / _segment(number)
+            _extend(copy / _segment(number), original, end.offset if number == end.segment else _size(original))
+        _copy_patches(folder.path / "diffs", copy / "diffs")
         if end.segment > segments:
             _keep_within_limit(copy)
-        _copy_patches(folder.path / "diffs", copy / "diffs")
+
+
+def _segment(number: int) -> str:
+    return f"log/{number:06}.jsonl"
 
 
 def _size(file: Path) -> int:
     return file.stat().st_size if file.exists() else 0
+
+
+def _is_start_of(copy: Path, original: Path) -> bool:
+    """Every line has its time in it, so the copy's last lines settle this."""
+    if _size(original) < _size(copy):
+        return False
+    with copy.open("rb") as copied, original.open("rb") as source:
+        source.seek(copied.seek(max(0, _size(copy) - _TAIL_BYTES)))
+        tail = copied.read()
+        return source.read(len(tail)) == tail
 
 
 def _extend(copy: Path, original: Path, size: int) -> None:
@@ -54,13 +73,17 @@ def _extend(copy: Path, original: Path, size: int) -> None:
         target.write(source.read(max(0, size - target.tell())))
 
 
+def _copy_if_changed(original: Path, copy: Path) -> None:
+    if not copy.exists() or copy.stat().st_mtime_ns != original.stat().st_mtime_ns:
+        shutil.copy2(original, copy)
+
+
 def _copy_patches(original: Path, copy: Path) -> None:
-    copied = copy.stat().st_mtime
-    if original.exists() and original.stat().st_mtime >= copied - 1:
+    """Copies carry their originals' times, which are compared only for equality: the clock may be set back."""
+    if original.exists() and (changed := original.stat().st_mtime_ns) != copy.stat().st_mtime_ns:
         for patch in original.glob("*.patch"):
-            if patch.stat().st_mtime >= copied - 1 or not (copy / patch.name).exists():
-                shutil.copyfile(patch, copy / patch.name)
-        copy.touch()
+            _copy_if_changed(patch, copy / patch.name)
+        os.utime(copy, ns=(changed, changed))
 
 
 def _describe(path: Path) -> Backup:

@@ -10,6 +10,14 @@ from flybridge.store.index import Index, Row
 
 _COLUMNS = "seq, time, type, actor, task_id, workflow_id, summary, data"
 _OF_WORK = "type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*'"  # as in the index events_of_work
+# A deleted task's decisions and issues go with it. Cleared tasks stay searchable.
+_NOT_DELETED = """+rowid NOT IN (
+    WITH gone(id) AS (
+        SELECT id FROM tasks CROSS JOIN events ON seq = removed_in
+        WHERE removed_in IS NOT NULL AND type = 'task.deleted'
+    )
+    SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
+)"""
 _MONTH = 30 * 86_400
 
 
@@ -72,7 +80,8 @@ class History:
         return self._index.value(f"SELECT count(*) {source}", *values), [_event(row) for row in page]
 
     def matches(self, expression: str) -> int:
-        return self._index.value("SELECT count(*) FROM words WHERE words MATCH ?", expression) if expression else 0
+        sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED}"
+        return self._index.value(sql, expression) if expression else 0
 
     def best(self, expression: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
         """A page of tasks, decisions and issues, by match times importance, faded by age."""
@@ -91,9 +100,10 @@ def _event(row: Row) -> Event:
 
 
 # A decision never falls below half its weight and architecture does not fade at all; the rest halves in a month.
-_RANKED = """
+_RANKED = f"""
     WITH matches(found, fit) AS (
-        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words WHERE words MATCH ?1 ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
+        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words WHERE words MATCH ?1 AND {_NOT_DELETED}
+        ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
     ), weighed(found, fit, weight, floor, time) AS (
         SELECT found, fit,
             CASE WHEN found >= 0 THEN (1.5 - priority / 4.0) * iif(removed_in IS NULL, 1.0, 0.5)

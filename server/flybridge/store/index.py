@@ -4,6 +4,7 @@ It holds nothing that the log does not, and is built again whenever it is missin
 """
 
 import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +25,12 @@ class IndexFailedError(StorageError):
 
 def index_file(board: Path) -> Path:
     return board / "cache" / f"index-{INDEX_VERSION}.sqlite"
+
+
+def discard_cache(board: Path) -> None:
+    """With the lock held. Every process then opens the board anew."""
+    index_file(board).unlink(missing_ok=True)
+    shutil.rmtree(board / "cache", ignore_errors=True)
 
 
 class Head(NamedTuple):

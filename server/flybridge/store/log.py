@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -62,12 +62,28 @@ class Log:
 
     def append(self, end: Position, line: bytes) -> None:
         """The line is on disk when this returns, and absent when it raises."""
+        self._write(end, line)
+
+    def extend(self, end: Position, lines: Iterable[bytes]) -> Position:
+        """Append many lines, with one write to a segment. Returns the new end."""
+        start, run = end, []
+        for line in lines:
+            run.append(line)
+            end = end.after(line)
+            if end.offset == 0:
+                self._write(start, b"".join(run))
+                start, run = end, []
+        if run:
+            self._write(start, b"".join(run))
+        return end
+
+    def _write(self, end: Position, content: bytes) -> None:
         path = Path(self.segment(end.segment))
         if end.offset == 0:
             path.parent.mkdir(exist_ok=True)
         with path.open("ab", buffering=0) as file:
             try:
-                rest = memoryview(line)
+                rest = memoryview(content)
                 while rest:
                     rest = rest[file.write(rest) :]
                 os.fsync(file.fileno())

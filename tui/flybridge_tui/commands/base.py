@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import click
 
 from flybridge.actions import hand_edits, presence, triggers
-from flybridge.model.wording import inert
+from flybridge.model.errors import StorageError
+from flybridge.model.wording import inert, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
@@ -34,11 +36,17 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(folder: Folder, **options: Any) -> None:
         with Store(folder) as store:
-            hand_edits.adopt_recent(store, scan_up_to=2_000)
-            presence.refresh(store)
-            command(store, **options)
-            if store.wrote:
-                triggers.run_due(store)
+            with suppress(StorageError):  # a board that takes no writes can still be read
+                hand_edits.adopt_recent(store, scan_up_to=2_000)
+                presence.refresh(store)
+            try:
+                command(store, **options)
+            finally:
+                if store.wrote:  # a refusal may be logged too
+                    with suppress(StorageError):
+                        triggers.run_due(store)
+            if store.log.trouble:
+                click.echo(f"flybridge: {one_line(store.log.trouble, 2000)}", err=True)
 
     return run
 
