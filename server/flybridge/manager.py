@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from flybridge.actions import direct, hand_edits, removal, tasks
+from flybridge.actions import agents, direct, hand_edits, presence, removal, tasks, triggers
 from flybridge.actions.caller import Caller
 from flybridge.model.drafts import Owner, TaskDraft, TaskReference
 from flybridge.model.errors import InvalidError
@@ -17,6 +17,7 @@ from flybridge.store.board import Board
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
+_AGENT = "python"
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -33,14 +34,14 @@ class TaskManager:
 
     def __init__(self, tasks_dir: Path | str) -> None:
         self._store = Store(Folder.find(tasks_dir))
-        self._caller = Caller(self._store, "python")
+        self._caller = Caller(self._store, _AGENT)
         if not self._store.exists():
             self._caller.commit(lambda _: None)
         hand_edits.adopt_all(self._store)
 
     def create(self, subject: str, description: str = "") -> str:
         self._board()
-        return _json(tasks.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
+        return self._written(tasks.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
 
     def get(self, task_id: TaskReference) -> str:
         return _json(self._board(task_id).task(task_id))
@@ -48,16 +49,19 @@ class TaskManager:
     def update(self, task_id: TaskReference, status: str | None = None, owner: str | None = None) -> str:
         given = _checked(_Update, status=status, owner=owner)
         self._board(task_id)
-        return _json(direct.update(self._caller, task_id, given.status, given.owner))
+        if given.status == "in_progress":
+            agents.arrive(self._caller, _AGENT)  # a claim needs a lease, and only an agent on the board has one
+        return self._written(direct.update(self._caller, task_id, given.status, given.owner))
 
     def add_blocked_by(self, task_id: TaskReference, blocked_by: TaskReference | list[int] | list[str]) -> str:
         self._board(task_id)
         blockers = [blocked_by] if isinstance(blocked_by, int | str) else blocked_by
-        return _json(tasks.relink(self._caller, task_id, add_blocked_by=blockers))
+        return self._written(tasks.relink(self._caller, task_id, add_blocked_by=blockers))
 
     def delete(self, task_id: TaskReference) -> str:
         task = self._board(task_id).task(task_id)
         backup = removal.delete(self._caller, task.id).backup
+        triggers.run_due(self._store)
         return f"Deleted task #{task.id}. `flybridge restore {backup}` brings it back."
 
     def list_all(self) -> str:
@@ -85,7 +89,15 @@ class TaskManager:
 
     def _board(self, task_id: TaskReference | None = None) -> Board:
         hand_edits.adopt_recent(self._store, task_id)
+        if agent := self._store.read().find_agent(_AGENT):
+            presence.renew(self._store, agent.name)
+            if not agent.live and not self._store.read_only:
+                agents.arrive(self._caller, _AGENT)
         return self._store.read()
+
+    def _written(self, task: Task) -> str:
+        triggers.run_due(self._store)
+        return _json(task)
 
 
 def _checked(kind: type[M], **values: object) -> M:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from flybridge.actions import budgets, presence, renaming
 from flybridge.actions.caller import transactional
 from flybridge.actions.ownership import PermissionDeniedError
-from flybridge.model.agent import PERMISSIONS, Agent, Permission, Role, allows, checked_name, fold, name_from
+from flybridge.model.agent import Agent, Permission, Role, allows, checked_name, fold, lesser, name_from
 from flybridge.model.budgets import check_role
 from flybridge.model.errors import ConflictError, ForbiddenError
 from flybridge.store.board import Board
@@ -37,12 +37,16 @@ def free_name(board: Board, stem: str, reusable: Callable[[Agent], bool] = lambd
     return next(name for name in names if (holder := board.find_agent(name)) is None or reusable(holder))
 
 
+def is_under(board: Board, name: str, head: str) -> bool:
+    """Whether an agent is `head` or one of its descendants."""
+    return name == head or any(ancestor.name == head for ancestor in board.ancestors(name))
+
+
 def _join(tx: Transaction, name: str, parent: Agent | None, **fields: Any) -> Agent:
-    permission = ("write" if allows(parent.permission, "write") else "read") if parent else "destructive"
     agent = Agent(
         name=name,
         parent=parent.name if parent else None,
-        permission=permission,
+        permission=lesser(parent.permission, "write") if parent else "destructive",
         machine=tx.machine,
         created_at=tx.now,
         seen_at=tx.now,
@@ -107,26 +111,40 @@ def register(tx: Transaction, name: str, profile: Profile, parent: str | None = 
     """Create or update the caller or one of its descendants."""
     agent = tx.find_agent(name)
     above = tx.agent(parent or tx.actor)
-    if agent is None or not (agent.live or agent.name == tx.actor or profile.state == "ended"):
-        _guard_descendant(tx, above)
-        name = agent.name if agent else checked_name(name)
-        budgets.check_spawn(tx, above.name)
-        if agent and agent.name not in (above.name, *(ancestor.name for ancestor in tx.ancestors(above.name))):
-            agent = tx.update(agent, parent=above.name)
-            _cap_permissions(tx, above)
-        agent = presence.welcome_back(tx, tx.agent(name), "") if agent else _join(tx, name, above)
+    if agent is None:
+        agent = _spawn(tx, checked_name(name), above)
+    elif not agent.live and profile.state != "ended":
+        if parent is None and agent.parent and is_under(tx, agent.name, tx.actor):
+            above = tx.agent(agent.parent)
+        agent = _spawn_again(tx, agent, above)
     _guard_descendant(tx, agent)
     if parent and above.name not in (agent.parent, agent.name):
-        raise ConflictError(
-            f"{agent.name} is {f'a child of {agent.parent}' if agent.parent else 'top-level'}, and stays so. Leave parent out."
-        )
+        place = f"a child of {agent.parent}" if agent.parent else "top-level"
+        raise ConflictError(f"{agent.name} is {place}, and stays so. Leave parent out.")
     return _apply(tx, agent, profile)
 
 
+def _spawn(tx: Transaction, name: str, parent: Agent) -> Agent:
+    _guard_descendant(tx, parent)
+    budgets.check_spawn(tx, parent.name)
+    return _join(tx, name, parent)
+
+
+def _spawn_again(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
+    """The name of an agent that is gone may be used again, under whoever starts it this time."""
+    _guard_descendant(tx, parent)
+    budgets.check_spawn(tx, parent.name)
+    if not is_under(tx, parent.name, agent.name):
+        tx.update(agent, parent=parent.name)
+        _cap_permissions(tx, parent)
+    return presence.welcome_back(tx, tx.agent(agent.name), "")
+
+
 def _guard_descendant(tx: Transaction, agent: Agent) -> None:
-    if tx.actor not in (agent.name, *(ancestor.name for ancestor in tx.ancestors(agent.name))):
+    if not is_under(tx, agent.name, tx.actor):
         raise ForbiddenError(
-            f"{agent.name} is neither {tx.actor} nor one of its descendants. If you are {agent.name}, pass that as agent."
+            f"{agent.name} is neither {tx.actor} nor one of its descendants. "
+            f"If you are {agent.name}, pass that as agent."
         )
 
 
@@ -136,26 +154,27 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
     if profile.groups is not None:
         fields["groups"] = tuple(dict.fromkeys(fold(checked_name(group, "group")) for group in profile.groups))
     if profile.permission:
-        ceiling = agent if agent.name == tx.actor or agent.parent is None else tx.agent(agent.parent)
-        if not allows(ceiling.permission, profile.permission):
-            raise PermissionDeniedError(
-                f"{agent.name} cannot have the {profile.permission} permission: {ceiling.name} has {ceiling.permission}. "
-                "No agent raises its own, and a child never has more than its parent."
-            )
+        _guard_permission(tx, agent, profile.permission)
         fields["permission"] = profile.permission
     if profile.state in ("working", "idle"):
         fields["presence"] = "active" if profile.state == "working" else "idle"
     updated = tx.update(agent, **fields)
     if updated != agent:
         _cap_permissions(tx, updated)
-        tx.emit(
-            "agent.updated", f"{agent.name} is {updated.role or 'an agent'} with {updated.permission}", agent=agent.name
-        )
+        summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
+        tx.emit("agent.updated", summary, agent=agent.name)
     return presence.end(tx, agent.name) if profile.state == "ended" else updated
+
+
+def _guard_permission(tx: Transaction, agent: Agent, wanted: Permission) -> None:
+    ceiling = agent if agent.name == tx.actor or agent.parent is None else tx.agent(agent.parent)
+    if not allows(ceiling.permission, wanted):
+        raise PermissionDeniedError(
+            f"{agent.name} cannot have the {wanted} permission: {ceiling.name} has {ceiling.permission}. "
+            "No agent raises its own, and a child never has more than its parent."
+        )
 
 
 def _cap_permissions(tx: Transaction, parent: Agent) -> None:
     for child in tx.children(parent.name):
-        _cap_permissions(
-            tx, tx.update(child, permission=min(child.permission, parent.permission, key=PERMISSIONS.index))
-        )
+        _cap_permissions(tx, tx.update(child, permission=lesser(child.permission, parent.permission)))

@@ -6,8 +6,12 @@ from flybridge.actions import messages
 from flybridge.actions.caller import transactional
 from flybridge.model.agent import HUMAN
 from flybridge.model.alert import Alert, AlertKind
+from flybridge.model.message import Message
+from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
+
+_URGENCY = {"question": 0, "review": 1, "merge": 1, "budget": 1}
 
 
 class Need(NamedTuple):
@@ -21,37 +25,25 @@ class Need(NamedTuple):
 
 def needs(board: Board) -> list[Need]:
     """What holds an agent up comes first; within that, the oldest."""
+    to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
     found = [
-        Need(
-            "question" if mail.kind == "question" else "message",
-            mail.id,
-            mail.text,
-            mail.time,
-            mail.sender,
-            mail.task_id,
-        )
-        for mail in board.inbox(HUMAN, messages.UNREAD)
+        *map(_of_message, board.inbox(HUMAN, messages.UNREAD)),
+        *map(_of_task, [*to_judge, *board.unmerged()]),
+        *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]
-    for task in (*board.tasks("in_review", limit=500), *board.unmerged()):
-        if task.awaits_merge or task.reviewer in (HUMAN, ""):
-            why = task.outcome.manual_review_reason if task.outcome else ""
-            text = f"{task.subject}: {why or task.summary}"
-            found.append(
-                Need(
-                    "merge" if task.awaits_merge else "review",
-                    task.id,
-                    text,
-                    task.finished_at or 0,
-                    task.owner,
-                    task.id,
-                )
-            )
-    found += [
-        Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()
-    ]
-    return sorted(
-        found, key=lambda need: (need.kind != "question", need.kind not in ("review", "merge", "budget"), need.time)
+    return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
+
+
+def _of_message(mail: Message) -> Need:
+    return Need(
+        "question" if mail.kind == "question" else "message", mail.id, mail.text, mail.time, mail.sender, mail.task_id
     )
+
+
+def _of_task(task: Task) -> Need:
+    why = task.outcome.manual_review_reason if task.outcome else ""
+    text = f"{task.subject}: {why or task.summary}"
+    return Need("merge" if task.awaits_merge else "review", task.id, text, task.finished_at or 0, task.owner, task.id)
 
 
 @transactional

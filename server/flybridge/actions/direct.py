@@ -1,6 +1,7 @@
 """Setting a task's status and owner directly, as programs written for `.tasks/` folders do."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from flybridge.actions import claims, finishing, ownership, tasks
 from flybridge.actions.caller import Caller
@@ -29,31 +30,37 @@ def update(
         )
         wanted = None if status == task.status else status
         if wanted == "in_progress":
-            _guard(tx, caller.name, task)
-            owner_before, task = task.owner, tx.update(task, owner="")
-            task = claims.take(tx, task)
-            tx.update(task, owner=owner_before or task.owner)
-        elif wanted == "pending" or wanted == "blocked" or wanted == "cancelled":
+            return _start(tx, task, owner)
+        if wanted == "pending" or wanted == "blocked" or wanted == "cancelled":
             tasks.update(tx, task.id, TaskEdit(status=wanted, reason=f"set by {tx.actor}"))
-        if owner is not None and owner != tx.task(task.id).owner:
-            tasks.update(tx, task.id, TaskEdit(owner=owner))
-            if wanted == "in_progress":
-                tx.update(task, past_owners=task.past_owners, interrupted=False)  # it was never the caller's
-        return tx.task(task.id)
+        return _set_owner(tx, tx.task(task.id), owner)
 
     task = caller.store.read().task(reference)
     if status == "in_review":
         raise ConflictError(f"Task #{task.id} goes to review by being completed, where a review is required.")
     if status in ("completed", "failed") and status != task.status:
         report = finishing.Report(result="failed" if status == "failed" else "success")
-        return finishing.finish(
-            caller, task, report, lambda board, task: _guard(board, caller.name, task), first=edit
-        ).task
+        guard = partial(_guard, caller.name)
+        return finishing.finish(caller, task, report, guard, first=edit).task
     task = caller.commit(edit)
     return claims.set_out(caller, task) if task.status == "in_progress" and not task.snapshot_id else task
 
 
-def _guard(board: Board, actor: str, task: Task) -> None:
+def _start(tx: Transaction, task: Task, owner: str | None) -> Task:
+    """The caller starts it on behalf of its owner, and becomes the owner only if there is none."""
+    _guard(tx.actor, tx, task)
+    started = claims.take(tx, tx.update(task, owner=""))
+    started = _set_owner(tx, tx.update(started, owner=task.owner or tx.actor), owner or None)
+    for name in {tx.actor, started.owner}:
+        ownership.show_workload(tx, name)
+    return tx.update(started, past_owners=task.past_owners, interrupted=False)
+
+
+def _set_owner(tx: Transaction, task: Task, owner: str | None) -> Task:
+    return task if owner in (None, task.owner) else tasks.update(tx, task.id, TaskEdit(owner=owner))
+
+
+def _guard(actor: str, board: Board, task: Task) -> None:
     ownership.refuse_former_owner(board, actor, task)
     if ownership.is_held_by_another(board, actor, task):
         raise ConflictError(f"Task #{task.id} is held by {task.owner}, and only its owner finishes it.")

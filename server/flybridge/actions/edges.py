@@ -38,8 +38,9 @@ def rewire(
 
     if cycle := find_cycle([*set().union(*gained.values()), *parents], tx.links):
         shown = [f"#{task_id} {one_line(tx.task(task_id).subject, 40)}" for task_id in cycle[:12]]
+        path = " → ".join(shown if len(shown) == len(cycle) else [*shown, "…"])
         raise InvalidError(
-            f"That would make a cycle, each task waiting for the next: {' → '.join(shown)}{' → …' * (len(cycle) > 12)}. "
+            f"That would make a cycle, each task waiting for the next: {path}. "
             "Remove one of these dependencies. A parent already waits for its subtasks."
         )
     settle(tx, [*dependencies, *parents, *(parent for parent in families if parent is not None)])

@@ -19,6 +19,7 @@ from flybridge.store.transaction import Transaction
 
 UNREAD: tuple[Delivery, ...] = ("queued", "delivered")
 _BATCH_CHARACTERS = 9_000  # hosts cut a hook's context at 10,000
+_ENVELOPE_CHARACTERS = 120  # what read_inbox's JSON adds to a message, at most
 
 
 @transactional
@@ -40,13 +41,12 @@ def send(
     if tx.actor == HUMAN and direct and reply_to is None and not redirect:
         reply_to = next((question.id for question in open_questions(tx, address)), None)
     earlier = None if reply_to is None else _own_message(tx, reply_to)
-    kind: Kind = (
-        "redirect"
-        if redirect
-        else "answer"
-        if earlier and earlier.kind == "question" and tx.actor == HUMAN
-        else "message"
-    )
+    kind: Kind = "redirect" if redirect else "message"
+    if not redirect and tx.actor == HUMAN and earlier and earlier.kind == "question":
+        kind = "answer"
+    task_id = earlier.task_id if earlier else None
+    if task is not None:
+        task_id = tx.task(task).id
     workflow = tx.current_workflow(tx.actor)
     if HUMAN not in (tx.actor, address):
         budgets.check_messages(tx, workflow)
@@ -60,30 +60,37 @@ def send(
         kind=kind,
         reply_to=reply_to,
         thread=(earlier.thread or earlier.id) if earlier else None,
-        task_id=tx.task(task).id if task is not None else earlier.task_id if earlier else None,
+        task_id=task_id,
         workflow_id=workflow.id if workflow else None,
     )
     if earlier and tx.actor in earlier.receipts:
         acknowledge(tx, [earlier.id])
-    if tx.actor == HUMAN and direct and kind != "answer" and (agent := tx.agent(address)).host_id and agent.parent:
-        notify(
-            tx,
-            agent.parent,
-            f"The project's owner sent your sub-agent {agent.name} a {kind}, which may change its result.",
-        )
+    if tx.actor == HUMAN and direct and kind != "answer":
+        _tell_parent(tx, tx.agent(address), kind)
     return message
+
+
+def _tell_parent(tx: Transaction, agent: Agent, kind: Kind) -> None:
+    """A host's parent agent would otherwise take the change of course for its sub-agent's mistake."""
+    if agent.host_id and agent.parent:
+        text = f"The project's owner sent your sub-agent {agent.name} a {kind}, which may change its result."
+        notify(tx, agent.parent, text)
 
 
 @transactional
 def ask(tx: Transaction, question: str, options: Sequence[str] = (), task: TaskReference | None = None) -> Message:
-    """Asking the same again, as an agent does when its wait ends, is still one question."""
+    """Asking the same again, as an agent does when its wait ends, is one question until the answer has been read."""
     _check_text(question)
-    if same := [open_one for open_one in open_questions(tx, tx.actor) if open_one.text == question]:
-        return same[0]
     about = [tx.task(task)] if task is not None else tx.tasks("in_progress", owner=tx.actor, limit=1)
+    task_id = about[0].id if about else None
+    just_answered = [
+        tx.message(mail.reply_to) for mail in tx.inbox(tx.actor) if mail.kind == "answer" and mail.reply_to
+    ]
+    for earlier in (*open_questions(tx, tx.actor), *just_answered):
+        if (earlier.text, earlier.options, earlier.task_id) == (question, tuple(options), task_id):
+            return earlier
     if agent := tx.get(Agent, tx.actor):
         tx.update(agent, asking=True)
-    task_id = about[0].id if about else None
     return post(tx, tx.actor, HUMAN, [HUMAN], question, kind="question", options=tuple(options), task_id=task_id)
 
 
@@ -117,9 +124,11 @@ def deliver(caller: Caller, channel: Channel, wanted: Callable[[Message], bool] 
 @transactional
 def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool]) -> list[Message]:
     batch: list[Message] = []
+    room = _BATCH_CHARACTERS
     waiting = [message for message in tx.inbox(tx.actor) if wanted(message)]
     for message in sorted(waiting, key=lambda message: message.sender != HUMAN):  # the person's never waits for room
-        if batch and len(render([*batch, message])) > _BATCH_CHARACTERS:
+        room -= len(render([message])) + _ENVELOPE_CHARACTERS
+        if batch and room < 0:
             break
         batch.append(message)
     return [set_receipt(tx, message, tx.actor, "delivered", channel) for message in sorted(batch, key=lambda m: m.id)]

@@ -20,6 +20,15 @@ def renew(store: Store, name: str) -> None:
         activity.touch(str(store.folder.path), name, store.now())
 
 
+def note_call(store: Store, agent: Agent, tool: str) -> None:
+    """Renew its claims, and show the person which tool it is using, unless its hooks do that."""
+    if agent.hooks:
+        renew(store, agent.name)
+        return
+    with suppress(OSError):
+        activity.record_call(str(store.folder.path), agent.name, store.now(), tool)
+
+
 def last_seen(store: Store, agent: Agent) -> float:
     return max(agent.seen_at, activity.last_seen(str(store.folder.path), agent.name))
 
@@ -49,23 +58,29 @@ def _overdue(store: Store, board: Board) -> list[tuple[Agent, Presence]]:
     seen = {agent.name: last_seen(store, agent) for agent in agents}
     here = {agent.server for agent in agents if agent.live and agent.server and agent.machine == machine}
     dead = {server for server in here if not servers.is_alive(store.folder.path, server)}
-    # A parent that waits inside its host's spawn tool is silent for as long as its children work.
-    for agent in reversed(agents):
-        if agent.host_id and agent.parent in seen:
-            seen[agent.parent] = max(seen[agent.parent], seen[agent.name])
+    heard = _last_heard(agents, seen)
 
     overdue: list[tuple[Agent, Presence]] = []
     for agent in agents:
-        silence = now - seen[agent.name]
+        silence = now - heard[agent.name]
         excused = agent.asking or agent.control == "paused"
         if not agent.live:
             if silence > _DAY and not agent.asking and not board.count("in_progress", owner=agent.name):
                 overdue.append((agent, "ended"))
         elif agent.server in dead or (silence > lease and not excused):
             overdue.append((agent, "stale"))
-        elif machine and last_seen(store, agent) - agent.seen_at > min(60, lease / 4):
+        elif machine and seen[agent.name] - agent.seen_at > min(60, lease / 4):
             overdue.append((agent, agent.presence))  # other machines see only the log
     return overdue
+
+
+def _last_heard(agents: list[Agent], seen: dict[str, float]) -> dict[str, float]:
+    """A parent that waits inside its host's spawn tool is silent while its children work, so they speak for it."""
+    heard = dict(seen)
+    for agent in reversed(agents):
+        if agent.host_id and agent.parent in heard:
+            heard[agent.parent] = max(heard[agent.parent], heard[agent.name])
+    return heard
 
 
 @transactional

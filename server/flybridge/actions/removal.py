@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from flybridge.actions import alerts, edges, ownership, tasks
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.edges import Edge
 from flybridge.actions.post import notify
 from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, NotFoundError
+from flybridge.model.record import Document
 from flybridge.model.task import FINISHED, Task
 from flybridge.model.wording import counted, task_numbers
 from flybridge.store.store import Store
@@ -58,9 +60,9 @@ def clear_workflow(tx: Transaction, workflow_id: int | None, *, finished_too: bo
         for task in tx.tasks(workflow_id=workflow_id or 0)
         if task.status not in FINISHED or (finished_too and not task.awaits_merge)
     ]
-    return (
-        _remove(tx, doomed, "tasks.cleared", f"cleared {counted(len(doomed), 'task')}", workflow_id) if doomed else None
-    )
+    if not doomed:
+        return None
+    return _remove(tx, doomed, "tasks.cleared", f"cleared {counted(len(doomed), 'task')}", workflow_id)
 
 
 def _remove(tx: Transaction, doomed: Sequence[Task], event: str, summary: str, workflow_id: int | None) -> Removal:
@@ -108,13 +110,12 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
     for task in returning:
         tx.update(task, removed_in=None, dependencies=(), blocks=(), blockedBy=(), parent_task_id=None)
 
-    data = removal.data if removal else {}
-    wanted = [(task.id, needed) for task in returning for needed in task.dependencies] + data.get("cut", [])
-    nested = [(task.id, task.parent_task_id) for task in returning if task.parent_task_id is not None]
-    nested += data.get("orphans", [])
-    lost = edges.add_where_possible(tx, wanted, nested)
-    edges.settle(tx, [task.id for task in returning])
     ids = [task.id for task in returning]
+    dependencies, parents = _edges_to_restore(tx, returning, removal.data if removal else {})
+    lost_parents = edges.add_where_possible(tx, [], parents)
+    lost_dependencies = edges.add_where_possible(tx, dependencies, [])
+    edges.settle(tx, ids)
+    lost = lost_parents + lost_dependencies
     note = f"; {counted(len(lost), 'edge')} could not be put back" if lost else ""
     tx.emit(
         "tasks.restored",
@@ -122,9 +123,31 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
         workflow_id=removal.workflow_id if removal else None,
         task_ids=ids,
         lost_edges=lost,
+        lost_parents=lost_parents,
     )
     for task in returning:
         if task.status == "in_progress":
             tx.update(task, interrupted=True)
             notify(tx, task.owner, f"{tx.actor} restored your task.", task)
     return Removal(seq, ids)
+
+
+def _edges_to_restore(tx: Transaction, returning: Sequence[Task], cuts: Document) -> tuple[list[Edge], list[Edge]]:
+    """Dependencies and parents: the tasks' own, those cut with them, and those that an earlier restore had to leave."""
+    dependencies = [(task.id, needed) for task in returning for needed in task.dependencies]
+    parents = [(task.id, task.parent_task_id) for task in returning if task.parent_task_id is not None]
+    dependencies += [(waiter, needed) for waiter, needed in cuts.get("cut", [])]
+    parents += [(child, parent) for child, parent in cuts.get("orphans", [])]
+    ids = {task.id for task in returning}
+    for earlier in tx.history.events(types=["tasks.restored"], after=returning[0].removed_in or 0):
+        for one, other in earlier.data["lost_edges"]:
+            if one in ids or other in ids:
+                (parents if [one, other] in earlier.data["lost_parents"] else dependencies).append((one, other))
+    return dependencies, [(child, parent) for child, parent in parents if _may_nest(tx, child, parent)]
+
+
+def _may_nest(tx: Transaction, child_id: int, parent_id: int) -> bool:
+    """Not an open task under a parent that has finished meanwhile, nor one that has got another parent."""
+    child, parent = tx.get(Task, child_id), tx.get(Task, parent_id)
+    assert child and parent
+    return child.parent_task_id is None and not (child.open and parent.status in (*FINISHED, "in_review"))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from flybridge.actions import alerts, edges, ownership
 from flybridge.actions.caller import transactional
-from flybridge.actions.post import notify
-from flybridge.model.agent import HUMAN, checked_name
+from flybridge.actions.post import coordinator_of, notify
+from flybridge.model.agent import HUMAN, checked_name, fold
 from flybridge.model.drafts import TaskDraft, TaskEdit, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
 from flybridge.model.limits import TASKS_PER_BOARD
@@ -78,8 +78,9 @@ def find_dependency(tx: Transaction, reference: TaskReference, workflow_id: int 
         ids = task_numbers(task.id for task in named)
         raise InvalidError(f"The name '{one_line(str(reference), 80)}' is ambiguous: it fits {ids}. Give the id.")
     recent = (task.subject for task in tx.tasks(offset=max(0, tx.count() - 200)))
+    hint = nearest(str(reference), recent, 0.7)
     raise InvalidError(
-        f"The dependency or parent '{one_line(str(reference), 80)}' is not a task.{nearest(str(reference), recent, 0.7)} "
+        f"The dependency or parent '{one_line(str(reference), 80)}' is not a task.{hint} "
         "Give a task's exact name or its id."
     )
 
@@ -88,7 +89,8 @@ def check_names_of_checks(tx: Transaction, names: Sequence[str]) -> None:
     if unknown := [name for name in names if name not in tx.settings.checks]:
         known = listing(tx.settings.checks) or "none"
         raise InvalidError(
-            f"checks: '{one_line(unknown[0], 60)}' is not a check. Checks are names from {FILE_NAME}, which has {known}."
+            f"checks: '{one_line(unknown[0], 60)}' is not a check. "
+            f"Checks are names from {FILE_NAME}, which has {known}."
         )
 
 
@@ -127,7 +129,8 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
         tx.update(task, interrupted=False)
     if edit.dependencies is not None:
         edges.rewire(tx, {task.id: [find_dependency(tx, needed, task.workflow_id).id for needed in edit.dependencies]})
-        changed += ["dependencies"] * (tx.task(task.id).dependencies != task.dependencies)
+        if tx.task(task.id).dependencies != task.dependencies:
+            changed.append("dependencies")
     if changed:
         what = listing(f"priority to {edit.priority}" if name == "priority" else name for name in changed)
         tx.emit("task.updated", f"changed {what}", task, fields=changed)
@@ -170,15 +173,16 @@ def _guard_claim(tx: Transaction, task: Task) -> None:
 
 def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
     """Release or retry (`pending`), hold (`blocked`) or cancel."""
-    if status == task.status:
-        tx.update(task, reason=reason or task.reason)
+    is_assigned = task.status == "pending" and task.owner != ""
+    if status == task.status and not is_assigned:
+        if reason not in ("", task.reason):
+            tx.emit("task.updated", "changed reason", tx.update(task, reason=reason), fields=["reason"])
         return
     if status == "blocked" and not reason.strip():
         raise InvalidError(f"reason: is required to hold task #{task.id}. Say what it waits for.")
     if status == "cancelled" and task.open_subtasks:
-        raise BlockedError(
-            f"Task #{task.id} has open subtasks, {task_numbers(tx.open_subtasks(task.id))}. Cancel or complete them first."
-        )
+        subtasks = task_numbers(tx.open_subtasks(task.id))
+        raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Cancel or complete them first.")
     if not task.open and task.parent_task_id is not None:
         open_parent(tx.task(task.parent_task_id), None)
     verb = "reopened" if status == "pending" and task.status in ("failed", "cancelled") else _STATUS_EVENTS[status]
@@ -198,11 +202,20 @@ def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None
     why = f": {reason}" if reason else ""
     tx.emit(f"task.{verb}", f"{verb}{why}", task, reason=reason)
     notify(tx, task.owner, f"{tx.actor} {verb} your task{one_line(why, 500)}. Stop work on it.", task)
+    if (coordinator := coordinator_of(tx, task)) != task.owner:
+        notify(tx, coordinator, f"{tx.actor} {verb} #{task.id}{one_line(why, 500)}", task)
+
+
+def _owner_named(tx: Transaction, name: str) -> str:
+    """Nobody, the person, an agent on record, or a name that has yet to call."""
+    if fold(name) in ("", HUMAN):
+        return fold(name)
+    agent = tx.find_agent(name)
+    return agent.name if agent else checked_name(name)
 
 
 def _assign(tx: Transaction, task: Task, name: str) -> None:
-    agent = tx.find_agent(name) if name else None
-    owner = agent.name if agent else name if name in ("", HUMAN) else checked_name(name)
+    owner = _owner_named(tx, name)
     if owner == task.owner:
         return
     if not owner and task.status == "in_progress":

@@ -23,9 +23,9 @@ def run_due(store: Store) -> None:
     approval = read_approval(store.folder.root)
     commands = {type: command for type, command in wanted.items() if approval.commands.get(f"on.{type}") == command}
     caller = Caller.upkeep(store)
-    while (
-        commands and _next(store.read(), commands, approval.seq) and (event := _claim(caller, commands, approval.seq))
-    ):
+    while commands and _next(store.read(), commands, approval.seq):  # a look costs less than a claim
+        if (event := _claim(caller, commands, approval.seq)) is None:
+            return
         stdin = to_json(event._asdict()).decode() + "\n"
         done = run_command(commands[event.type], store.folder.root, _TIMEOUT_SECONDS, stdin=stdin)
         if done.exit_code != 0 and event.type != _FAILED:

@@ -56,7 +56,8 @@ def complete(
         raise ConflictError(f"Workflow {workflow.id} is already completed. Call start_workflow for new work.")
     if running := [task.id for status in ACTIVE for task in tx.tasks(status, workflow_id=workflow.id)]:
         raise ConflictError(
-            f"Workflow {workflow.id} has work running or in review: {task_numbers(running)}. Complete or cancel it first."
+            f"Workflow {workflow.id} has work running or in review: {task_numbers(running)}. "
+            "Complete or cancel it first."
         )
     tx.emit("workflow.completed", summary or workflow.name, workflow_id=workflow.id, result=result)
     return tx.update(

@@ -54,7 +54,11 @@ class Agent(Record):
     def state(self) -> State:
         if self.presence == "stale" or self.presence == "ended":
             return self.presence
-        return self.control or ("waiting" if self.asking else "idle" if self.presence == "idle" else "working")
+        if self.control:
+            return self.control
+        if self.asking:
+            return "waiting"
+        return "idle" if self.presence == "idle" else "working"
 
     def file_document(self) -> Document:
         return super().file_document() | {"state": self.state}
@@ -62,6 +66,10 @@ class Agent(Record):
 
 def allows(held: Permission, needed: Permission) -> bool:
     return PERMISSIONS.index(held) >= PERMISSIONS.index(needed)
+
+
+def lesser(one: Permission, other: Permission) -> Permission:
+    return other if allows(one, other) else one
 
 
 def fold(name: str) -> str:
@@ -76,7 +84,7 @@ def checked_name(name: str, what: str = "agent") -> str:
         raise ForbiddenError(f"The name '{name}' is reserved, and no agent can speak under it. Choose another.")
     if not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(fold(name)):
         raise InvalidError(
-            f"'{one_line(name, 60)}' cannot be the name of an {what}. Use up to 48 letters and digits, "
+            f"'{one_line(name, 60)}' is not a valid {what} name. Use up to 48 letters and digits, "
             "with - _ . or spaces between them."
         )
     return name

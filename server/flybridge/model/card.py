@@ -31,8 +31,22 @@ class Card(NamedTuple):
     @classmethod
     def of(cls, task: Task) -> "Card":
         return cls(
-            *(task.id, task.subject, task.status, task.owner, task.priority, task.workflow_id, task.parent_task_id),
-            *(task.dependencies, task.waits_for, task.ready, task.progress, task.interrupted, task.awaits_merge),
-            assess(task).level,
-            *(task.started_at, task.finished_at, task.changes.lines if task.changes else 0, task.reworks),
+            id=task.id,
+            subject=task.subject,
+            status=task.status,
+            owner=task.owner,
+            priority=task.priority,
+            workflow_id=task.workflow_id,
+            parent_task_id=task.parent_task_id,
+            dependencies=task.dependencies,
+            waits_for=task.waits_for,
+            ready=task.ready,
+            progress=task.progress,
+            interrupted=task.interrupted,
+            awaits_merge=task.awaits_merge,
+            complexity=assess(task).level,
+            started_at=task.started_at,
+            finished_at=task.finished_at,
+            lines_changed=task.changes.lines if task.changes else 0,
+            reworks=task.reworks,
         )

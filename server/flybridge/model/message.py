@@ -53,13 +53,18 @@ def render(messages: Sequence[Message]) -> str:
 
 
 def _heading(message: Message) -> str:
-    sender = {HUMAN: "the project's owner (human)", FLYBRIDGE: "the board"}.get(message.sender)
-    heading = f"{message.kind.capitalize()} {message.id} from {sender or f'agent {_quoted(message.sender)}'}"
+    heading = f"{message.kind.capitalize()} {message.id} from {_sender(message.sender)}"
     if message.to not in message.receipts:
         heading += f" to {message.to}"
     if message.reply_to:
         heading += f", in reply to {message.reply_to}"
     return heading + (f", about task #{message.task_id}" if message.task_id else "")
+
+
+def _sender(name: str) -> str:
+    if name == HUMAN:
+        return "the project's owner (human)"
+    return "the board" if name == FLYBRIDGE else f"agent {_quoted(name)}"
 
 
 def _quoted(text: str) -> str:

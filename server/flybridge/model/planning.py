@@ -32,6 +32,5 @@ def advise_mode(request: str) -> ModeAdvice:
         reasons.append(f"it speaks of broad work ({', '.join(breadth[:4])})")
     if len(reasons) >= 2 or len(request) >= 1_000 or len(breadth) >= 3:
         return ModeAdvice("collaboration", reasons)
-    return ModeAdvice(
-        "direct", [f"{reasons[0]}, but is otherwise small" if reasons else "it is short and has few parts"]
-    )
+    reason = f"{reasons[0]}, but is otherwise small" if reasons else "it is short and has few parts"
+    return ModeAdvice("direct", [reason])

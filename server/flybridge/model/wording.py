@@ -14,6 +14,11 @@ def inert(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def escaped(json_text: str) -> str:
+    """The same JSON value, with every character that `inert` would remove written as an escape."""
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text)
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = inert(" ".join(text[: limit * 8].split()))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

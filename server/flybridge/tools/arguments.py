@@ -1,5 +1,7 @@
 """The one step at the boundary that turns what models really send into a tool's typed arguments."""
 
+import json
+import re
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
@@ -13,6 +15,16 @@ from flybridge.model.task import FILE_TYPE_SPELLINGS
 from flybridge.model.wording import explain, nearest, one_line
 from flybridge.store.disk import parse_json
 from flybridge.tools.schema import Schema, schema_of
+
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
+_KINDS = {
+    "string": "a string",
+    "integer": "an integer",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
 
 
 class Arguments(Value):
@@ -43,26 +55,40 @@ def pop_spelled(given: Document, name: str) -> Any:
 
 
 def _conform(value: Any, schema: Schema, path: str) -> Any:
-    """What cannot be made to fit is left as it is, for validation to name."""
-    kind = schema.get("type")
+    """Bring a value into its schema's shape. Its content is left for validation to judge."""
+    kind = schema["type"]
     if kind in ("array", "object") and isinstance(value, str):
         value = _unpack(value, schema, path)
-    if isinstance(value, bool) and kind != "boolean":
-        raise InvalidError(
-            f"{path}: takes {'an' if kind in ('array', 'object', 'integer') else 'a'} {kind}, not {str(value).lower()}."
-        )
-    if "enum" in schema and isinstance(value, str):
-        spelled = squash(FILE_TYPE_SPELLINGS.get(value.upper(), value))
-        return next((choice for choice in schema["enum"] if squash(choice) == spelled), value)
-    if kind == "string" and isinstance(value, int | float):
-        return str(value).removesuffix(".0")
-    if kind == "string" and not isinstance(value, str):
-        raise InvalidError(f"{path}: takes a string, not {'null' if value is None else 'a list or an object'}.")
-    if kind == "array" and isinstance(value, list):
-        return [_conform(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
-    if "properties" in schema and isinstance(value, dict):
-        return _conform_fields(value, schema["properties"], f"{path}." if path else "")
-    return value
+    match kind, value:
+        case "boolean", bool() | int() | str():
+            return value
+        case _, bool():
+            pass  # Python would take it for a number
+        case "integer" | "number", int() | float() | str():
+            return value
+        case "string", str():
+            _insist_on_text(value, path)
+            return _choice(value, schema["enum"]) if "enum" in schema else value
+        case "string", int() | float():
+            return str(value).removesuffix(".0")
+        case "array", list():
+            return [_conform(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
+        case "object", dict() if "properties" in schema:
+            return _conform_fields(value, schema["properties"], path)
+        case "object", dict():
+            _insist_on_text(json.dumps(value, ensure_ascii=False), path)
+            return value
+    raise InvalidError(f"{path}: takes {_KINDS[kind]}, not {one_line(json.dumps(value), 40)}.")
+
+
+def _insist_on_text(text: str, path: str) -> None:
+    if _HALF_A_CHARACTER.search(text):
+        raise InvalidError(f"{path}: holds half of a surrogate pair. Send whole Unicode characters.")
+
+
+def _choice(word: str, choices: list[str]) -> str:
+    spelled = squash(FILE_TYPE_SPELLINGS.get(word.upper(), word))
+    return next((choice for choice in choices if squash(choice) == spelled), word)
 
 
 def _unpack(text: str, schema: Schema, path: str) -> Any:
@@ -76,7 +102,8 @@ def _unpack(text: str, schema: Schema, path: str) -> Any:
     return parse_json(text, path)
 
 
-def _conform_fields(given: Document, fields: Schema, prefix: str) -> Document:
+def _conform_fields(given: Document, fields: Schema, path: str) -> Document:
+    prefix = f"{path}." if path else ""
     conformed = {}
     for key, value in given.items():
         name = key if key in fields else next((name for name in fields if squash(name) == squash(key)), None)

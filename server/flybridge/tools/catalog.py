@@ -1,5 +1,8 @@
 """The tool sets that a server can offer."""
 
+import re
+from collections.abc import Collection
+
 from flybridge.tools import adapters, finishing, planning, reading, recording, removing, team, working
 from flybridge.tools.tool import Tool
 
@@ -16,3 +19,12 @@ TOOL_SETS = {
     "lean": tuple(tool for tool in _DEFAULT if tool.lean),
     "all": _DEFAULT + adapters.TOOLS,
 }
+_SENTENCE = re.compile(r"\n|.+?(?:\. |$)", re.MULTILINE)
+
+
+def keeping_to(offered: Collection[str], advice: str) -> str:
+    """The advice without its sentences about tools that this server does not offer."""
+    absent = [tool.name for tool in _DEFAULT if tool.name not in offered]
+    if not absent:
+        return advice
+    return "".join(part for part in _SENTENCE.findall(advice) if not any(name in part for name in absent)).strip()

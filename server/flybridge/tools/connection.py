@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flybridge.actions import hand_edits, journal, messages, ownership, steering
+from flybridge.actions import hand_edits, journal, messages, ownership, presence, steering
 from flybridge.actions.agents import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.checks import Progress, no_progress
@@ -18,6 +18,7 @@ from flybridge.model.wording import nearest, one_line
 from flybridge.store.store import Store
 from flybridge.tools import team
 from flybridge.tools.arguments import Arguments
+from flybridge.tools.catalog import keeping_to
 from flybridge.tools.hosts import host_identity
 from flybridge.tools.identity import Callers
 from flybridge.tools.replies import compact, fitted
@@ -59,27 +60,37 @@ class Connection:
                 tool = self._tool(name)
                 given = tool.arguments.parse(raw)
             except FlybridgeError:
-                agent = self._known_caller(raw.get("agent"), host)
+                if agent := self._known_caller(raw.get("agent"), host):
+                    presence.renew(self.store, agent.name)
                 raise
-            agent = self._caller(tool, given, host)
+            if agent := self._caller(tool, given, host):
+                presence.note_call(self.store, agent, tool.name)
             call = Call(self.store, agent.name if agent else self._callers.expected(given.agent), progress, cancelled)
-            result = self._run(call, tool, given, agent)
-            # Mail and whole tasks are never cut: neither could be asked for again.
-            reply = Reply(
-                compact(result) if tool is team.read_inbox or getattr(given, "full", False) else fitted(result)
-            )
+            reply = self._shaped(tool, given, self._run(call, tool, given, agent))
         except FlybridgeError as refusal:
             reply = _refused(refusal)
         except Exception as fault:
             _LOG.exception("%s failed", name)
-            reply = _refused(
-                StorageError(f"Flybridge failed in {name}: {one_line(repr(fault))}. Run `flybridge doctor`.")
-            )
-        by_hook = agent and agent.hooks and host
-        if agent and not by_hook and (reply.is_error or name != team.read_inbox.name) and not cancelled.is_set():
-            with suppress(FlybridgeError):
-                return reply._replace(mail=render(messages.deliver(Caller(self.store, agent.name), "reply")))
-        return reply
+            cause = one_line(repr(fault))
+            reply = _refused(StorageError(f"Flybridge failed in {name}: {cause}. Run `flybridge doctor`."))
+        has_its_mail = name == team.read_inbox.name and not reply.is_error
+        if agent is None or has_its_mail or cancelled.is_set():
+            return reply
+        return reply._replace(mail=self._mail(agent, host))
+
+    def _shaped(self, tool: Tool, given: Arguments, result: Document) -> Reply:
+        if "guidance" in result:
+            result["guidance"] = keeping_to(self._tools, result["guidance"])
+        # Mail and whole tasks are never cut: neither could be asked for again.
+        whole = tool in (team.read_inbox, team.ask_human) or getattr(given, "full", False)
+        return Reply(compact(result) if whole else fitted(result))
+
+    def _mail(self, agent: Agent, host: HostIdentity | None) -> str:
+        if agent.hooks and host:
+            return ""  # its hook delivers it
+        with suppress(FlybridgeError):
+            return render(messages.deliver(Caller(self.store, agent.name), "reply"))
+        return ""
 
     def _tool(self, name: str) -> Tool:
         if name not in self._tools:
@@ -90,13 +101,20 @@ class Connection:
         if tool.only_reads and not self.store.exists():
             return None
         try:
-            if isinstance(given, team.RegisterAgent) and not given.agent:
+            if isinstance(given, team.RegisterAgent) and self._speaks_for_no_one_yet(given, host):
                 return self._callers.identify_registering(given.name, given.parent, host)
             return self._callers.identify(given.agent, host, only_reads=tool.only_reads)
         except StorageError:
             if tool.only_reads:
                 return None  # a board that takes no writes can still be read
             raise
+
+    def _speaks_for_no_one_yet(self, given: team.RegisterAgent, host: HostIdentity | None) -> bool:
+        """A new sub-agent that passes its own name as `agent` must land under its `parent`, not the connection's."""
+        if not given.agent:
+            return True
+        is_new = fold(given.agent) == fold(given.name) and not self.store.read().find_agent(given.name)
+        return is_new and given.parent is not None and host is None
 
     def _known_caller(self, label: object, host: HostIdentity | None) -> Agent | None:
         """Even a call that is not understood carries its caller's mail."""

@@ -1,4 +1,8 @@
-"""Who is calling, when several agents share one connection."""
+"""Who is calling, when several agents share one connection.
+
+The host's word wins. Without it, the first name used is the connection's own agent, and later new names are its
+children. A connection that starts with no name gets a made-up one, which is a placeholder until it writes.
+"""
 
 import threading
 
@@ -9,18 +13,18 @@ from flybridge.model.agent import FLYBRIDGE, Agent, checked_name
 from flybridge.store.servers import ServerLock
 from flybridge.store.store import Store
 
+_UNNAMED = "agent"
+_UNNAMED_IN_A_SHELL = "cli"
+
 
 class Callers:
-    """The host's word wins. Otherwise the first name is the connection's own agent, and later ones are its children."""
-
     def __init__(self, store: Store, *, has_process: bool) -> None:
         self._store = store
         self._process = ServerLock(store.folder.path) if has_process else None
         self._server = self._process.id if self._process else ""
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()
         self._own: str | None = None
-        self._own_is_spare = False  # it has a made-up name and has only read, so the first real name replaces it
-        self._bound: set[str] = set()  # agents on record as calling this process
+        self._placeholder: str | None = None  # the own agent, for as long as the first real name would replace it
 
     def close(self) -> None:
         if self._process:
@@ -30,75 +34,99 @@ class Callers:
         """A name for a caller on a board that it cannot join, because there is none yet or it is read-only."""
         label = label and checked_name(label)
         self._own = self._own or label
-        return label or self._own or "agent"
+        return label or self._own or _UNNAMED
 
     def identify(self, label: str | None, host: HostIdentity | None, *, only_reads: bool = False) -> Agent:
         """Registers a new caller, and welcomes back one that was gone."""
         with self._turn:
-            agent = self._from_host(host, label) if host else self._from_name(label, only_reads)
-        presence.renew(self._store, agent.name)
-        return agent
+            if host:
+                agent = self._from_host(host, label)
+            else:
+                agent = self._from_label(label) if label else self._own_agent()
+                self._own = self._own or agent.name
+                if not only_reads:
+                    self._placeholder = None
+            return agent
 
     def identify_registering(self, name: str, parent: str | None, host: HostIdentity | None) -> Agent:
         """For `register_agent`: a caller that has no name yet is naming itself, unless it speaks of its own child."""
+        with self._turn:
+            board = self._store.read()
+            known_as = host.id if host else self._own
+            caller = board.find_agent(known_as) if known_as else None
+            if caller and (caller.named or self._is_to_be_below(caller, name, parent)):
+                return self.identify(None, host)
+            if host:
+                return self.identify(name, host)
+            if parent and self._own == self._placeholder and not board.find_agent(name):
+                return self._join_a_team(name, parent)
+            if caller and not parent:
+                self._placeholder = caller.name  # it may have written already: the name takes that along
+            return self.identify(name if self._own == self._placeholder else None, None)
+
+    def _is_to_be_below(self, caller: Agent, name: str, parent: str | None) -> bool:
         board = self._store.read()
-        known_as = host.id if host else self._own
-        caller, named = board.find_agent(known_as) if known_as else None, board.find_agent(name)
-        if known_as is None and parent and not named:  # a process of its own joins a team
-            with self._turn:
-                above = board.agent(parent).name
-                agent = agents.arrive(self._newcomer(checked_name(name)), name, parent=above, server=self._server)
-                self._own = self._bind(agent).name
-            return agent
-        if caller is None:
-            return self.identify(name if host or known_as is None else None, host)
-        above_it = board.find_agent(parent or (named and named.parent) or "")
-        if caller.named or (above_it and caller in (above_it, *board.ancestors(above_it.name))):
-            return self.identify(None, host)
-        self._own_is_spare = host is None and parent is None
-        return self.identify(name if host or parent is None else None, host)
+        registered = board.find_agent(name)
+        parent = parent or (registered.parent if registered else None)
+        above = board.find_agent(parent) if parent else None
+        return above is not None and agents.is_under(board, above.name, caller.name)
 
     def _from_host(self, host: HostIdentity, label: str | None) -> Agent:
         board = self._store.read()
         agent = board.find_agent(host.id)
         if agent is None or not self._is_present(agent):
-            agent = self._bind(agents.arrive_from_host(self._newcomer(), host, self._server))
+            agent = agents.arrive_from_host(self._newcomer(), host, self._server)
         if label and not agent.named and board.find_agent(label) != agent:
             presence.refresh(self._store)
-            agent = self._bind(agents.take_name(Caller(self._store, agent.name), agent.name, label))
+            agent = agents.take_name(Caller(self._store, agent.name), agent.name, label)
         return agent
 
-    def _from_name(self, label: str | None, only_reads: bool) -> Agent:
-        if label and self._own and self._own_is_spare:
-            self._replace_spare(self._own, label)
-        board, name = self._store.read(), label or self._own
-        agent = board.find_agent(name) if name else None
-        if name is None:
-            agent = self._bind(
-                agents.arrive_unnamed(self._newcomer(), "agent" if self._process else "cli", self._server)
-            )
-            self._own_is_spare = self._process is not None
-        elif agent is None or not self._is_present(agent):
-            name = agent.name if agent else checked_name(name)
-            parent = None if agent or self._own in (None, name) else self._own
-            if parent and board.find_agent(parent) is None:
-                self._from_name(parent, only_reads)  # it has only read so far, before there was a board
-            agent = self._bind(agents.arrive(self._newcomer(name), name, parent=parent, server=self._server))
-        self._own = self._own or agent.name
-        self._own_is_spare &= only_reads
+    def _own_agent(self) -> Agent:
+        if self._own:
+            return self._arrive(self._own, parent=None)
+        if not self._process:
+            return agents.arrive_unnamed(self._newcomer(), _UNNAMED_IN_A_SHELL)
+        agent = agents.arrive_unnamed(self._newcomer(), _UNNAMED, self._server)
+        self._placeholder = agent.name
         return agent
 
-    def _replace_spare(self, spare: str, label: str) -> None:
-        caller, holder = Caller(self._store, spare), self._store.read().find_agent(label)
+    def _from_label(self, label: str) -> Agent:
+        if self._placeholder:
+            self._replace_placeholder(self._placeholder, label)
+        if self._own is None or self._store.read().find_agent(label):
+            return self._arrive(label, parent=None)
+        # Its own agent may not be on the board yet, if it has only read from before there was one.
+        own = self._store.read().find_agent(self._own) or self._own_agent()
+        return self._arrive(label, parent=own.name)
+
+    def _replace_placeholder(self, placeholder: str, label: str) -> None:
+        caller, holder = Caller(self._store, placeholder), self._store.read().find_agent(label)
         if holder is None:
-            self._own = agents.take_name(caller, spare, label).name
-        elif holder.name != spare and holder.parent != spare:
-            presence.end(caller, spare)
+            self._own = agents.take_name(caller, placeholder, label).name
+        elif placeholder not in (holder.name, holder.parent):
+            presence.end(caller, placeholder)
             self._own = None
-        self._own_is_spare = False
+        self._placeholder = None
+
+    def _join_a_team(self, name: str, parent: str) -> Agent:
+        """An agent with a process of its own, under a parent that is elsewhere."""
+        agent = self._arrive(name, parent=self._store.read().agent(parent).name)
+        if self._placeholder:
+            presence.end(Caller(self._store, self._placeholder), self._placeholder)
+        self._own, self._placeholder = agent.name, None
+        return agent
+
+    def _arrive(self, name: str, *, parent: str | None) -> Agent:
+        """`parent` counts only if the name is new."""
+        agent = self._store.read().find_agent(name)
+        if agent and self._is_present(agent):
+            return agent
+        name = agent.name if agent else checked_name(name)
+        return agents.arrive(self._newcomer(name), name, parent=parent, server=self._server)
 
     def _is_present(self, agent: Agent) -> bool:
-        return agent.live and agent.name in self._bound
+        """Whether the board already knows that the agent lives, and lives as long as this process."""
+        return agent.live and (self._process is None or agent.server == self._server)
 
     def _newcomer(self, actor: str = FLYBRIDGE) -> Caller:
         """Get ready for an arrival: a board, this process's sign of life in it, and who else is still there."""
@@ -107,7 +135,3 @@ class Callers:
             caller.commit(lambda _: process.hold())
         presence.refresh(self._store)
         return caller
-
-    def _bind(self, agent: Agent) -> Agent:
-        self._bound.add(agent.name)
-        return agent

@@ -16,7 +16,7 @@ from flybridge.tools.tool import Call, tool
 
 _NEXT = {
     "direct": "start_task, or split_tasks if it has several steps. No roles or review are needed.",
-    "collaboration": 'analyze_task with your first design; then start_workflow with mode "collaboration", and split_tasks.',
+    "collaboration": 'analyze_task with a first design; then start_workflow (mode "collaboration") and split_tasks.',
 }
 
 
@@ -42,7 +42,7 @@ def plan_task(call: Call, given: PlanTask) -> Document:
         existing="\n".join(["Unfinished tasks:", *listed]) if listed else "",
         next=_NEXT[mode],
     )
-    if call.store.exists():
+    if call.store.exists() and not call.store.read_only:
         journal.log_thinking(call, "requested", given.description, requirements=given.requirements)
     return {"mode": mode, "reasons": reasons, "guidance": advice}
 
@@ -84,15 +84,16 @@ class SplitTasks(Arguments):
         overwrite = str(pop_spelled(given, "isOverwrite")).lower()
         if overwrite not in ("none", "true", "false"):
             raise InvalidError("isOverwrite: takes true or false. Better, give update_mode.")
-        for name, older in (
-            ("tasks", pop_spelled(given, "tasksRaw")),
-            ("update_mode", "overwrite" if overwrite == "true" else None),
-        ):
-            if older is not None:
-                if pop_spelled(given, name) not in (None, older):
-                    raise InvalidError(f"{name}: is also given in its older spelling, differently. Give only {name}.")
-                given[name] = older
+        _enter_older(given, "tasks", pop_spelled(given, "tasksRaw"))
+        _enter_older(given, "update_mode", "overwrite" if overwrite == "true" else None)
         return given
+
+
+def _enter_older(given: Document, name: str, value: object) -> None:
+    if value is not None:
+        if pop_spelled(given, name) not in (None, value):
+            raise InvalidError(f"{name}: is also given in its older spelling, differently. Give only {name}.")
+        given[name] = value
 
 
 @tool("write", lean=True)

@@ -86,10 +86,11 @@ def _result(board: Board, hit: Hit) -> Document:
         return {"type": kind, "id": event.seq, "task_id": event.task_id, "name": event.summary, "text": one_line(why)}
     task = board.get(Task, hit.id)
     assert task
-    result = {"type": "task", "id": task.id, "task_id": task.id, "name": task.subject, "status": task.status}
-    return (
-        result | {"text": one_line(task.summary or task.description)} | ({"cleared": True} if task.removed_in else {})
-    )
+    result: Document = {"type": "task", "id": task.id, "task_id": task.id, "name": task.subject, "status": task.status}
+    result["text"] = one_line(task.summary or task.description)
+    if task.removed_in:
+        result["cleared"] = True
+    return result
 
 
 class GetContext(Arguments):
@@ -103,10 +104,10 @@ def get_context(call: Call, given: GetContext) -> Document:
     presence.refresh(call.store)
     board, only = call.board, given.workflow_id
     mine = [task for status in ("in_progress", "in_review") for task in board.tasks(status, owner=call.name, limit=5)]
-    abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and task.owner != call.name]
-    abandoned = [task for task in abandoned if not ((owner := board.find_agent(task.owner)) and owner.live)]
+    abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and _is_left(call, task)]
     workflows = board.open_workflows(limit=5) if only is None else [board.workflow(only)]
     decisions = board.history.events(types=[DECISION], workflow_id=only, last=8)
+    decisions = [event for event in decisions if not _is_removed(board, event.task_id)]
     return {
         "agent": call.name,
         "your_tasks": [_own_task(board, task) for task in mine],
@@ -127,6 +128,16 @@ def get_context(call: Call, given: GetContext) -> Document:
             for question in messages.open_questions(board)[:10]
         ],
     }
+
+
+def _is_left(call: Call, task: Task) -> bool:
+    owner = call.board.find_agent(task.owner)
+    return task.owner != call.name and not (owner and owner.live)
+
+
+def _is_removed(board: Board, task_id: int | None) -> bool:
+    task = None if task_id is None else board.get(Task, task_id)
+    return task is not None and task.removed_in is not None
 
 
 def _own_task(board: Board, task: Task) -> Document:

@@ -97,8 +97,7 @@ def _moment(field: str, text: str, *, end: bool) -> float | None:
     try:
         moment = datetime.fromisoformat(text.strip())
         if end:
-            is_day = len(text.strip()) <= len("2026-01-31")
-            moment += timedelta(days=1) if is_day else timedelta(milliseconds=1 if "." in text else 1000)
+            moment += _precision(text.strip())
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         raise InvalidError(
@@ -106,16 +105,29 @@ def _moment(field: str, text: str, *, end: bool) -> float | None:
         ) from None
 
 
+def _precision(date: str) -> timedelta:
+    if len(date) <= len("2026-01-31"):
+        return timedelta(days=1)
+    return timedelta(milliseconds=1) if "." in date else timedelta(seconds=1)
+
+
 def _entry(event: Event) -> Document:
-    by_model = event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith("plan.")
-    participant = event.data.get("participant") or ("HUMAN" if event.actor == HUMAN else "LLM" if by_model else "MCP")
     return {
         "id": event.seq,
         "timestamp": timestamp(event.time),
-        "participant": participant,
+        "participant": _participant(event),
         "summary": event.summary if "participant" in event.data else f"{event.type.replace('.', ' ')}: {event.summary}",
         "task_id": event.task_id,
     }
+
+
+def _participant(event: Event) -> str:
+    """`LLM` for what a model wrote itself, `MCP` for what the board did. An imported entry brings its own."""
+    if "participant" in event.data:
+        return str(event.data["participant"])
+    if event.actor == HUMAN:
+        return "HUMAN"
+    return "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith("plan.") else "MCP"
 
 
 TOOLS = (log_decision, log_issue, log_milestone, list_conversation_log)

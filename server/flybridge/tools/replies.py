@@ -16,6 +16,8 @@ from flybridge.store.board import Board
 
 T = TypeVar("T")
 _CUTS = ((6000, 400), (3000, 200), (1500, 200), (600, 100), (300, 50), (120, 20), (60, 8), (40, 2))  # characters, items
+_LEVELS = 4  # of our own structure. What lies deeper, such as a milestone's metadata, is cut as text
+_GUIDANCE_CHARACTERS = 3_000
 _THE_REST = "Cut to fit. get_task_detail with full: true gives a whole task, and list_tasks pages through the rest."
 
 
@@ -29,18 +31,23 @@ def fitted(reply: Document) -> str:
     for characters, items in _CUTS:
         if len(text) < REPLY_CHARACTERS:
             break
-        whole = {name: reply[name] for name in ("guidance",) if len(reply.get(name, "")) in range(1, 3000)}
-        text = compact(_cut(reply, characters, items) | whole | {"truncated": _THE_REST})
+        cut = _cut(reply, characters, items, _LEVELS)
+        if "guidance" in reply:
+            cut["guidance"] = _cut(reply["guidance"], _GUIDANCE_CHARACTERS, items, 0)
+        text = compact(cut | {"truncated": _THE_REST})
     return text
 
 
-def _cut(value: Any, characters: int, items: int) -> Any:
+def _cut(value: Any, characters: int, items: int, levels: int) -> Any:
+    if isinstance(value, list | tuple | dict) and not levels:
+        text = compact(value)
+        return value if len(text) <= characters else _cut(text, characters, items, 0)
+    if isinstance(value, list | tuple):
+        return [_cut(item, characters, items, levels - 1) for item in value[:items]]
+    if isinstance(value, dict):
+        return {name: _cut(item, characters, items, levels - 1) for name, item in value.items()}
     if isinstance(value, str) and len(value) > characters:
         return f"{value[:characters]}… ({len(value) - characters:,} more)"
-    if isinstance(value, list | tuple):
-        return [_cut(item, characters, items) for item in value[:items]]
-    if isinstance(value, dict):
-        return {name: _cut(item, characters, items) for name, item in list(value.items())[: max(items, 60)]}
     return value
 
 
@@ -75,18 +82,13 @@ def task_with_records(board: Board, task: Task) -> Document:
 
 def files_and_scope(changes: Changes) -> Document:
     """With no diff, the files and the match are null: unknown is not the same as none."""
-    warnings = [
-        text
-        for text, applies in (
-            (f"The diff is unavailable: {changes.unavailable}", changes.unavailable),
-            (f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.", changes.unexpected),
-            (
-                f"{counted(len(changes.shared), 'file')} may also hold the work of a task that ran meanwhile.",
-                changes.shared,
-            ),
-        )
-        if applies
-    ]
+    warnings = []
+    if changes.unavailable:
+        warnings.append(f"The diff is unavailable: {changes.unavailable}")
+    if changes.unexpected:
+        warnings.append(f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.")
+    if changes.shared:
+        warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of a task that ran meanwhile.")
     verification = {
         "scope_match": None if changes.unavailable else not changes.unexpected,
         "unexpected_files": changes.unexpected,

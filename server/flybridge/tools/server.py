@@ -3,6 +3,8 @@
 import gc
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,10 +16,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from flybridge import __version__
+from flybridge.actions import triggers
 from flybridge.actions.caretaker import Caretaker
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.store.store import Store
 from flybridge.tools import resources
+from flybridge.tools.catalog import keeping_to
 from flybridge.tools.connection import Connection
 from flybridge.tools.guidance import guidance
 from flybridge.tools.schema import schema_of
@@ -40,6 +44,8 @@ def serve(store: Store, tools: Sequence[Tool]) -> None:
     try:
         with Caretaker(store):
             anyio.run(run)
+        with suppress(FlybridgeError):
+            triggers.run_due(store)  # for the last calls: there may be no other process to do it
     finally:
         connection.close()
 
@@ -66,7 +72,7 @@ class _Handlers:
         return Server(
             "flybridge",
             version=__version__,
-            instructions=guidance(self._store, "instructions"),
+            instructions=keeping_to([tool.name for tool in self._tools], guidance(self._store, "instructions")),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -87,13 +93,9 @@ class _Handlers:
                 raise ConflictError("The call was cancelled, so its check was ended.")
             anyio.from_thread.run(context.session.report_progress, next(steps), None, message)
 
+        call = partial(self._connection.call, params.name, params.arguments or {}, context.meta, progress, cancelled)
         try:
-            reply = await anyio.to_thread.run_sync(
-                self._connection.call,
-                *(params.name, params.arguments or {}, context.meta, progress, cancelled),
-                abandon_on_cancel=True,
-                limiter=self._threads,
-            )
+            reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)
         finally:
             cancelled.set()
         blocks = [types.TextContent(type="text", text=text) for text in (reply.text, reply.mail) if text]

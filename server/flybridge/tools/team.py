@@ -71,17 +71,23 @@ def read_inbox(call: Call, given: ReadInbox) -> Document:
         return bool(mail) or _control(call) != before
 
     call.wait_for(news, given.wait_seconds)
-    shown = [_shown(message) for message in mail]
-    if given.history and not messages.mail_is_withheld(call.store.folder.path):
-        earlier = call.board.inbox(call.name, ("delivered", "acknowledged"), last=100)
-        newest_first = page_of([*reversed(shown), *(_shown(m) for m in reversed(earlier) if m not in mail)])
-        shown = sorted(shown + newest_first[len(shown) :], key=lambda message: message["id"])
-    reply: Document = {"messages": shown}
+    shown = _with_history(call, mail) if given.history else mail
+    reply: Document = {"messages": [_shown(message) for message in shown]}
     if control := _control(call):
         reply["state"] = control
     if mail and (more := len(call.board.inbox(call.name))):
         reply["more"] = more
     return reply
+
+
+def _with_history(call: Call, mail: list[Message]) -> list[Message]:
+    """The new mail, and as much of the latest earlier mail as fits beside it."""
+    if messages.mail_is_withheld(call.store.folder.path):
+        return mail
+    read = call.board.inbox(call.name, ("delivered", "acknowledged"), last=100)
+    wanted = mail + [message for message in reversed(read) if message not in mail]
+    fitting = max(len(mail), len(page_of(map(_shown, wanted))))
+    return sorted(wanted[:fitting], key=lambda message: message.id)
 
 
 def _control(call: Call) -> str | None:
@@ -106,7 +112,14 @@ class AskHuman(Arguments):
 def ask_human(call: Call, given: AskHuman) -> Document:
     """Ask the person. answer is null until they reply; a late answer arrives as mail."""
     question = messages.ask(call, given.question, given.options, given.task_id)
-    if answer := call.wait_for(lambda: messages.answer_to(call.board, question.id), given.wait_seconds):
+    before = _control(call)
+
+    def the_person_acted() -> bool:
+        redirected = any(message.kind == "redirect" for message in call.board.inbox(call.name))
+        return redirected or messages.answer_to(call.board, question.id) is not None or _control(call) != before
+
+    call.wait_for(the_person_acted, given.wait_seconds)
+    if (answer := messages.answer_to(call.board, question.id)) and not call.cancelled.is_set():
         messages.deliver(call, "reply", lambda message: message.id == answer.id)
         return {"message_id": question.id, "answer": answer.text}
     advice = "No answer yet. Go on with other work, or wait with read_inbox; your claim is kept."

@@ -6,6 +6,7 @@ import sys
 import click
 
 from flybridge.model.errors import InvalidError
+from flybridge.model.wording import escaped
 from flybridge.store.disk import parse_json
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
@@ -43,6 +44,6 @@ def call_command(store: Store, tool: str, arguments: str) -> None:
     if not isinstance(given, dict):
         raise click.UsageError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
     reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
-    say("\n".join(filter(None, [reply.text, reply.mail])))
+    say(escaped("\n".join(filter(None, [reply.text, reply.mail]))))
     if reply.is_error:
         raise click.ClickException(json.loads(reply.text)["message"])

@@ -1,13 +1,15 @@
 """The commands that read: `status`, `list`, `show`, `agents`, `diff` and `log`."""
 
+import sys
 import textwrap
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 import click
 
-from flybridge.actions import diffs
-from flybridge.actions.attention import needs
+from flybridge.actions import diffs, presence
+from flybridge.actions.attention import Need, needs
 from flybridge.actions.overview import AgentRow, agent_row, overview
 from flybridge.model.agent import Agent
 from flybridge.model.complexity import assess
@@ -15,12 +17,13 @@ from flybridge.model.errors import GitError
 from flybridge.model.event import Event
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
-from flybridge.store.board import StatusFilter
+from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
 
 _PAGE = 2_000
+_NEEDS = 30
 
 
 @click.command("status")
@@ -34,28 +37,34 @@ def status_command(store: Store, as_json: bool) -> None:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
     if not summary.total and not summary.agents:
         return say(f"The board of {store.folder.root.name} is empty. `flybridge init` connects your agents.")
+    headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
     counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
-    say(
-        f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
-        + (f" ({', '.join(counts)})" if counts else "")
-    )
-    for workflow in summary.workflows:
-        say(
-            f"workflow {workflow.id}: {one_line(workflow.name, 80)}, {workflow.finished}/{workflow.tasks} ({workflow.mode})"
-        )
-    if summary.agents:
-        say("\nAgents")
-        _print_tree(summary.agents, indent=1)
-    if waiting := needs(board):
-        say("\nNeeds you")
-        for need in waiting[:30]:
-            about = (
-                f"#{need.id}"
-                if need.kind in ("review", "merge")
-                else f"from {need.agent}" * (need.kind in ("question", "message"))
-            )
-            say(f"  {need.kind} {about}".rstrip() + f": {one_line(need.text, 160)}")
-    return None
+    say(f"{headline} ({', '.join(counts)})" if counts else headline)
+    for row in summary.workflows:
+        say(f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})")
+    # A stale agent that left nothing behind is no news.
+    _section("Agents", "\n".join(_tree([row for row in summary.agents if row.state != "stale" or row.task])))
+    waiting = needs(board)
+    lines = [_need_line(board, need) for need in waiting[:_NEEDS]]
+    if len(waiting) > _NEEDS:
+        lines.append(f"and {len(waiting) - _NEEDS:,} more")
+    return _section("Needs you", "\n".join(lines))
+
+
+def _need_line(board: Board, need: Need) -> str:
+    text = one_line(need.text, 160)
+    if need.kind in ("review", "merge"):
+        return f"{need.kind} #{need.id}: {text}"
+    if need.kind not in ("question", "message"):
+        return f"{need.kind}: {text}"
+    if options := board.message(need.id).options:
+        text += f" [{one_line(' | '.join(options), 160)}]"
+    return f"{need.kind} {need.id} from {need.agent}: {text}"
+
+
+def _section(title: str, text: str) -> None:
+    if text:
+        say(f"\n{title}\n{textwrap.indent(text, '  ')}")
 
 
 @click.command("list")
@@ -73,6 +82,10 @@ def status_command(store: Store, as_json: bool) -> None:
 def list_command(store: Store, status: StatusFilter, owner: str | None, workflow_id: int | None, as_json: bool) -> None:
     """List tasks."""
     board = store.read()
+    if workflow_id is not None:
+        board.workflow(workflow_id)
+    if owner and (agent := board.find_agent(owner)):
+        owner = agent.name
     if as_json:
         say_json([task.file_document() for task in board.tasks(status, workflow_id=workflow_id, owner=owner)])
     else:
@@ -113,8 +126,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "History": "\n".join(map(_event_line, board.history.events(task_id=task.id, last=50))),
     }
     for title, text in sections.items():
-        if text:
-            say(f"\n{title}\n{textwrap.indent(text, '  ')}")
+        _section(title, text)
     return None
 
 
@@ -129,22 +141,32 @@ def agents_command(store: Store, as_json: bool) -> None:
     if as_json:
         say_json([row.model_dump() for row in rows])
     elif rows:
-        _print_tree(rows)
+        say("\n".join(_tree(rows)))
     else:
         say("No agents. `flybridge init` connects them.")
 
 
-def _print_tree(rows: Sequence[AgentRow], indent: int = 0) -> None:
+def _tree(rows: Sequence[AgentRow]) -> list[str]:
     names = {row.name for row in rows}
-    stack = [(indent, row) for row in reversed(rows) if row.parent not in names]
-    ordered = []
-    while stack:
-        depth, row = stack.pop()
-        ordered.append(("  " * depth + row.name, row))
-        stack += [(depth + 1, child) for child in reversed(rows) if child.parent == row.name]
-    width = max(len(label) for label, _ in ordered)
-    for label, row in ordered:
-        say(f"{label:{width}}  {row.state:8} {f'#{row.task}' if row.task else '':6} {row.role or ''}".rstrip())
+    labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
+    width = max((_cells(label) for label, _ in labelled), default=0)
+    lines = []
+    for label, row in labelled:
+        task = f"#{row.task}" if row.task else ""
+        lines.append(f"{label}{' ' * (width - _cells(label))}  {row.state:8} {task:6} {row.role or ''}".rstrip())
+    return lines
+
+
+def _branch(rows: Sequence[AgentRow], row: AgentRow, lead: str, below: str) -> Iterator[tuple[str, AgentRow]]:
+    yield lead + row.name, row
+    children = [child for child in rows if child.parent == row.name]
+    for child in children:
+        joint, trunk = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
+        yield from _branch(rows, child, below + joint, below + trunk)
+
+
+def _cells(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 @click.command("diff")
@@ -161,7 +183,7 @@ def diff_command(store: Store, task_id: str, as_json: bool) -> None:
         say_json({"task_id": task.id, **diff.changes.model_dump(include={"files", "left_out"}), "patch": diff.patch})
     elif not diff.files:
         click.echo(f"Task #{task.id} changed no files.", err=True)
-    elif click.get_text_stream("stdout").isatty():
+    elif sys.stdout.isatty():
         say(diff.patch.removesuffix("\n"))
     else:
         click.echo(diff.patch.encode(), nl=False)  # byte for byte, for `git apply`
@@ -204,9 +226,11 @@ def log_command(
         if after >= newest:
             if not follow:
                 return
-            store.log.wait(end, 1)
+            if not store.log.wait(end, 1):
+                presence.refresh(store)  # when the last server has died, nobody else is there to notice
 
 
 def _event_line(event: Event) -> str:
     task = "" if event.task_id is None else f"#{event.task_id} "
-    return f"{datetime.fromtimestamp(event.time):%Y-%m-%d %H:%M:%S}  {event.type:20} {event.actor:12} {task}{event.summary}"
+    time = datetime.fromtimestamp(event.time)
+    return f"{time:%Y-%m-%d %H:%M:%S}  {event.type:20} {event.actor:12} {task}{event.summary}"

@@ -42,13 +42,12 @@ def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: 
         raise ConflictError(f"Message {message.id} is undeliverable: {recipients[0].name} has ended.")
     if messages.mail_is_withheld(store.folder.path):
         raise ConflictError(
-            f"Message {message.id} is queued, but git tracks the board's log, so no mail is delivered. Run `flybridge doctor`."
+            f"Message {message.id} is queued, but git tracks the board's log, so no mail is delivered. "
+            "Run `flybridge doctor`."
         )
-    what = (
-        f"Answer to question {message.reply_to}"
-        if message.kind == "answer"
-        else f"{message.kind.capitalize()} {message.id}"
-    )
+    what = f"{message.kind.capitalize()} {message.id}"
+    if message.kind == "answer":
+        what = f"Answer to question {message.reply_to}"
     when = f", who gets it {_when(recipients[0])}" if len(recipients) == 1 else ""
     say(f"{what} is queued for {listing(message.receipts)}{when}.")
 
