@@ -36,11 +36,9 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
     results = []
     for name in names:
         if name not in known:
-            results.append(CheckResult(name=name, passed=False, detail=f"is not in {FILE_NAME}"))
+            results.append(_failure(name, f"is not in {FILE_NAME}"))
         elif approved.get(f"checks.{name}") != known[name].run:
-            results.append(
-                CheckResult(name=name, passed=False, detail="is not approved: the person must run `flybridge trust`")
-            )
+            results.append(_failure(name, "is not approved: the person must run `flybridge trust`"))
         else:
             results.append(_run_one(caller, task, name, known[name], progress))
     if results:
@@ -50,7 +48,8 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
 
 def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
     if failed := [result for result in results if not result.passed]:
-        output = f"\nThe end of its output:\n{failed[0].output}" if failed[0].output else ""
+        printed = next((result for result in failed if result.output), None)
+        output = f"\nThe output of {printed.name} ends:\n{printed.output}" if printed else ""
         raise CheckFailedError(f"Task #{task.id} stays open: {_describe(failed)}. Mend that, then call again.{output}")
 
 
@@ -67,34 +66,28 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
     try:
         done = run_command(check.run, diffs.checkout_of(caller.store.folder, task), check.timeout_seconds, tick=tick)
     except OSError as error:
-        return CheckResult(name=name, passed=False, detail=f"could not start: {error}")
-    failure = (
-        f"timed out after {check.timeout_seconds:g} s"
-        if done.exit_code is None
-        else f"failed with exit {done.exit_code}"
-    )
-    passed = done.exit_code == 0
+        return _failure(name, f"could not start: {error}")
+    details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}
     return CheckResult(
         name=name,
-        passed=passed,
-        detail="passed" if passed else failure,
+        passed=done.exit_code == 0,
+        detail=details.get(done.exit_code, f"failed with exit {done.exit_code}"),
         seconds=round(done.seconds, 2),
         output=done.tail,
     )
 
 
+def _failure(name: str, detail: str) -> CheckResult:
+    return CheckResult(name=name, passed=False, detail=detail)
+
+
 @transactional
 def _log(tx: Transaction, task: Task, results: list[CheckResult]) -> None:
     for result in results:
-        tx.emit(
-            "check.passed" if result.passed else "check.failed",
-            f"{result.name} {result.detail}",
-            task,
-            **result.model_dump(),
-        )
+        event = "check.passed" if result.passed else "check.failed"
+        tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
     if failed := [result for result in results if not result.passed]:
-        alerts.raise_alert(
-            tx, "check", f"task {task.id}", f"#{task.id}: {_describe(failed)}.", task_id=task.id, agent=task.owner
-        )
+        text = f"#{task.id}: {_describe(failed)}."
+        alerts.raise_alert(tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner)
     else:
         alerts.close_for_task(tx, task, "check")

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.model.agent import Agent
-from flybridge.model.attribution import Footprint, attribute
+from flybridge.actions import footprints
+from flybridge.actions.footprints import checkout_of as checkout_of
+from flybridge.model.attribution import attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import ChangedFile, Changes
@@ -15,10 +16,8 @@ from flybridge.model.scope import in_areas
 from flybridge.model.task import Task
 from flybridge.repo.snapshots import Snapshots
 from flybridge.store import location
-from flybridge.store.board import Board
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import Folder
-from flybridge.store.sightings import edits_since
 from flybridge.store.store import Store
 
 
@@ -30,15 +29,17 @@ class TaskDiff(NamedTuple):
     def patch(self) -> str:
         return "".join(file.patch for file in self.files)
 
-
-def checkout_of(folder: Folder, task: Task) -> Path:
-    return folder.root / task.worktree
+    def as_bytes(self) -> bytes:
+        """Exactly what git wrote, whatever the files' encoding."""
+        return b"".join(file.as_bytes() for file in self.files)
 
 
 def snapshot(folder: Folder, checkout: Path) -> str:
     if location.is_no_project(str(checkout)):
         raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
-    return Snapshots(folder.path).take(checkout).id
+    if not checkout.is_dir():
+        raise GitError(f"The folder {checkout} is gone.")
+    return Snapshots(folder.path).take(checkout)
 
 
 def diff_of(store: Store, task: Task) -> TaskDiff:
@@ -50,58 +51,100 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
 
 def so_far(store: Store, task: Task) -> TaskDiff:
     if not task.snapshot_id:
-        started = task.started_at or task.status != "pending"
-        return _unavailable("No snapshot was taken when the task started." if started else "The task has not started.")
-    checkout = checkout_of(store.folder, task)
+        return _unavailable(_why_no_snapshot(task))
+    if task.machine != store.log.machine:
+        return _unavailable(f"The task runs on {task.machine}, and so does its diff.")
     try:
-        end = snapshot(store.folder, checkout)
-        files = Snapshots(store.folder.path).compare(checkout, task.snapshot_id, end)
+        end, files = _changed_since(store.folder, task, task.snapshot_id)
     except GitError as error:
         return _unavailable(str(error))
-    own, others = _footprints(store, task) if files else (Footprint((), ()), [])
-    kept, changed, left_out = [], [], []
-    for file in files:
-        paths = [file.path, *filter(None, [file.old_path])]
-        whose = attribute(paths, own, others)
-        if whose == "another":
-            left_out.append(file.path)
-            continue
-        kept.append(file)
-        changed.append(
-            ChangedFile(
-                path=file.path,
-                kind=file.kind,
-                old_path=file.old_path,
-                added=file.added,
-                removed=file.removed,
-                shared=whose == "shared",
-                out_of_scope=bool(task.scope) and not all(in_areas(path, own.areas) for path in paths),
-            )
-        )
-    return TaskDiff(Changes(files=tuple(changed), left_out=tuple(left_out), snapshot_id=end), kept)
+    return _with_subtasks_elsewhere(store, task, _own_part(store, task, files, end))
 
 
 def save(store: Store, task: Task, diff: TaskDiff) -> None:
     if not diff.changes.unavailable:
         with store.named_failures():
-            replace_file(store.folder.patch_file(task.id), diff.patch.encode(), durable=True)
+            replace_file(store.folder.patch_file(task.id), diff.as_bytes(), durable=True)
 
 
 def changed_since_finish(store: Store, task: Task) -> list[str]:
     """The files of a saved diff that are no longer as it has them."""
-    if task.changes and task.changes.files and task.machine == store.log.machine:
-        checkout = checkout_of(store.folder, task)
+    if not task.changes or not task.changes.files:
+        return []
+    touched = touched_since_finish(store, task)
+    return [file.path for file in task.changes.files if file.path in touched or file.old_path in touched]
+
+
+def touched_since_finish(store: Store, task: Task) -> set[str]:
+    """All paths in its checkout that changed after the task's diff was saved, as far as git can tell."""
+    if task.changes and task.changes.snapshot_id and task.machine == store.log.machine:
         with suppress(GitError):
-            now = snapshot(store.folder, checkout)
-            later = Snapshots(store.folder.path).compare(checkout, task.changes.snapshot_id, now)
-            touched = {path for file in later for path in (file.path, file.old_path)}
-            return [file.path for file in task.changes.files if file.path in touched]
-    return []
+            _, files = _changed_since(store.folder, task, task.changes.snapshot_id)
+            return {path for file in files for path in file.paths}
+    return set()
 
 
 def prune(store: Store) -> None:
     with suppress(GitError):
         Snapshots(store.folder.path).prune(store.folder.root, store.read().snapshots_in_use())
+
+
+def _changed_since(folder: Folder, task: Task, start: str) -> tuple[str, list[FileDiff]]:
+    checkout = checkout_of(folder, task)
+    end = snapshot(folder, checkout)
+    return end, [] if end == start else Snapshots(folder.path).compare(checkout, start, end)
+
+
+def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
+    if not files:
+        return TaskDiff(Changes(snapshot_id=end), [])
+    own, others = footprints.around(store.read(), store.folder, task)
+    has_scope = bool(footprints.areas_of(store.folder, task))
+    kept, entries, left_out = [], [], []
+    for file in files:
+        whose = attribute(file.paths, own, others)
+        if whose == "another":
+            left_out.append(file.path)
+            continue
+        strays = has_scope and not all(in_areas(path, own.areas) for path in file.paths)
+        kept.append(file)
+        entries.append(_entry(file, shared=whose == "shared", out_of_scope=strays))
+    return TaskDiff(Changes(files=tuple(entries), left_out=tuple(left_out), snapshot_id=end), kept)
+
+
+def _entry(file: FileDiff, *, shared: bool, out_of_scope: bool) -> ChangedFile:
+    return ChangedFile(
+        path=file.path,
+        kind=file.kind,
+        old_path=file.old_path,
+        added=file.added,
+        removed=file.removed,
+        shared=shared,
+        out_of_scope=out_of_scope,
+    )
+
+
+def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDiff:
+    """A subtask that was done in another worktree left no trace in this one, so its saved patch is added."""
+    entries, files = list(diff.changes.files), list(diff.files)
+    present = {file.path for file in files}
+    for subtask in store.read().descendants(task.id):
+        if subtask.status == "completed" and subtask.changes and not footprints.same_checkout(task, subtask):
+            saved = _saved(store.folder, subtask, subtask.changes)
+            for entry, file in zip(saved.changes.files, saved.files, strict=False):
+                if file.path not in present:
+                    present.add(file.path)
+                    entries.append(entry)
+                    files.append(file)
+    return TaskDiff(diff.changes.model_copy(update={"files": tuple(entries)}), files)
+
+
+def _why_no_snapshot(task: Task) -> str:
+    if task.changes and task.changes.unavailable:
+        return task.changes.unavailable
+    if task.status == "pending" and not task.started_at:
+        return "The task has not started."
+    return "No snapshot was taken when the task started."
 
 
 def _unavailable(reason: str) -> TaskDiff:
@@ -111,58 +154,13 @@ def _unavailable(reason: str) -> TaskDiff:
 def _saved(folder: Folder, task: Task, changes: Changes) -> TaskDiff:
     if changes.unavailable or not changes.files:
         return TaskDiff(changes, [])
+    file = folder.patch_file(task.id)
     try:
-        return TaskDiff(changes, parse_patch(folder.patch_file(task.id).read_bytes().decode("utf-8", "replace")))
+        files = parse_patch(file.read_bytes().decode(errors="surrogateescape"))
     except OSError as error:
-        reason = f"The saved patch {folder.patch_file(task.id).name} cannot be read: {error.strerror}."
-        return TaskDiff(changes.model_copy(update={"unavailable": reason}), [])
-
-
-def _footprints(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
-    """Of the task with its subtasks, and of each other task that ran in its checkout meanwhile."""
-    board = store.read()
-    family = [task, *board.descendants(task.id)]
-    related = {member.id for member in (*family, *board.lineage(task))}
-    others = [
-        other
-        for other in (*board.tasks("in_progress"), *board.finished_since(task.started_at or 0))
-        if other.snapshot_id
-        and other.id not in related
-        and (other.worktree, other.machine) == (task.worktree, task.machine)
-    ]
-    owners = {name for member in (*family, *others) for name in (member.owner, *member.past_owners)}
-    # Subtasks may run days apart. Between them, what finished tasks were found to own says more than areas do.
-    by_results = len(family) > 1
-
-    def footprint(tasks: Sequence[Task]) -> Footprint:
-        edited: set[str] = set()
-        only_read = True
-        for member in tasks:
-            if by_results and member.changes and member.finished_at:
-                edited.update(file.path for file in member.changes.files if not (file.shared and member in others))
-                only_read &= not member.changes.files
-                continue
-            names = [name for name in (member.owner, *member.past_owners) if name]
-            only_read &= all((agent := board.find_agent(name)) and agent.hooks for name in names)
-            for agent in _crew(board, names, owners):
-                start = max(member.started_at or 0, task.started_at or 0)
-                seen = edits_since(
-                    store.folder.path,
-                    agent.name,
-                    checkout_of(store.folder, task),
-                    start,
-                    member.finished_at or float("inf"),
-                )
-                edited |= seen.paths
-                only_read &= not (seen.paths or seen.unseen)
-        return Footprint(edited, [area for member in tasks for area in member.scope], only_read)
-
-    return footprint(family), [footprint([other]) for other in others]
-
-
-def _crew(board: Board, names: Sequence[str], owners: set[str]) -> list[Agent]:
-    """These agents, and the sub-agents that work for them without a task of their own."""
-    crew = [agent for name in names if (agent := board.find_agent(name))]
-    for agent in crew:
-        crew.extend(child for child in board.children(agent.name) if child.name not in owners)
-    return crew
+        problem = f"cannot be read: {error.strerror}"
+    else:
+        if len(files) == len(changes.files):
+            return TaskDiff(changes, files)
+        problem = "was cut short or edited"
+    return TaskDiff(changes.model_copy(update={"unavailable": f"The saved patch {file.name} {problem}."}), [])

@@ -10,7 +10,6 @@ from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError
 from flybridge.model.event import MILESTONE
 from flybridge.model.evidence import Changes, Metadata, Outcome, Result, Verdict
-from flybridge.model.scope import in_areas
 from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, one_line, task_numbers
@@ -41,7 +40,8 @@ def complete(
 ) -> Finish:
     """Only the owner, only a running task, and not while a subtask is open."""
     task = caller.store.read().task(reference)
-    if task.status == "completed" and task.owner == caller.name and task.result is None and task.verdicts:
+    approved_first = task.status == "completed" and task.verdicts and task.result is None
+    if approved_first and task.owner == caller.name:
         return caller.commit(lambda tx: _add_report(tx, tx.task(task.id), report))
     return finish(caller, task, report, lambda board, task: _guard_owner(board, caller.name, task), progress)
 
@@ -103,6 +103,7 @@ def finish(
         alerts.close_for_task(tx, done)
         _flag_files(tx, done, diff.changes)
         if verdict:  # complete_task may still follow, to add the owner's report
+            tx.emit("task.approved", verdict.summary or "approved", done, score=verdict.score)
             return conclude(tx, tx.update(done, verdicts=(*done.verdicts, verdict), result=None))
         if report.result == "failed":
             return _fail(tx, done)
@@ -122,9 +123,13 @@ def conclude(tx: Transaction, task: Task) -> Finish:
     )
     ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
     notify_coordinator(tx, task, f"{task.owner} completed #{task.id}: {one_line(task.summary, 250)}{ready}")
-    for freed in map(tx.task, unblocked):
-        notify(tx, freed.owner, f"Task #{freed.id}, assigned to you, is ready.", freed)
+    announce_ready(tx, unblocked)
     return Finish(task, unblocked)
+
+
+def announce_ready(tx: Transaction, task_ids: list[int]) -> None:
+    for task in map(tx.task, task_ids):
+        notify(tx, task.owner, f"Task #{task.id}, assigned to you, is ready.", task)
 
 
 def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:
@@ -135,15 +140,9 @@ def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:
         milestones = tx.history.events(task_id=task.id, types=[MILESTONE], last=3)
         summary = summarise(task, [milestone.summary for milestone in milestones])
     outcome = report.outcome
-    if task.outcome and task.outcome.manual_review_needed and not (outcome and outcome.manual_review_needed):
-        asked = task.outcome.model_dump(include={"manual_review_needed", "manual_review_reason"})
-        outcome = (outcome or Outcome()).model_copy(update=asked)  # rework does not escape the person's review
-    metadata = report.metadata or task.report
-    if report.metadata and task.report:
-        spent = {
-            name: getattr(task.report, name) + getattr(metadata, name) for name in ("tokens_input", "tokens_output")
-        }
-        metadata = report.metadata.model_copy(update=spent)
+    if task.outcome and task.outcome.manual_review_needed:  # rework does not escape the person's review
+        outcome = (outcome or Outcome()).for_the_person(task.outcome.manual_review_reason)
+    metadata = report.metadata.after(task.report) if report.metadata else task.report
     return tx.update(task, summary=summary, result=report.result, outcome=outcome, report=metadata)
 
 
@@ -160,6 +159,7 @@ def _add_report(tx: Transaction, task: Task, report: Report) -> Finish:
 
 
 def _submit(tx: Transaction, task: Task) -> Task:
+    """Whoever hands in another's task counts as having worked on it."""
     workers = task.past_owners if task.owner in ("", tx.actor) else (*task.past_owners, tx.actor)
     task = tx.update(task, status="in_review", owner=task.owner or tx.actor, past_owners=workers)
     ownership.show_workload(tx, task.owner)
@@ -180,6 +180,4 @@ def _flag_files(tx: Transaction, task: Task, changes: Changes) -> None:
         text = f"#{task.id} changed {listing((one_line(path, 100) for path in strays), 3)}, outside its scope."
         tx.emit("scope.exceeded", text, task, paths=strays[:50])
         alerts.raise_alert(tx, "scope", f"task {task.id}", text, task_id=task.id, agent=task.owner)
-    if shared := [path for path in changes.shared if in_areas(path, task.scope)]:
-        for other in tx.tasks("in_progress", limit=200):
-            collisions.flag(tx, task, other, [path for path in shared if in_areas(path, other.scope)])
+    collisions.flag_at_finish(tx, task, changes.shared)

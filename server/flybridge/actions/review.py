@@ -6,7 +6,7 @@ from flybridge.actions import alerts, checks, diffs, finishing, ownership, revie
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.finishing import Finish, Report
 from flybridge.actions.post import notify
-from flybridge.model.agent import HUMAN, Agent
+from flybridge.model.agent import Agent
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
 from flybridge.model.evidence import CheckResult, Verdict
@@ -15,6 +15,7 @@ from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import task_numbers
 from flybridge.store.board import Board
 from flybridge.store.settings import read_settings
+from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 
@@ -31,8 +32,12 @@ def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress
         raise ConflictError(f"Task #{task.id} is pending, so there is nothing to verify. Claim it with execute_task.")
     here = task.status in ACTIVE and task.machine == caller.store.log.machine
     results = checks.run(caller, task, progress) if here else task.check_results
-    moved = diffs.changed_since_finish(caller.store, task) if task.status == "in_review" else []
-    return Evidence(task, results, diffs.diff_of(caller.store, task), moved)
+    return Evidence(task, results, diffs.diff_of(caller.store, task), changed_since_handed_in(caller.store, task))
+
+
+def changed_since_handed_in(store: Store, task: Task) -> list[str]:
+    """A verdict judges the saved patch, so the reviewer is told which of its files have moved on."""
+    return diffs.changed_since_finish(store, task) if task.status == "in_review" else []
 
 
 def approve(
@@ -107,12 +112,6 @@ def _guard_verdict(board: Board, actor: str, task: Task) -> None:
 
 
 def _guard_approval(board: Board, settings: Settings, actor: str, task: Task) -> None:
-    if actor == HUMAN or not (task.status == "in_review" or reviewers.needs_review(board, settings, task)):
-        return
-    next_step = "Wait for the verdict." if task.status == "in_review" else "complete_task hands it in for review."
-    if reviewers.worked_on(board, actor, task):
-        raise ForbiddenError(
-            f"Task #{task.id} needs a review, and no present or past owner may approve it. {next_step}"
-        )
-    if reviewers.needs_the_person(settings, task):
-        raise ForbiddenError(f"Only the person may approve task #{task.id}. {next_step}")
+    if objection := reviewers.objection(board, settings, actor, task):
+        next_step = "Wait for the verdict." if task.status == "in_review" else "complete_task hands it in for review."
+        raise ForbiddenError(f"{objection} {next_step}")

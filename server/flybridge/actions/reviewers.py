@@ -23,6 +23,17 @@ def worked_on(board: Board, name: str, task: Task) -> bool:
     return not {name, *(agent.aliases if agent else ())}.isdisjoint((task.owner, *task.past_owners))
 
 
+def objection(board: Board, settings: Settings, name: str, task: Task) -> str:
+    """Why this agent may not approve the task, if it may not."""
+    if name == HUMAN or not (task.status == "in_review" or needs_review(board, settings, task)):
+        return ""
+    if worked_on(board, name, task):
+        return f"Task #{task.id} needs a review, and no present or past owner may approve it."
+    if needs_the_person(settings, task):
+        return f"Only the person may approve task #{task.id}."
+    return ""
+
+
 def request_review(tx: Transaction, task: Task) -> Task:
     """From the live verifier with the least to review, else the coordinator, else the person."""
     able = [

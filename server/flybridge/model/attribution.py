@@ -13,6 +13,14 @@ class Footprint(NamedTuple):
     edited: Collection[str]  # paths that hooks saw its agents edit
     areas: Sequence[str]
     only_read: bool = False  # hooks watched its agents, and they did nothing that can change a file
+    saved: Collection[str] | None = None  # the paths in its diff, once it has finished
+
+    def seen_editing(self, paths: Sequence[str]) -> bool:
+        return any(path in self.edited for path in paths)
+
+    def covers(self, paths: Sequence[str]) -> bool:
+        """A finished task's areas do not claim a file that was changed only after it."""
+        return any(in_areas(path, self.areas) for path in paths if self.saved is None or path in self.saved)
 
 
 def attribute(paths: Sequence[str], own: Footprint, others: Sequence[Footprint]) -> Attribution:
@@ -22,9 +30,9 @@ def attribute(paths: Sequence[str], own: Footprint, others: Sequence[Footprint])
     others = [other for other in others if not other.only_read]
     if not others:
         return "own"
-    here, *elsewhere = (any(path in task.edited for path in paths) for task in (own, *others))
-    if not here and not any(elsewhere):
-        here, *elsewhere = (any(in_areas(path, task.areas) for path in paths) for task in (own, *others))
-    if here == any(elsewhere):
+    here, elsewhere = own.seen_editing(paths), any(other.seen_editing(paths) for other in others)
+    if not here and not elsewhere:
+        here, elsewhere = own.covers(paths), any(other.covers(paths) for other in others)
+    if here == elsewhere:
         return "shared"
     return "own" if here else "another"

@@ -1,15 +1,10 @@
 """What changed in the working tree while a task ran."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 ChangeKind = Literal["added", "modified", "deleted", "renamed"]
 SnapshotType = Literal["git", "checksum"]
-
-
-class Snapshot(NamedTuple):
-    id: str
-    type: SnapshotType
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +18,12 @@ class FileDiff:
     added: int = 0
     removed: int = 0
     listed_only: bool = False  # binary, or too large to store
+    original: bytes | None = None  # of a patch that is not UTF-8, where `patch` has replacement characters
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, self.old_path] if self.old_path else [self.path]
+
+    def as_bytes(self) -> bytes:
+        """Exactly what git wrote, which `git apply` takes."""
+        return self.original or self.patch.encode()

@@ -1,6 +1,6 @@
 """What a finished task leaves behind: its outcome, its changed files, its checks and its verdicts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -10,7 +10,8 @@ from flybridge.model.record import Value
 
 Result = Literal["success", "partial_success", "failed"]
 Attribution = Literal["own", "shared", "another"]
-Tokens = Annotated[int, Field(ge=0, le=10**12)]
+_MOST_TOKENS = 10**12
+Tokens = Annotated[int, Field(ge=0, le=_MOST_TOKENS)]
 PASS_SCORE = 80
 
 
@@ -22,6 +23,10 @@ class Outcome(Value):
     manual_review_needed: bool = False
     manual_review_reason: Text = ""
 
+    def for_the_person(self, reason: str) -> Self:
+        reason = self.manual_review_reason or reason
+        return self.model_copy(update={"manual_review_needed": True, "manual_review_reason": reason})
+
 
 class Metadata(Value):
     """What the agent reports about its own run. Nothing here is checked."""
@@ -32,6 +37,14 @@ class Metadata(Value):
     tests_status: Literal["passed", "failed", "not_run"] | None = None
     tokens_input: Tokens = 0
     tokens_output: Tokens = 0
+
+    def after(self, earlier: Self | None) -> Self:
+        """The tokens of an earlier attempt were spent too."""
+        if earlier is None:
+            return self
+        tokens_input = min(self.tokens_input + earlier.tokens_input, _MOST_TOKENS)
+        tokens_output = min(self.tokens_output + earlier.tokens_output, _MOST_TOKENS)
+        return self.model_copy(update={"tokens_input": tokens_input, "tokens_output": tokens_output})
 
 
 class ChangedFile(Value):

@@ -2,47 +2,89 @@
 
 import codecs
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from flybridge.model.diff import ChangeKind, FileDiff
 
+PATCH_BYTES = 20 * 1024 * 1024
 TOO_LARGE = "Too large to store"
-_FILE_START = re.compile(r"(?m)^(?=diff --git )")
+_START = "diff --git "
+_FILE_START = re.compile(rf"(?m)^(?={_START})")
 _COUNTS = re.compile(rf"(?m)^{TOO_LARGE}: \+(\d+) -(\d+)$")
 
 
 def parse_patch(patch: str) -> list[FileDiff]:
-    return [_file(part) for part in _FILE_START.split(patch) if part.startswith("diff --git ")]
+    """Bytes that are not UTF-8 may be given as surrogates."""
+    parts = (part for part in _FILE_START.split(patch) if part.startswith(_START))
+    same_file = groupby(parts, key=lambda part: part.partition("\n")[0])
+    return [_joined([_file(part) for part in group]) for _, group in same_file]
 
 
-def listed_only(file: FileDiff) -> FileDiff:
-    """The file's header and line counts, without its hunks."""
-    header = file.patch.partition("\n@@")[0]
-    return _file(f"{header}\n{TOO_LARGE}: +{file.added} -{file.removed}\n")
+def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[FileDiff]:
+    """The largest files lose their hunks, until the patch fits."""
+    kept = list(files)
+    sizes = [len(file.as_bytes()) for file in files]
+    excess = sum(sizes) - limit
+    for place in sorted(range(len(files)), key=sizes.__getitem__, reverse=True):
+        if excess <= 0:
+            break
+        kept[place] = _listed_only(files[place])
+        excess -= sizes[place] - len(kept[place].as_bytes())
+    return kept
+
+
+def _listed_only(file: FileDiff) -> FileDiff:
+    header = file.patch.partition("\n@@")[0].removesuffix("\n")
+    patch = f"{header}\n{TOO_LARGE}: +{file.added} -{file.removed}\n"
+    return replace(file, patch=patch, listed_only=True, original=None)
+
+
+def _joined(parts: list[FileDiff]) -> FileDiff:
+    """Git writes a change of type, such as from a file to a symlink, as a delete and an add."""
+    if len(parts) == 1:
+        return parts[0]
+    return FileDiff(
+        parts[0].path,
+        "modified",
+        "".join(part.patch for part in parts),
+        added=sum(part.added for part in parts),
+        removed=sum(part.removed for part in parts),
+        listed_only=any(part.listed_only for part in parts),
+        original=b"".join(part.as_bytes() for part in parts),
+    )
 
 
 def _file(patch: str) -> FileDiff:
     header, _, hunks = patch.partition("\n@@")
-    first, *lines = header.split("\n")
+    path, kind, old_path = _names(header)
+    added, removed = hunks.count("\n+"), hunks.count("\n-")
+    if too_large := _COUNTS.search(header):
+        added, removed = int(too_large[1]), int(too_large[2])
+    listed_only = bool(too_large or _field(header, "Binary files "))
+    content = patch.encode(errors="surrogateescape")
+    text = content.decode(errors="replace")
+    return FileDiff(path, kind, text, old_path, added, removed, listed_only, None if text == patch else content)
 
-    def field(prefix: str) -> str | None:
-        return next((line.removeprefix(prefix) for line in lines if line.startswith(prefix)), None)
 
-    kind: ChangeKind = "modified"
-    old_path = None
-    both = first.removeprefix("diff --git ")
-    path = _unquoted(both[len(both) // 2 + 1 :]).removeprefix("b/")  # but for a rename, both names are the same
-    if (source := field("rename from ")) and (target := field("rename to ")):
-        kind, old_path, path = "renamed", _unquoted(source), _unquoted(target)
-    elif field("new file mode "):
-        kind = "added"
-    elif field("deleted file mode "):
-        kind = "deleted"
-    if counts := _COUNTS.search(header):
-        return FileDiff(path, kind, patch, old_path, int(counts[1]), int(counts[2]), listed_only=True)
-    binary = field("Binary files ") is not None
-    return FileDiff(path, kind, patch, old_path, hunks.count("\n+"), hunks.count("\n-"), listed_only=binary)
+def _names(header: str) -> tuple[str, ChangeKind, str | None]:
+    if source := _field(header, "rename from "):
+        return _unquoted(_field(header, "rename to ")), "renamed", _unquoted(source)
+    both = _field(header, _START)  # the same name twice, so a space in it misleads nobody
+    path = _unquoted(both[len(both) // 2 + 1 :]).removeprefix("b/")
+    if _field(header, "new file mode "):
+        return path, "added", None
+    return path, "deleted" if _field(header, "deleted file mode ") else "modified", None
+
+
+def _field(header: str, prefix: str) -> str:
+    return next((line.removeprefix(prefix) for line in header.split("\n") if line.startswith(prefix)), "")
 
 
 def _unquoted(name: str) -> str:
     """Git writes a name that has a quote, a backslash or a control character as a C string."""
-    return codecs.escape_decode(name[1:-1].encode())[0].decode(errors="replace") if name.startswith('"') else name
+    content = name.encode(errors="surrogateescape")
+    if name.startswith('"'):
+        content = codecs.escape_decode(content[1:-1])[0]
+    return content.decode(errors="replace")

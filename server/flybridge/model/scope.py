@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+_EVERYTHING = (".", "./", "/")
 _PATTERN_SIGNS = re.compile(r"[/*?\[]")
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
 _BREAK = re.compile(r"[\W_]+")
@@ -20,6 +21,15 @@ def as_area(path: str) -> str:
     return "/" + re.sub(r"([*?\[\]])", r"\\\1", path.replace("\\", "/").removeprefix("./").lstrip("/"))
 
 
+def relative_area(area: str, folders: Sequence[str]) -> str:
+    """Agents often give absolute paths. One that lies in any of these folders is taken from there."""
+    for folder in folders:
+        for prefix in (as_area(folder), folder):
+            if area == prefix or area.startswith(f"{prefix}/"):
+                return area.removeprefix(prefix) or "/"
+    return area
+
+
 def areas_overlap(some: Sequence[str], others: Sequence[str]) -> bool:
     """A guess without the files at hand: whether the fixed part of one area lies in the other."""
     return any(in_areas(_stem(area), others) for area in some) or any(in_areas(_stem(area), some) for area in others)
@@ -34,15 +44,35 @@ def _spellings(text: str) -> set[str]:
     return {f" {' '.join(filter(None, breaks.split(text))).casefold()} " for breaks in (_BREAK, _BREAK_OR_HUMP)}
 
 
+def _patterns(area: str) -> list[str]:
+    """Brackets are also taken as they stand, since web frameworks name folders such as `[id]`."""
+    from pathspec import GitIgnoreSpec
+
+    if area in _EVERYTHING:
+        return ["*"]
+    pattern = area.removeprefix("./")
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return [as_area(area)]
+    return [pattern, re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", pattern)]
+
+
+def _is_pattern(area: str) -> bool:
+    return area in _EVERYTHING or _PATTERN_SIGNS.search(area) is not None
+
+
 @lru_cache(maxsize=256)
 def _matcher(areas: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
-    patterns = [area.removeprefix("./") for area in areas if _PATTERN_SIGNS.search(area) and not area.endswith("\\")]
-    spec = GitIgnoreSpec.from_lines(patterns)
-    words = {word for area in areas if not _PATTERN_SIGNS.search(area) for word in _spellings(area)}
+    spec = GitIgnoreSpec.from_lines([pattern for area in areas if _is_pattern(area) for pattern in _patterns(area)])
+    words = {word for area in areas if not _is_pattern(area) for word in _spellings(area)}
 
     def matches(path: str) -> bool:
-        return spec.match_file(path) or any(word in spelling for spelling in _spellings(path) for word in words)
+        verdict = spec.check_file(path).include  # False where a `!` pattern takes the path out
+        if verdict is not None:
+            return verdict
+        return any(word in spelling for spelling in _spellings(path) for word in words)
 
     return matches

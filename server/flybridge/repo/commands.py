@@ -5,14 +5,16 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-_TAIL_BYTES = 3_000
+TAIL_BYTES = 3_000
 _TICK_SECONDS = 2
+_LINGER_SECONDS = 2  # for the last output; a child that was left running may hold the pipe for ever
 
 
 class Finished(NamedTuple):
@@ -24,25 +26,44 @@ class Finished(NamedTuple):
 def run_command(
     command: str, cwd: Path, timeout: float, *, stdin: str = "", tick: Callable[[float], None] = lambda _: None
 ) -> Finished:
-    """Its input and output are files, so it can neither read the protocol's stdin nor block on a full pipe."""
-    started, exit_code = time.monotonic(), None
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+    """Its input is a file, so it cannot read the protocol's stdin. If `tick` raises, the command is ended."""
+    started = time.monotonic()
+    reading, writing = os.pipe()
+    tail = _Tail(reading)
+    with tempfile.TemporaryFile() as given, open(writing, "wb") as output:
         given.write(stdin.encode())
         given.seek(0)
         process = subprocess.Popen(
             command, shell=True, cwd=cwd, stdin=given, stdout=output, stderr=output, start_new_session=True
         )
-        try:
-            while exit_code is None and (left := started + timeout - time.monotonic()) > 0:
-                try:
-                    exit_code = process.wait(min(left, _TICK_SECONDS))
-                except subprocess.TimeoutExpired:
-                    tick(time.monotonic() - started)
-        finally:
-            if exit_code is None:
-                _end_with_children(process)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        return Finished(exit_code, time.monotonic() - started, output.read().decode(errors="replace"))
+    try:
+        while (left := started + timeout - time.monotonic()) > 0:
+            try:
+                return Finished(process.wait(min(left, _TICK_SECONDS)), time.monotonic() - started, tail.text())
+            except subprocess.TimeoutExpired:
+                tick(time.monotonic() - started)
+    finally:
+        if process.returncode is None:
+            _end_with_children(process)
+    return Finished(None, time.monotonic() - started, tail.text())
+
+
+class _Tail:
+    """Drains a pipe and keeps its end, so that endless output fills neither memory nor a disk."""
+
+    def __init__(self, pipe: int) -> None:
+        self._end = b""
+        self._thread = threading.Thread(target=self._drain, args=[pipe], daemon=True)
+        self._thread.start()
+
+    def text(self) -> str:
+        self._thread.join(_LINGER_SECONDS)
+        return self._end.decode(errors="replace")
+
+    def _drain(self, pipe: int) -> None:
+        with open(pipe, "rb", buffering=0) as stream:
+            while piece := stream.read(65_536):
+                self._end = (self._end + piece)[-TAIL_BYTES:]
 
 
 def _end_with_children(process: subprocess.Popen[bytes]) -> None:

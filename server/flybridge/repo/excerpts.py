@@ -1,38 +1,60 @@
 """Excerpts of a project's files, for a briefing."""
 
+import os
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
-from flybridge.repo.git import git, is_checkout
+from flybridge.repo.git import entries, is_checkout
+from flybridge.repo.private import PrivateGit
+
+_PIECE = 65_536  # a generated file may be one enormous line
 
 
-def readable(checkout: Path, paths: Sequence[str]) -> dict[str, Path]:
+def readable(board: Path, checkout: Path, paths: Sequence[str]) -> dict[str, Path]:
     """Those of the paths that lead to a file inside the project which git does not ignore."""
     top = checkout.resolve()
-    files = {path: (top / path).resolve() for path in paths if "\0" not in path}
-    inside = {
-        path: file.relative_to(top)
-        for path, file in files.items()
-        if file.is_relative_to(top) and file.is_file() and not {".git", ".flybridge"} & set(file.relative_to(top).parts)
-    }
-    ignored: list[str] = []
-    if inside and is_checkout(top):
-        names = "".join(f"./{name.as_posix()}\0" for name in inside.values()).encode()
-        ignored = git(top, "check-ignore", "--stdin", "-z", stdin=names, ok=(0, 1)).split("\0")
-    return {path: top / name for path, name in inside.items() if f"./{name.as_posix()}" not in ignored}
+    files = {path: Path(os.path.realpath(top / path)) for path in paths if os.path.isfile(top / path)}
+    inside = [file for file in files.values() if top in file.parents and ".git" not in file.relative_to(top).parts]
+    if top in board.parents:
+        inside = [file for file in inside if board not in file.parents]
+    shown = _not_ignored(board, top, inside) if inside else set()
+    return {path: file for path, file in files.items() if file in shown}
+
+
+def _not_ignored(board: Path, checkout: Path, files: list[Path]) -> set[Path]:
+    """Git answers only for its own repository, so an inner one is asked about as a folder, then asked itself."""
+    groups: dict[Path, list[Path]] = {}
+    for file in files:
+        inner = (folder for folder in reversed(file.parents) if checkout in folder.parents and is_checkout(folder))
+        groups.setdefault(next(inner, file), []).append(file)
+    names = {f"./{entry.relative_to(checkout).as_posix()}": entry for entry in groups}
+    stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
+    git = PrivateGit(board / "snapshots", checkout)
+    for name in entries(git.run("check-ignore", "--stdin", "-z", stdin=stdin, ok=(0, 1))):
+        del groups[names[name]]
+    shown: set[Path] = set()
+    for entry, group in groups.items():
+        shown |= _not_ignored(board, entry, group) if entry.is_dir() else {entry}
+    return shown
 
 
 def excerpt(file: Path, start: int | None, end: int | None, limit: int) -> str | None:
     """Those lines, or the top of the file, in at most `limit` characters. None if it is not text."""
-    text = ""
     try:
-        with file.open(encoding="utf-8-sig", errors="replace") as lines:
-            for line in islice(lines, (start or 1) - 1, end):
-                text += line
-                if len(text) > limit:
-                    text = text[: limit - 1] + "…"
-                    break
+        with file.open(encoding="utf-8-sig", errors="replace") as stream:
+            text = _lines(stream, start or 1, end, limit)
     except OSError:
         return None
-    return None if "\0" in text else text
+    if "\0" in text:
+        return None
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _lines(stream: TextIO, start: int, end: int | None, limit: int) -> str:
+    text, number = "", 1
+    while len(text) <= limit and (end is None or number <= end) and (piece := stream.readline(_PIECE)):
+        if number >= start:
+            text += piece
+        number += piece.endswith("\n")
+    return text

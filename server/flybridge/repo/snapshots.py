@@ -1,87 +1,157 @@
-"""Snapshots of a working tree, as git trees whose new objects stay inside the board."""
+"""Snapshots of a working tree, as git trees whose new objects stay inside the board.
+
+A repository inside the checkout, such as a submodule, is entered in the tree by its commit. If it has uncommitted
+work, it is entered by a snapshot of its own instead. A snapshot's id is its tree and those inner trees, joined by `+`.
+"""
 
 import os
+import re
 import shutil
-import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.model.diff import FileDiff, Snapshot
+from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
-from flybridge.model.patch import listed_only, parse_patch
-from flybridge.repo.git import git, is_checkout
+from flybridge.model.patch import PATCH_BYTES, parse_patch, within_limit
+from flybridge.repo import worktrees
+from flybridge.repo.git import entries, is_checkout
+from flybridge.repo.private import PrivateGit
 
-PATCH_BYTES = 20 * 1024 * 1024
-_GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
+GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
+_PAUSES = (0.01, 0.05, 0.2)  # seconds between attempts
+_LINK_MODE = "160000"
+_LINK_SIDE = re.compile(r"(?m)^([-+])Subproject commit (\w+)$")
+_DIFF = (
+    *("-c", f"core.bigFileThreshold={PATCH_BYTES}"),  # a larger file is listed without being read
+    *("diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"),
+)
 
 
 class Snapshots:
     def __init__(self, board: Path) -> None:
         self._board = board
         self._home = board / "snapshots"
-        self._objects = self._home / "objects"
 
-    def take(self, checkout: Path) -> Snapshot:
-        try:
-            env, index = self._setting(checkout)
-            with tempfile.TemporaryDirectory(dir=self._home) as scratch:
-                copy = Path(scratch, "index")
-                with suppress(FileNotFoundError):
-                    shutil.copy2(index, copy)  # with its time, by which git knows what it must read again
-                env["GIT_INDEX_FILE"] = str(copy)
-                git(checkout, "-c", "core.splitIndex=false", "add", "-A", ".", *self._left_out(checkout), env=env)
-                tree = git(checkout, "-c", "core.splitIndex=false", "write-tree", env=env).strip()
-                if not is_checkout(checkout) and copy.exists():
-                    os.replace(copy, index)
-        except OSError as error:
-            raise GitError(f"No snapshot of {checkout} could be taken: {error}.") from error
-        return Snapshot(tree, "git" if is_checkout(checkout) else "checksum")
+    def take(self, checkout: Path) -> str:
+        """Git gives up on a file that shrinks or vanishes as it reads it, which is common while others work."""
+        git = PrivateGit(self._home, checkout)
+        for pause in _PAUSES:
+            with suppress(GitError):
+                return "+".join(self._trees(git))
+            time.sleep(pause)
+        return "+".join(self._trees(git))
 
     def compare(self, checkout: Path, start: str, end: str) -> list[FileDiff]:
-        """The largest files are listed only, until the patch fits its limit."""
-        options = ("-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--end-of-options")
-        files = parse_patch(git(checkout, "diff-tree", *options, start, end, env=self._setting(checkout)[0]))
-        excess = sum(len(file.patch) for file in files) - PATCH_BYTES
-        for place in sorted(range(len(files)), key=lambda place: -len(files[place].patch)):
-            if excess > 0:
-                excess -= len(files[place].patch)
-                files[place] = listed_only(files[place])
-        return files
+        (before, *inner_before), (after, *inner_after) = start.split("+"), end.split("+")
+        files = self._differences(checkout, "", before, after, {*inner_before, *inner_after})
+        return within_limit([file for file in files if self._is_work(checkout, file)])
 
     def prune(self, checkout: Path, in_use: Collection[str]) -> None:
         """Delete the private objects that none of these snapshots holds."""
-        cutoff = time.time() - _GRACE_SECONDS
-        if old := [file for file in self._objects.glob("??/*") if file.stat().st_mtime < cutoff]:
-            command = (
-                "rev-list",
-                "--objects",
-                "--no-object-names",
-                "--missing=allow-any",
-                "--ignore-missing",
-                "--stdin",
-            )
-            stdin = "".join(f"{tree}\n" for tree in in_use).encode()
-            needed = set(git(checkout, *command, env=self._setting(checkout)[0], stdin=stdin).split())
+        for scratch in filter(_is_old, self._home.glob("scratch-*")):
+            shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
+        if old := [file for file in self._home.glob("objects/??/*") if _is_old(file)]:
+            needed = self._objects_of(checkout, in_use)
             for file in old:
-                if file.parent.name + file.name not in needed:
-                    file.chmod(0o600)  # Windows does not delete a read-only file
-                    file.unlink()
+                if file.parent.name + file.name not in needed and _is_old(file):  # git renews what it needs again
+                    _delete(file)
+        if not in_use and is_checkout(checkout):
+            for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # git packs each huge file by itself
+                _delete(pack)
 
-    def _setting(self, checkout: Path) -> tuple[dict[str, str], Path]:
-        """The environment that keeps git's writes private, and the index to start from."""
-        self._objects.mkdir(parents=True, exist_ok=True)
-        env = {"GIT_OBJECT_DIRECTORY": str(self._objects)}
-        if is_checkout(checkout):
-            index, objects = git(checkout, "rev-parse", "--git-path", "index", "--git-path", "objects").splitlines()
-            quoted = str(checkout / objects).replace("\\", "\\\\").replace('"', '\\"')
-            return env | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}, checkout / index
-        private = self._home / "git"
-        if not (private / "HEAD").exists():
-            git(self._home, "init", "--quiet", "--bare", "--template=", str(private))
-        return env | {"GIT_DIR": str(private), "GIT_WORK_TREE": str(checkout)}, private / "index"
+    def _trees(self, git: PrivateGit) -> list[str]:
+        with git.scratch_index():
+            unlinked = self._add_all(git)
+            tree = git.run("write-tree").strip()
+            inner = [*_linked(git, tree), *unlinked]
+            if not inner:
+                return [tree]
+            inner_trees = [inner_tree for path in inner for inner_tree in self._enter(git, path)]
+            return [git.run("write-tree").strip(), *inner_trees]
 
-    def _left_out(self, checkout: Path) -> list[str]:
-        inside = self._board != checkout and self._board.is_relative_to(checkout)
-        return [f":(exclude,literal){self._board.relative_to(checkout).as_posix()}"] if inside else []
+    def _add_all(self, git: PrivateGit) -> list[str]:
+        """Returns the inner repositories that were left out, since git refuses one that has no commit."""
+        add = ["add", "--all", "--sparse", "--no-warn-embedded-repo"]
+        if self._holds_board(git.checkout):
+            add.append(_excluding(self._board.relative_to(git.checkout).as_posix()))
+        try:
+            git.run(*add)
+        except GitError:
+            untracked = entries(git.run("ls-files", "--others", "--exclude-standard", "-z"))
+            inner = [path.removesuffix("/") for path in untracked if path.endswith("/")]
+            if not inner:
+                raise
+            git.run(*add, *(f":(exclude,literal){path}" for path in inner))
+            return inner
+        return []
+
+    def _enter(self, outer: PrivateGit, path: str) -> list[str]:
+        """Put an inner repository into the outer one's index. Returns its trees, if it has uncommitted work."""
+        checkout = outer.checkout / path
+        if not is_checkout(checkout):
+            return []  # a submodule that was never fetched
+        if checkout in worktrees.listed(outer.checkout):
+            outer.run("update-index", "--force-remove", "--", path)  # another place of work, not a part of this one
+            return []
+        inner = PrivateGit(self._home, checkout)
+        trees = self._trees(inner)
+        committed = inner.run("rev-parse", "--quiet", "--verify", "HEAD^{tree}", ok=(0, 1)).strip() == trees[0]
+        entry = inner.run("rev-parse", "HEAD").strip() if committed else trees[0]
+        outer.run("update-index", "--add", "--cacheinfo", _LINK_MODE, entry, path)
+        return [] if committed else trees
+
+    def _differences(self, checkout: Path, prefix: str, start: str, end: str, inner: set[str]) -> Iterator[FileDiff]:
+        git = PrivateGit(self._home, checkout)
+        start, end = (tree or git.run("mktree").strip() for tree in (start, end))
+        patch = git.run(*_DIFF, f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}", "--end-of-options", start, end)
+        if prefix:  # git leaves it out of these lines
+            patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
+        for file in parse_patch(patch):
+            sides = dict(_LINK_SIDE.findall(file.patch)) if inner else {}
+            folder = checkout / file.path.removeprefix(prefix)
+            if not inner.isdisjoint(sides.values()) and is_checkout(folder):
+                yield from self._differences(folder, f"{file.path}/", sides.get("-", ""), sides.get("+", ""), inner)
+            else:
+                yield file
+
+    def _is_work(self, checkout: Path, file: FileDiff) -> bool:
+        """The board's files are not, even if git tracks them. Nor is a file deleted that only became ignored."""
+        path = checkout / file.path
+        if self._holds_board(checkout) and path.is_relative_to(self._board):
+            return False
+        return not (file.kind == "deleted" and os.path.isfile(path) and path == path.resolve())
+
+    def _holds_board(self, checkout: Path) -> bool:
+        return checkout in self._board.parents
+
+    def _objects_of(self, checkout: Path, snapshots: Collection[str]) -> set[str]:
+        trees = "".join(f"{tree}\n" for snapshot in snapshots for tree in snapshot.split("+"))
+        command = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing"]
+        if not is_checkout(checkout):
+            command.append("--indexed-objects")  # the next snapshot builds on the private index
+        return set(PrivateGit(self._home, checkout).run(*command, "--stdin", stdin=trees.encode()).split())
+
+
+def _linked(git: PrivateGit, tree: str) -> list[str]:
+    folders = entries(git.run("ls-tree", "-r", "-d", "-z", tree))
+    return [entry.partition("\t")[2] for entry in folders if entry.startswith(_LINK_MODE)]
+
+
+def _excluding(folder: str) -> str:
+    """As a glob, because `git add` fails on the literal name of an ignored folder, even to exclude it."""
+    return ":(exclude,glob)" + re.sub(r"[^/]", r"\\\g<0>", folder) + "/**"
+
+
+def _is_old(path: Path) -> bool:
+    try:
+        return path.stat().st_mtime < time.time() - GRACE_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def _delete(file: Path) -> None:
+    with suppress(FileNotFoundError):  # every server prunes
+        file.chmod(0o600)  # Windows does not delete a read-only file
+        file.unlink()

@@ -1,5 +1,7 @@
 """What an agent is told when it claims a task, or why there was none to claim."""
 
+from pathlib import Path
+
 from flybridge.actions import diffs, reviewers
 from flybridge.actions.claims import Claim
 from flybridge.model.complexity import assess
@@ -7,13 +9,16 @@ from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION, MILESTONE
 from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
-from flybridge.model.task import FILE_TYPES, Task
+from flybridge.model.task import FILE_TYPES, RelatedFile, Task
 from flybridge.model.wording import listing, one_line
 from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
 from flybridge.tools.guidance import guidance
 from flybridge.tools.replies import compact
 from flybridge.tools.tool import Call
+
+_EXCERPT_CHARACTERS = 4_000
+_NOTE_CHARACTERS = 80
 
 
 def briefing(call: Call, claim: Claim) -> Document:
@@ -38,7 +43,10 @@ def advice(call: Call, claim: Claim) -> str:
     ending = [f"It runs the checks {listing(checks)}."] if checks else []
     if reviewers.needs_review(call.board, settings, task):
         ending.append("Someone else then reviews the work.")
-    place = [f"Work in {task.worktree}."] if task.worktree else []
+    checkout = diffs.checkout_of(call.store.folder, task)
+    place = [f"Work in {checkout}."] if task.worktree or claim.elsewhere else []
+    if claim.elsewhere:
+        place.append("The work has begun there, so it cannot move.")
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")
     return guidance(
@@ -101,22 +109,40 @@ def shortened(patch: str, limit: int, task: Task) -> str:
 
 
 def _files(call: Call, task: Task, room: int) -> list[Document]:
+    """The files share the room evenly, and what one leaves goes to the next."""
     related = sorted(task.related_files, key=lambda file: FILE_TYPES.index(file.type))
     entries = [file.model_dump(exclude_defaults=True, exclude={"description"}) for file in related]
-    try:
-        found = readable(diffs.checkout_of(call.store.folder, task), [file.path for file in related]) if related else {}
-    except GitError:
-        found = {}  # without git, nothing says which files are ignored
-    room -= len(compact(entries)) + 80 * len(entries)
-    left = len([file for file in related if file.path in found])
+    found = _readable(call, task)
+    room -= len(compact(entries)) + _NOTE_CHARACTERS * len(entries)
+    left = sum(file.path in found for file in related)
     for file, entry in zip(related, entries, strict=True):
-        if file.path not in found:
-            entry["note"] = (
-                "to be created" if file.type == "CREATE" else "not read: missing, ignored or outside the project"
-            )
-            continue
-        share = min(room // left * 5 // 6, 4_000)  # JSON escapes take the rest
-        text = excerpt(found[file.path], file.line_start, file.line_end, share) if share > 100 else None
-        entry.update({"note": "not shown: binary, or no room"} if text is None else {"excerpt": text})
-        room, left = room - len(compact(text)), left - 1
+        if file.path in found:
+            shown = _shown(file, found[file.path], min(room // left, _EXCERPT_CHARACTERS))
+            entry.update(shown)
+            room, left = room - len(compact(shown.get("excerpt", ""))), left - 1
+        elif file.type == "CREATE":
+            entry["note"] = "to be created"
+        else:
+            entry["note"] = "not read: missing, ignored or outside the project"
     return entries
+
+
+def _readable(call: Call, task: Task) -> dict[str, Path]:
+    folder = call.store.folder
+    try:
+        return readable(folder.path, diffs.checkout_of(folder, task), [file.path for file in task.related_files])
+    except GitError:
+        return {}  # without git, nothing says which files are ignored
+
+
+def _shown(file: RelatedFile, path: Path, room: int) -> Document:
+    if room < _NOTE_CHARACTERS:
+        return {"note": "not shown: no room in this reply"}
+    text = excerpt(path, file.line_start, file.line_end, room)
+    if text is None:
+        return {"note": "not shown: binary or unreadable"}
+    if not text and file.line_start:
+        return {"note": f"the file ends before line {file.line_start}"}
+    while len(compact(text)) > room:  # JSON escapes take room too
+        text = text[: len(text) * 9 // 10 - 1] + "…"
+    return {"excerpt": text}

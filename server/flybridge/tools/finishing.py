@@ -8,6 +8,7 @@ from flybridge.actions import finishing, review, reviewers
 from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
 from flybridge.model.limits import Text
 from flybridge.model.record import Document
+from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import listing, task_numbers
 from flybridge.tools.briefing import shortened
 from flybridge.tools.guidance import guidance
@@ -28,31 +29,33 @@ def verify_task(call: Call, given: VerifyTask) -> Document:
     if given.score is None:
         return _evidence(call, review.evidence(call, given.task_id, call.progress), given.summary)
     if given.score >= PASS_SCORE:
-        return _finish(call, review.approve(call, given.task_id, given.summary, given.score, call.progress))
+        changed = review.changed_since_handed_in(call.store, call.board.task(given.task_id))
+        reply = _finish(call, review.approve(call, given.task_id, given.summary, given.score, call.progress))
+        reply["verification"]["warnings"] += _warning_of(changed)
+        return reply
     task = review.reject(call, given.task_id, given.summary or f"scored {given.score:g}, with no findings", given.score)
-    advice = (
-        "Mend it, then call verify_task again." if task.owner == call.name else "Its next owner gets your findings."
-    )
-    return {"task_id": task.id, "status": task.status, "guidance": advice}
+    return {"task_id": task.id, "status": task.status, "guidance": _after_rejection(call, task)}
+
+
+def _after_rejection(call: Call, task: Task) -> str:
+    if task.owner == call.name:
+        return "Mend it, then call complete_task."
+    return f"{task.owner or 'Its next owner'} gets your findings."
+
+
+def _warning_of(changed: list[str]) -> list[str]:
+    return [f"Changed since this patch was saved: {listing(changed)}."] if changed else []
 
 
 def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
-    task, results, diff, moved = evidence
+    task, results, diff, changed = evidence
     reply = files_and_scope(diff.changes)
-    if moved:
-        reply["verification"]["warnings"].append(f"Changed since this patch was saved: {listing(moved)}.")
+    warnings = reply["verification"]["warnings"]
+    warnings += _warning_of(changed)
     if summary:
-        reply["verification"]["warnings"].append("A summary is stored only with a score. Send it again with one.")
+        warnings.append("A summary is stored only with a score. Send it again with one.")
     failed = [f"Check {result.name} {result.detail}." for result in results if not result.passed]
-    if task.status not in ("in_progress", "in_review"):
-        next_step = "nothing; this task takes no verdict."
-    elif reviewers.needs_review(call.board, call.store.settings(), task) and reviewers.worked_on(
-        call.board, call.name, task
-    ):
-        next_step = "complete_task, since someone else must approve it."
-    else:
-        next_step = f"verify_task with a score and a summary. {PASS_SCORE} or more approves."
-    findings = " ".join([*failed, *reply["verification"]["warnings"]])
+    findings = " ".join([*failed, *warnings])
     return reply | {
         "task_id": task.id,
         "status": task.status,
@@ -60,8 +63,18 @@ def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
         "summary": task.summary,
         "checks": [result.model_dump(exclude={"output"} if result.passed else None) for result in results],
         "diff": None if diff.changes.unavailable else shortened(diff.patch, 5_000, task),
-        "guidance": guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=next_step),
+        "guidance": guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=_next(call, task)),
     }
+
+
+def _next(call: Call, task: Task) -> str:
+    if task.status not in ACTIVE:
+        return "nothing; this task takes no verdict."
+    if not reviewers.objection(call.board, call.store.settings(), call.name, task):
+        return f"verify_task with a score and a summary. {PASS_SCORE} or more approves."
+    if task.status == "in_progress" and task.owner == call.name:
+        return "complete_task, since someone else must approve it."
+    return f"leave the approval to {task.reviewer or 'its reviewer'}. A score under {PASS_SCORE} sends it back."
 
 
 class CompleteTask(OneTask):

@@ -1,8 +1,10 @@
 """The commands that judge a task and its worktree: `approve`, `reject`, `merge` and `discard`."""
 
+from pathlib import Path
+
 import click
 
-from flybridge.actions import diffs, merging, review
+from flybridge.actions import merging, review
 from flybridge.actions.caller import Caller
 from flybridge.actions.finishing import Finish
 from flybridge.model.wording import listing, task_numbers
@@ -24,10 +26,10 @@ def _report(verb: str, finish: Finish) -> None:
 def approve_command(store: Store, task_id: str) -> None:
     """Approve a task, which completes it."""
     task = store.read().task(task_id)
-    moved = diffs.changed_since_finish(store, task) if task.status == "in_review" else []
+    changed = review.changed_since_handed_in(store, task)
     _report("Approved", review.approve(Caller.person(store), task.id))
-    if moved:
-        say(f"Changed since its patch was saved: {listing(moved)}.")
+    if changed:
+        say(f"Changed since its patch was saved: {listing(changed)}.")
 
 
 @click.command("reject")
@@ -37,11 +39,10 @@ def approve_command(store: Store, task_id: str) -> None:
 def reject_command(store: Store, task_id: str, text: str) -> None:
     """Send a task back with your findings."""
     task = review.reject(Caller.person(store), store.read().task(task_id).id, text)
-    say(
-        f"Sent #{task.id} back to {task.owner}."
-        if task.owner
-        else f"#{task.id} is pending; its next owner gets your findings."
-    )
+    if task.owner:
+        say(f"Sent #{task.id} back to {task.owner}.")
+    else:
+        say(f"#{task.id} is pending; its next owner gets your findings.")
 
 
 @click.command("merge")
@@ -49,7 +50,10 @@ def reject_command(store: Store, task_id: str, text: str) -> None:
 @with_store
 def merge_command(store: Store, task_id: str) -> None:
     """Merge an isolated task's worktree into the main checkout."""
-    _report("Merged", merging.merge(Caller.person(store), task_id))
+    finish = merging.merge(Caller.person(store), task_id)
+    _report("Merged", finish)
+    if Path(finish.task.worktree).exists():
+        say(f"Git would not remove its worktree. `git worktree remove {finish.task.worktree}` says why.")
 
 
 @click.command("discard")

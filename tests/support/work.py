@@ -1,0 +1,53 @@
+"""Shorthand for tests of diffs, checks and review."""
+
+from pathlib import Path
+
+from flybridge.actions import checks, diffs
+from flybridge.model.agent import Agent
+from flybridge.store import activity
+from tests.support.projects import write
+
+
+def start(client, agent="ann", **arguments):
+    return client.start_task(name=f"Work of {agent}", goal="Change files", agent=agent, **arguments)["task_id"]
+
+
+def finish(client, task_id, **arguments):
+    return client.complete_task(task_id=task_id, agent=client.board.task(task_id).owner, **arguments)
+
+
+def files(added=(), modified=(), deleted=()):
+    return {"added": list(added), "modified": list(modified), "deleted": list(deleted)}
+
+
+def diff_of(client, task_id):
+    return diffs.diff_of(client.store, client.board.task(task_id))
+
+
+def worktree_of(client, task_id):
+    return Path(client.board.task(task_id).worktree)
+
+
+def to_modify(*paths):
+    return [{"path": str(path), "type": "TO_MODIFY"} for path in paths]
+
+
+def watch(client, *agents):
+    """From now on these agents count as having hooks."""
+    for name in agents:
+        client.person.commit(lambda tx, name=name: tx.update(tx.get(Agent, name), hooks=True))
+
+
+def edit_seen(client, agent, path, text="edited\n"):
+    """Write a file, and note it as that agent's hook would."""
+    file = write(client.store.folder.root, path, text)
+    activity.record_edits(str(client.store.folder.path), agent, client.store.now(), [str(file)])
+
+
+def trust_settings(client, text):
+    write(client.store.folder.root, "flybridge.toml", text)
+    checks.trust(client.store, client.store.settings().commands)
+
+
+def alerts_of(client, kind):
+    return [alert for alert in client.board.alerts() if alert.kind == kind]
