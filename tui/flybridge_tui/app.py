@@ -1,0 +1,145 @@
+"""The dashboard: it starts the feeds, hands their pictures to the screens, and routes keys."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from textual.app import App, SystemCommand
+from textual.message import Message
+from textual.screen import Screen
+
+from flybridge.actions import hand_edits, presence
+from flybridge.actions.caretaker import Caretaker
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.wording import listing, nearest
+from flybridge.store.store import Store
+from flybridge_tui.desk import Desk
+from flybridge_tui.drawing.code import lexer_for
+from flybridge_tui.drawing.palette import THEMES
+from flybridge_tui.intents import INTENTS
+from flybridge_tui.intents.planning import importable
+from flybridge_tui.keys import KEYS, SECTIONS, Keymap
+from flybridge_tui.panels.bars import Bar
+from flybridge_tui.screens.board import BoardScreen
+from flybridge_tui.screens.dialog import Dialog
+from flybridge_tui.state.diff_feed import DiffFeed
+from flybridge_tui.state.feed import Feed
+from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.sheet import Sheet
+
+
+class News(Message):
+    """A feed has something new."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, News)
+
+
+class DashboardApp(App[None]):
+    TITLE = "Flybridge"
+    CSS_PATH = "app.tcss"
+
+    def __init__(self, store: Store, *, banner: str = "") -> None:
+        super().__init__()
+        self._store, self._settings = store, store.settings().dashboard
+        self._keys = Keymap(self._settings.keys)
+        self.feed = Feed(store, lambda: self.post_message(News()))
+        self.diff_feed = DiffFeed(store, lambda: self.post_message(News()), _load_lexers)
+        self.board = BoardScreen(store.folder.root.name, banner, self._keys)
+        self.desk = Desk(self, self.board, store, self.feed, self._keys)
+        self._stopped = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._sheet: Sheet | None = None
+        self._known_needs: set[object] | None = None
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = self._settings.theme if self._settings.theme in self.available_themes else "dark"
+        self.feed.paint(announce=False)
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.board
+
+    def on_mount(self) -> None:
+        self._show(self.feed.picture)
+
+    def on_ready(self) -> None:
+        """The first frame is on the screen, so the threads no longer delay it."""
+        for work in (self.feed.follow, self.feed.watch, self.diff_feed.follow, self._keep_house):
+            self._threads.append(threading.Thread(target=self._guarded, args=[work], daemon=True))
+            self._threads[-1].start()
+        for name in self._keys.unknown:
+            self.desk.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
+        if (wanted := self._settings.theme) != self.theme:
+            self.desk.warn(f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}")
+
+    def on_unmount(self) -> None:
+        self._stopped.set()
+        self.feed.stop()
+        self.diff_feed.stop()
+        for thread in self._threads:
+            thread.join(timeout=3)
+
+    def on_news(self) -> None:
+        if self.feed.picture is not self.board.picture:
+            self._show(self.feed.picture)
+        if (sheet := self.diff_feed.sheet) and sheet is not self._sheet:
+            self._sheet = sheet
+            self.board.diff.show_sheet(sheet)
+
+    def on_board_screen_selected(self) -> None:
+        self.desk.look()
+
+    async def on_bar_pressed(self, event: Bar.Pressed) -> None:
+        await self.action_press(event.key)
+
+    async def action_press(self, name: str) -> None:
+        if KEYS[name].writes and self.feed.view.commit is not None:
+            self.desk.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
+        else:
+            await self.desk.start(INTENTS[name])
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        if screen is self.board:
+            for key in (key for title, keys in SECTIONS.items() if title != "Move" for key in keys):
+                yield SystemCommand(key.help, self._keys.label(key.name), partial(self.action_press, key.name))
+        yield SystemCommand("Choose a theme", "", self.action_change_theme)
+
+    def _show(self, picture: Picture) -> None:
+        self.board.show(picture)
+        for screen in self.screen_stack:
+            if isinstance(screen, Dialog):
+                screen.show(picture)
+        self.desk.look()  # the selected task may have a new owner, or be gone
+        self.diff_feed.look(picture)
+        if picture.live:
+            needs: set[object] = {need[:2] for need in picture.needs}
+            if self._settings.bell and self._known_needs is not None and needs - self._known_needs:
+                self.bell()
+            self._known_needs = needs
+
+    def _keep_house(self) -> None:
+        with suppress(FlybridgeError):  # the feed shows why a board cannot be used
+            hand_edits.adopt_recent(self._store, scan_up_to=2_000)
+            presence.refresh(self._store)
+        if not self.feed.picture.cards.by_id:
+            self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
+            self.feed.paint()
+        with Caretaker(self._store):
+            self._stopped.wait()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        """A thread that died in silence would leave a screen that looks live and is not."""
+        try:
+            work()
+        except Exception as fault:
+            self.call_later(_raise, fault)
+
+
+def _raise(fault: Exception) -> None:
+    raise fault
+
+
+def _load_lexers(sheet: Sheet) -> None:
+    for file in sheet.diff.files:
+        lexer_for(file.path)

@@ -1,0 +1,25 @@
+"""`flybridge` with no command: the dashboard."""
+
+import gc
+import sys
+from pathlib import Path
+
+from flybridge.model.errors import InvalidError
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+
+
+def open_dashboard(board: Path | None) -> None:
+    folder = Folder.find(board)
+    folder.identity()  # a board of a newer format is refused in one line
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InvalidError("The dashboard needs a terminal. `flybridge status` prints the board.")
+    gc.disable()  # what start-up makes stays for good, so looking for garbage in it only delays the first frame
+    from flybridge_tui.app import DashboardApp
+
+    with Store(folder) as store:
+        app = DashboardApp(store)
+        gc.freeze()
+        gc.enable()
+        app.run()
+    sys.exit(app.return_code)

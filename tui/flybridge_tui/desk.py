@@ -1,0 +1,111 @@
+"""What a key's function works with: the picture, the selection, dialogs, and actions that run off the UI thread."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual.app import App
+
+from flybridge.actions.caller import Caller
+from flybridge.model.card import Card
+from flybridge.model.errors import FlybridgeError, NotFoundError
+from flybridge.model.wording import inert
+from flybridge.store.store import Store
+from flybridge_tui.keys import Keymap
+from flybridge_tui.screens.board import BoardScreen
+from flybridge_tui.screens.dialog import Dialog
+from flybridge_tui.screens.picker import Choice, Picker
+from flybridge_tui.state.feed import Feed
+from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.view import View
+
+if TYPE_CHECKING:
+    from flybridge_tui.screens.prompt import Accept, Prompt
+
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self, app: App[None], screen: BoardScreen, store: Store, feed: Feed, keymap: Keymap) -> None:
+        self.app, self.screen, self.store, self.keymap = app, screen, store, keymap
+        self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
+        self._feed = feed
+        self._settled = asyncio.Event()
+
+    @property
+    def picture(self) -> Picture:
+        return self._feed.picture
+
+    @property
+    def view(self) -> View:
+        return self._feed.view
+
+    def look(self, **changes: Any) -> None:
+        self._feed.look(self.view._replace(selection=self.screen.selection, **changes))
+
+    def filter(self, **changes: Any) -> None:
+        self.look(tasks=self.view.tasks._replace(**changes))
+
+    def card(self) -> Card:
+        if card := self.picture.card(self.screen.selection.task):
+            return card
+        raise NotFoundError("No task is selected.")
+
+    async def start(self, intent: Callable[["Desk"], Awaitable[None] | None]) -> None:
+        """Return when the function ends or waits. By then its dialog is open, so the next key typed goes there."""
+
+        async def run() -> None:
+            try:
+                if waiting := intent(self):
+                    await waiting
+            except FlybridgeError as refusal:
+                self.warn(str(refusal))
+            finally:
+                settled.set()
+
+        settled = self._settled = asyncio.Event()
+        self.app.run_worker(run(), group="intents")
+        await settled.wait()
+
+    async def perform(self, action: Callable[[Caller], T]) -> T:
+        """Run an action as the person. The picture shows its result when this returns."""
+
+        def run() -> T:
+            result = action(Caller.person(self.store))
+            self._feed.paint()
+            return result
+
+        self._settled.set()
+        return await asyncio.to_thread(run)
+
+    async def open(self, dialog: Dialog[T]) -> T | None:
+        result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        await self.app.push_screen(dialog, result.set_result)
+        self._settled.set()
+        return await result
+
+    async def pick(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> Choice[T] | None:
+        return await self.open(Picker(title, choices, text))
+
+    async def confirm(self, verb: str, text: str) -> bool:
+        choice = await self.pick(f"{verb}?", [Choice(True, verb), Choice(False, "Not now")], text)
+        return bool(choice and choice.value)
+
+    def prompt(self, title: str, verb: str, accept: "Accept") -> "Prompt":
+        from flybridge_tui.screens.prompt import Prompt  # its text area would slow the first frame
+
+        return Prompt(title, verb, accept, self.picture, self.drafts)
+
+    async def ask(
+        self, title: str, verb: str, action: Callable[[Caller, str], object], *, context: str = "", advice: str = ""
+    ) -> bool:
+        """Ask for a text and run an action with it. False if the person closed the prompt instead."""
+        prompt = self.prompt(title, verb, lambda text: self.perform(lambda person: action(person, text)))
+        prompt.context, prompt.advice = context, advice
+        return await self.open(prompt) is not None
+
+    def say(self, text: str) -> None:
+        self.screen.say(text)
+
+    def warn(self, text: str) -> None:
+        self.app.notify(inert(text), severity="warning", markup=False, timeout=8)

@@ -1,0 +1,1 @@
+"""Styled lines of text, and the colours and glyphs in them."""

@@ -1,0 +1,94 @@
+"""The words and marks for one agent, and for the team as a whole."""
+
+from collections import Counter
+from pathlib import PurePath
+
+from flybridge.model.agent import HUMAN, Agent
+from flybridge.model.wording import one_line
+from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
+from flybridge_tui.drawing.line import Line, joined, spread
+from flybridge_tui.state.crew import Member
+from flybridge_tui.state.picture import Picture
+
+_TALK_SECONDS = 600
+
+
+def name(member: Member) -> Line:
+    agent = member.agent
+    unread = [(f" ✉{member.unread}", "warn")] if member.unread else []
+    return [AGENTS[agent.state], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
+
+
+def doing(member: Member, *, target: bool = False) -> Line:
+    """Its task, and its tool or else its state."""
+    state, call = member.agent.state, member.call
+    what = [("asks you" if state == "waiting" else state, AGENTS[state][1] if state != "working" else "muted")]
+    if state == "working" and call:
+        aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
+        what = [(one_line(f"{call.tool} {aim if target else ''}"), "muted")]
+    return joined([[] if member.task is None else [(f"#{member.task}", "accent")], what], " ")
+
+
+def silence(member: Member, now: float) -> Line:
+    return [(age(now - member.seen_at), "faint")] if member.seen_at else []
+
+
+def groups(agent: Agent) -> Line:
+    return [(" ".join(f"#{group}" for group in agent.groups), "violet")] if agent.groups else []
+
+
+def reach(agent: Agent) -> str:
+    """When a message or a control gets to it."""
+    if not agent.live:
+        return "has ended" if agent.presence == "ended" else "reached if it comes back"
+    return "reached at its next step" if agent.hooks else "reached at its next Flybridge call"
+
+
+def profile(agent: Agent) -> Line:
+    channel = f"{agent.host} hooks" if agent.hooks else "MCP only"
+    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", agent.permission)
+    return joined([[(agent.name, "bold")], *([(one_line(fact), "muted")] for fact in facts if fact), groups(agent)])
+
+
+def last_words(picture: Picture, agent: Agent, count: int, width: int) -> list[Line]:
+    own = (m for m in picture.messages.values() if agent.name == m.sender or agent.name in m.receipts)
+    return [
+        spread(
+            [(f"{person(message.sender)} → {person(message.to)} ", "teal"), (one_line(message.text), "")],
+            receipt(message) if HUMAN in (message.sender, message.to) else [],
+            width,
+        )
+        for message in sorted(own, key=lambda message: message.id)[-count:]
+    ]
+
+
+def talk(picture: Picture) -> Line:
+    """Who has written to whom lately, the busiest first."""
+    lately = (message for message in picture.messages.values() if picture.now - message.time < _TALK_SECONDS)
+    sent = Counter((person(message.sender), person(message.to)) for message in lately)
+    pairs = Counter[str]()
+    for (sender, to), number in sorted(sent.items()):
+        pairs[" ⇄ ".join(sorted((sender, to))) if (to, sender) in sent else f"{sender} → {to}"] += number
+    return joined([(pair, "teal"), (f" {number}", "muted")] for pair, number in pairs.most_common(6))
+
+
+def budget_use(picture: Picture) -> Line:
+    budgets, live = picture.budgets, picture.crew.live
+    uses = [
+        ("agents", len(live), budgets.agents),
+        ("depth", max((member.depth for member in live), default=0), budgets.depth),
+        *([("mail", picture.sent, budgets.messages)] if picture.sent else []),
+        *([("tokens", picture.tokens, budgets.tokens)] if picture.tokens or budgets.tokens else []),
+    ]
+    return joined(
+        [(f"{what} {_short(used)}", "muted")]
+        if limit is None
+        else [(f"{what} {_short(used)}/{_short(limit)}", "warn" if used >= limit else "muted")]
+        for what, used, limit in uses
+    )
+
+
+def _short(number: int) -> str:
+    if number >= 1_000_000:
+        return f"{number / 1e6:.1f}M"
+    return f"{number // 1000}k" if number >= 10_000 else str(number)

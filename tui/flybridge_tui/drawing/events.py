@@ -1,0 +1,46 @@
+"""An event as one line."""
+
+from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.event import MILESTONE, Event
+from flybridge.model.message import Message
+from flybridge.model.wording import one_line
+from flybridge_tui.drawing.glyphs import EVENTS, clock, event_glyph, person, receipt
+from flybridge_tui.drawing.line import Line, fit, spread
+
+# For events whose summary is only a subject or someone's words.
+_VERBS = {
+    "task.created": "added",
+    "task.started": "started",
+    "task.completed": "completed",
+    "task.failed": "failed",
+    "task.approved": "approved",
+    "task.rejected": "sent back",
+    "workflow.started": "started workflow",
+    "workflow.completed": "completed workflow",
+    "check.passed": "check",
+    "check.failed": "check",
+    "plan.requested": "plans",
+    "plan.analyzed": "analysed",
+    "plan.reviewed": "reflected on",
+}
+
+
+def event_line(event: Event, message: Message | None, now: float, name_cells: int, width: int) -> Line:
+    actor = "" if event.actor == FLYBRIDGE else person(one_line(event.actor))
+    who = fit([(actor, "bold" if event.actor == HUMAN else "muted")], name_cells)
+    start = [(f"{clock(event.time, now)} ", "faint"), event_glyph(event), (" ", ""), *who, (" ", "")]
+    if message:
+        arrow = "redirects" if message.kind == "redirect" else "→"
+        words = [(f"{arrow} {person(message.to)} ", "teal"), (one_line(message.text), "")]
+        return spread([*start, *words], receipt(message) if HUMAN in (message.sender, message.to) else [], width)
+    return [*start, *_account(event)]
+
+
+def _account(event: Event) -> Line:
+    summary, number = one_line(event.summary, 300), f"#{event.task_id}"
+    line = [(f"{_VERBS[event.type]} ", "muted")] if event.type in _VERBS else []
+    if event.task_id is not None and number not in summary.split():
+        line.insert(len(line) if event.type.startswith("task.") else 0, (f"{number} ", "muted"))
+    if event.type == MILESTONE and event.data.get("progress") is not None:
+        line.append((f"{event.data['progress']}% ", "accent"))
+    return [*line, (summary, "" if event.type in EVENTS else "muted")]

@@ -1,0 +1,101 @@
+"""How states, events and times are shown. Every state has a glyph of its own, so none rests on colour."""
+
+from datetime import datetime
+
+from flybridge.model.agent import HUMAN, State
+from flybridge.model.card import Card
+from flybridge.model.complexity import Level
+from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.message import Delivery, Message
+from flybridge.model.wording import duration
+from flybridge_tui.drawing.line import Line, Span
+
+TASKS: dict[str, Span] = {
+    "ready": ("○", "accent"),
+    "waiting": ("◌", "muted"),
+    "running": ("▶", "accent"),
+    "stale": ("▷", "warn"),
+    "in review": ("◐", "violet"),
+    "to merge": ("⇥", "violet"),
+    "held": ("‖", "warn"),
+    "completed": ("✔", "good"),
+    "failed": ("✘", "bad"),
+    "cancelled": ("⊘", "faint"),
+}
+AGENTS: dict[State, Span] = {
+    "working": ("●", "good"),
+    "idle": ("○", "muted"),
+    "waiting": ("?", "bold warn"),
+    "paused": ("‖", "warn"),
+    "stopped": ("■", "bad"),
+    "stale": ("◌", "warn"),
+    "ended": ("·", "faint"),
+}
+EVENTS: dict[str, Span] = {
+    MILESTONE: ("◆", "accent"),
+    DECISION: ("◇", "violet"),
+    ISSUE: ("!", "bold warn"),
+    "message.sent": ("✉", "teal"),
+    "task.started": ("▶", "accent"),
+    "task.taken_over": ("▶", "warn"),
+    "task.completed": ("✔", "good"),
+    "task.merged": ("✔", "good"),
+    "task.failed": ("✘", "bad"),
+    "task.rejected": ("↩", "bad"),
+    "review.requested": ("◐", "violet"),
+    "check.failed": ("✘", "bad"),
+    "agent.paused": ("‖", "warn"),
+    "agent.stopped": ("■", "bad"),
+    **dict.fromkeys(
+        ("scope.exceeded", "files.collided", "budget.exceeded", "task.stale", "file.damaged"), ("⚠", "warn")
+    ),
+}
+LEVELS: dict[Level, str] = {"low": "good", "medium": "accent", "high": "warn", "very_high": "bad"}
+RECEIPTS: dict[Delivery, Span] = {
+    "queued": ("○ queued", "warn"),
+    "delivered": ("✔ delivered", "good"),
+    "acknowledged": ("✔✔ acknowledged", "good"),
+    "undeliverable": ("✘ undeliverable", "bad"),
+}
+_STATUS_WORDS = {"in_progress": "running", "in_review": "in review", "blocked": "held"}
+
+
+def standing(card: Card) -> str:
+    """A task's status as the screen words it: a key of TASKS."""
+    if card.status == "pending":
+        return "ready" if card.ready else "waiting"
+    if card.awaits_merge:
+        return "to merge"
+    if card.status == "in_progress" and card.interrupted:
+        return "stale"
+    return _STATUS_WORDS.get(card.status, card.status)
+
+
+def event_glyph(event: Event) -> Span:
+    if event.data.get("kind") == "question":
+        return AGENTS["waiting"]
+    return EVENTS.get(event.type, ("·", "faint"))
+
+
+def receipt(message: Message) -> Line:
+    states = [receipt.state for receipt in message.receipts.values()]
+    if message.to == HUMAN:
+        return [("waits for you", "warn")] if message.kind == "question" and "acknowledged" not in states else []
+    if len(set(states)) == 1:
+        return [RECEIPTS[states[0]]]
+    arrived = sum(state in ("delivered", "acknowledged") for state in states)
+    return [(f"✔ {arrived}/{len(states)} delivered", "good" if arrived == len(states) else "warn")]
+
+
+def person(name: str) -> str:
+    return "you" if name == HUMAN else name
+
+
+def age(seconds: float) -> str:
+    """Coarse, so that a quiet screen is seldom drawn again."""
+    return "now" if seconds < 10 else duration(seconds // 10 * 10).replace(" min", "m").replace(" ", "")
+
+
+def clock(time: float, now: float) -> str:
+    """Five characters: the time, or the day of what is over a day old."""
+    return f"{datetime.fromtimestamp(time):{'%H:%M' if now - time < 86_400 else '%m-%d'}}"

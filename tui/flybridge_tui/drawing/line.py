@@ -1,0 +1,73 @@
+"""A line as a list of texts, each with the role that gives it its look. No text is ever read as markup."""
+
+from collections.abc import Iterable
+
+from rich.cells import cell_len, set_cell_size
+from textual.content import Content
+
+from flybridge.model.wording import inert
+
+Span = tuple[str, str]  # a text, and its roles with spaces between them (see palette.py)
+Line = list[Span]
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def clip(line: Line, width: int) -> Line:
+    """At most that wide, with an ellipsis where it was cut."""
+    if width_of(line) <= width:
+        return line
+    clipped, room = [], width - 1
+    for text, role in line if width > 0 else ():
+        if (size := cell_len(text)) > room:
+            clipped.append((set_cell_size(text, room) + "…", role))
+            break
+        clipped.append((text, role))
+        room -= size
+    return clipped
+
+
+def fit(line: Line, width: int) -> Line:
+    """Exactly that wide."""
+    line = clip(line, width)
+    return [*line, (" " * (width - width_of(line)), "")]
+
+
+def centre(line: Line, width: int) -> Line:
+    return fit([(" " * max(0, (width - width_of(line)) // 2), ""), *line], width)
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """The left part gives way."""
+    right = clip(right, width)
+    gap = 1 if right else 0
+    return [*fit(left, width - width_of(right) - gap), (" " * gap, ""), *right]
+
+
+def joined(parts: Iterable[Line], separator: str = " · ") -> Line:
+    line: Line = []
+    for part in filter(None, parts):
+        line += [(separator, "faint"), *part] if line else part
+    return line
+
+
+def tinted(line: Line, role: str) -> Line:
+    """With a role beneath each text's own, such as a background."""
+    return [(text, f"{role} {own}") for text, own in line]
+
+
+def bar(share: float, width: int, role: str) -> Line:
+    filled = min(width, max(round(share * width), 1 if share > 0 else 0))
+    return [("█" * filled, role), ("░" * (width - filled), "faint")]
+
+
+def wrapped(text: str, width: int, role: str = "", lead: Line | None = None) -> list[Line]:
+    """Lines broken between words. `lead` starts the first, and the others are indented as far."""
+    lead = lead or []
+    indent = width_of(lead)
+    lines = Content(inert(text).expandtabs(4)).wrap(max(4, width - indent))
+    return [
+        [*([(" " * indent, "")] if number else lead), (line.plain.rstrip(), role)] for number, line in enumerate(lines)
+    ]

@@ -1,0 +1,95 @@
+"""Every key of the main screen. A key's name is the function that it runs, and what `[dashboard.keys]` remaps."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Key(NamedTuple):
+    name: str
+    default: str  # keys as Textual names them, with commas between
+    hint: str  # in the footer
+    help: str
+    writes: bool = False  # so it is refused in replay
+
+
+SECTIONS: dict[str, tuple[Key, ...]] = {
+    "Move": (
+        Key("tasks", "1", "", "Go to Tasks"),
+        Key("agents", "2", "", "Go to Agents"),
+        Key("complexity", "3", "", "Go to Complexity"),
+        Key("timeline", "4", "", "Go to Timeline"),
+        Key("diff", "5", "", "Go to Diff"),
+        Key("next_panel", "tab", "", "Go to the next panel"),
+        Key("previous_panel", "shift+tab", "", "Go to the previous panel"),
+        Key("down", "j,down", "", "Move down"),
+        Key("up", "k,up", "", "Move up"),
+        Key("left", "h,left", "", "Fold, go up the tree, or scroll left"),
+        Key("right", "l,right", "", "Unfold, or scroll right"),
+        Key("page_down", "pagedown,ctrl+d", "", "Move a page down"),
+        Key("page_up", "pageup,ctrl+u", "", "Move a page up"),
+        Key("top", "g,home", "", "Move to the top"),
+        Key("bottom", "G,end", "", "Move to the bottom"),
+        Key("zoom", "z", "zoom", "Give the panel the whole screen, or give it back"),
+        Key("details", "enter", "details", "Open the task's details, or the agent's conversation"),
+        Key("back", "escape", "back", "Leave replay, zoom or a filter"),
+    ),
+    "Steer": (
+        Key("message", "m", "message", "Message the selected agent, or the task's owner", writes=True),
+        Key("message_many", "M", "everyone", "Message everyone, or a group", writes=True),
+        Key("redirect", "r", "redirect", "Refuse the agent's next tool call, with your reason", writes=True),
+        Key("pause", "p", "pause", "Pause or resume the agent", writes=True),
+        Key("pause_all", "P", "pause all", "Pause or resume every agent", writes=True),
+        Key("stop", "s", "stop", "Stop the agent and release its task", writes=True),
+        Key("next_need", "n", "next for you", "Open the next thing that needs you", writes=True),
+    ),
+    "Judge and plan": (
+        Key("approve", "a", "approve", "Approve the task, or merge its worktree", writes=True),
+        Key("reject", "x", "reject", "Send the task back, or discard its worktree", writes=True),
+        Key("add_task", "A", "add", "Add a task", writes=True),
+        Key("edit_task", "e", "edit", "Reprioritise, reassign, release, hold or cancel the task", writes=True),
+        Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),
+        Key("import_tasks", "i", "import", "Import task files found in the project", writes=True),
+    ),
+    "Look": (
+        Key("search", "/", "search", "Search the tasks"),
+        Key("filter", "f", "filter", "Filter tasks by status or owner, or the timeline by kind"),
+        Key("fold", "space", "fold", "Fold or unfold the task"),
+        Key("finished", ".", "finished", "Hide or show finished tasks; in Agents, those that are gone"),
+        Key("critical_path", "C", "critical path", "Mark the critical path, or stop marking it"),
+        Key("workflow", "w", "workflow", "Switch workflow"),
+        Key("earlier", "[", "earlier", "Replay: one step back in history"),
+        Key("later", "]", "later", "Replay: one step forward"),
+    ),
+    "Diff": (
+        Key("comment", "c", "comment", "Send the owner a comment on this line", writes=True),
+        Key("side_by_side", "v", "side by side", "Show the diff side by side, or unified"),
+        Key("next_hunk", "J", "hunk", "Jump to the next hunk"),
+        Key("previous_hunk", "K", "", "Jump to the previous hunk"),
+        Key("next_file", "L", "file", "Jump to the next file"),
+        Key("previous_file", "H", "", "Jump to the previous file"),
+        Key("open_file", "o", "open", "Open the file in $EDITOR"),
+    ),
+    "Dashboard": (
+        Key("theme", "t", "theme", "Switch between dark and light"),
+        Key("commands", ":", "commands", "Open the command palette"),
+        Key("help", "?", "help", "Show the keys and glyphs"),
+        Key("quit", "q", "quit", "Quit"),
+    ),
+}
+KEYS = {key.name: key for section in SECTIONS.values() for key in section}
+
+
+class Keymap:
+    def __init__(self, remapped: Mapping[str, str]) -> None:
+        """A key that the person gives to one action is taken from the one that had it."""
+        self.unknown = [name for name in remapped if name not in KEYS]
+        own = {name: _split(keys) for name, keys in remapped.items() if name in KEYS}
+        taken = {key for keys in own.values() for key in keys}
+        self.keys = {name: [one for one in _split(key.default) if one not in taken] for name, key in KEYS.items()} | own
+
+    def label(self, name: str) -> str:
+        return next(iter(self.keys[name]), "").replace("escape", "esc")
+
+
+def _split(keys: str) -> list[str]:
+    return ["comma"] if keys == "," else [key.strip() for key in keys.split(",") if key.strip()]

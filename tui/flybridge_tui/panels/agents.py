@@ -1,0 +1,106 @@
+"""The agent topology: a chart from the top down while that fits, and an outline for a larger team."""
+
+from rich.cells import cell_len
+
+from flybridge.model.wording import counted
+from flybridge_tui.drawing import agents, chart
+from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, tinted, width_of, wrapped
+from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.crew import Member
+from flybridge_tui.state.view import Selection
+
+_NODE_LINES = 3
+
+
+class AgentsPanel(Panel):
+    TITLE = "Agents"
+    HINTS = ("message", "redirect", "pause", "stop", "details", "message_many", "pause_all")
+    _chart: chart.Chart | None = None
+    _name_cells = 0
+
+    @property
+    def _members(self) -> list[Member]:
+        return self.picture.crew.members
+
+    def count(self) -> int:
+        return len(self._members)
+
+    def key_at(self, index: int) -> str:
+        return self._members[index].agent.name
+
+    def index_of(self, key: object) -> int | None:
+        """An agent that picks a name of its own is still the one that was selected."""
+        known_as = [(member.agent.name, *member.agent.aliases) for member in self._members]
+        return next((index for index, names in enumerate(known_as) if key in names), None)
+
+    def selection(self) -> Selection:
+        if not self._members:
+            return Selection()
+        member = self._members[self.cursor]
+        return Selection(member.task, member.agent.name, by_agent=True)
+
+    def follow(self, selection: Selection) -> None:
+        if (index := self.index_of(selection.agent)) is not None:
+            self.move_to(index)
+
+    def sideways(self, direction: int) -> None:
+        """To the neighbour on the same level."""
+        order = range(self.cursor + direction, self.count() if direction > 0 else -1, direction)
+        level = (index for index in order if self._members[index].depth == self._members[self.cursor].depth)
+        self.move_to(next(level, self.cursor))
+
+    def shows_cursor(self) -> bool:
+        return self.has_focus or self.picture.view.selection.agent == self.key_at(self.cursor)
+
+    def facts(self) -> list[str]:
+        folded = self.picture.crew.folded
+        return [f"{counted(folded, 'stale one')} folded away" if folded else ""]
+
+    def body(self, width: int) -> list[Line]:
+        depths = [member.depth for member in self._members]
+        fits = (max(depths) + 1) * (_NODE_LINES + 1) - 1 <= self.room
+        self._chart = chart.plan(depths, width) if fits else None
+        if self._chart:
+            return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
+        widest = max(2 * member.depth + cell_len(member.agent.name) for member in self._members)
+        self._name_cells = min(widest + 6, width // 2)
+        return super().body(width)
+
+    def index_at(self, x: int, y: int) -> int | None:
+        return self._chart.node_at(x, y // (_NODE_LINES + 1)) if self._chart else super().index_at(x, y)
+
+    def row(self, index: int, width: int) -> Line:
+        member = self._members[index]
+        trunk = "".join("  " if last else "│ " for last in member.last[:-1])
+        guide = trunk + "".join("└─" if last else "├─" for last in member.last[-1:])
+        left = [*fit([(guide, "faint"), *agents.name(member)], self._name_cells), *agents.doing(member, target=True)]
+        groups = agents.groups(member.agent)
+        roomy = width_of(left) + width_of(groups) + 6 <= width
+        since = "".join(text for text, _ in agents.silence(member, self.picture.now))
+        return spread(left, [*(groups if roomy else []), (f"{since:>4}", "faint")], width)
+
+    def below(self, width: int, height: int) -> list[Line]:
+        if not self._members:
+            return []
+        agent, words = self._members[self.cursor].agent, 1 if height < 26 else 4
+        said = agents.last_words(self.picture, agent, words, width)
+        return [
+            [("─" * width, "faint")],
+            agents.profile(agent),
+            *(said + [[]] * words)[:words],
+            agents.talk(self.picture),
+            agents.budget_use(self.picture),
+        ][: height // 2]
+
+    def when_empty(self, width: int) -> list[Line]:
+        advice = "An agent appears here at its first step, once `flybridge init` has connected its host."
+        return [[], [("No agents at work.", "bold")], [], *wrapped(advice, width, "muted")]
+
+    def _label(self, index: int, cells: int) -> list[Line]:
+        member = self._members[index]
+        name = clip(agents.name(member), cells - 2)
+        if index == self.cursor and self.shows_cursor():
+            name = tinted([("▌", "accent"), *name, (" ", "")], "cursor" if self.has_focus else "linked")
+        silence = agents.silence(member, self.picture.now)
+        with_groups = joined([silence, agents.groups(member.agent)], " ")
+        return [name, agents.doing(member), with_groups if width_of(with_groups) <= cells else silence]

@@ -1,0 +1,96 @@
+"""The single lines around the panels: the header, the tabs and the footer. Their parts can be clicked."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from textual import events
+from textual.message import Message
+
+from flybridge.model.wording import counted, one_line
+from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, width_of
+from flybridge_tui.keys import KEYS, Keymap
+from flybridge_tui.panels.canvas import Canvas
+from flybridge_tui.state.picture import Picture
+
+
+class Part(NamedTuple):
+    line: Line
+    key: str = ""  # the name of the key that a click stands for
+    spare: bool = False  # left out when there is no room, the last one first
+
+
+class Bar(Canvas):
+    class Pressed(Message):
+        def __init__(self, key: str) -> None:
+            super().__init__()
+            self.key = key
+
+    _left: Sequence[Part] = ()
+    _right: Sequence[Part] = ()
+    _ends: Sequence[tuple[int, str]] = ()
+
+    def show(self, left: Sequence[Part], right: Sequence[Part] = ()) -> None:
+        self._left, self._right = left, right
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        left = [part for part in self._left if part.line]
+        right = [part for part in self._right if part.line]
+        for side in (left, right):
+            while _cells([*left, *right]) > width and (spare := [part for part in side if part.spare]):
+                side.remove(spare[-1])
+        if left:  # the first part takes the slack, or gives way
+            own = min(width_of(left[0].line), max(8, width - _cells([*left[1:], *right]) - 2))
+            left[0] = left[0]._replace(line=clip(left[0].line, own))
+        line: Line = []
+        self._ends = ends = []
+        for part in (*left, Part([(" " * (width - _cells([*left, *right])), "")]), *right):
+            line += [(" ", ""), *part.line, (" ", "")] if part in left or part in right else part.line
+            ends.append((width_of(line), part.key))
+        return [fit(line, width)]
+
+    def on_click(self, event: events.Click) -> None:
+        if key := next((key for end, key in self._ends if event.x < end), ""):
+            self.post_message(self.Pressed(key))
+
+
+def _cells(parts: Sequence[Part]) -> int:
+    return sum(width_of(part.line) + 2 for part in parts)
+
+
+def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], list[Part]]:
+    sums, workflow = picture.cards.sums(picture.view.tasks.workflow), picture.workflow
+    title = joined([[(one_line(project), "bold")], [(one_line(workflow.name, 60), "")] if workflow else []])
+    progress = [*bar(sums.finished / (sums.tasks or 1), 10, "good"), (f" {sums.finished:,}/{sums.tasks:,}", "")]
+    left = [
+        Part(title, "workflow"),
+        Part(progress if sums.tasks else []),
+        Part([(counted(len(picture.crew.live), "agent"), "muted")], "agents"),
+    ]
+    if not picture.live:
+        moment = f"{datetime.fromtimestamp(picture.now):%H:%M:%S}"
+        return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
+    left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
+    if not (waiting := len(picture.needs)):
+        return left, [Part([("nothing needs you", "faint")], spare=True)]
+    words = f" {waiting} need{'s' if waiting == 1 else ''} you ({keymap.label('next_need')}) "
+    return left, [Part([(words, "bold warn reverse")], "next_need")]
+
+
+def tabs(titles: Sequence[str], current: str, keymap: Keymap) -> list[Part]:
+    return [
+        Part(
+            [(f" {keymap.label(title.lower())} {title} ", "bold accent cursor" if title == current else "muted")],
+            title.lower(),
+        )
+        for title in titles
+    ]
+
+
+def hints(names: Sequence[str], keymap: Keymap, *, spare: bool) -> list[Part]:
+    return [
+        Part([(keymap.label(name), "bold accent"), (f" {KEYS[name].hint}", "muted")], name, spare)
+        for name in names
+        if keymap.label(name)
+    ]

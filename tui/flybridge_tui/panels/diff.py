@@ -1,0 +1,184 @@
+"""The diff viewer."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable
+from pathlib import PurePosixPath
+
+from flybridge.model.evidence import ChangedFile
+from flybridge.model.wording import counted, duration, listing, one_line
+from flybridge_tui.drawing.code import LONGEST, code
+from flybridge_tui.drawing.line import Line, fit, joined, spread, tinted, width_of, wrapped
+from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.sheet import Layout, Row, Sheet
+
+_LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
+_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ", "")}
+_NOTHING = Layout([], {}, [], [])
+_SCROLL_CELLS = 8
+
+
+class DiffPanel(Panel):
+    TITLE = "Diff"
+    HINTS = ("comment", "approve", "reject", "side_by_side", "next_hunk", "next_file", "open_file", "zoom")
+    _sheet: Sheet | None = None
+    _side_by_side = False
+    _shift = 0  # characters scrolled off to the left
+    _digits = 3
+
+    @property
+    def sheet(self) -> Sheet | None:
+        """Never the diff of one task under the name of another."""
+        return self._sheet if self._sheet and self._sheet.task_id == self.picture.view.selection.task else None
+
+    @property
+    def _layout(self) -> Layout:
+        if not self.sheet:
+            return _NOTHING
+        return self.sheet.side_by_side if self._side_by_side else self.sheet.unified
+
+    @property
+    def current(self) -> Row | None:
+        return self._layout.rows[self.cursor] if self.count() else None
+
+    def show(self, picture: Picture) -> None:
+        self.picture = picture  # the rows are the sheet's, so there is no place to keep
+        self.redraw()
+
+    def show_sheet(self, sheet: Sheet) -> None:
+        if self.sheet and self.sheet.task_id == sheet.task_id:
+            with self.keeping_place():
+                self._sheet = sheet
+        else:
+            self._sheet = sheet
+            self.cursor = self.top = self._shift = 0
+        self._digits = max(3, len(str(len(sheet.unified.rows))))
+        self.redraw()
+
+    def count(self) -> int:
+        return len(self._layout.rows)
+
+    def key_at(self, index: int) -> tuple[str, str, str, int]:
+        """A line's file, kind and text, and how far it is from the file's start."""
+        row = self._layout.rows[index]
+        return self._file(row.file).path, row.kind, row.text, index - self._layout.files[row.file]
+
+    def index_of(self, key: Hashable) -> int | None:
+        if not self.sheet or not isinstance(key, tuple):
+            return None
+        path, kind, text, offset = key
+        layout = self._layout
+        for place, file in enumerate(self.sheet.diff.files):
+            if file.path == path:
+                start, end = layout.files[place], [*layout.files, self.count()][place + 1]
+                was: int = min(start + offset, end - 1)
+                near = sorted(range(max(start, was - 300), min(end, was + 300)), key=lambda index: abs(index - was))
+                return next((i for i in near if (layout.rows[i].kind, layout.rows[i].text) == (kind, text)), was)
+        return None
+
+    def toggle_sides(self) -> None:
+        with self.keeping_place():
+            self._side_by_side = not self._side_by_side
+        self.move_to(self.cursor)
+
+    def jump(self, direction: int, *, by_file: bool) -> None:
+        starts = self._layout.files if by_file else self._layout.hunks
+        place = bisect_right(starts, self.cursor) if direction > 0 else bisect_left(starts, self.cursor) - 1
+        if 0 <= place < len(starts):
+            self.top = starts[place]
+            self.move_to(starts[place])
+
+    def sideways(self, direction: int) -> None:
+        self._shift = max(0, min(LONGEST, self._shift + direction * _SCROLL_CELLS))
+        self.redraw()
+
+    def shows_cursor(self) -> bool:
+        return self.has_focus
+
+    def facts(self) -> list[str]:
+        task = self.picture.view.selection.task
+        if not self.sheet or not (changes := self.sheet.diff.changes).files:
+            return [] if task is None else [f"#{task}"]
+        added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
+        published = self.sheet.diff.published_at
+        return [
+            f"#{task}",
+            f"{counted(len(changes.files), 'file')} +{added:,} −{removed:,}",
+            f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
+            f"{len(changes.shared)} shared" if changes.shared else "",
+            f"published {duration(self.picture.now - published)} ago" if published else "",
+        ]
+
+    def above(self, width: int, height: int) -> list[Line]:
+        """The files in a row, from as far along as it takes to show the current one."""
+        if not self.sheet or not (row := self.current):
+            return []
+        current = row.file if self.has_focus else self._layout.rows[min(self.top, self.count() - 1)].file
+        first = max(0, current - 2)
+        chips = [_chip(file, first + n == current) for n, file in enumerate(self.sheet.diff.changes.files[first:][:20])]
+        while first < current and width_of(joined(chips[: current - first + 1], "  ")) > width - 8:
+            first, chips = first + 1, chips[1:]
+        return [joined([[(f"‹{first}", "faint")] if first else [], *chips], "  ")]
+
+    def below(self, width: int, height: int) -> list[Line]:
+        others = self.sheet.diff.changes.left_out if self.sheet else ()
+        return [[(one_line(f"Left out, as other tasks' work: {listing(others)}", 400), "faint")]] if others else []
+
+    def row(self, index: int, width: int) -> Line:
+        row = self._layout.rows[index]
+        if row.kind == "file":
+            return _heading(self._file(row.file), width)
+        if row.kind in ("hunk", "note"):
+            return [(one_line(row.text), "faint")]
+        if not self._side_by_side:
+            return self._code(row, (row.old, row.new), width)
+        old = self._layout.left.get(index) or (row if row.kind != "added" else None)
+        half = (width - 1) // 2
+        left = self._code(old, (old.old,), half) if old else fit([], half)
+        return [*left, ("│", "faint"), *(self._code(row, (row.new,), width - 1 - half) if row.new else [])]
+
+    def when_empty(self, width: int) -> list[Line]:
+        task = self.picture.task
+        if not task:
+            words = "A task's own changes appear here, while it runs and after it is done."
+        elif not self.sheet:
+            words = ""
+        elif reason := self.sheet.diff.changes.unavailable:
+            words = f"The diff is unavailable. {reason}" if task.started_at else reason
+        else:
+            words = "It changed no files." if task.finished_at else "It has changed no files so far."
+        return [[], *wrapped(words, width, "muted")]
+
+    def _file(self, place: int) -> ChangedFile:
+        assert self.sheet
+        return self.sheet.diff.changes.files[place]
+
+    def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
+        margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)
+        text = _shifted(code(self._file(row.file).path, row.text, row.partner, f"{row.kind}-word"), self._shift)
+        line = fit([(margin, "faint"), _SIGNS[row.kind], *text], width)
+        return line if row.kind == "same" else tinted(line, row.kind)
+
+
+def _marks(file: ChangedFile, *, in_words: bool) -> Line:
+    marks = [("⚠", " out of scope", "warn")] * file.out_of_scope + [("⇄", " shared", "violet")] * file.shared
+    return [(f" {glyph}{words if in_words else ''}", role) for glyph, words, role in marks]
+
+
+def _chip(file: ChangedFile, current: bool) -> Line:
+    name = one_line(PurePosixPath(file.path).name, 40)
+    return [_LETTERS[file.kind], (f" {name}", "bold" if current else "muted"), *_marks(file, in_words=False)]
+
+
+def _heading(file: ChangedFile, width: int) -> Line:
+    path = one_line(f"{file.old_path} → {file.path}" if file.old_path else file.path, 400)
+    counts = [*_marks(file, in_words=True), (f"  +{file.added:,}", "good"), (f" −{file.removed:,}", "bad")]
+    return tinted(spread([_LETTERS[file.kind], (f" {path}", "bold")], counts, width), "linked")
+
+
+def _shifted(line: Line, characters: int) -> Line:
+    shifted = []
+    for text, role in line:
+        shifted.append((text[characters:], role))
+        characters = max(0, characters - len(text))
+    return shifted

@@ -1,0 +1,150 @@
+"""A list with a cursor that draws only its visible rows, between fixed lines above and below."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from textual import events
+from textual.message import Message
+
+from flybridge_tui.drawing.line import Line, fit, tinted
+from flybridge_tui.panels.canvas import Canvas
+
+_WHEEL_ROWS = 3
+
+
+class Rows(Canvas, can_focus=True):
+    HAS_CURSOR = True
+
+    class Clicked(Message):
+        def __init__(self, rows: "Rows", twice: bool) -> None:
+            super().__init__()
+            self.rows = rows
+            self.twice = twice
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.cursor = 0
+        self.top = 0  # the first visible row
+        self.room = 1  # how many are visible
+        self._lines_above = 0
+        self._chase_cursor = False
+
+    # What a list says about itself
+
+    def count(self) -> int:
+        return 0
+
+    def row(self, index: int, width: int) -> Line:
+        return []
+
+    def key_at(self, index: int) -> Hashable:
+        """What stays the same about a row when rows come and go around it."""
+        return index
+
+    def index_of(self, key: Hashable) -> int | None:
+        return next((index for index in range(self.count()) if self.key_at(index) == key), None)
+
+    def above(self, width: int, height: int) -> list[Line]:
+        return []
+
+    def below(self, width: int, height: int) -> list[Line]:
+        return []
+
+    def when_empty(self, width: int) -> list[Line]:
+        return []
+
+    # Moving
+
+    def move_to(self, index: int) -> None:
+        self.cursor = max(0, min(index, self.count() - 1))
+        self._chase_cursor = True
+        self.redraw()
+
+    def move(self, steps: int) -> None:
+        if self.HAS_CURSOR:
+            self.move_to(self.cursor + steps)
+        else:
+            self.scroll_rows(steps)
+
+    def scroll_rows(self, steps: int) -> None:
+        self.top = max(0, self.top + steps)
+        self.redraw()
+
+    @contextmanager
+    def keeping_place(self) -> Iterator[None]:
+        """Around a change of rows: the cursor and the top of the window stay on what they were on."""
+        count = self.count()
+        cursor_key, top_key = (self.key_at(min(i, count - 1)) if count else None for i in (self.cursor, self.top))
+        yield
+        if count:
+            cursor, top = self.index_of(cursor_key), self.index_of(top_key) if self.top else 0
+            self.cursor = self.cursor if cursor is None else cursor
+            self.top = self.top if top is None else top
+        self.cursor = max(0, min(self.cursor, self.count() - 1))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.scroll_rows(_WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.scroll_rows(-_WHEEL_ROWS)
+
+    def on_click(self, event: events.Click) -> None:
+        spot = event.get_content_offset(self)
+        if spot and 0 <= (y := spot.y - self._lines_above) < self.room:
+            if spot.x == self.size.width - 1 and self.count() > self.room:
+                self.scroll_rows(y * self.count() // self.room - self.top)
+            elif (index := self.index_at(spot.x, y)) is not None:
+                self.move_to(index)
+        self.post_message(self.Clicked(self, event.chain > 1))
+
+    def index_at(self, x: int, y: int) -> int | None:
+        return self.top + y if self.top + y < self.count() else None
+
+    def on_focus(self) -> None:
+        self.redraw()
+
+    def on_blur(self) -> None:
+        self.redraw()
+
+    # Drawing
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        above, below = self.above(width - 2, height), self.below(width - 2, height)
+        self._lines_above, self.room = len(above), max(1, height - len(above) - len(below))
+        body = self.body(width) if self.count() else _indented(self.when_empty(width - 2))
+        return [*_indented(above), *(body + [[]] * self.room)[: self.room], *_indented(below)]
+
+    def body(self, width: int) -> list[Line]:
+        count, room = self.count(), self.room
+        if self._chase_cursor:
+            margin = min(2, (room - 1) // 2)
+            self.top = max(min(self.top, self.cursor - margin), self.cursor + margin - room + 1)
+            self._chase_cursor = False
+        self.top = max(0, min(self.top, count - room))
+        size = max(1, room * room // count)
+        start = round(self.top * (room - size) / (count - room)) if count > room else room
+        return [
+            [*self._marked(index, fit(self.row(index, width - 2), width - 2)), ("▐" if thumb else " ", "faint")]
+            for y, index in enumerate(range(self.top, min(count, self.top + room)))
+            for thumb in [start <= y < start + size]
+        ]
+
+    def gutter(self, index: int) -> Line:
+        """One cell, left of a row that the cursor is not on."""
+        return [(" ", "")]
+
+    def shows_cursor(self) -> bool:
+        return self.HAS_CURSOR
+
+    def _marked(self, index: int, line: Line) -> Line:
+        if index != self.cursor or not self.shows_cursor():
+            return [*self.gutter(index), *line]
+        if self.has_focus:
+            return tinted([("▌", "accent"), *line], "cursor")
+        return tinted([("▏", "muted"), *line], "linked")
+
+
+def _indented(lines: list[Line]) -> list[Line]:
+    return [[(" ", ""), *line] for line in lines]

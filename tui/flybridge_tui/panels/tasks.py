@@ -1,0 +1,119 @@
+"""The dependency tree."""
+
+from collections.abc import Hashable
+
+from rich.cells import cell_len
+
+from flybridge.model.card import Card
+from flybridge.model.task import FINISHED
+from flybridge.model.wording import one_line
+from flybridge_tui.drawing.glyphs import TASKS, standing
+from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
+from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.view import Selection
+
+_OWNER_CELLS = 14
+_SUBJECT_CELLS = 22  # a note gives way before a subject gets shorter than this
+
+
+class TasksPanel(Panel):
+    TITLE = "Tasks"
+    HINTS = ("message", "details", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
+    offer = ""  # task files that could be imported, in words
+    _owner_cells = 0
+
+    def count(self) -> int:
+        return len(self.picture.forest.ids)
+
+    def key_at(self, index: int) -> int:
+        return self.picture.forest.ids[index]
+
+    def index_of(self, key: Hashable) -> int | None:
+        return self.picture.forest.rows.get(key) if isinstance(key, int) else None
+
+    def selection(self) -> Selection:
+        if not self.count():
+            return Selection()
+        card = self._card(self.cursor)
+        return Selection(card.id, card.owner or None)
+
+    def follow(self, selection: Selection) -> None:
+        if (index := self.index_of(selection.task)) is not None:
+            self.move_to(index)
+
+    def facts(self) -> list[str]:
+        wanted, total = self.picture.view.tasks, len(self.picture.cards.by_id)
+        shown = self.count() + sum(self.picture.forest.hidden.values())
+        return [
+            f"{shown:,} of {total:,}" if shown != total else "",
+            (wanted.status or "").replace("_", " "),
+            f"@{wanted.owner}" if wanted.owner else "",
+            f"“{wanted.text}”" if wanted.text else "",
+            "unfinished" if wanted.hide_finished else "",
+        ]
+
+    def body(self, width: int) -> list[Line]:
+        near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
+        longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)
+        self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 5) if longest else 0
+        return super().body(width)
+
+    def row(self, index: int, width: int) -> Line:
+        card, forest = self._card(index), self.picture.forest
+        left = [(forest.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
+        marks = [(" ◆", "warn")] if card.id in self.picture.critical_path else []
+        if card.id in forest.hidden:
+            marks.append((f" ▸ {forest.hidden[card.id]}", "accent"))
+        if self._owner_cells:
+            width -= self._owner_cells + 1
+        room = width - width_of(left) - width_of(marks)
+        subject = [(one_line(card.subject), _subject_role(card))]
+        note = clip(self._note(card), max(room // 3, room - 1 - min(width_of(subject), _SUBJECT_CELLS)))
+        subject = clip(subject, room - (width_of(note) + 1 if note else 0))
+        owner = [(f"@{one_line(card.owner)}", "faint" if card.status in FINISHED else "teal")] if card.owner else []
+        line = spread([*left, *subject, *marks], note, width)
+        return [*line, (" ", ""), *fit(owner, self._owner_cells)] if self._owner_cells else line
+
+    def when_empty(self, width: int) -> list[Line]:
+        key = self.keymap.label
+        if self.picture.cards.by_id:
+            return [[], *wrapped(f"No task passes the filter. Press {key('back')} to clear it.", width, "muted")]
+        if self.picture.trouble:
+            return [[], *wrapped(self.picture.trouble, width, "bad")]
+        steps = [
+            ("flybridge init", "in this project connects Claude Code, Codex, Gemini CLI, Cursor or VS Code."),
+            ("flybridge serve", "is the command for any other MCP client."),
+            ("flybridge demo", "shows scripted agents at work."),
+            (key("add_task"), "adds a task of your own."),
+            *([(key("import_tasks"), f"imports {self.offer}.")] if self.offer else []),
+        ]
+        lines: list[Line] = [[], [("No tasks yet.", "bold")], []]
+        for command, words in steps:
+            lines += wrapped(words, width, "muted", lead=[(f"{command:17}", "accent")])
+        return lines
+
+    def _card(self, index: int) -> Card:
+        return self.picture.cards.by_id[self.picture.forest.ids[index]]
+
+    def _note(self, card: Card) -> Line:
+        """How it stands, and every dependency that the tree's lines do not show."""
+        word = standing(card)
+        state: Line = []
+        if word == "running":
+            state = [] if card.progress is None else [(f"{card.progress}%", "accent")]
+        elif word not in ("ready", "waiting", "completed"):
+            state = [(word, TASKS[word][1])]
+        urgent = [(f"P{card.priority}", "warn")] if card.priority < 2 and card.status not in FINISHED else []
+        if card.waits_for and card.status not in FINISHED:
+            return joined([urgent, state, [(f"waits {_numbers(card.waits_for)}", "muted")]], " ")
+        drawn = self.picture.forest.above.get(card.id)
+        others = tuple(needed for needed in card.dependencies if needed != drawn)
+        return joined([urgent, state or ([(f"after {_numbers(others)}", "faint")] if others else [])], " ")
+
+
+def _numbers(ids: tuple[int, ...]) -> str:
+    return " ".join(f"#{task_id}" for task_id in ids[:3]) + (f" +{len(ids) - 3}" if len(ids) > 3 else "")
+
+
+def _subject_role(card: Card) -> str:
+    return {"cancelled": "faint strike", "completed": "muted", "in_progress": "bold"}.get(card.status, "")

@@ -1,0 +1,147 @@
+"""The main screen: five panels, together or as tabs, and the selection that links them."""
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.message import Message
+from textual.screen import Screen
+from textual.timer import Timer
+
+from flybridge.model.wording import one_line
+from flybridge_tui.keys import KEYS, Keymap
+from flybridge_tui.panels import bars
+from flybridge_tui.panels.agents import AgentsPanel
+from flybridge_tui.panels.bars import Bar, Part
+from flybridge_tui.panels.complexity import ComplexityPanel
+from flybridge_tui.panels.diff import DiffPanel
+from flybridge_tui.panels.panel import Panel
+from flybridge_tui.panels.rows import Rows
+from flybridge_tui.panels.tasks import TasksPanel
+from flybridge_tui.panels.timeline import TimelinePanel
+from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.view import Selection
+
+WIDE, TALL = 140, 40  # from this size on, all five panels are shown
+_SAID_SECONDS = 5
+
+
+class BoardScreen(Screen[None], inherit_bindings=False):
+    class Selected(Message):
+        """The selection may have changed."""
+
+    def __init__(self, project: str, banner: str, keymap: Keymap) -> None:
+        super().__init__()
+        self._project, self._banner, self._keymap = project, banner, keymap
+        self.tasks, self.agents = TasksPanel(keymap), AgentsPanel(keymap)
+        self.complexity = ComplexityPanel(keymap)
+        self.timeline, self.diff = TimelinePanel(keymap), DiffPanel(keymap)
+        self.panels: tuple[Panel, ...] = (self.tasks, self.agents, self.complexity, self.timeline, self.diff)
+        self._halves = (Horizontal(*self.panels[:3], id="upper"), Horizontal(*self.panels[3:], id="lower"))
+        self._header, self._tabs, self._footer = Bar(id="header"), Bar(id="tabs"), Bar(id="footer")
+        self.current: Panel = self.tasks
+        self._chooser: Panel = self.tasks  # the panel in which the person last selected something
+        self.zoomed = False
+        self.picture = Picture()
+        self._awaited: Selection | None = None
+        self._said = ""
+        self._said_timer: Timer | None = None
+        for name, keys in keymap.keys.items():
+            for key in keys:  # with priority, keys take effect in the order typed, however fast they come
+                self._bindings.bind(key, f"app.press('{name}')", show=False, priority=True)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._tabs, *self._halves, self._footer)
+
+    def on_mount(self) -> None:
+        self.go_to(self.tasks)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Panel) and event.widget is self.focused and event.widget is not self.current:
+            self.go_to(event.widget)
+
+    def on_rows_clicked(self, event: Rows.Clicked) -> None:
+        if isinstance(event.rows, Panel):
+            self.go_to(event.rows)
+            if event.twice:
+                self.post_message(Bar.Pressed("details"))
+
+    def show(self, picture: Picture) -> None:
+        first_tasks = not self.picture.forest.ids and picture.forest.ids
+        self.picture = picture
+        for panel in self.panels:
+            panel.show(picture)
+        if first_tasks and picture.cards.running and self._chooser is self.tasks:
+            self.tasks.follow(Selection(min(picture.cards.running)))
+            self.link(self.tasks)
+        if self._awaited and self._awaited.task in picture.forest.rows:
+            self.select(self._awaited)
+        self.set_class(not picture.live, "replay")
+        self._show_bars()
+
+    @property
+    def selection(self) -> Selection:
+        """Read from the cursors, so that it is right even before the next picture comes."""
+        return self._chooser.selection() or self.tasks.selection()
+
+    def link(self, panel: Panel) -> None:
+        """The person moved in this panel. The others follow what it selects."""
+        if (selection := panel.selection()) is not None:
+            self._chooser = panel
+            for other in self.panels:
+                if other is not panel:
+                    other.follow(selection)
+        self.post_message(self.Selected())
+
+    def select_when_shown(self, selection: Selection) -> None:
+        self._awaited = selection
+
+    def select(self, selection: Selection) -> None:
+        self._awaited = None
+        for panel in self.panels:
+            panel.follow(selection)
+        self.link(self.tasks if self.tasks.selection().task == selection.task else self.agents)
+
+    def go_to(self, panel: Panel) -> None:
+        self.current = panel
+        self._arrange()
+        self.set_focus(panel)
+        self.link(panel)
+
+    def zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self._arrange()
+
+    def say(self, text: str) -> None:
+        """Confirm in the footer, for a moment, what a key did."""
+        if self._said_timer:
+            self._said_timer.stop()
+        self._said = text
+        self._said_timer = self.set_timer(_SAID_SECONDS, lambda: self.say("")) if text else None
+        self._show_bars()
+
+    def _arrange(self) -> None:
+        single = self.zoomed or self.app.size.width < WIDE or self.app.size.height < TALL
+        self.set_class(single, "single")
+        self._tabs.display = single
+        for half, panels in zip(self._halves, (self.panels[:3], self.panels[3:]), strict=True):
+            half.display = not single or self.current in panels
+            for panel in panels:
+                panel.display = not single or panel is self.current
+        self._show_bars()
+
+    def _show_bars(self) -> None:
+        picture, keymap = self.picture, self._keymap
+        self._header.show(*bars.header(picture, self._project, keymap))
+        self._tabs.show(bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap))
+        names = self.current.HINTS
+        if not picture.live:
+            reading = (name for name in names if not KEYS[name].writes)
+            names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
+        left = bars.hints(names, keymap, spare=True)
+        if self._said or picture.trouble:
+            left = [Part([(one_line(self._said or picture.trouble, 400), "good" if self._said else "bad")])]
+        banner = Part([(self._banner, "violet")] if self._banner and not self._said else [])
+        self._footer.show(left, [banner, *bars.hints(("help", "quit"), keymap, spare=False)])

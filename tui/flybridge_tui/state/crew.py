@@ -1,0 +1,82 @@
+"""The agents as the topology shows them."""
+
+from typing import NamedTuple
+
+from flybridge.actions.presence import last_seen
+from flybridge.model.agent import Agent
+from flybridge.store.board import Board
+from flybridge.store.sightings import Call, last_call
+from flybridge.store.store import Store
+from flybridge_tui.state.cards import Cards
+
+_MOST_GONE = 200
+
+
+class Member(NamedTuple):
+    agent: Agent
+    depth: int
+    last: tuple[bool, ...]  # for each level below the top, whether it or its ancestor there is the last child
+    task: int | None
+    unread: int
+    seen_at: float
+    call: Call | None
+
+
+class Crew(NamedTuple):
+    members: list[Member]  # each parent before its children
+    folded: int  # stale agents with nothing to show
+
+    def find(self, name: str | None) -> Member | None:
+        return next((member for member in self.members if member.agent.name == name), None)
+
+    @property
+    def live(self) -> list[Member]:
+        return [member for member in self.members if member.agent.live]
+
+
+class Roster:
+    """Makes crews, and reads an agent's activity file only when it has changed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._calls: dict[str, tuple[float, Call | None]] = {}
+
+    def crew(self, board: Board, cards: Cards, *, gone_too: bool, live: bool) -> Crew:
+        """What agents did in their hosts is not in the log, so a crew that is not `live` lacks it."""
+        by_start = sorted(cards.running.values(), key=lambda card: card.started_at or 0)
+        tasks = {card.owner: card.id for card in by_start}
+        present = board.agents()
+        shown = {agent.name: agent for agent in present if agent.live or agent.asking or agent.name in tasks}
+        if gone_too:
+            newest = sorted(board.every(Agent), key=lambda agent: agent.created_at)[-_MOST_GONE:]
+            shown |= {agent.name: agent for agent in newest}
+        for agent in list(shown.values()):
+            if agent.parent and agent.parent not in shown:
+                shown |= {ancestor.name: ancestor for ancestor in board.ancestors(agent.name)}
+        if live:
+            self._calls = {name: self._activity(agent) for name, agent in shown.items()}
+        members = []
+        for agent, last in _in_tree_order(shown):
+            seen_at, call = self._calls[agent.name] if live else (0.0, None)
+            members.append(
+                Member(agent, len(last), last, tasks.get(agent.name), board.unread(agent.name), seen_at, call)
+            )
+        return Crew(members, sum(agent.name not in shown for agent in present))
+
+    def _activity(self, agent: Agent) -> tuple[float, Call | None]:
+        seen_at, known = last_seen(self._store, agent), self._calls.get(agent.name)
+        return known if known and known[0] == seen_at else (seen_at, last_call(self._store.folder.path, agent.name))
+
+
+def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, tuple[bool, ...]]]:
+    children: dict[str | None, list[Agent]] = {}
+    for agent in sorted(agents.values(), key=lambda agent: (agent.created_at, agent.name)):
+        children.setdefault(agent.parent if agent.parent in agents else None, []).append(agent)
+    ordered = []
+    stack: list[tuple[Agent, tuple[bool, ...]]] = [(root, ()) for root in reversed(children.get(None, []))]
+    while stack:
+        agent, last = stack.pop()
+        ordered.append((agent, last))
+        own = children.get(agent.name, [])
+        stack += [(child, (*last, child is own[-1])) for child in reversed(own)]
+    return ordered

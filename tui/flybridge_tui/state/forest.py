@@ -1,0 +1,64 @@
+"""The task graph as a tree in which each task stands once: under its parent, or else under its last dependency."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from flybridge.model.card import Card
+
+DEEPEST = 6  # a longer chain runs straight down, or it would push the subjects off the screen
+
+
+class Forest(NamedTuple):
+    ids: list[int]  # in the order drawn
+    guides: list[str]  # the lines to the left of each
+    rows: dict[int, int]  # by id
+    above: dict[int, int]  # the task that each hangs from
+    hidden: dict[int, int]  # how many tasks each folded one hides
+
+
+def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> Forest:
+    forest = Forest([], [], {}, {}, {})
+    below = _hang(cards, forest.above)
+    stack = [(root, "", "") for root in sorted(cards.keys() - forest.above.keys(), reverse=True)]
+    while stack:
+        task_id, guide, trunk = stack.pop()
+        forest.rows[task_id] = len(forest.ids)
+        forest.ids.append(task_id)
+        forest.guides.append(guide)
+        if not (children := below.get(task_id)):
+            continue
+        if task_id in folded:
+            forest.hidden[task_id] = _size(children, below)
+            continue
+        for child in reversed(children):
+            if len(trunk) >= 2 * DEEPEST:
+                stack.append((child, trunk + "↳ ", trunk))
+            else:
+                corner, continued = ("└", "  ") if child == children[-1] else ("├", "│ ")
+                stroke = "┄" if cards[child].parent_task_id == task_id else "─"
+                stack.append((child, trunk + corner + stroke, trunk + continued))
+    return forest
+
+
+def _hang(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, list[int]]:
+    """Fills `above`, and returns what hangs from each task: its subtasks, then its dependents."""
+    subtasks, dependents = [], []
+    for task_id in sorted(cards):
+        card = cards[task_id]
+        if card.parent_task_id is not None and card.parent_task_id in cards:
+            above[task_id] = card.parent_task_id
+            subtasks.append(task_id)
+        elif shown := [needed for needed in card.dependencies if needed in cards]:
+            above[task_id] = max(shown)
+            dependents.append(task_id)
+    below: dict[int, list[int]] = {}
+    for task_id in subtasks + dependents:
+        below.setdefault(above[task_id], []).append(task_id)
+    return below
+
+
+def _size(children: list[int], below: dict[int, list[int]]) -> int:
+    family = list(children)
+    for member in family:
+        family.extend(below.get(member, ()))
+    return len(family)

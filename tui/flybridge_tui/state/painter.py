@@ -1,0 +1,163 @@
+"""Making pictures of a board, and doing again only the work that a change or a new view calls for."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+from flybridge.actions import attention
+from flybridge.model.budgets import in_force
+from flybridge.model.event import Event
+from flybridge.model.message import Message
+from flybridge.model.task import Task
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+from flybridge.store.words import all_of
+from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.crew import Roster
+from flybridge_tui.state.forest import Forest, lay_out
+from flybridge_tui.state.past import Past, card_of, look_back
+from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.story import MESSAGE, Story
+from flybridge_tui.state.view import TaskFilter, View
+
+T = TypeVar("T")
+_MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading what changed
+_MOST_LISTED = 200
+
+
+class _Memo(Generic[T]):
+    def __init__(self) -> None:
+        self._last: tuple[object, T] | None = None
+
+    def get(self, key: object, make: Callable[[], T]) -> T:
+        if self._last is None or self._last[0] != key:
+            self._last = key, make()
+        return self._last[1]
+
+
+class Painter:
+    """For one thread at a time."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._roster = Roster(store)
+        self._start_over("")
+
+    def _start_over(self, board_id: str) -> None:
+        self._board_id, self._head = board_id, 0
+        self._cards = Cards()
+        self._story = Story()
+        self._messages: dict[int, Message] = {}
+        self._forest = _Memo[Forest]()
+        self._path = _Memo[frozenset[int]]()
+        self._needs = _Memo[list[attention.Need]]()
+
+    def paint(self, view: View) -> Picture:
+        present = self._store.read()
+        with present.index.transaction():
+            self._follow(present)
+            if view.commit is None:
+                return self._picture(view, present, None)
+            commit = max(1, min(view.commit, self._head))
+            return self._picture(view, present, look_back(self._store, present, self._head, commit, view.party))
+
+    def _follow(self, board: Board) -> None:
+        head = board.index.head()
+        if not self._head or head.board != self._board_id or not 0 <= head.number - self._head <= _MOST_COMMITS:
+            self._start_over(head.board)
+            self._cards = Cards.of(board.cards())
+        else:
+            commits = self._store.commits_in(board, self._head, head.number)
+            changed = {(change.table, change.key) for commit in commits for change in commit.changes}
+            tasks = [int(key) for table, key in changed if table == Task.table]
+            self._cards = self._cards.changed({task_id: card_of(board.get(Task, task_id)) for task_id in tasks})
+            if stale := {key for table, key in changed if table == Message.table}:
+                self._messages = {key: message for key, message in self._messages.items() if key not in stale}
+        self._head = head.number
+
+    def _picture(self, view: View, present: Board, past: Past | None) -> Picture:
+        board, cards = (past.board, self._cards.changed(past.cards)) if past else (present, self._cards)
+        commit = min(view.commit or self._head, self._head)
+        history, selected = present.history, view.selection
+        until = history.last_seq_until(commit)
+        recent, events = self._story.recent(history, view, until), self._story.filtered(history, view, until)
+        needs = self._needs.get(commit, lambda: attention.needs(board))
+        asked = [need.id for need in needs if need.kind in ("question", "message")]
+        messages = _messages(
+            board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if past else self._messages
+        )
+        if not past:
+            self._messages = messages
+        workflow = _workflow(board, cards, view.tasks.workflow)
+        working_in = present.current_workflow(selected.agent) if selected.agent else workflow
+        budgeted = working_in.id if working_in else None
+        task = None if selected.task is None else board.get(Task, selected.task)
+        return Picture(
+            view=view,
+            commit=commit,
+            head=self._head,
+            now=past.time if past else self._store.now(),
+            trouble=self._store.log.trouble,
+            cards=cards,
+            forest=self._lay_out(present, cards, view),
+            critical_path=self._critical_path(present, view),
+            workflow=workflow,
+            task=task,
+            task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
+            crew=self._roster.crew(board, cards, gone_too=view.gone_agents, live=not past),
+            budgets=in_force(self._store.settings().budgets, working_in),
+            tokens=0 if past else present.tokens(budgeted),
+            sent=0 if past or not selected.agent else present.sent_count(selected.agent, budgeted, 0),
+            recent=recent,
+            events=events,
+            messages=messages,
+            conversation=board.conversation(view.party, last=_MOST_LISTED) if view.party else [],
+            needs=needs,
+            alerts={alert.id: alert for alert in board.alerts()} if needs else {},
+        )
+
+    def _lay_out(self, board: Board, cards: Cards, view: View) -> Forest:
+        wanted = view.tasks
+
+        def make() -> Forest:
+            shown = cards.by_id
+            if wanted != TaskFilter():
+                shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
+            if wanted.text:
+                hits = board.history.best(all_of(wanted.text), self._store.now(), 500)
+                found, words = {hit.id for hit in hits if hit.kind == "task"}, wanted.text.casefold().split()
+                shown = {
+                    task_id: card
+                    for task_id, card in shown.items()
+                    if task_id in found or _has_all(f"#{task_id} @{card.owner} {card.subject}", words)
+                }
+            return lay_out(shown, view.folded)
+
+        return self._forest.get((cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded), make)
+
+    def _critical_path(self, present: Board, view: View) -> frozenset[int]:
+        """The index knows it only for the present. One task alone is no path."""
+        if not view.critical_path or view.commit is not None:
+            return frozenset()
+        workflow = view.tasks.workflow
+        path = self._path.get((self._cards.standing, workflow), lambda: frozenset(present.critical_path(workflow)))
+        return path if len(path) > 1 else frozenset()
+
+
+def _has_all(text: str, words: list[str]) -> bool:
+    folded = text.casefold()
+    return all(word in folded for word in words)
+
+
+def _message_ids(events: Iterable[Event]) -> list[int]:
+    return [event.data["message_id"] for event in events if event.type == MESSAGE and "message_id" in event.data]
+
+
+def _messages(board: Board, ids: set[int], known: dict[int, Message]) -> dict[int, Message]:
+    return {key: message for key in ids if (message := known.get(key) or board.get(Message, key))}
+
+
+def _workflow(board: Board, cards: Cards, chosen: int | None) -> Workflow | None:
+    if chosen is None and (first := next(iter(cards.by_id.values()), None)):
+        chosen = first.workflow_id if cards.sums(first.workflow_id).tasks == len(cards.by_id) else None
+    return None if chosen is None else board.get(Workflow, chosen)

@@ -1,0 +1,51 @@
+"""Everything that is on the screen at one moment."""
+
+from dataclasses import dataclass, field
+
+from flybridge.actions.attention import Need
+from flybridge.model.alert import Alert
+from flybridge.model.card import Card
+from flybridge.model.event import Event
+from flybridge.model.message import Message
+from flybridge.model.settings import Budgets
+from flybridge.model.task import Task
+from flybridge.model.workflow import Workflow
+from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.crew import Crew
+from flybridge_tui.state.forest import Forest, lay_out
+from flybridge_tui.state.view import View
+
+
+@dataclass(frozen=True)
+class Picture:
+    view: View = field(default_factory=View)
+    commit: int = 0  # the one shown
+    head: int = 0  # the last one there is
+    now: float = 0.0
+    trouble: str = ""  # why the picture may be out of date
+
+    cards: Cards = field(default_factory=Cards)
+    forest: Forest = field(default_factory=lambda: lay_out({}))
+    critical_path: frozenset[int] = frozenset()
+    workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
+    task: Task | None = None  # the selected one
+    task_events: list[Event] = field(default_factory=list)
+
+    crew: Crew = field(default_factory=lambda: Crew([], 0))
+    budgets: Budgets = field(default_factory=Budgets.model_construct)
+    tokens: int = 0
+    sent: int = 0  # by the selected agent, against its budget
+
+    recent: list[Event] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # the same, or those that pass the timeline's filter
+    messages: dict[int, Message] = field(default_factory=dict)  # of these events, and of the needs
+    conversation: list[Message] = field(default_factory=list)
+    needs: list[Need] = field(default_factory=list)
+    alerts: dict[int, Alert] = field(default_factory=dict)
+
+    @property
+    def live(self) -> bool:
+        return self.view.commit is None
+
+    def card(self, task_id: int | None) -> Card | None:
+        return None if task_id is None else self.cards.by_id.get(task_id)

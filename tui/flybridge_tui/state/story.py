@@ -1,0 +1,80 @@
+"""The events that the timeline shows."""
+
+from collections.abc import Iterable
+
+from flybridge.model.agent import FLYBRIDGE
+from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.store.history import History
+from flybridge_tui.state.view import EventFilter, Selection, View
+
+MESSAGE = "message.sent"
+_TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION, "issues": ISSUE, "messages": MESSAGE}
+_PAGE = 50
+
+
+def is_told(event: Event) -> bool:
+    """A receipt shows on its message, and the board's notices repeat an event that is shown already."""
+    if event.type == MESSAGE:
+        return bool(event.data.get("sender") != FLYBRIDGE)
+    return not event.type.startswith("message.")
+
+
+def concerns(event: Event, selection: Selection) -> bool:
+    if selection.by_agent:
+        return selection.agent in (event.actor, event.data.get("to"), event.data.get("agent"))
+    return selection.task is not None and event.task_id == selection.task
+
+
+def neighbour(history: History, commit: int, direction: int) -> int | None:
+    """The nearest commit before or after this one in which something that the timeline shows happened."""
+    edge = history.last_seq_until(commit)
+    while True:
+        page = history.events(after=edge, first=_PAGE) if direction > 0 else history.events(until=edge, last=_PAGE)
+        for event in page[::direction]:
+            if is_told(event) and (found := history.commit_of(event.seq)) != commit:
+                return found
+        if len(page) < _PAGE:
+            return None
+        edge = page[-1].seq if direction > 0 else page[0].seq - 1
+
+
+class Tail:
+    """The last events of one type, or of all, read again only where they are new."""
+
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+        self._asked: tuple[str | None, int] | None = None
+        self._until = 0
+
+    def read(self, history: History, type: str | None, count: int, until: int) -> list[Event]:
+        if (type, count) != self._asked or until < self._until:
+            self._asked, self._events, self._until = (type, count), [], 0
+        if until > self._until:
+            news = history.events(types=[type] if type else (), after=self._until, until=until, last=count)
+            kept = self._events if len(news) < count else []
+            self._events, self._until = (kept + list(filter(is_told, news)))[-count:], until
+        return self._events
+
+
+class Story:
+    def __init__(self) -> None:
+        self._recent, self._of_a_type = Tail(), Tail()
+
+    def recent(self, history: History, view: View, until: int) -> list[Event]:
+        return self._recent.read(history, None, view.event_count, until)
+
+    def filtered(self, history: History, view: View, until: int) -> list[Event]:
+        recent, selection, count = self.recent(history, view, until), view.selection, view.event_count
+        if view.events == "all":
+            return recent
+        if view.events != "selected":
+            return self._of_a_type.read(history, _TYPES[view.events], count, until)
+        if selection.by_agent:
+            earlier = history.events(actor=selection.agent, until=until, last=count)
+        else:
+            earlier = [] if selection.task is None else history.events(task_id=selection.task, until=until, last=count)
+        return _in_order(event for event in (*earlier, *recent) if is_told(event) and concerns(event, selection))
+
+
+def _in_order(events: Iterable[Event]) -> list[Event]:
+    return [event for _, event in sorted({event.seq: event for event in events}.items())]

@@ -1,0 +1,49 @@
+"""What the person has chosen to look at."""
+
+from typing import Literal, NamedTuple
+
+from flybridge.model.card import Card
+from flybridge.model.task import FINISHED, Status
+
+EventFilter = Literal["all", "selected", "milestones", "decisions", "issues", "messages"]
+EVENTS_PER_PAGE = 400
+
+
+class Selection(NamedTuple):
+    task: int | None = None
+    agent: str | None = None
+    by_agent: bool = False  # the agent was chosen, and the task follows from it
+
+
+class TaskFilter(NamedTuple):
+    workflow: int | None = None
+    status: Status | Literal["ready"] | None = None
+    owner: str | None = None
+    text: str = ""
+    hide_finished: bool = False
+
+    @property
+    def follows_progress(self) -> bool:
+        """Whether a change of status or owner can change what is shown."""
+        return bool(self.status or self.owner or self.hide_finished)
+
+    def admits(self, card: Card) -> bool:
+        """By everything but the text, which takes the search index."""
+        return (
+            self.workflow in (None, card.workflow_id)
+            and (card.ready if self.status == "ready" else self.status in (None, card.status))
+            and self.owner in (None, card.owner)
+            and not (self.hide_finished and card.status in FINISHED and not card.awaits_merge)
+        )
+
+
+class View(NamedTuple):
+    selection: Selection = Selection()
+    tasks: TaskFilter = TaskFilter()
+    folded: frozenset[int] = frozenset()
+    critical_path: bool = True
+    gone_agents: bool = False
+    events: EventFilter = "all"
+    event_count: int = EVENTS_PER_PAGE
+    party: str | None = None  # whose conversation is open
+    commit: int | None = None  # the moment in history; None is live
