@@ -7,7 +7,7 @@ from pathlib import Path
 from flybridge.model.agent import Agent
 from flybridge.model.attribution import Footprint
 from flybridge.model.evidence import ChangedFile
-from flybridge.model.scope import as_area, relative_area
+from flybridge.model.scope import relative_area
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
@@ -84,7 +84,7 @@ def _tasks_of_events(board: Board, types: Collection[str], since: float) -> list
 
 def _arrival(merged: Task) -> Footprint:
     """An isolated task changes the main checkout when it is merged."""
-    return Footprint((), [as_area(path) for path in _paths(merged.changes.files if merged.changes else ())])
+    return Footprint((), ["*"], saved=_paths(merged.changes.files if merged.changes else ()))
 
 
 def _combined(footprints: Sequence[Footprint]) -> Footprint:

@@ -1,0 +1,86 @@
+"""`approve`, `reject`, `merge`, `discard`, `diff` and `trust`, as real processes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from flybridge.store.trust import read_approval
+from tests.support.clients import Client
+from tests.support.projects import git, write
+from tests.support.servers import FLYBRIDGE, flybridge
+from tests.support.work import finish, worktree_of
+
+
+@pytest.fixture
+def client(project):
+    """With task 1 isolated and waiting for the person's review."""
+    write(project, "flybridge.toml", 'review = "human"')
+    with Client(project) as client:
+        client.add("Work", {"name": "Dependent", "dependencies": ["Work"]})
+        client.execute_task(task_id=1, isolate=True, agent="ann")
+        write(worktree_of(client, 1), "a.py", "first\n")
+        finish(client, 1)
+        yield client
+
+
+def test_reject_approve_and_merge(project, client):
+    assert "flybridge approve 1" in flybridge(project, "merge", 1, exit_code=1).stderr
+    assert flybridge(project, "reject", 1, "Add a test").stdout == "Sent #1 back to ann.\n"
+    assert "Add a test" in finish(client, 1).mail
+
+    write(worktree_of(client, 1), "a.py", "second\n")
+    approved = flybridge(project, "approve", "#1").stdout
+    assert "`flybridge merge 1`" in approved
+    assert "Changed since its patch was saved: a.py." in approved
+
+    write(worktree_of(client, 1), "a.py", "first\n")
+    assert flybridge(project, "merge", 1).stdout == "Merged #1. Now ready: #2.\n"
+    assert git(project, "show", "main:a.py") == "first"
+
+
+def test_discard(project, client):
+    assert "flybridge/task-1-discarded" in flybridge(project, "discard", 1).stdout
+    assert client.board.task(1).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["approve", 9], "no task 9"), (["reject", 1, " "], "what must change"), (["discard", 2], "no worktree")],
+)
+def test_a_refusal_is_one_line(project, client, arguments, cause):
+    [line] = flybridge(project, *arguments, exit_code=1).stderr.splitlines()
+    assert cause in line
+
+
+def test_diff_prints_a_patch_that_git_applies(project, client):
+    client.verify_task(task_id=1, score=0, summary="Again", agent="ann")
+    (worktree_of(client, 1) / "latin.txt").write_bytes(b"caf\xe9\r\n")
+    patch = subprocess.run([FLYBRIDGE, "diff", "1"], cwd=project, capture_output=True, check=True).stdout
+    subprocess.run(["git", "apply"], cwd=project, input=patch, capture_output=True, check=True)
+    assert (project / "latin.txt").read_bytes() == b"caf\xe9\r\n"
+    listed = json.loads(flybridge(project, "diff", 1, "--json").stdout)["files"]
+    assert [file["path"] for file in listed] == ["a.py", "latin.txt"]
+    assert "unavailable" in flybridge(project, "diff", 2, exit_code=1).stderr
+
+
+def test_trust_shows_every_character_and_needs_a_yes(project):
+    write(project, "flybridge.toml", '[checks.tests]\nrun = "true\\rpytest"\n[on]\n"task.completed" = "./notify.sh"')
+    refused = flybridge(project, "trust", exit_code=1, input="y\n")
+    assert 'checks.tests: "true\\rpytest"' in refused.stdout
+    assert "--yes" in refused.stderr
+    assert read_approval(project).commands == {}
+    flybridge(project, "trust", "--yes")
+    assert read_approval(project).commands == {"checks.tests": "true\rpytest", "on.task.completed": "./notify.sh"}
+    assert git(project, "status", "--porcelain", "--ignored") == "?? flybridge.toml"
+
+
+@pytest.mark.parametrize(("answer", "exit_code", "approved"), [("y", 0, {"checks.tests": "true"}), ("n", 1, {})])
+def test_trust_asks_on_a_terminal(project, answer, exit_code, approved):
+    write(project, "flybridge.toml", '[checks.tests]\nrun = "true"')
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as typing, open(terminal, "rb") as stdin:
+        typing.write(f"{answer}\n".encode())
+        flybridge(project, "trust", exit_code=exit_code, stdin=stdin)
+    assert read_approval(project).commands == approved

@@ -1,0 +1,76 @@
+"""Areas, and whose work a changed file is."""
+
+import pytest
+
+from flybridge.model.attribution import Footprint, attribute
+from flybridge.model.scope import areas_overlap, as_area, in_areas
+
+
+@pytest.mark.parametrize(
+    ("area", "inside", "outside"),
+    [
+        ("auth", ["src/auth/x.py", "auth_utils.py", "AuthForm.tsx", "ui/useAuth.ts"], ["author.md", "oauth2.py"]),
+        ("AUTH", ["src/auth.py"], ["src/authors/x.py"]),
+        ("oauth", ["OAuth.ts"], ["auth.ts"]),
+        ("sign in", ["SignIn.tsx", "sign-in/page.ts"], ["signing.py"]),
+        ("README.md", ["README.md", "docs/readme.md"], ["README.rst"]),
+        ("认证", ["src/认证/x.py"], ["src/其他/x.py"]),
+        ("src/auth", ["src/auth/x.py"], ["lib/src/auth/x.py", "src/auth.py"]),
+        ("./src/", ["src/a/b.py"], ["srcs/a.py"]),
+        ("*.py", ["a.py", "deep/b.py"], ["a.pyc"]),
+        ("src/**/test_*.py", ["src/a/b/test_x.py"], ["src/a/x.py"]),
+        ("app/[id]/page.tsx", ["app/[id]/page.tsx"], ["app/other/page.tsx"]),
+        ("broken/[z-a]", ["broken/[z-a]"], ["broken/z"]),
+        ("folder/\\", [], ["other"]),
+        (".", ["a.py", "deep/b.py"], []),
+    ],
+)
+def test_an_area_holds(area, inside, outside):
+    assert [path for path in inside + outside if in_areas(path, [area])] == inside
+
+
+def test_a_negated_pattern_takes_paths_out():
+    assert in_areas("src/auth/x.py", ["auth", "src/", "!src/auth/old/"])
+    assert not in_areas("src/auth/old/x.py", ["auth", "src/", "!src/auth/old/"])
+
+
+@pytest.mark.parametrize("path", ["a.py", "what?.md", "*.py", "app/[id]/page.tsx", "#notes", "!bang"])
+def test_a_file_as_an_area_holds_only_itself(path):
+    assert [other for other in (path, f"deep/{path}", "whats.md", "b.py") if in_areas(other, [as_area(path)])] == [path]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "overlap"),
+    [
+        ("auth", "src/auth/", True),
+        ("src/**", "src/api/*.py", True),
+        ("src/api/", "/src/api/users.py", True),
+        ("src/api/", "src/web/", False),
+        ("auth", "billing", False),
+    ],
+)
+def test_areas_overlap(one, other, overlap):
+    assert areas_overlap([one], [other]) == areas_overlap([other], [one]) == overlap
+
+
+NOTHING, SEEN, AREA = Footprint((), ()), Footprint({"a.py"}, ()), Footprint((), ["*.py"])
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "whose"),
+    [
+        (NOTHING, [], "own"),
+        (NOTHING, [NOTHING], "shared"),
+        (SEEN, [AREA], "own"),
+        (AREA, [SEEN], "another"),
+        (SEEN, [SEEN], "shared"),
+        (AREA, [NOTHING], "own"),
+        (NOTHING, [AREA], "another"),
+        (AREA, [NOTHING, AREA], "shared"),
+        (AREA._replace(only_read=True), [], "another"),
+        (NOTHING, [AREA._replace(only_read=True)], "own"),
+        (NOTHING, [AREA._replace(saved={"b.py"})], "shared"),
+    ],
+)
+def test_sightings_count_before_areas(own, others, whose):
+    assert attribute(["a.py"], own, others) == whose
