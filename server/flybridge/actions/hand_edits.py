@@ -4,24 +4,21 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from flybridge.actions import alerts, edges, ownership
 from flybridge.actions.post import notify
 from flybridge.model.agent import HUMAN
 from flybridge.model.errors import FlybridgeError, InvalidError, StorageError
-from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, FINISHED, Task
-from flybridge.model.wording import explain, listing
+from flybridge.model.wording import listing
 from flybridge.model.workflow import Workflow
-from flybridge.store.disk import keep_damaged, move_to_damaged, parse_json, stamp
+from flybridge.store.disk import keep_damaged, move_to_damaged, stamp
 from flybridge.store.files import Files
 from flybridge.store.store import Store, UnseenEditsError
+from flybridge.store.task_files import edited_fields, parse_task, place_of
 from flybridge.store.transaction import Transaction
 
 _LARGEST_FILE = 8 * 1024 * 1024
 _EDGES = {"dependencies", "blockedBy", "blocks", "parent_task_id"}
-_DERIVED = {"id", "rev", "updated_at", "inherited_blockers", "open_subtasks", "removed_in"}
 
 
 class _File(NamedTuple):
@@ -32,7 +29,7 @@ class _File(NamedTuple):
 
 def adopt_all(store: Store) -> None:
     if store.exists():
-        adopt(store, Files(store.folder, store.read()).scan())
+        _adopt_if_possible(store, Files(store.folder, store.read()).scan())
 
 
 def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to: int = 100) -> None:
@@ -41,12 +38,19 @@ def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to
     if board.count() <= scan_up_to:
         adopt_all(store)
     elif (number := str(reference).removeprefix("#")).isdecimal() and len(number) < 16:
-        adopt(store, Files(store.folder, board).unseen([int(number)]))
+        _adopt_if_possible(store, Files(store.folder, board).unseen([int(number)]))
+
+
+def _adopt_if_possible(store: Store, task_ids: Sequence[int]) -> None:
+    """A board that takes no writes serves what its log has, unless it would then pass for empty."""
+    try:
+        adopt(store, task_ids)
+    except StorageError:
+        if not store.read().count():
+            raise
 
 
 def adopt(store: Store, task_ids: Sequence[int]) -> None:
-    if store.read_only:
-        return  # serve what the log has
     ids = set(task_ids)
     while ids:
         try:
@@ -62,18 +66,23 @@ def _adopt(tx: Transaction, task_ids: list[int]) -> None:
     known = {file.task.id: tx.get(Task, file.task.id) for file in files}
     _add(tx, [file.task for file in files if not known[file.task.id]])
     for file in files:
-        if old := known[file.task.id]:
-            try:
-                with tx.attempt():
-                    _edit(tx, old, file.task)
-            except StorageError:
-                raise
-            except FlybridgeError as error:
-                _report(
-                    tx, old.id, file.content, f"{file.name}{_line_of(file.content, _edited(old, file.task))}: {error}"
-                )
-                continue
-        alerts.close(tx, "damaged", file.name)
+        old = known[file.task.id]
+        if old is None or _try_edit(tx, old, file):
+            alerts.close(tx, "damaged", file.name)
+
+
+def _try_edit(tx: Transaction, old: Task, file: _File) -> bool:
+    edited = edited_fields(old, file.task)
+    try:
+        if edited:
+            with tx.attempt():
+                _edit(tx, old, file.task, edited)
+    except StorageError:
+        raise
+    except FlybridgeError as error:
+        _report(tx, old.id, file.content, f"{place_of(file.name, file.content, edited)}: {error}")
+        return False
+    return True
 
 
 def _read(tx: Transaction, task_id: int) -> _File | None:
@@ -90,7 +99,7 @@ def _read(tx: Transaction, task_id: int) -> _File | None:
     if (content := _content(tx, task_id)) is None:
         return None
     try:
-        task = _parse(content, path.name, task_id)
+        task = parse_task(content, path.name, task_id)
     except InvalidError as error:
         _report(tx, task_id, content, str(error))
         return None
@@ -135,42 +144,6 @@ def _outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> Non
     tx.files_to_rewrite.add(known.id)
 
 
-def _parse(content: bytes, name: str, task_id: int) -> Task:
-    document = parse_json(content, name)
-    if not isinstance(document, dict):
-        raise InvalidError(f"{name}, line 1: a task file holds one JSON object.")
-    try:
-        task = Task.model_validate({"id": task_id} | _as_people_type_it(document))
-        task.model_dump_json()
-    except ValidationError as error:
-        fields = [str(problem["loc"][0]) for problem in error.errors() if problem["loc"]]
-        raise InvalidError(f"{name}{_line_of(content, fields)}: {explain(error)}.") from error
-    except ValueError as error:
-        raise InvalidError(f"{name} holds text that is not valid Unicode.") from error
-    if task.id != task_id:
-        raise InvalidError(
-            f"{name}{_line_of(content, ['id'])}: its id is {task.id}, and must be {task_id} as in its name."
-        )
-    return task
-
-
-def says_the_same(content: bytes, task: Task) -> bool:
-    """Whether a file differs from a task only in its layout."""
-    return not _edited(task, _parse(content, "", task.id))
-
-
-def _as_people_type_it(document: Document) -> Document:
-    if isinstance(status := document.get("status"), str):
-        status = "_".join(status.lower().replace("-", " ").split())
-        document["status"] = "completed" if status == "done" else status
-    return {name: value for name, value in document.items() if value is not None or name not in Task.model_fields}
-
-
-def _line_of(content: bytes, fields: Sequence[str]) -> str:
-    starts = [start for field in fields if (start := content.find(f'"{field}"'.encode())) >= 0]
-    return f", line {len(content[: starts[0] + 1].splitlines())}" if starts else ""
-
-
 def _report(tx: Transaction, task_id: int, content: bytes, problem: str) -> None:
     """Leave the file, which someone may be in the middle of editing, and keep its bytes against our next write."""
     name = tx.folder.task_file(task_id).name
@@ -184,24 +157,7 @@ def _report(tx: Transaction, task_id: int, content: bytes, problem: str) -> None
 
 def _add(tx: Transaction, found: list[Task]) -> None:
     for task in found:
-        blank = {"dependencies": (), "blockedBy": (), "blocks": (), "inherited_blockers": (), "open_subtasks": 0}
-        task = tx.put(
-            task.model_copy(
-                update=blank
-                | {
-                    "parent_task_id": None,
-                    "removed_in": None,
-                    "workflow_id": task.workflow_id
-                    if task.workflow_id and tx.get(Workflow, task.workflow_id)
-                    else None,
-                    "interrupted": task.status == "in_progress",
-                    "created_at": task.created_at or tx.now,
-                    "updated_at": task.updated_at or tx.now,
-                    "rev": task.rev + 1,
-                }
-            )
-        )
-        tx.emit("task.adopted", f"added by hand: {task.subject}", task)
+        tx.emit("task.adopted", f"added by hand: {task.subject}", tx.put(_without_edges(tx, task)))
     wanted = [(task.id, needed) for task in found for needed in task.dependencies + task.blockedBy]
     wanted += [(waiter, task.id) for task in found for waiter in task.blocks]
     nested = [(task.id, task.parent_task_id) for task in found if task.parent_task_id is not None]
@@ -213,17 +169,24 @@ def _add(tx: Transaction, found: list[Task]) -> None:
         alerts.raise_alert(tx, "damaged", f"edge {one} {other}", text)
 
 
-def _edited(old: Task, new: Task) -> list[str]:
-    """A file from another tool lacks most of our keys. Without `rev`, a missing key is no edit."""
-    was, now = dict(old), dict(new)
-    names = was.keys() | now.keys() if "rev" in new.model_fields_set else new.model_fields_set
-    return sorted(name for name in names - _DERIVED if was.get(name) != now.get(name))
+def _without_edges(tx: Transaction, task: Task) -> Task:
+    has_workflow = task.workflow_id is not None and tx.get(Workflow, task.workflow_id)
+    return task.model_copy(
+        update={
+            **dict.fromkeys(("dependencies", "blockedBy", "blocks", "inherited_blockers"), ()),
+            "open_subtasks": 0,
+            "parent_task_id": None,
+            "removed_in": None,
+            "workflow_id": task.workflow_id if has_workflow else None,
+            "interrupted": task.status == "in_progress",
+            "created_at": task.created_at or tx.now,
+            "updated_at": task.updated_at or tx.now,
+            "rev": task.rev + 1,
+        }
+    )
 
 
-def _edit(tx: Transaction, old: Task, new: Task) -> None:
-    edited = _edited(old, new)
-    if not edited:
-        return
+def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
     if "workflow_id" in edited and new.workflow_id is not None:
         tx.workflow(new.workflow_id)
     latest, typed = tx.task(old.id), dict(new)
@@ -232,23 +195,30 @@ def _edit(tx: Transaction, old: Task, new: Task) -> None:
     kept = {name: value for name, value in latest if name not in edited or name in _EDGES}
     changed = kept | {name: typed[name] for name in edited if name in typed and name not in _EDGES}
     if "status" in edited:
-        changed["finished_at"] = new.finished_at or tx.now if new.status in FINISHED else None
+        changed["finished_at"] = (new.finished_at or tx.now) if new.status in FINISHED else None
         changed["interrupted"] = new.status == "in_progress"
     task = tx.put(Task.model_validate(changed | {"rev": max(old.rev, new.rev) + 1, "updated_at": tx.now}))
+    _edit_edges(tx, old, new, edited)
+    edges.settle_around(tx, tx.task(task.id))
+    ownership.show_workload(tx, task.owner)
+    tx.emit("task.edited", f"edited by hand: {listing(edited)}", task, fields=edited)
+    if old.status in ACTIVE:
+        notify(tx, old.owner, f"The person edited {listing(edited)} of your task. get_task_detail shows it.", task)
+
+
+def _edit_edges(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
+    """An id that was added to any of the lists, or taken from it, adds or removes that edge."""
 
     def difference(name: str) -> tuple[list[int], set[int]]:
         was, now = getattr(old, name), getattr(new if name in edited else old, name)
         return [task_id for task_id in now if task_id not in was], set(was) - set(now)
 
     (added, dropped), (added_open, dropped_open) = difference("dependencies"), difference("blockedBy")
-    wanted = {task.id: [n for n in (*task.dependencies, *added, *added_open) if n not in dropped | dropped_open]}
+    listed = (*tx.task(old.id).dependencies, *added, *added_open)
+    wanted = {old.id: [needed for needed in listed if needed not in dropped | dropped_open]}
     now_blocks, no_longer_blocks = difference("blocks")
-    for waiter in (*now_blocks, *no_longer_blocks):
-        others = [needed for needed in tx.task(waiter).dependencies if needed != task.id]
-        wanted[waiter] = others + [task.id] * (waiter in now_blocks)
-    edges.rewire(tx, wanted, {task.id: new.parent_task_id} if "parent_task_id" in edited else {})
-    edges.settle_around(tx, tx.task(task.id))
-    ownership.show_workload(tx, task.owner)
-    tx.emit("task.edited", f"edited by hand: {listing(edited)}", task, fields=edited)
-    if old.status in ACTIVE:
-        notify(tx, old.owner, f"The person edited {listing(edited)} of your task. get_task_detail shows it.", task)
+    for waiter in no_longer_blocks:
+        wanted[waiter] = [needed for needed in tx.task(waiter).dependencies if needed != old.id]
+    for waiter in now_blocks:
+        wanted[waiter] = [*tx.task(waiter).dependencies, old.id]
+    edges.rewire(tx, wanted, {old.id: new.parent_task_id} if "parent_task_id" in edited else {})

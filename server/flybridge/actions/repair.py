@@ -24,6 +24,7 @@ from flybridge.store.log import Log
 from flybridge.store.replacing import replace_board, replace_log
 from flybridge.store.salvage import salvage
 from flybridge.store.store import Store
+from flybridge.store.task_files import edited_fields, parse_task
 from flybridge.store.transaction import Transaction
 
 _REPAIR = "Run `flybridge doctor --repair`."
@@ -152,7 +153,9 @@ def _wrong_files(folder: Folder, board: Board) -> Iterator[Path]:
 def _shows(file: Path, record: Record) -> bool:
     try:
         content = file.read_bytes()
-        return content == content_of(record) or (isinstance(record, Task) and hand_edits.says_the_same(content, record))
+        if content == content_of(record):
+            return True
+        return isinstance(record, Task) and not edited_fields(record, parse_task(content, file.name, record.id))
     except (OSError, InvalidError):
         return False
 

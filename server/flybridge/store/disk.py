@@ -11,6 +11,7 @@ from pathlib import Path
 
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import NESTING, too_deep
+from flybridge.model.wording import one_line
 
 _TICK_NS = 20_000_000
 
@@ -19,9 +20,11 @@ def read_json(file: Path) -> object:
     return parse_json(file.read_bytes(), str(file))
 
 
-def parse_json(content: bytes | str, name: str) -> object:
+def parse_json(content: bytes | str, name: str, *, unique_keys: bool = False) -> object:
     try:
-        value = json.loads(content)
+        value = json.loads(content, object_pairs_hook=_without_repeats if unique_keys else None)
+    except KeyError as error:
+        raise InvalidError(f"{name} has the key '{one_line(error.args[0], 60)}' twice. Keep one.") from error
     except json.JSONDecodeError as error:
         cause = f"line {error.lineno}: {error.msg}" if content.strip() else "the file is empty"
         raise InvalidError(f"{name} is not valid JSON: {cause}.") from error
@@ -36,6 +39,15 @@ def parse_json(content: bytes | str, name: str) -> object:
         if not too_deep(value):
             return value
     raise InvalidError(f"{name} is nested more than {NESTING} levels deep.")
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    document = {}
+    for key, value in pairs:
+        if key in document:
+            raise KeyError(key)
+        document[key] = value
+    return document
 
 
 def stamp(status: os.stat_result) -> str:

@@ -124,7 +124,8 @@ class Folder:
         self.make()
         ignore = self.path / ".gitignore"
         present = ignore.read_bytes().decode("utf-8", "replace").split()
-        if "*" not in present and (missing := [line for line in _OWN_FILES[1:] if line not in present]):
+        wanted = _OWN_FILES[1:] if present else _OWN_FILES  # a .gitignore of the user's own stays in sight
+        if "*" not in present and (missing := [line for line in wanted if line not in present]):
             with ignore.open("a", encoding="utf-8") as file:
                 file.write("\n" + "\n".join(missing) + "\n")
         document = {"format": FORMAT} | {name: value for name, value in header._asdict().items() if value}

@@ -1,7 +1,6 @@
 """Entering log lines that the index lacks: after a crash, from another machine, or all of them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -45,14 +44,15 @@ def _insist_on_length(log: Log, head: Head) -> None:
             f"{log.segment(head.end.segment)} is shorter than it was, so commits are missing. "
             "Run `flybridge doctor --repair`."
         )
-    if head.number == 0 and not log.size(1) and _had_commits(log.board):
+    if head.number == 0:
+        insist_on_a_log(log)
+
+
+def insist_on_a_log(log: Log) -> None:
+    """Files that only a commit writes show that there was one. Other tools write task files and `agents/` too."""
+    agents = log.board.glob("agents/*.json") if log.board.name == BOARD_NAME else ()
+    if not log.size(1) and (any(agents) or any(log.board.glob("workflows/workflow_*.json"))):
         raise StorageError(f"The log of {log.board} is missing. Run `flybridge doctor --repair`.")
-
-
-def _had_commits(board: Path) -> bool:
-    """Task files prove nothing, since other tools write them too. Nor does an `agents` folder of someone else's."""
-    ours = board.name == BOARD_NAME and any(board.glob("agents/*.json"))
-    return ours or any(board.glob("workflows/workflow_*.json"))
 
 
 def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:

@@ -57,7 +57,7 @@ class Log:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Taken inside the local lock. While it is held, the files hold every line there is, and nobody else appends."""
+        """Taken inside the local lock. Meanwhile the files hold every line there is, and nobody else appends."""
         yield
 
     def append(self, end: Position, line: bytes) -> None:

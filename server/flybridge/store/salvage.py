@@ -20,8 +20,9 @@ from flybridge.store.backups import backups_of
 from flybridge.store.board import Board
 from flybridge.store.disk import read_json
 from flybridge.store.files import file_of
-from flybridge.store.folder import Folder, read_header
+from flybridge.store.folder import TASK_FILE, Folder, read_header
 from flybridge.store.indexing import RECORD_TYPES
+from flybridge.store.task_files import parse_task
 
 Records = dict[tuple[str, Key], Record]
 _COMMIT = TypeAdapter(Commit)
@@ -132,16 +133,21 @@ def _newer_files(folder: Folder, known: Records) -> Records:
 
 
 def _records_in_files(folder: Folder) -> Iterator[Record]:
-    patterns: dict[str, type[Record]] = {"task_*": Task, "workflows/workflow_*": Workflow, "agents/*": Agent}
-    for pattern, kind in patterns.items():
-        for file in folder.path.glob(f"{pattern}.json"):
+    """A task file that we never wrote, or that does not parse, is left to be adopted or reported as usual."""
+    for file in folder.path.glob("task_*.json"):
+        with suppress(OSError, ValueError):
+            if (name := TASK_FILE.fullmatch(file.name)) and (
+                task := parse_task(file.read_bytes(), "", int(name[1]))
+            ).rev:
+                yield task
+    for kind in (Workflow, Agent):
+        for file in folder.path.glob(f"{kind.table}/*.json"):
             with suppress(OSError, ValueError):
                 document = read_json(file)
-                if kind is Agent and isinstance(document, dict):
-                    document.pop("state", None)  # only for people to read
+                if isinstance(document, dict):
+                    document.pop("state", None)  # an agent's, for people to read
                 record = kind.model_validate(document)
-                record.model_dump_json()
-                if file == file_of(folder, record.table, record.key) and getattr(record, "rev", 1):
+                if file == file_of(folder, record.table, record.key):
                     yield record
 
 

@@ -17,7 +17,7 @@ from flybridge.store import backups, lines
 from flybridge.store.board import Board
 from flybridge.store.files import Files
 from flybridge.store.folder import Folder, Header
-from flybridge.store.following import catch_up, damaged_at
+from flybridge.store.following import catch_up, damaged_at, insist_on_a_log
 from flybridge.store.index import Index, IndexFailedError, index_file
 from flybridge.store.log import Log, Position
 from flybridge.store.settings import read_settings
@@ -175,6 +175,7 @@ class Store:
 
     def _connect(self) -> None:
         header = self.folder.header() or self.folder.write_header(Header.new())
+        insist_on_a_log(self.log)
         file = index_file(self.folder.path)
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)
         self._reader = Index(file)

@@ -23,7 +23,7 @@ from flybridge_tui.commands.base import say, with_folder
 def restore_command(folder: Folder, backup: str | None, only_list: bool) -> None:
     """Bring back deleted or cleared tasks, or a deleted board.
 
-    BACKUP is a name from --list. The default is the latest delete or clear or, where the board is gone, its latest copy.
+    BACKUP is a name from --list. The default is the latest delete or clear or, if the board is gone, its latest copy.
     """
     with Store(folder) as store:
         copies = {copy.name: copy for copy in backups_of(folder)}
