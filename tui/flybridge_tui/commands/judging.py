@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from flybridge.actions import merging, review
+from flybridge.actions import diffs, merging, review
 from flybridge.actions.caller import Caller
 from flybridge.actions.finishing import Finish
 from flybridge.model.wording import listing, task_numbers
@@ -14,10 +14,13 @@ from flybridge_tui.commands.base import say, with_store
 _task_id = click.argument("task_id", metavar="ID")
 
 
-def _report(verb: str, finish: Finish) -> None:
+def _report(verb: str, finish: Finish, changed: list[str]) -> None:
     task, unblocked = finish
     merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
-    say(f"{verb} #{task.id}.{merge}" + (f" Now ready: {task_numbers(unblocked)}." if unblocked else ""))
+    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
+    say(f"{verb} #{task.id}.{merge}{ready}")
+    if changed:
+        say(f"Changed since its patch was saved: {listing(changed)}.")
 
 
 @click.command("approve")
@@ -27,9 +30,7 @@ def approve_command(store: Store, task_id: str) -> None:
     """Approve a task, which completes it."""
     task = store.read().task(task_id)
     changed = review.changed_since_handed_in(store, task)
-    _report("Approved", review.approve(Caller.person(store), task.id))
-    if changed:
-        say(f"Changed since its patch was saved: {listing(changed)}.")
+    _report("Approved", review.approve(Caller.person(store), task.id), changed)
 
 
 @click.command("reject")
@@ -50,8 +51,9 @@ def reject_command(store: Store, task_id: str, text: str) -> None:
 @with_store
 def merge_command(store: Store, task_id: str) -> None:
     """Merge an isolated task's worktree into the main checkout."""
+    changed = diffs.changed_since_finish(store, store.read().task(task_id))
     finish = merging.merge(Caller.person(store), task_id)
-    _report("Merged", finish)
+    _report("Merged", finish, changed)
     if Path(finish.task.worktree).exists():
         say(f"Git would not remove its worktree. `git worktree remove {finish.task.worktree}` says why.")
 

@@ -1,0 +1,28 @@
+"""docs/settings.md keeps up with the code."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from flybridge.model.settings import Budgets, Check, Dashboard, Settings
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+
+
+def test_every_key_is_described():
+    keys = [key for section in (Settings, Budgets, Check, Dashboard) for key in section.model_fields]
+    assert [key for key in keys if f"| `{key}` |" not in PAGE and f"## `[{key}" not in PAGE] == []
+
+
+def test_every_variable_of_ours_is_described():
+    sources = [file.read_text(encoding="utf-8") for top in ("server", "tui") for file in (ROOT / top).rglob("*.py")]
+    variables = {name for source in sources for name in re.findall(r'"(FLYBRIDGE_[A-Z_]+)"', source)}
+    assert "FLYBRIDGE_BOARD" in variables
+    assert [name for name in variables if f"`{name}`" not in PAGE] == []
+
+
+def test_the_examples_are_valid_settings():
+    examples = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
+    assert examples
+    assert all(Settings.model_validate(tomllib.loads(example)) != Settings() for example in examples)
