@@ -31,7 +31,7 @@ def split(
         raise InvalidError(f"The name '{one_line(name, 80)}' is repeated in tasks. Give each task a name of its own.")
     if mode in ("overwrite", "clear_all_tasks"):
         ownership.require(caller.store.read(), caller.name, "destructive", f"update_mode {mode}")
-        removal.back_up_first(caller.store)
+        removal.prepare(caller.store)
     return caller.commit(lambda tx: _split(tx, drafts, mode, workflow_id, analysis))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from flybridge.actions import alerts, edges, ownership, tasks
+from flybridge.actions import alerts, edges, ownership, presence, tasks
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.edges import Edge
 from flybridge.actions.post import notify
@@ -23,14 +23,16 @@ class Removal(NamedTuple):
     task_ids: list[int]
 
 
-def back_up_first(store: Store) -> None:
-    """The board's own log is what `restore` reads, so a data folder that cannot be written does not stop the call."""
+def prepare(store: Store) -> None:
+    """Before a removal: see who still holds tasks, and back up."""
+    presence.refresh(store)
+    # The board's own log is what `restore` reads, so a data folder that cannot be written does not stop the call.
     with suppress(OSError):
         store.back_up()
 
 
 def delete(caller: Caller, reference: TaskReference) -> Removal:
-    back_up_first(caller.store)
+    prepare(caller.store)
     return _delete(caller, reference)
 
 
@@ -49,7 +51,7 @@ def _delete(tx: Transaction, reference: TaskReference) -> Removal:
 
 
 def clear(caller: Caller, workflow_id: int | None = None) -> Removal | None:
-    back_up_first(caller.store)
+    prepare(caller.store)
     return caller.commit(lambda tx: clear_workflow(tx, tasks.workflow_for(tx, workflow_id), finished_too=False))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flybridge.actions import agents, messages
+from flybridge.actions import agents, messages, presence
 from flybridge.model.agent import Agent, Permission, Role
 from flybridge.model.drafts import TaskReference
 from flybridge.model.limits import Id, MessageText, Subject
@@ -29,6 +29,7 @@ class RegisterAgent(Arguments):
 @tool("write")
 def register_agent(call: Call, given: RegisterAgent) -> Document:
     """Name yourself or a sub-agent, and set role, groups or permission. With parent it is a spawn, within budgets."""
+    presence.refresh(call.store)  # budgets count only agents that are still there
     profile = agents.Profile(given.role, given.groups, given.permission, given.state)
     agent = agents.register(call, given.name, profile, given.parent)
     return agent.model_dump(include={"name", "role", "parent", "groups", "permission"}) | {"state": agent.state}

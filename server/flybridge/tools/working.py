@@ -1,5 +1,6 @@
 """Tools for starting and changing work."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from flybridge.tools.arguments import Arguments
 from flybridge.tools.replies import timestamp
 from flybridge.tools.tool import Call, tool
 
+_JSON_LIST = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')  # and not a checklist, which also opens with a bracket
 Isolate = Annotated[bool, Field(description="Work in a new git worktree, which the person merges")]
 Worktree = Annotated[str | None, Field(description="The existing git worktree that you work in")]
 
@@ -34,7 +36,7 @@ class StartWorkflow(Arguments):
     @classmethod
     def from_older_spellings(cls, given: Document) -> Document:
         plan = given.get("plan")
-        if isinstance(plan, str) and not "".join(plan[:200].split()).startswith(("[{", '["', "[]")):
+        if isinstance(plan, str) and not _JSON_LIST.match(plan):
             plan = [line for line in plan.splitlines() if line.strip()]
         if isinstance(plan, list):
             given["plan"] = [{"step": step} if isinstance(step, str) else step for step in plan]
