@@ -49,7 +49,8 @@ class TestAttribution:
         one, other = start(client, "ann", areas=["api"]), start(client, "bob", areas=["web"])
         finish(client, other)
         write(project, "web/b.ts", "by ann\n")
-        assert finish(client, one)["verification"]["unexpected_files"] == ["web/b.ts"]
+        verification = finish(client, one)["verification"]
+        assert (verification["unexpected_files"], verification["shared_files"]) == (["web/b.ts"], [])
 
     @pytest.mark.parametrize("status", ["pending", "blocked", "cancelled"])
     def test_a_task_that_was_put_down_meanwhile_keeps_its_files(self, project, client, status):

@@ -8,7 +8,7 @@ import pytest
 from flybridge.actions import merging
 from flybridge.model.errors import ConflictError, GitError
 from tests.support.clients import Client
-from tests.support.projects import commit_all, git, write
+from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.work import diff_of, files, finish, start, worktree_of
 
 
@@ -145,6 +145,11 @@ class TestMerging:
         commit_all(worktree)
         merging.merge(client.person, 1)
         assert (project / "late/idea.py").exists()
+
+    def test_unsaved_work_in_a_submodule_is_reported(self, client, worktree):
+        write(make_repository(worktree / "lib"), "new.py", "not committed\n")
+        finish(client, 1)
+        assert "submodule lib" in refused_merge(client)
 
     @pytest.mark.parametrize("switch", [["--detach"], ["-c", "its-own"]])
     def test_work_that_left_the_branch_is_merged(self, project, client, worktree, switch):

@@ -69,7 +69,8 @@ NOTHING, SEEN, AREA = Footprint((), ()), Footprint({"a.py"}, ()), Footprint((), 
         (AREA, [NOTHING, AREA], "shared"),
         (AREA._replace(only_read=True), [], "another"),
         (NOTHING, [AREA._replace(only_read=True)], "own"),
-        (NOTHING, [AREA._replace(saved={"b.py"})], "shared"),
+        (NOTHING, [AREA._replace(saved={"b.py"})], "own"),
+        (NOTHING, [NOTHING._replace(saved={"a.py"})], "shared"),
     ],
 )
 def test_sightings_count_before_areas(own, others, whose):

@@ -63,7 +63,9 @@ def around(board: Board, folder: Folder, task: Task) -> tuple[Footprint, list[Fo
         # Subtasks may run days apart. Between them, what finished tasks were found to own says more than areas do.
         if len(family) > 1 and member.changes and _has_saved_diff(member):
             owned = [file for file in member.changes.files if member.id in related or not file.shared]
-            return Footprint(_paths(owned), areas_of(folder, member), only_read=not member.changes.files)
+            return Footprint(
+                _paths(owned), areas_of(folder, member), not member.changes.files, _paths(member.changes.files)
+            )
         return seen_by_hooks(board, folder, member, owners, since)
 
     merged = [] if task.worktree else _tasks_of_events(board, ["task.merged"], since)

@@ -19,15 +19,17 @@ class Footprint(NamedTuple):
         return any(path in self.edited for path in paths)
 
     def covers(self, paths: Sequence[str]) -> bool:
-        """A finished task's areas do not claim a file that was changed only after it."""
-        return any(in_areas(path, self.areas) for path in paths if self.saved is None or path in self.saved)
+        return any(in_areas(path, self.areas) for path in paths)
+
+    def may_have_changed(self, paths: Sequence[str]) -> bool:
+        return not self.only_read and (self.saved is None or any(path in self.saved for path in paths))
 
 
 def attribute(paths: Sequence[str], own: Footprint, others: Sequence[Footprint]) -> Attribution:
     """`paths` is one changed file: its path, and its old one if it was renamed."""
     if own.only_read:
         return "another"
-    others = [other for other in others if not other.only_read]
+    others = [other for other in others if other.may_have_changed(paths)]
     if not others:
         return "own"
     here, elsewhere = own.seen_editing(paths), any(other.seen_editing(paths) for other in others)

@@ -125,7 +125,14 @@ def _commit_work(worktree: Worktree, *options: str) -> None:
         _return_to_branch(worktree)
         if uncommitted(worktree):
             git(worktree.path, "add", "--all")
+            _refuse_work_in_submodules(worktree.path)
             git(worktree.path, "commit", "--quiet", *options)
+
+
+def _refuse_work_in_submodules(path: Path) -> None:
+    """It is all that is left unstaged after `git add --all`, and no commit here would hold it."""
+    if submodules := entries(git(path, "diff", "--name-only", "-z", "--ignore-submodules=none")):
+        raise ConflictError(f"{path} has unsaved work in the submodule {names(submodules)}. Commit and push it first.")
 
 
 def _return_to_branch(worktree: Worktree) -> None:
