@@ -1,0 +1,137 @@
+"""Our own lossless export: every record, event and patch of a board, in one JSON file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from flybridge.actions import triggers
+from flybridge.actions.importing_batch import NATIVE, Batch, Incoming, WholeBoard, identity_of
+from flybridge.actions.importing_edges import cut_nesting_loops, cycle_closers
+from flybridge.formats.fields import Keys
+from flybridge.formats.format import Format, Reader, Selection, json_text
+from flybridge.formats.source import Source
+from flybridge.model import task as model
+from flybridge.model.agent import Agent, checked_name, fold
+from flybridge.model.alert import Alert
+from flybridge.model.errors import InvalidError
+from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.graph import Links
+from flybridge.model.message import Message
+from flybridge.model.record import Document, Mark, Record
+from flybridge.model.task import Task
+from flybridge.model.wording import explain
+from flybridge.model.workflow import Workflow
+from flybridge.store.folder import FORMAT as BOARD_FORMAT
+
+R = TypeVar("R", bound=Record)
+_VERSION = "flybridge_export"
+_OF_THE_TEAM = (Agent, Message, Alert, Mark)
+# What a task cannot take to a board where its id is another, and its snapshots and worktree are out of reach.
+_LEFT_BEHIND: Document = {"snapshot_id": "", "machine": "", "worktree": "", "branch": "", "reviewer": ""}
+_RECOUNTED: Document = {"inherited_blockers": (), "open_subtasks": 0}
+
+
+def write(selection: Selection) -> dict[str, str]:
+    if selection.workflow:
+        raise InvalidError("The json export holds the whole board. Leave --workflow out.")
+    board = selection.board
+    records: dict[str, Sequence[Record]] = {kind.table: board.every(kind) for kind in (Workflow, Task, *_OF_THE_TEAM)}
+    records[Mark.table] = [mark for mark in records[Mark.table] if mark.key != triggers.COMMANDS_RUN]
+    patches = sorted(selection.folder.path.glob("diffs/task_*.patch"))
+    document = {
+        _VERSION: BOARD_FORMAT,
+        **{table: [record.document() for record in listed] for table, listed in records.items()},
+        "events": [event._asdict() for event in board.history.events()],
+        "patches": {file.stem.removeprefix("task_"): file.read_bytes().decode(errors="replace") for file in patches},
+    }
+    return {"board.json": json_text(document)}
+
+
+def read(source: Source) -> Batch:
+    if source.document[_VERSION] != BOARD_FORMAT:
+        raise InvalidError(f"{source.path} is not an export in format {BOARD_FORMAT}. Upgrade Flybridge to import it.")
+    tasks, workflows = _records(source, Task), _records(source, Workflow)
+    team = [record for kind in _OF_THE_TEAM for record in _records(source, kind)]
+    try:
+        events = TypeAdapter(list[Event]).validate_python(source.document.get("events", []))
+        patches = TypeAdapter(dict[int, str]).validate_python(source.document.get("patches", {}))
+    except ValidationError as error:
+        raise InvalidError(f"{source.path}: its events or patches are not valid: {explain(error)}.") from error
+
+    whole = WholeBoard([*workflows, *tasks, *team], events, patches)
+    batch = _as_newcomers(whole, workflows)
+    if _fits_together(whole):
+        batch.whole_board = whole
+    else:
+        batch.warnings.append("The export's records contradict each other, so only its workflows and tasks were read.")
+    return batch
+
+
+def _records(source: Source, kind: type[R]) -> list[R]:
+    listed = list(source.objects(source.document.get(kind.table, []), kind.table))
+    records = []
+    for where, document in source.one_by_one(listed) if kind is Task else listed:
+        try:
+            records.append(kind.model_validate(document))
+        except ValidationError as error:
+            raise InvalidError(f"{source.path}: {where} is not valid: {explain(error)}.") from error
+    return records
+
+
+def _as_newcomers(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
+    """The form for a board that has tasks and events of its own."""
+    batch = Batch(FORMAT.title)
+    sources = {workflow.id: identity_of(workflow) for workflow in workflows}
+    batch.workflows = [workflow.model_copy(update={"source": sources[workflow.id]}) for workflow in workflows]
+    journals = defaultdict[int | None, list[Event]](list)
+    for event in whole.events:
+        if event.type in (MILESTONE, DECISION, ISSUE):
+            journals[event.task_id].append(event)
+    keys = Keys(batch)
+    for task in whole.tasks:
+        origin = task.source or model.Source(format=NATIVE, id=str(task.id), identity=identity_of(task))
+        incoming = Incoming(
+            key=keys.claim(str(task.id), f"Task {task.id}"),
+            task=task.model_copy(update=_LEFT_BEHIND | _RECOUNTED | {"source": origin}),
+            needs=[str(needed) for needed in task.dependencies],
+            blocks=[str(waiter) for waiter in task.blocks],
+            parent=None if task.parent_task_id is None else str(task.parent_task_id),
+            workflow=sources.get(task.workflow_id or 0),
+            journal=journals.get(task.id, ()),
+            patch=whole.patches.get(task.id, ""),
+        )
+        batch.tasks.append(incoming)
+    batch.deleted = sum(isinstance(record, Task) for record in whole.records) - len(batch.tasks)
+    return batch
+
+
+def _fits_together(whole: WholeBoard) -> bool:
+    """Whether the records can be stored as they are. An export that nobody edited always can."""
+    places = {(record.table, record.key) for record in whole.records}
+    names = [record.name for record in whole.records if isinstance(record, Agent)]
+    tasks = whole.tasks
+    return (
+        len(places) == len(whole.records)
+        and len({fold(checked_name(name)) for name in names}) == len(names)
+        and all(earlier.seq < later.seq for earlier, later in pairwise(whole.events))
+        and all(task.workflow_id is None or (Workflow.table, task.workflow_id) in places for task in tasks)
+        and _is_a_sound_graph(tasks)
+    )
+
+
+def _is_a_sound_graph(tasks: Sequence[Task]) -> bool:
+    ids = {task.id for task in tasks}
+    dependencies = {(task.id, needed) for task in tasks for needed in task.dependencies}
+    parents = {task.id: task.parent_task_id for task in tasks if task.parent_task_id is not None}
+    return (
+        dependencies == {(waiter, task.id) for task in tasks for waiter in task.blocks}
+        and ids.issuperset(parents.values())
+        and not cut_nesting_loops(parents)
+        and not cycle_closers(dependencies, parents, lambda _: Links((), (), None))
+    )
+
+
+FORMAT = Format("json", "a Flybridge export", Reader(lambda source: _VERSION in source.document, read), write)

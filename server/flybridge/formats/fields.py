@@ -1,0 +1,195 @@
+"""Reading one foreign record. Whatever is not taken out of it, or cannot be understood, stays with the task."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import ValidationError
+
+from flybridge.actions.importing_batch import Batch, uuid_of
+from flybridge.model.errors import InvalidError
+from flybridge.model.limits import SUBJECT_CHARACTERS, TEXT_BYTES
+from flybridge.model.record import Document
+from flybridge.model.task import Source, Status, Task
+from flybridge.model.wording import explain, one_line
+
+_STATUSES: Mapping[Status, tuple[str, ...]] = {
+    "pending": ("", "pending", "open", "todo", "to_do", "待處理", "待处理"),
+    "in_progress": ("in_progress", "inprogress", "hooked", "進行中", "进行中"),
+    "in_review": ("in_review", "review"),
+    "blocked": ("blocked", "deferred", "pinned", "被阻擋", "被阻挡"),
+    "completed": ("completed", "complete", "done", "closed", "已完成"),
+    "failed": ("failed",),
+    "cancelled": ("cancelled", "canceled"),
+}
+_STATUS_OF = {spelling: status for status, spellings in _STATUSES.items() for spelling in spellings}
+_DELETED = ("deleted", "tombstone")
+_PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3} | {
+    spelling: number for number in range(5) for spelling in (f"{number}", f"p{number}")
+}
+_LAST_SECOND = 2**37 - 1  # as in `limits.Time`. A larger number is in milliseconds
+
+
+class Keys:
+    """Gives each record a key: its id, with a count after it if the id is repeated. References find the first."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._seen = Counter[str]()
+
+    def claim(self, old_id: str, where: str) -> str:
+        key = old_id
+        while self._seen[key]:
+            self._seen[key] += 1
+            key = f"{key} ({self._seen[key]})"
+        self._seen[key] = 1
+        if key != old_id:
+            self._batch.warnings.append(f"{where} has a repeated or missing id, and gets a new one.")
+        return key
+
+
+class Fields:
+    """Each method takes a field out, by the first of its names that the record has."""
+
+    def __init__(self, batch: Batch, where: str, record: Document) -> None:
+        self.where = where
+        self.rest = dict(record)
+        self._batch = batch
+
+    @property
+    def is_deleted(self) -> bool:
+        return _spelling(self.rest.get("status")) in _DELETED
+
+    def text(self, *names: str) -> str:
+        name, value = self._take(names)
+        text = _as_text(value)
+        if len(text) > TEXT_BYTES // 4 and len(encoded := text.encode(errors="replace")) > TEXT_BYTES:
+            self.keep(name, value, "is over 256 KB and was cut")
+            return encoded[:TEXT_BYTES].decode(errors="ignore")
+        return text
+
+    def subject(self, *names: str) -> str:
+        name, value = self._take(names)
+        subject = _as_text(value)
+        if not subject.strip():
+            self._batch.warnings.append(f"{self.where} has no {names[0]}.")
+            return "(untitled)"
+        if len(subject) > SUBJECT_CHARACTERS:
+            self.keep(name, value, f"is over {SUBJECT_CHARACTERS} characters and was cut")
+            return subject[: SUBJECT_CHARACTERS - 1] + "…"
+        return subject
+
+    def id(self, *names: str) -> str:
+        """Empty if it has none."""
+        name, value = self._take(names)
+        if value is not None and as_id(value) is None:
+            self.keep(name, value, "is not an id")
+        return as_id(value) or ""
+
+    def ids(self, *names: str, inside: str = "") -> list[str]:
+        """`inside` is the key under which an object in the list has its id."""
+        name, value = self._take(names)
+        if value is None or value == "":
+            return []
+        items = value if isinstance(value, list) else [value]
+        ids = [as_id(item.get(inside) if isinstance(item, dict) else item) for item in items]
+        if None in ids:
+            self.keep(name, value, "holds something that is not an id")
+        return [old_id for old_id in ids if old_id is not None]
+
+    def time(self, *names: str) -> float | None:
+        name, value = self._take(names)
+        if value is None or value == "":
+            return None
+        if (time := _as_time(value)) is None:
+            self.keep(name, value, "is not an ISO 8601 date or a Unix time")
+        return time
+
+    def priority(self, *names: str) -> int:
+        name, value = self._take(names)
+        spelling = (as_id(value) or _as_text(value)).lower()
+        if spelling and spelling not in _PRIORITIES:
+            self.keep(name, value, "is not a priority that we know")
+        return _PRIORITIES.get(spelling, 2)
+
+    def status(self) -> tuple[Status, str]:
+        """With the reason, if it is held. An unknown status holds the task, so that no agent takes it by mistake."""
+        name, value = self._take(["status"])
+        if _spelling(value) not in _STATUS_OF:
+            self.keep(name, value, f"is '{one_line(_as_text(value), 40)}', which we do not know, so the task is held")
+        status = _STATUS_OF.get(_spelling(value), "blocked")
+        reason = f"Its status was {one_line(_as_text(value), 80)} before the import."
+        return status, reason if status == "blocked" else ""
+
+    def keep(self, name: str, value: object, problem: str) -> None:
+        self.rest[name] = value
+        self._batch.warnings.append(f"{self.where}: {name} {problem}. The original is in the task's source.fields.")
+
+    def task(self, format: str, old_id: str, key: str, **fields: Any) -> Task:
+        """Call it last, since it stores what is left. An `identity` among the fields replaces the usual one."""
+        status, reason = self.status()
+        fields = {"status": status, "reason": reason} | {
+            name: value for name, value in fields.items() if value is not None
+        }
+        if fields["status"] == "completed":
+            fields["progress"] = 100
+        identity = fields.pop("identity", "") or foreign_identity(
+            format, key, fields.get("created_at"), fields["subject"]
+        )
+        try:
+            return Task(id=0, source=Source(format=format, id=old_id, identity=identity, fields=self.rest), **fields)
+        except ValidationError as error:
+            raise InvalidError(f"{self.where} cannot be imported: {explain(error)}. Nothing was imported.") from error
+
+    def _take(self, names: Sequence[str]) -> tuple[str, Any]:
+        for name in names:
+            if (value := self.rest.pop(name, None)) is not None:
+                return name, value
+        return names[0], None
+
+
+def foreign_identity(format: str, key: str, created_at: float | None, subject: str) -> str:
+    """Tools reuse small ids, so an id alone would take a new task for an old one."""
+    return uuid_of(json.dumps([format, key, iso(created_at) if created_at else subject]))
+
+
+def as_id(value: object) -> str | None:
+    """`7`, `7.0` and `" 7"` are one id."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    return str(value).strip() or None
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _spelling(status: object) -> str:
+    return "_".join(_as_text(status).lower().replace("-", " ").split())
+
+
+def _as_time(value: object) -> float | None:
+    """A date with no zone is in UTC."""
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, str) and "-" in value:
+            moment = datetime.fromisoformat(value.strip())
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        else:
+            number = float(as_id(value) or "nan")
+            seconds = number / 1000 if number > _LAST_SECOND else number
+        if 0 <= seconds <= _LAST_SECOND:
+            return seconds
+    return None

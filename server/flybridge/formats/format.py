@@ -1,0 +1,53 @@
+"""What a format's module provides."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from flybridge.actions.importing_batch import Batch
+from flybridge.formats.source import Source
+from flybridge.model.event import Event
+from flybridge.model.task import Task
+from flybridge.model.wording import inert
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.folder import Folder
+
+
+class Selection(NamedTuple):
+    """What to export: the whole board, or one workflow."""
+
+    folder: Folder
+    board: Board
+    workflow: Workflow | None
+    now: float
+
+    def tasks(self) -> list[Task]:
+        return self.board.tasks(workflow_id=self.workflow.id if self.workflow else None)
+
+    def includes(self, event: Event) -> bool:
+        return self.workflow is None or event.workflow_id == self.workflow.id
+
+
+@dataclass(frozen=True)
+class Reader:
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Batch]
+    places: tuple[str, ...] = ()  # glob patterns: where its tool keeps it in a project
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # as `export --format` takes it
+    title: str
+    reader: Reader | None = None
+    write: Callable[[Selection], Mapping[str, str]] | None = None  # texts by file name, the main one first
+
+
+def json_text(value: object) -> str:
+    """JSON escapes most control characters; this escapes the rest, so that the text is safe to print."""
+    text = to_json(value, indent=2, inf_nan_mode="null").decode()
+    return (text if inert(text) == text else json.dumps(json.loads(text), indent=2)) + "\n"

@@ -1,0 +1,137 @@
+"""A workflow's report in Markdown, fit for a pull request."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from flybridge.formats.format import Format, Selection
+from flybridge.formats.mermaid import flowchart
+from flybridge.model.event import DECISION, ISSUE, Event
+from flybridge.model.evidence import ChangedFile
+from flybridge.model.task import STATUSES, Task
+from flybridge.model.wording import counted, duration, one_line
+from flybridge.model.workflow import Workflow
+
+_LARGEST_DRAWN_GRAPH = 40
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$]|^[-+=:]|(?<=\d)[.)](?= |$)")
+_LINKED_BY_FORGES = re.compile(r"(?<=[@#])(?=\w)")
+
+
+def write(selection: Selection) -> dict[str, str]:
+    """Without a workflow: a report for each, and one for the tasks outside them."""
+    board = selection.board
+    workflows = [selection.workflow] if selection.workflow else board.every(Workflow)
+    parts = [(workflow, board.tasks(workflow_id=workflow.id)) for workflow in workflows]
+    if not selection.workflow and ((loose := board.tasks(workflow_id=0)) or not workflows):
+        parts.append((Workflow(id=0, name="Other tasks" if workflows else "Tasks"), loose))
+    journal = board.history.events(types=(DECISION, ISSUE))
+    blocks = [block for workflow, tasks in parts for block in _report(workflow, tasks, journal, selection.now)]
+    return {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
+
+
+def _report(workflow: Workflow, tasks: Sequence[Task], journal: Sequence[Event], now: float) -> list[str]:
+    ids = {task.id for task in tasks}
+    events = [event for event in journal if event.task_id in ids]
+    outcomes = [task.outcome for task in tasks if task.outcome]
+    limitations = [*workflow.limitations, *(text for outcome in outcomes for text in outcome.limitations)]
+    return [
+        f"# {_plain(workflow.name)}",
+        _plain(workflow.description),
+        _plain(workflow.summary),
+        _totals(tasks, now),
+        _section("Tasks", _table(["Task", "Status", "Owner", "Checks", "Result"], map(_task_row, tasks))),
+        _graph(tasks),
+        _section("Decisions", [_decision(event) for event in events if event.type == DECISION]),
+        _section("Issues", [_issue(event) for event in events if event.type == ISSUE]),
+        _section("Files changed", _table(["File", "Task", "Lines", "Note"], _file_rows(tasks))),
+        _section("Achievements", _bullets(workflow.achievements)),
+        _section("Limitations", _bullets(limitations)),
+        _section("Next steps", _bullets(text for outcome in outcomes for text in outcome.next_steps)),
+    ]
+
+
+def _totals(tasks: Sequence[Task], now: float) -> str:
+    statuses = Counter(task.status for task in tasks)
+    spread = ", ".join(f"{statuses[status]:,} {_words(status)}" for status in STATUSES if statuses[status])
+    facts = [f"**{counted(len(tasks), 'task')}**" + (f": {spread}" if spread else "")]
+    if files := {file.path for task in tasks if task.changes for file in task.changes.files}:
+        facts.append(f"{counted(len(files), 'file')} changed")
+    if starts := [task.started_at for task in tasks if task.started_at]:
+        facts.append(duration(max(task.finished_at or now for task in tasks if task.started_at) - min(starts)))
+    if tokens := sum(task.tokens for task in tasks):
+        facts.append(f"{counted(tokens, 'token')} reported")
+    return " · ".join(facts)
+
+
+def _task_row(task: Task) -> list[str]:
+    subtask = "" if task.parent_task_id is None else f" (part of {task.parent_task_id})"
+    checks = ", ".join(
+        f"{_plain(check.name)} {'passed' if check.passed else '**failed**'}" for check in task.check_results
+    )
+    approvals = [f"Approved by {verdict.by}." for verdict in task.verdicts[-1:] if verdict.approved]
+    result = " ".join([one_line(task.reason or task.summary, 400), *approvals])
+    status = "awaits merge" if task.awaits_merge else _words(task.status)
+    return [f"**{task.id}** {_plain(task.subject)}{subtask}", status, _plain(task.owner), checks, _plain(result)]
+
+
+def _graph(tasks: Sequence[Task]) -> str:
+    drawn = len(tasks) <= _LARGEST_DRAWN_GRAPH and any(task.dependencies for task in tasks)
+    return f"```mermaid\n{flowchart(tasks)}```" if drawn else ""
+
+
+def _decision(event: Event) -> str:
+    data = event.data
+    others = [option for option in data.get("options_considered") or () if option != data.get("chosen")]
+    details = {"Why": data.get("reasoning"), "Instead of": "; ".join(others), "Trade-offs": data.get("trade_offs")}
+    heading = f"- **{_plain(data.get('question'))}** {_plain(data.get('chosen'))} (task {event.task_id})"
+    return "\n".join([heading, *(f"  - {label}: {_plain(text)}" for label, text in details.items() if text)])
+
+
+def _issue(event: Event) -> str:
+    resolution = _plain(event.data.get("resolution")) or "none recorded"
+    return f"- {_plain(event.data.get('description'))} (task {event.task_id})\n  - Resolution: {resolution}"
+
+
+def _file_rows(tasks: Sequence[Task]) -> list[list[str]]:
+    """A parent's diff repeats its subtasks', so a file that a subtask lists is left out of the parent's."""
+    changes = [(file, task) for task in tasks if task.changes for file in task.changes.files]
+    in_subtasks = {(file.path, task.parent_task_id) for file, task in changes}
+    return [
+        [_plain(file.path), str(task.id), f"+{file.added} −{file.removed}", _file_note(file)]
+        for file, task in sorted(changes, key=lambda change: change[0].path)
+        if (file.path, task.id) not in in_subtasks
+    ]
+
+
+def _file_note(file: ChangedFile) -> str:
+    notes = {file.kind: file.kind != "modified", "**out of scope**": file.out_of_scope, "shared": file.shared}
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def _section(title: str, lines: Sequence[str]) -> str:
+    return "\n".join([f"## {title}\n", *lines]) if lines else ""
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """Without the columns that are empty throughout."""
+    body = list(rows)
+    filled = [column for column in range(len(heads)) if any(row[column] for row in body)]
+    lines = [heads, ["---"] * len(heads), *body] if body else []
+    return ["| " + " | ".join(line[column] for column in filled) + " |" for line in lines]
+
+
+def _bullets(texts: Iterable[str]) -> list[str]:
+    return [f"- {_plain(text)}" for text in texts if text.strip()]
+
+
+def _words(status: str) -> str:
+    return status.replace("_", " ")
+
+
+def _plain(text: object) -> str:
+    """One line in which nothing is markup. A word joiner keeps `@name` and `#7` from notifying anyone."""
+    line = _SPECIAL.sub(r"\\\g<0>", one_line(str(text or ""), 4_000))
+    return _LINKED_BY_FORGES.sub("&#8288;", line)
+
+
+FORMAT = Format("markdown", "Markdown", write=write)

@@ -1,0 +1,64 @@
+"""The file or folder that is to be imported: read at most once, and within the limits."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from flybridge.actions.importing_batch import Progress, no_progress
+from flybridge.model.errors import InvalidError
+from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD
+from flybridge.model.record import Document
+from flybridge.store.disk import parse_json
+
+T = TypeVar("T")
+READING = "Reading"
+
+
+class Source:
+    def __init__(self, path: Path, progress: Progress = no_progress) -> None:
+        self.path = path
+        self.is_folder = path.is_dir()
+        self._progress = progress
+
+    @cached_property
+    def content(self) -> bytes:
+        check_size(self.path, [self.path])
+        return read_bytes(self.path)
+
+    @cached_property
+    def document(self) -> Document:
+        """The file's JSON object. Empty for a folder, or for other JSON."""
+        parsed = None if self.is_folder else parse_json(self.content, str(self.path))
+        return parsed if isinstance(parsed, dict) else {}
+
+    def objects(self, listed: object, what: str) -> Iterator[tuple[str, Document]]:
+        """The objects of a JSON list, each with the words that find it in the file."""
+        if not isinstance(listed, list):
+            raise InvalidError(f"{self.path}: {what} should be a list.")
+        for number, item in enumerate(listed):
+            if not isinstance(item, dict):
+                raise InvalidError(f"{self.path}: {what}[{number}] should be a JSON object.")
+            yield f"{what}[{number}]", item
+
+    def one_by_one(self, records: Sequence[T]) -> Iterator[T]:
+        """The records that will become tasks: within the limit, and moving the progress bar."""
+        if len(records) > TASKS_PER_BOARD:
+            raise InvalidError(
+                f"{self.path} has {len(records):,} tasks, and a board holds at most {TASKS_PER_BOARD:,}. Split it."
+            )
+        for done, record in enumerate(records):
+            self._progress(READING, done / len(records))
+            yield record
+
+
+def check_size(name: Path, files: Sequence[Path]) -> None:
+    size = sum(file.stat().st_size for file in files)
+    if size > IMPORT_BYTES:
+        raise InvalidError(f"{name} is larger than the {IMPORT_BYTES // 2**20} MB that an import may be. Split it.")
+
+
+def read_bytes(file: Path) -> bytes:
+    if not file.is_file():
+        raise InvalidError(f"{file} is not an ordinary file. Save its content to one, and import that.")
+    return file.read_bytes()

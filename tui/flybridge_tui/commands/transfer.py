@@ -1,0 +1,94 @@
+"""The commands that bring tasks in and take them out: `import` and `export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from flybridge.actions.caller import Caller
+from flybridge.actions.importing import ADDING, SAVING
+from flybridge.actions.importing_batch import ImportReport, Progress
+from flybridge.formats import exporting
+from flybridge.formats.catalog import WRITERS
+from flybridge.formats.importing import import_path
+from flybridge.formats.source import READING
+from flybridge.model.record import Document
+from flybridge.model.task import STATUSES
+from flybridge.model.wording import listing, one_line
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import json_option, say, say_json, with_store
+
+_STAGES = {READING: (0, 20), ADDING: (20, 60), SAVING: (60, 100)}  # each one's stretch of the bar, in per cent
+_LINES_SHOWN = 20
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Report what would be imported, and change nothing.")
+@json_option
+@with_store
+def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> None:
+    """Add the tasks of another tool, or of an export.
+
+    PATH is a file or folder of Shrimp, Task Master, Beads, Claude Code or .tasks, or a json export. It is only read,
+    and tasks that an earlier import brought are not added again.
+    """
+    with _progress_bar() as progress:
+        report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True, progress=progress)
+    if as_json:
+        say_json(_as_document(report))
+        return
+    say(report.summary)
+    if report.statuses:
+        say("  " + ", ".join(f"{report.statuses[name]:,} {name}" for name in STATUSES if name in report.statuses))
+    _say_some(
+        [f"Dropped: #{edge.task_id} {edge.relation} {edge.other}, which {edge.cause}." for edge in report.dropped_edges]
+    )
+    _say_some([f"Warning: {warning}" for warning in report.warnings])
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    with click.progressbar(length=100, file=sys.stderr, hidden=not sys.stderr.isatty(), show_eta=False) as bar:
+
+        def show(stage: str, done: float) -> None:
+            start, end = _STAGES[stage]
+            if (steps := int(start + (end - start) * done) - bar.pos) > 0 or bar.label != f"{stage:7}":
+                bar.label = f"{stage:7}"
+                bar.update(steps)
+                bar.render_progress()
+
+        yield show
+        bar.label = f"{'Done':7}"
+        bar.update(100 - bar.pos)
+
+
+def _as_document(report: ImportReport) -> Document:
+    dropped = [edge._asdict() for edge in report.dropped_edges]
+    return {"summary": report.summary, "tasks": report.tasks, **vars(report), "dropped_edges": dropped}
+
+
+def _say_some(lines: list[str]) -> None:
+    for line in lines[:_LINES_SHOWN]:
+        say(f"  {one_line(line, 500)}")
+    if len(lines) > _LINES_SHOWN:
+        say(f"  … and {len(lines) - _LINES_SHOWN:,} more. --json lists them all.")
+
+
+@click.command("export")
+@click.option("--format", type=click.Choice(list(WRITERS)), default="json", show_default=True)
+@click.option("--output", type=click.Path(path_type=Path), help="A file or folder to write, instead of printing.")
+@click.option("--workflow", type=int, metavar="ID", help="Only this workflow.")
+@with_store
+def export_command(store: Store, format: str, output: Path | None, workflow: int | None) -> None:
+    """Write the board as json, shrimp, mermaid or markdown.
+
+    json is lossless. shrimp also writes conversation_log.json, if there is an --output to put it beside.
+    """
+    texts = exporting.render(store, format, workflow)
+    if output is None or output == Path("-"):
+        click.echo(next(iter(texts.values())), nl=False)
+    else:
+        say(f"Wrote {listing(map(str, exporting.save(store, texts, output)))}.")
