@@ -218,6 +218,12 @@ def test_a_stopped_agent_loses_its_task(team):
     assert team.execute_task(agent="db")["task_id"] == 1
 
 
+def test_a_stopped_agent_may_end_and_is_still_stopped_if_it_returns(team):
+    steering.stop(team.person, "web")
+    assert team.register_agent(name="web", state="ended", agent="web")["state"] == "ended"
+    team.refused("PAUSED", "execute_task", agent="web")
+
+
 def test_a_coordinator_hears_when_its_tasks_finish_fail_or_go_stale(client, connect):
     client.start_workflow(name="OAuth", mode="collaboration", agent="lead")
     client.add("Finishes", "Fails", "Is cancelled", "Goes stale")

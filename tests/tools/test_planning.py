@@ -58,6 +58,17 @@ def test_a_project_overrides_a_template(client, project):
     assert client.plan_task(description="Fix $mode")["guidance"] == "模式 direct, $5 and $unknown\nRead ADRs."
 
 
+def test_an_override_that_cannot_be_used_leaves_the_built_in_text(client, project):
+    file = write(project, "flybridge-templates/plan_task.md", "")
+    file.write_text("Read ADRs.", encoding="utf-16")
+    advice = client.plan_task(description="Fix it")["guidance"]
+    assert advice.startswith("Work in direct mode")
+    assert "plan_task.md was not used" in advice
+    file.unlink()
+    file.symlink_to(write(project.parent, "outside.md", "private"))
+    assert "private" not in client.plan_task(description="Fix it")["guidance"]
+
+
 def test_guidance_names_no_tool_that_the_set_lacks(connect):
     client = connect(tools="lean")
     client.add("Sign-in")

@@ -222,7 +222,7 @@ def test_the_adapters_answer_with_the_tasks_own_json(client, project):
     assert client.task_get(task_id=2) == json.loads((project / ".flybridge/task_2.json").read_bytes())
     client.refused("BLOCKED", "task_update", task_id=2, status="completed")
     client.refused("VALIDATION_ERROR", "task_update", task_id=1, owner="api", addBlockedBy=[3])
-    assert client.task_update(task_id=1, status="completed")["owner"] in ("", "agent")
+    assert client.task_update(task_id=1, status="completed")["status"] == "completed"
     assert client.task_update(task_id=3, removeBlockedBy=[2])["blockedBy"] == []
     assert client.task_list()["tasks"][1:] == ["[ ] #2: B", "[ ] #3: C"]
 
@@ -232,3 +232,4 @@ def test_task_update_does_not_pass_a_review(client):
     client.task_create(subject="A")
     assert client.task_update(task_id=1, status="completed")["status"] == "in_review"
     client.refused("CONFLICT", "task_update", task_id=1, status="completed")
+    client.refused("FORBIDDEN", "update_task", task_id=1, status="cancelled")

@@ -163,7 +163,9 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
         _cap_permissions(tx, updated)
         summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
         tx.emit("agent.updated", summary, agent=agent.name)
-    return presence.end(tx, agent.name) if profile.state == "ended" else updated
+    if profile.state == "ended":
+        return tx.update(presence.end(tx, agent.name), control=agent.control)  # no way out of a pause or a stop
+    return updated
 
 
 def _guard_permission(tx: Transaction, agent: Agent, wanted: Permission) -> None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from flybridge.actions import messages, ownership
 from flybridge.actions.caller import transactional
+from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, DecisionCategory, Event, IssueType
 from flybridge.model.record import Document, Mark
@@ -13,6 +14,15 @@ from flybridge.model.wording import one_line
 from flybridge.store.transaction import Transaction
 
 LOG_CLEARED = "conversation log cleared"
+
+
+def participant_of(event: Event) -> str:
+    """`LLM` for what a model wrote itself, `MCP` for what the board did. An imported entry brings its own."""
+    if "participant" in event.data:
+        return str(event.data["participant"])
+    if event.actor == HUMAN:
+        return "HUMAN"
+    return "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith("plan.") else "MCP"
 
 
 def _task_to_write_on(tx: Transaction, reference: TaskReference) -> Task:

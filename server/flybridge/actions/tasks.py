@@ -178,13 +178,7 @@ def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None
         if reason not in ("", task.reason):
             tx.emit("task.updated", "changed reason", tx.update(task, reason=reason), fields=["reason"])
         return
-    if status == "blocked" and not reason.strip():
-        raise InvalidError(f"reason: is required to hold task #{task.id}. Say what it waits for.")
-    if status == "cancelled" and task.open_subtasks:
-        subtasks = task_numbers(tx.open_subtasks(task.id))
-        raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Cancel or complete them first.")
-    if not task.open and task.parent_task_id is not None:
-        open_parent(tx.task(task.parent_task_id), None)
+    _guard_status(tx, task, status, reason)
     verb = "reopened" if status == "pending" and task.status in ("failed", "cancelled") else _STATUS_EVENTS[status]
     changed = ownership.hand_to(
         tx,
@@ -204,6 +198,21 @@ def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None
     notify(tx, task.owner, f"{tx.actor} {verb} your task{one_line(why, 500)}. Stop work on it.", task)
     if (coordinator := coordinator_of(tx, task)) != task.owner:
         notify(tx, coordinator, f"{tx.actor} {verb} #{task.id}{one_line(why, 500)}", task)
+
+
+def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
+    if status == "blocked" and not reason.strip():
+        raise InvalidError(f"reason: is required to hold task #{task.id}. Say what it waits for.")
+    if status == "cancelled" and task.status == "in_review" and tx.actor == task.owner != HUMAN:
+        raise ForbiddenError(
+            f"Task #{task.id} is in review, and cancelling it would unblock its dependents. "
+            f"Wait for the verdict, or ask {task.reviewer} to cancel it."
+        )
+    if status == "cancelled" and task.open_subtasks:
+        subtasks = task_numbers(tx.open_subtasks(task.id))
+        raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Cancel or complete them first.")
+    if not task.open and task.parent_task_id is not None:
+        open_parent(tx.task(task.parent_task_id), None)
 
 
 def _owner_named(tx: Transaction, name: str) -> str:

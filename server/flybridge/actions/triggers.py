@@ -11,7 +11,7 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 from flybridge.store.trust import read_approval
 
-_MARK = "[on] commands run"
+COMMANDS_RUN = "[on] commands run"
 _TIMEOUT_SECONDS = 60
 _FAILED = "trigger.failed"
 
@@ -33,13 +33,13 @@ def run_due(store: Store) -> None:
 
 
 def _next(board: Board, commands: dict[str, str], since: int) -> Event | None:
-    return next(iter(board.history.events(types=commands, after=max(since, board.mark(_MARK)), first=1)), None)
+    return next(iter(board.history.events(types=commands, after=max(since, board.mark(COMMANDS_RUN)), first=1)), None)
 
 
 @transactional
 def _claim(tx: Transaction, commands: dict[str, str], since: int) -> Event | None:
     if event := _next(tx, commands, since):
-        tx.put(Mark(name=_MARK, seq=event.seq))
+        tx.put(Mark(name=COMMANDS_RUN, seq=event.seq))
     return event
 
 

@@ -137,8 +137,9 @@ class Connection:
 
 
 def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> None:
-    """A paused or stopped agent can still read its mail and talk to the person."""
-    if tool is team.read_inbox:
+    """A paused or stopped agent can still read its mail, talk to the person, and end."""
+    ends = isinstance(given, team.RegisterAgent) and given.state == "ended" and fold(given.name) == fold(agent.name)
+    if tool is team.read_inbox or ends:
         return
     to_the_person = tool is team.ask_human or (isinstance(given, team.SendMessage) and fold(given.to) == HUMAN)
     if agent.control and not to_the_person:

@@ -13,10 +13,20 @@ OVERRIDES = "flybridge-templates"
 
 def guidance(store: Store, template: str, /, **values: object) -> str:
     """`$name` in the template stands for a value. A line that is left empty is dropped."""
-    own = store.folder.root / OVERRIDES / f"{template}.md"
-    file = own if own.is_file() else Path(__file__).with_name("templates") / own.name
-    text = Template(file.read_text(encoding="utf-8-sig", errors="replace")).safe_substitute(values)
+    text = Template(_template(store.folder.root, f"{template}.md")).safe_substitute(values)
     return re.sub(r"\n\s*\n", "\n", text).strip()
+
+
+def _template(root: Path, name: str) -> str:
+    """An override that cannot be used is named, not refused: by now the call may have claimed a task."""
+    own, built_in = root / OVERRIDES / name, Path(__file__).with_name("templates") / name
+    note = ""
+    if own.is_file() and own.resolve().is_relative_to(root):  # a link in a cloned project must not show other files
+        try:
+            return own.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError):
+            note = f"{OVERRIDES}/{name} was not used, because it cannot be read as UTF-8 text."
+    return built_in.read_text(encoding="utf-8") + note
 
 
 def related_work(store: Store, text: str) -> str:

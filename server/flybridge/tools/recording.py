@@ -6,10 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from flybridge.actions import journal
-from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import InvalidError
-from flybridge.model.event import DECISION, ISSUE, MILESTONE, DecisionCategory, Event, IssueType
+from flybridge.model.event import DecisionCategory, Event, IssueType
 from flybridge.model.limits import TEXT_BYTES, Id, Statement, Text
 from flybridge.model.record import Document
 from flybridge.model.wording import one_line
@@ -115,19 +114,10 @@ def _entry(event: Event) -> Document:
     return {
         "id": event.seq,
         "timestamp": timestamp(event.time),
-        "participant": _participant(event),
+        "participant": journal.participant_of(event),
         "summary": event.summary if "participant" in event.data else f"{event.type.replace('.', ' ')}: {event.summary}",
         "task_id": event.task_id,
     }
-
-
-def _participant(event: Event) -> str:
-    """`LLM` for what a model wrote itself, `MCP` for what the board did. An imported entry brings its own."""
-    if "participant" in event.data:
-        return str(event.data["participant"])
-    if event.actor == HUMAN:
-        return "HUMAN"
-    return "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith("plan.") else "MCP"
 
 
 TOOLS = (log_decision, log_issue, log_milestone, list_conversation_log)

@@ -186,7 +186,7 @@ def diff_command(store: Store, task_id: str, as_json: bool) -> None:
     elif sys.stdout.isatty():
         say(diff.patch.removesuffix("\n"))
     else:
-        click.echo(diff.patch.encode(), nl=False)  # byte for byte, for `git apply`
+        click.echo(diff.as_bytes(), nl=False)  # byte for byte, for `git apply`
 
 
 @click.command("log")
