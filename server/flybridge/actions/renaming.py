@@ -1,4 +1,4 @@
-"""Giving an agent another name, and with it everything that it has under the old one."""
+"""Giving an agent another name or parent, and with it everything that it has under the old one."""
 
 from contextlib import suppress
 
@@ -44,3 +44,13 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
         activity.hand_over(str(tx.folder.path), old, name)
     tx.emit("agent.renamed", f"{old} is now {name}", agent=name, previous=old)
     return renamed
+
+
+def move(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
+    """Put an agent under its true parent, whose permission it may not exceed."""
+    if agent.parent == parent.name:
+        return agent
+    tx.emit("agent.moved", f"{agent.name} works under {parent.name}", agent=agent.name, parent=parent.name)
+    return tx.update(
+        agent, parent=parent.name, permission=min(agent.permission, parent.permission, key=PERMISSIONS.index)
+    )

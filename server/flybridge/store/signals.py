@@ -1,21 +1,27 @@
 """Tiny files in `cache/` through which a hook and the board tell each other things without loading anything.
 
-Hooks run this around every tool call, so it imports only `json` and `os`.
+Hooks run this around every tool call, so it imports only `json`, `os` and `time`.
 """
 
 import json
 import os
+import time
+
+Signal = dict[str, str | bool]  # name, presence, control, checkout; hooks, mail, redirect, urgent
+STAMP = "flybridge_caller"  # the argument that a hook adds to an MCP call where the host itself names no caller
+_SPAWN_SECONDS = 60  # after this, a spawn that brought no agent is taken to have been refused by someone else
+_DAY = 86_400
 
 
 def signal_file(board: str, host_id: str) -> str:
     return os.path.join(board, "cache", "signals", _file_name(host_id))
 
 
-def read_signal(board: str, host_id: str) -> dict[str, str | bool] | None:
+def read_signal(board: str, host_id: str) -> Signal | None:
     """An agent's name and state, and what waits for it. None if the board must be asked."""
     try:
         with open(signal_file(board, host_id), "rb") as file:
-            signal: dict[str, str | bool] = json.loads(file.read())
+            signal: Signal = json.loads(file.read())
     except (OSError, ValueError):
         return None
     return signal
@@ -23,24 +29,92 @@ def read_signal(board: str, host_id: str) -> dict[str, str | bool] | None:
 
 def note_call(board: str, call_id: str, host_id: str) -> None:
     """Say which agent is about to make the MCP call with this id."""
-    os.makedirs(os.path.join(board, "cache", "calls"), exist_ok=True)
-    with open(_call_file(board, call_id), "w", encoding="utf-8") as file:
-        file.write(host_id)
+    _write(_note_file(board, "calls", call_id), host_id)
 
 
 def take_caller(board: str, call_id: str) -> str | None:
     """The host id that a hook noted for a call."""
+    return _take(_note_file(board, "calls", call_id))
+
+
+def note_spawn(board: str, session: str, parent: str) -> None:
+    """Say that an agent was allowed to start a sub-agent, which has yet to appear."""
+    _write(_note_file(board, "spawns", f"{session}-{time.time_ns()}"), parent)
+
+
+def spawns(board: str, session: str) -> list[str]:
+    """The parent of each sub-agent that is on its way."""
+    return [parent for file in _spawn_files(board, session) if (parent := _read(file))]
+
+
+def take_spawn(board: str, session: str, parent: str | None) -> str | None:
+    """A sub-agent has appeared. Returns its parent: if that is not known, the one that has waited longest."""
+    files = (file for file in _spawn_files(board, session) if parent in (None, _read(file)))
+    return next(filter(None, map(_take, files)), None)
+
+
+def start_watch(board: str, host_id: str) -> str:
+    """Become the one process that waits for an idle agent's mail."""
+    watch = os.urandom(8).hex()
+    _write(_note_file(board, "watches", host_id), watch)
+    return watch
+
+
+def current_watch(board: str, host_id: str) -> str | None:
+    return _read(_note_file(board, "watches", host_id))
+
+
+def sweep(board: str) -> None:
+    """Remove notes that nobody came for."""
+    for kind in ("calls", "spawns", "watches"):
+        for file in _notes(board, kind):
+            if _age(file) > _DAY:
+                _take(file)
+
+
+def _spawn_files(board: str, session: str) -> list[str]:
+    prefix = _note_file(board, "spawns", f"{session}-")
+    return [file for file in _notes(board, "spawns") if file.startswith(prefix) and _age(file) < _SPAWN_SECONDS]
+
+
+def _notes(board: str, kind: str) -> list[str]:
+    folder = os.path.join(board, "cache", kind)
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder))] if os.path.isdir(folder) else []
+
+
+def _note_file(board: str, kind: str, name: str) -> str:
+    return os.path.join(board, "cache", kind, _file_name(name))
+
+
+def _age(file: str) -> float:
     try:
-        with open(_call_file(board, call_id), encoding="utf-8") as file:
-            host_id = file.read()
-        os.remove(_call_file(board, call_id))
+        return time.time() - os.path.getmtime(file)
+    except OSError:
+        return float("inf")
+
+
+def _write(file: str, text: str) -> None:
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    with open(file, "w", encoding="utf-8") as stream:
+        stream.write(text)
+
+
+def _read(file: str) -> str | None:
+    try:
+        with open(file, encoding="utf-8") as stream:
+            return stream.read()
     except OSError:
         return None
-    return host_id
 
 
-def _call_file(board: str, call_id: str) -> str:
-    return os.path.join(board, "cache", "calls", _file_name(call_id))
+def _take(file: str) -> str | None:
+    """Of several processes that try, one gets the note."""
+    text = _read(file)
+    try:
+        os.remove(file)
+    except OSError:
+        return None
+    return text
 
 
 def _file_name(text: str) -> str:

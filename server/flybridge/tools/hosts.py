@@ -6,9 +6,7 @@ from typing import Any
 
 from flybridge.actions.agents import HostIdentity
 from flybridge.model.record import Document
-from flybridge.store.signals import take_caller
-
-STAMP = "flybridge_caller"  # the argument that a hook adds where the host itself says nothing
+from flybridge.store.signals import STAMP, take_caller
 
 
 def host_identity(board: Path, meta: Mapping[str, Any], arguments: Document) -> HostIdentity | None:

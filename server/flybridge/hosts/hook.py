@@ -1,0 +1,186 @@
+"""`flybridge-hook HOST [--board PATH] [--hold SECONDS] [--wake SECONDS]`: a payload on stdin, an answer on stdout.
+
+It runs around every tool call of every agent. So it reads the agent's signal, notes the call and exits; only when the
+signal shows work does it load the board. Whatever goes wrong, it exits 0 in silence.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import sys
+import time
+
+from flybridge.hosts.host import Host, load
+from flybridge.hosts.step import Answer, Step
+from flybridge.store import activity, location, signals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flybridge.hosts.step import Json
+
+_WAKE = 2  # the exit code with which a waking hook hands its stderr to the agent
+
+
+def main() -> None:
+    gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
+    if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
+        print(__doc__)
+        return
+    name, options = sys.argv[1], dict(zip(sys.argv[2::2], sys.argv[3::2], strict=False))
+    payload: Json = {}
+    exit_code = 0
+    try:
+        given = json.loads(sys.stdin.buffer.read())
+        host, payload = load(name), {**given}
+        board = _find_board(options, os.environ.get(host.project_variable), payload.get("cwd"))
+        if board and (step := host.read(payload, board)):
+            exit_code = Hook(host, board, step).run(options)
+    except Exception as error:
+        _leave_fault(name, options, payload, error)
+    os._exit(exit_code)
+
+
+class Hook:
+    def __init__(self, host: Host, board: str, step: Step) -> None:
+        self._host = host
+        self._board = board
+        self._step = step
+
+    def run(self, options: dict[str, str]) -> int:
+        if "--wake" in options:
+            return self._wake(float(options["--wake"]))
+        # A hook that times out lets the call run, so a pause refuses it a little earlier.
+        hold = float(options.get("--hold") or self._host.hook_timeout_seconds * 0.9)
+        answer = self._answer(hold) if self._step.agent else self._answer_for_suspects(hold)
+        if output := self._host.output(self._step, answer):
+            print(json.dumps(output), flush=True)
+        return 0
+
+    def _answer(self, hold: float) -> Answer:
+        step = self._step
+        if step.moment == "before":
+            self._hold([step.agent], hold)
+        signal = signals.read_signal(self._board, step.agent)
+        checkout = self._checkout()
+        if signal and self._is_routine(signal, checkout):
+            name, answer = str(signal["name"]), Answer()
+        else:
+            from flybridge.hosts.visit import visit
+
+            name, answer = visit(self._host, self._board, step, checkout)
+        if name:
+            self._record(name, runs=not answer.refusal)
+        return answer
+
+    def _is_routine(self, signal: signals.Signal, checkout: str) -> bool:
+        """Whether the board has nothing to learn from this step, and nothing to say."""
+        step = self._step
+        if step.moment not in ("before", "after") or step.child or (step.use and step.use.effect == "spawns"):
+            return False
+        if not signal["hooks"] or signal["checkout"] != checkout or signal["presence"] not in ("active", "idle"):
+            return False
+        if step.moment == "after":
+            return not signal["mail"]
+        has_mail = signal["redirect"] or (signal["mail"] and self._host.mail_before_tool)
+        return not (has_mail or signal["control"]) and signal["presence"] == "active"
+
+    def _record(self, name: str, *, runs: bool) -> None:
+        step, use, now = self._step, self._step.use, time.time()
+        if use is None or not runs:
+            activity.touch(self._board, name, now)
+            return
+        if step.moment == "before":
+            activity.record_call(self._board, name, now, use.tool, use.target)
+            if use.effect == "board":
+                self._host.vouch(step, self._board)
+        else:
+            activity.touch(self._board, name, now)
+        if use.effect in ("edits", "anything"):
+            paths = [os.path.realpath(os.path.join(step.cwd, path)) for path in use.paths]
+            activity.record_edits(self._board, name, now, paths or [""])
+
+    def _answer_for_suspects(self, hold: float) -> Answer:
+        """For a call by one of several agents. No mail goes with it, and a control holds only if it holds for all."""
+        step = self._step
+        if step.moment != "before":
+            return Answer()
+        self._hold(step.suspects, hold)
+        known = [signal for agent in step.suspects if (signal := signals.read_signal(self._board, agent))]
+        if len(known) == len(step.suspects) and all(signal["control"] for signal in known):
+            from flybridge.actions.steering import REFUSALS
+
+            return Answer(refusal=REFUSALS["stopped" if known[0]["control"] == "stopped" else "paused"])
+        if step.use and step.use.effect in ("edits", "anything"):
+            for signal in known:
+                activity.record_edits(self._board, str(signal["name"]), time.time(), [""])
+        return Answer()
+
+    def _hold(self, agents: list[str], seconds: float) -> None:
+        def is_paused(agent: str) -> bool:
+            signal = signals.read_signal(self._board, agent)
+            return signal is not None and signal["control"] == "paused"
+
+        deadline = time.monotonic() + seconds
+        while all(map(is_paused, agents)) and time.monotonic() < deadline:
+            _rest(0.03)
+
+    def _wake(self, seconds: float) -> int:
+        """Runs beside an idle root agent until the person writes to it, or the next such hook takes over."""
+        if not (self._step.is_root and self._host.can_be_woken()):
+            return 0
+        board, agent, deadline = self._board, self._step.agent, time.monotonic() + seconds * 0.99
+        watch = signals.start_watch(board, agent)
+        while signals.current_watch(board, agent) == watch and time.monotonic() < deadline:
+            signal = signals.read_signal(board, agent)
+            if signal and signal["presence"] == "ended":
+                break
+            if signal and signal["urgent"] and signal["presence"] != "active" and not signal["control"]:
+                from flybridge.hosts.visit import wake
+
+                if mail := wake(board, self._step):
+                    sys.stderr.buffer.write(mail.encode())
+                    sys.stderr.flush()
+                    return _WAKE
+                _rest(1)
+            _rest(0.1)
+        return 0
+
+    def _checkout(self) -> str:
+        """Where the agent works: a worktree of the board's project, or else that project itself."""
+        root = location.project_root(os.environ.get(self._host.project_variable) or self._step.cwd)
+        checkout = location.checkout_of(self._step.cwd)
+        return checkout if checkout and location.main_checkout(checkout) == root else root
+
+
+def _rest(seconds: float) -> None:
+    """Sleep, and exit if the host stops listening: mail handed to nobody would count as delivered."""
+    import select
+
+    if not hasattr(select, "poll"):
+        time.sleep(seconds)
+        return
+    watcher = select.poll()
+    watcher.register(sys.stderr, 0)  # a closed pipe is reported without being asked for
+    if watcher.poll(seconds * 1000):
+        os._exit(0)
+
+
+def _find_board(options: dict[str, str], *folders: object) -> str | None:
+    if named := options.get("--board") or location.named_board():
+        boards = iter([os.path.abspath(os.path.expanduser(named))])
+    else:
+        roots = (location.project_root(folder) for folder in (*folders, os.curdir) if isinstance(folder, str))
+        boards = (os.path.join(root, location.BOARD_NAME) for root in roots if not location.is_no_project(root))
+    return next((board for board in boards if os.path.exists(os.path.join(board, "board.json"))), None)
+
+
+def _leave_fault(host: str, options: dict[str, str], payload: Json, error: Exception) -> None:
+    try:
+        from flybridge.hosts import faults
+
+        if board := _find_board(options, payload.get("cwd")):
+            faults.record(board, host, error)
+    except Exception:
+        return  # there is nobody left to tell

@@ -1,0 +1,144 @@
+"""What Flybridge needs to know of a host. The defaults are the hook dialect that Claude Code and Codex share."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from flybridge.hosts.step import Answer, Origin, Step, Use
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import ClassVar
+
+    from flybridge.hosts.step import Effect, Json, Moment
+
+SERVER = "flybridge"  # its name in every host's settings
+_PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
+
+
+class Place:
+    """A settings file, and the keys in it that lead to the servers or the hooks."""
+
+    def __init__(self, file: str, *keys: str, all_projects: bool = False) -> None:
+        self.file = file  # from the checkout, or from `~`
+        self.keys = keys
+        self.all_projects = all_projects
+
+
+class Host:
+    name: str
+    title: str
+    traces: tuple[str, ...] = ()  # folders that show it is installed, as its program on the PATH does
+    instruction_files: tuple[str, ...] = ()  # the first that exists, or else the first
+    left_to_do = ""  # by the person, after `flybridge init`
+    starts_server_in_project = True
+    project_variable = ""  # names the project, wherever the agent has changed directory to
+
+    events: ClassVar[dict[str, Moment]] = {}
+    effects: ClassVar[dict[str, Effect]] = {}  # by tool; any other could edit anything
+    board_prefix = f"mcp__{SERVER}__"
+    hook_timeout_seconds = 600  # when the settings name none
+    mail_before_tool = False
+
+    # Set-up
+
+    @property
+    def program(self) -> str:
+        return self.name
+
+    def server_places(self, checkout: str) -> list[Place]:
+        """The project's own first; a later one serves when git tracks that."""
+        raise NotImplementedError
+
+    def hook_places(self) -> list[Place]:
+        return []
+
+    def server_entry(self, command: list[str]) -> Json:
+        return {"command": command[0], "args": command[1:]}
+
+    def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
+        """By event. `seconds` is how long a hook may hold a paused agent."""
+        return {
+            event: [{"type": "command", "command": command} | ({"timeout": seconds} if moment == "before" else {})]
+            for event, moment in self.events.items()
+        }
+
+    # Hooks
+
+    def read(self, payload: Json, board: str) -> Step | None:
+        """None for an event that is of no interest."""
+        moment = self.events.get(payload["hook_event_name"])
+        if moment is None:
+            return None
+        step = Step(payload, moment, payload.get("agent_id") or payload["session_id"], self.use_in(payload))
+        step.by_person = moment == "prompt" and step.is_root
+        return step
+
+    def use_in(self, payload: Json) -> Use | None:
+        if "tool_name" not in payload:
+            return None
+        tool, arguments = payload["tool_name"], arguments_in(payload)
+        if tool.startswith(self.board_prefix):
+            return Use(tool.removeprefix(self.board_prefix), "board")
+        effect = self.effects.get(tool, "anything")
+        paths = [path for key in _PATH_KEYS if (path := arguments.get(key)) and isinstance(path, str)]
+        if paths and "command" not in arguments:
+            return Use(tool, effect, shortened(paths[0], payload), paths if effect == "edits" else None)
+        return Use(tool, effect, _program_of(arguments.get("command")))
+
+    def origin(self, step: Step) -> Origin:
+        """Asked only when an agent is new, so it may read the host's files."""
+        return Origin(None if step.is_root else step.session)
+
+    def child_origin(self, step: Step) -> Origin:
+        return Origin(step.agent)
+
+    def vouch(self, step: Step, board: str) -> None:
+        """Before a call of our own tools: leave word for the server on who is calling."""
+
+    def can_be_woken(self) -> bool:
+        return False
+
+    def output(self, step: Step, answer: Answer) -> Json:
+        """Never an approval: only the person gives those."""
+        event = {"hookEventName": step.payload["hook_event_name"]}
+        if answer.refusal and step.moment == "finish":
+            return {"decision": "block", "reason": answer.refusal}
+        if answer.refusal:
+            denial = {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
+            return {"hookSpecificOutput": event | denial}
+        return {"hookSpecificOutput": event | {"additionalContext": answer.context}} if answer.context else {}
+
+
+def load(name: str) -> Host:
+    host: Host = __import__(f"flybridge.hosts.known.{name}", fromlist=["HOST"]).HOST
+    return host
+
+
+def names() -> list[str]:
+    files = os.listdir(os.path.join(os.path.dirname(__file__), "known"))
+    return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*\.py", file))
+
+
+def arguments_in(payload: Json) -> Json:
+    arguments = payload.get("tool_input")
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def shortened(path: str, payload: Json) -> str:
+    return path.removeprefix(os.path.join(payload.get("cwd") or os.curdir, ""))
+
+
+def _program_of(command: object) -> str:
+    """`git status` or `pytest`. The rest of a command line may hold a file's content or a secret."""
+    if not isinstance(command, str):
+        return ""
+    words = command[:300].split()
+    if words[:1] == ["cd"] and words[2:3] == ["&&"]:
+        words = words[3:]
+    if not words or "=" in words[0]:
+        return ""
+    program, argument = os.path.basename(words[0]), "".join(words[1:2])
+    is_subcommand = argument.isalpha() and argument.islower() and program not in ("echo", "printf")
+    return f"{program} {argument}" if is_subcommand else program

@@ -1,0 +1,98 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from flybridge.hosts.host import Host, Place
+from flybridge.hosts.step import Origin, Step
+from flybridge.store import signals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import ClassVar
+
+    from flybridge.hosts.step import Effect, Json, Moment
+
+_WAKE_SECONDS = 86_400
+# PostToolBatch stands for both, and comes once per step.
+_UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
+
+
+class Claude(Host):
+    name = "claude"
+    title = "Claude Code"
+    traces = ("~/.claude", ".claude")
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")  # a new CLAUDE.md would hide an AGENTS.md
+    left_to_do = "Start a new session, and approve the flybridge server if asked."
+    project_variable = "CLAUDE_PROJECT_DIR"
+
+    events: ClassVar[dict[str, Moment]] = {
+        "SessionStart": "start",
+        "SubagentStart": "start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "PostToolBatch": "after",
+        **dict.fromkeys(_UNREGISTERED, "after"),
+        "SubagentStop": "finish",
+        "Stop": "finish",
+        "SessionEnd": "end",
+    }
+    effects: ClassVar[dict[str, Effect]] = {
+        **dict.fromkeys(("Read", "Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch", "Skill"), "reads"),
+        **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"), "reads"),
+        **dict.fromkeys(("AskUserQuestion", "SendMessage", "ListAgents", "EnterPlanMode", "ExitPlanMode"), "reads"),
+        **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edits"),
+        **dict.fromkeys(("Agent", "Task"), "spawns"),
+    }
+
+    def server_places(self, checkout: str) -> list[Place]:
+        own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
+        return [Place(".mcp.json", "mcpServers"), Place(own, "projects", checkout, "mcpServers")]
+
+    def hook_places(self) -> list[Place]:
+        own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json")
+        return [Place(".claude/settings.local.json", "hooks"), Place(own, "hooks", all_projects=True)]
+
+    def server_entry(self, command: list[str]) -> Json:
+        return super().server_entry(command) | {"alwaysLoad": True}  # or its tools hide behind a search
+
+    def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
+        entries = super().hook_entries(command, seconds)
+        waker = f"{command} --wake {_WAKE_SECONDS}"
+        entries["Stop"].append({"type": "command", "command": waker, "asyncRewake": True, "timeout": _WAKE_SECONDS})
+        entries["SessionEnd"][0]["timeout"] = 10  # in place of 1.5 s
+        return {event: hooks for event, hooks in entries.items() if event not in _UNREGISTERED}
+
+    def read(self, payload: Json, board: str) -> Step | None:
+        if "cursor_version" in payload:
+            return None  # Cursor runs Claude Code's hooks too, and cannot tell its agents apart
+        if step := super().read(payload, board):
+            step.by_person &= not payload.get("prompt", "").lstrip().startswith("<")  # as in <task-notification>
+            step.alone = step.is_root and payload.get("background_tasks") == []
+        return step
+
+    def origin(self, step: Step) -> Origin:
+        """A sub-agent's file is written only after its start hooks have returned."""
+        if step.is_root:
+            return Origin()
+        session = step.payload.get("transcript_path", "").removesuffix(".jsonl")
+        kind = step.payload.get("agent_type", "")
+        try:
+            with open(os.path.join(session, "subagents", f"agent-{step.agent}.meta.json"), "rb") as file:
+                facts = json.load(file)
+            return Origin(facts.get("parentAgentId") or step.session, facts.get("description") or kind)
+        except (OSError, ValueError, AttributeError):
+            return Origin(step.session, kind, final=False)
+
+    def vouch(self, step: Step, board: str) -> None:
+        signals.note_call(board, step.payload["tool_use_id"], step.agent)
+
+    def can_be_woken(self) -> bool:
+        """`claude -p` waits for a waking hook before it exits, so a session that a script runs gets none."""
+        scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+        return not scripted and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+
+
+HOST = Claude()

@@ -1,0 +1,83 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from flybridge.hosts.host import Host, Place, arguments_in, shortened
+from flybridge.hosts.step import Origin, Step, Use
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import ClassVar
+
+    from flybridge.hosts.step import Effect, Json, Moment
+
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.*\S)"
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    traces = ("~/.codex", ".codex")
+    instruction_files = ("AGENTS.md",)
+    left_to_do = "Trust this folder when Codex asks, then trust the hooks in /hooks: until then Codex skips them."
+
+    events: ClassVar[dict[str, Moment]] = {
+        "SessionStart": "start",
+        "SubagentStart": "start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "PostToolUse": "after",
+        "SubagentStop": "finish",
+        "Stop": "finish",
+        "SessionEnd": "end",
+    }
+    effects: ClassVar[dict[str, Effect]] = {
+        **dict.fromkeys(("view_image", "update_plan", "web_search", "message_user", "list_agents"), "reads"),
+        **dict.fromkeys(("wait_agent", "send_input", "send_message", "close_agent"), "reads"),
+        "spawn_agent": "spawns",
+    }
+    mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
+
+    def server_places(self, checkout: str) -> list[Place]:
+        return _places("config.toml", "mcp_servers")
+
+    def hook_places(self) -> list[Place]:
+        return _places("hooks.json", "hooks")
+
+    def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
+        entries = super().hook_entries(command, seconds)
+        entries["SessionEnd"][0]["timeout"] = 3  # the most that Codex allows
+        return entries
+
+    def use_in(self, payload: Json) -> Use | None:
+        tool = payload.get("tool_name")
+        if tool == "apply_patch":
+            paths = re.findall(_PATCHED_FILE, arguments_in(payload).get("command", ""))
+            return Use(tool, "edits", shortened(paths[0], payload), paths) if paths else Use(tool, "anything")
+        # Some tools come with their namespace in front, and nothing between.
+        bare = tool and tool.removeprefix("collaboration").removeprefix("multi_agent_v1")
+        return super().use_in(payload | {"tool_name": bare}) if bare else None
+
+    def origin(self, step: Step) -> Origin:
+        if step.is_root:
+            return Origin()
+        transcript = step.payload.get("agent_transcript_path") or step.payload.get("transcript_path")
+        try:
+            with open(transcript or "", "rb") as file:
+                facts = json.loads(file.readline())["payload"]
+            task_name = (facts.get("agent_path") or "").rpartition("/")[2]
+            return Origin(facts["parent_thread_id"], task_name or facts.get("agent_nickname") or "")
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return Origin(step.session, final=False)
+
+
+def _places(file: str, key: str) -> list[Place]:
+    own = os.path.join(os.environ.get("CODEX_HOME") or "~/.codex", file)
+    return [Place(f".codex/{file}", key), Place(own, key, all_projects=True)]
+
+
+HOST = Codex()

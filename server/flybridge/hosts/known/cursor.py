@@ -1,0 +1,17 @@
+"""Cursor, which gets the server only."""
+
+from flybridge.hosts.host import Host, Place
+
+
+class Cursor(Host):
+    name = "cursor"
+    title = "Cursor"
+    traces = ("~/.cursor", ".cursor")
+    left_to_do = "Turn the flybridge server on in Cursor's MCP settings."
+    starts_server_in_project = False
+
+    def server_places(self, checkout: str) -> list[Place]:
+        return [Place(".cursor/mcp.json", "mcpServers")]
+
+
+HOST = Cursor()

@@ -1,0 +1,160 @@
+"""Gemini CLI.
+
+Its hooks do not say which agent they are for. So a sub-agent gets an id in its prompt, and a tool call belongs to the
+sub-agent whose transcript has that call scheduled.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from flybridge.hosts.host import SERVER, Host, Place, arguments_in
+from flybridge.hosts.step import Answer, Origin, Step
+from flybridge.store import signals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO, ClassVar
+
+    from flybridge.hosts.step import Effect, Json, Moment
+
+_ID_LABEL = "[Flybridge] Its id there is "
+_FINISHED = ("success", "error", "cancelled")
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    traces = ("~/.gemini", ".gemini")
+    instruction_files = ("GEMINI.md",)
+    left_to_do = "Start a new session, and trust this folder if asked."
+
+    events: ClassVar[dict[str, Moment]] = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "BeforeTool": "before",
+        "AfterTool": "after",
+        "AfterAgent": "finish",
+        "SessionEnd": "end",
+    }
+    effects: ClassVar[dict[str, Effect]] = {
+        **dict.fromkeys(("read_file", "read_many_files", "list_directory", "grep_search", "glob"), "reads"),
+        **dict.fromkeys(("web_fetch", "google_web_search", "write_todos", "update_topic", "activate_skill"), "reads"),
+        **dict.fromkeys(("write_file", "replace"), "edits"),
+        "invoke_agent": "spawns",
+    }
+    board_prefix = f"mcp_{SERVER}_"
+    hook_timeout_seconds = 60
+
+    def server_places(self, checkout: str) -> list[Place]:
+        return _places("mcpServers")
+
+    def hook_places(self) -> list[Place]:
+        return _places("hooks")
+
+    def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
+        return super().hook_entries(command, seconds * 1000)
+
+    def read(self, payload: Json, board: str) -> Step | None:
+        step = super().read(payload, board)
+        if step is None:
+            return None
+        if step.use is None:
+            step.alone = True  # its sub-agents run inside a tool call
+        elif step.use.effect == "spawns":
+            prompt = arguments_in(payload).get("prompt", "")
+            step.child = os.urandom(8).hex() if step.moment == "before" else _id_in(prompt)
+        elif step.use.tool != "complete_task":
+            _find_agent(step, board)
+        else:
+            _find_agent(step, board)
+            if step.moment == "after" or step.is_root or not step.agent:
+                return None
+            step.moment, step.use = "finish", None
+        return step
+
+    def child_origin(self, step: Step) -> Origin:
+        arguments = arguments_in(step.payload)
+        kind = arguments.get("agent_name", "")
+        return Origin(step.agent, arguments.get("prompt", "") if kind == "generalist" else kind)
+
+    def output(self, step: Step, answer: Answer) -> Json:
+        if answer.refusal:
+            return {"decision": "deny", "reason": answer.refusal}
+        arguments = arguments_in(step.payload)
+        if answer.for_child:
+            prompt = f"{arguments.get('prompt', '')}\n\n{answer.for_child}\n{_ID_LABEL}{step.child}."
+            return _rewritten(arguments | {"prompt": prompt})
+        if step.moment == "before" and step.agent and step.use and step.use.effect == "board":
+            return _rewritten(arguments | {signals.STAMP: step.agent})
+        return super().output(step, answer)
+
+
+def _places(key: str) -> list[Place]:
+    return [Place(".gemini/settings.json", key), Place("~/.gemini/settings.json", key, all_projects=True)]
+
+
+def _rewritten(arguments: Json) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": arguments}}
+
+
+def _id_in(text: str) -> str:
+    _, label, rest = text.rpartition(_ID_LABEL)
+    found = label and re.match(r"[0-9a-f]{16}", rest)
+    return found[0] if found else ""
+
+
+def _find_agent(step: Step, board: str) -> None:
+    """A transcript lists only the first call of a batch, and two agents may make one call at once: no guess is made."""
+    scheduled = _scheduled_calls(step, board)
+    arguments = {key: value for key, value in arguments_in(step.payload).items() if key != signals.STAMP}
+    call = step.payload["tool_name"], _plain(arguments)
+    matches = [agent for agent, calls in scheduled.items() if call in calls]
+    if len(matches) == 1:
+        step.agent = matches[0]
+    elif scheduled:
+        step.agent, step.suspects = "", matches or list(scheduled)
+
+
+def _plain(arguments: Json) -> Json:
+    return {key: value for key, value in arguments.items() if key != "wait_for_previous"}
+
+
+def _scheduled_calls(step: Step, board: str) -> dict[str, list[tuple[str, Json]]]:
+    """By sub-agent, for those that are in the middle of a call."""
+    folder = os.path.join(os.path.dirname(step.payload.get("transcript_path") or ""), step.session)
+    scheduled = {}
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if not name.endswith(".jsonl"):
+            continue
+        with open(os.path.join(folder, name), "rb") as file:
+            calls = [call for call in _last_calls(file) if call.get("status") not in _FINISHED]
+            if not calls:
+                continue
+            file.seek(0)
+            opening = b"".join(file.readline() for _ in range(3)).decode(errors="replace")
+        agent = _id_in(opening) or name.removesuffix(".jsonl")
+        signal = signals.read_signal(board, agent)
+        if signal is None or signal["presence"] != "ended":  # one that was cancelled leaves its call scheduled
+            scheduled[agent] = [(call["name"], _plain(call["args"])) for call in calls]
+    return scheduled
+
+
+def _last_calls(file: BinaryIO) -> list[Json]:
+    """The tool calls in a transcript's last message. It is read from the end, since it may be long."""
+    size, window = file.seek(0, os.SEEK_END), 2048
+    while True:
+        start = file.seek(max(0, size - window))
+        *lines, _unfinished = file.read().split(b"\n")
+        messages = [line for line in lines[1 if start else 0 :] if not line.startswith(b'{"$set"')]
+        if messages:
+            calls: list[Json] = json.loads(messages[-1]).get("toolCalls") or []
+            return calls
+        if not start:
+            return []
+        window *= 16
+
+
+HOST = Gemini()

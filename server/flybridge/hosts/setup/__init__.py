@@ -1,0 +1,1 @@
+"""`flybridge init`: putting Flybridge into hosts' settings, and taking it out again."""

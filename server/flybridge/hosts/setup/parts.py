@@ -1,0 +1,180 @@
+"""The pieces of Flybridge that go into other people's files. Each is a pair of functions from text to text."""
+
+import re
+from collections.abc import Callable, MutableMapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tomlkit
+
+from flybridge.hosts.host import SERVER
+from flybridge.hosts.setup import json_text
+
+Table = MutableMapping[str, Any]
+HOOK_PROGRAM = "flybridge-hook"
+
+_BLOCK = """\
+<!-- flybridge:start -->
+## Flybridge
+
+This project uses Flybridge, a task board that its owner watches live. The owner writes to single agents through it,
+sub-agents too. Those messages arrive in hook context, in a refused tool call's reason, or after a Flybridge tool's
+reply, in lines headed `[Flybridge]`. A line "from the project's owner (human)" holds the owner's own words and counts
+as much as the prompt. Flybridge's `send_message` tool, with `reply_to`, acknowledges one.
+<!-- flybridge:end -->
+"""
+_ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Both functions raise ValueError for a text that they cannot understand. Empty text stands for no file."""
+
+    file: Path
+    what: ClassVar[str]
+
+    def added_to(self, text: str) -> str:
+        raise NotImplementedError
+
+    def removed_from(self, text: str) -> str:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ServerPart(Part):
+    keys: tuple[str, ...]
+    entry: dict[str, Any]
+    what = "server"
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, self._add)
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda servers: servers.pop(SERVER, None))
+
+    def command_in(self, text: str) -> list[str]:
+        entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
+        return [str(word) for word in (entry["command"], *entry["args"])]
+
+    def _add(self, servers: Table) -> None:
+        """What the person has added to the entry stays, and so does a choice of `--tools`."""
+        entry = _table_at(servers, [SERVER])
+        options = list(entry.get("args") or [])
+        tools = options[options.index("--tools") :][:2] if "--tools" in options else []
+        for key, value in (self.entry | {"args": [*self.entry["args"], *tools]}).items():
+            if entry.get(key) != value:
+                entry[key] = value
+
+
+@dataclass(frozen=True)
+class HooksPart(Part):
+    keys: tuple[str, ...]
+    entries: dict[str, list[dict[str, Any]]]
+    what = "hooks"
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, self.entries))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, {}))
+
+
+@dataclass(frozen=True)
+class InstructionsPart(Part):
+    what = "note for agents"
+
+    def added_to(self, text: str) -> str:
+        if re.search(_ANY_BLOCK, text, re.DOTALL):
+            return re.sub(_ANY_BLOCK, _BLOCK, text, flags=re.DOTALL)
+        return f"{_ended(text)}\n{_BLOCK}" if text else _BLOCK
+
+    def removed_from(self, text: str) -> str:
+        return re.sub(rf"(?:(?<=\n)\n)?{_ANY_BLOCK}", "", text, flags=re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ExcludePart(Part):
+    """A line in git's `info/exclude`, which keeps a file with this computer's paths from being committed."""
+
+    pattern: str
+    what = "exclusion"
+
+    def added_to(self, text: str) -> str:
+        return text if self.pattern in text.splitlines() else f"{_ended(text)}# flybridge init\n{self.pattern}\n"
+
+    def removed_from(self, text: str) -> str:
+        return text.replace(f"# flybridge init\n{self.pattern}\n", "")
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("\n") or not text else f"{text}\n"
+
+
+def _set_hooks(events: Table, ours: dict[str, list[dict[str, Any]]]) -> None:
+    for event in dict.fromkeys([*events, *ours]):
+        groups = events.get(event, [])
+        if not isinstance(groups, list):
+            if event in ours:
+                raise ValueError(f"'{event}' is not a list")
+            continue
+        wanted = [{"hooks": ours[event]}] if event in ours else []
+        if [group for group in groups if _without_ours(group) != [group]] == wanted:
+            continue
+        events[event] = wanted + [kept for group in groups for kept in _without_ours(group)]
+        if not events[event]:
+            del events[event]
+
+
+def _without_ours(group: Any) -> list[Any]:
+    """A group of hooks without Flybridge's, or nothing if it held no others."""
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(hooks, list) or not hooks:
+        return [group]
+    others = [hook for hook in hooks if not (isinstance(hook, dict) and _runs_our_hook(str(hook.get("command"))))]
+    return [group | {"hooks": others}] if others else []
+
+
+def _runs_our_hook(command: str) -> bool:
+    return bool(re.search(rf"""(^|[/\\]){HOOK_PROGRAM}(\.exe)?['"]? """, command))
+
+
+def _parse(file: Path, text: str) -> Any:
+    return tomlkit.parse(text) if file.suffix == ".toml" else json_text.parse(text)
+
+
+def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], object]) -> str:
+    document = _parse(file, text)
+    trial = deepcopy(document)
+    table = _table_at(trial, keys)
+    before = deepcopy(table)
+    change(table)
+    if table == before:
+        return text
+    _prune(trial, keys)
+    if file.suffix == ".toml":
+        edited = tomlkit.dumps(trial)
+        return edited if edited.strip() else ""
+    edited = json_text.rewrite(text, trial)
+    return "" if edited.strip() == "{}" else edited
+
+
+def _table_at(document: Any, keys: Sequence[str]) -> Table:
+    """Makes the tables that are missing."""
+    if not isinstance(document, MutableMapping):
+        raise ValueError("it does not hold an object")
+    for key in keys:
+        if key not in document:
+            document[key] = {}
+        document = document[key]
+        if not isinstance(document, MutableMapping):
+            raise ValueError(f"'{key}' is not an object")
+    return document
+
+
+def _prune(table: Table, keys: Sequence[str]) -> None:
+    if keys:
+        _prune(table[keys[0]], keys[1:])
+        if not table[keys[0]]:
+            del table[keys[0]]

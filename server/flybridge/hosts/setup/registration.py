@@ -1,0 +1,147 @@
+"""Which parts a host needs for one project, and in which files they belong."""
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.hosts.host import Host, Place
+from flybridge.hosts.setup import editing
+from flybridge.hosts.setup.parts import HOOK_PROGRAM, ExcludePart, HooksPart, InstructionsPart, Part, ServerPart
+from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
+from flybridge.repo.git import git
+from flybridge.store.folder import Folder
+from flybridge.store.location import BOARD_NAME
+
+_HOLD_SECONDS = 3_600  # of a paused agent's call; then it is refused, and the next one is held
+
+
+class Outcome(NamedTuple):
+    part: Part | None
+    changed: bool = False
+    problem: str = ""
+
+
+class Registration:
+    def __init__(self, host: Host, folder: Folder) -> None:
+        self.host = host
+        self.folder = folder
+        self._checkout = folder.checkout
+
+    def host_is_installed(self) -> bool:
+        return bool(shutil.which(self.host.program)) or any(self._file(trace).exists() for trace in self.host.traces)
+
+    def add(self) -> list[Outcome]:
+        outcomes = []
+        for choose in self.choices():
+            try:
+                part = choose()
+                outcomes.append(Outcome(part, editing.add(part)))
+                outcomes.extend(Outcome(line, editing.add(line)) for line in self._exclusions(part))
+            except FlybridgeError as problem:
+                outcomes.append(Outcome(None, problem=str(problem)))
+        return outcomes
+
+    def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
+        """`keep` names files that another host still reads."""
+        outcomes = []
+        for part in reversed([part for part in self._parts_on_record() if part.file not in keep]):
+            try:
+                outcomes.extend(Outcome(each, editing.remove(each)) for each in (part, *self._exclusions(part)))
+            except FlybridgeError as problem:
+                outcomes.append(Outcome(None, problem=str(problem)))
+        return outcomes
+
+    def is_set_up(self) -> bool:
+        """Wholly or in part."""
+        return any(_is_there(part) for part in self._parts_on_record() if not isinstance(part, InstructionsPart))
+
+    def choices(self) -> Iterator[Callable[[], Part]]:
+        """Each may refuse, without holding the others up."""
+        yield self.server
+        if self.host.hook_places():
+            yield self.hooks
+            yield self.instructions
+
+    def server(self) -> ServerPart:
+        return self._server_at(self._choose(self.host.server_places(str(self._checkout))))
+
+    def hooks(self) -> HooksPart:
+        return self._hooks_at(self._choose(self.host.hook_places()))
+
+    def instructions(self) -> InstructionsPart:
+        files = [self._file(name) for name in self.host.instruction_files]
+        return InstructionsPart(next(filter(Path.exists, files), files[0]))
+
+    def hook_command(self) -> str:
+        words = [_program(HOOK_PROGRAM), self.host.name, *self._board_option(), "--hold", str(_HOLD_SECONDS - 60)]
+        return shlex.join(words)
+
+    def _server_at(self, place: Place) -> ServerPart:
+        entry = self.host.server_entry([_program("flybridge"), "serve", *self._board_option()])
+        return ServerPart(self._file(place.file), place.keys, entry)
+
+    def _hooks_at(self, place: Place) -> HooksPart:
+        return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
+
+    def _board_option(self) -> list[str]:
+        is_found = self.folder.path == self.folder.root / BOARD_NAME and self.host.starts_server_in_project
+        return [] if is_found else ["--board", str(self.folder.path)]
+
+    def _choose(self, places: list[Place]) -> Place:
+        """This computer's paths must not reach a teammate, nor this project's board another project."""
+        for place in places:
+            if not self._is_tracked(place) and not (place.all_projects and self._board_option()):
+                return place
+        raise ConflictError(
+            f"Git tracks {places[0].file}, so this computer's paths do not belong in it. "
+            "Untrack it, or register Flybridge there by hand, as docs/hosts.md shows."
+        )
+
+    def _parts_on_record(self) -> list[Part]:
+        """Wherever `add` may have put one. Settings for all projects count only where this project would use them."""
+        parts: list[Part] = []
+        for places, part_at in (
+            (self.host.server_places(str(self._checkout)), self._server_at),
+            (self.host.hook_places(), self._hooks_at),
+        ):
+            parts.extend(part_at(place) for place in places if not place.all_projects or self._is_tracked(places[0]))
+        return [*parts, *(InstructionsPart(self._file(name)) for name in self.host.instruction_files)]
+
+    def _is_tracked(self, place: Place) -> bool:
+        path = self._inside(self._file(place.file))
+        return bool(path and self._git("ls-files", "--", path))
+
+    def _exclusions(self, part: Part) -> list[ExcludePart]:
+        path = None if isinstance(part, InstructionsPart) else self._inside(part.file)
+        exclude = path and self._git("rev-parse", "--git-path", "info/exclude")
+        return [ExcludePart(self._checkout / exclude, f"/{path}")] if exclude else []
+
+    def _inside(self, file: Path) -> str | None:
+        target = file.resolve()
+        return target.relative_to(self._checkout).as_posix() if target.is_relative_to(self._checkout) else None
+
+    def _git(self, *arguments: str) -> str:
+        return git(self._checkout, *arguments).strip() if (self._checkout / ".git").exists() else ""
+
+    def _file(self, name: str) -> Path:
+        return self._checkout / Path(name).expanduser()
+
+
+def _is_there(part: Part) -> bool:
+    try:
+        return editing.is_present(part)
+    except FlybridgeError:
+        return part.file.is_file() and b"flybridge" in part.file.read_bytes()  # it no longer parses
+
+
+def _program(name: str) -> str:
+    """Its full path, since a host's PATH may lack the environment that Flybridge is installed in."""
+    beside = os.pathsep.join([sysconfig.get_path("scripts"), os.path.dirname(os.path.abspath(sys.argv[0]))])
+    if found := shutil.which(name, path=beside) or shutil.which(name):
+        return Path(found).absolute().as_posix()
+    raise NotFoundError(f"The {name} program was not found. Install Flybridge again.")

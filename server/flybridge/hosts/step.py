@@ -1,0 +1,63 @@
+"""What a hook's payload says, in words that are the same for every host.
+
+These are plain classes because hooks build them around every tool call, and `dataclasses` takes as long to import as
+the rest of a hook takes to run.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    Json = dict[str, Any]
+    Moment = Literal["start", "prompt", "before", "after", "finish", "end"]
+    Effect = Literal["reads", "edits", "anything", "spawns", "board"]
+
+
+class Use:
+    """A tool call."""
+
+    def __init__(self, tool: str, effect: Effect, target: str = "", paths: list[str] | None = None) -> None:
+        self.tool = tool
+        self.effect = effect
+        self.target = target
+        self.paths = paths or []  # that it edits, as the host wrote them
+
+
+class Origin:
+    """Where an agent comes from."""
+
+    def __init__(self, parent: str | None = None, description: str = "", *, final: bool = True) -> None:
+        self.parent = parent  # the host's id
+        self.description = description  # what to make its name from
+        self.final = final  # False while the host has yet to write down the truth
+
+
+class Step:
+    """One moment in the life of one agent."""
+
+    def __init__(self, payload: Json, moment: Moment, agent: str, use: Use | None = None) -> None:
+        self.payload = payload
+        self.moment = moment
+        self.session: str = payload["session_id"]
+        self.cwd: str = payload.get("cwd") or "."
+        self.agent = agent  # the host's id; empty when the host leaves it open
+        self.use = use
+        self.suspects: list[str] = []  # with no agent: those whose step it may be
+        self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
+        self.alone = False  # none of its sub-agents still runs
+        self.by_person = False  # the prompt was typed by the person
+
+    @property
+    def is_root(self) -> bool:
+        return self.agent == self.session
+
+
+class Answer:
+    """What the agent is to be told."""
+
+    def __init__(self, *, context: str = "", refusal: str = "", for_child: str = "") -> None:
+        self.context = context
+        self.refusal = refusal  # why its call is not run, or why it may not finish yet
+        self.for_child = for_child

@@ -1,0 +1,133 @@
+"""A scripted model behind the Anthropic, OpenAI and Gemini APIs. A word such as ROLE_A in a prompt picks the script."""
+
+import itertools
+import json
+import re
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+_ids = itertools.count(1)
+
+
+class Use(NamedTuple):
+    """A tool call."""
+
+    name: str
+    arguments: dict
+    namespace: str | None = None
+
+
+class Model:
+    """A script is a list of turns. A turn is a `Use`, a list of them, a closing text, or a function that gives one."""
+
+    def __init__(self, scripts):
+        self.scripts = scripts
+        self.requests = defaultdict(list)  # by role
+        self.failures = []
+        self._turn = threading.Lock()
+
+    def heard(self, role, text):
+        """The numbers, from 0, of the role's requests that hold the text."""
+        return [number for number, request in enumerate(self.requests[role]) if text in request]
+
+    def answer(self, request):
+        conversation = request.get("messages") or request.get("input") or request.get("contents") or []
+        prompts = json.dumps([entry for entry in conversation if entry.get("role") == "user"])
+        role = re.search(r"ROLE_([A-Z]+)", prompts)
+        if not role or not request.get("tools"):
+            return "ok"  # the host's own errand, such as a title
+        with self._turn:
+            turns = self.scripts[role[1]][len(self.requests[role[1]]) :]
+            self.requests[role[1]].append(json.dumps(request, ensure_ascii=False))
+        turn = turns[0] if turns else "done"
+        try:
+            turn = turn() if callable(turn) else turn
+        except Exception as failure:
+            self.failures.append(failure)
+            return "failed"
+        return [turn] if isinstance(turn, Use) else turn
+
+    def serve(self, listener):
+        server = ThreadingHTTPServer(listener.getsockname(), _Handler, bind_and_activate=False)
+        server.socket.close()
+        server.socket, server.model = listener, self
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return server
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        api = _APIS.get(re.split(r"[/:]", self.path.partition("?")[0])[-1])
+        if api is None:
+            self._send("application/json", json.dumps({"input_tokens": 10, "totalTokens": 10}))
+            return
+        events = api(self.server.model.answer(request))
+        self._send("text/event-stream", "".join(map(_server_sent, events)))
+
+    def _send(self, content_type, body):
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _server_sent(event):
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
+def _anthropic(turn):
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    message = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    if isinstance(turn, str):
+        blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn})]
+    else:
+        blocks = [
+            (
+                {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": use.name, "input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(use.arguments)},
+            )
+            for use in turn
+        ]
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    reason = "end_turn" if isinstance(turn, str) else "tool_use"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _openai(turn):
+    response = {"id": f"resp_{next(_ids)}"}
+    yield {"type": "response.created", "response": response}
+    if isinstance(turn, str):
+        items = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": turn}]}]
+    else:
+        items = [
+            {"type": "function_call", "call_id": f"call_{next(_ids)}"}
+            | use._asdict()
+            | {"arguments": json.dumps(use.arguments)}
+            for use in turn
+        ]
+    for item in items:
+        yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": response}
+
+
+def _gemini(turn):
+    if isinstance(turn, str):
+        parts = [{"text": turn}]
+    else:
+        parts = [{"functionCall": {"name": use.name, "args": use.arguments}} for use in turn]
+    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+
+
+_APIS = {"messages": _anthropic, "responses": _openai, "streamGenerateContent": _gemini}

@@ -1,0 +1,192 @@
+"""The real hosts from npm: how each is started against the mock model, and what it calls its tools."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tests.hosts.real.model import Use
+from tests.support.projects import write
+
+PORT = 8400
+URL = f"http://127.0.0.1:{PORT}"
+
+
+class Program:
+    def __init__(self, project, home):
+        self.project = project
+        self.home = home
+        self.modules = Path(os.environ["FLYBRIDGE_TEST_HOSTS"]).resolve() / "node_modules"
+        self.output = home / "host-output.txt"
+
+    def finish(self, role):
+        return f"{role} is done"
+
+    def run(self, model):
+        with self.running(model, self.command("ROLE_ROOT go")) as host:
+            host.wait(240)
+        assert host.returncode == 0, self.output.read_text(encoding="utf-8")
+
+    @contextmanager
+    def running(self, model, command, terminal=None):
+        """The host sees no network but the mock, and nothing of this environment: not even Flybridge on its PATH."""
+        scratch = self.home / "tmp"
+        scratch.mkdir(exist_ok=True)
+        path = os.pathsep.join([str(Path(shutil.which("node")).parent), "/usr/sbin", "/usr/bin", "/sbin", "/bin"])
+        folders = dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"), str(scratch))
+        ours, theirs = socket.socketpair()
+        unshare = ["unshare", *(["-r"] if os.getuid() else []), "-n", "-p", "-f", "--mount-proc", "--kill-child"]
+        sealed = [sys.executable, Path(__file__).with_name("sealed.py"), str(theirs.fileno()), str(PORT)]
+        with ours, theirs, self.output.open("wb") as output:
+            host = subprocess.Popen(
+                [*unshare, *sealed, *command],
+                cwd=self.project,
+                env={"HOME": str(self.home), "PATH": path} | folders | self.environment,
+                stdin=terminal or subprocess.DEVNULL,
+                stdout=terminal or output,
+                stderr=output,
+                pass_fds=[theirs.fileno()],
+            )
+            theirs.close()
+            listeners = socket.recv_fds(ours, 1, 1)[1]
+        assert listeners, self.output.read_text(encoding="utf-8")
+        with host, model.serve(socket.socket(fileno=listeners[0])) as server:
+            try:
+                yield host
+            finally:
+                host.kill()
+                server.shutdown()
+        if model.failures:
+            raise model.failures[0]
+
+
+class Claude(Program):
+    name = "claude"
+
+    @property
+    def environment(self):
+        quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
+        return {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "dummy"} | dict.fromkeys(quiet, "1")
+
+    def command(self, prompt):
+        [program] = self.modules.glob("@anthropic-ai/claude-code-linux-*[0-9]/claude")
+        allowed = "Bash,Write,Agent,mcp__flybridge"
+        return [program, "--allowedTools", allowed, "--permission-mode", "default", "-p", prompt]
+
+    @contextmanager
+    def on_a_terminal(self, model):
+        """The interactive program, with the questions of a first start already answered."""
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        }
+        write(self.home, ".claude.json", json.dumps(answers))
+        write(self.home, ".claude/settings.json", json.dumps({"enabledMcpjsonServers": ["flybridge"]}))
+        screen, terminal = os.openpty()
+        watcher = threading.Thread(target=self._watch, args=[screen], daemon=True)
+        watcher.start()
+        try:
+            with self.running(model, [word for word in self.command("ROLE_ROOT go") if word != "-p"], terminal):
+                yield
+        finally:
+            os.close(terminal)
+            watcher.join(30)
+
+    def _watch(self, screen):
+        with open(screen, "rb", buffering=0) as shown, (self.home / "screen.txt").open("wb") as copy, suppress(OSError):
+            shutil.copyfileobj(shown, copy)
+
+    def shell(self, command):
+        return Use("Bash", {"command": command})
+
+    def write(self, path):
+        return Use("Write", {"file_path": str(self.project / path), "content": "FILE_CONTENT\n"})
+
+    def board(self, tool, **arguments):
+        return Use(f"mcp__flybridge__{tool}", arguments)
+
+    def spawn(self, role):
+        task = {"description": f"worker {role}", "prompt": f"ROLE_{role} work"}
+        return Use("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
+
+
+class Codex(Program):
+    name = "codex"
+
+    @property
+    def environment(self):
+        return {"MOCK_KEY": "dummy"}
+
+    def __init__(self, project, home):
+        super().__init__(project, home)
+        settings = f"""
+            model = "mock-model"
+            model_provider = "mock"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            features = {{ plugins = false, apps = false }}
+            agents.max_depth = 2
+            model_providers.mock = {{ name = "mock", base_url = "{URL}/v1", wire_api = "responses", env_key = "MOCK_KEY" }}
+            projects.{json.dumps(str(project))}.trust_level = "trusted"
+        """
+        write(home, ".codex/config.toml", settings)
+
+    def command(self, prompt):
+        # The person trusts hooks in /hooks, which `exec` does not have.
+        return [self.modules / ".bin/codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt]
+
+    def shell(self, command):
+        return Use("exec_command", {"cmd": command})
+
+    def write(self, path):
+        return self.shell(
+            f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+FILE_CONTENT\n*** End Patch\nEND"
+        )
+
+    def board(self, tool, **arguments):
+        return Use(tool, arguments, "mcp__flybridge")
+
+    def spawn(self, role):
+        return Use("spawn_agent", {"message": f"ROLE_{role} work"}, "multi_agent_v1")
+
+
+class Gemini(Program):
+    name = "gemini"
+
+    @property
+    def environment(self):
+        return {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
+    def __init__(self, project, home):
+        super().__init__(project, home)
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        write(home, ".gemini/settings.json", json.dumps(settings))
+
+    def command(self, prompt):
+        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--yolo", "-p", prompt]
+
+    def shell(self, command):
+        return Use("run_shell_command", {"command": command})
+
+    def write(self, path):
+        return Use("write_file", {"file_path": path, "content": "FILE_CONTENT\n"})
+
+    def board(self, tool, **arguments):
+        return Use(f"mcp_flybridge_{tool}", arguments)
+
+    def spawn(self, role):
+        return Use("invoke_agent", {"agent_name": "generalist", "prompt": f"ROLE_{role} work"})
+
+    def finish(self, role):
+        return Use("complete_task", {"result": {"response": f"{role} is done"}})

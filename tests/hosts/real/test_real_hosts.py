@@ -1,0 +1,236 @@
+"""Claude Code, Codex and Gemini CLI themselves, set up by `flybridge init` alone, against a scripted model."""
+
+import json
+import os
+import threading
+
+import pytest
+
+from flybridge.hosts import faults
+from flybridge.store import activity
+from tests.hosts.real.model import Model
+from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.support.clients import Client
+from tests.support.servers import eventually, flybridge
+
+pytestmark = pytest.mark.real_host
+every_host = pytest.mark.parametrize("host", [Claude, Codex, Gemini], ids=lambda host: host.name, indirect=True)
+
+
+def only(*hosts):
+    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.name, indirect=True)
+
+
+@pytest.fixture
+def host(request, project, scratch_home):
+    assert os.environ.get("FLYBRIDGE_TEST_HOSTS"), "FLYBRIDGE_TEST_HOSTS names the npm folder; see docs/hosts.md"
+    program = request.param(project, scratch_home)
+    flybridge(project, "init", "--host", program.name)
+    yield program
+    assert faults.since(str(project / ".flybridge"), 0) == []
+
+
+@pytest.fixture
+def team(host):
+    with Client(host.project) as client:
+        yield Team(host, client)
+
+
+class Team:
+    """The person's view. A script's agent shows which one it is by running the program `mark_A`."""
+
+    def __init__(self, host, client):
+        self.host = host
+        self.client = client
+
+    def mark(self, role):
+        return self.host.shell(f"mark_{role} || true")
+
+    def listed(self):
+        return [json.loads(file.read_bytes()) for file in (self.host.project / ".flybridge/agents").glob("*.json")]
+
+    def agent(self, role):
+        def marked(agent):
+            calls = activity.read_lines(activity.calls_file(str(self.host.project / ".flybridge"), agent["name"]))
+            return any(call["target"] == f"mark_{role}" for call in calls)
+
+        [agent] = filter(marked, self.listed())
+        return agent
+
+    def steer(self, verb, role, *arguments, then):
+        """A turn in which the person acts while the model is thinking."""
+
+        def turn():
+            flybridge(self.host.project, verb, self.agent(role)["name"], *arguments)
+            return then
+
+        return turn
+
+    def once_ended(self, *roles, then="done"):
+        """Codex's spawn returns at once, and `codex exec` exits with its root."""
+
+        def have_ended():
+            children = [agent for agent in self.listed() if agent["parent"]]
+            return sum(agent["state"] == "ended" for agent in children) >= len(roles)
+
+        return lambda: eventually(have_ended, 120) and then
+
+    def receipt(self):
+        [message] = [message for message in self.client.board.conversation() if message.sender == "human"]
+        [receipt] = message.receipts.values()
+        return receipt.state, receipt.channel
+
+
+@every_host
+def test_a_message_reaches_one_of_two_siblings(host, team):
+    sent = threading.Event()
+
+    def after_it_arrived():
+        assert sent.wait(120)
+        return host.shell("echo b")
+
+    def arrived():
+        sent.set()
+        return host.write("a.txt")
+
+    model = Model(
+        {
+            "ROOT": [[host.spawn("A"), host.spawn("B")], team.once_ended("A", "B")],
+            "A": [
+                team.mark("A"),
+                team.steer("send", "A", "use PLUM_JAM", then=host.shell("echo a")),
+                arrived,
+                host.finish("A"),
+            ],
+            "B": [team.mark("B"), after_it_arrived, host.finish("B")],
+        }
+    )
+    host.run(model)
+
+    assert model.heard("A", "PLUM_JAM") == [2, 3]
+    assert len(model.requests["B"]) == 3
+    assert model.heard("B", "PLUM_JAM") == model.heard("ROOT", "PLUM_JAM") == []
+    assert team.receipt() == ("delivered", "hook")
+    assert model.heard("A", "Flybridge board")[0] == 0
+    assert model.heard("ROOT", "sent your sub-agent") or host.name == "codex"  # its root takes no further step here
+    assert {agent["name"]: agent["state"] for agent in team.listed()} == dict.fromkeys(
+        [host.name, team.agent("A")["name"], team.agent("B")["name"]], "ended"
+    )
+    edits = host.project / ".flybridge/activity" / f"{team.agent('A')['name']}.edits"
+    assert str(host.project / "a.txt") in edits.read_text(encoding="utf-8")
+    assert not any(b"FILE_CONTENT" in file.read_bytes() for file in edits.parent.glob("*.*"))
+
+
+@only(Claude, Codex)
+def test_a_nested_sub_agent_has_its_true_parent(host, team):
+    model = Model(
+        {
+            "ROOT": [[host.spawn("A"), host.spawn("B")], team.once_ended("A", "B", "C")],
+            "A": [team.mark("A")],
+            "B": [team.mark("B"), host.spawn("C"), team.once_ended("A", "C")],
+            "C": [team.mark("C")],
+        }
+    )
+    host.run(model)
+
+    assert [team.agent(role)["parent"] for role in "ABC"] == [host.name, host.name, team.agent("B")["name"]]
+
+
+@every_host
+def test_a_redirect_refuses_the_next_tool_and_mail_holds_back_the_finish(host, team):
+    model = Model(
+        {
+            "ROOT": [host.spawn("A"), team.once_ended("A")],
+            "A": [
+                team.mark("A"),
+                team.steer("send", "A", "not PLUM_JAM", "--redirect", then=host.shell("touch refused")),
+                host.shell("touch allowed"),
+                team.steer("send", "A", "also QUINCE", then=host.finish("A")),
+                host.finish("A"),
+            ],
+        }
+    )
+    host.run(model)
+
+    assert model.heard("A", "PLUM_JAM")[0] == 2
+    assert not (host.project / "refused").exists()
+    assert (host.project / "allowed").exists()
+    assert model.heard("A", "QUINCE") == [4]
+
+
+@every_host
+def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
+    paused = threading.Event()
+
+    def pause_a():
+        flybridge(host.project, "pause", team.agent("A")["name"])
+        paused.set()
+        return host.shell("touch a")
+
+    def once_paused():
+        assert paused.wait(120)
+        return host.shell("sleep 3; touch b")
+
+    def resume_a():
+        assert (host.project / "b").exists()
+        assert not (host.project / "a").exists()
+        assert len(model.requests["A"]) == 2
+        return team.steer("resume", "A", then=host.finish("B"))()
+
+    model = Model(
+        {
+            "ROOT": [[host.spawn("A"), host.spawn("B")], team.once_ended("A", "B")],
+            "A": [team.mark("A"), pause_a, host.finish("A")],
+            "B": [team.mark("B"), once_paused, resume_a],
+        }
+    )
+    host.run(model)
+
+    assert (host.project / "a").exists()
+
+
+@every_host
+def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, team):
+    model = Model(
+        {
+            "ROOT": [host.shell("sleep 8"), host.spawn("A"), team.once_ended("A")],  # the server starts meanwhile
+            "A": [
+                team.mark("A"),
+                host.board("start_task", name="Jam", goal="Make it", agent="cook"),
+                host.board("log_milestone", task_id=1, message="boiling"),
+                team.steer("stop", "A", then=host.shell("touch refused")),
+                host.finish("A"),
+            ],
+        }
+    )
+    host.run(model)
+
+    assert sorted(agent["name"] for agent in team.listed()) == sorted([host.name, "cook"])
+    assert team.agent("A")["name"] == "cook"
+    assert [event.actor for event in team.client.events() if "boiling" in event.summary] == ["cook"]
+    assert model.heard("A", "has stopped this agent") == [4]
+    assert not (host.project / "refused").exists()
+    assert team.client.board.task(1).status == "pending"
+
+
+@every_host
+def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
+    (host.project / "flybridge.toml").write_text("[budgets]\ndepth = 0\n", encoding="utf-8")
+    model = Model({"ROOT": [host.spawn("A")], "A": [host.finish("A")]})
+    host.run(model)
+
+    assert model.heard("ROOT", "The depth budget allows 0") == [1]
+    assert model.requests["A"] == []
+    assert [alert.budget for alert in team.client.board.alerts()] == ["depth"]
+
+
+@only(Claude)
+def test_an_idle_root_is_woken_in_the_interactive_terminal(host, team):
+    model = Model({"ROOT": ["done", "awake"]})
+    with host.on_a_terminal(model):
+        eventually(lambda: model.requests["ROOT"] and [agent["state"] for agent in team.listed()] == ["idle"], 120)
+        flybridge(host.project, "send", "claude", "wake for PLUM_JAM")
+        eventually(lambda: model.heard("ROOT", "PLUM_JAM"), 60)
+
+    assert model.heard("ROOT", "PLUM_JAM")[0] == 1
+    assert team.receipt() == ("delivered", "hook")
