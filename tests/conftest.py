@@ -6,12 +6,14 @@ import pytest
 
 from tests.support.projects import make_repository
 
+_INHERITED = ("GIT_", "XDG_", "CLAUDE", "CODEX_", "PG", "FLYBRIDGE_BOARD", "FLYBRIDGE_DATA", "NO_COLOR")
+
 
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "CLAUDE", "CODEX_", "FLYBRIDGE_BOARD", "FLYBRIDGE_DATABASE", "NO_COLOR")):
+        if name.startswith(_INHERITED):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))

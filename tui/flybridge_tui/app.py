@@ -61,6 +61,7 @@ class DashboardApp(App[None]):
         return self.board
 
     def on_mount(self) -> None:
+        self.set_keymap({name: ",".join(keys) for name, keys in self._keys.own.items()})
         self._show(self.feed.picture)
 
     def on_ready(self) -> None:

@@ -83,7 +83,7 @@ class Keymap:
     def __init__(self, remapped: Mapping[str, str]) -> None:
         """A key that the person gives to one action is taken from the one that had it."""
         self.unknown = [name for name in remapped if name not in KEYS]
-        own = {name: _split(keys) for name, keys in remapped.items() if name in KEYS}
+        self.own = own = {name: _split(keys) for name, keys in remapped.items() if name in KEYS and _split(keys)}
         taken = {key for keys in own.values() for key in keys}
         self.keys = {name: [one for one in _split(key.default) if one not in taken] for name, key in KEYS.items()} | own
 

@@ -11,7 +11,7 @@ from flybridge.store.store import Store
 
 def open_dashboard(board: Path | None) -> None:
     folder = Folder.find(board)
-    folder.identity()  # a board of a newer format is refused in one line
+    folder.header()  # a board of a newer format is refused in one line
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InvalidError("The dashboard needs a terminal. `flybridge status` prints the board.")
     gc.disable()  # what start-up makes stays for good, so looking for garbage in it only delays the first frame

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
-from flybridge_tui.drawing.line import Line, joined, spread
+from flybridge_tui.drawing.line import Line, as_many_as_fit, joined, spread
 from flybridge_tui.state.crew import Member
 from flybridge_tui.state.picture import Picture
 
@@ -19,14 +19,20 @@ def name(member: Member) -> Line:
     return [AGENTS[agent.state], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
 
 
-def doing(member: Member, *, target: bool = False) -> Line:
-    """Its task, and its tool or else its state."""
+def task(member: Member) -> Line:
+    return [] if member.task is None else [(f"#{member.task}", "accent")]
+
+
+def doing(member: Member, cells: int) -> Line:
+    """Its tool while it works, and else its state."""
     state, call = member.agent.state, member.call
-    what = [("asks you" if state == "waiting" else state, AGENTS[state][1] if state != "working" else "muted")]
-    if state == "working" and call:
-        aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
-        what = [(one_line(f"{call.tool} {aim if target else ''}"), "muted")]
-    return joined([[] if member.task is None else [(f"#{member.task}", "accent")], what], " ")
+    if state != "working":
+        return [("asks you" if state == "waiting" else state, AGENTS[state][1])]
+    if not call:
+        return [(state, "muted")]
+    aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
+    tool = call.tool if len(call.tool) <= cells else call.tool.rpartition("_")[2]
+    return [(one_line(f"{tool} {aim}" if cells > len(tool) + 8 else tool), "muted")]
 
 
 def silence(member: Member, now: float) -> Line:
@@ -62,30 +68,31 @@ def last_words(picture: Picture, agent: Agent, count: int, width: int) -> list[L
     ]
 
 
-def talk(picture: Picture) -> Line:
+def talk(picture: Picture, width: int) -> Line:
     """Who has written to whom lately, the busiest first."""
     lately = (message for message in picture.messages.values() if picture.now - message.time < _TALK_SECONDS)
     sent = Counter((person(message.sender), person(message.to)) for message in lately)
     pairs = Counter[str]()
     for (sender, to), number in sorted(sent.items()):
         pairs[" ⇄ ".join(sorted((sender, to))) if (to, sender) in sent else f"{sender} → {to}"] += number
-    return joined([(pair, "teal"), (f" {number}", "muted")] for pair, number in pairs.most_common(6))
+    return as_many_as_fit(([(pair, "teal"), (f" {number}", "muted")] for pair, number in pairs.most_common()), width)
 
 
-def budget_use(picture: Picture) -> Line:
+def budget_use(picture: Picture, width: int) -> Line:
     budgets, live = picture.budgets, picture.crew.live
     uses = [
         ("agents", len(live), budgets.agents),
         ("depth", max((member.depth for member in live), default=0), budgets.depth),
-        *([("mail", picture.sent, budgets.messages)] if picture.sent else []),
         *([("tokens", picture.tokens, budgets.tokens)] if picture.tokens or budgets.tokens else []),
+        *([("messages", picture.sent, budgets.messages)] if picture.sent else []),
     ]
-    return joined(
+    parts = (
         [(f"{what} {_short(used)}", "muted")]
         if limit is None
         else [(f"{what} {_short(used)}/{_short(limit)}", "warn" if used >= limit else "muted")]
         for what, used, limit in uses
     )
+    return as_many_as_fit(parts, width)
 
 
 def _short(number: int) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flybridge_tui.drawing.line import Line, centre, width_of
 
-_NARROWEST, _WIDEST = 12, 26  # cells of a node
+_WIDEST = 26  # cells of a node
 # By whether the line goes on to the left, to the right, up and down.
 _JOINTS = {
     (False, False, True, True): "│",
@@ -46,7 +46,7 @@ class Chart(NamedTuple):
         return stems[0], [("".join(joints), "faint")]
 
 
-def plan(depths: Sequence[int], width: int) -> Chart | None:
+def plan(depths: Sequence[int], width: int, narrowest: int) -> Chart | None:
     """From the depths of nodes that are listed each before its children. None if the tree is too wide."""
     children: list[list[int]] = [[] for _ in depths]
     path: list[int] = []
@@ -56,7 +56,7 @@ def plan(depths: Sequence[int], width: int) -> Chart | None:
             children[path[-2]].append(node)
     leaves = [node for node, own in enumerate(children) if not own]
     pitch = min(_WIDEST, width // len(leaves))
-    if pitch < _NARROWEST:
+    if pitch <= narrowest:
         return None
     middles = [0] * len(depths)
     for place, leaf in enumerate(leaves):

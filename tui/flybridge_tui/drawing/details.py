@@ -61,7 +61,7 @@ def checks(task: Task, events: list[Event], width: int) -> list[Line]:
     ]
     for name, run in runs.items():
         glyph = ("✔ ", "good") if run["passed"] else ("✘ ", "bad")
-        lines.append([glyph, (one_line(name), ""), (f" {run['detail']}, {run['seconds']:g} s", "muted")])
+        lines.append([glyph, (one_line(name), ""), (f" {run['detail']}, {duration(run['seconds'])}", "muted")])
         if not run["passed"]:
             lines += wrapped(run["output"].strip(), width, "muted", [("  ", "")])[-8:]
     return lines

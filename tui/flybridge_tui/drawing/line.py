@@ -53,6 +53,17 @@ def joined(parts: Iterable[Line], separator: str = " · ") -> Line:
     return line
 
 
+def as_many_as_fit(parts: Iterable[Line], width: int) -> Line:
+    """The first parts, joined, with none cut short."""
+    line: Line = []
+    for part in parts:
+        longer = joined([line, part])
+        if line and width_of(longer) > width:
+            break
+        line = longer
+    return line
+
+
 def tinted(line: Line, role: str) -> Line:
     """With a role beneath each text's own, such as a background."""
     return [(text, f"{role} {own}") for text, own in line]
@@ -60,7 +71,7 @@ def tinted(line: Line, role: str) -> Line:
 
 def bar(share: float, width: int, role: str) -> Line:
     filled = min(width, max(round(share * width), 1 if share > 0 else 0))
-    return [("█" * filled, role), ("░" * (width - filled), "faint")]
+    return [("■" * filled, role), ("·" * (width - filled), "faint")]
 
 
 def wrapped(text: str, width: int, role: str = "", lead: Line | None = None) -> list[Line]:

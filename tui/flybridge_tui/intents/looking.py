@@ -70,9 +70,12 @@ async def filter(desk: Desk) -> None:
     choices: list[Choice[dict[str, str | None]]] = [
         Choice({"status": None, "owner": None}, "All tasks", f"{len(cards):,}"),
         Choice({"status": "ready"}, "ready", f"{sum(card.ready for card in cards):,}"),
-        *(Choice({"status": s}, s.replace("_", " "), f"{statuses[s]:,}") for s in STATUSES if statuses[s]),
-        *(Choice({"owner": owner}, f"@{owner}", f"{count:,}") for owner, count in owners.most_common()),
     ]
+    for status in STATUSES:
+        if statuses[status]:
+            choices.append(Choice({"status": status}, status.replace("_", " "), f"{statuses[status]:,}"))
+    for owner, count in owners.most_common():
+        choices.append(Choice({"owner": owner}, f"@{owner}", f"{count:,}"))
     if choice := await desk.pick("Show tasks", choices):
         desk.filter(**choice.value)
 

@@ -10,6 +10,7 @@ from flybridge_tui.state.crew import Member
 from flybridge_tui.state.view import Selection
 
 _NODE_LINES = 3
+_NARROWEST = 9  # cells of a node
 
 
 class AgentsPanel(Panel):
@@ -59,7 +60,8 @@ class AgentsPanel(Panel):
     def body(self, width: int) -> list[Line]:
         depths = [member.depth for member in self._members]
         fits = (max(depths) + 1) * (_NODE_LINES + 1) - 1 <= self.room
-        self._chart = chart.plan(depths, width) if fits else None
+        narrowest = max(_NARROWEST, *(cell_len(member.agent.name) + 3 for member in self._members))
+        self._chart = chart.plan(depths, width, narrowest) if fits else None
         if self._chart:
             return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
         widest = max(2 * member.depth + cell_len(member.agent.name) for member in self._members)
@@ -73,7 +75,8 @@ class AgentsPanel(Panel):
         member = self._members[index]
         trunk = "".join("  " if last else "│ " for last in member.last[:-1])
         guide = trunk + "".join("└─" if last else "├─" for last in member.last[-1:])
-        left = [*fit([(guide, "faint"), *agents.name(member)], self._name_cells), *agents.doing(member, target=True)]
+        work = joined([agents.task(member), agents.doing(member, width - self._name_cells - 10)], " ")
+        left = [*fit([(guide, "faint"), *agents.name(member)], self._name_cells), *work]
         groups = agents.groups(member.agent)
         roomy = width_of(left) + width_of(groups) + 6 <= width
         since = "".join(text for text, _ in agents.silence(member, self.picture.now))
@@ -87,9 +90,9 @@ class AgentsPanel(Panel):
         return [
             [("─" * width, "faint")],
             agents.profile(agent),
-            *(said + [[]] * words)[:words],
-            agents.talk(self.picture),
-            agents.budget_use(self.picture),
+            *((said or [[("no messages", "faint")]]) + [[]] * words)[:words],
+            agents.talk(self.picture, width),
+            agents.budget_use(self.picture, width),
         ][: height // 2]
 
     def when_empty(self, width: int) -> list[Line]:
@@ -98,9 +101,9 @@ class AgentsPanel(Panel):
 
     def _label(self, index: int, cells: int) -> list[Line]:
         member = self._members[index]
-        name = clip(agents.name(member), cells - 2)
+        name = clip(agents.name(member), cells - 1)
         if index == self.cursor and self.shows_cursor():
-            name = tinted([("▌", "accent"), *name, (" ", "")], "cursor" if self.has_focus else "linked")
-        silence = agents.silence(member, self.picture.now)
-        with_groups = joined([silence, agents.groups(member.agent)], " ")
-        return [name, agents.doing(member), with_groups if width_of(with_groups) <= cells else silence]
+            name = tinted([("▌", "accent"), *name], "cursor" if self.has_focus else "linked")
+        brief = joined([agents.task(member), agents.silence(member, self.picture.now)], " ")
+        with_groups = joined([brief, agents.groups(member.agent)], " ")
+        return [name, agents.doing(member, cells), with_groups if width_of(with_groups) <= cells else brief]

@@ -131,7 +131,7 @@ class Rows(Canvas, can_focus=True):
             for thumb in [start <= y < start + size]
         ]
 
-    def gutter(self, index: int) -> Line:
+    def margin(self, index: int) -> Line:
         """One cell, left of a row that the cursor is not on."""
         return [(" ", "")]
 
@@ -140,7 +140,7 @@ class Rows(Canvas, can_focus=True):
 
     def _marked(self, index: int, line: Line) -> Line:
         if index != self.cursor or not self.shows_cursor():
-            return [*self.gutter(index), *line]
+            return [*self.margin(index), *line]
         if self.has_focus:
             return tinted([("▌", "accent"), *line], "cursor")
         return tinted([("▏", "muted"), *line], "linked")

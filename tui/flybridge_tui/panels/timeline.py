@@ -74,7 +74,7 @@ class TimelinePanel(Panel):
         return [shown, "" if self.following else f"held, {self.keymap.label('bottom')} follows"]
 
     def above(self, width: int, height: int) -> list[Line]:
-        picture, most = self.picture, max(1, height // 3 - 1)
+        picture, most = self.picture, max(1, height * 2 // 5 - 1)
         key = (id(picture.recent), picture.now // 2, picture.view.selection.agent, most, width)
         if not self._lanes or self._lanes[0] != key:
             self._lanes = key, lanes(picture, most, width, picture.view.selection.agent)
@@ -87,7 +87,7 @@ class TimelinePanel(Panel):
         self._name_cells = min(max((cell_len(person(name)) for name in names), default=0), max(6, width // 7))
         return super().body(width)
 
-    def gutter(self, index: int) -> Line:
+    def margin(self, index: int) -> Line:
         linked = concerns(self.picture.events[index], self.picture.view.selection)
         return [("▏" if linked else " ", "accent")]
 

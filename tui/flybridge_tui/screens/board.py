@@ -1,7 +1,10 @@
 """The main screen: five panels, together or as tabs, and the selection that links them."""
 
+from typing import ClassVar
+
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
@@ -26,6 +29,11 @@ _SAID_SECONDS = 5
 
 
 class BoardScreen(Screen[None], inherit_bindings=False):
+    # With priority, keys take effect in the order typed, however fast they come.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key.default, f"app.press('{key.name}')", id=key.name, priority=True) for key in KEYS.values()
+    ]
+
     class Selected(Message):
         """The selection may have changed."""
 
@@ -45,9 +53,6 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._awaited: Selection | None = None
         self._said = ""
         self._said_timer: Timer | None = None
-        for name, keys in keymap.keys.items():
-            for key in keys:  # with priority, keys take effect in the order typed, however fast they come
-                self._bindings.bind(key, f"app.press('{name}')", show=False, priority=True)
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._tabs, *self._halves, self._footer)

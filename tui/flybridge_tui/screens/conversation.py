@@ -91,7 +91,7 @@ def threads(messages: Sequence[Message], now: float, width: int) -> list[Line]:
 def _message(message: Message, now: float, width: int, indent: str) -> list[Line]:
     notice = message.sender == FLYBRIDGE
     route = f"{'board' if notice else person(message.sender)} → {person(message.to)}"
-    facts = [
+    facts: list[Line] = [
         [(route, "faint" if notice else "bold accent" if message.sender == HUMAN else "bold teal")],
         [(message.kind, "warn")] if message.kind in ("redirect", "question", "answer") else [],
         [(f"#{message.task_id}", "muted")] if message.task_id else [],

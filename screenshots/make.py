@@ -1,0 +1,68 @@
+"""Make the pictures in this folder from the demo: `python screenshots/make.py`.
+
+It needs rsvg-convert and the Fira Code and DejaVu fonts (Debian: librsvg2-bin fonts-firacode fonts-dejavu-core).
+"""
+
+import asyncio
+import html
+import re
+import subprocess
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from flybridge.store.store import Store
+from flybridge_tui.app import DashboardApp
+from flybridge_tui.demo import running_demo
+from flybridge_tui.state.view import Selection
+
+CELL = 12.2  # the width of a terminal cell in Textual's SVG
+TEXT = re.compile(r'<text class="([^"]+)" x="([\d.]+)" y="([\d.]+)" textLength[^>]*>([^<]*)</text>')
+
+
+def on_the_grid(run):
+    """rsvg-convert ignores textLength, so each character is placed by itself."""
+    style, x, y, text = run.groups()
+    text = html.unescape(text)
+    return "".join(
+        f'<text class="{style}" x="{float(x) + CELL * cell_len(text[:place]):.1f}" y="{y}">{html.escape(sign)}</text>'
+        for place, sign in enumerate(text)
+        if sign.strip()
+    )
+
+
+async def shoot(pilot, name, *keys):
+    await pilot.press(*keys)
+    await pilot.pause(1)
+    svg = TEXT.sub(on_the_grid, pilot.app.export_screenshot(title="flybridge demo"))
+    subprocess.run(["rsvg-convert", "-o", Path(__file__).with_name(f"{name}.png")], input=svg.encode(), check=True)
+
+
+async def tour(store):
+    async with DashboardApp(store, banner="Demo: these agents are scripted").run_test(size=(160, 45)) as pilot:
+        board = pilot.app.board
+        while not any(need.kind == "stale" for need in board.picture.needs):
+            await pilot.pause(0.2)
+        board.select(Selection(4, "api"))
+        await pilot.press("m", *"Keep the TTL at one hour", "enter")
+        await pilot.pause(2)
+        await pilot.press("2", "enter")
+        await shoot(pilot, "conversation")
+        await pilot.press("escape", "1")
+        board.select(Selection(3, "auth"))
+        board.say("")
+        await shoot(pilot, "dashboard")
+        await shoot(pilot, "needs-you", "n")
+        await pilot.press("escape")
+        board.select(Selection(4, "api"))
+        await shoot(pilot, "details", "enter")
+        await pilot.press("escape")
+        board.select(Selection(9, "ops"))
+        await shoot(pilot, "diff-light", "t", "5", "z", "v")
+        await pilot.resize_terminal(80, 24)
+        await shoot(pilot, "small", "t", "2")
+
+
+if __name__ == "__main__":
+    with running_demo() as folder, Store(folder) as store:
+        asyncio.run(tour(store))

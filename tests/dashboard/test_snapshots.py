@@ -1,0 +1,54 @@
+"""Every panel and dialog at both sizes. `pytest tests/dashboard --snapshot-update` accepts a change."""
+
+import pytest
+
+from flybridge.store.store import Store
+from flybridge_tui.app import DashboardApp
+from tests.support.dashboards import NARROW, WIDE, Dashboard
+
+SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])
+SCENES = {  # the keys to press, and a text that shows they have all taken effect
+    "tasks": ("1", "Refresh flow"),
+    "agents": ("2", "asks you"),
+    "complexity": ("3", "Very high"),
+    "timeline": ("4", "Yes, HttpOnly."),
+    "diff": ("5 J", "store.replace"),
+    "side_by_side": ("5 z v", "store.replace"),
+    "details": ("enter", "Description"),
+    "composer": ("m h i space #", "tab #4"),
+    "conversation": ("2 enter", "↳"),
+    "question": ("n", "14 days"),
+    "review": ("n n", "a approve"),
+    "comment": ("5 J j c", "Comment to api"),
+    "edit": ("e", "Hold"),
+    "stop": ("s", "Not now"),
+    "filter": ("f", "All tasks"),
+    "workflow": ("w", "All workflows"),
+    "search": ("/ t o k e n", "of 7"),
+    "help": ("?", "Steer"),
+    "replay": ("[", "REPLAY"),
+    "light": ("t", "Refresh flow"),
+}
+
+
+def matches(snap_compare, client, size, keys, sign):
+    async def play(pilot):
+        shown = Dashboard(pilot)
+        await shown.settle()
+        await shown.press(*keys.split())
+        await shown.see(sign)
+        await shown.settle()
+
+    with Store(client.store.folder, client.store.now) as store:
+        return snap_compare(DashboardApp(store), terminal_size=size, run_before=play)
+
+
+@SIZES
+@pytest.mark.parametrize("scene", SCENES)
+def test_scene(snap_compare, team, size, scene):
+    assert matches(snap_compare, team, size, *SCENES[scene])
+
+
+@SIZES
+def test_empty_board(snap_compare, client, size):
+    assert matches(snap_compare, client, size, "1", "flybridge init")

@@ -1,0 +1,85 @@
+"""Driving the dashboard with Textual's Pilot, and reading what is on its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual.events import Key
+
+from flybridge.store.store import Store
+from flybridge_tui.app import DashboardApp
+
+WIDE, NARROW = (160, 45), (80, 24)
+
+
+class Dashboard:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+        self.board = self.app.board
+
+    @property
+    def text(self):
+        """The top screen, as the terminal shows it."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def warnings(self):
+        return [notification.message for notification in self.app._notifications]
+
+    def panel(self, name):
+        lines = getattr(self.board, name).lines
+        return "\n".join("".join(text for text, _ in line).rstrip() for line in lines)
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, f"the condition never held:\n{self.text}\n{self.warnings}"
+            await asyncio.sleep(0.01)
+
+    async def see(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts))
+
+    async def lose(self, text):
+        await self.until(lambda: text not in self.text)
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def type(self, text):
+        """As fast as a terminal can, without Pilot's pause after each key."""
+        for character in text:
+            self.app.post_message(Key("space" if character == " " else character, character))
+        await self.pilot.pause()
+        await self.settle()
+
+    async def settle(self):
+        """Until the screen shows the view that the keys asked for, with the selected task's diff."""
+
+        def settled():
+            picture = self.board.picture
+            has_diff = picture.task is None or self.board.diff.sheet
+            return picture.view == self.app.feed.view and picture.view.selection == self.board.selection and has_diff
+
+        await self.until(settled)
+        await self.pilot.pause()
+
+    async def select(self, task_id):
+        await self.press("1", "g")
+        await self.type("j" * self.board.picture.forest.rows[task_id])
+        assert self.board.selection.task == task_id
+
+    async def select_agent(self, name):
+        await self.press("2", "g")
+        await self.type("j" * self.board.agents.index_of(name))
+
+
+@asynccontextmanager
+async def dashboard(client, size=WIDE):
+    """A dashboard on that client's board, with a store of its own, as another process would have."""
+    with Store(client.store.folder, client.store.now) as store:
+        async with DashboardApp(store).run_test(size=size, notifications=True) as pilot:
+            shown = Dashboard(pilot)
+            await shown.settle()
+            yield shown
