@@ -277,7 +277,7 @@ def test_another_tool_can_go_on_writing_its_own_files(project):
 
 
 @needs_samples
-@pytest.mark.parametrize(("sample", "edges"), [("dot-tasks-chinese", 4), ("dot-tasks-small", 0)])
+@pytest.mark.parametrize(("sample", "edges"), [("dot-tasks-chinese", 5), ("dot-tasks-small", 0)])
 def test_a_tasks_folder_opens_in_place(project, sample, edges):
     folder = shutil.copytree(SAMPLES / "boards" / sample, project / ".tasks")
     for path in (folder, *folder.iterdir()):

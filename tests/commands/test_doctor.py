@@ -31,7 +31,7 @@ def test_each_problem_comes_with_its_way_out(project):
     assert "no mail is delivered" in found["git"]
     assert "checks.tests. Run `flybridge trust`" in found["trust"]
 
-    git(project / ".flybridge", "rm", "-rq", "--cached", ".")
+    git(project / ".flybridge", "rm", "-rfq", "--cached", ".")
     flybridge(project, "trust", "--yes")
     report = flybridge(project, "doctor", "--repair").stdout
     assert "Rewrote task_1.json from the log" in report

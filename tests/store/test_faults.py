@@ -45,7 +45,7 @@ from flybridge import TaskManager
 from flybridge.actions import repair
 from flybridge.model.errors import StorageError
 
-subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", "disk"], check=True)
+subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", "disk"], check=True)
 acknowledged, refusals = [], []
 
 def fill(leave):

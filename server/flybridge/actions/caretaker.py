@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, triggers
@@ -51,7 +52,8 @@ class Caretaker:
         self._store = store
         self._stop = threading.Event()
         self._threads = [
-            threading.Thread(target=self._work, args=[chores], daemon=True) for chores in (CHORES, _TRIGGERS)
+            threading.Thread(target=self._follow, daemon=True),
+            *(threading.Thread(target=self._work, args=[chores], daemon=True) for chores in (CHORES, _TRIGGERS)),
         ]
 
     def __enter__(self) -> Self:
@@ -63,6 +65,16 @@ class Caretaker:
         self._stop.set()
         for thread in self._threads:
             thread.join(timeout=2)
+
+    def _follow(self) -> None:
+        """Other machines' commits reach this folder, and so its hooks and its dashboard, only through a follower."""
+        store = self._store
+        while not self._stop.wait(1):
+            with suppress(FlybridgeError, OSError):
+                store.reopen_if_replaced()
+                while store.log.machine and store.exists() and not self._stop.is_set():
+                    store.log.wait(store.read().index.head().end, 0.25)
+                    store.reopen_if_replaced()
 
     def _work(self, chores: tuple[Chore, ...]) -> None:
         due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}

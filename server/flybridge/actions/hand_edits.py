@@ -34,6 +34,7 @@ def adopt_all(store: Store) -> None:
 
 def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to: int = 100) -> None:
     """Before a call: every file of a small board, else the one concerned. The caretaker sees to the rest."""
+    store.refresh()
     board = store.read()
     if board.count() <= scan_up_to:
         adopt_all(store)

@@ -1,10 +1,10 @@
 """Examining a board's folder, and mending it: the JSON files from the log, or the log from whatever is left."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from flybridge.actions import alerts, edges, hand_edits
+from flybridge.actions import alerts, edges, hand_edits, sharing
 from flybridge.actions.caller import Caller, transactional
 from flybridge.model.agent import Agent
 from flybridge.model.errors import InvalidError, StorageError
@@ -13,9 +13,10 @@ from flybridge.model.record import Record
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, listing
 from flybridge.model.workflow import Workflow
+from flybridge.store import backends
 from flybridge.store.backups import Backup
 from flybridge.store.board import Board
-from flybridge.store.disk import keep_damaged, move_to_damaged
+from flybridge.store.disk import move_to_damaged
 from flybridge.store.files import content_of, file_of
 from flybridge.store.folder import TASK_FILE, Folder, Header, NewerFormatError
 from flybridge.store.following import catch_up
@@ -35,7 +36,7 @@ def examine(store: Store) -> list[Finding]:
     try:
         store.folder.header()
         store.read()
-        commits = _replay(store.log)
+        commits = _replay(store.log).index.head().number
         with suppress(StorageError):
             hand_edits.adopt_all(store)
         with nullcontext() if store.read_only else store.locked():
@@ -47,6 +48,10 @@ def examine(store: Store) -> list[Finding]:
         return [Finding(False, "board", cause.strip(), remedy)]
     size = f"{counted(board.count(), 'task')}, {counted(commits, 'commit')}"
     findings = [Finding(True, "board", f"{store.folder.path}: {size}")]
+    if store.log.trouble:
+        findings.append(Finding(False, "database", store.log.trouble))
+    elif store.log.machine:
+        findings.append(Finding(True, "database", f"Shared as '{store.log.header.shared_as}' by {store.log.machine}."))
     if store.read_only:
         findings.append(Finding(False, "board", "The folder is read-only.", "Make it writable, or no agent can work."))
     if not sound:
@@ -59,15 +64,20 @@ def examine(store: Store) -> list[Finding]:
 
 def repair(store: Store) -> list[str]:
     """Returns what was done, a sentence each."""
+    folder = store.folder
     with store.named_failures():
-        done = _mend_log(store)
-        hand_edits.adopt_all(store)
-        with store.locked():
-            if wrong := list(_wrong_files(store.folder, store.read())):
-                kept = move_to_damaged(store.folder.path, *wrong)
-                names = listing(file.name for file in wrong)
-                done.append(f"Rewrote {names} from the log. What was there is in damaged/{kept.name}/.")
-                discard_cache(store.folder.path)  # a new index writes every file
+        _header(folder)  # a newer format is refused before the lock, which is a file too
+        folder.make()
+        with store.log.local_lock():
+            done = [*_mend_header(folder), *(_mend_mirror(store) if _is_mirror(folder) else _mend_log(store))]
+            # A new index overwrites every file but those of tasks, which may hold edits to adopt.
+            wrong = _wrong_files(folder, _replay(store.log))
+            done += _set_aside(folder, [file for file in wrong if not TASK_FILE.fullmatch(file.name)])
+            discard_cache(folder.path)
+            hand_edits.adopt_all(store)
+            if replaced := _set_aside(folder, list(_wrong_files(folder, store.read()))):
+                done += replaced
+                discard_cache(folder.path)
             if done:
                 _conclude(Caller.person(store), done)
     return [*done, "Rebuilt the index from the log."]
@@ -86,11 +96,11 @@ def restore_board(store: Store, backup: Backup) -> Path | None:
     return kept
 
 
-def _replay(log: Log) -> int:
-    """How many commits the log holds, if all of them can be used."""
+def _replay(log: Log) -> Board:
+    """The board as the log alone gives it."""
     board = Board(Index.create(None, ""))
     catch_up(log, board, None)
-    return board.index.head().number
+    return board
 
 
 def _header(folder: Folder) -> Header | None:
@@ -102,42 +112,57 @@ def _header(folder: Folder) -> Header | None:
         return None
 
 
+def _is_mirror(folder: Folder) -> bool:
+    header = folder.header()
+    return bool(header.shared_as if header else backends.name_before_the_header_was_lost(folder))
+
+
+def _mend_header(folder: Folder) -> list[str]:
+    """Opening the board writes a new one."""
+    file = folder.path / "board.json"
+    if _header(folder) or not file.exists():
+        return []
+    return [f"Rewrote board.json. The old one is in damaged/{move_to_damaged(folder.path, file).name}/."]
+
+
 def _mend_log(store: Store) -> list[str]:
-    folder, done = store.folder, []
-    _header(folder)  # before the lock, which is a file too
-    folder.make()
-    with store.log.local_lock():
-        header, file = _header(folder), folder.path / "board.json"
-        if header is None and file.exists():
-            kept = keep_damaged(folder.path, file.name, file.read_bytes())
-            done.append(f"Rewrote board.json. The old one is damaged/{kept.name}.")
-            folder.write_header(Header.new())
-        index = _sound_index(folder, header)
-        if not _log_is_whole(store.log, index):
-            found = salvage(folder, header.id if header else None, index, store.now())
-            kept = replace_log(folder, found.commits)
-            copied = f", {counted(found.recovered, 'commit')} from the backup," if found.recovered else ""
-            done.append(
-                f"Rebuilt the log from its sound lines{copied} and the JSON files. "
-                f"The old one is in damaged/{kept.name}/."
-            )
-        if index:
-            index.index.close()
-        discard_cache(folder.path)
-    return done
+    folder, header = store.folder, store.folder.header()
+    with _sound_index(folder, header) as index:
+        if _log_is_whole(store.log, index):
+            return []
+        found = salvage(folder, header.id if header else None, index, store.now())
+    kept = replace_log(folder, found.commits)
+    copied = f", {counted(found.recovered, 'commit')} from the backup," if found.recovered else ""
+    return [f"Rebuilt the log from its sound lines{copied} and the JSON files. The old one is in damaged/{kept.name}/."]
 
 
-def _sound_index(folder: Folder, header: Header | None) -> Board | None:
+def _mend_mirror(store: Store) -> list[str]:
+    if store.folder.header() and not sharing.has_diverged(store) and _log_is_whole(store.log, None):
+        return []
+    return [f"Fetched the board from the database again. The old copy is in {sharing.join(store)}."]
+
+
+def _set_aside(folder: Folder, files: list[Path]) -> list[str]:
+    if not files:
+        return []
+    names, kept = listing(file.name for file in files), move_to_damaged(folder.path, *files)
+    return [f"Rewrote {names} from the log. What was there is in damaged/{kept.name}/."]
+
+
+@contextmanager
+def _sound_index(folder: Folder, header: Header | None) -> Iterator[Board | None]:
+    index, sound = None, False
     with suppress(StorageError):
         index = Index.open(index_file(folder.path), header.id) if header else None
-        if index and index.value("PRAGMA quick_check") == "ok":
-            return Board(index)
-    return None
+        sound = index is not None and index.value("PRAGMA quick_check") == "ok"
+    yield Board(index) if index and sound else None
+    if index:
+        index.close()
 
 
 def _log_is_whole(log: Log, index: Board | None) -> bool:
     try:
-        return _replay(log) >= (index.index.head().number if index else 0)
+        return _replay(log).index.head().number >= (index.index.head().number if index else 0)
     except StorageError:
         return False
 

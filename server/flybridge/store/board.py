@@ -35,6 +35,9 @@ class Board:
         """All records of a kind, removed tasks too."""
         return self._select(kind, f"1 ORDER BY {kind.key_field}")
 
+    def last_id(self, kind: type[Record]) -> int:
+        return self.index.value(f"SELECT max(id) FROM {kind.table}") or 0
+
     def mark(self, name: str) -> int:
         mark = self.get(Mark, name)
         return mark.seq if mark else 0

@@ -66,7 +66,7 @@ def replace_file(file: Path, content: bytes, *, durable: bool = False) -> os.sta
             stream.flush()
             if durable:
                 os.fsync(stream.fileno())
-        # File times tick every few milliseconds. Dated a tick back, the file differs from any edit that follows at once.
+        # File times tick every few milliseconds. Dated a tick back, it differs from an edit that follows at once.
         earlier = time.time_ns() - _TICK_NS
         os.utime(draft, ns=(earlier, earlier))
         written = draft.stat()

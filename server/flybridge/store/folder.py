@@ -15,6 +15,7 @@ from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
 FORMAT = 1
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
+PATCH_FILE = re.compile(r"task_([0-9]{1,15})\.patch")
 _OWN_FILES = (
     *("/.gitignore", "/board.json", "/lock", "/task_*.json", "/.*.tmp", "/workflows/", "/agents/", "/log/"),
     *("/activity/", "/snapshots/", "/diffs/", "/damaged/", "/cache/", "/worktrees/"),
@@ -57,6 +58,11 @@ def read_header(board: Path) -> Header | None:
     return Header(re.sub(r"\W", "", identity), shared_as, machine)
 
 
+def patch_file(board: Path, task_id: int, *, running: bool) -> Path:
+    """A task's saved patch or, while it runs on a shared board, the last diff that was published."""
+    return board / "diffs" / (f"task_{task_id}.running.json" if running else f"task_{task_id}.patch")
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
@@ -88,8 +94,8 @@ class Folder:
     def task_file(self, task_id: int) -> Path:
         return self.path / f"task_{task_id}.json"
 
-    def patch_file(self, task_id: int) -> Path:
-        return self.path / "diffs" / f"task_{task_id}.patch"
+    def patch_file(self, task_id: int, *, running: bool = False) -> Path:
+        return patch_file(self.path, task_id, running=running)
 
     def exists(self) -> bool:
         """Whether there is a board here, or task files to make one from."""

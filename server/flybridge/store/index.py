@@ -16,6 +16,7 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.log import Position
 
 INDEX_VERSION = 2
+_JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
 Row = tuple[Any, ...]
 
 
@@ -67,6 +68,7 @@ class Index:
             index._connection.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN; {schema}")
         index.run("INSERT INTO head VALUES (?, 0, 1, 0)", board)
         index.run("COMMIT")
+        index.run(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
         return index
 
     @classmethod
@@ -76,6 +78,7 @@ class Index:
             return None
         index = cls(file)
         try:
+            index.run(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
             index.run("PRAGMA synchronous = NORMAL")  # a power cut may lose its last commits, which the log still has
             if index.value("SELECT 1 FROM sqlite_schema WHERE name = 'head'") and index.head().board == board:
                 return index

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from flybridge.model.errors import StorageError
-from flybridge.store.disk import keep_damaged, sync_folder
+from flybridge.store.disk import keep_damaged, replace_file, sync_folder
+from flybridge.store.folder import Header, patch_file
 
 SEGMENT_BYTES = 16 * 1024 * 1024
 _LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
@@ -27,16 +28,49 @@ class Position(NamedTuple):
         return Position(self.segment, end) if end < SEGMENT_BYTES else Position(self.segment + 1, 0)
 
 
+class Patch(NamedTuple):
+    task_id: int
+    running: bool  # the work so far, and not the saved patch
+    content: bytes
+
+
 class Log:
-    """Lines in numbered files. A subclass can keep them elsewhere too, by overriding `lock`, `append` and `wait`."""
+    """Lines in numbered files. A subclass keeps them elsewhere too, and these files as their mirror."""
 
-    machine = ""  # tells this folder from the others, where several machines share a log
+    header = Header("")  # of a mirror
     trouble: str = ""  # why what is read may be stale
+    skew = 0.0  # how far the clock of all this log's writers is ahead of this machine's
 
-    def __init__(self, board: Path) -> None:
+    def __init__(self, board: Path, beside: "Log | None" = None) -> None:
+        """A log that takes over from another has the same lock, since a thread may be holding it."""
         self.board = board
         self._segments = os.path.join(board, "log", "")
-        self._lock = FileLock(board / "lock", timeout=_LOCK_SECONDS, poll_interval=0.001)
+        self._lock: FileLock = (
+            beside._lock if beside else FileLock(board / "lock", timeout=_LOCK_SECONDS, poll_interval=0.001)
+        )
+
+    @property
+    def machine(self) -> str:
+        """Tells this folder from the others that share the log. Empty for a local board."""
+        return self.header.machine
+
+    def found(self) -> bool:
+        """Whether there is a board although its folder has none."""
+        return False
+
+    def new_header(self) -> Header:
+        return Header.new()
+
+    def refresh(self) -> None:
+        """Fetch what other machines have added. A failure only sets `trouble`."""
+
+    def publish(self, patch: Patch) -> None:
+        """Hand a patch to other machines."""
+
+    def keep(self, patch: Patch) -> None:
+        replace_file(patch_file(self.board, patch.task_id, running=patch.running), patch.content, durable=True)
+        if not patch.running:
+            patch_file(self.board, patch.task_id, running=True).unlink(missing_ok=True)
 
     def segment(self, number: int) -> str:
         return f"{self._segments}{number:06}.jsonl"
@@ -114,6 +148,13 @@ class Log:
         except (FileNotFoundError, NotADirectoryError):
             return 0
 
+    def end(self) -> Position:
+        """Where the files end, a torn line included."""
+        segment = 1
+        while (size := self.size(segment)) >= SEGMENT_BYTES:
+            segment += 1
+        return Position(segment, size)
+
     def ends_at(self, position: Position) -> bool:
         return self.size(position.segment) == position.offset
 
@@ -136,7 +177,7 @@ class Log:
 
     def now(self) -> float:
         """The time that all of this log's writers agree on."""
-        return time.time()
+        return time.time() + self.skew
 
     def close(self) -> None:
         """Release what a subclass holds open."""

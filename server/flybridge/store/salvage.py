@@ -82,7 +82,7 @@ def _same_history(one: dict[int, Commit], other: dict[int, Commit], same_id: boo
 
 def _events_by_commit(index: Board) -> dict[int, Commit]:
     """The index lacks the changes of a commit, but has its events: the milestones, decisions and issues."""
-    numbers = dict(index.index.run("SELECT seq, number FROM events"))
+    numbers: dict[int, int] = dict(index.index.run("SELECT seq, number FROM events"))
     groups = {number: list(events) for number, events in groupby(index.history.events(), lambda e: numbers[e.seq])}
     return {number: Commit(number, events[0].time, events, []) for number, events in groups.items()}
 
@@ -136,9 +136,8 @@ def _records_in_files(folder: Folder) -> Iterator[Record]:
     """A task file that we never wrote, or that does not parse, is left to be adopted or reported as usual."""
     for file in folder.path.glob("task_*.json"):
         with suppress(OSError, ValueError):
-            if (name := TASK_FILE.fullmatch(file.name)) and (
-                task := parse_task(file.read_bytes(), "", int(name[1]))
-            ).rev:
+            name = TASK_FILE.fullmatch(file.name)
+            if name and (task := parse_task(file.read_bytes(), file.name, int(name[1]))).rev:
                 yield task
     for kind in (Workflow, Agent):
         for file in folder.path.glob(f"{kind.table}/*.json"):
@@ -178,9 +177,9 @@ def _mend_graph(records: Records) -> None:
         )
 
 
-def _cycle(waits: dict[int, list[int]], parents: dict[int, int | None]) -> list[int]:
+def _cycle(waits: dict[int, list[int]], parents: dict[int, int]) -> list[int]:
     """Each task in it is needed by the next."""
-    sorter: TopologicalSorter[int | None] = TopologicalSorter(waits)
+    sorter: TopologicalSorter[int] = TopologicalSorter(waits)
     for child, parent in parents.items():
         sorter.add(parent, child)
     try:

@@ -41,3 +41,7 @@ def is_alive(board: Path, server: str) -> bool:
     with suppress(OSError):
         Path(lock.lock_file).unlink()
     return False
+
+
+def any_alive(board: Path) -> bool:
+    return any(is_alive(board, file.stem) for file in board.glob("activity/servers/*.lock"))

@@ -31,10 +31,10 @@ def _parse(file: Path, content: bytes) -> Settings:
         return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise InvalidError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidError(f"{file} is not valid TOML: {error}.") from error
     except ValidationError as error:
         raise InvalidError(f"{file}: {explain(error)}") from error
+    except (ValueError, RecursionError) as error:
+        raise InvalidError(f"{file} is not valid TOML: {error}.") from error
 
 
 def write_budget(root: Path, name: str, value: int | list[str]) -> None:

@@ -13,7 +13,7 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
-from flybridge.store import backups, lines
+from flybridge.store import backends, backups, lines
 from flybridge.store.board import Board
 from flybridge.store.files import Files
 from flybridge.store.folder import Folder, Header
@@ -44,6 +44,7 @@ class Store:
         self._writer: Index | None = None
         self._private: Index | None = None  # in memory, while the index in the folder cannot be written
         self._header_stamp = ""
+        self._retired: list[Log] = []
         self._settings: Settings | None = None
 
     def __enter__(self) -> Self:
@@ -60,13 +61,14 @@ class Store:
         for index in filter(None, (self._reader, self._writer, self._private)):
             index.close()
         self._reader = self._writer = self._private = None
-        self.log.close()
+        for log in (*self._retired, self.log):
+            log.close()
 
     def now(self) -> float:
         return self._clock() if self._clock else self.log.now()
 
     def exists(self) -> bool:
-        return self._reader is not None or self.folder.exists()
+        return self._reader is not None or self.folder.exists() or self._is_in_a_database()
 
     @property
     def read_only(self) -> bool:
@@ -79,7 +81,7 @@ class Store:
         return self._settings or Settings()
 
     def read(self) -> Board:
-        """The board with every acknowledged commit in it. One that does not exist yet is empty."""
+        """The board with every commit that has reached its folder. One that does not exist yet is empty."""
         with suppress(IndexFailedError):
             reader = self._reader
             if reader and reader.usable() and self.log.ends_at(reader.head().end):
@@ -111,12 +113,25 @@ class Store:
         """Keep other threads and processes out of the folder. The board and its index are created if need be."""
         if not self._is_open():
             self._prepare()
+            self.log.refresh()  # a database that is slow to answer must not hold up the lock
         if self.read_only:
             raise PermissionError(0, "the board is read-only", self.folder.path)
         with self.log.local_lock():
             if not self._is_open():
                 self._connect()
             yield
+
+    def refresh(self) -> None:
+        """Before a call: fetch other machines' latest commits, without waiting for the follower."""
+        self.reopen_if_replaced()
+        if self._reader:
+            self.log.refresh()
+
+    def reopen_if_replaced(self) -> None:
+        """Notice that another process has shared the board, or taken it back."""
+        if self._reader and self._header_stamp != self.folder.header_stamp():
+            with suppress(OSError), self.locked():
+                pass
 
     def commits_in(self, board: Board, after: int, until: int) -> Iterator[Commit]:
         """The commits numbered `after + 1` to `until`. It takes no lock."""
@@ -163,18 +178,38 @@ class Store:
         usable = self._reader and self._writer and self._reader.usable() and self._writer.usable()
         return bool(usable) and self._header_stamp == self.folder.header_stamp()
 
-    def _prepare(self) -> None:
-        """What comes before the lock, which is itself a file in the folder."""
-        if self._reader and not self.folder.exists():
+    def _is_in_a_database(self) -> bool:
+        if not os.environ.get(backends.URL):
+            return False
+        if not self.log.machine:
+            self._choose_log(None)
+        return self.log.found()
+
+    def _choose_log(self, header: Header | None) -> None:
+        with self._turn:
+            old = self.log
+            self.log = backends.log_for(self.folder, header, old)
+        if self.log is not old:
+            self._retired.append(old)  # another thread may still be waiting on it
+
+    def _prepare(self) -> Header:
+        """What comes before the lock, which is itself a file in the folder. Returns the header that the board needs."""
+        header = self.folder.header()  # refuses a newer format before anything is touched
+        self._choose_log(header)
+        if self._reader and not self.folder.exists() and not self.log.machine:
             raise StorageError(
                 f"The board {self.folder.path} was deleted while in use. "
                 "Run `flybridge restore` to bring it back, or `flybridge init` to start an empty one."
             )
-        if self.folder.header() is None:  # refuses a newer format before anything is touched
+        if header is None or (self.log.machine and not header.shared_as):
+            header = self.log.new_header()
             self.folder.make()
+        return header
 
     def _connect(self) -> None:
-        header = self.folder.header() or self.folder.write_header(Header.new())
+        if (header := self._prepare()) != self.folder.header():
+            self.folder.write_header(header)
+        self.log.refresh()
         insist_on_a_log(self.log)
         file = index_file(self.folder.path)
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)

@@ -65,7 +65,7 @@ class Transaction(Board):
 
     def next_id(self, kind: type[Record]) -> int:
         """Never one that was used, nor that of a task file which someone has just added by hand."""
-        number: int = (self.index.value(f"SELECT max(id) FROM {kind.table}") or 0) + 1
+        number = self.last_id(kind) + 1
         while kind is Task and self.folder.task_file(number).exists():
             number += 1
         return number

@@ -55,7 +55,7 @@ def _tracked_log(folder: Folder) -> list[Finding]:
     if not is_tracked(folder.path / "log"):
         return []
     detail = "The board's log is tracked, so no mail is delivered: a cloned repository must not speak as you."
-    return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -r --cached .`, then restart the agents.")]
+    return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -rf --cached .`, then restart the agents.")]
 
 
 def _settings(folder: Folder) -> list[Finding]:

@@ -1,0 +1,38 @@
+"""The database that each mirror last reached, because hosts pass few variables on to servers and hooks.
+
+It is kept outside the project, so that a cloned repository cannot point anyone at a database.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from flybridge.model.record import Value
+from flybridge.store.disk import replace_file
+from flybridge.store.folder import Folder
+from flybridge.store.user_data import data_folder, key_of
+
+
+class Remembered(Value):
+    address: str  # without the password
+    name: str
+
+
+def recall(folder: Folder) -> Remembered | None:
+    with suppress(OSError, ValueError):
+        return Remembered.model_validate_json(_memory(folder).read_bytes())
+    return None
+
+
+def remember(folder: Folder, address: str, name: str) -> None:
+    if recall(folder) != (latest := Remembered(address=address, name=name)):
+        with suppress(OSError):  # the variable still works
+            _memory(folder).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            replace_file(_memory(folder), latest.model_dump_json(indent=2).encode())
+
+
+def forget(folder: Folder) -> None:
+    _memory(folder).unlink(missing_ok=True)
+
+
+def _memory(folder: Folder) -> Path:
+    return data_folder() / "databases" / f"{key_of(folder.path)}.json"
