@@ -57,7 +57,7 @@ def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
 
 def _remove(folder: Folder, registrations: list[Registration], everyone: list[Registration]) -> list[Outcome]:
     staying = [other for other in everyone if other not in registrations and other.host.instruction_files]
-    shared = [other.instructions().file for other in staying if other.is_set_up()]
+    shared = [other.instructions().file.resolve() for other in staying if other.is_set_up()]
     every_outcome = []
     for registration in reversed(registrations):
         outcomes = registration.remove(keep=shared)

@@ -47,9 +47,9 @@ class Registration:
         return outcomes
 
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
-        """`keep` names files that another host still reads."""
+        """`keep` has the real paths of files that another host still reads."""
         outcomes = []
-        for part in reversed([part for part in self._parts_on_record() if part.file not in keep]):
+        for part in reversed([part for part in self._parts_on_record() if part.file.resolve() not in keep]):
             try:
                 outcomes.extend(Outcome(each, editing.remove(each)) for each in (part, *self._exclusions(part)))
             except FlybridgeError as problem:

@@ -1,0 +1,75 @@
+"""Telling Gemini CLI's agents apart, although its hooks name none."""
+
+import json
+
+import pytest
+
+from flybridge.actions import messages, steering
+from flybridge.store import sightings
+from tests.hosts.sessions import Session, context
+
+
+class Child:
+    def __init__(self, gemini, prompt):
+        answer = gemini.before(None, "invoke_agent", agent_name="generalist", prompt=prompt)
+        self.spawn = answer["hookSpecificOutput"]["tool_input"]
+        self.file = gemini.files / gemini.id / f"{prompt}.jsonl"
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.write({"kind": "subagent"}, {"type": "user", "content": [{"text": self.spawn["prompt"]}]})
+
+    def write(self, *lines):
+        with self.file.open("a", encoding="utf-8") as stream:
+            stream.writelines(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+
+    def schedules(self, tool, status="scheduled", **arguments):
+        self.write({"toolCalls": [{"name": tool, "args": arguments, "status": status}]}, {"$set": {}})
+
+
+@pytest.fixture
+def gemini(project, client):
+    return Session("gemini", project)
+
+
+def after(gemini, tool, **arguments):
+    return gemini.fire("AfterTool", tool_name=tool, tool_input=arguments)
+
+
+def test_a_sub_agent_is_followed_from_its_prompt_to_its_end(gemini, client):
+    api, web = Child(gemini, "api"), Child(gemini, "web")
+    assert api.spawn["agent_name"] == "generalist"
+    assert api.spawn["prompt"].startswith('api\n\n[Flybridge] This agent is "api"')
+    messages.send(client.person, "api", "for api")
+    api.schedules("write_file", file_path="a", content="x" * 100_000)
+    web.schedules("read_file", file_path="a")
+    assert after(gemini, "read_file", file_path="a") == {}
+    assert "for api" in context(after(gemini, "write_file", file_path="a", content="x" * 100_000))
+
+    web.schedules("mcp_flybridge_start_task", name="Page", goal="Draw it")
+    stamped = gemini.before(None, "mcp_flybridge_start_task", name="Page", goal="Draw it")
+    client.start_task(**stamped["hookSpecificOutput"]["tool_input"])
+    assert client.board.task(1).owner == "web"
+
+    messages.send(client.person, "api", "wait")
+    api.schedules("complete_task", result="done")
+    assert gemini.before(None, "complete_task", result="done")["decision"] == "deny"
+    assert gemini.before(None, "complete_task", result="done") == {}
+    after(gemini, "invoke_agent", **web.spawn)
+    assert [agent.name for agent in client.board.agents()] == ["gemini"]
+
+    messages.send(client.person, "gemini", "for the root")
+    assert "for the root" in context(after(gemini, "glob", pattern="*"))
+
+
+def test_a_call_that_could_be_anyones_gets_no_mail_and_clears_nobody(gemini, client):
+    for child in (Child(gemini, "api"), Child(gemini, "web")):
+        child.schedules("run_shell_command", command="make")
+    message = messages.send(client.person, "api", "for api")
+
+    assert gemini.before(None, "run_shell_command", command="make") == {}
+    assert after(gemini, "run_shell_command", command="make") == {}
+    assert client.board.message(message.id).receipts["api"].state == "queued"
+    folder = client.store.folder
+    assert sightings.edits_since(folder.path, "web", folder.root, 0, float("inf")).unseen
+
+    steering.stop(client.person, "all")
+    assert gemini.before(None, "run_shell_command", command="make")["reason"] == steering.REFUSALS["stopped"]
