@@ -25,6 +25,7 @@ _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agen
 
 def main() -> None:
     gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata
     if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
         print(__doc__)
         return

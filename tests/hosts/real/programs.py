@@ -33,7 +33,7 @@ class Program:
         assert host.returncode == 0, self.output.read_text(encoding="utf-8")
 
     @contextmanager
-    def running(self, model, command, terminal=None):
+    def running(self, model, command, stdin=subprocess.DEVNULL, stdout=None):
         """The host sees no network but the mock, and nothing of this environment: not even Flybridge on its PATH."""
         scratch = self.home / "tmp"
         scratch.mkdir(exist_ok=True)
@@ -47,8 +47,8 @@ class Program:
                 [*unshare, *sealed, *command],
                 cwd=self.project,
                 env={"HOME": str(self.home), "PATH": path} | folders | self.environment,
-                stdin=terminal or subprocess.DEVNULL,
-                stdout=terminal or output,
+                stdin=stdin,
+                stdout=stdout or output,
                 stderr=output,
                 pass_fds=[theirs.fileno()],
             )
@@ -92,11 +92,24 @@ class Claude(Program):
         watcher = threading.Thread(target=self._watch, args=[screen], daemon=True)
         watcher.start()
         try:
-            with self.running(model, [word for word in self.command("ROLE_ROOT go") if word != "-p"], terminal):
+            command = [word for word in self.command("ROLE_ROOT go") if word != "-p"]
+            with self.running(model, command, terminal, terminal):
                 yield
         finally:
             os.close(terminal)
             watcher.join(30)
+
+    @contextmanager
+    def on_a_stream(self, model):
+        """As an editor or the SDK runs it. It must exit when its input ends."""
+        command = [*self.command("--verbose"), "--input-format", "stream-json", "--output-format", "stream-json"]
+        with self.running(model, command, subprocess.PIPE) as host:
+            prompt = {"type": "user", "message": {"role": "user", "content": "ROLE_ROOT go"}}
+            host.stdin.write(json.dumps(prompt).encode() + b"\n")
+            host.stdin.flush()
+            yield
+            host.stdin.close()
+            assert host.wait(120) == 0
 
     def _watch(self, screen):
         with open(screen, "rb", buffering=0) as shown, (self.home / "screen.txt").open("wb") as copy, suppress(OSError):
@@ -111,9 +124,9 @@ class Claude(Program):
     def board(self, tool, **arguments):
         return Use(f"mcp__flybridge__{tool}", arguments)
 
-    def spawn(self, role):
+    def spawn(self, role, *, background=False):
         task = {"description": f"worker {role}", "prompt": f"ROLE_{role} work"}
-        return Use("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
+        return Use("Agent", task | {"subagent_type": "general-purpose", "run_in_background": background})
 
 
 class Codex(Program):
@@ -132,8 +145,12 @@ class Codex(Program):
             analytics.enabled = false
             features = {{ plugins = false, apps = false }}
             agents.max_depth = 2
-            model_providers.mock = {{ name = "mock", base_url = "{URL}/v1", wire_api = "responses", env_key = "MOCK_KEY" }}
             projects.{json.dumps(str(project))}.trust_level = "trusted"
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{URL}/v1"
+            wire_api = "responses"
+            env_key = "MOCK_KEY"
         """
         write(home, ".codex/config.toml", settings)
 

@@ -95,7 +95,7 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
 
     model = Model(
         {
-            "ROOT": [[host.spawn("A"), host.spawn("B")], team.once_ended("A", "B")],
+            "ROOT": [[host.spawn("A"), host.spawn("B")], team.once_ended("A", "B", then=host.shell("true"))],
             "A": [
                 team.mark("A"),
                 team.steer("send", "A", "use PLUM_JAM", then=host.shell("echo a")),
@@ -112,7 +112,7 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
     assert model.heard("B", "PLUM_JAM") == model.heard("ROOT", "PLUM_JAM") == []
     assert team.receipt() == ("delivered", "hook")
     assert model.heard("A", "Flybridge board")[0] == 0
-    assert model.heard("ROOT", "sent your sub-agent") or host.name == "codex"  # its root takes no further step here
+    assert model.heard("ROOT", "sent your sub-agent")
     assert {agent["name"]: agent["state"] for agent in team.listed()} == dict.fromkeys(
         [host.name, team.agent("A")["name"], team.agent("B")["name"]], "ended"
     )
@@ -225,12 +225,30 @@ def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
 
 
 @only(Claude)
-def test_an_idle_root_is_woken_in_the_interactive_terminal(host, team):
+def test_a_background_sub_agent_outlives_its_roots_turn_and_gets_mail(host, team):
+    def once_the_root_rests():
+        eventually(lambda: team.client.board.agent("claude").state == "idle", 120)
+        return team.steer("send", "A", "use PLUM_JAM", then=host.shell("echo a"))()
+
+    model = Model({"ROOT": [host.spawn("A", background=True)], "A": [team.mark("A"), once_the_root_rests]})
+    host.run(model)
+
+    assert model.heard("A", "PLUM_JAM") == [2]
+    assert team.agent("A")["name"] == "worker-a"
+    assert team.client.events("agent.returned") == []
+
+
+@only(Claude)
+@pytest.mark.parametrize("session", [Claude.on_a_terminal, Claude.on_a_stream])
+def test_an_idle_root_is_woken(session, host, team):
+    def is_idle():
+        return [agent["state"] for agent in team.listed()] == ["idle"]
+
     model = Model({"ROOT": ["done", "awake"]})
-    with host.on_a_terminal(model):
-        eventually(lambda: model.requests["ROOT"] and [agent["state"] for agent in team.listed()] == ["idle"], 120)
+    with session(host, model):
+        eventually(lambda: model.requests["ROOT"] and is_idle(), 120)
         flybridge(host.project, "send", "claude", "wake for PLUM_JAM")
-        eventually(lambda: model.heard("ROOT", "PLUM_JAM"), 60)
+        eventually(lambda: model.heard("ROOT", "PLUM_JAM") and is_idle(), 120)
 
     assert model.heard("ROOT", "PLUM_JAM")[0] == 1
     assert team.receipt() == ("delivered", "hook")

@@ -90,9 +90,15 @@ class Claude(Host):
         signals.note_call(board, step.payload["tool_use_id"], step.agent)
 
     def can_be_woken(self) -> bool:
-        """`claude -p` waits for a waking hook before it exits, so a session that a script runs gets none."""
+        """A one-shot `claude -p` would wait for the waking hook and never exit. One that reads a stream does not."""
         scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-        return not scripted and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+        if not scripted and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0":
+            return True
+        try:
+            with open(f"/proc/{os.environ.get('CLAUDE_PID')}/cmdline", "rb") as file:
+                return b"\0--input-format\0stream-json\0" in file.read().replace(b"=", b"\0")
+        except OSError:
+            return False
 
 
 HOST = Claude()

@@ -48,7 +48,7 @@ class Registration:
 
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
         """`keep` has the real paths of files that another host still reads."""
-        outcomes = []
+        outcomes: list[Outcome] = []
         for part in reversed([part for part in self._parts_on_record() if part.file.resolve() not in keep]):
             try:
                 outcomes.extend(Outcome(each, editing.remove(each)) for each in (part, *self._exclusions(part)))
@@ -103,13 +103,16 @@ class Registration:
         )
 
     def _parts_on_record(self) -> list[Part]:
-        """Wherever `add` may have put one. Settings for all projects count only where this project would use them."""
+        """Wherever `add` may have put one: in no tracked settings, and in those of all projects only instead."""
         parts: list[Part] = []
         for places, part_at in (
             (self.host.server_places(str(self._checkout)), self._server_at),
             (self.host.hook_places(), self._hooks_at),
         ):
-            parts.extend(part_at(place) for place in places if not place.all_projects or self._is_tracked(places[0]))
+            if places and self._is_tracked(places[0]):
+                parts.extend(map(part_at, places[1:]))
+            else:
+                parts.extend(part_at(place) for place in places if not place.all_projects)
         return [*parts, *(InstructionsPart(self._file(name)) for name in self.host.instruction_files)]
 
     def _is_tracked(self, place: Place) -> bool:
