@@ -9,7 +9,7 @@ from flybridge.actions.post import notify, notify_coordinator
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError
 from flybridge.model.event import MILESTONE
-from flybridge.model.evidence import Changes, Metadata, Outcome, Result, Verdict
+from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
 from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, one_line, task_numbers
@@ -79,11 +79,9 @@ def finish(
     def guarded(board: Board) -> Task:
         latest = board.task(task.id)
         guard(board, latest)
-        if latest.open_subtasks:
-            subtasks = task_numbers(board.open_subtasks(task.id))
-            raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Complete or cancel them first.")
-        if latest.waits_for and report.result != "failed":
-            raise BlockedError(f"Task #{task.id} waits for {task_numbers(latest.waits_for)}. It completes after that.")
+        _refuse_open_subtasks(board, latest)
+        if report.result != "failed":
+            refuse_blockers(latest)
         return latest
 
     task = guarded(caller.store.read())
@@ -96,15 +94,9 @@ def finish(
     def decide(tx: Transaction) -> Finish:
         if first:
             first(tx)
-        done = tx.update(
-            guarded(tx), changes=diff.changes, check_results=results, finished_at=tx.now, interrupted=False
-        )
-        done = _enter_report(tx, done, report)
-        alerts.close_for_task(tx, done)
-        _flag_files(tx, done, diff.changes)
+        done = _enter_report(tx, _enter_evidence(tx, guarded(tx), diff.changes, results), report)
         if verdict:  # complete_task may still follow, to add the owner's report
-            tx.emit("task.approved", verdict.summary or "approved", done, score=verdict.score)
-            return conclude(tx, tx.update(done, verdicts=(*done.verdicts, verdict), result=None))
+            return accept(tx, tx.update(done, result=None), verdict)
         if report.result == "failed":
             return _fail(tx, done)
         if reviewers.needs_review(tx, tx.settings, done):
@@ -112,6 +104,16 @@ def finish(
         return conclude(tx, done)
 
     return caller.commit(decide)
+
+
+def refuse_blockers(task: Task) -> None:
+    if task.waits_for:
+        raise BlockedError(f"Task #{task.id} waits for {task_numbers(task.waits_for)}. It completes after that.")
+
+
+def accept(tx: Transaction, task: Task, verdict: Verdict) -> Finish:
+    tx.emit("task.approved", verdict.summary or "approved", task, score=verdict.score)
+    return conclude(tx, tx.update(task, verdicts=(*task.verdicts, verdict)))
 
 
 def conclude(tx: Transaction, task: Task) -> Finish:
@@ -130,6 +132,19 @@ def conclude(tx: Transaction, task: Task) -> Finish:
 def announce_ready(tx: Transaction, task_ids: list[int]) -> None:
     for task in map(tx.task, task_ids):
         notify(tx, task.owner, f"Task #{task.id}, assigned to you, is ready.", task)
+
+
+def _refuse_open_subtasks(board: Board, task: Task) -> None:
+    if task.open_subtasks:
+        subtasks = task_numbers(board.open_subtasks(task.id))
+        raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Complete or cancel them first.")
+
+
+def _enter_evidence(tx: Transaction, task: Task, changes: Changes, results: tuple[CheckResult, ...]) -> Task:
+    task = tx.update(task, changes=changes, check_results=results, finished_at=tx.now, interrupted=False)
+    alerts.close_for_task(tx, task)
+    _flag_files(tx, task, changes)
+    return task
 
 
 def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:

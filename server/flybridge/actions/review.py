@@ -8,11 +8,10 @@ from flybridge.actions.finishing import Finish, Report
 from flybridge.actions.post import notify
 from flybridge.model.agent import Agent
 from flybridge.model.drafts import TaskReference
-from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
+from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
 from flybridge.model.evidence import CheckResult, Verdict
 from flybridge.model.settings import Settings
 from flybridge.model.task import ACTIVE, Task
-from flybridge.model.wording import task_numbers
 from flybridge.store.board import Board
 from flybridge.store.settings import read_settings
 from flybridge.store.store import Store
@@ -60,13 +59,9 @@ def approve(
         guard(tx, submitted)
         if submitted.finished_at != task.finished_at:
             raise ConflictError(f"Task #{task.id} was sent back or handed in anew meanwhile. Look at it again.")
-        if submitted.waits_for:
-            raise BlockedError(
-                f"Task #{task.id} waits for {task_numbers(submitted.waits_for)}. It completes after that."
-            )
-        tx.emit("task.approved", summary or "approved", submitted, score=score)
+        finishing.refuse_blockers(submitted)
         alerts.close_for_task(tx, submitted)
-        return finishing.conclude(tx, tx.update(submitted, verdicts=(*submitted.verdicts, verdict)))
+        return finishing.accept(tx, submitted, verdict)
 
     if task.status == "in_review":
         return caller.commit(decide)
