@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Self
 
-from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, triggers
+from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, publishing, triggers
 from flybridge.actions.caller import Caller
 from flybridge.model.errors import FlybridgeError, InvalidError
+from flybridge.store.disk import DRAFT
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 
@@ -36,6 +38,14 @@ def report_settings(store: Store) -> None:
         Caller.upkeep(store).commit(lambda tx: alerts.close(tx, "damaged", FILE_NAME))
 
 
+def sweep_drafts(store: Store) -> None:
+    """A process that is killed in the middle of a write leaves its draft behind."""
+    for pattern in (".*.tmp", "*/.*.tmp"):
+        for draft in store.folder.path.glob(pattern):
+            if DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime > 3600:
+                draft.unlink()
+
+
 CHORES = (
     Chore(presence.refresh, 1, 3),
     Chore(hand_edits.adopt_all, 1, 300),
@@ -43,18 +53,19 @@ CHORES = (
     Chore(report_settings, 2, 10),
     Chore(Store.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
+    Chore(sweep_drafts, 3600, 3600),
 )
-_TRIGGERS = (Chore(triggers.run_due, 0.5, 0.5),)  # in a thread of their own, since a command may take long
+# Each of these has a thread of its own, since a command or a snapshot may take long.
+_TRIGGERS = (Chore(triggers.run_due, 0.5, 0.5),)
+_PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
 
 
 class Caretaker:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stop = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._follow, daemon=True),
-            *(threading.Thread(target=self._work, args=[chores], daemon=True) for chores in (CHORES, _TRIGGERS)),
-        ]
+        jobs = [self._follow, *(partial(self._work, chores) for chores in (CHORES, _TRIGGERS, _PUBLISHING))]
+        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
 
     def __enter__(self) -> Self:
         for thread in self._threads:

@@ -61,7 +61,8 @@ def log_for(folder: Folder, header: Header | None, current: Log) -> Log:
     try:
         return open_shared(folder, wanted, current)
     except StorageError as error:
-        return CutOffLog(current, wanted, str(error))
+        cut_off = CutOffLog(current, wanted, str(error))
+        return current if current.trouble == cut_off.trouble else cut_off
 
 
 def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":

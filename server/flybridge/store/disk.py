@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import tempfile
 import threading
 import time
@@ -13,6 +14,7 @@ from flybridge.model.errors import InvalidError
 from flybridge.model.limits import NESTING, too_deep
 from flybridge.model.wording import one_line
 
+DRAFT = re.compile(r"\.\d+-\d+\.tmp")
 _TICK_NS = 20_000_000
 
 

@@ -12,7 +12,7 @@ from flybridge.model.message import Message
 from flybridge.model.record import Key, Record
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
-from flybridge.store import signals
+from flybridge.store import servers, signals
 from flybridge.store.board import Board
 from flybridge.store.disk import replace_file, stamp
 from flybridge.store.folder import TASK_FILE, Folder
@@ -85,14 +85,16 @@ class Files:
 
     def write_signal(self, agent: Agent) -> None:
         mail = self._board.inbox(agent.name)
+        # With nobody here to follow a shared board, anything may be waiting, and the hook has to go and look.
+        unknown = bool(agent.machine) and not servers.any_alive(self._folder.path)
         signal = {
             "name": agent.name,
             "presence": agent.presence,
             "control": agent.control or "",
             "checkout": agent.checkout,
             "hooks": agent.hooks,
-            "mail": bool(mail),
-            "redirect": any(message.kind == "redirect" for message in mail),
+            "mail": unknown or bool(mail),
+            "redirect": unknown or any(message.kind == "redirect" for message in mail),
             "urgent": any(message.urgent_for(agent.name) for message in mail),
         }
         file = Path(signals.signal_file(str(self._folder.path), agent.host_id))

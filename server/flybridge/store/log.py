@@ -23,8 +23,11 @@ class Position(NamedTuple):
     offset: int = 0
 
     def after(self, line: bytes) -> "Position":
+        return self.skip(len(line))
+
+    def skip(self, length: int) -> "Position":
         """A full segment is never added to, so every reader knows where the next line will be."""
-        end = self.offset + len(line)
+        end = self.offset + length
         return Position(self.segment, end) if end < SEGMENT_BYTES else Position(self.segment + 1, 0)
 
 

@@ -16,7 +16,7 @@ from flybridge.store.disk import replace_file
 from flybridge.store.folder import FORMAT, PATCH_FILE, Folder, Header
 from flybridge.store.log import Log, Patch, Position
 from flybridge.store.postgres.link import Connection, Link
-from flybridge.store.postgres.tables import OPENING_BYTES, InDoubtError, Opening, Tables, Tip
+from flybridge.store.postgres.tables import InDoubtError, Tables, Tip
 
 _HEARTBEAT_SECONDS = 2.0  # a silent network sends no notice of itself
 _RETRY_SECONDS = 0.25
@@ -34,7 +34,7 @@ class PostgresLog(Log):
         self._folder = folder
         self._tables = Tables(self.link, header.shared_as)
         self._compared = False  # whether the mirror's history was found to be the database's
-        self._patch_version = 0
+        self._patch_note = folder.path / "cache" / "patch-version"
         self._listening = threading.Lock()
         self._listener: Connection | None = None
         self._follower = servers.ServerLock(folder.path)
@@ -86,7 +86,7 @@ class PostgresLog(Log):
         self._refreshed = time.monotonic()
         try:
             tip = self._own(self._tables.tip())
-            if not (self._compared and self.end() == tip.end and self._patch_version == tip.patch_version):
+            if not (self._compared and self.end() == tip.end and self._patch_version() == tip.patch_version):
                 with self.local_lock():
                     self._pull(tip := self._own(self._tables.tip()))
             self._insist_on_open(tip)
@@ -123,11 +123,11 @@ class PostgresLog(Log):
         with self._tables.locked() as tip:
             assert tip
             end = self.end()
-            last = self._tables.line_before(min(end, tip.end))
-            if last and not self._has(last):
+            if not self._agrees_up_to(min(end, tip.end)):
                 raise ConflictError(
                     f"The database {self.link} already has another board named '{self.header.shared_as}'. "
-                    "`flybridge share --join` uses that one and sets this one aside; FLYBRIDGE_BOARD_NAME picks a new name."
+                    "`flybridge share --join` uses that one and sets this one aside; "
+                    "FLYBRIDGE_BOARD_NAME picks a new name."
                 )
             if end > tip.end:
                 self._tables.add_lines(self.read(tip.end), end)
@@ -136,7 +136,7 @@ class PostgresLog(Log):
                         self._tables.put_patch(Patch(int(name[1]), False, file.read_bytes()))
             self._tables.set_moved_to("")
             self._tables.commit()
-        (self.board / "cache" / "patch-version").unlink(missing_ok=True)
+        self._patch_note.unlink(missing_ok=True)
         remember(self._folder, self.link.address, self.header.shared_as)
         return self.header._replace(id=tip.id)
 
@@ -173,59 +173,67 @@ class PostgresLog(Log):
     def _insist_on_open(self, tip: Tip | None) -> None:
         if tip and tip.moved_to:
             raise StorageError(
-                f"The board was taken back to {tip.moved_to}. `flybridge share --undo` makes this copy a local board too."
+                f"The board was taken back to {tip.moved_to}. `flybridge share --undo` makes this copy local too."
             )
 
     def _pull(self, found: Tip | None) -> None:
         """With the local lock held. Patches come first, so that a task never shows as finished without its patch."""
         tip, end = self._own(found), self.end()
+        if end != tip.end or not self._compared:
+            end = self._end_of_whole_lines()
+            self._insist_on_same_history(end, tip)
+        self._pull_patches(tip)
+        while end < tip.end and (lines := self._tables.lines_from(end)):
+            end = self.extend(end, lines)
+
+    def _end_of_whole_lines(self) -> Position:
+        end = self.end()
+        last = end.segment if end.offset else end.segment - 1
+        with suppress(FileNotFoundError), open(self.segment(last), "rb") as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read() != b"\n":
+                file.seek(0)
+                self.set_aside_torn_line(Position(last, file.read().rfind(b"\n") + 1))
+        return self.end()
+
+    def _insist_on_same_history(self, end: Position, tip: Tip) -> None:
+        if not self._agrees_up_to(min(end, tip.end)):
+            raise self._diverged()
         if end > tip.end:
             raise DivergedError(
                 f"The database {self.link} lacks commits that this copy has. "
                 "`flybridge share` uploads them, and `flybridge doctor --repair` sets them aside."
             )
-        if end != tip.end or not self._compared:
-            end = self._end_of_last_whole_line(end)
         if not self._compared:
             remember(self._folder, self.link.address, self.header.shared_as)
             self._compared = True
-        if self._patch_version != tip.patch_version:
-            self._pull_patches(tip)
-        while end < tip.end and (lines := self._tables.lines_from(end)):
-            end = self.extend(end, lines)
 
-    def _end_of_last_whole_line(self, end: Position) -> Position:
+    def _agrees_up_to(self, end: Position) -> bool:
+        """A line starts with its number and its time, so the last one stands for all before it."""
         last = self._tables.line_before(end)
         if last is None:
-            return end
-        surplus = self.size(last.start.segment) - last.start.offset - last.length
-        if surplus > 0 or not self._has(last):
-            raise self._diverged()
-        if surplus < 0:  # a crash tore it, and the database has it whole
-            os.truncate(self.segment(last.start.segment), last.start.offset)
-            return last.start
-        return end
-
-    def _has(self, line: Opening) -> bool:
-        """Whether the folder has this line, or the start of it."""
-        with suppress(FileNotFoundError), open(self.segment(line.start.segment), "rb") as file:
-            file.seek(line.start.offset)
-            text = file.read(min(line.length, OPENING_BYTES))
-            return bool(text) and line.text.startswith(text)
+            return True
+        with suppress(FileNotFoundError), open(self.segment(last.start.segment), "rb") as file:
+            file.seek(last.start.offset)
+            return file.read(len(last.text)) == last.text and last.start.skip(last.length) == end
         return False
 
+    def _patch_version(self) -> int:
+        try:
+            return int(self._patch_note.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return 0
+
     def _pull_patches(self, tip: Tip) -> None:
-        note, version = self.board / "cache" / "patch-version", 0
-        with suppress(FileNotFoundError, ValueError):
-            version = int(note.read_bytes())
+        version = self._patch_version()
         if version > tip.patch_version:  # the database went back to a backup
+            self._patch_note.unlink()
             version = 0
         while version < tip.patch_version and (patches := self._tables.patches_after(version)):
             for _, patch in patches:
                 self.keep(patch)
             version = patches[-1][0]
-            replace_file(note, b"%d" % version)
-        self._patch_version = version
+            replace_file(self._patch_note, b"%d" % version)
 
     def _listen(self, seconds: float) -> None:
         started = time.monotonic()

@@ -17,7 +17,7 @@ from flybridge.store.folder import FORMAT
 from flybridge.store.log import Patch, Position
 from flybridge.store.postgres.link import PATIENCE_SECONDS, Connection, Link, SilenceError
 
-OPENING_BYTES = 200  # enough of a line to hold its number and its time
+_OPENING_BYTES = 200  # enough of a line to hold its number and its time
 DOUBT_SECONDS = 30.0
 _LOCK_SECONDS = 120
 _BYTES_A_SECOND = 2_000_000  # that a server is allowed for storing or unpacking, while it says nothing
@@ -93,7 +93,7 @@ class Tables:
             rows = self._run(
                 "SELECT segment, start, length(line), substring(line FOR %s) FROM flybridge_lines "
                 "WHERE board = %s AND (segment, start) < (%s, %s) ORDER BY segment DESC, start DESC LIMIT 1",
-                *(OPENING_BYTES, self.name, *position),
+                *(_OPENING_BYTES, self.name, *position),
             )
         return next((Opening(Position(segment, start), length, text) for segment, start, length, text in rows), None)
 
