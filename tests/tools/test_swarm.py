@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from flybridge.actions import presence
 from tests.support.clients import Client, Clock
-from tests.support.projects import write
 from tests.support.servers import Server, eventually
 
 TASKS = 500
 NAMES = [f"w{number}" for number in range(20)]
-DOOMED = {"w5": 2, "w11": 4, "w18": 6}  # each dies holding its nth task
+DOOMED = {"w0": 3, "w4": 4, "w18": 2}  # each dies holding its nth task; the first two are in the process that is killed
 
 
 class Worker:
@@ -39,15 +38,15 @@ class Worker:
             heard = [message["id"] for message in reply.get("messages", ())]
             heard += map(int, re.findall(r"(?m)^\[Flybridge\] \w+ (\d+) from", reply.mail))
             (self.reread if arguments.get("history") else self.heard).extend(heard)
-            assert reply.get("code") in (None, "CONFLICT"), reply  # on a slow machine a living owner may go stale too
+            assert reply.get("code") in (None, "CONFLICT"), reply  # after the kill: it was done, or taken over
             return reply
 
     def work(self):
-        claims, deadline = 0, time.monotonic() + 600
+        claims, deadline = 0, time.monotonic() + 900
         while self.call("list_tasks", status="completed", limit=1)["total"] < TASKS:
             assert time.monotonic() < deadline
             if (task_id := self.call("execute_task")["task_id"]) is None:
-                self.call("read_inbox", wait_seconds=0.5)
+                self.call("read_inbox", wait_seconds=1)
                 continue
             claims += 1
             if claims == DOOMED.get(self.name):
@@ -69,7 +68,6 @@ def layered_graph():
 
 
 def test_every_task_is_completed_once_and_no_message_is_lost(project):
-    write(project, "flybridge.toml", "stale_minutes = 0.15\n")
     with Client(project) as planner:
         planner.split_tasks(tasks=layered_graph())
     servers = [Server(project) for _ in range(4)]
@@ -79,11 +77,13 @@ def test_every_task_is_completed_once_and_no_message_is_lost(project):
             for worker in workers:
                 worker.call("read_inbox")
             with ThreadPoolExecutor(len(workers)) as pool:
-                running = [pool.submit(worker.work) for worker in workers]
-                eventually(lambda: watcher.board.count("completed") > TASKS // 3, 600)
+                running = {worker.name: pool.submit(worker.work) for worker in workers}
+                for name in DOOMED:
+                    running[name].result()
+                presence.end(watcher.person, "w18")  # as its host's hook would
                 servers[0].kill()
                 servers[0] = Server(project)
-                for worker in running:
+                for worker in running.values():
                     worker.result()
             for worker in workers:
                 if worker.name not in DOOMED:

@@ -1,5 +1,7 @@
 """A board at a glance."""
 
+from pydantic import Field
+
 from flybridge.actions import attention
 from flybridge.model.agent import Agent, Role, State
 from flybridge.model.record import Value
@@ -15,6 +17,7 @@ class AgentRow(Value):
     state: State
     task: int | None
     host_id: str | None
+    machine: str = Field(exclude_if=lambda machine: not machine)  # only on a board that several machines share
 
 
 class WorkflowRow(Value):
@@ -45,6 +48,7 @@ def agent_row(board: Board, agent: Agent) -> AgentRow:
         state=agent.state,
         task=task,
         host_id=agent.host_id or None,
+        machine=agent.machine,
     )
 
 

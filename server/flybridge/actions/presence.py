@@ -17,7 +17,7 @@ _DAY = 86_400
 def renew(store: Store, name: str) -> None:
     """Any call renews an agent's claims. This costs no commit."""
     with suppress(OSError):
-        activity.touch(str(store.folder.path), name, store.now())
+        activity.touch(str(store.folder.path), name, _file_time(store))
 
 
 def note_call(store: Store, agent: Agent, tool: str) -> None:
@@ -26,11 +26,16 @@ def note_call(store: Store, agent: Agent, tool: str) -> None:
         renew(store, agent.name)
         return
     with suppress(OSError):
-        activity.record_call(str(store.folder.path), agent.name, store.now(), tool)
+        activity.record_call(str(store.folder.path), agent.name, _file_time(store), tool)
 
 
 def last_seen(store: Store, agent: Agent) -> float:
-    return max(agent.seen_at, activity.last_seen(str(store.folder.path), agent.name))
+    return max(agent.seen_at, activity.last_seen(str(store.folder.path), agent.name) + store.log.skew)
+
+
+def _file_time(store: Store) -> float:
+    """Hooks write the activity files too, by this machine's clock. Leases run on the log's."""
+    return store.now() - store.log.skew
 
 
 def refresh(store: Store) -> None:

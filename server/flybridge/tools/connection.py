@@ -81,6 +81,8 @@ class Connection:
     def _shaped(self, tool: Tool, given: Arguments, result: Document) -> Reply:
         if "guidance" in result:
             result["guidance"] = keeping_to(self._tools, result["guidance"])
+        if trouble := self.store.log.trouble:
+            result = {"warning": trouble} | result
         # Mail and whole tasks are never cut: neither could be asked for again.
         whole = tool in (team.read_inbox, team.ask_human) or getattr(given, "full", False)
         return Reply(compact(result) if whole else fitted(result))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from flybridge.actions import messages, presence
+from flybridge.actions.overview import agent_row
 from flybridge.model.errors import InvalidError
 from flybridge.model.event import DECISION, MILESTONE
 from flybridge.model.limits import Id, Statement
@@ -115,11 +116,7 @@ def get_context(call: Call, given: GetContext) -> Document:
             {"id": w.id, "name": w.name, "mode": w.mode, "status": w.status_given(board.tally(w.id))} for w in workflows
         ],
         "counts": board.tally(only).statuses,
-        "team": [
-            {"name": agent.name, "role": agent.role, "parent": agent.parent, "state": agent.state}
-            for agent in board.agents()
-            if agent.live
-        ],
+        "team": [agent_row(board, agent).model_dump(exclude={"host_id"}) for agent in board.agents() if agent.live],
         "abandoned": [task.line() for task in abandoned[:10]],
         "ready": board.lines("ready", workflow_id=only, limit=10),
         "decisions": [f"#{event.task_id}: {event.summary}" for event in decisions],

@@ -153,7 +153,8 @@ def _tree(rows: Sequence[AgentRow]) -> list[str]:
     lines = []
     for label, row in labelled:
         task = f"#{row.task}" if row.task else ""
-        lines.append(f"{label}{' ' * (width - _cells(label))}  {row.state:8} {task:6} {row.role or ''}".rstrip())
+        padding = " " * (width - _cells(label))
+        lines.append(f"{label}{padding}  {row.state:8} {task:6} {row.role or '':12} {row.machine}".rstrip())
     return lines
 
 

@@ -34,7 +34,7 @@ def _when(agent: Agent) -> str:
 def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: int | None) -> None:
     """Send a message to an agent, a #group or all.
 
-    A plain message answers that agent's open question.
+    A plain message answers that agent's open question. Put -- before a TEXT that starts with a dash.
     """
     message = messages.send(_person(store), agent, text, reply_to=reply_to, redirect=redirect)
     recipients = [store.read().agent(name) for name in message.receipts]
