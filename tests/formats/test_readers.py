@@ -146,6 +146,12 @@ def test_beads_blocks_nests_and_links(desk):
     assert desk.old("x-3").finished_at == pytest.approx(1770166911.7889, abs=1e-3)
 
 
+def test_a_retyped_status_or_title_means_the_same(desk):
+    desk.load_shrimp({"id": 1, "name": "Café sign-in", "status": " Ｄｏｎｅ."})
+    assert desk.load_shrimp({"id": "1", "name": "Cafe\u0301\xa0sign-in "}).already_here == 1
+    assert desk.board.task(1).status == "completed"
+
+
 def test_what_cannot_be_understood_is_kept_and_reported(desk):
     odd = {"status": "someday", "createdAt": "01/02/2024", "dependencies": [["a"]], "relatedFiles": [{"path": ""}]}
     odd |= {"name": "n" * 600, "description": "é" * 200_000}

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from flybridge.actions import triggers
 from flybridge.actions.importing_batch import NATIVE, Batch, Incoming, WholeBoard, identity_of
 from flybridge.actions.importing_edges import cut_nesting_loops, cycle_closers
-from flybridge.formats.fields import Keys
+from flybridge.formats.fields import Keys, as_id
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.source import Source
 from flybridge.model import task as model
@@ -51,7 +51,7 @@ def write(selection: Selection) -> dict[str, str]:
 
 
 def read(source: Source) -> Batch:
-    if source.document[_VERSION] != BOARD_FORMAT:
+    if as_id(source.document[_VERSION]) != str(BOARD_FORMAT):
         raise InvalidError(f"{source.path} is not an export in format {BOARD_FORMAT}. Upgrade Flybridge to import it.")
     tasks, workflows = _records(source, Task), _records(source, Workflow)
     team = [record for kind in _OF_THE_TEAM for record in _records(source, kind)]

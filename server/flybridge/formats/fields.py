@@ -1,6 +1,7 @@
 """Reading one foreign record. Whatever is not taken out of it, or cannot be understood, stays with the task."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -25,10 +26,10 @@ _STATUSES: Mapping[Status, tuple[str, ...]] = {
     "failed": ("failed",),
     "cancelled": ("cancelled", "canceled"),
 }
-_STATUS_OF = {spelling: status for status, spellings in _STATUSES.items() for spelling in spellings}
+_STATUS_OF = {word: status for status, words in _STATUSES.items() for word in words}
 _DELETED = ("deleted", "tombstone")
 _PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3} | {
-    spelling: number for number in range(5) for spelling in (f"{number}", f"p{number}")
+    word: number for number in range(5) for word in (f"{number}", f"p{number}")
 }
 _LAST_SECOND = 2**37 - 1  # as in `limits.Time`. A larger number is in milliseconds
 
@@ -61,7 +62,7 @@ class Fields:
 
     @property
     def is_deleted(self) -> bool:
-        return _spelling(self.rest.get("status")) in _DELETED
+        return spelling(self.rest.get("status")) in _DELETED
 
     def text(self, *names: str) -> str:
         name, value = self._take(names)
@@ -110,17 +111,17 @@ class Fields:
 
     def priority(self, *names: str) -> int:
         name, value = self._take(names)
-        spelling = (as_id(value) or _as_text(value)).lower()
-        if spelling and spelling not in _PRIORITIES:
+        word = spelling(as_id(value) or value)
+        if word and word not in _PRIORITIES:
             self.keep(name, value, "is not a priority that we know")
-        return _PRIORITIES.get(spelling, 2)
+        return _PRIORITIES.get(word, 2)
 
     def status(self) -> tuple[Status, str]:
         """With the reason, if it is held. An unknown status holds the task, so that no agent takes it by mistake."""
         name, value = self._take(["status"])
-        if _spelling(value) not in _STATUS_OF:
+        if spelling(value) not in _STATUS_OF:
             self.keep(name, value, f"is '{one_line(_as_text(value), 40)}', which we do not know, so the task is held")
-        status = _STATUS_OF.get(_spelling(value), "blocked")
+        status = _STATUS_OF.get(spelling(value), "blocked")
         reason = f"Its status was {one_line(_as_text(value), 80)} before the import."
         return status, reason if status == "blocked" else ""
 
@@ -153,7 +154,7 @@ class Fields:
 
 def foreign_identity(format: str, key: str, created_at: float | None, subject: str) -> str:
     """Tools reuse small ids, so an id alone would take a new task for an old one."""
-    return uuid_of(json.dumps([format, key, iso(created_at) if created_at else subject]))
+    return uuid_of(json.dumps([format, key, iso(created_at) if created_at else spelling(subject)]))
 
 
 def as_id(value: object) -> str | None:
@@ -177,8 +178,9 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _spelling(status: object) -> str:
-    return "_".join(_as_text(status).lower().replace("-", " ").split())
+def spelling(word: object) -> str:
+    """`In Progress`, `in-progress` and the like, all as `in_progress`."""
+    return "_".join(unicodedata.normalize("NFKC", _as_text(word)).lower().replace("-", " ").split()).rstrip(".")
 
 
 def _as_time(value: object) -> float | None:

@@ -1,6 +1,8 @@
 """Importing a path: finding the task file, telling its format, and adding what it holds."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -29,10 +31,11 @@ def import_path(
     """
     if path.resolve() == caller.store.folder.path:
         raise InvalidError(f"{path} is this board itself, so there is nothing to import.")
-    batch = read(path, progress)
-    if not whole_board:
-        batch.whole_board = None
-    return importing.preview(caller.store.read(), batch) if dry_run else importing.add(caller, batch, progress)
+    with _collector_paused():
+        batch = read(path, progress)
+        if not whole_board:
+            batch.whole_board = None
+        return importing.preview(caller.store.read(), batch) if dry_run else importing.add(caller, batch, progress)
 
 
 def find_importable(root: Path) -> list[Path]:
@@ -89,3 +92,13 @@ def _holds_tasks(path: Path) -> bool:
 
 def _unknown(path: Path) -> InvalidError:
     return InvalidError(f"{path} holds no tasks in a format that Flybridge reads: {listing(READERS)}.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large import makes millions of objects that all stay in use, and each collection would look at them all."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from flybridge.actions import journal
 from flybridge.actions.importing_batch import LOG_ENTRY, Batch, Incoming, LogEntry, entry_id_of, identity_of, uuid_of
-from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso
+from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.source import Source
 from flybridge.model.event import Event
@@ -98,7 +98,7 @@ def _related_file(item: object) -> RelatedFile | None:
     """With its line range if that is a valid one, else without."""
     if not isinstance(item, dict):
         return None
-    kind = str(item.get("type") or "OTHER").strip().upper()
+    kind = spelling(item.get("type") or "OTHER").upper()
     kind = FILE_TYPE_SPELLINGS.get(kind, kind)
     known = {"path": item.get("path"), "type": kind, "description": item.get("description") or ""}
     for lines in ({"line_start": item.get("lineStart"), "line_end": item.get("lineEnd")}, {}):
