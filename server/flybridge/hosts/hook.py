@@ -26,10 +26,10 @@ _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agen
 def main() -> None:
     gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata
-    if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
+    if "--help" in sys.argv or os.isatty(0):
         print(__doc__)
         return
-    name, options = sys.argv[1], dict(zip(sys.argv[2::2], sys.argv[3::2], strict=False))
+    name, options = "".join(sys.argv[1:2]), dict(zip(sys.argv[2::2], sys.argv[3::2], strict=False))
     payload: Json = {}
     exit_code = 0
     try:
@@ -38,6 +38,8 @@ def main() -> None:
         board = _find_board(options, os.environ.get(host.project_variable), payload.get("cwd"))
         if board and (step := host.read(payload, board)):
             exit_code = Hook(host, board, step).run(options)
+    except KeyboardInterrupt:
+        pass  # meant for the host
     except Exception as error:
         _leave_fault(name, options, payload, error)
     os._exit(exit_code)

@@ -15,7 +15,7 @@ class Use(NamedTuple):
     """A tool call."""
 
     name: str
-    arguments: dict
+    arguments: dict | str  # a string is a script
     namespace: str | None = None
 
 
@@ -34,9 +34,10 @@ class Model:
 
     def answer(self, request):
         conversation = request.get("messages") or request.get("input") or request.get("contents") or []
-        prompts = json.dumps([entry for entry in conversation if entry.get("role") == "user"])
+        prompts = json.dumps([entry for entry in conversation if _is_prompt(entry)])
         role = re.search(r"ROLE_([A-Z]+)", prompts)
-        if not role or not request.get("tools"):
+        has_tools = request.get("tools") or any(entry.get("type") == "additional_tools" for entry in conversation)
+        if not role or not has_tools:
             return "ok"  # the host's own errand, such as a title
         with self._turn:
             turns = self.scripts[role[1]][len(self.requests[role[1]]) :]
@@ -55,6 +56,10 @@ class Model:
         server.socket, server.model = listener, self
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return server
+
+
+def _is_prompt(entry):
+    return entry.get("role") == "user" or entry.get("type") == "agent_message"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -111,15 +116,17 @@ def _openai(turn):
     if isinstance(turn, str):
         items = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": turn}]}]
     else:
-        items = [
-            {"type": "function_call", "call_id": f"call_{next(_ids)}"}
-            | use._asdict()
-            | {"arguments": json.dumps(use.arguments)}
-            for use in turn
-        ]
+        items = map(_openai_call, turn)
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": response}
+
+
+def _openai_call(use):
+    call = {"call_id": f"call_{next(_ids)}", "name": use.name, "namespace": use.namespace}
+    if isinstance(use.arguments, str):
+        return call | {"type": "custom_tool_call", "input": use.arguments}
+    return call | {"type": "function_call", "arguments": json.dumps(use.arguments)}
 
 
 def _gemini(turn):

@@ -101,7 +101,7 @@ class Claude(Program):
 
     @contextmanager
     def on_a_stream(self, model):
-        """As an editor or the SDK runs it. It must exit when its input ends."""
+        """Driven through its stdin. It must exit when its input ends."""
         command = [*self.command("--verbose"), "--input-format", "stream-json", "--output-format", "stream-json"]
         with self.running(model, command, subprocess.PIPE) as host:
             prompt = {"type": "user", "message": {"role": "user", "content": "ROLE_ROOT go"}}
@@ -131,6 +131,7 @@ class Claude(Program):
 
 class Codex(Program):
     name = "codex"
+    model_setting = 'model = "mock-model"'
 
     @property
     def environment(self):
@@ -139,7 +140,7 @@ class Codex(Program):
     def __init__(self, project, home):
         super().__init__(project, home)
         settings = f"""
-            model = "mock-model"
+            {self.model_setting}
             model_provider = "mock"
             check_for_update_on_startup = false
             analytics.enabled = false
@@ -171,6 +172,19 @@ class Codex(Program):
 
     def spawn(self, role):
         return Use("spawn_agent", {"message": f"ROLE_{role} work"}, "multi_agent_v1")
+
+
+class CodexWithItsOwnModel(Codex):
+    """The default model calls tools from JavaScript, and has another spawn tool."""
+
+    model_setting = ""
+
+    def shell(self, command):
+        return Use("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+
+    def spawn(self, role):
+        task = {"message": f"ROLE_{role} work", "task_name": f"worker_{role.lower()}", "fork_turns": "none"}
+        return Use("spawn_agent", task, "collaboration")
 
 
 class Gemini(Program):

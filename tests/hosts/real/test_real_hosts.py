@@ -9,16 +9,18 @@ import pytest
 from flybridge.hosts import faults
 from flybridge.store import activity
 from tests.hosts.real.model import Model
-from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel, Gemini
 from tests.support.clients import Client
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
-every_host = pytest.mark.parametrize("host", [Claude, Codex, Gemini], ids=lambda host: host.name, indirect=True)
 
 
 def only(*hosts):
-    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.name, indirect=True)
+    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.__name__, indirect=True)
+
+
+every_host = only(Claude, Codex, CodexWithItsOwnModel, Gemini)
 
 
 @pytest.fixture
@@ -121,7 +123,7 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
     assert not any(b"FILE_CONTENT" in file.read_bytes() for file in edits.parent.glob("*.*"))
 
 
-@only(Claude, Codex)
+@only(Claude, Codex, CodexWithItsOwnModel)
 def test_a_nested_sub_agent_has_its_true_parent(host, team):
     model = Model(
         {
@@ -189,15 +191,23 @@ def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
     assert (host.project / "a").exists()
 
 
-@every_host
+@only(Claude, Codex, Gemini)
 def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, team):
+    def spawn_once_the_server_is_up():
+        if "log_milestone" in str(json.loads(model.requests["ROOT"][-1])["tools"]):
+            model.scripts["ROOT"].append(team.once_ended("A"))
+            return host.spawn("A")
+        assert len(model.requests["ROOT"]) < 30, "the host never offered Flybridge's tools"
+        model.scripts["ROOT"].append(spawn_once_the_server_is_up)
+        return host.shell("sleep 1")
+
     model = Model(
         {
-            "ROOT": [host.shell("sleep 8"), host.spawn("A"), team.once_ended("A")],  # the server starts meanwhile
+            "ROOT": [spawn_once_the_server_is_up],
             "A": [
                 team.mark("A"),
                 host.board("start_task", name="Jam", goal="Make it", agent="cook"),
-                host.board("log_milestone", task_id=1, message="boiling"),
+                host.board("log_milestone", task_id="1", message="boiling"),
                 team.steer("stop", "A", then=host.shell("touch refused")),
                 host.finish("A"),
             ],

@@ -90,15 +90,19 @@ class Claude(Host):
         signals.note_call(board, step.payload["tool_use_id"], step.agent)
 
     def can_be_woken(self) -> bool:
-        """A one-shot `claude -p` would wait for the waking hook and never exit. One that reads a stream does not."""
-        scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-        if not scripted and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0":
-            return True
-        try:
-            with open(f"/proc/{os.environ.get('CLAUDE_PID')}/cmdline", "rb") as file:
-                return b"\0--input-format\0stream-json\0" in file.read().replace(b"=", b"\0")
-        except OSError:
-            return False
+        """A waking hook would keep a one-shot `claude -p` from exiting, and delay an SDK script's end by 30 s."""
+        entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
+        if entry_point == "sdk-cli":
+            return _reads_a_stream(os.environ.get("CLAUDE_PID", ""))
+        return not entry_point.startswith("sdk") and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+
+
+def _reads_a_stream(process: str) -> bool:
+    try:
+        with open(f"/proc/{process}/cmdline", "rb") as file:
+            return b"\0--input-format\0stream-json\0" in file.read().replace(b"=", b"\0")
+    except OSError:
+        return False
 
 
 HOST = Claude()
