@@ -3,16 +3,20 @@
 import json
 import shutil
 import time
+from contextlib import nullcontext
 
 import pytest
 
-from flybridge.actions import presence, repair, sharing
+from flybridge.actions import diffs, messages, presence, publishing, repair, sharing
+from flybridge.actions.caller import Caller
+from flybridge.actions.caretaker import Caretaker
 from flybridge.model.errors import ConflictError, StorageError
-from flybridge.store import addresses
+from flybridge.store import addresses, servers, signals
+from tests.hosts.sessions import Session, context
 from tests.support.boards import assert_whole, contents, create, kept, open_store, run_python, state, subjects
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
-from tests.support.servers import flybridge
+from tests.support.servers import eventually, flybridge
 
 
 @pytest.fixture
@@ -209,3 +213,50 @@ def test_a_newer_format_in_the_database_is_refused(database, store):
     database.run("UPDATE flybridge_boards SET format = 2")
     with pytest.raises(StorageError, match="Upgrade Flybridge"):
         create(store, "B")
+
+
+def test_a_running_tasks_diff_travels_with_its_age_and_then_its_patch(database, project, clone):
+    with Client(project) as near, open_store(clone) as far:
+
+        def seen_from_afar():
+            far.refresh()
+            return diffs.diff_of(far, far.read().task(1))
+
+        near.start_task(name="A", goal="Write")
+        assert near.store.log.machine in seen_from_afar().changes.unavailable
+
+        write(project, "a.py", "first\n")
+        with Caretaker(near.store):
+            running = eventually(lambda: (diff := seen_from_afar()).files and diff, 90)
+        assert "+first" in running.patch
+        assert far.read().task(1).started_at < running.published_at < far.now()
+        publishing.publish_running(near.store)
+        assert seen_from_afar() == running
+
+        (project / "a.py").write_bytes(b"caf\xe9\n")
+        publishing.publish_running(near.store)
+        assert seen_from_afar().published_at > running.published_at
+
+        near.complete_task(task_id=1)
+        far.refresh()
+        database.stop()
+        saved = seen_from_afar()
+        assert (b"+caf\xe9" in saved.as_bytes(), saved.published_at) == (True, None)
+        assert [file.name for file in far.folder.path.glob("diffs/*")] == ["task_1.patch"]
+
+
+@pytest.mark.parametrize("followed", [True, False], ids=["beside a server", "with hooks alone"])
+def test_a_message_from_another_machine_reaches_an_agent_through_its_hooks(database, project, store, clone, followed):
+    create(store, "A")
+    with open_store(clone) as far, Caretaker(far) if followed else nullcontext():
+        far.read()
+        eventually(lambda: servers.any_alive(far.folder.path) == followed)
+        session = Session("claude", clone)
+        session.fire("SessionStart")
+        session.start("id-api")
+        session.before("id-api")
+        assert session.after("id-api") == {}
+        assert signals.read_signal(str(far.folder.path), "id-api")["mail"] != followed
+
+        messages.send(Caller.person(store), "api", "Keep the TTL at 1 h")
+        assert "Keep the TTL at 1 h" in context(eventually(lambda: session.after("id-api")))
