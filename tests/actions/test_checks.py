@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flybridge.repo.commands import TAIL_BYTES
+from flybridge.repo.commands import TAIL_BYTES, run_command
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.servers import Server, eventually
@@ -127,6 +127,11 @@ def test_only_the_tail_of_the_output_is_kept(client):
     output = client.board.task(1).check_results[0].output
     assert output.endswith("500000\n\ufffd the end")
     assert len(output) == TAIL_BYTES
+
+
+def test_the_address_of_the_database_is_kept_out_of_the_output(project, monkeypatch):
+    monkeypatch.setenv("FLYBRIDGE_DATABASE_URL", "postgresql://ann:secret@/boards")
+    assert run_command("printenv FLYBRIDGE_DATABASE_URL", project, 60).tail == "$FLYBRIDGE_DATABASE_URL\n"
 
 
 def test_the_board_takes_writes_while_a_check_runs_and_the_owner_is_checked_again(project, client):

@@ -1,5 +1,7 @@
 """Several tasks in one project: whose files are whose, scope, collisions and the ready queue."""
 
+import time
+
 import pytest
 
 from flybridge.actions import collisions, presence
@@ -29,6 +31,13 @@ class TestAttribution:
             assert reply["verification"]["shared_files"] == ["c.py"]
             assert reply["verification"]["others_files"] == [others]
             assert others not in diff_of(client, task).patch
+
+    def test_by_what_hooks_saw_when_the_boards_clock_is_ahead(self, project, client):
+        client.store.log.skew = 120.0
+        task = start(client, "ann")
+        watch(client, "ann")
+        activity.record_edits(str(client.store.folder.path), "ann", time.time(), [str(write(project, "a.py", "a\n"))])
+        assert finish(client, task)["files_changed"] == files(["a.py"])
 
     def test_by_areas(self, project, client):
         one, other = start(client, "ann", areas=["api"]), start(client, "bob", areas=["web/"])

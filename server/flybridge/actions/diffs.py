@@ -18,12 +18,15 @@ from flybridge.repo.snapshots import Snapshots
 from flybridge.store import location
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import Folder
+from flybridge.store.log import Patch
+from flybridge.store.running_diffs import last_published
 from flybridge.store.store import Store
 
 
 class TaskDiff(NamedTuple):
     changes: Changes  # says why, if the diff is unavailable
     files: list[FileDiff]  # the patches of `changes.files`
+    published_at: float | None = None  # of a task that runs on another machine
 
     @property
     def patch(self) -> str:
@@ -46,6 +49,8 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
     """The saved diff of finished work; else the work so far, which runs git."""
     if task.changes and task.finished_at:
         return _saved(store.folder, task, task.changes)
+    if task.machine != store.log.machine and (last := last_published(store.folder, task)):
+        return TaskDiff(last.changes, parse_patch(last.patch), last.published_at)
     return so_far(store, task)
 
 
@@ -64,6 +69,7 @@ def so_far(store: Store, task: Task) -> TaskDiff:
 def save(store: Store, task: Task, diff: TaskDiff) -> None:
     if not diff.changes.unavailable:
         with store.named_failures():
+            store.log.publish(Patch(task.id, False, diff.as_bytes()))
             replace_file(store.folder.patch_file(task.id), diff.as_bytes(), durable=True)
 
 
@@ -98,7 +104,7 @@ def _changed_since(folder: Folder, task: Task, start: str) -> tuple[str, list[Fi
 def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
     if not files:
         return TaskDiff(Changes(snapshot_id=end), [])
-    own, others = footprints.around(store.read(), store.folder, task)
+    own, others = footprints.around(store, task)
     has_scope = bool(footprints.areas_of(store.folder, task))
     kept, entries, left_out = [], [], []
     for file in files:

@@ -12,6 +12,7 @@ from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
 from flybridge.store.sightings import edits_since
+from flybridge.store.store import Store
 
 MOST_RUNNING = 200  # tasks that are compared with each other
 _PUT_DOWN = ("task.released", "task.held", "task.rejected")
@@ -35,13 +36,18 @@ def areas_of(folder: Folder, task: Task) -> list[str]:
     return [relative_area(area.strip(), tops) for area in task.scope if area.strip()]
 
 
-def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[str], since: float = 0) -> Footprint:
-    """`owners` are the agents that have a task of their own, and so do not work for their parent's."""
+def seen_by_hooks(
+    board: Board, folder: Folder, task: Task, owners: Collection[str], since: float = 0, skew: float = 0
+) -> Footprint:
+    """`owners` are the agents that have a task of their own, and so do not work for their parent's.
+
+    `skew` is how far the board's clock is ahead of this machine's, by which hooks note their times.
+    """
     names = [name for name in (task.owner, *task.past_owners) if name]
     agents = [agent for name in names if (agent := board.find_agent(name))]
     start, end = max(task.started_at or 0, since), task.finished_at or math.inf
     seen = [
-        edits_since(folder.path, agent.name, checkout_of(folder, task), start, end)
+        edits_since(folder.path, agent.name, checkout_of(folder, task), start - skew, end - skew)
         for agent in _with_helpers(board, agents, owners)
     ]
     edited = {path for edits in seen for path in edits.paths}
@@ -51,9 +57,9 @@ def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[s
     return Footprint(edited, areas_of(folder, task), only_read, saved)
 
 
-def around(board: Board, folder: Folder, task: Task) -> tuple[Footprint, list[Footprint]]:
+def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
     """Of the task with its subtasks, and of all other work that changed its checkout meanwhile."""
-    since = task.started_at or 0
+    board, folder, since = store.read(), store.folder, task.started_at or 0
     family = [task, *board.descendants(task.id)]
     related = {member.id for member in (*family, *board.lineage(task))}
     others = [other for other in _ran_since(board, since) if other.id not in related and same_checkout(task, other)]
@@ -66,7 +72,7 @@ def around(board: Board, folder: Folder, task: Task) -> tuple[Footprint, list[Fo
             return Footprint(
                 _paths(owned), areas_of(folder, member), not member.changes.files, _paths(member.changes.files)
             )
-        return seen_by_hooks(board, folder, member, owners, since)
+        return seen_by_hooks(board, folder, member, owners, since, store.log.skew)
 
     merged = [] if task.worktree else _tasks_of_events(board, ["task.merged"], since)
     arrivals = [_arrival(other) for other in merged if other.id not in related]

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 TAIL_BYTES = 3_000
+_KEPT_BYTES = 65_536  # far more than the tail, so that its cut does not split the secret
+_SECRET = "FLYBRIDGE_DATABASE_URL"
 _TICK_SECONDS = 2
 _LINGER_SECONDS = 2  # for the last output; a child that was left running may hold the pipe for ever
 
@@ -57,13 +59,17 @@ class _Tail:
         self._thread.start()
 
     def text(self) -> str:
+        """A command that prints its environment must not put the database's password into the log."""
         self._thread.join(_LINGER_SECONDS)
-        return self._end.decode(errors="replace")
+        end = self._end
+        if secret := os.environ.get(_SECRET):
+            end = end.replace(os.fsencode(secret), f"${_SECRET}".encode())
+        return end[-TAIL_BYTES:].decode(errors="replace")
 
     def _drain(self, pipe: int) -> None:
         with open(pipe, "rb", buffering=0) as stream:
             while piece := stream.read(65_536):
-                self._end = (self._end + piece)[-TAIL_BYTES:]
+                self._end = (self._end + piece)[-_KEPT_BYTES:]
 
 
 def _end_with_children(process: subprocess.Popen[bytes]) -> None:

@@ -17,15 +17,6 @@ class Worktree(NamedTuple):
     branch: str
 
 
-def first_commit(root: Path) -> str | None:
-    """What all clones of a repository have in common."""
-    if not has_commit(root):
-        return None
-    with suppress(GitError):
-        return git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD").split()[-1]
-    return None
-
-
 def has_commit(checkout: Path) -> bool:
     with suppress(GitError):
         return is_checkout(checkout) and _exists(checkout, "HEAD")
