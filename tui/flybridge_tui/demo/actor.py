@@ -1,5 +1,6 @@
 """A scripted agent: it plays its jobs a step at a time, and between steps it heeds its mail and the person."""
 
+import re
 from dataclasses import asdict
 from itertools import pairwise
 
@@ -53,7 +54,7 @@ class Actor:
 
     def live(self) -> None:
         while True:
-            self.voice.listen(_STEP if self._control else self._due - self.stage.now())
+            self._wait()
             try:
                 self._heed_control()
                 while self.voice.unread:
@@ -66,6 +67,14 @@ class Actor:
     def idle(self) -> None:
         """What it does with no task and no review."""
         self._rest(_GLANCE if self.stage.is_under_way() else 0)
+
+    def _wait(self) -> None:
+        """At work it is like a real agent, which sees its mail only between steps. Otherwise it waits for mail."""
+        left = _STEP if self._control else self._due - self.stage.now()
+        if self._task and not self._control and left <= _STEP:
+            self.stage.closed.wait(left / self.stage.pace)
+            left = 0
+        self.voice.listen(left)
 
     def _rest(self, story_seconds: float) -> None:
         self._due = self.stage.now() + story_seconds
@@ -265,25 +274,23 @@ class Actor:
 
     def _take_answer(self, mail: Mail, question: Ask) -> None:
         default = next(iter(question.options))
-        choice = next((option for option in question.options if option.lower() == mail.text.strip().lower()), None)
-        edit = question.options[choice or default]
-        quote = f"“{one_line(mail.text, 80)}”"
-        steps: list[Step] = [Decision("trade_off", question.question, one_line(mail.text), "The owner's answer."), edit]
-        if choice is None:
-            steps.append(Remark(edit.path, mail.text))
+        named = (option for option in question.options if re.search(rf"\b{re.escape(option)}\b", mail.text, re.I))
+        choice = next(named, default)
+        edit = question.options[choice]
+        steps = (Decision("trade_off", question.question, choice, f"The owner answered: {one_line(mail.text)}"), edit)
         work = self.stage.work_on(self._task) if self._task else None
         if work and _going_on_with(default) in work.remaining:
             work.remaining.remove(_going_on_with(default))
             work.remaining.remove(question.options[default])
             work.remaining.extendleft(reversed(steps))
-            self.voice.reply(mail, f"Thanks: {quote} it is.")
+            self.voice.reply(mail, f"Thanks. Of the options in my script, I take “{choice}”.")
         elif choice == default:
-            self.voice.reply(mail, f"Thanks. I had gone on with {quote} already.")
+            self.voice.reply(mail, f"Thanks. I had gone on with “{default}”, and will leave it so.")
         else:
-            draft = TaskDraft(name=f"Follow the late answer {quote}", areas=(edit.path,))
-            self.stage.add_job(Job(draft, self.name, (*steps, HandIn(f"Changed to {quote}.", tokens=2_000))))
+            draft = TaskDraft(name=f"Change to “{choice}”", areas=(edit.path,))
+            self.stage.add_job(Job(draft, self.name, (*steps, HandIn(f"Changed to “{choice}”.", tokens=2_000))))
             self.voice.call("split_tasks", tasks=[draft.model_dump(exclude_none=True)])
-            self.voice.reply(mail, f"I had gone on with “{default}”, so I have added a task for {quote}.")
+            self.voice.reply(mail, f"I had gone on with “{default}”, so I have added a task for “{choice}”.")
         self._rest(_GLANCE)
 
     def _take_notice(self, mail: Mail) -> None:

@@ -9,7 +9,7 @@ from flybridge.store import activity
 from flybridge_tui.demo.client import Client, Reply
 from flybridge_tui.demo.stage import Stage
 
-_SHORTEST_WAIT_SECONDS = 0.05
+_SHORTEST_WAIT_SECONDS = 0.05  # keeps a fast pace from spinning
 
 
 class Mail(NamedTuple):
@@ -38,16 +38,14 @@ class Voice:
         self._missed_mail = False
 
     def call(self, tool: str, /, **arguments: Any) -> Reply:
-        self.show_tool(tool)
         reply = self.client.call(tool, {"agent": self.name, **arguments})
         self._missed_mail |= reply.has_mail or reply.refusal == "PAUSED"
         return reply
 
-    def show_tool(self, tool: str, target: str = "") -> None:
+    def show_tool(self, tool: str, target: str) -> None:
         """Leave the trace of a tool call that a real host's hook would."""
         store = self._stage.store
-        if store.exists():
-            activity.record_call(str(store.folder.path), self.name, store.now(), tool, target)
+        activity.record_call(str(store.folder.path), self.name, store.now(), tool, target)
 
     def listen(self, story_seconds: float) -> None:
         """Wait until there is mail, the person steers, or the time is up."""
