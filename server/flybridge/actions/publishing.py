@@ -1,12 +1,10 @@
 """Publishing the diffs of this machine's running tasks, on a board that several machines share."""
 
 import time
-from contextlib import suppress
-
-from filelock import FileLock, Timeout
 
 from flybridge.actions import diffs
 from flybridge.model.task import Task
+from flybridge.store.lock import try_lock
 from flybridge.store.log import Patch
 from flybridge.store.running_diffs import RunningDiff, last_published
 from flybridge.store.store import Store
@@ -19,10 +17,13 @@ def publish_when_due(store: Store) -> None:
     if not store.log.machine or store.log.trouble:
         return
     done = store.folder.path / "cache" / "published"
-    with suppress(Timeout), FileLock(done.with_suffix(".lock"), blocking=False):
-        if not done.exists() or abs(time.time() - done.stat().st_mtime) >= PERIOD_SECONDS:
-            publish_running(store)
-            done.touch()
+    if release := try_lock(done.with_suffix(".lock")):
+        try:
+            if not done.exists() or abs(time.time() - done.stat().st_mtime) >= PERIOD_SECONDS:
+                publish_running(store)
+                done.touch()
+        finally:
+            release()
 
 
 def publish_running(store: Store) -> None:

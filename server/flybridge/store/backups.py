@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from flybridge.store.folder import Folder
+from flybridge.store.lock import Lock
 from flybridge.store.log import Position
 from flybridge.store.user_data import data_folder, key_of
 
@@ -32,7 +31,7 @@ def back_up(folder: Folder, identity: str, end: Position) -> None:
     """The log only grows, so this copies just what the copy lacks, up to the last commit."""
     copy = _home() / f"{key_of(folder.path)}-{identity[:12]}"
     _home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(_home() / "lock", poll_interval=0.005):
+    with Lock(_home() / "lock", 60).held():
         segments = len(list(copy.glob("log/*.jsonl")))
         if segments and not _is_start_of(copy / _segment(segments), folder.path / _segment(segments)):
             # The board lost or changed some of its past, which this copy may be the last to hold.

@@ -3,15 +3,13 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from flybridge.model.errors import StorageError
 from flybridge.store.disk import keep_damaged, replace_file, sync_folder
 from flybridge.store.folder import Header, patch_file
+from flybridge.store.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
 _LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
@@ -48,9 +46,7 @@ class Log:
         """A log that takes over from another has the same lock, since a thread may be holding it."""
         self.board = board
         self._segments = os.path.join(board, "log", "")
-        self._lock: FileLock = (
-            beside._lock if beside else FileLock(board / "lock", timeout=_LOCK_SECONDS, poll_interval=0.001)
-        )
+        self._lock: Lock = beside._lock if beside else Lock(board / "lock", _LOCK_SECONDS)
 
     @property
     def machine(self) -> str:
@@ -78,19 +74,9 @@ class Log:
     def segment(self, number: int) -> str:
         return f"{self._segments}{number:06}.jsonl"
 
-    @contextmanager
-    def local_lock(self) -> Iterator[None]:
-        """Keeps other threads and processes out of this folder. It dies with its process."""
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise StorageError(
-                f"Another process has held {self.board / 'lock'} for {_LOCK_SECONDS} s. Resume or end it."
-            ) from None
-        try:
-            yield
-        finally:
-            self._lock.release()
+    def local_lock(self) -> AbstractContextManager[None]:
+        """Keeps other threads and processes out of this folder."""
+        return self._lock.held()
 
     @contextmanager
     def lock(self) -> Iterator[None]:

@@ -1,45 +1,54 @@
 """Whether a server process is alive: each holds a lock of its own, which the system frees when it dies."""
 
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from flybridge.store.lock import Release, try_lock
 
 
-def _lock(board: Path, server: str) -> FileLock:
-    return FileLock(board / "activity" / "servers" / f"{Path(server).name}.lock", thread_local=False)
+def _file(board: Path, server: str) -> Path:
+    return board / "activity" / "servers" / f"{Path(server).name}.lock"
 
 
 class ServerLock:
     def __init__(self, board: Path) -> None:
         self.id = uuid.uuid4().hex
-        self._lock = _lock(board, self.id)
+        self._file = _file(board, self.id)
+        self._release: Release | None = None
 
     def hold(self) -> None:
         """Also after the board was deleted and restored, which takes the lock's file with it."""
-        if not (self._lock.is_locked and Path(self._lock.lock_file).exists()):
-            self._lock.release(force=True)
-            self._lock.acquire(poll_interval=0.001)
+        while not (self._release and self._file.exists()):
+            self.release()
+            for folder in (self._file.parents[1], self._file.parent):
+                folder.mkdir(exist_ok=True)
+            self._release = try_lock(self._file)
+            if not self._release:
+                time.sleep(0.001)  # someone is asking whether we are alive
 
     def release(self) -> None:
-        if self._lock.is_locked:
-            self._lock.release(force=True)
+        if self._release:
+            self._release()
+            self._release = None
             with suppress(OSError):
-                Path(self._lock.lock_file).unlink()
+                self._file.unlink()
 
 
 def is_alive(board: Path, server: str) -> bool:
-    lock = _lock(board, server)
-    if not Path(lock.lock_file).exists():
+    file = _file(board, server)
+    if not file.exists():
         return False
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
+        release = try_lock(file)
+    except OSError:
+        return True  # on a board that we may only read, its silence will tell
+    if release is None:
         return True
-    lock.release()
     with suppress(OSError):
-        Path(lock.lock_file).unlink()
+        file.unlink()  # before the release, so that a server which is just starting notices
+    release()
     return False
 
 

@@ -93,6 +93,8 @@ class Store:
                 with self.locked():
                     self._follow()
             except (OSError, IndexFailedError):  # a read-only folder or a full disk
+                if not self.log.size(1) and not self.folder.header():
+                    raise  # task files that cannot be adopted are not an empty board
                 return self._read_privately()
         assert self._reader
         return Board(self._reader)
@@ -232,8 +234,6 @@ class Store:
 
     def _read_privately(self) -> Board:
         header = self.folder.header()
-        if header is None and self.folder.exists() and not self.log.size(1):
-            raise StorageError(f"{self.folder.path} has task files but no log, and takes no writes. Make it writable.")
         with self._turn:
             board = Board(self._private_index(header.id if header else ""))
             catch_up(self.log, board, None)
