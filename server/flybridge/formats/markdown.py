@@ -13,7 +13,8 @@ from flybridge.model.wording import counted, duration, one_line
 from flybridge.model.workflow import Workflow
 
 _LARGEST_DRAWN_GRAPH = 40
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$]|^[-+=:]|(?<=\d)[.)](?= |$)")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$]|^[-+=:]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)])")
 _LINKED_BY_FORGES = re.compile(r"(?<=[@#])(?=\w)")
 
 
@@ -131,7 +132,7 @@ def _words(status: str) -> str:
 def _plain(text: object) -> str:
     """One line in which nothing is markup. A word joiner keeps `@name` and `#7` from notifying anyone."""
     line = _SPECIAL.sub(r"\\\g<0>", one_line(str(text or ""), 4_000))
-    return _LINKED_BY_FORGES.sub("&#8288;", line)
+    return _LINKED_BY_FORGES.sub("&#8288;", _LIST_NUMBER.sub(r"\g<0>\\", line))
 
 
 FORMAT = Format("markdown", "Markdown", write=write)

@@ -30,7 +30,10 @@ def next_task(stage: Stage, board: Board, me: Agent) -> Task | None:
             return task
     if me.role != "worker" or me.asking:
         return None
-    return next((task for task in (*running, *pending) if _is_left_lying(stage, board, task)), None)
+    # While it waits with a task of its own, other work would end up in that task's diff.
+    held = {task.id for task in running if task.owner == me.name}
+    within_reach = (task for task in (*running, *pending) if not held or task.parent_task_id in held)
+    return next((task for task in within_reach if _is_left_lying(stage, board, task)), None)
 
 
 def _only_waits(stage: Stage, task: Task) -> bool:
