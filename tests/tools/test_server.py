@@ -103,6 +103,7 @@ def test_schemas_are_flat_and_within_their_byte_budget(project, tool_set, count,
     for tool in listed["tools"]:
         assert tool["description"]
         assert "agent" in tool["inputSchema"]["properties"]
+        assert tool["inputSchema"]["properties"].get("task_id") in (None, {"type": "integer"})  # as replies give it
         assert tool["annotations"]["readOnlyHint"] == (permissions[tool["name"]] == "read")
         assert tool["annotations"]["destructiveHint"] == (permissions[tool["name"]] == "destructive")
         for node in nodes(tool["inputSchema"]):

@@ -1,11 +1,11 @@
 """The four tools of programs written for `.tasks/` folders."""
 
 from flybridge.actions import direct, tasks
-from flybridge.model.drafts import Owner, TaskDraft, TaskReference
+from flybridge.model.drafts import Owner, TaskDraft
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Document
 from flybridge.model.task import Status
-from flybridge.tools.arguments import Arguments
+from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.reading import ListTasks, list_tasks
 from flybridge.tools.tool import Call, tool
 from flybridge.tools.working import OneTask
@@ -37,9 +37,9 @@ def task_list(call: Call, given: ListTasks) -> Document:
 class TaskUpdate(OneTask):
     status: Status | None = None
     owner: Owner | None = None
-    addBlockedBy: tuple[TaskReference, ...] = ()
-    addBlocks: tuple[TaskReference, ...] = ()
-    removeBlockedBy: tuple[TaskReference, ...] = ()
+    addBlockedBy: tuple[TaskId, ...] = ()
+    addBlocks: tuple[TaskId, ...] = ()
+    removeBlockedBy: tuple[TaskId, ...] = ()
 
 
 @tool("write")

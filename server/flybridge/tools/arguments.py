@@ -4,9 +4,9 @@ import json
 import re
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError, WithJsonSchema
 
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import NESTING, too_deep
@@ -25,6 +25,14 @@ _KINDS = {
     "array": "a list",
     "object": "an object",
 }
+
+
+def _as_text(value: str | float) -> str:
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+# Replies give integers and some hosts check a call against the schema, so it says integer. "#7" and old ids work too.
+TaskId = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": "integer"})]
 
 
 class Arguments(Value):
@@ -59,6 +67,8 @@ def _conform(value: Any, schema: Schema, path: str) -> Any:
     kind = schema["type"]
     if kind in ("array", "object") and isinstance(value, str):
         value = _unpack(value, schema, path)
+    if isinstance(value, str):
+        _insist_on_text(value, path)
     match kind, value:
         case "boolean", bool() | int() | str():
             return value
@@ -67,10 +77,9 @@ def _conform(value: Any, schema: Schema, path: str) -> Any:
         case "integer" | "number", int() | float() | str():
             return value
         case "string", str():
-            _insist_on_text(value, path)
             return _choice(value, schema["enum"]) if "enum" in schema else value
         case "string", int() | float():
-            return str(value).removesuffix(".0")
+            return _as_text(value)
         case "array", list():
             return [_conform(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
         case "object", dict() if "properties" in schema:

@@ -6,13 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from flybridge.actions import journal
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import InvalidError
 from flybridge.model.event import DecisionCategory, Event, IssueType
 from flybridge.model.limits import TEXT_BYTES, Id, Statement, Text
 from flybridge.model.record import Document
 from flybridge.model.wording import one_line
-from flybridge.tools.arguments import Arguments
+from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.replies import compact, page_of, timestamp
 from flybridge.tools.tool import Call, tool
 from flybridge.tools.working import OneTask
@@ -65,7 +64,7 @@ def log_milestone(call: Call, given: LogMilestone) -> Document:
 
 
 class ListConversationLog(Arguments):
-    task_id: TaskReference | None = None
+    task_id: TaskId | None = None
     start_date: str = ""
     end_date: str = ""
     limit: Annotated[int, Field(ge=1, le=100)] = 20

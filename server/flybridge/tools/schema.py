@@ -18,7 +18,7 @@ def schema_of(model: type[BaseModel]) -> Schema:
         if "$ref" in node:
             flat = flatten(definitions[node["$ref"].rpartition("/")[2]])
         elif "anyOf" in node:
-            # An id is `int | str`. Of the two, only a string can say every form of it.
+            # A dependency is `int | str`. Of the two, only a string can say both a name and an id.
             flat = flatten([choice for choice in node["anyOf"] if choice.get("type") != "null"][-1])
         else:
             flat = {key: node[key] for key in _KEPT if key in node}

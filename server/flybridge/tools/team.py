@@ -6,11 +6,10 @@ from pydantic import Field
 
 from flybridge.actions import agents, messages, presence
 from flybridge.model.agent import Agent, Permission, Role
-from flybridge.model.drafts import TaskReference
 from flybridge.model.limits import Id, MessageText, Subject
 from flybridge.model.message import Message
 from flybridge.model.record import Document
-from flybridge.tools.arguments import Arguments
+from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.replies import page_of, timestamp
 from flybridge.tools.tool import Call, tool
 
@@ -39,7 +38,7 @@ class SendMessage(Arguments):
     to: str = Field(description="An agent, #group, all or human")
     text: MessageText
     reply_to: Id | None = None
-    task_id: TaskReference | None = None
+    task_id: TaskId | None = None
     redirect: bool = Field(False, description="Refuse a descendant's next tool call with this text")
 
 
@@ -105,7 +104,7 @@ def _shown(message: Message) -> Document:
 class AskHuman(Arguments):
     question: MessageText
     options: Annotated[tuple[Subject, ...], Field(max_length=20)] = ()
-    task_id: TaskReference | None = None
+    task_id: TaskId | None = None
     wait_seconds: WaitSeconds = 0
 
 

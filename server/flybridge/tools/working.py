@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from flybridge.actions import claims, tasks, workflows
-from flybridge.model.drafts import Area, TaskDraft, TaskEdit, TaskReference
+from flybridge.model.drafts import Area, TaskDraft, TaskEdit
 from flybridge.model.errors import InvalidError
 from flybridge.model.evidence import Result
 from flybridge.model.limits import Id, Subject, Text
@@ -14,7 +14,7 @@ from flybridge.model.record import Document
 from flybridge.model.task import RelatedFile
 from flybridge.model.workflow import Mode, PlanStep
 from flybridge.tools import briefing
-from flybridge.tools.arguments import Arguments
+from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.replies import timestamp
 from flybridge.tools.tool import Call, tool
 
@@ -24,7 +24,7 @@ Worktree = Annotated[str | None, Field(description="The existing git worktree th
 
 
 class OneTask(Arguments):
-    task_id: TaskReference
+    task_id: TaskId
 
 
 class StartWorkflow(Arguments):
@@ -55,7 +55,7 @@ class StartTask(Arguments):
     name: Subject
     goal: Text
     workflow_id: Id | None = None
-    parent_task_id: TaskReference | None = None
+    parent_task_id: TaskId | None = None
     areas: tuple[Area, ...] = ()
     isolate: Isolate = False
     worktree: Worktree = None
@@ -78,7 +78,7 @@ def start_task(call: Call, given: StartTask) -> Document:
 
 
 class ExecuteTask(Arguments):
-    task_id: TaskReference | None = None
+    task_id: TaskId | None = None
     workflow_id: Id | None = None
     isolate: Isolate = False
     worktree: Worktree = None

@@ -207,7 +207,7 @@ def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, te
             "A": [
                 team.mark("A"),
                 host.board("start_task", name="Jam", goal="Make it", agent="cook"),
-                host.board("log_milestone", task_id="1", message="boiling"),
+                host.board("log_milestone", task_id=1, message="boiling"),
                 team.steer("stop", "A", then=host.shell("touch refused")),
                 host.finish("A"),
             ],

@@ -180,8 +180,12 @@ def diff_command(store: Store, task_id: str, as_json: bool) -> None:
     diff = diffs.diff_of(store, task)
     if diff.changes.unavailable:
         raise GitError(f"The diff of task #{task.id} is unavailable: {diff.changes.unavailable}")
+    if diff.published_at is not None and not as_json:
+        age = duration(store.now() - diff.published_at)
+        click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
     if as_json:
-        say_json({"task_id": task.id, **diff.changes.model_dump(include={"files", "left_out"}), "patch": diff.patch})
+        files = diff.changes.model_dump(include={"files", "left_out"})
+        say_json({"task_id": task.id, **files, "patch": diff.patch, "published_at": diff.published_at})
     elif not diff.files:
         click.echo(f"Task #{task.id} changed no files.", err=True)
     elif sys.stdout.isatty():
