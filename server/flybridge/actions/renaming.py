@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from flybridge.actions import alerts
-from flybridge.model.agent import PERMISSIONS, Agent
+from flybridge.model.agent import Agent, lesser
 from flybridge.store import activity
 from flybridge.store.transaction import Transaction
 
@@ -17,7 +17,7 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
             update={
                 "role": agent.role or before.role,
                 "groups": agent.groups or before.groups,
-                "permission": min(agent.permission, before.permission, key=PERMISSIONS.index),
+                "permission": lesser(agent.permission, before.permission),
                 "asking": agent.asking or before.asking,
             }
         )
@@ -51,6 +51,4 @@ def move(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
     if agent.parent == parent.name:
         return agent
     tx.emit("agent.moved", f"{agent.name} works under {parent.name}", agent=agent.name, parent=parent.name)
-    return tx.update(
-        agent, parent=parent.name, permission=min(agent.permission, parent.permission, key=PERMISSIONS.index)
-    )
+    return tx.update(agent, parent=parent.name, permission=lesser(agent.permission, parent.permission))

@@ -9,6 +9,7 @@ from flybridge.model.agent import Agent, name_from
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.message import Message, render
 from flybridge.store import signals
+from flybridge.store.board import Board
 from flybridge.store.files import Files
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
@@ -38,7 +39,7 @@ def wake(board: str, step: Step) -> str:
     """The mail for an idle agent, if the person's is among it."""
     store = _open(board, step)
     agent = store.read().agent(step.agent)
-    if not _has_urgent_mail(store, agent):
+    if not _has_urgent_mail(store.read(), agent):
         return ""
     caller = Caller(store, agent.name)
     caller.commit(lambda tx: tx.update(presence.welcome_back(tx, tx.agent(step.agent), ""), presence="active"))
@@ -50,8 +51,8 @@ def _open(board: str, step: Step) -> Store:
     return Store(Folder.find(board, cwd=step.cwd))
 
 
-def _has_urgent_mail(store: Store, agent: Agent) -> bool:
-    return any(message.urgent_for(agent.name) for message in store.read().inbox(agent.name))
+def _has_urgent_mail(board: Board, agent: Agent) -> bool:
+    return any(message.urgent_for(agent.name) for message in board.inbox(agent.name))
 
 
 class _Visit:
@@ -69,8 +70,18 @@ class _Visit:
             signals.sweep(self._board)
             return "", Answer()
         agent = self._arrive()
-        answer = {"start": self._start, "before": self._before, "finish": self._finish}.get(step.moment, self._carry_on)
-        return agent.name, answer(agent)
+        return agent.name, self._answer(agent)
+
+    def _answer(self, agent: Agent) -> Answer:
+        match self._step.moment:
+            case "start":
+                return Answer(context=f"{greeting(agent)}\n{self._plain_mail(agent)}".strip())
+            case "before":
+                return self._before(agent)
+            case "finish":
+                return self._finish(agent)
+            case _:
+                return Answer(context=self._plain_mail(agent))
 
     def _arrive(self) -> Agent:
         known = self._store.read().find_agent(self._step.agent)
@@ -113,12 +124,6 @@ class _Visit:
         awaits_prompt = is_new and self._step.is_root and self._step.moment == "start"
         return tx.update(agent, presence="idle") if awaits_prompt else agent
 
-    def _start(self, agent: Agent) -> Answer:
-        return Answer(context="\n".join(filter(None, [greeting(agent), self._plain_mail(agent)])))
-
-    def _carry_on(self, agent: Agent) -> Answer:
-        return Answer(context=self._plain_mail(agent))
-
     def _before(self, agent: Agent) -> Answer:
         use = self._step.use
         if agent.control == "stopped" and use and use.effect == "board":
@@ -152,7 +157,7 @@ class _Visit:
 
     def _finish(self, agent: Agent) -> Answer:
         def leave_unless_written_to(tx: Transaction) -> bool:
-            urgent = any(message.urgent_for(agent.name) for message in tx.inbox(agent.name))
+            urgent = _has_urgent_mail(tx, agent)
             if urgent and agent.control != "stopped" and not messages.mail_is_withheld(tx.folder.path):
                 return False
             if self._step.is_root:
@@ -179,7 +184,7 @@ def _is_redirect(message: Message) -> bool:
 def _settle(tx: Transaction, agent: Agent, origin: Origin) -> Agent:
     """Correct the parent and the name that were guessed before the host had written them down."""
     parent = tx.find_agent(origin.parent or "")
-    if parent and agent.name not in (parent.name, *(ancestor.name for ancestor in tx.ancestors(parent.name))):
+    if parent and not agents.is_under(tx, parent.name, agent.name):
         agent = renaming.move(tx, agent, parent)
     stem = name_from(origin.description)
     if agent.named or not origin.description or agent.name.startswith(stem):
