@@ -129,7 +129,9 @@ async def test_a_worktree_is_merged_or_discarded(client, project, key, status, m
     client.complete_task(task_id=1)
     async with dashboard(client) as shown:
         await shown.see("to merge")
-        await shown.press(key, "enter")
+        await shown.press(key)
+        await shown.see("y yes")
+        await shown.press("y")
         await shown.see("nothing needs you")
     assert (client.board.task(1).status, (project / "apart.py").exists()) == (status, merged)
 

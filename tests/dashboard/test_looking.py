@@ -20,7 +20,7 @@ async def test_the_tree_draws_each_task_once_and_names_its_other_blockers(team):
         "│ └─▶ #4 Refresh flow P1 60% @api",
         "│ └─◌ #7 Drop sessions ◆ waits #3 #4",
         "├─◐ #3 Callback route ◆ in review @web",
-        "└─◌ #5 Sign-in page",
+        "└─◌ #5 Sign-in page waits for subtasks",
         "└┄○ #6 Test expiry",
     ]
 

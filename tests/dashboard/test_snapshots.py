@@ -21,7 +21,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "review": ("n n", "a approve"),
     "comment": ("5 J j c", "Comment to api"),
     "edit": ("e", "Hold"),
-    "stop": ("s", "Not now"),
+    "stop": ("s", "Stop api?"),
     "filter": ("f", "All tasks"),
     "workflow": ("w", "All workflows"),
     "search": ("/ t o k e n", "of 7"),

@@ -3,7 +3,7 @@
 import pytest
 from textual import events
 
-from tests.support.dashboards import dashboard
+from tests.support.dashboards import NARROW, dashboard
 
 pytestmark = pytest.mark.anyio
 
@@ -20,6 +20,14 @@ async def test_a_message_reaches_the_selected_agent_alone_and_shows_its_receipt(
         await shown.see("✔ delivered")
         team.read_inbox(agent="api", ack=[team.board.inbox("api", ["delivered"])[-1].id])
         await shown.see("✔✔ acknowledged")
+
+
+async def test_a_small_terminal_shows_the_receipt_beside_the_tabs(team):
+    async with dashboard(team, NARROW) as shown:
+        await shown.press("m", "x", "enter")
+        await shown.see("✉ ○ queued")
+        team.read_inbox(agent="api", ack=[team.read_inbox(agent="api")["messages"][-1]["id"]])
+        await shown.see("✉ ✔✔ acknowledged")
 
 
 async def test_keys_typed_ahead_of_the_composer_are_text_and_not_commands(team):
@@ -114,9 +122,9 @@ async def test_pause_resume_and_stop(team):
         team.list_tasks(agent="web")
         await shown.press("p")
         await shown.see("Resumed api")
-        await shown.press("s", "down", "enter")
+        await shown.press("s", "n")
         assert team.board.agent("api").control is None
-        await shown.press("s", "enter")
+        await shown.press("s", "y")
         await shown.see("■ api")
         assert team.board.task(4).status == "pending"
         await shown.press("P")

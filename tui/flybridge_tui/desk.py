@@ -14,7 +14,7 @@ from flybridge.store.store import Store
 from flybridge_tui.keys import Keymap
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
-from flybridge_tui.screens.picker import Choice, Picker
+from flybridge_tui.screens.picker import Choice, Confirmation, Picker
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import View
@@ -88,7 +88,7 @@ class Desk:
         return await self.open(Picker(title, choices, text))
 
     async def confirm(self, verb: str, text: str) -> bool:
-        choice = await self.pick(f"{verb}?", [Choice(True, verb), Choice(False, "Not now")], text)
+        choice = await self.open(Confirmation(f"{verb}?", text))
         return bool(choice and choice.value)
 
     def prompt(self, title: str, verb: str, accept: "Accept") -> "Prompt":

@@ -50,7 +50,7 @@ class Palette:
             for name in ("background", "foreground", "primary", "secondary", "accent", "success", "warning", "error")
         )
         inks = {"accent": accent, "violet": violet, "teal": teal, "good": good, "warn": warn, "bad": bad}
-        inks |= {"muted": paper.blend(ink, 0.66), "faint": paper.blend(ink, 0.38)}
+        inks |= {"muted": paper.blend(ink, 0.68), "faint": paper.blend(ink, 0.45)}
         papers = {
             "cursor": paper.blend(accent, 0.24),
             "linked": paper.blend(ink, 0.09),

@@ -12,7 +12,8 @@ from flybridge_tui.drawing.glyphs import standing
 async def approve(desk: Desk, card: Card | None = None) -> None:
     card = card or desk.card()
     if card.awaits_merge:
-        if await desk.confirm(f"Merge #{card.id}", f"{card.subject}\nIts worktree goes into your main checkout."):
+        effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(desk, card)}"
+        if await desk.confirm(f"Merge #{card.id}", effect):
             merged = await desk.perform(lambda person: merging.merge(person, card.id))
             desk.say(f"Merged #{card.id}.{_ready(merged.unblocked)}")
         return

@@ -55,7 +55,7 @@ async def converse(desk: Desk, party: str, *, brief: bool) -> None:
     read = [need.id for need in desk.picture.needs if need.kind == "message" and need.id in shown]
     desk.look(party=None)
     if sent:
-        desk.say(f"Sent to {party}. The timeline shows its receipt.")
+        desk.say(f"Sent to {party}.")
     if read and desk.picture.live and not brief:
         await desk.perform(lambda person: messages.acknowledge(person, read))
 
@@ -127,4 +127,4 @@ async def comment(desk: Desk) -> None:
         context=row.text.strip() if row.kind != "file" else "",
         advice="The path, the line and its hunk go with it",
     ):
-        desk.say(f"Sent to {card.owner}. The timeline shows its receipt.")
+        desk.say(f"Sent to {card.owner}.")

@@ -7,11 +7,15 @@ from typing import NamedTuple
 from textual import events
 from textual.message import Message
 
+from flybridge.model.agent import HUMAN
 from flybridge.model.wording import counted, one_line
+from flybridge_tui.drawing.glyphs import receipt
 from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, width_of
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.canvas import Canvas
 from flybridge_tui.state.picture import Picture
+
+_RECEIPT_SECONDS = 300
 
 
 class Part(NamedTuple):
@@ -81,11 +85,20 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
 def tabs(titles: Sequence[str], current: str, keymap: Keymap) -> list[Part]:
     return [
         Part(
-            [(f" {keymap.label(title.lower())} {title} ", "bold accent cursor" if title == current else "muted")],
+            [(f"{keymap.label(title.lower())} {title}", "bold accent cursor" if title == current else "muted")],
             title.lower(),
         )
         for title in titles
     ]
+
+
+def last_sent(picture: Picture) -> list[Part]:
+    """The receipt of the person's last message, for when the timeline is out of sight."""
+    own = (message for message in picture.messages.values() if message.sender == HUMAN)
+    message = max(own, key=lambda message: message.id, default=None)
+    if not message or picture.now - message.time > _RECEIPT_SECONDS:
+        return []
+    return [Part([("✉ ", "teal"), receipt(message)[0]], "timeline", spare=True)]
 
 
 def hints(names: Sequence[str], keymap: Keymap, *, spare: bool) -> list[Part]:

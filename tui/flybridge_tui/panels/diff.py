@@ -100,7 +100,7 @@ class DiffPanel(Panel):
         if not self.sheet or not (changes := self.sheet.diff.changes).files:
             return [] if task is None else [f"#{task}"]
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
-        published = getattr(self.sheet.diff, "published_at", None)
+        published = self.sheet.diff.published_at
         return [
             f"#{task}",
             f"{counted(len(changes.files), 'file')} +{added:,} −{removed:,}",

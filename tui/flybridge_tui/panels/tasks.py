@@ -106,6 +106,8 @@ class TasksPanel(Panel):
         urgent = [(f"P{card.priority}", "warn")] if card.priority < 2 and card.status not in FINISHED else []
         if card.waits_for and card.status not in FINISHED:
             return joined([urgent, state, [(f"waits {_numbers(card.waits_for)}", "muted")]], " ")
+        if word == "waiting":
+            return joined([urgent, [("waits for subtasks", "muted")]], " ")
         drawn = self.picture.forest.above.get(card.id)
         others = tuple(needed for needed in card.dependencies if needed != drawn)
         return joined([urgent, state or ([(f"after {_numbers(others)}", "faint")] if others else [])], " ")

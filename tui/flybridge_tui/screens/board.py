@@ -140,7 +140,9 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def _show_bars(self) -> None:
         picture, keymap = self.picture, self._keymap
         self._header.show(*bars.header(picture, self._project, keymap))
-        self._tabs.show(bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap))
+        self._tabs.show(
+            bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
+        )
         names = self.current.HINTS
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)

@@ -21,7 +21,7 @@ _CHANNELS = {"reply": "in a tool's reply", "hook": "by hook", "inbox": "from its
 
 
 class Conversation(Prompt):
-    BINDINGS: ClassVar[list[BindingType]] = keys({"pageup": "turn(-1)", "pagedown": "turn(1)", "ctrl+r": "reply"})
+    BINDINGS: ClassVar[list[BindingType]] = keys({"ctrl+r": "reply"})
 
     def __init__(self, party: str, send: Send, picture: Picture, drafts: dict[str, str], *, brief: bool) -> None:
         """A brief one shows the last few lines, and closes after one message."""
@@ -52,9 +52,6 @@ class Conversation(Prompt):
         else:
             self._reply_to = None
             self.composer.clear()
-
-    def action_turn(self, pages: int) -> None:
-        self._page.move(pages * (self._page.room - 1))
 
     def action_reply(self) -> None:
         """Each press goes one message further back, and then to none."""

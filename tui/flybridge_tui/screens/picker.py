@@ -75,3 +75,14 @@ class Picker(Dialog[Choice[T]]):
     def _choose(self) -> None:
         if self._list.shown and self.is_current:
             self.dismiss(self._list.shown[self._list.cursor])
+
+
+class Confirmation(Picker[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = keys({"y": "answer(0)", "n": "answer(1)"})
+    _HINT = "y yes · n no"
+
+    def __init__(self, question: str, text: str) -> None:
+        super().__init__(question, [Choice(True, "Yes"), Choice(False, "No")], text)
+
+    def action_answer(self, place: int) -> None:
+        self.dismiss(self._choices[place])

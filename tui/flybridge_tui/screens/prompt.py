@@ -1,7 +1,9 @@
 """Asking the person for some text."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from typing import ClassVar
 
+from textual.binding import BindingType
 from textual.widget import Widget
 
 from flybridge.model.errors import FlybridgeError
@@ -9,7 +11,7 @@ from flybridge.model.wording import one_line
 from flybridge_tui.drawing.line import Line, wrapped
 from flybridge_tui.panels.bars import Bar, Part
 from flybridge_tui.screens.composer import Composer
-from flybridge_tui.screens.dialog import Dialog, Page
+from flybridge_tui.screens.dialog import Dialog, Page, keys
 from flybridge_tui.state.picture import Picture
 
 Accept = Callable[[str], Awaitable[object]]
@@ -18,6 +20,8 @@ _MOST_CONTEXT = 9
 
 class Prompt(Dialog[str]):
     """It closes once `accept` has taken the text. If that refuses, the text stays, with the reason under it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys({"pageup": "turn(-1)", "pagedown": "turn(1)"})
 
     def __init__(self, title: str, verb: str, accept: Accept, picture: Picture, drafts: dict[str, str]) -> None:
         super().__init__(title, f"enter {verb} · ctrl+j new line · esc close", "low")
@@ -38,6 +42,10 @@ class Prompt(Dialog[str]):
 
     def show(self, picture: Picture) -> None:
         self.composer.picture = picture
+
+    def action_turn(self, pages: int) -> None:
+        for page in self.query(Page):
+            page.move(pages * max(1, page.room - 1))
 
     def on_mount(self) -> None:
         self.hint([])

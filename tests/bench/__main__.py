@@ -1,0 +1,54 @@
+"""Measure Flybridge through real processes, and print the table of docs/performance.md."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from tests.bench import commands, dashboard, peers, server
+from tests.bench.figures import HEADING
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(server.calls, server.start, server.rebuild, server.postgres, commands.hooks, commands.snapshot),
+        *(dashboard.first_frame, dashboard.screen, dashboard.load),
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS), help="these parts alone")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000], help="tasks on the boards")
+    parser.add_argument("--soak", type=int, default=120, metavar="SECONDS", help="how long 50 agents write")
+    parser.add_argument("--peers", action="store_true", help="also install three peers from npm and measure them")
+    parser.add_argument("--scratch", type=Path, help="keep boards and peers here for the next run")
+    run = parser.parse_args()
+    run.largest = max(run.sizes)
+    run.usual = 10_000 if 10_000 in run.sizes else run.largest
+    run.each_size = " / ".join(f"{size // 1000}k" for size in run.sizes)
+    with tempfile.TemporaryDirectory(prefix="flybridge-bench-") as temporary:
+        run.scratch = (run.scratch or Path(temporary)).resolve()
+        run.scratch.mkdir(parents=True, exist_ok=True)
+        if run.peers:
+            peers.install(run.scratch)
+        _leave_home(Path(temporary, "home"))
+        print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n\n{HEADING}")
+        for name in run.only:
+            for row in PARTS[name](run):
+                print(row, flush=True)
+        if run.peers:
+            print("", *peers.table(run), sep="\n")
+
+
+def _leave_home(scratch_home):
+    scratch_home.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("FLYBRIDGE_", "XDG_", "CLAUDE_")):
+            del os.environ[name]
+    os.environ["HOME"] = str(scratch_home)
+
+
+main()
