@@ -305,7 +305,7 @@ EDITS = st.one_of(
 @settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.dictionaries(st.integers(1, 4), EDITS, min_size=1), max_size=5))
 def test_no_series_of_edits_breaks_the_graph(tmp_path_factory, rounds):
-    with open_store(tmp_path_factory.mktemp("project")) as store:
+    with open_store(tmp_path_factory.mktemp("project"), "board") as store:
         for name in "ABCD":
             create(store, name)
         for edits in rounds:

@@ -146,7 +146,7 @@ def test_two_checkouts_work_one_graph_through_a_restart(database, project, clone
                 assert claim.get("code") in (None, "STORAGE_ERROR"), claim
                 time.sleep(0.05)
                 # A claim may have been stored just before the database went away.
-                for task in eventually(near.read).tasks("in_progress", owner=name):
+                for task in near.read().tasks("in_progress", owner=name):
                     finish(name, server, task.id)
 
     def finish(name, server, task_id):

@@ -69,7 +69,7 @@ def test_without_a_first_commit_the_board_needs_a_name(database, project, tmp_pa
     git(tmp_path, "clone", "-q", "--depth=1", project.as_uri(), "shallow")
     (tmp_path / "plain").mkdir()
     for place in (tmp_path / "shallow", tmp_path / "plain"):
-        with Client(place) as client:
+        with Client(place, board=".flybridge") as client:
             assert "Set FLYBRIDGE_BOARD_NAME" in client.refused("STORAGE_ERROR", "list_tasks")
         assert not (place / ".flybridge").exists()
 
@@ -92,6 +92,15 @@ def test_share_moves_a_board_with_its_history_while_a_server_runs(local, project
         }
         assert local.store.log.machine not in ("", far.store.log.machine)
         assert_whole(far.store)
+
+
+def test_a_damaged_log_is_not_shared(local, clone):
+    file = local.store.folder.path / "log" / "000001.jsonl"
+    file.write_bytes(b"x" + file.read_bytes()[1:])
+    with pytest.raises(StorageError, match="damaged at line 1"):
+        sharing.share(local.store)
+    with open_store(clone) as far:
+        assert not far.exists()
 
 
 def test_undo_brings_everything_back_and_closes_the_board_to_others(local, project, clone, database, monkeypatch):

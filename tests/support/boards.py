@@ -11,10 +11,8 @@ import pytest
 from flybridge.actions import repair, tasks
 from flybridge.actions.caller import Caller
 from flybridge.model.drafts import TaskDraft
-from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.following import catch_up
-from flybridge.store.index import Index
+from flybridge.store.following import replay
 from flybridge.store.indexing import RECORD_TYPES
 from flybridge.store.store import Store
 
@@ -59,9 +57,7 @@ def state(board):
 def assert_whole(store):
     """The doctor finds nothing, and the log alone gives the board that the index has."""
     assert [finding for finding in repair.examine(store) if not finding.ok] == []
-    replayed = Board(Index.create(None, ""))
-    catch_up(store.log, replayed, None)
-    assert state(replayed) == state(store.read())
+    assert state(replay(store.log)) == state(store.read())
 
 
 def run_python(project, script, *arguments, under=()):

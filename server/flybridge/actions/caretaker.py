@@ -89,6 +89,7 @@ class Caretaker:
 
     def _work(self, chores: tuple[Chore, ...]) -> None:
         due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}
+        broken: set[Chore] = set()
         while not self._stop.wait(min(due.values()) - time.monotonic()):
             chore = min(due, key=due.__getitem__)
             started = time.thread_time()
@@ -97,5 +98,8 @@ class Caretaker:
                     chore.run(self._store)
             except (FlybridgeError, OSError) as error:
                 _LOG.debug("%s failed, and will be tried again: %s", chore.run.__name__, error)
+            except Exception:  # a bug in one chore must not end leases and backups too
+                _LOG.log(logging.DEBUG if chore in broken else logging.ERROR, "%s failed", chore.run, exc_info=True)
+                broken.add(chore)
             rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
             due[chore] = time.monotonic() + min(max(chore.seconds, rest), chore.longest)

@@ -14,7 +14,7 @@ PERIOD_SECONDS = 10
 
 def publish_when_due(store: Store) -> None:
     """Every long-lived process calls this, and one of them does the work for the machine."""
-    if not store.log.machine or store.log.trouble:
+    if not store.log.machine or store.log.trouble or not store.read().count("in_progress"):
         return
     done = store.folder.path / "cache" / "published"
     if release := try_lock(done.with_suffix(".lock")):

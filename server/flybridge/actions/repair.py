@@ -19,7 +19,7 @@ from flybridge.store.board import Board
 from flybridge.store.disk import move_to_damaged
 from flybridge.store.files import content_of, file_of
 from flybridge.store.folder import TASK_FILE, Folder, Header, NewerFormatError
-from flybridge.store.following import catch_up
+from flybridge.store.following import replay
 from flybridge.store.index import Index, discard_cache, index_file
 from flybridge.store.log import Log
 from flybridge.store.replacing import replace_board, replace_log
@@ -36,7 +36,7 @@ def examine(store: Store) -> list[Finding]:
     try:
         store.folder.header()
         store.read()
-        commits = _replay(store.log).index.head().number
+        commits = replay(store.log).index.head().number
         with suppress(StorageError):
             hand_edits.adopt_all(store)
         with nullcontext() if store.read_only else store.locked():
@@ -71,7 +71,7 @@ def repair(store: Store) -> list[str]:
         with store.log.local_lock():
             done = [*_mend_header(folder), *(_mend_mirror(store) if _is_mirror(folder) else _mend_log(store))]
             # A new index overwrites every file but those of tasks, which may hold edits to adopt.
-            wrong = _wrong_files(folder, _replay(store.log))
+            wrong = _wrong_files(folder, replay(store.log))
             done += _set_aside(folder, [file for file in wrong if not TASK_FILE.fullmatch(file.name)])
             discard_cache(folder.path)
             hand_edits.adopt_all(store)
@@ -94,13 +94,6 @@ def restore_board(store: Store, backup: Backup) -> Path | None:
             kept = replace_board(store.folder, backup)
             store.read()
     return kept
-
-
-def _replay(log: Log) -> Board:
-    """The board as the log alone gives it."""
-    board = Board(Index.create(None, ""))
-    catch_up(log, board, None)
-    return board
 
 
 def _header(folder: Folder) -> Header | None:
@@ -162,7 +155,7 @@ def _sound_index(folder: Folder, header: Header | None) -> Iterator[Board | None
 
 def _log_is_whole(log: Log, index: Board | None) -> bool:
     try:
-        return _replay(log).index.head().number >= (index.index.head().number if index else 0)
+        return replay(log).index.head().number >= (index.index.head().number if index else 0)
     except StorageError:
         return False
 

@@ -9,6 +9,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.model.errors import ConflictError, NotFoundError, StorageError
 from flybridge.store import addresses, backends
 from flybridge.store.folder import Header
+from flybridge.store.following import replay
 from flybridge.store.replacing import set_board_aside
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -23,7 +24,7 @@ def share(store: Store) -> None:
         hand_edits.adopt_all(store)
         with store.locked():
             was = store.folder.header() or Header.new()
-            store.read()  # a damaged log is refused here, before it can spread
+            replay(store.log)  # a damaged log is refused here, before it can spread
             if was.shared_as:
                 target.header = was
             header = store.folder.write_header(target.upload(was.id))

@@ -11,7 +11,7 @@ from flybridge.model.wording import explain, one_line
 from flybridge.store import lines
 from flybridge.store.board import Board
 from flybridge.store.files import Files
-from flybridge.store.index import Head
+from flybridge.store.index import Head, Index
 from flybridge.store.indexing import RECORD_TYPES, Indexer
 from flybridge.store.location import BOARD_NAME
 from flybridge.store.log import Log, Position
@@ -35,6 +35,13 @@ def catch_up(log: Log, board: Board, files: Files | None) -> None:
                 files.write({(table, key): board.get(RECORD_TYPES[table], key)})
             log.set_aside_torn_line(board.index.head().end)
         board.index.run("COMMIT")
+
+
+def replay(log: Log) -> Board:
+    """The board as the log alone gives it, in memory. Refuses a log that is damaged anywhere."""
+    board = Board(Index.create(None, ""))
+    catch_up(log, board, None)
+    return board
 
 
 def _insist_on_length(log: Log, head: Head) -> None:

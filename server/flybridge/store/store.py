@@ -113,8 +113,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other threads and processes out of the folder. The board and its index are created if need be."""
-        if not self._is_open():
-            self._prepare()
+        if not self._is_open() and self._prepare() == self.folder.header():
             self.log.refresh()  # a database that is slow to answer must not hold up the lock
         if self.read_only:
             raise PermissionError(0, "the board is read-only", self.folder.path)

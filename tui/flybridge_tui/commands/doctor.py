@@ -47,7 +47,8 @@ def _board(store: Store) -> list[Finding]:
     if store.exists():
         return repair.examine(store)
     if backups_of(store.folder):
-        return [Finding(False, "board", f"{store.folder.path} was deleted.", "`flybridge restore` brings it back.")]
+        remedy = "`flybridge restore` brings it back, and `flybridge init` starts an empty one."
+        return [Finding(False, "board", f"{store.folder.path} was deleted.", remedy)]
     return [Finding(True, "board", f"There is none at {store.folder.path} yet. The first write creates it.")]
 
 
