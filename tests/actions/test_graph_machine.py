@@ -3,7 +3,6 @@
 import json
 import tempfile
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
@@ -21,9 +20,9 @@ DRAFT = st.fixed_dictionaries(
 
 
 class Graph(RuleBasedStateMachine):
-    def __init__(self, parent_folder):
+    def __init__(self, project):
         super().__init__()
-        self.client = Client(Path(tempfile.mkdtemp(dir=parent_folder)))
+        self.client = Client(project, board=tempfile.mkdtemp(dir=project))
 
     def teardown(self):
         self.client.close()
@@ -112,8 +111,8 @@ class Graph(RuleBasedStateMachine):
         ]
 
 
-def test_no_sequence_of_actions_breaks_the_graph(tmp_path):
+def test_no_sequence_of_actions_breaks_the_graph(project):
     quick = settings(
         max_examples=25, stateful_step_count=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
-    run_state_machine_as_test(seed(7)(lambda: Graph(tmp_path)), settings=quick)
+    run_state_machine_as_test(seed(7)(lambda: Graph(project)), settings=quick)
