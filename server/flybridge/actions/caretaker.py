@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple, Self
 
 from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, publishing, triggers
@@ -64,8 +63,9 @@ class Caretaker:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stop = threading.Event()
-        jobs = [self._follow, *(partial(self._work, chores) for chores in (CHORES, _TRIGGERS, _PUBLISHING))]
-        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+        self._threads = [threading.Thread(target=self._follow, daemon=True)]
+        for chores in (CHORES, _TRIGGERS, _PUBLISHING):
+            self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
 
     def __enter__(self) -> Self:
         for thread in self._threads:

@@ -1,4 +1,4 @@
-"""The `flybridge` command. A subcommand's module loads only when it runs, so light ones import neither mcp nor textual."""
+"""The `flybridge` command. A subcommand loads only when it runs, so light ones import neither mcp nor textual."""
 
 import io
 import sys
