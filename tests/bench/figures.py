@@ -26,13 +26,13 @@ def timed(work):
     return time.perf_counter() - started
 
 
-def medians(works, times):
+def medians(works, turns, in_a_row=1):
     """Taken in turns, so that a busy moment of the machine falls on all alike. The first turn only warms up."""
     samples = {name: [] for name in works}
-    for _ in range(times + 1):
+    for _ in range(turns + 1):
         for name, work in works.items():
-            samples[name].append(timed(work))
-    return {name: statistics.median(seconds[1:]) for name, seconds in samples.items()}
+            samples[name] += [timed(work) for _ in range(in_a_row)]
+    return {name: statistics.median(seconds[in_a_row:]) for name, seconds in samples.items()}
 
 
 def p95(samples):

@@ -61,7 +61,10 @@ class Stdio(Process):
         number = next(self._ids)
         self._send({"id": number, "method": method, "params": params})
         for line in self.process.stdout:
-            if line.startswith(b"{") and (message := json.loads(line)).get("id") == number and "method" not in message:
+            message = json.loads(line) if line.startswith(b"{") else {}
+            if "method" in message and "id" in message:  # a peer asks for the client's roots
+                self._send({"id": message["id"], "result": {"roots": []}})
+            elif message.get("id") == number:
                 assert "result" in message, message
                 return message["result"]
         raise ConnectionError(f"{self.process.args} ended")

@@ -52,7 +52,7 @@ def calls(run):
         projects = {size: stack.enter_context(project_with(size, run.scratch)) for size in run.sizes}
         servers = {size: stack.enter_context(Stdio(SERVE, project)) for size, project in projects.items()}
         works = {(name, size): work for size in run.sizes for name, work in common_calls(servers[size], size).items()}
-        times = medians({"floor": partial(floor.call, "nothing")} | works, 500)
+        times = medians({"floor": partial(floor.call, "nothing")} | works, 25, in_a_row=20)
         for name, most in TARGETS.items():
             yield ratio(f"{name}, {run.usual:,} tasks", times[name, run.usual], times["floor"], "an empty tool", most)
         for name in TARGETS if run.largest > run.usual else ():
@@ -103,6 +103,6 @@ def postgres(run):
         env = {"FLYBRIDGE_DATABASE_URL": database.url}
         flybridge(project, "share", env=os.environ | env)
         with Stdio(SERVE, project, env) as server, Stdio((*FLOOR, "server"), project) as floor:
-            times = medians({"floor": partial(floor.call, "nothing")} | common_calls(server, run.usual), 300)
+            times = medians({"floor": partial(floor.call, "nothing")} | common_calls(server, run.usual), 25, in_a_row=20)
     for name in TARGETS:
         yield ratio(f"{name}, on PostgreSQL over loopback", times[name], times["floor"], "an empty tool")

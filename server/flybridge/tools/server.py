@@ -1,6 +1,7 @@
 """The MCP server on stdio. The only module that imports the SDK."""
 
 import gc
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -37,7 +38,7 @@ def serve(store: Store, tools: Sequence[Tool]) -> None:
     server = _Handlers(connection, tools).server()
 
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(stdout=_Stdout.claim()) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     gc.freeze()  # the SDK's many classes need not be looked at again by every collection
@@ -48,6 +49,23 @@ def serve(store: Store, tools: Sequence[Tool]) -> None:
             triggers.run_due(store)  # for the last calls: there may be no other process to do it
     finally:
         connection.close()
+
+
+class _Stdout(anyio.AsyncFile[str]):
+    """Writes at once. The SDK hands each write and each flush to a thread, which takes longer than most tools do."""
+
+    @classmethod
+    def claim(cls) -> "_Stdout":
+        """From here on, whatever else is printed goes to stderr."""
+        wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n", closefd=False)
+        os.dup2(2, 1)
+        return cls(wire)
+
+    async def write(self, text: Any) -> int:
+        return self.wrapped.write(text)
+
+    async def flush(self) -> None:
+        self.wrapped.flush()
 
 
 def describe(tool: Tool) -> types.Tool:

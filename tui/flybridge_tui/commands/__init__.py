@@ -1,5 +1,6 @@
 """The `flybridge` command. A subcommand loads only when it runs, so light ones import neither mcp nor textual."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -62,6 +63,7 @@ def flybridge(context: click.Context, board: Path | None) -> None:
 
 def main() -> None:
     """Exit 0 on success, 1 on a refusal and 2 on wrong usage, with one line on stderr."""
+    gc.set_threshold(50_000, 20, 20)  # by default, a tenth of start-up goes on looking for garbage among the imports
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

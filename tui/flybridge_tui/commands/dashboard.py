@@ -14,12 +14,10 @@ def open_dashboard(board: Path | None) -> None:
     folder.header()  # a board of a newer format is refused in one line
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InvalidError("The dashboard needs a terminal. `flybridge status` prints the board.")
-    gc.disable()  # what start-up makes stays for good, so looking for garbage in it only delays the first frame
     from flybridge_tui.app import DashboardApp
 
     with Store(folder) as store:
         app = DashboardApp(store)
-        gc.freeze()
-        gc.enable()
+        gc.freeze()  # what start-up made stays for good, so no collection need pause the screen to look at it
         app.run()
     sys.exit(app.return_code)
