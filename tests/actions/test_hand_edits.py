@@ -13,6 +13,7 @@ from flybridge.actions import hand_edits, tasks
 from flybridge.actions.caller import Caller
 from flybridge.model.drafts import TaskEdit
 from flybridge.model.task import STATUSES
+from flybridge.store.files import Files
 from tests.support.boards import (
     assert_whole,
     bound_by_permissions,
@@ -133,6 +134,18 @@ def test_a_large_board_adopts_the_file_of_the_task_in_the_call(project):
         client.add(*(f"Task {number}" for number in range(101)))
         edit(client.store, 7, subject="Typed")
         assert client.get_task_detail(task_id="#7")["task"]["subject"] == "Typed"
+
+
+def test_a_copied_board_gives_up_only_its_real_edits(project):
+    with Client(project) as client:
+        client.add(*(f"Task {number}" for number in range(600)))
+    shutil.copytree(project / ".flybridge", project / "copy")
+    with open_store(project, "copy") as store:
+        edit(store, 300, subject="Typed")
+        store.folder.task_file(600).unlink()
+        assert [event.task_id for event in adopted(store).history.events(types=["task.edited"])] == [300]
+        assert Files(store.folder, store.read()).scan() == []
+        assert_whole(store)
 
 
 def test_a_file_added_by_hand_is_a_task_and_its_id_is_not_given_out(store):

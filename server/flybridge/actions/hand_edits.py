@@ -1,7 +1,8 @@
 """Adopting task files that someone edited, added or deleted by hand."""
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from flybridge.actions import alerts, edges, ownership
@@ -18,6 +19,7 @@ from flybridge.store.task_files import edited_fields, parse_task, place_of
 from flybridge.store.transaction import Transaction
 
 _LARGEST_FILE = 8 * 1024 * 1024
+_BATCH = 250
 _EDGES = {"dependencies", "blockedBy", "blocks", "parent_task_id"}
 
 
@@ -52,7 +54,7 @@ def _adopt_if_possible(store: Store, task_ids: Sequence[int]) -> None:
 
 
 def adopt(store: Store, task_ids: Sequence[int]) -> None:
-    ids = set(task_ids)
+    ids = set(task_ids if len(task_ids) <= _BATCH else _without_copies(store, task_ids))
     while ids:
         try:
             with store.write(HUMAN) as tx:
@@ -60,6 +62,17 @@ def adopt(store: Store, task_ids: Sequence[int]) -> None:
             return
         except UnseenEditsError as more:
             ids.update(more.task_ids)
+
+
+def _without_copies(store: Store, task_ids: Sequence[int]) -> Iterator[int]:
+    """After a board was copied, every file looks edited. Those that are not need no long transaction."""
+    for start in range(0, len(task_ids), _BATCH):
+        with store.write(HUMAN) as tx:
+            files = Files(tx.folder, tx)
+            known = {task_id: tx.get(Task, task_id) for task_id in task_ids[start : start + _BATCH]}
+            others = [task_id for task_id, task in known.items() if not (task and files.recognise(task))]
+        yield from others
+        time.sleep(0.003)  # longer than a waiter's poll
 
 
 def _adopt(tx: Transaction, task_ids: list[int]) -> None:

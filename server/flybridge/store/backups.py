@@ -14,6 +14,7 @@ from flybridge.store.user_data import data_folder, key_of
 
 LIMIT_BYTES = 2 * 1024**3
 _TAIL_BYTES = 8192
+_PIECE_BYTES = 256 * 1024
 
 
 class Backup(NamedTuple):
@@ -69,7 +70,8 @@ def _is_start_of(copy: Path, original: Path) -> bool:
 def _extend(copy: Path, original: Path, size: int) -> None:
     with copy.open("ab") as target, original.open("rb") as source:
         source.seek(target.tell())
-        target.write(source.read(max(0, size - target.tell())))
+        while piece := source.read(max(0, min(_PIECE_BYTES, size - target.tell()))):
+            target.write(piece)
 
 
 def _copy_if_changed(original: Path, copy: Path) -> None:

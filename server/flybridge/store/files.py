@@ -1,7 +1,7 @@
 """The JSON files that mirror the log for people and other programs. Only task files are ever read back."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from flybridge.store.folder import TASK_FILE, Folder
 from flybridge.store.transaction import Versions
 
 _BEHIND = " behind"  # after a stamp: the file is as we left it, but a later write failed
-_ALL_STAMPS = "SELECT id, stamp FROM strays UNION ALL SELECT id, stamp FROM tasks WHERE removed_in IS NULL"
+_STAMPS_AFTER = "SELECT id, stamp FROM tasks NOT INDEXED WHERE id > ? AND removed_in IS NULL ORDER BY id LIMIT 2000"
 
 
 def content_of(record: Record) -> bytes:
@@ -53,13 +53,24 @@ class Files:
 
     def scan(self) -> list[int]:
         """Every task whose file was added, edited or deleted by someone else."""
-        known: dict[int, str] = dict(self._board.index.run(_ALL_STAMPS))
-        found = {}
-        for name in os.listdir(self._folder.path):
-            if match := TASK_FILE.fullmatch(name):
-                found[int(match[1])] = self._stamp_on_disk(int(match[1]))
-        differing = [task_id for task_id, on_disk in found.items() if on_disk != known.get(task_id)]
-        return sorted([*differing, *(known.keys() - found.keys())])
+        with os.scandir(self._folder.path) as entries:
+            added = {int(name[1]) for entry in entries if (name := TASK_FILE.fullmatch(entry.name))}
+        differing = []
+        for task_id, known in self._known_stamps():
+            if task_id not in added or self._stamp_on_disk(task_id) != known:
+                differing.append(task_id)
+            added.discard(task_id)
+        return sorted({*differing, *added})
+
+    def recognise(self, task: Task) -> bool:
+        """Accept a file that has another stamp, but just the bytes that we would write: a copy, or our own."""
+        file, content = self._folder.task_file(task.id), content_of(task)
+        with suppress(OSError):
+            status = file.stat()
+            if status.st_size == len(content) and task.removed_in is None and file.read_bytes() == content:
+                self._set_stamp(task.id, stamp(status))
+                return True
+        return False
 
     def accept(self, stamps: dict[int, str]) -> None:
         """Note that these files have been read, so that they may be overwritten."""
@@ -114,20 +125,25 @@ class Files:
                 file.unlink()
 
     def _write_task(self, task: Task) -> None:
-        file, content = self._folder.task_file(task.id), content_of(task)
         if self.unseen([task.id]):
-            # After a crash, or with a new index, it may be our own writing. Anything else waits to be adopted.
-            status = file.stat()
-            if status.st_size == len(content) and task.removed_in is None and file.read_bytes() == content:
-                self._set_stamp(task.id, stamp(status))
+            self.recognise(task)  # ours, after a crash or with a new index; anything else waits to be adopted
             return
+        file = self._folder.task_file(task.id)
         try:
             if task.removed_in is None:
-                self._set_stamp(task.id, stamp(replace_file(file, content)))
+                self._set_stamp(task.id, stamp(replace_file(file, content_of(task))))
             else:
                 file.unlink(missing_ok=True)
         except OSError:
             self._set_stamp(task.id, self._stamp(task.id).removesuffix(_BEHIND) + _BEHIND)
+
+    def _known_stamps(self) -> Iterator[tuple[int, str]]:
+        """A page at a time, so that a large board is never in memory."""
+        yield from self._board.index.run("SELECT id, stamp FROM strays")
+        last = -1
+        while page := self._board.index.run(_STAMPS_AFTER, last):
+            yield from page
+            last = page[-1][0]
 
     def _stamp(self, task_id: int) -> str:
         return self._board.index.value("SELECT stamp FROM tasks WHERE id = ?", task_id) or ""
