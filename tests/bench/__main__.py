@@ -1,11 +1,14 @@
 """Measure Flybridge through real processes, and print the table of docs/performance.md."""
 
 import argparse
+import compileall
 import os
 import platform
 import tempfile
 from pathlib import Path
 
+import flybridge
+import flybridge_tui
 from tests.bench import commands, dashboard, peers, server
 from tests.bench.figures import HEADING
 
@@ -29,6 +32,8 @@ def main():
     run.largest = max(run.sizes)
     run.usual = 10_000 if 10_000 in run.sizes else run.largest
     run.each_size = " / ".join(f"{size // 1000}k" for size in run.sizes)
+    for package in (flybridge, flybridge_tui):  # as installing a wheel does, and as every library here has been
+        compileall.compile_dir(package.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory(prefix="flybridge-bench-") as temporary:
         run.scratch = (run.scratch or Path(temporary)).resolve()
         run.scratch.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,13 @@
 """Boards for the benchmarks, made through the real actions, with ten events for each task."""
 
+import os
 import random
 import shutil
 import time
 from contextlib import contextmanager
 from functools import partial
 
-from flybridge.actions import finishing, journal, planning, workflows
+from flybridge.actions import finishing, hand_edits, journal, planning, workflows
 from flybridge.actions.caller import Caller
 from flybridge.model.drafts import TaskDraft
 from flybridge.store.folder import Folder
@@ -27,6 +28,10 @@ def project_with(size, scratch):
         write(original, "built", "")
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(original, copy)
+    with Store(Folder.find(cwd=copy)) as store:
+        hand_edits.adopt_all(store)  # to the board, every file of a copy is new
+        store.back_up()
+    os.sync()
     try:
         yield copy
     finally:
