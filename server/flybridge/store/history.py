@@ -77,7 +77,14 @@ class History:
         page = self._index.run(
             f"SELECT {_COLUMNS} {source} ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?", *values, limit, offset
         )
-        return self._index.value(f"SELECT count(*) {source}", *values), [_event(row) for row in page]
+        if task_id is None and start is None and end is None:
+            total = self._work_until(self.last_seq) - self._work_until(after)
+        else:
+            total = self._index.value(f"SELECT count(*) {source}", *values)
+        return total, [_event(row) for row in page]
+
+    def _work_until(self, seq: int) -> int:
+        return self._index.value("SELECT work FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq) or 0
 
     def matches(self, expression: str) -> int:
         sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED}"

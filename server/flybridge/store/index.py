@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.log import Position
 
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
 Row = tuple[Any, ...]
 

@@ -58,7 +58,7 @@ class Indexer:
     def add_commits(self, commits: list[tuple[Position, Commit]], end: Position) -> None:
         events = [(event, commit.number) for _, commit in commits for event in commit.events]
         self._index.run_many(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            _ADD_EVENT,
             [(*event[:-1], to_json(event.data, inf_nan_mode="null").decode(), number) for event, number in events],
         )
         for event, _ in events:
@@ -131,6 +131,13 @@ class Indexer:
                     self._chains_to_redo.update(needed for needed in needs[task_id] if needed not in batch)
 
 
+_ADD_EVENT = """
+    INSERT INTO events VALUES (
+        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
+        ifnull((SELECT work FROM events ORDER BY seq DESC LIMIT 1), 0)
+            + (?3 NOT GLOB 'message.*' AND ?3 NOT GLOB 'agent.*')
+    )
+"""
 _REDO_CHAIN = """
     WITH fresh(length) AS (
         SELECT 1 + ifnull(max(chain), 0) FROM waits CROSS JOIN tasks ON id = waiter WHERE needed = ?1 AND open

@@ -3,9 +3,10 @@
 CREATE TABLE head (board TEXT, number INTEGER, segment INTEGER, offset INTEGER);
 CREATE TABLE commits (number INTEGER PRIMARY KEY, segment INTEGER, offset INTEGER);
 
+-- `work` counts the events of work up to this one, so that a total takes no scan.
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, time REAL, type TEXT, actor TEXT, task_id INTEGER, workflow_id INTEGER,
-    summary TEXT, data TEXT, number INTEGER
+    summary TEXT, data TEXT, number INTEGER, work INTEGER
 );
 CREATE INDEX events_by_task ON events (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_workflow ON events (workflow_id) WHERE workflow_id IS NOT NULL;
