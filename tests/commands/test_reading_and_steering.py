@@ -83,6 +83,7 @@ def test_log_filters(client, project):
     assert types("--task", "1") == ["task.created", "task.started"]
     assert types("--type", "workflow.started", "--type", "task.started", "--actor", "lead") == ["workflow.started"]
     assert types("-n", "1") == types("--after", client.board.history.last_seq - 1) == ["task.started"]
+    assert "Did you mean 'task.started'?" in flybridge(project, "log", "--type", "task.start", exit_code=2).stderr
 
 
 def test_log_follow_streams_events_as_json_lines(client, project):

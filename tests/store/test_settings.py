@@ -23,6 +23,8 @@ BROKEN = {
     "review: Input should be 'auto', 'agent' or 'human'": b'review = "Agent."',
     "budgets: unknown key 'dept'. Did you mean 'depth'": b"[budgets]\ndept = 1",
     "checks.tests.run: is required": b"[checks.tests]\nrequired = true",
+    "on: 'task.complete' is not an event type. Did you mean 'task.completed'": b'[on]\n"task.complete" = "true"',
+    'on: put the event type in quotes, as in "task.failed"': b'[on]\ntask.failed = "true"',
     "not valid TOML": b"a = " + b"[" * 9999,
     "is not valid TOML": b"stale_minutes = " + b"9" * 5000,
 }

@@ -15,7 +15,7 @@ ISSUE = "issue.logged"
 class Event(NamedTuple):
     seq: int  # also the id of a milestone, decision, issue or removal
     time: float
-    type: str  # noun.verb
+    type: str  # one of EVENT_TYPES
     actor: str
     task_id: int | None
     workflow_id: int | None

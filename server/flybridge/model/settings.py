@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from flybridge.model.agent import Role
+from flybridge.model.event_types import EVENT_TYPES, no_such_type
 from flybridge.model.record import Value
 from flybridge.model.wording import nearest
 
@@ -49,6 +50,16 @@ class Settings(_Section):
     checks: dict[str, Check] = Field(default={})
     on: dict[str, str] = Field(default={})
     dashboard: Dashboard = Field(default_factory=Dashboard)
+
+    @field_validator("on", mode="before")
+    @classmethod
+    def _name_unknown_events(cls, given: object) -> object:
+        for name, command in given.items() if isinstance(given, dict) else ():
+            if isinstance(command, dict) and command:  # how TOML reads a dotted key
+                raise ValueError(f'put the event type in quotes, as in "{name}.{min(command)}".')
+            if name not in EVENT_TYPES:
+                raise ValueError(no_such_type(name))
+        return given
 
     @property
     def commands(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Event
+from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.record import Key, Record
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
@@ -73,6 +74,7 @@ class Transaction(Board):
     def emit(
         self, type: str, summary: str, task: Task | None = None, /, *, workflow_id: int | None = None, **data: Any
     ) -> Event:
+        assert type in EVENT_TYPES, f"name {type} in model/event_types.py"
         seq = (self.events[-1].seq if self.events else self.history.last_seq) + 1
         task_id, workflow_id = (task.id, task.workflow_id) if task else (None, workflow_id)
         self.events.append(Event(seq, self.now, type, self.actor, task_id, workflow_id, one_line(summary, 300), data))

@@ -15,6 +15,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import Event
+from flybridge.model.event_types import EVENT_TYPES, no_such_type
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
@@ -214,6 +215,8 @@ def log_command(
     as_json: bool,
 ) -> None:
     """Print the events, oldest first. With --json, one object a line."""
+    if unknown := [name for name in types if name not in EVENT_TYPES]:
+        raise click.UsageError(no_such_type(unknown[0]))
     only = None if task_id is None else store.read().task(task_id).id
     while True:
         board = store.read()
