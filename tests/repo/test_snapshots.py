@@ -63,6 +63,14 @@ def test_a_folder_with_no_repository_has_diffs_after_pruning(tmp_path):
         assert "-first\n+second" in diff_of(client, task).patch
 
 
+def test_an_empty_dot_git_folder_counts_as_no_repository(tmp_path):
+    (tmp_path / ".git").mkdir()
+    with Client(tmp_path) as client:
+        task = start(client)
+        write(tmp_path, "a.py", "first\n")
+        assert "+first" in diff_of(client, task).patch
+
+
 def test_a_folder_with_no_repository_recovers_from_lost_objects(tmp_path):
     long_ago = time.time() - 100
     os.utime(write(tmp_path, "a.py", "first\n"), (long_ago, long_ago))

@@ -35,6 +35,14 @@ def test_without_a_repository_the_nearest_parent_with_a_board_wins(tmp_path):
     assert Folder.find(cwd=inner).path == tmp_path / "notes" / ".flybridge"
 
 
+def test_an_empty_dot_git_folder_is_no_checkout(project, tmp_path):
+    (project / "src" / ".git").mkdir(parents=True)
+    assert Folder.find(cwd=project / "src") == Folder(project / ".flybridge", project, project)
+    (tmp_path / ".git").mkdir()
+    notes = write(tmp_path, "notes/a.md", "").parent
+    assert Folder.find(cwd=notes).path == notes / ".flybridge"
+
+
 def test_the_flag_wins_over_the_variable_and_the_variable_over_discovery(project, monkeypatch):
     monkeypatch.setenv("FLYBRIDGE_BOARD", "named")
     assert Folder.find(cwd=project).path == project / "named"

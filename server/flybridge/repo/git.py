@@ -49,4 +49,5 @@ def entries(output: str) -> list[str]:
 
 
 def is_checkout(folder: Path) -> bool:
-    return (folder / ".git").exists()
+    """A worktree's or a submodule's `.git` is a file. A `.git` folder without a HEAD is nothing to git."""
+    return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git" / "HEAD")

@@ -14,7 +14,7 @@ def named_board() -> str | None:
 
 def checkout_of(folder: str) -> str | None:
     """The top of the git checkout, main or worktree, that holds a folder."""
-    return next((path for path in _upwards(folder) if os.path.exists(os.path.join(path, ".git"))), None)
+    return next((path for path in _upwards(folder) if _is_checkout(path)), None)
 
 
 def main_checkout(checkout: str) -> str:
@@ -38,6 +38,12 @@ def project_root(folder: str) -> str:
 
 def is_no_project(folder: str) -> bool:
     return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
+
+
+def _is_checkout(folder: str) -> bool:
+    """The rule of `repo.git.is_checkout`, which a hook cannot afford to import."""
+    dot_git = os.path.join(folder, ".git")
+    return os.path.isfile(dot_git) or os.path.lexists(os.path.join(dot_git, "HEAD"))
 
 
 def _upwards(folder: str) -> list[str]:

@@ -13,7 +13,7 @@ from flybridge.hosts.host import Host, Place
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.parts import HOOK_PROGRAM, ExcludePart, HooksPart, InstructionsPart, Part, ServerPart
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
-from flybridge.repo.git import git
+from flybridge.repo.git import git, is_checkout
 from flybridge.store.folder import Folder
 from flybridge.store.location import BOARD_NAME
 
@@ -129,7 +129,7 @@ class Registration:
         return target.relative_to(self._checkout).as_posix() if target.is_relative_to(self._checkout) else None
 
     def _git(self, *arguments: str) -> str:
-        return git(self._checkout, *arguments).strip() if (self._checkout / ".git").exists() else ""
+        return git(self._checkout, *arguments).strip() if is_checkout(self._checkout) else ""
 
     def _file(self, name: str) -> Path:
         return self._checkout / Path(name).expanduser()
