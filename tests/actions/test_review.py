@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.actions import presence, review
+from flybridge.actions import presence, review, steering
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.work import files, finish, start
@@ -129,6 +129,15 @@ class TestWhoApproves:
 
 
 class TestVerdicts:
+    def test_a_reviewer_that_is_stopped_hands_its_reviews_on(self, client):
+        client.register_agent(name="vera", role="verifier")
+        begin(client, "collaboration")
+        assert hand_in(client) == "vera"
+        steering.stop(client.person, "vera")
+        assert client.board.task(1).reviewer == "lead"
+        steering.stop(client.person, "all")
+        assert client.board.task(1).reviewer == "human"
+
     def test_the_saved_patch_is_judged_with_a_warning_if_its_files_moved_on(self, project, client):
         begin(client, "collaboration")
         hand_in(client)

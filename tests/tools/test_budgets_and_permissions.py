@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.actions import attention, budgets, messages
+from flybridge.actions import attention, budgets, messages, renaming
 from flybridge.tools.catalog import TOOL_SETS
 from tests.support.projects import write
 
@@ -159,3 +159,19 @@ def test_lowering_a_permission_lowers_all_descendants_and_outlasts_a_restart(cli
     assert {agent.permission for agent in client.board.agents()} == {"read"}
     client.kill()
     connect().refused("FORBIDDEN", "register_agent", name="lead", permission="write")
+
+
+@pytest.mark.parametrize(
+    "lower",
+    [
+        lambda tx: renaming.move(tx, tx.agent("api"), tx.agent("reader")),
+        lambda tx: renaming.rename(tx, tx.agent("api"), "reader", named=True),
+    ],
+    ids=["moved under a reader", "succeeding a reader"],
+)
+def test_descendants_share_a_permission_that_is_lowered_by_a_new_parent_or_name(client, lower):
+    client.register_agent(name="lead")
+    client.register_agent(name="reader", permission="read")
+    client.register_agent(name="tests", agent="api")
+    client.person.commit(lower)
+    assert client.board.agent("tests").permission == "read"

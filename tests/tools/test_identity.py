@@ -73,6 +73,13 @@ def test_naming_oneself_keeps_claims_and_mail(client):
     assert "under the old name" in client.complete_task(task_id=1).mail
 
 
+def test_naming_oneself_keeps_a_creators_say_over_its_tasks(client, connect):
+    client.add("A")
+    client.register_agent(name="planner")
+    connect().execute_task(agent="api")
+    assert client.update_task(task_id=1, status="cancelled")["status"] == "cancelled"
+
+
 def test_the_hosts_word_wins_and_agent_only_labels_it(client):
     def codex(thread, parent=None):
         return {"threadId": thread, "x-codex-turn-metadata": {"parent_thread_id": parent}}

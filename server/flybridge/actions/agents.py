@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from flybridge.actions import budgets, presence, renaming
 from flybridge.actions.caller import transactional
-from flybridge.actions.ownership import PermissionDeniedError
+from flybridge.actions.ownership import PermissionDeniedError, cap_permissions
 from flybridge.model.agent import Agent, Permission, Role, allows, checked_name, fold, lesser, name_from
 from flybridge.model.budgets import check_role
 from flybridge.model.errors import ConflictError, ForbiddenError
@@ -52,9 +52,8 @@ def _join(tx: Transaction, name: str, parent: Agent | None, **fields: Any) -> Ag
         seen_at=tx.now,
         **({"presence": "idle"} | fields),
     )
-    tx.emit(
-        "agent.joined", f"{name} joined" + (f" under {parent.name}" if parent else ""), agent=name, parent=agent.parent
-    )
+    where = f" under {parent.name}" if parent else ""
+    tx.emit("agent.joined", f"{name} joined{where}", agent=name, parent=agent.parent)
     return tx.put(agent)
 
 
@@ -136,7 +135,7 @@ def _spawn_again(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
     budgets.check_spawn(tx, parent.name)
     if not is_under(tx, parent.name, agent.name):
         tx.update(agent, parent=parent.name)
-        _cap_permissions(tx, parent)
+        cap_permissions(tx, parent)
     return presence.welcome_back(tx, tx.agent(agent.name), "")
 
 
@@ -160,7 +159,7 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
         fields["presence"] = "active" if profile.state == "working" else "idle"
     updated = tx.update(agent, **fields)
     if updated != agent:
-        _cap_permissions(tx, updated)
+        cap_permissions(tx, updated)
         summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
         tx.emit("agent.updated", summary, agent=agent.name)
     if profile.state == "ended":
@@ -175,8 +174,3 @@ def _guard_permission(tx: Transaction, agent: Agent, wanted: Permission) -> None
             f"{agent.name} cannot have the {wanted} permission: {ceiling.name} has {ceiling.permission}. "
             "No agent raises its own, and a child never has more than its parent."
         )
-
-
-def _cap_permissions(tx: Transaction, parent: Agent) -> None:
-    for child in tx.children(parent.name):
-        _cap_permissions(tx, tx.update(child, permission=lesser(child.permission, parent.permission)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flybridge.actions import alerts
-from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent, Permission, allows
+from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent, Permission, allows, lesser
 from flybridge.model.errors import ConflictError, ForbiddenError
 from flybridge.model.event import Event
 from flybridge.model.task import ACTIVE, Task
@@ -22,6 +22,12 @@ def require(board: Board, actor: str, needed: Permission, what: str) -> None:
             f"{what} needs the {needed} permission, and {actor} has {agent.permission}. "
             f"Ask {agent.parent or 'the person'} to do it."
         )
+
+
+def cap_permissions(tx: Transaction, parent: Agent) -> None:
+    """No descendant keeps more than its parent has."""
+    for child in tx.children(parent.name):
+        cap_permissions(tx, tx.update(child, permission=lesser(child.permission, parent.permission)))
 
 
 def is_taken(tx: Transaction, task: Task) -> bool:

@@ -107,9 +107,7 @@ def _leave_work(tx: Transaction, agent: Agent) -> None:
         tx.emit("task.stale", text, task, owner=agent.name)
         alerts.raise_alert(tx, "stale", f"task {task.id}", text, task_id=task.id, agent=agent.name)
         notify_coordinator(tx, task, f"{text} execute_task offers it to the next agent.")
-    for task in tx.tasks("in_review"):
-        if task.reviewer == agent.name:
-            reviewers.request_review(tx, task)
+    reviewers.replace(tx, agent)
 
 
 def welcome_back(tx: Transaction, agent: Agent, server: str) -> Agent:

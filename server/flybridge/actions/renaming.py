@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from flybridge.actions import alerts
+from flybridge.actions.ownership import cap_permissions
 from flybridge.model.agent import Agent, lesser
 from flybridge.store import activity
 from flybridge.store.transaction import Transaction
@@ -31,6 +32,7 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
 
     for child in tx.children(old):
         tx.update(child, parent=name)
+    cap_permissions(tx, renamed)
     for task in tx.tasks(owner=old):
         tx.update(task, owner=name)
     for task in (*tx.tasks("in_review"), *tx.tasks("in_progress")):
@@ -51,4 +53,6 @@ def move(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
     if agent.parent == parent.name:
         return agent
     tx.emit("agent.moved", f"{agent.name} works under {parent.name}", agent=agent.name, parent=parent.name)
-    return tx.update(agent, parent=parent.name, permission=lesser(agent.permission, parent.permission))
+    tx.update(agent, parent=parent.name)
+    cap_permissions(tx, parent)
+    return tx.agent(agent.name)

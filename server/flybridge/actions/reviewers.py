@@ -57,3 +57,10 @@ def request_review(tx: Transaction, task: Task) -> Task:
         task,
     )
     return tx.update(task, reviewer=reviewer)
+
+
+def replace(tx: Transaction, reviewer: Agent) -> None:
+    """Ask others for the verdicts that this agent can no longer give."""
+    for task in tx.tasks("in_review"):
+        if task.reviewer == reviewer.name:
+            request_review(tx, task)

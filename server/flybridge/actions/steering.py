@@ -1,6 +1,6 @@
 """The person's controls: pause, resume and stop. A message or a redirect is mail."""
 
-from flybridge.actions import tasks
+from flybridge.actions import reviewers, tasks
 from flybridge.actions.caller import transactional
 from flybridge.model.agent import EVERYONE, Agent, Control, fold
 from flybridge.model.errors import ConflictError
@@ -33,6 +33,7 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
     for agent in stopped:
         for task in tx.tasks("in_progress", owner=agent.name):
             tasks.set_status(tx, task, "pending", f"{agent.name} was stopped")
+        reviewers.replace(tx, agent)
     return stopped
 
 
