@@ -15,11 +15,12 @@ _DAY = 86_400
 def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -> None:
     """`on_their_way` counts children that a host was allowed to start and that have not appeared yet."""
     live = [agent for agent in tx.agents() if agent.live]
+    siblings = sum(agent.parent == parent for agent in live)
     rules.check_spawn(
         tx.settings.budgets,
         depth=len(tx.ancestors(parent)) + 1 if parent else 0,
         agents=len(live) + on_their_way + 1,
-        children=sum(agent.parent == parent for agent in live) + on_their_way + 1 if parent else 0,
+        children=siblings + on_their_way + 1 if parent else 0,
     )
     if parent:
         check_tokens(tx, tx.current_workflow(parent))
@@ -59,6 +60,7 @@ def _note_raise(tx: Transaction, alert: Alert, limit: int | str) -> None:
         workflow = tx.workflow(alert.workflow_id)
         tx.update(workflow, budgets=workflow.budgets | {alert.budget: limit})
     tx.update(alert, open=False)
-    text = f"raised the {alert.budget} budget to {f'allow {limit}' if isinstance(limit, str) else limit}"
+    shown = f"allow {limit}" if isinstance(limit, str) else limit
+    text = f"raised the {alert.budget} budget to {shown}"
     tx.emit("budget.raised", text, workflow_id=alert.workflow_id, budget=alert.budget, limit=limit)
     notify(tx, alert.agent or "", f"The person {text}. The refused call can be made again.")

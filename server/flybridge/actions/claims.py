@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flybridge.actions import budgets, diffs, ownership, presence, ready_queue, tasks, workplace
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.post import notify
-from flybridge.actions.workplace import Place as Place
+from flybridge.actions.workplace import Place
 from flybridge.model.diff import SnapshotType
 from flybridge.model.drafts import TaskDraft, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError

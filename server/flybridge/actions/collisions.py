@@ -94,7 +94,7 @@ def _as_now(task: Task) -> Task:
 
 def _declared(folder: Folder, task: Task) -> set[str]:
     top = PurePosixPath(footprints.checkout_of(folder, task).as_posix())
-    files = (top / file.path for file in task.related_files if file.type in ("TO_MODIFY", "CREATE"))
+    files = (top / path for path in task.paths_to_change)
     return {str(file.relative_to(top)) for file in files if top in file.parents}
 
 

@@ -17,6 +17,14 @@ def rewire(
 ) -> None:
     """Give these tasks these dependencies and parents. Refuses a dangling edge or a cycle."""
     parents = parents or {}
+    with_new_edges = _set_dependencies(tx, dependencies)
+    old_and_new_parents = _set_parents(tx, parents)
+    _refuse_cycle(tx, [*with_new_edges, *parents])
+    settle(tx, [*dependencies, *parents, *old_and_new_parents])
+
+
+def _set_dependencies(tx: Transaction, dependencies: Mapping[int, Sequence[int]]) -> set[int]:
+    """Writes both sides of each edge. Returns the tasks that gained a dependency."""
     gained: dict[int, set[int]] = {}
     lost: dict[int, set[int]] = {}
     for task_id, wanted in dependencies.items():
@@ -29,21 +37,30 @@ def rewire(
     for needed in gained.keys() | lost.keys():
         task = tx.task(needed)
         tx.update(task, blocks=tuple(sorted({*task.blocks, *gained.get(needed, ())} - lost.get(needed, set()))))
+    return {waiter for waiters in gained.values() for waiter in waiters}
 
-    families = set()
+
+def _set_parents(tx: Transaction, parents: Mapping[int, int | None]) -> set[int]:
+    """Returns the tasks that gained or lost a subtask."""
+    concerned = set()
     for task_id, parent in parents.items():
         task = tx.task(task_id)
-        families.update({task.parent_task_id, parent if parent is None else tx.task(parent).id})
+        if task.parent_task_id is not None:
+            concerned.add(task.parent_task_id)
+        if parent is not None:
+            concerned.add(tx.task(parent).id)
         tx.update(task, parent_task_id=parent)
+    return concerned
 
-    if cycle := find_cycle([*set().union(*gained.values()), *parents], tx.links):
+
+def _refuse_cycle(tx: Transaction, changed: Iterable[int]) -> None:
+    if cycle := find_cycle(changed, tx.links):
         shown = [f"#{task_id} {one_line(tx.task(task_id).subject, 40)}" for task_id in cycle[:12]]
         path = " → ".join(shown if len(shown) == len(cycle) else [*shown, "…"])
         raise InvalidError(
             f"That would make a cycle, each task waiting for the next: {path}. "
             "Remove one of these dependencies. A parent already waits for its subtasks."
         )
-    settle(tx, [*dependencies, *parents, *(parent for parent in families if parent is not None)])
 
 
 def settle(tx: Transaction, task_ids: Iterable[int]) -> list[int]:

@@ -101,10 +101,8 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
     """Bring back one delete or clear; by default the latest."""
     removals = tx.removals()
     if not removals or backup not in (None, *removals):
-        raise NotFoundError(
-            f"There is no {'delete or clear' if backup is None else f'backup {backup}'} to restore. "
-            "`flybridge restore --list` shows what there is."
-        )
+        what = "delete or clear" if backup is None else f"backup {backup}"
+        raise NotFoundError(f"There is no {what} to restore. `flybridge restore --list` shows what there is.")
     seq = removals[-1] if backup is None else backup
     removal = tx.history.event(seq)
     returning = tx.removed_in(seq)

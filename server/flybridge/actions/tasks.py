@@ -163,8 +163,7 @@ def relink(
 
 
 def _guard_claim(tx: Transaction, task: Task) -> None:
-    creator = tx.find_agent(task.created_by)  # it may have taken another name since
-    may = ownership.oversees(tx, tx.actor, task) or tx.actor == (creator.name if creator else task.created_by)
+    may = ownership.oversees(tx, tx.actor, task) or tx.actor == tx.present_name(task.created_by)
     if not may and ownership.is_held_by_another(tx, tx.actor, task):
         raise ConflictError(
             f"Task #{task.id} is held by {task.owner}. Only its owner, its creator, a coordinator or the person "

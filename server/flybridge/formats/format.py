@@ -1,6 +1,5 @@
 """What a format's module provides."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from flybridge.actions.importing_batch import Batch
 from flybridge.formats.source import Source
 from flybridge.model.event import Event
 from flybridge.model.task import Task
-from flybridge.model.wording import inert
+from flybridge.model.wording import escaped
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
@@ -48,6 +47,5 @@ class Format:
 
 
 def json_text(value: object) -> str:
-    """JSON escapes most control characters; this escapes the rest, so that the text is safe to print."""
-    text = to_json(value, indent=2, inf_nan_mode="null").decode()
-    return (text if inert(text) == text else json.dumps(json.loads(text), indent=2)) + "\n"
+    """Safe to print."""
+    return escaped(to_json(value, indent=2, inf_nan_mode="null").decode()) + "\n"

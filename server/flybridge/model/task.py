@@ -140,10 +140,12 @@ class Task(Record):
         return self.removed_in is None and (self.status not in FINISHED or self.awaits_merge)
 
     @property
+    def paths_to_change(self) -> list[str]:
+        return [file.path for file in self.related_files if file.type in ("TO_MODIFY", "CREATE")]
+
+    @property
     def scope(self) -> list[str]:
-        """Its areas, with the files that it is to modify or create."""
-        files = (as_area(file.path) for file in self.related_files if file.type in ("TO_MODIFY", "CREATE"))
-        return [*self.areas, *files]
+        return [*self.areas, *map(as_area, self.paths_to_change)]
 
     @property
     def tokens(self) -> int:

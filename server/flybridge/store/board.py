@@ -99,7 +99,9 @@ class Board:
             where, values = _task_filter(status, workflow_id, owner)
             return int(self.index.value(f"SELECT count(*) FROM tasks WHERE {where}", *values))
         tally = self.tally(workflow_id)
-        return tally.total if status == "all" else tally.ready if status == "ready" else tally.count(status)
+        if status == "all":
+            return tally.total
+        return tally.ready if status == "ready" else tally.count(status)
 
     def tally(self, workflow_id: int | None = None) -> Tally:
         sql = "SELECT status, tasks, ready FROM tallies WHERE workflow_id = ? AND tasks"
@@ -208,6 +210,11 @@ class Board:
             nearest(name, (agent.name for agent in self.agents())) or " get_context or `flybridge agents` lists them."
         )
         raise NotFoundError(f"There is no agent '{one_line(name, 60)}'.{hint}")
+
+    def present_name(self, name: str) -> str:
+        """The name as its agent has it now. One that belongs to no agent stays as it is."""
+        agent = self.find_agent(name)
+        return agent.name if agent else name
 
     def agents(self) -> list[Agent]:
         """Those that have not ended, oldest first."""

@@ -32,11 +32,10 @@ class ListTasks(Arguments):
 @tool("read", lean=True, only_reads=True)
 def list_tasks(call: Call, given: ListTasks) -> Document:
     """List tasks, a line each. ready means pending with nothing to wait for, best first."""
-    board, owner = call.board, given.owner
+    board = call.board
     if given.workflow_id is not None:
         board.workflow(given.workflow_id)
-    if owner and (agent := board.find_agent(owner)):
-        owner = agent.name
+    owner = given.owner and board.present_name(given.owner)
     limit = min(given.limit, 1_000)
     lines = page_of(
         board.lines(given.status, workflow_id=given.workflow_id, owner=owner, limit=limit, offset=given.offset)

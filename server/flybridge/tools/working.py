@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from flybridge.actions import claims, tasks, workflows
+from flybridge.actions.workplace import Place
 from flybridge.model.drafts import Area, TaskDraft, TaskEdit
 from flybridge.model.errors import InvalidError
 from flybridge.model.evidence import Result
@@ -65,7 +66,7 @@ class StartTask(Arguments):
 def start_task(call: Call, given: StartTask) -> Document:
     """Create and claim unplanned work. Call it before you edit, since the task's diff starts here."""
     draft = TaskDraft(name=given.name, description=given.goal, areas=given.areas, parent_task_id=given.parent_task_id)
-    claim = claims.start(call, draft, given.workflow_id, claims.Place(given.isolate, given.worktree))
+    claim = claims.start(call, draft, given.workflow_id, Place(given.isolate, given.worktree))
     task = claim.task
     reply = {
         "task_id": task.id,
@@ -87,7 +88,7 @@ class ExecuteTask(Arguments):
 @tool("write", lean=True)
 def execute_task(call: Call, given: ExecuteTask) -> Document:
     """Claim a task, or with no id the best ready one, and get its briefing. Call it before you edit."""
-    claim = claims.claim(call, given.task_id, given.workflow_id, claims.Place(given.isolate, given.worktree))
+    claim = claims.claim(call, given.task_id, given.workflow_id, Place(given.isolate, given.worktree))
     return briefing.briefing(call, claim) if claim else briefing.nothing_ready(call.board, given.workflow_id)
 
 

@@ -11,7 +11,7 @@ import click
 
 from flybridge.actions import hand_edits, presence, triggers
 from flybridge.model.errors import StorageError
-from flybridge.model.wording import inert, one_line
+from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
@@ -57,6 +57,4 @@ def say(text: str = "") -> None:
 
 
 def say_json(value: object, *, indent: int | None = 2) -> None:
-    """JSON escapes most control characters; this escapes the rest."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    click.echo(text if inert(text) == text else json.dumps(value, indent=indent))
+    click.echo(escaped(json.dumps(value, ensure_ascii=False, indent=indent)))

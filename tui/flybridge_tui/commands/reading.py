@@ -1,29 +1,26 @@
-"""The commands that read: `status`, `list`, `show`, `agents`, `diff` and `log`."""
+"""The commands that read: `status`, `list`, `show`, `agents` and `diff`."""
 
 import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 import click
 
-from flybridge.actions import diffs, presence
+from flybridge.actions import diffs
 from flybridge.actions.attention import Need, needs
 from flybridge.actions.overview import AgentRow, agent_row, overview
 from flybridge.model.agent import Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
-from flybridge.model.event import Event
-from flybridge.model.event_types import EVENT_TYPES, no_such_type
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
+from flybridge_tui.commands.log import event_line
 
-_PAGE = 2_000
 _NEEDS = 30
 
 
@@ -85,8 +82,7 @@ def list_command(store: Store, status: StatusFilter, owner: str | None, workflow
     board = store.read()
     if workflow_id is not None:
         board.workflow(workflow_id)
-    if owner and (agent := board.find_agent(owner)):
-        owner = agent.name
+    owner = owner and board.present_name(owner)
     if as_json:
         say_json([task.file_document() for task in board.tasks(status, workflow_id=workflow_id, owner=owner)])
     else:
@@ -124,7 +120,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Worktree": task.worktree,
         "Summary": task.summary,
         "Changed": "\n".join(f"{file.kind:9} {file.path} +{file.added} -{file.removed}" for file in files),
-        "History": "\n".join(map(_event_line, board.history.events(task_id=task.id, last=50))),
+        "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
     }
     for title, text in sections.items():
         _section(title, text)
@@ -193,52 +189,3 @@ def diff_command(store: Store, task_id: str, as_json: bool) -> None:
         say(diff.patch.removesuffix("\n"))
     else:
         click.echo(diff.as_bytes(), nl=False)  # byte for byte, for `git apply`
-
-
-@click.command("log")
-@click.option("--follow", "-f", is_flag=True, help="Keep printing events as they happen.")
-@click.option("--task", "task_id", help="Only this task's events.")
-@click.option("--type", "types", multiple=True, help="Only this type, such as task.completed. Repeatable.")
-@click.option("--actor", help="Only this agent's events, or human's.")
-@click.option("--after", type=int, default=0, metavar="SEQ", help="Only events after this one.")
-@click.option("--last", "-n", type=click.IntRange(0), help="Start with only the last few.")
-@json_option
-@with_store
-def log_command(
-    store: Store,
-    follow: bool,
-    task_id: str | None,
-    types: tuple[str, ...],
-    actor: str | None,
-    after: int,
-    last: int | None,
-    as_json: bool,
-) -> None:
-    """Print the events, oldest first. With --json, one object a line."""
-    if unknown := [name for name in types if name not in EVENT_TYPES]:
-        raise click.UsageError(no_such_type(unknown[0]))
-    only = None if task_id is None else store.read().task(task_id).id
-    while True:
-        board = store.read()
-        end, newest = board.index.head().end, board.history.last_seq
-        events = board.history.events(
-            types=types, task_id=only, actor=actor, after=after, until=newest, first=_PAGE, last=last
-        )
-        for event in events:
-            if as_json:
-                say_json(event._asdict(), indent=None)
-            else:
-                say(_event_line(event))
-        after = events[-1].seq if last is None and len(events) == _PAGE else max(after, newest)
-        last = None
-        if after >= newest:
-            if not follow:
-                return
-            if not store.log.wait(end, 1):
-                presence.refresh(store)  # when the last server has died, nobody else is there to notice
-
-
-def _event_line(event: Event) -> str:
-    task = "" if event.task_id is None else f"#{event.task_id} "
-    time = datetime.fromtimestamp(event.time)
-    return f"{time:%Y-%m-%d %H:%M:%S}  {event.type:20} {event.actor:12} {task}{event.summary}"

@@ -1,0 +1,62 @@
+"""`flybridge log`."""
+
+from datetime import datetime
+
+import click
+
+from flybridge.actions import presence
+from flybridge.model.event import Event
+from flybridge.model.event_types import EVENT_TYPES, no_such_type
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import json_option, say, say_json, with_store
+
+_PAGE = 2_000
+
+
+@click.command("log")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing events as they happen.")
+@click.option("--task", "task_id", help="Only this task's events.")
+@click.option("--type", "types", multiple=True, help="Only this type, such as task.completed. Repeatable.")
+@click.option("--actor", help="Only this agent's events, or human's.")
+@click.option("--after", type=int, default=0, metavar="SEQ", help="Only events after this one.")
+@click.option("--last", "-n", type=click.IntRange(0), help="Start with only the last few.")
+@json_option
+@with_store
+def log_command(
+    store: Store,
+    follow: bool,
+    task_id: str | None,
+    types: tuple[str, ...],
+    actor: str | None,
+    after: int,
+    last: int | None,
+    as_json: bool,
+) -> None:
+    """Print the events, oldest first. With --json, one object a line."""
+    if unknown := [name for name in types if name not in EVENT_TYPES]:
+        raise click.UsageError(no_such_type(unknown[0]))
+    only = None if task_id is None else store.read().task(task_id).id
+    while True:
+        board = store.read()
+        end, newest = board.index.head().end, board.history.last_seq
+        events = board.history.events(
+            types=types, task_id=only, actor=actor, after=after, until=newest, first=_PAGE, last=last
+        )
+        for event in events:
+            if as_json:
+                say_json(event._asdict(), indent=None)
+            else:
+                say(event_line(event))
+        after = events[-1].seq if last is None and len(events) == _PAGE else max(after, newest)
+        last = None
+        if after >= newest:
+            if not follow:
+                return
+            if not store.log.wait(end, 1):
+                presence.refresh(store)  # when the last server has died, nobody else is there to notice
+
+
+def event_line(event: Event) -> str:
+    task = "" if event.task_id is None else f"#{event.task_id} "
+    time = datetime.fromtimestamp(event.time)
+    return f"{time:%Y-%m-%d %H:%M:%S}  {event.type:20} {event.actor:12} {task}{event.summary}"
