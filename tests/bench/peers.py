@@ -38,11 +38,15 @@ def _shrimp(project, tasks):
         for task in tasks
     ]
     write(project, "data/tasks.json", json.dumps({"tasks": records}, indent=2))
-    return ["mcp-shrimp-task-manager"], {"DATA_DIR": str(project / "data")}, lambda task_id, note: {
-        "read a task": ("get_task_detail", {"taskId": name(task_id)}),
-        "list ready tasks": ("list_tasks", {"status": "pending"}),
-        "update a task": ("update_task", {"taskId": name(task_id), "notes": note}),
-    }
+    return (
+        ["mcp-shrimp-task-manager"],
+        {"DATA_DIR": str(project / "data")},
+        lambda task_id, note: {
+            "read a task": ("get_task_detail", {"taskId": name(task_id)}),
+            "list ready tasks": ("list_tasks", {"status": "pending"}),
+            "update a task": ("update_task", {"taskId": name(task_id), "notes": note}),
+        },
+    )
 
 
 def _task_master(project, tasks):
@@ -54,11 +58,15 @@ def _task_master(project, tasks):
     write(project, ".taskmaster/tasks/tasks.json", json.dumps({"master": {"tasks": records}}, indent=2))
     write(project, ".taskmaster/config.json", json.dumps({"global": {"anonymousTelemetry": False}}))
     root = {"projectRoot": str(project)}
-    return ["task-master-mcp"], {}, lambda task_id, _: {
-        "read a task": ("get_task", root | {"id": str(task_id)}),
-        "list ready tasks": ("next_task", root),
-        "update a task": ("set_task_status", root | {"id": str(task_id), "status": "review"}),
-    }
+    return (
+        ["task-master-mcp"],
+        {},
+        lambda task_id, _: {
+            "read a task": ("get_task", root | {"id": str(task_id)}),
+            "list ready tasks": ("next_task", root),
+            "update a task": ("set_task_status", root | {"id": str(task_id), "status": "review"}),
+        },
+    )
 
 
 def _backlog(project, tasks):
@@ -71,11 +79,15 @@ def _backlog(project, tasks):
         front += f"assignee: []\ncreated_date: '2026-01-05'\nlabels: []\ndependencies: {needed}\n"
         text = f"---\n{front}---\n\n## Description\n\n{task.description}\n"
         write(project, f"backlog/tasks/task-{task.id} - {task.subject.replace(' ', '-')}.md", text)
-    return ["backlog", "mcp", "start"], {}, lambda task_id, note: {
-        "read a task": ("task_view", {"id": f"TASK-{task_id}"}),
-        "list ready tasks": ("task_list", {"status": "To Do", "limit": 50}),
-        "update a task": ("task_edit", {"id": f"TASK-{task_id}", "notesSet": note}),
-    }
+    return (
+        ["backlog", "mcp", "start"],
+        {},
+        lambda task_id, note: {
+            "read a task": ("task_view", {"id": f"TASK-{task_id}"}),
+            "list ready tasks": ("task_list", {"status": "To Do", "limit": 50}),
+            "update a task": ("task_edit", {"id": f"TASK-{task_id}", "notesSet": note}),
+        },
+    )
 
 
 PEERS = {"Shrimp": _shrimp, "Task Master": _task_master, "Backlog.md": _backlog}

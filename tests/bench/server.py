@@ -103,6 +103,8 @@ def postgres(run):
         env = {"FLYBRIDGE_DATABASE_URL": database.url}
         flybridge(project, "share", env=os.environ | env)
         with Stdio(SERVE, project, env) as server, Stdio((*FLOOR, "server"), project) as floor:
-            times = medians({"floor": partial(floor.call, "nothing")} | common_calls(server, run.usual), 25, in_a_row=20)
+            times = medians(
+                {"floor": partial(floor.call, "nothing")} | common_calls(server, run.usual), 25, in_a_row=20
+            )
     for name in TARGETS:
         yield ratio(f"{name}, on PostgreSQL over loopback", times[name], times["floor"], "an empty tool")

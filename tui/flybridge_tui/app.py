@@ -10,15 +10,12 @@ from textual.message import Message
 from textual.screen import Screen
 
 from flybridge.actions import hand_edits, presence
-from flybridge.actions.caretaker import Caretaker
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
 from flybridge.store.store import Store
 from flybridge_tui.desk import Desk
 from flybridge_tui.drawing.code import lexer_for
 from flybridge_tui.drawing.palette import THEMES
-from flybridge_tui.intents import INTENTS
-from flybridge_tui.intents.planning import importable
 from flybridge_tui.keys import KEYS, SECTIONS, Keymap
 from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.board import BoardScreen
@@ -98,6 +95,8 @@ class DashboardApp(App[None]):
         if KEYS[name].writes and self.feed.view.commit is not None:
             self.desk.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
         else:
+            from flybridge_tui.intents import INTENTS
+
             await self.desk.start(INTENTS[name])
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
@@ -120,6 +119,10 @@ class DashboardApp(App[None]):
             self._known_needs = needs
 
     def _keep_house(self) -> None:
+        # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
+        from flybridge.actions.caretaker import Caretaker
+        from flybridge_tui.intents.planning import importable
+
         with suppress(FlybridgeError):  # the feed shows why a board cannot be used
             hand_edits.adopt_recent(self._store, scan_up_to=2_000)
             presence.refresh(self._store)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flybridge.model.card import Card
-from flybridge.model.complexity import Level
+from flybridge.model.complexity import LEVELS, Level
 from flybridge.model.task import FINISHED
 
 
@@ -19,20 +19,22 @@ class Sums(NamedTuple):
     reworks: int
 
 
+_Sums = Counter[tuple[int | None, Level, str]]  # by workflow, level and field of Sums
+
+
 @dataclass(frozen=True, eq=False)
 class Cards:
     by_id: dict[int, Card] = field(default_factory=dict)
     running: dict[int, Card] = field(default_factory=dict)
     shape: object = field(default_factory=object)  # replaced when the tree of all tasks would be drawn differently
     standing: object = field(default_factory=object)  # replaced also when a status or an owner changes
-    _sums: Counter[tuple[int | None, Level, str]] = field(default_factory=Counter)
+    _sums: _Sums = field(default_factory=Counter)
 
     @classmethod
     def of(cls, cards: Iterable[Card]) -> "Cards":
-        made = cls()
-        for card in cards:
-            made._enter(card)
-        return made
+        by_id = {card.id: card for card in cards}
+        running = {card.id: card for card in by_id.values() if card.status == "in_progress"}
+        return cls(by_id, running, _sums=_summed(by_id.values()))
 
     def changed(self, changes: Mapping[int, Card | None]) -> "Cards":
         """A copy with these cards replaced. None removes one."""
@@ -48,39 +50,41 @@ class Cards:
             object() if moved else self.standing,
             self._sums.copy(),
         )
-        for old, new in pairs:
-            if old:
-                copy._count(old, -1)
-                copy.running.pop(old.id, None)
-            if new:
-                copy._enter(new)
-            elif old:
-                del copy.by_id[old.id]
+        copy._sums.subtract(_summed(old for old, _ in pairs if old))
+        copy._sums.update(_summed(new for _, new in pairs if new))
+        for task_id, card in changes.items():
+            copy.running.pop(task_id, None)
+            if card is None:
+                copy.by_id.pop(task_id, None)
+                continue
+            copy.by_id[task_id] = card
+            if card.status == "in_progress":
+                copy.running[task_id] = card
         return copy
 
     def sums(self, workflow: int | None, level: Level | None = None) -> Sums:
-        totals = dict.fromkeys(Sums._fields, 0)
-        for (of_workflow, of_level, name), value in self._sums.items():
-            if workflow in (None, of_workflow) and level in (None, of_level):
-                totals[name] += value
-        return Sums(**totals)
+        """None stands for every workflow, and for every level."""
+        levels = [level] if level else LEVELS
+        return Sums(*(sum(self._sums[workflow, each, name] for each in levels) for name in Sums._fields))
 
-    def _enter(self, card: Card) -> None:
-        self.by_id[card.id] = card
-        if card.status == "in_progress":
-            self.running[card.id] = card
-        self._count(card, 1)
 
-    def _count(self, card: Card, sign: int) -> None:
-        sums, workflow, level = self._sums, card.workflow_id, card.complexity
-        sums[workflow, level, "tasks"] += sign
-        if card.status in FINISHED:
-            sums[workflow, level, "finished"] += sign
-        if card.status == "completed" and card.started_at and card.finished_at:
-            sums[workflow, level, "measured"] += sign
-            sums[workflow, level, "seconds"] += sign * max(0, round(card.finished_at - card.started_at))
-            sums[workflow, level, "lines"] += sign * card.lines_changed
-            sums[workflow, level, "reworks"] += sign * card.reworks
+def _summed(cards: Iterable[Card]) -> _Sums:
+    groups: dict[tuple[int | None, Level], list[Card]] = {}
+    for card in cards:
+        groups.setdefault((card.workflow_id, card.complexity), []).append(card)
+    sums = _Sums()
+    for (workflow, level), group in groups.items():
+        measured = [card for card in group if card.status == "completed" and card.started_at and card.finished_at]
+        own = Sums(
+            tasks=len(group),
+            finished=sum(card.status in FINISHED for card in group),
+            measured=len(measured),
+            seconds=sum(max(0, round((card.finished_at or 0) - (card.started_at or 0))) for card in measured),
+            lines=sum(card.lines_changed for card in measured),
+            reworks=sum(card.reworks for card in measured),
+        )
+        sums.update({(key, level, name): value for key in {workflow, None} for name, value in own._asdict().items()})
+    return sums
 
 
 def _shape(card: Card | None) -> object:

@@ -19,6 +19,7 @@ from flybridge_tui.state.view import View
 
 _CHECK_SECONDS = 0.5
 _TICK_SECONDS = 5  # ages and the timeline's axis move on even when nothing happens
+_FRAME_SECONDS = 0.025
 _REST_SECONDS = 0.04  # between pictures of a busy board, so that keys come first
 
 
@@ -60,6 +61,8 @@ class Feed:
         seen, painted_at = self._signs(), time.monotonic()
         while not self._stopped.is_set():
             self._wake.wait(_CHECK_SECONDS)
+            if self.view.selection != self.picture.view.selection:
+                time.sleep(_FRAME_SECONDS)  # the cursor is drawn first, and the linked panels after it
             self._wake.clear()
             self._view_changed.clear()
             signs = self._signs()
@@ -79,7 +82,7 @@ class Feed:
                 events = watch(
                     *(board, board / "log"),
                     watch_filter=None,
-                    step=12,
+                    step=18,
                     debounce=20,
                     recursive=False,
                     force_polling=False,
