@@ -17,12 +17,25 @@ async def test_the_tree_draws_each_task_once_and_names_its_other_blockers(team):
     assert rows == [
         "✔ #1 Choose the provider @web",
         "├─✔ #2 Token table @api",
-        "│ └─▶ #4 Refresh flow P1 60% @api",
+        "│ └─▶ #4 Refresh flow P1 60% after #1 @api",
         "│ └─◌ #7 Drop sessions ◆ waits #3 #4",
         "├─◐ #3 Callback route ◆ in review @web",
         "└─◌ #5 Sign-in page waits for subtasks",
         "└┄○ #6 Test expiry",
     ]
+
+
+async def test_deep_in_a_chain_subtasks_still_nest_and_details_name_the_family(client):
+    client.add(*({"name": f"Link {n}", "dependencies": [n - 1] * (n > 1)} for n in range(1, 8)))
+    client.add({"name": "Part", "parent_task_id": 6})
+    async with dashboard(client) as shown:
+        rows = [row[1:].partition(" #")[0] for row in shown.panel("tasks").splitlines()[4:8]]
+        assert rows == ["      └─◌", "        ↳ ◌", "          └┄◌", "        ↳ ◌"]
+        await shown.select(6)
+        await shown.press("enter")
+        await shown.see("Subtasks")
+        await shown.press("escape", "j", "enter")
+        await shown.see("Part of")
 
 
 async def test_tasks_are_filtered_by_status_owner_and_text(team):

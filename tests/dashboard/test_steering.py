@@ -25,9 +25,9 @@ async def test_a_message_reaches_the_selected_agent_alone_and_shows_its_receipt(
 async def test_a_small_terminal_shows_the_receipt_beside_the_tabs(team):
     async with dashboard(team, NARROW) as shown:
         await shown.press("m", "x", "enter")
-        await shown.see("✉ ○ queued")
+        await shown.see("✉ api ○ queued")
         team.read_inbox(agent="api", ack=[team.read_inbox(agent="api")["messages"][-1]["id"]])
-        await shown.see("✉ ✔✔ acknowledged")
+        await shown.see("✉ api ✔✔ acknowledged")
 
 
 async def test_keys_typed_ahead_of_the_composer_are_text_and_not_commands(team):

@@ -12,6 +12,7 @@ from textual.screen import Screen
 from flybridge.actions import hand_edits, presence
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
+from flybridge.store.backups import backups_of
 from flybridge.store.store import Store
 from flybridge_tui.desk import Desk
 from flybridge_tui.drawing.code import lexer_for
@@ -92,6 +93,7 @@ class DashboardApp(App[None]):
         await self.action_press(event.key)
 
     async def action_press(self, name: str) -> None:
+        self.clear_notifications()  # the last refusal has been read, and would cover what comes next
         if KEYS[name].writes and self.feed.view.commit is not None:
             self.desk.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
         else:
@@ -128,6 +130,7 @@ class DashboardApp(App[None]):
             presence.refresh(self._store)
         if not self.feed.picture.cards.by_id:
             self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
+            self.board.tasks.lost = not self._store.exists() and bool(backups_of(self._store.folder))
             self.feed.paint()
         with Caretaker(self._store):
             self._stopped.wait()

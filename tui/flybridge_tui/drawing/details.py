@@ -25,6 +25,8 @@ def task_page(picture: Picture, width: int) -> list[Line]:
         "Done when": _prose(task.verification_criteria, width),
         "Guide": _prose(task.implementation_guide, width),
         "Notes": _prose(task.notes, width),
+        "Part of": _tasks(picture, () if task.parent_task_id is None else (task.parent_task_id,)),
+        "Subtasks": _tasks(picture, tuple(c.id for c in picture.cards.by_id.values() if c.parent_task_id == task.id)),
         "Depends on": _tasks(picture, task.dependencies),
         "Blocks": _tasks(picture, task.blocks),
         "Files": _files(task, width),

@@ -38,6 +38,13 @@ def event_line(event: Event, message: Message | None, now: float, name_cells: in
 
 def _account(event: Event) -> Line:
     summary, number = one_line(event.summary, 300), f"#{event.task_id}"
+    if event.type == "review.requested":
+        asked = person(one_line(str(event.data.get("reviewer"))))
+        return [(f"asks {asked} to review {number} ", "muted"), (summary.partition(": ")[2], "")]
+    if event.type.startswith("agent."):
+        summary = summary.removeprefix(f"{event.actor} ")
+    elif summary == _VERBS.get(event.type):
+        summary = ""
     line = [(f"{_VERBS[event.type]} ", "muted")] if event.type in _VERBS else []
     if event.task_id is not None and number not in summary.split():
         line.insert(len(line) if event.type.startswith("task.") else 0, (f"{number} ", "muted"))

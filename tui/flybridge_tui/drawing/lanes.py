@@ -22,7 +22,9 @@ _SPANS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800, 86_400)  # t
 def lanes(picture: Picture, most: int, width: int, first: str | None) -> list[Line]:
     """Of the agents that acted last, with `first` among them, and then the axis."""
     events = [event for event in picture.recent if picture.now - event.time < _SPANS[-1]] or picture.recent
-    latest = dict.fromkeys(event.actor for event in reversed(events) if event.actor != FLYBRIDGE)
+    latest = dict.fromkeys(
+        event.actor for event in reversed(events) if event.actor != FLYBRIDGE and event.type in EVENTS
+    )
     order = {member.agent.name: place for place, member in enumerate(picture.crew.members)}
     names = sorted(sorted(latest, key=lambda name: name != first)[:most], key=lambda name: order.get(name, len(order)))
     if not names:

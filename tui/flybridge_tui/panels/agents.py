@@ -60,7 +60,7 @@ class AgentsPanel(Panel):
     def body(self, width: int) -> list[Line]:
         depths = [member.depth for member in self._members]
         fits = (max(depths) + 1) * (_NODE_LINES + 1) - 1 <= self.room
-        narrowest = max(_NARROWEST, *(cell_len(member.agent.name) + 3 for member in self._members))
+        narrowest = max(_NARROWEST, *(width_of(agents.name(member)) + 1 for member in self._members))
         self._chart = chart.plan(depths, width, narrowest) if fits else None
         if self._chart:
             return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
@@ -96,7 +96,7 @@ class AgentsPanel(Panel):
         ][: height // 2]
 
     def when_empty(self, width: int) -> list[Line]:
-        advice = "An agent appears here at its first step, once `flybridge init` has connected its host."
+        advice = "An agent of a connected host appears here at its first step."
         return [[], [("No agents at work.", "bold")], [], *wrapped(advice, width, "muted")]
 
     def _label(self, index: int, cells: int) -> list[Line]:

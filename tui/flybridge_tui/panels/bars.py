@@ -15,7 +15,7 @@ from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.canvas import Canvas
 from flybridge_tui.state.picture import Picture
 
-_RECEIPT_SECONDS = 300
+_RECEIPT_SECONDS = 20
 
 
 class Part(NamedTuple):
@@ -96,9 +96,12 @@ def last_sent(picture: Picture) -> list[Part]:
     """The receipt of the person's last message, for when the timeline is out of sight."""
     own = (message for message in picture.messages.values() if message.sender == HUMAN)
     message = max(own, key=lambda message: message.id, default=None)
-    if not message or picture.now - message.time > _RECEIPT_SECONDS:
+    if not message:
         return []
-    return [Part([("✉ ", "teal"), receipt(message)[0]], "timeline", spare=True)]
+    times = [own.time or (picture.now if own.state == "queued" else message.time) for own in message.receipts.values()]
+    if picture.now - max(times) > _RECEIPT_SECONDS:
+        return []
+    return [Part([(f"✉ {one_line(message.to, 8)} ", "teal"), receipt(message)[0]], "timeline", spare=True)]
 
 
 def hints(names: Sequence[str], keymap: Keymap, *, spare: bool) -> list[Part]:

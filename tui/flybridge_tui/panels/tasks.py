@@ -10,16 +10,18 @@ from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import TASKS, standing
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.forest import CHAINED
 from flybridge_tui.state.view import Selection
 
 _OWNER_CELLS = 14
-_SUBJECT_CELLS = 22  # a note gives way before a subject gets shorter than this
+_SUBJECT_CELLS = 32  # a note gives way before a subject gets shorter than this
 
 
 class TasksPanel(Panel):
     TITLE = "Tasks"
     HINTS = ("message", "details", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
     offer = ""  # task files that could be imported, in words
+    lost = False  # there is a backup of a board that is gone
     _owner_cells = 0
 
     def count(self) -> int:
@@ -68,7 +70,8 @@ class TasksPanel(Panel):
             width -= self._owner_cells + 1
         room = width - width_of(left) - width_of(marks)
         subject = [(one_line(card.subject), _subject_role(card))]
-        note = clip(self._note(card), max(room // 3, room - 1 - min(width_of(subject), _SUBJECT_CELLS)))
+        spare = room - 1 - width_of(subject)
+        note = self._note(index, max(room // 3, room - 1 - _SUBJECT_CELLS, spare), spare)
         subject = clip(subject, room - (width_of(note) + 1 if note else 0))
         owner = [(f"@{one_line(card.owner)}", "faint" if card.status in FINISHED else "teal")] if card.owner else []
         line = spread([*left, *subject, *marks], note, width)
@@ -80,8 +83,10 @@ class TasksPanel(Panel):
             return [[], *wrapped(f"No task passes the filter. Press {key('back')} to clear it.", width, "muted")]
         if self.picture.trouble:
             return [[], *wrapped(self.picture.trouble, width, "bad")]
+        hosts = "Claude Code, Codex, Gemini CLI, Cursor or VS Code"
         steps = [
-            ("flybridge init", "in this project connects Claude Code, Codex, Gemini CLI, Cursor or VS Code."),
+            *([("flybridge restore", "brings back the board that was here before.")] if self.lost else []),
+            ("flybridge init", f"connects {hosts}, if you have not done so yet. Then start an agent here."),
             ("flybridge serve", "is the command for any other MCP client."),
             ("flybridge demo", "shows scripted agents at work."),
             (key("add_task"), "adds a task of your own."),
@@ -89,32 +94,45 @@ class TasksPanel(Panel):
         ]
         lines: list[Line] = [[], [("No tasks yet.", "bold")], []]
         for command, words in steps:
-            lines += wrapped(words, width, "muted", lead=[(f"{command:17}", "accent")])
+            lines += wrapped(words, width, "muted", lead=[(f"{command:19}", "accent")])
         return lines
 
     def _card(self, index: int) -> Card:
         return self.picture.cards.by_id[self.picture.forest.ids[index]]
 
-    def _note(self, card: Card) -> Line:
-        """How it stands, and every dependency that the tree's lines do not show."""
-        word = standing(card)
-        state: Line = []
-        if word == "running":
-            state = [] if card.progress is None else [(f"{card.progress}%", "accent")]
-        elif word not in ("ready", "waiting", "completed"):
-            state = [(word, TASKS[word][1])]
-        urgent = [(f"P{card.priority}", "warn")] if card.priority < 2 and card.status not in FINISHED else []
-        if card.waits_for and card.status not in FINISHED:
-            return joined([urgent, state, [(f"waits {_numbers(card.waits_for)}", "muted")]], " ")
+    def _note(self, index: int, cells: int, spare: int) -> Line:
+        """How it stands, and the dependencies that no line shows. Finished ones get only what the subject can spare."""
+        card = self._card(index)
+        word, unfinished = standing(card), card.status not in FINISHED
+        parts: list[Line] = [[(f"P{card.priority}", "warn")]] if card.priority < 2 and unfinished else []
+        if word == "running" and card.progress is not None:
+            parts.append([(f"{card.progress}%", "accent")])
+        elif word not in ("running", "ready", "waiting", "completed"):
+            parts.append([(word, TASKS[word][1])])
+        start = joined(parts, " ")
+        room = cells - width_of(start) - bool(start)
+        if card.waits_for and unfinished:
+            return joined([start, [(_naming("waits", card.waits_for, room), "muted")]], " ")
         if word == "waiting":
-            return joined([urgent, [("waits for subtasks", "muted")]], " ")
-        drawn = self.picture.forest.above.get(card.id)
-        others = tuple(needed for needed in card.dependencies if needed != drawn)
-        return joined([urgent, state or ([(f"after {_numbers(others)}", "faint")] if others else [])], " ")
+            return joined([start, [("waits for subtasks" if room >= 18 else "subtasks", "muted")]], " ")
+        room -= cells - spare
+        if (others := self._undrawn(index)) and len(after := _naming("after", others, room)) <= room:
+            return joined([start, [(after, "faint")]], " ")
+        return start
+
+    def _undrawn(self, index: int) -> tuple[int, ...]:
+        card, forest = self._card(index), self.picture.forest
+        drawn = forest.ids[index - 1] if forest.guides[index].endswith(CHAINED) else forest.above.get(card.id)
+        return tuple(needed for needed in card.dependencies if needed != drawn)
 
 
-def _numbers(ids: tuple[int, ...]) -> str:
-    return " ".join(f"#{task_id}" for task_id in ids[:3]) + (f" +{len(ids) - 3}" if len(ids) > 3 else "")
+def _naming(verb: str, ids: tuple[int, ...], cells: int) -> str:
+    """The longest wording that fits, so that no number is cut in two."""
+    for named in range(min(len(ids), 6), 0, -1):
+        rest = [f"+{len(ids) - named}"] if named < len(ids) else []
+        if len(text := " ".join([verb, *(f"#{task_id}" for task_id in ids[:named]), *rest])) <= cells:
+            break
+    return text
 
 
 def _subject_role(card: Card) -> str:

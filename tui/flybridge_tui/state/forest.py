@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from flybridge.model.card import Card
 
-DEEPEST = 6  # a longer chain runs straight down, or it would push the subjects off the screen
+# Below these levels, dependents and subtasks run straight down, or they would push the subjects off the screen.
+_DEEPEST_DEPENDENT, _DEEPEST_SUBTASK = 4, 8
+CHAINED = "↳ "
 
 
 class Forest(NamedTuple):
@@ -30,14 +32,20 @@ def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> Forest:
         if task_id in folded:
             forest.hidden[task_id] = _size(children, below)
             continue
-        for child in reversed(children):
-            if len(trunk) >= 2 * DEEPEST:
-                stack.append((child, trunk + "↳ ", trunk))
-            else:
-                corner, continued = ("└", "  ") if child == children[-1] else ("├", "│ ")
-                stroke = "┄" if cards[child].parent_task_id == task_id else "─"
-                stack.append((child, trunk + corner + stroke, trunk + continued))
+        subtasks = [child for child in children if cards[child].parent_task_id == task_id]
+        stack += reversed(_branches(subtasks, children[len(subtasks) :], trunk, chained=guide.endswith(CHAINED)))
     return forest
+
+
+def _branches(subtasks: list[int], dependents: list[int], trunk: str, *, chained: bool) -> list[tuple[int, str, str]]:
+    """Each task with its guide, and the trunk from which its own branches start."""
+    depth = len(trunk) // 2
+    nested = [(task_id, "┄") for task_id in subtasks] if depth < _DEEPEST_SUBTASK else []
+    nested += [(task_id, "─") for task_id in dependents] if depth < _DEEPEST_DEPENDENT else []
+    start = trunk + "  " * chained
+    branches = [(task_id, f"{start}├{stroke}", f"{start}│ ") for task_id, stroke in nested[:-1]]
+    branches += [(task_id, f"{start}└{stroke}", f"{start}  ") for task_id, stroke in nested[-1:]]
+    return branches + [(task_id, trunk + CHAINED, trunk) for task_id in (subtasks + dependents)[len(nested) :]]
 
 
 def _hang(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, list[int]]:
