@@ -29,7 +29,7 @@ def as_json(project, *arguments):
 
 
 def test_reading_finds_no_board_empty_and_creates_none(project):
-    assert "is empty" in flybridge(project, "status").stdout
+    assert "There is no board" in flybridge(project, "status").stdout
     assert as_json(project, "list") == as_json(project, "agents") == []
     assert flybridge(project, "log").stdout == ""
     assert "no board" in flybridge(project, "pause", "all", exit_code=1).stderr

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from flybridge.actions import budgets, presence, renaming
 from flybridge.actions.caller import transactional
-from flybridge.actions.ownership import PermissionDeniedError, cap_permissions
+from flybridge.actions.permissions import PermissionDeniedError, cap_permissions
 from flybridge.model.agent import Agent, Permission, Role, allows, checked_name, fold, lesser, name_from
 from flybridge.model.budgets import check_role
 from flybridge.model.errors import ConflictError, ForbiddenError

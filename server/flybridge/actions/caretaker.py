@@ -7,11 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from flybridge.actions import alerts, collisions, diffs, hand_edits, presence, publishing, triggers
-from flybridge.actions.caller import Caller
-from flybridge.model.errors import FlybridgeError, InvalidError
+from flybridge.actions import collisions, damage, diffs, hand_edits, presence, publishing, triggers
+from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
-from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 
 _SHARE_OF_A_CORE = 0.002  # per chore: one that is slow on a large board comes round less often
@@ -22,19 +20,6 @@ class Chore(NamedTuple):
     run: Callable[[Store], None]
     seconds: float  # between runs, at least
     longest: float  # and at most
-
-
-def report_settings(store: Store) -> None:
-    problem = ""
-    try:
-        read_settings(store.folder.root)
-    except InvalidError as error:
-        problem = str(error)
-    alert = store.read().last_alert("damaged", FILE_NAME)
-    if problem and not (alert and alert.text == problem):
-        Caller.upkeep(store).commit(lambda tx: alerts.raise_alert(tx, "damaged", FILE_NAME, problem))
-    elif not problem and alert and alert.open:
-        Caller.upkeep(store).commit(lambda tx: alerts.close(tx, "damaged", FILE_NAME))
 
 
 def sweep_drafts(store: Store) -> None:
@@ -49,7 +34,8 @@ CHORES = (
     Chore(presence.refresh, 1, 3),
     Chore(hand_edits.adopt_all, 1, 300),
     Chore(collisions.flag_edited, 1, 10),
-    Chore(report_settings, 2, 10),
+    Chore(damage.report_settings, 2, 10),
+    Chore(damage.report_earlier_board, 5, 30),
     Chore(Store.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from flybridge.actions import alerts, diffs, presence
+from flybridge.actions import alerts, presence
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.post import notify
 from flybridge.model.errors import CheckFailedError
 from flybridge.model.evidence import CheckResult
 from flybridge.model.settings import Check
@@ -16,6 +17,7 @@ from flybridge.store.transaction import Transaction
 from flybridge.store.trust import Approval, read_approval, write_approval
 
 Progress = Callable[[str], None]
+_UNAPPROVED = "is not approved: the person must run `flybridge trust`"
 
 
 def no_progress(_: str) -> None:
@@ -26,6 +28,16 @@ def trust(store: Store, commands: dict[str, str]) -> None:
     """Approve exactly the commands that the person was shown."""
     with store.named_failures():
         write_approval(store.folder.root, Approval(commands=commands, seq=store.read().history.last_seq))
+    if any(_UNAPPROVED in alert.text for alert in store.read().alerts()):
+        _announce_approval(Caller.person(store))
+
+
+@transactional
+def _announce_approval(tx: Transaction) -> None:
+    for alert in tx.alerts():
+        if alert.kind == "check" and _UNAPPROVED in alert.text:
+            tx.update(alert, open=False)
+            notify(tx, alert.agent or "", f"The person approved the checks. Finish task #{alert.task_id} again.")
 
 
 def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
@@ -38,7 +50,7 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
         if name not in known:
             results.append(_failure(name, f"is not in {FILE_NAME}"))
         elif approved.get(f"checks.{name}") != known[name].run:
-            results.append(_failure(name, "is not approved: the person must run `flybridge trust`"))
+            results.append(_failure(name, _UNAPPROVED))
         else:
             results.append(_run_one(caller, task, name, known[name], progress))
     if results:
@@ -64,7 +76,7 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
 
     tick(0)
     try:
-        done = run_command(check.run, diffs.checkout_of(caller.store.folder, task), check.timeout_seconds, tick=tick)
+        done = run_command(check.run, caller.store.folder.checkout_of(task), check.timeout_seconds, tick=tick)
     except OSError as error:
         return _failure(name, f"could not start: {error}")
     details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flybridge.actions import budgets, diffs, ownership, presence, ready_queue, tasks, workplace
+from flybridge.actions import budgets, ownership, presence, ready_queue, tasks, workplace
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.post import notify
 from flybridge.actions.workplace import Place
@@ -94,7 +94,7 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
     before, task = taken
     # An owner that only asks for its briefing again does not mean to move.
     if before.owner == caller.name and task.snapshot_id and place == Place():
-        place_of_work = diffs.checkout_of(folder, task)
+        place_of_work = folder.checkout_of(task)
     else:
         place_of_work = checkout
     try:
@@ -104,7 +104,7 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
         raise GitError(f"Task #{task.id} got no worktree, and stays as it was: {error}") from error
     return Claim(
         task,
-        "git" if is_checkout(diffs.checkout_of(folder, task)) else "checksum",
+        "git" if is_checkout(folder.checkout_of(task)) else "checksum",
         resumed=bool(before.past_owners or before.interrupted or before.verdicts),
         elsewhere=workplace.is_elsewhere(folder, task, checkout, isolate=place.isolate),
     )

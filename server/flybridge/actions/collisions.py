@@ -93,7 +93,7 @@ def _as_now(task: Task) -> Task:
 
 
 def _declared(folder: Folder, task: Task) -> set[str]:
-    top = PurePosixPath(footprints.checkout_of(folder, task).as_posix())
+    top = PurePosixPath(folder.checkout_of(task).as_posix())
     files = (top / path for path in task.paths_to_change)
     return {str(file.relative_to(top)) for file in files if top in file.parents}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions import footprints
-from flybridge.actions.footprints import checkout_of as checkout_of
 from flybridge.model.attribution import attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
@@ -96,7 +95,7 @@ def prune(store: Store) -> None:
 
 
 def _changed_since(folder: Folder, task: Task, start: str) -> tuple[str, list[FileDiff]]:
-    checkout = checkout_of(folder, task)
+    checkout = folder.checkout_of(task)
     end = snapshot(folder, checkout)
     return end, [] if end == start else Snapshots(folder.path).compare(checkout, start, end)
 

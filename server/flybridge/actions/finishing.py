@@ -117,6 +117,7 @@ def accept(tx: Transaction, task: Task, verdict: Verdict) -> Finish:
 
 
 def conclude(tx: Transaction, task: Task) -> Finish:
+    reviewers.withdraw_request(tx, task)
     task = tx.update(task, status="completed", progress=100, reviewer="", reason="")
     unblocked = edges.settle_around(tx, task)
     ownership.show_workload(tx, task.owner)

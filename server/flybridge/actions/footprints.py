@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from flybridge.model.agent import Agent
 from flybridge.model.attribution import Footprint
@@ -18,10 +17,6 @@ MOST_RUNNING = 200  # tasks that are compared with each other
 _PUT_DOWN = ("task.released", "task.held", "task.rejected")
 
 
-def checkout_of(folder: Folder, task: Task) -> Path:
-    return folder.root / task.worktree
-
-
 def same_checkout(one: Task, other: Task) -> bool:
     return (one.worktree, one.machine) == (other.worktree, other.machine)
 
@@ -32,7 +27,7 @@ def has_set_out(task: Task) -> bool:
 
 
 def areas_of(folder: Folder, task: Task) -> list[str]:
-    tops = [checkout_of(folder, task).as_posix(), folder.root.as_posix()]
+    tops = [folder.checkout_of(task).as_posix(), folder.root.as_posix()]
     return [relative_area(area.strip(), tops) for area in task.scope if area.strip()]
 
 
@@ -47,7 +42,7 @@ def seen_by_hooks(
     agents = [agent for name in names if (agent := board.find_agent(name))]
     start, end = max(task.started_at or 0, since), task.finished_at or math.inf
     seen = [
-        edits_since(folder.path, agent.name, checkout_of(folder, task), start - skew, end - skew)
+        edits_since(folder.path, agent.name, folder.checkout_of(task), start - skew, end - skew)
         for agent in _with_helpers(board, agents, owners)
     ]
     edited = {path for edits in seen for path in edits.paths}

@@ -47,7 +47,7 @@ def _isolated(store: Store, reference: TaskReference) -> tuple[Task, Worktree]:
         raise ConflictError(f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged.")
     if task.machine != store.log.machine:
         raise ConflictError(f"The worktree of task #{task.id} is on {task.machine}. Merge or discard it there.")
-    return task, Worktree(store.folder.root, diffs.checkout_of(store.folder, task), task.branch)
+    return task, Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
 
 
 def _refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:

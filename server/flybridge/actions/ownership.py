@@ -3,31 +3,12 @@
 from typing import Any
 
 from flybridge.actions import alerts
-from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent, Permission, allows, lesser
-from flybridge.model.errors import ConflictError, ForbiddenError
+from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent
+from flybridge.model.errors import ConflictError
 from flybridge.model.event import Event
 from flybridge.model.task import ACTIVE, Task
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
-
-
-class PermissionDeniedError(ForbiddenError):
-    """A refusal by permission, which is logged."""
-
-
-def require(board: Board, actor: str, needed: Permission, what: str) -> None:
-    agent = board.get(Agent, actor)
-    if agent and not allows(agent.permission, needed):
-        raise PermissionDeniedError(
-            f"{what} needs the {needed} permission, and {actor} has {agent.permission}. "
-            f"Ask {agent.parent or 'the person'} to do it."
-        )
-
-
-def cap_permissions(tx: Transaction, parent: Agent) -> None:
-    """No descendant keeps more than its parent has."""
-    for child in tx.children(parent.name):
-        cap_permissions(tx, tx.update(child, permission=lesser(child.permission, parent.permission)))
 
 
 def is_taken(tx: Transaction, task: Task) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flybridge.actions import edges, ownership, removal, tasks
+from flybridge.actions import edges, permissions, removal, tasks
 from flybridge.actions.caller import Caller
 from flybridge.actions.post import notify
 from flybridge.model.drafts import SplitMode, TaskDraft, TaskReference
@@ -30,7 +30,7 @@ def split(
     if times > 1:
         raise InvalidError(f"The name '{one_line(name, 80)}' is repeated in tasks. Give each task a name of its own.")
     if mode in ("overwrite", "clear_all_tasks"):
-        ownership.require(caller.store.read(), caller.name, "destructive", f"update_mode {mode}")
+        permissions.require(caller.store.read(), caller.name, "destructive", f"update_mode {mode}")
         removal.prepare(caller.store)
     return caller.commit(lambda tx: _split(tx, drafts, mode, workflow_id, analysis))
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from flybridge.actions import alerts
-from flybridge.actions.ownership import cap_permissions
+from flybridge.actions.permissions import cap_permissions
 from flybridge.model.agent import Agent, lesser
 from flybridge.store import activity
 from flybridge.store.transaction import Transaction

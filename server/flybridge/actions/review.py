@@ -78,6 +78,7 @@ def reject(tx: Transaction, reference: TaskReference, findings: str, score: floa
     owner = tx.find_agent(task.owner)
     present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
     verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
+    reviewers.withdraw_request(tx, task)
     tx.emit("task.rejected", findings, task, score=score, findings=findings)
     if present:
         notify(tx, task.owner, f"{tx.actor} sent your task back: {findings[:6000]}", task)

@@ -1,5 +1,6 @@
 """Who has to approve a task, and asking them."""
 
+from flybridge.actions.messages import set_receipt
 from flybridge.actions.post import coordinator_of, notify
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.settings import Settings
@@ -7,6 +8,8 @@ from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
+
+_REQUEST = "verify_task shows the evidence; call it again with a score to give your verdict."
 
 
 def needs_the_person(settings: Settings, task: Task) -> bool:
@@ -49,14 +52,16 @@ def request_review(tx: Transaction, task: Task) -> Task:
     candidates += [agent.name for agent in able if agent.name == coordinator_of(tx, task)]
     reviewer = candidates[0] if candidates and not needs_the_person(tx.settings, task) else HUMAN
     tx.emit("review.requested", f"{reviewer} is to review: {task.summary}", task, reviewer=reviewer)
-    notify(
-        tx,
-        reviewer,
-        f'{task.owner} finished "{one_line(task.subject, 80)}". '
-        "verify_task shows the evidence; call it again with a score to give your verdict.",
-        task,
-    )
+    withdraw_request(tx, task)
+    notify(tx, reviewer, f'{task.owner} finished "{one_line(task.subject, 80)}". {_REQUEST}', task)
     return tx.update(task, reviewer=reviewer)
+
+
+def withdraw_request(tx: Transaction, task: Task) -> None:
+    """A request that was not read in time would send its reviewer after a verdict that is no longer wanted."""
+    for message in tx.inbox(task.reviewer) if task.reviewer else ():
+        if message.kind == "notice" and message.task_id == task.id and message.text.endswith(_REQUEST):
+            set_receipt(tx, message, task.reviewer, "undeliverable")
 
 
 def replace(tx: Transaction, reviewer: Agent) -> None:

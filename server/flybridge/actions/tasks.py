@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flybridge.actions import alerts, edges, ownership
+from flybridge.actions import alerts, edges, ownership, reviewers
 from flybridge.actions.caller import transactional
 from flybridge.actions.post import coordinator_of, notify
 from flybridge.model.agent import HUMAN, checked_name, fold
@@ -180,6 +180,7 @@ def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None
         return
     _guard_status(tx, task, status, reason)
     verb = "reopened" if status == "pending" and task.status in ("failed", "cancelled") else _STATUS_EVENTS[status]
+    reviewers.withdraw_request(tx, task)
     changed = ownership.hand_to(
         tx,
         task,

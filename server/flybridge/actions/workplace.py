@@ -45,14 +45,14 @@ def checkout_for(caller: Caller, place: Place) -> Path:
 
 def is_elsewhere(folder: Folder, task: Task, checkout: Path, *, isolate: bool) -> bool:
     """Whether a task that has set out is not where the caller would work."""
-    return not task.branch if isolate else diffs.checkout_of(folder, task) != checkout
+    return not task.branch if isolate else folder.checkout_of(task) != checkout
 
 
 def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Task:
     """Work that has begun keeps its place and its first snapshot."""
     folder = caller.store.folder
     lineage = caller.store.read().lineage(task)
-    base = next((diffs.checkout_of(folder, ancestor) for ancestor in lineage if ancestor.branch), checkout)
+    base = next((folder.checkout_of(ancestor) for ancestor in lineage if ancestor.branch), checkout)
     if footprints.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
         return task
     checkout, branch = base, ""
@@ -77,7 +77,7 @@ def _can_move(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> b
     """Only a task that has changed nothing yet."""
     if task.branch or not is_elsewhere(caller.store.folder, task, checkout, isolate=isolate):
         return False
-    if not diffs.checkout_of(caller.store.folder, task).exists():
+    if not caller.store.folder.checkout_of(task).exists():
         return True
     changes = diffs.so_far(caller.store, task).changes
     return not (changes.files or changes.unavailable)

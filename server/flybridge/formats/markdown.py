@@ -55,7 +55,7 @@ def _totals(tasks: Sequence[Task], now: float) -> str:
     statuses = Counter(task.status for task in tasks)
     spread = ", ".join(f"{statuses[status]:,} {_words(status)}" for status in STATUSES if statuses[status])
     facts = [f"**{counted(len(tasks), 'task')}**" + (f": {spread}" if spread else "")]
-    if files := {file.path for task in tasks if task.changes for file in task.changes.files}:
+    if files := {file.path for file, _ in _changes(tasks)}:
         facts.append(f"{counted(len(files), 'file')} changed")
     if starts := [task.started_at for task in tasks if task.started_at]:
         facts.append(duration(max(task.finished_at or now for task in tasks if task.started_at) - min(starts)))
@@ -69,7 +69,7 @@ def _task_row(task: Task) -> list[str]:
     checks = ", ".join(
         f"{_plain(check.name)} {'passed' if check.passed else '**failed**'}" for check in task.check_results
     )
-    approvals = [f"Approved by {verdict.by}." for verdict in task.verdicts[-1:] if verdict.approved]
+    approvals = [f"(approved by {verdict.by})" for verdict in task.verdicts[-1:] if verdict.approved]
     result = " ".join([one_line(task.reason or task.summary, 400), *approvals])
     status = "awaits merge" if task.awaits_merge else _words(task.status)
     return [f"**{task.id}** {_plain(task.subject)}{subtask}", status, _plain(task.owner), checks, _plain(result)]
@@ -93,9 +93,15 @@ def _issue(event: Event) -> str:
     return f"- {_plain(event.data.get('description'))} (task {event.task_id})\n  - Resolution: {resolution}"
 
 
+def _changes(tasks: Sequence[Task]) -> list[tuple[ChangedFile, Task]]:
+    """Without the work in worktrees that were discarded."""
+    kept = (task for task in tasks if not task.worktree or task.branch or task.status == "completed")
+    return [(file, task) for task in kept if task.changes for file in task.changes.files]
+
+
 def _file_rows(tasks: Sequence[Task]) -> list[list[str]]:
     """A parent's diff repeats its subtasks', so a file that a subtask lists is left out of the parent's."""
-    changes = [(file, task) for task in tasks if task.changes for file in task.changes.files]
+    changes = _changes(tasks)
     in_subtasks = {(file.path, task.parent_task_id) for file, task in changes}
     return [
         [_plain(file.path), str(task.id), f"+{file.added} −{file.removed}", _file_note(file)]

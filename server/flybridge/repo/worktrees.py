@@ -106,9 +106,18 @@ def _merge_branch(worktree: Worktree, message: str) -> None:
                 f"it conflicts in {names(conflicts)}. Run `git merge {_current_branch(root)}` in {path}, "
                 "resolve and commit there, then merge again."
             )
+        elif not _exists(root, "MERGE_HEAD") and (in_the_way := _in_the_way(worktree)):
+            cause = f"you have uncommitted changes to {names(in_the_way)}. Commit or stash them, then merge again."
         if _exists(root, "MERGE_HEAD"):
             git(root, "merge", "--abort")
         raise ConflictError(f"{branch} was not merged, and nothing is lost: {cause}") from error
+
+
+def _in_the_way(worktree: Worktree) -> list[str]:
+    root, _, branch = worktree
+    dirty = tuple(uncommitted(worktree._replace(path=root)))
+    incoming = entries(git(root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...refs/heads/{branch}"))
+    return [path for path in incoming if path.startswith(dirty)]
 
 
 def _commit_work(worktree: Worktree, *options: str) -> None:

@@ -62,7 +62,8 @@ class Board:
     def task(self, reference: int | str) -> Task:
         task = self.find_task(reference)
         if task is None:
-            raise NotFoundError(f"There is no task {one_line(str(reference), 60)}. List the tasks to see their ids.")
+            named = one_line(str(reference), 60)
+            raise NotFoundError(f"There is no task {named}. list_tasks or `flybridge list` gives the ids.")
         if task.removed_in is not None:
             raise NotFoundError(f"Task #{task.id} was removed. `flybridge restore {task.removed_in}` brings it back.")
         return task

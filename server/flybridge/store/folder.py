@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.model.errors import InvalidError, StorageError
+from flybridge.model.task import Task
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
@@ -90,6 +91,9 @@ class Folder:
             path = Path(root, location.BOARD_NAME)
         checkout = location.checkout_of(str(cwd))
         return cls(path, Path(root), Path(checkout if checkout and location.main_checkout(checkout) == root else root))
+
+    def checkout_of(self, task: Task) -> Path:
+        return self.root / task.worktree
 
     def task_file(self, task_id: int) -> Path:
         return self.path / f"task_{task_id}.json"

@@ -43,7 +43,7 @@ def advice(call: Call, claim: Claim) -> str:
     ending = [f"It runs the checks {listing(checks)}."] if checks else []
     if reviewers.needs_review(call.board, settings, task):
         ending.append("Someone else then reviews the work.")
-    checkout = diffs.checkout_of(call.store.folder, task)
+    checkout = call.store.folder.checkout_of(task)
     place = [f"Work in {checkout}."] if task.worktree or claim.elsewhere else []
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
@@ -130,7 +130,7 @@ def _files(call: Call, task: Task, room: int) -> list[Document]:
 def _readable(call: Call, task: Task) -> dict[str, Path]:
     folder = call.store.folder
     try:
-        return readable(folder.path, diffs.checkout_of(folder, task), [file.path for file in task.related_files])
+        return readable(folder.path, folder.checkout_of(task), [file.path for file in task.related_files])
     except GitError:
         return {}  # without git, nothing says which files are ignored
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flybridge.actions import hand_edits, journal, messages, ownership, presence, steering
+from flybridge.actions import hand_edits, journal, messages, permissions, presence, steering
 from flybridge.actions.agents import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.checks import Progress, no_progress
@@ -131,9 +131,9 @@ class Connection:
         try:
             if agent:
                 _obey_the_person(call, agent, tool, given)
-                ownership.require(call.board, agent.name, tool.permission, tool.name)
+                permissions.require(call.board, agent.name, tool.permission, tool.name)
             return tool.run(call, given)
-        except ownership.PermissionDeniedError as refusal:
+        except permissions.PermissionDeniedError as refusal:
             journal.log_refusal(call, tool.name, str(refusal))
             raise
 

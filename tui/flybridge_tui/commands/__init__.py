@@ -35,7 +35,9 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
-            return None
+            from flybridge.model.wording import nearest
+
+            ctx.fail(f"There is no command '{cmd_name}'.{nearest(cmd_name, _MODULES)}")
         command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
         return command
 
@@ -69,7 +71,10 @@ def main() -> None:
     try:
         sys.exit(flybridge.main(prog_name="flybridge", standalone_mode=False))
     except click.UsageError as error:
-        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
+        problem = error.format_message()
+        if "extra argument" in problem:
+            problem += ". Put a text of several words in quotes."
+        _fail(f"{problem} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
     except (FlybridgeError, click.ClickException, OSError) as error:
         _fail(str(error), 1)
     except click.Abort:

@@ -10,7 +10,7 @@ from flybridge.model.wording import escaped
 from flybridge.store.disk import parse_json
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
-from flybridge_tui.commands.base import say, with_folder, with_store
+from flybridge_tui.commands.base import say, say_json, with_folder, with_store
 
 
 @click.command("serve")
@@ -26,17 +26,24 @@ def serve_command(folder: Folder, tools: str) -> None:
 
 
 @click.command("call")
-@click.argument("tool")
+@click.argument("tool", required=False)
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @with_store
-def call_command(store: Store, tool: str, arguments: str) -> None:
+def call_command(store: Store, tool: str | None, arguments: str) -> None:
     """Call any tool, for agents with a shell and no MCP.
 
     JSON is the arguments, or - to read them from stdin. The reply is one line; any waiting mail follows it.
+    With no TOOL, print each tool with its description and schema, a line each.
     """
     from flybridge.tools.catalog import TOOL_SETS
     from flybridge.tools.connection import Connection
+    from flybridge.tools.schema import schema_of
 
+    if tool is None:
+        for each in TOOL_SETS["all"]:
+            listed = {"name": each.name, "description": each.description, "arguments": schema_of(each.arguments)}
+            say_json(listed, indent=None)
+        return
     try:
         given = parse_json(sys.stdin.buffer.read() if arguments == "-" else arguments, "The argument")
     except InvalidError as error:
@@ -45,5 +52,7 @@ def call_command(store: Store, tool: str, arguments: str) -> None:
         raise click.UsageError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
     reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
     say(escaped("\n".join(filter(None, [reply.text, reply.mail]))))
+    if reply.is_error and sys.stdout.isatty():
+        sys.exit(1)  # the refusal is on the screen already
     if reply.is_error:
         raise click.ClickException(json.loads(reply.text)["message"])

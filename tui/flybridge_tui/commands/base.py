@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from flybridge.actions import hand_edits, presence, triggers
+from flybridge.actions import damage, hand_edits, presence, triggers
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
@@ -39,6 +39,7 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
             with suppress(StorageError):  # a board that takes no writes can still be read
                 hand_edits.adopt_recent(store, scan_up_to=2_000)
                 presence.refresh(store)
+                damage.report_earlier_board(store)
             try:
                 command(store, **options)
             finally:

@@ -10,11 +10,12 @@ import click
 from flybridge.actions import diffs
 from flybridge.actions.attention import Need, needs
 from flybridge.actions.overview import AgentRow, agent_row, overview
-from flybridge.model.agent import Agent
+from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
+from flybridge.store.backups import backups_of
 from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
@@ -33,8 +34,11 @@ def status_command(store: Store, as_json: bool) -> None:
     summary = overview(board)
     if as_json:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
-    if not summary.total and not summary.agents:
-        return say(f"The board of {store.folder.root.name} is empty. `flybridge init` connects your agents.")
+    if not store.exists():
+        lost = " It was deleted: `flybridge restore` brings it back." if backups_of(store.folder) else ""
+        return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
+    if not summary.total and not summary.agents and not summary.needs_you:
+        return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")
     headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
     counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
     say(f"{headline} ({', '.join(counts)})" if counts else headline)
@@ -42,6 +46,8 @@ def status_command(store: Store, as_json: bool) -> None:
         say(f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})")
     # A stale agent that left nothing behind is no news.
     _section("Agents", "\n".join(_tree([row for row in summary.agents if row.state != "stale" or row.task])))
+    with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
+    _section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
     waiting = needs(board)
     lines = [_need_line(board, need) for need in waiting[:_NEEDS]]
     if len(waiting) > _NEEDS:
@@ -113,11 +119,13 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Notes": task.notes,
         "Guide": task.implementation_guide,
         "Criteria": task.verification_criteria,
+        "Part of": "" if task.parent_task_id is None else board.task(task.parent_task_id).line(),
+        "Subtasks": "\n".join(subtask.line() for subtask in board.subtasks(task.id)),
         "Depends on": task_numbers(task.dependencies),
         "Blocks": task_numbers(task.blocks),
         "Areas": ", ".join(task.areas),
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
-        "Worktree": task.worktree,
+        "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
         "Summary": task.summary,
         "Changed": "\n".join(f"{file.kind:9} {file.path} +{file.added} -{file.removed}" for file in files),
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),

@@ -10,7 +10,6 @@ from typing import get_args
 
 from textual.app import SuspendNotSupported
 
-from flybridge.actions.diffs import checkout_of
 from flybridge.model.errors import InvalidError, NotFoundError
 from flybridge.model.task import STATUSES
 from flybridge.model.workflow import Workflow
@@ -136,7 +135,7 @@ def open_file(desk: Desk) -> None:
     if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise InvalidError("Set $EDITOR to open files from here.")
     path = panel.sheet.diff.files[row.file].path
-    own = checkout_of(desk.store.folder, task) / path
+    own = desk.store.folder.checkout_of(task) / path
     file = own if own.exists() else desk.store.folder.root / path  # a merged worktree is gone
     try:
         command = shlex.split(editor, posix=os.name == "posix")
