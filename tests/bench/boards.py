@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import sys
 import time
 from contextlib import contextmanager
 from functools import partial
@@ -23,6 +24,7 @@ def project_with(size, scratch):
     """A fresh copy each time, of a board that is built once."""
     original, copy = scratch / f"board-{size}", scratch / f"project-{size}"
     if not (original / "built").exists():
+        print(f"Building a board of {size:,} tasks…", file=sys.stderr)
         shutil.rmtree(original, ignore_errors=True)
         _build(make_repository(original), size)
         write(original, "built", "")

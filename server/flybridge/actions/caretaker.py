@@ -12,7 +12,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
 from flybridge.store.store import Store
 
-_SHARE_OF_A_CORE = 0.002  # per chore: one that is slow on a large board comes round less often
+_SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
 _LOG = logging.getLogger(__name__)
 
 
@@ -33,15 +33,15 @@ def sweep_drafts(store: Store) -> None:
 CHORES = (
     Chore(presence.refresh, 1, 3),
     Chore(hand_edits.adopt_all, 1, 300),
-    Chore(collisions.flag_edited, 1, 10),
-    Chore(damage.report_settings, 2, 10),
+    Chore(collisions.flag_edited, 2, 10),
+    Chore(damage.report_settings, 3, 10),
     Chore(damage.report_earlier_board, 5, 30),
     Chore(Store.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )
 # Each of these has a thread of its own, since a command or a snapshot may take long.
-_TRIGGERS = (Chore(triggers.run_due, 0.5, 0.5),)
+_TRIGGERS = (Chore(triggers.run_due, 1, 1),)
 _PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
 
 

@@ -116,7 +116,10 @@ def acknowledge(tx: Transaction, message_ids: Sequence[int]) -> None:
 
 def deliver(caller: Caller, channel: Channel, wanted: Callable[[Message], bool] = lambda _: True) -> list[Message]:
     """Take the caller's waiting mail, as much as fits one reply. No message is handed out twice."""
-    if not any(map(wanted, caller.store.read().inbox(caller.name))) or mail_is_withheld(caller.store.folder.path):
+    board = caller.store.read()
+    if not (board.unread(caller.name) and any(map(wanted, board.inbox(caller.name)))):
+        return []
+    if mail_is_withheld(caller.store.folder.path):
         return []
     return _deliver(caller, channel, wanted)
 

@@ -2,7 +2,6 @@
 
 from flybridge.model.agent import Agent, Permission, allows, lesser
 from flybridge.model.errors import ForbiddenError
-from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
 
@@ -10,11 +9,11 @@ class PermissionDeniedError(ForbiddenError):
     """A refusal by permission, which is logged."""
 
 
-def require(board: Board, actor: str, needed: Permission, what: str) -> None:
-    agent = board.get(Agent, actor)
+def require(agent: Agent | None, needed: Permission, what: str) -> None:
+    """The person and Python programs are no agents, and may do everything."""
     if agent and not allows(agent.permission, needed):
         raise PermissionDeniedError(
-            f"{what} needs the {needed} permission, and {actor} has {agent.permission}. "
+            f"{what} needs the {needed} permission, and {agent.name} has {agent.permission}. "
             f"Ask {agent.parent or 'the person'} to do it."
         )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flybridge.actions import edges, permissions, removal, tasks
 from flybridge.actions.caller import Caller
 from flybridge.actions.post import notify
+from flybridge.model.agent import Agent
 from flybridge.model.drafts import SplitMode, TaskDraft, TaskReference
 from flybridge.model.errors import InvalidError
 from flybridge.model.task import FINISHED, Task
@@ -30,7 +31,7 @@ def split(
     if times > 1:
         raise InvalidError(f"The name '{one_line(name, 80)}' is repeated in tasks. Give each task a name of its own.")
     if mode in ("overwrite", "clear_all_tasks"):
-        permissions.require(caller.store.read(), caller.name, "destructive", f"update_mode {mode}")
+        permissions.require(caller.store.read().get(Agent, caller.name), "destructive", f"update_mode {mode}")
         removal.prepare(caller.store)
     return caller.commit(lambda tx: _split(tx, drafts, mode, workflow_id, analysis))
 

@@ -131,7 +131,7 @@ class Connection:
         try:
             if agent:
                 _obey_the_person(call, agent, tool, given)
-                permissions.require(call.board, agent.name, tool.permission, tool.name)
+                permissions.require(agent, tool.permission, tool.name)
             return tool.run(call, given)
         except permissions.PermissionDeniedError as refusal:
             journal.log_refusal(call, tool.name, str(refusal))

@@ -19,5 +19,6 @@ def open_dashboard(board: Path | None) -> None:
     with Store(folder) as store:
         app = DashboardApp(store)
         gc.freeze()  # what start-up made stays for good, so no collection need pause the screen to look at it
+        gc.set_threshold(5_000, 20, 20)  # and each collection is shorter than a frame
         app.run()
     sys.exit(app.return_code)

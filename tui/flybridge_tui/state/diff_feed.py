@@ -54,7 +54,8 @@ class DiffFeed:
         pause: float | None = None
         while not self._stopped:
             self._wake.wait(pause)
-            time.sleep(_SETTLE_SECONDS)
+            if self._wanted and self._wanted.task.snapshot_id:
+                time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
             self._other_task.clear()
             if not (wanted := self._wanted) or self._stopped:

@@ -18,8 +18,8 @@ from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import View
 
 _CHECK_SECONDS = 0.5
-_TICK_SECONDS = 5  # ages and the timeline's axis move on even when nothing happens
-_FRAME_SECONDS = 0.025
+_TICK_SECONDS = 10  # ages and the timeline's axis move on even when nothing happens
+_FRAME_SECONDS = 0.012
 _REST_SECONDS = 0.04  # between pictures of a busy board, so that keys come first
 
 
@@ -82,7 +82,7 @@ class Feed:
                 events = watch(
                     *(board, board / "log"),
                     watch_filter=None,
-                    step=18,
+                    step=20,
                     debounce=20,
                     recursive=False,
                     force_polling=False,
