@@ -61,6 +61,13 @@ async def test_live_updates_move_neither_cursor_nor_scroll_nor_focus(client):
         assert shown.board.timeline.event == event
 
 
+async def test_the_link_to_the_owner_follows_a_claim(team):
+    async with dashboard(team) as shown:
+        await shown.select(6)
+        team.execute_task(agent="tests", task_id=6)
+        await shown.see("tests · worker")
+
+
 async def test_the_diff_cursor_stays_on_its_line_as_the_file_grows(team, project):
     async with dashboard(team) as shown:
         await shown.press("J", *"jjjjj")

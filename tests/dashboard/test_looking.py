@@ -91,6 +91,13 @@ async def test_details_hold_the_decision_card_and_the_issue(team):
         await shown.see("✔ rotating", "· fixed", "A stolen one dies at once.", "One more write", "Allow 5 s.")
 
 
+async def test_an_analysis_is_read_in_full_from_the_timeline(team):
+    team.analyze_task(summary="Sessions", initial_concept="Keep them in one table.")
+    async with dashboard(team) as shown:
+        await shown.press("4", "k", "enter")
+        await shown.see("lead · plan.analyzed", "Keep them in one table.")
+
+
 @pytest.mark.parametrize(("kind", "count"), [("mile", 1), ("deci", 1), ("issu", 1), ("mess", 3)])
 async def test_the_timeline_is_filtered_by_kind(team, kind, count):
     async with dashboard(team) as shown:

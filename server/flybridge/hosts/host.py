@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from abc import ABC, abstractmethod
 
 from flybridge.hosts.step import Answer, Origin, Step, Use
 
@@ -26,7 +27,7 @@ class Place:
         self.all_projects = all_projects
 
 
-class Host:
+class Host(ABC):
     name: str
     title: str
     traces: tuple[str, ...] = ()  # folders that show it is installed, as its program on the PATH does
@@ -47,9 +48,9 @@ class Host:
     def program(self) -> str:
         return self.name
 
+    @abstractmethod
     def server_places(self, checkout: str) -> list[Place]:
         """The project's own first; a later one serves when git tracks that."""
-        raise NotImplementedError
 
     def hook_places(self) -> list[Place]:
         return []

@@ -299,11 +299,11 @@ Customers who are signed in stay so. Check the issuer's health page, then restar
 
 ## A client secret has leaked
 
-TODO
+To be written.
 """,
 )
 RUNBOOK_END = Edit(
-    "docs/runbook.md", old="TODO\n", new="Issue a second secret, deploy it, and only then revoke the first.\n"
+    "docs/runbook.md", old="To be written.\n", new="Issue a second secret, deploy it, and only then revoke the first.\n"
 )
 
 NO_LOGIN_ROUTE = Edit("shop/routes.py", old='    "POST /login": sessions.log_in,\n', new="")

@@ -1,4 +1,4 @@
-"""Everything about one task, as a page."""
+"""Everything about one task, or one event, as a page."""
 
 from collections.abc import Iterable
 
@@ -39,6 +39,15 @@ def task_page(picture: Picture, width: int) -> list[Line]:
     lines = [*wrapped(task.subject, width, "bold"), _facts(picture, task)]
     for title, body in sections.items():
         lines += [[], [(title, "bold accent")], *body] if body else []
+    return lines
+
+
+def event_page(event: Event, width: int) -> list[Line]:
+    """In full, for an event that belongs to no task, such as an agent's analysis."""
+    lines = _prose(event.data.get("text") or event.summary, width)
+    for name, text in event.data.items():
+        if name != "text" and isinstance(text, str) and text:
+            lines += [[], [(name.replace("_", " ").capitalize(), "bold accent")], *_prose(text, width)]
     return lines
 
 

@@ -14,12 +14,12 @@ from flybridge.model.errors import InvalidError, NotFoundError
 from flybridge.model.task import STATUSES
 from flybridge.model.workflow import Workflow
 from flybridge_tui.desk import Desk
-from flybridge_tui.drawing.details import task_page
+from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
 from flybridge_tui.intents.steering import converse
 from flybridge_tui.screens.dialog import Reader
 from flybridge_tui.screens.picker import Choice
-from flybridge_tui.state.story import neighbour
+from flybridge_tui.state.story import MESSAGE, neighbour
 from flybridge_tui.state.view import EventFilter, TaskFilter
 
 _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "hx", "kak")  # as +N
@@ -27,7 +27,12 @@ _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "h
 
 async def details(desk: Desk) -> None:
     selection = desk.screen.selection
-    if selection.agent and (selection.by_agent or selection.task is None):
+    event = desk.screen.timeline.event if desk.screen.current is desk.screen.timeline else None
+    if event and event.task_id is None and event.type != MESSAGE:
+        await desk.open(
+            Reader(f"{event.actor} · {event.type}", lambda _, width: event_page(event, width), desk.picture)
+        )
+    elif selection.agent and (selection.by_agent or selection.task is None):
         await converse(desk, selection.agent, brief=False)
     else:
         title = f"Task #{desk.card().id}"

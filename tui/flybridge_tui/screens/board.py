@@ -81,6 +81,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         if first_tasks and picture.cards.running and self._chooser is self.tasks:
             self.tasks.follow(Selection(min(picture.cards.running)))
             self.link(self.tasks)
+        if self._chooser is self.tasks and self.selection.agent != self.agents.selection().agent:
+            self.agents.follow(self.selection)  # the selected task has a new owner
         if self._awaited and self._awaited.task in picture.forest.rows:
             self.select(self._awaited)
         self.set_class(not picture.live, "replay")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from flybridge.hosts.host import Host, Place
+from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.step import Origin, Step
 from flybridge.store import signals
 
@@ -47,13 +47,13 @@ class Claude(Host):
         **dict.fromkeys(("Agent", "Task"), "spawns"),
     }
 
-    def server_places(self, checkout: str) -> list[Place]:
+    def server_places(self, checkout: str) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
-        return [Place(".mcp.json", "mcpServers"), Place(own, "projects", checkout, "mcpServers")]
+        return [Slot(".mcp.json", "mcpServers"), Slot(own, "projects", checkout, "mcpServers")]
 
-    def hook_places(self) -> list[Place]:
+    def hook_places(self) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json")
-        return [Place(".claude/settings.local.json", "hooks"), Place(own, "hooks", all_projects=True)]
+        return [Slot(".claude/settings.local.json", "hooks"), Slot(own, "hooks", all_projects=True)]
 
     def server_entry(self, command: list[str]) -> Json:
         return super().server_entry(command) | {"alwaysLoad": True}  # or its tools hide behind a search

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import Host, Place, arguments_in, shortened
+from flybridge.hosts.host import Host, Slot, arguments_in, shortened
 from flybridge.hosts.step import Origin, Step, Use
 
 TYPE_CHECKING = False
@@ -42,10 +42,10 @@ class Codex(Host):
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
 
-    def server_places(self, checkout: str) -> list[Place]:
+    def server_places(self, checkout: str) -> list[Slot]:
         return _places("config.toml", "mcp_servers")
 
-    def hook_places(self) -> list[Place]:
+    def hook_places(self) -> list[Slot]:
         return _places("hooks.json", "hooks")
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
@@ -75,9 +75,9 @@ class Codex(Host):
             return Origin(step.session, final=False)
 
 
-def _places(file: str, key: str) -> list[Place]:
+def _places(file: str, key: str) -> list[Slot]:
     own = os.path.join(os.environ.get("CODEX_HOME") or "~/.codex", file)
-    return [Place(f".codex/{file}", key), Place(own, key, all_projects=True)]
+    return [Slot(f".codex/{file}", key), Slot(own, key, all_projects=True)]
 
 
 HOST = Codex()

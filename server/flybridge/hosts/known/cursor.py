@@ -1,6 +1,6 @@
 """Cursor, which gets the server only."""
 
-from flybridge.hosts.host import Host, Place
+from flybridge.hosts.host import Host, Slot
 
 
 class Cursor(Host):
@@ -10,8 +10,8 @@ class Cursor(Host):
     left_to_do = "Turn the flybridge server on in Cursor's MCP settings."
     starts_server_in_project = False
 
-    def server_places(self, checkout: str) -> list[Place]:
-        return [Place(".cursor/mcp.json", "mcpServers")]
+    def server_places(self, checkout: str) -> list[Slot]:
+        return [Slot(".cursor/mcp.json", "mcpServers")]
 
 
 HOST = Cursor()

@@ -10,7 +10,7 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Place, arguments_in
+from flybridge.hosts.host import SERVER, Host, Slot, arguments_in
 from flybridge.hosts.step import Answer, Origin, Step
 from flybridge.store import signals
 
@@ -48,10 +48,10 @@ class Gemini(Host):
     board_prefix = f"mcp_{SERVER}_"
     hook_timeout_seconds = 60
 
-    def server_places(self, checkout: str) -> list[Place]:
+    def server_places(self, checkout: str) -> list[Slot]:
         return _places("mcpServers")
 
-    def hook_places(self) -> list[Place]:
+    def hook_places(self) -> list[Slot]:
         return _places("hooks")
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
@@ -92,8 +92,8 @@ class Gemini(Host):
         return super().output(step, answer)
 
 
-def _places(key: str) -> list[Place]:
-    return [Place(".gemini/settings.json", key), Place("~/.gemini/settings.json", key, all_projects=True)]
+def _places(key: str) -> list[Slot]:
+    return [Slot(".gemini/settings.json", key), Slot("~/.gemini/settings.json", key, all_projects=True)]
 
 
 def _rewritten(arguments: Json) -> Json:

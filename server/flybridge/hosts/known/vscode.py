@@ -5,7 +5,7 @@ from typing import Any
 
 from platformdirs import user_config_dir
 
-from flybridge.hosts.host import Host, Place
+from flybridge.hosts.host import Host, Slot
 
 
 class VsCode(Host):
@@ -18,9 +18,9 @@ class VsCode(Host):
     def program(self) -> str:
         return "code"
 
-    def server_places(self, checkout: str) -> list[Place]:
+    def server_places(self, checkout: str) -> list[Slot]:
         own = os.path.join(user_config_dir("Code", appauthor=False, roaming=True), "User", "mcp.json")
-        return [Place(".vscode/mcp.json", "servers"), Place(own, "servers", all_projects=True)]
+        return [Slot(".vscode/mcp.json", "servers"), Slot(own, "servers", all_projects=True)]
 
     def server_entry(self, command: list[str]) -> dict[str, Any]:
         return {"type": "stdio"} | super().server_entry(command)

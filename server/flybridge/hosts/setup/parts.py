@@ -1,6 +1,7 @@
 """The pieces of Flybridge that go into other people's files. Each is a pair of functions from text to text."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -29,17 +30,17 @@ _ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- f
 
 
 @dataclass(frozen=True)
-class Part:
+class Part(ABC):
     """Both functions raise ValueError for a text that they cannot understand. Empty text stands for no file."""
 
     file: Path
     what: ClassVar[str]
 
-    def added_to(self, text: str) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def added_to(self, text: str) -> str: ...
 
-    def removed_from(self, text: str) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def removed_from(self, text: str) -> str: ...
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.hosts.host import Host, Place
+from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.parts import HOOK_PROGRAM, ExcludePart, HooksPart, InstructionsPart, Part, ServerPart
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
@@ -81,18 +81,18 @@ class Registration:
         words = [_program(HOOK_PROGRAM), self.host.name, *self._board_option(), "--hold", str(_HOLD_SECONDS - 60)]
         return shlex.join(words)
 
-    def _server_at(self, place: Place) -> ServerPart:
+    def _server_at(self, place: Slot) -> ServerPart:
         entry = self.host.server_entry([_program("flybridge"), "serve", *self._board_option()])
         return ServerPart(self._file(place.file), place.keys, entry)
 
-    def _hooks_at(self, place: Place) -> HooksPart:
+    def _hooks_at(self, place: Slot) -> HooksPart:
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
 
     def _board_option(self) -> list[str]:
         is_found = self.folder.path == self.folder.root / BOARD_NAME and self.host.starts_server_in_project
         return [] if is_found else ["--board", str(self.folder.path)]
 
-    def _choose(self, places: list[Place]) -> Place:
+    def _choose(self, places: list[Slot]) -> Slot:
         """This computer's paths must not reach a teammate, nor this project's board another project."""
         for place in places:
             if not self._is_tracked(place) and not (place.all_projects and self._board_option()):
@@ -115,7 +115,7 @@ class Registration:
                 parts.extend(part_at(place) for place in places if not place.all_projects)
         return [*parts, *(InstructionsPart(self._file(name)) for name in self.host.instruction_files)]
 
-    def _is_tracked(self, place: Place) -> bool:
+    def _is_tracked(self, place: Slot) -> bool:
         path = self._inside(self._file(place.file))
         return bool(path and self._git("ls-files", "--", path))
 
