@@ -37,7 +37,7 @@ def check_hosts(folder: Folder) -> list[Finding]:
 
 def _check_parts(registration: Registration) -> None:
     """Only what `init` itself would write is ever run: a file that came with a clone could name any command."""
-    for part in (registration.server(), *([registration.hooks()] if registration.host.hook_places() else [])):
+    for part in (registration.server(), *([registration.hooks()] if registration.host.hook_slots() else [])):
         if not editing.is_present(part):
             raise ConflictError(f"{part.file} lacks Flybridge's {part.what}.")
         if not editing.is_current(part):
@@ -52,7 +52,7 @@ def _try_commands(registration: Registration, answering: list[list[str]]) -> str
         if command not in answering:
             round_trip.through_server(command, scratch)
             answering.append(command)
-        if not registration.host.hook_places():
+        if not registration.host.hook_slots():
             return "the server answers"
         with Store(Folder(scratch / "board", scratch, scratch)) as store:
             try:

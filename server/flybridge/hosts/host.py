@@ -18,7 +18,7 @@ SERVER = "flybridge"  # its name in every host's settings
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 
 
-class Place:
+class Slot:
     """A settings file, and the keys in it that lead to the servers or the hooks."""
 
     def __init__(self, file: str, *keys: str, all_projects: bool = False) -> None:
@@ -49,10 +49,10 @@ class Host(ABC):
         return self.name
 
     @abstractmethod
-    def server_places(self, checkout: str) -> list[Place]:
+    def server_slots(self, checkout: str) -> list[Slot]:
         """The project's own first; a later one serves when git tracks that."""
 
-    def hook_places(self) -> list[Place]:
+    def hook_slots(self) -> list[Slot]:
         return []
 
     def server_entry(self, command: list[str]) -> Json:
@@ -95,7 +95,7 @@ class Host(ABC):
     def child_origin(self, step: Step) -> Origin:
         return Origin(step.agent)
 
-    def vouch(self, step: Step, board: str) -> None:
+    def vouch(self, step: Step, board: str) -> None:  # noqa: B027 (most hosts need none)
         """Before a call of our own tools: leave word for the server on who is calling."""
 
     def can_be_woken(self) -> bool:

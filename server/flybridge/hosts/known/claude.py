@@ -47,11 +47,11 @@ class Claude(Host):
         **dict.fromkeys(("Agent", "Task"), "spawns"),
     }
 
-    def server_places(self, checkout: str) -> list[Slot]:
+    def server_slots(self, checkout: str) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
         return [Slot(".mcp.json", "mcpServers"), Slot(own, "projects", checkout, "mcpServers")]
 
-    def hook_places(self) -> list[Slot]:
+    def hook_slots(self) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json")
         return [Slot(".claude/settings.local.json", "hooks"), Slot(own, "hooks", all_projects=True)]
 

@@ -42,11 +42,11 @@ class Codex(Host):
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
 
-    def server_places(self, checkout: str) -> list[Slot]:
-        return _places("config.toml", "mcp_servers")
+    def server_slots(self, checkout: str) -> list[Slot]:
+        return _slots("config.toml", "mcp_servers")
 
-    def hook_places(self) -> list[Slot]:
-        return _places("hooks.json", "hooks")
+    def hook_slots(self) -> list[Slot]:
+        return _slots("hooks.json", "hooks")
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)
@@ -75,7 +75,7 @@ class Codex(Host):
             return Origin(step.session, final=False)
 
 
-def _places(file: str, key: str) -> list[Slot]:
+def _slots(file: str, key: str) -> list[Slot]:
     own = os.path.join(os.environ.get("CODEX_HOME") or "~/.codex", file)
     return [Slot(f".codex/{file}", key), Slot(own, key, all_projects=True)]
 

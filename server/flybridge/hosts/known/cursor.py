@@ -10,7 +10,7 @@ class Cursor(Host):
     left_to_do = "Turn the flybridge server on in Cursor's MCP settings."
     starts_server_in_project = False
 
-    def server_places(self, checkout: str) -> list[Slot]:
+    def server_slots(self, checkout: str) -> list[Slot]:
         return [Slot(".cursor/mcp.json", "mcpServers")]
 
 

@@ -48,11 +48,11 @@ class Gemini(Host):
     board_prefix = f"mcp_{SERVER}_"
     hook_timeout_seconds = 60
 
-    def server_places(self, checkout: str) -> list[Slot]:
-        return _places("mcpServers")
+    def server_slots(self, checkout: str) -> list[Slot]:
+        return _slots("mcpServers")
 
-    def hook_places(self) -> list[Slot]:
-        return _places("hooks")
+    def hook_slots(self) -> list[Slot]:
+        return _slots("hooks")
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         return super().hook_entries(command, seconds * 1000)
@@ -92,7 +92,7 @@ class Gemini(Host):
         return super().output(step, answer)
 
 
-def _places(key: str) -> list[Slot]:
+def _slots(key: str) -> list[Slot]:
     return [Slot(".gemini/settings.json", key), Slot("~/.gemini/settings.json", key, all_projects=True)]
 
 

@@ -18,7 +18,7 @@ class VsCode(Host):
     def program(self) -> str:
         return "code"
 
-    def server_places(self, checkout: str) -> list[Slot]:
+    def server_slots(self, checkout: str) -> list[Slot]:
         own = os.path.join(user_config_dir("Code", appauthor=False, roaming=True), "User", "mcp.json")
         return [Slot(".vscode/mcp.json", "servers"), Slot(own, "servers", all_projects=True)]
 

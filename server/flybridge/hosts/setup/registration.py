@@ -63,15 +63,15 @@ class Registration:
     def choices(self) -> Iterator[Callable[[], Part]]:
         """Each may refuse, without holding the others up."""
         yield self.server
-        if self.host.hook_places():
+        if self.host.hook_slots():
             yield self.hooks
             yield self.instructions
 
     def server(self) -> ServerPart:
-        return self._server_at(self._choose(self.host.server_places(str(self._checkout))))
+        return self._server_at(self._choose(self.host.server_slots(str(self._checkout))))
 
     def hooks(self) -> HooksPart:
-        return self._hooks_at(self._choose(self.host.hook_places()))
+        return self._hooks_at(self._choose(self.host.hook_slots()))
 
     def instructions(self) -> InstructionsPart:
         files = [self._file(name) for name in self.host.instruction_files]
@@ -106,8 +106,8 @@ class Registration:
         """Wherever `add` may have put one: in no tracked settings, and in those of all projects only instead."""
         parts: list[Part] = []
         for places, part_at in (
-            (self.host.server_places(str(self._checkout)), self._server_at),
-            (self.host.hook_places(), self._hooks_at),
+            (self.host.server_slots(str(self._checkout)), self._server_at),
+            (self.host.hook_slots(), self._hooks_at),
         ):
             if places and self._is_tracked(places[0]):
                 parts.extend(map(part_at, places[1:]))
