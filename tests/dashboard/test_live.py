@@ -33,7 +33,7 @@ async def test_the_last_state_shows_when_file_events_never_come(team, monkeypatc
     async with dashboard(team) as shown:
         team.log_milestone(agent="api", task_id=4, message="one", progress=70)
         team.log_milestone(agent="api", task_id=4, message="two", progress=80)
-        await shown.see("80% @api")
+        await shown.see("P1 80%", "80% two")
 
 
 async def test_a_hand_edit_and_a_running_diff_show_without_a_key(team, project):
