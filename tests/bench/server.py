@@ -5,8 +5,11 @@ import json
 import os
 import random
 from contextlib import ExitStack
+from datetime import date, timedelta
 from functools import partial
 
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
 from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, ratio, shown, timed
 from tests.bench.plans import plan
@@ -31,6 +34,8 @@ def common_calls(server, size):
 
 
 def _other_calls(server, size):
+    day = str(date.today() - timedelta(days=30))
+
     def claim_and_release():
         task_id = json.loads(server.call("execute_task"))["task_id"]
         server.call("update_task", task_id=task_id, status="pending")
@@ -42,6 +47,7 @@ def _other_calls(server, size):
         "plan_task, with related work": lambda: server.call("plan_task", description="Retry the refund webhook"),
         "conversation log, newest page": lambda: server.call("list_conversation_log"),
         "conversation log of one task": lambda: server.call("list_conversation_log", task_id=size // 2 + 1),
+        "conversation log of one day": lambda: server.call("list_conversation_log", start_date=day, end_date=day),
         "get_context": lambda: server.call("get_context"),
     }
 
@@ -63,9 +69,16 @@ def calls(run):
         times = medians(works, 30)
         for name in dict.fromkeys(name for name, _ in works):
             yield Row(f"{name} ({run.each_size})", " / ".join(shown(times[name, size]) for size in run.sizes))
+        paths = (_critical_path(project) for project in projects.values())
+        yield Row(f"the critical path, in process ({run.each_size})", " / ".join(map(shown, paths)))
         memory = [servers[size].megabytes() for size in run.sizes]
         figure = " / ".join(f"{megabytes:.0f} MB" for megabytes in memory)
         yield Row(f"server memory ({run.each_size})", figure, target="≤ 150 MB", met=max(memory) <= 150)
+
+
+def _critical_path(project):
+    with Store(Folder.find(cwd=project)) as store:
+        return medians({"path": store.read().critical_path}, 30)["path"]
 
 
 def start(run):
