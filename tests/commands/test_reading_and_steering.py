@@ -84,6 +84,8 @@ def test_log_filters(client, project):
     assert types("--type", "workflow.started", "--type", "task.started", "--actor", "lead") == ["workflow.started"]
     assert types("-n", "1") == types("--after", client.board.history.last_seq - 1) == ["task.started"]
     assert "Did you mean 'task.started'?" in flybridge(project, "log", "--type", "task.start", exit_code=2).stderr
+    assert types("--actor", "LEAD") == types("--actor", "lead")
+    assert "Did you mean 'lead'?" in flybridge(project, "log", "--actor", "laed", exit_code=1).stderr
 
 
 def test_log_follow_streams_events_as_json_lines(client, project):

@@ -5,8 +5,10 @@ from datetime import datetime
 import click
 
 from flybridge.actions import presence
+from flybridge.model.agent import HUMAN
 from flybridge.model.event import Event
 from flybridge.model.event_types import EVENT_TYPES, no_such_type
+from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
 
@@ -36,6 +38,7 @@ def log_command(
     if unknown := [name for name in types if name not in EVENT_TYPES]:
         raise click.UsageError(no_such_type(unknown[0]))
     only = None if task_id is None else store.read().task(task_id).id
+    actor = actor and _as_logged(store.read(), actor, may_join=follow)
     while True:
         board = store.read()
         end, newest = board.index.head().end, board.history.last_seq
@@ -54,6 +57,12 @@ def log_command(
                 return
             if not store.log.wait(end, 1):
                 presence.refresh(store)  # when the last server has died, nobody else is there to notice
+
+
+def _as_logged(board: Board, name: str, *, may_join: bool) -> str:
+    if name == HUMAN or board.history.events(actor=name, last=1) or (may_join and not board.find_agent(name)):
+        return name
+    return board.agent(name).name
 
 
 def event_line(event: Event) -> str:
