@@ -1,9 +1,11 @@
-"""Every test gets a scratch home and, when it asks, a scratch git repository."""
+"""Every test gets a scratch home and, when it asks, a scratch git repository with a board and a client."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from tests.support.clients import Client, Clock
 from tests.support.projects import make_repository
 
 _INHERITED = ("GIT_", "XDG_", "CLAUDE", "CODEX_", "PG", "FLYBRIDGE_BOARD", "FLYBRIDGE_DATA", "NO_COLOR")
@@ -24,3 +26,21 @@ def scratch_home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return make_repository(tmp_path / "shop")
+
+
+@pytest.fixture
+def clock():
+    """Only the test moves it."""
+    return Clock()
+
+
+@pytest.fixture
+def connect(project, clock):
+    """Each call stands for another server process on the same board."""
+    with ExitStack() as clients:
+        yield lambda **options: clients.enter_context(Client(project, clock=clock, **options))
+
+
+@pytest.fixture
+def client(connect):
+    return connect()

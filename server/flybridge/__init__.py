@@ -5,10 +5,11 @@ Names load on first use, because a hook imports this package around every tool c
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flybridge.manager import TaskManager as TaskManager
-    from flybridge.model.errors import FlybridgeError as FlybridgeError
-    from flybridge.model.task import Task as Task
+    from flybridge.manager import TaskManager
+    from flybridge.model.errors import FlybridgeError
+    from flybridge.model.task import Task
 
+__all__ = ["FlybridgeError", "Task", "TaskManager", "__version__"]
 __version__ = "0.1.0"
 
 _MODULES = {

@@ -6,8 +6,10 @@ from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from flybridge.actions import agents, direct, hand_edits, presence, removal, tasks, triggers
+from flybridge.actions.agents import presence, registration
 from flybridge.actions.caller import Caller
+from flybridge.actions.tasks import direct_updates, editing, removal
+from flybridge.actions.upkeep import hand_edits, triggers
 from flybridge.model.drafts import Owner, TaskDraft, TaskReference
 from flybridge.model.errors import InvalidError
 from flybridge.model.record import Value
@@ -41,7 +43,7 @@ class TaskManager:
 
     def create(self, subject: str, description: str = "") -> str:
         self._board()
-        return self._written(tasks.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
+        return self._written(editing.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
 
     def get(self, task_id: TaskReference) -> str:
         return _json(self._board(task_id).task(task_id))
@@ -50,13 +52,13 @@ class TaskManager:
         given = _checked(_Update, status=status, owner=owner)
         self._board(task_id)
         if given.status == "in_progress":
-            agents.arrive(self._caller, _AGENT)  # a claim needs a lease, and only an agent on the board has one
-        return self._written(direct.update(self._caller, task_id, given.status, given.owner))
+            registration.arrive(self._caller, _AGENT)  # a claim needs a lease, and only an agent on the board has one
+        return self._written(direct_updates.update(self._caller, task_id, given.status, given.owner))
 
     def add_blocked_by(self, task_id: TaskReference, blocked_by: TaskReference | list[int] | list[str]) -> str:
         self._board(task_id)
         blockers = [blocked_by] if isinstance(blocked_by, int | str) else blocked_by
-        return self._written(tasks.relink(self._caller, task_id, add_blocked_by=blockers))
+        return self._written(editing.relink(self._caller, task_id, add_blocked_by=blockers))
 
     def delete(self, task_id: TaskReference) -> str:
         task = self._board(task_id).task(task_id)
@@ -92,7 +94,7 @@ class TaskManager:
         if agent := self._store.read().find_agent(_AGENT):
             presence.renew(self._store, agent.name)
             if not agent.live and not self._store.read_only:
-                agents.arrive(self._caller, _AGENT)
+                registration.arrive(self._caller, _AGENT)
         return self._store.read()
 
     def _written(self, task: Task) -> str:

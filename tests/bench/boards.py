@@ -8,8 +8,9 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
-from flybridge.actions import finishing, hand_edits, journal, planning, workflows
 from flybridge.actions.caller import Caller
+from flybridge.actions.tasks import finishing, journal, planning, workflows
+from flybridge.actions.upkeep import hand_edits
 from flybridge.model.drafts import TaskDraft
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store

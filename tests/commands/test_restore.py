@@ -3,8 +3,9 @@
 import os
 import shutil
 
-from flybridge.store import backups, log
-from flybridge.store.backups import backups_of
+from flybridge.store.log import segments
+from flybridge.store.recovery import backups
+from flybridge.store.recovery.backups import backups_of
 from tests.support.boards import assert_whole, create, open_store, state, subjects
 from tests.support.clients import Client
 from tests.support.projects import git, make_repository, write
@@ -82,7 +83,7 @@ def test_an_empty_board_in_its_place_does_not_hide_the_deleted_one(project):
 
 
 def test_a_backup_follows_the_log_across_segments(project, monkeypatch):
-    monkeypatch.setattr(log, "SEGMENT_BYTES", 1000)
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 1000)
     with open_store(project) as store:
         for number in range(12):
             create(store, f"Task {number}")

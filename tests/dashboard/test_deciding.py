@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.actions import checks
+from flybridge.actions.evidence import checks
 from tests.support.clients import Client
 from tests.support.dashboards import dashboard
 from tests.support.projects import write

@@ -3,8 +3,11 @@
 import ast
 from contextlib import contextmanager
 
-from flybridge.actions import attention, budgets, merging, messages, review, steering, tasks
+from flybridge.actions.agents import budgets, steering
 from flybridge.actions.caller import Caller
+from flybridge.actions.evidence import merging, review
+from flybridge.actions.mail import attention, messages
+from flybridge.actions.tasks import editing
 from flybridge.model.complexity import assess
 from flybridge.model.drafts import TaskDraft, TaskEdit
 from flybridge.store.store import Store
@@ -84,7 +87,7 @@ def test_left_alone_it_shows_everything_and_waits_only_for_the_persons_two_decis
 
         eventually(lambda: demo.board.agent("ops").live)
         assert "still there?" in demo.reply_to(messages.send(demo.person, "ops", "still there?")).text
-        added = tasks.create(demo.person, TaskDraft(name="Add a logo"))
+        added = editing.create(demo.person, TaskDraft(name="Add a logo"))
         assert demo.awaits(added.id, "completed").changes.files[0].path == f"notes/task-{added.id}.md"
 
 
@@ -118,12 +121,12 @@ def test_the_story_reaches_its_end_whatever_the_person_does():
         steering.stop(demo.person, "auth")
         demo.awaits(1, "completed")
         steering.stop(demo.person, "review")
-        tasks.update(demo.person, RUNBOOK, TaskEdit(status="cancelled"))
-        tasks.update(demo.person, NO_PASSWORDS, TaskEdit(owner="web"))
+        editing.update(demo.person, RUNBOOK, TaskEdit(status="cancelled"))
+        editing.update(demo.person, NO_PASSWORDS, TaskEdit(owner="web"))
         attention.dismiss(demo.person, demo.need("question"))
         demo.awaits(SECRETS, "completed")
         merging.discard(demo.person, SECRETS)
-        tasks.update(demo.person, SECRETS, TaskEdit(status="pending"))
+        editing.update(demo.person, SECRETS, TaskEdit(status="pending"))
         demo.awaits(SECRETS, "completed")
         merging.merge(demo.person, SECRETS)
         assert "SHOP_SECRET_KEY" in demo.text_of("shop/settings.py")

@@ -6,7 +6,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from flybridge.actions import diffs, messages, triggers
+from flybridge.actions.evidence import diffs
+from flybridge.actions.mail import messages
+from flybridge.actions.upkeep import triggers
 from flybridge.formats.importing import import_path
 from flybridge.model.errors import InvalidError
 from tests.support.projects import write

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from flybridge.actions import messages, steering
-from flybridge.store import sightings
+from flybridge.actions.agents import steering
+from flybridge.actions.mail import messages
+from flybridge.store.live import activity_records
 from tests.hosts.sessions import Session, context
 
 
@@ -69,7 +70,7 @@ def test_a_call_that_could_be_anyones_gets_no_mail_and_clears_nobody(gemini, cli
     assert after(gemini, "run_shell_command", command="make") == {}
     assert client.board.message(message.id).receipts["api"].state == "queued"
     folder = client.store.folder
-    assert sightings.edits_since(folder.path, "web", folder.root, 0, float("inf")).unseen
+    assert activity_records.edits_since(folder.path, "web", folder.root, 0, float("inf")).unseen
 
     steering.stop(client.person, "all")
     assert gemini.before(None, "run_shell_command", command="make")["reason"] == steering.REFUSALS["stopped"]

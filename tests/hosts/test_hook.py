@@ -8,10 +8,11 @@ import sys
 
 import pytest
 
-from flybridge.actions import messages, presence
+from flybridge.actions.agents import presence
+from flybridge.actions.mail import messages
 from flybridge.hosts import faults
 from flybridge.hosts.host import load
-from flybridge.store import activity, sightings
+from flybridge.store.live import activity, activity_records
 from tests.hosts.sessions import HOOK, Session, context, refusal
 from tests.support.clients import Client, Clock
 from tests.support.projects import SAMPLES, git, needs_samples, write
@@ -77,12 +78,12 @@ def test_codex_names_parents_in_transcripts_and_files_in_patches(project, client
 
 def edits(client, agent, checkout=None):
     folder = client.store.folder
-    return sightings.edits_since(folder.path, agent, checkout or folder.root, 0, float("inf"))
+    return activity_records.edits_since(folder.path, agent, checkout or folder.root, 0, float("inf"))
 
 
 def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     claude.before(None, "Read", file_path=str(project / "README.md"))
-    assert sightings.last_call(client.store.folder.path, "claude")[1:] == ("Read", "README.md")
+    assert activity_records.last_call(client.store.folder.path, "claude")[1:] == ("Read", "README.md")
     assert edits(client, "claude") == (set(), False)
     claude.before(None, "Write", file_path=str(project / "src/a.py"), content="SECRET")
     assert edits(client, "claude") == ({"src/a.py"}, False)
@@ -224,7 +225,7 @@ def test_cursor_running_claude_codes_hooks_is_ignored(claude, client):
 @needs_samples
 @pytest.mark.parametrize(("host", "folder"), [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini-cli")])
 def test_every_recorded_payload_is_understood(host, folder, client):
-    from flybridge.hosts.visit import visit
+    from flybridge.hosts.answering import visit
 
     board, adapter = str(client.store.folder.path), load(host)
     for file in sorted((SAMPLES / "hooks" / folder).glob("[A-Z]*.json")):

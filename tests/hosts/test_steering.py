@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from flybridge.actions import messages, steering
-from flybridge.store import signals
+from flybridge.actions.agents import steering
+from flybridge.actions.mail import messages
+from flybridge.store.live import signals
 from tests.hosts.sessions import Session, answer_of, context, refusal
 from tests.support.projects import git
 from tests.support.servers import eventually

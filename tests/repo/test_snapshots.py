@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions import diffs
+from flybridge.actions.evidence import diffs
 from flybridge.repo.snapshots import GRACE_SECONDS, Snapshots
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions import diffs, removal
+from flybridge.actions.evidence import diffs
+from flybridge.actions.tasks import removal
 from flybridge.model.agent import Agent
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow

@@ -2,7 +2,7 @@
 
 import json
 
-from flybridge.actions import review
+from flybridge.actions.evidence import review
 from tests.support.clients import Client
 from tests.support.projects import git, write
 from tests.support.servers import flybridge

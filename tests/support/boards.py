@@ -8,12 +8,13 @@ import sys
 
 import pytest
 
-from flybridge.actions import repair, tasks
 from flybridge.actions.caller import Caller
+from flybridge.actions.tasks import editing
+from flybridge.actions.upkeep import repair
 from flybridge.model.drafts import TaskDraft
 from flybridge.store.folder import Folder
-from flybridge.store.following import replay
-from flybridge.store.indexing import RECORD_TYPES
+from flybridge.store.index.catching_up import replay
+from flybridge.store.index.indexing import RECORD_TYPES
 from flybridge.store.store import Store
 
 
@@ -22,7 +23,7 @@ def open_store(project, board=None, clock=None):
 
 
 def create(store, name, **fields):
-    return tasks.create(Caller.person(store), TaskDraft(name=name, **fields))
+    return editing.create(Caller.person(store), TaskDraft(name=name, **fields))
 
 
 def subjects(store):

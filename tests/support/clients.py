@@ -27,7 +27,7 @@ class Clock:
 class Client(Server):
     """`with Client(project) as client: client.list_tasks()`. Closing it is the end of its server process.
 
-    No caretaker runs, so the board changes only through calls.
+    No upkeep runs, so the board changes only through calls.
     """
 
     def __init__(self, project, *, board=None, tools="all", clock=None, has_process=True):

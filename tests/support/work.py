@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from flybridge.actions import checks, diffs
+from flybridge.actions.evidence import checks, diffs
 from flybridge.model.agent import Agent
-from flybridge.store import activity
+from flybridge.store.live import activity
 from tests.support.projects import write
 
 

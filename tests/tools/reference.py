@@ -3,8 +3,8 @@
 import textwrap
 from pathlib import Path
 
-from flybridge.tools import adapters
 from flybridge.tools.catalog import FAMILIES
+from flybridge.tools.families import adapters
 from flybridge.tools.schema import schema_of
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "tools.md"

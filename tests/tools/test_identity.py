@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.actions import messages
+from flybridge.actions.mail import messages
 
 
 def family(client):

@@ -9,10 +9,11 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from flybridge.actions import hand_edits, presence
+from flybridge.actions.agents import presence
+from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
-from flybridge.store.backups import backups_of
+from flybridge.store.recovery.backups import backups_of
 from flybridge.store.store import Store
 from flybridge_tui.desk import Desk
 from flybridge_tui.drawing.code import lexer_for
@@ -122,7 +123,7 @@ class DashboardApp(App[None]):
 
     def _keep_house(self) -> None:
         # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
-        from flybridge.actions.caretaker import Caretaker
+        from flybridge.actions.upkeep.background import BackgroundUpkeep
         from flybridge_tui.intents.planning import importable
 
         with suppress(FlybridgeError):  # the feed shows why a board cannot be used
@@ -132,7 +133,7 @@ class DashboardApp(App[None]):
             self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
             self.board.tasks.lost = not self._store.exists() and bool(backups_of(self._store.folder))
             self.feed.paint()
-        with Caretaker(self._store):
+        with BackgroundUpkeep(self._store):
             self._stopped.wait()
 
     def _guarded(self, work: Callable[[], None]) -> None:

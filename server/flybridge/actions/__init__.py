@@ -1,1 +1,1 @@
-"""What can be done to a board, one module per family. The only code that changes one."""
+"""What can be done to a board, one folder per subject. The only code that changes one."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from flybridge.actions import alerts, hand_edits
+from flybridge.actions.mail import alerts
+from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import BudgetExceededError
 from flybridge.store.store import Store, UnseenEditsError

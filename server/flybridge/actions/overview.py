@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from flybridge.actions import attention
+from flybridge.actions.mail import attention
 from flybridge.model.agent import Agent, Role, State
 from flybridge.model.record import Value
 from flybridge.model.task import STATUSES, Status

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from flybridge.actions.importing_batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming
 from flybridge.formats.fields import Fields, Keys, as_id
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.source import Source

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from flybridge.actions import triggers
-from flybridge.actions.importing_batch import NATIVE, Batch, Incoming, WholeBoard, identity_of
-from flybridge.actions.importing_edges import cut_nesting_loops, cycle_closers
+from flybridge.actions.imports.batch import NATIVE, Batch, Incoming, WholeBoard, identity_of
+from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
+from flybridge.actions.upkeep import triggers
 from flybridge.formats.fields import Keys, as_id
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.source import Source

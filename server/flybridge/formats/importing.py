@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from flybridge.actions import importing
 from flybridge.actions.caller import Caller
-from flybridge.actions.importing_batch import Batch, ImportReport, Progress, no_progress
+from flybridge.actions.imports import apply
+from flybridge.actions.imports.batch import Batch, ImportReport, Progress, no_progress
 from flybridge.formats.catalog import READERS
 from flybridge.formats.format import Reader
 from flybridge.formats.source import Source
@@ -35,7 +35,7 @@ def import_path(
         batch = read(path, progress)
         if not whole_board:
             batch.whole_board = None
-        return importing.preview(caller.store.read(), batch) if dry_run else importing.add(caller, batch, progress)
+        return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch, progress)
 
 
 def find_importable(root: Path) -> list[Path]:

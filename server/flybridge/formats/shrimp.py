@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from flybridge.actions import journal
-from flybridge.actions.importing_batch import LOG_ENTRY, Batch, Incoming, LogEntry, entry_id_of, identity_of, uuid_of
+from flybridge.actions.imports.batch import LOG_ENTRY, Batch, Incoming, LogEntry, entry_id_of, identity_of, uuid_of
+from flybridge.actions.tasks import journal
 from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.source import Source

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from flybridge.actions.importing_batch import Progress, no_progress
+from flybridge.actions.imports.batch import Progress, no_progress
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD
 from flybridge.model.record import Document

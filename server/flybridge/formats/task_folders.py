@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from flybridge.actions.importing_batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.source import Source, check_size, read_bytes

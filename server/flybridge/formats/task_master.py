@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flybridge.actions.importing_batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.source import Source

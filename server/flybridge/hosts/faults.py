@@ -5,7 +5,7 @@ import os
 import time
 from typing import NamedTuple
 
-from flybridge.store import activity
+from flybridge.store.live import activity
 
 _CAP_BYTES = 64 * 1024
 

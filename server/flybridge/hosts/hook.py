@@ -14,7 +14,8 @@ import time
 
 from flybridge.hosts.host import Host, load
 from flybridge.hosts.step import Answer, Step
-from flybridge.store import activity, location, signals
+from flybridge.store import location
+from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class Hook:
         if signal and self._is_routine(signal, checkout):
             name, answer = str(signal["name"]), Answer()
         else:
-            from flybridge.hosts.visit import visit
+            from flybridge.hosts.answering import visit
 
             name, answer = visit(self._host, self._board, step, checkout)
         if name:
@@ -112,7 +113,7 @@ class Hook:
         self._hold(step.suspects, hold)
         known = [signal for agent in step.suspects if (signal := signals.read_signal(self._board, agent))]
         if len(known) == len(step.suspects) and all(signal["control"] for signal in known):
-            from flybridge.actions.steering import REFUSALS
+            from flybridge.actions.agents.steering import REFUSALS
 
             return Answer(refusal=REFUSALS["stopped" if known[0]["control"] == "stopped" else "paused"])
         if step.use and step.use.effect in ("edits", "anything"):
@@ -140,7 +141,7 @@ class Hook:
             if signal and signal["presence"] == "ended":
                 break
             if signal and signal["urgent"] and signal["presence"] != "active" and not signal["control"]:
-                from flybridge.hosts.visit import wake
+                from flybridge.hosts.answering import wake
 
                 if mail := wake(board, self._step):
                     sys.stderr.buffer.write(mail.encode())

@@ -15,8 +15,8 @@ from flybridge.model.record import Key, Mark, Record
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.model.workflow import Tally, Workflow
-from flybridge.store.history import History
-from flybridge.store.index import Index
+from flybridge.store.index.database import Index
+from flybridge.store.index.history import History
 
 R = TypeVar("R", bound=Record)
 StatusFilter = Status | Literal["ready", "all"]

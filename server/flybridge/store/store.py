@@ -13,13 +13,14 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
-from flybridge.store import backends, backups, lines
 from flybridge.store.board import Board
-from flybridge.store.files import Files
 from flybridge.store.folder import Folder, Header
-from flybridge.store.following import catch_up, damaged_at, insist_on_a_log
-from flybridge.store.index import Index, IndexFailedError, index_file
-from flybridge.store.log import Log, Position
+from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
+from flybridge.store.index.database import Index, IndexFailedError, index_file
+from flybridge.store.json_files import Files
+from flybridge.store.log import backends, lines
+from flybridge.store.log.segments import Log, Position
+from flybridge.store.recovery import backups
 from flybridge.store.settings import read_settings
 from flybridge.store.transaction import Transaction
 

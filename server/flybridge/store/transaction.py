@@ -14,8 +14,8 @@ from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board, R
 from flybridge.store.folder import Folder
-from flybridge.store.index import Index
-from flybridge.store.indexing import Indexer
+from flybridge.store.index.database import Index
+from flybridge.store.index.indexing import Indexer
 
 Versions = dict[tuple[str, Key], Record | None]
 

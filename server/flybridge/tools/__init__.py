@@ -1,1 +1,1 @@
-"""The MCP tools, one module per family. A tool parses, calls an action and shapes the reply."""
+"""The MCP server: who is calling, what the arguments mean, and the shape of a reply."""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from flybridge.actions import diffs, reviewers
-from flybridge.actions.claims import Claim
+from flybridge.actions.evidence import diffs, reviewers
+from flybridge.actions.tasks.claims import Claim
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION, MILESTONE

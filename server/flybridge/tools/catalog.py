@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from flybridge.tools import adapters, finishing, planning, reading, recording, removing, team, working
+from flybridge.tools.families import adapters, finishing, planning, reading, recording, removing, team, working
 from flybridge.tools.tool import Tool
 
 FAMILIES: dict[str, tuple[Tool, ...]] = {

@@ -6,19 +6,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flybridge.actions import hand_edits, journal, messages, permissions, presence, steering
-from flybridge.actions.agents import HostIdentity
+from flybridge.actions.agents import permissions, presence, steering
+from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
-from flybridge.actions.checks import Progress, no_progress
+from flybridge.actions.evidence.checks import Progress, no_progress
+from flybridge.actions.mail import messages
+from flybridge.actions.tasks import journal
+from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import HUMAN, Agent, fold
 from flybridge.model.errors import FlybridgeError, NotFoundError, PausedError, StorageError
 from flybridge.model.message import render
 from flybridge.model.record import Document
 from flybridge.model.wording import nearest, one_line
 from flybridge.store.store import Store
-from flybridge.tools import team
 from flybridge.tools.arguments import Arguments
 from flybridge.tools.catalog import keeping_to
+from flybridge.tools.families import team
 from flybridge.tools.hosts import host_identity
 from flybridge.tools.identity import Callers
 from flybridge.tools.replies import compact, fitted

@@ -5,8 +5,8 @@ from pathlib import Path
 from string import Template
 
 from flybridge.model.wording import one_line
+from flybridge.store.index.words import any_of
 from flybridge.store.store import Store
-from flybridge.store.words import any_of
 
 OVERRIDES = "flybridge-templates"
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from flybridge.actions.agents import HostIdentity
+from flybridge.actions.agents.registration import HostIdentity
 from flybridge.model.record import Document
-from flybridge.store.signals import STAMP, take_caller
+from flybridge.store.live.signals import STAMP, take_caller
 
 
 def host_identity(board: Path, meta: Mapping[str, Any], arguments: Document) -> HostIdentity | None:

@@ -6,11 +6,11 @@ children. A connection that starts with no name gets a made-up one, which is a p
 
 import threading
 
-from flybridge.actions import agents, presence
-from flybridge.actions.agents import HostIdentity
+from flybridge.actions.agents import presence, registration
+from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.model.agent import FLYBRIDGE, Agent, checked_name
-from flybridge.store.servers import ServerLock
+from flybridge.store.live.servers import ServerLock
 from flybridge.store.store import Store
 
 _UNNAMED = "agent"
@@ -69,24 +69,24 @@ class Callers:
         registered = board.find_agent(name)
         parent = parent or (registered.parent if registered else None)
         above = board.find_agent(parent) if parent else None
-        return above is not None and agents.is_under(board, above.name, caller.name)
+        return above is not None and registration.is_under(board, above.name, caller.name)
 
     def _from_host(self, host: HostIdentity, label: str | None) -> Agent:
         board = self._store.read()
         agent = board.find_agent(host.id)
         if agent is None or not self._is_present(agent):
-            agent = agents.arrive_from_host(self._newcomer(), host, self._server)
+            agent = registration.arrive_from_host(self._newcomer(), host, self._server)
         if label and not agent.named and board.find_agent(label) != agent:
             presence.refresh(self._store)
-            agent = agents.take_name(Caller(self._store, agent.name), agent.name, label)
+            agent = registration.take_name(Caller(self._store, agent.name), agent.name, label)
         return agent
 
     def _own_agent(self) -> Agent:
         if self._own:
             return self._arrive(self._own, parent=None)
         if not self._process:
-            return agents.arrive_unnamed(self._newcomer(), _UNNAMED_IN_A_SHELL)
-        agent = agents.arrive_unnamed(self._newcomer(), _UNNAMED, self._server)
+            return registration.arrive_unnamed(self._newcomer(), _UNNAMED_IN_A_SHELL)
+        agent = registration.arrive_unnamed(self._newcomer(), _UNNAMED, self._server)
         self._placeholder = agent.name
         return agent
 
@@ -102,7 +102,7 @@ class Callers:
     def _replace_placeholder(self, placeholder: str, label: str) -> None:
         caller, holder = Caller(self._store, placeholder), self._store.read().find_agent(label)
         if holder is None:
-            self._own = agents.take_name(caller, placeholder, label).name
+            self._own = registration.take_name(caller, placeholder, label).name
         elif placeholder not in (holder.name, holder.parent):
             presence.end(caller, placeholder)
             self._own = None
@@ -122,7 +122,7 @@ class Callers:
         if agent and self._is_present(agent):
             return agent
         name = agent.name if agent else checked_name(name)
-        return agents.arrive(self._newcomer(name), name, parent=parent, server=self._server)
+        return registration.arrive(self._newcomer(name), name, parent=parent, server=self._server)
 
     def _is_present(self, agent: Agent) -> bool:
         """Whether the board already knows that the agent lives, and lives as long as this process."""

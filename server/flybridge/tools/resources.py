@@ -2,7 +2,7 @@
 
 import re
 
-from flybridge.actions import diffs
+from flybridge.actions.evidence import diffs
 from flybridge.actions.overview import overview
 from flybridge.model.errors import NotFoundError
 from flybridge.model.wording import one_line

@@ -17,8 +17,8 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from flybridge.actions import triggers
-from flybridge.actions.caretaker import Caretaker
+from flybridge.actions.upkeep import triggers
+from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.store.store import Store
 from flybridge.tools import resources
@@ -43,7 +43,7 @@ def serve(store: Store, tools: Sequence[Tool]) -> None:
 
     gc.freeze()  # the SDK's many classes need not be looked at again by every collection
     try:
-        with Caretaker(store):
+        with BackgroundUpkeep(store):
             anyio.run(run)
         with suppress(FlybridgeError):
             triggers.run_due(store)  # for the last calls: there may be no other process to do it

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from flybridge.hosts import faults
-from flybridge.store import activity
+from flybridge.store.live import activity
 from tests.hosts.real.model import Model
 from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel, Gemini
 from tests.support.clients import Client

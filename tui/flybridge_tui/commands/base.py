@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from flybridge.actions import damage, hand_edits, presence, triggers
+from flybridge.actions.agents import presence
+from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
@@ -30,7 +31,7 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def with_store(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--board`, and passes an open `Store` first. No caretaker may be running, so its urgent chores are done."""
+    """Adds `--board`, and passes an open `Store` first. Urgent upkeep is done here, since no server may be running."""
 
     @with_folder
     @wraps(command)

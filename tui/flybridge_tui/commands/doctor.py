@@ -2,14 +2,14 @@
 
 import click
 
-from flybridge.actions import repair
+from flybridge.actions.upkeep import repair
 from flybridge.hosts.checkup import check_hosts
 from flybridge.model.errors import InvalidError
 from flybridge.model.finding import Finding
 from flybridge.model.wording import counted, listing
 from flybridge.repo.tracked import is_tracked
-from flybridge.store.backups import backups_of
 from flybridge.store.folder import Folder
+from flybridge.store.recovery.backups import backups_of
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 from flybridge.store.trust import read_approval

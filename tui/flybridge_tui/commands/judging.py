@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from flybridge.actions import diffs, merging, review
 from flybridge.actions.caller import Caller
-from flybridge.actions.finishing import Finish
+from flybridge.actions.evidence import diffs, merging, review
+from flybridge.actions.tasks.finishing import Finish
 from flybridge.model.wording import listing, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from flybridge.actions import presence
+from flybridge.actions.agents import presence
 from flybridge.model.agent import HUMAN
 from flybridge.model.event import Event
 from flybridge.model.event_types import EVENT_TYPES, no_such_type

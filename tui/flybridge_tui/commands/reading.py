@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from flybridge.actions import diffs
-from flybridge.actions.attention import Need, needs
+from flybridge.actions.evidence import diffs
+from flybridge.actions.mail.attention import Need, needs
 from flybridge.actions.overview import AgentRow, agent_row, overview
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
-from flybridge.store.backups import backups_of
 from flybridge.store.board import Board, StatusFilter
+from flybridge.store.recovery.backups import backups_of
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.commands.base import json_option, say, say_json, with_store

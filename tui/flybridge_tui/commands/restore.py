@@ -5,13 +5,14 @@ from datetime import datetime
 
 import click
 
-from flybridge.actions import removal, repair, triggers
 from flybridge.actions.caller import Caller
+from flybridge.actions.tasks import removal
+from flybridge.actions.upkeep import repair, triggers
 from flybridge.model.errors import NotFoundError, StorageError
 from flybridge.model.event import Event
 from flybridge.model.wording import counted, one_line, task_numbers
-from flybridge.store.backups import Backup, backups_of
 from flybridge.store.folder import Folder
+from flybridge.store.recovery.backups import Backup, backups_of
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_folder
 

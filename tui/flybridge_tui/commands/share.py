@@ -4,10 +4,10 @@ import os
 
 import click
 
-from flybridge.actions import sharing
+from flybridge.actions.upkeep import sharing
 from flybridge.model.wording import counted
-from flybridge.store.backends import URL
 from flybridge.store.folder import Folder
+from flybridge.store.log.backends import URL
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_folder
 

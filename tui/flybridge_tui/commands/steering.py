@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from flybridge.actions import messages, steering
+from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
+from flybridge.actions.mail import messages
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import listing

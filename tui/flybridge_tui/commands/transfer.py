@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.importing import ADDING, SAVING
-from flybridge.actions.importing_batch import ImportReport, Progress
+from flybridge.actions.imports.apply import ADDING, SAVING
+from flybridge.actions.imports.batch import ImportReport, Progress
 from flybridge.formats import exporting
 from flybridge.formats.catalog import WRITERS
 from flybridge.formats.importing import import_path

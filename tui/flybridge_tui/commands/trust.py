@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from flybridge.actions import checks
+from flybridge.actions.evidence import checks
 from flybridge.model.errors import ForbiddenError
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from flybridge.actions import checks
+from flybridge.actions.evidence import checks
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import one_line
 from flybridge.store.folder import Folder

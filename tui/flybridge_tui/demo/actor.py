@@ -9,7 +9,7 @@ from flybridge.model.drafts import TaskDraft
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
-from flybridge.store import activity
+from flybridge.store.live import activity
 from flybridge_tui.demo import casting, editing
 from flybridge_tui.demo.client import Client
 from flybridge_tui.demo.script import (

@@ -1,6 +1,6 @@
 """What a scripted agent turns to next. It follows the board, not a timetable, so the person cannot derail it."""
 
-from flybridge.actions import reviewers
+from flybridge.actions.evidence import reviewers
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.task import Task
 from flybridge.store.board import Board

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from flybridge.model.agent import HUMAN
 from flybridge.model.record import Document
-from flybridge.store import activity
+from flybridge.store.live import activity
 from flybridge_tui.demo.client import Client, Reply
 from flybridge_tui.demo.stage import Stage
 

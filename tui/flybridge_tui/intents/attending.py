@@ -1,7 +1,8 @@
 """The key that goes through what needs the person."""
 
-from flybridge.actions import attention, budgets
-from flybridge.actions.attention import Need
+from flybridge.actions.agents import budgets
+from flybridge.actions.mail import attention
+from flybridge.actions.mail.attention import Need
 from flybridge_tui.desk import Desk
 from flybridge_tui.intents import judging, planning, steering
 from flybridge_tui.screens.needs import Decision, Needs

@@ -1,6 +1,6 @@
 """Keys that give a verdict on a task or its worktree."""
 
-from flybridge.actions import diffs, merging, review
+from flybridge.actions.evidence import diffs, merging, review
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE

@@ -3,8 +3,9 @@
 import asyncio
 from pathlib import Path
 
-from flybridge.actions import merging, removal, tasks
 from flybridge.actions.caller import Caller
+from flybridge.actions.evidence import merging
+from flybridge.actions.tasks import editing, removal
 from flybridge.model.card import Card
 from flybridge.model.drafts import TaskDraft, TaskEdit
 from flybridge.model.errors import ConflictError, InvalidError, NotFoundError
@@ -24,7 +25,7 @@ async def add_task(desk: Desk) -> None:
         subject, _, description = _fitting(text).partition("\n")
         if len(subject) > SUBJECT_CHARACTERS:
             raise InvalidError(f"The first line is the subject, and holds at most {SUBJECT_CHARACTERS} characters.")
-        tasks.create(
+        editing.create(
             person, TaskDraft(name=subject, description=description.strip()), workflow.id if workflow else None
         )
 
@@ -56,7 +57,7 @@ def _is_isolated(desk: Desk, card: Card) -> bool:
 
 
 async def _update(desk: Desk, card: Card, edit: TaskEdit, done: str) -> None:
-    await desk.perform(lambda person: tasks.update(person, card.id, edit))
+    await desk.perform(lambda person: editing.update(person, card.id, edit))
     desk.say(f"#{card.id} {done}.")
 
 
@@ -80,7 +81,7 @@ async def release(desk: Desk, card: Card) -> None:
 
 async def _hold(desk: Desk, card: Card) -> None:
     def hold(person: Caller, reason: str) -> None:
-        tasks.update(person, card.id, TaskEdit(status="blocked", reason=_fitting(reason)))
+        editing.update(person, card.id, TaskEdit(status="blocked", reason=_fitting(reason)))
 
     if await desk.ask(f"Hold #{card.id}", "hold", hold, advice="Say what it waits for"):
         desk.say(f"#{card.id} is held.")

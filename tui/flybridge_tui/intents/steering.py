@@ -2,8 +2,9 @@
 
 import re
 
-from flybridge.actions import messages, steering
+from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
+from flybridge.actions.mail import messages
 from flybridge.model.agent import EVERYONE, HUMAN, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message

@@ -7,7 +7,7 @@ from textual import events
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from flybridge.actions.attention import Need
+from flybridge.actions.mail.attention import Need
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing import details
 from flybridge_tui.drawing.glyphs import age

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from flybridge.actions.presence import last_seen
+from flybridge.actions.agents.presence import last_seen
 from flybridge.model.agent import Agent
 from flybridge.store.board import Board
-from flybridge.store.sightings import Call, last_call
+from flybridge.store.live.activity_records import Call, last_call
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flybridge.actions import diffs
+from flybridge.actions.evidence import diffs
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from flybridge.actions import hand_edits
+from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import FlybridgeError
-from flybridge.store import activity
-from flybridge.store.files import Files
 from flybridge.store.folder import TASK_FILE
+from flybridge.store.json_files import Files
+from flybridge.store.live import activity
 from flybridge.store.store import Store
 from flybridge_tui.state.painter import Painter
 from flybridge_tui.state.picture import Picture

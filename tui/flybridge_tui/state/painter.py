@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from flybridge.actions import attention
+from flybridge.actions.mail import attention
 from flybridge.model.budgets import in_force
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
+from flybridge.store.index.words import all_of
 from flybridge.store.store import Store
-from flybridge.store.words import all_of
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.crew import Roster
 from flybridge_tui.state.forest import Forest, lay_out

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flybridge.actions.messages import UNREAD
+from flybridge.actions.mail.messages import UNREAD
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.card import Card
 from flybridge.model.record import Document, Key, Record
 from flybridge.model.task import Task
 from flybridge.store.board import Board, R
-from flybridge.store.index import Index
-from flybridge.store.indexing import RECORD_TYPES, Indexer
+from flybridge.store.index.database import Index
+from flybridge.store.index.indexing import RECORD_TYPES, Indexer
 from flybridge.store.store import Store
 from flybridge.store.transaction import Versions
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flybridge.actions.attention import Need
+from flybridge.actions.mail.attention import Need
 from flybridge.model.alert import Alert
 from flybridge.model.card import Card
 from flybridge.model.event import Event

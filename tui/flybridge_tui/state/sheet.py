@@ -4,7 +4,7 @@ import re
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from flybridge.actions.diffs import TaskDiff
+from flybridge.actions.evidence.diffs import TaskDiff
 from flybridge.model.diff import FileDiff
 
 Kind = Literal["file", "hunk", "note", "same", "added", "removed"]

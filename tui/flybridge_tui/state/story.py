@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
-from flybridge.store.history import History
+from flybridge.store.index.history import History
 from flybridge_tui.state.view import EventFilter, Selection, View
 
 MESSAGE = "message.sent"

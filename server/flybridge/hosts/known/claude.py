@@ -7,7 +7,7 @@ import os
 
 from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.step import Origin, Step
-from flybridge.store import signals
+from flybridge.store.live import signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import re
 
 from flybridge.hosts.host import SERVER, Host, Slot, arguments_in
 from flybridge.hosts.step import Answer, Origin, Step
-from flybridge.store import signals
+from flybridge.store.live import signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import subprocess
 import threading
 from pathlib import Path
 
-from flybridge.actions import messages
 from flybridge.actions.caller import Caller
+from flybridge.actions.mail import messages
 from flybridge.hosts import faults
 from flybridge.hosts.host import Host
 from flybridge.model.errors import ConflictError

@@ -1,0 +1,1 @@
+"""Agents: joining, leaving, their budgets and permissions, and the person's controls."""

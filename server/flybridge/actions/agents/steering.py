@@ -1,0 +1,55 @@
+"""The person's controls: pause, resume and stop. A message or a redirect is mail."""
+
+from flybridge.actions.caller import transactional
+from flybridge.actions.evidence import reviewers
+from flybridge.actions.tasks import editing
+from flybridge.model.agent import EVERYONE, Agent, Control, fold
+from flybridge.model.errors import ConflictError
+from flybridge.store.transaction import Transaction
+
+REFUSALS: dict[Control, str] = {
+    "paused": "The project's owner has paused this agent through Flybridge. Its tools work again once it is resumed.",
+    "stopped": "The project's owner has stopped this agent through Flybridge, and its task was released. "
+    "Its tools are refused; it can end its turn with a short report.",
+}
+
+
+@transactional
+def pause(tx: Transaction, who: str) -> list[Agent]:
+    return [
+        _control(tx, agent, "paused")
+        for agent in _targets(tx, who)
+        if agent.control != "stopped" or fold(who) != EVERYONE
+    ]
+
+
+@transactional
+def resume(tx: Transaction, who: str) -> list[Agent]:
+    return [_control(tx, agent, None) for agent in _targets(tx, who) if agent.control]
+
+
+@transactional
+def stop(tx: Transaction, who: str) -> list[Agent]:
+    stopped = [_control(tx, agent, "stopped") for agent in _targets(tx, who)]
+    for agent in stopped:
+        for task in tx.tasks("in_progress", owner=agent.name):
+            editing.set_status(tx, task, "pending", f"{agent.name} was stopped")
+        reviewers.replace(tx, agent)
+    return stopped
+
+
+def _targets(tx: Transaction, who: str) -> list[Agent]:
+    if fold(who) == EVERYONE:
+        return [agent for agent in tx.agents() if agent.live or agent.control or agent.hooks]
+    agent = tx.agent(who)
+    if agent.presence == "ended":
+        raise ConflictError(f"{agent.name} has ended, so there is nothing to steer.")
+    return [agent]
+
+
+def _control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
+    if agent.control == control:
+        return agent
+    verb = control or "resumed"
+    tx.emit(f"agent.{verb}", f"{verb} {agent.name}", agent=agent.name)
+    return tx.update(agent, control=control, seen_at=tx.now)  # time spent paused does not count as silence

@@ -1,0 +1,1 @@
+"""What shows that a task is done: its diff, its checks, its review and its merge."""

@@ -1,0 +1,112 @@
+"""Where a claimed task is worked on, and its first snapshot. Git runs here, so the lock is not held."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import attribution, collisions, diffs
+from flybridge.model.agent import Agent
+from flybridge.model.errors import GitError, InvalidError
+from flybridge.model.evidence import Changes
+from flybridge.model.task import Task
+from flybridge.model.wording import one_line
+from flybridge.repo import worktrees
+from flybridge.store.folder import Folder
+from flybridge.store.transaction import Transaction
+
+
+class Place(NamedTuple):
+    """Where the caller wants to work."""
+
+    isolate: bool = False
+    worktree: str | None = None
+
+
+class _Start(NamedTuple):
+    checkout: Path
+    snapshot_id: str = ""
+    problem: str = ""  # why there is no snapshot
+
+
+def checkout_for(caller: Caller, place: Place) -> Path:
+    """The existing checkout that the caller works in. Refuses a place that cannot be had."""
+    folder = caller.store.folder
+    if place.isolate and place.worktree:
+        raise InvalidError("isolate makes a worktree, and worktree names one that exists. Give only one of them.")
+    if place.isolate and not worktrees.has_commit(folder.root):
+        raise GitError(f"isolate needs a git repository with a commit, and {folder.root} is none. Leave isolate out.")
+    if place.worktree:
+        return _listed_worktree(folder, place.worktree)
+    agent = caller.store.read().get(Agent, caller.name)
+    if agent and agent.checkout and Path(agent.checkout).is_dir():
+        return Path(agent.checkout)
+    return folder.checkout
+
+
+def is_elsewhere(folder: Folder, task: Task, checkout: Path, *, isolate: bool) -> bool:
+    """Whether a task that has set out is not where the caller would work."""
+    return not task.branch if isolate else folder.checkout_of(task) != checkout
+
+
+def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Task:
+    """Work that has begun keeps its place and its first snapshot."""
+    folder = caller.store.folder
+    lineage = caller.store.read().lineage(task)
+    base = next((folder.checkout_of(ancestor) for ancestor in lineage if ancestor.branch), checkout)
+    if attribution.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
+        return task
+    checkout, branch = base, ""
+    if isolate:
+        path = folder.path / "worktrees" / f"task_{task.id}"
+        _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
+    own = family = _start_in(folder, checkout)
+    if isolate and not all(map(attribution.has_set_out, lineage)):
+        family = _start_in(folder, base)
+    return _note_start(caller, task.id, own, family, branch)
+
+
+def _listed_worktree(folder: Folder, name: str) -> Path:
+    if "\0" not in name and (path := (folder.root / name).resolve()) in worktrees.listed(folder.checkout):
+        return path
+    raise InvalidError(
+        f"worktree: '{one_line(name)}' is not a worktree of this repository. Give a path from `git worktree list`."
+    )
+
+
+def _can_move(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> bool:
+    """Only a task that has changed nothing yet."""
+    if task.branch or not is_elsewhere(caller.store.folder, task, checkout, isolate=isolate):
+        return False
+    if not caller.store.folder.checkout_of(task).exists():
+        return True
+    changes = diffs.so_far(caller.store, task).changes
+    return not (changes.files or changes.unavailable)
+
+
+def _start_in(folder: Folder, checkout: Path) -> _Start:
+    try:
+        return _Start(checkout, diffs.snapshot(folder, checkout))
+    except GitError as error:
+        return _Start(checkout, problem=str(error))
+
+
+@transactional
+def _note_start(tx: Transaction, task_id: int, own: _Start, family: _Start, branch: str) -> Task:
+    """A parent's diff includes its subtasks', so it starts where the first of them starts."""
+    task = tx.update(_started(tx, tx.task(task_id), own), branch=branch)
+    for ancestor in tx.lineage(task):
+        if not attribution.has_set_out(ancestor):
+            tx.update(_started(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)
+    collisions.flag_at_start(tx, task)
+    return task
+
+
+def _started(tx: Transaction, task: Task, start: _Start) -> Task:
+    """A failure is kept, since a later snapshot would leave out what was done until then."""
+    return tx.update(
+        task,
+        snapshot_id=start.snapshot_id,
+        changes=Changes(unavailable=start.problem) if start.problem else None,
+        worktree="" if start.checkout == tx.folder.root else str(start.checkout),
+        machine=tx.machine,
+    )

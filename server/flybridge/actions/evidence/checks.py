@@ -1,0 +1,106 @@
+"""Running the checks that the person named and approved."""
+
+from collections.abc import Callable
+
+from flybridge.actions.agents import presence
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.mail import alerts
+from flybridge.actions.mail.notices import notify
+from flybridge.model.errors import CheckFailedError
+from flybridge.model.evidence import CheckResult
+from flybridge.model.settings import Check
+from flybridge.model.task import Task
+from flybridge.model.wording import listing
+from flybridge.repo.commands import run_command
+from flybridge.store.settings import FILE_NAME, read_settings
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+from flybridge.store.trust import Approval, read_approval, write_approval
+
+Progress = Callable[[str], None]
+_UNAPPROVED = "is not approved: the person must run `flybridge trust`"
+
+
+def no_progress(_: str) -> None:
+    """For callers that have nobody to tell."""
+
+
+def trust(store: Store, commands: dict[str, str]) -> None:
+    """Approve exactly the commands that the person was shown."""
+    with store.named_failures():
+        write_approval(store.folder.root, Approval(commands=commands, seq=store.read().history.last_seq))
+    if any(_UNAPPROVED in alert.text for alert in store.read().alerts()):
+        _announce_approval(Caller.person(store))
+
+
+@transactional
+def _announce_approval(tx: Transaction) -> None:
+    for alert in tx.alerts():
+        if alert.kind == "check" and _UNAPPROVED in alert.text:
+            tx.update(alert, open=False)
+            notify(tx, alert.agent or "", f"The person approved the checks. Finish task #{alert.task_id} again.")
+
+
+def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
+    """The required checks and the task's own. The results are logged, and a failure goes to the person."""
+    root = caller.store.folder.root
+    known, approved = read_settings(root).checks, read_approval(root).commands
+    names = dict.fromkeys([*(name for name, check in known.items() if check.required), *task.checks])
+    results = []
+    for name in names:
+        if name not in known:
+            results.append(_failure(name, f"is not in {FILE_NAME}"))
+        elif approved.get(f"checks.{name}") != known[name].run:
+            results.append(_failure(name, _UNAPPROVED))
+        else:
+            results.append(_run_one(caller, task, name, known[name], progress))
+    if results:
+        _log(caller, task, results)
+    return tuple(results)
+
+
+def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
+    if failed := [result for result in results if not result.passed]:
+        printed = next((result for result in failed if result.output), None)
+        output = f"\nThe output of {printed.name} ends:\n{printed.output}" if printed else ""
+        raise CheckFailedError(f"Task #{task.id} stays open: {_describe(failed)}. Mend that, then call again.{output}")
+
+
+def _describe(failed: list[CheckResult]) -> str:
+    return listing(f"check {result.name} {result.detail}" for result in failed)
+
+
+def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Progress) -> CheckResult:
+    def tick(elapsed: float) -> None:
+        presence.renew(caller.store, caller.name)
+        progress(f"check {name}: {elapsed:.0f} s")
+
+    tick(0)
+    try:
+        done = run_command(check.run, caller.store.folder.checkout_of(task), check.timeout_seconds, tick=tick)
+    except OSError as error:
+        return _failure(name, f"could not start: {error}")
+    details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}
+    return CheckResult(
+        name=name,
+        passed=done.exit_code == 0,
+        detail=details.get(done.exit_code, f"failed with exit {done.exit_code}"),
+        seconds=round(done.seconds, 2),
+        output=done.tail,
+    )
+
+
+def _failure(name: str, detail: str) -> CheckResult:
+    return CheckResult(name=name, passed=False, detail=detail)
+
+
+@transactional
+def _log(tx: Transaction, task: Task, results: list[CheckResult]) -> None:
+    for result in results:
+        event = "check.passed" if result.passed else "check.failed"
+        tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
+    if failed := [result for result in results if not result.passed]:
+        text = f"#{task.id}: {_describe(failed)}."
+        alerts.raise_alert(tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner)
+    else:
+        alerts.close_for_task(tx, task, "check")

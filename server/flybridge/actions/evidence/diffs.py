@@ -1,0 +1,171 @@
+"""A task's own diff: worked out from snapshots while it runs, and read from its saved patch afterwards."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.actions.evidence import attribution
+from flybridge.model.attribution import attribute
+from flybridge.model.diff import FileDiff
+from flybridge.model.errors import GitError
+from flybridge.model.evidence import ChangedFile, Changes
+from flybridge.model.patch import parse_patch
+from flybridge.model.scope import in_areas
+from flybridge.model.task import Task
+from flybridge.repo.snapshots import Snapshots
+from flybridge.store import location
+from flybridge.store.disk import replace_file
+from flybridge.store.folder import Folder
+from flybridge.store.log.running_diffs import last_published
+from flybridge.store.log.segments import Patch
+from flybridge.store.store import Store
+
+
+class TaskDiff(NamedTuple):
+    changes: Changes  # says why, if the diff is unavailable
+    files: list[FileDiff]  # the patches of `changes.files`
+    published_at: float | None = None  # of a task that runs on another machine
+
+    @property
+    def patch(self) -> str:
+        return "".join(file.patch for file in self.files)
+
+    def as_bytes(self) -> bytes:
+        """Exactly what git wrote, whatever the files' encoding."""
+        return b"".join(file.as_bytes() for file in self.files)
+
+
+def snapshot(folder: Folder, checkout: Path) -> str:
+    if location.is_no_project(str(checkout)):
+        raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
+    if not checkout.is_dir():
+        raise GitError(f"The folder {checkout} is gone.")
+    return Snapshots(folder.path).take(checkout)
+
+
+def diff_of(store: Store, task: Task) -> TaskDiff:
+    """The saved diff of finished work; else the work so far, which runs git."""
+    if task.changes and task.finished_at:
+        return _saved(store.folder, task, task.changes)
+    if task.machine != store.log.machine and (last := last_published(store.folder, task)):
+        return TaskDiff(last.changes, parse_patch(last.patch), last.published_at)
+    return so_far(store, task)
+
+
+def so_far(store: Store, task: Task) -> TaskDiff:
+    if not task.snapshot_id:
+        return _unavailable(_why_no_snapshot(task))
+    if task.machine != store.log.machine:
+        return _unavailable(f"The task runs on {task.machine}, and so does its diff.")
+    try:
+        end, files = _changed_since(store.folder, task, task.snapshot_id)
+    except GitError as error:
+        return _unavailable(str(error))
+    return _with_subtasks_elsewhere(store, task, _own_part(store, task, files, end))
+
+
+def save(store: Store, task: Task, diff: TaskDiff) -> None:
+    if not diff.changes.unavailable:
+        with store.named_failures():
+            store.log.publish(Patch(task.id, False, diff.as_bytes()))
+            replace_file(store.folder.patch_file(task.id), diff.as_bytes(), durable=True)
+
+
+def changed_since_finish(store: Store, task: Task) -> list[str]:
+    """The files of a saved diff that are no longer as it has them."""
+    if not task.changes or not task.changes.files:
+        return []
+    touched = touched_since_finish(store, task)
+    return [file.path for file in task.changes.files if file.path in touched or file.old_path in touched]
+
+
+def touched_since_finish(store: Store, task: Task) -> set[str]:
+    """All paths in its checkout that changed after the task's diff was saved, as far as git can tell."""
+    if task.changes and task.changes.snapshot_id and task.machine == store.log.machine:
+        with suppress(GitError):
+            _, files = _changed_since(store.folder, task, task.changes.snapshot_id)
+            return {path for file in files for path in file.paths}
+    return set()
+
+
+def prune(store: Store) -> None:
+    with suppress(GitError):
+        Snapshots(store.folder.path).prune(store.folder.root, store.read().snapshots_in_use())
+
+
+def _changed_since(folder: Folder, task: Task, start: str) -> tuple[str, list[FileDiff]]:
+    checkout = folder.checkout_of(task)
+    end = snapshot(folder, checkout)
+    return end, [] if end == start else Snapshots(folder.path).compare(checkout, start, end)
+
+
+def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
+    if not files:
+        return TaskDiff(Changes(snapshot_id=end), [])
+    own, others = attribution.around(store, task)
+    has_scope = bool(attribution.areas_of(store.folder, task))
+    kept, entries, left_out = [], [], []
+    for file in files:
+        whose = attribute(file.paths, own, others)
+        if whose == "another":
+            left_out.append(file.path)
+            continue
+        strays = has_scope and not all(in_areas(path, own.areas) for path in file.paths)
+        kept.append(file)
+        entries.append(_entry(file, shared=whose == "shared", out_of_scope=strays))
+    return TaskDiff(Changes(files=tuple(entries), left_out=tuple(left_out), snapshot_id=end), kept)
+
+
+def _entry(file: FileDiff, *, shared: bool, out_of_scope: bool) -> ChangedFile:
+    return ChangedFile(
+        path=file.path,
+        kind=file.kind,
+        old_path=file.old_path,
+        added=file.added,
+        removed=file.removed,
+        shared=shared,
+        out_of_scope=out_of_scope,
+    )
+
+
+def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDiff:
+    """A subtask that was done in another worktree left no trace in this one, so its saved patch is added."""
+    entries, files = list(diff.changes.files), list(diff.files)
+    present = {file.path for file in files}
+    for subtask in store.read().descendants(task.id):
+        if subtask.status == "completed" and subtask.changes and not attribution.same_checkout(task, subtask):
+            saved = _saved(store.folder, subtask, subtask.changes)
+            for entry, file in zip(saved.changes.files, saved.files, strict=False):
+                if file.path not in present:
+                    present.add(file.path)
+                    entries.append(entry)
+                    files.append(file)
+    return TaskDiff(diff.changes.model_copy(update={"files": tuple(entries)}), files)
+
+
+def _why_no_snapshot(task: Task) -> str:
+    if task.changes and task.changes.unavailable:
+        return task.changes.unavailable
+    if task.status == "pending" and not task.started_at:
+        return "The task has not started."
+    return "No snapshot was taken when the task started."
+
+
+def _unavailable(reason: str) -> TaskDiff:
+    return TaskDiff(Changes(unavailable=reason), [])
+
+
+def _saved(folder: Folder, task: Task, changes: Changes) -> TaskDiff:
+    if changes.unavailable or not changes.files:
+        return TaskDiff(changes, [])
+    file = folder.patch_file(task.id)
+    try:
+        files = parse_patch(file.read_bytes().decode(errors="surrogateescape"))
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    else:
+        if len(files) == len(changes.files):
+            return TaskDiff(changes, files)
+        problem = "was cut short or edited"
+    return TaskDiff(changes.model_copy(update={"unavailable": f"The saved patch {file.name} {problem}."}), [])

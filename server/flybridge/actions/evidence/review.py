@@ -1,0 +1,115 @@
+"""Showing a task's evidence, and giving a verdict on it."""
+
+from typing import NamedTuple
+
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import checks, diffs, reviewers
+from flybridge.actions.mail import alerts
+from flybridge.actions.mail.notices import notify
+from flybridge.actions.tasks import finishing, ownership
+from flybridge.actions.tasks.finishing import Finish, Report
+from flybridge.model.agent import Agent
+from flybridge.model.drafts import TaskReference
+from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
+from flybridge.model.evidence import CheckResult, Verdict
+from flybridge.model.settings import Settings
+from flybridge.model.task import ACTIVE, Task
+from flybridge.store.board import Board
+from flybridge.store.settings import read_settings
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+class Evidence(NamedTuple):
+    task: Task
+    checks: tuple[CheckResult, ...]
+    diff: diffs.TaskDiff
+    changed_since: list[str]  # files that are no longer as the saved patch has them
+
+
+def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress = checks.no_progress) -> Evidence:
+    task = caller.store.read().task(reference)
+    if task.status == "pending":
+        raise ConflictError(f"Task #{task.id} is pending, so there is nothing to verify. Claim it with execute_task.")
+    here = task.status in ACTIVE and task.machine == caller.store.log.machine
+    results = checks.run(caller, task, progress) if here else task.check_results
+    return Evidence(task, results, diffs.diff_of(caller.store, task), changed_since_handed_in(caller.store, task))
+
+
+def changed_since_handed_in(store: Store, task: Task) -> list[str]:
+    """A verdict judges the saved patch, so the reviewer is told which of its files have moved on."""
+    return diffs.changed_since_finish(store, task) if task.status == "in_review" else []
+
+
+def approve(
+    caller: Caller,
+    reference: TaskReference,
+    summary: str = "",
+    score: float | None = None,
+    progress: checks.Progress = checks.no_progress,
+) -> Finish:
+    task = caller.store.read().task(reference)
+    settings = read_settings(caller.store.folder.root)
+    verdict = Verdict(by=caller.name, approved=True, time=caller.store.now(), score=score, summary=summary)
+
+    def guard(board: Board, task: Task) -> None:
+        _guard_verdict(board, caller.name, task)
+        _guard_approval(board, settings, caller.name, task)
+
+    def decide(tx: Transaction) -> Finish:
+        submitted = tx.task(task.id)
+        guard(tx, submitted)
+        if submitted.finished_at != task.finished_at:
+            raise ConflictError(f"Task #{task.id} was sent back or handed in anew meanwhile. Look at it again.")
+        finishing.refuse_blockers(submitted)
+        alerts.close_for_task(tx, submitted)
+        return finishing.accept(tx, submitted, verdict)
+
+    if task.status == "in_review":
+        return caller.commit(decide)
+    return finishing.finish(caller, task, Report(summary), guard, progress, verdict)
+
+
+@transactional
+def reject(tx: Transaction, reference: TaskReference, findings: str, score: float | None = None) -> Task:
+    """Back to its owner; or, if the owner is gone, to whoever is next, with the findings in the briefing."""
+    task = tx.task(reference)
+    _guard_verdict(tx, tx.actor, task)
+    if not findings.strip():
+        raise InvalidError(f"summary: is required to send task #{task.id} back. Say what must change.")
+    owner = tx.find_agent(task.owner)
+    present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
+    verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
+    reviewers.withdraw_request(tx, task)
+    tx.emit("task.rejected", findings, task, score=score, findings=findings)
+    if present:
+        notify(tx, task.owner, f"{tx.actor} sent your task back: {findings[:6000]}", task)
+    return ownership.hand_to(
+        tx,
+        task,
+        task.owner if present else "",
+        status="in_progress" if present else "pending",
+        interrupted=present and task.status == "in_review",
+        verdicts=(*task.verdicts, verdict),
+        finished_at=None,
+        reviewer="",
+        result=None,
+    )
+
+
+def _guard_verdict(board: Board, actor: str, task: Task) -> None:
+    if task.status not in ACTIVE:
+        raise ConflictError(f"Task #{task.id} is {task.status}. Only a task that runs or is in review takes a verdict.")
+    if task.status == "in_review" or task.owner == actor:
+        return
+    ownership.refuse_former_owner(board, actor, task)
+    agent = board.get(Agent, actor)
+    helper = agent is not None and (agent.role == "verifier" or agent.parent == task.owner)
+    if not helper and not ownership.oversees(board, actor, task):
+        raise ConflictError(f"{task.owner} still works on task #{task.id}. Give your verdict once it is in review.")
+
+
+def _guard_approval(board: Board, settings: Settings, actor: str, task: Task) -> None:
+    if objection := reviewers.objection(board, settings, actor, task):
+        next_step = "Wait for the verdict." if task.status == "in_review" else "complete_task hands it in for review."
+        raise ForbiddenError(f"{objection} {next_step}")

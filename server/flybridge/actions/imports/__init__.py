@@ -1,0 +1,1 @@
+"""Adding other tools' tasks to a board."""

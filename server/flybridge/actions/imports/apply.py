@@ -1,0 +1,147 @@
+"""Adding an import to a board, in one commit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from flybridge.actions.caller import Caller
+from flybridge.actions.imports.batch import LOG_ENTRY, Batch, ImportReport, LogEntry, Progress, WholeBoard, no_progress
+from flybridge.actions.imports.plan import Plan
+from flybridge.actions.tasks import edges
+from flybridge.actions.upkeep import triggers
+from flybridge.model.agent import FLYBRIDGE
+from flybridge.model.event import Event
+from flybridge.model.limits import TEXT_BYTES
+from flybridge.model.record import Mark
+from flybridge.model.task import Task
+from flybridge.model.wording import one_line
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.disk import replace_file
+from flybridge.store.transaction import Transaction
+
+ADDING, SAVING = "Adding", "Saving"
+
+
+def preview(board: Board, batch: Batch) -> ImportReport:
+    if whole := _whole_board(board, batch):
+        return _report_on_whole(batch, whole, dry_run=True)
+    return Plan(board, batch, board.last_id(Task) + 1).report(dry_run=True)
+
+
+def add(caller: Caller, batch: Batch, progress: Progress = no_progress) -> ImportReport:
+    def decide(tx: Transaction) -> tuple[ImportReport, Mapping[int, str]]:
+        if whole := _whole_board(tx, batch):
+            _put_whole(tx, whole, progress)
+            return _report_on_whole(batch, whole, dry_run=False), whole.patches
+        plan = Plan(tx, batch, tx.next_id(Task))
+        report = plan.report(dry_run=False)
+        _carry_out(tx, plan, report, progress)
+        return report, {task_id: incoming.patch for task_id, incoming in plan.new.items() if incoming.patch}
+
+    report, patches = caller.commit(decide)
+    with caller.store.named_failures():
+        for task_id, patch in patches.items():
+            replace_file(caller.store.folder.patch_file(task_id), patch.encode())
+    return report
+
+
+def _carry_out(tx: Transaction, plan: Plan, report: ImportReport, progress: Progress) -> None:
+    for workflow in plan.workflows:
+        tx.put(workflow.model_copy(update={"created_at": workflow.created_at or tx.now}))
+    _put_tasks(tx, plan, progress)
+    for entry in plan.log:
+        _put_log_entry(tx, entry, plan.ids.get(entry.task or ""))
+    if plan.new or plan.workflows or plan.log:
+        tx.emit("tasks.imported", report.summary, format=report.format, tasks=report.tasks)
+    progress(SAVING, 0)
+
+
+def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
+    """Each new task is stored with its edges in place, since storing most of them twice would double the time."""
+    needs = _grouped(plan.dependencies)
+    blocks = _grouped((needed, waiter) for waiter, needed in plan.dependencies)
+    still_open = {task_id for task_id, incoming in plan.new.items() if incoming.task.open}
+    notes = defaultdict[int, list[str]](list)
+    for dropped in plan.dropped:
+        notes[dropped.task_id].append(dropped.note)
+
+    for done, (task_id, incoming) in enumerate(plan.new.items()):
+        progress(ADDING, done / len(plan.new))
+        task = incoming.task
+        fields = {
+            "id": task_id,
+            "rev": 1,
+            "workflow_id": plan.workflow_ids.get(incoming.workflow or ""),
+            "parent_task_id": plan.parents.get(task_id),
+            "dependencies": tuple(needs[task_id]),
+            "blockedBy": tuple(needed for needed in needs[task_id] if needed in still_open),
+            "blocks": tuple(sorted(blocks[task_id])),
+            "notes": _with_notes(task.notes, notes[task_id]),
+            "interrupted": task.status == "in_progress",  # whoever worked on it does not call this board
+            "created_at": task.created_at or tx.now,
+            "updated_at": task.updated_at or task.created_at or tx.now,
+        }
+        task = tx.put(task.model_copy(update=fields))
+        for event in incoming.journal:
+            _repeat(tx, event._replace(task_id=task.id, workflow_id=task.workflow_id))
+
+    neighbours = {task_id for edge in plan.dependencies for task_id in edge} - plan.new.keys()
+    for task in map(tx.task, neighbours):
+        tx.update(task, dependencies=(*task.dependencies, *needs[task.id]), blocks=(*task.blocks, *blocks[task.id]))
+    near_the_board = [*neighbours, *(waiter for needed in neighbours for waiter in blocks[needed])]
+    edges.settle(tx, [*near_the_board, *plan.parents.values(), *plan.parents])
+
+
+def _grouped(pairs: Iterable[edges.Edge]) -> defaultdict[int, list[int]]:
+    groups = defaultdict[int, list[int]](list)
+    for one, other in pairs:
+        groups[one].append(other)
+    return groups
+
+
+def _with_notes(text: str, notes: list[str]) -> str:
+    """The report lists them all; the field takes as many as its limit allows."""
+    joined = "\n".join(filter(None, [text, *notes]))
+    return joined.encode()[:TEXT_BYTES].decode(errors="ignore") if notes else text
+
+
+def _put_log_entry(tx: Transaction, entry: LogEntry, task_id: int | None) -> None:
+    workflow_id = None if task_id is None else tx.task(task_id).workflow_id
+    data = {"id": entry.id, "participant": entry.participant, "text": entry.summary, "fields": entry.fields}
+    summary = one_line(entry.summary, 300)
+    _repeat(tx, Event(0, entry.time or tx.now, LOG_ENTRY, FLYBRIDGE, task_id, workflow_id, summary, data))
+
+
+def _repeat(tx: Transaction, event: Event) -> None:
+    """Enter an event from elsewhere, with its own time and actor."""
+    tx.events.append(event._replace(seq=(tx.events[-1].seq if tx.events else tx.history.last_seq) + 1))
+
+
+# One of our own exports, into a board on which nothing has happened yet.
+
+
+def _whole_board(board: Board, batch: Batch) -> WholeBoard | None:
+    return None if board.history.last_seq else batch.whole_board
+
+
+def _put_whole(tx: Transaction, whole: WholeBoard, progress: Progress) -> None:
+    for done, record in enumerate(whole.records):
+        progress(ADDING, done / len(whole.records))
+        tx.put(record)
+    edges.settle(tx, [task.id for task in whole.tasks])  # someone may have edited a status in the export
+    if whole.events:
+        tx.events.extend(whole.events)
+        tx.put(Mark(name=triggers.COMMANDS_RUN, seq=whole.events[-1].seq))  # they are history, not news
+    progress(SAVING, 0)
+
+
+def _report_on_whole(batch: Batch, whole: WholeBoard, *, dry_run: bool) -> ImportReport:
+    tasks = whole.tasks
+    return ImportReport(
+        format=batch.format,
+        dry_run=dry_run,
+        statuses=Counter(task.status for task in tasks),
+        edges=sum(len(task.dependencies) + (task.parent_task_id is not None) for task in tasks),
+        workflows=sum(isinstance(record, Workflow) for record in whole.records),
+        log_entries=len(whole.events),
+    )

@@ -1,0 +1,1 @@
+"""What reaches an agent or the person: messages, notices and alerts."""

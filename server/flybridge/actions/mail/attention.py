@@ -1,0 +1,58 @@
+"""The one queue of everything that needs the person."""
+
+from typing import Literal, NamedTuple
+
+from flybridge.actions.caller import transactional
+from flybridge.actions.mail import messages
+from flybridge.model.agent import HUMAN
+from flybridge.model.alert import Alert, AlertKind
+from flybridge.model.message import Message
+from flybridge.model.task import Task
+from flybridge.store.board import Board
+from flybridge.store.transaction import Transaction
+
+_URGENCY = {"question": 0, "review": 1, "merge": 1, "budget": 1}
+
+
+class Need(NamedTuple):
+    kind: Literal["question", "review", "merge", "message"] | AlertKind
+    id: int  # of the message, of the task to review or merge, or of the alert
+    text: str
+    time: float
+    agent: str | None
+    task_id: int | None
+
+
+def needs(board: Board) -> list[Need]:
+    """What holds an agent up comes first; within that, the oldest."""
+    to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
+    found = [
+        *map(_of_message, board.inbox(HUMAN, messages.UNREAD)),
+        *map(_of_task, [*to_judge, *board.unmerged()]),
+        *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
+    ]
+    return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
+
+
+def _of_message(mail: Message) -> Need:
+    return Need(
+        "question" if mail.kind == "question" else "message", mail.id, mail.text, mail.time, mail.sender, mail.task_id
+    )
+
+
+def _of_task(task: Task) -> Need:
+    why = task.outcome.manual_review_reason if task.outcome else ""
+    text = f"{task.subject}: {why or task.summary}"
+    return Need("merge" if task.awaits_merge else "review", task.id, text, task.finished_at or 0, task.owner, task.id)
+
+
+@transactional
+def dismiss(tx: Transaction, need: Need) -> None:
+    """A review or a merge cannot be dismissed, only decided. A dismissed question tells its agent to go on."""
+    if need.kind == "question" and need.agent:
+        messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id)
+    elif need.kind == "message":
+        messages.acknowledge(tx, [need.id])
+    elif need.kind not in ("review", "merge") and (alert := tx.get(Alert, need.id)) and alert.open:
+        tx.update(alert, open=False)
+        tx.emit("alert.dismissed", f"dismissed: {alert.text}", alert_id=alert.id)

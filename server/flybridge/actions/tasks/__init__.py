@@ -1,0 +1,1 @@
+"""Tasks and workflows: planning, claiming, finishing and removing them."""

@@ -1,0 +1,137 @@
+"""Claiming a task: choosing it, and taking it atomically."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from flybridge.actions.agents import budgets, presence
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import checkouts
+from flybridge.actions.evidence.checkouts import Place
+from flybridge.actions.mail.notices import notify
+from flybridge.actions.tasks import editing, ownership, ready_queue
+from flybridge.model.diff import SnapshotType
+from flybridge.model.drafts import TaskDraft, TaskReference
+from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
+from flybridge.model.task import Task
+from flybridge.model.wording import one_line, task_numbers
+from flybridge.repo.git import is_checkout
+from flybridge.store.transaction import Transaction
+
+_TAKE_ANOTHER = "Call execute_task without an id to take a ready task."
+_TAKEN_FIELDS = ("status", "owner", "past_owners", "interrupted", "started_at", "finished_at")
+
+
+class Claim(NamedTuple):
+    task: Task
+    snapshot_type: SnapshotType
+    resumed: bool  # there is earlier work on it
+    elsewhere: bool  # it is not in the place that the caller asked for or works in
+
+    @property
+    def problem(self) -> str:
+        """Why its diff will be unavailable."""
+        return self.task.changes.unavailable if self.task.changes and not self.task.snapshot_id else ""
+
+
+def claim(caller: Caller, reference: TaskReference | None, workflow_id: int | None, place: Place) -> Claim | None:
+    """That task, or the best ready one. None if nothing is ready."""
+
+    def choose(tx: Transaction) -> Task | None:
+        if workflow_id is not None:
+            tx.workflow(workflow_id)
+        return ready_queue.best(tx, workflow_id) if reference is None else tx.task(reference)
+
+    return _begin(caller, choose, place)
+
+
+def start(caller: Caller, draft: TaskDraft, workflow_id: int | None, place: Place) -> Claim:
+    """Create unplanned work and claim it."""
+    started = _begin(caller, lambda tx: editing.create(tx, draft, workflow_id), place)
+    assert started
+    return started
+
+
+def take(tx: Transaction, task: Task) -> Task:
+    _guard(tx, task)
+    if task.status == "in_progress" and task.owner == tx.actor:
+        return tx.update(task, interrupted=False)
+    if task.waits_for:
+        raise BlockedError(f"Task #{task.id} waits for {task_numbers(task.waits_for)}. {_TAKE_ANOTHER}")
+    budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
+    taken = ownership.hand_to(
+        tx,
+        task,
+        tx.actor,
+        status="in_progress",
+        interrupted=False,
+        started_at=task.started_at or tx.now,
+        finished_at=None,
+    )
+    if task.machine != tx.machine:  # its snapshot and its worktree are out of reach
+        taken = tx.update(taken, machine=tx.machine, snapshot_id="", worktree="", branch="", changes=None)
+    if task.status == "in_progress" and task.owner:
+        tx.emit("task.taken_over", f"took over from {task.owner}, who was gone", task, previous=task.owner)
+        notify(tx, task.owner, f"{tx.actor} took over your task while you were silent. Stop work on it.", task)
+    else:
+        tx.emit("task.started", task.subject, task)
+    return taken
+
+
+def set_out(caller: Caller, task: Task) -> Task:
+    """For a task that was taken inside another action."""
+    return checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
+
+
+def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: Place) -> Claim | None:
+    folder = caller.store.folder
+    checkout = checkouts.checkout_for(caller, place)
+    presence.refresh(caller.store)
+
+    def decide(tx: Transaction) -> tuple[Task, Task] | None:
+        chosen = choose(tx)
+        return (chosen, take(tx, chosen)) if chosen else None
+
+    if not (taken := caller.commit(decide)):
+        return None
+    before, task = taken
+    # An owner that only asks for its briefing again does not mean to move.
+    if before.owner == caller.name and task.snapshot_id and place == Place():
+        place_of_work = folder.checkout_of(task)
+    else:
+        place_of_work = checkout
+    try:
+        task = checkouts.set_out(caller, task, place_of_work, isolate=place.isolate)
+    except GitError as error:
+        _give_back(caller, before)
+        raise GitError(f"Task #{task.id} got no worktree, and stays as it was: {error}") from error
+    return Claim(
+        task,
+        "git" if is_checkout(folder.checkout_of(task)) else "checksum",
+        resumed=bool(before.past_owners or before.interrupted or before.verdicts),
+        elsewhere=checkouts.is_elsewhere(folder, task, checkout, isolate=place.isolate),
+    )
+
+
+@transactional
+def _give_back(tx: Transaction, before: Task) -> None:
+    tx.update(before, **{name: getattr(before, name) for name in _TAKEN_FIELDS})
+    ownership.show_workload(tx, tx.actor)
+    if before.status == "pending":
+        tx.emit("task.released", "released: git could not make its worktree", before)
+
+
+def _guard(tx: Transaction, task: Task) -> None:
+    if task.status not in ("pending", "in_progress"):
+        raise _not_claimable(task)
+    if ownership.is_taken(tx, task):
+        verb = "claimed by" if task.status == "in_progress" else "assigned to"
+        raise ConflictError(f"Task #{task.id} is {verb} {task.owner}. {_TAKE_ANOTHER}")
+
+
+def _not_claimable(task: Task) -> FlybridgeError:
+    if task.status == "blocked":
+        return BlockedError(
+            f"Task #{task.id} is held: {one_line(task.reason)}. update_task with status pending releases it."
+        )
+    retry = " update_task with status pending reopens it." if task.status in ("failed", "cancelled") else ""
+    return ConflictError(f"Task #{task.id} is {task.status}.{retry} {_TAKE_ANOTHER}")

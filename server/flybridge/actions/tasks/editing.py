@@ -1,0 +1,239 @@
+"""Creating and changing single tasks."""
+
+from collections.abc import Sequence
+
+from flybridge.actions.caller import transactional
+from flybridge.actions.evidence import reviewers
+from flybridge.actions.mail import alerts
+from flybridge.actions.mail.notices import coordinator_of, notify
+from flybridge.actions.tasks import edges, ownership
+from flybridge.model.agent import HUMAN, checked_name, fold
+from flybridge.model.drafts import TaskDraft, TaskEdit, TaskReference
+from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
+from flybridge.model.limits import TASKS_PER_BOARD
+from flybridge.model.task import Status, Task
+from flybridge.model.wording import listing, nearest, one_line, task_numbers
+from flybridge.store.settings import FILE_NAME
+from flybridge.store.transaction import Transaction
+
+_STATUS_EVENTS: dict[Status, str] = {"pending": "released", "blocked": "held", "cancelled": "cancelled"}
+
+
+def workflow_for(tx: Transaction, workflow_id: int | None) -> int | None:
+    """The workflow that a call which creates or removes tasks works in."""
+    workflow = tx.current_workflow(tx.actor) if workflow_id is None else tx.workflow(workflow_id)
+    if workflow and workflow.result:
+        raise ConflictError(f"Workflow {workflow.id} is completed. Call start_workflow for new work.")
+    return workflow.id if workflow else None
+
+
+def make_room(tx: Transaction, more: int) -> None:
+    if tx.count() + more > TASKS_PER_BOARD:
+        raise InvalidError(f"A board holds at most {TASKS_PER_BOARD:,} tasks. Start another with --board PATH.")
+
+
+def add(tx: Transaction, draft: TaskDraft, workflow_id: int | None, analysis: str = "") -> Task:
+    """A new task, as yet without edges."""
+    check_names_of_checks(tx, draft.checks or ())
+    task = Task(
+        id=tx.next_id(Task),
+        subject=draft.name,
+        workflow_id=workflow_id,
+        analysis=analysis,
+        created_by=tx.actor,
+        created_at=tx.now,
+        updated_at=tx.now,
+        rev=1,
+        **draft.given(),
+    )
+    return tx.put(task)
+
+
+@transactional
+def create(tx: Transaction, draft: TaskDraft, workflow_id: int | None = None) -> Task:
+    make_room(tx, 1)
+    parent = None if draft.parent_task_id is None else open_parent(tx.task(draft.parent_task_id), workflow_id)
+    task = add(tx, draft, parent.workflow_id if parent else workflow_for(tx, workflow_id))
+    needed = [find_dependency(tx, reference, task.workflow_id).id for reference in draft.dependencies or ()]
+    edges.rewire(tx, {task.id: needed}, {task.id: parent.id} if parent else {})
+    tx.emit("task.created", task.subject, task)
+    return tx.task(task.id)
+
+
+def open_parent(parent: Task, workflow_id: int | None) -> Task:
+    if parent.status in ("completed", "cancelled", "in_review"):
+        raise ConflictError(f"Task #{parent.id} is {parent.status}, so it takes no subtask. Leave parent_task_id out.")
+    if workflow_id not in (None, parent.workflow_id):
+        raise InvalidError(f"A subtask is in the workflow of its parent, #{parent.id}. Leave workflow_id out.")
+    return parent
+
+
+def find_dependency(tx: Transaction, reference: TaskReference, workflow_id: int | None) -> Task:
+    """By id or by name. Of several with one name, one in the same workflow wins."""
+    if (task := tx.find_task(reference)) and task.removed_in is None:
+        return task
+    named = tx.named(str(reference))
+    named = [task for task in named if task.workflow_id == workflow_id] or named
+    if len(named) == 1:
+        return named[0]
+    if named:
+        ids = task_numbers(task.id for task in named)
+        raise InvalidError(f"The name '{one_line(str(reference), 80)}' is ambiguous: it fits {ids}. Give the id.")
+    recent = (task.subject for task in tx.tasks(offset=max(0, tx.count() - 200)))
+    hint = nearest(str(reference), recent, 0.7)
+    raise InvalidError(
+        f"The dependency or parent '{one_line(str(reference), 80)}' is not a task.{hint} "
+        "Give a task's exact name or its id."
+    )
+
+
+def check_names_of_checks(tx: Transaction, names: Sequence[str]) -> None:
+    if unknown := [name for name in names if name not in tx.settings.checks]:
+        known = listing(tx.settings.checks) or "none"
+        raise InvalidError(
+            f"checks: '{one_line(unknown[0], 60)}' is not a check. "
+            f"Checks are names from {FILE_NAME}, which has {known}."
+        )
+
+
+def guard_checks(tx: Transaction, task: Task, checks: Sequence[str] | None) -> None:
+    if checks is not None:
+        check_names_of_checks(tx, [name for name in checks if name not in task.checks])
+        if tx.actor != HUMAN and (removed := [name for name in task.checks if name not in checks]):
+            raise ForbiddenError(
+                f"Only the person removes a check. Keep {listing(removed)} in the list of task #{task.id}."
+            )
+
+
+def editable(tx: Transaction, reference: TaskReference) -> Task:
+    task = tx.task(reference)
+    if task.status == "completed":
+        raise ConflictError(f"Task #{task.id} is completed, and cannot be changed. Create a new task for more work.")
+    ownership.refuse_former_owner(tx, tx.actor, task)
+    return task
+
+
+@transactional
+def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
+    task = editable(tx, reference)
+    fields = edit.given() | ({} if edit.name is None else {"subject": edit.name})
+    if edit.reason is not None and edit.status is None:
+        fields["reason"] = edit.reason
+    if not fields and (edit.dependencies, edit.owner, edit.status) == (None, None, None):
+        raise InvalidError(f"Nothing to update on task #{task.id}. Give a field, such as description, owner or status.")
+    if edit.owner is not None or edit.status is not None:
+        _guard_claim(tx, task)
+    guard_checks(tx, task, edit.checks)
+
+    changed = [name for name, value in fields.items() if getattr(task, name) != value]
+    tx.update(task, **fields)
+    if task.interrupted and task.owner == tx.actor:
+        tx.update(task, interrupted=False)
+    if edit.dependencies is not None:
+        edges.rewire(tx, {task.id: [find_dependency(tx, needed, task.workflow_id).id for needed in edit.dependencies]})
+        if tx.task(task.id).dependencies != task.dependencies:
+            changed.append("dependencies")
+    if changed:
+        what = listing(f"priority to {edit.priority}" if name == "priority" else name for name in changed)
+        tx.emit("task.updated", f"changed {what}", task, fields=changed)
+        notify(tx, task.owner, f"{tx.actor} changed {what} of your task. get_task_detail shows it.", task)
+    if edit.status is not None:
+        set_status(tx, tx.task(task.id), edit.status, edit.reason or "")
+    if edit.owner is not None:
+        _assign(tx, tx.task(task.id), edit.owner)
+    return tx.task(task.id)
+
+
+@transactional
+def relink(
+    tx: Transaction,
+    reference: TaskReference,
+    *,
+    add_blocked_by: Sequence[TaskReference] = (),
+    add_blocks: Sequence[TaskReference] = (),
+    remove_blocked_by: Sequence[TaskReference] = (),
+) -> Task:
+    """Add and remove single edges."""
+    task = tx.task(reference)
+    if add_blocked_by or remove_blocked_by:
+        removed = {tx.task(needed).id for needed in remove_blocked_by}
+        wanted = (*task.dependencies, *(tx.task(needed).id for needed in add_blocked_by))
+        update(tx, task.id, TaskEdit(dependencies=tuple(needed for needed in wanted if needed not in removed)))
+    for dependent in add_blocks:
+        relink(tx, dependent, add_blocked_by=[task.id])
+    return tx.task(task.id)
+
+
+def _guard_claim(tx: Transaction, task: Task) -> None:
+    may = ownership.oversees(tx, tx.actor, task) or tx.actor == tx.present_name(task.created_by)
+    if not may and ownership.is_held_by_another(tx, tx.actor, task):
+        raise ConflictError(
+            f"Task #{task.id} is held by {task.owner}. Only its owner, its creator, a coordinator or the person "
+            f"changes its owner or status. Ask {task.owner} with send_message."
+        )
+
+
+def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
+    """Release or retry (`pending`), hold (`blocked`) or cancel."""
+    is_assigned = task.status == "pending" and task.owner != ""
+    if status == task.status and not is_assigned:
+        if reason not in ("", task.reason):
+            tx.emit("task.updated", "changed reason", tx.update(task, reason=reason), fields=["reason"])
+        return
+    _guard_status(tx, task, status, reason)
+    verb = "reopened" if status == "pending" and task.status in ("failed", "cancelled") else _STATUS_EVENTS[status]
+    reviewers.withdraw_request(tx, task)
+    changed = ownership.hand_to(
+        tx,
+        task,
+        "" if status == "pending" else task.owner,
+        status=status,
+        reason="" if status == "pending" else reason,
+        finished_at=tx.now if status == "cancelled" else None,
+        interrupted=False,
+        reviewer="",
+        result=None,
+    )
+    alerts.close_for_task(tx, task)
+    edges.settle_around(tx, changed)
+    why = f": {reason}" if reason else ""
+    tx.emit(f"task.{verb}", f"{verb}{why}", task, reason=reason)
+    notify(tx, task.owner, f"{tx.actor} {verb} your task{one_line(why, 500)}. Stop work on it.", task)
+    if (coordinator := coordinator_of(tx, task)) != task.owner:
+        notify(tx, coordinator, f"{tx.actor} {verb} #{task.id}{one_line(why, 500)}", task)
+
+
+def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
+    if status == "blocked" and not reason.strip():
+        raise InvalidError(f"reason: is required to hold task #{task.id}. Say what it waits for.")
+    if status == "cancelled" and task.status == "in_review" and tx.actor == task.owner != HUMAN:
+        raise ForbiddenError(
+            f"Task #{task.id} is in review, and cancelling it would unblock its dependents. "
+            f"Wait for the verdict, or ask {task.reviewer} to cancel it."
+        )
+    if status == "cancelled" and task.open_subtasks:
+        subtasks = task_numbers(tx.open_subtasks(task.id))
+        raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Cancel or complete them first.")
+    if not task.open and task.parent_task_id is not None:
+        open_parent(tx.task(task.parent_task_id), None)
+
+
+def _owner_named(tx: Transaction, name: str) -> str:
+    """Nobody, the person, an agent on record, or a name that has yet to call."""
+    if fold(name) in ("", HUMAN):
+        return fold(name)
+    agent = tx.find_agent(name)
+    return agent.name if agent else checked_name(name)
+
+
+def _assign(tx: Transaction, task: Task, name: str) -> None:
+    owner = _owner_named(tx, name)
+    if owner == task.owner:
+        return
+    if not owner and task.status == "in_progress":
+        set_status(tx, task, "pending", "")
+        return
+    ownership.hand_to(tx, task, owner, interrupted=task.status == "in_progress" and owner != tx.actor)
+    tx.emit("task.assigned", f"assigned to {owner or 'nobody'}", task, owner=owner, previous=task.owner)
+    notify(tx, task.owner, f"{tx.actor} gave your task to {owner or 'nobody'}. Stop work on it.", task)
+    notify(tx, owner, f"{tx.actor} assigned this task to you. execute_task gives its briefing.", task)

@@ -1,0 +1,78 @@
+"""Who holds a task, who may touch it, and handing it on."""
+
+from typing import Any
+
+from flybridge.actions.mail import alerts
+from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent
+from flybridge.model.errors import ConflictError
+from flybridge.model.event import Event
+from flybridge.model.task import ACTIVE, Task
+from flybridge.store.board import Board
+from flybridge.store.transaction import Transaction
+
+
+def is_taken(tx: Transaction, task: Task) -> bool:
+    """Whether someone else has or is promised this task. A name that has never called keeps it for one lease."""
+    if task.owner in ("", tx.actor):
+        return False
+    if owner := tx.find_agent(task.owner):
+        return owner.live and owner.name != tx.actor
+    return task.owner == HUMAN or tx.now - task.updated_at < tx.settings.stale_minutes * 60
+
+
+def is_held_by_another(board: Board, actor: str, task: Task) -> bool:
+    owner = board.find_agent(task.owner) if task.status in ACTIVE and task.owner != actor else None
+    return owner is not None and owner.live and owner.name != actor
+
+
+def oversees(board: Board, actor: str, task: Task) -> bool:
+    """The person, a coordinator, or an ancestor of the owner."""
+    agent = board.get(Agent, actor)
+    return (
+        actor in (HUMAN, FLYBRIDGE)
+        or (agent is not None and agent.role == "coordinator")
+        or (task.workflow_id is not None and board.workflow(task.workflow_id).coordinator == actor)
+        or any(ancestor.name == actor for ancestor in board.ancestors(task.owner))
+    )
+
+
+def refuse_former_owner(board: Board, actor: str, task: Task) -> None:
+    if actor not in task.past_owners or task.owner in ("", actor) or oversees(board, actor, task):
+        return
+    handover = _last_handover(board, task)
+    if handover and handover.actor == actor and task.owner != HUMAN and not board.find_agent(task.owner):
+        return  # it only put a label on its own work, as programs written for `.tasks/` folders do
+    raise no_longer_yours(board, task)
+
+
+def no_longer_yours(board: Board, task: Task) -> ConflictError:
+    state = f"{task.owner} owns it" if task.owner else "it was released"
+    if handover := _last_handover(board, task):
+        state += f" ({handover.actor}: {handover.summary})"
+    return ConflictError(
+        f"Task #{task.id} is no longer yours: {state}. Stop work on it, and call execute_task for another."
+    )
+
+
+def _last_handover(board: Board, task: Task) -> Event | None:
+    types = ("task.taken_over", "task.assigned", "task.released")
+    return next(iter(board.history.events(task_id=task.id, types=types, last=1)), None)
+
+
+def hand_to(tx: Transaction, task: Task, owner: str, **fields: Any) -> Task:
+    """The owner so far is remembered only if it had begun the work."""
+    past = task.past_owners
+    if task.owner not in ("", owner, *past) and (task.snapshot_id or task.started_at):
+        past = (*past, task.owner)
+    alerts.close_for_task(tx, task, "stale")
+    handed = tx.update(task, owner=owner, past_owners=past, **fields)
+    for name in {task.owner, owner}:
+        show_workload(tx, name)
+    return handed
+
+
+def show_workload(tx: Transaction, name: str) -> None:
+    """Without hooks, a running task is the only sign that an agent works."""
+    agent = tx.get(Agent, name)
+    if agent and agent.live and not agent.hooks:
+        tx.update(agent, presence="active" if tx.count("in_progress", owner=name) else "idle")

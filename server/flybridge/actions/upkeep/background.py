@@ -1,0 +1,93 @@
+"""The upkeep that every long-lived process does in the background."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+from flybridge.actions.agents import presence
+from flybridge.actions.evidence import collisions, diffs
+from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
+from flybridge.model.errors import FlybridgeError
+from flybridge.store.disk import DRAFT
+from flybridge.store.store import Store
+
+_SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
+_LOG = logging.getLogger(__name__)
+
+
+class Chore(NamedTuple):
+    run: Callable[[Store], None]
+    seconds: float  # between runs, at least
+    longest: float  # and at most
+
+
+def sweep_drafts(store: Store) -> None:
+    """A process that is killed in the middle of a write leaves its draft behind."""
+    for pattern in (".*.tmp", "*/.*.tmp"):
+        for draft in store.folder.path.glob(pattern):
+            if DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime > 3600:
+                draft.unlink()
+
+
+CHORES = (
+    Chore(presence.refresh, 1, 3),
+    Chore(hand_edits.adopt_all, 1, 300),
+    Chore(collisions.flag_edited, 2, 10),
+    Chore(damage.report_settings, 3, 10),
+    Chore(damage.report_earlier_board, 5, 30),
+    Chore(Store.back_up, 10, 60),
+    Chore(diffs.prune, 3600, 3600),
+    Chore(sweep_drafts, 3600, 3600),
+)
+# Each of these has a thread of its own, since a command or a snapshot may take long.
+_TRIGGERS = (Chore(triggers.run_due, 1, 1),)
+_PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
+
+
+class BackgroundUpkeep:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._stop = threading.Event()
+        self._threads = [threading.Thread(target=self._follow, daemon=True)]
+        for chores in (CHORES, _TRIGGERS, _PUBLISHING):
+            self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join(timeout=2)
+
+    def _follow(self) -> None:
+        """Other machines' commits reach this folder, and so its hooks and its dashboard, only through a follower."""
+        store = self._store
+        while not self._stop.wait(1):
+            with suppress(FlybridgeError, OSError):
+                store.reopen_if_replaced()
+                while store.log.machine and store.exists() and not self._stop.is_set():
+                    store.log.wait(store.read().index.head().end, 0.25)
+                    store.reopen_if_replaced()
+
+    def _work(self, chores: tuple[Chore, ...]) -> None:
+        due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}
+        broken: set[Chore] = set()
+        while not self._stop.wait(min(due.values()) - time.monotonic()):
+            chore = min(due, key=due.__getitem__)
+            started = time.thread_time()
+            try:
+                if self._store.exists():
+                    chore.run(self._store)
+            except (FlybridgeError, OSError) as error:
+                _LOG.debug("%s failed, and will be tried again: %s", chore.run.__name__, error)
+            except Exception:  # a bug in one chore must not end leases and backups too
+                _LOG.log(logging.DEBUG if chore in broken else logging.ERROR, "%s failed", chore.run, exc_info=True)
+                broken.add(chore)
+            rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
+            due[chore] = time.monotonic() + min(max(chore.seconds, rest), chore.longest)

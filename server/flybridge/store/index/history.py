@@ -1,0 +1,125 @@
+"""Questions about what has happened: events by filter, and ranked search."""
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from pydantic_core import from_json
+
+from flybridge.model.event import Event
+from flybridge.store.index.database import Index, Row
+
+_COLUMNS = "seq, time, type, actor, task_id, workflow_id, summary, data"
+_OF_WORK = "type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*'"  # as in the index events_of_work
+# A deleted task's decisions and issues go with it. Cleared tasks stay searchable.
+_NOT_DELETED = """+rowid NOT IN (
+    WITH gone(id) AS (
+        SELECT id FROM tasks CROSS JOIN events ON seq = removed_in
+        WHERE removed_in IS NOT NULL AND type = 'task.deleted'
+    )
+    SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
+)"""
+_MONTH = 30 * 86_400
+
+
+class Hit(NamedTuple):
+    kind: Literal["task", "event"]
+    id: int
+
+
+class History:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    @property
+    def last_seq(self) -> int:
+        return self._index.value("SELECT max(seq) FROM events") or 0
+
+    def last_seq_until(self, commit: int) -> int:
+        return self._index.value("SELECT seq FROM events WHERE number <= ? ORDER BY seq DESC LIMIT 1", commit) or 0
+
+    def event(self, seq: int) -> Event | None:
+        return next(iter(self.events(after=seq - 1, until=seq)), None)
+
+    def commit_of(self, seq: int) -> int:
+        return self._index.value("SELECT number FROM events WHERE seq = ?", seq) or 0
+
+    def events(
+        self,
+        *,
+        types: Collection[str] = (),
+        task_id: int | None = None,
+        workflow_id: int | None = None,
+        actor: str | None = None,
+        after: int = 0,
+        until: int | None = None,
+        first: int = -1,
+        last: int | None = None,
+    ) -> list[Event]:
+        """Oldest first: all that match, the `first` few or the `last` few."""
+        terms = {"seq > ?": after, "seq <= ?": until, "task_id = ?": task_id, "workflow_id = ?": workflow_id}
+        # A task has few events, so its index is the one to use; `+` keeps SQLite off the others.
+        plus = "" if task_id is None else "+"
+        where, values = _where({**terms, f"{plus}actor = ?": actor})
+        if types:
+            where += f" AND {plus}type IN ({', '.join('?' * len(types))})"
+        order, limit = ("seq", first) if last is None else ("seq DESC", last)
+        rows = self._index.run(
+            f"SELECT {_COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?", *values, *types, limit
+        )
+        return [_event(row) for row in (rows if last is None else reversed(rows))]
+
+    def of_work(
+        self, *, task_id: int | None, after: int, start: float | None, end: float | None, limit: int, offset: int
+    ) -> tuple[int, list[Event]]:
+        """A count and a page, newest first, of the events that any agent may read: all but mail and agents' states."""
+        where, values = _where({"+seq > ?": after or None, "task_id = ?": task_id, "time >= ?": start, "time < ?": end})
+        source = f"FROM events WHERE {_OF_WORK} AND {where}"
+        page = self._index.run(
+            f"SELECT {_COLUMNS} {source} ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?", *values, limit, offset
+        )
+        if task_id is None and start is None and end is None:
+            total = self._work_until(self.last_seq) - self._work_until(after)
+        else:
+            total = self._index.value(f"SELECT count(*) {source}", *values)
+        return total, [_event(row) for row in page]
+
+    def _work_until(self, seq: int) -> int:
+        return self._index.value("SELECT work FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq) or 0
+
+    def matches(self, expression: str) -> int:
+        sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED}"
+        return self._index.value(sql, expression) if expression else 0
+
+    def best(self, expression: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
+        """A page of tasks, decisions and issues, by match times importance, faded by age."""
+        values = expression, now, _MONTH, max(500, offset + limit), limit, offset
+        rows = self._index.run(_RANKED, *values) if expression else []
+        return [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid) for (rowid,) in rows]
+
+
+def _where(terms: dict[str, object]) -> tuple[str, list[object]]:
+    given = {term: value for term, value in terms.items() if value is not None}
+    return " AND ".join(given) or "1", list(given.values())
+
+
+def _event(row: Row) -> Event:
+    return Event._make((*row[:-1], from_json(row[-1])))
+
+
+# A decision never falls below half its weight and architecture does not fade at all; the rest halves in a month.
+_RANKED = f"""
+    WITH matches(found, fit) AS (
+        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words WHERE words MATCH ?1 AND {_NOT_DELETED}
+        ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
+    ), weighed(found, fit, weight, floor, time) AS (
+        SELECT found, fit,
+            CASE WHEN found >= 0 THEN (1.5 - priority / 4.0) * iif(removed_in IS NULL, 1.0, 0.5)
+                 WHEN type = 'decision.logged' THEN 1.5 ELSE 0.8 END,
+            CASE WHEN type = 'decision.logged' THEN iif(json_extract(data, '$.category') = 'architecture', 1.0, 0.5)
+                 WHEN open THEN 0.5 ELSE 0.1 END,
+            coalesce(time, json_extract(document, '$.updated_at'), 0)
+        FROM matches LEFT JOIN tasks ON id = found LEFT JOIN events ON seq = -found
+    )
+    SELECT found FROM weighed
+    ORDER BY fit * weight * max(floor, 1.0 / (1.0 + max(0, ?2 - time) / ?3)) DESC, time DESC, found LIMIT ?5 OFFSET ?6
+"""

@@ -1,0 +1,158 @@
+"""The JSON files that mirror the log for people and other programs. Only task files are ever read back."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from flybridge.model.agent import Agent
+from flybridge.model.message import Message
+from flybridge.model.record import Key, Record
+from flybridge.model.task import Task
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.disk import replace_file, stamp
+from flybridge.store.folder import TASK_FILE, Folder
+from flybridge.store.live import servers, signals
+from flybridge.store.transaction import Versions
+
+_BEHIND = " behind"  # after a stamp: the file is as we left it, but a later write failed
+_STAMPS_AFTER = "SELECT id, stamp FROM tasks NOT INDEXED WHERE id > ? AND removed_in IS NULL ORDER BY id LIMIT 2000"
+
+
+def content_of(record: Record) -> bytes:
+    return to_json(record.file_document(), indent=2) + b"\n"
+
+
+def file_of(folder: Folder, table: str, key: Key) -> Path | None:
+    """Where a record is mirrored, if records of its kind are."""
+    if table == Task.table:
+        return folder.task_file(int(key))
+    if table == Workflow.table:
+        return folder.path / "workflows" / f"workflow_{int(key)}.json"
+    if table == Agent.table and os.path.basename(str(key)) == key:
+        return folder.path / "agents" / f"{key}.json"
+    return None
+
+
+class Files:
+    def __init__(self, folder: Folder, board: Board) -> None:
+        self._folder = folder
+        self._board = board
+        self._prefix = os.path.join(folder.path, "task_")
+
+    def unseen(self, task_ids: Iterable[int]) -> list[int]:
+        """Those of these tasks whose file is there and is not as we left it."""
+        stamps = ((task_id, self._stamp_on_disk(task_id)) for task_id in task_ids)
+        return [task_id for task_id, found in stamps if found and found != self._stamp(task_id).removesuffix(_BEHIND)]
+
+    def is_behind(self, task_id: int) -> bool:
+        return self._stamp(task_id).endswith(_BEHIND)
+
+    def scan(self) -> list[int]:
+        """Every task whose file was added, edited or deleted by someone else."""
+        with os.scandir(self._folder.path) as entries:
+            added = {int(name[1]) for entry in entries if (name := TASK_FILE.fullmatch(entry.name))}
+        differing = []
+        for task_id, known in self._known_stamps():
+            if task_id not in added or self._stamp_on_disk(task_id) != known:
+                differing.append(task_id)
+            added.discard(task_id)
+        return sorted({*differing, *added})
+
+    def recognise(self, task: Task) -> bool:
+        """Accept a file that has another stamp, but just the bytes that we would write: a copy, or our own."""
+        file, content = self._folder.task_file(task.id), content_of(task)
+        with suppress(OSError):
+            status = file.stat()
+            if status.st_size == len(content) and task.removed_in is None and file.read_bytes() == content:
+                self._set_stamp(task.id, stamp(status))
+                return True
+        return False
+
+    def accept(self, stamps: dict[int, str]) -> None:
+        """Note that these files have been read, so that they may be overwritten."""
+        for task_id, seen in stamps.items():
+            self._set_stamp(task_id, seen)
+            self._board.index.run("DELETE FROM strays WHERE id = ?", task_id)
+            if seen and not self._board.index.value("SELECT 1 FROM tasks WHERE id = ?", task_id):
+                self._board.index.run("INSERT INTO strays VALUES (?, ?)", task_id, seen)
+
+    def write(self, records: Versions) -> None:
+        """Bring files up to date. The log has the change already, so a file that fails is left for the next scan."""
+        to_signal: set[str] = set()
+        for (table, key), record in records.items():
+            with suppress(OSError):
+                self._write(table, key, record)
+            if isinstance(record, Agent):
+                to_signal.add(record.name)
+            elif isinstance(record, Message):
+                to_signal.update(record.receipts)
+        for name in to_signal:
+            if (agent := self._board.get(Agent, name)) and agent.host_id:
+                self.write_signal(agent)
+
+    def write_signal(self, agent: Agent) -> None:
+        mail = self._board.inbox(agent.name)
+        # With nobody here to follow a shared board, anything may be waiting, and the hook has to go and look.
+        unknown = bool(agent.machine) and not servers.any_alive(self._folder.path)
+        signal = {
+            "name": agent.name,
+            "presence": agent.presence,
+            "control": agent.control or "",
+            "checkout": agent.checkout,
+            "hooks": agent.hooks,
+            "mail": unknown or bool(mail),
+            "redirect": unknown or any(message.kind == "redirect" for message in mail),
+            "urgent": any(message.urgent_for(agent.name) for message in mail),
+        }
+        file = Path(signals.signal_file(str(self._folder.path), agent.host_id))
+        try:
+            replace_file(file, to_json(signal))
+        except OSError:
+            with suppress(OSError):
+                file.unlink()  # a hook that finds no signal asks the board itself
+
+    def _write(self, table: str, key: Key, record: Record | None) -> None:
+        if isinstance(record, Task):
+            self._write_task(record)
+        elif file := file_of(self._folder, table, key):
+            if record:
+                replace_file(file, content_of(record))
+            else:
+                file.unlink()
+
+    def _write_task(self, task: Task) -> None:
+        if self.unseen([task.id]):
+            self.recognise(task)  # ours, after a crash or with a new index; anything else waits to be adopted
+            return
+        file = self._folder.task_file(task.id)
+        try:
+            if task.removed_in is None:
+                self._set_stamp(task.id, stamp(replace_file(file, content_of(task))))
+            else:
+                file.unlink(missing_ok=True)
+        except OSError:
+            self._set_stamp(task.id, self._stamp(task.id).removesuffix(_BEHIND) + _BEHIND)
+
+    def _known_stamps(self) -> Iterator[tuple[int, str]]:
+        """A page at a time, so that a large board is never in memory."""
+        yield from self._board.index.run("SELECT id, stamp FROM strays")
+        last = -1
+        while page := self._board.index.run(_STAMPS_AFTER, last):
+            yield from page
+            last = page[-1][0]
+
+    def _stamp(self, task_id: int) -> str:
+        return self._board.index.value("SELECT stamp FROM tasks WHERE id = ?", task_id) or ""
+
+    def _set_stamp(self, task_id: int, seen: str) -> None:
+        self._board.index.run("UPDATE tasks SET stamp = ? WHERE id = ?", seen, task_id)
+
+    def _stamp_on_disk(self, task_id: int) -> str | None:
+        try:
+            return stamp(os.stat(f"{self._prefix}{task_id}.json"))
+        except OSError:
+            return None

@@ -1,0 +1,121 @@
+"""Choosing where a board's log lives: in its folder alone, or in PostgreSQL."""
+
+import os
+import re
+import subprocess
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flybridge.model.errors import StorageError
+from flybridge.store.folder import TASK_FILE, Folder, Header
+from flybridge.store.location import BOARD_NAME
+from flybridge.store.log.addresses import recall
+from flybridge.store.log.segments import Log, Patch
+
+if TYPE_CHECKING:
+    from flybridge.store.log.postgres.log import PostgresLog
+
+URL = "FLYBRIDGE_DATABASE_URL"
+NAME = "FLYBRIDGE_BOARD_NAME"
+_STILL_LOCAL = f"{URL} is set, but this board is local. Run `flybridge share`, or unset the variable."
+
+
+class CutOffLog(Log):
+    """The mirror of a shared board, in a process that has no way to its database."""
+
+    def __init__(self, beside: Log, header: Header, reason: str) -> None:
+        super().__init__(beside.board, beside)
+        self.header = header._replace(machine=header.machine or "this machine")
+        self.trouble = f"Stale: {reason}"
+        self._reason = reason
+
+    def found(self) -> bool:
+        return True
+
+    def new_header(self) -> Header:
+        raise StorageError(self._reason)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        raise StorageError(f"{self._reason} Nothing was changed.")
+        yield
+
+    def publish(self, patch: Patch) -> None:
+        raise StorageError(f"{self._reason} Nothing was changed.")
+
+
+def log_for(folder: Folder, header: Header | None, current: Log) -> Log:
+    """A board's header says which kind it is. The environment decides only for one that has nothing in it yet."""
+    shared_as = header.shared_as if header else name_before_the_header_was_lost(folder)
+    if not shared_as and not (os.environ.get(URL) and _is_blank(folder)):
+        local = Log(folder.path, current) if current.machine else current
+        local.trouble = _STILL_LOCAL if os.environ.get(URL) else ""
+        return local
+    wanted = header if header and shared_as else Header("", shared_as, current.machine)
+    if current.machine and not isinstance(current, CutOffLog) and shared_as in ("", current.header.shared_as):
+        current.header = wanted if wanted.id else current.header
+        return current
+    try:
+        return open_shared(folder, wanted, current)
+    except StorageError as error:
+        cut_off = CutOffLog(current, wanted, str(error))
+        return current if current.trouble == cut_off.trouble else cut_off
+
+
+def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
+    """What the header leaves empty is filled in. No connection is made yet."""
+    try:
+        from flybridge.store.log.postgres.log import PostgresLog
+    except ImportError:
+        raise StorageError("A shared board needs psycopg: install Flybridge with its `postgres` extra.") from None
+    remembered = recall(folder)
+    url = os.environ.get(URL) or (remembered.address if remembered and header.shared_as else "")
+    if not url:
+        raise StorageError(f"A shared board needs its database. Set {URL}.")
+    name = os.environ.get(NAME) or header.shared_as or _default_name(folder)
+    if header.shared_as not in ("", name):
+        raise StorageError(
+            f"{folder.path} mirrors the board '{header.shared_as}', and {NAME} names '{name}'. "
+            "Unset it, or give that board a folder of its own with --board PATH."
+        )
+    machine = header.machine if header.id and header.machine else _new_machine_name()
+    return PostgresLog(beside, folder, Header(header.id, name, machine), url)
+
+
+def name_before_the_header_was_lost(folder: Folder) -> str:
+    remembered = recall(folder) if (folder.path / "log").exists() else None
+    return remembered.name if remembered else ""
+
+
+def _is_blank(folder: Folder) -> bool:
+    names = os.listdir(folder.path) if folder.path.is_dir() else []
+    return "log" not in names and not any(map(TASK_FILE.fullmatch, names))
+
+
+def _new_machine_name() -> str:
+    """Two checkouts on one computer count as two machines, and containers often have the same host name."""
+    import socket
+
+    host = re.sub(r"[^\w-]", "", socket.gethostname().partition(".")[0])[:20]
+    return f"{host or 'machine'}-{uuid.uuid4().hex[:4]}"
+
+
+def _default_name(folder: Folder) -> str:
+    """The repository's first commit, which all its clones have. A second board of the project adds its folder."""
+    commit = _git(folder.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
+    if not commit or _git(folder.root, "rev-parse", "--is-shallow-repository") == "true":
+        raise StorageError(
+            f"A shared board is named after its repository's first commit, and {folder.root} has none "
+            f"or is a shallow clone. Set {NAME}."
+        )
+    return commit if folder.path.name == BOARD_NAME else f"{commit}/{folder.path.name}"
+
+
+def _git(cwd: Path, *arguments: str) -> str:
+    with suppress(OSError, subprocess.CalledProcessError):
+        done = subprocess.run(["git", *arguments], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        return done.stdout.decode().strip()
+    return ""

@@ -1,0 +1,240 @@
+"""One board's rows in the database: its lock, its lines and its patches."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psycopg
+from psycopg import errors
+from psycopg.pq import TransactionStatus
+
+from flybridge.model.errors import StorageError
+from flybridge.store.folder import FORMAT
+from flybridge.store.log.postgres.link import PATIENCE_SECONDS, Connection, Link, SilenceError
+from flybridge.store.log.segments import Patch, Position
+
+_OPENING_BYTES = 200  # enough of a line to hold its number and its time
+DOUBT_SECONDS = 30.0
+_LOCK_SECONDS = 120
+_BYTES_A_SECOND = 2_000_000  # that a server is allowed for storing or unpacking, while it says nothing
+_TIP = """
+    SELECT id, format, segment, start, patch_version, moved_to, extract(epoch FROM clock_timestamp())::float8
+    FROM (SELECT * FROM flybridge_boards WHERE name = %s {lock}) AS board
+"""
+
+
+class InDoubtError(StorageError):
+    """The one failure after which a change may have been stored."""
+
+
+class Tip(NamedTuple):
+    """How a board stands in the database."""
+
+    id: str
+    format: int
+    end: Position
+    patch_version: int
+    moved_to: str  # the machine that took it back
+    time: float
+
+
+class Opening(NamedTuple):
+    """Enough of a line to know it by."""
+
+    start: Position
+    length: int
+    text: bytes
+
+
+class Tables:
+    """Threads take turns on one connection. Every failure is a `StorageError`."""
+
+    def __init__(self, link: Link, name: str) -> None:
+        self.link = link
+        self.name = name
+        self.channel = f"flybridge_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+        self._turn = threading.RLock()
+        self._connection: Connection | None = None
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def tip(self) -> Tip | None:
+        with self._session():
+            return self._first(_TIP.format(lock=""))
+
+    @contextmanager
+    def locked(self) -> Iterator[Tip | None]:
+        """The lock ends with the transaction, and so with the process or its connection."""
+        with self._session():
+            try:
+                yield self._lock()
+            finally:
+                self._roll_back()
+
+    def create(self, identity: str) -> None:
+        """Unless the board is there. A role that may not create tables can still use them."""
+        with self._session():
+            if self._run("SELECT to_regclass('flybridge_patches')") == [(None,)]:
+                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                self._connected().execute(f"SELECT pg_advisory_xact_lock(hashtext('flybridge')); {schema}".encode())
+            sql = "INSERT INTO flybridge_boards (name, id, format) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
+            self._run(sql, self.name, identity, FORMAT)
+
+    def line_before(self, position: Position) -> Opening | None:
+        with self._session():
+            rows = self._run(
+                "SELECT segment, start, length(line), substring(line FOR %s) FROM flybridge_lines "
+                "WHERE board = %s AND (segment, start) < (%s, %s) ORDER BY segment DESC, start DESC LIMIT 1",
+                *(_OPENING_BYTES, self.name, *position),
+            )
+        return next((Opening(Position(segment, start), length, text) for segment, start, length, text in rows), None)
+
+    def lines_from(self, position: Position) -> list[bytes]:
+        """To the end of that segment."""
+        sql = "SELECT line FROM flybridge_lines WHERE board = %s AND segment = %s AND start >= %s ORDER BY start"
+        with self._session():
+            return [line for (line,) in self._run(sql, self.name, *position, size=20_000_000)]
+
+    def patches_after(self, version: int) -> list[tuple[int, Patch]]:
+        """The next few, with their versions."""
+        with self._session():
+            rows = self._run(
+                "SELECT version, task_id, running, content FROM flybridge_patches "
+                "WHERE board = %s AND version > %s ORDER BY version LIMIT 20",
+                *(self.name, version),
+                size=20_000_000,
+            )
+        return [(row[0], Patch(*row[1:])) for row in rows]
+
+    # The rest is called with the lock held.
+
+    def commit_line(self, start: Position, line: bytes) -> None:
+        """The line is sent once only. If the answer is lost, the database is asked what became of it."""
+        with self._session():
+            self._run(
+                "WITH added AS (INSERT INTO flybridge_lines VALUES (%s, %s, %s, %b)) "
+                "UPDATE flybridge_boards SET segment = %s, start = %s WHERE name = %s RETURNING pg_notify(%s, '')",
+                *(self.name, *start, line, *start.after(line), self.name, self.channel),
+                size=len(line),
+            )
+            try:
+                self._run("COMMIT", size=len(line))
+            except psycopg.OperationalError:
+                if not self._was_stored(start, line):
+                    raise StorageError(f"The connection to the database {self.link} broke. Call again.") from None
+
+    def add_lines(self, lines: Iterable[tuple[Position, bytes]], end: Position) -> None:
+        with self._session():
+            with self._connected().cursor() as cursor, cursor.copy("COPY flybridge_lines FROM STDIN") as copy:
+                for start, line in lines:
+                    copy.write_row((self.name, *start, line))
+                self._connected().patience = _LOCK_SECONDS
+            self._run("UPDATE flybridge_boards SET segment = %s, start = %s WHERE name = %s", *end, self.name)
+
+    def put_patch(self, patch: Patch) -> None:
+        with self._session():
+            self._run(_PUT_PATCH, self.name, *patch, size=len(patch.content))
+            if not patch.running:
+                sql = "DELETE FROM flybridge_patches WHERE board = %s AND task_id = %s AND running"
+                self._run(sql, self.name, patch.task_id)
+
+    def set_moved_to(self, machine: str) -> None:
+        with self._session():
+            self._run("UPDATE flybridge_boards SET moved_to = %s WHERE name = %s", machine, self.name)
+
+    def commit(self) -> None:
+        """For changes that can safely be made again."""
+        with self._session():
+            self._run("SELECT pg_notify(%s, '')", self.channel)
+            self._run("COMMIT", size=20_000_000)
+
+    def _lock(self) -> Tip | None:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                return self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
+            except errors.LockNotAvailable:
+                self._roll_back()
+        raise StorageError(f"Another machine has held the board's lock in {self.link} for {_LOCK_SECONDS} s.")
+
+    def _first(self, sql: str, *, begin: bool = False) -> Tip | None:
+        """A session's first query. A connection from before a restart fails here, and a new one is tried."""
+        was_connected = self._connection is not None
+        try:
+            if begin:
+                self._run("BEGIN")
+            rows = self._run(sql, self.name)
+        except errors.UndefinedTable:
+            return None
+        except psycopg.OperationalError as error:
+            if not was_connected or isinstance(error, SilenceError) or not self._connected().broken:
+                raise
+            self.close()
+            return self._first(sql, begin=begin)
+        return next((Tip._make((*row[:2], Position(*row[2:4]), *row[4:])) for row in rows), None)
+
+    def _was_stored(self, start: Position, line: bytes) -> bool:
+        """Taking the lock waits out the transaction in doubt."""
+        deadline = time.monotonic() + DOUBT_SECONDS
+        while time.monotonic() < deadline:
+            self.close()
+            with suppress(psycopg.OperationalError):
+                self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
+                sql = "SELECT sha256(line) FROM flybridge_lines WHERE board = %s AND segment = %s AND start = %s"
+                return self._run(sql, self.name, *start, size=len(line)) == [(hashlib.sha256(line).digest(),)]
+            time.sleep(0.1)
+        self.close()
+        raise InDoubtError(
+            f"The database {self.link} went away before it confirmed this change, which may or may not be stored. "
+            "When it is back, read the board before you repeat the call."
+        )
+
+    def _roll_back(self) -> None:
+        if self._connection and self._connection.info.transaction_status != TransactionStatus.IDLE:
+            try:
+                if self._connection.info.transaction_status == TransactionStatus.ACTIVE:
+                    self.close()  # it fell silent in the middle of a query
+                else:
+                    self._run("ROLLBACK")
+            except psycopg.Error:
+                self.close()
+
+    def _run(self, sql: str, *values: object, size: int = 0) -> list[tuple[Any, ...]]:
+        """`size` is how many bytes the server may have to work through."""
+        connection = self._connected()
+        connection.patience = PATIENCE_SECONDS + size / _BYTES_A_SECOND
+        cursor = connection.execute(sql.encode(), values, binary=True)
+        return cursor.fetchall() if cursor.description else []
+
+    def _connected(self) -> Connection:
+        self._connection = self._connection or self.link.connect()
+        return self._connection
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        self.link.insist_on_rested()
+        with self._turn:
+            self.link.insist_on_rested()  # the thread before may have failed
+            started = time.monotonic()
+            try:
+                yield
+            except psycopg.Error as error:
+                self.close()
+                raise self.link.failure(error, time.monotonic() - started) from None
+
+
+_PUT_PATCH = """
+    WITH board AS (
+        UPDATE flybridge_boards SET patch_version = patch_version + 1 WHERE name = %s RETURNING name, patch_version
+    )
+    INSERT INTO flybridge_patches SELECT name, %s, %s, patch_version, %b FROM board
+    ON CONFLICT (board, task_id, running) DO UPDATE SET version = excluded.version, content = excluded.content
+"""

@@ -1,0 +1,1 @@
+"""Backups, and making a whole board again from them or from what is left."""

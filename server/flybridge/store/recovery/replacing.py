@@ -1,0 +1,61 @@
+"""Putting another log in a board's folder. What was there goes to `damaged/`. Call with the local lock held."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from flybridge.model.event import Commit
+from flybridge.store.disk import move_to_damaged, sync_folder
+from flybridge.store.folder import TASK_FILE, Folder, Header, read_header
+from flybridge.store.index.database import discard_cache
+from flybridge.store.log import lines
+from flybridge.store.log.segments import Log, Position
+from flybridge.store.recovery.backups import Backup
+
+
+def replace_log(folder: Folder, commits: Iterable[Commit]) -> Path:
+    """The board gets a new id, so that the backup of the old log stays as it is. Returns where the old log is."""
+    draft = _draft(folder)
+    Log(draft).extend(Position(), map(lines.encode, commits))
+    kept = move_to_damaged(folder.path, folder.path / "log")
+    _install(folder, draft, Header.new())
+    return kept
+
+
+def replace_board(folder: Folder, backup: Backup) -> Path | None:
+    """Returns where the board that stood here is, if there was one."""
+    draft = _draft(folder)
+    for name in ("log", "diffs"):
+        shutil.copytree(backup.path / name, draft / name)
+    header = read_header(backup.path) or Header.new()
+    kept = set_board_aside(folder)
+    _install(folder, draft, header)
+    return kept
+
+
+def set_board_aside(folder: Folder) -> Path | None:
+    if not folder.exists():
+        return None
+    task_files = [path for path in folder.path.iterdir() if TASK_FILE.fullmatch(path.name)]
+    others = [folder.path / name for name in ("workflows", "agents", "diffs", "log")]
+    kept = move_to_damaged(folder.path, *task_files, *others)
+    if (folder.path / "board.json").exists():
+        shutil.copyfile(folder.path / "board.json", kept / "board.json")
+    discard_cache(folder.path)
+    return kept
+
+
+def _draft(folder: Folder) -> Path:
+    draft = folder.path / ".draft.tmp"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    return draft
+
+
+def _install(folder: Folder, draft: Path, header: Header) -> None:
+    for part in draft.iterdir():
+        part.rename(folder.path / part.name)
+    draft.rmdir()
+    sync_folder(folder.path)
+    folder.write_header(header)
+    discard_cache(folder.path)

@@ -1,0 +1,151 @@
+"""Tools for reading the board."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flybridge.actions.agents import presence
+from flybridge.actions.mail import messages
+from flybridge.actions.overview import agent_row
+from flybridge.model.errors import InvalidError
+from flybridge.model.event import DECISION, MILESTONE
+from flybridge.model.limits import Id, Statement
+from flybridge.model.record import Document
+from flybridge.model.task import Status, Task
+from flybridge.model.wording import one_line
+from flybridge.store.board import Board
+from flybridge.store.index.history import Hit
+from flybridge.store.index.words import all_of
+from flybridge.tools.arguments import Arguments
+from flybridge.tools.families.working import OneTask
+from flybridge.tools.replies import page_of, task_with_records
+from flybridge.tools.tool import Call, tool
+
+
+class ListTasks(Arguments):
+    status: Literal["all", "ready", Status] = "all"
+    workflow_id: Id | None = None
+    owner: str | None = None
+    limit: Annotated[int, Field(ge=1)] = 50
+    offset: Id = 0
+
+
+@tool("read", lean=True, only_reads=True)
+def list_tasks(call: Call, given: ListTasks) -> Document:
+    """List tasks, a line each. ready means pending with nothing to wait for, best first."""
+    board = call.board
+    if given.workflow_id is not None:
+        board.workflow(given.workflow_id)
+    owner = given.owner and board.present_name(given.owner)
+    limit = min(given.limit, 1_000)
+    lines = page_of(
+        board.lines(given.status, workflow_id=given.workflow_id, owner=owner, limit=limit, offset=given.offset)
+    )
+    total = board.count(given.status, workflow_id=given.workflow_id, owner=owner)
+    end = given.offset + len(lines)
+    return {"total": total, "tasks": lines, "next_offset": end if end < total else None}
+
+
+class GetTaskDetail(OneTask):
+    full: bool = Field(False, description="Do not cut a long reply")
+
+
+@tool("read", only_reads=True)
+def get_task_detail(call: Call, given: GetTaskDetail) -> Document:
+    """Get one task with its decisions, issues and milestones."""
+    board = call.board
+    return {"task": task_with_records(board, board.task(given.task_id))}
+
+
+class QueryTask(Arguments):
+    query: Statement
+    is_id: bool = False
+    page: Annotated[Id, Field(ge=1)] = 1
+    page_size: Annotated[int, Field(ge=1, le=20)] = 5
+
+
+@tool("read", only_reads=True)
+def query_task(call: Call, given: QueryTask) -> Document:
+    """Search tasks, decisions and issues, cleared ones too. Every word must occur."""
+    board = call.board
+    if given.is_id:
+        task = board.find_task(given.query)
+        total, hits = (1, [Hit("task", task.id)]) if task else (0, [])
+    elif expression := all_of(given.query):
+        total = board.history.matches(expression)
+        hits = board.history.best(expression, call.store.now(), given.page_size, (given.page - 1) * given.page_size)
+    else:
+        raise InvalidError("query: has no word to search for. Give letters or digits.")
+    pages = -(-total // given.page_size)
+    return {"total": total, "page": given.page, "pages": pages, "results": [_result(board, hit) for hit in hits]}
+
+
+def _result(board: Board, hit: Hit) -> Document:
+    if hit.kind == "event" and (event := board.history.event(hit.id)):
+        why = event.data.get("reasoning") or event.data.get("resolution") or ""
+        kind = event.type.partition(".")[0]
+        return {"type": kind, "id": event.seq, "task_id": event.task_id, "name": event.summary, "text": one_line(why)}
+    task = board.get(Task, hit.id)
+    assert task
+    result: Document = {"type": "task", "id": task.id, "task_id": task.id, "name": task.subject, "status": task.status}
+    result["text"] = one_line(task.summary or task.description)
+    if task.removed_in:
+        result["cleared"] = True
+    return result
+
+
+class GetContext(Arguments):
+    workflow_id: Id | None = None
+
+
+@tool("read", only_reads=True)
+def get_context(call: Call, given: GetContext) -> Document:
+    """Get your bearings at the start or after losing context: your tasks, the team, abandoned and ready tasks, recent
+    decisions and open questions."""
+    presence.refresh(call.store)
+    board, only = call.board, given.workflow_id
+    mine = [task for status in ("in_progress", "in_review") for task in board.tasks(status, owner=call.name, limit=5)]
+    abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and _is_left(call, task)]
+    workflows = board.open_workflows(limit=5) if only is None else [board.workflow(only)]
+    decisions = board.history.events(types=[DECISION], workflow_id=only, last=8)
+    decisions = [event for event in decisions if not _is_removed(board, event.task_id)]
+    return {
+        "agent": call.name,
+        "your_tasks": [_own_task(board, task) for task in mine],
+        "workflows": [
+            {"id": w.id, "name": w.name, "mode": w.mode, "status": w.status_given(board.tally(w.id))} for w in workflows
+        ],
+        "counts": board.tally(only).statuses,
+        "team": [agent_row(board, agent).model_dump(exclude={"host_id"}) for agent in board.agents() if agent.live],
+        "abandoned": [task.line() for task in abandoned[:10]],
+        "ready": board.lines("ready", workflow_id=only, limit=10),
+        "decisions": [f"#{event.task_id}: {event.summary}" for event in decisions],
+        "open_questions": [
+            {"id": question.id, "from": question.sender, "text": one_line(question.text)}
+            for question in messages.open_questions(board)[:10]
+        ],
+    }
+
+
+def _is_left(call: Call, task: Task) -> bool:
+    owner = call.board.find_agent(task.owner)
+    return task.owner != call.name and not (owner and owner.live)
+
+
+def _is_removed(board: Board, task_id: int | None) -> bool:
+    task = None if task_id is None else board.get(Task, task_id)
+    return task is not None and task.removed_in is not None
+
+
+def _own_task(board: Board, task: Task) -> Document:
+    milestones = board.history.events(task_id=task.id, types=[MILESTONE], last=5)
+    return {
+        "id": task.id,
+        "name": task.subject,
+        "status": task.status,
+        "description": one_line(task.description, 600),
+        "milestones": [milestone.summary for milestone in milestones],
+    } | ({"worktree": task.worktree} if task.worktree else {})
+
+
+TOOLS = (list_tasks, get_task_detail, query_task, get_context)
