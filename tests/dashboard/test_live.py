@@ -93,7 +93,7 @@ async def test_agents_text_is_shown_as_typed_everywhere(client, project):
             assert {cell_len(line) for line in shown.text.splitlines()} == {160}
             while shown.app.screen is not shown.board:
                 await shown.press("escape")
-        shown.app.desk.warn(NASTY)
+        shown.app.controller.warn(NASTY)
         await shown.see(SHOWN)
 
 

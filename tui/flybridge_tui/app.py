@@ -15,7 +15,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.store import Store
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import lexer_for
 from flybridge_tui.drawing.palette import THEMES
 from flybridge_tui.keys import KEYS, SECTIONS, Keymap
@@ -23,9 +23,9 @@ from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.diff_feed import DiffFeed
+from flybridge_tui.state.diff_rows import Sheet
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.sheet import Sheet
 
 
 class News(Message):
@@ -46,7 +46,7 @@ class DashboardApp(App[None]):
         self.feed = Feed(store, lambda: self.post_message(News()))
         self.diff_feed = DiffFeed(store, lambda: self.post_message(News()), _load_lexers)
         self.board = BoardScreen(store.folder.root.name, banner, self._keys)
-        self.desk = Desk(self, self.board, store, self.feed, self._keys)
+        self.controller = Controller(self, self.board, store, self.feed, self._keys)
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
         self._sheet: Sheet | None = None
@@ -69,9 +69,11 @@ class DashboardApp(App[None]):
             self._threads.append(threading.Thread(target=self._guarded, args=[work], daemon=True))
             self._threads[-1].start()
         for name in self._keys.unknown:
-            self.desk.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
+            self.controller.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
         if (wanted := self._settings.theme) != self.theme:
-            self.desk.warn(f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}")
+            self.controller.warn(
+                f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}"
+            )
 
     def on_unmount(self) -> None:
         self._stopped.set()
@@ -88,7 +90,7 @@ class DashboardApp(App[None]):
             self.board.diff.show_sheet(sheet)
 
     def on_board_screen_selected(self) -> None:
-        self.desk.look()
+        self.controller.look()
 
     async def on_bar_pressed(self, event: Bar.Pressed) -> None:
         await self.action_press(event.key)
@@ -96,11 +98,11 @@ class DashboardApp(App[None]):
     async def action_press(self, name: str) -> None:
         self.clear_notifications()  # the last refusal has been read, and would cover what comes next
         if KEYS[name].writes and self.feed.view.commit is not None:
-            self.desk.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
+            self.controller.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
         else:
             from flybridge_tui.intents import INTENTS
 
-            await self.desk.start(INTENTS[name])
+            await self.controller.start(INTENTS[name])
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         if screen is self.board:
@@ -113,7 +115,7 @@ class DashboardApp(App[None]):
         for screen in self.screen_stack:
             if isinstance(screen, Dialog):
                 screen.show(picture)
-        self.desk.look()  # the selected task may have a new owner, or be gone
+        self.controller.look()  # the selected task may have a new owner, or be gone
         self.diff_feed.look(picture)
         if picture.live:
             needs: set[object] = {need[:2] for need in picture.needs}

@@ -7,7 +7,7 @@ from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
 from flybridge_tui.drawing.line import Line, as_many_as_fit, joined, spread
-from flybridge_tui.state.crew import Member
+from flybridge_tui.state.agent_tree import Member
 from flybridge_tui.state.picture import Picture
 
 _TALK_SECONDS = 600

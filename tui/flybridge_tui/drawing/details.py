@@ -10,7 +10,7 @@ from flybridge_tui.drawing.events import event_line
 from flybridge_tui.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.drawing.line import Line, joined, spread, wrapped
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.story import is_told
+from flybridge_tui.state.timeline import is_told
 
 _LONGEST = 20_000  # characters of one field; `flybridge show` has the rest
 

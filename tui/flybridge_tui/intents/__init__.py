@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.intents import attending, judging, looking, moving, planning, steering
 from flybridge_tui.keys import KEYS
 
-INTENTS: dict[str, Callable[[Desk], Awaitable[None] | None]] = {
+INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     name: function
     for module in (attending, judging, looking, moving, planning, steering)
     for name, function in vars(module).items()

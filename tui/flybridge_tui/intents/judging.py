@@ -5,45 +5,47 @@ from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE
 from flybridge.model.wording import listing, task_numbers
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.glyphs import standing
 
 
-async def approve(desk: Desk, card: Card | None = None) -> None:
-    card = card or desk.card()
+async def approve(controller: Controller, card: Card | None = None) -> None:
+    card = card or controller.card()
     if card.awaits_merge:
-        effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(desk, card)}"
-        if await desk.confirm(f"Merge #{card.id}", effect):
-            merged = await desk.perform(lambda person: merging.merge(person, card.id))
-            desk.say(f"Merged #{card.id}.{_ready(merged.unblocked)}")
+        effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
+        if await controller.confirm(f"Merge #{card.id}", effect):
+            merged = await controller.perform(lambda person: merging.merge(person, card.id))
+            controller.say(f"Merged #{card.id}.{_ready(merged.unblocked)}")
         return
     _takes_a_verdict(card)
-    if (doubt := await _doubt(desk, card)) and not await desk.confirm(f"Approve #{card.id}", doubt):
+    if (doubt := await _doubt(controller, card)) and not await controller.confirm(f"Approve #{card.id}", doubt):
         return
-    desk.say(f"Approving #{card.id}…")
+    controller.say(f"Approving #{card.id}…")
     try:
-        task, unblocked = await desk.perform(lambda person: review.approve(person, card.id))
+        task, unblocked = await controller.perform(lambda person: review.approve(person, card.id))
     finally:
-        desk.say("")
-    merge = f" Press {desk.keymap.label('approve')} again to merge its worktree." if task.awaits_merge else ""
-    desk.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
+        controller.say("")
+    merge = f" Press {controller.keymap.label('approve')} again to merge its worktree." if task.awaits_merge else ""
+    controller.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
 
 
-async def reject(desk: Desk, card: Card | None = None) -> None:
-    card = card or desk.card()
+async def reject(controller: Controller, card: Card | None = None) -> None:
+    card = card or controller.card()
     if card.awaits_merge:
-        if await desk.confirm(f"Discard #{card.id}", f"{card.subject}\nIt fails, and its work is kept on a branch."):
-            desk.say((await desk.perform(lambda person: merging.discard(person, card.id))).reason)
+        if await controller.confirm(
+            f"Discard #{card.id}", f"{card.subject}\nIt fails, and its work is kept on a branch."
+        ):
+            controller.say((await controller.perform(lambda person: merging.discard(person, card.id))).reason)
         return
     _takes_a_verdict(card)
-    if await desk.ask(
+    if await controller.ask(
         f"Send #{card.id} back",
         "send back",
         lambda person, findings: review.reject(person, card.id, findings),
         context=card.subject,
         advice="Say what must change",
     ):
-        desk.say(f"Sent #{card.id} back.")
+        controller.say(f"Sent #{card.id} back.")
 
 
 def _takes_a_verdict(card: Card) -> None:
@@ -51,10 +53,10 @@ def _takes_a_verdict(card: Card) -> None:
         raise ConflictError(f"#{card.id} is {standing(card)}. Only a task that runs or is in review takes a verdict.")
 
 
-async def _doubt(desk: Desk, card: Card) -> str:
+async def _doubt(controller: Controller, card: Card) -> str:
     if card.status == "in_progress":
         return f"{card.owner} still works on it. Approving runs its checks and completes it as it is now."
-    moved = await desk.perform(
+    moved = await controller.perform(
         lambda person: diffs.changed_since_finish(person.store, person.store.read().task(card.id))
     )
     return f"Changed since its patch was saved: {listing(moved)}." if moved else ""

@@ -1,115 +1,117 @@
 """Keys that move the focus and the cursor."""
 
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.state.view import EVENTS_PER_PAGE
 
 
-def tasks(desk: Desk) -> None:
-    desk.screen.go_to(desk.screen.tasks)
+def tasks(controller: Controller) -> None:
+    controller.screen.go_to(controller.screen.tasks)
 
 
-def agents(desk: Desk) -> None:
-    desk.screen.go_to(desk.screen.agents)
+def agents(controller: Controller) -> None:
+    controller.screen.go_to(controller.screen.agents)
 
 
-def complexity(desk: Desk) -> None:
-    desk.screen.go_to(desk.screen.complexity)
+def complexity(controller: Controller) -> None:
+    controller.screen.go_to(controller.screen.complexity)
 
 
-def timeline(desk: Desk) -> None:
-    desk.screen.go_to(desk.screen.timeline)
+def timeline(controller: Controller) -> None:
+    controller.screen.go_to(controller.screen.timeline)
 
 
-def diff(desk: Desk) -> None:
-    desk.screen.go_to(desk.screen.diff)
+def diff(controller: Controller) -> None:
+    controller.screen.go_to(controller.screen.diff)
 
 
-def next_panel(desk: Desk, direction: int = 1) -> None:
-    panels = desk.screen.panels
-    desk.screen.go_to(panels[(panels.index(desk.screen.current) + direction) % len(panels)])
+def next_panel(controller: Controller, direction: int = 1) -> None:
+    panels = controller.screen.panels
+    controller.screen.go_to(panels[(panels.index(controller.screen.current) + direction) % len(panels)])
 
 
-def previous_panel(desk: Desk) -> None:
-    next_panel(desk, -1)
+def previous_panel(controller: Controller) -> None:
+    next_panel(controller, -1)
 
 
-def zoom(desk: Desk) -> None:
-    desk.screen.zoom()
+def zoom(controller: Controller) -> None:
+    controller.screen.zoom()
 
 
-def down(desk: Desk, steps: int = 1) -> None:
-    panel = desk.screen.current
+def down(controller: Controller, steps: int = 1) -> None:
+    panel = controller.screen.current
     panel.move(steps)
-    desk.screen.link(panel)
-    if panel is desk.screen.timeline and panel.cursor < panel.room:
-        desk.look(event_count=desk.view.event_count + EVENTS_PER_PAGE * (desk.picture.view == desk.view))
+    controller.screen.link(panel)
+    if panel is controller.screen.timeline and panel.cursor < panel.room:
+        controller.look(
+            event_count=controller.view.event_count + EVENTS_PER_PAGE * (controller.picture.view == controller.view)
+        )
 
 
-def up(desk: Desk) -> None:
-    down(desk, -1)
+def up(controller: Controller) -> None:
+    down(controller, -1)
 
 
-def page_down(desk: Desk) -> None:
-    down(desk, desk.screen.current.room)
+def page_down(controller: Controller) -> None:
+    down(controller, controller.screen.current.room)
 
 
-def page_up(desk: Desk) -> None:
-    down(desk, -desk.screen.current.room)
+def page_up(controller: Controller) -> None:
+    down(controller, -controller.screen.current.room)
 
 
-def top(desk: Desk) -> None:
-    down(desk, -desk.screen.current.count())
+def top(controller: Controller) -> None:
+    down(controller, -controller.screen.current.count())
 
 
-def bottom(desk: Desk) -> None:
-    down(desk, desk.screen.current.count())
+def bottom(controller: Controller) -> None:
+    down(controller, controller.screen.current.count())
 
 
-def fold(desk: Desk) -> None:
-    desk.look(folded=desk.view.folded ^ {desk.card().id})
+def fold(controller: Controller) -> None:
+    controller.look(folded=controller.view.folded ^ {controller.card().id})
 
 
-def left(desk: Desk, direction: int = -1) -> None:
-    screen = desk.screen
+def left(controller: Controller, direction: int = -1) -> None:
+    screen = controller.screen
     if screen.current is screen.tasks and screen.tasks.count():
-        _fold_or_climb(desk, direction)
+        _fold_or_climb(controller, direction)
     else:
         screen.current.sideways(direction)
     screen.link(screen.current)
 
 
-def right(desk: Desk) -> None:
-    left(desk, 1)
+def right(controller: Controller) -> None:
+    left(controller, 1)
 
 
-def _fold_or_climb(desk: Desk, direction: int) -> None:
-    panel = desk.screen.tasks
+def _fold_or_climb(controller: Controller, direction: int) -> None:
+    panel = controller.screen.tasks
     forest, task_id = panel.picture.forest, panel.key_at(panel.cursor)
     is_open = panel.cursor + 1 < panel.count() and forest.above.get(panel.key_at(panel.cursor + 1)) == task_id
     if direction > 0:
-        desk.look(folded=desk.view.folded - {task_id})
+        controller.look(folded=controller.view.folded - {task_id})
     elif is_open:
-        desk.look(folded=desk.view.folded | {task_id})
+        controller.look(folded=controller.view.folded | {task_id})
     elif task_id in forest.above:
         panel.move_to(forest.rows[forest.above[task_id]])
 
 
-def side_by_side(desk: Desk) -> None:
-    desk.screen.diff.toggle_sides()
+def side_by_side(controller: Controller) -> None:
+    controller.screen.diff.toggle_sides()
 
 
-def next_hunk(desk: Desk, direction: int = 1, *, by_file: bool = False) -> None:
-    diff(desk)
-    desk.screen.diff.jump(direction, by_file=by_file)
+def next_hunk(controller: Controller, direction: int = 1, *, by_file: bool = False) -> None:
+    diff(controller)
+    controller.screen.diff.jump(direction, by_file=by_file)
 
 
-def previous_hunk(desk: Desk) -> None:
-    next_hunk(desk, -1)
+def previous_hunk(controller: Controller) -> None:
+    next_hunk(controller, -1)
 
 
-def next_file(desk: Desk) -> None:
-    next_hunk(desk, by_file=True)
+def next_file(controller: Controller) -> None:
+    next_hunk(controller, by_file=True)
 
 
-def previous_file(desk: Desk) -> None:
-    next_hunk(desk, -1, by_file=True)
+def previous_file(controller: Controller) -> None:
+    next_hunk(controller, -1, by_file=True)

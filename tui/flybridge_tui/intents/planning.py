@@ -11,15 +11,17 @@ from flybridge.model.drafts import TaskDraft, TaskEdit
 from flybridge.model.errors import ConflictError, InvalidError, NotFoundError
 from flybridge.model.limits import SUBJECT_CHARACTERS, TEXT_BYTES
 from flybridge.model.wording import task_numbers
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.glyphs import clock
 from flybridge_tui.screens.picker import Choice
 
 _PRIORITIES = ("most urgent", "high", "normal", "low", "least urgent")
 
 
-async def add_task(desk: Desk) -> None:
-    workflow = desk.picture.workflow if desk.picture.workflow and not desk.picture.workflow.result else None
+async def add_task(controller: Controller) -> None:
+    workflow = (
+        controller.picture.workflow if controller.picture.workflow and not controller.picture.workflow.result else None
+    )
 
     def add(person: Caller, text: str) -> None:
         subject, _, description = _fitting(text).partition("\n")
@@ -30,12 +32,12 @@ async def add_task(desk: Desk) -> None:
         )
 
     title = f"New task in {workflow.name}" if workflow else "New task"
-    if await desk.ask(title, "add", add, advice="The first line is its subject, and the rest its description"):
-        desk.say(f"Added #{max(desk.picture.cards.by_id)}.")
+    if await controller.ask(title, "add", add, advice="The first line is its subject, and the rest its description"):
+        controller.say(f"Added #{max(controller.picture.cards.by_id)}.")
 
 
-async def edit_task(desk: Desk) -> None:
-    card = desk.card()
+async def edit_task(controller: Controller) -> None:
+    card = controller.card()
     if card.status == "completed":
         raise ConflictError(f"#{card.id} is completed, and cannot be changed.")
     back = "Restore" if card.status in ("cancelled", "failed") else "Release"
@@ -45,54 +47,54 @@ async def edit_task(desk: Desk) -> None:
         *([Choice(release, back, "pending again, for any agent")] if card.status != "pending" else []),
         *([Choice(_hold, "Hold", "nobody takes it until you release it")] if card.status != "blocked" else []),
         *([Choice(_cancel, "Cancel", "what waits for it goes on")] if card.status != "cancelled" else []),
-        *([Choice(_discard, "Discard its worktree", "kept on a branch")] if _is_isolated(desk, card) else []),
+        *([Choice(_discard, "Discard its worktree", "kept on a branch")] if _is_isolated(controller, card) else []),
     ]
-    if choice := await desk.pick(f"#{card.id} {card.subject}", choices):
-        await choice.value(desk, card)
+    if choice := await controller.pick(f"#{card.id} {card.subject}", choices):
+        await choice.value(controller, card)
 
 
-def _is_isolated(desk: Desk, card: Card) -> bool:
-    task = desk.picture.task
+def _is_isolated(controller: Controller, card: Card) -> bool:
+    task = controller.picture.task
     return task is not None and task.id == card.id and bool(task.branch)
 
 
-async def _update(desk: Desk, card: Card, edit: TaskEdit, done: str) -> None:
-    await desk.perform(lambda person: editing.update(person, card.id, edit))
-    desk.say(f"#{card.id} {done}.")
+async def _update(controller: Controller, card: Card, edit: TaskEdit, done: str) -> None:
+    await controller.perform(lambda person: editing.update(person, card.id, edit))
+    controller.say(f"#{card.id} {done}.")
 
 
-async def _reprioritise(desk: Desk, card: Card) -> None:
+async def _reprioritise(controller: Controller, card: Card) -> None:
     choices = [Choice(number, f"{number} {words}") for number, words in enumerate(_PRIORITIES)]
-    if choice := await desk.pick(f"Priority of #{card.id}", choices):
-        await _update(desk, card, TaskEdit(priority=choice.value), f"has priority {choice.value}")
+    if choice := await controller.pick(f"Priority of #{card.id}", choices):
+        await _update(controller, card, TaskEdit(priority=choice.value), f"has priority {choice.value}")
 
 
-async def _reassign(desk: Desk, card: Card) -> None:
+async def _reassign(controller: Controller, card: Card) -> None:
     agents = [
-        Choice(m.agent.name, m.agent.name, f"has #{m.task}" if m.task else "free") for m in desk.picture.crew.live
+        Choice(m.agent.name, m.agent.name, f"has #{m.task}" if m.task else "free") for m in controller.picture.crew.live
     ]
-    if choice := await desk.pick(f"Assign #{card.id} to", [*agents, Choice("", "nobody")]):
-        await _update(desk, card, TaskEdit(owner=choice.value), f"is assigned to {choice.label}")
+    if choice := await controller.pick(f"Assign #{card.id} to", [*agents, Choice("", "nobody")]):
+        await _update(controller, card, TaskEdit(owner=choice.value), f"is assigned to {choice.label}")
 
 
-async def release(desk: Desk, card: Card) -> None:
-    await _update(desk, card, TaskEdit(status="pending"), "is pending")
+async def release(controller: Controller, card: Card) -> None:
+    await _update(controller, card, TaskEdit(status="pending"), "is pending")
 
 
-async def _hold(desk: Desk, card: Card) -> None:
+async def _hold(controller: Controller, card: Card) -> None:
     def hold(person: Caller, reason: str) -> None:
         editing.update(person, card.id, TaskEdit(status="blocked", reason=_fitting(reason)))
 
-    if await desk.ask(f"Hold #{card.id}", "hold", hold, advice="Say what it waits for"):
-        desk.say(f"#{card.id} is held.")
+    if await controller.ask(f"Hold #{card.id}", "hold", hold, advice="Say what it waits for"):
+        controller.say(f"#{card.id} is held.")
 
 
-async def _cancel(desk: Desk, card: Card) -> None:
-    await _update(desk, card, TaskEdit(status="cancelled"), "is cancelled")
+async def _cancel(controller: Controller, card: Card) -> None:
+    await _update(controller, card, TaskEdit(status="cancelled"), "is cancelled")
 
 
-async def _discard(desk: Desk, card: Card) -> None:
-    desk.say((await desk.perform(lambda person: merging.discard(person, card.id))).reason)
+async def _discard(controller: Controller, card: Card) -> None:
+    controller.say((await controller.perform(lambda person: merging.discard(person, card.id))).reason)
 
 
 def _fitting(text: str) -> str:
@@ -101,19 +103,19 @@ def _fitting(text: str) -> str:
     return text
 
 
-async def restore(desk: Desk) -> None:
+async def restore(controller: Controller) -> None:
     def removals() -> list[Choice[int]]:
-        board = desk.store.read()
+        board = controller.store.read()
         events = filter(None, map(board.history.event, reversed(board.removals())))
-        return [Choice(e.seq, e.summary, f"{e.actor} {clock(e.time, desk.picture.now)}") for e in events]
+        return [Choice(e.seq, e.summary, f"{e.actor} {clock(e.time, controller.picture.now)}") for e in events]
 
     if not (choices := await asyncio.to_thread(removals)):
         raise NotFoundError(
-            f"Nothing was deleted or cleared. {desk.keymap.label('edit_task')} restores a cancelled task."
+            f"Nothing was deleted or cleared. {controller.keymap.label('edit_task')} restores a cancelled task."
         )
-    if choice := await desk.pick("Restore", choices):
-        restored = await desk.perform(lambda person: removal.restore(person, choice.value))
-        desk.say(f"Restored {task_numbers(restored.task_ids)}.")
+    if choice := await controller.pick("Restore", choices):
+        restored = await controller.perform(lambda person: removal.restore(person, choice.value))
+        controller.say(f"Restored {task_numbers(restored.task_ids)}.")
 
 
 def importable(root: Path) -> list[Choice[Path]]:
@@ -125,11 +127,11 @@ def importable(root: Path) -> list[Choice[Path]]:
     ]
 
 
-async def import_tasks(desk: Desk) -> None:
-    if not (choices := await asyncio.to_thread(importable, desk.store.folder.root)):
+async def import_tasks(controller: Controller) -> None:
+    if not (choices := await asyncio.to_thread(importable, controller.store.folder.root)):
         raise NotFoundError("No task files were found in this project. `flybridge import PATH` takes any others.")
     from flybridge.formats.importing import import_path
 
-    if choice := await desk.pick("Import", choices):
-        desk.say(f"Importing {choice.label}…")
-        desk.say((await desk.perform(lambda person: import_path(person, choice.value))).summary)
+    if choice := await controller.pick("Import", choices):
+        controller.say(f"Importing {choice.label}…")
+        controller.say((await controller.perform(lambda person: import_path(person, choice.value))).summary)

@@ -9,22 +9,22 @@ from flybridge.model.agent import EVERYONE, HUMAN, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
-from flybridge_tui.desk import Desk
+from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.agents import reach
 from flybridge_tui.screens.picker import Choice
 
 _TASK = re.compile(r"(?<!\S)#(\d{1,15})\b")
 
 
-async def _agent(desk: Desk, verb: str) -> Agent | None:
+async def _agent(controller: Controller, verb: str) -> Agent | None:
     """The selected agent or the selected task's owner. With neither, the person is asked: a guess could be wrong."""
-    crew = desk.picture.crew
-    if (member := crew.find(desk.screen.selection.agent)) and member.agent.presence != "ended":
+    crew = controller.picture.crew
+    if (member := crew.find(controller.screen.selection.agent)) and member.agent.presence != "ended":
         return member.agent
     present = [member.agent for member in crew.members if member.agent.presence != "ended"]
     if not present:
         raise NotFoundError("No agent is at work. `flybridge init` connects your hosts.")
-    choice = await desk.pick(f"{verb} which agent", [Choice(agent, agent.name, agent.state) for agent in present])
+    choice = await controller.pick(f"{verb} which agent", [Choice(agent, agent.name, agent.state) for agent in present])
     return choice.value if choice else None
 
 
@@ -38,94 +38,98 @@ def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, red
     return messages.send(person, to, text, reply_to=reply_to, task=about, redirect=redirect)
 
 
-async def converse(desk: Desk, party: str, *, brief: bool) -> None:
+async def converse(controller: Controller, party: str, *, brief: bool) -> None:
     from flybridge_tui.screens.conversation import Conversation  # its text area would slow the first frame
 
     async def post(text: str, reply_to: int | None) -> None:
-        if not desk.picture.live:
+        if not controller.picture.live:
             raise ConflictError("Replay is read-only.")
-        await desk.perform(lambda person: send(person, party, text, reply_to=reply_to))
+        await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
 
-    desk.look(party=party)
-    dialog = Conversation(party, post, desk.picture, desk.drafts, brief=brief)
-    if member := desk.picture.crew.find(party):
+    controller.look(party=party)
+    dialog = Conversation(party, post, controller.picture, controller.drafts, brief=brief)
+    if member := controller.picture.crew.find(party):
         asks = ", and this answers its question" if member.agent.asking else ""
         dialog.advice = f"{party} is {reach(member.agent).removeprefix('has ')}{asks}"
-    sent = await desk.open(dialog)
-    shown = {message.id for message in desk.picture.conversation if message.to == HUMAN}
-    read = [need.id for need in desk.picture.needs if need.kind == "message" and need.id in shown]
-    desk.look(party=None)
+    sent = await controller.open(dialog)
+    shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
+    read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
+    controller.look(party=None)
     if sent:
-        desk.say(f"Sent to {party}.")
-    if read and desk.picture.live and not brief:
-        await desk.perform(lambda person: messages.acknowledge(person, read))
+        controller.say(f"Sent to {party}.")
+    if read and controller.picture.live and not brief:
+        await controller.perform(lambda person: messages.acknowledge(person, read))
 
 
-async def message(desk: Desk) -> None:
-    if agent := await _agent(desk, "Message"):
-        await converse(desk, agent.name, brief=True)
+async def message(controller: Controller) -> None:
+    if agent := await _agent(controller, "Message"):
+        await converse(controller, agent.name, brief=True)
 
 
-async def message_many(desk: Desk) -> None:
-    agents = [member.agent for member in desk.picture.crew.live]
+async def message_many(controller: Controller) -> None:
+    agents = [member.agent for member in controller.picture.crew.live]
     groups: dict[str, list[str]] = {EVERYONE: [agent.name for agent in agents]}
     for agent in agents:
         for group in agent.groups:
             groups.setdefault(f"#{group}", []).append(agent.name)
     choices = [Choice(address, address, listing(names, 4)) for address, names in groups.items()]
-    if choice := choices[0] if len(choices) == 1 else await desk.pick("Message", choices):
-        await converse(desk, choice.value, brief=False)
+    if choice := choices[0] if len(choices) == 1 else await controller.pick("Message", choices):
+        await converse(controller, choice.value, brief=False)
 
 
-async def redirect(desk: Desk) -> None:
-    if (agent := await _agent(desk, "Redirect")) and await desk.ask(
+async def redirect(controller: Controller) -> None:
+    if (agent := await _agent(controller, "Redirect")) and await controller.ask(
         f"Redirect {agent.name}",
         "redirect",
         lambda person, text: send(person, agent.name, text, redirect=True),
         advice="Its next tool call is refused, with your words as the reason",
     ):
-        desk.say(f"Redirected {agent.name}. It is {reach(agent)}.")
+        controller.say(f"Redirected {agent.name}. It is {reach(agent)}.")
 
 
-async def pause(desk: Desk) -> None:
-    if agent := await _agent(desk, "Pause"):
-        await desk.perform(lambda person: (steering.resume if agent.control else steering.pause)(person, agent.name))
-        desk.say(f"Resumed {agent.name}." if agent.control else f"Paused {agent.name}. It is {reach(agent)}.")
+async def pause(controller: Controller) -> None:
+    if agent := await _agent(controller, "Pause"):
+        await controller.perform(
+            lambda person: (steering.resume if agent.control else steering.pause)(person, agent.name)
+        )
+        controller.say(f"Resumed {agent.name}." if agent.control else f"Paused {agent.name}. It is {reach(agent)}.")
 
 
-async def pause_all(desk: Desk) -> None:
+async def pause_all(controller: Controller) -> None:
     """It resumes only when nobody is left to pause, and never lifts a stop."""
-    controls = {member.agent.name: member.agent.control for member in desk.picture.crew.members if member.agent.live}
+    controls = {
+        member.agent.name: member.agent.control for member in controller.picture.crew.members if member.agent.live
+    }
     if None in controls.values():
-        paused = await desk.perform(lambda person: steering.pause(person, EVERYONE))
-        desk.say(f"Paused {counted(len(paused), 'agent')}.")
+        paused = await controller.perform(lambda person: steering.pause(person, EVERYONE))
+        controller.say(f"Paused {counted(len(paused), 'agent')}.")
         return
-    names = [member.agent.name for member in desk.picture.crew.members if member.agent.control == "paused"]
+    names = [member.agent.name for member in controller.picture.crew.members if member.agent.control == "paused"]
     if names:
-        await desk.perform(lambda person: person.commit(lambda tx: [steering.resume(tx, name) for name in names]))
-    desk.say(f"Resumed {counted(len(names), 'agent')}." if names else "No agent is there to pause.")
+        await controller.perform(lambda person: person.commit(lambda tx: [steering.resume(tx, name) for name in names]))
+    controller.say(f"Resumed {counted(len(names), 'agent')}." if names else "No agent is there to pause.")
 
 
-async def stop(desk: Desk) -> None:
-    effect = f"Its tools are refused and its task is released. {desk.keymap.label('pause')} lets it go on."
-    if (agent := await _agent(desk, "Stop")) and await desk.confirm(f"Stop {agent.name}", effect):
-        await desk.perform(lambda person: steering.stop(person, agent.name))
-        desk.say(f"Stopped {agent.name}. It is {reach(agent)}.")
+async def stop(controller: Controller) -> None:
+    effect = f"Its tools are refused and its task is released. {controller.keymap.label('pause')} lets it go on."
+    if (agent := await _agent(controller, "Stop")) and await controller.confirm(f"Stop {agent.name}", effect):
+        await controller.perform(lambda person: steering.stop(person, agent.name))
+        controller.say(f"Stopped {agent.name}. It is {reach(agent)}.")
 
 
-async def comment(desk: Desk) -> None:
-    sheet, row, card = desk.screen.diff.sheet, desk.screen.diff.current, desk.card()
+async def comment(controller: Controller) -> None:
+    sheet, row, card = controller.screen.diff.sheet, controller.screen.diff.current, controller.card()
     if not sheet or not row or sheet.task_id != card.id:
         raise NotFoundError("The diff has no line to comment on.")
-    if not ((owner := desk.picture.crew.find(card.owner)) and owner.agent.presence != "ended"):
+    if not ((owner := controller.picture.crew.find(card.owner)) and owner.agent.presence != "ended"):
         raise ConflictError(f"The owner of #{card.id} is gone, so nobody would read a comment.")
     line = f":{row.new}" if row.new else f", removed line {row.old}" if row.old else ""
     place, hunk = f"{sheet.diff.files[row.file].path}{line}", sheet.excerpt(row)
-    if await desk.ask(
+    if await controller.ask(
         f"Comment to {card.owner} on {place}",
         "send",
         lambda person, text: send(person, card.owner, f"On {place} in #{card.id}: {text}\n\n{hunk}".strip()),
         context=row.text.strip() if row.kind != "file" else "",
         advice="The path, the line and its hunk go with it",
     ):
-        desk.say(f"Sent to {card.owner}.")
+        controller.say(f"Sent to {card.owner}.")

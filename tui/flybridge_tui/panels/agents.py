@@ -6,7 +6,7 @@ from flybridge.model.wording import counted
 from flybridge_tui.drawing import agents, chart
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, tinted, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
-from flybridge_tui.state.crew import Member
+from flybridge_tui.state.agent_tree import Member
 from flybridge_tui.state.view import Selection
 
 _NODE_LINES = 3

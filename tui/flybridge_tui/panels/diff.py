@@ -9,8 +9,8 @@ from flybridge.model.wording import counted, duration, listing, one_line
 from flybridge_tui.drawing.code import LONGEST, code
 from flybridge_tui.drawing.line import Line, fit, joined, spread, tinted, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.diff_rows import Layout, Row, Sheet
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.sheet import Layout, Row, Sheet
 
 _LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
 _SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ", "")}

@@ -10,7 +10,7 @@ from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import TASKS, standing
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
-from flybridge_tui.state.forest import CHAINED
+from flybridge_tui.state.task_tree import CHAINED
 from flybridge_tui.state.view import Selection
 
 _OWNER_CELLS = 14

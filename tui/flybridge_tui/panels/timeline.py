@@ -13,7 +13,7 @@ from flybridge_tui.drawing.lanes import lanes
 from flybridge_tui.drawing.line import Line, wrapped
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.story import MESSAGE, concerns
+from flybridge_tui.state.timeline import MESSAGE, concerns
 from flybridge_tui.state.view import Selection
 
 

@@ -10,8 +10,8 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.store.store import Store
+from flybridge_tui.state.diff_rows import Sheet
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.sheet import Sheet
 
 _SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
 _SOONEST, _LATEST = 1.0, 10.0  # seconds between looks at a running task; the longer nothing changes, the later

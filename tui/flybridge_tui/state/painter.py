@@ -12,12 +12,12 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.index.words import all_of
 from flybridge.store.store import Store
+from flybridge_tui.state.agent_tree import Roster
 from flybridge_tui.state.cards import Cards
-from flybridge_tui.state.crew import Roster
-from flybridge_tui.state.forest import Forest, lay_out
-from flybridge_tui.state.past import Past, card_of, look_back
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.story import MESSAGE, Story
+from flybridge_tui.state.replay import Past, card_of, look_back
+from flybridge_tui.state.task_tree import Forest, lay_out
+from flybridge_tui.state.timeline import MESSAGE, Story
 from flybridge_tui.state.view import TaskFilter, View
 
 T = TypeVar("T")

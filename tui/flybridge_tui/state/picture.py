@@ -10,9 +10,9 @@ from flybridge.model.message import Message
 from flybridge.model.settings import Budgets
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
+from flybridge_tui.state.agent_tree import Crew
 from flybridge_tui.state.cards import Cards
-from flybridge_tui.state.crew import Crew
-from flybridge_tui.state.forest import Forest, lay_out
+from flybridge_tui.state.task_tree import Forest, lay_out
 from flybridge_tui.state.view import View
 
 

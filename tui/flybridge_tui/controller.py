@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Desk:
+class Controller:
     def __init__(self, app: App[None], screen: BoardScreen, store: Store, feed: Feed, keymap: Keymap) -> None:
         self.app, self.screen, self.store, self.keymap = app, screen, store, keymap
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
@@ -51,7 +51,7 @@ class Desk:
             return card
         raise NotFoundError("No task is selected.")
 
-    async def start(self, intent: Callable[["Desk"], Awaitable[None] | None]) -> None:
+    async def start(self, intent: Callable[["Controller"], Awaitable[None] | None]) -> None:
         """Return when the function ends or waits. By then its dialog is open, so the next key typed goes there."""
 
         async def run() -> None:
