@@ -106,7 +106,7 @@ async def test_a_deep_chain_and_stacked_diamonds_draw_each_task_once(client):
         diamonds += [{"name": f"Tip {n + 1}", "dependencies": [f"Left {n}", f"Right {n}"]}]
     client.add(*diamonds)
     async with dashboard(client, NARROW) as shown:
-        assert sorted(shown.board.picture.forest.ids) == list(range(1, 1592))
+        assert sorted(shown.board.picture.task_tree.ids) == list(range(1, 1592))
         await shown.press("G")
         await shown.see("Tip 30", "waits #1589 #1590")
 

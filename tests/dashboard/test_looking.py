@@ -8,7 +8,7 @@ pytestmark = pytest.mark.anyio
 
 
 def listed(shown):
-    return shown.board.picture.forest.ids
+    return shown.board.picture.task_tree.ids
 
 
 async def test_the_tree_draws_each_task_once_and_names_its_other_blockers(team):

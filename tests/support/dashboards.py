@@ -59,7 +59,7 @@ class Dashboard:
 
         def settled():
             picture = self.board.picture
-            has_diff = picture.task is None or self.board.diff.sheet
+            has_diff = picture.task is None or self.board.diff.diff_rows
             return picture.view == self.app.feed.view and picture.view.selection == self.board.selection and has_diff
 
         await self.until(settled)
@@ -67,7 +67,7 @@ class Dashboard:
 
     async def select(self, task_id):
         await self.press("1", "g")
-        await self.type("j" * self.board.picture.forest.rows[task_id])
+        await self.type("j" * self.board.picture.task_tree.rows[task_id])
         assert self.board.selection.task == task_id
 
     async def select_agent(self, name):

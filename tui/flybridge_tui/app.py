@@ -23,7 +23,7 @@ from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.diff_feed import DiffFeed
-from flybridge_tui.state.diff_rows import Sheet
+from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 
@@ -49,7 +49,7 @@ class DashboardApp(App[None]):
         self.controller = Controller(self, self.board, store, self.feed, self._keys)
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
-        self._sheet: Sheet | None = None
+        self._diff_rows: DiffRows | None = None
         self._known_needs: set[object] | None = None
         for theme in THEMES:
             self.register_theme(theme)
@@ -85,9 +85,9 @@ class DashboardApp(App[None]):
     def on_news(self) -> None:
         if self.feed.picture is not self.board.picture:
             self._show(self.feed.picture)
-        if (sheet := self.diff_feed.sheet) and sheet is not self._sheet:
-            self._sheet = sheet
-            self.board.diff.show_sheet(sheet)
+        if (diff_rows := self.diff_feed.diff_rows) and diff_rows is not self._diff_rows:
+            self._diff_rows = diff_rows
+            self.board.diff.show_diff_rows(diff_rows)
 
     def on_board_screen_selected(self) -> None:
         self.controller.look()
@@ -150,6 +150,6 @@ def _raise(fault: Exception) -> None:
     raise fault
 
 
-def _load_lexers(sheet: Sheet) -> None:
-    for file in sheet.diff.files:
+def _load_lexers(diff_rows: DiffRows) -> None:
+    for file in diff_rows.diff.files:
         lexer_for(file.path)

@@ -7,25 +7,25 @@ from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
 from flybridge_tui.drawing.line import Line, as_many_as_fit, joined, spread
-from flybridge_tui.state.agent_tree import Member
+from flybridge_tui.state.agent_tree import AgentNode
 from flybridge_tui.state.picture import Picture
 
-_TALK_SECONDS = 600
+_TRAFFIC_SECONDS = 600
 
 
-def name(member: Member) -> Line:
-    agent = member.agent
-    unread = [(f" ✉{member.unread}", "warn")] if member.unread else []
+def name(node: AgentNode) -> Line:
+    agent = node.agent
+    unread = [(f" ✉{node.unread}", "warn")] if node.unread else []
     return [AGENTS[agent.state], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
 
 
-def task(member: Member) -> Line:
-    return [] if member.task is None else [(f"#{member.task}", "accent")]
+def task(node: AgentNode) -> Line:
+    return [] if node.task is None else [(f"#{node.task}", "accent")]
 
 
-def doing(member: Member, cells: int) -> Line:
+def doing(node: AgentNode, cells: int) -> Line:
     """Its tool while it works, and else its state."""
-    state, call = member.agent.state, member.call
+    state, call = node.agent.state, node.call
     if state != "working":
         return [("asks you" if state == "waiting" else state, AGENTS[state][1])]
     if not call:
@@ -35,8 +35,8 @@ def doing(member: Member, cells: int) -> Line:
     return [(one_line(f"{tool} {aim}" if cells > len(tool) + 8 else tool), "muted")]
 
 
-def silence(member: Member, now: float) -> Line:
-    return [(age(now - member.seen_at), "faint")] if member.seen_at else []
+def last_seen(node: AgentNode, now: float) -> Line:
+    return [(age(now - node.seen_at), "faint")] if node.seen_at else []
 
 
 def groups(agent: Agent) -> Line:
@@ -56,7 +56,7 @@ def profile(agent: Agent) -> Line:
     return joined([[(agent.name, "bold")], *([(one_line(fact), "muted")] for fact in facts if fact), groups(agent)])
 
 
-def last_words(picture: Picture, agent: Agent, count: int, width: int) -> list[Line]:
+def latest_messages(picture: Picture, agent: Agent, count: int, width: int) -> list[Line]:
     own = (m for m in picture.messages.values() if agent.name == m.sender or agent.name in m.receipts)
     return [
         spread(
@@ -68,9 +68,9 @@ def last_words(picture: Picture, agent: Agent, count: int, width: int) -> list[L
     ]
 
 
-def talk(picture: Picture, width: int) -> Line:
+def message_traffic(picture: Picture, width: int) -> Line:
     """Who has written to whom lately, the busiest first."""
-    lately = (message for message in picture.messages.values() if picture.now - message.time < _TALK_SECONDS)
+    lately = (message for message in picture.messages.values() if picture.now - message.time < _TRAFFIC_SECONDS)
     sent = Counter((person(message.sender), person(message.to)) for message in lately)
     pairs = Counter[str]()
     for (sender, to), number in sorted(sent.items()):
@@ -79,10 +79,10 @@ def talk(picture: Picture, width: int) -> Line:
 
 
 def budget_use(picture: Picture, width: int) -> Line:
-    budgets, live = picture.budgets, picture.crew.live
+    budgets, live = picture.budgets, picture.agent_tree.live
     uses = [
         ("agents", len(live), budgets.agents),
-        ("depth", max((member.depth for member in live), default=0), budgets.depth),
+        ("depth", max((node.depth for node in live), default=0), budgets.depth),
         *([("tokens", picture.tokens, budgets.tokens)] if picture.tokens or budgets.tokens else []),
         *([("messages", picture.sent, budgets.messages)] if picture.sent else []),
     ]

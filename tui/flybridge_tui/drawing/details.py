@@ -10,7 +10,7 @@ from flybridge_tui.drawing.events import event_line
 from flybridge_tui.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.drawing.line import Line, joined, spread, wrapped
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.timeline import is_told
+from flybridge_tui.state.timeline import is_shown
 
 _LONGEST = 20_000  # characters of one field; `flybridge show` has the rest
 
@@ -34,7 +34,7 @@ def task_page(picture: Picture, width: int) -> list[Line]:
         "Issues": _apart(_issue(event, width) for event in events if event.type == ISSUE),
         "Outcome": outcome(task, width),
         "Checks": checks(task, events, width),
-        "History": [event_line(event, None, picture.now, 10, width) for event in events if is_told(event)],
+        "History": [event_line(event, None, picture.now, 10, width) for event in events if is_shown(event)],
     }
     lines = [*wrapped(task.subject, width, "bold"), _facts(picture, task)]
     for title, body in sections.items():

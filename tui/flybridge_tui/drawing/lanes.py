@@ -25,7 +25,7 @@ def lanes(picture: Picture, most: int, width: int, first: str | None) -> list[Li
     latest = dict.fromkeys(
         event.actor for event in reversed(events) if event.actor != FLYBRIDGE and event.type in EVENTS
     )
-    order = {member.agent.name: place for place, member in enumerate(picture.crew.members)}
+    order = {node.agent.name: place for place, node in enumerate(picture.agent_tree.nodes)}
     names = sorted(sorted(latest, key=lambda name: name != first)[:most], key=lambda name: order.get(name, len(order)))
     if not names:
         return []

@@ -29,7 +29,7 @@ async def next_need(controller: Controller) -> None:
 
 def _point_at(controller: Controller, need: Need) -> None:
     selection = Selection(need.task_id, need.agent)
-    if controller.picture.card(need.task_id) and need.task_id not in controller.picture.forest.rows:
+    if controller.picture.card(need.task_id) and need.task_id not in controller.picture.task_tree.rows:
         controller.screen.select_when_shown(selection)
         controller.look(tasks=TaskFilter(), folded=frozenset())
     else:

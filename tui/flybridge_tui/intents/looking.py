@@ -19,7 +19,7 @@ from flybridge_tui.drawing.help import help_page
 from flybridge_tui.intents.steering import converse
 from flybridge_tui.screens.dialog import Reader
 from flybridge_tui.screens.picker import Choice
-from flybridge_tui.state.timeline import MESSAGE, neighbour
+from flybridge_tui.state.timeline import MESSAGE, adjacent_commit
 from flybridge_tui.state.view import EventFilter, TaskFilter
 
 _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "hx", "kak")  # as +N
@@ -118,8 +118,8 @@ async def earlier(controller: Controller, direction: int = -1) -> None:
         board = controller.store.read()
         if event and direction < 0 and (own := board.history.commit_of(event.seq)) != commit:
             return own
-        newest = neighbour(board.history, board.index.head().number + 1, -1)
-        found = newest and neighbour(board.history, commit or newest, direction)
+        newest = adjacent_commit(board.history, board.index.head().number + 1, -1)
+        found = newest and adjacent_commit(board.history, commit or newest, direction)
         return None if found == newest else found
 
     if (found := await asyncio.to_thread(find)) or direction > 0:
@@ -135,11 +135,11 @@ async def later(controller: Controller) -> None:
 
 def open_file(controller: Controller) -> None:
     panel, task = controller.screen.diff, controller.picture.task
-    if not (task and panel.sheet and (row := panel.current)):
+    if not (task and panel.diff_rows and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
     if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise InvalidError("Set $EDITOR to open files from here.")
-    path = panel.sheet.diff.files[row.file].path
+    path = panel.diff_rows.diff.files[row.file].path
     own = controller.store.folder.checkout_of(task) / path
     file = own if own.exists() else controller.store.folder.root / path  # a merged worktree is gone
     try:

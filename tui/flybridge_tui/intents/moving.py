@@ -86,14 +86,14 @@ def right(controller: Controller) -> None:
 
 def _fold_or_climb(controller: Controller, direction: int) -> None:
     panel = controller.screen.tasks
-    forest, task_id = panel.picture.forest, panel.key_at(panel.cursor)
-    is_open = panel.cursor + 1 < panel.count() and forest.above.get(panel.key_at(panel.cursor + 1)) == task_id
+    task_tree, task_id = panel.picture.task_tree, panel.key_at(panel.cursor)
+    is_open = panel.cursor + 1 < panel.count() and task_tree.above.get(panel.key_at(panel.cursor + 1)) == task_id
     if direction > 0:
         controller.look(folded=controller.view.folded - {task_id})
     elif is_open:
         controller.look(folded=controller.view.folded | {task_id})
-    elif task_id in forest.above:
-        panel.move_to(forest.rows[forest.above[task_id]])
+    elif task_id in task_tree.above:
+        panel.move_to(task_tree.rows[task_tree.above[task_id]])
 
 
 def side_by_side(controller: Controller) -> None:

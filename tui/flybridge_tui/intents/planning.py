@@ -71,7 +71,8 @@ async def _reprioritise(controller: Controller, card: Card) -> None:
 
 async def _reassign(controller: Controller, card: Card) -> None:
     agents = [
-        Choice(m.agent.name, m.agent.name, f"has #{m.task}" if m.task else "free") for m in controller.picture.crew.live
+        Choice(m.agent.name, m.agent.name, f"has #{m.task}" if m.task else "free")
+        for m in controller.picture.agent_tree.live
     ]
     if choice := await controller.pick(f"Assign #{card.id} to", [*agents, Choice("", "nobody")]):
         await _update(controller, card, TaskEdit(owner=choice.value), f"is assigned to {choice.label}")

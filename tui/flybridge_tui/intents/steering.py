@@ -18,10 +18,10 @@ _TASK = re.compile(r"(?<!\S)#(\d{1,15})\b")
 
 async def _agent(controller: Controller, verb: str) -> Agent | None:
     """The selected agent or the selected task's owner. With neither, the person is asked: a guess could be wrong."""
-    crew = controller.picture.crew
-    if (member := crew.find(controller.screen.selection.agent)) and member.agent.presence != "ended":
-        return member.agent
-    present = [member.agent for member in crew.members if member.agent.presence != "ended"]
+    agent_tree = controller.picture.agent_tree
+    if (node := agent_tree.find(controller.screen.selection.agent)) and node.agent.presence != "ended":
+        return node.agent
+    present = [node.agent for node in agent_tree.nodes if node.agent.presence != "ended"]
     if not present:
         raise NotFoundError("No agent is at work. `flybridge init` connects your hosts.")
     choice = await controller.pick(f"{verb} which agent", [Choice(agent, agent.name, agent.state) for agent in present])
@@ -48,9 +48,9 @@ async def converse(controller: Controller, party: str, *, brief: bool) -> None:
 
     controller.look(party=party)
     dialog = Conversation(party, post, controller.picture, controller.drafts, brief=brief)
-    if member := controller.picture.crew.find(party):
-        asks = ", and this answers its question" if member.agent.asking else ""
-        dialog.advice = f"{party} is {reach(member.agent).removeprefix('has ')}{asks}"
+    if node := controller.picture.agent_tree.find(party):
+        asks = ", and this answers its question" if node.agent.asking else ""
+        dialog.advice = f"{party} is {reach(node.agent).removeprefix('has ')}{asks}"
     sent = await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
     read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
@@ -67,7 +67,7 @@ async def message(controller: Controller) -> None:
 
 
 async def message_many(controller: Controller) -> None:
-    agents = [member.agent for member in controller.picture.crew.live]
+    agents = [node.agent for node in controller.picture.agent_tree.live]
     groups: dict[str, list[str]] = {EVERYONE: [agent.name for agent in agents]}
     for agent in agents:
         for group in agent.groups:
@@ -97,14 +97,12 @@ async def pause(controller: Controller) -> None:
 
 async def pause_all(controller: Controller) -> None:
     """It resumes only when nobody is left to pause, and never lifts a stop."""
-    controls = {
-        member.agent.name: member.agent.control for member in controller.picture.crew.members if member.agent.live
-    }
+    controls = {node.agent.name: node.agent.control for node in controller.picture.agent_tree.nodes if node.agent.live}
     if None in controls.values():
         paused = await controller.perform(lambda person: steering.pause(person, EVERYONE))
         controller.say(f"Paused {counted(len(paused), 'agent')}.")
         return
-    names = [member.agent.name for member in controller.picture.crew.members if member.agent.control == "paused"]
+    names = [node.agent.name for node in controller.picture.agent_tree.nodes if node.agent.control == "paused"]
     if names:
         await controller.perform(lambda person: person.commit(lambda tx: [steering.resume(tx, name) for name in names]))
     controller.say(f"Resumed {counted(len(names), 'agent')}." if names else "No agent is there to pause.")
@@ -118,13 +116,13 @@ async def stop(controller: Controller) -> None:
 
 
 async def comment(controller: Controller) -> None:
-    sheet, row, card = controller.screen.diff.sheet, controller.screen.diff.current, controller.card()
-    if not sheet or not row or sheet.task_id != card.id:
+    diff_rows, row, card = controller.screen.diff.diff_rows, controller.screen.diff.current, controller.card()
+    if not diff_rows or not row or diff_rows.task_id != card.id:
         raise NotFoundError("The diff has no line to comment on.")
-    if not ((owner := controller.picture.crew.find(card.owner)) and owner.agent.presence != "ended"):
+    if not ((owner := controller.picture.agent_tree.find(card.owner)) and owner.agent.presence != "ended"):
         raise ConflictError(f"The owner of #{card.id} is gone, so nobody would read a comment.")
     line = f":{row.new}" if row.new else f", removed line {row.old}" if row.old else ""
-    place, hunk = f"{sheet.diff.files[row.file].path}{line}", sheet.excerpt(row)
+    place, hunk = f"{diff_rows.diff.files[row.file].path}{line}", diff_rows.excerpt(row)
     if await controller.ask(
         f"Comment to {card.owner} on {place}",
         "send",

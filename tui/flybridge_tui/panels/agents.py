@@ -6,7 +6,7 @@ from flybridge.model.wording import counted
 from flybridge_tui.drawing import agents, chart
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, tinted, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
-from flybridge_tui.state.agent_tree import Member
+from flybridge_tui.state.agent_tree import AgentNode
 from flybridge_tui.state.view import Selection
 
 _NODE_LINES = 3
@@ -20,25 +20,25 @@ class AgentsPanel(Panel):
     _name_cells = 0
 
     @property
-    def _members(self) -> list[Member]:
-        return self.picture.crew.members
+    def _nodes(self) -> list[AgentNode]:
+        return self.picture.agent_tree.nodes
 
     def count(self) -> int:
-        return len(self._members)
+        return len(self._nodes)
 
     def key_at(self, index: int) -> str:
-        return self._members[index].agent.name
+        return self._nodes[index].agent.name
 
     def index_of(self, key: object) -> int | None:
         """An agent that picks a name of its own is still the one that was selected."""
-        known_as = [(member.agent.name, *member.agent.aliases) for member in self._members]
+        known_as = [(node.agent.name, *node.agent.aliases) for node in self._nodes]
         return next((index for index, names in enumerate(known_as) if key in names), None)
 
     def selection(self) -> Selection:
-        if not self._members:
+        if not self._nodes:
             return Selection()
-        member = self._members[self.cursor]
-        return Selection(member.task, member.agent.name, by_agent=True)
+        node = self._nodes[self.cursor]
+        return Selection(node.task, node.agent.name, by_agent=True)
 
     def follow(self, selection: Selection) -> None:
         if (index := self.index_of(selection.agent)) is not None:
@@ -47,24 +47,24 @@ class AgentsPanel(Panel):
     def sideways(self, direction: int) -> None:
         """To the neighbour on the same level."""
         order = range(self.cursor + direction, self.count() if direction > 0 else -1, direction)
-        level = (index for index in order if self._members[index].depth == self._members[self.cursor].depth)
+        level = (index for index in order if self._nodes[index].depth == self._nodes[self.cursor].depth)
         self.move_to(next(level, self.cursor))
 
     def shows_cursor(self) -> bool:
         return self.has_focus or self.picture.view.selection.agent == self.key_at(self.cursor)
 
     def facts(self) -> list[str]:
-        folded = self.picture.crew.folded
+        folded = self.picture.agent_tree.folded
         return [f"{counted(folded, 'stale one')} folded away" if folded else ""]
 
     def body(self, width: int) -> list[Line]:
-        depths = [member.depth for member in self._members]
+        depths = [node.depth for node in self._nodes]
         fits = (max(depths) + 1) * (_NODE_LINES + 1) - 1 <= self.room
-        narrowest = max(_NARROWEST, *(width_of(agents.name(member)) + 1 for member in self._members))
+        narrowest = max(_NARROWEST, *(width_of(agents.name(node)) + 1 for node in self._nodes))
         self._chart = chart.plan(depths, width, narrowest) if fits else None
         if self._chart:
             return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
-        widest = max(2 * member.depth + cell_len(member.agent.name) for member in self._members)
+        widest = max(2 * node.depth + cell_len(node.agent.name) for node in self._nodes)
         self._name_cells = min(widest + 6, width // 2)
         return super().body(width)
 
@@ -72,26 +72,26 @@ class AgentsPanel(Panel):
         return self._chart.node_at(x, y // (_NODE_LINES + 1)) if self._chart else super().index_at(x, y)
 
     def row(self, index: int, width: int) -> Line:
-        member = self._members[index]
-        trunk = "".join("  " if last else "│ " for last in member.last[:-1])
-        guide = trunk + "".join("└─" if last else "├─" for last in member.last[-1:])
-        work = joined([agents.task(member), agents.doing(member, width - self._name_cells - 10)], " ")
-        left = [*fit([(guide, "faint"), *agents.name(member)], self._name_cells), *work]
-        groups = agents.groups(member.agent)
+        node = self._nodes[index]
+        trunk = "".join("  " if last else "│ " for last in node.last[:-1])
+        guide = trunk + "".join("└─" if last else "├─" for last in node.last[-1:])
+        work = joined([agents.task(node), agents.doing(node, width - self._name_cells - 10)], " ")
+        left = [*fit([(guide, "faint"), *agents.name(node)], self._name_cells), *work]
+        groups = agents.groups(node.agent)
         roomy = width_of(left) + width_of(groups) + 6 <= width
-        since = "".join(text for text, _ in agents.silence(member, self.picture.now))
+        since = "".join(text for text, _ in agents.last_seen(node, self.picture.now))
         return spread(left, [*(groups if roomy else []), (f"{since:>4}", "faint")], width)
 
     def below(self, width: int, height: int) -> list[Line]:
-        if not self._members:
+        if not self._nodes:
             return []
-        agent, words = self._members[self.cursor].agent, 1 if height < 26 else 4
-        said = agents.last_words(self.picture, agent, words, width)
+        agent, words = self._nodes[self.cursor].agent, 1 if height < 26 else 4
+        said = agents.latest_messages(self.picture, agent, words, width)
         return [
             [("─" * width, "faint")],
             agents.profile(agent),
             *((said or [[("no messages", "faint")]]) + [[]] * words)[:words],
-            agents.talk(self.picture, width),
+            agents.message_traffic(self.picture, width),
             agents.budget_use(self.picture, width),
         ][: height // 2]
 
@@ -100,10 +100,10 @@ class AgentsPanel(Panel):
         return [[], [("No agents at work.", "bold")], [], *wrapped(advice, width, "muted")]
 
     def _label(self, index: int, cells: int) -> list[Line]:
-        member = self._members[index]
-        name = clip(agents.name(member), cells - 1)
+        node = self._nodes[index]
+        name = clip(agents.name(node), cells - 1)
         if index == self.cursor and self.shows_cursor():
             name = tinted([("▌", "accent"), *name], "cursor" if self.has_focus else "linked")
-        brief = joined([agents.task(member), agents.silence(member, self.picture.now)], " ")
-        with_groups = joined([brief, agents.groups(member.agent)], " ")
-        return [name, agents.doing(member, cells), with_groups if width_of(with_groups) <= cells else brief]
+        brief = joined([agents.task(node), agents.last_seen(node, self.picture.now)], " ")
+        with_groups = joined([brief, agents.groups(node.agent)], " ")
+        return [name, agents.doing(node, cells), with_groups if width_of(with_groups) <= cells else brief]

@@ -70,7 +70,7 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
     left = [
         Part(title, "workflow"),
         Part(progress if sums.tasks else []),
-        Part([(counted(len(picture.crew.live), "agent"), "muted")], "agents"),
+        Part([(counted(len(picture.agent_tree.live), "agent"), "muted")], "agents"),
     ]
     if not picture.live:
         moment = f"{datetime.fromtimestamp(picture.now):%H:%M:%S}"

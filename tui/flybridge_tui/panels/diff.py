@@ -9,7 +9,7 @@ from flybridge.model.wording import counted, duration, listing, one_line
 from flybridge_tui.drawing.code import LONGEST, code
 from flybridge_tui.drawing.line import Line, fit, joined, spread, tinted, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
-from flybridge_tui.state.diff_rows import Layout, Row, Sheet
+from flybridge_tui.state.diff_rows import DiffRows, Layout, Row
 from flybridge_tui.state.picture import Picture
 
 _LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
@@ -21,38 +21,40 @@ _SCROLL_CELLS = 8
 class DiffPanel(Panel):
     TITLE = "Diff"
     HINTS = ("comment", "approve", "reject", "side_by_side", "next_hunk", "next_file", "open_file", "zoom")
-    _sheet: Sheet | None = None
+    _diff_rows: DiffRows | None = None
     _side_by_side = False
     _shift = 0  # characters scrolled off to the left
     _digits = 3
 
     @property
-    def sheet(self) -> Sheet | None:
+    def diff_rows(self) -> DiffRows | None:
         """Never the diff of one task under the name of another."""
-        return self._sheet if self._sheet and self._sheet.task_id == self.picture.view.selection.task else None
+        return (
+            self._diff_rows if self._diff_rows and self._diff_rows.task_id == self.picture.view.selection.task else None
+        )
 
     @property
     def _layout(self) -> Layout:
-        if not self.sheet:
+        if not self.diff_rows:
             return _NOTHING
-        return self.sheet.side_by_side if self._side_by_side else self.sheet.unified
+        return self.diff_rows.side_by_side if self._side_by_side else self.diff_rows.unified
 
     @property
     def current(self) -> Row | None:
         return self._layout.rows[self.cursor] if self.count() else None
 
     def show(self, picture: Picture) -> None:
-        self.picture = picture  # the rows are the sheet's, so there is no place to keep
+        self.picture = picture  # the rows are the diff's, so there is no place to keep
         self.redraw()
 
-    def show_sheet(self, sheet: Sheet) -> None:
-        if self.sheet and self.sheet.task_id == sheet.task_id:
+    def show_diff_rows(self, diff_rows: DiffRows) -> None:
+        if self.diff_rows and self.diff_rows.task_id == diff_rows.task_id:
             with self.keeping_place():
-                self._sheet = sheet
+                self._diff_rows = diff_rows
         else:
-            self._sheet = sheet
+            self._diff_rows = diff_rows
             self.cursor = self.top = self._shift = 0
-        self._digits = max(3, len(str(len(sheet.unified.rows))))
+        self._digits = max(3, len(str(len(diff_rows.unified.rows))))
         self.redraw()
 
     def count(self) -> int:
@@ -64,11 +66,11 @@ class DiffPanel(Panel):
         return self._file(row.file).path, row.kind, row.text, index - self._layout.files[row.file]
 
     def index_of(self, key: Hashable) -> int | None:
-        if not self.sheet or not isinstance(key, tuple):
+        if not self.diff_rows or not isinstance(key, tuple):
             return None
         path, kind, text, offset = key
         layout = self._layout
-        for place, file in enumerate(self.sheet.diff.files):
+        for place, file in enumerate(self.diff_rows.diff.files):
             if file.path == path:
                 start, end = layout.files[place], [*layout.files, self.count()][place + 1]
                 was: int = min(start + offset, end - 1)
@@ -97,10 +99,10 @@ class DiffPanel(Panel):
 
     def facts(self) -> list[str]:
         task = self.picture.view.selection.task
-        if not self.sheet or not (changes := self.sheet.diff.changes).files:
+        if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
             return [] if task is None else [f"#{task}"]
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
-        published = self.sheet.diff.published_at
+        published = self.diff_rows.diff.published_at
         return [
             f"#{task}",
             f"{counted(len(changes.files), 'file')} +{added:,} −{removed:,}",
@@ -111,17 +113,19 @@ class DiffPanel(Panel):
 
     def above(self, width: int, height: int) -> list[Line]:
         """The files in a row, from as far along as it takes to show the current one."""
-        if not self.sheet or not (row := self.current):
+        if not self.diff_rows or not (row := self.current):
             return []
         current = row.file if self.has_focus else self._layout.rows[min(self.top, self.count() - 1)].file
         first = max(0, current - 2)
-        chips = [_chip(file, first + n == current) for n, file in enumerate(self.sheet.diff.changes.files[first:][:20])]
+        chips = [
+            _chip(file, first + n == current) for n, file in enumerate(self.diff_rows.diff.changes.files[first:][:20])
+        ]
         while first < current and width_of(joined(chips[: current - first + 1], "  ")) > width - 8:
             first, chips = first + 1, chips[1:]
         return [joined([[(f"‹{first}", "faint")] if first else [], *chips], "  ")]
 
     def below(self, width: int, height: int) -> list[Line]:
-        others = self.sheet.diff.changes.left_out if self.sheet else ()
+        others = self.diff_rows.diff.changes.left_out if self.diff_rows else ()
         return [[(one_line(f"Left out, as other tasks' work: {listing(others)}", 400), "faint")]] if others else []
 
     def row(self, index: int, width: int) -> Line:
@@ -141,17 +145,17 @@ class DiffPanel(Panel):
         task = self.picture.task
         if not task:
             words = "A task's own changes appear here, while it runs and after it is done."
-        elif not self.sheet:
+        elif not self.diff_rows:
             words = ""
-        elif reason := self.sheet.diff.changes.unavailable:
+        elif reason := self.diff_rows.diff.changes.unavailable:
             words = f"The diff is unavailable. {reason}" if task.started_at else reason
         else:
             words = "It changed no files." if task.finished_at else "It has changed no files so far."
         return [[], *wrapped(words, width, "muted")]
 
     def _file(self, place: int) -> ChangedFile:
-        assert self.sheet
-        return self.sheet.diff.changes.files[place]
+        assert self.diff_rows
+        return self.diff_rows.diff.changes.files[place]
 
     def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
         margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)

@@ -25,13 +25,13 @@ class TasksPanel(Panel):
     _owner_cells = 0
 
     def count(self) -> int:
-        return len(self.picture.forest.ids)
+        return len(self.picture.task_tree.ids)
 
     def key_at(self, index: int) -> int:
-        return self.picture.forest.ids[index]
+        return self.picture.task_tree.ids[index]
 
     def index_of(self, key: Hashable) -> int | None:
-        return self.picture.forest.rows.get(key) if isinstance(key, int) else None
+        return self.picture.task_tree.rows.get(key) if isinstance(key, int) else None
 
     def selection(self) -> Selection:
         if not self.count():
@@ -45,7 +45,7 @@ class TasksPanel(Panel):
 
     def facts(self) -> list[str]:
         wanted, total = self.picture.view.tasks, len(self.picture.cards.by_id)
-        shown = self.count() + sum(self.picture.forest.hidden.values())
+        shown = self.count() + sum(self.picture.task_tree.hidden.values())
         return [
             f"{shown:,} of {total:,}" if shown != total else "",
             (wanted.status or "").replace("_", " "),
@@ -61,11 +61,11 @@ class TasksPanel(Panel):
         return super().body(width)
 
     def row(self, index: int, width: int) -> Line:
-        card, forest = self._card(index), self.picture.forest
-        left = [(forest.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
+        card, task_tree = self._card(index), self.picture.task_tree
+        left = [(task_tree.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
         marks = [(" ◆", "warn")] if card.id in self.picture.critical_path else []
-        if card.id in forest.hidden:
-            marks.append((f" ▸ {forest.hidden[card.id]}", "accent"))
+        if card.id in task_tree.hidden:
+            marks.append((f" ▸ {task_tree.hidden[card.id]}", "accent"))
         if self._owner_cells:
             width -= self._owner_cells + 1
         room = width - width_of(left) - width_of(marks)
@@ -98,7 +98,7 @@ class TasksPanel(Panel):
         return lines
 
     def _card(self, index: int) -> Card:
-        return self.picture.cards.by_id[self.picture.forest.ids[index]]
+        return self.picture.cards.by_id[self.picture.task_tree.ids[index]]
 
     def _note(self, index: int, cells: int, spare: int) -> Line:
         """How it stands, and the dependencies that no line shows. Finished ones get only what the subject can spare."""
@@ -121,8 +121,8 @@ class TasksPanel(Panel):
         return start
 
     def _undrawn(self, index: int) -> tuple[int, ...]:
-        card, forest = self._card(index), self.picture.forest
-        drawn = forest.ids[index - 1] if forest.guides[index].endswith(CHAINED) else forest.above.get(card.id)
+        card, task_tree = self._card(index), self.picture.task_tree
+        drawn = task_tree.ids[index - 1] if task_tree.guides[index].endswith(CHAINED) else task_tree.above.get(card.id)
         return tuple(needed for needed in card.dependencies if needed != drawn)
 
 

@@ -50,8 +50,8 @@ class TimelinePanel(Panel):
         if event is None or self.picture.view.events == "selected":
             return None
         agent = event.data.get("to") if event.actor == HUMAN else event.actor
-        member = self.picture.crew.find(agent if event.actor != FLYBRIDGE else event.data.get("agent"))
-        return Selection(event.task_id, member.agent.name if member else None, by_agent=event.type == MESSAGE)
+        node = self.picture.agent_tree.find(agent if event.actor != FLYBRIDGE else event.data.get("agent"))
+        return Selection(event.task_id, node.agent.name if node else None, by_agent=event.type == MESSAGE)
 
     def move(self, steps: int) -> None:
         self.move_to((self.count() if self.following else self.cursor) + steps)

@@ -74,7 +74,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
                 self.post_message(Bar.Pressed("details"))
 
     def show(self, picture: Picture) -> None:
-        first_tasks = not self.picture.forest.ids and picture.forest.ids
+        first_tasks = not self.picture.task_tree.ids and picture.task_tree.ids
         self.picture = picture
         for panel in self.panels:
             panel.show(picture)
@@ -83,7 +83,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             self.link(self.tasks)
         if self._chooser is self.tasks and self.selection.agent != self.agents.selection().agent:
             self.agents.follow(self.selection)  # the selected task has a new owner
-        if self._awaited and self._awaited.task in picture.forest.rows:
+        if self._awaited and self._awaited.task in picture.task_tree.rows:
             self.select(self._awaited)
         self.set_class(not picture.live, "replay")
         self._show_bars()

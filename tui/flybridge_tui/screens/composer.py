@@ -59,7 +59,7 @@ class Composer(TextArea):
         mention, cards = self._mention(), self.picture.cards
         sign, typed = mention[:1], mention[1:].casefold()
         if sign == "@":
-            names = (member.agent.name for member in self.picture.crew.members)
+            names = (node.agent.name for node in self.picture.agent_tree.nodes)
             return [(f"@{name}", "") for name in names if name.casefold().startswith(typed)][:6]
         if sign != "#":
             return []

@@ -12,7 +12,7 @@ from flybridge_tui.state.cards import Cards
 _MOST_GONE = 200
 
 
-class Member(NamedTuple):
+class AgentNode(NamedTuple):
     agent: Agent
     depth: int
     last: tuple[bool, ...]  # for each level below the top, whether it or its ancestor there is the last child
@@ -22,27 +22,27 @@ class Member(NamedTuple):
     call: Call | None
 
 
-class Crew(NamedTuple):
-    members: list[Member]  # each parent before its children
+class AgentTree(NamedTuple):
+    nodes: list[AgentNode]  # each parent before its children
     folded: int  # stale agents with nothing to show
 
-    def find(self, name: str | None) -> Member | None:
-        return next((member for member in self.members if member.agent.name == name), None)
+    def find(self, name: str | None) -> AgentNode | None:
+        return next((node for node in self.nodes if node.agent.name == name), None)
 
     @property
-    def live(self) -> list[Member]:
-        return [member for member in self.members if member.agent.live]
+    def live(self) -> list[AgentNode]:
+        return [node for node in self.nodes if node.agent.live]
 
 
-class Roster:
-    """Makes crews, and reads an agent's activity file only when it has changed."""
+class AgentTreeReader:
+    """Makes agent trees, and reads an agent's activity file only when it has changed."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._calls: dict[str, tuple[float, Call | None]] = {}
 
-    def crew(self, board: Board, cards: Cards, *, gone_too: bool, live: bool) -> Crew:
-        """What agents did in their hosts is not in the log, so a crew that is not `live` lacks it."""
+    def read(self, board: Board, cards: Cards, *, gone_too: bool, live: bool) -> AgentTree:
+        """What agents did in their hosts is not in the log, so a tree that is not `live` lacks it."""
         by_start = sorted(cards.running.values(), key=lambda card: card.started_at or 0)
         tasks = {card.owner: card.id for card in by_start}
         present = board.agents()
@@ -55,13 +55,13 @@ class Roster:
                 shown |= {ancestor.name: ancestor for ancestor in board.ancestors(agent.name)}
         if live:
             self._calls = {name: self._activity(agent) for name, agent in shown.items()}
-        members = []
+        nodes = []
         for agent, last in _in_tree_order(shown):
             seen_at, call = self._calls[agent.name] if live else (0.0, None)
-            members.append(
-                Member(agent, len(last), last, tasks.get(agent.name), board.unread(agent.name), seen_at, call)
+            nodes.append(
+                AgentNode(agent, len(last), last, tasks.get(agent.name), board.unread(agent.name), seen_at, call)
             )
-        return Crew(members, sum(agent.name not in shown for agent in present))
+        return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
     def _activity(self, agent: Agent) -> tuple[float, Call | None]:
         seen_at, known = last_seen(self._store, agent), self._calls.get(agent.name)

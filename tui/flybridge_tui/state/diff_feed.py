@@ -10,7 +10,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.store.store import Store
-from flybridge_tui.state.diff_rows import Sheet
+from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.picture import Picture
 
 _SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
@@ -24,9 +24,9 @@ class _Wanted(NamedTuple):
 
 
 class DiffFeed:
-    def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[Sheet], None]) -> None:
-        """`prepare` does, off the UI thread, whatever drawing a new sheet needs from the disk."""
-        self.sheet: Sheet | None = None
+    def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[DiffRows], None]) -> None:
+        """`prepare` does, off the UI thread, whatever drawing new rows needs from the disk."""
+        self.diff_rows: DiffRows | None = None
         self._store = store
         self._announce = announce
         self._prepare = prepare
@@ -37,7 +37,7 @@ class DiffFeed:
 
     def look(self, picture: Picture) -> None:
         if task := picture.task:
-            owner, before = picture.crew.find(task.owner), self._wanted
+            owner, before = picture.agent_tree.find(task.owner), self._wanted
             self._wanted = _Wanted(task, picture.live, owner.seen_at if owner and not task.finished_at else 0)
             if not before or (before.task.id, before.task.status, before.live) != (task.id, task.status, picture.live):
                 self._other_task.set()
@@ -68,11 +68,11 @@ class DiffFeed:
 
     def _load(self, wanted: _Wanted) -> bool:
         task, diff = wanted.task, self._diff(wanted)
-        if self.sheet and (self.sheet.task_id, self.sheet.diff) == (task.id, diff):
+        if self.diff_rows and (self.diff_rows.task_id, self.diff_rows.diff) == (task.id, diff):
             return False
-        sheet = Sheet.of(task.id, diff)
-        self._prepare(sheet)
-        self.sheet = sheet
+        diff_rows = DiffRows.of(task.id, diff)
+        self._prepare(diff_rows)
+        self.diff_rows = diff_rows
         self._announce()
         return True
 

@@ -28,14 +28,14 @@ class Layout(NamedTuple):
     hunks: list[int]
 
 
-class Sheet(NamedTuple):
+class DiffRows(NamedTuple):
     task_id: int
     diff: TaskDiff
     unified: Layout
     side_by_side: Layout
 
     @classmethod
-    def of(cls, task_id: int, diff: TaskDiff) -> "Sheet":
+    def of(cls, task_id: int, diff: TaskDiff) -> "DiffRows":
         unified: list[Row] = []
         paired: list[Row] = []
         left: dict[int, Row] = {}

@@ -103,7 +103,7 @@ class Feed:
 
     def _signs(self) -> object:
         """What changes without a commit: agents' activity, and the state of a shared log's connection."""
-        board, names = str(self._store.folder.path), (member.agent.name for member in self.picture.crew.members)
+        board, names = str(self._store.folder.path), (node.agent.name for node in self.picture.agent_tree.nodes)
         return self._store.log.trouble, [activity.last_seen(board, name) for name in names]
 
     def _adopt(self, names: list[str]) -> None:

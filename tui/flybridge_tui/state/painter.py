@@ -12,12 +12,12 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.index.words import all_of
 from flybridge.store.store import Store
-from flybridge_tui.state.agent_tree import Roster
+from flybridge_tui.state.agent_tree import AgentTreeReader
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.replay import Past, card_of, look_back
-from flybridge_tui.state.task_tree import Forest, lay_out
-from flybridge_tui.state.timeline import MESSAGE, Story
+from flybridge_tui.state.task_tree import TaskTree, lay_out
+from flybridge_tui.state.timeline import MESSAGE, TimelineReader
 from flybridge_tui.state.view import TaskFilter, View
 
 T = TypeVar("T")
@@ -40,15 +40,15 @@ class Painter:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._roster = Roster(store)
+        self._agent_trees = AgentTreeReader(store)
         self._start_over("")
 
     def _start_over(self, board_id: str) -> None:
         self._board_id, self._head = board_id, 0
         self._cards = Cards()
-        self._story = Story()
+        self._timeline = TimelineReader()
         self._messages: dict[int, Message] = {}
-        self._forest = _Memo[Forest]()
+        self._task_tree = _Memo[TaskTree]()
         self._path = _Memo[frozenset[int]]()
         self._needs = _Memo[list[attention.Need]]()
 
@@ -80,7 +80,7 @@ class Painter:
         commit = min(view.commit or self._head, self._head)
         history, selected = present.history, view.selection
         until = history.last_seq_until(commit)
-        recent, events = self._story.recent(history, view, until), self._story.filtered(history, view, until)
+        recent, events = self._timeline.recent(history, view, until), self._timeline.filtered(history, view, until)
         needs = self._needs.get(commit, lambda: attention.needs(board))
         asked = [need.id for need in needs if need.kind in ("question", "message")]
         messages = _messages(
@@ -99,12 +99,12 @@ class Painter:
             now=past.time if past else self._store.now(),
             trouble=self._store.log.trouble,
             cards=cards,
-            forest=self._lay_out(present, cards, view),
+            task_tree=self._lay_out(present, cards, view),
             critical_path=self._critical_path(present, view),
             workflow=workflow,
             task=task,
             task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
-            crew=self._roster.crew(board, cards, gone_too=view.gone_agents, live=not past),
+            agent_tree=self._agent_trees.read(board, cards, gone_too=view.gone_agents, live=not past),
             budgets=in_force(self._store.settings().budgets, working_in),
             tokens=0 if past else present.tokens(budgeted),
             sent=0 if past or not selected.agent else present.sent_count(selected.agent, budgeted, 0),
@@ -116,10 +116,10 @@ class Painter:
             alerts={alert.id: alert for alert in board.alerts()} if needs else {},
         )
 
-    def _lay_out(self, board: Board, cards: Cards, view: View) -> Forest:
+    def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
         wanted = view.tasks
 
-        def make() -> Forest:
+        def make() -> TaskTree:
             shown = cards.by_id
             if wanted != TaskFilter():
                 shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
@@ -133,7 +133,9 @@ class Painter:
                 }
             return lay_out(shown, view.folded)
 
-        return self._forest.get((cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded), make)
+        return self._task_tree.get(
+            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded), make
+        )
 
     def _critical_path(self, present: Board, view: View) -> frozenset[int]:
         """The index knows it only for the present. One task alone is no path."""

@@ -10,9 +10,9 @@ from flybridge.model.message import Message
 from flybridge.model.settings import Budgets
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
-from flybridge_tui.state.agent_tree import Crew
+from flybridge_tui.state.agent_tree import AgentTree
 from flybridge_tui.state.cards import Cards
-from flybridge_tui.state.task_tree import Forest, lay_out
+from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.view import View
 
 
@@ -25,13 +25,13 @@ class Picture:
     trouble: str = ""  # why the picture may be out of date
 
     cards: Cards = field(default_factory=Cards)
-    forest: Forest = field(default_factory=lambda: lay_out({}))
+    task_tree: TaskTree = field(default_factory=lambda: lay_out({}))
     critical_path: frozenset[int] = frozenset()
     workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
     task: Task | None = None  # the selected one
     task_events: list[Event] = field(default_factory=list)
 
-    crew: Crew = field(default_factory=lambda: Crew([], 0))
+    agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
     budgets: Budgets = field(default_factory=Budgets.model_construct)
     tokens: int = 0
     sent: int = 0  # by the selected agent, against its budget

@@ -10,7 +10,7 @@ _DEEPEST_DEPENDENT, _DEEPEST_SUBTASK = 4, 8
 CHAINED = "↳ "
 
 
-class Forest(NamedTuple):
+class TaskTree(NamedTuple):
     ids: list[int]  # in the order drawn
     guides: list[str]  # the lines to the left of each
     rows: dict[int, int]  # by id
@@ -18,23 +18,23 @@ class Forest(NamedTuple):
     hidden: dict[int, int]  # how many tasks each folded one hides
 
 
-def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> Forest:
-    forest = Forest([], [], {}, {}, {})
-    below = _hang(cards, forest.above)
-    stack = [(root, "", "") for root in sorted(cards.keys() - forest.above.keys(), reverse=True)]
+def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree:
+    task_tree = TaskTree([], [], {}, {}, {})
+    below = _hang(cards, task_tree.above)
+    stack = [(root, "", "") for root in sorted(cards.keys() - task_tree.above.keys(), reverse=True)]
     while stack:
         task_id, guide, trunk = stack.pop()
-        forest.rows[task_id] = len(forest.ids)
-        forest.ids.append(task_id)
-        forest.guides.append(guide)
+        task_tree.rows[task_id] = len(task_tree.ids)
+        task_tree.ids.append(task_id)
+        task_tree.guides.append(guide)
         if not (children := below.get(task_id)):
             continue
         if task_id in folded:
-            forest.hidden[task_id] = _size(children, below)
+            task_tree.hidden[task_id] = _size(children, below)
             continue
         subtasks = [child for child in children if cards[child].parent_task_id == task_id]
         stack += reversed(_branches(subtasks, children[len(subtasks) :], trunk, chained=guide.endswith(CHAINED)))
-    return forest
+    return task_tree
 
 
 def _branches(subtasks: list[int], dependents: list[int], trunk: str, *, chained: bool) -> list[tuple[int, str, str]]:

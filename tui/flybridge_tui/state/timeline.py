@@ -12,7 +12,7 @@ _TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION
 _PAGE = 50
 
 
-def is_told(event: Event) -> bool:
+def is_shown(event: Event) -> bool:
     """A receipt shows on its message, and the board's notices repeat an event that is shown already."""
     if event.type == MESSAGE:
         return bool(event.data.get("sender") != FLYBRIDGE)
@@ -25,20 +25,20 @@ def concerns(event: Event, selection: Selection) -> bool:
     return selection.task is not None and event.task_id == selection.task
 
 
-def neighbour(history: History, commit: int, direction: int) -> int | None:
+def adjacent_commit(history: History, commit: int, direction: int) -> int | None:
     """The nearest commit before or after this one in which something that the timeline shows happened."""
     edge = history.last_seq_until(commit)
     while True:
         page = history.events(after=edge, first=_PAGE) if direction > 0 else history.events(until=edge, last=_PAGE)
         for event in page[::direction]:
-            if is_told(event) and (found := history.commit_of(event.seq)) != commit:
+            if is_shown(event) and (found := history.commit_of(event.seq)) != commit:
                 return found
         if len(page) < _PAGE:
             return None
         edge = page[-1].seq if direction > 0 else page[0].seq - 1
 
 
-class Tail:
+class _LatestEvents:
     """The last events of one type, or of all, read again only where they are new."""
 
     def __init__(self) -> None:
@@ -52,13 +52,13 @@ class Tail:
         if until > self._until:
             news = history.events(types=[type] if type else (), after=self._until, until=until, last=count)
             kept = self._events if len(news) < count else []
-            self._events, self._until = (kept + list(filter(is_told, news)))[-count:], until
+            self._events, self._until = (kept + list(filter(is_shown, news)))[-count:], until
         return self._events
 
 
-class Story:
+class TimelineReader:
     def __init__(self) -> None:
-        self._recent, self._of_a_type = Tail(), Tail()
+        self._recent, self._of_a_type = _LatestEvents(), _LatestEvents()
 
     def recent(self, history: History, view: View, until: int) -> list[Event]:
         return self._recent.read(history, None, view.event_count, until)
@@ -73,7 +73,7 @@ class Story:
             earlier = history.events(actor=selection.agent, until=until, last=count)
         else:
             earlier = [] if selection.task is None else history.events(task_id=selection.task, until=until, last=count)
-        return _in_order(event for event in (*earlier, *recent) if is_told(event) and concerns(event, selection))
+        return _in_order(event for event in (*earlier, *recent) if is_shown(event) and concerns(event, selection))
 
 
 def _in_order(events: Iterable[Event]) -> list[Event]:
