@@ -20,24 +20,24 @@ class AgentsPanel(Panel):
     _name_cells = 0
 
     @property
-    def _nodes(self) -> list[AgentNode]:
+    def _agents(self) -> list[AgentNode]:
         return self.picture.agent_tree.nodes
 
     def count(self) -> int:
-        return len(self._nodes)
+        return len(self._agents)
 
     def key_at(self, index: int) -> str:
-        return self._nodes[index].agent.name
+        return self._agents[index].agent.name
 
     def index_of(self, key: object) -> int | None:
         """An agent that picks a name of its own is still the one that was selected."""
-        known_as = [(node.agent.name, *node.agent.aliases) for node in self._nodes]
+        known_as = [(node.agent.name, *node.agent.aliases) for node in self._agents]
         return next((index for index, names in enumerate(known_as) if key in names), None)
 
     def selection(self) -> Selection:
-        if not self._nodes:
+        if not self._agents:
             return Selection()
-        node = self._nodes[self.cursor]
+        node = self._agents[self.cursor]
         return Selection(node.task, node.agent.name, by_agent=True)
 
     def follow(self, selection: Selection) -> None:
@@ -47,7 +47,7 @@ class AgentsPanel(Panel):
     def sideways(self, direction: int) -> None:
         """To the neighbour on the same level."""
         order = range(self.cursor + direction, self.count() if direction > 0 else -1, direction)
-        level = (index for index in order if self._nodes[index].depth == self._nodes[self.cursor].depth)
+        level = (index for index in order if self._agents[index].depth == self._agents[self.cursor].depth)
         self.move_to(next(level, self.cursor))
 
     def shows_cursor(self) -> bool:
@@ -58,13 +58,13 @@ class AgentsPanel(Panel):
         return [f"{counted(folded, 'stale one')} folded away" if folded else ""]
 
     def body(self, width: int) -> list[Line]:
-        depths = [node.depth for node in self._nodes]
+        depths = [node.depth for node in self._agents]
         fits = (max(depths) + 1) * (_NODE_LINES + 1) - 1 <= self.room
-        narrowest = max(_NARROWEST, *(width_of(agents.name(node)) + 1 for node in self._nodes))
+        narrowest = max(_NARROWEST, *(width_of(agents.name(node)) + 1 for node in self._agents))
         self._chart = chart.plan(depths, width, narrowest) if fits else None
         if self._chart:
             return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
-        widest = max(2 * node.depth + cell_len(node.agent.name) for node in self._nodes)
+        widest = max(2 * node.depth + cell_len(node.agent.name) for node in self._agents)
         self._name_cells = min(widest + 6, width // 2)
         return super().body(width)
 
@@ -72,7 +72,7 @@ class AgentsPanel(Panel):
         return self._chart.node_at(x, y // (_NODE_LINES + 1)) if self._chart else super().index_at(x, y)
 
     def row(self, index: int, width: int) -> Line:
-        node = self._nodes[index]
+        node = self._agents[index]
         trunk = "".join("  " if last else "│ " for last in node.last[:-1])
         guide = trunk + "".join("└─" if last else "├─" for last in node.last[-1:])
         work = joined([agents.task(node), agents.doing(node, width - self._name_cells - 10)], " ")
@@ -83,9 +83,9 @@ class AgentsPanel(Panel):
         return spread(left, [*(groups if roomy else []), (f"{since:>4}", "faint")], width)
 
     def below(self, width: int, height: int) -> list[Line]:
-        if not self._nodes:
+        if not self._agents:
             return []
-        agent, words = self._nodes[self.cursor].agent, 1 if height < 26 else 4
+        agent, words = self._agents[self.cursor].agent, 1 if height < 26 else 4
         said = agents.latest_messages(self.picture, agent, words, width)
         return [
             [("─" * width, "faint")],
@@ -100,7 +100,7 @@ class AgentsPanel(Panel):
         return [[], [("No agents at work.", "bold")], [], *wrapped(advice, width, "muted")]
 
     def _label(self, index: int, cells: int) -> list[Line]:
-        node = self._nodes[index]
+        node = self._agents[index]
         name = clip(agents.name(node), cells - 1)
         if index == self.cursor and self.shows_cursor():
             name = tinted([("▌", "accent"), *name], "cursor" if self.has_focus else "linked")
