@@ -13,7 +13,6 @@ from flybridge.actions.agents import presence
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
-from flybridge.store.recovery.backups import backups_of
 from flybridge.store.store import Store
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import lexer_for
@@ -133,7 +132,7 @@ class DashboardApp(App[None]):
             presence.refresh(self._store)
         if not self.feed.picture.cards.by_id:
             self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
-            self.board.tasks.lost = not self._store.exists() and bool(backups_of(self._store.folder))
+            self.board.tasks.lost = self._store.was_deleted()
             self.feed.paint()
         with BackgroundUpkeep(self._store):
             self._stopped.wait()

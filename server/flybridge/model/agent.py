@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
@@ -97,3 +97,9 @@ def name_from(text: str) -> str:
         return checked_name(name)
     except (InvalidError, ForbiddenError):
         return "agent"
+
+
+class ToolCall(NamedTuple):
+    time: float
+    tool: str
+    target: str

@@ -35,21 +35,20 @@ def check_role(budgets: Budgets, role: Role | None) -> None:
         )
 
 
-def check_messages(budgets: Budgets, sent: int, workflow_id: int | None) -> None:
-    if sent >= budgets.messages:
+def check_messages(sent: int, limit: int | None, workflow_id: int | None) -> None:
+    if limit is not None and sent >= limit:
         raise BudgetExceededError(
-            f"The messages budget allows {budgets.messages} per agent and workflow. "
-            f"You can still write to human. {_WAY_OUT}",
+            f"The messages budget allows {limit} per agent and workflow. You can still write to human. {_WAY_OUT}",
             budget="messages",
             needed=sent + 1,
             workflow_id=workflow_id,
         )
 
 
-def check_tokens(budgets: Budgets, used: int, workflow_id: int | None) -> None:
-    if budgets.tokens is not None and used >= budgets.tokens:
+def check_tokens(used: int, limit: int | None, workflow_id: int | None) -> None:
+    if limit is not None and used >= limit:
         raise BudgetExceededError(
-            f"The tokens budget allows {budgets.tokens:,}, and {used:,} were reported. Start no new work. {_WAY_OUT}",
+            f"The tokens budget allows {limit:,}, and {used:,} were reported. Start no new work. {_WAY_OUT}",
             budget="tokens",
             needed=used + 1,
             workflow_id=workflow_id,

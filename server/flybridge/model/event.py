@@ -57,3 +57,10 @@ class Commit(NamedTuple):
     time: float
     events: list[Event]
     changes: list[Change]
+
+
+class Hit(NamedTuple):
+    """What a search found: a task, or the event of a decision or an issue."""
+
+    kind: Literal["task", "event"]
+    id: int

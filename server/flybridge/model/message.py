@@ -13,6 +13,7 @@ from flybridge.model.record import Record, Value
 Kind = Literal["message", "redirect", "question", "answer", "notice"]
 Delivery = Literal["queued", "delivered", "acknowledged", "undeliverable"]
 Channel = Literal["reply", "hook", "inbox", "dashboard"]
+UNREAD: tuple[Delivery, ...] = ("queued", "delivered")
 
 
 class Receipt(Value):

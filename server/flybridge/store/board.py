@@ -1,6 +1,7 @@
 """Every question that can be asked of a board's current state."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Literal, TypeVar
 
 from pydantic_core import from_json
@@ -15,7 +16,7 @@ from flybridge.model.record import Key, Mark, Record
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.model.workflow import Tally, Workflow
-from flybridge.store.index.database import Index
+from flybridge.store.index.database import Head, Index
 from flybridge.store.index.history import History
 
 R = TypeVar("R", bound=Record)
@@ -26,6 +27,14 @@ class Board:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.history = History(index)
+
+    def head(self) -> Head:
+        """The last commit that it shows."""
+        return self.index.head()
+
+    def held_still(self) -> AbstractContextManager[object]:
+        """Inside it, every answer is of the same commit."""
+        return self.index.transaction()
 
     def get(self, kind: type[R], key: Key) -> R | None:
         found = self._select(kind, f"{kind.key_field} = ?", key)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
+from pathlib import Path
 from typing import Self
 
 from pydantic_core import PydanticSerializationError
@@ -21,7 +22,7 @@ from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import Log, Position
 from flybridge.store.recovery import backups
-from flybridge.store.settings import read_settings
+from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.transaction import Transaction
 
 
@@ -71,9 +72,17 @@ class Store:
     def exists(self) -> bool:
         return self._reader is not None or self.folder.exists() or self._is_in_a_database()
 
+    def was_deleted(self) -> bool:
+        """There is no board, but there is a copy of one that was here."""
+        return not self.exists() and bool(backups.backups_of(self.folder))
+
     @property
     def read_only(self) -> bool:
         return not os.access(self.folder.path, os.W_OK) and self.folder.path.is_dir()
+
+    @property
+    def settings_file(self) -> Path:
+        return self.folder.root / FILE_NAME
 
     def settings(self) -> Settings:
         """The last good settings, or the defaults. What must not run on a guess calls `read_settings`."""

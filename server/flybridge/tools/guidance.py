@@ -5,7 +5,6 @@ from pathlib import Path
 from string import Template
 
 from flybridge.model.wording import one_line
-from flybridge.store.index.words import any_of
 from flybridge.store.store import Store
 
 OVERRIDES = "flybridge-templates"
@@ -33,7 +32,7 @@ def related_work(store: Store, text: str) -> str:
     """A few past tasks and decisions on a like subject, a line each."""
     board = store.read()
     lines = []
-    for kind, found in board.history.best(any_of(text), store.now(), 5):
+    for kind, found in board.history.related(text, store.now(), 5):
         if kind == "task" and (task := board.find_task(found)):
             state = "removed" if task.removed_in else task.status
             lines.append(f"- #{task.id} {one_line(task.subject, 100)} ({state}) {one_line(task.summary, 160)}".strip())

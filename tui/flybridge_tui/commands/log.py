@@ -41,7 +41,7 @@ def log_command(
     actor = actor and _as_logged(store.read(), actor, may_join=follow)
     while True:
         board = store.read()
-        end, newest = board.index.head().end, board.history.last_seq
+        end, newest = board.head().end, board.history.last_seq
         events = board.history.events(
             types=types, task_id=only, actor=actor, after=after, until=newest, first=_PAGE, last=last
         )

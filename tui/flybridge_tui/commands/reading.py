@@ -16,7 +16,6 @@ from flybridge.model.errors import GitError
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import counted, duration, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
-from flybridge.store.recovery.backups import backups_of
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
@@ -35,7 +34,7 @@ def status_command(store: Store, as_json: bool) -> None:
     if as_json:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
     if not store.exists():
-        lost = " It was deleted: `flybridge restore` brings it back." if backups_of(store.folder) else ""
+        lost = " It was deleted: `flybridge restore` brings it back." if store.was_deleted() else ""
         return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
     if not summary.total and not summary.agents and not summary.needs_you:
         return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")

@@ -43,7 +43,7 @@ def _earlier_board(store: Store, copies: list[Backup]) -> Backup | None:
     board = store.read()
     if board.count() or board.removals():
         return None
-    return next((copy for copy in copies if not board.index.head().board.startswith(copy.name)), None)
+    return next((copy for copy in copies if not board.head().board.startswith(copy.name)), None)
 
 
 def _restore_board(store: Store, copy: Backup) -> None:
@@ -70,7 +70,7 @@ def _list(store: Store, copies: list[Backup]) -> None:
     with suppress(StorageError):  # the copies matter most when the board cannot be read
         board = store.read()
         removals = [event for seq in reversed(board.removals()) if (event := board.history.event(seq))]
-        current = board.index.head().board
+        current = board.head().board
     for event in removals:
         say(f"{event.seq:<12}  {_when(event.time)}  {event.actor} {event.summary}")
     for copy in copies:

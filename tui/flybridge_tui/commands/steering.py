@@ -20,12 +20,6 @@ def _person(store: Store) -> Caller:
     return Caller.person(store)
 
 
-def _when(agent: Agent) -> str:
-    if agent.presence == "stale":
-        return "if it comes back: it is stale"
-    return "at its next step" if agent.hooks else "at its next Flybridge call"
-
-
 @click.command("send")
 @click.argument("agent")
 @click.argument("text")
@@ -49,12 +43,12 @@ def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: 
     what = f"{message.kind.capitalize()} {message.id}"
     if message.kind == "answer":
         what = f"Answer to question {message.reply_to}"
-    when = f", who gets it {_when(recipients[0])}" if len(recipients) == 1 else ""
+    when = f", who gets it {steering.when_reached(recipients[0])}" if len(recipients) == 1 else ""
     say(f"{what} is queued for {listing(message.receipts)}{when}.")
 
 
 def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
-    when = f" It takes effect {_when(agents[0])}." if len(agents) == 1 and verb != "Resumed" else ""
+    when = f" It takes effect {steering.when_reached(agents[0])}." if len(agents) == 1 and verb != "Resumed" else ""
     say(f"{verb} {listing(agent.name for agent in agents)}.{when}" if agents else nobody)
 
 

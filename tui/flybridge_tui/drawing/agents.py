@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import PurePath
 
+from flybridge.actions.agents.steering import when_reached
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
@@ -44,10 +45,7 @@ def groups(agent: Agent) -> Line:
 
 
 def reach(agent: Agent) -> str:
-    """When a message or a control gets to it."""
-    if not agent.live:
-        return "has ended" if agent.presence == "ended" else "reached if it comes back"
-    return "reached at its next step" if agent.hooks else "reached at its next Flybridge call"
+    return "out of reach: it has ended" if agent.presence == "ended" else f"reached {when_reached(agent)}"
 
 
 def profile(agent: Agent) -> Line:
@@ -79,13 +77,7 @@ def message_traffic(picture: Picture, width: int) -> Line:
 
 
 def budget_use(picture: Picture, width: int) -> Line:
-    budgets, live = picture.budgets, picture.agent_tree.live
-    uses = [
-        ("agents", len(live), budgets.agents),
-        ("depth", max((node.depth for node in live), default=0), budgets.depth),
-        *([("tokens", picture.tokens, budgets.tokens)] if picture.tokens or budgets.tokens else []),
-        *([("messages", picture.sent, budgets.messages)] if picture.sent else []),
-    ]
+    uses = [use for use in picture.budgets if use.used or (use.limit is not None and use.budget != "messages")]
     parts = (
         [(f"{what} {_short(used)}", "muted")]
         if limit is None

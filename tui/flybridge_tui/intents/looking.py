@@ -118,8 +118,8 @@ async def earlier(controller: Controller, direction: int = -1) -> None:
         board = controller.store.read()
         if event and direction < 0 and (own := board.history.commit_of(event.seq)) != commit:
             return own
-        newest = adjacent_commit(board.history, board.index.head().number + 1, -1)
-        found = newest and adjacent_commit(board.history, commit or newest, direction)
+        newest = adjacent_commit(board, board.head().number + 1, -1)
+        found = newest and adjacent_commit(board, commit or newest, direction)
         return None if found == newest else found
 
     if (found := await asyncio.to_thread(find)) or direction > 0:

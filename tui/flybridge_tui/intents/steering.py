@@ -1,7 +1,5 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
-import re
-
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
@@ -12,8 +10,6 @@ from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.agents import reach
 from flybridge_tui.screens.picker import Choice
-
-_TASK = re.compile(r"(?<!\S)#(\d{1,15})\b")
 
 
 async def _agent(controller: Controller, verb: str) -> Agent | None:
@@ -29,13 +25,9 @@ async def _agent(controller: Controller, verb: str) -> Agent | None:
 
 
 def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, redirect: bool = False) -> Message:
-    """The first task that the text names is what the message is about."""
-    board = person.store.read()
-    tasks = (board.find_task(int(number)) for number in _TASK.findall(text))
-    about = next((task.id for task in tasks if task and task.removed_in is None), None)
     if messages.mail_is_withheld(person.store.folder.path):
         raise ConflictError("Git tracks the board's log, so no mail is delivered. Run `flybridge doctor`.")
-    return messages.send(person, to, text, reply_to=reply_to, task=about, redirect=redirect)
+    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect)
 
 
 async def converse(controller: Controller, party: str, *, brief: bool) -> None:
@@ -50,7 +42,7 @@ async def converse(controller: Controller, party: str, *, brief: bool) -> None:
     dialog = Conversation(party, post, controller.picture, controller.drafts, brief=brief)
     if node := controller.picture.agent_tree.find(party):
         asks = ", and this answers its question" if node.agent.asking else ""
-        dialog.advice = f"{party} is {reach(node.agent).removeprefix('has ')}{asks}"
+        dialog.advice = f"{party} is {reach(node.agent)}{asks}"
     sent = await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
     read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
@@ -102,10 +94,8 @@ async def pause_all(controller: Controller) -> None:
         paused = await controller.perform(lambda person: steering.pause(person, EVERYONE))
         controller.say(f"Paused {counted(len(paused), 'agent')}.")
         return
-    names = [node.agent.name for node in controller.picture.agent_tree.nodes if node.agent.control == "paused"]
-    if names:
-        await controller.perform(lambda person: person.commit(lambda tx: [steering.resume(tx, name) for name in names]))
-    controller.say(f"Resumed {counted(len(names), 'agent')}." if names else "No agent is there to pause.")
+    resumed = await controller.perform(steering.resume_paused)
+    controller.say(f"Resumed {counted(len(resumed), 'agent')}." if resumed else "No agent is there to pause.")
 
 
 async def stop(controller: Controller) -> None:

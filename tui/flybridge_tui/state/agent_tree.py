@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from flybridge.actions.agents.activity import last_call
 from flybridge.actions.agents.presence import last_seen
-from flybridge.model.agent import Agent
+from flybridge.model.agent import Agent, ToolCall
 from flybridge.store.board import Board
-from flybridge.store.live.activity_records import Call, last_call
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
 
@@ -19,7 +19,7 @@ class AgentNode(NamedTuple):
     task: int | None
     unread: int
     seen_at: float
-    call: Call | None
+    call: ToolCall | None
 
 
 class AgentTree(NamedTuple):
@@ -39,7 +39,7 @@ class AgentTreeReader:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._calls: dict[str, tuple[float, Call | None]] = {}
+        self._calls: dict[str, tuple[float, ToolCall | None]] = {}
 
     def read(self, board: Board, cards: Cards, *, gone_too: bool, live: bool) -> AgentTree:
         """What agents did in their hosts is not in the log, so a tree that is not `live` lacks it."""
@@ -63,9 +63,9 @@ class AgentTreeReader:
             )
         return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
-    def _activity(self, agent: Agent) -> tuple[float, Call | None]:
+    def _activity(self, agent: Agent) -> tuple[float, ToolCall | None]:
         seen_at, known = last_seen(self._store, agent), self._calls.get(agent.name)
-        return known if known and known[0] == seen_at else (seen_at, last_call(self._store.folder.path, agent.name))
+        return known if known and known[0] == seen_at else (seen_at, last_call(self._store, agent.name))
 
 
 def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, tuple[bool, ...]]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flybridge.model.card import Card
 from flybridge.model.complexity import LEVELS, Level
-from flybridge.model.task import FINISHED
+from flybridge.model.task import FINISHED, Task
 
 
 class Sums(NamedTuple):
@@ -36,8 +36,9 @@ class Cards:
         running = {card.id: card for card in by_id.values() if card.status == "in_progress"}
         return cls(by_id, running, _sums=_summed(by_id.values()))
 
-    def changed(self, changes: Mapping[int, Card | None]) -> "Cards":
-        """A copy with these cards replaced. None removes one."""
+    def changed(self, tasks: Mapping[int, Task | None]) -> "Cards":
+        """A copy with these tasks' cards replaced. A removed task, or None, has no card."""
+        changes = {key: Card.of(task) if task and task.removed_in is None else None for key, task in tasks.items()}
         pairs = [(old, new) for key, new in changes.items() if (old := self.by_id.get(key)) != new]
         if not pairs:
             return self

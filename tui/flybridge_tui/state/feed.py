@@ -7,11 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from flybridge.actions.agents import activity
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import FlybridgeError
-from flybridge.store.folder import TASK_FILE
-from flybridge.store.json_files import Files
-from flybridge.store.live import activity
 from flybridge.store.store import Store
 from flybridge_tui.state.painter import Painter
 from flybridge_tui.state.picture import Picture
@@ -97,17 +95,16 @@ class Feed:
 
     def _is_behind(self) -> bool:
         try:
-            return self._store.read().index.head().number != self.picture.head or bool(self.picture.trouble)
+            return self._store.read().head().number != self.picture.head or bool(self.picture.trouble)
         except (FlybridgeError, OSError):
             return True
 
     def _signs(self) -> object:
         """What changes without a commit: agents' activity, and the state of a shared log's connection."""
-        board, names = str(self._store.folder.path), (node.agent.name for node in self.picture.agent_tree.nodes)
-        return self._store.log.trouble, [activity.last_seen(board, name) for name in names]
+        names = (node.agent.name for node in self.picture.agent_tree.nodes)
+        return self._store.log.trouble, activity.stamp(self._store, names)
 
     def _adopt(self, names: list[str]) -> None:
         """A task file that was edited by hand shows at once, however long a scan of the whole board would take."""
-        if ids := [int(match[1]) for name in names if (match := TASK_FILE.fullmatch(name))]:
-            with suppress(FlybridgeError):
-                hand_edits.adopt(self._store, Files(self._store.folder, self._store.read()).unseen(ids))
+        with suppress(FlybridgeError):
+            hand_edits.adopt_named(self._store, names)

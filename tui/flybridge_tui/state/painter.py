@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
+from flybridge.actions.agents import budgets
 from flybridge.actions.mail import attention
-from flybridge.model.budgets import in_force
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
-from flybridge.store.index.words import all_of
+from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
 from flybridge_tui.state.agent_tree import AgentTreeReader
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.replay import Past, card_of, look_back
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.timeline import MESSAGE, TimelineReader
 from flybridge_tui.state.view import TaskFilter, View
@@ -54,15 +53,15 @@ class Painter:
 
     def paint(self, view: View) -> Picture:
         present = self._store.read()
-        with present.index.transaction():
+        with present.held_still():
             self._follow(present)
             if view.commit is None:
                 return self._picture(view, present, None)
             commit = max(1, min(view.commit, self._head))
-            return self._picture(view, present, look_back(self._store, present, self._head, commit, view.party))
+            return self._picture(view, present, EarlierBoard(self._store, present, commit, view.party))
 
     def _follow(self, board: Board) -> None:
-        head = board.index.head()
+        head = board.head()
         if not self._head or head.board != self._board_id or not 0 <= head.number - self._head <= _MOST_COMMITS:
             self._start_over(head.board)
             self._cards = Cards.of(board.cards())
@@ -70,33 +69,33 @@ class Painter:
             commits = self._store.commits_in(board, self._head, head.number)
             changed = {(change.table, change.key) for commit in commits for change in commit.changes}
             tasks = [int(key) for table, key in changed if table == Task.table]
-            self._cards = self._cards.changed({task_id: card_of(board.get(Task, task_id)) for task_id in tasks})
+            self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
             if stale := {key for table, key in changed if table == Message.table}:
                 self._messages = {key: message for key, message in self._messages.items() if key not in stale}
         self._head = head.number
 
-    def _picture(self, view: View, present: Board, past: Past | None) -> Picture:
-        board, cards = (past.board, self._cards.changed(past.cards)) if past else (present, self._cards)
+    def _picture(self, view: View, present: Board, earlier: EarlierBoard | None) -> Picture:
+        board, cards = (
+            (earlier, self._cards.changed(earlier.tasks_changed_since())) if earlier else (present, self._cards)
+        )
         commit = min(view.commit or self._head, self._head)
         history, selected = present.history, view.selection
         until = history.last_seq_until(commit)
-        recent, events = self._timeline.recent(history, view, until), self._timeline.filtered(history, view, until)
+        recent, events = self._timeline.recent(present, view, until), self._timeline.filtered(present, view, until)
         needs = self._needs.get(commit, lambda: attention.needs(board))
         asked = [need.id for need in needs if need.kind in ("question", "message")]
         messages = _messages(
-            board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if past else self._messages
+            board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if earlier else self._messages
         )
-        if not past:
+        if not earlier:
             self._messages = messages
         workflow = _workflow(board, cards, view.tasks.workflow)
-        working_in = present.current_workflow(selected.agent) if selected.agent else workflow
-        budgeted = working_in.id if working_in else None
         task = None if selected.task is None else board.get(Task, selected.task)
         return Picture(
             view=view,
             commit=commit,
             head=self._head,
-            now=past.time if past else self._store.now(),
+            now=earlier.time if earlier else self._store.now(),
             trouble=self._store.log.trouble,
             cards=cards,
             task_tree=self._lay_out(present, cards, view),
@@ -104,10 +103,8 @@ class Painter:
             workflow=workflow,
             task=task,
             task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
-            agent_tree=self._agent_trees.read(board, cards, gone_too=view.gone_agents, live=not past),
-            budgets=in_force(self._store.settings().budgets, working_in),
-            tokens=0 if past else present.tokens(budgeted),
-            sent=0 if past or not selected.agent else present.sent_count(selected.agent, budgeted, 0),
+            agent_tree=self._agent_trees.read(board, cards, gone_too=view.gone_agents, live=not earlier),
+            budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
             recent=recent,
             events=events,
             messages=messages,
@@ -115,6 +112,22 @@ class Painter:
             needs=needs,
             alerts={alert.id: alert for alert in board.alerts()} if needs else {},
         )
+
+    def _budgets(
+        self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool
+    ) -> list[budgets.Use]:
+        """Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages."""
+        limits = self._store.settings().budgets
+        uses = budgets.team_use(board, limits)
+        if not live:
+            return uses
+        own = board.current_workflow(agent) if agent else None
+        if task:
+            shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
+        uses.append(budgets.token_use(board, limits, shown if task else own or shown))
+        if agent:
+            uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))
+        return uses
 
     def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
         wanted = view.tasks
@@ -124,7 +137,7 @@ class Painter:
             if wanted != TaskFilter():
                 shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
             if wanted.text:
-                hits = board.history.best(all_of(wanted.text), self._store.now(), 500)
+                hits = board.history.search(wanted.text, self._store.now(), 500)
                 found, words = {hit.id for hit in hits if hit.kind == "task"}, wanted.text.casefold().split()
                 shown = {
                     task_id: card

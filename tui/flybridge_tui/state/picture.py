@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from flybridge.actions.agents.budgets import Use
 from flybridge.actions.mail.attention import Need
 from flybridge.model.alert import Alert
 from flybridge.model.card import Card
 from flybridge.model.event import Event
 from flybridge.model.message import Message
-from flybridge.model.settings import Budgets
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge_tui.state.agent_tree import AgentTree
@@ -32,9 +32,7 @@ class Picture:
     task_events: list[Event] = field(default_factory=list)
 
     agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
-    budgets: Budgets = field(default_factory=Budgets.model_construct)
-    tokens: int = 0
-    sent: int = 0  # by the selected agent, against its budget
+    budgets: list[Use] = field(default_factory=list)
 
     recent: list[Event] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # the same, or those that pass the timeline's filter

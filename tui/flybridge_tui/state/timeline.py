@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
-from flybridge.store.index.history import History
+from flybridge.store.board import Board
 from flybridge_tui.state.view import EventFilter, Selection, View
 
 MESSAGE = "message.sent"
@@ -25,13 +25,17 @@ def concerns(event: Event, selection: Selection) -> bool:
     return selection.task is not None and event.task_id == selection.task
 
 
-def adjacent_commit(history: History, commit: int, direction: int) -> int | None:
+def adjacent_commit(board: Board, commit: int, direction: int) -> int | None:
     """The nearest commit before or after this one in which something that the timeline shows happened."""
-    edge = history.last_seq_until(commit)
+    edge = board.history.last_seq_until(commit)
     while True:
-        page = history.events(after=edge, first=_PAGE) if direction > 0 else history.events(until=edge, last=_PAGE)
+        page = (
+            board.history.events(after=edge, first=_PAGE)
+            if direction > 0
+            else board.history.events(until=edge, last=_PAGE)
+        )
         for event in page[::direction]:
-            if is_shown(event) and (found := history.commit_of(event.seq)) != commit:
+            if is_shown(event) and (found := board.history.commit_of(event.seq)) != commit:
                 return found
         if len(page) < _PAGE:
             return None
@@ -46,11 +50,11 @@ class _LatestEvents:
         self._asked: tuple[str | None, int] | None = None
         self._until = 0
 
-    def read(self, history: History, type: str | None, count: int, until: int) -> list[Event]:
+    def read(self, board: Board, type: str | None, count: int, until: int) -> list[Event]:
         if (type, count) != self._asked or until < self._until:
             self._asked, self._events, self._until = (type, count), [], 0
         if until > self._until:
-            news = history.events(types=[type] if type else (), after=self._until, until=until, last=count)
+            news = board.history.events(types=[type] if type else (), after=self._until, until=until, last=count)
             kept = self._events if len(news) < count else []
             self._events, self._until = (kept + list(filter(is_shown, news)))[-count:], until
         return self._events
@@ -60,19 +64,21 @@ class TimelineReader:
     def __init__(self) -> None:
         self._recent, self._of_a_type = _LatestEvents(), _LatestEvents()
 
-    def recent(self, history: History, view: View, until: int) -> list[Event]:
-        return self._recent.read(history, None, view.event_count, until)
+    def recent(self, board: Board, view: View, until: int) -> list[Event]:
+        return self._recent.read(board, None, view.event_count, until)
 
-    def filtered(self, history: History, view: View, until: int) -> list[Event]:
-        recent, selection, count = self.recent(history, view, until), view.selection, view.event_count
+    def filtered(self, board: Board, view: View, until: int) -> list[Event]:
+        recent, selection, count = self.recent(board, view, until), view.selection, view.event_count
         if view.events == "all":
             return recent
         if view.events != "selected":
-            return self._of_a_type.read(history, _TYPES[view.events], count, until)
+            return self._of_a_type.read(board, _TYPES[view.events], count, until)
         if selection.by_agent:
-            earlier = history.events(actor=selection.agent, until=until, last=count)
+            earlier = board.history.events(actor=selection.agent, until=until, last=count)
         else:
-            earlier = [] if selection.task is None else history.events(task_id=selection.task, until=until, last=count)
+            earlier = (
+                [] if selection.task is None else board.history.events(task_id=selection.task, until=until, last=count)
+            )
         return _in_order(event for event in (*earlier, *recent) if is_shown(event) and concerns(event, selection))
 
 

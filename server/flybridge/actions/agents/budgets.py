@@ -1,24 +1,61 @@
 """Holding a board's figures against its budgets, and raising one."""
 
+from typing import Literal, NamedTuple
+
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail.notices import notify
 from flybridge.model import budgets as rules
+from flybridge.model.agent import Agent
 from flybridge.model.alert import Alert
+from flybridge.model.settings import Budgets
 from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
 from flybridge.store.settings import write_budget
 from flybridge.store.transaction import Transaction
 
 _DAY = 86_400
 
 
+class Use(NamedTuple):
+    """What is shown of a budget is what its check counts."""
+
+    budget: Literal["agents", "depth", "tokens", "messages"]
+    used: int
+    limit: int | None
+
+
+def team_use(board: Board, budgets: Budgets) -> list[Use]:
+    live = _live_agents(board)
+    depth = max((_depth_below(board, parent) for parent in {agent.parent for agent in live}), default=0)
+    return [Use("agents", len(live), budgets.agents), Use("depth", depth, budgets.depth)]
+
+
+def message_use(board: Board, budgets: Budgets, sender: str, workflow: Workflow | None, now: float) -> Use:
+    """Outside workflows the count is of the last day, or it would never start again."""
+    sent = board.sent_count(sender, workflow.id, 0) if workflow else board.sent_count(sender, None, now - _DAY)
+    return Use("messages", sent, rules.in_force(budgets, workflow).messages)
+
+
+def token_use(board: Board, budgets: Budgets, workflow: Workflow | None) -> Use:
+    return Use("tokens", board.tokens(workflow.id if workflow else None), rules.in_force(budgets, workflow).tokens)
+
+
+def _live_agents(board: Board) -> list[Agent]:
+    return [agent for agent in board.agents() if agent.live]
+
+
+def _depth_below(board: Board, parent: str | None) -> int:
+    return len(board.ancestors(parent)) + 1 if parent else 0
+
+
 @transactional
 def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -> None:
     """`on_their_way` counts children that a host was allowed to start and that have not appeared yet."""
-    live = [agent for agent in tx.agents() if agent.live]
+    live = _live_agents(tx)
     siblings = sum(agent.parent == parent for agent in live)
     rules.check_spawn(
         tx.settings.budgets,
-        depth=len(tx.ancestors(parent)) + 1 if parent else 0,
+        depth=_depth_below(tx, parent),
         agents=len(live) + on_their_way + 1,
         children=siblings + on_their_way + 1 if parent else 0,
     )
@@ -27,15 +64,13 @@ def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -
 
 
 def check_messages(tx: Transaction, workflow: Workflow | None) -> None:
-    """Outside workflows the count is of the last day, or it would never start again."""
-    workflow_id = workflow.id if workflow else None
-    sent = tx.sent_count(tx.actor, workflow_id, 0 if workflow else tx.now - _DAY)
-    rules.check_messages(rules.in_force(tx.settings.budgets, workflow), sent, workflow_id)
+    use = message_use(tx, tx.settings.budgets, tx.actor, workflow, tx.now)
+    rules.check_messages(use.used, use.limit, workflow.id if workflow else None)
 
 
 def check_tokens(tx: Transaction, workflow: Workflow | None) -> None:
-    workflow_id = workflow.id if workflow else None
-    rules.check_tokens(rules.in_force(tx.settings.budgets, workflow), tx.tokens(workflow_id), workflow_id)
+    use = token_use(tx, tx.settings.budgets, workflow)
+    rules.check_tokens(use.used, use.limit, workflow.id if workflow else None)
 
 
 def suggested_limit(alert: Alert) -> int | str:

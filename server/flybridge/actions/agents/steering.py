@@ -29,6 +29,12 @@ def resume(tx: Transaction, who: str) -> list[Agent]:
 
 
 @transactional
+def resume_paused(tx: Transaction) -> list[Agent]:
+    """Unlike resuming all, it lifts no stop."""
+    return [_control(tx, agent, None) for agent in tx.agents() if agent.control == "paused"]
+
+
+@transactional
 def stop(tx: Transaction, who: str) -> list[Agent]:
     stopped = [_control(tx, agent, "stopped") for agent in _targets(tx, who)]
     for agent in stopped:
@@ -36,6 +42,13 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
             editing.set_status(tx, task, "pending", f"{agent.name} was stopped")
         reviewers.replace(tx, agent)
     return stopped
+
+
+def when_reached(agent: Agent) -> str:
+    """When a message or a control gets to an agent that has not ended."""
+    if not agent.live:
+        return "if it comes back: it is stale"
+    return "at its next step" if agent.hooks else "at its next Flybridge call"
 
 
 def _targets(tx: Transaction, who: str) -> list[Agent]:

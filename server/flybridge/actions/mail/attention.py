@@ -6,7 +6,7 @@ from flybridge.actions.caller import transactional
 from flybridge.actions.mail import messages
 from flybridge.model.agent import HUMAN
 from flybridge.model.alert import Alert, AlertKind
-from flybridge.model.message import Message
+from flybridge.model.message import UNREAD, Message
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
@@ -27,7 +27,7 @@ def needs(board: Board) -> list[Need]:
     """What holds an agent up comes first; within that, the oldest."""
     to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
     found = [
-        *map(_of_message, board.inbox(HUMAN, messages.UNREAD)),
+        *map(_of_message, board.inbox(HUMAN, UNREAD)),
         *map(_of_task, [*to_judge, *board.unmerged()]),
         *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]

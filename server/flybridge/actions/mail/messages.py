@@ -1,5 +1,6 @@
 """Sending, delivering and acknowledging messages."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,13 +12,13 @@ from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.limits import MESSAGE_CHARACTERS
-from flybridge.model.message import Channel, Delivery, Kind, Message, Receipt, render
+from flybridge.model.message import UNREAD, Channel, Delivery, Kind, Message, Receipt, render
+from flybridge.model.task import Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.repo.tracked import is_tracked
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
-UNREAD: tuple[Delivery, ...] = ("queued", "delivered")
 _BATCH_CHARACTERS = 9_000  # hosts cut a hook's context at 10,000
 _ENVELOPE_CHARACTERS = 120  # what read_inbox's JSON adds to a message, at most
 
@@ -47,6 +48,8 @@ def send(
     task_id = earlier.task_id if earlier else None
     if task is not None:
         task_id = tx.task(task).id
+    elif tx.actor == HUMAN and (named := _first_task_named(tx, text)):
+        task_id = named.id
     workflow = tx.current_workflow(tx.actor)
     if HUMAN not in (tx.actor, address):
         budgets.check_messages(tx, workflow)
@@ -68,6 +71,12 @@ def send(
     if tx.actor == HUMAN and direct and kind != "answer":
         _tell_parent(tx, tx.agent(address), kind)
     return message
+
+
+def _first_task_named(board: Board, text: str) -> Task | None:
+    """A number that is no task may be an issue's or a colour, and is only text."""
+    tasks = (board.get(Task, int(number)) for number in re.findall(r"(?<!\S)#([0-9]{1,15})\b", text))
+    return next((task for task in tasks if task and task.removed_in is None), None)
 
 
 def _tell_parent(tx: Transaction, agent: Agent, kind: Kind) -> None:

@@ -14,6 +14,7 @@ from flybridge.model.task import ACTIVE, FINISHED, Task
 from flybridge.model.wording import listing
 from flybridge.model.workflow import Workflow
 from flybridge.store.disk import keep_damaged, move_to_damaged, stamp
+from flybridge.store.folder import TASK_FILE
 from flybridge.store.json_files import Files
 from flybridge.store.store import Store, UnseenEditsError
 from flybridge.store.task_files import edited_fields, parse_task, place_of
@@ -43,6 +44,12 @@ def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to
         adopt_all(store)
     elif (number := str(reference).removeprefix("#")).isdecimal() and len(number) < 16:
         _adopt_if_possible(store, Files(store.folder, board).unseen([int(number)]))
+
+
+def adopt_named(store: Store, file_names: Sequence[str]) -> None:
+    """Of these files in the board's folder, the task files that someone else changed."""
+    if ids := [int(match[1]) for name in file_names if (match := TASK_FILE.fullmatch(name))]:
+        adopt(store, Files(store.folder, store.read()).unseen(ids))
 
 
 def _adopt_if_possible(store: Store, task_ids: Sequence[int]) -> None:

@@ -1,12 +1,12 @@
 """Questions about what has happened: events by filter, and ranked search."""
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
 
 from pydantic_core import from_json
 
-from flybridge.model.event import Event
+from flybridge.model.event import Event, Hit
 from flybridge.store.index.database import Index, Row
+from flybridge.store.index.words import all_of, any_of
 
 _COLUMNS = "seq, time, type, actor, task_id, workflow_id, summary, data"
 _OF_WORK = "type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*'"  # as in the index events_of_work
@@ -19,11 +19,6 @@ _NOT_DELETED = """+rowid NOT IN (
     SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
 )"""
 _MONTH = 30 * 86_400
-
-
-class Hit(NamedTuple):
-    kind: Literal["task", "event"]
-    id: int
 
 
 class History:
@@ -86,11 +81,20 @@ class History:
     def _work_until(self, seq: int) -> int:
         return self._index.value("SELECT work FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq) or 0
 
-    def matches(self, expression: str) -> int:
+    def count_matches(self, query: str) -> int | None:
+        """None if the query has no word to search for."""
         sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED}"
-        return self._index.value(sql, expression) if expression else 0
+        return self._index.value(sql, expression) if (expression := all_of(query)) else None
 
-    def best(self, expression: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
+    def search(self, query: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
+        """What has every word of the query, the best first."""
+        return self._best(all_of(query), now, limit, offset)
+
+    def related(self, text: str, now: float, limit: int) -> list[Hit]:
+        """What is on a like subject, the best first."""
+        return self._best(any_of(text), now, limit, 0)
+
+    def _best(self, expression: str, now: float, limit: int, offset: int) -> list[Hit]:
         """A page of tasks, decisions and issues, by match times importance, faded by age."""
         values = expression, now, _MONTH, max(500, offset + limit), limit, offset
         rows = self._index.run(_RANKED, *values) if expression else []

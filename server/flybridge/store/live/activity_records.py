@@ -3,13 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge.model.agent import ToolCall
 from flybridge.store.live import activity
-
-
-class Call(NamedTuple):
-    time: float
-    tool: str
-    target: str
 
 
 class Edits(NamedTuple):
@@ -17,9 +12,9 @@ class Edits(NamedTuple):
     unseen: bool  # it also made calls that could have edited anything
 
 
-def last_call(board: Path, agent: str) -> Call | None:
+def last_call(board: Path, agent: str) -> ToolCall | None:
     lines = activity.read_lines(activity.calls_file(str(board), agent), last_bytes=2048)
-    return Call(float(lines[-1]["time"]), str(lines[-1]["tool"]), str(lines[-1]["target"])) if lines else None
+    return ToolCall(float(lines[-1]["time"]), str(lines[-1]["tool"]), str(lines[-1]["target"])) if lines else None
 
 
 def edits_since(board: Path, agent: str, checkout: Path, start: float, end: float) -> Edits:

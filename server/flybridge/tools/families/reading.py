@@ -8,14 +8,12 @@ from flybridge.actions.agents import presence
 from flybridge.actions.mail import messages
 from flybridge.actions.overview import agent_row
 from flybridge.model.errors import InvalidError
-from flybridge.model.event import DECISION, MILESTONE
+from flybridge.model.event import DECISION, MILESTONE, Hit
 from flybridge.model.limits import Id, Statement
 from flybridge.model.record import Document
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
-from flybridge.store.index.history import Hit
-from flybridge.store.index.words import all_of
 from flybridge.tools.arguments import Arguments
 from flybridge.tools.families.working import OneTask
 from flybridge.tools.replies import page_of, task_with_records
@@ -71,9 +69,9 @@ def query_task(call: Call, given: QueryTask) -> Document:
     if given.is_id:
         task = board.find_task(given.query)
         total, hits = (1, [Hit("task", task.id)]) if task else (0, [])
-    elif expression := all_of(given.query):
-        total = board.history.matches(expression)
-        hits = board.history.best(expression, call.store.now(), given.page_size, (given.page - 1) * given.page_size)
+    elif (matches := board.history.count_matches(given.query)) is not None:
+        total = matches
+        hits = board.history.search(given.query, call.store.now(), given.page_size, (given.page - 1) * given.page_size)
     else:
         raise InvalidError("query: has no word to search for. Give letters or digits.")
     pages = -(-total // given.page_size)
