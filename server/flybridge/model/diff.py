@@ -13,7 +13,7 @@ class FileDiff:
 
     path: str
     kind: ChangeKind
-    patch: str  # starts at its `diff --git` line; only the header when the file is listed only
+    patch: str  # starts at its `diff --git` line; a change of type has two, which `parts_of` separates
     old_path: str | None = None  # of a rename
     added: int = 0
     removed: int = 0

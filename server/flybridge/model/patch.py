@@ -12,14 +12,29 @@ PATCH_BYTES = 20 * 1024 * 1024
 TOO_LARGE = "Too large to store"
 _START = "diff --git "
 _FILE_START = re.compile(rf"(?m)^(?={_START})")
+_OLD_MODE = re.compile(r"\n(?:old|deleted file) mode (\d+)")
+_NEW_MODE = re.compile(r"\nnew (?:file )?mode (\d+)")
+_MODES = {"100644": "a file", "100755": "an executable file", "120000": "a symlink", "160000": "a submodule"}
 _COUNTS = re.compile(rf"(?m)^{TOO_LARGE}: \+(\d+) -(\d+)$")
 
 
 def parse_patch(patch: str) -> list[FileDiff]:
     """Bytes that are not UTF-8 may be given as surrogates."""
-    parts = (part for part in _FILE_START.split(patch) if part.startswith(_START))
-    same_file = groupby(parts, key=lambda part: part.partition("\n")[0])
+    same_file = groupby(_split(patch), key=lambda part: part.partition("\n")[0])
     return [_joined([_file(part) for part in group]) for _, group in same_file]
+
+
+def parts_of(file: FileDiff) -> list[FileDiff]:
+    """The file itself or, if its type changed, the delete and the add. Each has one header, then only hunks."""
+    if f"\n{_START}" not in file.patch:
+        return [file]
+    return [_file(part) for part in _split(file.as_bytes().decode(errors="surrogateescape"))]
+
+
+def mode_change(file: FileDiff) -> tuple[str, str] | None:
+    """What it was and what it is, such as "a file" and "a symlink", if they differ."""
+    old, new = (mode.search(file.patch) for mode in (_OLD_MODE, _NEW_MODE))
+    return (_MODES.get(old[1], old[1]), _MODES.get(new[1], new[1])) if old and new else None
 
 
 def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[FileDiff]:
@@ -30,9 +45,13 @@ def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[Fi
     for place in sorted(range(len(files)), key=sizes.__getitem__, reverse=True):
         if excess <= 0:
             break
-        kept[place] = _listed_only(files[place])
+        kept[place] = _joined([_listed_only(part) for part in parts_of(files[place])])
         excess -= sizes[place] - len(kept[place].as_bytes())
     return kept
+
+
+def _split(patch: str) -> list[str]:
+    return [part for part in _FILE_START.split(patch) if part.startswith(_START)]
 
 
 def _listed_only(file: FileDiff) -> FileDiff:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from flybridge.actions.evidence.diffs import TaskDiff
 from flybridge.model.diff import FileDiff
+from flybridge.model.patch import mode_change, parts_of
 
 Kind = Literal["file", "hunk", "note", "same", "added", "removed"]
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -71,6 +72,17 @@ class DiffRows(NamedTuple):
 
 def _rows(place: int, file: FileDiff) -> list[Row]:
     rows = [Row("file", place, file.path)]
+    if change := mode_change(file):
+        rows.append(Row("note", place, f"Was {change[0]}, is now {change[1]}."))
+    if file.listed_only:
+        rows.append(Row("note", place, "Binary or too large: listed only."))
+    for part in parts_of(file):
+        rows += _hunk_rows(place, part)
+    return rows if len(rows) > 1 else [*rows, Row("note", place, "No lines changed.")]
+
+
+def _hunk_rows(place: int, file: FileDiff) -> list[Row]:
+    rows = []
     old = new = 0
     _, at, hunks = file.patch.partition("\n@@")
     for line in (at[1:] + hunks).split("\n"):
@@ -87,10 +99,6 @@ def _rows(place: int, file: FileDiff) -> list[Row]:
         elif start := _HUNK.match(line):
             old, new = int(start[1]), int(start[2])
             rows.append(Row("hunk", place, line, old, new))
-    if len(rows) == 1:
-        rows.append(
-            Row("note", place, "Binary or too large: listed only." if file.listed_only else "No lines changed.")
-        )
     return rows
 
 
