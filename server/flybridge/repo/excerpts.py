@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
-from flybridge.repo.git import entries, is_checkout
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import entries
 from flybridge.repo.private import PrivateGit
 
 _PIECE = 65_536  # a generated file may be one enormous line

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flybridge.model.errors import GitError
-from flybridge.repo.git import git, is_checkout
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import git
 
 _SETTINGS = (
     *("-c", "core.splitIndex=false"),  # its shared half would be written beside the person's index

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
-from flybridge.model.patch import PATCH_BYTES, parse_patch, within_limit
+from flybridge.model.patch import PATCH_BYTES, parse_patch, parts_of, within_limit
 from flybridge.repo import worktrees
-from flybridge.repo.git import entries, is_checkout
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import entries
 from flybridge.repo.private import PrivateGit
 
 GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
@@ -109,9 +110,11 @@ class Snapshots:
         if prefix:  # git leaves it out of these lines
             patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
         for file in parse_patch(patch):
-            sides = dict(_LINK_SIDE.findall(file.patch)) if inner else {}
+            *replaced, present = parts_of(file)  # a file may have made way for a repository
+            sides = dict(_LINK_SIDE.findall(present.patch)) if inner else {}
             folder = checkout / file.path.removeprefix(prefix)
             if not inner.isdisjoint(sides.values()) and is_checkout(folder):
+                yield from replaced
                 yield from self._differences(folder, f"{file.path}/", sides.get("-", ""), sides.get("+", ""), inner)
             else:
                 yield file

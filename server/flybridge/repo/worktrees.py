@@ -1,14 +1,23 @@
-"""The worktrees of isolated tasks. Nothing here loses work: it is committed, or the step is refused."""
+"""The worktrees of isolated tasks. Nothing here loses work: it is committed, or the step is refused.
+
+Commits and merges go through `Repo.git`, since `Repo.index` neither signs nor runs all the person's hooks.
+So do questions about branches: GitPython's own reader fails on reftables and on names that are not UTF-8.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing, one_line
-from flybridge.repo.git import entries, git, is_checkout
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import entries, git
+from flybridge.repo.repository import opened
+
+if TYPE_CHECKING:
+    from flybridge.repo.gitpython import Repo
 
 
 class Worktree(NamedTuple):
@@ -18,12 +27,14 @@ class Worktree(NamedTuple):
 
 
 def has_commit(checkout: Path) -> bool:
-    with suppress(GitError):
-        return is_checkout(checkout) and _exists(checkout, "HEAD")
-    return False
+    if not is_checkout(checkout):
+        return False
+    with opened(checkout) as repo:
+        return _exists(repo, "HEAD")
 
 
 def listed(checkout: Path) -> list[Path]:
+    """On plain git, because snapshots ask too."""
     if not is_checkout(checkout):
         return []
     lines = git(checkout, "worktree", "list", "--porcelain").split("\n")
@@ -32,27 +43,28 @@ def listed(checkout: Path) -> list[Path]:
 
 def create(root: Path, path: Path, branch: str) -> Worktree:
     """From the main checkout's last commit. Names that are taken get a number."""
-    taken = listed(root)
-    paths = (Path(name) for name in _numbered(str(path)))
-    path = next(path for path in paths if not path.exists() and path not in taken)
-    worktree = Worktree(root, path, _free_branch(root, branch))
-    git(root, "worktree", "add", "--quiet", "-b", worktree.branch, str(path), "HEAD")
-    return worktree
+    with opened(root) as main:
+        taken = listed(root)
+        paths = (Path(name) for name in _numbered(str(path)))
+        path = next(path for path in paths if not path.exists() and path not in taken)
+        branch = _free_branch(main, branch)
+        main.git.worktree("add", "--quiet", "-b", branch, path, "HEAD")
+    return Worktree(root, path, branch)
 
 
 def uncommitted(worktree: Worktree) -> list[str]:
     if not is_checkout(worktree.path):
         return []
-    status = git(worktree.path, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return [entry[3:] for entry in entries(status)]
+    with opened(worktree.path) as repo:
+        return _uncommitted(repo)
 
 
 def has_work(worktree: Worktree) -> bool:
     """Whether there is anything that the main checkout's branch lacks."""
     if uncommitted(worktree):
         return True
-    root, _, branch = worktree
-    return _exists(root, branch) and bool(git(root, "rev-list", "-1", f"HEAD..refs/heads/{branch}"))
+    with opened(worktree.root) as main:
+        return _is_ahead(main, worktree.branch)
 
 
 def has_applied(checkout: Path, patch: bytes) -> bool:
@@ -65,108 +77,122 @@ def has_applied(checkout: Path, patch: bytes) -> bool:
 
 def merge(worktree: Worktree, message: str) -> None:
     root, path, branch = worktree
-    if _exists(root, "MERGE_HEAD") or _conflicts(root):
-        raise ConflictError(f"A merge is in progress in {root}. Finish or abort it, then merge again.")
-    if not _current_branch(root):
-        raise ConflictError(f"{root} is on no branch, so the work could get lost. Switch to one, then merge again.")
-    if is_checkout(path) and (conflicts := _conflicts(path)):
-        raise ConflictError(f"{path} has unresolved conflicts in {names(conflicts)}. Resolve them, then merge again.")
-    _commit_work(worktree, "-m", message)
-    if _exists(root, branch):
-        _merge_branch(worktree, f"Merge {message}")
-    with suppress(GitError):  # the merge stands, even if git will not remove the worktree
-        _remove(worktree)
-        git(root, "branch", "--quiet", "-d", branch)
+    with opened(root) as main:
+        if _exists(main, "MERGE_HEAD") or _conflicts(main):
+            raise ConflictError(f"A merge is in progress in {root}. Finish or abort it, then merge again.")
+        if not _current_branch(main):
+            raise ConflictError(f"{root} is on no branch, so the work could get lost. Switch to one, then merge again.")
+        if is_checkout(path):
+            with opened(path) as repo:
+                if conflicts := _conflicts(repo):
+                    raise ConflictError(
+                        f"{path} has unresolved conflicts in {names(conflicts)}. Resolve them, then merge again."
+                    )
+                _commit_work(repo, worktree, message)
+        if _exists(main, branch):
+            _merge_branch(main, worktree, f"Merge {message}")
+        with suppress(GitError):  # the merge stands, even if git will not remove the worktree
+            _remove(main, worktree)
+            main.delete_head(branch)
 
 
 def discard(worktree: Worktree) -> str | None:
     """Returns the branch on which the work is kept, unless the person has deleted it."""
-    root, _, branch = worktree
-    _commit_work(worktree, "--no-verify", "-m", "Discarded work")
-    _remove(worktree)
-    if not _exists(root, branch):
-        return None
-    kept = _free_branch(root, f"{branch}-discarded")
-    git(root, "branch", "-m", branch, kept)
-    return kept
+    root, path, branch = worktree
+    if is_checkout(path):
+        with opened(path) as repo:
+            _commit_work(repo, worktree, "Discarded work", verify=False)
+    with opened(root) as main:
+        _remove(main, worktree)
+        if not _exists(main, branch):
+            return None
+        return main.branch(branch).rename(_free_branch(main, f"{branch}-discarded")).name
 
 
 def names(paths: list[str]) -> str:
     return listing(one_line(path.encode(errors="replace").decode(), 100) for path in paths)
 
 
-def _merge_branch(worktree: Worktree, message: str) -> None:
-    root, path, branch = worktree
+def _merge_branch(main: "Repo", worktree: Worktree, message: str) -> None:
+    _, path, branch = worktree
     try:
-        git(root, "merge", "--no-edit", "--no-autostash", "--no-overwrite-ignore", "-m", message, branch)
+        main.git.merge(branch, message=message, no_edit=True, no_autostash=True, no_overwrite_ignore=True)
     except GitError as error:
         cause = str(error)
-        if conflicts := _conflicts(root):
+        if conflicts := _conflicts(main):
             cause = (
-                f"it conflicts in {names(conflicts)}. Run `git merge {_current_branch(root)}` in {path}, "
+                f"it conflicts in {names(conflicts)}. Run `git merge {_current_branch(main)}` in {path}, "
                 "resolve and commit there, then merge again."
             )
-        elif not _exists(root, "MERGE_HEAD") and (in_the_way := _in_the_way(worktree)):
+        elif not _exists(main, "MERGE_HEAD") and (in_the_way := _in_the_way(main, branch)):
             cause = f"you have uncommitted changes to {names(in_the_way)}. Commit or stash them, then merge again."
-        if _exists(root, "MERGE_HEAD"):
-            git(root, "merge", "--abort")
+        if _exists(main, "MERGE_HEAD"):
+            main.git.merge(abort=True)
         raise ConflictError(f"{branch} was not merged, and nothing is lost: {cause}") from error
 
 
-def _in_the_way(worktree: Worktree) -> list[str]:
-    root, _, branch = worktree
-    dirty = tuple(uncommitted(worktree._replace(path=root)))
-    incoming = entries(git(root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...refs/heads/{branch}"))
+def _in_the_way(main: "Repo", branch: str) -> list[str]:
+    dirty = tuple(_uncommitted(main))
+    incoming = entries(main.git.diff(f"HEAD...refs/heads/{branch}", name_only=True, z=True, no_renames=True))
     return [path for path in incoming if path.startswith(dirty)]
 
 
-def _commit_work(worktree: Worktree, *options: str) -> None:
-    if is_checkout(worktree.path):
-        _return_to_branch(worktree)
-        if uncommitted(worktree):
-            git(worktree.path, "add", "--all")
-            _refuse_work_in_submodules(worktree.path)
-            git(worktree.path, "commit", "--quiet", *options)
+def _commit_work(repo: "Repo", worktree: Worktree, message: str, *, verify: bool = True) -> None:
+    _return_to_branch(repo, worktree)
+    if _uncommitted(repo):
+        repo.git.add(all=True)
+        _refuse_work_in_submodules(repo, worktree.path)
+        repo.git.commit(message=message, quiet=True, no_verify=not verify)
 
 
-def _refuse_work_in_submodules(path: Path) -> None:
+def _refuse_work_in_submodules(repo: "Repo", path: Path) -> None:
     """It is all that is left unstaged after `git add --all`, and no commit here would hold it."""
-    if submodules := entries(git(path, "diff", "--name-only", "-z", "--ignore-submodules=none")):
+    if submodules := entries(repo.git.diff(name_only=True, z=True, ignore_submodules="none")):
         raise ConflictError(f"{path} has unsaved work in the submodule {names(submodules)}. Commit and push it first.")
 
 
-def _return_to_branch(worktree: Worktree) -> None:
+def _return_to_branch(repo: "Repo", worktree: Worktree) -> None:
     """An agent may have gone on to a branch of its own, or to none."""
     _, path, branch = worktree
-    if _current_branch(path) == branch:
+    if _current_branch(repo) == branch:
         return
-    if _exists(path, branch) and git(path, "rev-list", "-1", f"HEAD..refs/heads/{branch}"):
+    if _is_ahead(repo, branch):
         raise ConflictError(
             f"{path} has left {branch}, which has other commits. Bring the work onto that branch first."
         )
-    git(path, "switch", "--quiet", "--force-create", branch)
+    repo.git.switch(force_create=branch, quiet=True)
 
 
-def _remove(worktree: Worktree) -> None:
+def _remove(main: "Repo", worktree: Worktree) -> None:
     if worktree.path in listed(worktree.root):
-        git(worktree.root, "worktree", "remove", str(worktree.path))
+        main.git.worktree("remove", worktree.path)
 
 
-def _exists(checkout: Path, reference: str) -> bool:
-    return bool(git(checkout, "rev-parse", "--quiet", "--verify", "--end-of-options", reference, ok=(0, 1)))
+def _uncommitted(repo: "Repo") -> list[str]:
+    status = repo.git.status(porcelain=True, z=True, no_renames=True, untracked_files="normal")
+    return [entry[3:] for entry in entries(status)]
 
 
-def _current_branch(checkout: Path) -> str:
-    return git(checkout, "branch", "--show-current").strip()
+def _exists(repo: "Repo", reference: str) -> bool:
+    return bool(repo.git.rev_parse("--end-of-options", reference, quiet=True, verify=True, with_exceptions=False))
 
 
-def _conflicts(checkout: Path) -> list[str]:
-    stages = entries(git(checkout, "ls-files", "--unmerged", "-z"))
+def _is_ahead(repo: "Repo", branch: str) -> bool:
+    """Whether the branch has a commit that HEAD lacks."""
+    return _exists(repo, branch) and bool(repo.git.rev_list(f"HEAD..refs/heads/{branch}", max_count=1))
+
+
+def _current_branch(repo: "Repo") -> str:
+    return str(repo.git.branch(show_current=True))
+
+
+def _conflicts(repo: "Repo") -> list[str]:
+    stages = entries(repo.git.ls_files(unmerged=True, z=True))
     return sorted({stage.partition("\t")[2] for stage in stages})
 
 
-def _free_branch(root: Path, name: str) -> str:
-    return next(name for name in _numbered(name) if not _exists(root, f"refs/heads/{name}"))
+def _free_branch(main: "Repo", name: str) -> str:
+    return next(name for name in _numbered(name) if not _exists(main, f"refs/heads/{name}"))
 
 
 def _numbered(name: str) -> Iterator[str]:

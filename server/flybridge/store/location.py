@@ -1,9 +1,11 @@
 """Where a project's board is.
 
-Hooks run this around every tool call, so it works on plain strings and imports nothing but `os`.
+Hooks run this around every tool call, so it works on plain strings and needs nothing but `os`.
 """
 
 import os
+
+from flybridge.repo.checkout import is_checkout
 
 BOARD_NAME = ".flybridge"
 
@@ -14,7 +16,7 @@ def named_board() -> str | None:
 
 def checkout_of(folder: str) -> str | None:
     """The top of the git checkout, main or worktree, that holds a folder."""
-    return next((path for path in _upwards(folder) if _is_checkout(path)), None)
+    return next((path for path in _upwards(folder) if is_checkout(path)), None)
 
 
 def main_checkout(checkout: str) -> str:
@@ -38,12 +40,6 @@ def project_root(folder: str) -> str:
 
 def is_no_project(folder: str) -> bool:
     return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
-
-
-def _is_checkout(folder: str) -> bool:
-    """The rule of `repo.git.is_checkout`, which a hook cannot afford to import."""
-    dot_git = os.path.join(folder, ".git")
-    return os.path.isfile(dot_git) or os.path.lexists(os.path.join(dot_git, "HEAD"))
 
 
 def _upwards(folder: str) -> list[str]:

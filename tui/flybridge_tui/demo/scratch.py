@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from flybridge.repo.git import git
+from flybridge.repo import repository
 
 _GIT_CONFIG = """\
 [user]
@@ -38,9 +38,7 @@ def scratch_folder() -> Iterator[Path]:
 def make_repository(root: Path, files: Mapping[str, str]) -> None:
     for path, text in files.items():
         write_file(root / path, text)
-    git(root, "init", "--quiet", "--template=", "--initial-branch=main")
-    git(root, "add", "--all")
-    git(root, "commit", "--quiet", "--message=Sign in with a password")
+    repository.create(root, "main", "Sign in with a password")
 
 
 def write_file(file: Path, text: str) -> None:

@@ -14,7 +14,7 @@ from flybridge.model.drafts import TaskDraft, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line, task_numbers
-from flybridge.repo.git import is_checkout
+from flybridge.repo.checkout import is_checkout
 from flybridge.store.transaction import Transaction
 
 _TAKE_ANOTHER = "Call execute_task without an id to take a ready task."

@@ -13,7 +13,8 @@ from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.parts import HOOK_PROGRAM, ExcludePart, HooksPart, InstructionsPart, Part, ServerPart
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
-from flybridge.repo.git import git, is_checkout
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import git
 from flybridge.store.folder import Folder
 from flybridge.store.location import BOARD_NAME
 

@@ -2,14 +2,13 @@
 
 import os
 import re
-import subprocess
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flybridge.model.errors import StorageError
+from flybridge.repo.repository import first_commit
 from flybridge.store.folder import TASK_FILE, Folder, Header
 from flybridge.store.location import BOARD_NAME
 from flybridge.store.log.addresses import recall
@@ -105,17 +104,9 @@ def _new_machine_name() -> str:
 
 def _default_name(folder: Folder) -> str:
     """The repository's first commit, which all its clones have. A second board of the project adds its folder."""
-    commit = _git(folder.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
-    if not commit or _git(folder.root, "rev-parse", "--is-shallow-repository") == "true":
+    if not (commit := first_commit(folder.root)):
         raise StorageError(
             f"A shared board is named after its repository's first commit, and {folder.root} has none "
             f"or is a shallow clone. Set {NAME}."
         )
     return commit if folder.path.name == BOARD_NAME else f"{commit}/{folder.path.name}"
-
-
-def _git(cwd: Path, *arguments: str) -> str:
-    with suppress(OSError, subprocess.CalledProcessError):
-        done = subprocess.run(["git", *arguments], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-        return done.stdout.decode().strip()
-    return ""

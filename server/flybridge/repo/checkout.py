@@ -1,0 +1,9 @@
+"""What a git checkout is. Hooks ask around every tool call, so this imports nothing but `os`."""
+
+import os
+
+
+def is_checkout(folder: str | os.PathLike[str]) -> bool:
+    """A worktree's or a submodule's `.git` is a file. A `.git` folder without a HEAD is nothing to git."""
+    dot_git = os.path.join(folder, ".git")
+    return os.path.isfile(dot_git) or os.path.lexists(os.path.join(dot_git, "HEAD"))

@@ -1,0 +1,46 @@
+"""GitPython, on the same terms as plain git. Importing it is slow and needs git, so `repository` does that late."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import git
+
+from flybridge.repo.git import ENVIRONMENT, SETTINGS, TIMEOUT_SECONDS, could_not_run, failed
+
+
+class _Git(git.Git):
+    def __init__(self, working_dir: str | os.PathLike[str]) -> None:
+        self._folder = Path(working_dir)
+        super().__init__(self._folder)  # in a string, it would expand `$NAME`
+        # GitPython sets these to C, which the person's hooks would inherit.
+        locale = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+        self.update_environment(**ENVIRONMENT, **locale)
+
+    def execute(self, command: list[str], *, with_exceptions: bool = True) -> Any:  # type: ignore[override]
+        """Raises GitError. Without exceptions, the status 1 is an answer, and any other is still a failure.
+
+        The wait is ours, since GitPython's time-out does not exist on Windows.
+        """
+        program, *arguments = command
+        place = ["-C", str(self._folder)]  # if the folder is gone, GitPython runs git wherever this process is
+        try:
+            running = super().execute([program, *place, *SETTINGS, *arguments], as_process=True)
+            output, complaint = running.communicate(timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            running.terminate()
+            raise could_not_run(self._folder, error) from error
+        except (OSError, git.GitCommandNotFound) as error:
+            raise could_not_run(self._folder, error.__cause__ or error) from error
+        if running.returncode not in ((0,) if with_exceptions else (0, 1)):
+            raise failed(self._folder, complaint or output)
+        return output.decode(errors="surrogateescape").removesuffix("\n")
+
+
+class Repo(git.Repo):
+    GitCommandWrapperType = _Git  # type: ignore[assignment]
+
+    def branch(self, name: str) -> git.Head:
+        """Unlike `heads[name]`, it does not read the repository's other branches."""
+        return git.Head(self, git.Head.to_full_path(name))
