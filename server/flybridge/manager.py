@@ -12,6 +12,7 @@ from flybridge.actions.tasks import direct_updates, editing, removal
 from flybridge.actions.upkeep import hand_edits, triggers
 from flybridge.model.drafts import Owner, TaskDraft, TaskReference
 from flybridge.model.errors import InvalidError
+from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Value
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import explain
@@ -21,6 +22,11 @@ from flybridge.store.store import Store
 
 _AGENT = "python"
 M = TypeVar("M", bound=BaseModel)
+
+
+class _Creation(Value):
+    subject: Subject
+    description: Text | None
 
 
 class _Update(Value):
@@ -43,7 +49,8 @@ class TaskManager:
 
     def create(self, subject: str, description: str = "") -> str:
         self._board()
-        return self._written(editing.create(self._caller, _checked(TaskDraft, name=subject, description=description)))
+        given = _checked(_Creation, subject=subject, description=description)
+        return self._written(editing.create(self._caller, TaskDraft(name=given.subject, description=given.description)))
 
     def get(self, task_id: TaskReference) -> str:
         return _json(self._board(task_id).task(task_id))
@@ -106,7 +113,7 @@ def _checked(kind: type[M], **values: object) -> M:
     try:
         return kind(**values)
     except ValidationError as error:
-        raise InvalidError(explain(error).replace("name:", "subject:", 1)) from error
+        raise InvalidError(explain(error)) from error
 
 
 def _json(task: Task) -> str:

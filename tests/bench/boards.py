@@ -65,7 +65,7 @@ def _draft(task):
 
 def _work(tx, task_id, dice):
     """A task's whole life in one commit, and without git, or the largest board would take an hour to build."""
-    task = tx.update(tx.task(task_id), status="in_progress", owner=tx.actor, started_at=tx.now - dice.randint(60, 3600))
+    task = tx.write_status(tx.task(task_id), "in_progress", owner=tx.actor, started_at=tx.now - dice.randint(60, 3600))
     tx.emit("task.started", task.subject, task)
     for _ in range(12):
         journal.log_milestone(tx, task_id, sentence(dice))

@@ -225,12 +225,12 @@ def test_cursor_running_claude_codes_hooks_is_ignored(claude, client):
 @needs_samples
 @pytest.mark.parametrize(("host", "folder"), [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini-cli")])
 def test_every_recorded_payload_is_understood(host, folder, client):
-    from flybridge.hosts.answering import visit
+    from flybridge.hosts import answering
 
     board, adapter = str(client.store.folder.path), load(host)
     for file in sorted((SAMPLES / "hooks" / folder).glob("[A-Z]*.json")):
         payload = json.loads(file.read_bytes()) | {"cwd": str(client.store.folder.root)}
         if step := adapter.read(payload, board):
-            _, answer = visit(adapter, board, step, payload["cwd"])
+            _, answer = answering.answer(adapter, board, step, payload["cwd"])
             assert not answer.refusal, file.name
     assert client.board.agent(host).hooks

@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from flybridge.actions.mail import alerts
+from flybridge.actions.tasks.status import tell_assignees
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import BudgetExceededError
@@ -34,7 +35,9 @@ class Caller:
         while True:
             try:
                 with self.store.write(self.name) as tx:
-                    return decide(tx)
+                    result = decide(tx)
+                    tell_assignees(tx)
+                return result
             except UnseenEditsError as edits:
                 hand_edits.adopt(self.store, edits.task_ids)
             except BudgetExceededError as refusal:

@@ -1,20 +1,18 @@
-"""A hook's visit to the board, when an agent comes or goes or something waits for it."""
+"""A hook's answer when the board is needed: an agent comes or goes, or something waits for it."""
 
-from flybridge.actions.agents import budgets, presence, registration, renaming, steering
+from flybridge.actions.agents import host_events, steering
+from flybridge.actions.agents.host_events import Sighting
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
 from flybridge.hosts.host import Host
 from flybridge.hosts.step import Answer, Origin, Step
-from flybridge.model.agent import Agent, name_from
+from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.message import Message, render
-from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.json_files import Files
 from flybridge.store.live import signals
 from flybridge.store.store import Store
-from flybridge.store.transaction import Transaction
 
 _REDIRECTED = "This call was not run, because the agent was redirected through Flybridge:"
 _HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
@@ -28,23 +26,31 @@ def greeting(agent: Agent) -> str:
     )
 
 
-def visit(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
+def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
     """The agent's name, if it is on the board, and what to tell it."""
     store = _open(board, step)
-    if step.moment in ("finish", "end") and store.read().find_agent(step.agent) is None:
+    known = store.read().find_agent(step.agent)
+    if step.moment in ("finish", "end") and known is None:
         return "", Answer()  # a host's own errands, such as a summary, finish without having started
-    return _Visit(host, store, step, checkout).run()
-
-
-def wake(board: str, step: Step) -> str:
-    """The mail for an idle agent, if the person's is among it."""
-    store = _open(board, step)
-    agent = store.read().agent(step.agent)
-    if not _has_urgent_mail(store.read(), agent):
-        return ""
+    if step.moment == "end":
+        host_events.end_session(store, step.agent)
+        return "", Answer()
+    agent = host_events.note(Caller.upkeep(store), _sighting(host, board, step, checkout, known))
     caller = Caller(store, agent.name)
-    caller.commit(lambda tx: tx.update(presence.welcome_back(tx, tx.agent(step.agent), ""), presence="active"))
-    return render(messages.deliver(caller, "hook"))
+    match step.moment:
+        case "start":
+            return agent.name, Answer(context=f"{greeting(agent)}\n{_plain_mail(caller)}".strip())
+        case "before":
+            return agent.name, _before_call(host, step, caller, agent)
+        case "finish":
+            mail = host_events.finish(store, agent, is_root=step.is_root)
+            return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
+        case _:
+            return agent.name, Answer(context=_plain_mail(caller))
+
+
+def waking_mail(board: str, step: Step) -> str:
+    return render(host_events.wake(_open(board, step), step.agent))
 
 
 def _open(board: str, step: Step) -> Store:
@@ -52,160 +58,58 @@ def _open(board: str, step: Step) -> Store:
     return Store(Folder.find(board, cwd=step.cwd))
 
 
-def _has_urgent_mail(board: Board, agent: Agent) -> bool:
-    return any(message.urgent_for(agent.name) for message in board.inbox(agent.name))
+def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:
+    is_settled = bool(known and known.checkout)
+    origin = Origin(final=False) if is_settled else host.origin(step)
+    if known is None and not step.is_root:
+        origin.parent = (
+            signals.take_spawn(board, step.session, origin.parent if origin.final else None) or origin.parent
+        )
+    # Until it has a checkout, every hook comes here, so that what the host had yet to write down is not missed.
+    too_early = not (is_settled or origin.final) and step.moment in ("start", "prompt")
+    return Sighting(
+        HostIdentity(host.name, step.agent, origin.parent, origin.description),
+        origin_is_final=origin.final,
+        checkout=None if too_early else checkout,
+        awaits_prompt=step.is_root and step.moment == "start",
+        at_work=step.moment in ("prompt", "before"),
+        prompted_by_person=step.by_person,
+        alone=step.alone,
+        ended_child=step.child if step.moment == "after" else "",
+    )
 
 
-class _Visit:
-    def __init__(self, host: Host, store: Store, step: Step, checkout: str) -> None:
-        self._host = host
-        self._store = store
-        self._step = step
-        self._checkout = checkout
-        self._board = str(store.folder.path)
+def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer:
+    effect = step.use.effect if step.use else None
+    if agent.control == "stopped" and effect == "board":
+        return Answer()  # the server refuses all but its mail and its words to the person
+    if agent.control:
+        return Answer(refusal=steering.REFUSALS[agent.control])
+    if redirects := messages.deliver(caller, "hook", _is_redirect):
+        return Answer(refusal=f"{_REDIRECTED}\n{render(redirects)}")
+    try:
+        for_child = _spawn(host, step, caller, agent) if effect == "spawns" else ""
+    except BudgetExceededError as refusal:
+        return Answer(refusal=f"[Flybridge] {refusal.code}: {refusal}")
+    return Answer(context=_plain_mail(caller) if host.mail_before_tool else "", for_child=for_child)
 
-    def run(self) -> tuple[str, Answer]:
-        step = self._step
-        if step.moment == "end":
-            Caller.upkeep(self._store).commit(lambda tx: _end_with_descendants(tx, tx.agent(step.agent)))
-            signals.sweep(self._board)
-            return "", Answer()
-        agent = self._arrive()
-        return agent.name, self._answer(agent)
 
-    def _answer(self, agent: Agent) -> Answer:
-        match self._step.moment:
-            case "start":
-                return Answer(context=f"{greeting(agent)}\n{self._plain_mail(agent)}".strip())
-            case "before":
-                return self._before(agent)
-            case "finish":
-                return self._finish(agent)
-            case _:
-                return Answer(context=self._plain_mail(agent))
+def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
+    """Returns the child's greeting, if it is to go into its prompt."""
+    seen = None
+    if step.child:
+        origin = host.child_origin(step)
+        seen = Sighting(
+            HostIdentity(host.name, step.child, origin.parent, origin.description), checkout=parent.checkout
+        )
+    child = host_events.admit_spawn(caller, step.session, seen)
+    return greeting(child) if child else ""
 
-    def _arrive(self) -> Agent:
-        known = self._store.read().find_agent(self._step.agent)
-        origin = None if known and known.checkout else self._origin(is_new=known is None)
-        return Caller.upkeep(self._store).commit(lambda tx: self._enter(tx, origin))
 
-    def _origin(self, *, is_new: bool) -> Origin:
-        origin = self._host.origin(self._step)
-        if is_new and not self._step.is_root:
-            spawner = signals.take_spawn(self._board, self._step.session, origin.parent if origin.final else None)
-            origin.parent = spawner or origin.parent
-        return origin
-
-    def _enter(self, tx: Transaction, origin: Origin | None) -> Agent:
-        """Bring the agent's record level with this step."""
-        step = self._step
-        agent = self._join(tx, step.agent, origin or Origin())
-        if origin and origin.final:
-            agent = _settle(tx, agent, origin)
-        # Until it has a checkout, every hook comes here, so that what the host had yet to write down is not missed.
-        if origin is None or origin.final or step.moment not in ("start", "prompt"):
-            agent = tx.update(agent, checkout=self._checkout)
-        if step.moment in ("prompt", "before"):
-            agent = tx.update(agent, presence="active")
-        if step.by_person and agent.control == "stopped":
-            steering.resume(tx, agent.name)
-        if step.alone:
-            for child in tx.children(agent.name):
-                _end_with_descendants(tx, child)
-        if step.moment == "after" and step.child and tx.find_agent(step.child):
-            presence.end(tx, step.child)
-        if not tx.after:  # nothing will write its signal, which may be lost or behind
-            Files(tx.folder, tx).write_signal(agent)
-        return tx.agent(agent.name)
-
-    def _join(self, tx: Transaction, host_id: str, origin: Origin) -> Agent:
-        identity = HostIdentity(self._host.name, host_id, origin.parent, origin.description)
-        is_new = tx.find_agent(host_id) is None
-        agent = registration.arrive_from_host(tx, identity, hooks=True)
-        awaits_prompt = is_new and self._step.is_root and self._step.moment == "start"
-        return tx.update(agent, presence="idle") if awaits_prompt else agent
-
-    def _before(self, agent: Agent) -> Answer:
-        use = self._step.use
-        if agent.control == "stopped" and use and use.effect == "board":
-            return Answer()  # the server refuses all but its mail and its words to the person
-        if agent.control:
-            return Answer(refusal=steering.REFUSALS[agent.control])
-        if redirects := messages.deliver(Caller(self._store, agent.name), "hook", _is_redirect):
-            return Answer(refusal=f"{_REDIRECTED}\n{render(redirects)}")
-        try:
-            for_child = self._spawn(agent) if use and use.effect == "spawns" else ""
-        except BudgetExceededError as refusal:
-            return Answer(refusal=f"[Flybridge] {refusal.code}: {refusal}")
-        return Answer(context=self._plain_mail(agent) if self._host.mail_before_tool else "", for_child=for_child)
-
-    def _spawn(self, parent: Agent) -> str:
-        """Returns the child's greeting, if it is to go into its prompt."""
-        step = self._step
-        presence.refresh(self._store)
-
-        def admit(tx: Transaction) -> str:
-            # Under the lock, so that spawns of one batch count each other.
-            expected = signals.spawns(self._board, step.session).count(step.agent)
-            _check_budgets(tx, parent, expected)
-            if step.child:
-                child = self._join(tx, step.child, self._host.child_origin(step))
-                return greeting(tx.update(child, checkout=self._checkout))
-            signals.note_spawn(self._board, step.session, step.agent)
-            return ""
-
-        return Caller(self._store, parent.name).commit(admit)
-
-    def _finish(self, agent: Agent) -> Answer:
-        def leave_unless_written_to(tx: Transaction) -> bool:
-            urgent = _has_urgent_mail(tx, agent)
-            if urgent and agent.control != "stopped" and not messages.mail_is_withheld(tx.folder.path):
-                return False
-            if self._step.is_root:
-                tx.update(agent, presence="idle")
-            else:
-                presence.end(tx, agent.name)
-            return True
-
-        caller = Caller(self._store, agent.name)
-        while not Caller.upkeep(self._store).commit(leave_unless_written_to):
-            if mail := messages.deliver(caller, "hook"):
-                return Answer(refusal=f"{_HELD_BACK}\n{render(mail)}")
-        return Answer()
-
-    def _plain_mail(self, agent: Agent) -> str:
-        """A redirect stays, to refuse the next call."""
-        return render(messages.deliver(Caller(self._store, agent.name), "hook", lambda mail: not _is_redirect(mail)))
+def _plain_mail(caller: Caller) -> str:
+    """A redirect stays, to refuse the next call."""
+    return render(messages.deliver(caller, "hook", lambda mail: not _is_redirect(mail)))
 
 
 def _is_redirect(message: Message) -> bool:
     return message.kind == "redirect"
-
-
-def _settle(tx: Transaction, agent: Agent, origin: Origin) -> Agent:
-    """Correct the parent and the name that were guessed before the host had written them down."""
-    parent = tx.find_agent(origin.parent or "")
-    if parent and not registration.is_under(tx, parent.name, agent.name):
-        agent = renaming.move(tx, agent, parent)
-    stem = name_from(origin.description)
-    if agent.named or not origin.description or agent.name.startswith(stem):
-        return agent
-    return renaming.rename(tx, agent, registration.free_name(tx, stem), named=False)
-
-
-def _end_with_descendants(tx: Transaction, agent: Agent) -> None:
-    """Agents that joined from a process of their own do not end with this host."""
-    for child in tx.children(agent.name):
-        _end_with_descendants(tx, child)
-    if agent.host_id:
-        presence.end(tx, agent.name)
-
-
-def _check_budgets(tx: Transaction, parent: Agent, expected: int) -> None:
-    """Outside a collaboration, only a budget that the person has set holds a host's own sub-agents back."""
-    workflow, settings = tx.current_workflow(parent.name), tx.settings
-    if not (workflow and workflow.mode == "collaboration"):
-        unset = {"depth", "agents", "children"} - settings.budgets.model_fields_set
-        lifted = settings.budgets.model_copy(update=dict.fromkeys(unset, float("inf")))
-        tx.settings = settings.model_copy(update={"budgets": lifted})
-    budgets.check_spawn(tx, parent.name, on_their_way=expected)

@@ -71,9 +71,9 @@ class Hook:
         if signal and self._is_routine(signal, checkout):
             name, answer = str(signal["name"]), Answer()
         else:
-            from flybridge.hosts.answering import visit
+            from flybridge.hosts import answering
 
-            name, answer = visit(self._host, self._board, step, checkout)
+            name, answer = answering.answer(self._host, self._board, step, checkout)
         if name:
             self._record(name, runs=not answer.refusal)
         return answer
@@ -141,9 +141,9 @@ class Hook:
             if signal and signal["presence"] == "ended":
                 break
             if signal and signal["urgent"] and signal["presence"] != "active" and not signal["control"]:
-                from flybridge.hosts.answering import wake
+                from flybridge.hosts import answering
 
-                if mail := wake(board, self._step):
+                if mail := answering.waking_mail(board, self._step):
                     sys.stderr.buffer.write(mail.encode())
                     sys.stderr.flush()
                     return _WAKE

@@ -20,5 +20,6 @@ class Alert(Record):
     task_id: int | None = None
     workflow_id: int | None = None
     agent: str | None = None
+    unapproved: bool = False  # a check waits for `flybridge trust`
     budget: str = ""
     needed: int | str = 0  # the budget's value, or the role, that would have let the call through

@@ -32,8 +32,11 @@ class ForbiddenError(FlybridgeError):
 class BudgetExceededError(FlybridgeError):
     code = "BUDGET_EXCEEDED"
 
-    def __init__(self, message: str, *, budget: str, needed: int | str, workflow_id: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, *, budget: str, needed: int | str, workflow_id: int | None = None, advice: str = ""
+    ) -> None:
+        super().__init__(f"{message} {advice}".rstrip())
+        self.cause = message  # without the advice, which is for the agent alone
         self.budget = budget
         self.needed = needed
         self.workflow_id = workflow_id
@@ -53,3 +56,13 @@ class GitError(FlybridgeError):
 
 class StorageError(FlybridgeError):
     code = "STORAGE_ERROR"
+
+
+class DamagedError(StorageError):
+    """A board that a repair can mend."""
+
+    remedy: ClassVar[str] = "Run `flybridge doctor --repair`."
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} {self.remedy}")
+        self.cause = cause

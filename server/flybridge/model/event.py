@@ -1,15 +1,15 @@
 """Events, and the commit that carries them into the log together with the changes that they caused."""
 
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from flybridge.model.record import Document, Key
 
 DecisionCategory = Literal["architecture", "library_choice", "trade_off", "workaround", "other"]
 IssueType = Literal["documentation_gap", "bug_encountered", "dependency_conflict", "unclear_requirement", "other"]
 
-MILESTONE = "milestone.logged"
-DECISION = "decision.logged"
-ISSUE = "issue.logged"
+MILESTONE: Final = "milestone.logged"
+DECISION: Final = "decision.logged"
+ISSUE: Final = "issue.logged"
 
 
 class Event(NamedTuple):

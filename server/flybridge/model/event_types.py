@@ -1,33 +1,35 @@
 """Every type that an event can have. People name them in `[on]` and in `flybridge log --type`."""
 
+from typing import Literal, get_args
+
 from flybridge.model.wording import nearest, one_line
 
-_VERBS = {
-    "task": (
-        "created updated assigned started taken_over stale released held cancelled reopened "
-        "completed failed reported approved rejected merged discarded deleted adopted edited"
-    ),
-    "tasks": "imported cleared restored",
-    "workflow": "started completed",
-    "plan": "requested analyzed reviewed split",
-    "milestone": "logged",
-    "decision": "logged",
-    "issue": "logged",
-    "check": "passed failed",
-    "review": "requested",
-    "scope": "exceeded",
-    "files": "collided",
-    "agent": "joined updated renamed moved paused resumed stopped stale returned ended",
-    "message": "sent delivered acknowledged undeliverable",
-    "budget": "exceeded raised",
-    "permission": "refused",
-    "alert": "dismissed",
-    "trigger": "failed",
-    "file": "damaged outdated",
-    "log": "cleared imported",
-    "board": "repaired shared unshared",
-}
-EVENT_TYPES = frozenset(f"{noun}.{verb}" for noun, verbs in _VERBS.items() for verb in verbs.split())
+EventType = Literal[
+    "task.created", "task.updated", "task.assigned", "task.started", "task.taken_over", "task.stale", "task.released",
+    "task.held", "task.cancelled", "task.reopened", "task.completed", "task.failed", "task.reported", "task.approved",
+    "task.rejected", "task.merged", "task.discarded", "task.deleted", "task.adopted", "task.edited",
+    "tasks.imported", "tasks.cleared", "tasks.restored",
+    "workflow.started", "workflow.completed",
+    "plan.requested", "plan.analyzed", "plan.reviewed", "plan.split",
+    "milestone.logged",
+    "decision.logged",
+    "issue.logged",
+    "check.passed", "check.failed",
+    "review.requested",
+    "scope.exceeded",
+    "files.collided",
+    "agent.joined", "agent.updated", "agent.renamed", "agent.moved", "agent.paused", "agent.resumed", "agent.stopped",
+    "agent.stale", "agent.returned", "agent.ended",
+    "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
+    "budget.exceeded", "budget.raised",
+    "permission.refused",
+    "alert.dismissed",
+    "trigger.failed",
+    "file.damaged", "file.outdated",
+    "log.cleared", "log.imported",
+    "board.repaired", "board.shared", "board.unshared",
+]  # fmt: skip
+EVENT_TYPES: frozenset[EventType] = frozenset(get_args(EventType))
 
 
 def no_such_type(name: str) -> str:

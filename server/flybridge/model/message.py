@@ -37,6 +37,7 @@ class Message(Record):
     task_id: int | None = None
     workflow_id: int | None = None
     options: tuple[str, ...] = ()
+    review_request: bool = False
 
     def urgent_for(self, name: str) -> bool:
         """Only the person's direct mail wakes an agent or holds back its finish, since waking costs tokens."""

@@ -1,6 +1,6 @@
 """What all stored records share: immutability, a key, and the document that the log keeps."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -26,6 +26,12 @@ class Record(Value):
     def key(self) -> Key:
         key: Key = getattr(self, self.key_field)
         return key
+
+    def changed(self, /, **fields: object) -> Self:
+        """A validated copy. Unknown keys are allowed only so that those in a file survive, so none is added here."""
+        if unknown := fields.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+        return self.model_validate(self.__dict__ | (self.model_extra or {}) | fields)
 
     def document(self) -> Document:
         """The compact form. It leaves defaults out, which makes every default a part of the format."""

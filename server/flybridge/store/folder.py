@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.model.errors import InvalidError, StorageError
+from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.model.task import Task
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
@@ -47,9 +47,9 @@ def read_header(board: Path) -> Header | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except InvalidError as error:
-        raise StorageError(f"{error} Run `flybridge doctor --repair`.") from error
+        raise DamagedError(f"{error}") from error
     if not isinstance(header, dict) or not isinstance(header.get("format"), int):
-        raise StorageError(f"{file} does not give the board's format. Run `flybridge doctor --repair`.")
+        raise DamagedError(f"{file} does not give the board's format.")
     if header["format"] > FORMAT:
         raise NewerFormatError(
             f"The board {board} has format {header['format']}, and this Flybridge reads up to {FORMAT}. "

@@ -184,6 +184,9 @@ class Store:
         with suppress(StorageError, OSError):
             files.write({(Task.table, task_id): tx.get(Task, task_id) for task_id in tx.files_to_rewrite} | tx.after)
             tx.index.run("COMMIT")
+        for change in tx.afterwards:
+            with suppress(OSError):
+                change()
 
     def _is_open(self) -> bool:
         usable = self._reader and self._writer and self._reader.usable() and self._writer.usable()

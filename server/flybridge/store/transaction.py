@@ -1,16 +1,16 @@
 """A board that can be changed, for as long as the lock is held. It sees its own changes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Event
-from flybridge.model.event_types import EVENT_TYPES
+from flybridge.model.event_types import EVENT_TYPES, EventType, no_such_type
 from flybridge.model.record import Key, Record
 from flybridge.model.settings import Settings
-from flybridge.model.task import Task
+from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board, R
 from flybridge.store.folder import Folder
@@ -34,6 +34,7 @@ class Transaction(Board):
         self.indexer = Indexer(index)
         self.files_seen: dict[int, str] = {}  # task files that were read, with their stamps
         self.files_to_rewrite: set[int] = set()
+        self.afterwards: list[Callable[[], object]] = []  # changes to files, made under the lock once the commit stands
         self._read: Versions = {}
         self._undo: list[tuple[tuple[str, Key], Record | None, bool]] = []
 
@@ -51,14 +52,15 @@ class Transaction(Board):
         self._note(record.table, record.key, old, record)
         return record
 
-    def update(self, record: R, **fields: Any) -> R:
-        """Change fields of the latest version of a record. A task that changes gets a new revision."""
-        latest = self.get(type(record), record.key) or record
-        if all(getattr(latest, name) == value for name, value in fields.items()):
-            return latest
-        if isinstance(latest, Task) and (latest.table, latest.key) not in self.before:
-            fields = {"rev": latest.rev + 1, "updated_at": self.now, **fields}
-        return self.put(latest.model_copy(update=fields))
+    def update(self, record: R, /, **fields: object) -> R:
+        """Change fields of the latest version of a record. A wrong field or value is refused at once."""
+        if "status" in fields:
+            raise TypeError("a status has consequences: call change_status in actions/tasks/status.py")
+        return self._revise(record, fields)
+
+    def write_status(self, task: Task, status: Status, /, **fields: object) -> Task:
+        """For `change_status` alone."""
+        return self._revise(task, fields | {"status": status})
 
     def drop(self, agent: Agent) -> None:
         self._note(agent.table, agent.name, self.get(Agent, agent.name), None)
@@ -72,9 +74,10 @@ class Transaction(Board):
         return number
 
     def emit(
-        self, type: str, summary: str, task: Task | None = None, /, *, workflow_id: int | None = None, **data: Any
+        self, type: EventType, summary: str, task: Task | None = None, /, *, workflow_id: int | None = None, **data: Any
     ) -> Event:
-        assert type in EVENT_TYPES, f"name {type} in model/event_types.py"
+        if type not in EVENT_TYPES:
+            raise TypeError(no_such_type(type))
         seq = (self.events[-1].seq if self.events else self.history.last_seq) + 1
         task_id, workflow_id = (task.id, task.workflow_id) if task else (None, workflow_id)
         self.events.append(Event(seq, self.now, type, self.actor, task_id, workflow_id, one_line(summary, 300), data))
@@ -106,6 +109,15 @@ class Transaction(Board):
             for key, old, new in pairs
             if old != new
         ]
+
+    def _revise(self, record: R, fields: dict[str, object]) -> R:
+        """A task that changes gets a new revision."""
+        latest = self.get(type(record), record.key) or record
+        if fields.items() <= latest.__dict__.items():
+            return latest
+        if isinstance(latest, Task) and (latest.table, latest.key) not in self.before:
+            fields = {"rev": latest.rev + 1, "updated_at": self.now, **fields}
+        return self.put(latest.changed(**fields))
 
     def _note(self, table: str, key: Key, old: Record | None, new: Record | None) -> None:
         self._undo.append(((table, key), old, (table, key) not in self.before))

@@ -49,7 +49,7 @@ def _depth_below(board: Board, parent: str | None) -> int:
 
 
 @transactional
-def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -> None:
+def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0, defaults_too: bool = True) -> None:
     """`on_their_way` counts children that a host was allowed to start and that have not appeared yet."""
     live = _live_agents(tx)
     siblings = sum(agent.parent == parent for agent in live)
@@ -58,6 +58,7 @@ def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -
         depth=_depth_below(tx, parent),
         agents=len(live) + on_their_way + 1,
         children=siblings + on_their_way + 1 if parent else 0,
+        defaults_too=defaults_too,
     )
     if parent:
         check_tokens(tx, tx.current_workflow(parent))

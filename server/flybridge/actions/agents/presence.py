@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
-from flybridge.actions.mail import alerts, messages
-from flybridge.actions.mail.notices import notify_coordinator
+from flybridge.actions.mail import alerts
+from flybridge.actions.mail.notices import notify_coordinator, set_receipt
 from flybridge.model.agent import Agent, Presence
 from flybridge.store.board import Board
 from flybridge.store.live import activity, servers
@@ -96,7 +96,7 @@ def end(tx: Transaction, name: str) -> Agent:
         tx.emit("agent.ended", f"{agent.name} ended", agent=agent.name)
         agent = tx.update(agent, presence="ended", control=None)
         for message in tx.inbox(agent.name):
-            messages.set_receipt(tx, message, agent.name, "undeliverable")
+            set_receipt(tx, message, agent.name, "undeliverable")
         _leave_work(tx, agent)
     return agent
 

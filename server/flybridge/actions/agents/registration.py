@@ -50,8 +50,8 @@ def _join(tx: Transaction, name: str, parent: Agent | None, **fields: Any) -> Ag
         machine=tx.machine,
         created_at=tx.now,
         seen_at=tx.now,
-        **({"presence": "idle"} | fields),
-    )
+        presence="idle",
+    ).changed(**fields)
     where = f" under {parent.name}" if parent else ""
     tx.emit("agent.joined", f"{name} joined{where}", agent=name, parent=agent.parent)
     return tx.put(agent)

@@ -1,7 +1,5 @@
 """Giving an agent another name or parent, and with it everything that it has under the old one."""
 
-from contextlib import suppress
-
 from flybridge.actions.agents.permissions import cap_permissions
 from flybridge.actions.mail import alerts
 from flybridge.model.agent import Agent, lesser
@@ -12,15 +10,13 @@ from flybridge.store.transaction import Transaction
 def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
     """If an agent of that name is on record, this one succeeds it: its role, its mail and its claims."""
     old, before = agent.name, tx.get(Agent, name)
-    renamed = agent.model_copy(update={"name": name, "named": named, "aliases": (*agent.aliases, old)})
+    renamed = agent.changed(name=name, named=named, aliases=(*agent.aliases, old))
     if before:
-        renamed = renamed.model_copy(
-            update={
-                "role": agent.role or before.role,
-                "groups": agent.groups or before.groups,
-                "permission": lesser(agent.permission, before.permission),
-                "asking": agent.asking or before.asking,
-            }
+        renamed = renamed.changed(
+            role=agent.role or before.role,
+            groups=agent.groups or before.groups,
+            permission=lesser(agent.permission, before.permission),
+            asking=agent.asking or before.asking,
         )
         for task in tx.tasks("in_progress", owner=name):
             alerts.close_for_task(tx, task, "stale")
@@ -42,8 +38,7 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
     for message in tx.conversation(old):
         receipts = {current(recipient): receipt for recipient, receipt in message.receipts.items()}
         tx.update(message, sender=current(message.sender), to=current(message.to), receipts=receipts)
-    with suppress(OSError):
-        activity.hand_over(str(tx.folder.path), old, name)
+    tx.afterwards.append(lambda: activity.hand_over(str(tx.folder.path), old, name))
     tx.emit("agent.renamed", f"{old} is now {name}", agent=name, previous=old)
     return renamed
 

@@ -5,6 +5,7 @@ from flybridge.actions.evidence import reviewers
 from flybridge.actions.tasks import editing
 from flybridge.model.agent import EVERYONE, Agent, Control, fold
 from flybridge.model.errors import ConflictError
+from flybridge.model.event_types import EventType
 from flybridge.store.transaction import Transaction
 
 REFUSALS: dict[Control, str] = {
@@ -12,6 +13,7 @@ REFUSALS: dict[Control, str] = {
     "stopped": "The project's owner has stopped this agent through Flybridge, and its task was released. "
     "Its tools are refused; it can end its turn with a short report.",
 }
+_EVENTS: dict[Control | None, EventType] = {"paused": "agent.paused", "stopped": "agent.stopped", None: "agent.resumed"}
 
 
 @transactional
@@ -39,7 +41,7 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
     stopped = [_control(tx, agent, "stopped") for agent in _targets(tx, who)]
     for agent in stopped:
         for task in tx.tasks("in_progress", owner=agent.name):
-            editing.set_status(tx, task, "pending", f"{agent.name} was stopped")
+            editing.set_aside(tx, task, "pending", f"{agent.name} was stopped")
         reviewers.replace(tx, agent)
     return stopped
 
@@ -63,6 +65,5 @@ def _targets(tx: Transaction, who: str) -> list[Agent]:
 def _control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
     if agent.control == control:
         return agent
-    verb = control or "resumed"
-    tx.emit(f"agent.{verb}", f"{verb} {agent.name}", agent=agent.name)
+    tx.emit(_EVENTS[control], f"{control or 'resumed'} {agent.name}", agent=agent.name)
     return tx.update(agent, control=control, seen_at=tx.now)  # time spent paused does not count as silence

@@ -7,6 +7,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
 from flybridge.model.errors import CheckFailedError
+from flybridge.model.event_types import EventType
 from flybridge.model.evidence import CheckResult
 from flybridge.model.settings import Check
 from flybridge.model.task import Task
@@ -18,7 +19,6 @@ from flybridge.store.transaction import Transaction
 from flybridge.store.trust import Approval, read_approval, write_approval
 
 Progress = Callable[[str], None]
-_UNAPPROVED = "is not approved: the person must run `flybridge trust`"
 
 
 def no_progress(_: str) -> None:
@@ -29,14 +29,14 @@ def trust(store: Store, commands: dict[str, str]) -> None:
     """Approve exactly the commands that the person was shown."""
     with store.named_failures():
         write_approval(store.folder.root, Approval(commands=commands, seq=store.read().history.last_seq))
-    if any(_UNAPPROVED in alert.text for alert in store.read().alerts()):
+    if any(alert.unapproved for alert in store.read().alerts()):
         _announce_approval(Caller.person(store))
 
 
 @transactional
 def _announce_approval(tx: Transaction) -> None:
     for alert in tx.alerts():
-        if alert.kind == "check" and _UNAPPROVED in alert.text:
+        if alert.unapproved:
             tx.update(alert, open=False)
             notify(tx, alert.agent or "", f"The person approved the checks. Finish task #{alert.task_id} again.")
 
@@ -46,16 +46,17 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
     root = caller.store.folder.root
     known, approved = read_settings(root).checks, read_approval(root).commands
     names = dict.fromkeys([*(name for name, check in known.items() if check.required), *task.checks])
-    results = []
+    results, unapproved = [], False
     for name in names:
         if name not in known:
             results.append(_failure(name, f"is not in {FILE_NAME}"))
         elif approved.get(f"checks.{name}") != known[name].run:
-            results.append(_failure(name, _UNAPPROVED))
+            results.append(_failure(name, "is not approved: the person must run `flybridge trust`"))
+            unapproved = True
         else:
             results.append(_run_one(caller, task, name, known[name], progress))
     if results:
-        _log(caller, task, results)
+        _log(caller, task, results, unapproved=unapproved)
     return tuple(results)
 
 
@@ -95,12 +96,14 @@ def _failure(name: str, detail: str) -> CheckResult:
 
 
 @transactional
-def _log(tx: Transaction, task: Task, results: list[CheckResult]) -> None:
+def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved: bool) -> None:
     for result in results:
-        event = "check.passed" if result.passed else "check.failed"
+        event: EventType = "check.passed" if result.passed else "check.failed"
         tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
     if failed := [result for result in results if not result.passed]:
         text = f"#{task.id}: {_describe(failed)}."
-        alerts.raise_alert(tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner)
+        alerts.raise_alert(
+            tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner, unapproved=unapproved
+        )
     else:
         alerts.close_for_task(tx, task, "check")

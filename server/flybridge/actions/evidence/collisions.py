@@ -90,7 +90,7 @@ def _touched(board: Board, folder: Folder, tasks: Sequence[Task], skew: float = 
 
 def _as_now(task: Task) -> Task:
     """Its past owners have gone on to other work."""
-    return task.model_copy(update={"past_owners": ()})
+    return task.changed(past_owners=())
 
 
 def _declared(folder: Folder, task: Task) -> set[str]:

@@ -2,14 +2,11 @@
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs
-from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import notify, notify_coordinator
-from flybridge.actions.tasks import edges, ownership
-from flybridge.actions.tasks.finishing import Finish, announce_ready
+from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError
 from flybridge.model.evidence import Changes
-from flybridge.model.task import Task
+from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.repo import worktrees
 from flybridge.repo.worktrees import Worktree
@@ -17,7 +14,7 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 
-def merge(person: Caller, reference: TaskReference) -> Finish:
+def merge(person: Caller, reference: TaskReference) -> StatusChange:
     """What the agent left uncommitted is committed first, if it is in the patch that was judged."""
     task, worktree = _isolated(person.store, reference)
     if task.status != "completed":
@@ -75,30 +72,20 @@ def _refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
 
 
 @transactional
-def _note_merge(tx: Transaction, task: Task) -> Finish:
-    merged = tx.update(task, branch="")
-    unblocked = edges.settle_around(tx, merged)
-    tx.emit("task.merged", f"merged {task.branch}", task, branch=task.branch, unblocked=unblocked)
-    notify_coordinator(tx, task, f"The person merged #{task.id}.")
-    announce_ready(tx, unblocked)
-    return Finish(merged, unblocked)
+def _note_merge(tx: Transaction, task: Task) -> StatusChange:
+    notice = f"The person merged #{task.id}."
+    news = News("task.merged", f"merged {task.branch}", {"branch": task.branch}, to_coordinator=notice)
+    return change_status(tx, task, "completed", news, branch="")
 
 
 @transactional
 def _note_discard(tx: Transaction, task: Task, changes: Changes | None, reason: str, kept: str | None) -> Task:
-    discarded = tx.update(
-        task,
-        status="cancelled" if task.status == "cancelled" else "failed",
-        reason=reason,
-        changes=changes,
-        finished_at=task.finished_at or tx.now,
-        branch="",
-        snapshot_id="",
-        reviewer="",
-        interrupted=False,
+    news = News(
+        "task.discarded",
+        reason,
+        {"branch": kept},
+        to_owner="The person discarded your task's worktree. Stop work on it.",
+        to_coordinator=f"The person discarded the worktree of #{task.id}.",
     )
-    alerts.close_for_task(tx, task)
-    ownership.show_workload(tx, task.owner)
-    tx.emit("task.discarded", reason, task, branch=kept)
-    notify(tx, task.owner, "The person discarded your task's worktree. Stop work on it.", task)
-    return discarded
+    status: Status = "cancelled" if tx.task(task.id).status == "cancelled" else "failed"
+    return change_status(tx, task, status, news, reason=reason, changes=changes, branch="", snapshot_id="").task

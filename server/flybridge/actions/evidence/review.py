@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checks, diffs, reviewers
-from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import finishing, ownership
-from flybridge.actions.tasks.finishing import Finish, Report
+from flybridge.actions.tasks.finishing import Report
+from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.agent import Agent
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
@@ -47,7 +46,7 @@ def approve(
     summary: str = "",
     score: float | None = None,
     progress: checks.Progress = checks.no_progress,
-) -> Finish:
+) -> StatusChange:
     task = caller.store.read().task(reference)
     settings = read_settings(caller.store.folder.root)
     verdict = Verdict(by=caller.name, approved=True, time=caller.store.now(), score=score, summary=summary)
@@ -56,13 +55,12 @@ def approve(
         _guard_verdict(board, caller.name, task)
         _guard_approval(board, settings, caller.name, task)
 
-    def decide(tx: Transaction) -> Finish:
+    def decide(tx: Transaction) -> StatusChange:
         submitted = tx.task(task.id)
         guard(tx, submitted)
         if submitted.finished_at != task.finished_at:
             raise ConflictError(f"Task #{task.id} was sent back or handed in anew meanwhile. Look at it again.")
         finishing.refuse_blockers(submitted)
-        alerts.close_for_task(tx, submitted)
         return finishing.accept(tx, submitted, verdict)
 
     if task.status == "in_review":
@@ -80,21 +78,16 @@ def reject(tx: Transaction, reference: TaskReference, findings: str, score: floa
     owner = tx.find_agent(task.owner)
     present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
     verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
-    reviewers.withdraw_request(tx, task)
-    tx.emit("task.rejected", findings, task, score=score, findings=findings)
-    if present:
-        notify(tx, task.owner, f"{tx.actor} sent your task back: {findings[:6000]}", task)
-    return ownership.hand_to(
+    notice = f"{tx.actor} sent your task back: {findings[:6000]}" if present else ""
+    return change_status(
         tx,
         task,
-        task.owner if present else "",
-        status="in_progress" if present else "pending",
+        "in_progress" if present else "pending",
+        News("task.rejected", findings, {"score": score, "findings": findings}, to_owner=notice),
+        owner=task.owner if present else "",
         interrupted=present and task.status == "in_review",
         verdicts=(*task.verdicts, verdict),
-        finished_at=None,
-        reviewer="",
-        result=None,
-    )
+    ).task
 
 
 def _guard_verdict(board: Board, actor: str, task: Task) -> None:

@@ -1,7 +1,6 @@
 """Who has to approve a task, and asking them."""
 
-from flybridge.actions.mail.messages import set_receipt
-from flybridge.actions.mail.notices import coordinator_of, notify
+from flybridge.actions.mail.notices import coordinator_of, notify, withdraw_review_request
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
@@ -52,16 +51,9 @@ def request_review(tx: Transaction, task: Task) -> Task:
     candidates += [agent.name for agent in able if agent.name == coordinator_of(tx, task)]
     reviewer = candidates[0] if candidates and not needs_the_person(tx.settings, task) else HUMAN
     tx.emit("review.requested", f"{reviewer} is to review: {task.summary}", task, reviewer=reviewer)
-    withdraw_request(tx, task)
-    notify(tx, reviewer, f'{task.owner} finished "{one_line(task.subject, 80)}". {_REQUEST}', task)
+    withdraw_review_request(tx, task)
+    notify(tx, reviewer, f'{task.owner} finished "{one_line(task.subject, 80)}". {_REQUEST}', task, review_request=True)
     return tx.update(task, reviewer=reviewer)
-
-
-def withdraw_request(tx: Transaction, task: Task) -> None:
-    """A request that was not read in time would send its reviewer after a verdict that is no longer wanted."""
-    for message in tx.inbox(task.reviewer) if task.reviewer else ():
-        if message.kind == "notice" and message.task_id == task.id and message.text.endswith(_REQUEST):
-            set_receipt(tx, message, task.reviewer, "undeliverable")
 
 
 def replace(tx: Transaction, reviewer: Agent) -> None:

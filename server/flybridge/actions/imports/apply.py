@@ -47,7 +47,7 @@ def add(caller: Caller, batch: Batch, progress: Progress = no_progress) -> Impor
 
 def _carry_out(tx: Transaction, plan: Plan, report: ImportReport, progress: Progress) -> None:
     for workflow in plan.workflows:
-        tx.put(workflow.model_copy(update={"created_at": workflow.created_at or tx.now}))
+        tx.put(workflow.changed(created_at=workflow.created_at or tx.now))
     _put_tasks(tx, plan, progress)
     for entry in plan.log:
         _put_log_entry(tx, entry, plan.ids.get(entry.task or ""))
@@ -81,7 +81,7 @@ def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
             "created_at": task.created_at or tx.now,
             "updated_at": task.updated_at or task.created_at or tx.now,
         }
-        task = tx.put(task.model_copy(update=fields))
+        task = tx.put(task.changed(**fields))
         for event in incoming.journal:
             _repeat(tx, event._replace(task_id=task.id, workflow_id=task.workflow_id))
 

@@ -141,7 +141,7 @@ class Plan:
         for workflow in self._batch.workflows:
             if workflow.source not in ids and workflow.source not in superfluous:
                 ids[workflow.source] = next(free_ids)
-                new.append(workflow.model_copy(update={"id": ids[workflow.source]}))
+                new.append(workflow.changed(id=ids[workflow.source]))
         return ids, new
 
     def _unseen_log(self) -> list[LogEntry]:

@@ -12,7 +12,7 @@ def raise_alert(tx: Transaction, kind: AlertKind, about: str, text: str, **field
     """An alert that is open about the same thing is brought up to date instead."""
     if (alert := tx.last_alert(kind, about)) and alert.open:
         return tx.update(alert, text=text, **fields)
-    return tx.put(Alert(id=tx.next_id(Alert), kind=kind, about=about, text=text, time=tx.now, **fields))
+    return tx.put(Alert(id=tx.next_id(Alert), kind=kind, about=about, text=text, time=tx.now).changed(**fields))
 
 
 def close(tx: Transaction, kind: AlertKind, about: str) -> None:
@@ -26,8 +26,15 @@ def close_for_task(tx: Transaction, task: Task, *kinds: AlertKind) -> None:
             tx.update(alert, open=False)
 
 
+def close_earlier(tx: Transaction, task: Task) -> None:
+    """All about the task but those of this commit."""
+    for alert in tx.alerts():
+        if alert.task_id == task.id and (alert.table, alert.id) not in tx.after:
+            tx.update(alert, open=False)
+
+
 def budget_hit(tx: Transaction, refusal: BudgetExceededError) -> None:
-    text = f"{tx.actor} was refused: {str(refusal).split('. ')[0]}."
+    text = f"{tx.actor} was refused: {refusal.cause}"
     tx.emit("budget.exceeded", text, workflow_id=refusal.workflow_id, budget=refusal.budget, needed=refusal.needed)
     raise_alert(
         tx,

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.mail.notices import notify, post
+from flybridge.actions.mail.notices import notify, post, set_receipt
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.limits import MESSAGE_CHARACTERS
-from flybridge.model.message import UNREAD, Channel, Delivery, Kind, Message, Receipt, render
+from flybridge.model.message import UNREAD, Channel, Kind, Message, render
 from flybridge.model.task import Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.repo.tracked import is_tracked
@@ -150,20 +150,6 @@ def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool
 def mail_is_withheld(board: Path) -> bool:
     """A log that git tracks may have come with a clone, and a cloned repository must not speak as the person."""
     return is_tracked(board / "log")
-
-
-def set_receipt(
-    tx: Transaction, message: Message, name: str, state: Delivery, channel: Channel | None = None
-) -> Message:
-    old = message.receipts[name]
-    if old.state == state:
-        return message
-    time = old.time or (None if state == "undeliverable" else tx.now)
-    receipt = Receipt(state=state, channel=channel or old.channel, time=time)
-    tx.emit(
-        f"message.{state}", f"message {message.id} to {name}: {state}", message_id=message.id, to=name, channel=channel
-    )
-    return tx.update(message, receipts=message.receipts | {name: receipt})
 
 
 def _check_text(text: str) -> None:

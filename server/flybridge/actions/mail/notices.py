@@ -1,20 +1,26 @@
-"""Putting a message on the bus, as a part of other actions."""
+"""Posting messages and notices, and keeping their receipts, as a part of other actions."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from flybridge.model.agent import FLYBRIDGE, Agent
-from flybridge.model.message import Message, Receipt
+from flybridge.model.event_types import EventType
+from flybridge.model.message import Channel, Delivery, Message, Receipt
 from flybridge.model.task import Task
 from flybridge.store.transaction import Transaction
+
+_RECEIPT_EVENTS: dict[Delivery, EventType] = {
+    "delivered": "message.delivered",
+    "acknowledged": "message.acknowledged",
+    "undeliverable": "message.undeliverable",
+}
 
 
 def post(tx: Transaction, sender: str, to: str, recipients: Sequence[str], text: str, **fields: Any) -> Message:
     ended = {name for name in recipients if (agent := tx.get(Agent, name)) and agent.presence == "ended"}
     receipts = {name: Receipt(state="undeliverable" if name in ended else "queued") for name in recipients}
-    message = tx.put(
-        Message(id=tx.next_id(Message), sender=sender, to=to, text=text, time=tx.now, receipts=receipts, **fields)
-    )
+    message = Message(id=tx.next_id(Message), sender=sender, to=to, text=text, time=tx.now, receipts=receipts)
+    message = tx.put(message.changed(**fields))
     task = None if message.task_id is None else tx.get(Task, message.task_id)
     tx.emit(
         "message.sent",
@@ -29,11 +35,47 @@ def post(tx: Transaction, sender: str, to: str, recipients: Sequence[str], text:
     return message
 
 
-def notify(tx: Transaction, name: str, text: str, task: Task | None = None, *, even_the_actor: bool = False) -> None:
+def notify(
+    tx: Transaction,
+    name: str,
+    text: str,
+    task: Task | None = None,
+    *,
+    even_the_actor: bool = False,
+    review_request: bool = False,
+) -> None:
     """Tell an agent what someone else did. Nothing is sent to a name that no agent reads."""
     agent = tx.find_agent(name) if name else None
     if agent and (even_the_actor or agent.name != tx.actor) and agent.presence != "ended":
-        post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task.id if task else None)
+        task_id = task.id if task else None
+        post(
+            tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task_id, review_request=review_request
+        )
+
+
+def set_receipt(
+    tx: Transaction, message: Message, name: str, state: Delivery, channel: Channel | None = None
+) -> Message:
+    old = message.receipts[name]
+    if old.state == state:
+        return message
+    time = old.time or (None if state == "undeliverable" else tx.now)
+    receipt = Receipt(state=state, channel=channel or old.channel, time=time)
+    tx.emit(
+        _RECEIPT_EVENTS[state],
+        f"message {message.id} to {name}: {state}",
+        message_id=message.id,
+        to=name,
+        channel=channel,
+    )
+    return tx.update(message, receipts=message.receipts | {name: receipt})
+
+
+def withdraw_review_request(tx: Transaction, task: Task) -> None:
+    """A request that was not read in time would send its reviewer after a verdict that is no longer wanted."""
+    for message in tx.inbox(task.reviewer) if task.reviewer else ():
+        if message.review_request and message.task_id == task.id:
+            set_receipt(tx, message, task.reviewer, "undeliverable")
 
 
 def coordinator_of(tx: Transaction, task: Task) -> str:

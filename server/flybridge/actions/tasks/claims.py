@@ -7,8 +7,8 @@ from flybridge.actions.agents import budgets, presence
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts
 from flybridge.actions.evidence.checkouts import Place
-from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import editing, ownership, ready_queue
+from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.diff import SnapshotType
 from flybridge.model.drafts import TaskDraft, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
@@ -18,7 +18,7 @@ from flybridge.repo.checkout import is_checkout
 from flybridge.store.transaction import Transaction
 
 _TAKE_ANOTHER = "Call execute_task without an id to take a ready task."
-_TAKEN_FIELDS = ("status", "owner", "past_owners", "interrupted", "started_at", "finished_at")
+_TAKEN_FIELDS = ("past_owners", "interrupted", "started_at", "finished_at")
 
 
 class Claim(NamedTuple):
@@ -58,22 +58,17 @@ def take(tx: Transaction, task: Task) -> Task:
     if task.waits_for:
         raise BlockedError(f"Task #{task.id} waits for {task_numbers(task.waits_for)}. {_TAKE_ANOTHER}")
     budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
-    taken = ownership.hand_to(
-        tx,
-        task,
-        tx.actor,
-        status="in_progress",
-        interrupted=False,
-        started_at=task.started_at or tx.now,
-        finished_at=None,
-    )
-    if task.machine != tx.machine:  # its snapshot and its worktree are out of reach
-        taken = tx.update(taken, machine=tx.machine, snapshot_id="", worktree="", branch="", changes=None)
+    news = News("task.started", task.subject)
     if task.status == "in_progress" and task.owner:
-        tx.emit("task.taken_over", f"took over from {task.owner}, who was gone", task, previous=task.owner)
-        notify(tx, task.owner, f"{tx.actor} took over your task while you were silent. Stop work on it.", task)
-    else:
-        tx.emit("task.started", task.subject, task)
+        news = News(
+            "task.taken_over",
+            f"took over from {task.owner}, who was gone",
+            {"previous": task.owner},
+            to_owner=f"{tx.actor} took over your task while you were silent. Stop work on it.",
+        )
+    taken = change_status(tx, task, "in_progress", news, owner=tx.actor, started_at=task.started_at or tx.now).task
+    if task.machine != tx.machine:  # its snapshot and its worktree are out of reach
+        return tx.update(taken, machine=tx.machine, snapshot_id="", worktree="", branch="", changes=None)
     return taken
 
 
@@ -114,10 +109,10 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
 
 @transactional
 def _give_back(tx: Transaction, before: Task) -> None:
-    tx.update(before, **{name: getattr(before, name) for name in _TAKEN_FIELDS})
-    ownership.show_workload(tx, tx.actor)
-    if before.status == "pending":
-        tx.emit("task.released", "released: git could not make its worktree", before)
+    news = News("task.released", "released: git could not make its worktree") if before.status == "pending" else None
+    change_status(
+        tx, before, before.status, news, before.owner, **{name: getattr(before, name) for name in _TAKEN_FIELDS}
+    )
 
 
 def _guard(tx: Transaction, task: Task) -> None:

@@ -1,22 +1,29 @@
 """Creating and changing single tasks."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from flybridge.actions.caller import transactional
-from flybridge.actions.evidence import reviewers
-from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import coordinator_of, notify
+from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
+from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.agent import HUMAN, checked_name, fold
 from flybridge.model.drafts import TaskDraft, TaskEdit, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
+from flybridge.model.event_types import EventType
 from flybridge.model.limits import TASKS_PER_BOARD
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import listing, nearest, one_line, task_numbers
 from flybridge.store.settings import FILE_NAME
 from flybridge.store.transaction import Transaction
 
-_STATUS_EVENTS: dict[Status, str] = {"pending": "released", "blocked": "held", "cancelled": "cancelled"}
+Aside = Literal["pending", "blocked", "cancelled"]
+_SETTING_ASIDE: dict[Aside, tuple[EventType, str]] = {
+    "pending": ("task.released", "released"),
+    "blocked": ("task.held", "held"),
+    "cancelled": ("task.cancelled", "cancelled"),
+}
+_REOPENING: tuple[EventType, str] = ("task.reopened", "reopened")
 
 
 def workflow_for(tx: Transaction, workflow_id: int | None) -> int | None:
@@ -138,7 +145,7 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
         tx.emit("task.updated", f"changed {what}", task, fields=changed)
         notify(tx, task.owner, f"{tx.actor} changed {what} of your task. get_task_detail shows it.", task)
     if edit.status is not None:
-        set_status(tx, tx.task(task.id), edit.status, edit.reason or "")
+        set_aside(tx, tx.task(task.id), edit.status, edit.reason or "")
     if edit.owner is not None:
         _assign(tx, tx.task(task.id), edit.owner)
     return tx.task(task.id)
@@ -173,7 +180,7 @@ def _guard_claim(tx: Transaction, task: Task) -> None:
         )
 
 
-def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
+def set_aside(tx: Transaction, task: Task, status: Aside, reason: str) -> None:
     """Release or retry (`pending`), hold (`blocked`) or cancel."""
     is_assigned = task.status == "pending" and task.owner != ""
     if status == task.status and not is_assigned:
@@ -181,26 +188,20 @@ def set_status(tx: Transaction, task: Task, status: Status, reason: str) -> None
             tx.emit("task.updated", "changed reason", tx.update(task, reason=reason), fields=["reason"])
         return
     _guard_status(tx, task, status, reason)
-    verb = "reopened" if status == "pending" and task.status in ("failed", "cancelled") else _STATUS_EVENTS[status]
-    reviewers.withdraw_request(tx, task)
-    changed = ownership.hand_to(
-        tx,
-        task,
-        "" if status == "pending" else task.owner,
-        status=status,
-        reason="" if status == "pending" else reason,
-        finished_at=tx.now if status == "cancelled" else None,
-        interrupted=False,
-        reviewer="",
-        result=None,
-    )
-    alerts.close_for_task(tx, task)
-    edges.settle_around(tx, changed)
+    reopens = status == "pending" and task.status in ("failed", "cancelled")
+    event, verb = _REOPENING if reopens else _SETTING_ASIDE[status]
     why = f": {reason}" if reason else ""
-    tx.emit(f"task.{verb}", f"{verb}{why}", task, reason=reason)
-    notify(tx, task.owner, f"{tx.actor} {verb} your task{one_line(why, 500)}. Stop work on it.", task)
-    if (coordinator := coordinator_of(tx, task)) != task.owner:
-        notify(tx, coordinator, f"{tx.actor} {verb} #{task.id}{one_line(why, 500)}", task)
+    news = News(
+        event,
+        f"{verb}{why}",
+        {"reason": reason},
+        to_owner=f"{tx.actor} {verb} your task{one_line(why, 500)}. Stop work on it.",
+        to_coordinator=f"{tx.actor} {verb} #{task.id}{one_line(why, 500)}",
+    )
+    if status == "pending":
+        change_status(tx, task, status, news, owner="")
+    else:
+        change_status(tx, task, status, news, reason=reason)
 
 
 def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
@@ -231,9 +232,9 @@ def _assign(tx: Transaction, task: Task, name: str) -> None:
     if owner == task.owner:
         return
     if not owner and task.status == "in_progress":
-        set_status(tx, task, "pending", "")
+        set_aside(tx, task, "pending", "")
         return
-    ownership.hand_to(tx, task, owner, interrupted=task.status == "in_progress" and owner != tx.actor)
+    tx.update(ownership.hand_to(tx, task, owner), interrupted=task.status == "in_progress" and owner != tx.actor)
     tx.emit("task.assigned", f"assigned to {owner or 'nobody'}", task, owner=owner, previous=task.owner)
     notify(tx, task.owner, f"{tx.actor} gave your task to {owner or 'nobody'}. Stop work on it.", task)
     notify(tx, owner, f"{tx.actor} assigned this task to you. execute_task gives its briefing.", task)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import checks, collisions, diffs, reviewers
 from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import notify, notify_coordinator
-from flybridge.actions.tasks import edges, ownership
+from flybridge.actions.tasks import ownership
+from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError
 from flybridge.model.event import MILESTONE
@@ -29,17 +29,12 @@ class Report(NamedTuple):
     metadata: Metadata | None = None
 
 
-class Finish(NamedTuple):
-    task: Task
-    unblocked: list[int]
-
-
 Guard = Callable[[Board, Task], None]
 
 
 def complete(
     caller: Caller, reference: TaskReference, report: Report, progress: checks.Progress = checks.no_progress
-) -> Finish:
+) -> StatusChange:
     """Only the owner, only a running task, and not while a subtask is open."""
     task = caller.store.read().task(reference)
     approved_first = task.status == "completed" and task.verdicts and task.result is None
@@ -72,7 +67,7 @@ def finish(
     progress: checks.Progress = checks.no_progress,
     verdict: Verdict | None = None,
     first: Callable[[Transaction], object] | None = None,
-) -> Finish:
+) -> StatusChange:
     """Checks and git run outside the lock and may take minutes, so `guard` is asked before and again after.
 
     `first` is a change that is committed with the finish or not at all.
@@ -93,7 +88,7 @@ def finish(
     diff = diffs.so_far(caller.store, task)
     diffs.save(caller.store, guarded(caller.store.read()), diff)
 
-    def decide(tx: Transaction) -> Finish:
+    def decide(tx: Transaction) -> StatusChange:
         if first:
             first(tx)
         done = _enter_report(tx, _enter_evidence(tx, guarded(tx), diff.changes, results), report)
@@ -102,7 +97,7 @@ def finish(
         if report.result == "failed":
             return _fail(tx, done)
         if reviewers.needs_review(tx, tx.settings, done):
-            return Finish(_submit(tx, done), [])
+            return _submit(tx, done)
         return conclude(tx, done)
 
     return caller.commit(decide)
@@ -113,28 +108,15 @@ def refuse_blockers(task: Task) -> None:
         raise BlockedError(f"Task #{task.id} waits for {task_numbers(task.waits_for)}. It completes after that.")
 
 
-def accept(tx: Transaction, task: Task, verdict: Verdict) -> Finish:
+def accept(tx: Transaction, task: Task, verdict: Verdict) -> StatusChange:
     tx.emit("task.approved", verdict.summary or "approved", task, score=verdict.score)
     return conclude(tx, tx.update(task, verdicts=(*task.verdicts, verdict)))
 
 
-def conclude(tx: Transaction, task: Task) -> Finish:
-    reviewers.withdraw_request(tx, task)
-    task = tx.update(task, status="completed", progress=100, reviewer="", reason="")
-    unblocked = edges.settle_around(tx, task)
-    ownership.show_workload(tx, task.owner)
-    tx.emit(
-        "task.completed", task.summary, task, owner=task.owner, result=task.result or "success", unblocked=unblocked
-    )
-    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
-    notify_coordinator(tx, task, f"{task.owner} completed #{task.id}: {one_line(task.summary, 250)}{ready}")
-    announce_ready(tx, unblocked)
-    return Finish(task, unblocked)
-
-
-def announce_ready(tx: Transaction, task_ids: list[int]) -> None:
-    for task in map(tx.task, task_ids):
-        notify(tx, task.owner, f"Task #{task.id}, assigned to you, is ready.", task)
+def conclude(tx: Transaction, task: Task) -> StatusChange:
+    data = {"owner": task.owner, "result": task.result or "success"}
+    notice = f"{task.owner} completed #{task.id}: {one_line(task.summary, 250)}"
+    return change_status(tx, task, "completed", News("task.completed", task.summary, data, to_coordinator=notice))
 
 
 def _refuse_open_subtasks(board: Board, task: Task) -> None:
@@ -144,7 +126,7 @@ def _refuse_open_subtasks(board: Board, task: Task) -> None:
 
 
 def _enter_evidence(tx: Transaction, task: Task, changes: Changes, results: tuple[CheckResult, ...]) -> Task:
-    task = tx.update(task, changes=changes, check_results=results, finished_at=tx.now, interrupted=False)
+    task = tx.update(task, changes=changes, check_results=results, finished_at=tx.now)
     alerts.close_for_task(tx, task)
     _flag_files(tx, task, changes)
     return task
@@ -164,7 +146,7 @@ def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:
     return tx.update(task, summary=summary, result=report.result, outcome=outcome, report=metadata)
 
 
-def _add_report(tx: Transaction, task: Task, report: Report) -> Finish:
+def _add_report(tx: Transaction, task: Task, report: Report) -> StatusChange:
     """complete_task after the task was approved with verify_task."""
     if report.result == "failed" or (report.outcome and report.outcome.manual_review_needed):
         raise ConflictError(
@@ -173,23 +155,19 @@ def _add_report(tx: Transaction, task: Task, report: Report) -> Finish:
         )
     task = _enter_report(tx, task, report)
     tx.emit("task.reported", task.summary, task)
-    return Finish(task, [dependent for dependent in task.blocks if tx.task(dependent).ready])
+    return StatusChange(task, [dependent for dependent in task.blocks if tx.task(dependent).ready])
 
 
-def _submit(tx: Transaction, task: Task) -> Task:
+def _submit(tx: Transaction, task: Task) -> StatusChange:
     """Whoever hands in another's task counts as having worked on it."""
     workers = task.past_owners if task.owner in ("", tx.actor) else (*task.past_owners, tx.actor)
-    task = tx.update(task, status="in_review", owner=task.owner or tx.actor, past_owners=workers)
-    ownership.show_workload(tx, task.owner)
-    return reviewers.request_review(tx, task)
+    return change_status(tx, task, "in_review", None, owner=task.owner or tx.actor, past_owners=workers)
 
 
-def _fail(tx: Transaction, task: Task) -> Finish:
-    task = tx.update(task, status="failed", reason=task.summary)
-    ownership.show_workload(tx, task.owner)
-    tx.emit("task.failed", task.summary, task, owner=task.owner)
-    notify_coordinator(tx, task, f"{task.owner} failed #{task.id}: {one_line(task.summary, 250)}")
-    return Finish(task, [])
+def _fail(tx: Transaction, task: Task) -> StatusChange:
+    notice = f"{task.owner} failed #{task.id}: {one_line(task.summary, 250)}"
+    news = News("task.failed", task.summary, {"owner": task.owner}, to_coordinator=notice)
+    return change_status(tx, task, "failed", news, reason=task.summary)
 
 
 def _flag_files(tx: Transaction, task: Task, changes: Changes) -> None:

@@ -100,10 +100,10 @@ def log_issue(
 
 @transactional
 def log_thinking(
-    tx: Transaction, /, stage: Literal["requested", "analyzed", "reviewed"], summary: str, **texts: str
+    tx: Transaction, /, stage: Literal["plan.requested", "plan.analyzed", "plan.reviewed"], summary: str, **texts: str
 ) -> Event:
     workflow = tx.current_workflow(tx.actor)
-    return tx.emit(f"plan.{stage}", summary, workflow_id=workflow.id if workflow else None, text=summary, **texts)
+    return tx.emit(stage, summary, workflow_id=workflow.id if workflow else None, text=summary, **texts)
 
 
 @transactional

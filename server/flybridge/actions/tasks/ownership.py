@@ -1,7 +1,5 @@
 """Who holds a task, who may touch it, and handing it on."""
 
-from typing import Any
-
 from flybridge.actions.mail import alerts
 from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent
 from flybridge.model.errors import ConflictError
@@ -59,13 +57,16 @@ def _last_handover(board: Board, task: Task) -> Event | None:
     return next(iter(board.history.events(task_id=task.id, types=types, last=1)), None)
 
 
-def hand_to(tx: Transaction, task: Task, owner: str, **fields: Any) -> Task:
+def past_owners_after(task: Task, owner: str) -> tuple[str, ...]:
     """The owner so far is remembered only if it had begun the work."""
-    past = task.past_owners
-    if task.owner not in ("", owner, *past) and (task.snapshot_id or task.started_at):
-        past = (*past, task.owner)
+    is_new = task.owner not in ("", owner, *task.past_owners)
+    return (*task.past_owners, task.owner) if is_new and (task.snapshot_id or task.started_at) else task.past_owners
+
+
+def hand_to(tx: Transaction, task: Task, owner: str) -> Task:
+    """Without a change of status."""
     alerts.close_for_task(tx, task, "stale")
-    handed = tx.update(task, owner=owner, past_owners=past, **fields)
+    handed = tx.update(task, owner=owner, past_owners=past_owners_after(task, owner))
     for name in {task.owner, owner}:
         show_workload(tx, name)
     return handed

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import notify
+from flybridge.actions.mail.notices import notify, withdraw_review_request
 from flybridge.actions.tasks import edges, editing, ownership
 from flybridge.actions.tasks.edges import Edge
 from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, NotFoundError
+from flybridge.model.event_types import EventType
 from flybridge.model.record import Document
 from flybridge.model.task import FINISHED, Task
 from flybridge.model.wording import counted, task_numbers
@@ -43,8 +45,11 @@ def _delete(tx: Transaction, reference: TaskReference) -> Removal:
     task = tx.task(reference)
     if task.status == "completed":
         raise ConflictError(f"Task #{task.id} is completed, and stays as a record of the work.")
-    family = [task, *tx.descendants(task.id)]
-    if dependents := {dependent for member in family for dependent in member.blocks} - {member.id for member in family}:
+    family = [task]
+    for member in family:  # a completed subtask is a record too, and stays with all that is under it
+        family.extend(subtask for subtask in tx.subtasks(member.id) if subtask.status != "completed")
+    inside = {task.id, *(descendant.id for descendant in tx.descendants(task.id))}
+    if dependents := {dependent for member in family for dependent in member.blocks} - inside:
         raise ConflictError(
             f"Task #{task.id} is a dependency of {task_numbers(sorted(dependents))}. "
             "Remove it from their dependencies first, or cancel it with update_task."
@@ -69,7 +74,9 @@ def clear_workflow(tx: Transaction, workflow_id: int | None, *, finished_too: bo
     return _remove(tx, doomed, "tasks.cleared", f"cleared {counted(len(doomed), 'task')}", workflow_id)
 
 
-def _remove(tx: Transaction, doomed: Sequence[Task], event: str, summary: str, workflow_id: int | None) -> Removal:
+def _remove(
+    tx: Transaction, doomed: Sequence[Task], event: EventType, summary: str, workflow_id: int | None
+) -> Removal:
     for task in doomed:
         if tx.actor != HUMAN and ownership.is_held_by_another(tx, tx.actor, task):
             raise ConflictError(
@@ -91,6 +98,11 @@ def _remove(tx: Transaction, doomed: Sequence[Task], event: str, summary: str, w
     for task in doomed:
         tx.update(task, removed_in=seq)
         alerts.close_for_task(tx, task)
+        withdraw_review_request(tx, task)
+        if task.branch:
+            way_out = f"`flybridge restore {seq}` brings the task back, to merge or discard."
+            text = f"Task #{task.id} was removed, and its work is still on branch {task.branch}. {way_out}"
+            alerts.raise_alert(tx, "stale", _worktree_of(task), text)
         if task.open and task.owner:
             ownership.show_workload(tx, task.owner)
             notify(tx, task.owner, f"{tx.actor} removed your task. Stop work on it.", task)
@@ -128,10 +140,18 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
         lost_parents=lost_parents,
     )
     for task in returning:
-        if task.status == "in_progress":
+        alerts.close(tx, "stale", _worktree_of(task))
+        ownership.show_workload(tx, task.owner)
+        if task.status == "in_review":
+            reviewers.request_review(tx, task)
+        elif task.status == "in_progress":
             tx.update(task, interrupted=True)
             notify(tx, task.owner, f"{tx.actor} restored your task.", task)
     return Removal(seq, ids)
+
+
+def _worktree_of(task: Task) -> str:
+    return f"worktree {task.id}"
 
 
 def _edges_to_restore(tx: Transaction, returning: Sequence[Task], cuts: Document) -> tuple[list[Edge], list[Edge]]:

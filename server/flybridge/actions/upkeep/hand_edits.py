@@ -8,9 +8,10 @@ from typing import NamedTuple
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
+from flybridge.actions.tasks.status import News, change_status, tell_assignees
 from flybridge.model.agent import HUMAN
 from flybridge.model.errors import FlybridgeError, InvalidError, StorageError
-from flybridge.model.task import ACTIVE, FINISHED, Task
+from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import listing
 from flybridge.model.workflow import Workflow
 from flybridge.store.disk import keep_damaged, move_to_damaged, stamp
@@ -67,6 +68,7 @@ def adopt(store: Store, task_ids: Sequence[int]) -> None:
         try:
             with store.write(HUMAN) as tx:
                 _adopt(tx, sorted(ids))
+                tell_assignees(tx)
             return
         except UnseenEditsError as more:
             ids.update(more.task_ids)
@@ -193,18 +195,16 @@ def _add(tx: Transaction, found: list[Task]) -> None:
 
 def _without_edges(tx: Transaction, task: Task) -> Task:
     has_workflow = task.workflow_id is not None and tx.get(Workflow, task.workflow_id)
-    return task.model_copy(
-        update={
-            **dict.fromkeys(("dependencies", "blockedBy", "blocks", "inherited_blockers"), ()),
-            "open_subtasks": 0,
-            "parent_task_id": None,
-            "removed_in": None,
-            "workflow_id": task.workflow_id if has_workflow else None,
-            "interrupted": task.status == "in_progress",
-            "created_at": task.created_at or tx.now,
-            "updated_at": task.updated_at or tx.now,
-            "rev": task.rev + 1,
-        }
+    return task.changed(
+        **dict.fromkeys(("dependencies", "blockedBy", "blocks", "inherited_blockers"), ()),
+        open_subtasks=0,
+        parent_task_id=None,
+        removed_in=None,
+        workflow_id=task.workflow_id if has_workflow else None,
+        interrupted=task.status == "in_progress",
+        created_at=task.created_at or tx.now,
+        updated_at=task.updated_at or tx.now,
+        rev=task.rev + 1,
     )
 
 
@@ -212,20 +212,28 @@ def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
     if "workflow_id" in edited and new.workflow_id is not None:
         tx.workflow(new.workflow_id)
     latest, typed = tx.task(old.id), dict(new)
-    if "owner" in edited:
+    if "owner" in edited and "status" not in edited:
         latest = ownership.hand_to(tx, latest, new.owner)
-    kept = {name: value for name, value in latest if name not in edited or name in _EDGES}
-    changed = kept | {name: typed[name] for name in edited if name in typed and name not in _EDGES}
+    plain = {name for name in edited if name not in _EDGES and name != "status"}
     if "status" in edited:
-        changed["finished_at"] = (new.finished_at or tx.now) if new.status in FINISHED else None
-        changed["interrupted"] = new.status == "in_progress"
-    task = tx.put(Task.model_validate(changed | {"rev": max(old.rev, new.rev) + 1, "updated_at": tx.now}))
+        plain -= {"owner", "reviewer"}  # the change of status needs them as they were
+    values = {name: value for name, value in latest if name not in plain}
+    values |= {name: typed[name] for name in plain if name in typed}
+    task = tx.put(Task.model_validate(values | {"rev": max(old.rev, new.rev) + 1, "updated_at": tx.now}))
     _edit_edges(tx, old, new, edited)
     edges.settle_around(tx, tx.task(task.id))
-    ownership.show_workload(tx, task.owner)
-    tx.emit("task.edited", f"edited by hand: {listing(edited)}", task, fields=edited)
-    if old.status in ACTIVE:
-        notify(tx, old.owner, f"The person edited {listing(edited)} of your task. get_task_detail shows it.", task)
+    notice = f"The person edited {listing(edited)} of your task. get_task_detail shows it."
+    news = News(
+        "task.edited", f"edited by hand: {listing(edited)}", {"fields": edited}, notice * (old.status in ACTIVE)
+    )
+    if "status" not in edited:
+        tx.emit(news.event, news.summary, task, fields=edited)
+        if news.to_owner:
+            notify(tx, old.owner, news.to_owner, task)
+        return
+    news = news._replace(to_coordinator=f"The person set #{task.id} to {new.status}.")
+    fields = {"interrupted": new.status == "in_progress"} | {n: typed[n] for n in plain if n in Task.model_fields}
+    change_status(tx, task, new.status, news, new.owner if "owner" in edited else None, **fields)
 
 
 def _edit_edges(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:

@@ -9,7 +9,7 @@ from flybridge.actions.mail import alerts
 from flybridge.actions.tasks import edges
 from flybridge.actions.upkeep import hand_edits, sharing
 from flybridge.model.agent import Agent
-from flybridge.model.errors import InvalidError, StorageError
+from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.model.finding import Finding
 from flybridge.model.record import Record
 from flybridge.model.task import Task
@@ -30,8 +30,6 @@ from flybridge.store.store import Store
 from flybridge.store.task_files import edited_fields, parse_task
 from flybridge.store.transaction import Transaction
 
-_REPAIR = "Run `flybridge doctor --repair`."
-
 
 def examine(store: Store) -> list[Finding]:
     """Reads the whole log and every file."""
@@ -45,9 +43,10 @@ def examine(store: Store) -> list[Finding]:
             board = store.read()
             wrong = [file.name for file in _wrong_files(store.folder, board)]
             sound = board.index.value("PRAGMA quick_check") == "ok"
+    except DamagedError as error:
+        return [Finding(False, "board", error.cause, error.remedy)]
     except StorageError as error:
-        cause, remedy, _ = str(error).partition(_REPAIR)
-        return [Finding(False, "board", cause.strip(), remedy)]
+        return [Finding(False, "board", str(error))]
     size = f"{counted(board.count(), 'task')}, {counted(commits, 'commit')}"
     findings = [Finding(True, "board", f"{store.folder.path}: {size}")]
     if store.log.trouble:
@@ -57,9 +56,9 @@ def examine(store: Store) -> list[Finding]:
     if store.read_only:
         findings.append(Finding(False, "board", "The folder is read-only.", "Make it writable, or no agent can work."))
     if not sound:
-        findings.append(Finding(False, "index", "It is damaged.", _REPAIR))
+        findings.append(Finding(False, "index", "It is damaged.", DamagedError.remedy))
     if wrong:
-        advice = f"Mend them by hand, or {_REPAIR.lower()}"
+        advice = f"Mend them by hand, or {DamagedError.remedy.lower()}"
         return [*findings, Finding(False, "files", f"Not as the log has them: {listing(wrong)}.", advice)]
     return [*findings, Finding(True, "files", "They agree with the log.")]
 

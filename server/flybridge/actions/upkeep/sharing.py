@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import ConflictError, NotFoundError, StorageError
+from flybridge.model.event_types import EventType
 from flybridge.store.folder import Header
 from flybridge.store.index.catching_up import replay
 from flybridge.store.log import addresses, backends
@@ -79,7 +80,7 @@ def _target(store: Store) -> "closing[PostgresLog]":
 
 
 @transactional
-def _move(tx: Transaction, old_machine: str, event: str, summary: str) -> None:
+def _move(tx: Transaction, old_machine: str, event: EventType, summary: str) -> None:
     """Agents and snapshots stay where they are, and this place has a new name."""
     for agent in tx.agents():
         if agent.machine == old_machine:

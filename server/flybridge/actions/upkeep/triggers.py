@@ -1,5 +1,7 @@
 """Running the `[on]` commands: once per event, by whichever process claims the event first."""
 
+from typing import Final
+
 from pydantic_core import to_json
 
 from flybridge.actions.caller import Caller, transactional
@@ -13,7 +15,7 @@ from flybridge.store.trust import read_approval
 
 COMMANDS_RUN = "[on] commands run"
 _TIMEOUT_SECONDS = 60
-_FAILED = "trigger.failed"
+_FAILED: Final = "trigger.failed"
 
 
 def run_due(store: Store) -> None:

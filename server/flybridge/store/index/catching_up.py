@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from flybridge.model.errors import StorageError
+from flybridge.model.errors import DamagedError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.record import Document, Key
 from flybridge.model.wording import explain, one_line
@@ -47,10 +47,7 @@ def replay(log: Log) -> Board:
 def _insist_on_length(log: Log, head: Head) -> None:
     """A log that was cut short or deleted must not pass for a younger board."""
     if log.size(head.end.segment) < head.end.offset:
-        raise StorageError(
-            f"{log.segment(head.end.segment)} is shorter than it was, so commits are missing. "
-            "Run `flybridge doctor --repair`."
-        )
+        raise DamagedError(f"{log.segment(head.end.segment)} is shorter than it was, so commits are missing.")
     if head.number == 0:
         insist_on_a_log(log)
 
@@ -59,7 +56,7 @@ def insist_on_a_log(log: Log) -> None:
     """Files that only a commit writes show that there was one. Other tools write task files and `agents/` too."""
     agents = log.board.glob("agents/*.json") if log.board.name == BOARD_NAME else ()
     if not log.size(1) and (any(agents) or any(log.board.glob("workflows/workflow_*.json"))):
-        raise StorageError(f"The log of {log.board} is missing. Run `flybridge doctor --repair`.")
+        raise DamagedError(f"The log of {log.board} is missing.")
 
 
 def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
@@ -104,14 +101,10 @@ def _enter(board: Board, batch: Batch, end: Position) -> Versions:
         indexer.add_commits(batch, end)
     except (ValueError, KeyError, TypeError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else one_line(repr(error))
-        raise StorageError(
-            f"The log holds a record that is not valid ({cause}). Run `flybridge doctor --repair`."
-        ) from error
+        raise DamagedError(f"The log holds a record that is not valid ({cause}).") from error
     return old
 
 
 def damaged_at(log: Log, at: Position, cause: str) -> StorageError:
     line = 1 + sum(start < at for start, _ in log.read(Position(at.segment, 0)))
-    return StorageError(
-        f"{log.segment(at.segment)} is damaged at line {line}: {cause}. Run `flybridge doctor --repair`."
-    )
+    return DamagedError(f"{log.segment(at.segment)} is damaged at line {line}: {cause}.")

@@ -167,13 +167,11 @@ def _mend_graph(records: Records) -> None:
             blocks[needed].append(waiter)
     for task in tasks.values():
         workflow = records.get((Workflow.table, task.workflow_id or 0))
-        records[Task.table, task.id] = task.model_copy(
-            update={
-                "dependencies": tuple(waits[task.id]),
-                "blocks": tuple(blocks[task.id]),
-                "parent_task_id": parents.get(task.id),
-                "workflow_id": task.workflow_id if workflow else None,
-            }
+        records[Task.table, task.id] = task.changed(
+            dependencies=tuple(waits[task.id]),
+            blocks=tuple(blocks[task.id]),
+            parent_task_id=parents.get(task.id),
+            workflow_id=task.workflow_id if workflow else None,
         )
 
 

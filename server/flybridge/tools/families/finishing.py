@@ -6,6 +6,7 @@ from pydantic import Field
 
 from flybridge.actions.evidence import review, reviewers
 from flybridge.actions.tasks import finishing
+from flybridge.actions.tasks.status import StatusChange
 from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
 from flybridge.model.limits import Text
 from flybridge.model.record import Document
@@ -92,7 +93,7 @@ def complete_task(call: Call, given: CompleteTask) -> Document:
     return _finish(call, finishing.complete(call, given.task_id, report, call.progress))
 
 
-def _finish(call: Call, finish: finishing.Finish) -> Document:
+def _finish(call: Call, finish: StatusChange) -> Document:
     task, unblocked = finish
     reply = {
         "task_id": task.id,

@@ -43,7 +43,7 @@ def plan_task(call: Call, given: PlanTask) -> Document:
         next=_NEXT[mode],
     )
     if call.store.exists() and not call.store.read_only:
-        journal.log_thinking(call, "requested", given.description, requirements=given.requirements)
+        journal.log_thinking(call, "plan.requested", given.description, requirements=given.requirements)
     return {"mode": mode, "reasons": reasons, "guidance": advice}
 
 
@@ -57,7 +57,7 @@ class AnalyzeTask(Arguments):
 def analyze_task(call: Call, given: AnalyzeTask) -> Document:
     """Log your first design for the person, and get what to check it against."""
     texts = {"analysis": given.initial_concept, "previous_analysis": given.previous_analysis}
-    journal.log_thinking(call, "analyzed", given.summary, **texts)
+    journal.log_thinking(call, "plan.analyzed", given.summary, **texts)
     return {"guidance": guidance(call.store, "analyze_task", related=related_work(call.store, given.summary))}
 
 
@@ -69,7 +69,7 @@ class ReflectTask(Arguments):
 @tool("read")
 def reflect_task(call: Call, given: ReflectTask) -> Document:
     """Log your analysis, and get the questions for a critical review of it."""
-    journal.log_thinking(call, "reviewed", given.summary, analysis=given.analysis)
+    journal.log_thinking(call, "plan.reviewed", given.summary, analysis=given.analysis)
     return {"guidance": guidance(call.store, "reflect_task", related=related_work(call.store, given.summary))}
 
 

@@ -27,7 +27,7 @@ def clear_conversation_log(call: Call, given: Confirmed) -> Document:
 
 @tool("destructive")
 def delete_task(call: Call, given: OneTask) -> Document:
-    """Delete an unfinished task that nothing depends on, with its subtasks."""
+    """Delete an unfinished task that nothing depends on, with its unfinished subtasks."""
     deleted = removal.delete(call, given.task_id)
     return {"deleted": deleted.task_ids, "backup": deleted.backup}
 

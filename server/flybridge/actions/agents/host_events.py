@@ -1,0 +1,130 @@
+"""What follows on the board when a host says that an agent starts, calls a tool, finishes or ends."""
+
+from typing import NamedTuple
+
+from flybridge.actions.agents import budgets, presence, registration, renaming, steering
+from flybridge.actions.agents.registration import HostIdentity
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.mail import messages
+from flybridge.model.agent import Agent, name_from
+from flybridge.model.message import Message
+from flybridge.store.board import Board
+from flybridge.store.json_files import Files
+from flybridge.store.live import signals
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+class Sighting(NamedTuple):
+    """What one event of its host tells of an agent."""
+
+    identity: HostIdentity
+    origin_is_final: bool = False  # the identity's parent and description are no longer guesses
+    checkout: str | None = None  # None leaves it as it is
+    awaits_prompt: bool = False  # a session has opened
+    at_work: bool = False
+    prompted_by_person: bool = False
+    alone: bool = False  # none of its sub-agents still runs
+    ended_child: str = ""  # the host's id
+
+
+@transactional
+def note(tx: Transaction, seen: Sighting) -> Agent:
+    """Bring the agent's record level with what its host says."""
+    is_new = tx.find_agent(seen.identity.id) is None
+    agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
+    if seen.origin_is_final:
+        agent = _correct_origin(tx, agent, seen.identity)
+    if seen.checkout is not None:
+        tx.update(agent, checkout=seen.checkout)
+    if seen.at_work or (is_new and seen.awaits_prompt):
+        tx.update(agent, presence="active" if seen.at_work else "idle")
+    if seen.prompted_by_person and agent.control == "stopped":
+        steering.resume(tx, agent.name)
+    for child in tx.children(agent.name) if seen.alone else ():
+        _end_with_descendants(tx, child)
+    if seen.ended_child and tx.find_agent(seen.ended_child):
+        presence.end(tx, seen.ended_child)
+    agent = tx.agent(agent.name)
+    if not tx.after:  # nothing will write its signal, which may be lost or behind
+        tx.afterwards.append(lambda: Files(tx.folder, tx).write_signal(agent))
+    return agent
+
+
+def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent | None:
+    """Outside a collaboration, only a budget that the person has set holds a host's own sub-agents back.
+
+    `child` is given where the host has no event for a sub-agent's start.
+    """
+    board = str(parent.store.folder.path)
+    presence.refresh(parent.store)
+
+    def admit(tx: Transaction) -> Agent | None:
+        host_id, workflow = tx.agent(parent.name).host_id, tx.current_workflow(parent.name)
+        # Read and noted under the lock, so that the spawns of one batch count each other.
+        expected = signals.spawns(board, session).count(host_id)
+        collaborates = workflow is not None and workflow.mode == "collaboration"
+        budgets.check_spawn(tx, parent.name, on_their_way=expected, defaults_too=collaborates)
+        if child:
+            return note(tx, child)
+        tx.afterwards.append(lambda: signals.note_spawn(board, session, host_id))
+        return None
+
+    return parent.commit(admit)
+
+
+def finish(store: Store, agent: Agent, *, is_root: bool) -> list[Message]:
+    """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
+    can_be_held = agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
+
+    def leave_unless_written_to(tx: Transaction) -> bool:
+        if can_be_held and _has_urgent_mail(tx, agent):
+            return False
+        if is_root:
+            tx.update(agent, presence="idle")
+        else:
+            presence.end(tx, agent.name)
+        return True
+
+    while not Caller.upkeep(store).commit(leave_unless_written_to):
+        if mail := messages.deliver(Caller(store, agent.name), "hook"):
+            return mail
+    return []
+
+
+def wake(store: Store, host_id: str) -> list[Message]:
+    """The mail for an idle agent, if the person's is among it."""
+    agent = store.read().agent(host_id)
+    if not _has_urgent_mail(store.read(), agent):
+        return []
+    caller = Caller(store, agent.name)
+    caller.commit(lambda tx: tx.update(presence.welcome_back(tx, tx.agent(host_id), ""), presence="active"))
+    return messages.deliver(caller, "hook")
+
+
+def end_session(store: Store, host_id: str) -> None:
+    Caller.upkeep(store).commit(lambda tx: _end_with_descendants(tx, tx.agent(host_id)))
+    signals.sweep(str(store.folder.path))
+
+
+def _has_urgent_mail(board: Board, agent: Agent) -> bool:
+    return any(message.urgent_for(agent.name) for message in board.inbox(agent.name))
+
+
+def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Agent:
+    """The parent and the name were guessed before the host had written them down."""
+    parent = tx.find_agent(identity.parent_id or "")
+    if parent and not registration.is_under(tx, parent.name, agent.name):
+        agent = renaming.move(tx, agent, parent)
+    stem = name_from(identity.description)
+    if agent.named or not identity.description or agent.name.startswith(stem):
+        return agent
+    return renaming.rename(tx, agent, registration.free_name(tx, stem), named=False)
+
+
+def _end_with_descendants(tx: Transaction, agent: Agent) -> None:
+    """Agents that joined from a process of their own do not end with this host."""
+    for child in tx.children(agent.name):
+        _end_with_descendants(tx, child)
+    if agent.host_id:
+        presence.end(tx, agent.name)
