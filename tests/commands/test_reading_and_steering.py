@@ -156,6 +156,11 @@ def test_call_serves_an_agent_with_only_a_shell(project):
         (["call", "list_tasks", "[]"], 2, "one JSON object"),
         (["list", "--status", "soon"], 2, "--status"),
         (["send", "web"], 2, "TEXT"),
+        (
+            ["send", "web", "keep", "it", "short"],
+            2,
+            "(it short). Put a text of several words in quotes. See `flybridge send",
+        ),
     ],
     ids=lambda value: ascii(value)[:40],
 )
@@ -171,3 +176,8 @@ def test_light_commands_import_neither_mcp_nor_textual(client, project, command)
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
     assert "flybridge" in imported
     assert not imported & {"mcp", "textual", "rich"}
+
+
+def test_send_links_the_first_task_that_the_text_names(client, project):
+    flybridge(project, "send", "api", "Like #99, do #2 before #1")
+    assert "about task #2" in client.list_tasks(agent="api").mail

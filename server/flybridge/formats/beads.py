@@ -35,10 +35,7 @@ def read(source: Source) -> Batch:
 
 
 def _issue(line: bytes, where: str) -> Document:
-    try:
-        record = parse_json(line, where)
-    except InvalidError as error:
-        raise InvalidError(str(error).replace("line 1: ", "").replace(" (line 1)", "")) from error
+    record = parse_json(line, where, is_a_line=True)
     if not isinstance(record, dict) or not record.keys() & {"id", "title"}:
         raise InvalidError(f"{where} should be a Beads issue: a JSON object with an id and a title.")
     return record

@@ -22,17 +22,20 @@ def read_json(file: Path) -> object:
     return parse_json(file.read_bytes(), str(file))
 
 
-def parse_json(content: bytes | str, name: str, *, unique_keys: bool = False) -> object:
+def parse_json(content: bytes | str, name: str, *, unique_keys: bool = False, is_a_line: bool = False) -> object:
+    """With `is_a_line`, `name` has said which line it is, and an error names no other."""
     try:
         value = json.loads(content, object_pairs_hook=_without_repeats if unique_keys else None)
     except KeyError as error:
         raise InvalidError(f"{name} has the key '{one_line(error.args[0], 60)}' twice. Keep one.") from error
     except json.JSONDecodeError as error:
-        cause = f"line {error.lineno}: {error.msg}" if content.strip() else "the file is empty"
+        place = "" if is_a_line else f"line {error.lineno}: "
+        cause = place + error.msg if content.strip() else "the file is empty"
         raise InvalidError(f"{name} is not valid JSON: {cause}.") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise InvalidError(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+        place = "" if is_a_line else f" (line {line})"
+        raise InvalidError(f"{name} is not UTF-8 text{place}. Save it as UTF-8.") from error
     except ValueError as error:
         raise InvalidError(f"{name} holds a number that is too long to read.") from error
     except RecursionError:

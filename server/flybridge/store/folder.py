@@ -92,6 +92,11 @@ class Folder:
         checkout = location.checkout_of(str(cwd))
         return cls(path, Path(root), Path(checkout if checkout and location.main_checkout(checkout) == root else root))
 
+    @classmethod
+    def of_project(cls, root: Path) -> "Folder":
+        """The board in just that folder, whatever is around it or in the environment."""
+        return cls(root / location.BOARD_NAME, root, root)
+
     def checkout_of(self, task: Task) -> Path:
         return self.root / task.worktree
 

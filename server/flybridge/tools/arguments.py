@@ -27,6 +27,14 @@ _KINDS = {
 }
 
 
+def parse_arguments(text: bytes | str) -> Document:
+    """For a call that comes without MCP."""
+    given = parse_json(text, "The argument")
+    if not isinstance(given, dict):
+        raise InvalidError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
+    return given
+
+
 def _as_text(value: str | float) -> str:
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 

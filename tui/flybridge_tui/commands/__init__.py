@@ -41,6 +41,17 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Words left over are nearly always a text without its quotes, and click's own refusal does not say so."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            trial = command.make_context(name, list(rest), ctx, allow_extra_args=True)
+            if trial.args:
+                trial.fail(f"Too many arguments ({' '.join(trial.args)}). Put a text of several words in quotes.")
+        return name, command, rest
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
@@ -71,10 +82,7 @@ def main() -> None:
     try:
         sys.exit(flybridge.main(prog_name="flybridge", standalone_mode=False))
     except click.UsageError as error:
-        problem = error.format_message()
-        if "extra argument" in problem:
-            problem += ". Put a text of several words in quotes."
-        _fail(f"{problem} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
+        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
     except (FlybridgeError, click.ClickException, OSError) as error:
         _fail(str(error), 1)
     except click.Abort:

@@ -7,7 +7,6 @@ import click
 
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import escaped
-from flybridge.store.disk import parse_json
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, say_json, with_folder, with_store
@@ -35,6 +34,7 @@ def call_command(store: Store, tool: str | None, arguments: str) -> None:
     JSON is the arguments, or - to read them from stdin. The reply is one line; any waiting mail follows it.
     With no TOOL, print each tool with its description and schema, a line each.
     """
+    from flybridge.tools.arguments import parse_arguments
     from flybridge.tools.catalog import TOOL_SETS
     from flybridge.tools.connection import Connection
     from flybridge.tools.schema import schema_of
@@ -45,11 +45,9 @@ def call_command(store: Store, tool: str | None, arguments: str) -> None:
             say_json(listed, indent=None)
         return
     try:
-        given = parse_json(sys.stdin.buffer.read() if arguments == "-" else arguments, "The argument")
+        given = parse_arguments(sys.stdin.buffer.read() if arguments == "-" else arguments)
     except InvalidError as error:
         raise click.UsageError(str(error)) from error
-    if not isinstance(given, dict):
-        raise click.UsageError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
     reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
     say(escaped("\n".join(filter(None, [reply.text, reply.mail]))))
     if reply.is_error and sys.stdout.isatty():

@@ -7,12 +7,11 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.tasks import removal
-from flybridge.actions.upkeep import repair, triggers
+from flybridge.actions.upkeep import repair, restoring, triggers
 from flybridge.model.errors import NotFoundError, StorageError
 from flybridge.model.event import Event
 from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.store.folder import Folder
-from flybridge.store.recovery.backups import Backup, backups_of
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_folder
 
@@ -27,30 +26,17 @@ def restore_command(folder: Folder, backup: str | None, only_list: bool) -> None
     BACKUP is a name from --list. The default is the latest delete or clear or, if the board is gone, its latest copy.
     """
     with Store(folder) as store:
-        copies = {copy.name: copy for copy in backups_of(folder)}
         if only_list:
-            _list(store, list(copies.values()))
-        elif backup in copies:
-            _restore_board(store, copies[backup])
-        elif backup is None and (earlier := _earlier_board(store, list(copies.values()))):
-            _restore_board(store, earlier)
+            _list(store)
+        elif copy := restoring.copy_meant(store, backup):
+            kept = repair.restore_board(store, copy)
+            say(
+                f"Restored {folder.path} as it was at {_when(copy.time)}, with {counted(store.read().count(), 'task')}."
+            )
+            if kept:
+                say(f"The board that stood there is in {kept}.")
         else:
             _restore_tasks(store, backup)
-
-
-def _earlier_board(store: Store, copies: list[Backup]) -> Backup | None:
-    """An agent's next call may already have started an empty board where the deleted one was."""
-    board = store.read()
-    if board.count() or board.removals():
-        return None
-    return next((copy for copy in copies if not board.head().board.startswith(copy.name)), None)
-
-
-def _restore_board(store: Store, copy: Backup) -> None:
-    kept = repair.restore_board(store, copy)
-    say(f"Restored {store.folder.path} as it was at {_when(copy.time)}, with {counted(store.read().count(), 'task')}.")
-    if kept:
-        say(f"The board that stood there is in {kept}.")
 
 
 def _restore_tasks(store: Store, backup: str | None) -> None:
@@ -64,7 +50,8 @@ def _restore_tasks(store: Store, backup: str | None) -> None:
     triggers.run_due(store)
 
 
-def _list(store: Store, copies: list[Backup]) -> None:
+def _list(store: Store) -> None:
+    copies = restoring.copies(store)
     removals: list[Event] = []
     current = ""
     with suppress(StorageError):  # the copies matter most when the board cannot be read
@@ -74,7 +61,7 @@ def _list(store: Store, copies: list[Backup]) -> None:
     for event in removals:
         say(f"{event.seq:<12}  {_when(event.time)}  {event.actor} {event.summary}")
     for copy in copies:
-        which = "this board" if current.startswith(copy.name) else "an earlier board"
+        which = "this board" if copy.is_of(current) else "an earlier board"
         say(f"{copy.name:<12}  {_when(copy.time)}  a copy of {which}, {max(1, copy.size // 1024):,} KB")
     if not removals and not copies:
         say("Nothing to restore.")

@@ -7,7 +7,6 @@ import click
 from flybridge.actions.upkeep import sharing
 from flybridge.model.wording import counted
 from flybridge.store.folder import Folder
-from flybridge.store.log.backends import URL
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_folder
 
@@ -29,8 +28,8 @@ def share_command(folder: Folder, undo: bool, force: bool, join: bool) -> None:
         if undo:
             sharing.take_back(store, force=force)
             say(f"The board is local again, with {counted(store.read().count(), 'task')}.")
-            if os.environ.get(URL):
-                say(f"Unset {URL} for this project.")
+            if os.environ.get(sharing.URL_VARIABLE):
+                say(f"Unset {sharing.URL_VARIABLE} for this project.")
             return
         if not join:
             sharing.share(store)
@@ -38,4 +37,4 @@ def share_command(folder: Folder, undo: bool, force: bool, join: bool) -> None:
             say(f"The board that was here is in {kept}.")
         tasks, header = counted(store.read().count(), "task"), store.log.header
         say(f"The board is shared as '{header.shared_as}', with {tasks}. This machine is {header.machine}.")
-        say(f"Any clone with the same {URL} finds it.")
+        say(f"Any clone with the same {sharing.URL_VARIABLE} finds it.")

@@ -7,7 +7,6 @@ import click
 
 from flybridge.actions.evidence import checks
 from flybridge.model.errors import ForbiddenError
-from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
 
@@ -17,9 +16,9 @@ from flybridge_tui.commands.base import say, with_store
 @with_store
 def trust_command(store: Store, yes: bool) -> None:
     """Approve the commands in flybridge.toml, so that they may run."""
-    commands = read_settings(store.folder.root).commands
+    commands = checks.named_commands(store)
     if not commands:
-        say(f"{store.folder.root / FILE_NAME} names no command, so there is nothing to approve.")
+        say(f"{store.settings_file} names no command, so there is nothing to approve.")
         return
     say("These commands will run with your rights:")
     for place, command in commands.items():

@@ -7,7 +7,6 @@ from flybridge.actions.evidence import checks
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import one_line
 from flybridge.store.folder import Folder
-from flybridge.store.location import BOARD_NAME
 from flybridge.store.store import Store
 from flybridge_tui.demo.lead import Lead
 from flybridge_tui.demo.scratch import make_repository, scratch_folder
@@ -24,7 +23,7 @@ def running_demo(pace: float = 1.0) -> Iterator[Folder]:
     with scratch_folder() as scratch:
         root = scratch / STORY.project
         make_repository(root, STORY.files)
-        folder = Folder(root / BOARD_NAME, root, root)
+        folder = Folder.of_project(root)
         with Store(folder) as store, closing(Stage(STORY, store, pace, scratch / "server-errors.txt")) as stage:
             checks.trust(store, store.settings().commands)
             stage.start_agent(Lead(stage, STORY.lead, stage.shared_server).live)

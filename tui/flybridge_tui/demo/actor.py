@@ -294,12 +294,18 @@ class Actor:
         self._rest(_GLANCE)
 
     def _take_notice(self, mail: Mail) -> None:
-        _, sent_back, findings = mail.text.partition(f"{HUMAN} sent your task back: ")
-        if sent_back and mail.task_id:
-            task = self.stage.store.read().task(mail.task_id)
-            self._change_course(task, findings, Milestone(f"Reworking: {one_line(findings, 80)}"))
-        elif "budget" in mail.text and self._refused_spawns:
-            self.spawn(self._refused_spawns.pop())
+        """It acts on what the person did in the commit that sent the notice."""
+        board = self.stage.store.read()
+        sent_at = board.message(mail.id).time
+        lately = board.history.events(types=("task.rejected", "budget.raised"), actor=HUMAN, last=50)
+        for cause in (event for event in lately if event.time == sent_at):
+            if cause.type == "task.rejected" and mail.task_id:
+                findings = cause.data["findings"]
+                self._change_course(
+                    board.task(mail.task_id), findings, Milestone(f"Reworking: {one_line(findings, 80)}")
+                )
+            elif cause.type == "budget.raised" and self._refused_spawns:
+                self.spawn(self._refused_spawns.pop())
 
 
 def _going_on_with(default: str) -> Milestone:

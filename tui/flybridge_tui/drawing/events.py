@@ -38,9 +38,9 @@ def event_line(event: Event, message: Message | None, now: float, name_cells: in
 
 def _account(event: Event) -> Line:
     summary, number = one_line(event.summary, 300), f"#{event.task_id}"
-    if event.type == "review.requested":
+    if event.type == "review.requested" and "handed_in" in event.data:
         asked = person(one_line(str(event.data.get("reviewer"))))
-        return [(f"asks {asked} to review {number} ", "muted"), (summary.partition(": ")[2], "")]
+        return [(f"asks {asked} to review {number} ", "muted"), (one_line(str(event.data["handed_in"]), 300), "")]
     if event.type.startswith("agent."):
         summary = summary.removeprefix(f"{event.actor} ")
     elif summary == _VERBS.get(event.type):

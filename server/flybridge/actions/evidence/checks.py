@@ -25,6 +25,11 @@ def no_progress(_: str) -> None:
     """For callers that have nobody to tell."""
 
 
+def named_commands(store: Store) -> dict[str, str]:
+    """By their place in the settings. Broken settings are refused: nobody should approve a guess."""
+    return read_settings(store.folder.root).commands
+
+
 def trust(store: Store, commands: dict[str, str]) -> None:
     """Approve exactly the commands that the person was shown."""
     with store.named_failures():

@@ -50,7 +50,13 @@ def request_review(tx: Transaction, task: Task) -> Task:
     candidates = sorted((agent.name for agent in able if agent.role == "verifier"), key=busy.count)
     candidates += [agent.name for agent in able if agent.name == coordinator_of(tx, task)]
     reviewer = candidates[0] if candidates and not needs_the_person(tx.settings, task) else HUMAN
-    tx.emit("review.requested", f"{reviewer} is to review: {task.summary}", task, reviewer=reviewer)
+    tx.emit(
+        "review.requested",
+        f"{reviewer} is to review: {task.summary}",
+        task,
+        reviewer=reviewer,
+        handed_in=one_line(task.summary, 300),
+    )
     withdraw_review_request(tx, task)
     notify(tx, reviewer, f'{task.owner} finished "{one_line(task.subject, 80)}". {_REQUEST}', task, review_request=True)
     return tx.update(task, reviewer=reviewer)

@@ -30,7 +30,7 @@ def report_earlier_board(store: Store) -> None:
     if not 0 < board.history.last_seq < _YOUNG_EVENTS or board.last_alert("damaged", _EARLIER):
         return
     own, [first] = board.index.head().board, board.history.events(first=1)
-    earlier = (copy for copy in backups_of(store.folder) if copy.time < first.time and not own.startswith(copy.name))
+    earlier = (copy for copy in backups_of(store.folder) if copy.time < first.time and not copy.is_of(own))
     if copy := next(earlier, None):
         text = f"The board that was here before this one was deleted. `flybridge restore {copy.name}` brings it back."
         Caller.upkeep(store).commit(lambda tx: alerts.raise_alert(tx, "damaged", _EARLIER, text))

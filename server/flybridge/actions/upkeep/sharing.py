@@ -18,6 +18,8 @@ from flybridge.store.transaction import Transaction
 if TYPE_CHECKING:
     from flybridge.store.log.postgres.log import PostgresLog
 
+URL_VARIABLE = backends.URL
+
 
 def share(store: Store) -> None:
     """On a board that is shared already, it uploads only what the database lacks."""

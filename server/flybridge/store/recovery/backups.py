@@ -23,6 +23,9 @@ class Backup(NamedTuple):
     time: float
     size: int
 
+    def is_of(self, board_id: str) -> bool:
+        return board_id.startswith(self.name)
+
 
 def _home() -> Path:
     return data_folder() / "backups"
