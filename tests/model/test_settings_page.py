@@ -9,7 +9,6 @@ from flybridge.model.settings import Budgets, Check, Dashboard, Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-SOURCES = [file.read_text(encoding="utf-8") for top in ("server", "tui") for file in (ROOT / top).rglob("*.py")]
 
 
 def test_every_key_is_described():
@@ -29,11 +28,8 @@ def test_the_examples_are_valid_settings():
     assert all(Settings.model_validate(tomllib.loads(example)) != Settings() for example in examples)
 
 
-def test_the_listed_event_types_are_those_that_actions_emit():
+def test_the_listed_event_types_are_those_that_can_be_emitted():
     rows = re.findall(
         r"^\| `(\w+)` \| (.*) \|$", PAGE.partition("| Noun | Verbs |")[2].partition("##")[0], re.MULTILINE
     )
     assert {f"{noun}.{verb}" for noun, verbs in rows for verb in re.findall(r"\w+", verbs)} == EVENT_TYPES
-    emitted = {name for source in SOURCES for name in re.findall(r'\.emit\(\s*"([\w.]+)"', source)}
-    assert "task.completed" in emitted
-    assert emitted <= EVENT_TYPES

@@ -75,12 +75,12 @@ def test_the_lock_keeps_others_out_until_the_commit(store, other):
 def test_the_lock_dies_with_its_process(project, other):
     script = """
 import os
-from flybridge.actions import tasks
+from flybridge.actions.tasks import editing
 from flybridge.model.drafts import TaskDraft
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 with Store(Folder.find()).write("human") as tx:
-    tasks.create(tx, TaskDraft(name="Never committed"))
+    editing.create(tx, TaskDraft(name="Never committed"))
     os._exit(0)
 """
     run_python(project, script)
