@@ -91,7 +91,7 @@ async def test_failed_checks_stale_agents_and_damaged_files_are_in_the_queue(cli
         await shown.press("n")
         await shown.see("failed check", "stale agent", "damaged file")
         for _ in range(3):
-            count, need = len(shown.board.picture.needs), shown.app.screen.queue.need
+            count, need = len(shown.board.picture.needs), shown.app.screen.need
             if need.kind == "check":
                 await shown.see("2 failed")
             await shown.press("a" if need.kind == "stale" else "d")

@@ -149,6 +149,28 @@ async def test_the_mouse_selects_scrolls_and_presses(team, project):
         await shown.see("Needs you")
 
 
+async def test_the_scrollbar_is_dragged_and_the_selection_stays(client):
+    client.add(*(f"Task {number}" for number in range(1, 101)))
+    async with dashboard(client, NARROW) as shown:
+        x, y = shown.board.tasks.content_region.top_right - (1, 0)
+        await shown.drag((x, y), (x - 20, y + 8))
+        assert 35 < shown.board.tasks.top < 45
+        await shown.drag((x, y + 9), (x, 23))
+        await shown.see("#100 Task 100")
+        await shown.drag((x, y + 5), (x, 0))  # taken beside the thumb
+        await shown.see("#1 Task 1 ")
+        assert shown.board.selection.task == 1
+        await shown.click("#5 Task 5")
+        assert shown.board.selection.task == 5
+
+
+async def test_a_key_without_an_action_does_nothing(team):
+    """Textual takes any method named `key_…` for the handler of that key."""
+    async with dashboard(team) as shown:
+        await shown.press("@")
+        assert not [name for panel in shown.board.panels for name in dir(panel) if name.startswith("key_")]
+
+
 async def test_keys_can_be_remapped_and_a_wrong_name_is_reported(team, project):
     write(project, "flybridge.toml", '[dashboard]\ntheme = "light"\n[dashboard.keys]\nmessage = "p"\nzom = "Z"\n')
     async with dashboard(team) as shown:

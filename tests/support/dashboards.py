@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from textual.events import Key
+from textual.events import Key, MouseDown, MouseMove, MouseScrollDown, MouseScrollUp, MouseUp
 
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
@@ -53,6 +53,36 @@ class Dashboard:
             self.app.post_message(Key("space" if character == " " else character, character))
         await self.pilot.pause()
         await self.settle()
+
+    async def burst(self, *keys):
+        """Named keys, all sent before the first is dealt with."""
+        for key in keys:
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause()
+
+    def spot(self, text):
+        """Where that text last appears on the screen."""
+        return [(line.index(text), y) for y, line in enumerate(self.text.splitlines()) if text in line][-1]
+
+    async def click(self, text):
+        await self.see(text)
+        await self.mouse(MouseDown, *self.spot(text))
+        await self.mouse(MouseUp, *self.spot(text))
+
+    async def drag(self, start, end):
+        await self.mouse(MouseDown, *start)
+        await self.mouse(MouseMove, *end)
+        await self.mouse(MouseUp, *end)
+
+    async def wheel(self, text, notches):
+        spot = self.spot(text)
+        for _ in range(abs(notches)):
+            await self.mouse(MouseScrollDown if notches > 0 else MouseScrollUp, *spot, button=0)
+
+    async def mouse(self, event, x, y, button=1):
+        """Through the app, as from a terminal, so that it decides what is a click."""
+        self.app.post_message(event(None, x, y, 0, 0, button, False, False, False))
+        await self.pilot.pause()
 
     async def settle(self):
         """Until the screen shows the view that the keys asked for, with the selected task's diff."""

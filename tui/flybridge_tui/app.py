@@ -1,11 +1,11 @@
 """The dashboard: it starts the feeds, hands their pictures to the screens, and routes keys."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
-from textual.app import App, SystemCommand
+from textual import events
+from textual.app import App
 from textual.message import Message
 from textual.screen import Screen
 
@@ -17,7 +17,7 @@ from flybridge.store.store import Store
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import lexer_for
 from flybridge_tui.drawing.palette import THEMES
-from flybridge_tui.keys import KEYS, SECTIONS, Keymap
+from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
@@ -37,9 +37,11 @@ class News(Message):
 class DashboardApp(App[None]):
     TITLE = "Flybridge"
     CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False  # ours is a picker, which keeps up with keys typed ahead
 
     def __init__(self, store: Store, *, banner: str = "") -> None:
         super().__init__()
+        self.animation_level = "none"
         self._store, self._settings = store, store.settings().dashboard
         self._keys = Keymap(self._settings.keys)
         self.feed = Feed(store, lambda: self.post_message(News()))
@@ -81,6 +83,14 @@ class DashboardApp(App[None]):
         for thread in self._threads:
             thread.join(timeout=3)
 
+    async def on_event(self, event: events.Event) -> None:
+        """A key waits until those before it have had their effect, such as opening the dialog that it is meant for."""
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if isinstance(self.screen, Dialog):
+                await self.screen.catch_up()
+            await self.controller.settled()
+        await super().on_event(event)
+
     def on_news(self) -> None:
         if self.feed.picture is not self.board.picture:
             self._show(self.feed.picture)
@@ -96,18 +106,7 @@ class DashboardApp(App[None]):
 
     async def action_press(self, name: str) -> None:
         self.clear_notifications()  # the last refusal has been read, and would cover what comes next
-        if KEYS[name].writes and self.feed.view.commit is not None:
-            self.controller.warn(f"Replay is read-only. Press {self._keys.label('back')} to return to live.")
-        else:
-            from flybridge_tui.intents import INTENTS
-
-            await self.controller.start(INTENTS[name])
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        if screen is self.board:
-            for key in (key for title, keys in SECTIONS.items() if title != "Move" for key in keys):
-                yield SystemCommand(key.help, self._keys.label(key.name), partial(self.action_press, key.name))
-        yield SystemCommand("Choose a theme", "", self.action_change_theme)
+        await self.controller.start(name)
 
     def _show(self, picture: Picture) -> None:
         self.board.show(picture)

@@ -1,28 +1,31 @@
 """What a key's function works with: the picture, the selection, dialogs, and actions that run off the UI thread."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import App
 
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
-from flybridge.model.errors import FlybridgeError, NotFoundError
+from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
 from flybridge.model.wording import inert
 from flybridge.store.store import Store
-from flybridge_tui.keys import Keymap
+from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
-from flybridge_tui.screens.picker import Choice, Confirmation, Picker
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import View
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
+    from flybridge_tui.screens.picker import Choice
     from flybridge_tui.screens.prompt import Accept, Prompt
 
 T = TypeVar("T")
+# Of the key whose function is running: set while that waits for the person or an action, and once it has ended.
+_SETTLED: ContextVar[asyncio.Event] = ContextVar("settled")
 
 
 class Controller:
@@ -31,6 +34,7 @@ class Controller:
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
         self._feed = feed
         self._settled = asyncio.Event()
+        self._settled.set()
 
     @property
     def picture(self) -> Picture:
@@ -43,7 +47,7 @@ class Controller:
     def look(self, **changes: Any) -> None:
         self._feed.look(self.view._replace(selection=self.screen.selection, **changes))
 
-    def filter(self, **changes: Any) -> None:
+    def narrow(self, **changes: Any) -> None:
         self.look(tasks=self.view.tasks._replace(**changes))
 
     def card(self) -> Card:
@@ -51,13 +55,13 @@ class Controller:
             return card
         raise NotFoundError("No task is selected.")
 
-    async def start(self, intent: Callable[["Controller"], Awaitable[None] | None]) -> None:
-        """Return when the function ends or waits. By then its dialog is open, so the next key typed goes there."""
+    async def start(self, key: str) -> None:
+        """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""
 
         async def run() -> None:
+            _SETTLED.set(settled)
             try:
-                if waiting := intent(self):
-                    await waiting
+                await self.press(key)
             except FlybridgeError as refusal:
                 self.warn(str(refusal))
             finally:
@@ -67,6 +71,17 @@ class Controller:
         self.app.run_worker(run(), group="intents")
         await settled.wait()
 
+    async def settled(self) -> None:
+        await self._settled.wait()
+
+    async def press(self, key: str) -> None:
+        from flybridge_tui.intents import INTENTS
+
+        if KEYS[key].writes and self.view.commit is not None:
+            raise ConflictError(f"Replay is read-only. Press {self.keymap.label('back')} to return to live.")
+        if waiting := INTENTS[key](self):
+            await waiting
+
     async def perform(self, action: Callable[[Caller], T]) -> T:
         """Run an action as the person. The picture shows its result when this returns."""
 
@@ -75,24 +90,37 @@ class Controller:
             self._feed.paint()
             return result
 
-        self._settled.set()
+        _SETTLED.get().set()
         return await asyncio.to_thread(run)
 
     async def open(self, dialog: Dialog[T]) -> T | None:
         result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        await self.app.push_screen(dialog, result.set_result)
-        self._settled.set()
+        settled = _SETTLED.get()
+
+        def answered(answer: T | None) -> None:
+            if not result.done():
+                settled.clear()  # the function goes on, and may open another dialog for the keys that follow
+                self._settled = settled
+                result.set_result(answer)
+
+        dialog.answered = answered
+        await self.app.push_screen(dialog)
+        settled.set()
         return await result
 
-    async def pick(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> Choice[T] | None:
+    async def pick(self, title: str, choices: "Sequence[Choice[T]]", text: str = "") -> "Choice[T] | None":
+        from flybridge_tui.screens.picker import Picker
+
         return await self.open(Picker(title, choices, text))
 
     async def confirm(self, verb: str, text: str) -> bool:
+        from flybridge_tui.screens.picker import Confirmation
+
         choice = await self.open(Confirmation(f"{verb}?", text))
         return bool(choice and choice.value)
 
     def prompt(self, title: str, verb: str, accept: "Accept") -> "Prompt":
-        from flybridge_tui.screens.prompt import Prompt  # its text area would slow the first frame
+        from flybridge_tui.screens.prompt import Prompt
 
         return Prompt(title, verb, accept, self.picture, self.drafts)
 

@@ -1,4 +1,4 @@
-"""Every key of the main screen. A key's name is the function that it runs, and what `[dashboard.keys]` remaps."""
+"""Every key of the main screen. `[dashboard.keys]` remaps a key by its name, and `INTENTS` says what it does."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,14 +1,60 @@
-"""What the keys do. Each key in keys.py runs the function of its name in one of these modules."""
+"""What each key in keys.py does."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from flybridge_tui.controller import Controller
 from flybridge_tui.intents import attending, judging, looking, moving, planning, steering
-from flybridge_tui.keys import KEYS
 
 INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
-    name: function
-    for module in (attending, judging, looking, moving, planning, steering)
-    for name, function in vars(module).items()
-    if name in KEYS and getattr(function, "__module__", "") == module.__name__
+    "tasks": partial(moving.go_to_panel, name="tasks"),
+    "agents": partial(moving.go_to_panel, name="agents"),
+    "complexity": partial(moving.go_to_panel, name="complexity"),
+    "timeline": partial(moving.go_to_panel, name="timeline"),
+    "diff": partial(moving.go_to_panel, name="diff"),
+    "next_panel": partial(moving.step_through_panels, direction=1),
+    "previous_panel": partial(moving.step_through_panels, direction=-1),
+    "down": partial(moving.move, steps=1),
+    "up": partial(moving.move, steps=-1),
+    "right": partial(moving.move_sideways, direction=1),
+    "left": partial(moving.move_sideways, direction=-1),
+    "page_down": partial(moving.turn_page, direction=1),
+    "page_up": partial(moving.turn_page, direction=-1),
+    "bottom": partial(moving.move_to_end, direction=1),
+    "top": partial(moving.move_to_end, direction=-1),
+    "zoom": moving.zoom,
+    "fold": moving.fold,
+    "side_by_side": moving.toggle_sides,
+    "next_hunk": partial(moving.jump_in_diff, direction=1, by_file=False),
+    "previous_hunk": partial(moving.jump_in_diff, direction=-1, by_file=False),
+    "next_file": partial(moving.jump_in_diff, direction=1, by_file=True),
+    "previous_file": partial(moving.jump_in_diff, direction=-1, by_file=True),
+    "message": steering.message,
+    "message_many": steering.message_many,
+    "redirect": steering.redirect,
+    "pause": steering.pause,
+    "pause_all": steering.pause_all,
+    "stop": steering.stop,
+    "comment": steering.comment,
+    "next_need": attending.next_need,
+    "approve": judging.approve,
+    "reject": judging.reject,
+    "add_task": planning.add_task,
+    "edit_task": planning.edit_task,
+    "restore": planning.restore,
+    "import_tasks": planning.import_tasks,
+    "details": looking.open_details,
+    "back": looking.go_back,
+    "search": looking.search,
+    "filter": looking.choose_filter,
+    "finished": looking.toggle_finished,
+    "critical_path": looking.toggle_critical_path,
+    "workflow": looking.choose_workflow,
+    "later": partial(looking.step_through_history, direction=1),
+    "earlier": partial(looking.step_through_history, direction=-1),
+    "open_file": looking.open_file,
+    "theme": looking.switch_theme,
+    "commands": looking.choose_command,
+    "help": looking.show_help,
+    "quit": looking.leave,
 }

@@ -18,7 +18,7 @@ async def next_need(controller: Controller) -> None:
     while controller.picture.needs:
         dialog = Needs(controller.picture, place, lambda need: _point_at(controller, need))
         decision = await controller.open(dialog)
-        place = dialog.queue.cursor
+        place = dialog.place
         if decision is None:
             return
         if decision.verb == "look":

@@ -17,15 +17,16 @@ from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
 from flybridge_tui.intents.steering import converse
-from flybridge_tui.screens.dialog import Reader
+from flybridge_tui.keys import SECTIONS
 from flybridge_tui.screens.picker import Choice
+from flybridge_tui.screens.reader import Reader
 from flybridge_tui.state.timeline import MESSAGE, adjacent_commit
 from flybridge_tui.state.view import EventFilter, TaskFilter
 
 _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "hx", "kak")  # as +N
 
 
-async def details(controller: Controller) -> None:
+async def open_details(controller: Controller) -> None:
     selection = controller.screen.selection
     event = controller.screen.timeline.event if controller.screen.current is controller.screen.timeline else None
     if event and event.task_id is None and event.type != MESSAGE:
@@ -40,7 +41,7 @@ async def details(controller: Controller) -> None:
         await controller.open(Reader(title, task_page, controller.picture))
 
 
-def back(controller: Controller) -> None:
+def go_back(controller: Controller) -> None:
     view = controller.view
     if view.commit is not None:
         controller.look(commit=None)
@@ -56,13 +57,13 @@ async def search(controller: Controller) -> None:
     controller.screen.go_to(controller.screen.tasks)
     prompt = controller.prompt("Search", "keep", lambda _: asyncio.sleep(0))
     prompt.advice = "Words of a subject, description or summary, #7, or @owner"
-    prompt.on_typing = lambda text: controller.filter(text=text.strip())
+    prompt.on_typing = lambda text: controller.narrow(text=text.strip())
     prompt.takes_nothing = True
     kept = await controller.open(prompt)
-    controller.filter(text=before if kept is None else kept)
+    controller.narrow(text=before if kept is None else kept)
 
 
-async def filter(controller: Controller) -> None:
+async def choose_filter(controller: Controller) -> None:
     if controller.screen.current is controller.screen.timeline:
         labels = {"all": "Everything", "selected": "The selected task or agent"}
         kinds = [Choice(kind, labels.get(kind, kind.capitalize())) for kind in get_args(EventFilter)]
@@ -81,22 +82,22 @@ async def filter(controller: Controller) -> None:
     for owner, count in owners.most_common():
         choices.append(Choice({"owner": owner}, f"@{owner}", f"{count:,}"))
     if choice := await controller.pick("Show tasks", choices):
-        controller.filter(**choice.value)
+        controller.narrow(**choice.value)
 
 
-def finished(controller: Controller) -> None:
+def toggle_finished(controller: Controller) -> None:
     if controller.screen.current is controller.screen.agents:
         controller.look(gone_agents=not controller.view.gone_agents)
     else:
-        controller.filter(hide_finished=not controller.view.tasks.hide_finished)
+        controller.narrow(hide_finished=not controller.view.tasks.hide_finished)
 
 
-def critical_path(controller: Controller) -> None:
+def toggle_critical_path(controller: Controller) -> None:
     controller.look(critical_path=not controller.view.critical_path)
     controller.say("◆ marks the longest chain of open tasks." if controller.view.critical_path else "")
 
 
-async def workflow(controller: Controller) -> None:
+async def choose_workflow(controller: Controller) -> None:
     def choice(workflow: Workflow | None) -> Choice[int | None]:
         key = workflow.id if workflow else None
         sums = controller.picture.cards.sums(key)
@@ -105,10 +106,10 @@ async def workflow(controller: Controller) -> None:
 
     workflows = await asyncio.to_thread(lambda: controller.store.read().every(Workflow)[:-201:-1])
     if chosen := await controller.pick("Workflow", [choice(None), *map(choice, workflows)]):
-        controller.filter(workflow=chosen.value)
+        controller.narrow(workflow=chosen.value)
 
 
-async def earlier(controller: Controller, direction: int = -1) -> None:
+async def step_through_history(controller: Controller, direction: int) -> None:
     """From the event under the timeline's cursor, if there is one."""
     commit, event = controller.view.commit, controller.screen.timeline.event
     if commit is None and direction > 0:
@@ -127,10 +128,6 @@ async def earlier(controller: Controller, direction: int = -1) -> None:
         controller.look(commit=found)
     else:
         controller.say("History starts here.")
-
-
-async def later(controller: Controller) -> None:
-    await earlier(controller, 1)
 
 
 def open_file(controller: Controller) -> None:
@@ -162,17 +159,29 @@ def _run(command: list[str]) -> str:
     return ""
 
 
-def theme(controller: Controller) -> None:
+def switch_theme(controller: Controller) -> None:
     controller.app.theme = "light" if controller.app.current_theme.dark else "dark"
 
 
-def commands(controller: Controller) -> None:
-    controller.app.action_command_palette()
+async def choose_command(controller: Controller) -> None:
+    keys = (key for title, section in SECTIONS.items() if title != "Move" for key in section if key.name != "commands")
+    commands = [Choice(key.name, key.help, controller.keymap.label(key.name)) for key in keys]
+    themes = Choice("", "Choose a theme")
+    if (command := await controller.pick("Commands", [*commands, themes])) is themes:
+        await _choose_theme(controller)
+    elif command:
+        await controller.press(command.value)
 
 
-async def help(controller: Controller) -> None:
+async def _choose_theme(controller: Controller) -> None:
+    themes = [Choice(name, name) for name in sorted(controller.app.available_themes)]
+    if theme := await controller.pick("Theme", themes):
+        controller.app.theme = theme.value
+
+
+async def show_help(controller: Controller) -> None:
     await controller.open(Reader("Keys", lambda _, width: help_page(controller.keymap, width), controller.picture))
 
 
-def quit(controller: Controller) -> None:
+def leave(controller: Controller) -> None:
     controller.app.exit()

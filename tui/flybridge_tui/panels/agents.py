@@ -26,7 +26,7 @@ class AgentsPanel(Panel):
     def count(self) -> int:
         return len(self._agents)
 
-    def key_at(self, index: int) -> str:
+    def row_key(self, index: int) -> str:
         return self._agents[index].agent.name
 
     def index_of(self, key: object) -> int | None:
@@ -51,7 +51,7 @@ class AgentsPanel(Panel):
         self.move_to(next(level, self.cursor))
 
     def shows_cursor(self) -> bool:
-        return self.has_focus or self.picture.view.selection.agent == self.key_at(self.cursor)
+        return self.has_focus or self.picture.view.selection.agent == self.row_key(self.cursor)
 
     def facts(self) -> list[str]:
         folded = self.picture.agent_tree.folded

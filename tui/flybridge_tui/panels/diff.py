@@ -60,7 +60,7 @@ class DiffPanel(Panel):
     def count(self) -> int:
         return len(self._layout.rows)
 
-    def key_at(self, index: int) -> tuple[str, str, str, int]:
+    def row_key(self, index: int) -> tuple[str, str, str, int]:
         """A line's file, kind and text, and how far it is from the file's start."""
         row = self._layout.rows[index]
         return self._file(row.file).path, row.kind, row.text, index - self._layout.files[row.file]

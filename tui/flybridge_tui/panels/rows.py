@@ -28,6 +28,8 @@ class Rows(Canvas, can_focus=True):
         self.room = 1  # how many are visible
         self._lines_above = 0
         self._chase_cursor = False
+        self._thumb = range(0)  # the visible rows beside which the scrollbar's thumb is drawn
+        self._grip: tuple[int, int] | None = None  # the pointer's line and `top`, when the thumb was taken hold of
 
     # What a list says about itself
 
@@ -37,12 +39,12 @@ class Rows(Canvas, can_focus=True):
     def row(self, index: int, width: int) -> Line:
         return []
 
-    def key_at(self, index: int) -> Hashable:
+    def row_key(self, index: int) -> Hashable:
         """What stays the same about a row when rows come and go around it."""
         return index
 
     def index_of(self, key: Hashable) -> int | None:
-        return next((index for index in range(self.count()) if self.key_at(index) == key), None)
+        return next((index for index in range(self.count()) if self.row_key(index) == key), None)
 
     def above(self, width: int, height: int) -> list[Line]:
         return []
@@ -74,7 +76,7 @@ class Rows(Canvas, can_focus=True):
     def keeping_place(self) -> Iterator[None]:
         """Around a change of rows: the cursor and the top of the window stay on what they were on."""
         count = self.count()
-        cursor_key, top_key = (self.key_at(min(i, count - 1)) if count else None for i in (self.cursor, self.top))
+        cursor_key, top_key = (self.row_key(min(i, count - 1)) if count else None for i in (self.cursor, self.top))
         yield
         if count:
             cursor, top = self.index_of(cursor_key), self.index_of(top_key) if self.top else 0
@@ -90,13 +92,51 @@ class Rows(Canvas, can_focus=True):
         event.stop()
         self.scroll_rows(-_WHEEL_ROWS)
 
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        """A press beside the thumb brings it there, and either way it can then be dragged."""
+        self._grip, spot = None, event.get_content_offset(self)
+        if (
+            self._thumb
+            and spot
+            and spot.x == self.size.width - 1
+            and 0 <= (y := spot.y - self._lines_above) < self.room
+        ):
+            if y not in self._thumb:
+                self._slide(0, y - len(self._thumb) // 2)
+            self._grip = event.screen_y, self.top
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if not self._grip or self.app.mouse_captured is not self:
+            return
+        if event.button:
+            y, top = self._grip
+            self._slide(top, event.screen_y - y)
+        else:  # it was let go outside the terminal
+            self.release_mouse()
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def on_hide(self) -> None:
+        self.release_mouse()
+
+    def _slide(self, top: int, cells: int) -> None:
+        """Scroll to where the thumb is that many cells below its place for `top`."""
+        hidden, track = max(0, self.count() - self.room), max(1, self.room - len(self._thumb))
+        if (wanted := max(0, min(hidden, top + round(cells * hidden / track)))) != self.top:
+            self.scroll_rows(wanted - self.top)
+
     def on_click(self, event: events.Click) -> None:
+        if self._grip:
+            return
         spot = event.get_content_offset(self)
-        if spot and 0 <= (y := spot.y - self._lines_above) < self.room:
-            if spot.x == self.size.width - 1 and self.count() > self.room:
-                self.scroll_rows(y * self.count() // self.room - self.top)
-            elif (index := self.index_at(spot.x, y)) is not None:
-                self.move_to(index)
+        if (
+            spot
+            and 0 <= (y := spot.y - self._lines_above) < self.room
+            and (index := self.index_at(spot.x, y)) is not None
+        ):
+            self.move_to(index)
         self.post_message(self.Clicked(self, event.chain > 1))
 
     def index_at(self, x: int, y: int) -> int | None:
@@ -113,6 +153,7 @@ class Rows(Canvas, can_focus=True):
     def draw(self, width: int, height: int) -> list[Line]:
         above, below = self.above(width - 2, height), self.below(width - 2, height)
         self._lines_above, self.room = len(above), max(1, height - len(above) - len(below))
+        self._thumb = range(0)
         body = self.body(width) if self.count() else _indented(self.when_empty(width - 2))
         return [*_indented(above), *(body + [[]] * self.room)[: self.room], *_indented(below)]
 
@@ -124,11 +165,15 @@ class Rows(Canvas, can_focus=True):
             self._chase_cursor = False
         self.top = max(0, min(self.top, count - room))
         size = max(1, room * room // count)
-        start = round(self.top * (room - size) / (count - room)) if count > room else room
+        if count > room:
+            start = round(self.top * (room - size) / (count - room))
+            self._thumb = range(start, start + size)
         return [
-            [*self._marked(index, fit(self.row(index, width - 2), width - 2)), ("▐" if thumb else " ", "faint")]
+            [
+                *self._marked(index, fit(self.row(index, width - 2), width - 2)),
+                ("▐" if y in self._thumb else " ", "faint"),
+            ]
             for y, index in enumerate(range(self.top, min(count, self.top + room)))
-            for thumb in [start <= y < start + size]
         ]
 
     def margin(self, index: int) -> Line:

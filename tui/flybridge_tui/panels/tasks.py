@@ -27,7 +27,7 @@ class TasksPanel(Panel):
     def count(self) -> int:
         return len(self.picture.task_tree.ids)
 
-    def key_at(self, index: int) -> int:
+    def row_key(self, index: int) -> int:
         return self.picture.task_tree.ids[index]
 
     def index_of(self, key: Hashable) -> int | None:

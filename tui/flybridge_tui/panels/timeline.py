@@ -29,7 +29,7 @@ class TimelinePanel(Panel):
     def count(self) -> int:
         return len(self.picture.events)
 
-    def key_at(self, index: int) -> int:
+    def row_key(self, index: int) -> int:
         return self.picture.events[index].seq
 
     def index_of(self, key: Hashable) -> int | None:

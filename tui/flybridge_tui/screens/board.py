@@ -31,7 +31,8 @@ _SAID_SECONDS = 5
 class BoardScreen(Screen[None], inherit_bindings=False):
     # With priority, keys take effect in the order typed, however fast they come.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(key.default, f"app.press('{key.name}')", id=key.name, priority=True) for key in KEYS.values()
+        *(Binding(key.default, f"app.press('{key.name}')", id=key.name, priority=True) for key in KEYS.values()),
+        Binding("ctrl+p", "app.press('commands')", priority=True),  # as in every Textual app
     ]
 
     class Selected(Message):

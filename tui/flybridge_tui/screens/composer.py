@@ -2,13 +2,16 @@
 
 import re
 from itertools import islice
+from typing import ClassVar
 
 from textual import events
+from textual.binding import BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
 from flybridge.model.wording import inert, one_line
 from flybridge_tui.drawing.line import Line, joined
+from flybridge_tui.screens.dialog import in_order
 from flybridge_tui.state.picture import Picture
 
 _MENTION = re.compile(r"(?:^|\s)([@#]\S*)$")
@@ -16,6 +19,8 @@ _NEW_LINE = ("ctrl+j", "shift+enter", "alt+enter")
 
 
 class Composer(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = in_order(TextArea.BINDINGS)
+
     class Submitted(Message):
         def __init__(self, text: str) -> None:
             super().__init__()

@@ -11,8 +11,9 @@ from flybridge.model.message import Message
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.glyphs import RECEIPTS, clock, person, receipt
 from flybridge_tui.drawing.line import Line, joined, spread, wrapped
-from flybridge_tui.screens.dialog import Page, keys
+from flybridge_tui.screens.dialog import keys
 from flybridge_tui.screens.prompt import Prompt
+from flybridge_tui.screens.widgets import Page
 from flybridge_tui.state.picture import Picture
 
 Send = Callable[[str, int | None], Awaitable[object]]  # a text, and the message that it replies to
@@ -28,9 +29,8 @@ class Conversation(Prompt):
         super().__init__(f"To {party}", "send", lambda text: send(text, self._reply_to), picture, drafts)
         self._party, self._brief, self._picture = party, brief, picture
         self._reply_to: int | None = None
-        self._page = Page(self._write, from_the_end=True)
-        self._page.can_focus = False
-        self.label(f"To {party}", "enter send · ctrl+j new line · ctrl+r reply to… · esc close")
+        self._page = Page(self._write)
+        self.box.border_subtitle = "enter send · ctrl+j new line · ctrl+r reply to… · esc close"
         if brief:
             self._page.styles.height = _BRIEF_LINES
         else:
@@ -39,6 +39,9 @@ class Conversation(Prompt):
     def content(self) -> Iterable[Widget]:
         yield self._page
         yield from super().content()
+
+    def on_mount(self) -> None:
+        self._page.anchor()
 
     def show(self, picture: Picture) -> None:
         super().show(picture)

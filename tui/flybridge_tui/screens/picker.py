@@ -1,16 +1,18 @@
-"""Choosing one of several things, with the arrows or by typing a part of it."""
+"""Choosing one of several things: with the arrows, with the mouse, or by typing a part of it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import ClassVar, Generic, NamedTuple
 
 from textual import events
 from textual.binding import BindingType
 from textual.widget import Widget
+from textual.widgets import Input, OptionList
 
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.line import Line, spread, wrapped
-from flybridge_tui.panels.rows import Rows
-from flybridge_tui.screens.dialog import Dialog, T, keys
+from flybridge_tui.screens.dialog import Dialog, T, in_order, keys
+from flybridge_tui.screens.widgets import Menu, Page
 
 _MOST_ROWS = 14
 
@@ -21,68 +23,96 @@ class Choice(NamedTuple, Generic[T]):
     note: str = ""
 
 
-class _Choices(Rows, Generic[T]):
-    def __init__(self, choices: Sequence[Choice[T]], text: str) -> None:
-        super().__init__()
-        self.shown = choices
+class _Choosing(Dialog[Choice[T]]):
+    BINDINGS: ClassVar[list[BindingType]] = keys(
+        {
+            "enter": "choose",
+            "down,tab": "move(1)",
+            "up,shift+tab": "move(-1)",
+            "pagedown": f"move({_MOST_ROWS})",
+            "pageup": f"move(-{_MOST_ROWS})",
+        }
+    )
+
+    def __init__(self, title: str, hint: str, choices: Sequence[Choice[T]], text: str) -> None:
+        super().__init__(title, hint)
+        self._choices = self._shown = choices
         self._text = text
-        self.styles.height = min(len(choices), _MOST_ROWS) + len(self.above(72, 0))
-
-    def count(self) -> int:
-        return len(self.shown)
-
-    def above(self, width: int, height: int) -> list[Line]:
-        return [*wrapped(self._text, min(width, 72), "muted"), []] if self._text else []
-
-    def row(self, index: int, width: int) -> Line:
-        _, label, note = self.shown[index]
-        return spread([(one_line(label), "")], [(one_line(note, width // 2), "muted")], width)
-
-    def when_empty(self, width: int) -> list[Line]:
-        return [[("Nothing matches.", "muted")]]
-
-
-class Picker(Dialog[Choice[T]]):
-    BINDINGS: ClassVar[list[BindingType]] = keys({"down,tab": "move(1)", "up,shift+tab": "move(-1)"})
-    _HINT = "type to narrow · enter choose · esc cancel"
-
-    def __init__(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> None:
-        super().__init__(title, self._HINT)
-        self._title, self._choices, self._typed = title, choices, ""
-        self._list = _Choices(choices, text)
+        self.menu = Menu()
+        self.menu.styles.height = min(len(choices), _MOST_ROWS)  # so the box keeps still while the list narrows
 
     def content(self) -> Iterable[Widget]:
-        yield self._list
+        if self._text:
+            yield Page(lambda width: wrapped(self._text, width, "muted"), id="question")
+        yield self.menu
+
+    def on_mount(self) -> None:
+        self._offer(self._choices)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if event.option in self.menu.options:
+            self.close(self._shown[event.option_index])
 
     def action_move(self, steps: int) -> None:
-        self._list.move(steps)
+        self.menu.move(steps)
 
-    def on_rows_clicked(self, event: Rows.Clicked) -> None:
-        if event.twice:
-            self._choose()
+    def action_choose(self) -> None:
+        if self._shown:
+            self.close(self._shown[self.menu.highlighted or 0])
 
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":
-            self._choose()
-        elif event.key == "backspace" or event.is_printable:
-            self._typed = self._typed + (event.character or "") if event.is_printable else self._typed[:-1]
-            typed = self._typed.casefold()
-            matching = (choice for choice in self._choices if typed in choice.label.casefold())
-            self._list.shown = sorted(matching, key=lambda choice: not choice.label.casefold().startswith(typed))
-            self._list.move_to(0)
-            self.label(f"{self._title}: {self._typed}" if typed else self._title, self._HINT)
-
-    def _choose(self) -> None:
-        if self._list.shown and self.is_current:
-            self.dismiss(self._list.shown[self._list.cursor])
+    def _offer(self, choices: Sequence[Choice[T]]) -> None:
+        self._shown = choices
+        self.menu.disabled = not choices
+        if choices:
+            self.menu.fill(partial(_row, choice) for choice in choices)
+        else:
+            self.menu.fill([lambda _: [("Nothing matches.", "muted")]], None)
 
 
-class Confirmation(Picker[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = keys({"y": "answer(0)", "n": "answer(1)"})
-    _HINT = "y yes · n no"
+def _row(choice: Choice[T], width: int) -> Line:
+    return spread([(one_line(choice.label), "")], [(one_line(choice.note, width // 2), "muted")], width)
+
+
+class _Words(Input):
+    BINDINGS: ClassVar[list[BindingType]] = in_order(Input.BINDINGS)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = one_line(event.text)
+
+
+class Picker(_Choosing[T]):
+    def __init__(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> None:
+        super().__init__(title, "enter choose · esc cancel", choices, text)
+        self._words = _Words(placeholder="Type to narrow", select_on_focus=False)
+        self._words.cursor_blink = False
+        self._narrowed_by = ""
+
+    def content(self) -> Iterable[Widget]:
+        yield from super().content()
+        yield self._words
+
+    async def catch_up(self) -> None:
+        await super().catch_up()
+        self._narrow()
+
+    def on_input_changed(self) -> None:
+        self._narrow()
+
+    def _narrow(self) -> None:
+        """To the choices that hold every word. Those that start as typed come first, then those with the phrase."""
+        if (typed := self._words.value.casefold()) == self._narrowed_by:
+            return
+        self._narrowed_by = typed
+        labelled = [(choice.label.casefold(), choice) for choice in self._choices]
+        labelled.sort(key=lambda pair: (not pair[0].startswith(typed), typed not in pair[0]))
+        self._offer([choice for label, choice in labelled if all(word in label for word in typed.split())])
+
+
+class Confirmation(_Choosing[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = keys({"y,Y": "answer(0)", "n,N": "answer(1)"})
 
     def __init__(self, question: str, text: str) -> None:
-        super().__init__(question, [Choice(True, "Yes"), Choice(False, "No")], text)
+        super().__init__(question, "y yes · n no", [Choice(True, "Yes"), Choice(False, "No")], text)
 
     def action_answer(self, place: int) -> None:
-        self.dismiss(self._choices[place])
+        self.close(self._choices[place])

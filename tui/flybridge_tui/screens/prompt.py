@@ -11,11 +11,11 @@ from flybridge.model.wording import one_line
 from flybridge_tui.drawing.line import Line, wrapped
 from flybridge_tui.panels.bars import Bar, Part
 from flybridge_tui.screens.composer import Composer
-from flybridge_tui.screens.dialog import Dialog, Page, keys
+from flybridge_tui.screens.dialog import Dialog, keys
+from flybridge_tui.screens.widgets import Page
 from flybridge_tui.state.picture import Picture
 
 Accept = Callable[[str], Awaitable[object]]
-_MOST_CONTEXT = 9
 
 
 class Prompt(Dialog[str]):
@@ -35,9 +35,7 @@ class Prompt(Dialog[str]):
 
     def content(self) -> Iterable[Widget]:
         if self.context:
-            page = Page(lambda width: wrapped(self.context, width, "muted"))
-            page.styles.height = min(len(wrapped(self.context, 72)), _MOST_CONTEXT)
-            yield page
+            yield Page(lambda width: wrapped(self.context, width, "muted"), id="context")
         yield from (self.composer, self._hint)
 
     def show(self, picture: Picture) -> None:
@@ -45,7 +43,7 @@ class Prompt(Dialog[str]):
 
     def action_turn(self, pages: int) -> None:
         for page in self.query(Page):
-            page.move(pages * max(1, page.room - 1))
+            page.turn(pages)
 
     def on_mount(self) -> None:
         self.hint([])
@@ -58,7 +56,7 @@ class Prompt(Dialog[str]):
         self.on_typing(self.composer.text)
 
     async def on_composer_submitted(self, event: Composer.Submitted) -> None:
-        if not self.is_current or event.text != self.composer.text.strip() or not (event.text or self.takes_nothing):
+        if not self.is_active or event.text != self.composer.text.strip() or not (event.text or self.takes_nothing):
             return  # a second enter, typed before the first was dealt with
         try:
             await self._accept(event.text)
@@ -70,7 +68,7 @@ class Prompt(Dialog[str]):
     def accepted(self, text: str) -> None:
         self.on_typing = lambda _: None
         self.composer.clear()
-        self.dismiss(text)
+        self.close(text)
 
     def hint(self, line: Line) -> None:
         self._hint.show([Part(line or [(one_line(self.advice), "faint")])])
