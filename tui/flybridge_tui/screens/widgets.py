@@ -1,7 +1,7 @@
 """Textual's list and scrolling page, filled with the dashboard's lines."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 
 from rich.console import Console, ConsoleOptions
 from rich.style import Style
@@ -21,11 +21,17 @@ class _Written:
     """Lines as `Text`, for the width that the widget turns out to have."""
 
     def __init__(self, widget: Widget, write: Write) -> None:
-        self._widget, self._write = widget, lru_cache(maxsize=4)(write)
+        self._widget, self._write = widget, write
+        self.drawn: dict[int, list[Line]] = {}
+
+    def lines(self, width: int) -> list[Line]:
+        if width not in self.drawn:
+            self.drawn[width] = self._write(width)
+        return self.drawn[width]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         palette, width = palette_of(self._widget.app.current_theme), options.max_width
-        for line in self._write(width):
+        for line in self.lines(width):
             spans = ((span.text, span.style or "") for span in palette.strip(clip(line, width), Style.null()))
             yield Text.assemble(*spans, no_wrap=True)
 
@@ -33,11 +39,16 @@ class _Written:
 class Page(VerticalScroll, can_focus=False):
     def __init__(self, write: Write, *, id: str = "page") -> None:
         self._write = write
-        self._text = Static(_Written(self, write))
+        self._written = _Written(self, write)
+        self._text = Static(self._written)
         super().__init__(self._text, id=id)
 
     def rewrite(self) -> None:
-        self._text.update(_Written(self, self._write))
+        """Most changes of the board leave the page as it is, and laying out a long one takes a while."""
+        written, width = _Written(self, self._write), self._text.size.width
+        if not width or written.lines(width) != self._written.drawn.get(width):
+            self._written = written
+            self._text.update(written)
 
     def move(self, lines: int) -> None:
         self.scroll_relative(y=lines, animate=False, immediate=True)
