@@ -186,6 +186,6 @@ async def test_an_empty_board_offers_the_task_files_that_it_finds(client, projec
         await shown.see("flybridge init", "imports .taskmaster")
         assert not client.store.folder.exists()
         await shown.press("i")
-        await shown.see("type to narrow")
+        await shown.see("Type to narrow")
         await shown.press("enter")
         await shown.see("#1 From Task Master")

@@ -105,8 +105,10 @@ class DashboardApp(App[None]):
         await self.action_press(event.key)
 
     async def action_press(self, name: str) -> None:
+        from flybridge_tui.intents import press
+
         self.clear_notifications()  # the last refusal has been read, and would cover what comes next
-        await self.controller.start(name)
+        await self.controller.start(lambda: press(self.controller, name))
 
     def _show(self, picture: Picture) -> None:
         self.board.show(picture)

@@ -1,7 +1,7 @@
 """What a key's function works with: the picture, the selection, dialogs, and actions that run off the UI thread."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,10 +9,10 @@ from textual.app import App
 
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
-from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
+from flybridge.model.errors import FlybridgeError, NotFoundError
 from flybridge.model.wording import inert
 from flybridge.store.store import Store
-from flybridge_tui.keys import KEYS, Keymap
+from flybridge_tui.keys import Keymap
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.feed import Feed
@@ -55,13 +55,13 @@ class Controller:
             return card
         raise NotFoundError("No task is selected.")
 
-    async def start(self, key: str) -> None:
+    async def start(self, intent: Callable[[], Awaitable[None]]) -> None:
         """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""
 
         async def run() -> None:
             _SETTLED.set(settled)
             try:
-                await self.press(key)
+                await intent()
             except FlybridgeError as refusal:
                 self.warn(str(refusal))
             finally:
@@ -73,14 +73,6 @@ class Controller:
 
     async def settled(self) -> None:
         await self._settled.wait()
-
-    async def press(self, key: str) -> None:
-        from flybridge_tui.intents import INTENTS
-
-        if KEYS[key].writes and self.view.commit is not None:
-            raise ConflictError(f"Replay is read-only. Press {self.keymap.label('back')} to return to live.")
-        if waiting := INTENTS[key](self):
-            await waiting
 
     async def perform(self, action: Callable[[Caller], T]) -> T:
         """Run an action as the person. The picture shows its result when this returns."""

@@ -3,8 +3,18 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from flybridge.model.errors import ConflictError
 from flybridge_tui.controller import Controller
 from flybridge_tui.intents import attending, judging, looking, moving, planning, steering
+from flybridge_tui.keys import KEYS
+
+
+async def press(controller: Controller, key: str) -> None:
+    if KEYS[key].writes and controller.view.commit is not None:
+        raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
+    if waiting := INTENTS[key](controller):
+        await waiting
+
 
 INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "tasks": partial(moving.go_to_panel, name="tasks"),
@@ -54,7 +64,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "earlier": partial(looking.step_through_history, direction=-1),
     "open_file": looking.open_file,
     "theme": looking.switch_theme,
-    "commands": looking.choose_command,
+    "commands": partial(looking.choose_command, press=press),
     "help": looking.show_help,
     "quit": looking.leave,
 }

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import get_args
 
@@ -163,14 +164,14 @@ def switch_theme(controller: Controller) -> None:
     controller.app.theme = "light" if controller.app.current_theme.dark else "dark"
 
 
-async def choose_command(controller: Controller) -> None:
+async def choose_command(controller: Controller, press: Callable[[Controller, str], Awaitable[None]]) -> None:
     keys = (key for title, section in SECTIONS.items() if title != "Move" for key in section if key.name != "commands")
     commands = [Choice(key.name, key.help, controller.keymap.label(key.name)) for key in keys]
     themes = Choice("", "Choose a theme")
     if (command := await controller.pick("Commands", [*commands, themes])) is themes:
         await _choose_theme(controller)
     elif command:
-        await controller.press(command.value)
+        await press(controller, command.value)
 
 
 async def _choose_theme(controller: Controller) -> None:
