@@ -9,6 +9,7 @@ from flybridge.model.settings import Budgets, Check, Dashboard, Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+SOURCES = [file.read_text(encoding="utf-8") for top in ("server", "tui") for file in (ROOT / top).rglob("*.py")]
 
 
 def test_every_key_is_described():
