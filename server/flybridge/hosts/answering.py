@@ -14,6 +14,7 @@ from flybridge.store.folder import Folder
 from flybridge.store.live import signals
 from flybridge.store.store import Store
 
+_LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
 _REDIRECTED = "This call was not run, because the agent was redirected through Flybridge:"
 _HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
@@ -55,7 +56,7 @@ def waking_mail(board: str, step: Step) -> str:
 
 def _open(board: str, step: Step) -> Store:
     """Never closed: closing makes a backup, which servers do too, and no agent should wait for."""
-    return Store(Folder.find(board, cwd=step.cwd))
+    return Store(Folder.find(board, cwd=step.cwd), patience=_LOCK_SECONDS)
 
 
 def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:

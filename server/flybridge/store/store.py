@@ -20,7 +20,7 @@ from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_
 from flybridge.store.index.database import Index, IndexFailedError, index_file
 from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
-from flybridge.store.log.segments import Log, Position
+from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
 from flybridge.store.recovery import backups
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.transaction import Transaction
@@ -36,9 +36,12 @@ class UnseenEditsError(Exception):
 class Store:
     """Safe to share between threads. Nothing is opened until it is first used."""
 
-    def __init__(self, folder: Folder, clock: Callable[[], float] | None = None) -> None:
+    def __init__(
+        self, folder: Folder, clock: Callable[[], float] | None = None, *, patience: float = LOCK_SECONDS
+    ) -> None:
+        """`patience` is how many seconds a read or a write waits for the board's lock."""
         self.folder = folder
-        self.log = Log(folder.path)
+        self.log = Log(folder.path, patience=patience)
         self.wrote = False
         self._clock = clock
         self._turn = threading.RLock()  # never held while waiting for the board's lock

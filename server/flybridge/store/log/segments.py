@@ -12,7 +12,7 @@ from flybridge.store.folder import Header, patch_file
 from flybridge.store.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
-_LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
+LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
 _POLL_SECONDS = 0.01
 
 
@@ -42,11 +42,12 @@ class Log:
     trouble: str = ""  # why what is read may be stale
     skew = 0.0  # how far the clock of all this log's writers is ahead of this machine's
 
-    def __init__(self, board: Path, beside: "Log | None" = None) -> None:
+    def __init__(self, board: Path, beside: "Log | None" = None, patience: float = LOCK_SECONDS) -> None:
         """A log that takes over from another has the same lock, since a thread may be holding it."""
         self.board = board
         self._segments = os.path.join(board, "log", "")
-        self._lock: Lock = beside._lock if beside else Lock(board / "lock", _LOCK_SECONDS)
+        self.patience: float = beside.patience if beside else patience
+        self._lock: Lock = beside._lock if beside else Lock(board / "lock", patience)
 
     @property
     def machine(self) -> str:
