@@ -34,7 +34,10 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
     if step.moment in ("finish", "end") and known is None:
         return "", Answer()  # a host's own errands, such as a summary, finish without having started
     if step.moment == "end":
-        host_events.end_session(store, step.agent)
+        if step.clears:
+            signals.note_clear(board, step.clears, step.agent)
+        else:
+            host_events.end_session(store, step.agent)
         return "", Answer()
     agent = host_events.note(Caller.upkeep(store), _sighting(host, board, step, checkout, known))
     caller = Caller(store, agent.name)
@@ -48,6 +51,12 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
             return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
         case _:
             return agent.name, Answer(context=_plain_mail(caller))
+
+
+def control_on_record(board: str, step: Step) -> str:
+    """For a hook that has no signal, on a board that takes no writes."""
+    agent = _open(board, step).read().find_agent(step.agent)
+    return agent.control or "" if agent else ""
 
 
 def waking_mail(board: str, step: Step) -> str:
@@ -74,10 +83,18 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         checkout=None if too_early else checkout,
         awaits_prompt=step.is_root and step.moment == "start",
         at_work=step.moment in ("prompt", "before"),
-        prompted_by_person=step.by_person,
+        prompted_by_person=step.by_person or _was_prompted_since_stop(host, step, known),
+        prompt_id=step.prompt_id,
+        earlier_id=(signals.take_clear(board, step.clears) or "") if step.clears and not known else "",
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
     )
+
+
+def _was_prompted_since_stop(host: Host, step: Step, known: Agent | None) -> bool:
+    if known and known.prompt_since_stop and step.moment in ("before", "finish"):
+        return host.was_typed(step, known.prompt_since_stop)
+    return False
 
 
 def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer:

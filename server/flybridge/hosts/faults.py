@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from flybridge.store.live import activity
@@ -21,12 +22,13 @@ def faults_file(board: str) -> str:
 
 
 def record(board: str, host: str, error: BaseException) -> None:
-    file = faults_file(board)
-    os.makedirs(os.path.dirname(file), exist_ok=True)
-    full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES
-    fault = Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
-    with open(file, "w" if full else "a", encoding="utf-8") as stream:
-        stream.write(json.dumps(fault._asdict()) + "\n")
+    """The fault may be a full disk, and the hook still has to answer."""
+    file, fault = faults_file(board), Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+        full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES
+        with open(file, "w" if full else "a", encoding="utf-8") as stream:
+            stream.write(json.dumps(fault._asdict()) + "\n")
 
 
 def since(board: str, start: float) -> list[Fault]:

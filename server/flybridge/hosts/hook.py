@@ -71,12 +71,25 @@ class Hook:
         if signal and self._is_routine(signal, checkout):
             name, answer = str(signal["name"]), Answer()
         else:
-            from flybridge.hosts import answering
-
-            name, answer = answering.answer(self._host, self._board, step, checkout)
+            name, answer = self._ask_the_board(signal, checkout)
         if name:
             self._record(name, runs=not answer.refusal)
         return answer
+
+    def _ask_the_board(self, signal: signals.Signal | None, checkout: str) -> tuple[str, Answer]:
+        """A pause or a stop holds, whatever is wrong with the board."""
+        from flybridge.hosts import answering, faults
+
+        try:
+            return answering.answer(self._host, self._board, self._step, checkout)
+        except Exception as error:
+            if self._step.moment != "before":
+                raise
+            control = signal["control"] if signal else answering.control_on_record(self._board, self._step)
+            if not control:
+                raise
+            faults.record(self._board, self._host.name, error)
+            return "", _refusal(control)
 
     def _is_routine(self, signal: signals.Signal, checkout: str) -> bool:
         """Whether the board has nothing to learn from this step, and nothing to say."""
@@ -113,9 +126,7 @@ class Hook:
         self._hold(step.suspects, hold)
         known = [signal for agent in step.suspects if (signal := signals.read_signal(self._board, agent))]
         if len(known) == len(step.suspects) and all(signal["control"] for signal in known):
-            from flybridge.actions.agents.steering import REFUSALS
-
-            return Answer(refusal=REFUSALS["stopped" if known[0]["control"] == "stopped" else "paused"])
+            return _refusal(known[0]["control"])
         if step.use and step.use.effect in ("edits", "anything"):
             for signal in known:
                 activity.record_edits(self._board, str(signal["name"]), time.time(), [""])
@@ -156,6 +167,12 @@ class Hook:
         root = location.project_root(os.environ.get(self._host.project_variable) or self._step.cwd)
         checkout = location.checkout_of(self._step.cwd)
         return checkout if checkout and location.main_checkout(checkout) == root else root
+
+
+def _refusal(control: object) -> Answer:
+    from flybridge.actions.agents.steering import REFUSALS
+
+    return Answer(refusal=REFUSALS["stopped" if control == "stopped" else "paused"])
 
 
 def _rest(seconds: float) -> None:

@@ -35,6 +35,7 @@ class Host(ABC):
     left_to_do = ""  # by the person, after `flybridge init`
     starts_server_in_project = True
     project_variable = ""  # names the project, wherever the agent has changed directory to
+    process_variable = ""  # names the host's process
 
     events: ClassVar[dict[str, Moment]] = {}
     effects: ClassVar[dict[str, Effect]] = {}  # by tool; any other could edit anything
@@ -73,7 +74,10 @@ class Host(ABC):
         if moment is None:
             return None
         step = Step(payload, moment, payload.get("agent_id") or payload["session_id"], self.use_in(payload))
-        step.by_person = moment == "prompt" and step.is_root
+        if moment == "prompt" and step.is_root:
+            step.by_person = not payload.get("prompt", "").lstrip().startswith("<")  # as in <task-notification>
+        if "clear" in (payload.get("reason"), payload.get("source")):
+            step.clears = f"{self.name} {os.environ.get(self.process_variable, '')}"
         return step
 
     def use_in(self, payload: Json) -> Use | None:
@@ -94,6 +98,10 @@ class Host(ABC):
 
     def child_origin(self, step: Step) -> Origin:
         return Origin(step.agent)
+
+    def was_typed(self, step: Step, prompt_id: str) -> bool:
+        """Whether the host has written down that the person typed an earlier step's prompt."""
+        return False
 
     def vouch(self, step: Step, board: str) -> None:  # noqa: B027 (most hosts need none)
         """Before a call of our own tools: leave word for the server on who is calling."""

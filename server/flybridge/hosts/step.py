@@ -48,6 +48,8 @@ class Step:
         self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
         self.alone = False  # none of its sub-agents still runs
         self.by_person = False  # the prompt was typed by the person
+        self.prompt_id = ""  # of a prompt whose author the host has yet to write down
+        self.clears = ""  # at the end and the start between which a context is cleared: what tells their process apart
 
     @property
     def is_root(self) -> bool:

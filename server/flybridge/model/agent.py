@@ -39,6 +39,7 @@ class Agent(Record):
     aliases: tuple[str, ...] = ()  # earlier names
     host: str = ""
     host_id: str = ""
+    prompt_since_stop: str = ""  # the host's id of a prompt that lifts the stop, if it proves to be the person's
     hooks: bool = False  # its host's hooks reach it
     checkout: str = ""  # where hooks see it work
     machine: str = ""

@@ -137,4 +137,22 @@ def _gemini(turn):
     yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
 
 
-_APIS = {"messages": _anthropic, "responses": _openai, "streamGenerateContent": _gemini}
+def _chat_completions(turn):
+    if isinstance(turn, str):
+        delta, reason = {"content": turn}, "stop"
+    else:
+        calls = [{"name": use.name, "arguments": json.dumps(use.arguments)} for use in turn]
+        listed = [
+            {"index": n, "id": f"call_{next(_ids)}", "type": "function", "function": c} for n, c in enumerate(calls)
+        ]
+        delta, reason = {"tool_calls": listed}, "tool_calls"
+    choice = {"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": reason}
+    yield {"id": f"chat_{next(_ids)}", "object": "chat.completion.chunk", "model": "mock", "choices": [choice]}
+
+
+_APIS = {
+    "completions": _chat_completions,
+    "messages": _anthropic,
+    "responses": _openai,
+    "streamGenerateContent": _gemini,
+}

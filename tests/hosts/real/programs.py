@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -89,6 +90,7 @@ class Claude(Program):
         write(self.home, ".claude.json", json.dumps(answers))
         write(self.home, ".claude/settings.json", json.dumps({"enabledMcpjsonServers": ["flybridge"]}))
         screen, terminal = os.openpty()
+        self._keyboard = screen
         watcher = threading.Thread(target=self._watch, args=[screen], daemon=True)
         watcher.start()
         try:
@@ -110,6 +112,12 @@ class Claude(Program):
             yield
             host.stdin.close()
             assert host.wait(120) == 0
+
+    def type(self, line):
+        """Enter that comes with the text would be taken for a part of a paste."""
+        for keys in (line, "\r"):
+            time.sleep(1.5)
+            os.write(self._keyboard, keys.encode())
 
     def _watch(self, screen):
         with open(screen, "rb", buffering=0) as shown, (self.home / "screen.txt").open("wb") as copy, suppress(OSError):

@@ -24,6 +24,8 @@ class Sighting(NamedTuple):
     awaits_prompt: bool = False  # a session has opened
     at_work: bool = False
     prompted_by_person: bool = False
+    prompt_id: str = ""  # of a prompt that may prove to be the person's
+    earlier_id: str = ""  # that the host had for it before its context was cleared
     alone: bool = False  # none of its sub-agents still runs
     ended_child: str = ""  # the host's id
 
@@ -31,6 +33,9 @@ class Sighting(NamedTuple):
 @transactional
 def note(tx: Transaction, seen: Sighting) -> Agent:
     """Bring the agent's record level with what its host says."""
+    if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := tx.find_agent(seen.earlier_id)):
+        tx.update(earlier, host_id=seen.identity.id, presence="idle" if earlier.live else earlier.presence)
+        tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), seen.earlier_id))
     is_new = tx.find_agent(seen.identity.id) is None
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
     if seen.origin_is_final:
@@ -41,6 +46,8 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
         tx.update(agent, presence="active" if seen.at_work else "idle")
     if seen.prompted_by_person and agent.control == "stopped":
         steering.resume(tx, agent.name)
+    elif seen.prompt_id and agent.control == "stopped":
+        tx.update(agent, prompt_since_stop=seen.prompt_id)
     for child in tx.children(agent.name) if seen.alone else ():
         _end_with_descendants(tx, child)
     if seen.ended_child and tx.find_agent(seen.ended_child):

@@ -94,7 +94,7 @@ def end(tx: Transaction, name: str) -> Agent:
     agent = tx.agent(name)
     if agent.presence != "ended":
         tx.emit("agent.ended", f"{agent.name} ended", agent=agent.name)
-        agent = tx.update(agent, presence="ended", control=None)
+        agent = tx.update(agent, presence="ended")  # a control stays: hosts resume agents that have ended
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")
         _leave_work(tx, agent)

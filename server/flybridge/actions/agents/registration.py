@@ -163,7 +163,7 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
         summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
         tx.emit("agent.updated", summary, agent=agent.name)
     if profile.state == "ended":
-        return tx.update(presence.end(tx, agent.name), control=agent.control)  # no way out of a pause or a stop
+        return presence.end(tx, agent.name)
     return updated
 
 

@@ -57,7 +57,7 @@ def _targets(tx: Transaction, who: str) -> list[Agent]:
     if fold(who) == EVERYONE:
         return [agent for agent in tx.agents() if agent.live or agent.control or agent.hooks]
     agent = tx.agent(who)
-    if agent.presence == "ended":
+    if agent.presence == "ended" and not agent.control:
         raise ConflictError(f"{agent.name} has ended, so there is nothing to steer.")
     return [agent]
 
@@ -66,4 +66,4 @@ def _control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
     if agent.control == control:
         return agent
     tx.emit(_EVENTS[control], f"{control or 'resumed'} {agent.name}", agent=agent.name)
-    return tx.update(agent, control=control, seen_at=tx.now)  # time spent paused does not count as silence
+    return tx.update(agent, control=control, prompt_since_stop="", seen_at=tx.now)  # a pause is no silence

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.step import Origin, Step
-from flybridge.store.live import signals
+from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 _WAKE_SECONDS = 86_400
+_PROMPT_BYTES = 2 * 1024 * 1024  # of a transcript's end
+_TIMERS = ("ScheduleWakeup", "CronCreate")
 # PostToolBatch stands for both, and comes once per step.
 _UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
 
@@ -27,6 +30,7 @@ class Claude(Host):
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")  # a new CLAUDE.md would hide an AGENTS.md
     left_to_do = "Start a new session, and approve the flybridge server if asked."
     project_variable = "CLAUDE_PROJECT_DIR"
+    process_variable = "CLAUDE_PID"
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -44,7 +48,7 @@ class Claude(Host):
         **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"), "reads"),
         **dict.fromkeys(("AskUserQuestion", "SendMessage", "ListAgents", "EnterPlanMode", "ExitPlanMode"), "reads"),
         **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edits"),
-        **dict.fromkeys(("Agent", "Task"), "spawns"),
+        **dict.fromkeys(("Agent", "Task", "Workflow"), "spawns"),
     }
 
     def server_slots(self, checkout: str) -> list[Slot]:
@@ -66,12 +70,26 @@ class Claude(Host):
         return {event: hooks for event, hooks in entries.items() if event not in _UNREGISTERED}
 
     def read(self, payload: Json, board: str) -> Step | None:
-        if "cursor_version" in payload:
-            return None  # Cursor runs Claude Code's hooks too, and cannot tell its agents apart
+        if not _is_from_claude_code(payload):
+            return None
         if step := super().read(payload, board):
-            step.by_person &= not payload.get("prompt", "").lstrip().startswith("<")  # as in <task-notification>
             step.alone = step.is_root and payload.get("background_tasks") == []
+            if step.by_person and "prompt_id" in payload:
+                step.by_person, step.prompt_id = False, payload["prompt_id"]  # a timer's prompt looks just the same
+            elif step.by_person:
+                step.by_person = not signals.has_timers(board, step.session)  # versions that give prompts no id
+            if payload.get("session_crons") or payload.get("tool_name") in _TIMERS:
+                signals.note_timers(board, step.session)
         return step
+
+    def was_typed(self, step: Step, prompt_id: str) -> bool:
+        """The prompt's line is written a moment after its hooks have returned."""
+        for pause in (0, 0.1, 0.3, 0.6):
+            time.sleep(pause)
+            for line in activity.read_lines(step.payload["transcript_path"], _PROMPT_BYTES):
+                if line.get("promptId") == prompt_id and "turnOrigin" in line:
+                    return line["turnOrigin"] == "human"
+        return False
 
     def origin(self, step: Step) -> Origin:
         """A sub-agent's file is written only after its start hooks have returned."""
@@ -95,6 +113,13 @@ class Claude(Host):
         if entry_point == "sdk-cli":
             return _reads_a_stream(os.environ.get("CLAUDE_PID", ""))
         return not entry_point.startswith("sdk") and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+
+
+def _is_from_claude_code(payload: Json) -> bool:
+    """Copilot CLI, VS Code and Cursor run its hooks too, and a host that it started has its variables."""
+    if os.environ.get("CLAUDE_CODE_SESSION_ID") == payload["session_id"]:
+        return True
+    return "transcript_path" in payload and not payload.keys() & {"timestamp", "cursor_version"}
 
 
 def _reads_a_stream(process: str) -> bool:

@@ -38,7 +38,7 @@ class Codex(Host):
     effects: ClassVar[dict[str, Effect]] = {
         **dict.fromkeys(("view_image", "update_plan", "web_search", "message_user", "list_agents"), "reads"),
         **dict.fromkeys(("wait_agent", "send_input", "send_message", "close_agent"), "reads"),
-        "spawn_agent": "spawns",
+        **dict.fromkeys(("spawn_agent", "spawn_agents_on_csv"), "spawns"),
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
 

@@ -55,7 +55,14 @@ def through_hook(host: Host, command: str, store: Store) -> None:
 
     def run(moment: str) -> str:
         event = next(event for event, means in host.events.items() if means == moment)
-        payload = json.dumps({"session_id": session, "cwd": str(store.folder.root), "hook_event_name": event})
+        payload = json.dumps(
+            {
+                "session_id": session,
+                "cwd": str(store.folder.root),
+                "hook_event_name": event,
+                "transcript_path": os.devnull,
+            }
+        )
         arguments = [*shlex.split(command), "--board", board]
         done = subprocess.run(
             arguments, input=payload.encode(), capture_output=True, env=_bare(), timeout=_SECONDS, check=False

@@ -9,7 +9,7 @@ import time
 
 Signal = dict[str, str | bool]  # name, presence, control, checkout; hooks, mail, redirect, urgent
 STAMP = "flybridge_caller"  # the argument that a hook adds to an MCP call where the host itself names no caller
-_SPAWN_SECONDS = 60  # after this, a spawn that brought no agent is taken to have been refused by someone else
+_EXPECTED_SECONDS = 60  # after this, an agent that a spawn or a clear announced is taken not to come
 _DAY = 86_400
 
 
@@ -44,13 +44,38 @@ def note_spawn(board: str, session: str, parent: str) -> None:
 
 def spawns(board: str, session: str) -> list[str]:
     """The parent of each sub-agent that is on its way."""
-    return [parent for file in _spawn_files(board, session) if (parent := _read(file))]
+    return [parent for file in _recent(board, "spawns", session) if (parent := _read(file))]
 
 
 def take_spawn(board: str, session: str, parent: str | None) -> str | None:
     """A sub-agent has appeared. Returns its parent: if that is not known, the one that has waited longest."""
-    files = (file for file in _spawn_files(board, session) if parent in (None, _read(file)))
+    files = (file for file in _recent(board, "spawns", session) if parent in (None, _read(file)))
     return next(filter(None, map(_take, files)), None)
+
+
+def note_clear(board: str, process: str, host_id: str) -> None:
+    """Say that a session was cleared, and that its agent is about to come back under another id."""
+    _write(_note_file(board, "clears", f"{process}-{time.time_ns()}"), host_id)
+
+
+def take_clear(board: str, process: str) -> str | None:
+    """The id under which that process's agent was known until now."""
+    return next(filter(None, map(_take, _recent(board, "clears", process))), None)
+
+
+def note_timers(board: str, session: str) -> None:
+    """Say that a session can be prompted by its own timers."""
+    _write(_note_file(board, "timers", session), "")
+
+
+def has_timers(board: str, session: str) -> bool:
+    return os.path.exists(_note_file(board, "timers", session))
+
+
+def forget(board: str, host_id: str) -> None:
+    """An id is no longer in use. The hook that waits for its mail leaves."""
+    _take(signal_file(board, host_id))
+    _take(_note_file(board, "watches", host_id))
 
 
 def start_watch(board: str, host_id: str) -> str:
@@ -66,15 +91,15 @@ def current_watch(board: str, host_id: str) -> str | None:
 
 def sweep(board: str) -> None:
     """Remove notes that nobody came for."""
-    for kind in ("calls", "spawns", "watches"):
+    for kind in ("calls", "spawns", "clears", "timers", "watches"):
         for file in _notes(board, kind):
             if _age(file) > _DAY:
                 _take(file)
 
 
-def _spawn_files(board: str, session: str) -> list[str]:
-    prefix = _note_file(board, "spawns", f"{session}-")
-    return [file for file in _notes(board, "spawns") if file.startswith(prefix) and _age(file) < _SPAWN_SECONDS]
+def _recent(board: str, kind: str, subject: str) -> list[str]:
+    prefix = _note_file(board, kind, f"{subject}-")
+    return [file for file in _notes(board, kind) if file.startswith(prefix) and _age(file) < _EXPECTED_SECONDS]
 
 
 def _notes(board: str, kind: str) -> list[str]:

@@ -1,0 +1,71 @@
+"""Who an agent is, on the real hosts: through a clear, under a timer, and in a host that runs another's hooks."""
+
+import json
+
+import pytest
+
+from flybridge.hosts import faults
+from tests.hosts.real.model import Model, Use
+from tests.hosts.real.programs import URL, Claude, Program
+from tests.support.projects import write
+from tests.support.servers import eventually, flybridge
+
+pytestmark = pytest.mark.real_host
+
+
+class Copilot(Program):
+    @property
+    def environment(self):
+        return {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1", "COPILOT_MODEL": "mock"}
+
+    def command(self, prompt):
+        return [self.modules / ".bin/copilot", "--trust-folder", "--allow-tool", "shell(touch)", "-p", prompt]
+
+
+def agents(project):
+    return json.loads(flybridge(project, "agents", "--json").stdout)
+
+
+@pytest.fixture(autouse=True)
+def set_up(project):
+    flybridge(project, "init", "--host", "claude")
+    yield
+    assert faults.since(str(project / ".flybridge"), 0) == []
+
+
+def test_copilot_runs_claude_codes_hooks_and_neither_hangs_nor_joins_as_it(project, scratch_home):
+    witness = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch hooks-ran"}]}]}}
+    write(project, ".claude/settings.json", json.dumps(witness))
+    Copilot(project, scratch_home).run(Model({"ROOT": [Use("bash", {"command": "touch made", "description": "Make"})]}))
+    assert (project / "made").exists()
+    assert (project / "hooks-ran").exists()
+    assert agents(project) == []
+
+
+def test_claude_is_one_agent_through_a_clear_and_only_the_persons_prompt_lifts_its_stop(project, scratch_home):
+    host = Claude(project, scratch_home)
+
+    def stop():
+        flybridge(project, "stop", "all")
+        return "resting"
+
+    timer = Use("CronCreate", {"cron": "* * * * *", "prompt": "ROLE_ROOT tick", "recurring": False})
+    model = Model({"ROOT": [timer, stop, host.shell("touch by-timer"), "refused", host.shell("touch by-person")]})
+    with host.on_a_terminal(model):
+        eventually(lambda: len(model.requests["ROOT"]) == 4, 180)
+        [before] = agents(project)
+        host.type("/clear")
+        eventually(lambda: agents(project)[0]["host_id"] != before["host_id"], 60)
+        assert [(agent["name"], agent["state"]) for agent in agents(project)] == [(before["name"], "stopped")]
+        host.type("ROLE_ROOT go on")
+        eventually((project / "by-person").exists, 60)
+    assert not (project / "by-timer").exists()
+
+
+def test_claudes_workflow_tool_is_refused_past_a_budget(project, scratch_home):
+    write(project, "flybridge.toml", "[budgets]\ndepth = 0\n")
+    script = "export const meta = {name: 'w', description: 'w', phases: []}\nawait agent('ROLE_A work')"
+    model = Model({"ROOT": [Use("Workflow", {"script": script})], "A": []})
+    Claude(project, scratch_home).run(model)
+    assert model.heard("ROOT", "The depth budget allows 0") == [1]
+    assert model.requests["A"] == []
