@@ -7,3 +7,17 @@ def is_checkout(folder: str | os.PathLike[str]) -> bool:
     """A worktree's or a submodule's `.git` is a file. A `.git` folder without a HEAD is nothing to git."""
     dot_git = os.path.join(folder, ".git")
     return os.path.isfile(dot_git) or os.path.lexists(os.path.join(dot_git, "HEAD"))
+
+
+def linked_git_dir(checkout: str | os.PathLike[str]) -> str | None:
+    """Where its `.git` leads, if that is a file."""
+    try:
+        link = first_line(os.path.join(checkout, ".git"))
+    except OSError:
+        return None
+    return os.path.realpath(os.path.join(checkout, link.removeprefix("gitdir: ")))
+
+
+def first_line(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.readline().strip())

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.model.task import Task
+from flybridge.repo import layout
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
@@ -64,11 +65,19 @@ def patch_file(board: Path, task_id: int, *, running: bool) -> Path:
     return board / "diffs" / (f"task_{task_id}.running.json" if running else f"task_{task_id}.patch")
 
 
+def _main_of_bare(top: Path, board: Path, here: Path) -> Path | None:
+    """The checkout that serves a bare repository as its main one: the default branch's, else the one at hand."""
+    found = layout.checkouts_of_bare(top)
+    own = [path for path in found if not path.is_relative_to(board)]
+    return max(own, key=lambda path: (found[path], path == here), default=None)
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
     root: Path  # the project's main checkout
     checkout: Path  # the checkout that this process runs in
+    bare: Path | None = None  # the bare repository, or the folder around it, for which `root` stands in
 
     @classmethod
     def find(cls, board: Path | str | None = None, cwd: Path | str = ".") -> "Folder":
@@ -90,15 +99,59 @@ class Folder:
         else:
             path = Path(root, location.BOARD_NAME)
         checkout = location.checkout_of(str(cwd))
-        return cls(path, Path(root), Path(checkout if checkout and location.main_checkout(checkout) == root else root))
+        here = Path(checkout if checkout and location.main_checkout(checkout) == root else root)
+        if main := _main_of_bare(Path(root), path, here):
+            return cls(path, main, main if here == Path(root) else here, bare=Path(root))
+        return cls(path, Path(root), here)
 
     @classmethod
     def of_project(cls, root: Path) -> "Folder":
         """The board in just that folder, whatever is around it or in the environment."""
         return cls(root / location.BOARD_NAME, root, root)
 
+    @property
+    def top(self) -> Path:
+        """What all of the project's checkouts lead back to."""
+        return self.bare or self.root
+
+    @property
+    def worktrees(self) -> Path:
+        return self.path / "worktrees"
+
     def checkout_of(self, task: Task) -> Path:
-        return self.root / task.worktree
+        if task.branch and task.worktree:
+            return self.worktrees / Path(task.worktree).name
+        return self.locate(task.worktree)
+
+    def locate(self, recorded: str) -> Path:
+        """Where a checkout is now. The project may have been moved or copied since its path was recorded."""
+        if not recorded:
+            return self.root
+        path = self.root / recorded
+        if path.parts[-3:-1] == self.worktrees.parts[-2:]:
+            return self.worktrees / path.name
+        if path.is_relative_to(self.top):
+            return path
+        if twin := layout.twin_under(self.top, path):
+            return twin
+        if location.main_checkout(str(path)) not in (str(self.top), str(path)):
+            return self.worktrees / "left-with-the-original" / path.name  # nothing is there, so nothing is touched
+        return path
+
+    def name_of(self, checkout: Path) -> str:
+        """For a task's `worktree`. In a bare layout the main checkout is named too, since another may become it."""
+        return "" if checkout == self.root and not self.bare else str(checkout)
+
+    def holds(self, checkout: Path) -> bool:
+        """Whether it is one of this project's checkouts."""
+        is_ours = location.main_checkout(str(checkout)) == str(self.top) and checkout != self.bare
+        return checkout.is_dir() and (is_ours or checkout == self.root or checkout.parent == self.worktrees)
+
+    def reconnect(self, checkout: Path) -> None:
+        """Call before git runs in a worktree."""
+        for path in {self.root, checkout}:
+            if path.is_relative_to(self.top) or path.is_relative_to(self.worktrees):
+                layout.reconnect(self.top, path)
 
     def task_file(self, task_id: int) -> Path:
         return self.path / f"task_{task_id}.json"

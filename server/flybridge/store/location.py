@@ -5,9 +5,10 @@ Hooks run this around every tool call, so it works on plain strings and needs no
 
 import os
 
-from flybridge.repo.checkout import is_checkout
+from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
 BOARD_NAME = ".flybridge"
+_ISOLATED = os.sep + os.path.join(BOARD_NAME, "worktrees")
 
 
 def named_board() -> str | None:
@@ -20,13 +21,24 @@ def checkout_of(folder: str) -> str | None:
 
 
 def main_checkout(checkout: str) -> str:
-    """The checkout that a worktree belongs to. A bare repository stands in for the one that it lacks."""
+    """The checkout that a worktree belongs to. A bare repository, or the folder around it, stands in for one."""
+    worktrees = os.path.dirname(checkout)
+    if worktrees.endswith(_ISOLATED) and os.path.lexists(os.path.join(checkout, ".git")):
+        return main_checkout(worktrees.removesuffix(_ISOLATED))  # in a copy of the project, git's link leads out of it
+    if not (git_dir := linked_git_dir(checkout)):
+        return checkout
     try:
-        git_dir = os.path.join(checkout, _first_line(os.path.join(checkout, ".git")).removeprefix("gitdir: "))
-        common = os.path.realpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
-    except OSError:
-        return checkout  # .git is a folder, or points at a submodule's own directory
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+        common = os.path.realpath(os.path.join(git_dir, first_line(os.path.join(git_dir, "commondir"))))
+    except OSError:  # a submodule, or the folder around a bare repository
+        return git_dir if _holds_board(git_dir) and os.path.dirname(git_dir) == checkout else checkout
+    around = os.path.dirname(common)
+    if os.path.basename(common) == ".git" or (linked_git_dir(around) == common and not _holds_board(common)):
+        return around
+    return common
+
+
+def _holds_board(folder: str) -> bool:
+    return os.path.isdir(os.path.join(folder, BOARD_NAME))
 
 
 def project_root(folder: str) -> str:
@@ -47,8 +59,3 @@ def _upwards(folder: str) -> list[str]:
     while (parent := os.path.dirname(paths[-1])) != paths[-1]:
         paths.append(parent)
     return paths
-
-
-def _first_line(path: str) -> str:
-    with open(path, "rb") as file:
-        return os.fsdecode(file.readline().strip())

@@ -69,7 +69,7 @@ def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
             )
         return seen_by_hooks(board, folder, member, owners, since, store.log.skew)
 
-    merged = [] if task.worktree else _tasks_of_events(board, ["task.merged"], since)
+    merged = [] if folder.checkout_of(task) != folder.root else _tasks_of_events(board, ["task.merged"], since)
     arrivals = [_arrival(other) for other in merged if other.id not in related]
     return _combined([footprint(member) for member in family]), [*map(footprint, others), *arrivals]
 

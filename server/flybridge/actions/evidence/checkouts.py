@@ -38,8 +38,8 @@ def checkout_for(caller: Caller, place: Place) -> Path:
     if place.worktree:
         return _listed_worktree(folder, place.worktree)
     agent = caller.store.read().get(Agent, caller.name)
-    if agent and agent.checkout and Path(agent.checkout).is_dir():
-        return Path(agent.checkout)
+    if agent and agent.checkout and folder.holds(seen := folder.locate(agent.checkout)):
+        return seen
     return folder.checkout
 
 
@@ -57,7 +57,7 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
         return task
     checkout, branch = base, ""
     if isolate:
-        path = folder.path / "worktrees" / f"task_{task.id}"
+        path = folder.worktrees / f"task_{task.id}"
         _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
     own = family = _start_in(folder, checkout)
     if isolate and not all(map(attribution.has_set_out, lineage)):
@@ -107,6 +107,6 @@ def _started(tx: Transaction, task: Task, start: _Start) -> Task:
         task,
         snapshot_id=start.snapshot_id,
         changes=Changes(unavailable=start.problem) if start.problem else None,
-        worktree="" if start.checkout == tx.folder.root else str(start.checkout),
+        worktree=tx.folder.name_of(start.checkout),
         machine=tx.machine,
     )

@@ -41,6 +41,7 @@ def snapshot(folder: Folder, checkout: Path) -> str:
         raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
     if not checkout.is_dir():
         raise GitError(f"The folder {checkout} is gone.")
+    folder.reconnect(checkout)
     return Snapshots(folder.path).take(checkout)
 
 

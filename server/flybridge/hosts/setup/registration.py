@@ -90,7 +90,7 @@ class Registration:
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
 
     def _board_option(self) -> list[str]:
-        is_found = self.folder.path == self.folder.root / BOARD_NAME and self.host.starts_server_in_project
+        is_found = self.folder.path == self.folder.top / BOARD_NAME and self.host.starts_server_in_project
         return [] if is_found else ["--board", str(self.folder.path)]
 
     def _choose(self, places: list[Slot]) -> Slot:
