@@ -22,6 +22,13 @@ from flybridge.model.scope import areas_overlap, as_area, in_areas
         ("app/[id]/page.tsx", ["app/[id]/page.tsx"], ["app/other/page.tsx"]),
         ("broken/[z-a]", ["broken/[z-a]"], ["broken/z"]),
         ("folder/\\", [], ["other"]),
+        ("src/**", ["src/a.py", "src/a/b.py"], ["src", "lib/src/a.py"]),
+        ("src/**/", ["src/a.py", "src/a/b.py"], ["src"]),
+        ("build/", ["build/a", "deep/build/a"], ["build"]),
+        ("v[0-9]/[^a]?.md", ["v1/bc.md"], ["vx/bc.md", "v1/ac.md", "v1/b/.md"]),
+        pytest.param("*a" * 20 + "*b", ["a" * 60 + "b"], ["a" * 200], id="many stars"),
+        pytest.param("**/a/" * 30 + "b", ["a/" * 60 + "b"], ["a/" * 90 + "c"], id="many double stars"),
+        pytest.param("[" * 1000, ["[" * 1000], ["["], id="many brackets"),
         (".", ["a.py", "deep/b.py"], []),
     ],
 )

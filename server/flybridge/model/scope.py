@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from flybridge.model.globs import Glob, verdict
+
 _EVERYTHING = (".", "./", "/")
 _PATTERN_SIGNS = re.compile(r"[/*?\[]")
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
@@ -32,7 +34,7 @@ def relative_area(area: str, folders: Sequence[str]) -> str:
 
 def areas_overlap(some: Sequence[str], others: Sequence[str]) -> bool:
     """A guess without the files at hand: whether the fixed part of one area lies in the other."""
-    return any(in_areas(_stem(area), others) for area in some) or any(in_areas(_stem(area), some) for area in others)
+    return any(map(_matcher(tuple(others)), map(_stem, some))) or any(map(_matcher(tuple(some)), map(_stem, others)))
 
 
 def _stem(area: str) -> str:
@@ -46,16 +48,10 @@ def _spellings(text: str) -> set[str]:
 
 def _patterns(area: str) -> list[str]:
     """Brackets are also taken as they stand, since web frameworks name folders such as `[id]`."""
-    from pathspec import GitIgnoreSpec
-
     if area in _EVERYTHING:
         return ["*"]
     pattern = area.removeprefix("./")
-    try:
-        GitIgnoreSpec.from_lines([pattern])
-    except (ValueError, re.error):
-        return [as_area(area)]
-    return [pattern, re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", pattern)]
+    return list(dict.fromkeys([pattern, re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", pattern)]))
 
 
 def _is_pattern(area: str) -> bool:
@@ -64,15 +60,12 @@ def _is_pattern(area: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _matcher(areas: tuple[str, ...]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    spec = GitIgnoreSpec.from_lines([pattern for area in areas if _is_pattern(area) for pattern in _patterns(area)])
+    globs = [Glob.parse(pattern) for area in areas if _is_pattern(area) for pattern in _patterns(area)]
     words = {word for area in areas if not _is_pattern(area) for word in _spellings(area)}
 
     def matches(path: str) -> bool:
-        verdict = spec.check_file(path).include  # False where a `!` pattern takes the path out
-        if verdict is not None:
-            return verdict
+        if (included := verdict(globs, path)) is not None:
+            return included
         return any(word in spelling for spelling in _spellings(path) for word in words)
 
     return matches

@@ -1,5 +1,6 @@
 """Running a command that the person approved."""
 
+import math
 import os
 import signal
 import subprocess
@@ -7,16 +8,29 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 TAIL_BYTES = 3_000
 _KEPT_BYTES = 65_536  # far more than the tail, so that its cut does not split the secret
 _SECRET = "FLYBRIDGE_DATABASE_URL"
 _TICK_SECONDS = 2
 _LINGER_SECONDS = 2  # for the last output; a child that was left running may hold the pipe for ever
+
+# The guard reads two lines: the command's process group, from the command itself, and an empty one when it is over.
+# The system closes the pipe however this process ends, and then the second line never comes.
+_REPORT_AND_RUN = 'echo $$ >&2; exec /bin/sh -c "$0" 2>&1'
+_GUARD = """
+read -r group && [ -n "$group" ] || exit
+exec 3<&0
+sleep "$0" & clock=$!
+trap '' TERM
+{ read -r over <&3 || kill -s KILL -- "-$group"; kill -s TERM 0; } &
+wait "$clock" && kill -s KILL -- "-$group"
+wait
+"""
 
 
 class Finished(NamedTuple):
@@ -32,22 +46,59 @@ def run_command(
     started = time.monotonic()
     reading, writing = os.pipe()
     tail = _Tail(reading)
-    with tempfile.TemporaryFile() as given, open(writing, "wb") as output:
-        given.write(stdin.encode())
-        given.seek(0)
-        process = subprocess.Popen(
-            command, shell=True, cwd=cwd, stdin=given, stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        while (left := started + timeout - time.monotonic()) > 0:
-            try:
-                return Finished(process.wait(min(left, _TICK_SECONDS)), time.monotonic() - started, tail.text())
-            except subprocess.TimeoutExpired:
-                tick(time.monotonic() - started)
-    finally:
-        if process.returncode is None:
-            _end_with_children(process)
-    return Finished(None, time.monotonic() - started, tail.text())
+    with ExitStack() as guarding:
+        with tempfile.TemporaryFile() as given, open(writing, "wb") as output:
+            given.write(stdin.encode())
+            given.seek(0)
+            process = _start(command, cwd, timeout, given, output, guarding)
+        exit_code = None
+        try:
+            while exit_code is None and (left := started + timeout - time.monotonic()) > 0:
+                try:
+                    exit_code = process.wait(min(left, _TICK_SECONDS))
+                except subprocess.TimeoutExpired:
+                    tick(time.monotonic() - started)
+        finally:
+            if process.returncode is None:
+                _end_with_children(process)
+    seconds = time.monotonic() - started
+    ended_by_guard = exit_code == -9 and seconds > timeout
+    return Finished(None if ended_by_guard else exit_code, seconds, tail.text())
+
+
+def _start(
+    command: str, cwd: Path, timeout: float, given: IO[bytes], output: IO[bytes], guarding: ExitStack
+) -> subprocess.Popen[bytes]:
+    if sys.platform == "win32":
+        return subprocess.Popen(command, shell=True, cwd=cwd, stdin=given, stdout=output, stderr=output)
+    lifeline = guarding.enter_context(_guard(timeout))
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _REPORT_AND_RUN, command],
+        cwd=cwd,
+        stdin=given,
+        stdout=output,
+        stderr=lifeline,
+        start_new_session=True,
+    )
+
+
+@contextmanager
+def _guard(timeout: float) -> Iterator[IO[bytes]]:
+    """A process that ends the command when this one cannot: it was killed, or is suspended past the time-out."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, str(math.ceil(min(timeout, 2**30)) + 1)],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # its `kill 0` reaches only its own clock, and what ends our group spares it
+    ) as guard:
+        assert guard.stdin
+        try:
+            yield guard.stdin
+        finally:
+            with suppress(BrokenPipeError):
+                guard.stdin.write(b"\n")
 
 
 class _Tail:

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -20,10 +19,11 @@ from mcp.server.stdio import stdio_server
 from flybridge.actions.upkeep import triggers
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, FlybridgeError
+from flybridge.store.lock import Waiter
 from flybridge.store.store import Store
 from flybridge.tools import resources
 from flybridge.tools.catalog import keeping_to
-from flybridge.tools.connection import Connection
+from flybridge.tools.connection import Connection, Reply
 from flybridge.tools.guidance import guidance
 from flybridge.tools.schema import schema_of
 from flybridge.tools.tool import Tool
@@ -108,10 +108,13 @@ class _Handlers:
 
         def progress(message: str) -> None:
             if cancelled.is_set():
-                raise ConflictError("The call was cancelled, so its check was ended.")
+                raise ConflictError("The call was cancelled.")
             anyio.from_thread.run(context.session.report_progress, next(steps), None, message)
 
-        call = partial(self._connection.call, params.name, params.arguments or {}, context.meta, progress, cancelled)
+        def call() -> Reply:
+            with Waiter(progress, cancelled).waiting():
+                return self._connection.call(params.name, params.arguments or {}, context.meta, progress, cancelled)
+
         try:
             reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)
         finally:

@@ -1,6 +1,7 @@
 """Checks: approval, running, and what a failure holds back."""
 
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -165,3 +166,50 @@ def test_a_server_that_is_closed_ends_its_check(project, client):
         eventually((project / "process").exists)
     eventually(lambda: not is_running(int((project / "process").read_bytes())))
     assert client.board.task(1).status == "in_progress"
+
+
+WITH_A_CHILD = "sleep 300 & echo $! > draft; mv draft process; wait"
+
+
+def started_process(project):
+    eventually((project / "process").exists)
+    return int((project / "process").read_bytes())
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_server_that_is_killed_takes_its_check_along(project, client, how):
+    trust_settings(client, required(WITH_A_CHILD))
+    with ThreadPoolExecutor(1) as pool, Server(project) as server:
+        server.execute_task(task_id=1)
+        pool.submit(server.call, "complete_task", task_id=1)
+        child = started_process(project)
+        server.process.send_signal(how)
+        eventually(lambda: not is_running(child))
+    assert client.board.task(1).status == "in_progress"
+
+
+def test_a_server_that_is_killed_takes_its_on_command_along(project, client):
+    trust_settings(client, f"[on]\n'task.started' = '{WITH_A_CHILD}'")
+    with Server(project) as server:
+        server.execute_task(task_id=1)
+        child = started_process(project)
+        server.process.kill()
+        eventually(lambda: not is_running(child))
+
+
+def test_the_time_out_holds_while_the_server_is_suspended(project, client):
+    trust_settings(client, required(WITH_A_CHILD, "timeout_seconds = 2"))
+    with ThreadPoolExecutor(1) as pool, Server(project) as server:
+        server.execute_task(task_id=1)
+        finishing = pool.submit(server.refused, "CHECK_FAILED", "complete_task", task_id=1)
+        child = started_process(project)
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            eventually(lambda: not is_running(child))
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert "timed out after 2 s" in finishing.result()
+
+
+def test_a_check_that_signals_its_own_group_is_reported_as_it_ended(project):
+    assert run_command("trap '' TERM; kill 0; echo on >&2; exit 4", project, 60)[::2] == (4, "on\n")

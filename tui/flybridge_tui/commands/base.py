@@ -14,6 +14,7 @@ from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
+from flybridge.store.lock import Waiter
 from flybridge.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -25,7 +26,8 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
     @wraps(command)
     def run(board: Path | None, **options: Any) -> None:
-        command(Folder.find(board or click.get_current_context().obj), **options)
+        with Waiter(_remark).waiting():
+            command(Folder.find(board or click.get_current_context().obj), **options)
 
     return run
 
@@ -48,9 +50,13 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
                     with suppress(StorageError):
                         triggers.run_due(store)
             if store.log.trouble:
-                click.echo(f"flybridge: {one_line(store.log.trouble, 2000)}", err=True)
+                _remark(store.log.trouble)
 
     return run
+
+
+def _remark(text: str) -> None:
+    click.echo(f"flybridge: {one_line(text, 2000)}", err=True)
 
 
 def say(text: str = "") -> None:

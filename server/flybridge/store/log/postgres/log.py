@@ -32,7 +32,7 @@ class PostgresLog(Log):
         self.header = header
         self.link = Link(url)
         self._folder = folder
-        self._tables = Tables(self.link, header.shared_as)
+        self._tables = Tables(self.link, header.shared_as, self.patience)
         self._compared = False  # whether the mirror's history was found to be the database's
         self._patch_note = folder.path / "cache" / "patch-version"
         self._listening = threading.Lock()

@@ -14,12 +14,14 @@ from psycopg.pq import TransactionStatus
 
 from flybridge.model.errors import StorageError
 from flybridge.store.folder import FORMAT
+from flybridge.store.lock import give_up_if_cancelled
 from flybridge.store.log.postgres.link import PATIENCE_SECONDS, Connection, Link, SilenceError
 from flybridge.store.log.segments import Patch, Position
 
 _OPENING_BYTES = 200  # enough of a line to hold its number and its time
 DOUBT_SECONDS = 30.0
 _LOCK_SECONDS = 120
+_AT_ONCE_SECONDS = 0.1  # the database does not say whether a query had to wait
 _BYTES_A_SECOND = 2_000_000  # that a server is allowed for storing or unpacking, while it says nothing
 _TIP = """
     SELECT id, format, segment, start, patch_version, moved_to, extract(epoch FROM clock_timestamp())::float8
@@ -53,7 +55,8 @@ class Opening(NamedTuple):
 class Tables:
     """Threads take turns on one connection. Every failure is a `StorageError`."""
 
-    def __init__(self, link: Link, name: str) -> None:
+    def __init__(self, link: Link, name: str, patience: float) -> None:
+        self._patience = patience
         self.link = link
         self.name = name
         self.channel = f"flybridge_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
@@ -157,13 +160,18 @@ class Tables:
             self._run("COMMIT", size=20_000_000)
 
     def _lock(self) -> Tip | None:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while time.monotonic() < deadline:
+        started, seconds = time.monotonic(), min(self._patience, _LOCK_SECONDS)
+        while time.monotonic() - started < seconds:
             try:
-                return self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
+                tip = self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
             except errors.LockNotAvailable:
                 self._roll_back()
-        raise StorageError(f"Another machine has held the board's lock in {self.link} for {_LOCK_SECONDS} s.")
+                give_up_if_cancelled()
+            else:
+                if time.monotonic() - started > _AT_ONCE_SECONDS:
+                    give_up_if_cancelled()
+                return tip
+        raise StorageError(f"Another machine has held the board's lock in {self.link} for {seconds:g} s.")
 
     def _first(self, sql: str, *, begin: bool = False) -> Tip | None:
         """A session's first query. A connection from before a restart fails here, and a new one is tried."""

@@ -1,0 +1,68 @@
+"""Gitignore patterns, matched name by name.
+
+One regular expression for a whole pattern can backtrack for years, and no other thread runs meanwhile.
+"""
+
+import fnmatch
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+_Test = Callable[[str], object]
+_PIECE = re.compile(r"\\(.)|\[([!^]?+)(\]?+[^\]]*+)\]|(\[)", re.DOTALL)
+_SIGNS = re.compile(r"[*?\[]")
+_LONGEST_NAME = 1024  # of a pattern. No file's name comes near it
+
+
+class Glob(NamedTuple):
+    names: Sequence[_Test | None]  # None stands for any number of folders
+    only_folders: bool
+    includes: bool  # False after a `!`
+
+    @classmethod
+    def parse(cls, pattern: str) -> "Glob":
+        text = (pattern if pattern.endswith("\\ ") else pattern.rstrip()).removeprefix("!")
+        names = [name for name in text.split("/") if name]
+        if takes_all := names[-1:] == ["**"]:
+            names.append("*")
+        if names and "/" not in text.removesuffix("/"):
+            names.insert(0, "**")
+        tests = [None if name == "**" else _test(name) for name in names]
+        return cls(tests, text.endswith("/") and not takes_all, not pattern.startswith("!"))
+
+    def depths(self, path: Sequence[str]) -> set[int]:
+        """The lengths of those beginnings of the path that match."""
+        reached = {0}
+        for test in self.names:
+            if test is None:
+                reached = set(range(min(reached), len(path) + 1))
+            elif not (reached := {depth + 1 for depth in reached if depth < len(path) and test(path[depth])}):
+                break
+        return reached - {0, len(path)} if self.only_folders else reached - {0}
+
+
+def verdict(globs: Sequence[Glob], path: str) -> bool | None:
+    """None if no pattern matches. The last that does decides, but a `!` for a folder yields to one for the file."""
+    names = path.removeprefix("./").removeprefix("/").split("/")
+    result, by_name = None, False
+    for glob in globs:
+        if depths := glob.depths(names):
+            is_file = len(names) in depths
+            if is_file or glob.includes or not by_name:
+                result, by_name = glob.includes, is_file
+    return result
+
+
+def _test(name: str) -> _Test:
+    if len(name) > _LONGEST_NAME or not _SIGNS.search(name):
+        return re.sub(r"\\(.)", r"\1", name).__eq__
+    pattern = _PIECE.sub(_for_fnmatch, name)
+    return lambda candidate: candidate and fnmatch.fnmatchcase(candidate, pattern)  # its stars never backtrack
+
+
+def _for_fnmatch(piece: re.Match[str]) -> str:
+    """It has no backslash and no `[^…]`."""
+    escaped, negation, members, unclosed = piece.groups()
+    if sign := escaped or unclosed:
+        return f"[{sign}]" if sign in "*?[" else sign
+    return f"[{'!' if negation else ''}{members}]"
