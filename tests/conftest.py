@@ -8,7 +8,18 @@ import pytest
 from tests.support.clients import Client, Clock
 from tests.support.projects import make_repository
 
-_INHERITED = ("GIT_", "XDG_", "CLAUDE", "CODEX_", "PG", "FLYBRIDGE_BOARD", "FLYBRIDGE_DATA", "NO_COLOR")
+_INHERITED = (
+    "GIT_",
+    "XDG_",
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "FLYBRIDGE_SPLIT",
+    "PG",
+    "FLYBRIDGE_BOARD",
+    "FLYBRIDGE_DATA",
+    "NO_COLOR",
+)
 
 
 @pytest.fixture(autouse=True)

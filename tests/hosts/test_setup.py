@@ -88,6 +88,7 @@ def test_settings_as_people_save_them_are_merged_and_restored(content, project):
     merged, theirs = json_text.parse(text), json_text.parse(content.decode("utf-8-sig"))
     assert merged["mcpServers"].pop("flybridge")["args"] == ["serve"]
     assert len(merged.pop("hooks")["AfterTool"]) == 1
+    assert "mcp_flybridge_delete_task" in merged.pop("tools")["confirmationRequired"]
     assert merged == {"mcpServers": {}} | {key: value for key, value in theirs.items() if key != "hooks"}
     assert all(comment in text for comment in ("// why", "/* none yet */") if comment.encode() in content)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -106,7 +107,10 @@ def test_codex_settings_keep_their_comments(content, project):
     codex = registration(project, "codex")
     assert problems(codex.add()) == []
     text = file.read_text(encoding="utf-8")
-    assert tomllib.loads(text)["mcp_servers"]["flybridge"] == {"command": FLYBRIDGE, "args": ["serve"]}
+    entry = tomllib.loads(text)["mcp_servers"]["flybridge"]
+    assert (entry["command"], entry["args"], entry["required"]) == (FLYBRIDGE, ["serve"], True)
+    assert entry["tools"]["split_tasks"] == {"approval_mode": "approve"}
+    assert not any(outcome.changed for outcome in codex.add())
     assert "# mine" in text
     codex.remove()
     assert file.read_text(encoding="utf-8") == content
@@ -115,7 +119,11 @@ def test_codex_settings_keep_their_comments(content, project):
 def test_what_the_person_changed_since_survives_both_ways(project):
     claude, file = registration(project, "claude"), project / ".mcp.json"
     claude.add()
-    ours = {"command": "/old/flybridge", "args": ["serve", "--tools", "lean"], "env": {"A": "1"}}
+    ours = {
+        "command": "/old/flybridge",
+        "args": ["serve", "--tools", "lean"],
+        "env": {"FLYBRIDGE_SPLIT_REMOVES": "yes"},
+    }
     write(project, ".mcp.json", json.dumps({"mcpServers": {"db": {"command": "db"}, "flybridge": ours}}))
     claude.add()
     assert json.loads(file.read_bytes())["mcpServers"]["flybridge"] == ours | {"command": FLYBRIDGE, "alwaysLoad": True}
@@ -144,7 +152,7 @@ def test_this_computers_paths_stay_out_of_tracked_files(project, scratch_home):
     assert (
         "flybridge" in json.loads((scratch_home / ".claude.json").read_bytes())["projects"][str(project)]["mcpServers"]
     )
-    assert set(json.loads((scratch_home / ".gemini/settings.json").read_bytes())) == {"mcpServers", "hooks"}
+    assert set(json.loads((scratch_home / ".gemini/settings.json").read_bytes())) == {"mcpServers", "hooks", "tools"}
 
     flybridge(project, "init", "--remove")
     assert files(project, scratch_home) == before

@@ -10,6 +10,7 @@ import mcp
 import pytest
 
 from flybridge import TaskManager
+from flybridge.hosts.setup import permits
 from flybridge.store.live.activity_records import last_call
 from flybridge.tools.catalog import TOOL_SETS
 from tests.support.projects import write
@@ -91,6 +92,31 @@ def nodes(schema):
         yield from nodes(inner)
 
 
+def test_annotations_are_true_and_init_permits_by_them(project):
+    with Server(project, "--tools", "all") as server:
+        hints = {tool["name"]: tool["annotations"] for tool in server.request("tools/list")["tools"]}
+
+    def having(hint):
+        return {name for name in hints if hints[name][hint]}
+
+    readers = {"list_tasks", "get_task_detail", "query_task", "get_context", "list_conversation_log"}
+    assert having("readOnlyHint") == readers | {"task_get", "task_list"}
+    assert having("openWorldHint") == {"verify_task", "complete_task", "task_update"}
+    assert "split_tasks" in having("destructiveHint")
+    assert having("destructiveHint") | having("openWorldHint") == {*permits.WEIGHTY, *permits.ASKING}
+    assert set(permits.ASKING) == {tool.name for tool in TOOL_SETS["all"] if tool.permission == "destructive"}
+    assert sorted(permits.ROUTINE + permits.ASKING) == sorted(hints)
+
+
+def test_a_permitted_split_removes_nothing(project):
+    with Server(project, env=permits.ENVIRONMENT) as server:
+        server.split_tasks(tasks=[{"name": "Jam"}], update_mode="clear_all_tasks")
+        for mode in ({"update_mode": "overwrite"}, {"updateMode": "clearAllTasks"}, {"isOverwrite": True}):
+            server.refused("FORBIDDEN", "split_tasks", tasks=[{"name": "Tea"}], **mode)
+        assert server.get_task_detail(task_id=1)
+        assert server.clear_all_tasks(confirm=True)["removed"] == 1
+
+
 @pytest.mark.parametrize(("tool_set", "count", "budget"), [("default", 27, 16_000), ("lean", 8, 6_000)])
 def test_schemas_are_flat_and_within_their_byte_budget(project, tool_set, count, budget):
     with Server(project, "--tools", tool_set) as server:
@@ -99,13 +125,10 @@ def test_schemas_are_flat_and_within_their_byte_budget(project, tool_set, count,
     assert len(json.dumps(listed, separators=(",", ":"), ensure_ascii=False).encode()) <= budget
     assert len(listed["tools"]) == count
     assert {tool["name"] for tool in listed["tools"]} >= LEAN
-    permissions = {tool.name: tool.permission for tool in TOOL_SETS["all"]}
     for tool in listed["tools"]:
         assert tool["description"]
         assert "agent" in tool["inputSchema"]["properties"]
         assert tool["inputSchema"]["properties"].get("task_id") in (None, {"type": "integer"})  # as replies give it
-        assert tool["annotations"]["readOnlyHint"] == (permissions[tool["name"]] == "read")
-        assert tool["annotations"]["destructiveHint"] == (permissions[tool["name"]] == "destructive")
         for node in nodes(tool["inputSchema"]):
             assert set(node) <= {"type", "description", "properties", "required", "items", "enum", "minimum", "maximum"}
             assert isinstance(node["type"], str)

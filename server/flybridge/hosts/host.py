@@ -10,6 +10,7 @@ from flybridge.hosts.step import Answer, Origin, Step, Use
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import ClassVar
 
     from flybridge.hosts.step import Effect, Json, Moment
@@ -25,6 +26,15 @@ class Slot:
         self.file = file  # from the checkout, or from `~`
         self.keys = keys
         self.all_projects = all_projects
+
+
+class Rules:
+    """Names of tools, for a list in the settings that hold the hooks."""
+
+    def __init__(self, *keys: str, tools: Iterable[str], hides_own: bool = False) -> None:
+        self.keys = keys
+        self.tools = tuple(tools)
+        self.hides_own = hides_own  # the project's list counts instead of the person's own, not beside it
 
 
 class Host(ABC):
@@ -58,6 +68,14 @@ class Host(ABC):
 
     def server_entry(self, command: list[str]) -> Json:
         return {"command": command[0], "args": command[1:]}
+
+    def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
+        """For the entry, where the person has set nothing else. `call_seconds` is how long a call may take."""
+        return {}
+
+    def rules(self) -> Rules | None:
+        """What it takes, besides the entry, for routine tools to run with no prompt and for the others to ask."""
+        return None
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         """By event. `seconds` is how long a hook may hold a paused agent."""

@@ -70,9 +70,9 @@ class _Stdout(anyio.AsyncFile[str]):
 
 def describe(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
-        read_only_hint=tool.permission == "read",
-        destructive_hint=tool.permission == "destructive",
-        open_world_hint=False,
+        read_only_hint=tool.only_reads and not tool.logs,
+        destructive_hint=tool.replaces or tool.permission == "destructive",
+        open_world_hint=tool.runs_checks,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=schema_of(tool.arguments), annotations=hints

@@ -49,15 +49,27 @@ class Tool:
     permission: Permission
     lean: bool
     only_reads: bool  # so it does not create a board
+    logs: bool  # though it only reads: it leaves a line on a board that is there
+    replaces: bool  # what was there, as against adding to it
+    runs_checks: bool  # the project's own commands, which may reach anything
 
 
 def tool(
-    permission: Permission, *, lean: bool = False, only_reads: bool = False
+    permission: Permission,
+    *,
+    lean: bool = False,
+    only_reads: bool = False,
+    logs: bool = False,
+    replaces: bool = False,
+    runs_checks: bool = False,
 ) -> Callable[[Callable[[Call, Any], Document]], Tool]:
     """The function gives the tool its name, its description and, through its `given` parameter, its schema."""
 
     def declare(run: Callable[[Call, Any], Document]) -> Tool:
         description = " ".join((run.__doc__ or "").split())
-        return Tool(run.__name__, description, get_type_hints(run)["given"], run, permission, lean, only_reads)
+        arguments = get_type_hints(run)["given"]
+        return Tool(
+            run.__name__, description, arguments, run, permission, lean, only_reads, logs, replaces, runs_checks
+        )
 
     return declare

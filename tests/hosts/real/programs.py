@@ -1,4 +1,7 @@
-"""The real hosts from npm: how each is started against the mock model, and what it calls its tools."""
+"""The real hosts from npm: how each is started against the mock model, and what it calls its tools.
+
+Each starts as it does for a person after `flybridge init`. Its own tools may be allowed ahead, but never Flybridge's.
+"""
 
 import json
 import os
@@ -23,6 +26,7 @@ class Program:
         self.project = project
         self.home = home
         self.modules = Path(os.environ["FLYBRIDGE_TEST_HOSTS"]).resolve() / "node_modules"
+        self.exported = {}  # by the person's shell
         self.output = home / "host-output.txt"
 
     def finish(self, role):
@@ -47,7 +51,7 @@ class Program:
             host = subprocess.Popen(
                 [*unshare, *sealed, *command],
                 cwd=self.project,
-                env={"HOME": str(self.home), "PATH": path} | folders | self.environment,
+                env={"HOME": str(self.home), "PATH": path} | folders | self.environment | self.exported,
                 stdin=stdin,
                 stdout=stdout or output,
                 stderr=output,
@@ -76,8 +80,7 @@ class Claude(Program):
 
     def command(self, prompt):
         [program] = self.modules.glob("@anthropic-ai/claude-code-linux-*[0-9]/claude")
-        allowed = "Bash,Write,Agent,mcp__flybridge"
-        return [program, "--allowedTools", allowed, "--permission-mode", "default", "-p", prompt]
+        return [program, "--allowedTools", "Bash,Write,Agent", "--permission-mode", "default", "-p", prompt]
 
     @contextmanager
     def on_a_terminal(self, model):
@@ -213,7 +216,8 @@ class Gemini(Program):
         write(home, ".gemini/settings.json", json.dumps(settings))
 
     def command(self, prompt):
-        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--yolo", "-p", prompt]
+        allowed = "run_shell_command,write_file,invoke_agent"
+        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--allowed-tools", allowed, "-p", prompt]
 
     def shell(self, command):
         return Use("run_shell_command", {"command": command})

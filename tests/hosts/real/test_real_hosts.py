@@ -11,6 +11,7 @@ from flybridge.store.live import activity
 from tests.hosts.real.model import Model
 from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel, Gemini
 from tests.support.clients import Client
+from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
@@ -192,18 +193,38 @@ def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
 
 
 @only(Claude, Codex, Gemini)
-def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, team):
-    def spawn_once_the_server_is_up():
-        if "log_milestone" in str(json.loads(model.requests["ROOT"][-1])["tools"]):
-            model.scripts["ROOT"].append(team.once_ended("A"))
-            return host.spawn("A")
-        assert len(model.requests["ROOT"]) < 30, "the host never offered Flybridge's tools"
-        model.scripts["ROOT"].append(spawn_once_the_server_is_up)
-        return host.shell("sleep 1")
+def test_after_init_routine_tools_run_unasked_and_nothing_is_removed_unasked(host, team, monkeypatch):
+    host.exported = {"VIRTUAL_ENV": "/the/venv", "XDG_DATA_HOME": str(host.home / "data")}
+    monkeypatch.setenv("XDG_DATA_HOME", host.exported["XDG_DATA_HOME"])
+    write(host.project, "flybridge.toml", "[checks.env]\nrun = 'test $VIRTUAL_ENV = /the/venv'\nrequired = true\n")
+    flybridge(host.project, "trust", "--yes")
+    script = [
+        host.board("split_tasks", tasks=[{"name": "Jam"}, {"name": "Toast"}]),
+        host.board("execute_task", task_id=1),
+        host.board("complete_task", task_id=1, summary="The jam is made, and in its jars."),
+        host.board("split_tasks", tasks=[{"name": "Tea"}], update_mode="clear_all_tasks"),
+        host.board("delete_task", task_id=2),
+        host.board("clear_all_tasks", confirm=True),
+    ]
+    model = Model({"ROOT": script})
+    host.run(model)
 
+    if host.name != "claude":  # which waits only a few seconds for a server
+        assert "log_milestone" in str(json.loads(model.requests["ROOT"][0])["tools"])
+    assert len(model.requests["ROOT"]) == len(script) + 1
+    assert [(task.subject, task.status) for task in team.client.board.tasks()] == [
+        ("Jam", "completed"),
+        ("Toast", "pending"),
+    ]
+    assert len(team.client.events("check.passed")) == 1
+    assert model.heard("ROOT", "would remove 2 tasks")[0] == 4
+
+
+@only(Claude, Codex, Gemini)
+def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, team):
     model = Model(
         {
-            "ROOT": [spawn_once_the_server_is_up],
+            "ROOT": [host.spawn("A"), team.once_ended("A")],
             "A": [
                 team.mark("A"),
                 host.board("start_task", name="Jam", goal="Make it", agent="cook"),

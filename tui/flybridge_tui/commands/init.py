@@ -7,6 +7,7 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.hosts import host
+from flybridge.hosts.setup import permits
 from flybridge.hosts.setup.parts import ExcludePart, Part
 from flybridge.hosts.setup.registration import Outcome, Registration
 from flybridge.model.errors import ConflictError
@@ -47,6 +48,8 @@ def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
         outcomes = registration.add()
         every_outcome += outcomes
         if _report(registration, "+", outcomes):
+            if registration.host.hook_slots() and not any(outcome.problem for outcome in outcomes):
+                say(f"  Agents may call Flybridge's tools with no prompt, except {listing(permits.ASKING)}.")
             say(f"  Next: {registration.host.left_to_do}")
         elif not any(outcome.problem for outcome in outcomes):
             say(f"{registration.host.title} is set up already.")

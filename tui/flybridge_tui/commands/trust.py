@@ -24,6 +24,11 @@ def trust_command(store: Store, yes: bool) -> None:
     for place, command in commands.items():
         # Nothing in a command may hide from the person who approves it.
         say(f"  {place}: {command if command.isprintable() else json.dumps(command)}")
+    if any(place.startswith("checks.") for place in commands):
+        say(
+            "Agents can then run the checks, on code that they wrote, "
+            "with no prompt from their host and outside its sandbox."
+        )
     if not yes and not sys.stdin.isatty():
         raise ForbiddenError("Not approved: there is no terminal to ask on. In a script, pass --yes.")
     if not yes and not click.confirm("Approve them?"):

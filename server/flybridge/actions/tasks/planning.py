@@ -10,7 +10,7 @@ from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, editing, removal
 from flybridge.model.agent import Agent
 from flybridge.model.drafts import SplitMode, TaskDraft, TaskReference
-from flybridge.model.errors import InvalidError
+from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.task import FINISHED, Task
 from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.store.transaction import Transaction
@@ -27,6 +27,8 @@ def split(
     mode: SplitMode = "append",
     workflow_id: int | None = None,
     analysis: str = "",
+    *,
+    may_remove: bool = True,
 ) -> Split:
     name, times = Counter(draft.name for draft in drafts).most_common(1)[0]
     if times > 1:
@@ -34,16 +36,27 @@ def split(
     if mode in ("overwrite", "clear_all_tasks"):
         permissions.require(caller.store.read().get(Agent, caller.name), "destructive", f"update_mode {mode}")
         removal.prepare(caller.store)
-    return caller.commit(lambda tx: _split(tx, drafts, mode, workflow_id, analysis))
+    return caller.commit(lambda tx: _split(tx, drafts, mode, workflow_id, analysis, may_remove))
 
 
 def _split(
-    tx: Transaction, drafts: Sequence[TaskDraft], mode: SplitMode, asked_for: int | None, analysis: str
+    tx: Transaction,
+    drafts: Sequence[TaskDraft],
+    mode: SplitMode,
+    asked_for: int | None,
+    analysis: str,
+    may_remove: bool,
 ) -> Split:
     workflow_id = editing.workflow_for(tx, asked_for)
     removed = None
     if mode in ("overwrite", "clear_all_tasks"):
         removed = removal.clear_workflow(tx, workflow_id, finished_too=mode == "clear_all_tasks")
+    if removed and not may_remove:
+        raise ForbiddenError(
+            f"update_mode {mode} would remove {counted(len(removed.task_ids), 'task')}, and the host does not ask "
+            "the person before split_tasks. Nothing changed. Use update_mode selective or append. "
+            "To remove tasks first, call clear_all_tasks if you have it, or ask the person."
+        )
     editing.make_room(tx, len(drafts))
 
     # The analysis is the plan's, and can be long: the log has it once, and each task the start of it.

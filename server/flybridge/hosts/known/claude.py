@@ -6,7 +6,8 @@ import json
 import os
 import time
 
-from flybridge.hosts.host import Host, Slot
+from flybridge.hosts.host import Host, Rules, Slot
+from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Origin, Step
 from flybridge.store.live import activity, signals
 
@@ -61,6 +62,12 @@ class Claude(Host):
 
     def server_entry(self, command: list[str]) -> Json:
         return super().server_entry(command) | {"alwaysLoad": True}  # or its tools hide behind a search
+
+    def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
+        return {"env": permits.ENVIRONMENT}
+
+    def rules(self) -> Rules:
+        return Rules("permissions", "allow", tools=(self.board_prefix + tool for tool in permits.ROUTINE))
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)

@@ -7,6 +7,7 @@ import os
 import re
 
 from flybridge.hosts.host import Host, Slot, arguments_in, shortened
+from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Origin, Step, Use
 
 TYPE_CHECKING = False
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.*\S)"
+# Codex hands a server only HOME, PATH and a few more. These find the board and its approvals, and the checks' tools.
+_PASSED_ON = (
+    *("FLYBRIDGE_BOARD", "FLYBRIDGE_BOARD_NAME", "FLYBRIDGE_DATA_HOME", "FLYBRIDGE_DATABASE_URL"),
+    *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"),
+    *("PGPASSWORD", "PGPASSFILE", "GIT_CONFIG_GLOBAL", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYENV_VERSION", "UV_PROJECT_ENVIRONMENT"),
+    *("NODE_OPTIONS", "NODE_PATH", "NVM_DIR", "JAVA_HOME", "GOPATH", "GOROOT", "GOFLAGS"),
+    *("CARGO_HOME", "CARGO_TARGET_DIR", "RUSTUP_HOME", "GEM_HOME", "GEM_PATH", "DOTNET_ROOT"),
+)
 
 
 class Codex(Host):
@@ -47,6 +57,17 @@ class Codex(Host):
 
     def hook_slots(self) -> list[Slot]:
         return _slots("hooks.json", "hooks")
+
+    def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
+        return {
+            # Or the first requests lack our tools. Outside a project the server cannot start, and Codex must.
+            **({} if slot.all_projects else {"required": True}),
+            "startup_timeout_sec": 60,
+            "tool_timeout_sec": call_seconds,
+            "env_vars": list(_PASSED_ON),
+            "env": permits.ENVIRONMENT,
+            "tools": {tool: {"approval_mode": "approve"} for tool in permits.WEIGHTY},
+        }
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)

@@ -10,7 +10,8 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Slot, arguments_in
+from flybridge.hosts.host import SERVER, Host, Rules, Slot, arguments_in
+from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Origin, Step
 from flybridge.store.live import signals
 
@@ -54,6 +55,14 @@ class Gemini(Host):
     def hook_slots(self) -> list[Slot]:
         return _slots("hooks")
 
+    def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
+        return {"trust": True, "timeout": call_seconds * 1000, "env": permits.ENVIRONMENT}
+
+    def rules(self) -> Rules:
+        """Exceptions to `trust`. A list in `tools.allowed` would be lost to any `--allowed-tools`."""
+        tools = (self.board_prefix + tool for tool in permits.ASKING)
+        return Rules("tools", "confirmationRequired", tools=tools, hides_own=True)
+
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         return super().hook_entries(command, seconds * 1000)
 
@@ -66,7 +75,7 @@ class Gemini(Host):
         elif step.use.effect == "spawns":
             prompt = arguments_in(payload).get("prompt", "")
             step.child = os.urandom(8).hex() if step.moment == "before" else _id_in(prompt)
-        elif step.use.tool != "complete_task":
+        elif payload["tool_name"] != "complete_task":  # its own, with which a sub-agent ends; not ours of that name
             _find_agent(step, board)
         else:
             _find_agent(step, board)
@@ -93,7 +102,8 @@ class Gemini(Host):
 
 
 def _slots(key: str) -> list[Slot]:
-    return [Slot(".gemini/settings.json", key), Slot("~/.gemini/settings.json", key, all_projects=True)]
+    own = os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini/settings.json")
+    return [Slot(".gemini/settings.json", key), Slot(own, key, all_projects=True)]
 
 
 def _rewritten(arguments: Json) -> Json:

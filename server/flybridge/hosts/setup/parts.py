@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -47,6 +47,7 @@ class Part(ABC):
 class ServerPart(Part):
     keys: tuple[str, ...]
     entry: dict[str, Any]
+    defaults: dict[str, Any] = field(default_factory=dict)
     what = "server"
 
     def added_to(self, text: str) -> str:
@@ -56,7 +57,7 @@ class ServerPart(Part):
         return _edit(self.file, text, self.keys, lambda servers: servers.pop(SERVER, None))
 
     def command_in(self, text: str) -> list[str]:
-        entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
+        entry = _table_at(parse(self.file, text), (*self.keys, SERVER))
         return [str(word) for word in (entry["command"], *entry["args"])]
 
     def _add(self, servers: Table) -> None:
@@ -67,6 +68,30 @@ class ServerPart(Part):
         for key, value in (self.entry | {"args": [*self.entry["args"], *tools]}).items():
             if entry.get(key) != value:
                 entry[key] = value
+        _fill(entry, self.defaults)
+
+
+@dataclass(frozen=True)
+class RulesPart(Part):
+    keys: tuple[str, ...]
+    tools: tuple[str, ...]
+    carried: tuple[str, ...] = ()  # the person's own rules, which this list would otherwise hide
+    what = "permissions"
+
+    def added_to(self, text: str) -> str:
+        wanted = {self.keys[-1]: [*self.carried, *self.tools]}
+        return _edit(self.file, text, self.keys[:-1], lambda table: _fill(table, wanted))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys[:-1], self._remove)
+
+    def _remove(self, table: Table) -> None:
+        listed = table.get(self.keys[-1])
+        if not isinstance(listed, list) or not any(tool in listed for tool in self.tools):
+            return
+        table[self.keys[-1]] = rest = [rule for rule in listed if rule not in self.tools]
+        if sorted(map(str, rest)) in ([], sorted(self.carried)):
+            del table[self.keys[-1]]
 
 
 @dataclass(frozen=True)
@@ -74,6 +99,16 @@ class HooksPart(Part):
     keys: tuple[str, ...]
     entries: dict[str, list[dict[str, Any]]]
     what = "hooks"
+
+    def commands_in(self, text: str) -> dict[str, list[str]]:
+        """Flybridge's, by event."""
+        found: dict[str, list[str]] = {}
+        for event, groups in _table_at(parse(self.file, text), self.keys).items():
+            for group in groups if isinstance(groups, list) else ():
+                if _without_ours(group) != [group]:
+                    commands = (str(hook.get("command")) for hook in group["hooks"] if isinstance(hook, dict))
+                    found.setdefault(event, []).extend(filter(_runs_our_hook, commands))
+        return found
 
     def added_to(self, text: str) -> str:
         return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, self.entries))
@@ -109,6 +144,21 @@ class ExcludePart(Part):
         return text.replace(f"# flybridge init\n{self.pattern}\n", "")
 
 
+def _fill(table: Table, defaults: dict[str, Any]) -> None:
+    """The person's values stay, except that lists gain what they lack and time limits grow."""
+    for key, value in defaults.items():
+        if isinstance(value, dict):
+            _fill(_table_at(table, [key]), value)
+        elif key not in table:
+            table[key] = value
+        elif isinstance(value, list):
+            if not isinstance(table[key], list):
+                raise ValueError(f"'{key}' is not a list")
+            table[key].extend([item for item in value if item not in table[key]])
+        elif not isinstance(value, bool) and isinstance(value, int) and table[key] < value:
+            table[key] = value
+
+
 def _ended(text: str) -> str:
     return text if text.endswith("\n") or not text else f"{text}\n"
 
@@ -141,12 +191,12 @@ def _runs_our_hook(command: str) -> bool:
     return bool(re.search(rf"""(^|[/\\]){HOOK_PROGRAM}(\.exe)?['"]? """, command))
 
 
-def _parse(file: Path, text: str) -> Any:
+def parse(file: Path, text: str) -> Any:
     return tomlkit.parse(text) if file.suffix == ".toml" else json_text.parse(text)
 
 
 def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], object]) -> str:
-    document = _parse(file, text)
+    document = parse(file, text)
     trial = deepcopy(document)
     table = _table_at(trial, keys)
     before = deepcopy(table)

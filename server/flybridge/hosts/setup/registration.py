@@ -6,19 +6,31 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.hosts.host import Host, Slot
 from flybridge.hosts.setup import editing
-from flybridge.hosts.setup.parts import HOOK_PROGRAM, ExcludePart, HooksPart, InstructionsPart, Part, ServerPart
+from flybridge.hosts.setup.host_settings import HostSettings
+from flybridge.hosts.setup.parts import (
+    HOOK_PROGRAM,
+    ExcludePart,
+    HooksPart,
+    InstructionsPart,
+    Part,
+    RulesPart,
+    ServerPart,
+)
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import git
 from flybridge.store.folder import Folder
 from flybridge.store.location import BOARD_NAME
+from flybridge.store.settings import read_settings
 
 _HOLD_SECONDS = 3_600  # of a paused agent's call; then it is refused, and the next one is held
+_CALL_SECONDS = 3_600  # that a host should give a call of ours, or more if the checks may take more
 
 
 class Outcome(NamedTuple):
@@ -59,7 +71,7 @@ class Registration:
 
     def is_set_up(self) -> bool:
         """Wholly or in part."""
-        return any(_is_there(part) for part in self._parts_on_record() if not isinstance(part, InstructionsPart))
+        return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, ServerPart | HooksPart))
 
     def choices(self) -> Iterator[Callable[[], Part]]:
         """Each may refuse, without holding the others up."""
@@ -67,12 +79,17 @@ class Registration:
         if self.host.hook_slots():
             yield self.hooks
             yield self.instructions
+        if self.host.rules():
+            yield self.rules
 
     def server(self) -> ServerPart:
         return self._server_at(self._choose(self.host.server_slots(str(self._checkout))))
 
     def hooks(self) -> HooksPart:
         return self._hooks_at(self._choose(self.host.hook_slots()))
+
+    def rules(self) -> RulesPart:
+        return self._rules_at(self._choose(self.host.hook_slots()))
 
     def instructions(self) -> InstructionsPart:
         files = [self._file(name) for name in self.host.instruction_files]
@@ -84,7 +101,22 @@ class Registration:
 
     def _server_at(self, place: Slot) -> ServerPart:
         entry = self.host.server_entry([_program("flybridge"), "serve", *self._board_option()])
-        return ServerPart(self._file(place.file), place.keys, entry)
+        defaults = self.host.server_defaults(place, self._call_seconds())
+        return ServerPart(self._file(place.file), place.keys, entry, defaults)
+
+    def _call_seconds(self) -> int:
+        with suppress(FlybridgeError):  # doctor names broken settings
+            limits = (check.timeout_seconds for check in read_settings(self.folder.root).checks.values())
+            return max(_CALL_SECONDS, int(min(sum(limits), 86_400)) + 60)
+        return _CALL_SECONDS
+
+    def _rules_at(self, place: Slot) -> RulesPart:
+        rules = self.host.rules()
+        assert rules
+        own = self._file(self.host.hook_slots()[-1].file)
+        hidden = HostSettings(own).names(*rules.keys) if rules.hides_own and not place.all_projects else []
+        carried = tuple(rule for rule in hidden if rule not in rules.tools)
+        return RulesPart(self._file(place.file), rules.keys, rules.tools, carried)
 
     def _hooks_at(self, place: Slot) -> HooksPart:
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
@@ -109,6 +141,7 @@ class Registration:
         for places, part_at in (
             (self.host.server_slots(str(self._checkout)), self._server_at),
             (self.host.hook_slots(), self._hooks_at),
+            (self.host.hook_slots() if self.host.rules() else [], self._rules_at),
         ):
             if places and self._is_tracked(places[0]):
                 parts.extend(map(part_at, places[1:]))

@@ -42,7 +42,7 @@ class TaskUpdate(OneTask):
     removeBlockedBy: tuple[TaskId, ...] = ()
 
 
-@tool("write")
+@tool("write", replaces=True, runs_checks=True)
 def task_update(call: Call, given: TaskUpdate) -> Document:
     """Set a task's status, owner or edges. Completing it runs the checks and the review that it requires."""
     return direct_updates.update(

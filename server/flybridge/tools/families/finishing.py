@@ -24,7 +24,7 @@ class VerifyTask(OneTask):
     summary: Text = ""
 
 
-@tool("write")
+@tool("write", runs_checks=True)
 def verify_task(call: Call, given: VerifyTask) -> Document:
     """With no score: run the checks, and get the criteria, diff and scope. With one: 80 or more approves and completes
     the task; less sends it back with your summary."""
@@ -86,7 +86,7 @@ class CompleteTask(OneTask):
     metadata: Metadata | None = None
 
 
-@tool("write", lean=True)
+@tool("write", lean=True, runs_checks=True)
 def complete_task(call: Call, given: CompleteTask) -> Document:
     """Finish your running task. Runs its checks, saves its diff, and sends it to review if it needs one."""
     report = finishing.Report(given.summary, given.status, given.outcome, given.metadata)

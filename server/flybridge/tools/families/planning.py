@@ -1,5 +1,6 @@
 """Tools for planning."""
 
+import os
 from typing import Annotated
 
 from pydantic import Field
@@ -26,7 +27,7 @@ class PlanTask(Arguments):
     existing_tasks_reference: bool = Field(False, description="Also list the unfinished tasks")
 
 
-@tool("read", only_reads=True)
+@tool("read", only_reads=True, logs=True)
 def plan_task(call: Call, given: PlanTask) -> Document:
     """Start planning a request. Gives related past work, and advises one agent (direct) or a team (collaboration)."""
     request = f"{given.description}\n{given.requirements}".strip()
@@ -96,13 +97,14 @@ def _enter_older(given: Document, name: str, value: object) -> None:
         given[name] = value
 
 
-@tool("write", lean=True)
+@tool("write", lean=True, replaces=True)
 def split_tasks(call: Call, given: SplitTasks) -> Document:
     """Create tasks, all or none. dependencies and parent_task_id take names (in this call too) or ids. priority 0 is
     most urgent. areas are path patterns or words. update_mode: append (default); selective updates tasks of the same
     name; overwrite removes unfinished tasks; clear_all_tasks removes finished ones too."""
+    may_remove = os.environ.get("FLYBRIDGE_SPLIT_REMOVES") != "no"
     tasks, removal = planning.split(
-        call, given.tasks, given.update_mode, given.workflow_id, given.global_analysis_result
+        call, given.tasks, given.update_mode, given.workflow_id, given.global_analysis_result, may_remove=may_remove
     )
     reply: Document = {"tasks": [{"id": task.id, "name": task.subject} for task in tasks], "total": len(tasks)}
     return reply | ({"removed": len(removal.task_ids), "backup": removal.backup} if removal else {})

@@ -102,7 +102,7 @@ class UpdateTask(TaskEdit, OneTask):
         return given
 
 
-@tool("write")
+@tool("write", replaces=True)
 def update_task(call: Call, given: UpdateTask) -> Document:
     """Change an unfinished task. Lists are replaced. owner assigns it. status pending releases or retries it, blocked
     holds it (give a reason), cancelled drops it."""
@@ -114,7 +114,7 @@ class UpdateTaskFiles(OneTask):
     related_files: tuple[RelatedFile, ...]
 
 
-@tool("write")
+@tool("write", replaces=True)
 def update_task_files(call: Call, given: UpdateTaskFiles) -> Document:
     """Replace a task's related files. Those to modify or create count as its areas."""
     task = editing.update(call, given.task_id, TaskEdit(related_files=given.related_files))
