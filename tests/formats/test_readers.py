@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flybridge.formats.importing import find_importable
-from flybridge.model.errors import InvalidError
+from flybridge.model.errors import FlybridgeError, InvalidError
 
 
 def test_shrimp_keeps_its_fields_in_any_of_its_spellings(desk):
@@ -213,3 +213,91 @@ def test_task_files_are_found_in_their_known_places(desk):
     assert find_importable(desk.project) == [master, claude]
     with pytest.raises(InvalidError, match="several sets of tasks"):
         desk.load(desk.project)
+
+
+def issue(old_id, *links, **fields):
+    dependencies = [{"type": kind, "depends_on_id": other} for kind, other in links]
+    return {"_type": "issue", "id": old_id, "title": old_id, "status": "open", "dependencies": dependencies} | fields
+
+
+def load_beads(desk, *records):
+    return desk.load(desk.save("export.txt", "\n".join(map(json.dumps, records))))
+
+
+def offered(desk):
+    return [task.source.id for task in desk.board.tasks("ready")]
+
+
+def test_what_beads_would_not_offer_is_not_ready(desk):
+    load_beads(
+        desk,
+        issue("free"),
+        issue("due", defer_until="2001-01-01T00:00:00Z"),
+        issue("spawner", status="closed"),
+        issue("spawned", ("parent-child", "spawner")),
+        issue("gathers", ("waits-for", "spawner")),
+        issue("waits", ("waits-for", "free")),
+        issue("fallback", ("conditional-blocks", "free")),
+        issue("needless", ("conditional-blocks", "spawner")),
+        issue("grandchild", ("parent-child", "child")),
+        issue("child", ("parent-child", "later")),
+        issue("later", defer_until="2999-01-01T00:00:00Z"),
+        issue("some day", defer_until="spring"),
+        issue("done", status="closed", defer_until="2999-01-01T00:00:00Z"),
+        issue("iced", status="deferred"),
+        issue("under ice", ("parent-child", "iced")),
+        issue("gate", issue_type="gate"),
+        issue("note", pinned=True),
+        issue("molecule", issue_type="molecule"),
+        issue("step", ("parent-child", "molecule")),
+    )
+    assert sorted(offered(desk)) == ["due", "free", "spawned", "step"]
+    assert desk.old("gathers").blockedBy == (desk.old("spawned").id,)
+    assert desk.old("later").reason == "Beads deferred it until 2999-01-01T00:00:00.000Z."
+    assert "only if free fails" in desk.old("fallback").reason
+    assert desk.old("done").status == "completed"
+
+
+def test_beads_lines_that_are_not_issues_are_counted_and_its_owner_is_no_assignee(desk):
+    memory = {"_type": "memory", "key": "style", "value": "Use tabs"}
+    report = load_beads(desk, memory, issue("x-1", owner="ann@example.com"), memory)
+    assert (report.tasks, report.warnings) == (1, ["Skipped 2 lines of type 'memory'."])
+    assert not desk.old("x-1").owner
+    assert desk.old("x-1").source.fields["owner"] == "ann@example.com"
+
+
+@pytest.mark.parametrize("path", [".", ".beads", ".beads/issues.jsonl"])
+def test_a_beads_project_with_only_a_database_is_told_to_export(desk, path):
+    desk.save(".beads/metadata.json", {"backend": "dolt"})
+    with pytest.raises(FlybridgeError, match="bd export"):
+        desk.load(desk.project / path)
+
+
+def test_a_beads_file_beside_a_database_may_be_old(desk):
+    desk.save(".beads/embeddeddolt/data", "")
+    [warning] = desk.load(desk.save(".beads/issues.jsonl", json.dumps(issue("x-1")))).warnings
+    assert "bd export" in warning
+
+
+@pytest.mark.parametrize(
+    ("parent", "result"), [("cancelled", "cancelled"), ("deferred", "blocked"), ("done", "blocked")]
+)
+def test_task_master_subtasks_that_were_left_behind_are_not_offered(desk, parent, result):
+    subtasks = [
+        {"id": 1, "title": "Open", "subtasks": [{"id": 1, "title": "Deep"}]},
+        {"id": 2, "title": "Begun", "status": "in-progress"},
+        {"id": 3, "title": "Done", "status": "done"},
+    ]
+    desk.load(desk.save("tasks.json", {"tasks": [{"id": 1, "title": "Top", "status": parent, "subtasks": subtasks}]}))
+    assert [desk.old(old).status for old in ("1.1", "1.1.1", "1.2", "1.3")] == [result] * 3 + ["completed"]
+    assert (offered(desk), desk.board.interrupted()) == ([], [])
+
+
+def test_task_master_subtasks_come_in_the_files_order_with_their_parents_priority(desk):
+    steps = [{"id": number, "title": f"Step {number}"} for number in range(1, 13)]
+    tasks = [
+        {"id": 1, "title": "Urgent", "priority": "high", "subtasks": steps},
+        {"id": 2, "title": "Ordinary", "priority": "medium"},
+    ]
+    desk.load(desk.save("tasks.json", {"tasks": tasks}))
+    assert offered(desk) == [*(f"1.{number}" for number in range(1, 13)), "2"]

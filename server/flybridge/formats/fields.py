@@ -105,16 +105,16 @@ class Fields:
         name, value = self._take(names)
         if value is None or value == "":
             return None
-        if (time := _as_time(value)) is None:
+        if (time := as_time(value)) is None:
             self.keep(name, value, "is not an ISO 8601 date or a Unix time")
         return time
 
-    def priority(self, *names: str) -> int:
+    def priority(self, *names: str, default: int = 2) -> int:
         name, value = self._take(names)
         word = spelling(as_id(value) or value)
         if word and word not in _PRIORITIES:
             self.keep(name, value, "is not a priority that we know")
-        return _PRIORITIES.get(word, 2)
+        return _PRIORITIES.get(word, default)
 
     def status(self) -> tuple[Status, str]:
         """With the reason, if it is held. An unknown status holds the task, so that no agent takes it by mistake."""
@@ -183,7 +183,7 @@ def spelling(word: object) -> str:
     return "_".join(unicodedata.normalize("NFKC", _as_text(word)).lower().replace("-", " ").split()).rstrip(".")
 
 
-def _as_time(value: object) -> float | None:
+def as_time(value: object) -> float | None:
     """A date with no zone is in UTC."""
     with suppress(ValueError, OverflowError):
         if isinstance(value, str) and "-" in value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic_core import to_json
@@ -36,6 +37,7 @@ class Reader:
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Batch]
     places: tuple[str, ...] = ()  # glob patterns: where its tool keeps it in a project
+    advice: Callable[[Path], str] = lambda _: ""  # for a folder that its tool uses, but that has no file to read
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def import_path(
     if path.resolve() == caller.store.folder.path:
         raise InvalidError(f"{path} is this board itself, so there is nothing to import.")
     with _collector_paused():
-        batch = read(path, progress)
+        batch = read(path, caller.store.now(), progress)
         if not whole_board:
             batch.whole_board = None
         return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch, progress)
@@ -43,15 +43,15 @@ def find_importable(root: Path) -> list[Path]:
     return [path for path in _matches(root, _PLACES) if _holds_tasks(path)]
 
 
-def read(path: Path, progress: Progress = no_progress) -> Batch:
+def read(path: Path, now: float, progress: Progress = no_progress) -> Batch:
     try:
-        source = Source(path, progress)
+        source = Source(path, progress, now)
         if source.is_folder and _reader_of(source) is None:
-            source = Source(_only_source_in(path), progress)
+            source = Source(_only_source_in(path), progress, now)
         if reader := _reader_of(source):
             return reader.read(source)
     except FileNotFoundError as error:
-        raise NotFoundError(f"There is no file or folder {error.filename}.") from error
+        raise NotFoundError(f"There is no file or folder {error.filename}.{_advice(path.parent)}") from error
     except OSError as error:
         raise InvalidError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
     except ValidationError as error:
@@ -91,7 +91,11 @@ def _holds_tasks(path: Path) -> bool:
 
 
 def _unknown(path: Path) -> InvalidError:
-    return InvalidError(f"{path} holds no tasks in a format that Flybridge reads: {listing(READERS)}.")
+    return InvalidError(f"{path} holds no tasks in a format that Flybridge reads: {listing(READERS)}.{_advice(path)}")
+
+
+def _advice(folder: Path) -> str:
+    return "".join(f" {advice}" for reader in READERS.values() if (advice := reader.advice(folder)))
 
 
 @contextmanager

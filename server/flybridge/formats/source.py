@@ -16,8 +16,9 @@ READING = "Reading"
 
 
 class Source:
-    def __init__(self, path: Path, progress: Progress = no_progress) -> None:
+    def __init__(self, path: Path, progress: Progress = no_progress, now: float = 0) -> None:
         self.path = path
+        self.now = now
         self.is_folder = path.is_dir()
         self._progress = progress
 

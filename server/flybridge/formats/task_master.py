@@ -6,6 +6,7 @@ from typing import NamedTuple
 from flybridge.actions.imports.batch import Batch, Incoming
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
+from flybridge.formats.shelving import shelve_subtasks
 from flybridge.formats.source import Source
 from flybridge.model.limits import SUBJECT_CHARACTERS
 from flybridge.model.record import Document
@@ -13,6 +14,7 @@ from flybridge.model.wording import one_line
 from flybridge.model.workflow import Workflow
 
 _DEFAULT_TAG = "master"  # which Task Master gives to a file from before tags
+_NOT_WORKED_ON = ("blocked", "cancelled", "completed", "failed")
 
 
 class _Record(NamedTuple):
@@ -52,7 +54,11 @@ def read(source: Source) -> Batch:
     if not isinstance(source.document.get("tasks"), list):
         others = (name for name in source.document if name not in tags)
         batch.warnings += [f"'{one_line(name, 60)}' is not a tag with tasks, and was not read." for name in others]
-    batch.tasks = [_incoming(record) for record in source.one_by_one(records)]
+    tasks: dict[str | None, Incoming] = {}
+    for record in source.one_by_one(records):
+        tasks[record.key] = _incoming(record, tasks.get(record.parent))
+    shelved = [task.key for task in tasks.values() if task.task.status in _NOT_WORKED_ON]
+    batch.tasks = shelve_subtasks(list(tasks.values()), shelved)
     return batch
 
 
@@ -97,7 +103,7 @@ def _flattened(
         yield from _flattened(source, batch, keys, record, subtasks, f"{where}.subtasks")
 
 
-def _incoming(record: _Record) -> Incoming:
+def _incoming(record: _Record, parent: Incoming | None) -> Incoming:
     fields = record.fields
     needs = [record.siblings.get(needed) or record.prefix + needed for needed in fields.ids("dependencies")]
     task = fields.task(
@@ -109,7 +115,7 @@ def _incoming(record: _Record) -> Incoming:
         implementation_guide=fields.text("details"),
         verification_criteria=fields.text("testStrategy"),
         owner=fields.text("assignee").strip(),
-        priority=fields.priority("priority"),
+        priority=fields.priority("priority", default=parent.task.priority if parent else 2),
         created_at=fields.time("createdAt"),
         updated_at=fields.time("updatedAt"),
         finished_at=fields.time("completedAt"),
