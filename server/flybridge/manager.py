@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from flybridge.actions.agents import presence, registration
 from flybridge.actions.caller import Caller
 from flybridge.actions.tasks import direct_updates, editing, removal
-from flybridge.actions.upkeep import hand_edits, triggers
+from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.drafts import Owner, TaskDraft, TaskReference
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import Subject, Text
@@ -88,6 +88,7 @@ class TaskManager:
 
     def close(self) -> None:
         """Bring the board's backup up to date and release its files."""
+        damage.before_leaving(self._store)
         self._store.close()
 
     def __enter__(self) -> Self:

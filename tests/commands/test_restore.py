@@ -62,6 +62,7 @@ def test_a_board_that_was_started_meanwhile_is_kept_and_can_be_restored_in_turn(
     with open_store(project) as store:
         create(store, "Old")
     shutil.rmtree(project / ".flybridge")
+    assert "`flybridge restore " in flybridge(project, "init", "--host", "cursor").stdout
     with open_store(project) as store:
         [old] = backups_of(store.folder)
         create(store, "New")
@@ -77,6 +78,7 @@ def test_an_empty_board_in_its_place_does_not_hide_the_deleted_one(project):
     with open_store(project) as store:
         create(store, "Old")
     shutil.rmtree(project / ".flybridge")
+    flybridge(project, "init", "--host", "cursor")
     with Client(project) as client:
         client.register_agent(name="early")
     assert "with 1 task" in flybridge(project, "restore").stdout
@@ -99,8 +101,9 @@ def test_a_log_that_lost_its_past_does_not_spoil_the_backup(project):
         create(store, "A")
         create(store, "B")
     whole = segments_in(store.folder.path)
-    for part in ("log", "cache"):
-        shutil.rmtree(store.folder.path / part)
+    segment = store.folder.path / "log/000001.jsonl"
+    segment.write_bytes(segment.read_bytes().splitlines(keepends=True)[0])
+    shutil.rmtree(store.folder.path / "cache")
     with open_store(project) as store:
         create(store, "C", description="longer " * 500)
     copies = [segments_in(backup.path) for backup in backups_of(store.folder)]

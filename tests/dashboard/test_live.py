@@ -7,6 +7,7 @@ import pytest
 import watchfiles
 from rich.cells import cell_len
 
+from tests.support.clients import Client
 from tests.support.dashboards import NARROW, dashboard
 from tests.support.projects import write
 
@@ -134,7 +135,17 @@ async def test_a_board_that_is_deleted_keeps_its_last_picture_and_says_so(team):
     async with dashboard(team) as shown:
         team.store.folder.path.rename(team.store.folder.root / "gone")
         shutil.rmtree(team.store.folder.root / "gone")
-        await shown.see("◌ stale", "deleted", "Refresh flow")
+        await shown.see("◌ stale", "deleted", "flybridge restore", "Refresh flow")
+
+
+async def test_a_board_that_was_deleted_earlier_does_not_open_as_a_calm_empty_one(project):
+    with Client(project) as earlier:
+        earlier.add("A")
+    shutil.rmtree(project / ".flybridge")
+    with Client(project) as client:
+        async with dashboard(client) as shown:
+            await shown.see("◌ stale", "needs unknown", "The board was deleted: `flybridge restore`")
+    assert not (project / ".flybridge").exists()
 
 
 async def test_no_color_leaves_every_state_its_glyph(team, monkeypatch):

@@ -28,6 +28,36 @@ def test_two_repositories_have_two_boards_even_when_one_is_inside_the_other(proj
         assert (subjects(store), subjects(inner)) == (["Outer"], ["Inner"])
 
 
+def test_the_board_above_an_inner_repository_is_named_until_the_person_knows(project, store):
+    create(store, "Outer")
+    inner, above = make_repository(project / "vendor" / "inner"), str(store.folder.path)
+    assert above in flybridge(inner, "list").stderr
+    assert above in json.loads(flybridge(inner, "call", "list_tasks").stdout)["warning"]
+    assert above in json.loads(flybridge(inner, "call", "task_create", '{"subject": "Inner"}').stdout)["warning"]
+    later = flybridge(inner, "status", "--json")
+    assert above in json.loads(later.stdout)["needs_you"][0]["text"]
+    assert later.stderr == ""
+    assert above in flybridge(inner, "doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("board", "cause"),
+    [
+        ("${workspaceFolder}/.flybridge", "nothing filled in"),
+        ("$PROJECT/.flybridge", "nothing filled in"),
+        ("%CD%/.flybridge", "nothing filled in"),
+        ("~no-such-user/board", "not known"),
+        ("~", "cannot be a board"),
+        (".", "is a project, not a board"),
+        (".flybridge/log", "a part of the board"),
+    ],
+)
+def test_a_path_that_cannot_be_meant_is_refused(project, store, board, cause):
+    create(store, "A")
+    with pytest.raises(InvalidError, match=cause):
+        Folder.find(board, cwd=project)
+
+
 def test_without_a_repository_the_nearest_parent_with_a_board_wins(tmp_path):
     inner = write(tmp_path, "notes/2025/a.md", "").parent
     assert Folder.find(cwd=inner).path == inner / ".flybridge"

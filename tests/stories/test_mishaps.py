@@ -12,6 +12,7 @@ def test_a_board_that_git_clean_took_is_missed_and_comes_back(project):
     flybridge(project, "call", "task_create", '{"subject": "Precious"}')
     git(project, "clean", "-fdx")
     assert "was deleted: `flybridge restore`" in flybridge(project, "status").stdout
+    flybridge(project, "init", "--host", "cursor")
     flybridge(project, "call", "task_create", '{"subject": "Unaware"}')
     [need] = json.loads(flybridge(project, "status", "--json").stdout)["needs_you"]
     flybridge(project, *need["text"].split("`")[1].split()[1:])

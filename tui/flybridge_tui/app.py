@@ -133,7 +133,7 @@ class DashboardApp(App[None]):
             presence.refresh(self._store)
         if not self.feed.picture.cards.by_id:
             self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
-            self.board.tasks.lost = self._store.was_deleted()
+            self.board.tasks.board_above = self._store.folder.board_above()
             self.feed.paint()
         with BackgroundUpkeep(self._store):
             self._stopped.wait()

@@ -12,7 +12,7 @@ from flybridge.store.store import Store
 
 def render(store: Store, format: str, workflow_id: int | None = None) -> Mapping[str, str]:
     """Texts by file name, the main one first. They show one moment of the board, whoever writes meanwhile."""
-    if not store.exists():
+    if not store.exists() and not store.was_deleted():
         raise NotFoundError(f"There is no board at {store.folder.path}, so there is nothing to export.")
     board = store.read()
     with board.index.transaction():

@@ -12,6 +12,7 @@ from flybridge.hosts.setup.registration import Registration
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.finding import Finding
 from flybridge.store.folder import Folder
+from flybridge.store.recovery import deletion
 from flybridge.store.store import Store
 
 _DAY = 86_400
@@ -60,6 +61,7 @@ def _try_commands(registration: Registration, answering: list[list[str]]) -> str
                 round_trip.through_hook(registration.host, registration.hook_command(), store)
             finally:
                 store.wrote = False  # a scratch board needs no backup
+                deletion.forget(store.folder)
     return "the server answers, and a hook delivers a message"
 
 

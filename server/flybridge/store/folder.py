@@ -18,6 +18,7 @@ from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 FORMAT = 1
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
 PATCH_FILE = re.compile(r"task_([0-9]{1,15})\.patch")
+_VARIABLE = re.compile(r"\$\{.+\}|^\$\w+$|^%\w+%$")
 _OWN_FILES = (
     *("/.gitignore", "/board.json", "/lock", "/task_*.json", "/.*.tmp", "/workflows/", "/agents/", "/log/"),
     *("/activity/", "/snapshots/", "/diffs/", "/damaged/", "/cache/", "/worktrees/"),
@@ -72,6 +73,25 @@ def _main_of_bare(top: Path, board: Path, here: Path) -> Path | None:
     return max(own, key=lambda path: (found[path], path == here), default=None)
 
 
+def _expanded(board: Path | str) -> Path:
+    try:
+        return Path(board).expanduser()
+    except RuntimeError:
+        raise InvalidError(f"{board} starts with a home folder that is not known. Give the full path.") from None
+
+
+def _refuse_unmeant(path: Path) -> None:
+    """A named place that has no board yet, and where a new one could only be a mistake."""
+    if unfilled := [part.name for part in (path, *path.parents) if _VARIABLE.search(part.name) and not part.exists()]:
+        raise InvalidError(f"The board's path holds {unfilled[0]}, which nothing filled in. Give the full path.")
+    if location.is_no_project(str(path)):
+        raise InvalidError(f"{path} cannot be a board. Name a folder for the board alone.")
+    if (path / location.BOARD_NAME / "board.json").exists():
+        raise InvalidError(f"{path} is a project, not a board. Its board is {path / location.BOARD_NAME}.")
+    if path.name in ("log", "cache", "agents", "workflows", "diffs") and (path.parent / "board.json").exists():
+        raise InvalidError(f"{path} is a part of the board {path.parent}. Name that folder.")
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
@@ -85,9 +105,11 @@ class Folder:
         board = board or location.named_board()
         root = location.project_root(str(cwd))
         if board:
-            path = (Path(cwd) / Path(board).expanduser()).resolve()
+            path = (Path(cwd) / _expanded(board)).resolve()
             if path.exists() and not path.is_dir():
                 raise InvalidError(f"{path} is a file, and a board is a folder. To load it, run `flybridge import`.")
+            if not cls(path, path, path).exists():
+                _refuse_unmeant(path)
             if path.name.startswith(".") or location.checkout_of(str(path.parent)):
                 beside = location.project_root(str(path.parent))
                 root = root if location.is_no_project(beside) else beside
@@ -117,6 +139,16 @@ class Folder:
     @property
     def worktrees(self) -> Path:
         return self.path / "worktrees"
+
+    @property
+    def is_the_projects_own(self) -> bool:
+        return self.path == self.top / location.BOARD_NAME
+
+    def board_above(self) -> Path | None:
+        """The board of a folder that holds this repository, as a workspace or a superproject does."""
+        parents = self.top.parents if self.is_the_projects_own else ()
+        boards = (parent / location.BOARD_NAME for parent in parents if not location.is_no_project(str(parent)))
+        return next((board for board in boards if os.path.exists(board / "board.json")), None)
 
     def checkout_of(self, task: Task) -> Path:
         if task.branch and task.worktree:
@@ -182,6 +214,9 @@ class Folder:
             self.path.mkdir(mode=0o700)
         except FileExistsError:
             ours = self.path.name == location.BOARD_NAME
+            if ours and self.path.is_dir() and not self.exists():
+                with suppress(PermissionError):  # someone else made it for us
+                    self.path.chmod(0o700)
         else:
             ours = True
         with suppress(FileExistsError), (self.path / ".gitignore").open("x", encoding="utf-8") as file:

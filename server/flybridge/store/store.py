@@ -17,11 +17,12 @@ from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder, Header
 from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
-from flybridge.store.index.database import Index, IndexFailedError, index_file
+from flybridge.store.index.database import Index, IndexFailedError, index_file, insist_on_sqlite
 from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
-from flybridge.store.recovery import backups
+from flybridge.store.recovery import backups, deletion
+from flybridge.store.recovery.deletion import DeletedError
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.transaction import Transaction
 
@@ -40,9 +41,12 @@ class Store:
         self, folder: Folder, clock: Callable[[], float] | None = None, *, patience: float = LOCK_SECONDS
     ) -> None:
         """`patience` is how many seconds a read or a write waits for the board's lock."""
+        insist_on_sqlite()
         self.folder = folder
         self.log = Log(folder.path, patience=patience)
         self.wrote = False
+        self.created = False  # whether this process made the board
+        self._logged: str | None = None  # the id of the board that this process last saw with commits
         self._clock = clock
         self._turn = threading.RLock()  # never held while waiting for the board's lock
         self._reader: Index | None = None  # never waits for a commit in another thread
@@ -63,6 +67,8 @@ class Store:
             with suppress(OSError, StorageError):
                 self.back_up()
         self.wrote = False
+        if self._reader:
+            self._reader.discard_if_torn()
         for index in filter(None, (self._reader, self._writer, self._private)):
             index.close()
         self._reader = self._writer = self._private = None
@@ -76,8 +82,25 @@ class Store:
         return self._reader is not None or self.folder.exists() or self._is_in_a_database()
 
     def was_deleted(self) -> bool:
-        """There is no board, but there is a copy of one that was here."""
-        return not self.exists() and bool(backups.backups_of(self.folder))
+        """A log was here and is gone. Other files prove nothing: a process may rewrite them while the rest goes."""
+        if self.log.size(1):
+            return False
+        if header := self.folder.header():
+            was_here = not header.shared_as and (header.id == self._logged or deletion.had_a_log(self.folder, header))
+        else:
+            was_open = self._logged is not None or (self._reader is not None and not self.folder.exists())
+            was_here = (was_open or deletion.had_a_log(self.folder, None)) and not self._is_in_a_database()
+        return was_here and not self.log.size(1)  # another process may just have made the first commit
+
+    def board_above(self) -> str:
+        """Words for whoever may have meant another board: while there is none here, or this process made it."""
+        if (self.created or not self.exists()) and (above := self.folder.board_above()):
+            here = "now has a board of its own" if self.created else "has no board, and a write starts one"
+            return (
+                f"{self.folder.root} {here}. There is another above it: "
+                f"to use that, set FLYBRIDGE_BOARD or --board to {above}."
+            )
+        return ""
 
     @property
     def read_only(self) -> bool:
@@ -100,12 +123,14 @@ class Store:
             if reader and reader.usable() and self.log.ends_at(reader.head().end):
                 return Board(reader)
         if not self.exists():
+            self._refuse_if_deleted()
             return Board(self._private_index())
         with self.named_failures():
             try:
                 with self.locked():
                     self._follow()
             except (OSError, IndexFailedError):  # a read-only folder or a full disk
+                self._refuse_if_deleted()
                 if not self.log.size(1) and not self.folder.header():
                     raise  # task files that cannot be adopted are not an empty board
                 return self._read_privately()
@@ -166,6 +191,8 @@ class Store:
         try:
             yield
         except OSError as error:
+            if isinstance(error, FileNotFoundError):
+                self._refuse_if_deleted()
             place = error.filename or self.folder.path
             raise StorageError(f"Cannot use {place}: {error.strerror or error}. Nothing was changed.") from error
         except PydanticSerializationError as error:
@@ -183,6 +210,8 @@ class Store:
             tx.indexer.add_commits([(head.end, commit)], head.end.after(line))
             self.log.append(head.end, line)
             self.wrote = True
+            if commit.number == 1:
+                self._note_log(head.board)
         # The commit stands. If the rest fails, or this process dies, the next holder of the lock finishes it.
         with suppress(StorageError, OSError):
             files.write({(Task.table, task_id): tx.get(Task, task_id) for task_id in tx.files_to_rewrite} | tx.after)
@@ -190,6 +219,14 @@ class Store:
         for change in tx.afterwards:
             with suppress(OSError):
                 change()
+
+    def _note_log(self, identity: str) -> None:
+        self._logged = identity
+        deletion.note_log(self.folder, identity)
+
+    def _refuse_if_deleted(self) -> None:
+        if self.was_deleted():
+            raise DeletedError(self.folder)
 
     def _is_open(self) -> bool:
         usable = self._reader and self._writer and self._reader.usable() and self._writer.usable()
@@ -213,24 +250,29 @@ class Store:
         """What comes before the lock, which is itself a file in the folder. Returns the header that the board needs."""
         header = self.folder.header()  # refuses a newer format before anything is touched
         self._choose_log(header)
-        if self._reader and not self.folder.exists() and not self.log.machine:
-            raise StorageError(
-                f"The board {self.folder.path} was deleted while in use. "
-                "Run `flybridge restore` to bring it back, or `flybridge init` to start an empty one."
-            )
+        if not self.folder.exists():  # the rest waits for the lock, under which a restore swaps the log
+            self._refuse_if_deleted()
         if header is None or (self.log.machine and not header.shared_as):
             header = self.log.new_header()
             self.folder.make()
         return header
 
     def _connect(self) -> None:
+        if not (has_log := bool(self.log.size(1))):
+            self._refuse_if_deleted()
         if (header := self._prepare()) != self.folder.header():
+            if has_log:
+                self._note_log(header.id)  # first, since the header may be only the first file to go
+            self.created = not self.folder.exists()
             self.folder.write_header(header)
         self.log.refresh()
         insist_on_a_log(self.log)
         file = index_file(self.folder.path)
+        if self._reader:
+            self._reader.discard_if_torn()
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)
-        self._reader = Index(file)
+        self._reader = Index.beside_a_writer(file)
+        self._logged = header.id if has_log else None
         self._header_stamp = self.folder.header_stamp()
         self._private = None
 
@@ -238,6 +280,8 @@ class Store:
         """With the folder locked: the writer's index, level with the log."""
         assert self._writer
         board = Board(self._writer)
+        if not os.path.exists(self.log.segment(1)):
+            self._refuse_if_deleted()
         catch_up(self.log, board, Files(self.folder, board))
         return self._writer
 

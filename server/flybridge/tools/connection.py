@@ -42,6 +42,7 @@ class Connection:
     def __init__(self, store: Store, tools: Sequence[Tool], *, has_process: bool = True) -> None:
         self.store = store
         self._tools = {tool.name: tool for tool in tools}
+        self._said_of_above = ""
         self._callers = Callers(store, has_process=has_process)
 
     def close(self) -> None:
@@ -84,11 +85,17 @@ class Connection:
     def _shaped(self, tool: Tool, given: Arguments, result: Document) -> Reply:
         if "guidance" in result:
             result["guidance"] = keeping_to(self._tools, result["guidance"])
-        if trouble := self.store.log.trouble:
+        if trouble := self.store.log.trouble or self._board_above():
             result = {"warning": trouble} | result
         # Mail and whole tasks are never cut: neither could be asked for again.
         whole = tool in (team.read_inbox, team.ask_human) or getattr(given, "full", False)
         return Reply(compact(result) if whole else fitted(result))
+
+    def _board_above(self) -> str:
+        """Said once before the write that makes a second board, and once after."""
+        words, said = self.store.board_above(), self._said_of_above
+        self._said_of_above = words
+        return "" if words == said else words
 
     def _mail(self, agent: Agent, host: HostIdentity | None) -> str:
         if agent.hooks and host:

@@ -103,7 +103,7 @@ def test_a_deleted_log_comes_back_from_the_backup(store):
 def test_without_a_backup_the_index_gives_back_every_record_and_event(store):
     before = state(store.read())
     lose(store, "log", "backup")
-    assert "shorter than it was" in problems(store)[0]
+    assert "its log is missing" in problems(store)[0]
     assert repaired(store) == before
 
 

@@ -3,8 +3,11 @@
 import errno
 import json
 import os
+import re
 import shutil
+import sqlite3
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +33,7 @@ from tests.support.boards import (
     subjects,
 )
 from tests.support.clients import Client, Clock
-from tests.support.servers import FLYBRIDGE
+from tests.support.servers import FLYBRIDGE, flybridge
 
 
 def segment(store, number=1):
@@ -258,6 +261,35 @@ def test_the_cache_can_be_deleted_under_running_processes(project, store):
     create(store, "E")
     assert subjects(store) == list("ABCDE")
     assert_whole(store)
+
+
+@pytest.mark.parametrize("part", ["-wal", "-shm"])
+@pytest.mark.parametrize("first", ["the running process", "a new one"])
+def test_the_index_heals_when_a_journal_is_deleted_under_a_running_process(project, store, part, first):
+    create(store, "A")
+    os.remove(f"{index_file(store.folder.path)}{part}")
+    for name in "BCDE":
+        if (name in "BD") == (first == "a new one"):
+            flybridge(project, "call", "task_create", f'{{"subject": "{name}"}}')
+        else:
+            create(store, name)
+    assert subjects(store) == list("ABCDE")
+    assert_whole(store)
+
+
+def test_an_sqlite_that_is_too_old_is_named_before_anything_is_made(project, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.22.0")
+    with pytest.raises(StorageError, match=r"needs SQLite 3\.26 or later, and this Python has 3\.22\.0"):
+        open_store(project)
+    assert not (project / ".flybridge").exists()
+
+
+def test_the_index_uses_no_sql_that_is_newer_than_the_oldest_sqlite():
+    newer = re.compile(r"RETURNING|ON CONFLICT DO|MATERIALIZED|NULLS (FIRST|LAST)|\biif\(|->>|sqlite_schema|\) STRICT")
+    store = Path(segments.__file__).parents[1]
+    files = [*store.glob("*.py"), *store.glob("index/*.py"), store / "index/schema.sql"]
+    assert [file.name for file in files if newer.search(file.read_text(encoding="utf-8"))] == []
 
 
 @pytest.mark.parametrize("refusals", [3, 99])

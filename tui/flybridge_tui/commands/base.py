@@ -49,6 +49,9 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
                 if store.wrote:  # a refusal may be logged too
                     with suppress(StorageError):
                         triggers.run_due(store)
+                damage.before_leaving(store)
+                if above := store.board_above():
+                    click.echo(f"flybridge: {one_line(above, 2000)}", err=True)
             if store.log.trouble:
                 _remark(store.log.trouble)
 

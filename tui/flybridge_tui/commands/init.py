@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from flybridge.actions.caller import Caller
+from flybridge.actions.upkeep import repair, restoring
 from flybridge.hosts import host
 from flybridge.hosts.setup import permits
 from flybridge.hosts.setup.parts import ExcludePart, Part
@@ -39,8 +40,18 @@ def _found(everyone: list[Registration]) -> list[Registration]:
 def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
     is_new = not (folder.path / "board.json").exists()
     with Store(folder) as store:
+        was_deleted = store.was_deleted()
+        kept = repair.start_again(store) if was_deleted else None
         Caller.person(store).commit(lambda _: None)
-    say(f"{'Created the board' if is_new else 'The board is'} {_shown(folder, folder.path)}")
+        copy = restoring.copy_meant(store, None) if was_deleted else None
+        above = store.board_above()
+    say(f"{'Created the board' if is_new or was_deleted else 'The board is'} {_shown(folder, folder.path)}")
+    if copy:
+        say(f"The board that was here was deleted. `flybridge restore {copy.name}` brings it back.")
+    if kept:
+        say(f"What was left of the deleted board is in {_shown(folder, kept)}.")
+    if above:
+        say(above)
     if not registrations:
         say(f"No agent host was found. Name one with --host: {listing(host.names())}.")
     every_outcome = []

@@ -29,13 +29,13 @@ _NEEDS = 30
 @with_store
 def status_command(store: Store, as_json: bool) -> None:
     """Show the board at a glance, and what needs you."""
+    if not as_json and not store.exists():
+        lost = " It was deleted: `flybridge restore` brings it back." if store.was_deleted() else ""
+        return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
     board = store.read()
     summary = overview(board)
     if as_json:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
-    if not store.exists():
-        lost = " It was deleted: `flybridge restore` brings it back." if store.was_deleted() else ""
-        return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
     if not summary.total and not summary.agents and not summary.needs_you:
         return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")
     headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"

@@ -15,7 +15,7 @@ from flybridge_tui.commands.base import say, with_store
 
 
 def _person(store: Store) -> Caller:
-    if not store.exists():
+    if not store.exists() and not store.was_deleted():
         raise NotFoundError(f"There is no board at {store.folder.path}, and so no agent. `flybridge init` makes one.")
     return Caller.person(store)
 

@@ -14,7 +14,7 @@ async def next_need(controller: Controller) -> None:
     """The queue opens again after each decision, until it is empty or the person leaves it."""
     place = 0
     if not controller.picture.needs:
-        controller.say("Nothing needs you.")
+        controller.say("What needs you is unknown." if controller.picture.trouble else "Nothing needs you.")
     while controller.picture.needs:
         dialog = Needs(controller.picture, place, lambda need: _point_at(controller, need))
         decision = await controller.open(dialog)

@@ -77,7 +77,7 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
         return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
     if not (waiting := len(picture.needs)):
-        return left, [Part([("nothing needs you", "faint")], spare=True)]
+        return left, [Part([("needs unknown" if picture.trouble else "nothing needs you", "faint")], spare=True)]
     words = f" {waiting} need{'s' if waiting == 1 else ''} you ({keymap.label('next_need')}) "
     return left, [Part([(words, "bold warn reverse")], "next_need")]
 

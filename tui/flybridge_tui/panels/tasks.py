@@ -1,6 +1,7 @@
 """The dependency tree."""
 
 from collections.abc import Hashable
+from pathlib import Path
 
 from rich.cells import cell_len
 
@@ -21,7 +22,7 @@ class TasksPanel(Panel):
     TITLE = "Tasks"
     HINTS = ("message", "details", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
     offer = ""  # task files that could be imported, in words
-    lost = False  # there is a backup of a board that is gone
+    board_above: Path | None = None  # the board of a folder around this project
     _owner_cells = 0
 
     def count(self) -> int:
@@ -85,7 +86,11 @@ class TasksPanel(Panel):
             return [[], *wrapped(self.picture.trouble, width, "bad")]
         hosts = "Claude Code, Codex, Gemini CLI, Cursor or VS Code"
         steps = [
-            *([("flybridge restore", "brings back the board that was here before.")] if self.lost else []),
+            *(
+                [("flybridge --board", f"{self.board_above} opens the board above this project.")]
+                if self.board_above
+                else []
+            ),
             ("flybridge init", f"connects {hosts}, if you have not done so yet. Then start an agent here."),
             ("flybridge serve", "is the command for any other MCP client."),
             ("flybridge demo", "shows scripted agents at work."),

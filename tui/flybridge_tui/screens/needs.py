@@ -125,7 +125,7 @@ class Needs(Dialog[Decision]):
 
     def _write(self, width: int) -> list[Line]:
         if not (need := self.need):
-            return [[("Nothing needs you now.", "muted")]]
+            return [[("What needs you is unknown." if self._picture.trouble else "Nothing needs you now.", "muted")]]
         card, task = self._picture.card(need.task_id), self._picture.task
         lines: list[Line] = [[(f"#{card.id} ", "muted"), (one_line(card.subject), "bold")]] if card else []
         if task and task.id == need.task_id and need.kind in ("review", "merge"):

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, Self
@@ -15,11 +16,12 @@ from flybridge.store.disk import DRAFT
 from flybridge.store.store import Store
 
 _SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
+_FAILURES_TO_REPORT = 3  # in a row: one alone may be a race with the person's own git
 _LOG = logging.getLogger(__name__)
 
 
 class Chore(NamedTuple):
-    run: Callable[[Store], None]
+    run: Callable[[Store], object]
     seconds: float  # between runs, at least
     longest: float  # and at most
 
@@ -38,7 +40,8 @@ CHORES = (
     Chore(collisions.flag_edited, 2, 10),
     Chore(damage.report_settings, 3, 10),
     Chore(damage.report_earlier_board, 5, 30),
-    Chore(Store.back_up, 10, 60),
+    Chore(damage.report_board_above, 5, 30),
+    Chore(damage.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )
@@ -64,6 +67,7 @@ class BackgroundUpkeep:
         self._stop.set()
         for thread in self._threads:
             thread.join(timeout=2)
+        damage.before_leaving(self._store)
 
     def _follow(self) -> None:
         """Other machines' commits reach this folder, and so its hooks and its dashboard, only through a follower."""
@@ -75,19 +79,28 @@ class BackgroundUpkeep:
                     store.log.wait(store.read().index.head().end, 0.25)
                     store.reopen_if_replaced()
 
+    def _report(self, chore: Chore, cause: str) -> None:
+        name = f"{chore.run.__module__.rpartition('.')[2]}.{chore.run.__name__}"
+        with suppress(FlybridgeError, OSError):  # then every call says what is wrong with the board
+            damage.report(self._store, name, cause and f"The background upkeep {name} keeps failing: {cause}")
+
     def _work(self, chores: tuple[Chore, ...]) -> None:
         due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}
-        broken: set[Chore] = set()
+        failures = Counter[Chore]()
         while not self._stop.wait(min(due.values()) - time.monotonic()):
             chore = min(due, key=due.__getitem__)
             started = time.thread_time()
             try:
                 if self._store.exists():
                     chore.run(self._store)
-            except (FlybridgeError, OSError) as error:
-                _LOG.debug("%s failed, and will be tried again: %s", chore.run.__name__, error)
-            except Exception:  # a bug in one chore must not end leases and backups too
-                _LOG.log(logging.DEBUG if chore in broken else logging.ERROR, "%s failed", chore.run, exc_info=True)
-                broken.add(chore)
+            except Exception as error:  # a bug in one chore must not end leases and backups too
+                is_new_bug = not failures[chore] and not isinstance(error, FlybridgeError | OSError)
+                _LOG.log(logging.ERROR if is_new_bug else logging.DEBUG, "%s failed", chore.run, exc_info=True)
+                failures[chore] += 1
+                if failures[chore] == _FAILURES_TO_REPORT:
+                    self._report(chore, str(error) or repr(error))
+            else:
+                if failures.pop(chore, 0) >= _FAILURES_TO_REPORT:
+                    self._report(chore, "")
             rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
             due[chore] = time.monotonic() + min(max(chore.seconds, rest), chore.longest)

@@ -1,27 +1,39 @@
 """What the doctor finds in a project: its board, what git tracks of it, and its settings."""
 
-from flybridge.actions.upkeep import repair
-from flybridge.model.errors import InvalidError
+from flybridge.actions.upkeep import damage, repair
+from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.finding import Finding
 from flybridge.model.wording import counted, listing
 from flybridge.repo.tracked import is_tracked
 from flybridge.store.folder import Folder
+from flybridge.store.recovery.deletion import DeletedError
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 from flybridge.store.trust import read_approval
 
 
 def check_project(store: Store) -> list[Finding]:
-    return [*_board(store), *_tracked_log(store.folder), *_settings(store.folder)]
+    return [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store.folder)]
 
 
 def _board(store: Store) -> list[Finding]:
     if store.exists():
-        return repair.examine(store)
-    if store.was_deleted():
-        remedy = "`flybridge restore` brings it back, and `flybridge init` starts an empty one."
-        return [Finding(False, "board", f"{store.folder.path} was deleted.", remedy)]
+        findings = repair.examine(store)
+        if findings[0].ok and (problem := damage.back_up(store)):
+            findings.append(Finding(False, "backup", problem, damage.BACKUP_REMEDY))
+        return findings
+    try:
+        store.read()  # which also tries this Python's SQLite
+    except DeletedError as error:
+        return [Finding(False, "board", error.cause, error.remedy)]
+    except StorageError as error:
+        return [Finding(False, "board", str(error))]
     return [Finding(True, "board", f"There is none at {store.folder.path} yet. The first write creates it.")]
+
+
+def _board_above(folder: Folder) -> list[Finding]:
+    above = folder.board_above()
+    return [Finding(True, "above", f"{above} is another board, which agents here do not see.")] if above else []
 
 
 def _tracked_log(folder: Folder) -> list[Finding]:

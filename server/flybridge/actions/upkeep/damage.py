@@ -1,14 +1,34 @@
-"""Telling the person of damage that no call would show: broken settings, and a board that was deleted."""
+"""Telling the person of damage that no call would show: in the settings, the backup, or which board this is."""
+
+from contextlib import suppress
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import alerts
-from flybridge.model.errors import InvalidError
+from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+from flybridge.store.user_data import data_folder
 
+BACKUP_REMEDY = "Make that folder writable, or name another with FLYBRIDGE_DATA_HOME."
+_MENDED = "This was mended."
 _EARLIER = "earlier board"
 _YOUNG_EVENTS = 200
+
+
+def report(store: Store, about: str, problem: str) -> None:
+    """With no problem, close its alert. One that the person dismissed returns once it changes, or was mended."""
+
+    def mended(tx: Transaction) -> None:
+        if last := tx.last_alert("damaged", about):
+            tx.update(last, open=False, text=_MENDED)
+
+    alert = store.read().last_alert("damaged", about)
+    if problem and not (alert and alert.text == problem):
+        Caller.upkeep(store).commit(lambda tx: alerts.raise_alert(tx, "damaged", about, problem))
+    elif not problem and alert and alert.text != _MENDED:
+        Caller.upkeep(store).commit(mended)
 
 
 def report_settings(store: Store) -> None:
@@ -17,15 +37,40 @@ def report_settings(store: Store) -> None:
         read_settings(store.folder.root)
     except InvalidError as error:
         problem = str(error)
-    alert = store.read().last_alert("damaged", FILE_NAME)
-    if problem and not (alert and alert.text == problem):
-        Caller.upkeep(store).commit(lambda tx: alerts.raise_alert(tx, "damaged", FILE_NAME, problem))
-    elif not problem and alert and alert.open:
-        Caller.upkeep(store).commit(lambda tx: alerts.close(tx, "damaged", FILE_NAME))
+    report(store, FILE_NAME, problem)
+
+
+def back_up(store: Store) -> str:
+    """Make the backup, and keep an alert open for as long as that fails. Returns the problem, if there is one."""
+    store.read()  # a board that cannot be read is no fault of its backup
+    problem = ""
+    try:
+        store.back_up()
+    except (OSError, StorageError) as error:
+        cause = f"{error.filename or data_folder()}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        problem = f"The board's backup fails, so `git clean -fdx` would lose work for good. {cause.rstrip('.')}."
+    with suppress(StorageError):  # a board that takes no writes
+        report(store, "backup", problem and f"{problem} {BACKUP_REMEDY}")
+    return problem
+
+
+def before_leaving(store: Store) -> None:
+    """The last step of a process that wrote. Closing the store backs it up too, but can tell nobody of a failure."""
+    if store.wrote:
+        with suppress(StorageError):
+            report_board_above(store)
+            back_up(store)
+            store.wrote = False
+
+
+def report_board_above(store: Store) -> None:
+    """A write made this board, and only the agent that wrote was told of the other."""
+    if store.created and (words := store.board_above()):
+        report(store, "board above", words)
 
 
 def report_earlier_board(store: Store) -> None:
-    """After `git clean -fdx`, an agent's next write starts a new board, and the old one would go unmissed."""
+    """After `git clean -fdx`, `flybridge init` starts a new board, and the old one would go unmissed."""
     board = store.read()
     if not 0 < board.history.last_seq < _YOUNG_EVENTS or board.last_alert("damaged", _EARLIER):
         return

@@ -24,7 +24,8 @@ from flybridge.store.json_files import content_of, file_of
 from flybridge.store.log import backends
 from flybridge.store.log.segments import Log
 from flybridge.store.recovery.backups import Backup
-from flybridge.store.recovery.replacing import replace_board, replace_log
+from flybridge.store.recovery.deletion import DeletedError
+from flybridge.store.recovery.replacing import replace_board, replace_log, set_board_aside
 from flybridge.store.recovery.salvage import salvage
 from flybridge.store.store import Store
 from flybridge.store.task_files import edited_fields, parse_task
@@ -43,7 +44,7 @@ def examine(store: Store) -> list[Finding]:
             board = store.read()
             wrong = [file.name for file in _wrong_files(store.folder, board)]
             sound = board.index.value("PRAGMA quick_check") == "ok"
-    except DamagedError as error:
+    except (DamagedError, DeletedError) as error:
         return [Finding(False, "board", error.cause, error.remedy)]
     except StorageError as error:
         return [Finding(False, "board", str(error))]
@@ -97,6 +98,18 @@ def restore_board(store: Store, backup: Backup) -> Path | None:
     return kept
 
 
+def start_again(store: Store) -> Path | None:
+    """An empty board in place of a deleted one. Returns where the remains of that are kept, if there were any."""
+    with store.named_failures():
+        store.folder.make()
+        with store.log.local_lock():
+            if not store.was_deleted():
+                return None  # another process was first
+            kept = set_board_aside(store.folder)
+            store.folder.write_header(Header.new())
+    return kept
+
+
 def _header(folder: Folder) -> Header | None:
     try:
         return folder.header()
@@ -122,7 +135,7 @@ def _mend_header(folder: Folder) -> list[str]:
 def _mend_log(store: Store) -> list[str]:
     folder, header = store.folder, store.folder.header()
     with _sound_index(folder, header) as index:
-        if _log_is_whole(store.log, index):
+        if not store.was_deleted() and _log_is_whole(store.log, index):
             return []
         found = salvage(folder, header.id if header else None, index, store.now())
     kept = replace_log(folder, found.commits)

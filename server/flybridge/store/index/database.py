@@ -16,12 +16,29 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.log.segments import Position
 
 INDEX_VERSION = 3
+OLDEST_SQLITE = (3, 26)
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
 Row = tuple[Any, ...]
 
 
 class IndexFailedError(StorageError):
     """The log may well be sound."""
+
+
+def insist_on_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StorageError(
+            f"Flybridge needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}. Install Flybridge with a Python that has a newer one."
+        )
+
+
+def _inode(file: str | Path) -> int:
+    try:
+        return os.stat(file).st_ino
+    except OSError:
+        return 0
 
 
 def index_file(board: Path) -> Path:
@@ -50,6 +67,7 @@ class Index:
         self._turn = threading.RLock()
         self._damaged = False
         self._inode = 0
+        self._journals: dict[str, int] = {}
         with self._guard():
             self._connection = sqlite3.connect(
                 file or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
@@ -66,6 +84,7 @@ class Index:
         schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
         with index._guard():
             index._connection.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN; {schema}")
+        index.run("SELECT json('0')")  # a build without JSON fails here, and not in some later search
         index.run("INSERT INTO head VALUES (?, 0, 1, 0)", board)
         index.run("COMMIT")
         index.run(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
@@ -80,7 +99,7 @@ class Index:
         try:
             index.run(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
             index.run("PRAGMA synchronous = NORMAL")  # a power cut may lose its last commits, which the log still has
-            if index.value("SELECT 1 FROM sqlite_schema WHERE name = 'head'") and index.head().board == board:
+            if index.value("SELECT 1 FROM sqlite_master WHERE name = 'head'") and index.head().board == board:
                 return index
         except IndexFailedError:
             if not index._damaged:
@@ -88,15 +107,33 @@ class Index:
         index.close()
         return None
 
+    @classmethod
+    def beside_a_writer(cls, file: Path) -> "Index":
+        """The writer holds SQLite's two journal files open, so they change only if someone deletes them."""
+        index = cls(file)
+        index._journals = {name: _inode(name) for name in (f"{file}-wal", f"{file}-shm")}
+        return index
+
     def usable(self) -> bool:
-        """False once the file is damaged, deleted or replaced."""
-        return not self._damaged and self._is_in_place()
+        """False once one of its files is damaged, deleted or replaced."""
+        return not self._damaged and self._is_in_place() and not self._is_torn()
+
+    def discard_if_torn(self) -> None:
+        """Processes that no longer share one journal would each see another index, so all must start again."""
+        if self._is_torn():
+            self._discard()
+
+    def _is_torn(self) -> bool:
+        return any(_inode(name) != inode for name, inode in self._journals.items())
 
     def _is_in_place(self) -> bool:
-        try:
-            return self._file is not None and os.stat(self._file).st_ino == self._inode
-        except OSError:
-            return False
+        return self._file is not None and _inode(self._file) == self._inode
+
+    def _discard(self) -> None:
+        self._damaged = True
+        if self._file and self._is_in_place():
+            with suppress(OSError):
+                self._file.unlink()
 
     def head(self) -> Head:
         [(board, number, segment, offset)] = self.run("SELECT * FROM head")
@@ -108,6 +145,13 @@ class Index:
                 return self._connection.execute(sql, values).fetchall()
             except (sqlite3.Error, OverflowError, UnicodeError) as error:
                 raise self._refusal(error) from error
+
+    def changes(self, sql: str, *values: object) -> bool:
+        """Run a statement, and tell whether it changed a row."""
+        with self._turn:
+            before = self._connection.total_changes
+            self.run(sql, *values)
+            return self._connection.total_changes != before
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self._guard():
@@ -149,11 +193,8 @@ class Index:
             return InvalidError("A number in the call is too large.")
         if isinstance(error, UnicodeError):
             return InvalidError("A text in the call holds half of a surrogate pair. Send whole Unicode characters.")
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            self._damaged = True
-            if self._file and self._is_in_place():
-                with suppress(OSError):
-                    self._file.unlink()
+        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            self._discard()
             return IndexFailedError(
                 "The board's index was damaged, and is rebuilt from the log. Nothing is lost; call again."
             )

@@ -117,9 +117,9 @@ _RANKED = f"""
         ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
     ), weighed(found, fit, weight, floor, time) AS (
         SELECT found, fit,
-            CASE WHEN found >= 0 THEN (1.5 - priority / 4.0) * iif(removed_in IS NULL, 1.0, 0.5)
+            CASE WHEN found >= 0 THEN (1.5 - priority / 4.0) * (0.5 + 0.5 * (removed_in IS NULL))
                  WHEN type = 'decision.logged' THEN 1.5 ELSE 0.8 END,
-            CASE WHEN type = 'decision.logged' THEN iif(json_extract(data, '$.category') = 'architecture', 1.0, 0.5)
+            CASE WHEN type = 'decision.logged' THEN 0.5 + 0.5 * (json_extract(data, '$.category') IS 'architecture')
                  WHEN open THEN 0.5 ELSE 0.1 END,
             coalesce(time, json_extract(document, '$.updated_at'), 0)
         FROM matches LEFT JOIN tasks ON id = found LEFT JOIN events ON seq = -found

@@ -102,7 +102,7 @@ class Indexer:
     def _tally(self, task: Task | None, sign: int) -> None:
         if task and task.removed_in is None:
             self._index.run_many(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
                 "tasks = tasks + excluded.tasks, ready = ready + excluded.ready, tokens = tokens + excluded.tokens",
                 [
                     (key, task.status, sign, sign * task.ready, sign * task.tokens)
@@ -127,7 +127,7 @@ class Indexer:
             needs = {task_id: self._needed_by(task_id) for task_id in batch}
             order = TopologicalSorter({task_id: batch.intersection(needs[task_id]) for task_id in batch})
             for task_id in reversed(list(order.static_order())):
-                if self._index.run(_REDO_CHAIN, task_id):
+                if self._index.changes(_REDO_CHAIN, task_id):
                     self._chains_to_redo.update(needed for needed in needs[task_id] if needed not in batch)
 
 
@@ -143,7 +143,7 @@ _REDO_CHAIN = """
         SELECT 1 + ifnull(max(chain), 0) FROM waits CROSS JOIN tasks ON id = waiter WHERE needed = ?1 AND open
     )
     UPDATE tasks SET chain = (SELECT length FROM fresh)
-    WHERE id = ?1 AND open AND chain != (SELECT length FROM fresh) RETURNING id
+    WHERE id = ?1 AND open AND chain != (SELECT length FROM fresh)
 """
 
 

@@ -119,7 +119,12 @@ def _age(file: str) -> float:
 
 
 def _write(file: str, text: str) -> None:
-    os.makedirs(os.path.dirname(file), exist_ok=True)
+    kind = os.path.dirname(file)
+    for folder in (os.path.dirname(kind), kind):  # never the board's own, which may just have been deleted
+        try:  # noqa: SIM105 (contextlib is too slow to import here)
+            os.mkdir(folder)
+        except FileExistsError:
+            pass
     with open(file, "w", encoding="utf-8") as stream:
         stream.write(text)
 

@@ -105,7 +105,8 @@ class Log:
         path = Path(self.segment(end.segment))
         if end.offset == 0:
             path.parent.mkdir(exist_ok=True)
-        with path.open("ab", buffering=0) as file:
+        with path.open("r+b" if end.offset else "ab", buffering=0) as file:  # a deleted segment must not begin again
+            file.seek(0, os.SEEK_END)
             try:
                 rest = memoryview(content)
                 while rest:

@@ -98,7 +98,9 @@ def _describe(path: Path) -> Backup:
 
 def backups_of(folder: Folder) -> list[Backup]:
     """One for each board that has stood in this folder, newest first."""
-    return sorted(map(_describe, _home().glob(f"{key_of(folder.path)}-*")), key=lambda backup: -backup.time)
+    logs = _home().glob(f"{key_of(folder.path)}-*/{_segment(1)}")
+    begun = (log.parents[1] for log in logs if _size(log))  # one that failed at its start holds no board
+    return sorted(map(_describe, begun), key=lambda backup: -backup.time)
 
 
 def _keep_within_limit(current: Path) -> None:
