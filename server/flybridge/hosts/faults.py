@@ -25,6 +25,8 @@ def record(board: str, host: str, error: BaseException) -> None:
     """The fault may be a full disk, and the hook still has to answer."""
     file, fault = faults_file(board), Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
     with suppress(OSError):
+        activity.record_gap(board)
+    with suppress(OSError):
         os.makedirs(os.path.dirname(file), exist_ok=True)
         full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES
         with open(file, "w" if full else "a", encoding="utf-8") as stream:

@@ -12,8 +12,10 @@ class Footprint(NamedTuple):
 
     edited: Collection[str]  # paths that hooks saw its agents edit
     areas: Sequence[str]
-    only_read: bool = False  # hooks watched its agents, and they did nothing that can change a file
+    only_read: bool = False  # hooks watched its agents throughout, and saw nothing that can change a file
     saved: Collection[str] | None = None  # the paths in its diff, once it has finished
+    ran_commands: bool = False  # hooks saw calls that could have edited anything
+    has_gaps: bool = False  # some of what hooks saw, or should have seen, is lost
 
     def seen_editing(self, paths: Sequence[str]) -> bool:
         return any(path in self.edited for path in paths)
@@ -22,19 +24,25 @@ class Footprint(NamedTuple):
         return any(in_areas(path, self.areas) for path in paths)
 
     def may_have_changed(self, paths: Sequence[str]) -> bool:
-        return not self.only_read and (self.saved is None or any(path in self.saved for path in paths))
+        return self.saved is None or any(path in self.saved for path in paths)
 
 
 def attribute(paths: Sequence[str], own: Footprint, others: Sequence[Footprint]) -> Attribution:
-    """`paths` is one changed file: its path, and its old one if it was renamed."""
-    if own.only_read:
-        return "another"
+    """`paths` is one changed file: its path, and its old one if it was renamed.
+
+    That nobody saw a task edit the file never clears it. Something must point to another.
+    """
     others = [other for other in others if other.may_have_changed(paths)]
+    if not own.only_read:
+        others = [other for other in others if not other.only_read]
     if not others:
         return "own"
     here, elsewhere = own.seen_editing(paths), any(other.seen_editing(paths) for other in others)
+    elsewhere |= own.only_read and any(other.ran_commands for other in others)
     if not here and not elsewhere:
         here, elsewhere = own.covers(paths), any(other.covers(paths) for other in others)
     if here == elsewhere:
         return "shared"
-    return "own" if here else "another"
+    if here:
+        return "shared" if any(other.has_gaps for other in others) else "own"
+    return "shared" if own.has_gaps else "another"

@@ -17,8 +17,9 @@ class FileDiff:
     old_path: str | None = None  # of a rename
     added: int = 0
     removed: int = 0
-    listed_only: bool = False  # binary, or too large to store
+    listed_only: bool = False  # binary, too large to store, or unreadable
     original: bytes | None = None  # of a patch that is not UTF-8, where `patch` has replacement characters
+    cause: str = ""  # why it is listed only, such as "it is binary"
 
     @property
     def paths(self) -> list[str]:

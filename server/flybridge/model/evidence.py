@@ -55,6 +55,7 @@ class ChangedFile(Value):
     removed: int = 0
     shared: bool = False
     out_of_scope: bool = False
+    unread: str = ""  # why its content is unknown
 
 
 class Changes(Value):
@@ -64,6 +65,7 @@ class Changes(Value):
     left_out: tuple[str, ...] = ()  # changed meanwhile by other tasks
     snapshot_id: str = ""  # of the tree at the end
     unavailable: str = ""
+    missing: str = ""  # what the diff should hold and does not
 
     @property
     def lines(self) -> int:
@@ -76,6 +78,10 @@ class Changes(Value):
     @property
     def shared(self) -> list[str]:
         return [file.path for file in self.files if file.shared]
+
+    @property
+    def unread(self) -> list[ChangedFile]:
+        return [file for file in self.files if file.unread]
 
     def by_kind(self) -> dict[str, list[str]]:
         """Paths under `added`, `modified` and `deleted`. A rename is a delete and an add."""

@@ -10,6 +10,7 @@ from flybridge.model.diff import ChangeKind, FileDiff
 
 PATCH_BYTES = 20 * 1024 * 1024
 TOO_LARGE = "Too large to store"
+_CAUSE = "Listed only: "
 _START = "diff --git "
 _FILE_START = re.compile(rf"(?m)^(?={_START})")
 _OLD_MODE = re.compile(r"\n(?:old|deleted file) mode (\d+)")
@@ -50,6 +51,18 @@ def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[Fi
     return kept
 
 
+def listed(file: FileDiff, mode: str, cause: str) -> FileDiff:
+    """With no content. To git it is a binary file, so `git apply` refuses it rather than making an empty one."""
+    first = file.as_bytes().decode(errors="surrogateescape").partition("\n")[0]
+    both = first.removeprefix(_START)
+    old, new = both[: len(both) // 2], both[len(both) // 2 + 1 :]
+    header = {
+        "added": f"new file mode {mode}\nBinary files /dev/null and {new}",
+        "deleted": f"deleted file mode {mode}\nBinary files {old} and /dev/null",
+    }.get(file.kind, f"index 0000000..0000000\nBinary files {old} and {new}")
+    return _file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n")
+
+
 def _split(patch: str) -> list[str]:
     return [part for part in _FILE_START.split(patch) if part.startswith(_START)]
 
@@ -84,7 +97,8 @@ def _file(patch: str) -> FileDiff:
     listed_only = bool(too_large or _field(header, "Binary files "))
     content = patch.encode(errors="surrogateescape")
     text = content.decode(errors="replace")
-    return FileDiff(path, kind, text, old_path, added, removed, listed_only, None if text == patch else content)
+    original = None if text == patch else content
+    return FileDiff(path, kind, text, old_path, added, removed, listed_only, original, _field(header, _CAUSE))
 
 
 def _names(header: str) -> tuple[str, ChangeKind, str | None]:

@@ -1,79 +1,138 @@
 """Git on a checkout, with everything that it writes kept inside the board."""
 
+import hashlib
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flybridge.model.errors import GitError
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.git import git
+from flybridge.repo.git import entries, git
 
 _SETTINGS = (
     *("-c", "core.splitIndex=false"),  # its shared half would be written beside the person's index
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.safecrlf=false"),
     *("-c", "index.skipHash=true"),
+    *("-c", "core.ignoreStat=false"),
+    *("-c", "core.bigFileThreshold=512m"),  # so that no new object is in a pack
 )
 
 
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """Where git writes until its work is kept, so that a failure or a mere look leaves nothing."""
+    with _as_git_error(home):
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=home) as scratch:
+            Path(scratch, "objects").mkdir()
+            yield Path(scratch)
+
+
+def keep(scratch: Path, home: Path) -> None:
+    for file in list(scratch.glob("objects/??/*")):
+        kept = home / file.relative_to(scratch)
+        kept.parent.mkdir(exist_ok=True)
+        if kept.exists():
+            os.utime(kept)  # or it may be pruned before its task names it
+        else:
+            os.replace(file, kept)
+    if (scratch / "index").exists():
+        os.replace(scratch / "index", home / "git" / "index")  # so the next snapshot reads only what changed
+
+
 class PrivateGit:
-    """New objects go to `home`, and the repository's own are read as an alternate.
+    """New objects go to `scratch`, if given. Those in `home` and the repository's own are read as alternates.
 
     A folder with no repository gets a git directory in `home`.
     """
 
-    def __init__(self, home: Path, checkout: Path) -> None:
+    def __init__(self, home: Path, checkout: Path, scratch: Path | None = None) -> None:
         self.checkout = checkout
         self._home = home
+        self._scratch = scratch or home
         self._has_repository = is_checkout(checkout)
+        self._hash = "sha1"
+        self._alternates = [home / "objects"]
+        self._settings = (*_SETTINGS, "-c", f"lfs.storage={self._scratch / 'lfs'}")  # Git LFS copies what it reads
+        self._excuses: list[str] = []
         # The ceiling keeps a damaged repository from being mistaken for the one around it.
-        self._env = {"GIT_OBJECT_DIRECTORY": str(home / "objects"), "GIT_CEILING_DIRECTORIES": str(checkout.parent)}
+        self._env = {"GIT_CEILING_DIRECTORIES": str(checkout.parent)}
         with _as_git_error(home):
             (home / "objects").mkdir(parents=True, exist_ok=True)
             self._index = self._borrow_repository() if self._has_repository else self._make_repository()
+        self._env["GIT_OBJECT_DIRECTORY"] = str(self._scratch / "objects")
+        self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(map(_quoted, self._alternates))
 
     def run(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
-        return git(self.checkout, *_SETTINGS, *arguments, env=self._env, stdin=stdin, ok=ok)
+        return git(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env, stdin=stdin, ok=ok)
+
+    def excuse_filters(self) -> None:
+        """From now on a filter that fails ends only `convert`. Git also runs them on files that it merely checks."""
+        names = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.required$", ok=(0, 1))
+        self._excuses = [word for name in entries(names) for word in ("-c", f"{name}=false")]
+
+    def convert(self, path: str) -> None:
+        git(self.checkout, *self._settings, "hash-object", "-w", "--", path, env=self._env)
+
+    def id_of(self, content: bytes) -> str:
+        return hashlib.new(self._hash, _blob(content), usedforsecurity=False).hexdigest()
+
+    def store(self, content: bytes) -> str:
+        """As a loose object. Git would take a process or a file for each."""
+        name = self.id_of(content)
+        file = self._scratch / "objects" / name[:2] / name[2:]
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(zlib.compress(_blob(content)))
+        return name
 
     @contextmanager
     def scratch_index(self) -> Iterator[None]:
         """Meanwhile git works on a copy of the index."""
-        with _as_git_error(self._home), tempfile.TemporaryDirectory(prefix="scratch-", dir=self._home) as scratch:
-            copy = Path(scratch, "index")
-            with suppress(FileNotFoundError):
-                shutil.copy2(self._index, copy)  # with its time, by which git knows what it must read again
-            self._env["GIT_INDEX_FILE"] = str(copy)
-            try:
-                yield
-            except GitError:
-                if not self._has_repository:
-                    self._index.unlink(missing_ok=True)  # it may name objects that were lost
-                raise
-            finally:
-                del self._env["GIT_INDEX_FILE"]
-            if not self._has_repository and copy.exists():
-                os.replace(copy, self._index)  # so that the next snapshot reads only the files that changed
+        copy = Path(tempfile.mkdtemp(dir=self._scratch), "index")
+        with suppress(FileNotFoundError):
+            shutil.copy2(self._index, copy)  # with its time, by which git knows what it must read again
+        self._env["GIT_INDEX_FILE"] = str(copy)
+        try:
+            yield
+        except GitError:
+            if not self._has_repository:
+                self._index.unlink(missing_ok=True)  # it may name objects that were lost
+            raise
+        finally:
+            del self._env["GIT_INDEX_FILE"]
+        if not self._has_repository and copy.exists():
+            os.replace(copy, self._scratch / "index")
 
     def _borrow_repository(self) -> Path:
-        env = {"GIT_CEILING_DIRECTORIES": str(self.checkout.parent)}
-        paths = git(self.checkout, "rev-parse", "--git-path", "index", "--git-path", "objects", env=env)
-        index, objects = (self.checkout / path for path in paths.split("\n")[:2])
-        quoted = str(objects).replace("\\", "\\\\").replace('"', '\\"')  # or a colon in it would end it
-        self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{quoted}"'
-        return index
+        questions = ("--show-object-format", "--git-path", "index", "--git-path", "objects")
+        self._hash, index, objects = git(self.checkout, "rev-parse", *questions, env=self._env).split("\n")[:3]
+        self._alternates.append(self.checkout / objects)
+        return self.checkout / index
 
     def _make_repository(self) -> Path:
         directory = self._home / "git"
         if not directory.exists():
             with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._home) as scratch:
-                git(Path(scratch), "init", "--quiet", "--bare", "--template=", "git")
+                git(Path(scratch), "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "git")
                 with suppress(OSError):  # another process was first
                     Path(scratch, "git").rename(directory)
         self._env |= {"GIT_DIR": str(directory), "GIT_WORK_TREE": str(self.checkout)}
         return directory / "index"
+
+
+def _blob(content: bytes) -> bytes:
+    return b"blob %d\0%b" % (len(content), content)
+
+
+def _quoted(folder: Path) -> str:
+    """Or a colon in it would end it."""
+    return '"' + str(folder).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 @contextmanager

@@ -9,16 +9,17 @@ import re
 import shutil
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flybridge.model import stand_in
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES, parse_patch, parts_of, within_limit
 from flybridge.repo import worktrees
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.git import entries
-from flybridge.repo.private import PrivateGit
+from flybridge.repo.private import PrivateGit, keep, scratch_folder
+from flybridge.repo.staging import Staging
 
 GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
 _PAUSES = (0.01, 0.05, 0.2)  # seconds between attempts
@@ -36,18 +37,17 @@ class Snapshots:
         self._home = board / "snapshots"
 
     def take(self, checkout: Path) -> str:
-        """Git gives up on a file that shrinks or vanishes as it reads it, which is common while others work."""
-        git = PrivateGit(self._home, checkout)
-        for pause in _PAUSES:
-            with suppress(GitError):
-                return "+".join(self._trees(git))
-            time.sleep(pause)
-        return "+".join(self._trees(git))
+        with self._taken(checkout) as (scratch, snapshot):
+            keep(scratch, self._home)
+            return snapshot
 
     def compare(self, checkout: Path, start: str, end: str) -> list[FileDiff]:
-        (before, *inner_before), (after, *inner_after) = start.split("+"), end.split("+")
-        files = self._differences(checkout, "", before, after, {*inner_before, *inner_after})
-        return within_limit([file for file in files if self._is_work(checkout, file)])
+        return self._compare(None, checkout, start, end)
+
+    def look(self, checkout: Path, start: str) -> list[FileDiff]:
+        """What has changed since that snapshot. It keeps nothing, so it may be asked any number of times."""
+        with self._taken(checkout) as (scratch, end):
+            return self._compare(scratch, checkout, start, end)
 
     def prune(self, checkout: Path, in_use: Collection[str]) -> None:
         """Delete the private objects that none of these snapshots holds."""
@@ -59,36 +59,33 @@ class Snapshots:
                 if file.parent.name + file.name not in needed and _is_old(file):  # git renews what it needs again
                     _delete(file)
         if not in_use and is_checkout(checkout):
-            for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # git packs each huge file by itself
+            for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # earlier versions stored huge files
                 _delete(pack)
 
-    def _trees(self, git: PrivateGit) -> list[str]:
+    @contextmanager
+    def _taken(self, checkout: Path) -> Iterator[tuple[Path, str]]:
+        """Git gives up on a file that shrinks or vanishes as it reads it, which is common while others work."""
+        for attempt, pause in enumerate((*_PAUSES, None)):
+            with scratch_folder(self._home) as scratch:
+                try:
+                    trees = self._trees(scratch, PrivateGit(self._home, checkout, scratch), wary=attempt > 0)
+                except GitError as error:
+                    if pause is None or error.__cause__:  # a git that is missing or hangs would do so again
+                        raise
+                else:
+                    yield scratch, "+".join(trees)
+                    return
+            time.sleep(pause)
+
+    def _trees(self, scratch: Path, git: PrivateGit, *, wary: bool) -> list[str]:
+        holds_board = self._holds_board(git.checkout)
+        pathspecs = [f":(exclude,literal){self._board.relative_to(git.checkout).as_posix()}"] if holds_board else []
         with git.scratch_index():
-            unlinked = self._add_all(git)
-            tree = git.run("write-tree").strip()
-            inner = [*_linked(git, tree), *unlinked]
-            if not inner:
-                return [tree]
-            inner_trees = [inner_tree for path in inner for inner_tree in self._enter(git, path)]
+            inner = Staging(git, pathspecs, wary=wary).add_all()
+            inner_trees = [tree for path in inner for tree in self._enter(scratch, git, path, wary=wary)]
             return [git.run("write-tree").strip(), *inner_trees]
 
-    def _add_all(self, git: PrivateGit) -> list[str]:
-        """Returns the inner repositories that were left out, since git refuses one that has no commit."""
-        add = ["add", "--all", "--sparse", "--no-warn-embedded-repo"]
-        if self._holds_board(git.checkout):
-            add.append(_excluding(self._board.relative_to(git.checkout).as_posix()))
-        try:
-            git.run(*add)
-        except GitError:
-            untracked = entries(git.run("ls-files", "--others", "--exclude-standard", "-z"))
-            inner = [path.removesuffix("/") for path in untracked if path.endswith("/")]
-            if not inner:
-                raise
-            git.run(*add, *(f":(exclude,literal){path}" for path in inner))
-            return inner
-        return []
-
-    def _enter(self, outer: PrivateGit, path: str) -> list[str]:
+    def _enter(self, scratch: Path, outer: PrivateGit, path: str, *, wary: bool) -> list[str]:
         """Put an inner repository into the outer one's index. Returns its trees, if it has uncommitted work."""
         checkout = outer.checkout / path
         if not is_checkout(checkout):
@@ -96,16 +93,25 @@ class Snapshots:
         if checkout in worktrees.listed(outer.checkout):
             outer.run("update-index", "--force-remove", "--", path)  # another place of work, not a part of this one
             return []
-        inner = PrivateGit(self._home, checkout)
-        trees = self._trees(inner)
+        inner = PrivateGit(self._home, checkout, scratch)
+        trees = self._trees(scratch, inner, wary=wary)
         committed = inner.run("rev-parse", "--quiet", "--verify", "HEAD^{tree}", ok=(0, 1)).strip() == trees[0]
         entry = inner.run("rev-parse", "HEAD").strip() if committed else trees[0]
-        outer.run("update-index", "--add", "--cacheinfo", _LINK_MODE, entry, path)
+        outer.run("update-index", "--add", "--replace", "--cacheinfo", _LINK_MODE, entry, path)
         return [] if committed else trees
 
-    def _differences(self, checkout: Path, prefix: str, start: str, end: str, inner: set[str]) -> Iterator[FileDiff]:
-        git = PrivateGit(self._home, checkout)
-        start, end = (tree or git.run("mktree").strip() for tree in (start, end))
+    def _compare(self, scratch: Path | None, checkout: Path, start: str, end: str) -> list[FileDiff]:
+        if start == end:
+            return []
+        (before, *inner_before), (after, *inner_after) = start.split("+"), end.split("+")
+        found = self._differences(scratch, checkout, "", (before, after), {*inner_before, *inner_after})
+        return within_limit([file for file in map(stand_in.resolved, found) if file and self._is_work(checkout, file)])
+
+    def _differences(
+        self, scratch: Path | None, checkout: Path, prefix: str, trees: tuple[str, str], inner: set[str]
+    ) -> Iterator[FileDiff]:
+        git = PrivateGit(self._home, checkout, scratch)
+        start, end = (tree or git.run("mktree").strip() for tree in trees)
         patch = git.run(*_DIFF, f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}", "--end-of-options", start, end)
         if prefix:  # git leaves it out of these lines
             patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
@@ -115,7 +121,8 @@ class Snapshots:
             folder = checkout / file.path.removeprefix(prefix)
             if not inner.isdisjoint(sides.values()) and is_checkout(folder):
                 yield from replaced
-                yield from self._differences(folder, f"{file.path}/", sides.get("-", ""), sides.get("+", ""), inner)
+                trees = sides.get("-", ""), sides.get("+", "")
+                yield from self._differences(scratch, folder, f"{file.path}/", trees, inner)
             else:
                 yield file
 
@@ -135,16 +142,6 @@ class Snapshots:
         if not is_checkout(checkout):
             command.append("--indexed-objects")  # the next snapshot builds on the private index
         return set(PrivateGit(self._home, checkout).run(*command, "--stdin", stdin=trees.encode()).split())
-
-
-def _linked(git: PrivateGit, tree: str) -> list[str]:
-    folders = entries(git.run("ls-tree", "-r", "-d", "-z", tree))
-    return [entry.partition("\t")[2] for entry in folders if entry.startswith(_LINK_MODE)]
-
-
-def _excluding(folder: str) -> str:
-    """As a glob, because `git add` fails on the literal name of an ignored folder, even to exclude it."""
-    return ":(exclude,glob)" + re.sub(r"[^/]", r"\\\g<0>", folder) + "/**"
 
 
 def _is_old(path: Path) -> bool:

@@ -165,9 +165,6 @@ class Board:
             Task, "id IN (SELECT id FROM tasks INDEXED BY tasks_unmerged WHERE open AND status = 'completed')"
         )
 
-    def finished_since(self, time: float) -> list[Task]:
-        return self._select(Task, "finished_at >= ?", time)
-
     def snapshots_in_use(self) -> set[str]:
         sql = "SELECT json_extract(document, '$.snapshot_id', '$.changes.snapshot_id') FROM tasks WHERE open"
         return {snapshot for (pair,) in self.index.run(sql) for snapshot in from_json(pair) if snapshot}

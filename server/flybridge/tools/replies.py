@@ -11,7 +11,7 @@ from flybridge.model.evidence import Changes
 from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
 from flybridge.model.task import Task
-from flybridge.model.wording import counted
+from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
 
 T = TypeVar("T")
@@ -85,10 +85,13 @@ def files_and_scope(changes: Changes) -> Document:
     warnings = []
     if changes.unavailable:
         warnings.append(f"The diff is unavailable: {changes.unavailable}")
+    if changes.missing:
+        warnings.append(changes.missing)
     if changes.unexpected:
         warnings.append(f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.")
     if changes.shared:
         warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of a task that ran meanwhile.")
+    warnings += [f"{one_line(file.path, 200)} is listed only: {file.unread}." for file in changes.unread[:10]]
     verification = {
         "scope_match": None if changes.unavailable else not changes.unexpected,
         "unexpected_files": changes.unexpected,

@@ -1,11 +1,14 @@
 """Several tasks in one project: whose files are whose, scope, collisions and the ready queue."""
 
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions
+from flybridge.hosts import faults
 from flybridge.store.live import activity
 from tests.support.clients import Client
 from tests.support.projects import git, write
@@ -69,12 +72,71 @@ class TestAttribution:
         client.update_task(task_id=other, status=status, reason="later", agent="bob")
         assert finish(client, one)["files_changed"] == files()
 
-    def test_an_agent_seen_only_reading_has_an_empty_diff(self, project, client):
+    def test_an_agent_seen_only_reading_leaves_files_to_one_seen_running_commands(self, project, client):
         reader, writer = start(client, "ann"), start(client, "bob")
-        watch(client, "ann")
+        watch(client, "ann", "bob")
+        activity.record_edits(str(client.store.folder.path), "bob", client.store.now(), [""])
         write(project, "b.py", "by bob\n")
         assert finish(client, writer)["verification"]["shared_files"] == []
         assert finish(client, reader)["files_changed"] == files()
+
+    def test_an_edit_that_no_hook_saw_stays_in_the_diff(self, project, client):
+        task = start(client, "ann")
+        watch(client, "ann")
+        write(project, "a.py", "by a tool that passes for reading\n")
+        assert diff_of(client, task).changes.by_kind() == files(["a.py"])
+        start(client, "bob")
+        assert finish(client, task)["verification"]["shared_files"] == ["a.py"]
+
+    @pytest.mark.parametrize("loss", ["deleted", "folder deleted", "cut", "capped", "hook failed"])
+    def test_lost_sightings_clear_nobody(self, project, client, loss):
+        one, other = start(client, "ann"), start(client, "bob")
+        watch(client, "ann", "bob")
+        board = str(client.store.folder.path)
+        edits = Path(activity.edits_file(board, "ann"))
+        if loss == "hook failed":
+            faults.record(board, "claude", ValueError("an odd payload"))
+        else:
+            edit_seen(client, "ann", "c.py", "ann\n")
+        if loss == "deleted":
+            edits.unlink()
+        elif loss == "folder deleted":
+            shutil.rmtree(edits.parent)
+            client.update_task(task_id=start(client, "cy"), status="cancelled", reason="no", agent="cy")
+        elif loss == "cut":
+            edits.write_bytes(edits.read_bytes()[:-20])
+        elif loss == "capped":
+            activity.record_edits(board, "ann", 0, [str(project / f"{number:0200}") for number in range(5_000)])
+        edit_seen(client, "bob", "c.py", "ann\nbob\n")
+        for task in (one, other):
+            assert finish(client, task)["verification"]["shared_files"] == ["c.py"]
+
+    def test_a_clock_that_is_set_back_changes_nothing(self, client):
+        earlier = start(client, "bob", areas=["a.py"])
+        watch(client, "bob")
+        edit_seen(client, "bob", "a.py", "bob\n")
+        finish(client, earlier)
+        client.store.log.skew = -60.0
+        one, other = start(client, "ann"), start(client, "bob")
+        watch(client, "ann")
+        client.store.log.skew = -120.0
+        edit_seen(client, "ann", "a.py", "ann\n")
+        edit_seen(client, "bob", "b.py", "bob again\n")
+        assert finish(client, other)["files_changed"] == files(["b.py"])
+        reply = finish(client, one)
+        assert (reply["files_changed"], reply["verification"]["shared_files"]) == (files(modified=["a.py"]), [])
+
+    def test_a_parent_says_that_a_subtasks_patch_is_lost(self, project, client, tmp_path):
+        git(project, "worktree", "add", "-q", str(tmp_path / "side"))
+        [parent] = client.add("Parent")
+        client.execute_task(task_id=parent)
+        subtask = start(client, parent_task_id=parent, worktree="../side")
+        write(tmp_path / "side", "b.py", "b\n")
+        finish(client, subtask)
+        client.store.folder.patch_file(subtask).unlink()
+        assert f"subtask #{subtask} is missing" in diff_of(client, parent).changes.unavailable
+        write(project, "a.py", "a\n")
+        assert f"subtask #{subtask} is missing" in finish(client, parent)["verification"]["warnings"][0]
 
     def test_a_shell_command_may_have_changed_anything(self, project, client):
         task = start(client, "ann")

@@ -16,4 +16,4 @@ def test_calls_are_capped_while_edits_and_the_last_sighting_stay(tmp_path):
     assert os.path.getsize(activity.edits_file(board, "api")) <= 1024 * 1024
     assert activity.last_seen(board, "api") == 2_999
     assert activity_records.last_call(tmp_path, "api") == (2_999, "Edit", "x" * 120)
-    assert activity_records.edits_since(tmp_path, "api", tmp_path, 0, 3_000) == ({"first.py", "y" * 500}, False)
+    assert activity_records.edits_since(tmp_path, "api", tmp_path, 0, 1)[:3] == ({"first.py", "y" * 500}, False, False)

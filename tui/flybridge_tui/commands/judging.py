@@ -7,20 +7,20 @@ import click
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import diffs, merging, review
 from flybridge.actions.tasks.status import StatusChange
-from flybridge.model.wording import listing, task_numbers
+from flybridge.model.wording import task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
 
 _task_id = click.argument("task_id", metavar="ID")
 
 
-def _report(verb: str, finish: StatusChange, changed: list[str]) -> None:
+def _report(verb: str, finish: StatusChange, changed: diffs.Drift) -> None:
     task, unblocked = finish
     merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
     ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
     say(f"{verb} #{task.id}.{merge}{ready}")
-    if changed:
-        say(f"Changed since its patch was saved: {listing(changed)}.")
+    if warning := changed.warning():
+        say(warning)
 
 
 @click.command("approve")

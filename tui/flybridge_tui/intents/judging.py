@@ -4,7 +4,7 @@ from flybridge.actions.evidence import diffs, merging, review
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE
-from flybridge.model.wording import listing, task_numbers
+from flybridge.model.wording import task_numbers
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.glyphs import standing
 
@@ -59,7 +59,7 @@ async def _doubt(controller: Controller, card: Card) -> str:
     moved = await controller.perform(
         lambda person: diffs.changed_since_finish(person.store, person.store.read().task(card.id))
     )
-    return f"Changed since its patch was saved: {listing(moved)}." if moved else ""
+    return moved.warning() if moved else ""
 
 
 def _ready(unblocked: list[int]) -> str:

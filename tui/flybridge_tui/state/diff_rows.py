@@ -75,7 +75,9 @@ def _rows(place: int, file: FileDiff) -> list[Row]:
     if change := mode_change(file):
         rows.append(Row("note", place, f"Was {change[0]}, is now {change[1]}."))
     if file.listed_only:
-        rows.append(Row("note", place, "Binary or too large: listed only."))
+        rows.append(
+            Row("note", place, f"Listed only: {file.cause}." if file.cause else "Binary or too large: listed only.")
+        )
     for part in parts_of(file):
         rows += _hunk_rows(place, part)
     return rows if len(rows) > 1 else [*rows, Row("note", place, "No lines changed.")]

@@ -50,9 +50,7 @@ def flag_edited(store: Store) -> None:
     if board.count("in_progress") < 2:
         return
     tasks = [task for task in running(board) if attribution.has_set_out(task)]
-    touching = [
-        pair for pair in zip(tasks, _touched(board, store.folder, tasks, store.log.skew), strict=True) if pair[1]
-    ]
+    touching = [pair for pair in zip(tasks, _touched(board, store.folder, tasks), strict=True) if pair[1]]
     found = [
         (one, other, paths & others)
         for (one, paths), (other, others) in combinations(touching, 2)
@@ -79,11 +77,11 @@ def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> Non
         notify(tx, task.owner, f"{text} Agree by send_message on who edits what.", task, even_the_actor=True)
 
 
-def _touched(board: Board, folder: Folder, tasks: Sequence[Task], skew: float = 0) -> list[set[str]]:
+def _touched(board: Board, folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
     """For each task, the files that it is to change or that hooks saw it change."""
     owners = {task.owner for task in tasks}
     return [
-        _declared(folder, task).union(attribution.seen_by_hooks(board, folder, _as_now(task), owners, skew=skew).edited)
+        _declared(folder, task).union(attribution.seen_by_hooks(board, folder, _as_now(task), owners).edited)
         for task in tasks
     ]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.evidence import attribution
+from flybridge.model import stand_in
 from flybridge.model.attribution import attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
@@ -13,6 +14,7 @@ from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
 from flybridge.model.task import Task
+from flybridge.model.wording import listing
 from flybridge.repo.snapshots import Snapshots
 from flybridge.store import location
 from flybridge.store.disk import replace_file
@@ -36,13 +38,18 @@ class TaskDiff(NamedTuple):
         return b"".join(file.as_bytes() for file in self.files)
 
 
+class Drift(NamedTuple):
+    """The files of a saved diff that are no longer as it has them."""
+
+    paths: Sequence[str] = ()
+    unknown: str = ""  # why they could not be compared
+
+    def warning(self, patch: str = "its patch") -> str:
+        return f"Changed since {patch} was saved: {listing(self.paths)}." if self.paths else self.unknown
+
+
 def snapshot(folder: Folder, checkout: Path) -> str:
-    if location.is_no_project(str(checkout)):
-        raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
-    if not checkout.is_dir():
-        raise GitError(f"The folder {checkout} is gone.")
-    folder.reconnect(checkout)
-    return Snapshots(folder.path).take(checkout)
+    return _snapshots_of(folder, checkout).take(checkout)
 
 
 def diff_of(store: Store, task: Task) -> TaskDiff:
@@ -54,13 +61,14 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
     return so_far(store, task)
 
 
-def so_far(store: Store, task: Task) -> TaskDiff:
+def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
+    """`keep` stores the snapshot of the present, for a diff that is to be saved."""
     if not task.snapshot_id:
         return _unavailable(_why_no_snapshot(task))
     if task.machine != store.log.machine:
         return _unavailable(f"The task runs on {task.machine}, and so does its diff.")
     try:
-        end, files = _changed_since(store.folder, task, task.snapshot_id)
+        end, files = _changed_since(store.folder, task, task.snapshot_id, keep=keep)
     except GitError as error:
         return _unavailable(str(error))
     return _with_subtasks_elsewhere(store, task, _own_part(store, task, files, end))
@@ -73,21 +81,28 @@ def save(store: Store, task: Task, diff: TaskDiff) -> None:
             replace_file(store.folder.patch_file(task.id), diff.as_bytes(), durable=True)
 
 
-def changed_since_finish(store: Store, task: Task) -> list[str]:
-    """The files of a saved diff that are no longer as it has them."""
+def changed_since_finish(store: Store, task: Task) -> Drift:
     if not task.changes or not task.changes.files:
-        return []
-    touched = touched_since_finish(store, task)
-    return [file.path for file in task.changes.files if file.path in touched or file.old_path in touched]
+        return Drift()
+    try:
+        touched = touched_since_finish(store, task)
+    except GitError as error:
+        return Drift(unknown=str(error))
+    return Drift([file.path for file in task.changes.files if file.path in touched or file.old_path in touched])
 
 
 def touched_since_finish(store: Store, task: Task) -> set[str]:
-    """All paths in its checkout that changed after the task's diff was saved, as far as git can tell."""
-    if task.changes and task.changes.snapshot_id and task.machine == store.log.machine:
-        with suppress(GitError):
-            _, files = _changed_since(store.folder, task, task.changes.snapshot_id)
-            return {path for file in files for path in file.paths}
-    return set()
+    """All paths in its checkout that changed after the task's diff was saved. Raises if that cannot be told."""
+    unknown = f"What changed after task #{task.id} finished is unknown."
+    if task.machine != store.log.machine:
+        raise GitError(f"{unknown} Its files are on {task.machine}.")
+    if not task.changes or not task.changes.snapshot_id:
+        raise GitError(f"{unknown} No snapshot was taken then.")
+    try:
+        _, files = _changed_since(store.folder, task, task.changes.snapshot_id)
+    except GitError as error:
+        raise GitError(f"{unknown} {error}") from error
+    return {path for file in files for path in file.paths}
 
 
 def prune(store: Store) -> None:
@@ -95,10 +110,22 @@ def prune(store: Store) -> None:
         Snapshots(store.folder.path).prune(store.folder.root, store.read().snapshots_in_use())
 
 
-def _changed_since(folder: Folder, task: Task, start: str) -> tuple[str, list[FileDiff]]:
+def _snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
+    if location.is_no_project(str(checkout)):
+        raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
+    if not checkout.is_dir():
+        raise GitError(f"The folder {checkout} is gone.")
+    folder.reconnect(checkout)
+    return Snapshots(folder.path)
+
+
+def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False) -> tuple[str, list[FileDiff]]:
     checkout = folder.checkout_of(task)
-    end = snapshot(folder, checkout)
-    return end, [] if end == start else Snapshots(folder.path).compare(checkout, start, end)
+    snapshots = _snapshots_of(folder, checkout)
+    if not keep:
+        return "", snapshots.look(checkout, start)
+    end = snapshots.take(checkout)
+    return end, snapshots.compare(checkout, start, end)
 
 
 def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
@@ -127,6 +154,7 @@ def _entry(file: FileDiff, *, shared: bool, out_of_scope: bool) -> ChangedFile:
         removed=file.removed,
         shared=shared,
         out_of_scope=out_of_scope,
+        unread="" if file.cause == stand_in.BINARY else file.cause,
     )
 
 
@@ -134,15 +162,20 @@ def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDi
     """A subtask that was done in another worktree left no trace in this one, so its saved patch is added."""
     entries, files = list(diff.changes.files), list(diff.files)
     present = {file.path for file in files}
+    missing = ""
     for subtask in store.read().descendants(task.id):
         if subtask.status == "completed" and subtask.changes and not attribution.same_checkout(task, subtask):
             saved = _saved(store.folder, subtask, subtask.changes)
+            if cause := saved.changes.unavailable or saved.changes.missing:
+                missing = f"The work of subtask #{subtask.id} is missing. {cause}"
             for entry, file in zip(saved.changes.files, saved.files, strict=False):
                 if file.path not in present:
                     present.add(file.path)
                     entries.append(entry)
                     files.append(file)
-    return TaskDiff(diff.changes.model_copy(update={"files": tuple(entries)}), files)
+    if missing and not files:
+        return _unavailable(missing)
+    return TaskDiff(diff.changes.model_copy(update={"files": tuple(entries), "missing": missing}), files)
 
 
 def _why_no_snapshot(task: Task) -> str:

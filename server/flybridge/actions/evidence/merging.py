@@ -4,7 +4,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
-from flybridge.model.errors import ConflictError
+from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
@@ -52,7 +52,14 @@ def _isolated(store: Store, reference: TaskReference) -> tuple[Task, Worktree]:
 def _refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
     if not (uncommitted := tuple(worktrees.uncommitted(worktree))):
         return
-    if later := sorted(path for path in diffs.touched_since_finish(store, task) if path.startswith(uncommitted)):
+    try:
+        touched = diffs.touched_since_finish(store, task)
+    except GitError as error:
+        raise ConflictError(
+            f"{worktree.path} has unsaved work that may never have been judged. Commit it there or undo it, "
+            f"then merge again. {error}"
+        ) from error
+    if later := sorted(path for path in touched if path.startswith(uncommitted)):
         raise ConflictError(
             f"{worktree.path} has unsaved work from after task #{task.id} finished: {worktrees.names(later)}. "
             "Commit it there or undo it, then merge again."

@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
     task: Task
     checks: tuple[CheckResult, ...]
     diff: diffs.TaskDiff
-    changed_since: list[str]  # files that are no longer as the saved patch has them
+    changed_since: diffs.Drift
 
 
 def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress = checks.no_progress) -> Evidence:
@@ -35,9 +35,9 @@ def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress
     return Evidence(task, results, diffs.diff_of(caller.store, task), changed_since_handed_in(caller.store, task))
 
 
-def changed_since_handed_in(store: Store, task: Task) -> list[str]:
+def changed_since_handed_in(store: Store, task: Task) -> diffs.Drift:
     """A verdict judges the saved patch, so the reviewer is told which of its files have moved on."""
-    return diffs.changed_since_finish(store, task) if task.status == "in_review" else []
+    return diffs.changed_since_finish(store, task) if task.status == "in_review" else diffs.Drift()
 
 
 def approve(

@@ -85,7 +85,7 @@ def finish(
     read_settings(caller.store.folder.root)  # broken settings must not read as "no checks, no review"
     results = () if report.result == "failed" else checks.run(caller, task, progress)
     checks.insist(task, results)
-    diff = diffs.so_far(caller.store, task)
+    diff = diffs.so_far(caller.store, task, keep=True)
     diffs.save(caller.store, guarded(caller.store.read()), diff)
 
     def decide(tx: Transaction) -> StatusChange:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flybridge.actions.evidence import reviewers
+from flybridge.actions.evidence import attribution, reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import coordinator_of, notify, withdraw_review_request
 from flybridge.actions.tasks import edges, ownership
@@ -37,6 +37,7 @@ def change_status(
     handover = {"owner": owner, "past_owners": ownership.past_owners_after(old, owner)}
     task = tx.write_status(old, status, **_implied(old, status, tx.now) | handover | fields)
     withdraw_review_request(tx, old)
+    attribution.mark_position(tx, task)
     if status == "in_progress":
         alerts.close_for_task(tx, task, "stale")
     else:

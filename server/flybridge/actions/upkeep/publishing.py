@@ -36,8 +36,7 @@ def publish_running(store: Store) -> None:
 
 def _publish_if_changed(store: Store, task: Task) -> None:
     diff, last = diffs.so_far(store, task), last_published(store.folder, task)
-    changes = diff.changes.model_copy(update={"snapshot_id": ""})  # that differs with anyone's edit
-    if not last or (last.changes, last.patch) != (changes, diff.patch):
-        latest = RunningDiff(start=task.snapshot_id, published_at=store.now(), changes=changes, patch=diff.patch)
+    if not last or (last.changes, last.patch) != (diff.changes, diff.patch):
+        latest = RunningDiff(start=task.snapshot_id, published_at=store.now(), changes=diff.changes, patch=diff.patch)
         store.log.publish(Patch(task.id, True, latest.model_dump_json().encode()))
         store.refresh()

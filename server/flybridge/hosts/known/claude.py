@@ -45,7 +45,7 @@ class Claude(Host):
         "SessionEnd": "end",
     }
     effects: ClassVar[dict[str, Effect]] = {
-        **dict.fromkeys(("Read", "Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch", "Skill"), "reads"),
+        **dict.fromkeys(("Read", "Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch"), "reads"),
         **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"), "reads"),
         **dict.fromkeys(("AskUserQuestion", "SendMessage", "ListAgents", "EnterPlanMode", "ExitPlanMode"), "reads"),
         **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edits"),

@@ -2,7 +2,8 @@
 
 `activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
 `activity/<agent>.edits` outlives that file's cap: it has the paths that the agent edited, and an empty path for each
-call, such as a shell command, that could have edited anything.
+call, such as a shell command, that could have edited anything. Clocks get set back, so each line is placed by
+`after`: the last event at which a task changed status, which the board leaves in `activity/position`.
 
 Hooks run this around every tool call, so it imports only `json` and `os`.
 """
@@ -12,6 +13,7 @@ import os
 
 _CAP_BYTES = 128 * 1024
 _EDITS_CAP_BYTES = 1024 * 1024
+ANYONE = ""  # in place of an agent whose name is not known
 
 
 def calls_file(board: str, agent: str) -> str:
@@ -47,10 +49,22 @@ def record_call(board: str, agent: str, now: float, tool: str, target: str = "")
 
 def record_edits(board: str, agent: str, now: float, paths: list[str]) -> None:
     """`paths` are absolute, or one empty string for a call that could have edited anything."""
-    file = edits_file(board, agent)
-    if _append(file, [{"time": now, "path": path} for path in paths]) > _EDITS_CAP_BYTES:
-        latest = {line.get("path"): line for line in read_lines(file)}
-        _rewrite(file, list(latest.values())[-4000:])
+    position = _position(board)
+    _add_edits(board, agent, [{"time": now, "path": path, **position} for path in paths])
+
+
+def record_gap(board: str) -> None:
+    """A hook failed, so somebody's edit may have gone unseen."""
+    _add_edits(board, ANYONE, [{"gap": True, **_position(board)}])
+
+
+def begin_edits(board: str, agent: str, seq: int) -> None:
+    """While this line is there, the file is known to reach back to that event."""
+    _add_edits(board, agent, [{"after": seq}])
+
+
+def advance(board: str, seq: int) -> None:
+    _rewrite(_position_file(board), [{"after": seq}])
 
 
 def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str | float]]:
@@ -77,6 +91,30 @@ def hand_over(board: str, old_name: str, new_name: str) -> None:
         if os.path.exists(file_of(board, old_name)):
             _append(file_of(board, new_name), read_lines(file_of(board, old_name)))
             os.remove(file_of(board, old_name))
+
+
+def _position_file(board: str) -> str:
+    return os.path.join(board, "activity", "position")
+
+
+def _position(board: str) -> dict[str, str | float]:
+    return next(iter(read_lines(_position_file(board))), {})
+
+
+def _add_edits(board: str, agent: str, lines: list[dict[str, str | float]]) -> None:
+    """At the cap, repeats go first. If the oldest lines must go too, a gap is noted in their place."""
+    file = edits_file(board, agent)
+    if _append(file, lines) <= _EDITS_CAP_BYTES:
+        return
+    kept = list({(line.get("path"), line.get("after"), "gap" in line): line for line in read_lines(file)}.values())
+    excess = sum(len(json.dumps(line)) + 1 for line in kept) - _EDITS_CAP_BYTES // 2
+    cut = 0
+    while excess > 0:
+        excess -= len(json.dumps(kept[cut])) + 1
+        cut += 1
+    if cut:
+        kept[:cut] = [{"gap": True, "after": max(float(line.get("after", 0)) for line in kept[:cut])}]
+    _rewrite(file, kept)
 
 
 def _append(file: str, lines: list[dict[str, str | float]]) -> int:

@@ -1,7 +1,10 @@
 """The activity files as typed records."""
 
+import json
+import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flybridge.model.agent import ToolCall
 from flybridge.store.live import activity
@@ -10,6 +13,8 @@ from flybridge.store.live import activity
 class Edits(NamedTuple):
     paths: set[str]  # relative to the checkout
     unseen: bool  # it also made calls that could have edited anything
+    gaps: bool  # some sightings are known to be lost
+    reaches_back: float  # to just after this event; infinite if there is no record
 
 
 def last_call(board: Path, agent: str) -> ToolCall | None:
@@ -18,9 +23,34 @@ def last_call(board: Path, agent: str) -> ToolCall | None:
 
 
 def edits_since(board: Path, agent: str, checkout: Path, start: float, end: float) -> Edits:
-    lines = activity.read_lines(activity.edits_file(str(board), agent))
-    paths = {str(line["path"]) for line in lines if start <= float(line["time"]) <= end}
+    """From the event numbered `start` up to the one numbered `end`."""
+    paths, position, earliest = set(), 0, math.inf
+    gaps = damaged = False
+    for line in _edit_lines(Path(activity.edits_file(str(board), agent))):
+        if line is None:
+            damaged = True
+            continue
+        if "after" in line:
+            position, earliest = line["after"], min(earliest, line["after"])
+            damaged &= position >= start  # or it lies before the start, as this line does
+        if start <= position < end and "path" in line:
+            paths.add(line["path"])
+        gaps |= "gap" in line and start <= position
     files = (Path(path) for path in paths if path)
-    return Edits(
-        {file.relative_to(checkout).as_posix() for file in files if file.is_relative_to(checkout)}, "" in paths
-    )
+    inside = {file.relative_to(checkout).as_posix() for file in files if file.is_relative_to(checkout)}
+    return Edits(inside, "" in paths, gaps or damaged, earliest)
+
+
+def _edit_lines(file: Path) -> Iterator[dict[str, Any] | None]:
+    """None for a damaged line."""
+    try:
+        lines = file.read_bytes().splitlines()
+    except OSError:
+        return
+    for text in lines:
+        try:
+            line = json.loads(text)
+        except ValueError:
+            line = None
+        sound = isinstance(line, dict) and isinstance(line.get("after", 0), int | float)
+        yield line if sound and isinstance(line.get("path", ""), str) else None

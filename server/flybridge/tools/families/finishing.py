@@ -5,13 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from flybridge.actions.evidence import review, reviewers
+from flybridge.actions.evidence.diffs import Drift
 from flybridge.actions.tasks import finishing
 from flybridge.actions.tasks.status import StatusChange
 from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
 from flybridge.model.limits import Text
 from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, Task
-from flybridge.model.wording import listing, task_numbers
+from flybridge.model.wording import task_numbers
 from flybridge.tools.briefing import shortened
 from flybridge.tools.families.working import OneTask
 from flybridge.tools.guidance import guidance
@@ -45,8 +46,8 @@ def _after_rejection(call: Call, task: Task) -> str:
     return f"{task.owner or 'Its next owner'} gets your findings."
 
 
-def _warning_of(changed: list[str]) -> list[str]:
-    return [f"Changed since this patch was saved: {listing(changed)}."] if changed else []
+def _warning_of(changed: Drift) -> list[str]:
+    return [warning] if (warning := changed.warning("this patch")) else []
 
 
 def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
