@@ -67,7 +67,7 @@ def test_a_change_of_mode_alone(project):
 def test_a_binary_file_that_becomes_a_symlink(project):
     write(project, "thing", "\0")
     _, rows = shown(project, lambda: replace(project / "thing", MAKERS["a symlink"]))
-    assert rows[2:] == [("note", "Binary or too large: listed only."), ("added", "README.md")]
+    assert rows[2:] == [("note", "Listed only: it is binary."), ("added", "README.md")]
 
 
 def test_a_file_that_makes_way_for_a_repository_with_unsaved_work(project):

@@ -69,7 +69,7 @@ def test_codex_names_parents_in_transcripts_and_files_in_patches(project, client
 
     patch = "*** Begin Patch\n*** Update File: a.py\n*** Move to: 新 b.py\n+*** Add File: no\n*** End Patch"
     codex.before("thread-2", "apply_patch", command=patch)
-    assert edits(client, "fix_tests") == ({"a.py", "新 b.py"}, False)
+    assert edits(client, "fix_tests")[:2] == ({"a.py", "新 b.py"}, False)
 
     meta = {"threadId": "thread-2", "x-codex-turn-metadata": {"parent_thread_id": "thread-1"}}
     client.start_task(name="Tests", goal="Green", _meta=meta)
@@ -84,12 +84,12 @@ def edits(client, agent, checkout=None):
 def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     claude.before(None, "Read", file_path=str(project / "README.md"))
     assert activity_records.last_call(client.store.folder.path, "claude")[1:] == ("Read", "README.md")
-    assert edits(client, "claude") == (set(), False)
+    assert edits(client, "claude")[:2] == (set(), False)
     claude.before(None, "Write", file_path=str(project / "src/a.py"), content="SECRET")
-    assert edits(client, "claude") == ({"src/a.py"}, False)
+    assert edits(client, "claude")[:2] == ({"src/a.py"}, False)
     claude.before(None, "Bash", command="echo SECRET > b.py")
     claude.fire("PostToolUse", tool_name="Bash", tool_input={"command": "cat b.py"}, tool_response="SECRET")
-    assert edits(client, "claude") == ({"src/a.py"}, True)
+    assert edits(client, "claude")[:2] == ({"src/a.py"}, True)
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
 
 

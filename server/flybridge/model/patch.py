@@ -51,16 +51,17 @@ def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[Fi
     return kept
 
 
-def listed(file: FileDiff, mode: str, cause: str) -> FileDiff:
-    """With no content. To git it is a binary file, so `git apply` refuses it rather than making an empty one."""
+def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, hunks: str) -> FileDiff:
+    """Without its content. To git it is a binary file, so `git apply` refuses it rather than making an empty one."""
     first = file.as_bytes().decode(errors="surrogateescape").partition("\n")[0]
     both = first.removeprefix(_START)
     old, new = both[: len(both) // 2], both[len(both) // 2 + 1 :]
+    modes = f"old mode {old_mode}\nnew mode {new_mode}\n" if old_mode != new_mode else ""
     header = {
-        "added": f"new file mode {mode}\nBinary files /dev/null and {new}",
-        "deleted": f"deleted file mode {mode}\nBinary files {old} and /dev/null",
-    }.get(file.kind, f"index 0000000..0000000\nBinary files {old} and {new}")
-    return _file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n")
+        "added": f"new file mode {new_mode}\nBinary files /dev/null and {new}",
+        "deleted": f"deleted file mode {old_mode}\nBinary files {old} and /dev/null",
+    }.get(file.kind, f"{modes}index 0000000..0000000\nBinary files {old} and {new}")
+    return _file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{hunks}")
 
 
 def _split(patch: str) -> list[str]:

@@ -14,7 +14,7 @@ from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.task import STATUSES
-from flybridge.model.wording import counted, duration, one_line, task_numbers
+from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
@@ -187,9 +187,14 @@ def diff_command(store: Store, task_id: str, as_json: bool) -> None:
     if diff.published_at is not None and not as_json:
         age = duration(store.now() - diff.published_at)
         click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
+    if diff.changes.missing:
+        click.echo(one_line(diff.changes.missing, 600), err=True)
     if as_json:
         files = diff.changes.model_dump(include={"files", "left_out"})
         say_json({"task_id": task.id, **files, "patch": diff.patch, "published_at": diff.published_at})
+    elif not diff.files and (left_out := diff.changes.left_out):
+        others = one_line(listing(left_out), 400)
+        click.echo(f"Task #{task.id} has no changes of its own. Left out, as others' work: {others}.", err=True)
     elif not diff.files:
         click.echo(f"Task #{task.id} changed no files.", err=True)
     elif sys.stdout.isatty():

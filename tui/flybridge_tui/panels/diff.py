@@ -125,6 +125,8 @@ class DiffPanel(Panel):
         return [joined([[(f"‹{first}", "faint")] if first else [], *chips], "  ")]
 
     def below(self, width: int, height: int) -> list[Line]:
+        if self.diff_rows and (missing := self.diff_rows.diff.changes.missing):
+            return [[(one_line(missing, 400), "muted")]]
         others = self.diff_rows.diff.changes.left_out if self.diff_rows else ()
         return [[(one_line(f"Left out, as other tasks' work: {listing(others)}", 400), "faint")]] if others else []
 
