@@ -295,9 +295,11 @@ def test_task_master_subtasks_that_were_left_behind_are_not_offered(desk, parent
 
 def test_task_master_subtasks_come_in_the_files_order_with_their_parents_priority(desk):
     steps = [{"id": number, "title": f"Step {number}"} for number in range(1, 13)]
+    steps[11]["dependencies"] = [10]
     tasks = [
         {"id": 1, "title": "Urgent", "priority": "high", "subtasks": steps},
         {"id": 2, "title": "Ordinary", "priority": "medium"},
     ]
     desk.load(desk.save("tasks.json", {"tasks": tasks}))
-    assert offered(desk) == [*(f"1.{number}" for number in range(1, 13)), "2"]
+    taken = [desk.execute_task(agent=f"worker-{number}")["task_id"] for number in range(12)]
+    assert [desk.board.task(task_id).source.id for task_id in taken] == [*(f"1.{n}" for n in range(1, 12)), "2"]

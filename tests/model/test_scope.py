@@ -87,3 +87,9 @@ NOTHING, SEEN, AREA = Footprint((), ()), Footprint({"a.py"}, ()), Footprint((), 
 )
 def test_sightings_count_before_areas(own, others, whose):
     assert attribute(["a.py"], own, others) == whose
+
+
+def test_thousands_of_areas_are_compared_without_trying_every_pair():
+    some, others = ([f"*/{number}.{ending}/*" for number in range(10_000)] for ending in ("py", "js"))
+    assert not areas_overlap(some, others)
+    assert areas_overlap(["src/1.js/a", *some], others)

@@ -18,6 +18,7 @@ class Glob(NamedTuple):
     names: Sequence[_Test | None]  # None stands for any number of folders
     only_folders: bool
     includes: bool  # False after a `!`
+    clue: str  # text that every matching path holds, which rules most out at little cost
 
     @classmethod
     def parse(cls, pattern: str) -> "Glob":
@@ -28,7 +29,8 @@ class Glob(NamedTuple):
         if names and "/" not in text.removesuffix("/"):
             names.insert(0, "**")
         tests = [None if name == "**" else _test(name) for name in names]
-        return cls(tests, text.endswith("/") and not takes_all, not pattern.startswith("!"))
+        clue = next((name for name in reversed(names) if not _SIGNS.search(name) and "\\" not in name), "")
+        return cls(tests, text.endswith("/") and not takes_all, not pattern.startswith("!"), clue)
 
     def depths(self, path: Sequence[str]) -> set[int]:
         """The lengths of those beginnings of the path that match."""
@@ -46,7 +48,7 @@ def verdict(globs: Sequence[Glob], path: str) -> bool | None:
     names = path.removeprefix("./").removeprefix("/").split("/")
     result, by_name = None, False
     for glob in globs:
-        if depths := glob.depths(names):
+        if glob.clue in path and (depths := glob.depths(names)):
             is_file = len(names) in depths
             if is_file or glob.includes or not by_name:
                 result, by_name = glob.includes, is_file

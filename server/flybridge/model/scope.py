@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from flybridge.model.globs import Glob, verdict
 
+_MOST_PAIRS = 20_000
 _EVERYTHING = (".", "./", "/")
 _PATTERN_SIGNS = re.compile(r"[/*?\[]")
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
@@ -34,7 +35,13 @@ def relative_area(area: str, folders: Sequence[str]) -> str:
 
 def areas_overlap(some: Sequence[str], others: Sequence[str]) -> bool:
     """A guess without the files at hand: whether the fixed part of one area lies in the other."""
-    return any(map(_matcher(tuple(others)), map(_stem, some))) or any(map(_matcher(tuple(some)), map(_stem, others)))
+    return _any_lies_in(some, others) or _any_lies_in(others, some)
+
+
+def _any_lies_in(areas: Sequence[str], others: Sequence[str]) -> bool:
+    """Of very many areas only the first are tried, since this runs under the board's lock."""
+    tried = areas[: _MOST_PAIRS // (len(others) or 1) + 1]
+    return any(map(_matcher(tuple(others)), map(_stem, tried)))
 
 
 def _stem(area: str) -> str:

@@ -22,7 +22,7 @@ def best(tx: Transaction, workflow_id: int | None) -> Task | None:
     if first:
         return first[0]
     free = _head_of_queue(tx, workflow_id)
-    return _first_without_overlap(tx, free) if free else None
+    return _first_without_overlap(tx, [*_earlier_step(tx, free[0]), *free]) if free else None
 
 
 def _head_of_queue(tx: Transaction, workflow_id: int | None) -> list[Task]:
@@ -33,6 +33,14 @@ def _head_of_queue(tx: Transaction, workflow_id: int | None) -> list[Task]:
         free += [task for task in page if not ownership.is_taken(tx, task)]
         offset += _PAGE
     return [task for task in free if task.priority == free[0].priority]
+
+
+def _earlier_step(tx: Transaction, task: Task) -> list[Task]:
+    """Task Master's subtasks are steps in order, often with no dependency that says so."""
+    if task.parent_task_id is None or not task.source or task.source.format != "task-master":
+        return []
+    steps = (step for step in tx.subtasks(task.parent_task_id) if step.id < task.id and step.ready)
+    return [step for step in steps if step.priority == task.priority and not ownership.is_taken(tx, step)][:1]
 
 
 def _first_without_overlap(tx: Transaction, equals: list[Task]) -> Task:
