@@ -54,16 +54,19 @@ def test_files_that_git_is_told_to_pass_over(project, client, flags):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="root gives up reading everything through setpriv")
 def test_an_unreadable_file_is_listed_with_the_cause(project):
+    write(project, ".gitignore", "cache/\n")
     write(project, "before.log", "old\n").chmod(0)
     look = (
         "import pathlib; from flybridge.repo.snapshots import Snapshots\n"
         "top = pathlib.Path.cwd(); snapshots = Snapshots(top / '.flybridge'); first = snapshots.take(top)\n"
         "(top / 'a.py').write_text('a'); (top / 'db.log').touch(0)\n"
+        "(top / 'new/cache').mkdir(0, parents=True); (top / 'new/data').mkdir(0); (top / 'db').mkdir(0)\n"
         "print({file.path: file.cause for file in snapshots.look(top, first)})"
     )
     humble = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] if not os.getuid() else []
     said = subprocess.check_output([*humble, sys.executable, "-c", look], cwd=project, text=True)
-    assert said.strip() == str({"a.py": "", "db.log": "it cannot be read (Permission denied)"})
+    file, folder = "it cannot be read (Permission denied)", "it is a folder that cannot be opened (Permission denied)"
+    assert said.strip() == str({"a.py": "", "db": folder, "db.log": file, "new/data": folder})
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

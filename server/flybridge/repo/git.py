@@ -23,6 +23,13 @@ def git(
     cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
 ) -> str:
     """Its output, in which bytes that are not UTF-8 are surrogates, as in Python's file names."""
+    return git_with_warnings(cwd, *arguments, env=env, stdin=stdin, ok=ok)[0]
+
+
+def git_with_warnings(
+    cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
+) -> tuple[str, bool]:
+    """Its output, and whether it warned of anything."""
     inherited = {name: os.environ.get(name, "") for name in os.environ if name not in INHERITED}
     try:
         done = subprocess.run(
@@ -38,7 +45,7 @@ def git(
         raise could_not_run(cwd, error) from error
     if done.returncode not in ok:
         raise failed(cwd, done.stderr or done.stdout)
-    return done.stdout.decode(errors="surrogateescape")
+    return done.stdout.decode(errors="surrogateescape"), bool(done.stderr)
 
 
 def could_not_run(cwd: Path, cause: object) -> GitError:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from flybridge.model.errors import GitError
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.git import entries, git
+from flybridge.repo.git import entries, git, git_with_warnings
 
 _SETTINGS = (
     *("-c", "core.splitIndex=false"),  # its shared half would be written beside the person's index
@@ -70,6 +70,9 @@ class PrivateGit:
 
     def run(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
         return git(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env, stdin=stdin, ok=ok)
+
+    def run_with_warnings(self, *arguments: str) -> tuple[str, bool]:
+        return git_with_warnings(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env)
 
     def excuse_filters(self) -> None:
         """From now on a filter that fails ends only `convert`. Git also runs them on files that it merely checks."""

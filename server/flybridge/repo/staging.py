@@ -57,12 +57,28 @@ class Staging:
     def _listed(self) -> list[tuple[str, str, str]]:
         """The tag, mode and path of all but the ordinary, unchanged files."""
         command = ("ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
-        lines = entries(self._git.run(*command, "--", *self._pathspecs))
+        output, warned = self._git.run_with_warnings(*command, "--", *self._pathspecs)
+        if warned:
+            self._list_closed_folders()
         return [
             ("?", "", line[2:].removesuffix("/")) if line[0] == "?" else (line[0], line[2:8], line.partition("\t")[2])
-            for line in lines
+            for line in entries(output)
             if not line.startswith(("H 10", "H 12"))
         ]
+
+    def _list_closed_folders(self) -> None:
+        """Git passes over an untracked folder that it cannot open, with only a warning."""
+        command = ("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+        errors: list[OSError] = []
+        for path in entries(self._git.run(*command, "--", *self._pathspecs)):
+            if path.endswith("/"):
+                for folder, below, _ in os.walk(os.path.join(self._top, path), onerror=errors.append):
+                    if is_checkout(folder):
+                        below.clear()  # it gets a snapshot of its own
+        closed = {f"./{Path(error.filename).relative_to(self._top).as_posix()}": error for error in errors}
+        ignored = entries(self._git.run("check-ignore", "-z", "--stdin", stdin=_ended(closed), ok=(0, 1)))
+        for path in closed.keys() - ignored:
+            self._only_list(path[2:], f"it is a folder that cannot be opened ({closed[path].strerror})")
 
     def _reveal(self, listed: Sequence[tuple[str, str, str]]) -> bool:
         """Make git look at the files that it was told to pass over. What a sparse checkout lacks is not deleted."""
