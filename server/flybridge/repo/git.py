@@ -44,7 +44,7 @@ def git_with_warnings(
     except (OSError, subprocess.TimeoutExpired) as error:
         raise could_not_run(cwd, error) from error
     if done.returncode not in ok:
-        raise failed(cwd, done.stderr or done.stdout)
+        raise failed(cwd, done.stderr or done.stdout or b"exit status %d, with no message." % done.returncode)
     return done.stdout.decode(errors="surrogateescape"), bool(done.stderr)
 
 

@@ -34,7 +34,7 @@ class _Git(git.Git):
         except (OSError, git.GitCommandNotFound) as error:
             raise could_not_run(self._folder, error.__cause__ or error) from error
         if running.returncode not in ((0,) if with_exceptions else (0, 1)):
-            raise failed(self._folder, complaint or output)
+            raise failed(self._folder, complaint or output or b"exit status %d, with no message." % running.returncode)
         return output.decode(errors="surrogateescape").removesuffix("\n")
 
 

@@ -19,6 +19,8 @@ def read_settings(root: Path) -> Settings:
     try:
         content = file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
+        if file.is_symlink():  # read as no settings, it would skip the checks and the review
+            raise InvalidError(f"{file} is a link to a file that is missing. Mend the link, or delete it.") from None
         content = b""
     except OSError as error:
         raise InvalidError(f"{file} cannot be read: {error.strerror}.") from error

@@ -9,6 +9,7 @@ from flybridge.actions.evidence import merging
 from flybridge.model.errors import ConflictError, GitError
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
+from tests.support.servers import flybridge
 from tests.support.work import diff_of, files, finish, start, worktree_of
 
 
@@ -29,6 +30,10 @@ def worktree(client):
 
 def text_of(file):
     return file.read_text(encoding="utf-8")
+
+
+def hook(project, name, script):
+    write(project, f".git/hooks/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
 
 
 def refused_merge(client, error=ConflictError):
@@ -60,6 +65,15 @@ class TestIsolating:
         before = client.board.task(1)
         assert "no worktree" in client.refused("GIT_ERROR", "execute_task", task_id=1, isolate=True)
         assert client.board.task(1).model_copy(update={"rev": before.rev, "updated_at": before.updated_at}) == before
+
+    def test_a_failing_post_checkout_hook_is_named_and_leaves_nothing(self, project, client):
+        hook(project, "post-checkout", "touch litter; exit 3")
+        refusal = client.refused("GIT_ERROR", "execute_task", task_id=1, isolate=True)
+        assert "post-checkout" in refusal
+        assert "exit status" in refusal
+        assert git(project, "branch", "--list", "flybridge/*") == ""
+        assert "task_1" not in git(project, "worktree", "list")
+        assert not (project / ".flybridge/worktrees/task_1").exists()
 
     def test_needs_a_commit(self, tmp_path):
         git(tmp_path, "init", "-q")
@@ -183,7 +197,40 @@ class TestMerging:
         shutil.rmtree(worktree)
         assert "git apply" in refused_merge(client)
         git(project, "apply", str(client.store.folder.patch_file(1)))
+        assert "commit it" in refused_merge(client)
+        commit_all(project)
         assert merging.merge(client.person, 1).unblocked == [2]
+
+    def test_work_that_was_undone_after_the_finish_is_not_called_merged(self, client, worktree):
+        finish(client, 1)
+        git(worktree, "restore", ".")
+        assert "no longer holds its work" in refused_merge(client)
+
+    def test_a_branch_with_half_of_a_deleted_worktrees_work_is_not_merged(self, client, worktree):
+        commit_all(worktree)
+        write(worktree, "rest.py", "not committed\n")
+        finish(client, 1)
+        shutil.rmtree(worktree)
+        assert "is gone" in refused_merge(client)
+
+    def test_a_branch_with_all_of_it_is(self, project, client, worktree):
+        commit_all(worktree)
+        finish(client, 1)
+        shutil.rmtree(worktree)
+        merging.merge(client.person, 1)
+        assert git(project, "show", "main:README.md") == "# By the task"
+
+    def test_a_worktree_that_was_lost_before_the_finish_is_not_called_merged(self, client, worktree):
+        shutil.rmtree(worktree)
+        finish(client, 1)
+        assert "nothing shows" in refused_merge(client)
+
+    @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+    def test_an_edit_that_git_overlooks_is_merged(self, project, client, worktree, flag):
+        git(worktree, "update-index", flag, "README.md")
+        finish(client, 1)
+        merging.merge(client.person, 1)
+        assert git(project, "show", "main:README.md") == "# By the task"
 
     def test_merged_files_are_not_blamed_on_a_task_in_the_main_checkout(self, project, client, worktree):
         finish(client, 1)
@@ -191,6 +238,50 @@ class TestMerging:
         write(project, "b.py", "b\n")
         merging.merge(client.person, 1)
         assert finish(client, running)["files_changed"] == files(["b.py"])
+
+
+class TestThePersonsGitSettings:
+    @pytest.fixture(autouse=True)
+    def diverged(self, project, client, worktree):
+        finish(client, 1)
+        write(project, "main.py", "the person's\n")
+        commit_all(project)
+
+    @pytest.mark.parametrize(
+        "setting",
+        [
+            ("merge.ff", "only"),
+            ("pull.twohead", "ours"),
+            *(("branch.main.mergeOptions", option) for option in ("--no-commit", "--squash", "--ff-only", "-s ours")),
+        ],
+        ids=" ".join,
+    )
+    def test_the_work_is_committed_whatever_they_say(self, project, client, setting):
+        git(project, "config", *setting)
+        merging.merge(client.person, 1)
+        assert git(project, "show", "main:README.md") == "# By the task"
+        assert git(project, "status", "--porcelain") == git(project, "branch", "--list", "flybridge/*") == ""
+
+    def test_options_that_shape_the_commit_apply(self, project, client):
+        git(project, "config", "branch.main.mergeOptions", "--no-commit --signoff")
+        merging.merge(client.person, 1)
+        assert "Signed-off-by" in git(project, "log", "-1", "--format=%B")
+
+    @pytest.mark.parametrize("committed", [False, True])
+    def test_a_hook_that_refuses_the_message_takes_the_persons(self, project, client, worktree, committed):
+        if committed:
+            commit_all(worktree)
+        hook(project, "commit-msg", 'grep -q ^feat: "$1" || { echo not conventional >&2; exit 1; }')
+        refusal = refused_merge(client, (GitError, ConflictError))
+        assert "not conventional" in refusal
+        assert "-m MESSAGE" in refusal
+        assert git(project, "status", "--porcelain") == ""
+        assert flybridge(project, "merge", 1, "-m", "feat: a title").stdout.startswith("Merged #1.")
+        assert git(project, "log", "-1", "--format=%s") == "feat: a title"
+
+    def test_a_merge_that_a_hook_undoes_is_not_reported(self, project, client):
+        hook(project, "post-merge", "git reset -q --hard ORIG_HEAD")
+        assert "is not in main" in refused_merge(client)
 
 
 class TestDiscarding:

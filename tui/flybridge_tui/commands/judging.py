@@ -1,7 +1,5 @@
 """The commands that judge a task and its worktree: `approve`, `reject`, `merge` and `discard`."""
 
-from pathlib import Path
-
 import click
 
 from flybridge.actions.caller import Caller
@@ -48,14 +46,16 @@ def reject_command(store: Store, task_id: str, text: str) -> None:
 
 @click.command("merge")
 @_task_id
+@click.option("-m", "--message", help="The message of the commits that this makes.")
 @with_store
-def merge_command(store: Store, task_id: str) -> None:
+def merge_command(store: Store, task_id: str, message: str | None) -> None:
     """Merge an isolated task's worktree into the main checkout."""
-    changed = diffs.changed_since_finish(store, store.read().task(task_id))
-    finish = merging.merge(Caller.person(store), task_id)
+    task = store.read().task(task_id)
+    changed = diffs.changed_since_finish(store, task)
+    finish = merging.merge(Caller.person(store), task_id, message)
     _report("Merged", finish, changed)
-    if Path(finish.task.worktree).exists():
-        say(f"Git would not remove its worktree. `git worktree remove {finish.task.worktree}` says why.")
+    if (worktree := store.folder.checkout_of(task)).exists():
+        say(f"Git would not remove its worktree. `git worktree remove {worktree}` says why.")
 
 
 @click.command("discard")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.evidence import attribution, collisions, diffs
+from flybridge.actions.evidence import attribution, collisions, diffs, whereabouts
 from flybridge.model.agent import Agent
 from flybridge.model.errors import GitError, InvalidError
 from flybridge.model.evidence import Changes
@@ -54,19 +54,43 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
     lineage = caller.store.read().lineage(task)
     base = next((folder.checkout_of(ancestor) for ancestor in lineage if ancestor.branch), checkout)
     if attribution.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
-        return task
+        return _renew_path(caller, task)
     checkout, branch = base, ""
     if isolate:
         path = folder.worktrees / f"task_{task.id}"
+        folder.reconnect(folder.root)
         _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
+        # Git never reads this, in an ignored folder. A host that was told to look inside does.
+        (folder.worktrees / ".gitignore").write_text("!*\n", encoding="utf-8")
     own = family = _start_in(folder, checkout)
     if isolate and not all(map(attribution.has_set_out, lineage)):
         family = _start_in(folder, base)
     return _note_start(caller, task.id, own, family, branch)
 
 
+def follow(caller: Caller, task: Task) -> Task:
+    """Record where the work is, before it is judged there."""
+    caller.store.folder.reconnect(caller.store.folder.checkout_of(task))
+    moved = whereabouts.followed(caller.store, task)
+    if moved.worktree == task.worktree:
+        return _renew_path(caller, task)
+    fields = {"worktree": moved.worktree, "snapshot_id": moved.snapshot_id, "changes": None}
+    return caller.commit(lambda tx: tx.update(tx.task(task.id), **fields))
+
+
+def _renew_path(caller: Caller, task: Task) -> Task:
+    """In a project that was moved or copied, the recorded one would send the agent to the old place."""
+    folder = caller.store.folder
+    path = folder.checkout_of(task)
+    if not task.worktree or task.worktree == str(path) or task.machine != caller.store.log.machine or not path.exists():
+        return task
+    folder.reconnect(path)
+    return caller.commit(lambda tx: tx.update(tx.task(task.id), worktree=str(path)))
+
+
 def _listed_worktree(folder: Folder, name: str) -> Path:
-    if "\0" not in name and (path := (folder.root / name).resolve()) in worktrees.listed(folder.checkout):
+    listed = filter(folder.holds, worktrees.listed(folder.checkout))  # a copy of a project lists the original's too
+    if "\0" not in name and (path := (folder.root / name).resolve()) in listed:
         return path
     raise InvalidError(
         f"worktree: '{one_line(name)}' is not a worktree of this repository. Give a path from `git worktree list`."

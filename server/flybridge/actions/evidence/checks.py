@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import checkouts
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
 from flybridge.model.errors import CheckFailedError
@@ -48,6 +49,7 @@ def _announce_approval(tx: Transaction) -> None:
 
 def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
     """The required checks and the task's own. The results are logged, and a failure goes to the person."""
+    task = checkouts.follow(caller, task)
     root = caller.store.folder.root
     known, approved = read_settings(root).checks, read_approval(root).commands
     names = dict.fromkeys([*(name for name, check in known.items() if check.required), *task.checks])

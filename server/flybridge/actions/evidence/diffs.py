@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.actions.evidence import attribution
+from flybridge.actions.evidence import attribution, whereabouts
 from flybridge.model import stand_in
 from flybridge.model.attribution import attribute
 from flybridge.model.diff import FileDiff
-from flybridge.model.errors import GitError
+from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
@@ -68,8 +68,9 @@ def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
     if task.machine != store.log.machine:
         return _unavailable(f"The task runs on {task.machine}, and so does its diff.")
     try:
+        task = whereabouts.followed(store, task)
         end, files = _changed_since(store.folder, task, task.snapshot_id, keep=keep)
-    except GitError as error:
+    except (GitError, ConflictError) as error:
         return _unavailable(str(error))
     return _with_subtasks_elsewhere(store, task, _own_part(store, task, files, end))
 

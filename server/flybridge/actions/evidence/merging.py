@@ -4,18 +4,21 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
-from flybridge.model.errors import ConflictError, GitError
+from flybridge.model.errors import ConflictError, GitError, InvalidError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.repo import worktrees
+from flybridge.repo.checkout import is_checkout
 from flybridge.repo.worktrees import Worktree
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 
-def merge(person: Caller, reference: TaskReference) -> StatusChange:
+def merge(person: Caller, reference: TaskReference, message: str | None = None) -> StatusChange:
     """What the agent left uncommitted is committed first, if it is in the patch that was judged."""
+    if message is not None and not message.strip():
+        raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
     task, worktree = _isolated(person.store, reference)
     if task.status != "completed":
         advice = {"in_review": f"Approve it first: `flybridge approve {task.id}`.", "in_progress": "Wait for it."}
@@ -23,7 +26,7 @@ def merge(person: Caller, reference: TaskReference) -> StatusChange:
         raise ConflictError(f"Task #{task.id} is {task.status}, and only completed work is merged. {way_out}")
     _refuse_unsaved_work(person.store, task, worktree)
     _refuse_missing_work(person.store, task, worktree)
-    worktrees.merge(worktree, f"{one_line(task.subject, 60)} (task #{task.id})")
+    worktrees.merge(worktree, message or f"{one_line(task.subject, 60)} (task #{task.id})", verbatim=bool(message))
     return _note_merge(person, task)
 
 
@@ -46,7 +49,10 @@ def _isolated(store: Store, reference: TaskReference) -> tuple[Task, Worktree]:
         raise ConflictError(f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged.")
     if task.machine != store.log.machine:
         raise ConflictError(f"The worktree of task #{task.id} is on {task.machine}. Merge or discard it there.")
-    return task, Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
+    worktree = Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
+    store.folder.reconnect(worktree.path)
+    worktrees.reveal_edits(worktree)
+    return task, worktree
 
 
 def _refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
@@ -67,14 +73,24 @@ def _refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
 
 
 def _refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
-    """A worktree that was removed by hand may have been merged by hand, or may have taken the work with it."""
-    if worktree.path.exists() or worktrees.has_work(worktree):
+    """An empty worktree or a missing one may have been merged by hand, or may have lost the work."""
+    if worktrees.has_work(worktree):
         return
-    patch = b"".join(file.as_bytes() for file in diffs.diff_of(store, task).files if not file.listed_only)
-    if patch and not worktrees.has_applied(worktree.root, patch):
+    diff = diffs.diff_of(store, task)
+    if diff.changes.unavailable:
+        if is_checkout(worktree.path) or worktrees.is_unmerged(worktree):
+            return
         raise ConflictError(
-            f"The worktree of task #{task.id} is gone, and its work is not in {worktree.root}. "
-            f"`flybridge diff {task.id} | git apply` brings it back; then merge again."
+            f"The worktree of task #{task.id} is gone, and nothing shows whether its work was merged: "
+            f"{diff.changes.unavailable} `flybridge discard {task.id}` fails the task, so that it can be done again."
+        )
+    patch = b"".join(file.as_bytes() for file in diff.files if not file.listed_only)
+    added = [file.path for file in diff.files if file.listed_only and file.kind == "added"]
+    if not worktrees.holds(worktree, patch, added):
+        state = "no longer holds its work, which" if is_checkout(worktree.path) else "is gone, and its work"
+        raise ConflictError(
+            f"The worktree of task #{task.id} {state} is not committed in {worktree.root}. "
+            f"`flybridge diff {task.id} | git apply` brings it back; commit it, then merge again."
         )
 
 
