@@ -42,6 +42,7 @@ class Host(ABC):
     title: str
     traces: tuple[str, ...] = ()  # folders that show it is installed, as its program on the PATH does
     instruction_files: tuple[str, ...] = ()  # the first that exists, or else the first
+    ignore_file = ""  # of a host that reads nothing that git ignores, unless this file says otherwise
     left_to_do = ""  # by the person, after `flybridge init`
     starts_server_in_project = True
     project_variable = ""  # names the project, wherever the agent has changed directory to

@@ -7,6 +7,7 @@ import pytest
 from flybridge.actions.evidence import merging
 from flybridge.model.agent import Agent
 from flybridge.store.folder import Folder
+from flybridge.store.live import activity
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, write
 from tests.support.work import diff_of, edit_seen, files, finish, start, trust_settings, watch, worktree_of
@@ -19,8 +20,9 @@ def everything_in(folder):
 
 
 def enter(client, checkout, agent="ann"):
-    """As its hook notes it."""
+    """As its hook notes a shell command that took it there."""
     watch(client, agent)
+    activity.record_edits(str(client.store.folder.path), agent, client.store.now(), [""])
     client.person.commit(lambda tx: tx.update(tx.get(Agent, agent), checkout=str(checkout)))
 
 
@@ -83,6 +85,8 @@ class TestABareLayout:
         commit_all(project)
         top = tmp_path / "layout"
         git(tmp_path, "clone", "-q", "--bare", project, top / name)
+        for setting in ("user.name", "user.email"):
+            git(top / name, "config", setting, git(project, "config", setting))
         if name == ".bare":
             write(top, ".git", "gitdir: ./.bare\n")
         for branch in ("main", "feature"):

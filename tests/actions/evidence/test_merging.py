@@ -226,11 +226,12 @@ class TestMerging:
         assert "nothing shows" in refused_merge(client)
 
     @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-    def test_an_edit_that_git_overlooks_is_merged(self, project, client, worktree, flag):
-        git(worktree, "update-index", flag, "README.md")
+    def test_an_edit_that_git_overlooks_is_not_deleted_with_the_worktree(self, client, worktree, flag):
+        commit_all(worktree)
         finish(client, 1)
-        merging.merge(client.person, 1)
-        assert git(project, "show", "main:README.md") == "# By the task"
+        git(worktree, "update-index", flag, "README.md")
+        write(worktree, "README.md", "# Overlooked\n")
+        assert "README.md" in refused_merge(client)
 
     def test_merged_files_are_not_blamed_on_a_task_in_the_main_checkout(self, project, client, worktree):
         finish(client, 1)

@@ -53,6 +53,7 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
     folder = caller.store.folder
     lineage = caller.store.read().lineage(task)
     base = next((folder.checkout_of(ancestor) for ancestor in lineage if ancestor.branch), checkout)
+    _open_to_hosts(folder)
     if attribution.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
         return _renew_path(caller, task)
     checkout, branch = base, ""
@@ -60,8 +61,7 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
         path = folder.worktrees / f"task_{task.id}"
         folder.reconnect(folder.root)
         _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
-        # Git never reads this, in an ignored folder. A host that was told to look inside does.
-        (folder.worktrees / ".gitignore").write_text("!*\n", encoding="utf-8")
+        _open_to_hosts(folder)
     own = family = _start_in(folder, checkout)
     if isolate and not all(map(attribution.has_set_out, lineage)):
         family = _start_in(folder, base)
@@ -76,6 +76,12 @@ def follow(caller: Caller, task: Task) -> Task:
         return _renew_path(caller, task)
     fields = {"worktree": moved.worktree, "snapshot_id": moved.snapshot_id, "changes": None}
     return caller.commit(lambda tx: tx.update(tx.task(task.id), **fields))
+
+
+def _open_to_hosts(folder: Folder) -> None:
+    """Git never reads this file, in a folder that it ignores. A host that `init` has let into the folder does."""
+    if folder.worktrees.is_dir() and not (file := folder.worktrees / ".gitignore").exists():
+        file.write_text("!*\n", encoding="utf-8")
 
 
 def _renew_path(caller: Caller, task: Task) -> Task:

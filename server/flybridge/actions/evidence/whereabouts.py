@@ -1,16 +1,15 @@
 """Where a running task's work really is. Its agent may have gone on to another checkout since the claim."""
 
 import filecmp
-import math
 import os
 from collections import defaultdict
 from pathlib import Path
 
+from flybridge.actions.evidence import attribution
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import Task
 from flybridge.repo import worktrees
 from flybridge.store import location
-from flybridge.store.live.activity_records import edits_since
 from flybridge.store.store import Store
 
 
@@ -46,14 +45,14 @@ def followed(store: Store, task: Task) -> Task:
 
 
 def _edited(store: Store, task: Task) -> defaultdict[Path, set[str]]:
-    """The files that hooks saw its owner edit, by checkout."""
-    folder, top = store.folder, Path(store.folder.root.anchor)
+    """The files that hooks saw it edit, by checkout. A sub-agent's worktree is its own until that is merged."""
+    board, top = store.read(), Path(store.folder.root.anchor)
+    anywhere = task.model_copy(update={"worktree": str(top), "branch": ""})
+    helpers = {child.name for name in (task.owner, *task.past_owners) if name for child in board.children(name)}
     edited: defaultdict[Path, set[str]] = defaultdict(set)
-    if task.owner:
-        seen = edits_since(folder.path, task.owner, top, (task.started_at or 0) - store.log.skew, math.inf)
-        for file in (top / path for path in seen.paths):
-            if (checkout := location.checkout_of(str(file.parent))) and file.is_relative_to(checkout):
-                edited[Path(checkout)].add(file.relative_to(checkout).as_posix())
+    for file in (top / path for path in attribution.seen_by_hooks(board, store.folder, anywhere, helpers).edited):
+        if (checkout := location.checkout_of(str(file.parent))) and file.is_relative_to(checkout):
+            edited[Path(checkout)].add(file.relative_to(checkout).as_posix())
     return edited
 
 

@@ -30,6 +30,7 @@ class Gemini(Host):
     title = "Gemini CLI"
     traces = ("~/.gemini", ".gemini")
     instruction_files = ("GEMINI.md",)
+    ignore_file = ".geminiignore"
     left_to_do = "Start a new session, and trust this folder if asked."
 
     events: ClassVar[dict[str, Moment]] = {

@@ -159,6 +159,24 @@ def _fill(table: Table, defaults: dict[str, Any]) -> None:
             table[key] = value
 
 
+@dataclass(frozen=True)
+class OpeningPart(Part):
+    """Lines in a host's own ignore file, which let it read isolated tasks' worktrees although git ignores them."""
+
+    board: str  # from the checkout
+    what = "access to worktrees"
+
+    def added_to(self, text: str) -> str:
+        return text if self._lines() in text else _ended(text) + self._lines()
+
+    def removed_from(self, text: str) -> str:
+        return text.replace(self._lines(), "")
+
+    def _lines(self) -> str:
+        board = re.sub(r"[][*?\\]", r"\\\g<0>", self.board)
+        return f"# flybridge init\n!/{board}/\n!/{board}/worktrees/\n"
+
+
 def _ended(text: str) -> str:
     return text if text.endswith("\n") or not text else f"{text}\n"
 

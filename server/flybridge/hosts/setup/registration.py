@@ -18,6 +18,7 @@ from flybridge.hosts.setup.parts import (
     ExcludePart,
     HooksPart,
     InstructionsPart,
+    OpeningPart,
     Part,
     RulesPart,
     ServerPart,
@@ -81,6 +82,8 @@ class Registration:
             yield self.instructions
         if self.host.rules():
             yield self.rules
+        if self._hides_worktrees():
+            yield self.opening
 
     def server(self) -> ServerPart:
         return self._server_at(self._choose(self.host.server_slots(str(self._checkout))))
@@ -90,6 +93,12 @@ class Registration:
 
     def rules(self) -> RulesPart:
         return self._rules_at(self._choose(self.host.hook_slots()))
+
+    def opening(self) -> OpeningPart:
+        return OpeningPart(self._file(self.host.ignore_file), self._inside(self.folder.path) or "")
+
+    def _hides_worktrees(self) -> bool:
+        return bool(self.host.ignore_file and self._inside(self.folder.path))
 
     def instructions(self) -> InstructionsPart:
         files = [self._file(name) for name in self.host.instruction_files]
@@ -147,6 +156,8 @@ class Registration:
                 parts.extend(map(part_at, places[1:]))
             else:
                 parts.extend(part_at(place) for place in places if not place.all_projects)
+        if self._hides_worktrees():
+            parts.append(self.opening())
         return [*parts, *(InstructionsPart(self._file(name)) for name in self.host.instruction_files)]
 
     def _is_tracked(self, place: Slot) -> bool:
