@@ -176,7 +176,7 @@ def test_the_doctor_runs_the_registered_commands_and_names_what_fails(tmp_path):
     write(project, ".codex/config.toml", f'[mcp_servers.flybridge]\ncommand = "touch"\nargs = ["{ran}"]\n')
     faults.record(str(folder.path), "gemini", KeyError("session_id"))
 
-    found = {finding.subject: finding for finding in check_hosts(folder)}
+    found = {finding.subject: finding for finding in reversed(check_hosts(folder))}
     assert found["Claude Code"][:3] == (True, "Claude Code", "the server answers, and a hook delivers a message")
     assert found["Gemini CLI"].ok
     assert not found["Codex"].ok

@@ -10,9 +10,10 @@ from flybridge.hosts.step import Answer, Origin, Step, Use
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import ClassVar
 
+    from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
 SERVER = "flybridge"  # its name in every host's settings
@@ -37,6 +38,15 @@ class Rules:
         self.hides_own = hides_own  # the project's list counts instead of the person's own, not beside it
 
 
+class Obstacle:
+    """Something in the host's own settings for which it ignores Flybridge."""
+
+    def __init__(self, cause: str, remedy: str, *, is_trust: bool = False) -> None:
+        self.cause = cause
+        self.remedy = remedy
+        self.is_trust = is_trust  # which a flag can also give, unseen by us
+
+
 class Host(ABC):
     name: str
     title: str
@@ -45,6 +55,7 @@ class Host(ABC):
     ignore_file = ""  # of a host that reads nothing that git ignores, unless this file says otherwise
     left_to_do = ""  # by the person, after `flybridge init`
     starts_server_in_project = True
+    looks_above = False  # for the project's settings, when it is started in a subfolder
     project_variable = ""  # names the project, wherever the agent has changed directory to
     process_variable = ""  # names the host's process
 
@@ -77,6 +88,9 @@ class Host(ABC):
     def rules(self) -> Rules | None:
         """What it takes, besides the entry, for routine tools to run with no prompt and for the others to ask."""
         return None
+
+    def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
+        return iter(())
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         """By event. `seconds` is how long a hook may hold a paused agent."""

@@ -14,7 +14,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.hosts.real.model import Use
+from tests.hosts.real.model import Model, Use
 from tests.support.projects import write
 
 PORT = 8400
@@ -26,8 +26,12 @@ class Program:
         self.project = project
         self.home = home
         self.modules = Path(os.environ["FLYBRIDGE_TEST_HOSTS"]).resolve() / "node_modules"
+        self.folder = project  # in which it is started
         self.exported = {}  # by the person's shell
         self.output = home / "host-output.txt"
+
+    def after_init(self):
+        """What `init` leaves to the person."""
 
     def finish(self, role):
         return f"{role} is done"
@@ -50,7 +54,7 @@ class Program:
         with ours, theirs, self.output.open("wb") as output:
             host = subprocess.Popen(
                 [*unshare, *sealed, *command],
-                cwd=self.project,
+                cwd=self.folder,
                 env={"HOME": str(self.home), "PATH": path} | folders | self.environment | self.exported,
                 stdin=stdin,
                 stdout=stdout or output,
@@ -167,8 +171,23 @@ class Codex(Program):
         write(home, ".codex/config.toml", settings)
 
     def command(self, prompt):
-        # The person trusts hooks in /hooks, which `exec` does not have.
-        return [self.modules / ".bin/codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt]
+        return [self.modules / ".bin/codex", "exec", "-s", "workspace-write", prompt]
+
+    def after_init(self):
+        """Trust the hooks as /hooks does: Codex lists them with their digests, and those go into its settings."""
+        requests = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "tests", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        command = [self.modules / ".bin/codex", "app-server"]
+        with self.running(Model({}), command, subprocess.PIPE, subprocess.PIPE) as codex:
+            codex.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+            codex.stdin.flush()
+            answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == 2)
+        with (self.home / ".codex/config.toml").open("a", encoding="utf-8") as settings:
+            for hook in answer["result"]["data"][0]["hooks"]:
+                settings.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
     def shell(self, command):
         return Use("exec_command", {"cmd": command})

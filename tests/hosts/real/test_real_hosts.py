@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from flybridge.hosts import faults
+from flybridge.hosts.host import load
 from flybridge.store.live import activity
 from tests.hosts.real.model import Model
 from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel, Gemini
@@ -29,6 +30,7 @@ def host(request, project, scratch_home):
     assert os.environ.get("FLYBRIDGE_TEST_HOSTS"), "FLYBRIDGE_TEST_HOSTS names the npm folder; see docs/hosts.md"
     program = request.param(project, scratch_home)
     flybridge(project, "init", "--host", program.name)
+    program.after_init()
     yield program
     assert faults.since(str(project / ".flybridge"), 0) == []
 
@@ -190,6 +192,41 @@ def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
     host.run(model)
 
     assert (host.project / "a").exists()
+
+
+def doctor(host, folder, exit_code=0):
+    findings = json.loads(flybridge(folder, "doctor", "--json", exit_code=exit_code).stdout)
+    return " ".join(finding["detail"] for finding in findings if finding["subject"] == load(host.name).title)
+
+
+@only(Claude, Codex, Gemini)
+def test_doctor_knows_whether_a_host_finds_the_set_up_from_a_subfolder(host, team):
+    host.folder = write(host.project, "apps/api/a.py", "").parent
+    host.run(Model({"ROOT": [host.shell("echo a"), host.board("split_tasks", tasks=[{"name": "Jam"}])]}))
+
+    finds_it = load(host.name).looks_above
+    said = doctor(host, host.folder)
+    assert bool(team.client.board.tasks()) == ("last heard from" in said) == finds_it
+    assert ("reads no settings above" in said) != finds_it
+    assert "trusted" not in said
+
+
+@only(Claude, Codex, Gemini)
+def test_doctor_is_not_green_for_a_host_that_skips_the_hooks(host, team):
+    file, old, new, named = {
+        "claude": (host.project / ".claude/settings.local.json", "{", '{"disableAllHooks": true,', "disableAllHooks"),
+        "codex": (host.home / ".codex/config.toml", "sha256:", "sha256:0", "not trusted"),
+        "gemini": (host.home / ".gemini/settings.json", "{", '{"hooksConfig": {"enabled": false},', "hooksConfig"),
+    }[host.name]
+    file.write_text(
+        file.read_text(encoding="utf-8").replace(old, new, -1 if host.name == "codex" else 1), encoding="utf-8"
+    )
+    host.run(Model({"ROOT": [host.shell("touch made")]}))
+
+    assert (host.project / "made").exists()
+    said = doctor(host, host.project, exit_code=1)
+    assert named in said
+    assert "not heard from" in said
 
 
 @only(Claude, Codex, Gemini)

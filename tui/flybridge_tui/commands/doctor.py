@@ -32,7 +32,9 @@ def doctor_command(folder: Folder, mend: bool, as_json: bool) -> None:
 def _print(findings: list[Finding]) -> None:
     width = max(len(finding.subject) for finding in findings)
     for finding in findings:
-        click.secho("✔ " if finding.ok else "✘ ", fg="green" if finding.ok else "red", nl=False)
+        # What is not broken, but leaves something to do or to find out, has not earned a tick.
+        mark, colour = ("✘", "red") if not finding.ok else ("•", "yellow") if finding.remedy else ("✔", "green")
+        click.secho(f"{mark} ", fg=colour, nl=False)
         say(f"{finding.subject:{width}}  {finding.detail}")
         if finding.remedy:
             say(f"  {'':{width}}  → {finding.remedy}")

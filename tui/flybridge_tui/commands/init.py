@@ -64,9 +64,19 @@ def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
             say(f"  Next: {registration.host.left_to_do}")
         elif not any(outcome.problem for outcome in outcomes):
             say(f"{registration.host.title} is set up already.")
+        if not any(outcome.problem for outcome in outcomes):
+            _warn(registration)
     if any(outcome.changed for outcome in every_outcome):
         say("\n`flybridge` opens the dashboard, and `flybridge doctor` tests this set-up.")
     return every_outcome
+
+
+def _warn(registration: Registration) -> None:
+    if registration.misses_settings_in(Path.cwd()):
+        say(f"  ! Start it in the project's root, {registration.folder.checkout}: from here it misses these settings.")
+    for obstacle in registration.obstacles():
+        if not obstacle.is_trust:  # which "Next" has asked for
+            say(f"  ! {obstacle.cause} {obstacle.remedy}")
 
 
 def _remove(folder: Folder, registrations: list[Registration], everyone: list[Registration]) -> list[Outcome]:

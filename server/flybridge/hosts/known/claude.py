@@ -6,15 +6,17 @@ import json
 import os
 import time
 
-from flybridge.hosts.host import Host, Rules, Slot
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Origin, Step
 from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import ClassVar
 
+    from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
 _WAKE_SECONDS = 86_400
@@ -30,6 +32,7 @@ class Claude(Host):
     traces = ("~/.claude", ".claude")
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")  # a new CLAUDE.md would hide an AGENTS.md
     left_to_do = "Start a new session, and approve the flybridge server if asked."
+    looks_above = True
     project_variable = "CLAUDE_PROJECT_DIR"
     process_variable = "CLAUDE_PID"
 
@@ -68,6 +71,21 @@ class Claude(Host):
 
     def rules(self) -> Rules:
         return Rules("permissions", "allow", tools=(self.board_prefix + tool for tool in permits.ROUTINE))
+
+    def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
+        local, own = (slot.file for slot in self.hook_slots())
+        layers = setup.settings(local, ".claude/settings.json", own)
+        if off := layers.deciding(True, "disableAllHooks"):
+            yield Obstacle(f"disableAllHooks in {off} turns the hooks off.", "Take that setting out.")
+        for rule in (f"mcp__{SERVER}", f"{self.board_prefix}*", "mcp__*"):
+            if off := layers.listing(rule, "permissions", "deny"):
+                yield Obstacle(f"permissions.deny in {off} refuses the tools.", f"Take {rule} out of that list.")
+        checkout = str(setup.folder.checkout)
+        state = setup.settings(self.server_slots(checkout)[-1].file)
+        in_project = setup.server().file.name == ".mcp.json"
+        for key in ("disabledMcpServers", *(["disabledMcpjsonServers"] if in_project else [])):
+            if off := layers.listing(SERVER, key) or state.listing(SERVER, "projects", checkout, key):
+                yield Obstacle(f"{key} in {off} turns the server off.", f"Take {SERVER} out of that list.")
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)

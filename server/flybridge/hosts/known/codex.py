@@ -6,14 +6,16 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import Host, Slot, arguments_in, shortened
+from flybridge.hosts.host import SERVER, Host, Obstacle, Slot, arguments_in, shortened
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Origin, Step, Use
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import ClassVar
 
+    from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.*\S)"
@@ -34,6 +36,7 @@ class Codex(Host):
     traces = ("~/.codex", ".codex")
     instruction_files = ("AGENTS.md",)
     left_to_do = "Trust this folder when Codex asks, then trust the hooks in /hooks: until then Codex skips them."
+    looks_above = True
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -69,6 +72,26 @@ class Codex(Host):
             "tools": {tool: {"approval_mode": "approve"} for tool in permits.WEIGHTY},
         }
 
+    def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
+        project, own = (slot.file for slot in _slots("config.toml", ""))
+        layers, personal = setup.settings(project, own), setup.settings(own)
+        for keys in (("features", "hooks"), ("features", "codex_hooks"), ("mcp_servers", SERVER, "enabled")):
+            if off := layers.deciding(False, *keys):
+                yield Obstacle(f"{'.'.join(keys)} is false in {off}.", "Take that setting out.")
+        hooks, folder = setup.hooks(), setup.folder
+        levels = (personal.get("projects", str(path), "trust_level") for path in (folder.checkout, folder.root))
+        in_project = any(part.file.parent == folder.checkout / ".codex" for part in (hooks, setup.server()))
+        if in_project and next(filter(None, levels), None) != "trusted":
+            cause = "This folder is not trusted, so Codex ignores its settings."
+            yield Obstacle(cause, "Start Codex here, and trust the folder.", is_trust=True)
+        digests = _digests(setup.settings(str(hooks.file)).get(*hooks.keys) or {}, setup.hook_command())
+        states = {("hooks", "state", f"{hooks.file}:{place}"): digest for place, digest in digests}
+        if off_count := sum(personal.get(*keys, "enabled") is False for keys in states):
+            yield Obstacle(f"{off_count} of the {len(states)} hooks are turned off.", "Turn them on in Codex's /hooks.")
+        if untrusted := sum(personal.get(*keys, "trusted_hash") != digest for keys, digest in states.items()):
+            cause = f"{untrusted} of the {len(states)} hooks are not trusted, so Codex skips them in silence."
+            yield Obstacle(cause, "Trust them in Codex's /hooks.", is_trust=True)
+
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)
         entries["SessionEnd"][0]["timeout"] = 3  # the most that Codex allows
@@ -94,6 +117,22 @@ class Codex(Host):
             return Origin(facts["parent_thread_id"], task_name or facts.get("agent_nickname") or "")
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return Origin(step.session, final=False)
+
+
+def _digests(events: Json, command: str) -> Iterator[tuple[str, str]]:
+    """The place and the digest under which Codex records that the person trusts each hook with this command."""
+    import hashlib
+
+    for event, groups in events.items():
+        name = re.sub(r"\B(?=[A-Z])", "_", event).lower()
+        for number, group in enumerate(groups if isinstance(groups, list) else ()):
+            hooks = group.get("hooks") if isinstance(group, dict) else None
+            for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+                if isinstance(hook, dict) and hook.get("command") == command:
+                    timeout = 1 if event in ("SessionEnd", "Interrupt") else 600
+                    identity = group | {"event_name": name, "hooks": [{"timeout": timeout, "async": False} | hook]}
+                    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+                    yield f"{name}:{number}:{position}", f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
 def _slots(file: str, key: str) -> list[Slot]:

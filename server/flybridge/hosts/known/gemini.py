@@ -10,15 +10,17 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Rules, Slot, arguments_in
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Origin, Step
 from flybridge.store.live import signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import BinaryIO, ClassVar
 
+    from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
 _ID_LABEL = "[Flybridge] Its id there is "
@@ -63,6 +65,35 @@ class Gemini(Host):
         """Exceptions to `trust`. A list in `tools.allowed` would be lost to any `--allowed-tools`."""
         tools = (self.board_prefix + tool for tool in permits.ASKING)
         return Rules("tools", "confirmationRequired", tools=tools, hides_own=True)
+
+    def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
+        project, own = (slot.file for slot in self.hook_slots())
+        layers, home = setup.settings(project, own), os.path.dirname(own)
+        if off := layers.deciding(False, "hooksConfig", "enabled"):
+            yield Obstacle(f"hooksConfig.enabled is false in {off}.", "Take that setting out.")
+        if off := layers.listing(setup.hook_command(), "hooksConfig", "disabled"):
+            yield Obstacle(f"hooksConfig.disabled in {off} turns the hooks off.", "Run /hooks enable-all.")
+        if off := layers.listing(SERVER, "mcp", "excluded"):
+            yield Obstacle(f"mcp.excluded in {off} turns the server off.", f"Take {SERVER} out of that list.")
+        for layer in layers.each():
+            if layer.names("mcp", "allowed") and not layer.listing(SERVER, "mcp", "allowed"):
+                yield Obstacle(f"mcp.allowed in {layer.files[0]} leaves the server out.", f"Add {SERVER} to that list.")
+        if layers.get("tools", "core") is not None and not any(
+            name.startswith(self.board_prefix) for name in layers.names("tools", "core")
+        ):
+            yield Obstacle("tools.core refuses every tool that it does not list.", "Add Flybridge's tools to it.")
+        rules, [in_project, personal] = self.rules(), layers.each()
+        asking = set(rules.tools)
+        if asking <= set(personal.names(*rules.keys)) and not asking <= set(layers.names(*rules.keys)):
+            cause = f"tools.confirmationRequired in {in_project.files[0]} hides yours, so agents remove tasks unasked."
+            yield Obstacle(cause, f"Add {', '.join(rules.tools)} to that list.")
+        if off := setup.settings(f"{home}/mcp-server-enablement.json").deciding(False, SERVER, "enabled"):
+            yield Obstacle(f"{off} turns the server off.", f"Run `gemini mcp enable {SERVER}`.")
+        trust = setup.settings(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/trustedFolders.json")
+        levels = (trust.get(str(path)) for path in (setup.folder.checkout, *setup.folder.checkout.parents))
+        if next(filter(None, levels), None) == "DO_NOT_TRUST":
+            cause = f"{trust.files[0]} distrusts this folder, so Gemini CLI starts no server or hook in it."
+            yield Obstacle(cause, "Trust the folder with /permissions.", is_trust=True)
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         return super().hook_entries(command, seconds * 1000)

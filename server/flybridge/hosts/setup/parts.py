@@ -57,7 +57,7 @@ class ServerPart(Part):
         return _edit(self.file, text, self.keys, lambda servers: servers.pop(SERVER, None))
 
     def command_in(self, text: str) -> list[str]:
-        entry = _table_at(parse(self.file, text), (*self.keys, SERVER))
+        entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
         return [str(word) for word in (entry["command"], *entry["args"])]
 
     def _add(self, servers: Table) -> None:
@@ -103,7 +103,7 @@ class HooksPart(Part):
     def commands_in(self, text: str) -> dict[str, list[str]]:
         """Flybridge's, by event."""
         found: dict[str, list[str]] = {}
-        for event, groups in _table_at(parse(self.file, text), self.keys).items():
+        for event, groups in _table_at(_parse(self.file, text), self.keys).items():
             for group in groups if isinstance(groups, list) else ():
                 if _without_ours(group) != [group]:
                     commands = (str(hook.get("command")) for hook in group["hooks"] if isinstance(hook, dict))
@@ -209,12 +209,12 @@ def _runs_our_hook(command: str) -> bool:
     return bool(re.search(rf"""(^|[/\\]){HOOK_PROGRAM}(\.exe)?['"]? """, command))
 
 
-def parse(file: Path, text: str) -> Any:
+def _parse(file: Path, text: str) -> Any:
     return tomlkit.parse(text) if file.suffix == ".toml" else json_text.parse(text)
 
 
 def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], object]) -> str:
-    document = parse(file, text)
+    document = _parse(file, text)
     trial = deepcopy(document)
     table = _table_at(trial, keys)
     before = deepcopy(table)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.hosts.host import Host, Slot
+from flybridge.hosts.host import Host, Obstacle, Slot
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
@@ -45,6 +45,7 @@ class Registration:
         self.host = host
         self.folder = folder
         self._checkout = folder.checkout
+        self._unreadable: list[Path] = []
 
     def host_is_installed(self) -> bool:
         return bool(shutil.which(self.host.program)) or any(self._file(trace).exists() for trace in self.host.traces)
@@ -73,6 +74,24 @@ class Registration:
     def is_set_up(self) -> bool:
         """Wholly or in part."""
         return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, ServerPart | HooksPart))
+
+    def settings(self, *names: str) -> HostSettings:
+        settings = HostSettings(*map(self._file, names))
+        self._unreadable += settings.unreadable
+        return settings
+
+    def obstacles(self) -> list[Obstacle]:
+        """For a host that is set up. A file that cannot be read may hold any."""
+        self._unreadable = []
+        found = list(self.host.obstacles(self))
+        unknown = "cannot be read, so it is not known whether the host runs Flybridge."
+        return [*(Obstacle(f"{file} {unknown}", "Mend that file.") for file in set(self._unreadable)), *found]
+
+    def misses_settings_in(self, folder: Path) -> bool:
+        """Whether the host, started in this folder, would not find what `add` wrote."""
+        if self.host.looks_above or folder == self._checkout or not folder.is_relative_to(self._checkout):
+            return False
+        return not self._choose(self.host.server_slots(str(self._checkout))).all_projects
 
     def choices(self) -> Iterator[Callable[[], Part]]:
         """Each may refuse, without holding the others up."""
