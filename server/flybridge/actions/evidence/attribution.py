@@ -48,6 +48,11 @@ def mark_position(tx: Transaction, task: Task) -> None:
     tx.afterwards.append(mark)
 
 
+def first_claim(board: Board, task: Task) -> int:
+    """The number of its event."""
+    return next((claim.seq for claim in board.history.events(task_id=task.id, types=_TAKEN, first=1)), 0)
+
+
 def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[str], since: int = 0) -> Footprint:
     """`owners` are the agents that have a task of their own, and so do not work for their parent's.
 
@@ -56,7 +61,7 @@ def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[s
     names = [name for name in (task.owner, *task.past_owners) if name]
     agents = [agent for name in names if (agent := board.find_agent(name))]
     claims = board.history.events(task_id=task.id, types=_TAKEN)
-    start, end = max(claims[0].seq if claims else 0, since), _finish_of(board, task)
+    start, end = max(first_claim(board, task), since), _finish_of(board, task)
     seen = {
         agent.name: edits_since(folder.path, agent.name, folder.checkout_of(task), start, end)
         for agent in _with_helpers(board, agents, owners)
@@ -83,7 +88,7 @@ def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
     claims = [claim for member in family for claim in board.history.events(task_id=member.id, types=_TAKEN, first=1)]
     since = min((claim.seq for claim in claims), default=0)
     related = {member.id for member in (*family, *board.lineage(task))}
-    others = [other for other in _ran_since(board, since) if other.id not in related and same_checkout(task, other)]
+    others = [other for other in ran_since(board, since) if other.id not in related and same_checkout(task, other)]
     owners = {name for member in (*family, *others) for name in (member.owner, *member.past_owners)}
 
     def footprint(member: Task) -> Footprint:
@@ -108,7 +113,7 @@ def _finish_of(board: Board, task: Task) -> float:
     return max((event.seq for event in events if event.time == task.finished_at), default=math.inf)
 
 
-def _ran_since(board: Board, since: int) -> list[Task]:
+def ran_since(board: Board, since: int) -> list[Task]:
     events = board.history.events(types=_OF_TASKS, after=since)
     put_down = {event.task_id for event in events if event.type in _PUT_DOWN}
     moments = {(event.task_id, event.time) for event in events}

@@ -67,7 +67,7 @@ def _entered(store: Store, task: Task) -> set[Path]:
 def _of_other_tasks(store: Store, task: Task) -> set[Path]:
     """Where its owner has had other work meanwhile."""
     board = store.read()
-    others = [*board.tasks("in_progress"), *board.finished_since(task.started_at or 0)]
+    others = attribution.ran_since(board, attribution.first_claim(board, task))
     return {store.folder.checkout_of(other) for other in others if other.owner == task.owner}
 
 
