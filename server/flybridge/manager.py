@@ -73,8 +73,8 @@ class TaskManager:
         triggers.run_due(self._store)
         return f"Deleted task #{task.id}. `flybridge restore {backup}` brings it back."
 
-    def list_all(self) -> str:
-        return "\n".join(self._board().lines()) or "No tasks."
+    def list_all(self, *, observed: bool = False) -> str:
+        return "\n".join(self._board().lines(observed_too=observed)) or "No tasks."
 
     def list_pending(self) -> str:
         return "\n".join(self._board().lines("pending")) or "No pending tasks."

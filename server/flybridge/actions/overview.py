@@ -39,7 +39,7 @@ class Overview(Value):
 
 
 def agent_row(board: Board, agent: Agent) -> AgentRow:
-    running = board.tasks("in_progress", owner=agent.name)
+    running = board.running(agent.name)
     task = max(running, key=lambda task: task.started_at or 0).id if running else None
     return AgentRow(
         name=agent.name,

@@ -5,16 +5,19 @@ from flybridge.actions.agents.host_events import Sighting
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
+from flybridge.actions.observing import observed, todos
 from flybridge.hosts.host import Host
 from flybridge.hosts.step import Answer, Origin, Step
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.message import Message, render
+from flybridge.repo.checkout import branch_of
 from flybridge.store.folder import Folder
 from flybridge.store.live import signals
 from flybridge.store.store import Store
 
 _LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
+_EVERYDAY_BRANCHES = ("main", "master", "trunk", "develop", "dev", ".invalid")  # the last is HEAD's with reftables
 _REDIRECTED = "This call was not run, because the agent was redirected through Flybridge:"
 _HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
@@ -41,13 +44,19 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
         return "", Answer()
     agent = host_events.note(Caller.upkeep(store), _sighting(host, board, step, checkout, known))
     caller = Caller(store, agent.name)
+    if step.alone or (step.child and step.moment == "after"):
+        observed.wind_up(store)
+    for plan in step.plans:
+        todos.mirror(caller, plan.owner, [todos.Item(*item) for item in plan.items], whole=plan.whole)
     match step.moment:
         case "start":
+            if not step.is_root and agent.taskless:
+                observed.begin(caller)
             return agent.name, Answer(context=f"{greeting(agent)}\n{_plain_mail(caller)}".strip())
         case "before":
             return agent.name, _before_call(host, step, caller, agent)
         case "finish":
-            mail = host_events.finish(store, agent, is_root=step.is_root)
+            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words)
             return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
         case _:
             return agent.name, Answer(context=_plain_mail(caller))
@@ -71,7 +80,9 @@ def _open(board: str, step: Step) -> Store:
 def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:
     is_settled = bool(known and known.checkout)
     origin = Origin(final=False) if is_settled else host.origin(step)
-    if known is None and not step.is_root:
+    if known is None and step.is_root:
+        origin.description = _telling_branch(checkout)
+    elif known is None:
         origin.parent = (
             signals.take_spawn(board, step.session, origin.parent if origin.final else None) or origin.parent
         )
@@ -88,7 +99,15 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         earlier_id=(signals.take_clear(board, step.clears) or "") if step.clears and not known else "",
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
+        prompt=step.prompt,
+        transcript=host.transcript_of(step, step.agent),
+        window=host.window_in(step),
     )
+
+
+def _telling_branch(checkout: str) -> str:
+    branch = branch_of(checkout).rpartition("/")[2]
+    return "" if branch in _EVERYDAY_BRANCHES else branch
 
 
 def _was_prompted_since_stop(host: Host, step: Step, known: Agent | None) -> bool:
@@ -105,6 +124,8 @@ def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer
         return Answer(refusal=steering.REFUSALS[agent.control])
     if redirects := messages.deliver(caller, "hook", _is_redirect):
         return Answer(refusal=f"{_REDIRECTED}\n{render(redirects)}")
+    if agent.taskless and step.use and not step.use.only_looks:
+        observed.begin(caller)
     try:
         for_child = _spawn(host, step, caller, agent) if effect == "spawns" else ""
     except BudgetExceededError as refusal:
@@ -118,9 +139,14 @@ def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
     if step.child:
         origin = host.child_origin(step)
         seen = Sighting(
-            HostIdentity(host.name, step.child, origin.parent, origin.description), checkout=parent.checkout
+            HostIdentity(host.name, step.child, origin.parent, origin.description),
+            checkout=parent.checkout,
+            prompt=origin.prompt,
+            transcript=host.transcript_of(step, step.child),
         )
     child = host_events.admit_spawn(caller, step.session, seen)
+    if child and child.taskless:
+        observed.begin(Caller(caller.store, child.name))
     return greeting(child) if child else ""
 
 

@@ -99,7 +99,9 @@ class Hook:
         if not signal["hooks"] or signal["checkout"] != checkout or signal["presence"] not in ("active", "idle"):
             return False
         if step.moment == "after":
-            return not signal["mail"]
+            return not (signal["mail"] or step.plans)
+        if signal.get("taskless", True) and step.use and not step.use.only_looks:
+            return False
         has_mail = signal["redirect"] or (signal["mail"] and self._host.mail_before_tool)
         return not (has_mail or signal["control"]) and signal["presence"] == "active"
 

@@ -6,7 +6,8 @@ import os
 import re
 from abc import ABC, abstractmethod
 
-from flybridge.hosts.step import Answer, Origin, Step, Use
+from flybridge.hosts.step import Answer, Origin, Plan, Step, Use
+from flybridge.model.command_line import only_looks, program_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,8 +108,14 @@ class Host(ABC):
         if moment is None:
             return None
         step = Step(payload, moment, payload.get("agent_id") or payload["session_id"], self.use_in(payload))
-        if moment == "prompt" and step.is_root:
-            step.by_person = not payload.get("prompt", "").lstrip().startswith("<")  # as in <task-notification>
+        if moment == "prompt" and not payload.get("prompt", "").lstrip().startswith("<"):  # as in <task-notification>
+            step.by_person, step.prompt = step.is_root, payload.get("prompt", "")
+        if moment == "finish":
+            step.words = text_in(payload, "last_assistant_message", "prompt_response")
+        if moment == "after":
+            calls = payload.get("tool_calls") or [payload]
+            planning = (call for call in calls if self.effects.get(call.get("tool_name")) == "plans")
+            step.plans = [plan for call in planning if (plan := self.plan_in(step, call))]
         if "clear" in (payload.get("reason"), payload.get("source")):
             step.clears = f"{self.name} {os.environ.get(self.process_variable, '')}"
         return step
@@ -123,7 +130,28 @@ class Host(ABC):
         paths = [path for key in _PATH_KEYS if (path := arguments.get(key)) and isinstance(path, str)]
         if paths and "command" not in arguments:
             return Use(tool, effect, shortened(paths[0], payload), paths if effect == "edits" else None)
-        return Use(tool, effect, _program_of(arguments.get("command")))
+        command = text_in(arguments, "command")
+        use = Use(tool, effect, program_of(command))
+        use.only_looks |= bool(command) and effect == "anything" and only_looks(command)
+        return use
+
+    def plan_in(self, step: Step, call: Json) -> Plan | None:
+        """For a finished call of a tool that plans. Most give the whole list each time, and its items no ids."""
+        arguments = arguments_in(call)
+        listed = arguments.get("todos", arguments.get("plan"))
+        if not isinstance(listed, list):
+            return None
+        items = (item for item in listed if isinstance(item, dict))
+        steps = ((text_in(item, "content", "step", "description"), text_in(item, "status")) for item in items)
+        return Plan(step.agent, [(text, text, status) for text, status in steps], whole=True)
+
+    def transcript_of(self, step: Step, agent: str) -> str:
+        """For the step's agent, or for the child that it starts."""
+        return text_in(step.payload, "agent_transcript_path", "transcript_path")
+
+    def window_in(self, step: Step) -> int | None:
+        """The size of the agent's context, where its transcript does not give it."""
+        return None
 
     def origin(self, step: Step) -> Origin:
         """Asked only when an agent is new, so it may read the host's files."""
@@ -172,15 +200,6 @@ def shortened(path: str, payload: Json) -> str:
     return path.removeprefix(os.path.join(payload.get("cwd") or os.curdir, ""))
 
 
-def _program_of(command: object) -> str:
-    """`git status` or `pytest`. The rest of a command line may hold a file's content or a secret."""
-    if not isinstance(command, str):
-        return ""
-    words = command[:300].split()
-    if words[:1] == ["cd"] and words[2:3] == ["&&"]:
-        words = words[3:]
-    if not words or "=" in words[0]:
-        return ""
-    program, argument = os.path.basename(words[0]), "".join(words[1:2])
-    is_subcommand = argument.isalpha() and argument.islower() and program not in ("echo", "printf")
-    return f"{program} {argument}" if is_subcommand else program
+def text_in(values: Json, *keys: str) -> str:
+    """Under the first of these keys that holds text."""
+    return next((text for key in keys if isinstance(text := values.get(key), str) and text), "")

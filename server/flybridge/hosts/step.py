@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Moment = Literal["start", "prompt", "before", "after", "finish", "end"]
-    Effect = Literal["reads", "edits", "anything", "spawns", "board"]
+    Effect = Literal["reads", "edits", "anything", "plans", "spawns", "board"]
 
 
 class Use:
@@ -23,14 +23,27 @@ class Use:
         self.effect = effect
         self.target = target
         self.paths = paths or []  # that it edits, as the host wrote them
+        self.only_looks = effect in ("reads", "board")  # so it begins no observed task
+
+
+class Plan:
+    """News of the host's own to-do list."""
+
+    def __init__(self, owner: str, items: list[tuple[str, str, str]], *, whole: bool) -> None:
+        self.owner = owner  # the host's id of the agent whose list it is
+        self.items = items  # each one's id, text and status, as far as they are given
+        self.whole = whole  # what it does not name is no longer on the list
 
 
 class Origin:
     """Where an agent comes from."""
 
-    def __init__(self, parent: str | None = None, description: str = "", *, final: bool = True) -> None:
+    def __init__(
+        self, parent: str | None = None, description: str = "", *, final: bool = True, prompt: str = ""
+    ) -> None:
         self.parent = parent  # the host's id
         self.description = description  # what to make its name from
+        self.prompt = prompt  # where the spawn alone shows it
         self.final = final  # False while the host has yet to write down the truth
 
 
@@ -49,6 +62,9 @@ class Step:
         self.alone = False  # none of its sub-agents still runs
         self.by_person = False  # the prompt was typed by the person
         self.prompt_id = ""  # of a prompt whose author the host has yet to write down
+        self.prompt = ""  # unless the host itself wrote it
+        self.words = ""  # with which the agent finishes
+        self.plans: list[Plan] = []
         self.clears = ""  # at the end and the start between which a context is cleared: what tells their process apart
 
     @property

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple, get_args
 
+from flybridge.model.effort import Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
 from flybridge.model.wording import one_line
@@ -20,6 +21,11 @@ State = Literal["working", "idle", "waiting", "paused", "stopped", "stale", "end
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
 _NAME = re.compile(r"\w(?:[\w.@ -]{0,46}\w)?")
+_FILLERS = re.findall(
+    r"\w+",
+    "a an the this that these those it its i we you me my our your to of in on at for with from by and or so is are "
+    "be do does can could would should will please want need like let s t hi hey hello ok okay now just some all there",
+)
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
@@ -42,6 +48,11 @@ class Agent(Record):
     prompt_since_stop: str = ""  # the host's id of a prompt that lifts the stop, if it proves to be the person's
     hooks: bool = False  # its host's hooks reach it
     checkout: str = ""  # where hooks see it work
+    asked: str = ""  # the first line of its last prompt, or its parent's description of it
+    taskless: bool = False  # it holds no task, so its next edit begins an observed one
+    transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in another
+    window: int | None = None  # its context's size in tokens, where only hooks are told
+    effort: Effort | None = None
     machine: str = ""
     server: str = ""  # the MCP server process that it calls
     created_at: float = 0.0
@@ -98,6 +109,14 @@ def name_from(text: str) -> str:
         return checked_name(name)
     except (InvalidError, ForbiddenError):
         return "agent"
+
+
+def session_name(prompt: str) -> str:
+    """Three words that tell a session from the others. Empty if the prompt has none."""
+    words = [word for word in re.findall(r"\w+", prompt.lower()[:300]) if word not in _FILLERS][:3]
+    while len(words) > 1 and len("-".join(words)) > 24:
+        words.pop()
+    return name_from(" ".join(words)) if words else ""
 
 
 class ToolCall(NamedTuple):

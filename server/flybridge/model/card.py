@@ -27,6 +27,8 @@ class Card(NamedTuple):
     finished_at: float | None
     lines_changed: int
     reworks: int
+    observed: bool
+    todo: bool
 
     @classmethod
     def of(cls, task: Task) -> "Card":
@@ -49,4 +51,6 @@ class Card(NamedTuple):
             finished_at=task.finished_at,
             lines_changed=task.changes.lines if task.changes else 0,
             reworks=task.reworks,
+            observed=task.observed,
+            todo=bool(task.todo),
         )

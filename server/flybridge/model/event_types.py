@@ -20,6 +20,7 @@ EventType = Literal[
     "files.collided",
     "agent.joined", "agent.updated", "agent.renamed", "agent.moved", "agent.paused", "agent.resumed", "agent.stopped",
     "agent.stale", "agent.returned", "agent.ended",
+    "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished",
     "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
     "budget.exceeded", "budget.raised",
     "permission.refused",

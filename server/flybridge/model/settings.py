@@ -45,6 +45,7 @@ class Dashboard(_Section):
 
 class Settings(_Section):
     review: Literal["auto", "agent", "human"] = "auto"
+    observe: Literal["work", "activity"] = "work"
     stale_minutes: PositiveFloat = 15
     budgets: Budgets = Field(default_factory=Budgets)
     checks: dict[str, Check] = Field(default={})

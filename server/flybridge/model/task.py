@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from flybridge.model.effort import Effort
 from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
 from flybridge.model.limits import Id, Subject, Text, Time
 from flybridge.model.record import Document, Record, Value
@@ -119,6 +120,11 @@ class Task(Record):
     reviewer: str = ""
     verdicts: tuple[Verdict, ...] = ()
 
+    effort: Effort | None = None
+
+    observed: bool = False  # no agent declared it: hooks saw the work, and its host says how it goes on
+    todo: str = ""  # of an item on a host's own to-do list: the list and the item
+
     source: Source | None = None
     removed_in: int | None = None  # the event that deleted or cleared it
 
@@ -128,7 +134,8 @@ class Task(Record):
 
     @property
     def ready(self) -> bool:
-        return self.status == "pending" and not (self.blockedBy or self.inherited_blockers or self.open_subtasks)
+        waits = self.blockedBy or self.inherited_blockers or self.open_subtasks
+        return self.status == "pending" and not (waits or self.observed)
 
     @property
     def awaits_merge(self) -> bool:
@@ -136,8 +143,8 @@ class Task(Record):
 
     @property
     def open(self) -> bool:
-        """Whether it still holds up its dependents and its parent."""
-        return self.removed_in is None and (self.status not in FINISHED or self.awaits_merge)
+        """Whether it still holds up its dependents and its parent. Observed work never does."""
+        return self.removed_in is None and not self.observed and (self.status not in FINISHED or self.awaits_merge)
 
     @property
     def paths_to_change(self) -> list[str]:
@@ -171,12 +178,14 @@ class Task(Record):
             notes.append(f"completed {day}".strip())
         elif self.owner:
             notes.append(f"owner @{one_line(self.owner)}")
+        if self.observed:
+            notes.append("to-do" if self.todo else "observed")
         if self.awaits_merge:
             notes.append("awaits merge")
         if self.waits_for and self.open:
             notes.append(f"blocked by {list(self.waits_for[:20])}")
         if self.status == "pending" and self.open_subtasks:
             notes.append(counted(self.open_subtasks, "open subtask"))
-        if self.status == "pending" and not self.ready:
+        if self.status == "pending" and not (self.ready or self.observed):
             mark = "   "
         return f"{mark} #{self.id}: {one_line(self.subject, 500)}" + "".join(f" ({note})" for note in notes)

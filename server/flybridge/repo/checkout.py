@@ -18,6 +18,15 @@ def linked_git_dir(checkout: str | os.PathLike[str]) -> str | None:
     return os.path.realpath(os.path.join(checkout, link.removeprefix("gitdir: ")))
 
 
+def branch_of(checkout: str) -> str:
+    """Empty where there is none."""
+    try:
+        head = first_line(os.path.join(linked_git_dir(checkout) or os.path.join(checkout, ".git"), "HEAD"))
+    except OSError:
+        return ""
+    return head.partition("ref: refs/heads/")[2]
+
+
 def first_line(path: str | os.PathLike[str]) -> str:
     with open(path, "rb") as file:
         return os.fsdecode(file.readline().strip())

@@ -73,6 +73,8 @@ class Board:
         if task is None:
             named = one_line(str(reference), 60)
             raise NotFoundError(f"There is no task {named}. list_tasks or `flybridge list` gives the ids.")
+        if task.removed_in is not None and task.observed:
+            raise NotFoundError(f"Task #{task.id} was observed work that came to nothing, and is no longer listed.")
         if task.removed_in is not None:
             raise NotFoundError(f"Task #{task.id} was removed. `flybridge restore {task.removed_in}` brings it back.")
         return task
@@ -85,9 +87,10 @@ class Board:
         owner: str | None = None,
         limit: int = -1,
         offset: int = 0,
+        observed_too: bool = False,
     ) -> list[Task]:
         """By id; ready tasks with the best first."""
-        where, values = _task_filter(status, workflow_id, owner)
+        where, values = _task_filter(status, workflow_id, owner, observed_too)
         return self._select(Task, f"{where} {_page(status)}", *values, limit, offset)
 
     def lines(
@@ -98,15 +101,23 @@ class Board:
         owner: str | None = None,
         limit: int = -1,
         offset: int = 0,
+        observed_too: bool = False,
     ) -> list[str]:
         """The same tasks as list lines, without the cost of reading them."""
-        where, values = _task_filter(status, workflow_id, owner)
+        where, values = _task_filter(status, workflow_id, owner, observed_too)
         rows = self.index.run(f"SELECT line FROM tasks WHERE {where} {_page(status)}", *values, limit, offset)
         return [line for (line,) in rows]
 
-    def count(self, status: StatusFilter = "all", *, workflow_id: int | None = None, owner: str | None = None) -> int:
-        if owner is not None:
-            where, values = _task_filter(status, workflow_id, owner)
+    def count(
+        self,
+        status: StatusFilter = "all",
+        *,
+        workflow_id: int | None = None,
+        owner: str | None = None,
+        observed_too: bool = False,
+    ) -> int:
+        if owner is not None or observed_too:
+            where, values = _task_filter(status, workflow_id, owner, observed_too)
             return int(self.index.value(f"SELECT count(*) FROM tasks WHERE {where}", *values))
         tally = self.tally(workflow_id)
         if status == "all":
@@ -127,14 +138,26 @@ class Board:
             row[7], row[8] = tuple(row[7]), tuple(row[8])
             yield Card._make(row)
 
-    def subtasks(self, task_id: int) -> list[Task]:
-        return self._select(Task, "parent_id = ? ORDER BY id", task_id)
+    def subtasks(self, task_id: int, *, observed_too: bool = False) -> list[Task]:
+        return self._select(Task, "parent_id = ? AND +observed <= ? ORDER BY id", task_id, observed_too)
 
-    def descendants(self, task_id: int) -> list[Task]:
-        found = self.subtasks(task_id)
+    def descendants(self, task_id: int, *, observed_too: bool = False) -> list[Task]:
+        found = self.subtasks(task_id, observed_too=observed_too)
         for task in found:
-            found.extend(self.subtasks(task.id))
+            found.extend(self.subtasks(task.id, observed_too=observed_too))
         return found
+
+    def running(self, owner: str | None = None, limit: int = -1) -> list[Task]:
+        """What agents are working on, declared or observed. An item on a to-do list is only a step of that."""
+        where, values = _task_filter("in_progress", None, owner, True)
+        return self._select(Task, f"{where} AND todo IS NULL ORDER BY +id LIMIT ?", *values, limit)
+
+    def todos(self, list_name: str) -> list[Task]:
+        where = "todo > ?1 || ' ' AND todo < ?1 || '!' AND removed_in IS NULL ORDER BY +id"
+        return self._select(Task, where, list_name)
+
+    def last_declared_id(self) -> int:
+        return self.index.value("SELECT max(id) FROM tasks WHERE observed = 0") or 0
 
     def lineage(self, task: Task) -> list[Task]:
         """Its parent, that one's parent, and so on."""
@@ -152,7 +175,7 @@ class Board:
         return Links([waiter for waiter, nested in waiters if not nested], self._ids("parent_id = ?", task_id), parent)
 
     def named(self, subject: str) -> list[Task]:
-        return self._select(Task, "subject = ? AND removed_in IS NULL", subject)
+        return self._select(Task, "subject = ? AND removed_in IS NULL AND NOT observed", subject)
 
     def imported(self, identity: str) -> Task | None:
         return next(iter(self._select(Task, "identity = ? LIMIT 1", identity)), None)
@@ -167,14 +190,15 @@ class Board:
 
     def snapshots_in_use(self) -> set[str]:
         sql = "SELECT json_extract(document, '$.snapshot_id', '$.changes.snapshot_id') FROM tasks WHERE open"
-        return {snapshot for (pair,) in self.index.run(sql) for snapshot in from_json(pair) if snapshot}
+        declared = {snapshot for (pair,) in self.index.run(sql) for snapshot in from_json(pair)}
+        return set(filter(None, declared | {task.snapshot_id for task in self.running()}))
 
     def removed_in(self, removal: int) -> list[Task]:
         return self._select(Task, "removed_in = ? ORDER BY id", removal)
 
     def removals(self) -> list[int]:
         """The events whose tasks have not been restored, oldest first."""
-        sql = "SELECT DISTINCT removed_in FROM tasks WHERE removed_in IS NOT NULL ORDER BY 1"
+        sql = "SELECT DISTINCT removed_in FROM tasks WHERE removed_in IS NOT NULL AND NOT observed ORDER BY 1"
         return [seq for (seq,) in self.index.run(sql)]
 
     def critical_path(self, workflow_id: int | None = None) -> list[int]:
@@ -284,7 +308,9 @@ def _page(status: StatusFilter) -> str:
     return f"ORDER BY {'priority, chain DESC, id' if status == 'ready' else 'id'} LIMIT ? OFFSET ?"
 
 
-def _task_filter(status: StatusFilter, workflow_id: int | None, owner: str | None) -> tuple[str, list[object]]:
+def _task_filter(
+    status: StatusFilter, workflow_id: int | None, owner: str | None, observed_too: bool
+) -> tuple[str, list[object]]:
     terms: list[str] = ["removed_in IS NULL"]
     values: list[object] = []
     if status == "ready":
@@ -292,6 +318,8 @@ def _task_filter(status: StatusFilter, workflow_id: int | None, owner: str | Non
     elif status != "all":
         terms.append("status = ?")
         values.append(status)
+    if not observed_too:  # `+` keeps SQLite off the index by origin, which holds nearly every task
+        terms.append("observed = 0" if status not in ("all", "ready") and not owner else "+observed = 0")
     if workflow_id is not None:
         terms.append("workflow_id IS ?")
         values.append(workflow_id or None)

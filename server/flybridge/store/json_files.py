@@ -104,6 +104,7 @@ class Files:
             "control": agent.control or "",
             "checkout": agent.checkout,
             "hooks": agent.hooks,
+            "taskless": agent.taskless,
             "mail": unknown or bool(mail),
             "redirect": unknown or any(message.kind == "redirect" for message in mail),
             "urgent": any(message.urgent_for(agent.name) for message in mail),

@@ -11,7 +11,17 @@ from flybridge.model.task import Task
 from flybridge.model.wording import explain
 from flybridge.store.disk import parse_json
 
-_DERIVED = {"id", "rev", "updated_at", "inherited_blockers", "open_subtasks", "removed_in"}
+_DERIVED = {
+    "id",
+    "rev",
+    "updated_at",
+    "inherited_blockers",
+    "open_subtasks",
+    "removed_in",
+    "observed",
+    "todo",
+    "effort",
+}
 _KEYS = {name.lower(): name for name in Task.model_fields}
 
 

@@ -17,6 +17,7 @@ from flybridge.store.folder import Folder
 from flybridge.store.index.database import Index
 from flybridge.store.index.indexing import Indexer
 
+_FIRST_OBSERVED = 1001  # so that the ids which people and agents type stay short
 Versions = dict[tuple[str, Key], Record | None]
 
 
@@ -66,10 +67,14 @@ class Transaction(Board):
         self._note(agent.table, agent.name, self.get(Agent, agent.name), None)
         self.indexer.drop_agent(agent.name)
 
-    def next_id(self, kind: type[Record]) -> int:
+    def next_id(self, kind: type[Record], *, observed: bool = False) -> int:
         """Never one that was used, nor that of a task file which someone has just added by hand."""
         number = self.last_id(kind) + 1
-        while kind is Task and self.folder.task_file(number).exists():
+        if observed:
+            number = max(number, _FIRST_OBSERVED)
+        elif kind is Task and number > _FIRST_OBSERVED and (short := self.last_declared_id() + 1) < _FIRST_OBSERVED:
+            number = short
+        while kind is Task and (self.folder.task_file(number).exists() or self.get(Task, number)):
             number += 1
         return number
 

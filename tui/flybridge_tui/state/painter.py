@@ -137,7 +137,7 @@ class Painter:
             if wanted != TaskFilter():
                 shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
             if wanted.text:
-                hits = board.history.search(wanted.text, self._store.now(), 500)
+                hits = board.history.search(wanted.text, self._store.now(), 500, observed_too=True)
                 found, words = {hit.id for hit in hits if hit.kind == "task"}, wanted.text.casefold().split()
                 shown = {
                     task_id: card

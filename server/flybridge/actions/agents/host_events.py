@@ -6,6 +6,8 @@ from flybridge.actions.agents import budgets, presence, registration, renaming, 
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
+from flybridge.actions.observing import observed, prompts, todos
+from flybridge.actions.tasks import ownership
 from flybridge.model.agent import Agent, name_from
 from flybridge.model.message import Message
 from flybridge.store.board import Board
@@ -28,6 +30,9 @@ class Sighting(NamedTuple):
     earlier_id: str = ""  # that the host had for it before its context was cleared
     alone: bool = False  # none of its sub-agents still runs
     ended_child: str = ""  # the host's id
+    prompt: str = ""
+    transcript: str = ""
+    window: int | None = None
 
 
 @transactional
@@ -40,6 +45,7 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
     if seen.origin_is_final:
         agent = _correct_origin(tx, agent, seen.identity)
+    agent = _note_work(tx, agent, seen)
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
     if seen.at_work or (is_new and seen.awaits_prompt):
@@ -51,11 +57,23 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     for child in tx.children(agent.name) if seen.alone else ():
         _end_with_descendants(tx, child)
     if seen.ended_child and tx.find_agent(seen.ended_child):
-        presence.end(tx, seen.ended_child)
+        _end(tx, tx.agent(seen.ended_child))
+    ownership.show_workload(tx, agent.name)
     agent = tx.agent(agent.name)
     if not tx.after:  # nothing will write its signal, which may be lost or behind
         tx.afterwards.append(lambda: Files(tx.folder, tx).write_signal(agent))
     return agent
+
+
+def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
+    """What it was asked, and where its host writes down what it does."""
+    is_guess = agent.parent is not None and (not agent.asked or seen.origin_is_final)
+    agent = prompts.note(tx, agent, seen.prompt or (seen.identity.description if is_guess else ""))
+    if is_guess or (agent.parent and seen.prompt):
+        observed.follow_origin(tx, agent)
+    if seen.transcript and seen.transcript not in agent.transcripts and tx.settings.observe == "work":
+        tx.update(agent, transcripts=(*agent.transcripts, seen.transcript))
+    return tx.update(agent, window=seen.window or agent.window)
 
 
 def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent | None:
@@ -80,7 +98,7 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
     return parent.commit(admit)
 
 
-def finish(store: Store, agent: Agent, *, is_root: bool) -> list[Message]:
+def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Message]:
     """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
     can_be_held = agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
 
@@ -90,9 +108,12 @@ def finish(store: Store, agent: Agent, *, is_root: bool) -> list[Message]:
         if is_root:
             tx.update(agent, presence="idle")
         else:
-            presence.end(tx, agent.name)
+            _end(tx, agent)
         return True
 
+    # Its task is closed first, or the upkeep could find an ended agent's task with no closing words.
+    if not (can_be_held and _has_urgent_mail(store.read(), agent)):
+        observed.end_turn(store, agent, words, waits_for_helpers=is_root)
     while not Caller.upkeep(store).commit(leave_unless_written_to):
         if mail := messages.deliver(Caller(store, agent.name), "hook"):
             return mail
@@ -106,12 +127,16 @@ def wake(store: Store, host_id: str) -> list[Message]:
         return []
     caller = Caller(store, agent.name)
     caller.commit(lambda tx: tx.update(presence.welcome_back(tx, tx.agent(host_id), ""), presence="active"))
-    return messages.deliver(caller, "hook")
+    mail = messages.deliver(caller, "hook")
+    if asked := next((message.text for message in mail if message.urgent_for(agent.name)), ""):
+        caller.commit(lambda tx: tx.update(tx.agent(host_id), asked=prompts.subject_of(tx, asked)))
+    return mail
 
 
 def end_session(store: Store, host_id: str) -> None:
     Caller.upkeep(store).commit(lambda tx: _end_with_descendants(tx, tx.agent(host_id)))
     signals.sweep(str(store.folder.path))
+    observed.wind_up(store)
 
 
 def _has_urgent_mail(board: Board, agent: Agent) -> bool:
@@ -124,7 +149,7 @@ def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Ag
     if parent and not registration.is_under(tx, parent.name, agent.name):
         agent = renaming.move(tx, agent, parent)
     stem = name_from(identity.description)
-    if agent.named or not identity.description or agent.name.startswith(stem):
+    if agent.named or not (identity.description and agent.parent) or agent.name.startswith(stem):
         return agent
     return renaming.rename(tx, agent, registration.free_name(tx, stem), named=False)
 
@@ -134,4 +159,9 @@ def _end_with_descendants(tx: Transaction, agent: Agent) -> None:
     for child in tx.children(agent.name):
         _end_with_descendants(tx, child)
     if agent.host_id:
-        presence.end(tx, agent.name)
+        _end(tx, agent)
+
+
+def _end(tx: Transaction, agent: Agent) -> None:
+    presence.end(tx, agent.name)
+    todos.abandon(tx, agent.host_id)

@@ -18,8 +18,11 @@ from flybridge.store.transaction import Transaction
 
 MOST_RUNNING = 200  # tasks that are compared with each other
 _PUT_DOWN = ("task.released", "task.held", "task.rejected")
-_TAKEN = ("task.started", "task.taken_over")
-_OF_TASKS = tuple(name for name in EVENT_TYPES if name.startswith(("task.", "review.")) and name != "task.created")
+_TAKEN = ("task.started", "task.taken_over", "agent.began")
+_OF_TASKS = (
+    *(name for name in EVENT_TYPES if name.startswith(("task.", "review.")) and name != "task.created"),
+    *("agent.began", "agent.finished"),
+)
 
 
 def same_checkout(one: Task, other: Task) -> bool:
@@ -84,7 +87,7 @@ def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[s
 def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
     """Of the task with its subtasks, and of all other work that changed its checkout meanwhile."""
     board, folder = store.read(), store.folder
-    family = [task, *board.descendants(task.id)]
+    family = [task, *(member for member in board.descendants(task.id, observed_too=True) if not member.todo)]
     claims = [claim for member in family for claim in board.history.events(task_id=member.id, types=_TAKEN, first=1)]
     since = min((claim.seq for claim in claims), default=0)
     related = {member.id for member in (*family, *board.lineage(task))}
@@ -119,7 +122,7 @@ def ran_since(board: Board, since: int) -> list[Task]:
     moments = {(event.task_id, event.time) for event in events}
     named = _tasks(board, {event.task_id for event in events})
     left = [task for task in named if task.id in put_down or (task.id, task.finished_at) in moments]
-    return list({task.id: task for task in (*board.tasks("in_progress"), *left) if has_set_out(task)}.values())
+    return list({task.id: task for task in (*board.running(), *left) if has_set_out(task)}.values())
 
 
 def _tasks(board: Board, ids: Collection[int | None]) -> list[Task]:

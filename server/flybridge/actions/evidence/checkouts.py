@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import attribution, collisions, diffs, whereabouts
 from flybridge.model.agent import Agent
-from flybridge.model.errors import GitError, InvalidError
+from flybridge.model.errors import ConflictError, GitError, InvalidError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
@@ -78,6 +78,14 @@ def follow(caller: Caller, task: Task) -> Task:
     return caller.commit(lambda tx: tx.update(tx.task(task.id), **fields))
 
 
+def follow_if_possible(caller: Caller, task: Task) -> Task:
+    """For work that ends whether or not it can be judged. Its diff then says what is in the way."""
+    try:
+        return follow(caller, task)
+    except (GitError, ConflictError):
+        return task
+
+
 def _open_to_hosts(folder: Folder) -> None:
     """Git never reads this file, in a folder that it ignores. A host that `init` has let into the folder does."""
     if folder.worktrees.is_dir() and not (file := folder.worktrees / ".gitignore").exists():
@@ -125,7 +133,7 @@ def _note_start(tx: Transaction, task_id: int, own: _Start, family: _Start, bran
     """A parent's diff includes its subtasks', so it starts where the first of them starts."""
     task = tx.update(_started(tx, tx.task(task_id), own), branch=branch)
     for ancestor in tx.lineage(task):
-        if not attribution.has_set_out(ancestor):
+        if not (attribution.has_set_out(ancestor) or task.observed):
             tx.update(_started(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)
     collisions.flag_at_start(tx, task)
     return task

@@ -18,7 +18,7 @@ from flybridge.store.transaction import Transaction
 
 
 def running(board: Board) -> list[Task]:
-    return board.tasks("in_progress", limit=attribution.MOST_RUNNING)
+    return board.running(limit=attribution.MOST_RUNNING)
 
 
 def held_by_others(tx: Transaction) -> list[str]:
@@ -47,9 +47,8 @@ def flag_at_finish(tx: Transaction, task: Task, shared: Sequence[str]) -> None:
 def flag_edited(store: Store) -> None:
     """From what hooks saw, and from the files that tasks have named since they started."""
     board = store.read()
-    if board.count("in_progress") < 2:
+    if len(tasks := [task for task in running(board) if attribution.has_set_out(task)]) < 2:
         return
-    tasks = [task for task in running(board) if attribution.has_set_out(task)]
     touching = [pair for pair in zip(tasks, _touched(board, store.folder, tasks), strict=True) if pair[1]]
     found = [
         (one, other, paths & others)

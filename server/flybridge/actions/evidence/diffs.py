@@ -164,7 +164,7 @@ def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDi
     entries, files = list(diff.changes.files), list(diff.files)
     present = {file.path for file in files}
     missing = ""
-    for subtask in store.read().descendants(task.id):
+    for subtask in store.read().descendants(task.id, observed_too=True):
         if subtask.status == "completed" and subtask.changes and not attribution.same_checkout(task, subtask):
             saved = _saved(store.folder, subtask, subtask.changes)
             if cause := saved.changes.unavailable or saved.changes.missing:
@@ -182,6 +182,8 @@ def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDi
 def _why_no_snapshot(task: Task) -> str:
     if task.changes and task.changes.unavailable:
         return task.changes.unavailable
+    if task.todo:
+        return f"It is a step on a to-do list. The changes are those of #{task.parent_task_id}."
     if task.status == "pending" and not task.started_at:
         return "The task has not started."
     return "No snapshot was taken when the task started."

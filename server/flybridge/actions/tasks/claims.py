@@ -7,6 +7,7 @@ from flybridge.actions.agents import budgets, presence
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts
 from flybridge.actions.evidence.checkouts import Place
+from flybridge.actions.observing import observed
 from flybridge.actions.tasks import editing, ownership, ready_queue
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.diff import SnapshotType
@@ -74,6 +75,7 @@ def take(tx: Transaction, task: Task) -> Task:
 
 def set_out(caller: Caller, task: Task) -> Task:
     """For a task that was taken inside another action."""
+    observed.give_way(caller.store, task)
     return checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
 
 
@@ -89,6 +91,7 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
     if not (taken := caller.commit(decide)):
         return None
     before, task = taken
+    observed.give_way(caller.store, task)
     # An owner that only asks for its briefing again does not mean to move.
     if before.owner == caller.name and task.snapshot_id and place == Place():
         place_of_work = folder.checkout_of(task)
@@ -116,7 +119,7 @@ def _give_back(tx: Transaction, before: Task) -> None:
 
 
 def _guard(tx: Transaction, task: Task) -> None:
-    if task.status not in ("pending", "in_progress"):
+    if ownership.declared(task).status not in ("pending", "in_progress"):
         raise _not_claimable(task)
     if ownership.is_taken(tx, task):
         verb = "claimed by" if task.status == "in_progress" else "assigned to"

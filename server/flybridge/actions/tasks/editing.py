@@ -68,7 +68,7 @@ def create(tx: Transaction, draft: TaskDraft, workflow_id: int | None = None) ->
 
 
 def open_parent(parent: Task, workflow_id: int | None) -> Task:
-    if parent.status in ("completed", "cancelled", "in_review"):
+    if ownership.declared(parent).status in ("completed", "cancelled", "in_review"):
         raise ConflictError(f"Task #{parent.id} is {parent.status}, so it takes no subtask. Leave parent_task_id out.")
     if workflow_id not in (None, parent.workflow_id):
         raise InvalidError(f"A subtask is in the workflow of its parent, #{parent.id}. Leave workflow_id out.")
@@ -78,7 +78,7 @@ def open_parent(parent: Task, workflow_id: int | None) -> Task:
 def find_dependency(tx: Transaction, reference: TaskReference, workflow_id: int | None) -> Task:
     """By id or by name. Of several with one name, one in the same workflow wins."""
     if (task := tx.find_task(reference)) and task.removed_in is None:
-        return task
+        return ownership.declared(task)
     named = tx.named(str(reference))
     named = [task for task in named if task.workflow_id == workflow_id] or named
     if len(named) == 1:
@@ -113,7 +113,7 @@ def guard_checks(tx: Transaction, task: Task, checks: Sequence[str] | None) -> N
 
 
 def editable(tx: Transaction, reference: TaskReference) -> Task:
-    task = tx.task(reference)
+    task = ownership.declared(tx.task(reference))
     if task.status == "completed":
         raise ConflictError(f"Task #{task.id} is completed, and cannot be changed. Create a new task for more work.")
     ownership.refuse_former_owner(tx, tx.actor, task)

@@ -74,7 +74,7 @@ def finish(
     """
 
     def guarded(board: Board) -> Task:
-        latest = board.task(task.id)
+        latest = ownership.declared(board.task(task.id))
         guard(board, latest)
         _refuse_open_subtasks(board, latest)
         if report.result != "failed":

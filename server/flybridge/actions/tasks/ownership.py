@@ -9,6 +9,16 @@ from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
 
+def declared(task: Task) -> Task:
+    """Refuses observed work, which nobody claims, changes, judges or waits for."""
+    if task.observed:
+        raise ConflictError(
+            f"Task #{task.id} only mirrors what an agent does in its host, so it cannot be changed or built on here. "
+            "Write to the agent, or create a task."
+        )
+    return task
+
+
 def is_taken(tx: Transaction, task: Task) -> bool:
     """Whether someone else has or is promised this task. A name that has never called keeps it for one lease."""
     if task.owner in ("", tx.actor):
@@ -73,7 +83,9 @@ def hand_to(tx: Transaction, task: Task, owner: str) -> Task:
 
 
 def show_workload(tx: Transaction, name: str) -> None:
-    """Without hooks, a running task is the only sign that an agent works."""
+    """Hooks learn whether an agent holds a task. Without them, a running task is the only sign that it works."""
     agent = tx.get(Agent, name)
-    if agent and agent.live and not agent.hooks:
+    if agent and agent.hooks:
+        tx.update(agent, taskless=tx.settings.observe == "work" and not tx.running(name, limit=1))
+    elif agent and agent.live:
         tx.update(agent, presence="active" if tx.count("in_progress", owner=name) else "idle")

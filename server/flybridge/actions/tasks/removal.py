@@ -42,7 +42,7 @@ def delete(caller: Caller, reference: TaskReference) -> Removal:
 
 @transactional
 def _delete(tx: Transaction, reference: TaskReference) -> Removal:
-    task = tx.task(reference)
+    task = ownership.declared(tx.task(reference))
     if task.status == "completed":
         raise ConflictError(f"Task #{task.id} is completed, and stays as a record of the work.")
     family = [task]
@@ -85,7 +85,12 @@ def _remove(
             )
     ids = {task.id for task in doomed}
     cut = [(waiter, task.id) for task in doomed for waiter in task.blocks if waiter not in ids]
-    orphans = [(child.id, task.id) for task in doomed for child in tx.subtasks(task.id) if child.id not in ids]
+    orphans = [
+        (child.id, task.id)
+        for task in doomed
+        for child in tx.subtasks(task.id, observed_too=True)
+        if child.id not in ids
+    ]
     edges.rewire(
         tx,
         {waiter: [needed for needed in tx.task(waiter).dependencies if needed not in ids] for waiter, _ in cut},

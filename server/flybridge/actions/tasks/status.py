@@ -33,6 +33,8 @@ def change_status(
 ) -> StatusChange:
     """Also for a merge, which keeps the status and lets the dependents start. Whether it may is the caller's rule."""
     old = tx.task(task.id)
+    if news and not news.event.startswith("agent."):  # what hooks see is told as an event of the agent
+        ownership.declared(old)
     owner = old.owner if owner is None else owner
     handover = {"owner": owner, "past_owners": ownership.past_owners_after(old, owner)}
     task = tx.write_status(old, status, **_implied(old, status, tx.now) | handover | fields)

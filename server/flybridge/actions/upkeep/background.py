@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions, diffs
+from flybridge.actions.observing import observed
 from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
 from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
@@ -36,6 +37,7 @@ def sweep_drafts(store: Store) -> None:
 
 CHORES = (
     Chore(presence.refresh, 1, 3),
+    Chore(observed.wind_up, 2, 10),
     Chore(hand_edits.adopt_all, 1, 300),
     Chore(collisions.flag_edited, 2, 10),
     Chore(damage.report_settings, 3, 10),

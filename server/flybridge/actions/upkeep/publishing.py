@@ -14,7 +14,7 @@ PERIOD_SECONDS = 10
 
 def publish_when_due(store: Store) -> None:
     """Every long-lived process calls this, and one of them does the work for the machine."""
-    if not store.log.machine or store.log.trouble or not store.read().count("in_progress"):
+    if not store.log.machine or store.log.trouble or not store.read().running(limit=1):
         return
     done = store.folder.path / "cache" / "published"
     if release := try_lock(done.with_suffix(".lock")):
@@ -28,7 +28,7 @@ def publish_when_due(store: Store) -> None:
 
 def publish_running(store: Store) -> None:
     board = store.read()
-    running = {one.id: one for task in board.tasks("in_progress") for one in (task, *board.lineage(task))}
+    running = {one.id: one for task in board.running() for one in (task, *board.lineage(task))}
     for task in running.values():
         if task.snapshot_id and task.machine == store.log.machine:
             _publish_if_changed(store, task)

@@ -176,7 +176,7 @@ def _log_is_whole(log: Log, index: Board | None) -> bool:
 
 def _wrong_files(folder: Folder, board: Board) -> Iterator[Path]:
     """Those that are missing or differ from their record, and task files that have none."""
-    records: list[Record] = [*board.tasks(), *board.every(Workflow), *board.every(Agent)]
+    records: list[Record] = [*board.tasks(observed_too=True), *board.every(Workflow), *board.every(Agent)]
     expected = {file: record for record in records if (file := file_of(folder, record.table, record.key))}
     yield from (file for file, record in expected.items() if not _shows(file, record))
     yield from (file for file in folder.path.iterdir() if TASK_FILE.fullmatch(file.name) and file not in expected)

@@ -24,6 +24,6 @@ def copy_meant(store: Store, name: str | None) -> Backup | None:
             )
         return found[0]
     board = store.read()
-    if board.count() or board.removals():
+    if board.count(observed_too=True) or board.removals():
         return None
     return next((copy for copy in copies(store) if not copy.is_of(board.head().board)), None)

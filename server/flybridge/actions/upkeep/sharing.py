@@ -87,7 +87,7 @@ def _move(tx: Transaction, old_machine: str, event: EventType, summary: str) -> 
     for agent in tx.agents():
         if agent.machine == old_machine:
             tx.update(agent, machine=tx.machine)
-    for task in tx.tasks():
-        if task.open and task.started_at and task.machine == old_machine:
+    for task in tx.tasks(observed_too=True):
+        if (task.open or task.status == "in_progress") and task.started_at and task.machine == old_machine:
             tx.update(task, machine=tx.machine)
     tx.emit(event, summary)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, text_in
 from flybridge.hosts.setup import permits
-from flybridge.hosts.step import Origin, Step
+from flybridge.hosts.step import Origin, Plan, Step
 from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
@@ -49,7 +50,8 @@ class Claude(Host):
     }
     effects: ClassVar[dict[str, Effect]] = {
         **dict.fromkeys(("Read", "Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch"), "reads"),
-        **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"), "reads"),
+        **dict.fromkeys(("TaskGet", "TaskList", "TaskOutput"), "reads"),
+        **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate"), "plans"),
         **dict.fromkeys(("AskUserQuestion", "SendMessage", "ListAgents", "EnterPlanMode", "ExitPlanMode"), "reads"),
         **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edits"),
         **dict.fromkeys(("Agent", "Task", "Workflow"), "spawns"),
@@ -106,6 +108,30 @@ class Claude(Host):
             if payload.get("session_crons") or payload.get("tool_name") in _TIMERS:
                 signals.note_timers(board, step.session)
         return step
+
+    def plan_in(self, step: Step, call: Json) -> Plan | None:
+        """A session's agents share one list of numbered items."""
+        arguments, response = arguments_in(call), json.dumps(call.get("tool_response"))
+        if call["tool_name"] == "TodoWrite":
+            return super().plan_in(step, call)
+        number = re.search(
+            r'(?:Created task|Updated task|Task) #(\w+)(?! not found)\b|"(?:id|taskId)": "(\w+)"', response
+        )
+        if not number or '"success": false' in response:
+            return None
+        item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
+        return Plan(step.session, [item], whole=False)
+
+    def transcript_of(self, step: Step, agent: str) -> str:
+        root = text_in(step.payload, "transcript_path")
+        if step.is_root or not root:
+            return root
+        own = os.path.join(root.removesuffix(".jsonl"), "subagents", f"agent-{agent}.jsonl")
+        return text_in(step.payload, "agent_transcript_path") or own
+
+    def window_in(self, step: Step) -> int | None:
+        size = (step.payload.get("context_window") or {}).get("context_window_size")
+        return size if isinstance(size, int) else None
 
     def was_typed(self, step: Step, prompt_id: str) -> bool:
         """The prompt's line is written a moment after its hooks have returned."""

@@ -49,9 +49,10 @@ class Codex(Host):
         "SessionEnd": "end",
     }
     effects: ClassVar[dict[str, Effect]] = {
-        **dict.fromkeys(("view_image", "update_plan", "web_search", "message_user", "list_agents"), "reads"),
+        **dict.fromkeys(("view_image", "web_search", "message_user", "list_agents"), "reads"),
         **dict.fromkeys(("wait_agent", "send_input", "send_message", "close_agent"), "reads"),
         **dict.fromkeys(("spawn_agent", "spawn_agents_on_csv"), "spawns"),
+        "update_plan": "plans",
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
 

@@ -10,9 +10,9 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, text_in
 from flybridge.hosts.setup import permits
-from flybridge.hosts.step import Answer, Origin, Step
+from flybridge.hosts.step import Answer, Origin, Plan, Step
 from flybridge.store.live import signals
 
 TYPE_CHECKING = False
@@ -45,8 +45,9 @@ class Gemini(Host):
     }
     effects: ClassVar[dict[str, Effect]] = {
         **dict.fromkeys(("read_file", "read_many_files", "list_directory", "grep_search", "glob"), "reads"),
-        **dict.fromkeys(("web_fetch", "google_web_search", "write_todos", "update_topic", "activate_skill"), "reads"),
+        **dict.fromkeys(("web_fetch", "google_web_search", "update_topic", "activate_skill"), "reads"),
         **dict.fromkeys(("write_file", "replace"), "edits"),
+        **dict.fromkeys(("write_todos", "tracker_create_task", "tracker_update_task"), "plans"),
         "invoke_agent": "spawns",
     }
     board_prefix = f"mcp_{SERVER}_"
@@ -113,13 +114,30 @@ class Gemini(Host):
             _find_agent(step, board)
             if step.moment == "after" or step.is_root or not step.agent:
                 return None
+            result = arguments_in(payload).get("result")
             step.moment, step.use = "finish", None
+            step.words = text_in(result, "response", *result) if isinstance(result, dict) else str(result or "")
+        for plan in step.plans:
+            plan.owner = step.agent if plan.whole else step.session
         return step
+
+    def plan_in(self, step: Step, call: Json) -> Plan | None:
+        if call["tool_name"] == "write_todos":
+            return super().plan_in(step, call)
+        arguments = arguments_in(call)
+        number = re.search(r"(?:Created|Updated) task (\w+)", json.dumps(call.get("tool_response")))
+        item = number[1] if number else "", text_in(arguments, "title"), text_in(arguments, "status")
+        return Plan(step.session, [item], whole=False) if number else None
+
+    def transcript_of(self, step: Step, agent: str) -> str:
+        """A sub-agent's is the file in this folder whose prompt has its id."""
+        root = text_in(step.payload, "transcript_path")
+        return root if agent == step.session or not root else os.path.join(os.path.dirname(root), step.session)
 
     def child_origin(self, step: Step) -> Origin:
         arguments = arguments_in(step.payload)
-        kind = arguments.get("agent_name", "")
-        return Origin(step.agent, arguments.get("prompt", "") if kind == "generalist" else kind)
+        kind, prompt = text_in(arguments, "agent_name"), text_in(arguments, "prompt")
+        return Origin(step.agent, prompt if kind == "generalist" else kind, prompt=prompt)
 
     def output(self, step: Step, answer: Answer) -> Json:
         if answer.refusal:

@@ -18,6 +18,7 @@ _NOT_DELETED = """+rowid NOT IN (
     )
     SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
 )"""
+_DECLARED = "+rowid NOT IN (SELECT id FROM tasks WHERE observed = 1)"
 _MONTH = 30 * 86_400
 
 
@@ -83,20 +84,20 @@ class History:
 
     def count_matches(self, query: str) -> int | None:
         """None if the query has no word to search for."""
-        sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED}"
+        sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED} AND {_DECLARED}"
         return self._index.value(sql, expression) if (expression := all_of(query)) else None
 
-    def search(self, query: str, now: float, limit: int, offset: int = 0) -> list[Hit]:
+    def search(self, query: str, now: float, limit: int, offset: int = 0, *, observed_too: bool = False) -> list[Hit]:
         """What has every word of the query, the best first."""
-        return self._best(all_of(query), now, limit, offset)
+        return self._best(all_of(query), now, limit, offset, observed_too)
 
     def related(self, text: str, now: float, limit: int) -> list[Hit]:
         """What is on a like subject, the best first."""
-        return self._best(any_of(text), now, limit, 0)
+        return self._best(any_of(text), now, limit, 0, False)
 
-    def _best(self, expression: str, now: float, limit: int, offset: int) -> list[Hit]:
+    def _best(self, expression: str, now: float, limit: int, offset: int, observed_too: bool) -> list[Hit]:
         """A page of tasks, decisions and issues, by match times importance, faded by age."""
-        values = expression, now, _MONTH, max(500, offset + limit), limit, offset
+        values = expression, now, _MONTH, max(500, offset + limit), limit, offset, observed_too
         rows = self._index.run(_RANKED, *values) if expression else []
         return [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid) for (rowid,) in rows]
 
@@ -113,7 +114,8 @@ def _event(row: Row) -> Event:
 # A decision never falls below half its weight and architecture does not fade at all; the rest halves in a month.
 _RANKED = f"""
     WITH matches(found, fit) AS (
-        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words WHERE words MATCH ?1 AND {_NOT_DELETED}
+        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words
+        WHERE words MATCH ?1 AND {_NOT_DELETED} AND (?7 OR {_DECLARED})
         ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
     ), weighed(found, fit, weight, floor, time) AS (
         SELECT found, fit,

@@ -105,7 +105,7 @@ class Indexer:
                 "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
                 "tasks = tasks + excluded.tasks, ready = ready + excluded.ready, tokens = tokens + excluded.tokens",
                 [
-                    (key, task.status, sign, sign * task.ready, sign * task.tokens)
+                    (key, task.status, sign * (not task.observed), sign * task.ready, sign * task.tokens)
                     for key in (-1, task.workflow_id or 0)
                 ],
             )
@@ -164,6 +164,8 @@ def _columns(task: Task) -> dict[str, object]:
         "old_id": task.source.id if task.source else None,
         "identity": task.source.identity if task.source else None,
         "subject": task.subject,
+        "observed": task.observed,
+        "todo": task.todo or None,
         "line": task.line(),
         "card": to_json(Card.of(task)).decode(),
     }

@@ -18,10 +18,11 @@ CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY, removed_in INTEGER, status TEXT, ready INTEGER, open INTEGER, owner TEXT,
     priority INTEGER, workflow_id INTEGER, parent_id INTEGER, interrupted INTEGER, finished_at REAL,
-    tokens INTEGER, old_id TEXT, identity TEXT, subject TEXT, chain INTEGER DEFAULT 1, stamp TEXT,
+    tokens INTEGER, old_id TEXT, identity TEXT, subject TEXT, observed INTEGER, todo TEXT,
+    chain INTEGER DEFAULT 1, stamp TEXT,
     line TEXT, card TEXT, document TEXT
 );
-CREATE INDEX tasks_by_status ON tasks (status) WHERE removed_in IS NULL;
+CREATE INDEX tasks_by_status ON tasks (status, observed) WHERE removed_in IS NULL;
 CREATE INDEX tasks_by_owner ON tasks (owner, status) WHERE removed_in IS NULL AND owner != '';
 CREATE INDEX tasks_by_workflow ON tasks (workflow_id) WHERE removed_in IS NULL;
 CREATE INDEX tasks_by_parent ON tasks (parent_id, open) WHERE parent_id IS NOT NULL;
@@ -30,6 +31,8 @@ CREATE INDEX tasks_by_finish ON tasks (finished_at) WHERE finished_at IS NOT NUL
 CREATE INDEX tasks_by_old_id ON tasks (old_id) WHERE old_id IS NOT NULL;
 CREATE INDEX tasks_by_identity ON tasks (identity) WHERE identity IS NOT NULL;
 CREATE INDEX tasks_by_removal ON tasks (removed_in) WHERE removed_in IS NOT NULL;
+CREATE INDEX tasks_by_origin ON tasks (observed);
+CREATE INDEX tasks_by_todo ON tasks (todo) WHERE todo IS NOT NULL AND removed_in IS NULL;
 CREATE INDEX tasks_ready ON tasks (priority, chain DESC) WHERE ready;
 CREATE INDEX tasks_by_chain ON tasks (chain DESC) WHERE open;
 CREATE INDEX tasks_interrupted ON tasks (priority) WHERE interrupted;
@@ -42,7 +45,7 @@ CREATE TABLE strays (id INTEGER PRIMARY KEY, stamp TEXT);
 CREATE TABLE waits (needed INTEGER, waiter INTEGER, nested INTEGER, PRIMARY KEY (needed, waiter, nested)) WITHOUT ROWID;
 CREATE INDEX waits_by_waiter ON waits (waiter);
 
--- Workflow -1 stands for the whole board, and 0 for the tasks outside any workflow.
+-- Workflow -1 stands for the whole board, and 0 for the tasks outside any workflow. Observed tasks add only tokens.
 CREATE TABLE tallies (
     workflow_id INTEGER, status TEXT, tasks INTEGER, ready INTEGER, tokens INTEGER, PRIMARY KEY (workflow_id, status)
 ) WITHOUT ROWID;

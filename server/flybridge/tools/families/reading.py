@@ -26,6 +26,7 @@ class ListTasks(Arguments):
     owner: str | None = None
     limit: Annotated[int, Field(ge=1)] = 50
     offset: Id = 0
+    observed: bool = Field(False, description="Also work that no agent declared")
 
 
 @tool("read", lean=True, only_reads=True)
@@ -37,9 +38,16 @@ def list_tasks(call: Call, given: ListTasks) -> Document:
     owner = given.owner and board.present_name(given.owner)
     limit = min(given.limit, 1_000)
     lines = page_of(
-        board.lines(given.status, workflow_id=given.workflow_id, owner=owner, limit=limit, offset=given.offset)
+        board.lines(
+            given.status,
+            workflow_id=given.workflow_id,
+            owner=owner,
+            limit=limit,
+            offset=given.offset,
+            observed_too=given.observed,
+        )
     )
-    total = board.count(given.status, workflow_id=given.workflow_id, owner=owner)
+    total = board.count(given.status, workflow_id=given.workflow_id, owner=owner, observed_too=given.observed)
     end = given.offset + len(lines)
     return {"total": total, "tasks": lines, "next_offset": end if end < total else None}
 

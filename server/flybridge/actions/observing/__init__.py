@@ -1,0 +1,1 @@
+"""Work that no agent declared: what hooks and transcripts show of it."""

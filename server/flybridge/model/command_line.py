@@ -1,0 +1,74 @@
+"""What a shell command is, at a glance. Hooks ask around every call, so this imports only what `json` has loaded."""
+
+import os
+import re
+
+_WORD = r"""&&|\|\||[;|&\n()]|(?:[^\s;|&()'"]|'[^']*'|"[^"]*")+"""
+_SEPARATORS = ("&&", "||", ";", "|", "&", "\n", "(", ")")
+_PREFIXES = ("env", "time", "nice", "nohup", "exec", "command", "sudo", "timeout", "xvfb-run", "npx", "bunx", "uvx")
+_RUNNERS = ("uv run", "poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec", "pnpm exec", "pnpm dlx")
+_PREPARATIONS = ("cd", "pushd", "export", "set", "unset", "source", ".")
+_WITH_VERBS = (
+    *("git", "gh", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "make", "just", "docker", "kubectl", "pip"),
+    *("uv", "poetry", "ruff", "dotnet", "mvn", "gradle", "gradlew", "swift", "mix", "rake", "rails", "flybridge"),
+    *("apt", "apt-get", "brew", "terraform", "composer", "playwright", "bazel", "zig", "flutter", "manage.py"),
+)
+_TESTERS = ("pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "bats")
+_LOOKERS = (
+    *("cat", "head", "tail", "ls", "pwd", "wc", "grep", "rg", "nl", "cut", "tr", "echo", "which", "stat", "file", "du"),
+    *("diff", "jq", "date", "true", "git status", "git log", "git diff", "git show", "git blame", "git grep"),
+    *("git ls-files", "git rev-parse"),
+)
+
+
+def program_of(command: str) -> str:
+    """`git status` or `pytest`. The rest of a command line may hold a file's content or a secret."""
+    return next((_name(words) for words in _commands(command[:2000])), "")
+
+
+def tester_in(command: str) -> str:
+    """The program that runs tests, if the command has one."""
+    names = map(_name, _commands(command[:2000].partition("<<")[0]))
+    return next((name for name in names if name in _TESTERS or re.search(r" (nex)?test(s|:\S+)?$", name)), "")
+
+
+def only_looks(command: str) -> bool:
+    """Whether it surely changes no file."""
+    command = re.sub(r"\d?>\s*/dev/null|2>&1", "", command)
+    if len(command) > 2000 or re.search(r"[>`\\]|[$<]\(|--output|--pre\b|-(exec|delete|fprint|fls|ok)", command):
+        return False
+    return all(
+        _name(words) in (*_LOOKERS, "find") or re.fullmatch(r"sed -n '?[\d,$]+p'?( [^-]\S*)*", " ".join(words))
+        for words in _commands(command)
+    )
+
+
+def _commands(line: str) -> list[list[str]]:
+    """The words of each simple command, from its program on."""
+    commands: list[list[str]] = [[]]
+    for word in re.findall(_WORD, line):
+        if word in _SEPARATORS:
+            commands.append([])
+        else:
+            commands[-1].append(word)
+    return [words for words in map(_unwrapped, commands) if words and words[0] not in _PREPARATIONS]
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    while words:
+        program = os.path.basename(words[0])
+        if " ".join(words[:2]) in _RUNNERS or (re.fullmatch(r"python[\d.]*", program) and words[1:2] == ["-m"]):
+            words = words[2:]
+        elif program in _PREFIXES or re.match(r"\w+=|-|\d[\d.]*[smh]?$", words[0]):
+            words = words[1:]
+        else:
+            break
+    return words
+
+
+def _name(words: list[str]) -> str:
+    program = os.path.basename(words[0].strip("'\""))
+    verbs = words[1:3] if words[1:2] == ["run"] and program in ("npm", "pnpm", "yarn", "bun") else words[1:2]
+    if program in _WITH_VERBS and all(re.fullmatch(r"[a-z][a-z:_-]*", verb) for verb in verbs):
+        return " ".join([program, *verbs])
+    return program
