@@ -45,6 +45,21 @@ class Session:
     def after(self, agent=None):
         return self.fire("PostToolBatch" if self.host == "claude" else "PostToolUse", agent)
 
+    def call(self, agent, tool, response="", *, does=None, **arguments):
+        """A whole tool call. `does` is what the tool does."""
+        answer = self.before(agent, tool, **arguments)
+        if does:
+            does()
+        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": self.call_id, "tool_response": response}
+        if self.host == "claude":
+            self.fire("PostToolBatch", agent, tool_calls=[call])
+        else:
+            self.fire("AfterTool" if self.host == "gemini" else "PostToolUse", agent, **call)
+        return answer
+
+    def write(self, agent, path, text):
+        self.call(agent, "Write", does=lambda: write(self.project, path, text), file_path=str(self.project / path))
+
     def describe(self, agent, description, parent=None):
         """Claude Code's file on a sub-agent."""
         facts = {"description": description} | ({"parentAgentId": parent} if parent else {})

@@ -25,11 +25,11 @@ def tree(client):
 def test_a_session_appears_works_rests_and_ends(claude, client):
     assert 'This agent is "claude"' in context(claude.fire("SessionStart"))
     assert tree(client) == {"claude": (None, "idle")}
-    claude.fire("UserPromptSubmit", prompt="go")
+    claude.fire("UserPromptSubmit", prompt="Please mend the cart")
     claude.start("id-api")
-    assert tree(client) == {"claude": (None, "working"), "api": ("claude", "working")}
+    assert tree(client) == {"mend-cart": (None, "working"), "api": ("mend-cart", "working")}
     claude.fire("Stop", background_tasks=[{"id": "id-api"}])
-    assert tree(client) == {"claude": (None, "idle"), "api": ("claude", "working")}
+    assert tree(client) == {"mend-cart": (None, "idle"), "api": ("mend-cart", "working")}
     claude.fire("SessionEnd")
     assert tree(client) == {}
 
@@ -98,7 +98,11 @@ def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     [
         ("git status --short", "git status"),
         ("cd src && /usr/bin/pytest -q", "pytest"),
-        ("TOKEN=secret deploy", ""),
+        ("TOKEN=secret deploy", "deploy"),
+        ("CI=1 npm test", "npm test"),
+        ("python -m pytest -k secret", "pytest"),
+        ("uv run timeout 60 python3 -m pytest", "pytest"),
+        ("TOKEN='a secret' npm run build", "npm run build"),
         ("echo secret > .env", "echo"),
         ("cat <<END > a\nsecret\nEND", "cat"),
         ("", ""),

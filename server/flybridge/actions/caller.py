@@ -1,6 +1,7 @@
 """Who is acting, and how an action gets its transaction."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
@@ -10,6 +11,7 @@ from flybridge.actions.tasks.status import tell_assignees
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import BudgetExceededError
+from flybridge.store.lock import Waiter
 from flybridge.store.store import Store, UnseenEditsError
 from flybridge.store.transaction import Transaction
 
@@ -58,3 +60,8 @@ def transactional(
         return by.commit(lambda tx: action(tx, *arguments, **keywords))
 
     return run
+
+
+def telling_of_waits(tell: Callable[[str], None]) -> AbstractContextManager[None]:
+    """Meanwhile, `tell` hears who holds the board's lock whenever this thread has to wait for it."""
+    return Waiter(tell).waiting()

@@ -16,6 +16,7 @@ from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
+ROOT = "role_root-go"  # its name, from its prompt
 
 
 def only(*hosts):
@@ -119,7 +120,7 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
     assert model.heard("A", "Flybridge board")[0] == 0
     assert model.heard("ROOT", "sent your sub-agent")
     assert {agent["name"]: agent["state"] for agent in team.listed()} == dict.fromkeys(
-        [host.name, team.agent("A")["name"], team.agent("B")["name"]], "ended"
+        [ROOT, team.agent("A")["name"], team.agent("B")["name"]], "ended"
     )
     edits = host.project / ".flybridge/activity" / f"{team.agent('A')['name']}.edits"
     assert str(host.project / "a.txt") in edits.read_text(encoding="utf-8")
@@ -138,7 +139,7 @@ def test_a_nested_sub_agent_has_its_true_parent(host, team):
     )
     host.run(model)
 
-    assert [team.agent(role)["parent"] for role in "ABC"] == [host.name, host.name, team.agent("B")["name"]]
+    assert [team.agent(role)["parent"] for role in "ABC"] == [ROOT, ROOT, team.agent("B")["name"]]
 
 
 @every_host
@@ -273,7 +274,7 @@ def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, te
     )
     host.run(model)
 
-    assert sorted(agent["name"] for agent in team.listed()) == sorted([host.name, "cook"])
+    assert sorted(agent["name"] for agent in team.listed()) == sorted([ROOT, "cook"])
     assert team.agent("A")["name"] == "cook"
     assert [event.actor for event in team.client.events() if "boiling" in event.summary] == ["cook"]
     assert model.heard("A", "has stopped this agent") == [4]
@@ -295,7 +296,7 @@ def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
 @only(Claude)
 def test_a_background_sub_agent_outlives_its_roots_turn_and_gets_mail(host, team):
     def once_the_root_rests():
-        eventually(lambda: team.client.board.agent("claude").state == "idle", 120)
+        eventually(lambda: team.client.board.agent(ROOT).state == "idle", 120)
         return team.steer("send", "A", "use PLUM_JAM", then=host.shell("echo a"))()
 
     model = Model({"ROOT": [host.spawn("A", background=True)], "A": [team.mark("A"), once_the_root_rests]})
@@ -315,7 +316,7 @@ def test_an_idle_root_is_woken(session, host, team):
     model = Model({"ROOT": ["done", "awake"]})
     with session(host, model):
         eventually(lambda: model.requests["ROOT"] and is_idle(), 120)
-        flybridge(host.project, "send", "claude", "wake for PLUM_JAM")
+        flybridge(host.project, "send", ROOT, "wake for PLUM_JAM")
         eventually(lambda: model.heard("ROOT", "PLUM_JAM") and is_idle(), 120)
 
     assert model.heard("ROOT", "PLUM_JAM")[0] == 1

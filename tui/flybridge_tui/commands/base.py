@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from flybridge.actions.agents import presence
+from flybridge.actions.caller import telling_of_waits
 from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
-from flybridge.store.lock import Waiter
 from flybridge.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -26,7 +26,7 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
     @wraps(command)
     def run(board: Path | None, **options: Any) -> None:
-        with Waiter(_remark).waiting():
+        with telling_of_waits(_remark):
             command(Folder.find(board or click.get_current_context().obj), **options)
 
     return run

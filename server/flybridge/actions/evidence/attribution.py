@@ -90,7 +90,7 @@ def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
     family = [task, *(member for member in board.descendants(task.id, observed_too=True) if not member.todo)]
     claims = [claim for member in family for claim in board.history.events(task_id=member.id, types=_TAKEN, first=1)]
     since = min((claim.seq for claim in claims), default=0)
-    related = {member.id for member in (*family, *board.lineage(task))}
+    related = {member.id for member in (*family, *([] if task.observed else board.lineage(task)))}
     others = [other for other in ran_since(board, since) if other.id not in related and same_checkout(task, other)]
     owners = {name for member in (*family, *others) for name in (member.owner, *member.past_owners)}
 

@@ -170,7 +170,7 @@ class OpeningPart(Part):
         return text if self._lines() in text else _ended(text) + self._lines()
 
     def removed_from(self, text: str) -> str:
-        return text.replace(self._lines(), "")
+        return re.sub(r"# flybridge init\n!/(.+)/\n!/\1/worktrees/\n", "", text)
 
     def _lines(self) -> str:
         board = re.sub(r"[][*?\\]", r"\\\g<0>", self.board)
