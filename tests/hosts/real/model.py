@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 _ids = itertools.count(1)
+_THOUGHTS = 20  # of each answer's output tokens
 
 
 class Use(NamedTuple):
@@ -19,12 +20,22 @@ class Use(NamedTuple):
     namespace: str | None = None
 
 
+class Served(NamedTuple):
+    """One request's tokens. No two requests have the same, so a total shows which were counted."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+
+
 class Model:
     """A script is a list of turns. A turn is a `Use`, a list of them, a closing text, or a function that gives one."""
 
     def __init__(self, scripts):
         self.scripts = scripts
         self.requests = defaultdict(list)  # by role
+        self.served = defaultdict(list)  # by role; "" has the host's own errands
         self.failures = []
         self._turn = threading.Lock()
 
@@ -32,16 +43,21 @@ class Model:
         """The numbers, from 0, of the role's requests that hold the text."""
         return [number for number, request in enumerate(self.requests[role]) if text in request]
 
+    def total(self, role):
+        return Served(*map(sum, zip(*self.served[role], strict=True)))
+
+    def bill(self, request, *, writes_cache):
+        number = next(_ids)
+        served = Served(100 + number, 40 + 2 * number, 3000 + 3 * number, 200 + 5 * number if writes_cache else 0)
+        self.served[_role_of(request)].append(served)
+        return served
+
     def answer(self, request):
-        conversation = request.get("messages") or request.get("input") or request.get("contents") or []
-        prompts = json.dumps([entry for entry in conversation if _is_prompt(entry)])
-        role = re.search(r"ROLE_([A-Z]+)", prompts)
-        has_tools = request.get("tools") or any(entry.get("type") == "additional_tools" for entry in conversation)
-        if not role or not has_tools:
+        if not (role := _role_of(request)):
             return "ok"  # the host's own errand, such as a title
         with self._turn:
-            turns = self.scripts[role[1]][len(self.requests[role[1]]) :]
-            self.requests[role[1]].append(json.dumps(request, ensure_ascii=False))
+            turns = self.scripts[role][len(self.requests[role]) :]
+            self.requests[role].append(json.dumps(request, ensure_ascii=False))
         turn = turns[0] if turns else "done"
         try:
             turn = turn() if callable(turn) else turn
@@ -58,6 +74,13 @@ class Model:
         return server
 
 
+def _role_of(request):
+    conversation = request.get("messages") or request.get("input") or request.get("contents") or []
+    role = re.search(r"ROLE_([A-Z]+)", json.dumps([entry for entry in conversation if _is_prompt(entry)]))
+    has_tools = request.get("tools") or any(entry.get("type") == "additional_tools" for entry in conversation)
+    return role[1] if role and has_tools else ""
+
+
 def _is_prompt(entry):
     return entry.get("role") == "user" or entry.get("type") == "agent_message"
 
@@ -69,7 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             self._send("application/json", json.dumps({"input_tokens": 10, "totalTokens": 10}))
             return
-        events = api(self.server.model.answer(request))
+        model = self.server.model
+        events = api(model.answer(request), model.bill(request, writes_cache=api is _anthropic))
         self._send("text/event-stream", "".join(map(_server_sent, events)))
 
     def _send(self, content_type, body):
@@ -87,10 +111,15 @@ def _server_sent(event):
     return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
 
 
-def _anthropic(turn):
-    usage = {"input_tokens": 10, "output_tokens": 5}
+def _anthropic(turn, served):
+    usage = {
+        "input_tokens": served.input,
+        "output_tokens": served.output,
+        "cache_read_input_tokens": served.cache_read,
+        "cache_creation_input_tokens": served.cache_write,
+    }
     message = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "model": "mock", "content": []}
-    yield {"type": "message_start", "message": message | {"usage": usage}}
+    yield {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}}
     if isinstance(turn, str):
         blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn})]
     else:
@@ -110,7 +139,7 @@ def _anthropic(turn):
     yield {"type": "message_stop"}
 
 
-def _openai(turn):
+def _openai(turn, served):
     response = {"id": f"resp_{next(_ids)}"}
     yield {"type": "response.created", "response": response}
     if isinstance(turn, str):
@@ -119,7 +148,14 @@ def _openai(turn):
         items = map(_openai_call, turn)
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": response}
+    usage = {
+        "input_tokens": served.input + served.cache_read,
+        "input_tokens_details": {"cached_tokens": served.cache_read},
+        "output_tokens": served.output,
+        "output_tokens_details": {"reasoning_tokens": _THOUGHTS},
+        "total_tokens": sum(served),
+    }
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def _openai_call(use):
@@ -129,15 +165,22 @@ def _openai_call(use):
     return call | {"type": "function_call", "arguments": json.dumps(use.arguments)}
 
 
-def _gemini(turn):
+def _gemini(turn, served):
     if isinstance(turn, str):
         parts = [{"text": turn}]
     else:
         parts = [{"functionCall": {"name": use.name, "args": use.arguments}} for use in turn]
-    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+    usage = {
+        "promptTokenCount": served.input + served.cache_read,
+        "cachedContentTokenCount": served.cache_read,
+        "candidatesTokenCount": served.output - _THOUGHTS,
+        "thoughtsTokenCount": _THOUGHTS,
+        "totalTokenCount": sum(served),
+    }
+    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}], "usageMetadata": usage}
 
 
-def _chat_completions(turn):
+def _chat_completions(turn, served):
     if isinstance(turn, str):
         delta, reason = {"content": turn}, "stop"
     else:
@@ -147,7 +190,14 @@ def _chat_completions(turn):
         ]
         delta, reason = {"tool_calls": listed}, "tool_calls"
     choice = {"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": reason}
-    yield {"id": f"chat_{next(_ids)}", "object": "chat.completion.chunk", "model": "mock", "choices": [choice]}
+    usage = {
+        "prompt_tokens": served.input + served.cache_read,
+        "prompt_tokens_details": {"cached_tokens": served.cache_read},
+        "completion_tokens": served.output,
+        "total_tokens": sum(served),
+    }
+    chunk = {"id": f"chat_{next(_ids)}", "object": "chat.completion.chunk", "model": "mock"}
+    yield chunk | {"choices": [choice], "usage": usage}
 
 
 _APIS = {

@@ -321,3 +321,21 @@ def test_an_idle_root_is_woken(session, host, team):
 
     assert model.heard("ROOT", "PLUM_JAM")[0] == 1
     assert team.receipt() == ("delivered", "hook")
+
+
+@every_host
+def test_measured_tokens_are_those_that_the_model_served(host, team):
+    failing = host.shell("sh -c 'exit 3' && npm test")
+    model = Model(
+        {
+            "ROOT": [team.mark("ROOT"), host.spawn("A"), team.once_ended("A", then=host.shell("true"))],
+            "A": [team.mark("A"), team.steer("send", "A", "hello", then=failing), host.write("a.txt"), host.finish("A")],
+        }
+    )
+    host.run(model)
+
+    for role in ("ROOT", "A"):
+        assert team.agent(role)["effort"]["tokens"] == model.total(role)._asdict()
+    assert team.agent("A")["effort"]["failures"] == 1
+    [tested] = team.client.board.history.events(types=["agent.tested"])
+    assert tested.data == {"agent": team.agent("A")["name"], "program": "npm test", "result": "failed"}
