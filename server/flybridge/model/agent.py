@@ -4,7 +4,9 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple, get_args
 
-from flybridge.model.effort import Effort
+from pydantic import Field
+
+from flybridge.model.effort import Bookmark, Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
 from flybridge.model.wording import one_line
@@ -53,6 +55,8 @@ class Agent(Record):
     transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in another
     window: int | None = None  # its context's size in tokens, where only hooks are told
     effort: Effort | None = None
+    bookmarks: dict[str, Bookmark] = Field(default={})  # how far `effort` goes, by a digest of the transcript's path
+    stuck: str = ""  # in which way, if it is
     machine: str = ""
     server: str = ""  # the MCP server process that it calls
     created_at: float = 0.0

@@ -72,3 +72,13 @@ def _name(words: list[str]) -> str:
     if program in _WITH_VERBS and all(re.fullmatch(r"[a-z][a-z:_-]*", verb) for verb in verbs):
         return " ".join([program, *verbs])
     return program
+
+
+def status_is_testers(command: str) -> tuple[bool, bool]:
+    """Whether the command's success, and whether its failure, is that of its tests. `pytest | tail` shows neither."""
+    words = re.findall(_WORD, re.sub(r"\d?>&\d|&>", " ", command).strip())
+    ends = [number for number, word in enumerate(words) if word in _SEPARATORS and word not in "()"]
+    first = next((end for end in ends if tester_in(" ".join(words[:end]))), len(words))
+    later = {words[end] for end in ends if end >= first}
+    is_plain = len(command) < 2000 and "<<" not in command and "||" not in words
+    return is_plain and later <= {"&&"}, is_plain and not later

@@ -21,6 +21,7 @@ EventType = Literal[
     "agent.joined", "agent.updated", "agent.renamed", "agent.moved", "agent.paused", "agent.resumed", "agent.stopped",
     "agent.stale", "agent.returned", "agent.ended",
     "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished",
+    "agent.tested", "agent.call_failed", "agent.compacted", "agent.stuck",
     "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
     "budget.exceeded", "budget.raised",
     "permission.refused",

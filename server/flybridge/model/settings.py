@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from flybridge.model.agent import Role
+from flybridge.model.effort import Price
 from flybridge.model.event_types import EVENT_TYPES, no_such_type
 from flybridge.model.record import Value
 from flybridge.model.wording import nearest
@@ -28,7 +29,7 @@ class Budgets(_Section):
     children: NonNegativeInt = 20
     roles: tuple[Role, ...] = ("coordinator", "worker", "verifier")
     messages: NonNegativeInt = 500  # per agent and workflow
-    tokens: NonNegativeInt | None = None  # reported, per workflow
+    tokens: NonNegativeInt | None = None  # per workflow
 
 
 class Check(_Section):
@@ -49,6 +50,7 @@ class Settings(_Section):
     stale_minutes: PositiveFloat = 15
     budgets: Budgets = Field(default_factory=Budgets)
     checks: dict[str, Check] = Field(default={})
+    prices: dict[str, Price] = Field(default={})  # by model
     on: dict[str, str] = Field(default={})
     dashboard: Dashboard = Field(default_factory=Dashboard)
 

@@ -8,6 +8,7 @@ from flybridge.model.effort import TokenCount
 class Prompt(NamedTuple):
     time: float | None
     text: str
+    message_id: int | None = None  # of a message that the person sent through Flybridge
 
 
 class Words(NamedTuple):
@@ -24,6 +25,7 @@ class Call(NamedTuple):
     target: str  # the command, the path, or whatever else tells it from the tool's other calls
     digest: str = ""  # equal for two calls with the same arguments
     edits: bool = False  # its tool's job is to change files
+    shell: bool = False  # the target is a command line
 
 
 class Result(NamedTuple):
@@ -32,15 +34,17 @@ class Result(NamedTuple):
     failed: bool | None  # None where the host does not say
     text: str  # the end of the output
     digest: str = ""  # of the whole output
+    ran: bool = True  # False if it was refused
 
 
 class Usage(NamedTuple):
-    """One request to the model, once."""
+    """One request to the model, once. One with no context adds output that was not yet known."""
 
     time: float | None
     model: str
     tokens: TokenCount
     window: int | None = None
+    context: int | None = None
 
 
 class Failure(NamedTuple):
@@ -55,4 +59,11 @@ class Compaction(NamedTuple):
     time: float | None
 
 
-Entry = Prompt | Words | Call | Result | Usage | Failure | Compaction
+class Bill(NamedTuple):
+    """The host's own figure for the session so far, with its sub-agents."""
+
+    time: float | None
+    dollars: float
+
+
+Entry = Prompt | Words | Call | Result | Usage | Failure | Compaction | Bill

@@ -177,7 +177,10 @@ def _gemini(turn, served):
         "thoughtsTokenCount": _THOUGHTS,
         "totalTokenCount": sum(served),
     }
-    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}], "usageMetadata": usage}
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }
 
 
 def _chat_completions(turn, served):

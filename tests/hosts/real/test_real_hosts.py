@@ -329,7 +329,12 @@ def test_measured_tokens_are_those_that_the_model_served(host, team):
     model = Model(
         {
             "ROOT": [team.mark("ROOT"), host.spawn("A"), team.once_ended("A", then=host.shell("true"))],
-            "A": [team.mark("A"), team.steer("send", "A", "hello", then=failing), host.write("a.txt"), host.finish("A")],
+            "A": [
+                team.mark("A"),
+                team.steer("send", "A", "hello", then=failing),
+                host.write("a.txt"),
+                host.finish("A"),
+            ],
         }
     )
     host.run(model)
