@@ -89,7 +89,7 @@ def test_an_export_that_was_edited_into_a_cycle_still_gives_its_tasks(busy, othe
 
 def test_an_export_of_a_newer_format_is_refused(desk):
     with pytest.raises(InvalidError, match="Upgrade Flybridge"):
-        desk.load(desk.save("board.json", {"flybridge_export": 2}))
+        desk.load(desk.save("board.json", {"flybridge_export": 3}))
 
 
 def test_shrimp_gets_its_own_shapes_and_we_get_the_rest_back(busy, other):

@@ -25,6 +25,7 @@ from flybridge.model.task import Task
 from flybridge.model.wording import explain
 from flybridge.model.workflow import Workflow
 from flybridge.store.folder import FORMAT as BOARD_FORMAT
+from flybridge.store.upgrade import upgraded
 
 R = TypeVar("R", bound=Record)
 _VERSION = "flybridge_export"
@@ -51,10 +52,15 @@ def write(selection: Selection) -> dict[str, str]:
 
 
 def read(source: Source) -> Batch:
-    if as_id(source.document[_VERSION]) != str(BOARD_FORMAT):
-        raise InvalidError(f"{source.path} is not an export in format {BOARD_FORMAT}. Upgrade Flybridge to import it.")
+    version = as_id(source.document[_VERSION])
+    if version not in [str(number) for number in range(1, BOARD_FORMAT + 1)]:
+        raise InvalidError(
+            f"{source.path} is not an export in format {BOARD_FORMAT} or earlier. Upgrade Flybridge to import it."
+        )
     tasks, workflows = _records(source, Task), _records(source, Workflow)
     team = [record for kind in _OF_THE_TEAM for record in _records(source, kind)]
+    if version == "1":
+        team = [upgraded(record) for record in team]
     try:
         events = TypeAdapter(list[Event]).validate_python(source.document.get("events", []))
         patches = TypeAdapter(dict[int, str]).validate_python(source.document.get("patches", {}))

@@ -15,7 +15,7 @@ from flybridge.repo import layout
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
-FORMAT = 1
+FORMAT = 2
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
 PATCH_FILE = re.compile(r"task_([0-9]{1,15})\.patch")
 _VARIABLE = re.compile(r"\$\{.+\}|^\$\w+$|^%\w+%$")
@@ -35,6 +35,8 @@ class Header(NamedTuple):
     id: str  # tells this board from an earlier one in the same place
     shared_as: str = ""  # its name in the database, if this folder is a mirror
     machine: str = ""  # this mirror's own name
+    format: int = FORMAT  # no line in the log is of a later one
+    upgraded_after: int = 0  # the last commit that may be of an earlier format
 
     @classmethod
     def new(cls) -> "Header":
@@ -57,8 +59,9 @@ def read_header(board: Path) -> Header | None:
             f"The board {board} has format {header['format']}, and this Flybridge reads up to {FORMAT}. "
             "Upgrade Flybridge; the board was not touched."
         )
-    identity, shared_as, machine = (str(header.get(name, "")) for name in Header._fields)
-    return Header(re.sub(r"\W", "", identity), shared_as, machine)
+    identity, shared_as, machine = (str(header.get(name, "")) for name in ("id", "shared_as", "machine"))
+    after = header.get("upgraded_after")
+    return Header(re.sub(r"\W", "", identity), shared_as, machine, header["format"], after if type(after) is int else 0)
 
 
 def patch_file(board: Path, task_id: int, *, running: bool) -> Path:
@@ -222,6 +225,12 @@ class Folder:
         with suppress(FileExistsError), (self.path / ".gitignore").open("x", encoding="utf-8") as file:
             file.write("*\n" if ours else "\n".join(_OWN_FILES) + "\n")
 
+    def raise_format(self, format: int) -> None:
+        """With the lock held, before lines of that format arrive from elsewhere."""
+        with suppress(DamagedError):  # no version opens the board then
+            if (header := self.header()) and header.format < format:
+                self.write_header(header._replace(format=format))
+
     def write_header(self, header: Header) -> Header:
         """Call with the lock held."""
         self.make()
@@ -231,7 +240,7 @@ class Folder:
         if "*" not in present and (missing := [line for line in wanted if line not in present]):
             with ignore.open("a", encoding="utf-8") as file:
                 file.write("\n" + "\n".join(missing) + "\n")
-        document = {"format": FORMAT} | {name: value for name, value in header._asdict().items() if value}
+        document = {"format": header.format} | {name: value for name, value in header._asdict().items() if value}
         replace_file(self.path / "board.json", json.dumps(document, indent=2).encode() + b"\n", durable=True)
         sync_folder(self.path.parent)
         return header

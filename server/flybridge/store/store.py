@@ -15,9 +15,15 @@ from flybridge.model.event import Commit
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
 from flybridge.store.board import Board
-from flybridge.store.folder import Folder, Header
+from flybridge.store.folder import FORMAT, Folder, Header
 from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
-from flybridge.store.index.database import Index, IndexFailedError, index_file, insist_on_sqlite
+from flybridge.store.index.database import (
+    Index,
+    IndexFailedError,
+    discard_earlier_indexes,
+    index_file,
+    insist_on_sqlite,
+)
 from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
@@ -25,6 +31,7 @@ from flybridge.store.recovery import backups, deletion
 from flybridge.store.recovery.deletion import DeletedError
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.transaction import Transaction
+from flybridge.store.upgrade import upgrade_records
 
 
 class UnseenEditsError(Exception):
@@ -52,6 +59,7 @@ class Store:
         self._reader: Index | None = None  # never waits for a commit in another thread
         self._writer: Index | None = None
         self._private: Index | None = None  # in memory, while the index in the folder cannot be written
+        self._header = Header("")
         self._header_stamp = ""
         self._retired: list[Log] = []
         self._settings: Settings | None = None
@@ -145,6 +153,8 @@ class Store:
             index = self._follow()
             with index.transaction():
                 tx = Transaction(index, self.folder, actor, self.now(), self.log.machine, settings)
+                if self._is_of_an_earlier_format(index):
+                    upgrade_records(tx)
                 yield tx
                 self._commit(tx)
 
@@ -208,6 +218,8 @@ class Store:
             commit = Commit(head.number + 1, tx.now, tx.events, changes)
             line = lines.encode(commit)
             tx.indexer.add_commits([(head.end, commit)], head.end.after(line))
+            if self._header.format < FORMAT:
+                self._mark_as_upgraded(head.number)
             self.log.append(head.end, line)
             self.wrote = True
             if commit.number == 1:
@@ -219,6 +231,17 @@ class Store:
         for change in tx.afterwards:
             with suppress(OSError):
                 change()
+
+    def _is_of_an_earlier_format(self, index: Index) -> bool:
+        """Also if a crash came between the mark and the commit that was to follow it."""
+        after = self._header.upgraded_after
+        return min(self._header.format, self.log.format) < FORMAT or (after > 0 and after == index.head().number)
+
+    def _mark_as_upgraded(self, after: int) -> None:
+        """Every version looks at the header under the lock, so an earlier one that is running stops here too."""
+        self._header = self.folder.write_header(self._header._replace(format=FORMAT, upgraded_after=after))
+        self._header_stamp = self.folder.header_stamp()
+        discard_earlier_indexes(self.folder.path)
 
     def _note_log(self, identity: str) -> None:
         self._logged = identity
@@ -273,6 +296,7 @@ class Store:
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)
         self._reader = Index.beside_a_writer(file)
         self._logged = header.id if has_log else None
+        self._header = self.folder.header() or header  # fetching lines may have raised its format
         self._header_stamp = self.folder.header_stamp()
         self._private = None
 

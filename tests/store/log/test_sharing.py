@@ -223,7 +223,7 @@ def test_a_database_that_lost_commits_gets_them_back_from_a_mirror(database, sto
 
 def test_a_newer_format_in_the_database_is_refused(database, store):
     create(store, "A")
-    database.run("UPDATE flybridge_boards SET format = 2")
+    database.run("UPDATE flybridge_boards SET format = 3")
     with pytest.raises(StorageError, match="Upgrade Flybridge"):
         create(store, "B")
 

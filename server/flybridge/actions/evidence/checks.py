@@ -35,7 +35,7 @@ def trust(store: Store, commands: dict[str, str]) -> None:
     """Approve exactly the commands that the person was shown."""
     with store.named_failures():
         write_approval(store.folder.root, Approval(commands=commands, seq=store.read().history.last_seq))
-    if any(alert.unapproved for alert in store.read().alerts()):
+    if any(alert.kind == "check" for alert in store.read().alerts()):  # in format 1, only a write sees `unapproved`
         _announce_approval(Caller.person(store))
 
 

@@ -30,7 +30,7 @@ def share(store: Store) -> None:
             replay(store.log)  # a damaged log is refused here, before it can spread
             if was.shared_as:
                 target.header = was
-            header = store.folder.write_header(target.upload(was.id))
+            header = store.folder.write_header(target.upload(was))
             if not was.shared_as:
                 _move(Caller.person(store), "", "board.shared", f"shared as {header.shared_as}")
     store.refresh()
@@ -65,7 +65,7 @@ def take_back(store: Store, *, force: bool = False) -> None:
             with _target(store) as target:
                 target.withdraw()
         store.read()
-        store.folder.write_header(Header(header.id))
+        store.folder.write_header((store.folder.header() or header)._replace(shared_as="", machine=""))
         addresses.forget(store.folder)
         _move(Caller.person(store), header.machine, "board.unshared", "taken back from the database")
 

@@ -45,6 +45,14 @@ def index_file(board: Path) -> Path:
     return board / "cache" / f"index-{INDEX_VERSION}.sqlite"
 
 
+def discard_earlier_indexes(board: Path) -> None:
+    """Each version has a file of its own, which is of no use once that version refuses the board."""
+    for version in range(INDEX_VERSION):
+        for file in board.glob(f"cache/index-{version}.sqlite*"):
+            with suppress(OSError):
+                file.unlink()
+
+
 def discard_cache(board: Path) -> None:
     """With the lock held. Every process then opens the board anew."""
     index_file(board).unlink(missing_ok=True)

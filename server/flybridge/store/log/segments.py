@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.store.disk import keep_damaged, replace_file, sync_folder
-from flybridge.store.folder import Header, patch_file
+from flybridge.store.folder import FORMAT, Header, patch_file
 from flybridge.store.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
@@ -39,6 +39,7 @@ class Log:
     """Lines in numbered files. A subclass keeps them elsewhere too, and these files as their mirror."""
 
     header = Header("")  # of a mirror
+    format = FORMAT  # of the board in the database, while its lock is held
     trouble: str = ""  # why what is read may be stale
     skew = 0.0  # how far the clock of all this log's writers is ahead of this machine's
 

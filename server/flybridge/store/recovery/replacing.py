@@ -1,7 +1,7 @@
 """Putting another log in a board's folder. What was there goes to `damaged/`. Call with the local lock held."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from flybridge.model.event import Commit
@@ -13,12 +13,12 @@ from flybridge.store.log.segments import Log, Position
 from flybridge.store.recovery.backups import Backup
 
 
-def replace_log(folder: Folder, commits: Iterable[Commit]) -> Path:
+def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
     """The board gets a new id, so that the backup of the old log stays as it is. Returns where the old log is."""
     draft = _draft(folder)
     Log(draft).extend(Position(), map(lines.encode, commits))
     kept = move_to_damaged(folder.path, folder.path / "log")
-    _install(folder, draft, Header.new())
+    _install(folder, draft, Header.new()._replace(upgraded_after=len(commits)))
     return kept
 
 
@@ -53,6 +53,7 @@ def _draft(folder: Folder) -> Path:
 
 
 def _install(folder: Folder, draft: Path, header: Header) -> None:
+    folder.raise_format(header.format)
     for part in draft.iterdir():
         part.rename(folder.path / part.name)
     draft.rmdir()

@@ -48,10 +48,10 @@ class PostgresLog(Log):
 
     def new_header(self) -> Header:
         if (tip := self._tables.tip()) is None:
-            self._tables.create(Header.new().id)
+            self._tables.create(Header.new())
             tip = self._tables.tip()
         assert tip
-        self.header = self.header._replace(id=tip.id)
+        self.header = self.header._replace(id=tip.id, format=min(tip.format, FORMAT))
         remember(self._folder, self.link.address, self.header.shared_as)
         return self.header
 
@@ -61,7 +61,7 @@ class PostgresLog(Log):
             with self._tables.locked() as tip:
                 self._pull(tip)
                 self._insist_on_open(tip)
-                self.trouble = ""
+                self.format, self.trouble = self._own(tip).format, ""
                 yield
         except InDoubtError:
             raise
@@ -117,11 +117,12 @@ class PostgresLog(Log):
             # Nobody is left to hear of mail from other machines. A hook that finds no signal asks the board itself.
             shutil.rmtree(self.board / "cache" / "signals", ignore_errors=True)
 
-    def upload(self, identity: str) -> Header:
+    def upload(self, local: Header) -> Header:
         """With the local lock held: give the database whatever it lacks of this folder's history."""
-        self._tables.create(identity)
+        self._tables.create(local)
         with self._tables.locked() as tip:
             assert tip
+            self._insist_on_format(tip)
             end = self.end()
             if not self._agrees_up_to(min(end, tip.end)):
                 raise ConflictError(
@@ -130,7 +131,7 @@ class PostgresLog(Log):
                     "FLYBRIDGE_BOARD_NAME picks a new name."
                 )
             if end > tip.end:
-                self._tables.add_lines(self.read(tip.end), end)
+                self._tables.add_lines(self.read(tip.end), end, local.format)
                 for file in self.board.glob("diffs/*.patch"):
                     if name := PATCH_FILE.fullmatch(file.name):
                         self._tables.put_patch(Patch(int(name[1]), False, file.read_bytes()))
@@ -138,7 +139,7 @@ class PostgresLog(Log):
             self._tables.commit()
         self._patch_note.unlink(missing_ok=True)
         remember(self._folder, self.link.address, self.header.shared_as)
-        return self.header._replace(id=tip.id)
+        return local._replace(id=tip.id, shared_as=self.header.shared_as, machine=self.machine)
 
     def withdraw(self) -> None:
         """With the local lock held: mirror everything, and close the board in the database to all writers."""
@@ -163,12 +164,15 @@ class PostgresLog(Log):
         """Refuses what is not the board that this folder mirrors, and sets the clock by what is."""
         if tip is None:
             raise self._missing()
-        if tip.format > FORMAT:
-            raise StorageError(f"The board in the database {self.link} has format {tip.format}. Upgrade Flybridge.")
+        self._insist_on_format(tip)
         if tip.id != self.header.id:
             raise self._diverged()
         self.skew = tip.time - time.time()
         return tip
+
+    def _insist_on_format(self, tip: Tip) -> None:
+        if tip.format > FORMAT:
+            raise StorageError(f"The board in the database {self.link} has format {tip.format}. Upgrade Flybridge.")
 
     def _insist_on_open(self, tip: Tip | None) -> None:
         if tip and tip.moved_to:
@@ -182,8 +186,10 @@ class PostgresLog(Log):
         if end != tip.end or not self._compared:
             end = self._end_of_whole_lines()
             self._insist_on_same_history(end, tip)
+        if end < tip.end:
+            self._folder.raise_format(tip.format)
         self._pull_patches(tip)
-        while end < tip.end and (lines := self._tables.lines_from(end)):
+        while end < tip.end and (lines := self._tables.lines_between(end, tip.end)):
             end = self.extend(end, lines)
 
     def _end_of_whole_lines(self) -> Position:

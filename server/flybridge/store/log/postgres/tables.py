@@ -13,7 +13,7 @@ from psycopg import errors
 from psycopg.pq import TransactionStatus
 
 from flybridge.model.errors import StorageError
-from flybridge.store.folder import FORMAT
+from flybridge.store.folder import FORMAT, Header
 from flybridge.store.lock import give_up_if_cancelled
 from flybridge.store.log.postgres.link import PATIENCE_SECONDS, Connection, Link, SilenceError
 from flybridge.store.log.segments import Patch, Position
@@ -82,14 +82,14 @@ class Tables:
             finally:
                 self._roll_back()
 
-    def create(self, identity: str) -> None:
+    def create(self, header: Header) -> None:
         """Unless the board is there. A role that may not create tables can still use them."""
         with self._session():
             if self._run("SELECT to_regclass('flybridge_patches')") == [(None,)]:
                 schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
                 self._connected().execute(f"SELECT pg_advisory_xact_lock(hashtext('flybridge')); {schema}".encode())
             sql = "INSERT INTO flybridge_boards (name, id, format) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
-            self._run(sql, self.name, identity, FORMAT)
+            self._run(sql, self.name, header.id, header.format)
 
     def line_before(self, position: Position) -> Opening | None:
         with self._session():
@@ -100,11 +100,14 @@ class Tables:
             )
         return next((Opening(Position(segment, start), length, text) for segment, start, length, text in rows), None)
 
-    def lines_from(self, position: Position) -> list[bytes]:
-        """To the end of that segment."""
-        sql = "SELECT line FROM flybridge_lines WHERE board = %s AND segment = %s AND start >= %s ORDER BY start"
+    def lines_between(self, start: Position, end: Position) -> list[bytes]:
+        """Those in the first segment. A line past `end` may be of a later format than the board had then."""
+        sql = (
+            "SELECT line FROM flybridge_lines "
+            "WHERE board = %s AND segment = %s AND start >= %s AND (segment, start) < (%s, %s) ORDER BY start"
+        )
         with self._session():
-            return [line for (line,) in self._run(sql, self.name, *position, size=20_000_000)]
+            return [line for (line,) in self._run(sql, self.name, *start, *end, size=20_000_000)]
 
     def patches_after(self, version: int) -> list[tuple[int, Patch]]:
         """The next few, with their versions."""
@@ -124,8 +127,9 @@ class Tables:
         with self._session():
             self._run(
                 "WITH added AS (INSERT INTO flybridge_lines VALUES (%s, %s, %s, %b)) "
-                "UPDATE flybridge_boards SET segment = %s, start = %s WHERE name = %s RETURNING pg_notify(%s, '')",
-                *(self.name, *start, line, *start.after(line), self.name, self.channel),
+                "UPDATE flybridge_boards SET segment = %s, start = %s, format = %s WHERE name = %s "
+                "RETURNING pg_notify(%s, '')",
+                *(self.name, *start, line, *start.after(line), FORMAT, self.name, self.channel),
                 size=len(line),
             )
             try:
@@ -134,13 +138,14 @@ class Tables:
                 if not self._was_stored(start, line):
                     raise StorageError(f"The connection to the database {self.link} broke. Call again.") from None
 
-    def add_lines(self, lines: Iterable[tuple[Position, bytes]], end: Position) -> None:
+    def add_lines(self, lines: Iterable[tuple[Position, bytes]], end: Position, format: int) -> None:
         with self._session():
             with self._connected().cursor() as cursor, cursor.copy("COPY flybridge_lines FROM STDIN") as copy:
                 for start, line in lines:
                     copy.write_row((self.name, *start, line))
                 self._connected().patience = _LOCK_SECONDS
-            self._run("UPDATE flybridge_boards SET segment = %s, start = %s WHERE name = %s", *end, self.name)
+            sql = "UPDATE flybridge_boards SET segment = %s, start = %s, format = greatest(format, %s) WHERE name = %s"
+            self._run(sql, *end, format, self.name)
 
     def put_patch(self, patch: Patch) -> None:
         with self._session():
