@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from flybridge.actions.evidence import merging
+from flybridge.actions.evidence import diffs, merging
+from flybridge.actions.mail import attention
 from flybridge.model.errors import ConflictError, GitError
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
@@ -159,6 +160,35 @@ class TestMerging:
         commit_all(worktree)
         merging.merge(client.person, 1)
         assert (project / "late/idea.py").exists()
+
+    @pytest.mark.parametrize("patch_is_empty", [False, True])
+    def test_a_commit_that_nobody_judged_is_named(self, project, client, worktree, patch_is_empty):
+        if patch_is_empty:
+            git(worktree, "restore", ".")
+        finish(client, 1)
+        write(worktree, "late.py", "never judged\n")
+        commit_all(worktree)
+        write(project, "yours.py", "the person's\n")
+        commit_all(project)
+        git(worktree, "merge", "--no-edit", "main")
+        assert diffs.changed_since_finish(client.store, client.board.task(1)).paths == ["late.py"]
+        assert "Changed since its patch was saved: late.py." in flybridge(project, "merge", 1).stdout
+
+    def test_no_work_is_not_called_merged(self, client, worktree):
+        git(worktree, "restore", ".")
+        finish(client, 1)
+        assert merging.merge(client.person, 1).report() == "#1 had nothing to merge. Now ready: #2."
+        assert not worktree.exists()
+
+    def test_a_worktree_that_stays_is_named(self, project, client, worktree):
+        finish(client, 1)
+        git(project, "worktree", "lock", str(worktree))
+        assert f"`git worktree remove {worktree}` says why" in merging.merge(client.person, 1).report()
+
+    def test_the_queue_names_a_task_without_a_summary_once(self, client, worktree):
+        client.complete_task(task_id=1)
+        [need] = attention.needs(client.board)
+        assert need.text.count("Isolated") == client.board.task(1).summary.count("Isolated")
 
     def test_unsaved_work_in_a_submodule_is_reported(self, client, worktree):
         write(make_repository(worktree / "lib"), "new.py", "not committed\n")

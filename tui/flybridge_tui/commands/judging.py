@@ -4,7 +4,6 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import diffs, merging, review
-from flybridge.actions.tasks.status import StatusChange
 from flybridge.model.wording import task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
@@ -12,11 +11,8 @@ from flybridge_tui.commands.base import say, with_store
 _task_id = click.argument("task_id", metavar="ID")
 
 
-def _report(verb: str, finish: StatusChange, changed: diffs.Drift) -> None:
-    task, unblocked = finish
-    merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
-    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
-    say(f"{verb} #{task.id}.{merge}{ready}")
+def _report(text: str, changed: diffs.Drift) -> None:
+    say(text)
     if warning := changed.warning():
         say(warning)
 
@@ -28,7 +24,10 @@ def approve_command(store: Store, task_id: str) -> None:
     """Approve a task, which completes it."""
     task = store.read().task(task_id)
     changed = review.changed_since_handed_in(store, task)
-    _report("Approved", review.approve(Caller.person(store), task.id), changed)
+    task, unblocked = review.approve(Caller.person(store), task.id)
+    merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
+    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
+    _report(f"Approved #{task.id}.{merge}{ready}", changed)
 
 
 @click.command("reject")
@@ -52,10 +51,7 @@ def merge_command(store: Store, task_id: str, message: str | None) -> None:
     """Merge an isolated task's worktree into the main checkout."""
     task = store.read().task(task_id)
     changed = diffs.changed_since_finish(store, task)
-    finish = merging.merge(Caller.person(store), task_id, message)
-    _report("Merged", finish, changed)
-    if (worktree := store.folder.checkout_of(task)).exists():
-        say(f"Git would not remove its worktree. `git worktree remove {worktree}` says why.")
+    _report(merging.merge(Caller.person(store), task_id, message).report(), changed)
 
 
 @click.command("discard")

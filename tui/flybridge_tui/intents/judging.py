@@ -15,7 +15,7 @@ async def approve(controller: Controller, card: Card | None = None) -> None:
         effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
         if await controller.confirm(f"Merge #{card.id}", effect):
             merged = await controller.perform(lambda person: merging.merge(person, card.id))
-            controller.say(f"Merged #{card.id}.{_ready(merged.unblocked)}")
+            controller.say(merged.report())
         return
     _takes_a_verdict(card)
     if (doubt := await _doubt(controller, card)) and not await controller.confirm(f"Approve #{card.id}", doubt):

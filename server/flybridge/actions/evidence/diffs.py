@@ -15,6 +15,7 @@ from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
+from flybridge.repo import worktrees
 from flybridge.repo.snapshots import Snapshots
 from flybridge.store import location
 from flybridge.store.disk import replace_file
@@ -39,7 +40,7 @@ class TaskDiff(NamedTuple):
 
 
 class Drift(NamedTuple):
-    """The files of a saved diff that are no longer as it has them."""
+    """The files that are no longer as a saved diff has them, or that a merge would bring in besides it."""
 
     paths: Sequence[str] = ()
     unknown: str = ""  # why they could not be compared
@@ -83,13 +84,18 @@ def save(store: Store, task: Task, diff: TaskDiff) -> None:
 
 
 def changed_since_finish(store: Store, task: Task) -> Drift:
-    if not task.changes or not task.changes.files:
+    if not task.changes or not (task.changes.files or task.branch):
         return Drift()
     try:
         touched = touched_since_finish(store, task)
+        paths = {file.path for file in task.changes.files if file.path in touched or file.old_path in touched}
+        if task.branch and touched - paths:
+            # All of a worktree is merged. What it took from the main checkout is there already.
+            worktree = store.folder.checkout_of(task)
+            paths |= touched & worktrees.changed_from(worktree, worktrees.fork_of(worktree, store.folder.root))
     except GitError as error:
         return Drift(unknown=str(error))
-    return Drift([file.path for file in task.changes.files if file.path in touched or file.old_path in touched])
+    return Drift(sorted(paths))
 
 
 def touched_since_finish(store: Store, task: Task) -> set[str]:

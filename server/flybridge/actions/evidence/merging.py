@@ -1,5 +1,8 @@
 """The person merges or discards an isolated task's worktree."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs
 from flybridge.actions.tasks.status import News, StatusChange, change_status
@@ -7,7 +10,7 @@ from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, GitError, InvalidError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task
-from flybridge.model.wording import one_line
+from flybridge.model.wording import one_line, task_numbers
 from flybridge.repo import worktrees
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.worktrees import Worktree
@@ -15,7 +18,23 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 
-def merge(person: Caller, reference: TaskReference, message: str | None = None) -> StatusChange:
+class Merge(NamedTuple):
+    task: Task
+    unblocked: list[int]
+    was_empty: bool
+    left_behind: Path | None  # the worktree, if it is still there
+
+    def report(self) -> str:
+        number = f"#{self.task.id}"
+        text = f"{number} had nothing to merge." if self.was_empty else f"Merged {number}."
+        if self.unblocked:
+            text += f" Now ready: {task_numbers(self.unblocked)}."
+        if self.left_behind:
+            text += f" Git would not remove its worktree. `git worktree remove {self.left_behind}` says why."
+        return text
+
+
+def merge(person: Caller, reference: TaskReference, message: str | None = None) -> Merge:
     """What the agent left uncommitted is committed first, if it is in the patch that was judged."""
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
@@ -26,8 +45,10 @@ def merge(person: Caller, reference: TaskReference, message: str | None = None) 
         raise ConflictError(f"Task #{task.id} is {task.status}, and only completed work is merged. {way_out}")
     _refuse_unsaved_work(person.store, task, worktree)
     _refuse_missing_work(person.store, task, worktree)
+    changed_nothing = task.changes is not None and not task.changes.files and not task.changes.unavailable
+    empty = changed_nothing and not worktrees.has_work(worktree) and not worktrees.is_unmerged(worktree)
     worktrees.merge(worktree, message or f"{one_line(task.subject, 60)} (task #{task.id})", verbatim=bool(message))
-    return _note_merge(person, task)
+    return Merge(*_note_merge(person, task, empty), empty, worktree.path if worktree.path.exists() else None)
 
 
 def discard(person: Caller, reference: TaskReference) -> Task:
@@ -46,7 +67,9 @@ def discard(person: Caller, reference: TaskReference) -> Task:
 def _isolated(store: Store, reference: TaskReference) -> tuple[Task, Worktree]:
     task = store.read().task(reference)
     if not task.branch:
-        raise ConflictError(f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged.")
+        raise ConflictError(
+            f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged or discarded."
+        )
     if task.machine != store.log.machine:
         raise ConflictError(f"The worktree of task #{task.id} is on {task.machine}. Merge or discard it there.")
     worktree = Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
@@ -95,9 +118,10 @@ def _refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
 
 
 @transactional
-def _note_merge(tx: Transaction, task: Task) -> StatusChange:
-    notice = f"The person merged #{task.id}."
-    news = News("task.merged", f"merged {task.branch}", {"branch": task.branch}, to_coordinator=notice)
+def _note_merge(tx: Transaction, task: Task, empty: bool) -> StatusChange:
+    notice = f"#{task.id} had nothing to merge." if empty else f"The person merged #{task.id}."
+    summary = f"found nothing to merge on {task.branch}" if empty else f"merged {task.branch}"
+    news = News("task.merged", summary, {"branch": task.branch}, to_coordinator=notice)
     return change_status(tx, task, "completed", news, branch="")
 
 

@@ -42,7 +42,9 @@ def _of_message(mail: Message) -> Need:
 
 def _of_task(task: Task) -> Need:
     why = task.outcome.manual_review_reason if task.outcome else ""
-    text = f"{task.subject}: {why or task.summary}"
+    text = why or task.summary
+    if text != task.subject and not text.startswith(f"{task.subject}: "):  # as a summary that nobody wrote does
+        text = f"{task.subject}: {text}"
     return Need("merge" if task.awaits_merge else "review", task.id, text, task.finished_at or 0, task.owner, task.id)
 
 
