@@ -124,3 +124,18 @@ def test_500_diffs_beside_commits_fail_no_commit_and_leak_no_handle(project):
     assert {changes.unavailable for changes in taken} == {""}
     assert all(changes.by_kind()["added"] == ["a.py"] for changes in taken)
     assert not list((project / ".flybridge" / "snapshots").glob("scratch-*"))
+
+
+def test_comparing_two_snapshots_reads_no_working_file(project):
+    """Git maps a file that its index calls unchanged in place of the object, and dies if it shrinks meanwhile."""
+    git(project, "config", "core.trustctime", "false")
+    snapshots = Snapshots(project / ".flybridge")
+    before = snapshots.take(project)
+    file = write(project, "a.txt", "then\n")
+    os.utime(file, (1, 1))
+    commit_all(project)
+    after = snapshots.take(project)
+    write(project, "a.txt", "late\n")
+    os.utime(file, (1, 1))
+    [changed] = snapshots.compare(project, before, after)
+    assert changed.patch.endswith("+then\n")

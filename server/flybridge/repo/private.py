@@ -71,6 +71,11 @@ class PrivateGit:
     def run(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
         return git(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env, stdin=stdin, ok=ok)
 
+    def run_on_objects(self, *arguments: str) -> str:
+        """With no index. Given one, git reads a working file in place of its object, even one that is being written."""
+        env = self._env | {"GIT_INDEX_FILE": str(self._home / "no-index")}
+        return git(self.checkout, *self._settings, *arguments, env=env)
+
     def run_with_warnings(self, *arguments: str) -> tuple[str, bool]:
         return git_with_warnings(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env)
 

@@ -112,7 +112,8 @@ class Snapshots:
     ) -> Iterator[FileDiff]:
         git = PrivateGit(self._home, checkout, scratch)
         start, end = (tree or git.run("mktree").strip() for tree in trees)
-        patch = git.run(*_DIFF, f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}", "--end-of-options", start, end)
+        prefixes = f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}"
+        patch = git.run_on_objects(*_DIFF, *prefixes, "--end-of-options", start, end)
         if prefix:  # git leaves it out of these lines
             patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
         for file in parse_patch(patch):
