@@ -50,7 +50,7 @@ def check_messages(sent: int, limit: int | None, workflow_id: int | None) -> Non
 def check_tokens(used: int, limit: int | None, workflow_id: int | None) -> None:
     if limit is not None and used >= limit:
         raise BudgetExceededError(
-            f"The tokens budget allows {limit:,}, and {used:,} were reported.",
+            f"The tokens budget allows {limit:,}, and {used:,} are spent.",
             advice=f"Start no new work. {_WAY_OUT}",
             budget="tokens",
             needed=used + 1,

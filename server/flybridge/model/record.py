@@ -43,10 +43,11 @@ class Record(Value):
 
 
 class Mark(Record):
-    """A named position in the event stream, such as where the conversation log was cleared."""
+    """A named position in the event stream, such as where the conversation log was cleared, or a named count."""
 
     table = "marks"
     key_field = "name"
 
     name: str
     seq: int = 0
+    count: int = 0

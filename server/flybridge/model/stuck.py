@@ -50,10 +50,10 @@ def effect_of(call: Call) -> Effect:
 
 
 def after(steps: Sequence[Step], step: Step) -> list[Step]:
-    """The steps since the agent last waited, or tried something new that may have changed things."""
+    """The steps since the agent last waited, or tried something new. Even a failure may have changed things."""
     if step.effect == "waits":
         return []
-    if step.effect == "changes" and not step.failed and all(step.call != earlier.call for earlier in steps):
+    if step.effect == "changes" and all(step.call != earlier.call for earlier in steps):
         # What it did just before is kept, as nothing but a name, or a loop of two changes would be new for ever.
         return [*(one._replace(result="", failed=False) for one in steps[-_LONGEST_ROUND:]), step]
     return [*steps[1 - _KEPT :], step]

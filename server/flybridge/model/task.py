@@ -159,6 +159,11 @@ class Task(Record):
         return self.report.tokens_input + self.report.tokens_output if self.report else 0
 
     @property
+    def unmeasured_tokens(self) -> int:
+        """What was reported beyond what was measured, so that a budget counts nothing twice."""
+        return max(0, self.tokens - (self.effort.tokens.fresh if self.effort and self.effort.tokens else 0))
+
+    @property
     def reworks(self) -> int:
         return sum(not verdict.approved for verdict in self.verdicts)
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from flybridge.model.effort import Effort
 from flybridge.model.evidence import Result
 from flybridge.model.limits import Id, Subject, Text
 from flybridge.model.record import Record, Value
@@ -50,6 +51,7 @@ class Workflow(Record):
     summary: Text = ""
     achievements: tuple[Text, ...] = ()
     limitations: tuple[Text, ...] = ()
+    effort: Effort | None = None  # of its agents, with and without a task
     source: str = ""  # of an imported workflow: the same whenever it is imported
 
     def status_given(self, tally: Tally) -> Status:

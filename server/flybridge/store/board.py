@@ -51,6 +51,10 @@ class Board:
         mark = self.get(Mark, name)
         return mark.seq if mark else 0
 
+    def counted(self, first: str, last: str) -> int:
+        """The sum of the marks' counts, in a range of names."""
+        return sum(mark.count for mark in self._select(Mark, "name BETWEEN ? AND ?", first, last))
+
     def _select(self, kind: type[R], where: str, *values: object) -> list[R]:
         rows = self.index.run(f"SELECT document FROM {kind.table} WHERE {where}", *values)
         return [kind.model_validate_json(document) for (document,) in rows]
@@ -130,7 +134,7 @@ class Board:
         return Tally({status: tasks for status, tasks, _ in rows}, sum(ready for _, _, ready in rows))
 
     def tokens(self, workflow_id: int | None) -> int:
-        """Reported in one workflow, or else outside all of them."""
+        """Reported and not measured, in one workflow or else outside all of them."""
         return int(self.index.value("SELECT total(tokens) FROM tallies WHERE workflow_id = ?", workflow_id or 0))
 
     def cards(self) -> Iterator[Card]:

@@ -19,7 +19,7 @@ from flybridge_tui.screens.widgets import Menu, Page
 from flybridge_tui.state.picture import Picture
 
 _LINES, _LISTED = 18, 5  # what the queue, the story and the answers share, and the most that the queue takes
-_LABELS = {"check": "failed check", "stale": "stale agent", "damaged": "damaged file"}
+_LABELS = {"check": "failed check", "stale": "stale agent", "stuck": "stuck agent", "damaged": "damaged file"}
 # For each kind of need: a key, and the verb that it stands for.
 _ALERT = {"enter": "look", "m": "message", "d": "dismiss"}
 VERBS = {
@@ -30,7 +30,7 @@ VERBS = {
     "budget": {"a": "raise", "m": "message", "d": "dismiss"},
     "stale": {"a": "release", "enter": "look", "d": "dismiss"},
     "damaged": {"d": "dismiss"},
-    **dict.fromkeys(("check", "scope", "collision"), _ALERT),
+    **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
 }
 
 

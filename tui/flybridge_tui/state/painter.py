@@ -124,7 +124,7 @@ class Painter:
         own = board.current_workflow(agent) if agent else None
         if task:
             shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
-        uses.append(budgets.token_use(board, limits, shown if task else own or shown))
+        uses.append(budgets.token_use(board, limits, shown if task else own or shown, self._store.now()))
         if agent:
             uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))
         return uses

@@ -7,6 +7,7 @@ from flybridge.actions.mail.notices import notify
 from flybridge.model import budgets as rules
 from flybridge.model.agent import Agent
 from flybridge.model.alert import Alert
+from flybridge.model.record import Mark
 from flybridge.model.settings import Budgets
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
@@ -36,8 +37,24 @@ def message_use(board: Board, budgets: Budgets, sender: str, workflow: Workflow 
     return Use("messages", sent, rules.in_force(budgets, workflow).messages)
 
 
-def token_use(board: Board, budgets: Budgets, workflow: Workflow | None) -> Use:
-    return Use("tokens", board.tokens(workflow.id if workflow else None), rules.in_force(budgets, workflow).tokens)
+def token_use(board: Board, budgets: Budgets, workflow: Workflow | None, now: float) -> Use:
+    """Outside workflows, what was measured counts for a day."""
+    if workflow:
+        measured = workflow.effort.tokens.fresh if workflow.effort and workflow.effort.tokens else 0
+    else:
+        hour = int(now // 3600)
+        measured = board.counted(_hour_mark(hour - 23), _hour_mark(hour))
+    used = measured + board.tokens(workflow.id if workflow else None)
+    return Use("tokens", used, rules.in_force(budgets, workflow).tokens)
+
+
+def count_outside_workflows(tx: Transaction, hour: int, tokens: int) -> None:
+    name = _hour_mark(hour)
+    tx.put(Mark(name=name, count=tx.counted(name, name) + tokens))
+
+
+def _hour_mark(hour: int) -> str:
+    return f"tokens in hour {hour:07}"
 
 
 def _live_agents(board: Board) -> list[Agent]:
@@ -70,7 +87,7 @@ def check_messages(tx: Transaction, workflow: Workflow | None) -> None:
 
 
 def check_tokens(tx: Transaction, workflow: Workflow | None) -> None:
-    use = token_use(tx, tx.settings.budgets, workflow)
+    use = token_use(tx, tx.settings.budgets, workflow, tx.now)
     rules.check_tokens(use.used, use.limit, workflow.id if workflow else None)
 
 

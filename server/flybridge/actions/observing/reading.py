@@ -20,6 +20,7 @@ from flybridge.transcripts import files
 from flybridge.transcripts.reader import Reader, reader_for
 
 _OPENING_LINES = 2000  # within which the first prompt comes
+_UNUSED_BYTES = 64 * 1024
 _OPENING_BYTES = 4 * 1024 * 1024
 
 
@@ -64,6 +65,20 @@ def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Rea
     opening = (entry for path in paths for entry in _opening(path, reader)) if cut else entries
     asked = (entry.text for entry in opening if isinstance(entry, Prompt) and entry.message_id is None)
     return Reading(entries, next(asked, ""), cut or bool(faults))
+
+
+def fault_in(agent: Agent) -> str:
+    """What is wrong with its latest transcript, if anything."""
+    path, reader = paths_of(agent)[-1], reader_for(agent.host) or Reader
+    try:
+        entries, size = _latest(path, reader, _OPENING_BYTES)
+    except FileNotFoundError as error:
+        # One that has been counted may since have been cleaned away, and a cleared session's may be still to come.
+        return "" if agent.presence != "active" and agent.effort else explained(path, error)
+    except OSError as error:
+        return explained(path, error)
+    is_unused = size < _UNUSED_BYTES and agent.presence != "active" and agent.effort
+    return "" if entries or is_unused else f"Its transcript holds nothing that Flybridge can read: {path}"
 
 
 def stamp(store: Store, agent: Agent) -> tuple[object, ...]:

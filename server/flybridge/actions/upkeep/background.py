@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions, diffs
-from flybridge.actions.observing import observed
+from flybridge.actions.observing import following, observed
 from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
 from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
@@ -45,10 +45,12 @@ CHORES = (
     Chore(damage.report_board_above, 5, 30),
     Chore(damage.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
+    Chore(following.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )
-# Each of these has a thread of its own, since a command or a snapshot may take long.
+# Each of these has a thread of its own, since a command, a snapshot or a transcript may take long.
 _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
+_FOLLOWING = (Chore(following.follow_all, 1, 4),)
 _PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
 
 
@@ -57,7 +59,7 @@ class BackgroundUpkeep:
         self._store = store
         self._stop = threading.Event()
         self._threads = [threading.Thread(target=self._follow, daemon=True)]
-        for chores in (CHORES, _TRIGGERS, _PUBLISHING):
+        for chores in (CHORES, _TRIGGERS, _FOLLOWING, _PUBLISHING):
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
 
     def __enter__(self) -> Self:

@@ -1,5 +1,8 @@
-"""What the doctor finds in a project: its board, what git tracks of it, and its settings."""
+"""What the doctor finds in a project: its board, what git tracks of it, its settings and its agents' transcripts."""
 
+from contextlib import suppress
+
+from flybridge.actions.observing import reading
 from flybridge.actions.upkeep import damage, repair
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.finding import Finding
@@ -13,7 +16,10 @@ from flybridge.store.trust import read_approval
 
 
 def check_project(store: Store) -> list[Finding]:
-    return [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store.folder)]
+    findings = [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store.folder)]
+    with suppress(InvalidError, StorageError):  # which the findings above have named
+        findings += _transcripts(store) if store.exists() else []
+    return findings
 
 
 def _board(store: Store) -> list[Finding]:
@@ -29,6 +35,18 @@ def _board(store: Store) -> list[Finding]:
     except StorageError as error:
         return [Finding(False, "board", str(error))]
     return [Finding(True, "board", f"There is none at {store.folder.path} yet. The first write creates it.")]
+
+
+def _transcripts(store: Store) -> list[Finding]:
+    """Of the agents that have not ended. A session that was never prompted has none yet."""
+    agents = [agent for agent in store.read().agents() if agent.asked and not reading.why_unread(store, agent)]
+    remedy = "Its calls, tokens and cost are unknown meanwhile. If the host's format is new, upgrade Flybridge."
+    faults = [
+        Finding(False, "transcript", f"{agent.name}: {fault}", remedy)
+        for agent in agents
+        if (fault := reading.fault_in(agent))
+    ]
+    return faults or [Finding(True, "transcript", f"Read for {counted(len(agents), 'agent')}.")] * bool(agents)
 
 
 def _board_above(folder: Folder) -> list[Finding]:

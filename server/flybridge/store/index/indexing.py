@@ -105,7 +105,7 @@ class Indexer:
                 "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
                 "tasks = tasks + excluded.tasks, ready = ready + excluded.ready, tokens = tokens + excluded.tokens",
                 [
-                    (key, task.status, sign * (not task.observed), sign * task.ready, sign * task.tokens)
+                    (key, task.status, sign * (not task.observed), sign * task.ready, sign * task.unmeasured_tokens)
                     for key in (-1, task.workflow_id or 0)
                 ],
             )
@@ -160,7 +160,7 @@ def _columns(task: Task) -> dict[str, object]:
         "parent_id": task.parent_task_id if present else None,
         "interrupted": present and task.interrupted,
         "finished_at": task.finished_at,
-        "tokens": task.tokens,
+        "tokens": task.unmeasured_tokens,
         "old_id": task.source.id if task.source else None,
         "identity": task.source.identity if task.source else None,
         "subject": task.subject,

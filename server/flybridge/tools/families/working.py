@@ -136,6 +136,7 @@ def complete_workflow(call: Call, given: CompleteWorkflow) -> Document:
         call, given.workflow_id, given.status, given.summary, given.achievements, given.limitations
     )
     totals = workflows.totals(call.board, workflow, call.store.now())
+    measured = {"measured": workflow.effort.model_dump(include={"tokens", "cost"})} if workflow.effort else {}
     return {
         "workflow_id": workflow.id,
         "status": workflow.status_given(totals.tally),
@@ -147,6 +148,7 @@ def complete_workflow(call: Call, given: CompleteWorkflow) -> Document:
             "output": totals.tokens_output,
             "total": totals.tokens_input + totals.tokens_output,
         },
+        **measured,
     }
 
 
