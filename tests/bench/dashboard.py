@@ -13,6 +13,9 @@ from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, p95, ratio, shown, timed, within
 from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
+from tests.dashboard.scene import ANSWER
+from tests.hosts.sessions import Session
+from tests.support.claude_lines import Transcript
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE
 
@@ -96,6 +99,44 @@ def _screen(project, server, terminal, board, *, targets):
     yield row("key to frame in a 50,000-line diff, p95", p95(_key_times(terminal, "jjjj\x04" * 40)), 0.033)
     memory = terminal.megabytes()
     yield Row(f"dashboard memory, {board}", f"{memory:.0f} MB", "", "≤ 200 MB" * targets, memory <= 200)
+
+
+def agent_page(run):
+    """Six sessions, so that each page is opened for the first time, and nothing in a transcript repeats."""
+    with project_with(min(run.sizes), run.scratch) as project:
+        transcripts = [_long_session(project, number) for number in range(6)]
+        with _open(project) as terminal:
+            terminal.press("2G")
+            opening, following = [], []
+            for number, transcript in reversed(list(enumerate(transcripts))):
+                terminal.drain(1)
+                terminal.press("\r")
+                opening.append(timed(partial(terminal.wait_for, f"closing{number}")))
+                terminal.drain(5)
+                transcript.say(f"later{number}")
+                following.append(timed(partial(terminal.wait_for, f"later{number}")))
+                keys = _key_times(terminal, "x" * 20, "x")
+                terminal.press("\x1b")
+                terminal.drain(0.5)
+                terminal.press("k")
+        yield within("an agent's page, 20 MB of transcript, median", statistics.median(opening), 0.2)
+        yield Row("the first page that is opened", shown(opening[0]))
+        yield Row("from a transcript's new line to seeing it, median", shown(statistics.median(following)))
+        yield Row("key to frame in its composer, p95", shown(p95(keys)))
+
+
+def _long_session(project, number):
+    session = Session("claude", project, f"session-{number}")
+    transcript = Transcript(session.files / f"{session.id}.jsonl")
+    transcript.path.write_bytes(b"")
+    transcript.prompt(f"Job {number}")
+    while (size := transcript.path.stat().st_size) < 20_000_000:
+        transcript.say(f"Step {number}.{size}\n\n{ANSWER}")
+        for step in range(4):
+            transcript.call("Bash", "a line of output\n" * 150, failed=not step, command=f"make part-{size + step}")
+    transcript.say(f"closing{number}")
+    session.fire("UserPromptSubmit", prompt=f"Job {number}")
+    return transcript
 
 
 def load(run):

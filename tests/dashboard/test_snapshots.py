@@ -4,6 +4,7 @@ import pytest
 
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
+from tests.dashboard.scene import give_transcript
 from tests.support.dashboards import NARROW, WIDE, Dashboard
 
 SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])
@@ -16,7 +17,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "side_by_side": ("5 z v", "store.replace"),
     "details": ("enter", "Description"),
     "composer": ("m h i space #", "tab #4"),
-    "conversation": ("2 enter", "↳"),
+    "conversation": ("2 enter", "tokens.py"),
     "question": ("n", "14 days"),
     "review": ("n n", "a approve"),
     "comment": ("5 J j c", "Comment to api"),
@@ -31,12 +32,12 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
 }
 
 
-def matches(snap_compare, client, size, keys, sign):
+def matches(snap_compare, client, size, keys, *signs):
     async def play(pilot):
         shown = Dashboard(pilot)
         await shown.settle()
         await shown.press(*keys.split())
-        await shown.see(sign)
+        await shown.see(*signs)
         await shown.settle()
 
     with Store(client.store.folder, client.store.now) as store:
@@ -47,6 +48,13 @@ def matches(snap_compare, client, size, keys, sign):
 @pytest.mark.parametrize("scene", SCENES)
 def test_scene(snap_compare, team, size, scene):
     assert matches(snap_compare, team, size, *SCENES[scene])
+
+
+@SIZES
+@pytest.mark.parametrize("keys", ["2 enter", "2 enter ctrl+o ctrl+home"], ids=["end", "whole"])
+def test_agent_page(snap_compare, team, project, clock, size, keys):
+    give_transcript(team, project, clock)
+    assert matches(snap_compare, team, size, keys, "tokens.py", "$0.42")
 
 
 @SIZES

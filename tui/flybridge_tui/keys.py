@@ -30,7 +30,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("top", "g,home", "", "Move to the top"),
         Key("bottom", "G,end", "", "Move to the bottom"),
         Key("zoom", "z", "zoom", "Give the panel the whole screen, or give it back"),
-        Key("details", "enter", "details", "Open the task's details, or the agent's conversation"),
+        Key("details", "enter", "details", "Open the task's details, or the agent's page"),
         Key("back", "escape", "back", "Leave replay, zoom or a filter"),
     ),
     "Steer": (

@@ -14,9 +14,10 @@ from flybridge.model.errors import FlybridgeError
 # Section of the help, then each command's module. A module's function is `<command>_command`.
 SECTIONS = {
     "Start": {"demo": "demo", "init": "init", "serve": "agent_side", "call": "agent_side"},
-    "Read": dict.fromkeys(("status", "list", "show", "agents", "diff"), "reading") | {"log": "log"},
+    "Read": dict.fromkeys(("status", "list", "show"), "reading")
+    | {"agents": "agents", "diff": "reading", "log": "log"},
     "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
-    "Judge": dict.fromkeys(("approve", "reject", "merge", "discard"), "judging"),
+    "Judge": dict.fromkeys(("check", "approve", "reject", "merge", "discard"), "judging"),
     "Data and upkeep": {
         "import": "transfer",
         "export": "transfer",

@@ -1,6 +1,7 @@
 """What the subcommands share: the board that they work on, and printing."""
 
 import json
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -65,6 +66,11 @@ def _remark(text: str) -> None:
 def say(text: str = "") -> None:
     """Print text that may hold an agent's words, with its control characters removed."""
     click.echo(inert(text))
+
+
+def section(title: str, text: str) -> None:
+    if text:
+        say(f"\n{title}\n{textwrap.indent(text, '  ')}")
 
 
 def say_json(value: object, *, indent: int | None = 2) -> None:

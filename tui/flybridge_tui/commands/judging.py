@@ -1,10 +1,12 @@
-"""The commands that judge a task and its worktree: `approve`, `reject`, `merge` and `discard`."""
+"""The commands that judge a task and its worktree: `check`, `approve`, `reject`, `merge` and `discard`."""
+
+import textwrap
 
 import click
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import diffs, merging, review
-from flybridge.model.wording import task_numbers
+from flybridge.actions.evidence import checks, diffs, merging, review
+from flybridge.model.wording import duration, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
 
@@ -15,6 +17,21 @@ def _report(text: str, changed: diffs.Drift) -> None:
     say(text)
     if warning := changed.warning():
         say(warning)
+
+
+@click.command("check")
+@_task_id
+@click.option("--only", "names", multiple=True, metavar="NAME", help="Run this check instead. Repeatable.")
+@with_store
+def check_command(store: Store, task_id: str, names: tuple[str, ...]) -> None:
+    """Run a task's checks on its files as they are now."""
+    results = checks.run_on_request(Caller.person(store), store.read().task(task_id), names)
+    for result in results:
+        say(f"{result.name} {result.detail} ({duration(result.seconds)})")
+        if not result.passed and result.output.strip():
+            say(textwrap.indent(result.output.rstrip(), "  "))
+    if not all(result.passed for result in results):
+        raise click.exceptions.Exit(1)
 
 
 @click.command("approve")

@@ -1,27 +1,29 @@
-"""The commands that read: `status`, `list`, `show`, `agents` and `diff`."""
+"""The commands that read: `status`, `list`, `show` and `diff`."""
 
 import sys
-import textwrap
-import unicodedata
-from collections.abc import Iterator, Sequence
 
 import click
 
 from flybridge.actions.evidence import diffs
-from flybridge.actions.mail.attention import Need, needs
-from flybridge.actions.overview import AgentRow, agent_row, overview
-from flybridge.model.agent import HUMAN, Agent
+from flybridge.actions.mail.attention import needs
+from flybridge.actions.observing import agent_diffs
+from flybridge.actions.overview import overview
+from flybridge.model import amounts
+from flybridge.model.agent import HUMAN
 from flybridge.model.complexity import assess
+from flybridge.model.effort import total
 from flybridge.model.errors import GitError
-from flybridge.model.task import STATUSES
+from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
-from flybridge_tui.commands.base import json_option, say, say_json, with_store
+from flybridge_tui.commands.agents import measured, need_line, tree
+from flybridge_tui.commands.base import json_option, say, say_json, section, with_store
 from flybridge_tui.commands.log import event_line
 
 _NEEDS = 30
+_OBSERVED = 5
 
 
 @click.command("status")
@@ -36,38 +38,41 @@ def status_command(store: Store, as_json: bool) -> None:
     summary = overview(board)
     if as_json:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
-    if not summary.total and not summary.agents and not summary.needs_you:
+    observed = board.latest_observed(_OBSERVED)
+    if not (summary.total or summary.agents or summary.needs_you or observed):
         return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")
     headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
     counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
+    if observed and not summary.total:
+        headline = f"{store.folder.root.name}: no declared tasks"
     say(f"{headline} ({', '.join(counts)})" if counts else headline)
     for row in summary.workflows:
-        say(f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})")
+        spent = amounts.in_brief(total(board.efforts(row.id)))
+        progress = f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})"
+        say(f"{progress} · {spent}" if spent else progress)
     # A stale agent that left nothing behind is no news.
-    _section("Agents", "\n".join(_tree([row for row in summary.agents if row.state != "stale" or row.task])))
+    section("Agents", "\n".join(tree(board, [row for row in summary.agents if row.state != "stale" or row.task])))
+    section("Latest observed work", "\n".join(_observed_lines(board, observed)))
     with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
-    _section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
+    section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
     waiting = needs(board)
-    lines = [_need_line(board, need) for need in waiting[:_NEEDS]]
+    lines = [need_line(board, need) for need in waiting[:_NEEDS]]
     if len(waiting) > _NEEDS:
         lines.append(f"and {len(waiting) - _NEEDS:,} more")
-    return _section("Needs you", "\n".join(lines))
+    return section("Needs you", "\n".join(lines))
 
 
-def _need_line(board: Board, need: Need) -> str:
-    text = one_line(need.text, 160)
-    if need.kind in ("review", "merge"):
-        return f"{need.kind} #{need.id}: {text}"
-    if need.kind not in ("question", "message"):
-        return f"{need.kind}: {text}"
-    if options := board.message(need.id).options:
-        text += f" [{one_line(' | '.join(options), 160)}]"
-    return f"{need.kind} {need.id} from {need.agent}: {text}"
-
-
-def _section(title: str, text: str) -> None:
-    if text:
-        say(f"\n{title}\n{textwrap.indent(text, '  ')}")
+def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
+    """Each piece of work with what it took, its sub-agents' share included."""
+    lines = []
+    for task in latest:
+        family = [task, *board.descendants(task.id, observed_too=True)]
+        steps = [one for one in family if one.todo]
+        done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos" if steps else ""
+        spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
+        facts = " · ".join(filter(None, [task.status.replace("_", " "), f"@{task.owner}", done, spent]))
+        lines += [f"#{task.id} {one_line(task.subject, 100)}", f"  {facts}"]
+    return lines
 
 
 @click.command("list")
@@ -80,18 +85,22 @@ def _section(title: str, text: str) -> None:
 )
 @click.option("--owner", help="Only this agent's tasks.")
 @click.option("--workflow", "workflow_id", type=int, help="Only this workflow's tasks.")
+@click.option("--observed", is_flag=True, help="With --json: observed tasks too.")
 @json_option
 @with_store
-def list_command(store: Store, status: StatusFilter, owner: str | None, workflow_id: int | None, as_json: bool) -> None:
-    """List tasks."""
+def list_command(
+    store: Store, status: StatusFilter, owner: str | None, workflow_id: int | None, observed: bool, as_json: bool
+) -> None:
+    """List tasks, declared and observed."""
     board = store.read()
     if workflow_id is not None:
         board.workflow(workflow_id)
     owner = owner and board.present_name(owner)
     if as_json:
-        say_json([task.file_document() for task in board.tasks(status, workflow_id=workflow_id, owner=owner)])
+        tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed)
+        say_json([task.file_document() for task in tasks])
     else:
-        say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner)) or "No tasks.")
+        say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner, observed_too=True)) or "No tasks.")
 
 
 @click.command("show")
@@ -100,15 +109,20 @@ def list_command(store: Store, status: StatusFilter, owner: str | None, workflow
 @with_store
 def show_command(store: Store, task_id: str, as_json: bool) -> None:
     """Show one task with its history."""
+    from flybridge.actions.observing.reading import effort_of_task
+
     board = store.read()
     task = board.task(task_id)
+    effort = effort_of_task(store, task)
     if as_json:
-        return say_json(task_with_records(board, task))
-    facts = [
-        task.status.replace("_", " "),
-        f"priority {task.priority}",
-        f"{assess(task).level.replace('_', ' ')} complexity",
-    ]
+        whole = {"total_effort": effort.model_dump()} if effort else {}
+        return say_json(task_with_records(board, task) | whole)
+    facts = [task.status.replace("_", " ")]
+    if not task.observed:
+        facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
+    subtasks = board.subtasks(task.id, observed_too=True)
+    is_measurable = effort or (task.observed and not task.todo)
+    is_shared = any(subtask.started_at and not subtask.todo for subtask in subtasks)
     facts += [duration(task.seconds(store.now()))] if task.started_at else []
     say(f"{task.line().strip()}\n{', '.join(facts)}")
     files = task.changes.files if task.changes else ()
@@ -119,7 +133,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Guide": task.implementation_guide,
         "Criteria": task.verification_criteria,
         "Part of": "" if task.parent_task_id is None else board.task(task.parent_task_id).line(),
-        "Subtasks": "\n".join(subtask.line() for subtask in board.subtasks(task.id)),
+        "Subtasks": "\n".join(subtask.line() for subtask in subtasks),
         "Depends on": task_numbers(task.dependencies),
         "Blocks": task_numbers(task.blocks),
         "Areas": ", ".join(task.areas),
@@ -127,76 +141,52 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
         "Summary": task.summary,
         "Changed": "\n".join(f"{file.kind:9} {file.path} +{file.added} -{file.removed}" for file in files),
+        f"Measured{', with its subtasks' * is_shared}": measured(effort, with_context=False) if is_measurable else "",
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
     }
     for title, text in sections.items():
-        _section(title, text)
+        section(title, text)
     return None
 
 
-@click.command("agents")
-@json_option
-@with_store
-def agents_command(store: Store, as_json: bool) -> None:
-    """Show who spawned whom, and what each agent is doing."""
-    board = store.read()
-    agents = sorted(board.every(Agent), key=lambda agent: agent.created_at) if as_json else board.agents()
-    rows = [agent_row(board, agent) for agent in agents]
-    if as_json:
-        say_json([row.model_dump() for row in rows])
-    elif rows:
-        say("\n".join(_tree(rows)))
-    else:
-        say("No agents. `flybridge init` connects them.")
-
-
-def _tree(rows: Sequence[AgentRow]) -> list[str]:
-    names = {row.name for row in rows}
-    labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
-    width = max((_cells(label) for label, _ in labelled), default=0)
-    lines = []
-    for label, row in labelled:
-        task = f"#{row.task}" if row.task else ""
-        padding = " " * (width - _cells(label))
-        lines.append(f"{label}{padding}  {row.state:8} {task:6} {row.role or '':12} {row.machine}".rstrip())
-    return lines
-
-
-def _branch(rows: Sequence[AgentRow], row: AgentRow, lead: str, below: str) -> Iterator[tuple[str, AgentRow]]:
-    yield lead + row.name, row
-    children = [child for child in rows if child.parent == row.name]
-    for child in children:
-        joint, trunk = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
-        yield from _branch(rows, child, below + joint, below + trunk)
-
-
-def _cells(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
 @click.command("diff")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="[ID]", required=False)
+@click.option("--agent", "name", metavar="NAME", help="That agent's own changes, over all of its tasks.")
 @json_option
 @with_store
-def diff_command(store: Store, task_id: str, as_json: bool) -> None:
-    """Print a task's own diff, finished or so far."""
-    task = store.read().task(task_id)
-    diff = diffs.diff_of(store, task)
+def diff_command(store: Store, task_id: str | None, name: str | None, as_json: bool) -> None:
+    """Print a task's or an agent's own diff, finished or so far."""
+    board = store.read()
+    if task_id is not None and name is None:
+        task = board.task(task_id)
+        diff = diffs.diff_of(store, task)
+        if diff.published_at is not None and not as_json:
+            age = duration(store.now() - diff.published_at)
+            click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
+        _print_diff(diff, f"task #{task.id}", {"task_id": task.id} if as_json else None)
+    elif name is not None and task_id is None:
+        agent = board.agent(name)
+        _print_diff(
+            agent_diffs.diff_of(store, agent), f"agent {agent.name}", {"agent": agent.name} if as_json else None
+        )
+    else:
+        raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
+
+
+def _print_diff(diff: diffs.TaskDiff, whose: str, json_head: dict[str, object] | None) -> None:
     if diff.changes.unavailable:
-        raise GitError(f"The diff of task #{task.id} is unavailable: {diff.changes.unavailable}")
-    if diff.published_at is not None and not as_json:
-        age = duration(store.now() - diff.published_at)
-        click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
+        raise GitError(f"The diff of {whose} is unavailable: {diff.changes.unavailable}")
     if diff.changes.missing:
         click.echo(one_line(diff.changes.missing, 600), err=True)
-    if as_json:
+    subject = whose[0].upper() + whose[1:]
+    if json_head:
         files = diff.changes.model_dump(include={"files", "left_out"})
-        say_json({"task_id": task.id, **files, "patch": diff.patch, "published_at": diff.published_at})
+        say_json({**json_head, **files, "patch": diff.patch, "published_at": diff.published_at})
     elif not diff.files and (left_out := diff.changes.left_out):
         others = one_line(listing(left_out), 400)
-        click.echo(f"Task #{task.id} has no changes of its own. Left out, as others' work: {others}.", err=True)
+        click.echo(f"{subject} has no changes of its own. Left out, as others' work: {others}.", err=True)
     elif not diff.files:
-        click.echo(f"Task #{task.id} changed no files.", err=True)
+        click.echo(f"{subject} changed no files.", err=True)
     elif sys.stdout.isatty():
         say(diff.patch.removesuffix("\n"))
     else:

@@ -48,6 +48,10 @@ def reach(agent: Agent) -> str:
     return "out of reach: it has ended" if agent.presence == "ended" else f"reached {when_reached(agent)}"
 
 
+def advice_on_writing(agent: Agent) -> str:
+    return f"{agent.name} is {reach(agent)}{', and this answers its question' if agent.asking else ''}"
+
+
 def profile(agent: Agent) -> Line:
     channel = f"{agent.host} hooks" if agent.hooks else "MCP only"
     facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", agent.permission)

@@ -39,6 +39,15 @@ def lexer_for(path: str) -> "Lexer | None":
     return _lexer(f"file{name.suffix}" if name.suffix else name.name)
 
 
+@lru_cache(maxsize=128)
+def file_in(language: str) -> str:
+    """The name of a file in the language that a block of code names. Empty for one that is not known."""
+    from pygments.lexers import get_all_lexers
+
+    known = (files for _, names, files, _ in get_all_lexers(plugins=False) if language.lower() in names)
+    return next((files[0].replace("*", "file") for files in known if files), "")
+
+
 @lru_cache(maxsize=512)
 def _lexer(name: str) -> "Lexer | None":
     from pygments.lexers import find_lexer_class_for_filename

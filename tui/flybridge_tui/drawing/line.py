@@ -82,3 +82,18 @@ def wrapped(text: str, width: int, role: str = "", lead: Line | None = None) -> 
     return [
         [*([(" " * indent, "")] if number else lead), (line.plain.rstrip(), role)] for number, line in enumerate(lines)
     ]
+
+
+def flowed(line: Line, width: int) -> list[Line]:
+    """The same for a line of several roles, which may hold line breaks."""
+    text = Content.assemble(*((inert(part), role.strip() or " ") for part, role in line if part))
+    return [
+        [(part.plain[span.start : span.end], str(span.style).strip()) for span in part.spans]
+        for part in text.wrap(max(2, width))
+    ] or [[]]
+
+
+def led(lead: Line, lines: list[Line]) -> list[Line]:
+    """`lead` starts the first line, and the others are indented as far."""
+    indent = [(" " * width_of(lead), "")]
+    return [[*(indent if number else lead), *line] for number, line in enumerate(lines or [[]])]

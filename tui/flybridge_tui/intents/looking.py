@@ -17,7 +17,7 @@ from flybridge.model.workflow import Workflow
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
-from flybridge_tui.intents.steering import converse
+from flybridge_tui.intents.steering import open_agent
 from flybridge_tui.keys import SECTIONS
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.screens.reader import Reader
@@ -35,7 +35,7 @@ async def open_details(controller: Controller) -> None:
             Reader(f"{event.actor} · {event.type}", lambda _, width: event_page(event, width), controller.picture)
         )
     elif selection.agent and (selection.by_agent or selection.task is None):
-        await converse(controller, selection.agent, brief=False)
+        await open_agent(controller, selection.agent)
     else:
         title = f"Task #{controller.card().id}"
         controller.look()

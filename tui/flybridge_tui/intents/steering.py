@@ -1,5 +1,8 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
+import os
+from functools import partial
+
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
@@ -8,8 +11,10 @@ from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
-from flybridge_tui.drawing.agents import reach
+from flybridge_tui.drawing.agents import advice_on_writing, reach
+from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.screens.picker import Choice
+from flybridge_tui.state.view import Selection
 
 
 async def _agent(controller: Controller, verb: str) -> Agent | None:
@@ -33,24 +38,47 @@ def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, red
 async def converse(controller: Controller, party: str, *, brief: bool) -> None:
     from flybridge_tui.screens.conversation import Conversation  # its text area would slow the first frame
 
-    async def post(text: str, reply_to: int | None) -> None:
-        if not controller.picture.live:
-            raise ConflictError("Replay is read-only.")
-        await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
-
-    controller.look(party=party)
-    dialog = Conversation(party, post, controller.picture, controller.drafts, brief=brief)
+    dialog = Conversation(party, partial(_post, controller, party), controller.picture, controller.drafts, brief=brief)
     if node := controller.picture.agent_tree.find(party):
-        asks = ", and this answers its question" if node.agent.asking else ""
-        dialog.advice = f"{party} is {reach(node.agent)}{asks}"
+        dialog.advice = advice_on_writing(node.agent)
+    if await _correspond(controller, party, dialog, reads=not brief):
+        controller.say(f"Sent to {party}.")
+
+
+async def open_agent(controller: Controller, name: str) -> None:
+    from flybridge_tui.screens.agent_page import AgentPage
+    from flybridge_tui.state.agent_feed import AgentFeed
+
+    node = controller.picture.agent_tree.find(name)
+    agent = node.agent if node else controller.store.read().find_agent(name)
+    if agent is None:  # a group, or an actor that is no agent
+        return await converse(controller, name, brief=False)
+    feed, post = AgentFeed(controller.store, agent), partial(_post, controller, agent.name)
+    page = AgentPage(feed, post, controller.picture, controller.drafts, f"{controller.store.folder.root}{os.sep}")
+    await _correspond(controller, agent.name, page, reads=True)
+    if page.to_diff:
+        task = next((task.id for task in feed.work.tasks), None)
+        controller.screen.select(Selection(task, feed.work.agent.name, by_agent=True))
+        controller.screen.go_to(controller.screen.diff)
+    return None
+
+
+async def _post(controller: Controller, party: str, text: str, reply_to: int | None) -> None:
+    if not controller.picture.live:
+        raise ConflictError("Replay is read-only.")
+    await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
+
+
+async def _correspond(controller: Controller, party: str, dialog: Dialog[str], *, reads: bool) -> str | None:
+    """With `reads`, what the party had written to the person counts as read afterwards."""
+    controller.look(party=party)
     sent = await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
     read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
     controller.look(party=None)
-    if sent:
-        controller.say(f"Sent to {party}.")
-    if read and controller.picture.live and not brief:
+    if read and controller.picture.live and reads:
         await controller.perform(lambda person: messages.acknowledge(person, read))
+    return sent
 
 
 async def message(controller: Controller) -> None:

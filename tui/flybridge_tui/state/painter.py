@@ -108,7 +108,7 @@ class Painter:
             recent=recent,
             events=events,
             messages=messages,
-            conversation=board.conversation(view.party, last=_MOST_LISTED) if view.party else [],
+            conversation=board.conversation(board.present_name(view.party), _MOST_LISTED) if view.party else [],
             needs=needs,
             alerts={alert.id: alert for alert in board.alerts()} if needs else {},
         )

@@ -1,18 +1,19 @@
 """Running the checks that the person named and approved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
-from flybridge.model.errors import CheckFailedError
+from flybridge.model.agent import HUMAN
+from flybridge.model.errors import CheckFailedError, ConflictError, ForbiddenError, NotFoundError
 from flybridge.model.event_types import EventType
 from flybridge.model.evidence import CheckResult
 from flybridge.model.settings import Check
 from flybridge.model.task import Task
-from flybridge.model.wording import listing
+from flybridge.model.wording import listing, nearest
 from flybridge.repo.commands import run_command
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
@@ -67,6 +68,31 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
     return tuple(results)
 
 
+def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tuple[CheckResult, ...]:
+    """For the person, on a task in any status. An observed task can name no check, so it has them all."""
+    store = caller.store
+    known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
+    usual = [*(name for name, check in known.items() if check.required or task.observed), *task.checks]
+    if not (names := list(dict.fromkeys(names or usual))):
+        advice = f"`--only` takes {listing(known)}." if known else f"Name one in {FILE_NAME}, as [checks.tests]."
+        raise NotFoundError(f"Task #{task.id} has no checks. {advice}")
+    for name in names:
+        if name not in known:
+            raise NotFoundError(f"There is no check '{name}' in {FILE_NAME}.{nearest(name, known)}")
+        if approved.get(f"checks.{name}") != known[name].run:
+            raise ForbiddenError(f"Check {name} is not approved. `flybridge trust` shows it and asks.")
+    if task.started_at and task.machine != store.log.machine:
+        raise ConflictError(f"The files of task #{task.id} are on {task.machine}. Run its checks there.")
+    if task.status == "in_progress":
+        task = checkouts.follow(caller, task)
+    if not (checkout := store.folder.checkout_of(task)).is_dir():
+        raise ConflictError(f"The worktree of task #{task.id} is gone: {checkout}")
+    results = [_run_one(caller, task, name, known[name], no_progress) for name in names]
+    # Some checks that pass say nothing of one that failed earlier.
+    _log(caller, task, results, unapproved=False, whole=set(usual) <= set(names))
+    return tuple(results)
+
+
 def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
     if failed := [result for result in results if not result.passed]:
         printed = next((result for result in failed if result.output), None)
@@ -80,7 +106,8 @@ def _describe(failed: list[CheckResult]) -> str:
 
 def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Progress) -> CheckResult:
     def tick(elapsed: float) -> None:
-        presence.renew(caller.store, caller.name)
+        if caller.name != HUMAN:
+            presence.renew(caller.store, caller.name)
         progress(f"check {name}: {elapsed:.0f} s")
 
     tick(0)
@@ -103,7 +130,7 @@ def _failure(name: str, detail: str) -> CheckResult:
 
 
 @transactional
-def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved: bool) -> None:
+def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved: bool, whole: bool = True) -> None:
     for result in results:
         event: EventType = "check.passed" if result.passed else "check.failed"
         tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
@@ -112,5 +139,5 @@ def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved:
         alerts.raise_alert(
             tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner, unapproved=unapproved
         )
-    else:
+    elif whole:
         alerts.close_for_task(tx, task, "check")

@@ -17,9 +17,13 @@ class Edits(NamedTuple):
     reaches_back: float  # to just after this event; infinite if there is no record
 
 
+def calls(board: Path, agent: str, last_bytes: int | None = None) -> list[ToolCall]:
+    lines = activity.read_lines(activity.calls_file(str(board), agent), last_bytes)
+    return [ToolCall(float(line["time"]), str(line["tool"]), str(line["target"])) for line in lines]
+
+
 def last_call(board: Path, agent: str) -> ToolCall | None:
-    lines = activity.read_lines(activity.calls_file(str(board), agent), last_bytes=2048)
-    return ToolCall(float(lines[-1]["time"]), str(lines[-1]["tool"]), str(lines[-1]["target"])) if lines else None
+    return next(reversed(calls(board, agent, last_bytes=2048)), None)
 
 
 def edits_since(board: Path, agent: str, checkout: Path, start: float, end: float) -> Edits:
