@@ -237,4 +237,4 @@ def test_every_recorded_payload_is_understood(host, folder, client):
         if step := adapter.read(payload, board):
             _, answer = answering.answer(adapter, board, step, payload["cwd"])
             assert not answer.refusal, file.name
-    assert client.board.agent(host).hooks
+    assert any(agent.hooks and agent.host == host for agent in client.board.agents())

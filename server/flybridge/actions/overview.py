@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from flybridge.actions.mail import attention
-from flybridge.model.agent import Agent, Role, State
+from flybridge.model.agent import Agent, Phase, Role, State
 from flybridge.model.record import Value
 from flybridge.model.task import STATUSES, Status
 from flybridge.model.workflow import Mode
@@ -15,6 +15,7 @@ class AgentRow(Value):
     parent: str | None
     role: Role | None
     state: State
+    phase: Phase
     task: int | None
     host_id: str | None
     machine: str = Field(exclude_if=lambda machine: not machine)  # only on a board that several machines share
@@ -46,6 +47,7 @@ def agent_row(board: Board, agent: Agent) -> AgentRow:
         parent=agent.parent,
         role=agent.role,
         state=agent.state,
+        phase=agent.phase,
         task=task,
         host_id=agent.host_id or None,
         machine=agent.machine,

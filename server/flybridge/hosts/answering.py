@@ -6,14 +6,17 @@ from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
 from flybridge.actions.observing import observed, todos
+from flybridge.actions.waiting import turns, waits
+from flybridge.actions.waiting.turns import Progress
 from flybridge.hosts.host import Host
-from flybridge.hosts.step import Answer, Origin, Step
+from flybridge.hosts.step import Answer, Ask, Origin, Step
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.message import Message, render
+from flybridge.model.waiting import Process, Request
 from flybridge.repo.checkout import branch_of
 from flybridge.store.folder import Folder
-from flybridge.store.live import signals
+from flybridge.store.live import processes, signals
 from flybridge.store.store import Store
 
 _LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
@@ -34,7 +37,7 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
     """The agent's name, if it is on the board, and what to tell it."""
     store = _open(board, step)
     known = store.read().find_agent(step.agent)
-    if step.moment in ("finish", "end") and known is None:
+    if step.moment in ("finish", "fail", "interrupt", "compacting", "compacted", "end") and known is None:
         return "", Answer()  # a host's own errands, such as a summary, finish without having started
     if step.moment == "end":
         if step.clears:
@@ -54,12 +57,22 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
                 observed.begin(caller)
             return agent.name, Answer(context=f"{greeting(agent)}\n{_plain_mail(caller)}".strip())
         case "before":
-            return agent.name, _before_call(host, step, caller, agent)
+            told = _before_call(host, step, caller, agent)
+            if step.ask and not told.refusal:
+                _note_prompt(store, step, step.ask)
+            return agent.name, told
+        case "ask" if step.ask:
+            _note_prompt(store, step, step.ask)
+        case "fail":
+            turns.failed(Caller.upkeep(store), agent.name, step.words)
+        case "interrupt":
+            turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
             mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words)
             return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
-        case _:
+        case "prompt" | "after":
             return agent.name, Answer(context=_plain_mail(caller))
+    return agent.name, Answer()
 
 
 def control_on_record(board: str, step: Step) -> str:
@@ -102,7 +115,35 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         prompt=step.prompt,
         transcript=host.transcript_of(step, step.agent),
         window=host.window_in(step),
+        process=_process(host) if step.is_root and step.moment in ("start", "prompt") else None,
+        wakeable=step.is_root and step.moment in ("finish", "fail") and host.can_be_woken(),
+        progress=_progress(host, step),
     )
+
+
+def _process(host: Host) -> Process | None:
+    if not (found := processes.of_host(host.is_program)):
+        return None
+    process, words = found
+    return process.model_copy(
+        update={"headless": host.is_headless(words), "status_file": host.status_file(process.pid)}
+    )
+
+
+def _progress(host: Host, step: Step) -> Progress | None:
+    match step.moment:
+        case "prompt" | "compacting" | "compacted":
+            return Progress(step.moment)
+        case "before":
+            return Progress("call", batches=host.ends_batches)
+        case "after":
+            return Progress("result", step.use.key if step.use else "")
+        case _:
+            return None
+
+
+def _note_prompt(store: Store, step: Step, ask: Ask) -> None:
+    waits.prompted(Caller.upkeep(store), Request.model_validate(ask.request(step)), held=False)
 
 
 def _telling_branch(checkout: str) -> str:

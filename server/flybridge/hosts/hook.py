@@ -13,9 +13,9 @@ import sys
 import time
 
 from flybridge.hosts.host import Host, load
-from flybridge.hosts.step import Answer, Step
+from flybridge.hosts.step import Answer, Ask, Step
 from flybridge.store import location
-from flybridge.store.live import activity, signals
+from flybridge.store.live import activity, open_calls, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,15 +57,37 @@ class Hook:
             return self._wake(float(options["--wake"]))
         # A hook that times out lets the call run, so a pause refuses it a little earlier.
         hold = float(options.get("--hold") or self._host.hook_timeout_seconds * 0.9)
+        if self._step.ask and self._is_dealt_with(self._step.ask, hold):
+            return 0
+        hold -= time.time() - self._step.time
         answer = self._answer(hold) if self._step.agent else self._answer_for_suspects(hold)
-        if output := self._host.output(self._step, answer):
-            print(json.dumps(output), flush=True)
+        _say(self._host.output(self._step, answer))
         return 0
+
+    def _is_dealt_with(self, ask: Ask, hold: float) -> bool:
+        """A prompt goes to the dashboards before the board is loaded, which would delay it."""
+        from flybridge.hosts import asking
+
+        step = self._step
+        if step.moment == "before":
+            self._hold([step.agent], hold)
+            signal, hold = signals.read_signal(self._board, step.agent), hold - (time.time() - step.time)
+            if signal and (signal["control"] or signal["redirect"]):
+                step.ask = None  # the call is refused
+                return False
+        outcome = asking.put_to_person(
+            self._board, step, ask, hold, lambda verdict: _say(self._host.decision(step, ask, verdict))
+        )
+        if outcome == "noted":
+            step.ask = None
+        return outcome == "decided" or (outcome == "noted" and step.moment == "ask")
 
     def _answer(self, hold: float) -> Answer:
         step = self._step
         if step.moment == "before":
             self._hold([step.agent], hold)
+        elif step.moment == "after":
+            open_calls.end(self._board, step.agent, [step.use.key] if step.use else None)
         signal = signals.read_signal(self._board, step.agent)
         checkout = self._checkout()
         if signal and self._is_routine(signal, checkout):
@@ -96,6 +118,8 @@ class Hook:
         step = self._step
         if step.moment not in ("before", "after") or step.child or (step.use and step.use.effect == "spawns"):
             return False
+        if step.ask or signal.get("held_up"):
+            return False
         if not signal["hooks"] or signal["checkout"] != checkout or signal["presence"] not in ("active", "idle"):
             return False
         if step.moment == "after":
@@ -107,11 +131,14 @@ class Hook:
 
     def _record(self, name: str, *, runs: bool) -> None:
         step, use, now = self._step, self._step.use, time.time()
-        if use is None or not runs:
+        if step.moment == "prompt":
+            open_calls.end(self._board, step.agent)
+        if use is None or not runs or step.moment not in ("before", "after"):
             activity.touch(self._board, name, now)
             return
         if step.moment == "before":
             activity.record_call(self._board, name, now, use.tool, use.target)
+            open_calls.begin(self._board, step.agent, use.key, alone=not self._host.ends_batches)
             if use.effect == "board":
                 self._host.vouch(step, self._board)
         else:
@@ -169,6 +196,11 @@ class Hook:
         root = location.project_root(os.environ.get(self._host.project_variable) or self._step.cwd)
         checkout = location.checkout_of(self._step.cwd)
         return checkout if checkout and location.main_checkout(checkout) == root else root
+
+
+def _say(output: Json) -> None:
+    if output:
+        print(json.dumps(output), flush=True)
 
 
 def _refusal(control: object) -> Answer:

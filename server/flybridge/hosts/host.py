@@ -6,7 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 
-from flybridge.hosts.step import Answer, Origin, Plan, Step, Use
+from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step, Use, Verdict
 from flybridge.model.command_line import only_looks, program_of
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 SERVER = "flybridge"  # its name in every host's settings
+_HELD = ("before", "ask")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 
 
@@ -65,6 +66,8 @@ class Host(ABC):
     board_prefix = f"mcp__{SERVER}__"
     hook_timeout_seconds = 600  # when the settings name none
     mail_before_tool = False
+    ends_batches = False  # one event says that all of a step's calls are over, refused ones too
+    headless_words: tuple[str, ...] = ()  # on its command line
 
     # Set-up
 
@@ -94,9 +97,9 @@ class Host(ABC):
         return iter(())
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
-        """By event. `seconds` is how long a hook may hold a paused agent."""
+        """By event. `seconds` is how long a hook may hold a paused agent or a prompt."""
         return {
-            event: [{"type": "command", "command": command} | ({"timeout": seconds} if moment == "before" else {})]
+            event: [{"type": "command", "command": command} | ({"timeout": seconds} if moment in _HELD else {})]
             for event, moment in self.events.items()
         }
 
@@ -108,6 +111,10 @@ class Host(ABC):
         if moment is None:
             return None
         step = Step(payload, moment, payload.get("agent_id") or payload["session_id"], self.use_in(payload))
+        if step.use:
+            step.use.key = call_key(step.use.tool, arguments_in(payload))
+        if moment == "ask" and step.use:
+            step.ask = Ask("permission", payload["tool_name"], arguments_in(payload))
         if moment == "prompt" and not payload.get("prompt", "").lstrip().startswith("<"):  # as in <task-notification>
             step.by_person, step.prompt = step.is_root, payload.get("prompt", "")
         if moment == "finish":
@@ -167,6 +174,24 @@ class Host(ABC):
     def vouch(self, step: Step, board: str) -> None:  # noqa: B027 (most hosts need none)
         """Before a call of our own tools: leave word for the server on who is calling."""
 
+    def is_program(self, pid: int, words: list[str]) -> bool:
+        """Whether the process with this command line, which started the hook, is the host."""
+        named = [os.path.basename(word) for word in words if not word.startswith("-")][:2]  # perhaps after `node`
+        return os.environ.get(self.process_variable) == str(pid) or any(word.startswith(self.program) for word in named)
+
+    def is_headless(self, words: list[str]) -> bool:
+        return any(word in self.headless_words for word in words)
+
+    def status_file(self, pid: int) -> str:
+        """In which the host says whether it is busy, waiting or idle."""
+        return ""
+
+    def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
+        """The only output that approves anything."""
+        denial = {"behavior": "deny", "message": denial_in(verdict)}
+        decision = {"behavior": "allow"} if verdict.allows else denial
+        return {"hookSpecificOutput": {"hookEventName": step.payload["hook_event_name"], "decision": decision}}
+
     def can_be_woken(self) -> bool:
         return False
 
@@ -194,6 +219,27 @@ def names() -> list[str]:
 def arguments_in(payload: Json) -> Json:
     arguments = payload.get("tool_input")
     return arguments if isinstance(arguments, dict) else {}
+
+
+def call_key(tool: str, arguments: Json) -> str:
+    """Tells a call from its agent's others. A prompt carries no call id, and may word the arguments anew."""
+    gist = text_in(arguments, "command") or os.path.basename(text_in(arguments, *_PATH_KEYS)) or tool
+    return f"{int.from_bytes(gist.encode(errors='replace')) % 2_654_435_761:08x}"  # a hash that needs no import
+
+
+def questions_in(arguments: Json) -> list[Json]:
+    listed = arguments.get("questions")
+    return [_question(one) for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+
+
+def _question(given: Json) -> Json:
+    listed = (one if isinstance(one, dict) else {"label": one} for one in given.get("options") or ())
+    options = [{key: text_in(one, key) for key in ("label", "description")} for one in listed]
+    return {"text": text_in(given, "question", "title"), "options": options, "several": bool(given.get("multiSelect"))}
+
+
+def denial_in(verdict: Verdict) -> str:
+    return "The project's owner declined this through Flybridge" + (f": {verdict.reason}" if verdict.reason else ".")
 
 
 def shortened(path: str, payload: Json) -> str:

@@ -6,12 +6,19 @@ the rest of a hook takes to run.
 
 from __future__ import annotations
 
+import os
+import time
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
+    from flybridge.model.waiting import PromptKind
+
     Json = dict[str, Any]
-    Moment = Literal["start", "prompt", "before", "after", "finish", "end"]
+    Moment = Literal[
+        "start", "prompt", "before", "after", "ask", "compacting", "compacted", "finish", "fail", "interrupt", "end"
+    ]
     Effect = Literal["reads", "edits", "anything", "plans", "spawns", "board"]
 
 
@@ -24,6 +31,35 @@ class Use:
         self.target = target
         self.paths = paths or []  # that it edits, as the host wrote them
         self.only_looks = effect in ("reads", "board")  # so it begins no observed task
+        self.key = ""  # the same in every event about this call
+
+
+class Ask:
+    """A prompt for the person."""
+
+    def __init__(self, kind: PromptKind, tool: str, arguments: Json, questions: list[Json] | None = None) -> None:
+        self.id = os.urandom(16).hex()
+        self.kind = kind
+        self.tool = tool  # empty if the host says only that some agent of the session waits
+        self.arguments = arguments
+        self.questions = questions or []
+        self.hides_dialog = True  # for as long as the hook waits
+        self.outlasts_call = False
+        self.why_unanswerable = ""
+
+    def request(self, step: Step) -> Json:
+        """As `model.waiting.Request` reads it."""
+        use = {"target": step.use.target, "call": step.use.key} if step.use else {}
+        return {"agent": step.agent, "time": step.time, "cwd": step.cwd} | use | vars(self)
+
+
+class Verdict:
+    """The person's, from a dashboard."""
+
+    def __init__(self, *, allows: bool, reason: str, answers: list[str]) -> None:
+        self.allows = allows
+        self.reason = reason
+        self.answers = answers  # one for each question
 
 
 class Plan:
@@ -53,6 +89,7 @@ class Step:
     def __init__(self, payload: Json, moment: Moment, agent: str, use: Use | None = None) -> None:
         self.payload = payload
         self.moment = moment
+        self.time = time.time()
         self.session: str = payload["session_id"]
         self.cwd: str = payload.get("cwd") or "."
         self.agent = agent  # the host's id; empty when the host leaves it open
@@ -63,7 +100,8 @@ class Step:
         self.by_person = False  # the prompt was typed by the person
         self.prompt_id = ""  # of a prompt whose author the host has yet to write down
         self.prompt = ""  # unless the host itself wrote it
-        self.words = ""  # with which the agent finishes
+        self.words = ""  # with which the agent finishes or fails
+        self.ask: Ask | None = None
         self.plans: list[Plan] = []
         self.clears = ""  # at the end and the start between which a context is cleared: what tells their process apart
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from flybridge.model.effort import Bookmark, Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
+from flybridge.model.waiting import Process, Wait, WaitKind
 from flybridge.model.wording import one_line
 
 HUMAN = "human"
@@ -19,7 +20,37 @@ Role = Literal["coordinator", "worker", "verifier"]
 Permission = Literal["read", "write", "destructive"]
 Presence = Literal["active", "idle", "stale", "ended"]
 Control = Literal["paused", "stopped"]
-State = Literal["working", "idle", "waiting", "paused", "stopped", "stale", "ended"]
+Turn = Literal["long_call", "compacting", "interrupted"]
+State = Literal["working", "idle", "waiting", "failed", "paused", "stopped", "stale", "ended"]
+Phase = Literal[
+    "working", "long_call", "compacting",
+    "permission", "asking", "plan",
+    "idle", "answered", "interrupted",
+    "failed", "paused", "stopped", "stale", "ended",
+]  # fmt: skip
+# Each phase's state, and its words.
+PHASES: dict[Phase, tuple[State, str]] = {
+    "working": ("working", "working"),
+    "long_call": ("working", "in a long call"),
+    "compacting": ("working", "compacting"),
+    "permission": ("waiting", "needs permission"),
+    "asking": ("waiting", "asks you"),
+    "plan": ("waiting", "has a plan for you"),
+    "idle": ("idle", "idle"),
+    "answered": ("idle", "finished its turn"),
+    "interrupted": ("idle", "interrupted"),
+    "failed": ("failed", "failed"),
+    "paused": ("paused", "paused"),
+    "stopped": ("stopped", "stopped"),
+    "stale": ("stale", "stale"),
+    "ended": ("ended", "ended"),
+}
+_WAITING: dict[WaitKind, Phase] = {
+    "permission": "permission",
+    "plan": "plan",
+    "host_question": "asking",
+    "failure": "failed",
+}
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
 _NAME = re.compile(r"\w(?:[\w.@ -]{0,46}\w)?")
@@ -43,6 +74,10 @@ class Agent(Record):
     presence: Presence = "active"
     control: Control | None = None  # set by the person
     asking: bool = False  # has an unanswered question for the person
+    waits: tuple[Wait, ...] = ()  # for the person, in its host
+    turn: Turn | None = None  # how its turn stands, where that is out of the ordinary
+    process: Process | None = None
+    wakeable: bool = False  # a hook waits beside it for the person's mail
     named: bool = True  # False while it has a name that we made up
     aliases: tuple[str, ...] = ()  # earlier names
     host: str = ""
@@ -67,14 +102,26 @@ class Agent(Record):
         return self.presence in ("active", "idle")
 
     @property
-    def state(self) -> State:
+    def phase(self) -> Phase:
+        """The one rule for what an agent is about. The screen, `status`, leases and mail all go by it."""
         if self.presence == "stale" or self.presence == "ended":
             return self.presence
         if self.control:
             return self.control
+        kinds = {wait.kind for wait in self.waits}
+        if waiting := next((phase for kind, phase in _WAITING.items() if kind in kinds), None):
+            return waiting
         if self.asking:
-            return "waiting"
-        return "idle" if self.presence == "idle" else "working"
+            return "asking"
+        if self.turn:
+            return self.turn
+        if self.presence == "active":
+            return "working"
+        return "answered" if "reply" in kinds else "idle"
+
+    @property
+    def state(self) -> State:
+        return PHASES[self.phase][0]
 
     def file_document(self) -> Document:
         return super().file_document() | {"state": self.state}

@@ -44,7 +44,7 @@ class Card(NamedTuple):
             waits_for=task.waits_for,
             ready=task.ready,
             progress=task.progress,
-            interrupted=task.interrupted,
+            interrupted=task.interrupted and not task.offered,
             awaits_merge=task.awaits_merge,
             complexity=assess(task).level,
             started_at=task.started_at,

@@ -22,6 +22,8 @@ EventType = Literal[
     "agent.stale", "agent.returned", "agent.ended",
     "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished",
     "agent.tested", "agent.call_failed", "agent.compacted", "agent.stuck",
+    "agent.waiting", "agent.failed", "agent.interrupted",
+    "prompt.allowed", "prompt.denied",
     "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
     "budget.exceeded", "budget.raised",
     "permission.refused",

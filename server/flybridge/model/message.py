@@ -38,10 +38,11 @@ class Message(Record):
     workflow_id: int | None = None
     options: tuple[str, ...] = ()
     review_request: bool = False
+    wakes: bool = False  # a notice of work that the person has given
 
     def urgent_for(self, name: str) -> bool:
-        """Only the person's direct mail wakes an agent or holds back its finish, since waking costs tokens."""
-        return self.sender == HUMAN and self.to == name
+        """Only what comes from the person wakes an agent or holds back its finish, since waking costs tokens."""
+        return (self.sender == HUMAN or self.wakes) and self.to == name
 
 
 def render(messages: Sequence[Message]) -> str:

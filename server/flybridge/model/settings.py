@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
 from flybridge.model.agent import Role
 from flybridge.model.effort import Price
@@ -41,6 +49,7 @@ class Check(_Section):
 class Dashboard(_Section):
     theme: str = "dark"
     bell: bool = True
+    hold_seconds: NonNegativeFloat = 20  # for which a dashboard without the focus keeps a prompt from its host
     keys: dict[str, str] = Field(default={})
 
 

@@ -105,7 +105,8 @@ class Task(Record):
     started_at: Time | None = None
     finished_at: Time | None = None
     past_owners: tuple[str, ...] = ()
-    interrupted: bool = False  # its owner went stale or ended with the work half done
+    interrupted: bool = False  # half done, and nobody has taken it up again
+    offered: bool = False  # it is interrupted only in that its owner, who is there, has yet to take it up
     snapshot_id: str = ""
     machine: str = ""
     worktree: Annotated[str, _NULL_IS_EMPTY] = ""  # empty for the main checkout

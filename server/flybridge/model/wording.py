@@ -14,6 +14,11 @@ def inert(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
+def visible(text: str) -> str:
+    """For text that the person approves: whatever could hide or reorder a part of it is written as its number."""
+    return "".join(c if c.isprintable() or c in "\n\t" else f"⟦U+{ord(c):04X}⟧" for c in text)
+
+
 def escaped(json_text: str) -> str:
     """The same JSON value, with every character that `inert` would remove written as an escape."""
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text)

@@ -9,8 +9,9 @@ import click
 from flybridge.actions.mail.attention import Need, needs
 from flybridge.actions.overview import AgentRow, agent_row
 from flybridge.model import amounts
-from flybridge.model.agent import Agent
+from flybridge.model.agent import PHASES, Agent
 from flybridge.model.effort import Effort
+from flybridge.model.waiting import WAITS
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -70,7 +71,7 @@ def _one(store: Store, agent: Agent) -> None:
     from flybridge.actions.observing import account, agent_diffs, reading
 
     board, work, effort = store.read(), account.account_of(store, agent), reading.effort_of(store, agent)
-    facts = (agent_row(board, agent).state, agent.host, agent.role, f"under {agent.parent}" if agent.parent else "")
+    facts = (PHASES[agent.phase][1], agent.host, agent.role, f"under {agent.parent}" if agent.parent else "")
     say(f"{agent.name}: {one_line(', '.join(filter(None, facts)))}")
     if work.unknown:
         say(work.unknown)
@@ -111,6 +112,8 @@ def need_line(board: Board, need: Need) -> str:
     text = one_line(need.text, 160)
     if need.kind in ("review", "merge"):
         return f"{need.kind} #{need.id}: {text}"
+    if need.kind in WAITS:
+        return f"{need.agent} {WAITS[need.kind]}: {one_line(need.text, 400)}"
     if need.kind not in ("question", "message"):
         return f"{need.kind}: {text}"
     if options := board.message(need.id).options:
@@ -123,12 +126,13 @@ def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
     labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
     width = max((_cells(label) for label, _ in labelled), default=0)
     role_width = max((len(row.role or "") for row in rows), default=0)
+    state_width = max([8, *(len(PHASES[row.phase][1]) for row in rows)])
     lines = []
     for label, row in labelled:
         task, padding = f"#{row.task}" if row.task else "", " " * (width - _cells(label))
         rest = "  ".join(filter(None, [row.machine, amounts.in_brief(board.agent(row.name).effort)]))
         role = f"{row.role or '':{role_width}}  " if role_width else ""
-        lines.append(f"{label}{padding}  {row.state:8} {task:6} {role}{rest}".rstrip())
+        lines.append(f"{label}{padding}  {PHASES[row.phase][1]:{state_width}} {task:6} {role}{rest}".rstrip())
     return lines
 
 

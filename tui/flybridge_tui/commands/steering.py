@@ -43,7 +43,8 @@ def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: 
     what = f"{message.kind.capitalize()} {message.id}"
     if message.kind == "answer":
         what = f"Answer to question {message.reply_to}"
-    when = f", who gets it {steering.when_reached(recipients[0])}" if len(recipients) == 1 else ""
+    wakes = message.urgent_for(recipients[0].name)
+    when = f", who gets it {steering.when_reached(recipients[0], wakes=wakes)}" if len(recipients) == 1 else ""
     say(f"{what} is queued for {listing(message.receipts)}{when}.")
 
 

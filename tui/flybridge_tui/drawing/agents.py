@@ -45,7 +45,7 @@ def groups(agent: Agent) -> Line:
 
 
 def reach(agent: Agent) -> str:
-    return "out of reach: it has ended" if agent.presence == "ended" else f"reached {when_reached(agent)}"
+    return "out of reach: it has ended" if agent.presence == "ended" else f"reached {when_reached(agent, wakes=True)}"
 
 
 def advice_on_writing(agent: Agent) -> str:

@@ -26,6 +26,7 @@ AGENTS: dict[State, Span] = {
     "working": ("●", "good"),
     "idle": ("○", "muted"),
     "waiting": ("?", "bold warn"),
+    "failed": ("✘", "bold bad"),
     "paused": ("‖", "warn"),
     "stopped": ("■", "bad"),
     "stale": ("◌", "warn"),

@@ -29,6 +29,7 @@ VERBS = {
     "merge": {"a": "merge", "x": "discard", "enter": "look"},
     "budget": {"a": "raise", "m": "message", "d": "dismiss"},
     "stale": {"a": "release", "enter": "look", "d": "dismiss"},
+    **dict.fromkeys(("permission", "host_question", "plan", "reply", "failure"), _ALERT),
     "damaged": {"d": "dismiss"},
     **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
 }

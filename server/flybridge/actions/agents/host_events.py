@@ -8,8 +8,12 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
 from flybridge.actions.observing import following, observed, prompts, todos
 from flybridge.actions.tasks import ownership
+from flybridge.actions.waiting import turns, waits
+from flybridge.actions.waiting.turns import Progress
 from flybridge.model.agent import Agent, name_from
 from flybridge.model.message import Message
+from flybridge.model.summary import without_markdown
+from flybridge.model.waiting import Process
 from flybridge.store.board import Board
 from flybridge.store.json_files import Files
 from flybridge.store.live import signals
@@ -33,6 +37,9 @@ class Sighting(NamedTuple):
     prompt: str = ""
     transcript: str = ""
     window: int | None = None
+    process: Process | None = None
+    wakeable: bool = False  # a hook starts to wait beside it
+    progress: Progress | None = None
 
 
 @transactional
@@ -40,12 +47,19 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     """Bring the agent's record level with what its host says."""
     if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := tx.find_agent(seen.earlier_id)):
         tx.update(earlier, host_id=seen.identity.id, presence="idle" if earlier.live else earlier.presence)
+        tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
         tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), seen.earlier_id))
     is_new = tx.find_agent(seen.identity.id) is None
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
     if seen.origin_is_final:
         agent = _correct_origin(tx, agent, seen.identity)
     agent = _note_work(tx, agent, seen)
+    if seen.process:
+        tx.update(agent, process=seen.process)
+    if seen.wakeable:
+        tx.update(agent, wakeable=True)
+    if seen.progress:
+        turns.go_on(tx, agent, seen.progress)
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
     if seen.at_work or (is_new and seen.awaits_prompt):
@@ -107,7 +121,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Mes
         if can_be_held and _has_urgent_mail(tx, agent):
             return False
         if is_root:
-            tx.update(agent, presence="idle")
+            turns.answered(tx, agent, without_markdown(words[:2000]).strip())
         else:
             _end(tx, agent)
         return True
@@ -127,7 +141,12 @@ def wake(store: Store, host_id: str) -> list[Message]:
     if not _has_urgent_mail(store.read(), agent):
         return []
     caller = Caller(store, agent.name)
-    caller.commit(lambda tx: tx.update(presence.welcome_back(tx, tx.agent(host_id), ""), presence="active"))
+
+    def rouse(tx: Transaction) -> None:
+        back = turns.go_on(tx, presence.welcome_back(tx, tx.agent(host_id), ""), Progress("prompt"))
+        tx.update(back, presence="active", wakeable=False)
+
+    caller.commit(rouse)
     mail = messages.deliver(caller, "hook")
     if asked := next((message.text for message in mail if message.urgent_for(agent.name)), ""):
         caller.commit(lambda tx: tx.update(tx.agent(host_id), asked=prompts.subject_of(tx, asked)))

@@ -1,14 +1,16 @@
 """Leases: noticing that an agent has gone silent, lost its process or ended, and that it is back."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify_coordinator, set_receipt
+from flybridge.actions.waiting import signs, waits
 from flybridge.model.agent import Agent, Presence
 from flybridge.store.board import Board
-from flybridge.store.live import activity, servers
+from flybridge.store.live import activity, open_calls, processes, servers
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -41,22 +43,32 @@ def _file_time(store: Store) -> float:
 
 def refresh(store: Store) -> None:
     """Bring every agent's presence up to date. Commits only if one has changed."""
-    if store.exists() and _overdue(store, store.read()) and not store.read_only:
+    if not store.exists() or store.read_only:
+        return
+    signs.follow(store)
+    if _overdue(store, store.read()):
         Caller.upkeep(store).commit(lambda tx: _enter(tx, store))
 
 
+class _Due(NamedTuple):
+    agent: Agent
+    presence: Presence
+    seen_at: float
+    wakeable: bool
+
+
 def _enter(tx: Transaction, store: Store) -> None:
-    for agent, presence in _overdue(store, tx):
-        tx.update(agent, seen_at=last_seen(store, agent))
+    for agent, presence, seen_at, wakeable in _overdue(store, tx):
+        tx.update(agent, seen_at=seen_at, wakeable=wakeable)
         if presence == "ended":
             end(tx, agent.name)
         elif presence == "stale" and agent.live:
             tx.emit("agent.stale", f"{agent.name} went stale", agent=agent.name)
-            _leave_work(tx, tx.update(agent, presence="stale"))
+            _leave_work(tx, tx.update(waits.end(tx, agent), presence="stale", turn=None, seen_at=seen_at))
 
 
-def _overdue(store: Store, board: Board) -> list[tuple[Agent, Presence]]:
-    """Agents whose record is behind, each with the presence that it should have."""
+def _overdue(store: Store, board: Board) -> list[_Due]:
+    """Agents whose record is behind, each with what it should say."""
     agents, now, machine = board.agents(), store.now(), store.log.machine
     if not agents:
         return []
@@ -64,20 +76,47 @@ def _overdue(store: Store, board: Board) -> list[tuple[Agent, Presence]]:
     seen = {agent.name: last_seen(store, agent) for agent in agents}
     here = {agent.server for agent in agents if agent.live and agent.server and agent.machine == machine}
     dead = {server for server in here if not servers.is_alive(store.folder.path, server)}
-    heard = _last_heard(agents, seen)
+    running = _running(agents)
+    vouched = {
+        agent.name: now
+        for agent in agents
+        if agent.machine == machine and _is_excused(agent, running[agent.name], now - seen[agent.name])
+    }
+    heard = _last_heard(agents, seen | vouched)
 
-    overdue: list[tuple[Agent, Presence]] = []
+    overdue: list[_Due] = []
     for agent in agents:
-        silence = now - heard[agent.name]
-        excused = agent.asking or agent.control == "paused"
-        if not agent.live:
-            if silence > _DAY and not agent.asking and not board.count("in_progress", owner=agent.name):
-                overdue.append((agent, "ended"))
-        elif agent.server in dead or (silence > lease and not excused):
-            overdue.append((agent, "stale"))
-        elif machine and seen[agent.name] - agent.seen_at > min(60, lease / 4):
-            overdue.append((agent, agent.presence))  # other machines see only the log
+        silence, is_dead = now - heard[agent.name], agent.server in dead and not running[agent.name]
+        wakeable = agent.wakeable and not is_dead and now - seen[agent.name] < _DAY
+        due = _Due(agent, agent.presence, seen[agent.name], wakeable)
+        is_forgotten = not agent.live and silence > _DAY and not agent.asking
+        if running[agent.name] is False or (is_forgotten and not board.count("in_progress", owner=agent.name)):
+            overdue.append(due._replace(presence="ended"))
+        elif agent.live and (is_dead or (silence > lease and not (agent.asking or agent.control == "paused"))):
+            overdue.append(due._replace(presence="stale"))
+        elif machine and (seen | vouched)[agent.name] - agent.seen_at > min(60, lease / 4):
+            overdue.append(due._replace(seen_at=(seen | vouched)[agent.name]))  # other machines see only the log
+        elif wakeable != agent.wakeable:
+            overdue.append(due)
     return overdue
+
+
+def _running(agents: list[Agent]) -> dict[str, bool | None]:
+    """Whether each one's host still runs, as far as that can be seen. A sub-agent lives in its parent's process."""
+    running: dict[str, bool | None] = {}
+    for agent in agents:
+        inherited = running.get(agent.parent or "") if agent.host_id else None
+        running[agent.name] = processes.is_alive(agent.process) if agent.process else inherited
+    return running
+
+
+def _is_excused(agent: Agent, is_running: bool | None, silence: float) -> bool:
+    """Whether it is known why an agent is silent. With no process to look at, that is believed for a day."""
+    if not agent.live:
+        return False
+    if agent.waits or agent.turn in ("long_call", "compacting"):
+        return bool(is_running) or silence < _DAY
+    return bool(is_running and agent.process and agent.presence == "idle")
 
 
 def _last_heard(agents: list[Agent], seen: dict[str, float]) -> dict[str, float]:
@@ -94,7 +133,9 @@ def end(tx: Transaction, name: str) -> Agent:
     agent = tx.agent(name)
     if agent.presence != "ended":
         tx.emit("agent.ended", f"{agent.name} ended", agent=agent.name)
-        agent = tx.update(agent, presence="ended")  # a control stays: hosts resume agents that have ended
+        # A control stays: hosts resume agents that have ended.
+        agent = tx.update(waits.end(tx, agent), presence="ended", turn=None, process=None, wakeable=False)
+        tx.afterwards.append(lambda: open_calls.forget(str(tx.folder.path), agent.host_id))
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")
         _leave_work(tx, agent)
@@ -104,7 +145,7 @@ def end(tx: Transaction, name: str) -> Agent:
 def _leave_work(tx: Transaction, agent: Agent) -> None:
     for task in tx.tasks("in_progress", owner=agent.name):
         text = f"{agent.name} {'ended' if agent.presence == 'ended' else 'went stale'} with task #{task.id} half done."
-        tx.update(task, interrupted=True)
+        tx.update(task, interrupted=True, offered=False)
         tx.emit("task.stale", text, task, owner=agent.name)
         alerts.raise_alert(tx, "stale", f"task {task.id}", text, task_id=task.id, agent=agent.name)
         notify_coordinator(tx, task, f"{text} execute_task offers it to the next agent.")

@@ -46,11 +46,19 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
     return stopped
 
 
-def when_reached(agent: Agent) -> str:
-    """When a message or a control gets to an agent that has not ended."""
+def when_reached(agent: Agent, *, wakes: bool = False) -> str:
+    """When a message or a control gets to an agent that has not ended. The person's direct message `wakes`."""
+    if wakes and agent.wakeable and agent.presence != "active" and not agent.control:
+        return "at once: it is woken"
     if not agent.live:
         return "if it comes back: it is stale"
-    return "at its next step" if agent.hooks else "at its next Flybridge call"
+    if not agent.hooks:
+        return "at its next Flybridge call"
+    if agent.presence == "idle":
+        return "when it is next prompted in its host" + (": it cannot be woken" if wakes else "")
+    if any(not wait.outlasts_call for wait in agent.waits):
+        return "once its prompt is answered"
+    return "when its call returns" if agent.turn == "long_call" else "at its next step"
 
 
 def _targets(tx: Transaction, who: str) -> list[Agent]:

@@ -83,9 +83,10 @@ def reject(tx: Transaction, reference: TaskReference, findings: str, score: floa
         tx,
         task,
         "in_progress" if present else "pending",
-        News("task.rejected", findings, {"score": score, "findings": findings}, to_owner=notice),
+        News("task.rejected", findings, {"score": score, "findings": findings}, to_owner=notice, is_work=True),
         owner=task.owner if present else "",
         interrupted=present and task.status == "in_review",
+        offered=present,
         verdicts=(*task.verdicts, verdict),
     ).task
 

@@ -4,34 +4,44 @@ from typing import Literal, NamedTuple
 
 from flybridge.actions.caller import transactional
 from flybridge.actions.mail import messages
-from flybridge.model.agent import HUMAN
+from flybridge.actions.waiting import waits
+from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.alert import Alert, AlertKind
 from flybridge.model.message import UNREAD, Message
 from flybridge.model.task import Task
+from flybridge.model.waiting import PROMPTS, Wait, WaitKind
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
-_URGENCY = {"question": 0, "review": 1, "merge": 1, "budget": 1}
+_URGENCY = dict.fromkeys((*PROMPTS, "question", "failure"), 0) | {"review": 1, "merge": 1, "budget": 1, "reply": 3}
 
 
 class Need(NamedTuple):
-    kind: Literal["question", "review", "merge", "message"] | AlertKind
-    id: int  # of the message, of the task to review or merge, or of the alert
+    kind: Literal["question", "review", "merge", "message"] | AlertKind | WaitKind
+    id: int  # of the message, of the task to review or merge, or of the alert or the wait
     text: str
     time: float
     agent: str | None
     task_id: int | None
+    request: str = ""  # the id of a host's prompt
 
 
 def needs(board: Board) -> list[Need]:
     """What holds an agent up comes first; within that, the oldest."""
     to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
     found = [
+        *(_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits),
         *map(_of_message, board.inbox(HUMAN, UNREAD)),
         *map(_of_task, [*to_judge, *board.unmerged()]),
         *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]
     return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
+
+
+def _of_wait(board: Board, agent: Agent, wait: Wait) -> Need:
+    request, task = waits.request_of(wait), waits.task_of(board, agent.name)
+    text = request.line if request else wait.text
+    return Need(wait.kind, wait.id, text, wait.time, agent.name, task.id if task else None, wait.request)
 
 
 def _of_message(mail: Message) -> Need:
@@ -55,6 +65,8 @@ def dismiss(tx: Transaction, need: Need) -> None:
         messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id)
     elif need.kind == "message":
         messages.acknowledge(tx, [need.id])
+    elif need.kind in (*PROMPTS, "reply", "failure"):
+        waits.end(tx, tx.agent(need.agent or ""), lambda wait: wait.id == need.id)
     elif need.kind not in ("review", "merge") and (alert := tx.get(Alert, need.id)) and alert.open:
         tx.update(alert, open=False)
         tx.emit("alert.dismissed", f"dismissed: {alert.text}", alert_id=alert.id)

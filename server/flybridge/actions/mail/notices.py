@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from flybridge.model.agent import FLYBRIDGE, Agent
+from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent
 from flybridge.model.event_types import EventType
 from flybridge.model.message import Channel, Delivery, Message, Receipt
 from flybridge.model.task import Task
@@ -43,14 +43,13 @@ def notify(
     *,
     even_the_actor: bool = False,
     review_request: bool = False,
+    is_work: bool = False,
 ) -> None:
-    """Tell an agent what someone else did. Nothing is sent to a name that no agent reads."""
+    """Tell an agent what someone else did. Work that the person gives wakes it, as their message does."""
     agent = tx.find_agent(name) if name else None
     if agent and (even_the_actor or agent.name != tx.actor) and agent.presence != "ended":
-        task_id = task.id if task else None
-        post(
-            tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task_id, review_request=review_request
-        )
+        marks = {"review_request": review_request, "wakes": is_work and tx.actor == HUMAN}
+        post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task.id if task else None, **marks)
 
 
 def set_receipt(

@@ -8,15 +8,18 @@ from weakref import WeakKeyDictionary
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import alerts
-from flybridge.actions.observing import ledger, observed, pricing, reading
+from flybridge.actions.observing import ledger, pricing, reading
 from flybridge.actions.observing.ledger import Ledger
+from flybridge.actions.waiting import turns, waits
 from flybridge.model import stuck
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.stuck import Stuck
 from flybridge.model.task import Task
+from flybridge.model.transcript import Failure
 from flybridge.model.workflow import Workflow
+from flybridge.store.live import activity
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -86,6 +89,8 @@ def _follow(store: Store, agent: Agent, deadline: float, *, rests: bool = False)
     book = ledger.caught_up(store, agent, deadline)
     if book.behind:
         return False
+    if book.ending and agent.presence == "active":
+        _end_turn(store, agent, book.ending)
     effort, trouble = reading.effort_with(store, agent, book), _trouble(agent, book, rests)
     has_news = bool(book.notes) or (trouble.kind if trouble else "") != agent.stuck
     if not has_news and effort == agent.effort:
@@ -111,6 +116,20 @@ def _follow(store: Store, agent: Agent, deadline: float, *, rests: bool = False)
         return True
 
     return caller.commit(enter)
+
+
+def _end_turn(store: Store, agent: Agent, ending: Failure) -> None:
+    """For hosts that tell no hook. A prompt's hook comes before its line, so the ending must be newer than any hook."""
+
+    def enter(tx: Transaction) -> None:
+        if (ending.time or 0) < activity.last_seen(str(store.folder.path), agent.name) + store.log.skew:
+            return
+        if ending.interrupted:
+            turns.interrupted(tx, agent.name)
+        else:
+            turns.failed(tx, agent.name, ending.text)
+
+    Caller.upkeep(store).commit(enter)
 
 
 def _charge(tx: Transaction, spent: Effort, share: ledger.Share) -> None:
@@ -140,6 +159,6 @@ def _show_stuck(tx: Transaction, agent: Agent, trouble: Stuck | None) -> None:
         if alert.kind == "stuck" and tx.present_name(alert.about) == agent.name:
             tx.update(alert, open=False)
     if trouble:
-        task = observed.task_of(tx, agent.name)
+        task = waits.task_of(tx, agent.name)
         tx.emit("agent.stuck", trouble.text, task, agent=agent.name, kind=trouble.kind)
         alerts.raise_alert(tx, "stuck", agent.name, f"{agent.name} {trouble.text}.", agent=agent.name)

@@ -21,7 +21,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.command_line import status_is_testers, tester_in
 from flybridge.model.effort import Bookmark, Effort, TokenCount
 from flybridge.model.event_types import EventType
-from flybridge.model.transcript import Bill, Call, Compaction, Entry, Prompt, Result, Usage
+from flybridge.model.transcript import Bill, Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
 from flybridge.store.disk import replace_file
 from flybridge.store.store import Store
 from flybridge.transcripts import files
@@ -88,6 +88,7 @@ class Ledger:
     open_calls: dict[str, OpenCall] = field(default_factory=dict)
     steps: list[stuck.Step] = field(default_factory=list)
     last_failure: float = 0.0  # that became an event
+    ending: Failure | None = None  # of its turn, if nothing has followed
     model: str = ""
     context: int | None = None
     window: int | None = None
@@ -180,6 +181,8 @@ class _Keeper:
         """An entry that is not new is counted already, and only brings the ledger's memory back."""
         ledger = self._ledger
         share = self._share(when) if is_new else Share(None, None, None)
+        if isinstance(entry, Failure | Prompt | Call | Words):
+            ledger.ending = entry._replace(time=when, text=entry.text[:600]) if isinstance(entry, Failure) else None
         match entry:
             case Usage(model=model, tokens=tokens):
                 spent = share.models.setdefault(model, [0, 0, 0, 0])

@@ -7,6 +7,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts, collisions, diffs
 from flybridge.actions.evidence.checkouts import Place
 from flybridge.actions.tasks.status import News, change_status
+from flybridge.actions.waiting.waits import task_of
 from flybridge.model.agent import Agent
 from flybridge.model.evidence import Changes
 from flybridge.model.limits import MESSAGE_CHARACTERS
@@ -17,11 +18,6 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 _WAKE_SECONDS = 20  # within which a host prompts an idle parent whose last sub-agent has finished
-
-
-def task_of(board: Board, name: str) -> Task | None:
-    """What an agent works on: the task that it started last."""
-    return max(board.running(name), key=lambda task: task.started_at or 0, default=None)
 
 
 def begin(caller: Caller) -> None:
@@ -95,12 +91,14 @@ def wind_up(store: Store) -> None:
     board = store.read()
     for task in reversed([] if store.read_only else board.running()):
         owner = board.find_agent(task.owner) if task.observed and task.machine == store.log.machine else None
-        if owner is None or owner.presence == "active" or _has_helpers_at_work(board, task):
+        if owner is None or owner.presence == "active" or owner.state == "failed" or _has_helpers_at_work(board, task):
             continue
         if owner.live and store.now() - _last_stir(store, owner) < _WAKE_SECONDS:
             continue
         caller = Caller(store, owner.name)
-        if task.summary:
+        if task.reason:
+            _close(caller, task, "cancelled", task.reason)
+        elif task.summary:
             _close(caller, task, "completed", task.summary)
         else:
             how = "went silent" if owner.presence == "stale" else "ended"

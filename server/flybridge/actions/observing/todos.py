@@ -6,6 +6,7 @@ from typing import NamedTuple
 from flybridge.actions.caller import transactional
 from flybridge.actions.observing import observed
 from flybridge.actions.tasks.status import change_status
+from flybridge.actions.waiting import waits
 from flybridge.model.limits import SUBJECT_CHARACTERS
 from flybridge.model.task import FINISHED, Status, Task
 from flybridge.model.wording import one_line
@@ -31,7 +32,7 @@ class Item(NamedTuple):
 @transactional
 def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: bool) -> None:
     """A list outlasts a turn: finished items stay with the task in which they were done, and the others go along."""
-    parent = observed.task_of(tx, tx.actor)
+    parent = waits.task_of(tx, tx.actor)
     if parent is None or tx.settings.observe != "work":
         return
     known = {task.todo: task for task in tx.todos(list_name)}

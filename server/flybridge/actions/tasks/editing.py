@@ -234,7 +234,9 @@ def _assign(tx: Transaction, task: Task, name: str) -> None:
     if not owner and task.status == "in_progress":
         set_aside(tx, task, "pending", "")
         return
-    tx.update(ownership.hand_to(tx, task, owner), interrupted=task.status == "in_progress" and owner != tx.actor)
+    to_take_up = task.status == "in_progress" and owner != tx.actor
+    is_there = (agent := tx.find_agent(owner)) is not None and agent.live
+    tx.update(ownership.hand_to(tx, task, owner), interrupted=to_take_up, offered=to_take_up and is_there)
     tx.emit("task.assigned", f"assigned to {owner or 'nobody'}", task, owner=owner, previous=task.owner)
     notify(tx, task.owner, f"{tx.actor} gave your task to {owner or 'nobody'}. Stop work on it.", task)
-    notify(tx, owner, f"{tx.actor} assigned this task to you. execute_task gives its briefing.", task)
+    notify(tx, owner, f"{tx.actor} assigned this task to you. execute_task gives its briefing.", task, is_work=True)

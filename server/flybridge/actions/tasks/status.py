@@ -21,6 +21,7 @@ class News(NamedTuple):
     data: Document | None = None
     to_owner: str = ""
     to_coordinator: str = ""
+    is_work: bool = False  # for the owner
 
 
 class StatusChange(NamedTuple):
@@ -73,14 +74,14 @@ def _implied(task: Task, status: Status, now: float) -> dict[str, object]:
         "failed": {**put_down},
         "cancelled": {**put_down, "result": None},
     }
-    return {"interrupted": False, "reviewer": ""} | by_status[status]
+    return {"interrupted": False, "offered": False, "reviewer": ""} | by_status[status]
 
 
 def _tell(tx: Transaction, old: Task, task: Task, news: News, unblocked: list[int]) -> None:
     freed: Document = {"unblocked": unblocked} if task.status == "completed" or unblocked else {}
     tx.emit(news.event, news.summary, task, **(news.data or {}) | freed)
     if news.to_owner:
-        notify(tx, old.owner, news.to_owner, task)
+        notify(tx, old.owner, news.to_owner, task, is_work=news.is_work)
     if news.to_coordinator and not (news.to_owner and coordinator_of(tx, task) == old.owner):
         ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
         notify(tx, coordinator_of(tx, task), news.to_coordinator + ready, task)

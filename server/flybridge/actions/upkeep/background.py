@@ -14,6 +14,7 @@ from flybridge.actions.observing import following, observed
 from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
 from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
+from flybridge.store.live import private
 from flybridge.store.store import Store
 
 _SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
@@ -33,10 +34,12 @@ def sweep_drafts(store: Store) -> None:
         for draft in store.folder.path.glob(pattern):
             if DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime > 3600:
                 draft.unlink()
+    with suppress(OSError):
+        private.sweep()
 
 
 CHORES = (
-    Chore(presence.refresh, 1, 3),
+    Chore(presence.refresh, 1, 2),
     Chore(observed.wind_up, 2, 10),
     Chore(hand_edits.adopt_all, 1, 300),
     Chore(collisions.flag_edited, 2, 10),

@@ -7,9 +7,9 @@ import os
 import re
 import time
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, text_in
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, questions_in, text_in
 from flybridge.hosts.setup import permits
-from flybridge.hosts.step import Origin, Plan, Step
+from flybridge.hosts.step import Ask, Origin, Plan, Step, Verdict
 from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _WAKE_SECONDS = 86_400
 _PROMPT_BYTES = 2 * 1024 * 1024  # of a transcript's end
+_DIALOGS = ("permission_prompt", "elicitation_dialog")  # among its notifications
 _TIMERS = ("ScheduleWakeup", "CronCreate")
 # PostToolBatch stands for both, and comes once per step.
 _UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
@@ -36,6 +37,7 @@ class Claude(Host):
     looks_above = True
     project_variable = "CLAUDE_PROJECT_DIR"
     process_variable = "CLAUDE_PID"
+    ends_batches = True
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -44,8 +46,13 @@ class Claude(Host):
         "PreToolUse": "before",
         "PostToolBatch": "after",
         **dict.fromkeys(_UNREGISTERED, "after"),
+        "PermissionRequest": "ask",
+        "Notification": "ask",
+        "PreCompact": "compacting",
+        "PostCompact": "compacted",
         "SubagentStop": "finish",
         "Stop": "finish",
+        "StopFailure": "fail",
         "SessionEnd": "end",
     }
     effects: ClassVar[dict[str, Effect]] = {
@@ -92,14 +99,20 @@ class Claude(Host):
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)
         waker = f"{command} --wake {_WAKE_SECONDS}"
-        entries["Stop"].append({"type": "command", "command": waker, "asyncRewake": True, "timeout": _WAKE_SECONDS})
+        for event in ("Stop", "StopFailure"):
+            entries[event].append({"type": "command", "command": waker, "asyncRewake": True, "timeout": _WAKE_SECONDS})
         entries["SessionEnd"][0]["timeout"] = 10  # in place of 1.5 s
         return {event: hooks for event, hooks in entries.items() if event not in _UNREGISTERED}
 
     def read(self, payload: Json, board: str) -> Step | None:
-        if not _is_from_claude_code(payload):
+        if not _is_from_claude_code(payload) or payload.get("notification_type", _DIALOGS[0]) not in _DIALOGS:
             return None
         if step := super().read(payload, board):
+            if step.moment == "ask":
+                step.ask = _ask_in(step)
+            if step.moment == "fail":
+                cause = text_in(payload, "error").replace("_", " ") or "an error"
+                step.words = ": ".join(filter(None, [cause, text_in(payload, "last_assistant_message")]))
             step.alone = step.is_root and payload.get("background_tasks") == []
             if step.by_person and "prompt_id" in payload:
                 step.by_person, step.prompt_id = False, payload["prompt_id"]  # a timer's prompt looks just the same
@@ -158,12 +171,42 @@ class Claude(Host):
     def vouch(self, step: Step, board: str) -> None:
         signals.note_call(board, step.payload["tool_use_id"], step.agent)
 
+    def is_headless(self, words: list[str]) -> bool:
+        """A program that drives it through a stream shows its prompts."""
+        return bool({"-p", "--print"} & set(words)) and not any(word.startswith("--input-format") for word in words)
+
+    def status_file(self, pid: int) -> str:
+        own = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+        is_interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"  # otherwise it tells of no dialog
+        return os.path.join(own, "sessions", f"{pid}.json") if is_interactive else ""
+
+    def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
+        output = super().decision(step, ask, verdict)
+        if verdict.allows and ask.kind != "permission":
+            answers = {one["text"]: answer for one, answer in zip(ask.questions, verdict.answers, strict=True)}
+            given = ask.arguments | ({"answers": answers} if answers else {})
+            output["hookSpecificOutput"]["decision"]["updatedInput"] = given
+        return output
+
     def can_be_woken(self) -> bool:
         """A waking hook would keep a one-shot `claude -p` from exiting, and delay an SDK script's end by 30 s."""
         entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
         if entry_point == "sdk-cli":
             return _reads_a_stream(os.environ.get("CLAUDE_PID", ""))
         return not entry_point.startswith("sdk") and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+
+
+def _ask_in(step: Step) -> Ask:
+    arguments = arguments_in(step.payload)
+    if step.ask is None:
+        ask = Ask("permission", "", {"message": text_in(step.payload, "message")})
+        ask.why_unanswerable = "Claude Code does not pass this prompt to a hook."
+    elif step.ask.tool == "AskUserQuestion":
+        ask = Ask("host_question", step.ask.tool, arguments, questions_in(arguments))
+    else:
+        ask = Ask("plan", step.ask.tool, arguments) if step.ask.tool == "ExitPlanMode" else step.ask
+    ask.hides_dialog = not step.is_root
+    return ask
 
 
 def _is_from_claude_code(payload: Json) -> bool:

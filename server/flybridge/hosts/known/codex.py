@@ -6,9 +6,9 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Slot, arguments_in, shortened
+from flybridge.hosts.host import SERVER, Host, Obstacle, Slot, arguments_in, denial_in, questions_in, shortened
 from flybridge.hosts.setup import permits
-from flybridge.hosts.step import Origin, Step, Use
+from flybridge.hosts.step import Answer, Ask, Origin, Step, Use, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.*\S)"
+_QUESTIONS = ("request_user_input", "request_user_input_async")
 # Codex hands a server only HOME, PATH and a few more. These find the board and its approvals, and the checks' tools.
 _PASSED_ON = (
     *("FLYBRIDGE_BOARD", "FLYBRIDGE_BOARD_NAME", "FLYBRIDGE_DATA_HOME", "FLYBRIDGE_DATABASE_URL"),
@@ -37,6 +38,7 @@ class Codex(Host):
     instruction_files = ("AGENTS.md",)
     left_to_do = "Trust this folder when Codex asks, then trust the hooks in /hooks: until then Codex skips them."
     looks_above = True
+    headless_words = ("exec", "e")
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -44,14 +46,19 @@ class Codex(Host):
         "UserPromptSubmit": "prompt",
         "PreToolUse": "before",
         "PostToolUse": "after",
+        "PermissionRequest": "ask",
+        "PreCompact": "compacting",
+        "PostCompact": "compacted",
         "SubagentStop": "finish",
         "Stop": "finish",
+        "Interrupt": "interrupt",
         "SessionEnd": "end",
     }
     effects: ClassVar[dict[str, Effect]] = {
         **dict.fromkeys(("view_image", "web_search", "message_user", "list_agents"), "reads"),
         **dict.fromkeys(("wait_agent", "send_input", "send_message", "close_agent"), "reads"),
         **dict.fromkeys(("spawn_agent", "spawn_agents_on_csv"), "spawns"),
+        **dict.fromkeys(_QUESTIONS, "reads"),
         "update_plan": "plans",
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
@@ -95,8 +102,27 @@ class Codex(Host):
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = super().hook_entries(command, seconds)
-        entries["SessionEnd"][0]["timeout"] = 3  # the most that Codex allows
+        for event in ("SessionEnd", "Interrupt"):
+            entries[event][0]["timeout"] = 3  # the most that Codex allows
         return entries
+
+    def read(self, payload: Json, board: str) -> Step | None:
+        step = super().read(payload, board)
+        if step and step.moment == "before" and step.use and step.use.tool in _QUESTIONS:
+            arguments = arguments_in(payload)
+            step.ask = Ask("host_question", step.use.tool, arguments, questions_in(arguments))
+            step.ask.outlasts_call = step.use.tool.endswith("_async")
+        return step
+
+    def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
+        """No hook can fill in a question's dialog, so the answers take the place of the call."""
+        if ask.kind != "host_question":
+            return super().decision(step, ask, verdict)
+        if not verdict.allows:
+            return self.output(step, Answer(refusal=denial_in(verdict)))
+        answers = {one["text"]: answer for one, answer in zip(ask.questions, verdict.answers, strict=True)}
+        told = f"The project's owner answered through Flybridge: {json.dumps(answers, ensure_ascii=False)}"
+        return self.output(step, Answer(refusal=told))
 
     def use_in(self, payload: Json) -> Use | None:
         tool = payload.get("tool_name")

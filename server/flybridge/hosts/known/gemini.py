@@ -10,10 +10,10 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, text_in
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
-from flybridge.hosts.step import Answer, Origin, Plan, Step
-from flybridge.store.live import signals
+from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step
+from flybridge.store.live import open_calls, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 _ID_LABEL = "[Flybridge] Its id there is "
+_NO_ANSWER = "[no response text]"
+_DETAILS = {"filePath": "file_path", "fileDiff": "diff"}  # of a prompt, under the names that tools give them
+_REPEATED = ("type", "title", "rootCommand", "rootCommands", "fileName", "originalContent", "newContent")
 _FINISHED = ("success", "error", "cancelled")
 
 
@@ -40,6 +43,7 @@ class Gemini(Host):
         "BeforeAgent": "prompt",
         "BeforeTool": "before",
         "AfterTool": "after",
+        "Notification": "ask",
         "AfterAgent": "finish",
         "SessionEnd": "end",
     }
@@ -48,10 +52,12 @@ class Gemini(Host):
         **dict.fromkeys(("web_fetch", "google_web_search", "update_topic", "activate_skill"), "reads"),
         **dict.fromkeys(("write_file", "replace"), "edits"),
         **dict.fromkeys(("write_todos", "tracker_create_task", "tracker_update_task"), "plans"),
+        **dict.fromkeys(("ask_user", "enter_plan_mode", "exit_plan_mode"), "reads"),
         "invoke_agent": "spawns",
     }
     board_prefix = f"mcp_{SERVER}_"
     hook_timeout_seconds = 60
+    headless_words = ("-p", "--prompt")
 
     def server_slots(self, checkout: str) -> list[Slot]:
         return _slots("mcpServers")
@@ -103,8 +109,12 @@ class Gemini(Host):
         step = super().read(payload, board)
         if step is None:
             return None
+        if step.moment == "ask":
+            return _with_prompt(step, board)
         if step.use is None:
             step.alone = True  # its sub-agents run inside a tool call
+            if step.words == _NO_ANSWER:
+                step.moment, step.words = "fail", "The model gave no answer. Gemini CLI does not tell its hooks why."
         elif step.use.effect == "spawns":
             prompt = arguments_in(payload).get("prompt", "")
             step.child = os.urandom(8).hex() if step.moment == "before" else _id_in(prompt)
@@ -117,6 +127,9 @@ class Gemini(Host):
             result = arguments_in(payload).get("result")
             step.moment, step.use = "finish", None
             step.words = text_in(result, "response", *result) if isinstance(result, dict) else str(result or "")
+        if step.moment == "before" and step.agent and payload["tool_name"] == "ask_user":
+            arguments = arguments_in(payload)
+            step.ask = _unanswerable(Ask("host_question", "ask_user", arguments, questions_in(arguments)))
         for plan in step.plans:
             plan.owner = step.agent if plan.whole else step.session
         return step
@@ -154,6 +167,29 @@ class Gemini(Host):
 def _slots(key: str) -> list[Slot]:
     own = os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini/settings.json")
     return [Slot(".gemini/settings.json", key), Slot(own, key, all_projects=True)]
+
+
+def _with_prompt(step: Step, board: str) -> Step | None:
+    """The notice names neither the agent nor the call, so they are found among the calls that are open."""
+    details = step.payload.get("details") or {}
+    if step.payload.get("notification_type") != "ToolPermission" or details.get("type") == "ask_user":
+        return None  # a question is known from its call, which has the words
+    tool = {"exec": "run_shell_command", "edit": "edit"}.get(details.get("type", ""))
+    arguments = {_DETAILS.get(key, key): value for key, value in details.items() if key not in _REPEATED}
+    tool = tool or text_in(details, "toolName", "title", "type") or "a tool"
+    step.use = HOST.use_in(step.payload | {"tool_name": tool, "tool_input": arguments})
+    if step.use and arguments.keys() & {"command", "file_path"}:
+        step.use.key = call_key(tool, arguments)
+    callers = list(_scheduled_calls(step, board))
+    exact = [agent for agent in callers if step.use and step.use.key in open_calls.begun(board, agent)]
+    step.agent = next((agents[0] for agents in (exact, callers) if len(agents) == 1), step.session)
+    step.ask = _unanswerable(Ask("plan" if details.get("type") == "exit_plan_mode" else "permission", tool, arguments))
+    return step
+
+
+def _unanswerable(ask: Ask) -> Ask:
+    ask.hides_dialog, ask.why_unanswerable = False, "Gemini CLI takes no answer from a hook."
+    return ask
 
 
 def _rewritten(arguments: Json) -> Json:

@@ -7,14 +7,14 @@ import json
 import os
 import time
 
-Signal = dict[str, str | bool]  # name, presence, control, checkout; hooks, taskless, mail, redirect, urgent
+Signal = dict[str, str | bool]  # name, presence, control, checkout; hooks, taskless, held_up, mail, redirect, urgent
 STAMP = "flybridge_caller"  # the argument that a hook adds to an MCP call where the host itself names no caller
 _EXPECTED_SECONDS = 60  # after this, an agent that a spawn or a clear announced is taken not to come
 _DAY = 86_400
 
 
 def signal_file(board: str, host_id: str) -> str:
-    return os.path.join(board, "cache", "signals", _file_name(host_id))
+    return os.path.join(board, "cache", "signals", file_name(host_id))
 
 
 def read_signal(board: str, host_id: str) -> Signal | None:
@@ -108,7 +108,7 @@ def _notes(board: str, kind: str) -> list[str]:
 
 
 def _note_file(board: str, kind: str, name: str) -> str:
-    return os.path.join(board, "cache", kind, _file_name(name))
+    return os.path.join(board, "cache", kind, file_name(name))
 
 
 def _age(file: str) -> float:
@@ -147,5 +147,5 @@ def _take(file: str) -> str | None:
     return text
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     return "".join(c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in text[-160:]) or "_"

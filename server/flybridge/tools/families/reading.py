@@ -122,7 +122,9 @@ def get_context(call: Call, given: GetContext) -> Document:
             {"id": w.id, "name": w.name, "mode": w.mode, "status": w.status_given(board.tally(w.id))} for w in workflows
         ],
         "counts": board.tally(only).statuses,
-        "team": [agent_row(board, agent).model_dump(exclude={"host_id"}) for agent in board.agents() if agent.live],
+        "team": [
+            agent_row(board, agent).model_dump(exclude={"host_id", "phase"}) for agent in board.agents() if agent.live
+        ],
         "abandoned": [task.line() for task in abandoned[:10]],
         "ready": board.lines("ready", workflow_id=only, limit=10),
         "decisions": [f"#{event.task_id}: {event.summary}" for event in decisions],

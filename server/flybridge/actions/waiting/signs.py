@@ -1,0 +1,81 @@
+"""What no hook tells: that a prompt was answered in the host, that Esc was pressed, or that a call is taking long."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from flybridge.actions.caller import Caller
+from flybridge.actions.waiting import turns, waits
+from flybridge.model.agent import Agent
+from flybridge.model.waiting import PROMPTS, Wait
+from flybridge.store.board import Board
+from flybridge.store.live import activity, open_calls, processes
+from flybridge.store.live.processes import Status
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+LONG_CALL_SECONDS = 30
+_DIALOG_SECONDS = 10  # within which a host shows its dialog, if it is going to
+_HOOK_SECONDS = 3  # within which a hook has told of a dialog
+Change = Callable[[Transaction], object]
+
+
+def follow(store: Store) -> None:
+    """Commits only if an agent's record is behind."""
+
+    def enter(tx: Transaction) -> None:
+        for change in list(_changes(store, tx)):
+            change(tx)
+
+    if not store.read_only and any(_changes(store, store.read())):
+        Caller.upkeep(store).commit(enter)
+
+
+def _changes(store: Store, board: Board) -> Iterator[Change]:
+    folder, now = str(store.folder.path), store.now() - store.log.skew  # by this machine's clock
+    for agent in board.agents():
+        is_busy = agent.presence == "active" or agent.waits or agent.turn == "compacting"
+        if not (is_busy and agent.live and agent.hooks and agent.machine == store.log.machine):
+            continue
+        root = waits.root_of(board, agent)
+        status = processes.status_of(root.process, root.host_id)
+        if answered := [wait for wait in agent.waits if _was_answered(root, wait, status, now, store.log.skew)]:
+            yield partial(waits.end, agent=agent, is_over=answered.__contains__)
+        if status and agent == root:
+            yield from _by_status(board, root, status, activity.last_seen(folder, root.name), now)
+        if agent.presence == "active" and not (agent.turn or agent.waits):
+            began = max(open_calls.begun(folder, agent.host_id).values(), default=now)
+            if now - began > min(LONG_CALL_SECONDS, store.settings().stale_minutes * 30):
+                yield partial(_in_long_call, agent=agent)
+
+
+def _was_answered(root: Agent, wait: Wait, status: Status | None, now: float, skew: float) -> bool:
+    if wait.kind not in PROMPTS or wait.shown_at is None or wait.outlasts_call:
+        return False
+    shown_at = wait.shown_at - skew
+    if status and status.state != "waiting":
+        return status.since > shown_at or now - shown_at > _DIALOG_SECONDS
+    request = waits.request_of(wait)
+    return processes.has_started(root.process, str(request.arguments.get("command", "")) if request else "", shown_at)
+
+
+def _by_status(board: Board, root: Agent, status: Status, last_step: float, now: float) -> Iterator[Change]:
+    if status.state == "idle" and status.since > last_step and now - status.since > 1:
+        if root.presence == "active":
+            yield lambda tx: turns.interrupted(tx, root.name)
+        elif root.turn == "compacting":
+            yield lambda tx: tx.update(root, turn=None)
+    is_prompt = status.state == "waiting" and status.waiting_for != "dialog open"  # which the person has opened
+    is_known = any(wait.kind in PROMPTS for one in waits.session_of(board, root) for wait in one.waits)
+    if (
+        is_prompt
+        and not is_known
+        and status.since > root.seen_at - _HOOK_SECONDS
+        and now - status.since > _HOOK_SECONDS
+    ):
+        text = f"its host shows: {status.waiting_for or 'a prompt'}"
+        yield lambda tx: waits.begin(tx, root, "permission", text, shown_at=tx.now, is_unnamed=True)
+
+
+def _in_long_call(tx: Transaction, agent: Agent) -> None:
+    if not tx.agent(agent.name).waits:
+        tx.update(agent, turn="long_call")

@@ -1,0 +1,71 @@
+"""How an agent's turn ends other than with an answer, and what each step in its host says about its waits."""
+
+from typing import Literal, NamedTuple
+
+from flybridge.actions.caller import transactional
+from flybridge.actions.waiting import waits
+from flybridge.model.agent import Agent
+from flybridge.model.waiting import PROMPTS, Wait
+from flybridge.store.live import open_calls
+from flybridge.store.transaction import Transaction
+
+
+class Progress(NamedTuple):
+    moment: Literal["prompt", "call", "result", "compacting", "compacted"]
+    call: str = ""  # of a result; empty for a whole batch
+    batches: bool = False  # the host tells when all of a step's calls are over, refused ones too
+
+
+def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
+    def is_over(wait: Wait) -> bool:
+        if progress.moment == "prompt":
+            return True
+        if wait.kind not in PROMPTS:
+            return progress.moment == "call"
+        if wait.outlasts_call or wait.is_unnamed:
+            return wait.is_unnamed and progress.moment == "result" and not tx.children(agent.name)
+        if progress.moment == "result":
+            return not (progress.call and wait.call) or progress.call == wait.call
+        is_earlier = wait.shown_at is not None and tx.now - wait.shown_at > open_calls.BATCH_SECONDS
+        return progress.moment == "call" and is_earlier and not progress.batches
+
+    agent = waits.end(tx, agent, is_over)
+    if progress.moment in ("prompt", "call") and (task := waits.task_of(tx, agent.name)) and task.observed:
+        tx.update(task, reason="")
+    return tx.update(agent, turn="compacting" if progress.moment == "compacting" else None)
+
+
+def answered(tx: Transaction, agent: Agent, words: str) -> None:
+    """A session's turn is over. While a sub-agent works, it is that one for which the session waits."""
+    agent = _rest(tx, agent)
+    is_alone = not any(one.presence == "active" for one in waits.session_of(tx, agent))
+    if is_alone and words and not (agent.control or agent.waits or (agent.process and agent.process.headless)):
+        waits.begin(tx, agent, "reply", words if tx.settings.observe == "work" else "It has finished its turn.")
+
+
+@transactional
+def failed(tx: Transaction, name: str, cause: str) -> None:
+    agent = tx.agent(name)
+    if agent.live and not any(wait.kind == "failure" for wait in agent.waits):
+        _explain(tx, waits.begin(tx, _rest(tx, agent), "failure", cause), f"{agent.name} failed: {cause}")
+
+
+@transactional
+def interrupted(tx: Transaction, name: str) -> None:
+    """By the person in the host, who needs no telling."""
+    agent = tx.agent(name)
+    if agent.presence == "active":
+        tx.emit("agent.interrupted", "was interrupted in its host", waits.task_of(tx, agent.name), agent=agent.name)
+        _explain(tx, tx.update(_rest(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host.")
+
+
+def _rest(tx: Transaction, agent: Agent) -> Agent:
+    agent = waits.end(tx, agent, lambda wait: not wait.outlasts_call)
+    tx.afterwards.append(lambda: open_calls.end(str(tx.folder.path), agent.host_id))
+    return tx.update(agent, presence="idle", turn=None, seen_at=tx.now)
+
+
+def _explain(tx: Transaction, agent: Agent, reason: str) -> None:
+    """Its observed task ends with this, unless the agent goes on."""
+    if (task := waits.task_of(tx, agent.name)) and task.observed:
+        tx.update(task, reason=reason[:600])

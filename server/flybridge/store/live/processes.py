@@ -1,0 +1,88 @@
+"""What the system and a host's status file tell of the host's process. psutil is slow to import, so it comes late."""
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.model.waiting import Process
+
+_GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
+
+
+class Status(NamedTuple):
+    state: str  # busy, waiting or idle
+    since: float
+    waiting_for: str
+
+
+def of_host(is_host: Callable[[int, list[str]], bool]) -> tuple[Process, list[str]] | None:
+    """The process that started this hook, with its command line, if `is_host` takes it for the host."""
+    import psutil
+
+    with suppress(psutil.Error):
+        above = next((one for one in psutil.Process().parents() if Path(one.name()).stem not in _GO_BETWEENS), None)
+        if above and is_host(above.pid, words := above.cmdline()):
+            tty = "" if sys.platform == "win32" else above.terminal() or ""
+            shown = {"tmux_pane": os.environ.get("TMUX_PANE", ""), "terminal": os.environ.get("TERM_PROGRAM", "")}
+            facts = {"pid": above.pid, "name": above.name(), "started": above.create_time(), "space": _space()}
+            return Process.model_validate(facts | {"tty": tty} | (shown if tty else {})), words
+    return None
+
+
+def is_alive(process: Process | None) -> bool | None:
+    """None where that cannot be seen from here."""
+    if process is None or process.space != _space():
+        return None
+    import psutil
+
+    try:
+        found = psutil.Process(process.pid)
+        # Setting the clock moves a start time, and a program may rename itself.
+        is_same = abs(found.create_time() - process.started) < 2 or found.name() == process.name
+        return is_same and found.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.Error:
+        return None
+
+
+def has_started(process: Process | None, command: str, since: float) -> bool:
+    """Whether the host runs this shell command now."""
+    if not (process and command and is_alive(process)):
+        return False
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                is_new = child.create_time() > since - 1  # the system gives its own start in whole seconds
+                if is_new and _is_run_by(command, child.cmdline()):
+                    return True
+    return False
+
+
+def status_of(process: Process | None, session: str) -> Status | None:
+    if not (process and process.status_file and os.path.isfile(process.status_file)):
+        return None
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        facts = json.loads(Path(process.status_file).read_bytes())
+        if facts["sessionId"] == session and facts["status"] in ("busy", "waiting", "idle"):
+            return Status(facts["status"], facts["statusUpdatedAt"] / 1000, str(facts.get("waitingFor", "")))
+    return None
+
+
+def _is_run_by(command: str, words: list[str]) -> bool:
+    """As a shell's script, on its own lines or quoted, or by the program that the shell has become."""
+    script = words[-1] if words else ""
+    return command.split() == words or any(f"{a}{command}{b}" in f"\n{script}\n" for a, b in ("\n\n", "''", " \n"))
+
+
+def _space() -> str:
+    with suppress(OSError):
+        return f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"
+    return socket.gethostname()
