@@ -15,9 +15,9 @@ from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
 from tests.dashboard.scene import ANSWER
 from tests.hosts.sessions import Session
-from tests.support.claude_lines import Transcript
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE
+from tests.transcripts.lines import Claude
 
 CURSOR = "▌"
 AGENTS, SERVERS, EVENTS_A_SECOND = 50, 2, 200
@@ -127,13 +127,13 @@ def agent_page(run):
 
 def _long_session(project, number):
     session = Session("claude", project, f"session-{number}")
-    transcript = Transcript(session.files / f"{session.id}.jsonl")
+    transcript = Claude(session.files / f"{session.id}.jsonl", "claude-next")
     transcript.path.write_bytes(b"")
     transcript.prompt(f"Job {number}")
     while (size := transcript.path.stat().st_size) < 20_000_000:
         transcript.say(f"Step {number}.{size}\n\n{ANSWER}")
         for step in range(4):
-            transcript.call("Bash", "a line of output\n" * 150, failed=not step, command=f"make part-{size + step}")
+            transcript.use("Bash", "a line of output\n" * 150, failed=not step, command=f"make part-{size + step}")
     transcript.say(f"closing{number}")
     session.fire("UserPromptSubmit", prompt=f"Job {number}")
     return transcript

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tests.hosts.sessions import Session
-from tests.support.claude_lines import USAGE, Transcript
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.servers import flybridge
+from tests.transcripts.lines import Claude
 
 
 @pytest.fixture
@@ -21,9 +21,9 @@ def client(project):
         claude.write(None, "notes.md", "notes\n")
         claude.start("id-api")
         claude.write("id-api", "api.py", "api\n")
-        own = Transcript(claude.files / "session-1/subagents/agent-id-api.jsonl")
+        own = Claude(claude.files / "session-1/subagents/agent-id-api.jsonl", "claude-next")
         own.prompt("Write the API.\nMind the \x1b[2Jprices.")
-        own.call("Bash", "1 failed", failed=True, command="CI=1 npm test")
+        own.use("Bash", "1 failed", failed=True, command="CI=1 npm test")
         own.say("It is **there**.")
         claude.fire("SubagentStop", "id-api", last_assistant_message="It is **there**.")
         yield client
@@ -35,13 +35,13 @@ def as_json(project, *arguments):
 
 def test_one_agent_is_shown_after_its_end_and_what_is_unknown_is_null(client, project):
     api = as_json(project, "agents", "API")
-    assert (api["state"], api["said"], api["model"]) == ("ended", "It is **there**.", "claude-unpriced")
+    assert (api["state"], api["said"], api["model"]) == ("ended", "It is **there**.", "claude-next")
     assert api["asked"] == "Write the API.\nMind the \x1b[2Jprices."
     assert [(call["tool"], call["target"], call["failed"]) for call in api["calls"]] == [
         ("Bash", "CI=1 npm test", True)
     ]
-    assert api["tokens"] == {"input": 40, "output": 600, "cache_read": 160_000, "cache_write": 1800}
-    assert (api["cost"], api["context"]) == (None, sum(USAGE.values()) - USAGE["output_tokens"])
+    assert api["tokens"] == {"input": 20, "output": 10, "cache_read": 200, "cache_write": 0}
+    assert (api["cost"], api["context"]) == (None, 110)
     text = flybridge(project, "agents", "api").stdout
     assert all(part in text for part in ("FAILED   Bash CI=1 npm test", "added     api.py +1 -0", "cost     unknown"))
     assert "\x1b" not in text

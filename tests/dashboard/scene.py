@@ -1,8 +1,8 @@
 """A small team half way through a plan, the same in every run."""
 
 from flybridge.actions.mail import messages
-from tests.support.claude_lines import Transcript
 from tests.support.projects import commit_all, write
+from tests.transcripts.lines import Claude
 
 START = 1_780_048_800.0  # 2026-05-29 10:00 UTC
 TOKENS = '''"""Refresh tokens."""
@@ -86,23 +86,25 @@ def rotate(token: str) -> str:
 
 def give_transcript(client, project, clock):
     """`api` turns out to be a session of Claude Code."""
-    transcript = Transcript(project.parent / "api.jsonl", clock)
+    transcript = Claude(project.parent / "api.jsonl", "claude-next", clock)
     facts = {"host": "claude", "host_id": "api-1", "hooks": True, "window": 200_000}
     client.person.commit(lambda tx: tx.update(tx.agent("api"), transcripts=(str(transcript.path),), **facts))
     clock.advance(seconds=5)
     transcript.prompt("Rotate the refresh token on every use.\nA replayed token must be refused.")
     transcript.say("I'll read the module first.")
-    transcript.call("Read", "TTL = 3600", file_path=str(project / "auth/tokens.py"))
-    transcript.call("Edit", file_path=str(project / "auth/tokens.py"))
+    transcript.use("Read", "TTL = 3600", file_path=str(project / "auth/tokens.py"))
+    transcript.use("Edit", file_path=str(project / "auth/tokens.py"))
     failure = "FAILED tests/test_tokens.py::test_replay - assert 200 == 401\n1 failed, 11 passed in 3.02s"
-    transcript.call("Bash", failure, failed=True, takes=3, command="CI=1 python -m pytest -q")
+    tests = transcript.call("Bash", command="CI=1 python -m pytest -q")
+    clock.advance(seconds=3)
+    transcript.end(tests, failure, failed=True)
     clock.advance(seconds=60)
     transcript.say(ANSWER)
     message = messages.send(client.person, "api", "Is the TTL still one hour?")
     client.read_inbox(agent="api")
     transcript.hear(message)
     transcript.say("Yes, it is still one hour.")
-    transcript.begin("Bash", command="python -m pytest -q")
+    transcript.call("Bash", 80_000, command="python -m pytest -q")
     transcript.add(type="cost-state", totalCostUSD=0.42)
     return transcript
 

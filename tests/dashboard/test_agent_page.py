@@ -9,9 +9,9 @@ from flybridge_tui.drawing.line import width_of
 from flybridge_tui.drawing.markdown import rendered
 from tests.dashboard.scene import give_transcript
 from tests.hosts.sessions import Session
-from tests.support.claude_lines import Transcript
 from tests.support.clients import Client
 from tests.support.dashboards import NARROW, dashboard
+from tests.transcripts.lines import Claude
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ async def test_calls_show_as_they_happen_and_plain_words_answer_the_persons_mess
     async with dashboard(team, NARROW) as shown:
         await shown.press("2", "enter")
         await shown.see("no result yet")
-        call = transcript.begin("Bash", command="make lint")
+        call = transcript.call("Bash", command="make lint")
         await shown.see("▶ Bash  make lint")
         await shown.burst(*"Why?", "enter")
         await shown.see("○ queued")
@@ -79,9 +79,9 @@ async def test_a_finished_sub_agent_stays_readable_and_leads_to_its_diff(project
         claude.fire("UserPromptSubmit", prompt="Build the cart")
         claude.start("id-api")
         claude.write("id-api", "api.py", "price = 5\n")
-        own = Transcript(claude.files / "session-1/subagents/agent-id-api.jsonl")
+        own = Claude(claude.files / "session-1/subagents/agent-id-api.jsonl", "claude-next")
         own.prompt("Write the API, with prices.")
-        own.begin("Bash", command="sleep 9")
+        own.call("Bash", command="sleep 9")
         own.say("The API is there.")
         claude.fire("SubagentStop", "id-api", last_assistant_message="The API is there.")
         async with dashboard(client) as shown:

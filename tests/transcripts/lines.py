@@ -5,14 +5,16 @@ import json
 import time
 from datetime import UTC, datetime
 
+from flybridge.model.message import render
+
 _ids = itertools.count(1)
 
 
 class Transcript:
     """Every request has 10 tokens of input and 5 of output, and reads `cached` ones."""
 
-    def __init__(self, path, model):
-        self.path, self.model = path, model
+    def __init__(self, path, model, clock=time.time):
+        self.path, self.model, self._clock = path, model, clock
         path.parent.mkdir(parents=True, exist_ok=True)
         self.begin()
 
@@ -20,7 +22,7 @@ class Transcript:
         self.path.touch()
 
     def add(self, **line):
-        line["timestamp"] = datetime.fromtimestamp(time.time(), UTC).isoformat()
+        line["timestamp"] = datetime.fromtimestamp(self._clock(), UTC).isoformat()
         with self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(line, separators=(",", ":"), ensure_ascii=False) + "\n")
 
@@ -40,13 +42,22 @@ class Claude(Transcript):
         self._answer({"type": "text", "text": text}, cached)
 
     def use(self, tool, output="", *, failed=False, **arguments):
+        self.end(self.call(tool, **arguments), output, failed=failed)
+
+    def call(self, tool, cached=100, **arguments):
         key = f"toolu_{next(_ids)}"
-        self._answer({"type": "tool_use", "id": key, "name": tool, "input": arguments}, 100)
+        self._answer({"type": "tool_use", "id": key, "name": tool, "input": arguments}, cached)
+        return key
+
+    def end(self, key, output="", *, failed=False):
         result = {"type": "tool_result", "tool_use_id": key, "content": output, "is_error": failed}
         self.add(type="user", message={"role": "user", "content": [result]})
 
     def run(self, command, output="", *, failed=False):
         self.use("Bash", output, failed=failed, command=command, description=f"Try {next(_ids)}")
+
+    def hear(self, message):
+        self.add(type="attachment", attachment={"type": "hook_additional_context", "content": [render([message])]})
 
     def compact(self):
         self.add(type="system", subtype="compact_boundary")

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 from textual import events
 from textual.app import App
@@ -15,7 +16,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.model.wording import listing, nearest
 from flybridge.store.store import Store
 from flybridge_tui.controller import Controller
-from flybridge_tui.drawing.code import lexer_for
+from flybridge_tui.drawing.code import file_in, lexer_for
 from flybridge_tui.drawing.palette import THEMES
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.bars import Bar
@@ -66,7 +67,7 @@ class DashboardApp(App[None]):
 
     def on_ready(self) -> None:
         """The first frame is on the screen, so the threads no longer delay it."""
-        for work in (self.feed.follow, self.feed.watch, self.diff_feed.follow, self._keep_house):
+        for work in (self.feed.follow, self.feed.watch, self.diff_feed.follow, self._keep_house, self._load_page):
             self._threads.append(threading.Thread(target=self._guarded, args=[work], daemon=True))
             self._threads[-1].start()
         for name in self._keys.unknown:
@@ -137,6 +138,12 @@ class DashboardApp(App[None]):
             self.feed.paint()
         with BackgroundUpkeep(self._store):
             self._stopped.wait()
+
+    def _load_page(self) -> None:
+        """What an agent's page needs takes longer to import than the page may take to open."""
+        if not self._stopped.wait(1):
+            import_module("flybridge_tui.screens.agent_page")
+            lexer_for(file_in("python"))
 
     def _guarded(self, work: Callable[[], None]) -> None:
         """A thread that died in silence would leave a screen that looks live and is not."""

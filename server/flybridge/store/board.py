@@ -9,7 +9,6 @@ from pydantic_core import from_json
 from flybridge.model.agent import Agent, fold
 from flybridge.model.alert import Alert, AlertKind
 from flybridge.model.card import Card
-from flybridge.model.effort import Effort
 from flybridge.model.errors import NotFoundError
 from flybridge.model.graph import Links
 from flybridge.model.message import Delivery, Message
@@ -165,14 +164,6 @@ class Board:
         """Oldest first, without those that are part of another task."""
         where = "observed = 1 AND +parent_id IS NULL AND +todo IS NULL AND +removed_in IS NULL ORDER BY id DESC LIMIT ?"
         return self._select(Task, where, limit)[::-1]
-
-    def efforts(self, workflow_id: int) -> list[Effort | None]:
-        """Of each task that was begun in a workflow. Empty on a board where nothing is measured."""
-        if not self.index.value("SELECT 1 FROM agents WHERE json_extract(document, '$.effort') IS NOT NULL LIMIT 1"):
-            return []
-        begun = "+todo IS NULL AND removed_in IS NULL AND json_extract(document, '$.started_at')"
-        sql = f"SELECT json_extract(document, '$.effort') FROM tasks WHERE workflow_id = ? AND {begun}"
-        return [Effort.model_validate_json(one) if one else None for (one,) in self.index.run(sql, workflow_id)]
 
     def last_declared_id(self) -> int:
         return self.index.value("SELECT max(id) FROM tasks WHERE observed = 0") or 0

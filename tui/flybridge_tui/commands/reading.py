@@ -47,7 +47,7 @@ def status_command(store: Store, as_json: bool) -> None:
         headline = f"{store.folder.root.name}: no declared tasks"
     say(f"{headline} ({', '.join(counts)})" if counts else headline)
     for row in summary.workflows:
-        spent = amounts.in_brief(total(board.efforts(row.id)))
+        spent = amounts.in_brief(board.workflow(row.id).effort)
         progress = f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})"
         say(f"{progress} · {spent}" if spent else progress)
     # A stale agent that left nothing behind is no news.
@@ -67,7 +67,7 @@ def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
     lines = []
     for task in latest:
         family = [task, *board.descendants(task.id, observed_too=True)]
-        steps = [one for one in family if one.todo]
+        steps = [one for one in family if one.todo and one.parent_task_id == task.id]
         done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos" if steps else ""
         spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
         facts = " · ".join(filter(None, [task.status.replace("_", " "), f"@{task.owner}", done, spent]))

@@ -20,11 +20,11 @@ _FULL = 0.8  # of the context
 
 def beside(work: Work, picture: Picture, width: int, height: int) -> list[Line]:
     agent = work.agent
-    origin = (agent.host, agent.role, f"under {agent.parent}" if agent.parent else "")
+    origin = (f"under {agent.parent}" if agent.parent else "", agent.host, agent.role)
     asked = wrapped(one_line(_asked(work), width * (_ASKED_LINES + 1)), width) if _asked(work) else [[_unknown()]]
     if len(asked) > _ASKED_LINES:
         asked[_ASKED_LINES - 1 :] = [clip([*asked[_ASKED_LINES - 1], (" …", "")], width)]
-    lines = [joined([_state(work), *([(one_line(fact), "muted")] for fact in origin if fact)])]
+    lines = [as_many_as_fit([_state(work), *([(one_line(fact), "muted")] for fact in origin if fact)], width)]
     for title, body in {"Asked": asked, "Task": _tasks(work, picture), "Measured": _spent(work.effort)}.items():
         lines += [[], [(title, "bold accent")], *body] if body else []
     heading = spread([(CHANGED, "bold accent")], _sums(work.changes), width)
@@ -33,9 +33,13 @@ def beside(work: Work, picture: Picture, width: int, height: int) -> list[Line]:
 
 def above(work: Work, width: int) -> list[Line]:
     effort, changes = work.effort, work.changes
-    figures = {"context": amounts.context(effort), "tokens": amounts.tokens(effort), "cost": amounts.cost(effort)}
+    figures = {
+        "context": amounts.context(effort).partition(" of ")[0],
+        "tokens": amounts.tokens(effort),
+        "cost": amounts.cost(effort),
+    }
     spent = joined([(f"{label} ", "muted"), _figure(text, label, effort)] for label, text in figures.items())
-    model = [(one_line(effort.model), "")] if effort and effort.model else [("model ", "muted"), _unknown()]
+    model = [(one_line(effort.model), "")] if effort and effort.model else [_unknown()]
     files = [_no_files(changes)]
     if changes and changes.files:
         sums = _sums(changes)
@@ -43,7 +47,7 @@ def above(work: Work, width: int) -> list[Line]:
         files = spread(as_many_as_fit(names, width - 10 - width_of(sums)), sums, width - 8)
     return [
         spread([("Asked   ", "muted"), _figure(one_line(_asked(work)))], _state(work), width),
-        joined([clip(model, max(8, width - width_of(spent) - 3)), spent]),
+        joined([[("Model   ", "muted"), *clip(model, max(8, width - width_of(spent) - 11))], spent]),
         clip([(f"{CHANGED} ", "muted"), *files], width),
     ]
 

@@ -97,8 +97,12 @@ def _message(message: Message, parent: Message | None, before: object, now: floa
     return [[("▎ ", "accent" if message.sender == HUMAN else "teal"), *line] for line in (head, *text)]
 
 
-@lru_cache(maxsize=10_000, typed=True)
 def step_lines(step: Step, look: Look) -> list[Line]:
+    return _lines(step, look._replace(whole=False) if isinstance(step, Words) else look)
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _lines(step: Step, look: Look) -> list[Line]:
     width = look.width - GUTTER
     if isinstance(step, Deed):
         return _deed(step, look, width)

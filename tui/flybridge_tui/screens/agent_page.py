@@ -15,7 +15,7 @@ from flybridge.model.evidence import Changes
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.drawing import agent_facts
 from flybridge_tui.drawing.agents import advice_on_writing
-from flybridge_tui.drawing.line import Line, spread
+from flybridge_tui.drawing.line import Line, spread, width_of
 from flybridge_tui.drawing.steps import GUTTER, Look, Row, rows_of, step_lines
 from flybridge_tui.panels.canvas import Canvas
 from flybridge_tui.panels.rows import Rows
@@ -35,22 +35,18 @@ class Steps(Rows, can_focus=False):
 
     HAS_CURSOR = False
 
-    def __init__(self, write: Callable[[int], list[Row]], notes: Callable[[int], list[Line]]) -> None:
+    def __init__(self, notes: Callable[[int], list[Line]]) -> None:
         super().__init__(id="steps")
-        self._write, self._notes = write, notes
+        self._notes = notes
         self._rows: list[Row] = []
-        self._written_for = 0
         self.following = True
         self.placeholder = ""
 
-    def rewrite(self) -> None:
-        self._written_for = 0
-        self.redraw()
+    def show(self, rows: list[Row]) -> None:
+        with self.keeping_place():
+            self._rows = rows
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self._written_for != width:
-            with self.keeping_place():
-                self._rows, self._written_for = self._write(width - 2), width
         if self.following:
             self.top = self.count()
         return super().draw(width, height)
@@ -62,6 +58,11 @@ class Steps(Rows, can_focus=False):
     def count(self) -> int:
         return len(self._rows)
 
+    def index_of(self, key: Hashable) -> int | None:
+        """A step that has fewer lines now is found by its first."""
+        found = super().index_of(key)
+        return super().index_of((*key[:-1], 0)) if found is None and isinstance(key, tuple) else found
+
     def row_key(self, index: int) -> Hashable:
         return self._rows[index].key
 
@@ -71,7 +72,7 @@ class Steps(Rows, can_focus=False):
     def below(self, width: int, height: int) -> list[Line]:
         hidden = self.count() - self.top - self.room
         more = [(f"↓ {counted(hidden, 'line')} · ctrl+end", "accent")] if hidden > 0 and not self.following else []
-        *notes, last = self._notes(width) or [[]]
+        *notes, last = self._notes(width - width_of(more) - 2 * bool(more))
         return [*notes, spread(last, more, width)]
 
     def when_empty(self, width: int) -> list[Line]:
@@ -102,16 +103,20 @@ class AgentPage(Correspondence):
     )
 
     class News(Message):
-        def can_replace(self, message: Message) -> bool:
-            return isinstance(message, AgentPage.News)
+        """The feed has something new, or the lines for a look are made."""
+
+        def __init__(self, look: Look | None = None) -> None:
+            super().__init__()
+            self.look = look
 
     def __init__(self, feed: AgentFeed, send: Send, picture: Picture, drafts: dict[str, str], root: str) -> None:
         super().__init__(feed.work.agent.name, send, picture, drafts)
         self.set_classes("")
         self.to_diff = False  # it was closed to go there
-        self._feed, self._look = feed, Look(0, root)
+        self._feed = feed
+        self._wanted = self._look = Look(0, root)  # the one becomes the other once its lines are made
         self._written: object = None
-        self.steps = Steps(self._rows, self._notes)
+        self.steps = Steps(self._notes)
         self._above = Facts(lambda width, _: agent_facts.above(self._work, width), id="above")
         self._beside = Facts(lambda *size: agent_facts.beside(self._work, self._picture, *size), id="beside")
         self._beside.styles.width = _SIDE_CELLS
@@ -125,6 +130,7 @@ class AgentPage(Correspondence):
 
     def on_mount(self) -> None:
         self.on_resize()
+        self._look = self._wanted
         self._refresh()
         for follow in (self._feed.follow_steps, self._feed.follow_totals):
             self.run_worker(follow, thread=True)
@@ -136,11 +142,13 @@ class AgentPage(Correspondence):
         width, height = self.app.size
         wide = width >= _WIDE and height >= _TALL
         self._above.display, self._beside.display = not wide, wide
-        self._look = self._look._replace(width=width - 4 - _SIDE_CELLS * wide)
+        self._change_look(self._wanted._replace(width=width - 4 - _SIDE_CELLS * wide))
         hints = ["enter send", "ctrl+j new line", "ctrl+r reply to…", "pgup scroll", "ctrl+o output", "ctrl+g diff"]
         self.box.border_subtitle = Content(" · ".join([hints[0], *hints[1 if width >= _WIDE else 3 :], "esc close"]))
 
-    def on_agent_page_news(self) -> None:
+    def on_agent_page_news(self, news: News) -> None:
+        if news.look == self._wanted:
+            self._look = self._wanted
         self._refresh()
         if self._work.account or self._work.trouble:
             self.call_after_refresh(self._feed.first_shown)
@@ -160,8 +168,7 @@ class AgentPage(Correspondence):
         self.steps.scroll_rows(pages * max(1, self.steps.room - 1))
 
     def action_whole(self) -> None:
-        self._look = self._look._replace(whole=not self._look.whole)
-        self.steps.rewrite()
+        self._change_look(self._wanted._replace(whole=not self._wanted.whole))
 
     def action_diff(self) -> None:
         if self._work.tasks:
@@ -178,29 +185,38 @@ class AgentPage(Correspondence):
             self.composer.placeholder = Content(f"To {work.agent.name}")
             self.hint(self.composer.suggestions())
         self.steps.placeholder = "It has taken no step yet." if work.account else ""
-        if self._written != (written := (work.account, self._messages)):
+        if self._written != (written := (work.account, self._messages, self._look)):
             self._written = written
-            self.steps.rewrite()
+            self.steps.show(rows_of(work.account, self._messages, self._look, picture.now) if work.account else [])
         for part in (self.steps, self._above, self._beside):
             part.redraw()
 
-    def _prepare(self, account: Account) -> None:
-        """In the feed's thread, so that the screen finds each step's lines made."""
-        for step in reversed(account.steps):
-            step_lines(step, self._look)
+    def _change_look(self, look: Look) -> None:
+        def change() -> None:
+            self._prepare(self._feed.work.account or Account())
+            self.post_message(self.News(look))
 
-    def _rows(self, width: int) -> list[Row]:
-        account = self._work.account
-        return rows_of(account, self._messages, self._look._replace(width=width), self._picture.now) if account else []
+        if look != self._wanted:
+            self._wanted = look
+            self.run_worker(change, thread=True)
+
+    def _prepare(self, account: Account) -> None:
+        """Off the UI thread, which then finds each step's lines made."""
+        look = self._wanted
+        for step in reversed(account.steps):
+            if look == self._wanted:
+                step_lines(step, look)
 
     def _notes(self, width: int) -> list[Line]:
+        """The page covers the header, so it says when something else waits."""
         if trouble := self._work.trouble or self._picture.trouble:
             return [[(one_line(trouble, 400), "bad")]]
-        own = [need for need in self._picture.needs if need.agent == self._work.agent.name and need.kind != "message"]
-        return [
-            [("needs you ", "bold warn"), (one_line(f"{need.kind}: {need.text}", 400), "warn")]
-            for need in own[:_MOST_NEEDS]
-        ]
+        needs = [need for need in self._picture.needs if need.agent != self._work.agent.name or need.kind != "message"]
+        own = [need for need in needs if need.agent == self._work.agent.name][:_MOST_NEEDS]
+        lines = [[("needs you ", "bold warn"), (one_line(f"{need.kind}: {need.text}", 400), "warn")] for need in own]
+        others = len(needs) - len(own)
+        *first, last = lines or [[]]
+        return [*first, spread(last, [(f"{others:,} more in the queue", "muted")] * bool(others), width)]
 
 
 def _as_it_was(work: Work, picture: Picture) -> Work:

@@ -15,7 +15,7 @@ from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.store.store import Store
 
-_GLANCE_BYTES = 96 * 1024  # enough for the first screen
+_GLANCE_BYTES, _GLANCE_STEPS = 128 * 1024, 40  # enough for the first screen
 _CHECK_SECONDS = 0.15
 _SLICE_SECONDS = 0.1  # of counting a long transcript, between two frames
 _SOONEST, _LATEST = 0.5, 5.0  # seconds between looks at its files
@@ -102,6 +102,8 @@ class AgentFeed:
     def _read(self, most_bytes: int) -> None:
         board, agent = self._store.read(), self._agent()
         account = account_of(self._store, agent, most_bytes)
+        if most_bytes == _GLANCE_BYTES and len(account.steps) > _GLANCE_STEPS:
+            account = account._replace(steps=account.steps[-_GLANCE_STEPS:], cut=True)
         self.prepare(account)
         begun = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.started_at and not task.todo]
         tasks = sorted(begun, key=lambda task: (task.status == "in_progress", task.started_at))[-1:]

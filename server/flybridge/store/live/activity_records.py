@@ -19,7 +19,8 @@ class Edits(NamedTuple):
 
 def calls(board: Path, agent: str, last_bytes: int | None = None) -> list[ToolCall]:
     lines = activity.read_lines(activity.calls_file(str(board), agent), last_bytes)
-    return [ToolCall(float(line["time"]), str(line["tool"]), str(line["target"])) for line in lines]
+    sound = (line for line in lines if isinstance(line.get("time"), int | float))
+    return [ToolCall(float(line["time"]), str(line.get("tool", "")), str(line.get("target", ""))) for line in sound]
 
 
 def last_call(board: Path, agent: str) -> ToolCall | None:
