@@ -127,6 +127,14 @@ def test_an_unreadable_transcript_is_unknown_and_the_doctor_names_it(damage, joi
     assert str(ada.path) in detail
 
 
+def test_tokens_in_a_form_that_is_not_known_make_the_totals_partial(join, client):
+    ada = join()
+    ada.say("One.", cached=100.0)
+    ada.say("Two.", cached={"hour": 100})
+    assert (ada.agent().effort.tokens, ada.agent().effort.partial) == (requests(1), True)
+    assert [ok for ok, _ in doctor(client)] == [False]
+
+
 def test_the_latest_entries_come_with_the_first_prompt(join, client):
     ada = join()
     for number in range(20):

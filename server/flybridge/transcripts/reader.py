@@ -15,6 +15,7 @@ from flybridge.model.transcript import Call, Entry, Prompt, Result
 
 Json = dict[str, Any]
 
+MISCOUNTED = "miscounted"  # in a reader's memory
 FROM_THE_PERSON = b" from the project's owner (human)"
 _MESSAGE = re.compile(rb"\[Flybridge\] \w+ (\d{1,15})" + re.escape(FROM_THE_PERSON))
 _OUR_LINES = re.compile(r"^(?:\[Flybridge\] |Mail came through Flybridge before ).*\n?", re.MULTILINE)
@@ -28,6 +29,10 @@ _REMEMBERED = 200
 _TARGET_CHARACTERS = 2000
 _OUTPUT_CHARACTERS = 2000
 _MOST_TOKENS = 10**12
+
+
+class MiscountError(ValueError):
+    """Where a number of tokens should be, there is something else."""
 
 
 class Reader:
@@ -62,6 +67,8 @@ class Reader:
                 if FROM_THE_PERSON in raw and self.may_hold_mail(line):
                     ids = map(int, _MESSAGE.findall(raw))
                     found += [Prompt(time, "", number) for number in ids if self.is_new("mail", str(number))]
+            except MiscountError:
+                self.memory[MISCOUNTED] = True
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 pass
         return found
@@ -109,9 +116,9 @@ def word(value: object) -> str:
 
 def count(table: Json, key: str) -> int:
     number = table.get(key) or 0
-    if type(number) is not int or not 0 <= number < _MOST_TOKENS:
-        raise ValueError(number)
-    return number
+    if type(number) not in (int, float) or not 0 <= number < _MOST_TOKENS:
+        raise MiscountError(number)
+    return int(number)
 
 
 def text_of(content: object) -> str:

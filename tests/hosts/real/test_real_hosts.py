@@ -344,3 +344,16 @@ def test_measured_tokens_are_those_that_the_model_served(host, team):
     assert team.agent("A")["effort"]["failures"] == 1
     [tested] = team.client.board.history.events(types=["agent.tested"])
     assert tested.data == {"agent": team.agent("A")["name"], "program": "npm test", "result": "failed"}
+
+
+@every_host
+def test_an_agent_that_keeps_failing_is_raised_with_no_dashboard_open(host, team):
+    def once_raised():
+        return eventually(team.client.board.alerts, 60) and "I give up"
+
+    # Gemini CLI itself halts an agent at the fifth equal call in a row.
+    attempts = [turn for n in range(5) for turn in (host.shell("sh -c 'exit 3'"), host.shell(f"echo {n}"))]
+    host.run(Model({"ROOT": [*attempts, once_raised]}))
+
+    assert [event.data["kind"] for event in team.client.events("agent.stuck")] == ["failing"]
+    assert team.client.board.alerts() == []

@@ -25,7 +25,7 @@ from flybridge.model.transcript import Bill, Call, Compaction, Entry, Failure, P
 from flybridge.store.disk import replace_file
 from flybridge.store.store import Store
 from flybridge.transcripts import files
-from flybridge.transcripts.reader import Reader, digest, reader_for
+from flybridge.transcripts.reader import MISCOUNTED, Reader, digest, reader_for
 
 _LEAD_SECONDS = 5  # by which a call's line may precede the hook that begins its task, or its agent
 _FAILURE_EVENT_SECONDS = 60
@@ -93,7 +93,7 @@ class Ledger:
     context: int | None = None
     window: int | None = None
     behind: bool = False  # time ran out
-    lacking: bool = False  # a transcript cannot be read
+    lacking: bool = False  # a transcript, or a count in one, cannot be read
 
     def bookmarks(self) -> dict[str, Bookmark]:
         own = {key: Bookmark(offset=at.offset, seal=at.seal, time=at.time) for key, at in self.cursors.items()}
@@ -137,6 +137,7 @@ def caught_up(store: Store, agent: Agent, deadline: float) -> Ledger:
             with files.open_file(Path(cursor.file)) as transcript:
                 ledger.cursors[key] = cursor
                 keeper.read_on(transcript, reader, cursor, deadline)
+            ledger.lacking |= MISCOUNTED in cursor.memory
         except OSError as error:
             ledger.lacking |= not isinstance(error, FileNotFoundError)  # hosts write none for an unused session
     ledger.window = ledger.window or agent.window

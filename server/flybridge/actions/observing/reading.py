@@ -77,6 +77,8 @@ def fault_in(agent: Agent) -> str:
         return "" if agent.presence != "active" and agent.effort else explained(path, error)
     except OSError as error:
         return explained(path, error)
+    if agent.effort and agent.effort.partial:
+        return f"Some of its tokens cannot be read: {path}"
     is_unused = size < _UNUSED_BYTES and agent.presence != "active" and agent.effort
     return "" if entries or is_unused else f"Its transcript holds nothing that Flybridge can read: {path}"
 

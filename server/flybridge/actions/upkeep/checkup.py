@@ -40,7 +40,7 @@ def _board(store: Store) -> list[Finding]:
 def _transcripts(store: Store) -> list[Finding]:
     """Of the agents that have not ended. A session that was never prompted has none yet."""
     agents = [agent for agent in store.read().agents() if agent.asked and not reading.why_unread(store, agent)]
-    remedy = "Its calls, tokens and cost are unknown meanwhile. If the host's format is new, upgrade Flybridge."
+    remedy = "What it holds is not measured meanwhile. If the host's format is new, upgrade Flybridge."
     faults = [
         Finding(False, "transcript", f"{agent.name}: {fault}", remedy)
         for agent in agents
