@@ -7,6 +7,7 @@ import pytest
 from flybridge.actions.mail import attention
 from flybridge.model import stuck
 from flybridge.model.transcript import Call
+from tests.support.dashboards import dashboard
 from tests.transcripts.lines import FORMS
 
 
@@ -56,6 +57,19 @@ def test_a_nearly_full_context_stays_over_turns_until_it_is_compacted(join, clie
     assert queue(client) == [f"{ada.agent().name} has a nearly full context: 93% of 1,000 tokens."]
     ada.compact()
     assert (ada.agent().stuck, queue(client), len(client.events("agent.stuck"))) == ("", [], 1)
+
+
+@pytest.mark.anyio
+async def test_the_dashboard_follows_by_itself_and_the_alert_can_be_dismissed(join, client):
+    ada = join()
+    async with dashboard(client) as shown:
+        for _ in range(5):
+            ada.run("npm install", failed=True)
+        await shown.until(lambda: shown.board.picture.needs)
+        await shown.press("n")
+        await shown.see("stuck agent", "keeps running npm install")
+        await shown.press("d")
+        await shown.until(lambda: not queue(client))
 
 
 def verdicts(calls):

@@ -6,7 +6,7 @@ from flybridge.actions.agents import budgets, presence, registration, renaming, 
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
-from flybridge.actions.observing import following, observed, prompts, todos
+from flybridge.actions.observing import observed, prompts, todos
 from flybridge.actions.tasks import ownership
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
@@ -114,7 +114,7 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
 
 def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Message]:
     """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
-    following.settle(store, agent.name)
+    _measure(store, agent.name)
     can_be_held = agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
 
     def leave_unless_written_to(tx: Transaction) -> bool:
@@ -157,7 +157,13 @@ def end_session(store: Store, host_id: str) -> None:
     Caller.upkeep(store).commit(lambda tx: _end_with_descendants(tx, tx.agent(host_id)))
     signals.sweep(str(store.folder.path))
     observed.wind_up(store)
-    following.settle(store, host_id, helpers_too=True)
+    _measure(store, host_id, helpers_too=True)
+
+
+def _measure(store: Store, name: str, *, helpers_too: bool = False) -> None:
+    from flybridge.actions.observing import following  # which a hook that only delivers mail need not load
+
+    following.settle(store, name, helpers_too=helpers_too)
 
 
 def _has_urgent_mail(board: Board, agent: Agent) -> bool:
