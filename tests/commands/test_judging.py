@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -10,7 +11,7 @@ from flybridge.store.trust import read_approval
 from tests.support.clients import Client
 from tests.support.projects import git, write
 from tests.support.servers import FLYBRIDGE, flybridge
-from tests.support.work import finish, worktree_of
+from tests.support.work import finish, start, trust_settings, worktree_of
 
 
 @pytest.fixture
@@ -43,6 +44,34 @@ def test_reject_approve_and_merge(project, client):
 def test_discard(project, client):
     assert "flybridge/task-1-discarded" in flybridge(project, "discard", 1).stdout
     assert client.board.task(1).status == "failed"
+
+
+def test_discarding_a_deleted_worktree_does_not_say_that_its_work_is_kept(project, client):
+    shutil.rmtree(worktree_of(client, 1))
+    assert "already gone. Branch flybridge/task-1-discarded has only" in flybridge(project, "discard", 1).stdout
+    assert "+first" in flybridge(project, "diff", 1).stdout
+
+
+def test_a_check_that_refuses_an_approval_shows_its_output_in_lines(project, client):
+    trust_settings(client, '[checks.tests]\nrun = "echo one; echo two; false"\nrequired = true')
+    task = start(client, isolate=True)
+    refused = flybridge(project, "approve", task, exit_code=1)
+    assert refused.stdout == "The output of tests ends:\none\ntwo\n"
+    assert refused.stderr.endswith("failed with exit 1. Mend that, then call again.\n")
+
+    shutil.rmtree(worktree := worktree_of(client, task))
+    assert f"the folder {worktree} is gone" in flybridge(project, "approve", task, exit_code=1).stderr
+    finish(client, task, status="failed")
+    assert f"Unknown: The folder {worktree} is gone" in flybridge(project, "show", task).stdout
+
+
+def test_a_file_that_may_be_anothers_work_is_marked(project, client):
+    task = start(client, "bob", areas=["docs/"])
+    start(client, "cy")
+    write(project, "b.py", "whose\n")
+    finish(client, task)
+    assert flybridge(project, "diff", task).stderr == "May also hold others' work: b.py.\n"
+    assert "b.py +1 -0, shared, out of scope" in flybridge(project, "show", task).stdout
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,11 @@ class PausedError(FlybridgeError):
 class CheckFailedError(FlybridgeError):
     code = "CHECK_FAILED"
 
+    def __init__(self, refusal: str, output: str = "") -> None:
+        super().__init__(f"{refusal}\n{output}" if output else refusal)
+        self.refusal = refusal
+        self.output = output
+
 
 class GitError(FlybridgeError):
     code = "GIT_ERROR"

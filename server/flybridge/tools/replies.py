@@ -80,11 +80,13 @@ def task_with_records(board: Board, task: Task) -> Document:
     return task.file_document() | records
 
 
-def files_and_scope(changes: Changes) -> Document:
+def files_and_scope(task: Task, changes: Changes) -> Document:
     """With no diff, the files and the match are null: unknown is not the same as none."""
     warnings = []
     if changes.unavailable:
         warnings.append(f"The diff is unavailable: {changes.unavailable}")
+    elif task.branch and not changes.files:
+        warnings.append("Nothing changed in the task's worktree. Work done elsewhere is neither checked nor merged.")
     if changes.missing:
         warnings.append(changes.missing)
     if changes.unexpected:

@@ -176,7 +176,8 @@ class TestMerging:
 
     def test_no_work_is_not_called_merged(self, client, worktree):
         git(worktree, "restore", ".")
-        finish(client, 1)
+        [warning] = finish(client, 1)["verification"]["warnings"]
+        assert warning.startswith("Nothing changed in the task's worktree")
         assert merging.merge(client.person, 1).report() == "#1 had nothing to merge. Now ready: #2."
         assert not worktree.exists()
 
@@ -344,4 +345,4 @@ class TestDiscarding:
         git(project, "worktree", "remove", "--force", str(worktree))
         git(project, "branch", "-D", "flybridge/task-1")
         assert "is gone" in diff_of(client, 1).changes.unavailable
-        assert merging.discard(client.person, 1).reason == "Its worktree was discarded."
+        assert merging.discard(client.person, 1).reason == "Its worktree was already gone."

@@ -6,6 +6,7 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import checks, diffs, merging, review
+from flybridge.model.errors import CheckFailedError
 from flybridge.model.wording import duration, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
@@ -41,7 +42,12 @@ def approve_command(store: Store, task_id: str) -> None:
     """Approve a task, which completes it."""
     task = store.read().task(task_id)
     changed = review.changed_since_handed_in(store, task)
-    task, unblocked = review.approve(Caller.person(store), task.id)
+    try:
+        task, unblocked = review.approve(Caller.person(store), task.id)
+    except CheckFailedError as error:
+        if error.output:
+            say(error.output.rstrip())  # with its lines, which a refusal does not keep
+        raise click.ClickException(error.refusal) from error
     merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
     ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
     _report(f"Approved #{task.id}.{merge}{ready}", changed)

@@ -1,6 +1,7 @@
 """The commands that read: `status`, `list`, `show` and `diff`."""
 
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -13,6 +14,7 @@ from flybridge.model.agent import HUMAN
 from flybridge.model.complexity import assess
 from flybridge.model.effort import total
 from flybridge.model.errors import GitError
+from flybridge.model.evidence import Changes
 from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
@@ -125,7 +127,6 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     is_shared = any(subtask.started_at and not subtask.todo for subtask in subtasks)
     facts += [duration(task.seconds(store.now()))] if task.started_at else []
     say(f"{task.line().strip()}\n{', '.join(facts)}")
-    files = task.changes.files if task.changes else ()
     sections = {
         "Reason": task.reason,
         "Description": task.description,
@@ -140,13 +141,24 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
         "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
         "Summary": task.summary,
-        "Changed": "\n".join(f"{file.kind:9} {file.path} +{file.added} -{file.removed}" for file in files),
+        "Changed": "\n".join(_changed(task.changes)) if task.changes else "",
         f"Measured{', with its subtasks' * is_shared}": measured(effort, with_context=False) if is_measurable else "",
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
     }
     for title, text in sections.items():
         section(title, text)
     return None
+
+
+def _changed(changes: Changes) -> Iterator[str]:
+    for file in changes.files:
+        marks = ["shared"] * file.shared + ["out of scope"] * file.out_of_scope
+        extent = f"(not read: {file.unread})" if file.unread else f"+{file.added} -{file.removed}"
+        yield ", ".join([f"{file.kind:9} {file.path} {extent}", *marks])
+    if changes.unavailable:
+        yield f"Unknown: {changes.unavailable}"
+    if changes.missing:
+        yield changes.missing
 
 
 @click.command("diff")
@@ -178,6 +190,8 @@ def _print_diff(diff: diffs.TaskDiff, whose: str, json_head: dict[str, object] |
         raise GitError(f"The diff of {whose} is unavailable: {diff.changes.unavailable}")
     if diff.changes.missing:
         click.echo(one_line(diff.changes.missing, 600), err=True)
+    if diff.changes.shared and not json_head:
+        click.echo(f"May also hold others' work: {one_line(listing(diff.changes.shared), 400)}.", err=True)
     subject = whose[0].upper() + whose[1:]
     if json_head:
         files = diff.changes.model_dump(include={"files", "left_out"})

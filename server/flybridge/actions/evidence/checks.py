@@ -96,8 +96,8 @@ def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tup
 def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
     if failed := [result for result in results if not result.passed]:
         printed = next((result for result in failed if result.output), None)
-        output = f"\nThe output of {printed.name} ends:\n{printed.output}" if printed else ""
-        raise CheckFailedError(f"Task #{task.id} stays open: {_describe(failed)}. Mend that, then call again.{output}")
+        output = f"The output of {printed.name} ends:\n{printed.output}" if printed else ""
+        raise CheckFailedError(f"Task #{task.id} stays open: {_describe(failed)}. Mend that, then call again.", output)
 
 
 def _describe(failed: list[CheckResult]) -> str:
@@ -110,9 +110,12 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
             presence.renew(caller.store, caller.name)
         progress(f"check {name}: {elapsed:.0f} s")
 
+    checkout = caller.store.folder.checkout_of(task)
+    if not checkout.is_dir():
+        return _failure(name, f"could not start: the folder {checkout} is gone")
     tick(0)
     try:
-        done = run_command(check.run, caller.store.folder.checkout_of(task), check.timeout_seconds, tick=tick)
+        done = run_command(check.run, checkout, check.timeout_seconds, tick=tick)
     except OSError as error:
         return _failure(name, f"could not start: {error}")
     details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}

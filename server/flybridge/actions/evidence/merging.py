@@ -57,8 +57,12 @@ def discard(person: Caller, reference: TaskReference) -> Task:
     diff = diffs.diff_of(person.store, task)
     diffs.save(person.store, task, diff)
     unsaved = worktrees.uncommitted(worktree)
-    reason = "Its worktree was discarded."
-    if kept := worktrees.discard(worktree):
+    was_there = is_checkout(worktree.path)
+    reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
+    kept = worktrees.discard(worktree)
+    if kept and not was_there:
+        reason += f" Branch {kept} has only what was committed there."
+    elif kept:
         reason += f" The work is kept on branch {kept}"
         reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
     return _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, kept)

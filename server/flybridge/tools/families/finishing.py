@@ -52,7 +52,7 @@ def _warning_of(changed: Drift) -> list[str]:
 
 def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
     task, results, diff, changed = evidence
-    reply = files_and_scope(diff.changes)
+    reply = files_and_scope(task, diff.changes)
     warnings = reply["verification"]["warnings"]
     warnings += _warning_of(changed)
     if summary:
@@ -100,7 +100,7 @@ def _finish(call: Call, finish: StatusChange) -> Document:
         "task_id": task.id,
         "status": task.status,
         "duration_seconds": round(task.seconds(call.store.now()), 1),
-        **files_and_scope(task.changes or Changes(unavailable="none was saved.")),
+        **files_and_scope(task, task.changes or Changes(unavailable="none was saved.")),
         "unblocked": unblocked,
     }
     if task.status == "in_review":
