@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flybridge.actions.agents import renaming
 from flybridge.model.wording import inert
 from flybridge_tui.drawing.line import width_of
 from flybridge_tui.drawing.markdown import rendered
@@ -56,10 +57,22 @@ async def test_it_keeps_its_place_when_scrolled_and_says_when_the_transcript_is_
         await shown.press("ctrl+end")
         await shown.see("The last word.")
         transcript.path.unlink()
-        await shown.press("ctrl+home")
-        await shown.lose("rotate calls the store")
+        await shown.lose("The last word.")
         await shown.press("ctrl+home")
         await shown.see("Its transcript is gone")
+
+
+@pytest.mark.anyio
+async def test_it_shows_what_waits_and_goes_on_under_the_agents_new_name(team, transcript):
+    async with dashboard(team) as shown:
+        await shown.press("2", "enter")
+        team.ask_human(agent="api", question="Which TTL?")
+        await shown.see("asks you", "For you, question: Which TTL?", "2 more for you in the queue")
+        team.person.commit(lambda tx: renaming.rename(tx, tx.agent("api"), "tokens", named=True))
+        await shown.see("To tokens")
+        await shown.burst(*"1h", "enter")
+        await shown.see("you → tokens")
+        await shown.lose("For you, question")
 
 
 @pytest.mark.anyio

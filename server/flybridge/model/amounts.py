@@ -29,14 +29,18 @@ def cost(effort: Effort | None) -> str:
 
 
 def fill(effort: Effort | None) -> float | None:
-    """The share of the context that is in use."""
-    return effort.context / effort.window if effort and effort.context is not None and effort.window else None
+    """The share of the context that is in use. A window that is too small for it is not the real one."""
+    if effort and effort.context is not None and effort.window and effort.context <= effort.window:
+        return effort.context / effort.window
+    return None
 
 
 def context(effort: Effort | None) -> str:
     if not effort or effort.context is None:
         return UNKNOWN
-    return f"{fill(effort):.0%} of {short(effort.window)}" if effort.window else short(effort.context)
+    if (share := fill(effort)) is None or not effort.window:
+        return f"{short(effort.context)} tokens"
+    return f"{'<1%' if share < 0.005 else f'{share:.0%}'} of {short(effort.window)}"
 
 
 def calls(effort: Effort, *, noun: bool = True) -> str:

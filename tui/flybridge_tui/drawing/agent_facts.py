@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from flybridge.model import amounts
+from flybridge.model.agent import PHASES
 from flybridge.model.effort import Effort
 from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.summary import without_markdown
@@ -34,7 +35,7 @@ def beside(work: Work, picture: Picture, width: int, height: int) -> list[Line]:
 def above(work: Work, width: int) -> list[Line]:
     effort, changes = work.effort, work.changes
     figures = {
-        "context": amounts.context(effort).partition(" of ")[0],
+        "context": amounts.context(effort).partition(" ")[0],
         "tokens": amounts.tokens(effort),
         "cost": amounts.cost(effort),
     }
@@ -58,7 +59,7 @@ def _asked(work: Work) -> str:
 
 def _state(work: Work) -> Line:
     glyph, role = AGENTS[work.agent.state]
-    return [(f"{glyph} {work.agent.state}", role)]
+    return [(f"{glyph} {PHASES[work.agent.phase][1]}", role)]
 
 
 def _unknown() -> tuple[str, str]:

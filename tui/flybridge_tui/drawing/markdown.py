@@ -14,13 +14,16 @@ _PARSER.parse("> *a*")  # it compiles its rules on first use, which two threads 
 _ROLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "accent"}
 _NARROWEST = 16  # cells, below which nothing is indented further
 _DEEPEST = 18  # the parser drops whatever lies deeper than 20 levels
+_MOST_TOKENS = 10_000  # a few lines can make a table of any number of cells
 _COLUMN = 8  # cells that each column of a table must be able to have
 
 
 def rendered(text: str, width: int) -> list[Line]:
     text = inert(text.replace("\r\n", "\n")).expandtabs(4)
     tokens = _PARSER.parse(text)
-    if any(one.level > _DEEPEST for token in tokens for one in (token, *(token.children or ()))):
+    if len(tokens) > _MOST_TOKENS or any(
+        one.level > _DEEPEST for token in tokens for one in (token, *(token.children or ()))
+    ):
         return flowed([(text, "")], width)
     return _blocks(Node(tokens).children, width)
 

@@ -58,9 +58,9 @@ def rows_of(account: Account, messages: Sequence[Message], look: Look, now: floa
             key, lines = _key(item), step_lines(item, look)
         seen[key] += 1
         if rows and not (isinstance(item, Deed) and isinstance(before, Deed)):
-            rows.append(Row((key, seen[key], -1), "", []))
+            rows.append(Row((key, seen[key], -1), last_time, []))
         time = _clock(item.time, now) or last_time
-        rows += [Row((key, seen[key], y), "" if y or time == last_time else time, one) for y, one in enumerate(lines)]
+        rows += [Row((key, seen[key], y), time, one) for y, one in enumerate(lines)]
         before, last_time = item, time
     return rows
 

@@ -10,8 +10,10 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from flybridge.actions.mail.attention import Need
 from flybridge.actions.observing.account import Account, Deed
 from flybridge.model.evidence import Changes
+from flybridge.model.waiting import WAITS
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.drawing import agent_facts
 from flybridge_tui.drawing.agents import advice_on_writing
@@ -27,6 +29,7 @@ from flybridge_tui.state.picture import Picture
 _WIDE, _TALL = 120, 32  # from this size on, the facts stand beside the steps
 _SIDE_CELLS = 42
 _MOST_NEEDS = 2
+_READ_HERE = ("message", "reply")
 _NOT_IN_REPLAY = Changes(unavailable="Replay does not have an agent's own changes.")
 
 
@@ -67,7 +70,10 @@ class Steps(Rows, can_focus=False):
         return self._rows[index].key
 
     def row(self, index: int, width: int) -> Line:
-        return [(f"{self._rows[index].time:{GUTTER}}", "faint"), *self._rows[index].line]
+        """A time is shown where it changes."""
+        _, time, line = self._rows[index]
+        is_news = index == self.top or time != self._rows[index - 1].time
+        return [(f"{time * is_news:{GUTTER}}", "faint"), *line]
 
     def below(self, width: int, height: int) -> list[Line]:
         hidden = self.count() - self.top - self.room
@@ -202,21 +208,27 @@ class AgentPage(Correspondence):
 
     def _prepare(self, account: Account) -> None:
         """Off the UI thread, which then finds each step's lines made."""
-        look = self._wanted
-        for step in reversed(account.steps):
-            if look == self._wanted:
-                step_lines(step, look)
+        made = None
+        while made != (look := self._wanted):
+            for step in reversed(account.steps):
+                if look == self._wanted and not self._feed.stopped:
+                    step_lines(step, look)
+            made = look
 
     def _notes(self, width: int) -> list[Line]:
         """The page covers the header, so it says when something else waits."""
         if trouble := self._work.trouble or self._picture.trouble:
             return [[(one_line(trouble, 400), "bad")]]
-        needs = [need for need in self._picture.needs if need.agent != self._work.agent.name or need.kind != "message"]
-        own = [need for need in needs if need.agent == self._work.agent.name][:_MOST_NEEDS]
-        lines = [[("needs you ", "bold warn"), (one_line(f"{need.kind}: {need.text}", 400), "warn")] for need in own]
-        others = len(needs) - len(own)
-        *first, last = lines or [[]]
-        return [*first, spread(last, [(f"{others:,} more in the queue", "muted")] * bool(others), width)]
+        name, needs = self._work.agent.name, self._picture.needs
+        own = [need for need in needs if need.agent == name and need.kind not in _READ_HERE][:_MOST_NEEDS]
+        *first, last = [_need(need) for need in own] or [[]]
+        others = sum(need.agent != name for need in needs)
+        return [*first, spread(last, [(f"{others:,} more for you in the queue", "muted")] * bool(others), width)]
+
+
+def _need(need: Need) -> Line:
+    what = f"It {WAITS[need.kind]}" if need.kind in WAITS else f"For you, {need.kind}"
+    return [(f"{what}: ", "bold warn"), (one_line(need.text, 400), "warn")]
 
 
 def _as_it_was(work: Work, picture: Picture) -> Work:

@@ -40,6 +40,10 @@ class AgentFeed:
         self._shown = threading.Event()
         self._stopped = threading.Event()
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopped.is_set()
+
     def first_shown(self) -> None:
         """The rest of the reading would have held up that frame."""
         self._shown.set()
