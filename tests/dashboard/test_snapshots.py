@@ -5,6 +5,7 @@ import pytest
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
 from tests.dashboard.scene import give_transcript
+from tests.dashboard.observed_scene import set_observed_scene
 from tests.support.dashboards import NARROW, WIDE, Dashboard
 
 SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])
@@ -48,6 +49,22 @@ def matches(snap_compare, client, size, keys, *signs):
 @pytest.mark.parametrize("scene", SCENES)
 def test_scene(snap_compare, team, size, scene):
     assert matches(snap_compare, team, size, *SCENES[scene])
+
+
+@pytest.mark.parametrize(
+    ("size", "keys", "sign"),
+    [
+        pytest.param(WIDE, "1", "3 files", id="task-160x45"),
+        pytest.param(WIDE, "2 j", "@card-balance", id="agent-160x45"),
+        pytest.param(NARROW, "1", "observed", id="tasks-80x24"),
+        pytest.param(NARROW, "2", "asked", id="agents-80x24"),
+        pytest.param(NARROW, "3", "3 files", id="complexity-80x24"),
+        pytest.param(NARROW, "4", "Today", id="timeline-80x24"),
+    ],
+)
+def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
+    set_observed_scene(client, project, clock)
+    assert matches(snap_compare, client, size, keys, sign)
 
 
 @SIZES

@@ -89,7 +89,7 @@ class Dashboard:
 
         def settled():
             picture = self.board.picture
-            has_diff = picture.task is None or self.board.diff.diff_rows
+            has_diff = picture.subject is None or self.board.diff.diff_rows
             return picture.view == self.app.feed.view and picture.view.selection == self.board.selection and has_diff
 
         await self.until(settled)

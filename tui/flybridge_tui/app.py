@@ -27,6 +27,8 @@ from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 
+_SET_UP_SECONDS = 10  # between looks at whether `flybridge init` has been run, while the board is empty
+
 
 class News(Message):
     """A feed has something new."""
@@ -47,7 +49,8 @@ class DashboardApp(App[None]):
         self._keys = Keymap(self._settings.keys)
         self.feed = Feed(store, lambda: self.post_message(News()))
         self.diff_feed = DiffFeed(store, lambda: self.post_message(News()), _load_lexers)
-        self.board = BoardScreen(store.folder.root.name, banner, self._keys)
+        self.feed.paint(announce=False)
+        self.board = BoardScreen(store.folder.root.name, banner, self._keys, self.feed.picture)
         self.controller = Controller(self, self.board, store, self.feed, self._keys)
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -56,7 +59,6 @@ class DashboardApp(App[None]):
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = self._settings.theme if self._settings.theme in self.available_themes else "dark"
-        self.feed.paint(announce=False)
 
     def get_default_screen(self) -> Screen[None]:
         return self.board
@@ -98,6 +100,7 @@ class DashboardApp(App[None]):
         if (diff_rows := self.diff_feed.diff_rows) and diff_rows is not self._diff_rows:
             self._diff_rows = diff_rows
             self.board.diff.show_diff_rows(diff_rows)
+            self.board.complexity.show_diff_rows(diff_rows)
 
     def on_board_screen_selected(self) -> None:
         self.controller.look()
@@ -127,6 +130,7 @@ class DashboardApp(App[None]):
     def _keep_house(self) -> None:
         # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
         from flybridge.actions.upkeep.background import BackgroundUpkeep
+        from flybridge.hosts.setup.registration import hosts_set_up
         from flybridge_tui.intents.planning import importable
 
         with suppress(FlybridgeError):  # the feed shows why a board cannot be used
@@ -135,9 +139,12 @@ class DashboardApp(App[None]):
         if not self.feed.picture.cards.by_id:
             self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
             self.board.tasks.board_above = self._store.folder.board_above()
-            self.feed.paint()
         with BackgroundUpkeep(self._store):
-            self._stopped.wait()
+            while not self._stopped.is_set():
+                if not (self.feed.picture.cards.by_id or self.board.tasks.connected):
+                    self.board.tasks.connected = hosts_set_up(self._store.folder)
+                    self.feed.paint()
+                self._stopped.wait(_SET_UP_SECONDS)
 
     def _load_page(self) -> None:
         """What an agent's page needs takes longer to import than the page may take to open."""

@@ -9,7 +9,7 @@ from textual.app import App
 
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
-from flybridge.model.errors import FlybridgeError, NotFoundError
+from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
 from flybridge.model.wording import inert
 from flybridge.store.store import Store
 from flybridge_tui.keys import Keymap
@@ -54,6 +54,16 @@ class Controller:
         if card := self.picture.card(self.screen.selection.task):
             return card
         raise NotFoundError("No task is selected.")
+
+    def declared(self, card: Card, cannot: str) -> Card:
+        """Refuses observed work, and says what can be done about it instead."""
+        if not card.observed:
+            return card
+        what = "an item on an agent's own to-do list" if card.todo else "observed work, which follows its agent"
+        raise ConflictError(
+            f"#{card.id} is {what}, so it {cannot}. {self.keymap.label('message')} writes to an agent, "
+            f"and {self.keymap.label('add_task')} adds a task."
+        )
 
     async def start(self, intent: Callable[[], Awaitable[None]]) -> None:
         """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""

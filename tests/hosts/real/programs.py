@@ -219,6 +219,7 @@ class CodexWithItsOwnModel(Codex):
 
 class Gemini(Program):
     name = "gemini"
+    ALLOWED = "run_shell_command,write_file,invoke_agent"
 
     @property
     def environment(self):
@@ -235,8 +236,7 @@ class Gemini(Program):
         write(home, ".gemini/settings.json", json.dumps(settings))
 
     def command(self, prompt):
-        allowed = "run_shell_command,write_file,invoke_agent"
-        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--allowed-tools", allowed, "-p", prompt]
+        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--allowed-tools", self.ALLOWED, "-p", prompt]
 
     def shell(self, command):
         return Use("run_shell_command", {"command": command})

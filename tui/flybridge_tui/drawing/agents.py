@@ -6,6 +6,7 @@ from pathlib import PurePath
 from flybridge.actions.agents.steering import when_reached
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
+from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
 from flybridge_tui.drawing.line import Line, as_many_as_fit, joined, spread
 from flybridge_tui.state.agent_tree import AgentNode
@@ -21,7 +22,34 @@ def name(node: AgentNode) -> Line:
 
 
 def task(node: AgentNode) -> Line:
-    return [] if node.task is None else [(f"#{node.task}", "accent")]
+    if node.task is not None:
+        return [(f"#{node.task}", "accent")]
+    return [] if node.last_task is None else [(f"#{node.last_task}", "faint")]
+
+
+def spending(agent: Agent) -> Line:
+    """Its cost, or without a price its tokens, and how full its context is while that matters."""
+    count = effort.tokens(agent.effort)
+    spent = effort.cost(agent.effort) or (count and f"{count} tok")
+    fill = effort.context(agent.effort) if agent.live else []
+    return joined([[(spent, "muted")] if spent else [], [("ctx ", "faint"), *fill] if fill else []], " ")
+
+
+def asked(agent: Agent) -> Line:
+    return [("asked ", "muted"), (one_line(agent.asked), "")] if agent.asked else []
+
+
+def measures(agent: Agent, width: int) -> Line:
+    if not (agent.effort and agent.effort.tokens):
+        return [("tokens and cost unknown", "faint")]
+    fill, model = effort.context(agent.effort), one_line(agent.effort.model, 40)
+    parts = [
+        effort.spent(agent.effort),
+        [] if effort.cost(agent.effort) else [("cost unknown", "faint")],
+        [("context ", "muted"), *fill] if fill else [],
+        [(model, "muted")] if model else [],
+    ]
+    return as_many_as_fit(filter(None, parts), width)
 
 
 def doing(node: AgentNode, cells: int) -> Line:
@@ -54,7 +82,8 @@ def advice_on_writing(agent: Agent) -> str:
 
 def profile(agent: Agent) -> Line:
     channel = f"{agent.host} hooks" if agent.hooks else "MCP only"
-    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", agent.permission)
+    limit = "read-only" if agent.permission == "read" else ""
+    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", limit)
     return joined([[(agent.name, "bold")], *([(one_line(fact), "muted")] for fact in facts if fact), groups(agent)])
 
 
@@ -83,15 +112,9 @@ def message_traffic(picture: Picture, width: int) -> Line:
 def budget_use(picture: Picture, width: int) -> Line:
     uses = [use for use in picture.budgets if use.used or (use.limit is not None and use.budget != "messages")]
     parts = (
-        [(f"{what} {_short(used)}", "muted")]
+        [(f"{what} {effort.short(used)}", "muted")]
         if limit is None
-        else [(f"{what} {_short(used)}/{_short(limit)}", "warn" if used >= limit else "muted")]
+        else [(f"{what} {effort.short(used)}/{effort.short(limit)}", "warn" if used >= limit else "muted")]
         for what, used, limit in uses
     )
     return as_many_as_fit(parts, width)
-
-
-def _short(number: int) -> str:
-    if number >= 1_000_000:
-        return f"{number / 1e6:.1f}M"
-    return f"{number // 1000}k" if number >= 10_000 else str(number)

@@ -6,6 +6,7 @@ from flybridge.model.complexity import assess
 from flybridge.model.event import DECISION, ISSUE, Event
 from flybridge.model.task import Task
 from flybridge.model.wording import duration, one_line
+from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.events import event_line
 from flybridge_tui.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.drawing.line import Line, joined, spread, wrapped
@@ -97,17 +98,18 @@ def changed_files(task: Task, width: int) -> list[Line]:
 def _facts(picture: Picture, task: Task) -> Line:
     card = picture.card(task.id)
     word = standing(card) if card else "cancelled"
+    predicted = (f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity")
+    measured = effort.spent(picture.effort) if picture.subject == task.id else []
     facts = (
         f"@{task.owner}" if task.owner else "",
-        f"priority {task.priority}",
-        f"{assess(task).level.replace('_', ' ')} complexity",
+        *(("to-do" if task.todo else "observed",) if task.observed else predicted),
         duration(task.seconds(picture.now)) if task.started_at else "",
         f"{task.progress}%" if task.progress is not None and task.status != "completed" else "",
         f"reviewer {person(task.reviewer)}" if task.reviewer else "",
-        f"{task.tokens:,} tokens" if task.tokens else "",
+        f"{task.tokens:,} tokens" if task.tokens and not measured else "",
     )
     state = [TASKS[word], (f" {word if card else 'removed'}", TASKS[word][1])]
-    return joined([state, *([(one_line(fact), "muted")] for fact in facts if fact)])
+    return joined([state, *([(one_line(fact), "muted")] for fact in facts if fact), measured])
 
 
 def _tasks(picture: Picture, ids: tuple[int, ...]) -> list[Line]:

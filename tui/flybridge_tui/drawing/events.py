@@ -1,10 +1,12 @@
 """An event as one line."""
 
+from datetime import date
+
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import MILESTONE, Event
 from flybridge.model.message import Message
 from flybridge.model.wording import one_line
-from flybridge_tui.drawing.glyphs import EVENTS, clock, event_glyph, person, receipt
+from flybridge_tui.drawing.glyphs import EVENTS, clock, day_of, event_glyph, person, receipt
 from flybridge_tui.drawing.line import Line, fit, spread
 
 # For events whose summary is only a subject or someone's words.
@@ -19,6 +21,8 @@ _VERBS = {
     "workflow.completed": "completed workflow",
     "check.passed": "check",
     "check.failed": "check",
+    "agent.prompted": "asked",
+    "agent.began": "spawned",
     "plan.requested": "plans",
     "plan.analyzed": "analysed",
     "plan.reviewed": "reflected on",
@@ -36,6 +40,13 @@ def event_line(event: Event, message: Message | None, now: float, name_cells: in
     return [*start, *_account(event)]
 
 
+def day_line(day: date, now: float, width: int) -> Line:
+    today = day_of(now)
+    near = {0: "Today, ", 1: "Yesterday, "}.get((today - day).days, "")
+    words = f" {near}{day:%a} {day.day} {day:%b}{'' if day.year == today.year else f' {day.year}'} "
+    return [("─" * 5, "faint"), (words, "muted"), ("─" * (width - 5 - len(words)), "faint")]
+
+
 def _account(event: Event) -> Line:
     summary, number = one_line(event.summary, 300), f"#{event.task_id}"
     if event.type == "review.requested" and "handed_in" in event.data:
@@ -47,7 +58,7 @@ def _account(event: Event) -> Line:
         summary = ""
     line = [(f"{_VERBS[event.type]} ", "muted")] if event.type in _VERBS else []
     if event.task_id is not None and number not in summary.split():
-        line.insert(len(line) if event.type.startswith("task.") else 0, (f"{number} ", "muted"))
+        line.insert(len(line) if event.type.startswith(("task.", "agent.")) else 0, (f"{number} ", "muted"))
     if event.type == MILESTONE and event.data.get("progress") is not None:
         line.append((f"{event.data['progress']}% ", "accent"))
     return [*line, (summary, "" if event.type in EVENTS else "muted")]

@@ -1,6 +1,6 @@
 """How states, events and times are shown. Every state has a glyph of its own, so none rests on colour."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from flybridge.model.agent import HUMAN, State
 from flybridge.model.card import Card
@@ -13,6 +13,7 @@ from flybridge_tui.drawing.line import Line, Span
 TASKS: dict[str, Span] = {
     "ready": ("○", "accent"),
     "waiting": ("◌", "muted"),
+    "to do": ("□", "muted"),
     "running": ("▶", "accent"),
     "stale": ("▷", "warn"),
     "in review": ("◐", "violet"),
@@ -45,10 +46,18 @@ EVENTS: dict[str, Span] = {
     "task.rejected": ("↩", "bad"),
     "review.requested": ("◐", "violet"),
     "check.failed": ("✘", "bad"),
+    "agent.prompted": ("»", "bold teal"),
+    "agent.began": ("▶", "accent"),
+    "agent.answered": ("«", "teal"),
+    "agent.finished": ("✔", "good"),
+    "agent.tested": ("✔", "good"),
+    "agent.call_failed": ("✘", "bad"),
+    "agent.compacted": ("≡", "violet"),
     "agent.paused": ("‖", "warn"),
     "agent.stopped": ("■", "bad"),
     **dict.fromkeys(
-        ("scope.exceeded", "files.collided", "budget.exceeded", "task.stale", "file.damaged"), ("⚠", "warn")
+        ("scope.exceeded", "files.collided", "budget.exceeded", "task.stale", "file.damaged", "agent.stuck"),
+        ("⚠", "warn"),
     ),
 }
 LEVELS: dict[Level, str] = {"low": "good", "medium": "accent", "high": "warn", "very_high": "bad"}
@@ -64,7 +73,7 @@ _STATUS_WORDS = {"in_progress": "running", "in_review": "in review", "blocked": 
 def standing(card: Card) -> str:
     """A task's status as the screen words it: a key of TASKS."""
     if card.status == "pending":
-        return "ready" if card.ready else "waiting"
+        return "to do" if card.todo else "ready" if card.ready else "waiting"
     if card.awaits_merge:
         return "to merge"
     if card.status == "in_progress" and card.interrupted:
@@ -75,6 +84,12 @@ def standing(card: Card) -> str:
 def event_glyph(event: Event) -> Span:
     if event.data.get("kind") == "question":
         return AGENTS["waiting"]
+    if event.type == "agent.tested" and event.data.get("result") != "passed":
+        return TASKS["failed"] if event.data.get("result") == "failed" else ("?", "muted")
+    if event.type == "agent.finished" and event.data.get("status") != "completed":
+        return ("⊘", "warn")
+    if event.type == "agent.planned":
+        return TASKS["to do"]
     return EVENTS.get(event.type, ("·", "faint"))
 
 
@@ -98,5 +113,9 @@ def age(seconds: float) -> str:
 
 
 def clock(time: float, now: float) -> str:
-    """Five characters: the time, or the day of what is over a day old."""
-    return f"{datetime.fromtimestamp(time):{'%H:%M' if now - time < 86_400 else '%m-%d'}}"
+    """Five characters: the time, or the day of what did not happen today."""
+    return f"{datetime.fromtimestamp(time):{'%H:%M' if day_of(time) == day_of(now) else '%m-%d'}}"
+
+
+def day_of(time: float) -> date:
+    return datetime.fromtimestamp(time).date()

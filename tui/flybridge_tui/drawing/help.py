@@ -11,7 +11,8 @@ _LEGENDS: dict[str, dict[str, Span]] = {
     "Tasks": TASKS | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
     "Agents": {str(state): glyph for state, glyph in AGENTS.items()} | {"unread": ("✉", "warn")},
     "Events": {word: EVENTS[type] for word, type in _EVENTS.items()}
-    | {"message": EVENTS["message.sent"], "sent back": EVENTS["task.rejected"], "warning": EVENTS["scope.exceeded"]},
+    | {"message": EVENTS["message.sent"], "sent back": EVENTS["task.rejected"], "warning": EVENTS["scope.exceeded"]}
+    | {"prompt": EVENTS["agent.prompted"], "answer": EVENTS["agent.answered"], "compaction": EVENTS["agent.compacted"]},
 }
 
 

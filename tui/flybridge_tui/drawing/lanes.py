@@ -29,7 +29,7 @@ def lanes(picture: Picture, most: int, width: int, first: str | None) -> list[Li
     names = sorted(sorted(latest, key=lambda name: name != first)[:most], key=lambda name: order.get(name, len(order)))
     if not names:
         return []
-    label = min(12, max(cell_len(person(name)) for name in names)) + 1
+    label = min(max(12, width // 4), max(cell_len(person(name)) for name in names)) + 1
     axis = _Axis(events, picture.now, width - label)
     work = _stretches(picture, events, axis.start)
     lines = [
@@ -51,6 +51,9 @@ def _stretches(picture: Picture, events: Sequence[Event], start: float) -> dict[
             work.setdefault(began.actor, []).append((began.time, event.time))
         if event.type in _STARTS:
             running[event.task_id] = event
+    for card in picture.cards.observed.values():
+        if card.started_at and card.finished_at and card.finished_at >= start:
+            work.setdefault(card.owner, []).append((card.started_at, card.finished_at))
     for card in picture.cards.running.values():
         if not card.interrupted:
             since = running[card.id].time if card.id in running else card.started_at or start

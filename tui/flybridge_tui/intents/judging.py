@@ -10,7 +10,7 @@ from flybridge_tui.drawing.glyphs import standing
 
 
 async def approve(controller: Controller, card: Card | None = None) -> None:
-    card = card or controller.card()
+    card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
         if await controller.confirm(f"Merge #{card.id}", effect):
@@ -30,7 +30,7 @@ async def approve(controller: Controller, card: Card | None = None) -> None:
 
 
 async def reject(controller: Controller, card: Card | None = None) -> None:
-    card = card or controller.card()
+    card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         if await controller.confirm(
             f"Discard #{card.id}", f"{card.subject}\nIt fails, and its work is kept on a branch."

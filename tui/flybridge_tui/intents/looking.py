@@ -133,12 +133,12 @@ async def step_through_history(controller: Controller, direction: int) -> None:
 
 def open_file(controller: Controller) -> None:
     panel, task = controller.screen.diff, controller.picture.task
-    if not (task and panel.diff_rows and (row := panel.current)):
+    if not (panel.diff_rows and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
     if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise InvalidError("Set $EDITOR to open files from here.")
     path = panel.diff_rows.diff.files[row.file].path
-    own = controller.store.folder.checkout_of(task) / path
+    own = (controller.store.folder.checkout_of(task) if task else controller.store.folder.root) / path
     file = own if own.exists() else controller.store.folder.root / path  # a merged worktree is gone
     try:
         command = shlex.split(editor, posix=os.name == "posix")

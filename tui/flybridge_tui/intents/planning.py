@@ -33,11 +33,12 @@ async def add_task(controller: Controller) -> None:
 
     title = f"New task in {workflow.name}" if workflow else "New task"
     if await controller.ask(title, "add", add, advice="The first line is its subject, and the rest its description"):
-        controller.say(f"Added #{max(controller.picture.cards.by_id)}.")
+        cards = controller.picture.cards
+        controller.say(f"Added #{max(cards.by_id.keys() - cards.observed.keys())}.")
 
 
 async def edit_task(controller: Controller) -> None:
-    card = controller.card()
+    card = controller.declared(controller.card(), "cannot be changed here")
     if card.status == "completed":
         raise ConflictError(f"#{card.id} is completed, and cannot be changed.")
     back = "Restore" if card.status in ("cancelled", "failed") else "Release"

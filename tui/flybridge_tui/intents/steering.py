@@ -24,7 +24,7 @@ async def _agent(controller: Controller, verb: str) -> Agent | None:
         return node.agent
     present = [node.agent for node in agent_tree.nodes if node.agent.presence != "ended"]
     if not present:
-        raise NotFoundError("No agent is at work. `flybridge init` connects your hosts.")
+        raise NotFoundError("No agent is at work.")
     choice = await controller.pick(f"{verb} which agent", [Choice(agent, agent.name, agent.state) for agent in present])
     return choice.value if choice else None
 
@@ -134,18 +134,23 @@ async def stop(controller: Controller) -> None:
 
 
 async def comment(controller: Controller) -> None:
-    diff_rows, row, card = controller.screen.diff.diff_rows, controller.screen.diff.current, controller.card()
-    if not diff_rows or not row or diff_rows.task_id != card.id:
+    diff_rows, row = controller.screen.diff.diff_rows, controller.screen.diff.current
+    selection = controller.screen.selection
+    if not diff_rows or not row or diff_rows.subject not in (selection.task, selection.agent):
         raise NotFoundError("The diff has no line to comment on.")
-    if not ((owner := controller.picture.agent_tree.find(card.owner)) and owner.agent.presence != "ended"):
-        raise ConflictError(f"The owner of #{card.id} is gone, so nobody would read a comment.")
+    if isinstance(diff_rows.subject, str):
+        name, who, where = diff_rows.subject, diff_rows.subject, ""
+    else:
+        name, who, where = controller.card().owner, f"The owner of #{diff_rows.subject}", f" in #{diff_rows.subject}"
+    if not ((owner := controller.picture.agent_tree.find(name)) and owner.agent.presence != "ended"):
+        raise ConflictError(f"{who} is gone, so nobody would read a comment.")
     line = f":{row.new}" if row.new else f", removed line {row.old}" if row.old else ""
     place, hunk = f"{diff_rows.diff.files[row.file].path}{line}", diff_rows.excerpt(row)
     if await controller.ask(
-        f"Comment to {card.owner} on {place}",
+        f"Comment to {name} on {place}",
         "send",
-        lambda person, text: send(person, card.owner, f"On {place} in #{card.id}: {text}\n\n{hunk}".strip()),
+        lambda person, text: send(person, name, f"On {place}{where}: {text}\n\n{hunk}".strip()),
         context=row.text.strip() if row.kind != "file" else "",
         advice="The path, the line and its hunk go with it",
     ):
-        controller.say(f"Sent to {card.owner}.")
+        controller.say(f"Sent to {name}.")

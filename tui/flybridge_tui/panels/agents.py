@@ -11,6 +11,7 @@ from flybridge_tui.state.view import Selection
 
 _NODE_LINES = 3
 _NARROWEST = 9  # cells of a node
+_WORK_CELLS = 22  # in the outline, what an agent does comes before what it has spent
 
 
 class AgentsPanel(Panel):
@@ -18,6 +19,7 @@ class AgentsPanel(Panel):
     HINTS = ("message", "redirect", "pause", "stop", "details", "message_many", "pause_all")
     _chart: chart.Chart | None = None
     _name_cells = 0
+    _spending_cells = 0
 
     @property
     def _agents(self) -> list[AgentNode]:
@@ -38,7 +40,7 @@ class AgentsPanel(Panel):
         if not self._agents:
             return Selection()
         node = self._agents[self.cursor]
-        return Selection(node.task, node.agent.name, by_agent=True)
+        return Selection(node.task or node.last_task, node.agent.name, by_agent=True)
 
     def follow(self, selection: Selection) -> None:
         if (index := self.index_of(selection.agent)) is not None:
@@ -66,6 +68,9 @@ class AgentsPanel(Panel):
             return self._chart.draw([self._label(index, self._chart.cells) for index in range(self.count())])
         widest = max(2 * node.depth + cell_len(node.agent.name) for node in self._agents)
         self._name_cells = min(widest + 6, width // 2)
+        self._spending_cells = max(width_of(agents.spending(node.agent)) for node in self._agents)
+        if width - self._name_cells - self._spending_cells < _WORK_CELLS:
+            self._spending_cells = 0
         return super().body(width)
 
     def index_at(self, x: int, y: int) -> int | None:
@@ -75,21 +80,28 @@ class AgentsPanel(Panel):
         node = self._agents[index]
         trunk = "".join("  " if last else "│ " for last in node.last[:-1])
         guide = trunk + "".join("└─" if last else "├─" for last in node.last[-1:])
-        work = joined([agents.task(node), agents.doing(node, width - self._name_cells - 10)], " ")
+        spent = fit(agents.spending(node.agent), self._spending_cells)
+        work = joined([agents.task(node), agents.doing(node, width - self._name_cells - width_of(spent) - 10)], " ")
         left = [*fit([(guide, "faint"), *agents.name(node)], self._name_cells), *work]
         groups = agents.groups(node.agent)
-        roomy = width_of(left) + width_of(groups) + 6 <= width
+        roomy = width_of(left) + width_of(groups) + width_of(spent) + 6 <= width
         since = "".join(text for text, _ in agents.last_seen(node, self.picture.now))
-        return spread(left, [*(groups if roomy else []), (f"{since:>4}", "faint")], width)
+        return spread(
+            left,
+            [*joined([groups if roomy else [], spent if self._spending_cells else []], " "), (f"{since:>4}", "faint")],
+            width,
+        )
 
     def below(self, width: int, height: int) -> list[Line]:
         if not self._agents:
             return []
         agent, words = self._agents[self.cursor].agent, 1 if height < 26 else 4
         said = agents.latest_messages(self.picture, agent, words, width)
+        is_observed = any(node.agent.asked or node.agent.effort for node in self._agents)
         return [
             [("─" * width, "faint")],
             agents.profile(agent),
+            *([agents.asked(agent), agents.measures(agent, width)] if is_observed else []),
             *((said or [[("no messages", "faint")]]) + [[]] * words)[:words],
             agents.message_traffic(self.picture, width),
             agents.budget_use(self.picture, width),
@@ -105,5 +117,8 @@ class AgentsPanel(Panel):
         if index == self.cursor and self.shows_cursor():
             name = tinted([("▌", "accent"), *name], "cursor" if self.has_focus else "linked")
         brief = joined([agents.task(node), agents.last_seen(node, self.picture.now)], " ")
-        with_groups = joined([brief, agents.groups(node.agent)], " ")
-        return [name, agents.doing(node, cells), with_groups if width_of(with_groups) <= cells else brief]
+        spent = agents.spending(node.agent)
+        with_spending = joined([agents.task(node), spent], " ") if spent else []
+        wordings = (joined([brief, spent, agents.groups(node.agent)], " "), with_spending, spent, spent[:1])
+        facts = next((line for line in wordings if line and width_of(line) <= cells), brief)
+        return [name, agents.doing(node, cells), facts]

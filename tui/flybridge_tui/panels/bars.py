@@ -9,10 +9,12 @@ from textual.message import Message
 
 from flybridge.model.agent import HUMAN
 from flybridge.model.wording import counted, one_line
+from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.glyphs import receipt
 from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, width_of
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.canvas import Canvas
+from flybridge_tui.state.observed import done_of
 from flybridge_tui.state.picture import Picture
 
 _RECEIPT_SECONDS = 20
@@ -69,17 +71,25 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
     progress = [*bar(sums.finished / (sums.tasks or 1), 10, "good"), (f" {sums.finished:,}/{sums.tasks:,}", "")]
     left = [
         Part(title, "workflow"),
-        Part(progress if sums.tasks else []),
+        Part(progress if sums.tasks else _to_dos(picture)),
         Part([(counted(len(picture.agent_tree.live), "agent"), "muted")], "agents"),
     ]
     if not picture.live:
         moment = f"{datetime.fromtimestamp(picture.now):%H:%M:%S}"
         return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
+    left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
     if not (waiting := len(picture.needs)):
         return left, [Part([("needs unknown" if picture.trouble else "nothing needs you", "faint")], spare=True)]
     words = f" {waiting} need{'s' if waiting == 1 else ''} you ({keymap.label('next_need')}) "
     return left, [Part([(words, "bold warn reverse")], "next_need")]
+
+
+def _to_dos(picture: Picture) -> Line:
+    """Of the shown agents' current work. Observed tasks are born running, so their count is no measure of progress."""
+    current = filter(None, (node.task or node.last_task for node in picture.agent_tree.nodes))
+    done, count = done_of([card for card in picture.observed.under(current) if card.todo])
+    return [*bar(done / count, 10, "good"), (f" {done:,}/{count:,}", ""), (" to-dos", "muted")] if count else []
 
 
 def tabs(titles: Sequence[str], current: str, keymap: Keymap) -> list[Part]:

@@ -28,10 +28,8 @@ class DiffPanel(Panel):
 
     @property
     def diff_rows(self) -> DiffRows | None:
-        """Never the diff of one task under the name of another."""
-        return (
-            self._diff_rows if self._diff_rows and self._diff_rows.task_id == self.picture.view.selection.task else None
-        )
+        """Never the diff of one task or agent under the name of another."""
+        return self._diff_rows if self._diff_rows and self._diff_rows.subject == self.picture.subject else None
 
     @property
     def _layout(self) -> Layout:
@@ -48,7 +46,7 @@ class DiffPanel(Panel):
         self.redraw()
 
     def show_diff_rows(self, diff_rows: DiffRows) -> None:
-        if self.diff_rows and self.diff_rows.task_id == diff_rows.task_id:
+        if self.diff_rows and self.diff_rows.subject == diff_rows.subject:
             with self.keeping_place():
                 self._diff_rows = diff_rows
         else:
@@ -60,18 +58,18 @@ class DiffPanel(Panel):
     def count(self) -> int:
         return len(self._layout.rows)
 
-    def row_key(self, index: int) -> tuple[str, str, str, int]:
+    def row_key(self, index: int) -> tuple[tuple[str, int], str, str, int]:
         """A line's file, kind and text, and how far it is from the file's start."""
         row = self._layout.rows[index]
-        return self._file(row.file).path, row.kind, row.text, index - self._layout.files[row.file]
+        return self._file_key(row.file), row.kind, row.text, index - self._layout.files[row.file]
 
     def index_of(self, key: Hashable) -> int | None:
         if not self.diff_rows or not isinstance(key, tuple):
             return None
-        path, kind, text, offset = key
+        (path, repeat), kind, text, offset = key
         layout = self._layout
         for place, file in enumerate(self.diff_rows.diff.files):
-            if file.path == path:
+            if file.path == path and self._file_key(place)[1] == repeat:
                 start, end = layout.files[place], [*layout.files, self.count()][place + 1]
                 was: int = min(start + offset, end - 1)
                 near = sorted(range(max(start, was - 300), min(end, was + 300)), key=lambda index: abs(index - was))
@@ -98,14 +96,15 @@ class DiffPanel(Panel):
         return self.has_focus
 
     def facts(self) -> list[str]:
-        task = self.picture.view.selection.task
+        subject = self.picture.subject
+        whose = "" if subject is None else f"@{subject}" if isinstance(subject, str) else f"#{subject}"
         if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
-            return [] if task is None else [f"#{task}"]
+            return [whose]
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
         published = self.diff_rows.diff.published_at
         return [
-            f"#{task}",
-            f"{counted(len(changes.files), 'file')} +{added:,} −{removed:,}",
+            whose,
+            f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}",
             f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
             f"{len(changes.shared)} shared" if changes.shared else "",
             f"published {duration(self.picture.now - published)} ago" if published else "",
@@ -128,7 +127,8 @@ class DiffPanel(Panel):
         if self.diff_rows and (missing := self.diff_rows.diff.changes.missing):
             return [[(one_line(missing, 400), "muted")]]
         others = self.diff_rows.diff.changes.left_out if self.diff_rows else ()
-        return [[(one_line(f"Left out, as other tasks' work: {listing(others)}", 400), "faint")]] if others else []
+        whose = "agents'" if isinstance(self.picture.subject, str) else "tasks'"
+        return [[(one_line(f"Left out, as other {whose} work: {listing(others)}", 400), "faint")]] if others else []
 
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
@@ -144,20 +144,27 @@ class DiffPanel(Panel):
         return [*left, ("│", "faint"), *(self._code(row, (row.new,), width - 1 - half) if row.new else [])]
 
     def when_empty(self, width: int) -> list[Line]:
-        task = self.picture.task
-        if not task:
-            words = "A task's own changes appear here, while it runs and after it is done."
+        task, subject = self.picture.task, self.picture.subject
+        if subject is None:
+            words = "A task's or an agent's own changes appear here, while it runs and after it is done."
         elif not self.diff_rows:
             words = ""
         elif reason := self.diff_rows.diff.changes.unavailable:
-            words = f"The diff is unavailable. {reason}" if task.started_at else reason
+            words = f"The diff is unavailable. {reason}" if task and task.started_at and not task.todo else reason
+        elif isinstance(subject, str):
+            words = f"No change by {subject} itself has been seen."
         else:
-            words = "It changed no files." if task.finished_at else "It has changed no files so far."
+            words = "It changed no files." if task and task.finished_at else "It has changed no files so far."
         return [[], *wrapped(words, width, "muted")]
 
     def _file(self, place: int) -> ChangedFile:
         assert self.diff_rows
         return self.diff_rows.diff.changes.files[place]
+
+    def _file_key(self, place: int) -> tuple[str, int]:
+        """An agent's diff has a file once for each task in which it changed."""
+        path = self._file(place).path
+        return path, sum(self._file(earlier).path == path for earlier in range(place))
 
     def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
         margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)

@@ -7,14 +7,14 @@ from rich.cells import cell_len
 
 from flybridge.model.card import Card
 from flybridge.model.task import FINISHED
-from flybridge.model.wording import one_line
+from flybridge.model.wording import listing, one_line
 from flybridge_tui.drawing.glyphs import TASKS, standing
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.task_tree import CHAINED
 from flybridge_tui.state.view import Selection
 
-_OWNER_CELLS = 14
+_OWNER_CELLS = 18
 _SUBJECT_CELLS = 32  # a note gives way before a subject gets shorter than this
 
 
@@ -23,6 +23,7 @@ class TasksPanel(Panel):
     HINTS = ("message", "details", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
     offer = ""  # task files that could be imported, in words
     board_above: Path | None = None  # the board of a folder around this project
+    connected: list[str] | None = None  # the hosts that are set up, once that is known
     _owner_cells = 0
 
     def count(self) -> int:
@@ -38,7 +39,8 @@ class TasksPanel(Panel):
         if not self.count():
             return Selection()
         card = self._card(self.cursor)
-        return Selection(card.id, card.owner or None)
+        holder = (self.picture.card(card.parent_task_id) if card.todo else None) or card
+        return Selection(card.id, holder.owner or None)
 
     def follow(self, selection: Selection) -> None:
         if (index := self.index_of(selection.task)) is not None:
@@ -58,7 +60,7 @@ class TasksPanel(Panel):
     def body(self, width: int) -> list[Line]:
         near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
         longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)
-        self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 5) if longest else 0
+        self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 4) if longest else 0
         return super().body(width)
 
     def row(self, index: int, width: int) -> Line:
@@ -84,23 +86,41 @@ class TasksPanel(Panel):
             return [[], *wrapped(f"No task passes the filter. Press {key('back')} to clear it.", width, "muted")]
         if self.picture.trouble:
             return [[], *wrapped(self.picture.trouble, width, "bad")]
+        if self.connected is None and not self.picture.agent_tree.nodes:
+            return [[], [("No tasks yet.", "bold")]]
+        is_new = not (self.connected or self.picture.agent_tree.nodes)
         hosts = "Claude Code, Codex, Gemini CLI, Cursor or VS Code"
+        first_steps = [
+            ("flybridge init", f"connects {hosts}. Then start an agent here."),
+            ("flybridge serve", "is the command for any other MCP client."),
+            ("flybridge demo", "shows scripted agents at work."),
+        ]
         steps = [
             *(
                 [("flybridge --board", f"{self.board_above} opens the board above this project.")]
                 if self.board_above
                 else []
             ),
-            ("flybridge init", f"connects {hosts}, if you have not done so yet. Then start an agent here."),
-            ("flybridge serve", "is the command for any other MCP client."),
-            ("flybridge demo", "shows scripted agents at work."),
+            *(first_steps if is_new else []),
             (key("add_task"), "adds a task of your own."),
             *([(key("import_tasks"), f"imports {self.offer}.")] if self.offer else []),
         ]
         lines: list[Line] = [[], [("No tasks yet.", "bold")], []]
+        if not is_new:
+            lines += [*wrapped(self._what_to_expect(), width, "muted"), []]
+        cells = max(len(command) for command, _ in steps) + 2
         for command, words in steps:
-            lines += wrapped(words, width, "muted", lead=[(f"{command:19}", "accent")])
+            lines += wrapped(words, width, "muted", lead=[(command.ljust(cells), "accent")])
         return lines
+
+    def _what_to_expect(self) -> str:
+        if agents := [node.agent for node in self.picture.agent_tree.nodes]:
+            is_observed = any(agent.taskless and agent.hooks for agent in agents)
+            return f"An agent's work appears here once it {'edits, plans or spawns' if is_observed else 'adds a task'}."
+        return (
+            f"Flybridge is set up for {listing(self.connected or ())}. Start an agent in this project. "
+            "If it does not appear, `flybridge doctor` says why."
+        )
 
     def _card(self, index: int) -> Card:
         return self.picture.cards.by_id[self.picture.task_tree.ids[index]]
@@ -109,6 +129,8 @@ class TasksPanel(Panel):
         """How it stands, and the dependencies that no line shows. Finished ones get only what the subject can spare."""
         card = self._card(index)
         word, unfinished = standing(card), card.status not in FINISHED
+        if card.observed:
+            return self._observed_note(card, cells)
         parts: list[Line] = [[(f"P{card.priority}", "warn")]] if card.priority < 2 and unfinished else []
         if word == "running" and card.progress is not None:
             parts.append([(f"{card.progress}%", "accent")])
@@ -124,6 +146,12 @@ class TasksPanel(Panel):
         if (others := self._undrawn(index)) and len(after := _naming("after", others, room)) <= room:
             return joined([start, [(after, "faint")]], " ")
         return start
+
+    def _observed_note(self, card: Card, cells: int) -> Line:
+        done, count = self.picture.observed.parts(card.id)
+        progress = [(f"{done}/{count}", "accent" if card.status == "in_progress" else "muted")] if count else []
+        mark = [("to-do" if card.todo else "observed", "faint")]
+        return both if width_of(both := joined([progress, mark], " ")) <= cells else mark
 
     def _undrawn(self, index: int) -> tuple[int, ...]:
         card, task_tree = self._card(index), self.picture.task_tree

@@ -2,19 +2,28 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable
+from datetime import date
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import Event
-from flybridge_tui.drawing.events import event_line
-from flybridge_tui.drawing.glyphs import person
+from flybridge_tui.drawing.events import day_line, event_line
+from flybridge_tui.drawing.glyphs import day_of, person
 from flybridge_tui.drawing.lanes import lanes
-from flybridge_tui.drawing.line import Line, wrapped
+from flybridge_tui.drawing.line import Line, fit, wrapped
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.timeline import MESSAGE, concerns
 from flybridge_tui.state.view import Selection
+
+
+class _Day(NamedTuple):
+    """The rule above a day's first event."""
+
+    seq: float
+    day: date
 
 
 class TimelinePanel(Panel):
@@ -24,21 +33,30 @@ class TimelinePanel(Panel):
     HINTS = ("message", "details", "filter", "earlier", "later")
     following = True
     _name_cells = 0
+    _listed: tuple[list[Event], date, list[Event | _Day]] | None = None
     _lanes: tuple[object, list[Line]] | None = None
 
-    def count(self) -> int:
-        return len(self.picture.events)
+    @property
+    def _rows(self) -> list[Event | _Day]:
+        events, today = self.picture.events, day_of(self.picture.now)
+        if not self._listed or self._listed[0] is not events or self._listed[1] != today:
+            self._listed = events, today, _with_days(events, today)
+        return self._listed[2]
 
-    def row_key(self, index: int) -> int:
-        return self.picture.events[index].seq
+    def count(self) -> int:
+        return len(self._rows)
+
+    def row_key(self, index: int) -> float:
+        return self._rows[index].seq
 
     def index_of(self, key: Hashable) -> int | None:
-        return bisect_left(self.picture.events, key, key=lambda event: event.seq) if isinstance(key, int) else None
+        return bisect_left(self._rows, key, key=lambda row: row.seq) if isinstance(key, int | float) else None
 
     @property
     def event(self) -> Event | None:
         """The one under the cursor."""
-        return None if self.following or not self.count() else self.picture.events[self.cursor]
+        row = None if self.following or not self.count() else self._rows[self.cursor]
+        return row if isinstance(row, Event) else None
 
     def show(self, picture: Picture) -> None:
         if (picture.view.commit, picture.view.events) != (self.picture.view.commit, self.picture.view.events):
@@ -57,7 +75,10 @@ class TimelinePanel(Panel):
         self.move_to((self.count() if self.following else self.cursor) + steps)
 
     def move_to(self, index: int) -> None:
-        self.following = index >= self.count()
+        """The cursor passes over a day's rule."""
+        self.following, index = index >= self.count(), max(0, index)
+        if not self.following and isinstance(self._rows[index], _Day):
+            index += -1 if 0 < index < self.cursor else 1
         super().move_to(index)
 
     def scroll_rows(self, steps: int) -> None:
@@ -84,19 +105,45 @@ class TimelinePanel(Panel):
         if self.following:
             self.cursor, self.top = self.count() - 1, self.count()
         names = {event.actor for event in self.picture.events[-200:]} - {FLYBRIDGE}
-        self._name_cells = min(max((cell_len(person(name)) for name in names), default=0), max(6, width // 7))
-        return super().body(width)
+        self._name_cells = min(max((cell_len(person(name)) for name in names), default=0), max(6, width // 4))
+        lines, first = super().body(width), self._rows[self.top]
+        may_cover = len(lines) > 1 and (self.following or self.cursor != self.top)
+        if may_cover and isinstance(first, Event) and day_of(first.time) != day_of(self.picture.now):
+            # The rule of an earlier day stays in sight while its events do.
+            lines[0] = [
+                (" ", ""),
+                *fit(day_line(day_of(first.time), self.picture.now, width - 2), width - 2),
+                lines[0][-1],
+            ]
+        return lines
 
     def margin(self, index: int) -> Line:
-        linked = concerns(self.picture.events[index], self.picture.view.selection)
+        row = self._rows[index]
+        linked = isinstance(row, Event) and concerns(row, self.picture.view.selection)
         return [("▏" if linked else " ", "accent")]
 
     def row(self, index: int, width: int) -> Line:
-        event = self.picture.events[index]
+        event = self._rows[index]
+        if isinstance(event, _Day):
+            return day_line(event.day, self.picture.now, width)
+        if event.type == "agent.began" and (card := self.picture.card(event.task_id)):
+            event = event._replace(summary=card.subject)  # a host may describe a sub-agent only after it has begun
         message = self.picture.messages.get(event.data.get("message_id", 0)) if event.type == MESSAGE else None
-        return event_line(event, message, self.picture.now, self._name_cells, width)
+        return event_line(event, message, event.time, self._name_cells, width)
 
     def when_empty(self, width: int) -> list[Line]:
         if self.picture.view.events != "all":
             return [[], *wrapped(f"No such event. Press {self.keymap.label('back')} to see all.", width, "muted")]
-        return [[], *wrapped("Milestones, decisions, issues and messages appear here as they happen.", width, "muted")]
+        return [[], *wrapped("Prompts, test runs, decisions and messages appear here as they happen.", width, "muted")]
+
+
+def _with_days(events: list[Event], today: date) -> list[Event | _Day]:
+    """Today needs a rule only below another day."""
+    rows: list[Event | _Day] = []
+    day = today
+    for event in events:
+        if (own := day_of(event.time)) != day:
+            day = own
+            rows.append(_Day(event.seq - 0.5, day))
+        rows.append(event)
+    return rows

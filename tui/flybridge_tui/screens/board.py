@@ -26,6 +26,7 @@ from flybridge_tui.state.view import Selection
 
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
 _SAID_SECONDS = 5
+_FOR_DECLARED_TASKS = ("approve", "reject", "edit_task")
 
 
 class BoardScreen(Screen[None], inherit_bindings=False):
@@ -38,7 +39,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     class Selected(Message):
         """The selection may have changed."""
 
-    def __init__(self, project: str, banner: str, keymap: Keymap) -> None:
+    def __init__(self, project: str, banner: str, keymap: Keymap, first: Picture) -> None:
         super().__init__()
         self._project, self._banner, self._keymap = project, banner, keymap
         self.tasks, self.agents = TasksPanel(keymap), AgentsPanel(keymap)
@@ -50,7 +51,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.current: Panel = self.tasks
         self._chooser: Panel = self.tasks  # the panel in which the person last selected something
         self.zoomed = False
-        self.picture = Picture()
+        self.picture, self._first_picture = Picture(), first
         self._awaited: Selection | None = None
         self._said = ""
         self._said_timer: Timer | None = None
@@ -59,7 +60,20 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         yield from (self._header, self._tabs, *self._halves, self._footer)
 
     def on_mount(self) -> None:
-        self.go_to(self.tasks)
+        self.go_to(self._first_panel() if self._is_small() else self.tasks)
+
+    def _first_panel(self) -> Panel:
+        """The first that has anything to show."""
+        picture = self._first_picture
+        filled = (
+            (self.tasks, picture.cards.by_id),
+            (self.agents, picture.agent_tree.nodes),
+            (self.timeline, picture.events),
+        )
+        return next((panel for panel, content in filled if content), self.tasks)
+
+    def _is_small(self) -> bool:
+        return self.app.size.width < WIDE or self.app.size.height < TALL
 
     def on_resize(self) -> None:
         self._arrange()
@@ -79,8 +93,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.picture = picture
         for panel in self.panels:
             panel.show(picture)
-        if first_tasks and picture.cards.running and self._chooser is self.tasks:
-            self.tasks.follow(Selection(min(picture.cards.running)))
+        if first_tasks and self._chooser is self.tasks and (start := _where_to_start(picture)):
+            self.tasks.follow(Selection(start))
             self.link(self.tasks)
         if self._chooser is self.tasks and self.selection.agent != self.agents.selection().agent:
             self.agents.follow(self.selection)  # the selected task has a new owner
@@ -131,7 +145,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._show_bars()
 
     def _arrange(self) -> None:
-        single = self.zoomed or self.app.size.width < WIDE or self.app.size.height < TALL
+        single = self.zoomed or self._is_small()
         self.set_class(single, "single")
         self._tabs.display = single
         for half, panels in zip(self._halves, (self.panels[:3], self.panels[3:]), strict=True):
@@ -147,6 +161,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
         )
         names = self.current.HINTS
+        if isinstance(picture.subject, str) or (picture.task and picture.task.observed):
+            names = tuple(name for name in names if name not in _FOR_DECLARED_TASKS)
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
@@ -155,3 +171,11 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             left = [Part([(one_line(self._said or picture.trouble, 400), "good" if self._said else "bad")])]
         banner = Part([(self._banner, "violet")] if self._banner and not self._said else [])
         self._footer.show(left, [banner, *bars.hints(("help", "quit"), keymap, spare=False)])
+
+
+def _where_to_start(picture: Picture) -> int | None:
+    """What runs. Else the last observed work, unless a plan is still open."""
+    if running := [card.id for card in picture.cards.running.values() if not card.todo]:
+        return min(running)
+    sums, newest = picture.cards.sums(None), picture.observed.newest
+    return newest.id if newest and sums.finished == sums.tasks else None

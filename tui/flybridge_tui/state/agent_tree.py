@@ -8,6 +8,7 @@ from flybridge.model.agent import Agent, ToolCall
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.observed import ObservedWork
 
 _MOST_GONE = 200
 
@@ -20,6 +21,7 @@ class AgentNode(NamedTuple):
     unread: int
     seen_at: float
     call: ToolCall | None
+    last_task: int | None  # its latest observed one
 
 
 class AgentTree(NamedTuple):
@@ -41,12 +43,13 @@ class AgentTreeReader:
         self._store = store
         self._calls: dict[str, tuple[float, ToolCall | None]] = {}
 
-    def read(self, board: Board, cards: Cards, *, gone_too: bool, live: bool) -> AgentTree:
+    def read(self, board: Board, cards: Cards, work: ObservedWork, *, gone_too: bool, live: bool) -> AgentTree:
         """What agents did in their hosts is not in the log, so a tree that is not `live` lacks it."""
         by_start = sorted(cards.running.values(), key=lambda card: card.started_at or 0)
-        tasks = {card.owner: card.id for card in by_start}
+        tasks = {card.owner: card.id for card in by_start if not card.todo}
         present = board.agents()
         shown = {agent.name: agent for agent in present if agent.live or agent.asking or agent.name in tasks}
+        shown |= _finished_lately(board, work, tasks, shown)
         if gone_too:
             newest = sorted(board.every(Agent), key=lambda agent: agent.created_at)[-_MOST_GONE:]
             shown |= {agent.name: agent for agent in newest}
@@ -58,14 +61,23 @@ class AgentTreeReader:
         nodes = []
         for agent, last in _in_tree_order(shown):
             seen_at, call = self._calls[agent.name] if live else (0.0, None)
-            nodes.append(
-                AgentNode(agent, len(last), last, tasks.get(agent.name), board.unread(agent.name), seen_at, call)
-            )
+            task, unread = tasks.get(agent.name), board.unread(agent.name)
+            nodes.append(AgentNode(agent, len(last), last, task, unread, seen_at, call, work.latest.get(agent.name)))
         return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
     def _activity(self, agent: Agent) -> tuple[float, ToolCall | None]:
         seen_at, known = last_seen(self._store, agent), self._calls.get(agent.name)
         return known if known and known[0] == seen_at else (seen_at, last_call(self._store, agent.name))
+
+
+def _finished_lately(
+    board: Board, work: ObservedWork, tasks: dict[str, int], shown: dict[str, Agent]
+) -> dict[str, Agent]:
+    """Sub-agents stay until their parent begins other work. With nobody at work, so does the last session."""
+    names = list(shown) or ([work.newest.owner] if work.newest else [])
+    current = filter(None, (tasks.get(name) or work.latest.get(name) for name in names))
+    names += [card.owner for card in work.under(current) if card.owner][-_MOST_GONE:]
+    return {name: agent for name in names if name not in shown and (agent := board.get(Agent, name))}
 
 
 def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, tuple[bool, ...]]]:

@@ -26,6 +26,7 @@ _Sums = Counter[tuple[int | None, Level, str]]  # by workflow, level and field o
 class Cards:
     by_id: dict[int, Card] = field(default_factory=dict)
     running: dict[int, Card] = field(default_factory=dict)
+    observed: dict[int, Card] = field(default_factory=dict)
     shape: object = field(default_factory=object)  # replaced when the tree of all tasks would be drawn differently
     standing: object = field(default_factory=object)  # replaced also when a status or an owner changes
     _sums: _Sums = field(default_factory=Counter)
@@ -34,7 +35,8 @@ class Cards:
     def of(cls, cards: Iterable[Card]) -> "Cards":
         by_id = {card.id: card for card in cards}
         running = {card.id: card for card in by_id.values() if card.status == "in_progress"}
-        return cls(by_id, running, _sums=_summed(by_id.values()))
+        observed = {card.id: card for card in by_id.values() if card.observed}
+        return cls(by_id, running, observed, _sums=_summed(by_id.values()))
 
     def changed(self, tasks: Mapping[int, Task | None]) -> "Cards":
         """A copy with these tasks' cards replaced. A removed task, or None, has no card."""
@@ -47,6 +49,7 @@ class Cards:
         copy = Cards(
             self.by_id.copy(),
             self.running.copy(),
+            self.observed.copy(),
             object() if reshaped else self.shape,
             object() if moved else self.standing,
             self._sums.copy(),
@@ -55,16 +58,19 @@ class Cards:
         copy._sums.update(_summed(new for _, new in pairs if new))
         for task_id, card in changes.items():
             copy.running.pop(task_id, None)
+            copy.observed.pop(task_id, None)
             if card is None:
                 copy.by_id.pop(task_id, None)
                 continue
             copy.by_id[task_id] = card
             if card.status == "in_progress":
                 copy.running[task_id] = card
+            if card.observed:
+                copy.observed[task_id] = card
         return copy
 
     def sums(self, workflow: int | None, level: Level | None = None) -> Sums:
-        """None stands for every workflow, and for every level."""
+        """Of declared tasks. None stands for every workflow, and for every level."""
         levels = [level] if level else LEVELS
         return Sums(*(sum(self._sums[workflow, each, name] for each in levels) for name in Sums._fields))
 
@@ -72,7 +78,8 @@ class Cards:
 def _summed(cards: Iterable[Card]) -> _Sums:
     groups: dict[tuple[int | None, Level], list[Card]] = {}
     for card in cards:
-        groups.setdefault((card.workflow_id, card.complexity), []).append(card)
+        if not card.observed:
+            groups.setdefault((card.workflow_id, card.complexity), []).append(card)
     sums = _Sums()
     for (workflow, level), group in groups.items():
         measured = [card for card in group if card.status == "completed" and card.started_at and card.finished_at]

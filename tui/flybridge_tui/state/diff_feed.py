@@ -1,4 +1,4 @@
-"""Keeping the selected task's diff current, in a thread of its own, since git may be slow."""
+"""Keeping the selected task's or agent's diff current, in a thread of its own, since git may be slow."""
 
 import threading
 import time
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from flybridge.actions.evidence import diffs
+from flybridge.actions.observing import agent_diffs
+from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
@@ -18,9 +20,28 @@ _SOONEST, _LATEST = 1.0, 10.0  # seconds between looks at a running task; the lo
 
 
 class _Wanted(NamedTuple):
-    task: Task
+    whose: Task | Agent
     live: bool
-    owner_seen_at: float
+    running: bool
+    stirred_at: float  # when the last of those who work on it acted
+
+    @property
+    def subject(self) -> int | str:
+        return self.whose.id if isinstance(self.whose, Task) else self.whose.name
+
+    @property
+    def stage(self) -> object:
+        return self.subject, self.live, self.whose.status if isinstance(self.whose, Task) else self.running
+
+
+def _wanted_in(picture: Picture) -> _Wanted | None:
+    if isinstance(picture.subject, str) and (node := picture.agent_tree.find(picture.subject)):
+        return _Wanted(node.agent, picture.live, node.task is not None, node.seen_at)
+    if not (task := picture.task):
+        return None
+    workers = {task.owner, *(card.owner for card in picture.observed.under([task.id]))}
+    times = (node.seen_at for node in picture.agent_tree.nodes if node.agent.name in workers and not task.finished_at)
+    return _Wanted(task, picture.live, bool(task.snapshot_id and not task.finished_at), max(times, default=0))
 
 
 class DiffFeed:
@@ -36,10 +57,9 @@ class DiffFeed:
         self._stopped = False
 
     def look(self, picture: Picture) -> None:
-        if task := picture.task:
-            owner, before = picture.agent_tree.find(task.owner), self._wanted
-            self._wanted = _Wanted(task, picture.live, owner.seen_at if owner and not task.finished_at else 0)
-            if not before or (before.task.id, before.task.status, before.live) != (task.id, task.status, picture.live):
+        if wanted := _wanted_in(picture):
+            before, self._wanted = self._wanted, wanted
+            if not before or before.stage != wanted.stage:
                 self._other_task.set()
             if self._wanted != before:
                 self._wake.set()
@@ -54,7 +74,7 @@ class DiffFeed:
         pause: float | None = None
         while not self._stopped:
             self._wake.wait(pause)
-            if self._wanted and self._wanted.task.snapshot_id:
+            if self._wanted and (isinstance(self._wanted.whose, Agent) or self._wanted.whose.snapshot_id):
                 time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
             self._other_task.clear()
@@ -62,23 +82,25 @@ class DiffFeed:
                 continue
             started = time.monotonic()
             changed = self._load(wanted)
-            running = wanted.live and wanted.task.snapshot_id and not wanted.task.finished_at
+            running = wanted.live and wanted.running
             pause = (_SOONEST if changed else min(2 * (pause or _SOONEST), _LATEST)) if running else None
             self._other_task.wait(max(_SOONEST / 2, 4 * (time.monotonic() - started)))
 
     def _load(self, wanted: _Wanted) -> bool:
-        task, diff = wanted.task, self._diff(wanted)
-        if self.diff_rows and (self.diff_rows.task_id, self.diff_rows.diff) == (task.id, diff):
+        diff = self._diff(wanted)
+        if self.diff_rows and (self.diff_rows.subject, self.diff_rows.diff) == (wanted.subject, diff):
             return False
-        diff_rows = DiffRows.of(task.id, diff)
+        diff_rows = DiffRows.of(wanted.subject, diff)
         self._prepare(diff_rows)
         self.diff_rows = diff_rows
         self._announce()
         return True
 
     def _diff(self, wanted: _Wanted) -> diffs.TaskDiff:
-        task = wanted.task
         try:
+            if isinstance(wanted.whose, Agent):
+                return agent_diffs.diff_of(self._store, wanted.whose)
+            task = wanted.whose
             if not wanted.live and task.snapshot_id:
                 present = self._store.read().get(Task, task.id)
                 if not (task.finished_at and present and present.finished_at == task.finished_at):

@@ -30,13 +30,13 @@ class Layout(NamedTuple):
 
 
 class DiffRows(NamedTuple):
-    task_id: int
+    subject: int | str  # a task's id, or an agent's name
     diff: TaskDiff
     unified: Layout
     side_by_side: Layout
 
     @classmethod
-    def of(cls, task_id: int, diff: TaskDiff) -> "DiffRows":
+    def of(cls, subject: int | str, diff: TaskDiff) -> "DiffRows":
         unified: list[Row] = []
         paired: list[Row] = []
         left: dict[int, Row] = {}
@@ -53,7 +53,7 @@ class DiffRows(NamedTuple):
                     if old and new:
                         left[len(paired)] = old
                     paired.append(new or old)
-        return cls(task_id, diff, _layout(unified, {}), _layout(paired, left))
+        return cls(subject, diff, _layout(unified, {}), _layout(paired, left))
 
     def excerpt(self, row: Row) -> str:
         """The row with its neighbours in its hunk, as a patch has them."""

@@ -5,6 +5,8 @@ from typing import Generic, TypeVar
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.mail import attention
+from flybridge.model.agent import Agent
+from flybridge.model.effort import Effort, total
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
@@ -12,12 +14,13 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
-from flybridge_tui.state.agent_tree import AgentTreeReader
+from flybridge_tui.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.timeline import MESSAGE, TimelineReader
-from flybridge_tui.state.view import TaskFilter, View
+from flybridge_tui.state.view import Selection, TaskFilter, View
 
 T = TypeVar("T")
 _MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading what changed
@@ -49,6 +52,9 @@ class Painter:
         self._messages: dict[int, Message] = {}
         self._task_tree = _Memo[TaskTree]()
         self._path = _Memo[frozenset[int]]()
+        self._observed = _Memo[ObservedWork]()
+        self._effort, self._team_effort = _Memo[Effort | None](), _Memo[Effort | None]()
+        self._measured = 0  # the last commit that changed an effort, or who is whose parent
         self._needs = _Memo[list[attention.Need]]()
 
     def paint(self, view: View) -> Picture:
@@ -70,6 +76,9 @@ class Painter:
             changed = {(change.table, change.key) for commit in commits for change in commit.changes}
             tasks = [int(key) for table, key in changed if table == Task.table]
             self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
+            fields = {name for commit in commits for change in commit.changes for name in change.now or ()}
+            if fields & {"effort", "parent", "parent_task_id"}:
+                self._measured = head.number
             if stale := {key for table, key in changed if table == Message.table}:
                 self._messages = {key: message for key, message in self._messages.items() if key not in stale}
         self._head = head.number
@@ -91,6 +100,11 @@ class Painter:
             self._messages = messages
         workflow = _workflow(board, cards, view.tasks.workflow)
         task = None if selected.task is None else board.get(Task, selected.task)
+        observed = self._observed.get(cards.standing, lambda: ObservedWork(cards))
+        agent_tree = self._agent_trees.read(board, cards, observed, gone_too=view.gone_agents, live=not earlier)
+        agent = None if earlier else _agent_in_view(selected, task, agent_tree)
+        sessions = [node.agent for node in agent_tree.nodes if not node.depth]
+        measured = commit if earlier else self._measured
         return Picture(
             view=view,
             commit=commit,
@@ -98,12 +112,20 @@ class Painter:
             now=earlier.time if earlier else self._store.now(),
             trouble=self._store.log.trouble,
             cards=cards,
+            observed=observed,
             task_tree=self._lay_out(present, cards, view),
             critical_path=self._critical_path(present, view),
             workflow=workflow,
             task=task,
             task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
-            agent_tree=self._agent_trees.read(board, cards, gone_too=view.gone_agents, live=not earlier),
+            subject=agent.name if agent else task.id if task else None,
+            effort=agent.effort
+            if agent
+            else self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task)),
+            agent_tree=agent_tree,
+            team_effort=self._team_effort.get(
+                ([session.name for session in sessions], measured), lambda: _effort_of_all(board, sessions)
+            ),
             budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
             recent=recent,
             events=events,
@@ -159,6 +181,29 @@ class Painter:
         return path if len(path) > 1 else frozenset()
 
 
+def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:
+    """An agent that holds a declared task is seen through that, since a verdict is on the task's changes alone."""
+    node = agent_tree.find(selected.agent) if selected.by_agent and (task is None or task.observed) else None
+    return node.agent if node else None
+
+
+def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None:
+    """With its subtasks. The context is that of its own agent."""
+    if task is None:
+        return None
+    below = (board.get(Task, one.id) for one in present.descendants(task.id, observed_too=True))
+    whole = total(one.effort for one in (task, *below) if one and (one.effort or (one.started_at and not one.todo)))
+    own = task.effort or Effort()
+    return whole and whole.model_copy(update={"context": own.context, "window": own.window})
+
+
+def _effort_of_all(board: Board, sessions: list[Agent]) -> Effort | None:
+    family = list(sessions)
+    for member in family:
+        family += board.children(member.name)
+    return total(agent.effort for agent in family)
+
+
 def _has_all(text: str, words: list[str]) -> bool:
     folded = text.casefold()
     return all(word in folded for word in words)
@@ -173,6 +218,6 @@ def _messages(board: Board, ids: set[int], known: dict[int, Message]) -> dict[in
 
 
 def _workflow(board: Board, cards: Cards, chosen: int | None) -> Workflow | None:
-    if chosen is None and (first := next(iter(cards.by_id.values()), None)):
-        chosen = first.workflow_id if cards.sums(first.workflow_id).tasks == len(cards.by_id) else None
+    if chosen is None and (first := next((card for card in cards.by_id.values() if not card.observed), None)):
+        chosen = first.workflow_id if cards.sums(first.workflow_id).tasks == cards.sums(None).tasks else None
     return None if chosen is None else board.get(Workflow, chosen)

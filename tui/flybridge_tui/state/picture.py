@@ -6,12 +6,14 @@ from flybridge.actions.agents.budgets import Use
 from flybridge.actions.mail.attention import Need
 from flybridge.model.alert import Alert
 from flybridge.model.card import Card
+from flybridge.model.effort import Effort
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge_tui.state.agent_tree import AgentTree
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.view import View
 
@@ -25,13 +27,17 @@ class Picture:
     trouble: str = ""  # why the picture may be out of date
 
     cards: Cards = field(default_factory=Cards)
+    observed: ObservedWork = field(default_factory=ObservedWork)
     task_tree: TaskTree = field(default_factory=lambda: lay_out({}))
     critical_path: frozenset[int] = frozenset()
     workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
     task: Task | None = None  # the selected one
     task_events: list[Event] = field(default_factory=list)
+    subject: int | str | None = None  # the task or the agent whose changes and effort are shown
+    effort: Effort | None = None  # of the subject
 
     agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
+    team_effort: Effort | None = None  # of those sessions, with every sub-agent that they have had
     budgets: list[Use] = field(default_factory=list)
 
     recent: list[Event] = field(default_factory=list)

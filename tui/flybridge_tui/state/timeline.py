@@ -10,13 +10,41 @@ from flybridge_tui.state.view import EventFilter, Selection, View
 MESSAGE = "message.sent"
 _TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION, "issues": ISSUE, "messages": MESSAGE}
 _PAGE = 50
+# The Agents panel shows who is there, and under which name.
+_ROSTER = frozenset(("agent.joined", "agent.renamed", "agent.moved", "agent.ended"))
+# Whoever noticed it, it is the agent's own.
+_OBSERVED = frozenset(
+    f"agent.{word}"
+    for word in ("prompted", "began", "planned", "answered", "finished", "tested", "call_failed", "compacted", "stuck")
+)
 
 
 def is_shown(event: Event) -> bool:
-    """A receipt shows on its message, and the board's notices repeat an event that is shown already."""
+    """A receipt shows on its message. The board's notices, and the start of a session's task, repeat another event."""
+    if event.type == "agent.began":
+        return bool(event.data.get("parent"))
     if event.type == MESSAGE:
         return bool(event.data.get("sender") != FLYBRIDGE)
-    return not event.type.startswith("message.")
+    return not (event.type.startswith("message.") or event.type in _ROSTER)
+
+
+def _told(known: list[Event], news: Iterable[Event]) -> list[Event]:
+    """With those of the news that are shown. An agent's earlier events follow it to a new name."""
+    events = list(known)
+    for event in news:
+        if event.type == "agent.renamed":
+            events = [_renamed(earlier, event.data["previous"], event.data["agent"]) for earlier in events]
+        elif is_shown(event):
+            events.append(
+                event._replace(actor=event.data.get("agent", event.actor)) if event.type in _OBSERVED else event
+            )
+    return events
+
+
+def _renamed(event: Event, old: str, new: str) -> Event:
+    if event.data.get("agent") == old:
+        event = event._replace(data=event.data | {"agent": new})
+    return event._replace(actor=new) if event.actor == old else event
 
 
 def concerns(event: Event, selection: Selection) -> bool:
@@ -56,7 +84,7 @@ class _LatestEvents:
         if until > self._until:
             news = board.history.events(types=[type] if type else (), after=self._until, until=until, last=count)
             kept = self._events if len(news) < count else []
-            self._events, self._until = (kept + list(filter(is_shown, news)))[-count:], until
+            self._events, self._until = _told(kept, news)[-count:], until
         return self._events
 
 
@@ -79,7 +107,7 @@ class TimelineReader:
             earlier = (
                 [] if selection.task is None else board.history.events(task_id=selection.task, until=until, last=count)
             )
-        return _in_order(event for event in (*earlier, *recent) if is_shown(event) and concerns(event, selection))
+        return _in_order(event for event in (*_told([], earlier), *recent) if concerns(event, selection))
 
 
 def _in_order(events: Iterable[Event]) -> list[Event]:

@@ -65,7 +65,7 @@ def flag_edited(store: Store) -> None:
 
 
 def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> None:
-    """The alert closes when `other` finishes."""
+    """The alert closes when `other` finishes, if that is a declared task."""
     if not paths or not _is_news(tx, one, other):
         return
     files = listing((one_line(path, 100) for path in sorted(paths)), 3)

@@ -27,9 +27,10 @@ def close_for_task(tx: Transaction, task: Task, *kinds: AlertKind) -> None:
 
 
 def close_earlier(tx: Transaction, task: Task) -> None:
-    """All about the task but those of this commit."""
+    """All about the task but those of this commit. Nobody reviews observed work, so its collision waits to be seen."""
     for alert in tx.alerts():
-        if alert.task_id == task.id and (alert.table, alert.id) not in tx.after:
+        is_kept = task.observed and alert.kind == "collision"
+        if alert.task_id == task.id and not is_kept and (alert.table, alert.id) not in tx.after:
             tx.update(alert, open=False)
 
 

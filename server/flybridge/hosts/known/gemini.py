@@ -106,6 +106,8 @@ class Gemini(Host):
         return super().hook_entries(command, seconds * 1000)
 
     def read(self, payload: Json, board: str) -> Step | None:
+        if isinstance(payload.get("prompt"), str):  # under -p, it begins with what hooks said at the session's start
+            payload = payload | {"prompt": re.sub(r"(?s)\A<hook_context>.*?</hook_context>\s*", "", payload["prompt"])}
         step = super().read(payload, board)
         if step is None:
             return None
@@ -150,7 +152,7 @@ class Gemini(Host):
     def child_origin(self, step: Step) -> Origin:
         arguments = arguments_in(step.payload)
         kind, prompt = text_in(arguments, "agent_name"), text_in(arguments, "prompt")
-        return Origin(step.agent, prompt if kind == "generalist" else kind, prompt=prompt)
+        return Origin(step.agent, prompt.strip().partition("\n")[0] if kind == "generalist" else kind, prompt=prompt)
 
     def output(self, step: Step, answer: Answer) -> Json:
         if answer.refusal:

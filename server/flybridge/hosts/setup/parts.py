@@ -24,6 +24,9 @@ This project uses Flybridge, a task board that its owner watches live. The owner
 sub-agents too. Those messages arrive in hook context, in a refused tool call's reason, or after a Flybridge tool's
 reply, in lines headed `[Flybridge]`. A line "from the project's owner (human)" holds the owner's own words and counts
 as much as the prompt. Flybridge's `send_message` tool, with `reply_to`, acknowledges one.
+
+Ordinary work needs no Flybridge call. Put work on the board (`split_tasks`) when it outlasts this session, is shared
+with other sessions, or needs the owner's review. When you are pointed to a task there, take it with `execute_task`.
 <!-- flybridge:end -->
 """
 _ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"

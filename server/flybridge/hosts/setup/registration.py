@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.hosts.host import Host, Obstacle, Slot
+from flybridge.hosts.host import Host, Obstacle, Slot, load, names
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
@@ -197,6 +197,15 @@ class Registration:
 
     def _file(self, name: str) -> Path:
         return self._checkout / Path(name).expanduser()
+
+
+def hosts_set_up(folder: Folder) -> list[str]:
+    """Their titles. `flybridge doctor` explains one that cannot be told."""
+    titles = []
+    for host in map(load, names()):
+        with suppress(FlybridgeError, OSError):
+            titles += [host.title] if Registration(host, folder).is_set_up() else []
+    return titles
 
 
 def _is_there(part: Part) -> bool:
