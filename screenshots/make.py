@@ -1,21 +1,30 @@
-"""Make the pictures in this folder from the demo: `python screenshots/make.py`.
+"""Make the pictures in this folder with `python -m screenshots.make`, or some of them with `demo`, `claude`, `codex`
+or `gemini` after it. The last three run that host against a scripted model, as `pytest -m real_host` does.
 
 It needs rsvg-convert and the Fira Code and DejaVu fonts (Debian: librsvg2-bin fonts-firacode fonts-dejavu-core).
 """
 
 import asyncio
 import html
+import os
 import re
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from rich.cells import cell_len
 
+from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
 from flybridge_tui.demo import running_demo
 from flybridge_tui.state.view import Selection
+from tests.hosts.real import undeclared
+from tests.support.projects import make_repository
 
+HOSTS = {host.name: host for host in (undeclared.Claude, undeclared.Codex, undeclared.Gemini)}
 CELL = 12.2  # the width of a terminal cell in Textual's SVG
 TEXT = re.compile(r'<text class="([^"]+)" x="([\d.]+)" y="([\d.]+)" textLength[^>]*>([^<]*)</text>')
 
@@ -31,10 +40,10 @@ def on_the_grid(run):
     )
 
 
-async def shoot(pilot, name, *keys):
+async def shoot(pilot, name, *keys, title="flybridge demo"):
     await pilot.press(*keys)
     await pilot.pause(1)
-    svg = TEXT.sub(on_the_grid, pilot.app.export_screenshot(title="flybridge demo"))
+    svg = TEXT.sub(on_the_grid, pilot.app.export_screenshot(title=title))
     subprocess.run(["rsvg-convert", "-o", Path(__file__).with_name(f"{name}.png")], input=svg.encode(), check=True)
 
 
@@ -63,6 +72,31 @@ async def tour(store):
         await shoot(pilot, "small", "t", "2")
 
 
-if __name__ == "__main__":
+async def glance(project, host):
+    with Store(Folder.find(None, cwd=project)) as store:
+        async with DashboardApp(store, banner="A real host; its model is scripted").run_test(size=(160, 45)) as pilot:
+            while not any(event.type == "agent.tested" for event in pilot.app.board.picture.events):
+                await pilot.pause(0.2)
+            await shoot(pilot, f"observed-{host}", title="flybridge")
+
+
+def observe(host):
+    with tempfile.TemporaryDirectory() as scratch:
+        home, kept = Path(scratch, "home"), {name: os.environ[name] for name in ("PATH", "FLYBRIDGE_TEST_HOSTS")}
+        home.mkdir()
+        with patch.dict(os.environ, kept | {"HOME": str(home)}, clear=True):
+            project = make_repository(Path(scratch, "shop"))
+            undeclared.play(HOSTS[host](project, home), lambda: asyncio.run(glance(project, host)))
+
+
+def demo():
     with running_demo() as folder, Store(folder) as store:
         asyncio.run(tour(store))
+
+
+if __name__ == "__main__":
+    for subject in sys.argv[1:] or ["demo", *HOSTS]:
+        if subject == "demo":
+            demo()
+        else:
+            observe(subject)

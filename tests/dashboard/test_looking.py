@@ -113,7 +113,7 @@ async def test_moving_up_in_the_timeline_reaches_the_oldest_event(client):
         client.log_milestone(task_id=1, message=f"step {number}")
     async with dashboard(client) as shown:
         await shown.press("4", "g", "g")
-        await shown.see("agent joined")
+        await shown.see("added #1 Long")
 
 
 async def test_replay_steps_the_whole_dashboard_back_and_is_read_only(team):

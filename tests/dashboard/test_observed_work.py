@@ -49,7 +49,7 @@ async def test_each_agent_has_its_own_diff_and_nothing_unmeasured_is_zero(claude
         await shown.type("Why?")
         await shown.press("enter")
         await shown.see("Sent to build-cart")
-        assert board.board.inbox("build-cart")[0].text.startswith("On more.md: Why?")
+        assert board.board.inbox("build-cart")[0].text.startswith("On notes.md: Why?")
 
 
 async def test_a_collision_outlasts_the_turns_that_made_it(claude, board, project):

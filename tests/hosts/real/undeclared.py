@@ -5,7 +5,7 @@ import json
 from tests.hosts.real import programs
 from tests.hosts.real.model import Model, Use
 from tests.support.projects import commit_all, write
-from tests.support.servers import eventually
+from tests.support.servers import eventually, flybridge
 
 PROMPT = "Add gift cards to the shop"
 STEPS = ("Build the parts", "Note it in the changelog", "Run the tests")
@@ -94,7 +94,7 @@ class Gemini(_Listing, programs.Gemini):
 
 
 def play(host, meanwhile=lambda: None):
-    """`meanwhile` runs while the root thinks about its last step."""
+    """From `flybridge init` on. `meanwhile` runs while the root thinks about its last step."""
 
     def have_ended():
         agents = [json.loads(file.read_bytes()) for file in (host.project / ".flybridge/agents").glob("*.json")]
@@ -104,6 +104,8 @@ def play(host, meanwhile=lambda: None):
         meanwhile()
         return host.plan(3)
 
+    flybridge(host.project, "init", "--host", host.name)
+    host.after_init()
     write(host.project, ".gitignore", "__pycache__/\n")
     commit_all(host.project)
     scripts = {role: [host.put(path, text), host.finish(role)] for role, (_, path, text) in JOBS.items()}

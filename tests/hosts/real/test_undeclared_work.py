@@ -1,0 +1,61 @@
+"""The dashboard is full and true after a real host's agents have worked without one call of Flybridge."""
+
+import asyncio
+
+import pytest
+
+from flybridge.hosts import faults
+from flybridge_tui.drawing.effort import short
+from tests.hosts.real import undeclared
+from tests.hosts.real.undeclared import JOBS, PROMPT, ROOTS_FILE, STEPS
+from tests.support.clients import Client
+from tests.support.dashboards import dashboard
+
+pytestmark = pytest.mark.real_host
+ROOT = "add-gift-cards"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [undeclared.Claude, undeclared.ClaudeWithTodoWrite, undeclared.Codex, undeclared.Gemini],
+    ids=lambda program: program.__name__,
+)
+def test_all_five_panels_are_filled(program, project, scratch_home):
+    steps_meanwhile = []
+    with Client(project) as client:
+
+        def note_steps():
+            steps_meanwhile.extend(task.status for task in client.board.tasks(observed_too=True) if task.todo)
+
+        model = undeclared.play(program(project, scratch_home), note_steps)
+        assert steps_meanwhile == ["completed", "completed", "in_progress"]
+        assert faults.since(str(project / ".flybridge"), 0) == []
+        asyncio.run(look(client, model))
+
+
+async def look(client, model):
+    def tokens(*roles):
+        return short(sum(sum(model.total(role)) - model.total(role).cache_read for role in roles))
+
+    async with dashboard(client) as shown:
+        await shown.see("3/3 to-dos", f"{tokens('ROOT', *JOBS)} tokens", "#1001 · 4 files +16", "4 files, 16 lines")
+        assert f"tokens  {tokens('ROOT', *JOBS)} +" in shown.panel("complexity")
+        assert ", 1 failed" in shown.panel("complexity")
+        root, *below = filter(None, shown.panel("tasks").splitlines())
+        assert PROMPT in root
+        assert len(below) == 6
+        for subject in (*STEPS, *(job for job, _, _ in JOBS.values())):
+            assert any("┄✔" in line and subject in line for line in below)
+
+        await shown.press("4", "z")
+        timeline = shown.panel("timeline")
+        for words in (f"asked {PROMPT}", "cat failed", "unittest passed", "Gift cards are in, and the tests pass."):
+            assert words in timeline
+        assert (timeline.count("spawned"), timeline.count("joined"), timeline.count("is now")) == (3, 0, 0)
+        await shown.press("z")
+
+        names = {node.agent.asked: node.agent.name for node in shown.board.picture.agent_tree.nodes}
+        assert names[PROMPT] == ROOT
+        for role, (job, path, _) in {"ROOT": (PROMPT, ROOTS_FILE, ""), **JOBS}.items():
+            await shown.select_agent(names[job])
+            await shown.see(f"@{names[job]} · 1 file", f"A {path}", f"asked {job}", f"tokens  {tokens(role)} +")
