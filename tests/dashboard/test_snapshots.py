@@ -4,8 +4,8 @@ import pytest
 
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
-from tests.dashboard.scene import give_transcript
 from tests.dashboard.observed_scene import set_observed_scene
+from tests.dashboard.scene import give_transcript
 from tests.support.dashboards import NARROW, WIDE, Dashboard
 
 SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])

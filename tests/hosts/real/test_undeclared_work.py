@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from flybridge.hosts import faults
-from flybridge_tui.drawing.effort import short
+from flybridge.model.amounts import short
 from tests.hosts.real import undeclared
 from tests.hosts.real.undeclared import JOBS, PROMPT, ROOTS_FILE, STEPS
 from tests.support.clients import Client

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import PurePath
 
 from flybridge.actions.agents.steering import when_reached
+from flybridge.model import amounts
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing import effort
@@ -112,9 +113,9 @@ def message_traffic(picture: Picture, width: int) -> Line:
 def budget_use(picture: Picture, width: int) -> Line:
     uses = [use for use in picture.budgets if use.used or (use.limit is not None and use.budget != "messages")]
     parts = (
-        [(f"{what} {effort.short(used)}", "muted")]
+        [(f"{what} {amounts.short(used)}", "muted")]
         if limit is None
-        else [(f"{what} {effort.short(used)}/{effort.short(limit)}", "warn" if used >= limit else "muted")]
+        else [(f"{what} {amounts.short(used)}/{amounts.short(limit)}", "warn" if used >= limit else "muted")]
         for what, used, limit in uses
     )
     return as_many_as_fit(parts, width)

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from flybridge.model import amounts
 from flybridge.model.complexity import LEVELS, THRESHOLDS, Level, assess, level_of
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
@@ -80,11 +81,10 @@ class ComplexityPanel(Panel):
         )
         rows.append(("changed", _plain(size)))
         if spent:
-            failed = [(f", {effort.counted(spent, spent.failures)} failed", "bad" if spent.failures else "muted")]
             cached = spent.tokens.cache_read if spent.tokens else 0
-            reread = [(f" + {effort.short(cached)} cached", "muted")] if cached else []
+            reread = [(f" + {amounts.short(cached)} cached", "muted")] if cached else []
             rows += [
-                ("calls", [*_plain(effort.counted(spent, spent.calls)), *failed]),
+                ("calls", _plain(amounts.calls(spent, noun=False))),
                 ("tokens", [*_plain(effort.tokens(spent)), *reread]),
                 ("cost", _plain(effort.cost(spent))),
                 ("context", self._context_fill(width - 8)),
@@ -101,10 +101,10 @@ class ComplexityPanel(Panel):
     def _context_fill(self, width: int) -> Line:
         spent = self.picture.effort
         if not (spent and spent.context and spent.window and spent.context <= spent.window):
-            return _plain(effort.short(spent.context)) if spent and spent.context else []
+            return _plain(amounts.short(spent.context)) if spent and spent.context else []
         [(share, role)] = effort.context(spent)
         gauge = bar(spent.context / spent.window, min(10, width - 14), "warn" if role == "warn" else "accent")
-        return [*gauge, (f" {share}", ""), (f" of {effort.short(spent.window)}", "muted")]
+        return [*gauge, (f" {share}", ""), (f" of {amounts.short(spent.window)}", "muted")]
 
     def _of_agents(self, width: int) -> list[Line]:
         """Those who have spent the most, each without its sub-agents."""
