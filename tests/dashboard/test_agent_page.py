@@ -98,9 +98,6 @@ async def test_a_finished_sub_agent_stays_readable_and_leads_to_its_diff(project
         own.say("The API is there.")
         claude.fire("SubagentStop", "id-api", last_assistant_message="The API is there.")
         async with dashboard(client) as shown:
-            await shown.press("2")
-            if shown.board.agents.index_of("api") is None:
-                await shown.press(".")
             await shown.select_agent("api")
             await shown.press("enter")
             await shown.see("Write the API, with prices.", "· Bash  sleep 9", "The API is there.", "cost     unknown")

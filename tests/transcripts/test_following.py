@@ -9,7 +9,7 @@ import pytest
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller
-from flybridge.actions.observing import following, observed, reading
+from flybridge.actions.observing import following, observed, prompts, reading
 from flybridge.actions.upkeep import checkup, hand_edits
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.effort import TokenCount
@@ -56,6 +56,24 @@ def test_totals_and_events_reach_the_board_and_no_command_or_output_does(host, j
     ]
     assert {(event.actor, event.task_id) for event in events} == {(ada.agent().name, task.id)}
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
+
+
+def test_an_observed_task_has_what_led_to_its_first_edit_and_nothing_of_an_earlier_turn(join, client):
+    ada = join()
+    ada.say("An answer.")
+    ada.rest()
+    caller = Caller(client.store, ada.agent().name)
+    caller.commit(lambda tx: prompts.note(tx, tx.agent(caller.name), "Now mend it"))
+    for words in ("Counted before the task.", "Read before it, and counted after."):
+        following.settle(client.store, caller.name)
+        ada.say(words)
+    reading.effort_of(client.store, client.board.agent(caller.name))
+    observed.begin(caller)
+    ada.say("Within it.")
+    following.settle(client.store, caller.name)
+
+    [task] = client.board.running()
+    assert (task.effort.tokens, ada.agent().effort.tokens) == (requests(3), requests(4))
 
 
 def test_totals_alone_wait_for_the_end_of_the_turn_but_can_be_asked_for(join, client):

@@ -90,6 +90,7 @@ class Agent(Record):
     transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in another
     window: int | None = None  # its context's size in tokens, where only hooks are told
     effort: Effort | None = None
+    lead_in: Effort | None = None  # the part since its last prompt that is no task's; an observed one takes it over
     bookmarks: dict[str, Bookmark] = Field(default={})  # how far `effort` goes, by a digest of the transcript's path
     stuck: str = ""  # in which way, if it is
     machine: str = ""

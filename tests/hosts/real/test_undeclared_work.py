@@ -1,4 +1,4 @@
-"""The dashboard is full and true after a real host's agents have worked without one call of Flybridge."""
+"""The panels and every agent's page are full and true after a real host has worked without calling Flybridge."""
 
 import asyncio
 
@@ -59,3 +59,7 @@ async def look(client, model):
         for role, (job, path, _) in {"ROOT": (PROMPT, ROOTS_FILE, ""), **JOBS}.items():
             await shown.select_agent(names[job])
             await shown.see(f"@{names[job]} · 1 file", f"A {path}", f"asked {job}", f"tokens  {tokens(role)} +")
+            await shown.press("enter")
+            await shown.see(job, f"A {path}", "Gift cards are in" if role == "ROOT" else f"{role} is done")
+            assert tokens(role) in shown.text
+            await shown.press("escape")

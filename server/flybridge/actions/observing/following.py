@@ -108,7 +108,7 @@ def _follow(store: Store, agent: Agent, deadline: float, *, rests: bool = False)
         for share in book.shares.values():
             if share.hour is not None:
                 spent = book.effort_in(share).priced(prices.get)
-                _charge(tx, spent.model_copy(update={"partial": book.lacking}), share)
+                _charge(tx, latest.name, spent.model_copy(update={"partial": book.lacking}), share)
         for note in book.notes:
             task = tx.get(Task, note.task_id) if note.task_id else None
             tx.emit(note.type, note.text, task, agent=latest.name, **note.data)
@@ -132,10 +132,14 @@ def _end_turn(store: Store, agent: Agent, ending: Failure) -> None:
     Caller.upkeep(store).commit(enter)
 
 
-def _charge(tx: Transaction, spent: Effort, share: ledger.Share) -> None:
-    if share.task_id and (task := tx.get(Task, share.task_id)):
+def _charge(tx: Transaction, name: str, spent: Effort, share: ledger.Share) -> None:
+    """An observed task begins at the first edit, but the reading and thinking that led to it are its own too."""
+    task = tx.get(Task, share.task_id) if share.task_id else next((t for t in tx.running(name) if t.observed), None)
+    if task:
         # With no new revision, which would outdate the copy in the person's editor several times a minute.
         tx.put(task.changed(effort=(task.effort or Effort()) + spent))
+    elif (agent := tx.agent(name)).taskless:
+        tx.update(agent, lead_in=(agent.lead_in or Effort()) + spent)
     if share.workflow_id and (workflow := tx.get(Workflow, share.workflow_id)):
         whole = (workflow.effort or Effort()) + spent
         tx.update(workflow, effort=whole.model_copy(update={"context": None, "window": None}))

@@ -32,6 +32,8 @@ def _open(tx: Transaction) -> Task | None:
     if not agent.taskless:
         return None
     task = add(tx, _subject(agent), task_of(tx, agent.parent) if agent.parent else None)
+    tx.put(task.changed(effort=agent.lead_in))
+    tx.update(agent, lead_in=None)
     news = News("agent.began", task.subject, {"agent": agent.name, "parent": agent.parent})
     return change_status(tx, task, "in_progress", news, owner=agent.name, started_at=tx.now).task
 

@@ -18,7 +18,7 @@ def note(tx: Transaction, agent: Agent, prompt: str) -> Agent:
         agent = renaming.rename(tx, agent, registration.free_name(tx, name), named=False)
     if not agent.parent:
         tx.emit("agent.prompted", subject, agent=agent.name)
-    return tx.update(agent, asked=subject)
+    return tx.update(agent, asked=subject, lead_in=None)
 
 
 def subject_of(tx: Transaction, prompt: str) -> str:
