@@ -4,6 +4,7 @@ from flybridge.actions.agents import host_events
 from flybridge.actions.agents.host_events import HostIdentity, Sighting
 from flybridge.actions.caller import Caller
 from flybridge.actions.observing import observed, todos
+from flybridge.actions.waiting.turns import Progress
 from flybridge.model.effort import Effort, TokenCount
 from tests.support.projects import write
 
@@ -14,7 +15,7 @@ def set_observed_scene(client, project, clock):
     def see(host_id, prompt="", parent=None):
         clock.advance(seconds=25)
         identity = HostIdentity("claude", host_id, parent, prompt if parent else "")
-        seen = Sighting(identity, checkout=str(project), at_work=True, prompt=prompt)
+        seen = Sighting(identity, checkout=str(project), at_work=True, prompt=prompt, progress=Progress("prompt"))
         return Caller(store, host_events.note(Caller.upkeep(store), seen).name)
 
     def spend(caller, event, text, *, result=None, **measured):
@@ -36,7 +37,7 @@ def set_observed_scene(client, project, clock):
         tokens = TokenCount(input=thousands * 800, output=thousands * 200, cache_read=thousands * 9000)
         return {"tokens": tokens, "cost": cost, "context": context, "window": 200_000, "model": "claude-sonnet-4-5"}
 
-    finish(see("root", "Gift cards: are there any yet?"), "None yet.")
+    finish(see("root", "Are there gift cards?"), "None yet.")
     clock.advance(days=1)
     root = see("root", "Add gift cards to the shop")
     observed.begin(root)

@@ -59,13 +59,11 @@ async def test_a_collision_outlasts_the_turns_that_made_it(claude, board, projec
         session.write(None, "menu.py", f"{session.id}\n")
     for session in (other, claude):
         session.fire("Stop", last_assistant_message="Done.")
+        session.fire("SessionEnd")
 
     async with dashboard(board) as shown:
-        await shown.see("1 needs you")
         await shown.press("n")
-        await shown.see("both touch menu.py")
-        await shown.press("d")
-        await shown.lose("1 needs you")
+        await shown.see("collision", "#1001 (build-cart) and #1002 (toast)")
 
 
 async def test_keys_for_declared_tasks_say_why_they_do_nothing(client, project, clock):
@@ -76,7 +74,7 @@ async def test_keys_for_declared_tasks_say_why_they_do_nothing(client, project, 
             await shown.select(task_id)
             await shown.press(key)
             await shown.until(lambda why=why: why in " ".join(shown.warnings))
-        assert shown.board.selection.agent == "gift-cards-any"
+        assert shown.board.selection.agent == "gift-cards"
 
         await shown.press("A")
         await shown.type("Jam")

@@ -53,6 +53,9 @@ EVENTS: dict[str, Span] = {
     "agent.tested": ("✔", "good"),
     "agent.call_failed": ("✘", "bad"),
     "agent.compacted": ("≡", "violet"),
+    "agent.waiting": AGENTS["waiting"],
+    "agent.failed": ("✘", "bad"),
+    "agent.interrupted": ("■", "warn"),
     "agent.paused": ("‖", "warn"),
     "agent.stopped": ("■", "bad"),
     **dict.fromkeys(

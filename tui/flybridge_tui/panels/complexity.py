@@ -90,7 +90,8 @@ class ComplexityPanel(Panel):
                 ("context", self._context_fill(width - 8)),
             ]
         else:
-            rows += [("calls", []), ("tokens", [])]
+            reported = f"{amounts.short(task.tokens)} reported" if task and task.tokens else ""
+            rows += [("calls", []), ("tokens", _plain(reported))]
         return [[(f"{label:8}", "muted"), *(value or _UNKNOWN)] for label, value in rows]
 
     def _changes(self) -> Changes | None:

@@ -74,7 +74,9 @@ def _finished_lately(
     board: Board, work: ObservedWork, tasks: dict[str, int], shown: dict[str, Agent]
 ) -> dict[str, Agent]:
     """Sub-agents stay until their parent begins other work. With nobody at work, so does the last session."""
-    names = list(shown) or ([work.newest.owner] if work.newest else [])
+    names, last = list(shown), board.get(Agent, work.newest.owner) if work.newest else None
+    if last and (not shown or last.parent in shown):  # the second, if its parent had no task to put it under
+        names.append(last.name)
     current = filter(None, (tasks.get(name) or work.latest.get(name) for name in names))
     names += [card.owner for card in work.under(current) if card.owner][-_MOST_GONE:]
     return {name: agent for name in names if name not in shown and (agent := board.get(Agent, name))}

@@ -13,14 +13,16 @@ _PAGE = 50
 # The Agents panel shows who is there, and under which name.
 _ROSTER = frozenset(("agent.joined", "agent.renamed", "agent.moved", "agent.ended"))
 # Whoever noticed it, it is the agent's own.
-_OBSERVED = frozenset(
-    f"agent.{word}"
-    for word in ("prompted", "began", "planned", "answered", "finished", "tested", "call_failed", "compacted", "stuck")
-)
+_OBSERVED = frozenset((
+    "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished", "agent.tested",
+    "agent.call_failed", "agent.compacted", "agent.stuck", "agent.waiting", "agent.failed", "agent.interrupted",
+))  # fmt: skip
 
 
 def is_shown(event: Event) -> bool:
-    """A receipt shows on its message. The board's notices, and the start of a session's task, repeat another event."""
+    """A receipt shows on its message. Notices, a session's task and its wait for a reply repeat another event."""
+    if event.type == "agent.waiting":
+        return event.data.get("kind") != "reply"
     if event.type == "agent.began":
         return bool(event.data.get("parent"))
     if event.type == MESSAGE:
