@@ -175,7 +175,7 @@ def names(paths: list[str]) -> str:
 
 
 def _merge_branch(main: "Repo", worktree: Worktree, message: str) -> None:
-    _, path, branch = worktree
+    root, path, branch = worktree
     setting = f"branch.{_current_branch(main)}.mergeOptions"
     options = [option for option in _setting(main, setting).split() if option.startswith(_HARMLESS_OPTIONS)]
     if _setting(main, "merge.ff") == "only":
@@ -186,8 +186,9 @@ def _merge_branch(main: "Repo", worktree: Worktree, message: str) -> None:
     except GitError as error:
         cause = str(error)
         if conflicts := _conflicts(main):
+            other, place = (_current_branch(main), path) if is_checkout(path) else (branch, root)
             cause = (
-                f"it conflicts in {names(conflicts)}. Run `git merge {_current_branch(main)}` in {path}, "
+                f"it conflicts in {names(conflicts)}. Run `git merge {other}` in {place}, "
                 "resolve and commit there, then merge again."
             )
         elif not _exists(main, "MERGE_HEAD") and (in_the_way := _in_the_way(main, branch)):

@@ -181,6 +181,14 @@ class TestMerging:
         assert merging.merge(client.person, 1).report() == "#1 had nothing to merge. Now ready: #2."
         assert not worktree.exists()
 
+    def test_a_conflict_is_not_sent_to_a_worktree_that_is_gone(self, project, client, worktree):
+        commit_all(worktree)
+        finish(client, 1)
+        shutil.rmtree(worktree)
+        write(project, "README.md", "# By the person\n")
+        commit_all(project)
+        assert f"Run `git merge flybridge/task-1` in {project}," in refused_merge(client)
+
     def test_a_worktree_that_stays_is_named(self, project, client, worktree):
         finish(client, 1)
         git(project, "worktree", "lock", str(worktree))
