@@ -90,6 +90,7 @@ async def test_a_finished_sub_agent_stays_readable_and_leads_to_its_diff(project
         client.person.commit(lambda _: None)
         claude = Session("claude", project)
         claude.fire("UserPromptSubmit", prompt="Build the cart")
+        claude.write(None, "notes.md", "notes\n")
         claude.start("id-api")
         claude.write("id-api", "api.py", "price = 5\n")
         own = Claude(claude.files / "session-1/subagents/agent-id-api.jsonl", "claude-next")
@@ -104,6 +105,12 @@ async def test_a_finished_sub_agent_stays_readable_and_leads_to_its_diff(project
             await shown.click("A api.py")
             await shown.see("price = 5")
             assert shown.board.current is shown.board.diff
+
+            await shown.select_agent("build-cart")
+            await shown.press("enter")
+            await shown.see("A notes.md")
+            await shown.press("ctrl+g")
+            await shown.see("@build-cart · 1 file")
 
 
 def test_links_and_markup_stay_text():

@@ -18,7 +18,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "side_by_side": ("5 z v", "store.replace"),
     "details": ("enter", "Description"),
     "composer": ("m h i space #", "tab #4"),
-    "conversation": ("2 enter", "tokens.py"),
+    "conversation": ("2 enter", "3 files"),
     "question": ("n", "14 days"),
     "review": ("n n", "a approve"),
     "comment": ("5 J j c", "Comment to api"),
@@ -33,12 +33,17 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
 }
 
 
-def matches(snap_compare, client, size, keys, *signs):
+def matches(snap_compare, client, size, keys, *signs, then=()):
+    """`then` is more keys, each with its sign."""
+
     async def play(pilot):
         shown = Dashboard(pilot)
         await shown.settle()
         await shown.press(*keys.split())
         await shown.see(*signs)
+        for key, sign in then:
+            await shown.press(key)
+            await shown.see(sign)
         await shown.settle()
 
     with Store(client.store.folder, client.store.now) as store:
@@ -68,10 +73,10 @@ def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
 
 
 @SIZES
-@pytest.mark.parametrize("keys", ["2 enter", "2 enter ctrl+o ctrl+home"], ids=["end", "whole"])
-def test_agent_page(snap_compare, team, project, clock, size, keys):
+@pytest.mark.parametrize("then", [[], [("ctrl+home", "cookie"), ("ctrl+o", "TTL = 3600")]], ids=["end", "whole"])
+def test_agent_page(snap_compare, team, project, clock, size, then):
     give_transcript(team, project, clock)
-    assert matches(snap_compare, team, size, keys, "tokens.py", "$0.42")
+    assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", then=then)
 
 
 @SIZES

@@ -57,9 +57,11 @@ async def open_agent(controller: Controller, name: str) -> None:
     page = AgentPage(feed, post, controller.picture, controller.drafts, f"{controller.store.folder.root}{os.sep}")
     await _correspond(controller, agent.name, page, reads=True)
     if page.to_diff:
-        task = next((task.id for task in feed.work.tasks), None)
-        controller.screen.select(Selection(task, feed.work.agent.name, by_agent=True))
-        controller.screen.go_to(controller.screen.diff)
+        screen, name = controller.screen, feed.work.agent.name
+        screen.select(Selection(feed.work.tasks[0].id, name))
+        if controller.picture.agent_tree.find(name):
+            screen.link(screen.agents)  # its task's diff would hold its sub-agents' work too
+        screen.go_to(screen.diff)
     return None
 
 

@@ -177,6 +177,8 @@ class AgentPage(Correspondence):
         self._change_look(self._wanted._replace(whole=not self._wanted.whole))
 
     def action_diff(self) -> None:
+        if self._work.account is None:
+            return
         if self._work.tasks:
             self.to_diff = True
             self.close(None)
