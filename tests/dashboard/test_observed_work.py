@@ -7,6 +7,7 @@ from tests.hosts.sessions import Session
 from tests.support.clients import Client
 from tests.support.dashboards import NARROW, dashboard
 from tests.support.servers import flybridge
+from tests.transcripts.lines import Claude
 
 pytestmark = pytest.mark.anyio
 
@@ -50,6 +51,15 @@ async def test_each_agent_has_its_own_diff_and_nothing_unmeasured_is_zero(claude
         await shown.press("enter")
         await shown.see("Sent to build-cart")
         assert board.board.inbox("build-cart")[0].text.startswith("On notes.md: Why?")
+
+
+async def test_the_totals_of_the_header_and_of_a_task_follow_what_is_spent(claude, board):
+    transcript = Claude(claude.files / "session-1.jsonl", "claude-next")
+    claude.write(None, "notes.md", "notes\n")
+    async with dashboard(board) as shown:
+        for total in (15, 30):
+            transcript.run("pytest")
+            await shown.see(f"1 agent  {total} tokens", f"tokens  {total} +", "cost    unknown")
 
 
 async def test_a_collision_outlasts_the_turns_that_made_it(claude, board, project):

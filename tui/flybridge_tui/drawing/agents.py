@@ -61,6 +61,8 @@ def doing(node: AgentNode, cells: int) -> Line:
     if not call:
         return [(state, "muted")]
     aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
+    if aim and len(call.tool) + 8 >= cells and ("shell" in call.tool or "command" in call.tool):
+        return [(one_line(f"$ {aim}"), "muted")]  # the command says more than its tool's long name
     tool = call.tool if len(call.tool) <= cells else call.tool.rpartition("_")[2]
     return [(one_line(f"{tool} {aim}" if cells > len(tool) + 8 else tool), "muted")]
 

@@ -120,5 +120,5 @@ class AgentsPanel(Panel):
         spent = agents.spending(node.agent)
         with_spending = joined([agents.task(node), spent], " ") if spent else []
         wordings = (joined([brief, spent, agents.groups(node.agent)], " "), with_spending, spent, spent[:1])
-        facts = next((line for line in wordings if line and width_of(line) <= cells), brief)
+        facts = next((line for line in wordings if line and width_of(line) < cells), brief)
         return [name, agents.doing(node, cells), facts]

@@ -73,10 +73,11 @@ class Painter:
             self._cards = Cards.of(board.cards())
         else:
             commits = self._store.commits_in(board, self._head, head.number)
-            changed = {(change.table, change.key) for commit in commits for change in commit.changes}
+            changes = [change for commit in commits for change in commit.changes]
+            changed = {(change.table, change.key) for change in changes}
             tasks = [int(key) for table, key in changed if table == Task.table]
             self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
-            fields = {name for commit in commits for change in commit.changes for name in change.now or ()}
+            fields = {name for change in changes for name in change.now or change.was or ()}
             if fields & {"effort", "parent", "parent_task_id"}:
                 self._measured = head.number
             if stale := {key for table, key in changed if table == Message.table}:
@@ -105,6 +106,7 @@ class Painter:
         agent = None if earlier else _agent_in_view(selected, task, agent_tree)
         sessions = [node.agent for node in agent_tree.nodes if not node.depth]
         measured = commit if earlier else self._measured
+        effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
         return Picture(
             view=view,
             commit=commit,
@@ -119,9 +121,7 @@ class Painter:
             task=task,
             task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
             subject=agent.name if agent else task.id if task else None,
-            effort=agent.effort
-            if agent
-            else self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task)),
+            effort=agent.effort if agent else effort,
             agent_tree=agent_tree,
             team_effort=self._team_effort.get(
                 ([session.name for session in sessions], measured), lambda: _effort_of_all(board, sessions)
