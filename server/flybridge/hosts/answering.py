@@ -115,14 +115,14 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         prompt=step.prompt,
         transcript=host.transcript_of(step, step.agent),
         window=host.window_in(step),
-        process=_process(host) if step.is_root and step.moment in ("start", "prompt") else None,
+        process=_process(host, step) if step.is_root and step.moment in ("start", "prompt") else None,
         wakeable=step.is_root and step.moment in ("finish", "fail") and host.can_be_woken(),
         progress=_progress(host, step),
     )
 
 
-def _process(host: Host) -> Process | None:
-    if not (found := processes.of_host(host.is_program)):
+def _process(host: Host, step: Step) -> Process | None:
+    if not (found := processes.of_host(host.is_program, step.cwd)):
         return None
     process, words = found
     return process.model_copy(
@@ -134,6 +134,8 @@ def _progress(host: Host, step: Step) -> Progress | None:
     match step.moment:
         case "prompt" | "compacting" | "compacted":
             return Progress(step.moment)
+        case "start":
+            return Progress("compacted")  # which is how Claude Code tells of that
         case "before":
             return Progress("call", batches=host.ends_batches)
         case "after":

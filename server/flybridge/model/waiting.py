@@ -32,7 +32,7 @@ class Wait(Value):
     call: str = ""  # tells its call from the agent's others; empty where the host does not say
     shown_at: float | None = None  # by the host; None while a hook holds the host's dialog back
     outlasts_call: bool = False  # the agent goes on meanwhile
-    is_unnamed: bool = False  # the host says only that some agent of the session waits
+    is_unnamed: bool = False  # the host says only that some agent of the session waits, or that a turn failed
 
 
 class Option(Value):

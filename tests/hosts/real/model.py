@@ -20,6 +20,13 @@ class Use(NamedTuple):
     namespace: str | None = None
 
 
+class Refusal(NamedTuple):
+    """An error of the API, as a turn."""
+
+    status: int
+    text: str
+
+
 class Served(NamedTuple):
     """One request's tokens. No two requests have the same, so a total shows which were counted."""
 
@@ -93,11 +100,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._send("application/json", json.dumps({"input_tokens": 10, "totalTokens": 10}))
             return
         model = self.server.model
-        events = api(model.answer(request), model.bill(request, writes_cache=api is _anthropic))
+        if isinstance(turn := model.answer(request), Refusal):
+            error = {"type": "invalid_request_error", "code": turn.status, "message": turn.text}
+            self._send("application/json", json.dumps({"type": "error", "error": error}), turn.status)
+            return
+        events = api(turn, model.bill(request, writes_cache=api is _anthropic))
         self._send("text/event-stream", "".join(map(_server_sent, events)))
 
-    def _send(self, content_type, body):
-        self.send_response(200)
+    def _send(self, content_type, body, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

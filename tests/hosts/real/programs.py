@@ -86,8 +86,7 @@ class Claude(Program):
         [program] = self.modules.glob("@anthropic-ai/claude-code-linux-*[0-9]/claude")
         return [program, "--allowedTools", "Bash,Write,Agent", "--permission-mode", "default", "-p", prompt]
 
-    @contextmanager
-    def on_a_terminal(self, model):
+    def interactive(self):
         """The interactive program, with the questions of a first start already answered."""
         answers = {
             "hasCompletedOnboarding": True,
@@ -96,6 +95,11 @@ class Claude(Program):
         }
         write(self.home, ".claude.json", json.dumps(answers))
         write(self.home, ".claude/settings.json", json.dumps({"enabledMcpjsonServers": ["flybridge"]}))
+        return [self.command("")[0], "--permission-mode", "default"]
+
+    @contextmanager
+    def on_a_terminal(self, model):
+        self.interactive()
         screen, terminal = os.openpty()
         self._keyboard = screen
         watcher = threading.Thread(target=self._watch, args=[screen], daemon=True)
@@ -173,6 +177,9 @@ class Codex(Program):
     def command(self, prompt):
         return [self.modules / ".bin/codex", "exec", "-s", "workspace-write", prompt]
 
+    def interactive(self):
+        return [self.modules / ".bin/codex", "-s", "workspace-write", "-a", "on-request"]
+
     def after_init(self):
         """Trust the hooks as /hooks does: Codex lists them with their digests, and those go into its settings."""
         requests = [
@@ -237,6 +244,9 @@ class Gemini(Program):
 
     def command(self, prompt):
         return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--allowed-tools", self.ALLOWED, "-p", prompt]
+
+    def interactive(self):
+        return [self.modules / ".bin/gemini", "-m", "gemini-2.5-pro"]
 
     def shell(self, command):
         return Use("run_shell_command", {"command": command})

@@ -6,6 +6,9 @@ import sys
 
 channel, port, *command = sys.argv[1:]
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-with socket.create_server(("127.0.0.1", int(port))) as listener, socket.socket(fileno=int(channel)) as test:
+test = socket.socket(fileno=int(channel)) if channel.isdigit() else socket.socket(socket.AF_UNIX)
+with socket.create_server(("127.0.0.1", int(port))) as listener, test:
+    if not channel.isdigit():
+        test.connect(channel)  # tmux hands no descriptor down
     socket.send_fds(test, [b"."], [listener.fileno()])
 sys.exit(subprocess.run(command, check=False).returncode)

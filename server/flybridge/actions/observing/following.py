@@ -89,7 +89,7 @@ def _follow(store: Store, agent: Agent, deadline: float, *, rests: bool = False)
     book = ledger.caught_up(store, agent, deadline)
     if book.behind:
         return False
-    if book.ending and agent.presence == "active":
+    if book.ending and (agent.presence == "active" or any(wait.is_unnamed for wait in agent.waits)):
         _end_turn(store, agent, book.ending)
     effort, trouble = reading.effort_with(store, agent, book), _trouble(agent, book, rests)
     has_news = bool(book.notes) or (trouble.kind if trouble else "") != agent.stuck

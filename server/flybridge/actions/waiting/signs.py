@@ -38,7 +38,7 @@ def _changes(store: Store, board: Board) -> Iterator[Change]:
             continue
         root = waits.root_of(board, agent)
         status = processes.status_of(root.process, root.host_id)
-        if answered := [wait for wait in agent.waits if _was_answered(root, wait, status, now, store.log.skew)]:
+        if answered := [wait for wait in agent.waits if _was_answered(store, board, agent, wait, status)]:
             yield partial(waits.end, agent=agent, is_over=answered.__contains__)
         if status and agent == root:
             yield from _by_status(board, root, status, activity.last_seen(folder, root.name), now)
@@ -48,14 +48,22 @@ def _changes(store: Store, board: Board) -> Iterator[Change]:
                 yield partial(_in_long_call, agent=agent)
 
 
-def _was_answered(root: Agent, wait: Wait, status: Status | None, now: float, skew: float) -> bool:
+def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: Status | None) -> bool:
     if wait.kind not in PROMPTS or wait.shown_at is None or wait.outlasts_call:
         return False
-    shown_at = wait.shown_at - skew
-    if status and status.state != "waiting":
-        return status.since > shown_at or now - shown_at > _DIALOG_SECONDS
+    shown_at, root = wait.shown_at - store.log.skew, waits.root_of(board, agent)
+    if status:
+        is_late = store.now() - wait.shown_at > _DIALOG_SECONDS
+        if status.state != "waiting" and (status.since > shown_at or is_late):
+            return True
     request = waits.request_of(wait)
-    return processes.has_started(root.process, str(request.arguments.get("command", "")) if request else "", shown_at)
+    if not (request and isinstance(command := request.arguments.get("command"), str)):
+        return False
+    above = {one.name for one in board.ancestors(agent.name)}  # their open calls wait for this one
+    others = (one for one in waits.session_of(board, root) if one.name not in above)
+    calls = [call for one in others for call in open_calls.begun(str(store.folder.path), one.host_id)]
+    is_plain = calls.count(wait.call) <= 1  # or the process may be another agent's
+    return is_plain and processes.has_started(root.process, command, shown_at, alone=set(calls) <= {wait.call})
 
 
 def _by_status(board: Board, root: Agent, status: Status, last_step: float, now: float) -> Iterator[Change]:

@@ -1,5 +1,6 @@
 """How an agent's turn ends other than with an answer, and what each step in its host says about its waits."""
 
+import re
 from typing import Literal, NamedTuple
 
 from flybridge.actions.caller import transactional
@@ -8,6 +9,9 @@ from flybridge.model.agent import Agent
 from flybridge.model.waiting import PROMPTS, Wait
 from flybridge.store.live import open_calls
 from flybridge.store.transaction import Transaction
+
+
+_API_MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)+)"')  # hosts pass an API's JSON on as it is
 
 
 class Progress(NamedTuple):
@@ -45,9 +49,14 @@ def answered(tx: Transaction, agent: Agent, words: str) -> None:
 
 @transactional
 def failed(tx: Transaction, name: str, cause: str) -> None:
-    agent = tx.agent(name)
-    if agent.live and not any(wait.kind == "failure" for wait in agent.waits):
-        _explain(tx, waits.begin(tx, _rest(tx, agent), "failure", cause), f"{agent.name} failed: {cause}")
+    """`cause` is empty where a hook is not told it. The transcript may give it later."""
+    agent, stated = tx.agent(name), _API_MESSAGE.search(cause)
+    cause = stated[1] if stated else cause
+    known = [wait for wait in agent.waits if wait.kind == "failure"]
+    if agent.live and (not known or (cause and known[0].is_unnamed)):
+        text = cause or "The model gave no answer, and its host has not said why."
+        waits.begin(tx, _rest(tx, agent), "failure", text, is_unnamed=not cause)
+        _explain(tx, agent, f"{agent.name} failed: {text}")
 
 
 @transactional

@@ -49,7 +49,6 @@ class Claude(Host):
         "PermissionRequest": "ask",
         "Notification": "ask",
         "PreCompact": "compacting",
-        "PostCompact": "compacted",
         "SubagentStop": "finish",
         "Stop": "finish",
         "StopFailure": "fail",

@@ -116,7 +116,7 @@ class Gemini(Host):
         if step.use is None:
             step.alone = True  # its sub-agents run inside a tool call
             if step.words == _NO_ANSWER:
-                step.moment, step.words = "fail", "The model gave no answer. Gemini CLI does not tell its hooks why."
+                step.moment, step.words = "fail", ""
         elif step.use.effect == "spawns":
             prompt = arguments_in(payload).get("prompt", "")
             step.child = os.urandom(8).hex() if step.moment == "before" else _id_in(prompt)

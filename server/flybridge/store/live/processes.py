@@ -2,14 +2,18 @@
 
 import json
 import os
+import re
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from flybridge.model.waiting import Process
+
+if TYPE_CHECKING:
+    import psutil
 
 _GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
 
@@ -20,18 +24,32 @@ class Status(NamedTuple):
     waiting_for: str
 
 
-def of_host(is_host: Callable[[int, list[str]], bool]) -> tuple[Process, list[str]] | None:
+def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Process, list[str]] | None:
     """The process that started this hook, with its command line, if `is_host` takes it for the host."""
     import psutil
 
     with suppress(psutil.Error):
         above = next((one for one in psutil.Process().parents() if Path(one.name()).stem not in _GO_BETWEENS), None)
         if above and is_host(above.pid, words := above.cmdline()):
-            tty = "" if sys.platform == "win32" else above.terminal() or ""
-            shown = {"tmux_pane": os.environ.get("TMUX_PANE", ""), "terminal": os.environ.get("TERM_PROGRAM", "")}
             facts = {"pid": above.pid, "name": above.name(), "started": above.create_time(), "space": _space()}
-            return Process.model_validate(facts | {"tty": tty} | (shown if tty else {})), words
+            return Process.model_validate(facts | _terminal(above, words, cwd)), words
     return None
+
+
+def _terminal(host: "psutil.Process", words: list[str], cwd: str) -> dict[str, str]:
+    """A daemon has none. The program that shows its session has, if only one of that name runs in the folder."""
+    import psutil
+
+    if sys.platform == "win32":
+        return {}
+    fronts = [host]
+    if not host.terminal() and any("daemon" in word for word in words[1:]):
+        others = psutil.process_iter(["name", "cwd", "terminal"])
+        fronts = [one for one in others if (one.info["name"], one.info["cwd"]) == (host.name(), cwd) and one.terminal()]
+    if len(fronts) != 1 or not (tty := fronts[0].terminal()):
+        return {}
+    variables = fronts[0].environ()
+    return {"tty": tty, "tmux_pane": variables.get("TMUX_PANE", ""), "terminal": variables.get("TERM_PROGRAM", "")}
 
 
 def is_alive(process: Process | None) -> bool | None:
@@ -51,8 +69,8 @@ def is_alive(process: Process | None) -> bool | None:
         return None
 
 
-def has_started(process: Process | None, command: str, since: float) -> bool:
-    """Whether the host runs this shell command now."""
+def has_started(process: Process | None, command: str, since: float, *, alone: bool) -> bool:
+    """Whether the host runs this shell command now. If the call is `alone`, its last program is proof enough."""
     if not (process and command and is_alive(process)):
         return False
     import psutil
@@ -61,7 +79,9 @@ def has_started(process: Process | None, command: str, since: float) -> bool:
         for child in psutil.Process(process.pid).children(recursive=True):
             with suppress(psutil.Error):
                 is_new = child.create_time() > since - 1  # the system gives its own start in whole seconds
-                if is_new and _is_run_by(command, child.cmdline()):
+                words = child.cmdline()
+                is_last = alone and words and re.sub("['\"]", "", f" {command}").endswith(f" {' '.join(words)}")
+                if is_new and (is_last or _is_run_by(command, words)):
                     return True
     return False
 

@@ -1,0 +1,159 @@
+"""The real hosts, interactive in tmux: who waits is seen, is answered from the dashboard, and clears by itself."""
+
+import subprocess
+import time
+
+import pytest
+
+from flybridge.actions.agents import presence
+from flybridge.actions.mail import attention
+from flybridge.hosts import faults
+from tests.hosts.desks import held, open_desk
+from tests.hosts.real.model import Model, Refusal, Use
+from tests.hosts.real.panes import in_pane
+from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.support.clients import Client
+from tests.support.servers import eventually, flybridge
+from tests.support.terminals import in_terminal, needs_tmux
+
+pytestmark = [pytest.mark.real_host, needs_tmux]
+ROOT = "role_root-go"
+JAM = {"question": "Which jam?", "header": "Jam", "multiSelect": False}
+JAM["options"] = [{"label": "Plum", "description": "dark"}, {"label": "Quince", "description": "pale"}]
+
+
+def on(*programs):
+    return pytest.mark.parametrize("host", programs, ids=lambda host: host.__name__, indirect=True)
+
+
+@pytest.fixture
+def host(request, project, scratch_home):
+    program = request.param(project, scratch_home)
+    flybridge(project, "init", "--host", program.name)
+    program.after_init()
+    yield program
+    assert faults.since(str(project / ".flybridge"), 0) == []
+
+
+@pytest.fixture
+def client(host):
+    with Client(host.project) as client:
+        yield client
+
+
+def asking(host, command):
+    if isinstance(host, Codex):
+        return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
+    return host.shell(command)
+
+
+def start(host, model):
+    return in_pane(host, model, *(["-i"] if isinstance(host, Gemini) else []), "ROLE_ROOT go")
+
+
+def say(pane, text):
+    pane.tmux("send-keys", "-l", text)
+    time.sleep(1)  # or enter is taken for a part of a paste
+    pane.press("Enter")
+
+
+def until(client, **phases):
+    def has_come():
+        presence.refresh(client.store)
+        time.sleep(0.2)
+        return {"sub" if agent.parent else "root": agent.phase for agent in client.board.agents()}.items() >= phases.items()
+
+    eventually(has_come, 90)
+    return [(need.kind, need.text) for need in attention.needs(client.board)]
+
+
+@on(Claude, Codex)
+def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(host, client, project):
+    commands = ["touch allowed", "touch denied", "touch in_host && sleep 60"]
+    model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [asking(host, command) for command in commands]})
+    with in_terminal(project) as dashboard, start(host, model) as pane:
+        until(client, sub="permission")
+        dashboard.press("n")
+        dashboard.see("touch allowed", "allow")
+        time.sleep(1)
+        dashboard.press("a")
+        eventually((project / "allowed").exists)
+        dashboard.see("touch denied")
+        time.sleep(1)
+        dashboard.press("x")
+        dashboard.type("NOT_THAT")
+        eventually(lambda: model.heard("A", "NOT_THAT"))
+        dashboard.see("touch in_host")
+        dashboard.tmux("kill-pane")
+
+        pane.see("touch in_host", "1. Yes")
+        assert until(client, sub="permission") == [("permission", f"Bash: {commands[2]}")]
+        pane.press("Enter")
+        assert until(client, sub="working") == []
+        assert client.board.agent(ROOT).process.tty == pane.tmux("display", "-p", "#{pane_tty}").strip()
+    assert not (project / "denied").exists()
+    assert [event.type for event in client.events("prompt.allowed", "prompt.denied")] == ["prompt.allowed", "prompt.denied"]
+
+
+@on(Claude, Codex, Gemini)
+def test_with_no_dashboard_each_state_is_still_true(host, client):
+    turns = [asking(host, "touch a && sleep 8"), "Which next?", asking(host, "touch b"), Refusal(400, "Out of jam")]
+    with start(host, Model({"ROOT": turns})) as pane:
+        pane.see("touch a", "1. ")
+        assert until(client, root="permission")[0][1].endswith(": touch a && sleep 8")
+        pane.press("Enter")
+        assert until(client, root="working") == []
+        assert until(client, root="answered") == [("reply", "Which next?")]
+
+        say(pane, "the other")
+        until(client, root="permission")
+        pane.see("touch b", "1. ")
+        time.sleep(1)
+        pane.press("Escape")
+        assert until(client, root="interrupted") == []
+
+        say(pane, "once more")
+        eventually(lambda: "Out of jam" in until(client, root="failed")[0][1])
+        say(pane, "/exit" if isinstance(host, Claude) else "/quit")
+        eventually(lambda: presence.refresh(client.store) or not client.board.agents(), 60)
+    assert attention.needs(client.board) == []
+
+
+@on(Claude)
+def test_a_question_a_plan_and_a_failure_of_claude_code(host, client, project):
+    def write_plan():
+        request = model.requests["ROOT"][-1]
+        path = next(word for word in request.split() if "/.claude/plans/" in word).partition(".md")[0]
+        return Use("Write", {"file_path": f"{path}.md", "content": "# Boil\n"})
+
+    leave, question = Use("ExitPlanMode", {}), Use("AskUserQuestion", {"questions": [JAM]})
+    model = Model({"ROOT": [question, Use("EnterPlanMode", {}), leave, write_plan, leave, leave, Refusal(400, "No")]})
+    with open_desk(client.store) as desk, start(host, model):
+        assert until(client, root="asking") == [("host_question", "Which jam?")]
+        desk.answer(*held(desk), ["DAMSON"])
+        until(client, root="plan")
+        desk.deny(*held(desk), "ADD_SUGAR")
+        desk.allow(*held(desk))
+        until(client, root="failed")
+        assert "it is woken" in flybridge(project, "send", ROOT, "TRY_AGAIN").stdout
+        eventually(lambda: model.heard("ROOT", "TRY_AGAIN"), 60)
+    assert (model.heard("ROOT", "DAMSON")[0], model.heard("ROOT", "ADD_SUGAR")[0]) == (1, 5)
+    assert model.heard("ROOT", "has approved your plan")[0] == 6
+
+
+@on(Codex)
+def test_a_question_of_codex(host, client):
+    question = Use("request_user_input", {"questions": [JAM | {"id": "jam"}]})
+    model = Model({"ROOT": [question, question, "Thanks"]})
+    with open_desk(client.store) as desk, in_pane(host, model) as pane:
+        pane.see("Ask Codex")
+        say(pane, "/plan")
+        say(pane, "ROLE_ROOT go")
+        until(client, root="asking")
+        desk.answer(*held(desk), ["DAMSON"])
+        desk.hand_back(*held(desk))
+        pane.see("Which jam?", "Quince")
+        assert until(client, root="asking") == [("host_question", "Which jam?")]
+        pane.press("Enter")
+        until(client, root="answered")
+    assert model.heard("ROOT", "DAMSON")[0] == 1
