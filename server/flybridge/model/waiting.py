@@ -92,4 +92,5 @@ class Process(Value):
     tty: str = ""
     tmux_pane: str = ""
     terminal: str = ""  # the program that shows it
+    front: "Process | None" = None  # the program in the terminal, where this one is a daemon
     status_file: str = ""  # in which the host says whether it is busy

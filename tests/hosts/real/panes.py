@@ -1,4 +1,4 @@
-"""A real host, interactive, in a tmux pane. It has a network of its own, but its process can be seen, as a person's can."""
+"""A real host, interactive, in a tmux pane. It has a network of its own, but its process can be seen."""
 
 import os
 import shlex

@@ -346,6 +346,20 @@ def test_measured_tokens_are_those_that_the_model_served(host, team):
     assert tested.data == {"agent": team.agent("A")["name"], "program": "npm test", "result": "failed"}
 
 
+@only(Claude)
+def test_measured_tokens_agree_with_ccusage(host, team):
+    model = Model({"ROOT": [host.spawn("A"), team.once_ended("A")], "A": [host.write("a.txt"), host.finish("A")]})
+    host.run(model)
+
+    command = [host.modules / ".bin/ccusage", "claude", "daily", "--json", "--offline"]
+    with host.running(Model({}), command) as ccusage:
+        assert ccusage.wait(60) == 0
+    theirs = json.loads(host.output.read_bytes())["totals"]
+    names = {"input": "input", "output": "output", "cache_read": "cacheRead", "cache_write": "cacheCreation"}
+    ours = {kind: sum(agent["effort"]["tokens"][kind] for agent in team.listed()) for kind in names}
+    assert ours == {kind: theirs[f"{name}Tokens"] for kind, name in names.items()}
+
+
 @every_host
 def test_an_agent_that_keeps_failing_is_raised_with_no_dashboard_open(host, team):
     def once_raised():

@@ -1,6 +1,5 @@
 """The real hosts, interactive in tmux: who waits is seen, is answered from the dashboard, and clears by itself."""
 
-import subprocess
 import time
 
 import pytest
@@ -18,6 +17,7 @@ from tests.support.terminals import in_terminal, needs_tmux
 
 pytestmark = [pytest.mark.real_host, needs_tmux]
 ROOT = "role_root-go"
+NO_CREDIT = Refusal(400, "Your credit balance is too low")
 JAM = {"question": "Which jam?", "header": "Jam", "multiSelect": False}
 JAM["options"] = [{"label": "Plum", "description": "dark"}, {"label": "Quince", "description": "pale"}]
 
@@ -61,7 +61,9 @@ def until(client, **phases):
     def has_come():
         presence.refresh(client.store)
         time.sleep(0.2)
-        return {"sub" if agent.parent else "root": agent.phase for agent in client.board.agents()}.items() >= phases.items()
+        return {
+            "sub" if agent.parent else "root": agent.phase for agent in client.board.agents()
+        }.items() >= phases.items()
 
     eventually(has_come, 90)
     return [(need.kind, need.text) for need in attention.needs(client.board)]
@@ -92,12 +94,15 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
         assert until(client, sub="working") == []
         assert client.board.agent(ROOT).process.tty == pane.tmux("display", "-p", "#{pane_tty}").strip()
     assert not (project / "denied").exists()
-    assert [event.type for event in client.events("prompt.allowed", "prompt.denied")] == ["prompt.allowed", "prompt.denied"]
+    assert [event.type for event in client.events("prompt.allowed", "prompt.denied")] == [
+        "prompt.allowed",
+        "prompt.denied",
+    ]
 
 
 @on(Claude, Codex, Gemini)
 def test_with_no_dashboard_each_state_is_still_true(host, client):
-    turns = [asking(host, "touch a && sleep 8"), "Which next?", asking(host, "touch b"), Refusal(400, "Out of jam")]
+    turns = [asking(host, "touch a && sleep 8"), "Which next?", asking(host, "touch b"), NO_CREDIT]
     with start(host, Model({"ROOT": turns})) as pane:
         pane.see("touch a", "1. ")
         assert until(client, root="permission")[0][1].endswith(": touch a && sleep 8")
@@ -113,7 +118,7 @@ def test_with_no_dashboard_each_state_is_still_true(host, client):
         assert until(client, root="interrupted") == []
 
         say(pane, "once more")
-        eventually(lambda: "Out of jam" in until(client, root="failed")[0][1])
+        eventually(lambda: "balance is too low" in until(client, root="failed")[0][1])
         say(pane, "/exit" if isinstance(host, Claude) else "/quit")
         eventually(lambda: presence.refresh(client.store) or not client.board.agents(), 60)
     assert attention.needs(client.board) == []
@@ -127,7 +132,7 @@ def test_a_question_a_plan_and_a_failure_of_claude_code(host, client, project):
         return Use("Write", {"file_path": f"{path}.md", "content": "# Boil\n"})
 
     leave, question = Use("ExitPlanMode", {}), Use("AskUserQuestion", {"questions": [JAM]})
-    model = Model({"ROOT": [question, Use("EnterPlanMode", {}), leave, write_plan, leave, leave, Refusal(400, "No")]})
+    model = Model({"ROOT": [question, Use("EnterPlanMode", {}), write_plan, leave, leave, NO_CREDIT]})
     with open_desk(client.store) as desk, start(host, model):
         assert until(client, root="asking") == [("host_question", "Which jam?")]
         desk.answer(*held(desk), ["DAMSON"])
@@ -137,8 +142,8 @@ def test_a_question_a_plan_and_a_failure_of_claude_code(host, client, project):
         until(client, root="failed")
         assert "it is woken" in flybridge(project, "send", ROOT, "TRY_AGAIN").stdout
         eventually(lambda: model.heard("ROOT", "TRY_AGAIN"), 60)
-    assert (model.heard("ROOT", "DAMSON")[0], model.heard("ROOT", "ADD_SUGAR")[0]) == (1, 5)
-    assert model.heard("ROOT", "has approved your plan")[0] == 6
+    assert (model.heard("ROOT", "DAMSON")[0], model.heard("ROOT", "ADD_SUGAR")[0]) == (1, 4)
+    assert model.heard("ROOT", "has approved your plan")[0] == 5
 
 
 @on(Codex)
@@ -147,7 +152,9 @@ def test_a_question_of_codex(host, client):
     model = Model({"ROOT": [question, question, "Thanks"]})
     with open_desk(client.store) as desk, in_pane(host, model) as pane:
         pane.see("Ask Codex")
+        time.sleep(3)  # it drops keys while it starts
         say(pane, "/plan")
+        pane.see("Plan mode (")
         say(pane, "ROLE_ROOT go")
         until(client, root="asking")
         desk.answer(*held(desk), ["DAMSON"])

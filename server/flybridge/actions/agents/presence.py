@@ -76,7 +76,7 @@ def _overdue(store: Store, board: Board) -> list[_Due]:
     seen = {agent.name: last_seen(store, agent) for agent in agents}
     here = {agent.server for agent in agents if agent.live and agent.server and agent.machine == machine}
     dead = {server for server in here if not servers.is_alive(store.folder.path, server)}
-    running = _running(agents)
+    running = _running(board, agents)
     vouched = {
         agent.name: now
         for agent in agents
@@ -101,12 +101,16 @@ def _overdue(store: Store, board: Board) -> list[_Due]:
     return overdue
 
 
-def _running(agents: list[Agent]) -> dict[str, bool | None]:
+def _running(board: Board, agents: list[Agent]) -> dict[str, bool | None]:
     """Whether each one's host still runs, as far as that can be seen. A sub-agent lives in its parent's process."""
     running: dict[str, bool | None] = {}
     for agent in agents:
         inherited = running.get(agent.parent or "") if agent.host_id else None
         running[agent.name] = processes.is_alive(agent.process) if agent.process else inherited
+        # A daemon keeps a session that the person has quit. It has ended once nobody in it works.
+        is_left = agent.process is not None and processes.is_alive(agent.process.front) is False
+        if is_left and all(one.state != "working" for one in waits.session_of(board, agent)):
+            running[agent.name] = False
     return running
 
 

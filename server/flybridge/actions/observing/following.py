@@ -122,7 +122,9 @@ def _end_turn(store: Store, agent: Agent, ending: Failure) -> None:
     """For hosts that tell no hook. A prompt's hook comes before its line, so the ending must be newer than any hook."""
 
     def enter(tx: Transaction) -> None:
-        if (ending.time or 0) < activity.last_seen(str(store.folder.path), agent.name) + store.log.skew:
+        last_step = activity.last_seen(str(store.folder.path), agent.name) + store.log.skew
+        lacks_cause = tx.agent(agent.name).state == "failed"  # as a hook has told, just before or after this line
+        if (ending.time or 0) < last_step - (_LAST_LINES_SECONDS if lacks_cause else 0):
             return
         if ending.interrupted:
             turns.interrupted(tx, agent.name)

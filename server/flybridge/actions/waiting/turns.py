@@ -10,7 +10,6 @@ from flybridge.model.waiting import PROMPTS, Wait
 from flybridge.store.live import open_calls
 from flybridge.store.transaction import Transaction
 
-
 _API_MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)+)"')  # hosts pass an API's JSON on as it is
 
 

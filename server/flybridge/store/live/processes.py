@@ -31,25 +31,35 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
     with suppress(psutil.Error):
         above = next((one for one in psutil.Process().parents() if Path(one.name()).stem not in _GO_BETWEENS), None)
         if above and is_host(above.pid, words := above.cmdline()):
-            facts = {"pid": above.pid, "name": above.name(), "started": above.create_time(), "space": _space()}
-            return Process.model_validate(facts | _terminal(above, words, cwd)), words
+            process = _described(above)
+            if not process.tty and any("daemon" in word for word in words[1:]) and (front := _front(above, cwd)):
+                shown = front.model_dump(include={"tty", "tmux_pane", "terminal"})
+                process = process.model_copy(update=shown | {"front": front})
+            return process, words
     return None
 
 
-def _terminal(host: "psutil.Process", words: list[str], cwd: str) -> dict[str, str]:
-    """A daemon has none. The program that shows its session has, if only one of that name runs in the folder."""
+def _described(process: "psutil.Process") -> Process:
+    tty = "" if sys.platform == "win32" else process.terminal() or ""
+    variables = process.environ() if tty else {}
+    return Process(
+        pid=process.pid,
+        name=process.name(),
+        started=process.create_time(),
+        space=_space(),
+        tty=tty,
+        tmux_pane=variables.get("TMUX_PANE", ""),
+        terminal=variables.get("TERM_PROGRAM", ""),
+    )
+
+
+def _front(daemon: "psutil.Process", cwd: str) -> Process | None:
+    """The program that shows a daemon's session, if only one of its name has a terminal in that folder."""
     import psutil
 
-    if sys.platform == "win32":
-        return {}
-    fronts = [host]
-    if not host.terminal() and any("daemon" in word for word in words[1:]):
-        others = psutil.process_iter(["name", "cwd", "terminal"])
-        fronts = [one for one in others if (one.info["name"], one.info["cwd"]) == (host.name(), cwd) and one.terminal()]
-    if len(fronts) != 1 or not (tty := fronts[0].terminal()):
-        return {}
-    variables = fronts[0].environ()
-    return {"tty": tty, "tmux_pane": variables.get("TMUX_PANE", ""), "terminal": variables.get("TERM_PROGRAM", "")}
+    here = (one for one in psutil.process_iter(["name", "cwd"]) if one.info == {"name": daemon.name(), "cwd": cwd})
+    fronts = [front for front in map(_described, here) if front.tty]
+    return fronts[0] if len(fronts) == 1 else None
 
 
 def is_alive(process: Process | None) -> bool | None:
