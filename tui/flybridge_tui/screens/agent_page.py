@@ -122,6 +122,7 @@ class AgentPage(Correspondence):
         self._feed = feed
         self._wanted = self._look = Look(0, root)  # the one becomes the other once its lines are made
         self._written: object = None
+        self._arranged_for = (0, 0)
         self.steps = Steps(self._notes)
         self._above = Facts(lambda width, _: agent_facts.above(self._work, width), id="above")
         self._beside = Facts(lambda *size: agent_facts.beside(self._work, self._picture, *size), id="beside")
@@ -130,14 +131,14 @@ class AgentPage(Correspondence):
         self._work = feed.work
 
     def content(self) -> Iterable[Widget]:
+        self.on_resize()  # before the first frame, since each later change of layout draws the whole screen again
+        self._look = self._wanted
+        self._refresh()
         yield self._above
         yield Horizontal(self.steps, self._beside)
         yield from super().content()
 
     def on_mount(self) -> None:
-        self.on_resize()
-        self._look = self._wanted
-        self._refresh()
         for follow in (self._feed.follow_steps, self._feed.follow_totals):
             self.run_worker(follow, thread=True)
 
@@ -145,7 +146,9 @@ class AgentPage(Correspondence):
         self._feed.stop()
 
     def on_resize(self) -> None:
-        width, height = self.app.size
+        if self._arranged_for == self.app.size:
+            return
+        width, height = self._arranged_for = self.app.size
         wide = width >= _WIDE and height >= _TALL
         self._above.display, self._beside.display = not wide, wide
         self._change_look(self._wanted._replace(width=width - 4 - _SIDE_CELLS * wide))
