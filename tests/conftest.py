@@ -19,6 +19,7 @@ _INHERITED = (
     "FLYBRIDGE_BOARD",
     "FLYBRIDGE_DATA",
     "NO_COLOR",
+    "TMUX",
 )
 
 

@@ -42,8 +42,14 @@ class Dashboard:
     async def lose(self, text):
         await self.until(lambda: text not in self.text)
 
+    async def read(self):
+        """For as long as a person takes before a key in the queue counts."""
+        await self.pilot.pause()
+        await self.until(lambda: not self.app.controller.guard.is_up)
+
     async def press(self, *keys):
         for key in keys:
+            await self.read()
             await self.pilot.press(key)
             await self.settle()
 
@@ -66,6 +72,7 @@ class Dashboard:
 
     async def click(self, text):
         await self.see(text)
+        await self.read()
         await self.mouse(MouseDown, *self.spot(text))
         await self.mouse(MouseUp, *self.spot(text))
 

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import App
+from textual.message import Message
 
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
@@ -16,10 +17,12 @@ from flybridge_tui.keys import Keymap
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.feed import Feed
+from flybridge_tui.state.guard import Guard
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import View
 
 if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
+    from flybridge.actions.waiting.desk import Desk
     from flybridge_tui.screens.picker import Choice
     from flybridge_tui.screens.prompt import Accept, Prompt
 
@@ -29,9 +32,13 @@ _SETTLED: ContextVar[asyncio.Event] = ContextVar("settled")
 
 
 class Controller:
+    desk: "Desk"  # the app's latest, from the first frame on
+
     def __init__(self, app: App[None], screen: BoardScreen, store: Store, feed: Feed, keymap: Keymap) -> None:
         self.app, self.screen, self.store, self.keymap = app, screen, store, keymap
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
+        self.guard = Guard(lambda: Message().time)  # the clock that stamps each key
+        self.presses = 0  # of the main screen's keys
         self._feed = feed
         self._settled = asyncio.Event()
         self._settled.set()

@@ -40,6 +40,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("pause", "p", "pause", "Pause or resume the agent", writes=True),
         Key("pause_all", "P", "pause all", "Pause or resume every agent", writes=True),
         Key("stop", "s", "stop", "Stop the agent and release its task", writes=True),
+        Key("terminal", "T", "terminal", "Go to the agent's tmux pane, or say where it runs", writes=True),
         Key("next_need", "n", "next for you", "Open the next thing that needs you", writes=True),
     ),
     "Judge and plan": (

@@ -49,6 +49,8 @@ class Check(_Section):
 class Dashboard(_Section):
     theme: str = "dark"
     bell: bool = True
+    notify: bool = True
+    title: bool = True
     hold_seconds: NonNegativeFloat = 20  # for which a dashboard without the focus keeps a prompt from its host
     keys: dict[str, str] = Field(default={})
 

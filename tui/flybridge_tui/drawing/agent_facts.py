@@ -58,7 +58,7 @@ def _asked(work: Work) -> str:
 
 
 def _state(work: Work) -> Line:
-    glyph, role = AGENTS[work.agent.state]
+    glyph, role = AGENTS[work.agent.phase]
     return [(f"{glyph} {PHASES[work.agent.phase][1]}", role)]
 
 

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from flybridge.actions.agents.steering import when_reached
 from flybridge.model import amounts
-from flybridge.model.agent import HUMAN, Agent
+from flybridge.model.agent import HUMAN, PHASES, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
@@ -14,12 +14,13 @@ from flybridge_tui.state.agent_tree import AgentNode
 from flybridge_tui.state.picture import Picture
 
 _TRAFFIC_SECONDS = 600
+_SHORT = {"long_call": "long call", "permission": "permission", "plan": "has a plan", "answered": "finished"}
 
 
 def name(node: AgentNode) -> Line:
     agent = node.agent
     unread = [(f" ✉{node.unread}", "warn")] if node.unread else []
-    return [AGENTS[agent.state], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
+    return [AGENTS[agent.phase], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
 
 
 def task(node: AgentNode) -> Line:
@@ -54,12 +55,13 @@ def measures(agent: Agent, width: int) -> Line:
 
 
 def doing(node: AgentNode, cells: int) -> Line:
-    """Its tool while it works, and else its state."""
-    state, call = node.agent.state, node.call
-    if state != "working":
-        return [("asks you" if state == "waiting" else state, AGENTS[state][1])]
+    """Its tool while it works, and else its phase."""
+    phase, call = node.agent.phase, node.call
+    if phase != "working":
+        words = PHASES[phase][1]
+        return [(words if len(words) <= cells else _SHORT.get(phase, words), AGENTS[phase][1])]
     if not call:
-        return [(state, "muted")]
+        return [(phase, "muted")]
     aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
     if aim and len(call.tool) + 8 >= cells and ("shell" in call.tool or "command" in call.tool):
         return [(one_line(f"$ {aim}"), "muted")]  # the command says more than its tool's long name

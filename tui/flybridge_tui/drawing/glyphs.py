@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from flybridge.model.agent import HUMAN, State
+from flybridge.model.agent import HUMAN, Phase
 from flybridge.model.card import Card
 from flybridge.model.complexity import Level
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
@@ -23,10 +23,16 @@ TASKS: dict[str, Span] = {
     "failed": ("✘", "bad"),
     "cancelled": ("⊘", "faint"),
 }
-AGENTS: dict[State, Span] = {
+AGENTS: dict[Phase, Span] = {
     "working": ("●", "good"),
+    "long_call": ("◔", "good"),
+    "compacting": ("≡", "violet"),
+    "permission": ("!", "bold warn"),
+    "asking": ("?", "bold warn"),
+    "plan": ("◇", "bold warn"),
     "idle": ("○", "muted"),
-    "waiting": ("?", "bold warn"),
+    "answered": ("«", "teal"),
+    "interrupted": ("⊘", "warn"),
     "failed": ("✘", "bold bad"),
     "paused": ("‖", "warn"),
     "stopped": ("■", "bad"),
@@ -53,9 +59,11 @@ EVENTS: dict[str, Span] = {
     "agent.tested": ("✔", "good"),
     "agent.call_failed": ("✘", "bad"),
     "agent.compacted": ("≡", "violet"),
-    "agent.waiting": AGENTS["waiting"],
+    "agent.waiting": AGENTS["asking"],
+    "prompt.allowed": ("✔", "good"),
+    "prompt.denied": ("⊘", "bad"),
     "agent.failed": ("✘", "bad"),
-    "agent.interrupted": ("■", "warn"),
+    "agent.interrupted": AGENTS["interrupted"],
     "agent.paused": ("‖", "warn"),
     "agent.stopped": ("■", "bad"),
     **dict.fromkeys(
@@ -86,7 +94,7 @@ def standing(card: Card) -> str:
 
 def event_glyph(event: Event) -> Span:
     if event.data.get("kind") == "question":
-        return AGENTS["waiting"]
+        return AGENTS["asking"]
     if event.type == "agent.tested" and event.data.get("result") != "passed":
         return TASKS["failed"] if event.data.get("result") == "failed" else ("?", "muted")
     if event.type == "agent.finished" and event.data.get("status") != "completed":

@@ -2,6 +2,7 @@
 
 from itertools import zip_longest
 
+from flybridge.model.agent import PHASES
 from flybridge_tui.drawing.glyphs import AGENTS, EVENTS, TASKS
 from flybridge_tui.drawing.line import Line, Span, fit, wrapped
 from flybridge_tui.keys import SECTIONS, Keymap
@@ -9,7 +10,7 @@ from flybridge_tui.keys import SECTIONS, Keymap
 _EVENTS = {"milestone": "milestone.logged", "decision": "decision.logged", "issue": "issue.logged"}
 _LEGENDS: dict[str, dict[str, Span]] = {
     "Tasks": TASKS | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
-    "Agents": {str(state): glyph for state, glyph in AGENTS.items()} | {"unread": ("✉", "warn")},
+    "Agents": {PHASES[phase][1]: glyph for phase, glyph in AGENTS.items()} | {"unread": ("✉", "warn")},
     "Events": {word: EVENTS[type] for word, type in _EVENTS.items()}
     | {"message": EVENTS["message.sent"], "sent back": EVENTS["task.rejected"], "warning": EVENTS["scope.exceeded"]}
     | {"prompt": EVENTS["agent.prompted"], "answer": EVENTS["agent.answered"], "compaction": EVENTS["agent.compacted"]},
@@ -27,4 +28,4 @@ def help_page(keymap: Keymap, width: int) -> list[Line]:
         [[(title, "bold accent")], *([("  ", ""), glyph, (f" {word}", "")] for word, glyph in legend.items())]
         for title, legend in _LEGENDS.items()
     ]
-    return lines + [[span for cell in row for span in fit(cell or [], 22)] for row in zip_longest(*columns)]
+    return lines + [[span for cell in row for span in fit(cell or [], 24)] for row in zip_longest(*columns)]

@@ -5,13 +5,16 @@ from functools import partial
 
 from flybridge.model.errors import ConflictError
 from flybridge_tui.controller import Controller
-from flybridge_tui.intents import attending, judging, looking, moving, planning, steering
+from flybridge_tui.intents import answering, attending, judging, looking, moving, planning, steering
 from flybridge_tui.keys import KEYS
 
 
 async def press(controller: Controller, key: str) -> None:
     if KEYS[key].writes and controller.view.commit is not None:
         raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
+    if KEYS[key].writes and key != "next_need" and not controller.guard.admits():
+        return  # it was meant for the queue, which has just closed
+    controller.presses += 1
     if waiting := INTENTS[key](controller):
         await waiting
 
@@ -47,6 +50,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "stop": steering.stop,
     "comment": steering.comment,
     "next_need": attending.next_need,
+    "terminal": answering.terminal,
     "approve": judging.approve,
     "reject": judging.reject,
     "add_task": planning.add_task,

@@ -1,30 +1,59 @@
 """The key that goes through what needs the person."""
 
+from functools import partial
+
 from flybridge.actions.agents import budgets
+from flybridge.actions.caller import Caller
 from flybridge.actions.mail import attention
 from flybridge.actions.mail.attention import Need
+from flybridge.model.agent import Agent
 from flybridge_tui.controller import Controller
-from flybridge_tui.intents import judging, planning, steering
+from flybridge_tui.drawing.agents import advice_on_writing, reach
+from flybridge_tui.intents import answering, judging, planning, steering
+from flybridge_tui.panels.bars import all_quiet
 from flybridge_tui.screens.needs import Decision, Needs
 from flybridge_tui.screens.picker import Choice
+from flybridge_tui.state.guard import REPEAT_SECONDS
 from flybridge_tui.state.view import Selection, TaskFilter
 
 
 async def next_need(controller: Controller) -> None:
-    """The queue opens again after each decision, until it is empty or the person leaves it."""
-    place = 0
-    if not controller.picture.needs:
-        controller.say("What needs you is unknown." if controller.picture.trouble else "Nothing needs you.")
-    while controller.picture.needs:
-        dialog = Needs(controller.picture, place, lambda need: _point_at(controller, need))
+    """The queue opens again after each decision, until it is empty or the person leaves it or turns to other things."""
+    guard, presses = controller.guard, controller.presses
+    answers: dict[str, list[str]] = {}
+    if not (in_hand := next(iter(controller.picture.needs), None)):
+        controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
+    while controller.picture.needs and controller.presses == presses:
+        point = partial(_point_at, controller)
+        dialog = Needs(controller.picture, in_hand, guard, answers, point, controller.screen.cover)
         decision = await controller.open(dialog)
-        place = dialog.place
-        if decision is None:
+        controller.screen.cover(0, with_diff=False)
+        if decision is None or decision.verb == "look":
+            guard.lift()
+            if decision:
+                controller.screen.go_to(controller.screen.diff)
             return
-        if decision.verb == "look":
-            controller.screen.go_to(controller.screen.diff)
-            return
-        await _carry_out(controller, decision)
+        guard.hold(REPEAT_SECONDS)
+        try:
+            if decision.verb == "terminal":
+                if await answering.go_to_terminal(controller, decision.need.agent or ""):
+                    return
+            elif request := decision.request:
+                await answering.decide(controller, decision, request, answers.setdefault(request.id, []))
+            else:
+                await _carry_out(controller, decision)
+        finally:
+            guard.hold(REPEAT_SECONDS)
+        in_hand = _successor(decision.need, dialog.picture.needs, controller.picture.needs)
+
+
+def _successor(decided: Need, before: list[Need], now: list[Need]) -> Need | None:
+    """Itself, its merge, or a neighbour that the person saw listed. Never one that has arrived since."""
+    listed, present = [need[:2] for need in before], {need[:2]: need for need in now}
+    place = listed.index(decided[:2]) if decided[:2] in listed else 0
+    merge = [("merge", decided.id)] if decided.kind == "review" else []
+    order = (decided[:2], *merge, *listed[place:], *reversed(listed[:place]))
+    return next((need for key in order for known, need in present.items() if known == key), None)
 
 
 def _point_at(controller: Controller, need: Need) -> None:
@@ -39,7 +68,9 @@ def _point_at(controller: Controller, need: Need) -> None:
 async def _carry_out(controller: Controller, decision: Decision) -> None:
     need, card = decision.need, controller.picture.card(decision.need.task_id)
     match decision.verb:
-        case "answer":
+        case "answer" if waiting := controller.picture.host_wait(need):
+            await _reply(controller, need, waiting.agent)
+        case "answer" if need.kind in ("question", "message"):
             await _answer(controller, need, decision.option)
         case "message" if need.agent:
             await steering.converse(controller, need.agent, brief=True)
@@ -67,6 +98,16 @@ async def _answer(controller: Controller, need: Need, option: str) -> None:
     ):
         return
     controller.say(f"Answered {asker}.")
+
+
+async def _reply(controller: Controller, need: Need, agent: Agent) -> None:
+    def send(person: Caller, text: str) -> None:
+        steering.send(person, agent.name, text)
+        if need.kind == "reply":  # a failure stands until the agent goes on
+            attention.dismiss(person, need)
+
+    if await controller.ask(f"Answer {agent.name}", "send", send, context=need.text, advice=advice_on_writing(agent)):
+        controller.say(f"Sent to {agent.name}. It is {reach(agent)}.")
 
 
 async def _raise_budget(controller: Controller, need: Need) -> None:

@@ -17,7 +17,7 @@ from flybridge_tui.screens.picker import Choice
 from flybridge_tui.state.view import Selection
 
 
-async def _agent(controller: Controller, verb: str) -> Agent | None:
+async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
     """The selected agent or the selected task's owner. With neither, the person is asked: a guess could be wrong."""
     agent_tree = controller.picture.agent_tree
     if (node := agent_tree.find(controller.screen.selection.agent)) and node.agent.presence != "ended":
@@ -84,7 +84,7 @@ async def _correspond(controller: Controller, party: str, dialog: Dialog[str], *
 
 
 async def message(controller: Controller) -> None:
-    if agent := await _agent(controller, "Message"):
+    if agent := await chosen_agent(controller, "Message"):
         await converse(controller, agent.name, brief=True)
 
 
@@ -100,7 +100,7 @@ async def message_many(controller: Controller) -> None:
 
 
 async def redirect(controller: Controller) -> None:
-    if (agent := await _agent(controller, "Redirect")) and await controller.ask(
+    if (agent := await chosen_agent(controller, "Redirect")) and await controller.ask(
         f"Redirect {agent.name}",
         "redirect",
         lambda person, text: send(person, agent.name, text, redirect=True),
@@ -110,7 +110,7 @@ async def redirect(controller: Controller) -> None:
 
 
 async def pause(controller: Controller) -> None:
-    if agent := await _agent(controller, "Pause"):
+    if agent := await chosen_agent(controller, "Pause"):
         await controller.perform(
             lambda person: (steering.resume if agent.control else steering.pause)(person, agent.name)
         )
@@ -130,7 +130,7 @@ async def pause_all(controller: Controller) -> None:
 
 async def stop(controller: Controller) -> None:
     effect = f"Its tools are refused and its task is released. {controller.keymap.label('pause')} lets it go on."
-    if (agent := await _agent(controller, "Stop")) and await controller.confirm(f"Stop {agent.name}", effect):
+    if (agent := await chosen_agent(controller, "Stop")) and await controller.confirm(f"Stop {agent.name}", effect):
         await controller.perform(lambda person: steering.stop(person, agent.name))
         controller.say(f"Stopped {agent.name}. It is {reach(agent)}.")
 

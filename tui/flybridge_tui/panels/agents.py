@@ -16,7 +16,7 @@ _WORK_CELLS = 22  # in the outline, what an agent does comes before what it has 
 
 class AgentsPanel(Panel):
     TITLE = "Agents"
-    HINTS = ("message", "redirect", "pause", "stop", "details", "message_many", "pause_all")
+    HINTS = ("message", "redirect", "pause", "stop", "details", "terminal", "message_many", "pause_all")
     _chart: chart.Chart | None = None
     _name_cells = 0
     _spending_cells = 0

@@ -1,5 +1,6 @@
 """The single lines around the panels: the header, the tabs and the footer. Their parts can be clicked."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -7,10 +8,10 @@ from typing import NamedTuple
 from textual import events
 from textual.message import Message
 
-from flybridge.model.agent import HUMAN
+from flybridge.model.agent import HUMAN, PHASES
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.drawing import effort
-from flybridge_tui.drawing.glyphs import receipt
+from flybridge_tui.drawing.glyphs import AGENTS, receipt
 from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, width_of
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.canvas import Canvas
@@ -79,10 +80,35 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
         return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
     left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
+    left[3:3] = _phases(picture)
+    limit = "prompts unseen: run init again" if picture.hosts_behind else picture.desk_trouble and "cannot answer"
     if not (waiting := len(picture.needs)):
-        return left, [Part([("needs unknown" if picture.trouble else "nothing needs you", "faint")], spare=True)]
+        words = f"cannot answer prompts · {all_quiet(picture)}" if picture.desk_trouble else all_quiet(picture)
+        return left, [Part([(words, "warn" if limit else "faint")], spare=not limit)]
     words = f" {waiting} need{'s' if waiting == 1 else ''} you ({keymap.label('next_need')}) "
-    return left, [Part([(words, "bold warn reverse")], "next_need")]
+    return left, [Part([(limit, "warn")] * bool(limit), spare=True), Part([(words, "bold warn reverse")], "next_need")]
+
+
+def all_quiet(picture: Picture) -> str:
+    """What an empty queue means. Only hooks that `init` has brought up to date tell of a prompt."""
+    live = [node.agent for node in picture.agent_tree.live]
+    if picture.trouble:
+        return "needs unknown"
+    if picture.hosts_behind:
+        return "prompts unseen: run init again"
+    if not all(agent.hooks for agent in live):
+        return "queue empty, prompts unknown"
+    return "nothing needs you" if live and picture.hosts_behind is not None else "queue empty"
+
+
+def _phases(picture: Picture) -> list[Part]:
+    """How many agents are in each phase that is out of the ordinary, those that wait first."""
+    counts = Counter(node.agent.phase for node in picture.agent_tree.live)
+    unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
+    return [
+        Part([AGENTS[phase], (f" {counts[phase]} {PHASES[phase][1]}", "muted")], "agents", spare=True)
+        for phase in sorted(unusual, key=lambda phase: PHASES[phase][0] not in ("waiting", "failed"))
+    ]
 
 
 def _to_dos(picture: Picture) -> Line:

@@ -1,6 +1,11 @@
-"""The queue of what needs the person, with the one in hand shown in full."""
+"""The queue of what needs the person, with the one in hand shown in full.
 
-from collections.abc import Callable, Iterable
+Only the person's own key puts an item in hand. One that leaves is not replaced, and the guard refuses a key that was
+pressed before the item could be read.
+"""
+
+import string
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar, NamedTuple
 
@@ -9,138 +14,221 @@ from textual.widget import Widget
 from textual.widgets import OptionList, Rule
 
 from flybridge.actions.mail.attention import Need
-from flybridge.model.wording import one_line
-from flybridge_tui.drawing import details
+from flybridge.model.waiting import PROMPTS, Question, Request
+from flybridge.model.wording import counted, one_line
+from flybridge_tui.drawing import needs
 from flybridge_tui.drawing.glyphs import age
-from flybridge_tui.drawing.line import Line, fit, spread, wrapped
+from flybridge_tui.drawing.line import Line
 from flybridge_tui.panels.bars import Bar, Part
 from flybridge_tui.screens.dialog import Dialog, keys
-from flybridge_tui.screens.widgets import Menu, Page
+from flybridge_tui.screens.widgets import LongPage, Menu
+from flybridge_tui.state.guard import GLANCE_SECONDS, Guard
 from flybridge_tui.state.picture import Picture
 
-_LINES, _LISTED = 18, 5  # what the queue, the story and the answers share, and the most that the queue takes
-_LABELS = {"check": "failed check", "stale": "stale agent", "stuck": "stuck agent", "damaged": "damaged file"}
+_FRAME_ROWS, _FRAME_CELLS = 5, 5  # the border, the rule, the heading and the keys; the border, margins and scrollbar
+_WITH_DIFF = ("review", "merge", "check", "scope", "collision")
 # For each kind of need: a key, and the verb that it stands for.
 _ALERT = {"enter": "look", "m": "message", "d": "dismiss"}
-VERBS = {
+_VERBS = {
     "question": {"enter": "answer", "d": "dismiss"},
     "message": {"enter": "answer", "d": "dismiss"},
     "review": {"a": "approve", "x": "reject", "enter": "look", "m": "message"},
     "merge": {"a": "merge", "x": "discard", "enter": "look"},
     "budget": {"a": "raise", "m": "message", "d": "dismiss"},
     "stale": {"a": "release", "enter": "look", "d": "dismiss"},
-    **dict.fromkeys(("permission", "host_question", "plan", "reply", "failure"), _ALERT),
+    **{kind: {"T": "terminal", "m": "message", "d": "dismiss"} for kind in PROMPTS},
+    **{kind: {"enter": "answer", "T": "terminal", "d": "dismiss"} for kind in ("reply", "failure")},
     "damaged": {"d": "dismiss"},
     **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
 }
+_HELD = {
+    "permission": {"a": "allow", "x": "deny"},
+    "plan": {"a": "approve", "x": "return"},
+    "host_question": {"enter": "write", "x": "decline"},
+}
+_TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njk")]
 
 
 class Decision(NamedTuple):
     need: Need
     verb: str
     option: str = ""  # the answer that was picked
+    request: Request | None = None  # the held one that was on the screen
 
 
 class Needs(Dialog[Decision]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
-        {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown": "turn(1)", "pageup": "turn(-1)"}
-        | {key: f"decide('{key}')" for verbs in VERBS.values() for key in verbs}
-        | {str(place + 1): f"answer({place})" for place in range(9)}
+        {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
+        | {"end": "turn(1000000)", "home": "turn(-1000000)"}
+        | {key: f"decide('{key}')" for key in _TYPED}
     )
 
-    def __init__(self, picture: Picture, start: int, on_need: Callable[[Need], object]) -> None:
-        """`on_need` is told which one is in hand."""
+    def __init__(
+        self,
+        picture: Picture,
+        start: Need | None,
+        guard: Guard,
+        answers: Mapping[str, Sequence[str]],
+        on_need: Callable[[Need], object],
+        on_cover: Callable[[int, bool], object],
+    ) -> None:
+        """`answers` are those given so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
         super().__init__("Needs you", "n next · esc close")
-        self._picture, self._on_need = picture, on_need
-        self.place = min(start, len(picture.needs) - 1)
+        self.picture, self.need = picture, start
+        self._guard, self._given, self._on_need, self._on_cover = guard, answers, on_need, on_cover
+        self._place = picture.needs.index(start) if start else 0
         self._queue, self._answers = Menu(id="queue"), Menu(id="answers")
-        self._story, self._verbs = Page(self._write, id="story"), Bar(id="verbs")
+        self._heading, self._story, self._verbs = Bar(id="heading"), LongPage(id="story"), Bar(id="verbs")
         self._listed: list[tuple[Need, str]] = []
-        self._in_hand: Need | None = None
+        self._in_hand: object = ()
+        self._request: Request | None = None  # held, and drawn
+        self._chosen: frozenset[int] = frozenset()
+        self._is_fresh = self._was_early = False
+        self._wait_story: tuple[object, list[Line]] = ((), [])
 
     @property
-    def need(self) -> Need | None:
-        return self._picture.needs[self.place] if self._picture.needs else None
+    def _question(self) -> Question | None:
+        request = self._request
+        return request.questions[len(self._given.get(request.id, ()))] if request and request.questions else None
 
     @property
     def _options(self) -> tuple[str, ...]:
-        asked = self._picture.messages.get(self.need.id) if self.need and self.need.kind == "question" else None
+        if question := self._question:
+            return tuple(option.label for option in question.options[:9])
+        asked = self.picture.messages.get(self.need.id) if self.need and self.need.kind == "question" else None
         return asked.options[:9] if asked else ()
 
+    @property
+    def _keys(self) -> dict[str, str]:
+        if not (request := self._request):
+            return _VERBS[self.need.kind] if self.need else {}
+        send = {"a": "send"} if self._chosen else {}
+        back = {"backspace": "back"} if self._given.get(request.id) else {}
+        return send | _HELD[request.kind] | back | {"h": "hand back", "T": "terminal"}
+
+    @property
+    def _is_unread(self) -> bool:
+        return bool(self._request and not self._question and not self._story.has_shown_end)
+
     def content(self) -> Iterable[Widget]:
-        yield from (self._queue, Rule(), self._story, self._answers, self._verbs)
+        yield from (self._queue, Rule(), self._heading, self._story, self._answers, self._verbs)
 
     def on_mount(self) -> None:
-        self.show(self._picture)
+        self.show(self.picture)
+
+    def on_resize(self) -> None:
+        self.show(self.picture)
 
     def show(self, picture: Picture) -> None:
-        held = self.need[:2] if self.need else None
-        places = (place for place, need in enumerate(picture.needs) if need[:2] == held)
-        self._picture, self.place = picture, next(places, max(0, min(self.place, len(picture.needs) - 1)))
-        if not self._queue.is_mounted:
+        self.picture = picture
+        self.need = next((need for need in picture.needs if self.need and need[:2] == self.need[:2]), None)
+        self._place = picture.needs.index(self.need) if self.need else self._place
+        if not (self._queue.is_mounted and self.is_current):
             return
         if (listed := [(need, age(picture.now - need.time)) for need in picture.needs]) != self._listed:
             self._listed, top = listed, self._queue.scroll_y
-            self._queue.fill((partial(_row, *entry) for entry in listed), self.place)
+            cells = max([10, *(len(need.agent or "") for need in picture.needs)])
+            self._queue.fill((partial(needs.row, *entry, cells) for entry in listed), None)
             self._queue.scroll_to(y=top, animate=False)
         self._show_need()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if event.option in self._answers.options:
-            self.action_answer(event.option_index)
+            self.action_decide(str(event.option_index + 1))
         elif event.option in self._queue.options:
-            self.action_step(event.option_index - self.place)
+            self._take(event.option_index)
 
     def on_bar_pressed(self, event: Bar.Pressed) -> None:
         event.stop()
-        self.action_decide(event.key)
+        self.action_turn(1) if event.key == "space" else self.action_decide(event.key)
+
+    def on_long_page_drawn(self) -> None:
+        if self._is_fresh and self._story.has_shown_end:
+            self._is_fresh = False
+            self._guard.hold(GLANCE_SECONDS)  # from the frame, however long that took
+        self._show_keys()
 
     def action_step(self, steps: int) -> None:
-        self._queue.highlighted = self.place = (self.place + steps) % (len(self._picture.needs) or 1)
-        self._show_need()
+        self._take(self._place + steps if self.need or steps < 0 else min(self._place, len(self._listed) - 1))
 
     def action_turn(self, pages: int) -> None:
         self._story.turn(pages)
 
     def action_decide(self, key: str) -> None:
-        if self.need and (verb := VERBS[self.need.kind].get(key)):
-            self.close(Decision(self.need, verb))
+        place = int(key) - 1 if key.isdecimal() else -1
+        option, verb = self._options[place] if 0 <= place < len(self._options) else "", self._keys.get(key)
+        if not self.need or not (option or verb):
+            self._guard.hold(GLANCE_SECONDS)  # the person is typing, and not to this item
+        elif key == "a" and self._is_unread:
+            self._guard.hold(GLANCE_SECONDS)
+            self._story.turn(1)
+        elif not self._guard.admits() or (key == "a" and self._is_fresh and not self._question):
+            self._was_early = True
+            self._show_keys()
+        elif (question := self._question) and question.several and option:
+            self._chosen ^= {place}
+            self._show_need()
+        elif verb == "send":
+            picked = ", ".join(self._options[place] for place in sorted(self._chosen))
+            self.close(Decision(self.need, "answer", picked, self._request))
+        else:
+            self.close(Decision(self.need, verb or "answer", option, self._request))
 
-    def action_answer(self, place: int) -> None:
-        if self.need and place < len(self._options):
-            self.close(Decision(self.need, "answer", self._options[place]))
+    def _take(self, place: int) -> None:
+        if self.picture.needs:
+            self._place = place % len(self.picture.needs)
+            self.need = self.picture.needs[self._place]
+            self._show_need()
 
     def _show_need(self) -> None:
-        need, options = self.need, self._options
-        self._story.styles.max_height = _LINES - min(len(self._listed), _LISTED) - len(options)
-        self._story.rewrite()
-        if need == self._in_hand:
-            return
-        self._in_hand = need
-        self._story.scroll_home(animate=False, immediate=True)
-        self._answers.fill((partial(_answer, *entry) for entry in enumerate(options, 1)), None)
-        verbs = VERBS[need.kind] if need else {}
-        self._verbs.show([Part([(key, "bold accent"), (f" {verb} ", "")], key) for key, verb in verbs.items()])
-        if need:
-            self._on_need(need)
+        need, waiting = self.need, self.picture.host_wait(self.need)
+        self._request = waiting.request if waiting and waiting.is_held else None
+        self._queue.highlighted = self._place if need else None
+        if (in_hand := (need and need[:2], self._request)) != self._in_hand:
+            self._in_hand, self._chosen, self._was_early = in_hand, frozenset(), False
+            self._is_fresh = self._request is not None
+            self._guard.hold(GLANCE_SECONDS) if self._request else self._guard.hold_if_queue_changed()
+            self._story.start_over()
+            options = () if self._request else self._options
+            self._answers.fill((partial(_answer, *entry) for entry in enumerate(options, 1)), None)
+            if need:
+                self._on_need(need)
+        self._heading.show([Part(needs.heading(need, self.picture) if need else [])])
+        self._story.fill(self._write(self.app.size.width - _FRAME_CELLS))
+        self._arrange()
+        self._show_keys()
 
     def _write(self, width: int) -> list[Line]:
-        if not (need := self.need):
-            return [[("What needs you is unknown." if self._picture.trouble else "Nothing needs you now.", "muted")]]
-        card, task = self._picture.card(need.task_id), self._picture.task
-        lines: list[Line] = [[(f"#{card.id} ", "muted"), (one_line(card.subject), "bold")]] if card else []
-        if task and task.id == need.task_id and need.kind in ("review", "merge"):
-            evidence = details.checks(task, self._picture.task_events, width) + details.changed_files(task, width)
-            return [*lines, *details.outcome(task, width), [], *evidence]
-        lines += wrapped(need.text, width)
-        if task and task.id == need.task_id and need.kind == "check":
-            lines += details.checks(task, self._picture.task_events, width)
-        return [*lines, []]
+        if not self.need:
+            if self.picture.needs:
+                return [[("Nothing is in hand: the last item has left the queue. Press n for the next.", "muted")]]
+            return [[("What needs you is unknown." if self.picture.trouble else "The queue is empty now.", "muted")]]
+        if not (waiting := self.picture.host_wait(self.need)):
+            return needs.story(self.need, self.picture, width)
+        facts = (waiting, tuple(self._given.get(waiting.wait.request, ())), self._chosen, width)
+        if facts != self._wait_story[0]:  # a request can be a whole file
+            self._wait_story = facts, needs.wait_story(*facts)
+        return self._wait_story[1]
 
+    def _arrange(self) -> None:
+        """The upper half, and more for a long item unless its diff is to be seen below."""
+        room = self.app.size.height - 2
+        listed = max(1, min(len(self._listed), room // 8))
+        has_diff = bool(self.need and self.need.kind in _WITH_DIFF and self.need.task_id is not None)
+        wanted = _FRAME_ROWS + listed + len(self._story.lines) + self._answers.option_count
+        height = min(room, max(room // 2, _FRAME_ROWS + listed + 1 if has_diff else wanted))
+        self._queue.styles.height, self.box.styles.height = listed, height
+        self.box.border_title = f"Needs you · {self._place + 1} of {len(self._listed)}" if self.need else "Needs you"
+        self._on_cover(height, has_diff)
 
-def _row(need: Need, waited: str, width: int) -> Line:
-    start = [(f"{_LABELS.get(need.kind, need.kind):13}", "warn"), *fit([(one_line(need.agent or ""), "teal")], 10)]
-    return spread([*start, (f" {one_line(need.text)}", "")], [(waited, "faint")], width)
+    def _show_keys(self) -> None:
+        verbs = self._keys | ({"a": "read on"} if self._is_unread and self._story.below else {})
+        numbers = [str(place + 1) for place in range(len(self._options) if self._request else 0)]
+        left = [Part([(number, "bold accent")], number, spare=True) for number in numbers]
+        left += [Part([(key, "bold accent"), (f" {verb}", "")], key, key in "hT") for key, verb in verbs.items()]
+        below = f" ↓ {counted(self._story.below, 'more line')} " if self._story.below else ""
+        early = "too soon: press again" if self._was_early else ""
+        self._verbs.show(left, [Part([(early, "warn")] * bool(early)), Part([(below, "warn reverse")], "space")])
 
 
 def _answer(number: int, option: str, width: int) -> Line:

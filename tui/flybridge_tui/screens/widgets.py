@@ -8,10 +8,14 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.containers import VerticalScroll
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
-from flybridge_tui.drawing.line import Line, clip
+from flybridge_tui.drawing.line import Line, clip, fit
 from flybridge_tui.drawing.palette import palette_of
 
 Write = Callable[[int], list[Line]]  # for a width
@@ -74,3 +78,48 @@ class Menu(OptionList, can_focus=False):
 
 def _one_line(row: Callable[[int], Line], width: int) -> list[Line]:
     return [row(width)]
+
+
+class LongPage(ScrollView, can_focus=False):
+    """It draws only the visible lines, and knows whether its last one has been drawn."""
+
+    ALLOW_SELECT = False
+
+    class Drawn(Message):
+        """Other lines are in sight."""
+
+    def __init__(self, *, id: str) -> None:
+        super().__init__(id=id)
+        self.lines: list[Line] = []
+        self.has_shown_end = False
+        self._in_sight: object = None
+
+    @property
+    def below(self) -> int:
+        return max(0, len(self.lines) - self.scroll_offset.y - self.size.height)
+
+    def fill(self, lines: list[Line]) -> None:
+        if lines is not self.lines and lines != self.lines:
+            self.lines, self.has_shown_end, self._in_sight = lines, False, None
+            self.virtual_size = Size(0, len(lines))
+            self.refresh()
+
+    def start_over(self) -> None:
+        self.has_shown_end, self._in_sight = False, None
+        self.scroll_home(animate=False, immediate=True)
+        self.refresh()
+
+    def turn(self, pages: int) -> None:
+        self.scroll_relative(y=pages * max(1, self.size.height - 1), animate=False, immediate=True)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.has_shown_end |= self.scroll_offset.y + crop.bottom >= len(self.lines)
+        if (in_sight := (self.below, self.has_shown_end)) != self._in_sight:
+            self._in_sight = in_sight
+            self.post_message(self.Drawn())
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        line = fit([(" ", ""), *(self.lines[y] if y < len(self.lines) else [])], self.scrollable_content_region.width)
+        return palette_of(self.app.current_theme).strip(line, self.rich_style)

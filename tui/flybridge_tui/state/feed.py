@@ -3,13 +3,14 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from flybridge.actions.agents import activity
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import FlybridgeError
+from flybridge.model.waiting import Request
 from flybridge.store.store import Store
 from flybridge_tui.state.painter import Painter
 from flybridge_tui.state.picture import Picture
@@ -28,7 +29,10 @@ class Feed:
         self.view = View()
         self._store = store
         self._announce = announce
-        self._painter = Painter(store)
+        self.held: Callable[[], Mapping[str, Request]] = dict
+        self.desk_trouble = ""
+        self.hosts_behind: list[str] | None = None
+        self._painter = Painter(store, lambda: self.held())
         self._painting = threading.Lock()
         self._wake = threading.Event()
         self._view_changed = threading.Event()
@@ -37,8 +41,11 @@ class Feed:
     def look(self, view: View) -> None:
         if view != self.view:
             self.view = view
-            self._view_changed.set()
-            self._wake.set()
+            self.wake()
+
+    def wake(self) -> None:
+        self._view_changed.set()
+        self._wake.set()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -48,7 +55,8 @@ class Feed:
         """A board that cannot be read keeps its last picture, marked: unreadable never means empty."""
         with self._painting:
             try:
-                self.picture = self._painter.paint(self.view)
+                picture = self._painter.paint(self.view)
+                self.picture = replace(picture, desk_trouble=self.desk_trouble, hosts_behind=self.hosts_behind)
             except (FlybridgeError, OSError) as error:
                 self.picture = replace(self.picture, view=self.view, trouble=str(error))
         if announce:
@@ -100,9 +108,9 @@ class Feed:
             return True
 
     def _signs(self) -> object:
-        """What changes without a commit: agents' activity, and the state of a shared log's connection."""
+        """What changes without a commit: agents' activity, held prompts, and the state of a shared log's connection."""
         names = (node.agent.name for node in self.picture.agent_tree.nodes)
-        return self._store.log.trouble, activity.stamp(self._store, names)
+        return self._store.log.trouble, list(self.held()), activity.stamp(self._store, names)
 
     def _adopt(self, names: list[str]) -> None:
         """A task file that was edited by hand shows at once, however long a scan of the whole board would take."""

@@ -1,6 +1,6 @@
 """Making pictures of a board, and doing again only the work that a change or a new view calls for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 from flybridge.actions.agents import budgets
@@ -10,12 +10,14 @@ from flybridge.model.effort import Effort, total
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
+from flybridge.model.waiting import Request
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
 from flybridge_tui.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.host_waits import HostWait, host_waits
 from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.task_tree import TaskTree, lay_out
@@ -40,8 +42,8 @@ class _Memo(Generic[T]):
 class Painter:
     """For one thread at a time."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]]) -> None:
+        self._store, self._held = store, held
         self._agent_trees = AgentTreeReader(store)
         self._start_over("")
 
@@ -55,6 +57,7 @@ class Painter:
         self._observed = _Memo[ObservedWork]()
         self._effort, self._team_effort = _Memo[Effort | None](), _Memo[Effort | None]()
         self._measured = 0  # the last commit that changed an effort, or who is whose parent
+        self._host_waits = _Memo[dict[int, HostWait]]()
         self._needs = _Memo[list[attention.Need]]()
 
     def paint(self, view: View) -> Picture:
@@ -93,6 +96,9 @@ class Painter:
         until = history.last_seq_until(commit)
         recent, events = self._timeline.recent(present, view, until), self._timeline.filtered(present, view, until)
         needs = self._needs.get(commit, lambda: attention.needs(board))
+        held, machine = self._held(), self._store.log.machine
+        waiting = {} if earlier else self._host_waits.get((commit, held), lambda: host_waits(board, held, machine))
+        needs = [_as_held(need, waiting.get(need.id)) for need in needs]
         asked = [need.id for need in needs if need.kind in ("question", "message")]
         messages = _messages(
             board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if earlier else self._messages
@@ -132,6 +138,7 @@ class Painter:
             messages=messages,
             conversation=board.conversation(board.present_name(view.party), _MOST_LISTED) if view.party else [],
             needs=needs,
+            host_waits=waiting,
             alerts={alert.id: alert for alert in board.alerts()} if needs else {},
         )
 
@@ -202,6 +209,12 @@ def _effort_of_all(board: Board, sessions: list[Agent]) -> Effort | None:
     for member in family:
         family += board.children(member.name)
     return total(agent.effort for agent in family)
+
+
+def _as_held(need: attention.Need, waiting: HostWait | None) -> attention.Need:
+    if need.request and waiting and waiting.is_held and waiting.request:
+        return need._replace(text=waiting.request.line)
+    return need
 
 
 def _has_all(text: str, words: list[str]) -> bool:

@@ -10,9 +10,11 @@ from flybridge.model.effort import Effort
 from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.task import Task
+from flybridge.model.waiting import WAITS
 from flybridge.model.workflow import Workflow
 from flybridge_tui.state.agent_tree import AgentTree
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.host_waits import HostWait
 from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.view import View
@@ -46,6 +48,12 @@ class Picture:
     conversation: list[Message] = field(default_factory=list)
     needs: list[Need] = field(default_factory=list)
     alerts: dict[int, Alert] = field(default_factory=dict)
+    host_waits: dict[int, HostWait] = field(default_factory=dict)
+    desk_trouble: str = ""  # why no prompt can be answered
+    hosts_behind: list[str] | None = None  # those that an earlier `init` set up; None until that is known
+
+    def host_wait(self, need: Need | None) -> HostWait | None:
+        return self.host_waits.get(need.id) if need and need.kind in WAITS else None
 
     @property
     def live(self) -> bool:

@@ -50,9 +50,11 @@ class Desk:
         self._lines: dict[str, _Line] = {}
         self._changing = threading.Lock()
         self._stopped = threading.Event()
+        self._path = ""
+        self._attending: list[threading.Thread] = []
 
     def serve(self) -> None:
-        """Until stopped."""
+        """Until stopped, and every prompt is back with its host."""
         if sys.platform == "win32":
             self.trouble = "Prompts cannot be answered from the dashboard on Windows."
             return
@@ -61,9 +63,13 @@ class Desk:
         except OSError as error:
             self.trouble = f"Prompts cannot be answered from the dashboard: {error}"
             self._announce()
+        for thread in self._attending:
+            thread.join(_PATIENCE_SECONDS)
 
     def stop(self) -> None:
         self._stopped.set()
+        if self._path:
+            _remove_dead([self._path])  # its knock wakes the listener
 
     def allow(self, request: Request) -> None:
         """Also approves a plan."""
@@ -97,9 +103,12 @@ class Desk:
             try:
                 listener.listen(64)
                 listener.settimeout(0.5)
+                self._path = path
                 while not self._stopped.is_set() and os.path.exists(path):
                     with suppress(TimeoutError):
-                        threading.Thread(target=self._attend, args=[listener.accept()[0]], daemon=True).start()
+                        thread = threading.Thread(target=self._attend, args=[listener.accept()[0]], daemon=True)
+                        self._attending = [*filter(threading.Thread.is_alive, self._attending), thread]
+                        thread.start()
             finally:
                 with suppress(FileNotFoundError):
                     os.remove(path)

@@ -12,7 +12,7 @@ from flybridge.model.task import Task
 from flybridge.model.waiting import PROMPTS, Request, Wait, WaitKind
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
-from flybridge.store.live import private
+from flybridge.store.live import private, processes
 from flybridge.store.transaction import Transaction
 
 _TEXT_CHARACTERS = 600
@@ -41,6 +41,11 @@ def session_of(board: Board, agent: Agent) -> list[Agent]:
     """The agent and its live sub-agents, at any depth."""
     below = (child for child in board.children(agent.name) if child.host_id and child.live)
     return [agent, *(one for child in below for one in session_of(board, child))]
+
+
+def has_exited(root: Agent) -> bool:
+    """Whether its host is known to have."""
+    return processes.is_alive(root.process) is False
 
 
 def is_headless(board: Board, request: Request) -> bool:

@@ -208,6 +208,17 @@ def hosts_set_up(folder: Folder) -> list[str]:
     return titles
 
 
+def hosts_behind(folder: Folder) -> list[str]:
+    """The titles of those whose hooks lack events that `init` adds today, such as those for prompts."""
+    titles = []
+    for host in map(load, names()):
+        with suppress(FlybridgeError, OSError):
+            if host.hook_slots() and editing.is_present(part := Registration(host, folder).hooks()):
+                hooked = {event for event, commands in part.commands_in(editing.text_of(part)).items() if commands}
+                titles += [host.title] if host.hook_entries("", _HOLD_SECONDS).keys() - hooked else []
+    return titles
+
+
 def _is_there(part: Part) -> bool:
     try:
         return editing.is_present(part)

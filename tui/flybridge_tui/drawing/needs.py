@@ -1,0 +1,91 @@
+"""The queue's rows, and the item in hand."""
+
+from collections.abc import Collection, Sequence
+
+from flybridge.actions.mail.attention import Need
+from flybridge.model.agent import Agent
+from flybridge.model.waiting import PROMPTS, WAITS
+from flybridge.model.wording import one_line, visible
+from flybridge_tui.drawing import details
+from flybridge_tui.drawing.agents import reach
+from flybridge_tui.drawing.line import Line, fit, joined, spread, wrapped
+from flybridge_tui.drawing.requests import question_lines, request_lines
+from flybridge_tui.state.host_waits import HostWait
+from flybridge_tui.state.picture import Picture
+
+_LABELS = {
+    "check": "failed check",
+    "stale": "stale agent",
+    "stuck": "stuck agent",
+    "damaged": "damaged file",
+    "host_question": "question",
+}
+
+
+def row(need: Need, waited: str, name_cells: int, width: int) -> Line:
+    name = fit([(one_line(need.agent or ""), "teal")], min(name_cells, max(10, width // 6)))
+    start = [(f"{_LABELS.get(need.kind, need.kind):13}", "warn"), *name]
+    return spread([*start, (f" {one_line(need.text)}", "")], [(waited, "faint")], width)
+
+
+def heading(need: Need, picture: Picture) -> Line:
+    """Who asks, and for which task."""
+    card, waiting = picture.card(need.task_id), picture.host_wait(need)
+    task = [(f"#{card.id} ", "muted"), (one_line(card.subject), "" if waiting else "bold")] if card else []
+    if not waiting:
+        return task
+    tool = waiting.request.tool if waiting.request and need.kind == "permission" else ""
+    who = "An agent of the session " * waiting.wait.is_unnamed
+    deed = f" {WAITS[need.kind]}" + (f" for {one_line(visible(tool))}" if tool else "")
+    return joined([[(who, ""), (one_line(waiting.agent.name), "bold teal"), (deed, "bold")], task])
+
+
+def story(need: Need, picture: Picture, width: int) -> list[Line]:
+    task = picture.task if picture.task and picture.task.id == need.task_id else None
+    if task and need.kind in ("review", "merge"):
+        evidence = details.checks(task, picture.task_events, width) + details.changed_files(task, width)
+        return [*details.outcome(task, width), [], *evidence]
+    checks = details.checks(task, picture.task_events, width) if task and need.kind == "check" else []
+    return wrapped(need.text, width) + checks
+
+
+def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int], width: int) -> list[Line]:
+    """`answers` are to its first questions, and `chosen` the options that are ticked in the next."""
+    request = waiting.request
+    lines = wrapped(_standing(waiting), width, "warn") if _standing(waiting) else []
+    if not request:
+        return lines + wrapped(visible(waiting.wait.text), width)
+    if not waiting.is_held:
+        lines += [line for question in request.questions for line in question_lines(question, (), width)]
+    elif request.questions:
+        if (count := len(request.questions)) > 1:
+            so_far = [[(f"✔ {one_line(answer, 30)}", "good")] for answer in answers]
+            lines.append(joined([[(f"Question {len(answers) + 1} of {count}", "muted")], *so_far]))
+        lines += question_lines(request.questions[len(answers)], chosen, width)
+    return lines + request_lines(request, width)
+
+
+def where(root: Agent, *, is_here: bool) -> str:
+    """A session's terminal, to follow "it runs"."""
+    process, machine = root.process, "" if is_here else f" on {root.machine or 'another machine'}"
+    if process and process.tty:
+        shown_by = f"tmux pane {process.tmux_pane}" if process.tmux_pane else process.terminal or "a terminal"
+        return one_line(f"in {shown_by} ({process.tty}){machine}")
+    if process:
+        return one_line(f"as process {process.pid} ({process.name}){machine}, with no terminal")
+    return one_line(f"in {root.host or 'its host'}{machine}, in a terminal that is not known")
+
+
+def _standing(waiting: HostWait) -> str:
+    """What the keys cannot say."""
+    if waiting.wait.kind not in PROMPTS:
+        return f"{waiting.agent.name} is {reach(waiting.agent)}."
+    if waiting.is_held:
+        return ""
+    if not waiting.is_here:
+        why = "Only a dashboard on its own machine can answer."
+    elif waiting.request and waiting.request.why_unanswerable:
+        why = waiting.request.why_unanswerable
+    else:
+        why = "This prompt is with its host." if waiting.wait.shown_at else "This dashboard does not hold this prompt."
+    return f"{why} Answer it where it runs: {where(waiting.root, is_here=waiting.is_here)}."

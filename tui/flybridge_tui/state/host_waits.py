@@ -1,0 +1,32 @@
+"""What agents wait for in their hosts, in full."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flybridge.actions.waiting import waits
+from flybridge.model.agent import Agent
+from flybridge.model.waiting import Request, Wait
+from flybridge.store.board import Board
+
+
+class HostWait(NamedTuple):
+    agent: Agent
+    wait: Wait
+    request: Request | None  # if `is_held`, the very one that its hook sent
+    is_held: bool
+    root: Agent  # of its session
+    is_here: bool  # on this machine
+
+
+def host_waits(board: Board, held: Mapping[str, Request], machine: str) -> dict[int, HostWait]:
+    """By the wait's id. The board can be written by others, so it cannot lend a held request to another agent."""
+    found = {}
+    for agent in board.agents():
+        for wait in agent.waits:
+            request = held.get(wait.request)
+            is_held = request is not None and board.find_agent(request.agent) == agent and request.kind == wait.kind
+            request = request if is_held else waits.request_of(wait)
+            found[wait.id] = HostWait(
+                agent, wait, request, is_held, waits.root_of(board, agent), agent.machine == machine
+            )
+    return found

@@ -1,0 +1,82 @@
+"""Calling a person who looks elsewhere: the terminal's own notification, and the window's title."""
+
+import base64
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from flybridge.actions.mail.attention import Need
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.waiting import WAITS
+from flybridge.model.wording import one_line
+from flybridge_tui.terminal import tmux
+
+_BURST_SECONDS = 30
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b]2;\x07\x1b[23;0t"  # one that cannot restore gets its default
+_TAKE_777 = ("foot", "rxvt", "vte", "konsole", "wezterm", "ghostty", "warp")
+_DEEDS = WAITS | {"question": "asks", "review": "has work to review", "merge": "has work to merge"}
+
+
+class Arrivals:
+    """Which needs are worth a call. After one, the next waits for half a minute or until those are dealt with."""
+
+    def __init__(self) -> None:
+        self._known: set[object] | None = None
+        self._called_for: set[object] = set()
+        self._called_at = -math.inf
+
+    def among(self, needs: Sequence[Need]) -> list[Need]:
+        new = [] if self._known is None else [need for need in needs if need[:2] not in self._known]
+        self._known = {need[:2] for need in needs}
+        if not new or (self._called_for & self._known and time.monotonic() - self._called_at < _BURST_SECONDS):
+            return []
+        self._called_for, self._called_at = {need[:2] for need in new}, time.monotonic()
+        return new
+
+
+class Title:
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write, self._shown = write, ""
+
+    def show(self, project: str, count: int) -> None:
+        title = one_line(f"{f'({count}) ' if count else ''}{project} · Flybridge")
+        if title != self._shown:
+            self._write(f"{'' if self._shown else _SAVE_TITLE}\x1b]2;{title}\x07")
+            self._shown = title
+
+    def restore(self) -> None:
+        if self._shown:
+            self._write(_RESTORE_TITLE)
+            self._shown = ""
+
+
+def words_for(project: str, new: Sequence[Need]) -> str:
+    """Never the request itself, since a desktop keeps its notifications and shows them on a locked screen."""
+    first = new[0]
+    deed = f"{first.agent} {_DEEDS[first.kind]}" if first.agent and first.kind in _DEEDS else "something needs you"
+    return f"{project}: {deed}" + (f", and {len(new) - 1} more" if new[1:] else "")
+
+
+def sequence(terminal: str, text: str) -> str:
+    """`terminal` is whatever is known of its kind."""
+    terminal, text = terminal.lower(), one_line(text).replace(";", ",")
+    if "kitty" in terminal:
+        return f"\x1b]99;e=1;{base64.b64encode(f'Flybridge · {text}'.encode(errors='replace')).decode()}\x1b\\"
+    if any(name in terminal for name in _TAKE_777):
+        return f"\x1b]777;notify;Flybridge;{text}\x1b\\"
+    return f"\x1b]9;Flybridge · {text}\x07"
+
+
+def own_terminal() -> str:
+    marks = [name for name in ("VTE_VERSION", "KONSOLE_VERSION") if name in os.environ]
+    return " ".join([os.environ.get("TERM", ""), os.environ.get("TERM_PROGRAM", ""), *marks])
+
+
+def notify_tmux_clients(text: str) -> None:
+    """Straight to their terminals: tmux forwards no notification, and passes nothing on from a pane out of sight."""
+    with suppress(FlybridgeError):
+        for tty, terminal in tmux.clients():
+            with suppress(OSError), open(os.open(tty, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0) as device:
+                device.write(sequence(terminal, text).encode(errors="replace"))
