@@ -24,7 +24,7 @@ def request_lines(request: Request, width: int) -> list[Line]:
     lines: list[Line] = []
     for name, value in _leaves("", arguments):
         if isinstance(value, tuple):
-            lines += _change(*value, width)
+            lines += _change(value[0], value[1], width)
         elif request.questions and (isinstance(value, bool) or (isinstance(value, str) and value in asked)):
             continue
         elif isinstance(value, str):

@@ -51,7 +51,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.current: Panel = self.tasks
         self._chooser: Panel = self.tasks  # the panel in which the person last selected something
         self.zoomed = False
-        self._cover = (0, False)
+        self._covered = (0, False)
         self.picture, self._first_picture = Picture(), first
         self._awaited: Selection | None = None
         self._said = ""
@@ -81,7 +81,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         is_other = event.widget is self.focused and event.widget is not self.current
-        if isinstance(event.widget, Panel) and is_other and not self._cover[0]:
+        if isinstance(event.widget, Panel) and is_other and not self._covered[0]:
             self.go_to(event.widget)
 
     def on_rows_clicked(self, event: Rows.Clicked) -> None:
@@ -140,8 +140,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def cover(self, rows: int, with_diff: bool) -> None:
         """The queue lies over so many rows below the header. `with_diff` gives all the others to the diff."""
-        if (rows, with_diff) != self._cover:
-            self._cover = rows, with_diff
+        if (rows, with_diff) != self._covered:
+            self._covered = rows, with_diff
             self._arrange()
             if not rows:
                 self.set_focus(self.current)
@@ -155,7 +155,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._show_bars()
 
     def _arrange(self) -> None:
-        rows, with_diff = self._cover
+        rows, with_diff = self._covered
         shown = self.diff if with_diff else self.current
         single = with_diff or self.zoomed or self._is_small()
         self.set_class(single, "single")
@@ -179,11 +179,13 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
-        left = [] if self._cover[0] else bars.hints(names, keymap, spare=True)
+        left = [] if self._covered[0] else bars.hints(names, keymap, spare=True)
         if self._said or picture.trouble:
             left = [Part([(one_line(self._said or picture.trouble, 400), "good" if self._said else "bad")])]
         banner = Part([(self._banner, "violet")] if self._banner and not self._said else [])
-        self._footer.show(left, [banner, *bars.hints(() if self._cover[0] else ("help", "quit"), keymap, spare=False)])
+        self._footer.show(
+            left, [banner, *bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False)]
+        )
 
 
 def _where_to_start(picture: Picture) -> int | None:

@@ -72,7 +72,7 @@ class Needs(Dialog[Decision]):
         on_need: Callable[[Need], object],
         on_cover: Callable[[int, bool], object],
     ) -> None:
-        """`answers` are those given so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
+        """`answers` are those so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
         super().__init__("Needs you", "n next · esc close")
         self.picture, self.need = picture, start
         self._guard, self._given, self._on_need, self._on_cover = guard, answers, on_need, on_cover
