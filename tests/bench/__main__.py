@@ -16,7 +16,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(server.calls, server.start, server.rebuild, server.postgres, commands.hooks, commands.snapshot),
-        *(dashboard.first_frame, dashboard.screen, dashboard.agent_page, dashboard.load),
+        *(dashboard.first_frame, dashboard.screen, dashboard.agent_page, dashboard.prompts, dashboard.load),
     )
 }
 

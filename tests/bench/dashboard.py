@@ -14,7 +14,7 @@ from tests.bench.figures import Row, medians, p95, ratio, shown, timed, within
 from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
 from tests.dashboard.scene import ANSWER
-from tests.hosts.sessions import Session
+from tests.hosts.sessions import Session, answer_of
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE
 from tests.transcripts.lines import Claude
@@ -123,6 +123,27 @@ def agent_page(run):
         yield Row("the first page that is opened", shown(opening[0]))
         yield Row("from a transcript's new line to seeing it, median", shown(statistics.median(following)))
         yield Row("key to frame in its composer, p95", shown(p95(keys)))
+
+
+def prompts(run):
+    """From the start of the hook's process, and until it has ended."""
+    with project_with(run.usual, run.scratch) as project, _open(project) as terminal:
+        session, arriving, answering = Session("claude", project), [], []
+        session.fire("UserPromptSubmit", prompt="Tidy")
+        session.start("id-sweeper")
+        for number in range(15):
+            terminal.drain(1)
+            start = time.perf_counter()
+            call = {"tool_name": "Bash", "tool_input": {"command": f"make part{number}"}}
+            hook = session.begin("PermissionRequest", "id-sweeper", **call)
+            terminal.wait_for("needs you (n)")
+            arriving.append(time.perf_counter() - start)
+            terminal.press("n")
+            terminal.drain(1.5)
+            terminal.press("a")
+            answering.append(timed(partial(answer_of, hook)))
+    yield within("from a host's prompt to the screen, median", statistics.median(arriving), 0.25)
+    yield within("from a key to the waiting hook's answer, median", statistics.median(answering), 0.25)
 
 
 def _long_session(project, number):
