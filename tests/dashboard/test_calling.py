@@ -38,9 +38,7 @@ def test_a_new_need_is_notified_and_counted_in_the_title(client, project, wanted
     write(project, "flybridge.toml", "" if wanted else "[dashboard]\nnotify = false\ntitle = false\n")
     with Terminal([FLYBRIDGE], project) as terminal:
         written = written_until(terminal, "1 Tasks")
-        terminal.press("?")
-        written += written_until(terminal, "Steer")
-        terminal.press("?\x1b[O")  # the focus leaves
+        terminal.press("\x1b[O")  # the focus leaves
         client.ask_human(agent="api", question="Is SECRET the key?")
         written += written_until(terminal, "1 needs you")
         terminal.press("q")

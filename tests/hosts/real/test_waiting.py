@@ -89,7 +89,7 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
         dashboard.type("NOT_THAT")
         eventually(lambda: model.heard("A", "NOT_THAT"))
         until(client, sub="permission")
-        dashboard.tmux("kill-pane")
+        dashboard.tmux("respawn-pane", "-k", "cat")  # the dashboard dies mid-wait
 
         pane.see("touch in_host", "1. Yes")
         assert until(client, sub="permission") == [("permission", f"Bash: {commands[2]}")]
