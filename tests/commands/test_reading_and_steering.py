@@ -46,7 +46,7 @@ def test_status(client, project):
         "  lead        idle",
         "  ├─ api      working  #1     worker",
         "  │  └─ 测试  idle",
-        "  └─ web      waiting",
+        "  └─ web      asks you",
         "",
         "Needs you",
         "  question 1 from web: Which TTL? [1 h | 1 d]",
@@ -63,7 +63,7 @@ def test_list_show_and_agents(client, project):
     assert all(words in shown for words in ("Description\n  Store them", "Blocks\n  #2", "half way"))
     assert as_json(project, "show", "1")["milestones"][0]["message"] == "half way"
     row = {"name": "api", "parent": "lead", "role": "worker", "state": "working", "task": 1, "host_id": None}
-    assert row in as_json(project, "agents")
+    assert row | {"phase": "working"} in as_json(project, "agents")
 
 
 def test_an_agents_text_is_inert_on_the_terminal_and_whole_in_json(client, project):

@@ -30,7 +30,7 @@ async def test_one_key_reaches_the_one_agent_of_ten_that_asks(client):
         await shown.press("n", "enter")
         await shown.see("Answer agent-7")
         await choose(shown, "8080")
-        await shown.see("nothing needs you")
+        await shown.see("queue empty, prompts unknown")
     assert "8080" in client.list_tasks(agent="agent-7").mail
 
 
@@ -49,7 +49,7 @@ async def test_the_queue_is_answered_and_approved_on_the_spot(team):
         await shown.press("n", "2")
         await shown.see("a approve", "It touches sign-in.", "routes.py")
         await shown.press("a")
-        await shown.see("nothing needs you")
+        await shown.see("queue empty, prompts unknown")
     assert "14 days" in team.list_tasks(agent="web").mail
     assert team.board.task(3).verdicts[-1].by == "human"
 
@@ -73,7 +73,7 @@ async def test_a_budget_is_raised_from_the_queue(client, project):
         await shown.press("n", "a")
         await shown.see("Allow 1")
         await shown.press("enter")
-        await shown.see("nothing needs you")
+        await shown.see("queue empty, prompts unknown")
     assert (project / "flybridge.toml").read_text(encoding="utf-8") == "# ours\n[budgets]\ndepth = 1\n"
     client.register_agent(name="api", parent="lead")
 
@@ -96,7 +96,7 @@ async def test_failed_checks_stale_agents_and_damaged_files_are_in_the_queue(cli
                 await shown.see("2 failed")
             await shown.press("a" if need.kind == "stale" else "d")
             await shown.until(lambda count=count: len(shown.board.picture.needs) < count)
-            await shown.see("Needs you" if count > 1 else "nothing needs you")
+            await shown.see("Needs you" if count > 1 else "queue empty, prompts unknown")
     assert client.board.task(2).status == "pending"
 
 
@@ -132,7 +132,7 @@ async def test_a_worktree_is_merged_or_discarded(client, project, key, status, m
         await shown.press(key)
         await shown.see("y yes")
         await shown.press("y")
-        await shown.see("nothing needs you")
+        await shown.see("queue empty, prompts unknown")
     assert (client.board.task(1).status, (project / "apart.py").exists()) == (status, merged)
 
 

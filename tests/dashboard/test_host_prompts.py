@@ -15,7 +15,7 @@ from tests.support.servers import flybridge
 
 pytestmark = pytest.mark.anyio
 JAM = {"question": "Which jam?", "options": [{"label": "Plum", "description": "dark"}, {"label": "Quince"}]}
-JARS = {"question": "Which jars?", "multiSelect": True, "options": [{"label": size} for size in ("S", "M", "L")]}
+JARS = {"question": "Which jars?", "header": "Jars", "multiSelect": True, "options": [{"label": s} for s in "SML"]}
 
 
 @pytest.fixture
@@ -62,7 +62,13 @@ async def test_a_command_is_read_whole_and_allowed(client, session):
         await shown.see("sweeper needs permission for Bash", "$ make [bold]clean[/]", "rm -rf build⟦U+001B⟧[2K⟦U+202E⟧")
         await shown.press("a")
         assert await decision(hook) == {"behavior": "allow"}
-        await shown.see("Allowed sweeper's request.", "● sweeper")
+        await shown.see("Allowed sweeper's request.", "The queue is empty now.")
+        hook = await ask(shown, session, command="rm -rf all")
+        await shown.press("a")
+        await shown.see("Nothing is in hand")
+        await shown.press("q")
+        await shown.see("! sweeper")
+    assert await decision(hook) is None
 
 
 @pytest.mark.parametrize("reason", ["keep the cache", ""])
@@ -78,6 +84,43 @@ async def test_an_edit_shows_as_a_diff_and_is_denied(client, session, reason):
         denial = await decision(hook)
     assert denial["behavior"] == "deny"
     assert reason in denial["message"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "signs"),
+    [
+        ("Write", {"file_path": "shop.py", "content": "gone\n"}, ["replaces the file", "- tax = old", "+ gone"]),
+        ("Write", {"file_path": "new.py", "content": "come\n"}, ["makes a new file", "+ come"]),
+        ("Write", {"file_path": ".git", "content": "come\n"}, ["in place of whatever is there", "+ come"]),
+        (
+            "Edit",
+            {"file_path": "shop.py", "old_string": "old", "new_string": "new", "replace_all": True},
+            ["changes 2 places", "@@ -1,3 +1,3 @@", "  kept", "+ tax = new", "+ fee = new"],
+        ),
+    ],
+)
+async def test_an_edit_is_shown_against_the_file_as_it_is(client, session, project, tool, arguments, signs):
+    write(project, "shop.py", "tax = old\r\nkept\r\nfee = old\r\n")
+    async with attended(client) as shown:
+        hook = await ask(shown, session, tool=tool, **arguments)
+        await shown.press("n")
+        await shown.see(*signs)
+        await shown.press("a")
+        assert await decision(hook) == {"behavior": "allow"}
+
+
+async def test_a_patch_is_named_by_all_that_it_does(client, project):
+    codex = Session("codex", project)
+    codex.fire("UserPromptSubmit", prompt="Make jam")
+    patch = "*** Begin Patch\n*** Add File: note.txt\n+hi\n*** Delete File: CHANGES\n*** End Patch"
+    async with attended(client) as shown:
+        hook = await ask(shown, codex, None, "apply_patch", command=patch)
+        await shown.press("n")
+        await shown.see("apply_patch: delete CHANGES, add note.txt")
+        await shown.press("a")
+        await decision(hook)
+        await shown.see("Allowed")
+    assert "delete CHANGES" in client.events("prompt.allowed")[0].summary
 
 
 async def test_a_request_is_not_allowed_before_its_end_was_on_screen(client, session):
@@ -129,8 +172,9 @@ async def test_questions_are_answered_by_digit_by_ticks_and_in_words(client, ses
         await shown.press("n")
         await shown.see("Question 1 of 3", "Plum · dark")
         await shown.press("1", "backspace", "2", "1", "3")
-        await shown.see("✔ Quince", "[x] S", "[ ] M")
-        await shown.press("a", "enter")
+        await shown.see("✔ Quince", "[x] S", "[ ] M", "enter send")
+        assert "header" not in shown.text
+        await shown.press("enter", "enter")
         await shown.type("Damson")
         await shown.press("enter")
         answers = (await decision(hook))["updatedInput"]["answers"]
@@ -174,7 +218,7 @@ async def test_a_host_that_takes_no_answer_is_named(client, project):
         assert "a allow" not in shown.text
 
 
-async def test_closing_words_are_answered_from_the_queue(client, session):
+async def test_closing_words_stay_in_the_queue_until_the_answer_can_arrive(client, session):
     session.fire("SubagentStop", "id-sweeper")
     session.fire("Stop", last_assistant_message="Shall I go on?")
     async with attended(client) as shown:
@@ -183,7 +227,7 @@ async def test_closing_words_are_answered_from_the_queue(client, session):
         await shown.press("enter")
         await shown.type("Yes, go on")
         await shown.press("enter")
-        await shown.see("Sent to tidy-shop")
+        await shown.see("Sent to tidy-shop", "it cannot be woken", "1 needs you")
     assert [message.text for message in client.board.conversation("tidy-shop")] == ["Yes, go on"]
 
 

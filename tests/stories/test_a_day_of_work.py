@@ -25,7 +25,7 @@ def test_one_person_with_one_agent(shop, screen):
     with host(shop) as claude:
         task_id = claude.call("start_task", name="Round the total", goal="To cents.")["task_id"]
         claude.edit("shop/cart.py", "def total(items):\n    return round(sum(items), 2)\n")
-        screen.see("▶ #1 Round the total", "@claude", "round(sum(items), 2)")
+        screen.see("▶ #1 Round the total", "@get-work", "round(sum(items), 2)")
         screen.press("m")
         screen.type("use Decimal")
         screen.see("○ queued")
@@ -94,6 +94,8 @@ def test_an_agent_that_only_reads_and_reports(shop, screen):
         screen.see("● scout", "Read")
         done = scout.call("complete_task", task_id=task_id, summary="total() adds floats.")
         scout.finish()
+        screen.see("✔ #1 Find")
+        screen.press("g")
         screen.see("total() adds floats.", "It changed no files.", "nothing needs you")
     assert (done["status"], done["verification"]["warnings"]) == ("completed", [])
     assert done["files_changed"] == {"added": [], "modified": [], "deleted": []}

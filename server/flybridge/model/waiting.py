@@ -1,11 +1,12 @@
 """What an agent waits for the person about, in its host."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from flybridge.model.record import Value
-from flybridge.model.wording import visible
+from flybridge.model.wording import listing, visible
 
 PromptKind = Literal["permission", "host_question", "plan"]
 WaitKind = Literal["permission", "host_question", "plan", "reply", "failure"]
@@ -18,6 +19,7 @@ WAITS = {
     "failure": "failed",
 }
 RequestId = Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")]
+_PATCHED = re.compile(r"^\s*\*\*\* (Add|Delete|Update|Move)(?: File| to): (.+)$", re.MULTILINE)
 _TELLING = ("command", "plan", "file_path", "notebook_path", "url", "path", "message")
 
 
@@ -67,17 +69,22 @@ class Request(Value):
     def outline(self) -> str:
         """For the log."""
         if self.kind == "permission":
-            return f"{self.tool} {self.target}".strip() or "a prompt in its host"
+            return f"{self.tool} {self._patched or self.target}".strip() or "a prompt in its host"
         return "a plan to approve" if self.kind == "plan" else "a question"
+
+    @property
+    def _patched(self) -> str:
+        """What a patch does to which files, deletions first."""
+        patch = self.arguments.get("command") if self.tool == "apply_patch" else None
+        steps = sorted(_PATCHED.findall(patch) if isinstance(patch, str) else [], key=lambda step: step[0] != "Delete")
+        return listing(f"{verb.lower()} {path.removeprefix(f'{self.cwd}/')}" for verb, path in steps)
 
     @property
     def line(self) -> str:
         if self.questions:
             return visible(" ".join(question.text for question in self.questions))
         gist = next((text for key in _TELLING if isinstance(text := self.arguments.get(key), str) and text), "")
-        if gist.startswith("*** Begin Patch"):
-            gist = self.target
-        gist = visible(gist[:2000].removeprefix(f"{self.cwd}/"))
+        gist = visible((self._patched or gist)[:2000].removeprefix(f"{self.cwd}/"))
         return ": ".join(filter(None, [self.tool if self.kind == "permission" else "", gist])) or self.outline
 
 

@@ -111,7 +111,7 @@ def message_traffic(picture: Picture, width: int) -> Line:
     pairs = Counter[str]()
     for (sender, to), number in sorted(sent.items()):
         pairs[" ⇄ ".join(sorted((sender, to))) if (to, sender) in sent else f"{sender} → {to}"] += number
-    return as_many_as_fit(([(pair, "teal"), (f" {number}", "muted")] for pair, number in pairs.most_common()), width)
+    return as_many_as_fit(([(pair, "teal"), (f" ×{number}", "muted")] for pair, number in pairs.most_common()), width)
 
 
 def budget_use(picture: Picture, width: int) -> Line:

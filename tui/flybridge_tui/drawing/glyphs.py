@@ -96,7 +96,7 @@ def event_glyph(event: Event) -> Span:
     if event.data.get("kind") == "question":
         return AGENTS["asking"]
     if event.type == "agent.tested" and event.data.get("result") != "passed":
-        return TASKS["failed"] if event.data.get("result") == "failed" else ("?", "muted")
+        return TASKS["failed"] if event.data.get("result") == "failed" else ("·", "muted")
     if event.type == "agent.finished" and event.data.get("status") != "completed":
         return ("⊘", "warn")
     if event.type == "agent.planned":

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+from flybridge.actions.agents.steering import when_reached
 from flybridge.actions.mail.attention import Need
 from flybridge.model.agent import Agent
 from flybridge.model.waiting import PROMPTS, WAITS
 from flybridge.model.wording import one_line, visible
 from flybridge_tui.drawing import details
-from flybridge_tui.drawing.agents import reach
 from flybridge_tui.drawing.line import Line, fit, joined, spread, wrapped
 from flybridge_tui.drawing.requests import question_lines, request_lines
 from flybridge_tui.state.host_waits import HostWait
@@ -51,7 +51,10 @@ def story(need: Need, picture: Picture, width: int) -> list[Line]:
 
 def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int], width: int) -> list[Line]:
     """`answers` are to its first questions, and `chosen` the options that are ticked in the next."""
-    request = waiting.request
+    if waiting.wait.kind not in PROMPTS:
+        reach = f"An answer gets to {waiting.agent.name} {when_reached(waiting.agent, wakes=True)}."
+        return [*wrapped(visible(waiting.wait.text), width), [], *wrapped(reach, width, "muted")]
+    request = waiting.shown
     lines = wrapped(_standing(waiting), width, "warn") if _standing(waiting) else []
     if not request:
         return lines + wrapped(visible(waiting.wait.text), width)
@@ -78,8 +81,6 @@ def where(root: Agent, *, is_here: bool) -> str:
 
 def _standing(waiting: HostWait) -> str:
     """What the keys cannot say."""
-    if waiting.wait.kind not in PROMPTS:
-        return f"{waiting.agent.name} is {reach(waiting.agent)}."
     if waiting.is_held:
         return ""
     if not waiting.is_here:

@@ -14,6 +14,7 @@ from flybridge_tui.drawing.line import Line, fit, tinted, wrapped
 _SIGNS = {"+": ("good", "added"), "-": ("bad", "removed")}
 _NEW_TEXT = {"Write": "content", "NotebookEdit": "new_source"}
 _FIRST = ("file_path", "notebook_path", "command", "plan")
+_PLUMBING = (".header", ".id", ".multiSelect", ".type")  # of a question
 _MOST_COMPARED = 1_000  # lines, beyond which all the old ones are shown removed and all the new ones added
 
 
@@ -25,7 +26,7 @@ def request_lines(request: Request, width: int) -> list[Line]:
     for name, value in _leaves("", arguments):
         if isinstance(value, tuple):
             lines += _change(value[0], value[1], width)
-        elif request.questions and (isinstance(value, bool) or (isinstance(value, str) and value in asked)):
+        elif request.questions and (name.endswith(_PLUMBING) or (isinstance(value, str) and value in asked)):
             continue
         elif isinstance(value, str):
             lines += _text(request, name, value, width)
@@ -107,7 +108,7 @@ def _change(old_text: str, new_text: str, width: int) -> list[Line]:
 def _patch_row(row: str, width: int) -> list[Line]:
     if row[:1] in ("+", "-", " ") and not row.startswith(("+++ ", "--- ")):
         return _signed(row[0], [row[1:]], width)
-    return _folded([row], ("", ""), "bold", width)
+    return _folded([row], ("", ""), "bold bad" if row.startswith("*** Delete File") else "bold", width)
 
 
 def _signed(sign: str, rows: Sequence[str], width: int) -> list[Line]:

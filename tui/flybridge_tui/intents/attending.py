@@ -23,7 +23,8 @@ async def next_need(controller: Controller) -> None:
     answers: dict[str, list[str]] = {}
     if not (in_hand := next(iter(controller.picture.needs), None)):
         controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
-    while controller.picture.needs and controller.presses == presses:
+    stays = False  # an agent's next prompt often follows at once, and its key must not reach the board
+    while (controller.picture.needs or stays) and controller.presses == presses:
         point = partial(_point_at, controller)
         dialog = Needs(controller.picture, in_hand, guard, answers, point, controller.screen.cover)
         decision = await controller.open(dialog)
@@ -34,6 +35,7 @@ async def next_need(controller: Controller) -> None:
                 controller.screen.go_to(controller.screen.diff)
             return
         guard.hold(REPEAT_SECONDS)
+        stays = stays or decision.request is not None
         try:
             if decision.verb == "terminal":
                 if await answering.go_to_terminal(controller, decision.need.agent or ""):
@@ -103,7 +105,7 @@ async def _answer(controller: Controller, need: Need, option: str) -> None:
 async def _reply(controller: Controller, need: Need, agent: Agent) -> None:
     def send(person: Caller, text: str) -> None:
         steering.send(person, agent.name, text)
-        if need.kind == "reply":  # a failure stands until the agent goes on
+        if need.kind == "reply" and agent.wakeable:  # otherwise it stands until the agent goes on
             attention.dismiss(person, need)
 
     if await controller.ask(f"Answer {agent.name}", "send", send, context=need.text, advice=advice_on_writing(agent)):

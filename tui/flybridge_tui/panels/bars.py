@@ -20,6 +20,8 @@ from flybridge_tui.state.picture import Picture
 
 _RECEIPT_SECONDS = 20
 
+_COUNTED = {"permission": "awaiting permission", "asking": "asking", "plan": "with a plan", "answered": "finished"}
+
 
 class Part(NamedTuple):
     line: Line
@@ -106,7 +108,11 @@ def _phases(picture: Picture) -> list[Part]:
     counts = Counter(node.agent.phase for node in picture.agent_tree.live)
     unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
     return [
-        Part([AGENTS[phase], (f" {counts[phase]} {PHASES[phase][1]}", "muted")], "agents", spare=True)
+        Part(
+            [AGENTS[phase], (f" {counts[phase]} {_COUNTED.get(phase, PHASES[phase][1])}", "muted")],
+            "agents",
+            spare=True,
+        )
         for phase in sorted(unusual, key=lambda phase: PHASES[phase][0] not in ("waiting", "failed"))
     ]
 

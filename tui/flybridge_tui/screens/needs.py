@@ -46,7 +46,7 @@ _HELD = {
     "plan": {"a": "approve", "x": "return"},
     "host_question": {"enter": "write", "x": "decline"},
 }
-_TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njk")]
+_TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njkq")]
 
 
 class Decision(NamedTuple):
@@ -59,7 +59,7 @@ class Decision(NamedTuple):
 class Needs(Dialog[Decision]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
         {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
-        | {"end": "turn(1000000)", "home": "turn(-1000000)"}
+        | {"q": "close", "end": "turn(1000000)", "home": "turn(-1000000)"}
         | {key: f"decide('{key}')" for key in _TYPED}
     )
 
@@ -102,9 +102,9 @@ class Needs(Dialog[Decision]):
     def _keys(self) -> dict[str, str]:
         if not (request := self._request):
             return _VERBS[self.need.kind] if self.need else {}
-        send = {"a": "send"} if self._chosen else {}
+        send = {"enter": "send"} if self._chosen else {}
         back = {"backspace": "back"} if self._given.get(request.id) else {}
-        return send | _HELD[request.kind] | back | {"h": "hand back", "T": "terminal"}
+        return _HELD[request.kind] | send | back | {"h": "hand back", "T": "terminal"}
 
     @property
     def _is_unread(self) -> bool:
@@ -201,7 +201,7 @@ class Needs(Dialog[Decision]):
     def _write(self, width: int) -> list[Line]:
         if not self.need:
             if self.picture.needs:
-                return [[("Nothing is in hand: the last item has left the queue. Press n for the next.", "muted")]]
+                return [[("Nothing is in hand. Press n for the next item.", "muted")]]
             return [[("What needs you is unknown." if self.picture.trouble else "The queue is empty now.", "muted")]]
         if not (waiting := self.picture.host_wait(self.need)):
             return needs.story(self.need, self.picture, width)
@@ -223,8 +223,9 @@ class Needs(Dialog[Decision]):
 
     def _show_keys(self) -> None:
         verbs = self._keys | ({"a": "read on"} if self._is_unread and self._story.below else {})
-        numbers = [str(place + 1) for place in range(len(self._options) if self._request else 0)]
-        left = [Part([(number, "bold accent")], number, spare=True) for number in numbers]
+        left = []
+        if (question := self._question) and (count := len(self._options)):
+            left.append(Part([(f"1-{count}", "bold accent"), (" tick" if question.several else " pick", "")]))
         left += [Part([(key, "bold accent"), (f" {verb}", "")], key, key in "hT") for key, verb in verbs.items()]
         below = f" ↓ {counted(self._story.below, 'more line')} " if self._story.below else ""
         early = "too soon: press again" if self._was_early else ""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from flybridge.actions.waiting import waits
+from flybridge.actions.waiting import previews, waits
 from flybridge.model.agent import Agent
 from flybridge.model.waiting import Request, Wait
 from flybridge.store.board import Board
@@ -13,6 +13,7 @@ class HostWait(NamedTuple):
     agent: Agent
     wait: Wait
     request: Request | None  # if `is_held`, the very one that its hook sent
+    shown: Request | None  # the same, with an edit as a diff
     is_held: bool
     root: Agent  # of its session
     is_here: bool  # on this machine
@@ -26,7 +27,6 @@ def host_waits(board: Board, held: Mapping[str, Request], machine: str) -> dict[
             request = held.get(wait.request)
             is_held = request is not None and board.find_agent(request.agent) == agent and request.kind == wait.kind
             request = request if is_held else waits.request_of(wait)
-            found[wait.id] = HostWait(
-                agent, wait, request, is_held, waits.root_of(board, agent), agent.machine == machine
-            )
+            shown, root = request and previews.previewed(request), waits.root_of(board, agent)
+            found[wait.id] = HostWait(agent, wait, request, shown, is_held, root, agent.machine == machine)
     return found

@@ -42,7 +42,7 @@ class _Memo(Generic[T]):
 class Painter:
     """For one thread at a time."""
 
-    def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]]) -> None:
+    def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
         self._store, self._held = store, held
         self._agent_trees = AgentTreeReader(store)
         self._start_over("")
