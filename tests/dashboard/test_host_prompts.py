@@ -116,7 +116,7 @@ async def test_a_patch_is_named_by_all_that_it_does(client, project):
     async with attended(client) as shown:
         hook = await ask(shown, codex, None, "apply_patch", command=patch)
         await shown.press("n")
-        await shown.see("apply_patch: delete CHANGES, add note.txt")
+        await shown.see("apply_patch: delete CHANGES and add note.txt")
         await shown.press("a")
         await decision(hook)
         await shown.see("Allowed")
@@ -218,7 +218,7 @@ async def test_a_host_that_takes_no_answer_is_named(client, project):
         assert "a allow" not in shown.text
 
 
-async def test_closing_words_stay_in_the_queue_until_the_answer_can_arrive(client, session):
+async def test_closing_words_stay_in_the_queue_until_the_agent_has_the_answer(client, session):
     session.fire("SubagentStop", "id-sweeper")
     session.fire("Stop", last_assistant_message="Shall I go on?")
     async with attended(client) as shown:
@@ -227,7 +227,7 @@ async def test_closing_words_stay_in_the_queue_until_the_answer_can_arrive(clien
         await shown.press("enter")
         await shown.type("Yes, go on")
         await shown.press("enter")
-        await shown.see("Sent to tidy-shop", "it cannot be woken", "1 needs you")
+        await shown.see("Sent to tidy-shop", "1 needs you")
     assert [message.text for message in client.board.conversation("tidy-shop")] == ["Yes, go on"]
 
 

@@ -39,6 +39,7 @@ def matches(snap_compare, client, size, keys, *signs, then=()):
     async def play(pilot):
         shown = Dashboard(pilot)
         await shown.settle()
+        await shown.until(lambda: shown.board.picture.hosts_behind is not None)
         await shown.press(*keys.split())
         await shown.see(*signs)
         for key, sign in then:

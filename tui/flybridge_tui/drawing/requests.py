@@ -71,7 +71,8 @@ def _text(request: Request, name: str, text: str, width: int) -> list[Line]:
     if name == _NEW_TEXT.get(request.tool):
         return [*_named(name, "(in place of whatever is there)", width), *_signed("+", rows, width)]
     if name == "diff" or (name == "command" and request.tool == "apply_patch"):
-        return [line for row in rows for line in _patch_row(row, width)]
+        has_banner = request.why_unanswerable and text.startswith("Index: ")  # as Gemini CLI writes one
+        return [line for row in rows[2 if has_banner else 0 :] for line in _patch_row(row, width)]
     if name == "command":
         return _folded(text.split("\n"), ("$ ", "accent"), "bold", width)
     if name == "plan":  # as it was written, since drawn Markdown leaves some of it out

@@ -103,10 +103,10 @@ async def _answer(controller: Controller, need: Need, option: str) -> None:
 
 
 async def _reply(controller: Controller, need: Need, agent: Agent) -> None:
+    """The item stands until the agent goes on, since the answer may not get to it."""
+
     def send(person: Caller, text: str) -> None:
         steering.send(person, agent.name, text)
-        if need.kind == "reply" and agent.wakeable:  # otherwise it stands until the agent goes on
-            attention.dismiss(person, need)
 
     if await controller.ask(f"Answer {agent.name}", "send", send, context=need.text, advice=advice_on_writing(agent)):
         controller.say(f"Sent to {agent.name}. It is {reach(agent)}.")

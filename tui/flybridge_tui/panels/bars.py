@@ -107,12 +107,9 @@ def _phases(picture: Picture) -> list[Part]:
     """How many agents are in each phase that is out of the ordinary, those that wait first."""
     counts = Counter(node.agent.phase for node in picture.agent_tree.live)
     unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
+    words = {phase: _COUNTED.get(phase, words) for phase, (_, words) in PHASES.items()}
     return [
-        Part(
-            [AGENTS[phase], (f" {counts[phase]} {_COUNTED.get(phase, PHASES[phase][1])}", "muted")],
-            "agents",
-            spare=True,
-        )
+        Part([AGENTS[phase], (f" {counts[phase]} {words[phase]}", "muted")], "agents", spare=True)
         for phase in sorted(unusual, key=lambda phase: PHASES[phase][0] not in ("waiting", "failed"))
     ]
 

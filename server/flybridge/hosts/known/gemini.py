@@ -178,7 +178,7 @@ def _with_prompt(step: Step, board: str) -> Step | None:
         return None  # a question is known from its call, which has the words
     tool = {"exec": "run_shell_command", "edit": "edit"}.get(details.get("type", ""))
     arguments = {_DETAILS.get(key, key): value for key, value in details.items() if key not in _REPEATED}
-    tool = tool or text_in(details, "toolName", "title", "type") or "a tool"
+    tool = tool or text_in(details, "toolName", "title", "type").removeprefix("Confirm: ") or "a tool"
     step.use = HOST.use_in(step.payload | {"tool_name": tool, "tool_input": arguments})
     if step.use and arguments.keys() & {"command", "file_path"}:
         step.use.key = call_key(tool, arguments)
