@@ -13,7 +13,7 @@ import sys
 import time
 
 from flybridge.hosts.host import Host, load
-from flybridge.hosts.step import Answer, Ask, Step
+from flybridge.hosts.step import Answer, Ask, Step, Verdict
 from flybridge.store import location
 from flybridge.store.live import activity, open_calls, signals
 
@@ -75,18 +75,41 @@ class Hook:
             if signal and (signal["control"] or signal["redirect"]):
                 step.ask = None  # the call is refused
                 return False
-        outcome = asking.put_to_person(
-            self._board, step, ask, hold, lambda verdict: _say(self._host.decision(step, ask, verdict))
-        )
+        call = step.use.key if step.use and step.moment == "ask" else ""
+        is_open = bool(call) and open_calls.mark(self._board, step.agent, call, asked=True)
+        can_edit = is_open and ask.kind == "permission" and step.use and step.use.effect in ("edits", "anything")
+        if can_edit:
+            self._note_fate(call, "asked")
+
+        def apply(verdict: Verdict) -> None:
+            _say(self._host.decision(step, ask, verdict))
+            if can_edit:
+                self._note_fate(call, "ran" if verdict.allows else "refused")
+            if is_open and verdict.allows:
+                open_calls.mark(self._board, step.agent, call, asked=False)
+            elif is_open:  # not every host has an event for a call that is refused
+                open_calls.end(self._board, step.agent, [call])
+
+        outcome = asking.put_to_person(self._board, step, ask, hold, apply)
         if outcome == "noted":
             step.ask = None
         return outcome == "decided" or (outcome == "noted" and step.moment == "ask")
+
+    def _note_fate(self, call: str, fate: str) -> None:
+        if signal := signals.read_signal(self._board, self._step.agent):
+            try:
+                activity.record_fate(self._board, str(signal["name"]), call, fate)
+            except OSError:
+                return  # the prompt must still reach the person, and its answer the host
 
     def _answer(self, hold: float) -> Answer:
         step = self._step
         if step.moment == "before":
             self._hold([step.agent], hold)
         elif step.moment == "after":
+            for call in () if step.use else open_calls.asked(self._board, step.agent):
+                if fate := self._host.fate_in(step, call):
+                    self._note_fate(call, fate)
             open_calls.end(self._board, step.agent, [step.use.key] if step.use else None)
         signal = signals.read_signal(self._board, step.agent)
         checkout = self._checkout()
@@ -145,7 +168,9 @@ class Hook:
             activity.touch(self._board, name, now)
         if use.effect in ("edits", "anything"):
             paths = [os.path.realpath(os.path.join(step.cwd, path)) for path in use.paths]
-            activity.record_edits(self._board, name, now, paths or [""])
+            activity.record_edits(
+                self._board, name, now, paths or [""], use.key, "ran" if step.moment == "after" else ""
+            )
 
     def _answer_for_suspects(self, hold: float) -> Answer:
         """For a call by one of several agents. No mail goes with it, and a control holds only if it holds for all."""

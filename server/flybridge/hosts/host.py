@@ -152,6 +152,10 @@ class Host(ABC):
         steps = ((text_in(item, "content", "step", "description"), text_in(item, "status")) for item in items)
         return Plan(step.agent, [(text, text, status) for text, status in steps], whole=True)
 
+    def fate_in(self, step: Step, call: str) -> str:
+        """What the end of a batch tells of a call that asked for permission: "ran", "refused" or nothing."""
+        return ""
+
     def transcript_of(self, step: Step, agent: str) -> str:
         """For the step's agent, or for the child that it starts."""
         return text_in(step.payload, "agent_transcript_path", "transcript_path")

@@ -66,7 +66,7 @@ def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[s
     claims = board.history.events(task_id=task.id, types=_TAKEN)
     start, end = max(first_claim(board, task), since), _finish_of(board, task)
     seen = {
-        agent.name: edits_since(folder.path, agent.name, folder.checkout_of(task), start, end)
+        agent.name: edits_since(folder.path, agent.name, folder.checkout_of(task), start, end, _held(agent))
         for agent in _with_helpers(board, agents, owners)
     }
     needed_from = {claim.actor: max(claim.seq, start) for claim in reversed(claims)}
@@ -80,8 +80,24 @@ def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[s
     ran_commands = any(edits.unseen for edits in seen.values())
     watched = sum(agent.hooks for agent in agents) == len(names) and not has_gaps
     saved = _paths(task.changes.files) if task.changes and _has_saved_diff(task) else None
-    only_read = watched and not edited and not ran_commands
-    return Footprint(edited, areas_of(folder, task), only_read, saved, ran_commands, has_gaps)
+    perhaps = {path for edits in seen.values() for path in edits.perhaps}
+    only_edited = watched and not ran_commands
+    return Footprint(
+        edited,
+        areas_of(folder, task),
+        only_edited and not (edited or perhaps),
+        saved,
+        ran_commands,
+        has_gaps,
+        held_back=any(edits.held_back for edits in seen.values()),
+        perhaps_edited=perhaps,
+        only_edited=only_edited,
+    )
+
+
+def _held(agent: Agent) -> list[str]:
+    """The calls that nobody can have allowed unseen, since their host has yet to show its dialog."""
+    return [wait.call for wait in agent.waits if wait.call and wait.shown_at is None]
 
 
 def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
@@ -148,6 +164,9 @@ def _combined(footprints: Sequence[Footprint]) -> Footprint:
         all(footprint.only_read for footprint in footprints),
         ran_commands=any(footprint.ran_commands for footprint in footprints),
         has_gaps=any(footprint.has_gaps for footprint in footprints),
+        held_back=any(footprint.held_back for footprint in footprints),
+        perhaps_edited={path for footprint in footprints for path in footprint.perhaps_edited},
+        only_edited=all(footprint.only_edited or footprint.only_read for footprint in footprints),
     )
 
 

@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, questions_in, text_in
+from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Ask, Origin, Plan, Step, Verdict
 from flybridge.store.live import activity, signals
@@ -26,6 +26,7 @@ _DIALOGS = ("permission_prompt", "elicitation_dialog")  # among its notification
 _TIMERS = ("ScheduleWakeup", "CronCreate")
 # PostToolBatch stands for both, and comes once per step.
 _UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
+_REFUSAL = r"The user doesn't want to|Permission (?:for this tool use|to use .*) (?:was|has been) denied"
 
 
 class Claude(Host):
@@ -133,6 +134,13 @@ class Claude(Host):
             return None
         item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
         return Plan(step.session, [item], whole=False)
+
+    def fate_in(self, step: Step, call: str) -> str:
+        batch = step.payload.get("tool_calls") or ()
+        same = [one for one in batch if call_key(text_in(one, "tool_name"), arguments_in(one)) == call]
+        if not same or not all("tool_response" in one for one in same):
+            return ""
+        return "refused" if all(re.match(_REFUSAL, text_in(one, "tool_response")) for one in same) else "ran"
 
     def transcript_of(self, step: Step, agent: str) -> str:
         root = text_in(step.payload, "transcript_path")

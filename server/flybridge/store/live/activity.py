@@ -4,6 +4,7 @@
 `activity/<agent>.edits` outlives that file's cap: it has the paths that the agent edited, and an empty path for each
 call, such as a shell command, that could have edited anything. Clocks get set back, so each line is placed by
 `after`: the last event at which a task changed status, which the board leaves in `activity/position`.
+A call is noted before its host asks for permission, so later lines give its `fate`: `asked`, then `ran` or `refused`.
 
 Hooks run this around every tool call, so it imports only `json` and `os`.
 """
@@ -47,10 +48,15 @@ def record_call(board: str, agent: str, now: float, tool: str, target: str = "")
     os.utime(file, (now, now))
 
 
-def record_edits(board: str, agent: str, now: float, paths: list[str]) -> None:
+def record_edits(board: str, agent: str, now: float, paths: list[str], call: str = "", fate: str = "") -> None:
     """`paths` are absolute, or one empty string for a call that could have edited anything."""
-    position = _position(board)
-    _add_edits(board, agent, [{"time": now, "path": path, **position} for path in paths])
+    facts = _position(board) | ({"call": call} if call else {}) | ({"fate": fate} if fate else {})
+    _add_edits(board, agent, [{"time": now, "path": path, **facts} for path in paths])
+
+
+def record_fate(board: str, agent: str, call: str, fate: str) -> None:
+    """Of the agent's latest call with this key."""
+    _add_edits(board, agent, [{"call": call, "fate": fate, **_position(board)}])
 
 
 def record_gap(board: str) -> None:
@@ -106,7 +112,9 @@ def _add_edits(board: str, agent: str, lines: list[dict[str, str | float]]) -> N
     file = edits_file(board, agent)
     if _append(file, lines) <= _EDITS_CAP_BYTES:
         return
-    kept = list({(line.get("path"), line.get("after"), "gap" in line): line for line in read_lines(file)}.values())
+    # Without repeats no call can be told from another, so each counts as run, and each prompt as never answered.
+    bare = ({key: value for key, value in line.items() if key != "call"} for line in read_lines(file))
+    kept = list({(one.get("path"), one.get("after"), "gap" in one, one.get("fate")): one for one in bare}.values())
     excess = sum(len(json.dumps(line)) + 1 for line in kept) - _EDITS_CAP_BYTES // 2
     cut = 0
     while excess > 0:

@@ -1,6 +1,7 @@
-"""The tool calls that have begun and not returned: an empty file for each, in `activity/open/<the agent's host id>/`.
+"""The tool calls that have begun and not returned: a file for each, in `activity/open/<the agent's host id>/`.
 
-Hooks run this around every tool call, so it imports only `os` and `time`.
+It is empty unless the call has asked for permission. Hooks run this around every tool call, so it imports only
+`os` and `time`.
 """
 
 import os
@@ -31,6 +32,24 @@ def begun(board: str, agent: str) -> dict[str, float]:
             return {entry.name: entry.stat().st_mtime for entry in entries}
     except OSError:
         return {}
+
+
+def mark(board: str, agent: str, call: str, *, asked: bool) -> bool:
+    """False if no such call is open. Its time starts again, since waiting is not running."""
+    try:
+        with open(os.path.join(_folder(board, agent), file_name(call)), "r+b") as file:
+            file.truncate(int(asked))
+    except OSError:
+        return False
+    return True
+
+
+def asked(board: str, agent: str) -> list[str]:
+    try:
+        with os.scandir(_folder(board, agent)) as entries:
+            return [entry.name for entry in entries if entry.stat().st_size]
+    except OSError:
+        return []
 
 
 def end(board: str, agent: str, calls: list[str] | None = None) -> None:

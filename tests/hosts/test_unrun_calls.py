@@ -1,0 +1,70 @@
+"""A call that waits for permission, or was refused, is not a call that ran."""
+
+import pytest
+
+from flybridge.actions.observing import agent_diffs
+from flybridge.store.live import open_calls
+from tests.hosts.desks import held, open_desk
+from tests.hosts.sessions import Session, answer_of
+from tests.support.projects import write
+
+NO = "Permission for this tool use was denied. The tool use was rejected."
+
+
+def ask(session, agent=None, tool="Bash", **arguments):
+    session.before(agent, tool, **arguments)
+    return session.begin("PermissionRequest", agent, tool_name=tool, tool_input=arguments)
+
+
+def is_shared(client, name):
+    changes = agent_diffs.diff_of(client.store, client.board.agent(name)).changes
+    return {file.path: file.shared for file in changes.files}
+
+
+def test_a_file_written_while_a_call_waits_is_not_called_the_agents(claude, client, project):
+    claude.fire("UserPromptSubmit", prompt="Tidy")
+    claude.write(None, "own.py", "own\n")
+    answer_of(ask(claude, command="touch one"))
+    write(project, "by_hand", "mine\n")
+    assert is_shared(client, claude.id) == {"by_hand": True, "own.py": False}
+    claude.fire("Stop", last_assistant_message="Done.")
+    assert is_shared(client, claude.id) == {"by_hand": True, "own.py": False}
+
+
+@pytest.mark.parametrize(("host", "response", "shared"), [("claude", "", 0), ("claude", NO, 1), ("codex", "", 0)])
+@pytest.mark.parametrize("tool", ["Bash", "Write"])
+def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, shared, tool, client, project):
+    session = Session(host, project)
+    arguments = {"command": "touch one"} if tool == "Bash" else {"file_path": str(project / "one")}
+    session.fire("UserPromptSubmit", prompt="Tidy")
+    answer_of(ask(session, None, tool, **arguments))
+    write(project, "one", "1\n")
+    call = {"tool_name": tool, "tool_input": arguments, "tool_response": response}
+    if host == "claude":
+        session.fire("PostToolBatch", tool_calls=[call])
+    else:
+        session.fire("PostToolUse", **call)
+    assert is_shared(client, session.id) == {"one": shared}
+
+
+def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project):
+    session = Session("codex", project)
+    session.fire("UserPromptSubmit", prompt="Tidy")
+    for agent in ("id-kant", "id-lagrange"):
+        session.fire("SubagentStart", agent)
+    patch = "*** Begin Patch\n*** Add File: own.py\n+x\n*** End Patch"
+    session.call("id-lagrange", "apply_patch", command=patch, does=lambda: write(project, "own.py", "x\n"))
+    with open_desk(client.store) as desk:
+        hook = ask(session, "id-lagrange", command="rm -r docs")
+        [request] = held(desk)
+        session.call("id-kant", "Bash", command="touch a1", does=lambda: write(project, "a1", "1\n"))
+        assert is_shared(client, "id-lagrange") == {"own.py": False}
+        desk.deny(request)
+        answer_of(hook)
+        assert is_shared(client, "id-lagrange") == {"own.py": False}
+        assert open_calls.begun(str(client.store.folder.path), "id-lagrange") == {}
+
+        hook = ask(session, "id-lagrange", command="rm -r docs")
+        desk.allow(*held(desk))
+        answer_of(hook)
+    assert is_shared(client, "id-lagrange") == {"a1": True, "own.py": False}
