@@ -34,7 +34,9 @@ class Result(NamedTuple):
     failed: bool | None  # None where the host does not say
     text: str  # the end of the output
     digest: str = ""  # of the whole output
-    ran: bool = True  # False if it was refused
+    ran: bool = True  # False if it was refused, or its host found it wrong
+    refused: bool = False  # by the person, a rule or a hook, which is no failure
+    answer: str = ""  # the person's, to a question
 
 
 class Usage(NamedTuple):

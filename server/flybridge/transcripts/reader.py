@@ -151,10 +151,53 @@ def call(
     time: float | None, id: object, tool: object, given: object, *, edits: bool = False, shell: bool = False
 ) -> Call:
     name, arguments = word(tool), given if isinstance(given, dict) else {}
-    target = next((value for key in _TARGETS if isinstance(value := arguments.get(key), str) and value), "")
+    target = _gist(name, arguments) or _first_text(arguments, *_TARGETS)
     # A model words a command's description anew each time.
     same = digest(name.encode() + (target.encode() if shell else to_json(given)))
     return Call(time, word(id), name, unwrapped(target[:_TARGET_CHARACTERS]), same, edits, shell)
+
+
+def _first_text(values: Json, *keys: str) -> str:
+    return next((value for key in keys if isinstance(value := values.get(key), str) and value), "")
+
+
+def _gist(tool: str, arguments: Json) -> str:
+    """Of a question, a plan or a change to a to-do list."""
+    match arguments:
+        case {"questions": list(questions)}:
+            return " ".join(_first_text(one, "question", "title") for one in questions if isinstance(one, dict))
+        case {"plan": str(plan)}:
+            return plan.strip().partition("\n")[0].lstrip("# ")
+        case {"plan": list(listed)} | {"todos": list(listed)}:
+            items = [item for item in listed if isinstance(item, dict)]
+            done = sum(item.get("status") == "completed" for item in items)
+            running = (item for item in items if item.get("status") == "in_progress")
+            now = ", ".join(_first_text(item, "step", "content", "description") for item in running)
+            return f"{done} of {len(items)} done" + (f", now: {now}" if now else "")
+        case {"taskId": str(number)} if tool in ("TaskUpdate", "TaskGet"):
+            news = _first_text(arguments, "status").replace("_", " "), _first_text(arguments, "subject")
+            return " ".join(filter(None, [f"to-do {number}", *news]))
+    return ""
+
+
+def answer_in(answers: object) -> str:
+    """From a table with a text for each question, or with a list of them under `answers`."""
+    given = answers.values() if isinstance(answers, dict) else ()
+    each = (one.get("answers") if isinstance(one, dict) else [one] for one in given)
+    return "; ".join(", ".join(map(str, one)) for one in each if isinstance(one, list))[:_TARGET_CHARACTERS]
+
+
+def parsed(text: str) -> Json:
+    """Empty unless the text is a JSON object."""
+    try:
+        value = from_json(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def refusal(time: float | None, id: object, output: str) -> Result:
+    return result(time, id, False, output, ran=False)._replace(refused=True)
 
 
 def result(time: float | None, id: object, failed: bool | None, output: str, *, ran: bool = True) -> Result:

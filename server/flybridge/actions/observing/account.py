@@ -1,5 +1,6 @@
 """An agent's work, step by step: from its transcript, or else from the little that the board has of it."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -55,22 +56,23 @@ def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Acco
         return Account(_noted(store, agent), agent.asked, unknown=read.unknown)
     prompts = [entry.text for entry in read.entries if isinstance(entry, Prompt) and entry.message_id is None]
     earlier = read.first_prompt or agent.asked if agent.parent else agent.asked or read.first_prompt
-    steps = _paired(read.entries, in_turn=agent.presence == "active")
+    steps = _paired(read.entries, os.path.join(store.folder.root, ""), in_turn=agent.presence == "active")
     return Account(steps, prompts[-1] if prompts else earlier, read.cut)
 
 
-def _paired(entries: Iterable[Entry], *, in_turn: bool) -> list[Step]:
+def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]:
     """A call with no result is open only in the turn that still goes on. What came of any other is unknown."""
     steps: list[Step] = []
     waiting: dict[str, tuple[int, Deed]] = {}
     turn = 0
     for entry in entries:
         if isinstance(entry, Call):
-            waiting[entry.id] = len(steps), Deed(entry.time, entry.id, entry.tool, entry.target, "unknown")
+            waiting[entry.id] = len(steps), Deed(entry.time, entry.id, entry.tool, _target(entry, root), "unknown")
             steps.append(waiting[entry.id][1])
         elif isinstance(entry, Result) and entry.call_id in waiting:
             place, deed = waiting.pop(entry.call_id)
-            steps[place] = deed._replace(outcome=_outcome(entry), output=entry.text, ended=entry.time)
+            target = f"{deed.target} → {entry.answer}" if entry.answer else deed.target
+            steps[place] = deed._replace(target=target, outcome=_outcome(entry), output=entry.text, ended=entry.time)
         elif isinstance(entry, Prompt | Words | Failure | Compaction):
             steps.append(entry)
             if isinstance(entry, Failure) or (isinstance(entry, Prompt) and entry.message_id is None):
@@ -81,8 +83,13 @@ def _paired(entries: Iterable[Entry], *, in_turn: bool) -> list[Step]:
     return steps
 
 
+def _target(call: Call, root: str) -> str:
+    """A command stays as it was written. A patch names several files."""
+    return call.target if call.shell else ", ".join(part.removeprefix(root) for part in call.target.split(", "))
+
+
 def _outcome(result: Result) -> Outcome:
-    if not result.ran:
+    if result.refused:
         return "refused"
     return "unknown" if result.failed is None else "failed" if result.failed else "passed"
 

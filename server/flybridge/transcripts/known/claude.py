@@ -7,7 +7,19 @@ from pathlib import Path
 
 from flybridge.model.effort import TokenCount
 from flybridge.model.transcript import Bill, Compaction, Entry, Failure, Usage, Words
-from flybridge.transcripts.reader import FROM_THE_PERSON, Json, Reader, call, count, prompt, result, text_of, word
+from flybridge.transcripts.reader import (
+    FROM_THE_PERSON,
+    Json,
+    Reader,
+    answer_in,
+    call,
+    count,
+    prompt,
+    refusal,
+    result,
+    text_of,
+    word,
+)
 
 _EDITING = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell")
@@ -84,8 +96,11 @@ class Claude(Reader):
                 facts = line.get("toolUseResult")
                 runs_on = key in self.recall("background") or (isinstance(facts, dict) and "backgroundTaskId" in facts)
                 failed = True if block.get("is_error") else None if runs_on else False
-                was_refused = "toolDenialKind" in line or output.startswith(("PreToolUse:", "<tool_use_error>"))
-                yield result(time, key, failed, output, ran=not (failed and was_refused))
+                if failed and ("toolDenialKind" in line or output.startswith("PreToolUse:")):
+                    yield refusal(time, key, output)
+                    continue
+                ended = result(time, key, failed, output, ran=not (failed and output.startswith("<tool_use_error>")))
+                yield ended._replace(answer=answer_in(facts.get("answers"))) if isinstance(facts, dict) else ended
         if text := text_of(content):
             yield from _asked(text, time)
 

@@ -7,7 +7,20 @@ from pydantic_core import from_json
 
 from flybridge.model.effort import TokenCount
 from flybridge.model.transcript import Call, Compaction, Entry, Failure, Usage, Words
-from flybridge.transcripts.reader import FROM_THE_PERSON, Json, Reader, call, count, prompt, result, text_of, word
+from flybridge.transcripts.reader import (
+    FROM_THE_PERSON,
+    Json,
+    Reader,
+    answer_in,
+    call,
+    count,
+    parsed,
+    prompt,
+    refusal,
+    result,
+    text_of,
+    word,
+)
 
 _COPIES = re.compile(
     rb'"type":"(?:world_state"|token_usage_record"|response_item","payload":\{"type":"(?:message|reas))'
@@ -16,7 +29,9 @@ _COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "o
 _SHELLS = ("exec_command", "shell", "shell_command")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.*)", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
-_REFUSED = re.compile(r"(?:Command|Tool call) blocked by|.{0,80}rejected")
+_REFUSED = re.compile(r"(?:Command|Tool call) blocked by|.{0,80}(?:rejected|\bRejected\()")
+_SUCCEEDED = re.compile(r'Plan updated$|\{"(?:agent_id|task_name|answers)":')  # for tools that have no exit status
+_ANSWERED = re.compile(r"Tool call blocked by .{0,40}The project's owner answered through Flybridge: (\{.*\})")
 
 
 class Codex(Reader):
@@ -102,8 +117,8 @@ class Codex(Reader):
         self.memory.pop("script", None)
         if self.recall("open").pop(made.id, None) is None:
             yield made
-        failed = True if item.get("exit_code") or status in ("failed", "declined") else False if status else None
-        yield result(time, key, failed, output, ran=status != "declined")
+        failed = True if item.get("exit_code") or status == "failed" else False if status else None
+        yield refusal(time, key, output) if status == "declined" else result(time, key, failed, output)
 
     def _output(self, key: str, output: str, time: float | None) -> Iterator[Entry]:
         """For a call that has had no item."""
@@ -112,9 +127,16 @@ class Codex(Reader):
             yield call(time, key, "exec", rest)
             yield result(time, key, True, rest)
         elif "Process running with" not in heading and self.recall("open").pop(key, None) is not None:
-            code, was_refused = _EXIT.search(heading), bool(_REFUSED.match(heading))
-            failed = int(code[1]) != 0 if code else True if was_refused or " failed: " in heading[:60] else None
-            yield result(time, key, failed, rest or heading, ran=not was_refused)
+            if told := _ANSWERED.match(output):  # a dashboard's answer comes as the reason for a refusal
+                yield result(time, key, False, output)._replace(answer=answer_in(parsed(told[1])))
+            elif _SUCCEEDED.match(output):
+                yield result(time, key, False, output)._replace(answer=answer_in(parsed(output).get("answers")))
+            elif _REFUSED.match(heading):
+                yield refusal(time, key, rest or heading)
+            else:
+                code = _EXIT.search(heading)
+                failed = int(code[1]) != 0 if code else True if " failed: " in heading[:60] else None
+                yield result(time, key, failed, rest or heading)
 
 
 def _call(payload: Json, time: float | None) -> Call:

@@ -11,10 +11,13 @@ from flybridge.transcripts.files import opening
 from flybridge.transcripts.reader import (
     Json,
     Reader,
+    answer_in,
     call,
     count,
     digest,
+    parsed,
     prompt,
+    refusal,
     result,
     text_of,
     time_of,
@@ -26,6 +29,7 @@ _EDITING = ("write_file", "replace")
 _SHELL = "run_shell_command"
 _SHELL_FACTS = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: \d+)$\n?", re.MULTILINE)
 _SHELL_FAILED = re.compile(r"^(?:Exit Code: -?[1-9]\d*|Signal: \w+)\Z|\ACommand was (?:automatically )?cancelled", re.M)
+_REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User denied|Tool execution (?:blocked|(?:for .* )?denied)")
 _ID_LABEL = b"[Flybridge] Its id there is "
 
 
@@ -98,7 +102,12 @@ class Gemini(Reader):
             output = _SHELL_FACTS.sub("", output).strip()
             ran = made["status"] == "success"  # a command that fails is a call that succeeds
             failed = not ran or (tool == _SHELL and bool(_SHELL_FAILED.search(output)))
-            yield result(time, key, None if ran and arguments.get("is_background") else failed, output, ran=ran)
+            if not ran and _REFUSED.match(output):
+                yield refusal(time, key, output)
+                return
+            is_unknown = made["status"] == "cancelled" or (ran and arguments.get("is_background"))
+            ended = result(time, key, None if is_unknown else failed, output, ran=ran)
+            yield ended._replace(answer=answer_in(parsed(output).get("answers"))) if tool == "ask_user" else ended
 
 
 READER = Gemini
