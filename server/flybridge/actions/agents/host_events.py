@@ -6,7 +6,7 @@ from flybridge.actions.agents import budgets, presence, registration, renaming, 
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
-from flybridge.actions.observing import observed, prompts, todos
+from flybridge.actions.observing import observed, prompts
 from flybridge.actions.tasks import ownership
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
@@ -71,7 +71,7 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     for child in tx.children(agent.name) if seen.alone else ():
         _end_with_descendants(tx, child)
     if seen.ended_child and tx.find_agent(seen.ended_child):
-        _end(tx, tx.agent(seen.ended_child))
+        presence.end(tx, tx.agent(seen.ended_child).name)
     ownership.show_workload(tx, agent.name)
     agent = tx.agent(agent.name)
     if not tx.after:  # nothing will write its signal, which may be lost or behind
@@ -123,7 +123,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Mes
         if is_root:
             turns.answered(tx, agent, without_markdown(words[:2000]).strip())
         else:
-            _end(tx, agent)
+            presence.end(tx, agent.name)
         return True
 
     # Its task is closed first, or the upkeep could find an ended agent's task with no closing words.
@@ -186,9 +186,4 @@ def _end_with_descendants(tx: Transaction, agent: Agent) -> None:
     for child in tx.children(agent.name):
         _end_with_descendants(tx, child)
     if agent.host_id:
-        _end(tx, agent)
-
-
-def _end(tx: Transaction, agent: Agent) -> None:
-    presence.end(tx, agent.name)
-    todos.abandon(tx, agent.host_id)
+        presence.end(tx, agent.name)

@@ -7,8 +7,10 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify_coordinator, set_receipt
+from flybridge.actions.tasks.status import change_status
 from flybridge.actions.waiting import signs, waits
 from flybridge.model.agent import Agent, Presence
+from flybridge.model.task import FINISHED
 from flybridge.store.board import Board
 from flybridge.store.live import activity, open_calls, processes, servers
 from flybridge.store.store import Store
@@ -143,6 +145,9 @@ def end(tx: Transaction, name: str) -> Agent:
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")
         _leave_work(tx, agent)
+    for item in tx.todos(agent.host_id) if agent.host_id else ():
+        if item.status not in FINISHED:
+            change_status(tx, item, "cancelled", None, reason="It was still open when its agent ended.")
     return agent
 
 

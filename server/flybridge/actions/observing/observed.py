@@ -122,6 +122,9 @@ def _close(
         for child in tx.subtasks(task.id, observed_too=True) if successor else ():
             if successor and (child.status in ("pending", "in_progress") or _is_empty(diff.changes)):
                 tx.update(child, parent_task_id=successor.id)
+        for item in () if successor else tx.subtasks(task.id, observed_too=True):
+            if item.todo and item.status == "in_progress":  # its list outlasts the turn, but nobody is at it
+                change_status(tx, item, "pending", None)
         is_sub_agent = bool(tx.agent(caller.name).parent) and not successor
         stays = is_sub_agent or not _is_empty(diff.changes) or bool(tx.subtasks(task.id, observed_too=True))
         news = News("agent.finished", _plain(words), {"agent": caller.name, "status": status})

@@ -57,13 +57,6 @@ def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: boo
                 tx.update(task, removed_in=seq)
 
 
-def abandon(tx: Transaction, list_name: str) -> None:
-    """Nobody will go on with the list of an agent that has ended."""
-    for task in tx.todos(list_name):
-        if task.status not in FINISHED:
-            change_status(tx, task, "cancelled", None, reason="It was still open when its agent ended.")
-
-
 def _carried_along(tx: Transaction, item: Task, parent: Task) -> Task:
     is_left_behind = item.parent_task_id is None or tx.task(item.parent_task_id).status != "in_progress"
     return tx.update(item, parent_task_id=parent.id, workflow_id=parent.workflow_id) if is_left_behind else item
