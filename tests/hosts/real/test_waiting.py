@@ -7,6 +7,7 @@ import pytest
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
 from flybridge.hosts import faults
+from flybridge.store.live import activity
 from tests.hosts.desks import held, open_desk
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.panes import in_pane
@@ -166,3 +167,20 @@ def test_a_question_of_codex(host, client):
         pane.press("Enter")
         until(client, root="answered")
     assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@on(Claude)
+def test_a_yes_and_a_no_in_claude_code_tell_which_call_ran(host, client, project):
+    model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.shell("touch yes"), host.shell("touch no"), "ok"]})
+
+    def fates():
+        files = (project / ".flybridge" / "activity").glob("*.edits")
+        return [line["fate"] for file in files for line in activity.read_lines(str(file)) if "fate" in line]
+
+    with start(host, model) as pane:
+        for command, key in (("touch yes", "Enter"), ("touch no", "Escape")):
+            pane.see(command, "1. Yes")
+            time.sleep(1)
+            pane.press(key)
+        eventually(lambda: len(fates()) == 4, 20)
+    assert fates() == ["asked", "ran", "asked", "refused"]
