@@ -50,7 +50,9 @@ def _one_as_json(store: Store, agent: Agent) -> None:
     board, work, effort = store.read(), account.account_of(store, agent), reading.effort_of(store, agent)
     spent = (effort or Effort()).model_dump(include={"tokens", "cost", "context", "window", "partial"})
     calls = [
-        {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed} for deed in work.deeds
+        {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
+        | ({"failed": False, "refused": True} if deed.outcome == "refused" else {})
+        for deed in work.deeds
     ]
     say_json(
         agent_row(board, agent).model_dump()
@@ -81,7 +83,11 @@ def _one(store: Store, agent: Agent) -> None:
         + one_line(f"{deed.tool} {deed.target}", 160)
         for deed in deeds[-_CALLS:]
     ]
-    files = [f"{file.kind:9} {one_line(file.path, 400)} +{file.added} -{file.removed}" for file in changes.files]
+    files = [
+        f"{file.kind:9} {one_line(file.path, 400)} +{file.added} -{file.removed}"
+        + "  (shared: may be others' work)" * file.shared
+        for file in changes.files
+    ]
     gap = f"Unknown. {changes.unavailable}" if changes.unavailable else changes.missing
     section("Needs you", "\n".join(need_line(board, need) for need in _needs_of(board, agent)))
     section("Asked", work.asked)
