@@ -55,6 +55,15 @@ def test_one_agent_is_shown_after_its_end_and_what_is_unknown_is_null(client, pr
     assert "no agent 'nobody'" in flybridge(project, "agents", "nobody", exit_code=1).stderr
 
 
+def test_a_denied_call_is_refused_and_not_failed(client, project):
+    own = Claude(Session("claude", project).files / "session-1/subagents/agent-id-api.jsonl", "claude-next")
+    result = {"type": "tool_result", "tool_use_id": own.call("Bash", command="rm api.py"), "is_error": True}
+    own.add(type="user", message={"content": [result | {"content": "Declined."}]}, toolDenialKind="rule")
+    call = as_json(project, "agents", "api")["calls"][-1]
+    assert (call["target"], call["failed"], call["refused"]) == ("rm api.py", False, True)
+    assert "refused  Bash rm api.py" in flybridge(project, "agents", "api").stdout
+
+
 def test_lists_and_diffs(client, project):
     assert flybridge(project, "list").stdout.count("(observed)") == 2
     assert as_json(project, "list") == []
