@@ -1,12 +1,14 @@
 """One agent through clears, resumes and compactions; and only on evidence of its host."""
 
 import json
+import subprocess
 
 import pytest
 
 from flybridge.actions.agents import steering
 from flybridge.actions.mail import messages
-from tests.hosts.sessions import Session, context, refusal
+from flybridge.hosts import faults
+from tests.hosts.sessions import HOOK, Session, context, refusal
 from tests.support.projects import write
 
 
@@ -101,6 +103,15 @@ def test_another_host_that_runs_claude_codes_hooks_is_not_taken_for_it(claude, c
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "of-the-session-that-started-it")
     assert claude.fire("SessionStart", **mark) == claude.fire("Stop", options=["--wake", "600"], **mark) == {}
     assert client.board.agents() == []
+
+
+def test_copilots_own_shape_of_a_prompt_is_no_fault(client, project):
+    payload = {"hookName": "permissionRequest", "sessionId": "s", "timestamp": 1798352124540, "toolName": "bash"}
+    done = subprocess.run(
+        [HOOK, "claude"], input=json.dumps(payload).encode(), cwd=project, capture_output=True, check=True
+    )
+    assert (done.stdout, client.board.agents()) == (b"", [])
+    assert faults.since(str(project / ".flybridge"), 0) == []
 
 
 def test_a_workflow_script_is_a_spawn(claude, project):

@@ -218,9 +218,10 @@ def _ask_in(step: Step) -> Ask:
 
 def _is_from_claude_code(payload: Json) -> bool:
     """Copilot CLI, VS Code and Cursor run its hooks too, and a host that it started has its variables."""
-    if os.environ.get("CLAUDE_CODE_SESSION_ID") == payload["session_id"]:
-        return True
-    return "transcript_path" in payload and not payload.keys() & {"timestamp", "cursor_version"}
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID")
+    if payload.keys() & {"timestamp", "cursor_version"}:
+        return session == payload.get("session_id", "")  # some of their events have a shape of their own
+    return session == payload["session_id"] or "transcript_path" in payload
 
 
 def _reads_a_stream(process: str) -> bool:
