@@ -220,7 +220,8 @@ def _is_from_claude_code(payload: Json) -> bool:
     """Copilot CLI, VS Code and Cursor run its hooks too, and a host that it started has its variables."""
     session = os.environ.get("CLAUDE_CODE_SESSION_ID")
     if payload.keys() & {"timestamp", "cursor_version"}:
-        return session == payload.get("session_id", "")  # some of their events have a shape of their own
+        named: str = payload.get("session_id", "")  # some of their events have a shape of their own
+        return session == named
     return session == payload["session_id"] or "transcript_path" in payload
 
 
