@@ -11,6 +11,7 @@ import subprocess
 import sys
 import termios
 import time
+from contextlib import suppress
 from pathlib import Path
 
 FLOOR = (sys.executable, str(Path(__file__).with_name("floors.py")))
@@ -92,6 +93,13 @@ class Terminal(Process):
     def read(self, seconds):
         """What has been drawn, as soon as there is any."""
         return os.read(self._master, 1 << 20) if select.select([self._master], [], [], max(0, seconds))[0] else b""
+
+    def read_to_the_end(self):
+        drawn = b""
+        with suppress(OSError):  # which is how a pseudo-terminal says that its program has ended
+            while more := self.read(30):
+                drawn += more
+        return drawn
 
     def drain(self, seconds):
         deadline = time.monotonic() + seconds

@@ -42,7 +42,7 @@ def test_a_new_need_is_notified_and_counted_in_the_title(client, project, wanted
         client.ask_human(agent="api", question="Is SECRET the key?")
         written += written_until(terminal, "1 needs you")
         terminal.press("q")
-        written += written_until(terminal, "\x1b[?1049l")
+        written += terminal.read_to_the_end().decode(errors="replace")
     signs = (NOTICE, "\x1b]2;(1) shop · Flybridge\x07", "\x1b[23;0t")
     assert [sign in written for sign in signs] == [wanted] * 3
 
