@@ -6,8 +6,9 @@ import pytest
 
 from flybridge.actions.agents import steering
 from flybridge.actions.mail import messages
-from flybridge.store.live import activity_records
+from flybridge.actions.observing import agent_diffs
 from tests.hosts.sessions import Session, context
+from tests.support.projects import write
 
 
 class Child:
@@ -67,10 +68,11 @@ def test_a_call_that_could_be_anyones_gets_no_mail_and_clears_nobody(gemini, cli
     message = messages.send(client.person, "api", "for api")
 
     assert gemini.before(None, "run_shell_command", command="make") == {}
+    write(gemini.project, "built", "1\n")
     assert after(gemini, "run_shell_command", command="make") == {}
     assert client.board.message(message.id).receipts["api"].state == "queued"
-    folder = client.store.folder
-    assert activity_records.edits_since(folder.path, "web", folder.root, 0, float("inf")).unseen
+    for name in ("api", "web"):
+        assert agent_diffs.diff_of(client.store, client.board.agent(name)).changes.shared == ["built"]
 
     steering.stop(client.person, "all")
     assert gemini.before(None, "run_shell_command", command="make")["reason"] == steering.REFUSALS["stopped"]

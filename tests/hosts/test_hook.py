@@ -68,28 +68,22 @@ def test_codex_names_parents_in_transcripts_and_files_in_patches(project, client
     assert tree(client)["fix_tests"] == ("bacon", "working")
 
     patch = "*** Begin Patch\n*** Update File: a.py\n*** Move to: 新 b.py\n+*** Add File: no\n*** End Patch"
-    codex.before("thread-2", "apply_patch", command=patch)
-    assert edits(client, "fix_tests")[:2] == ({"a.py", "新 b.py"}, False)
+    assert load("codex").use_in({"tool_name": "apply_patch", "tool_input": {"command": patch}}).paths == [
+        "a.py",
+        "新 b.py",
+    ]
 
     meta = {"threadId": "thread-2", "x-codex-turn-metadata": {"parent_thread_id": "thread-1"}}
     client.start_task(name="Tests", goal="Green", _meta=meta)
     assert client.board.task(1).owner == "fix_tests"
 
 
-def edits(client, agent, checkout=None):
-    folder = client.store.folder
-    return activity_records.edits_since(folder.path, agent, checkout or folder.root, 0, float("inf"))
-
-
 def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     claude.before(None, "Read", file_path=str(project / "README.md"))
     assert activity_records.last_call(client.store.folder.path, "claude")[1:] == ("Read", "README.md")
-    assert edits(client, "claude")[:2] == (set(), False)
     claude.before(None, "Write", file_path=str(project / "src/a.py"), content="SECRET")
-    assert edits(client, "claude")[:2] == ({"src/a.py"}, False)
     claude.before(None, "Bash", command="echo SECRET > b.py")
     claude.fire("PostToolUse", tool_name="Bash", tool_input={"command": "cat b.py"}, tool_response="SECRET")
-    assert edits(client, "claude")[:2] == ({"src/a.py"}, True)
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
 
 

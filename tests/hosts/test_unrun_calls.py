@@ -31,11 +31,11 @@ def test_a_file_written_while_a_call_waits_is_not_called_the_agents(claude, clie
     assert is_shared(client, claude.id) == {"by_hand": True, "own.py": False}
 
 
-@pytest.mark.parametrize(("host", "response", "shared"), [("claude", "", 0), ("claude", NO, 1), ("codex", "", 0)])
+@pytest.mark.parametrize(("host", "response", "ran"), [("claude", "", 1), ("claude", NO, 0), ("codex", "", 1)])
 @pytest.mark.parametrize("tool", ["Bash", "Write"])
-def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, shared, tool, client, project):
+def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, ran, tool, client, project):
     session = Session(host, project)
-    arguments = {"command": "touch one"} if tool == "Bash" else {"file_path": str(project / "one")}
+    arguments = {"command": "touch one"} if tool == "Bash" else {"file_path": str(project / "one"), "content": "1\n"}
     session.fire("UserPromptSubmit", prompt="Tidy")
     answer_of(ask(session, None, tool, **arguments))
     write(project, "one", "1\n")
@@ -44,7 +44,7 @@ def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, sh
         session.fire("PostToolBatch", tool_calls=[call])
     else:
         session.fire("PostToolUse", **call)
-    assert is_shared(client, session.id) == {"one": shared}
+    assert is_shared(client, session.id) == ({"one": False} if ran else {})
 
 
 def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project):
@@ -67,4 +67,19 @@ def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project)
         hook = ask(session, "id-lagrange", command="rm -r docs")
         desk.allow(*held(desk))
         answer_of(hook)
-    assert is_shared(client, "id-lagrange") == {"a1": True, "own.py": False}
+    assert is_shared(client, "id-lagrange") == {"own.py": False}
+
+
+def test_a_hand_edit_while_an_edit_waits_stays_the_persons(claude, client, project):
+    claude.fire("UserPromptSubmit", prompt="Tidy")
+    arguments = {"file_path": str(project / "README.md"), "old_string": "# Shop", "new_string": "# Store"}
+    with open_desk(client.store) as desk:
+        hook = ask(claude, None, "Edit", **arguments)
+        [request] = held(desk)
+        write(project, "README.md", "# Shop\nmine\n")
+        desk.allow(request)
+        answer_of(hook)
+    write(project, "README.md", "# Store\nmine\n")
+    claude.after()
+    [file] = agent_diffs.diff_of(client.store, client.board.agent(claude.id)).changes.files
+    assert (file.author_of(1, removed=False), file.author_of(2, removed=False)) == ("", "tidy #1001 or you")

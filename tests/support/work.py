@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from flybridge.actions.evidence import checks, diffs
+from flybridge.actions.lines import recording
 from flybridge.model.agent import Agent
-from flybridge.store.live import activity
+from flybridge.store import location
 from tests.support.projects import write
 
 
@@ -39,9 +40,11 @@ def watch(client, *agents):
 
 
 def edit_seen(client, agent, path, text="edited\n"):
-    """Write a file, and note it as that agent's hook would."""
-    file = write(client.store.folder.root, path, text)
-    activity.record_edits(str(client.store.folder.path), agent, client.store.now(), [str(file)])
+    """Write a file in a call of that agent's, as its hook would see it."""
+    folder, [task, *_] = client.store.folder, client.board.running(agent)
+    checkout = Path(location.checkout_of(str((folder.root / path).parent)))
+    with recording.as_work_of(folder, checkout, task, 60, [path]):
+        write(folder.root, path, text)
 
 
 def trust_settings(client, text):

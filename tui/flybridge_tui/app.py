@@ -152,6 +152,8 @@ class DashboardApp(App[None]):
                 screen.show(picture)
         self.controller.look()  # the selected task may have a new owner, or be gone
         self.diff_feed.look(picture)
+        if picture.head != before.head and any(event.type.startswith("work.") for event in picture.recent[-3:]):
+            self.diff_feed.look_again()
         self._keep_desk()
         if picture.live and self._is_on_screen:
             self._call_person(picture)

@@ -46,6 +46,8 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     "Judge and plan": (
         Key("approve", "a", "approve", "Approve the task, or merge its worktree", writes=True),
         Key("reject", "x", "reject", "Send the task back, or discard its worktree", writes=True),
+        Key("commit", "S", "commit", "Commit the task's or the agent's own lines", writes=True),
+        Key("undo", "U", "undo", "Take its lines out of the working tree, or take that back", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),
         Key("edit_task", "e", "edit", "Reprioritise, reassign, release, hold or cancel the task", writes=True),
         Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),
@@ -63,6 +65,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     ),
     "Diff": (
         Key("comment", "c", "comment", "Send the owner a comment on this line", writes=True),
+        Key("whole_tree", "B", "by whom", "Show all uncommitted lines with their authors, or the selection's again"),
         Key("side_by_side", "v", "side by side", "Show the diff side by side, or unified"),
         Key("next_hunk", "J", "hunk", "Jump to the next hunk"),
         Key("previous_hunk", "K", "", "Jump to the previous hunk"),

@@ -25,7 +25,7 @@ def record(board: str, host: str, error: BaseException) -> None:
     """The fault may be a full disk, and the hook still has to answer."""
     file, fault = faults_file(board), Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
     with suppress(OSError):
-        activity.record_gap(board)
+        activity.record_gap(board, fault.time)
     with suppress(OSError):
         os.makedirs(os.path.dirname(file), exist_ok=True)
         full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES

@@ -15,10 +15,12 @@ import time
 from flybridge.hosts.host import Host, load
 from flybridge.hosts.step import Answer, Ask, Step, Verdict
 from flybridge.store import location
-from flybridge.store.live import activity, open_calls, signals
+from flybridge.store.live import activity, changing_calls, open_calls, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from flybridge.hosts.step import Json
 
 _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agent
@@ -79,38 +81,60 @@ class Hook:
         is_open = bool(call) and open_calls.mark(self._board, step.agent, call, asked=True)
         can_edit = is_open and ask.kind == "permission" and step.use and step.use.effect in ("edits", "anything")
         if can_edit:
-            self._note_fate(call, "asked")
+            self._mark(call, "held" if ask.hides_dialog else "asked")
 
         def apply(verdict: Verdict) -> None:
+            if can_edit and verdict.allows:
+                self._mark(call, "runs")
             _say(self._host.decision(step, ask, verdict))
-            if can_edit:
-                self._note_fate(call, "ran" if verdict.allows else "refused")
+            if can_edit and not verdict.allows:
+                self._follow(lambda: changing_calls.end(self._board, step.agent, [call], refused=[call]))
             if is_open and verdict.allows:
                 open_calls.mark(self._board, step.agent, call, asked=False)
             elif is_open:  # not every host has an event for a call that is refused
                 open_calls.end(self._board, step.agent, [call])
 
         outcome = asking.put_to_person(self._board, step, ask, hold, apply)
+        if can_edit and ask.hides_dialog and outcome != "decided":
+            self._mark(call, "asked")
         if outcome == "noted":
             step.ask = None
         return outcome == "decided" or (outcome == "noted" and step.moment == "ask")
 
-    def _note_fate(self, call: str, fate: str) -> None:
-        if signal := signals.read_signal(self._board, self._step.agent):
-            try:
-                activity.record_fate(self._board, str(signal["name"]), call, fate)
-            except OSError:
-                return  # the prompt must still reach the person, and its answer the host
+    def _mark(self, call: str, state: str) -> None:
+        self._follow(lambda: changing_calls.mark(self._board, self._step.agent, call, state))
+
+    def _follow(self, tell_versions: Callable[[], None]) -> None:
+        """Whatever is wrong with git or the files, a prompt, mail and a stop still get through."""
+        try:
+            tell_versions()
+        except Exception as error:
+            from flybridge.hosts import faults
+
+            faults.record(self._board, self._host.name, error)
+
+    def _open_call(self, agent: str, checkout: str) -> None:
+        step, use = self._step, self._step.use
+        if use and use.effect in ("edits", "anything") and not use.only_looks:
+            from flybridge.hosts import changing
+
+            if signal := signals.read_signal(self._board, agent):
+                self._follow(lambda: changing.begin(self._host, self._board, step, use, checkout, agent, signal))
+
+    def _close_calls(self, agent: str) -> None:
+        step, board = self._step, self._board
+        if step.moment == "after":
+            refused = [call for call in open_calls.asked(board, agent) if self._host.was_refused(step, call)]
+            self._follow(lambda: changing_calls.end(board, agent, [step.use.key] if step.use else None, refused))
+            open_calls.end(board, agent, [step.use.key] if step.use else None)
+        elif step.moment in ("finish", "fail", "interrupt", "end"):
+            self._follow(lambda: changing_calls.end_turn(board, agent))
 
     def _answer(self, hold: float) -> Answer:
         step = self._step
         if step.moment == "before":
             self._hold([step.agent], hold)
-        elif step.moment == "after":
-            for call in () if step.use else open_calls.asked(self._board, step.agent):
-                if fate := self._host.fate_in(step, call):
-                    self._note_fate(call, fate)
-            open_calls.end(self._board, step.agent, [step.use.key] if step.use else None)
+        self._close_calls(step.agent)
         signal = signals.read_signal(self._board, step.agent)
         checkout = self._checkout()
         if signal and self._is_routine(signal, checkout):
@@ -119,6 +143,8 @@ class Hook:
             name, answer = self._ask_the_board(signal, checkout)
         if name:
             self._record(name, runs=not answer.refusal)
+            if step.moment == "before" and not answer.refusal:
+                self._open_call(step.agent, checkout)
         return answer
 
     def _ask_the_board(self, signal: signals.Signal | None, checkout: str) -> tuple[str, Answer]:
@@ -141,7 +167,7 @@ class Hook:
         step = self._step
         if step.moment not in ("before", "after") or step.child or (step.use and step.use.effect == "spawns"):
             return False
-        if step.ask or signal.get("held_up"):
+        if step.ask or signal.get("held_up") or "holds" not in signal:
             return False
         if not signal["hooks"] or signal["checkout"] != checkout or signal["presence"] not in ("active", "idle"):
             return False
@@ -166,24 +192,20 @@ class Hook:
                 self._host.vouch(step, self._board)
         else:
             activity.touch(self._board, name, now)
-        if use.effect in ("edits", "anything"):
-            paths = [os.path.realpath(os.path.join(step.cwd, path)) for path in use.paths]
-            activity.record_edits(
-                self._board, name, now, paths or [""], use.key, "ran" if step.moment == "after" else ""
-            )
 
     def _answer_for_suspects(self, hold: float) -> Answer:
         """For a call by one of several agents. No mail goes with it, and a control holds only if it holds for all."""
         step = self._step
         if step.moment != "before":
+            for agent in step.suspects:
+                self._close_calls(agent)
             return Answer()
         self._hold(step.suspects, hold)
         known = [signal for agent in step.suspects if (signal := signals.read_signal(self._board, agent))]
         if len(known) == len(step.suspects) and all(signal["control"] for signal in known):
             return _refusal(known[0]["control"])
-        if step.use and step.use.effect in ("edits", "anything"):
-            for signal in known:
-                activity.record_edits(self._board, str(signal["name"]), time.time(), [""])
+        for agent in step.suspects:
+            self._open_call(agent, self._checkout())
         return Answer()
 
     def _hold(self, agents: list[str], seconds: float) -> None:

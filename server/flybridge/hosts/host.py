@@ -142,6 +142,12 @@ class Host(ABC):
         use.only_looks |= bool(command) and effect == "anything" and only_looks(command)
         return use
 
+    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
+        """What an edit tool adds, and what it removes. None if it may remove anything."""
+        edits = [edit for edit in arguments.get("edits") or [arguments] if isinstance(edit, dict)]
+        added = [text_in(edit, "new_string", "content", "new_source") for edit in edits]
+        return added, [text_in(edit, "old_string") for edit in edits] if edits and "old_string" in edits[0] else None
+
     def plan_in(self, step: Step, call: Json) -> Plan | None:
         """For a finished call of a tool that plans. Most give the whole list each time, and its items no ids."""
         arguments = arguments_in(call)
@@ -152,9 +158,9 @@ class Host(ABC):
         steps = ((text_in(item, "content", "step", "description"), text_in(item, "status")) for item in items)
         return Plan(step.agent, [(text, text, status) for text, status in steps], whole=True)
 
-    def fate_in(self, step: Step, call: str) -> str:
-        """What the end of a batch tells of a call that asked for permission: "ran", "refused" or nothing."""
-        return ""
+    def was_refused(self, step: Step, call: str) -> bool:
+        """Whether the end of a batch tells that a call which asked for permission did not run."""
+        return False
 
     def transcript_of(self, step: Step, agent: str) -> str:
         """For the step's agent, or for the child that it starts."""

@@ -87,6 +87,7 @@ class Agent(Record):
     checkout: str = ""  # where hooks see it work
     asked: str = ""  # the first line of its last prompt, or its parent's description of it
     taskless: bool = False  # it holds no task, so its next edit begins an observed one
+    holds: dict[int, str] = Field(default={})  # the tasks that its edits count for, each with its worktree
     transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in another
     window: int | None = None  # its context's size in tokens, where only hooks are told
     effort: Effort | None = None

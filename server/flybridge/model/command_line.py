@@ -43,6 +43,12 @@ def only_looks(command: str) -> bool:
     )
 
 
+def writing_part(command: str) -> str:
+    """Without the parts that only read the files that they name, such as `pytest tests/test_cart.py`."""
+    parts = (" ".join(words) for words in _commands(re.sub(r"\d?>&\d|\d?>\s*/dev/null", "", command[:20_000])))
+    return "\n".join(part for part in parts if ">" in part or not (only_looks(part) or tester_in(part)))
+
+
 def _commands(line: str) -> list[list[str]]:
     """The words of each simple command, from its program on."""
     commands: list[list[str]] = [[]]

@@ -8,6 +8,7 @@ EventType = Literal[
     "task.created", "task.updated", "task.assigned", "task.started", "task.taken_over", "task.stale", "task.released",
     "task.held", "task.cancelled", "task.reopened", "task.completed", "task.failed", "task.reported", "task.approved",
     "task.rejected", "task.merged", "task.discarded", "task.deleted", "task.adopted", "task.edited",
+    "work.committed", "work.undone", "work.redone",
     "tasks.imported", "tasks.cleared", "tasks.restored",
     "workflow.started", "workflow.completed",
     "plan.requested", "plan.analyzed", "plan.reviewed", "plan.split",

@@ -47,22 +47,36 @@ class Metadata(Value):
         return self.model_copy(update={"tokens_input": tokens_input, "tokens_output": tokens_output})
 
 
+class Span(Value):
+    """Lines of a patch, by their numbers in the new file or, if they are removed, in the old."""
+
+    first: int
+    last: int
+    removed: bool = False
+    by: str
+
+
 class ChangedFile(Value):
     path: str
     kind: ChangeKind
     old_path: str | None = None
     added: int = 0
     removed: int = 0
-    shared: bool = False
+    shared: bool = False  # some of its changes may be someone else's
+    spans: tuple[Span, ...] = ()  # which ones, and the candidates, where that is known
+    changed_by: tuple[str, ...] = ()  # later work that has changed some of these lines
     out_of_scope: bool = False
     unread: str = ""  # why its content is unknown
+
+    def author_of(self, number: int, *, removed: bool) -> str:
+        return next((one.by for one in self.spans if one.removed == removed and one.first <= number <= one.last), "")
 
 
 class Changes(Value):
     """The files of a task's diff. `unavailable` says why there is no diff, which is not the same as an empty one."""
 
     files: tuple[ChangedFile, ...] = ()
-    left_out: tuple[str, ...] = ()  # changed meanwhile by other tasks
+    left_out: tuple[str, ...] = ()  # changed meanwhile by others
     snapshot_id: str = ""  # of the tree at the end
     unavailable: str = ""
     missing: str = ""  # what the diff should hold and does not

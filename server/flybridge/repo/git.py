@@ -1,22 +1,13 @@
-"""The one runner of plain git, and the terms on which every git call is made."""
+"""Plain git, with its failures as errors that name the cause."""
 
 import os
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from flybridge.model.errors import GitError
 from flybridge.model.wording import one_line
-
-TIMEOUT_SECONDS = 300
-SETTINGS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "gc.auto=0")
-# Without optional locks, we never get in the way of the person's own git.
-ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-# Set when we are run from a git hook. They would point every call at that hook's repository.
-INHERITED = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"),
-    "GIT_LITERAL_PATHSPECS",
-)
+from flybridge.repo import git_process
 
 
 def git(
@@ -30,17 +21,8 @@ def git_with_warnings(
     cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
 ) -> tuple[str, bool]:
     """Its output, and whether it warned of anything."""
-    inherited = {name: os.environ.get(name, "") for name in os.environ if name not in INHERITED}
     try:
-        done = subprocess.run(
-            ["git", *SETTINGS, *arguments],
-            cwd=cwd,
-            env={**inherited, **ENVIRONMENT, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
+        done = git_process.run(cwd, arguments, env, stdin)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise could_not_run(cwd, error) from error
     if done.returncode not in ok:
@@ -59,3 +41,8 @@ def failed(cwd: Path, output: bytes) -> GitError:
 def entries(output: str) -> list[str]:
     """The output of a command that was given `-z`."""
     return output.split("\0")[:-1]
+
+
+def ended(lines: Iterable[str]) -> bytes:
+    """The input of one."""
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)

@@ -7,7 +7,8 @@ from typing import Any
 
 import git
 
-from flybridge.repo.git import ENVIRONMENT, SETTINGS, TIMEOUT_SECONDS, could_not_run, failed
+from flybridge.repo.git import could_not_run, failed
+from flybridge.repo.git_process import ENVIRONMENT, SETTINGS, TIMEOUT_SECONDS
 
 
 class _Git(git.Git):

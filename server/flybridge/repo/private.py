@@ -117,6 +117,14 @@ class PrivateGit:
         if not self._has_repository and copy.exists():
             os.replace(copy, self._scratch / "index")
 
+    @contextmanager
+    def empty_index(self) -> Iterator[None]:
+        self._env["GIT_INDEX_FILE"] = str(Path(tempfile.mkdtemp(dir=self._scratch), "index"))
+        try:
+            yield
+        finally:
+            del self._env["GIT_INDEX_FILE"]
+
     def _borrow_repository(self) -> Path:
         questions = ("--show-object-format", "--git-path", "index", "--git-path", "objects")
         self._hash, index, objects = git(self.checkout, "rev-parse", *questions, env=self._env).split("\n")[:3]

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flybridge.model.errors import GitError
-from flybridge.repo.git import INHERITED, could_not_run
+from flybridge.repo.git import could_not_run
+from flybridge.repo.git_process import INHERITED
 
 if TYPE_CHECKING:
     from flybridge.repo.gitpython import Repo

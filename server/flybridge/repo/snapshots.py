@@ -25,7 +25,7 @@ GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task ye
 _PAUSES = (0.01, 0.05, 0.2)  # seconds between attempts
 _LINK_MODE = "160000"
 _LINK_SIDE = re.compile(r"(?m)^([-+])Subproject commit (\w+)$")
-_DIFF = (
+DIFF = (
     *("-c", f"core.bigFileThreshold={PATCH_BYTES}"),  # a larger file is listed without being read
     *("diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"),
 )
@@ -35,6 +35,11 @@ class Snapshots:
     def __init__(self, board: Path) -> None:
         self._board = board
         self._home = board / "snapshots"
+
+    def prepare(self, checkout: Path) -> None:
+        """A folder with no repository gets its git directory."""
+        if not is_checkout(checkout):
+            PrivateGit(self._home, checkout)
 
     def take(self, checkout: Path) -> str:
         with self._taken(checkout) as (scratch, snapshot):
@@ -113,7 +118,7 @@ class Snapshots:
         git = PrivateGit(self._home, checkout, scratch)
         start, end = (tree or git.run("mktree").strip() for tree in trees)
         prefixes = f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}"
-        patch = git.run_on_objects(*_DIFF, *prefixes, "--end-of-options", start, end)
+        patch = git.run_on_objects(*DIFF, *prefixes, "--end-of-options", start, end)
         if prefix:  # git leaves it out of these lines
             patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
         for file in parse_patch(patch):

@@ -10,7 +10,7 @@ from flybridge.model import stand_in
 from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.git import entries
+from flybridge.repo.git import ended, entries
 from flybridge.repo.private import PrivateGit
 
 _TOO_LARGE = f"it is over {PATCH_BYTES // 2**20} MB, so only its size and times are compared"
@@ -76,7 +76,7 @@ class Staging:
                     if is_checkout(folder):
                         below.clear()  # it gets a snapshot of its own
         closed = {f"./{Path(error.filename).relative_to(self._top).as_posix()}": error for error in errors}
-        ignored = entries(self._git.run("check-ignore", "-z", "--stdin", stdin=_ended(closed), ok=(0, 1)))
+        ignored = entries(self._git.run("check-ignore", "-z", "--stdin", stdin=ended(closed), ok=(0, 1)))
         for path in closed.keys() - ignored:
             self._only_list(path[2:], f"it is a folder that cannot be opened ({closed[path].strerror})")
 
@@ -142,7 +142,7 @@ class Staging:
 
     def _converted(self, paths: Iterable[str]) -> set[str]:
         command = ("check-attr", "-z", "--stdin", "filter", "working-tree-encoding")
-        fields = entries(self._git.run(*command, stdin=_ended(paths)))
+        fields = entries(self._git.run(*command, stdin=ended(paths)))
         return {path for path, value in zip(fields[::3], fields[2::3], strict=True) if value != "unspecified"}
 
     def _only_list(self, path: str, cause: str, content: str = "") -> None:
@@ -157,8 +157,4 @@ class Staging:
 
     def _update(self, lines: Sequence[str], *options: str) -> None:
         if lines:
-            self._git.run("update-index", "-z", *options, stdin=_ended(lines))
-
-
-def _ended(lines: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+            self._git.run("update-index", "-z", *options, stdin=ended(lines))

@@ -105,6 +105,7 @@ class Files:
             "checkout": agent.checkout,
             "hooks": agent.hooks,
             "taskless": agent.taskless,
+            "holds": agent.holds,
             "held_up": bool(agent.waits or agent.turn),
             "mail": unknown or bool(mail),
             "redirect": unknown or any(message.kind == "redirect" for message in mail),

@@ -1,7 +1,5 @@
-"""A lock on a file, which the system frees when its process dies."""
+"""Waiting for the lock on a file, in turn."""
 
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,44 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flybridge.model.errors import ConflictError, StorageError
+from flybridge.store.file_lock import try_lock
 from flybridge.store.lock_holder import holder_of
 
-Release = Callable[[], None]
 _POLL_SECONDS = 0.001  # at longer intervals a waiter starves among busy writers
 _TURN_SECONDS = 0.1
 _LOOK_SECONDS = 2
 SUSPENDED_SECONDS = 10  # a holder that is at work is worth a long wait, but this one may never go on
-
-if sys.platform == "win32":
-    from filelock import FileLock, Timeout
-
-    def try_lock(file: Path) -> Release | None:
-        lock = FileLock(file, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return None
-        return lock.release
-
-else:
-    import fcntl
-
-    def try_lock(file: Path) -> Release | None:
-        """None if it is held. filelock does the same, but its bookkeeping costs a fifth of a commit."""
-        descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o666)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            os.close(descriptor)
-            if isinstance(error, BlockingIOError):
-                return None
-            raise
-
-        def release() -> None:
-            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child that was just forked has the descriptor too
-            os.close(descriptor)
-
-        return release
 
 
 @dataclass

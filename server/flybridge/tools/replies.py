@@ -92,7 +92,7 @@ def files_and_scope(task: Task, changes: Changes) -> Document:
     if changes.unexpected:
         warnings.append(f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.")
     if changes.shared:
-        warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of a task that ran meanwhile.")
+        warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of someone else.")
     warnings += [f"{one_line(file.path, 200)} is listed only: {file.unread}." for file in changes.unread[:10]]
     verification = {
         "scope_match": None if changes.unavailable else not changes.unexpected,

@@ -1,15 +1,9 @@
 """Several tasks in one project: whose files are whose, scope, collisions and the ready queue."""
 
-import shutil
-import time
-from pathlib import Path
-
 import pytest
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions
-from flybridge.hosts import faults
-from flybridge.store.live import activity
 from tests.support.clients import Client
 from tests.support.projects import git, write
 from tests.support.work import alerts_of, diff_of, edit_seen, files, finish, start, to_modify, watch
@@ -23,26 +17,6 @@ def client(project):
 
 
 class TestAttribution:
-    def test_by_what_hooks_saw(self, project, client):
-        write(project, "dirty.py", "the person's\n")
-        one, other = start(client, "ann"), start(client, "bob")
-        watch(client, "ann", "bob")
-        for agent, path in (("ann", "a.py"), ("bob", "b.py"), ("ann", "c.py"), ("bob", "c.py")):
-            edit_seen(client, agent, path, f"{agent}\n")
-        for task, own, others in ((one, "a.py", "b.py"), (other, "b.py", "a.py")):
-            reply = finish(client, task)
-            assert reply["files_changed"] == files([own, "c.py"])
-            assert reply["verification"]["shared_files"] == ["c.py"]
-            assert reply["verification"]["others_files"] == [others]
-            assert others not in diff_of(client, task).patch
-
-    def test_by_what_hooks_saw_when_the_boards_clock_is_ahead(self, project, client):
-        client.store.log.skew = 120.0
-        task = start(client, "ann")
-        watch(client, "ann")
-        activity.record_edits(str(client.store.folder.path), "ann", time.time(), [str(write(project, "a.py", "a\n"))])
-        assert finish(client, task)["files_changed"] == files(["a.py"])
-
     def test_by_areas(self, project, client):
         one, other = start(client, "ann", areas=["api"]), start(client, "bob", areas=["web/"])
         for path in ("api/a.py", "web/b.ts", "c.md"):
@@ -72,56 +46,15 @@ class TestAttribution:
         client.update_task(task_id=other, status=status, reason="later", agent="bob")
         assert finish(client, one)["files_changed"] == files()
 
-    def test_an_agent_seen_only_reading_leaves_files_to_one_seen_running_commands(self, project, client):
-        reader, writer = start(client, "ann"), start(client, "bob")
-        watch(client, "ann", "bob")
-        activity.record_edits(str(client.store.folder.path), "bob", client.store.now(), [""])
-        write(project, "b.py", "by bob\n")
-        assert finish(client, writer)["verification"]["shared_files"] == []
-        assert finish(client, reader)["files_changed"] == files()
-
-    def test_an_edit_that_no_hook_saw_stays_in_the_diff(self, project, client):
-        task = start(client, "ann")
-        watch(client, "ann")
-        write(project, "a.py", "by a tool that passes for reading\n")
-        assert diff_of(client, task).changes.by_kind() == files(["a.py"])
-        start(client, "bob")
-        assert finish(client, task)["verification"]["shared_files"] == ["a.py"]
-
-    @pytest.mark.parametrize("loss", ["deleted", "folder deleted", "cut", "capped", "hook failed"])
-    def test_lost_sightings_clear_nobody(self, project, client, loss):
-        one, other = start(client, "ann"), start(client, "bob")
-        watch(client, "ann", "bob")
-        board = str(client.store.folder.path)
-        edits = Path(activity.edits_file(board, "ann"))
-        if loss == "hook failed":
-            faults.record(board, "claude", ValueError("an odd payload"))
-        else:
-            edit_seen(client, "ann", "c.py", "ann\n")
-        if loss == "deleted":
-            edits.unlink()
-        elif loss == "folder deleted":
-            shutil.rmtree(edits.parent)
-            client.update_task(task_id=start(client, "cy"), status="cancelled", reason="no", agent="cy")
-        elif loss == "cut":
-            edits.write_bytes(edits.read_bytes()[:-20])
-        elif loss == "capped":
-            activity.record_edits(board, "ann", 0, [str(project / f"{number:0200}") for number in range(5_000)])
-        edit_seen(client, "bob", "c.py", "ann\nbob\n")
-        for task in (one, other):
-            assert finish(client, task)["verification"]["shared_files"] == ["c.py"]
-
-    def test_a_clock_that_is_set_back_changes_nothing(self, client):
+    def test_a_clock_that_is_set_back_changes_nothing(self, project, client):
         earlier = start(client, "bob", areas=["a.py"])
-        watch(client, "bob")
-        edit_seen(client, "bob", "a.py", "bob\n")
+        write(project, "a.py", "bob\n")
         finish(client, earlier)
         client.store.log.skew = -60.0
-        one, other = start(client, "ann"), start(client, "bob")
-        watch(client, "ann")
+        one, other = start(client, "ann", areas=["a.py"]), start(client, "bob", areas=["b.py"])
         client.store.log.skew = -120.0
-        edit_seen(client, "ann", "a.py", "ann\n")
-        edit_seen(client, "bob", "b.py", "bob again\n")
+        write(project, "a.py", "ann\n")
+        write(project, "b.py", "bob again\n")
         assert finish(client, other)["files_changed"] == files(["b.py"])
         reply = finish(client, one)
         assert (reply["files_changed"], reply["verification"]["shared_files"]) == (files(modified=["a.py"]), [])
@@ -137,21 +70,6 @@ class TestAttribution:
         assert f"subtask #{subtask} is missing" in diff_of(client, parent).changes.unavailable
         write(project, "a.py", "a\n")
         assert f"subtask #{subtask} is missing" in finish(client, parent)["verification"]["warnings"][0]
-
-    def test_a_shell_command_may_have_changed_anything(self, project, client):
-        task = start(client, "ann")
-        watch(client, "ann")
-        activity.record_edits(str(client.store.folder.path), "ann", client.store.now(), [""])
-        write(project, "generated.py", "by a script\n")
-        assert finish(client, task)["files_changed"] == files(["generated.py"])
-
-    def test_a_sub_agent_without_a_task_works_for_its_parent(self, client):
-        task, _ = start(client, "ann"), start(client, "bob")
-        client.register_agent(name="helper", parent="ann", agent="ann")
-        watch(client, "ann", "bob", "helper")
-        edit_seen(client, "helper", "a.py")
-        edit_seen(client, "bob", "b.py", "other\n")
-        assert finish(client, task)["files_changed"] == files(["a.py"])
 
     def test_a_takeover_keeps_the_first_snapshot(self, project, client):
         task = start(client, "ann")
@@ -228,7 +146,7 @@ class TestCollisions:
         edit_seen(client, "ann", "c.py")
         collisions.flag_edited(client.store)
         assert not alerts_of(client, "collision")
-        edit_seen(client, "bob", "c.py")
+        edit_seen(client, "bob", "c.py", "again\n")
         collisions.flag_edited(client.store)
         collisions.flag_edited(client.store)
         self.assert_flagged_once(client, "c.py")

@@ -7,7 +7,6 @@ import pytest
 from flybridge.actions.evidence import merging
 from flybridge.model.agent import Agent
 from flybridge.store.folder import Folder
-from flybridge.store.live import activity
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, write
 from tests.support.work import diff_of, edit_seen, files, finish, start, trust_settings, watch, worktree_of
@@ -22,7 +21,6 @@ def everything_in(folder):
 def enter(client, checkout, agent="ann"):
     """As its hook notes a shell command that took it there."""
     watch(client, agent)
-    activity.record_edits(str(client.store.folder.path), agent, client.store.now(), [""])
     client.person.commit(lambda tx: tx.update(tx.get(Agent, agent), checkout=str(checkout)))
 
 

@@ -122,9 +122,8 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
     assert {agent["name"]: agent["state"] for agent in team.listed()} == dict.fromkeys(
         [ROOT, team.agent("A")["name"], team.agent("B")["name"]], "ended"
     )
-    edits = host.project / ".flybridge/activity" / f"{team.agent('A')['name']}.edits"
-    assert str(host.project / "a.txt") in edits.read_text(encoding="utf-8")
-    assert not any(b"FILE_CONTENT" in file.read_bytes() for file in edits.parent.glob("*.*"))
+    assert "+FILE_CONTENT" in flybridge(host.project, "diff", "--agent", team.agent("A")["name"]).stdout
+    assert not any(b"FILE_CONTENT" in file.read_bytes() for file in (host.project / ".flybridge/activity").glob("*.*"))
 
 
 @only(Claude, Codex, CodexWithItsOwnModel)

@@ -6,13 +6,14 @@ import pytest
 
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
+from flybridge.actions.observing import agent_diffs
 from flybridge.hosts import faults
-from flybridge.store.live import activity
 from tests.hosts.desks import held, open_desk
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude, Codex, Gemini
 from tests.support.clients import Client
+from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import in_terminal, needs_tmux
 
@@ -173,14 +174,15 @@ def test_a_question_of_codex(host, client):
 def test_a_yes_and_a_no_in_claude_code_tell_which_call_ran(host, client, project):
     model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.shell("touch yes"), host.shell("touch no"), "ok"]})
 
-    def fates():
-        files = (project / ".flybridge" / "activity").glob("*.edits")
-        return [line["fate"] for file in files for line in activity.read_lines(str(file)) if "fate" in line]
+    def changed():
+        [agent] = [task.owner for task in client.board.tasks(observed_too=True) if task.parent_task_id]
+        files = agent_diffs.diff_of(client.store, client.board.agent(agent)).changes.files
+        return {file.path: file.shared for file in files}
 
     with start(host, model) as pane:
         for command, key in (("touch yes", "Enter"), ("touch no", "Escape")):
             pane.see(command, "1. Yes")
+            write(project, f"during {key}", "mine\n")
             time.sleep(1)
             pane.press(key)
-        eventually(lambda: len(fates()) == 4, 20)
-    assert fates() == ["asked", "ran", "asked", "refused"]
+        eventually(lambda: changed() == {"during Enter": True, "yes": False}, 20)

@@ -18,6 +18,7 @@ SECTIONS = {
     | {"agents": "agents", "diff": "reading", "log": "log"},
     "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
     "Judge": dict.fromkeys(("check", "approve", "reject", "merge", "discard"), "judging"),
+    "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "lines"),
     "Data and upkeep": {
         "import": "transfer",
         "export": "transfer",

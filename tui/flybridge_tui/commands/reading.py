@@ -14,7 +14,7 @@ from flybridge.model.agent import HUMAN
 from flybridge.model.complexity import assess
 from flybridge.model.effort import total
 from flybridge.model.errors import GitError
-from flybridge.model.evidence import Changes
+from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import Board, StatusFilter
@@ -191,7 +191,10 @@ def _print_diff(diff: diffs.TaskDiff, whose: str, json_head: dict[str, object] |
     if diff.changes.missing:
         click.echo(one_line(diff.changes.missing, 600), err=True)
     if diff.changes.shared and not json_head:
-        click.echo(f"May also hold others' work: {one_line(listing(diff.changes.shared), 400)}.", err=True)
+        doubts = (f"{file.path}{_doubt_in(file)}" for file in diff.changes.files if file.shared)
+        click.echo(f"May also hold others' work: {one_line(listing(doubts), 800)}.", err=True)
+    if (later := dict.fromkeys(name for file in diff.changes.files for name in file.changed_by)) and not json_head:
+        click.echo(f"Some of these lines were since changed by {one_line(listing(later), 400)}.", err=True)
     subject = whose[0].upper() + whose[1:]
     if json_head:
         files = diff.changes.model_dump(include={"files", "left_out"})
@@ -205,3 +208,8 @@ def _print_diff(diff: diffs.TaskDiff, whose: str, json_head: dict[str, object] |
         say(diff.patch.removesuffix("\n"))
     else:
         click.echo(diff.as_bytes(), nl=False)  # byte for byte, for `git apply`
+
+
+def _doubt_in(file: ChangedFile) -> str:
+    lines = sum(span.last - span.first + 1 for span in file.spans)
+    return f" ({counted(lines, 'line')} by {'; '.join(dict.fromkeys(span.by for span in file.spans))})" if lines else ""

@@ -4,12 +4,12 @@ import re
 from dataclasses import asdict
 from itertools import pairwise
 
+from flybridge.actions.lines import recording
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.drafts import TaskDraft
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
-from flybridge.store.live import activity
 from flybridge_tui.demo import casting, editing
 from flybridge_tui.demo.client import Client
 from flybridge_tui.demo.script import (
@@ -146,8 +146,7 @@ class Actor:
         store = self.stage.store
         checkout = store.folder.root / task.worktree
         self.voice.show_tool("Edit", change.path)
-        activity.record_edits(str(store.folder.path), self.name, store.now(), [str(checkout / change.path)])
-        with self.stage.files:
+        with self.stage.files, recording.as_work_of(store.folder, checkout, task, 60, paths=[change.path]):
             editing.apply(checkout, change)
 
     def _restore(self, task: Task, work: Work) -> None:

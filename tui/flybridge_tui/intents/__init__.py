@@ -5,7 +5,7 @@ from functools import partial
 
 from flybridge.model.errors import ConflictError
 from flybridge_tui.controller import Controller
-from flybridge_tui.intents import answering, attending, judging, looking, moving, planning, steering
+from flybridge_tui.intents import answering, attending, judging, lines, looking, moving, planning, steering
 from flybridge_tui.keys import KEYS
 
 
@@ -53,6 +53,9 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "terminal": answering.terminal,
     "approve": judging.approve,
     "reject": judging.reject,
+    "commit": lines.commit,
+    "undo": lines.undo,
+    "whole_tree": lines.toggle_whole_tree,
     "add_task": planning.add_task,
     "edit_task": planning.edit_task,
     "restore": planning.restore,

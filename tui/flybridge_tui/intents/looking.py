@@ -48,6 +48,8 @@ def go_back(controller: Controller) -> None:
         controller.look(commit=None)
     elif controller.screen.zoomed:
         controller.screen.zoom()
+    elif view.whole_tree:
+        controller.look(whole_tree=False)
     else:
         controller.look(tasks=TaskFilter(view.tasks.workflow), events="all")
 
@@ -132,7 +134,7 @@ async def step_through_history(controller: Controller, direction: int) -> None:
 
 
 def open_file(controller: Controller) -> None:
-    panel, task = controller.screen.diff, controller.picture.task
+    panel, task = controller.screen.diff, None if controller.view.whole_tree else controller.picture.task
     if not (panel.diff_rows and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
     if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):

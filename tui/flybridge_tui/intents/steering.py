@@ -14,7 +14,7 @@ from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.agents import advice_on_writing, reach
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.screens.picker import Choice
-from flybridge_tui.state.view import Selection
+from flybridge_tui.state.view import WHOLE_TREE, Selection
 
 
 async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
@@ -138,9 +138,14 @@ async def stop(controller: Controller) -> None:
 async def comment(controller: Controller) -> None:
     diff_rows, row = controller.screen.diff.diff_rows, controller.screen.diff.current
     selection = controller.screen.selection
-    if not diff_rows or not row or diff_rows.subject not in (selection.task, selection.agent):
+    if not diff_rows or not row or diff_rows.subject not in (selection.task, selection.agent, WHOLE_TREE):
         raise NotFoundError("The diff has no line to comment on.")
-    if isinstance(diff_rows.subject, str):
+    if diff_rows.subject == WHOLE_TREE:
+        if " or " in (by := controller.screen.diff.author_of(row)) or "#" not in by:
+            raise NotFoundError("No one agent is known to have written this line, so nobody would read a comment.")
+        name = who = by.rpartition(" #")[0]
+        where = ""
+    elif isinstance(diff_rows.subject, str):
         name, who, where = diff_rows.subject, diff_rows.subject, ""
     else:
         name, who, where = controller.card().owner, f"The owner of #{diff_rows.subject}", f" in #{diff_rows.subject}"

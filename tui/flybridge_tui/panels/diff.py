@@ -6,30 +6,45 @@ from pathlib import PurePosixPath
 
 from flybridge.model.evidence import ChangedFile
 from flybridge.model.wording import counted, duration, listing, one_line
-from flybridge_tui.drawing.code import LONGEST, code
-from flybridge_tui.drawing.line import Line, fit, joined, spread, tinted, width_of, wrapped
+from flybridge_tui.drawing.code import LONGEST
+from flybridge_tui.drawing.line import Line, fit, joined, width_of, wrapped
+from flybridge_tui.drawing.patches import LETTERS, code_line, heading
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.diff_rows import DiffRows, Layout, Row
 from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.view import WHOLE_TREE
 
-_LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
-_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ", "")}
 _NOTHING = Layout([], {}, [], [])
 _SCROLL_CELLS = 8
+_AUTHOR_CELLS = 28
+_AUTHOR_ROLES = ("teal", "violet", "accent", "good")
 
 
 class DiffPanel(Panel):
     TITLE = "Diff"
-    HINTS = ("comment", "approve", "reject", "side_by_side", "next_hunk", "next_file", "open_file", "zoom")
+    HINTS = (
+        "comment",
+        "approve",
+        "reject",
+        "commit",
+        "undo",
+        "whole_tree",
+        "side_by_side",
+        "next_hunk",
+        "next_file",
+        "open_file",
+        "zoom",
+    )
     _diff_rows: DiffRows | None = None
     _side_by_side = False
     _shift = 0  # characters scrolled off to the left
     _digits = 3
+    _authors: tuple[str, ...] = ()  # that the margin names
 
     @property
     def diff_rows(self) -> DiffRows | None:
         """Never the diff of one task or agent under the name of another."""
-        return self._diff_rows if self._diff_rows and self._diff_rows.subject == self.picture.subject else None
+        return self._diff_rows if self._diff_rows and self._diff_rows.subject == self.picture.diff_subject else None
 
     @property
     def _layout(self) -> Layout:
@@ -53,6 +68,7 @@ class DiffPanel(Panel):
             self._diff_rows = diff_rows
             self.cursor = self.top = self._shift = 0
         self._digits = max(3, len(str(len(diff_rows.unified.rows))))
+        self._authors = tuple(sorted({span.by for file in diff_rows.diff.changes.files for span in file.spans}))
         self.redraw()
 
     def count(self) -> int:
@@ -96,8 +112,9 @@ class DiffPanel(Panel):
         return self.has_focus
 
     def facts(self) -> list[str]:
-        subject = self.picture.subject
+        subject = self.picture.diff_subject
         whose = "" if subject is None else f"@{subject}" if isinstance(subject, str) else f"#{subject}"
+        whose = "working tree" if subject == WHOLE_TREE else whose
         if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
             return [whose]
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
@@ -126,14 +143,26 @@ class DiffPanel(Panel):
     def below(self, width: int, height: int) -> list[Line]:
         if self.diff_rows and (missing := self.diff_rows.diff.changes.missing):
             return [[(one_line(missing, 400), "muted")]]
-        others = self.diff_rows.diff.changes.left_out if self.diff_rows else ()
-        whose = "agents'" if isinstance(self.picture.subject, str) else "tasks'"
-        return [[(one_line(f"Left out, as other {whose} work: {listing(others)}", 400), "faint")]] if others else []
+        if not self.diff_rows:
+            return []
+        if (row := self.current) and self.has_focus and " or " in (by := self.author_of(row)):
+            return [[(one_line(f"This line is by {by}.", 400), "violet")]]
+        changes = self.diff_rows.diff.changes
+        later = listing(dict.fromkeys(name for file in changes.files for name in file.changed_by))
+        notes = [f"Some of these lines were since changed by {later}."] * bool(later)
+        notes += [f"Left out, as others' work: {listing(changes.left_out)}"] * bool(changes.left_out)
+        return [[(one_line(" ".join(notes), 400), "faint")]] if notes else []
+
+    def author_of(self, row: Row) -> str:
+        """In a task's or an agent's diff, only of a line that is uncertain."""
+        if row.kind not in ("added", "removed"):
+            return ""
+        return self._file(row.file).author_of(row.new or row.old or 0, removed=row.kind == "removed")
 
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
         if row.kind == "file":
-            return _heading(self._file(row.file), width)
+            return heading(file := self._file(row.file), _marks(file, in_words=True), width)
         if row.kind in ("hunk", "note"):
             return [(one_line(row.text), "faint")]
         if not self._side_by_side:
@@ -144,11 +173,13 @@ class DiffPanel(Panel):
         return [*left, ("│", "faint"), *(self._code(row, (row.new,), width - 1 - half) if row.new else [])]
 
     def when_empty(self, width: int) -> list[Line]:
-        task, subject = self.picture.task, self.picture.subject
+        task, subject = self.picture.task, self.picture.diff_subject
         if subject is None:
             words = "A task's or an agent's own changes appear here, while it runs and after it is done."
         elif not self.diff_rows:
             words = ""
+        elif subject == WHOLE_TREE:
+            words = self.diff_rows.diff.changes.unavailable or "Nothing is uncommitted."
         elif reason := self.diff_rows.diff.changes.unavailable:
             words = f"The diff is unavailable. {reason}" if task and task.started_at and not task.todo else reason
         elif isinstance(subject, str):
@@ -168,30 +199,26 @@ class DiffPanel(Panel):
 
     def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
         margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)
-        text = _shifted(code(self._file(row.file).path, row.text, row.partner, f"{row.kind}-word"), self._shift)
-        line = fit([(margin, "faint"), _SIGNS[row.kind], *text], width)
-        return line if row.kind == "same" else tinted(line, row.kind)
+        return code_line(self._file(row.file).path, row, [*self._by(row, width), (margin, "faint")], width, self._shift)
+
+    def _by(self, row: Row, width: int) -> Line:
+        by = self.author_of(row)
+        if self.picture.diff_subject != WHOLE_TREE:
+            return [("?" if by else " ", "violet")] if self._authors else []
+        cells = min(max(map(len, ("unknown", *self._authors))), _AUTHOR_CELLS, width // 4)
+        if not by:
+            return fit([("" if row.kind == "same" else "unknown", "faint")], cells + 1)
+        role = "warn" if " or " in by else _AUTHOR_ROLES[self._authors.index(by) % 4] if "#" in by else "bold"
+        return [*fit([(one_line(by), role)], cells), (" ", "")]
 
 
 def _marks(file: ChangedFile, *, in_words: bool) -> Line:
-    marks = [("⚠", " out of scope", "warn")] * file.out_of_scope + [("⇄", " shared", "violet")] * file.shared
+    marks = [("⚠", " out of scope", "warn")] * file.out_of_scope + [
+        ("⇄", " uncertain" if file.spans else " shared", "violet")
+    ] * file.shared
     return [(f" {glyph}{words if in_words else ''}", role) for glyph, words, role in marks]
 
 
 def _chip(file: ChangedFile, current: bool) -> Line:
     name = one_line(PurePosixPath(file.path).name, 40)
-    return [_LETTERS[file.kind], (f" {name}", "bold" if current else "muted"), *_marks(file, in_words=False)]
-
-
-def _heading(file: ChangedFile, width: int) -> Line:
-    path = one_line(f"{file.old_path} → {file.path}" if file.old_path else file.path, 400)
-    counts = [*_marks(file, in_words=True), (f"  +{file.added:,}", "good"), (f" −{file.removed:,}", "bad")]
-    return tinted(spread([_LETTERS[file.kind], (f" {path}", "bold")], counts, width), "linked")
-
-
-def _shifted(line: Line, characters: int) -> Line:
-    shifted = []
-    for text, role in line:
-        shifted.append((text[characters:], role))
-        characters = max(0, characters - len(text))
-    return shifted
+    return [LETTERS[file.kind], (f" {name}", "bold" if current else "muted"), *_marks(file, in_words=False)]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from flybridge.actions.evidence import diffs
+from flybridge.actions.lines import whole_tree
 from flybridge.actions.observing import agent_diffs
 from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
@@ -14,20 +15,21 @@ from flybridge.model.task import Task
 from flybridge.store.store import Store
 from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.view import WHOLE_TREE
 
 _SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
 _SOONEST, _LATEST = 1.0, 10.0  # seconds between looks at a running task; the longer nothing changes, the later
 
 
 class _Wanted(NamedTuple):
-    whose: Task | Agent
+    whose: Task | Agent | None  # None for the whole working tree
     live: bool
     running: bool
     stirred_at: float  # when the last of those who work on it acted
 
     @property
     def subject(self) -> int | str:
-        return self.whose.id if isinstance(self.whose, Task) else self.whose.name
+        return self.whose.id if isinstance(self.whose, Task) else self.whose.name if self.whose else WHOLE_TREE
 
     @property
     def stage(self) -> object:
@@ -35,6 +37,8 @@ class _Wanted(NamedTuple):
 
 
 def _wanted_in(picture: Picture) -> _Wanted | None:
+    if picture.diff_subject == WHOLE_TREE:
+        return _Wanted(None, True, True, max((node.seen_at for node in picture.agent_tree.nodes), default=picture.head))
     if isinstance(picture.subject, str) and (node := picture.agent_tree.find(picture.subject)):
         return _Wanted(node.agent, picture.live, node.task is not None, node.seen_at)
     if not (task := picture.task):
@@ -64,6 +68,11 @@ class DiffFeed:
             if self._wanted != before:
                 self._wake.set()
 
+    def look_again(self) -> None:
+        """The person has changed the files or the last commit."""
+        self._other_task.set()
+        self._wake.set()
+
     def stop(self) -> None:
         self._stopped = True
         self._other_task.set()
@@ -74,7 +83,7 @@ class DiffFeed:
         pause: float | None = None
         while not self._stopped:
             self._wake.wait(pause)
-            if self._wanted and (isinstance(self._wanted.whose, Agent) or self._wanted.whose.snapshot_id):
+            if self._wanted and (not isinstance(self._wanted.whose, Task) or self._wanted.whose.snapshot_id):
                 time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
             self._other_task.clear()
@@ -98,6 +107,8 @@ class DiffFeed:
 
     def _diff(self, wanted: _Wanted) -> diffs.TaskDiff:
         try:
+            if wanted.whose is None:
+                return whole_tree.diff_of(self._store, self._store.folder.checkout)
             if isinstance(wanted.whose, Agent):
                 return agent_diffs.diff_of(self._store, wanted.whose)
             task = wanted.whose

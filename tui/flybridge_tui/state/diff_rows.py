@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 
 class DiffRows(NamedTuple):
-    subject: int | str  # a task's id, or an agent's name
+    subject: int | str  # a task's id, an agent's name, or WHOLE_TREE
     diff: TaskDiff
     unified: Layout
     side_by_side: Layout
@@ -41,7 +41,7 @@ class DiffRows(NamedTuple):
         paired: list[Row] = []
         left: dict[int, Row] = {}
         for place, file in enumerate(diff.files):
-            for is_change, run in groupby(_rows(place, file), lambda row: row.kind in ("added", "removed")):
+            for is_change, run in groupby(rows_of(place, file), lambda row: row.kind in ("added", "removed")):
                 rows = list(run)
                 if not is_change:
                     unified += rows
@@ -70,7 +70,7 @@ class DiffRows(NamedTuple):
         return "\n".join([rows[start].text[:200], *(signs[r.kind] + r.text[:200] for r in near if r.kind in signs)])
 
 
-def _rows(place: int, file: FileDiff) -> list[Row]:
+def rows_of(place: int, file: FileDiff) -> list[Row]:
     rows = [Row("file", place, file.path)]
     if change := mode_change(file):
         rows.append(Row("note", place, f"Was {change[0]}, is now {change[1]}."))

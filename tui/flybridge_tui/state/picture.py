@@ -17,7 +17,7 @@ from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.host_waits import HostWait
 from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.task_tree import TaskTree, lay_out
-from flybridge_tui.state.view import View
+from flybridge_tui.state.view import WHOLE_TREE, View
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,10 @@ class Picture:
     @property
     def live(self) -> bool:
         return self.view.commit is None
+
+    @property
+    def diff_subject(self) -> int | str | None:
+        return WHOLE_TREE if self.view.whole_tree and self.live else self.subject
 
     def card(self, task_id: int | None) -> Card | None:
         return None if task_id is None else self.cards.by_id.get(task_id)

@@ -7,6 +7,7 @@ from flybridge.model.task import FINISHED, Status
 
 EventFilter = Literal["all", "selected", "milestones", "decisions", "issues", "messages"]
 EVENTS_PER_PAGE = 400
+WHOLE_TREE = ""  # as the subject of a diff; no agent has that name
 
 
 class Selection(NamedTuple):
@@ -42,6 +43,7 @@ class View(NamedTuple):
     tasks: TaskFilter = TaskFilter()
     folded: frozenset[int] = frozenset()
     critical_path: bool = True
+    whole_tree: bool = False  # the diff shows everything uncommitted, with its authors
     gone_agents: bool = False
     events: EventFilter = "all"
     event_count: int = EVENTS_PER_PAGE

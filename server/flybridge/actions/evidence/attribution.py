@@ -1,20 +1,19 @@
-"""Where tasks worked, going by their areas, by what hooks saw and by their saved diffs."""
+"""Whose work a changed file is where no hook saw the task's calls: by areas, and by what is known of the others."""
 
-import math
 from collections.abc import Collection, Sequence
 
-from flybridge.model.agent import Agent
-from flybridge.model.attribution import Footprint
+from flybridge.actions.lines import own_lines, recording
+from flybridge.actions.lines.weaving import OwnFile
+from flybridge.model.attribution import Footprint, attribute
+from flybridge.model.diff import FileDiff
 from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.evidence import ChangedFile
-from flybridge.model.scope import relative_area
+from flybridge.model.scope import as_area, relative_area
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.live import activity
-from flybridge.store.live.activity_records import edits_since
+from flybridge.store.live.journal import Journal, Version
 from flybridge.store.store import Store
-from flybridge.store.transaction import Transaction
 
 MOST_RUNNING = 200  # tasks that are compared with each other
 _PUT_DOWN = ("task.released", "task.held", "task.rejected")
@@ -39,97 +38,58 @@ def areas_of(folder: Folder, task: Task) -> list[str]:
     return [relative_area(area.strip(), tops) for area in task.scope if area.strip()]
 
 
-def mark_position(tx: Transaction, task: Task) -> None:
-    """After a change of status. Hooks place their sightings by it, since the clock may be set back."""
-
-    def mark() -> None:
-        if tx.events:
-            activity.advance(str(tx.folder.path), tx.events[-1].seq)
-            if task.status == "in_progress" and task.owner:
-                activity.begin_edits(str(tx.folder.path), task.owner, tx.events[0].seq - 1)
-
-    tx.afterwards.append(mark)
-
-
 def first_claim(board: Board, task: Task) -> int:
     """The number of its event."""
     return next((claim.seq for claim in board.history.events(task_id=task.id, types=_TAKEN, first=1)), 0)
 
 
-def seen_by_hooks(board: Board, folder: Folder, task: Task, owners: Collection[str], since: int = 0) -> Footprint:
-    """`owners` are the agents that have a task of their own, and so do not work for their parent's.
+def among(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff]) -> list[OwnFile]:
+    """Whole files. One is left out if hooks saw others make all of its changes, by calls that named it."""
+    own, others = _around(store, task, journal)
+    whose = own_lines.whose(store, task)
 
-    `since` is the number of the event from which sightings count.
-    """
-    names = [name for name in (task.owner, *task.past_owners) if name]
-    agents = [agent for name in names if (agent := board.find_agent(name))]
-    claims = board.history.events(task_id=task.id, types=_TAKEN)
-    start, end = max(first_claim(board, task), since), _finish_of(board, task)
-    seen = {
-        agent.name: edits_since(folder.path, agent.name, folder.checkout_of(task), start, end, _held(agent))
-        for agent in _with_helpers(board, agents, owners)
-    }
-    needed_from = {claim.actor: max(claim.seq, start) for claim in reversed(claims)}
-    hooked = [agent.name for agent in agents if agent.hooks] if task.started_at else []
-    has_gaps = bool(hooked) and (
-        any(seen[name].reaches_back >= needed_from.get(name, start) for name in hooked)
-        or any(edits.gaps for edits in seen.values())
-        or edits_since(folder.path, activity.ANYONE, folder.root, start, end).gaps
-    )
-    edited = {path for edits in seen.values() for path in edits.paths}
-    ran_commands = any(edits.unseen for edits in seen.values())
-    watched = sum(agent.hooks for agent in agents) == len(names) and not has_gaps
-    saved = _paths(task.changes.files) if task.changes and _has_saved_diff(task) else None
-    perhaps = {path for edits in seen.values() for path in edits.perhaps}
-    only_edited = watched and not ran_commands
-    return Footprint(
-        edited,
-        areas_of(folder, task),
-        only_edited and not (edited or perhaps),
-        saved,
-        ran_commands,
-        has_gaps,
-        held_back=any(edits.held_back for edits in seen.values()),
-        perhaps_edited=perhaps,
-        only_edited=only_edited,
-    )
+    def is_anothers(version: Version) -> bool:
+        return all(author.kind == "agent" for author in version.authors) and not whose.possibly(version.authors)
+
+    kept = []
+    for file in changed:
+        seen = [one for path in file.paths for one in journal.since(path, journal.starts.get(task.id, -1))]
+        theirs = [] if task.branch else list(filter(is_anothers, seen))
+        is_whole = bool(seen) and task.id in journal.starts
+        if is_whole and theirs == seen and all(any(call.names for call in version.calls) for version in theirs):
+            continue
+        if is_whole and all(whose.certainly(version.authors) for version in seen):
+            kept.append(OwnFile(file, uncertain=False))
+        elif (verdict := "shared" if theirs else attribute(file.paths, own, others)) != "another":
+            kept.append(OwnFile(file, uncertain=verdict == "shared"))
+    return kept
 
 
-def _held(agent: Agent) -> list[str]:
-    """The calls that nobody can have allowed unseen, since their host has yet to show its dialog."""
-    return [wait.call for wait in agent.waits if wait.call and wait.shown_at is None]
-
-
-def around(store: Store, task: Task) -> tuple[Footprint, list[Footprint]]:
-    """Of the task with its subtasks, and of all other work that changed its checkout meanwhile."""
+def _around(store: Store, task: Task, journal: Journal) -> tuple[Footprint, list[Footprint]]:
+    """Of the task with its subtasks, and of the other unseen work that changed its checkout meanwhile."""
     board, folder = store.read(), store.folder
-    family = [task, *(member for member in board.descendants(task.id, observed_too=True) if not member.todo)]
-    claims = [claim for member in family for claim in board.history.events(task_id=member.id, types=_TAKEN, first=1)]
-    since = min((claim.seq for claim in claims), default=0)
+    family = recording.family_of(board, task)
+    since = min(filter(None, (first_claim(board, member) for member in family)), default=0)
     related = {member.id for member in (*family, *([] if task.observed else board.lineage(task)))}
     others = [other for other in ran_since(board, since) if other.id not in related and same_checkout(task, other)]
-    owners = {name for member in (*family, *others) for name in (member.owner, *member.past_owners)}
 
-    def footprint(member: Task) -> Footprint:
+    def footprint(other: Task) -> Footprint:
+        if not (other.changes and _has_saved_diff(other)):
+            return Footprint(areas_of(folder, other))
         # Subtasks may run days apart. Between them, what finished tasks were found to own says more than areas do.
-        if len(family) > 1 and member.changes and _has_saved_diff(member):
-            owned = [file for file in member.changes.files if member.id in related or not file.shared]
-            return Footprint(
-                _paths(owned), areas_of(folder, member), not member.changes.files, _paths(member.changes.files)
-            )
-        return seen_by_hooks(board, folder, member, owners, since)
+        owned = _paths([file for file in other.changes.files if not file.shared]) if len(family) > 1 else ()
+        return Footprint([*areas_of(folder, other), *map(as_area, owned)], _paths(other.changes.files))
 
     merged = [] if task.worktree else board.history.events(types=["task.merged"], after=since)
     arrivals = [_arrival(other) for other in _tasks(board, {event.task_id for event in merged} - related)]
-    own = _combined([footprint(member) for member in family])
-    bystanders = [_anyone(board, folder, task, since)] if own.only_read else []
-    return own, [*map(footprint, others), *arrivals, *bystanders]
+    done = [member.changes.files for member in family[1:] if member.changes and _has_saved_diff(member)]
+    areas = [*family_areas(store, task), *(as_area(path) for files in done for path in _paths(files))]
+    unseen = [other for other in others if not recording.is_followed(board, journal, other)]
+    return Footprint(areas), [*map(footprint, unseen), *arrivals]
 
 
-def _finish_of(board: Board, task: Task) -> float:
-    """The number of the event with which it finished. A commit has one time, whatever the clock does."""
-    events = board.history.events(task_id=task.id, types=_OF_TASKS) if task.finished_at else []
-    return max((event.seq for event in events if event.time == task.finished_at), default=math.inf)
+def family_areas(store: Store, task: Task) -> list[str]:
+    return [area for member in recording.family_of(store.read(), task) for area in areas_of(store.folder, member)]
 
 
 def ran_since(board: Board, since: int) -> list[Task]:
@@ -145,29 +105,9 @@ def _tasks(board: Board, ids: Collection[int | None]) -> list[Task]:
     return [task for task_id in ids if task_id is not None and (task := board.get(Task, task_id))]
 
 
-def _anyone(board: Board, folder: Folder, task: Task, since: int) -> Footprint:
-    """What hooks saw any agent edit, with or without a task."""
-    seen = [edits_since(folder.path, agent.name, folder.checkout_of(task), since, math.inf) for agent in board.agents()]
-    edited = {path for edits in seen for path in edits.paths}
-    return Footprint(edited, (), saved=edited)
-
-
 def _arrival(merged: Task) -> Footprint:
     """An isolated task changes the main checkout when it is merged."""
-    return Footprint((), ["*"], saved=_paths(merged.changes.files if merged.changes else ()))
-
-
-def _combined(footprints: Sequence[Footprint]) -> Footprint:
-    return Footprint(
-        {path for footprint in footprints for path in footprint.edited},
-        [area for footprint in footprints for area in footprint.areas],
-        all(footprint.only_read for footprint in footprints),
-        ran_commands=any(footprint.ran_commands for footprint in footprints),
-        has_gaps=any(footprint.has_gaps for footprint in footprints),
-        held_back=any(footprint.held_back for footprint in footprints),
-        perhaps_edited={path for footprint in footprints for path in footprint.perhaps_edited},
-        only_edited=all(footprint.only_edited or footprint.only_read for footprint in footprints),
-    )
+    return Footprint(["*"], saved=_paths(merged.changes.files if merged.changes else ()))
 
 
 def _has_saved_diff(task: Task) -> bool:
@@ -176,10 +116,3 @@ def _has_saved_diff(task: Task) -> bool:
 
 def _paths(files: Sequence[ChangedFile]) -> set[str]:
     return {path for file in files for path in (file.path, file.old_path) if path}
-
-
-def _with_helpers(board: Board, agents: Sequence[Agent], owners: Collection[str]) -> list[Agent]:
-    crew = list(agents)
-    for agent in crew:
-        crew.extend([child for child in board.children(agent.name) if child.name not in owners and child not in crew])
-    return crew

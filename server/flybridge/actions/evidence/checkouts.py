@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import attribution, collisions, diffs, whereabouts
+from flybridge.actions.lines import recording
+from flybridge.actions.tasks import ownership
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, GitError, InvalidError
 from flybridge.model.evidence import Changes
@@ -62,9 +64,10 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
         folder.reconnect(folder.root)
         _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
         _open_to_hosts(folder)
-    own = family = _start_in(folder, checkout)
-    if isolate and not all(map(attribution.has_set_out, lineage)):
-        family = _start_in(folder, base)
+    above = [] if task.observed else [one.id for one in lineage if not attribution.has_set_out(one)]
+    own = family = _start_in(caller, checkout, [task.id] if isolate else [task.id, *above])
+    if isolate and above:
+        family = _start_in(caller, base, above)
     return _note_start(caller, task.id, own, family, branch)
 
 
@@ -121,9 +124,14 @@ def _can_move(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> b
     return not (changes.files or changes.unavailable)
 
 
-def _start_in(folder: Folder, checkout: Path) -> _Start:
+def _start_in(caller: Caller, checkout: Path, task_ids: list[int]) -> _Start:
+    folder = caller.store.folder
     try:
-        return _Start(checkout, diffs.snapshot(folder, checkout))
+        snapshots = diffs.snapshots_of(folder, checkout)
+        if recording.is_watched(folder, checkout) or any(agent.hooks for agent in caller.store.read().agents()):
+            snapshots.prepare(checkout)
+            recording.begin(folder, checkout, task_ids)
+        return _Start(checkout, snapshots.take(checkout))
     except GitError as error:
         return _Start(checkout, problem=str(error))
 
@@ -135,6 +143,7 @@ def _note_start(tx: Transaction, task_id: int, own: _Start, family: _Start, bran
     for ancestor in tx.lineage(task):
         if not (attribution.has_set_out(ancestor) or task.observed):
             tx.update(_started(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)
+    ownership.show_workload(tx, task.owner)
     collisions.flag_at_start(tx, task)
     return task
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts
+from flybridge.actions.lines import recording
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
 from flybridge.model.agent import HUMAN
@@ -115,7 +116,8 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
         return _failure(name, f"could not start: the folder {checkout} is gone")
     tick(0)
     try:
-        done = run_command(check.run, checkout, check.timeout_seconds, tick=tick)
+        with recording.as_work_of(caller.store.folder, checkout, task, check.timeout_seconds):
+            done = run_command(check.run, checkout, check.timeout_seconds, tick=tick)
     except OSError as error:
         return _failure(name, f"could not start: {error}")
     details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}

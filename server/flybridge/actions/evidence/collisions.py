@@ -13,6 +13,8 @@ from flybridge.model.task import Task
 from flybridge.model.wording import listing, one_line
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
+from flybridge.store.live import journal
+from flybridge.store.live.journal import Whose
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -25,13 +27,13 @@ def held_by_others(tx: Transaction) -> list[str]:
     """As areas. An isolated task holds nothing."""
     tasks = [task for task in running(tx) if task.owner != tx.actor and not task.branch]
     areas = [area for task in tasks for area in attribution.areas_of(tx.folder, task)]
-    return areas + [as_area(path) for paths in _touched(tx, tx.folder, tasks) for path in paths]
+    return areas + [as_area(path) for paths in _touched(tx.folder, tasks) for path in paths]
 
 
 def flag_at_start(tx: Transaction, task: Task) -> None:
     if files := _declared(tx.folder, task):
         others = running(tx)
-        for other, paths in zip(others, _touched(tx, tx.folder, others), strict=True):
+        for other, paths in zip(others, _touched(tx.folder, others), strict=True):
             flag(tx, other, task, files & paths)
 
 
@@ -49,7 +51,7 @@ def flag_edited(store: Store) -> None:
     board = store.read()
     if len(tasks := [task for task in running(board) if attribution.has_set_out(task)]) < 2:
         return
-    touching = [pair for pair in zip(tasks, _touched(board, store.folder, tasks), strict=True) if pair[1]]
+    touching = [pair for pair in zip(tasks, _touched(store.folder, tasks), strict=True) if pair[1]]
     found = [
         (one, other, paths & others)
         for (one, paths), (other, others) in combinations(touching, 2)
@@ -76,18 +78,13 @@ def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> Non
         notify(tx, task.owner, f"{text} Agree by send_message on who edits what.", task, even_the_actor=True)
 
 
-def _touched(board: Board, folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
+def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
     """For each task, the files that it is to change or that hooks saw it change."""
-    owners = {task.owner for task in tasks}
+    seen = {place: journal.read(folder.path, place) for place in map(folder.checkout_of, tasks)}
     return [
-        _declared(folder, task).union(attribution.seen_by_hooks(board, folder, _as_now(task), owners).edited)
+        _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), certain=True))
         for task in tasks
     ]
-
-
-def _as_now(task: Task) -> Task:
-    """Its past owners have gone on to other work."""
-    return task.changed(past_owners=())
 
 
 def _declared(folder: Folder, task: Task) -> set[str]:

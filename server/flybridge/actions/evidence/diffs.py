@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.evidence import attribution, whereabouts
+from flybridge.actions.lines import own_lines, recording
+from flybridge.actions.lines.weaving import OwnFile
 from flybridge.model import stand_in
-from flybridge.model.attribution import attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.evidence import ChangedFile, Changes
@@ -50,7 +51,7 @@ class Drift(NamedTuple):
 
 
 def snapshot(folder: Folder, checkout: Path) -> str:
-    return _snapshots_of(folder, checkout).take(checkout)
+    return snapshots_of(folder, checkout).take(checkout)
 
 
 def diff_of(store: Store, task: Task) -> TaskDiff:
@@ -71,9 +72,10 @@ def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
     try:
         task = whereabouts.followed(store, task)
         end, files = _changed_since(store.folder, task, task.snapshot_id, keep=keep)
+        own = _own_part(store, task, files, end)
     except (GitError, ConflictError) as error:
         return _unavailable(str(error))
-    return _with_subtasks_elsewhere(store, task, _own_part(store, task, files, end))
+    return _with_subtasks_elsewhere(store, task, own)
 
 
 def save(store: Store, task: Task, diff: TaskDiff) -> None:
@@ -117,7 +119,7 @@ def prune(store: Store) -> None:
         Snapshots(store.folder.path).prune(store.folder.root, store.read().snapshots_in_use())
 
 
-def _snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
+def snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
     if location.is_no_project(str(checkout)):
         raise GitError(f"{checkout} is not a project folder, so no snapshot was taken.")
     if not checkout.is_dir():
@@ -128,7 +130,7 @@ def _snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
 
 def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False) -> tuple[str, list[FileDiff]]:
     checkout = folder.checkout_of(task)
-    snapshots = _snapshots_of(folder, checkout)
+    snapshots = snapshots_of(folder, checkout)
     if not keep:
         return "", snapshots.look(checkout, start)
     end = snapshots.take(checkout)
@@ -136,31 +138,33 @@ def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False
 
 
 def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
-    if not files:
-        return TaskDiff(Changes(snapshot_id=end), [])
-    own, others = attribution.around(store, task)
-    has_scope = bool(attribution.areas_of(store.folder, task))
-    kept, entries, left_out = [], [], []
-    for file in files:
-        whose = attribute(file.paths, own, others)
-        if whose == "another":
-            left_out.append(file.path)
-            continue
-        strays = has_scope and not all(in_areas(path, own.areas) for path in file.paths)
-        kept.append(file)
-        entries.append(_entry(file, shared=whose == "shared", out_of_scope=strays))
-    return TaskDiff(Changes(files=tuple(entries), left_out=tuple(left_out), snapshot_id=end), kept)
+    journal = recording.present(store.folder, store.folder.checkout_of(task))
+    if recording.is_followed(store.read(), journal, task):
+        kept = own_lines.among(store, task, journal, files)
+    else:
+        kept = attribution.among(store, task, journal, files) if files else []
+    areas = attribution.family_areas(store, task) if attribution.areas_of(store.folder, task) else []
+    own = {path for file in kept for path in file.diff.paths}
+    changes = Changes(
+        files=tuple(entry_of(file, areas) for file in kept),
+        left_out=tuple(file.path for file in files if own.isdisjoint(file.paths)),
+        snapshot_id=end,
+    )
+    return TaskDiff(changes, [file.diff for file in kept])
 
 
-def _entry(file: FileDiff, *, shared: bool, out_of_scope: bool) -> ChangedFile:
+def entry_of(own: OwnFile, areas: Sequence[str] = ()) -> ChangedFile:
+    file = own.diff
     return ChangedFile(
         path=file.path,
         kind=file.kind,
         old_path=file.old_path,
         added=file.added,
         removed=file.removed,
-        shared=shared,
-        out_of_scope=out_of_scope,
+        shared=own.uncertain,
+        spans=own.spans,
+        changed_by=own.changed_by,
+        out_of_scope=bool(areas) and not all(in_areas(path, areas) for path in file.paths),
         unread="" if file.cause == stand_in.BINARY else file.cause,
     )
 

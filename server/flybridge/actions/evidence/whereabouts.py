@@ -6,10 +6,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from flybridge.actions.evidence import attribution
+from flybridge.actions.lines import recording
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import Task
 from flybridge.repo import worktrees
-from flybridge.store import location
+from flybridge.store.live import journal
+from flybridge.store.live.journal import Whose
 from flybridge.store.store import Store
 
 
@@ -45,14 +47,12 @@ def followed(store: Store, task: Task) -> Task:
 
 
 def _edited(store: Store, task: Task) -> defaultdict[Path, set[str]]:
-    """The files that hooks saw it edit, by checkout. A sub-agent's worktree is its own until that is merged."""
-    board, top = store.read(), Path(store.folder.root.anchor)
-    anywhere = task.model_copy(update={"worktree": str(top), "branch": ""})
-    helpers = {child.name for name in (task.owner, *task.past_owners) if name for child in board.children(name)}
-    edited: defaultdict[Path, set[str]] = defaultdict(set)
-    for file in (top / path for path in attribution.seen_by_hooks(board, store.folder, anywhere, helpers).edited):
-        if (checkout := location.checkout_of(str(file.parent))) and file.is_relative_to(checkout):
-            edited[Path(checkout)].add(file.relative_to(checkout).as_posix())
+    """The files that hooks saw it change, by checkout. A sub-agent's worktree is its own until that is merged."""
+    folder, edited = store.folder, defaultdict[Path, set[str]](set)
+    if journal.count(folder.path) > recording.is_watched(folder, folder.checkout_of(task)):
+        for checkout in filter(folder.holds, worktrees.listed(folder.root)):
+            if paths := journal.read(folder.path, checkout).paths(Whose(frozenset([task.id])), certain=True):
+                edited[checkout] = set(paths)
     return edited
 
 

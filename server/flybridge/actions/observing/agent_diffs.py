@@ -1,47 +1,92 @@
 """One agent's own changes, over all of its tasks."""
 
+from pathlib import Path
+
 from flybridge.actions.evidence import attribution, diffs
 from flybridge.actions.evidence.diffs import TaskDiff
+from flybridge.actions.lines import recording, weaving
 from flybridge.model.agent import Agent
+from flybridge.model.errors import GitError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
+from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
 
 
-def diff_of(store: Store, agent: Agent) -> TaskDiff:
-    """Its tasks' patches in order, so a file that it changed in two tasks comes twice."""
+def tasks_of(store: Store, agent: Agent) -> list[Task]:
     owned = [task for task in store.read().tasks(owner=agent.name, observed_too=True) if attribution.has_set_out(task)]
-    ids = {task.id for task in owned}
-    tasks = sorted((task for task in owned if task.parent_task_id not in ids), key=lambda task: task.started_at or 0)
-    if not tasks and not (agent.hooks and store.settings().observe == "work"):
+    return sorted(owned, key=lambda task: task.started_at or 0)
+
+
+def whose(store: Store, agent: Agent, journal: Journal, tasks: list[Task]) -> Whose:
+    """Its lines in one checkout, but for those of its tasks there that were not followed."""
+    board = store.read()
+    authors = {one for seen in journal.files.values() for version in seen for one in version.authors}
+    unfollowed = {task.id for task in tasks if not recording.is_followed(board, journal, task)}
+    others = frozenset(task for one in authors for task in one.tasks) - unfollowed if unfollowed else None
+    return Whose(others, weaving.known_as(board, journal, agent))
+
+
+def diff_of(store: Store, agent: Agent) -> TaskDiff:
+    """Tasks that hooks did not follow give their patches in order, so a file that two of them changed comes twice."""
+    tasks, folder = tasks_of(store, agent), store.folder
+    if not tasks and not agent.hooks:
         return TaskDiff(Changes(unavailable=f"{agent.name} has had no task, and its edits are not observed."), [])
-    parts = [(task, _without_its_helpers(store, task)) for task in tasks]
-    gaps = " ".join(
-        f"#{task.id}: {cause}" for task, part in parts if (cause := part.changes.unavailable or part.changes.missing)
-    )
-    files = [file for _, part in parts for file in part.files]
+    places: dict[Path, list[Task]] = {folder.locate(agent.checkout): []} if agent.hooks else {}
+    for task in tasks:
+        places.setdefault(folder.checkout_of(task), []).append(task)
+    parts = [part for place, there in places.items() for part in _parts_in(store, agent, place, there)]
+    gaps = " ".join(filter(None, (part.changes.unavailable or part.changes.missing for part in parts)))
+    files = [file for part in parts for file in part.files]
+    left_out = dict.fromkeys(path for part in parts for path in part.changes.left_out)
     changes = Changes(
-        files=tuple(entry for _, part in parts if part.files for entry in part.changes.files),
-        left_out=tuple(dict.fromkeys(path for _, part in parts for path in part.changes.left_out)),
+        files=tuple(entry for part in parts if part.files for entry in part.changes.files),
+        left_out=tuple(path for path in left_out if all(file.path != path for file in files)),
         unavailable="" if files else gaps,
         missing=gaps if files else "",
     )
     return TaskDiff(changes, files)
 
 
-def _without_its_helpers(store: Store, task: Task) -> TaskDiff:
+def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> list[TaskDiff]:
+    board, ids = store.read(), {task.id for task in tasks}
+    journal = recording.present(store.folder, checkout) if agent.hooks else Journal(checkout)
+    own = whose(store, agent, journal, tasks)
+    parts, followed = [], []
+    for task in (task for task in tasks if task.parent_task_id not in ids):
+        diff = diffs.diff_of(store, task)
+        if cause := diff.changes.unavailable or diff.changes.missing:
+            parts.append(TaskDiff(Changes(missing=f"#{task.id}: {cause}"), []))
+        if recording.is_followed(board, journal, task):
+            followed.append(diff)
+        elif diff.files:
+            parts.append(_without_its_helpers(store, task, diff, set(journal.paths(own._replace(tasks=None)))))
+    guessed = {entry.path for diff in followed for entry in diff.changes.files if entry.shared and not entry.spans}
+    unread: set[str] = set()
+    if paths := set(journal.paths(own)) - guessed:
+        try:
+            with weaving.loom(store, checkout, journal) as loom:
+                woven, unread = loom.own_files(own, paths)
+        except GitError as error:
+            return [*parts, TaskDiff(Changes(unavailable=str(error)), [])]
+        strays = {path for diff in followed for path in diff.changes.unexpected}
+        entries = (diffs.entry_of(one).model_copy(update={"out_of_scope": one.diff.path in strays}) for one in woven)
+        parts.append(TaskDiff(Changes(files=tuple(entries)), [one.diff for one in woven]))
+    return [*parts, *(_only(diff, guessed | unread) for diff in followed)]
+
+
+def _without_its_helpers(store: Store, task: Task, diff: TaskDiff, seen: set[str]) -> TaskDiff:
     """A task's diff holds its subtasks' work, whoever did that."""
-    board, diff = store.read(), diffs.diff_of(store, task)
-    below = [one for one in board.descendants(task.id, observed_too=True) if one.owner not in ("", task.owner)]
-    if not (below and diff.files):
-        return diff
+    below = [one for one in store.read().descendants(task.id, observed_too=True) if one.owner not in ("", task.owner)]
     theirs = {file.path for one in below for file in diffs.diff_of(store, one).changes.files}
-    own = attribution.seen_by_hooks(board, store.folder, task, {one.owner for one in below}).edited
-    kept = [
-        (entry.model_copy(update={"shared": entry.shared or entry.path in theirs}), file)
-        for entry, file in zip(diff.changes.files, diff.files, strict=True)
-        if entry.path in own or entry.path not in theirs
-    ]
-    left_out = (*diff.changes.left_out, *sorted(theirs.difference(own)))
-    changes = diff.changes.model_copy(update={"files": tuple(entry for entry, _ in kept), "left_out": left_out})
-    return TaskDiff(changes, [file for _, file in kept])
+    entries = (
+        entry.model_copy(update={"shared": entry.shared or entry.path in theirs}) for entry in diff.changes.files
+    )
+    marked = TaskDiff(diff.changes.model_copy(update={"files": tuple(entries)}), diff.files)
+    return _only(marked, {file.path for file in diff.files} - (theirs - seen))
+
+
+def _only(diff: TaskDiff, paths: set[str]) -> TaskDiff:
+    kept = [pair for pair in zip(diff.changes.files, diff.files, strict=False) if pair[0].path in paths]
+    left_out = (*diff.changes.left_out, *(entry.path for entry in diff.changes.files if entry.path not in paths))
+    return TaskDiff(Changes(files=tuple(entry for entry, _ in kept), left_out=left_out), [file for _, file in kept])

@@ -8,6 +8,8 @@ from flybridge.model.task import ACTIVE, Task
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
+_MOST_HELD = 50
+
 
 def declared(task: Task) -> Task:
     """Refuses observed work, which nobody claims, changes, judges or waits for."""
@@ -86,6 +88,19 @@ def show_workload(tx: Transaction, name: str) -> None:
     """Hooks learn whether an agent holds a task. Without them, a running task is the only sign that it works."""
     agent = tx.get(Agent, name)
     if agent and agent.hooks:
-        tx.update(agent, taskless=tx.settings.observe == "work" and not tx.running(name, limit=1))
+        running = tx.running(name, limit=_MOST_HELD)
+        tx.update(agent, taskless=tx.settings.observe == "work" and not running, holds=_held(tx, agent, running))
+        for child in tx.children(name):
+            if child.hooks and child.live and not tx.running(child.name, limit=1):
+                show_workload(tx, child.name)
     elif agent and agent.live:
         tx.update(agent, presence="active" if tx.count("in_progress", owner=name) else "idle")
+
+
+def _held(tx: Transaction, agent: Agent, running: list[Task]) -> dict[int, str]:
+    """A subtask stands for its parent. A sub-agent with no task of its own works for its parent's."""
+    if not running:
+        parent = tx.get(Agent, agent.parent) if agent.parent else None
+        return parent.holds if parent else {}
+    above = {ancestor.id for task in running for ancestor in tx.lineage(task)}
+    return {task.id: task.worktree for task in running if task.id not in above}

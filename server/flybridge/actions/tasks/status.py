@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flybridge.actions.evidence import attribution, reviewers
+from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import coordinator_of, notify, withdraw_review_request
 from flybridge.actions.tasks import edges, ownership
@@ -34,13 +34,12 @@ def change_status(
 ) -> StatusChange:
     """Also for a merge, which keeps the status and lets the dependents start. Whether it may is the caller's rule."""
     old = tx.task(task.id)
-    if news and not news.event.startswith("agent."):  # what hooks see is told as an event of the agent
+    if news and not news.event.startswith(("agent.", "work.")):  # what hooks see is told as an event of the agent
         ownership.declared(old)
     owner = old.owner if owner is None else owner
     handover = {"owner": owner, "past_owners": ownership.past_owners_after(old, owner)}
     task = tx.write_status(old, status, **_implied(old, status, tx.now) | handover | fields)
     withdraw_review_request(tx, old)
-    attribution.mark_position(tx, task)
     if status == "in_progress":
         alerts.close_for_task(tx, task, "stale")
     else:

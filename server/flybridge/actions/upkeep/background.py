@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions, diffs
+from flybridge.actions.lines import recording
 from flybridge.actions.observing import following, observed
 from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
 from flybridge.model.errors import FlybridgeError
@@ -48,6 +49,7 @@ CHORES = (
     Chore(damage.report_board_above, 5, 30),
     Chore(damage.back_up, 10, 60),
     Chore(diffs.prune, 3600, 3600),
+    Chore(recording.prune, 3600, 3600),
     Chore(following.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )

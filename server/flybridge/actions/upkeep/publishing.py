@@ -4,7 +4,7 @@ import time
 
 from flybridge.actions.evidence import diffs
 from flybridge.model.task import Task
-from flybridge.store.lock import try_lock
+from flybridge.store.file_lock import try_lock
 from flybridge.store.log.running_diffs import RunningDiff, last_published
 from flybridge.store.log.segments import Patch
 from flybridge.store.store import Store

@@ -135,12 +135,10 @@ class Claude(Host):
         item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
         return Plan(step.session, [item], whole=False)
 
-    def fate_in(self, step: Step, call: str) -> str:
+    def was_refused(self, step: Step, call: str) -> bool:
         batch = step.payload.get("tool_calls") or ()
         same = [one for one in batch if call_key(text_in(one, "tool_name"), arguments_in(one)) == call]
-        if not same or not all("tool_response" in one for one in same):
-            return ""
-        return "refused" if all(re.match(_REFUSAL, text_in(one, "tool_response")) for one in same) else "ran"
+        return bool(same) and all(re.match(_REFUSAL, text_in(one, "tool_response")) for one in same)
 
     def transcript_of(self, step: Step, agent: str) -> str:
         root = text_in(step.payload, "transcript_path")

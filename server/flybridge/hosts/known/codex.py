@@ -133,6 +133,11 @@ class Codex(Host):
         bare = tool and tool.removeprefix("collaboration").removeprefix("multi_agent_v1")
         return super().use_in(payload | {"tool_name": bare}) if bare else None
 
+    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
+        patch = arguments.get("command", "")
+        added, removed = ("".join(re.findall(rf"(?m)^[{sign}](.*\n)", patch + "\n")) for sign in "+-")
+        return [added], None if re.search(r"(?m)^\*\*\* (Add File|Delete File|Move to)", patch) else [removed]
+
     def origin(self, step: Step) -> Origin:
         if step.is_root:
             return Origin()

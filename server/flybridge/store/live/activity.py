@@ -1,10 +1,7 @@
 """What agents do in their hosts, in files that need no lock.
 
 `activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
-`activity/<agent>.edits` outlives that file's cap: it has the paths that the agent edited, and an empty path for each
-call, such as a shell command, that could have edited anything. Clocks get set back, so each line is placed by
-`after`: the last event at which a task changed status, which the board leaves in `activity/position`.
-A call is noted before its host asks for permission, so later lines give its `fate`: `asked`, then `ran` or `refused`.
+`activity/gap` has the time at which a hook last failed.
 
 Hooks run this around every tool call, so it imports only `json` and `os`.
 """
@@ -13,16 +10,10 @@ import json
 import os
 
 _CAP_BYTES = 128 * 1024
-_EDITS_CAP_BYTES = 1024 * 1024
-ANYONE = ""  # in place of an agent whose name is not known
 
 
 def calls_file(board: str, agent: str) -> str:
     return os.path.join(board, "activity", f"{agent}.jsonl")
-
-
-def edits_file(board: str, agent: str) -> str:
-    return os.path.join(board, "activity", f"{agent}.edits")
 
 
 def touch(board: str, agent: str, now: float) -> None:
@@ -48,29 +39,13 @@ def record_call(board: str, agent: str, now: float, tool: str, target: str = "")
     os.utime(file, (now, now))
 
 
-def record_edits(board: str, agent: str, now: float, paths: list[str], call: str = "", fate: str = "") -> None:
-    """`paths` are absolute, or one empty string for a call that could have edited anything."""
-    facts = _position(board) | ({"call": call} if call else {}) | ({"fate": fate} if fate else {})
-    _add_edits(board, agent, [{"time": now, "path": path, **facts} for path in paths])
+def record_gap(board: str, now: float) -> None:
+    """A hook failed, so somebody's call may have gone unseen."""
+    _rewrite(_gap_file(board), [{"time": now}])
 
 
-def record_fate(board: str, agent: str, call: str, fate: str) -> None:
-    """Of the agent's latest call with this key."""
-    _add_edits(board, agent, [{"call": call, "fate": fate, **_position(board)}])
-
-
-def record_gap(board: str) -> None:
-    """A hook failed, so somebody's edit may have gone unseen."""
-    _add_edits(board, ANYONE, [{"gap": True, **_position(board)}])
-
-
-def begin_edits(board: str, agent: str, seq: int) -> None:
-    """While this line is there, the file is known to reach back to that event."""
-    _add_edits(board, agent, [{"after": seq}])
-
-
-def advance(board: str, seq: int) -> None:
-    _rewrite(_position_file(board), [{"after": seq}])
+def last_gap(board: str) -> float:
+    return max((float(line["time"]) for line in read_lines(_gap_file(board))), default=-1.0)
 
 
 def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str | float]]:
@@ -93,36 +68,13 @@ def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str |
 
 
 def hand_over(board: str, old_name: str, new_name: str) -> None:
-    for file_of in (calls_file, edits_file):
-        if os.path.exists(file_of(board, old_name)):
-            _append(file_of(board, new_name), read_lines(file_of(board, old_name)))
-            os.remove(file_of(board, old_name))
+    if os.path.exists(calls_file(board, old_name)):
+        _append(calls_file(board, new_name), read_lines(calls_file(board, old_name)))
+        os.remove(calls_file(board, old_name))
 
 
-def _position_file(board: str) -> str:
-    return os.path.join(board, "activity", "position")
-
-
-def _position(board: str) -> dict[str, str | float]:
-    return next(iter(read_lines(_position_file(board))), {})
-
-
-def _add_edits(board: str, agent: str, lines: list[dict[str, str | float]]) -> None:
-    """At the cap, repeats go first. If the oldest lines must go too, a gap is noted in their place."""
-    file = edits_file(board, agent)
-    if _append(file, lines) <= _EDITS_CAP_BYTES:
-        return
-    # Without repeats no call can be told from another, so each counts as run, and each prompt as never answered.
-    bare = ({key: value for key, value in line.items() if key != "call"} for line in read_lines(file))
-    kept = list({(one.get("path"), one.get("after"), "gap" in one, one.get("fate")): one for one in bare}.values())
-    excess = sum(len(json.dumps(line)) + 1 for line in kept) - _EDITS_CAP_BYTES // 2
-    cut = 0
-    while excess > 0:
-        excess -= len(json.dumps(kept[cut])) + 1
-        cut += 1
-    if cut:
-        kept[:cut] = [{"gap": True, "after": max(float(line.get("after", 0)) for line in kept[:cut])}]
-    _rewrite(file, kept)
+def _gap_file(board: str) -> str:
+    return os.path.join(board, "activity", "gap")
 
 
 def _append(file: str, lines: list[dict[str, str | float]]) -> int:

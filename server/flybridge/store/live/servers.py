@@ -2,10 +2,11 @@
 
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.store.lock import Release, try_lock
+from flybridge.store.file_lock import try_lock
 
 
 def _file(board: Path, server: str) -> Path:
@@ -16,7 +17,7 @@ class ServerLock:
     def __init__(self, board: Path) -> None:
         self.id = uuid.uuid4().hex
         self._file = _file(board, self.id)
-        self._release: Release | None = None
+        self._release: Callable[[], None] | None = None
 
     def hold(self) -> None:
         """Also after the board was deleted and restored, which takes the lock's file with it."""

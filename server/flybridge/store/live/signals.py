@@ -7,7 +7,8 @@ import json
 import os
 import time
 
-Signal = dict[str, str | bool]  # name, presence, control, checkout; hooks, taskless, held_up, mail, redirect, urgent
+# name, presence, control, checkout; holds; hooks, taskless, held_up, mail, redirect, urgent
+Signal = dict[str, str | bool | dict[str, str]]
 STAMP = "flybridge_caller"  # the argument that a hook adds to an MCP call where the host itself names no caller
 _EXPECTED_SECONDS = 60  # after this, an agent that a spawn or a clear announced is taken not to come
 _DAY = 86_400

@@ -1,0 +1,1 @@
+"""Who wrote each line, and committing or undoing the lines of one task."""

@@ -1,0 +1,31 @@
+import pytest
+
+from flybridge.hosts import faults
+from tests.support.clients import Client
+from tests.support.crews import Member
+from tests.support.projects import commit_all, write
+
+
+@pytest.fixture
+def client(project):
+    write(project, "shop.py", "one\ntwo\nthree\n")
+    commit_all(project)
+    with Client(project) as client:
+        client.register_agent(name="lead")
+        yield client
+        assert [fault for fault in faults.since(str(client.store.folder.path), 0) if "meant" not in fault.text] == []
+
+
+@pytest.fixture
+def ann(client):
+    return Member(client, "ann")
+
+
+@pytest.fixture
+def bob(client):
+    return Member(client, "bob")
+
+
+@pytest.fixture
+def shop(project, client):
+    return project / "shop.py"

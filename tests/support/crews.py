@@ -1,0 +1,89 @@
+"""Hooked agents in one checkout. The hook's own code runs in this process, which saves its start."""
+
+import io
+import json
+import subprocess
+from contextlib import contextmanager, redirect_stdout
+
+from flybridge.actions.evidence import diffs
+from flybridge.actions.lines import committing, undoing
+from flybridge.actions.observing import agent_diffs
+from flybridge.hosts.hook import Hook
+from flybridge.hosts.host import load
+from tests.hosts.sessions import Session
+
+
+class Member(Session):
+    """A Claude Code session. Its first edit begins an observed task."""
+
+    def __init__(self, client, name, host="claude"):
+        super().__init__(host, client.store.folder.root, f"session-{name}")
+        self.client, self.name = client, name
+        self.prompt()
+
+    def prompt(self):
+        self.fire("UserPromptSubmit", prompt=self.name)
+
+    def fire(self, event, agent=None, options=(), **fields):
+        host, board = load(self.host), str(self.client.store.folder.path)
+        with redirect_stdout(io.StringIO()) as output:
+            Hook(host, board, host.read(self.payload(event, agent, **fields), board)).run({})
+        return json.loads(output.getvalue() or "{}")
+
+    @contextmanager
+    def calling(self, tool, **arguments):
+        self.before(None, tool, **arguments)
+        yield
+        call = {"tool_name": tool, "tool_input": arguments, "tool_response": ""}
+        self.fire("PostToolBatch", tool_calls=[call]) if self.host == "claude" else self.fire("PostToolUse", **call)
+
+    def editing(self, path, old, new):
+        return self.calling("Edit", file_path=str(self.project / path), old_string=old, new_string=new)
+
+    def edit(self, path, old, new):
+        with self.editing(path, old, new):
+            replace(self.project / path, old, new)
+
+    def run(self, command):
+        with self.calling("Bash", command=command):
+            subprocess.run(command, shell=True, cwd=self.project, check=True, capture_output=True)
+
+    def finish(self, words="Done."):
+        self.fire("Stop", last_assistant_message=words)
+
+    @property
+    def agent(self):
+        return self.client.board.agent(self.id)
+
+    @property
+    def task(self):
+        return self.client.board.tasks(owner=self.agent.name, observed_too=True)[-1]
+
+    @property
+    def diff(self):
+        return diffs.diff_of(self.client.store, self.task)
+
+    @property
+    def own_diff(self):
+        return agent_diffs.diff_of(self.client.store, self.agent)
+
+    def undo(self, uncertain=None):
+        return undoing.carry_out(self.client.person, undoing.plan_undo(self.client.store, self.task, uncertain))
+
+    def redo(self):
+        return undoing.carry_out(self.client.person, undoing.plan_redo(self.client.store, self.task))
+
+    def commit(self, message=None, uncertain=None):
+        return committing.commit(self.client.person, self.task, message, uncertain)
+
+
+def replace(file, old, new):
+    content = file.read_bytes()
+    assert old.encode() in content
+    file.write_bytes(content.replace(old.encode(), new.encode(), 1))
+
+
+def changed_lines(patch):
+    """With their signs, in order."""
+    lines = (line for part in patch.split("diff --git ") for line in part.partition("\n@@")[2].split("\n")[1:])
+    return [line for line in lines if line.startswith(("+", "-"))]

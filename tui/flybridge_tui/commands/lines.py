@@ -1,0 +1,77 @@
+"""The commands that act on one task's or one agent's lines: `commit`, `undo` and `redo`."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from flybridge.actions.caller import Caller
+from flybridge.actions.lines import committing, undoing
+from flybridge.actions.lines.work import Uncertain
+from flybridge.model.agent import Agent
+from flybridge.model.task import Task
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import say, with_store
+
+_uncertain = click.option(
+    "--uncertain", type=click.Choice(["take", "leave"]), help="What becomes of lines that may be someone else's."
+)
+_yes = click.option("--yes", is_flag=True, help="Do not ask.")
+
+
+def _of_a_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
+    agent = click.option("--agent", "name", metavar="NAME", help="That agent's lines, over all of its tasks.")
+    return click.argument("task_id", metavar="[ID]", required=False)(agent(command))
+
+
+def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agent:
+    if task_id is not None and name is None:
+        return store.read().task(task_id)
+    if name is not None and task_id is None:
+        return store.read().agent(name)
+    raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
+
+
+@click.command("commit")
+@_of_a_task_or_agent
+@click.option("-m", "--message", help="In place of the task's subject and summary.")
+@_uncertain
+@with_store
+def commit_command(
+    store: Store, task_id: str | None, name: str | None, message: str | None, uncertain: Uncertain | None
+) -> None:
+    """Commit one task's lines, and nobody else's."""
+    say(committing.commit(Caller.person(store), _subject(store, task_id, name), message, uncertain))
+
+
+@click.command("undo")
+@_of_a_task_or_agent
+@_yes
+@_uncertain
+@with_store
+def undo_command(store: Store, task_id: str | None, name: str | None, yes: bool, uncertain: Uncertain | None) -> None:
+    """Take one task's lines out of the working tree, after a preview."""
+    plan = undoing.plan_undo(store, _subject(store, task_id, name), uncertain)
+    report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
+    whose = str(plan.subject.id) if isinstance(plan.subject, Task) else f"--agent {plan.label}"
+    say(f"{report} `flybridge redo {whose}` takes that back.")
+
+
+@click.command("redo")
+@_of_a_task_or_agent
+@_yes
+@with_store
+def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool) -> None:
+    """Take an undo back."""
+    plan = undoing.plan_redo(store, _subject(store, task_id, name))
+    say(_carry_out(store, plan, f"Put back the lines of {plan.label}", yes=yes))
+
+
+def _carry_out(store: Store, plan: undoing.Plan, question: str, *, yes: bool) -> str:
+    if not yes:
+        say("".join(file.patch for file in plan.preview))
+        if not sys.stdin.isatty():
+            raise click.ClickException("This was the preview, and nothing was changed. Give --yes to go on.")
+        if not click.confirm(f"{question} ({plan.extent})?"):
+            raise click.ClickException("Nothing was changed.")
+    return undoing.carry_out(Caller.person(store), plan)

@@ -1,0 +1,87 @@
+"""Keys that commit or undo the lines of the selected task or agent, or show who wrote each line."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from flybridge.actions.caller import Caller
+from flybridge.actions.lines import committing, undoing
+from flybridge.actions.lines.work import Uncertain, UncertainError
+from flybridge.model.agent import Agent
+from flybridge.model.errors import NotFoundError
+from flybridge.model.task import Task
+from flybridge.model.wording import listing
+from flybridge_tui.controller import Controller
+from flybridge_tui.screens.picker import Choice
+from flybridge_tui.screens.preview import Preview
+
+T = TypeVar("T")
+
+
+def toggle_whole_tree(controller: Controller) -> None:
+    if not controller.view.whole_tree:
+        controller.screen.go_to(controller.screen.diff)
+    controller.look(whole_tree=not controller.view.whole_tree)
+
+
+async def commit(controller: Controller) -> None:
+    subject = _subject(controller)
+    if not (
+        settled := await _settled(controller, lambda person, way: committing.suggestion(person.store, subject, way))
+    ):
+        return
+    (message, paths), uncertain = settled
+    title, reports = f"Commit {_label(subject)}", []
+    controller.drafts.setdefault(title, message)
+    if await controller.ask(
+        title,
+        "commit",
+        lambda person, text: reports.append(committing.commit(person, subject, text, uncertain)),
+        context=f"Its lines in {listing(paths, 5)}",
+        advice="Everyone else's lines, and what you have staged, stay as they are",
+    ):
+        controller.say(reports[0])
+
+
+async def undo(controller: Controller) -> None:
+    """On work that has been undone and has no new lines, the same key takes the undo back."""
+    subject = _subject(controller)
+
+    def plan(person: Caller, uncertain: Uncertain | None) -> undoing.Plan:
+        try:
+            return undoing.plan_undo(person.store, subject, uncertain)
+        except NotFoundError:
+            if undoing.last_undo(person.store, subject):
+                return undoing.plan_redo(person.store, subject)
+            raise
+
+    if not (settled := await _settled(controller, plan)):
+        return
+    planned = settled[0]
+    verb = "Take back the undo of" if planned.takes_back else "Undo"
+    if await controller.open(Preview(f"{verb} {planned.label}? {planned.extent}", planned.preview)):
+        report = await controller.perform(lambda person: undoing.carry_out(person, planned))
+        controller.say(report if planned.takes_back else f"{report} {controller.keymap.label('undo')} takes that back.")
+
+
+async def _settled(
+    controller: Controller, prepare: Callable[[Caller, Uncertain | None], T]
+) -> tuple[T, Uncertain | None] | None:
+    try:
+        return await controller.perform(lambda person: prepare(person, None)), None
+    except UncertainError as doubt:
+        choices: list[Choice[Uncertain]] = [Choice("leave", "Leave them as they are"), Choice("take", "Include them")]
+        choice = await controller.pick("Uncertain lines", choices, doubt.cause)
+    if not choice:
+        return None
+    return await controller.perform(lambda person: prepare(person, choice.value)), choice.value
+
+
+def _subject(controller: Controller) -> Task | Agent:
+    selection, board = controller.screen.selection, controller.store.read()
+    if selection.agent and (selection.by_agent or selection.task is None):
+        return board.agent(selection.agent)
+    return board.task(controller.card().id)
+
+
+def _label(subject: Task | Agent) -> str:
+    return f"#{subject.id}" if isinstance(subject, Task) else subject.name
