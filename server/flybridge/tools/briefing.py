@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flybridge.actions.evidence import diffs, reviewers
+from flybridge.actions.evidence import diffs, mixing, reviewers
 from flybridge.actions.tasks.claims import Claim
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
@@ -47,6 +47,7 @@ def advice(call: Call, claim: Claim) -> str:
     place = [f"Work in {checkout}."] if task.worktree or claim.elsewhere else []
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
+    place.extend(_on_mixing(call, claim))
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")
     return guidance(
@@ -58,6 +59,21 @@ def advice(call: Call, claim: Claim) -> str:
         place=" ".join(place),
         ending=" ".join(ending),
     )
+
+
+def _on_mixing(call: Call, claim: Claim) -> list[str]:
+    task, sentences = claim.task, []
+    if claim.left_behind:
+        paths = listing(one_line(path, 100) for path in claim.left_behind)
+        sentences.append(f"Changes to {paths} stay in the checkout that you left. Move over any that are yours.")
+    if others := mixing.mixes_with(call.board, task):
+        whose = listing((f"#{other.id} ({other.owner})" for other in others), 3)
+        sentences.append(f"You share this checkout with {whose}, and without hooks your diffs will mix.")
+        if not (claim.elsewhere or claim.problem) and mixing.can_isolate(call.store, task):
+            sentences.append(
+                f"To keep yours apart, call execute_task with task_id {task.id} and isolate true before you edit."
+            )
+    return sentences
 
 
 def nothing_ready(board: Board, workflow_id: int | None) -> Document:

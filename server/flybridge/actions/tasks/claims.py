@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flybridge.actions.agents import budgets, presence
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.evidence import checkouts
+from flybridge.actions.evidence import checkouts, mixing
 from flybridge.actions.evidence.checkouts import Place
 from flybridge.actions.observing import observed
 from flybridge.actions.tasks import editing, ownership, ready_queue
@@ -27,6 +27,7 @@ class Claim(NamedTuple):
     snapshot_type: SnapshotType
     resumed: bool  # there is earlier work on it
     elsewhere: bool  # it is not in the place that the caller asked for or works in
+    left_behind: tuple[str, ...] = ()  # changed by somebody in the checkout that it has just left
 
     @property
     def problem(self) -> str:
@@ -97,6 +98,8 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
         place_of_work = folder.checkout_of(task)
     else:
         place_of_work = checkout
+    if left_behind := mixing.others_changes(caller, task) if place.isolate else []:
+        task = task.model_copy(update={"snapshot_id": ""})  # so that it sets out anew
     try:
         task = checkouts.set_out(caller, task, place_of_work, isolate=place.isolate)
     except GitError as error:
@@ -107,6 +110,7 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
         "git" if is_checkout(folder.checkout_of(task)) else "checksum",
         resumed=bool(before.past_owners or before.interrupted or before.verdicts),
         elsewhere=checkouts.is_elsewhere(folder, task, checkout, isolate=place.isolate),
+        left_behind=tuple(left_behind),
     )
 
 
