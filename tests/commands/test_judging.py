@@ -1,4 +1,4 @@
-"""`approve`, `reject`, `merge`, `discard`, `diff` and `trust`, as real processes."""
+"""`approve`, `reject`, `reopen`, `merge`, `discard`, `diff` and `trust`, as real processes."""
 
 import json
 import os
@@ -39,6 +39,16 @@ def test_reject_approve_and_merge(project, client):
     write(worktree_of(client, 1), "a.py", "first\n")
     assert flybridge(project, "merge", 1).stdout == "Merged #1. Now ready: #2.\n"
     assert git(project, "show", "main:a.py") == "first"
+
+
+def test_reopen(project, client):
+    assert flybridge(project, "reopen", 1, "Add a test").stdout == "Reopened #1 for ann.\n"
+    assert "Add a test" in finish(client, 1).mail
+    flybridge(project, "approve", 1)
+    flybridge(project, "merge", 1)
+    assert flybridge(project, "reopen", 1).stdout == "Reopened #1 for ann. Waiting again: #2.\n"
+    assert "+first" in flybridge(project, "diff", 1).stdout
+    assert "is in_progress" in flybridge(project, "reopen", 1, exit_code=1).stderr
 
 
 def test_discard(project, client):

@@ -7,7 +7,8 @@ import pytest
 from flybridge.actions.evidence import checks
 from tests.support.clients import Client
 from tests.support.dashboards import dashboard
-from tests.support.projects import write
+from tests.support.projects import commit_all, write
+from tests.support.work import finish, start, trust_settings, worktree_of
 
 pytestmark = pytest.mark.anyio
 
@@ -134,6 +135,38 @@ async def test_a_worktree_is_merged_or_discarded(client, project, key, status, m
         await shown.press("y")
         await shown.see("queue empty, prompts unknown")
     assert (client.board.task(1).status, (project / "apart.py").exists()) == (status, merged)
+
+
+async def test_a_merge_shows_its_checks_and_says_why_it_sent_the_task_back(client, project, tmp_path):
+    gate = f"test ! -e main.py || {{ until test -e {tmp_path}/go; do sleep 0.05; done; exit 1; }}"
+    trust_settings(client, f'[checks.tests]\nrun = "{gate}"\nrequired = true\ntimeout_seconds = 60')
+    write(worktree_of(client, start(client, isolate=True)), "apart.py", "x = 1\n")
+    finish(client, 1)
+    write(project, "main.py", "y = 1\n")
+    commit_all(project)
+    async with dashboard(client) as shown:
+        await shown.press("a")
+        await shown.see("y yes")
+        await shown.press("y")
+        await shown.see("Merging #1, check tests")
+        write(tmp_path, "go", "")
+        await shown.until(lambda: any("It went back to ann" in warning for warning in shown.warnings))
+    assert not (project / "apart.py").exists()
+
+
+@pytest.mark.parametrize("text", ["", "add a test"])
+async def test_a_completed_task_is_reopened(client, project, text):
+    start(client)
+    write(project, "a.py", "x = 1\n")
+    finish(client, 1)
+    async with dashboard(client) as shown:
+        await shown.press("O")
+        await shown.see("Reopen #1")
+        await choose(shown, text)
+        await shown.see("Reopened #1 for ann.")
+        await shown.press("O")
+        await shown.until(lambda: any("Only completed or submitted" in warning for warning in shown.warnings))
+    assert f"reopened your task.{f' Findings: {text}' if text else ''}" in client.list_tasks(agent="ann").mail
 
 
 async def test_the_person_adds_a_task_to_the_workflow(team):

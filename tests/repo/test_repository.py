@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from flybridge.model.errors import GitError
-from flybridge.repo import gitpython, worktrees
+from flybridge.repo import gitpython, landing, trials, worktrees
 from flybridge.repo.git import INHERITED
 from flybridge.repo.repository import first_commit, opened
 from tests.support.projects import commit_all, git, make_repository, write
@@ -20,10 +20,18 @@ def isolate(root, file="new.py"):
     return worktree
 
 
+def merge(worktree):
+    worktrees.commit(worktree, "Work")
+    landing.refuse_edits_in_the_way(worktree)
+    assert trials.take_back(worktree, trials.begin(worktree, "first")) is None
+    landing.land(worktree, "Merge work")
+    worktrees.remove(worktree)
+
+
 def merge_and_discard(root, file="new.py"):
     worktree = isolate(root, file)
     assert worktrees.uncommitted(worktree) == [file]
-    worktrees.merge(worktree, "Work")
+    merge(worktree)
     assert (root / file).exists()
     assert not worktree.path.exists()
     assert worktrees.discard(isolate(root, "other.py")) == "flybridge/task-1-discarded"
@@ -91,7 +99,7 @@ def test_the_persons_hooks_run_in_their_locale_and_commits_are_signed(project, t
     signer.chmod(0o755)
     git(project, "config", "gpg.program", str(signer))
     git(project, "config", "commit.gpgSign", "true")
-    worktrees.merge(worktree, "Work")
+    merge(worktree)
     for commit in ("HEAD", "HEAD^2"):
         assert {"gpgsig signed", "Locale: C.UTF-8"} <= set(git(project, "cat-file", "commit", commit).splitlines())
 
@@ -101,7 +109,7 @@ def test_a_hook_that_hangs_times_out(project, monkeypatch):
     hook(project, "pre-commit", "while kill -0 $PPID; do sleep 0.1; done")
     monkeypatch.setattr(gitpython, "TIMEOUT_SECONDS", 1)
     with pytest.raises(GitError, match="timed out"):
-        worktrees.merge(worktree, "Work")
+        merge(worktree)
     assert (worktree.path / "new.py").exists()
 
 
@@ -128,16 +136,17 @@ def test_without_git_the_error_says_so(project):
 import os, pathlib
 from flybridge.model.errors import GitError
 from flybridge.repo import repository, worktrees
+here = worktrees.Worktree(pathlib.Path(), pathlib.Path(), "main")
 print(repository.first_commit(pathlib.Path()))
 try:
-    worktrees.has_commit(pathlib.Path())
+    worktrees.uncommitted(here)
 except GitError as error:
     print(error)
 os.environ["PATH"] = os.environ["LATER"]
-print(worktrees.has_commit(pathlib.Path()))
+print(worktrees.uncommitted(here))
 """
     nothing, error, once_installed = python(project, script, PATH="", LATER=os.environ["PATH"]).splitlines()
-    assert (nothing, once_installed) == ("None", "True")
+    assert (nothing, once_installed) == ("None", "[]")
     assert "git is installed" in error
 
 

@@ -46,6 +46,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     "Judge and plan": (
         Key("approve", "a", "approve", "Approve the task, or merge its worktree", writes=True),
         Key("reject", "x", "reject", "Send the task back, or discard its worktree", writes=True),
+        Key("reopen", "O", "reopen", "Return a completed or submitted task to its owner", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),
         Key("edit_task", "e", "edit", "Reprioritise, reassign, release, hold or cancel the task", writes=True),
         Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),

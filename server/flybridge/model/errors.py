@@ -21,6 +21,15 @@ class ConflictError(FlybridgeError):
     code = "CONFLICT"
 
 
+class SentBackError(ConflictError):
+    """A task could not be merged, and is open again with the cause as its findings."""
+
+    def __init__(self, message: str, task_id: int, output: str = "") -> None:
+        super().__init__(message)
+        self.task_id = task_id
+        self.output = output  # of the check that failed, or git's words on the conflicts
+
+
 class BlockedError(FlybridgeError):
     code = "BLOCKED"
 

@@ -1,7 +1,6 @@
 """Tasks in worktrees: isolating, merging and discarding."""
 
 import shutil
-import subprocess
 
 import pytest
 
@@ -130,22 +129,6 @@ class TestMerging:
         with pytest.raises(ConflictError, match="already merged"):
             merging.merge(client.person, 1)
 
-    def test_a_conflict_is_reported_and_can_be_resolved(self, project, client, worktree):
-        finish(client, 1)
-        write(project, "README.md", "# By the person\n")
-        write(project, "notes.txt", "saved\n")
-        commit_all(project)
-        write(project, "notes.txt", "unsaved\n")
-        assert "conflicts in README.md" in refused_merge(client)
-        assert git(project, "status", "--porcelain") == "M notes.txt"
-
-        subprocess.run(["git", "merge", "main"], cwd=worktree, capture_output=True, check=False)
-        assert "README.md" in refused_merge(client)
-        write(worktree, "README.md", "# By both\n")
-        commit_all(worktree)
-        merging.merge(client.person, 1)
-        assert (text_of(project / "README.md"), text_of(project / "notes.txt")) == ("# By both\n", "unsaved\n")
-
     def test_the_persons_unsaved_work_is_not_overwritten(self, project, client, worktree):
         finish(client, 1)
         git(project, "config", "merge.autoStash", "true")
@@ -180,14 +163,6 @@ class TestMerging:
         assert warning.startswith("Nothing changed in the task's worktree")
         assert merging.merge(client.person, 1).report() == "#1 had nothing to merge. Now ready: #2."
         assert not worktree.exists()
-
-    def test_a_conflict_is_not_sent_to_a_worktree_that_is_gone(self, project, client, worktree):
-        commit_all(worktree)
-        finish(client, 1)
-        shutil.rmtree(worktree)
-        write(project, "README.md", "# By the person\n")
-        commit_all(project)
-        assert f"Run `git merge flybridge/task-1` in {project}," in refused_merge(client)
 
     def test_a_worktree_that_stays_is_named(self, project, client, worktree):
         finish(client, 1)

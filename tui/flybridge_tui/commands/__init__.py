@@ -17,7 +17,7 @@ SECTIONS = {
     "Read": dict.fromkeys(("status", "list", "show"), "reading")
     | {"agents": "agents", "diff": "reading", "log": "log"},
     "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
-    "Judge": dict.fromkeys(("check", "approve", "reject", "merge", "discard"), "judging"),
+    "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "judging"),
     "Data and upkeep": {
         "import": "transfer",
         "export": "transfer",

@@ -1,15 +1,16 @@
-"""The commands that judge a task and its worktree: `check`, `approve`, `reject`, `merge` and `discard`."""
+"""The commands that judge a task and its worktree: `check`, `approve`, `reject`, `reopen`, `merge` and `discard`."""
 
 import textwrap
 
 import click
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import checks, diffs, merging, review
-from flybridge.model.errors import CheckFailedError
-from flybridge.model.wording import duration, task_numbers
+from flybridge.actions.evidence import checks, diffs, merge_queue, merging, reopening, review
+from flybridge.model.errors import BlockedError, CheckFailedError, SentBackError
+from flybridge.model.wording import duration, one_line, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
+from flybridge_tui.commands.progress import ProgressLine
 
 _task_id = click.argument("task_id", metavar="ID")
 
@@ -66,15 +67,60 @@ def reject_command(store: Store, task_id: str, text: str) -> None:
         say(f"#{task.id} is pending; its next owner gets your findings.")
 
 
-@click.command("merge")
+@click.command("reopen")
 @_task_id
+@click.argument("text", default="")
+@with_store
+def reopen_command(store: Store, task_id: str, text: str) -> None:
+    """Return a completed or submitted task to its owner."""
+    say(reopening.reopen(Caller.person(store), task_id, text).report())
+
+
+@click.command("merge")
+@click.argument("task_id", metavar="[ID]", required=False)
+@click.option("--all", "whole_queue", is_flag=True, help="Merge every task that waits, in dependency order.")
 @click.option("-m", "--message", help="The message of the commits that this makes.")
 @with_store
-def merge_command(store: Store, task_id: str, message: str | None) -> None:
-    """Merge an isolated task's worktree into the main checkout."""
-    task = store.read().task(task_id)
-    changed = diffs.changed_since_finish(store, task)
-    _report(merging.merge(Caller.person(store), task_id, message).report(), changed)
+def merge_command(store: Store, task_id: str | None, whole_queue: bool, message: str | None) -> None:
+    """Merge an isolated task, if the result passes its checks."""
+    if whole_queue == (task_id is not None):
+        raise click.UsageError("Give either a task's ID or --all.")
+    if task_id is None:
+        if message is not None:
+            raise click.UsageError("-m is the message of one task, so it does not go with --all.")
+        _merge_all(Caller.person(store))
+        return
+    number = store.read().task(task_id).id
+    try:
+        with ProgressLine() as line:
+            merged = merging.merge(Caller.person(store), number, message, lambda text: line.show(number, text))
+    except SentBackError as error:
+        if error.output:
+            say(error.output)  # with its lines, which a refusal does not keep
+        raise
+    _report(merged.report(), merged.unjudged)
+
+
+def _merge_all(person: Caller) -> None:
+    merged = []
+    with ProgressLine() as line:
+        for turn in merge_queue.merge_all(person, line.show):
+            line.clear()
+            say(one_line(_account(turn), 2000))
+            merged.append(isinstance(turn.outcome, merging.Merge))
+    if not merged:
+        say("No task waits to be merged.")
+    if not all(merged):
+        raise click.exceptions.Exit(1)
+
+
+def _account(turn: merge_queue.Turn) -> str:
+    task_id, outcome = turn
+    if isinstance(outcome, merging.Merge):
+        return f"{outcome.report()} {outcome.unjudged.warning()}"
+    if isinstance(outcome, SentBackError):
+        return str(outcome)
+    return f"#{task_id} was {'skipped' if isinstance(outcome, BlockedError) else 'refused'}. {outcome}"
 
 
 @click.command("discard")

@@ -50,6 +50,7 @@ EVENTS: dict[str, Span] = {
     "task.merged": ("✔", "good"),
     "task.failed": ("✘", "bad"),
     "task.rejected": ("↩", "bad"),
+    "task.reopened": ("↩", "warn"),
     "review.requested": ("◐", "violet"),
     "check.failed": ("✘", "bad"),
     "agent.prompted": ("»", "bold teal"),

@@ -53,6 +53,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "terminal": answering.terminal,
     "approve": judging.approve,
     "reject": judging.reject,
+    "reopen": judging.reopen,
     "add_task": planning.add_task,
     "edit_task": planning.edit_task,
     "restore": planning.restore,

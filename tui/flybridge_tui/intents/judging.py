@@ -1,6 +1,8 @@
 """Keys that give a verdict on a task or its worktree."""
 
-from flybridge.actions.evidence import diffs, merging, review
+import asyncio
+
+from flybridge.actions.evidence import diffs, merging, reopening, review
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE
@@ -14,8 +16,7 @@ async def approve(controller: Controller, card: Card | None = None) -> None:
     if card.awaits_merge:
         effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
         if await controller.confirm(f"Merge #{card.id}", effect):
-            merged = await controller.perform(lambda person: merging.merge(person, card.id))
-            controller.say(merged.report())
+            await _merge(controller, card)
         return
     _takes_a_verdict(card)
     if (doubt := await _doubt(controller, card)) and not await controller.confirm(f"Approve #{card.id}", doubt):
@@ -46,6 +47,39 @@ async def reject(controller: Controller, card: Card | None = None) -> None:
         advice="Say what must change",
     ):
         controller.say(f"Sent #{card.id} back.")
+
+
+async def reopen(controller: Controller) -> None:
+    card = controller.declared(controller.card(), "cannot be reopened")
+    if card.status not in ("completed", "in_review"):
+        raise ConflictError(f"#{card.id} is {standing(card)}. Only completed or submitted work is reopened.")
+
+    async def accept(text: str) -> None:
+        reopened = await controller.perform(lambda person: reopening.reopen(person, card.id, text))
+        controller.say(reopened._replace(gap="").report())
+        if reopened.gap:
+            controller.warn(reopened.gap)
+
+    prompt = controller.prompt(f"Reopen #{card.id}", "reopen", accept)
+    prompt.context, prompt.advice, prompt.takes_nothing = card.subject, "Say what must change, or leave it empty", True
+    await controller.open(prompt)
+
+
+async def _merge(controller: Controller, card: Card) -> None:
+    loop = asyncio.get_running_loop()
+
+    def progress(text: str) -> None:
+        if not controller.app.is_running:  # or leaving would wait for the checks
+            raise ConflictError(f"The dashboard was closed, so #{card.id} was not merged.")
+        loop.call_soon_threadsafe(controller.say, f"Merging #{card.id}, {text}")
+
+    controller.say(f"Merging #{card.id}…")
+    try:
+        merged = await controller.perform(lambda person: merging.merge(person, card.id, progress=progress))
+    finally:
+        if controller.app.is_running:
+            controller.say("")
+    controller.say(merged.report())
 
 
 def _takes_a_verdict(card: Card) -> None:

@@ -93,6 +93,26 @@ def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tup
     return tuple(results)
 
 
+def approved_for(store: Store, task: Task) -> dict[str, Check]:
+    """The required checks and the task's own. Refuses one that cannot run, since no agent can mend that."""
+    known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
+    names = [*(name for name, check in known.items() if check.required), *task.checks]
+    for name in names:
+        if name not in known:
+            raise NotFoundError(f"Task #{task.id} has the check '{name}', which is not in {FILE_NAME}. Put it back.")
+        if approved.get(f"checks.{name}") != known[name].run:
+            raise ForbiddenError(f"Check {name} is not approved. `flybridge trust` shows it and asks.")
+    return {name: known[name] for name in names}
+
+
+def run_approved(caller: Caller, task: Task, approved: dict[str, Check], progress: Progress) -> list[CheckResult]:
+    """What `approved_for` gave, in the task's checkout as it is."""
+    results = [_run_one(caller, task, name, check, progress) for name, check in approved.items()]
+    if results:
+        _log(caller, task, results, unapproved=False)
+    return results
+
+
 def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
     if failed := [result for result in results if not result.passed]:
         printed = next((result for result in failed if result.output), None)

@@ -1,21 +1,26 @@
 """The person merges or discards an isolated task's worktree."""
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.evidence import diffs
+from flybridge.actions.evidence import checks, diffs, isolated, merge_findings, review
+from flybridge.actions.evidence.merge_findings import Findings
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
-from flybridge.model.errors import ConflictError, GitError, InvalidError
+from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBackError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task
-from flybridge.model.wording import one_line, task_numbers
-from flybridge.repo import worktrees
+from flybridge.model.wording import listing, one_line, task_numbers
+from flybridge.repo import landing, trials, worktrees
 from flybridge.repo.checkout import is_checkout
+from flybridge.repo.trials import Trial
 from flybridge.repo.worktrees import Worktree
-from flybridge.store.store import Store
+from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
+
+_ATTEMPTS = 3
 
 
 class Merge(NamedTuple):
@@ -23,102 +28,158 @@ class Merge(NamedTuple):
     unblocked: list[int]
     was_empty: bool
     left_behind: Path | None  # the worktree, if it is still there
+    unjudged: diffs.Drift  # what came in besides the saved patch
+    set_aside: list[Path]  # patches of what was written in the worktree during a trial merge
 
     def report(self) -> str:
         number = f"#{self.task.id}"
         text = f"{number} had nothing to merge." if self.was_empty else f"Merged {number}."
         if self.unblocked:
             text += f" Now ready: {task_numbers(self.unblocked)}."
+        if self.set_aside:
+            text += f" What was written in its worktree meanwhile is only in {listing(map(str, self.set_aside))}."
         if self.left_behind:
             text += f" Git would not remove its worktree. `git worktree remove {self.left_behind}` says why."
         return text
 
 
-def merge(person: Caller, reference: TaskReference, message: str | None = None) -> Merge:
-    """What the agent left uncommitted is committed first, if it is in the patch that was judged."""
+def merge(
+    person: Caller,
+    reference: TaskReference,
+    message: str | None = None,
+    progress: checks.Progress = checks.no_progress,
+) -> Merge:
+    """The main checkout is touched only once the checks pass on the merged result. Raises SentBackError if not."""
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
-    task, worktree = _isolated(person.store, reference)
-    if task.status != "completed":
-        advice = {"in_review": f"Approve it first: `flybridge approve {task.id}`.", "in_progress": "Wait for it."}
-        way_out = advice.get(task.status, f"`flybridge discard {task.id}` removes its worktree.")
-        raise ConflictError(f"Task #{task.id} is {task.status}, and only completed work is merged. {way_out}")
-    _refuse_unsaved_work(person.store, task, worktree)
-    _refuse_missing_work(person.store, task, worktree)
-    changed_nothing = task.changes is not None and not task.changes.files and not task.changes.unavailable
-    empty = changed_nothing and not worktrees.has_work(worktree) and not worktrees.is_unmerged(worktree)
-    worktrees.merge(worktree, message or f"{one_line(task.subject, 60)} (task #{task.id})", verbatim=bool(message))
-    return Merge(*_note_merge(person, task, empty), empty, worktree.path if worktree.path.exists() else None)
+    store = person.store
+    task, _ = _to_merge(person, reference)
+    with isolated.turn(store, lambda: progress("waiting for another merge")):
+        task, worktree = _to_merge(person, task.id)
+        set_aside = [isolated.end_trial(task, worktree)]
+        for _ in range(_ATTEMPTS):
+            unjudged = diffs.changed_since_finish(store, task)
+            if not (has_commits := _commit_work(person, task, worktree, message)):
+                break
+            if _merge_if_sound(person, task, worktree, message, progress, set_aside):
+                break
+        else:
+            raise ConflictError(
+                f"Task #{task.id} was not merged: new commits came in each of the {_ATTEMPTS} times that its checks "
+                "ran. Merge again when the branch is quiet."
+            )
+        empty = not has_commits and task.changes is not None and not (task.changes.files or task.changes.unavailable)
+        noted = _note_merge(person, task, empty)  # first, since the branch is what shows a repeated merge its work
+        with suppress(GitError):  # the merge stands, even if git will not remove the worktree
+            worktrees.remove(worktree)
+    left_behind = worktree.path if worktree.path.exists() else None
+    return Merge(*noted, empty, left_behind, unjudged, [patch for patch in set_aside if patch])
 
 
 def discard(person: Caller, reference: TaskReference) -> Task:
     """The work stays on a renamed branch. The task fails, so that nothing is built on work that is not there."""
-    task, worktree = _isolated(person.store, reference)
-    diff = diffs.diff_of(person.store, task)
-    diffs.save(person.store, task, diff)
-    unsaved = worktrees.uncommitted(worktree)
-    was_there = is_checkout(worktree.path)
-    reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
-    kept = worktrees.discard(worktree)
-    if kept and not was_there:
-        reason += f" Branch {kept} has only what was committed there."
-    elif kept:
-        reason += f" The work is kept on branch {kept}"
-        reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
-    return _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, kept)
+    task = person.store.read().task(reference)
+    with isolated.turn(person.store) if task.awaits_merge else nullcontext():
+        task = person.store.read().task(task.id)
+        worktree = isolated.worktree_of(person.store, task)
+        isolated.end_trial(task, worktree)
+        worktrees.reveal_edits(worktree)
+        diff = diffs.diff_of(person.store, task)
+        diffs.save(person.store, task, diff)
+        unsaved = worktrees.uncommitted(worktree)
+        was_there = is_checkout(worktree.path)
+        reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
+        kept = worktrees.discard(worktree)
+        if kept and not was_there:
+            reason += f" Branch {kept} has only what was committed there."
+        elif kept:
+            reason += f" The work is kept on branch {kept}"
+            reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
+        return _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, kept)
 
 
-def _isolated(store: Store, reference: TaskReference) -> tuple[Task, Worktree]:
-    task = store.read().task(reference)
-    if not task.branch:
-        raise ConflictError(
-            f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged or discarded."
-        )
-    if task.machine != store.log.machine:
-        raise ConflictError(f"The worktree of task #{task.id} is on {task.machine}. Merge or discard it there.")
-    worktree = Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
-    store.folder.reconnect(worktree.path)
-    worktrees.reveal_edits(worktree)
+def _to_merge(person: Caller, reference: TaskReference) -> tuple[Task, Worktree]:
+    task = person.store.read().task(reference)
+    worktree = isolated.worktree_of(person.store, task)
+    if task.status != "completed":
+        advice = {"in_review": f"Approve it first: `flybridge approve {task.id}`.", "in_progress": "Wait for it."}
+        way_out = advice.get(task.status, f"`flybridge discard {task.id}` removes its worktree.")
+        raise ConflictError(f"Task #{task.id} is {task.status}, and only completed work is merged. {way_out}")
     return task, worktree
 
 
-def _refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
-    if not (uncommitted := tuple(worktrees.uncommitted(worktree))):
-        return
+def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | None) -> bool:
+    """What the agent left uncommitted, if it is in the patch that was judged. Returns whether main lacks anything."""
+    worktrees.reveal_edits(worktree)
+    isolated.refuse_unsaved_work(person.store, task, worktree)
+    isolated.refuse_missing_work(person.store, task, worktree)
+    landing.refuse_unready(worktree)
+    if not is_checkout(worktree.path):
+        if not worktrees.is_unmerged(worktree):
+            return False
+        worktrees.restore(worktree)
+    if unresolved := trials.unresolved(worktree):
+        raise _send_back(person, task, merge_findings.of_markers(worktree, unresolved))
+    worktrees.commit(worktree, message or _title(task))
+    return worktrees.is_unmerged(worktree)
+
+
+def _merge_if_sound(
+    person: Caller,
+    task: Task,
+    worktree: Worktree,
+    message: str | None,
+    progress: checks.Progress,
+    set_aside: list[Path | None],
+) -> bool:
+    """False if either branch moved while the checks ran."""
+    due = checks.approved_for(person.store, task)
+    landing.refuse_edits_in_the_way(worktree)
     try:
-        touched = diffs.touched_since_finish(store, task)
-    except GitError as error:
-        raise ConflictError(
-            f"{worktree.path} has unsaved work that may never have been judged. Commit it there or undo it, "
-            f"then merge again. {error}"
-        ) from error
-    if later := sorted(path for path in touched if path.startswith(uncommitted)):
-        raise ConflictError(
-            f"{worktree.path} has unsaved work from after task #{task.id} finished: {worktrees.names(later)}. "
-            "Commit it there or undo it, then merge again."
-        )
+        trial = trials.begin(worktree, isolated.hand_in_of(task))
+        if trial.conflicts:
+            raise _hand_over(person, task, worktree, trial, merge_findings.of_conflict(worktree, trial))
+        if failed := [result for result in checks.run_approved(person, task, due, progress) if not result.passed]:
+            raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed))
+        set_aside.append(trials.take_back(worktree, trial))
+        _refuse_changed(person.store.read(), task)
+        if not trials.is_current(worktree, trial):
+            return False
+        landing.land(worktree, message or f"Merge {_title(task)}")
+        return True
+    finally:
+        with suppress(GitError):  # the next merge tries again
+            set_aside.append(isolated.end_trial(person.store.read().find_task(task.id) or task, worktree))
 
 
-def _refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
-    """An empty worktree or a missing one may have been merged by hand, or may have lost the work."""
-    if worktrees.has_work(worktree):
-        return
-    diff = diffs.diff_of(store, task)
-    if diff.changes.unavailable:
-        if is_checkout(worktree.path) or worktrees.is_unmerged(worktree):
-            return
-        raise ConflictError(
-            f"The worktree of task #{task.id} is gone, and nothing shows whether its work was merged: "
-            f"{diff.changes.unavailable} `flybridge discard {task.id}` fails the task, so that it can be done again."
-        )
-    patch = b"".join(file.as_bytes() for file in diff.files if not file.listed_only)
-    added = [file.path for file in diff.files if file.listed_only and file.kind == "added"]
-    if not worktrees.holds(worktree, patch, added):
-        state = "no longer holds its work, which" if is_checkout(worktree.path) else "is gone, and its work"
-        raise ConflictError(
-            f"The worktree of task #{task.id} {state} is not committed in {worktree.root}. "
-            f"`flybridge diff {task.id} | git apply` brings it back; commit it, then merge again."
-        )
+def _title(task: Task) -> str:
+    return f"{one_line(task.subject, 60)} (task #{task.id})"
+
+
+def _refuse_changed(board: Board, task: Task) -> Task:
+    latest = board.task(task.id)
+    if not latest.awaits_merge or isolated.hand_in_of(latest) != isolated.hand_in_of(task):
+        raise ConflictError(f"Task #{task.id} changed while its checks ran, and was not merged. Look at it again.")
+    return latest
+
+
+def _hand_over(person: Caller, task: Task, worktree: Worktree, trial: Trial, findings: Findings) -> SentBackError:
+    """The worktree now holds the main branch's work too, so the task's diff starts there."""
+    return _send_back(person, task, findings, snapshot_id=trials.tree_of_main(worktree, trial))
+
+
+@transactional
+def _send_back(tx: Transaction, /, task: Task, findings: Findings, **fields: object) -> SentBackError:
+    news = News(
+        "task.rejected",
+        findings.text,
+        {"score": None, "findings": findings.text},
+        to_owner=f"{tx.actor} sent your task back: {findings.text}",
+        to_coordinator=f"#{task.id} was not merged, and is open again: {findings.cause}.",
+    )
+    task = review.send_back(tx, _refuse_changed(tx, task), findings.text, news, None, **fields)
+    whereto = f"It went back to {task.owner}." if task.owner else "It is pending; its next owner gets the findings."
+    return SentBackError(f"#{task.id} was not merged: {findings.cause}. {whereto}", task.id, findings.output)
 
 
 @transactional

@@ -75,19 +75,27 @@ def reject(tx: Transaction, reference: TaskReference, findings: str, score: floa
     _guard_verdict(tx, tx.actor, task)
     if not findings.strip():
         raise InvalidError(f"summary: is required to send task #{task.id} back. Say what must change.")
+    notice = f"{tx.actor} sent your task back: {findings[:6000]}"
+    news = News("task.rejected", findings, {"score": score, "findings": findings}, to_owner=notice)
+    return send_back(tx, task, findings, news, score)
+
+
+def send_back(tx: Transaction, task: Task, findings: str, news: News, score: float | None, /, **fields: object) -> Task:
+    """What a rejection, a failed merge and a reopening share. Whether it may is the caller's rule."""
     owner = tx.find_agent(task.owner)
     present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
     verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
-    notice = f"{tx.actor} sent your task back: {findings[:6000]}" if present else ""
     return change_status(
         tx,
         task,
         "in_progress" if present else "pending",
-        News("task.rejected", findings, {"score": score, "findings": findings}, to_owner=notice, is_work=True),
+        news._replace(to_owner=news.to_owner if present else "", is_work=True),
         owner=task.owner if present else "",
-        interrupted=present and task.status == "in_review",
+        interrupted=present and task.status != "in_progress",
         offered=present,
         verdicts=(*task.verdicts, verdict),
+        progress=None if task.status == "completed" else task.progress,
+        **fields,
     ).task
 
 

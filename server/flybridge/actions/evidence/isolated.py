@@ -1,0 +1,102 @@
+"""What must hold of an isolated task's worktree before the person merges, discards or reopens it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flybridge.actions.evidence import diffs
+from flybridge.model.errors import ConflictError, GitError
+from flybridge.model.task import Task
+from flybridge.repo import landing, trials, worktrees
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.worktrees import Worktree
+from flybridge.store.lock import try_lock
+from flybridge.store.store import Store
+
+_POLL_SECONDS = 0.2
+
+
+def _refuse_to_wait() -> None:
+    raise ConflictError("A merge is running, and may be using this worktree. Try again when it is done.")
+
+
+@contextmanager
+def turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> Iterator[None]:
+    """One merge at a time, so that each is checked against the last. The board's own lock stays free."""
+    with store.named_failures():
+        store.folder.worktrees.mkdir(exist_ok=True)
+        while not (release := try_lock(store.folder.worktrees / ".merging")):
+            waiting()
+            time.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        release()
+
+
+def worktree_of(store: Store, task: Task) -> Worktree:
+    if not task.branch:
+        raise ConflictError(
+            f"Task #{task.id} has no worktree of its own: it was not isolated, or is already merged or discarded."
+        )
+    if task.machine != store.log.machine:
+        raise ConflictError(f"The worktree of task #{task.id} is on {task.machine}. Merge or discard it there.")
+    worktree = Worktree(store.folder.root, store.folder.checkout_of(task), task.branch)
+    store.folder.reconnect(worktree.path)
+    return worktree
+
+
+def hand_in_of(task: Task) -> str:
+    """Differs once the task has gone back to anyone."""
+    return f"{task.reworks} {task.finished_at}"
+
+
+def end_trial(task: Task, worktree: Worktree) -> Path | None:
+    """Take back a trial merge, unless it went to the owner with the task. Returns what was set aside."""
+    trial = trials.last(worktree)
+    if not trial or trial.hand_in != hand_in_of(task):
+        return None
+    set_aside = trials.take_back(worktree, trial)
+    landing.tidy_up(worktree, trial)
+    trials.forget(worktree)
+    return set_aside
+
+
+def refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
+    if not (uncommitted := tuple(worktrees.uncommitted(worktree))):
+        return
+    try:
+        touched = diffs.touched_since_finish(store, task)
+    except GitError as error:
+        raise ConflictError(
+            f"{worktree.path} has unsaved work that may never have been judged. Commit it there or undo it, "
+            f"then merge again. {error}"
+        ) from error
+    if later := sorted(path for path in touched if path.startswith(uncommitted)):
+        raise ConflictError(
+            f"{worktree.path} has unsaved work from after task #{task.id} finished: {worktrees.names(later)}. "
+            "Commit it there or undo it, then merge again."
+        )
+
+
+def refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
+    """An empty worktree or a missing one may have been merged by hand, or may have lost the work."""
+    if worktrees.has_work(worktree):
+        return
+    diff = diffs.diff_of(store, task)
+    if diff.changes.unavailable:
+        if is_checkout(worktree.path) or worktrees.is_unmerged(worktree):
+            return
+        raise ConflictError(
+            f"The worktree of task #{task.id} is gone, and nothing shows whether its work was merged: "
+            f"{diff.changes.unavailable} `flybridge discard {task.id}` fails the task, so that it can be done again."
+        )
+    patch = b"".join(file.as_bytes() for file in diff.files if not file.listed_only)
+    added = [file.path for file in diff.files if file.listed_only and file.kind == "added"]
+    if not worktrees.holds(worktree, patch, added):
+        state = "no longer holds its work, which" if is_checkout(worktree.path) else "is gone, and its work"
+        raise ConflictError(
+            f"The worktree of task #{task.id} {state} is not committed in {worktree.root}. "
+            f"`flybridge diff {task.id} | git apply` brings it back; commit it, then try again."
+        )
