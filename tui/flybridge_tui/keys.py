@@ -46,6 +46,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     "Judge and plan": (
         Key("approve", "a", "approve", "Approve the task, or merge its worktree", writes=True),
         Key("reject", "x", "reject", "Send the task back, or discard its worktree", writes=True),
+        Key("reopen", "O", "reopen", "Return a completed or submitted task to its owner", writes=True),
         Key("commit", "S", "commit", "Commit the task's or the agent's own lines", writes=True),
         Key("undo", "U", "undo", "Take its lines out of the working tree, or take that back", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),

@@ -17,7 +17,7 @@ SECTIONS = {
     "Read": dict.fromkeys(("status", "list", "show"), "reading")
     | {"agents": "agents", "diff": "reading", "log": "log"},
     "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
-    "Judge": dict.fromkeys(("check", "approve", "reject", "merge", "discard"), "judging"),
+    "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "judging"),
     "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "lines"),
     "Data and upkeep": {
         "import": "transfer",

@@ -53,6 +53,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "terminal": answering.terminal,
     "approve": judging.approve,
     "reject": judging.reject,
+    "reopen": judging.reopen,
     "commit": lines.commit,
     "undo": lines.undo,
     "whole_tree": lines.toggle_whole_tree,
