@@ -127,8 +127,8 @@ def test_a_task_runs_in_the_worktree_where_hooks_see_its_agent(claude, client, p
     claude.project = worktree
     claude.before(None, "mcp__flybridge__start_task")
     client.start_task(name="Jam", goal="Make it", _meta={"claudecode/toolUseId": claude.call_id})
-    write(worktree, "jam.txt", "plums\n")
     claude.before(None, "Write", file_path="jam.txt")
+    write(worktree, "jam.txt", "plums\n")
     claude.before(None, "mcp__flybridge__complete_task")
     done = client.complete_task(task_id=1, _meta={"claudecode/toolUseId": claude.call_id})
     assert done["files_changed"]["added"] == ["jam.txt"]

@@ -60,7 +60,7 @@ def test_areas_overlap(one, other, overlap):
     assert areas_overlap([one], [other]) == areas_overlap([other], [one]) == overlap
 
 
-NOTHING, SEEN, AREA = Footprint((), ()), Footprint({"a.py"}, ()), Footprint((), ["*.py"])
+NOTHING, AREA = Footprint(()), Footprint(["*.py"])
 
 
 @pytest.mark.parametrize(
@@ -68,24 +68,14 @@ NOTHING, SEEN, AREA = Footprint((), ()), Footprint({"a.py"}, ()), Footprint((), 
     [
         (NOTHING, [], "own"),
         (NOTHING, [NOTHING], "shared"),
-        (SEEN, [AREA], "own"),
-        (AREA, [SEEN], "another"),
-        (SEEN, [SEEN], "shared"),
         (AREA, [NOTHING], "own"),
         (NOTHING, [AREA], "another"),
         (AREA, [NOTHING, AREA], "shared"),
-        (AREA._replace(only_read=True), [], "own"),
-        (NOTHING._replace(only_read=True), [NOTHING], "shared"),
-        (AREA._replace(only_read=True), [NOTHING._replace(ran_commands=True)], "another"),
-        (NOTHING._replace(has_gaps=True), [SEEN], "shared"),
-        (NOTHING._replace(has_gaps=True), [AREA], "shared"),
-        (SEEN, [NOTHING._replace(has_gaps=True)], "shared"),
-        (NOTHING, [AREA._replace(only_read=True)], "own"),
         (NOTHING, [AREA._replace(saved={"b.py"})], "own"),
         (NOTHING, [NOTHING._replace(saved={"a.py"})], "shared"),
     ],
 )
-def test_sightings_count_before_areas(own, others, whose):
+def test_areas_decide_between_tasks_that_may_have_changed_a_file(own, others, whose):
     assert attribute(["a.py"], own, others) == whose
 
 

@@ -107,6 +107,14 @@ class Changes(Value):
         return paths
 
 
+class Foundation(Value):
+    """What an isolated task's worktree began with besides the main checkout's last commit."""
+
+    commit: str = ""
+    task_ids: tuple[int, ...] = ()  # the dependencies whose uncommitted code that commit holds
+    gaps: tuple[str, ...] = ()  # why it lacks another's
+
+
 class CheckResult(Value):
     name: str
     passed: bool

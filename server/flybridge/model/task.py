@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from flybridge.model.effort import Effort
-from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
+from flybridge.model.evidence import Changes, CheckResult, Foundation, Metadata, Outcome, Result, Verdict
 from flybridge.model.limits import Id, Subject, Text, Time
 from flybridge.model.record import Document, Record, Value
 from flybridge.model.scope import as_area
@@ -111,6 +111,7 @@ class Task(Record):
     machine: str = ""
     worktree: Annotated[str, _NULL_IS_EMPTY] = ""  # empty for the main checkout
     branch: str = ""  # of an isolated task, until the person merges or discards it
+    foundation: Foundation | None = None
 
     result: Result | None = None
     summary: Text = ""

@@ -46,10 +46,10 @@ def commit(checkout: Path, contents_on: Callable[[str], Contents], message: str)
         for_commit, afterwards = Path(scratch, "commit"), Path(scratch, "afterwards")
         for copy in (for_commit, afterwards) if index.exists() else ():
             shutil.copy2(index, copy)
-        _in_index(checkout, for_commit, "read-tree", *(["--reset", head] if head else ["--empty"]))
+        in_index(checkout, for_commit, "read-tree", *(["--reset", head] if head else ["--empty"]))
         enter(checkout, for_commit, contents.committed)
         enter(checkout, afterwards, contents.staged)
-        meant = _in_index(checkout, for_commit, "write-tree").strip()
+        meant = in_index(checkout, for_commit, "write-tree").strip()
         with opened(checkout) as repo, repo.git.custom_environment(GIT_INDEX_FILE=str(for_commit)):
             try:
                 repo.git.commit("--cleanup=whitespace", message=message, quiet=True)
@@ -64,14 +64,14 @@ def commit(checkout: Path, contents_on: Callable[[str], Contents], message: str)
 def enter(checkout: Path, index: Path, files: Files) -> None:
     gone = [path for path, file in files.items() if not file]
     lines = [f"{file.mode} {_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file]
-    _in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=ended(gone))
-    _in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=ended(lines))
+    in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=ended(gone))
+    in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=ended(lines))
 
 
 def _object(checkout: Path, index: Path, path: str, file: File) -> str:
     """As in `git add`, a file that was committed with carriage returns keeps them."""
     ends = (
-        _in_index(checkout, index, "--literal-pathspecs", "ls-files", "--eol", "--", path)
+        in_index(checkout, index, "--literal-pathspecs", "ls-files", "--eol", "--", path)
         if b"\r" in file.content
         else ""
     )
@@ -82,10 +82,10 @@ def _object(checkout: Path, index: Path, path: str, file: File) -> str:
 def _follow_hooks(checkout: Path, index: Path, meant: str) -> list[str]:
     """What a hook changed in the commit would otherwise look like a staged change that takes it back."""
     altered = entries(git(checkout, "diff-tree", "-r", "-z", "--name-only", meant, "HEAD"))
-    staged = entries(_in_index(checkout, index, "diff-index", "--cached", "-z", "--name-only", meant))
+    staged = entries(in_index(checkout, index, "diff-index", "--cached", "-z", "--name-only", meant))
     if unstaged := sorted(set(altered) - set(staged)):
         reset = ("--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD")
-        _in_index(checkout, index, *reset, stdin=ended(unstaged))
+        in_index(checkout, index, *reset, stdin=ended(unstaged))
     return altered
 
 
@@ -104,7 +104,7 @@ def _locked(index: Path) -> Iterator[Path]:
         raise
 
 
-def _in_index(checkout: Path, index: Path, *arguments: str, stdin: bytes = b"") -> str:
+def in_index(checkout: Path, index: Path, *arguments: str, stdin: bytes = b"") -> str:
     return git(checkout, "-c", "core.splitIndex=false", *arguments, env={"GIT_INDEX_FILE": str(index)}, stdin=stdin)
 
 

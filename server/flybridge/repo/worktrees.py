@@ -5,12 +5,13 @@ Commits and merges go through `Repo.git`, since `Repo.index` neither signs nor r
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing, one_line
 from flybridge.repo.branches import current_branch, exists, is_ahead
@@ -43,15 +44,15 @@ def listed(checkout: Path) -> list[Path]:
     return [Path(line.removeprefix("worktree ")).resolve() for line in lines if line.startswith("worktree ")]
 
 
-def create(root: Path, path: Path, branch: str) -> Worktree:
-    """From the main checkout's last commit. Names that are taken get a number."""
+def create(root: Path, path: Path, branch: str, start: str = "HEAD") -> Worktree:
+    """Names that are taken get a number."""
     with opened(root) as main:
         taken = listed(root)
         paths = (Path(name) for name in numbered(str(path)))
         path = next(path for path in paths if not path.exists() and path not in taken)
         branch = _free_branch(main, branch)
         try:
-            main.git.worktree("add", "--quiet", "-b", branch, path, "HEAD")
+            main.git.worktree("add", "--quiet", "-b", branch, path, start)
         except GitError as error:
             hook_failed = is_checkout(path)  # after any other failure, git removes the worktree itself
             if hook_failed:
@@ -105,10 +106,11 @@ def has_work(worktree: Worktree) -> bool:
         return bool(_uncommitted(repo)) or is_ahead(main, repo.git.rev_parse("HEAD"))
 
 
-def holds(worktree: Worktree, patch: bytes, added: Collection[str]) -> bool:
-    """Whether the task's branch or the main checkout's has that patch and those new files committed."""
-    root, _, branch = worktree
-    for reference in (f"refs/heads/{branch}", "HEAD"):
+def holds(root: Path, references: Iterable[str], files: Collection[FileDiff]) -> bool:
+    """Whether any of those commits has these changes. Of a file that is listed only, it must have one that is new."""
+    patch = b"".join(file.as_bytes() for file in files if not file.listed_only)
+    added = [file.path for file in files if file.listed_only and file.kind == "added"]
+    for reference in references:
         with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
             env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
             git(root, "read-tree", reference, env=env)

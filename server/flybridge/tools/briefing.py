@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flybridge.actions.evidence import diffs, mixing, reviewers
+from flybridge.actions.evidence import diffs, foundations, mixing, reviewers
 from flybridge.actions.tasks.claims import Claim
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
@@ -47,6 +47,7 @@ def advice(call: Call, claim: Claim) -> str:
     place = [f"Work in {checkout}."] if task.worktree or claim.elsewhere else []
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
+    place.extend(foundations.told(call.board, task))
     place.extend(_on_mixing(call, claim))
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")

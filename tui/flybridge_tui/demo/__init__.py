@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from flybridge.actions.evidence import checks
+from flybridge.actions.lines import recording
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import one_line
 from flybridge.store.folder import Folder
@@ -26,6 +27,7 @@ def running_demo(pace: float = 1.0) -> Iterator[Folder]:
         folder = Folder.of_project(root)
         with Store(folder) as store, closing(Stage(STORY, store, pace, scratch / "server-errors.txt")) as stage:
             checks.trust(store, store.settings().commands)
+            recording.begin(folder, root, [])
             stage.start_agent(Lead(stage, STORY.lead, stage.shared_server).live)
             stage.opened.wait()
             if not store.read().count():

@@ -16,7 +16,7 @@ from flybridge.store.live.journal import Journal, Version
 from flybridge.store.store import Store
 
 MOST_RUNNING = 200  # tasks that are compared with each other
-_PUT_DOWN = ("task.released", "task.held", "task.rejected")
+_PUT_DOWN = ("task.released", "task.held", "task.rejected", "task.reopened")
 _TAKEN = ("task.started", "task.taken_over", "agent.began")
 _OF_TASKS = (
     *(name for name in EVENT_TYPES if name.startswith(("task.", "review.")) and name != "task.created"),

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.evidence import attribution, collisions, diffs, whereabouts
+from flybridge.actions.evidence import attribution, collisions, diffs, foundations, whereabouts
 from flybridge.actions.lines import recording
 from flybridge.actions.tasks import ownership
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, GitError, InvalidError
-from flybridge.model.evidence import Changes
+from flybridge.model.evidence import Changes, Foundation
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.repo import worktrees
@@ -58,17 +58,19 @@ def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Tas
     _open_to_hosts(folder)
     if attribution.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
         return _renew_path(caller, task)
-    checkout, branch = base, ""
+    checkout, branch, foundation = base, "", Foundation()
     if isolate:
         path = folder.worktrees / f"task_{task.id}"
         folder.reconnect(folder.root)
-        _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}")
+        foundation = foundations.lay(caller.store, task)
+        start = foundation.commit or "HEAD"
+        _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}", start)
         _open_to_hosts(folder)
     above = [] if task.observed else [one.id for one in lineage if not attribution.has_set_out(one)]
     own = family = _start_in(caller, checkout, [task.id] if isolate else [task.id, *above])
     if isolate and above:
         family = _start_in(caller, base, above)
-    return _note_start(caller, task.id, own, family, branch)
+    return _note_start(caller, task.id, own, family, branch, foundation)
 
 
 def follow(caller: Caller, task: Task) -> Task:
@@ -137,9 +139,12 @@ def _start_in(caller: Caller, checkout: Path, task_ids: list[int]) -> _Start:
 
 
 @transactional
-def _note_start(tx: Transaction, task_id: int, own: _Start, family: _Start, branch: str) -> Task:
+def _note_start(
+    tx: Transaction, task_id: int, own: _Start, family: _Start, branch: str, foundation: Foundation
+) -> Task:
     """A parent's diff includes its subtasks', so it starts where the first of them starts."""
-    task = tx.update(_started(tx, tx.task(task_id), own), branch=branch)
+    laid = foundation if foundation.commit or foundation.gaps else None
+    task = tx.update(_started(tx, tx.task(task_id), own), branch=branch, foundation=laid)
     for ancestor in tx.lineage(task):
         if not (attribution.has_set_out(ancestor) or task.observed):
             tx.update(_started(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)

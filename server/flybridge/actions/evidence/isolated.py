@@ -11,7 +11,7 @@ from flybridge.model.task import Task
 from flybridge.repo import landing, trials, worktrees
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.worktrees import Worktree
-from flybridge.store.lock import try_lock
+from flybridge.store.file_lock import try_lock
 from flybridge.store.store import Store
 
 _POLL_SECONDS = 0.2
@@ -92,9 +92,7 @@ def refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
             f"The worktree of task #{task.id} is gone, and nothing shows whether its work was merged: "
             f"{diff.changes.unavailable} `flybridge discard {task.id}` fails the task, so that it can be done again."
         )
-    patch = b"".join(file.as_bytes() for file in diff.files if not file.listed_only)
-    added = [file.path for file in diff.files if file.listed_only and file.kind == "added"]
-    if not worktrees.holds(worktree, patch, added):
+    if not worktrees.holds(worktree.root, [f"refs/heads/{worktree.branch}", "HEAD"], diff.files):
         state = "no longer holds its work, which" if is_checkout(worktree.path) else "is gone, and its work"
         raise ConflictError(
             f"The worktree of task #{task.id} {state} is not committed in {worktree.root}. "

@@ -5,11 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import merging
+from flybridge.actions.evidence import foundations, merging
 from flybridge.model.errors import BlockedError, FlybridgeError
-from flybridge.model.task import Task
 from flybridge.model.wording import task_numbers
-from flybridge.store.board import Board
 
 
 class Turn(NamedTuple):
@@ -22,7 +20,7 @@ def merge_all(person: Caller, progress: Callable[[int, str], None] = lambda *_: 
     board = person.store.read()
     queue = board.unmerged()
     queued = {task.id for task in queue}
-    needs = {task.id: _builds_on(board, task) & queued for task in queue}
+    needs = {task.id: foundations.builds_on(board, task) & queued for task in queue}
     left_out: set[int] = set()
     # A task builds on all that its dependencies build on, and on them, so its count is the greater.
     for task in sorted(queue, key=lambda task: (len(needs[task.id]), task.finished_at or 0, task.id)):
@@ -38,14 +36,3 @@ def merge_all(person: Caller, progress: Callable[[int, str], None] = lambda *_: 
             yield Turn(task.id, refusal)
         else:
             yield Turn(task.id, merged)
-
-
-def _builds_on(board: Board, task: Task) -> set[int]:
-    """Its dependencies and its ancestors', and theirs in turn."""
-    found: set[int] = set()
-    reached = [task]
-    for waiter in reached:
-        new = {needed for member in (waiter, *board.lineage(waiter)) for needed in member.dependencies} - found
-        found |= new
-        reached.extend(map(board.task, new))
-    return found

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, transactional
-from flybridge.actions.evidence import checks, diffs, isolated, merge_findings, review
+from flybridge.actions.evidence import checks, diffs, foundations, isolated, merge_findings, review
 from flybridge.actions.evidence.merge_findings import Findings
+from flybridge.actions.lines import recording
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBackError
@@ -21,6 +22,7 @@ from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
 _ATTEMPTS = 3
+_LANDING_SECONDS = 120
 
 
 class Merge(NamedTuple):
@@ -114,6 +116,7 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     isolated.refuse_unsaved_work(person.store, task, worktree)
     isolated.refuse_missing_work(person.store, task, worktree)
     landing.refuse_unready(worktree)
+    foundations.refuse_uncommitted(person.store, task)
     if not is_checkout(worktree.path):
         if not worktrees.is_unmerged(worktree):
             return False
@@ -121,6 +124,9 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     if unresolved := trials.unresolved(worktree):
         raise _send_back(person, task, merge_findings.of_markers(worktree, unresolved))
     worktrees.commit(worktree, message or _title(task))
+    if task.foundation:
+        foundations.take_out(person, task, worktree)
+        isolated.refuse_missing_work(person.store, task, worktree)
     return worktrees.is_unmerged(worktree)
 
 
@@ -145,7 +151,8 @@ def _merge_if_sound(
         _refuse_changed(person.store.read(), task)
         if not trials.is_current(worktree, trial):
             return False
-        landing.land(worktree, message or f"Merge {_title(task)}")
+        with recording.as_work_of(person.store.folder, worktree.root, None, _LANDING_SECONDS):
+            landing.land(worktree, message or f"Merge {_title(task)}")
         return True
     finally:
         with suppress(GitError):  # the next merge tries again
@@ -187,7 +194,7 @@ def _note_merge(tx: Transaction, task: Task, empty: bool) -> StatusChange:
     notice = f"#{task.id} had nothing to merge." if empty else f"The person merged #{task.id}."
     summary = f"found nothing to merge on {task.branch}" if empty else f"merged {task.branch}"
     news = News("task.merged", summary, {"branch": task.branch}, to_coordinator=notice)
-    return change_status(tx, task, "completed", news, branch="")
+    return change_status(tx, task, "completed", news, branch="", foundation=None)
 
 
 @transactional
@@ -200,4 +207,5 @@ def _note_discard(tx: Transaction, task: Task, changes: Changes | None, reason: 
         to_coordinator=f"The person discarded the worktree of #{task.id}.",
     )
     status: Status = "cancelled" if tx.task(task.id).status == "cancelled" else "failed"
-    return change_status(tx, task, status, news, reason=reason, changes=changes, branch="", snapshot_id="").task
+    cleared = {"branch": "", "snapshot_id": "", "foundation": None}
+    return change_status(tx, task, status, news, reason=reason, changes=changes, **cleared).task

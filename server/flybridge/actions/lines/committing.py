@@ -1,5 +1,7 @@
 """Committing one task's or one agent's lines, and nobody else's."""
 
+from collections.abc import Collection
+
 from flybridge.actions.caller import Caller
 from flybridge.actions.lines import weaving
 from flybridge.actions.lines.weaving import Loom, Woven
@@ -75,7 +77,7 @@ class Lines:
         self._loom, self._work, self._uncertain_too = loom, work, uncertain == "take"
         self._woven, self._patches = work.parts(loom, uncertain)
 
-    def added_to(self, tree: str, place: str, only: Files | None = None) -> dict[str, File | None]:
+    def added_to(self, tree: str, place: str, only: Collection[str] | None = None) -> dict[str, File | None]:
         """The files that change. An empty `tree` has none yet."""
         paths = {*self._woven, *(path for file in self._patches for path in file.paths)}
         old = {path: self._in(tree, path) for path in paths if only is None or path in only}
