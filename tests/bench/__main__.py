@@ -9,13 +9,14 @@ from pathlib import Path
 
 import flybridge
 import flybridge_tui
-from tests.bench import commands, dashboard, peers, server
+from tests.bench import authorship, commands, dashboard, peers, server
 from tests.bench.figures import HEADING
 
 PARTS = {
     part.__name__: part
     for part in (
         *(server.calls, server.start, server.rebuild, server.postgres, commands.hooks, commands.snapshot),
+        *(commands.versions, authorship.authorship),
         *(dashboard.first_frame, dashboard.screen, dashboard.agent_page, dashboard.prompts, dashboard.load),
     )
 }
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("--soak", type=int, default=120, metavar="SECONDS", help="how long 50 agents write")
     parser.add_argument("--peers", action="store_true", help="also install three peers from npm and measure them")
     parser.add_argument("--scratch", type=Path, help="keep boards and peers here for the next run")
+    parser.add_argument("--history", default=".", metavar="REPOSITORY", help="whose commits are played as agents")
     run = parser.parse_args()
     run.largest = max(run.sizes)
     run.usual = 10_000 if 10_000 in run.sizes else run.largest

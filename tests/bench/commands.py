@@ -1,11 +1,13 @@
 """What starts a process each time: hooks, the command line, and git."""
 
+import itertools
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+from collections import defaultdict
 from functools import partial
 
 from flybridge.repo.snapshots import Snapshots
@@ -14,10 +16,13 @@ from tests.bench.figures import Row, medians, ratio, shown, timed
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import FLYBRIDGE, flybridge
 
+_BARE = partial(subprocess.run, [sys.executable, "-c", "import json"], input=b"", capture_output=True)
 
-def _hook(project, event):
-    payload = {"hook_event_name": event, "session_id": "bench", "cwd": str(project), "tool_name": "Read"}
-    payload |= {"tool_input": {"file_path": str(project / "README.md")}, "transcript_path": os.devnull}
+
+def _hook(project, event, tool="Read", **arguments):
+    call = {"tool_name": tool, "tool_input": arguments or {"file_path": str(project / "README.md")}}
+    payload = {"hook_event_name": event, "session_id": "bench", "cwd": str(project), "transcript_path": os.devnull}
+    payload |= {"tool_calls": [call | {"tool_response": ""}]} if event == "PostToolBatch" else call
     command = [f"{FLYBRIDGE}-hook", "claude"]
     return subprocess.run(command, cwd=project, input=json.dumps(payload).encode(), capture_output=True, check=True)
 
@@ -28,8 +33,7 @@ def hooks(run):
         with project_with(size, run.scratch) as project:
             _hook(project, "PreToolUse")
             if size == run.usual:
-                floor = partial(subprocess.run, [sys.executable, "-c", "import json"], input=b"", capture_output=True)
-                times = medians({"floor": floor, "ours": partial(_hook, project, "PreToolUse")}, 100)
+                times = medians({"floor": _BARE, "ours": partial(_hook, project, "PreToolUse")}, 100)
                 yield ratio("a hook with nothing to deliver", times["ours"], times["floor"], "`import json`", 1.5)
 
             def deliver(project=project):
@@ -47,7 +51,7 @@ def hooks(run):
         yield Row(f"{name} ({run.each_size})", " / ".join(map(shown, column)))
 
 
-def snapshot(run):
+def _many_files(run):
     shutil.rmtree(run.scratch / "files", ignore_errors=True)
     project = make_repository(run.scratch / "files")
     for number in range(20_000):
@@ -56,6 +60,40 @@ def snapshot(run):
     commit_all(project)
     for number in range(10):
         write(project, f"src/{number}/file_{number}.py", "changed = True\n")
+    return project
+
+
+def snapshot(run):
+    project = _many_files(run)
     take = partial(Snapshots(project / ".flybridge").take, project)
     times = medians({"floor": partial(git, project, "status", "--porcelain"), "ours": take}, 15)
     yield ratio("snapshot of 20,000 files", times["ours"], times["floor"], "`git status`", 4)
+
+
+def versions(run):
+    """Each call changes a file between its two hooks."""
+    project, turns = _many_files(run), itertools.count()
+    flybridge(project, "call", "register_agent", '{"name": "lead"}')
+    _hook(project, "UserPromptSubmit")
+    samples = defaultdict(list)
+
+    def around(name, tool, path, **arguments):
+        samples[f"before {name}"].append(timed(partial(_hook, project, "PreToolUse", tool, **arguments)))
+        write(project, path, f"changed = {next(turns)}\n" * 200)
+        samples[f"after {name}"].append(timed(partial(_hook, project, "PostToolBatch", tool, **arguments)))
+
+    for turn in range(40):
+        path = f"src/{turn + 10}/file_{turn + 10}.py"
+        for name in ("a first edit", "an edit"):
+            around(name, "Edit", path, file_path=str(project / path), old_string="VALUE", new_string="changed")
+        around("a command", "Bash", path, command="make")
+        samples["bare"].append(timed(_BARE))
+        samples["status"].append(timed(partial(git, project, "status", "--porcelain")))
+    times = {name: statistics.median(seconds) for name, seconds in samples.items()}
+    for name, measure in (("an edit", "an edit"), ("a first edit", "the first edit of a file")):
+        for side in ("before", "after"):
+            yield ratio(f"a hook {side} {measure}", times[f"{side} {name}"], times["bare"], "`import json`", 2)
+    floor = times["bare"] + 2 * times["status"]
+    for side in ("before", "after"):
+        measure = f"a hook {side} a shell call, 20,000 files"
+        yield ratio(measure, times[f"{side} a command"], floor, "`import json` and twice `git status`", 1)

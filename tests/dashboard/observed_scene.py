@@ -3,6 +3,7 @@
 from flybridge.actions.agents import host_events
 from flybridge.actions.agents.host_events import HostIdentity, Sighting
 from flybridge.actions.caller import Caller
+from flybridge.actions.lines import recording
 from flybridge.actions.observing import observed, todos
 from flybridge.actions.waiting.turns import Progress
 from flybridge.model.effort import Effort, TokenCount
@@ -28,6 +29,10 @@ def set_observed_scene(client, project, clock):
         clock.advance(seconds=25)
         caller.commit(enter)
 
+    def edit(caller, path, text):
+        with recording.as_work_of(store.folder, project, observed.task_of(store.read(), caller.name), 60, [path]):
+            write(project, path, text)
+
     def finish(caller, words):
         clock.advance(seconds=25)
         agent = store.read().agent(caller.name)
@@ -43,17 +48,17 @@ def set_observed_scene(client, project, clock):
     observed.begin(root)
     steps = {"Agree on the rules": "completed", "Build the parts": "in_progress", "Run the tests": "pending"}
     todos.mirror(root, "root", [todos.Item(text, text, status) for text, status in steps.items()], whole=True)
-    write(project, "CHANGES.md", "- Gift cards\n")
+    edit(root, "CHANGES.md", "- Gift cards\n")
     spend(root, "agent.compacted", "had its context compacted", calls=14, **used(62, 0.84, 171_000))
 
     balance = see("a", "Card balance", "root")
     observed.begin(balance)
-    write(project, "cards.py", "def redeem(balance, total):\n    return max(0, total - balance)\n")
+    edit(balance, "cards.py", "def redeem(balance, total):\n    return max(0, total - balance)\n")
     spend(balance, "agent.tested", "pytest failed", result="failed")
     spend(balance, "agent.tested", "pytest passed", result="passed", calls=9, failures=1, **used(21, 0.23, 30_000))
     finish(balance, "A card pays what it can.")
 
     form = see("b", "Checkout form", "root")
     observed.begin(form)
-    write(project, "checkout.html", '<input name="card">\n')
+    edit(form, "checkout.html", '<input name="card">\n')
     spend(form, "agent.call_failed", "cat failed", calls=3, failures=1, **used(12, None, 14_000) | {"model": "new"})

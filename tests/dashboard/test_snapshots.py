@@ -22,6 +22,8 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "question": ("n", "14 days"),
     "review": ("n n", "a approve"),
     "comment": ("5 J j c", "Comment to api"),
+    "by_whom": ("B z", "working tree"),
+    "undo": ("U", "y yes"),
     "edit": ("e", "Hold"),
     "stop": ("s", "Stop api?"),
     "filter": ("f", "All tasks"),

@@ -70,7 +70,7 @@ def format_of(project):
 def lasting(project, *, but=""):
     """Every file of the board but those that hooks and servers note things in without the lock."""
     board = project / ".flybridge"
-    passing = ("cache", "activity", but)
+    passing = ("cache", "activity", "snapshots", but)
     return {file: text for file, text in contents(board).items() if file.relative_to(board).parts[0] not in passing}
 
 

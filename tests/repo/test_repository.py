@@ -9,7 +9,7 @@ import pytest
 
 from flybridge.model.errors import GitError
 from flybridge.repo import gitpython, landing, trials, worktrees
-from flybridge.repo.git import INHERITED
+from flybridge.repo.git_process import INHERITED
 from flybridge.repo.repository import first_commit, opened
 from tests.support.projects import commit_all, git, make_repository, write
 

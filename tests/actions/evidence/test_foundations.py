@@ -9,7 +9,7 @@ from flybridge.model.drafts import TaskDraft
 from flybridge.model.errors import ConflictError, SentBackError
 from tests.support.crews import changed_lines, replace
 from tests.support.projects import commit_all, git, write
-from tests.support.work import diff_of, finish, start, worktree_of
+from tests.support.work import diff_of, finish, start, trust_settings, worktree_of
 
 PRICES = "apple = 1\npear = 2\n"
 
@@ -49,7 +49,7 @@ def test_it_gets_their_lines_and_nobody_elses(project, client, prices):
     task, guidance = claim_after(client, prices)
     assert (worktree_of(client, task) / "prices.py").read_text(encoding="utf-8") == PRICES
     assert not (worktree_of(client, task) / "draft.py").exists()
-    assert f"It holds the code of #{prices}, which is not committed yet." in guidance
+    assert f"The code of #{prices} is here, although it is not committed yet." in guidance
     assert diff_of(client, task).changes.files == ()
     assert (git(project, "status", "--porcelain"), git(project, "rev-parse", "HEAD")) == before
 
@@ -65,7 +65,7 @@ def test_it_gets_what_they_built_on_in_turn(project, client, prices):
 
 def test_it_is_merged_after_them_and_history_has_each_once(project, client, prices):
     task = raised(client, prices)
-    with pytest.raises(ConflictError, match=f"prices.py is not committed. Run `flybridge commit {prices}` first"):
+    with pytest.raises(ConflictError, match=f"prices.py is not committed. Run `flybridge commit {prices}`"):
         merging.merge(client.person, task)
     commit(client, prices)
     merging.merge(client.person, task)
@@ -73,6 +73,28 @@ def test_it_is_merged_after_them_and_history_has_each_once(project, client, pric
     assert git(project, "log", "-2", "--format=%s").splitlines() == [f"Raise the prices (task #{task})", "Prices"]
     assert "not committed yet" not in git(project, "log", "--all")
     assert git(project, "status", "--porcelain") == ""
+
+
+def in_another_file(client, needed):
+    task, _ = claim_after(client, needed)
+    write(worktree_of(client, task), "till.py", "import prices\n")
+    finish(client, task)
+    return task
+
+
+def test_work_in_other_files_is_merged_before_them_with_a_word(project, client, prices):
+    report = merging.merge(client.person, in_another_file(client, prices)).report()
+    assert report.endswith(f"It builds on code that is not committed yet. Run `flybridge commit {prices}`.")
+    assert git(project, "status", "--porcelain") == "?? prices.py"
+
+
+def test_a_check_that_fails_without_them_does_not_send_it_back(client, prices):
+    task = in_another_file(client, prices)
+    trust_settings(client, "[checks.tests]\nrun = 'test -e prices.py'\nrequired = true\n")
+    with pytest.raises(ConflictError, match=f"check tests fails without the code of #{prices}"):
+        merging.merge(client.person, task)
+    commit(client, prices)
+    assert merging.merge(client.person, task).report() == f"Merged #{task}."
 
 
 def test_a_conflict_with_later_commits_goes_back_to_its_owner(project, client, prices):

@@ -76,7 +76,8 @@ class TimelinePanel(Panel):
 
     def move_to(self, index: int) -> None:
         """The cursor passes over a day's rule."""
-        self.following, index = index >= self.count(), max(0, index)
+        index = max(0, index)
+        self.following = index >= self.count()
         if not self.following and isinstance(self._rows[index], _Day):
             index += -1 if 0 < index < self.cursor else 1
         super().move_to(index)

@@ -10,7 +10,7 @@ from flybridge.actions.lines.work import work_of
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.evidence import Foundation
 from flybridge.model.task import Task
-from flybridge.model.wording import task_numbers
+from flybridge.model.wording import listing, task_numbers
 from flybridge.repo import partial_commits, seeds, worktrees
 from flybridge.repo.file_contents import Files
 from flybridge.repo.worktrees import Worktree, names
@@ -36,12 +36,12 @@ def lay(store: Store, task: Task) -> Foundation:
     if not done:
         return Foundation()
     tip = partial_commits.head_of(root)
-    uncommitted = worktrees.changed_from(root, tip)
+    dirty = worktrees.changed_from(root, tip)
     laid: list[int] = []
     gaps: list[str] = []
     for needed in sorted(done, key=lambda one: (one.finished_at or 0, one.id)):
         try:
-            if files := _pending(store, needed, tip, uncommitted):
+            if files := _pending(store, needed, tip, dirty):
                 tip = seeds.on_top_of(root, tip, files, f"The code of task #{needed.id}, which was not committed yet")
                 laid.append(needed.id)
             elif needed.id in task.dependencies and (gone := _gone(store, needed, tip)):
@@ -55,7 +55,8 @@ def told(board: Board, task: Task) -> list[str]:
     """For the reply to a claim. A subtask works in its parent's worktree, which nothing is added to."""
     if task.foundation:
         laid = task_numbers(task.foundation.task_ids)
-        return [*([f"It holds the code of {laid}, which is not committed yet."] if laid else []), *task.foundation.gaps]
+        state = "is here, although it is not committed yet" if task.foundation.commit else "may be missing here"
+        return [*([f"The code of {laid} {state}."] if laid else []), *task.foundation.gaps]
     parent = next((ancestor for ancestor in board.lineage(task) if ancestor.branch), None)
     if task.branch or not parent:
         return []
@@ -65,28 +66,40 @@ def told(board: Board, task: Task) -> list[str]:
     return [f"The code of {apart} may be missing here: it was written outside this worktree."] if apart else []
 
 
-def refuse_uncommitted(store: Store, task: Task) -> None:
-    """Its dependencies' code would otherwise come in under its name, or be left out."""
+def uncommitted(store: Store, task: Task) -> list[int]:
+    """Of the dependencies that it began with. Refuses a merge that could not leave their code out."""
     if not (task.foundation and task.foundation.task_ids) or (task.changes and not task.changes.files):
-        return
+        return []
     head = partial_commits.head_of(store.folder.root)
-    uncommitted = worktrees.changed_from(store.folder.root, head)
+    dirty, found = worktrees.changed_from(store.folder.root, head), []
     for needed in map(store.read().task, task.foundation.task_ids):
         refusal = f"Task #{task.id} was not merged: it builds on #{needed.id}"
         if needed.status != "completed":
             raise ConflictError(f"{refusal}, which is now {needed.status}. Have that finished, or discard #{task.id}.")
-        if files := _pending(store, needed, head, uncommitted):
-            way_out = f"Merge {needed.worktree}" if needed.worktree else f"Run `flybridge commit {needed.id}`"
-            raise ConflictError(f"{refusal}, whose code in {names(sorted(files))} is not committed. {way_out} first.")
+        files = _pending(store, needed, head, dirty)
+        if both := sorted(files.keys() & _paths(task)):
+            raise ConflictError(f"{refusal}, whose code in {names(both)} is not committed. {way_out([needed.id])}")
+        found += [needed.id] if files else []
+    return found
+
+
+def way_out(task_ids: Collection[int]) -> str:
+    return f"Run {listing(f'`flybridge commit {task_id}`' for task_id in task_ids)}."
 
 
 def take_out(person: Caller, task: Task, worktree: Worktree) -> None:
     """Its worktree then holds the main branch's work, so a diff that it is reopened with starts there."""
     if task.foundation and task.foundation.commit and (tree := seeds.drop(worktree, task.foundation.commit)):
-        person.commit(lambda tx: tx.update(tx.task(task.id), foundation=None, snapshot_id=tree))
+        left = Foundation(task_ids=task.foundation.task_ids)
+        person.commit(lambda tx: tx.update(tx.task(task.id), foundation=left, snapshot_id=tree))
 
 
-def _pending(store: Store, needed: Task, commit: str, uncommitted: Collection[str]) -> Files:
+def _paths(task: Task) -> set[str]:
+    files = task.changes.files if task.changes else ()
+    return {path for file in files for path in (file.path, file.old_path) if path}
+
+
+def _pending(store: Store, needed: Task, commit: str, dirty: Collection[str]) -> Files:
     """The files with its lines added. One that the main checkout has as committed is as the person wants it."""
     assert needed.changes
     checkout = store.folder.checkout_of(needed)
@@ -95,11 +108,10 @@ def _pending(store: Store, needed: Task, commit: str, uncommitted: Collection[st
             raise ConflictError(f"It was written on {needed.machine}, and the last commit here does not show it.")
         return {}
     if checkout != store.folder.root and checkout.is_dir():
-        uncommitted = worktrees.changed_from(checkout, commit)
-    paths = {path for file in needed.changes.files for path in (file.path, file.old_path) if path}
-    if not uncommitted or (paths.isdisjoint(uncommitted) and not needed.changes.unavailable):
+        dirty = worktrees.changed_from(checkout, commit)
+    if not dirty or (_paths(needed).isdisjoint(dirty) and not needed.changes.unavailable):
         return {}
-    return _added(store, needed, commit, uncommitted)
+    return _added(store, needed, commit, dirty)
 
 
 def _gone(store: Store, needed: Task, commit: str) -> list[str]:

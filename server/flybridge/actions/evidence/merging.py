@@ -32,12 +32,15 @@ class Merge(NamedTuple):
     left_behind: Path | None  # the worktree, if it is still there
     unjudged: diffs.Drift  # what came in besides the saved patch
     set_aside: list[Path]  # patches of what was written in the worktree during a trial merge
+    rests_on: list[int]  # the dependencies whose code is not committed
 
     def report(self) -> str:
         number = f"#{self.task.id}"
         text = f"{number} had nothing to merge." if self.was_empty else f"Merged {number}."
         if self.unblocked:
             text += f" Now ready: {task_numbers(self.unblocked)}."
+        if self.rests_on:
+            text += f" It builds on code that is not committed yet. {foundations.way_out(self.rests_on)}"
         if self.set_aside:
             text += f" What was written in its worktree meanwhile is only in {listing(map(str, self.set_aside))}."
         if self.left_behind:
@@ -59,6 +62,7 @@ def merge(
     with isolated.turn(store, lambda: progress("waiting for another merge")):
         task, worktree = _to_merge(person, task.id)
         set_aside = [isolated.end_trial(task, worktree)]
+        rests_on = foundations.uncommitted(store, task)
         for _ in range(_ATTEMPTS):
             unjudged = diffs.changed_since_finish(store, task)
             if not (has_commits := _commit_work(person, task, worktree, message)):
@@ -75,7 +79,7 @@ def merge(
         with suppress(GitError):  # the merge stands, even if git will not remove the worktree
             worktrees.remove(worktree)
     left_behind = worktree.path if worktree.path.exists() else None
-    return Merge(*noted, empty, left_behind, unjudged, [patch for patch in set_aside if patch])
+    return Merge(*noted, empty, left_behind, unjudged, [patch for patch in set_aside if patch], rests_on)
 
 
 def discard(person: Caller, reference: TaskReference) -> Task:
@@ -116,7 +120,6 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     isolated.refuse_unsaved_work(person.store, task, worktree)
     isolated.refuse_missing_work(person.store, task, worktree)
     landing.refuse_unready(worktree)
-    foundations.refuse_uncommitted(person.store, task)
     if not is_checkout(worktree.path):
         if not worktrees.is_unmerged(worktree):
             return False
@@ -146,6 +149,11 @@ def _merge_if_sound(
         if trial.conflicts:
             raise _hand_over(person, task, worktree, trial, merge_findings.of_conflict(worktree, trial))
         if failed := [result for result in checks.run_approved(person, task, due, progress) if not result.passed]:
+            if rests_on := foundations.uncommitted(person.store, task):  # which its owner cannot mend
+                raise ConflictError(
+                    f"Task #{task.id} was not merged: check {failed[0].name} fails without the code of "
+                    f"{task_numbers(rests_on)}, which is not committed. {foundations.way_out(rests_on)}"
+                )
             raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed))
         set_aside.append(trials.take_back(worktree, trial))
         _refuse_changed(person.store.read(), task)

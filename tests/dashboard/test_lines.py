@@ -1,0 +1,89 @@
+"""The keys that commit, undo and show who wrote each line."""
+
+import pytest
+
+from tests.support.clients import Client
+from tests.support.crews import Member, changed_lines, replace
+from tests.support.dashboards import dashboard
+from tests.support.projects import commit_all, git, write
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def client(project):
+    write(project, "shop.py", "one\ntwo\nthree\n")
+    commit_all(project)
+    with Client(project) as client:
+        client.register_agent(name="lead")
+        yield client
+
+
+@pytest.fixture
+def crew(client):
+    ann, bob = Member(client, "ann"), Member(client, "bob")
+    ann.edit("shop.py", "one", "ONE")
+    bob.edit("shop.py", "two", "TWO")
+    return ann, bob
+
+
+def shop(project):
+    return (project / "shop.py").read_text(encoding="utf-8")
+
+
+async def test_a_key_commits_the_selected_tasks_lines(project, client, crew):
+    async with dashboard(client) as shown:
+        await shown.select(crew[1].task.id)
+        await shown.press("S")
+        await shown.see("Its lines in shop.py")
+        await shown.press("enter")
+        await shown.see("Committed #")
+    assert git(project, "log", "-1", "--format=%s") == "bob"
+    assert changed_lines(git(project, "show")) == ["-two", "+TWO"]
+
+
+async def test_a_key_undoes_after_a_preview_and_takes_that_back(project, client, crew):
+    async with dashboard(client) as shown:
+        await shown.select(crew[0].task.id)
+        for answer, text in (("n", "ONE\nTWO\nthree\n"), ("y", "one\nTWO\nthree\n"), ("y", "ONE\nTWO\nthree\n")):
+            await shown.press("U")
+            await shown.see("y yes")
+            await shown.press(answer)
+            await shown.until(lambda text=text: shop(project) == text)
+
+
+async def test_an_edit_made_during_the_preview_is_not_overwritten(project, client, crew):
+    async with dashboard(client) as shown:
+        await shown.select(crew[0].task.id)
+        await shown.press("U")
+        await shown.see("y yes")
+        replace(project / "shop.py", "ONE", "ONE, mine")
+        await shown.press("y")
+        await shown.see("shop.py changed")
+    assert shop(project) == "ONE, mine\nTWO\nthree\n"
+
+
+async def test_the_person_decides_about_uncertain_lines(project, client, crew):
+    ann, bob = crew
+    with ann.calling("Bash", command="make"), bob.calling("Bash", command="make"):
+        replace(project / "shop.py", "three", "THREE")
+    async with dashboard(client) as shown:
+        await shown.select(ann.task.id)
+        await shown.press("U")
+        await shown.see("Uncertain lines", "Leave them")
+        await shown.press("enter")
+        await shown.see("y yes")
+        await shown.press("y")
+        await shown.until(lambda: shop(project) == "one\nTWO\nTHREE\n")
+
+
+async def test_a_key_shows_the_whole_tree_with_each_lines_author(project, client, crew):
+    replace(project / "shop.py", "three", "mine")
+    async with dashboard(client) as shown:
+        await shown.press("B")
+        await shown.see("mine")
+        rows = shown.text.splitlines()
+        for text, author in (("ONE", crew[0].agent.name), ("TWO", crew[1].agent.name), ("mine", "you")):
+            assert author in next(row for row in rows if text in row).rpartition("│ ")[2]
+        await shown.press("B")
+        await shown.lose("+ mine")
