@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.lines import recording, whole_tree
@@ -19,6 +20,7 @@ AUTHORS = ("ann", "bob", "cy", "you")  # of four commits in a row
 ROUNDS, MOST_HUNKS = 50, 150
 OVERLAP = 0.3  # of the steps have two agents' calls open at once
 WAYS = {"edit tool": 0.7, "command that names the file": 0.2, "command that does not": 0.1}
+KINDS = ("right", "uncertain", "wrong", "disputed")
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
@@ -120,7 +122,7 @@ class Round:
                 if hunk and names[hunk.author] in said:
                     yield "right" if len(said) == 1 else "uncertain"
                 elif hunk or said:
-                    yield "wrong"
+                    yield "wrong" if hunk and said else "disputed"  # two diffs of one change may keep other lines
 
 
 def authorship(run):
@@ -134,10 +136,11 @@ def authorship(run):
             counts += _play(played, run.scratch / f"authorship-{start}", random.Random(start))
             if (rounds := rounds + 1) == ROUNDS:
                 break
-    lines, right = counts.total(), counts["right"] / counts.total()
-    measure = f"lines given to the right author, of {lines:,} in {rounds * len(AUTHORS)} commits"
-    rest = f"{counts['uncertain'] / lines:.2%} uncertain, {counts['wrong'] / lines:.2%} wrong"
-    yield Row(measure, f"{right:.2%}", rest, "≥ 99%", right >= 0.99)
+    name = Path(run.history).resolve().name
+    for measure, kinds in (("changed lines", KINDS[:-1]), ("lines, with the disputed", KINDS)):
+        lines = sum(counts[kind] for kind in kinds)
+        right, rest = counts["right"] / lines, ", ".join(f"{counts[kind] / lines:.2%} {kind}" for kind in kinds[1:])
+        yield Row(f"{name}: right author of {lines:,} {measure}", f"{right:.2%}", rest, "≥ 99%", right >= 0.99)
 
 
 def _play(played, root, chance):
