@@ -45,13 +45,17 @@ class Weave:
         return [line.text for line in self.shown(edits)]
 
     def add(self, new: Sequence[bytes], calls: Sequence[Call], time: float, number: int) -> None:
-        """The file's next version. Whoever puts back what they took away, as `git stash pop` does, has done nothing."""
+        """The file's next version.
+
+        Whoever puts back what they took away, as `git stash pop` does, has done nothing. The person may do so for the
+        last author, too.
+        """
         places = [place for place, line in enumerate(self.lines) if line.is_in(self.edits)]
         old = [self.lines[place].text for place in places]
         if old == new:
             return
         authors = authorship.candidates(calls)
-        if set(authors).isdisjoint(self._run_by):
+        if set(authors).isdisjoint(self._run_by) and authors != (authorship.PERSON,):
             self._run = {}
         self._run_by = authors
         self._run[hash(tuple(old))] = self.lines, set(self.edits)
@@ -85,10 +89,10 @@ class Weave:
             found |= involved | {line.added for line in shown if line.added}
         return found - since
 
-    def overwriting(self, own: Set[Edit]) -> set[Edit]:
+    def overwriting(self, own: Set[Edit], among: Set[Edit] | None = None) -> set[Edit]:
         """The later edits that changed these edits' lines, and those that changed theirs."""
         later: set[Edit] = set()
-        while more := self.clashes(self.edits - own - later, own | later) & self.edits:
+        while more := self.clashes(self.edits - own - later, own | later) & (self.edits if among is None else among):
             later |= more
         return later
 

@@ -54,7 +54,7 @@ def commit(checkout: Path, contents_on: Callable[[str], Contents], message: str)
             try:
                 repo.git.commit("--cleanup=whitespace", message=message, quiet=True)
             except GitError as error:
-                raise GitError(f"Nothing was committed: {error} If a hook objects to the message, give one.") from error
+                raise GitError(f"Nothing was committed: {str(error).rstrip('.')}.{_advice(checkout)}") from error
         altered = _follow_hooks(checkout, afterwards, meant)
         shutil.copy2(afterwards, lock)
         os.replace(lock, index)
@@ -66,6 +66,11 @@ def enter(checkout: Path, index: Path, files: Files) -> None:
     lines = [f"{file.mode} {_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file]
     in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=ended(gone))
     in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=ended(lines))
+
+
+def _advice(checkout: Path) -> str:
+    has_hook = _git_path(checkout, "hooks/commit-msg").exists()
+    return " If a hook objects to the message, give one with -m." * has_hook
 
 
 def _object(checkout: Path, index: Path, path: str, file: File) -> str:

@@ -19,18 +19,20 @@ class Status:
             directory = os.path.join(board, "snapshots", "git")
             self._env |= {"GIT_DIR": directory, "GIT_WORK_TREE": checkout, "GIT_INDEX_FILE": f"{directory}/no-index"}
 
-    def whole(self) -> tuple[str, set[str]]:
-        """The last commit, if any, and the paths that differ from it."""
-        entries = self._ask(*_STATUS, "--branch", "--no-ahead-behind")
+    def whole(self) -> tuple[str, set[str], set[str]]:
+        """The last commit, if any; the paths that differ from it; and the ignored ones, a folder's ending in `/`."""
+        entries = self._ask(*_STATUS, "--branch", "--no-ahead-behind", "--ignored=matching")
         head = next(entry.rpartition(" ")[2] for entry in entries if entry.startswith("# branch.oid"))
-        listed = (entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1] for entry in entries if entry[0] != "#")
-        return head if head.isalnum() else "", {path for path in listed if not path.endswith("/")}
+        listed = (entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1] for entry in entries if entry[0] not in "#!")
+        ignored = {entry[2:] for entry in entries if entry[0] == "!"}
+        return head if head.isalnum() else "", {path for path in listed if not path.endswith("/")}, ignored
 
-    def of_file(self, path: str) -> str:
-        """One of "ignored", "changed" and "same". A file that is not there may have been deleted."""
+    def of_file(self, path: str, *, exactly: bool) -> str:
+        """One of "ignored", "changed" and "same". Unless `exactly`, a file that is not there counts as deleted."""
         if not os.path.lexists(os.path.join(self._checkout, path)):
             ignored = git_process.run(self._checkout, ["check-ignore", "-q", f"./{path}"], self._env, timeout=_SECONDS)
-            return "changed" if ignored.returncode == 1 else "ignored"
+            if ignored.returncode != 1 or not exactly:
+                return "changed" if ignored.returncode == 1 else "ignored"
         entries = self._ask("--literal-pathspecs", *_STATUS, "--ignored", "--", path)
         return "same" if not entries else "ignored" if entries[0][0] == "!" else "changed"
 
@@ -50,7 +52,10 @@ class Status:
         )
         commits = [(side == ">", int(written), int(made)) for side, written, made in map(str.split, listed)]
         if all(is_new and written >= int(since) for is_new, written, _ in commits):
-            return "commits"
+            steps = self._ask(
+                "log", "-z", "--no-show-signature", "-g", "--format=%gs", f"-n{len(commits)}", "HEAD", "--"
+            )
+            return "both" if any(step.startswith("pull") for step in steps) else "commits"  # dates are others' word
         return "both" if any(is_new and made >= int(since) for is_new, _, made in commits) else "git"
 
     def _ask(self, *arguments: str) -> list[str]:

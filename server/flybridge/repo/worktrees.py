@@ -73,7 +73,7 @@ def fork_of(worktree: Path, other: Path) -> str:
 
 def changed_from(checkout: Path, tree: str) -> set[str]:
     """Committed or not. `git diff` would say so in one call, but it locks the person's index."""
-    committed = git(checkout, "diff-tree", "-r", "--name-only", "-z", tree, "HEAD", "--")
+    committed = git(checkout, "diff-tree", "-r", "--name-only", "-z", tree, "HEAD", "--") if tree else ""
     status = git(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     return {*entries(committed), *(entry[3:] for entry in entries(status))}
 

@@ -91,7 +91,7 @@ def test_work_in_other_files_is_merged_before_them_with_a_word(project, client, 
 def test_a_check_that_fails_without_them_does_not_send_it_back(client, prices):
     task = in_another_file(client, prices)
     trust_settings(client, "[checks.tests]\nrun = 'test -e prices.py'\nrequired = true\n")
-    with pytest.raises(ConflictError, match=f"check tests fails without the code of #{prices}"):
+    with pytest.raises(ConflictError, match=f"check tests failed, perhaps because the code of #{prices}"):
         merging.merge(client.person, task)
     commit(client, prices)
     assert merging.merge(client.person, task).report() == f"Merged #{task}."

@@ -30,7 +30,7 @@ def test_one_tasks_lines_beside_others_and_the_persons_staged_ones(project, clie
     assert shown(project, "show") == ["-# Shop", "+a", "-two", "+ann"]
     assert shown(project, "diff", "--cached") == ["+mine", "-three", "+staged"]
     assert shown(project, "diff") == ["-one", "+bob"]
-    with pytest.raises(NotFoundError, match="no lines that are not committed"):
+    with pytest.raises(NotFoundError, match="no lines in the working tree"):
         ann.commit()
     bob.commit("Bob's")
     assert (shown(project, "show"), shown(project, "diff")) == (["-one", "+bob"], [])

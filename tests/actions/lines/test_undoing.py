@@ -23,7 +23,7 @@ def test_one_tasks_lines_go_and_come_back(client, shop, ann, bob):
     bob.edit("shop.py", "two", "bob")
     replace(shop, "three", "mine")
     finish(client, task)
-    assert ann.undo() == "Undid #1: 1 file, +1 −1."
+    assert ann.undo() == "Undid #1: 1 file, +1 −1. The work of #1 counts as not done."
     assert (text(shop), ann.task.status, client.board.task(waiting).ready) == ("one\nbob\nmine\n", "failed", False)
     assert "undid the changes of #1" in client.board.inbox("ann")[-1].text
     assert changed_lines(bob.diff.patch) == ["-two", "+bob"]

@@ -99,6 +99,8 @@ def merge_command(store: Store, task_id: str | None, whole_queue: bool, message:
             say(error.output)  # with its lines, which a refusal does not keep
         raise
     _report(merged.report(), merged.unjudged)
+    if not (merged.was_empty or merged.task.checks or any(one.required for one in store.settings().checks.values())):
+        click.echo("No check is required, so the merged result was not tested.", err=True)
 
 
 def _merge_all(person: Caller) -> None:

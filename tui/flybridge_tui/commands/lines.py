@@ -70,6 +70,8 @@ def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool)
 def _carry_out(store: Store, plan: undoing.Plan, question: str, *, yes: bool) -> str:
     if not yes:
         say("".join(file.patch for file in plan.preview))
+        if plan.consequences:
+            say(plan.consequences)
         if not sys.stdin.isatty():
             raise click.ClickException("This was the preview, and nothing was changed. Give --yes to go on.")
         if not click.confirm(f"{question} ({plan.extent})?"):

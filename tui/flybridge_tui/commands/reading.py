@@ -171,7 +171,7 @@ def diff_command(store: Store, task_id: str | None, name: str | None, as_json: b
     board = store.read()
     if task_id is not None and name is None:
         task = board.task(task_id)
-        diff = diffs.diff_of(store, task)
+        diff = diffs.for_the_person(store, task)
         if diff.published_at is not None and not as_json:
             age = duration(store.now() - diff.published_at)
             click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)

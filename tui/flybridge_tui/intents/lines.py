@@ -9,7 +9,6 @@ from flybridge.actions.lines.work import Uncertain, UncertainError
 from flybridge.model.agent import Agent
 from flybridge.model.errors import NotFoundError
 from flybridge.model.task import Task
-from flybridge.model.wording import listing
 from flybridge_tui.controller import Controller
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.screens.preview import Preview
@@ -29,14 +28,14 @@ async def commit(controller: Controller) -> None:
         settled := await _settled(controller, lambda person, way: committing.suggestion(person.store, subject, way))
     ):
         return
-    (message, paths), uncertain = settled
+    (message, extent), uncertain = settled
     title, reports = f"Commit {_label(subject)}", []
     controller.drafts.setdefault(title, message)
     if await controller.ask(
         title,
         "commit",
         lambda person, text: reports.append(committing.commit(person, subject, text, uncertain)),
-        context=f"Its lines in {listing(paths, 5)}",
+        context=extent,
         advice="Everyone else's lines, and what you have staged, stay as they are",
     ):
         controller.say(reports[0])
@@ -58,7 +57,9 @@ async def undo(controller: Controller) -> None:
         return
     planned = settled[0]
     verb = "Take back the undo of" if planned.takes_back else "Undo"
-    if await controller.open(Preview(f"{verb} {planned.label}? {planned.extent}", planned.preview)):
+    if await controller.open(
+        Preview(f"{verb} {planned.label}? {planned.extent}", planned.preview, planned.consequences)
+    ):
         report = await controller.perform(lambda person: undoing.carry_out(person, planned))
         controller.say(report if planned.takes_back else f"{report} {controller.keymap.label('undo')} takes that back.")
 

@@ -12,6 +12,7 @@ from flybridge_tui.drawing.line import Line, bar, fit, spread, wrapped
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.cards import Sums
 from flybridge_tui.state.diff_rows import DiffRows
+from flybridge_tui.state.view import WHOLE_TREE
 
 _MEASURES = {"description_length": "text", "dependencies_count": "deps", "notes_length": "notes"}
 _UNKNOWN: Line = [("unknown", "faint")]
@@ -32,8 +33,9 @@ class ComplexityPanel(Panel):
         return self._page[index]
 
     def show_diff_rows(self, diff_rows: DiffRows) -> None:
-        self._diff_rows = diff_rows
-        self.redraw()
+        if diff_rows.subject != WHOLE_TREE:
+            self._diff_rows = diff_rows
+            self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
         picture, width_inside = self.picture, min(width - 2, 64)

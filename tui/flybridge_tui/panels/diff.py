@@ -118,12 +118,13 @@ class DiffPanel(Panel):
         if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
             return [whose]
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
+        doubt = "uncertain" if all(file.spans for file in changes.files if file.shared) else "shared"
         published = self.diff_rows.diff.published_at
         return [
             whose,
             f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}",
             f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
-            f"{len(changes.shared)} shared" if changes.shared else "",
+            f"{len(changes.shared)} {doubt}" if changes.shared else "",
             f"published {duration(self.picture.now - published)} ago" if published else "",
         ]
 
@@ -209,7 +210,15 @@ class DiffPanel(Panel):
         if not by:
             return fit([("" if row.kind == "same" else "unknown", "faint")], cells + 1)
         role = "warn" if " or " in by else _AUTHOR_ROLES[self._authors.index(by) % 4] if "#" in by else "bold"
-        return [*fit([(one_line(by), role)], cells), (" ", "")]
+        return [*fit([(_shortened(one_line(by), cells), role)], cells), (" ", "")]
+
+
+def _shortened(by: str, cells: int) -> str:
+    """The name gives way, and never the doubt or the task."""
+    if " or " in by:
+        return f"? {by}"
+    name, sign, task = by.partition(" #")
+    return one_line(name, max(1, cells - len(sign + task))) + sign + task
 
 
 def _marks(file: ChangedFile, *, in_words: bool) -> Line:

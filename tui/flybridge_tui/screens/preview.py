@@ -7,6 +7,7 @@ from textual.binding import BindingType
 from textual.widget import Widget
 
 from flybridge.model.diff import FileDiff
+from flybridge_tui.drawing.line import wrapped
 from flybridge_tui.drawing.patches import patch_lines
 from flybridge_tui.screens.dialog import Dialog, keys
 from flybridge_tui.screens.widgets import Page
@@ -24,9 +25,11 @@ class Preview(Dialog[bool]):
         }
     )
 
-    def __init__(self, question: str, files: Sequence[FileDiff]) -> None:
+    def __init__(self, question: str, files: Sequence[FileDiff], note: str) -> None:
         super().__init__(question, "y yes · n no · ↑↓ scroll", "large")
-        self.page = Page(lambda width: patch_lines(files, width))
+        self.page = Page(
+            lambda width: [*([*wrapped(note, width, "warn"), []] if note else []), *patch_lines(files, width)]
+        )
 
     def content(self) -> Iterable[Widget]:
         yield self.page

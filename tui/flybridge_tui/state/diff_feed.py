@@ -116,7 +116,7 @@ class DiffFeed:
                 present = self._store.read().get(Task, task.id)
                 if not (task.finished_at and present and present.finished_at == task.finished_at):
                     return _unavailable("History keeps only the diff with which a task last finished.")
-            return diffs.diff_of(self._store, task)
+            return (diffs.for_the_person if wanted.live else diffs.diff_of)(self._store, task)
         except (FlybridgeError, OSError) as error:
             return _unavailable(str(error))
 

@@ -1,5 +1,6 @@
 """A task's own diff: worked out from snapshots while it runs, and read from its saved patch afterwards."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,8 @@ from flybridge.store.folder import Folder
 from flybridge.store.log.running_diffs import last_published
 from flybridge.store.log.segments import Patch
 from flybridge.store.store import Store
+
+_LAG_SECONDS = 0.02  # of file times behind the clock
 
 
 class TaskDiff(NamedTuple):
@@ -61,6 +64,15 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
     if task.machine != store.log.machine and (last := last_published(store.folder, task)):
         return TaskDiff(last.changes, parse_patch(last.patch), last.published_at)
     return so_far(store, task)
+
+
+def for_the_person(store: Store, task: Task) -> TaskDiff:
+    """Also names whoever has changed a finished task's lines since."""
+    diff = diff_of(store, task)
+    if not (task.finished_at and diff.files and (later := own_lines.changed_by(store, task))):
+        return diff
+    files = (file.model_copy(update={"changed_by": later.get(file.path, ())}) for file in diff.changes.files)
+    return diff._replace(changes=diff.changes.model_copy(update={"files": tuple(files)}))
 
 
 def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
@@ -138,7 +150,10 @@ def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False
 
 
 def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
-    journal = recording.present(store.folder, store.folder.checkout_of(task))
+    checkout = store.folder.checkout_of(task)
+    journal = recording.present(store.folder, checkout)
+    if any(path.endswith(".gitignore") for file in files for path in file.paths):
+        files = [file for file in files if not _only_changed_sides(checkout, file, task)]
     if recording.is_followed(store.read(), journal, task):
         kept = own_lines.among(store, task, journal, files)
     else:
@@ -151,6 +166,13 @@ def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> 
         snapshot_id=end,
     )
     return TaskDiff(changes, [file.diff for file in kept])
+
+
+def _only_changed_sides(checkout: Path, file: FileDiff, task: Task) -> bool:
+    """To a snapshot, a file that git now ignores is deleted, and one that it no longer ignores is new."""
+    if file.kind not in ("added", "deleted") or not os.path.lexists(path := checkout / file.path):
+        return False
+    return path.is_file() if file.kind == "deleted" else path.lstat().st_ctime < (task.started_at or 0) - _LAG_SECONDS
 
 
 def entry_of(own: OwnFile, areas: Sequence[str] = ()) -> ChangedFile:

@@ -151,8 +151,9 @@ def _merge_if_sound(
         if failed := [result for result in checks.run_approved(person, task, due, progress) if not result.passed]:
             if rests_on := foundations.uncommitted(person.store, task):  # which its owner cannot mend
                 raise ConflictError(
-                    f"Task #{task.id} was not merged: check {failed[0].name} fails without the code of "
-                    f"{task_numbers(rests_on)}, which is not committed. {foundations.way_out(rests_on)}"
+                    f"Task #{task.id} was not merged: check {failed[0].name} failed, perhaps because the code of "
+                    f"{task_numbers(rests_on)} is not committed. {foundations.way_out(rests_on)} "
+                    f"Its output ends: {one_line(failed[0].output[-300:]) or 'with nothing'}"
                 )
             raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed))
         set_aside.append(trials.take_back(worktree, trial))

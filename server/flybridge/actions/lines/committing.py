@@ -1,19 +1,21 @@
 """Committing one task's or one agent's lines, and nobody else's."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.lines import weaving
 from flybridge.actions.lines.weaving import Loom, Woven
-from flybridge.actions.lines.work import Uncertain, Work, work_of
+from flybridge.actions.lines.work import UNDONE, Uncertain, Work, work_of
 from flybridge.model.agent import Agent
+from flybridge.model.authorship import PERSON
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, InvalidError, NotFoundError
-from flybridge.model.summary import without_markdown
+from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, inert, listing, one_line
-from flybridge.repo import partial_commits, working_files
+from flybridge.repo import partial_commits, working_files, worktrees
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.file_contents import Files
 from flybridge.repo.partial_commits import Contents
@@ -29,7 +31,7 @@ def commit(
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
     store = person.store
-    work = work_of(store, subject)
+    work = _to_commit(store, subject)
     if not is_checkout(work.checkout):
         raise GitError(f"{work.checkout} is not a git repository, so there is nothing to commit to.")
     paths: list[str] = []
@@ -37,8 +39,7 @@ def commit(
         lines = Lines(loom, work, uncertain)
 
         def contents_on(head: str) -> Contents:
-            if not (committed := lines.added_to(head, "the last commit")):
-                raise NotFoundError(f"{work.label} has no lines that are not committed yet.")
+            committed = lines.uncommitted(head)
             paths.extend(committed)
             return Contents(committed, lines.staged(head, committed))
 
@@ -47,27 +48,32 @@ def commit(
     task, agent = (subject, subject.owner) if isinstance(subject, Task) else (None, subject.name)
     person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
     warning = f" A git hook changed {names(made.altered)} in the commit, perhaps adding others' lines. See `git show`."
-    return f"Committed {told}.{warning * bool(made.altered)}"
+    return f"Committed {told}.{lines.caveats(paths)}{warning * bool(made.altered)}"
 
 
 def message_for(work: Work) -> str:
     tasks = [work.subject] if isinstance(work.subject, Task) else work.tasks
     if len(tasks) == 1:
         [task] = tasks
-        body = without_markdown(task.summary) if task.observed else task.summary
+        body = task.summary if task.summary != summarise(task, ()) else task.description
         is_news = task.result or task.observed
         return inert(f"{one_line(task.subject, 72)}\n\n{body if is_news and body != task.subject else ''}").strip()
     return "\n".join([f"The work of {work.label}", "", *(f"- {one_line(task.subject, 70)}" for task in tasks)]).strip()
 
 
-def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, list[str]]:
-    """The message and the files of the commit that would be made."""
-    work = work_of(store, subject)
+def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, str]:
+    """The message of the commit that would be made, and what it would hold."""
+    work = _to_commit(store, subject)
     with weaving.loom(store, work.checkout, work.journal) as loom:
-        files = Lines(loom, work, uncertain).added_to(partial_commits.head_of(work.checkout), "the last commit")
-    if not files:
-        raise NotFoundError(f"{work.label} has no lines that are not committed yet.")
-    return message_for(work), sorted(files)
+        lines = Lines(loom, work, uncertain)
+        files = sorted(lines.uncommitted(partial_commits.head_of(work.checkout)))
+    return message_for(work), f"Its lines in {names(files)}.{lines.caveats(files)}"
+
+
+def _to_commit(store: Store, subject: Task | Agent) -> Work:
+    if isinstance(subject, Task) and subject.reason == UNDONE:
+        raise ConflictError(f"#{subject.id} is undone. `flybridge redo {subject.id}` brings its lines back.")
+    return work_of(store, subject)
 
 
 class Lines:
@@ -76,6 +82,26 @@ class Lines:
     def __init__(self, loom: Loom, work: Work, uncertain: Uncertain | None) -> None:
         self._loom, self._work, self._uncertain_too = loom, work, uncertain == "take"
         self._woven, self._patches = work.parts(loom, uncertain)
+        self._corrected: set[str] = set()  # by the person
+        self._outdated: dict[str, tuple[str, ...]] = {}  # by others, who may be unknown
+
+    def uncommitted(self, head: str) -> dict[str, File | None]:
+        """A file that git ignores, or that is as it was committed, is as the person wants it."""
+        if files := self.added_to(head, "the last commit", worktrees.changed_from(self._work.checkout, head)):
+            return files
+        certain = "certain " if self._work.diff.changes.shared and not self._uncertain_too else ""
+        raise NotFoundError(f"{self._work.label} has no {certain}lines in the working tree that are not committed yet.")
+
+    def caveats(self, paths: Collection[str]) -> str:
+        """On the files that `added_to` has given."""
+        text = ""
+        if corrected := sorted(self._corrected.intersection(paths)):
+            text += f" Your own later changes to its lines in {names(corrected)} go with them."
+        if outdated := sorted(self._outdated.keys() & paths):
+            by = listing(dict.fromkeys(name for path in outdated for name in self._outdated[path]))
+            changed = f"changed by {by}" if by else "changed"
+            text += f" Its lines in {names(outdated)} were since {changed}, and go in as it wrote them."
+        return text
 
     def added_to(self, tree: str, place: str, only: Collection[str] | None = None) -> dict[str, File | None]:
         """The files that change. An empty `tree` has none yet."""
@@ -103,6 +129,11 @@ class Lines:
         assert self._work.whose
         weave = woven.weave
         own, _ = woven.switched(Switch("", self._work.whose, self._uncertain_too))
+        if corrections := weave.overwriting(own, {edit for edit in weave.edits if edit.authors == (PERSON,)}):
+            self._corrected.add(path)
+            own |= corrections
+        if later := weave.overwriting(own):
+            self._outdated[path] = self._loom.names(later)
         if (present := weave.edits_in(lines_of(file))) is None:
             after = weave.edits - weave.overwriting(own)
             try:
@@ -117,16 +148,28 @@ class Lines:
         return file_of(weave.texts(present | own))
 
     def _with_patch(self, file: FileDiff, old: Files, place: str) -> Files:
+        contents = self._loom.contents
+        now = {path: working_files.read(self._work.checkout / path) for path in file.paths}
         if file.listed_only:
-            return {path: working_files.read(self._work.checkout / path) for path in file.paths}
+            if self._work.was_written_since(file.path):
+                raise ConflictError(
+                    f"{names([file.path])} was written again after {self._work.label} finished, and that version "
+                    "was not stored. Commit the file with git."
+                )
+            return now
         try:
-            return self._loom.contents.patched(old, file.as_bytes(), reverse=False)
+            without: Files | None = contents.patched(now, file.as_bytes(), reverse=True)
         except GitError:
-            try:
-                self._loom.contents.patched(old, file.as_bytes(), reverse=True)
-            except GitError as error:
-                raise self._misfit(file.path, place) from error
-        return old  # it is there already
+            self._outdated[file.path], without = (), None
+        with suppress(GitError):
+            return contents.patched(old, file.as_bytes(), reverse=False)
+        with suppress(GitError):
+            contents.patched(old, file.as_bytes(), reverse=True)
+            return old  # it is there already
+        with suppress(GitError):  # or a part of it
+            if without:
+                return {path: contents.merged(without[path] or old[path], old[path], now[path]) for path in now}
+        raise self._misfit(file.path, place)
 
     def _misfit(self, path: str, place: str) -> ConflictError:
         return ConflictError(

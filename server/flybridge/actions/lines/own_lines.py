@@ -1,10 +1,12 @@
 """A followed task's own part of what changed while it ran."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from flybridge.actions.lines import recording, weaving
 from flybridge.actions.lines.weaving import OwnFile
 from flybridge.model.diff import FileDiff
+from flybridge.model.errors import GitError
 from flybridge.model.task import Task
 from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
@@ -35,3 +37,16 @@ def among(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff
             woven, unread = loom.own_files(own, to_weave)
         kept += [*woven, *(OwnFile(file, uncertain=True) for file in mixed if not unread.isdisjoint(file.paths))]
     return sorted(kept, key=lambda file: file.diff.path)
+
+
+def changed_by(store: Store, task: Task) -> dict[str, tuple[str, ...]]:
+    """For each file, the later work that has changed the task's lines."""
+    checkout = store.folder.checkout_of(task)
+    if task.machine != store.log.machine or not checkout.is_dir():
+        return {}
+    journal, own = recording.present(store.folder, checkout), whose(store, task)
+    if not (paths := [path for path in journal.paths(own) if not own.certainly(journal.files[path][-1].authors)]):
+        return {}
+    with suppress(GitError), weaving.loom(store, checkout, journal) as loom:
+        return {file.diff.path: file.changed_by for file in loom.own_files(own, paths)[0]}
+    return {}

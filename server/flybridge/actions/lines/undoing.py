@@ -1,7 +1,7 @@
 """Taking one task's or one agent's lines out of the working tree, and taking that back."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs
 from flybridge.actions.lines import recording, weaving
 from flybridge.actions.lines.weaving import Loom, Woven
-from flybridge.actions.lines.work import Uncertain, work_of
+from flybridge.actions.lines.work import UNDONE, Uncertain, Work, work_of
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks.status import change_status
 from flybridge.model.agent import Agent
@@ -19,15 +19,13 @@ from flybridge.model.errors import ConflictError, GitError, NotFoundError
 from flybridge.model.event import Event
 from flybridge.model.evidence import Changes
 from flybridge.model.task import FINISHED, Status, Task
-from flybridge.model.wording import counted, listing
-from flybridge.repo import working_files
+from flybridge.model.wording import counted, listing, task_numbers
+from flybridge.repo import working_files, worktrees
 from flybridge.repo.file_contents import Files
 from flybridge.repo.worktrees import names
 from flybridge.store.live.journal import Switch, Whose
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
-
-_REASON = "Its lines were undone."
 
 
 class Plan(NamedTuple):
@@ -42,6 +40,7 @@ class Plan(NamedTuple):
     switch: Switch
     tasks: Sequence[Task] = ()
     takes_back: Event | None = None
+    consequences: str = ""  # beyond the files
 
     @property
     def extent(self) -> str:
@@ -50,7 +49,7 @@ class Plan(NamedTuple):
 
 
 def plan_undo(store: Store, subject: Task | Agent, uncertain: Uncertain | None = None) -> Plan:
-    if isinstance(subject, Task) and subject.reason == _REASON:
+    if isinstance(subject, Task) and subject.reason == UNDONE:
         raise NotFoundError(f"#{subject.id} is already undone. `flybridge redo {subject.id}` takes that back.")
     work = work_of(store, subject)
     switch = Switch(os.urandom(8).hex(), work.whose or Whose(frozenset()), uncertain_too=uncertain == "take")
@@ -60,14 +59,30 @@ def plan_undo(store: Store, subject: Task | Agent, uncertain: Uncertain | None =
         for file in reversed(patches):
             present = {path: working_files.read(work.checkout / path) for path in file.paths if path not in after}
             before |= present
-            after |= _reversed(loom, file, {path: (after | present)[path] for path in file.paths}, work.label)
+            after |= _reversed(loom, file, {path: (after | present)[path] for path in file.paths}, work)
         before, after = _differing(before, after)
         if not after:
             raise NotFoundError(f"{work.label} has no lines in the working tree, so there is nothing to undo.")
-        tasks = [task for task in work.tasks if task.started_at and task.reason != _REASON]
-        return Plan(
+        tasks = [task for task in work.tasks if task.started_at and task.reason != UNDONE]
+        plan = Plan(
             subject, work.label, work.checkout, before, after, loom.contents.compare(before, after), switch, tasks
         )
+        return plan._replace(consequences=" ".join(_consequences(store, loom, plan)))
+
+
+def _consequences(store: Store, loom: Loom, plan: Plan) -> Iterator[str]:
+    board, ids = store.read(), {task.id for task in plan.tasks}
+    if failing := [task.id for task in plan.tasks if not task.observed]:
+        yield f"The work of {task_numbers(failing)} counts as not done."
+    dependents = {one: board.task(one) for task in plan.tasks for one in task.blocks if one not in ids}
+    if built := sorted(one.id for one in dependents.values() if one.started_at and one.reason != UNDONE):
+        yield f"{task_numbers(built)} built on it, and that work stays."
+    if worktrees.has_commit(plan.checkout):
+        index = loom.contents.staged_tree()
+        staged = {path: loom.contents.in_tree(index, path, file) for path, file in plan.before.items()}
+        kept = [path for path, file in staged.items() if file != plan.after[path]]
+        if kept := [path for path in kept if staged[path] != loom.contents.in_tree("HEAD", path, plan.before[path])]:
+            yield f"What is staged of {names(sorted(kept))} stays staged: `git add` replaces it."
 
 
 def plan_redo(store: Store, subject: Task | Agent) -> Plan:
@@ -115,37 +130,50 @@ def carry_out(person: Caller, plan: Plan) -> str:
         if task.id in running:
             diffs.save(store, task, running[task.id])
     _note_undo(person, plan, {task_id: diff.changes for task_id, diff in running.items()})
-    return f"Undid {plan.label}: {plan.extent}."
+    return f"Undid {plan.label}: {plan.extent}. {plan.consequences}".strip()
 
 
 def _switched(
     loom: Loom, woven: Mapping[str, Woven], switch: Switch, refusal: str
 ) -> tuple[dict[str, File | None], dict[str, File | None]]:
-    before, after, in_the_way = {}, {}, {}
+    before, after = {}, {}
+    later: dict[str, tuple[str, ...]] = {}
+    undone: dict[str, tuple[str, ...]] = {}
     for path, one in woven.items():
         weave, (off, on) = one.weave, one.switched(switch)
         wanted = weave.edits - off | on
         if (off or on) and (clashes := weave.clashes(wanted, off | on)):
-            in_the_way[path] = loom.names(clashes)
+            if not on and weave.texts(wanted - weave.overwriting(off)) == weave.texts():
+                continue  # somebody has taken these lines out already
+            (later if clashes & weave.edits else undone)[path] = loom.names(clashes & weave.edits or clashes)
         before[path], after[path] = file_of(weave.texts()), file_of(weave.texts(wanted))
-    if in_the_way:
-        others = listing(dict.fromkeys(name for some in in_the_way.values() for name in some))
+    others = listing(dict.fromkeys(name for some in (later or undone).values() for name in some))
+    if later:
         raise ConflictError(
-            f"{refusal}: later work by {others} builds on its lines in {names(sorted(in_the_way))}. "
+            f"{refusal}: later work by {others} builds on its lines in {names(sorted(later))}. "
             "Nothing was changed. Undo that work first, or edit by hand."
+        )
+    if undone:
+        raise ConflictError(
+            f"{refusal}: its lines in {names(sorted(undone))} build on work by {others}, which is undone. "
+            "Redo that first."
         )
     return before, after
 
 
-def _reversed(loom: Loom, file: FileDiff, present: Files, label: str) -> Files:
+def _reversed(loom: Loom, file: FileDiff, present: Files, work: Work) -> Files:
+    refusal, name = f"{work.label} cannot be undone", names([file.path])
     if file.listed_only:
-        raise ConflictError(f"{label} cannot be undone: what {names([file.path])} held before was not stored.")
+        if file.kind != "added":
+            raise ConflictError(f"{refusal}: what {name} held before was not stored.")
+        if work.was_written_since(file.path):
+            raise ConflictError(f"{refusal}: {name} was written again after it finished. Nothing was changed.")
+        return {file.path: None}
     try:
         return loom.contents.patched(present, file.as_bytes(), reverse=True)
     except GitError as error:
         raise ConflictError(
-            f"{label} cannot be undone: {names([file.path])} has changed around its lines since, and no hook saw "
-            "by whom. Nothing was changed."
+            f"{refusal}: {name} has changed around its lines since, and no hook saw by whom. Nothing was changed."
         ) from error
 
 
@@ -162,7 +190,7 @@ def _note_undo(tx: Transaction, plan: Plan, changes: dict[int, Changes]) -> None
     for task in tasks:
         is_settled = any(above.status in FINISHED for above in tx.lineage(task)) or task.status == "cancelled"
         status: Status = "cancelled" if task.observed or is_settled else "failed"
-        change_status(tx, task, status, None, reason=_REASON, changes=changes.get(task.id, task.changes))
+        change_status(tx, task, status, None, reason=UNDONE, changes=changes.get(task.id, task.changes))
     tx.emit(
         "work.undone",
         f"undid {plan.label}: {plan.extent}",
@@ -185,7 +213,7 @@ def _note_redo(tx: Transaction, plan: Plan, undo: Event) -> None:
     subject = plan.subject if isinstance(plan.subject, Task) else None
     tx.emit("work.redone", f"took back the undo of {plan.label}", subject, undo=undo.data["undo"])
     for number, (status, reason) in reversed(undo.data["statuses"].items()):
-        if (task := tx.get(Task, int(number))) and task.reason == _REASON and task.removed_in is None:
+        if (task := tx.get(Task, int(number))) and task.reason == UNDONE and task.removed_in is None:
             if status == "in_progress" and not task.observed:
                 change_status(tx, task, "pending", None, owner="", interrupted=True)
             else:

@@ -10,7 +10,7 @@ from flybridge.model.authorship import PERSON
 from flybridge.model.contents import lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
-from flybridge.model.evidence import Changes, Span
+from flybridge.model.evidence import ChangedFile, Changes, Span
 from flybridge.model.task import Task
 from flybridge.model.weave import Edit
 from flybridge.repo import working_files, worktrees
@@ -28,10 +28,14 @@ def diff_of(store: Store, checkout: Path) -> TaskDiff:
         journal = recording.present(store.folder, checkout)
         unhooked = _unhooked(store, checkout)
         with weaving.loom(store, checkout, journal) as loom:
-            entries = [entry_of(OwnFile(file, False, _spans(loom, checkout, file, unhooked))) for file in files]
+            entries = [_entry(file, _spans(loom, checkout, file, unhooked)) for file in files]
     except GitError as error:
         return TaskDiff(Changes(unavailable=str(error)), [])
     return TaskDiff(Changes(files=tuple(entries)), files)
+
+
+def _entry(file: FileDiff, spans: tuple[Span, ...]) -> ChangedFile:
+    return entry_of(OwnFile(file, any(" or " in span.by for span in spans), spans))
 
 
 def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> tuple[Span, ...]:

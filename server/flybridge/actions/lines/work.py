@@ -1,5 +1,7 @@
 """The work of one task or one agent in one checkout, as `commit` and `undo` take it."""
 
+import math
+import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,7 +12,7 @@ from flybridge.actions.lines.weaving import Loom, Woven
 from flybridge.actions.observing import agent_diffs
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
-from flybridge.model.errors import ConflictError, GitError
+from flybridge.model.errors import ConflictError, GitError, NotFoundError
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
 from flybridge.repo.worktrees import names
@@ -18,6 +20,7 @@ from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
 
 Uncertain = Literal["take", "leave"]
+UNDONE = "Its lines were undone."  # a task's reason
 
 
 class UncertainError(ConflictError):
@@ -39,6 +42,11 @@ class Work(NamedTuple):
     @property
     def label(self) -> str:
         return f"#{self.subject.id}" if isinstance(self.subject, Task) else self.subject.name
+
+    def was_written_since(self, path: str) -> bool:
+        """For a file of which the diff has no content."""
+        ended = max((task.finished_at or math.inf for task in self.tasks if task.started_at), default=math.inf)
+        return os.path.lexists(file := self.checkout / path) and file.lstat().st_mtime > ended
 
     def parts(self, loom: Loom, uncertain: Uncertain | None) -> tuple[dict[str, Woven], list[FileDiff]]:
         """Its files that have a weave, and the patches of the others. Refuses a doubt that is not settled."""
@@ -65,6 +73,8 @@ class Work(NamedTuple):
 def work_of(store: Store, subject: Task | Agent) -> Work:
     board = store.read()
     if isinstance(subject, Task):
+        if not (subject.started_at or subject.todo):
+            raise NotFoundError(f"Task #{subject.id} has not started, so it has no lines.")
         _refuse_elsewhere(store, subject)
         tasks = recording.family_of(board, subject)
         checkout, diff = _place_of(store, subject), diffs.diff_of(store, subject)

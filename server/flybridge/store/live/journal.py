@@ -96,6 +96,8 @@ def _parsed(file: Path, _stamp: str) -> Journal:
         try:
             if "path" in line:
                 journal.files.setdefault(line["path"], []).append(_version(number, line))
+            elif "ignored" in line:
+                journal.files.pop(line["ignored"], None)
             elif "restart" in line:
                 journal = Journal(file.parent)
             else:

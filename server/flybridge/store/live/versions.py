@@ -34,6 +34,8 @@ _LOOK_BYTES, _LOOK_FILES = 64 * 1024 * 1024, 5_000  # that one look stores
 _BRIEF_SECONDS = 10  # in a longer call, the person may well have saved a file too
 _TICK_NS = 2_000_000_000  # of the coarsest file times
 _PATIENCE_SECONDS = 30
+_LAG_SECONDS = 0.02  # of file times behind the clock
+_RULES = ".gitignore"
 
 
 def folder_of(board: str, checkout: str) -> str:
@@ -104,7 +106,7 @@ class Versions:
             self._look_at_all()
             return
         for path in paths:
-            standing = "changed" if path in self.files else self._status().of_file(path)
+            standing = "changed" if path in self.files else self._status().of_file(path, exactly=bool(self.calls))
             if standing == "same":
                 self._see(path, None)
             elif standing == "changed":
@@ -115,30 +117,36 @@ class Versions:
 
     def look_for(self, calls: list[Json]) -> None:
         """At whatever these calls can change."""
-        if any("paths" not in call for call in calls):
+        paths = {path for call in calls for path in call.get("paths", ())}
+        if any("paths" not in call for call in calls) or any(path.endswith(_RULES) for path in paths):
             self.look()
-        if paths := {path for call in calls for path in call.get("paths", ())}:
+        if paths:
             self.look(sorted(paths))
 
     def _look_first(self) -> None:
         """A journal that has lost its state says nothing true about the time between."""
         self.note(restart=True)
         self._state["looked"] = time.time()
-        self._state["head"], listed = self._status().whole()
+        self._state["head"], listed, _ = self._status().whole()
         for path in sorted(listed):
             self._see(path, lambda _: {"by": [{"kind": "earlier"}]})
 
     def _look_at_all(self) -> None:
         now, old, status = time.time(), self._state["head"], self._status()
-        head, listed = status.whole()
+        head, listed, ignored = status.whole()
+        self._forget(ignored)
         moved = status.between(old, head) if head != old else set()
         cause = status.cause_of_move(old, head, self._state["looked"]) if moved else "commits"
+        surfaced = self._surfaced(listed - self.files.keys(), listed | self.files.keys())
 
         def facts(path: str) -> Json:
             suspects = self._suspects(path)
+            names = any(call.get("names") for call in suspects)  # so that neither candidate is preferred
+            if path in surfaced and path not in moved:
+                return {"by": [*([] if self._has_new_rules(path) else suspects), {"kind": "earlier", "names": names}]}
             if path not in moved or cause == "commits":
                 return {"by": suspects}
-            git = {"kind": "git", "names": any(call.get("names") for call in suspects)}
+            git = {"kind": "git", "names": names}
             return {
                 "by": [git] if cause == "git" and path not in listed else [*(suspects or [{"kind": "person"}]), git]
             }
@@ -150,6 +158,30 @@ class Versions:
             self._see(path, facts)
         self._state |= {"head": head, "looked": now}
         self.calls[:] = [call for call in self.calls if self._may_still_run(call)]
+
+    def _forget(self, ignored: set[str]) -> None:
+        folders = tuple(path for path in ignored if path.endswith("/"))
+        for path in [path for path in self.files if path in ignored or path.startswith(folders)]:
+            del self.files[path]
+            self.note(ignored=path)
+
+    def _surfaced(self, new: set[str], known: set[str]) -> set[str]:
+        """Older than the last look, which did not list them. They were ignored, unless their folder was moved."""
+        old = {path for path in new if 0 < self._changed_at(path) < self._state["looked"] - _LAG_SECONDS}
+        gone = {os.path.basename(path) for path in known if not self._changed_at(path)} if old else set()
+        return {path for path in old if os.path.basename(path) not in gone or self._has_new_rules(path)}
+
+    def _has_new_rules(self, path: str) -> bool:
+        parts = path.split("/")
+        rules = ("/".join([*parts[:depth], _RULES]) for depth in range(len(parts)))
+        return any(self._changed_at(file) >= self._state["looked"] - _LAG_SECONDS for file in rules)
+
+    def _changed_at(self, path: str) -> float:
+        """0 if it is not there."""
+        try:
+            return os.lstat(os.path.join(self.checkout, path)).st_ctime
+        except OSError:
+            return 0
 
     def _see(self, path: str, facts: Callable[[str], Json] | None) -> None:
         """Without `facts`, it is known not to have changed."""
@@ -235,7 +267,7 @@ def _new_state() -> Json:
 def _suspect(call: Json, path: str) -> Json:
     names = "paths" in call or hints.name_of(path) in call["names"]
     is_brief = call["state"] == "runs" and time.time() - call["began"] < _BRIEF_SECONDS
-    sure = is_brief or (names and "paths" not in call and call["state"] in ("runs", "allowed"))
+    sure = is_brief or (names and "paths" not in call and call["state"] == "allowed")
     return {key: call[key] for key in ("kind", "id", "name", "tasks")} | {"sure": sure, "names": names}
 
 
