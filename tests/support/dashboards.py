@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual._context import visible_screen_stack
 from textual.events import Key, MouseDown, MouseMove, MouseScrollDown, MouseScrollUp, MouseUp
 
 from flybridge.store.store import Store
@@ -20,6 +21,8 @@ class Dashboard:
     @property
     def text(self):
         """The top screen, as the terminal shows it."""
+        # Without this, a dialog that is read before its first frame keeps a blank background.
+        visible_screen_stack.set(self.app._background_screens)
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     @property
