@@ -1,6 +1,7 @@
 """Every test gets a scratch home and, when it asks, a scratch git repository with a board and a client."""
 
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -21,6 +22,17 @@ _INHERITED = (
     "NO_COLOR",
     "TMUX",
 )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def heeded_signals():
+    """A run under `nohup` or in the background ignores signals, and every child would inherit that.
+
+    A handler that does nothing keeps this process as deaf, and is not inherited.
+    """
+    for each in signal.Signals:
+        if each.name in ("SIGHUP", "SIGINT") and signal.getsignal(each) == signal.SIG_IGN:
+            signal.signal(each, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

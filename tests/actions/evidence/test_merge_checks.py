@@ -226,21 +226,10 @@ class TestProcesses:
     def begin_merge(self, project, tmp_path):
         started = []
 
-        def heed():
-            """Tests that were started in the background would hand down that Ctrl-C is ignored."""
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-
         def begin(task):
             command = [FLYBRIDGE, "merge", str(task)]
             started.append(
-                subprocess.Popen(
-                    command,
-                    cwd=project,
-                    stderr=subprocess.PIPE,
-                    encoding="utf-8",
-                    start_new_session=True,
-                    preexec_fn=heed,
-                )
+                subprocess.Popen(command, cwd=project, stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True)
             )
             eventually((tmp_path / "begun").exists)
             return started[-1]
