@@ -33,18 +33,33 @@ def test_a_file_written_while_a_call_waits_is_not_called_the_agents(claude, clie
 
 @pytest.mark.parametrize(("host", "response", "ran"), [("claude", "", 1), ("claude", NO, 0), ("codex", "", 1)])
 @pytest.mark.parametrize("tool", ["Bash", "Write"])
-def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, ran, tool, client, project):
+@pytest.mark.parametrize("watched", [False, True])
+def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, ran, tool, watched, client, project):
     session = Session(host, project)
     arguments = {"command": "touch one"} if tool == "Bash" else {"file_path": str(project / "one"), "content": "1\n"}
     session.fire("UserPromptSubmit", prompt="Tidy")
     answer_of(ask(session, None, tool, **arguments))
     write(project, "one", "1\n")
+    if watched:
+        assert "one" in is_shared(client, session.id)
     call = {"tool_name": tool, "tool_input": arguments, "tool_response": response}
     if host == "claude":
         session.fire("PostToolBatch", tool_calls=[call])
     else:
         session.fire("PostToolUse", **call)
     assert is_shared(client, session.id) == ({"one": False} if ran else {})
+
+
+def test_a_refused_command_leaves_a_sibling_the_file_that_it_wrote_meanwhile(claude, client, project):
+    claude.fire("UserPromptSubmit", prompt="Tidy")
+    for agent in ("id-kant", "id-lagrange"):
+        claude.fire("SubagentStart", agent)
+    answer_of(ask(claude, "id-lagrange", command="make clean"))
+    claude.call("id-kant", "Bash", command="make all", does=lambda: write(project, "built", "1\n"))
+    assert is_shared(client, "id-kant") == is_shared(client, "id-lagrange") == {"built": True}
+    call = {"tool_name": "Bash", "tool_input": {"command": "make clean"}, "tool_response": NO}
+    claude.fire("PostToolBatch", "id-lagrange", tool_calls=[call])
+    assert (is_shared(client, "id-kant"), is_shared(client, "id-lagrange")) == ({"built": False}, {})
 
 
 def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project):

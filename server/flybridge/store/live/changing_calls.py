@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
-    from flybridge.store.live.versions import Json
+    from flybridge.store.live.versions import Json, Versions
 
 
 def begin(board: str, checkout: str, call: Json, *, alone: bool) -> None:
@@ -39,7 +39,7 @@ def begin(board: str, checkout: str, call: Json, *, alone: bool) -> None:
 def mark(board: str, agent: str, key: str, state: str) -> None:
     """A call that asks has yet to run, so its first new state holds since it opened. A later one holds from now."""
 
-    def step(call: Json, has_looked: bool) -> None:
+    def step(_: Versions, call: Json, has_looked: bool) -> None:
         if has_looked or call["state"] == "runs":
             call |= {"state": state, "began": time.time()}
 
@@ -49,7 +49,9 @@ def mark(board: str, agent: str, key: str, state: str) -> None:
 def end(board: str, agent: str, keys: Collection[str] | None = None, refused: Collection[str] = ()) -> None:
     """These have returned, or all. One that was sent to the background lingers."""
 
-    def step(call: Json, has_looked: bool) -> None:
+    def step(versions: Versions, call: Json, has_looked: bool) -> None:
+        if call["state"] == "asked":
+            versions.settle(call, ran=call["key"] not in refused)
         if has_looked:
             call["state"] = "lingers" if call.get("background") and call["state"] != "held" else "over"
         elif call["key"] in refused:
@@ -61,7 +63,7 @@ def end(board: str, agent: str, keys: Collection[str] | None = None, refused: Co
 
 
 def end_turn(board: str, agent: str) -> None:
-    def step(call: Json, has_looked: bool) -> None:
+    def step(_: Versions, call: Json, has_looked: bool) -> None:
         if has_looked:
             call["state"] = "over"
 
@@ -72,7 +74,7 @@ def _advance(
     board: str,
     agent: str,
     chosen: Callable[[Json], bool],
-    step: Callable[[Json, bool], None],
+    step: Callable[[Versions, Json, bool], None],
     needs_look: Callable[[Json], bool] = lambda _: True,
 ) -> None:
     """`step` is taken for each chosen call before the look, and again after it."""
@@ -91,10 +93,10 @@ def _advance(
             calls = [call for call in versions.calls if call["id"] == agent and chosen(call)]
             to_look = list(filter(needs_look, calls))
             for call in calls:
-                step(call, False)
+                step(versions, call, False)
             versions.look_for(to_look)
             for call in to_look:
-                step(call, True)
+                step(versions, call, True)
             versions.calls[:] = [call for call in versions.calls if call["state"] != "over"]
             if all(call["id"] != agent for call in versions.calls) and os.path.exists(os.path.join(folder, name)):
                 os.remove(os.path.join(folder, name))

@@ -92,15 +92,17 @@ def count(board: Path) -> int:
 @lru_cache(maxsize=8)
 def _parsed(file: Path, _stamp: str) -> Journal:
     journal = Journal(file.parent)
-    for number, line in enumerate(_lines(file)):
+    lines = list(_lines(file))
+    answers = {str(line["answered"]): line.get("ran") is not False for line in lines if "answered" in line}
+    for number, line in enumerate(lines):
         try:
             if "path" in line:
-                journal.files.setdefault(line["path"], []).append(_version(number, line))
+                journal.files.setdefault(line["path"], []).append(_version(number, line, answers))
             elif "ignored" in line:
                 journal.files.pop(line["ignored"], None)
             elif "restart" in line:
                 journal = Journal(file.parent)
-            else:
+            elif "answered" not in line:
                 journal.starts = dict.fromkeys(line["begins"], number) | journal.starts
         except (KeyError, TypeError, ValueError):
             journal.starts.clear()  # somebody's version is lost
@@ -118,13 +120,26 @@ def _lines(file: Path) -> Iterator[dict[str, Any]]:
         yield line if isinstance(line, dict) else {}
 
 
-def _version(number: int, line: dict[str, Any]) -> Version:
-    calls = tuple(map(_call, line["by"])) or (Call(PERSON),)
+def _version(number: int, line: dict[str, Any], answers: dict[str, bool]) -> Version:
+    calls = _calls(line["by"], answers)
     switch = None
     if told := line.get("switch"):
         tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
         switch = Switch(told["id"], Whose(tasks, agent, told["undo"]), told["all"])
     return Version(number, line["time"], line["old"], line["new"], calls, candidates(calls), switch)
+
+
+def _calls(suspects: list[dict[str, Any]], answers: dict[str, bool]) -> tuple[Call, ...]:
+    """`answers` tells which of the calls that asked for permission have run. A refused one leaves the person."""
+    every = [(_call(told), answers.get(told.get("asked", ""))) for told in suspects]
+    calls = [
+        call._replace(sure=True) if ran and call.names and call.adds is None else call
+        for call, ran in every
+        if ran is not False
+    ]
+    if not calls or (len(calls) < len(every) and all(call.author.kind != "agent" for call in calls)):
+        calls.insert(0, Call(PERSON, names=any(call.names for call in calls)))
+    return tuple(calls)
 
 
 def _call(told: dict[str, Any]) -> Call:

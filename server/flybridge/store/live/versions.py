@@ -98,6 +98,10 @@ class Versions:
     def note(self, **facts: object) -> None:
         self._news.append({"time": time.time(), **facts})
 
+    def settle(self, call: Json, *, ran: bool) -> None:
+        """Tells the answer to the versions that were seen while this call asked."""
+        self.note(answered=_asking(call), ran=ran)
+
     def look(self, paths: Iterable[str] | None = None, **facts: object) -> None:
         """At these files, or at all. `facts` go into each new version's line."""
         if self._state["head"] is None:
@@ -239,7 +243,8 @@ class Versions:
         if len(suspects) > 1 or not all(suspect["sure"] for suspect in suspects):
             for suspect, call in zip(suspects, calls, strict=True):
                 suspect |= {key: call[key] for key in ("adds", "removes") if key in call}
-        if activity.last_gap(self.board) >= self._state["looked"] and not any(one["names"] for one in suspects):
+        is_explained = any(one["names"] and "asked" not in one for one in suspects)
+        if activity.last_gap(self.board) >= self._state["looked"] and not is_explained:
             suspects.append({"kind": "unknown"})
         return suspects
 
@@ -268,7 +273,12 @@ def _suspect(call: Json, path: str) -> Json:
     names = "paths" in call or hints.name_of(path) in call["names"]
     is_brief = call["state"] == "runs" and time.time() - call["began"] < _BRIEF_SECONDS
     sure = is_brief or (names and "paths" not in call and call["state"] == "allowed")
-    return {key: call[key] for key in ("kind", "id", "name", "tasks")} | {"sure": sure, "names": names}
+    asked = {"asked": _asking(call)} if call["state"] == "asked" else {}
+    return {key: call[key] for key in ("kind", "id", "name", "tasks")} | {"sure": sure, "names": names} | asked
+
+
+def _asking(call: Json) -> str:
+    return f"{call['key']} {call['began']}"
 
 
 def _as_in(commit: str) -> str:
