@@ -62,6 +62,16 @@ def test_a_refused_command_leaves_a_sibling_the_file_that_it_wrote_meanwhile(cla
     assert (is_shared(client, "id-kant"), is_shared(client, "id-lagrange")) == ({"built": False}, {})
 
 
+def test_an_answer_that_is_damaged_leaves_the_doubt(claude, client, project):
+    claude.fire("UserPromptSubmit", prompt="Tidy")
+    answer_of(ask(claude, command="touch one"))
+    write(project, "one", "1\n")
+    claude.fire("PostToolBatch", tool_calls=[{"tool_name": "Bash", "tool_input": {"command": "touch one"}}])
+    [journal] = client.store.folder.path.glob("activity/lines/*/journal.jsonl")
+    journal.write_text(journal.read_text().replace(', "ran": true', ""))
+    assert is_shared(client, claude.id) == {"one": True}
+
+
 def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project):
     session = Session("codex", project)
     session.fire("UserPromptSubmit", prompt="Tidy")

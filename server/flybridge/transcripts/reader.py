@@ -1,6 +1,7 @@
 """What the hosts' readers share: turning one line into entries, whatever the line holds."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
 from hashlib import blake2b
@@ -35,7 +36,7 @@ class MiscountError(ValueError):
     """Where a number of tokens should be, there is something else."""
 
 
-class Reader:
+class Reader(ABC):
     """`memory` is all that it keeps from one line to the next, as JSON, so that another process can go on from it."""
 
     def __init__(self, memory: Json) -> None:
@@ -46,12 +47,12 @@ class Reader:
         """The file, from what hooks gave for it."""
         return given
 
+    @abstractmethod
     def wants(self, line: bytes) -> bool:
         """A cheap look, which spares most of the parsing."""
-        raise NotImplementedError
 
-    def entries(self, line: Json, time: float | None) -> Iterator[Entry]:
-        raise NotImplementedError
+    @abstractmethod
+    def entries(self, line: Json, time: float | None) -> Iterator[Entry]: ...
 
     def may_hold_mail(self, line: Json) -> bool:
         return True

@@ -50,14 +50,13 @@ def end(board: str, agent: str, keys: Collection[str] | None = None, refused: Co
     """These have returned, or all. One that was sent to the background lingers."""
 
     def step(versions: Versions, call: Json, has_looked: bool) -> None:
-        if call["state"] == "asked":
-            versions.settle(call, ran=call["key"] not in refused)
+        ran = call["key"] not in refused
         if has_looked:
-            call["state"] = "lingers" if call.get("background") and call["state"] != "held" else "over"
-        elif call["key"] in refused:
-            call["state"] = "held"
-        elif call["state"] in ("held", "asked"):
-            call["state"] = "allowed"
+            if call["state"] == "asked":
+                versions.settle(call, ran=ran)
+            call["state"] = "lingers" if call.get("background") and ran else "over"
+        elif call["state"] == "held" or not ran:
+            call["state"] = "asked"
 
     _advance(board, agent, lambda call: call["key"] in keys if keys else call["state"] != "lingers", step)
 

@@ -93,7 +93,7 @@ def count(board: Path) -> int:
 def _parsed(file: Path, _stamp: str) -> Journal:
     journal = Journal(file.parent)
     lines = list(_lines(file))
-    answers = {str(line["answered"]): line.get("ran") is not False for line in lines if "answered" in line}
+    answers = {str(line["answered"]): line["ran"] for line in lines if {"answered", "ran"} <= line.keys()}
     for number, line in enumerate(lines):
         try:
             if "path" in line:

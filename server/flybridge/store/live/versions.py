@@ -52,8 +52,8 @@ class Versions:
     """A context manager that holds the checkout's lock.
 
     A call is its author's fields, and `key`, `began` and `state`. An edit tool has `paths`, `adds` and `removes`, and a
-    command `names`. The state is `runs`; `held` while it cannot have begun; `asked` while nobody knows whether it was
-    allowed, and `allowed` after that; or `lingers` if it may go on in the background.
+    command `names`. The state is `runs`; `held` while it cannot have begun; `asked` until `settle` tells whether it
+    ran; or `lingers` if it may go on in the background.
     """
 
     def __init__(self, board: str, checkout: str) -> None:
@@ -271,8 +271,7 @@ def _new_state() -> Json:
 
 def _suspect(call: Json, path: str) -> Json:
     names = "paths" in call or hints.name_of(path) in call["names"]
-    is_brief = call["state"] == "runs" and time.time() - call["began"] < _BRIEF_SECONDS
-    sure = is_brief or (names and "paths" not in call and call["state"] == "allowed")
+    sure = call["state"] == "runs" and time.time() - call["began"] < _BRIEF_SECONDS
     asked = {"asked": _asking(call)} if call["state"] == "asked" else {}
     return {key: call[key] for key in ("kind", "id", "name", "tasks")} | {"sure": sure, "names": names} | asked
 
