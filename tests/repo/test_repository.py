@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from flybridge.model.errors import GitError
-from flybridge.repo import gitpython, landing, trials, worktrees
+from flybridge.repo import gitpython
+from flybridge.repo.branching import landing, trials, worktrees
 from flybridge.repo.git_process import INHERITED
 from flybridge.repo.repository import first_commit, opened
 from tests.support.projects import commit_all, git, make_repository, write
@@ -135,7 +136,8 @@ def test_without_git_the_error_says_so(project):
     script = """
 import os, pathlib
 from flybridge.model.errors import GitError
-from flybridge.repo import repository, worktrees
+from flybridge.repo import repository
+from flybridge.repo.branching import worktrees
 here = worktrees.Worktree(pathlib.Path(), pathlib.Path(), "main")
 print(repository.first_commit(pathlib.Path()))
 try:

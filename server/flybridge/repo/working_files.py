@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError
-from flybridge.repo.worktrees import names
+from flybridge.repo.branching.worktrees import names
 
 
 def read(file: Path) -> File | None:

@@ -8,7 +8,7 @@ from flybridge.actions.mail import attention
 from flybridge.actions.mail.attention import Need
 from flybridge.model.agent import Agent
 from flybridge_tui.controller import Controller
-from flybridge_tui.drawing.agents import advice_on_writing, reach
+from flybridge_tui.drawing.team.agents import advice_on_writing, reach
 from flybridge_tui.intents import answering, judging, planning, steering
 from flybridge_tui.panels.bars import all_quiet
 from flybridge_tui.screens.needs import Decision, Needs

@@ -11,7 +11,7 @@ from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
-from flybridge_tui.drawing.agents import advice_on_writing, reach
+from flybridge_tui.drawing.team.agents import advice_on_writing, reach
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.state.view import WHOLE_TREE, Selection

@@ -3,8 +3,8 @@
 from rich.cells import cell_len
 
 from flybridge.model.wording import counted
-from flybridge_tui.drawing import agents, chart
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, tinted, width_of, wrapped
+from flybridge_tui.drawing.team import agents, chart
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.agent_tree import AgentNode
 from flybridge_tui.state.view import Selection

@@ -11,8 +11,8 @@ from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import Event
 from flybridge_tui.drawing.events import day_line, event_line
 from flybridge_tui.drawing.glyphs import day_of, person
-from flybridge_tui.drawing.lanes import lanes
 from flybridge_tui.drawing.line import Line, fit, wrapped
+from flybridge_tui.drawing.team.lanes import lanes
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.timeline import MESSAGE, concerns

@@ -15,10 +15,10 @@ from flybridge.actions.observing.account import Account, Deed
 from flybridge.model.evidence import Changes
 from flybridge.model.waiting import WAITS
 from flybridge.model.wording import counted, one_line
-from flybridge_tui.drawing import agent_facts
-from flybridge_tui.drawing.agents import advice_on_writing
 from flybridge_tui.drawing.line import Line, spread, width_of
-from flybridge_tui.drawing.steps import GUTTER, Look, Row, rows_of, step_lines
+from flybridge_tui.drawing.team import agent_facts
+from flybridge_tui.drawing.team.agents import advice_on_writing
+from flybridge_tui.drawing.team.steps import GUTTER, Look, Row, rows_of, step_lines
 from flybridge_tui.panels.canvas import Canvas
 from flybridge_tui.panels.rows import Rows
 from flybridge_tui.screens.conversation import Correspondence, Send

@@ -10,7 +10,7 @@ from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.message import Message
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.line import Line
-from flybridge_tui.drawing.messages import threads
+from flybridge_tui.drawing.team.messages import threads
 from flybridge_tui.screens.dialog import keys
 from flybridge_tui.screens.prompt import Prompt
 from flybridge_tui.screens.widgets import Page

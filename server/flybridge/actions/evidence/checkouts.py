@@ -12,7 +12,7 @@ from flybridge.model.errors import ConflictError, GitError, InvalidError
 from flybridge.model.evidence import Changes, Foundation
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
 from flybridge.store.folder import Folder
 from flybridge.store.transaction import Transaction
 

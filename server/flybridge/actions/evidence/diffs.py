@@ -17,8 +17,8 @@ from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
-from flybridge.repo import worktrees
-from flybridge.repo.snapshots import Snapshots
+from flybridge.repo.branching import worktrees
+from flybridge.repo.snapshotting.snapshots import Snapshots
 from flybridge.store import location
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import Folder

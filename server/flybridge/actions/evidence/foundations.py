@@ -11,9 +11,9 @@ from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.evidence import Foundation
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, task_numbers
-from flybridge.repo import partial_commits, seeds, worktrees
-from flybridge.repo.file_contents import Files
-from flybridge.repo.worktrees import Worktree, names
+from flybridge.repo.branching import partial_commits, seeds, worktrees
+from flybridge.repo.branching.worktrees import Worktree, names
+from flybridge.repo.snapshotting.file_contents import Files
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 

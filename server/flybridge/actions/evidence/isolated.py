@@ -8,9 +8,9 @@ from pathlib import Path
 from flybridge.actions.evidence import diffs
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.task import Task
-from flybridge.repo import landing, trials, worktrees
+from flybridge.repo.branching import landing, trials, worktrees
+from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.worktrees import Worktree
 from flybridge.store.file_lock import try_lock
 from flybridge.store.store import Store
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from flybridge.model.evidence import CheckResult
 from flybridge.model.wording import listing
-from flybridge.repo.trials import Trial
-from flybridge.repo.worktrees import Worktree, names
+from flybridge.repo.branching.trials import Trial
+from flybridge.repo.branching.worktrees import Worktree, names
 
 _FINISH = "Then call complete_task again. Only edit files: you need no git command, and must not abort the merge."
 _ACCOUNT_CHARACTERS = 2_000

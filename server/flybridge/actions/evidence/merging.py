@@ -14,10 +14,10 @@ from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBa
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import listing, one_line, task_numbers
-from flybridge.repo import landing, trials, worktrees
+from flybridge.repo.branching import landing, trials, worktrees
+from flybridge.repo.branching.trials import Trial
+from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.trials import Trial
-from flybridge.repo.worktrees import Worktree
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 

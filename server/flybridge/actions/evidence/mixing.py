@@ -4,7 +4,7 @@ from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import attribution, diffs
 from flybridge.model.errors import GitError
 from flybridge.model.task import Task
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 

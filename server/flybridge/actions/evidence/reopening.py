@@ -12,10 +12,10 @@ from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, FlybridgeError, GitError
 from flybridge.model.task import FINISHED, Task
 from flybridge.model.wording import one_line, task_numbers
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
+from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.rewinding import rewind
-from flybridge.repo.worktrees import Worktree
+from flybridge.repo.snapshotting.rewinding import rewind
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction

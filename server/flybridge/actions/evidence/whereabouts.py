@@ -9,7 +9,7 @@ from flybridge.actions.evidence import attribution
 from flybridge.actions.lines import recording
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import Task
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
 from flybridge.store.live import journal
 from flybridge.store.live.journal import Whose
 from flybridge.store.store import Store

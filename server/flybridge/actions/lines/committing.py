@@ -15,11 +15,12 @@ from flybridge.model.errors import ConflictError, GitError, InvalidError, NotFou
 from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, inert, listing, one_line
-from flybridge.repo import partial_commits, working_files, worktrees
+from flybridge.repo import working_files
+from flybridge.repo.branching import partial_commits, worktrees
+from flybridge.repo.branching.partial_commits import Contents
+from flybridge.repo.branching.worktrees import names
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.file_contents import Files
-from flybridge.repo.partial_commits import Contents
-from flybridge.repo.worktrees import names
+from flybridge.repo.snapshotting.file_contents import Files
 from flybridge.store.live.journal import Switch
 from flybridge.store.store import Store
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from flybridge.model import hints
 from flybridge.model.errors import GitError
 from flybridge.model.task import FINISHED, Task
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
 from flybridge.store.live import journal

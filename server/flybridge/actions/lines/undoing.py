@@ -20,9 +20,10 @@ from flybridge.model.event import Event
 from flybridge.model.evidence import Changes
 from flybridge.model.task import FINISHED, Status, Task
 from flybridge.model.wording import counted, listing, task_numbers
-from flybridge.repo import working_files, worktrees
-from flybridge.repo.file_contents import Files
-from flybridge.repo.worktrees import names
+from flybridge.repo import working_files
+from flybridge.repo.branching import worktrees
+from flybridge.repo.branching.worktrees import names
+from flybridge.repo.snapshotting.file_contents import Files
 from flybridge.store.live.journal import Switch, Whose
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction

@@ -13,8 +13,8 @@ from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import Span
 from flybridge.model.weave import Edit, Line, Weave
-from flybridge.repo import file_contents
-from flybridge.repo.file_contents import FileContents
+from flybridge.repo.snapshotting import file_contents
+from flybridge.repo.snapshotting.file_contents import FileContents
 from flybridge.store.board import Board
 from flybridge.store.live.journal import Journal, Switch, Version, Whose
 from flybridge.store.store import Store

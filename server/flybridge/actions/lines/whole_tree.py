@@ -13,7 +13,8 @@ from flybridge.model.errors import GitError
 from flybridge.model.evidence import ChangedFile, Changes, Span
 from flybridge.model.task import Task
 from flybridge.model.weave import Edit
-from flybridge.repo import working_files, worktrees
+from flybridge.repo import working_files
+from flybridge.repo.branching import worktrees
 from flybridge.store.store import Store
 
 _RECENT_EVENTS = 2_000

@@ -15,7 +15,7 @@ from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
-from flybridge.repo.worktrees import names
+from flybridge.repo.branching.worktrees import names
 from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
 

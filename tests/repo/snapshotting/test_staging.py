@@ -11,7 +11,7 @@ import pytest
 from flybridge.actions.evidence import diffs
 from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES
-from flybridge.repo.snapshots import Snapshots
+from flybridge.repo.snapshotting.snapshots import Snapshots
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, write
 from tests.support.work import diff_of, files, finish, start
@@ -57,7 +57,7 @@ def test_an_unreadable_file_is_listed_with_the_cause(project):
     write(project, ".gitignore", "cache/\n")
     write(project, "before.log", "old\n").chmod(0)
     look = (
-        "import pathlib; from flybridge.repo.snapshots import Snapshots\n"
+        "import pathlib; from flybridge.repo.snapshotting.snapshots import Snapshots\n"
         "top = pathlib.Path.cwd(); snapshots = Snapshots(top / '.flybridge'); first = snapshots.take(top)\n"
         "(top / 'a.py').write_text('a'); (top / 'db.log').touch(0)\n"
         "(top / 'new/cache').mkdir(0, parents=True); (top / 'new/data').mkdir(0); (top / 'db').mkdir(0)\n"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
-from flybridge.repo.private import PrivateGit, keep, scratch_folder
+from flybridge.repo.snapshotting.private import PrivateGit, keep, scratch_folder
 
 
 class Rewound(NamedTuple):

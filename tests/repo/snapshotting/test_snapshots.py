@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from flybridge.actions.evidence import diffs
-from flybridge.repo.snapshots import GRACE_SECONDS, Snapshots
+from flybridge.repo.snapshotting.snapshots import GRACE_SECONDS, Snapshots
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.work import diff_of, files, finish, start

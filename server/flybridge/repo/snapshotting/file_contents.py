@@ -10,8 +10,8 @@ from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.patch import parse_patch, within_limit
 from flybridge.repo.git import ended, entries
-from flybridge.repo.private import PrivateGit, scratch_folder
-from flybridge.repo.snapshots import DIFF
+from flybridge.repo.snapshotting.private import PrivateGit, scratch_folder
+from flybridge.repo.snapshotting.snapshots import DIFF
 
 Files = Mapping[str, File | None]  # by path, as they are in a working tree; None where there is none
 

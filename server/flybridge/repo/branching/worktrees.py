@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing, one_line
-from flybridge.repo.branches import current_branch, exists, is_ahead
+from flybridge.repo.branching.branches import current_branch, exists, is_ahead
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import entries, git
 from flybridge.repo.repository import opened

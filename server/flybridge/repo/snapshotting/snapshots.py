@@ -16,10 +16,10 @@ from flybridge.model import stand_in
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES, parse_patch, parts_of, within_limit
-from flybridge.repo import worktrees
+from flybridge.repo.branching import worktrees
 from flybridge.repo.checkout import is_checkout
-from flybridge.repo.private import PrivateGit, keep, scratch_folder
-from flybridge.repo.staging import Staging
+from flybridge.repo.snapshotting.private import PrivateGit, keep, scratch_folder
+from flybridge.repo.snapshotting.staging import Staging
 
 GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
 _PAUSES = (0.01, 0.05, 0.2)  # seconds between attempts

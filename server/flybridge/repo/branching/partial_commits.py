@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError, GitError
-from flybridge.repo.file_contents import Files, storing
 from flybridge.repo.git import ended, entries, git
 from flybridge.repo.repository import opened
+from flybridge.repo.snapshotting.file_contents import Files, storing
 
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 

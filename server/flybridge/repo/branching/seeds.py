@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from flybridge.model.errors import GitError
-from flybridge.repo import partial_commits
-from flybridge.repo.branches import commit_of
-from flybridge.repo.file_contents import Files
+from flybridge.repo.branching import partial_commits
+from flybridge.repo.branching.branches import commit_of
+from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.git import git
 from flybridge.repo.repository import opened
-from flybridge.repo.worktrees import Worktree
+from flybridge.repo.snapshotting.file_contents import Files
 
 _IDENTITY = {
     f"GIT_{role}_{part}": value

@@ -11,7 +11,7 @@ from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import ended, entries
-from flybridge.repo.private import PrivateGit
+from flybridge.repo.snapshotting.private import PrivateGit
 
 _TOO_LARGE = f"it is over {PATCH_BYTES // 2**20} MB, so only its size and times are compared"
 _SNIFFED_BYTES = 8000  # git calls a file binary if it has a NUL among these

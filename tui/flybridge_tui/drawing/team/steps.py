@@ -15,7 +15,7 @@ from flybridge.model.wording import counted, duration, inert, one_line
 from flybridge_tui.drawing.glyphs import clock
 from flybridge_tui.drawing.line import Line, Span, clip, joined, led, spread, wrapped
 from flybridge_tui.drawing.markdown import rendered
-from flybridge_tui.drawing.messages import message_lines
+from flybridge_tui.drawing.team.messages import message_lines
 
 GUTTER = 6  # cells, for the time
 _LONGEST = 20_000  # characters of one prompt or answer

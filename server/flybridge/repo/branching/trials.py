@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.model.errors import GitError
-from flybridge.repo.branches import commit_of, conflicts, current_branch, exists, is_ahead
+from flybridge.repo.branching.branches import commit_of, conflicts, current_branch, exists, is_ahead
+from flybridge.repo.branching.worktrees import Worktree, numbered
 from flybridge.repo.checkout import linked_git_dir
 from flybridge.repo.git import git
 from flybridge.repo.repository import opened
-from flybridge.repo.worktrees import Worktree, numbered
 
 _MARKER = re.compile(r"(?m)^(?:[<>|]{7,} [^\r\n]*|={7})(?=\r?$)")
 _OPTIONS = ("--no-commit", "--no-ff", "--strategy=ort", "--no-autostash", "--no-verify-signatures")

@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from flybridge.model.errors import ConflictError, GitError
-from flybridge.repo.branches import commit_of, conflicts, current_branch, exists, is_ahead
+from flybridge.repo.branching.branches import commit_of, conflicts, current_branch, exists, is_ahead
+from flybridge.repo.branching.trials import Trial
+from flybridge.repo.branching.worktrees import OTHER_MESSAGE, Worktree, names
 from flybridge.repo.git import entries
 from flybridge.repo.repository import opened
-from flybridge.repo.trials import Trial
-from flybridge.repo.worktrees import OTHER_MESSAGE, Worktree, names
 
 if TYPE_CHECKING:
     from flybridge.repo.gitpython import Repo

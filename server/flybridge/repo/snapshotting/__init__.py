@@ -1,0 +1,1 @@
+"""Snapshots and comparisons of files, whose git objects stay inside the board."""

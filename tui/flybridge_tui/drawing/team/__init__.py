@@ -1,0 +1,1 @@
+"""Agents: their tree, their lanes, their steps and their messages."""
