@@ -34,6 +34,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("back", "escape", "back", "Leave replay, zoom or a filter"),
     ),
     "Steer": (
+        Key("run", "R", "run", "Start an agent on the task, or on all that are ready", writes=True),
         Key("message", "m", "message", "Message the selected agent, or the task's owner", writes=True),
         Key("message_many", "M", "everyone", "Message everyone, or a group", writes=True),
         Key("redirect", "r", "redirect", "Refuse the agent's next tool call, with your reason", writes=True),

@@ -1,5 +1,7 @@
 """A hook's answer when the board is needed: an agent comes or goes, or something waits for it."""
 
+import os
+
 from flybridge.actions.agents import host_events, steering
 from flybridge.actions.agents.host_events import Sighting
 from flybridge.actions.agents.registration import HostIdentity
@@ -17,6 +19,7 @@ from flybridge.model.waiting import Process, Request
 from flybridge.repo.checkout import branch_of
 from flybridge.store.folder import Folder
 from flybridge.store.live import processes, signals
+from flybridge.store.location import TOKEN_VARIABLE
 from flybridge.store.store import Store
 
 _LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
@@ -109,7 +112,7 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         at_work=step.moment in ("prompt", "before"),
         prompted_by_person=step.by_person or _was_prompted_since_stop(host, step, known),
         prompt_id=step.prompt_id,
-        earlier_id=(signals.take_clear(board, step.clears) or "") if step.clears and not known else "",
+        earlier_id="" if known else _earlier_id(board, step),
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
         prompt=step.prompt,
@@ -119,6 +122,12 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         wakeable=step.is_root and step.moment in ("finish", "fail") and host.can_be_woken(),
         progress=_progress(host, step),
     )
+
+
+def _earlier_id(board: str, step: Step) -> str:
+    if step.clears:
+        return signals.take_clear(board, step.clears) or ""
+    return os.environ.get(TOKEN_VARIABLE, "") if step.is_root else ""
 
 
 def _process(host: Host, step: Step) -> Process | None:
@@ -142,6 +151,11 @@ def _progress(host: Host, step: Step) -> Progress | None:
             return Progress("result", step.use.key if step.use else "")
         case _:
             return None
+
+
+def note_held_prompt(board: str, step: Step, ask: Ask) -> None:
+    """Of a hook that waits for a dashboard to open."""
+    waits.prompted(Caller.upkeep(_open(board, step)), Request.model_validate(ask.request(step)), held=True)
 
 
 def _note_prompt(store: Store, step: Step, ask: Ask) -> None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Json
 
 _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agent
+_DESK_SECONDS = 0.2  # between looks for a dashboard
 
 
 def main() -> None:
@@ -94,7 +95,16 @@ class Hook:
             elif is_open:  # not every host has an event for a call that is refused
                 open_calls.end(self._board, step.agent, [call])
 
+        ask.is_patient = location.UNATTENDED_VARIABLE in os.environ and not ask.why_unanswerable
+        deadline = time.monotonic() + hold
         outcome = asking.put_to_person(self._board, step, ask, hold, apply)
+        if ask.is_patient and not outcome:
+            from flybridge.hosts import answering
+
+            answering.note_held_prompt(self._board, step, ask)
+            while not outcome and (left := deadline - time.monotonic()) > 0:
+                _rest(_DESK_SECONDS)
+                outcome = asking.put_to_person(self._board, step, ask, left, apply)
         if can_edit and ask.hides_dialog and outcome != "decided":
             self._mark(call, "asked")
         if outcome == "noted":

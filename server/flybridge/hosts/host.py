@@ -11,7 +11,7 @@ from flybridge.model.command_line import only_looks, program_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Sequence
     from typing import ClassVar
 
     from flybridge.hosts.setup.registration import Registration
@@ -68,6 +68,18 @@ class Host(ABC):
     mail_before_tool = False
     ends_batches = False  # one event says that all of a step's calls are over, refused ones too
     headless_words: tuple[str, ...] = ()  # on its command line
+
+    launches: tuple[str, ...] = ()  # the ways in which it can be started: in a "window", or "headless"
+    session_variables: tuple[str, ...] = ()  # that it sets for what it runs, and that a new session must not inherit
+
+    # Starting
+
+    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        """To resume `session`, if there is one. With no `prompt` it has no terminal, and reads its prompt on stdin.
+
+        None of them is about permissions, so the person's own settings apply.
+        """
+        return []
 
     # Set-up
 

@@ -46,6 +46,7 @@ class Ask:
         self.hides_dialog = True  # for as long as the hook waits
         self.outlasts_call = False
         self.why_unanswerable = ""
+        self.is_patient = False
 
     def request(self, step: Step) -> Json:
         """As `model.waiting.Request` reads it."""

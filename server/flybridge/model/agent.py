@@ -9,6 +9,7 @@ from pydantic import Field
 from flybridge.model.effort import Bookmark, Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
+from flybridge.model.run import Run
 from flybridge.model.waiting import Process, Wait, WaitKind
 from flybridge.model.wording import one_line
 
@@ -77,6 +78,7 @@ class Agent(Record):
     waits: tuple[Wait, ...] = ()  # for the person, in its host
     turn: Turn | None = None  # how its turn stands, where that is out of the ordinary
     process: Process | None = None
+    run: Run | None = None  # if Flybridge started it
     wakeable: bool = False  # a hook waits beside it for the person's mail
     named: bool = True  # False while it has a name that we made up
     aliases: tuple[str, ...] = ()  # earlier names
@@ -102,6 +104,16 @@ class Agent(Record):
     @property
     def live(self) -> bool:
         return self.presence in ("active", "idle")
+
+    @property
+    def started(self) -> Run | None:
+        """Its run, while that lasts."""
+        return self.run if self.run and not self.run.ending else None
+
+    @property
+    def shown_by(self) -> Process | None:
+        """The process whose terminal is the agent's. A supervisor has it while the host is closed."""
+        return self.process or (self.started.supervisor if self.started else None)
 
     @property
     def phase(self) -> Phase:

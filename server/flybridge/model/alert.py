@@ -5,7 +5,7 @@ from typing import Literal
 from flybridge.model.limits import Id
 from flybridge.model.record import Record
 
-AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged"]
+AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run"]
 
 
 class Alert(Record):

@@ -58,9 +58,10 @@ class PausedError(FlybridgeError):
 class CheckFailedError(FlybridgeError):
     code = "CHECK_FAILED"
 
-    def __init__(self, refusal: str, output: str = "") -> None:
+    def __init__(self, refusal: str, output: str = "", cause: str = "") -> None:
         super().__init__(f"{refusal}\n{output}" if output else refusal)
         self.refusal = refusal
+        self.cause = cause  # which checks failed, and how
         self.output = output
 
 

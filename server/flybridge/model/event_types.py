@@ -24,6 +24,7 @@ EventType = Literal[
     "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished",
     "agent.tested", "agent.call_failed", "agent.compacted", "agent.stuck",
     "agent.waiting", "agent.failed", "agent.interrupted",
+    "run.started", "run.resumed", "run.ended",
     "prompt.allowed", "prompt.denied",
     "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
     "budget.exceeded", "budget.raised",

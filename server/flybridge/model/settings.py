@@ -1,5 +1,6 @@
 """What `flybridge.toml` can say."""
 
+import shlex
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -8,6 +9,7 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     field_validator,
     model_validator,
 )
@@ -55,6 +57,35 @@ class Dashboard(_Section):
     keys: dict[str, str] = Field(default={})
 
 
+class RunSettings(_Section):
+    host: str = ""
+    args: tuple[str, ...] | dict[str, tuple[str, ...]] = ()  # for that host, or by host
+    setup: str = ""
+    parallel: PositiveInt = 3
+    retries: NonNegativeInt = 3
+
+    @field_validator("args", mode="before")
+    @classmethod
+    def _name_the_shape(cls, given: object) -> object:
+        lists = given.values() if isinstance(given, dict) else [given]
+        if not all(isinstance(one, list | tuple) and all(isinstance(word, str) for word in one) for one in lists):
+            raise ValueError('give a list of words, as in ["--model", "opus"], or a table with one for each host.')
+        return given
+
+    def args_for(self, host: str) -> tuple[str, ...]:
+        if isinstance(self.args, dict):
+            return self.args.get(host, ())
+        return self.args if self.host in ("", host) else ()
+
+    @property
+    def commands(self) -> dict[str, str]:
+        lists = (
+            {f".{host}": words for host, words in self.args.items()} if isinstance(self.args, dict) else {"": self.args}
+        )
+        given = {"host": self.host, **{f"args{host}": shlex.join(words) for host, words in lists.items()}}
+        return {f"run.{key}": text for key, text in (given | {"setup": self.setup}).items() if text}
+
+
 class Settings(_Section):
     review: Literal["auto", "agent", "human"] = "auto"
     observe: Literal["work", "activity"] = "work"
@@ -63,6 +94,7 @@ class Settings(_Section):
     checks: dict[str, Check] = Field(default={})
     prices: dict[str, Price] = Field(default={})  # by model
     on: dict[str, str] = Field(default={})
+    run: RunSettings = Field(default_factory=RunSettings)
     dashboard: Dashboard = Field(default_factory=Dashboard)
 
     @field_validator("on", mode="before")
@@ -79,4 +111,4 @@ class Settings(_Section):
     def commands(self) -> dict[str, str]:
         """Everything that runs only after `flybridge trust`, by where it is set."""
         checks = {f"checks.{name}": check.run for name, check in self.checks.items()}
-        return checks | {f"on.{event}": command for event, command in self.on.items()}
+        return checks | {f"on.{event}": command for event, command in self.on.items()} | self.run.commands

@@ -64,6 +64,7 @@ class Request(Value):
     hides_dialog: bool = False  # for as long as the hook waits
     outlasts_call: bool = False
     why_unanswerable: str = ""
+    is_patient: bool = False  # its hook waits for a dashboard to open
 
     @property
     def outline(self) -> str:

@@ -8,6 +8,8 @@ import os
 from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
 BOARD_NAME = ".flybridge"
+TOKEN_VARIABLE = "FLYBRIDGE_RUN"  # in the environment of an agent that Flybridge has started
+UNATTENDED_VARIABLE = "FLYBRIDGE_UNATTENDED"  # and of one that has no terminal
 _ISOLATED = os.sep + os.path.join(BOARD_NAME, "worktrees")
 
 

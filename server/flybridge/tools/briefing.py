@@ -38,28 +38,36 @@ def briefing(call: Call, claim: Claim) -> Document:
 
 
 def advice(call: Call, claim: Claim) -> str:
-    task, settings = claim.task, call.store.settings()
+    return guidance(
+        call.store,
+        "execute_task",
+        task_id=claim.task.id,
+        advice=" ".join(assess(claim.task).recommendations),
+        resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
+        place=on_place(call, claim),
+        ending=on_ending(call, claim.task),
+    )
+
+
+def on_ending(call: Call, task: Task) -> str:
+    settings = call.store.settings()
     checks = [name for name, check in settings.checks.items() if check.required or name in task.checks]
     ending = [f"It runs the checks {listing(checks)}."] if checks else []
     if reviewers.needs_review(call.board, settings, task):
         ending.append("Someone else then reviews the work.")
-    checkout = call.store.folder.checkout_of(task)
-    place = [f"Work in {checkout}."] if task.worktree or claim.elsewhere else []
+    return " ".join(ending)
+
+
+def on_place(call: Call, claim: Claim) -> str:
+    task = claim.task
+    place = [f"Work in {call.store.folder.checkout_of(task)}."] if task.worktree or claim.elsewhere else []
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
     place.extend(foundations.told(call.board, task))
     place.extend(_on_mixing(call, claim))
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")
-    return guidance(
-        call.store,
-        "execute_task",
-        task_id=task.id,
-        advice=" ".join(assess(task).recommendations),
-        resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
-        place=" ".join(place),
-        ending=" ".join(ending),
-    )
+    return " ".join(place)
 
 
 def _on_mixing(call: Call, claim: Claim) -> list[str]:

@@ -1,6 +1,7 @@
 """The commands that judge a task and its worktree: `check`, `approve`, `reject`, `reopen`, `merge` and `discard`."""
 
 import textwrap
+from functools import partial
 
 import click
 
@@ -93,7 +94,7 @@ def merge_command(store: Store, task_id: str | None, whole_queue: bool, message:
     number = store.read().task(task_id).id
     try:
         with ProgressLine() as line:
-            merged = merging.merge(Caller.person(store), number, message, lambda text: line.show(number, text))
+            merged = merging.merge(Caller.person(store), number, message, partial(_show, line, number))
     except SentBackError as error:
         if error.output:
             say(error.output)  # with its lines, which a refusal does not keep
@@ -103,10 +104,14 @@ def merge_command(store: Store, task_id: str | None, whole_queue: bool, message:
         click.echo("No check is required, so the merged result was not tested.", err=True)
 
 
+def _show(line: ProgressLine, task_id: int, text: str) -> None:
+    line.show(f"Merging #{task_id}, {text}")
+
+
 def _merge_all(person: Caller) -> None:
     merged = []
     with ProgressLine() as line:
-        for turn in merge_queue.merge_all(person, line.show):
+        for turn in merge_queue.merge_all(person, partial(_show, line)):
             line.clear()
             say(one_line(_account(turn), 2000))
             merged.append(isinstance(turn.outcome, merging.Merge))

@@ -1,6 +1,7 @@
 """Telling on stderr what a slow command is at."""
 
 import re
+import shutil
 import sys
 from typing import Self
 
@@ -23,8 +24,8 @@ class ProgressLine:
     def __exit__(self, *_: object) -> None:
         self.clear()
 
-    def show(self, task_id: int, text: str) -> None:
-        line = one_line(f"Merging #{task_id}, {text}", 78)
+    def show(self, text: str) -> None:
+        line = one_line(text, min(78, shutil.get_terminal_size().columns - 1))
         if sys.stderr.isatty():
             click.echo(f"\r{line:{len(self._shown)}}", err=True, nl=False)
         elif (line := _ELAPSED.sub("", line)) != self._shown:

@@ -7,6 +7,7 @@ import click
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
+from flybridge.actions.running import stopping
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import listing
@@ -73,5 +74,14 @@ def resume_command(store: Store, agent: str) -> None:
 @click.argument("agent")
 @with_store
 def stop_command(store: Store, agent: str) -> None:
-    """Refuse the tools of an agent, or all, and release its task."""
-    _report("Stopped", steering.stop(_person(store), agent), "No agent is there to stop.")
+    """Refuse the tools of an agent, or all, and release its task.
+
+    One that `flybridge run` started is ended, with its processes.
+    """
+    agents, ended, shift_too = stopping.stop(_person(store), agent)
+    if ended:
+        say(f"Stopped {listing(one.name for one in ended)}. {'Its' if len(ended) == 1 else 'Their'} processes ended.")
+    if (others := [one for one in agents if one not in ended]) or not (ended or shift_too):
+        _report("Stopped", others, "No agent is there to stop.")
+    if shift_too:
+        say("No more tasks are started.")

@@ -29,6 +29,8 @@ def trust_command(store: Store, yes: bool) -> None:
             "Agents can then run the checks, on code that they wrote, "
             "with no prompt from their host and outside its sandbox."
         )
+    if any(place.startswith("run.args") for place in commands):
+        say("The arguments go to the host as they stand, also any that lifts its permission prompts.")
     if not yes and not sys.stdin.isatty():
         raise ForbiddenError("Not approved: there is no terminal to ask on. In a script, pass --yes.")
     if not yes and not click.confirm("Approve them?"):

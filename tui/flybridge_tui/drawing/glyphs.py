@@ -68,6 +68,9 @@ EVENTS: dict[str, Span] = {
     "prompt.denied": ("⊘", "bad"),
     "agent.failed": ("✘", "bad"),
     "agent.interrupted": AGENTS["interrupted"],
+    "run.started": ("▶", "accent"),
+    "run.resumed": ("↻", "warn"),
+    "run.ended": ("■", "muted"),
     "agent.paused": ("‖", "warn"),
     "agent.stopped": ("■", "bad"),
     **dict.fromkeys(

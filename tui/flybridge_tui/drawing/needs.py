@@ -18,6 +18,7 @@ _LABELS = {
     "stale": "stale agent",
     "stuck": "stuck agent",
     "damaged": "damaged file",
+    "run": "started agent",
     "host_question": "question",
 }
 
@@ -70,7 +71,7 @@ def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int
 
 def where(root: Agent, *, is_here: bool) -> str:
     """A session's terminal, to follow "it runs"."""
-    process, machine = root.process, "" if is_here else f" on {root.machine or 'another machine'}"
+    process, machine = root.shown_by, "" if is_here else f" on {root.machine or 'another machine'}"
     if process and process.tty:
         shown_by = f"tmux pane {process.tmux_pane}" if process.tmux_pane else process.terminal or "a terminal"
         return one_line(f"in {shown_by} ({process.tty}){machine}")

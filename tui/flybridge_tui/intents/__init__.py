@@ -5,7 +5,7 @@ from functools import partial
 
 from flybridge.model.errors import ConflictError
 from flybridge_tui.controller import Controller
-from flybridge_tui.intents import answering, attending, judging, lines, looking, moving, planning, steering
+from flybridge_tui.intents import answering, attending, judging, lines, looking, moving, planning, running, steering
 from flybridge_tui.keys import KEYS
 
 
@@ -42,6 +42,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "previous_hunk": partial(moving.jump_in_diff, direction=-1, by_file=False),
     "next_file": partial(moving.jump_in_diff, direction=1, by_file=True),
     "previous_file": partial(moving.jump_in_diff, direction=-1, by_file=True),
+    "run": running.run,
     "message": steering.message,
     "message_many": steering.message_many,
     "redirect": steering.redirect,

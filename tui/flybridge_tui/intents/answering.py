@@ -64,7 +64,7 @@ async def go_to_terminal(controller: Controller, name: str) -> bool:
     def go(person: Caller) -> str:
         board = person.store.read()
         root = waits.root_of(board, board.agent(name))
-        process, is_here = root.process, root.machine == person.store.log.machine
+        process, is_here = root.shown_by, root.machine == person.store.log.machine
         if waits.has_exited(root):
             raise ConflictError(f"The host of {name} has exited.")
         if not (process and is_here and tmux.has_pane(process.tmux_pane, process.tty)):

@@ -9,7 +9,7 @@ from flybridge.actions.mail.attention import Need
 from flybridge.model.agent import Agent
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
-from flybridge_tui.intents import answering, judging, planning, steering
+from flybridge_tui.intents import answering, judging, planning, running, steering
 from flybridge_tui.panels.bars import all_quiet
 from flybridge_tui.screens.needs import Decision, Needs
 from flybridge_tui.screens.picker import Choice
@@ -82,6 +82,8 @@ async def _carry_out(controller: Controller, decision: Decision) -> None:
             await judging.reject(controller, card)
         case "release" if card:
             await planning.release(controller, card)
+        case "run":
+            await running.run(controller, card)
         case "raise":
             await _raise_budget(controller, need)
         case "dismiss":

@@ -6,6 +6,7 @@ from functools import partial
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
+from flybridge.actions.running import stopping
 from flybridge.model.agent import EVERYONE, HUMAN, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
@@ -129,10 +130,13 @@ async def pause_all(controller: Controller) -> None:
 
 
 async def stop(controller: Controller) -> None:
-    effect = f"Its tools are refused and its task is released. {controller.keymap.label('pause')} lets it go on."
-    if (agent := await chosen_agent(controller, "Stop")) and await controller.confirm(f"Stop {agent.name}", effect):
-        await controller.perform(lambda person: steering.stop(person, agent.name))
-        controller.say(f"Stopped {agent.name}. It is {reach(agent)}.")
+    if not (agent := await chosen_agent(controller, "Stop")):
+        return
+    how, key = ("processes are ended", "run") if agent.started else ("tools are refused", "pause")
+    effect = f"Its {how} and its task is released. {controller.keymap.label(key)} lets it go on."
+    if await controller.confirm(f"Stop {agent.name}", effect):
+        stopped = await controller.perform(lambda person: stopping.stop(person, agent.name))
+        controller.say(f"Stopped {agent.name}. " + ("It has ended." if stopped.ended else f"It is {reach(agent)}."))
 
 
 async def comment(controller: Controller) -> None:

@@ -20,7 +20,7 @@ _SUBJECT_CELLS = 32  # a note gives way before a subject gets shorter than this
 
 class TasksPanel(Panel):
     TITLE = "Tasks"
-    HINTS = ("message", "details", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
+    HINTS = ("message", "details", "run", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
     offer = ""  # task files that could be imported, in words
     board_above: Path | None = None  # the board of a folder around this project
     connected: list[str] | None = None  # the hosts that are set up, once that is known

@@ -26,7 +26,7 @@ from flybridge_tui.state.view import Selection
 
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
 _SAID_SECONDS = 5
-_FOR_DECLARED_TASKS = ("approve", "reject", "edit_task")
+_FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
 
 
 class BoardScreen(Screen[None], inherit_bindings=False):

@@ -38,6 +38,7 @@ _VERBS = {
     "stale": {"a": "release", "enter": "look", "d": "dismiss"},
     **{kind: {"T": "terminal", "m": "message", "d": "dismiss"} for kind in PROMPTS},
     **{kind: {"enter": "answer", "T": "terminal", "d": "dismiss"} for kind in ("reply", "failure")},
+    "run": {"a": "run", "enter": "look", "T": "terminal", "d": "dismiss"},
     "damaged": {"d": "dismiss"},
     **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
 }

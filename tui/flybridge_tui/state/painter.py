@@ -5,10 +5,12 @@ from typing import Generic, TypeVar
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.mail import attention
+from flybridge.actions.running import shifts
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort, total
 from flybridge.model.event import Event
 from flybridge.model.message import Message
+from flybridge.model.run import Shift
 from flybridge.model.task import Task
 from flybridge.model.waiting import Request
 from flybridge.model.workflow import Workflow
@@ -58,6 +60,7 @@ class Painter:
         self._effort, self._team_effort = _Memo[Effort | None](), _Memo[Effort | None]()
         self._measured = 0  # the last commit that changed an effort, or who is whose parent
         self._host_waits = _Memo[dict[int, HostWait]]()
+        self._shift = _Memo[Shift | None]()
         self._needs = _Memo[list[attention.Need]]()
 
     def paint(self, view: View) -> Picture:
@@ -113,6 +116,7 @@ class Painter:
         sessions = [node.agent for node in agent_tree.nodes if not node.depth]
         measured = commit if earlier else self._measured
         effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
+        shift = None if earlier else self._shift.get(commit, lambda: shifts.current(board, machine))
         return Picture(
             view=view,
             commit=commit,
@@ -139,6 +143,7 @@ class Painter:
             conversation=board.conversation(board.present_name(view.party), _MOST_LISTED) if view.party else [],
             needs=needs,
             host_waits=waiting,
+            order=shift.order if shift else None,
             alerts={alert.id: alert for alert in board.alerts()} if needs else {},
         )
 

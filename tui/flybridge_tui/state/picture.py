@@ -9,6 +9,7 @@ from flybridge.model.card import Card
 from flybridge.model.effort import Effort
 from flybridge.model.event import Event
 from flybridge.model.message import Message
+from flybridge.model.run import Order
 from flybridge.model.task import Task
 from flybridge.model.waiting import WAITS
 from flybridge.model.workflow import Workflow
@@ -49,6 +50,7 @@ class Picture:
     needs: list[Need] = field(default_factory=list)
     alerts: dict[int, Alert] = field(default_factory=dict)
     host_waits: dict[int, HostWait] = field(default_factory=dict)
+    order: Order | None = None  # on which the graph is being worked
     desk_trouble: str = ""  # why no prompt can be answered
     hosts_behind: list[str] | None = None  # those that an earlier `init` set up; None until that is known
 

@@ -2,11 +2,13 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
 
 _PATIENCE_SECONDS = 1  # well within what a waiting hook allows between two signs of life
+_WINDOW_SECONDS = 20
 
 
 def own_pane() -> str:
@@ -35,11 +37,15 @@ def go_to(pane: str) -> None:
     _run("switch-client", "-t", pane)
 
 
-def _run(*arguments: str) -> list[str]:
+def open_window(name: str, command: Sequence[str]) -> int:
+    """Behind the present one. A command of several words goes through no shell. Returns its process id."""
+    arguments = ("new-window", "-d", "-P", "-F", "#{pane_pid}", "-n", name, "--", *command)
+    return int(_run(*arguments, patience=_WINDOW_SECONDS)[0])
+
+
+def _run(*arguments: str, patience: float = _PATIENCE_SECONDS) -> list[str]:
     try:
-        done = subprocess.run(
-            ["tmux", *arguments], input=b"", capture_output=True, timeout=_PATIENCE_SECONDS, check=False
-        )
+        done = subprocess.run(["tmux", *arguments], input=b"", capture_output=True, timeout=patience, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ConflictError(f"tmux could not be asked: {error}") from error
     if done.returncode:

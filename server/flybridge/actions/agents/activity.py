@@ -1,6 +1,8 @@
 """What agents do in their hosts, which changes without a commit."""
 
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from flybridge.model.agent import ToolCall
 from flybridge.store.live import activity, activity_records
@@ -9,6 +11,12 @@ from flybridge.store.store import Store
 
 def last_call(store: Store, name: str) -> ToolCall | None:
     return activity_records.last_call(store.folder.path, name)
+
+
+def note_errand(store: Store, name: str, what: str) -> None:
+    """Shows as the agent's call: what Flybridge does for it between two turns."""
+    with suppress(OSError):
+        activity.record_call(str(store.folder.path), name, time.time(), what)
 
 
 def stamp(store: Store, names: Iterable[str]) -> object:

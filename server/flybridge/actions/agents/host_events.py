@@ -12,11 +12,10 @@ from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
 from flybridge.model.agent import Agent, name_from
 from flybridge.model.message import Message
-from flybridge.model.summary import without_markdown
 from flybridge.model.waiting import Process
 from flybridge.store.board import Board
 from flybridge.store.json_files import Files
-from flybridge.store.live import signals
+from flybridge.store.live import processes, signals
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -31,7 +30,7 @@ class Sighting(NamedTuple):
     at_work: bool = False
     prompted_by_person: bool = False
     prompt_id: str = ""  # of a prompt that may prove to be the person's
-    earlier_id: str = ""  # that the host had for it before its context was cleared
+    earlier_id: str = ""  # that it had before its context was cleared, or before its host had started
     alone: bool = False  # none of its sub-agents still runs
     ended_child: str = ""  # the host's id
     prompt: str = ""
@@ -60,6 +59,8 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
         tx.update(agent, wakeable=True)
     if seen.progress:
         turns.go_on(tx, agent, seen.progress)
+    if (run := agent.started) and seen.progress and seen.progress.moment in ("prompt", "call"):
+        tx.update(agent, run=run.model_copy(update={"prompts": run.prompts + bool(seen.prompt), "words": None}))
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
     if seen.at_work or (is_new and seen.awaits_prompt):
@@ -69,7 +70,7 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     elif seen.prompt_id and agent.control == "stopped":
         tx.update(agent, prompt_since_stop=seen.prompt_id)
     for child in tx.children(agent.name) if seen.alone else ():
-        _end_with_descendants(tx, child)
+        end_with_descendants(tx, child)
     if seen.ended_child and tx.find_agent(seen.ended_child):
         presence.end(tx, tx.agent(seen.ended_child).name)
     ownership.show_workload(tx, agent.name)
@@ -121,7 +122,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Mes
         if can_be_held and _has_urgent_mail(tx, agent):
             return False
         if is_root:
-            turns.answered(tx, agent, without_markdown(words[:2000]).strip())
+            turns.answered(tx, agent, words)
         else:
             presence.end(tx, agent.name)
         return True
@@ -154,7 +155,9 @@ def wake(store: Store, host_id: str) -> list[Message]:
 
 
 def end_session(store: Store, host_id: str) -> None:
-    Caller.upkeep(store).commit(lambda tx: _end_with_descendants(tx, tx.agent(host_id)))
+    """A started agent lasts as long as its supervisor, which may resume the session."""
+    if not ((run := store.read().agent(host_id).started) and processes.is_alive(run.supervisor) is not False):
+        Caller.upkeep(store).commit(lambda tx: end_with_descendants(tx, tx.agent(host_id)))
     signals.sweep(str(store.folder.path))
     observed.wind_up(store)
     _measure(store, host_id, helpers_too=True)
@@ -181,9 +184,9 @@ def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Ag
     return renaming.rename(tx, agent, registration.free_name(tx, stem), named=False)
 
 
-def _end_with_descendants(tx: Transaction, agent: Agent) -> None:
+def end_with_descendants(tx: Transaction, agent: Agent) -> None:
     """Agents that joined from a process of their own do not end with this host."""
     for child in tx.children(agent.name):
-        _end_with_descendants(tx, child)
+        end_with_descendants(tx, child)
     if agent.host_id:
         presence.end(tx, agent.name)

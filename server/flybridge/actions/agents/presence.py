@@ -109,6 +109,8 @@ def _running(board: Board, agents: list[Agent]) -> dict[str, bool | None]:
     for agent in agents:
         inherited = running.get(agent.parent or "") if agent.host_id else None
         running[agent.name] = processes.is_alive(agent.process) if agent.process else inherited
+        if agent.started and not running[agent.name]:
+            running[agent.name] = processes.is_alive(agent.started.supervisor)
         # A daemon keeps a session that the person has quit. It has ended once nobody in it works.
         is_left = agent.process is not None and processes.is_alive(agent.process.front) is False
         if is_left and all(one.state != "working" for one in waits.session_of(board, agent)):
@@ -122,7 +124,7 @@ def _is_excused(agent: Agent, is_running: bool | None, silence: float) -> bool:
         return False
     if agent.waits or agent.turn in ("long_call", "compacting"):
         return bool(is_running) or silence < _DAY
-    return bool(is_running and agent.process and agent.presence == "idle")
+    return bool(is_running and (agent.process or agent.started) and agent.presence == "idle")
 
 
 def _last_heard(agents: list[Agent], seen: dict[str, float]) -> dict[str, float]:
@@ -141,6 +143,9 @@ def end(tx: Transaction, name: str) -> Agent:
         tx.emit("agent.ended", f"{agent.name} ended", agent=agent.name)
         # A control stays: hosts resume agents that have ended.
         agent = tx.update(waits.end(tx, agent), presence="ended", turn=None, process=None, wakeable=False)
+        if run := agent.started:
+            lost = {"ending": "crashed", "cause": f"the supervisor of {agent.name} is gone"}
+            agent = tx.update(agent, run=run.model_copy(update=lost))
         tx.afterwards.append(lambda: open_calls.forget(str(tx.folder.path), agent.host_id))
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")

@@ -162,7 +162,7 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
         cap_permissions(tx, updated)
         summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
         tx.emit("agent.updated", summary, agent=agent.name)
-    if profile.state == "ended":
+    if profile.state == "ended" and not agent.started:  # that one ends with its task
         return presence.end(tx, agent.name)
     return updated
 

@@ -48,7 +48,7 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
 
 def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     """When a message or a control gets to an agent that has not ended. The person's direct message `wakes`."""
-    if wakes and agent.wakeable and agent.presence != "active" and not agent.control:
+    if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
         return "at once: it is woken"
     if not agent.live:
         return "if it comes back: it is stale"

@@ -94,12 +94,12 @@ def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tup
     return tuple(results)
 
 
-def approved_for(store: Store, task: Task) -> dict[str, Check]:
+def approved_for(store: Store, task: Task | None) -> dict[str, Check]:
     """The required checks and the task's own. Refuses one that cannot run, since no agent can mend that."""
     known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
-    names = [*(name for name, check in known.items() if check.required), *task.checks]
+    names = [*(name for name, check in known.items() if check.required), *(task.checks if task else ())]
     for name in names:
-        if name not in known:
+        if task and name not in known:
             raise NotFoundError(f"Task #{task.id} has the check '{name}', which is not in {FILE_NAME}. Put it back.")
         if approved.get(f"checks.{name}") != known[name].run:
             raise ForbiddenError(f"Check {name} is not approved. `flybridge trust` shows it and asks.")
@@ -118,7 +118,8 @@ def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
     if failed := [result for result in results if not result.passed]:
         printed = next((result for result in failed if result.output), None)
         output = f"The output of {printed.name} ends:\n{printed.output}" if printed else ""
-        raise CheckFailedError(f"Task #{task.id} stays open: {_describe(failed)}. Mend that, then call again.", output)
+        cause = _describe(failed)
+        raise CheckFailedError(f"Task #{task.id} stays open: {cause}. Mend that, then call again.", output, cause)
 
 
 def _describe(failed: list[CheckResult]) -> str:

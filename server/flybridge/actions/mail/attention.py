@@ -32,10 +32,15 @@ def needs(board: Board) -> list[Need]:
     found = [
         *(_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits),
         *map(_of_message, board.inbox(HUMAN, UNREAD)),
-        *map(_of_task, [*to_judge, *board.unmerged()]),
+        *map(_of_task, [*to_judge, *(task for task in board.unmerged() if not _merges_itself(board, task))]),
         *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]
     return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
+
+
+def _merges_itself(board: Board, task: Task) -> bool:
+    owner = board.get(Agent, task.owner)
+    return bool(owner and owner.started and owner.started.merges and not owner.control)
 
 
 def _of_wait(board: Board, agent: Agent, wait: Wait) -> Need:

@@ -12,6 +12,7 @@ from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions, diffs
 from flybridge.actions.lines import recording
 from flybridge.actions.observing import following, observed
+from flybridge.actions.running import shifts
 from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
 from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
@@ -41,6 +42,7 @@ def sweep_drafts(store: Store) -> None:
 
 CHORES = (
     Chore(presence.refresh, 1, 2),
+    Chore(shifts.notice_loss, 3, 10),
     Chore(observed.wind_up, 2, 10),
     Chore(hand_edits.adopt_all, 1, 300),
     Chore(collisions.flag_edited, 2, 10),

@@ -132,7 +132,7 @@ class Desk:
             finally:
                 with line.turn:
                     self._release(request)
-            if not line.is_settled:
+            if not (line.is_settled or request.is_patient):  # that hook waits for the next dashboard
                 waits.handed_back(upkeep, request)
 
     def _keep(self, line: _Line, request: Request) -> None:

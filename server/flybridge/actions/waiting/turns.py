@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from flybridge.actions.caller import transactional
 from flybridge.actions.waiting import waits
 from flybridge.model.agent import Agent
+from flybridge.model.limits import MESSAGE_CHARACTERS
+from flybridge.model.summary import without_markdown
 from flybridge.model.waiting import PROMPTS, Wait
 from flybridge.store.live import open_calls
 from flybridge.store.transaction import Transaction
@@ -41,6 +43,11 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
 def answered(tx: Transaction, agent: Agent, words: str) -> None:
     """A session's turn is over. While a sub-agent works, it is that one for which the session waits."""
     agent = _rest(tx, agent)
+    if run := agent.started:  # its supervisor knows whether the person is needed
+        kept = words.strip()[:MESSAGE_CHARACTERS] if tx.settings.observe == "work" else ""
+        tx.update(agent, run=run.model_copy(update={"words": kept}))
+        return
+    words = without_markdown(words[:2000]).strip()
     is_alone = not any(one.presence == "active" for one in waits.session_of(tx, agent))
     if is_alone and words and not (agent.control or agent.waits or (agent.process and agent.process.headless)):
         waits.begin(tx, agent, "reply", words if tx.settings.observe == "work" else "It has finished its turn.")

@@ -50,7 +50,7 @@ def has_exited(root: Agent) -> bool:
 
 def is_headless(board: Board, request: Request) -> bool:
     process = root_of(board, board.agent(request.agent)).process
-    return process is not None and process.headless
+    return request.is_patient or (process is not None and process.headless)
 
 
 def has_dialog(board: Board, request: Request) -> bool:

@@ -14,7 +14,7 @@ from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import ClassVar
 
     from flybridge.hosts.setup.registration import Registration
@@ -39,6 +39,11 @@ class Claude(Host):
     project_variable = "CLAUDE_PROJECT_DIR"
     process_variable = "CLAUDE_PID"
     ends_batches = True
+    launches = ("window", "headless")
+    session_variables = (
+        *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"),
+        *("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED"),
+    )
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -63,6 +68,9 @@ class Claude(Host):
         **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edits"),
         **dict.fromkeys(("Agent", "Task", "Workflow"), "spawns"),
     }
+
+    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        return [*extra, *(["--resume", session] if session else []), *(["--", prompt] if prompt else ["-p"])]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")

@@ -12,7 +12,7 @@ from flybridge.hosts.step import Answer, Ask, Origin, Step, Use, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import ClassVar
 
     from flybridge.hosts.setup.registration import Registration
@@ -39,6 +39,8 @@ class Codex(Host):
     left_to_do = "Trust this folder when Codex asks, then trust the hooks in /hooks: until then Codex skips them."
     looks_above = True
     headless_words = ("exec", "e")
+    launches = ("window", "headless")
+    session_variables = ("CODEX_THREAD_ID",)
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -62,6 +64,13 @@ class Codex(Host):
         "update_plan": "plans",
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
+
+    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        """A session in its daemon would have neither our environment nor a process that can be ended."""
+        resuming, named = (["resume"], [session]) if session else ([], [])
+        if prompt:
+            return [*resuming, "--no-daemon", *extra, "--", *named, prompt]
+        return ["exec", *extra, *resuming, "--", *named, "-"]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         return _slots("config.toml", "mcp_servers")

@@ -17,7 +17,7 @@ from flybridge.store.live import open_calls, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import BinaryIO, ClassVar
 
     from flybridge.hosts.setup.registration import Registration
@@ -58,6 +58,11 @@ class Gemini(Host):
     board_prefix = f"mcp_{SERVER}_"
     hook_timeout_seconds = 60
     headless_words = ("-p", "--prompt")
+    launches = ("window",)  # with no terminal it drops every tool that would ask
+    session_variables = ("GEMINI_CLI",)
+
+    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        return [*extra, *(["--resume", session] if session else []), f"--prompt-interactive={prompt}"]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         return _slots("mcpServers")

@@ -74,6 +74,14 @@ def read_request(request_id: str) -> object:
         return None
 
 
+def take_request(place: str, request_id: str) -> object:
+    """For a process whose environment may lead to another folder."""
+    with open(file := _request_file(place, request_id), "rb") as opened:
+        request = json.load(opened)
+    os.remove(file)
+    return request
+
+
 def drop_request(request_id: str) -> None:
     try:  # noqa: SIM105 (contextlib is too slow to import here)
         os.remove(_request_file(folder(), request_id))

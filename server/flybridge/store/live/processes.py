@@ -5,16 +5,19 @@ import os
 import re
 import socket
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from flybridge.model.waiting import Process
+from flybridge.store.location import TOKEN_VARIABLE
 
 if TYPE_CHECKING:
     import psutil
 
+_GRACE_SECONDS = 3
 _GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
 
 
@@ -37,6 +40,52 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
                 process = process.model_copy(update=shown | {"front": front})
             return process, words
     return None
+
+
+def described(pid: int) -> Process:
+    import psutil
+
+    try:
+        return _described(psutil.Process(pid))
+    except psutil.Error as error:
+        raise ProcessLookupError(f"process {pid} has exited") from error
+
+
+def end_marked(tokens: Collection[str]) -> None:
+    """All that started agents have left running, also what has moved away from its parent."""
+    import psutil
+
+    marked = []
+    for process in psutil.process_iter() if tokens else ():
+        with suppress(psutil.Error):
+            if process.environ().get(TOKEN_VARIABLE) in tokens:
+                marked += [process, *process.children(recursive=True)]
+    _end({*marked} - {psutil.Process()})
+
+
+def end_tree(pid: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        _end([psutil.Process(pid), *psutil.Process(pid).children(recursive=True)])
+
+
+def _end(doomed: "Collection[psutil.Process]") -> None:
+    """They get a moment to save their sessions. None is waited for, since its exit code is its parent's."""
+    import psutil
+
+    def runs(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    for send in (psutil.Process.terminate, psutil.Process.kill):
+        for process in doomed:
+            with suppress(psutil.Error):
+                send(process)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (doomed := [*filter(runs, doomed)]) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
 
 def _described(process: "psutil.Process") -> Process:

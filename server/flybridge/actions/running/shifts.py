@@ -1,0 +1,120 @@
+"""Who works the graph, and which task comes next. A machine has one shift at a time, and the latest wins."""
+
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+from flybridge.actions.agents import budgets
+from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import attribution
+from flybridge.actions.mail import alerts
+from flybridge.actions.running import runs
+from flybridge.actions.tasks import ownership
+from flybridge.model.agent import Agent
+from flybridge.model.errors import BudgetExceededError
+from flybridge.model.run import Order, Shift
+from flybridge.model.scope import areas_overlap
+from flybridge.model.task import Task
+from flybridge.store.board import Board
+from flybridge.store.live import processes
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+_LOOKED_AT = 200
+
+
+class Next(NamedTuple):
+    task: Task
+    over_budget: bool
+
+
+def current(board: Board, machine: str) -> Shift | None:
+    events = board.history.events(types=["run.started", "run.ended"], last=50)
+    last = next((event for event in reversed(events) if event.data.get("machine") == machine), None)
+    return Shift.model_validate(last.data) if last and last.type == "run.started" else None
+
+
+def has_begun(board: Board, pid: int, since: int) -> bool:
+    events = board.history.events(types=["run.started"], after=since)
+    return any(Shift.model_validate(event.data).process.pid == pid for event in events)
+
+
+@transactional
+def begin(tx: Transaction, order: Order) -> Shift:
+    """This process takes over from an earlier one, whose agents go on."""
+    shift = Shift(order=order, process=processes.described(os.getpid()), machine=tx.machine)
+    summary = f"runs what is ready on {order.host}, {order.parallel} at a time{', and merges' * order.merge}"
+    tx.emit("run.started", summary, workflow_id=order.workflow_id, **shift.model_dump(mode="json"))
+    alerts.close(tx, "run", "graph")
+    for agent in at_work(tx, tx.machine, order.workflow_id) if order.merge else ():
+        runs.revise(tx, agent.name, merges=True)
+    return shift
+
+
+@transactional
+def end(tx: Transaction, summary: str, *, only: Shift | None = None, needs_person: bool = False) -> bool:
+    """Whether there was one to end. No further task is started."""
+    shift = current(tx, tx.machine)
+    if shift is None or only not in (None, shift):
+        return False
+    tx.emit("run.ended", summary, workflow_id=shift.order.workflow_id, machine=tx.machine)
+    if needs_person:
+        alerts.raise_alert(tx, "run", "graph", f"{summary[0].upper()}{summary[1:]}")
+    return True
+
+
+@transactional
+def call_person(tx: Transaction, task: Task, text: str) -> None:
+    alerts.raise_alert(tx, "run", f"task {task.id}", text, task_id=task.id)
+
+
+def notice_loss(store: Store) -> None:
+    shift = current(store.read(), store.log.machine)
+    if shift and not store.read_only and processes.is_alive(shift.process) is False:
+        summary = "no more tasks are started: `flybridge run --ready` was killed. Run it again to go on."
+        end(Caller.upkeep(store), summary, only=shift, needs_person=True)
+
+
+def at_work(board: Board, machine: str, workflow_id: int | None) -> list[Agent]:
+    """The started agents that have not ended."""
+    here = [(agent, run) for agent in board.agents() if (run := agent.started) and agent.machine == machine]
+    tasks = ((agent, board.find_task(run.task_id)) for agent, run in here)
+    return [agent for agent, task in tasks if task and workflow_id in (None, task.workflow_id)]
+
+
+@transactional
+def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[int]) -> Next | None:
+    """One left half done; then by priority, no overlap with what is not merged yet, and the longest chain."""
+    half_done = [task for task in tx.interrupted() if workflow_id in (None, task.workflow_id)]
+    ready = tx.tasks("ready", workflow_id=workflow_id, limit=_LOOKED_AT + len(passed_over))
+    free = [task for task in (*half_done, *ready) if task.id not in passed_over and _is_free(tx, task)]
+    if not free:
+        return None
+    task = free[0]
+    if task.status == "pending" and task.scope:
+        open_work = (*tx.running(limit=_LOOKED_AT), *tx.tasks("in_review", limit=_LOOKED_AT), *tx.unmerged())
+        held = [area for other in open_work for area in attribution.areas_of(tx.folder, other)]
+        equals = (one for one in free if one.priority == task.priority)
+        task = next((one for one in equals if not areas_overlap(attribution.areas_of(tx.folder, one), held)), task)
+    try:
+        budgets.check_spawn(tx, None)
+        budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
+    except BudgetExceededError:
+        return Next(task, over_budget=True)
+    return Next(task, over_budget=False)
+
+
+def is_only_a_heading(board: Board, task: Task) -> bool:
+    """Whether its subtasks were all that it asks for, and some were done."""
+    asks_more = task.description or task.implementation_guide or task.verification_criteria or task.verdicts
+    was_done = any(subtask.status == "completed" for subtask in board.subtasks(task.id))
+    return was_done and not (asks_more or task.branch or task.past_owners)
+
+
+def _is_free(tx: Transaction, task: Task) -> bool:
+    """What is the person's stays theirs. So does work that a session in another terminal may come back to."""
+    agent = runs.agent_on(tx, task)
+    if task.waits_for or task.open_subtasks or (agent and agent.started) or task.owner == tx.actor:
+        return False
+    owner = tx.find_agent(task.owner) if task.owner else None
+    return not (ownership.is_taken(tx, task) or (owner and processes.is_alive(owner.process)))

@@ -1,0 +1,30 @@
+"""The person's stop, which also ends what Flybridge has started."""
+
+from typing import NamedTuple
+
+from flybridge.actions.agents import steering
+from flybridge.actions.caller import Caller
+from flybridge.actions.running import runs, shifts
+from flybridge.model.agent import EVERYONE, Agent, fold
+from flybridge.store.transaction import Transaction
+
+
+class Stopped(NamedTuple):
+    agents: list[Agent]
+    ended: list[Agent]  # those whose processes are gone
+    shift_too: bool
+
+
+def stop(person: Caller, who: str) -> Stopped:
+    """An agent on another machine is ended by its supervisor, once that reads of the stop."""
+
+    def decide(tx: Transaction) -> Stopped:
+        shift_too = fold(who) == EVERYONE and shifts.end(tx, "no more tasks are started: all were stopped")
+        agents = steering.stop(tx, who)
+        return Stopped(agents, [agent for agent in agents if agent.started and agent.machine == tx.machine], shift_too)
+
+    stopped = person.commit(decide)
+    runs.end_processes(stopped.ended)
+    for agent in stopped.ended:
+        runs.end(person, agent.name, "stopped", f"{agent.name} was stopped")
+    return stopped

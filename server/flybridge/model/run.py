@@ -1,0 +1,40 @@
+"""An agent that Flybridge has started on a task, and the person's order to work the graph."""
+
+from typing import Literal
+
+from flybridge.model.record import Value
+from flybridge.model.waiting import Process
+
+# `crashed` may go better another time. `unfit` would befall any task: a host that is not logged in, a broken set-up.
+Ending = Literal["done", "stopped", "gave_up", "crashed", "unfit"]
+
+
+class Run(Value):
+    """It stays on its agent afterwards, so that the session can be resumed."""
+
+    task_id: int
+    token: str  # marks its processes, and stands for the host's id until a hook gives that
+    supervisor: Process  # starts the host, and finishes the task
+    in_window: bool = False
+    merges: bool = False
+    is_set_up: bool = False
+    prompts: int = 0  # since the host was last started
+    words: str | None = None  # with which it ended its turn; None until then
+    ending: Ending | None = None
+    cause: str = ""
+
+
+class Order(Value):
+    host: str
+    isolate: bool = True
+    merge: bool = False
+    parallel: int = 1
+    workflow_id: int | None = None
+
+
+class Shift(Value):
+    """One process at work on the graph."""
+
+    order: Order
+    process: Process
+    machine: str = ""

@@ -1,0 +1,73 @@
+"""What `flybridge run` prints while it follows its agents."""
+
+import sys
+from datetime import datetime
+
+from flybridge.actions.running import runs, shifts
+from flybridge.model.event import Event
+from flybridge.model.waiting import PROMPTS
+from flybridge.model.wording import one_line
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+from flybridge_tui.commands.base import say
+from flybridge_tui.commands.progress import ProgressLine
+
+# The events that a run tells of, each with the words that go before its summary.
+_TOLD = {
+    **dict.fromkeys(("task.released", "task.merged", "task.taken_over", "run.resumed"), ""),
+    **dict.fromkeys(("check.passed", "check.failed"), "check "),
+    "task.started": "{actor} started: ",
+    "task.completed": "completed: ",
+    "task.failed": "failed: ",
+    "task.rejected": "sent back: ",
+    "review.requested": "",
+    "agent.waiting": "waits for you: ",
+    "prompt.allowed": "allowed ",
+    "prompt.denied": "denied ",
+}
+
+
+class RunReport(ProgressLine):
+    """A line for each thing that befalls started tasks and, on a terminal, one for how they stand."""
+
+    def __init__(self, store: Store, *, task_id: int | None = None, workflow_id: int | None = None) -> None:
+        super().__init__()
+        self._store, self._task_id, self._workflow_id = store, task_id, workflow_id
+        self._after, self._types = store.read().history.last_seq, set(_TOLD)
+        self._called: set[tuple[int, str]] = set()
+
+    def skip(self, event_type: str) -> None:
+        self._types.discard(event_type)
+
+    def say(self, text: str) -> None:
+        self.clear()
+        say(f"{datetime.now():%H:%M:%S}  {one_line(text, 700)}")
+
+    def catch_up(self) -> None:
+        board = self._store.read()
+        for event in board.history.events(types=self._types, task_id=self._task_id, after=self._after):
+            self._after = event.seq
+            if self._concerns(board, event):
+                self.say(_line(event))
+        agents = shifts.at_work(board, self._store.log.machine, self._workflow_id)
+        tasks = {agent.name: agent.started.task_id for agent in agents if agent.started}
+        tasks = {name: task_id for name, task_id in tasks.items() if self._task_id in (None, task_id)}
+        for alert in board.alerts():
+            if alert.kind in ("run", "stale") and alert.agent in tasks and (alert.id, alert.text) not in self._called:
+                self._called.add((alert.id, alert.text))
+                self.say(alert.text)
+        if sys.stderr.isatty():
+            tally = board.tally(self._workflow_id)
+            done = [] if self._task_id else [f"{tally.count('completed'):,}/{tally.total:,} completed"]
+            doing = (f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks)
+            self.show(" · ".join([*done, *doing]))
+
+    def _concerns(self, board: Board, event: Event) -> bool:
+        task = None if event.task_id is None else board.find_task(event.task_id)
+        return task is not None and not task.observed and self._workflow_id in (None, task.workflow_id)
+
+
+def _line(event: Event) -> str:
+    advice = ". Answer in the dashboard, `flybridge`." if event.type == "agent.waiting" else ""
+    advice = advice if event.data.get("kind") in PROMPTS else ""
+    return f"#{event.task_id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}{advice}"
