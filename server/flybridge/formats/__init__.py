@@ -1,1 +1,1 @@
-"""Import and export. A format is one module here and one line in `catalog.py`."""
+"""Import and export. A format is one module in `known/` and one line in `catalog.py`."""

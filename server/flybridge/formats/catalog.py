@@ -14,6 +14,6 @@ _MODULES = (
     "mermaid",
     "markdown",
 )
-FORMATS: list[Format] = [import_module(f"{__package__}.{name}").FORMAT for name in _MODULES]
+FORMATS: list[Format] = [import_module(f"{__package__}.known.{name}").FORMAT for name in _MODULES]
 READERS = {format.title: format.reader for format in FORMATS if format.reader}
 WRITERS = {format.name: format.write for format in FORMATS if format.write}

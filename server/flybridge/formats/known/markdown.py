@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from flybridge.formats.format import Format, Selection
-from flybridge.formats.mermaid import flowchart
+from flybridge.formats.known.mermaid import flowchart
 from flybridge.model.event import DECISION, ISSUE, Event
 from flybridge.model.evidence import ChangedFile
 from flybridge.model.task import STATUSES, Task
