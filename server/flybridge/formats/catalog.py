@@ -5,7 +5,8 @@ from importlib import import_module
 from flybridge.formats.format import Format
 
 _MODULES = (
-    "beads",  # first, because the others need the file to be a single JSON value
+    "checklist",
+    "beads",  # these two first, because the others need the file to be a single JSON value
     "board_json",
     "task_master",
     "shrimp",

@@ -32,7 +32,7 @@ def import_path(
     if path.resolve() == caller.store.folder.path:
         raise InvalidError(f"{path} is this board itself, so there is nothing to import.")
     with _collector_paused():
-        batch = read(path, caller.store.now(), progress)
+        batch = read(path, caller.store.folder.root, caller.store.now(), progress)
         if not whole_board:
             batch.whole_board = None
         return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch, progress)
@@ -43,11 +43,11 @@ def find_importable(root: Path) -> list[Path]:
     return [path for path in _matches(root, _PLACES) if _holds_tasks(path)]
 
 
-def read(path: Path, now: float, progress: Progress = no_progress) -> Batch:
+def read(path: Path, project: Path, now: float, progress: Progress = no_progress) -> Batch:
     try:
-        source = Source(path, progress, now)
+        source = Source(path, progress, now, project)
         if source.is_folder and _reader_of(source) is None:
-            source = Source(_only_source_in(path), progress, now)
+            source = Source(_only_source_in(path), progress, now, project)
         if reader := _reader_of(source):
             return reader.read(source)
     except FileNotFoundError as error:
@@ -69,6 +69,7 @@ def _only_source_in(folder: Path) -> Path:
     candidates = _matches(folder, [tail for tail in tails if tail != "*"])
     # A file that is in a known place and cannot be read is better named, with its fault, than passed over.
     found = list(filter(_holds_tasks, candidates)) or list(filter(Path.is_file, candidates))[:1]
+    found = [path for path in found if path.suffix != ".md"] or found  # a tool's tasks are often made from such a plan
     if len(found) > 1:
         raise InvalidError(f"{folder} holds several sets of tasks: {listing(map(str, found))}. Import one at a time.")
     if not found:

@@ -16,16 +16,34 @@ READING = "Reading"
 
 
 class Source:
-    def __init__(self, path: Path, progress: Progress = no_progress, now: float = 0) -> None:
+    def __init__(
+        self, path: Path, progress: Progress = no_progress, now: float = 0, project: Path | None = None
+    ) -> None:
         self.path = path
         self.now = now
         self.is_folder = path.is_dir()
         self._progress = progress
+        self._project = project
+
+    @property
+    def place(self) -> str:
+        """Its path, which inside the project is the same in every clone."""
+        path = self.path.resolve()
+        inside = self._project and path.is_relative_to(project := self._project.resolve())
+        return (path.relative_to(project) if inside else path).as_posix()
 
     @cached_property
     def content(self) -> bytes:
         check_size(self.path, [self.path])
         return read_bytes(self.path)
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise InvalidError(f"{self.path} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
 
     @cached_property
     def document(self) -> Document:

@@ -30,10 +30,11 @@ _LINES_SHOWN = 20
 @json_option
 @with_store
 def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> None:
-    """Add the tasks of another tool, or of an export.
+    """Add the tasks of a Markdown plan, another tool or an export.
 
-    PATH is a file or folder of Shrimp, Task Master, Beads, Claude Code or .tasks, or a json export. It is only read,
-    and tasks that an earlier import brought are not added again.
+    PATH is a Markdown checklist such as Kiro's or Spec Kit's tasks.md, a file or folder of Shrimp, Task Master, Beads,
+    Claude Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added
+    again.
     """
     with _progress_bar() as progress:
         report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True, progress=progress)

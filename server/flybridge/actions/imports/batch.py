@@ -68,6 +68,7 @@ class Batch:
     deleted: int = 0  # records that their own tool had deleted
     warnings: list[str] = field(default_factory=list)
     whole_board: WholeBoard | None = None
+    document: str = ""  # of a text whose tasks have no lasting ids: what all their identities begin with
 
 
 class DroppedEdge(NamedTuple):

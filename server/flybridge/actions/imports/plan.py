@@ -1,7 +1,7 @@
 """Working out what an import adds to a board, without changing it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 from flybridge.actions.imports.batch import (
@@ -15,12 +15,13 @@ from flybridge.actions.imports.batch import (
     identity_of,
 )
 from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
+from flybridge.actions.imports.revisions import earlier_tasks
 from flybridge.actions.tasks.edges import Edge
 from flybridge.model.errors import InvalidError
 from flybridge.model.graph import Links
 from flybridge.model.limits import TASKS_PER_BOARD
-from flybridge.model.task import Task
-from flybridge.model.wording import counted, one_line
+from flybridge.model.task import FINISHED, Task
+from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 
@@ -41,6 +42,7 @@ class Plan:
         self.parents: dict[int, int] = {}
         self.dropped: list[DroppedEdge] = []
         self._removed: list[Task] = []
+        self._ticked_since: list[int] = []
         self._number(first_free_id)
         self._link()
         self.workflow_ids, self.workflows = self._workflows()
@@ -54,6 +56,8 @@ class Plan:
             warnings.append(
                 f"Left out: {counted(tasks, 'task')} removed from this board. See `flybridge restore {backup}`."
             )
+        if self._ticked_since:
+            warnings.append(f"Ticked in the file, but left unfinished here: {task_numbers(self._ticked_since)}.")
         return ImportReport(
             format=self._batch.format,
             dry_run=dry_run,
@@ -70,14 +74,16 @@ class Plan:
     def _number(self, first_free_id: int) -> None:
         """A task whose old id is a number that this board has never used keeps it."""
         unnumbered = []
+        earlier = self._earlier_tasks()
         for incoming in self._batch.tasks:
-            identity = identity_of(incoming.task)
-            known = self._board.imported(identity) or _born_here(self._board, identity)
+            known = earlier.get(incoming.key)
             number = _as_number(incoming.task.source.id if incoming.task.source else "")
             if known and known.removed_in is not None:
                 self._removed.append(known)
             elif known:
                 self.ids[incoming.key] = known.id
+                if self._batch.document and incoming.task.status == "completed" and known.status not in FINISHED:
+                    self._ticked_since.append(known.id)
             elif first_free_id <= number <= _LARGEST_KEPT_ID and number not in self.new:
                 self.new[number] = incoming
             else:
@@ -89,6 +95,12 @@ class Plan:
                 f"With these {len(self.new):,} tasks the board would hold more than {TASKS_PER_BOARD:,}. "
                 "Import them into another with --board PATH."
             )
+
+    def _earlier_tasks(self) -> Mapping[str, Task | None]:
+        if self._batch.document:
+            return earlier_tasks(self._board, self._batch)
+        identities = ((incoming.key, identity_of(incoming.task)) for incoming in self._batch.tasks)
+        return {key: self._board.imported(same) or _born_here(self._board, same) for key, same in identities}
 
     def _link(self) -> None:
         keys = {task_id: key for key, task_id in self.ids.items()}

@@ -1,0 +1,90 @@
+"""Which lines of a Markdown file are prose, headings, code or comments."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block, paragraph
+from markdown_it.token import Token
+
+from flybridge.model.errors import InvalidError
+
+DEEPEST = 100
+_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?:#.*\n|\n)*[\w\"-]+ ?[:=].*\n(?:.*\n)*?\1[ \t]*$", re.MULTILINE)
+_LITERAL_HTML = re.compile(r"<!--|<pre\b", re.IGNORECASE)
+
+
+class Block(NamedTuple):
+    kind: Literal["prose", "heading", "code", "comment"]
+    line: int  # of its start, from 1
+    lines: list[str]  # as in the file
+    text: str = ""  # of a heading or of code, without the markup around it
+    level: int = 0  # of a heading
+    unclosed: bool = False
+
+
+def blocks_of(text: str) -> Iterator[Block]:
+    """They cover every line. A paragraph is one block, and so is each line between the others."""
+    text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), re.sub(r"\r\n?", "\n", text))
+    lines, covered = text.split("\n"), 0
+    for token, following in _with_next(_parser().parse(text)):
+        start, end = token.map or (0, 0)
+        if token.nesting == 1 and token.level > 2 * DEEPEST:
+            raise too_deep(start + 1)
+        if block := _block(token, following, start, lines[start:end]):
+            yield from (Block("prose", number + 1, [lines[number]]) for number in range(covered, start))
+            yield block
+            covered = end
+    yield from (Block("prose", number + 1, [lines[number]]) for number in range(covered, len(lines)))
+
+
+def too_deep(line: int) -> InvalidError:
+    return InvalidError(f"Line {line} of the plan is nested more than {DEEPEST} levels deep. Flatten that list.")
+
+
+def _with_next(tokens: list[Token]) -> Iterator[tuple[Token, Token]]:
+    return zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True)
+
+
+def _block(token: Token, following: Token, start: int, lines: list[str]) -> Block | None:
+    match token.type:
+        case "heading_open" if token.markup != "-" or not re.search(r"\[.\] ", following.content):  # a task over a rule
+            return Block("heading", start + 1, lines, following.content, int(token.tag[1]))
+        case "paragraph_open":
+            return Block("prose", start + 1, lines)
+        case "fence":
+            closed = len(lines) > 1 and lines[-1].lstrip(" \t>").startswith(token.markup)
+            return Block("code", start + 1, lines, token.content, unclosed=not closed)
+        case "html_block":
+            return Block("comment", start + 1, lines, unclosed=not re.search(r"(?i)-->|</pre>", token.content))
+    return None
+
+
+def _parser() -> MarkdownIt:
+    # Past its limit the parser skips the rest in silence, so that limit lies beyond ours. A list counts twice.
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 4})
+    parser.disable(["inline", "code"])  # in a plan, four spaces are a deep indent far more often than they are code
+    parser.block.ruler.at("html_block", _literal_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.at("paragraph", _paragraph)
+    return parser
+
+
+def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Ends at a fence or a comment however deep that is indented, as when it is aligned with a checkbox's text."""
+    enders, last = state.md.block.ruler.getRules("paragraph"), state.lineMax
+    parent_type, state.parentType = state.parentType, "paragraph"
+    lines = range(start + 1, last)
+    stop = next(
+        (line for line in lines if state.isEmpty(line) or any(ends(state, line, last, True) for ends in enders)), last
+    )
+    state.parentType, state.lineMax = parent_type, stop
+    paragraph(state, start, stop, silent)
+    state.lineMax = last
+    return True
+
+
+def _literal_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Other tags, such as `<details>`, would swallow a list that follows without an empty line."""
+    is_literal = _LITERAL_HTML.match(state.src, state.bMarks[start] + state.tShift[start])
+    return bool(is_literal) and html_block(state, start, end, silent)

@@ -1,0 +1,33 @@
+"""A plan in Markdown checkboxes: Kiro's or Spec Kit's `tasks.md`, or a plain list. `checklists/` reads it."""
+
+import re
+from codecs import BOM_UTF8
+
+from flybridge.actions.imports.batch import Batch
+from flybridge.formats.format import Format, Reader
+from flybridge.formats.source import Source
+
+_JSON_OBJECT = re.compile(rb'\W{0,20}\{\s*"')
+_CHECKBOX = re.compile(rb"^[ \t]*(?:[-*+]|[0-9]+[.)])[ \t]+\[[ xX]\]", re.MULTILINE)
+
+
+def recognises(source: Source) -> bool:
+    """By its name too, so that the reader can say what it lacks."""
+    if source.is_folder or _JSON_OBJECT.match(source.content):
+        return False
+    return source.path.suffix.lower() in (".md", ".markdown") or bool(
+        _CHECKBOX.search(source.content.removeprefix(BOM_UTF8))
+    )
+
+
+def read(source: Source) -> Batch:
+    from flybridge.formats.checklists.reading import read_plan  # markdown-it would slow every export and other import
+
+    return read_plan(source, FORMAT.name, FORMAT.title)
+
+
+FORMAT = Format(
+    "checklist",
+    "a Markdown checklist",
+    Reader(recognises, read, places=(".kiro/specs/*/tasks.md", "specs/*/tasks.md", "tasks.md")),
+)
