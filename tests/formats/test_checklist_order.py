@@ -41,6 +41,7 @@ ORDERS = {
     ),
     "diamond of bullets": ("- _ a / - _ b (after #1) / - _ c (depends on a) / - _ d (blocked by 2-3)", "a | b c | d"),
     "a step joins the branches": ("1. _ a / 2. _ b / 3. _ c / 4. _ d (after 1) / 5. _ e", "a | b d | c | e"),
+    "by subject": ("1. _ a / 2. _ b / 3. _ c (depends on A)", "a | b c"),
     "nothing": ("1. _ a / 2. _ b (depends on nothing) / 3. _ c", "a b | c"),
     "in the details": ("- _ 1. a / - _ 2. b / - _ 3. c /   - **Depends on**: 1 /   - _Requirements: 2_", "a | b c"),
     "a later step": ("1. _ a / 2. _ b (after 3) / 3. _ c / 4. _ d", "a | c | b | d"),
@@ -69,7 +70,7 @@ ORDERS = {
     ),
     "spec kit adds": ("- _ T001 a / - _ T002 b / - _ T003 c (depends on T001)", "a | b | c"),
     "spec kit in words": (
-        "- _ T001 [P] a / - _ T002 [P] b (FR-1, depends on T001) / - _ T003 [P] c (after T001–T002 pass)",
+        "- _ T001 [P] a / - _ T002 [P] b (FR-1, depends on T001, same file) / - _ T003 [P] c (after T001–T002 pass)",
         "a | b | c",
     ),
     "spec kit, a later phase": (

@@ -192,6 +192,13 @@ def test_checkboxes_in_a_fence_that_never_closes_are_reported(desk):
     ]
 
 
+def test_a_mistyped_checkbox_is_reported(desk):
+    report = desk.load(desk.save("plan.md", "Write `- [ ] Text`.\n\n- [ ] One\n\n-[ ] Two\n\n[x] Three\n"))
+    assert [warning.partition(" made")[0] for warning in report.warnings] == [
+        f"The checkbox on line {n}" for n in (5, 7)
+    ]
+
+
 def test_our_own_report_is_refused_and_our_json_is_read_under_any_name(desk, other):
     desk.load(desk.save("plan.md", "- [ ] [ ] One\n- [ ] - [x] Two"))
     with pytest.raises(InvalidError, match=r"no checkbox.*import its json export"):

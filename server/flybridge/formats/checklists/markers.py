@@ -53,7 +53,7 @@ class Markers(NamedTuple):
     parallel: bool
     optional: bool
     names: list[Name]
-    names_all: bool  # it states what it waits for, in a clause that holds nothing else
+    names_all: bool  # it states what it waits for, and no part of that was passed over
     source: str  # the Markdown that the subject was made from
     rest: list[str]  # of its first paragraph
 
@@ -82,7 +82,7 @@ def markers_of(node: Node, label: str) -> Markers:
         for clause in _clauses(line):
             named, is_exact = _names(line[slice(*clause.span("names"))], sure=bool(clause["sure"]))
             names += named
-            exact += [is_exact] if named or is_exact else []
+            exact += [is_exact or bool(clause["sure"])] if named or is_exact else []
             if is_exact and clause.re is _IN_BRACKETS:
                 text = text.replace(f" {line[slice(*clause.span())]}", "").removesuffix(line[slice(*clause.span())])
     subject = " ".join(text.split())
@@ -125,7 +125,7 @@ def _clauses(line: str) -> Iterator[re.Match[str]]:
 
 
 def _names(clause: str, *, sure: bool) -> tuple[list[Name], bool]:
-    """With whether the clause holds nothing else."""
+    """With whether the clause holds labels and nothing else."""
     parts = [part for written in _SEPARATOR.split(clause) if (part := written.strip(" \t*_`.\"'“”"))]
     if len(parts) == 1 and parts[0].lower() in _NOTHING:
         return [], True
@@ -137,6 +137,6 @@ def _names(clause: str, *, sure: bool) -> tuple[list[Name], bool]:
             names.append(Name(name[1], name[2] or ""))
         elif labels := _T_NAME.findall(part):
             names += [Name(*label) for label in labels]
-        elif sure:
+        elif sure and not _T_NAME.search(clause):  # beside Spec Kit's labels, other words are a remark
             names.append(Name(part))
     return names, is_exact

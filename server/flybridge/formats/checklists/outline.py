@@ -12,6 +12,7 @@ from flybridge.formats.checklists.blocks import DEEPEST, Block, too_deep
 
 _ENTRY = re.compile(r"(?P<indent>[\s>]*(?:[-*+]\s+)*?)(?:[-*+•]|(?P<number>[0-9]{1,9})[.)])\s+(?![-*+]\s)(?P<rest>.*)")
 _BOX = re.compile(r"\[(?!\]\S)\s{0,3}(?P<mark>[xX]|[^\w\s\[\]]\ufe0f?|)\s{0,3}\](?!\()(?P<star> ?\\?\*(?=\s))?\s*")
+_STRAY_BOX = re.compile(r"^[\s>]*[-*+]?\[[ xX]\] |(?<!`)[-*+] \[[ xX]\] ")
 _PHASE = re.compile(
     r"\W*(?:(?:phase|step|stage|milestone|wave|sprint|fase|faza|étape|etapa|schritt|этап|фаза|阶段|階段|フェーズ|단계|第)"
     r"\s*(?P<named>[0-9]{1,9})|(?P<bare>[0-9]{1,9})(?:[.)]\s|\.[0-9])|(?:final\s+phase|phase\s+(?:[a-z]|[ivx]+))\b)",
@@ -99,6 +100,8 @@ class Outline:
         task = None
         for number, line in enumerate(block.lines, block.line):
             entry = _ENTRY.match(line)
+            if not entry and _STRAY_BOX.search(line):
+                self.warnings.append(f"The checkbox on line {number} made no task: a task's line begins `- [ ] `.")
             if entry and (number == block.line or _has_checkbox(line)):
                 task = self._open_entry(entry, number)
             elif task and not entry:
