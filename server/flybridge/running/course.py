@@ -51,6 +51,7 @@ class Course:
         self._mail = 0  # the last message for which it was resumed
         self._retries = 0
         self._since = 0  # the event before its last turn
+        self._words: list[str] = []  # that closed its turns since the task was last handed in
         self._said = ""
 
     def follow(self) -> NoReturn:
@@ -101,7 +102,7 @@ class Course:
             is_lost = bool(session and launch.exit_code and not (run.prompts or launch.was_killed))
             trouble = None if is_lost else self._trouble(launch, _State(agent, run, task), began)
         runs.host_exited(self._upkeep, agent.name)
-        self._said = ""
+        self._words, self._said = [*self._words, run.words or ""] if task.status == "in_progress" else [], ""
         if is_lost:  # the host no longer has that session
             self._take(turn, new_session=True)
         elif trouble:
@@ -187,7 +188,7 @@ class Course:
                 if turn := self._for_mail(task, mail):
                     return turn
             elif task.status == "in_progress" and not (agent.asking or agent.control):
-                if turn := self._hand_in(task, run):
+                if turn := self._hand_in(task):
                     return turn
                 continue
             elif task.awaits_merge and run.merges and not agent.control:
@@ -212,10 +213,11 @@ class Course:
         self._mail, self._reworks, self._retries = mail, task.reworks, 0
         return _Turn("the person wrote to it", prompts.after_mail(task))
 
-    def _hand_in(self, task: Task, run: Run) -> _Turn | None:
+    def _hand_in(self, task: Task) -> _Turn | None:
         checks.approved_for(self._store, task)  # no agent can mend that
         try:
-            handing_in.hand_in(self._agent, task, run.words or "", self._since, self._tell)
+            handing_in.hand_in(self._agent, task, self._words, self._since, self._tell)
+            self._words = []
         except CheckFailedError as failure:
             return self._retry(failure.cause, prompts.not_accepted(task, f"{failure.cause}.\n\n{failure.output}"))
         except FlybridgeError as refusal:
@@ -236,7 +238,7 @@ class Course:
         except FlybridgeError as refusal:
             if self._look().task.awaits_merge:
                 runs.revise(self._upkeep, self._agent.name, merges=False)
-                runs.call_person(self._upkeep, self._agent.name, f"#{task.id} was not merged. {refusal}")
+                runs.call_person(self._upkeep, self._agent.name, f"#{task.id}: {refusal}")
 
     def _tell(self, progress: str) -> None:
         """Of a command that runs, which ends if this raises."""

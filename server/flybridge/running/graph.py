@@ -149,7 +149,7 @@ class Graph:
                     with suppress(SentBackError):
                         merging.merge(self._person, task.id)
                 except FlybridgeError as refusal:
-                    self._say(f"#{task.id} was not merged. {refusal}")
+                    self._say(f"#{task.id}: {refusal}")
 
     def _outcome(self) -> Outcome:
         board, workflow_id = self._person.store.read(), self._order.workflow_id
@@ -170,4 +170,4 @@ class Graph:
             sentences.append(f"No more were started: {cause}")
         elif pending := tally.count("pending") - len(left["Not finished"]):
             sentences.append(f"{pending:,} more cannot start yet.")
-        return Outcome(" ".join(sentences), not (cause or undone))
+        return Outcome(" ".join(sentences), not (cause or undone or (unmerged and self._order.merge)))

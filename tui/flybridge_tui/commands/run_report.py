@@ -4,10 +4,11 @@ import sys
 from datetime import datetime
 
 from flybridge.actions.running import runs, shifts
+from flybridge.model.agent import HUMAN
 from flybridge.model.event import Event
+from flybridge.model.task import Task
 from flybridge.model.waiting import PROMPTS
 from flybridge.model.wording import one_line
-from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say
 from flybridge_tui.commands.progress import ProgressLine
@@ -47,8 +48,9 @@ class RunReport(ProgressLine):
         board = self._store.read()
         for event in board.history.events(types=self._types, task_id=self._task_id, after=self._after):
             self._after = event.seq
-            if self._concerns(board, event):
-                self.say(_line(event))
+            task = None if event.task_id is None else board.find_task(event.task_id)
+            if task and not task.observed and self._workflow_id in (None, task.workflow_id):
+                self.say(_line(event, task))
         agents = shifts.at_work(board, self._store.log.machine, self._workflow_id)
         tasks = {agent.name: agent.started.task_id for agent in agents if agent.started}
         tasks = {name: task_id for name, task_id in tasks.items() if self._task_id in (None, task_id)}
@@ -62,12 +64,12 @@ class RunReport(ProgressLine):
             doing = (f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks)
             self.show(" · ".join([*done, *doing]))
 
-    def _concerns(self, board: Board, event: Event) -> bool:
-        task = None if event.task_id is None else board.find_task(event.task_id)
-        return task is not None and not task.observed and self._workflow_id in (None, task.workflow_id)
 
-
-def _line(event: Event) -> str:
-    advice = ". Answer in the dashboard, `flybridge`." if event.type == "agent.waiting" else ""
-    advice = advice if event.data.get("kind") in PROMPTS else ""
-    return f"#{event.task_id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}{advice}"
+def _line(event: Event, task: Task) -> str:
+    if event.type == "review.requested" and event.data.get("reviewer") == HUMAN:
+        return (
+            f"#{task.id} waits for your review: {(task.outcome and task.outcome.manual_review_reason) or task.summary}"
+        )
+    line = f"#{task.id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}"
+    is_prompt = event.type == "agent.waiting" and event.data.get("kind") in PROMPTS
+    return f"{line}. `flybridge` shows it, and takes your answer." if is_prompt else line

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from flybridge.model.agent import HUMAN
 from flybridge.model.alert import Alert, AlertKind
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.task import Task
@@ -35,7 +36,7 @@ def close_earlier(tx: Transaction, task: Task) -> None:
 
 
 def budget_hit(tx: Transaction, refusal: BudgetExceededError) -> None:
-    text = f"{tx.actor} was refused: {refusal.cause}"
+    text = f"{'No agent was started' if tx.actor == HUMAN else f'{tx.actor} was refused'}: {refusal.cause}"
     tx.emit("budget.exceeded", text, workflow_id=refusal.workflow_id, budget=refusal.budget, needed=refusal.needed)
     raise_alert(
         tx,

@@ -1,5 +1,7 @@
 """Finishing a task for an agent that has ended without doing so."""
 
+from collections.abc import Sequence
+
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import checks, diffs
 from flybridge.actions.tasks import finishing
@@ -13,14 +15,17 @@ from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
 
 
-def hand_in(agent: Caller, task: Task, words: str, since: int, progress: checks.Progress) -> None:
-    """An end of a turn is no claim of success. Where there is cause for doubt, the person judges."""
-    doubt = _doubt(agent, task, since)
-    outcome = Outcome().for_the_person(f"{doubt} It said: {one_line(words, 600)}" if words else doubt)
-    summary = "\n\n".join(
-        filter(None, [task.summary[:MESSAGE_CHARACTERS], words])
-    )  # a rework's words tell only of that
-    finishing.complete(agent, task.id, Report(summary, outcome=outcome if doubt else None), progress)
+def hand_in(agent: Caller, task: Task, words: Sequence[str], since: int, progress: checks.Progress) -> None:
+    """An end of a turn is no claim of success. Where there is cause for doubt, the person judges.
+
+    `words` closed each of its turns. They all count, since a rework's tell only of that.
+    """
+    outcome = None
+    if doubt := _doubt(agent, task, since):
+        said = one_line("".join(words[-1:]), 600)
+        outcome = Outcome().for_the_person(f"{doubt} It said: {said}" if said else doubt)
+    summary = "\n\n".join(dict.fromkeys(filter(None, [task.summary, *words])))
+    finishing.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], outcome=outcome), progress)
 
 
 def finish_heading(person: Caller, task: Task) -> None:

@@ -110,6 +110,9 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
     budgets.check_spawn(tx, None)
     budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
     alerts.close_for_task(tx, task, "run")
+    for alert in tx.alerts():
+        if (alert.kind, alert.agent) == ("budget", tx.actor):  # there is room again
+            tx.update(alert, open=False)
     if order.isolate and not (task.branch or task.past_owners or task.owner) and tx.subtasks(task.id):
         tx.update(task, snapshot_id="", changes=None)  # taken for its subtasks, it would tie it to their checkout
     was_here = earlier and earlier.checkout in ("", str(tx.folder.checkout_of(task))) and task.snapshot_id

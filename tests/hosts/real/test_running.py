@@ -1,0 +1,183 @@
+"""`flybridge run` with the real hosts: headless, in tmux windows, and from the dashboard."""
+
+import threading
+import time
+
+import psutil
+import pytest
+
+from flybridge.hosts import faults
+from tests.hosts.desks import held, open_desk
+from tests.hosts.real.model import Model, Refusal, Use
+from tests.hosts.real.panes import sealed_shell
+from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.support.clients import Client
+from tests.support.projects import commit_all, git, write
+from tests.support.servers import eventually, flybridge
+from tests.support.terminals import needs_tmux
+
+pytestmark = [pytest.mark.real_host, needs_tmux]
+DIAMOND = """
+1. [ ] Design the schema
+   - ROLE_A
+2. [ ] Build the API (after 1)
+   - ROLE_B
+3. [ ] Build the command line (after 1)
+   - ROLE_C
+4. [ ] Build the web page (after 1)
+   - ROLE_D
+5. [ ] Test them together (depends on 2, 3, 4)
+   - ROLE_E
+6. [ ] Release
+   - ROLE_F
+"""
+SETTINGS = """
+[checks.sound]
+run = "! grep -H BROKEN *.txt"
+required = true
+
+[run.args]
+claude = ["--permission-mode", "default", "--allowedTools", "Write"]
+gemini = ["-m", "gemini-2.5-pro", "--allowed-tools", "write_file"]
+"""
+
+
+def on(*programs):
+    return pytest.mark.parametrize("host", programs, ids=lambda host: host.__name__, indirect=True)
+
+
+@pytest.fixture
+def host(request, project, scratch_home):
+    write(project, "flybridge.toml", SETTINGS)
+    commit_all(project)
+    program = request.param(project, scratch_home)
+    flybridge(project, "init", "--host", program.name)
+    flybridge(project, "trust", "--yes")
+    program.after_init()
+    yield program
+    assert faults.since(str(project / ".flybridge"), 0) == []
+
+
+@pytest.fixture
+def client(host):
+    with Client(host.project) as client:
+        yield client
+
+
+def put(host, task_id, text, name=None):
+    path = str(host.project / f".flybridge/worktrees/task_{task_id}/{name or task_id}.txt")
+    if isinstance(host, Codex):
+        return host.shell(f"echo {text} > {path}")
+    return Use("Write" if isinstance(host, Claude) else "write_file", {"file_path": path, "content": f"{text}\n"})
+
+
+def asking(host, command):
+    if isinstance(host, Codex):
+        return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
+    return host.shell(command)
+
+
+def see(shell, *texts, seconds=180):
+    deadline = time.monotonic() + seconds
+    while any(text not in shell.text for text in texts):
+        windows = shell.tmux("list-windows", "-F", "#{window_id}").split()
+        assert time.monotonic() < deadline, "\n".join(shell.tmux("capture-pane", "-p", "-t", one) for one in windows)
+        time.sleep(0.2)
+
+
+@on(Claude, Codex)
+@pytest.mark.parametrize("option", ["--headless", ""], ids=["headless", "windows"])
+def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(host, client, project, option):
+    together = threading.Barrier(3, timeout=120)
+
+    def meet(turn):
+        return lambda: (together.wait(), turn)[1]
+
+    def kill():
+        psutil.Process(client.board.agent(f"{host.name}-4").process.pid).kill()
+        return "never read"
+
+    model = Model(
+        {
+            "A": [put(host, 1, "schema"), host.board("complete_task", task_id=1, summary="The schema"), "Done"],
+            "B": [meet(asking(host, "touch allowed.txt")), "The API"],
+            "C": [meet(put(host, 3, "BROKEN")), "The command line", put(host, 3, "mended"), "Mended"],
+            "D": [meet(put(host, 4, "half")), kill, put(host, 4, "rest", "rest"), "The page"],
+            "E": [put(host, 5, "tested"), "Tested"],
+            "F": [put(host, 6, "released"), "Released"],
+        }
+    )
+    flybridge(project, "import", write(project.parent, "plan.md", DIAMOND))
+    with sealed_shell(host, model) as shell:
+        shell.type(f"flybridge run --ready --parallel 3 --merge {option}; echo ended with $?")
+        see(shell, "#2 waits for you")
+        if option:  # the hook has waited with no dashboard open
+            with open_desk(client.store) as desk:
+                desk.allow(*held(desk))
+        else:
+            window = f"{host.name}-2"
+            eventually(lambda: "1. Yes" in shell.tmux("capture-pane", "-p", "-t", window))
+            time.sleep(1)
+            shell.tmux("send-keys", "-t", window, "Enter")
+        see(shell, "6 of 6 tasks done.", "ended with 0")
+
+    assert set(git(project, "ls-files", "*.txt").split()) == {
+        f"{name}.txt" for name in (1, 3, 4, 5, 6, "allowed", "rest")
+    }
+    assert git(project, "show", "main:3.txt") == "mended"
+    assert model.heard("C", "3.txt:BROKEN") == [2, 3]
+    assert model.heard("C", "The command line")[0] == model.heard("D", "Work on it has begun")[0] == 2
+    assert model.heard("E", "The command line Mended")
+    assert sorted({event.actor for event in client.events("task.started")}) == [f"{host.name}-{n}" for n in range(1, 7)]
+    assert (client.board.agents(), client.board.alerts()) == ([], [])
+
+
+@on(Claude, Codex, Gemini)
+def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, project, scratch_home):
+    write(project, "flybridge.toml", f'review = "human"\n{SETTINGS}')
+    secret = write(scratch_home, "secret", "PLUM_JAM")
+    client.add({"name": "--help $(touch pwned)", "description": f"ROLE_A See @{secret} and @README.md"})
+    note = host.board("log_milestone", task_id=1, message="Half way")
+    model = Model({"A": [note, put(host, 1, "first"), "First try", put(host, 1, "second"), "Second try"]})
+    with sealed_shell(host, model) as shell:
+        shell.type("flybridge")
+        shell.see("1 Tasks", "--help")
+        shell.press("R")
+        shell.see("and merge it")
+        shell.press("Down", "Enter")
+        see(shell, "1 needs you")
+        assert f"{host.name}-1" in shell.tmux("list-windows", "-F", "#{window_name}")
+        assert client.board.task(1).status == "in_review"
+        time.sleep(1)
+        shell.press("x")
+        shell.type("ADD_SUGAR")
+        eventually(lambda: "Second try" in client.board.task(1).summary, 90)
+        time.sleep(2)
+        shell.press("a")
+        eventually(lambda: not client.board.task(1).open)
+        eventually(lambda: len(shell.tmux("list-windows").splitlines()) == 1)
+
+    assert git(project, "show", "main:1.txt") == "second"
+    assert (model.heard("A", "First try")[0], model.heard("A", "ADD_SUGAR")[0]) == (3, 3)
+    assert [event.actor for event in client.events("milestone.logged")] == [f"{host.name}-1"]
+    assert not model.heard("A", "PLUM_JAM")
+    assert not list(project.rglob("pwned"))
+
+
+@on(Claude, Codex)
+def test_a_host_that_the_api_refuses_gives_the_cause_and_starts_no_more(host, client):
+    client.add(*({"name": name, "description": "ROLE_A"} for name in ("One", "Two")))
+    with sealed_shell(host, Model({"A": [Refusal(400, "Your credit balance is too low")] * 9})) as shell:
+        shell.type("flybridge run --ready --parallel 1 --headless; echo ended with $?")
+        see(shell, "No more were started", "balance is too low", "ended with 1")
+    assert [(task.status, task.owner) for task in client.board.tasks()] == [("pending", "")] * 2
+    assert len(client.events("task.started")) == 1
+
+
+@on(Claude)
+def test_a_host_that_is_not_logged_in_says_so(host, client):
+    client.add("One")
+    with sealed_shell(host, Model({})) as shell:
+        shell.type("env -u ANTHROPIC_API_KEY flybridge run 1 --headless; echo ended with $?")
+        see(shell, "#1 is not done", "Not logged in", "ended with 1")
+    assert client.board.task(1).ready
