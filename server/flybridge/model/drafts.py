@@ -43,3 +43,9 @@ class TaskEdit(TaskFields):
     owner: Owner | None = None
     status: Literal["pending", "blocked", "cancelled"] | None = None
     reason: Text | None = None
+
+
+class TaskMove(TaskEdit):
+    """An edit that also sets the parent, where None takes it away. No tool offers it."""
+
+    parent_task_id: int | None

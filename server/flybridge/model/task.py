@@ -16,6 +16,7 @@ Status = Literal["pending", "in_progress", "in_review", "blocked", "completed", 
 STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("completed", "cancelled")
 ACTIVE: tuple[Status, ...] = ("in_progress", "in_review")
+NO_SUBTASKS: tuple[Status, ...] = (*FINISHED, "in_review")  # in these a task takes no new one
 
 FileType = Literal["TO_MODIFY", "REFERENCE", "DEPENDENCY", "CREATE", "OTHER"]
 FILE_TYPES: tuple[FileType, ...] = get_args(FileType)

@@ -53,6 +53,14 @@ def _set_parents(tx: Transaction, parents: Mapping[int, int | None]) -> set[int]
     return concerned
 
 
+def inherit_workflows(tx: Transaction, parents: Mapping[int, int | None]) -> None:
+    """A subtask, with all below it, is in its parent's workflow."""
+    for task_id, parent_id in parents.items():
+        if parent_id is not None and tx.task(task_id).workflow_id != (workflow_id := tx.task(parent_id).workflow_id):
+            for task in (tx.task(task_id), *tx.descendants(task_id)):
+                tx.update(task, workflow_id=workflow_id)
+
+
 def _refuse_cycle(tx: Transaction, changed: Iterable[int]) -> None:
     if cycle := find_cycle(changed, tx.links):
         shown = [f"#{task_id} {one_line(tx.task(task_id).subject, 40)}" for task_id in cycle[:12]]

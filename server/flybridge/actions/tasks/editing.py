@@ -8,11 +8,11 @@ from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.agent import HUMAN, checked_name, fold
-from flybridge.model.drafts import TaskDraft, TaskEdit, TaskReference
+from flybridge.model.drafts import TaskDraft, TaskEdit, TaskMove, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
 from flybridge.model.event_types import EventType
 from flybridge.model.limits import TASKS_PER_BOARD
-from flybridge.model.task import Status, Task
+from flybridge.model.task import NO_SUBTASKS, Status, Task
 from flybridge.model.wording import listing, nearest, one_line, task_numbers
 from flybridge.store.settings import FILE_NAME
 from flybridge.store.transaction import Transaction
@@ -68,8 +68,8 @@ def create(tx: Transaction, draft: TaskDraft, workflow_id: int | None = None) ->
 
 
 def open_parent(parent: Task, workflow_id: int | None) -> Task:
-    if ownership.declared(parent).status in ("completed", "cancelled", "in_review"):
-        raise ConflictError(f"Task #{parent.id} is {parent.status}, so it takes no subtask. Leave parent_task_id out.")
+    if ownership.declared(parent).status in NO_SUBTASKS:
+        raise ConflictError(f"Task #{parent.id} is {parent.status}, so it takes no subtask. Leave the parent out.")
     if workflow_id not in (None, parent.workflow_id):
         raise InvalidError(f"A subtask is in the workflow of its parent, #{parent.id}. Leave workflow_id out.")
     return parent
@@ -112,10 +112,14 @@ def guard_checks(tx: Transaction, task: Task, checks: Sequence[str] | None) -> N
             )
 
 
-def editable(tx: Transaction, reference: TaskReference) -> Task:
-    task = ownership.declared(tx.task(reference))
-    if task.status == "completed":
+def changeable(task: Task) -> Task:
+    if ownership.declared(task).status == "completed":
         raise ConflictError(f"Task #{task.id} is completed, and cannot be changed. Create a new task for more work.")
+    return task
+
+
+def editable(tx: Transaction, reference: TaskReference) -> Task:
+    task = changeable(tx.task(reference))
     ownership.refuse_former_owner(tx, tx.actor, task)
     return task
 
@@ -126,7 +130,8 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
     fields = edit.given() | ({} if edit.name is None else {"subject": edit.name})
     if edit.reason is not None and edit.status is None:
         fields["reason"] = edit.reason
-    if not fields and (edit.dependencies, edit.owner, edit.status) == (None, None, None):
+    changes_edges = edit.dependencies is not None or isinstance(edit, TaskMove)
+    if not (fields or changes_edges) and (edit.owner, edit.status) == (None, None):
         raise InvalidError(f"Nothing to update on task #{task.id}. Give a field, such as description, owner or status.")
     if edit.owner is not None or edit.status is not None:
         _guard_claim(tx, task)
@@ -136,19 +141,31 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
     tx.update(task, **fields)
     if task.interrupted and task.owner == tx.actor:
         tx.update(task, interrupted=False)
-    if edit.dependencies is not None:
-        edges.rewire(tx, {task.id: [find_dependency(tx, needed, task.workflow_id).id for needed in edit.dependencies]})
-        if tx.task(task.id).dependencies != task.dependencies:
-            changed.append("dependencies")
+    changed += _change_edges(tx, task, edit)
     if changed:
-        what = listing(f"priority to {edit.priority}" if name == "priority" else name for name in changed)
-        tx.emit("task.updated", f"changed {what}", task, fields=changed)
+        words = {"priority": f"priority to {edit.priority}", "parent_task_id": "parent"}
+        what = listing(words.get(name, name) for name in changed)
+        tx.emit("task.updated", f"changed {what}", tx.task(task.id), fields=changed)
         notify(tx, task.owner, f"{tx.actor} changed {what} of your task. get_task_detail shows it.", task)
     if edit.status is not None:
         set_aside(tx, tx.task(task.id), edit.status, edit.reason or "")
     if edit.owner is not None:
         _assign(tx, tx.task(task.id), edit.owner)
     return tx.task(task.id)
+
+
+def _change_edges(tx: Transaction, task: Task, edit: TaskEdit) -> list[str]:
+    """Both kinds at once, since a parent that becomes a dependency is a cycle half way. Returns what changed."""
+    dependencies: dict[int, list[int]] = {}
+    parents: dict[int, int | None] = {}
+    if edit.dependencies is not None:
+        dependencies[task.id] = [find_dependency(tx, needed, task.workflow_id).id for needed in edit.dependencies]
+    if isinstance(edit, TaskMove):
+        parents[task.id] = None if edit.parent_task_id is None else open_parent(tx.task(edit.parent_task_id), None).id
+    edges.rewire(tx, dependencies, parents)
+    edges.inherit_workflows(tx, parents)
+    rewired = tx.task(task.id)
+    return [name for name in ("dependencies", "parent_task_id") if getattr(rewired, name) != getattr(task, name)]
 
 
 @transactional

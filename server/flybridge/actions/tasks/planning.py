@@ -71,7 +71,7 @@ def _split(
     for parent in set(parents.values()):
         editing.open_parent(tx.task(parent), asked_for)
     edges.rewire(tx, dependencies, parents)
-    _inherit_workflows(tx, parents)
+    edges.inherit_workflows(tx, parents)
 
     if analysis:
         tx.emit(
@@ -100,11 +100,3 @@ def _place(tx: Transaction, draft: TaskDraft, mode: SplitMode, workflow_id: int 
     if updated != task:
         notify(tx, task.owner, f"{tx.actor} planned your task anew. get_task_detail shows it.", task)
     return updated
-
-
-def _inherit_workflows(tx: Transaction, parents: dict[int, int]) -> None:
-    for task_id, parent_id in parents.items():
-        workflow_id = tx.task(parent_id).workflow_id
-        if tx.task(task_id).workflow_id != workflow_id:
-            for task in (tx.task(task_id), *tx.descendants(task_id)):
-                tx.update(task, workflow_id=workflow_id)
