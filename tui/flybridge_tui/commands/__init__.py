@@ -16,6 +16,7 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "init", "serve": "agent_side", "call": "agent_side"},
     "Read": dict.fromkeys(("status", "list", "show"), "reading")
     | {"agents": "agents", "diff": "reading", "log": "log"},
+    "Plan": dict.fromkeys(("add", "edit"), "planning"),
     "Steer": dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
     "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "judging"),
     "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "lines"),
