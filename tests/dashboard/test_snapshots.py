@@ -25,6 +25,8 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "by_whom": ("B z", "working tree"),
     "undo": ("U", "y yes"),
     "edit": ("e", "Hold"),
+    "new_task": ("A", "New task"),
+    "form": ("e enter tab tab down", "space tick"),
     "stop": ("s", "Stop api?"),
     "filter": ("f", "All tasks"),
     "workflow": ("w", "All workflows"),

@@ -53,6 +53,21 @@ def test_a_file_opens_in_the_editor_at_its_line(project, tmp_path, monkeypatch):
     assert not (project / "x").exists()
 
 
+def test_a_description_is_written_in_the_editor(project, tmp_path, monkeypatch):
+    editor = write(tmp_path, "editor", '#!/bin/sh\necho "editing $(cat "$1")"; read line; echo "$line" >> "$1"\n')
+    editor.chmod(0o700)
+    monkeypatch.setenv("VISUAL", str(editor))
+    with in_terminal(project) as screen:
+        screen.press("A", "Audit", "C-j", "Routes", "C-g")
+        screen.see("editing Routes")
+        screen.type("and jobs")
+        screen.see("New task", "and jobs")
+        screen.press("Enter")
+        screen.see("Added #1.")
+    with Server(project) as agent:
+        assert "Routes\\nand jobs" in agent.get_task_detail(task_id=1).text
+
+
 def test_the_demo_fills_every_panel_answers_and_leaves_nothing(project, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()

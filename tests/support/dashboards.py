@@ -66,7 +66,7 @@ class Dashboard:
     async def burst(self, *keys):
         """Named keys, all sent before the first is dealt with."""
         for key in keys:
-            self.app.post_message(Key(key, key if len(key) == 1 else None))
+            self.app.post_message(Key(key, " " if key == "space" else key if len(key) == 1 else None))
         await self.pilot.pause()
 
     def spot(self, text):

@@ -11,6 +11,7 @@ from textual.message import Message
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
+from flybridge.model.form import Revision
 from flybridge.model.wording import inert
 from flybridge.store.store import Store
 from flybridge_tui.keys import Keymap
@@ -37,6 +38,7 @@ class Controller:
     def __init__(self, app: App[None], screen: BoardScreen, store: Store, feed: Feed, keymap: Keymap) -> None:
         self.app, self.screen, self.store, self.keymap = app, screen, store, keymap
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
+        self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
         self.guard = Guard(lambda: Message().time)  # the clock that stamps each key
         self.presses = 0  # of the main screen's keys
         self._feed = feed

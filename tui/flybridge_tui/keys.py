@@ -50,7 +50,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("commit", "S", "commit", "Commit the task's or the agent's own lines", writes=True),
         Key("undo", "U", "undo", "Take its lines out of the working tree, or take that back", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),
-        Key("edit_task", "e", "edit", "Reprioritise, reassign, release, hold or cancel the task", writes=True),
+        Key("edit_task", "e", "edit", "Edit, reprioritise, reassign, release, hold or cancel the task", writes=True),
         Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),
         Key("import_tasks", "i", "import", "Import task files found in the project", writes=True),
     ),

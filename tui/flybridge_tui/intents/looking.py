@@ -1,17 +1,12 @@
 """Keys that change what is shown, and nothing on the board."""
 
 import asyncio
-import os
-import shlex
-import subprocess
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from pathlib import Path
+from functools import partial
 from typing import get_args
 
-from textual.app import SuspendNotSupported
-
-from flybridge.model.errors import InvalidError, NotFoundError
+from flybridge.model.errors import NotFoundError
 from flybridge.model.task import STATUSES
 from flybridge.model.workflow import Workflow
 from flybridge_tui.controller import Controller
@@ -19,12 +14,12 @@ from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
 from flybridge_tui.intents.steering import open_agent
 from flybridge_tui.keys import SECTIONS
+from flybridge_tui.screens.aside import aside
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.screens.reader import Reader
 from flybridge_tui.state.timeline import MESSAGE, adjacent_commit
 from flybridge_tui.state.view import EventFilter, TaskFilter
-
-_TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "hx", "kak")  # as +N
+from flybridge_tui.terminal.editor import open_in_editor
 
 
 async def open_details(controller: Controller) -> None:
@@ -137,29 +132,10 @@ def open_file(controller: Controller) -> None:
     panel, task = controller.screen.diff, None if controller.view.whole_tree else controller.picture.task
     if not (panel.diff_rows and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
-    if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-        raise InvalidError("Set $EDITOR to open files from here.")
     path = panel.diff_rows.diff.files[row.file].path
     own = (controller.store.folder.checkout_of(task) if task else controller.store.folder.root) / path
     file = own if own.exists() else controller.store.folder.root / path  # a merged worktree is gone
-    try:
-        command = shlex.split(editor, posix=os.name == "posix")
-        line = [f"+{row.new or row.old or 1}"] if Path(command[0]).stem in _TAKE_A_LINE else []
-        with controller.app.suspend():
-            failure = _run([*command, *line, str(file)])
-    except (ValueError, IndexError, SuspendNotSupported) as error:
-        failure = str(error)
-    if failure:
-        raise InvalidError(f"{editor} could not be started: {failure}")
-
-
-def _run(command: list[str]) -> str:
-    """Why it did not start. An exception would leave the dashboard suspended."""
-    try:
-        subprocess.run(command, check=False)
-    except OSError as error:
-        return str(error.strerror)
-    return ""
+    open_in_editor(file, row.new or row.old or 1, partial(aside, controller.app))
 
 
 def switch_theme(controller: Controller) -> None:

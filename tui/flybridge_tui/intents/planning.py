@@ -1,21 +1,22 @@
 """Keys that change the plan: adding, editing, restoring and importing tasks."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import merging
-from flybridge.actions.tasks import editing, removal
+from flybridge.actions.tasks import editing, forms, removal
 from flybridge.model.card import Card
-from flybridge.model.drafts import TaskDraft, TaskEdit
+from flybridge.model.drafts import TaskEdit
 from flybridge.model.errors import ConflictError, InvalidError, NotFoundError
-from flybridge.model.limits import SUBJECT_CHARACTERS, TEXT_BYTES
+from flybridge.model.form import PRIORITIES, Form, Revision
+from flybridge.model.limits import TEXT_BYTES
+from flybridge.model.task import Task
 from flybridge.model.wording import task_numbers
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.glyphs import clock
 from flybridge_tui.screens.picker import Choice
-
-_PRIORITIES = ("most urgent", "high", "normal", "low", "least urgent")
 
 
 async def add_task(controller: Controller) -> None:
@@ -23,27 +24,60 @@ async def add_task(controller: Controller) -> None:
         controller.picture.workflow if controller.picture.workflow and not controller.picture.workflow.result else None
     )
 
-    def add(person: Caller, text: str) -> None:
-        subject, _, description = _fitting(text).partition("\n")
-        if len(subject) > SUBJECT_CHARACTERS:
-            raise InvalidError(f"The first line is the subject, and holds at most {SUBJECT_CHARACTERS} characters.")
-        editing.create(
-            person, TaskDraft(name=subject, description=description.strip()), workflow.id if workflow else None
-        )
+    def add(person: Caller, revision: Revision) -> Task:
+        follows_parent = revision.wanted.parent_task_id is not None
+        return forms.add(person, revision.wanted, workflow.id if workflow and not follows_parent else None)
 
     title = f"New task in {workflow.name}" if workflow else "New task"
-    if await controller.ask(title, "add", add, advice="The first line is its subject, and the rest its description"):
-        cards = controller.picture.cards
-        controller.say(f"Added #{max(cards.by_id.keys() - cards.observed.keys())}.")
+    if task := await _fill_in(controller, title, None, Form(), add):
+        controller.say(f"Added #{task.id}.")
+
+
+async def _edit_fields(controller: Controller, card: Card) -> None:
+    def save(person: Caller, revision: Revision) -> Task:
+        return forms.save(person, card.id, revision)
+
+    # Not in a thread, since the keys that follow are meant for the form. It is one look-up.
+    present = forms.filled_in(controller.store.read(), card.id)
+    if task := await _fill_in(controller, f"Edit #{card.id}", card.id, present, save):
+        controller.say(f"Saved #{task.id}.")
+
+
+async def _fill_in(
+    controller: Controller, title: str, task_id: int | None, present: Form, save: Callable[[Caller, Revision], Task]
+) -> Task | None:
+    """None if the person closed the form, which keeps their changes for the next time that it opens."""
+    from flybridge_tui.screens.task_form import TaskForm
+
+    form = TaskForm(
+        title,
+        task_id,
+        present,
+        controller.form_drafts.get(task_id),
+        controller.picture,
+        controller.store.settings().checks,
+        lambda revision: controller.perform(lambda person: save(person, revision)),
+    )
+    task = await controller.open(form)
+    controller.form_drafts.pop(task_id, None)
+    if task is None and form.revision.changes:
+        controller.form_drafts[task_id] = form.revision
+        key = controller.keymap.label("add_task" if task_id is None else "edit_task")
+        controller.say(f"Not saved. {key} brings your draft back, until you quit.")
+    return task
 
 
 async def edit_task(controller: Controller) -> None:
     card = controller.declared(controller.card(), "cannot be changed here")
     if card.status == "completed":
-        raise ConflictError(f"#{card.id} is completed, and cannot be changed.")
+        raise ConflictError(
+            f"#{card.id} is completed, and cannot be changed. {controller.keymap.label('reopen')} reopens it."
+        )
     back = "Restore" if card.status in ("cancelled", "failed") else "Release"
+    fields = "your unsaved draft" if card.id in controller.form_drafts else "text, dependencies, parent, checks…"
     choices = [
-        Choice(_reprioritise, "Priority", f"now {card.priority}, {_PRIORITIES[card.priority]}"),
+        *([Choice(_edit_fields, "Edit", fields)] if card.status != "cancelled" else []),
+        Choice(_reprioritise, "Priority", f"now {card.priority}, {PRIORITIES[card.priority]}"),
         Choice(_reassign, "Assign", f"now {card.owner or 'nobody'}"),
         *([Choice(release, back, "pending again, for any agent")] if card.status != "pending" else []),
         *([Choice(_hold, "Hold", "nobody takes it until you release it")] if card.status != "blocked" else []),
@@ -65,7 +99,7 @@ async def _update(controller: Controller, card: Card, edit: TaskEdit, done: str)
 
 
 async def _reprioritise(controller: Controller, card: Card) -> None:
-    choices = [Choice(number, f"{number} {words}") for number, words in enumerate(_PRIORITIES)]
+    choices = [Choice(number, f"{number} {words}") for number, words in enumerate(PRIORITIES)]
     if choice := await controller.pick(f"Priority of #{card.id}", choices):
         await _update(controller, card, TaskEdit(priority=choice.value), f"has priority {choice.value}")
 

@@ -51,7 +51,7 @@ class Dialog(ModalScreen[None], Generic[T]):
 
     def on_mount(self) -> None:
         """Focus at once, so that keys typed ahead are not lost."""
-        self.set_focus(next((child for child in self.box.children if child.can_focus), None))
+        self.set_focus(next((child for child in self.box.walk_children(Widget) if child.can_focus), None))
 
     async def catch_up(self) -> None:
         """Return when the focused widget has taken in what was typed or pasted so far."""

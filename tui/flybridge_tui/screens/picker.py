@@ -73,8 +73,12 @@ def _row(choice: Choice[T], width: int) -> Line:
     return spread([(one_line(choice.label), "")], [(one_line(choice.note, width // 2), "muted")], width)
 
 
-class _Words(Input):
+class Words(Input):
     BINDINGS: ClassVar[list[BindingType]] = in_order(Input.BINDINGS)
+
+    def __init__(self, placeholder: str = "") -> None:
+        super().__init__(placeholder=placeholder, select_on_focus=False)
+        self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:
         event.text = one_line(event.text)
@@ -83,8 +87,7 @@ class _Words(Input):
 class Picker(_Choosing[T]):
     def __init__(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> None:
         super().__init__(title, "enter choose · esc cancel", choices, text)
-        self._words = _Words(placeholder="Type to narrow", select_on_focus=False)
-        self._words.cursor_blink = False
+        self._words = Words("Type to narrow")
         self._narrowed_by = ""
 
     def content(self) -> Iterable[Widget]:
@@ -99,13 +102,19 @@ class Picker(_Choosing[T]):
         self._narrow()
 
     def _narrow(self) -> None:
-        """To the choices that hold every word. Those that start as typed come first, then those with the phrase."""
-        if (typed := self._words.value.casefold()) == self._narrowed_by:
-            return
-        self._narrowed_by = typed
-        labelled = [(choice.label.casefold(), choice) for choice in self._choices]
-        labelled.sort(key=lambda pair: (not pair[0].startswith(typed), typed not in pair[0]))
-        self._offer([choice for label, choice in labelled if all(word in label for word in typed.split())])
+        if (typed := self._words.value) != self._narrowed_by:
+            self._narrowed_by = typed
+            self._offer(narrowed(self._choices, typed))
+
+
+def narrowed(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
+    """The choices that hold every word. Those that start as typed come first, then those with the phrase."""
+    typed = typed.casefold()
+    labelled = [(choice.label.casefold(), choice) for choice in choices]
+    for word in typed.split():
+        labelled = [pair for pair in labelled if word in pair[0]]
+    labelled.sort(key=lambda pair: (not pair[0].startswith(typed), typed not in pair[0]))
+    return [choice for _, choice in labelled]
 
 
 class Confirmation(_Choosing[bool]):
