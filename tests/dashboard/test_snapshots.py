@@ -1,5 +1,7 @@
 """Every panel and dialog at both sizes. `pytest tests/dashboard --snapshot-update` accepts a change."""
 
+import os
+
 import pytest
 
 from flybridge.store.store import Store
@@ -7,6 +9,7 @@ from flybridge_tui.app import DashboardApp
 from tests.dashboard.observed_scene import set_observed_scene
 from tests.dashboard.scene import give_transcript
 from tests.support.dashboards import NARROW, WIDE, Dashboard
+from tests.support.projects import write
 
 SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])
 SCENES = {  # the keys to press, and a text that shows they have all taken effect
@@ -82,6 +85,14 @@ def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
 def test_agent_page(snap_compare, team, project, clock, size, then):
     give_transcript(team, project, clock)
     assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", then=then)
+
+
+@SIZES
+def test_run(snap_compare, client, scratch_home, monkeypatch, size):
+    write(scratch_home, "bin/claude", "#!/bin/sh\n").chmod(0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(scratch_home / "bin"), os.defpath]))
+    client.add("Token table", {"name": "Refresh flow", "dependencies": ["Token table"]})
+    assert matches(snap_compare, client, size, "R", "All, and merge")
 
 
 @SIZES

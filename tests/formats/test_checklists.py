@@ -244,7 +244,7 @@ def test_a_removed_task_does_not_come_back(desk):
 
 
 def test_the_parser_loads_only_for_a_plan():
-    code = "import sys, flybridge_tui.commands.transfer; sys.exit('markdown_it' in sys.modules)"
+    code = "import sys, flybridge_tui.commands.upkeep.transfer; sys.exit('markdown_it' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
 
 

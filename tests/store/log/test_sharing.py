@@ -42,7 +42,7 @@ def test_a_local_board_never_loads_the_driver(project):
     script = """
 import sys
 from flybridge import TaskManager
-import flybridge.tools.server, flybridge_tui.commands.doctor
+import flybridge.tools.server, flybridge_tui.commands.upkeep.doctor
 TaskManager(".flybridge").create("A")
 print("psycopg" in sys.modules)
 """

@@ -13,20 +13,20 @@ from flybridge.model.errors import FlybridgeError
 
 # Section of the help, then each command's module. A module's function is `<command>_command`.
 SECTIONS = {
-    "Start": {"demo": "demo", "init": "init", "serve": "agent_side", "call": "agent_side"},
-    "Read": dict.fromkeys(("status", "list", "show"), "reading")
-    | {"agents": "agents", "diff": "reading", "log": "log"},
-    "Plan": dict.fromkeys(("add", "edit"), "planning"),
-    "Steer": {"run": "running"} | dict.fromkeys(("send", "pause", "resume", "stop"), "steering"),
-    "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "judging"),
-    "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "lines"),
+    "Start": {"demo": "demo", "init": "upkeep.init", "serve": "agent_side", "call": "agent_side"},
+    "Read": dict.fromkeys(("status", "list", "show"), "looking.reading")
+    | {"agents": "looking.agents", "diff": "looking.reading", "log": "looking.log"},
+    "Plan": dict.fromkeys(("add", "edit"), "working.planning"),
+    "Steer": {"run": "working.running"} | dict.fromkeys(("send", "pause", "resume", "stop"), "working.steering"),
+    "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "working.judging"),
+    "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "working.lines"),
     "Data and upkeep": {
-        "import": "transfer",
-        "export": "transfer",
-        "restore": "restore",
-        "doctor": "doctor",
-        "trust": "trust",
-        "share": "share",
+        "import": "upkeep.transfer",
+        "export": "upkeep.transfer",
+        "restore": "upkeep.restore",
+        "doctor": "upkeep.doctor",
+        "trust": "upkeep.trust",
+        "share": "upkeep.share",
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

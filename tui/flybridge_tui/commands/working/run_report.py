@@ -11,7 +11,7 @@ from flybridge.model.waiting import PROMPTS
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say
-from flybridge_tui.commands.progress import ProgressLine
+from flybridge_tui.commands.working.progress import ProgressLine
 
 # The events that a run tells of, each with the words that go before its summary.
 _TOLD = {

@@ -11,7 +11,7 @@ from flybridge.model.errors import BlockedError, CheckFailedError, SentBackError
 from flybridge.model.wording import duration, one_line, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
-from flybridge_tui.commands.progress import ProgressLine
+from flybridge_tui.commands.working.progress import ProgressLine
 
 _task_id = click.argument("task_id", metavar="ID")
 

@@ -20,9 +20,9 @@ from flybridge.model.wording import counted, duration, listing, one_line, task_n
 from flybridge.store.board import Board, StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
-from flybridge_tui.commands.agents import measured, need_line, tree
 from flybridge_tui.commands.base import json_option, say, say_json, section, with_store
-from flybridge_tui.commands.log import event_line
+from flybridge_tui.commands.looking.agents import measured, need_line, tree
+from flybridge_tui.commands.looking.log import event_line
 
 _NEEDS = 30
 _OBSERVED = 5

@@ -14,7 +14,7 @@ from flybridge.model.run import Order
 from flybridge.running import choosing, following, graph, starting
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
-from flybridge_tui.commands.run_report import RunReport
+from flybridge_tui.commands.working.run_report import RunReport
 from flybridge_tui.terminal import launching
 
 _LEFT_RUNNING = "Started agents go on. `flybridge stop all` ends them, and the same command again picks up here."

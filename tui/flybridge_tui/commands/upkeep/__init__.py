@@ -1,0 +1,1 @@
+"""The commands that set a board up, mend it and move its data."""

@@ -1,0 +1,1 @@
+"""The commands that plan, start, steer and judge work."""
