@@ -256,3 +256,10 @@ def test_a_real_kiro_plan(desk):
     assert (report.warnings, report.dropped_edges) == ([], [])
     assert [task.source.id for task in desk.board.tasks() if task.ready] == ["6.2"]
     assert desk.load(file).already_here == 30
+
+
+def test_a_plan_is_found_by_its_name_if_it_has_a_checkbox(project):
+    for name in ("PLAN.md", "docs/todo-v2.md", "CONTRIBUTING.md"):
+        write(project, name, "- [ ] One\n")
+    write(project, "roadmap.md", "Soon.\n")
+    assert find_importable(project) == [project / "PLAN.md", project / "docs/todo-v2.md"]

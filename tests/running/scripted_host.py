@@ -50,7 +50,7 @@ def board(tool, **arguments):
         tool,
         json.dumps(arguments | {"agent": f"claude-{task}"}),
     ]
-    subprocess.run(call, check=True, capture_output=True)
+    return subprocess.run(call, check=False, capture_output=True).stdout.decode()
 
 
 def play(turn):

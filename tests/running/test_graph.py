@@ -48,7 +48,7 @@ def test_a_second_run_picks_up_after_a_kill(stage):
     shifts.notice_loss(stage.client.store)
     assert "was killed. Run it again" in attention.needs(stage.client.board)[0].text
     with stage.begin("run", "--ready", "--merge") as run:
-        eventually(lambda: stage.agent(1).run.merges)
+        eventually(lambda: stage.agent(1).run.merge_into)
         write(stage.home, "go", "")
         assert run.stdout.read().endswith("2 of 2 tasks done.\n")
     assert (len(stage.starts(1)), attention.needs(stage.client.board)) == (1, [])
@@ -111,4 +111,48 @@ def test_a_merge_that_is_refused_goes_to_the_person_with_the_cause(stage):
     stage.client.add("First")
     write(stage.project, "1.txt", "mine\n")
     assert "you have uncommitted changes to 1.txt" in stage.cli("run", "--ready", "--merge", exit_code=1)
-    assert [need.kind for need in attention.needs(stage.client.board)] == ["merge", "run"]
+    assert [need.kind for need in attention.needs(stage.client.board)] == ["merge"]
+    assert "uncommitted changes" in attention.needs(stage.client.board)[0].text
+
+
+def test_a_task_that_gains_a_dependency_waits_and_frees_its_place(stage):
+    stage.client.add("First", "Second")
+    stage.play(t1=[waiting(1)])
+    with stage.begin("run", "--ready", "--parallel", "1", "--merge") as run:
+        stage.until_writing(1)
+        stage.cli("edit", 1, "--after", 2)
+        write(stage.home, "go", "")
+        assert run.stdout.read().endswith("2 of 2 tasks done.\n")
+    assert len(stage.starts(1)) == 1
+
+
+def test_an_agent_keeps_to_its_task_and_its_own_subtasks(stage):
+    stage.client.add("First", {"name": "Second", "dependencies": ["First"]})
+    other = "assert 'started for task #1' in board('start_task', name='Other', goal='')"
+    split = "board('split_tasks', tasks=[{'name': 'Part', 'parent_task_id': 1}]); time.sleep(1)"
+    finish = "board('execute_task', task_id=3); write('1.txt', 'done'); board('complete_task', task_id=3)"
+    stage.play(t1=[f"{other}; {split}", finish])
+    assert stage.cli("run", "--ready", "--merge").endswith("3 of 3 tasks done.\n")
+    assert ("has open subtasks, #3" in stage.starts(1)[1]["prompt"], stage.task(3).owner) == (True, "claude-1")
+
+
+def test_nothing_is_merged_or_started_after_the_person_has_switched_branch(stage):
+    stage.client.add("First", "Second")
+    stage.play(t1=[waiting(1)])
+    with stage.begin("run", "--ready", "--parallel", "1", "--merge") as run:
+        stage.until_writing(1)
+        git(stage.project, "switch", "-c", "experiment")
+        write(stage.home, "go", "")
+        assert run.stdout.read().endswith(
+            "To merge: #1. No more were started: the main checkout has left the branch main\n"
+        )
+    assert (run.returncode, started(stage)) == (1, [1])
+
+
+def test_a_closed_terminal_is_told_in_the_queue(stage):
+    stage.client.add("First")
+    stage.play(t1=[waiting(1)])
+    with stage.begin("run", "--ready") as run:
+        stage.until_writing(1)
+        run.send_signal(signal.SIGHUP)
+    assert "its terminal was closed" in attention.needs(stage.client.board)[0].text

@@ -16,6 +16,7 @@ from tests.support.projects import commit_all, git, write
 from tests.support.servers import eventually
 
 CHECK = '[checks.sound]\nrun = "! grep -H BROKEN *.txt"\nrequired = true\n'
+STRAY = "subprocess.run('setsid sleep 600 >/dev/null 2>&1 & echo $! > ~/stray', shell=True)"
 HANG = "write('1.txt', 'half'); time.sleep(600)"
 
 
@@ -155,8 +156,7 @@ def test_work_whose_prompt_got_no_answer_is_not_merged_unseen(stage, monkeypatch
 
 def test_stop_ends_every_process_and_another_run_resumes(stage):
     stage.client.add("Tidy")
-    stray = "subprocess.run('setsid sleep 600 >/dev/null 2>&1 & echo $! > ~/stray', shell=True)"
-    stage.play(t1=[f"{stray}; signal = __import__('signal'); signal.signal(15, signal.SIG_IGN); {HANG}"])
+    stage.play(t1=[f"{STRAY}; signal = __import__('signal'); signal.signal(15, signal.SIG_IGN); {HANG}"])
     with stage.begin("run", "1") as following:
         stage.until_writing(1)
         following.send_signal(signal.SIGINT)
@@ -276,3 +276,64 @@ def test_a_mention_of_a_file_stays_text():
     assert (
         as_data('@/etc/x (@"a b") 。@~/k me@x.org @@ -1 @\x1b/y') == r'\@/etc/x (\@"a b") 。\@~/k me@x.org @@ -1 \@/y'
     )
+
+
+def test_what_the_set_up_wrote_is_not_the_agents_work(stage):
+    stage.configure('[run]\nsetup = "echo ok > stamp"')
+    stage.client.add("Tidy")
+    stage.play(t1=["pass"])
+    assert "ended with no file changed" in stage.cli("run", 1)
+
+
+def test_a_partial_success_is_not_merged_unseen(stage):
+    stage.client.add("Tidy")
+    stage.play(
+        t1=["write('1.txt', 'half'); board('complete_task', task_id=1, status='partial_success', summary='Half')"]
+    )
+    assert "#1 waits for you to merge it" in stage.cli("run", 1, "--merge", exit_code=1)
+    assert needs(stage) == [("merge", "Tidy: Not merged, because claude-1 reports a partial success: Half")]
+
+
+def test_work_after_a_denial_goes_to_the_person(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=["ask('touch main'); write('1.txt', 'half')"])
+    with open_desk(stage.client.store) as desk:
+        stage.cli("run", 1, "--merge", "--detach")
+        desk.deny(*held(desk))
+        stage.until_resting(1)
+    assert "You denied 1 prompt" in needs(stage)[0][1]
+
+
+def test_edits_after_complete_task_are_checked_and_in_the_diff(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=["write('1.txt', 'done'); board('complete_task', task_id=1); write('late.txt', 'more')"])
+    stage.cli("run", 1, "--merge")
+    assert [file.path for file in stage.task(1).changes.files] == ["1.txt", "late.txt"]
+    assert (git(stage.project, "show", "main:late.txt"), len(stage.starts(1))) == ("more", 1)
+    assert stage.client.board.count(observed_too=True) == 1
+
+
+def test_a_host_that_lingers_after_its_turn_is_closed_with_what_runs_in_the_worktree(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=[f"{STRAY}; write('1.txt', 'done'); fire('Stop', last_assistant_message='Served'); time.sleep(600)"])
+    stage.cli("run", 1, "--merge")
+    assert (stage.task(1).summary, is_gone(int((stage.home / "stray").read_bytes()))) == ("Served", True)
+
+
+@pytest.mark.parametrize(("command", "left"), [("discard", []), ("approve", ["merge"])])
+def test_a_verdict_on_a_running_task_ends_its_host(stage, command, left):
+    stage.client.add("Tidy")
+    stage.play(t1=[HANG])
+    stage.cli("run", 1, "--detach")
+    stage.until_writing(1)
+    stage.cli(command, 1)
+    eventually(lambda: is_gone(stage.starts(1)[0]["pid"]) and stage.agent(1).state != "working")
+    assert [kind for kind, _ in needs(stage)] == left
+
+
+def test_stop_ends_what_has_outlived_its_run(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=[f"{STRAY}; write('1.txt', '')"])
+    stage.cli("run", 1, "--no-worktree")
+    assert "Its processes ended" in stage.cli("stop", "claude-1")
+    assert is_gone(int((stage.home / "stray").read_bytes()))

@@ -12,6 +12,7 @@ from flybridge.actions.imports import apply
 from flybridge.actions.imports.batch import Batch, ImportReport, Progress, no_progress
 from flybridge.formats.catalog import READERS
 from flybridge.formats.format import Reader
+from flybridge.formats.known.checklist import plans_in
 from flybridge.formats.source import Source
 from flybridge.model.errors import InvalidError, NotFoundError
 from flybridge.model.wording import explain, listing
@@ -39,8 +40,8 @@ def import_path(
 
 
 def find_importable(root: Path) -> list[Path]:
-    """The task files and folders of other tools, in the places of a project where those tools keep them."""
-    return [path for path in _matches(root, _PLACES) if _holds_tasks(path)]
+    """The task files and folders of other tools, in the places of a project where those tools keep them, and plans."""
+    return list(dict.fromkeys([*filter(_holds_tasks, _matches(root, _PLACES)), *plans_in(root)]))
 
 
 def read(path: Path, project: Path, now: float, progress: Progress = no_progress) -> Batch:

@@ -16,18 +16,18 @@ class Run(Value):
     token: str  # marks its processes, and stands for the host's id until a hook gives that
     supervisor: Process  # starts the host, and finishes the task
     in_window: bool = False
-    merges: bool = False
-    is_set_up: bool = False
+    merge_into: str = ""  # the branch into which its work goes unasked, if there is one
+    set_up: str | None = None  # a digest of what the set-up command changed, once that has run
     prompts: int = 0  # since the host was last started
     words: str | None = None  # with which it ended its turn; None until then
     ending: Ending | None = None
-    cause: str = ""
+    cause: str = ""  # of its ending, or for which its merge is left to the person
 
 
 class Order(Value):
     host: str
     isolate: bool = True
-    merge: bool = False
+    merge_into: str = ""
     parallel: int = 1
     workflow_id: int | None = None
 

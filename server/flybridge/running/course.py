@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from flybridge.actions.agents import activity, presence
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import checks, diffs, merging, reopening
+from flybridge.actions.evidence import checks, diffs, merging
 from flybridge.actions.running import handing_in, runs
 from flybridge.actions.waiting import waits
 from flybridge.model.agent import Agent
@@ -20,6 +20,7 @@ from flybridge.store.store import Store
 
 _POLL_SECONDS = 0.2
 _SETTLING_SECONDS = 2  # for which a turn must stay over: another of the host's hooks may make it go on
+_EXIT_SECONDS = 10  # that a host with no terminal gets to exit by itself
 _UNHEARD_SECONDS = 30
 
 
@@ -69,7 +70,7 @@ class Course:
                 raise OverError("stopped", f"{agent.name} was stopped")
             task = board.find_task(run.task_id)
         is_there = task is not None and task.removed_in is None and task.owner == agent.name
-        if not (task and is_there and task.status in (*ACTIVE, "completed", "failed")):
+        if not (task and is_there and (task.status in (*ACTIVE, "completed") or task.result == "failed")):
             raise OverError("stopped", f"#{run.task_id} was taken from {agent.name}")
         return _State(agent, run, task)
 
@@ -78,10 +79,10 @@ class Course:
         folder = self._store.folder
         if (checkout := folder.checkout_of(task)) != folder.root:
             preparing.furnish(self._host, folder, checkout)
-        if task.branch and self._settings.setup and not run.is_set_up:
+        if task.branch and self._settings.setup and run.set_up is None:
             self._tell("set-up: 0 s")
             preparing.set_up(self._settings.setup, folder, checkout, lambda done: self._tell(f"set-up: {done:.0f} s"))
-            runs.revise(self._upkeep, self._agent.name, is_set_up=True)
+            runs.revise(self._upkeep, self._agent.name, set_up=handing_in.digest(diffs.so_far(self._store, task)))
         return prompts.opening(self._agent, task)
 
     # A turn of the host
@@ -107,25 +108,41 @@ class Course:
             self._take(turn, new_session=True)
         elif trouble:
             raise trouble
+        elif (task.status == "in_review" or task.awaits_merge) and not self._was_decided(task):
+            self._catch_later_edits(task)
+
+    def _catch_later_edits(self, task: Task) -> None:
+        """The agent has handed its task in, and may have gone on."""
+        with suppress(ConflictError):  # a merge is running, and refuses unsaved work
+            if diffs.changed_since_finish(self._store, task).paths:
+                self._reworks = handing_in.take_back(self._upkeep, task, "It changed after it was handed in.").reworks
 
     def _watch(self, launch: Launch) -> None:
-        """Until the host exits or, since one in a window never does, until it has had its say."""
+        """Until the host exits or has had its say. A window, or a command in the background, keeps it from exiting."""
         began, over_at, has_called = time.monotonic(), None, False
         while launch.exit_code is None:
             time.sleep(_POLL_SECONDS)
             state, now = self._look(), time.monotonic()
+            if self._was_decided(state.task):
+                return
             if has_called != (is_silent := not state.run.prompts and now - began > _UNHEARD_SECONDS):
                 has_called = is_silent
                 self._on_silence(state, is_silent=is_silent)
-            if not (state.run.in_window and self._is_quiet(state)):
+            if not self._is_quiet(state):
                 over_at = None
-            elif now - (over_at := over_at or now) > _SETTLING_SECONDS:
-                if self._is_through(state):
+            elif now - (over_at := over_at or now) > (_SETTLING_SECONDS if state.run.in_window else _EXIT_SECONDS):
+                if not state.run.in_window or self._is_through(state):
                     return
                 runs.await_reply(self._upkeep, state.agent.name)
                 while launch.exit_code is None and self._is_unchanged(state, self._look()):
                     time.sleep(_POLL_SECONDS)
                 over_at = None
+
+    def _was_decided(self, task: Task) -> bool:
+        """By someone else, so that further work would be lost or unjudged."""
+        verdict = task.verdicts[-1] if task.verdicts else None
+        is_approved = task.status == "completed" and verdict and verdict.approved and verdict.by != task.owner
+        return bool(is_approved) or (not task.open and not self._store.folder.checkout_of(task).exists())
 
     def _on_silence(self, state: _State, *, is_silent: bool) -> None:
         hint = "Its window may ask for a login or for trust." if state.run.in_window else "See `flybridge doctor`."
@@ -136,7 +153,7 @@ class Course:
 
     def _is_quiet(self, state: _State) -> bool:
         family = waits.session_of(self._store.read(), state.agent)
-        has_ended = state.run.words is not None or state.agent.state == "failed"
+        has_ended = state.run.words is not None or state.agent.phase in ("failed", "interrupted")
         return has_ended and not any(one.presence == "active" for one in family)
 
     def _is_through(self, state: _State) -> bool:
@@ -146,9 +163,9 @@ class Course:
             return True
         if self._new_mail(agent) and not agent.wakeable:
             return True
-        if run.prompts > 1 or agent.asking:
+        if run.prompts > 1 or agent.asking or agent.turn == "interrupted":
             return False
-        return agent.state == "failed" or bool(diffs.so_far(self._store, task).changes.files)
+        return agent.state == "failed" or handing_in.has_worked(agent, diffs.so_far(self._store, task))
 
     def _is_unchanged(self, old: _State, new: _State) -> bool:
         has_mail = self._new_mail(new.agent) and not new.agent.wakeable
@@ -182,17 +199,17 @@ class Course:
             if not task.open:
                 raise OverError("done")
             if task.status == "in_progress" and task.reworks > self._reworks:
-                self._reworks, cause = task.reworks, one_line(task.verdicts[-1].summary)
+                self._reworks, cause = task.reworks, one_line(task.verdicts[-1].summary.partition(". ")[0])
                 return self._retry(cause, prompts.after_rejection(self._agent, task))
             if mail := self._new_mail(agent):
                 if turn := self._for_mail(task, mail):
                     return turn
-            elif task.status == "in_progress" and not (agent.asking or agent.control):
+            elif task.status == "in_progress" and not (agent.asking or agent.control or task.waits_for):
                 if turn := self._hand_in(task):
                     return turn
                 continue
-            elif task.awaits_merge and run.merges and not agent.control:
-                self._merge(task)
+            elif task.awaits_merge and run.merge_into and not agent.control:
+                self._merge(task, run.merge_into)
                 continue
             if agent.presence == "active":
                 runs.rest(self._upkeep, agent.name)
@@ -207,7 +224,7 @@ class Course:
     def _for_mail(self, task: Task, mail: int) -> _Turn | None:
         if task.status != "in_progress":
             try:
-                task = reopening.reopen(Caller.person(self._store), task.id, f"See message {mail}.").task
+                task = handing_in.take_back(Caller.person(self._store), task, f"See message {mail}.")
             except ConflictError:  # a merge is running
                 return None
         self._mail, self._reworks, self._retries = mail, task.reworks, 0
@@ -221,7 +238,7 @@ class Course:
         except CheckFailedError as failure:
             return self._retry(failure.cause, prompts.not_accepted(task, f"{failure.cause}.\n\n{failure.output}"))
         except FlybridgeError as refusal:
-            if self._look().task.status == "in_progress":
+            if (latest := self._look().task).status == "in_progress" and not latest.waits_for:
                 return self._retry(str(refusal), prompts.not_accepted(task, str(refusal)))
         return None
 
@@ -231,14 +248,18 @@ class Course:
         self._retries += 1
         return _Turn(f"{cause} (retry {self._retries} of {self._settings.retries})", prompt)
 
-    def _merge(self, task: Task) -> None:
+    def _merge(self, task: Task, branch: str) -> None:
+        cause = runs.left_branch(self._store, branch)
+        if task.result == "partial_success" and not (task.verdicts and task.verdicts[-1].approved):
+            cause = f"{task.owner} reports a partial success: {one_line(task.summary)}"
         try:
+            if cause:
+                raise ConflictError(f"Not merged, because {cause}")
             with suppress(SentBackError):
-                self._say(merging.merge(Caller.person(self._store), task.id, progress=self._tell).report())
+                self._say(merging.merge(self._upkeep, task.id, progress=self._tell).report())
         except FlybridgeError as refusal:
             if self._look().task.awaits_merge:
-                runs.revise(self._upkeep, self._agent.name, merges=False)
-                runs.call_person(self._upkeep, self._agent.name, f"#{task.id}: {refusal}")
+                runs.revise(self._upkeep, self._agent.name, merge_into="", cause=str(refusal))
 
     def _tell(self, progress: str) -> None:
         """Of a command that runs, which ends if this raises."""

@@ -16,7 +16,7 @@ def follow_one(person: Caller, name: str, tick: Callable[[], None]) -> Agent:
     """Until its task is handed in or, if it is to be merged, until it has ended."""
     for board in changes(person, tick):
         agent = board.agent(name)
-        if not (runs.is_busy(board, agent) or (agent.started and agent.started.merges)):
+        if not (runs.is_busy(board, agent) or (agent.started and agent.started.merge_into)):
             break
     return agent
 

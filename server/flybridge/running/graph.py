@@ -33,6 +33,12 @@ def refuse_unready(store: Store, order: Order, *, in_window: bool) -> None:
     checks.approved_for(store, None)
 
 
+def progress(board: Board, workflow_id: int | None) -> str:
+    tally = board.tally(workflow_id)
+    done = tally.count("completed") - sum(workflow_id in (None, task.workflow_id) for task in board.unmerged())
+    return f"{done:,} of {counted(tally.total - tally.count('cancelled'), 'task')} done"
+
+
 class Graph:
     def __init__(
         self, person: Caller, order: Order, open_window: OpenWindow | None, say: Callable[[str], None]
@@ -57,14 +63,19 @@ class Graph:
                 if not self._step():
                     break
         except BaseException as error:
-            is_meant = isinstance(error, KeyboardInterrupt | SystemExit)
+            is_meant = isinstance(error, KeyboardInterrupt)
             with suppress(FlybridgeError):
-                cause = "the run was interrupted" if is_meant else str(error)
+                cause = "Ctrl-C was pressed" if is_meant else str(error)
                 shifts.end(person, f"no more tasks are started: {cause}", only=shift, needs_person=not is_meant)
             raise
         tick()
         outcome = self._outcome()
-        shifts.end(Caller.upkeep(person.store), outcome.summary, only=shift, needs_person=bool(self._halt))
+        shifts.end(
+            Caller.upkeep(person.store),
+            outcome.summary,
+            only=shift,
+            needs_person=bool(self._halt) and not outcome.went_well,
+        )
         return outcome
 
     def _step(self) -> bool:
@@ -77,6 +88,8 @@ class Graph:
             busy = sum(runs.is_busy(board, agent) for agent in agents)
             has_hope = self._has_hope(board, agents)
             head = board.head().number
+        if order.merge_into:
+            self._halt = self._halt or runs.left_branch(store, order.merge_into)
         if not self._halt and busy < order.parallel and self._start_next():
             return True
         return bool(busy) or has_hope or store.read().head().number != head
@@ -106,7 +119,7 @@ class Graph:
         self._over_budget = ""
         try:
             if shifts.is_only_a_heading(person.store.read(), task):
-                handing_in.finish_heading(person, task)
+                handing_in.finish_heading(Caller.upkeep(person.store), task)
             else:
                 self._watched[starting.start(person, task.id, self._order, self._open_window).name] = task.id
         except BudgetExceededError as refusal:
@@ -126,7 +139,7 @@ class Graph:
 
     def _has_hope(self, board: Board, agents: list[Agent]) -> bool:
         """Whether a verdict, a merge or another agent's work may yet give it something to do."""
-        if any(agent.started and agent.started.merges for agent in agents):
+        if any(agent.started and agent.started.merge_into for agent in agents):
             return True
         if self._halt:
             return False
@@ -141,13 +154,13 @@ class Graph:
         """Of an earlier run, whose supervisors are gone."""
         store = self._person.store
         for task in (
-            sorted(store.read().unmerged(), key=lambda task: task.finished_at or 0) if self._order.merge else ()
+            sorted(store.read().unmerged(), key=lambda task: task.finished_at or 0) if self._order.merge_into else ()
         ):
             agent = runs.agent_on(store.read(), task)
             if agent and not agent.started and self._order.workflow_id in (None, task.workflow_id):
                 try:
                     with suppress(SentBackError):
-                        merging.merge(self._person, task.id)
+                        merging.merge(Caller.upkeep(store), task.id)
                 except FlybridgeError as refusal:
                     self._say(f"#{task.id}: {refusal}")
 
@@ -163,11 +176,10 @@ class Graph:
             "Held": [task.id for task in board.tasks("blocked", workflow_id=workflow_id)],
         }
         left["Not finished"] = [task_id for task_id in undone if not any(task_id in ids for ids in left.values())]
-        done = tally.count("completed") - len(unmerged)
-        sentences = [f"{done:,} of {counted(tally.total - tally.count('cancelled'), 'task')} done."]
+        sentences = [f"{progress(board, workflow_id)}."]
         sentences += [f"{words}: {task_numbers(ids)}." for words, ids in left.items() if ids]
-        if cause := self._halt or self._over_budget:
+        if cause := (self._halt or self._over_budget) * bool(tally.count("pending")):
             sentences.append(f"No more were started: {cause}")
         elif pending := tally.count("pending") - len(left["Not finished"]):
             sentences.append(f"{pending:,} more cannot start yet.")
-        return Outcome(" ".join(sentences), not (cause or undone or (unmerged and self._order.merge)))
+        return Outcome(" ".join(sentences), not (cause or undone or (unmerged and self._order.merge_into)))

@@ -20,7 +20,7 @@ from flybridge.store.location import TOKEN_VARIABLE, UNATTENDED_VARIABLE
 
 _TAIL_BYTES = 4_000
 _STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_PLAIN_SCREEN = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m\n"
+_PLAIN_SCREEN = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m\x1b[J\n"
 
 
 class Launch:

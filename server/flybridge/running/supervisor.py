@@ -39,8 +39,8 @@ def main(token: str, place: str = "") -> None:
         except Exception as fault:
             ending = OverError("unfit", f"Flybridge's supervisor failed: {fault!r}")
         _heed_signals(signal.SIG_IGN)
-        if ending.ending != "done":  # after finished work, a build's daemon may serve other agents
-            processes.end_marked({token})
+        # After finished work, what runs elsewhere is spared: a build's daemon may serve other agents.
+        processes.end_marked({token}, store.folder.worktrees if ending.ending == "done" else None)
         with suppress(FlybridgeError):  # the upkeep of any other process then finds this one gone
             if (run := store.read().agent(name).run) and run.token == token:
                 runs.end(upkeep, name, ending.ending, ending.cause)

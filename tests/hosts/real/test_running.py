@@ -181,3 +181,18 @@ def test_a_host_that_is_not_logged_in_says_so(host, client):
         shell.type("env -u ANTHROPIC_API_KEY flybridge run 1 --headless; echo ended with $?")
         see(shell, "#1 is not done", "Not logged in", "ended with 1")
     assert client.board.task(1).ready
+
+
+@on(Claude)
+def test_a_message_resumes_an_agent_that_was_interrupted_in_its_window(host, client):
+    client.add({"name": "One", "description": "ROLE_A"})
+    model = Model({"A": [host.shell("touch asked"), put(host, 1, "done"), "Done"]})
+    with sealed_shell(host, model) as shell:
+        shell.type("flybridge run 1 --merge; echo ended with $?")
+        eventually(lambda: client.board.find_agent("claude-1") and client.board.agent("claude-1").waits, 90)
+        time.sleep(2)
+        shell.tmux("send-keys", "-t", "claude-1", "Escape")
+        eventually(lambda: client.board.agent("claude-1").phase == "interrupted")
+        flybridge(host.project, "send", "claude-1", "CARRY_ON")
+        see(shell, "#1 merged", "ended with 0")
+    assert model.heard("A", "CARRY_ON")[0] == 1

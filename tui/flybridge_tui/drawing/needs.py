@@ -18,7 +18,6 @@ _LABELS = {
     "stale": "stale agent",
     "stuck": "stuck agent",
     "damaged": "damaged file",
-    "run": "started agent",
     "host_question": "question",
 }
 

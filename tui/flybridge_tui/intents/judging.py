@@ -3,6 +3,7 @@
 import asyncio
 
 from flybridge.actions.evidence import diffs, merging, reopening, review
+from flybridge.actions.mail import attention
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE
@@ -26,7 +27,8 @@ async def approve(controller: Controller, card: Card | None = None) -> None:
         task, unblocked = await controller.perform(lambda person: review.approve(person, card.id))
     finally:
         controller.say("")
-    merge = f" Press {controller.keymap.label('approve')} again to merge its worktree." if task.awaits_merge else ""
+    is_left = task.awaits_merge and not attention.merges_itself(controller.store.read(), task)
+    merge = f" Press {controller.keymap.label('approve')} again to merge its worktree." if is_left else ""
     controller.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
 
 

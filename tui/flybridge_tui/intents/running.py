@@ -40,8 +40,9 @@ async def run(controller: Controller, card: Card | None = None) -> None:
         return
     if not (host := offer.hosts[0] if len(offer.hosts) == 1 else await controller.pick("With which host", offer.hosts)):
         return
+    branch = runs.branch_to_merge_into(controller.store) if way.merge else ""
     order = Order(
-        host=host.value, isolate=way.isolate, merge=way.merge, parallel=offer.parallel, workflow_id=workflow_id
+        host=host.value, isolate=way.isolate, merge_into=branch, parallel=offer.parallel, workflow_id=workflow_id
     )
 
     def start(person: Caller) -> str:

@@ -7,7 +7,7 @@ from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
 from flybridge.actions.running import stopping
-from flybridge.model.agent import EVERYONE, HUMAN, Agent
+from flybridge.model.agent import EVERYONE, HUMAN, PHASES, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
@@ -26,7 +26,9 @@ async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
     present = [node.agent for node in agent_tree.nodes if node.agent.presence != "ended"]
     if not present:
         raise NotFoundError("No agent is at work.")
-    choice = await controller.pick(f"{verb} which agent", [Choice(agent, agent.name, agent.state) for agent in present])
+    choice = await controller.pick(
+        f"{verb} which agent", [Choice(agent, agent.name, PHASES[agent.phase][1]) for agent in present]
+    )
     return choice.value if choice else None
 
 

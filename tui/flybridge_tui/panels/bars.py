@@ -84,7 +84,7 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
     left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
     left[3:3] = _phases(picture)
     if order := picture.order:
-        words = f" runs {order.parallel} at a time{', merges' * order.merge}"
+        words = f" runs {order.parallel} at a time{', merges' * bool(order.merge_into)}"
         left.insert(3, Part([("▶", "accent"), (words, "muted")], "run", spare=True))
     limit = "prompts unseen: run init again" if picture.hosts_behind else picture.desk_trouble and "cannot answer"
     if not (waiting := len(picture.needs)):

@@ -20,7 +20,7 @@ def work_graph(store: Store, order: Order, *, in_window: bool) -> None:
     """Returns once that process is seen to have begun."""
     since = store.read().history.last_seq
     words = ["run", "--ready", f"--board={store.folder.path}", f"--host={order.host}", f"--parallel={order.parallel}"]
-    flags = {"--merge": order.merge, "--no-worktree": not order.isolate, "--headless": not in_window}
+    flags = {"--merge": bool(order.merge_into), "--no-worktree": not order.isolate, "--headless": not in_window}
     words += [flag for flag, is_set in flags.items() if is_set]
     words += [] if order.workflow_id is None else [f"--workflow={order.workflow_id}"]
     process = starting.detach([*starting.PYTHON, "-c", "from flybridge_tui.commands import main; main()", *words])

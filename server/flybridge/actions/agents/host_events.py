@@ -45,7 +45,8 @@ class Sighting(NamedTuple):
 def note(tx: Transaction, seen: Sighting) -> Agent:
     """Bring the agent's record level with what its host says."""
     if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := tx.find_agent(seen.earlier_id)):
-        tx.update(earlier, host_id=seen.identity.id, presence="idle" if earlier.live else earlier.presence)
+        is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
+        tx.update(earlier, host_id=seen.identity.id, presence="idle" if is_cleared else earlier.presence)
         tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
         tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), seen.earlier_id))
     is_new = tx.find_agent(seen.identity.id) is None

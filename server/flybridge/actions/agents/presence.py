@@ -12,7 +12,7 @@ from flybridge.actions.waiting import signs, waits
 from flybridge.model.agent import Agent, Presence
 from flybridge.model.task import FINISHED
 from flybridge.store.board import Board
-from flybridge.store.live import activity, open_calls, processes, servers
+from flybridge.store.live import activity, open_calls, private, processes, servers
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -146,6 +146,7 @@ def end(tx: Transaction, name: str) -> Agent:
         if run := agent.started:
             lost = {"ending": "crashed", "cause": f"the supervisor of {agent.name} is gone"}
             agent = tx.update(agent, run=run.model_copy(update=lost))
+            tx.afterwards.append(lambda: private.drop_request(run.token))  # which it may never have read
         tx.afterwards.append(lambda: open_calls.forget(str(tx.folder.path), agent.host_id))
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")

@@ -8,7 +8,7 @@ from flybridge.actions.evidence import checkouts
 from flybridge.actions.lines import recording
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
-from flybridge.model.agent import HUMAN
+from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import CheckFailedError, ConflictError, ForbiddenError, NotFoundError
 from flybridge.model.event_types import EventType
 from flybridge.model.evidence import CheckResult
@@ -128,7 +128,7 @@ def _describe(failed: list[CheckResult]) -> str:
 
 def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Progress) -> CheckResult:
     def tick(elapsed: float) -> None:
-        if caller.name != HUMAN:
+        if caller.name not in (HUMAN, FLYBRIDGE):
             presence.renew(caller.store, caller.name)
         progress(f"check {name}: {elapsed:.0f} s")
 

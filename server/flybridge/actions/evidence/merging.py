@@ -9,6 +9,7 @@ from flybridge.actions.evidence import checks, diffs, foundations, isolated, mer
 from flybridge.actions.evidence.merge_findings import Findings
 from flybridge.actions.lines import recording
 from flybridge.actions.tasks.status import News, StatusChange, change_status
+from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBackError
 from flybridge.model.evidence import Changes
@@ -200,7 +201,8 @@ def _send_back(tx: Transaction, /, task: Task, findings: Findings, **fields: obj
 
 @transactional
 def _note_merge(tx: Transaction, task: Task, empty: bool) -> StatusChange:
-    notice = f"#{task.id} had nothing to merge." if empty else f"The person merged #{task.id}."
+    merged = f"The person merged #{task.id}." if tx.actor == HUMAN else f"#{task.id} was merged."
+    notice = f"#{task.id} had nothing to merge." if empty else merged
     summary = f"found nothing to merge on {task.branch}" if empty else f"merged {task.branch}"
     news = News("task.merged", summary, {"branch": task.branch}, to_coordinator=notice)
     return change_status(tx, task, "completed", news, branch="", foundation=None)

@@ -1,5 +1,6 @@
 """The one queue of everything that needs the person."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 from flybridge.actions.caller import transactional
@@ -32,15 +33,18 @@ def needs(board: Board) -> list[Need]:
     found = [
         *(_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits),
         *map(_of_message, board.inbox(HUMAN, UNREAD)),
-        *map(_of_task, [*to_judge, *(task for task in board.unmerged() if not _merges_itself(board, task))]),
+        *map(
+            partial(_of_task, board),
+            [*to_judge, *(task for task in board.unmerged() if not merges_itself(board, task))],
+        ),
         *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]
     return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
 
 
-def _merges_itself(board: Board, task: Task) -> bool:
+def merges_itself(board: Board, task: Task) -> bool:
     owner = board.get(Agent, task.owner)
-    return bool(owner and owner.started and owner.started.merges and not owner.control)
+    return bool(owner and owner.started and owner.started.merge_into and not owner.control)
 
 
 def _of_wait(board: Board, agent: Agent, wait: Wait) -> Need:
@@ -55,8 +59,10 @@ def _of_message(mail: Message) -> Need:
     )
 
 
-def _of_task(task: Task) -> Need:
+def _of_task(board: Board, task: Task) -> Need:
     why = task.outcome.manual_review_reason if task.outcome else ""
+    if (owner := board.get(Agent, task.owner)) and owner.started:
+        why = owner.started.cause or why
     text = why or task.summary
     if text != task.subject and not text.startswith(f"{task.subject}: "):  # as a summary that nobody wrote does
         text = f"{task.subject}: {text}"

@@ -1,11 +1,15 @@
 """Finishing a task for an agent that has ended without doing so."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Sequence
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import checks, diffs
+from flybridge.actions.evidence import checks, diffs, reopening
+from flybridge.actions.mail import messages
 from flybridge.actions.tasks import finishing
 from flybridge.actions.tasks.finishing import Report
+from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
 from flybridge.model.evidence import Outcome
 from flybridge.model.limits import MESSAGE_CHARACTERS
@@ -28,9 +32,25 @@ def hand_in(agent: Caller, task: Task, words: Sequence[str], since: int, progres
     finishing.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], outcome=outcome), progress)
 
 
-def finish_heading(person: Caller, task: Task) -> None:
+def digest(diff: diffs.TaskDiff) -> str:
+    return hashlib.sha256(diff.as_bytes()).hexdigest()[:16]
+
+
+def has_worked(agent: Agent, diff: diffs.TaskDiff) -> bool:
+    """Whether the diff is more than what the set-up command wrote."""
+    return bool(diff.changes.files) and not (agent.run and agent.run.set_up == digest(diff))
+
+
+def take_back(by: Caller, task: Task, why: str) -> Task:
+    """For more work on what was handed in. Its agent is told by its next prompt, if at all."""
+    task = reopening.reopen(by, task.id, why).task
+    messages.deliver(Caller(by.store, task.owner), "hook", lambda mail: mail.kind == "notice" and why in mail.text)
+    return task
+
+
+def finish_heading(upkeep: Caller, task: Task) -> None:
     """A task that is nothing but its subtasks needs no agent."""
-    finishing.finish(person, task, Report("Done with its subtasks."), lambda _, latest: _refuse_begun(latest))
+    finishing.finish(upkeep, task, Report("Done with its subtasks."), lambda _, latest: _refuse_begun(latest))
 
 
 def _refuse_begun(task: Task) -> None:
@@ -39,23 +59,23 @@ def _refuse_begun(task: Task) -> None:
 
 
 def _doubt(agent: Caller, task: Task, since: int) -> str:
-    board, changes = agent.store.read(), diffs.so_far(agent.store, task).changes
-    if changes.unavailable:
-        return f"What {agent.name} changed is unknown: {changes.unavailable}"
-    if not (changes.files or board.subtasks(task.id)):
+    board, diff = agent.store.read(), diffs.so_far(agent.store, task)
+    if diff.changes.unavailable:
+        return f"What {agent.name} changed is unknown: {diff.changes.unavailable}"
+    if not (has_worked(board.agent(agent.name), diff) or board.subtasks(task.id)):
         return f"{agent.name} ended with no file changed."
-    if unanswered := _unanswered(board, agent.name, since):
+    prompts = _prompts(board, agent.name, since)
+    if denied := prompts["prompt.denied"]:
+        return f"You denied {counted(denied, 'prompt')} of {agent.name}, so the work may lack a part."
+    run = board.agent(agent.name).run  # with no terminal, a prompt is answered on the dashboard or not at all
+    if run and not run.in_window and (unanswered := prompts["agent.waiting"] - prompts["prompt.allowed"]) > 0:
         return f"{counted(unanswered, 'prompt')} of {agent.name} got no answer, so its host refused."
     return ""
 
 
-def _unanswered(board: Board, name: str, since: int) -> int:
-    """Of an agent with no terminal, whose prompts can be answered nowhere but on the dashboard."""
-    if not (run := board.agent(name).run) or run.in_window:
-        return 0
+def _prompts(board: Board, name: str, since: int) -> Counter[str]:
     family = [name]
     for member in family:
         family += [child.name for child in board.children(member)]
     events = board.history.events(types=["agent.waiting", "prompt.allowed", "prompt.denied"], after=since)
-    own = (event for event in events if event.data.get("agent") in family and event.data.get("kind") in PROMPTS)
-    return max(0, sum(1 if event.type == "agent.waiting" else -1 for event in own))
+    return Counter(one.type for one in events if one.data.get("agent") in family and one.data.get("kind") in PROMPTS)

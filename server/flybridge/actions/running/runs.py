@@ -1,6 +1,7 @@
 """A started agent's record: from its claim, through each start of its host, to its end."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 
@@ -20,7 +21,7 @@ from flybridge.model.task import Task
 from flybridge.model.waiting import Process
 from flybridge.model.wording import one_line, task_numbers
 from flybridge.repo.branching import worktrees
-from flybridge.repo.checkout import is_checkout
+from flybridge.repo.checkout import branch_of, is_checkout
 from flybridge.store.board import Board
 from flybridge.store.live import processes, signals
 from flybridge.store.store import Store
@@ -37,8 +38,8 @@ def agent_on(board: Board, task: Task) -> Agent | None:
 
 
 def session_of(agent: Agent) -> str:
-    """Empty until a hook has named it."""
-    return "" if agent.host_id.startswith("run-") else agent.host_id
+    """Empty until a hook has named it. It goes on a command line, and agents can write to the board."""
+    return agent.host_id if re.fullmatch(r"(?!run-)\w[\w-]*", agent.host_id) else ""
 
 
 def is_busy(board: Board, agent: Agent) -> bool:
@@ -46,14 +47,29 @@ def is_busy(board: Board, agent: Agent) -> bool:
     task = board.find_task(run.task_id) if (run := agent.started) else None
     if not (run and task):
         return False
-    return agent.presence == "active" or (task.status != "in_review" and (run.merges or not task.awaits_merge))
+    if agent.presence == "active":
+        return True
+    return bool(run.merge_into) if task.awaits_merge else not (task.status == "in_review" or task.waits_for)
 
 
 def standing(board: Board, agent: Agent) -> str:
     """Of a started agent, in a word or two."""
     if is_busy(board, agent) or not agent.run:
-        return PHASES[agent.phase][1]
-    return "to merge" if board.task(agent.run.task_id).awaits_merge else "in review"
+        return "finishing" if agent.phase == "idle" else PHASES[agent.phase][1]
+    task = board.task(agent.run.task_id)
+    return "to merge" if task.awaits_merge else "in review" if task.status == "in_review" else "waiting"
+
+
+def branch_to_merge_into(store: Store) -> str:
+    """The main checkout's."""
+    if not (branch := branch_of(str(store.folder.root))):
+        raise GitError(f"{store.folder.root} is on no git branch, so there is nothing to merge into.")
+    return branch
+
+
+def left_branch(store: Store, branch: str) -> str:
+    """Words for it, if the main checkout is no longer on the branch on which a run began."""
+    return "" if branch_of(str(store.folder.root)) == branch else f"the main checkout has left the branch {branch}"
 
 
 def refuse_place(store: Store, *, isolate: bool) -> None:
@@ -87,7 +103,7 @@ def begin(person: Caller, task_id: int, order: Order, *, in_window: bool) -> Age
     checks.approved_for(store, store.read().task(task_id))
     presence.refresh(store)
     run = Run(task_id=task_id, token=f"run-{os.urandom(8).hex()}", supervisor=processes.described(os.getpid()))
-    agent = _enlist(person, run.model_copy(update={"in_window": in_window, "merges": order.merge}), order)
+    agent = _enlist(person, run.model_copy(update={"in_window": in_window, "merge_into": order.merge_into}), order)
     try:
         claim = claims.claim(Caller(store, agent.name), task_id, None, Place(order.isolate))
         if claim and claim.task.branch and not is_checkout(store.folder.checkout_of(claim.task)):
@@ -117,8 +133,9 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
         tx.update(task, snapshot_id="", changes=None)  # taken for its subtasks, it would tie it to their checkout
     was_here = earlier and earlier.checkout in ("", str(tx.folder.checkout_of(task))) and task.snapshot_id
     if earlier and earlier.run and was_here and earlier.machine == tx.machine:
-        run = run.model_copy(update={"is_set_up": earlier.run.is_set_up})
+        run = run.model_copy(update={"set_up": earlier.run.set_up})
         if earlier.host == order.host and not earlier.live:
+            run = run.model_copy(update={"token": earlier.run.token})  # which marks what it has left running
             back = presence.welcome_back(tx, earlier, "")
             return tx.update(back, run=run, control=None, checkout="", host_id=session_of(earlier) or run.token)
     identity = HostIdentity(order.host, run.token, description=f"{order.host} {task.id}")
@@ -139,7 +156,7 @@ def hand_to_supervisor(tx: Transaction, name: str, supervisor: Process) -> Agent
 @transactional
 def launching(tx: Transaction, name: str, *, why: str, new_session: bool) -> Agent:
     """Before each start of its host. `why` is empty for the first."""
-    agent = revise(tx, presence.welcome_back(tx, tx.agent(name), "").name, prompts=0, words=None)
+    agent = revise(tx, presence.welcome_back(tx, tx.agent(name), "").name, prompts=0, words=None, cause="")
     assert agent.run
     task = tx.task(agent.run.task_id)
     if why:
@@ -187,7 +204,7 @@ def call_off(tx: Transaction, name: str) -> None:
 def await_reply(tx: Transaction, name: str) -> None:
     """Its turn is over, and its window stays open for the person."""
     agent = tx.agent(name)
-    if agent.run and agent.presence == "idle" and not agent.waits:
+    if agent.run and agent.presence == "idle" and not (agent.waits or agent.turn):
         waits.begin(tx, agent, "reply", agent.run.words or "It has finished its turn.")
 
 
@@ -211,10 +228,11 @@ def end(tx: Transaction, name: str, ending: Ending, cause: str = "") -> None:
     host_events.end_with_descendants(tx, agent)
 
 
-def end_processes(agents: Sequence[Agent]) -> None:
-    """Of those that were started, on this machine. Returns once they are gone."""
-    started = [run for agent in agents if (run := agent.started)]
-    processes.end_marked({run.token for run in started})
+def end_processes(agents: Sequence[Agent]) -> bool:
+    """Of those that were started, on this machine. Returns once they are gone, and whether there were any."""
+    were_any = processes.end_marked({agent.run.token for agent in agents if agent.run})
+    supervisors = [agent.started.supervisor for agent in agents if agent.started]
     deadline = time.monotonic() + _LEAVING_SECONDS
-    while any(processes.is_alive(run.supervisor) for run in started) and time.monotonic() < deadline:
+    while any(map(processes.is_alive, supervisors)) and time.monotonic() < deadline:
         time.sleep(0.05)
+    return were_any

@@ -43,11 +43,12 @@ def has_begun(board: Board, pid: int, since: int) -> bool:
 def begin(tx: Transaction, order: Order) -> Shift:
     """This process takes over from an earlier one, whose agents go on."""
     shift = Shift(order=order, process=processes.described(os.getpid()), machine=tx.machine)
-    summary = f"runs what is ready on {order.host}, {order.parallel} at a time{', and merges' * order.merge}"
+    summary = f"runs what is ready on {order.host}, {order.parallel} at a time"
+    summary += f", and merges into {order.merge_into}" if order.merge_into else ""
     tx.emit("run.started", summary, workflow_id=order.workflow_id, **shift.model_dump(mode="json"))
     alerts.close(tx, "run", "graph")
-    for agent in at_work(tx, tx.machine, order.workflow_id) if order.merge else ():
-        runs.revise(tx, agent.name, merges=True)
+    for agent in at_work(tx, tx.machine, order.workflow_id) if order.merge_into else ():
+        runs.revise(tx, agent.name, merge_into=order.merge_into, cause="")
     return shift
 
 
@@ -116,5 +117,7 @@ def _is_free(tx: Transaction, task: Task) -> bool:
     agent = runs.agent_on(tx, task)
     if task.waits_for or task.open_subtasks or (agent and agent.started) or task.owner == tx.actor:
         return False
+    if any((above := runs.agent_on(tx, parent)) and runs.is_busy(tx, above) for parent in tx.lineage(task)):
+        return False  # that agent sees to its own subtasks
     owner = tx.find_agent(task.owner) if task.owner else None
     return not (ownership.is_taken(tx, task) or (owner and processes.is_alive(owner.process)))

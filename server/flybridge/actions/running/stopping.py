@@ -17,9 +17,14 @@ class Stopped(NamedTuple):
 
 def stop(person: Caller, who: str) -> Stopped:
     """An agent on another machine is ended by its supervisor, once that reads of the stop."""
+    board, is_all = person.store.read(), fold(who) == EVERYONE
+    named = board.every(Agent) if is_all else [board.agent(who)]
+    over = [agent for agent in named if agent.run and agent.run.ending and agent.presence == "ended"]
+    if runs.end_processes(over) and not is_all:  # what outlived its run
+        return Stopped(over, over, shift_too=False)
 
     def decide(tx: Transaction) -> Stopped:
-        shift_too = fold(who) == EVERYONE and shifts.end(tx, "no more tasks are started: all were stopped")
+        shift_too = is_all and shifts.end(tx, "no more tasks are started: all were stopped")
         agents = steering.stop(tx, who)
         return Stopped(agents, [agent for agent in agents if agent.started and agent.machine == tx.machine], shift_too)
 

@@ -10,6 +10,7 @@ from flybridge.actions.evidence.checkouts import Place
 from flybridge.actions.observing import observed
 from flybridge.actions.tasks import editing, ownership, ready_queue
 from flybridge.actions.tasks.status import News, change_status
+from flybridge.model.agent import Agent
 from flybridge.model.diff import SnapshotType
 from flybridge.model.drafts import TaskDraft, TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
@@ -125,6 +126,12 @@ def _give_back(tx: Transaction, before: Task) -> None:
 def _guard(tx: Transaction, task: Task) -> None:
     if ownership.declared(task).status not in ("pending", "in_progress"):
         raise _not_claimable(task)
+    run = agent.started if (agent := tx.get(Agent, tx.actor)) else None
+    if run and run.task_id not in (task.id, *(parent.id for parent in tx.lineage(task))):
+        raise ConflictError(
+            f"You were started for task #{run.task_id}, and take only that and its subtasks. "
+            "Other tasks get agents of their own. End your turn when yours is done."
+        )
     if ownership.is_taken(tx, task):
         verb = "claimed by" if task.status == "in_progress" else "assigned to"
         raise ConflictError(f"Task #{task.id} is {verb} {task.owner}. {_TAKE_ANOTHER}")

@@ -89,6 +89,14 @@ def show_workload(tx: Transaction, name: str) -> None:
     agent = tx.get(Agent, name)
     if agent and agent.hooks:
         running = tx.running(name, limit=_MOST_HELD)
+        if (
+            not running
+            and agent.started
+            and (own := tx.find_task(agent.started.task_id))
+            and own.open
+            and own.owner == name
+        ):
+            running = [own]  # what it edits after handing that in is handed in too
         tx.update(agent, taskless=tx.settings.observe == "work" and not running, holds=_held(tx, agent, running))
         for child in tx.children(name):
             if child.hooks and child.live and not tx.running(child.name, limit=1):

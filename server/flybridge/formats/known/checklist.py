@@ -2,12 +2,16 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from flybridge.actions.imports.batch import Batch
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.source import Source
 
 _JSON_OBJECT = re.compile(rb'\W{0,20}\{\s*"')
+_PLAN = re.compile("plan|todo|tasks|roadmap", re.IGNORECASE)
 _CHECKBOX = re.compile(rb"^[ \t]*(?:[-*+]|[0-9]+[.)])[ \t]+\[[ xX]\]", re.MULTILINE)
 
 
@@ -18,6 +22,18 @@ def recognises(source: Source) -> bool:
     return source.path.suffix.lower() in (".md", ".markdown") or bool(
         _CHECKBOX.search(source.content.removeprefix(BOM_UTF8))
     )
+
+
+def plans_in(root: Path) -> Iterator[Path]:
+    """Files that are named like a plan, and hold a checkbox. No tool has a claim on these names."""
+    for path in sorted([*root.glob("*.md"), *root.glob("docs/*.md")]):
+        with suppress(OSError):
+            if (
+                _PLAN.search(path.stem)
+                and path.is_file()
+                and _CHECKBOX.search(path.read_bytes().removeprefix(BOM_UTF8))
+            ):
+                yield path
 
 
 def read(source: Source) -> Batch:

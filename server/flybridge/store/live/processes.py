@@ -51,16 +51,19 @@ def described(pid: int) -> Process:
         raise ProcessLookupError(f"process {pid} has exited") from error
 
 
-def end_marked(tokens: Collection[str]) -> None:
-    """All that started agents have left running, also what has moved away from its parent."""
+def end_marked(tokens: Collection[str], within: Path | None = None) -> bool:
+    """All that started agents have left running, also what has moved away from its parent. Whether there was any."""
     import psutil
 
     marked = []
     for process in psutil.process_iter() if tokens else ():
         with suppress(psutil.Error):
-            if process.environ().get(TOKEN_VARIABLE) in tokens:
+            if process.environ().get(TOKEN_VARIABLE) in tokens and (
+                not within or Path(process.cwd()).is_relative_to(within)
+            ):
                 marked += [process, *process.children(recursive=True)]
-    _end({*marked} - {psutil.Process()})
+    _end(doomed := {*marked} - {psutil.Process()})
+    return bool(doomed)
 
 
 def end_tree(pid: int) -> None:

@@ -103,7 +103,9 @@ def _finish(call: Call, finish: StatusChange) -> Document:
         **files_and_scope(task, task.changes or Changes(unavailable="none was saved.")),
         "unblocked": unblocked,
     }
-    if task.status == "in_review":
+    if (agent := call.board.find_agent(call.name)) and agent.started and agent.started.task_id == task.id:
+        reply["guidance"] = "End your turn now. If the task comes back, this session is resumed."
+    elif task.status == "in_review":
         reply["guidance"] = f"It waits for the verdict of {task.reviewer}. If it comes back, you get mail."
     elif task.awaits_merge:
         reply["guidance"] = "Its dependents start once the person merges its worktree."

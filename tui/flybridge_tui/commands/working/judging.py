@@ -7,6 +7,7 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import checks, diffs, merge_queue, merging, reopening, review
+from flybridge.actions.mail import attention
 from flybridge.model.errors import BlockedError, CheckFailedError, SentBackError
 from flybridge.model.wording import duration, one_line, task_numbers
 from flybridge.store.store import Store
@@ -50,7 +51,8 @@ def approve_command(store: Store, task_id: str) -> None:
         if error.output:
             say(error.output.rstrip())  # with its lines, which a refusal does not keep
         raise click.ClickException(error.refusal) from error
-    merge = f" `flybridge merge {task.id}` brings its worktree in." if task.awaits_merge else ""
+    is_left = task.awaits_merge and not attention.merges_itself(store.read(), task)
+    merge = f" `flybridge merge {task.id}` brings its worktree in." if is_left else ""
     ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
     _report(f"Approved #{task.id}.{merge}{ready}", changed)
 

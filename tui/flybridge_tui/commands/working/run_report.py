@@ -9,6 +9,7 @@ from flybridge.model.event import Event
 from flybridge.model.task import Task
 from flybridge.model.waiting import PROMPTS
 from flybridge.model.wording import one_line
+from flybridge.running import graph
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say
 from flybridge_tui.commands.working.progress import ProgressLine
@@ -35,7 +36,7 @@ class RunReport(ProgressLine):
         super().__init__()
         self._store, self._task_id, self._workflow_id = store, task_id, workflow_id
         self._after, self._types = store.read().history.last_seq, set(_TOLD)
-        self._called: set[tuple[int, str]] = set()
+        self._troubles: list[str] = []
 
     def skip(self, event_type: str) -> None:
         self._types.discard(event_type)
@@ -54,13 +55,15 @@ class RunReport(ProgressLine):
         agents = shifts.at_work(board, self._store.log.machine, self._workflow_id)
         tasks = {agent.name: agent.started.task_id for agent in agents if agent.started}
         tasks = {name: task_id for name, task_id in tasks.items() if self._task_id in (None, task_id)}
-        for alert in board.alerts():
-            if alert.kind in ("run", "stale") and alert.agent in tasks and (alert.id, alert.text) not in self._called:
-                self._called.add((alert.id, alert.text))
-                self.say(alert.text)
+        troubles = [alert.text for alert in board.alerts() if alert.kind in ("run", "stale") and alert.agent in tasks]
+        runs_here = (agent.started for agent in agents if agent.started and agent.name in tasks)
+        troubles += [f"#{run.task_id}: {run.cause}" for run in runs_here if run.cause]
+        for text in troubles:
+            if text not in self._troubles:
+                self.say(text)
+        self._troubles = troubles
         if sys.stderr.isatty():
-            tally = board.tally(self._workflow_id)
-            done = [] if self._task_id else [f"{tally.count('completed'):,}/{tally.total:,} completed"]
+            done = [] if self._task_id else [graph.progress(board, self._workflow_id)]
             doing = (f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks)
             self.show(" · ".join([*done, *doing]))
 

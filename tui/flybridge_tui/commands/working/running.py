@@ -1,7 +1,7 @@
 """`flybridge run`."""
 
 import signal
-import sys
+from typing import NoReturn
 
 import click
 
@@ -11,13 +11,16 @@ from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
 from flybridge.model.run import Order
+from flybridge.model.wording import task_numbers
 from flybridge.running import choosing, following, graph, starting
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
 from flybridge_tui.commands.working.run_report import RunReport
 from flybridge_tui.terminal import launching
 
-_LEFT_RUNNING = "Started agents go on. `flybridge stop all` ends them, and the same command again picks up here."
+_LEFT_RUNNING = (
+    "Started agents go on, and no more are started. `flybridge stop all` ends them; the same command picks up."
+)
 
 
 @click.command("run")
@@ -61,12 +64,12 @@ def run_command(
     order = Order(
         host=choosing.choose(store.folder, host or (earlier.host if earlier else None), in_window=bool(window)).name,
         isolate=not no_worktree,
-        merge=merge,
-        parallel=parallel or choosing.trusted_settings(store.folder).parallel,
+        merge_into=runs.branch_to_merge_into(store) if merge else "",
+        parallel=parallel or (1 if no_worktree else choosing.trusted_settings(store.folder).parallel),
         workflow_id=workflow_id,
     )
     for name in ("SIGTERM", "SIGHUP"):
-        signal.signal(getattr(signal, name, signal.SIGTERM), lambda number, _: sys.exit(128 + number))
+        signal.signal(getattr(signal, name, signal.SIGTERM), _leave)
     try:
         if task:
             _run_one(Caller.person(store), task.id, order, window, detach=detach)
@@ -77,14 +80,18 @@ def run_command(
         raise click.exceptions.Exit(130) from None
 
 
+def _leave(*_: object) -> NoReturn:
+    raise ConflictError("`flybridge run` was ended, or its terminal was closed. Run it again to go on.")
+
+
 def _run_one(person: Caller, task_id: int, order: Order, window: starting.OpenWindow | None, *, detach: bool) -> None:
     store = person.store
     report = RunReport(store, task_id=task_id)
     agent = runs.agent_on(store.read(), store.read().task(task_id))
     if agent and agent.started and agent.host == order.host:
         say(f"{agent.name} is on #{task_id} already.")
-        if order.merge:
-            runs.revise(person, agent.name, merges=True)
+        if order.merge_into:
+            runs.revise(person, agent.name, merge_into=order.merge_into, cause="")
     else:
         agent = starting.start(person, task_id, order, window)
         say(starting.account(store, agent))
@@ -99,16 +106,22 @@ def _say_how_it_stands(store: Store, agent: Agent) -> None:
     assert agent.run
     if agent.run.ending not in (None, "done"):
         raise ConflictError(f"#{agent.run.task_id} is not done: {agent.run.cause}")
+    if agent.run.cause:
+        raise ConflictError(f"#{agent.run.task_id} waits for you to merge it.")
     task = store.read().task(agent.run.task_id)
     if task.status == "in_review":
         say(f"`flybridge diff {task.id}` shows the work, and `approve` or `reject` judges it.")
     elif task.awaits_merge:
         say(f"`flybridge merge {task.id}` brings its worktree in.")
+    elif task.waits_for:
+        say(f"#{task.id} is handed in after {task_numbers(task.waits_for)}, for which it now waits.")
 
 
 def _run_ready(person: Caller, order: Order, window: starting.OpenWindow | None, *, detach: bool) -> None:
     store = person.store
     graph.refuse_unready(store, order, in_window=bool(window))
+    if order.parallel > 1 and not order.isolate:
+        say("In one checkout, a task's checks can fail on another agent's unfinished edits.")
     if detach:
         launching.work_graph(store, order, in_window=bool(window))
         return say(f"Running what is ready, {order.parallel} at a time. `flybridge stop all` ends that.")
