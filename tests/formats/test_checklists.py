@@ -10,7 +10,7 @@ from flybridge.actions.tasks import removal
 from flybridge.formats.importing import find_importable
 from flybridge.model.errors import InvalidError
 from flybridge.model.workflow import Workflow
-from tests.support.projects import SAMPLES, needs_samples
+from tests.support.projects import SAMPLES, needs_samples, write
 from tests.support.servers import flybridge
 
 PLAN = """\

@@ -34,7 +34,6 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("back", "escape", "back", "Leave replay, zoom or a filter"),
     ),
     "Steer": (
-        Key("run", "R", "run", "Start an agent on the task, or on all that are ready", writes=True),
         Key("message", "m", "message", "Message the selected agent, or the task's owner", writes=True),
         Key("message_many", "M", "everyone", "Message everyone, or a group", writes=True),
         Key("redirect", "r", "redirect", "Refuse the agent's next tool call, with your reason", writes=True),
@@ -52,6 +51,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("undo", "U", "undo", "Take its lines out of the working tree, or take that back", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),
         Key("edit_task", "e", "edit", "Edit, reprioritise, reassign, release, hold or cancel the task", writes=True),
+        Key("run", "R", "run", "Start an agent on the task, or on all that are ready", writes=True),
         Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),
         Key("import_tasks", "i", "import", "Import task files found in the project", writes=True),
     ),

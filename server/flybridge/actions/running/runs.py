@@ -125,7 +125,7 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
         raise ConflictError(f"#{task.id} is {task.owner}'s. Release it first, or stop {task.owner}.")
     budgets.check_spawn(tx, None)
     budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
-    alerts.close_for_task(tx, task, "run")
+    alerts.close_for_task(tx, task, "run", "stale")
     for alert in tx.alerts():
         if (alert.kind, alert.agent) == ("budget", tx.actor):  # there is room again
             tx.update(alert, open=False)
@@ -136,8 +136,8 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
         run = run.model_copy(update={"set_up": earlier.run.set_up})
         if earlier.host == order.host and not earlier.live:
             run = run.model_copy(update={"token": earlier.run.token})  # which marks what it has left running
-            back = presence.welcome_back(tx, earlier, "")
-            return tx.update(back, run=run, control=None, checkout="", host_id=session_of(earlier) or run.token)
+            fresh = {"presence": "active", "control": None, "checkout": "", "seen_at": tx.now}
+            return tx.update(earlier, run=run, host_id=session_of(earlier) or run.token, **fresh)
     identity = HostIdentity(order.host, run.token, description=f"{order.host} {task.id}")
     return registration.arrive_from_host(tx, identity, named=True, hooks=True, run=run)
 
