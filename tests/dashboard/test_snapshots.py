@@ -30,6 +30,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "edit": ("e", "Hold"),
     "new_task": ("A", "New task"),
     "form": ("e enter tab tab down", "space tick"),
+    "rule": ("I", "New standing rule"),
     "stop": ("s", "Stop api?"),
     "filter": ("f", "All tasks"),
     "workflow": ("w", "All workflows"),

@@ -37,6 +37,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("message", "m", "message", "Message the selected agent, or the task's owner", writes=True),
         Key("message_many", "M", "everyone", "Message everyone, or a group", writes=True),
         Key("redirect", "r", "redirect", "Refuse the agent's next tool call, with your reason", writes=True),
+        Key("rules", "I", "rules", "List, add or remove standing rules for every agent", writes=True),
         Key("pause", "p", "pause", "Pause or resume the agent", writes=True),
         Key("pause_all", "P", "pause all", "Pause or resume every agent", writes=True),
         Key("stop", "s", "stop", "Stop the agent and release its task", writes=True),

@@ -7,6 +7,7 @@ from flybridge.actions.agents.host_events import Sighting
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
+from flybridge.actions.memory import rules
 from flybridge.actions.observing import observed, todos
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
@@ -121,6 +122,7 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         process=_process(host, step) if step.is_root and step.moment in ("start", "prompt") else None,
         wakeable=step.is_root and step.moment in ("finish", "fail") and host.can_be_woken(),
         progress=_progress(host, step),
+        lost_context=step.lost_context,
     )
 
 
@@ -204,12 +206,14 @@ def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
     child = host_events.admit_spawn(caller, step.session, seen)
     if child and child.taskless:
         observed.begin(Caller(caller.store, child.name))
-    return greeting(child) if child else ""
+    return f"{greeting(child)}\n{rules.news(Caller(caller.store, child.name))}".strip() if child else ""
 
 
 def _plain_mail(caller: Caller) -> str:
-    """A redirect stays, to refuse the next call."""
-    return render(messages.deliver(caller, "hook", lambda mail: not _is_redirect(mail)))
+    """With news of the rules. A redirect stays, to refuse the next call."""
+    news = rules.news(caller)
+    mail = messages.deliver(caller, "hook", lambda mail: not _is_redirect(mail), beside=news)
+    return "\n".join(filter(None, [news, render(mail)]))
 
 
 def _is_redirect(message: Message) -> bool:

@@ -135,6 +135,7 @@ class Host(ABC):
             calls = payload.get("tool_calls") or [payload]
             planning = (call for call in calls if self.effects.get(call.get("tool_name")) == "plans")
             step.plans = [plan for call in planning if (plan := self.plan_in(step, call))]
+        step.lost_context = moment == "compacted" or payload.get("source") in ("compact", "clear")
         if "clear" in (payload.get("reason"), payload.get("source")):
             step.clears = f"{self.name} {os.environ.get(self.process_variable, '')}"
         return step

@@ -97,6 +97,7 @@ class Step:
         self.use = use
         self.suspects: list[str] = []  # with no agent: those whose step it may be
         self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
+        self.lost_context = False  # it was compacted or cleared
         self.alone = False  # none of its sub-agents still runs
         self.by_person = False  # the prompt was typed by the person
         self.prompt_id = ""  # of a prompt whose author the host has yet to write down

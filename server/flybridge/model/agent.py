@@ -95,6 +95,8 @@ class Agent(Record):
     effort: Effort | None = None
     lead_in: Effort | None = None  # the part since its last prompt that is no task's; an observed one takes it over
     bookmarks: dict[str, Bookmark] = Field(default={})  # how far `effort` goes, by a digest of the transcript's path
+    rules_told: tuple[int, ...] = ()
+    lost_context: bool = False  # to a compaction, and has yet to be reminded of its task and the rules
     stuck: str = ""  # in which way, if it is
     machine: str = ""
     server: str = ""  # the MCP server process that it calls

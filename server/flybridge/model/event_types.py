@@ -14,6 +14,7 @@ EventType = Literal[
     "plan.requested", "plan.analyzed", "plan.reviewed", "plan.split",
     "milestone.logged",
     "decision.logged",
+    "rule.added", "rule.removed",
     "issue.logged",
     "check.passed", "check.failed",
     "review.requested",

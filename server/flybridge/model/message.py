@@ -37,6 +37,7 @@ class Message(Record):
     task_id: int | None = None
     workflow_id: int | None = None
     options: tuple[str, ...] = ()
+    supersedes: int | None = None  # of a question: the decision that its answer overturns
     review_request: bool = False
     wakes: bool = False  # a notice of work that the person has given
 
@@ -47,7 +48,7 @@ class Message(Record):
 
 def render(messages: Sequence[Message]) -> str:
     """Mail as an agent reads it. Each text is one JSON string, so no sender can forge another's heading."""
-    lines = [f"[Flybridge] {_heading(message)}: {_quoted(message.text)}" for message in messages]
+    lines = [f"[Flybridge] {_heading(message)}: {quoted(message.text)}" for message in messages]
     if any(message.sender == HUMAN for message in messages):
         lines.append(
             "[Flybridge] send_message with reply_to, or read_inbox with ack, tells the owner that it was read."
@@ -67,9 +68,9 @@ def _heading(message: Message) -> str:
 def _sender(name: str) -> str:
     if name == HUMAN:
         return "the project's owner (human)"
-    return "the board" if name == FLYBRIDGE else f"agent {_quoted(name)}"
+    return "the board" if name == FLYBRIDGE else f"agent {quoted(name)}"
 
 
-def _quoted(text: str) -> str:
-    quoted = json.dumps(text, ensure_ascii=False).replace("[Flybridge]", "(Flybridge)")
-    return quoted.translate({0x85: "\\n", 0x2028: "\\n", 0x2029: "\\n"})
+def quoted(text: str) -> str:
+    string = json.dumps(text, ensure_ascii=False).replace("[Flybridge]", "(Flybridge)")
+    return string.translate({0x85: "\\n", 0x2028: "\\n", 0x2029: "\\n"})

@@ -27,6 +27,8 @@ def opening(agent: Caller, task: Task) -> str:
     below = [f"#{one.id} {one_line(one.subject)} ({one.status})" for one in board.subtasks(task.id)[:50]]
     sections = {
         "": task.description,
+        "The owner's standing rules": "\n".join(f"- {rule}" for rule in told.get("rules", ())),
+        "Decisions that hold, and outrank any summary": "\n".join(map(compact, told.get("decisions", ()))),
         "How to go about it": task.implementation_guide,
         "It is done when": task.verification_criteria,
         "Notes": task.notes,

@@ -13,6 +13,7 @@ from flybridge.model.errors import NotFoundError
 from flybridge.model.graph import Links
 from flybridge.model.message import Delivery, Message
 from flybridge.model.record import Key, Mark, Record
+from flybridge.model.rule import Rule
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.model.workflow import Tally, Workflow
@@ -303,6 +304,16 @@ class Board:
     def sent_count(self, sender: str, workflow_id: int | None, since: float) -> int:
         sql = "SELECT count(*) FROM messages WHERE sender = ? AND workflow_id IS ? AND time >= ? AND address != 'human'"
         return int(self.index.value(sql, sender, workflow_id, since))
+
+    # Rules
+
+    def rules(self) -> list[Rule]:
+        return self._select(Rule, "NOT removed ORDER BY id")
+
+    def has_news_for(self, agent: Agent) -> bool:
+        """Of the rules, or a reminder after it has lost its context."""
+        standing = self.index.run("SELECT id FROM rules WHERE NOT removed ORDER BY id")
+        return agent.lost_context or agent.rules_told != tuple(number for (number,) in standing)
 
     # Alerts
 

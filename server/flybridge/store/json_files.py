@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from flybridge.model.agent import Agent
 from flybridge.model.message import Message
 from flybridge.model.record import Key, Record
+from flybridge.model.rule import Rule
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
@@ -90,6 +91,8 @@ class Files:
                 to_signal.add(record.name)
             elif isinstance(record, Message):
                 to_signal.update(record.receipts)
+            elif isinstance(record, Rule):
+                to_signal.update(agent.name for agent in self._board.agents())
         for name in to_signal:
             if (agent := self._board.get(Agent, name)) and agent.host_id:
                 self.write_signal(agent)
@@ -107,7 +110,7 @@ class Files:
             "taskless": agent.taskless,
             "holds": agent.holds,
             "held_up": bool(agent.waits or agent.turn),
-            "mail": unknown or bool(mail),
+            "mail": unknown or bool(mail) or self._board.has_news_for(agent),
             "redirect": unknown or any(message.kind == "redirect" for message in mail),
             "urgent": any(message.urgent_for(agent.name) for message in mail),
         }

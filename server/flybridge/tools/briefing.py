@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from flybridge.actions.evidence import diffs, foundations, mixing, reviewers
+from flybridge.actions.memory import decisions, rules
 from flybridge.actions.tasks.claims import Claim
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
-from flybridge.model.event import DECISION, MILESTONE
+from flybridge.model.event import DECISION, MILESTONE, Event
 from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
 from flybridge.model.task import FILE_TYPES, RelatedFile, Task
-from flybridge.model.wording import listing, one_line
+from flybridge.model.wording import duration, listing, one_line
 from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
 from flybridge.tools.guidance import guidance
@@ -19,6 +20,8 @@ from flybridge.tools.tool import Call
 
 _EXCERPT_CHARACTERS = 4_000
 _NOTE_CHARACTERS = 80
+_DECISIONS = 6
+_MEMORY = "rules are the owner's own, and always hold. decisions are current, and outrank any summary or older text."
 
 
 def briefing(call: Call, claim: Claim) -> Document:
@@ -26,15 +29,35 @@ def briefing(call: Call, claim: Claim) -> Document:
     complexity = assess(task)
     reply: Document = {
         "task_id": task.id,
+        **to_keep_to(call, task),
         "task": task.file_document(),
         "complexity": complexity._asdict() | {"recommendations": complexity.recommendations},
-        "dependency_summaries": [_summary(board, board.task(needed)) for needed in task.dependencies[:20]],
+        "dependency_summaries": [_summary(call, board.task(needed)) for needed in task.dependencies[:20]],
     }
     if claim.resumed:
         reply["so_far"] = _so_far(call, task)
     reply["guidance"] = advice(call, claim)
     reply["files"] = _files(call, task, REPLY_CHARACTERS - 500 - len(compact(reply)))
     return reply
+
+
+def to_keep_to(call: Call, task: Task) -> Document:
+    """The rules, and the decisions that hold. They come first, since they outrank any older summary."""
+    bearing = decisions.bearing_on(call.board, task, _DECISIONS)
+    told = {"rules": rules.for_briefing(call), "decisions": [decision(call, event) for event in bearing]}
+    return {name: listed for name, listed in told.items() if listed}
+
+
+def decision(call: Call, event: Event) -> Document:
+    shown = {"id": event.seq, "task_id": event.task_id, "by": event.actor, "age": _age(call, event.time)}
+    shown["question"], shown["chosen"] = (one_line(str(event.data.get(key, "")), 300) for key in ("question", "chosen"))
+    if isinstance(number := event.data.get("supersedes"), int) and (old := call.board.history.event(number)):
+        shown["overturns"] = one_line(str(old.data.get("chosen", "")), 100)
+    return shown
+
+
+def _age(call: Call, time: float) -> str:
+    return duration(call.store.now() - time)
 
 
 def advice(call: Call, claim: Claim) -> str:
@@ -44,6 +67,7 @@ def advice(call: Call, claim: Claim) -> str:
         task_id=claim.task.id,
         advice=" ".join(assess(claim.task).recommendations),
         resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
+        memory=_MEMORY if call.board.rules() or call.board.history.events(types=[DECISION], last=1) else "",
         place=on_place(call, claim),
         ending=on_ending(call, claim.task),
     )
@@ -105,19 +129,24 @@ def nothing_ready(board: Board, workflow_id: int | None) -> Document:
     return {"task_id": None, "reason": reason, "guidance": f"{reason} {next_step}"}
 
 
-def _summary(board: Board, task: Task) -> Document:
-    decisions = board.history.events(task_id=task.id, types=[DECISION], last=3)
-    summary: Document = {
-        "id": task.id,
-        "name": task.subject,
-        "status": task.status,
-        "summary": one_line(task.summary, 500),
-    }
-    return summary | ({"decisions": [decision.summary for decision in decisions]} if decisions else {})
+def _summary(call: Call, task: Task) -> Document:
+    board = call.board
+    held = decisions.current(board, board.history.events(task_id=task.id, types=[DECISION], last=10))[:-4:-1]
+    summary: Document = {"id": task.id, "name": task.subject, "status": task.status}
+    if held:
+        summary["decisions"] = [event.summary for event in held]
+    summary["summary"] = one_line(task.summary, 500)
+    if task.finished_at:
+        summary["age"] = _age(call, task.finished_at)
+        if later := [event.seq for event in decisions.since(board, task, task.finished_at)]:
+            summary["caution"] = f"Decision {listing(map(str, later))} is later than this summary, and outranks it."
+    return summary
 
 
 def _so_far(call: Call, task: Task) -> Document:
-    events = call.board.history.events(task_id=task.id, types=[MILESTONE, DECISION], last=12)
+    events = decisions.current(
+        call.board, call.board.history.events(task_id=task.id, types=[MILESTONE, DECISION], last=12)
+    )
     diff = diffs.so_far(call.store, task)
     return {
         "findings": [verdict.summary for verdict in task.verdicts[-2:] if not verdict.approved],

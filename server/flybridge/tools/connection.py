@@ -11,6 +11,7 @@ from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence.checks import Progress, no_progress
 from flybridge.actions.mail import messages
+from flybridge.actions.memory import rules
 from flybridge.actions.tasks import journal
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import HUMAN, Agent, fold
@@ -78,9 +79,9 @@ class Connection:
             cause = one_line(repr(fault))
             reply = _refused(StorageError(f"Flybridge failed in {name}: {cause}. Run `flybridge doctor`."))
         has_its_mail = name == team.read_inbox.name and not reply.is_error
-        if agent is None or has_its_mail or cancelled.is_set():
+        if agent is None or cancelled.is_set():
             return reply
-        return reply._replace(mail=self._mail(agent, host))
+        return reply._replace(mail=self._mail(agent, host, rules_only=has_its_mail))
 
     def _shaped(self, tool: Tool, given: Arguments, result: Document) -> Reply:
         if "guidance" in result:
@@ -97,12 +98,14 @@ class Connection:
         self._said_of_above = words
         return "" if words == said else words
 
-    def _mail(self, agent: Agent, host: HostIdentity | None) -> str:
+    def _mail(self, agent: Agent, host: HostIdentity | None, *, rules_only: bool) -> str:
         if agent.hooks and host:
             return ""  # its hook delivers it
+        caller, news, mail = Caller(self.store, agent.name), "", []
         with suppress(FlybridgeError):
-            return render(messages.deliver(Caller(self.store, agent.name), "reply"))
-        return ""
+            news = rules.news(caller)
+            mail = [] if rules_only else messages.deliver(caller, "reply", beside=news)
+        return "\n".join(filter(None, [news, render(mail)]))
 
     def _tool(self, name: str) -> Tool:
         if name not in self._tools:

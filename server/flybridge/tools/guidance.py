@@ -36,6 +36,7 @@ def related_work(store: Store, text: str) -> str:
         if kind == "task" and (task := board.find_task(found)):
             state = "removed" if task.removed_in else task.status
             lines.append(f"- #{task.id} {one_line(task.subject, 100)} ({state}) {one_line(task.summary, 160)}".strip())
-        elif event := board.history.event(found):
-            lines.append(f"- {event.type.partition('.')[0]} on #{event.task_id}: {one_line(event.summary, 200)}")
+        elif (event := board.history.event(found)) and not board.history.successor(found):
+            place = "" if event.task_id is None else f" on #{event.task_id}"
+            lines.append(f"- {event.type.partition('.')[0]}{place}: {one_line(event.summary, 200)}")
     return "\n".join(["Related work on the board:", *lines]) if lines else ""

@@ -34,6 +34,8 @@ def fitted(reply: Document) -> str:
         cut = _cut(reply, characters, items, _LEVELS)
         if "guidance" in reply:
             cut["guidance"] = _cut(reply["guidance"], _GUIDANCE_CHARACTERS, items, 0)
+        if "rules" in reply:  # they are bounded, and count as told
+            cut["rules"] = reply["rules"]
         text = compact(cut | {"truncated": _THE_REST})
     return text
 
@@ -73,10 +75,18 @@ def record_of(event: Event) -> Document:
     return {"id": event.seq, "agent": event.actor, "created_at": timestamp(event.time)} | data
 
 
+def superseded(board: Board, event: Event) -> Document:
+    successor = board.history.successor(event.seq) if event.type == DECISION else None
+    return {"superseded_by": successor} if successor else {}
+
+
 def task_with_records(board: Board, task: Task) -> Document:
     events = board.history.events(task_id=task.id, types=(DECISION, ISSUE, MILESTONE))
     kinds = {"decisions": DECISION, "issues": ISSUE, "milestones": MILESTONE}
-    records = {name: [record_of(event) for event in events if event.type == kind] for name, kind in kinds.items()}
+    records = {
+        name: [record_of(event) | superseded(board, event) for event in events if event.type == kind]
+        for name, kind in kinds.items()
+    }
     return task.file_document() | records
 
 

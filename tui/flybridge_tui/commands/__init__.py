@@ -17,7 +17,9 @@ SECTIONS = {
     "Read": dict.fromkeys(("status", "list", "show"), "looking.reading")
     | {"agents": "looking.agents", "diff": "looking.reading", "log": "looking.log"},
     "Plan": dict.fromkeys(("add", "edit"), "working.planning"),
-    "Steer": {"run": "working.running"} | dict.fromkeys(("send", "pause", "resume", "stop"), "working.steering"),
+    "Steer": {"run": "working.running"}
+    | dict.fromkeys(("send", "pause", "resume", "stop"), "working.steering")
+    | {"rule": "working.rules"},
     "Judge": dict.fromkeys(("check", "approve", "reject", "reopen", "merge", "discard"), "working.judging"),
     "One task's lines": dict.fromkeys(("commit", "undo", "redo"), "working.lines"),
     "Data and upkeep": {
@@ -49,7 +51,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Words left over are nearly always a text without its quotes, and click's own refusal does not say so."""
         name, command, rest = super().resolve_command(ctx, args)
-        if command and not ctx.resilient_parsing:
+        if command and not (ctx.resilient_parsing or isinstance(command, click.Group)):
             trial = command.make_context(name, list(rest), ctx, allow_extra_args=True)
             if trial.args:
                 trial.fail(f"Too many arguments ({' '.join(trial.args)}). Put a text of several words in quotes.")

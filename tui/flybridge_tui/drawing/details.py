@@ -31,7 +31,9 @@ def task_page(picture: Picture, width: int) -> list[Line]:
         "Depends on": _tasks(picture, task.dependencies),
         "Blocks": _tasks(picture, task.blocks),
         "Files": _files(task, width),
-        "Decisions": _apart(_decision(event, width) for event in events if event.type == DECISION),
+        "Decisions": _apart(
+            _decision(event, picture.superseded.get(event.seq), width) for event in events if event.type == DECISION
+        ),
         "Issues": _apart(_issue(event, width) for event in events if event.type == ISSUE),
         "Outcome": outcome(task, width),
         "Checks": checks(task, events, width),
@@ -125,10 +127,15 @@ def _files(task: Task, width: int) -> list[Line]:
     return lines + changed_files(task, width)
 
 
-def _decision(event: Event, width: int) -> list[Line]:
+def _decision(event: Event, successor: int | None, width: int) -> list[Line]:
     data, inner = event.data, width - 2
     chosen, category = str(data.get("chosen", "")), str(data.get("category", "")).replace("_", " ")
-    lines = [*wrapped(str(data.get("question", "")), inner, "bold"), [(f"{category} · {event.actor}", "faint")]]
+    facts = f"decision {event.seq} · {category} · {event.actor}"
+    if successor:
+        return [
+            [("▎ ", "faint"), *line] for line in wrapped(f"Superseded by {successor}: {event.summary}", inner, "faint")
+        ]
+    lines = [*wrapped(str(data.get("question", "")), inner, "bold"), [(facts, "faint")]]
     lines += wrapped(chosen[:_LONGEST], inner, "good", [("✔ ", "good")])
     for option in data.get("options_considered", ()):
         lines += wrapped(option[:_LONGEST], inner, "muted", [("· ", "faint")]) if option != chosen else []

@@ -68,6 +68,7 @@ EVENTS: dict[str, Span] = {
     "prompt.denied": ("⊘", "bad"),
     "agent.failed": ("✘", "bad"),
     "agent.interrupted": AGENTS["interrupted"],
+    "rule.added": ("§", "violet"),
     "run.started": ("▶", "accent"),
     "run.resumed": ("↻", "warn"),
     "run.ended": ("■", "muted"),

@@ -5,7 +5,18 @@ from functools import partial
 
 from flybridge.model.errors import ConflictError
 from flybridge_tui.controller import Controller
-from flybridge_tui.intents import answering, attending, judging, lines, looking, moving, planning, running, steering
+from flybridge_tui.intents import (
+    answering,
+    attending,
+    judging,
+    lines,
+    looking,
+    moving,
+    planning,
+    rules,
+    running,
+    steering,
+)
 from flybridge_tui.keys import KEYS
 
 
@@ -46,6 +57,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "message": steering.message,
     "message_many": steering.message_many,
     "redirect": steering.redirect,
+    "rules": rules.show,
     "pause": steering.pause,
     "pause_all": steering.pause_all,
     "stop": steering.stop,

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from typing import TYPE_CHECKING
 
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
@@ -13,9 +14,12 @@ from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
-from flybridge_tui.screens.dialog import Dialog
+from flybridge_tui.intents import rules
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.state.view import WHOLE_TREE, Selection
+
+if TYPE_CHECKING:
+    from flybridge_tui.screens.conversation import Correspondence
 
 
 async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
@@ -74,8 +78,9 @@ async def _post(controller: Controller, party: str, text: str, reply_to: int | N
     await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
 
 
-async def _correspond(controller: Controller, party: str, dialog: Dialog[str], *, reads: bool) -> str | None:
+async def _correspond(controller: Controller, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:
     """With `reads`, what the party had written to the person counts as read afterwards."""
+    dialog.keep = partial(rules.keep, controller)
     controller.look(party=party)
     sent = await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}

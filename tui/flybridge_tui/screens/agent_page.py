@@ -152,8 +152,16 @@ class AgentPage(Correspondence):
         wide = width >= _WIDE and height >= _TALL
         self._above.display, self._beside.display = not wide, wide
         self._change_look(self._wanted._replace(width=width - 4 - _SIDE_CELLS * wide))
-        hints = ["enter send", "ctrl+j new line", "ctrl+r reply to…", "pgup scroll", "ctrl+o output", "ctrl+g diff"]
-        self.box.border_subtitle = Content(" · ".join([hints[0], *hints[1 if width >= _WIDE else 3 :], "esc close"]))
+        hints = [
+            "enter send",
+            "ctrl+j new line",
+            "ctrl+r reply to…",
+            "ctrl+s as a rule",
+            "pgup scroll",
+            "ctrl+o output",
+            "ctrl+g diff",
+        ]
+        self.box.border_subtitle = Content(" · ".join([hints[0], *hints[1 if width >= _WIDE else 4 :], "esc close"]))
 
     def on_agent_page_news(self, news: News) -> None:
         if news.look == self._wanted:

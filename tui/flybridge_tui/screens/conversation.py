@@ -7,12 +7,13 @@ from textual.binding import BindingType
 from textual.widget import Widget
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.errors import FlybridgeError
 from flybridge.model.message import Message
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing.line import Line
 from flybridge_tui.drawing.team.messages import threads
 from flybridge_tui.screens.dialog import keys
-from flybridge_tui.screens.prompt import Prompt
+from flybridge_tui.screens.prompt import Accept, Prompt
 from flybridge_tui.screens.widgets import Page
 from flybridge_tui.state.picture import Picture
 
@@ -23,12 +24,13 @@ _BRIEF_LINES = 6
 class Correspondence(Prompt):
     """The composer, for one party, with a choice of the message to reply to."""
 
-    BINDINGS: ClassVar[list[BindingType]] = keys({"ctrl+r": "reply"})
+    BINDINGS: ClassVar[list[BindingType]] = keys({"ctrl+r": "reply", "ctrl+s": "keep"})
 
     def __init__(self, party: str, send: Send, picture: Picture, drafts: dict[str, str]) -> None:
         super().__init__(f"To {party}", "send", lambda text: send(text, self._reply_to), picture, drafts)
         self._party, self._picture = party, picture
         self._reply_to: int | None = None
+        self.keep: Accept | None = None  # takes the text as a standing rule
 
     def show(self, picture: Picture) -> None:
         super().show(picture)
@@ -37,6 +39,17 @@ class Correspondence(Prompt):
     def stay_open(self) -> None:
         self._reply_to = None
         self.composer.clear()
+
+    async def action_keep(self) -> None:
+        if not (self.keep and (text := self.composer.text.strip())):
+            return
+        try:
+            await self.keep(text)
+        except FlybridgeError as refusal:
+            self.hint([(one_line(str(refusal)), "bad")])
+        else:
+            self.composer.clear()
+            self.close(None)
 
     def action_reply(self) -> None:
         """Each press goes one message further back, and then to none."""
@@ -59,7 +72,7 @@ class Conversation(Correspondence):
         super().__init__(party, send, picture, drafts)
         self._brief = brief
         self._page = Page(self._write)
-        self.box.border_subtitle = "enter send · ctrl+j new line · ctrl+r reply to… · esc close"
+        self.box.border_subtitle = "enter send · ctrl+j line · ctrl+r reply to… · ctrl+s as a rule · esc close"
         if brief:
             self._page.styles.height = _BRIEF_LINES
         else:

@@ -8,7 +8,7 @@ from flybridge.actions.mail import attention
 from flybridge.actions.running import shifts
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort, total
-from flybridge.model.event import Event
+from flybridge.model.event import DECISION, Event
 from flybridge.model.message import Message
 from flybridge.model.run import Shift
 from flybridge.model.task import Task
@@ -117,6 +117,8 @@ class Painter:
         measured = commit if earlier else self._measured
         effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
         shift = None if earlier else self._shift.get(commit, lambda: shifts.current(board, machine))
+        task_events = history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else []
+        successors = ((event.seq, history.successor(event.seq)) for event in task_events if event.type == DECISION)
         return Picture(
             view=view,
             commit=commit,
@@ -129,7 +131,8 @@ class Painter:
             critical_path=self._critical_path(present, view),
             workflow=workflow,
             task=task,
-            task_events=history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else [],
+            task_events=task_events,
+            superseded={seq: later for seq, later in successors if later and later <= until},
             subject=agent.name if agent else task.id if task else None,
             effort=agent.effort if agent else effort,
             agent_tree=agent_tree,

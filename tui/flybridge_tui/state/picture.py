@@ -36,6 +36,7 @@ class Picture:
     workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
     task: Task | None = None  # the selected one
     task_events: list[Event] = field(default_factory=list)
+    superseded: dict[int, int] = field(default_factory=dict)  # its decisions that are, each with its successor
     subject: int | str | None = None  # the task or the agent whose changes and effort are shown
     effort: Effort | None = None  # of the subject
 

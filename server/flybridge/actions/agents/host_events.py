@@ -39,6 +39,7 @@ class Sighting(NamedTuple):
     process: Process | None = None
     wakeable: bool = False  # a hook starts to wait beside it
     progress: Progress | None = None
+    lost_context: bool = False
 
 
 @transactional
@@ -56,6 +57,8 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
     agent = _note_work(tx, agent, seen)
     if seen.process:
         tx.update(agent, process=seen.process)
+    if seen.lost_context:
+        tx.update(agent, lost_context=True)
     if seen.wakeable:
         tx.update(agent, wakeable=True)
     if seen.progress:

@@ -176,4 +176,6 @@ def welcome_back(tx: Transaction, agent: Agent, server: str) -> Agent:
         alerts.close_for_task(tx, task, "stale")
     tx.emit("agent.returned", f"{agent.name} is back", agent=agent.name)
     presence = "active" if running or agent.hooks else "idle"
+    if not agent.host_id:  # the name may now be another's, with a fresh context
+        tx.update(agent, rules_told=())
     return tx.update(agent, presence=presence, server=server, machine=tx.machine, seen_at=tx.now)

@@ -65,6 +65,7 @@ def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
     for dropped in plan.dropped:
         notes[dropped.task_id].append(dropped.note)
 
+    first, renumbered = len(tx.events), {}
     for done, (task_id, incoming) in enumerate(plan.new.items()):
         progress(ADDING, done / len(plan.new))
         task = incoming.task
@@ -84,12 +85,23 @@ def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
         task = tx.put(task.changed(**fields))
         for event in incoming.journal:
             _repeat(tx, event._replace(task_id=task.id, workflow_id=task.workflow_id))
+            renumbered[event.seq] = tx.events[-1].seq
+    tx.events[first:] = [_relinked(event, renumbered) for event in tx.events[first:]]
 
     neighbours = {task_id for edge in plan.dependencies for task_id in edge} - plan.new.keys()
     for task in map(tx.task, neighbours):
         tx.update(task, dependencies=(*task.dependencies, *needs[task.id]), blocks=(*task.blocks, *blocks[task.id]))
     near_the_board = [*neighbours, *(waiter for needed in neighbours for waiter in blocks[needed])]
     edges.settle(tx, [*near_the_board, *plan.parents.values(), *plan.parents])
+
+
+def _relinked(event: Event, renumbered: dict[int, int]) -> Event:
+    """A decision names the one that it supersedes by a number of the board that it comes from."""
+    data = {name: value for name, value in event.data.items() if name != "supersedes"}
+    earlier = event.data.get("supersedes")
+    if isinstance(earlier, int) and earlier in renumbered:
+        data["supersedes"] = renumbered[earlier]
+    return event._replace(data=data)
 
 
 def _grouped(pairs: Iterable[edges.Edge]) -> defaultdict[int, list[int]]:

@@ -73,7 +73,7 @@ def _of_task(board: Board, task: Task) -> Need:
 def dismiss(tx: Transaction, need: Need) -> None:
     """A review or a merge cannot be dismissed, only decided. A dismissed question tells its agent to go on."""
     if need.kind == "question" and need.agent:
-        messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id)
+        messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id, decides=False)
     elif need.kind == "message":
         messages.acknowledge(tx, [need.id])
     elif need.kind in (*PROMPTS, "reply", "failure"):

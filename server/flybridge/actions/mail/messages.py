@@ -8,6 +8,7 @@ from pathlib import Path
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail.notices import notify, post, set_receipt
+from flybridge.actions.memory import decisions
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
 from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
@@ -32,8 +33,13 @@ def send(
     reply_to: int | None = None,
     task: TaskReference | None = None,
     redirect: bool = False,
+    supersedes: int | None = None,
+    decides: bool = True,
 ) -> Message:
-    """A plain message from the person to an agent with an open question answers that question."""
+    """A plain message from the person to an agent with an open question answers that question.
+
+    An answer that `decides` is kept as a decision, and so is a message that `supersedes` one.
+    """
     _check_text(text)
     address, recipients = _address(tx, to)
     direct = recipients == [address]
@@ -66,11 +72,24 @@ def send(
         task_id=task_id,
         workflow_id=workflow.id if workflow else None,
     )
+    if supersedes is not None or (kind == "answer" and decides):
+        _keep_as_decision(tx, message, earlier if kind == "answer" else None, supersedes)
     if earlier and tx.actor in earlier.receipts:
         acknowledge(tx, [earlier.id])
     if tx.actor == HUMAN and direct and kind != "answer":
         _tell_parent(tx, tx.agent(address), kind)
     return message
+
+
+def _keep_as_decision(tx: Transaction, answer: Message, question: Message | None, supersedes: int | None) -> None:
+    old = None if supersedes is None else decisions.to_supersede(tx, supersedes)
+    if question:
+        asked, task_id, supersedes = question.text, question.task_id, supersedes or question.supersedes
+    else:
+        assert old
+        asked, task_id = str(old.data.get("question", "")), old.task_id
+    task = None if task_id is None else tx.get(Task, task_id)
+    decisions.record_answer(tx, task, answer.to, asked, answer.text, supersedes)
 
 
 def _first_task_named(board: Board, text: str) -> Task | None:
@@ -87,7 +106,13 @@ def _tell_parent(tx: Transaction, agent: Agent, kind: Kind) -> None:
 
 
 @transactional
-def ask(tx: Transaction, question: str, options: Sequence[str] = (), task: TaskReference | None = None) -> Message:
+def ask(
+    tx: Transaction,
+    question: str,
+    options: Sequence[str] = (),
+    task: TaskReference | None = None,
+    supersedes: int | None = None,
+) -> Message:
     """Asking the same again, as an agent does when its wait ends, is one question until the answer has been read."""
     _check_text(question)
     about = [tx.task(task)] if task is not None else tx.tasks("in_progress", owner=tx.actor, limit=1)
@@ -98,9 +123,12 @@ def ask(tx: Transaction, question: str, options: Sequence[str] = (), task: TaskR
     for earlier in (*open_questions(tx, tx.actor), *just_answered):
         if (earlier.text, earlier.options, earlier.task_id) == (question, tuple(options), task_id):
             return earlier
+    if supersedes is not None:
+        decisions.to_supersede(tx, supersedes)
     if agent := tx.get(Agent, tx.actor):
         tx.update(agent, asking=True)
-    return post(tx, tx.actor, HUMAN, [HUMAN], question, kind="question", options=tuple(options), task_id=task_id)
+    details = {"options": tuple(options), "task_id": task_id, "supersedes": supersedes}
+    return post(tx, tx.actor, HUMAN, [HUMAN], question, kind="question", **details)
 
 
 def open_questions(board: Board, asker: str | None = None) -> list[Message]:
@@ -123,24 +151,26 @@ def acknowledge(tx: Transaction, message_ids: Sequence[int]) -> None:
             tx.update(asker, asking=bool(open_questions(tx, asker.name)), seen_at=tx.now)
 
 
-def deliver(caller: Caller, channel: Channel, wanted: Callable[[Message], bool] = lambda _: True) -> list[Message]:
-    """Take the caller's waiting mail, as much as fits one reply. No message is handed out twice."""
+def deliver(
+    caller: Caller, channel: Channel, wanted: Callable[[Message], bool] = lambda _: True, *, beside: str = ""
+) -> list[Message]:
+    """Take the caller's waiting mail, as much as fits one reply `beside` another text. None is handed out twice."""
     board = caller.store.read()
     if not (board.unread(caller.name) and any(map(wanted, board.inbox(caller.name)))):
         return []
     if mail_is_withheld(caller.store.folder.path):
         return []
-    return _deliver(caller, channel, wanted)
+    return _deliver(caller, channel, wanted, len(beside))
 
 
 @transactional
-def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool]) -> list[Message]:
+def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool], taken: int) -> list[Message]:
     batch: list[Message] = []
-    room = _BATCH_CHARACTERS
+    room = _BATCH_CHARACTERS - taken
     waiting = [message for message in tx.inbox(tx.actor) if wanted(message)]
     for message in sorted(waiting, key=lambda message: message.sender != HUMAN):  # the person's never waits for room
         room -= len(render([message])) + _ENVELOPE_CHARACTERS
-        if batch and room < 0:
+        if (batch or taken) and room < 0:
             break
         batch.append(message)
     return [set_receipt(tx, message, tx.actor, "delivered", channel) for message in sorted(batch, key=lambda m: m.id)]

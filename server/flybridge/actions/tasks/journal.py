@@ -5,13 +5,13 @@ from typing import Literal
 
 from flybridge.actions.caller import transactional
 from flybridge.actions.mail import messages
+from flybridge.actions.memory import decisions
 from flybridge.actions.tasks import ownership
 from flybridge.model.agent import HUMAN
 from flybridge.model.drafts import TaskReference
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, DecisionCategory, Event, IssueType
 from flybridge.model.record import Document, Mark
 from flybridge.model.task import Task
-from flybridge.model.wording import one_line
 from flybridge.store.transaction import Transaction
 
 LOG_CLEARED = "conversation log cleared"
@@ -58,14 +58,15 @@ def log_decision(
     reasoning: str,
     options_considered: Sequence[str] = (),
     trade_offs: str = "",
+    supersedes: int | None = None,
 ) -> Event:
-    return tx.emit(
-        DECISION,
-        f"{one_line(question, 140)} → {chosen}",
+    return decisions.record(
+        tx,
         _task_to_write_on(tx, reference),
+        question,
+        chosen,
+        supersedes=supersedes,
         category=category,
-        question=question,
-        chosen=chosen,
         reasoning=reasoning,
         options_considered=list(options_considered),
         trade_offs=trade_offs,

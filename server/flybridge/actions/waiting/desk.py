@@ -15,9 +15,11 @@ from contextlib import suppress
 from typing import Literal
 
 from flybridge.actions.caller import Caller
+from flybridge.actions.memory import decisions
 from flybridge.actions.waiting import signs, waits
 from flybridge.model.errors import ConflictError, FlybridgeError, InvalidError
 from flybridge.model.event_types import EventType
+from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.waiting import Request
 from flybridge.store.live import private
 from flybridge.store.store import Store
@@ -179,6 +181,8 @@ class Desk:
             raise ConflictError(_GONE)
         self._release(request)
         self._log(request, verdict, reason or "; ".join(answers), settles=True)
+        if answers and self._store.settings().observe == "work":
+            Caller.person(self._store).commit(lambda tx: _keep_answers(tx, request, answers))
 
     def _log(self, request: Request, verdict: str, words: str, *, settles: bool = False) -> None:
         def enter(tx: Transaction) -> None:
@@ -190,6 +194,12 @@ class Desk:
             waits.end(tx, agent, lambda wait: settles and wait.request == request.id)
 
         Caller.person(self._store).commit(enter)
+
+
+def _keep_answers(tx: Transaction, request: Request, answers: Sequence[str]) -> None:
+    asker = tx.agent(request.agent).name
+    for question, answer in zip(request.questions, answers, strict=True):
+        decisions.record_answer(tx, waits.task_of(tx, asker), asker, question.text[:MESSAGE_CHARACTERS], answer)
 
 
 def _remove_dead(desks: list[str]) -> None:

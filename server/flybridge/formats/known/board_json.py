@@ -21,6 +21,7 @@ from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
 from flybridge.model.graph import Links
 from flybridge.model.message import Message
 from flybridge.model.record import Document, Mark, Record
+from flybridge.model.rule import Rule
 from flybridge.model.task import Task
 from flybridge.model.wording import explain
 from flybridge.model.workflow import Workflow
@@ -29,7 +30,7 @@ from flybridge.store.upgrade import upgraded
 
 R = TypeVar("R", bound=Record)
 _VERSION = "flybridge_export"
-_OF_THE_TEAM = (Agent, Message, Alert, Mark)
+_OF_THE_TEAM = (Agent, Message, Alert, Mark, Rule)
 # What a task cannot take to a board where its id is another, and its snapshots and worktree are out of reach.
 _LEFT_BEHIND: Document = {"snapshot_id": "", "machine": "", "worktree": "", "branch": "", "reviewer": ""}
 _RECOUNTED: Document = {"inherited_blockers": (), "open_subtasks": 0}

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from flybridge.actions.memory import decisions
 from flybridge.formats.format import Format, Selection
 from flybridge.formats.known.mermaid import flowchart
 from flybridge.model.event import DECISION, ISSUE, Event
@@ -25,7 +26,7 @@ def write(selection: Selection) -> dict[str, str]:
     parts = [(workflow, board.tasks(workflow_id=workflow.id)) for workflow in workflows]
     if not selection.workflow and ((loose := board.tasks(workflow_id=0)) or not workflows):
         parts.append((Workflow(id=0, name="Other tasks" if workflows else "Tasks"), loose))
-    journal = board.history.events(types=(DECISION, ISSUE))
+    journal = decisions.current(board, board.history.events(types=(DECISION, ISSUE)))
     blocks = [block for workflow, tasks in parts for block in _report(workflow, tasks, journal, selection.now)]
     return {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
 

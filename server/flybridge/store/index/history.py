@@ -36,6 +36,12 @@ class History:
     def event(self, seq: int) -> Event | None:
         return next(iter(self.events(after=seq - 1, until=seq)), None)
 
+    def successor(self, decision: int) -> int | None:
+        """The decision that supersedes this one."""
+        sql = "SELECT max(seq) FROM events WHERE type = 'decision.logged' AND json_extract(data, '$.supersedes') = ?"
+        seq: int | None = self._index.value(sql, decision)
+        return seq
+
     def commit_of(self, seq: int) -> int:
         return self._index.value("SELECT number FROM events WHERE seq = ?", seq) or 0
 

@@ -11,13 +11,16 @@ from flybridge.model.card import Card
 from flybridge.model.event import DECISION, ISSUE, Commit, Event
 from flybridge.model.message import Message
 from flybridge.model.record import Key, Mark, Record
+from flybridge.model.rule import Rule
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store.index.database import Index
 from flybridge.store.index.words import indexed
 from flybridge.store.log.segments import Position
 
-RECORD_TYPES: dict[str, type[Record]] = {kind.table: kind for kind in (Task, Workflow, Agent, Message, Alert, Mark)}
+RECORD_TYPES: dict[str, type[Record]] = {
+    kind.table: kind for kind in (Task, Workflow, Agent, Message, Alert, Mark, Rule)
+}
 
 
 class Indexer:
@@ -47,6 +50,8 @@ class Indexer:
                 self._replace("workflows", new.id, None if new.result else new.coordinator, document)
             case Alert():
                 self._replace("alerts", new.id, new.open, new.kind, new.about, document)
+            case Rule():
+                self._replace("rules", new.id, new.removed, document)
             case _:
                 self._replace(new.table, new.key, document)
 

@@ -12,6 +12,7 @@ CREATE INDEX events_by_task ON events (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_workflow ON events (workflow_id) WHERE workflow_id IS NOT NULL;
 CREATE INDEX events_by_type ON events (type);
 CREATE INDEX events_by_actor ON events (actor);
+CREATE INDEX events_by_superseded ON events (json_extract(data, '$.supersedes')) WHERE type = 'decision.logged';
 CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*';
 
 -- `chain` is the length of the longest chain of open tasks that starts here. `stamp` is how its file last looked.
@@ -76,3 +77,4 @@ CREATE INDEX alerts_by_thing ON alerts (kind, about);
 CREATE INDEX alerts_open ON alerts (id) WHERE open;
 
 CREATE TABLE marks (name TEXT PRIMARY KEY, document TEXT);
+CREATE TABLE rules (id INTEGER PRIMARY KEY, removed INTEGER, document TEXT);

@@ -6,9 +6,11 @@ from pydantic import Field
 
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import messages
+from flybridge.actions.memory import decisions, rules
 from flybridge.actions.overview import agent_row
+from flybridge.model.agent import HUMAN
 from flybridge.model.errors import InvalidError
-from flybridge.model.event import DECISION, MILESTONE, Hit
+from flybridge.model.event import DECISION, MILESTONE, Event, Hit
 from flybridge.model.limits import Id, Statement
 from flybridge.model.record import Document
 from flybridge.model.task import Status, Task
@@ -16,7 +18,7 @@ from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.tools.arguments import Arguments
 from flybridge.tools.families.working import OneTask
-from flybridge.tools.replies import page_of, task_with_records
+from flybridge.tools.replies import page_of, superseded, task_with_records
 from flybridge.tools.tool import Call, tool
 
 
@@ -90,7 +92,8 @@ def _result(board: Board, hit: Hit) -> Document:
     if hit.kind == "event" and (event := board.history.event(hit.id)):
         why = event.data.get("reasoning") or event.data.get("resolution") or ""
         kind = event.type.partition(".")[0]
-        return {"type": kind, "id": event.seq, "task_id": event.task_id, "name": event.summary, "text": one_line(why)}
+        found = {"type": kind, "id": event.seq, "task_id": event.task_id, "name": event.summary, "text": one_line(why)}
+        return found | superseded(board, event)
     task = board.get(Task, hit.id)
     assert task
     result: Document = {"type": "task", "id": task.id, "task_id": task.id, "name": task.subject, "status": task.status}
@@ -113,10 +116,10 @@ def get_context(call: Call, given: GetContext) -> Document:
     mine = [task for status in ("in_progress", "in_review") for task in board.tasks(status, owner=call.name, limit=5)]
     abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and _is_left(call, task)]
     workflows = board.open_workflows(limit=5) if only is None else [board.workflow(only)]
-    decisions = board.history.events(types=[DECISION], workflow_id=only, last=8)
-    decisions = [event for event in decisions if not _is_removed(board, event.task_id)]
+    recent = decisions.current(board, board.history.events(types=[DECISION], workflow_id=only, last=8))
     return {
         "agent": call.name,
+        **({"rules": standing} if (standing := rules.for_briefing(call)) else {}),
         "your_tasks": [_own_task(board, task) for task in mine],
         "workflows": [
             {"id": w.id, "name": w.name, "mode": w.mode, "status": w.status_given(board.tally(w.id))} for w in workflows
@@ -127,7 +130,7 @@ def get_context(call: Call, given: GetContext) -> Document:
         ],
         "abandoned": [task.line() for task in abandoned[:10]],
         "ready": board.lines("ready", workflow_id=only, limit=10),
-        "decisions": [f"#{event.task_id}: {event.summary}" for event in decisions],
+        "decisions": [_decision_line(event) for event in recent if not decisions.is_gone(board, event)],
         "open_questions": [
             {"id": question.id, "from": question.sender, "text": one_line(question.text)}
             for question in messages.open_questions(board)[:10]
@@ -140,9 +143,9 @@ def _is_left(call: Call, task: Task) -> bool:
     return task.owner != call.name and not (owner and owner.live)
 
 
-def _is_removed(board: Board, task_id: int | None) -> bool:
-    task = None if task_id is None else board.get(Task, task_id)
-    return task is not None and task.removed_in is not None
+def _decision_line(event: Event) -> str:
+    line = event.summary if event.task_id is None else f"#{event.task_id}: {event.summary}"
+    return f"{line} (the person)" if event.actor == HUMAN else line
 
 
 def _own_task(board: Board, task: Task) -> Document:

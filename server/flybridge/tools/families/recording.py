@@ -24,6 +24,7 @@ class LogDecision(OneTask):
     reasoning: Text
     options_considered: tuple[Text, ...] = ()
     trade_offs: Text = ""
+    supersedes: Id | None = Field(None, description="A decision that this overturns")
 
 
 @tool("read")

@@ -106,13 +106,14 @@ class AskHuman(Arguments):
     question: MessageText
     options: Annotated[tuple[Subject, ...], Field(max_length=20)] = ()
     task_id: TaskId | None = None
+    supersedes: Id | None = Field(None, description="A decision that the answer overturns")
     wait_seconds: WaitSeconds = 0
 
 
 @tool("read", lean=True)
 def ask_human(call: Call, given: AskHuman) -> Document:
     """Ask the person. answer is null until they reply; a late answer arrives as mail."""
-    question = messages.ask(call, given.question, given.options, given.task_id)
+    question = messages.ask(call, given.question, given.options, given.task_id, given.supersedes)
     before = _control(call)
 
     def the_person_acted() -> bool:

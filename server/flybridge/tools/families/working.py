@@ -73,6 +73,7 @@ def start_task(call: Call, given: StartTask) -> Document:
         "snapshot_id": task.snapshot_id or None,
         "snapshot_type": claim.snapshot_type,
         "started_at": timestamp(task.started_at or task.created_at),
+        **briefing.to_keep_to(call, task),
         "guidance": briefing.advice(call, claim),
     }
     return reply | ({"worktree": task.worktree} if task.worktree else {})

@@ -14,6 +14,7 @@ from flybridge.model.agent import HUMAN
 from flybridge.model.complexity import assess
 from flybridge.model.effort import total
 from flybridge.model.errors import GitError
+from flybridge.model.event import DECISION
 from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
@@ -140,6 +141,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Areas": ", ".join(task.areas),
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
         "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
+        "Decisions": "\n".join(_decisions(store, task)),
         "Summary": task.summary,
         "Changed": "\n".join(_changed(task.changes)) if task.changes else "",
         f"Measured{', with its subtasks' * is_shared}": measured(effort, with_context=False) if is_measurable else "",
@@ -148,6 +150,13 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     for title, text in sections.items():
         section(title, text)
     return None
+
+
+def _decisions(store: Store, task: Task) -> Iterator[str]:
+    history = store.read().history
+    for event in reversed(history.events(task_id=task.id, types=[DECISION], last=50)):
+        old = f", superseded by {successor}" if (successor := history.successor(event.seq)) else ""
+        yield f"{event.seq}  {event.summary} ({event.actor}, {duration(store.now() - event.time)} ago{old})"
 
 
 def _changed(changes: Changes) -> Iterator[str]:

@@ -26,13 +26,16 @@ def _person(store: Store) -> Caller:
 @click.argument("text")
 @click.option("--redirect", is_flag=True, help="Refuse its next tool call, with TEXT as the reason.")
 @click.option("--reply-to", type=int, metavar="ID", help="The message or question that this answers.")
+@click.option("--supersedes", type=int, metavar="ID", help="The decision or earlier answer that this overturns.")
 @with_store
-def send_command(store: Store, agent: str, text: str, redirect: bool, reply_to: int | None) -> None:
+def send_command(
+    store: Store, agent: str, text: str, redirect: bool, reply_to: int | None, supersedes: int | None
+) -> None:
     """Send a message to an agent, a #group or all.
 
     A plain message answers that agent's open question. Put -- before a TEXT that starts with a dash.
     """
-    message = messages.send(_person(store), agent, text, reply_to=reply_to, redirect=redirect)
+    message = messages.send(_person(store), agent, text, reply_to=reply_to, redirect=redirect, supersedes=supersedes)
     recipients = [store.read().agent(name) for name in message.receipts]
     if recipients[0].presence == "ended":
         raise ConflictError(f"Message {message.id} is undeliverable: {recipients[0].name} has ended.")

@@ -1,0 +1,1 @@
+"""What the team is to remember: standing rules and decisions."""
