@@ -77,7 +77,7 @@ def lasting(project, *, but=""):
 def assert_has(board, export):
     for table, kind in RECORD_TYPES.items():
         records = [record.document() for record in board.every(kind) if record.key != COMMANDS_RUN]
-        assert json.loads(json.dumps(records)) == export[table], table
+        assert json.loads(json.dumps(records)) == export.get(table, []), table
     assert json.loads(json.dumps([event._asdict() for event in board.history.events()])) == export["events"]
 
 

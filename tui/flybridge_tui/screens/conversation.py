@@ -40,7 +40,10 @@ class Correspondence(Prompt):
         self._reply_to = None
         self.composer.clear()
 
-    async def action_keep(self) -> None:
+    def action_keep(self) -> None:
+        self.call_later(self._keep)  # in this dialog's own task, where a sent message is handled too
+
+    async def _keep(self) -> None:
         if not (self.keep and (text := self.composer.text.strip())):
             return
         try:
