@@ -141,3 +141,13 @@ def test_a_waking_hook_leaves_with_its_host(claude, client):
 def test_a_scripted_session_is_not_kept_waiting(claude, client, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
     assert claude.fire("Stop", options=["--wake", "1000"]) == {}
+
+
+def test_only_an_agent_that_was_refused_hears_that_its_pause_is_lifted(claude, client):
+    claude.start("id-api")
+    claude.start("id-web")
+    steering.pause(client.person, "all")
+    assert refusal(claude.before("id-api", options=["--hold", "0.1"])) == steering.REFUSALS["paused"]
+    steering.resume(client.person, "all")
+    assert "lifted your pause" in context(claude.after("id-api"))
+    assert claude.after("id-api") == claude.after("id-web") == {}

@@ -24,7 +24,6 @@ from flybridge.store.store import Store
 
 _LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
 _EVERYDAY_BRANCHES = ("main", "master", "trunk", "develop", "dev", ".invalid")  # the last is HEAD's with reftables
-_REDIRECTED = "This call was not run, because the agent was redirected through Flybridge:"
 _HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
 
@@ -178,9 +177,10 @@ def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer
     if agent.control == "stopped" and effect == "board":
         return Answer()  # the server refuses all but its mail and its words to the person
     if agent.control:
+        steering.note_told(caller, agent)
         return Answer(refusal=steering.REFUSALS[agent.control])
     if redirects := messages.deliver(caller, "hook", _is_redirect):
-        return Answer(refusal=f"{_REDIRECTED}\n{render(redirects)}")
+        return Answer(refusal=f"{steering.REDIRECTED}\n{render(redirects)}")
     if agent.taskless and step.use and not step.use.only_looks:
         observed.begin(caller)
     try:

@@ -74,6 +74,7 @@ class Agent(Record):
     permission: Permission = "write"
     presence: Presence = "active"
     control: Control | None = None  # set by the person
+    told_of: Control | None = None  # the control that it last heard of, and so must hear the end of
     asking: bool = False  # has an unanswered question for the person
     waits: tuple[Wait, ...] = ()  # for the person, in its host
     turn: Turn | None = None  # how its turn stands, where that is out of the ordinary

@@ -1,6 +1,6 @@
 """Refusals: one exception class per code that a caller can be given."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 class FlybridgeError(Exception):
@@ -53,6 +53,10 @@ class BudgetExceededError(FlybridgeError):
 
 class PausedError(FlybridgeError):
     code = "PAUSED"
+
+    def __init__(self, message: str, state: Literal["paused", "stopped", "redirected"] = "paused") -> None:
+        super().__init__(message)
+        self.state = state
 
 
 class CheckFailedError(FlybridgeError):

@@ -156,11 +156,13 @@ def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> 
     to_the_person = tool is team.ask_human or (isinstance(given, team.SendMessage) and fold(given.to) == HUMAN)
     if agent.control and not to_the_person:
         wait = " read_inbox with wait_seconds returns when that happens." if agent.control == "paused" else ""
-        raise PausedError(steering.REFUSALS[agent.control] + wait)
+        steering.note_told(call, agent)
+        raise PausedError(steering.REFUSALS[agent.control] + wait, agent.control)
     if redirects := messages.deliver(call, "reply", lambda message: message.kind == "redirect"):
-        raise PausedError(f"This call was not run, because you were redirected:\n{render(redirects)}")
+        raise PausedError(f"{steering.REDIRECTED}\n{render(redirects)}", "redirected")
 
 
 def _refused(refusal: FlybridgeError) -> Reply:
     message = str(refusal).encode(errors="replace").decode()
-    return Reply(compact({"error": True, "code": refusal.code, "message": message}), is_error=True)
+    state = {"state": refusal.state} if isinstance(refusal, PausedError) else {}
+    return Reply(compact({"error": True, "code": refusal.code, "message": message} | state), is_error=True)

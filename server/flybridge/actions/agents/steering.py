@@ -1,10 +1,13 @@
 """The person's controls: pause, resume and stop. A message or a redirect is mail."""
 
-from flybridge.actions.caller import transactional
+from contextlib import suppress
+
+from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
+from flybridge.actions.mail.notices import notify, set_receipt
 from flybridge.actions.tasks import editing
-from flybridge.model.agent import EVERYONE, Agent, Control, fold
-from flybridge.model.errors import ConflictError
+from flybridge.model.agent import EVERYONE, FLYBRIDGE, Agent, Control, fold
+from flybridge.model.errors import ConflictError, StorageError
 from flybridge.model.event_types import EventType
 from flybridge.store.transaction import Transaction
 
@@ -12,6 +15,11 @@ REFUSALS: dict[Control, str] = {
     "paused": "The project's owner has paused this agent through Flybridge. Its tools work again once it is resumed.",
     "stopped": "The project's owner has stopped this agent through Flybridge, and its task was released. "
     "Its tools are refused; it can end its turn with a short report.",
+}
+REDIRECTED = "This call was not run, because the agent was redirected through Flybridge. It is not paused, and goes on:"
+_LIFTED: dict[Control, str] = {
+    "paused": "The project's owner has lifted your pause. Your tools work again, so go on with your work.",
+    "stopped": "The project's owner has lifted your stop. Your tools work again, but your task stays released.",
 }
 _EVENTS: dict[Control | None, EventType] = {"paused": "agent.paused", "stopped": "agent.stopped", None: "agent.resumed"}
 
@@ -46,6 +54,20 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
     return stopped
 
 
+def note_told(caller: Caller, agent: Agent) -> None:
+    """The agent is hearing of its pause or stop. One that never does is not told of the end either."""
+    if agent.control and agent.told_of != agent.control:
+        with suppress(StorageError):  # a control holds on a board that takes no writes
+            _note_told(caller, agent.name, agent.control)
+
+
+@transactional
+def _note_told(tx: Transaction, name: str, control: Control) -> None:
+    agent = tx.update(tx.agent(name), told_of=control)
+    if not agent.control:  # it was resumed in between
+        _tell_lifted(tx, agent)
+
+
 def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     """When a message or a control gets to an agent that has not ended. The person's direct message `wakes`."""
     if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
@@ -74,4 +96,22 @@ def _control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
     if agent.control == control:
         return agent
     tx.emit(_EVENTS[control], f"{control or 'resumed'} {agent.name}", agent=agent.name)
-    return tx.update(agent, control=control, prompt_since_stop="", seen_at=tx.now)  # a pause is no silence
+    agent = tx.update(agent, control=control, prompt_since_stop="", seen_at=tx.now)  # a pause is no silence
+    return _take_back_lifted(tx, agent) if control else _tell_lifted(tx, agent)
+
+
+def _tell_lifted(tx: Transaction, agent: Agent) -> Agent:
+    """An agent that a pause turned away may have ended its turn with its task half done, so that notice wakes it."""
+    if agent.told_of:
+        notify(tx, agent.name, _LIFTED[agent.told_of], even_the_actor=True, is_work=agent.told_of == "paused")
+    return tx.update(agent, told_of=None)
+
+
+def _take_back_lifted(tx: Transaction, agent: Agent) -> Agent:
+    """An unread notice that its tools work again is no longer true, and the agent still believes what it last heard."""
+    controls = {text: control for control, text in _LIFTED.items()}
+    for message in tx.inbox(agent.name):
+        if message.sender == FLYBRIDGE and message.text in controls:
+            set_receipt(tx, message, agent.name, "undeliverable")
+            agent = tx.update(agent, told_of=controls[message.text])
+    return agent

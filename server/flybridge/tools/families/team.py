@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flybridge.actions.agents import presence, registration
+from flybridge.actions.agents import presence, registration, steering
 from flybridge.actions.mail import messages
 from flybridge.model.agent import Agent, Permission, Role
 from flybridge.model.limits import Id, MessageText, Subject
@@ -68,14 +68,16 @@ def read_inbox(call: Call, given: ReadInbox) -> Document:
     mail: list[Message] = []
 
     def news() -> bool:
+        has_changed = _control(call) != before  # read first, so that the notice of a resume is in this reply
         mail.extend(messages.deliver(call, "inbox"))
-        return bool(mail) or _control(call) != before
+        return bool(mail) or has_changed
 
     call.wait_for(news, given.wait_seconds)
     shown = _with_history(call, mail) if given.history else mail
     reply: Document = {"messages": [_shown(message) for message in shown]}
-    if control := _control(call):
-        reply["state"] = control
+    if (agent := call.board.get(Agent, call.name)) and agent.control:
+        steering.note_told(call, agent)
+        reply["state"] = agent.control
     if mail and (more := len(call.board.inbox(call.name))):
         reply["more"] = more
     return reply
