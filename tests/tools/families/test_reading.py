@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from flybridge.actions.mail import messages
 from flybridge.actions.tasks import editing
 from flybridge.model.drafts import TaskEdit
 
@@ -136,13 +137,36 @@ def test_the_conversation_log_filters_and_pages(client, filters, days):
     assert [entry["summary"].split()[-1] for entry in entries if entry["participant"] == "LLM"] == days
 
 
-def test_the_conversation_log_names_participants_and_holds_no_mail(client):
+def test_the_conversation_log_names_participants(client):
     client.add("A")
     client.log_milestone(task_id=1, message="step")
     editing.update(client.person, 1, TaskEdit(priority=0))
-    client.send_message(to="human", text="private")
     reply = client.list_conversation_log()
     assert [entry["participant"] for entry in reply["entries"]] == ["HUMAN", "LLM", "MCP"]
-    assert list(reply["entries"][0]) == ["id", "timestamp", "participant", "summary", "task_id"]
+    assert list(reply["entries"][0]) == ["id", "timestamp", "participant", "agent", "summary", "task_id"]
+    assert [entry["agent"] for entry in reply["entries"]] == ["human", "agent", "agent"]
     assert "not a date" in client.refused("VALIDATION_ERROR", "list_conversation_log", start_date="yesterday")
     client.refused("VALIDATION_ERROR", "list_conversation_log", limit=101)
+
+
+def test_the_conversation_log_holds_only_mail_that_the_caller_sent_or_was_handed(client):
+    def said(agent, **filters):
+        reply = client.list_conversation_log(agent=agent, **filters)
+        assert reply["total"] == len(reply["entries"])
+        return [(entry["participant"], entry["agent"], entry["text"]) for entry in reply["entries"] if "text" in entry]
+
+    client.add("A", agent="lead")
+    for name in ("api", "web"):
+        client.register_agent(name=name, agent=name)
+    long = "word " * 200
+    client.send_message(to="api", text=long, task_id=1, agent="lead")
+    messages.send(client.person, "api", "Keep the TTL")
+
+    assert said("web") == said("api") == []  # api's mail comes after this reply
+    assert said("api") == [("HUMAN", "human", "Keep the TTL"), ("LLM", "lead", long)]
+    assert said("lead") == said("api", task_id=1) == [("LLM", "lead", long)]
+    assert said("web") == said("api", end_date="2001-01-01") == []
+    pages = [client.list_conversation_log(agent="api", limit=1, offset=n)["entries"][0] for n in range(3)]
+    assert pages == client.list_conversation_log(agent="api")["entries"]
+    client.clear_conversation_log(confirm=True, agent="lead")
+    assert said("api") == []

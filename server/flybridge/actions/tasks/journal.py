@@ -23,7 +23,9 @@ def participant_of(event: Event) -> str:
         return str(event.data["participant"])
     if event.actor == HUMAN:
         return "HUMAN"
-    return "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith("plan.") else "MCP"
+    return (
+        "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith(("plan.", "message.")) else "MCP"
+    )
 
 
 def _task_to_write_on(tx: Transaction, reference: TaskReference) -> Task:

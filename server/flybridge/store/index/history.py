@@ -10,6 +10,12 @@ from flybridge.store.index.words import all_of, any_of
 
 _COLUMNS = "seq, time, type, actor, task_id, workflow_id, summary, data"
 _OF_WORK = "type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*'"  # as in the index events_of_work
+# What ?1 sent or has been handed. The board's notices only repeat events of work.
+_OWN_MAIL = """(
+    SELECT id FROM messages WHERE sender = ?1
+    UNION SELECT message_id FROM receipts WHERE recipient = ?1 AND state IN ('delivered', 'acknowledged')
+) CROSS JOIN events INDEXED BY events_by_message ON json_extract(data, '$.message_id') = +id
+WHERE type = 'message.sent' AND json_extract(data, '$.kind') != 'notice'"""
 # A deleted task's decisions and issues go with it. Cleared tasks stay searchable.
 _NOT_DELETED = """+rowid NOT IN (
     WITH gone(id) AS (
@@ -65,18 +71,29 @@ class History:
         return [_event(row) for row in (rows if last is None else reversed(rows))]
 
     def of_work(
-        self, *, task_id: int | None, after: int, start: float | None, end: float | None, limit: int, offset: int
+        self,
+        *,
+        task_id: int | None,
+        after: int,
+        start: float | None,
+        end: float | None,
+        limit: int,
+        offset: int,
+        reader: str | None = None,
     ) -> tuple[int, list[Event]]:
-        """A count and a page, newest first, of the events that any agent may read: all but mail and agents' states."""
+        """A count and a page, newest first, of all events but mail and agents' states, and of the reader's own mail."""
         where, values = _where({"+seq > ?": after or None, "task_id = ?": task_id, "time >= ?": start, "time < ?": end})
         source = f"FROM events WHERE {_OF_WORK} AND {where}"
+        mail = f"FROM {_OWN_MAIL} AND {where}"
+        both = f"SELECT {_COLUMNS} {mail} UNION ALL SELECT {_COLUMNS} {source}"
         page = self._index.run(
-            f"SELECT {_COLUMNS} {source} ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?", *values, limit, offset
+            f"{both} ORDER BY time DESC, seq DESC LIMIT ? OFFSET ?", reader, *values, *values, limit, offset
         )
         if task_id is None and start is None and end is None:
             total = self._work_until(self.last_seq) - self._work_until(after)
         else:
             total = self._index.value(f"SELECT count(*) {source}", *values)
+        total += self._index.value(f"SELECT count(*) {mail}", reader, *values)
         return total, [_event(row) for row in page]
 
     def _work_until(self, seq: int) -> int:

@@ -12,6 +12,7 @@ CREATE INDEX events_by_task ON events (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_workflow ON events (workflow_id) WHERE workflow_id IS NOT NULL;
 CREATE INDEX events_by_type ON events (type);
 CREATE INDEX events_by_actor ON events (actor);
+CREATE INDEX events_by_message ON events (json_extract(data, '$.message_id')) WHERE type = 'message.sent';
 CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*';
 
 -- `chain` is the length of the longest chain of open tasks that starts here. `stamp` is how its file last looked.

@@ -5,12 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from flybridge.actions.mail import messages
 from flybridge.actions.tasks import journal
 from flybridge.model.errors import InvalidError
 from flybridge.model.event import DecisionCategory, Event, IssueType
 from flybridge.model.limits import TEXT_BYTES, Id, Statement, Text
 from flybridge.model.record import Document
 from flybridge.model.wording import one_line
+from flybridge.store.board import Board
 from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.families.working import OneTask
 from flybridge.tools.replies import compact, page_of, timestamp
@@ -73,7 +75,7 @@ class ListConversationLog(Arguments):
 
 @tool("read", only_reads=True)
 def list_conversation_log(call: Call, given: ListConversationLog) -> Document:
-    """List what has happened, newest first. Dates are ISO 8601 and inclusive."""
+    """List what has happened, with your mail, newest first. Dates are ISO 8601 and inclusive."""
     board = call.board
     total, events = board.history.of_work(
         task_id=None if given.task_id is None else board.task(given.task_id).id,
@@ -82,8 +84,9 @@ def list_conversation_log(call: Call, given: ListConversationLog) -> Document:
         end=_moment("end_date", given.end_date, end=True),
         limit=given.limit,
         offset=given.offset,
+        reader=None if messages.mail_is_withheld(call.store.folder.path) else call.name,
     )
-    entries = page_of(map(_entry, events))
+    entries = page_of(_entry(board, event) for event in events)
     end = given.offset + len(entries)
     return {"total": total, "entries": entries, "next_offset": end if end < total else None}
 
@@ -109,14 +112,20 @@ def _precision(date: str) -> timedelta:
     return timedelta(milliseconds=1) if "." in date else timedelta(seconds=1)
 
 
-def _entry(event: Event) -> Document:
-    return {
+def _entry(board: Board, event: Event) -> Document:
+    is_imported = "participant" in event.data  # its actor only brought it here
+    entry: Document = {
         "id": event.seq,
         "timestamp": timestamp(event.time),
         "participant": journal.participant_of(event),
-        "summary": event.summary if "participant" in event.data else f"{event.type.replace('.', ' ')}: {event.summary}",
+        "agent": None if is_imported else board.present_name(event.actor),
+        "summary": event.summary if is_imported else f"{event.type.replace('.', ' ')}: {event.summary}",
         "task_id": event.task_id,
     }
+    if event.type == "message.sent":
+        message = board.message(event.data["message_id"])
+        entry |= {"message_id": message.id, "to": message.to, "text": message.text}
+    return entry
 
 
 TOOLS = (log_decision, log_issue, log_milestone, list_conversation_log)
