@@ -171,3 +171,41 @@ def test_listing():
         "a and b",
         "a, b and 2 more",
     ]
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "Add pausing. Two agents work on it.",
+        "Use 3 coding sub-agents for the export",
+        "A pair of workers adds the export",
+        "Split it between two\nworkers",
+        "Two developers: one for the API",
+        "Add the export, with a coordinator and two workers",
+        "One writes while another reviews",
+        "One agent implements it and the other tests it",
+        "The implementer writes the export and a reviewer checks it",
+        "Have another agent review it",
+        "用两个智能体实现登录",
+    ],
+)
+def test_a_request_that_names_a_team_gets_one(request_text):
+    mode, [reason] = advise_mode(request_text)
+    assert (mode, "several agents" in reason) == ("collaboration", True)
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "Parse the user agent",
+        "Tell two user agents apart",
+        "Block another user agent",
+        "Start gunicorn with 4 workers",
+        "Use a pair of worker threads",
+        "One test fails and another passes",
+        "One agent is enough",
+        "Add a reviewer column",
+    ],
+)
+def test_agents_and_workers_in_a_program_are_no_team(request_text):
+    assert advise_mode(request_text).mode == "direct"

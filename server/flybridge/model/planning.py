@@ -13,6 +13,30 @@ _BREADTH = re.compile(
     re.IGNORECASE,
 )
 
+_SEVERAL = r"(?:two|three|four|five|six|seven|eight|nine|ten|[2-9]|1\d|several|multiple|(?:pair|couple|team) of)"
+_SORT = r"(?:(?:ai|llm|model|coding|claude|codex|gemini|parallel|separate|different|independent|more|fresh) ){0,2}"
+_ROLE = r"(?:coordinator|lead|planner|implementer|developer|coder|writer|worker|reviewer|verifier|tester)"
+_WORKS = (
+    r"(?:write|implement|build|code|review|test|verif|check|fix|document|design|plan|refactor|do)(?:e?s|ies|y|ing)?"
+)
+# Workers and agents are also things in programs: "two user agents", "four worker threads", "gunicorn with 4 workers".
+_NO_THING = r"(?! (?:threads?|process|pools?|nodes?|pods?|strings?|per\b))"
+_TEAM = re.compile(
+    rf"\b{_SEVERAL} {_SORT}(?:sub-?)?agents\b{_NO_THING}"
+    rf"|\b(?:pair|couple|team) of {_SORT}{_ROLE}s\b{_NO_THING}"
+    rf"|\b(?:have|let|between|among) {_SEVERAL} {_SORT}{_ROLE}s\b{_NO_THING}"
+    rf"|\b{_SEVERAL} {_SORT}{_ROLE}s(?=(?: (?:to|should|will|each))+ (?:{_WORKS}|work)\b|[:,] one\b)"
+    rf"|\b(?:a second|another|a separate) (?:sub-?)?agent(?: to| should| will)? {_WORKS}\b"
+    rf"|\bone(?: (?:sub-?)?agent| of you| {_ROLE})?(?: to| should| will)? {_WORKS}\b[^.]{{0,80}}?"
+    rf"\b(?:another|the other|a second|one)(?: one| (?:sub-?)?agent| {_ROLE})?(?: to| should| will)? {_WORKS}\b"
+    rf"|\b(?:an?|one) {_ROLE}(?: agent)?(?:,| and|, and| plus) (?:an?|one|{_SEVERAL}) {_ROLE}s?\b(?! roles?\b){_NO_THING}"
+    rf"|\b(?:an?|the) {_ROLE}(?: to| should| will)? {_WORKS}\b[^.]{{0,80}}?"
+    rf"\b(?:an?|the) (?:reviewer|verifier|tester)(?: to| should| will)? {_WORKS}\b"
+    r"|\b(?:as a team|pair.program\w*)\b"
+    r"|[两兩二三四五多几幾2-9] ?[个個名位] ?(?:子?智能体|子?智能體|子代理|agents?)",
+    re.IGNORECASE,
+)
+
 
 class ModeAdvice(NamedTuple):
     mode: Mode
@@ -20,7 +44,9 @@ class ModeAdvice(NamedTuple):
 
 
 def advise_mode(request: str) -> ModeAdvice:
-    """A team costs tokens and a review, so it takes two signs of size, or a very long request."""
+    """A team costs tokens and a review, so it takes a wish for one, two signs of size, or a very long request."""
+    if team := _TEAM.search(" ".join(request.split())):
+        return ModeAdvice("collaboration", [f'it asks for several agents ("{team[0]}")'])
     parts = max(len(_LIST_ITEM.findall(request)), len(_CLAUSE_BREAK.findall(request)) + 1)
     breadth = sorted({word.lower() for word in _BREADTH.findall(request)})
     reasons = []
