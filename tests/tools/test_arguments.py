@@ -61,7 +61,7 @@ def test_a_choice_in_any_case(client, status):
         ("list_tasks", {"stauts": "all"}, "stauts: is not an argument. Did you mean 'status'?"),
         ("list_tasks", {"zzz": 1}, "The arguments are agent, status"),
         ("list_tasks", {"status": "soon"}, "status: Input should be 'all', 'ready'"),
-        ("list_tasks", {"limit": 0}, "limit:"),
+        ("list_tasks", {"limit": -1}, "limit:"),
         ("list_tasks", {"offset": 10**30}, "offset:"),
         ("get_task_detail", {}, "task_id: is required"),
         ("get_task_detail", {"task_id": True}, "task_id: takes an integer, not true"),

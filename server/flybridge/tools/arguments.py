@@ -14,6 +14,7 @@ from flybridge.model.record import Document, Value
 from flybridge.model.task import FILE_TYPE_SPELLINGS
 from flybridge.model.wording import explain, nearest, one_line
 from flybridge.store.disk import parse_json
+from flybridge.tools.placeholders import HasTaskZero, is_empty_item, is_placeholder
 from flybridge.tools.schema import Schema, schema_of
 
 _HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
@@ -51,11 +52,13 @@ class Arguments(Value):
         return given
 
     @classmethod
-    def parse(cls, given: Document) -> Self:
+    def parse(cls, given: Document, has_task_zero: HasTaskZero = lambda: False) -> Self:
         if too_deep(given):
             raise InvalidError(f"The arguments are nested more than {NESTING} levels deep. Send them flatter.")
         try:
-            return cls.model_validate(_conform(cls.from_older_spellings(dict(given)), schema_of(cls), ""))
+            return cls.model_validate(
+                _conform(cls.from_older_spellings(dict(given)), schema_of(cls), "", has_task_zero)
+            )
         except ValidationError as error:
             raise InvalidError(f"{explain(error)}. Correct that and call again.") from error
 
@@ -70,7 +73,7 @@ def pop_spelled(given: Document, name: str) -> Any:
     return next((given.pop(key) for key in list(given) if squash(key) == squash(name)), None)
 
 
-def _conform(value: Any, schema: Schema, path: str) -> Any:
+def _conform(value: Any, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Any:
     """Bring a value into its schema's shape. Its content is left for validation to judge."""
     kind = schema["type"]
     if kind in ("array", "object") and isinstance(value, str):
@@ -89,9 +92,11 @@ def _conform(value: Any, schema: Schema, path: str) -> Any:
         case "string", int() | float():
             return _as_text(value)
         case "array", list():
-            return [_conform(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
+            names_zero = any(isinstance(item, dict) and item.get("name") in (0, "0") for item in value)
+            known = (lambda: True) if names_zero else has_task_zero  # drafts refer to each other by name
+            return [_conform(item, schema["items"], f"{path}[{index}]", known) for index, item in enumerate(value)]
         case "object", dict() if "properties" in schema:
-            return _conform_fields(value, schema["properties"], path)
+            return _conform_fields(value, schema, path, has_task_zero)
         case "object", dict():
             _insist_on_text(json.dumps(value, ensure_ascii=False), path)
             return value
@@ -119,8 +124,8 @@ def _unpack(text: str, schema: Schema, path: str) -> Any:
     return parse_json(text, path)
 
 
-def _conform_fields(given: Document, fields: Schema, path: str) -> Document:
-    prefix = f"{path}." if path else ""
+def _conform_fields(given: Document, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Document:
+    fields, prefix = schema["properties"], f"{path}." if path else ""
     conformed = {}
     for key, value in given.items():
         name = key if key in fields else next((name for name in fields if squash(name) == squash(key)), None)
@@ -129,6 +134,19 @@ def _conform_fields(given: Document, fields: Schema, path: str) -> Document:
             raise InvalidError(f"{prefix}{one_line(key, 60)}: is not an argument.{hint}")
         if name in conformed:
             raise InvalidError(f"{prefix}{name}: is given twice, in two spellings. Give it once.")
+        if value is not None and name not in schema.get("required", ()):
+            value = _meant(name, value, fields[name], prefix + name, has_task_zero)
         if value is not None:
-            conformed[name] = _conform(value, fields[name], prefix + name)
+            conformed[name] = _conform(value, fields[name], prefix + name, has_task_zero)
     return conformed
+
+
+def _meant(name: str, value: Any, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Any:
+    """An optional value without its placeholders. None if it is nothing else, for an empty list would clear a field."""
+    if is_placeholder(name, value, schema, has_task_zero):
+        return None
+    if schema["type"] == "array" and isinstance(value, str):
+        value = _unpack(value, schema, path)
+    if schema["type"] == "array" and isinstance(value, list) and value:
+        return [item for item in value if not is_empty_item(name, item, has_task_zero)] or None
+    return value

@@ -62,7 +62,7 @@ class Connection:
         try:
             try:
                 tool = self._tool(name)
-                given = tool.arguments.parse(raw)
+                given = tool.arguments.parse(raw, self._has_task_zero)
             except FlybridgeError:
                 if agent := self._known_caller(raw.get("agent"), host):
                     presence.renew(self.store, agent.name)
@@ -108,6 +108,10 @@ class Connection:
         if name not in self._tools:
             raise NotFoundError(f"There is no tool '{one_line(name, 60)}' in this set.{nearest(name, self._tools)}")
         return self._tools[name]
+
+    def _has_task_zero(self) -> bool:
+        board = self.store.read()
+        return any(task and task.removed_in is None for task in (board.find_task("0"), *board.named("0")))
 
     def _caller(self, tool: Tool, given: Arguments, host: HostIdentity | None) -> Agent | None:
         if tool.only_reads and not self.store.exists():

@@ -83,7 +83,7 @@ class SplitTasks(Arguments):
     @classmethod
     def from_older_spellings(cls, given: Document) -> Document:
         overwrite = str(pop_spelled(given, "isOverwrite")).lower()
-        if overwrite not in ("none", "true", "false"):
+        if overwrite not in ("none", "", "true", "false"):
             raise InvalidError("isOverwrite: takes true or false. Better, give update_mode.")
         _enter_older(given, "tasks", pop_spelled(given, "tasksRaw"))
         _enter_older(given, "update_mode", "overwrite" if overwrite == "true" else None)
@@ -91,8 +91,8 @@ class SplitTasks(Arguments):
 
 
 def _enter_older(given: Document, name: str, value: object) -> None:
-    if value is not None:
-        if pop_spelled(given, name) not in (None, value):
+    if value not in (None, ""):
+        if pop_spelled(given, name) not in (None, "", value):
             raise InvalidError(f"{name}: is also given in its older spelling, differently. Give only {name}.")
         given[name] = value
 
