@@ -28,7 +28,7 @@ def test_placeholders_in_a_draft_and_in_lists(client):
     file = {"path": "a.py", "type": "CREATE", "line_start": 0, "line_end": ""}
     draft = {"name": "B", "parent_task_id": 0, "priority": "", "dependencies": ["", 0, "A"], "checks": [""]}
     client.add("A", draft | {"related_files": [file, {"path": "", "type": ""}]}, isOverwrite="", tasksRaw="")
-    client.update_task(task_id=2, name="", status="", dependencies=[""], related_files="")
+    client.update_task(task_id=2, notes="n", name="", status="", dependencies=[""], related_files="")
     task = client.board.task(2)
     assert (task.subject, task.parent_task_id, task.priority, list(task.dependencies)) == ("B", None, 2, [1])
     assert [(file.path, file.line_start) for file in task.related_files] == [("a.py", None)]

@@ -20,7 +20,7 @@ _WORKS = (
     r"(?:write|implement|build|code|review|test|verif|check|fix|document|design|plan|refactor|do)(?:e?s|ies|y|ing)?"
 )
 # Workers and agents are also things in programs: "two user agents", "four worker threads", "gunicorn with 4 workers".
-_NO_THING = r"(?! (?:threads?|process|pools?|nodes?|pods?|strings?|per\b))"
+_NO_THING = r"(?! (?:threads?|process|pools?|nodes?|pods?|strings?|roles?|per\b))"
 _TEAM = re.compile(
     rf"\b{_SEVERAL} {_SORT}(?:sub-?)?agents\b{_NO_THING}"
     rf"|\b(?:pair|couple|team) of {_SORT}{_ROLE}s\b{_NO_THING}"
@@ -29,7 +29,7 @@ _TEAM = re.compile(
     rf"|\b(?:a second|another|a separate) (?:sub-?)?agent(?: to| should| will)? {_WORKS}\b"
     rf"|\bone(?: (?:sub-?)?agent| of you| {_ROLE})?(?: to| should| will)? {_WORKS}\b[^.]{{0,80}}?"
     rf"\b(?:another|the other|a second|one)(?: one| (?:sub-?)?agent| {_ROLE})?(?: to| should| will)? {_WORKS}\b"
-    rf"|\b(?:an?|one) {_ROLE}(?: agent)?(?:,| and|, and| plus) (?:an?|one|{_SEVERAL}) {_ROLE}s?\b(?! roles?\b){_NO_THING}"
+    rf"|\b(?:an?|one) {_ROLE}(?: agent)?(?:,| and|, and| plus) (?:an?|one|{_SEVERAL}) {_ROLE}s?\b{_NO_THING}"
     rf"|\b(?:an?|the) {_ROLE}(?: to| should| will)? {_WORKS}\b[^.]{{0,80}}?"
     rf"\b(?:an?|the) (?:reviewer|verifier|tester)(?: to| should| will)? {_WORKS}\b"
     r"|\b(?:as a team|pair.program\w*)\b"

@@ -110,6 +110,8 @@ class Connection:
         return self._tools[name]
 
     def _has_task_zero(self) -> bool:
+        with suppress(StorageError):
+            hand_edits.adopt_recent(self.store, 0)  # its file may be new to the board
         board = self.store.read()
         return any(task and task.removed_in is None for task in (board.find_task("0"), *board.named("0")))
 

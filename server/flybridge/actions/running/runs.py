@@ -136,7 +136,7 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
         run = run.model_copy(update={"set_up": earlier.run.set_up})
         if earlier.host == order.host and not earlier.live:
             run = run.model_copy(update={"token": earlier.run.token})  # which marks what it has left running
-            fresh = {"presence": "active", "control": None, "checkout": "", "seen_at": tx.now}
+            fresh = {"presence": "active", "control": None, "told_of": None, "checkout": "", "seen_at": tx.now}
             return tx.update(earlier, run=run, host_id=session_of(earlier) or run.token, **fresh)
     identity = HostIdentity(order.host, run.token, description=f"{order.host} {task.id}")
     return registration.arrive_from_host(tx, identity, named=True, hooks=True, run=run)
