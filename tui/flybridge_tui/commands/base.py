@@ -2,8 +2,8 @@
 
 import json
 import textwrap
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -34,29 +34,36 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def with_store(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--board`, and passes an open `Store` first. Urgent upkeep is done here, since no server may be running."""
+    """Adds `--board`, and passes an open `Store` first."""
 
     @with_folder
     @wraps(command)
     def run(folder: Folder, **options: Any) -> None:
-        with Store(folder) as store:
-            with suppress(StorageError):  # a board that takes no writes can still be read
-                hand_edits.adopt_recent(store, scan_up_to=2_000)
-                presence.refresh(store)
-                damage.report_earlier_board(store)
-            try:
-                command(store, **options)
-            finally:
-                if store.wrote:  # a refusal may be logged too
-                    with suppress(StorageError):
-                        triggers.run_due(store)
-                damage.before_leaving(store)
-                if above := store.board_above():
-                    click.echo(f"flybridge: {one_line(above, 2000)}", err=True)
-            if store.log.trouble:
-                _remark(store.log.trouble)
+        with opened(folder) as store:
+            command(store, **options)
 
     return run
+
+
+@contextmanager
+def opened(folder: Folder) -> Iterator[Store]:
+    """Urgent upkeep is done here, since no server may be running."""
+    with Store(folder) as store:
+        with suppress(StorageError):  # a board that takes no writes can still be read
+            hand_edits.adopt_recent(store, scan_up_to=2_000)
+            presence.refresh(store)
+            damage.report_earlier_board(store)
+        try:
+            yield store
+        finally:
+            if store.wrote:  # a refusal may be logged too
+                with suppress(StorageError):
+                    triggers.run_due(store)
+            damage.before_leaving(store)
+            if above := store.board_above():
+                click.echo(f"flybridge: {one_line(above, 2000)}", err=True)
+        if store.log.trouble:
+            _remark(store.log.trouble)
 
 
 def _remark(text: str) -> None:

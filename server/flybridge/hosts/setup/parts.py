@@ -26,7 +26,14 @@ reply, in lines headed `[Flybridge]`. A line "from the project's owner (human)" 
 as much as the prompt. Flybridge's `send_message` tool, with `reply_to`, acknowledges one.
 
 Ordinary work needs no Flybridge call. Put work on the board (`split_tasks`) when it outlasts this session, is shared
-with other sessions, or needs the owner's review. When you are pointed to a task there, take it with `execute_task`.
+with other sessions, or needs the owner's review. When you are pointed to a task there, take it with `execute_task`
+before you edit, and end it with `complete_task`. `get_context` says where things stand, `ask_human` asks the owner, and
+`read_inbox` with `wait_seconds` waits for mail. To work as a team, one agent first calls `start_workflow` with `mode`
+"collaboration"; each task is then reviewed by another agent, with `verify_task`.
+
+With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": "your-name"}'`. Pass the same short name
+of your own as `agent` in every call, or your tasks and mail will not find you. `flybridge call --list` lists the tools,
+and `flybridge call TOOL --help` gives one's arguments. Flybridge's other commands are the owner's.
 <!-- flybridge:end -->
 """
 _ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"

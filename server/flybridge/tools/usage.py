@@ -1,0 +1,79 @@
+"""The tools as text for someone at a shell: all of them in short, or one in full."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from flybridge.model.record import Document
+from flybridge.tools.schema import Schema, schema_of
+from flybridge.tools.tool import Tool
+
+_WIDTH = 110
+# Where the required arguments alone would not show a tool's usual call.
+_EXAMPLES: dict[str, Document] = {
+    "split_tasks": {"tasks": [{"name": "API", "areas": ["src/api/**"]}, {"name": "Docs", "dependencies": ["API"]}]},
+    "update_task": {"owner": "web"},
+    "update_task_files": {"related_files": [{"path": "src/api.py", "type": "TO_MODIFY"}]},
+    "complete_task": {"summary": "What was done"},
+    "verify_task": {"score": 90, "summary": "What was checked"},
+    "register_agent": {"name": "api", "role": "worker"},
+    "send_message": {"to": "human"},
+    "read_inbox": {"wait_seconds": 30},
+    "task_update": {"status": "in_progress"},
+}
+
+
+def listing(tools: Sequence[Tool]) -> str:
+    lines = [f"{tool.name}({', '.join(_required(tool))}): {_first_sentence(tool)}" for tool in tools]
+    how = """Call one: flybridge call TOOL '{"agent": "your-name", ...}'. Required arguments are in brackets."""
+    return "\n".join([*lines, "", how, "All of a tool's arguments, and an example: flybridge call TOOL --help"])
+
+
+def help_of(tool: Tool) -> str:
+    rows = list(_rows(schema_of(tool.arguments), ""))
+    width = max(len(name) for name, _ in rows)
+    return "\n".join(
+        [
+            textwrap.fill(f"{tool.name}: {tool.description}", _WIDTH),
+            "\nArguments:",
+            *(f"  {name:{width}}  {facts}" for name, facts in rows),
+            "\nExample:",
+            f"  flybridge call {tool.name} '{json.dumps(_example(tool))}'",
+        ]
+    )
+
+
+def _first_sentence(tool: Tool) -> str:
+    return re.split(r"(?<=\.) ", tool.description)[0]
+
+
+def _required(tool: Tool) -> list[str]:
+    return list(schema_of(tool.arguments).get("required", ()))
+
+
+def _rows(schema: Schema, prefix: str) -> Iterator[tuple[str, str]]:
+    for name, field in schema.get("properties", {}).items():
+        facts = _kind(field) + (", required" if name in schema.get("required", ()) else "")
+        note = "Your own name, the same in every call" if name == "agent" else field.get("description")
+        yield prefix + name, f"{facts}. {note}" if note else facts
+        yield from _rows(field, f"{prefix}{name}.")
+        yield from _rows(field.get("items", {}), f"{prefix}{name}[].")
+
+
+def _kind(field: Schema) -> str:
+    if "enum" in field:
+        return " | ".join(field["enum"])
+    if "maximum" in field:
+        return f"{field['type']}, {field['minimum']} to {field['maximum']}"
+    return f"list of {field['items']['type']}s" if field["type"] == "array" else str(field["type"])
+
+
+def _example(tool: Tool) -> Document:
+    fields = schema_of(tool.arguments)["properties"]
+    required = {name: _sample(fields[name]) for name in _required(tool)}
+    return {"agent": "api"} | required | _EXAMPLES.get(tool.name, {})
+
+
+def _sample(field: Schema) -> object:
+    return field["enum"][0] if "enum" in field else {"integer": 1, "boolean": True}.get(field["type"], "...")
