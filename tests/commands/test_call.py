@@ -29,8 +29,8 @@ def replies(output):
 def test_a_pipe_keeps_the_schemas_and_finds_the_short_listing(project):
     assert len(replies(flybridge(project, "call").stdout)) == len(TOOL_SETS["all"])
     short = flybridge(project, "call", "--list").stdout
-    assert len(short) < 3_500
-    assert "log_milestone(task_id, message): Record a step of progress.\n" in short
+    assert len(short) < 4_000
+    assert "log_milestone(task_id, message): Record a step of progress." in short
     assert "flybridge call --list" in flybridge(project, "call", "--help").stdout
     for unknown in (["help"], ["splt", "-h"]):
         assert "flybridge call --list" in flybridge(project, "call", *unknown, exit_code=1).stderr

@@ -10,6 +10,7 @@ from flybridge.tools.schema import Schema, schema_of
 from flybridge.tools.tool import Tool
 
 _WIDTH = 110
+_GIST = 160  # a longer description is listed by its first sentence
 # Where the required arguments alone would not show a tool's usual call.
 _EXAMPLES: dict[str, Document] = {
     "split_tasks": {"tasks": [{"name": "API", "areas": ["src/api/**"]}, {"name": "Docs", "dependencies": ["API"]}]},
@@ -25,7 +26,7 @@ _EXAMPLES: dict[str, Document] = {
 
 
 def listing(tools: Sequence[Tool]) -> str:
-    lines = [f"{tool.name}({', '.join(_required(tool))}): {_first_sentence(tool)}" for tool in tools]
+    lines = [f"{tool.name}({', '.join(_required(tool))}): {_gist(tool)}" for tool in tools]
     how = """Call one: flybridge call TOOL '{"agent": "your-name", ...}'. Required arguments are in brackets."""
     return "\n".join([*lines, "", how, "All of a tool's arguments, and an example: flybridge call TOOL --help"])
 
@@ -44,8 +45,8 @@ def help_of(tool: Tool) -> str:
     )
 
 
-def _first_sentence(tool: Tool) -> str:
-    return re.split(r"(?<=\.) ", tool.description)[0]
+def _gist(tool: Tool) -> str:
+    return tool.description if len(tool.description) <= _GIST else re.split(r"(?<=\.) ", tool.description)[0]
 
 
 def _required(tool: Tool) -> list[str]:
