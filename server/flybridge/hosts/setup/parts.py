@@ -31,8 +31,8 @@ before you edit, and end it with `complete_task`. `get_context` says where thing
 `read_inbox` with `wait_seconds` waits for mail. To work as a team, one agent first calls `start_workflow` with `mode`
 "collaboration"; each task is then reviewed by another agent, with `verify_task`.
 
-With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": "your-name"}'`. Pass your name as `agent`
-in every call, or your tasks and mail will not find you; if you were given none, choose a short one and keep it.
+With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": "your-name"}'`. Pass your name as
+`agent` in every call, or your tasks and mail will not find you; if you were given none, choose one and keep it.
 `flybridge call --list` lists the tools, and `flybridge call TOOL --help` gives one's arguments. Commands such as
 `flybridge send` and `flybridge approve` act as the owner, so leave them alone.
 <!-- flybridge:end -->
