@@ -63,7 +63,7 @@ class Connection:
         try:
             try:
                 tool = self._tool(name)
-                given = tool.arguments.parse(raw)
+                given = tool.arguments.parse(raw, self._has_task_zero)
             except FlybridgeError:
                 if agent := self._known_caller(raw.get("agent"), host):
                     presence.renew(self.store, agent.name)
@@ -112,6 +112,12 @@ class Connection:
             raise NotFoundError(f"There is no tool '{one_line(name, 60)}' in this set.{nearest(name, self._tools)}")
         return self._tools[name]
 
+    def _has_task_zero(self) -> bool:
+        with suppress(StorageError):
+            hand_edits.adopt_recent(self.store, 0)  # its file may be new to the board
+        board = self.store.read()
+        return any(task and task.removed_in is None for task in (board.find_task("0"), *board.named("0")))
+
     def _caller(self, tool: Tool, given: Arguments, host: HostIdentity | None) -> Agent | None:
         if tool.only_reads and not self.store.exists():
             return None
@@ -159,11 +165,13 @@ def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> 
     to_the_person = tool is team.ask_human or (isinstance(given, team.SendMessage) and fold(given.to) == HUMAN)
     if agent.control and not to_the_person:
         wait = " read_inbox with wait_seconds returns when that happens." if agent.control == "paused" else ""
-        raise PausedError(steering.REFUSALS[agent.control] + wait)
+        steering.note_told(call, agent)
+        raise PausedError(steering.REFUSALS[agent.control] + wait, agent.control)
     if redirects := messages.deliver(call, "reply", lambda message: message.kind == "redirect"):
-        raise PausedError(f"This call was not run, because you were redirected:\n{render(redirects)}")
+        raise PausedError(f"{steering.REDIRECTED}\n{render(redirects)}", "redirected")
 
 
 def _refused(refusal: FlybridgeError) -> Reply:
     message = str(refusal).encode(errors="replace").decode()
-    return Reply(compact({"error": True, "code": refusal.code, "message": message}), is_error=True)
+    state = {"state": refusal.state} if isinstance(refusal, PausedError) else {}
+    return Reply(compact({"error": True, "code": refusal.code, "message": message} | state), is_error=True)

@@ -13,6 +13,7 @@ CREATE INDEX events_by_workflow ON events (workflow_id) WHERE workflow_id IS NOT
 CREATE INDEX events_by_type ON events (type);
 CREATE INDEX events_by_actor ON events (actor);
 CREATE INDEX events_by_superseded ON events (json_extract(data, '$.supersedes')) WHERE type = 'decision.logged';
+CREATE INDEX events_by_message ON events (json_extract(data, '$.message_id')) WHERE type = 'message.sent';
 CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*';
 
 -- `chain` is the length of the longest chain of open tasks that starts here. `stamp` is how its file last looked.
