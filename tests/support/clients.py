@@ -51,7 +51,7 @@ class Client(Server):
         assert method == "tools/call", "only a real server answers the rest of the protocol"
         params = json.loads(json.dumps(params))
         reply = self.connection.call(params["name"], params["arguments"], params.get("_meta"))
-        return {"content": [{"text": text} for text in (reply.text, reply.mail) if text], "isError": reply.is_error}
+        return {"content": [{"text": text} for text in reply.blocks], "isError": reply.is_error}
 
     def kill(self):
         self.close()

@@ -38,7 +38,8 @@ class Reply(dict):
     def __init__(self, result):
         self.text, *rest = (block["text"] for block in result["content"])
         super().__init__(json.loads(self.text))
-        self.mail = "\n".join(rest)
+        self.mail = "\n".join(block for block in rest if block.startswith("[Flybridge]"))
+        self.plain_text = "\n".join(block for block in rest if not block.startswith("[Flybridge]"))
         self.is_error = result.get("isError", False)
 
 

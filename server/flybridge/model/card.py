@@ -29,6 +29,7 @@ class Card(NamedTuple):
     reworks: int
     observed: bool
     todo: bool
+    reviewer: str
 
     @classmethod
     def of(cls, task: Task) -> "Card":
@@ -53,4 +54,5 @@ class Card(NamedTuple):
             reworks=task.reworks,
             observed=task.observed,
             todo=bool(task.todo),
+            reviewer=task.reviewer,
         )

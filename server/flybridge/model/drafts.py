@@ -41,6 +41,7 @@ class TaskDraft(TaskFields):
 class TaskEdit(TaskFields):
     name: Subject | None = None
     owner: Owner | None = None
+    reviewer: Owner | None = None
     status: Literal["pending", "blocked", "cancelled"] | None = None
     reason: Text | None = None
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from flybridge.model.diff import ChangeKind
 from flybridge.model.limits import Text
 from flybridge.model.record import Value
+from flybridge.model.wording import listing, one_line
 
 Result = Literal["success", "partial_success", "failed"]
 Attribution = Literal["own", "shared", "another"]
@@ -80,6 +81,7 @@ class Changes(Value):
     snapshot_id: str = ""  # of the tree at the end
     unavailable: str = ""
     missing: str = ""  # what the diff should hold and does not
+    unmatched_areas: tuple[str, ...] = ()  # they match no path, so whether the files are in scope is unknown
 
     @property
     def lines(self) -> int:
@@ -88,6 +90,12 @@ class Changes(Value):
     @property
     def unexpected(self) -> list[str]:
         return [file.path for file in self.files if file.out_of_scope]
+
+    @property
+    def scope_unknown(self) -> str:
+        """Why, if it is."""
+        areas = listing(f"'{one_line(area, 60)}'" for area in self.unmatched_areas)
+        return areas and f"Whether the changes are in scope is unknown: no path matches {areas}."
 
     @property
     def shared(self) -> list[str]:
@@ -129,3 +137,9 @@ class Verdict(Value):
     time: float
     score: float | None = None
     summary: Text = ""
+
+    def told(self, limit: int) -> str:
+        """Who gave it and what they wrote, as a sentence."""
+        score = "" if self.score is None else f" with a score of {self.score:g}"
+        words = f': "{one_line(self.summary, limit)}"' if self.summary.strip() else "."
+        return f"{self.by} {'approved it' if self.approved else 'sent it back'}{score}{words}"

@@ -1,12 +1,15 @@
 """Whether a path lies in a task's areas."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
 
 from flybridge.model.globs import Glob, verdict
+from flybridge.model.wording import listing, one_line
 
 _MOST_PAIRS = 20_000
+_MOST_TRIES = 100_000
+_BRACKETS = re.compile(r"\[.*\]")
 _EVERYTHING = (".", "./", "/")
 _PATTERN_SIGNS = re.compile(r"[/*?\[]")
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
@@ -31,6 +34,36 @@ def relative_area(area: str, folders: Sequence[str]) -> str:
             if area == prefix or area.startswith(f"{prefix}/"):
                 return area.removeprefix(prefix) or "/"
     return area
+
+
+def unmatched(areas: Iterable[str], paths: Sequence[str]) -> list[str]:
+    """The areas that hold none of the paths. Only those with all of an area's words are tried, for speed."""
+    folded = [path.casefold() for path in paths]
+    occurrences = cache("\n".join(folded).count)
+    tries = 0
+
+    def holds_one(area: str) -> bool:
+        nonlocal tries
+        words = [word.casefold() for word in _BREAK_OR_HUMP.split(_BRACKETS.sub(" ", area))]
+        if not occurrences(rarest := min(words, key=occurrences)):
+            return False
+        for path, text in zip(paths, folded, strict=True):
+            if rarest in text:
+                tries += 1
+                # Where the search is given up, nothing is known against the area.
+                if tries > _MOST_TRIES or (all(word in text for word in words) and in_areas(path, [area])):
+                    return True
+        return False
+
+    return [area for area in dict.fromkeys(areas) if not area.startswith("!") and not holds_one(area)]
+
+
+def no_match(areas: Sequence[str]) -> str:
+    named = listing(f"'{one_line(area, 60)}'" for area in areas)
+    return (
+        f"No path matches {named}. Areas are paths, patterns or words of a path, not names in the code. "
+        "Unless the work creates such a file, correct the areas, or its scope cannot be judged."
+    )
 
 
 def areas_overlap(some: Sequence[str], others: Sequence[str]) -> bool:

@@ -120,7 +120,9 @@ class Task(Record):
     report: Metadata | None = None
     changes: Changes | None = None
     check_results: tuple[CheckResult, ...] = ()
-    reviewer: str = ""
+    named_reviewer: str = ""  # by the person or a coordinator, ahead of time
+    reviewer: str = ""  # who is asked, while it is in review
+    review_asked_at: Time | None = None
     verdicts: tuple[Verdict, ...] = ()
 
     effort: Effort | None = None
@@ -186,6 +188,8 @@ class Task(Record):
             notes.append(f"completed {day}".strip())
         elif self.owner:
             notes.append(f"owner @{one_line(self.owner)}")
+        if self.status == "in_review" and self.reviewer:
+            notes.append(f"reviewer @{one_line(self.reviewer)}")
         if self.observed:
             notes.append("to-do" if self.todo else "observed")
         if self.awaits_merge:

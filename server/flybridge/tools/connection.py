@@ -15,6 +15,7 @@ from flybridge.actions.tasks import journal
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import HUMAN, Agent, fold
 from flybridge.model.errors import FlybridgeError, NotFoundError, PausedError, StorageError
+from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.message import render
 from flybridge.model.record import Document
 from flybridge.model.wording import nearest, one_line
@@ -24,7 +25,7 @@ from flybridge.tools.catalog import keeping_to
 from flybridge.tools.families import team
 from flybridge.tools.hosts import host_identity
 from flybridge.tools.identity import Callers
-from flybridge.tools.replies import compact, fitted
+from flybridge.tools.replies import PLAIN_TEXT, compact, fitted
 from flybridge.tools.tool import Call, Tool
 
 _LOG = logging.getLogger(__name__)
@@ -34,6 +35,12 @@ class Reply(NamedTuple):
     text: str  # one JSON object
     is_error: bool = False
     mail: str = ""
+    plain_text: str = ""
+
+    @property
+    def blocks(self) -> list[str]:
+        """Mail comes before the plain text, which agents wrote and which a host may cut short."""
+        return [block for block in (self.text, self.mail, self.plain_text) if block]
 
 
 class Connection:
@@ -89,7 +96,8 @@ class Connection:
             result = {"warning": trouble} | result
         # Mail and whole tasks are never cut: neither could be asked for again.
         whole = tool in (team.read_inbox, team.ask_human) or getattr(given, "full", False)
-        return Reply(compact(result) if whole else fitted(result))
+        plain = result.pop(PLAIN_TEXT, "")
+        return Reply(compact(result) if whole else fitted(result, REPLY_CHARACTERS - len(plain)), plain_text=plain)
 
     def _board_above(self) -> str:
         """Said once before the write that makes a second board, and once after."""

@@ -1,20 +1,24 @@
 """Shaping replies, and keeping them small enough for every host."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
+from flybridge.actions.evidence import attribution
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
 from flybridge.model.evidence import Changes
 from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
+from flybridge.model.scope import no_match
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
+from flybridge.store.store import Store
 
 T = TypeVar("T")
+PLAIN_TEXT = "plain_text"  # what a tool returns under this key follows the JSON as it is, with no escapes
 _CUTS = ((6000, 400), (3000, 200), (1500, 200), (600, 100), (300, 50), (120, 20), (60, 8), (40, 2))  # characters, items
 _LEVELS = 4  # of our own structure. What lies deeper, such as a milestone's metadata, is cut as text
 _GUIDANCE_CHARACTERS = 3_000
@@ -25,11 +29,11 @@ def compact(value: object) -> str:
     return to_json(value, inf_nan_mode="null").decode()
 
 
-def fitted(reply: Document) -> str:
+def fitted(reply: Document, room: int = REPLY_CHARACTERS) -> str:
     """The reply as JSON. If it is too long, its longest texts and lists are cut, and it says so."""
     text = compact(reply)
     for characters, items in _CUTS:
-        if len(text) < REPLY_CHARACTERS:
+        if len(text) < room:
             break
         cut = _cut(reply, characters, items, _LEVELS)
         if "guidance" in reply:
@@ -80,6 +84,13 @@ def task_with_records(board: Board, task: Task) -> Document:
     return task.file_document() | records
 
 
+def on_areas(store: Store, tasks: Sequence[Task]) -> Document:
+    """The fields that tell of areas which match no path, if there are any."""
+    if not (unmatched := attribution.unmatched_areas(store.folder, tasks)):
+        return {}
+    return {"unmatched_areas": [one_line(area, 100) for area in unmatched[:20]], "warnings": [no_match(unmatched)]}
+
+
 def files_and_scope(task: Task, changes: Changes) -> Document:
     """With no diff, the files and the match are null: unknown is not the same as none."""
     warnings = []
@@ -89,13 +100,15 @@ def files_and_scope(task: Task, changes: Changes) -> Document:
         warnings.append("Nothing changed in the task's worktree. Work done elsewhere is neither checked nor merged.")
     if changes.missing:
         warnings.append(changes.missing)
+    if changes.scope_unknown:
+        warnings.append(changes.scope_unknown)
     if changes.unexpected:
         warnings.append(f"{counted(len(changes.unexpected), 'file')} changed outside the task's areas.")
     if changes.shared:
         warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of someone else.")
     warnings += [f"{one_line(file.path, 200)} is listed only: {file.unread}." for file in changes.unread[:10]]
     verification = {
-        "scope_match": None if changes.unavailable else not changes.unexpected,
+        "scope_match": None if changes.unavailable or changes.unmatched_areas else not changes.unexpected,
         "unexpected_files": changes.unexpected,
         "shared_files": changes.shared,
         "warnings": warnings,

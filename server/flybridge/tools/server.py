@@ -119,7 +119,7 @@ class _Handlers:
             reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)
         finally:
             cancelled.set()
-        blocks = [types.TextContent(type="text", text=text) for text in (reply.text, reply.mail) if text]
+        blocks = [types.TextContent(type="text", text=text) for text in reply.blocks]
         return types.CallToolResult(content=[*blocks], is_error=reply.is_error)
 
     async def _list_resources(self, _: Context, __: object) -> types.ListResourcesResult:

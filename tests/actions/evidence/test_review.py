@@ -174,10 +174,3 @@ class TestVerdicts:
         finish(client, 1)
         client.refused("CONFLICT", "verify_task", task_id=1, score=0, summary="Too late")
         assert "+first" in client.verify_task(task_id=1)["diff"]
-
-    def test_a_long_diff_is_cut_and_says_where_the_rest_is(self, project, client):
-        begin(client)
-        write(project, "long.txt", '"a line"\n' * 50_000)
-        reply = client.verify_task(task_id=1, agent="ann")
-        assert len(reply.text) < 10_000
-        assert "flybridge diff 1" in reply["diff"]

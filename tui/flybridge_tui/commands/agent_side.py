@@ -49,8 +49,9 @@ def call_command(store: Store, tool: str | None, arguments: str) -> None:
     except InvalidError as error:
         raise click.UsageError(str(error)) from error
     reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
-    say(escaped("\n".join(filter(None, [reply.text, reply.mail]))))
+    say(escaped("\n".join(reply.blocks)))
     if reply.is_error and sys.stdout.isatty():
         sys.exit(1)  # the refusal is on the screen already
     if reply.is_error:
-        raise click.ClickException(json.loads(reply.text)["message"])
+        # Agents' shells show both streams, so what follows the first line, such as a check's output, is not repeated.
+        raise click.ClickException(json.loads(reply.text)["message"].partition("\n")[0])

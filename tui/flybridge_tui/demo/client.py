@@ -53,9 +53,10 @@ class Client:
                 self._write({"method": "notifications/initialized"})
                 self._greeted = True
         result = self._request("tools/call", {"name": tool, "arguments": arguments}).result()["result"]
-        first, *mail = result["content"]
+        first, *rest = result["content"]
         body = json.loads(first["text"])
-        return Reply(body, body["code"] if result.get("isError") else "", bool(mail))
+        has_mail = any(block["text"].startswith("[Flybridge]") for block in rest)
+        return Reply(body, body["code"] if result.get("isError") else "", has_mail)
 
     def kill(self) -> None:
         """Calls that may be running git or a check end first, so that no child process outlives the server."""

@@ -105,7 +105,7 @@ def _facts(picture: Picture, task: Task) -> Line:
         *(("to-do" if task.todo else "observed",) if task.observed else predicted),
         duration(task.seconds(picture.now)) if task.started_at else "",
         f"{task.progress}%" if task.progress is not None and task.status != "completed" else "",
-        f"reviewer {person(task.reviewer)}" if task.reviewer else "",
+        f"reviewer {person(reviewer)}" if (reviewer := task.reviewer or task.named_reviewer) else "",
         f"{task.tokens:,} tokens" if task.tokens and not measured else "",
     )
     state = [TASKS[word], (f" {word if card else 'removed'}", TASKS[word][1])]

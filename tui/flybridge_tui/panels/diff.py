@@ -124,6 +124,7 @@ class DiffPanel(Panel):
             whose,
             f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}",
             f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
+            "scope unknown" if changes.unmatched_areas else "",
             f"{len(changes.shared)} {doubt}" if changes.shared else "",
             f"published {duration(self.picture.now - published)} ago" if published else "",
         ]

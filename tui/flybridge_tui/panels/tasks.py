@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from flybridge.model.card import Card
 from flybridge.model.task import FINISHED
 from flybridge.model.wording import listing, one_line
-from flybridge_tui.drawing.glyphs import TASKS, standing
+from flybridge_tui.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.task_tree import CHAINED
@@ -136,6 +136,9 @@ class TasksPanel(Panel):
             parts.append([(f"{card.progress}%", "accent")])
         elif word not in ("running", "ready", "waiting", "completed"):
             parts.append([(word, TASKS[word][1])])
+        if card.reviewer:
+            reviewer = [(f"by {person(one_line(card.reviewer))}", "muted")]
+            parts += [reviewer] if width_of(joined([*parts, reviewer], " ")) <= cells else []
         start = joined(parts, " ")
         room = cells - width_of(start) - bool(start)
         if card.waits_for and unfinished:

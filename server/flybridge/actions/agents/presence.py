@@ -44,12 +44,14 @@ def _file_time(store: Store) -> float:
 
 
 def refresh(store: Store) -> None:
-    """Bring every agent's presence up to date. Commits only if one has changed."""
+    """Bring every agent's presence up to date, and the reviews that wait for it. Commits only if one has changed."""
     if not store.exists() or store.read_only:
         return
     signs.follow(store)
     if _overdue(store, store.read()):
         Caller.upkeep(store).commit(lambda tx: _enter(tx, store))
+    if reviewers.neglected(store.read(), store.now()):
+        Caller.upkeep(store).commit(reviewers.follow_up)
 
 
 class _Due(NamedTuple):

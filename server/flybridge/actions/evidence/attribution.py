@@ -1,5 +1,6 @@
 """Whose work a changed file is where no hook saw the task's calls: by areas, and by what is known of the others."""
 
+import os
 from collections.abc import Collection, Sequence
 
 from flybridge.actions.lines import own_lines, recording
@@ -8,8 +9,9 @@ from flybridge.model.attribution import Footprint, attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.evidence import ChangedFile
-from flybridge.model.scope import as_area, relative_area
+from flybridge.model.scope import as_area, relative_area, unmatched
 from flybridge.model.task import Task
+from flybridge.repo.tracked import files_in
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
 from flybridge.store.live.journal import Journal, Version
@@ -36,6 +38,21 @@ def has_set_out(task: Task) -> bool:
 def areas_of(folder: Folder, task: Task) -> list[str]:
     tops = [folder.checkout_of(task).as_posix(), folder.root.as_posix()]
     return [relative_area(area.strip(), tops) for area in task.scope if area.strip()]
+
+
+def unmatched_areas(folder: Folder, tasks: Sequence[Task], changed: Sequence[str] = ()) -> list[str]:
+    """Those that hold no file in the first task's checkout, and none that is changed or planned. It runs git."""
+    if not any(task.areas for task in tasks):
+        return []
+    checkout = folder.checkout_of(tasks[0])
+    if (present := files_in(checkout)) is None:
+        return []
+    tops = [checkout.as_posix(), folder.root.as_posix()]
+    areas = [relative_area(area.strip(), tops) for task in tasks for area in task.areas if area.strip()]
+    planned = [relative_area(path, tops) for task in tasks for path in task.paths_to_change]
+    # Git lists neither an empty or ignored folder nor what is in a submodule.
+    unseen = [area for area in areas if not os.path.lexists(checkout / area.lstrip("/"))]
+    return unmatched(unseen, [*changed, *planned, *present])
 
 
 def first_claim(board: Board, task: Task) -> int:

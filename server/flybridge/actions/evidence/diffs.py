@@ -160,8 +160,14 @@ def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> 
         kept = attribution.among(store, task, journal, files) if files else []
     areas = attribution.family_areas(store, task) if attribution.areas_of(store.folder, task) else []
     own = {path for file in kept for path in file.diff.paths}
+    entries, unmatched = tuple(entry_of(file, areas) for file in kept), []
+    if any(entry.out_of_scope for entry in entries):
+        changed = [path for file in files for path in file.paths]
+        unmatched = attribution.unmatched_areas(store.folder, recording.family_of(store.read(), task), changed)
     changes = Changes(
-        files=tuple(entry_of(file, areas) for file in kept),
+        # An area that matches nothing may have been meant for just these files.
+        files=tuple(map(entry_of, kept)) if unmatched else entries,
+        unmatched_areas=tuple(unmatched[:20]),
         left_out=tuple(file.path for file in files if own.isdisjoint(file.paths)),
         snapshot_id=end,
     )

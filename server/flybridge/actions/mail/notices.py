@@ -52,6 +52,11 @@ def notify(
         post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task.id if task else None, **marks)
 
 
+def tell_the_person(tx: Transaction, text: str, task: Task) -> None:
+    """It stays in their queue until they dismiss it."""
+    post(tx, FLYBRIDGE, HUMAN, [HUMAN], text, kind="notice", task_id=task.id)
+
+
 def set_receipt(
     tx: Transaction, message: Message, name: str, state: Delivery, channel: Channel | None = None
 ) -> Message:

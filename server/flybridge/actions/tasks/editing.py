@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from flybridge.actions.caller import transactional
+from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status
@@ -131,7 +132,7 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
     if edit.reason is not None and edit.status is None:
         fields["reason"] = edit.reason
     changes_edges = edit.dependencies is not None or isinstance(edit, TaskMove)
-    if not (fields or changes_edges) and (edit.owner, edit.status) == (None, None):
+    if not (fields or changes_edges) and (edit.owner, edit.status, edit.reviewer) == (None, None, None):
         raise InvalidError(f"Nothing to update on task #{task.id}. Give a field, such as description, owner or status.")
     if edit.owner is not None or edit.status is not None:
         _guard_claim(tx, task)
@@ -151,6 +152,8 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
         set_aside(tx, tx.task(task.id), edit.status, edit.reason or "")
     if edit.owner is not None:
         _assign(tx, tx.task(task.id), edit.owner)
+    if edit.reviewer is not None:
+        reviewers.name_reviewer(tx, tx.task(task.id), _one_named(tx, edit.reviewer))
     return tx.task(task.id)
 
 
@@ -236,7 +239,7 @@ def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> N
         open_parent(tx.task(task.parent_task_id), None)
 
 
-def _owner_named(tx: Transaction, name: str) -> str:
+def _one_named(tx: Transaction, name: str) -> str:
     """Nobody, the person, an agent on record, or a name that has yet to call."""
     if fold(name) in ("", HUMAN):
         return fold(name)
@@ -245,7 +248,7 @@ def _owner_named(tx: Transaction, name: str) -> str:
 
 
 def _assign(tx: Transaction, task: Task, name: str) -> None:
-    owner = _owner_named(tx, name)
+    owner = _one_named(tx, name)
     if owner == task.owner:
         return
     if not owner and task.status == "in_progress":

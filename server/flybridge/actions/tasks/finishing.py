@@ -27,6 +27,7 @@ class Report(NamedTuple):
     result: Result = "success"
     outcome: Outcome | None = None
     metadata: Metadata | None = None
+    reviewer: str = ""  # whom it would like to judge the work
 
 
 Guard = Callable[[Board, Task], None]
@@ -96,8 +97,8 @@ def finish(
             return accept(tx, tx.update(done, result=None), verdict)
         if report.result == "failed":
             return _fail(tx, done)
-        if reviewers.needs_review(tx, tx.settings, done):
-            return _submit(tx, done)
+        if report.reviewer or reviewers.needs_review(tx, tx.settings, done):
+            return _submit(tx, done, report.reviewer)
         return conclude(tx, done)
 
     return caller.commit(decide)
@@ -110,13 +111,17 @@ def refuse_blockers(task: Task) -> None:
 
 def accept(tx: Transaction, task: Task, verdict: Verdict) -> StatusChange:
     tx.emit("task.approved", verdict.summary or "approved", task, score=verdict.score)
-    return conclude(tx, tx.update(task, verdicts=(*task.verdicts, verdict)))
+    return conclude(tx, tx.update(task, verdicts=(*task.verdicts, verdict)), verdict)
 
 
-def conclude(tx: Transaction, task: Task) -> StatusChange:
+def conclude(tx: Transaction, task: Task, verdict: Verdict | None = None) -> StatusChange:
     data = {"owner": task.owner, "result": task.result or "success"}
     notice = f"{task.owner} completed #{task.id}: {one_line(task.summary, 250)}"
-    return change_status(tx, task, "completed", News("task.completed", task.summary, data, to_coordinator=notice))
+    news = News("task.completed", task.summary, data, to_coordinator=notice)
+    if verdict and verdict.by != task.owner:
+        to_owner = f"Your task is completed. {verdict.told(3000)}"
+        news = news._replace(to_owner=to_owner, to_coordinator=f"{notice} ({verdict.told(250)})")
+    return change_status(tx, task, "completed", news)
 
 
 def _refuse_open_subtasks(board: Board, task: Task) -> None:
@@ -158,10 +163,12 @@ def _add_report(tx: Transaction, task: Task, report: Report) -> StatusChange:
     return StatusChange(task, [dependent for dependent in task.blocks if tx.task(dependent).ready])
 
 
-def _submit(tx: Transaction, task: Task) -> StatusChange:
+def _submit(tx: Transaction, task: Task, proposed: str) -> StatusChange:
     """Whoever hands in another's task counts as having worked on it."""
     workers = task.past_owners if task.owner in ("", tx.actor) else (*task.past_owners, tx.actor)
-    return change_status(tx, task, "in_review", None, owner=task.owner or tx.actor, past_owners=workers)
+    return change_status(
+        tx, task, "in_review", None, owner=task.owner or tx.actor, past_owners=workers, reviewer=proposed
+    )
 
 
 def _fail(tx: Transaction, task: Task) -> StatusChange:

@@ -27,18 +27,22 @@ def filled_in(board: Board, task_id: int) -> Form:
 
 
 @transactional
-def add(tx: Transaction, form: Form, workflow_id: int | None = None) -> Task:
-    return editing.create(tx, _validated(TaskDraft, form._asdict()), workflow_id)
+def add(tx: Transaction, form: Form, workflow_id: int | None = None, reviewer: str | None = None) -> Task:
+    return _with_reviewer(tx, editing.create(tx, _validated(TaskDraft, form._asdict()), workflow_id), reviewer)
 
 
 @transactional
-def save(tx: Transaction, task_id: int, revision: Revision) -> Task:
+def save(tx: Transaction, task_id: int, revision: Revision, reviewer: str | None = None) -> Task:
     """Only the fields that the person changed, and never over someone else's change to one of them."""
     if theirs := revision.clashes(filled_in(tx, task_id)):
         raise ClashError(task_id, _last_editor(tx, task_id, set(theirs)), theirs)
-    if not (changes := revision.changes):
-        return tx.task(task_id)
-    return editing.update(tx, task_id, _validated(TaskMove if "parent_task_id" in changes else TaskEdit, changes))
+    if changes := revision.changes:
+        editing.update(tx, task_id, _validated(TaskMove if "parent_task_id" in changes else TaskEdit, changes))
+    return _with_reviewer(tx, tx.task(task_id), reviewer)
+
+
+def _with_reviewer(tx: Transaction, task: Task, name: str | None) -> Task:
+    return task if name is None else editing.update(tx, task.id, _validated(TaskEdit, {"reviewer": name}))
 
 
 def _validated(kind: type[F], fields: dict[str, Any]) -> F:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import coordinator_of, notify, withdraw_review_request
+from flybridge.actions.mail.notices import coordinator_of, notify, tell_the_person, withdraw_review_request
 from flybridge.actions.tasks import edges, ownership
+from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event_types import EventType
 from flybridge.model.record import Document
 from flybridge.model.task import Status, Task
-from flybridge.model.wording import task_numbers
+from flybridge.model.wording import one_line, task_numbers
 from flybridge.store.transaction import Transaction
 
 
@@ -73,14 +74,22 @@ def _implied(task: Task, status: Status, now: float) -> dict[str, object]:
         "failed": {**put_down},
         "cancelled": {**put_down, "result": None},
     }
-    return {"interrupted": False, "offered": False, "reviewer": ""} | by_status[status]
+    return {"interrupted": False, "offered": False, "reviewer": "", "review_asked_at": None} | by_status[status]
 
 
 def _tell(tx: Transaction, old: Task, task: Task, news: News, unblocked: list[int]) -> None:
     freed: Document = {"unblocked": unblocked} if task.status == "completed" or unblocked else {}
     tx.emit(news.event, news.summary, task, **(news.data or {}) | freed)
+    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
     if news.to_owner:
-        notify(tx, old.owner, news.to_owner, task, is_work=news.is_work)
+        notify(tx, old.owner, news.to_owner + ready, task, is_work=news.is_work)
     if news.to_coordinator and not (news.to_owner and coordinator_of(tx, task) == old.owner):
-        ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
         notify(tx, coordinator_of(tx, task), news.to_coordinator + ready, task)
+    if old.reviewer == HUMAN and tx.actor not in (HUMAN, FLYBRIDGE, old.owner):
+        tell_the_person(tx, f"#{task.id} no longer waits for your review. {_in_their_stead(tx, old, task, news)}", task)
+
+
+def _in_their_stead(tx: Transaction, old: Task, task: Task, news: News) -> str:
+    if task.status == "completed" and task.verdicts:
+        return f"{task.verdicts[-1].told(1000)} `flybridge reopen {task.id}` sends it back."
+    return task.verdicts[-1].told(1000) if task.verdicts != old.verdicts else f"{tx.actor}: {one_line(news.summary)}"

@@ -31,7 +31,14 @@ R = TypeVar("R", bound=Record)
 _VERSION = "flybridge_export"
 _OF_THE_TEAM = (Agent, Message, Alert, Mark)
 # What a task cannot take to a board where its id is another, and its snapshots and worktree are out of reach.
-_LEFT_BEHIND: Document = {"snapshot_id": "", "machine": "", "worktree": "", "branch": "", "reviewer": ""}
+_LEFT_BEHIND: Document = {
+    "snapshot_id": "",
+    "machine": "",
+    "worktree": "",
+    "branch": "",
+    "reviewer": "",
+    "review_asked_at": None,
+}
 _RECOUNTED: Document = {"inherited_blockers": (), "open_subtasks": 0}
 
 

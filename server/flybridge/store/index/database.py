@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store.log.segments import Position
 
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import

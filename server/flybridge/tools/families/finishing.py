@@ -4,40 +4,60 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flybridge.actions.evidence import review, reviewers
+from flybridge.actions.evidence import diffs, review, reviewers
 from flybridge.actions.evidence.diffs import Drift
 from flybridge.actions.tasks import finishing
 from flybridge.actions.tasks.status import StatusChange
+from flybridge.model.agent import HUMAN, fold
+from flybridge.model.drafts import Owner
+from flybridge.model.errors import GitError
 from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
 from flybridge.model.limits import Text
 from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import task_numbers
 from flybridge.tools.briefing import shortened
+from flybridge.tools.diff_pages import diff_page
 from flybridge.tools.families.working import OneTask
 from flybridge.tools.guidance import guidance
-from flybridge.tools.replies import files_and_scope
+from flybridge.tools.replies import PLAIN_TEXT, files_and_scope
 from flybridge.tools.tool import Call, tool
+
+_DIFF_FIELD_CHARACTERS = 1_500  # programs read this field. Models get the pages, and would pay for both
 
 
 class VerifyTask(OneTask):
     score: Annotated[float, Field(ge=0, le=100)] | None = None
     summary: Text = ""
+    page: int = Field(1, description="Of the diff")
 
 
 @tool("write", runs_checks=True)
 def verify_task(call: Call, given: VerifyTask) -> Document:
     """With no score: run the checks, and get the criteria, diff and scope. With one: 80 or more approves and completes
     the task; less sends it back with your summary."""
+    task = call.board.task(given.task_id)
+    if given.score is None and given.page > 1:
+        return _later_page(call, task, given.page)
     if given.score is None:
         return _evidence(call, review.evidence(call, given.task_id, call.progress), given.summary)
     if given.score >= PASS_SCORE:
-        changed = review.changed_since_handed_in(call.store, call.board.task(given.task_id))
+        changed = review.changed_since_handed_in(call.store, task)
         reply = _finish(call, review.approve(call, given.task_id, given.summary, given.score, call.progress))
         reply["verification"]["warnings"] += _warning_of(changed)
+        if task.reviewer == HUMAN:
+            reply["verification"]["warnings"].append("The request had gone to the person, who is told of your verdict.")
         return reply
     task = review.reject(call, given.task_id, given.summary or f"scored {given.score:g}, with no findings", given.score)
     return {"task_id": task.id, "status": task.status, "guidance": _after_rejection(call, task)}
+
+
+def _later_page(call: Call, task: Task, number: int) -> Document:
+    diff = diffs.diff_of(call.store, task)
+    if diff.changes.unavailable:
+        raise GitError(f"The diff of task #{task.id} is unavailable: {diff.changes.unavailable}")
+    page = diff_page(diff.patch, task.id, number)
+    return {"task_id": task.id, "status": task.status, **page.fields, PLAIN_TEXT: page.text}
 
 
 def _after_rejection(call: Call, task: Task) -> str:
@@ -59,15 +79,23 @@ def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
         warnings.append("A summary is stored only with a score. Send it again with one.")
     failed = [f"Check {result.name} {result.detail}." for result in results if not result.passed]
     findings = " ".join([*failed, *warnings])
+    page = diff_page(diff.patch, task.id, 1)
     return reply | {
         "task_id": task.id,
         "status": task.status,
+        **_reviewer_of(task),
         "criteria": task.verification_criteria or task.description or task.subject,
         "summary": task.summary,
         "checks": [result.model_dump(exclude={"output"} if result.passed else None) for result in results],
-        "diff": None if diff.changes.unavailable else shortened(diff.patch, 5_000, task),
+        "diff": None if diff.changes.unavailable else shortened(diff.patch, _DIFF_FIELD_CHARACTERS, task),
+        **({} if diff.changes.unavailable else page.fields),
+        PLAIN_TEXT: page.text,
         "guidance": guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=_next(call, task)),
     }
+
+
+def _reviewer_of(task: Task) -> Document:
+    return {"reviewer": task.reviewer} if task.reviewer else {}
 
 
 def _next(call: Call, task: Task) -> str:
@@ -85,16 +113,18 @@ class CompleteTask(OneTask):
     status: Result = "success"
     outcome: Outcome | None = None
     metadata: Metadata | None = None
+    reviewer: Owner = ""
 
 
 @tool("write", lean=True, runs_checks=True)
 def complete_task(call: Call, given: CompleteTask) -> Document:
     """Finish your running task. Runs its checks, saves its diff, and sends it to review if it needs one."""
-    report = finishing.Report(given.summary, given.status, given.outcome, given.metadata)
-    return _finish(call, finishing.complete(call, given.task_id, report, call.progress))
+    proposed = fold(given.reviewer) if fold(given.reviewer) in ("", HUMAN) else given.reviewer
+    report = finishing.Report(given.summary, given.status, given.outcome, given.metadata, proposed)
+    return _finish(call, finishing.complete(call, given.task_id, report, call.progress), proposed)
 
 
-def _finish(call: Call, finish: StatusChange) -> Document:
+def _finish(call: Call, finish: StatusChange, proposed: str = "") -> Document:
     task, unblocked = finish
     reply = {
         "task_id": task.id,
@@ -102,11 +132,14 @@ def _finish(call: Call, finish: StatusChange) -> Document:
         "duration_seconds": round(task.seconds(call.store.now()), 1),
         **files_and_scope(task, task.changes or Changes(unavailable="none was saved.")),
         "unblocked": unblocked,
+        **_reviewer_of(task),
     }
+    if why := reviewers.passed_over(call.board, task, proposed):
+        reply["verification"]["warnings"].append(why)
     if (agent := call.board.find_agent(call.name)) and agent.started and agent.started.task_id == task.id:
         reply["guidance"] = "End your turn now. If the task comes back, this session is resumed."
     elif task.status == "in_review":
-        reply["guidance"] = f"It waits for the verdict of {task.reviewer}. If it comes back, you get mail."
+        reply["guidance"] = f"It waits for the verdict of {task.reviewer}. You get mail when it is given."
     elif task.awaits_merge:
         reply["guidance"] = "Its dependents start once the person merges its worktree."
     elif unblocked:

@@ -13,6 +13,7 @@ from flybridge.model.planning import advise_mode
 from flybridge.model.record import Document
 from flybridge.tools.arguments import Arguments, pop_spelled
 from flybridge.tools.guidance import guidance, related_work
+from flybridge.tools.replies import on_areas
 from flybridge.tools.tool import Call, tool
 
 _NEXT = {
@@ -107,6 +108,7 @@ def split_tasks(call: Call, given: SplitTasks) -> Document:
         call, given.tasks, given.update_mode, given.workflow_id, given.global_analysis_result, may_remove=may_remove
     )
     reply: Document = {"tasks": [{"id": task.id, "name": task.subject} for task in tasks], "total": len(tasks)}
+    reply |= on_areas(call.store, tasks)
     return reply | ({"removed": len(removal.task_ids), "backup": removal.backup} if removal else {})
 
 

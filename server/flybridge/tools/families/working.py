@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from flybridge.actions.evidence import reviewers
 from flybridge.actions.evidence.checkouts import Place
 from flybridge.actions.tasks import claims, editing, workflows
 from flybridge.model.drafts import Area, TaskDraft, TaskEdit
@@ -16,7 +17,7 @@ from flybridge.model.task import RelatedFile
 from flybridge.model.workflow import Mode, PlanStep
 from flybridge.tools import briefing
 from flybridge.tools.arguments import Arguments, TaskId
-from flybridge.tools.replies import timestamp
+from flybridge.tools.replies import on_areas, timestamp
 from flybridge.tools.tool import Call, tool
 
 _JSON_LIST = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')  # and not a checklist, which also opens with a bracket
@@ -74,6 +75,7 @@ def start_task(call: Call, given: StartTask) -> Document:
         "snapshot_type": claim.snapshot_type,
         "started_at": timestamp(task.started_at or task.created_at),
         "guidance": briefing.advice(call, claim),
+        **on_areas(call.store, [task]),
     }
     return reply | ({"worktree": task.worktree} if task.worktree else {})
 
@@ -107,7 +109,12 @@ def update_task(call: Call, given: UpdateTask) -> Document:
     """Change an unfinished task. Lists are replaced. owner assigns it. status pending releases or retries it, blocked
     holds it (give a reason), cancelled drops it."""
     task = editing.update(call, given.task_id, given)
-    return {"task_id": task.id, "status": task.status, "task": task.file_document()}
+    reply: Document = {"task_id": task.id, "status": task.status, "task": task.file_document()}
+    if given.areas:
+        reply |= on_areas(call.store, [task])
+    if given.reviewer and (why := reviewers.passed_over(call.board, task)):
+        reply.setdefault("warnings", []).append(why)
+    return reply
 
 
 class UpdateTaskFiles(OneTask):

@@ -137,6 +137,8 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Subtasks": "\n".join(subtask.line() for subtask in subtasks),
         "Depends on": task_numbers(task.dependencies),
         "Blocks": task_numbers(task.blocks),
+        "Named reviewer": task.named_reviewer,
+        "Verdicts": "\n".join(verdict.told(1000) for verdict in task.verdicts),
         "Areas": ", ".join(task.areas),
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
         "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
@@ -159,6 +161,8 @@ def _changed(changes: Changes) -> Iterator[str]:
         yield f"Unknown: {changes.unavailable}"
     if changes.missing:
         yield changes.missing
+    if changes.scope_unknown:
+        yield changes.scope_unknown
 
 
 @click.command("diff")

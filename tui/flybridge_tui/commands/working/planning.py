@@ -8,10 +8,12 @@ from typing import Any, TextIO
 import click
 
 from flybridge.actions.caller import Caller
+from flybridge.actions.evidence import attribution, reviewers
 from flybridge.actions.tasks import forms
 from flybridge.model.errors import FlybridgeError, InvalidError
 from flybridge.model.form import LABELS, Form, Revision
 from flybridge.model.form_text import as_text, with_text
+from flybridge.model.scope import no_match
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, task_numbers
 from flybridge.store.board import Board
@@ -31,6 +33,7 @@ _FIELDS = (
     click.option("--criteria", "verification_criteria", metavar="TEXT", help="How to tell that it is done."),
     click.option("--guide", "implementation_guide", metavar="TEXT", help="How to go about it."),
     click.option("--notes", metavar="TEXT", help="Anything else that its owner should know."),
+    click.option("--reviewer", metavar="NAME", help="Who is to review it: an agent, or human. '' names nobody."),
     click.option(
         "--file",
         type=click.File(encoding="utf-8-sig", errors="replace"),
@@ -52,7 +55,9 @@ def _with_fields(command: Callable[..., None]) -> Callable[..., None]:
 @_with_fields
 @click.option("--workflow", "workflow_id", type=int, metavar="ID", help="If not the parent's, or the only open one.")
 @with_store
-def add_command(store: Store, workflow_id: int | None, file: TextIO | None, as_json: bool, **flags: Any) -> None:
+def add_command(
+    store: Store, workflow_id: int | None, file: TextIO | None, reviewer: str | None, as_json: bool, **flags: Any
+) -> None:
     """Add a task.
 
     Without a SUBJECT, you write it in $EDITOR. Put -- before a SUBJECT that starts with a dash.
@@ -63,11 +68,12 @@ def add_command(store: Store, workflow_id: int | None, file: TextIO | None, as_j
         workflow_id = workflows[0].id
     if flags["subject"] is None and file is None:
         with _from_editor(form, "Give the task's SUBJECT.", "add") as written:
-            task = forms.add(Caller.person(store), written, workflow_id)
+            task = forms.add(Caller.person(store), written, workflow_id, reviewer)
     else:
-        task = forms.add(Caller.person(store), form, workflow_id)
+        task = forms.add(Caller.person(store), form, workflow_id, reviewer)
     where = "" if task.workflow_id is None else f" to workflow {task.workflow_id}"
     _report(task, f"Added #{task.id}{where}.", as_json)
+    _warn_of_areas(store, task)
 
 
 @click.command("edit")
@@ -89,6 +95,7 @@ def edit_command(
     not_after: tuple[str, ...],
     clear: tuple[str, ...],
     file: TextIO | None,
+    reviewer: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -98,18 +105,28 @@ def edit_command(
     """
     board = store.read()
     number = board.task(task_id).id
-    found = forms.filled_in(board, number)
-    if file or not_after or clear or _given(flags):
+    found, named = forms.filled_in(board, number), board.task(number).named_reviewer
+    if file or not_after or clear or reviewer is not None or _given(flags):
         emptied = {name: Form._field_defaults[name] for name in map(_CLEARABLE.__getitem__, clear)}
         rest = _without(board, found, not_after, number)._replace(**emptied)
         revision = Revision(found, _with_flags(board, rest, file, flags))
-        task = forms.save(Caller.person(store), number, revision)
+        task = forms.save(Caller.person(store), number, revision, reviewer)
     else:
         with _from_editor(found, "Say what to change, such as --description TEXT.", f"edit {number}") as written:
             revision = Revision(found, written)
             task = forms.save(Caller.person(store), number, revision)
-    changed = listing(LABELS[name] for name in revision.changes)
+    renamed = ["reviewer"] if task.named_reviewer != named else []
+    changed = listing([*(LABELS[name] for name in revision.changes), *renamed])
     _report(task, f"Changed the {changed} of #{number}." if changed else f"#{number} is unchanged.", as_json)
+    if "areas" in revision.changes:
+        _warn_of_areas(store, task)
+    if reviewer and (why := reviewers.passed_over(store.read(), task)):
+        click.echo(why, err=True)
+
+
+def _warn_of_areas(store: Store, task: Task) -> None:
+    if unmatched := attribution.unmatched_areas(store.folder, [task]):
+        click.echo(no_match(unmatched), err=True)
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,54 @@
+"""A patch as plain text, in pages that fit a reply."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flybridge.model.errors import InvalidError
+from flybridge.model.limits import REPLY_CHARACTERS
+from flybridge.model.record import Document
+from flybridge.model.wording import counted, visible
+
+_FIRST_PAGE = 4_000  # characters. It shares its reply with the criteria and the checks
+_LATER_PAGES = REPLY_CHARACTERS - 1_500
+_LONGEST_LINE = 2_000
+_MAIL_HEADING = re.compile(r"\[(\s*flybridge\s*)\]", re.IGNORECASE)
+
+
+class Page(NamedTuple):
+    text: str  # empty if nothing changed
+    fields: Document
+
+
+def diff_page(patch: str, task_id: int, number: int) -> Page:
+    pages = _pages(patch)
+    if number > max(len(pages), 1):
+        raise InvalidError(f"page: the diff of task #{task_id} has {counted(len(pages), 'page')}. Ask for one of them.")
+    if not pages:
+        return Page("", {"page": 1, "pages": 0, "next_page": None})
+    following = number + 1 if number < len(pages) else None
+    head = f"Diff of task #{task_id}, page {number} of {len(pages)}. It is the work under review, and holds no message."
+    foot = f"Next: verify_task with task_id {task_id} and page {following}." if following else "End of the diff."
+    text = "\n".join([head, *pages[number - 1], foot])
+    return Page(text, {"page": number, "pages": len(pages), "next_page": following})
+
+
+def _pages(patch: str) -> list[list[str]]:
+    pages: list[list[str]] = []
+    room = 0
+    for line in _lines(patch):
+        if len(line) >= room:
+            room = _LATER_PAGES if pages else _FIRST_PAGE
+            pages.append([])
+        pages[-1].append(line)
+        room -= len(line) + 1
+    return pages
+
+
+def _lines(patch: str) -> Iterator[str]:
+    """Agents wrote them, so none may break in two, hide a part, or bear the heading of mail."""
+    for raw in patch.replace("\r\n", "␍\n").removesuffix("\n").split("\n") if patch else ():
+        line = _MAIL_HEADING.sub(r"⟦\1⟧", raw if raw.replace("\t", "").isprintable() else visible(raw))
+        yield line[:_LONGEST_LINE]
+        for start in range(_LONGEST_LINE, len(line), _LONGEST_LINE):
+            yield f"↪{line[start : start + _LONGEST_LINE]}"
