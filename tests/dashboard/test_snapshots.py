@@ -81,7 +81,9 @@ def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
 
 
 @SIZES
-@pytest.mark.parametrize("then", [[], [("ctrl+home", "cookie"), ("ctrl+o", "TTL = 3600")]], ids=["end", "whole"])
+@pytest.mark.parametrize(
+    "then", [[], [("ctrl+home", "cookie"), ("ctrl+o", "cookie"), ("pagedown", "TTL = 3600")]], ids=["end", "whole"]
+)
 def test_agent_page(snap_compare, team, project, clock, size, then):
     give_transcript(team, project, clock)
     assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", then=then)

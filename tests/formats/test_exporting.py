@@ -29,6 +29,7 @@ HOSTILE = [
 @pytest.fixture
 def busy(desk):
     """A board with something of every kind on it."""
+    write(desk.project, "auth.py", "x = 0\n")
     desk.start_workflow(agent="lead", name="Sign-in", description="With OAuth")
     desk.add(
         {"name": "Tokens", "areas": ["auth"], "priority": 0},

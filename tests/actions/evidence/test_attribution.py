@@ -33,6 +33,7 @@ class TestAttribution:
             assert finish(client, task)["verification"]["warnings"] == []
 
     def test_a_file_changed_after_another_task_finished_is_not_that_tasks(self, project, client):
+        write(project, "api/a.py", "there before\n")
         one, other = start(client, "ann", areas=["api"]), start(client, "bob", areas=["web"])
         finish(client, other)
         write(project, "web/b.ts", "by ann\n")

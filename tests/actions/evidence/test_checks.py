@@ -95,6 +95,7 @@ def test_giving_up_needs_no_passing_check(client):
 
 
 def test_verify_without_a_score_reports_checks_criteria_diff_and_scope(project, client):
+    write(project, "auth.py", "there before\n")
     trust_settings(client, required("echo 2 failed; exit 3"))
     client.update_task(task_id=1, verification_criteria="It signs in", areas=["auth"])
     client.execute_task(task_id=1)

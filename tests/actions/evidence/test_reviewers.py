@@ -5,6 +5,8 @@ import pytest
 from flybridge.actions.agents import presence, steering
 from flybridge.actions.agents.registration import HostIdentity, arrive_from_host
 from flybridge.actions.mail.attention import needs
+from flybridge.model.run import Run
+from flybridge.model.waiting import Process
 from tests.support.clients import Client, Clock
 from tests.support.projects import write
 from tests.support.servers import flybridge
@@ -133,3 +135,10 @@ def test_naming_the_person_requires_their_review_where_none_was_needed(project):
         assert finish(client, 1)["reviewer"] == "human"
         client.refused("FORBIDDEN", "verify_task", task_id=1, score=100, agent="bob")
         client.refused("FORBIDDEN", "update_task", task_id=1, reviewer="", agent="ann")
+
+
+def test_an_agent_that_was_started_for_another_task_is_passed_over(client):
+    join(client, "bob")
+    run = Run(task_id=2, token="t", supervisor=Process(pid=1, name="flybridge", started=0, space="elsewhere"))
+    client.person.commit(lambda tx: tx.update(tx.agent("bob"), run=run))
+    assert finish(client, 1)["reviewer"] == "human"
