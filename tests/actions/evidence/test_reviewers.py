@@ -94,7 +94,7 @@ def test_the_person_is_told_when_a_teammate_decides_in_their_stead(client, score
     assert finish(client, 1)["reviewer"] == "human"
     client.verify_task(task_id=1, score=score, summary="Read it all", agent="bob")
     [need] = needs(client.board)
-    assert need.kind == "message"
+    assert (need.kind, need.agent) == ("message", "bob")
     assert f'{words} with a score of {score}: "Read it all"' in need.text
 
 

@@ -53,8 +53,8 @@ def notify(
 
 
 def tell_the_person(tx: Transaction, text: str, task: Task) -> None:
-    """It stays in their queue until they dismiss it."""
-    post(tx, FLYBRIDGE, HUMAN, [HUMAN], text, kind="notice", task_id=task.id)
+    """It stays in their queue until they dismiss it. It is sent as the actor's, so that it can be answered."""
+    post(tx, tx.actor, HUMAN, [HUMAN], text, kind="notice", task_id=task.id)
 
 
 def set_receipt(
