@@ -123,7 +123,8 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
         way_out = _ALL_TOOLS
     elif refusal["code"] == InvalidError.code:
         way_out = f"`flybridge call {tool} --help` gives its arguments."
-    repeated = "" if sys.stdout.isatty() else refusal["message"]  # a screen has it already
+    # A screen has it already. Agents' shells show both streams, so a check's output is not repeated.
+    repeated = "" if sys.stdout.isatty() else refusal["message"].partition("\n")[0]
     if repeated or way_out:
         raise click.ClickException(f"{repeated} {way_out}")
     sys.exit(1)
@@ -137,4 +138,4 @@ def _call(store: Store, agent: str | None, tool: str, given: Document) -> tuple[
     if agent and not given.get("agent"):
         given = given | {"agent": agent}
     reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
-    return escaped("\n".join(filter(None, [reply.text, reply.mail]))), reply.is_error
+    return escaped("\n".join(reply.blocks)), reply.is_error
