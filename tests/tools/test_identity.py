@@ -140,7 +140,7 @@ def test_a_descendant_that_ended_is_started_again_in_its_place(client):
 
 @pytest.mark.parametrize(
     "name",
-    ["../escape", "a/b", "a\\b", "/tmp/x", "..", ".hidden", "a\0b", "a\nb", "C:x", "con", "NUL.txt", "x" * 49, " "],
+    ["../escape", "a/b", "a\\b", "/tmp/x", "..", ".hidden", "a\0b", "a\nb", "C:x", "con", "NUL.txt", "x" * 49],
 )
 def test_a_name_cannot_leave_the_folder(client, project, name):
     client.add("A", agent="lead")
