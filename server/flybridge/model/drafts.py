@@ -25,7 +25,7 @@ class TaskFields(Value):
     related_files: tuple[RelatedFile, ...] | None = None
     implementation_guide: Text | None = None
     verification_criteria: Text | None = None
-    checks: tuple[Subject, ...] | None = None
+    checks: tuple[Subject, ...] | None = Field(None, description="Names, not commands")
 
     def given(self) -> dict[str, Any]:
         """The fields that are copied to the task as they are."""

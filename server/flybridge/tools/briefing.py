@@ -12,6 +12,7 @@ from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
 from flybridge.model.task import FILE_TYPES, RelatedFile, Task
 from flybridge.model.wording import duration, listing, one_line
+from flybridge.model.workflow import Workflow
 from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
 from flybridge.tools.guidance import guidance
@@ -109,7 +110,7 @@ def _on_mixing(call: Call, claim: Claim) -> list[str]:
     return sentences
 
 
-def nothing_ready(board: Board, workflow_id: int | None) -> Document:
+def nothing_ready(board: Board, name: str, workflow_id: int | None) -> Document:
     tally = board.tally(workflow_id)
     counts = {
         "assigned to others": tally.ready,
@@ -124,9 +125,16 @@ def nothing_ready(board: Board, workflow_id: int | None) -> Document:
         reason, next_step = f"No task is ready: {state}.", "Wait with read_inbox, then call execute_task again."
     elif tally.total:
         reason, next_step = "Every task is finished.", "Report to whoever started you, or call complete_workflow."
+    elif planners := [one.coordinator for one in board.open_workflows(limit=5) if _is_planning(board, one, name)]:
+        reason, next_step = f"There are no tasks yet: {planners[0]} coordinates.", "Wait with read_inbox."
     else:
         reason, next_step = "There are no tasks.", "Create some with split_tasks, or call start_task."
     return {"task_id": None, "reason": reason, "guidance": f"{reason} {next_step}"}
+
+
+def _is_planning(board: Board, workflow: Workflow, asker: str) -> bool:
+    coordinator = board.find_agent(workflow.coordinator) if workflow.mode == "collaboration" else None
+    return coordinator is not None and coordinator.live and coordinator.name != asker
 
 
 def _summary(call: Call, task: Task) -> Document:

@@ -7,7 +7,17 @@ from flybridge.tools.schema import Schema
 
 HasTaskZero = Callable[[], bool]  # an imported board can have one
 _TASKS = ("task_id", "parent_task_id", "dependencies", "addBlockedBy", "addBlocks", "removeBlockedBy")
-_COUNTED_FROM_ONE = ("workflow_id", "reply_to", "ack", "line_start", "line_end", "limit", "page", "page_size")
+_COUNTED_FROM_ONE = (
+    "workflow_id",
+    "reply_to",
+    "supersedes",
+    "ack",
+    "line_start",
+    "line_end",
+    "limit",
+    "page",
+    "page_size",
+)
 # Any other empty text or list of texts has a meaning: it clears its field, and as `owner` it is nobody.
 _NAMES = ("agent", "name", "parent", "parent_task_id", "worktree")
 

@@ -12,7 +12,7 @@ from flybridge.store.transaction import Transaction
 
 PATIENCE_MINUTES = 10  # for an agent's verdict. Nothing makes a model act on a request
 _MOST_FOLLOWED = 200
-_REQUEST = "verify_task shows the evidence; call it again with a score to give your verdict."
+_REQUEST = "verify_task with page 1 shows the evidence; call it again with a score to give your verdict."
 
 
 def needs_the_person(settings: Settings, task: Task) -> bool:

@@ -29,7 +29,7 @@ _DIFF_FIELD_CHARACTERS = 5_000  # programs read this field; models get the pages
 class VerifyTask(OneTask):
     score: Annotated[float, Field(ge=0, le=100)] | None = None
     summary: Text = ""
-    page: int = Field(1, description="Of the diff")
+    page: int | None = Field(None, description="Of the diff")
 
 
 @tool("write", runs_checks=True)
@@ -37,10 +37,11 @@ def verify_task(call: Call, given: VerifyTask) -> Document:
     """With no score: run the checks, and get the criteria, diff and scope. With one: 80 or more approves and completes
     the task; less sends it back with your summary."""
     task = call.board.task(given.task_id)
-    if given.score is None and given.page > 1:
+    if given.score is None and given.page and given.page > 1:
         return _later_page(call, task, given.page)
     if given.score is None:
-        return _evidence(call, review.evidence(call, given.task_id, call.progress), given.summary)
+        reply = _evidence(call, review.evidence(call, given.task_id, call.progress), given.summary)
+        return {name: value for name, value in reply.items() if not (given.page and name == "diff")}
     if given.score >= PASS_SCORE:
         changed = review.changed_since_handed_in(call.store, task)
         reply = _finish(call, review.approve(call, given.task_id, given.summary, given.score, call.progress))
@@ -134,6 +135,8 @@ def _finish(call: Call, finish: StatusChange, proposed: str = "") -> Document:
         "unblocked": unblocked,
         **_reviewer_of(task),
     }
+    if task.check_results:
+        reply["checks"] = [result.model_dump(include={"name", "passed"}) for result in task.check_results]
     if why := reviewers.passed_over(call.board, task, proposed):
         reply["verification"]["warnings"].append(why)
     if (agent := call.board.find_agent(call.name)) and agent.started and agent.started.task_id == task.id:

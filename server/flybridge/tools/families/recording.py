@@ -26,7 +26,7 @@ class LogDecision(OneTask):
     reasoning: Text
     options_considered: tuple[Text, ...] = ()
     trade_offs: Text = ""
-    supersedes: Id | None = Field(None, description="A decision that this overturns")
+    supersedes: Id | None = Field(None, description="A decision id")
 
 
 @tool("read")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from flybridge.actions.agents import presence, registration, steering
 from flybridge.actions.mail import messages
@@ -14,7 +14,14 @@ from flybridge.tools.arguments import Arguments, TaskId
 from flybridge.tools.replies import page_of, timestamp
 from flybridge.tools.tool import Call, tool
 
-WaitSeconds = Annotated[float, Field(ge=0, le=50)]  # the shortest time-out among hosts is 60 s
+_LONGEST_WAIT = 50  # the shortest time-out among hosts is 60 s
+
+
+def _cut_short(seconds: str | float) -> float:
+    return min(float(seconds), _LONGEST_WAIT)
+
+
+WaitSeconds = Annotated[float, Field(ge=0, le=_LONGEST_WAIT), BeforeValidator(_cut_short)]
 
 
 class RegisterAgent(Arguments):
@@ -108,7 +115,7 @@ class AskHuman(Arguments):
     question: MessageText
     options: Annotated[tuple[Subject, ...], Field(max_length=20)] = ()
     task_id: TaskId | None = None
-    supersedes: Id | None = Field(None, description="A decision that the answer overturns")
+    supersedes: Id | None = Field(None, description="A decision id")
     wait_seconds: WaitSeconds = 0
 
 

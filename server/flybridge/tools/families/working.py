@@ -92,7 +92,7 @@ class ExecuteTask(Arguments):
 def execute_task(call: Call, given: ExecuteTask) -> Document:
     """Claim a task, or with no id the best ready one, and get its briefing. Call it before you edit."""
     claim = claims.claim(call, given.task_id, given.workflow_id, Place(given.isolate, given.worktree))
-    return briefing.briefing(call, claim) if claim else briefing.nothing_ready(call.board, given.workflow_id)
+    return briefing.briefing(call, claim) if claim else briefing.nothing_ready(call.board, call.name, given.workflow_id)
 
 
 class UpdateTask(TaskEdit, OneTask):
