@@ -81,7 +81,7 @@ def test_a_choice_in_any_case(client, status):
         ("split_tasks", {"tasks": [{"name": f"t{n}"} for n in range(1_001)]}, "at most 1000 items"),
         ("split_tasks", {"tasks": "[" * 100_000}, "nested more than 32 levels"),
         ("send_message", {"to": "human", "text": "x" * 8_001}, "at most 8000 characters"),
-        ("read_inbox", {"wait_seconds": 51}, "wait_seconds:"),
+        ("read_inbox", {"wait_seconds": -1}, "wait_seconds:"),
         ("log_milestone", {"task_id": 1, "message": "m", "progress": 101}, "progress:"),
         ("log_milestone", {"task_id": 1, "message": "m", "progress": float("nan")}, "progress:"),
         ("log_milestone", {"task_id": 1, "message": "m", "metadata": nested(40)}, "nested more than 32 levels"),

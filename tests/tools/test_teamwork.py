@@ -25,3 +25,9 @@ def test_a_finish_names_its_checks_and_a_reviewer_gets_the_diff_once(client, pro
     paged = client.verify_task(task_id=1, page=1, agent="mate")
     assert ("PLUM" in paged.text, paged["pages"]) == (False, 1)
     assert "+PLUM" in client.verify_task(task_id=1, agent="mate")["diff"]
+
+
+def test_a_new_file_beside_others_of_its_type_is_a_good_area(client, project):
+    write(project, "tests/test_old.py", "")
+    reply = client.start_task(name="Tidy", goal="", areas=["tests/test_new.py", "tests/Job.pause", "test/test_new.py"])
+    assert reply["unmatched_areas"] == ["tests/Job.pause", "test/test_new.py"]

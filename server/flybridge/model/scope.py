@@ -55,7 +55,15 @@ def unmatched(areas: Iterable[str], paths: Sequence[str]) -> list[str]:
                     return True
         return False
 
-    return [area for area in dict.fromkeys(areas) if not area.startswith("!") and not holds_one(area)]
+    kinds = cache(lambda: {_kind_of(path) for path in paths})
+    wanted = (area for area in dict.fromkeys(areas) if not area.startswith("!"))
+    return [area for area in wanted if not (holds_one(area) or _kind_of(area) in kinds())]
+
+
+def _kind_of(path: str) -> tuple[str, str]:
+    """Its folder and its ending. An area that has both in common with some file names one that is to be created."""
+    folder, _, name = path.removeprefix("./").lstrip("/").rpartition("/")
+    return folder, name.rpartition(".")[2]
 
 
 def no_match(areas: Sequence[str]) -> str:
