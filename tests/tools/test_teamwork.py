@@ -22,8 +22,9 @@ def test_a_finish_names_its_checks_and_a_reviewer_gets_the_diff_once(client, pro
     client.start_task(name="Tidy", goal="", agent="lead")
     write(project, "a.txt", "PLUM\n")
     assert client.complete_task(task_id=1)["checks"] == [{"name": "tests", "passed": True}]
+    flybridge(project, "rule", "add", "No plums")
     paged = client.verify_task(task_id=1, page=1, agent="mate")
-    assert ("PLUM" in paged.text, paged["pages"]) == (False, 1)
+    assert ("PLUM" in paged.text, paged["pages"], paged["rules"]) == (False, 1, ["No plums"])
     assert "+PLUM" in client.verify_task(task_id=1, agent="mate")["diff"]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flybridge.hosts.host import arguments_in, text_in
+from flybridge.hosts.host import text_in
 from flybridge.model import hints
 from flybridge.model.command_line import writing_part
 from flybridge.store import location
@@ -20,7 +20,7 @@ def begin(host: Host, board: str, step: Step, use: Use, checkout: str, agent: st
     """It opens in the agent's checkout and in those of its tasks, or for an edit tool wherever the files are."""
     root = location.project_root(checkout)
     held = {int(task): place or root for task, place in signal.get("holds", {}).items()}
-    arguments = arguments_in(step.payload)
+    arguments = use.arguments
     calls: dict[str, Json] = {}
     if use.effect == "edits" and use.paths:
         added, removed = host.texts_in(arguments)
@@ -33,8 +33,7 @@ def begin(host: Host, board: str, step: Step, use: Use, checkout: str, agent: st
                 calls.setdefault(place, {"paths": [], **marks})["paths"].append(relative)
     else:
         named = writing_part(text_in(arguments, "command")) or text_in(arguments, "file_path", "path")
-        is_detached = bool(arguments.get("run_in_background") or arguments.get("is_background"))
-        call = {"names": hints.names_in(named), "background": is_detached}
+        call = {"names": hints.names_in(named), "background": use.in_background}
         calls = dict.fromkeys([checkout, *filter(os.path.isdir, held.values())], call)
     for place, call in calls.items():
         if not location.is_no_project(place):

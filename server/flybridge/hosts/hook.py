@@ -1,4 +1,4 @@
-"""`flybridge-hook HOST [--board PATH] [--hold SECONDS] [--wake SECONDS]`: a payload on stdin, an answer on stdout.
+"""`flybridge-hook HOST [--event E] [--board PATH] [--hold SECONDS] [--wake SECONDS]`: stdin to stdout.
 
 It runs around every tool call of every agent. So it reads the agent's signal, notes the call and exits; only when the
 signal shows work does it load the board. Whatever goes wrong, it exits 0 in silence.
@@ -40,7 +40,7 @@ def main() -> None:
         given = json.loads(sys.stdin.buffer.read())
         host, payload = load(name), {**given}
         board = _find_board(options, os.environ.get(host.project_variable), payload.get("cwd"))
-        if board and (step := host.read(payload, board)):
+        if board and (step := host.read(payload, board, options.get("--event", ""))):
             exit_code = Hook(host, board, step).run(options)
     except KeyboardInterrupt:
         pass  # meant for the host

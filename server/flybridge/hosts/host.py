@@ -1,4 +1,4 @@
-"""What Flybridge needs to know of a host. The defaults are the hook dialect that Claude Code and Codex share."""
+"""What Flybridge needs to know of a host. It assumes nothing about the keys of its payloads or settings."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 
-from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step, Use, Verdict
-from flybridge.model.command_line import only_looks, program_of
+from flybridge.hosts.step import Answer, Ask, Origin, Step, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 SERVER = "flybridge"  # its name in every host's settings
-_HELD = ("before", "ask")
-_PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
+PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 
 
 class Slot:
@@ -109,75 +107,42 @@ class Host(ABC):
         return iter(())
 
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
-        """By event. `seconds` is how long a hook may hold a paused agent or a prompt."""
-        return {
-            event: [{"type": "command", "command": command} | ({"timeout": seconds} if moment in _HELD else {})]
-            for event, moment in self.events.items()
-        }
+        """By event, for settings that hold others' hooks too. `seconds` is how long one may hold an agent."""
+        return {}
+
+    def hook_file(self, command: str, seconds: int) -> str:
+        """Instead of entries: the text of a file that is wholly ours. It must name the hook's program."""
+        return ""
 
     # Hooks
 
-    def read(self, payload: Json, board: str) -> Step | None:
-        """None for an event that is of no interest."""
-        moment = self.events.get(payload["hook_event_name"])
-        if moment is None:
-            return None
-        step = Step(payload, moment, payload.get("agent_id") or payload["session_id"], self.use_in(payload))
-        if step.use:
-            step.use.key = call_key(step.use.tool, arguments_in(payload))
-        if moment == "ask" and step.use:
-            step.ask = Ask("permission", payload["tool_name"], arguments_in(payload))
-        if moment == "prompt" and not payload.get("prompt", "").lstrip().startswith("<"):  # as in <task-notification>
-            step.by_person, step.prompt = step.is_root, payload.get("prompt", "")
-        if moment == "finish":
-            step.words = text_in(payload, "last_assistant_message", "prompt_response")
-        if moment == "after":
-            calls = payload.get("tool_calls") or [payload]
-            planning = (call for call in calls if self.effects.get(call.get("tool_name")) == "plans")
-            step.plans = [plan for call in planning if (plan := self.plan_in(step, call))]
-        step.lost_context = moment == "compacted" or payload.get("source") in ("compact", "clear")
-        if "clear" in (payload.get("reason"), payload.get("source")):
-            step.clears = f"{self.name} {os.environ.get(self.process_variable, '')}"
-        return step
+    def read(self, payload: Json, board: str, event: str = "") -> Step | None:
+        """None for what is of no interest. `event` is the hook's `--event`, for a host whose payloads name none."""
+        return None
 
-    def use_in(self, payload: Json) -> Use | None:
-        if "tool_name" not in payload:
-            return None
-        tool, arguments = payload["tool_name"], arguments_in(payload)
-        if tool.startswith(self.board_prefix):
-            return Use(tool.removeprefix(self.board_prefix), "board")
-        effect = self.effects.get(tool, "anything")
-        paths = [path for key in _PATH_KEYS if (path := arguments.get(key)) and isinstance(path, str)]
-        if paths and "command" not in arguments:
-            return Use(tool, effect, shortened(paths[0], payload), paths if effect == "edits" else None)
-        command = text_in(arguments, "command")
-        use = Use(tool, effect, program_of(command))
-        use.only_looks |= bool(command) and effect == "anything" and only_looks(command)
-        return use
+    def output(self, step: Step, answer: Answer) -> Json:
+        """Never an approval: only the person gives those."""
+        return {}
+
+    def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
+        """The only output that approves anything."""
+        return {}
+
+    def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
+        """For `flybridge doctor`: more words for the hook's command, and a payload, of a session at that moment."""
+        return [], {}
 
     def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
         """What an edit tool adds, and what it removes. None if it may remove anything."""
-        edits = [edit for edit in arguments.get("edits") or [arguments] if isinstance(edit, dict)]
-        added = [text_in(edit, "new_string", "content", "new_source") for edit in edits]
-        return added, [text_in(edit, "old_string") for edit in edits] if edits and "old_string" in edits[0] else None
+        return [], None
 
-    def plan_in(self, step: Step, call: Json) -> Plan | None:
-        """For a finished call of a tool that plans. Most give the whole list each time, and its items no ids."""
-        arguments = arguments_in(call)
-        listed = arguments.get("todos", arguments.get("plan"))
-        if not isinstance(listed, list):
-            return None
-        items = (item for item in listed if isinstance(item, dict))
-        steps = ((text_in(item, "content", "step", "description"), text_in(item, "status")) for item in items)
-        return Plan(step.agent, [(text, text, status) for text, status in steps], whole=True)
+    def transcript_of(self, step: Step, agent: str) -> str:
+        """For the step's agent, or for the child that it starts."""
+        return ""
 
     def was_refused(self, step: Step, call: str) -> bool:
         """Whether the end of a batch tells that a call which asked for permission did not run."""
         return False
-
-    def transcript_of(self, step: Step, agent: str) -> str:
-        """For the step's agent, or for the child that it starts."""
-        return text_in(step.payload, "agent_transcript_path", "transcript_path")
 
     def window_in(self, step: Step) -> int | None:
         """The size of the agent's context, where its transcript does not give it."""
@@ -209,24 +174,8 @@ class Host(ABC):
         """In which the host says whether it is busy, waiting or idle."""
         return ""
 
-    def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
-        """The only output that approves anything."""
-        denial = {"behavior": "deny", "message": denial_in(verdict)}
-        decision = {"behavior": "allow"} if verdict.allows else denial
-        return {"hookSpecificOutput": {"hookEventName": step.payload["hook_event_name"], "decision": decision}}
-
     def can_be_woken(self) -> bool:
         return False
-
-    def output(self, step: Step, answer: Answer) -> Json:
-        """Never an approval: only the person gives those."""
-        event = {"hookEventName": step.payload["hook_event_name"]}
-        if answer.refusal and step.moment == "finish":
-            return {"decision": "block", "reason": answer.refusal}
-        if answer.refusal:
-            denial = {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
-            return {"hookSpecificOutput": event | denial}
-        return {"hookSpecificOutput": event | {"additionalContext": answer.context}} if answer.context else {}
 
 
 def load(name: str) -> Host:
@@ -239,14 +188,9 @@ def names() -> list[str]:
     return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*\.py", file))
 
 
-def arguments_in(payload: Json) -> Json:
-    arguments = payload.get("tool_input")
-    return arguments if isinstance(arguments, dict) else {}
-
-
 def call_key(tool: str, arguments: Json) -> str:
     """Tells a call from its agent's others. A prompt carries no call id, and may word the arguments anew."""
-    gist = text_in(arguments, "command") or os.path.basename(text_in(arguments, *_PATH_KEYS)) or tool
+    gist = text_in(arguments, "command") or os.path.basename(text_in(arguments, *PATH_KEYS)) or tool
     return f"{int.from_bytes(gist.encode(errors='replace')) % 2_654_435_761:08x}"  # a hash that needs no import
 
 
@@ -265,8 +209,8 @@ def denial_in(verdict: Verdict) -> str:
     return "The project's owner declined this through Flybridge" + (f": {verdict.reason}" if verdict.reason else ".")
 
 
-def shortened(path: str, payload: Json) -> str:
-    return path.removeprefix(os.path.join(payload.get("cwd") or os.curdir, ""))
+def shortened(path: str, cwd: str | None) -> str:
+    return path.removeprefix(os.path.join(cwd or os.curdir, ""))
 
 
 def text_in(values: Json, *keys: str) -> str:

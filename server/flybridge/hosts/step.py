@@ -32,6 +32,8 @@ class Use:
         self.paths = paths or []  # that it edits, as the host wrote them
         self.only_looks = effect in ("reads", "board")  # so it begins no observed task
         self.key = ""  # the same in every event about this call
+        self.arguments: Json = {}  # a shell call's has its `command`
+        self.in_background = False  # it goes on after it has returned
 
 
 class Ask:
@@ -87,12 +89,14 @@ class Origin:
 class Step:
     """One moment in the life of one agent."""
 
-    def __init__(self, payload: Json, moment: Moment, agent: str, use: Use | None = None) -> None:
+    def __init__(
+        self, payload: Json, moment: Moment, session: str, agent: str, cwd: str, use: Use | None = None
+    ) -> None:
         self.payload = payload
         self.moment = moment
         self.time = time.time()
-        self.session: str = payload["session_id"]
-        self.cwd: str = payload.get("cwd") or "."
+        self.session = session  # the id of its root agent
+        self.cwd = cwd
         self.agent = agent  # the host's id; empty when the host leaves it open
         self.use = use
         self.suspects: list[str] = []  # with no agent: those whose step it may be

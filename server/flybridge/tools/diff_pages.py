@@ -9,7 +9,7 @@ from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
 from flybridge.model.wording import counted, visible
 
-_FIRST_PAGE = 3_000  # characters. It shares its reply with the criteria, the checks and the field `diff`
+_FIRST_PAGE = 5_000  # characters. It shares its reply with the criteria, the checks and the field `diff`
 _LATER_PAGES = REPLY_CHARACTERS - 1_500
 _LONGEST_LINE = 2_000
 _MAIL_HEADING = re.compile(r"\[(\s*flybridge\s*)\]", re.IGNORECASE)

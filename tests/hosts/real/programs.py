@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import MappingProxyType
 
 from tests.hosts.real.model import Model, Use
 from tests.support.projects import write
@@ -21,7 +22,18 @@ PORT = 8400
 URL = f"http://127.0.0.1:{PORT}"
 
 
+def replace_in(file, old, new, count=-1):
+    file.write_text(file.read_text(encoding="utf-8").replace(old, new, count), encoding="utf-8")
+
+
 class Program:
+    cannot = MappingProxyType({})  # scenarios that the host does not allow, each with the reason
+    untested = ()
+    prompt_flags = ()  # before the first prompt of the interactive program
+    quit = "/quit"
+    first_choice = "1. "  # in its dialog for a permission, where enter allows
+    run_args = ()  # for `flybridge run`: with these it writes files unasked, and asks for a shell command
+
     def __init__(self, project, home):
         self.project = project
         self.home = home
@@ -35,6 +47,13 @@ class Program:
 
     def finish(self, role):
         return f"{role} is done"
+
+    def write(self, path):
+        return self.put(path, "FILE_CONTENT\n")
+
+    def asking(self, command):
+        """A shell call for which it asks, unless it was started with its own tools allowed."""
+        return self.shell(command)
 
     def run(self, model):
         with self.running(model, self.command("ROLE_ROOT go")) as host:
@@ -76,6 +95,18 @@ class Program:
 
 class Claude(Program):
     name = "claude"
+    title = "Claude Code 2.1.358"
+    quit = "/exit"
+    run_args = ("--permission-mode", "default", "--allowedTools", "Write")
+
+    def skip_hooks(self):
+        """Returns a word of the cause."""
+        replace_in(self.project / ".claude/settings.local.json", "{", '{"disableAllHooks": true,', 1)
+        return "disableAllHooks"
+
+    def looks(self, folder):
+        """Calls that read docs/notes.txt there, and find it by a pattern."""
+        return [Use("Read", {"file_path": f"{folder}/docs/notes.txt"}), self.shell(f"find {folder} -name '*.txt'")]
 
     @property
     def environment(self):
@@ -137,8 +168,8 @@ class Claude(Program):
     def shell(self, command):
         return Use("Bash", {"command": command})
 
-    def write(self, path):
-        return Use("Write", {"file_path": str(self.project / path), "content": "FILE_CONTENT\n"})
+    def put(self, path, text):
+        return Use("Write", {"file_path": str(self.project / path), "content": text})
 
     def board(self, tool, **arguments):
         return Use(f"mcp__flybridge__{tool}", arguments)
@@ -150,6 +181,9 @@ class Claude(Program):
 
 class Codex(Program):
     name = "codex"
+    title = "Codex 0.177.3"
+    cannot = MappingProxyType({"waking": "no hook runs while it is idle"})
+    untested = ("background", "compaction")
     model_setting = 'model = "mock-model"'
 
     @property
@@ -199,10 +233,19 @@ class Codex(Program):
     def shell(self, command):
         return Use("exec_command", {"cmd": command})
 
-    def write(self, path):
-        return self.shell(
-            f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+FILE_CONTENT\n*** End Patch\nEND"
-        )
+    def asking(self, command):
+        return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
+
+    def put(self, path, text):
+        lines = "".join(f"+{line}\n" for line in text.splitlines())
+        return self.shell(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEND")
+
+    def skip_hooks(self):
+        replace_in(self.home / ".codex/config.toml", "sha256:", "sha256:0")
+        return "not trusted"
+
+    def looks(self, folder):
+        return [self.shell(f"cat {folder}/docs/notes.txt"), self.shell(f"find {folder} -name '*.txt'")]
 
     def board(self, tool, **arguments):
         return Use(tool, arguments, "mcp__flybridge")
@@ -226,6 +269,19 @@ class CodexWithItsOwnModel(Codex):
 
 class Gemini(Program):
     name = "gemini"
+    title = "Gemini CLI 0.72.0"
+    cannot = MappingProxyType(
+        {
+            "nesting": "does not nest",
+            "background": "has none",
+            "waking": "no hook runs while it is idle",
+            "compaction": "tells no hook",
+            **dict.fromkeys(("answering", "question"), "takes no answer from a hook"),
+            **dict.fromkeys(("diamond", "refused"), "is not run headless"),
+        }
+    )
+    prompt_flags = ("-i",)
+    run_args = ("-m", "gemini-2.5-pro", "--allowed-tools", "write_file")
     ALLOWED = "run_shell_command,write_file,invoke_agent"
 
     @property
@@ -251,8 +307,16 @@ class Gemini(Program):
     def shell(self, command):
         return Use("run_shell_command", {"command": command})
 
-    def write(self, path):
-        return Use("write_file", {"file_path": path, "content": "FILE_CONTENT\n"})
+    def put(self, path, text):
+        return Use("write_file", {"file_path": path, "content": text})
+
+    def skip_hooks(self):
+        replace_in(self.home / ".gemini/settings.json", "{", '{"hooksConfig": {"enabled": false},', 1)
+        return "hooksConfig"
+
+    def looks(self, folder):
+        found = Use("glob", {"pattern": "**/*.txt", "dir_path": str(folder)})
+        return [Use("read_file", {"file_path": f"{folder}/docs/notes.txt"}), found]
 
     def board(self, tool, **arguments):
         return Use(f"mcp_flybridge_{tool}", arguments)

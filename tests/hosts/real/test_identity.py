@@ -5,21 +5,13 @@ import json
 import pytest
 
 from flybridge.hosts import faults
+from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Use
-from tests.hosts.real.programs import URL, Claude, Program
+from tests.hosts.real.programs import Claude
 from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
-
-
-class Copilot(Program):
-    @property
-    def environment(self):
-        return {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1", "COPILOT_MODEL": "mock"}
-
-    def command(self, prompt):
-        return [self.modules / ".bin/copilot", "--trust-folder", "--allow-tool", "shell(touch)", "-p", prompt]
 
 
 def agents(project):

@@ -3,8 +3,8 @@
 import pytest
 
 from flybridge.actions.evidence import merging
-from tests.hosts.real.model import Model, Use
-from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.hosts.real.model import Model
+from tests.hosts.real.scenarios import scenario
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, write
 from tests.support.servers import flybridge
@@ -12,16 +12,7 @@ from tests.support.servers import flybridge
 pytestmark = pytest.mark.real_host
 
 
-def looks(host, worktree):
-    """Calls that read the notes, and find them by a pattern."""
-    notes = str(worktree / "docs/notes.txt")
-    if isinstance(host, Gemini):
-        return [Use("read_file", {"file_path": notes}), Use("glob", {"pattern": "**/*.txt", "dir_path": str(worktree)})]
-    read = Use("Read", {"file_path": notes}) if isinstance(host, Claude) else host.shell(f"cat {notes}")
-    return [read, host.shell(f"find {worktree} -name '*.txt'")]
-
-
-@pytest.mark.parametrize("program", [Claude, Codex, Gemini])
+@scenario("worktree", set_up=False)
 def test_a_host_reads_and_writes_in_the_worktree(program, project, scratch_home):
     write(project, "docs/notes.txt", "PLUM_JAM\n")
     write(project, "docs/quince.txt", "\n")
@@ -32,7 +23,7 @@ def test_a_host_reads_and_writes_in_the_worktree(program, project, scratch_home)
     worktree = project / ".flybridge/worktrees/task_1"
     turns = [
         host.board("start_task", name="Apart", goal="Add a file", isolate=True),
-        *looks(host, worktree),
+        *host.looks(worktree),
         host.write(str(worktree / "a.txt")),
         host.board("complete_task", task_id=1),
     ]

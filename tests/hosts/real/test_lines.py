@@ -7,6 +7,7 @@ import pytest
 from flybridge.hosts import faults
 from tests.hosts.real import undeclared
 from tests.hosts.real.model import Model, Use
+from tests.hosts.real.scenarios import scenario
 from tests.support.crews import changed_lines, replace
 from tests.support.projects import commit_all, git, write
 from tests.support.servers import eventually, flybridge
@@ -40,7 +41,7 @@ class Gemini(undeclared.Gemini):
         ]
 
 
-@pytest.mark.parametrize("program", [Claude, Codex, Gemini], ids=lambda program: program.name)
+@scenario("lines", Claude, Codex, Gemini, set_up=False)
 def test_each_has_its_own_lines_to_commit_or_undo(program, project, scratch_home):
     host, prices = program(project, scratch_home), project / "prices.py"
 

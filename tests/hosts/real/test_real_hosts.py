@@ -1,39 +1,21 @@
-"""Claude Code, Codex and Gemini CLI themselves, set up by `flybridge init` alone, against a scripted model."""
+"""The hosts themselves, set up by `flybridge init` alone, against a scripted model."""
 
 import json
-import os
 import threading
 
 import pytest
 
-from flybridge.hosts import faults
 from flybridge.hosts.host import load
 from flybridge.store.live import activity
 from tests.hosts.real.model import Model
-from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel, Gemini
+from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel
+from tests.hosts.real.scenarios import on, scenario
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
 ROOT = "role_root-go"  # its name, from its prompt
-
-
-def only(*hosts):
-    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.__name__, indirect=True)
-
-
-every_host = only(Claude, Codex, CodexWithItsOwnModel, Gemini)
-
-
-@pytest.fixture
-def host(request, project, scratch_home):
-    assert os.environ.get("FLYBRIDGE_TEST_HOSTS"), "FLYBRIDGE_TEST_HOSTS names the npm folder; see docs/hosts.md"
-    program = request.param(project, scratch_home)
-    flybridge(project, "init", "--host", program.name)
-    program.after_init()
-    yield program
-    assert faults.since(str(project / ".flybridge"), 0) == []
 
 
 @pytest.fixture
@@ -87,7 +69,7 @@ class Team:
         return receipt.state, receipt.channel
 
 
-@every_host
+@scenario("message", Codex, CodexWithItsOwnModel)
 def test_a_message_reaches_one_of_two_siblings(host, team):
     sent = threading.Event()
 
@@ -126,7 +108,7 @@ def test_a_message_reaches_one_of_two_siblings(host, team):
     assert not any(b"FILE_CONTENT" in file.read_bytes() for file in (host.project / ".flybridge/activity").glob("*.*"))
 
 
-@only(Claude, Codex, CodexWithItsOwnModel)
+@scenario("nesting", Codex, CodexWithItsOwnModel)
 def test_a_nested_sub_agent_has_its_true_parent(host, team):
     model = Model(
         {
@@ -141,7 +123,7 @@ def test_a_nested_sub_agent_has_its_true_parent(host, team):
     assert [team.agent(role)["parent"] for role in "ABC"] == [ROOT, ROOT, team.agent("B")["name"]]
 
 
-@every_host
+@scenario("redirect", Codex, CodexWithItsOwnModel)
 def test_a_redirect_refuses_the_next_tool_and_mail_holds_back_the_finish(host, team):
     model = Model(
         {
@@ -163,7 +145,7 @@ def test_a_redirect_refuses_the_next_tool_and_mail_holds_back_the_finish(host, t
     assert model.heard("A", "QUINCE") == [4]
 
 
-@every_host
+@scenario("pause", Codex, CodexWithItsOwnModel)
 def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
     paused = threading.Event()
 
@@ -199,7 +181,7 @@ def doctor(host, folder, exit_code=0):
     return " ".join(finding["detail"] for finding in findings if finding["subject"] == load(host.name).title)
 
 
-@only(Claude, Codex, Gemini)
+@scenario("subfolder")
 def test_doctor_knows_whether_a_host_finds_the_set_up_from_a_subfolder(host, team):
     host.folder = write(host.project, "apps/api/a.py", "").parent
     host.run(Model({"ROOT": [host.shell("echo a"), host.board("split_tasks", tasks=[{"name": "Jam"}])]}))
@@ -211,16 +193,9 @@ def test_doctor_knows_whether_a_host_finds_the_set_up_from_a_subfolder(host, tea
     assert "trusted" not in said
 
 
-@only(Claude, Codex, Gemini)
+@scenario("skipped_hooks")
 def test_doctor_is_not_green_for_a_host_that_skips_the_hooks(host, team):
-    file, old, new, named = {
-        "claude": (host.project / ".claude/settings.local.json", "{", '{"disableAllHooks": true,', "disableAllHooks"),
-        "codex": (host.home / ".codex/config.toml", "sha256:", "sha256:0", "not trusted"),
-        "gemini": (host.home / ".gemini/settings.json", "{", '{"hooksConfig": {"enabled": false},', "hooksConfig"),
-    }[host.name]
-    file.write_text(
-        file.read_text(encoding="utf-8").replace(old, new, -1 if host.name == "codex" else 1), encoding="utf-8"
-    )
+    named = host.skip_hooks()
     host.run(Model({"ROOT": [host.shell("touch made")]}))
 
     assert (host.project / "made").exists()
@@ -229,7 +204,7 @@ def test_doctor_is_not_green_for_a_host_that_skips_the_hooks(host, team):
     assert "not heard from" in said
 
 
-@only(Claude, Codex, Gemini)
+@scenario("tools")
 def test_after_init_routine_tools_run_unasked_and_nothing_is_removed_unasked(host, team, monkeypatch):
     host.exported = {"VIRTUAL_ENV": "/the/venv", "XDG_DATA_HOME": str(host.home / "data")}
     monkeypatch.setenv("XDG_DATA_HOME", host.exported["XDG_DATA_HOME"])
@@ -257,7 +232,7 @@ def test_after_init_routine_tools_run_unasked_and_nothing_is_removed_unasked(hos
     assert model.heard("ROOT", "would remove 2 tasks")[0] == 4
 
 
-@only(Claude, Codex, Gemini)
+@scenario("stop")
 def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, team):
     model = Model(
         {
@@ -281,7 +256,7 @@ def test_hooks_and_mcp_calls_are_one_agent_and_a_stop_releases_its_task(host, te
     assert team.client.board.task(1).status == "pending"
 
 
-@every_host
+@scenario("budget", Codex, CodexWithItsOwnModel)
 def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
     (host.project / "flybridge.toml").write_text("[budgets]\ndepth = 0\n", encoding="utf-8")
     model = Model({"ROOT": [host.spawn("A")], "A": [host.finish("A")]})
@@ -292,7 +267,7 @@ def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
     assert [alert.budget for alert in team.client.board.alerts()] == ["depth"]
 
 
-@only(Claude)
+@scenario("background")
 def test_a_background_sub_agent_outlives_its_roots_turn_and_gets_mail(host, team):
     def once_the_root_rests():
         eventually(lambda: team.client.board.agent(ROOT).state == "idle", 120)
@@ -306,7 +281,7 @@ def test_a_background_sub_agent_outlives_its_roots_turn_and_gets_mail(host, team
     assert team.client.events("agent.returned") == []
 
 
-@only(Claude)
+@scenario("waking", only=[Claude])
 @pytest.mark.parametrize("session", [Claude.on_a_terminal, Claude.on_a_stream])
 def test_an_idle_root_is_woken(session, host, team):
     def is_idle():
@@ -322,7 +297,7 @@ def test_an_idle_root_is_woken(session, host, team):
     assert team.receipt() == ("delivered", "hook")
 
 
-@every_host
+@scenario("tokens", Codex, CodexWithItsOwnModel)
 def test_measured_tokens_are_those_that_the_model_served(host, team):
     failing = host.shell("sh -c 'exit 3' && npm test")
     model = Model(
@@ -345,7 +320,7 @@ def test_measured_tokens_are_those_that_the_model_served(host, team):
     assert tested.data == {"agent": team.agent("A")["name"], "program": "npm test", "result": "failed"}
 
 
-@only(Claude)
+@on(Claude)
 def test_measured_tokens_agree_with_ccusage(host, team):
     model = Model({"ROOT": [host.spawn("A"), team.once_ended("A")], "A": [host.write("a.txt"), host.finish("A")]})
     host.run(model)
@@ -359,7 +334,7 @@ def test_measured_tokens_agree_with_ccusage(host, team):
     assert ours == {kind: theirs[f"{name}Tokens"] for kind, name in names.items()}
 
 
-@every_host
+@scenario("stuck", Codex, CodexWithItsOwnModel)
 def test_an_agent_that_keeps_failing_is_raised_with_no_dashboard_open(host, team):
     def once_raised():
         return eventually(team.client.board.alerts, 60) and "I give up"

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.hosts.real.model import Model
-from tests.hosts.real.programs import Claude, Codex, Gemini
+from tests.hosts.real.programs import Claude
+from tests.hosts.real.scenarios import scenario
 from tests.support.clients import Client
 from tests.support.servers import eventually, flybridge
 
@@ -19,25 +20,18 @@ class Forgetful(Model):
         return served._replace(cache_read=985_000) if is_full else served
 
 
-def set_up(program, project, home):
-    host = program(project, home)
-    flybridge(project, "init", "--host", host.name)
-    host.after_init()
+@scenario("rule")
+def test_a_rule_is_in_a_new_sub_agents_first_request_once(host, project):
     flybridge(project, "rule", "add", "NO_NEW_DEPS")
-    return host
-
-
-@pytest.mark.parametrize("program", [Claude, Codex, Gemini])
-def test_a_rule_is_in_a_new_sub_agents_first_request_once(program, project, scratch_home):
-    host = set_up(program, project, scratch_home)
     wait = lambda: eventually(lambda: len(model.requests["A"]) == 2, 120) and "done"  # noqa: E731
     model = Model({"ROOT": [host.spawn("A"), wait], "A": [host.shell("echo a"), host.finish("A")]})
     host.run(model)
     assert [request.count("NO_NEW_DEPS") for request in (model.requests["ROOT"][0], *model.requests["A"])] == [1, 1, 1]
 
 
-def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(project, scratch_home):
-    host = set_up(Claude, project, scratch_home)
+@scenario("compaction", only=[Claude])
+def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(host, project):
+    flybridge(project, "rule", "add", "NO_NEW_DEPS")
     flybridge(project, "add", "Tidy", "--description", "THE_SHELVES")
     turns = [host.board("execute_task", task_id=1), host.shell("echo BEFORE_IT"), "<summary>ROLE_A goes on</summary>"]
     model = Forgetful({"ROOT": [host.spawn("A")], "A": [*turns, "Done"]})

@@ -1,18 +1,18 @@
 """`flybridge run` with the real hosts: headless, in tmux windows, and from the dashboard."""
 
+import json
 import threading
 import time
 
 import psutil
 import pytest
 
-from flybridge.hosts import faults
 from tests.hosts.desks import held, open_desk
-from tests.hosts.real.model import Model, Refusal, Use
+from tests.hosts.real.model import Model, Refusal
 from tests.hosts.real.panes import sealed_shell
-from tests.hosts.real.programs import Claude, Codex, Gemini
-from tests.support.clients import Client
-from tests.support.projects import commit_all, git, write
+from tests.hosts.real.programs import Claude, replace_in
+from tests.hosts.real.scenarios import on, scenario
+from tests.support.projects import git, write
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import needs_tmux
 
@@ -35,46 +35,17 @@ SETTINGS = """
 [checks.sound]
 run = "! grep -H BROKEN *.txt"
 required = true
-
-[run.args]
-claude = ["--permission-mode", "default", "--allowedTools", "Write"]
-gemini = ["-m", "gemini-2.5-pro", "--allowed-tools", "write_file"]
 """
 
 
-def on(*programs):
-    return pytest.mark.parametrize("host", programs, ids=lambda host: host.__name__, indirect=True)
-
-
-@pytest.fixture
-def host(request, project, scratch_home):
-    write(project, "flybridge.toml", SETTINGS)
-    commit_all(project)
-    program = request.param(project, scratch_home)
-    flybridge(project, "init", "--host", program.name)
+@pytest.fixture(autouse=True)
+def settings(host, project):
+    write(project, "flybridge.toml", f"{SETTINGS}[run]\nargs = {json.dumps(host.run_args)}\n")
     flybridge(project, "trust", "--yes")
-    program.after_init()
-    yield program
-    assert faults.since(str(project / ".flybridge"), 0) == []
-
-
-@pytest.fixture
-def client(host):
-    with Client(host.project) as client:
-        yield client
 
 
 def put(host, task_id, text, name=None):
-    path = str(host.project / f".flybridge/worktrees/task_{task_id}/{name or task_id}.txt")
-    if isinstance(host, Codex):
-        return host.shell(f"echo {text} > {path}")
-    return Use("Write" if isinstance(host, Claude) else "write_file", {"file_path": path, "content": f"{text}\n"})
-
-
-def asking(host, command):
-    if isinstance(host, Codex):
-        return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
-    return host.shell(command)
+    return host.put(str(host.project / f".flybridge/worktrees/task_{task_id}/{name or task_id}.txt"), f"{text}\n")
 
 
 def see(shell, *texts, seconds=180):
@@ -85,7 +56,7 @@ def see(shell, *texts, seconds=180):
         time.sleep(0.2)
 
 
-@on(Claude, Codex)
+@scenario("diamond")
 @pytest.mark.parametrize("option", ["--headless", ""], ids=["headless", "windows"])
 def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(host, client, project, option):
     together = threading.Barrier(3, timeout=120)
@@ -100,7 +71,7 @@ def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(hos
     model = Model(
         {
             "A": [put(host, 1, "schema"), host.board("complete_task", task_id=1, summary="The schema"), "Done"],
-            "B": [meet(asking(host, "touch allowed.txt")), "The API"],
+            "B": [meet(host.asking("touch allowed.txt")), "The API"],
             "C": [meet(put(host, 3, "BROKEN")), "The command line", put(host, 3, "mended"), "Mended"],
             "D": [meet(put(host, 4, "half")), kill, put(host, 4, "rest", "rest"), "The page"],
             "E": [put(host, 5, "tested"), "Tested"],
@@ -116,7 +87,7 @@ def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(hos
                 desk.allow(*held(desk))
         else:
             window = f"{host.name}-2"
-            eventually(lambda: "1. Yes" in shell.tmux("capture-pane", "-p", "-t", window))
+            eventually(lambda: host.first_choice in shell.tmux("capture-pane", "-p", "-t", window))
             time.sleep(1)
             shell.tmux("send-keys", "-t", window, "Enter")
         see(shell, "6 of 6 tasks done.", "ended with 0")
@@ -132,9 +103,9 @@ def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(hos
     assert (client.board.agents(), client.board.alerts()) == ([], [])
 
 
-@on(Claude, Codex, Gemini)
+@scenario("window")
 def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, project, scratch_home):
-    write(project, "flybridge.toml", f'review = "human"\n{SETTINGS}')
+    replace_in(project / "flybridge.toml", "\n", 'review = "human"\n', 1)
     secret = write(scratch_home, "secret", "PLUM_JAM")
     client.add({"name": "--help $(touch pwned)", "description": f"ROLE_A See @{secret} and @README.md"})
     note = host.board("log_milestone", task_id=1, message="Half way")
@@ -164,7 +135,7 @@ def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, pr
     assert not list(project.rglob("pwned"))
 
 
-@on(Claude, Codex)
+@scenario("refused")
 def test_a_host_that_the_api_refuses_gives_the_cause_and_starts_no_more(host, client):
     client.add(*({"name": name, "description": "ROLE_A"} for name in ("One", "Two")))
     with sealed_shell(host, Model({"A": [Refusal(400, "Your credit balance is too low")] * 9})) as shell:

@@ -7,6 +7,7 @@ import pytest
 from flybridge.hosts import faults
 from flybridge.model.amounts import short
 from tests.hosts.real import undeclared
+from tests.hosts.real.scenarios import scenario
 from tests.hosts.real.undeclared import JOBS, PROMPT, ROOTS_FILE, STEPS
 from tests.support.clients import Client
 from tests.support.dashboards import dashboard
@@ -15,10 +16,8 @@ pytestmark = pytest.mark.real_host
 ROOT = "add-gift-cards"
 
 
-@pytest.mark.parametrize(
-    "program",
-    [undeclared.Claude, undeclared.ClaudeWithTodoWrite, undeclared.Codex, undeclared.Gemini],
-    ids=lambda program: program.__name__,
+@scenario(
+    "panels", undeclared.Claude, undeclared.ClaudeWithTodoWrite, undeclared.Codex, undeclared.Gemini, set_up=False
 )
 def test_all_five_panels_are_filled(program, project, scratch_home):
     steps_meanwhile = []

@@ -7,12 +7,11 @@ import pytest
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
 from flybridge.actions.observing import agent_diffs
-from flybridge.hosts import faults
 from tests.hosts.desks import held, open_desk
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.panes import in_pane
-from tests.hosts.real.programs import Claude, Codex, Gemini
-from tests.support.clients import Client
+from tests.hosts.real.programs import Claude, Codex
+from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import in_terminal, needs_tmux
@@ -24,33 +23,8 @@ JAM = {"question": "Which jam?", "header": "Jam", "multiSelect": False}
 JAM["options"] = [{"label": "Plum", "description": "dark"}, {"label": "Quince", "description": "pale"}]
 
 
-def on(*programs):
-    return pytest.mark.parametrize("host", programs, ids=lambda host: host.__name__, indirect=True)
-
-
-@pytest.fixture
-def host(request, project, scratch_home):
-    program = request.param(project, scratch_home)
-    flybridge(project, "init", "--host", program.name)
-    program.after_init()
-    yield program
-    assert faults.since(str(project / ".flybridge"), 0) == []
-
-
-@pytest.fixture
-def client(host):
-    with Client(host.project) as client:
-        yield client
-
-
-def asking(host, command):
-    if isinstance(host, Codex):
-        return Use("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
-    return host.shell(command)
-
-
 def start(host, model):
-    return in_pane(host, model, *(["-i"] if isinstance(host, Gemini) else []), "ROLE_ROOT go")
+    return in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go")
 
 
 def say(pane, text):
@@ -71,10 +45,10 @@ def until(client, **phases):
     return [(need.kind, need.text) for need in attention.needs(client.board)]
 
 
-@on(Claude, Codex)
+@scenario("answering")
 def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(host, client, project):
     commands = ["touch allowed", "touch denied", "touch in_host && sleep 60"]
-    model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [asking(host, command) for command in commands]})
+    model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.asking(command) for command in commands]})
     with in_terminal(project) as dashboard, start(host, model) as pane:
         until(client, sub="permission")
         dashboard.press("n")
@@ -92,7 +66,7 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
         until(client, sub="permission")
         dashboard.tmux("respawn-pane", "-k", "cat")  # the dashboard dies mid-wait
 
-        pane.see("touch in_host", "1. Yes")
+        pane.see("touch in_host", host.first_choice)
         assert until(client, sub="permission") == [("permission", f"Bash: {commands[2]}")]
         pane.press("Enter")
         assert until(client, sub="working") == []
@@ -104,11 +78,11 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
     ]
 
 
-@on(Claude, Codex, Gemini)
+@scenario("states")
 def test_with_no_dashboard_each_state_is_still_true(host, client):
-    turns = [asking(host, "touch a && sleep 8"), "Which next?", asking(host, "touch b"), NO_CREDIT]
+    turns = [host.asking("touch a && sleep 8"), "Which next?", host.asking("touch b"), NO_CREDIT]
     with start(host, Model({"ROOT": turns})) as pane:
-        pane.see("touch a", "1. ")
+        pane.see("touch a", host.first_choice)
         assert until(client, root="permission")[0][1].endswith(": touch a && sleep 8")
         pane.press("Enter")
         assert until(client, root="working") == []
@@ -116,19 +90,19 @@ def test_with_no_dashboard_each_state_is_still_true(host, client):
 
         say(pane, "the other")
         until(client, root="permission")
-        pane.see("touch b", "1. ")
+        pane.see("touch b", host.first_choice)
         time.sleep(1)
         pane.press("Escape")
         assert until(client, root="interrupted") == []
 
         say(pane, "once more")
         eventually(lambda: "balance is too low" in until(client, root="failed")[0][1])
-        say(pane, "/exit" if isinstance(host, Claude) else "/quit")
+        say(pane, host.quit)
         eventually(lambda: presence.refresh(client.store) or not client.board.agents(), 60)
     assert attention.needs(client.board) == []
 
 
-@on(Claude)
+@scenario("question", only=[Claude])
 def test_a_question_a_plan_and_a_failure_of_claude_code(host, client, project):
     def write_plan():
         request = model.requests["ROOT"][-1]
@@ -150,7 +124,7 @@ def test_a_question_a_plan_and_a_failure_of_claude_code(host, client, project):
     assert model.heard("ROOT", "has approved your plan")[0] == 5
 
 
-@on(Codex)
+@scenario("question", only=[Codex])
 def test_a_question_of_codex(host, client):
     question = Use("request_user_input", {"questions": [JAM | {"id": "jam"}]})
     model = Model({"ROOT": [question, question, "Thanks"]})

@@ -49,9 +49,6 @@ class Claude(programs.Claude):
         calls = [update(done, "completed")] if done else creations
         return calls + ([update(done + 1, "in_progress")] if done < len(STEPS) else [])
 
-    def put(self, path, text):
-        return Use("Write", {"file_path": str(self.project / path), "content": text})
-
     def ask(self, role, job):
         task = {"description": job, "prompt": f"{job}\nROLE_{role}"}
         return Use("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
@@ -72,10 +69,6 @@ class Codex(_Listing, programs.Codex):
     def whole_list(self, items):
         return Use("update_plan", {"plan": [{"step": step, "status": status} for step, status in items]})
 
-    def put(self, path, text):
-        lines = "".join(f"+{line}\n" for line in text.splitlines())
-        return self.shell(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEND")
-
     def ask(self, role, job):
         return Use("spawn_agent", {"message": f"{job}\nROLE_{role}"}, "multi_agent_v1")
 
@@ -85,9 +78,6 @@ class Gemini(_Listing, programs.Gemini):
 
     def whole_list(self, items):
         return Use("write_todos", {"todos": [{"description": step, "status": status} for step, status in items]})
-
-    def put(self, path, text):
-        return Use("write_file", {"file_path": path, "content": text})
 
     def ask(self, role, job):
         return Use("invoke_agent", {"agent_name": "generalist", "prompt": f"{job}\nROLE_{role}"})

@@ -7,7 +7,8 @@ import os
 import re
 import time
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, call_key, questions_in, text_in
+from flybridge.hosts.dialect import DialectHost, arguments_in
+from flybridge.hosts.host import SERVER, Obstacle, Rules, Slot, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Ask, Origin, Plan, Step, Verdict
 from flybridge.store.live import activity, signals
@@ -29,7 +30,7 @@ _UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
 _REFUSAL = r"The user doesn't want to|Permission (?:for this tool use|to use .*) (?:was|has been) denied"
 
 
-class Claude(Host):
+class Claude(DialectHost):
     name = "claude"
     title = "Claude Code"
     traces = ("~/.claude", ".claude")
@@ -112,7 +113,7 @@ class Claude(Host):
         entries["SessionEnd"][0]["timeout"] = 10  # in place of 1.5 s
         return {event: hooks for event, hooks in entries.items() if event not in _UNREGISTERED}
 
-    def read(self, payload: Json, board: str) -> Step | None:
+    def read(self, payload: Json, board: str, event: str = "") -> Step | None:
         if not _is_from_claude_code(payload) or payload.get("notification_type", _DIALOGS[0]) not in _DIALOGS:
             return None
         if step := super().read(payload, board):

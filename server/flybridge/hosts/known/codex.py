@@ -6,7 +6,8 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Slot, arguments_in, denial_in, questions_in, shortened
+from flybridge.hosts.dialect import DialectHost, arguments_in
+from flybridge.hosts.host import SERVER, Obstacle, Slot, denial_in, questions_in, shortened
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Step, Use, Verdict
 
@@ -31,7 +32,7 @@ _PASSED_ON = (
 )
 
 
-class Codex(Host):
+class Codex(DialectHost):
     name = "codex"
     title = "Codex"
     traces = ("~/.codex", ".codex")
@@ -101,7 +102,7 @@ class Codex(Host):
         if in_project and next(filter(None, levels), None) != "trusted":
             cause = "This folder is not trusted, so Codex ignores its settings."
             yield Obstacle(cause, "Start Codex here, and trust the folder.", is_trust=True)
-        digests = _digests(setup.settings(str(hooks.file)).get(*hooks.keys) or {}, setup.hook_command())
+        digests = _digests(setup.settings(str(hooks.file)).get("hooks") or {}, setup.hook_command())
         states = {("hooks", "state", f"{hooks.file}:{place}"): digest for place, digest in digests}
         if off_count := sum(personal.get(*keys, "enabled") is False for keys in states):
             yield Obstacle(f"{off_count} of the {len(states)} hooks are turned off.", "Turn them on in Codex's /hooks.")
@@ -115,7 +116,7 @@ class Codex(Host):
             entries[event][0]["timeout"] = 3  # the most that Codex allows
         return entries
 
-    def read(self, payload: Json, board: str) -> Step | None:
+    def read(self, payload: Json, board: str, event: str = "") -> Step | None:
         step = super().read(payload, board)
         if step and step.moment == "before" and step.use and step.use.tool in _QUESTIONS:
             arguments = arguments_in(payload)
@@ -137,7 +138,9 @@ class Codex(Host):
         tool = payload.get("tool_name")
         if tool == "apply_patch":
             paths = re.findall(_PATCHED_FILE, arguments_in(payload).get("command", ""))
-            return Use(tool, "edits", shortened(paths[0], payload), paths) if paths else Use(tool, "anything")
+            return (
+                Use(tool, "edits", shortened(paths[0], payload.get("cwd")), paths) if paths else Use(tool, "anything")
+            )
         # Some tools come with their namespace in front, and nothing between.
         bare = tool and tool.removeprefix("collaboration").removeprefix("multi_agent_v1")
         return super().use_in(payload | {"tool_name": bare}) if bare else None

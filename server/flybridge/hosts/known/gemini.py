@@ -10,7 +10,8 @@ import json
 import os
 import re
 
-from flybridge.hosts.host import SERVER, Host, Obstacle, Rules, Slot, arguments_in, call_key, questions_in, text_in
+from flybridge.hosts.dialect import DialectHost, arguments_in
+from flybridge.hosts.host import SERVER, Obstacle, Rules, Slot, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step
 from flybridge.store.live import open_calls, signals
@@ -30,7 +31,7 @@ _REPEATED = ("type", "title", "rootCommand", "rootCommands", "fileName", "origin
 _FINISHED = ("success", "error", "cancelled")
 
 
-class Gemini(Host):
+class Gemini(DialectHost):
     name = "gemini"
     title = "Gemini CLI"
     traces = ("~/.gemini", ".gemini")
@@ -110,7 +111,7 @@ class Gemini(Host):
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         return super().hook_entries(command, seconds * 1000)
 
-    def read(self, payload: Json, board: str) -> Step | None:
+    def read(self, payload: Json, board: str, event: str = "") -> Step | None:
         if isinstance(payload.get("prompt"), str):  # under -p, it begins with what hooks said at the session's start
             payload = payload | {"prompt": re.sub(r"(?s)\A<hook_context>.*?</hook_context>\s*", "", payload["prompt"])}
         step = super().read(payload, board)

@@ -69,14 +69,14 @@ class ServerPart(Part):
 
     def command_in(self, text: str) -> list[str]:
         entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
-        return [str(word) for word in (entry["command"], *entry["args"])]
+        return [str(word) for key in ("command", "args") for word in _words(entry.get(key))]
 
     def _add(self, servers: Table) -> None:
         """What the person has added to the entry stays, and so does a choice of `--tools`."""
-        entry = _table_at(servers, [SERVER])
-        options = list(entry.get("args") or [])
+        entry, listed = _table_at(servers, [SERVER]), "args" if "args" in self.entry else "command"
+        options = _words(entry.get(listed))
         tools = options[options.index("--tools") :][:2] if "--tools" in options else []
-        for key, value in (self.entry | {"args": [*self.entry["args"], *tools]}).items():
+        for key, value in (self.entry | {listed: [*self.entry[listed], *tools]}).items():
             if entry.get(key) != value:
                 entry[key] = value
         _fill(entry, self.defaults)
@@ -126,6 +126,22 @@ class HooksPart(Part):
 
     def removed_from(self, text: str) -> str:
         return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, {}))
+
+
+@dataclass(frozen=True)
+class HookFilePart(Part):
+    """For a host that takes its hooks from a folder, in which one file can be ours alone."""
+
+    text: str
+    what = "hooks"
+
+    def added_to(self, text: str) -> str:
+        if self.removed_from(text).strip():
+            raise ValueError("it is not Flybridge's own file, which has that name")
+        return self.text
+
+    def removed_from(self, text: str) -> str:
+        return "" if HOOK_PROGRAM in text else text
 
 
 @dataclass(frozen=True)
@@ -186,6 +202,10 @@ class OpeningPart(Part):
     def _lines(self) -> str:
         board = re.sub(r"[][*?\\]", r"\\\g<0>", self.board)
         return f"# flybridge init\n!/{board}/\n!/{board}/worktrees/\n"
+
+
+def _words(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) else list(value or [])
 
 
 def _ended(text: str) -> str:

@@ -16,6 +16,7 @@ from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
     HOOK_PROGRAM,
     ExcludePart,
+    HookFilePart,
     HooksPart,
     InstructionsPart,
     OpeningPart,
@@ -73,7 +74,11 @@ class Registration:
 
     def is_set_up(self) -> bool:
         """Wholly or in part."""
-        return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, ServerPart | HooksPart))
+        return any(
+            _is_there(part)
+            for part in self._parts_on_record()
+            if isinstance(part, ServerPart | HooksPart | HookFilePart)
+        )
 
     def settings(self, *names: str) -> HostSettings:
         settings = HostSettings(*map(self._file, names))
@@ -107,7 +112,7 @@ class Registration:
     def server(self) -> ServerPart:
         return self._server_at(self._choose(self.host.server_slots(str(self._checkout))))
 
-    def hooks(self) -> HooksPart:
+    def hooks(self) -> HooksPart | HookFilePart:
         return self._hooks_at(self._choose(self.host.hook_slots()))
 
     def rules(self) -> RulesPart:
@@ -146,7 +151,9 @@ class Registration:
         carried = tuple(rule for rule in hidden if rule not in rules.tools)
         return RulesPart(self._file(place.file), rules.keys, rules.tools, carried)
 
-    def _hooks_at(self, place: Slot) -> HooksPart:
+    def _hooks_at(self, place: Slot) -> HooksPart | HookFilePart:
+        if text := self.host.hook_file(self.hook_command(), _HOLD_SECONDS):
+            return HookFilePart(self._file(place.file), text)
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
 
     def _board_option(self) -> list[str]:
@@ -213,7 +220,8 @@ def hosts_behind(folder: Folder) -> list[str]:
     titles = []
     for host in map(load, names()):
         with suppress(FlybridgeError, OSError):
-            if host.hook_slots() and editing.is_present(part := Registration(host, folder).hooks()):
+            part = Registration(host, folder).hooks() if host.hook_slots() else None
+            if isinstance(part, HooksPart) and editing.is_present(part):
                 hooked = {event for event, commands in part.commands_in(editing.text_of(part)).items() if commands}
                 titles += [host.title] if host.hook_entries("", _HOLD_SECONDS).keys() - hooked else []
     return titles

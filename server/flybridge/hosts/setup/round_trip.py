@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
@@ -14,6 +15,9 @@ from flybridge.hosts.host import Host
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
+
+if TYPE_CHECKING:
+    from flybridge.hosts.step import Moment
 
 _SECONDS = 60
 _HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
@@ -53,19 +57,16 @@ def through_hook(host: Host, command: str, store: Store) -> None:
     """Raises unless an agent appears, and a message to it comes out of its next hook."""
     board, session, text = str(store.folder.path), f"doctor-{host.name}", "Is anybody there?"
 
-    def run(moment: str) -> str:
-        event = next(event for event, means in host.events.items() if means == moment)
-        payload = json.dumps(
-            {
-                "session_id": session,
-                "cwd": str(store.folder.root),
-                "hook_event_name": event,
-                "transcript_path": os.devnull,
-            }
-        )
-        arguments = [*shlex.split(command), "--board", board]
+    def run(moment: "Moment") -> str:
+        words, payload = host.probe(moment, session, str(store.folder.root))
+        arguments = [*shlex.split(command), *words, "--board", board]
         done = subprocess.run(
-            arguments, input=payload.encode(), capture_output=True, env=_bare(), timeout=_SECONDS, check=False
+            arguments,
+            input=json.dumps(payload).encode(),
+            capture_output=True,
+            env=_bare(),
+            timeout=_SECONDS,
+            check=False,
         )
         return (done.stdout + done.stderr).decode(errors="replace")
 

@@ -16,7 +16,7 @@ from flybridge.model.limits import Text
 from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import task_numbers
-from flybridge.tools.briefing import shortened
+from flybridge.tools.briefing import shortened, to_keep_to
 from flybridge.tools.diff_pages import diff_page
 from flybridge.tools.families.working import OneTask
 from flybridge.tools.guidance import guidance
@@ -85,6 +85,7 @@ def _evidence(call: Call, evidence: review.Evidence, summary: str) -> Document:
         "task_id": task.id,
         "status": task.status,
         **_reviewer_of(task),
+        **to_keep_to(call, task),
         "criteria": task.verification_criteria or task.description or task.subject,
         "summary": task.summary,
         "checks": [result.model_dump(exclude={"output"} if result.passed else None) for result in results],
