@@ -76,6 +76,7 @@ def test_a_check_that_refuses_an_approval_shows_its_output_in_lines(project, cli
 
 
 def test_a_file_that_may_be_anothers_work_is_marked(project, client):
+    write(project, "docs/index.md", "")
     task = start(client, "bob", areas=["docs/"])
     start(client, "cy")
     write(project, "b.py", "whose\n")

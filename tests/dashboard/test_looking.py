@@ -19,7 +19,7 @@ async def test_the_tree_draws_each_task_once_and_names_its_other_blockers(team):
         "├─✔ #2 Token table @api",
         "│ └─▶ #4 Refresh flow P1 60% after #1 @api",
         "│ └─◌ #7 Drop sessions ◆ waits #3 #4",
-        "├─◐ #3 Callback route ◆ in review @web",
+        "├─◐ #3 Callback route ◆ in review by you @web",
         "└─◌ #5 Sign-in page waits for subtasks",
         "└┄○ #6 Test expiry",
     ]

@@ -14,7 +14,7 @@ def test_the_pages_hold_the_whole_diff_and_only_the_first_runs_the_checks(projec
         trust_settings(client, '[checks.tests]\nrun = "echo fine"\nrequired = true')
         start(client)
         write(project, "long.py", "\n".join([*lines, "x" * 30_000, ""]))
-        replies = [client.verify_task(task_id=1, agent="ann")]
+        replies = [client.verify_task(task_id=1, page=1, agent="ann")]
         while page := replies[-1]["next_page"]:
             assert replies[-1].plain_text.endswith(f"and page {page}.")
             replies.append(client.verify_task(task_id=1, page=page, agent="ann"))
