@@ -71,9 +71,9 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
         case "interrupt":
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
-            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words)
+            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words, takes_mail=step.takes_mail)
             return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
-        case "prompt" | "after":
+        case "prompt" | "after" if step.takes_mail:
             return agent.name, Answer(context=_plain_mail(caller))
     return agent.name, Answer()
 
@@ -148,7 +148,7 @@ def _progress(host: Host, step: Step) -> Progress | None:
             return Progress("compacted")  # which is how Claude Code tells of that
         case "before":
             return Progress("call", batches=host.ends_batches)
-        case "after":
+        case "after" | "allowed":
             return Progress("result", step.use.key if step.use else "")
         case _:
             return None

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Json
 
 _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agent
+_PULSE_SECONDS = 1
 _DESK_SECONDS = 0.2  # between looks for a dashboard
 
 
@@ -137,6 +138,9 @@ class Hook:
             refused = [call for call in open_calls.asked(board, agent) if self._host.was_refused(step, call)]
             self._follow(lambda: changing_calls.end(board, agent, [step.use.key] if step.use else None, refused))
             open_calls.end(board, agent, [step.use.key] if step.use else None)
+        elif step.moment == "allowed" and step.use:  # in the host's own dialog
+            self._mark(step.use.key, "runs")
+            open_calls.mark(board, agent, step.use.key, asked=False)
         elif step.moment in ("finish", "fail", "interrupt", "end"):
             self._follow(lambda: changing_calls.end_turn(board, agent))
 
@@ -223,8 +227,11 @@ class Hook:
             signal = signals.read_signal(self._board, agent)
             return signal is not None and signal["control"] == "paused"
 
-        deadline = time.monotonic() + seconds
-        while all(map(is_paused, agents)) and time.monotonic() < deadline:
+        deadline, pulse_at = time.monotonic() + seconds, 0.0
+        while all(map(is_paused, agents)) and (now := time.monotonic()) < deadline:
+            if self._host.wants_pulse and now > pulse_at:
+                print(flush=True)
+                pulse_at = now + _PULSE_SECONDS
             _rest(0.03)
 
     def _wake(self, seconds: float) -> int:

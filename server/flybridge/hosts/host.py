@@ -64,7 +64,8 @@ class Host(ABC):
     board_prefix = f"mcp__{SERVER}__"
     hook_timeout_seconds = 600  # when the settings name none
     mail_before_tool = False
-    ends_batches = False  # one event says that all of a step's calls are over, refused ones too
+    ends_batches = False  # it tells when each call is over, or all of a step's, refused ones too
+    wants_pulse = False  # empty lines from a hook that holds a paused agent, to tell it from one that hangs
     headless_words: tuple[str, ...] = ()  # on its command line
 
     launches: tuple[str, ...] = ()  # the ways in which it can be started: in a "window", or "headless"

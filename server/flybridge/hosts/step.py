@@ -17,7 +17,18 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Moment = Literal[
-        "start", "prompt", "before", "after", "ask", "compacting", "compacted", "finish", "fail", "interrupt", "end"
+        "start",
+        "prompt",
+        "before",
+        "after",
+        "ask",
+        "allowed",
+        "compacting",
+        "compacted",
+        "finish",
+        "fail",
+        "interrupt",
+        "end",
     ]
     Effect = Literal["reads", "edits", "anything", "plans", "spawns", "board"]
 
@@ -101,6 +112,7 @@ class Step:
         self.use = use
         self.suspects: list[str] = []  # with no agent: those whose step it may be
         self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
+        self.takes_mail = True  # False where nothing that a hook answers would reach the agent
         self.lost_context = False  # it was compacted or cleared
         self.alone = False  # none of its sub-agents still runs
         self.by_person = False  # the prompt was typed by the person

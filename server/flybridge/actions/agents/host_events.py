@@ -117,10 +117,10 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
     return parent.commit(admit)
 
 
-def finish(store: Store, agent: Agent, *, is_root: bool, words: str) -> list[Message]:
+def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail: bool = True) -> list[Message]:
     """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
     _measure(store, agent.name)
-    can_be_held = agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
+    can_be_held = takes_mail and agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
 
     def leave_unless_written_to(tx: Transaction) -> bool:
         if can_be_held and _has_urgent_mail(tx, agent):
