@@ -38,6 +38,14 @@ class Rules:
         self.hides_own = hides_own  # the project's list counts instead of the person's own, not beside it
 
 
+class RuleTable:
+    """What is to happen at a call of each tool, for a table in the settings that hold the server."""
+
+    def __init__(self, *keys: str, actions: dict[str, str]) -> None:
+        self.keys = keys
+        self.actions = actions
+
+
 class Obstacle:
     """Something in the host's own settings for which it ignores Flybridge."""
 
@@ -100,7 +108,7 @@ class Host(ABC):
         """For the entry, where the person has set nothing else. `call_seconds` is how long a call may take."""
         return {}
 
-    def rules(self) -> Rules | None:
+    def rules(self) -> Rules | RuleTable | None:
         """What it takes, besides the entry, for routine tools to run with no prompt and for the others to ask."""
         return None
 

@@ -93,9 +93,10 @@ def _write(file: Path, content: bytes | None, mode: int = 0o666) -> None:
     target = file.resolve()
     if content is None:
         target.unlink(missing_ok=True)
-        if target.parent.name.startswith("."):
-            with suppress(OSError):
-                target.parent.rmdir()  # only if it is empty
+        is_nested = target.parent.parent.name.startswith(".") and not target.parent.name.startswith(".")
+        with suppress(OSError):
+            for folder in target.parents[: 2 if is_nested else target.parent.name.startswith(".")]:
+                folder.rmdir()  # only if it is empty
         return
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:

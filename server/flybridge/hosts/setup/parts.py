@@ -37,6 +37,7 @@ With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": 
 `flybridge send` and `flybridge approve` act as the owner, so leave them alone.
 <!-- flybridge:end -->
 """
+_NO_SETTINGS = r'\{(\s*"\$schema": "[^"]*",?\s*)?\}'  # a host may add that key to a file that we made
 _ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"
 
 
@@ -103,6 +104,26 @@ class RulesPart(Part):
         table[self.keys[-1]] = rest = [rule for rule in listed if rule not in self.tools]
         if sorted(map(str, rest)) in ([], sorted(self.carried)):
             del table[self.keys[-1]]
+
+
+@dataclass(frozen=True)
+class RuleTablePart(Part):
+    """What the person has chosen for a tool stays."""
+
+    keys: tuple[str, ...]
+    actions: dict[str, str]
+    what = "permissions"
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda table: _fill(table, self.actions))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, self._remove)
+
+    def _remove(self, table: Table) -> None:
+        for tool, action in self.actions.items():
+            if table.get(tool) == action:
+                del table[tool]
 
 
 @dataclass(frozen=True)
@@ -257,7 +278,7 @@ def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], 
         edited = tomlkit.dumps(trial)
         return edited if edited.strip() else ""
     edited = json_text.rewrite(text, trial)
-    return "" if edited.strip() == "{}" else edited
+    return "" if re.fullmatch(_NO_SETTINGS, edited.strip()) else edited
 
 
 def _table_at(document: Any, keys: Sequence[str]) -> Table:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.hosts.host import Host, Obstacle, Slot, load, names
+from flybridge.hosts.host import Host, Obstacle, RuleTable, Slot, load, names
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
@@ -22,6 +22,7 @@ from flybridge.hosts.setup.parts import (
     OpeningPart,
     Part,
     RulesPart,
+    RuleTablePart,
     ServerPart,
 )
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
@@ -115,8 +116,13 @@ class Registration:
     def hooks(self) -> HooksPart | HookFilePart:
         return self._hooks_at(self._choose(self.host.hook_slots()))
 
-    def rules(self) -> RulesPart:
-        return self._rules_at(self._choose(self.host.hook_slots()))
+    def rules(self) -> RulesPart | RuleTablePart:
+        return self._rules_at(self._choose(self._rule_slots()))
+
+    def _rule_slots(self) -> list[Slot]:
+        if isinstance(rules := self.host.rules(), RuleTable):
+            return self.host.server_slots(str(self._checkout))
+        return self.host.hook_slots() if rules else []
 
     def opening(self) -> OpeningPart:
         return OpeningPart(self._file(self.host.ignore_file), self._inside(self.folder.path) or "")
@@ -143,9 +149,11 @@ class Registration:
             return max(_CALL_SECONDS, int(min(sum(limits), 86_400)) + 60)
         return _CALL_SECONDS
 
-    def _rules_at(self, place: Slot) -> RulesPart:
+    def _rules_at(self, place: Slot) -> RulesPart | RuleTablePart:
         rules = self.host.rules()
         assert rules
+        if isinstance(rules, RuleTable):
+            return RuleTablePart(self._file(place.file), rules.keys, rules.actions)
         own = self._file(self.host.hook_slots()[-1].file)
         hidden = HostSettings(own).names(*rules.keys) if rules.hides_own and not place.all_projects else []
         carried = tuple(rule for rule in hidden if rule not in rules.tools)
@@ -176,7 +184,7 @@ class Registration:
         for places, part_at in (
             (self.host.server_slots(str(self._checkout)), self._server_at),
             (self.host.hook_slots(), self._hooks_at),
-            (self.host.hook_slots() if self.host.rules() else [], self._rules_at),
+            (self._rule_slots(), self._rules_at),
         ):
             if places and self._is_tracked(places[0]):
                 parts.extend(map(part_at, places[1:]))
