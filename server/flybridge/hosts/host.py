@@ -88,6 +88,9 @@ class Host(ABC):
         """
         return []
 
+    def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        return [self.program, *self.launch_words(extra, session, prompt)]
+
     # Set-up
 
     @property

@@ -64,7 +64,7 @@ def launched(host: Host, extra: Sequence[str], checkout: Path, session: str, pro
             given, output = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
             given.write(prompt.encode())
             given.seek(0)
-        command = [host.program, *host.launch_words(extra, session, prompt if in_window else None)]
+        command = host.launch_command(extra, session, prompt if in_window else None)
         variables = os.environ | {"PWD": str(checkout), TOKEN_VARIABLE: run.token}
         variables |= {} if in_window else {UNATTENDED_VARIABLE: "1"}
         process = subprocess.Popen(command, cwd=checkout, env=variables, stdin=given, stdout=output, stderr=output)
