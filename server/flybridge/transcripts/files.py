@@ -4,13 +4,55 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
+from hashlib import blake2b
 from pathlib import Path
-from typing import BinaryIO
-
-from flybridge.transcripts.reader import digest
+from typing import BinaryIO, Protocol
 
 _LONGEST_LINE = 8 * 1024 * 1024
 _SEAL_BYTES = 512
+
+
+class Transcript(Protocol):
+    """One agent's lines of JSON, wherever its host keeps them. Every failure is an OSError."""
+
+    def lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
+        """Each with the offset after it."""
+
+    def seal(self, offset: int) -> str:
+        """Stays the same for as long as lines are only added."""
+
+    def tail(self, most_bytes: int) -> tuple[int, int]:
+        """The offset from which so much is left, and a size that is greater if more comes before that."""
+
+    def close(self) -> None: ...
+
+
+class LinesFile:
+    def __init__(self, path: Path) -> None:
+        self._file = open_file(path)
+
+    def lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
+        return lines(self._file, offset)
+
+    def seal(self, offset: int) -> str:
+        start = self._file.seek(max(0, offset - _SEAL_BYTES))
+        return digest(self._file.read(offset - start))
+
+    def tail(self, most_bytes: int) -> tuple[int, int]:
+        size = self._file.seek(0, os.SEEK_END)
+        return max(0, size - most_bytes), size
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def stamp(path: Path) -> object:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode
+
+
+def digest(content: bytes) -> str:
+    return blake2b(content, digest_size=8).hexdigest()
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -31,12 +73,6 @@ def lines(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int]]:
         offset += len(line)
         yield line if is_whole and has_end else b"", offset
         is_whole = has_end
-
-
-def seal(file: BinaryIO, offset: int) -> str:
-    """Stays the same for as long as the file is only added to."""
-    start = file.seek(max(0, offset - _SEAL_BYTES))
-    return digest(file.read(offset - start))
 
 
 def opening(path: Path, count: int) -> Iterator[bytes]:

@@ -4,7 +4,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
-from hashlib import blake2b
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +12,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from flybridge.model.transcript import Call, Entry, Prompt, Result
+from flybridge.transcripts import files
+from flybridge.transcripts.files import digest
 
 Json = dict[str, Any]
 
@@ -47,6 +48,18 @@ class Reader(ABC):
         """The file, from what hooks gave for it."""
         return given
 
+    @classmethod
+    def open(cls, path: Path) -> files.Transcript:
+        return files.LinesFile(path)
+
+    @classmethod
+    def stamp(cls, path: Path) -> object:
+        """Differs once there is more to read. Raises OSError for a transcript that is not there."""
+        return files.stamp(path)
+
+    def time_in(self, line: Json) -> float | None:
+        return time_of(line)
+
     @abstractmethod
     def wants(self, line: bytes) -> bool:
         """A cheap look, which spares most of the parsing."""
@@ -63,7 +76,7 @@ class Reader(ABC):
         if self.wants(raw):
             try:
                 line = _parsed(raw)
-                time = time_of(line)
+                time = self.time_in(line)
                 found.extend(self.entries(line, time))
                 if FROM_THE_PERSON in raw and self.may_hold_mail(line):
                     ids = map(int, _MESSAGE.findall(raw))
@@ -142,10 +155,6 @@ def unwrapped(text: str) -> str:
 def prompt(time: float | None, text: str) -> Iterator[Prompt]:
     if text := unwrapped(text):
         yield Prompt(time, text)
-
-
-def digest(content: bytes) -> str:
-    return blake2b(content, digest_size=8).hexdigest()
 
 
 def call(

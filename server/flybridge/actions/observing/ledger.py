@@ -7,12 +7,12 @@ spares reading again what has been read but is not yet worth a commit. Any proce
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from math import inf
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -24,8 +24,8 @@ from flybridge.model.event_types import EventType
 from flybridge.model.transcript import Bill, Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
 from flybridge.store.disk import replace_file
 from flybridge.store.store import Store
-from flybridge.transcripts import files
-from flybridge.transcripts.reader import MISCOUNTED, Reader, digest, reader_for
+from flybridge.transcripts.files import Transcript, digest
+from flybridge.transcripts.reader import MISCOUNTED, Reader, reader_for
 
 _LEAD_SECONDS = 5  # by which a call's line may precede the hook that begins its task, or its agent
 _FAILURE_EVENT_SECONDS = 60
@@ -134,7 +134,7 @@ def caught_up(store: Store, agent: Agent, deadline: float) -> Ledger:
         cursor = ledger.cursors.get(key) or Cursor(counted=agent.bookmarks.get(key) or Bookmark())
         try:
             cursor.file = cursor.file or str(reader.locate(Path(given), agent.host_id))
-            with files.open_file(Path(cursor.file)) as transcript:
+            with closing(reader.open(Path(cursor.file))) as transcript:
                 ledger.cursors[key] = cursor
                 keeper.read_on(transcript, reader, cursor, deadline)
             ledger.lacking |= MISCOUNTED in cursor.memory
@@ -158,15 +158,15 @@ class _Keeper:
         self._place_at: Callable[[float], tuple[int | None, int | None]] | None = None
         self._now, self._skew = store.now(), store.log.skew
 
-    def read_on(self, file: BinaryIO, kind: type[Reader], cursor: Cursor, deadline: float) -> None:
-        if cursor.offset and files.seal(file, cursor.offset) != cursor.seal:
+    def read_on(self, file: Transcript, kind: type[Reader], cursor: Cursor, deadline: float) -> None:
+        if cursor.offset and file.seal(cursor.offset) != cursor.seal:
             cursor.offset, cursor.memory, cursor.counted = 0, {}, Bookmark(time=max(cursor.time, cursor.counted.time))
-        if cursor.counted.offset > cursor.offset and files.seal(file, cursor.counted.offset) != cursor.counted.seal:
+        if cursor.counted.offset > cursor.offset and file.seal(cursor.counted.offset) != cursor.counted.seal:
             cursor.counted = Bookmark(time=cursor.counted.time)
         reader, counted, start = kind(cursor.memory), cursor.counted, cursor.offset
         cursor.time = max(cursor.time, counted.time)
         old_until = 0 if counted.offset else counted.time  # in a file that was rewritten, only the time tells
-        for line, offset in files.lines(file, start):
+        for line, offset in file.lines(start):
             cursor.offset = offset
             for entry in reader.read(line) if line else ():
                 when = entry.time or cursor.time
@@ -176,7 +176,7 @@ class _Keeper:
             if time.monotonic() > deadline:
                 self._ledger.behind = True
                 break
-        cursor.seal = files.seal(file, cursor.offset)
+        cursor.seal = file.seal(cursor.offset)
 
     def _take(self, entry: Entry, cursor: Cursor, when: float, is_new: bool) -> None:
         """An entry that is not new is counted already, and only brings the ledger's memory back."""

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from flybridge.model.message import Message
 from flybridge.model.task import Task
 from flybridge.model.transcript import Bill, Entry, Prompt
 from flybridge.store.store import Store
-from flybridge.transcripts import files
 from flybridge.transcripts.reader import Reader, reader_for
 
 _OPENING_LINES = 2000  # within which the first prompt comes
@@ -85,7 +84,9 @@ def fault_in(agent: Agent) -> str:
 
 def stamp(store: Store, agent: Agent) -> tuple[object, ...]:
     """Differs once there is more to read."""
-    return (unknown,) if (unknown := why_unread(store, agent)) else tuple(map(_stamp, paths_of(agent)))
+    if unknown := why_unread(store, agent):
+        return (unknown,)
+    return tuple(_stamp(path, reader_for(agent.host) or Reader) for path in paths_of(agent))
 
 
 def effort_of(store: Store, agent: Agent, seconds: float = 10) -> Effort | None:
@@ -137,29 +138,28 @@ def _found(host: str, given: str, agent_id: str) -> Path:
     """Raises for one that is not there yet, so that only a find is remembered."""
     reader = reader_for(host) or Reader
     path = reader.locate(Path(given), agent_id)
-    path.stat()
+    reader.stamp(path)
     return path
 
 
-def _stamp(path: Path) -> object:
+def _stamp(path: Path, kind: type[Reader]) -> object:
     with suppress(OSError, ValueError):
-        status = path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode
+        return kind.stamp(path)
     return None
 
 
 def _latest(path: Path, kind: type[Reader], most_bytes: int) -> tuple[list[Entry], int]:
-    with files.open_file(path) as file:
-        reader, size = kind({}), file.seek(0, os.SEEK_END)
-        if start := max(0, size - most_bytes):
-            reader.read(next(files.lines(file, 0), (b"", 0))[0])  # the first line may say how to read the others
-        return [entry for line, _ in files.lines(file, start) for entry in reader.read(line)], size
+    with closing(kind.open(path)) as file:
+        reader, (start, size) = kind({}), file.tail(most_bytes)
+        if start:
+            reader.read(next(file.lines(0), (b"", 0))[0])  # the first line may say how to read the others
+        return [entry for line, _ in file.lines(start) for entry in reader.read(line)], size
 
 
 def _opening(path: Path, kind: type[Reader]) -> Iterator[Entry]:
     reader = kind({})
-    with suppress(OSError), files.open_file(path) as file:
-        for number, (line, offset) in enumerate(files.lines(file, 0)):
+    with suppress(OSError), closing(kind.open(path)) as file:
+        for number, (line, offset) in enumerate(file.lines(0)):
             yield from reader.read(line)
             if number > _OPENING_LINES or offset > _OPENING_BYTES:
                 return

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from flybridge.model.effort import TokenCount
 from flybridge.model.transcript import Compaction, Entry, Failure, Usage, Words
-from flybridge.transcripts.files import opening
+from flybridge.transcripts.files import digest, opening
 from flybridge.transcripts.reader import (
     Json,
     Reader,
     answer_in,
     call,
     count,
-    digest,
     parsed,
     prompt,
     refusal,
