@@ -186,7 +186,7 @@ class Host(ABC):
         """In which the host says whether it is busy, waiting or idle."""
         return ""
 
-    def can_be_woken(self) -> bool:
+    def can_be_woken(self, step: Step) -> bool:
         return False
 
 

@@ -202,7 +202,7 @@ class Claude(DialectHost):
             output["hookSpecificOutput"]["decision"]["updatedInput"] = given
         return output
 
-    def can_be_woken(self) -> bool:
+    def can_be_woken(self, step: Step) -> bool:
         """A waking hook would keep a one-shot `claude -p` from exiting, and delay an SDK script's end by 30 s."""
         entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
         if entry_point == "sdk-cli":
