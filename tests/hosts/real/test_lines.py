@@ -41,7 +41,13 @@ class Gemini(undeclared.Gemini):
         ]
 
 
-@scenario("lines", Claude, Codex, Gemini, set_up=False)
+class OpenCode(undeclared.OpenCode):
+    def edit(self, old, new):
+        file = {"filePath": str(self.project / "prices.py")}
+        return [Use("read", file), Use("edit", file | {"oldString": old, "newString": new})]
+
+
+@scenario("lines", Claude, Codex, Gemini, OpenCode, set_up=False)
 def test_each_has_its_own_lines_to_commit_or_undo(program, project, scratch_home):
     host, prices = program(project, scratch_home), project / "prices.py"
 

@@ -8,6 +8,7 @@ import pytest
 from flybridge.hosts.host import load
 from flybridge.store.live import activity
 from tests.hosts.real.model import Model
+from tests.hosts.real.opencode import OpenCodeAsAServer
 from tests.hosts.real.programs import Claude, Codex, CodexWithItsOwnModel
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.clients import Client
@@ -194,8 +195,10 @@ def test_doctor_knows_whether_a_host_finds_the_set_up_from_a_subfolder(host, tea
 
 
 @scenario("skipped_hooks")
-def test_doctor_is_not_green_for_a_host_that_skips_the_hooks(host, team):
+def test_doctor_is_not_green_for_a_host_that_skips_the_hooks(host, team, monkeypatch):
     named = host.skip_hooks()
+    for name, value in host.exported.items():
+        monkeypatch.setenv(name, value)
     host.run(Model({"ROOT": [host.shell("touch made")]}))
 
     assert (host.project / "made").exists()
@@ -267,7 +270,7 @@ def test_the_hosts_own_spawn_is_refused_past_a_budget(host, team):
     assert [alert.budget for alert in team.client.board.alerts()] == ["depth"]
 
 
-@scenario("background")
+@scenario("background", OpenCodeAsAServer)
 def test_a_background_sub_agent_outlives_its_roots_turn_and_gets_mail(host, team):
     def once_the_root_rests():
         eventually(lambda: team.client.board.agent(ROOT).state == "idle", 120)

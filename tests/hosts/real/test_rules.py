@@ -3,6 +3,7 @@
 import pytest
 
 from tests.hosts.real.model import Model
+from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.programs import Claude
 from tests.hosts.real.scenarios import scenario
 from tests.support.clients import Client
@@ -38,6 +39,27 @@ def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(ho
     host.run(model)
 
     after = model.requests["A"][3]
+    assert ("ROLE_A goes on" in after, "dependency_summaries" in after) == (True, False)
+    assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
+    with Client(project) as client:
+        assert client.board.agent(client.board.task(1).owner).parent
+
+
+@scenario("compaction", only=[OpenCode])
+def test_an_opencode_sub_agent_has_the_rule_and_its_task_after_a_compaction(host, project):
+    """Its summary is one of its own errands, and would lose the role if the mock did not name that again."""
+
+    class Summarising(Forgetful):
+        def answer(self, request):
+            return "ROLE_A goes on" if (turn := super().answer(request)) == "ok" else turn
+
+    flybridge(project, "rule", "add", "NO_NEW_DEPS")
+    flybridge(project, "add", "Tidy", "--description", "THE_SHELVES")
+    turns = [host.board("execute_task", task_id=1), host.shell("echo BEFORE_IT"), "Done"]
+    model = Summarising({"ROOT": [host.spawn("A")], "A": turns})
+    host.run(model)
+
+    after = model.requests["A"][2]
     assert ("ROLE_A goes on" in after, "dependency_summaries" in after) == (True, False)
     assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
     with Client(project) as client:

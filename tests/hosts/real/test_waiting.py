@@ -9,6 +9,7 @@ from flybridge.actions.mail import attention
 from flybridge.actions.observing import agent_diffs
 from tests.hosts.desks import held, open_desk
 from tests.hosts.real.model import Model, Refusal, Use
+from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude, Codex
 from tests.hosts.real.scenarios import on, scenario
@@ -142,6 +143,33 @@ def test_a_question_of_codex(host, client):
         pane.press("Enter")
         until(client, root="answered")
     assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@scenario("question", only=[OpenCode])
+def test_a_question_of_opencode(host, client):
+    question = Use("question", {"questions": [{key: JAM[key] for key in ("question", "header", "options")}]})
+    model = Model({"ROOT": [question, question, "Thanks"]})
+    with open_desk(client.store) as desk, start(host, model) as pane:
+        assert until(client, root="asking") == [("host_question", "Which jam?")]
+        desk.answer(*held(desk), ["DAMSON"])
+        eventually(lambda: model.heard("ROOT", "DAMSON"))
+        held(desk)
+        pane.see("Which jam?", "Quince")
+        time.sleep(1)
+        pane.press("Enter")  # its own dialog stays usable while the hook waits
+        assert until(client, root="answered") == [("reply", "Thanks")]
+    assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@scenario("waking", only=[OpenCode])
+def test_opencodes_idle_root_is_woken_as_the_agent_that_it_was(host, client, project):
+    model = Model({"ROOT": ["done", host.write("a.txt"), "awake"]})
+    with in_pane(host, model, "--agent", "plan", "--prompt", "ROLE_ROOT go"):
+        until(client, root="answered")
+        assert "it is woken" in flybridge(project, "send", ROOT, "wake for PLUM_JAM").stdout
+        eventually(lambda: until(client, root="answered") == [("reply", "awake")], 60)
+    assert model.heard("ROOT", "PLUM_JAM") == [1, 2]
+    assert not (project / "a.txt").exists()  # its plan agent may not write
 
 
 @on(Claude)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.hosts.real import programs
+from tests.hosts.real import opencode, programs
 from tests.hosts.real.model import Model, Use
 from tests.support.projects import commit_all, write
 from tests.support.servers import eventually, flybridge
@@ -81,6 +81,16 @@ class Gemini(_Listing, programs.Gemini):
 
     def ask(self, role, job):
         return Use("invoke_agent", {"agent_name": "generalist", "prompt": f"{job}\nROLE_{role}"})
+
+
+class OpenCode(_Listing, opencode.OpenCode):
+    def whole_list(self, items):
+        return Use(
+            "todowrite", {"todos": [{"content": s, "status": status, "priority": "high"} for s, status in items]}
+        )
+
+    def ask(self, role, job):
+        return Use("task", {"description": job, "prompt": f"{job}\nROLE_{role}", "subagent_type": "general"})
 
 
 def play(host, meanwhile=lambda: None):

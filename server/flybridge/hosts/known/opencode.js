@@ -1,0 +1,237 @@
+// Written by `flybridge init`, and taken out by `flybridge init --remove`.
+// It passes OpenCode's events to flybridge-hook and applies the answer. With no answer, OpenCode goes on as without it.
+import { spawn } from "node:child_process"
+
+const [PROGRAM, ...WORDS] = ["@COMMAND@"]
+const SILENCE_MS = 30_000 // a hook that holds a paused agent keeps writing empty lines
+const RESPITE_MS = 60_000 // after a hook has hung, so that not every step waits for the next
+const WAKE_SECONDS = 86_400
+const WAKE = 2 // the exit code with which a waking hook hands over its stderr
+
+export const Flybridge = async ({ client, directory }) => {
+  const sessions = new Map()
+  const dialogs = new Map()
+  let hungAt = -Infinity
+
+  const complain = (fault) =>
+    client.app.log({ body: { service: "flybridge", level: "warn", message: `Flybridge: ${fault}` } }).catch(() => {})
+  const guarded = (work) => (...given) => work(...given).catch((fault) => void complain(fault))
+
+  // With a `signal` the hook waits beside the agent, which it cannot hold up, so it has no time limit.
+  const run = (event, session, facts, { signal, words = [] } = {}) =>
+    new Promise((resolve) => {
+      if (signal?.aborted || Date.now() - hungAt < RESPITE_MS) return resolve({})
+      const { info, root, window } = session
+      const payload = JSON.stringify({ cwd: directory, argv: process.argv, session: info, root, window, ...facts })
+      const hook = spawn(PROGRAM, [...WORDS, "--event", event, ...words], { cwd: directory })
+      const heard = { stdout: "", stderr: "" }
+      let timer
+      const end = (result) => (clearTimeout(timer), resolve(result))
+      const fail = (fault) => (end({}), hook.kill("SIGKILL"), complain(fault))
+      const watch = () => {
+        clearTimeout(timer)
+        if (!signal) timer = setTimeout(() => ((hungAt = Date.now()), fail(`no answer to ${event}`)), SILENCE_MS)
+      }
+      for (const name in heard) hook[name].setEncoding("utf8").on("data", (text) => ((heard[name] += text), watch()))
+      hook.on("error", fail).on("close", (code) => end({ code, ...heard }))
+      signal?.addEventListener("abort", () => hook.kill())
+      hook.stdin.on("error", () => {}).end(payload)
+      watch()
+    })
+
+  const ask = async (...given) => {
+    try {
+      const { code, stdout } = await run(...given)
+      return (code === 0 && stdout.trim() && JSON.parse(stdout)) || {}
+    } catch (fault) {
+      complain(fault)
+      return {}
+    }
+  }
+
+  // OpenCode does not wait for an event's handler, so a session's steps wait for each other here.
+  const inTurn = (session, work) => (session.queue = session.queue.then(guarded(work)))
+
+  const find = async (id) => {
+    if (sessions.has(id)) return sessions.get(id)
+    const { data } = await client.session.get({ path: { id }, throwOnError: true })
+    const root = data.parentID ? (await find(data.parentID)).root : id
+    const info = { id, parentID: data.parentID, title: data.title }
+    if (!sessions.has(id)) sessions.set(id, { info, root, queue: Promise.resolve(), calls: new Map(), turn: {} })
+    return sessions.get(id)
+  }
+
+  // As the agent and the model that it last was, or a sub-agent that may only read would go on as one that may write.
+  const prompt = guarded(async (session, text, more) => {
+    const { agent, model, system } = session.message
+    const parts = [{ type: "text", text, metadata: { flybridge: true } }]
+    const body = { agent, model, variant: model?.variant, system, parts, ...more }
+    await client.session.prompt({ path: { id: session.info.id }, body, throwOnError: true })
+  })
+
+  const wake = guarded(async (session, facts) => {
+    const options = { signal: (session.waker = new AbortController()).signal, words: ["--wake", `${WAKE_SECONDS}`] }
+    const { code, stderr } = await run("session.idle", session, facts, options)
+    if (code === WAKE) await prompt(session, stderr)
+  })
+
+  const rest = (session) => {
+    const turn = session.turn
+    session.busy = false
+    session.turn = {}
+    session.unsettled = true
+    inTurn(session, async () => {
+      const helpers = [...sessions.values()].filter((one) => one !== session && one.root === session.info.id)
+      const facts = { ...turn, alone: !helpers.some((one) => one.busy || one.unsettled) }
+      const answer = await ask("session.idle", session, facts)
+      session.unsettled = false
+      session.lastWords = turn.words
+      if (answer.refusal) session.heldBack = prompt(session, answer.refusal)
+      else if (answer.wakeable) wake(session, facts)
+    })
+  }
+
+  // A sub-agent that mail has held back answers again, and its parent waits for that.
+  const outcomeOf = async (metadata) => {
+    const child = metadata?.background ? undefined : sessions.get(metadata?.sessionId)
+    if (!child) return {}
+    for (let seen; seen !== child.queue; await child.heldBack) await (seen = child.queue)
+    const laterWords = child.heldBack && child.lastWords
+    child.heldBack = undefined
+    return { child: child.info.id, laterWords }
+  }
+
+  const openDialog = (type, session, request) => {
+    const closed = new AbortController()
+    const facts = { request, ...session.calls.get(request.tool?.callID) }
+    const answered = session.queue.then(() => ask(type, session, facts, { signal: closed.signal }))
+    dialogs.set(request.id, { session, facts, closed, answered })
+    // The plugin's client has no method that answers a question, or gives a reason for a no.
+    const url = `/${type.split(".")[0]}/${request.id}/reply`
+    return answered.then(({ reply }) => reply && client._client.post({ url, body: reply, throwOnError: true }))
+  }
+
+  const closeDialog = (id, reply) => {
+    if (!dialogs.has(id)) return
+    const { session, facts, closed, answered } = dialogs.get(id)
+    dialogs.delete(id)
+    closed.abort()
+    inTurn(session, () => answered.then(() => reply && ask("permission.replied", session, { ...facts, reply })))
+  }
+
+  const closeDialogsOf = (session) => dialogs.forEach((dialog, id) => dialog.session === session && closeDialog(id))
+
+  const leave = (session) => {
+    closeDialogsOf(session)
+    return inTurn(session, async () => {
+      session.waker?.abort()
+      await ask("session.end", session, {})
+    })
+  }
+
+  const onEvent = async ({ event: { type, properties: given } }) => {
+    const session = sessions.get(given?.sessionID)
+    if (!session) return
+    switch (type) {
+      case "session.status":
+        if (given.status.type !== "idle") Object.assign(session, { busy: true }).turn.error = undefined
+        else if (session.busy) closeDialogsOf(session), rest(session)
+        return
+      case "session.error":
+        return (session.turn.error = given.error)
+      case "message.updated":
+        if (given.info.role === "assistant") session.turn.message = given.info
+        return
+      case "message.part.updated": {
+        const { callID, state } = given.part
+        const call = state?.status === "error" && session.calls.get(callID)
+        if (!call) return
+        session.calls.delete(callID)
+        const facts = { ...call, error: state.error }
+        return inTurn(session, async () => ask("tool.failed", session, { ...facts, ...(await outcomeOf(state.metadata)) }))
+      }
+      case "permission.asked":
+      case "question.asked":
+        return openDialog(type, session, given)
+      case "permission.replied":
+      case "question.replied":
+      case "question.rejected":
+        return closeDialog(given.requestID, given.reply)
+      case "session.compacted":
+        return inTurn(session, () => ask(type, session, {}))
+      case "session.deleted":
+        sessions.delete(given.sessionID)
+        return leave(session)
+    }
+  }
+
+  const onMessage = async ({ sessionID }, { message, parts }) => {
+    if (parts.some((part) => part.metadata?.flybridge)) return
+    const session = await find(sessionID)
+    const events = session.message ? ["chat.message"] : ["session.start", "chat.message"]
+    session.message = message
+    await session.queue
+    const texts = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text)
+    for (const event of events) {
+      const { context: text } = await ask(event, session, { texts })
+      const id = `${parts.at(-1).id}f` // parts are ordered by their ids
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text })
+    }
+  }
+
+  const beforeCall = guarded(async ({ tool, sessionID, callID }, { args }) => {
+    const session = await find(sessionID)
+    const call = { tool, callID, args }
+    await session.queue
+    const answer = await ask("tool.execute.before", session, call)
+    if (!answer.refusal) session.calls.set(callID, call)
+    Object.assign(args, answer.args)
+    return answer.refusal
+  })
+
+  const afterCall = async ({ tool, sessionID, callID, args }, result) => {
+    const session = await find(sessionID)
+    session.calls.delete(callID)
+    await session.queue
+    const facts = { tool, callID, args, ...(tool === "task" && (await outcomeOf(result?.metadata))) }
+    const { context: text } = await ask("tool.execute.after", session, facts)
+    if (text && result.content) result.content.unshift({ type: "text", text }) // a long result loses its end
+    else if (text) result.output += `\n\n${text}`
+  }
+
+  return {
+    event: guarded(onEvent),
+    "chat.message": guarded(onMessage),
+    "chat.params": guarded(async ({ sessionID, agent, model }) => {
+      const session = sessions.get(sessionID)
+      if (session?.message?.agent === agent) session.window = model.limit.context
+    }),
+    "tool.execute.before": async (...given) => {
+      const refusal = await beforeCall(...given)
+      if (refusal) throw new Error(refusal) // which is how a plugin refuses a call
+    },
+    "tool.execute.after": guarded(afterCall),
+    "experimental.text.complete": guarded(async ({ sessionID }, { text }) => {
+      const { turn } = await find(sessionID)
+      turn.words = turn.message?.summary ? "" : text
+    }),
+    "experimental.session.compacting": guarded(async ({ sessionID }) => {
+      const session = await find(sessionID)
+      await inTurn(session, () => ask("session.compacting", session, {}))
+    }),
+    "experimental.compaction.autocontinue": guarded(async ({ sessionID }) => {
+      const session = await find(sessionID)
+      const { context } = await ask("chat.message", session, { texts: [] })
+      if (context) await prompt(session, context, { noReply: true })
+    }),
+    // With the password of a server that Flybridge has started, a command could answer its own agent's prompts.
+    "shell.env": guarded(async (_, { env }) => {
+      if (process.env.FLYBRIDGE_UNATTENDED) env.OPENCODE_SERVER_PASSWORD = ""
+    }),
+    dispose: guarded(async () => {
+      const all = [...sessions.values()]
+      await Promise.all(all.map((session) => session.queue))
+      await Promise.all(all.filter((session) => !session.info.parentID).map(leave))
+    }),
+  }
+}
