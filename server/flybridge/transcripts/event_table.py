@@ -1,4 +1,4 @@
-"""One session's rows in the `event` table of OpenCode's database, as a transcript. An offset is the next row's number."""
+"""One session's rows in the `event` table of OpenCode's database, as a transcript. An offset is a row's number."""
 
 import errno
 import sqlite3
@@ -38,7 +38,7 @@ class EventTable:
 
     def tail(self, most_bytes: int) -> tuple[int, int]:
         size = 0
-        for length, number in self._rows(f"SELECT length(data), seq {_OF_MESSAGES} ORDER BY seq DESC"):
+        for length, number in self._rows(f"SELECT ifnull(length(data), 0), seq {_OF_MESSAGES} ORDER BY seq DESC"):
             if (size := size + length) > most_bytes:
                 return number + 1, size
         return 0, size

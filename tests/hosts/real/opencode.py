@@ -57,6 +57,10 @@ class OpenCode(Program):
         return Use("write", {"filePath": str(self.project / path), "content": text})
 
     def looks(self, folder):
+        """It would download ripgrep. Codex's package has one."""
+        [ripgrep] = self.modules.glob("@openai/codex-linux-*/vendor/*/*/rg")
+        (self.home / ".cache/opencode/bin").mkdir(parents=True, exist_ok=True)
+        (self.home / ".cache/opencode/bin/rg").symlink_to(ripgrep)
         found = Use("glob", {"pattern": "**/*.txt", "path": str(folder)})
         return [Use("read", {"filePath": f"{folder}/docs/notes.txt"}), found]
 

@@ -66,7 +66,9 @@ class OpenCode(Host):
     }
 
     def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        return [*extra, *([f"--session={session}"] if session else []), *([f"--prompt={prompt}"] if prompt else [])]
+        """Only its small interface takes a prompt for a session that it resumes."""
+        resuming = [f"--session={session}", *(["--mini"] if prompt else [])] if session else []
+        return [*extra, *resuming, *([f"--prompt={prompt}"] if prompt else [])]
 
     def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
         """-P keeps the project's own modules from being taken for Python's."""
