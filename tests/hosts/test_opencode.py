@@ -202,6 +202,14 @@ def test_commands_of_a_started_agent_lack_its_servers_password(plugin, monkeypat
     assert plugin().call("shell.env", {}, {"env": {}})["output"] == {"env": {"OPENCODE_SERVER_PASSWORD": ""}}
 
 
+@needs_node
+def test_with_no_terminal_a_prompt_that_gets_no_answer_is_refused(plugin, tmp_path, monkeypatch):
+    monkeypatch.setenv("FLYBRIDGE_UNATTENDED", "1")
+    opencode = plugin(tmp_path / "missing")
+    opencode.prompt()
+    assert [request["body"]["reply"] for request in opencode.asks()["sent"]] == ["reject"]
+
+
 def test_a_patch_names_its_files_and_lines(project):
     patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-old\n+new\n*** Update File: b c.py\n@@\n+more\n*** End Patch"
     host, call = load("opencode"), {"tool": "apply_patch", "callID": "1", "args": {"patchText": patch}}

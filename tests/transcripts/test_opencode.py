@@ -11,6 +11,7 @@ import pytest
 from flybridge.actions.agents import host_events
 from flybridge.actions.agents.host_events import Sighting
 from flybridge.actions.agents.registration import HostIdentity
+from flybridge.actions.agents.steering import REDIRECTED
 from flybridge.actions.caller import Caller
 from flybridge.actions.observing import following, reading
 from flybridge.model.effort import TokenCount
@@ -61,6 +62,7 @@ def test_every_kind_of_entry_is_read_once_and_from_its_own_session(client, rows)
     mailed = "1 failed\n\n<hook_context>\nA rule\n</hook_context>"
     rows.call("bash", {"command": "pytest"}, status="completed", output=mailed, metadata={"exit": 1})
     rows.call("edit", {"filePath": "cart.py"}, status="error", error="The user rejected permission to use this")
+    rows.call("bash", {"command": "ls"}, status="error", error=REDIRECTED)
     rows.call("question", {}, status="completed", output="", metadata={"answers": [["Plum", "Pear"]]})
     rows.part("text", id="prt_words", text="", time={"start": 1})
     rows.part("text", id="prt_words", text="Mended.", time={"start": 1, "end": 2})
@@ -83,6 +85,7 @@ def test_every_kind_of_entry_is_read_once_and_from_its_own_session(client, rows)
     ]
     assert [(end.failed, end.refused, end.answer) for end in of(Result)] == [
         (True, False, ""),
+        (False, True, ""),
         (False, True, ""),
         (False, False, "Plum, Pear"),
     ]

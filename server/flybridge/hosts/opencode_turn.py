@@ -103,7 +103,7 @@ def _take_turn(server: Server, options: argparse.Namespace, prompt: str) -> None
         time.sleep(0.2)
         if any(status["type"] != "idle" for status in server.call("GET", "/session/status").values()):
             busy_at = time.monotonic()
-    server.call("POST", "/instance/dispose")  # which lets the plugin's last hooks run
+    server.call("POST", "/global/dispose")  # which lets the plugin's last hooks run
     if error := answer["info"].get("error"):
         raise RefusedError(error.get("data", {}).get("message") or error["name"])
 

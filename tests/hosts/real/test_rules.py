@@ -47,20 +47,15 @@ def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(ho
 
 @scenario("compaction", only=[OpenCode])
 def test_an_opencode_sub_agent_has_the_rule_and_its_task_after_a_compaction(host, project):
-    """Its summary is one of its own errands, and would lose the role if the mock did not name that again."""
-
-    class Summarising(Forgetful):
-        def answer(self, request):
-            return "ROLE_A goes on" if (turn := super().answer(request)) == "ok" else turn
-
+    """Its summary is no prompt, so the mock finds the role again only in the task."""
     flybridge(project, "rule", "add", "NO_NEW_DEPS")
-    flybridge(project, "add", "Tidy", "--description", "THE_SHELVES")
+    flybridge(project, "add", "Tidy", "--description", "THE_SHELVES of ROLE_A")
     turns = [host.board("execute_task", task_id=1), host.shell("echo BEFORE_IT"), "Done"]
-    model = Summarising({"ROOT": [host.spawn("A")], "A": turns})
+    model = Forgetful({"ROOT": [host.spawn("A")], "A": turns})
     host.run(model)
 
     after = model.requests["A"][2]
-    assert ("ROLE_A goes on" in after, "dependency_summaries" in after) == (True, False)
+    assert ("What did we do so far?" in after, "dependency_summaries" in after) == (True, False)
     assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
     with Client(project) as client:
         assert client.board.agent(client.board.task(1).owner).parent

@@ -5,6 +5,7 @@ import { spawn } from "node:child_process"
 const [PROGRAM, ...WORDS] = ["@COMMAND@"]
 const SILENCE_MS = 30_000 // a hook that holds a paused agent keeps writing empty lines
 const RESPITE_MS = 60_000 // after a hook has hung, so that not every step waits for the next
+const UNATTENDED = process.env.FLYBRIDGE_UNATTENDED // Flybridge has started it, with no terminal
 const WAKE_SECONDS = 86_400
 const WAKE = 2 // the exit code with which a waking hook hands over its stderr
 
@@ -17,24 +18,38 @@ export const Flybridge = async ({ client, directory }) => {
     client.app.log({ body: { service: "flybridge", level: "warn", message: `Flybridge: ${fault}` } }).catch(() => {})
   const guarded = (work) => (...given) => work(...given).catch((fault) => void complain(fault))
 
-  // With a `signal` the hook waits beside the agent, which it cannot hold up, so it has no time limit.
-  const run = (event, session, facts, { signal, words = [] } = {}) =>
+  // A hook that waits `beside` the agent cannot hold it up, so it has no time limit.
+  const run = (event, session, facts, { signal, beside, words = [] } = {}) =>
     new Promise((resolve) => {
-      if (signal?.aborted || Date.now() - hungAt < RESPITE_MS) return resolve({})
+      if (signal?.aborted || (!beside && Date.now() - hungAt < RESPITE_MS)) return resolve({})
       const { info, root, window } = session
       const payload = JSON.stringify({ cwd: directory, argv: process.argv, session: info, root, window, ...facts })
       const hook = spawn(PROGRAM, [...WORDS, "--event", event, ...words], { cwd: directory })
       const heard = { stdout: "", stderr: "" }
       let timer
-      const end = (result) => (clearTimeout(timer), resolve(result))
-      const fail = (fault) => (end({}), hook.kill("SIGKILL"), complain(fault))
+      const stop = () => hook.kill()
+      const end = (result) => {
+        clearTimeout(timer)
+        signal?.removeEventListener("abort", stop)
+        resolve(result)
+      }
+      const fail = (fault) => {
+        end({})
+        complain(fault)
+      }
+      const giveUp = () => {
+        hungAt = Date.now()
+        hook.kill("SIGKILL")
+        fail(`no answer to ${event}`)
+      }
       const watch = () => {
         clearTimeout(timer)
-        if (!signal) timer = setTimeout(() => ((hungAt = Date.now()), fail(`no answer to ${event}`)), SILENCE_MS)
+        if (!beside) timer = setTimeout(giveUp, SILENCE_MS)
       }
-      for (const name in heard) hook[name].setEncoding("utf8").on("data", (text) => ((heard[name] += text), watch()))
       hook.on("error", fail).on("close", (code) => end({ code, ...heard }))
-      signal?.addEventListener("abort", () => hook.kill())
+      for (const name in heard) hook[name].setEncoding("utf8").on("data", (text) => (heard[name] += text))
+      hook.stdout.on("data", watch)
+      signal?.addEventListener("abort", stop)
       hook.stdin.on("error", () => {}).end(payload)
       watch()
     })
@@ -57,7 +72,8 @@ export const Flybridge = async ({ client, directory }) => {
     const { data } = await client.session.get({ path: { id }, throwOnError: true })
     const root = data.parentID ? (await find(data.parentID)).root : id
     const info = { id, parentID: data.parentID, title: data.title }
-    if (!sessions.has(id)) sessions.set(id, { info, root, queue: Promise.resolve(), calls: new Map(), turn: {} })
+    const fresh = { queue: Promise.resolve(), calls: new Map(), turn: {}, turnOver: new AbortController() }
+    if (!sessions.has(id)) sessions.set(id, { info, root, ...fresh })
     return sessions.get(id)
   }
 
@@ -70,16 +86,17 @@ export const Flybridge = async ({ client, directory }) => {
   })
 
   const wake = guarded(async (session, facts) => {
-    const options = { signal: (session.waker = new AbortController()).signal, words: ["--wake", `${WAKE_SECONDS}`] }
+    session.waker = new AbortController()
+    const options = { signal: session.waker.signal, beside: true, words: ["--wake", `${WAKE_SECONDS}`] }
     const { code, stderr } = await run("session.idle", session, facts, options)
     if (code === WAKE) await prompt(session, stderr)
   })
 
   const rest = (session) => {
     const turn = session.turn
-    session.busy = false
-    session.turn = {}
-    session.unsettled = true
+    closeDialogsOf(session)
+    session.turnOver.abort()
+    Object.assign(session, { busy: false, unsettled: true, turn: {}, turnOver: new AbortController() })
     inTurn(session, async () => {
       const helpers = [...sessions.values()].filter((one) => one !== session && one.root === session.info.id)
       const facts = { ...turn, alone: !helpers.some((one) => one.busy || one.unsettled) }
@@ -101,14 +118,20 @@ export const Flybridge = async ({ client, directory }) => {
     return { child: child.info.id, laterWords }
   }
 
-  const openDialog = (type, session, request) => {
+  const openDialog = async (type, session, request) => {
     const closed = new AbortController()
     const facts = { request, ...session.calls.get(request.tool?.callID) }
-    const answered = session.queue.then(() => ask(type, session, facts, { signal: closed.signal }))
+    const answered = session.queue.then(() => ask(type, session, facts, { signal: closed.signal, beside: true }))
     dialogs.set(request.id, { session, facts, closed, answered })
     // The plugin's client has no method that answers a question, or gives a reason for a no.
-    const url = `/${type.split(".")[0]}/${request.id}/reply`
-    return answered.then(({ reply }) => reply && client._client.post({ url, body: reply, throwOnError: true }))
+    const kind = type.split(".")[0]
+    const post = (verb, body) => client._client.post({ url: `/${kind}/${request.id}/${verb}`, body, throwOnError: true })
+    const { reply } = await answered
+    if (reply) await post("reply", reply)
+    else if (UNATTENDED && !closed.signal.aborted) {
+      // Nobody else could answer it.
+      await (kind === "question" ? post("reject") : post("reply", { reply: "reject", message: "Nobody has answered." }))
+    }
   }
 
   const closeDialog = (id, reply) => {
@@ -123,6 +146,7 @@ export const Flybridge = async ({ client, directory }) => {
 
   const leave = (session) => {
     closeDialogsOf(session)
+    session.turnOver.abort()
     return inTurn(session, async () => {
       session.waker?.abort()
       await ask("session.end", session, {})
@@ -134,8 +158,9 @@ export const Flybridge = async ({ client, directory }) => {
     if (!session) return
     switch (type) {
       case "session.status":
-        if (given.status.type !== "idle") Object.assign(session, { busy: true }).turn.error = undefined
-        else if (session.busy) closeDialogsOf(session), rest(session)
+        if (given.status.type === "idle") return session.busy && rest(session)
+        session.busy = true
+        session.turn.error = undefined // it has recovered, as by compacting
         return
       case "session.error":
         return (session.turn.error = given.error)
@@ -147,8 +172,9 @@ export const Flybridge = async ({ client, directory }) => {
         const call = state?.status === "error" && session.calls.get(callID)
         if (!call) return
         session.calls.delete(callID)
-        const facts = { ...call, error: state.error }
-        return inTurn(session, async () => ask("tool.failed", session, { ...facts, ...(await outcomeOf(state.metadata)) }))
+        return inTurn(session, async () => {
+          await ask("tool.failed", session, { ...call, error: state.error, ...(await outcomeOf(state.metadata)) })
+        })
       }
       case "permission.asked":
       case "question.asked":
@@ -169,7 +195,7 @@ export const Flybridge = async ({ client, directory }) => {
     if (parts.some((part) => part.metadata?.flybridge)) return
     const session = await find(sessionID)
     const events = session.message ? ["chat.message"] : ["session.start", "chat.message"]
-    session.message = message
+    Object.assign(session, { message, unsettled: true }) // it counts as running before OpenCode says so
     await session.queue
     const texts = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text)
     for (const event of events) {
@@ -182,11 +208,13 @@ export const Flybridge = async ({ client, directory }) => {
   const beforeCall = guarded(async ({ tool, sessionID, callID }, { args }) => {
     const session = await find(sessionID)
     const call = { tool, callID, args }
+    const { signal } = session.turnOver
     await session.queue
-    const answer = await ask("tool.execute.before", session, call)
-    if (!answer.refusal) session.calls.set(callID, call)
+    const answer = await ask("tool.execute.before", session, call, { signal })
+    if (signal.aborted) return "The turn was interrupted." // during a pause, which must not end in the call
+    if (answer.refusal) return answer.refusal
+    session.calls.set(callID, call)
     Object.assign(args, answer.args)
-    return answer.refusal
   })
 
   const afterCall = async ({ tool, sessionID, callID, args }, result) => {
@@ -194,7 +222,7 @@ export const Flybridge = async ({ client, directory }) => {
     session.calls.delete(callID)
     await session.queue
     const facts = { tool, callID, args, ...(tool === "task" && (await outcomeOf(result?.metadata))) }
-    const { context: text } = await ask("tool.execute.after", session, facts)
+    const { context: text } = await ask(result ? "tool.execute.after" : "tool.failed", session, facts)
     if (text && result.content) result.content.unshift({ type: "text", text }) // a long result loses its end
     else if (text) result.output += `\n\n${text}`
   }
@@ -226,7 +254,7 @@ export const Flybridge = async ({ client, directory }) => {
     }),
     // With the password of a server that Flybridge has started, a command could answer its own agent's prompts.
     "shell.env": guarded(async (_, { env }) => {
-      if (process.env.FLYBRIDGE_UNATTENDED) env.OPENCODE_SERVER_PASSWORD = ""
+      if (UNATTENDED) env.OPENCODE_SERVER_PASSWORD = ""
     }),
     dispose: guarded(async () => {
       const all = [...sessions.values()]

@@ -254,10 +254,9 @@ def _ask_in(step: Step, event: str) -> Ask:
         )
     else:
         kind, facts = request["permission"], _renamed(request.get("metadata"))
+        arguments = (step.use.arguments if step.use else {}) | facts or {"patterns": request.get("patterns")}
         if "diff" in facts:  # which says all that the call's own arguments do
-            arguments = {key: facts[key] for key in ("file_path", "diff") if key in facts}
-        else:
-            arguments = (step.use.arguments if step.use else {}) | facts or {"patterns": request.get("patterns")}
+            arguments = {"file_path": facts.get("file_path"), "diff": facts["diff"]}
         ask = Ask("permission", kind.capitalize() if kind.isalpha() else kind, arguments)
     ask.hides_dialog = False
     return ask

@@ -1,5 +1,6 @@
 """OpenCode adds a row to its database each time that a message, or a part of one, changes."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from flybridge.transcripts import event_table
 from flybridge.transcripts.reader import Json, Reader, call, count, prompt, refusal, result, text_of, unwrapped, word
 
 _EDITING = ("edit", "write", "apply_patch")
-_REFUSALS = ("The user rejected permission", "The user has specified a rule", "The user dismissed", "[Flybridge]")
+_REFUSED = re.compile(r"The user (?:rejected|dismissed|has specified a rule)|\[Flybridge\] |.{0,80} through Flybridge")
 
 
 class OpenCode(Reader):
@@ -24,7 +25,7 @@ class OpenCode(Reader):
     def time_in(self, line: Json) -> float | None:
         times = line["info"]["time"] if "info" in line else {"created": line.get("time")}
         time = times.get("completed") or times.get("created")
-        return time / 1000 if type(time) in (int, float) and 0 < time < 1e14 else None
+        return time / 1000 if isinstance(time, int | float) and 0 < time < 1e14 else None
 
     def wants(self, line: bytes) -> bool:
         return line.find(b'"role":"user"', 0, 250) < 0
@@ -91,11 +92,7 @@ class OpenCode(Reader):
         if state["status"] == "error":
             cause = text_of(state["error"])
             failed = None if facts.get("interrupted") else True
-            yield (
-                refusal(time, key, cause)
-                if cause.startswith(_REFUSALS)
-                else result(time, key, failed, cause, ran=False)
-            )
+            yield (refusal(time, key, cause) if _REFUSED.match(cause) else result(time, key, failed, cause, ran=False))
             return
         failed = None if facts.get("background") else tool == "invalid" or facts.get("exit", 0) != 0
         ended = result(time, key, failed, unwrapped(text_of(state["output"])), ran=tool != "invalid")
