@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from flybridge.hosts.setup.parts import Part
+from flybridge.hosts.setup.parts import HookFilePart, Part
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import one_line
 from flybridge.store.user_data import data_folder, key_of
@@ -49,6 +49,10 @@ def remove(part: Part) -> bool:
         after = original
     _write(part.file, after)
     _write(_original(part), None)
+    if isinstance(part, HookFilePart):
+        with suppress(OSError):
+            for folder in part.file.parents[:2]:  # the hooks' and the host's, only if they are empty
+                folder.rmdir()
     return True
 
 
@@ -93,10 +97,9 @@ def _write(file: Path, content: bytes | None, mode: int = 0o666) -> None:
     target = file.resolve()
     if content is None:
         target.unlink(missing_ok=True)
-        is_nested = target.parent.parent.name.startswith(".") and not target.parent.name.startswith(".")
-        with suppress(OSError):
-            for folder in target.parents[: 2 if is_nested else target.parent.name.startswith(".")]:
-                folder.rmdir()  # only if it is empty
+        if target.parent.name.startswith("."):
+            with suppress(OSError):
+                target.parent.rmdir()  # only if it is empty
         return
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
