@@ -28,7 +28,8 @@ import { Flybridge } from "./plugin.mjs"
 const sent = []
 const note = async (request) => void sent.push(request)
 const session = { get: async ({ path }) => ({ data: { id: path.id } }), prompt: note }
-const hooks = await Flybridge({ client: { app: { log: async () => {} }, session, _client: { post: note } }, directory: process.argv[2] })
+const client = { app: { log: async () => {} }, session, _client: { post: note } }
+const hooks = await Flybridge({ client, directory: process.argv[2] })
 for await (const line of createInterface({ input: process.stdin })) {
   const [name, input, output] = JSON.parse(line)
   const thrown = await hooks[name](input, output).then(() => null, (error) => error.message)
@@ -72,7 +73,7 @@ def plugin(project, client, tmp_path):
     started = []
 
     def start(hook=HOOK, silence_ms=30_000):
-        text = load("opencode").hook_file(f"'{hook}' opencode", 60).replace("30_000", str(silence_ms))
+        text = load("opencode").hook_file(f"'{hook}' opencode", silence_ms // 1000).replace("30_000", str(silence_ms))
         write(tmp_path, "plugin.mjs", text)
         command = ["node", write(tmp_path, "player.mjs", PLAYER), project]
         started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))

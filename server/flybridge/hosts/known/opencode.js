@@ -6,6 +6,7 @@ const [PROGRAM, ...WORDS] = ["@COMMAND@"]
 const SILENCE_MS = 30_000 // a hook that holds a paused agent keeps writing empty lines
 const RESPITE_MS = 60_000 // after a hook has hung, so that not every step waits for the next
 const UNATTENDED = process.env.FLYBRIDGE_UNATTENDED // Flybridge has started it, with no terminal
+const PROMPT_SECONDS = "@SECONDS@"
 const WAKE_SECONDS = 86_400
 const WAKE = 2 // the exit code with which a waking hook hands over its stderr
 
@@ -18,7 +19,7 @@ export const Flybridge = async ({ client, directory }) => {
     client.app.log({ body: { service: "flybridge", level: "warn", message: `Flybridge: ${fault}` } }).catch(() => {})
   const guarded = (work) => (...given) => work(...given).catch((fault) => void complain(fault))
 
-  // A hook that waits `beside` the agent cannot hold it up, so it has no time limit.
+  // A hook that waits `beside` the agent cannot hold it up, so it may be silent for that many seconds.
   const run = (event, session, facts, { signal, beside, words = [] } = {}) =>
     new Promise((resolve) => {
       if (signal?.aborted || (!beside && Date.now() - hungAt < RESPITE_MS)) return resolve({})
@@ -38,13 +39,13 @@ export const Flybridge = async ({ client, directory }) => {
         complain(fault)
       }
       const giveUp = () => {
-        hungAt = Date.now()
+        if (!beside) hungAt = Date.now()
         hook.kill("SIGKILL")
         fail(`no answer to ${event}`)
       }
       const watch = () => {
         clearTimeout(timer)
-        if (!beside) timer = setTimeout(giveUp, SILENCE_MS)
+        timer = setTimeout(giveUp, beside ? beside * 1000 : SILENCE_MS)
       }
       hook.on("error", fail).on("close", (code) => end({ code, ...heard }))
       for (const name in heard) hook[name].setEncoding("utf8").on("data", (text) => (heard[name] += text))
@@ -87,7 +88,7 @@ export const Flybridge = async ({ client, directory }) => {
 
   const wake = guarded(async (session, facts) => {
     session.waker = new AbortController()
-    const options = { signal: session.waker.signal, beside: true, words: ["--wake", `${WAKE_SECONDS}`] }
+    const options = { signal: session.waker.signal, beside: WAKE_SECONDS, words: ["--wake", `${WAKE_SECONDS}`] }
     const { code, stderr } = await run("session.idle", session, facts, options)
     if (code === WAKE) await prompt(session, stderr)
   })
@@ -121,7 +122,7 @@ export const Flybridge = async ({ client, directory }) => {
   const openDialog = async (type, session, request) => {
     const closed = new AbortController()
     const facts = { request, ...session.calls.get(request.tool?.callID) }
-    const answered = session.queue.then(() => ask(type, session, facts, { signal: closed.signal, beside: true }))
+    const answered = session.queue.then(() => ask(type, session, facts, { signal: closed.signal, beside: PROMPT_SECONDS }))
     dialogs.set(request.id, { session, facts, closed, answered })
     // The plugin's client has no method that answers a question, or gives a reason for a no.
     const kind = type.split(".")[0]

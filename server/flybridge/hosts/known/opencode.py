@@ -34,7 +34,7 @@ class OpenCode(Host):
     title = "OpenCode"
     traces = ("~/.config/opencode", ".opencode")
     instruction_files = ("AGENTS.md", "CLAUDE.md")  # a new AGENTS.md would hide a CLAUDE.md
-    left_to_do = "Start OpenCode again. It first fetches its own plugin package from npm, which is slow offline."
+    left_to_do = "Start OpenCode again. Offline, set npm_config_offline=true, or each start waits a minute for npm."
     looks_above = True
     process_variable = "OPENCODE_PID"
     board_prefix = f"{SERVER}_"
@@ -112,7 +112,8 @@ class OpenCode(Host):
         import shlex
 
         with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as plugin:
-            return plugin.read().replace('["@COMMAND@"]', json.dumps(shlex.split(command)))
+            text = plugin.read().replace('"@SECONDS@"', str(seconds))
+        return text.replace('["@COMMAND@"]', json.dumps(shlex.split(command)))
 
     def read(self, payload: Json, board: str, event: str = "") -> Step | None:
         moment = self.events.get(event)
