@@ -38,6 +38,14 @@ class Rules:
         self.hides_own = hides_own  # the project's list counts instead of the person's own, not beside it
 
 
+class RuleTable:
+    """What is to happen at a call of each tool, for a table in the settings that hold the server."""
+
+    def __init__(self, *keys: str, actions: dict[str, str]) -> None:
+        self.keys = keys
+        self.actions = actions
+
+
 class Obstacle:
     """Something in the host's own settings for which it ignores Flybridge."""
 
@@ -64,7 +72,8 @@ class Host(ABC):
     board_prefix = f"mcp__{SERVER}__"
     hook_timeout_seconds = 600  # when the settings name none
     mail_before_tool = False
-    ends_batches = False  # one event says that all of a step's calls are over, refused ones too
+    ends_batches = False  # it tells when each call is over, or all of a step's, refused ones too
+    wants_pulse = False  # empty lines from a hook that holds a paused agent, to tell it from one that hangs
     headless_words: tuple[str, ...] = ()  # on its command line
 
     launches: tuple[str, ...] = ()  # the ways in which it can be started: in a "window", or "headless"
@@ -78,6 +87,9 @@ class Host(ABC):
         None of them is about permissions, so the person's own settings apply.
         """
         return []
+
+    def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+        return [self.program, *self.launch_words(extra, session, prompt)]
 
     # Set-up
 
@@ -99,7 +111,7 @@ class Host(ABC):
         """For the entry, where the person has set nothing else. `call_seconds` is how long a call may take."""
         return {}
 
-    def rules(self) -> Rules | None:
+    def rules(self) -> Rules | RuleTable | None:
         """What it takes, besides the entry, for routine tools to run with no prompt and for the others to ask."""
         return None
 
@@ -174,7 +186,7 @@ class Host(ABC):
         """In which the host says whether it is busy, waiting or idle."""
         return ""
 
-    def can_be_woken(self) -> bool:
+    def can_be_woken(self, step: Step) -> bool:
         return False
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.hosts.real.model import Model
+from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.programs import Claude
 from tests.hosts.real.scenarios import scenario
 from tests.support.clients import Client
@@ -39,6 +40,22 @@ def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(ho
 
     after = model.requests["A"][3]
     assert ("ROLE_A goes on" in after, "dependency_summaries" in after) == (True, False)
+    assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
+    with Client(project) as client:
+        assert client.board.agent(client.board.task(1).owner).parent
+
+
+@scenario("compaction", only=[OpenCode])
+def test_an_opencode_sub_agent_has_the_rule_and_its_task_after_a_compaction(host, project):
+    """Its summary is no prompt, so the mock finds the role again only in the task."""
+    flybridge(project, "rule", "add", "NO_NEW_DEPS")
+    flybridge(project, "add", "Tidy", "--description", "THE_SHELVES of ROLE_A")
+    turns = [host.board("execute_task", task_id=1), host.shell("echo BEFORE_IT"), "Done"]
+    model = Forgetful({"ROOT": [host.spawn("A")], "A": turns})
+    host.run(model)
+
+    after = model.requests["A"][2]
+    assert ("What did we do so far?" in after, "dependency_summaries" in after) == (True, False)
     assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
     with Client(project) as client:
         assert client.board.agent(client.board.task(1).owner).parent

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from flybridge.hosts.setup.parts import Part
+from flybridge.hosts.setup.parts import HookFilePart, Part
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import one_line
 from flybridge.store.user_data import data_folder, key_of
@@ -49,6 +49,10 @@ def remove(part: Part) -> bool:
         after = original
     _write(part.file, after)
     _write(_original(part), None)
+    if isinstance(part, HookFilePart):
+        with suppress(OSError):
+            for folder in part.file.parents[:2]:  # the hooks' and the host's, only if they are empty
+                folder.rmdir()
     return True
 
 
