@@ -20,11 +20,11 @@ def test_the_pages_hold_the_whole_diff_and_only_the_first_runs_the_checks(projec
             replies.append(client.verify_task(task_id=1, page=page, agent="ann"))
         assert len(client.events("check.passed")) == 1
         client.refused("VALIDATION_ERROR", "verify_task", task_id=1, page=len(replies) + 1, agent="ann")
+        assert "flybridge diff 1" in client.verify_task(task_id=1, agent="ann")["diff"]
     assert all(len(reply.text + reply.plain_text) < 10_000 for reply in replies)
     shown = [line for reply in replies for line in reply.plain_text.splitlines()[1:-1]]
     assert [line[1:] for line in shown if line.startswith("+print")] == lines
     assert sum(line.count("x") for line in shown if line.startswith(("+x", "↪"))) == 30_000
-    assert "flybridge diff 1" in replies[0]["diff"]
 
 
 def test_no_line_passes_for_mail_on_mcp_or_in_a_shell(project):
