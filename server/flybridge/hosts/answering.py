@@ -11,7 +11,7 @@ from flybridge.actions.memory import rules
 from flybridge.actions.observing import observed, todos
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
-from flybridge.hosts.host import Host
+from flybridge.hosts.host import HELD_BACK, Host
 from flybridge.hosts.step import Answer, Ask, Origin, Step
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
@@ -25,7 +25,6 @@ from flybridge.store.store import Store
 
 _LOCK_SECONDS = 5  # the host, and often the person, waits for as long as a hook does
 _EVERYDAY_BRANCHES = ("main", "master", "trunk", "develop", "dev", ".invalid")  # the last is HEAD's with reftables
-_HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
 
 def greeting(agent: Agent) -> str:
@@ -72,7 +71,7 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
             mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words)
-            return agent.name, Answer(refusal=f"{_HELD_BACK}\n{render(mail)}" if mail else "")
+            return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(mail)}" if mail else "")
         case "prompt" | "after":
             return agent.name, Answer(context=_plain_mail(caller))
     return agent.name, Answer()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 SERVER = "flybridge"  # its name in every host's settings
 PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
+HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
 
 class Slot:
@@ -30,9 +32,9 @@ class Slot:
 
 
 class Rules:
-    """Names of tools, for a list in the settings that hold the hooks."""
+    """An entry for each tool, for a list in the settings that hold the hooks, or else in `Host.rules_slot`."""
 
-    def __init__(self, *keys: str, tools: Iterable[str], hides_own: bool = False) -> None:
+    def __init__(self, *keys: str, tools: Iterable[str | Json], hides_own: bool = False) -> None:
         self.keys = keys
         self.tools = tuple(tools)
         self.hides_own = hides_own  # the project's list counts instead of the person's own, not beside it
@@ -55,6 +57,7 @@ class Host(ABC):
     ignore_file = ""  # of a host that reads nothing that git ignores, unless this file says otherwise
     left_to_do = ""  # by the person, after `flybridge init`
     starts_server_in_project = True
+    borrows_server_from = ""  # the host whose file of servers it reads too, so that one entry serves both
     looks_above = False  # for the project's settings, when it is started in a subfolder
     project_variable = ""  # names the project, wherever the agent has changed directory to
     process_variable = ""  # names the host's process
@@ -101,6 +104,10 @@ class Host(ABC):
 
     def rules(self) -> Rules | None:
         """What it takes, besides the entry, for routine tools to run with no prompt and for the others to ask."""
+        return None
+
+    def rules_slot(self, project: str) -> Slot | None:
+        """For a host that keeps its rules apart from its hooks."""
         return None
 
     def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
@@ -207,6 +214,14 @@ def _question(given: Json) -> Json:
 
 def denial_in(verdict: Verdict) -> str:
     return "The project's owner declined this through Flybridge" + (f": {verdict.reason}" if verdict.reason else ".")
+
+
+def answers_in(ask: Ask, verdict: Verdict) -> str:
+    """For a host in which no hook can fill in a question's dialog, so that the answers take the place of the call."""
+    if not verdict.allows:
+        return denial_in(verdict)
+    answers = {one["text"]: answer for one, answer in zip(ask.questions, verdict.answers, strict=True)}
+    return f"The project's owner answered through Flybridge: {json.dumps(answers, ensure_ascii=False)}"
 
 
 def shortened(path: str, cwd: str | None) -> str:

@@ -6,8 +6,9 @@ import json
 import os
 import re
 
+from flybridge.hosts import patches
 from flybridge.hosts.dialect import DialectHost, arguments_in
-from flybridge.hosts.host import SERVER, Obstacle, Slot, denial_in, questions_in, shortened
+from flybridge.hosts.host import SERVER, Obstacle, Slot, answers_in, questions_in, shortened
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Step, Use, Verdict
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
-_PATCHED_FILE = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.*\S)"
 _QUESTIONS = ("request_user_input", "request_user_input_async")
 # Codex hands a server only HOME, PATH and a few more. These find the board and its approvals, and the checks' tools.
 _PASSED_ON = (
@@ -125,19 +125,14 @@ class Codex(DialectHost):
         return step
 
     def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
-        """No hook can fill in a question's dialog, so the answers take the place of the call."""
         if ask.kind != "host_question":
             return super().decision(step, ask, verdict)
-        if not verdict.allows:
-            return self.output(step, Answer(refusal=denial_in(verdict)))
-        answers = {one["text"]: answer for one, answer in zip(ask.questions, verdict.answers, strict=True)}
-        told = f"The project's owner answered through Flybridge: {json.dumps(answers, ensure_ascii=False)}"
-        return self.output(step, Answer(refusal=told))
+        return self.output(step, Answer(refusal=answers_in(ask, verdict)))
 
     def use_in(self, payload: Json) -> Use | None:
         tool = payload.get("tool_name")
         if tool == "apply_patch":
-            paths = re.findall(_PATCHED_FILE, arguments_in(payload).get("command", ""))
+            paths = patches.files_in(arguments_in(payload).get("command", ""))
             return (
                 Use(tool, "edits", shortened(paths[0], payload.get("cwd")), paths) if paths else Use(tool, "anything")
             )
@@ -146,9 +141,7 @@ class Codex(DialectHost):
         return super().use_in(payload | {"tool_name": bare}) if bare else None
 
     def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        patch = arguments.get("command", "")
-        added, removed = ("".join(re.findall(rf"(?m)^[{sign}](.*\n)", patch + "\n")) for sign in "+-")
-        return [added], None if re.search(r"(?m)^\*\*\* (Add File|Delete File|Move to)", patch) else [removed]
+        return patches.texts_in(arguments.get("command", ""))
 
     def origin(self, step: Step) -> Origin:
         if step.is_root:
