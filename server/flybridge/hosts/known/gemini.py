@@ -28,6 +28,7 @@ _ID_LABEL = "[Flybridge] Its id there is "
 _NO_ANSWER = "[no response text]"
 _DETAILS = {"filePath": "file_path", "fileDiff": "diff"}  # of a prompt, under the names that tools give them
 _REPEATED = ("type", "title", "rootCommand", "rootCommands", "fileName", "originalContent", "newContent")
+_ASKING = tuple(f"mcp_{SERVER}_{tool}" for tool in permits.ASKING)
 _FINISHED = ("success", "error", "cancelled")
 
 
@@ -76,8 +77,7 @@ class Gemini(DialectHost):
 
     def rules(self) -> Rules:
         """Exceptions to `trust`. A list in `tools.allowed` would be lost to any `--allowed-tools`."""
-        tools = (self.board_prefix + tool for tool in permits.ASKING)
-        return Rules("tools", "confirmationRequired", tools=tools, hides_own=True)
+        return Rules("tools", "confirmationRequired", tools=_ASKING, hides_own=True)
 
     def obstacles(self, setup: Registration) -> Iterator[Obstacle]:
         project, own = (slot.file for slot in self.hook_slots())
@@ -96,10 +96,10 @@ class Gemini(DialectHost):
         ):
             yield Obstacle("tools.core refuses every tool that it does not list.", "Add Flybridge's tools to it.")
         rules, [in_project, personal] = self.rules(), layers.each()
-        asking = set(rules.tools)
+        asking = set(_ASKING)
         if asking <= set(personal.names(*rules.keys)) and not asking <= set(layers.names(*rules.keys)):
             cause = f"tools.confirmationRequired in {in_project.files[0]} hides yours, so agents remove tasks unasked."
-            yield Obstacle(cause, f"Add {', '.join(rules.tools)} to that list.")
+            yield Obstacle(cause, f"Add {', '.join(_ASKING)} to that list.")
         if off := setup.settings(f"{home}/mcp-server-enablement.json").deciding(False, SERVER, "enabled"):
             yield Obstacle(f"{off} turns the server off.", f"Run `gemini mcp enable {SERVER}`.")
         trust = setup.settings(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/trustedFolders.json")

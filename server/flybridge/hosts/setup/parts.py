@@ -85,7 +85,7 @@ class ServerPart(Part):
 @dataclass(frozen=True)
 class RulesPart(Part):
     keys: tuple[str, ...]
-    tools: tuple[str, ...]
+    tools: tuple[str | dict[str, Any], ...]
     carried: tuple[str, ...] = ()  # the person's own rules, which this list would otherwise hide
     what = "permissions"
 

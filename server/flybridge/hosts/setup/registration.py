@@ -65,7 +65,7 @@ class Registration:
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
         """`keep` has the real paths of files that another host still reads."""
         outcomes: list[Outcome] = []
-        for part in reversed([part for part in self._parts_on_record() if part.file.resolve() not in keep]):
+        for part in reversed([part for part in self._own_parts() if part.file.resolve() not in keep]):
             try:
                 outcomes.extend(Outcome(each, editing.remove(each)) for each in (part, *self._exclusions(part)))
             except FlybridgeError as problem:
@@ -75,9 +75,7 @@ class Registration:
     def is_set_up(self) -> bool:
         """Wholly or in part."""
         return any(
-            _is_there(part)
-            for part in self._parts_on_record()
-            if isinstance(part, ServerPart | HooksPart | HookFilePart)
+            _is_there(part) for part in self._own_parts() if isinstance(part, ServerPart | HooksPart | HookFilePart)
         )
 
     def settings(self, *names: str) -> HostSettings:
@@ -146,6 +144,8 @@ class Registration:
     def _rules_at(self, place: Slot) -> RulesPart:
         rules = self.host.rules()
         assert rules
+        if apart := self.host.rules_slot(str(self.folder.root)):
+            return RulesPart(self._file(apart.file), (*apart.keys, *rules.keys), rules.tools)
         own = self._file(self.host.hook_slots()[-1].file)
         hidden = HostSettings(own).names(*rules.keys) if rules.hides_own and not place.all_projects else []
         carried = tuple(rule for rule in hidden if rule not in rules.tools)
@@ -169,6 +169,24 @@ class Registration:
             f"Git tracks {places[0].file}, so this computer's paths do not belong in it. "
             "Untrack it, or register Flybridge there by hand, as docs/hosts.md shows."
         )
+
+    def _own_parts(self) -> list[Part]:
+        """Without a server entry that two hosts read, if it is the other's: hooks tell who has been set up."""
+        lender = self.host.borrows_server_from
+        others = [
+            host for host in map(load, names()) if lender == host.name or host.borrows_server_from == self.host.name
+        ]
+        theirs = {
+            part.file
+            for other in (Registration(host, self.folder) for host in others)
+            if other._has_hooks() or (lender and not self._has_hooks())
+            for part in other._parts_on_record()
+            if isinstance(part, ServerPart)
+        }
+        return [part for part in self._parts_on_record() if part.file not in theirs]
+
+    def _has_hooks(self) -> bool:
+        return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, HooksPart | HookFilePart))
 
     def _parts_on_record(self) -> list[Part]:
         """Wherever `add` may have put one: in no tracked settings, and in those of all projects only instead."""
