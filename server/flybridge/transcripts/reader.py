@@ -8,7 +8,7 @@ from hashlib import blake2b
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import from_json, to_json
 
@@ -46,6 +46,11 @@ class Reader(ABC):
     def locate(cls, given: Path, agent_id: str) -> Path:
         """The file, from what hooks gave for it."""
         return given
+
+    @classmethod
+    def of(cls, file: Path, agent_id: str, memory: Json) -> Self:
+        """For one agent's part of the file, where a host writes several agents into one."""
+        return cls(memory)
 
     @abstractmethod
     def wants(self, line: bytes) -> bool:

@@ -163,7 +163,8 @@ class _Keeper:
             cursor.offset, cursor.memory, cursor.counted = 0, {}, Bookmark(time=max(cursor.time, cursor.counted.time))
         if cursor.counted.offset > cursor.offset and files.seal(file, cursor.counted.offset) != cursor.counted.seal:
             cursor.counted = Bookmark(time=cursor.counted.time)
-        reader, counted, start = kind(cursor.memory), cursor.counted, cursor.offset
+        reader = kind.of(Path(cursor.file), self._agent.host_id, cursor.memory)
+        counted, start = cursor.counted, cursor.offset
         cursor.time = max(cursor.time, counted.time)
         old_until = 0 if counted.offset else counted.time  # in a file that was rewritten, only the time tells
         for line, offset in files.lines(file, start):

@@ -52,7 +52,7 @@ def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Rea
     paths, entries, cut, faults = paths_of(agent), list[Entry](), False, []
     for path in reversed(paths):
         try:
-            found, size = _latest(path, reader, most_bytes)
+            found, size = _latest(path, reader.of(path, agent.host_id, {}), most_bytes)
         except OSError as error:
             faults.append(explained(path, error))
             continue
@@ -62,16 +62,20 @@ def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Rea
     if not entries and (faults or not cut):
         return Reading([], unknown=faults[0] if faults else "Its transcript holds nothing that Flybridge can read yet.")
     entries = list(_with_mail(store, agent, entries))
-    opening = (entry for path in paths for entry in _opening(path, reader)) if cut else entries
+    opening = (
+        (entry for path in paths for entry in _opening(path, reader.of(path, agent.host_id, {}))) if cut else entries
+    )
     asked = (entry.text for entry in opening if isinstance(entry, Prompt) and entry.message_id is None)
     return Reading(entries, next(asked, ""), cut or bool(faults))
 
 
 def fault_in(agent: Agent) -> str:
     """What is wrong with its latest transcript, if anything."""
-    path, reader = paths_of(agent)[-1], reader_for(agent.host) or Reader
+    path, reader = paths_of(agent)[-1], reader_for(agent.host)
+    if not reader:
+        return ""
     try:
-        entries, size = _latest(path, reader, _OPENING_BYTES)
+        entries, size = _latest(path, reader.of(path, agent.host_id, {}), _OPENING_BYTES)
     except FileNotFoundError as error:
         # One that has been counted may since have been cleaned away, and a cleared session's may be still to come.
         return "" if agent.presence != "active" and agent.effort else explained(path, error)
@@ -148,16 +152,15 @@ def _stamp(path: Path) -> object:
     return None
 
 
-def _latest(path: Path, kind: type[Reader], most_bytes: int) -> tuple[list[Entry], int]:
+def _latest(path: Path, reader: Reader, most_bytes: int) -> tuple[list[Entry], int]:
     with files.open_file(path) as file:
-        reader, size = kind({}), file.seek(0, os.SEEK_END)
+        size = file.seek(0, os.SEEK_END)
         if start := max(0, size - most_bytes):
             reader.read(next(files.lines(file, 0), (b"", 0))[0])  # the first line may say how to read the others
         return [entry for line, _ in files.lines(file, start) for entry in reader.read(line)], size
 
 
-def _opening(path: Path, kind: type[Reader]) -> Iterator[Entry]:
-    reader = kind({})
+def _opening(path: Path, reader: Reader) -> Iterator[Entry]:
     with suppress(OSError), files.open_file(path) as file:
         for number, (line, offset) in enumerate(files.lines(file, 0)):
             yield from reader.read(line)
