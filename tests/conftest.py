@@ -15,6 +15,7 @@ _INHERITED = (
     "CLAUDE",
     "CODEX_",
     "GEMINI_",
+    "COPILOT_",
     "FLYBRIDGE_SPLIT",
     "PG",
     "FLYBRIDGE_BOARD",

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from flybridge.hosts import faults
+from flybridge.model.agent import Agent
 from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Use
-from tests.hosts.real.programs import Claude
+from tests.hosts.real.programs import Claude, replace_in
+from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.servers import eventually, flybridge
 
@@ -28,10 +30,36 @@ def set_up(project):
 def test_copilot_runs_claude_codes_hooks_and_neither_hangs_nor_joins_as_it(project, scratch_home):
     witness = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch hooks-ran"}]}]}}
     write(project, ".claude/settings.json", json.dumps(witness))
-    Copilot(project, scratch_home).run(Model({"ROOT": [Use("bash", {"command": "touch made", "description": "Make"})]}))
+    host = Copilot(project, scratch_home)
+    host.run(Model({"ROOT": [host.shell("touch made")]}))
     assert (project / "made").exists()
     assert (project / "hooks-ran").exists()
     assert agents(project) == []
+
+
+def test_with_both_hosts_set_up_a_copilot_agent_is_one_agent_and_gets_a_message_once(project, scratch_home):
+    host = Copilot(project, scratch_home)
+    flybridge(project, "init", "--host", "copilot")
+
+    def send():
+        flybridge(project, "send", "role_root-go", "use PLUM_JAM")
+        return host.shell("echo a")
+
+    model = Model({"ROOT": [host.board("start_task", name="Jam", goal="Make it"), send, host.shell("echo b")]})
+    host.run(model)
+    assert [request.count("PLUM_JAM") for request in model.requests["ROOT"]] == [0, 0, 1, 1]
+    with Client(project) as client:
+        assert [(agent.name, agent.host) for agent in client.board.every(Agent)] == [("role_root-go", "copilot")]
+        assert client.board.task(1).owner == "role_root-go"
+
+
+@pytest.mark.parametrize("file", [".github/hooks/flybridge.json", ".claude/settings.local.json"])
+def test_copilots_tools_run_when_the_hooks_program_is_gone(file, project, scratch_home):
+    host = Copilot(project, scratch_home)
+    flybridge(project, "init", "--host", "copilot")
+    replace_in(project / file, "/flybridge-hook", "/gone/flybridge-hook")
+    host.run(Model({"ROOT": [host.shell("touch made")]}))
+    assert (project / "made").exists()
 
 
 def test_claude_is_one_agent_through_a_clear_and_only_the_persons_prompt_lifts_its_stop(project, scratch_home):

@@ -1,7 +1,11 @@
 """Standing rules in the real hosts' requests."""
 
+import json
+import threading
+
 import pytest
 
+from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model
 from tests.hosts.real.programs import Claude
 from tests.hosts.real.scenarios import scenario
@@ -42,3 +46,31 @@ def test_a_claude_code_sub_agent_has_the_rule_and_its_task_after_a_compaction(ho
     assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)
     with Client(project) as client:
         assert client.board.agent(client.board.task(1).owner).parent
+
+
+class SummarisingAside(Forgetful):
+    """For a host that asks for the summary while the agent goes on."""
+
+    def __init__(self, scripts):
+        super().__init__(scripts)
+        self.summarised = threading.Event()
+
+    def answer(self, request):
+        if "history is being compacted" not in json.dumps(request["messages"][-1]):
+            return super().answer(request)
+        self.summarised.set()
+        return "<summary>ROLE_A goes on</summary>"
+
+
+@scenario("compaction", only=[Copilot])
+def test_a_copilot_sub_agent_has_the_rule_and_its_task_after_a_compaction(host, project):
+    flybridge(project, "rule", "add", "NO_NEW_DEPS")
+    flybridge(project, "add", "Tidy", "--description", "THE_SHELVES")
+    meanwhile = lambda: model.summarised.wait(60) and host.shell("sleep 1")  # noqa: E731
+    turns = [host.board("execute_task", task_id=1), host.shell("echo BEFORE_IT"), meanwhile, "Done"]
+    model = SummarisingAside({"ROOT": [host.spawn("A")], "A": turns})
+    host.run(model)
+
+    after = model.requests["A"][3]
+    assert ("ROLE_A goes on" in after, "dependency_summaries" in after) == (True, False)
+    assert (after.count("NO_NEW_DEPS"), "Tidy: THE_SHELVES" in after) == (1, True)

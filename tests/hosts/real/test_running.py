@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.hosts.desks import held, open_desk
+from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Refusal
 from tests.hosts.real.panes import sealed_shell
 from tests.hosts.real.programs import Claude, replace_in
@@ -143,6 +144,20 @@ def test_a_host_that_the_api_refuses_gives_the_cause_and_starts_no_more(host, cl
         see(shell, "No more were started", "balance is too low", "ended with 1")
     assert [(task.status, task.owner) for task in client.board.tasks()] == [("pending", "")] * 2
     assert len(client.events("task.started")) == 1
+
+
+@on(Copilot)
+def test_headless_copilot_is_resumed_for_a_failed_check_and_refuses_what_it_would_ask(host, client, project):
+    client.add({"name": "One", "description": "ROLE_A"})
+    turns = [host.asking("touch refused.txt"), put(host, 1, "BROKEN"), "First try", put(host, 1, "mended"), "Mended"]
+    model = Model({"A": turns})
+    with sealed_shell(host, model) as shell:
+        shell.type("flybridge run 1 --merge --headless; echo ended with $?")
+        see(shell, "#1 merged", "ended with 0")
+    assert git(project, "ls-files", "*.txt") == "1.txt"
+    assert git(project, "show", "main:1.txt") == "mended"
+    assert model.heard("A", "First try")[0] == model.heard("A", "1.txt:BROKEN")[0] == 3
+    assert client.events("agent.waiting") == []
 
 
 @on(Claude)

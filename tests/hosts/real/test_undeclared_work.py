@@ -17,7 +17,13 @@ ROOT = "add-gift-cards"
 
 
 @scenario(
-    "panels", undeclared.Claude, undeclared.ClaudeWithTodoWrite, undeclared.Codex, undeclared.Gemini, set_up=False
+    "panels",
+    undeclared.Claude,
+    undeclared.ClaudeWithTodoWrite,
+    undeclared.Codex,
+    undeclared.Gemini,
+    undeclared.Copilot,
+    set_up=False,
 )
 def test_all_five_panels_are_filled(program, project, scratch_home):
     steps_meanwhile = []

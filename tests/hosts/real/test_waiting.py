@@ -7,7 +7,9 @@ import pytest
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
 from flybridge.actions.observing import agent_diffs
+from flybridge.actions.waiting import waits
 from tests.hosts.desks import held, open_desk
+from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude, Codex
@@ -142,6 +144,41 @@ def test_a_question_of_codex(host, client):
         pane.press("Enter")
         until(client, root="answered")
     assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@scenario("question", only=[Copilot])
+def test_a_question_of_copilot(host, client):
+    form = {"properties": {"jam": {"type": "string", "enum": ["Plum", "Quince"]}}}
+    question = Use("ask_user", {"message": "Which jam?", "requestedSchema": form})
+    model = Model({"ROOT": [question, question, "Thanks"]})
+    with open_desk(client.store) as desk, start(host, model) as pane:
+        until(client, root="asking")
+        desk.answer(*held(desk), ["DAMSON"])
+        desk.hand_back(*held(desk))
+        pane.see("Which jam?", "Quince")
+        time.sleep(2)  # for the notice of its dialog, which is no second prompt
+        assert until(client, root="asking") == [("host_question", "Which jam?")]
+        pane.press("Enter")
+        until(client, root="answered")
+    assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@on(Copilot)
+def test_only_copilots_real_prompts_show_and_each_has_its_own_agent(host, client, project):
+    unasked = [host.shell("echo a"), host.board("list_tasks")]
+    scripts = {role: [*unasked, host.shell(f"touch by_{role}")] for role in "AB"}
+    with open_desk(client.store) as desk, start(host, Model(scripts | {"ROOT": [[*map(host.spawn, "AB")]]})) as pane:
+        eventually(lambda: len(attention.needs(client.board)) == 2, 90)
+        assert desk.held == {}
+        asked = {agent.name: waits.request_of(wait).line for agent in client.board.agents() for wait in agent.waits}
+        assert asked == {"worker-a": "bash: touch by_A", "worker-b": "bash: touch by_B"}
+        for count in (1, 2):
+            pane.see("touch by_", host.first_choice)
+            time.sleep(1)
+            pane.press("Enter")
+            eventually(lambda count=count: len(list(project.glob("by_*"))) == count)
+        assert until(client, root="answered") == [("reply", "done")]
+    assert [event.data["kind"] for event in client.events("agent.waiting")] == ["permission", "permission", "reply"]
 
 
 @on(Claude)

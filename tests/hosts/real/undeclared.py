@@ -2,7 +2,7 @@
 
 import json
 
-from tests.hosts.real import programs
+from tests.hosts.real import copilot, programs
 from tests.hosts.real.model import Model, Use
 from tests.support.projects import commit_all, write
 from tests.support.servers import eventually, flybridge
@@ -81,6 +81,18 @@ class Gemini(_Listing, programs.Gemini):
 
     def ask(self, role, job):
         return Use("invoke_agent", {"agent_name": "generalist", "prompt": f"{job}\nROLE_{role}"})
+
+
+class Copilot(copilot.Copilot):
+    def plan(self, done):
+        rows = ", ".join(f"('{number}', '{step}')" for number, step in enumerate(STEPS))
+        queries = [
+            f"UPDATE todos SET status = 'done' WHERE id = '{done - 1}'"
+            if done
+            else f"INSERT INTO todos (id, title) VALUES {rows}",
+            f"UPDATE todos SET status = 'in_progress' WHERE id = '{done}'",
+        ]
+        return [Use("sql", {"description": "Plan", "query": "; ".join(queries)})]
 
 
 def play(host, meanwhile=lambda: None):

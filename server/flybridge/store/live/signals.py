@@ -73,6 +73,15 @@ def has_timers(board: str, session: str) -> bool:
     return os.path.exists(_note_file(board, "timers", session))
 
 
+def note_session(board: str, host_id: str, session: str) -> None:
+    """Say to which session a sub-agent belongs, for a host that tells that only at its start."""
+    _write(_note_file(board, "sessions", host_id), session)
+
+
+def session_of(board: str, host_id: str) -> str | None:
+    return _read(_note_file(board, "sessions", host_id))
+
+
 def forget(board: str, host_id: str) -> None:
     """An id is no longer in use. The hook that waits for its mail leaves."""
     _take(signal_file(board, host_id))
@@ -92,7 +101,7 @@ def current_watch(board: str, host_id: str) -> str | None:
 
 def sweep(board: str) -> None:
     """Remove notes that nobody came for."""
-    for kind in ("calls", "spawns", "clears", "timers", "watches"):
+    for kind in ("calls", "spawns", "clears", "timers", "sessions", "watches"):
         for file in _notes(board, kind):
             if _age(file) > _DAY:
                 _take(file)

@@ -1,0 +1,127 @@
+"""Copilot CLI's set-up beside Claude Code's, and its hooks, without the host itself."""
+
+import json
+import subprocess
+
+import pytest
+
+from flybridge.actions.mail import attention
+from flybridge.hosts.checkup import check_hosts
+from flybridge.hosts.host import load
+from flybridge.hosts.setup import permits
+from flybridge.hosts.setup.registration import hosts_set_up
+from flybridge.store.folder import Folder
+from tests.hosts.sessions import HOOK
+from tests.support.projects import write
+from tests.support.servers import flybridge
+
+TITLES = {"claude": "Claude Code", "copilot": "Copilot CLI"}
+EVENTS = ".copilot/session-state/root/events.jsonl"
+
+
+def servers(file):
+    return sorted(json.loads(file.read_bytes())["mcpServers"])
+
+
+def fire(project, event, **fields):
+    payload = {"sessionId": "root", "timestamp": 7, "cwd": str(project)} | fields
+    command = [HOOK, "copilot", "--event", event]
+    done = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True, check=True)
+    return json.loads(done.stdout or "{}")
+
+
+def record(home, *events):
+    lines = ({"type": type, "data": data} | ({"agentId": agent} if agent else {}) for type, agent, data in events)
+    write(home, EVENTS, "".join(f"{json.dumps(line)}\n" for line in lines))
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "copilot"), ("copilot", "claude")])
+def test_one_server_entry_serves_both_hosts_and_leaves_with_the_last(first, second, project):
+    folder = Folder.find(None, cwd=project)
+    flybridge(project, "init", "--host", first)
+    flybridge(project, "init", "--host", second, "--remove")
+    assert hosts_set_up(folder) == [TITLES[first]]
+    flybridge(project, "init", "--host", second)
+    assert hosts_set_up(folder) == list(TITLES.values())
+
+    flybridge(project, "init", "--host", first, "--remove")
+    assert hosts_set_up(folder) == [TITLES[second]]
+    said = [finding.detail for finding in check_hosts(folder) if finding.subject == TITLES[second]]
+    assert "the server answers, and a hook delivers a message" in said
+    flybridge(project, "init", "--host", second, "--remove")
+    assert not (project / ".mcp.json").exists()
+
+
+def test_a_server_with_no_hooks_is_claude_codes(project):
+    write(project, ".mcp.json", json.dumps({"mcpServers": {"flybridge": {"command": "flybridge"}}}))
+    flybridge(project, "init", "--host", "copilot", "--remove")
+    assert hosts_set_up(Folder.find(None, cwd=project)) == ["Claude Code"]
+
+
+def test_the_persons_servers_and_approvals_stay_in_force(project, scratch_home):
+    theirs = write(project, ".github/mcp.json", json.dumps({"mcpServers": {"db": {"command": "db"}}}))
+    before = json.dumps({"locations": {str(project): {"tool_approvals": [{"kind": "write"}]}}})
+    approvals = write(scratch_home, ".copilot/permissions-config.json", before)
+    flybridge(project, "init", "--host", "copilot")
+
+    assert (servers(theirs), (project / ".mcp.json").exists()) == (["db", "flybridge"], False)
+    own, *ours = json.loads(approvals.read_bytes())["locations"][str(project)]["tool_approvals"]
+    assert (own, {rule["toolName"] for rule in ours}) == ({"kind": "write"}, set(permits.ROUTINE))
+    flybridge(project, "init", "--remove")
+    assert (servers(theirs), approvals.read_text(encoding="utf-8")) == (["db"], before)
+
+
+def test_a_task_reaches_it_as_data_and_with_no_flag_for_permissions():
+    words = load("copilot").launch_words
+    assert words([], "", None) == []
+    assert words(["--model=m"], "id", "--yolo") == ["--model=m", "--resume=id", "--interactive=--yolo"]
+
+
+def test_vs_code_and_the_cloud_agent_do_not_join_as_it(project, client, monkeypatch):
+    assert fire(project, "sessionStart", timestamp="2026-01-01T00:00:00Z") == {}
+    with monkeypatch.context() as cloud:
+        cloud.setenv("COPILOT_AGENT_PROMPT", "Fix it")
+        assert fire(project, "sessionStart") == {}
+    assert client.board.agents() == []
+    assert "Flybridge board" in fire(project, "sessionStart")["additionalContext"]
+
+
+def test_neither_its_own_notices_nor_our_mail_lift_a_stop(project, client):
+    fire(project, "userPromptSubmitted", prompt="Jam")
+    flybridge(project, "send", "jam", "More sugar")
+    held_back = fire(project, "agentStop")["reason"]
+    flybridge(project, "stop", "jam")
+    for prompt in (held_back, "<system_notification>Done</system_notification>"):
+        fire(project, "userPromptSubmitted", prompt=prompt)
+        assert fire(project, "preToolUse", toolName="bash", toolArgs={})["permissionDecision"] == "deny"
+    fire(project, "userPromptSubmitted", prompt="Go on")
+    assert fire(project, "preToolUse", toolName="bash", toolArgs={}) == {}
+
+
+@pytest.mark.parametrize(
+    ("written", "needs"),
+    [("open", ["bash: rm a"]), ("answered", []), ("missing", ["Run command: rm a"])],
+)
+def test_a_notice_is_a_prompt_unless_it_is_known_to_be_over(written, needs, project, client, scratch_home):
+    def requested(command):
+        request = {"kind": "shell", "fullCommandText": command}
+        return "permission.requested", "", {"requestId": command, "permissionRequest": request}
+
+    fire(project, "userPromptSubmitted", prompt="Jam")
+    notice = {"message": "Run command: rm a", "timestamp": 7}
+    events = [requested("rm b"), requested("rm a"), requested("rm c")] * (written != "missing")
+    events += [("hook.start", "", {"input": notice | {"notificationType": "permission_prompt"}})]
+    record(scratch_home, *events, *[("permission.completed", "", {"requestId": "rm a"})] * (written == "answered"))
+    assert fire(project, "notification", notification_type="permission_prompt", **notice) == {}
+    assert [need.text for need in attention.needs(client.board)] == needs
+
+
+def test_a_patch_is_its_agents_own_work(project, client):
+    fire(project, "userPromptSubmitted", prompt="Jam")
+    call = {"toolName": "apply_patch", "toolArgs": "*** Begin Patch\n*** Add File: a.txt\n+plum\n*** End Patch"}
+    fire(project, "preToolUse", **call)
+    write(project, "a.txt", "plum\n")
+    write(project, "mine.txt", "quince\n")
+    fire(project, "postToolUse", **call)
+    diff = flybridge(project, "diff", "--agent", "jam").stdout
+    assert ("+plum" in diff, "quince" in diff) == (True, False)
