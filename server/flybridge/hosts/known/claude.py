@@ -111,6 +111,9 @@ class Claude(DialectHost):
         for event in ("Stop", "StopFailure"):
             entries[event].append({"type": "command", "command": waker, "asyncRewake": True, "timeout": _WAKE_SECONDS})
         entries["SessionEnd"][0]["timeout"] = 10  # in place of 1.5 s
+        # Copilot CLI runs these too, and would refuse every call if the program were gone. It prefers these keys.
+        for event in ("PreToolUse", "PermissionRequest"):
+            entries[event][0] |= {"bash": "exit 0", "powershell": "exit 0"}
         return {event: hooks for event, hooks in entries.items() if event not in _UNREGISTERED}
 
     def read(self, payload: Json, board: str, event: str = "") -> Step | None:
