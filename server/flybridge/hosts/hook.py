@@ -229,7 +229,7 @@ class Hook:
 
     def _wake(self, seconds: float) -> int:
         """Runs beside an idle root agent until the person writes to it, or the next such hook takes over."""
-        if not (self._step.is_root and self._host.can_be_woken()):
+        if not (self._step.is_root and (self._step.has_waker or self._host.can_be_woken())):
             return 0
         board, agent, deadline = self._board, self._step.agent, time.monotonic() + seconds * 0.99
         watch = signals.start_watch(board, agent)

@@ -121,6 +121,13 @@ class Host(ABC):
         """Instead of entries: the text of a file that is wholly ours. It must name the hook's program."""
         return ""
 
+    def extension_slots(self) -> list[Slot]:
+        return []
+
+    def extension_file(self, command: str) -> str:
+        """The text of a second file that is wholly ours, for what hooks cannot do. It must name the hook's program."""
+        return ""
+
     # Hooks
 
     def read(self, payload: Json, board: str, event: str = "") -> Step | None:

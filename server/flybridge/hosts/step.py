@@ -103,6 +103,7 @@ class Step:
         self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
         self.lost_context = False  # it was compacted or cleared
         self.alone = False  # none of its sub-agents still runs
+        self.has_waker = False  # a hook waits for its mail, in a host whose sessions do not all have one
         self.by_person = False  # the prompt was typed by the person
         self.prompt_id = ""  # of a prompt whose author the host has yet to write down
         self.prompt = ""  # unless the host itself wrote it

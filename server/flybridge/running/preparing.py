@@ -17,7 +17,7 @@ _SET_UP_SECONDS = 1_800
 
 def furnish(host: Host, folder: Folder, worktree: Path) -> None:
     """Only files that git ignores there, so that none gets into the task's work."""
-    slots = (*host.server_slots(str(folder.root))[:1], *host.hook_slots()[:1])
+    slots = (*host.server_slots(str(folder.root))[:1], *host.hook_slots()[:1], *host.extension_slots()[:1])
     for name in {slot.file for slot in slots if (folder.root / slot.file).is_file()}:
         copy = worktree / name
         if copy.resolve().is_relative_to(worktree) and git(worktree, "check-ignore", "--", name, ok=(0, 1)):

@@ -145,6 +145,11 @@ class HookFilePart(Part):
 
 
 @dataclass(frozen=True)
+class ExtensionPart(HookFilePart):
+    what = "extension"
+
+
+@dataclass(frozen=True)
 class InstructionsPart(Part):
     what = "note for agents"
 

@@ -16,6 +16,7 @@ from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
     HOOK_PROGRAM,
     ExcludePart,
+    ExtensionPart,
     HookFilePart,
     HooksPart,
     InstructionsPart,
@@ -102,6 +103,8 @@ class Registration:
         if self.host.hook_slots():
             yield self.hooks
             yield self.instructions
+        if self.host.extension_slots():
+            yield self.extension
         if self.host.rules():
             yield self.rules
         if self._hides_worktrees():
@@ -112,6 +115,9 @@ class Registration:
 
     def hooks(self) -> HooksPart | HookFilePart:
         return self._hooks_at(self._choose(self.host.hook_slots()))
+
+    def extension(self) -> ExtensionPart:
+        return self._extension_at(self._choose(self.host.extension_slots()))
 
     def rules(self) -> RulesPart:
         return self._rules_at(self._choose(self.host.hook_slots()))
@@ -156,6 +162,9 @@ class Registration:
             return HookFilePart(self._file(place.file), text)
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
 
+    def _extension_at(self, place: Slot) -> ExtensionPart:
+        return ExtensionPart(self._file(place.file), self.host.extension_file(self.hook_command()))
+
     def _board_option(self) -> list[str]:
         is_found = self.folder.path == self.folder.top / BOARD_NAME and self.host.starts_server_in_project
         return [] if is_found else ["--board", str(self.folder.path)]
@@ -194,6 +203,7 @@ class Registration:
         for places, part_at in (
             (self.host.server_slots(str(self._checkout)), self._server_at),
             (self.host.hook_slots(), self._hooks_at),
+            (self.host.extension_slots(), self._extension_at),
             (self.host.hook_slots() if self.host.rules() else [], self._rules_at),
         ):
             if places and self._is_tracked(places[0]):

@@ -85,7 +85,7 @@ def session_of(board: str, host_id: str) -> str | None:
 def forget(board: str, host_id: str) -> None:
     """An id is no longer in use. The hook that waits for its mail leaves."""
     _take(signal_file(board, host_id))
-    _take(_note_file(board, "watches", host_id))
+    end_watch(board, host_id)
 
 
 def start_watch(board: str, host_id: str) -> str:
@@ -93,6 +93,10 @@ def start_watch(board: str, host_id: str) -> str:
     watch = os.urandom(8).hex()
     _write(_note_file(board, "watches", host_id), watch)
     return watch
+
+
+def end_watch(board: str, host_id: str) -> None:
+    _take(_note_file(board, "watches", host_id))
 
 
 def current_watch(board: str, host_id: str) -> str | None:
