@@ -105,13 +105,13 @@ def test_neither_its_own_notices_nor_our_mail_lift_a_stop(project, client):
 def test_a_notice_is_a_prompt_unless_it_is_known_to_be_over(written, needs, project, client, scratch_home):
     def requested(command):
         request = {"kind": "shell", "fullCommandText": command}
-        return "permission.requested", "", {"requestId": command, "permissionRequest": request}
+        return "permission.requested", "", {"requestId": command[-1] * 32, "permissionRequest": request}
 
     fire(project, "userPromptSubmitted", prompt="Jam")
     notice = {"message": "Run command: rm a", "timestamp": 7}
     events = [requested("rm b"), requested("rm a"), requested("rm c")] * (written != "missing")
     events += [("hook.start", "", {"input": notice | {"notificationType": "permission_prompt"}})]
-    record(scratch_home, *events, *[("permission.completed", "", {"requestId": "rm a"})] * (written == "answered"))
+    record(scratch_home, *events, *[("permission.completed", "", {"requestId": "a" * 32})] * (written == "answered"))
     assert fire(project, "notification", notification_type="permission_prompt", **notice) == {}
     assert [need.text for need in attention.needs(client.board)] == needs
 

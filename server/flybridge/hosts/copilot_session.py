@@ -101,7 +101,7 @@ def prompt_of(events: list[Json], notice: Json) -> tuple[str, Json, bool] | None
     if found is None:
         return None
     key, request = found
-    return text_in(request, "agentId"), _table(request["data"], "permissionRequest"), key not in ended
+    return text_in(request, "agentId"), request["data"], key not in ended
 
 
 def _is_told(request: Json, notice: Json) -> bool:

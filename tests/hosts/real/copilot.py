@@ -6,7 +6,7 @@ import tempfile
 from types import MappingProxyType
 
 from tests.hosts.real.model import Use
-from tests.hosts.real.programs import URL, Program
+from tests.hosts.real.programs import URL, Program, replace_in
 from tests.support.projects import write
 
 _UNPACKED = os.path.join(tempfile.gettempdir(), f"flybridge-tests-copilot-{os.getuid()}")  # or 235 MB for each test
@@ -15,13 +15,8 @@ _UNPACKED = os.path.join(tempfile.gettempdir(), f"flybridge-tests-copilot-{os.ge
 class Copilot(Program):
     name = "copilot"
     title = "Copilot CLI 1.0.102"
-    cannot = MappingProxyType(
-        {
-            "waking": "no hook runs while it is idle",
-            "answering": "its hook runs before it knows whether it will ask",
-            "diamond": "headless, it refuses what it would ask",
-        }
-    )
+    cannot = MappingProxyType({"diamond": "headless, it refuses at once what it would ask"})
+    shell_title = "bash"
     prompt_flags = ("-i",)
     run_args = ("--allow-tool=write",)
 
@@ -75,3 +70,11 @@ class Copilot(Program):
     def _task(self, role, description, prompt, mode):
         task = {"name": f"helper-{role.lower()}", "description": description, "prompt": prompt}
         return Use("task", task | {"agent_type": "general-purpose", "mode": mode})
+
+
+class CopilotWithItsExtension(Copilot):
+    def after_init(self):
+        """Experimental features are on, and the extension is allowed as its dialog's second choice does it."""
+        write(self.home, ".copilot/settings.json", json.dumps({"experimental": True}))
+        allowed = json.dumps({"kind": "extension-permission-access", "extensionName": "project:flybridge"})
+        replace_in(self.home / ".copilot/permissions-config.json", "[", f"[{allowed},", 1)

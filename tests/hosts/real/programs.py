@@ -32,6 +32,7 @@ class Program:
     prompt_flags = ()  # before the first prompt of the interactive program
     quit = "/quit"
     first_choice = "1. "  # in its dialog for a permission, where enter allows
+    shell_title = "Bash"  # in a prompt for its shell tool
     run_args = ()  # for `flybridge run`: with these it writes files unasked, and asks for a shell command
 
     def __init__(self, project, home):

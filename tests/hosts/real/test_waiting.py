@@ -9,7 +9,7 @@ from flybridge.actions.mail import attention
 from flybridge.actions.observing import agent_diffs
 from flybridge.actions.waiting import waits
 from tests.hosts.desks import held, open_desk
-from tests.hosts.real.copilot import Copilot
+from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude, Codex
@@ -47,7 +47,7 @@ def until(client, **phases):
     return [(need.kind, need.text) for need in attention.needs(client.board)]
 
 
-@scenario("answering")
+@scenario("answering", CopilotWithItsExtension)
 def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(host, client, project):
     commands = ["touch allowed", "touch denied", "touch in_host && sleep 60"]
     model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.asking(command) for command in commands]})
@@ -69,7 +69,7 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
         dashboard.tmux("respawn-pane", "-k", "cat")  # the dashboard dies mid-wait
 
         pane.see("touch in_host", host.first_choice)
-        assert until(client, sub="permission") == [("permission", f"Bash: {commands[2]}")]
+        assert until(client, sub="permission") == [("permission", f"{host.shell_title}: {commands[2]}")]
         pane.press("Enter")
         assert until(client, sub="working") == []
         assert client.board.agent(ROOT).process.tty == pane.tmux("display", "-p", "#{pane_tty}").strip()
@@ -161,6 +161,29 @@ def test_a_question_of_copilot(host, client):
         pane.press("Enter")
         until(client, root="answered")
     assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@scenario("waking", CopilotWithItsExtension, only=[Copilot])
+def test_an_idle_copilot_is_woken_each_time(host, client, project):
+    model = Model({"ROOT": ["done", "awake", "awake again"]})
+    with start(host, model):
+        for number, text in enumerate(("PLUM_JAM", "QUINCE"), 1):
+            until(client, root="answered")
+            assert "it is woken" in flybridge(project, "send", ROOT, text).stdout
+            eventually(lambda number=number: len(model.requests["ROOT"]) > number, 60)
+            assert [request.count(text) for request in model.requests["ROOT"]] == [0] * number + [1]
+
+
+@on(Copilot)
+def test_copilots_plan_shows_until_it_is_answered_in_the_host(host, client, project):
+    model = Model({"ROOT": [Use("exit_plan_mode", {"summary": "Boil it"}), "Boiled"]})
+    with in_pane(host, model, "--plan", "-i", "ROLE_ROOT go") as pane:
+        assert until(client, root="plan") == [("plan", "Boil it")]
+        pane.see("Plan Ready for Review")
+        time.sleep(1)
+        pane.press("Down", "Enter")
+        until(client, root="answered")
+        assert "it is woken" not in flybridge(project, "send", ROOT, "hello").stdout  # with no extension
 
 
 @on(Copilot)

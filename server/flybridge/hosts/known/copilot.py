@@ -2,12 +2,14 @@
 
 Its `permissionRequest` hook runs before its own rules, for calls that they allow too, and nothing in it tells which
 will ask. So that hook is not used: a prompt is known from the notice of its dialog, which takes no answer.
+Where its experimental features are on, `copilot.mjs` is told of the same prompt and can answer it.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import re
 
 from flybridge.hosts import copilot_session, patches
 from flybridge.hosts.copilot_session import Session
@@ -20,6 +22,7 @@ from flybridge.hosts.host import (
     Slot,
     answers_in,
     call_key,
+    denial_in,
     questions_in,
     shortened,
     text_in,
@@ -38,9 +41,10 @@ if TYPE_CHECKING:
     from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
 
-_NOT_TYPED = ("<", HELD_BACK)  # a notice of its own, and a hook's reason to go on, come as prompts
+_NOT_TYPED = ("<", "[Flybridge]", HELD_BACK)  # its own notices, and mail that wakes it or holds it back, are prompts
+_FROM_EXTENSION: dict[str, Moment] = {"extensionPrompt": "ask", "extensionWatch": "finish"}
 _DIALOGS = ("permission_prompt", "elicitation_dialog")  # among its notifications
-_NO_ANSWER = "Copilot CLI takes no answer from a hook once it knows that it must ask."
+_NO_ANSWER = "Copilot CLI takes an answer only from Flybridge's extension, with its experimental features on."
 
 
 class Copilot(Host):
@@ -48,7 +52,10 @@ class Copilot(Host):
     title = "Copilot CLI"
     traces = ("~/.copilot",)
     instruction_files = ("AGENTS.md",)
-    left_to_do = "Start a new session, and let it remember that you trust this folder."
+    left_to_do = (
+        "Start a new session, and let it remember that you trust this folder. To answer its prompts from the "
+        "dashboard and to wake it, turn on /experimental and allow the flybridge extension."
+    )
     borrows_server_from = "claude"
     looks_above = True
     project_variable = "COPILOT_PROJECT_DIR"
@@ -92,6 +99,15 @@ class Copilot(Host):
     def hook_slots(self) -> list[Slot]:
         return [Slot(f".github/hooks/{SERVER}.json"), Slot(_own(f"hooks/{SERVER}.json"), all_projects=True)]
 
+    def extension_slots(self) -> list[Slot]:
+        return [Slot(f".github/extensions/{SERVER}/extension.mjs")]
+
+    def extension_file(self, command: str) -> str:
+        import shlex
+
+        with open(os.path.join(os.path.dirname(__file__), "copilot.mjs"), encoding="utf-8") as file:
+            return file.read().replace("HOOK_COMMAND", json.dumps(shlex.split(command)))
+
     def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
         return {"timeout": call_seconds * 1000, "env": permits.ENVIRONMENT}
 
@@ -127,25 +143,30 @@ class Copilot(Host):
         return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
     def read(self, payload: Json, board: str, event: str = "") -> Step | None:
-        if event not in self.events or not _is_from_the_cli(payload):
+        moment = self.events.get(event) or _FROM_EXTENSION.get(event)
+        if moment is None or not _is_from_the_cli(payload):
             return None
         agent = text_in(payload, "agentId") or payload["sessionId"]
-        step = Step(payload, self.events[event], _session_in(payload, board), agent, text_in(payload, "cwd") or ".")
+        step = Step(payload, moment, _session_in(payload, board), agent, text_in(payload, "cwd") or ".")
         if event == "subagentStart":
             signals.note_session(board, agent, step.session)
         match step.moment:
             case "prompt" if step.is_root and not text_in(payload, "prompt").lstrip().startswith(_NOT_TYPED):
-                step.by_person, step.prompt = True, text_in(payload, "prompt")
+                step.by_person, step.prompt = True, _typed(text_in(payload, "prompt"))
             case "before" | "after":
                 self._add_call(step)
+            case "ask" if event == "extensionPrompt":
+                self._add_prompt(step, payload)
             case "ask":
-                return self._with_prompt(step) if payload.get("notification_type") in _DIALOGS else None
+                return self._with_notice(step) if payload.get("notification_type") in _DIALOGS else None
             case "compacting":
                 step.lost_context = True  # no hook follows it
+            case "finish" if event == "extensionWatch":
+                step.has_waker = True
             case "finish" if event == "agentStop" and not step.is_root:
                 return None  # subagentStop follows, with the words
             case "finish" | "end":
-                return _at_rest(step)
+                return _at_rest(step, board)
         return step
 
     def _add_call(self, step: Step) -> None:
@@ -156,6 +177,12 @@ class Copilot(Host):
                 step.plans = [Plan(step.session, items, whole=True)]
         elif tool == "ask_user" and (questions := _questions_in(use.arguments)):
             step.ask = Ask("host_question", tool, use.arguments, questions)
+        elif tool == "exit_plan_mode":  # of whose dialog it gives no notice
+            step.ask = Ask("plan", tool, {"plan": text_in(use.arguments, "summary")})
+            step.ask.hides_dialog, step.ask.why_unanswerable = (
+                False,
+                "Copilot CLI takes a verdict on a plan from no hook.",
+            )
 
     def _use_of(self, tool: str, arguments: Json, cwd: str) -> Use:
         effect, command = self.effects.get(tool, "anything"), text_in(arguments, "command")
@@ -175,21 +202,28 @@ class Copilot(Host):
         use.in_background = arguments.get("mode") in ("async", "background") and effect == "anything"
         return use
 
-    def _with_prompt(self, step: Step) -> Step | None:
+    def _with_notice(self, step: Step) -> Step | None:
         """The notice names neither the agent nor the call. The transcript has both."""
         found = None
         if step.payload["notification_type"] == "permission_prompt":
             found = copilot_session.prompt_of(Session(step.session).until(step.payload), step.payload)
-        tool, arguments = "", {"message": text_in(step.payload, "message")}
         if found:
             agent, request, is_open = found
             if not is_open:  # with no terminal, it has refused the call at once
                 return None
-            tool, arguments = _call_in(request) or (text_in(request, "kind"), arguments)
-            step.agent, step.use = agent or step.session, self._use_of(tool, arguments, step.cwd)
-        step.ask = Ask("permission", tool, arguments)
+            step.agent = agent or step.session
+            self._add_prompt(step, request)
+        step.ask = step.ask or Ask("permission", "", {"message": text_in(step.payload, "message")})
         step.ask.hides_dialog, step.ask.why_unanswerable = False, _NO_ANSWER
         return step
+
+    def _add_prompt(self, step: Step, request: Json) -> None:
+        """Under Copilot's own id, so that the notice and the extension tell of one prompt."""
+        tool, arguments = _call_in(request.get("permissionRequest") or {})
+        step.use, step.ask = self._use_of(tool, arguments, step.cwd), Ask("permission", tool, arguments)
+        step.ask.hides_dialog = False
+        if re.fullmatch("[0-9a-f]{32}", given := text_in(request, "requestId").replace("-", "")):
+            step.ask.id = given
 
     def output(self, step: Step, answer: Answer) -> Json:
         if answer.refusal and step.moment == "finish":
@@ -201,8 +235,9 @@ class Copilot(Host):
         return {"additionalContext": answer.context} if answer.context else {}
 
     def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
-        """Only a question is ever held."""
-        return self.output(step, Answer(refusal=answers_in(ask, verdict)))
+        if ask.kind == "host_question":
+            return self.output(step, Answer(refusal=answers_in(ask, verdict)))
+        return {"kind": "approve-once"} if verdict.allows else {"kind": "reject", "feedback": denial_in(verdict)}
 
     def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
         event = next(event for event, means in self.events.items() if means == moment)
@@ -244,12 +279,15 @@ def _session_in(payload: Json, board: str) -> str:
     return named or signals.session_of(board, agent) or text_in(payload, "parentAgentId")
 
 
-def _at_rest(step: Step) -> Step | None:
+def _at_rest(step: Step, board: str) -> Step | None:
     events = Session(step.session).until(step.payload)  # with its last tokens, which are counted next
     if step.moment == "finish":
         step.words = copilot_session.closing_words(events) if step.is_root else text_in(step.payload, "response")
+        step.has_waker = signals.current_watch(board, step.agent) is not None
     elif step.payload.get("reason") == "complete" and copilot_session.has_helpers_at_work(events):
         return None  # with no terminal it tells of an end after every turn, and then waits for them
+    else:
+        signals.end_watch(board, step.agent)
     return step
 
 
@@ -260,7 +298,15 @@ def _arguments_in(payload: Json) -> Json:
     return given if isinstance(given, dict) else {}
 
 
-def _call_in(request: Json) -> tuple[str, Json] | None:
+def _typed(prompt: str) -> str:
+    """Plan mode puts its instructions in front."""
+    return (prompt.startswith("[[PLAN]]") and prompt.partition("\n\nMy request: ")[2]) or prompt
+
+
+def _call_in(request: Json) -> tuple[str, Json]:
+    """The person must see all of what an allow lets through, so an unusual request is shown as it is."""
+    if any(value is True and "sandbox" in key.lower() for key, value in request.items()):
+        return f"{request['kind']} outside the sandbox", request | {"command": text_in(request, "fullCommandText")}
     match request:
         case {"kind": "shell", "fullCommandText": str(command)}:
             return "bash", {"command": command}
@@ -272,7 +318,7 @@ def _call_in(request: Json) -> tuple[str, Json] | None:
             return "web_fetch", {"url": url}
         case {"kind": "mcp", "toolName": str(tool), "args": dict(arguments)}:
             return tool, {key: value for key, value in arguments.items() if key != signals.STAMP}
-    return None
+    return text_in(request, "kind") or "a tool", request
 
 
 def _questions_in(arguments: Json) -> list[Json]:
