@@ -15,7 +15,7 @@ _UNPACKED = os.path.join(tempfile.gettempdir(), f"flybridge-tests-copilot-{os.ge
 class Copilot(Program):
     name = "copilot"
     title = "Copilot CLI 1.0.102"
-    cannot = MappingProxyType({"diamond": "headless, it refuses at once what it would ask"})
+    cannot = MappingProxyType({"diamond": "only in windows; headless it refuses what it would ask"})
     shell_title = "bash"
     prompt_flags = ("-i",)
     run_args = ("--allow-tool=write",)

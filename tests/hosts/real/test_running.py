@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.hosts.desks import held, open_desk
-from tests.hosts.real.copilot import Copilot
+from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal
 from tests.hosts.real.panes import sealed_shell
 from tests.hosts.real.programs import Claude, replace_in
@@ -144,6 +144,11 @@ def test_a_host_that_the_api_refuses_gives_the_cause_and_starts_no_more(host, cl
         see(shell, "No more were started", "balance is too low", "ended with 1")
     assert [(task.status, task.owner) for task in client.board.tasks()] == [("pending", "")] * 2
     assert len(client.events("task.started")) == 1
+
+
+@on(CopilotWithItsExtension)
+def test_copilot_runs_the_diamond_in_windows(host, client, project):
+    test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(host, client, project, "")
 
 
 @on(Copilot)
