@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from flybridge.hosts.setup.parts import Part
+from flybridge.hosts.setup.parts import HookFilePart, Part
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import one_line
 from flybridge.store.user_data import data_folder, key_of
@@ -49,7 +49,17 @@ def remove(part: Part) -> bool:
         after = original
     _write(part.file, after)
     _write(_original(part), None)
+    if isinstance(part, HookFilePart):
+        _remove_empty_folders(part.file)
     return True
+
+
+def _remove_empty_folders(file: Path) -> None:
+    """Up to the host's own, such as `.github`."""
+    depth = next((number for number, folder in enumerate(file.parents[:3], 1) if folder.name.startswith(".")), 0)
+    with suppress(OSError):
+        for folder in file.parents[:depth]:
+            folder.rmdir()
 
 
 def _original(part: Part) -> Path:
