@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -11,6 +13,7 @@ from flybridge.hosts.host import load
 from flybridge.hosts.setup import permits
 from flybridge.hosts.setup.registration import hosts_set_up
 from flybridge.store.folder import Folder
+from tests.hosts.desks import held, open_desk
 from tests.hosts.sessions import HOOK
 from tests.support.projects import write
 from tests.support.servers import flybridge
@@ -114,6 +117,33 @@ def test_a_notice_is_a_prompt_unless_it_is_known_to_be_over(written, needs, proj
     record(scratch_home, *events, *[("permission.completed", "", {"requestId": "a" * 32})] * (written == "answered"))
     assert fire(project, "notification", notification_type="permission_prompt", **notice) == {}
     assert [need.text for need in attention.needs(client.board)] == needs
+
+
+def test_the_extensions_prompt_and_its_notice_are_one_item_that_only_the_person_allows(project, client, scratch_home):
+    fire(project, "userPromptSubmitted", prompt="Jam")
+    asked = {"kind": "shell", "fullCommandText": "rm a", "requestSandboxBypass": True}
+    request = {"requestId": "a" * 32, "permissionRequest": asked}
+    notice = {"message": "Run command: rm a", "timestamp": 7}
+    announced = {"input": notice | {"notificationType": "permission_prompt"}}
+    record(scratch_home, ("permission.requested", "", request), ("hook.start", "", announced))
+    assert fire(project, "extensionPrompt", **request) == {}  # with no dashboard open
+
+    with open_desk(client.store) as desk, ThreadPoolExecutor() as pool:
+        answer = pool.submit(fire, project, "extensionPrompt", **request)
+        [shown] = held(desk)
+        fire(project, "notification", notification_type="permission_prompt", **notice)
+        assert [need.text for need in attention.needs(client.board)] == ["shell outside the sandbox: rm a"]
+        desk.allow(shown)
+        assert answer.result() == {"kind": "approve-once"}
+
+
+def test_a_routine_call_loads_neither_the_board_nor_sqlite(project, client):
+    fire(project, "userPromptSubmitted", prompt="Jam")
+    payload = {"sessionId": "root", "timestamp": 7, "cwd": str(project), "toolName": "view", "toolArgs": {"path": "a"}}
+    for event in ("preToolUse", "postToolUse"):
+        command = [sys.executable, "-X", "importtime", HOOK, "copilot", "--event", event]
+        loaded = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True, check=True).stderr
+        assert [name in loaded for name in ("copilot_session", "pydantic", "sqlite3")] == [True, False, False]
 
 
 def test_a_patch_is_its_agents_own_work(project, client):

@@ -257,7 +257,7 @@ def test_what_cannot_start_is_refused_with_the_cause_and_claims_nothing(stage):
         "2": "#2 waits for #1",
         "3": "#3 is bob's",
         "9": "There is no task 9",
-        "1 --host cursor": "The hosts are claude, codex and gemini",
+        "1 --host cursor": "The hosts are claude, codex, copilot and gemini",
         "1 --host gemini": "Run this inside tmux",
         "1 --host codex": "Run `flybridge init --host codex`",
     }.items():

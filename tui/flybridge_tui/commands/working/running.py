@@ -29,7 +29,7 @@ _LEFT_RUNNING = (
 @click.option("--parallel", type=click.IntRange(1), metavar="N", help="With --ready: agents at once. 3 unless set.")
 @click.option("--workflow", "workflow_id", type=int, metavar="ID", help="With --ready: only this workflow's tasks.")
 @click.option("--merge", is_flag=True, help="Merge what passes its checks and its review.")
-@click.option("--host", metavar="HOST", help="claude, codex or gemini.")
+@click.option("--host", metavar="HOST", help="claude, codex, copilot or gemini.")
 @click.option("--no-worktree", is_flag=True, help="Work in this checkout.")
 @click.option("--headless", is_flag=True, help="Open no tmux window.")
 @click.option("--detach", "-d", is_flag=True, help="Return at once.")
