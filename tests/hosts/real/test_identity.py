@@ -10,7 +10,7 @@ from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Use
 from tests.hosts.real.programs import Claude, replace_in
 from tests.support.clients import Client
-from tests.support.projects import write
+from tests.support.projects import commit_all, git, write
 from tests.support.servers import eventually, flybridge
 
 pytestmark = pytest.mark.real_host
@@ -51,6 +51,26 @@ def test_with_both_hosts_set_up_a_copilot_agent_is_one_agent_and_gets_a_message_
     with Client(project) as client:
         assert [(agent.name, agent.host) for agent in client.board.every(Agent)] == [("role_root-go", "copilot")]
         assert client.board.task(1).owner == "role_root-go"
+
+
+def test_claude_code_reaches_the_board_by_the_entry_that_it_shares_with_copilot(project, scratch_home):
+    flybridge(project, "init", "--host", "copilot")
+    host = Claude(project, scratch_home)
+    host.run(Model({"ROOT": [host.shell("sleep 3"), host.board("split_tasks", tasks=[{"name": "Jam"}])]}))
+    with Client(project) as client:
+        assert [task.subject for task in client.board.tasks()] == ["Jam"]
+
+
+def test_copilot_finds_the_server_in_its_own_settings_when_git_tracks_the_projects(project, scratch_home):
+    flybridge(project, "init", "--remove")
+    write(project, ".mcp.json", json.dumps({"mcpServers": {}}))
+    commit_all(project)
+    host = Copilot(project, scratch_home)
+    flybridge(project, "init", "--host", "copilot")
+    host.run(Model({"ROOT": [host.board("split_tasks", tasks=[{"name": "Jam"}])]}))
+    assert git(project, "status", "--porcelain", "--untracked-files=no") == ""
+    with Client(project) as client:
+        assert [task.subject for task in client.board.tasks()] == ["Jam"]
 
 
 @pytest.mark.parametrize("file", [".github/hooks/flybridge.json", ".claude/settings.local.json"])
