@@ -23,6 +23,7 @@ ROOT = "add-gift-cards"
     undeclared.Codex,
     undeclared.Gemini,
     undeclared.OpenCode,
+    undeclared.Copilot,
     set_up=False,
 )
 def test_all_five_panels_are_filled(program, project, scratch_home):

@@ -7,7 +7,9 @@ import pytest
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
 from flybridge.actions.observing import agent_diffs
+from flybridge.actions.waiting import waits
 from tests.hosts.desks import held, open_desk
+from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.panes import in_pane
@@ -46,7 +48,7 @@ def until(client, **phases):
     return [(need.kind, need.text) for need in attention.needs(client.board)]
 
 
-@scenario("answering")
+@scenario("answering", CopilotWithItsExtension)
 def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(host, client, project):
     commands = ["touch allowed", "touch denied", "touch in_host && sleep 60"]
     model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.asking(command) for command in commands]})
@@ -68,7 +70,7 @@ def test_a_sub_agents_prompts_are_answered_from_the_dashboard_and_in_the_host(ho
         dashboard.tmux("respawn-pane", "-k", "cat")  # the dashboard dies mid-wait
 
         pane.see("touch in_host", host.first_choice)
-        assert until(client, sub="permission") == [("permission", f"Bash: {commands[2]}")]
+        assert until(client, sub="permission") == [("permission", f"{host.shell_title}: {commands[2]}")]
         pane.press("Enter")
         assert until(client, sub="working") == []
         assert client.board.agent(ROOT).process.tty == pane.tmux("display", "-p", "#{pane_tty}").strip()
@@ -170,6 +172,64 @@ def test_opencodes_idle_root_is_woken_as_the_agent_that_it_was(host, client, pro
         eventually(lambda: until(client, root="answered") == [("reply", "awake")], 60)
     assert model.heard("ROOT", "PLUM_JAM") == [1, 2]
     assert not (project / "a.txt").exists()  # its plan agent may not write
+
+
+@scenario("question", only=[Copilot])
+def test_a_question_of_copilot(host, client):
+    form = {"properties": {"jam": {"type": "string", "enum": ["Plum", "Quince"]}}}
+    question = Use("ask_user", {"message": "Which jam?", "requestedSchema": form})
+    model = Model({"ROOT": [question, question, "Thanks"]})
+    with open_desk(client.store) as desk, start(host, model) as pane:
+        until(client, root="asking")
+        desk.answer(*held(desk), ["DAMSON"])
+        desk.hand_back(*held(desk))
+        pane.see("Which jam?", "Quince")
+        time.sleep(2)  # for the notice of its dialog, which is no second prompt
+        assert until(client, root="asking") == [("host_question", "Which jam?")]
+        pane.press("Enter")
+        until(client, root="answered")
+    assert model.heard("ROOT", "DAMSON")[0] == 1
+
+
+@scenario("waking", CopilotWithItsExtension, only=[Copilot])
+def test_an_idle_copilot_is_woken_each_time(host, client, project):
+    model = Model({"ROOT": ["done", "awake", "awake again"]})
+    with start(host, model):
+        for number, text in enumerate(("PLUM_JAM", "QUINCE"), 1):
+            until(client, root="answered")
+            assert "it is woken" in flybridge(project, "send", ROOT, text).stdout
+            eventually(lambda number=number: len(model.requests["ROOT"]) > number, 60)
+            assert [request.count(text) for request in model.requests["ROOT"]] == [0] * number + [1]
+
+
+@on(Copilot)
+def test_copilots_plan_shows_until_it_is_answered_in_the_host(host, client, project):
+    model = Model({"ROOT": [Use("exit_plan_mode", {"summary": "Boil it"}), "Boiled"]})
+    with in_pane(host, model, "--plan", "-i", "ROLE_ROOT go") as pane:
+        assert until(client, root="plan") == [("plan", "Boil it")]
+        pane.see("Plan Ready for Review")
+        time.sleep(1)
+        pane.press("Down", "Enter")
+        until(client, root="answered")
+        assert "it is woken" not in flybridge(project, "send", ROOT, "hello").stdout  # with no extension
+
+
+@on(Copilot)
+def test_only_copilots_real_prompts_show_and_each_has_its_own_agent(host, client, project):
+    unasked = [host.shell("echo a"), host.board("list_tasks")]
+    scripts = {role: [*unasked, host.shell(f"touch by_{role}")] for role in "AB"}
+    with open_desk(client.store) as desk, start(host, Model(scripts | {"ROOT": [[*map(host.spawn, "AB")]]})) as pane:
+        eventually(lambda: len(attention.needs(client.board)) == 2, 90)
+        assert desk.held == {}
+        asked = {agent.name: waits.request_of(wait).line for agent in client.board.agents() for wait in agent.waits}
+        assert asked == {"worker-a": "bash: touch by_A", "worker-b": "bash: touch by_B"}
+        for count in (1, 2):
+            pane.see("touch by_", host.first_choice)
+            time.sleep(1)
+            pane.press("Enter")
+            eventually(lambda count=count: len(list(project.glob("by_*"))) == count)
+        assert until(client, root="answered") == [("reply", "done")]
+    assert [event.data["kind"] for event in client.events("agent.waiting")] == ["permission", "permission", "reply"]
 
 
 @on(Claude)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.hosts.real import opencode, programs
+from tests.hosts.real import copilot, opencode, programs
 from tests.hosts.real.model import Model, Use
 from tests.support.projects import commit_all, write
 from tests.support.servers import eventually, flybridge
@@ -91,6 +91,18 @@ class OpenCode(_Listing, opencode.OpenCode):
 
     def ask(self, role, job):
         return Use("task", {"description": job, "prompt": f"{job}\nROLE_{role}", "subagent_type": "general"})
+
+
+class Copilot(copilot.Copilot):
+    def plan(self, done):
+        rows = ", ".join(f"('{number}', '{step}')" for number, step in enumerate(STEPS))
+        queries = [
+            f"UPDATE todos SET status = 'done' WHERE id = '{done - 1}'"
+            if done
+            else f"INSERT INTO todos (id, title) VALUES {rows}",
+            f"UPDATE todos SET status = 'in_progress' WHERE id = '{done}'",
+        ]
+        return [Use("sql", {"description": "Plan", "query": "; ".join(queries)})]
 
 
 def play(host, meanwhile=lambda: None):

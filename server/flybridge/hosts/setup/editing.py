@@ -50,10 +50,16 @@ def remove(part: Part) -> bool:
     _write(part.file, after)
     _write(_original(part), None)
     if isinstance(part, HookFilePart):
-        with suppress(OSError):
-            for folder in part.file.parents[:2]:  # the hooks' and the host's, only if they are empty
-                folder.rmdir()
+        _remove_empty_folders(part.file)
     return True
+
+
+def _remove_empty_folders(file: Path) -> None:
+    """Up to the host's own, such as `.github`."""
+    depth = next((number for number, folder in enumerate(file.parents[:3], 1) if folder.name.startswith(".")), 0)
+    with suppress(OSError):
+        for folder in file.parents[:depth]:
+            folder.rmdir()
 
 
 def _original(part: Part) -> Path:

@@ -86,7 +86,7 @@ class ServerPart(Part):
 @dataclass(frozen=True)
 class RulesPart(Part):
     keys: tuple[str, ...]
-    tools: tuple[str, ...]
+    tools: tuple[str | dict[str, Any], ...]
     carried: tuple[str, ...] = ()  # the person's own rules, which this list would otherwise hide
     what = "permissions"
 
@@ -163,6 +163,11 @@ class HookFilePart(Part):
 
     def removed_from(self, text: str) -> str:
         return "" if HOOK_PROGRAM in text else text
+
+
+@dataclass(frozen=True)
+class ExtensionPart(HookFilePart):
+    what = "extension"
 
 
 @dataclass(frozen=True)

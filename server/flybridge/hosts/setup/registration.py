@@ -16,6 +16,7 @@ from flybridge.hosts.setup.host_settings import HostSettings
 from flybridge.hosts.setup.parts import (
     HOOK_PROGRAM,
     ExcludePart,
+    ExtensionPart,
     HookFilePart,
     HooksPart,
     InstructionsPart,
@@ -66,7 +67,7 @@ class Registration:
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
         """`keep` has the real paths of files that another host still reads."""
         outcomes: list[Outcome] = []
-        for part in reversed([part for part in self._parts_on_record() if part.file.resolve() not in keep]):
+        for part in reversed([part for part in self._own_parts() if part.file.resolve() not in keep]):
             try:
                 outcomes.extend(Outcome(each, editing.remove(each)) for each in (part, *self._exclusions(part)))
             except FlybridgeError as problem:
@@ -76,9 +77,7 @@ class Registration:
     def is_set_up(self) -> bool:
         """Wholly or in part."""
         return any(
-            _is_there(part)
-            for part in self._parts_on_record()
-            if isinstance(part, ServerPart | HooksPart | HookFilePart)
+            _is_there(part) for part in self._own_parts() if isinstance(part, ServerPart | HooksPart | HookFilePart)
         )
 
     def settings(self, *names: str) -> HostSettings:
@@ -105,6 +104,8 @@ class Registration:
         if self.host.hook_slots():
             yield self.hooks
             yield self.instructions
+        if self.host.extension_slots():
+            yield self.extension
         if self.host.rules():
             yield self.rules
         if self._hides_worktrees():
@@ -115,6 +116,9 @@ class Registration:
 
     def hooks(self) -> HooksPart | HookFilePart:
         return self._hooks_at(self._choose(self.host.hook_slots()))
+
+    def extension(self) -> ExtensionPart:
+        return self._extension_at(self._choose(self.host.extension_slots()))
 
     def rules(self) -> RulesPart | RuleTablePart:
         return self._rules_at(self._choose(self._rule_slots()))
@@ -154,6 +158,8 @@ class Registration:
         assert rules
         if isinstance(rules, RuleTable):
             return RuleTablePart(self._file(place.file), rules.keys, rules.actions)
+        if apart := self.host.rules_slot(str(self.folder.root)):
+            return RulesPart(self._file(apart.file), (*apart.keys, *rules.keys), rules.tools)
         own = self._file(self.host.hook_slots()[-1].file)
         hidden = HostSettings(own).names(*rules.keys) if rules.hides_own and not place.all_projects else []
         carried = tuple(rule for rule in hidden if rule not in rules.tools)
@@ -163,6 +169,9 @@ class Registration:
         if text := self.host.hook_file(self.hook_command(), _HOLD_SECONDS):
             return HookFilePart(self._file(place.file), text)
         return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
+
+    def _extension_at(self, place: Slot) -> ExtensionPart:
+        return ExtensionPart(self._file(place.file), self.host.extension_file(self.hook_command()))
 
     def _board_option(self) -> list[str]:
         is_found = self.folder.path == self.folder.top / BOARD_NAME and self.host.starts_server_in_project
@@ -178,6 +187,24 @@ class Registration:
             "Untrack it, or register Flybridge there by hand, as docs/hosts.md shows."
         )
 
+    def _own_parts(self) -> list[Part]:
+        """Without a server entry that two hosts read, if it is the other's: hooks tell who has been set up."""
+        lender = self.host.borrows_server_from
+        others = [
+            host for host in map(load, names()) if lender == host.name or host.borrows_server_from == self.host.name
+        ]
+        theirs = {
+            part.file
+            for other in (Registration(host, self.folder) for host in others)
+            if other._has_hooks() or (lender and not self._has_hooks())
+            for part in other._parts_on_record()
+            if isinstance(part, ServerPart)
+        }
+        return [part for part in self._parts_on_record() if part.file not in theirs]
+
+    def _has_hooks(self) -> bool:
+        return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, HooksPart | HookFilePart))
+
     def _parts_on_record(self) -> list[Part]:
         """Wherever `add` may have put one: in no tracked settings, and in those of all projects only instead."""
         parts: list[Part] = []
@@ -185,6 +212,7 @@ class Registration:
             (self.host.server_slots(str(self._checkout)), self._server_at),
             (self.host.hook_slots(), self._hooks_at),
             (self._rule_slots(), self._rules_at),
+            (self.host.extension_slots(), self._extension_at),
         ):
             if places and self._is_tracked(places[0]):
                 parts.extend(map(part_at, places[1:]))
