@@ -143,7 +143,7 @@ def test_a_routine_call_loads_neither_the_board_nor_sqlite(project, client):
     for event in ("preToolUse", "postToolUse"):
         command = [sys.executable, "-X", "importtime", HOOK, "copilot", "--event", event]
         loaded = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True, check=True).stderr
-        assert [name in loaded for name in ("copilot_session", "pydantic", "sqlite3")] == [True, False, False]
+        assert [name in loaded for name in ("copilot.sessions", "pydantic", "sqlite3")] == [True, False, False]
 
 
 def test_a_patch_is_its_agents_own_work(project, client):

@@ -211,7 +211,7 @@ def load(name: str) -> Host:
 
 def names() -> list[str]:
     files = os.listdir(os.path.join(os.path.dirname(__file__), "known"))
-    return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*\.py", file))
+    return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*(\.py)?", file))
 
 
 def call_key(tool: str, arguments: Json) -> str:

@@ -89,7 +89,7 @@ class TasksPanel(Panel):
         if self.connected is None and not self.picture.agent_tree.nodes:
             return [[], [("No tasks yet.", "bold")]]
         is_new = not (self.connected or self.picture.agent_tree.nodes)
-        hosts = "Claude Code, Codex, Gemini CLI, Cursor or VS Code"
+        hosts = "Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI, Cursor or VS Code"
         first_steps = [
             ("flybridge init", f"connects {hosts}. Then start an agent here."),
             ("flybridge serve", "is the command for any other MCP client."),

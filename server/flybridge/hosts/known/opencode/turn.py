@@ -1,4 +1,4 @@
-"""`python -m flybridge.hosts.opencode_turn`: one turn of OpenCode with no terminal, for the prompt on stdin.
+"""`python -m flybridge.hosts.known.opencode.turn`: one turn of OpenCode with no terminal, for the prompt on stdin.
 
 `opencode run` refuses at once whatever would ask. Its server leaves a prompt open, so that a dashboard can answer it.
 """

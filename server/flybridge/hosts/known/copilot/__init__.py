@@ -2,7 +2,7 @@
 
 Its `permissionRequest` hook runs before its own rules, for calls that they allow too, and nothing in it tells which
 will ask. So that hook is not used: a prompt is known from the notice of its dialog, which takes no answer.
-Where its experimental features are on, `copilot.mjs` is told of the same prompt and can answer it.
+Where its experimental features are on, `extension.mjs` is told of the same prompt and can answer it.
 """
 
 from __future__ import annotations
@@ -11,8 +11,7 @@ import json
 import os
 import re
 
-from flybridge.hosts import copilot_session, patches
-from flybridge.hosts.copilot_session import Session
+from flybridge.hosts import patches
 from flybridge.hosts.host import (
     HELD_BACK,
     SERVER,
@@ -27,6 +26,8 @@ from flybridge.hosts.host import (
     shortened,
     text_in,
 )
+from flybridge.hosts.known.copilot import sessions
+from flybridge.hosts.known.copilot.sessions import Session
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step, Use, Verdict
 from flybridge.model.command_line import only_looks, program_of
@@ -105,7 +106,7 @@ class Copilot(Host):
     def extension_file(self, command: str) -> str:
         import shlex
 
-        with open(os.path.join(os.path.dirname(__file__), "copilot.mjs"), encoding="utf-8") as file:
+        with open(os.path.join(os.path.dirname(__file__), "extension.mjs"), encoding="utf-8") as file:
             return file.read().replace("HOOK_COMMAND", json.dumps(shlex.split(command)))
 
     def server_defaults(self, slot: Slot, call_seconds: int) -> Json:
@@ -206,7 +207,7 @@ class Copilot(Host):
         """The notice names neither the agent nor the call. The transcript has both."""
         found = None
         if step.payload["notification_type"] == "permission_prompt":
-            found = copilot_session.prompt_of(Session(step.session).until(step.payload), step.payload)
+            found = sessions.prompt_of(Session(step.session).until(step.payload), step.payload)
         if found:
             agent, request, is_open = found
             if not is_open:  # with no terminal, it has refused the call at once
@@ -263,7 +264,7 @@ class Copilot(Host):
 
 
 def _own(name: str) -> str:
-    return os.path.join(copilot_session.home(), name)
+    return os.path.join(sessions.home(), name)
 
 
 def _is_from_the_cli(payload: Json) -> bool:
@@ -282,9 +283,9 @@ def _session_in(payload: Json, board: str) -> str:
 def _at_rest(step: Step, board: str) -> Step | None:
     events = Session(step.session).until(step.payload)  # with its last tokens, which are counted next
     if step.moment == "finish":
-        step.words = copilot_session.closing_words(events) if step.is_root else text_in(step.payload, "response")
+        step.words = sessions.closing_words(events) if step.is_root else text_in(step.payload, "response")
         step.has_waker = signals.current_watch(board, step.agent) is not None
-    elif step.payload.get("reason") == "complete" and copilot_session.has_helpers_at_work(events):
+    elif step.payload.get("reason") == "complete" and sessions.has_helpers_at_work(events):
         return None  # with no terminal it tells of an end after every turn, and then waits for them
     else:
         signals.end_watch(board, step.agent)

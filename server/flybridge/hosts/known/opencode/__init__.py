@@ -1,4 +1,4 @@
-"""OpenCode. Its hooks are a plugin, opencode.js, which makes the payloads that are read here."""
+"""OpenCode. Its hooks are a plugin, plugin.js, which makes the payloads that are read here."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class OpenCode(Host):
 
     def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
         """-P keeps the project's own modules from being taken for Python's."""
-        start = [self.program] if prompt else [sys.executable, "-P", "-m", "flybridge.hosts.opencode_turn"]
+        start = [self.program] if prompt else [sys.executable, "-P", "-m", "flybridge.hosts.known.opencode.turn"]
         return [*start, *self.launch_words(extra, session, prompt)]
 
     def server_slots(self, checkout: str) -> list[Slot]:
@@ -111,7 +111,7 @@ class OpenCode(Host):
     def hook_file(self, command: str, seconds: int) -> str:
         import shlex
 
-        with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as plugin:
+        with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as plugin:
             text = plugin.read().replace('"@SECONDS@"', str(seconds))
         return text.replace('["@COMMAND@"]', json.dumps(shlex.split(command)))
 
