@@ -15,7 +15,7 @@ from flybridge.hosts.setup.registration import hosts_set_up
 from flybridge.store.folder import Folder
 from tests.hosts.desks import held, open_desk
 from tests.hosts.sessions import HOOK
-from tests.support.projects import write
+from tests.support.projects import commit_all, write
 from tests.support.servers import flybridge
 
 TITLES = {"claude": "Claude Code", "copilot": "Copilot CLI"}
@@ -155,3 +155,14 @@ def test_a_patch_is_its_agents_own_work(project, client):
     fire(project, "postToolUse", **call)
     diff = flybridge(project, "diff", "--agent", "jam").stdout
     assert ("+plum" in diff, "quince" in diff) == (True, False)
+
+
+def test_claude_codes_set_up_does_not_hide_the_teams_servers(project, scratch_home):
+    write(project, ".github/mcp.json", '{"mcpServers": {"team": {"command": "x"}}}')
+    commit_all(project)
+    flybridge(project, "init", "--host", "claude", "--host", "copilot")
+    assert not (project / ".mcp.json").exists()
+    assert "Claude Code is set up already" in flybridge(project, "init", "--host", "claude").stdout
+    flybridge(project, "init", "--remove")
+    assert not any(b"flybridge" in file.read_bytes() for file in scratch_home.glob(".c*/**/*.json"))
+    assert not (scratch_home / ".claude.json").exists()

@@ -229,3 +229,9 @@ def test_with_nothing_to_deliver_its_hook_loads_nothing_heavy(project, client):
 
     assert "pydantic" in imported(HOOK, "opencode", *words)
     assert imported(HOOK, "opencode", *words) - imported("-c", "import json") <= {"flybridge", "gc", "__future__"}
+
+
+def test_a_tracked_rule_that_comes_after_ours_and_asks_is_named(project):
+    write(project, SETTINGS, '{"permission": {"*": "ask"}}')
+    commit_all(project)
+    assert "routine tools ask or are refused" in flybridge(project, "init", "--host", "opencode").stdout

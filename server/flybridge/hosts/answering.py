@@ -118,7 +118,7 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         transcript=host.transcript_of(step, step.agent),
         window=host.window_in(step),
         process=_process(host, step) if step.is_root and step.moment in ("start", "prompt") else None,
-        wakeable=step.is_root and step.moment in ("finish", "fail") and host.can_be_woken(step),
+        wakeable=step.is_root and step.moment in ("finish", "fail", "interrupt") and host.can_be_woken(step),
         progress=_progress(host, step),
         lost_context=step.lost_context,
     )

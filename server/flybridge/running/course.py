@@ -11,6 +11,7 @@ from flybridge.actions.running import handing_in, runs
 from flybridge.actions.waiting import waits
 from flybridge.model.agent import Agent
 from flybridge.model.errors import CheckFailedError, ConflictError, FlybridgeError, SentBackError
+from flybridge.model.event import Event
 from flybridge.model.run import Ending, Run
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import counted, inert, one_line
@@ -51,7 +52,7 @@ class Course:
         self._reworks = self._look().task.reworks  # that it has been told of
         self._mail = 0  # the last message for which it was resumed
         self._retries = 0
-        self._since = 0  # the event before its last turn
+        self._since = self._last_event()  # before the turns that are not handed in yet
         self._words: list[str] = []  # that closed its turns since the task was last handed in
         self._said = ""
 
@@ -74,6 +75,9 @@ class Course:
             raise OverError("stopped", f"#{run.task_id} was taken from {agent.name}")
         return _State(agent, run, task)
 
+    def _last_event(self) -> Event:
+        return self._store.read().history.events(last=1)[0]
+
     def _prepare(self) -> str:
         _, run, task = self._look()
         folder = self._store.folder
@@ -95,7 +99,7 @@ class Course:
         if turn.why and not session:
             prompt = f"{prompts.opening(self._agent, task)}\n\n{prompt}"
         runs.launching(self._upkeep, agent.name, why=turn.why, new_session=not session)
-        self._since, began = self._store.read().history.last_seq, time.time()
+        self._since, began = self._since if self._words else self._last_event(), time.time()
         checkout, extra = self._store.folder.checkout_of(task), self._settings.args_for(self._host.name)
         with hosting.launched(self._host, extra, checkout, session, prompt, run) as launch:
             self._watch(launch)

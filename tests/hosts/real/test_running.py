@@ -184,6 +184,16 @@ def test_a_message_resumes_an_agent_that_was_interrupted_in_its_window(host, cli
         time.sleep(2)
         shell.tmux("send-keys", "-t", "claude-1", "Escape")
         eventually(lambda: client.board.agent("claude-1").phase == "interrupted")
+        see(shell, "It was interrupted in its window")
         flybridge(host.project, "send", "claude-1", "CARRY_ON")
-        see(shell, "#1 merged", "ended with 0")
+        see(shell, "waits for your review: 1 call of claude-1 got a refusal")
     assert model.heard("A", "CARRY_ON")[0] == 1
+
+
+@on(Copilot)
+def test_work_with_a_call_that_the_host_refused_is_not_merged_unseen(host, client):
+    client.add({"name": "One", "description": "ROLE_A"})
+    with sealed_shell(host, Model({"A": [put(host, 1, "half"), host.asking("touch rest"), "Refused"]})) as shell:
+        shell.type("flybridge run 1 --merge --headless")
+        see(shell, "waits for your review: 1 call of copilot-1 got a refusal")
+    assert client.board.task(1).status == "in_review"

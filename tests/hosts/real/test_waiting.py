@@ -248,3 +248,13 @@ def test_a_yes_and_a_no_in_claude_code_tell_which_call_ran(host, client, project
             time.sleep(1)
             pane.press(key)
         eventually(lambda: changed() == {"during Enter": True, "yes": False}, 20)
+
+
+@on(Copilot)
+def test_esc_at_a_copilot_sub_agents_prompt_leaves_no_need_behind(host, client):
+    with start(host, Model({"ROOT": [host.spawn("A")], "A": [host.shell("touch a")]})) as pane:
+        until(client, sub="permission")
+        pane.see("touch a", host.first_choice)
+        time.sleep(1)
+        pane.press("Escape")
+        assert until(client, root="interrupted", sub="interrupted") == []

@@ -72,6 +72,8 @@ def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     """When a message or a control gets to an agent that has not ended. The person's direct message `wakes`."""
     if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
         return "at once: it is woken"
+    if wakes and (agent.wakeable or agent.started) and agent.presence == "idle" and agent.control == "paused":
+        return "when you resume it"
     if not agent.live:
         return "if it comes back: it is stale"
     if not agent.hooks:

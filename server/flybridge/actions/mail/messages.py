@@ -100,7 +100,7 @@ def _first_task_named(board: Board, text: str) -> Task | None:
 
 def _tell_parent(tx: Transaction, agent: Agent, kind: Kind) -> None:
     """A host's parent agent would otherwise take the change of course for its sub-agent's mistake."""
-    if agent.host_id and agent.parent:
+    if agent.host_id and agent.parent and agent.presence != "ended":
         text = f"The project's owner sent your sub-agent {agent.name} a {kind}, which may change its result."
         notify(tx, agent.parent, text)
 

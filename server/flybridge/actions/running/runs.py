@@ -204,8 +204,9 @@ def call_off(tx: Transaction, name: str) -> None:
 def await_reply(tx: Transaction, name: str) -> None:
     """Its turn is over, and its window stays open for the person."""
     agent = tx.agent(name)
-    if agent.run and agent.presence == "idle" and not (agent.waits or agent.turn):
-        waits.begin(tx, agent, "reply", agent.run.words or "It has finished its turn.")
+    if agent.run and agent.presence == "idle" and not agent.waits:
+        words = "It was interrupted in its window, and its task waits." if agent.turn else agent.run.words
+        waits.begin(tx, agent, "reply", words or "It has finished its turn.")
 
 
 @transactional

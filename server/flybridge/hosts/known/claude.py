@@ -75,7 +75,9 @@ class Claude(DialectHost):
 
     def server_slots(self, checkout: str) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
-        return [Slot(".mcp.json", "mcpServers"), Slot(own, "projects", checkout, "mcpServers")]
+        slots = [Slot(".mcp.json", "mcpServers"), Slot(own, "projects", checkout, "mcpServers")]
+        has = [os.path.exists(os.path.join(checkout, name)) for name in (".mcp.json", ".github/mcp.json")]
+        return slots[1:] if has == [False, True] else slots  # a new .mcp.json would hide that one from Copilot CLI
 
     def hook_slots(self) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json")

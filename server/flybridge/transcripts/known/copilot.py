@@ -55,7 +55,9 @@ class Copilot(Reader):
                 yield _usage(data["usage"], time)
             case "session.error":
                 yield Failure(time, text_of(data["message"]))
-            case "abort":
+            case "subagent.failed":
+                yield Failure(time, text_of(data.get("error")))
+            case "abort" | "subagent.completed" if line["type"] == "abort" or data.get("cancelled"):
                 yield Failure(time, "Interrupted by the person.", interrupted=True)
             case "session.compaction_complete" if data["success"]:
                 yield Compaction(time)

@@ -108,7 +108,7 @@ def _where(folder: Folder, part: Part) -> str:
     file = _shown(folder, part.file)
     if isinstance(part, ExcludePart):
         return f"{file} (keeps {part.pattern[1:]} out of commits)"
-    return file if part.file.is_relative_to(folder.checkout) else f"{file} (git tracks the project's own file)"
+    return file if part.file.is_relative_to(folder.checkout) else f"{file} (your own settings)"
 
 
 def _shown(folder: Folder, path: Path) -> str:

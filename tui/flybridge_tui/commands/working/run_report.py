@@ -75,4 +75,4 @@ def _line(event: Event, task: Task) -> str:
         )
     line = f"#{task.id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}"
     is_prompt = event.type == "agent.waiting" and event.data.get("kind") in PROMPTS
-    return f"{line}. `flybridge` shows it, and takes your answer." if is_prompt else line
+    return f"{line}. The dashboard's queue says how to answer." if is_prompt else line

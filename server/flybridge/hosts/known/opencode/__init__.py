@@ -104,9 +104,13 @@ class OpenCode(Host):
         asking = [self.board_prefix + tool for tool in permits.ASKING]
         agents = (name for layer in layers.each() for name in _table(layer.get("agent")))
         for keys in [("permission",), *(("agent", name, "permission") for name in dict.fromkeys(agents))]:
-            if rule := _allowing(layers, keys, asking):
+            if rule := _overriding(layers, keys, asking, "allow"):
                 cause = f'"{rule}" in {".".join(keys)} is the last rule that fits, so agents remove tasks unasked.'
                 yield Obstacle(cause, f'Put "ask" for {", ".join(asking)} after it.')
+        routine = [self.board_prefix + tool for tool in permits.ROUTINE]
+        if rule := _overriding(layers, ("permission",), routine, "ask", "deny"):
+            cause = f'"{rule}" in permission is the last rule that fits, so routine tools ask or are refused.'
+            yield Obstacle(cause, "Move that rule to the project's opencode.json, which is read first.")
 
     def hook_file(self, command: str, seconds: int) -> str:
         import shlex
@@ -222,8 +226,8 @@ def _renamed(arguments: object) -> Json:
     return {_NAMES.get(key, key): value for key, value in _table(arguments).items() if key != signals.STAMP}
 
 
-def _allowing(layers: HostSettings, keys: tuple[str, ...], tools: list[str]) -> str:
-    """A pattern that allows one of the tools and that no later rule overrides. Files are merged key by key."""
+def _overriding(layers: HostSettings, keys: tuple[str, ...], tools: list[str], *actions: str) -> str:
+    """A pattern with such an action that is the last to fit one of the tools. Files are merged key by key."""
     from fnmatch import fnmatchcase
 
     rules: Json = {}
@@ -231,7 +235,7 @@ def _allowing(layers: HostSettings, keys: tuple[str, ...], tools: list[str]) -> 
         given = layer.get(*keys)
         rules |= {"*": given} if isinstance(given, str) else _table(given)
     last = (next((rule for rule in reversed(rules) if fnmatchcase(tool, rule)), "") for tool in tools)
-    return next((rule for rule in last if rule not in tools and rules.get(rule) == "allow"), "")
+    return next((rule for rule in last if rule not in tools and rules.get(rule) in actions), "")
 
 
 def _typed(payload: Json) -> str:
