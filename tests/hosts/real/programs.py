@@ -183,7 +183,7 @@ class Claude(Program):
 class Codex(Program):
     name = "codex"
     title = "Codex 0.177.3"
-    cannot = MappingProxyType({"waking": "no hook runs while it is idle"})
+    cannot = MappingProxyType({"waking": "not through hooks; its daemon is not used"})
     untested = ("background", "compaction")
     model_setting = 'model = "mock-model"'
 
@@ -278,7 +278,8 @@ class Gemini(Program):
             "waking": "no hook runs while it is idle",
             "compaction": "tells no hook",
             **dict.fromkeys(("answering", "question"), "takes no answer from a hook"),
-            **dict.fromkeys(("diamond", "refused"), "is not run headless"),
+            "diamond": "is not run headless; in windows not tested",
+            "refused": "is not run headless",
         }
     )
     prompt_flags = ("-i",)
