@@ -75,7 +75,7 @@ class Conversation(Correspondence):
         super().__init__(party, send, picture, drafts)
         self._brief = brief
         self._page = Page(self._write)
-        self.box.border_subtitle = "enter send · ctrl+j line · ctrl+r reply to… · ctrl+s as a rule · esc close"
+        self.box.border_subtitle = "enter send · ctrl+j line · ctrl+r reply · ctrl+s as a rule · esc close"
         if brief:
             self._page.styles.height = _BRIEF_LINES
         else:
