@@ -96,6 +96,8 @@ class Claude(Reader):
                 facts = line.get("toolUseResult")
                 runs_on = key in self.recall("background") or (isinstance(facts, dict) and "backgroundTaskId" in facts)
                 failed = True if block.get("is_error") else None if runs_on else False
+                if failed and output.startswith("[Tool call interrupted: the session ended"):
+                    failed = None  # written on a resume, and marked like a refusal
                 if failed and ("toolDenialKind" in line or output.startswith("PreToolUse:")):
                     yield refusal(time, key, output)
                     continue
