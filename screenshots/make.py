@@ -49,7 +49,7 @@ async def shoot(pilot, name, *keys, title="flybridge demo"):
 
 async def tour(store):
     async with DashboardApp(store, banner="Demo: these agents are scripted").run_test(size=(160, 45)) as pilot:
-        board = pilot.app.board
+        board = pilot.app.project.screen
         while not any(need.kind == "stale" for need in board.picture.needs):
             await pilot.pause(0.2)
         board.select(Selection(4, "api"))
@@ -75,7 +75,7 @@ async def tour(store):
 async def glance(project, host):
     with Store(Folder.find(None, cwd=project)) as store:
         async with DashboardApp(store, banner="A real host; its model is scripted").run_test(size=(160, 45)) as pilot:
-            while not any(event.type == "agent.tested" for event in pilot.app.board.picture.events):
+            while not any(event.type == "agent.tested" for event in pilot.app.project.screen.picture.events):
                 await pilot.pause(0.2)
             await shoot(pilot, f"observed-{host}", title="flybridge")
 

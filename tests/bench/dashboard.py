@@ -31,7 +31,7 @@ def _open(project):
         yield terminal
 
 
-def _key_times(terminal, keys, sign=CURSOR):
+def key_times(terminal, keys, sign=CURSOR):
     dice, seconds = random.Random(1), []
     for key in keys:
         terminal.drain(dice.uniform(0.05, 0.1))
@@ -83,8 +83,8 @@ def _screen(project, server, terminal, board, *, targets):
         terminal.drain(dice.uniform(0.1, 0.2))
         seconds.append(timed(partial(write_and_see, number)))
     yield row("from sending a write to seeing it, median", statistics.median(seconds), 0.05)
-    yield row("key to frame in the tree, p95", p95(_key_times(terminal, "j" * 200)), 0.033)
-    steps = _key_times(terminal, "[" * 30, "▐")
+    yield row("key to frame in the tree, p95", p95(key_times(terminal, "j" * 200)), 0.033)
+    steps = key_times(terminal, "[" * 30, "▐")
     yield Row(f"a step of replay, median, {board}", shown(statistics.median(steps)))
     terminal.press("\x1b")
 
@@ -96,7 +96,7 @@ def _screen(project, server, terminal, board, *, targets):
     terminal.wait_for("+50,000")
     terminal.press("5")
     terminal.drain(1)
-    yield row("key to frame in a 50,000-line diff, p95", p95(_key_times(terminal, "jjjj\x04" * 40)), 0.033)
+    yield row("key to frame in a 50,000-line diff, p95", p95(key_times(terminal, "jjjj\x04" * 40)), 0.033)
     memory = terminal.megabytes()
     yield Row(f"dashboard memory, {board}", f"{memory:.0f} MB", "", "≤ 200 MB" * targets, memory <= 200)
 
@@ -115,7 +115,7 @@ def agent_page(run):
                 terminal.drain(5)
                 transcript.say(f"later{number}")
                 following.append(timed(partial(terminal.wait_for, f"later{number}")))
-                keys = _key_times(terminal, "x" * 20, "x")
+                keys = key_times(terminal, "x" * 20, "x")
                 terminal.press("\x1b")
                 terminal.drain(0.5)
                 terminal.press("k")

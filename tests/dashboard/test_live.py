@@ -94,7 +94,7 @@ async def test_agents_text_is_shown_as_typed_everywhere(client, project):
             assert {cell_len(line) for line in shown.text.splitlines()} == {160}
             while shown.app.screen is not shown.board:
                 await shown.press("escape")
-        shown.app.controller.warn(NASTY)
+        shown.app.project.controller.warn(NASTY)
         await shown.see(SHOWN)
 
 

@@ -101,7 +101,7 @@ async def test_escape_keeps_a_draft_that_can_be_dropped(team):
         await shown.press("enter")
         await shown.see("needs a subject")
         await shown.press("escape")
-        assert not shown.app.controller.form_drafts
+        assert not shown.app.project.controller.form_drafts
     assert team.board.count() == 7
 
 

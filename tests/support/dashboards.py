@@ -16,7 +16,10 @@ WIDE, NARROW = (160, 45), (80, 24)
 class Dashboard:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
-        self.board = self.app.board
+
+    @property
+    def board(self):
+        return self.app.project.screen
 
     @property
     def text(self):
@@ -48,7 +51,7 @@ class Dashboard:
     async def read(self):
         """For as long as a person takes before a key in the queue counts."""
         await self.pilot.pause()
-        await self.until(lambda: not self.app.controller.guard.is_up)
+        await self.until(lambda: not self.app.order.guard.is_up)
 
     async def press(self, *keys):
         for key in keys:
@@ -98,9 +101,15 @@ class Dashboard:
         """Until the screen shows the view that the keys asked for, with the selected task's diff."""
 
         def settled():
+            if self.app.front is self.app.overview:
+                return True
             picture = self.board.picture
             has_diff = picture.subject is None or self.board.diff.diff_rows
-            return picture.view == self.app.feed.view and picture.view.selection == self.board.selection and has_diff
+            return (
+                picture.view == self.app.project.feed.view
+                and picture.view.selection == self.board.selection
+                and has_diff
+            )
 
         await self.until(settled)
         await self.pilot.pause()
@@ -116,10 +125,10 @@ class Dashboard:
 
 
 @asynccontextmanager
-async def dashboard(client, size=WIDE):
+async def dashboard(client, size=WIDE, **options):
     """A dashboard on that client's board, with a store of its own, as another process would have."""
     with Store(client.store.folder, client.store.now) as store:
-        async with DashboardApp(store).run_test(size=size, notifications=True) as pilot:
+        async with DashboardApp(store, **options).run_test(size=size, notifications=True) as pilot:
             shown = Dashboard(pilot)
             await shown.settle()
             yield shown

@@ -44,14 +44,14 @@ class Terminal:
 
 
 @contextmanager
-def in_terminal(project, *arguments):
+def in_terminal(project, *arguments, sign="1 Tasks"):
     """`flybridge` with these arguments. When it ends, the screen says with which code."""
     command = f"{shlex.join([FLYBRIDGE, *arguments])}; echo ended with $?; read _"
     with tempfile.TemporaryDirectory() as folder:
         terminal = Terminal(os.path.join(folder, "tmux"))
         terminal.tmux("new-session", "-d", "-x", "160", "-y", "45", "-c", str(project), "sh", "-c", command)
         try:
-            terminal.see("1 Tasks")
+            terminal.see(sign)
             yield terminal
         finally:
             terminal.tmux("kill-server")

@@ -1,36 +1,35 @@
-"""The dashboard: it starts the feeds, hands their pictures to the screens, and routes keys."""
+"""The dashboard: it keeps the modes, puts one in front, routes keys to it, and calls the person."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+import asyncio
 from functools import partial
-from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
 from textual.message import Message
-from textual.screen import Screen
 
-from flybridge.actions.agents import presence
-from flybridge.actions.upkeep import hand_edits
-from flybridge.model.errors import FlybridgeError
-from flybridge.model.wording import listing, nearest
+from flybridge.model.errors import ConflictError
+from flybridge.model.settings import Settings
+from flybridge.model.wording import nearest
 from flybridge.store.store import Store
-from flybridge_tui.controller import Controller
-from flybridge_tui.drawing.code import file_in, lexer_for
+from flybridge_tui.calling import Calling
 from flybridge_tui.drawing.palette import THEMES
+from flybridge_tui.key_order import KeyOrder
 from flybridge_tui.keys import KEYS, Keymap
+from flybridge_tui.modes.one_project import OneProject
+from flybridge_tui.modes.shared import Shared
 from flybridge_tui.panels.bars import Bar
-from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
-from flybridge_tui.state.diff_feed import DiffFeed
-from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.feed import Feed
-from flybridge_tui.state.picture import Picture
-from flybridge_tui.terminal import notices, tmux
+from flybridge_tui.state.queue import Item, items_of
 from flybridge_tui.terminal.attendance import Attendance
+from flybridge_tui.workers import Workers
 
-_SET_UP_SECONDS = 10  # between looks at whether `flybridge init` has been run, while the board is empty
+if TYPE_CHECKING:  # one project's first frame does not wait for the overview
+    from flybridge.actions.projects import Project
+    from flybridge_tui.modes.all_projects import AllProjects
+
 _TOUCHES = (events.Key, events.Paste, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp)
 
 
@@ -44,65 +43,65 @@ class News(Message):
 class DashboardApp(App[None]):
     TITLE = "Flybridge"
     CSS_PATH = "app.tcss"
+    DEFAULT_MODE = "0"
     ENABLE_COMMAND_PALETTE = False  # ours is a picker, which keeps up with keys typed ahead
 
-    def __init__(self, store: Store, *, banner: str = "") -> None:
+    def __init__(self, store: Store | None, *, banner: str = "", overview: bool = False) -> None:
+        """Keys, theme and notices are those of `store`'s project, in whichever project the person then goes."""
         super().__init__()
         self.animation_level = "none"
-        self._store, self._settings = store, store.settings().dashboard
-        self._keys = Keymap(self._settings.keys)
-        self.feed = Feed(store, lambda: self.post_message(News()))
-        self.diff_feed = DiffFeed(store, lambda: self.post_message(News()), _load_lexers)
-        self.feed.paint(announce=False)
-        self.board = BoardScreen(store.folder.root.name, banner, self._keys, self.feed.picture)
-        self.controller = Controller(self, self.board, store, self.feed, self._keys)
-        self._stopped = threading.Event()
-        self._threads: list[threading.Thread] = []
-        self._diff_rows: DiffRows | None = None
+        self._settings = (store.settings() if store else Settings()).dashboard
+        self.order = KeyOrder(self, Keymap(self._settings.keys))
         self.attendance = Attendance(self._settings.hold_seconds)
-        self._arrivals, self._window_title = notices.Arrivals(), notices.Title(self.write_to_terminal)
-        self._is_on_screen = self._desk_is_open = False
+        workers = Workers(lambda fault: self.call_later(_raise, fault))
+        self._shared = Shared(self.order, workers, self.attendance, lambda: self.post_message(News()), store)
+        self._caller = Calling(self._settings, self.attendance, self.write_to_terminal, self.bell, workers.start)
+        self._mode_names: dict[OneProject | AllProjects, str] = {}
+        self._projects: dict[Path, OneProject] = {}
+        self.project: OneProject | None = None  # the one that was last in front
+        self.overview: AllProjects | None = None
+        self.front: OneProject | AllProjects
+        if store and not overview:
+            feed = Feed(store, self._shared.announce)
+            feed.paint(announce=False)
+            self.front = self.project = self._add_project(store, feed, store.folder.root.name, banner)
+        else:
+            self.front = self._add_overview()
+        self._is_on_screen = False
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = self._settings.theme if self._settings.theme in self.available_themes else "dark"
 
-    def get_default_screen(self) -> Screen[None]:
-        return self.board
-
     def on_mount(self) -> None:
-        self.set_keymap({name: ",".join(keys) for name, keys in self._keys.own.items()})
-        self._show(self.feed.picture)
+        self.set_keymap({name: ",".join(keys) for name, keys in self.order.keymap.own.items()})
+        self.on_news()
 
     def on_ready(self) -> None:
         """The first frame is on the screen, so the threads no longer delay it."""
-        for work in (self.feed.follow, self.feed.watch, self.diff_feed.follow, self._keep_house, self._load_page):
-            self._start(work)
+        self.front.start()
         self.app_suspend_signal.subscribe(self, lambda _: self._be_on_screen(False), immediate=True)
         self.app_resume_signal.subscribe(self, lambda _: self._be_on_screen(True), immediate=True)
         self._be_on_screen(True)
-        for name in self._keys.unknown:
-            self.controller.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
+        for name in self.order.keymap.unknown:
+            self.order.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
         if (wanted := self._settings.theme) != self.theme:
-            self.controller.warn(
-                f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}"
-            )
+            self.order.warn(f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}")
 
     def on_unmount(self) -> None:
         self._be_on_screen(False)
-        self._stopped.set()
-        self.feed.stop()
-        self.diff_feed.stop()
-        for thread in self._threads:
-            thread.join(timeout=3)
+        for mode in self._mode_names:
+            mode.stop()
+        self._shared.workers.join()
+        self._shared.close()
 
     async def on_event(self, event: events.Event) -> None:
         """A key waits until those before it have had their effect, such as opening the dialog that it is meant for."""
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             if isinstance(self.screen, Dialog):
                 await self.screen.catch_up()
-            await self.controller.settled()
+            await self.order.settled()
         if isinstance(event, _TOUCHES) and not event.is_forwarded:
-            self.controller.guard.pressed_at = event.time
+            self.order.guard.pressed_at = event.time
             self.attendance.touched()
         await super().on_event(event)
 
@@ -118,137 +117,119 @@ class DashboardApp(App[None]):
             self._driver.write(sequence)
 
     def on_news(self) -> None:
-        if self.feed.picture is not self.board.picture:
-            self._show(self.feed.picture)
-        if (diff_rows := self.diff_feed.diff_rows) and diff_rows is not self._diff_rows:
-            self._diff_rows = diff_rows
-            self.board.diff.show_diff_rows(diff_rows)
-            self.board.complexity.show_diff_rows(diff_rows)
+        self.front.take_news()
+        for screen in self.screen_stack:
+            if isinstance(screen, Dialog):
+                screen.follow()
+        self._attend()
 
     def on_board_screen_selected(self) -> None:
-        self.controller.look()
+        if self.project:
+            self.project.controller.look()
 
     async def on_bar_pressed(self, event: Bar.Pressed) -> None:
         await self.action_press(event.key)
 
     async def action_press(self, name: str) -> None:
-        from flybridge_tui.intents import press
-
         self.clear_notifications()  # the last refusal has been read, and would cover what comes next
-        await self.controller.start(lambda: press(self.controller, name))
+        await self.order.start(partial(self._press, name))
 
-    def _show(self, picture: Picture) -> None:
-        before = self.board.picture
-        if before.now and [need[:2] for need in picture.needs] != [need[:2] for need in before.needs]:
-            self.controller.guard.queue_changed()
-        if picture.hosts_behind and not before.hosts_behind:
-            hosts = listing(picture.hosts_behind)
-            self.controller.warn(f"Run `flybridge init` again: it adds the events that show prompts in {hosts}.")
-        if picture.desk_trouble and not before.desk_trouble:
-            self.controller.warn(picture.desk_trouble)
-        self.board.show(picture)
-        for screen in self.screen_stack:
-            if isinstance(screen, Dialog):
-                screen.show(picture)
-        self.controller.look()  # the selected task may have a new owner, or be gone
-        self.diff_feed.look(picture)
-        if picture.head != before.head and any(event.type.startswith("work.") for event in picture.recent[-3:]):
-            self.diff_feed.look_again()
-        self._keep_desk()
-        if picture.live and self._is_on_screen:
-            self._call_person(picture)
+    async def _press(self, name: str) -> None:
+        """Keys that lead from one mode to another are the app's own."""
+        if self.front is self.overview and name in ("projects", "back"):
+            if self.project:
+                await self._put_in_front(self.project)
+        elif name == "projects":
+            await self._go_to_overview()
+        elif name == "next_need" and self.project is self.front and self._only_others_wait():
+            await self._go_to_overview()
+            await self.front.press(name)
+        elif name == "theme":
+            self.theme = "light" if self.current_theme.dark else "dark"
+        elif name == "quit":
+            self.exit()
+        else:
+            await self.front.press(name)
 
-    def _call_person(self, picture: Picture) -> None:
-        project = self._store.folder.root.name
-        if self._settings.title:
-            self._window_title.show(project, len(picture.needs))
-        if not (new := self._arrivals.among(picture.needs)):
-            return
-        if self._settings.bell:
-            self.bell()
-        if self._settings.notify and not self.attendance.is_watched():
-            words = notices.words_for(project, new)
-            if tmux.own_pane():
-                self._start(partial(notices.notify_tmux_clients, words))
-            else:
-                self.write_to_terminal(notices.sequence(notices.own_terminal(), words))
+    def _only_others_wait(self) -> bool:
+        picture = self.project and self.project.feed.picture
+        return bool(picture and picture.live and not picture.needs and self._elsewhere())
+
+    # Modes
+
+    def _add_project(self, store: Store, feed: Feed, name: str, banner: str = "") -> OneProject:
+        project = self._projects[store.folder.path] = OneProject(self._shared, store.folder, feed, name, banner)
+        self._add(project)
+        return project
+
+    def _add_overview(self) -> "AllProjects":
+        from flybridge_tui.modes.all_projects import AllProjects
+
+        overview = self.overview = AllProjects(self._shared, self._enter)
+        self._add(overview)
+        return overview
+
+    def _add(self, mode: "OneProject | AllProjects") -> None:
+        name = self._mode_names[mode] = str(len(self._mode_names))
+        self.add_mode(name, lambda: mode.screen)
+
+    async def _go_to_overview(self) -> None:
+        if not (overview := self.overview):
+            overview = self._add_overview()
+            overview.start()
+        await self._put_in_front(overview)
+        if self.project:
+            overview.screen.came_from = self.project.name
+            overview.screen.point_at(self.project.store.folder.path)
+
+    async def _enter(self, listed: "Project", item: Item | None) -> None:
+        store, _ = self._shared.board(listed.folder)
+        project = self._projects.get(listed.folder.path)
+        feed = project.feed if project else Feed(store, self._shared.announce)
+        await asyncio.to_thread(feed.paint, announce=False)
+        if feed.picture.trouble and not feed.picture.now:
+            raise ConflictError(f"{listed.name}: {feed.picture.trouble}")
+        project = project or self._add_project(store, feed, listed.name)
+        await self._put_in_front(project)
+        if item:
+            project.show_diff_of(item.need)
+
+    async def _put_in_front(self, mode: "OneProject | AllProjects") -> None:
+        if isinstance(self.front, OneProject):
+            self.front.stop()
+        if isinstance(mode, OneProject):
+            self.project = mode
+            mode.start()
+        self.front = mode
+        await self.switch_mode(self._mode_names[mode])
+        self.on_news()
+
+    # The person
 
     def _be_on_screen(self, is_on_screen: bool) -> None:
         self._is_on_screen, self.attendance.focus = is_on_screen, self.attendance.focus if is_on_screen else None
-        self._keep_desk()
-        if is_on_screen:
-            self._call_person(self.board.picture)
-        else:
-            self._window_title.restore()
+        self._attend()
+        if not is_on_screen:
+            self._caller.restore_title()
 
-    def _keep_desk(self) -> None:
+    def _elsewhere(self) -> list[Item]:
+        """What waits in the projects that are not in front, once the overview follows them."""
+        here = self.front.store.folder.path if isinstance(self.front, OneProject) else None
+        return [item for item in self.overview.items() if item.board != here] if self.overview else []
+
+    def _attend(self) -> None:
         """Prompts are held only while the person could see them: not in replay, nor behind an editor."""
-        if (wanted := self._is_on_screen and self.board.picture.live) == self._desk_is_open:
-            return
-        self._desk_is_open = wanted
-        if not wanted:
-            self.controller.desk.stop()
-            return
-        from flybridge.actions.waiting.desk import Desk
-
-        def serve() -> None:
-            desk.serve()
-            if desk.trouble:
-                self.feed.desk_trouble = desk.trouble
-                self.feed.paint()
-
-        desk = self.controller.desk = Desk(self._store, self.feed.wake, self.attendance.is_attended)
-        self.feed.held, self.feed.desk_trouble = lambda: desk.held, ""
-        self._start(serve)
-
-    def _start(self, work: Callable[[], None]) -> None:
-        thread = threading.Thread(target=self._guarded, args=[work], daemon=True)
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
-        thread.start()
-
-    def _keep_house(self) -> None:
-        # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
-        from flybridge.actions.upkeep.background import BackgroundUpkeep
-        from flybridge.hosts.setup.registration import hosts_behind, hosts_set_up
-        from flybridge_tui.intents.planning import importable
-
-        with suppress(FlybridgeError):  # the feed shows why a board cannot be used
-            hand_edits.adopt_recent(self._store, scan_up_to=2_000)
-            presence.refresh(self._store)
-        if not self.feed.picture.cards.by_id:
-            self.board.tasks.offer = listing(choice.label for choice in importable(self._store.folder.root))
-            self.board.tasks.board_above = self._store.folder.board_above()
-        with BackgroundUpkeep(self._store):
-            while not self._stopped.is_set():
-                if not (self.feed.picture.cards.by_id or self.board.tasks.connected):
-                    self.board.tasks.connected = hosts_set_up(self._store.folder)
-                    self.feed.paint()
-                if (
-                    self.feed.hosts_behind != []
-                    and (behind := hosts_behind(self._store.folder)) != self.feed.hosts_behind
-                ):
-                    self.feed.hosts_behind = behind
-                    self.feed.paint()
-                self._stopped.wait(_SET_UP_SECONDS)
-
-    def _load_page(self) -> None:
-        """What an agent's page needs takes longer to import than the page may take to open."""
-        if not self._stopped.wait(1):
-            import_module("flybridge_tui.screens.agent_page")
-            lexer_for(file_in("python"))
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        """A thread that died in silence would leave a screen that looks live and is not."""
-        try:
-            work()
-        except Exception as fault:
-            self.call_later(_raise, fault)
+        items, name, is_live = self._elsewhere(), "All projects", True
+        boards = self.overview.boards if self.overview else set()
+        if isinstance(project := self.front, OneProject):
+            project.screen.show_elsewhere(len(items))
+            board, name, is_live = project.store.folder.path, project.name, project.screen.picture.live
+            boards.add(board)
+            items += [item._replace(project=name, board=board) for item in items_of(project.screen.picture)]
+        self._shared.keep_desks(boards if self._is_on_screen and is_live else set())
+        if self._is_on_screen and is_live:
+            self._caller.call(name, items, boards)
 
 
 def _raise(fault: Exception) -> None:
     raise fault
-
-
-def _load_lexers(diff_rows: DiffRows) -> None:
-    for file in diff_rows.diff.files:
-        lexer_for(file.path)

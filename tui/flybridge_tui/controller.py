@@ -1,26 +1,20 @@
 """What a key's function works with: the picture, the selection, dialogs, and actions that run off the UI thread."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from textual.app import App
-from textual.message import Message
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from flybridge.actions.caller import Caller
 from flybridge.model.card import Card
-from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
+from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.form import Revision
-from flybridge.model.wording import inert
 from flybridge.store.store import Store
-from flybridge_tui.keys import Keymap
+from flybridge_tui.desks import DeskKeeper
+from flybridge_tui.key_order import KeyOrder
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.feed import Feed
-from flybridge_tui.state.guard import Guard
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.view import View
+from flybridge_tui.state.view import Selection, View
 
 if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
     from flybridge.actions.waiting.desk import Desk
@@ -28,22 +22,26 @@ if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they wo
     from flybridge_tui.screens.prompt import Accept, Prompt
 
 T = TypeVar("T")
-# Of the key whose function is running: set while that waits for the person or an action, and once it has ended.
-_SETTLED: ContextVar[asyncio.Event] = ContextVar("settled")
 
 
-class Controller:
-    desk: "Desk"  # the app's latest, from the first frame on
+class Front(Protocol):
+    """The screen below the dialogs."""
 
-    def __init__(self, app: App[None], screen: BoardScreen, store: Store, feed: Feed, keymap: Keymap) -> None:
-        self.app, self.screen, self.store, self.keymap = app, screen, store, keymap
+    @property
+    def selection(self) -> Selection: ...
+
+    def say(self, text: str) -> None: ...
+
+
+class BaseController:
+    """For one board. It is enough for the queue, which is also answered from the overview of all projects."""
+
+    def __init__(self, order: KeyOrder, front: Front, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
+        self.order, self.app, self.keymap, self.guard = order, order.app, order.keymap, order.guard
+        self.store = store
+        self.project = ""  # named in its dialogs, where they could be about another
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
-        self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
-        self.guard = Guard(lambda: Message().time)  # the clock that stamps each key
-        self.presses = 0  # of the main screen's keys
-        self._feed = feed
-        self._settled = asyncio.Event()
-        self._settled.set()
+        self._front, self._feed, self._keeper = front, feed, keeper
 
     @property
     def picture(self) -> Picture:
@@ -53,14 +51,19 @@ class Controller:
     def view(self) -> View:
         return self._feed.view
 
-    def look(self, **changes: Any) -> None:
-        self._feed.look(self.view._replace(selection=self.screen.selection, **changes))
+    @property
+    def desk(self) -> "Desk":
+        return self._keeper.desk
 
-    def narrow(self, **changes: Any) -> None:
-        self.look(tasks=self.view.tasks._replace(**changes))
+    @property
+    def selection(self) -> Selection:
+        return self._front.selection
+
+    def look(self, **changes: Any) -> None:
+        self._feed.look(self.view._replace(selection=self.selection, **changes))
 
     def card(self) -> Card:
-        if card := self.picture.card(self.screen.selection.task):
+        if card := self.picture.card(self.selection.task):
             return card
         raise NotFoundError("No task is selected.")
 
@@ -74,25 +77,6 @@ class Controller:
             f"and {self.keymap.label('add_task')} adds a task."
         )
 
-    async def start(self, intent: Callable[[], Awaitable[None]]) -> None:
-        """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""
-
-        async def run() -> None:
-            _SETTLED.set(settled)
-            try:
-                await intent()
-            except FlybridgeError as refusal:
-                self.warn(str(refusal))
-            finally:
-                settled.set()
-
-        settled = self._settled = asyncio.Event()
-        self.app.run_worker(run(), group="intents")
-        await settled.wait()
-
-    async def settled(self) -> None:
-        await self._settled.wait()
-
     async def perform(self, action: Callable[[Caller], T]) -> T:
         """Run an action as the person. The picture shows its result when this returns."""
 
@@ -101,23 +85,13 @@ class Controller:
             self._feed.paint()
             return result
 
-        _SETTLED.get().set()
-        return await asyncio.to_thread(run)
+        return await self.order.meanwhile(run)
 
     async def open(self, dialog: Dialog[T]) -> T | None:
-        result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        settled = _SETTLED.get()
-
-        def answered(answer: T | None) -> None:
-            if not result.done():
-                settled.clear()  # the function goes on, and may open another dialog for the keys that follow
-                self._settled = settled
-                result.set_result(answer)
-
-        dialog.answered = answered
-        await self.app.push_screen(dialog)
-        settled.set()
-        return await result
+        dialog.follows = lambda: self.picture
+        if self.project:
+            dialog.name_project(self.project)
+        return await self.order.open(dialog)
 
     async def pick(self, title: str, choices: "Sequence[Choice[T]]", text: str = "") -> "Choice[T] | None":
         from flybridge_tui.screens.picker import Picker
@@ -144,7 +118,19 @@ class Controller:
         return await self.open(prompt) is not None
 
     def say(self, text: str) -> None:
-        self.screen.say(text)
+        self._front.say(text)
 
     def warn(self, text: str) -> None:
-        self.app.notify(inert(text), severity="warning", markup=False, timeout=8)
+        self.order.warn(text)
+
+
+class Controller(BaseController):
+    """With the five panels."""
+
+    def __init__(self, order: KeyOrder, screen: BoardScreen, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
+        super().__init__(order, screen, store, feed, keeper)
+        self.screen = screen
+        self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
+
+    def narrow(self, **changes: Any) -> None:
+        self.look(tasks=self.view.tasks._replace(**changes))

@@ -19,6 +19,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("complexity", "3", "", "Go to Complexity"),
         Key("timeline", "4", "", "Go to Timeline"),
         Key("diff", "5", "", "Go to Diff"),
+        Key("projects", "0", "projects", "Go to the overview of all projects, or back"),
         Key("next_panel", "tab", "", "Go to the next panel"),
         Key("previous_panel", "shift+tab", "", "Go to the previous panel"),
         Key("down", "j,down", "", "Move down"),
@@ -84,6 +85,16 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     ),
 }
 KEYS = {key.name: key for section in SECTIONS.values() for key in section}
+# Those that the overview of all projects takes too, each with its help there.
+IN_OVERVIEW = {
+    "next_need": "Open the first thing that needs you, in any project",
+    "details": "Go into the project",
+    **dict.fromkeys(("projects", "back"), "Go back to the last project"),
+    **{
+        name: KEYS[name].help
+        for name in ("down", "up", "page_down", "page_up", "top", "bottom", "theme", "help", "quit")
+    },
+}
 
 
 class Keymap:

@@ -27,7 +27,7 @@ def read_settings(root: Path) -> Settings:
     return _parse(file, content)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=64)
 def _parse(file: Path, content: bytes) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))

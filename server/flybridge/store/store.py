@@ -14,6 +14,7 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
+from flybridge.store import register
 from flybridge.store.board import Board
 from flybridge.store.folder import FORMAT, Folder, Header
 from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
@@ -54,7 +55,7 @@ class Store:
         self.wrote = False
         self.created = False  # whether this process made the board
         self._logged: str | None = None  # the id of the board that this process last saw with commits
-        self._clock = clock
+        self.clock = clock
         self._turn = threading.RLock()  # never held while waiting for the board's lock
         self._reader: Index | None = None  # never waits for a commit in another thread
         self._writer: Index | None = None
@@ -84,7 +85,7 @@ class Store:
             log.close()
 
     def now(self) -> float:
-        return self._clock() if self._clock else self.log.now()
+        return self.clock() if self.clock else self.log.now()
 
     def exists(self) -> bool:
         return self._reader is not None or self.folder.exists() or self._is_in_a_database()
@@ -299,6 +300,7 @@ class Store:
         self._header = self.folder.header() or header  # fetching lines may have raised its format
         self._header_stamp = self.folder.header_stamp()
         self._private = None
+        register.note(self.folder, header.id)
 
     def _follow(self) -> Index:
         """With the folder locked: the writer's index, level with the log."""

@@ -14,7 +14,8 @@ from flybridge.model.errors import FlybridgeError
 # Section of the help, then each command's module. A module's function is `<command>_command`.
 SECTIONS = {
     "Start": {"demo": "demo", "init": "upkeep.init", "serve": "agent_side", "call": "agent_side"},
-    "Read": dict.fromkeys(("status", "list", "show"), "looking.reading")
+    "Read": {"status": "looking.status"}
+    | dict.fromkeys(("list", "show"), "looking.reading")
     | {"agents": "looking.agents", "diff": "looking.reading", "log": "looking.log"},
     "Plan": dict.fromkeys(("add", "edit"), "working.planning"),
     "Steer": {"run": "working.running"}
@@ -68,15 +69,18 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
+@click.option("--all", "overview", is_flag=True, help="Open the overview of all projects.")
 @click.version_option(__version__, message="flybridge %(version)s")
 @click.pass_context
-def flybridge(context: click.Context, board: Path | None) -> None:
+def flybridge(context: click.Context, board: Path | None, overview: bool) -> None:
     """See what each coding agent is doing, and correct one in time. With no command, open the dashboard."""
     context.obj = board
     if context.invoked_subcommand is None:
         from flybridge_tui.commands.dashboard import open_dashboard
 
-        open_dashboard(board)
+        open_dashboard(board, overview=overview)
+    elif overview:
+        context.fail("--all opens the dashboard, and takes no command. To print, run `flybridge status --all`.")
 
 
 def main() -> None:

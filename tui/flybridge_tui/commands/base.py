@@ -13,24 +13,33 @@ import click
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import telling_of_waits
 from flybridge.actions.upkeep import damage, hand_edits, triggers
-from flybridge.model.errors import StorageError
+from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+board_option = click.option(
+    "--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's."
+)
 
 
 def with_folder(command: Callable[..., None]) -> Callable[..., None]:
     """Adds `--board`, and passes the board's `Folder` first."""
 
-    @click.option("--board", type=click.Path(path_type=Path), help="The board's folder, if not this project's.")
+    @board_option
     @wraps(command)
     def run(board: Path | None, **options: Any) -> None:
-        with telling_of_waits(_remark):
-            command(Folder.find(board or click.get_current_context().obj), **options)
+        with folder_of(board) as folder:
+            command(folder, **options)
 
     return run
+
+
+@contextmanager
+def folder_of(board: Path | None) -> Iterator[Folder]:
+    with telling_of_waits(_remark):
+        yield Folder.find(board or click.get_current_context().obj)
 
 
 def with_store(command: Callable[..., None]) -> Callable[..., None]:
@@ -43,6 +52,16 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
             command(store, **options)
 
     return run
+
+
+def folder_if_any(board: Path | None) -> Folder | None:
+    """For what also works outside a project. A board that is named must still make sense."""
+    try:
+        return Folder.find(board)
+    except (InvalidError, OSError):
+        if board:
+            raise
+        return None
 
 
 @contextmanager

@@ -2,22 +2,26 @@
 
 import gc
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from flybridge.model.errors import InvalidError
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
+from flybridge_tui.commands.base import folder_if_any
 
 
-def open_dashboard(board: Path | None) -> None:
-    folder = Folder.find(board)
-    folder.header()  # a board of a newer format is refused in one line
+def open_dashboard(board: Path | None, *, overview: bool) -> None:
+    folder = folder_if_any(board) if overview else Folder.find(board)
+    if folder and not overview:
+        folder.header()  # a board of a newer format is refused in one line
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise InvalidError("The dashboard needs a terminal. `flybridge status` prints the board.")
+        printed = "`flybridge status --all` prints the projects" if overview else "`flybridge status` prints the board"
+        raise InvalidError(f"The dashboard needs a terminal. {printed}.")
     from flybridge_tui.app import DashboardApp
 
-    with Store(folder) as store:
-        app = DashboardApp(store)
+    with Store(folder) if folder else nullcontext() as store:
+        app = DashboardApp(store, overview=overview)
         gc.freeze()  # what start-up made stays for good, so no collection need pause the screen to look at it
         gc.set_threshold(5_000, 20, 20)  # and each collection is shorter than a frame
         app.run()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from flybridge.model.wording import inert
 from flybridge_tui.drawing.line import Line
+from flybridge_tui.state.diff_rows import DiffRows
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -88,3 +89,9 @@ def _changed(text: str, partner: str) -> list[tuple[int, int]]:
     changed = [(starts[first], starts[last]) for step, first, last, _, _ in steps if step != "equal"]
     kept = len(text.strip()) - sum(end - start for start, end in changed)
     return changed if kept > 0.3 * max(len(text.strip()), len(partner.strip())) else []
+
+
+def load_lexers(diff_rows: DiffRows) -> None:
+    """Off the UI thread, before the rows are drawn."""
+    for file in diff_rows.diff.files:
+        lexer_for(file.path)

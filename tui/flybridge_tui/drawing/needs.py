@@ -1,6 +1,9 @@
 """The queue's rows, and the item in hand."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
 
 from flybridge.actions.agents.steering import when_reached
 from flybridge.actions.mail.attention import Need
@@ -8,10 +11,12 @@ from flybridge.model.agent import Agent
 from flybridge.model.waiting import PROMPTS, WAITS
 from flybridge.model.wording import one_line, visible
 from flybridge_tui.drawing import details
+from flybridge_tui.drawing.glyphs import age
 from flybridge_tui.drawing.line import Line, fit, joined, spread, wrapped
 from flybridge_tui.drawing.requests import question_lines, request_lines
 from flybridge_tui.state.host_waits import HostWait
 from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.queue import Item
 
 _LABELS = {
     "check": "failed check",
@@ -22,22 +27,36 @@ _LABELS = {
 }
 
 
-def row(need: Need, waited: str, name_cells: int, width: int) -> Line:
-    name = fit([(one_line(need.agent or ""), "teal")], min(name_cells, max(10, width // 6)))
-    start = [(f"{_LABELS.get(need.kind, need.kind):13}", "warn"), *name]
-    return spread([*start, (f" {one_line(need.text)}", "")], [(waited, "faint")], width)
+class Columns(NamedTuple):
+    project: int
+    agent: int
 
 
-def heading(need: Need, picture: Picture) -> Line:
-    """Who asks, and for which task."""
+def columns(items: Sequence[Item]) -> Columns:
+    projects, agents = (item.project for item in items), (item.need.agent or "" for item in items)
+    return Columns(max(map(cell_len, projects), default=0), max([10, *map(cell_len, agents)]))
+
+
+def row(item: Item, cells: Columns, width: int) -> Line:
+    need, most = item.need, max(10, width // 6)
+    project = [*fit([(one_line(item.project), "bold")], min(cells.project, most)), ("  ", "")] if item.project else []
+    name = fit([(one_line(need.agent or ""), "teal")], min(cells.agent, most))
+    start = [*project, (f"{_LABELS.get(need.kind, need.kind):13}", "warn"), *name]
+    return spread([*start, (f" {one_line(need.text)}", "")], [(age(item.picture.now - need.time), "faint")], width)
+
+
+def heading(item: Item) -> Line:
+    """Who asks, in which project, and for which task."""
+    need, picture = item.need, item.picture
+    project = [(one_line(item.project), "bold accent")] if item.project else []
     card, waiting = picture.card(need.task_id), picture.host_wait(need)
     task = [(f"#{card.id} ", "muted"), (one_line(card.subject), "" if waiting else "bold")] if card else []
     if not waiting:
-        return task
+        return joined([project, task])
     tool = waiting.request.tool if waiting.request and need.kind == "permission" else ""
     who = "An agent of the session " * waiting.wait.is_unnamed
     deed = f" {WAITS[need.kind]}" + (f" for {one_line(visible(tool))}" if tool else "")
-    return joined([[(who, ""), (one_line(waiting.agent.name), "bold teal"), (deed, "bold")], task])
+    return joined([project, [(who, ""), (one_line(waiting.agent.name), "bold teal"), (deed, "bold")], task])
 
 
 def story(need: Need, picture: Picture, width: int) -> list[Line]:
@@ -90,3 +109,15 @@ def _standing(waiting: HostWait) -> str:
     else:
         why = "This prompt is with its host." if waiting.wait.shown_at else "This dashboard does not hold this prompt."
     return f"{why} Answer it where it runs: {where(waiting.root, is_here=waiting.is_here)}."
+
+
+def all_quiet(picture: Picture) -> str:
+    """What an empty queue means. Only hooks that `init` has brought up to date tell of a prompt."""
+    live = [node.agent for node in picture.agent_tree.live]
+    if picture.trouble:
+        return "needs unknown"
+    if picture.hosts_behind:
+        return "prompts unseen: run init again"
+    if not all(agent.hooks for agent in live):
+        return "queue empty, prompts unknown"
+    return "nothing needs you" if live and picture.hosts_behind is not None else "queue empty"

@@ -25,7 +25,7 @@ async def press(controller: Controller, key: str) -> None:
         raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
     if KEYS[key].writes and key != "next_need" and not controller.guard.admits():
         return  # it was meant for the queue, which has just closed
-    controller.presses += 1
+    controller.order.presses += 1
     if waiting := INTENTS[key](controller):
         await waiting
 
@@ -84,8 +84,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "later": partial(looking.step_through_history, direction=1),
     "earlier": partial(looking.step_through_history, direction=-1),
     "open_file": looking.open_file,
-    "theme": looking.switch_theme,
     "commands": partial(looking.choose_command, press=press),
     "help": looking.show_help,
-    "quit": looking.leave,
+    **{key: partial(looking.pass_to_app, key=key) for key in ("projects", "theme", "quit")},
 }

@@ -5,7 +5,7 @@ from flybridge.actions.waiting import waits
 from flybridge.model.errors import ConflictError, InvalidError
 from flybridge.model.waiting import Request
 from flybridge.model.wording import visible
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.drawing.needs import where
 from flybridge_tui.intents import steering
 from flybridge_tui.screens.needs import Decision
@@ -14,7 +14,7 @@ from flybridge_tui.terminal import tmux
 _REFUSALS = {"deny": "Denied", "return": "Returned", "decline": "Declined"}
 
 
-async def decide(controller: Controller, decision: Decision, request: Request, answers: list[str]) -> None:
+async def decide(controller: BaseController, decision: Decision, request: Request, answers: list[str]) -> None:
     """`answers` are those to the request's first questions, and grow until the last is given."""
     desk, name = controller.desk, decision.need.agent
     what = f"{name}'s {'plan' if request.kind == 'plan' else 'question' if request.questions else 'request'}"
@@ -57,7 +57,7 @@ async def terminal(controller: Controller) -> None:
         await go_to_terminal(controller, agent.name)
 
 
-async def go_to_terminal(controller: Controller, name: str) -> bool:
+async def go_to_terminal(controller: BaseController, name: str) -> bool:
     """False if it could only say where that is."""
     desk = controller.desk
 

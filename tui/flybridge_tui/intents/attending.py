@@ -1,41 +1,89 @@
 """The key that goes through what needs the person."""
 
-from functools import partial
+from typing import Protocol
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import attention
 from flybridge.actions.mail.attention import Need
 from flybridge.model.agent import Agent
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController, Controller
+from flybridge_tui.drawing.needs import all_quiet
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
 from flybridge_tui.intents import answering, judging, planning, running, steering
-from flybridge_tui.panels.bars import all_quiet
+from flybridge_tui.key_order import KeyOrder
 from flybridge_tui.screens.needs import Decision, Needs
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.state.guard import REPEAT_SECONDS
+from flybridge_tui.state.queue import Item, items_of
 from flybridge_tui.state.view import Selection, TaskFilter
 
 
+class Queue(Protocol):
+    """Where the items come from, and the screen that the queue lies over."""
+
+    def items(self) -> list[Item]: ...
+
+    def is_whole(self) -> bool:
+        """Whether every board could be read."""
+
+    def controller_of(self, item: Item) -> BaseController: ...
+
+    def point_at(self, item: Item) -> None: ...
+
+    def cover(self, rows: int, with_diff: bool) -> None: ...
+
+    async def look_at(self, item: Item) -> None:
+        """Show its diff with the whole screen."""
+
+
+class _OwnQueue:
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._screen = controller, controller.screen
+
+    def items(self) -> list[Item]:
+        return items_of(self._controller.picture)
+
+    def is_whole(self) -> bool:
+        return not self._controller.picture.trouble
+
+    def controller_of(self, item: Item) -> BaseController:
+        return self._controller
+
+    def point_at(self, item: Item) -> None:
+        point_at(self._controller, item.need)
+
+    def cover(self, rows: int, with_diff: bool) -> None:
+        self._screen.cover(rows, with_diff)
+
+    async def look_at(self, item: Item) -> None:
+        self._screen.go_to(self._screen.diff)
+
+
 async def next_need(controller: Controller) -> None:
-    """The queue opens again after each decision, until it is empty or the person leaves it or turns to other things."""
-    guard, presses = controller.guard, controller.presses
-    answers: dict[str, list[str]] = {}
-    if not (in_hand := next(iter(controller.picture.needs), None)):
+    queue = _OwnQueue(controller)
+    if items := queue.items():
+        await go_through(controller.order, queue, items[0])
+    else:
         controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
+
+
+async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> None:
+    """The queue opens again after each decision, until it is empty or the person leaves it or turns to other things."""
+    guard, presses = order.guard, order.presses
+    answers: dict[str, list[str]] = {}
     stays = False  # an agent's next prompt often follows at once, and its key must not reach the board
-    while (controller.picture.needs or stays) and controller.presses == presses:
-        point = partial(_point_at, controller)
-        dialog = Needs(controller.picture, in_hand, guard, answers, point, controller.screen.cover)
-        decision = await controller.open(dialog)
-        controller.screen.cover(0, with_diff=False)
+    while (queue.items() or stays) and order.presses == presses:
+        dialog = Needs(queue.items, queue.is_whole, in_hand, guard, answers, queue.point_at, queue.cover)
+        decision = await order.open(dialog)
+        queue.cover(0, with_diff=False)
         if decision is None or decision.verb == "look":
             guard.lift()
             if decision:
-                controller.screen.go_to(controller.screen.diff)
+                await queue.look_at(decision.item)
             return
         guard.hold(REPEAT_SECONDS)
-        stays = stays or decision.request is not None
+        controller, stays = queue.controller_of(decision.item), stays or decision.request is not None
         try:
             if decision.verb == "terminal":
                 if await answering.go_to_terminal(controller, decision.need.agent or ""):
@@ -46,19 +94,19 @@ async def next_need(controller: Controller) -> None:
                 await _carry_out(controller, decision)
         finally:
             guard.hold(REPEAT_SECONDS)
-        in_hand = _successor(decision.need, dialog.picture.needs, controller.picture.needs)
+        in_hand = _successor(decision.item, dialog.items, queue.items())
 
 
-def _successor(decided: Need, before: list[Need], now: list[Need]) -> Need | None:
+def _successor(decided: Item, before: list[Item], now: list[Item]) -> Item | None:
     """Itself, its merge, or a neighbour that the person saw listed. Never one that has arrived since."""
-    listed, present = [need[:2] for need in before], {need[:2]: need for need in now}
-    place = listed.index(decided[:2]) if decided[:2] in listed else 0
-    merge = [("merge", decided.id)] if decided.kind == "review" else []
-    order = (decided[:2], *merge, *listed[place:], *reversed(listed[:place]))
-    return next((need for key in order for known, need in present.items() if known == key), None)
+    listed, present = [item.key for item in before], {item.key: item for item in now}
+    place = listed.index(decided.key) if decided.key in listed else 0
+    merge = [(decided.board, "merge", decided.need.id)] if decided.need.kind == "review" else []
+    order = (decided.key, *merge, *listed[place:], *reversed(listed[:place]))
+    return next((present[key] for key in order if key in present), None)
 
 
-def _point_at(controller: Controller, need: Need) -> None:
+def point_at(controller: Controller, need: Need) -> None:
     selection = Selection(need.task_id, need.agent)
     if controller.picture.card(need.task_id) and need.task_id not in controller.picture.task_tree.rows:
         controller.screen.select_when_shown(selection)
@@ -67,7 +115,7 @@ def _point_at(controller: Controller, need: Need) -> None:
         controller.screen.select(selection)
 
 
-async def _carry_out(controller: Controller, decision: Decision) -> None:
+async def _carry_out(controller: BaseController, decision: Decision) -> None:
     need, card = decision.need, controller.picture.card(decision.need.task_id)
     match decision.verb:
         case "answer" if waiting := controller.picture.host_wait(need):
@@ -90,7 +138,7 @@ async def _carry_out(controller: Controller, decision: Decision) -> None:
             await controller.perform(lambda person: attention.dismiss(person, need))
 
 
-async def _answer(controller: Controller, need: Need, option: str) -> None:
+async def _answer(controller: BaseController, need: Need, option: str) -> None:
     asker = need.agent or ""
     if option:
         await controller.perform(lambda person: steering.send(person, asker, option, reply_to=need.id))
@@ -104,7 +152,7 @@ async def _answer(controller: Controller, need: Need, option: str) -> None:
     controller.say(f"Answered {asker}.")
 
 
-async def _reply(controller: Controller, need: Need, agent: Agent) -> None:
+async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
     """The item stands until the agent goes on, since the answer may not get to it."""
 
     def send(person: Caller, text: str) -> None:
@@ -114,7 +162,7 @@ async def _reply(controller: Controller, need: Need, agent: Agent) -> None:
         controller.say(f"Sent to {agent.name}. It is {reach(agent)}.")
 
 
-async def _raise_budget(controller: Controller, need: Need) -> None:
+async def _raise_budget(controller: BaseController, need: Need) -> None:
     if not (alert := controller.picture.alerts.get(need.id)):
         return
     limits = dict.fromkeys([budgets.suggested_limit(alert), alert.needed])

@@ -8,11 +8,11 @@ from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import ACTIVE
 from flybridge.model.wording import task_numbers
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController
 from flybridge_tui.drawing.glyphs import standing
 
 
-async def approve(controller: Controller, card: Card | None = None) -> None:
+async def approve(controller: BaseController, card: Card | None = None) -> None:
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
@@ -32,7 +32,7 @@ async def approve(controller: Controller, card: Card | None = None) -> None:
     controller.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
 
 
-async def reject(controller: Controller, card: Card | None = None) -> None:
+async def reject(controller: BaseController, card: Card | None = None) -> None:
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         if await controller.confirm(
@@ -51,7 +51,7 @@ async def reject(controller: Controller, card: Card | None = None) -> None:
         controller.say(f"Sent #{card.id} back.")
 
 
-async def reopen(controller: Controller) -> None:
+async def reopen(controller: BaseController) -> None:
     card = controller.declared(controller.card(), "cannot be reopened")
     if card.status not in ("completed", "in_review"):
         raise ConflictError(f"#{card.id} is {standing(card)}. Only completed or submitted work is reopened.")
@@ -67,7 +67,7 @@ async def reopen(controller: Controller) -> None:
     await controller.open(prompt)
 
 
-async def _merge(controller: Controller, card: Card) -> None:
+async def _merge(controller: BaseController, card: Card) -> None:
     loop = asyncio.get_running_loop()
 
     def progress(text: str) -> None:
@@ -89,7 +89,7 @@ def _takes_a_verdict(card: Card) -> None:
         raise ConflictError(f"#{card.id} is {standing(card)}. Only a task that runs or is in review takes a verdict.")
 
 
-async def _doubt(controller: Controller, card: Card) -> str:
+async def _doubt(controller: BaseController, card: Card) -> str:
     if card.status == "in_progress":
         return f"{card.owner} still works on it. Approving runs its checks and completes it as it is now."
     moved = await controller.perform(

@@ -14,6 +14,7 @@ from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
 from flybridge_tui.intents.steering import open_agent
 from flybridge_tui.keys import SECTIONS
+from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.aside import aside
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.screens.reader import Reader
@@ -138,10 +139,6 @@ def open_file(controller: Controller) -> None:
     open_in_editor(file, row.new or row.old or 1, partial(aside, controller.app))
 
 
-def switch_theme(controller: Controller) -> None:
-    controller.app.theme = "light" if controller.app.current_theme.dark else "dark"
-
-
 async def choose_command(controller: Controller, press: Callable[[Controller, str], Awaitable[None]]) -> None:
     keys = (key for title, section in SECTIONS.items() if title != "Move" for key in section if key.name != "commands")
     commands = [Choice(key.name, key.help, controller.keymap.label(key.name)) for key in keys]
@@ -162,5 +159,6 @@ async def show_help(controller: Controller) -> None:
     await controller.open(Reader("Keys", lambda _, width: help_page(controller.keymap, width), controller.picture))
 
 
-def leave(controller: Controller) -> None:
-    controller.app.exit()
+def pass_to_app(controller: Controller, key: str) -> None:
+    """For a key that does the same in every mode, when it comes from the command palette."""
+    controller.screen.post_message(Bar.Pressed(key))

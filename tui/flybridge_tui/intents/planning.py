@@ -1,8 +1,9 @@
 """Keys that change the plan: adding, editing, restoring and importing tasks."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
+from typing import Any
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import merging
@@ -14,7 +15,7 @@ from flybridge.model.form import PRIORITIES, Form, Revision
 from flybridge.model.limits import TEXT_BYTES
 from flybridge.model.task import Task
 from flybridge.model.wording import task_numbers
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.drawing.glyphs import clock
 from flybridge_tui.screens.picker import Choice
 
@@ -79,7 +80,7 @@ async def edit_task(controller: Controller) -> None:
         *([Choice(_edit_fields, "Edit", fields)] if card.status != "cancelled" else []),
         Choice(_reprioritise, "Priority", f"now {card.priority}, {PRIORITIES[card.priority]}"),
         Choice(_reassign, "Assign", f"now {card.owner or 'nobody'}"),
-        *([Choice(release, back, "pending again, for any agent")] if card.status != "pending" else []),
+        *([Choice(_release, back, "pending again, for any agent")] if card.status != "pending" else []),
         *([Choice(_hold, "Hold", "nobody takes it until you release it")] if card.status != "blocked" else []),
         *([Choice(_cancel, "Cancel", "what waits for it goes on")] if card.status != "cancelled" else []),
         *([Choice(_discard, "Discard its worktree", "kept on a branch")] if _is_isolated(controller, card) else []),
@@ -93,7 +94,7 @@ def _is_isolated(controller: Controller, card: Card) -> bool:
     return task is not None and task.id == card.id and bool(task.branch)
 
 
-async def _update(controller: Controller, card: Card, edit: TaskEdit, done: str) -> None:
+async def _update(controller: BaseController, card: Card, edit: TaskEdit, done: str) -> None:
     await controller.perform(lambda person: editing.update(person, card.id, edit))
     controller.say(f"#{card.id} {done}.")
 
@@ -113,7 +114,7 @@ async def _reassign(controller: Controller, card: Card) -> None:
         await _update(controller, card, TaskEdit(owner=choice.value), f"is assigned to {choice.label}")
 
 
-async def release(controller: Controller, card: Card) -> None:
+async def release(controller: BaseController, card: Card) -> None:
     await _update(controller, card, TaskEdit(status="pending"), "is pending")
 
 

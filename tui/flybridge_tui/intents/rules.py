@@ -5,7 +5,7 @@ from flybridge.actions.mail import messages
 from flybridge.actions.memory import rules
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import listing
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.screens.picker import Choice
 
 
@@ -27,7 +27,7 @@ async def show(controller: Controller) -> None:
         controller.say(f"Removed rule {choice.value}.")
 
 
-async def keep(controller: Controller, text: str) -> None:
+async def keep(controller: BaseController, text: str) -> None:
     def add(person: Caller) -> int:
         if not controller.picture.live:
             raise ConflictError("Replay is read-only.")

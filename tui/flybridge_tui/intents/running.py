@@ -9,7 +9,7 @@ from flybridge.model.errors import FlybridgeError, NotFoundError
 from flybridge.model.run import Order
 from flybridge.model.wording import counted
 from flybridge.running import choosing, graph, starting
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.terminal import launching
 
@@ -27,8 +27,8 @@ class _Offer(NamedTuple):
     remark: str
 
 
-async def run(controller: Controller, card: Card | None = None) -> None:
-    card, window = card or controller.picture.card(controller.screen.selection.task), launching.window_opener()
+async def run(controller: BaseController, card: Card | None = None) -> None:
+    card, window = card or controller.picture.card(controller.selection.task), launching.window_opener()
     workflow_id = controller.view.tasks.workflow
     offer = _offer(Caller.person(controller.store), card, workflow_id, in_window=bool(window))
     title = f"Run {offer.hosts[0].label}" if len(offer.hosts) == 1 else "Run"

@@ -12,7 +12,7 @@ from flybridge.model.agent import EVERYONE, HUMAN, PHASES, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
-from flybridge_tui.controller import Controller
+from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
 from flybridge_tui.intents import rules
 from flybridge_tui.screens.picker import Choice
@@ -42,7 +42,7 @@ def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, red
     return messages.send(person, to, text, reply_to=reply_to, redirect=redirect)
 
 
-async def converse(controller: Controller, party: str, *, brief: bool) -> None:
+async def converse(controller: BaseController, party: str, *, brief: bool) -> None:
     from flybridge_tui.screens.conversation import Conversation  # its text area would slow the first frame
 
     dialog = Conversation(party, partial(_post, controller, party), controller.picture, controller.drafts, brief=brief)
@@ -72,13 +72,13 @@ async def open_agent(controller: Controller, name: str) -> None:
     return None
 
 
-async def _post(controller: Controller, party: str, text: str, reply_to: int | None) -> None:
+async def _post(controller: BaseController, party: str, text: str, reply_to: int | None) -> None:
     if not controller.picture.live:
         raise ConflictError("Replay is read-only.")
     await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
 
 
-async def _correspond(controller: Controller, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:
+async def _correspond(controller: BaseController, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:
     """With `reads`, what the party had written to the person counts as read afterwards."""
     dialog.keep = partial(rules.keep, controller)
     controller.look(party=party)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from textual import events
 from textual.message import Message
 
-from flybridge.model.agent import HUMAN, PHASES
+from flybridge.model.agent import HUMAN, PHASES, Agent
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.glyphs import AGENTS, receipt
 from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, width_of
+from flybridge_tui.drawing.needs import all_quiet
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.canvas import Canvas
 from flybridge_tui.state.observed import done_of
@@ -68,7 +69,8 @@ def _cells(parts: Sequence[Part]) -> int:
     return sum(width_of(part.line) + 2 for part in parts)
 
 
-def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], list[Part]]:
+def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tuple[list[Part], list[Part]]:
+    """`elsewhere` is how much waits in other projects."""
     sums, workflow = picture.cards.sums(picture.view.tasks.workflow), picture.workflow
     title = joined([[(one_line(project), "bold")], [(one_line(workflow.name, 60), "")] if workflow else []])
     progress = [*bar(sums.finished / (sums.tasks or 1), 10, "good"), (f" {sums.finished:,}/{sums.tasks:,}", "")]
@@ -82,33 +84,30 @@ def header(picture: Picture, project: str, keymap: Keymap) -> tuple[list[Part], 
         return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
     left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
-    left[3:3] = _phases(picture)
+    left[3:3] = phases([node.agent for node in picture.agent_tree.live])
     if order := picture.order:
         words = f" runs {order.parallel} at a time{', merges' * bool(order.merge_into)}"
         left.insert(3, Part([("▶", "accent"), (words, "muted")], "run", spare=True))
     limit = "prompts unseen: run init again" if picture.hosts_behind else picture.desk_trouble and "cannot answer"
-    if not (waiting := len(picture.needs)):
+    others = Part(
+        [(f" {elsewhere} elsewhere ({keymap.label('projects')}) ", "warn reverse")] * bool(elsewhere), "projects"
+    )
+    if not picture.needs and elsewhere:
+        return left, [Part([(limit, "warn")] * bool(limit), spare=True), others]
+    if not picture.needs:
         words = f"cannot answer prompts · {all_quiet(picture)}" if picture.desk_trouble else all_quiet(picture)
         return left, [Part([(words, "warn" if limit else "faint")], spare=not limit)]
-    words = f" {waiting} need{'s' if waiting == 1 else ''} you ({keymap.label('next_need')}) "
-    return left, [Part([(limit, "warn")] * bool(limit), spare=True), Part([(words, "bold warn reverse")], "next_need")]
+    return left, [Part([(limit, "warn")] * bool(limit), spare=True), others, waiting(len(picture.needs), keymap)]
 
 
-def all_quiet(picture: Picture) -> str:
-    """What an empty queue means. Only hooks that `init` has brought up to date tell of a prompt."""
-    live = [node.agent for node in picture.agent_tree.live]
-    if picture.trouble:
-        return "needs unknown"
-    if picture.hosts_behind:
-        return "prompts unseen: run init again"
-    if not all(agent.hooks for agent in live):
-        return "queue empty, prompts unknown"
-    return "nothing needs you" if live and picture.hosts_behind is not None else "queue empty"
+def waiting(count: int, keymap: Keymap) -> Part:
+    words = f" {count} need{'s' if count == 1 else ''} you ({keymap.label('next_need')}) "
+    return Part([(words, "bold warn reverse")], "next_need")
 
 
-def _phases(picture: Picture) -> list[Part]:
+def phases(agents: Sequence[Agent]) -> list[Part]:
     """How many agents are in each phase that is out of the ordinary, those that wait first."""
-    counts = Counter(node.agent.phase for node in picture.agent_tree.live)
+    counts = Counter(agent.phase for agent in agents)
     unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
     words = {phase: _COUNTED.get(phase, words) for phase, (_, words) in PHASES.items()}
     return [

@@ -71,6 +71,11 @@ class DiffPanel(Panel):
         self._authors = tuple(sorted({span.by for file in diff_rows.diff.changes.files for span in file.spans}))
         self.redraw()
 
+    def clear(self) -> None:
+        """Another board's task may have the same number."""
+        self._diff_rows = None
+        self.redraw()
+
     def count(self) -> int:
         return len(self._layout.rows)
 

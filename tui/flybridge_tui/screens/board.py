@@ -7,10 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
-from textual.screen import Screen
-from textual.timer import Timer
 
-from flybridge.model.wording import one_line
 from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels import bars
 from flybridge_tui.panels.agents import AgentsPanel
@@ -21,15 +18,15 @@ from flybridge_tui.panels.panel import Panel
 from flybridge_tui.panels.rows import Rows
 from flybridge_tui.panels.tasks import TasksPanel
 from flybridge_tui.panels.timeline import TimelinePanel
+from flybridge_tui.screens.main_screen import MainScreen
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import Selection
 
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
-_SAID_SECONDS = 5
 _FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
 
 
-class BoardScreen(Screen[None], inherit_bindings=False):
+class BoardScreen(MainScreen, inherit_bindings=False):
     # With priority, keys take effect in the order typed, however fast they come.
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key.default, f"app.press('{key.name}')", id=key.name, priority=True) for key in KEYS.values()),
@@ -54,8 +51,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._covered = (0, False)
         self.picture, self._first_picture = Picture(), first
         self._awaited: Selection | None = None
-        self._said = ""
-        self._said_timer: Timer | None = None
+        self._elsewhere = 0
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._tabs, *self._halves, self._footer)
@@ -146,13 +142,11 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             if not rows:
                 self.set_focus(self.current)
 
-    def say(self, text: str) -> None:
-        """Confirm in the footer, for a moment, what a key did."""
-        if self._said_timer:
-            self._said_timer.stop()
-        self._said = text
-        self._said_timer = self.set_timer(_SAID_SECONDS, lambda: self.say("")) if text else None
-        self._show_bars()
+    def show_elsewhere(self, count: int) -> None:
+        """So much waits in other projects."""
+        if count != self._elsewhere:
+            self._elsewhere = count
+            self._show_bars()
 
     def _arrange(self) -> None:
         rows, with_diff = self._covered
@@ -169,7 +163,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def _show_bars(self) -> None:
         picture, keymap = self.picture, self._keymap
-        self._header.show(*bars.header(picture, self._project, keymap))
+        self._header.show(*bars.header(picture, self._project, keymap, self._elsewhere))
         self._tabs.show(
             bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
         )
@@ -180,8 +174,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
         left = [] if self._covered[0] else bars.hints(names, keymap, spare=True)
-        if self._said or picture.trouble:
-            left = [Part([(one_line(self._said or picture.trouble, 400), "good" if self._said else "bad")])]
+        left = self.remark(picture.trouble) or left
         banner = Part([(self._banner, "violet")] if self._banner and not self._said else [])
         self._footer.show(
             left, [banner, *bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False)]

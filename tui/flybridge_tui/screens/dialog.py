@@ -38,9 +38,21 @@ class Dialog(ModalScreen[None], Generic[T]):
         self.box = Vertical(id="box")
         self.box.border_title, self.box.border_subtitle = Content(one_line(title)), Content(hint)
         self.answered: Callable[[T | None], None] = lambda _: None
+        self.follows: Callable[[], Picture | None] = lambda: None  # of the board that it is about, if that is one
+        self._title = title
+        self._followed: Picture | None = None
 
     def content(self) -> Iterable[Widget]:
         return ()
+
+    def name_project(self, project: str) -> None:
+        self.box.border_title = Content(one_line(f"{project} · {self._title}"))
+
+    def follow(self) -> None:
+        """Some feed has news."""
+        if (picture := self.follows()) and picture is not self._followed:
+            self._followed = picture
+            self.show(picture)
 
     def show(self, picture: Picture) -> None:
         """The board has changed."""

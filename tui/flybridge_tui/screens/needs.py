@@ -23,7 +23,7 @@ from flybridge_tui.panels.bars import Bar, Part
 from flybridge_tui.screens.dialog import Dialog, keys
 from flybridge_tui.screens.widgets import LongPage, Menu
 from flybridge_tui.state.guard import GLANCE_SECONDS, Guard
-from flybridge_tui.state.picture import Picture
+from flybridge_tui.state.queue import Item
 
 _FRAME_ROWS, _FRAME_CELLS = 5, 5  # the border, the rule, the heading and the keys; the border, margins and scrollbar
 _WITH_DIFF = ("review", "merge", "check", "scope", "collision")
@@ -51,10 +51,14 @@ _TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backs
 
 
 class Decision(NamedTuple):
-    need: Need
+    item: Item
     verb: str
     option: str = ""  # the answer that was picked
     request: Request | None = None  # the held one that was on the screen
+
+    @property
+    def need(self) -> Need:
+        return self.item.need
 
 
 class Needs(Dialog[Decision]):
@@ -66,26 +70,32 @@ class Needs(Dialog[Decision]):
 
     def __init__(
         self,
-        picture: Picture,
-        start: Need | None,
+        read: Callable[[], list[Item]],
+        is_whole: Callable[[], bool],
+        start: Item | None,
         guard: Guard,
         answers: Mapping[str, Sequence[str]],
-        on_need: Callable[[Need], object],
+        on_need: Callable[[Item], object],
         on_cover: Callable[[int, bool], object],
     ) -> None:
         """`answers` are those so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
         super().__init__("Needs you", "n next · esc close")
-        self.picture, self.need = picture, start
+        self._read, self._is_whole = read, is_whole
+        self.items, self.item = read(), start
         self._guard, self._given, self._on_need, self._on_cover = guard, answers, on_need, on_cover
-        self._place = picture.needs.index(start) if start else 0
+        self._place = 0
         self._queue, self._answers = Menu(id="queue"), Menu(id="answers")
         self._heading, self._story, self._verbs = Bar(id="heading"), LongPage(id="story"), Bar(id="verbs")
-        self._listed: list[tuple[Need, str]] = []
+        self._listed: list[tuple[Need, str, str]] = []
         self._in_hand: object = ()
         self._request: Request | None = None  # held, and drawn
         self._chosen: frozenset[int] = frozenset()
         self._is_fresh = self._was_early = False
         self._wait_story: tuple[object, list[Line]] = ((), [])
+
+    @property
+    def need(self) -> Need | None:
+        return self.item.need if self.item else None
 
     @property
     def _question(self) -> Question | None:
@@ -96,7 +106,8 @@ class Needs(Dialog[Decision]):
     def _options(self) -> tuple[str, ...]:
         if question := self._question:
             return tuple(option.label for option in question.options[:9])
-        asked = self.picture.messages.get(self.need.id) if self.need and self.need.kind == "question" else None
+        item = self.item
+        asked = item.picture.messages.get(item.need.id) if item and item.need.kind == "question" else None
         return asked.options[:9] if asked else ()
 
     @property
@@ -115,21 +126,26 @@ class Needs(Dialog[Decision]):
         yield from (self._queue, Rule(), self._heading, self._story, self._answers, self._verbs)
 
     def on_mount(self) -> None:
-        self.show(self.picture)
+        self._show_queue()
 
     def on_resize(self) -> None:
-        self.show(self.picture)
+        self._show_queue()
 
-    def show(self, picture: Picture) -> None:
-        self.picture = picture
-        self.need = next((need for need in picture.needs if self.need and need[:2] == self.need[:2]), None)
-        self._place = picture.needs.index(self.need) if self.need else self._place
+    def follow(self) -> None:
+        self._show_queue()
+
+    def _show_queue(self) -> None:
+        self.items, key = self._read(), self.item and self.item.key
+        self._place, self.item = next(
+            ((place, item) for place, item in enumerate(self.items) if item.key == key), (self._place, None)
+        )
         if not (self._queue.is_mounted and self.is_current):
             return
-        if (listed := [(need, age(picture.now - need.time)) for need in picture.needs]) != self._listed:
+        listed = [(item.need, item.project, age(item.picture.now - item.need.time)) for item in self.items]
+        if listed != self._listed:
             self._listed, top = listed, self._queue.scroll_y
-            cells = max([10, *(len(need.agent or "") for need in picture.needs)])
-            self._queue.fill((partial(needs.row, *entry, cells) for entry in listed), None)
+            columns = needs.columns(self.items)
+            self._queue.fill((partial(needs.row, item, columns) for item in self.items), None)
             self._queue.scroll_to(y=top, animate=False)
         self._show_need()
 
@@ -158,7 +174,7 @@ class Needs(Dialog[Decision]):
     def action_decide(self, key: str) -> None:
         place = int(key) - 1 if key.isdecimal() else -1
         option, verb = self._options[place] if 0 <= place < len(self._options) else "", self._keys.get(key)
-        if not self.need or not (option or verb):
+        if not self.item or not (option or verb):
             self._guard.hold(GLANCE_SECONDS)  # the person is typing, and not to this item
         elif key == "a" and self._is_unread:
             self._guard.hold(GLANCE_SECONDS)
@@ -171,41 +187,43 @@ class Needs(Dialog[Decision]):
             self._show_need()
         elif verb == "send":
             picked = ", ".join(self._options[place] for place in sorted(self._chosen))
-            self.close(Decision(self.need, "answer", picked, self._request))
+            self.close(Decision(self.item, "answer", picked, self._request))
         else:
-            self.close(Decision(self.need, verb or "answer", option, self._request))
+            self.close(Decision(self.item, verb or "answer", option, self._request))
 
     def _take(self, place: int) -> None:
-        if self.picture.needs:
-            self._place = place % len(self.picture.needs)
-            self.need = self.picture.needs[self._place]
+        if self.items:
+            self._place = place % len(self.items)
+            self.item = self.items[self._place]
             self._show_need()
 
     def _show_need(self) -> None:
-        need, waiting = self.need, self.picture.host_wait(self.need)
+        item = self.item
+        waiting = item and item.picture.host_wait(item.need)
         self._request = waiting.request if waiting and waiting.is_held else None
-        self._queue.highlighted = self._place if need else None
-        if (in_hand := (need and need[:2], self._request)) != self._in_hand:
+        self._queue.highlighted = self._place if item else None
+        if (in_hand := (item and item.key, self._request)) != self._in_hand:
             self._in_hand, self._chosen, self._was_early = in_hand, frozenset(), False
             self._is_fresh = self._request is not None
             self._guard.hold(GLANCE_SECONDS) if self._request else self._guard.hold_if_queue_changed()
             self._story.start_over()
             options = () if self._request else self._options
             self._answers.fill((partial(_answer, *entry) for entry in enumerate(options, 1)), None)
-            if need:
-                self._on_need(need)
-        self._heading.show([Part(needs.heading(need, self.picture) if need else [])])
+            if item:
+                self._on_need(item)
+        self._heading.show([Part(needs.heading(item) if item else [])])
         self._story.fill(self._write(self.app.size.width - _FRAME_CELLS))
         self._arrange()
         self._show_keys()
 
     def _write(self, width: int) -> list[Line]:
-        if not self.need:
-            if self.picture.needs:
+        if not self.item:
+            if self.items:
                 return [[("Nothing is in hand. Press n for the next item.", "muted")]]
-            return [[("What needs you is unknown." if self.picture.trouble else "The queue is empty now.", "muted")]]
-        if not (waiting := self.picture.host_wait(self.need)):
-            return needs.story(self.need, self.picture, width)
+            return [[("The queue is empty now." if self._is_whole() else "What needs you is unknown.", "muted")]]
+        need, picture = self.item.need, self.item.picture
+        if not (waiting := picture.host_wait(need)):
+            return needs.story(need, picture, width)
         facts = (waiting, tuple(self._given.get(waiting.wait.request, ())), self._chosen, width)
         if facts != self._wait_story[0]:  # a request can be a whole file
             self._wait_story = facts, needs.wait_story(*facts)

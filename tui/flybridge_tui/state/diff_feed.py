@@ -58,7 +58,6 @@ class DiffFeed:
         self._wanted: _Wanted | None = None
         self._wake = threading.Event()
         self._other_task = threading.Event()
-        self._stopped = False
 
     def look(self, picture: Picture) -> None:
         if wanted := _wanted_in(picture):
@@ -73,21 +72,16 @@ class DiffFeed:
         self._other_task.set()
         self._wake.set()
 
-    def stop(self) -> None:
-        self._stopped = True
-        self._other_task.set()
-        self._wake.set()
-
-    def follow(self) -> None:
-        """Load until stopped."""
+    def follow(self, stopped: threading.Event) -> None:
+        """Load until stopped and asked to look again."""
         pause: float | None = None
-        while not self._stopped:
+        while not stopped.is_set():
             self._wake.wait(pause)
             if self._wanted and (not isinstance(self._wanted.whose, Task) or self._wanted.whose.snapshot_id):
                 time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
             self._other_task.clear()
-            if not (wanted := self._wanted) or self._stopped:
+            if not (wanted := self._wanted) or stopped.is_set():
                 continue
             started = time.monotonic()
             changed = self._load(wanted)

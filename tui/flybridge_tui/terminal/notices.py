@@ -1,9 +1,7 @@
 """Calling a person who looks elsewhere: the terminal's own notification, and the window's title."""
 
 import base64
-import math
 import os
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -13,27 +11,9 @@ from flybridge.model.waiting import WAITS
 from flybridge.model.wording import one_line
 from flybridge_tui.terminal import tmux
 
-_BURST_SECONDS = 30
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b]2;\x07\x1b[23;0t"  # one that cannot restore gets its default
 _TAKE_777 = ("foot", "rxvt", "vte", "konsole", "wezterm", "ghostty", "warp")
 _DEEDS = WAITS | {"question": "asks", "review": "has work to review", "merge": "has work to merge"}
-
-
-class Arrivals:
-    """Which needs are worth a call. After one, the next waits for half a minute or until those are dealt with."""
-
-    def __init__(self) -> None:
-        self._known: set[object] | None = None
-        self._called_for: set[object] = set()
-        self._called_at = -math.inf
-
-    def among(self, needs: Sequence[Need]) -> list[Need]:
-        new = [] if self._known is None else [need for need in needs if need[:2] not in self._known]
-        self._known = {need[:2] for need in needs}
-        if not new or (self._called_for & self._known and time.monotonic() - self._called_at < _BURST_SECONDS):
-            return []
-        self._called_for, self._called_at = {need[:2] for need in new}, time.monotonic()
-        return new
 
 
 class Title:

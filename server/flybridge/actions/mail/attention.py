@@ -28,7 +28,6 @@ class Need(NamedTuple):
 
 
 def needs(board: Board) -> list[Need]:
-    """What holds an agent up comes first; within that, the oldest."""
     to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
     found = [
         *(_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits),
@@ -39,7 +38,12 @@ def needs(board: Board) -> list[Need]:
         ),
         *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
     ]
-    return sorted(found, key=lambda need: (_URGENCY.get(need.kind, 2), need.time))
+    return sorted(found, key=urgency)
+
+
+def urgency(need: Need) -> tuple[int, float]:
+    """What holds an agent up comes first; within that, the oldest."""
+    return _URGENCY.get(need.kind, 2), need.time
 
 
 def merges_itself(board: Board, task: Task) -> bool:

@@ -59,14 +59,22 @@ CHORES = (
 _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
 _FOLLOWING = (Chore(following.follow_all, 1, 4),)
 _PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
+# For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
+_LIGHT = (
+    Chore(presence.refresh, 4, 10),
+    Chore(following.follow_all, 10, 30),
+    Chore(observed.wind_up, 20, 60),
+    Chore(shifts.notice_loss, 20, 60),
+    Chore(triggers.run_due, 20, 20),
+)
 
 
 class BackgroundUpkeep:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, light: bool = False) -> None:
         self._store = store
         self._stop = threading.Event()
-        self._threads = [threading.Thread(target=self._follow, daemon=True)]
-        for chores in (CHORES, _TRIGGERS, _FOLLOWING, _PUBLISHING):
+        self._threads = [threading.Thread(target=self._follow, args=[10 if light else 1], daemon=True)]
+        for chores in [_LIGHT] if light else (CHORES, _TRIGGERS, _FOLLOWING, _PUBLISHING):
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
 
     def __enter__(self) -> Self:
@@ -80,10 +88,10 @@ class BackgroundUpkeep:
             thread.join(timeout=2)
         damage.before_leaving(self._store)
 
-    def _follow(self) -> None:
+    def _follow(self, seconds: float) -> None:
         """Other machines' commits reach this folder, and so its hooks and its dashboard, only through a follower."""
         store = self._store
-        while not self._stop.wait(1):
+        while not self._stop.wait(1 if store.log.machine else seconds):
             with suppress(FlybridgeError, OSError):
                 store.reopen_if_replaced()
                 while store.log.machine and store.exists() and not self._stop.is_set():

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flybridge.model.errors import StorageError
+from flybridge.store import register
 from flybridge.store.folder import Folder, Header
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.user_data import data_folder, key_of
@@ -33,7 +34,9 @@ def note_log(folder: Folder, identity: str) -> None:
 
 
 def forget(folder: Folder) -> None:
+    """A scratch board."""
     with suppress(OSError):
+        register.forget(folder)
         _note(folder).unlink()
 
 

@@ -130,12 +130,12 @@ def need_line(board: Board, need: Need) -> str:
 def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
     names = {row.name for row in rows}
     labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
-    width = max((_cells(label) for label, _ in labelled), default=0)
+    width = max((cells(label) for label, _ in labelled), default=0)
     role_width = max((len(row.role or "") for row in rows), default=0)
     state_width = max([8, *(len(PHASES[row.phase][1]) for row in rows)])
     lines = []
     for label, row in labelled:
-        task, padding = f"#{row.task}" if row.task else "", " " * (width - _cells(label))
+        task, padding = f"#{row.task}" if row.task else "", " " * (width - cells(label))
         rest = "  ".join(filter(None, [row.machine, amounts.in_brief(board.agent(row.name).effort)]))
         role = f"{row.role or '':{role_width}}  " if role_width else ""
         lines.append(f"{label}{padding}  {PHASES[row.phase][1]:{state_width}} {task:6} {role}{rest}".rstrip())
@@ -150,5 +150,5 @@ def _branch(rows: Sequence[AgentRow], row: AgentRow, lead: str, below: str) -> I
         yield from _branch(rows, child, below + joint, below + trunk)
 
 
-def _cells(text: str) -> int:
+def cells(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

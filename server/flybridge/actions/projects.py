@@ -1,0 +1,76 @@
+"""The projects that have a board on this machine."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.store import register
+from flybridge.store.folder import Folder
+from flybridge.store.recovery.backups import backups_of
+
+
+class Project(NamedTuple):
+    name: str  # that of its folder, and more where two are alike
+    folder: Folder
+    missing: str  # why its board is not there
+
+
+class Projects:
+    """Reads the register again only when that has changed."""
+
+    def __init__(self, here: Folder | None = None) -> None:
+        """`here` is listed even if no process has noted it."""
+        self._here = here
+        self._stamp: int | None = None
+        self._noted: list[register.Noted] = []
+        self._reasons: dict[Path, str] = {}
+
+    def read(self) -> list[Project]:
+        """By name. A board that was moved, and opened in its new place, is listed only there."""
+        if (stamp := register.stamp()) != self._stamp:
+            self._stamp, self._noted = stamp, register.noted()
+        present = {entry for entry in self._noted if _is_there(entry.folder)}
+        found = {entry.id for entry in present}
+        folders = {one.folder.path: one.folder for one in self._noted if one in present or one.id not in found}
+        there = {entry.folder.path for entry in present}
+        if self._here and (self._here.path in there or _is_there(self._here)):
+            folders[self._here.path] = self._here
+            there.add(self._here.path)
+        gone = (folder for path, folder in folders.items() if path not in there)
+        self._reasons = {folder.path: self._reasons.get(folder.path) or _why_missing(folder) for folder in gone}
+        names = _names(folders.values())
+        listed = (Project(names[path], folder, self._reasons.get(path, "")) for path, folder in folders.items())
+        return sorted(listed, key=lambda project: (project.name.casefold(), project.folder.path))
+
+
+def forget(projects: Iterable[Project]) -> None:
+    """Only their place in the list. Their backups stay."""
+    for project in projects:
+        register.forget(project.folder)
+
+
+def _is_there(folder: Folder) -> bool:
+    try:
+        return folder.exists()
+    except OSError:  # opening it names the cause
+        return True
+
+
+def _why_missing(folder: Folder) -> str:
+    if not folder.root.is_dir():
+        return "The project was moved or deleted. Run `flybridge status` where it is now."
+    remedy = " `flybridge restore` there brings it back." if backups_of(folder) else ""
+    return f"Its board was deleted.{remedy}"
+
+
+def _names(folders: Iterable[Folder]) -> dict[Path, str]:
+    """The fewest last parts of each path that tell it from the others."""
+    paths = {one.path: (one.top if one.is_the_projects_own else one.path).parts for one in folders}
+    names: dict[Path, str] = {}
+    for length in range(1, max(map(len, paths.values()), default=0) + 1):
+        counts = Counter(parts[-length:] for parts in paths.values())
+        for path, parts in paths.items():
+            if path not in names and counts[parts[-length:]] == 1 and not parts[-length:][0].startswith("."):
+                names[path] = "/".join(parts[-length:])
+    return {path: names.get(path, str(path)) for path in paths}

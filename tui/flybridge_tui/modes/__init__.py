@@ -1,0 +1,1 @@
+"""What the dashboard can show: one project in five panels, or every project at a glance."""
