@@ -20,6 +20,7 @@ from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import file_in, lexer_for
 from flybridge_tui.drawing.palette import THEMES
 from flybridge_tui.keys import KEYS, Keymap
+from flybridge_tui.lookout import Lookout
 from flybridge_tui.panels.bars import Bar
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.screens.dialog import Dialog
@@ -56,6 +57,7 @@ class DashboardApp(App[None]):
         self.feed.paint(announce=False)
         self.board = BoardScreen(store.folder.root.name, banner, self._keys, self.feed.picture)
         self.controller = Controller(self, self.board, store, self.feed, self._keys)
+        self.lookout = Lookout(self.controller)
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
         self._diff_rows: DiffRows | None = None
@@ -104,10 +106,12 @@ class DashboardApp(App[None]):
         if isinstance(event, _TOUCHES) and not event.is_forwarded:
             self.controller.guard.pressed_at = event.time
             self.attendance.touched()
+            self.lookout.touched()
         await super().on_event(event)
 
     def on_app_focus(self) -> None:
         self.attendance.focus = True
+        self.lookout.focused()
 
     def on_app_blur(self) -> None:
         self.attendance.focus = False
@@ -178,7 +182,9 @@ class DashboardApp(App[None]):
         self._keep_desk()
         if is_on_screen:
             self._call_person(self.board.picture)
+            self.lookout.arrive()
         else:
+            self.lookout.leave()
             self._window_title.restore()
 
     def _keep_desk(self) -> None:

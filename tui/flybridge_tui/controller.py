@@ -21,6 +21,7 @@ from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.guard import Guard
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import View
+from flybridge_tui.state.visits import Visits
 
 if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
     from flybridge.actions.waiting.desk import Desk
@@ -41,6 +42,7 @@ class Controller:
         self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
         self.guard = Guard(lambda: Message().time)  # the clock that stamps each key
         self.presses = 0  # of the main screen's keys
+        self.visits = Visits(store)
         self._feed = feed
         self._settled = asyncio.Event()
         self._settled.set()
@@ -52,6 +54,11 @@ class Controller:
     @property
     def view(self) -> View:
         return self._feed.view
+
+    @property
+    def is_busy(self) -> bool:
+        """A key's function has not ended, and may yet open a dialog."""
+        return any(worker.group == "intents" and not worker.is_finished for worker in self.app.workers)
 
     def look(self, **changes: Any) -> None:
         self._feed.look(self.view._replace(selection=self.screen.selection, **changes))

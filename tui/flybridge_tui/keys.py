@@ -62,6 +62,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("fold", "space", "fold", "Fold or unfold the task"),
         Key("finished", ".", "finished", "Hide or show finished tasks; in Agents, those that are gone"),
         Key("critical_path", "C", "critical path", "Mark the critical path, or stop marking it"),
+        Key("catch_up", "W", "what happened", "Show what happened since you last looked"),
         Key("workflow", "w", "workflow", "Switch workflow"),
         Key("earlier", "[", "earlier", "Replay: one step back in history"),
         Key("later", "]", "later", "Replay: one step forward"),

@@ -1,6 +1,6 @@
 """An event as one line."""
 
-from datetime import date
+from datetime import date, datetime
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import MILESTONE, Event
@@ -49,6 +49,17 @@ def day_line(day: date, now: float, width: int) -> Line:
     near = {0: "Today, ", 1: "Yesterday, "}.get((today - day).days, "")
     words = f" {near}{day:%a} {day.day} {day:%b}{'' if day.year == today.year else f' {day.year}'} "
     return [("─" * 5, "faint"), (words, "muted"), ("─" * (width - 5 - len(words)), "faint")]
+
+
+def unread_line(since: float, now: float, width: int) -> Line:
+    words = f" new since {moment(since, now)} "
+    return [("━" * 5, "accent"), (words, "bold accent"), ("━" * (width - 5 - len(words)), "accent")]
+
+
+def moment(time: float, now: float) -> str:
+    then = datetime.fromtimestamp(time)
+    day = {0: "", 1: "yesterday "}.get((day_of(now) - then.date()).days, f"{then:%a} {then.day} {then:%b} ")
+    return f"{day}{then:%H:%M}"
 
 
 def _account(event: Event) -> Line:

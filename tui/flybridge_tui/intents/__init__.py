@@ -8,6 +8,7 @@ from flybridge_tui.controller import Controller
 from flybridge_tui.intents import (
     answering,
     attending,
+    catching_up,
     judging,
     lines,
     looking,
@@ -80,6 +81,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "filter": looking.choose_filter,
     "finished": looking.toggle_finished,
     "critical_path": looking.toggle_critical_path,
+    "catch_up": catching_up.catch_up,
     "workflow": looking.choose_workflow,
     "later": partial(looking.step_through_history, direction=1),
     "earlier": partial(looking.step_through_history, direction=-1),

@@ -1,22 +1,27 @@
 """The timeline: a lane for each agent, above the list of events."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Hashable
 from datetime import date
-from typing import NamedTuple
+from itertools import chain, groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import Event
-from flybridge_tui.drawing.events import day_line, event_line
+from flybridge_tui.drawing.events import day_line, event_line, unread_line
 from flybridge_tui.drawing.glyphs import day_of, person
 from flybridge_tui.drawing.line import Line, fit, wrapped
 from flybridge_tui.drawing.team.lanes import lanes
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.timeline import MESSAGE, concerns
+from flybridge_tui.state.timeline import MESSAGE, concerns, folded
 from flybridge_tui.state.view import Selection
+
+if TYPE_CHECKING:
+    from flybridge.model.look import Look
 
 
 class _Day(NamedTuple):
@@ -26,6 +31,16 @@ class _Day(NamedTuple):
     day: date
 
 
+class _Unread(NamedTuple):
+    """The rule above the first event that came after the person had left."""
+
+    seq: float
+    since: float
+
+
+_Row = Event | _Day | _Unread
+
+
 class TimelinePanel(Panel):
     """It shows the newest events until the person moves up, and again once they move past the end."""
 
@@ -33,15 +48,22 @@ class TimelinePanel(Panel):
     HINTS = ("message", "details", "filter", "earlier", "later")
     following = True
     _name_cells = 0
-    _listed: tuple[list[Event], date, list[Event | _Day]] | None = None
+    _unread: "Look | None" = None
+    _listed: tuple[list[Event], date, list[_Row]] | None = None
     _lanes: tuple[object, list[Line]] | None = None
 
     @property
-    def _rows(self) -> list[Event | _Day]:
+    def _rows(self) -> list[_Row]:
         events, today = self.picture.events, day_of(self.picture.now)
         if not self._listed or self._listed[0] is not events or self._listed[1] != today:
-            self._listed = events, today, _with_days(events, today)
+            self._listed = events, today, _with_rules(events, today, self._unread)
         return self._listed[2]
+
+    def mark_unread(self, after: "Look | None") -> None:
+        if after != self._unread:
+            with self.keeping_place():
+                self._unread, self._listed = after, None
+            self.redraw()
 
     def count(self) -> int:
         return len(self._rows)
@@ -75,11 +97,12 @@ class TimelinePanel(Panel):
         self.move_to((self.count() if self.following else self.cursor) + steps)
 
     def move_to(self, index: int) -> None:
-        """The cursor passes over a day's rule."""
+        """The cursor passes over the rules."""
         index = max(0, index)
         self.following = index >= self.count()
-        if not self.following and isinstance(self._rows[index], _Day):
-            index += -1 if 0 < index < self.cursor else 1
+        if not self.following:
+            onward = range(index, -1, -1) if index < self.cursor else ()
+            index = next(i for i in chain(onward, range(index, self.count())) if isinstance(self._rows[i], Event))
         super().move_to(index)
 
     def scroll_rows(self, steps: int) -> None:
@@ -127,6 +150,8 @@ class TimelinePanel(Panel):
         event = self._rows[index]
         if isinstance(event, _Day):
             return day_line(event.day, self.picture.now, width)
+        if isinstance(event, _Unread):
+            return unread_line(event.since, self.picture.now, width)
         if event.type == "agent.began" and (card := self.picture.card(event.task_id)):
             event = event._replace(summary=card.subject)  # a host may describe a sub-agent only after it has begun
         message = self.picture.messages.get(event.data.get("message_id", 0)) if event.type == MESSAGE else None
@@ -138,13 +163,16 @@ class TimelinePanel(Panel):
         return [[], *wrapped("Prompts, test runs, decisions and messages appear here as they happen.", width, "muted")]
 
 
-def _with_days(events: list[Event], today: date) -> list[Event | _Day]:
+def _with_rules(events: list[Event], today: date, unread: "Look | None") -> list[_Row]:
     """Today needs a rule only below another day."""
-    rows: list[Event | _Day] = []
-    day = today
-    for event in events:
-        if (own := day_of(event.time)) != day:
-            day = own
-            rows.append(_Day(event.seq - 0.5, day))
-        rows.append(event)
+    rows: list[_Row] = []
+    day, was_new, seen = today, False, unread.seq if unread else math.inf
+    for (own, is_new), group in groupby(events, lambda event: (day_of(event.time), event.seq > seen)):
+        part = folded(group)
+        if unread and is_new and not was_new:
+            rows.append(_Unread(part[0].seq - 0.75, unread.time))
+        if own != day:
+            rows.append(_Day(part[0].seq - 0.5, own))
+        rows += part
+        day, was_new = own, is_new
     return rows

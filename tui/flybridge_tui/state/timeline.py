@@ -1,15 +1,19 @@
 """The events that the timeline shows."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.wording import counted, listing, task_numbers
 from flybridge.store.board import Board
 from flybridge_tui.state.view import EventFilter, Selection, View
 
 MESSAGE = "message.sent"
 _TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION, "issues": ISSUE, "messages": MESSAGE}
 _PAGE = 50
+_MOST_PAGES = 5
+_PRESENCE = frozenset(("agent.stale", "agent.returned", "task.stale"))
 # The Agents panel shows who is there, and under which name.
 _ROSTER = frozenset(("agent.joined", "agent.renamed", "agent.moved", "agent.ended"))
 # Whoever noticed it, it is the agent's own.
@@ -49,6 +53,34 @@ def _renamed(event: Event, old: str, new: str) -> Event:
     return event._replace(actor=new) if event.actor == old else event
 
 
+def folded(events: Iterable[Event]) -> list[Event]:
+    """A run of agents going stale and coming back as one event, whose text has them all."""
+    rows: list[Event] = []
+    for is_presence, group in groupby(events, lambda event: event.type in _PRESENCE):
+        run = list(group)
+        rows += [_as_one(run)] if is_presence and len(run) > 2 else run
+    return rows
+
+
+def _as_one(run: list[Event]) -> Event:
+    last = {event.data.get("agent", ""): event.type for event in run if event.type != "task.stale"}
+    stale, back = ([name for name in last if last[name] == kind] for kind in ("agent.stale", "agent.returned"))
+    left = list(dict.fromkeys(event.task_id for event in run if event.type == "task.stale" and event.task_id))
+    parts = (
+        stale and f"{_some(stale)} went stale",
+        left and f"{task_numbers(left) if len(left) <= 3 else counted(len(left), 'task')} left half done",
+        back and f"{_some(back)} came back",
+    )
+    summary, text = "; ".join(part for part in parts if part), "\n".join(event.summary for event in run)
+    return Event(
+        run[0].seq, run[0].time, "task.stale" if left else "agent.stale", FLYBRIDGE, None, None, summary, {"text": text}
+    )
+
+
+def _some(names: list[str]) -> str:
+    return listing(names) if len(names) <= 2 else counted(len(names), "agent")
+
+
 def concerns(event: Event, selection: Selection) -> bool:
     if selection.by_agent:
         return selection.agent in (event.actor, event.data.get("to"), event.data.get("agent"))
@@ -84,10 +116,30 @@ class _LatestEvents:
         if (type, count) != self._asked or until < self._until:
             self._asked, self._events, self._until = (type, count), [], 0
         if until > self._until:
-            news = board.history.events(types=[type] if type else (), after=self._until, until=until, last=count)
-            kept = self._events if len(news) < count else []
-            self._events, self._until = _told(kept, news)[-count:], until
+            news, is_all = self._news(board, type, count, until)
+            self._events, self._until = _last(_told(self._events if is_all else [], news), count), until
         return self._events
+
+    def _news(self, board: Board, type: str | None, count: int, until: int) -> tuple[list[Event], bool]:
+        """And whether that is all of them. Agents going stale do not count, or they would push out the rest."""
+        news: list[Event] = []
+        wanted = count
+        for _ in range(_MOST_PAGES):
+            page = board.history.events(types=[type] if type else (), after=self._until, until=until, last=count)
+            news = page + news
+            if len(page) < count:
+                return news, True
+            if (wanted := wanted - sum(event.type not in _PRESENCE for event in page)) <= count // 2:
+                break
+            until = page[0].seq - 1
+        return news, False
+
+
+def _last(events: list[Event], count: int) -> list[Event]:
+    if len(events) <= count:
+        return events
+    places = [place for place, event in enumerate(events) if event.type not in _PRESENCE]
+    return events[places[-count] if len(places) > count else 0 :][-count * _MOST_PAGES :]
 
 
 class TimelineReader:

@@ -1,8 +1,9 @@
 """Questions about what has happened: events by filter, and ranked search."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from flybridge.model.event import Event, Hit
 from flybridge.store.index.database import Index, Row
@@ -25,6 +26,13 @@ _NOT_DELETED = """+rowid NOT IN (
     SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
 )"""
 _DECLARED = "+rowid NOT IN (SELECT id FROM tasks WHERE observed = 1)"
+_AROUND = """
+    SELECT name FROM agents WHERE presence IN ('active', 'idle', 'stale')
+    UNION SELECT * FROM (
+        SELECT json_extract(data, '$.agent') FROM events WHERE type = 'agent.ended' AND seq > ?1
+        ORDER BY seq DESC LIMIT ?2
+    ) LIMIT ?2
+"""
 _MONTH = 30 * 86_400
 
 
@@ -38,6 +46,21 @@ class History:
 
     def last_seq_until(self, commit: int) -> int:
         return self._index.value("SELECT seq FROM events WHERE number <= ? ORDER BY seq DESC LIMIT 1", commit) or 0
+
+    def last_seq_before(self, time: float) -> int:
+        """By halving, since no index has every event's time, and the log is in its order."""
+        sql = "SELECT time FROM events WHERE seq >= ? ORDER BY seq LIMIT 1"
+        return bisect_left(range(1, self.last_seq + 1), time, key=lambda seq: self._index.value(sql, seq))
+
+    def statuses(self, task_ids: Collection[int]) -> dict[int, str]:
+        """How the tasks of some events stand now, without observed work that came to nothing."""
+        sql = "SELECT value, status FROM json_each(?) CROSS JOIN tasks ON tasks.id = value"
+        rows = self._index.run(f"{sql} WHERE removed_in IS NULL OR NOT observed", to_json(list(task_ids)).decode())
+        return {row[0]: row[1] for row in rows}
+
+    def agents_around(self, after: int, most: int) -> list[str]:
+        """Those that have not ended, and those that ended last after this event."""
+        return [name for (name,) in self._index.run(_AROUND, after, most)]
 
     def event(self, seq: int) -> Event | None:
         return next(iter(self.events(after=seq - 1, until=seq)), None)

@@ -6,8 +6,10 @@ import click
 
 from flybridge.actions.agents import presence
 from flybridge.model.agent import HUMAN
+from flybridge.model.errors import InvalidError
 from flybridge.model.event import Event
 from flybridge.model.event_types import EVENT_TYPES, no_such_type
+from flybridge.model.moments import moment_of
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
@@ -21,6 +23,8 @@ _PAGE = 2_000
 @click.option("--type", "types", multiple=True, help="Only this type, such as task.completed. Repeatable.")
 @click.option("--actor", help="Only this agent's events, or human's.")
 @click.option("--after", type=int, default=0, metavar="SEQ", help="Only events after this one.")
+@click.option("--since", metavar="WHEN", help='Only from then on: 2h, 3d, yesterday, "2026-12-28 14:00". Local time.')
+@click.option("--digest", is_flag=True, help="Sum up instead, since WHEN or else since you last looked.")
 @click.option("--last", "-n", type=click.IntRange(0), help="Start with only the last few.")
 @json_option
 @with_store
@@ -31,12 +35,26 @@ def log_command(
     types: tuple[str, ...],
     actor: str | None,
     after: int,
+    since: str | None,
+    digest: bool,
     last: int | None,
     as_json: bool,
 ) -> None:
     """Print the events, oldest first. With --json, one object a line."""
     if unknown := [name for name in types if name not in EVENT_TYPES]:
         raise click.UsageError(no_such_type(unknown[0]))
+    try:
+        start = None if since is None else moment_of(since, store.now())
+    except InvalidError as error:
+        raise click.UsageError(f"--since: {error}") from error
+    if digest:
+        if follow or task_id or types or actor or after or last is not None or as_json:
+            raise click.UsageError("--digest goes only with --since.")
+        from flybridge_tui.commands.looking.digest import say_digest
+
+        return say_digest(store, start)
+    if start is not None:
+        after = max(after, store.read().history.last_seq_before(start))
     only = None if task_id is None else store.read().task(task_id).id
     actor = actor and _as_logged(store.read(), actor, may_join=follow)
     while True:
@@ -54,7 +72,7 @@ def log_command(
         last = None
         if after >= newest:
             if not follow:
-                return
+                return None
             if not store.log.wait(end, 1):
                 presence.refresh(store)  # when the last server has died, nobody else is there to notice
 

@@ -1,0 +1,50 @@
+"""What the team of `scene.py` and one observed session do while the person is away."""
+
+from flybridge.actions.agents import host_events, presence
+from flybridge.actions.agents.host_events import HostIdentity, Sighting
+from flybridge.actions.caller import Caller
+from flybridge.actions.lines import recording
+from flybridge.actions.observing import observed
+from flybridge.actions.waiting.turns import Progress
+from flybridge.model.effort import Effort, TokenCount
+from tests.support.projects import write
+
+
+def spend(client, name, tokens, cost):
+    """The agent's totals so far."""
+    count = TokenCount(input=tokens)
+    effort = Effort(tokens=count, cost=cost, models={"unlisted": count})
+    client.person.commit(lambda tx: tx.update(tx.agent(name), effort=effort))
+
+
+def session(client, project, prompt, path=None, words="It is done."):
+    """Returns its name. With no words it stays at work."""
+    store = client.store
+    seen = Sighting(
+        HostIdentity("claude", prompt, None, ""),
+        checkout=str(project),
+        at_work=True,
+        prompt=prompt,
+        progress=Progress("prompt"),
+    )
+    name = host_events.note(Caller.upkeep(store), seen).name
+    observed.begin(Caller(store, name))
+    if path:
+        with recording.as_work_of(store.folder, project, observed.task_of(store.read(), name), 60, [path]):
+            write(project, path, "one = 1\ntwo = 2\n")
+    if words:
+        host_events.finish(store, store.read().agent(name), is_root=True, words=words)
+    return name
+
+
+def pass_the_night(client, project, clock):
+    clock.advance(minutes=2)
+    choice = {"question": "How long do tokens last?", "chosen": "an hour", "options_considered": ["an hour", "a day"]}
+    client.log_decision(agent="api", task_id=4, category="other", reasoning="The provider's own do.", **choice)
+    client.complete_task(agent="api", task_id=4, summary="Tokens rotate on every use.")
+    client.verify_task(agent="lead", task_id=4, score=90, summary="Meets the criteria.")
+    client.execute_task(agent="tests", task_id=6)
+    client.complete_task(agent="tests", task_id=6, status="failed", summary="The clock cannot be mocked.")
+    spend(client, session(client, project, "Tidy the [b]README[/b]", "notes.py"), 48_000, 1.25)
+    clock.advance(minutes=20 * 60)
+    presence.refresh(client.store)
