@@ -132,3 +132,12 @@ def test_in_a_restored_board_the_look_goes_by_its_time(project, clock, tmp_path,
         for number in range(since_then):
             finish(client, f"New {number}")
         assert counts_since_last_look(client.store).finished == since_then
+
+
+def test_every_commit_has_its_last_event_however_far_back(client):
+    for number in range(12):
+        finish(client, f"Task {number}")
+    board = client.store.read()
+    commits = [board.history.commit_of(event.seq) for event in client.events()]
+    for commit in range(board.head().number + 1):
+        assert looks.at_commit(board, commit, 0).seq == sum(own <= commit for own in commits)

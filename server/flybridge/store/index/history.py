@@ -1,6 +1,6 @@
 """Questions about what has happened: events by filter, and ranked search."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 
 from pydantic_core import from_json, to_json
@@ -33,6 +33,7 @@ _AROUND = """
         ORDER BY seq DESC LIMIT ?2
     ) LIMIT ?2
 """
+_NEAR = 16  # events from the end, beyond which halving is quicker than a scan
 _MONTH = 30 * 86_400
 
 
@@ -45,7 +46,12 @@ class History:
         return self._index.value("SELECT max(seq) FROM events") or 0
 
     def last_seq_until(self, commit: int) -> int:
-        return self._index.value("SELECT seq FROM events WHERE number <= ? ORDER BY seq DESC LIMIT 1", commit) or 0
+        sql = "SELECT seq FROM events WHERE number <= ?1 AND seq > ?2 ORDER BY seq DESC LIMIT 1"
+        newest = self.last_seq
+        if seq := self._index.value(sql, commit, newest - _NEAR):
+            return int(seq)
+        sql = "SELECT number FROM events WHERE seq >= ? ORDER BY seq LIMIT 1"
+        return bisect_right(range(1, newest + 1), commit, key=lambda seq: self._index.value(sql, seq))
 
     def last_seq_before(self, time: float) -> int:
         """By halving, since no index has every event's time, and the log is in its order."""
