@@ -3,6 +3,7 @@
 from flybridge.actions.agents import host_events
 from flybridge.actions.agents.host_events import HostIdentity, Sighting
 from flybridge.actions.caller import Caller
+from flybridge.actions.lines import recording
 from flybridge.actions.observing import observed
 from flybridge.actions.waiting import waits
 from flybridge.actions.waiting.turns import Progress
@@ -51,14 +52,15 @@ def keep_waiting(projects, clock):
     for name, text in (("checkout", "Do cards expire?"), ("mobile-app", "Keep the basket after sign-out?")):
         clock.advance(seconds=40)
         with Client(projects[name], clock=clock, has_process=False) as client:
-            client.send_message(agent="write-the-change", to="human", text=text, options=["yes", "no"])
+            client.ask_human(agent="write-the-change", question=text, options=["yes", "no"])
     hand_in(projects["catalog"], clock, "Parse colour names", "colours.py", 'COLOURS = ("red", "teal")\n')
 
 
 def hand_in(project, clock, subject, path, text):
     with Client(project, clock=clock, has_process=False) as client:
         task_id = client.start_task(agent="add-tests", name=subject, goal="")["task_id"]
-        write(project, path, text)
+        with recording.as_work_of(client.store.folder, project, client.board.task(task_id), 60, [path]):
+            write(project, path, text)
         outcome = {"manual_review_needed": True, "manual_review_reason": "The names are a guess."}
         client.complete_task(agent="add-tests", task_id=task_id, summary="Done.", outcome=outcome)
         return task_id

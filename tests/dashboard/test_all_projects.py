@@ -3,10 +3,11 @@
 import asyncio
 import json
 import shutil
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
 import pytest
 
+from flybridge.store.folder import Folder
 from flybridge.store.live import private
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
@@ -67,12 +68,18 @@ async def test_each_of_five_among_fifty_is_answered_in_three_keys(tmp_path, size
             call = {"tool_name": "Bash", "tool_input": {"command": f"make {name}"}}
             hooks[name] = Session("claude", projects[name], f"{name}-0").begin("PermissionRequest", **call)
             await shown.see(f"make {name}")
-        for digit, name in zip("35211", ("infra", "search", "catalog", "billing", "mobile-app"), strict=True):
+        for name, allows in {
+            "infra": True,
+            "search": False,
+            "catalog": False,
+            "billing": True,
+            "mobile-app": True,
+        }.items():
             place = [item.project for item in shown.app.overview.items()].index(name) + 1
             await shown.press(str(place))
             await shown.see(f"$ make {name}", f"{name} · ")
-            await shown.press(*(["a"] if digit in "13" else ["x", "enter"]))
-            assert await behavior(hooks.pop(name)) == ("allow" if digit in "13" else "deny")
+            await shown.press(*(["a"] if allows else ["x", "enter"]))
+            assert await behavior(hooks.pop(name)) == ("allow" if allows else "deny")
             assert all(hook.poll() is None for hook in hooks.values())
             await shown.see("n next · esc close")
             await shown.press("escape")
@@ -131,7 +138,8 @@ async def test_boards_in_trouble_are_named_and_disturb_no_other(trio, tmp_path):
     locked = Session("claude", make_repository(tmp_path / "locked"))
     flybridge(locked.project, "add", "A task")
     shutil.rmtree(locked.project / ".flybridge" / "cache")
-    with Store(Client(locked.project).store.folder).log.local_lock():
+    with ExitStack() as holding:
+        holding.enter_context(Store(Folder.find(cwd=locked.project)).log.local_lock())
         async with watching(trio["shop"].project) as shown:
             await shown.see("6 agents", "reading…", "needs unknown in locked")
             trio["api"].project.rename(moved := tmp_path / "api-moved")
@@ -148,6 +156,8 @@ async def test_boards_in_trouble_are_named_and_disturb_no_other(trio, tmp_path):
             await asyncio.to_thread(flybridge, moved, "status")
             await shown.see("api-moved")
             await shown.lose("moved or deleted")
+            holding.close()
+            await shown.see("0/1")
 
 
 @anyio
@@ -161,6 +171,17 @@ async def test_a_deleted_board_is_taken_off_the_list_only_when_asked(trio):
         await shown.see("Projects · 2")
     assert not (trio["api"].project / ".flybridge").exists()
     assert "api" not in flybridge(trio["shop"].project, "status", "--all").stdout
+
+
+@anyio
+async def test_a_project_says_what_happened_since_the_person_was_in_it(trio):
+    async with watching(trio["shop"].project, overview=False) as shown:
+        await shown.press("0")
+        await shown.see("6 agents")
+        trio["shop"].fire("SubagentStop", "id-add-tests", last_assistant_message="Added.")
+        await shown.see("✔ 1 finished")
+        await shown.press("enter", "0")
+        await shown.lose("✔ 1 finished")
 
 
 @needs_tmux

@@ -103,10 +103,14 @@ class DashboardApp(App[None]):
         if isinstance(event, _TOUCHES) and not event.is_forwarded:
             self.order.guard.pressed_at = event.time
             self.attendance.touched()
+            if isinstance(self.front, OneProject):
+                self.front.lookout.touched()
         await super().on_event(event)
 
     def on_app_focus(self) -> None:
         self.attendance.focus = True
+        if isinstance(self.front, OneProject):
+            self.front.lookout.focused()
 
     def on_app_blur(self) -> None:
         self.attendance.focus = False
@@ -179,8 +183,7 @@ class DashboardApp(App[None]):
             overview.start()
         await self._put_in_front(overview)
         if self.project:
-            overview.screen.came_from = self.project.name
-            overview.screen.point_at(self.project.store.folder.path)
+            overview.come_from(self.project.store.folder.path, self.project.name)
 
     async def _enter(self, listed: "Project", item: Item | None) -> None:
         store, _ = self._shared.board(listed.folder)
@@ -196,6 +199,7 @@ class DashboardApp(App[None]):
 
     async def _put_in_front(self, mode: "OneProject | AllProjects") -> None:
         if isinstance(self.front, OneProject):
+            self.front.lookout.leave()
             self.front.stop()
         if isinstance(mode, OneProject):
             self.project = mode
@@ -203,12 +207,16 @@ class DashboardApp(App[None]):
         self.front = mode
         await self.switch_mode(self._mode_names[mode])
         self.on_news()
+        if isinstance(mode, OneProject):
+            mode.lookout.arrive()
 
     # The person
 
     def _be_on_screen(self, is_on_screen: bool) -> None:
         self._is_on_screen, self.attendance.focus = is_on_screen, self.attendance.focus if is_on_screen else None
         self._attend()
+        if isinstance(self.front, OneProject):
+            self.front.lookout.arrive() if is_on_screen else self.front.lookout.leave()
         if not is_on_screen:
             self._caller.restore_title()
 

@@ -15,6 +15,7 @@ from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.view import Selection, View
+from flybridge_tui.state.visits import Visits
 
 if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
     from flybridge.actions.waiting.desk import Desk
@@ -130,6 +131,7 @@ class Controller(BaseController):
     def __init__(self, order: KeyOrder, screen: BoardScreen, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
         super().__init__(order, screen, store, feed, keeper)
         self.screen = screen
+        self.visits = Visits(store)
         self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
 
     def narrow(self, **changes: Any) -> None:

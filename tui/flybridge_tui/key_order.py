@@ -29,6 +29,11 @@ class KeyOrder:
         self._settled = asyncio.Event()
         self._settled.set()
 
+    @property
+    def is_busy(self) -> bool:
+        """A key's function has not ended, and may yet open a dialog."""
+        return any(worker.group == "intents" and not worker.is_finished for worker in self.app.workers)
+
     async def start(self, intent: Callable[[], Awaitable[None]]) -> None:
         """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""
 

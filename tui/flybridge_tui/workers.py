@@ -1,6 +1,7 @@
 """The dashboard's threads."""
 
 import threading
+import time
 from collections.abc import Callable
 
 
@@ -18,8 +19,10 @@ class Workers:
             thread.start()
 
     def join(self) -> None:
+        """One that waits for a locked board does not keep the person from leaving."""
+        deadline = time.monotonic() + 3
         for thread in self._threads:
-            thread.join(timeout=3)
+            thread.join(max(0, deadline - time.monotonic()))
 
     def _guarded(self, work: Callable[[], object]) -> None:
         try:

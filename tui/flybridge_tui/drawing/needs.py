@@ -12,7 +12,7 @@ from flybridge.model.waiting import PROMPTS, WAITS
 from flybridge.model.wording import one_line, visible
 from flybridge_tui.drawing import details
 from flybridge_tui.drawing.glyphs import age
-from flybridge_tui.drawing.line import Line, fit, joined, spread, wrapped
+from flybridge_tui.drawing.line import Line, fit, joined, spread, width_of, wrapped
 from flybridge_tui.drawing.requests import question_lines, request_lines
 from flybridge_tui.state.host_waits import HostWait
 from flybridge_tui.state.picture import Picture
@@ -38,11 +38,17 @@ def columns(items: Sequence[Item]) -> Columns:
 
 
 def row(item: Item, cells: Columns, width: int) -> Line:
-    need, most = item.need, max(10, width // 6)
+    most = max(10, width // 6)
     project = [*fit([(one_line(item.project), "bold")], min(cells.project, most)), ("  ", "")] if item.project else []
-    name = fit([(one_line(need.agent or ""), "teal")], min(cells.agent, most))
-    start = [*project, (f"{_LABELS.get(need.kind, need.kind):13}", "warn"), *name]
-    return spread([*start, (f" {one_line(need.text)}", "")], [(age(item.picture.now - need.time), "faint")], width)
+    return [*project, *need_line(item.need, item.picture.now, min(cells.agent, most), width - width_of(project))]
+
+
+def need_line(need: Need, now: float, name_cells: int, width: int) -> Line:
+    start = [
+        (f"{_LABELS.get(need.kind, need.kind):13}", "warn"),
+        *fit([(one_line(need.agent or ""), "teal")], name_cells),
+    ]
+    return spread([*start, (f" {one_line(need.text)}", "")], [(age(max(0, now - need.time)), "faint")], width)
 
 
 def heading(item: Item) -> Line:

@@ -67,7 +67,8 @@ class Table:
             cause = (one_line(row.trouble, 400), "muted" if row.project.missing else "bad")
             return [*fit(name, self._name), (" " * _GAP, ""), cause if row.trouble else ("reading…", "faint")]
         trouble = row.trouble or glance.desk_trouble or "prompts unseen: run init again" * bool(glance.hosts_behind)
-        return self._laid_out(name, self._cells[index], [(one_line(trouble), "warn")] if trouble else _news(glance))
+        rest = [(one_line(trouble), "warn")] if trouble else _news(glance, in_words=self._width >= _ROOMY)
+        return self._laid_out(name, self._cells[index], rest)
 
     def _laid_out(self, name: Line, cells: list[Line], rest: Line) -> Line:
         line = [*fit(name, self._name), (" " * _GAP, "")]
@@ -104,8 +105,20 @@ def _cost(glance: Glance) -> Line:
     return [("unknown", "faint")] if glance.agent_tree.nodes else []
 
 
-def _news(glance: Glance) -> Line:
-    return []
+def _news(glance: Glance, *, in_words: bool) -> Line:
+    if not (news := glance.news):
+        return [("not opened yet", "faint")]
+    kinds = (
+        ("✔", "good", news.finished, "finished"),
+        ("✘", "bad", news.failed, "failed"),
+        ("◇", "violet", news.decided, "decided"),
+    )
+    parts = (
+        [(f"{glyph} ", role), (f"{'≥' * news.at_least}{count:,}{f' {word}' * in_words}", "")]
+        for glyph, role, count, word in kinds
+        if count
+    )
+    return joined(parts, "  ")
 
 
 def heading(project: Project) -> Line:

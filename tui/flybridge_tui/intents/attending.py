@@ -60,10 +60,12 @@ class _OwnQueue:
         self._screen.go_to(self._screen.diff)
 
 
-async def next_need(controller: Controller) -> None:
+async def next_need(controller: Controller, start: Need | None = None) -> None:
     queue = _OwnQueue(controller)
     if items := queue.items():
-        await go_through(controller.order, queue, items[0])
+        await go_through(
+            controller.order, queue, next((item for item in items if start and item.need[:2] == start[:2]), items[0])
+        )
     else:
         controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
 

@@ -1,9 +1,8 @@
 """Keys that change the plan: adding, editing, restoring and importing tasks."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import merging
@@ -116,6 +115,10 @@ async def _reassign(controller: Controller, card: Card) -> None:
 
 async def release(controller: BaseController, card: Card) -> None:
     await _update(controller, card, TaskEdit(status="pending"), "is pending")
+
+
+async def _release(controller: Controller, card: Card) -> None:
+    await release(controller, card)
 
 
 async def _hold(controller: Controller, card: Card) -> None:

@@ -53,6 +53,12 @@ class AllProjects:
         for watched in self._watched.values():
             watched.stop()
 
+    def come_from(self, board: Path, name: str) -> None:
+        self.screen.came_from = name
+        self.screen.point_at(board)
+        if watched := self._watched.get(board):
+            self._shared.workers.start(watched.feed.paint)  # the person has now seen what happened there
+
     def gather(self) -> None:
         """The latest picture of each project."""
         listed = self._projects

@@ -13,6 +13,7 @@ from flybridge.model.wording import listing
 from flybridge.store.folder import Folder
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import file_in, lexer_for, load_lexers
+from flybridge_tui.lookout import Lookout
 from flybridge_tui.modes.shared import Shared
 from flybridge_tui.screens.board import BoardScreen
 from flybridge_tui.state.diff_feed import DiffFeed
@@ -32,6 +33,7 @@ class OneProject:
         self._diff_feed = DiffFeed(self.store, shared.announce, load_lexers)
         self.screen = BoardScreen(name, banner, shared.order.keymap, feed.picture)
         self.controller = Controller(shared.order, self.screen, self.store, feed, keeper)
+        self.lookout = Lookout(self.controller)
         self._stopped = threading.Event()
         self._diff_rows: DiffRows | None = None
 

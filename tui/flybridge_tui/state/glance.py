@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from flybridge.actions.catching_up import looks
+from flybridge.actions.catching_up.outcomes import Counts, counts_since_last_look
 from flybridge.actions.mail import attention
 from flybridge.actions.projects import Project
 from flybridge.model.agent import Agent
@@ -16,7 +18,7 @@ from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.feed import Feed
-from flybridge_tui.state.painter import Painter
+from flybridge_tui.state.painter import Memo, Painter
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.queue import Item
 from flybridge_tui.state.view import View
@@ -30,12 +32,14 @@ class Glance(Picture):
 
     tally: Tally = field(default_factory=lambda: Tally({}, 0))
     stirred_at: float = 0.0  # by the last event or call
+    news: Counts | None = None  # since the person was last in the project, if they ever were
 
 
 class GlancePainter(Painter):
     def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
         super().__init__(store, held)
         self._header_stamp: str | None = None
+        self._news = Memo[Counts | None]()
 
     def paint(self, view: View = BRIEF) -> Glance:
         if (stamp := self._store.folder.header_stamp()) != self._header_stamp:
@@ -44,7 +48,8 @@ class GlancePainter(Painter):
         picture, board = super().paint(view), self._store.read()
         times = [event.time for event in board.history.events(last=1)]
         times += [node.seen_at for node in picture.agent_tree.live]
-        return Glance(**vars(picture), tally=board.tally(), stirred_at=max(times, default=0.0))
+        news = self._news.get((self._head, looks.kept(self._store)), lambda: counts_since_last_look(self._store))
+        return Glance(**vars(picture), tally=board.tally(), stirred_at=max(times, default=0.0), news=news)
 
     def _follow(self, board: Board) -> None:
         head = board.head()

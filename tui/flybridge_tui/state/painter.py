@@ -31,7 +31,7 @@ _MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading 
 _MOST_LISTED = 200
 
 
-class _Memo(Generic[T]):
+class Memo(Generic[T]):
     def __init__(self) -> None:
         self._last: tuple[object, T] | None = None
 
@@ -54,14 +54,14 @@ class Painter:
         self._cards = Cards()
         self._timeline = TimelineReader()
         self._messages: dict[int, Message] = {}
-        self._task_tree = _Memo[TaskTree]()
-        self._path = _Memo[frozenset[int]]()
-        self._observed = _Memo[ObservedWork]()
-        self._effort, self._team_effort = _Memo[Effort | None](), _Memo[Effort | None]()
+        self._task_tree = Memo[TaskTree]()
+        self._path = Memo[frozenset[int]]()
+        self._observed = Memo[ObservedWork]()
+        self._effort, self._team_effort = Memo[Effort | None](), Memo[Effort | None]()
         self._measured = 0  # the last commit that changed an effort, or who is whose parent
-        self._host_waits = _Memo[dict[int, HostWait]]()
-        self._shift = _Memo[Shift | None]()
-        self._needs = _Memo[list[attention.Need]]()
+        self._host_waits = Memo[dict[int, HostWait]]()
+        self._shift = Memo[Shift | None]()
+        self._needs = Memo[list[attention.Need]]()
 
     def paint(self, view: View) -> Picture:
         present = self._store.read()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from flybridge.actions.agents import presence
+from flybridge.actions.catching_up.outcomes import Counts
 from flybridge.actions.mail.attention import Need, urgency
 from flybridge.actions.overview import overview
 from flybridge.actions.projects import Project, Projects
@@ -83,11 +84,15 @@ def _facts(row: Row) -> list[str]:
         return [one_line(f"{row.trouble} ({row.project.folder.root})" if row.project.missing else row.trouble, 2000)]
     states, waiting, tally = Counter(agent.state for agent in row.agents), len(glance.needs), glance.tally
     cost = amounts.cost(glance.team_effort)
+    since = glance.news or Counts()
+    counts = {"finished": since.finished, "failed": since.failed, "decided": since.decided}
+    news = [f"{'≥ ' * since.at_least}{count:,} {word}" for word, count in counts.items() if count]
     facts = [
         f"{waiting} need{'s' * (waiting == 1)} you" * bool(waiting),
         ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents",
         f"{tally.finished:,}/{tally.total:,} done" * bool(tally.total),
         (f"cost {cost}" if cost == amounts.UNKNOWN else cost) * bool(glance.agent_tree.nodes),
+        f"since you looked: {', '.join(news)}" * bool(news),
         one_line(row.trouble, 2000),
     ]
     return list(filter(None, facts))
