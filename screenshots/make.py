@@ -1,5 +1,5 @@
-"""Make the pictures in this folder with `python -m screenshots.make`, or some of them with `demo`, `claude`, `codex`
-or `gemini` after it. The last three run that host against a scripted model, as `pytest -m real_host` does.
+"""Make the pictures in this folder with `python -m screenshots.make`, or some of them with `demo`, `all`, `claude`,
+`codex` or `gemini` after it. The last three run that host against a scripted model, as `pytest -m real_host` does.
 
 It needs rsvg-convert and the Fira Code and DejaVu fonts (Debian: librsvg2-bin fonts-firacode fonts-dejavu-core).
 """
@@ -21,7 +21,9 @@ from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
 from flybridge_tui.demo import running_demo
 from flybridge_tui.state.view import Selection
+from tests.dashboard import fleet
 from tests.hosts.real import undeclared
+from tests.support.clients import Clock
 from tests.support.projects import make_repository
 
 HOSTS = {host.name: host for host in (undeclared.Claude, undeclared.Codex, undeclared.Gemini)}
@@ -89,14 +91,36 @@ def observe(host):
             undeclared.play(HOSTS[host](project, home), lambda: asyncio.run(glance(project, host)))
 
 
+async def overview(store):
+    async with DashboardApp(store, overview=True).run_test(size=(160, 45)) as pilot:
+        await pilot.pause(2)
+        await shoot(pilot, "all-projects", title="flybridge --all, on scripted boards")
+        await pilot.resize_terminal(80, 24)
+        await shoot(pilot, "all-projects-small", "3", title="flybridge --all, on scripted boards")
+
+
+def many():
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, {"PATH": os.environ["PATH"], "HOME": home}, clear=True),
+    ):
+        clock = Clock()
+        projects = fleet.set_fleet(Path(home, "src"), clock)
+        fleet.keep_waiting(projects, clock)
+        with Store(Folder.find(None, cwd=projects["billing"]), clock) as store:
+            asyncio.run(overview(store))
+
+
 def demo():
     with running_demo() as folder, Store(folder) as store:
         asyncio.run(tour(store))
 
 
 if __name__ == "__main__":
-    for subject in sys.argv[1:] or ["demo", *HOSTS]:
+    for subject in sys.argv[1:] or ["demo", "all", *HOSTS]:
         if subject == "demo":
             demo()
+        elif subject == "all":
+            many()
         else:
             observe(subject)

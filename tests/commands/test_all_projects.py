@@ -67,6 +67,6 @@ def test_the_short_line_is_empty_without_a_board_and_makes_none(project, scratch
 
 
 def test_the_scratch_boards_of_doctor_are_not_listed(project):
-    flybridge(project, "init", "--host", "claude", "--yes")
+    flybridge(project, "init", "--host", "claude")
     flybridge(project, "doctor")
     assert list(listed(project)) == ["shop"]

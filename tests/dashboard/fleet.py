@@ -3,11 +3,13 @@
 from flybridge.actions.agents import host_events
 from flybridge.actions.agents.host_events import HostIdentity, Sighting
 from flybridge.actions.caller import Caller
+from flybridge.actions.catching_up import looks
 from flybridge.actions.lines import recording
 from flybridge.actions.observing import observed
 from flybridge.actions.waiting import waits
 from flybridge.actions.waiting.turns import Progress
 from flybridge.model.effort import Effort, TokenCount
+from flybridge.model.look import Looks
 from tests.support.clients import Client
 from tests.support.projects import make_repository, write
 
@@ -35,6 +37,8 @@ def set_fleet(folder, clock):
                 _plan(client, steps=8 + number, done=2 + number // 2)
             for place, prompt in enumerate((WORK[name], *PARTS)):
                 _at_work(client, f"{name}-{place}", prompt, f"{name}-0" * bool(place) or None, 3 + number * place)
+            if number != 4:
+                looks.keep(client.store, Looks(last=looks.at_commit(client.board, client.board.head().number, clock())))
     return projects
 
 
@@ -53,6 +57,11 @@ def keep_waiting(projects, clock):
         clock.advance(seconds=40)
         with Client(projects[name], clock=clock, has_process=False) as client:
             client.ask_human(agent="write-the-change", question=text, options=["yes", "no"])
+    for name in ("billing", "infra"):
+        with Client(projects[name], clock=clock, has_process=False) as client:
+            agent = client.board.agent("read-the-callers")
+            host_events.finish(client.store, agent, is_root=False, words="There are three.")
+            _at_work(client, f"{name}-5", "Review the change", f"{name}-0", 2)
     hand_in(projects["catalog"], clock, "Parse colour names", "colours.py", 'COLOURS = ("red", "teal")\n')
 
 

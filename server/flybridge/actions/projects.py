@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge.model.errors import FlybridgeError
 from flybridge.store import register
 from flybridge.store.folder import Folder
 from flybridge.store.recovery.backups import backups_of
@@ -21,7 +23,7 @@ class Projects:
 
     def __init__(self, here: Folder | None = None) -> None:
         """`here` is listed even if no process has noted it."""
-        self._here = here
+        self._here = [register.Noted(here, _id_of(here))] if here else []
         self._stamp: int | None = None
         self._noted: list[register.Noted] = []
         self._reasons: dict[Path, str] = {}
@@ -30,13 +32,11 @@ class Projects:
         """By name. A board that was moved, and opened in its new place, is listed only there."""
         if (stamp := register.stamp()) != self._stamp:
             self._stamp, self._noted = stamp, register.noted()
-        present = {entry for entry in self._noted if _is_there(entry.folder)}
-        found = {entry.id for entry in present}
-        folders = {one.folder.path: one.folder for one in self._noted if one in present or one.id not in found}
-        there = {entry.folder.path for entry in present}
-        if self._here and (self._here.path in there or _is_there(self._here)):
-            folders[self._here.path] = self._here
-            there.add(self._here.path)
+        known = [*self._noted, *self._here]
+        there = {one.folder.path for one in known if _is_there(one.folder)}
+        found = {one.id for one in known if one.folder.path in there}
+        folders = {one.folder.path: one.folder for one in self._noted if one.id not in found}
+        folders |= {one.folder.path: one.folder for one in known if one.folder.path in there}
         gone = (folder for path, folder in folders.items() if path not in there)
         self._reasons = {folder.path: self._reasons.get(folder.path) or _why_missing(folder) for folder in gone}
         names = _names(folders.values())
@@ -48,6 +48,13 @@ def forget(projects: Iterable[Project]) -> None:
     """Only their place in the list. Their backups stay."""
     for project in projects:
         register.forget(project.folder)
+
+
+def _id_of(folder: Folder) -> str:
+    with suppress(FlybridgeError, OSError):  # opening it names the cause
+        if header := folder.header():
+            return header.id
+    return ""
 
 
 def _is_there(folder: Folder) -> bool:

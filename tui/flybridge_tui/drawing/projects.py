@@ -77,7 +77,7 @@ class Table:
 
 
 def _needs(glance: Glance) -> Line:
-    return [(f" {len(glance.needs):,} ", "bold warn reverse")] if glance.needs else []
+    return [(f"! {len(glance.needs):,}", "bold warn")] if glance.needs else []
 
 
 def _agents(glance: Glance, most: int) -> Line:
@@ -138,5 +138,5 @@ def _agent_line(picture: Picture, node: AgentNode, width: int) -> Line:
     work = [(f"#{card.id} ", "accent"), (one_line(card.subject), "")] if card else [(one_line(agent.asked), "muted")]
     left = [AGENTS[agent.phase], (" ", ""), *fit([(agent.name, "bold")], cells), ("  ", "")]
     left += [*fit(agents.doing(node, cells), cells), ("  ", ""), *work]
-    spent = agents.spending(agent) if width >= _ROOMY else []
-    return spread(left, joined([spent, agents.last_seen(node, picture.now)], "  "), width)
+    spent = fit(agents.spending(agent), 17) if width >= _ROOMY else []
+    return spread(left, [*spent, *spread([], agents.last_seen(node, picture.now), 5)], width)

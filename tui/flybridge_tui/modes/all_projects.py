@@ -18,6 +18,7 @@ from flybridge_tui.screens.overview import OverviewScreen
 from flybridge_tui.screens.picker import Choice, Picker
 from flybridge_tui.screens.reader import Reader
 from flybridge_tui.state.glance import Row, in_order, items_across
+from flybridge_tui.state.guard import GLANCE_SECONDS
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.queue import Item
 from flybridge_tui.state.view import Selection
@@ -91,6 +92,7 @@ class AllProjects:
         elif key == "next_need" and not items:
             self.screen.say(f"{(words := all_quiet(self.rows))[0].upper()}{words[1:]}.")
         elif key == "next_need" or (key.isdecimal() and int(key) <= len(items)):
+            self._order.guard.hold(GLANCE_SECONDS if key.isdecimal() else 0)  # pressed twice, a digit would answer
             await attending.go_through(self._order, self, items[int(key) - 1 if key.isdecimal() else 0])
         elif key == "forget":
             await self._forget()
