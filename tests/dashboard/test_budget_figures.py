@@ -40,4 +40,11 @@ def test_tokens_are_those_that_refuse_the_selected_task(pair):
 
 
 def test_replay_shows_only_the_figures_that_it_knows(pair):
-    assert shown(pair, commit=pair.board.head().number) == [Use("agents", 2, 20), Use("depth", 1, 3)]
+    assert shown(pair, commit=pair.board.head().number) == [Use("agents", 2, None), Use("depth", 1, None)]
+
+
+def test_a_default_is_shown_only_where_it_holds(pair):
+    assert Use("agents", 2, None) in shown(pair)
+    pair.start_workflow(name="OAuth", mode="collaboration", agent="api")
+    assert Use("agents", 2, 20) in shown(pair)
+    assert Use("agents", 2, 20) in shown(pair, commit=pair.board.head().number)

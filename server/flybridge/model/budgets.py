@@ -1,10 +1,13 @@
 """The budget rules. Each refusal names the budget, so that the person can raise it."""
 
+from typing import Literal
+
 from flybridge.model.agent import Role
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.settings import Budgets
 from flybridge.model.workflow import Workflow
 
+TeamBudget = Literal["depth", "agents", "children"]
 _WAY_OUT = "The person has been told and can raise it."
 
 
@@ -12,19 +15,30 @@ def in_force(budgets: Budgets, workflow: Workflow | None) -> Budgets:
     return budgets.model_copy(update=workflow.budgets) if workflow and workflow.budgets else budgets
 
 
-def check_spawn(budgets: Budgets, *, depth: int, agents: int, children: int, defaults_too: bool = True) -> None:
+def team_limit(budgets: Budgets, name: TeamBudget, workflow: Workflow | None) -> int | None:
+    """What the person has set holds everywhere, and a default only in a collaboration."""
+    own = in_force(budgets, workflow)
+    holds = name in own.model_fields_set or (workflow is not None and workflow.mode == "collaboration")
+    return getattr(own, name) if holds else None
+
+
+def check_spawn(budgets: Budgets, workflow: Workflow | None, *, depth: int, agents: int, children: int) -> None:
     """The figures are those that would hold with the new agent."""
-    for name, needed, words in (
+    figures: tuple[tuple[TeamBudget, int, str], ...] = (
         ("depth", depth, "levels of sub-agents"),
         ("agents", agents, "live agents"),
         ("children", children, "live children per agent"),
-    ):
-        if needed > (limit := getattr(budgets, name)) and (defaults_too or name in budgets.model_fields_set):
+    )
+    for name, needed, words in figures:
+        if (limit := team_limit(budgets, name, workflow)) is not None and needed > limit:
+            # A default is raised for its workflow alone: in the settings it would begin to hold everywhere.
+            is_own = workflow and (name in workflow.budgets or name not in budgets.model_fields_set)
             raise BudgetExceededError(
                 f"The {name} budget allows {limit} {words}.",
                 advice=f"Work with the agents there are. {_WAY_OUT}",
                 budget=name,
                 needed=needed,
+                workflow_id=workflow.id if workflow and is_own else None,
             )
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from flybridge.actions.agents import budgets, renaming
 from flybridge.actions.mail import attention, messages
+from flybridge.actions.running import shifts
 from flybridge.tools.catalog import TOOL_SETS
 from tests.support.projects import write
 
@@ -26,17 +27,47 @@ def raise_it(client):
     assert client.board.alerts() == []
 
 
-def test_depth_is_3_by_default(client):
+def test_depth_is_3_by_default_in_a_collaboration(client, project):
     client.register_agent(name="level0")
+    client.start_workflow(name="Team", mode="collaboration")
     for level in (1, 2, 3):
         client.register_agent(name=f"level{level}", parent=f"level{level - 1}")
     hit(client, "depth", "register_agent", name="level4", parent="level3")
     hit(client, "depth", "register_agent", name="level4", agent="level3")
     raise_it(client)
     assert "raised the depth budget to 4" in client.register_agent(name="level4", agent="level3").mail
+    assert not (project / "flybridge.toml").exists()  # where it would hold for everyone
 
 
-def test_live_agents_are_20_by_default_however_they_arrive(client, connect):
+@pytest.mark.parametrize("mode", [None, "direct"])
+def test_outside_a_collaboration_no_default_refuses_a_spawn_a_claim_or_a_run(client, connect, mode):
+    client.register_agent(name="level0")
+    if mode:
+        client.start_workflow(name="Alone", mode=mode)
+    client.add("A", "B")
+    for level in range(1, 6):
+        client.register_agent(name=f"level{level}", parent=f"level{level - 1}")
+    for number in range(21):
+        client.register_agent(name=f"w{number}")
+    assert connect().execute_task(agent="newcomer")["task_id"] == 1
+    assert not shifts.next_task(client.person, None, ()).over_budget
+    assert client.events("budget.exceeded") == []
+
+
+def test_live_agents_are_20_by_default_in_a_collaboration_and_only_there(client, connect):
+    client.start_workflow(name="Team", mode="collaboration", agent="lead")
+    client.add("A")
+    for number in range(19):
+        client.register_agent(name=f"w{number}")
+    hit(client, "agents", "register_agent", name="one-more")
+    assert shifts.next_task(client.person, None, ()).over_budget
+    assert connect().register_agent(name="outsider")["parent"] is None
+    raise_it(client)
+    assert not shifts.next_task(client.person, None, ()).over_budget
+
+
+def test_a_budget_that_is_set_holds_however_agents_arrive(client, connect, limit):
+    limit("agents = 20")
     for number in range(20):
         client.read_inbox(agent=f"w{number}")
     hit(client, "agents", "register_agent", name="one-more")

@@ -153,14 +153,17 @@ class Painter:
     def _budgets(
         self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool
     ) -> list[budgets.Use]:
-        """Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages."""
+        """The team's limits are those of the selected agent's spawns, or else of a run of the task.
+
+        Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages.
+        """
         limits = self._store.settings().budgets
-        uses = budgets.team_use(board, limits)
-        if not live:
-            return uses
         own = board.current_workflow(agent) if agent else None
         if task:
             shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
+        uses = budgets.team_use(board, limits, own if agent else shown)
+        if not live:
+            return uses
         uses.append(budgets.token_use(board, limits, shown if task else own or shown, self._store.now()))
         if agent:
             uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))

@@ -9,6 +9,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.alert import Alert
 from flybridge.model.record import Mark
 from flybridge.model.settings import Budgets
+from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.settings import write_budget
@@ -25,10 +26,13 @@ class Use(NamedTuple):
     limit: int | None
 
 
-def team_use(board: Board, budgets: Budgets) -> list[Use]:
+def team_use(board: Board, budgets: Budgets, workflow: Workflow | None) -> list[Use]:
     live = _live_agents(board)
     depth = max((_depth_below(board, parent) for parent in {agent.parent for agent in live}), default=0)
-    return [Use("agents", len(live), budgets.agents), Use("depth", depth, budgets.depth)]
+    return [
+        Use("agents", len(live), rules.team_limit(budgets, "agents", workflow)),
+        Use("depth", depth, rules.team_limit(budgets, "depth", workflow)),
+    ]
 
 
 def message_use(board: Board, budgets: Budgets, sender: str, workflow: Workflow | None, now: float) -> Use:
@@ -66,19 +70,26 @@ def _depth_below(board: Board, parent: str | None) -> int:
 
 
 @transactional
-def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0, defaults_too: bool = True) -> None:
+def check_spawn(tx: Transaction, parent: str | None, *, on_their_way: int = 0) -> None:
     """`on_their_way` counts children that a host was allowed to start and that have not appeared yet."""
-    live = _live_agents(tx)
+    live, workflow = _live_agents(tx), tx.current_workflow(parent) if parent else None
     siblings = sum(agent.parent == parent for agent in live)
     rules.check_spawn(
         tx.settings.budgets,
+        workflow,
         depth=_depth_below(tx, parent),
         agents=len(live) + on_their_way + 1,
         children=siblings + on_their_way + 1 if parent else 0,
-        defaults_too=defaults_too,
     )
     if parent:
-        check_tokens(tx, tx.current_workflow(parent))
+        check_tokens(tx, workflow)
+
+
+def check_run(tx: Transaction, task: Task) -> None:
+    """An agent that Flybridge starts is top-level, and works in its task's workflow."""
+    workflow = None if task.workflow_id is None else tx.workflow(task.workflow_id)
+    rules.check_spawn(tx.settings.budgets, workflow, depth=0, agents=len(_live_agents(tx)) + 1, children=0)
+    check_tokens(tx, workflow)
 
 
 def check_messages(tx: Transaction, workflow: Workflow | None) -> None:

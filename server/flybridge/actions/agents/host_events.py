@@ -96,19 +96,15 @@ def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
 
 
 def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent | None:
-    """Outside a collaboration, only a budget that the person has set holds a host's own sub-agents back.
-
-    `child` is given where the host has no event for a sub-agent's start.
-    """
+    """`child` is given where the host has no event for a sub-agent's start."""
     board = str(parent.store.folder.path)
     presence.refresh(parent.store)
 
     def admit(tx: Transaction) -> Agent | None:
-        host_id, workflow = tx.agent(parent.name).host_id, tx.current_workflow(parent.name)
+        host_id = tx.agent(parent.name).host_id
         # Read and noted under the lock, so that the spawns of one batch count each other.
         expected = signals.spawns(board, session).count(host_id)
-        collaborates = workflow is not None and workflow.mode == "collaboration"
-        budgets.check_spawn(tx, parent.name, on_their_way=expected, defaults_too=collaborates)
+        budgets.check_spawn(tx, parent.name, on_their_way=expected)
         if child:
             return note(tx, child)
         tx.afterwards.append(lambda: signals.note_spawn(board, session, host_id))

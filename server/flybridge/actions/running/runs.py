@@ -123,8 +123,7 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
         editing.set_aside(tx, task, "pending", "")
     elif ownership.is_taken(tx, task):
         raise ConflictError(f"#{task.id} is {task.owner}'s. Release it first, or stop {task.owner}.")
-    budgets.check_spawn(tx, None)
-    budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
+    budgets.check_run(tx, task)
     alerts.close_for_task(tx, task, "run", "stale")
     for alert in tx.alerts():
         if (alert.kind, alert.agent) == ("budget", tx.actor):  # there is room again

@@ -98,8 +98,7 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
         equals = (one for one in free if one.priority == task.priority)
         task = next((one for one in equals if not areas_overlap(attribution.areas_of(tx.folder, one), held)), task)
     try:
-        budgets.check_spawn(tx, None)
-        budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
+        budgets.check_run(tx, task)
     except BudgetExceededError:
         return Next(task, over_budget=True)
     return Next(task, over_budget=False)
