@@ -89,9 +89,7 @@ async def test_an_agent_shows_its_task_and_its_conversation(team):
         await shown.select_agent("api")
         assert shown.board.tasks.selection().task == 4
         assert "api → web Yes, HttpOnly." in shown.panel("agents")
-        await shown.press("l")
-        assert shown.board.selection.agent == "web"
-        await shown.press("h", "enter")
+        await shown.press("enter")
         await shown.see("To api", "Is the token in a cookie?", "↳ api → web")
 
 

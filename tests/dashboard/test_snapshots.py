@@ -6,6 +6,7 @@ import pytest
 
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
+from tests.dashboard.crowd_scene import set_crowd_scene
 from tests.dashboard.observed_scene import set_observed_scene
 from tests.dashboard.scene import give_transcript
 from tests.support.dashboards import NARROW, WIDE, Dashboard
@@ -88,6 +89,21 @@ def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
 def test_agent_page(snap_compare, team, project, clock, size, then):
     give_transcript(team, project, clock)
     assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", then=then)
+
+
+@SIZES
+@pytest.mark.parametrize(
+    ("keys", "sign"),
+    [
+        pytest.param("2", "Split the guide", id="whole"),
+        pytest.param("2 G h h k h h", "▸9 !1", id="folded"),
+        pytest.param("2 / t e s t s enter *", "5 marked", id="marked"),
+        pytest.param("2 * s", "Stop 50 agents?", id="stop"),
+    ],
+)
+def test_fifty_agents(snap_compare, client, clock, size, keys, sign):
+    set_crowd_scene(client, clock)
+    assert matches(snap_compare, client, size, keys, sign)
 
 
 @SIZES

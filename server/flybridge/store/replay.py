@@ -16,7 +16,8 @@ from flybridge.store.transaction import Versions
 
 class EarlierBoard(Board):
     """Gives any record by its key. A copy of every record would take too long, so its lists and counts are whole only
-    for agents, their waiting mail, what needs the person, and one party's conversation. Its history is the present's.
+    for agents, their waiting mail, open workflows, what needs the person, and one party's conversation. Its history is
+    the present's.
     """
 
     def __init__(self, store: Store, present: Board, commit: int, party: str | None = None) -> None:
@@ -65,6 +66,7 @@ def _listed(present: Board, party: str | None) -> Iterator[Record]:
         yield agent
         if agent.presence != "ended":
             yield from present.inbox(agent.name)
+    yield from present.open_workflows()
     yield from present.alerts()
     yield from present.inbox(HUMAN, UNREAD)
     yield from present.tasks("in_review")

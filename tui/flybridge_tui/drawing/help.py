@@ -10,7 +10,8 @@ from flybridge_tui.keys import SECTIONS, Keymap
 _EVENTS = {"milestone": "milestone.logged", "decision": "decision.logged", "issue": "issue.logged"}
 _LEGENDS: dict[str, dict[str, Span]] = {
     "Tasks": TASKS | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
-    "Agents": {PHASES[phase][1]: glyph for phase, glyph in AGENTS.items()} | {"unread": ("✉", "warn")},
+    "Agents": {PHASES[phase][1]: glyph for phase, glyph in AGENTS.items()}
+    | {"unread": ("✉", "warn"), "folded": ("▸", "accent"), "marked": ("✔", "bold accent")},
     "Events": {word: EVENTS[type] for word, type in _EVENTS.items()}
     | {"message": EVENTS["message.sent"], "sent back": EVENTS["task.rejected"], "warning": EVENTS["scope.exceeded"]}
     | {"prompt": EVENTS["agent.prompted"], "answer": EVENTS["agent.answered"], "compaction": EVENTS["agent.compacted"]},

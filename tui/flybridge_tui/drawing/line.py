@@ -35,10 +35,6 @@ def fit(line: Line, width: int) -> Line:
     return [*line, (" " * (width - width_of(line)), "")]
 
 
-def centre(line: Line, width: int) -> Line:
-    return fit([(" " * max(0, (width - width_of(line)) // 2), ""), *line], width)
-
-
 def spread(left: Line, right: Line, width: int) -> Line:
     """The left part gives way."""
     right = clip(right, width)

@@ -11,6 +11,7 @@ from flybridge_tui.intents import (
     judging,
     lines,
     looking,
+    marking,
     moving,
     planning,
     rules,
@@ -18,6 +19,21 @@ from flybridge_tui.intents import (
     steering,
 )
 from flybridge_tui.keys import KEYS
+from flybridge_tui.state.guard import REPEAT_SECONDS
+
+_FOR_THE_MARKED = ("message", "redirect", "pause", "stop")
+_FOR_THE_SELECTION = (
+    "mark",
+    "details",
+    "terminal",
+    "approve",
+    "reject",
+    "reopen",
+    "commit",
+    "undo",
+    "edit_task",
+    "run",
+)
 
 
 async def press(controller: Controller, key: str) -> None:
@@ -25,9 +41,18 @@ async def press(controller: Controller, key: str) -> None:
         raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
     if KEYS[key].writes and key != "next_need" and not controller.guard.admits():
         return  # it was meant for the queue, which has just closed
+    if key in _FOR_THE_SELECTION or (key in _FOR_THE_MARKED and not marking.marked(controller)):
+        _check_aim(controller)
     controller.presses += 1
     if waiting := INTENTS[key](controller):
         await waiting
+
+
+def _check_aim(controller: Controller) -> None:
+    """Refuses a key that was pressed for an agent which has just left from under the cursor."""
+    left = controller.screen.agents.departure
+    if left and controller.screen.selection.by_agent and controller.guard.pressed_at < left.time + REPEAT_SECONDS:
+        raise ConflictError(f"{left.name} has just left the list, so that key did nothing.")
 
 
 INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
@@ -61,6 +86,8 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "pause": steering.pause,
     "pause_all": steering.pause_all,
     "stop": steering.stop,
+    "mark": marking.mark,
+    "mark_all": marking.mark_all,
     "comment": steering.comment,
     "next_need": attending.next_need,
     "terminal": answering.terminal,

@@ -12,11 +12,13 @@ from flybridge.model.workflow import Workflow
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.details import event_page, task_page
 from flybridge_tui.drawing.help import help_page
+from flybridge_tui.intents import narrowing
 from flybridge_tui.intents.steering import open_agent
 from flybridge_tui.keys import SECTIONS
 from flybridge_tui.screens.aside import aside
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.screens.reader import Reader
+from flybridge_tui.state.agent_rows import AgentFilter
 from flybridge_tui.state.timeline import MESSAGE, adjacent_commit
 from flybridge_tui.state.view import EventFilter, TaskFilter
 from flybridge_tui.terminal.editor import open_in_editor
@@ -38,19 +40,29 @@ async def open_details(controller: Controller) -> None:
 
 
 def go_back(controller: Controller) -> None:
-    view = controller.view
+    view, agents = controller.view, controller.screen.agents
+    in_agents = controller.screen.current is agents
     if view.commit is not None:
         controller.look(commit=None)
+    elif in_agents and agents.marked:
+        agents.set_marks([])
+    elif in_agents and agents.wanted != AgentFilter():
+        narrowing.narrow(controller, AgentFilter())
     elif controller.screen.zoomed:
         controller.screen.zoom()
     elif view.whole_tree:
         controller.look(whole_tree=False)
     else:
-        controller.look(tasks=TaskFilter(view.tasks.workflow), events="all")
+        agents.narrow(AgentFilter())
+        as_opened = None if view.tasks.hide_finished is None else False
+        controller.look(tasks=TaskFilter(view.tasks.workflow, hide_finished=as_opened), events="all")
 
 
 async def search(controller: Controller) -> None:
     """The tree narrows as the person types."""
+    if controller.screen.current is controller.screen.agents:
+        await narrowing.search(controller)
+        return
     before = controller.drafts["Search"] = controller.view.tasks.text
     controller.screen.go_to(controller.screen.tasks)
     prompt = controller.prompt("Search", "keep", lambda _: asyncio.sleep(0))
@@ -62,6 +74,9 @@ async def search(controller: Controller) -> None:
 
 
 async def choose_filter(controller: Controller) -> None:
+    if controller.screen.current is controller.screen.agents:
+        await narrowing.choose_filter(controller)
+        return
     if controller.screen.current is controller.screen.timeline:
         labels = {"all": "Everything", "selected": "The selected task or agent"}
         kinds = [Choice(kind, labels.get(kind, kind.capitalize())) for kind in get_args(EventFilter)]
@@ -70,8 +85,8 @@ async def choose_filter(controller: Controller) -> None:
         return
     cards = controller.picture.cards.by_id.values()
     statuses, owners = Counter(card.status for card in cards), Counter(card.owner for card in cards if card.owner)
-    choices: list[Choice[dict[str, str | None]]] = [
-        Choice({"status": None, "owner": None}, "All tasks", f"{len(cards):,}"),
+    choices: list[Choice[dict[str, str | bool | None]]] = [
+        Choice({"status": None, "owner": None, "hide_finished": False}, "All tasks", f"{len(cards):,}"),
         Choice({"status": "ready"}, "ready", f"{sum(card.ready for card in cards):,}"),
     ]
     for status in STATUSES:
@@ -87,7 +102,8 @@ def toggle_finished(controller: Controller) -> None:
     if controller.screen.current is controller.screen.agents:
         controller.look(gone_agents=not controller.view.gone_agents)
     else:
-        controller.narrow(hide_finished=not controller.view.tasks.hide_finished)
+        hide = controller.view.tasks.hide_finished
+        controller.narrow(hide_finished=not (controller.picture.task_tree.finished if hide is None else hide))
 
 
 def toggle_critical_path(controller: Controller) -> None:

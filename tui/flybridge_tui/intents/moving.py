@@ -36,7 +36,10 @@ def move_to_end(controller: Controller, direction: int) -> None:
 
 
 def fold(controller: Controller) -> None:
-    controller.look(folded=controller.view.folded ^ {controller.card().id})
+    if controller.screen.current is controller.screen.agents:
+        controller.screen.agents.fold()
+    else:
+        controller.look(folded=controller.view.folded ^ {controller.card().id})
 
 
 def move_sideways(controller: Controller, direction: int) -> None:

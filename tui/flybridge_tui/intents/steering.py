@@ -4,7 +4,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from flybridge.actions.agents import steering
+from flybridge.actions.agents import steering, together
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
 from flybridge.actions.running import stopping
@@ -14,9 +14,9 @@ from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
-from flybridge_tui.intents import rules
+from flybridge_tui.intents import marking, rules
 from flybridge_tui.screens.picker import Choice
-from flybridge_tui.state.view import WHOLE_TREE, Selection
+from flybridge_tui.state.view import WHOLE_TREE, Selection, TaskFilter
 
 if TYPE_CHECKING:
     from flybridge_tui.screens.conversation import Correspondence
@@ -37,9 +37,18 @@ async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
 
 
 def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, redirect: bool = False) -> Message:
+    _check_mail(person)
+    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect)
+
+
+def _send_each(person: Caller, names: list[str], text: str, *, redirect: bool) -> together.Reached:
+    _check_mail(person)
+    return together.send(person, names, text, redirect=redirect)
+
+
+def _check_mail(person: Caller) -> None:
     if messages.mail_is_withheld(person.store.folder.path):
         raise ConflictError("Git tracks the board's log, so no mail is delivered. Run `flybridge doctor`.")
-    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect)
 
 
 async def converse(controller: Controller, party: str, *, brief: bool) -> None:
@@ -65,9 +74,13 @@ async def open_agent(controller: Controller, name: str) -> None:
     await _correspond(controller, agent.name, page, reads=True)
     if page.to_diff:
         screen, name = controller.screen, feed.work.agent.name
-        screen.select(Selection(feed.work.tasks[0].id, name))
+        selection = Selection(feed.work.tasks[0].id, name)
+        screen.select(selection)
         if controller.picture.agent_tree.find(name):
             screen.link(screen.agents)  # its task's diff would hold its sub-agents' work too
+        elif selection.task not in controller.picture.task_tree.rows:
+            screen.select_when_shown(selection)
+            controller.look(tasks=TaskFilter(), folded=frozenset())
         screen.go_to(screen.diff)
     return None
 
@@ -92,7 +105,9 @@ async def _correspond(controller: Controller, party: str, dialog: "Correspondenc
 
 
 async def message(controller: Controller) -> None:
-    if agent := await chosen_agent(controller, "Message"):
+    if names := marking.marked(controller):
+        await marking.write(controller, names, partial(_send_each, redirect=False), redirect=False)
+    elif agent := await chosen_agent(controller, "Message"):
         await converse(controller, agent.name, brief=True)
 
 
@@ -108,7 +123,9 @@ async def message_many(controller: Controller) -> None:
 
 
 async def redirect(controller: Controller) -> None:
-    if (agent := await chosen_agent(controller, "Redirect")) and await controller.ask(
+    if names := marking.marked(controller):
+        await marking.write(controller, names, partial(_send_each, redirect=True), redirect=True)
+    elif (agent := await chosen_agent(controller, "Redirect")) and await controller.ask(
         f"Redirect {agent.name}",
         "redirect",
         lambda person, text: send(person, agent.name, text, redirect=True),
@@ -118,7 +135,9 @@ async def redirect(controller: Controller) -> None:
 
 
 async def pause(controller: Controller) -> None:
-    if agent := await chosen_agent(controller, "Pause"):
+    if names := marking.marked(controller):
+        await marking.pause(controller, names)
+    elif agent := await chosen_agent(controller, "Pause"):
         await controller.perform(
             lambda person: (steering.resume if agent.control else steering.pause)(person, agent.name)
         )
@@ -137,6 +156,9 @@ async def pause_all(controller: Controller) -> None:
 
 
 async def stop(controller: Controller) -> None:
+    if names := marking.marked(controller):
+        await marking.stop(controller, names)
+        return
     if not (agent := await chosen_agent(controller, "Stop")):
         return
     how, key = ("processes are ended", "run") if agent.started else ("tools are refused", "pause")

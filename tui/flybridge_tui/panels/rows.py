@@ -24,7 +24,7 @@ class Rows(Canvas, can_focus=True):
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.cursor = 0
-        self.top = 0  # the first visible row
+        self.top = 0  # the first visible row of those that scroll
         self.room = 1  # how many are visible
         self._lines_above = 0
         self._chase_cursor = False
@@ -45,6 +45,13 @@ class Rows(Canvas, can_focus=True):
 
     def index_of(self, key: Hashable) -> int | None:
         return next((index for index in range(self.count()) if self.row_key(index) == key), None)
+
+    def pinned(self) -> int:
+        """How many of the first rows stay in sight, above a divider, while the others scroll."""
+        return 0
+
+    def divider(self, width: int) -> Line:
+        return []
 
     def above(self, width: int, height: int) -> list[Line]:
         return []
@@ -75,11 +82,11 @@ class Rows(Canvas, can_focus=True):
     @contextmanager
     def keeping_place(self) -> Iterator[None]:
         """Around a change of rows: the cursor and the top of the window stay on what they were on."""
-        count = self.count()
+        count, is_scrolled = self.count(), self.top > self.pinned()
         cursor_key, top_key = (self.row_key(min(i, count - 1)) if count else None for i in (self.cursor, self.top))
         yield
         if count:
-            cursor, top = self.index_of(cursor_key), self.index_of(top_key) if self.top else 0
+            cursor, top = self.index_of(cursor_key), self.index_of(top_key) if is_scrolled else 0
             self.cursor = self.cursor if cursor is None else cursor
             self.top = self.top if top is None else top
         self.cursor = max(0, min(self.cursor, self.count() - 1))
@@ -124,23 +131,21 @@ class Rows(Canvas, can_focus=True):
     def _slide(self, top: int, cells: int) -> None:
         """Scroll to where the thumb is that many cells below its place for `top`."""
         hidden, track = max(0, self.count() - self.room), max(1, self.room - len(self._thumb))
-        if (wanted := max(0, min(hidden, top + round(cells * hidden / track)))) != self.top:
+        if (wanted := max(0, min(hidden, top + round(cells * (hidden - self.pinned()) / track)))) != self.top:
             self.scroll_rows(wanted - self.top)
 
     def on_click(self, event: events.Click) -> None:
         if self._grip:
             return
-        spot = event.get_content_offset(self)
-        if (
-            spot
-            and 0 <= (y := spot.y - self._lines_above) < self.room
-            and (index := self.index_at(spot.x, y)) is not None
-        ):
+        if (spot := event.get_content_offset(self)) and (index := self._index_at(spot.y)) is not None:
             self.move_to(index)
         self.post_message(self.Clicked(self, event.chain > 1))
 
-    def index_at(self, x: int, y: int) -> int | None:
-        return self.top + y if self.top + y < self.count() else None
+    def _index_at(self, line: int) -> int | None:
+        y = line - self._lines_above
+        if -self.pinned() - 1 <= y < -1:
+            return y + self.pinned() + 1
+        return self.top + y if 0 <= y < self.room and self.top + y < self.count() else None
 
     def on_focus(self) -> None:
         self.redraw()
@@ -151,22 +156,25 @@ class Rows(Canvas, can_focus=True):
     # Drawing
 
     def draw(self, width: int, height: int) -> list[Line]:
-        above, below = self.above(width - 2, height), self.below(width - 2, height)
+        above, below = _indented(self.above(width - 2, height)), self.below(width - 2, height)
+        if pinned := self.pinned():
+            above += [self._marked(index, fit(self.row(index, width - 2), width - 2)) for index in range(pinned)]
+            above += _indented([self.divider(width - 2)])
         self._lines_above, self.room = len(above), max(1, height - len(above) - len(below))
         self._thumb = range(0)
         body = self.body(width) if self.count() else _indented(self.when_empty(width - 2))
-        return [*_indented(above), *(body + [[]] * self.room)[: self.room], *_indented(below)]
+        return [*above, *(body + [[]] * self.room)[: self.room], *_indented(below)]
 
     def body(self, width: int) -> list[Line]:
-        count, room = self.count(), self.room
-        if self._chase_cursor:
+        count, room, pinned = self.count(), self.room, self.pinned()
+        if self._chase_cursor and self.cursor >= pinned:
             margin = min(2, (room - 1) // 2)
             self.top = max(min(self.top, self.cursor - margin), self.cursor + margin - room + 1)
-            self._chase_cursor = False
-        self.top = max(0, min(self.top, count - room))
-        size = max(1, room * room // count)
-        if count > room:
-            start = round(self.top * (room - size) / (count - room))
+        self._chase_cursor = False
+        self.top = max(pinned, min(self.top, count - room))
+        if (scrolling := count - pinned) > room:
+            size = max(1, room * room // scrolling)
+            start = round((self.top - pinned) * (room - size) / (scrolling - room))
             self._thumb = range(start, start + size)
         return [
             [

@@ -57,6 +57,12 @@ class TasksPanel(Panel):
             "unfinished" if wanted.hide_finished else "",
         ]
 
+    def below(self, width: int, height: int) -> list[Line]:
+        if not (hidden := self.picture.task_tree.finished):
+            return []
+        way_back = [(self.keymap.label("finished"), "bold accent"), (" shows them", "muted")]
+        return [joined([[TASKS["completed"], (f" {hidden:,} finished hidden", "muted")], way_back], ", ")]
+
     def body(self, width: int) -> list[Line]:
         near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
         longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)

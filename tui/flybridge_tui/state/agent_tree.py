@@ -16,7 +16,6 @@ _MOST_GONE = 200
 class AgentNode(NamedTuple):
     agent: Agent
     depth: int
-    last: tuple[bool, ...]  # for each level below the top, whether it or its ancestor there is the last child
     task: int | None
     unread: int
     seen_at: float
@@ -59,10 +58,10 @@ class AgentTreeReader:
         if live:
             self._calls = {name: self._activity(agent) for name, agent in shown.items()}
         nodes = []
-        for agent, last in _in_tree_order(shown):
+        for agent, depth in _in_tree_order(shown):
             seen_at, call = self._calls[agent.name] if live else (0.0, None)
             task, unread = tasks.get(agent.name), board.unread(agent.name)
-            nodes.append(AgentNode(agent, len(last), last, task, unread, seen_at, call, work.latest.get(agent.name)))
+            nodes.append(AgentNode(agent, depth, task, unread, seen_at, call, work.latest.get(agent.name)))
         return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
     def _activity(self, agent: Agent) -> tuple[float, ToolCall | None]:
@@ -82,15 +81,14 @@ def _finished_lately(
     return {name: agent for name in names if name not in shown and (agent := board.get(Agent, name))}
 
 
-def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, tuple[bool, ...]]]:
+def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, int]]:
     children: dict[str | None, list[Agent]] = {}
     for agent in sorted(agents.values(), key=lambda agent: (agent.created_at, agent.name)):
         children.setdefault(agent.parent if agent.parent in agents else None, []).append(agent)
     ordered = []
-    stack: list[tuple[Agent, tuple[bool, ...]]] = [(root, ()) for root in reversed(children.get(None, []))]
+    stack = [(root, 0) for root in reversed(children.get(None, []))]
     while stack:
-        agent, last = stack.pop()
-        ordered.append((agent, last))
-        own = children.get(agent.name, [])
-        stack += [(child, (*last, child is own[-1])) for child in reversed(own)]
+        agent, depth = stack.pop()
+        ordered.append((agent, depth))
+        stack += [(child, depth + 1) for child in reversed(children.get(agent.name, []))]
     return ordered

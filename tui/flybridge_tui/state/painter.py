@@ -19,12 +19,13 @@ from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
 from flybridge_tui.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.finished_tasks import FinishedTasks, finished
 from flybridge_tui.state.host_waits import HostWait, host_waits
 from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.timeline import MESSAGE, TimelineReader
-from flybridge_tui.state.view import Selection, TaskFilter, View
+from flybridge_tui.state.view import Selection, View
 
 T = TypeVar("T")
 _MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading what changed
@@ -54,6 +55,7 @@ class Painter:
         self._cards = Cards()
         self._timeline = TimelineReader()
         self._messages: dict[int, Message] = {}
+        self._finished = FinishedTasks()
         self._task_tree = _Memo[TaskTree]()
         self._path = _Memo[frozenset[int]]()
         self._observed = _Memo[ObservedWork]()
@@ -83,6 +85,7 @@ class Painter:
             changed = {(change.table, change.key) for change in changes}
             tasks = [int(key) for table, key in changed if table == Task.table]
             self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
+            self._finished.follow({task_id: self._cards.by_id.get(task_id) for task_id in tasks})
             fields = {name for change in changes for name in change.now or change.was or ()}
             if fields & {"effort", "parent", "parent_task_id"}:
                 self._measured = head.number
@@ -171,10 +174,15 @@ class Painter:
 
     def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
         wanted = view.tasks
+        over = self._finished.hidden(self._cards, wanted.hide_finished)
+        if view.commit is not None:
+            over = finished(cards.by_id) if wanted.hide_finished else frozenset()
+        elif wanted.hide_finished is None and (wanted.text or wanted.follows_progress):
+            over = frozenset()  # whoever asks for certain tasks is shown all of them
 
         def make() -> TaskTree:
             shown = cards.by_id
-            if wanted != TaskFilter():
+            if wanted.workflow is not None or wanted.follows_progress:
                 shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
             if wanted.text:
                 hits = board.history.search(wanted.text, self._store.now(), 500, observed_too=True)
@@ -184,10 +192,13 @@ class Painter:
                     for task_id, card in shown.items()
                     if task_id in found or _has_all(f"#{task_id} @{card.owner} {card.subject}", words)
                 }
-            return lay_out(shown, view.folded)
+            rest = {task_id: card for task_id, card in shown.items() if task_id not in over} if over else shown
+            if not (rest or wanted.hide_finished):  # a workflow that is all finished
+                rest = shown
+            return lay_out(rest, view.folded)._replace(finished=len(shown) - len(rest))
 
         return self._task_tree.get(
-            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded), make
+            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded, over), make
         )
 
     def _critical_path(self, present: Board, view: View) -> frozenset[int]:

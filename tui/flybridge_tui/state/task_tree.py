@@ -16,6 +16,7 @@ class TaskTree(NamedTuple):
     rows: dict[int, int]  # by id
     above: dict[int, int]  # the task that each hangs from
     hidden: dict[int, int]  # how many tasks each folded one hides
+    finished: int = 0  # how many are left out only because they are finished
 
 
 def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from flybridge.model.card import Card
-from flybridge.model.task import FINISHED, Status
+from flybridge.model.task import Status
 
 EventFilter = Literal["all", "selected", "milestones", "decisions", "issues", "messages"]
 EVENTS_PER_PAGE = 400
@@ -21,26 +21,25 @@ class TaskFilter(NamedTuple):
     status: Status | Literal["ready"] | None = None
     owner: str | None = None
     text: str = ""
-    hide_finished: bool = False
+    hide_finished: bool | None = False  # None, as a board opens: if they are most of it
 
     @property
     def follows_progress(self) -> bool:
         """Whether a change of status or owner can change what is shown."""
-        return bool(self.status or self.owner or self.hide_finished)
+        return bool(self.status or self.owner)
 
     def admits(self, card: Card) -> bool:
-        """By everything but the text, which takes the search index."""
+        """By workflow, status and owner. The text takes the search index."""
         return (
             self.workflow in (None, card.workflow_id)
             and (card.ready if self.status == "ready" else self.status in (None, card.status))
             and self.owner in (None, card.owner)
-            and not (self.hide_finished and card.status in FINISHED and not card.awaits_merge)
         )
 
 
 class View(NamedTuple):
     selection: Selection = Selection()
-    tasks: TaskFilter = TaskFilter()
+    tasks: TaskFilter = TaskFilter(hide_finished=None)
     folded: frozenset[int] = frozenset()
     critical_path: bool = True
     whole_tree: bool = False  # the diff shows everything uncommitted, with its authors

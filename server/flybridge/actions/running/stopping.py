@@ -1,8 +1,9 @@
 """The person's stop, which also ends what Flybridge has started."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from flybridge.actions.agents import steering
+from flybridge.actions.agents import steering, together
 from flybridge.actions.caller import Caller
 from flybridge.actions.running import runs, shifts
 from flybridge.model.agent import EVERYONE, Agent, fold
@@ -26,10 +27,24 @@ def stop(person: Caller, who: str) -> Stopped:
     def decide(tx: Transaction) -> Stopped:
         shift_too = is_all and shifts.end(tx, "no more tasks are started: all were stopped")
         agents = steering.stop(tx, who)
-        return Stopped(agents, [agent for agent in agents if agent.started and agent.machine == tx.machine], shift_too)
+        return Stopped(agents, _started_here(agents, tx.machine), shift_too)
 
     stopped = person.commit(decide)
-    runs.end_processes(stopped.ended)
-    for agent in stopped.ended:
-        runs.end(person, agent.name, "stopped", f"{agent.name} was stopped")
+    _end(person, stopped.ended)
     return stopped
+
+
+def stop_each(person: Caller, names: Sequence[str]) -> together.Reached:
+    reached = together.stop(person, names)
+    _end(person, _started_here(reached.agents, person.store.log.machine))
+    return reached
+
+
+def _started_here(agents: list[Agent], machine: str) -> list[Agent]:
+    return [agent for agent in agents if agent.started and agent.machine == machine]
+
+
+def _end(person: Caller, agents: list[Agent]) -> None:
+    runs.end_processes(agents)
+    for agent in agents:
+        runs.end(person, agent.name, "stopped", f"{agent.name} was stopped")

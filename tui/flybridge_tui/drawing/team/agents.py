@@ -8,19 +8,13 @@ from flybridge.model import amounts
 from flybridge.model.agent import HUMAN, PHASES, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing import effort
-from flybridge_tui.drawing.glyphs import AGENTS, age, person, receipt
+from flybridge_tui.drawing.glyphs import AGENTS, person, receipt
 from flybridge_tui.drawing.line import Line, as_many_as_fit, joined, spread
 from flybridge_tui.state.agent_tree import AgentNode
 from flybridge_tui.state.picture import Picture
 
 _TRAFFIC_SECONDS = 600
 _SHORT = {"long_call": "long call", "permission": "permission", "plan": "has a plan", "answered": "finished"}
-
-
-def name(node: AgentNode) -> Line:
-    agent = node.agent
-    unread = [(f" ✉{node.unread}", "warn")] if node.unread else []
-    return [AGENTS[agent.phase], (f" {agent.name}", "bold" if agent.live else "muted"), *unread]
 
 
 def task(node: AgentNode) -> Line:
@@ -69,10 +63,6 @@ def doing(node: AgentNode, cells: int) -> Line:
     return [(one_line(f"{tool} {aim}" if cells > len(tool) + 8 else tool), "muted")]
 
 
-def last_seen(node: AgentNode, now: float) -> Line:
-    return [(age(now - node.seen_at), "faint")] if node.seen_at else []
-
-
 def groups(agent: Agent) -> Line:
     return [(" ".join(f"#{group}" for group in agent.groups), "violet")] if agent.groups else []
 
@@ -88,7 +78,8 @@ def advice_on_writing(agent: Agent) -> str:
 def profile(agent: Agent) -> Line:
     channel = f"{agent.host} hooks" if agent.hooks else "MCP only"
     limit = "read-only" if agent.permission == "read" else ""
-    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", limit)
+    parent = f"under {agent.parent}" if agent.parent else ""
+    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", limit, parent)
     return joined([[(agent.name, "bold")], *([(one_line(fact), "muted")] for fact in facts if fact), groups(agent)])
 
 
