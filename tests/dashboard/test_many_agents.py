@@ -60,7 +60,8 @@ async def test_a_fold_shows_the_need_below_it_and_outlasts_a_search(crowd):
     async with dashboard(crowd, NARROW) as shown:
         await shown.press("2", "G", "h", "h")
         await shown.see("search ▸9 !1")
-        await shown.type("/search-fuzz")
+        await shown.press("/")
+        await shown.type("search-fuzz")
         await shown.press("enter")
         await shown.see("1 found", "47 hidden · 5 of them need you")
         assert shown.board.selection.agent == "search-fuzz"
@@ -100,7 +101,7 @@ async def test_a_key_for_an_agent_that_has_just_left_hits_no_other(crowd, monkey
 
 async def test_keys_typed_ahead_pause_what_was_found_in_one_commit_and_resume_it(crowd):
     async with dashboard(crowd, NARROW) as shown:
-        await shown.burst(*"2/logs", "enter", "asterisk", "p")
+        await shown.burst("2", "slash", *"logs", "enter", "asterisk", "p")
         await shown.see("Pause 5 agents?", "docs-logs")
         await shown.press("y")
         await shown.see("Paused 5 agents")

@@ -39,7 +39,8 @@ async def test_the_panel_says_what_is_hidden_and_a_search_or_a_key_brings_it_bac
     plan(client, 12, 14)
     async with dashboard(client, NARROW) as shown:
         await shown.see("12 finished hidden, . shows them")
-        await shown.type("/step 7")
+        await shown.press("/")
+        await shown.type("step 7")
         await shown.press("enter")
         await shown.see("#7 Step 7")
         await shown.press("escape")
