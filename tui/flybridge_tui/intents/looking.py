@@ -60,16 +60,15 @@ def go_back(controller: Controller) -> None:
 
 async def search(controller: Controller) -> None:
     """The tree narrows as the person types."""
+    from flybridge_tui.screens.search import Search  # its text area would slow the first frame
+
     if controller.screen.current is controller.screen.agents:
         await narrowing.search(controller)
         return
-    before = controller.drafts["Search"] = controller.view.tasks.text
+    before, advice = controller.view.tasks.text, "Words of a subject, description or summary, #7, or @owner"
     controller.screen.go_to(controller.screen.tasks)
-    prompt = controller.prompt("Search", "keep", lambda _: asyncio.sleep(0))
-    prompt.advice = "Words of a subject, description or summary, #7, or @owner"
-    prompt.on_typing = lambda text: controller.narrow(text=text.strip())
-    prompt.takes_nothing = True
-    kept = await controller.open(prompt)
+    dialog = Search("Search", before, advice, lambda text: controller.narrow(text=text), controller.picture)
+    kept = await controller.open(dialog)
     controller.narrow(text=before if kept is None else kept)
 
 

@@ -1,6 +1,5 @@
 """Searching and filtering the Agents panel."""
 
-import asyncio
 from collections import Counter
 
 from flybridge_tui.controller import Controller
@@ -15,13 +14,14 @@ def narrow(controller: Controller, wanted: AgentFilter) -> None:
 
 async def search(controller: Controller) -> None:
     """The tree narrows as the person types."""
-    before = controller.screen.agents.wanted
-    controller.drafts["Search agents"] = before.text
-    prompt = controller.prompt("Search agents", "keep", lambda _: asyncio.sleep(0))
-    prompt.advice = "Words of its name, its task or what it was asked, or #7"
-    prompt.on_typing = lambda text: narrow(controller, before._replace(text=text.strip()))
-    prompt.takes_nothing = True
-    kept = await controller.open(prompt)
+    from flybridge_tui.screens.search import Search  # its text area would slow the first frame
+
+    before, advice = controller.screen.agents.wanted, "Words of its name, its task or what it was asked, or #7"
+
+    def find(text: str) -> None:
+        narrow(controller, before._replace(text=text))
+
+    kept = await controller.open(Search("Search agents", before.text, advice, find, controller.picture))
     narrow(controller, before if kept is None else before._replace(text=kept))
 
 

@@ -13,6 +13,7 @@ from flybridge_tui.state.agent_rows import AgentRow
 from flybridge_tui.state.picture import Picture
 
 _DOING_CELLS = 13  # what an agent does comes before what it has spent
+_EASY_CELLS = 24  # which it keeps before groups are shown
 _ROOMY_CELLS = 44  # from which its task's subject stands beside that
 _LEAST_NAME_CELLS = 8
 _AGE_CELLS = 4
@@ -26,6 +27,7 @@ class Columns(NamedTuple):
     task: int
     subject: int
     doing: int
+    groups: int
     spent: int
 
 
@@ -42,8 +44,11 @@ def columns(rows: Sequence[AgentRow], width: int) -> Columns:
         spent = max(width_of(agents.spending(row.node.agent)[:1]) for row in rows)
     spent = spent if rest - spent - 1 >= _DOING_CELLS else 0
     rest -= spent + bool(spent)
+    groups = max(width_of(agents.groups(row.node.agent)) for row in rows)
+    groups = groups if rest - groups - 1 >= _EASY_CELLS else 0
+    rest -= groups + bool(groups)
     subject = rest // 2 if rest >= _ROOMY_CELLS and task else 0
-    return Columns(pinned_name, name, task, subject, rest - subject, spent)
+    return Columns(pinned_name, name, task, subject, rest - subject, groups, spent)
 
 
 def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
@@ -54,14 +59,13 @@ def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
         return spread([*name, *words], [(f"{age(picture.now - need.time):>{_AGE_CELLS}}", "faint")], width)
     card = picture.card(node.task or node.last_task) if cells.subject else None
     subject = [(one_line(card.subject), "" if node.task else "faint")] if card else []
-    doing, groups = agents.doing(node, cells.doing), agents.groups(node.agent)
-    if groups and width_of(doing) + width_of(groups) < cells.doing:
-        doing = spread(doing, groups, cells.doing)
+    doing = agents.doing(node, cells.doing)
+    groups = fit(agents.groups(node.agent), cells.groups) if cells.groups else []
     spent = agents.spending(node.agent)
     spent = fit(spent if width_of(spent) <= cells.spent else spent[:1], cells.spent) if cells.spent else []
     left = [*name, *fit(agents.task(node), cells.task), *fit(clip(subject, cells.subject - 2), cells.subject), *doing]
     since = age(picture.now - node.seen_at) if node.seen_at else ""
-    return spread(left, joined([spent, [(f"{since:>{_AGE_CELLS}}", "faint")]], " "), width)
+    return spread(left, joined([groups, spent, [(f"{since:>{_AGE_CELLS}}", "faint")]], " "), width)
 
 
 def _name_cells(row: AgentRow) -> int:
