@@ -9,6 +9,7 @@ import pytest
 
 from flybridge.actions.agents import presence
 from flybridge.actions.mail import attention
+from flybridge.actions.running import stopping
 from flybridge.running.prompts import as_data
 from flybridge.store.live import processes
 from tests.hosts.desks import held, open_desk
@@ -169,6 +170,16 @@ def test_stop_ends_every_process_and_another_run_resumes(stage):
     assert (stage.task(1).ready, needs(stage)) == (True, [])
     assert "claude-1 goes on with #1" in stage.cli("run", 1)
     assert stage.starts(1)[1]["session"] == stage.starts(1)[0]["session"]
+
+
+def test_stopping_several_ends_a_started_one_although_another_is_refused(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=[HANG])
+    stage.cli("run", 1, "--detach")
+    stage.until_writing(1)
+    reached = stopping.stop_each(stage.client.person, ["nobody", "claude-1"])
+    assert ([agent.name for agent in reached.agents], list(reached.refused)) == (["claude-1"], ["nobody"])
+    assert (is_gone(stage.starts(1)[0]["pid"]), stage.task(1).ready) == (True, True)
 
 
 def test_stop_ends_a_check_with_no_false_alarm(stage):
