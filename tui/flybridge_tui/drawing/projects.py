@@ -139,4 +139,4 @@ def _agent_line(picture: Picture, node: AgentNode, width: int) -> Line:
     left = [AGENTS[agent.phase], (" ", ""), *fit([(agent.name, "bold")], cells), ("  ", "")]
     left += [*fit(agents.doing(node, cells), cells), ("  ", ""), *work]
     spent = fit(agents.spending(agent), 17) if width >= _ROOMY else []
-    return spread(left, [*spent, *spread([], agents.last_seen(node, picture.now), 5)], width)
+    return spread(left, [*spent, *spread([], [(age(picture.now - node.seen_at), "faint")], 5)], width)

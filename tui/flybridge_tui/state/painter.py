@@ -19,12 +19,13 @@ from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
 from flybridge_tui.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.state.cards import Cards
+from flybridge_tui.state.finished_tasks import FinishedTasks, finished
 from flybridge_tui.state.host_waits import HostWait, host_waits
 from flybridge_tui.state.observed import ObservedWork
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.task_tree import TaskTree, lay_out
 from flybridge_tui.state.timeline import MESSAGE, TimelineReader
-from flybridge_tui.state.view import Selection, TaskFilter, View
+from flybridge_tui.state.view import Selection, View
 
 T = TypeVar("T")
 _MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading what changed
@@ -54,6 +55,7 @@ class Painter:
         self._cards = Cards()
         self._timeline = TimelineReader()
         self._messages: dict[int, Message] = {}
+        self._finished = FinishedTasks()
         self._task_tree = Memo[TaskTree]()
         self._path = Memo[frozenset[int]]()
         self._observed = Memo[ObservedWork]()
@@ -83,6 +85,7 @@ class Painter:
             changed = {(change.table, change.key) for change in changes}
             tasks = [int(key) for table, key in changed if table == Task.table]
             self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
+            self._finished.follow({task_id: self._cards.by_id.get(task_id) for task_id in tasks})
             fields = {name for change in changes for name in change.now or change.was or ()}
             if fields & {"effort", "parent", "parent_task_id"}:
                 self._measured = head.number
@@ -153,14 +156,17 @@ class Painter:
     def _budgets(
         self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool
     ) -> list[budgets.Use]:
-        """Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages."""
+        """The team's limits are those of the selected agent's spawns, or else of a run of the task.
+
+        Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages.
+        """
         limits = self._store.settings().budgets
-        uses = budgets.team_use(board, limits)
-        if not live:
-            return uses
         own = board.current_workflow(agent) if agent else None
         if task:
             shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
+        uses = budgets.team_use(board, limits, own if agent else shown)
+        if not live:
+            return uses
         uses.append(budgets.token_use(board, limits, shown if task else own or shown, self._store.now()))
         if agent:
             uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))
@@ -168,10 +174,15 @@ class Painter:
 
     def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
         wanted = view.tasks
+        over = self._finished.hidden(self._cards, wanted.hide_finished)
+        if view.commit is not None:
+            over = finished(cards.by_id) if wanted.hide_finished else frozenset()
+        elif wanted.hide_finished is None and (wanted.text or wanted.follows_progress):
+            over = frozenset()  # whoever asks for certain tasks is shown all of them
 
         def make() -> TaskTree:
             shown = cards.by_id
-            if wanted != TaskFilter():
+            if wanted.workflow is not None or wanted.follows_progress:
                 shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
             if wanted.text:
                 hits = board.history.search(wanted.text, self._store.now(), 500, observed_too=True)
@@ -181,10 +192,13 @@ class Painter:
                     for task_id, card in shown.items()
                     if task_id in found or _has_all(f"#{task_id} @{card.owner} {card.subject}", words)
                 }
-            return lay_out(shown, view.folded)
+            rest = {task_id: card for task_id, card in shown.items() if task_id not in over} if over else shown
+            if not (rest or wanted.hide_finished):  # a workflow that is all finished
+                rest = shown
+            return lay_out(rest, view.folded)._replace(finished=len(shown) - len(rest))
 
         return self._task_tree.get(
-            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded), make
+            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded, over), make
         )
 
     def _critical_path(self, present: Board, view: View) -> frozenset[int]:
