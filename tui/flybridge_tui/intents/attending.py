@@ -62,6 +62,8 @@ class _OwnQueue:
 
 async def next_need(controller: Controller, start: Need | None = None) -> None:
     queue = _OwnQueue(controller)
+    if start is None and controller.screen.current is controller.screen.agents:
+        start = next((need for need in controller.picture.needs if need.agent == controller.selection.agent), None)
     if items := queue.items():
         await go_through(
             controller.order, queue, next((item for item in items if start and item.need[:2] == start[:2]), items[0])

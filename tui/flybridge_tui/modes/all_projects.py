@@ -23,7 +23,7 @@ from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.queue import Item
 from flybridge_tui.state.view import Selection
 
-_LOOK_SECONDS = 2
+_LOOK_SECONDS = 3
 _UNREAD = Picture()
 
 

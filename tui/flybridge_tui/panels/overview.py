@@ -47,8 +47,8 @@ class NeedsList(_List, can_focus=False):
         return [[(f"{self._quiet[:1].upper()}{self._quiet[1:]}.", "muted")]] if self._quiet else []
 
     def on_click(self, event: events.Click) -> None:
-        if (spot := event.get_content_offset(self)) and (index := self.index_at(spot.x, spot.y)) is not None:
-            self.post_message(Bar.Pressed(str(index + 1)))
+        if not self._grip and (spot := event.get_content_offset(self)):
+            self.post_message(Bar.Pressed(str(self.top + spot.y + 1)))
 
 
 class ProjectList(_List):

@@ -61,8 +61,8 @@ _FOLLOWING = (Chore(following.follow_all, 1, 4),)
 _PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
 _LIGHT = (
-    Chore(presence.refresh, 4, 10),
-    Chore(following.follow_all, 10, 30),
+    Chore(presence.refresh, 10, 15),
+    Chore(following.follow_all, 15, 30),
     Chore(observed.wind_up, 20, 60),
     Chore(shifts.notice_loss, 20, 60),
     Chore(triggers.run_due, 20, 20),

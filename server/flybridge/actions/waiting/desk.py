@@ -1,11 +1,12 @@
 """A dashboard's end of the private way to waiting hooks. This is the only code that can send an allow.
 
 A hook connects and sends its request. The desk answers on that same connection, so an answer serves no other request.
-Meanwhile it tells the hook five times a second whether to go on waiting, and the hook leaves when that stops.
+Meanwhile it tells the hook every second whether to go on waiting, and the hook leaves when that stops.
 """
 
 import json
 import os
+import selectors
 import socket
 import sys
 import threading
@@ -25,7 +26,8 @@ from flybridge.store.live import private
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
-_BEAT_SECONDS = 0.2
+_BEAT_SECONDS = 1
+_TIDY_SECONDS = 2  # between looks at whether the socket is still there
 _PATIENCE_SECONDS = 3
 _GONE = "That prompt is no longer open here: it was answered, or went back to its host. Nothing was sent."
 
@@ -53,6 +55,7 @@ class Desk:
         self._changing = threading.Lock()
         self._stopped = threading.Event()
         self._path = ""
+        self._alarm, self._trigger = socket.socketpair()  # closing the second wakes all that wait on the first
         self._attending: list[threading.Thread] = []
 
     def serve(self) -> None:
@@ -67,9 +70,12 @@ class Desk:
             self._announce()
         for thread in self._attending:
             thread.join(_PATIENCE_SECONDS)
+        self._alarm.close()
+        self._trigger.close()
 
     def stop(self) -> None:
         self._stopped.set()
+        self._trigger.close()
         if self._path:
             _remove_dead([self._path])  # its knock wakes the listener
 
@@ -104,7 +110,7 @@ class Desk:
                 listener.bind(address)
             try:
                 listener.listen(64)
-                listener.settimeout(0.5)
+                listener.settimeout(_TIDY_SECONDS)
                 self._path = path
                 while not self._stopped.is_set() and os.path.exists(path):
                     with suppress(TimeoutError):
@@ -143,14 +149,23 @@ class Desk:
         hides_nothing = not request.hides_dialog or waits.is_headless(self._store.read(), request)
         seconds = self._store.settings().dashboard.hold_seconds
         while not self._stopped.is_set():
-            holds = hides_nothing or time.monotonic() - came < seconds or self._is_attended()
+            left = came + seconds - time.monotonic()
+            holds = hides_nothing or left > 0 or self._is_attended()
             is_open = waits.find(self._store.read(), request) is not None
             with line.turn:
                 try:
                     line.send(holds=holds) if is_open else line.send(id=request.id, verdict="none")
                 except OSError:
                     return
-            self._stopped.wait(_BEAT_SECONDS)
+            self._rest(line, _BEAT_SECONDS if hides_nothing or left <= 0 else min(left, _BEAT_SECONDS))
+
+    def _rest(self, line: _Line, seconds: float) -> None:
+        """Less long if the desk is stopped, or the hook confirms an answer or leaves."""
+        with selectors.DefaultSelector() as selector:
+            for source in (line.connection, self._alarm):
+                selector.register(source, selectors.EVENT_READ)
+            if selector.select(seconds):
+                self._stopped.wait(0.05)
 
     def _release(self, request: Request) -> None:
         with self._changing:
