@@ -10,7 +10,6 @@ from textual import events
 from textual.geometry import Size
 from textual.keys import _character_to_key
 
-from flybridge_tui.intents import INTENTS
 from flybridge_tui.keys import KEYS
 from tests.support.dashboards import NARROW, WIDE, dashboard
 
@@ -20,7 +19,17 @@ SEEDS = [int(seed) for seed in os.environ.get("MONKEY_SEEDS", "1").split()]
 BOUND = [key for each in KEYS.values() for key in each.default.split(",")]
 IN_DIALOGS = ["enter", "escape", "tab", "up", "down", "pageup", "pagedown", "backspace", "y", "@", "#"]
 EDITING = ["delete", "ctrl+a", "ctrl+e", "ctrl+k", "ctrl+w", "ctrl+z", "ctrl+y", "ctrl+j", "shift+left", "shift+up"]
-ANY_KEY = [*BOUND * 2, *IN_DIALOGS * 4, *["enter", "escape"] * 8, *EDITING, *string.punctuation, "é", "界", "f5"]
+ANY_KEY = [
+    *BOUND * 2,
+    *IN_DIALOGS * 4,
+    *["enter", "escape"] * 8,
+    *"0" * 3,
+    *EDITING,
+    *string.punctuation,
+    "é",
+    "界",
+    "f5",
+]
 PASTED = ["", "two\nlines\r\n", "[/bold] [@click=app.quit]x", "\x1b[2J\x00\u202e", "@api #1 ", "界" * 200]
 SIZES = [(1, 1), (2, 2), (1, 40), (120, 1), (5, 3), (12, 6), (30, 8), (60, 15), NARROW, NARROW, WIDE]
 
@@ -83,8 +92,8 @@ async def taken_in(app):
 async def test_the_dashboard_outlasts_a_monkey(request, monkeypatch, board, steps, seed):
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.delenv("EDITOR", raising=False)
-    monkeypatch.setitem(INTENTS, "quit", lambda _: None)
     async with dashboard(request.getfixturevalue(board), NARROW) as shown:
+        monkeypatch.setattr(shown.app, "exit", lambda: None)
         monkey = Monkey(shown.app, seed)
         for _ in range(steps):
             monkey.act()

@@ -55,7 +55,9 @@ class DashboardApp(App[None]):
         self.attendance = Attendance(self._settings.hold_seconds)
         workers = Workers(lambda fault: self.call_later(_raise, fault))
         self._shared = Shared(self.order, workers, self.attendance, lambda: self.post_message(News()), store)
-        self._caller = Calling(self._settings, self.attendance, self.write_to_terminal, self.bell, workers.start)
+        self._caller = Calling(
+            self._settings, self.attendance, self.write_to_terminal, lambda: self.bell(), workers.start
+        )
         self._mode_names: dict[OneProject | AllProjects, str] = {}
         self._projects: dict[Path, OneProject] = {}
         self.project: OneProject | None = None  # the one that was last in front
