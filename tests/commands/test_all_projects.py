@@ -48,8 +48,9 @@ def test_a_board_in_trouble_is_named_among_the_others(tmp_path, scratch_home):
     assert "format 99" in found["newer"]["trouble"]
     assert "needs_you" not in found["newer"]
     assert not (moved.exists() or (cleaned / ".flybridge").exists())
-    for folder, arguments in ((scratch_home, ["--all"]), (newer, []), (cleaned, [])):
-        assert flybridge(folder, "status", "--short", *arguments).stdout == "1 board not read\n"
+    assert flybridge(scratch_home, "status", "--short", "--all").stdout == "3 boards not read\n"
+    for folder in (newer, cleaned):
+        assert flybridge(folder, "status", "--short").stdout == "1 board not read\n"
     assert set(listed(tmp_path / "elsewhere")) == {"elsewhere", "cleaned", "newer", "sound"}
     assert set(listed(scratch_home)) == {"elsewhere", "cleaned", "newer", "sound"}
 

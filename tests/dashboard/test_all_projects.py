@@ -184,6 +184,33 @@ async def test_a_project_says_what_happened_since_the_person_was_in_it(trio):
         await shown.lose("✔ 1 finished")
 
 
+@anyio
+async def test_a_replay_in_one_project_gives_up_no_prompt_of_another(trio):
+    async with watching(trio["api"].project) as shown:
+        hook = await ask(shown, trio["shop"], "make shop")
+        await shown.press("enter", "[")
+        await shown.see("REPLAY", "1 elsewhere")
+        await shown.press("0", "1", "a")
+        assert await behavior(hook) == "allow"
+
+
+@anyio
+async def test_a_slow_answer_says_so_and_opens_no_queue_over_another_project(trio):
+    for name in ("api", "shop"):
+        with Client(trio[name].project, has_process=False) as client:
+            client.ask_human(agent="add-tests", question=f"Go on in {name}?", options=["yes", "no"])
+    async with watching(trio["blog"].project, overview=False) as shown:
+        await shown.press("0")
+        await shown.see("2 need you")
+        with Store(Folder.find(cwd=trio["api"].project)).log.local_lock():
+            await shown.press("1", "1")
+            await shown.see("api: Waiting")
+            await shown.press("escape")
+        await shown.see("1 elsewhere")
+        await shown.until(lambda: not shown.app.order.is_busy)
+        assert shown.app.screen is shown.board
+
+
 @needs_tmux
 def test_it_opens_outside_any_project(trio, scratch_home):
     with in_terminal(scratch_home, "--all", sign="6 agents") as terminal:

@@ -222,3 +222,26 @@ async def test_an_empty_board_offers_the_task_files_that_it_finds(client, projec
         await shown.see("Type to narrow")
         await shown.press("enter")
         await shown.see("#1 From Task Master")
+
+
+@pytest.mark.parametrize("keys", ["2 m", "2 * m"], ids=["to one", "to the marked"])
+async def test_a_message_answers_no_question_that_came_while_it_was_written(client, keys):
+    client.register_agent(name="api")
+    async with dashboard(client) as shown:
+        await shown.press(*keys.split())
+        await shown.type("Go ahead")
+        client.ask_human(agent="api", question="Drop the table?")
+        await shown.until(lambda: shown.board.picture.needs)
+        await shown.press("enter")
+        await shown.see("Sent to")
+        assert [need.text for need in shown.board.picture.needs] == ["Drop the table?"]
+    assert [mail.kind for mail in client.board.inbox("api")] == ["message"]
+
+
+async def test_the_persons_own_keys_win_in_the_queue(client, project):
+    write(project, "flybridge.toml", '[dashboard.keys]\nnext_need = "d"\n')
+    for name in ("api", "web"):
+        client.ask_human(agent=name, question=f"Is {name} next?")
+    async with dashboard(client) as shown:
+        await shown.press("d", "d")
+        await shown.see("2 of 2", "click: dismiss")

@@ -242,3 +242,14 @@ async def test_hooks_from_an_earlier_init_never_read_as_nothing_needs_you(client
     async with attended(client) as shown:
         await shown.see("prompts unseen: run init again")
         assert "Claude Code" in shown.warnings[0]
+
+
+async def test_a_prompt_is_dismissed_only_on_the_persons_word_that_it_was_answered(client, session):
+    session.fire("PermissionRequest", tool_name="Bash", tool_input={"command": "make"})
+    async with attended(client) as shown:
+        await shown.press("n", "d")
+        await shown.see("Was it answered in the host?")
+        await shown.press("escape")
+        await shown.see("1 needs you", "d dismiss")
+        await shown.press("d", "y")
+        await shown.lose("1 needs you")

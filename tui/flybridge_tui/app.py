@@ -200,6 +200,7 @@ class DashboardApp(App[None]):
             project.show_diff_of(item.need)
 
     async def _put_in_front(self, mode: "OneProject | AllProjects") -> None:
+        self.order.presses += 1
         if isinstance(self.front, OneProject):
             self.front.lookout.leave()
             self.front.stop()
@@ -228,16 +229,16 @@ class DashboardApp(App[None]):
         return [item for item in self.overview.items() if item.board != here] if self.overview else []
 
     def _attend(self) -> None:
-        """Prompts are held only while the person could see them: not in replay, nor behind an editor."""
-        items, name, is_live = self._elsewhere(), "All projects", True
+        """Prompts are held only while the person could see them: not behind an editor, nor a board's in its replay."""
+        items, name = self._elsewhere(), "All projects"
         boards = self.overview.boards if self.overview else set()
         if isinstance(project := self.front, OneProject):
             project.screen.show_elsewhere(len(items))
-            board, name, is_live = project.store.folder.path, project.name, project.screen.picture.live
-            boards.add(board)
-            items += [item._replace(project=name, board=board) for item in items_of(project.screen.picture)]
-        self._shared.keep_desks(boards if self._is_on_screen and is_live else set())
-        if self._is_on_screen and is_live:
+            board, name, picture = project.store.folder.path, project.name, project.screen.picture
+            boards = boards | {board} if picture.live else boards - {board}
+            items += [item._replace(project=name, board=board) for item in items_of(picture) if picture.live]
+        self._shared.keep_desks(boards if self._is_on_screen else set())
+        if self._is_on_screen and (boards or self.front is self.overview):
             self._caller.call(name, items, boards)
 
 

@@ -1,9 +1,10 @@
 """What a key's function works with: the picture, the selection, dialogs, and actions that run off the UI thread."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from flybridge.actions.caller import Caller
+from flybridge.actions.caller import Caller, telling_of_waits
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.form import Revision
@@ -81,8 +82,15 @@ class BaseController:
     async def perform(self, action: Callable[[Caller], T]) -> T:
         """Run an action as the person. The picture shows its result when this returns."""
 
+        loop = asyncio.get_running_loop()
+
+        def tell(words: str) -> None:
+            if self.app.is_running:
+                loop.call_soon_threadsafe(self.say, words)
+
         def run() -> T:
-            result = action(Caller.person(self.store))
+            with telling_of_waits(tell):
+                result = action(Caller.person(self.store))
             self._feed.paint()
             return result
 

@@ -30,6 +30,9 @@ def note(folder: Folder, identity: str) -> None:
         if (known := _read(_file(folder))) is None or known.id != identity:
             _home().mkdir(mode=0o700, parents=True, exist_ok=True)
             replace_file(_file(folder), entry.model_dump_json().encode())
+            for earlier in noted():
+                if earlier.id == identity and not earlier.folder.exists():  # it has moved here
+                    forget(earlier.folder)
 
 
 def forget(folder: Folder) -> None:

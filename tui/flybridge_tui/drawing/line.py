@@ -66,7 +66,7 @@ def tinted(line: Line, role: str) -> Line:
 
 
 def bar(share: float, width: int, role: str) -> Line:
-    filled = min(width, max(round(share * width), 1 if share > 0 else 0))
+    filled = min(width - (share < 1), max(round(share * width), 1 if share > 0 else 0))
     return [("■" * filled, role), ("·" * (width - filled), "faint")]
 
 

@@ -58,7 +58,8 @@ def heading(item: Item) -> Line:
     card, waiting = picture.card(need.task_id), picture.host_wait(need)
     task = [(f"#{card.id} ", "muted"), (one_line(card.subject), "" if waiting else "bold")] if card else []
     if not waiting:
-        return joined([project, task])
+        asker = [(one_line(need.agent or ""), "bold teal"), (" asks", "bold")] if need.kind == "question" else []
+        return joined([project, asker, task])
     tool = waiting.request.tool if waiting.request and need.kind == "permission" else ""
     who = "An agent of the session " * waiting.wait.is_unnamed
     deed = f" {WAITS[need.kind]}" + (f" for {one_line(visible(tool))}" if tool else "")

@@ -1,5 +1,6 @@
 """The overview's table of projects, and the agents of one."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from flybridge.model.agent import PHASES, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.drawing import effort
 from flybridge_tui.drawing.glyphs import AGENTS, age
-from flybridge_tui.drawing.line import Line, bar, fit, joined, spread, width_of, wrapped
+from flybridge_tui.drawing.line import Line, bar, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.drawing.needs import all_quiet as quiet_in
 from flybridge_tui.drawing.team import agents
 from flybridge_tui.state.agent_tree import AgentNode
@@ -81,10 +82,15 @@ def _needs(glance: Glance) -> Line:
 
 
 def _agents(glance: Glance, most: int) -> Line:
-    """A glyph for each, those that wait first."""
+    """A glyph for each, those that wait first. Of many, a count for each glyph."""
     live = sorted((node.agent for node in glance.agent_tree.live), key=_rank)
-    glyphs = [AGENTS[agent.phase] for agent in live[: most if len(live) <= most else most - 1]]
-    return [(f"{len(live):2} ", ""), *glyphs, ("…" * (len(live) > most), "faint")] if live else []
+    glyphs = [AGENTS[agent.phase] for agent in live]
+    if len(live) > most:
+        counts = Counter(agent.phase for agent in live)
+        glyphs = clip(
+            joined(([AGENTS[phase], (str(count), "muted")] for phase, count in counts.items()), " "), most + 4
+        )
+    return [(f"{len(live):2} ", ""), *glyphs] if live else []
 
 
 def _rank(agent: Agent) -> tuple[int, int]:

@@ -6,7 +6,9 @@ from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import attention
 from flybridge.actions.mail.attention import Need
+from flybridge.actions.waiting import signs
 from flybridge.model.agent import Agent
+from flybridge.model.waiting import PROMPTS
 from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.drawing.needs import all_quiet
 from flybridge_tui.drawing.team.agents import advice_on_writing, reach
@@ -78,7 +80,7 @@ async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> Non
     answers: dict[str, list[str]] = {}
     stays = False  # an agent's next prompt often follows at once, and its key must not reach the board
     while (queue.items() or stays) and order.presses == presses:
-        dialog = Needs(queue.items, queue.is_whole, in_hand, guard, answers, queue.point_at, queue.cover)
+        dialog = Needs(queue.items, queue.is_whole, in_hand, guard, order.keymap, answers, queue.point_at, queue.cover)
         decision = await order.open(dialog)
         queue.cover(0, with_diff=False)
         if decision is None or decision.verb == "look":
@@ -138,8 +140,22 @@ async def _carry_out(controller: BaseController, decision: Decision) -> None:
             await running.run(controller, card)
         case "raise":
             await _raise_budget(controller, need)
-        case "dismiss":
+        case "dismiss" if need.kind not in PROMPTS or await _is_answered(controller, need):
             await controller.perform(lambda person: attention.dismiss(person, need))
+
+
+async def _is_answered(controller: BaseController, need: Need) -> bool:
+    """Without its prompt an agent counts as working, so one is dismissed only on the person's word."""
+    name = need.agent or ""
+
+    def is_showing(person: Caller) -> bool:
+        return signs.shows_a_prompt(board := person.store.read(), board.agent(name))
+
+    if await controller.perform(is_showing):
+        controller.warn(f"The host of {name} still shows a prompt. Answer it there.")
+        return False
+    effect = f"{name} then no longer counts as waiting. Nothing is sent to its host."
+    return await controller.confirm("Was it answered in the host", effect)
 
 
 async def _answer(controller: BaseController, need: Need, option: str) -> None:

@@ -1,6 +1,6 @@
 """Keys that mark agents, and what the steering keys do to the marked ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from flybridge.actions.agents import together
 from flybridge.actions.caller import Caller
@@ -10,7 +10,7 @@ from flybridge.model.wording import counted, listing
 from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.team.agents import reach
 
-Send = Callable[[Caller, list[str], str], together.Reached]
+Send = Callable[[Caller, list[str], str, Collection[int]], together.Reached]
 
 
 def mark(controller: Controller) -> None:
@@ -42,12 +42,13 @@ def marked(controller: Controller) -> list[str]:
 
 async def write(controller: Controller, names: list[str], send: Send, *, redirect: bool) -> None:
     results: list[together.Reached] = []
+    seen = controller.picture.questions
     asking = [agent.name for agent in _known(controller, names) if agent.asking]
     advice = f"This answers the question of {listing(asking, 3)}" if asking else "Each gets a message of its own"
     if await controller.ask(
         f"{'Redirect' if redirect else 'To'} {counted(len(names), 'marked agent')}",
         "redirect" if redirect else "send",
-        lambda person, text: results.append(send(person, names, text)),
+        lambda person, text: results.append(send(person, names, text, seen)),
         context=_roll(controller, names),
         advice="The next tool call of each is refused, with your words as the reason" if redirect else advice,
     ):

@@ -1,6 +1,7 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
 import os
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -36,14 +37,25 @@ async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
     return choice.value if choice else None
 
 
-def send(person: Caller, to: str, text: str, *, reply_to: int | None = None, redirect: bool = False) -> Message:
+def send(
+    person: Caller,
+    to: str,
+    text: str,
+    *,
+    reply_to: int | None = None,
+    redirect: bool = False,
+    seen: Collection[int] = (),
+) -> Message:
+    """Without `reply_to`, it can answer only a question that the person has `seen`."""
     _check_mail(person)
-    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect)
+    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen)
 
 
-def _send_each(person: Caller, names: list[str], text: str, *, redirect: bool) -> together.Reached:
+def _send_each(
+    person: Caller, names: list[str], text: str, seen: Collection[int], *, redirect: bool
+) -> together.Reached:
     _check_mail(person)
-    return together.send(person, names, text, redirect=redirect)
+    return together.send(person, names, text, redirect=redirect, seen=seen)
 
 
 def _check_mail(person: Caller) -> None:
@@ -85,10 +97,10 @@ async def open_agent(controller: Controller, name: str) -> None:
     return None
 
 
-async def _post(controller: BaseController, party: str, text: str, reply_to: int | None) -> None:
+async def _post(controller: BaseController, party: str, text: str, reply_to: int | None, seen: Collection[int]) -> None:
     if not controller.picture.live:
         raise ConflictError("Replay is read-only.")
-    await controller.perform(lambda person: send(person, party, text, reply_to=reply_to))
+    await controller.perform(lambda person: send(person, party, text, reply_to=reply_to, seen=seen))
 
 
 async def _correspond(controller: BaseController, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:

@@ -111,8 +111,8 @@ class AllProjects:
         return not self._trouble and all(row.project.missing or (row.glance and not row.trouble) for row in self.rows)
 
     def controller_of(self, item: Item) -> BaseController:
-        if not (watched := item.board and self._watched.get(item.board)):
-            raise NotFoundError(f"The board of {item.project} is gone. Nothing was done.")
+        if not (item.board and item.board.is_dir() and (watched := self._watched.get(item.board))):
+            raise NotFoundError(f"The board of {item.project} was moved or deleted. Nothing was sent.")
         return watched.controller
 
     def point_at(self, item: Item) -> None:

@@ -79,9 +79,12 @@ def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tu
         Part(progress if sums.tasks else _to_dos(picture)),
         Part([(counted(len(picture.agent_tree.live), "agent"), "muted")], "agents"),
     ]
+    others = Part(
+        [(f" {elsewhere} elsewhere ({keymap.label('projects')}) ", "warn reverse")] * bool(elsewhere), "projects"
+    )
     if not picture.live:
         moment = f"{datetime.fromtimestamp(picture.now):%H:%M:%S}"
-        return left[:2], [Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
+        return left[:2], [others, Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
     left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
     left[3:3] = phases([node.agent for node in picture.agent_tree.live])
@@ -89,9 +92,6 @@ def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tu
         words = f" runs {order.parallel} at a time{', merges' * bool(order.merge_into)}"
         left.insert(3, Part([("▶", "accent"), (words, "muted")], "run", spare=True))
     limit = "prompts unseen: run init again" if picture.hosts_behind else picture.desk_trouble and "cannot answer"
-    others = Part(
-        [(f" {elsewhere} elsewhere ({keymap.label('projects')}) ", "warn reverse")] * bool(elsewhere), "projects"
-    )
     if not picture.needs and elsewhere:
         return left, [Part([(limit, "warn")] * bool(limit), spare=True), others]
     if not picture.needs:

@@ -121,11 +121,13 @@ class ProjectAgents(_List, can_focus=False):
 def header(rows: Sequence[Row], waiting: int, keymap: Keymap) -> tuple[list[Part], list[Part]]:
     agents = [agent for row in rows for agent in row.agents]
     unread = sum(bool(row.trouble) and not row.project.missing for row in rows)
+    gone = sum(bool(row.project.missing) for row in rows)
     left = [
         Part([("All projects", "bold")]),
         Part([(counted(len(agents), "agent"), "muted")]),
         *(part._replace(key="") for part in bars.phases(agents)),
         Part(effort.spent(spent_by(rows)), spare=True),
+        Part([(f"{gone} gone", "warn")] * bool(gone)),
         Part([(f"{unread} not read", "bold bad")] * bool(unread)),
     ]
     return left, [bars.waiting(waiting, keymap) if waiting else Part([(projects.all_quiet(rows), "faint")], spare=True)]

@@ -1,6 +1,6 @@
 """A conversation with an agent or a group: its threads and receipts, above the composer."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import ClassVar
 
 from textual.binding import BindingType
@@ -17,7 +17,8 @@ from flybridge_tui.screens.prompt import Accept, Prompt
 from flybridge_tui.screens.widgets import Page
 from flybridge_tui.state.picture import Picture
 
-Send = Callable[[str, int | None], Awaitable[object]]  # a text, and the message that it replies to
+# A text, the message that it replies to, and the questions that were open before the person began it.
+Send = Callable[[str, int | None, Collection[int]], Awaitable[object]]
 _BRIEF_LINES = 6
 
 
@@ -27,14 +28,20 @@ class Correspondence(Prompt):
     BINDINGS: ClassVar[list[BindingType]] = keys({"ctrl+r": "reply", "ctrl+s": "keep"})
 
     def __init__(self, party: str, send: Send, picture: Picture, drafts: dict[str, str]) -> None:
-        super().__init__(f"To {party}", "send", lambda text: send(text, self._reply_to), picture, drafts)
-        self._party, self._picture = party, picture
+        super().__init__(f"To {party}", "send", lambda text: send(text, self._reply_to, self._seen), picture, drafts)
+        self._party, self._picture, self._seen = party, picture, picture.questions
         self._reply_to: int | None = None
         self.keep: Accept | None = None  # takes the text as a standing rule
 
     def show(self, picture: Picture) -> None:
         super().show(picture)
         self._picture = picture
+        if not self.composer.text:
+            self._seen = picture.questions
+
+    def on_text_area_changed(self) -> None:
+        if not self.composer.text:
+            self._seen = self._picture.questions
 
     def stay_open(self) -> None:
         self._reply_to = None

@@ -19,6 +19,7 @@ from flybridge.model.wording import counted, one_line
 from flybridge_tui.drawing import needs
 from flybridge_tui.drawing.glyphs import age
 from flybridge_tui.drawing.line import Line
+from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.panels.bars import Bar, Part
 from flybridge_tui.screens.dialog import Dialog, keys
 from flybridge_tui.screens.widgets import LongPage, Menu
@@ -47,6 +48,7 @@ _HELD = {
     "plan": {"a": "approve", "x": "return"},
     "host_question": {"enter": "write", "x": "decline"},
 }
+_REMAPPED = ("approve", "reject", "message", "terminal", "next_need")  # the board's keys that it has too
 _TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njkq")]
 
 
@@ -65,7 +67,7 @@ class Needs(Dialog[Decision]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
         {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
         | {"q": "close", "end": "turn(1000000)", "home": "turn(-1000000)"}
-        | {key: f"decide('{key}')" for key in _TYPED}
+        | {key: f"press('{key}')" for key in _TYPED}
     )
 
     def __init__(
@@ -74,6 +76,7 @@ class Needs(Dialog[Decision]):
         is_whole: Callable[[], bool],
         start: Item | None,
         guard: Guard,
+        keymap: Keymap,
         answers: Mapping[str, Sequence[str]],
         on_need: Callable[[Item], object],
         on_cover: Callable[[int, bool], object],
@@ -81,6 +84,7 @@ class Needs(Dialog[Decision]):
         """`answers` are those so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
         super().__init__("Needs you", "n next · esc close")
         self._read, self._is_whole = read, is_whole
+        self._own = {key: KEYS[name].default for name in _REMAPPED for key in keymap.own.get(name, ()) if key in _TYPED}
         self.items, self.item = read(), start
         self._guard, self._given, self._on_need, self._on_cover = guard, answers, on_need, on_cover
         self._place = 0
@@ -130,6 +134,7 @@ class Needs(Dialog[Decision]):
 
     def on_resize(self) -> None:
         self._show_queue()
+        self.call_after_refresh(self._queue.scroll_to_highlight)
 
     def follow(self) -> None:
         self._show_queue()
@@ -170,6 +175,10 @@ class Needs(Dialog[Decision]):
 
     def action_turn(self, pages: int) -> None:
         self._story.turn(pages)
+
+    def action_press(self, key: str) -> None:
+        """The person's own mapping wins over the queue's keys."""
+        self.action_step(1) if (key := self._own.get(key, key)) == "n" else self.action_decide(key)
 
     def action_decide(self, key: str) -> None:
         place = int(key) - 1 if key.isdecimal() else -1
@@ -245,7 +254,11 @@ class Needs(Dialog[Decision]):
         left = []
         if (question := self._question) and (count := len(self._options)):
             left.append(Part([(f"1-{count}", "bold accent"), (" tick" if question.several else " pick", "")]))
-        left += [Part([(key, "bold accent"), (f" {verb}", "")], key, key in "hT") for key, verb in verbs.items()]
+        labels = dict.fromkeys(self._own, "click:") | {usual: own for own, usual in self._own.items()}
+        left += [
+            Part([(labels.get(key, key), "bold accent"), (f" {verb}", "")], key, key in "hT")
+            for key, verb in verbs.items()
+        ]
         below = f" ↓ {counted(self._story.below, 'more line')} " if self._story.below else ""
         early = "too soon: press again" if self._was_early else ""
         self._verbs.show(left, [Part([(early, "warn")] * bool(early)), Part([(below, "warn reverse")], "space")])

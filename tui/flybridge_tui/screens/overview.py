@@ -27,7 +27,7 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(KEYS[name].default, f"app.press('{name}')", id=name, priority=True) for name in IN_OVERVIEW),
         *(Binding(str(number), f"app.press('{number}')", priority=True) for number in range(1, NUMBERED + 1)),
-        Binding("d", "app.press('forget')", priority=True),
+        Binding("d,delete", "app.press('forget')", priority=True),
     ]
 
     def __init__(self, keymap: Keymap) -> None:
@@ -101,7 +101,9 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
         waiting = min(len(self.needs.items), NUMBERED)
         offers = [
             ("next_need", f"1-{waiting}" if waiting > 1 else "1", "answer") if waiting else None,
-            ("forget", "d", "take off the list") if row and row.project.missing else None,
+            ("forget", "delete" if any("d" in keymap.keys[name] for name in IN_OVERVIEW) else "d", "take off the list")
+            if row and row.project.missing
+            else None,
             ("details", keymap.label("details"), "open") if row and row.glance else None,
             ("back", keymap.label("back"), f"back to {one_line(self.came_from, 30)}") if self.came_from else None,
         ]

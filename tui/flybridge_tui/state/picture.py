@@ -59,6 +59,11 @@ class Picture:
         return self.host_waits.get(need.id) if need and need.kind in WAITS else None
 
     @property
+    def questions(self) -> frozenset[int]:
+        """Those that are open, by their messages."""
+        return frozenset(need.id for need in self.needs if need.kind == "question")
+
+    @property
     def live(self) -> bool:
         return self.view.commit is None
 

@@ -1,6 +1,6 @@
 """One of the person's actions on several agents, in one commit. A refusal for one does not stop the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from flybridge.actions.agents import steering
@@ -17,13 +17,15 @@ class Reached(NamedTuple):
 
 
 @transactional
-def send(tx: Transaction, names: Sequence[str], text: str, *, redirect: bool = False) -> Reached:
+def send(
+    tx: Transaction, names: Sequence[str], text: str, *, redirect: bool = False, seen: Collection[int] | None = None
+) -> Reached:
     """Each gets a message of its own, which it can answer and which has its own receipt."""
 
     def send_to(agent: Agent) -> None:
         if agent.presence == "ended":
             raise ConflictError(f"{agent.name} has ended, so nobody would read it.")
-        messages.send(tx, agent.name, text, redirect=redirect)
+        messages.send(tx, agent.name, text, redirect=redirect, seen=seen)
 
     return _each(tx, names, send_to)
 

@@ -1,7 +1,7 @@
 """Sending, delivering and acknowledging messages."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -35,8 +35,10 @@ def send(
     redirect: bool = False,
     supersedes: int | None = None,
     decides: bool = True,
+    seen: Collection[int] | None = None,
 ) -> Message:
-    """A plain message from the person to an agent with an open question answers that question.
+    """A plain message from the person to an agent with an open question answers that question, unless the
+    questions that the person has `seen` are known and it is not among them.
 
     An answer that `decides` is kept as a decision, and so is a message that `supersedes` one.
     """
@@ -46,7 +48,7 @@ def send(
     if redirect:
         _guard_redirect(tx, recipients)
     if tx.actor == HUMAN and direct and reply_to is None and not redirect:
-        reply_to = next((question.id for question in open_questions(tx, address)), None)
+        reply_to = next((one.id for one in open_questions(tx, address) if seen is None or one.id in seen), None)
     earlier = None if reply_to is None else _own_message(tx, reply_to)
     kind: Kind = "redirect" if redirect else "message"
     if not redirect and tx.actor == HUMAN and earlier and earlier.kind == "question":

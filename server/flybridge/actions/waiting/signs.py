@@ -30,6 +30,12 @@ def follow(store: Store) -> None:
         Caller.upkeep(store).commit(enter)
 
 
+def shows_a_prompt(board: Board, agent: Agent) -> bool:
+    """By the host's own word, where it gives one."""
+    root = waits.root_of(board, agent)
+    return (status := processes.status_of(root.process, root.host_id)) is not None and status.state == "waiting"
+
+
 def _changes(store: Store, board: Board) -> Iterator[Change]:
     folder, now = str(store.folder.path), store.now() - store.log.skew  # by this machine's clock
     for agent in board.agents():

@@ -17,8 +17,9 @@ _PATIENCE_SECONDS = 0.5
 
 def print_short(here: Folder | None, *, everywhere: bool) -> None:
     """Nothing where there is no board. A board that cannot be read is counted, and is no error."""
-    folders = [one.folder for one in Projects(here).read() if not one.missing] if everywhere else [here] if here else []
-    counts = Counter[str]()
+    listed = Projects(here).read() if everywhere else []
+    folders = [one.folder for one in listed if not one.missing] if everywhere else [here] if here else []
+    counts = Counter(unread=len(listed) - len(folders) if everywhere else 0)
     for folder in folders:
         try:
             counts.update(_counts(folder))
