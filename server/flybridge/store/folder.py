@@ -7,13 +7,15 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from flybridge.model.errors import DamagedError, InvalidError, StorageError
-from flybridge.model.task import Task
 from flybridge.repo import layout
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
+
+if TYPE_CHECKING:  # a server finds its folder before it loads pydantic
+    from flybridge.model.task import Task
 
 FORMAT = 2
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
@@ -153,7 +155,7 @@ class Folder:
         boards = (parent / location.BOARD_NAME for parent in parents if not location.is_no_project(str(parent)))
         return next((board for board in boards if os.path.exists(board / "board.json")), None)
 
-    def checkout_of(self, task: Task) -> Path:
+    def checkout_of(self, task: "Task") -> Path:
         if task.branch and task.worktree:
             return self.worktrees / Path(task.worktree).name
         return self.locate(task.worktree)

@@ -13,7 +13,7 @@ from flybridge.model.errors import FlybridgeError
 
 # Section of the help, then each command's module. A module's function is `<command>_command`.
 SECTIONS = {
-    "Start": {"demo": "demo", "init": "upkeep.init", "serve": "agent_side", "call": "agent_side"},
+    "Start": {"demo": "demo", "init": "upkeep.init", "serve": "serve", "call": "call"},
     "Read": {"status": "looking.status"}
     | dict.fromkeys(("list", "show"), "looking.reading")
     | {"agents": "looking.agents", "diff": "looking.reading", "log": "looking.log"},

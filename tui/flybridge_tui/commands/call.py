@@ -1,4 +1,4 @@
-"""The commands for agents: `serve` and `call`."""
+"""`flybridge call`: the tools, for agents with a shell."""
 
 import json
 import sys
@@ -14,18 +14,6 @@ from flybridge.store.store import Store
 from flybridge_tui.commands.base import opened, say, say_json, with_folder
 
 _ALL_TOOLS = "`flybridge call --list` lists the tools."
-
-
-@click.command("serve")
-@click.option("--tools", type=click.Choice(["default", "lean", "all"]), default="default", help="The set to offer.")
-@with_folder
-def serve_command(folder: Folder, tools: str) -> None:
-    """Run the MCP server on stdio."""
-    from flybridge.tools.catalog import TOOL_SETS
-    from flybridge.tools.server import serve
-
-    with Store(folder) as store:
-        serve(store, TOOL_SETS[tools])
 
 
 @click.command("call", add_help_option=False)
