@@ -1,31 +1,17 @@
 """Advice for the model, from templates that a project can override."""
 
 import re
-from pathlib import Path
 from string import Template
 
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
-
-OVERRIDES = "flybridge-templates"
+from flybridge.tools.overrides import template_of
 
 
 def guidance(store: Store, template: str, /, **values: object) -> str:
     """`$name` in the template stands for a value. A line that is left empty is dropped."""
-    text = Template(_template(store.folder.root, f"{template}.md")).safe_substitute(values)
+    text = Template(template_of(store.folder.root, template)).safe_substitute(values)
     return re.sub(r"\n\s*\n", "\n", text).strip()
-
-
-def _template(root: Path, name: str) -> str:
-    """An override that cannot be used is named, not refused: by now the call may have claimed a task."""
-    own, built_in = root / OVERRIDES / name, Path(__file__).with_name("templates") / name
-    note = ""
-    if own.is_file() and own.resolve().is_relative_to(root):  # a link in a cloned project must not show other files
-        try:
-            return own.read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeDecodeError):
-            note = f"{OVERRIDES}/{name} was not used, because it cannot be read as UTF-8 text."
-    return built_in.read_text(encoding="utf-8") + note
 
 
 def related_work(store: Store, text: str) -> str:

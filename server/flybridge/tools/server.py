@@ -1,11 +1,10 @@
 """The MCP server on stdio. The only module that imports the SDK."""
 
+import asyncio
 import gc
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from itertools import count
 from typing import Any
 
@@ -16,6 +15,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from flybridge import __version__
 from flybridge.actions.upkeep import triggers
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, FlybridgeError
@@ -25,6 +25,7 @@ from flybridge.tools import resources
 from flybridge.tools.catalog import keeping_to
 from flybridge.tools.connection import Connection, Reply
 from flybridge.tools.guidance import guidance
+from flybridge.tools.opening import Wire
 from flybridge.tools.schema import schema_of
 from flybridge.tools.tool import Tool
 
@@ -32,13 +33,14 @@ Context = ServerRequestContext[Any]
 _CONCURRENT_CALLS = 256  # each waiting read_inbox holds a thread
 
 
-def serve(store: Store, tools: Sequence[Tool]) -> None:
+def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
     """Until stdin closes. The board is not opened before the first call."""
     connection = Connection(store, tools)
     server = _Handlers(connection, tools).server()
 
     async def run() -> None:
-        async with stdio_server(stdout=_Stdout.claim()) as (incoming, outgoing):
+        stdio = _Stdio(wire)
+        async with stdio_server(stdio, stdio) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     gc.freeze()  # the SDK's many classes need not be looked at again by every collection
@@ -51,21 +53,22 @@ def serve(store: Store, tools: Sequence[Tool]) -> None:
         connection.close()
 
 
-class _Stdout(anyio.AsyncFile[str]):
-    """Writes at once. The SDK hands each write and each flush to a thread, which takes longer than most tools do."""
+class _Stdio(anyio.AsyncFile[str]):
+    """The SDK would hand each read, write and flush to a thread, which takes longer than most tools do."""
 
-    @classmethod
-    def claim(cls) -> "_Stdout":
-        """From here on, whatever else is printed goes to stderr."""
-        wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n", closefd=False)
-        os.dup2(2, 1)
-        return cls(wire)
+    def __init__(self, wire: Wire) -> None:
+        self._wire, self._lines, loop = wire, asyncio.Queue[bytes](), asyncio.get_running_loop()
+        wire.hand_over(lambda line: loop.call_soon_threadsafe(self._lines.put_nowait, line))
+
+    async def readline(self) -> str:
+        return (await self._lines.get()).decode(errors="replace")
 
     async def write(self, text: Any) -> int:
-        return self.wrapped.write(text)
+        self._wire.write(text)
+        return len(text)
 
     async def flush(self) -> None:
-        self.wrapped.flush()
+        """A write has done that."""
 
 
 def describe(tool: Tool) -> types.Tool:
@@ -89,7 +92,7 @@ class _Handlers:
     def server(self) -> Server[Any]:
         return Server(
             "flybridge",
-            version=version("flybridge"),
+            version=__version__,
             instructions=keeping_to([tool.name for tool in self._tools], guidance(self._store, "instructions")),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,

@@ -1,0 +1,109 @@
+"""The server's stdin and stdout, on which the SDK's earlier answers to a session's opening are given while it loads.
+
+Nothing here composes an answer. The SDK still gets every line, so its state is its own; only its second answer to a
+request is dropped, and kept in place of the first if the two differ.
+"""
+
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from flybridge.store.disk import replace_file, stamp
+from flybridge.store.user_data import data_folder
+
+_GREETINGS = ("initialize", "notifications/initialized", "server/discover")  # later answers depend on these
+_LISTS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
+_MOST_KEPT = 200
+
+
+class Wire:
+    def __init__(self, *settings: str) -> None:
+        """`settings` are all that the answers depend on beside the code. Whatever else is printed goes to stderr."""
+        self._in, self._out = os.fdopen(os.dup(0), "rb", closefd=False), os.fdopen(os.dup(1), "wb", closefd=False)
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        self._folder, self._context = data_folder() / "openings", [*settings, *_code_stamps()]
+        self._turn = threading.Lock()
+        self._early: list[bytes] = []
+        self._deliver: Callable[[bytes], object] = self._early.append
+        self._is_opening = self._may_answer = True
+        self._awaited: dict[int | str, tuple[Path, object]] = {}  # by request: its file, and what was given from it
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def hand_over(self, deliver: Callable[[bytes], object]) -> None:
+        """The SDK is there. `deliver` gets every line from the first, and an empty one at the end."""
+        with self._turn:
+            for line in self._early:
+                deliver(line)
+            self._deliver, self._may_answer = deliver, False
+
+    def write(self, line: str) -> None:
+        """One of the SDK's."""
+        message = json.loads(line) if self._awaited else {}
+        file, given = (None, None) if "method" in message else self._awaited.pop(message.get("id", ""), (None, None))
+        if given is None:
+            self._send(line)
+        if file and (given is not None or "result" in message) and message.get("result") != given:
+            _keep(file, message.get("result"))
+
+    def _listen(self) -> None:
+        with suppress(OSError):
+            for line in self._in:
+                with self._turn:
+                    self._is_opening = self._is_opening and self._take(line)
+                    self._deliver(line)
+        with self._turn:
+            self._deliver(b"")
+
+    def _take(self, line: bytes) -> bool:
+        """Whether the line is still part of the opening."""
+        try:
+            request = {**json.loads(line.decode())}
+        except (ValueError, TypeError, RecursionError):
+            return False
+        number = request.pop("id", False)
+        if request.get("method") not in (*_GREETINGS, *_LISTS):
+            return False
+        asked = [*self._context, json.dumps([request, number is False])]
+        self._context = asked if request["method"] in _GREETINGS else self._context
+        if type(number) not in (int, str) or number in self._awaited:
+            return number is False
+        file = self._folder / f"{hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]}.json"
+        given = _kept(file) if self._may_answer else None
+        self._awaited[number], self._may_answer = (file, given), given is not None
+        if given is not None:
+            self._send(json.dumps({"jsonrpc": "2.0", "id": number, "result": given}) + "\n")
+        return True
+
+    def _send(self, line: str) -> None:
+        self._out.write(line.encode())
+        self._out.flush()
+
+
+def _code_stamps() -> Iterable[str]:
+    """Not versions: reading those takes long, and an installation from a clone changes without them."""
+    ours = Path(__file__).parents[1]
+    files = [file for part in ("tools", "model") for kind in ("py", "md") for file in (ours / part).rglob(f"*.{kind}")]
+    files += [Path(spec.origin) for spec in map(find_spec, ("flybridge", "mcp", "pydantic")) if spec and spec.origin]
+    return sorted(f"{file} {stamp(file.stat())}" for file in files)
+
+
+def _kept(file: Path) -> object:
+    with suppress(OSError, ValueError):
+        if isinstance(result := json.loads(file.read_bytes()), dict):
+            return result
+    return None
+
+
+def _keep(file: Path, result: object) -> None:
+    with suppress(OSError):  # then the next start is as slow as this one
+        file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(file, json.dumps(result).encode())
+        for old in sorted(file.parent.glob("*.json"), key=os.path.getmtime)[:-_MOST_KEPT]:
+            old.unlink()
