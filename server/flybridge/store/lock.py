@@ -20,10 +20,11 @@ SUSPENDED_SECONDS = 10  # a holder that is at work is worth a long wait, but thi
 
 @dataclass
 class Waiter:
-    """Whoever a thread works for, while it waits for a lock."""
+    """Whoever a thread works for, while it waits for a lock or is at a long job."""
 
     tell: Callable[[str], None]
     cancelled: threading.Event = field(default_factory=threading.Event)
+    redraw: Callable[[str], None] | None = None  # shows progress in place, where that can be done; "" clears it
     gave_up: bool = False
     told: str = ""
 
@@ -37,6 +38,10 @@ class Waiter:
 
 
 _WAITER = ContextVar[Waiter | None]("waiter", default=None)
+
+
+def present_waiter() -> Waiter | None:
+    return _WAITER.get()
 
 
 def give_up_if_cancelled() -> None:

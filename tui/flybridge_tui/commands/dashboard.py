@@ -9,6 +9,7 @@ from flybridge.model.errors import InvalidError
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import folder_if_any
+from flybridge_tui.commands.stderr import telling_on_stderr
 
 
 def open_dashboard(board: Path | None, *, overview: bool) -> None:
@@ -21,7 +22,8 @@ def open_dashboard(board: Path | None, *, overview: bool) -> None:
     from flybridge_tui.app import DashboardApp
 
     with Store(folder) if folder else nullcontext() as store:
-        app = DashboardApp(store, overview=overview)
+        with telling_on_stderr():  # it reads the board, which may mean rebuilding the index
+            app = DashboardApp(store, overview=overview)
         gc.freeze()  # what start-up made stays for good, so no collection need pause the screen to look at it
         gc.set_threshold(5_000, 20, 20)  # and each collection is shorter than a frame
         app.run()
