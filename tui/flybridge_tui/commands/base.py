@@ -11,12 +11,12 @@ from typing import Any
 import click
 
 from flybridge.actions.agents import presence
-from flybridge.actions.caller import telling_of_waits
 from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
+from flybridge_tui.commands.stderr import remark, telling_on_stderr
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 board_option = click.option(
@@ -38,7 +38,7 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def folder_of(board: Path | None) -> Iterator[Folder]:
-    with telling_of_waits(_remark):
+    with telling_on_stderr():
         yield Folder.find(board or click.get_current_context().obj)
 
 
@@ -82,11 +82,7 @@ def opened(folder: Folder) -> Iterator[Store]:
             if above := store.board_above():
                 click.echo(f"flybridge: {one_line(above, 2000)}", err=True)
         if store.log.trouble:
-            _remark(store.log.trouble)
-
-
-def _remark(text: str) -> None:
-    click.echo(f"flybridge: {one_line(text, 2000)}", err=True)
+            remark(store.log.trouble)
 
 
 def say(text: str = "") -> None:
