@@ -9,7 +9,7 @@ from pathlib import Path
 
 import flybridge
 import flybridge_tui
-from tests.bench import authorship, commands, dashboard, overview, peers, server
+from tests.bench import authorship, commands, dashboard, overview, peers, server, transcripts
 from tests.bench.figures import HEADING
 
 PARTS = {
@@ -17,8 +17,9 @@ PARTS = {
     for part in (
         *(server.calls, server.start, server.rebuild, server.postgres, commands.hooks, commands.snapshot),
         *(commands.versions, authorship.authorship),
-        *(dashboard.first_frame, dashboard.screen, dashboard.agent_page, dashboard.prompts, dashboard.load),
+        *(dashboard.first_frame, dashboard.screen, dashboard.prompts, dashboard.load),
         overview.overview,
+        transcripts.transcripts,
     )
 }
 

@@ -10,21 +10,19 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tests.bench.boards import project_with
-from tests.bench.figures import Row, medians, p95, ratio, shown, timed, within
+from tests.bench.figures import Row, medians, p95, ratio, timed, within
 from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
-from tests.dashboard.scene import ANSWER
 from tests.hosts.sessions import Session, answer_of
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE
-from tests.transcripts.lines import Claude
 
 CURSOR = "▌"
 AGENTS, SERVERS, EVENTS_A_SECOND = 50, 2, 200
 
 
 @contextmanager
-def _open(project):
+def opened(project):
     with Terminal([FLYBRIDGE], project) as terminal:
         terminal.wait_for("1 Tasks")
         terminal.drain(3)
@@ -40,39 +38,48 @@ def key_times(terminal, keys, sign=CURSOR):
     return seconds
 
 
-def first_frame(run):
-    for size in run.sizes:
-        with project_with(size, run.scratch) as project, ExitStack() as stack:
+def first_frame_of(project, measure, most):
+    with ExitStack() as stack:
 
-            def launch(command, sign, project=project, stack=stack):
-                terminal = stack.enter_context(Terminal(command, project))
-                terminal.wait_for(sign)
-                terminal.process.kill()
+        def launch(command, sign):
+            terminal = stack.enter_context(Terminal(command, project))
+            terminal.wait_for(sign)
+            terminal.process.kill()
 
-            works = {
-                "floor": partial(launch, (*FLOOR, "app"), "first frame"),
-                "ours": partial(launch, [FLYBRIDGE], "#1 "),
-            }
-            times = medians(works, 9)
-        most = {1_000: 2, 10_000: 3}.get(size)
-        yield ratio(f"first frame, {size:,} tasks", times["ours"], times["floor"], "an empty Textual app", most)
+        works = {
+            "floor": partial(launch, (*FLOOR, "app"), "first frame"),
+            "ours": partial(launch, [FLYBRIDGE], "1 Tasks"),
+        }
+        times = medians(works, 9)
+    return ratio(measure, times["ours"], times["floor"], "an empty Textual app", most)
 
 
-def screen(run):
-    for size in dict.fromkeys((run.usual, run.largest)):
-        with project_with(size, run.scratch) as project, Stdio(SERVE, project) as server, _open(project) as terminal:
-            yield from _screen(project, server, terminal, f"{size:,} tasks", targets=size == run.usual)
-
-
-def _screen(project, server, terminal, board, *, targets):
-    def row(measure, seconds, most):
-        return within(f"{measure}, {board}", seconds, most) if targets else Row(f"{measure}, {board}", shown(seconds))
-
-    terminal.drain(10)
+def idle(terminal, measure, most):
+    terminal.drain(15)
     before = terminal.cpu_seconds()
     terminal.drain(60)
     share = (terminal.cpu_seconds() - before) / 60
-    yield Row(f"idle dashboard, {board}", f"{share:.2%} of a core", "", "≤ 1%" * targets, share <= 0.01)
+    return Row(measure, f"{share:.2%} of a core", "", f"≤ {most:.0%}", share <= most)
+
+
+def memory(terminal, measure):
+    megabytes = terminal.megabytes()
+    return Row(measure, f"{megabytes:.0f} MB", "", "≤ 200 MB", megabytes <= 200)
+
+
+def first_frame(run):
+    for size in run.sizes:
+        with project_with(size, run.scratch) as project:
+            yield first_frame_of(project, f"first frame, {size:,} tasks", {1_000: 2, 10_000: 3}.get(size))
+
+
+def screen(run):
+    with project_with(run.usual, run.scratch) as project, Stdio(SERVE, project) as server, opened(project) as terminal:
+        yield from _screen(project, server, terminal)
+
+
+def _screen(project, server, terminal):
+    yield idle(terminal, "idle dashboard", 0.01)
 
     def write_and_see(number):
         server.call("log_milestone", task_id=1, message=f"mark{number}.")
@@ -82,11 +89,8 @@ def _screen(project, server, terminal, board, *, targets):
     for number in range(100):
         terminal.drain(dice.uniform(0.1, 0.2))
         seconds.append(timed(partial(write_and_see, number)))
-    yield row("from sending a write to seeing it, median", statistics.median(seconds), 0.05)
-    yield row("key to frame in the tree, p95", p95(key_times(terminal, "j" * 200)), 0.033)
-    steps = key_times(terminal, "[" * 30, "▐")
-    yield Row(f"a step of replay, median, {board}", shown(statistics.median(steps)))
-    terminal.press("\x1b")
+    yield within("from sending a write to seeing it, median", statistics.median(seconds), 0.05)
+    yield within("key to frame in the tree, p95", p95(key_times(terminal, "j" * 200)), 0.033)
 
     task_id = json.loads(server.call("start_task", name="Lock file", goal=""))["task_id"]
     write(project, "lock.json", "".join(f'  "package-{n}": "^{n % 97}.{n % 13}.0",\n' for n in range(50_000)))
@@ -96,38 +100,13 @@ def _screen(project, server, terminal, board, *, targets):
     terminal.wait_for("+50,000")
     terminal.press("5")
     terminal.drain(1)
-    yield row("key to frame in a 50,000-line diff, p95", p95(key_times(terminal, "jjjj\x04" * 40)), 0.033)
-    memory = terminal.megabytes()
-    yield Row(f"dashboard memory, {board}", f"{memory:.0f} MB", "", "≤ 200 MB" * targets, memory <= 200)
-
-
-def agent_page(run):
-    """Six sessions, so that each page is opened for the first time, and nothing in a transcript repeats."""
-    with project_with(min(run.sizes), run.scratch) as project:
-        transcripts = [_long_session(project, number) for number in range(6)]
-        with _open(project) as terminal:
-            terminal.press("2G")
-            opening, following = [], []
-            for number, transcript in reversed(list(enumerate(transcripts))):
-                terminal.drain(1)
-                terminal.press("\r")
-                opening.append(timed(partial(terminal.wait_for, f"closing{number}")))
-                terminal.drain(5)
-                transcript.say(f"later{number}")
-                following.append(timed(partial(terminal.wait_for, f"later{number}")))
-                keys = key_times(terminal, "x" * 20, "x")
-                terminal.press("\x1b")
-                terminal.drain(0.5)
-                terminal.press("k")
-        yield within("an agent's page, 20 MB of transcript, median", statistics.median(opening), 0.2)
-        yield Row("the first page that is opened", shown(opening[0]))
-        yield Row("from a transcript's new line to seeing it, median", shown(statistics.median(following)))
-        yield Row("key to frame in its composer, p95", shown(p95(keys)))
+    yield within("key to frame in a 50,000-line diff, p95", p95(key_times(terminal, "jjjj\x04" * 40)), 0.033)
+    yield memory(terminal, "dashboard memory")
 
 
 def prompts(run):
     """From the start of the hook's process, and until it has ended."""
-    with project_with(run.usual, run.scratch) as project, _open(project) as terminal:
+    with project_with(run.usual, run.scratch) as project, opened(project) as terminal:
         session, arriving, answering = Session("claude", project), [], []
         session.fire("UserPromptSubmit", prompt="Tidy")
         session.start("id-sweeper")
@@ -146,26 +125,12 @@ def prompts(run):
     yield within("from a key to the waiting hook's answer, median", statistics.median(answering), 0.25)
 
 
-def _long_session(project, number):
-    session = Session("claude", project, f"session-{number}")
-    transcript = Claude(session.files / f"{session.id}.jsonl", "claude-next")
-    transcript.path.write_bytes(b"")
-    transcript.prompt(f"Job {number}")
-    while (size := transcript.path.stat().st_size) < 20_000_000:
-        transcript.say(f"Step {number}.{size}\n\n{ANSWER}")
-        for step in range(4):
-            transcript.use("Bash", "a line of output\n" * 150, failed=not step, command=f"make part-{size + step}")
-    transcript.say(f"closing{number}")
-    session.fire("UserPromptSubmit", prompt=f"Job {number}")
-    return transcript
-
-
 def load(run):
     """Each milestone holds the time at which it was sent, so the screen itself says how far behind it is."""
     with project_with(run.usual, run.scratch) as project, ExitStack() as stack:
         servers = [stack.enter_context(Stdio(SERVE, project)) for _ in range(SERVERS)]
         crews = [_crew(server, first) for first, server in enumerate(servers)]
-        terminal = stack.enter_context(_open(project))
+        terminal = stack.enter_context(opened(project))
         end, sent = time.monotonic() + run.soak, []
         writers = [
             threading.Thread(target=_write, args=(*pair, end, sent)) for pair in zip(servers, crews, strict=True)
@@ -180,13 +145,10 @@ def load(run):
             writer.join()
     under = f"under {AGENTS} agents writing {len(sent) / run.soak:.0f} events a second"
     yield within(f"the screen's lag {under}, p95", p95(lags + more_lags), 0.25)
-    yield Row("key to frame under that load, median / p95", " / ".join(shown(f(keys + more_keys)) for f in _TYPICAL))
+    yield within("key to frame under that load, p95", p95(keys + more_keys), 0.033)
     for name, before, after in zip(("dashboard", "server"), early, late, strict=True):
         measure = f"{name} memory after {run.soak // 4} s and {run.soak} s of that load"
         yield Row(measure, f"{before:.0f} MB, {after:.0f} MB", target="flat", met=after <= before * 1.05)
-
-
-_TYPICAL = (statistics.median, p95)
 
 
 def _crew(server, first):

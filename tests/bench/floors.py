@@ -1,4 +1,4 @@
-"""The same libraries doing nothing: `python floors.py server` and `python floors.py app`."""
+"""The same libraries doing nothing: `python floors.py server`, `app`, or `parse FILE…`."""
 
 import sys
 
@@ -34,5 +34,14 @@ def app():
     Empty().run()
 
 
+def parse():
+    import json
+
+    for name in sys.argv[2:]:
+        with open(name, "rb") as file:
+            for line in file:
+                json.loads(line)
+
+
 if __name__ == "__main__":
-    {"server": server, "app": app}[sys.argv[1]]()
+    {"server": server, "app": app, "parse": parse}[sys.argv[1]]()

@@ -8,21 +8,25 @@ import subprocess
 import uuid
 
 from tests.bench.boards import project_with
-from tests.bench.figures import medians, shown, timed
+from tests.bench.figures import medians, shown
 from tests.bench.plans import plan
 from tests.bench.processes import Stdio
 from tests.bench.server import SERVE, common_calls
 from tests.support.projects import make_repository, write
 
-PACKAGES = ("mcp-shrimp-task-manager@1.0.21", "task-master-ai@0.43.1", "backlog.md@1.52.0")
+PACKAGES = ("mcp-shrimp-task-manager@1.0.21", "task-master-ai@0.43.1", "backlog.md@1.52.0", "ccusage@20.0.24")
 CALLS = {"read a task": 10, "list ready tasks": 10, "update a task": 25}  # each with the lead that is aimed for
-_OFFLINE = ("unshare", "--net", "--map-root-user")
+OFFLINE = ("unshare", "--net", "--map-root-user")
 _QUIET = {"DO_NOT_TRACK": "1", "TASKMASTER_SKIP_AUTO_UPDATE": "1", "ENABLE_GUI": "false"}
 _DATE = "2026-01-05T09:00:00.000Z"
 
 
+def program(scratch, name):
+    return scratch / "peers" / "node_modules" / ".bin" / name
+
+
 def install(scratch):
-    if not (scratch / "peers" / "node_modules").exists():
+    if not program(scratch, "ccusage").exists():
         command = ["npm", "install", "--ignore-scripts", "--silent", "--prefix", scratch / "peers", *PACKAGES]
         subprocess.run(command, check=True)
 
@@ -96,8 +100,8 @@ PEERS = {"Shrimp": _shrimp, "Task Master": _task_master, "Backlog.md": _backlog}
 def _measure(set_up, run):
     tasks, project = plan(run.usual), run.scratch / "peer"
     shutil.rmtree(project, ignore_errors=True)
-    (program, *arguments), env, calls = set_up(make_repository(project), tasks)
-    command = [*_OFFLINE, run.scratch / "peers" / "node_modules" / ".bin" / program, *arguments]
+    (name, *arguments), env, calls = set_up(make_repository(project), tasks)
+    command = [*OFFLINE, program(run.scratch, name), *arguments]
     dice, counter = random.Random(1), itertools.count()
     pending = [task for task in tasks if not task.done]
 
@@ -117,18 +121,18 @@ def _start(command, project, env=None):
         with Stdio(command, project, env):
             pass
 
-    return sorted(timed(spawn) for _ in range(3))[1]
+    return medians({"start": spawn}, 5)["start"]
 
 
 def table(run):
-    with project_with(run.usual, run.scratch) as project:
+    with project_with(run.usual, run.scratch) as project, Stdio(SERVE, project) as server:
+        server.call("get_task_detail", task_id=1)
         start = _start(SERVE, project)
-        with Stdio(SERVE, project) as server:
-            ours = medians(common_calls(server, run.usual), 15, in_a_row=10) | {"spawn to `tools/list`": start}
+        ours = medians(common_calls(server, run.usual), 15, in_a_row=10) | {"spawn to `tools/list`": start}
     theirs = [_measure(set_up, run) for set_up in PEERS.values()]
     yield f"| At {run.usual:,} tasks | Flybridge | {' | '.join(PEERS)} | Lead over the fastest | Aim |"
     yield "|---" * (len(PEERS) + 4) + "|"
     for name in theirs[0]:
         lead = min(times[name] for times in theirs) / ours[name]
-        aim = f"{CALLS[name]}×" + (", met" if lead >= CALLS[name] else ", **missed**") if name in CALLS else ""
+        aim = f"{CALLS.get(name, 1)}×, {'met' if lead >= CALLS.get(name, 1) else '**missed**'}"
         yield f"| {name} | {' | '.join(shown(times[name]) for times in (ours, *theirs))} | {lead:.1f}× | {aim} |"

@@ -4,12 +4,14 @@ import itertools
 import json
 import os
 import random
+import shutil
 from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import partial
 
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
+from flybridge.store.user_data import data_folder
 from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, ratio, shown, timed
 from tests.bench.plans import plan
@@ -89,8 +91,19 @@ def start(run):
             server.process.kill()
             return server
 
-        times = medians({"floor": partial(spawn, (*FLOOR, "server")), "ours": partial(spawn, SERVE)}, 15)
-        yield ratio("spawn to `tools/list`", times["ours"], times["floor"], "an empty server", 1.2)
+        def first_call():
+            with Stdio(SERVE, project) as server:
+                server.call("get_task_detail", task_id=1)
+
+        def unprepared():
+            shutil.rmtree(data_folder() / "openings", ignore_errors=True)
+            first_call()
+
+        works = {"floor": partial(spawn, (*FLOOR, "server")), "first": unprepared, "ours": partial(spawn, SERVE)}
+        times = medians(works | {"call": first_call}, 11)
+        yield ratio("spawn to `tools/list`", times["ours"], times["floor"], "an empty server", 0.3)
+        yield ratio("spawn to the first call's reply", times["call"], times["floor"], "that")
+        yield ratio("the same, at a host's very first start", times["first"], times["floor"], "that")
         for name, most in (("default", 16_000), ("lean", 6_000)):
             size = len(json.dumps(spawn((*SERVE, "--tools", name)).tools, separators=(",", ":")))
             yield Row(f"`tools/list`, {name}", f"{size / 1000:.1f} KB", "", f"≤ {most // 1000} KB", size <= most)
