@@ -1,5 +1,7 @@
 """What a long job tells whoever waits for it."""
 
+import threading
+
 import pytest
 
 from flybridge.model.errors import ConflictError
@@ -64,3 +66,11 @@ def test_a_listener_that_has_gone_does_not_stop_the_work(clock):
     with Waiter(gone).waiting():
         work(clock, 3)
     assert clock == [3]
+
+
+def test_a_job_that_cannot_count_shows_its_time_and_gives_its_result(monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.05)
+    told, heard = [], threading.Event()
+    with Waiter(lambda words: (told.append(words), heard.set())).waiting():
+        assert progress.during("Copying", lambda: heard.wait(30)) is True
+    assert told[0].startswith("Copying: ")

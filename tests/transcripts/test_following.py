@@ -15,6 +15,7 @@ from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.effort import TokenCount
 from tests.hosts.sessions import Session, refusal
 from tests.support.clients import Client
+from tests.support.dashboards import dashboard
 from tests.support.projects import write
 from tests.support.servers import eventually
 from tests.transcripts.lines import FORMS, Claude
@@ -243,3 +244,18 @@ def test_hooks_alone_measure_and_hold_an_agent_that_reports_nothing_to_the_budge
     written.add(type="cost-state", totalCostUSD=0.25)  # after the last hook
     with BackgroundUpkeep(client.store):
         eventually(lambda: client.board.agent(session.id).effort.cost == 0.25)
+
+
+@pytest.mark.anyio
+async def test_the_dashboard_says_while_it_is_still_reading(join, client, monkeypatch):
+    ada = join()
+    for _ in range(30):
+        ada.say("A step")
+    with monkeypatch.context() as slowly:
+        slowly.setattr(following, "_ROUND_SECONDS", 0)
+        slowly.setattr(following, "_LEAST_SECONDS", 0)
+        async with dashboard(client) as shown:
+            await shown.see("reading 1 transcript…")
+            slowly.undo()
+            await shown.see("450 tokens")
+            await shown.lose("reading")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 _WORD = r"""&&|\|\||[;|&\n()]|(?:[^\s;|&()'"]|'[^']*'|"[^"]*")+"""
 _SEPARATORS = ("&&", "||", ";", "|", "&", "\n", "(", ")")
@@ -49,8 +50,9 @@ def writing_part(command: str) -> str:
     return "\n".join(part for part in parts if ">" in part or not (only_looks(part) or tester_in(part)))
 
 
+@lru_cache(maxsize=4)
 def _commands(line: str) -> list[list[str]]:
-    """The words of each simple command, from its program on."""
+    """The words of each simple command, from its program on. Several questions are asked of one line in a row."""
     commands: list[list[str]] = [[]]
     for word in re.findall(_WORD, line):
         if word in _SEPARATORS:

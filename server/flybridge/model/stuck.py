@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from flybridge.model.command_line import only_looks, program_of
@@ -44,9 +45,14 @@ def effect_of(call: Call) -> Effect:
     """Whatever is not known only to look may change something."""
     if call.shell:
         return "waits" if _WAITING_COMMAND.search(call.target) else "looks" if only_looks(call.target) else "changes"
-    if _WAITING_TOOL.search(call.tool):
+    return _effect_of_tool(call.tool, call.edits)
+
+
+@lru_cache(maxsize=256)
+def _effect_of_tool(tool: str, edits: bool) -> Effect:
+    if _WAITING_TOOL.search(tool):
         return "waits"
-    return "looks" if _READING_TOOL.search(call.tool) and not call.edits else "changes"
+    return "looks" if _READING_TOOL.search(tool) and not edits else "changes"
 
 
 def after(steps: Sequence[Step], step: Step) -> list[Step]:
@@ -55,7 +61,7 @@ def after(steps: Sequence[Step], step: Step) -> list[Step]:
         return []
     if step.effect == "changes" and all(step.call != earlier.call for earlier in steps):
         # What it did just before is kept, as nothing but a name, or a loop of two changes would be new for ever.
-        return [*(one._replace(result="", failed=False) for one in steps[-_LONGEST_ROUND:]), step]
+        return [*(Step(one.name, one.call, "", False, one.effect) for one in steps[-_LONGEST_ROUND:]), step]
     return [*steps[1 - _KEPT :], step]
 
 

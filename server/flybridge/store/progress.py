@@ -1,6 +1,6 @@
 """Telling whoever a thread works for how far a long job has come."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
@@ -80,3 +80,16 @@ def each(name: str, items: Collection[T], unit: str = "") -> Iterator[T]:
     for item in items:
         yield item
         part.advance()
+
+
+def during(name: str, work: Callable[[], T]) -> T:
+    """For a job that cannot count, such as another program's. It gets a thread, since only this one may speak."""
+    if not present_waiter():
+        return work()
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    with stage(name) as job, ThreadPoolExecutor(1) as pool:
+        result = pool.submit(work)
+        while not wait([result], _REDRAW_SECONDS).done:
+            job.advance(0)
+        return result.result()

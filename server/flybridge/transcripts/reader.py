@@ -178,6 +178,8 @@ def _first_text(values: Json, *keys: str) -> str:
 
 def _gist(tool: str, arguments: Json) -> str:
     """Of a question, a plan or a change to a to-do list."""
+    if arguments.keys().isdisjoint(("questions", "plan", "todos", "taskId")):
+        return ""  # as for nearly every call, and each pattern is slow to fail
     match arguments:
         case {"questions": list(questions)}:
             return " ".join(_first_text(one, "question", "title") for one in questions if isinstance(one, dict))

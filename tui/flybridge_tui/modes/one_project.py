@@ -85,11 +85,13 @@ class OneProject:
 
     def _keep_house(self, stopped: threading.Event) -> None:
         # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
+        from flybridge.actions.observing.following import still_to_read
         from flybridge.actions.upkeep.background import BackgroundUpkeep
         from flybridge.hosts.setup.registration import hosts_behind, hosts_set_up
         from flybridge_tui.intents.planning import importable
 
         store, feed, tasks = self.store, self.feed, self.screen.tasks
+        feed.unread_transcripts = partial(still_to_read, store)
         with suppress(FlybridgeError):  # the feed shows why a board cannot be used
             hand_edits.adopt_recent(store, scan_up_to=2_000)
             presence.refresh(store)

@@ -87,6 +87,8 @@ def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tu
         return left[:2], [others, Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
     left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
     left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
+    if picture.unread_transcripts:
+        left.insert(-1, Part([(f"reading {counted(picture.unread_transcripts, 'transcript')}…", "muted")]))
     left[3:3] = phases([node.agent for node in picture.agent_tree.live])
     if order := picture.order:
         words = f" runs {order.parallel} at a time{', merges' * bool(order.merge_into)}"

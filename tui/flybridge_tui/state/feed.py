@@ -31,6 +31,7 @@ class Feed:
         self._store = store
         self._announce = announce
         self.held: Callable[[], Mapping[str, Request]] = dict
+        self.unread_transcripts: Callable[[], int] = int
         self.desk_trouble = ""
         self.hosts_behind: list[str] | None = None
         self._painter = painter(store, lambda: self.held())
@@ -52,7 +53,12 @@ class Feed:
             before = self.picture
             try:
                 picture = self._painter.paint(self.view)
-                self.picture = replace(picture, desk_trouble=self.desk_trouble, hosts_behind=self.hosts_behind)
+                self.picture = replace(
+                    picture,
+                    desk_trouble=self.desk_trouble,
+                    hosts_behind=self.hosts_behind,
+                    unread_transcripts=self.unread_transcripts(),
+                )
             except (FlybridgeError, OSError) as error:
                 self.picture = self._when_unreadable(str(error))
                 announce = announce and (before.trouble, before.view) != (str(error), self.view)
@@ -112,7 +118,13 @@ class Feed:
         """What changes without a commit: agents' activity, held prompts, and the state of a shared log's connection."""
         names = (node.agent.name for node in self.picture.agent_tree.nodes)
         store = self._store
-        return store.log.trouble, store.folder.header_stamp(), list(self.held()), activity.stamp(store, names)
+        return (
+            store.log.trouble,
+            store.folder.header_stamp(),
+            list(self.held()),
+            self.unread_transcripts(),
+            activity.stamp(store, names),
+        )
 
     def _adopt(self, names: list[str]) -> None:
         """A task file that was edited by hand shows at once, however long a scan of the whole board would take."""

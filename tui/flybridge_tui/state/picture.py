@@ -52,6 +52,7 @@ class Picture:
     alerts: dict[int, Alert] = field(default_factory=dict)
     host_waits: dict[int, HostWait] = field(default_factory=dict)
     order: Order | None = None  # on which the graph is being worked
+    unread_transcripts: int = 0  # that are still being read, so that the totals lack them
     desk_trouble: str = ""  # why no prompt can be answered
     hosts_behind: list[str] | None = None  # those that an earlier `init` set up; None until that is known
 

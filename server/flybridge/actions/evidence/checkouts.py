@@ -13,6 +13,7 @@ from flybridge.model.evidence import Changes, Foundation
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.repo.branching import worktrees
+from flybridge.store import progress
 from flybridge.store.folder import Folder
 from flybridge.store.transaction import Transaction
 
@@ -133,7 +134,7 @@ def _start_in(caller: Caller, checkout: Path, task_ids: list[int]) -> _Start:
         if recording.is_watched(folder, checkout) or any(agent.hooks for agent in caller.store.read().agents()):
             snapshots.prepare(checkout)
             recording.begin(folder, checkout, task_ids)
-        return _Start(checkout, snapshots.take(checkout))
+        return _Start(checkout, progress.during("Taking a snapshot of the files", lambda: snapshots.take(checkout)))
     except GitError as error:
         return _Start(checkout, problem=str(error))
 

@@ -39,6 +39,7 @@ class _Watch:
     seq: int = 0  # of the last `agent.ended`
     ended: dict[str, float] = field(default_factory=dict)
     settled: dict[str, object] = field(default_factory=dict)
+    behind: set[str] = field(default_factory=set)  # agents whose transcripts were too long for one round
 
 
 _WATCHES = WeakKeyDictionary[Store, _Watch]()
@@ -59,6 +60,12 @@ def follow_all(store: Store) -> None:
     recently = store.now() - _LAST_LINES_SECONDS
     watch.ended = {name: when for name, when in watch.ended.items() if when > recently or settled.get(name) == 0}
     watch.settled = dict(settled)
+    watch.behind &= settled.keys()
+
+
+def still_to_read(store: Store) -> int:
+    """How many agents' transcripts this process is in the middle of."""
+    return len(watch.behind) if (watch := _WATCHES.get(store)) else 0
 
 
 def settle(store: Store, name: str, *, helpers_too: bool = False) -> None:
@@ -87,8 +94,11 @@ def _follow(store: Store, agent: Agent, deadline: float, *, rests: bool = False)
             caller.commit(lambda tx: _show_stuck(tx, tx.agent(agent.name), None))
         return True
     book = ledger.caught_up(store, agent, deadline)
+    behind = _WATCHES.setdefault(store, _Watch()).behind
     if book.behind:
+        behind.add(agent.name)
         return False
+    behind.discard(agent.name)
     if book.ending and (agent.presence == "active" or any(wait.is_unnamed for wait in agent.waits)):
         _end_turn(store, agent, book.ending)
     effort, trouble = reading.effort_with(store, agent, book), _trouble(agent, book, rests)

@@ -21,14 +21,17 @@ from flybridge.model.agent import Agent
 from flybridge.model.command_line import status_is_testers, tester_in
 from flybridge.model.effort import Bookmark, Effort, TokenCount
 from flybridge.model.event_types import EventType
-from flybridge.model.transcript import Bill, Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
+from flybridge.model.transcript import Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
+from flybridge.store import progress
 from flybridge.store.disk import replace_file
+from flybridge.store.progress import Stage
 from flybridge.store.store import Store
 from flybridge.transcripts.files import Transcript, digest
 from flybridge.transcripts.reader import MISCOUNTED, Reader, reader_for
 
 _LEAD_SECONDS = 5  # by which a call's line may precede the hook that begins its task, or its agent
 _FAILURE_EVENT_SECONDS = 60
+_LINES_A_STEP = 500
 _MOST_NOTES = 20
 _MOST_OPEN_CALLS = 100
 _TESTS_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing)\b|^FAILED\b|\b[1-9]\d* errors? in [\d.]+s", re.MULTILINE)
@@ -136,7 +139,8 @@ def caught_up(store: Store, agent: Agent, deadline: float) -> Ledger:
             cursor.file = cursor.file or str(reader.locate(Path(given), agent.host_id))
             with closing(reader.open(Path(cursor.file))) as transcript:
                 ledger.cursors[key] = cursor
-                keeper.read_on(transcript, reader, cursor, deadline)
+                with progress.stage(f"Reading the transcript of {agent.name}", unit="lines") as stage:
+                    keeper.read_on(transcript, reader, cursor, deadline, stage)
             ledger.lacking |= MISCOUNTED in cursor.memory
         except OSError as error:
             ledger.lacking |= not isinstance(error, FileNotFoundError)  # hosts write none for an unused session
@@ -156,9 +160,10 @@ class _Keeper:
     def __init__(self, store: Store, agent: Agent, ledger: Ledger) -> None:
         self._store, self._agent, self._ledger = store, agent, ledger
         self._place_at: Callable[[float], tuple[int | None, int | None]] | None = None
+        self._shares: dict[object, Share] = {}  # the ledger's, by keys that are quicker to make
         self._now, self._skew = store.now(), store.log.skew
 
-    def read_on(self, file: Transcript, kind: type[Reader], cursor: Cursor, deadline: float) -> None:
+    def read_on(self, file: Transcript, kind: type[Reader], cursor: Cursor, deadline: float, stage: Stage) -> None:
         if cursor.offset and file.seal(cursor.offset) != cursor.seal:
             cursor.offset, cursor.memory, cursor.counted = 0, {}, Bookmark(time=max(cursor.time, cursor.counted.time))
         if cursor.counted.offset > cursor.offset and file.seal(cursor.counted.offset) != cursor.counted.seal:
@@ -167,13 +172,16 @@ class _Keeper:
         counted, start = cursor.counted, cursor.offset
         cursor.time = max(cursor.time, counted.time)
         old_until = 0 if counted.offset else counted.time  # in a file that was rewritten, only the time tells
-        for line, offset in file.lines(start):
+        for number, (line, offset) in enumerate(file.lines(start), 1):
             cursor.offset = offset
             for entry in reader.read(line) if line else ():
                 when = entry.time or cursor.time
-                cursor.time = max(cursor.time, when)
+                if when > cursor.time:
+                    cursor.time = when
                 is_new = cursor.offset > counted.offset and (when > old_until or not old_until)
                 self._take(entry, cursor, when + self._skew if when else self._now, is_new)
+            if not number % _LINES_A_STEP:
+                stage.advance(_LINES_A_STEP)
             if time.monotonic() > deadline:
                 self._ledger.behind = True
                 break
@@ -183,34 +191,36 @@ class _Keeper:
         """An entry that is not new is counted already, and only brings the ledger's memory back."""
         ledger = self._ledger
         share = self._share(when) if is_new else Share(None, None, None)
-        if isinstance(entry, Failure | Prompt | Call | Words):
-            ledger.ending = entry._replace(time=when, text=entry.text[:600]) if isinstance(entry, Failure) else None
-        match entry:
-            case Usage(model=model, tokens=tokens):
-                spent = share.models.setdefault(model, [0, 0, 0, 0])
-                spent[0] += tokens.input
-                spent[1] += tokens.output
-                spent[2] += tokens.cache_read
-                spent[3] += tokens.cache_write
-                cursor.spent, cursor.bill = True, None
-                ledger.model, ledger.context, ledger.window = model, entry.context or ledger.context, entry.window
-            case Call():
-                share.calls += 1
-                ledger.open_calls[entry.id] = _opened(entry)
-                if len(ledger.open_calls) > _MOST_OPEN_CALLS:
-                    del ledger.open_calls[next(iter(ledger.open_calls))]
-            case Result() if made := ledger.open_calls.pop(entry.call_id, None):
+        if isinstance(entry, Usage):  # not `match`, which takes several times as long
+            spent, tokens = share.models.setdefault(entry.model, [0, 0, 0, 0]), entry.tokens
+            spent[0] += tokens.input
+            spent[1] += tokens.output
+            spent[2] += tokens.cache_read
+            spent[3] += tokens.cache_write
+            cursor.spent, cursor.bill = True, None
+            ledger.model, ledger.context, ledger.window = entry.model, entry.context or ledger.context, entry.window
+        elif isinstance(entry, Call):
+            share.calls += 1
+            ledger.open_calls[entry.id], ledger.ending = _opened(entry), None
+            if len(ledger.open_calls) > _MOST_OPEN_CALLS:
+                del ledger.open_calls[next(iter(ledger.open_calls))]
+        elif isinstance(entry, Result):
+            if made := ledger.open_calls.pop(entry.call_id, None):
                 share.failures += bool(entry.failed)
                 step = stuck.Step(made.name, made.digest, entry.digest, bool(entry.failed), made.effect)
                 ledger.steps = stuck.after(ledger.steps, step)
                 self._note_result(made, entry, share, when)
-            case Prompt():
-                ledger.steps = []
-            case Compaction():
-                ledger.context = None
-                self._note(share, "agent.compacted", "had its context compacted")
-            case Bill():
-                cursor.bill = entry.dollars
+        elif isinstance(entry, Words):
+            ledger.ending = None
+        elif isinstance(entry, Prompt):
+            ledger.steps, ledger.ending = [], None
+        elif isinstance(entry, Failure):
+            ledger.ending = entry._replace(time=when, text=entry.text[:600])
+        elif isinstance(entry, Compaction):
+            ledger.context = None
+            self._note(share, "agent.compacted", "had its context compacted")
+        else:
+            cursor.bill = entry.dollars
 
     def _note_result(self, made: OpenCall, result: Result, share: Share, when: float) -> None:
         if made.tester and result.ran:
@@ -232,9 +242,10 @@ class _Keeper:
         else:
             self._place_at = self._place_at or _places(self._store, self._agent)
             place = *self._place_at(when), int(min(when, self._now) // 3600)
-        if (key := str(place)) not in ledger.shares:
-            ledger.shares[key], ledger.since = Share(*place), ledger.since or self._now
-        return ledger.shares[key]
+        if place not in self._shares:
+            self._shares[place] = ledger.shares.setdefault(str(place), Share(*place))
+            ledger.since = ledger.since or self._now
+        return self._shares[place]
 
 
 def _places(store: Store, agent: Agent) -> Callable[[float], tuple[int | None, int | None]]:
