@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, TypeVar
+from functools import lru_cache
+from typing import Literal, TypeVar, cast
 
 from pydantic_core import from_json
 
@@ -22,6 +23,12 @@ from flybridge.store.index.history import History
 
 R = TypeVar("R", bound=Record)
 StatusFilter = Status | Literal["ready", "all"]
+
+
+@lru_cache(maxsize=512)
+def _agent_in(document: str) -> Agent:
+    """Every call and every picture reads the agents, which are slow to validate and seldom change."""
+    return Agent.model_validate_json(document)
 
 
 class Board:
@@ -58,7 +65,8 @@ class Board:
 
     def _select(self, kind: type[R], where: str, *values: object) -> list[R]:
         rows = self.index.run(f"SELECT document FROM {kind.table} WHERE {where}", *values)
-        return [kind.model_validate_json(document) for (document,) in rows]
+        parse = _agent_in if kind is Agent else kind.model_validate_json
+        return [cast("R", parse(document)) for (document,) in rows]
 
     def _ids(self, where: str, *values: object) -> list[int]:
         return [task_id for (task_id,) in self.index.run(f"SELECT id FROM tasks WHERE {where}", *values)]

@@ -26,5 +26,6 @@ def open_dashboard(board: Path | None, *, overview: bool) -> None:
             app = DashboardApp(store, overview=overview)
         gc.freeze()  # what start-up made stays for good, so no collection need pause the screen to look at it
         gc.set_threshold(5_000, 20, 20)  # and each collection is shorter than a frame
+        sys.setswitchinterval(0.001)  # a key passes through three threads, and each may wait for the one that paints
         app.run()
     sys.exit(app.return_code)

@@ -22,7 +22,8 @@ _FRAME_SECONDS = 0.012
 class Feed:
     CHECK_SECONDS = 0.5
     TICK_SECONDS = 10.0  # ages and the timeline's axis move on even when nothing happens
-    REST_SECONDS = 0.04  # between pictures of a busy board, so that keys come first
+    REST_SECONDS = 0.04  # after a picture, so that keys come first
+    BUSY_REST_SECONDS = 0.14  # and once the board has changed during several rests in a row
 
     def __init__(self, store: Store, announce: Callable[[], object], painter: type[Painter] = Painter) -> None:
         """`announce` is called, from any thread, when `picture` is new."""
@@ -67,7 +68,7 @@ class Feed:
 
     def follow(self, stopped: threading.Event) -> None:
         """Paint until stopped and woken."""
-        seen, painted_at = self._signs(), time.monotonic()
+        seen, painted_at, busy = self._signs(), time.monotonic(), 0
         while not stopped.is_set():
             self._wake.wait(self.CHECK_SECONDS)
             if self.view.selection != self.picture.view.selection:
@@ -79,7 +80,8 @@ class Feed:
             if self.view != self.picture.view or (moved and self.picture.live):
                 seen, painted_at = signs, time.monotonic()
                 self.paint()
-                self._view_changed.wait(self.REST_SECONDS)
+                self._view_changed.wait(self.BUSY_REST_SECONDS if busy > 2 else self.REST_SECONDS)
+                busy = busy + 1 if self._wake.is_set() else 0
 
     def watch(self, stopped: threading.Event) -> None:
         """Wake the feed on file events until stopped. Where there are none, `follow` finds the changes by itself."""

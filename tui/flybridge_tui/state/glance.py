@@ -67,7 +67,7 @@ class GlancePainter(Painter):
 
 
 class GlanceFeed(Feed):
-    CHECK_SECONDS, TICK_SECONDS, REST_SECONDS = 2.0, 30.0, 0.25
+    CHECK_SECONDS, TICK_SECONDS, REST_SECONDS, BUSY_REST_SECONDS = 2.0, 30.0, 0.25, 0.25
 
     def __init__(self, store: Store, announce: Callable[[], object]) -> None:
         super().__init__(store, announce, GlancePainter)

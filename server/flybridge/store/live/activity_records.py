@@ -13,4 +13,5 @@ def calls(board: Path, agent: str, last_bytes: int | None = None) -> list[ToolCa
 
 
 def last_call(board: Path, agent: str) -> ToolCall | None:
-    return next(reversed(calls(board, agent, last_bytes=2048)), None)
+    """The dashboard asks after every step of every agent, so it reads more than a line or two only if it must."""
+    return next(reversed(calls(board, agent, last_bytes=256) or calls(board, agent, last_bytes=2048)), None)
