@@ -18,10 +18,14 @@ with starts.open("a", encoding="utf-8") as file:
     print(json.dumps(start | {"env": dict(os.environ)}), file=file)
 turns = json.loads((home / "turns.json").read_bytes()).get(task, [])
 turn = turns[len(starts.read_bytes().splitlines()) - 1 :] or [f"write('{task}.txt', 'done')"]
+transcript = home / f"{session}.jsonl"
+with transcript.open("a", encoding="utf-8") as file:
+    print(json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}), file=file)
 
 
 def fire(event, **fields):
-    payload = {"session_id": session, "cwd": os.getcwd(), "hook_event_name": event, "transcript_path": "", **fields}
+    payload = {"session_id": session, "cwd": os.getcwd(), "hook_event_name": event, **fields}
+    payload["transcript_path"] = str(transcript)
     hook = [Path(sys.executable).with_name("flybridge-hook"), "claude", "--hold", os.environ.get("HOLD", "600")]
     answer = subprocess.run(hook, input=json.dumps(payload).encode(), capture_output=True, check=True).stdout
     with (home / f"heard-{task}.txt").open("ab") as heard:

@@ -296,6 +296,15 @@ def test_what_the_set_up_wrote_is_not_the_agents_work(stage):
     assert "ended with no file changed" in stage.cli("run", 1)
 
 
+def test_work_is_not_merged_unseen_if_its_transcript_cannot_tell_of_refusals(stage):
+    stage.client.add("Tidy")
+    stage.play(t1=["write('1.txt', 'done'); transcript.unlink()"])
+    stage.cli("run", 1, "--merge", "--detach")
+    stage.until_resting(1)
+    [(kind, text)] = needs(stage)
+    assert (kind, "refused claude-1 a call is unknown" in text) == ("review", True)
+
+
 def test_a_partial_success_is_not_merged_unseen(stage):
     stage.client.add("Tidy")
     stage.play(

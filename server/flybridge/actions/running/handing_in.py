@@ -79,6 +79,9 @@ def _doubt(agent: Caller, task: Task, since: Event) -> str:
         return f"{counted(unanswered, 'prompt')} of {agent.name} got no answer, so its host refused."
     if refused := _refusals(agent.store, family, since):
         return f"{counted(refused, 'call')} of {agent.name} got a refusal in its host, so the work may lack a part."
+    is_read = family[0].hooks and agent.store.settings().observe == "work"
+    if is_read and (unknown := reading.recent(agent.store, family[0]).unknown):
+        return f"Whether its host refused {agent.name} a call is unknown. {unknown}"
     return ""
 
 
