@@ -11,7 +11,6 @@ TASKS_PER_CALL = 1_000
 TASKS_PER_BOARD = 200_000
 IMPORT_BYTES = 256 * 1024 * 1024
 REPLY_CHARACTERS = 10_000
-NESTING = 32
 LARGEST_ID = 2**53
 
 
@@ -33,18 +32,3 @@ Subject = Annotated[str, Field(max_length=SUBJECT_CHARACTERS), AfterValidator(_n
 MessageText = Annotated[str, Field(max_length=MESSAGE_CHARACTERS), AfterValidator(_not_blank)]
 Time = Annotated[float, Field(ge=0, lt=2**37, description="epoch seconds")]  # until the year 6325
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-
-
-def too_deep(value: object) -> bool:
-    """Whether parsed JSON nests beyond the limit."""
-    level = [value]
-    for _ in range(NESTING):
-        level = [
-            inner
-            for outer in level
-            if isinstance(outer, dict | list)
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-        ]
-        if not level:
-            return False
-    return True

@@ -1,10 +1,11 @@
 """Small rules for putting values into sentences, and other people's text into a terminal."""
 
-import difflib
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # a board's folder is found before pydantic loads
+    from pydantic import ValidationError
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -54,11 +55,13 @@ def duration(seconds: float) -> str:
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
     """A sentence, with its leading space, that suggests the closest known word. Empty if none is close."""
+    import difflib
+
     matches = difflib.get_close_matches(word[:100], list(known), n=1, cutoff=cutoff)
     return f" Did you mean '{matches[0]}'?" if matches else ""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """A validation error as `field: cause`, without the input, which may be huge."""
     problems = []
     for problem in error.errors(include_url=False, include_input=False)[:5]:

@@ -1,17 +1,15 @@
 """Reading and replacing single files safely."""
 
-import hashlib
 import json
 import os
 import re
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from flybridge.model.errors import InvalidError
-from flybridge.model.limits import NESTING, too_deep
+from flybridge.model.nesting import NESTING, too_deep
 from flybridge.model.wording import one_line
 
 DRAFT = re.compile(r"\.\d+-\d+\.tmp")
@@ -107,6 +105,8 @@ def sync_folder(folder: Path) -> None:
 
 def keep_damaged(board: Path, name: str, content: bytes) -> Path:
     """Keep bytes that are about to be replaced. The same bytes are kept once."""
+    import hashlib
+
     kept = board / "damaged" / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
     if not kept.exists():
         replace_file(kept, content, durable=True)
@@ -115,6 +115,8 @@ def keep_damaged(board: Path, name: str, content: bytes) -> Path:
 
 def move_to_damaged(board: Path, *paths: Path) -> Path:
     """Keep whole files and folders that are about to be replaced, in a new folder named after the time."""
+    import tempfile
+
     (board / "damaged").mkdir(exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S."), dir=board / "damaged"))
     for path in paths:

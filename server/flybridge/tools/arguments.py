@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ValidationError, WithJsonSchema
 
 from flybridge.model.errors import InvalidError
-from flybridge.model.limits import NESTING, too_deep
+from flybridge.model.nesting import NESTING, too_deep
 from flybridge.model.record import Document, Value
 from flybridge.model.task import FILE_TYPE_SPELLINGS
 from flybridge.model.wording import explain, nearest, one_line
