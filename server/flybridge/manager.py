@@ -10,11 +10,11 @@ from flybridge.actions.agents import presence, registration
 from flybridge.actions.caller import Caller
 from flybridge.actions.tasks import direct_updates, editing, removal
 from flybridge.actions.upkeep import damage, hand_edits, triggers
-from flybridge.model.drafts import Owner, TaskDraft, TaskReference
+from flybridge.model.drafts import Owner, TaskDraft
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Value
-from flybridge.model.task import Status, Task
+from flybridge.model.task import Status, Task, TaskReference
 from flybridge.model.wording import explain
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder

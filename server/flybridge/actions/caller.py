@@ -17,6 +17,7 @@ from flybridge.store.transaction import Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def transactional(
         return by.commit(lambda tx: action(tx, *arguments, **keywords))
 
     return run
+
+
+def no_progress(_: str) -> None:
+    """For callers that have nobody to tell."""
 
 
 def telling_of_waits(tell: Callable[[str], None]) -> AbstractContextManager[None]:

@@ -12,6 +12,7 @@ import os
 import sys
 import time
 
+from flybridge import plugins
 from flybridge.hosts.host import Host, load
 from flybridge.hosts.step import Answer, Ask, Step, Verdict
 from flybridge.store import location
@@ -30,7 +31,7 @@ _DESK_SECONDS = 0.2  # between looks for a dashboard
 
 def main() -> None:
     gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata
+    plugins.skip_search()
     if "--help" in sys.argv or os.isatty(0):
         print(__doc__)
         return

@@ -6,9 +6,8 @@ from pydantic import Field
 
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Value
-from flybridge.model.task import Priority, RelatedFile
+from flybridge.model.task import Priority, RelatedFile, TaskReference
 
-TaskReference = int | str  # an id, an id from before import, or a name
 SplitMode = Literal["append", "overwrite", "selective", "clear_all_tasks"]
 Area = Annotated[str, Field(max_length=4096)]
 Owner = Annotated[str, Field(max_length=200)]

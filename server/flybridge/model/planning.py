@@ -21,7 +21,8 @@ _WORKS = (
 )
 # Workers and agents are also things in programs: "two user agents", "four worker threads", "gunicorn with 4 workers".
 _NO_THING = r"(?! (?:threads?|process|pools?|nodes?|pods?|strings?|roles?|per\b))"
-_TEAM = re.compile(
+# Left for `re` to compile at its first use, since that takes as long as importing twenty modules.
+_TEAM = (
     rf"\b{_SEVERAL} {_SORT}(?:sub-?)?agents\b{_NO_THING}"
     rf"|\b(?:pair|couple|team) of {_SORT}{_ROLE}s\b{_NO_THING}"
     rf"|\b(?:have|let|between|among) {_SEVERAL} {_SORT}{_ROLE}s\b{_NO_THING}"
@@ -33,8 +34,7 @@ _TEAM = re.compile(
     rf"|\b(?:an?|the) {_ROLE}(?: to| should| will)? {_WORKS}\b[^.]{{0,80}}?"
     rf"\b(?:an?|the) (?:reviewer|verifier|tester)(?: to| should| will)? {_WORKS}\b"
     r"|\b(?:as a team|pair.program\w*)\b"
-    r"|[两兩二三四五多几幾2-9] ?[个個名位] ?(?:子?智能体|子?智能體|子代理|agents?)",
-    re.IGNORECASE,
+    r"|[两兩二三四五多几幾2-9] ?[个個名位] ?(?:子?智能体|子?智能體|子代理|agents?)"
 )
 
 
@@ -45,7 +45,7 @@ class ModeAdvice(NamedTuple):
 
 def advise_mode(request: str) -> ModeAdvice:
     """A team costs tokens and a review, so it takes a wish for one, two signs of size, or a very long request."""
-    if team := _TEAM.search(" ".join(request.split())):
+    if team := re.search(_TEAM, " ".join(request.split()), re.IGNORECASE):
         return ModeAdvice("collaboration", [f'it asks for several agents ("{team[0]}")'])
     parts = max(len(_LIST_ITEM.findall(request)), len(_CLAUSE_BREAK.findall(request)) + 1)
     breadth = sorted({word.lower() for word in _BREADTH.findall(request)})

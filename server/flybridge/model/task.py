@@ -12,6 +12,7 @@ from flybridge.model.record import Document, Record, Value
 from flybridge.model.scope import as_area
 from flybridge.model.wording import counted, one_line
 
+TaskReference = int | str  # an id, an id from before import, or a name
 Status = Literal["pending", "in_progress", "in_review", "blocked", "completed", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("completed", "cancelled")

@@ -3,8 +3,7 @@
 import re
 import threading
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence.checks import no_progress
+from flybridge.actions.caller import Caller, no_progress
 from flybridge.actions.mail import messages
 from flybridge.actions.tasks.claims import Claim
 from flybridge.model.message import render

@@ -1,6 +1,5 @@
 """Reading and editing `flybridge.toml`."""
 
-import tomllib
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,6 +28,10 @@ def read_settings(root: Path) -> Settings:
 
 @lru_cache(maxsize=64)
 def _parse(file: Path, content: bytes) -> Settings:
+    if not content:
+        return Settings()
+    import tomllib
+
     try:
         return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError as error:

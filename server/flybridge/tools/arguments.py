@@ -63,6 +63,10 @@ class Arguments(Value):
             raise InvalidError(f"{explain(error)}. Correct that and call again.") from error
 
 
+class OneTask(Arguments):
+    task_id: TaskId
+
+
 @lru_cache(maxsize=512)
 def squash(word: str) -> str:
     """The same for `task_id` and `taskId`, and for `in_progress` and `In Progress`."""

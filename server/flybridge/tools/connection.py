@@ -1,6 +1,5 @@
 """One client's calls: the rules that hold for every tool, from the raw arguments to the reply and its mail."""
 
-import logging
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,8 +7,7 @@ from typing import Any, NamedTuple
 
 from flybridge.actions.agents import permissions, presence, steering
 from flybridge.actions.agents.registration import HostIdentity
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence.checks import Progress, no_progress
+from flybridge.actions.caller import Caller, Progress, no_progress
 from flybridge.actions.mail import messages
 from flybridge.actions.memory import rules
 from flybridge.actions.tasks import journal
@@ -21,14 +19,11 @@ from flybridge.model.record import Document
 from flybridge.model.wording import nearest, one_line
 from flybridge.store.store import Store
 from flybridge.tools.arguments import Arguments
-from flybridge.tools.catalog import keeping_to
-from flybridge.tools.families import team
+from flybridge.tools.families import every_tool, team
 from flybridge.tools.hosts import host_identity
 from flybridge.tools.identity import Callers
 from flybridge.tools.replies import PLAIN_TEXT, compact, fitted
 from flybridge.tools.tool import Call, Tool
-
-_LOG = logging.getLogger(__name__)
 
 
 class Reply(NamedTuple):
@@ -46,9 +41,10 @@ class Reply(NamedTuple):
 class Connection:
     """Calls may come from several threads at once."""
 
-    def __init__(self, store: Store, tools: Sequence[Tool], *, has_process: bool = True) -> None:
+    def __init__(self, store: Store, tools: Sequence[Tool] | None = None, *, has_process: bool = True) -> None:
+        """With no `tools` it offers all, and loads only as many as it takes to find the one that is called."""
         self.store = store
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools = tools
         self._said_of_above = ""
         self._callers = Callers(store, has_process=has_process)
 
@@ -81,7 +77,9 @@ class Connection:
         except FlybridgeError as refusal:
             reply = _refused(refusal)
         except Exception as fault:
-            _LOG.exception("%s failed", name)
+            import logging
+
+            logging.getLogger(__name__).exception("%s failed", name)
             cause = one_line(repr(fault))
             reply = _refused(StorageError(f"Flybridge failed in {name}: {cause}. Run `flybridge doctor`."))
         has_its_mail = name == team.read_inbox.name and not reply.is_error
@@ -90,8 +88,10 @@ class Connection:
         return reply._replace(mail=self._mail(agent, host, rules_only=has_its_mail))
 
     def _shaped(self, tool: Tool, given: Arguments, result: Document) -> Reply:
-        if "guidance" in result:
-            result["guidance"] = keeping_to(self._tools, result["guidance"])
+        if "guidance" in result and self._tools:
+            from flybridge.tools.catalog import keeping_to
+
+            result["guidance"] = keeping_to({one.name for one in self._tools}, result["guidance"])
         if trouble := self.store.log.trouble or self._board_above():
             result = {"warning": trouble} | result
         # Mail and whole tasks are never cut: neither could be asked for again.
@@ -115,9 +115,12 @@ class Connection:
         return "\n".join(filter(None, [news, render(mail)]))
 
     def _tool(self, name: str) -> Tool:
-        if name not in self._tools:
-            raise NotFoundError(f"There is no tool '{one_line(name, 60)}' in this set.{nearest(name, self._tools)}")
-        return self._tools[name]
+        others = []
+        for tool in self._tools or every_tool():
+            if tool.name == name:
+                return tool
+            others.append(tool.name)
+        raise NotFoundError(f"There is no tool '{one_line(name, 60)}' in this set.{nearest(name, others)}")
 
     def _has_task_zero(self) -> bool:
         with suppress(StorageError):

@@ -1,21 +1,18 @@
 """Shaping replies, and keeping them small enough for every host."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from flybridge.actions.evidence import attribution
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
 from flybridge.model.evidence import Changes
 from flybridge.model.limits import REPLY_CHARACTERS
 from flybridge.model.record import Document
-from flybridge.model.scope import no_match
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
-from flybridge.store.store import Store
 
 T = TypeVar("T")
 PLAIN_TEXT = "plain_text"  # what a tool returns under this key follows the JSON as it is, with no escapes
@@ -92,13 +89,6 @@ def task_with_records(board: Board, task: Task) -> Document:
         for name, kind in kinds.items()
     }
     return task.file_document() | records
-
-
-def on_areas(store: Store, tasks: Sequence[Task]) -> Document:
-    """The fields that tell of areas which match no path, if there are any."""
-    if not (unmatched := attribution.unmatched_areas(store.folder, tasks)):
-        return {}
-    return {"unmatched_areas": [one_line(area, 100) for area in unmatched[:20]], "warnings": [no_match(unmatched)]}
 
 
 def files_and_scope(task: Task, changes: Changes) -> Document:

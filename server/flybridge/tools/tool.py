@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
 from flybridge.actions.agents import presence
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence.checks import Progress
+from flybridge.actions.caller import Caller, Progress
 from flybridge.model.agent import Permission
 from flybridge.model.record import Document
 from flybridge.store.board import Board

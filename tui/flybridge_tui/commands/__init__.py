@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from flybridge import __version__
+from flybridge import __version__, plugins
 from flybridge.model.errors import FlybridgeError
 
 # Section of the help, then each command's module. A module's function is `<command>_command`.
@@ -86,6 +86,7 @@ def flybridge(context: click.Context, board: Path | None, overview: bool) -> Non
 def main() -> None:
     """Exit 0 on success, 1 on a refusal and 2 on wrong usage, with one line on stderr."""
     gc.set_threshold(50_000, 20, 20)  # by default, a tenth of start-up goes on looking for garbage among the imports
+    plugins.skip_search()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
@@ -96,6 +97,8 @@ def main() -> None:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(130)
+    finally:
+        gc.freeze()  # or Python's last collections take every class apart, for memory that is about to go anyway
 
 
 def _fail(message: str, exit_code: int) -> None:

@@ -1,4 +1,7 @@
-"""What the subcommands share: the board that they work on, and printing."""
+"""What the subcommands share: the board that they work on, and printing.
+
+The core loads only once a board is opened, since a prompt runs `status --short` in folders that have none.
+"""
 
 import json
 import textwrap
@@ -6,17 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from flybridge.actions.agents import presence
-from flybridge.actions.caller import telling_of_waits
-from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
-from flybridge.store.store import Store
+
+if TYPE_CHECKING:
+    from flybridge.store.store import Store
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 board_option = click.option(
@@ -38,6 +40,8 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def folder_of(board: Path | None) -> Iterator[Folder]:
+    from flybridge.actions.caller import telling_of_waits
+
     with telling_of_waits(_remark):
         yield Folder.find(board or click.get_current_context().obj)
 
@@ -65,8 +69,12 @@ def folder_if_any(board: Path | None) -> Folder | None:
 
 
 @contextmanager
-def opened(folder: Folder) -> Iterator[Store]:
+def opened(folder: Folder) -> Iterator["Store"]:
     """Urgent upkeep is done here, since no server may be running."""
+    from flybridge.actions.agents import presence
+    from flybridge.actions.upkeep import damage, hand_edits, triggers
+    from flybridge.store.store import Store
+
     with Store(folder) as store:
         with suppress(StorageError):  # a board that takes no writes can still be read
             hand_edits.adopt_recent(store, scan_up_to=2_000)

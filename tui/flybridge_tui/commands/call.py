@@ -96,7 +96,7 @@ def _help_of(name: str) -> str:
 
 def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> None:
     from flybridge.tools.arguments import parse_arguments
-    from flybridge.tools.catalog import TOOL_SETS
+    from flybridge.tools.families import every_tool
 
     try:
         given = parse_arguments(sys.stdin.buffer.read() if arguments == "-" else arguments)
@@ -107,7 +107,7 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
     if not is_error:
         return
     refusal, way_out = json.loads(printed.partition("\n")[0]), ""
-    if all(each.name != tool for each in TOOL_SETS["all"]):
+    if all(each.name != tool for each in every_tool()):
         way_out = _ALL_TOOLS
     elif refusal["code"] == InvalidError.code:
         way_out = f"`flybridge call {tool} --help` gives its arguments."
@@ -120,10 +120,9 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
 
 def _call(store: Store, agent: str | None, tool: str, given: Document) -> tuple[str, bool]:
     """Each call has a connection of its own, on which a second name would be taken for a sub-agent's."""
-    from flybridge.tools.catalog import TOOL_SETS
     from flybridge.tools.connection import Connection
 
     if agent and not given.get("agent"):
         given = given | {"agent": agent}
-    reply = Connection(store, TOOL_SETS["all"], has_process=False).call(tool, given)
+    reply = Connection(store, has_process=False).call(tool, given)
     return escaped("\n".join(reply.blocks)), reply.is_error

@@ -5,7 +5,6 @@ from contextlib import suppress
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
 from flybridge.actions.mail.notices import notify, set_receipt
-from flybridge.actions.tasks import editing
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, Agent, Control, fold
 from flybridge.model.errors import ConflictError, StorageError
 from flybridge.model.event_types import EventType
@@ -46,6 +45,8 @@ def resume_paused(tx: Transaction) -> list[Agent]:
 
 @transactional
 def stop(tx: Transaction, who: str) -> list[Agent]:
+    from flybridge.actions.tasks import editing  # and its drafts, which a hook with mail need not define
+
     stopped = [_control(tx, agent, "stopped") for agent in _targets(tx, who)]
     for agent in stopped:
         for task in tx.tasks("in_progress", owner=agent.name):

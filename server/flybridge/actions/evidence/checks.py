@@ -1,9 +1,9 @@
 """Running the checks that the person named and approved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from flybridge.actions.agents import presence
-from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.caller import Caller, Progress, no_progress, transactional
 from flybridge.actions.evidence import checkouts
 from flybridge.actions.lines import recording
 from flybridge.actions.mail import alerts
@@ -20,12 +20,6 @@ from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 from flybridge.store.trust import Approval, read_approval, write_approval
-
-Progress = Callable[[str], None]
-
-
-def no_progress(_: str) -> None:
-    """For callers that have nobody to tell."""
 
 
 def named_commands(store: Store) -> dict[str, str]:

@@ -4,16 +4,15 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.caller import Caller, Progress, no_progress, transactional
 from flybridge.actions.evidence import checks, diffs, foundations, isolated, merge_findings, review
 from flybridge.actions.evidence.merge_findings import Findings
 from flybridge.actions.lines import recording
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.agent import HUMAN
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBackError
 from flybridge.model.evidence import Changes
-from flybridge.model.task import Status, Task
+from flybridge.model.task import Status, Task, TaskReference
 from flybridge.model.wording import listing, one_line, task_numbers
 from flybridge.repo.branching import landing, trials, worktrees
 from flybridge.repo.branching.trials import Trial
@@ -53,7 +52,7 @@ def merge(
     person: Caller,
     reference: TaskReference,
     message: str | None = None,
-    progress: checks.Progress = checks.no_progress,
+    progress: Progress = no_progress,
 ) -> Merge:
     """The main checkout is touched only once the checks pass on the merged result. Raises SentBackError if not."""
     if message is not None and not message.strip():
@@ -139,7 +138,7 @@ def _merge_if_sound(
     task: Task,
     worktree: Worktree,
     message: str | None,
-    progress: checks.Progress,
+    progress: Progress,
     set_aside: list[Path | None],
 ) -> bool:
     """False if either branch moved while the checks ran."""

@@ -8,9 +8,8 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import diffs, isolated, review
 from flybridge.actions.tasks import ownership
 from flybridge.actions.tasks.status import News
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, FlybridgeError, GitError
-from flybridge.model.task import FINISHED, Task
+from flybridge.model.task import FINISHED, Task, TaskReference
 from flybridge.model.wording import one_line, task_numbers
 from flybridge.repo.branching import worktrees
 from flybridge.repo.branching.worktrees import Worktree

@@ -2,17 +2,16 @@
 
 from typing import NamedTuple
 
-from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.caller import Caller, Progress, no_progress, transactional
 from flybridge.actions.evidence import checks, diffs, reviewers
 from flybridge.actions.tasks import finishing, ownership
 from flybridge.actions.tasks.finishing import Report
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.agent import Agent
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
 from flybridge.model.evidence import CheckResult, Verdict
 from flybridge.model.settings import Settings
-from flybridge.model.task import ACTIVE, Task
+from flybridge.model.task import ACTIVE, Task, TaskReference
 from flybridge.store.board import Board
 from flybridge.store.settings import read_settings
 from flybridge.store.store import Store
@@ -26,7 +25,7 @@ class Evidence(NamedTuple):
     changed_since: diffs.Drift
 
 
-def evidence(caller: Caller, reference: TaskReference, progress: checks.Progress = checks.no_progress) -> Evidence:
+def evidence(caller: Caller, reference: TaskReference, progress: Progress = no_progress) -> Evidence:
     task = caller.store.read().task(reference)
     if task.status == "pending":
         raise ConflictError(f"Task #{task.id} is pending, so there is nothing to verify. Claim it with execute_task.")
@@ -45,7 +44,7 @@ def approve(
     reference: TaskReference,
     summary: str = "",
     score: float | None = None,
-    progress: checks.Progress = checks.no_progress,
+    progress: Progress = no_progress,
 ) -> StatusChange:
     task = caller.store.read().task(reference)
     settings = read_settings(caller.store.folder.root)

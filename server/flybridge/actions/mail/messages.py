@@ -10,11 +10,10 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail.notices import notify, post, set_receipt
 from flybridge.actions.memory import decisions
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.message import UNREAD, Channel, Kind, Message, render
-from flybridge.model.task import Task
+from flybridge.model.task import Task, TaskReference
 from flybridge.model.wording import nearest, one_line
 from flybridge.repo.tracked import is_tracked
 from flybridge.store.board import Board

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from math import inf
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import checks, diffs, reopening
+from flybridge.actions.caller import Caller, Progress
+from flybridge.actions.evidence import diffs, reopening
 from flybridge.actions.mail import messages
 from flybridge.actions.observing import reading
 from flybridge.actions.tasks import finishing
@@ -24,7 +24,7 @@ from flybridge.store.board import Board
 from flybridge.store.store import Store
 
 
-def hand_in(agent: Caller, task: Task, words: Sequence[str], since: Event, progress: checks.Progress) -> None:
+def hand_in(agent: Caller, task: Task, words: Sequence[str], since: Event, progress: Progress) -> None:
     """An end of a turn is no claim of success. Where there is cause for doubt, the person judges.
 
     `words` closed each of its turns. They all count, since a rework's tell only of that.

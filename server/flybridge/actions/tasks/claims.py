@@ -12,9 +12,9 @@ from flybridge.actions.tasks import editing, ownership, ready_queue
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.agent import Agent
 from flybridge.model.diff import SnapshotType
-from flybridge.model.drafts import TaskDraft, TaskReference
+from flybridge.model.drafts import TaskDraft
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
-from flybridge.model.task import Task
+from flybridge.model.task import Task, TaskReference
 from flybridge.model.wording import one_line, task_numbers
 from flybridge.repo.checkout import is_checkout
 from flybridge.store.transaction import Transaction

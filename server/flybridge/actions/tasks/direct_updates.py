@@ -5,9 +5,9 @@ from functools import partial
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.tasks import claims, editing, finishing, ownership
-from flybridge.model.drafts import TaskEdit, TaskReference
+from flybridge.model.drafts import TaskEdit
 from flybridge.model.errors import ConflictError
-from flybridge.model.task import Status, Task
+from flybridge.model.task import Status, Task, TaskReference
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 

@@ -9,11 +9,11 @@ from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.agent import HUMAN, checked_name, fold
-from flybridge.model.drafts import TaskDraft, TaskEdit, TaskMove, TaskReference
+from flybridge.model.drafts import TaskDraft, TaskEdit, TaskMove
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError, InvalidError
 from flybridge.model.event_types import EventType
 from flybridge.model.limits import TASKS_PER_BOARD
-from flybridge.model.task import NO_SUBTASKS, Status, Task
+from flybridge.model.task import NO_SUBTASKS, Status, Task, TaskReference
 from flybridge.model.wording import listing, nearest, one_line, task_numbers
 from flybridge.store.settings import FILE_NAME
 from flybridge.store.transaction import Transaction

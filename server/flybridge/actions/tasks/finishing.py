@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flybridge.actions.caller import Caller
+from flybridge.actions.caller import Caller, Progress, no_progress
 from flybridge.actions.evidence import checks, collisions, diffs, reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.tasks import ownership
 from flybridge.actions.tasks.status import News, StatusChange, change_status
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError
 from flybridge.model.event import MILESTONE
 from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
 from flybridge.model.summary import summarise
-from flybridge.model.task import Task
+from flybridge.model.task import Task, TaskReference
 from flybridge.model.wording import listing, one_line, task_numbers
 from flybridge.store.board import Board
 from flybridge.store.settings import read_settings
@@ -34,7 +33,7 @@ Guard = Callable[[Board, Task], None]
 
 
 def complete(
-    caller: Caller, reference: TaskReference, report: Report, progress: checks.Progress = checks.no_progress
+    caller: Caller, reference: TaskReference, report: Report, progress: Progress = no_progress
 ) -> StatusChange:
     """Only the owner, only a running task, and not while a subtask is open."""
     task = caller.store.read().task(reference)
@@ -65,7 +64,7 @@ def finish(
     task: Task,
     report: Report,
     guard: Guard,
-    progress: checks.Progress = checks.no_progress,
+    progress: Progress = no_progress,
     verdict: Verdict | None = None,
     first: Callable[[Transaction], object] | None = None,
 ) -> StatusChange:

@@ -8,10 +8,9 @@ from flybridge.actions.mail import messages
 from flybridge.actions.memory import decisions
 from flybridge.actions.tasks import ownership
 from flybridge.model.agent import HUMAN
-from flybridge.model.drafts import TaskReference
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, DecisionCategory, Event, IssueType
 from flybridge.model.record import Document, Mark
-from flybridge.model.task import Task
+from flybridge.model.task import Task, TaskReference
 from flybridge.store.transaction import Transaction
 
 LOG_CLEARED = "conversation log cleared"

@@ -9,9 +9,9 @@ from flybridge.actions.caller import Caller
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, editing, removal
 from flybridge.model.agent import Agent
-from flybridge.model.drafts import SplitMode, TaskDraft, TaskReference
+from flybridge.model.drafts import SplitMode, TaskDraft
 from flybridge.model.errors import ForbiddenError, InvalidError
-from flybridge.model.task import FINISHED, Task
+from flybridge.model.task import FINISHED, Task, TaskReference
 from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.store.transaction import Transaction
 

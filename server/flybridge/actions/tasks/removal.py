@@ -12,11 +12,10 @@ from flybridge.actions.mail.notices import notify, withdraw_review_request
 from flybridge.actions.tasks import edges, editing, ownership
 from flybridge.actions.tasks.edges import Edge
 from flybridge.model.agent import HUMAN
-from flybridge.model.drafts import TaskReference
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.event_types import EventType
 from flybridge.model.record import Document
-from flybridge.model.task import FINISHED, Task
+from flybridge.model.task import FINISHED, Task, TaskReference
 from flybridge.model.wording import counted, task_numbers
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction

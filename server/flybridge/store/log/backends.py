@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flybridge.model.errors import StorageError
-from flybridge.repo.repository import first_commit
-from flybridge.store.folder import TASK_FILE, Folder, Header
+from flybridge.store.folder import TASK_FILE, URL_VARIABLE, Folder, Header
 from flybridge.store.location import BOARD_NAME
 from flybridge.store.log.addresses import recall
 from flybridge.store.log.segments import Log, Patch
@@ -17,7 +16,7 @@ from flybridge.store.log.segments import Log, Patch
 if TYPE_CHECKING:
     from flybridge.store.log.postgres.log import PostgresLog
 
-URL = "FLYBRIDGE_DATABASE_URL"
+URL = URL_VARIABLE
 NAME = "FLYBRIDGE_BOARD_NAME"
 _STILL_LOCAL = f"{URL} is set, but this board is local. Run `flybridge share`, or unset the variable."
 
@@ -104,6 +103,8 @@ def _new_machine_name() -> str:
 
 def _default_name(folder: Folder) -> str:
     """The repository's first commit, which all its clones have. A second board of the project adds its folder."""
+    from flybridge.repo.repository import first_commit
+
     if not (commit := first_commit(folder.root)):
         raise StorageError(
             f"A shared board is named after its repository's first commit, and {folder.root} has none "

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from flybridge.model.errors import StorageError
-from flybridge.store import register
 from flybridge.store.folder import Folder, Header
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.user_data import data_folder, key_of
@@ -35,6 +34,8 @@ def note_log(folder: Folder, identity: str) -> None:
 
 def forget(folder: Folder) -> None:
     """A scratch board."""
+    from flybridge.store import register  # which needs pydantic, as `had_a_log` must not
+
     with suppress(OSError):
         register.forget(folder)
         _note(folder).unlink()

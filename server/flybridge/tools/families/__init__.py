@@ -1,1 +1,14 @@
 """The MCP tools, one module per family. A tool parses, calls an action and shapes the reply."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from flybridge.tools.tool import Tool
+
+_LIGHTEST_FIRST = ("team", "reading", "recording", "working", "finishing", "planning", "removing", "adapters")
+
+
+def every_tool() -> Iterator[Tool]:
+    """A family loads when it is reached, so a search for one tool leaves the heavier ones alone."""
+    for family in _LIGHTEST_FIRST:
+        yield from import_module(f"{__name__}.{family}").TOOLS

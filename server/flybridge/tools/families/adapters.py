@@ -5,9 +5,8 @@ from flybridge.model.drafts import Owner, TaskDraft
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Document
 from flybridge.model.task import Status
-from flybridge.tools.arguments import Arguments, TaskId
+from flybridge.tools.arguments import Arguments, OneTask, TaskId
 from flybridge.tools.families.reading import ListTasks, list_tasks
-from flybridge.tools.families.working import OneTask
 from flybridge.tools.tool import Call, tool
 
 

@@ -16,9 +16,9 @@ from flybridge.model.limits import Text
 from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import task_numbers
+from flybridge.tools.arguments import OneTask
 from flybridge.tools.briefing import shortened, to_keep_to
 from flybridge.tools.diff_pages import diff_page
-from flybridge.tools.families.working import OneTask
 from flybridge.tools.guidance import guidance
 from flybridge.tools.replies import PLAIN_TEXT, files_and_scope
 from flybridge.tools.tool import Call, tool

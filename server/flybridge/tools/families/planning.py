@@ -11,9 +11,9 @@ from flybridge.model.errors import InvalidError
 from flybridge.model.limits import TASKS_PER_CALL, Id, Statement, Text
 from flybridge.model.planning import advise_mode
 from flybridge.model.record import Document
+from flybridge.tools.areas import on_areas
 from flybridge.tools.arguments import Arguments, pop_spelled
 from flybridge.tools.guidance import guidance, related_work
-from flybridge.tools.replies import on_areas
 from flybridge.tools.tool import Call, tool
 
 _NEXT = {

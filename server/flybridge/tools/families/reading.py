@@ -16,8 +16,7 @@ from flybridge.model.record import Document
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
-from flybridge.tools.arguments import Arguments
-from flybridge.tools.families.working import OneTask
+from flybridge.tools.arguments import Arguments, OneTask
 from flybridge.tools.replies import page_of, superseded, task_with_records
 from flybridge.tools.tool import Call, tool
 

@@ -13,8 +13,7 @@ from flybridge.model.limits import TEXT_BYTES, Id, Statement, Text
 from flybridge.model.record import Document
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
-from flybridge.tools.arguments import Arguments, TaskId
-from flybridge.tools.families.working import OneTask
+from flybridge.tools.arguments import Arguments, OneTask, TaskId
 from flybridge.tools.replies import compact, page_of, timestamp
 from flybridge.tools.tool import Call, tool
 

@@ -4,8 +4,7 @@ from flybridge.actions.tasks import journal, removal
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import Id
 from flybridge.model.record import Document
-from flybridge.tools.arguments import Arguments
-from flybridge.tools.families.working import OneTask
+from flybridge.tools.arguments import Arguments, OneTask
 from flybridge.tools.tool import Call, tool
 
 

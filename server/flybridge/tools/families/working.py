@@ -16,17 +16,14 @@ from flybridge.model.record import Document
 from flybridge.model.task import RelatedFile
 from flybridge.model.workflow import Mode, PlanStep
 from flybridge.tools import briefing
-from flybridge.tools.arguments import Arguments, TaskId
-from flybridge.tools.replies import on_areas, timestamp
+from flybridge.tools.areas import on_areas
+from flybridge.tools.arguments import Arguments, OneTask, TaskId
+from flybridge.tools.replies import timestamp
 from flybridge.tools.tool import Call, tool
 
 _JSON_LIST = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')  # and not a checklist, which also opens with a bracket
 Isolate = Annotated[bool, Field(description="Work in a new git worktree, which the person merges")]
 Worktree = Annotated[str | None, Field(description="The existing git worktree that you work in")]
-
-
-class OneTask(Arguments):
-    task_id: TaskId
 
 
 class StartWorkflow(Arguments):

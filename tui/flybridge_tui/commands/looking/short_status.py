@@ -3,13 +3,10 @@
 from collections import Counter
 from contextlib import suppress
 
-from flybridge.actions.agents import presence
-from flybridge.actions.mail.attention import needs
-from flybridge.actions.projects import Projects
+from flybridge.actions import traces
 from flybridge.model.errors import FlybridgeError, StorageError
 from flybridge.model.wording import counted
 from flybridge.store.folder import Folder
-from flybridge.store.store import Store
 from flybridge_tui.commands.base import say
 
 _PATIENCE_SECONDS = 0.5
@@ -17,9 +14,13 @@ _PATIENCE_SECONDS = 0.5
 
 def print_short(here: Folder | None, *, everywhere: bool) -> None:
     """Nothing where there is no board. A board that cannot be read is counted, and is no error."""
-    listed = Projects(here).read() if everywhere else []
-    folders = [one.folder for one in listed if not one.missing] if everywhere else [here] if here else []
-    counts = Counter(unread=len(listed) - len(folders) if everywhere else 0)
+    folders, counts = [here] if here else [], Counter[str]()
+    if everywhere:
+        from flybridge.actions.projects import Projects
+
+        listed = Projects(here).read()
+        folders = [one.folder for one in listed if not one.missing]
+        counts["unread"] = len(listed) - len(folders)
     for folder in folders:
         try:
             counts.update(_counts(folder))
@@ -37,6 +38,12 @@ def print_short(here: Folder | None, *, everywhere: bool) -> None:
 
 
 def _counts(folder: Folder) -> Counter[str]:
+    if not traces.of_a_board(folder):  # as for most prompts, which then wait for none of these imports
+        return Counter()
+    from flybridge.actions.agents import presence
+    from flybridge.actions.mail.attention import needs
+    from flybridge.store.store import Store
+
     with Store(folder, patience=_PATIENCE_SECONDS) as store:
         if not (store.exists() or store.was_deleted()):
             return Counter()

@@ -7,7 +7,6 @@ import click
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
-from flybridge.actions.running import stopping
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import listing
@@ -81,6 +80,8 @@ def stop_command(store: Store, agent: str) -> None:
 
     One that `flybridge run` started is ended, with its processes.
     """
+    from flybridge.actions.running import stopping  # with all that runs a task, which `send` need not load
+
     agents, ended, shift_too = stopping.stop(_person(store), agent)
     if ended:
         say(f"Stopped {listing(one.name for one in ended)}. {'Its' if len(ended) == 1 else 'Their'} processes ended.")
