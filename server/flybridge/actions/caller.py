@@ -1,17 +1,16 @@
 """Who is acting, and how an action gets its transaction."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
+from flybridge.actions.lock_waits import telling_of_waits as telling_of_waits
 from flybridge.actions.mail import alerts
 from flybridge.actions.tasks.status import tell_assignees
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import BudgetExceededError
-from flybridge.store.lock import Waiter
 from flybridge.store.store import Store, UnseenEditsError
 from flybridge.store.transaction import Transaction
 
@@ -65,8 +64,3 @@ def transactional(
 
 def no_progress(_: str) -> None:
     """For callers that have nobody to tell."""
-
-
-def telling_of_waits(tell: Callable[[str], None]) -> AbstractContextManager[None]:
-    """Meanwhile, `tell` hears who holds the board's lock whenever this thread has to wait for it."""
-    return Waiter(tell).waiting()

@@ -8,7 +8,6 @@ from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
 from flybridge.actions.memory import rules
-from flybridge.actions.observing import observed, todos
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
 from flybridge.hosts.host import HELD_BACK, Host
@@ -49,14 +48,11 @@ def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answ
         return "", Answer()
     agent = host_events.note(Caller.upkeep(store), _sighting(host, board, step, checkout, known))
     caller = Caller(store, agent.name)
-    if step.alone or (step.child and step.moment == "after"):
-        observed.wind_up(store)
-    for plan in step.plans:
-        todos.mirror(caller, plan.owner, [todos.Item(*item) for item in plan.items], whole=plan.whole)
+    _follow_work(caller, step)
     match step.moment:
         case "start":
             if not step.is_root and agent.taskless:
-                observed.begin(caller)
+                _begin_work(caller)
             return agent.name, Answer(context=f"{greeting(agent)}\n{_plain_mail(caller)}".strip())
         case "before":
             told = _before_call(host, step, caller, agent)
@@ -90,6 +86,23 @@ def waking_mail(board: str, step: Step) -> str:
 def _open(board: str, step: Step) -> Store:
     """Never closed: closing makes a backup, which servers do too, and no agent should wait for."""
     return Store(Folder.find(board, cwd=step.cwd), patience=_LOCK_SECONDS)
+
+
+def _begin_work(caller: Caller) -> None:
+    from flybridge.actions.observing import observed  # with git and the weave, which mail alone does not need
+
+    observed.begin(caller)
+
+
+def _follow_work(caller: Caller, step: Step) -> None:
+    if step.alone or (step.child and step.moment == "after"):
+        from flybridge.actions.observing import observed
+
+        observed.wind_up(caller.store)
+    for plan in step.plans:
+        from flybridge.actions.observing import todos
+
+        todos.mirror(caller, plan.owner, [todos.Item(*item) for item in plan.items], whole=plan.whole)
 
 
 def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:
@@ -183,7 +196,7 @@ def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer
     if redirects := messages.deliver(caller, "hook", _is_redirect):
         return Answer(refusal=f"{steering.REDIRECTED}\n{render(redirects)}")
     if agent.taskless and step.use and not step.use.only_looks:
-        observed.begin(caller)
+        _begin_work(caller)
     try:
         for_child = _spawn(host, step, caller, agent) if effect == "spawns" else ""
     except BudgetExceededError as refusal:
@@ -204,7 +217,7 @@ def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
         )
     child = host_events.admit_spawn(caller, step.session, seen)
     if child and child.taskless:
-        observed.begin(Caller(caller.store, child.name))
+        _begin_work(Caller(caller.store, child.name))
     return f"{greeting(child)}\n{rules.news(Caller(caller.store, child.name))}".strip() if child else ""
 
 

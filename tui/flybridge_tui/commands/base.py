@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from flybridge.actions.lock_waits import telling_of_waits
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
@@ -40,8 +41,6 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def folder_of(board: Path | None) -> Iterator[Folder]:
-    from flybridge.actions.caller import telling_of_waits
-
     with telling_of_waits(_remark):
         yield Folder.find(board or click.get_current_context().obj)
 

@@ -1,4 +1,7 @@
-"""What follows on the board when a host says that an agent starts, calls a tool, finishes or ends."""
+"""What follows on the board when a host says that an agent starts, calls a tool, finishes or ends.
+
+`observed` and `following` bring git, the weave and transcripts, which a hook that only delivers mail need not load.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,7 @@ from flybridge.actions.agents import budgets, presence, registration, renaming, 
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
-from flybridge.actions.observing import observed, prompts
+from flybridge.actions.observing import prompts
 from flybridge.actions.tasks import ownership
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
@@ -89,6 +92,8 @@ def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
     is_guess = agent.parent is not None and (not agent.asked or seen.origin_is_final)
     agent = prompts.note(tx, agent, seen.prompt or (seen.identity.description if is_guess else ""))
     if is_guess or (agent.parent and seen.prompt):
+        from flybridge.actions.observing import observed
+
         observed.follow_origin(tx, agent)
     if seen.transcript and seen.transcript not in agent.transcripts and tx.settings.observe == "work":
         tx.update(agent, transcripts=(*agent.transcripts, seen.transcript))
@@ -115,6 +120,8 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
 
 def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail: bool = True) -> list[Message]:
     """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
+    from flybridge.actions.observing import observed
+
     _measure(store, agent.name)
     can_be_held = takes_mail and agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
 
@@ -156,6 +163,8 @@ def wake(store: Store, host_id: str) -> list[Message]:
 
 def end_session(store: Store, host_id: str) -> None:
     """A started agent lasts as long as its supervisor, which may resume the session."""
+    from flybridge.actions.observing import observed
+
     if not ((run := store.read().agent(host_id).started) and processes.is_alive(run.supervisor) is not False):
         Caller.upkeep(store).commit(lambda tx: end_with_descendants(tx, tx.agent(host_id)))
     signals.sweep(str(store.folder.path))
@@ -164,7 +173,7 @@ def end_session(store: Store, host_id: str) -> None:
 
 
 def _measure(store: Store, name: str, *, helpers_too: bool = False) -> None:
-    from flybridge.actions.observing import following  # which a hook that only delivers mail need not load
+    from flybridge.actions.observing import following
 
     following.settle(store, name, helpers_too=helpers_too)
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.evidence import checkouts, collisions, diffs
+from flybridge.actions.evidence.checkouts import Place
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.actions.waiting.waits import task_of
 from flybridge.model.agent import Agent
@@ -20,10 +22,8 @@ _WAKE_SECONDS = 20  # within which a host prompts an idle parent whose last sub-
 
 def begin(caller: Caller) -> None:
     """Call before the agent changes anything, since the task's first snapshot is taken here."""
-    from flybridge.actions.evidence import checkouts  # with git and the weave, which a hook with mail need not load
-
     if task := _open(caller):
-        checkouts.set_out(caller, task, checkouts.checkout_for(caller, checkouts.Place()), isolate=False)
+        checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
 
 
 @transactional
@@ -110,8 +110,6 @@ def wind_up(store: Store) -> None:
 def _close(
     caller: Caller, task: Task, status: Literal["completed", "cancelled"], words: str, successor: Task | None = None
 ) -> None:
-    from flybridge.actions.evidence import checkouts, collisions, diffs  # as in `begin`
-
     collisions.flag_edited(caller.store)  # a short task may have come and gone between two rounds of the upkeep
     task = checkouts.follow_if_possible(caller, task)
     diff = diffs.so_far(caller.store, task, keep=True)
