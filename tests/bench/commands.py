@@ -12,11 +12,22 @@ from functools import partial
 
 from flybridge.repo.snapshotting.snapshots import Snapshots
 from tests.bench.boards import project_with
-from tests.bench.figures import Row, medians, ratio, shown, timed
+from tests.bench.figures import medians, ratio, timed
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import FLYBRIDGE, flybridge
 
 _BARE = partial(subprocess.run, [sys.executable, "-c", "import json"], input=b"", capture_output=True)
+_MODEL_SCRIPT = """
+import gc, os
+from flybridge import plugins
+gc.disable()
+plugins.skip_search()
+from pydantic import BaseModel
+class One(BaseModel):
+    id: int
+os._exit(0)
+"""
+_ONE_MODEL = partial(subprocess.run, [sys.executable, "-c", _MODEL_SCRIPT], input=b"", capture_output=True, check=True)
 
 
 def _hook(project, event, tool="Read", **arguments):
@@ -28,27 +39,29 @@ def _hook(project, event, tool="Read", **arguments):
 
 
 def hooks(run):
-    figures = {"a hook that delivers mail": [], "`flybridge send`": [], "`flybridge status`": []}
-    for size in run.sizes:
-        with project_with(size, run.scratch) as project:
-            _hook(project, "PreToolUse")
-            if size == run.usual:
-                times = medians({"floor": _BARE, "ours": partial(_hook, project, "PreToolUse")}, 100)
-                yield ratio("a hook with nothing to deliver", times["ours"], times["floor"], "`import json`", 1.5)
+    with project_with(run.usual, run.scratch) as project:
+        _hook(project, "PreToolUse")
+        times = medians({"floor": _BARE, "ours": partial(_hook, project, "PreToolUse")}, 100)
+        yield ratio("a hook with nothing to deliver", times["ours"], times["floor"], "`import json`", 1.5)
 
-            def deliver(project=project):
-                assert b"hello" in _hook(project, "PostToolBatch").stdout
+        def deliver():
+            assert b"hello" in _hook(project, "PostToolBatch").stdout
 
-            works = (
-                partial(flybridge, project, "send", "claude", "hello"),
-                deliver,
-                partial(flybridge, project, "status"),
-            )
-            send, delivery, status = zip(*([timed(work) for work in works] for _ in range(9)), strict=True)
-            for samples, column in zip((delivery, send, status), figures.values(), strict=True):
-                column.append(statistics.median(samples))
-    for name, column in figures.items():
-        yield Row(f"{name} ({run.each_size})", " / ".join(map(shown, column)))
+        shutil.rmtree(run.scratch / "no-board", ignore_errors=True)
+        command, no_board = partial(flybridge, project), make_repository(run.scratch / "no-board")
+        # Each measure with its work and its target. The hook delivers what was sent just before it.
+        measures = {
+            "pydantic with one model, and nothing of ours": (_ONE_MODEL, None),
+            "`flybridge send`": (partial(command, "send", "claude", "hello"), 6),
+            "a hook that delivers mail": (deliver, 5),
+            "`flybridge call`": (partial(command, "call", "get_task_detail", '{"task_id": 7, "agent": "lead"}'), 6),
+            "`flybridge status`": (partial(command, "status"), 6),
+            "`flybridge status --short`": (partial(command, "status", "--short"), 6),
+            "`flybridge status --short` with no board": (partial(flybridge, no_board, "status", "--short"), 6),
+        }
+        times = medians({"floor": _BARE} | {measure: work for measure, (work, _) in measures.items()}, 31)
+        for measure, (_, most) in measures.items():
+            yield ratio(measure, times[measure], times["floor"], "`import json`", most)
 
 
 def _many_files(run):

@@ -1,7 +1,6 @@
 """status, list, show, agents, log, send, pause, resume, stop and call, as real processes."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -168,14 +167,6 @@ def test_a_failure_is_one_line_and_an_exit_code(client, project, arguments, exit
     [line] = flybridge(project, *arguments, exit_code=exit_code).stderr.splitlines()
     assert line.startswith("flybridge: ")
     assert words in line
-
-
-@pytest.mark.parametrize("command", [["status"], ["send", "api", "hi"], ["call", "list_tasks"]])
-def test_light_commands_import_neither_mcp_nor_textual(client, project, command):
-    report = flybridge(project, *command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
-    assert "flybridge" in imported
-    assert not imported & {"mcp", "textual", "rich"}
 
 
 def test_send_links_the_first_task_that_the_text_names(client, project):

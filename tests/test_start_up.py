@@ -1,0 +1,97 @@
+"""A short process spends most of its time importing, so each light path names what it must not load."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from flybridge.actions.mail import messages
+from flybridge.tools.catalog import TOOL_SETS
+from flybridge.tools.families import every_tool
+from tests.hosts.sessions import HOOK, Session
+from tests.support.servers import FLYBRIDGE
+
+HEAVY = (
+    *("mcp", "textual", "rich", "git", "psycopg", "psutil", "filelock", "tomlkit", "tomllib"),
+    *("importlib.metadata", "logging", "difflib", "configparser"),
+    *("flybridge.actions.lines", "flybridge.actions.running", "flybridge.actions.evidence.diffs"),
+    *("flybridge.repo.branching", "flybridge.repo.snapshotting", "flybridge.transcripts"),
+    *("flybridge.model.drafts", "flybridge.tools.catalog", "flybridge.tools.families.working"),
+)
+
+
+def run(folder, *arguments, given=""):
+    """What Python printed, and the modules that it loaded. `-X importtime` would miss those of `import_module`."""
+    done = subprocess.run(
+        [sys.executable, "-v", *arguments], cwd=folder, input=given, capture_output=True, encoding="utf-8", check=True
+    )
+    return done.stdout, set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["status"],
+        ["status", "--short"],
+        ["send", "api", "hi"],
+        ["call", "list_tasks"],
+        ["call", "read_inbox"],
+        ["call", "log_milestone", '{"agent": "api", "task_id": 1, "message": "Half done"}'],
+    ],
+    ids=lambda command: " ".join(command[:2]),
+)
+def test_a_light_command_loads_nothing_heavy(client, project, command):
+    client.add("Jam")
+    client.execute_task(agent="api")
+    _, loaded = run(project, FLYBRIDGE, *command)
+    assert "flybridge.store.store" in loaded
+    assert not loaded.intersection(HEAVY)
+
+
+def test_a_hook_that_delivers_mail_loads_nothing_heavy(client, project):
+    client.add("Jam")
+    session = Session("claude", project)
+    session.before()
+    messages.send(client.person, "claude", "Mind the lid")
+    printed, loaded = run(project, HOOK, "claude", given=json.dumps(session.payload("PostToolBatch", tool_calls=[])))
+    assert "Mind the lid" in printed
+    assert not loaded.intersection((*HEAVY, "click", "flybridge.tools"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [[FLYBRIDGE, "status", "--short"], ["-c", "import flybridge.store.folder, flybridge.store.user_data"]],
+    ids=["the short status", "the folders"],
+)
+def test_looking_for_a_board_takes_no_pydantic(project, arguments):
+    _, loaded = run(project, *arguments)
+    assert "flybridge.store.folder" in loaded
+    assert not loaded & {"pydantic", "pydantic_core"}
+
+
+def test_a_call_can_reach_every_tool():
+    assert sorted(tool.name for tool in every_tool()) == sorted(tool.name for tool in TOOL_SETS["all"])
+
+
+def test_pydantic_gets_whatever_else_it_wants_of_its_plugin_loader(project):
+    script = """
+from flybridge import plugins
+plugins.skip_search()
+from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
+print(PYDANTIC_ENTRY_POINT_GROUP)
+"""
+    assert run(project, "-c", script)[0] == "pydantic\n"
+
+
+def test_a_program_that_imports_flybridge_keeps_its_plugins_environment_and_collector(project):
+    script = """
+import gc, os
+state = lambda: (dict(os.environ), gc.isenabled(), gc.get_threshold(), gc.get_freeze_count())
+before = state()
+from flybridge import TaskManager
+TaskManager(".flybridge").create("Jam")
+assert state() == before
+"""
+    assert "pydantic.plugin._loader" in run(project, "-c", script)[1]
