@@ -49,6 +49,8 @@ def hooks(run):
 
         shutil.rmtree(run.scratch / "no-board", ignore_errors=True)
         command, no_board = partial(flybridge, project), make_repository(run.scratch / "no-board")
+        at_rest = partial(flybridge, no_board, "--board", no_board / ".at-rest")
+        at_rest("add", "A task")
         # Each measure with its work and its target. The hook delivers what was sent just before it.
         measures = {
             "pydantic with one model, and nothing of ours": (_ONE_MODEL, None),
@@ -56,7 +58,8 @@ def hooks(run):
             "a hook that delivers mail": (deliver, 5),
             "`flybridge call`": (partial(command, "call", "get_task_detail", '{"task_id": 7, "agent": "lead"}'), 6),
             "`flybridge status`": (partial(command, "status"), 6),
-            "`flybridge status --short`": (partial(command, "status", "--short"), 6),
+            "`flybridge status --short` after a change": (partial(command, "status", "--short"), 6),
+            "`flybridge status --short` with no change": (partial(at_rest, "status", "--short"), 6),
             "`flybridge status --short` with no board": (partial(flybridge, no_board, "status", "--short"), 6),
         }
         times = medians({"floor": _BARE} | {measure: work for measure, (work, _) in measures.items()}, 31)
