@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from flybridge.actions.caller import Caller, telling_of_waits
+from flybridge.actions.caller import Caller
+from flybridge.actions.lock_waits import telling_of_waits
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.form import Revision

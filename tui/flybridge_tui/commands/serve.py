@@ -7,7 +7,7 @@ import click
 from flybridge.store.folder import Folder
 from flybridge.tools.opening import Wire
 from flybridge.tools.overrides import template_of
-from flybridge_tui.commands.options import board_option
+from flybridge_tui.commands.base import board_option
 
 
 @click.command("serve")
