@@ -62,6 +62,8 @@ def transactional(
     return run
 
 
-def telling_of_waits(tell: Callable[[str], None]) -> AbstractContextManager[None]:
-    """Meanwhile, `tell` hears who holds the board's lock whenever this thread has to wait for it."""
-    return Waiter(tell).waiting()
+def telling_of_waits(
+    tell: Callable[[str], None], redraw: Callable[[str], None] | None = None
+) -> AbstractContextManager[None]:
+    """Meanwhile, `tell` hears who holds the lock that this thread waits for, and it or `redraw` how far a job is."""
+    return Waiter(tell, redraw=redraw).waiting()

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 
 import click
 
+from flybridge.actions.caller import telling_of_waits
 from flybridge.model.wording import one_line
-from flybridge.store.lock import Waiter
 from flybridge_tui.commands.working.progress import ProgressLine
 
 
@@ -28,4 +28,4 @@ def telling_on_stderr() -> AbstractContextManager[None]:
         else:
             line.clear()
 
-    return Waiter(tell, redraw=redraw if sys.stderr and sys.stderr.isatty() else None).waiting()
+    return telling_of_waits(tell, redraw if sys.stderr and sys.stderr.isatty() else None)
