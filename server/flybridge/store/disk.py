@@ -16,6 +16,7 @@ from flybridge.model.wording import one_line
 
 DRAFT = re.compile(r"\.\d+-\d+\.tmp")
 _TICK_NS = 20_000_000
+_TO_WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 def read_json(file: Path) -> object:
@@ -60,32 +61,43 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
 
 
-def replace_file(file: Path, content: bytes, *, durable: bool = False) -> os.stat_result:
+def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> os.stat_result:
     """Readers see the old content or the new, never a part. Returns the status of what was written."""
-    draft = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
-    if not file.parent.exists():
-        file.parent.mkdir(exist_ok=True)
+    folder = os.path.dirname(file) or "."
+    draft = f"{folder}{os.sep}.{os.getpid()}-{threading.get_ident()}.tmp"
     try:
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
+        descriptor = _create(draft, folder)
+        try:
+            rest = memoryview(content)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
             if durable:
-                os.fsync(stream.fileno())
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
         # File times tick every few milliseconds. Dated a tick back, it differs from an edit that follows at once.
         earlier = time.time_ns() - _TICK_NS
         os.utime(draft, ns=(earlier, earlier))
-        written = draft.stat()
+        written = os.stat(draft)
         _rename(draft, file)
     except OSError:
         with suppress(OSError):
-            draft.unlink()
+            os.unlink(draft)
         raise
     if durable:
-        sync_folder(file.parent)
+        sync_folder(Path(folder))
     return written
 
 
-def _rename(draft: Path, file: Path) -> None:
+def _create(draft: str, folder: str) -> int:
+    try:
+        return os.open(draft, _TO_WRITE, 0o666)
+    except FileNotFoundError:
+        Path(folder).mkdir(exist_ok=True)
+        return os.open(draft, _TO_WRITE, 0o666)
+
+
+def _rename(draft: str, file: Path | str) -> None:
     """Windows refuses a rename while a reader has the file open."""
     for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
         with suppress(PermissionError):
