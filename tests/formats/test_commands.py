@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -39,11 +40,14 @@ def test_a_refusal_is_one_line(project):
     assert "There is no board" in flybridge(project, "export", exit_code=1).stderr
 
 
-def test_a_terminal_gets_a_progress_bar(desk, project):
+def test_a_terminal_sees_each_stage_in_one_line(desk, project):
     screen, terminal = pytest.importorskip("pty").openpty()
-    command = [FLYBRIDGE, "import", desk.save("tasks.json", TASKS)]
+    at_once = "from flybridge.store import progress as p; p.QUIET_SECONDS = p._REDRAW_SECONDS = 0"
+    script = f"{at_once}; import runpy; runpy.run_path({str(FLYBRIDGE)!r}, run_name='__main__')"
+    command = [sys.executable, "-c", script, "import", desk.save("tasks.json", TASKS)]
     subprocess.run(command, cwd=project, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=120)
     shown = os.read(screen, 10_000).decode()
     os.close(screen)
     os.close(terminal)
-    assert shown.index("Reading") < shown.index("Adding") < shown.index("Saving") < shown.index("100%")
+    assert shown.index("Reading") < shown.index("Adding") < shown.index("Writing task files")
+    assert "\n" not in shown

@@ -2,7 +2,6 @@
 
 import json
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -39,11 +38,11 @@ class Keys:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._seen = Counter[str]()
+        self._seen: dict[str, int] = {}
 
     def claim(self, old_id: str, where: str) -> str:
         key = old_id
-        while self._seen[key]:
+        while key in self._seen:
             self._seen[key] += 1
             key = f"{key} ({self._seen[key]})"
         self._seen[key] = 1
@@ -66,6 +65,8 @@ class Fields:
 
     def text(self, *names: str) -> str:
         name, value = self._take(names)
+        if value is None:
+            return ""
         text = _as_text(value)
         if len(text) > TEXT_BYTES // 4 and len(encoded := text.encode(errors="replace")) > TEXT_BYTES:
             self.keep(name, value, "is over 256 KB and was cut")
@@ -86,9 +87,11 @@ class Fields:
     def id(self, *names: str) -> str:
         """Empty if it has none."""
         name, value = self._take(names)
-        if value is not None and as_id(value) is None:
+        if value is None:
+            return ""
+        if (old_id := as_id(value)) is None:
             self.keep(name, value, "is not an id")
-        return as_id(value) or ""
+        return old_id or ""
 
     def ids(self, *names: str, inside: str = "") -> list[str]:
         """`inside` is the key under which an object in the list has its id."""
@@ -119,11 +122,11 @@ class Fields:
     def status(self) -> tuple[Status, str]:
         """With the reason, if it is held. An unknown status holds the task, so that no agent takes it by mistake."""
         name, value = self._take(["status"])
-        if spelling(value) not in _STATUS_OF:
+        if (word := spelling(value)) not in _STATUS_OF:
             self.keep(name, value, f"is '{one_line(_as_text(value), 40)}', which we do not know, so the task is held")
-        status = _STATUS_OF.get(spelling(value), "blocked")
-        reason = f"Its status was {one_line(_as_text(value), 80)} before the import."
-        return status, reason if status == "blocked" else ""
+        if (status := _STATUS_OF.get(word, "blocked")) != "blocked":
+            return status, ""
+        return status, f"Its status was {one_line(_as_text(value), 80)} before the import."
 
     def keep(self, name: str, value: object, problem: str) -> None:
         self.rest[name] = value
@@ -132,9 +135,8 @@ class Fields:
     def task(self, format: str, old_id: str, key: str, **fields: Any) -> Task:
         """Call it last, since it stores what is left. An `identity` among the fields replaces the usual one."""
         status, reason = self.status()
-        fields = {"status": status, "reason": reason} | {
-            name: value for name, value in fields.items() if value is not None
-        }
+        given = {name: value for name, value in fields.items() if value is not None}
+        fields = {"status": status, "reason": reason} | given
         if fields["status"] == "completed":
             fields["progress"] = 100
         identity = fields.pop("identity", "") or foreign_identity(
@@ -159,11 +161,13 @@ def foreign_identity(format: str, key: str, created_at: float | None, subject: s
 
 def as_id(value: object) -> str | None:
     """`7`, `7.0` and `" 7"` are one id."""
+    if isinstance(value, str):
+        return value.strip() or None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return str(value).strip() or None
+    return str(value)
 
 
 def iso(time: float) -> str:
@@ -180,6 +184,8 @@ def _as_text(value: object) -> str:
 
 def spelling(word: object) -> str:
     """`In Progress`, `in-progress` and the like, all as `in_progress`."""
+    if word is None or (isinstance(word, str) and word in _STATUS_OF):
+        return word or ""
     return "_".join(unicodedata.normalize("NFKC", _as_text(word)).lower().replace("-", " ").split()).rstrip(".")
 
 
@@ -188,7 +194,7 @@ def as_time(value: object) -> float | None:
     with suppress(ValueError, OverflowError):
         if isinstance(value, str) and "-" in value:
             moment = datetime.fromisoformat(value.strip())
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         else:
             number = float(as_id(value) or "nan")
             seconds = number / 1000 if number > _LAST_SECOND else number

@@ -1,21 +1,22 @@
 """Importing a path: finding the task file, telling its format, and adding what it holds."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.imports import apply
-from flybridge.actions.imports.batch import Batch, ImportReport, Progress, no_progress
+from flybridge.actions.imports.batch import Batch, ImportReport
 from flybridge.formats.catalog import READERS
 from flybridge.formats.format import Reader
 from flybridge.formats.known.checklist import plans_in
 from flybridge.formats.source import Source
 from flybridge.model.errors import InvalidError, NotFoundError
 from flybridge.model.wording import explain, listing
+from flybridge.store import progress
+from flybridge.store.collector import collector_paused
 
 __all__ = ["ImportReport", "find_importable", "import_path"]
 
@@ -23,20 +24,18 @@ _PLACES = [place for reader in READERS.values() for place in reader.places]
 _LARGEST_LOOK_BYTES = 4 * 1024 * 1024
 
 
-def import_path(
-    caller: Caller, path: Path, *, dry_run: bool = False, whole_board: bool = False, progress: Progress = no_progress
-) -> ImportReport:
+def import_path(caller: Caller, path: Path, *, dry_run: bool = False, whole_board: bool = False) -> ImportReport:
     """With `whole_board`, our own export also brings its agents and their mail, if this board is still unused.
 
     That is for a file that the person named. One that came with a clone must not be able to speak as them.
     """
     if path.resolve() == caller.store.folder.path:
         raise InvalidError(f"{path} is this board itself, so there is nothing to import.")
-    with _collector_paused():
-        batch = read(path, caller.store.folder.root, caller.store.now(), progress)
+    with collector_paused(), progress.stage("Importing"):
+        batch = read(path, caller.store.folder.root, caller.store.now())
         if not whole_board:
             batch.whole_board = None
-        return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch, progress)
+        return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch)
 
 
 def find_importable(root: Path) -> list[Path]:
@@ -44,11 +43,11 @@ def find_importable(root: Path) -> list[Path]:
     return list(dict.fromkeys([*filter(_holds_tasks, _matches(root, _PLACES)), *plans_in(root)]))
 
 
-def read(path: Path, project: Path, now: float, progress: Progress = no_progress) -> Batch:
+def read(path: Path, project: Path, now: float) -> Batch:
     try:
-        source = Source(path, progress, now, project)
+        source = Source(path, now, project)
         if source.is_folder and _reader_of(source) is None:
-            source = Source(_only_source_in(path), progress, now, project)
+            source = Source(_only_source_in(path), now, project)
         if reader := _reader_of(source):
             return reader.read(source)
     except FileNotFoundError as error:
@@ -57,6 +56,8 @@ def read(path: Path, project: Path, now: float, progress: Progress = no_progress
         raise InvalidError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
     except ValidationError as error:
         raise InvalidError(f"{path} cannot be imported: {explain(error)}.") from error
+    except PydanticSerializationError as error:
+        raise InvalidError(f"{path} holds a value that cannot be stored: {error}.") from error
     raise _unknown(path)
 
 
@@ -98,13 +99,3 @@ def _unknown(path: Path) -> InvalidError:
 
 def _advice(folder: Path) -> str:
     return "".join(f" {advice}" for reader in READERS.values() if (advice := reader.advice(folder)))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large import makes millions of objects that all stay in use, and each collection would look at them all."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

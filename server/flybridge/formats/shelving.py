@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from flybridge.actions.imports.batch import Incoming
+from flybridge.actions.imports.batch import Incoming, PackedTask
 from flybridge.model.task import Status
 from flybridge.model.wording import one_line
 
@@ -12,7 +12,8 @@ def held(incoming: Incoming, reason: str, status: Status = "blocked") -> Incomin
     """Unchanged if there is no reason, or if no agent would be offered it anyway."""
     if not reason or incoming.task.status not in ("pending", "in_progress"):
         return incoming
-    return incoming._replace(task=incoming.task.model_copy(update={"status": status, "reason": reason}))
+    task = incoming.task.unpacked().model_copy(update={"status": status, "reason": reason})
+    return incoming._replace(task=PackedTask.of(task))
 
 
 def shelve_subtasks(tasks: list[Incoming], shelved: Iterable[str]) -> list[Incoming]:
@@ -22,7 +23,7 @@ def shelve_subtasks(tasks: list[Incoming], shelved: Iterable[str]) -> list[Incom
     for task in tasks:
         below[task.parent].append(task.key)
     for key in shelved:
-        top = by_key[key].task
+        top = by_key[key].task.unpacked()
         state = "held" if top.status == "blocked" else top.status
         reason = f"It is part of '{one_line(top.subject, 80)}', which was {state} at the import."
         keys = below.pop(key, [])

@@ -1,28 +1,27 @@
 """The file or folder that is to be imported: read at most once, and within the limits."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from flybridge.actions.imports.batch import Progress, no_progress
+from pydantic_core import from_json
+
 from flybridge.model.errors import InvalidError
-from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD
+from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD, too_deep
 from flybridge.model.record import Document
+from flybridge.store import progress
 from flybridge.store.disk import parse_json
 
 T = TypeVar("T")
-READING = "Reading"
 
 
 class Source:
-    def __init__(
-        self, path: Path, progress: Progress = no_progress, now: float = 0, project: Path | None = None
-    ) -> None:
+    def __init__(self, path: Path, now: float = 0, project: Path | None = None) -> None:
         self.path = path
         self.now = now
         self.is_folder = path.is_dir()
-        self._progress = progress
         self._project = project
 
     @property
@@ -48,7 +47,7 @@ class Source:
     @cached_property
     def document(self) -> Document:
         """The file's JSON object. Empty for a folder, or for other JSON."""
-        parsed = None if self.is_folder else parse_json(self.content, str(self.path))
+        parsed = None if self.is_folder else _parsed(self.content, str(self.path))
         return parsed if isinstance(parsed, dict) else {}
 
     def objects(self, listed: object, what: str) -> Iterator[tuple[str, Document]]:
@@ -61,14 +60,21 @@ class Source:
             yield f"{what}[{number}]", item
 
     def one_by_one(self, records: Sequence[T]) -> Iterator[T]:
-        """The records that will become tasks: within the limit, and moving the progress bar."""
+        """The records that will become tasks: within the limit, and showing progress."""
         if len(records) > TASKS_PER_BOARD:
             raise InvalidError(
                 f"{self.path} has {len(records):,} tasks, and a board holds at most {TASKS_PER_BOARD:,}. Split it."
             )
-        for done, record in enumerate(records):
-            self._progress(READING, done / len(records))
-            yield record
+        vars(self).pop("content", None)  # it has been parsed, and is as large as all that is made of it
+        return progress.each("Reading", records, "tasks")
+
+
+def _parsed(content: bytes, name: str) -> object:
+    """The quick parser makes no copy of the text. The other reads more encodings, and words every refusal."""
+    with suppress(ValueError):
+        if not too_deep(parsed := from_json(content)):
+            return parsed
+    return parse_json(content, name)
 
 
 def check_size(name: Path, files: Sequence[Path]) -> None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from flybridge.actions.imports.batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.source import Source, check_size, read_bytes
@@ -63,4 +63,4 @@ def _incoming(format: str, fields: Fields, keys: Keys, id_in_name: str) -> Incom
         updated_at=fields.time("updated_at", "updatedAt"),
         finished_at=fields.time("finished_at", "completed_at", "completedAt"),
     )
-    return Incoming(key, task, needs, blocks, parent or None)
+    return Incoming(key, PackedTask.of(task), needs, blocks, parent or None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, TypeVar
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from flybridge.model.agent import Agent, fold
 from flybridge.model.alert import Alert, AlertKind
@@ -143,6 +143,12 @@ class Board:
             row[7], row[8] = tuple(row[7]), tuple(row[8])
             yield Card._make(row)
 
+    def task_documents(self, task_ids: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """As JSON, and a page at a time."""
+        sql = "SELECT tasks.id, CAST(document AS BLOB) FROM json_each(?) CROSS JOIN tasks ON tasks.id = value"
+        for start in range(0, len(task_ids), 1_000):
+            yield from self.index.run(sql, to_json(task_ids[start : start + 1_000]).decode())
+
     def subtasks(self, task_id: int, *, observed_too: bool = False) -> list[Task]:
         return self._select(Task, "parent_id = ? AND +observed <= ? ORDER BY id", task_id, observed_too)
 
@@ -156,6 +162,11 @@ class Board:
         """What agents are working on, declared or observed. An item on a to-do list is only a step of that."""
         where, values = _task_filter("in_progress", None, owner, True)
         return self._select(Task, f"{where} AND todo IS NULL ORDER BY +id LIMIT ?", *values, limit)
+
+    def begun(self) -> list[Task]:
+        """Those that were started and are not over, declared or observed."""
+        where = "removed_in IS NULL AND (open OR status = 'in_progress') AND json_extract(document, '$.started_at')"
+        return self._select(Task, f"{where} ORDER BY id")
 
     def todos(self, list_name: str) -> list[Task]:
         where = "todo > ?1 || ' ' AND todo < ?1 || '!' AND removed_in IS NULL ORDER BY +id"

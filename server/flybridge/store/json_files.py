@@ -1,18 +1,20 @@
 """The JSON files that mirror the log for people and other programs. Only task files are ever read back."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from flybridge.model.agent import Agent
 from flybridge.model.message import Message
-from flybridge.model.record import Key, Record
+from flybridge.model.record import Document, Key, Record
 from flybridge.model.rule import Rule
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
+from flybridge.store import progress
 from flybridge.store.board import Board
 from flybridge.store.disk import replace_file, stamp
 from flybridge.store.folder import TASK_FILE, Folder
@@ -24,7 +26,19 @@ _STAMPS_AFTER = "SELECT id, stamp FROM tasks NOT INDEXED WHERE id > ? AND remove
 
 
 def content_of(record: Record) -> bytes:
+    if isinstance(record, Task):
+        return _task_content(record.document())
     return to_json(record.file_document(), indent=2) + b"\n"
+
+
+def _task_content(document: Document) -> bytes:
+    return to_json(_blank_task_file() | document, indent=2) + b"\n"
+
+
+@cache
+def _blank_task_file() -> Document:
+    """The keys that every task file has, in their order and with their defaults."""
+    return Task(id=0, subject="blank").file_document()
 
 
 def file_of(folder: Folder, table: str, key: Key) -> Path | None:
@@ -65,13 +79,24 @@ class Files:
 
     def recognise(self, task: Task) -> bool:
         """Accept a file that has another stamp, but just the bytes that we would write: a copy, or our own."""
-        file, content = self._folder.task_file(task.id), content_of(task)
+        seen = task.removed_in is None and self._stamp_if_holding(task.id, content_of(task))
+        if seen:
+            self._set_stamp(task.id, seen)
+        return bool(seen)
+
+    def stamp_if_same(self, task_id: int, document: str) -> str | None:
+        """The file's stamp, if it has just the bytes that we would write for this document of the index."""
+        return self._stamp_if_holding(task_id, _task_content(from_json(document)))
+
+    def mirrors(self, workflow: Workflow) -> bool:
+        """Whether its file is as we would write it."""
         with suppress(OSError):
-            status = file.stat()
-            if status.st_size == len(content) and task.removed_in is None and file.read_bytes() == content:
-                self._set_stamp(task.id, stamp(status))
-                return True
+            file = file_of(self._folder, workflow.table, workflow.id)
+            return file is not None and file.read_bytes() == content_of(workflow)
         return False
+
+    def set_stamps(self, stamps: Mapping[int, str]) -> None:
+        self._board.index.run_many("UPDATE tasks SET stamp = ?2 WHERE id = ?1", stamps.items())
 
     def accept(self, stamps: dict[int, str]) -> None:
         """Note that these files have been read, so that they may be overwritten."""
@@ -96,6 +121,19 @@ class Files:
         for name in to_signal:
             if (agent := self._board.get(Agent, name)) and agent.host_id:
                 self.write_signal(agent)
+
+    def write_added(self, task_ids: Sequence[int]) -> None:
+        """The same for tasks that are new, straight from their documents in the index."""
+        stamps = {}
+        documents = self._board.task_documents(task_ids)
+        for task_id, document in progress.each("Writing task files", documents, "files", len(task_ids)):
+            if not self._stamp_on_disk(task_id):  # a file that someone has just put there waits to be adopted
+                try:
+                    stamps[task_id] = stamp(replace_file(self._file(task_id), _task_content(from_json(document))))
+                except OSError:
+                    stamps[task_id] = _BEHIND
+        if stamps:
+            self.set_stamps(stamps)
 
     def write_signal(self, agent: Agent) -> None:
         mail = self._board.inbox(agent.name)
@@ -134,12 +172,11 @@ class Files:
         if self.unseen([task.id]):
             self.recognise(task)  # ours, after a crash or with a new index; anything else waits to be adopted
             return
-        file = self._folder.task_file(task.id)
         try:
             if task.removed_in is None:
-                self._set_stamp(task.id, stamp(replace_file(file, content_of(task))))
+                self._set_stamp(task.id, stamp(replace_file(self._file(task.id), content_of(task))))
             else:
-                file.unlink(missing_ok=True)
+                self._folder.task_file(task.id).unlink(missing_ok=True)
         except OSError:
             self._set_stamp(task.id, self._stamp(task.id).removesuffix(_BEHIND) + _BEHIND)
 
@@ -159,6 +196,18 @@ class Files:
 
     def _stamp_on_disk(self, task_id: int) -> str | None:
         try:
-            return stamp(os.stat(f"{self._prefix}{task_id}.json"))
+            return stamp(os.stat(self._file(task_id)))
         except OSError:
             return None
+
+    def _stamp_if_holding(self, task_id: int, content: bytes) -> str | None:
+        with suppress(OSError):
+            status = os.stat(file := self._file(task_id))
+            if status.st_size == len(content):
+                with open(file, "rb", buffering=0) as stream:
+                    return stamp(status) if stream.read(len(content) + 1) == content else None
+        return None
+
+    def _file(self, task_id: int) -> str:
+        """Not a `Path`, which takes longer to make than the file takes to look at."""
+        return f"{self._prefix}{task_id}.json"

@@ -1,6 +1,6 @@
 """Telling whoever a thread works for how far a long job has come."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
@@ -74,9 +74,9 @@ def stage(name: str, total: int = 0, unit: str = "") -> Iterator[Stage]:
             job.end()
 
 
-def each(name: str, items: Collection[T], unit: str = "") -> Iterator[T]:
+def each(name: str, items: Iterable[T], unit: str = "", total: int = 0) -> Iterator[T]:
     """The items, as a part of the stage that is under way. Outside any, it says nothing."""
-    part = Stage(_JOB.get(), name, len(items), unit)
+    part = Stage(_JOB.get(), name, len(items) if isinstance(items, Sized) else total, unit)
     for item in items:
         yield item
         part.advance()

@@ -1,7 +1,8 @@
 """A board that can be changed, for as long as the lock is held. It sees its own changes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import islice
 from typing import Any
 
 from flybridge.model.agent import Agent
@@ -15,7 +16,7 @@ from flybridge.model.wording import one_line
 from flybridge.store.board import Board, R
 from flybridge.store.folder import Folder
 from flybridge.store.index.database import Index
-from flybridge.store.index.indexing import Indexer
+from flybridge.store.index.indexing import TASKS_AT_ONCE, Indexer
 
 _FIRST_OBSERVED = 1001  # so that the ids which people and agents type stay short
 Versions = dict[tuple[str, Key], Record | None]
@@ -32,6 +33,7 @@ class Transaction(Board):
         self.events: list[Event] = []
         self.before: Versions = {}
         self.after: Versions = {}
+        self.added: set[int] = set()  # new tasks that only the index holds, and that are not in `after`
         self.indexer = Indexer(index)
         self.files_seen: dict[int, str] = {}  # task files that were read, with their stamps
         self.files_to_rewrite: set[int] = set()
@@ -42,6 +44,9 @@ class Transaction(Board):
     def get(self, kind: type[R], key: Key) -> R | None:
         if (kind.table, key) not in self._read:
             self._read[kind.table, key] = super().get(kind, key)
+            if kind is Task and key in self.added:  # it may now be changed, like one that was `put`
+                self.added.remove(int(key))
+                self.before[kind.table, key], self.after[kind.table, key] = None, self._read[kind.table, key]
         record = self._read[kind.table, key]
         assert record is None or isinstance(record, kind)
         return record
@@ -52,6 +57,19 @@ class Transaction(Board):
         self.indexer.put(old, record)
         self._note(record.table, record.key, old, record)
         return record
+
+    def add_tasks(self, tasks: Iterable[Task], count: int) -> None:
+        """Store tasks with unused ids, without keeping them in memory. Not inside an `attempt`."""
+        rest = iter(tasks)
+        with self.index.filling("tasks") if count > max(TASKS_AT_ONCE, self.count()) else nullcontext():
+            while some := list(islice(rest, TASKS_AT_ONCE)):
+                self.indexer.add_tasks([task for task in some if task.removed_in is None])
+                for task in some:
+                    if task.removed_in is None:
+                        self.added.add(task.id)
+                        self._read.pop((Task.table, task.id), None)
+                    else:
+                        self.put(task)  # it gets no file
 
     def update(self, record: R, /, **fields: object) -> R:
         """Change fields of the latest version of a record. A wrong field or value is refused at once."""

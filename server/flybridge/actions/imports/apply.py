@@ -1,10 +1,10 @@
 """Adding an import to a board, in one commit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.imports.batch import LOG_ENTRY, Batch, ImportReport, LogEntry, Progress, WholeBoard, no_progress
+from flybridge.actions.imports.batch import LOG_ENTRY, Batch, ImportReport, LogEntry, WholeBoard
 from flybridge.actions.imports.plan import Plan
 from flybridge.actions.tasks import edges
 from flybridge.actions.upkeep import triggers
@@ -15,11 +15,10 @@ from flybridge.model.record import Mark
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.model.workflow import Workflow
+from flybridge.store import progress
 from flybridge.store.board import Board
 from flybridge.store.disk import replace_file
 from flybridge.store.transaction import Transaction
-
-ADDING, SAVING = "Adding", "Saving"
 
 
 def preview(board: Board, batch: Batch) -> ImportReport:
@@ -28,14 +27,14 @@ def preview(board: Board, batch: Batch) -> ImportReport:
     return Plan(board, batch, board.last_id(Task) + 1).report(dry_run=True)
 
 
-def add(caller: Caller, batch: Batch, progress: Progress = no_progress) -> ImportReport:
+def add(caller: Caller, batch: Batch) -> ImportReport:
     def decide(tx: Transaction) -> tuple[ImportReport, Mapping[int, str]]:
         if whole := _whole_board(tx, batch):
-            _put_whole(tx, whole, progress)
+            _put_whole(tx, whole)
             return _report_on_whole(batch, whole, dry_run=False), whole.patches
         plan = Plan(tx, batch, tx.next_id(Task))
         report = plan.report(dry_run=False)
-        _carry_out(tx, plan, report, progress)
+        _carry_out(tx, plan, report)
         return report, {task_id: incoming.patch for task_id, incoming in plan.new.items() if incoming.patch}
 
     report, patches = caller.commit(decide)
@@ -45,18 +44,17 @@ def add(caller: Caller, batch: Batch, progress: Progress = no_progress) -> Impor
     return report
 
 
-def _carry_out(tx: Transaction, plan: Plan, report: ImportReport, progress: Progress) -> None:
+def _carry_out(tx: Transaction, plan: Plan, report: ImportReport) -> None:
     for workflow in plan.workflows:
         tx.put(workflow.changed(created_at=workflow.created_at or tx.now))
-    _put_tasks(tx, plan, progress)
+    _put_tasks(tx, plan)
     for entry in plan.log:
         _put_log_entry(tx, entry, plan.ids.get(entry.task or ""))
     if plan.new or plan.workflows or plan.log:
         tx.emit("tasks.imported", report.summary, format=report.format, tasks=report.tasks)
-    progress(SAVING, 0)
 
 
-def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
+def _put_tasks(tx: Transaction, plan: Plan) -> None:
     """Each new task is stored with its edges in place, since storing most of them twice would double the time."""
     needs = _grouped(plan.dependencies)
     blocks = _grouped((needed, waiter) for waiter, needed in plan.dependencies)
@@ -65,26 +63,29 @@ def _put_tasks(tx: Transaction, plan: Plan, progress: Progress) -> None:
     for dropped in plan.dropped:
         notes[dropped.task_id].append(dropped.note)
 
+    def new_tasks() -> Iterator[Task]:
+        for task_id, incoming in progress.each("Adding", plan.new.items(), "tasks"):
+            given, needed = incoming.task.fields(), needs.get(task_id, ())
+            fields = {
+                "id": task_id,
+                "rev": 1,
+                "workflow_id": plan.workflow_ids.get(incoming.workflow or ""),
+                "parent_task_id": plan.parents.get(task_id),
+                "dependencies": needed,
+                "blockedBy": [other for other in needed if other in still_open],
+                "blocks": sorted(blocks.get(task_id, ())),
+                "notes": _with_notes(given.get("notes", ""), notes.get(task_id, [])),
+                "interrupted": incoming.task.status == "in_progress",  # whoever worked on it does not call this board
+                "created_at": given.get("created_at") or tx.now,
+                "updated_at": given.get("updated_at") or given.get("created_at") or tx.now,
+            }
+            yield Task.model_validate(given | fields)
+
+    tx.add_tasks(new_tasks(), len(plan.new))
     first, renumbered = len(tx.events), {}
-    for done, (task_id, incoming) in enumerate(plan.new.items()):
-        progress(ADDING, done / len(plan.new))
-        task = incoming.task
-        fields = {
-            "id": task_id,
-            "rev": 1,
-            "workflow_id": plan.workflow_ids.get(incoming.workflow or ""),
-            "parent_task_id": plan.parents.get(task_id),
-            "dependencies": tuple(needs[task_id]),
-            "blockedBy": tuple(needed for needed in needs[task_id] if needed in still_open),
-            "blocks": tuple(sorted(blocks[task_id])),
-            "notes": _with_notes(task.notes, notes[task_id]),
-            "interrupted": task.status == "in_progress",  # whoever worked on it does not call this board
-            "created_at": task.created_at or tx.now,
-            "updated_at": task.updated_at or task.created_at or tx.now,
-        }
-        task = tx.put(task.changed(**fields))
+    for task_id, incoming in plan.new.items():
         for event in incoming.journal:
-            _repeat(tx, event._replace(task_id=task.id, workflow_id=task.workflow_id))
+            _repeat(tx, event._replace(task_id=task_id, workflow_id=plan.workflow_ids.get(incoming.workflow or "")))
             renumbered[event.seq] = tx.events[-1].seq
     tx.events[first:] = [_relinked(event, renumbered) for event in tx.events[first:]]
 
@@ -136,15 +137,27 @@ def _whole_board(board: Board, batch: Batch) -> WholeBoard | None:
     return None if board.history.last_seq else batch.whole_board
 
 
-def _put_whole(tx: Transaction, whole: WholeBoard, progress: Progress) -> None:
-    for done, record in enumerate(whole.records):
-        progress(ADDING, done / len(whole.records))
-        tx.put(record)
-    edges.settle(tx, [task.id for task in whole.tasks])  # someone may have edited a status in the export
+def _put_whole(tx: Transaction, whole: WholeBoard) -> None:
+    for record in whole.records:
+        if not isinstance(record, Task):
+            tx.put(record)
+    tasks = [record for record in whole.records if isinstance(record, Task)]
+    tx.add_tasks(progress.each("Adding", tasks, "tasks"), len(tasks))
+    edges.settle(tx, _unsettled(whole.tasks))
     if whole.events:
         tx.events.extend(whole.events)
         tx.put(Mark(name=triggers.COMMANDS_RUN, seq=whole.events[-1].seq))  # they are history, not news
-    progress(SAVING, 0)
+
+
+def _unsettled(tasks: list[Task]) -> Iterator[int]:
+    """Someone may have edited a status in the export. Most tasks plainly wait for what they say they do."""
+    still_open = {task.id for task in tasks if task.open}
+    parents = {task.parent_task_id for task in tasks}
+    for task in tasks:
+        is_nested = task.parent_task_id is not None or task.id in parents
+        blockers = tuple(needed for needed in task.dependencies if needed in still_open)
+        if is_nested or task.inherited_blockers or task.open_subtasks or task.blockedBy != blockers:
+            yield task.id
 
 
 def _report_on_whole(batch: Batch, whole: WholeBoard, *, dry_run: bool) -> ImportReport:

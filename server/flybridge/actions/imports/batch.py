@@ -1,9 +1,12 @@
 """What a format's reader hands to the import, and what the import reports back."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha1
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from flybridge.model.event import Event
 from flybridge.model.record import Document, Record
@@ -13,19 +16,39 @@ from flybridge.model.workflow import Workflow
 
 NATIVE = "flybridge"
 LOG_ENTRY = "log.imported"
+_NAMESPACE = uuid.NAMESPACE_OID.bytes
 
-Progress = Callable[[str, float], None]  # the stage, and how much of it is done, from 0 to 1
 
+class PackedTask(NamedTuple):
+    """A task as JSON, which takes a fifth of the memory, with the few facts that planning an import needs."""
 
-def no_progress(_stage: str, _done: float) -> None:
-    """For callers that have nobody to tell."""
+    document: bytes
+    status: Status
+    open: bool
+    priority: int
+    old_id: str
+    identity: str
+
+    @classmethod
+    def of(cls, task: Task) -> "PackedTask":
+        document = task.__pydantic_serializer__.to_json(task, exclude_defaults=True)
+        old_id = task.source.id if task.source else ""
+        return cls(document, task.status, task.open, task.priority, old_id, identity_of(task))
+
+    def fields(self) -> Document:
+        """Those that do not have their default."""
+        fields: Document = from_json(self.document)
+        return fields
+
+    def unpacked(self) -> Task:
+        return Task.model_validate_json(self.document)
 
 
 class Incoming(NamedTuple):
     """A task without an id or edges on this board. Its references are the keys of other incoming tasks."""
 
     key: str
-    task: Task  # with a `source`
+    task: PackedTask  # with a `source`
     needs: Sequence[str] = ()
     blocks: Sequence[str] = ()
     parent: str | None = None
@@ -126,5 +149,7 @@ def entry_id_of(event: Event) -> str:
 
 
 def uuid_of(identity: str) -> str:
-    """Shaped as version 4, which is what Shrimp's tools accept."""
-    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_OID, identity).bytes, version=4))
+    """Shaped as version 4, which is what Shrimp's tools accept. `uuid5` gives the same digits, but slowly."""
+    digits = sha1(_NAMESPACE + identity.encode(), usedforsecurity=False).hexdigest()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"

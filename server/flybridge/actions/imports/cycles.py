@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from flybridge.actions.tasks.edges import Edge
 from flybridge.model.graph import Links
+from flybridge.store.progress import each
 
 _Moment = tuple[int, bool]  # a task, and whether this is its finish
 
@@ -50,7 +51,7 @@ def cycle_closers(dependencies: Iterable[Edge], parents: dict[int, int], on_boar
             yield from ((subtask, False) for subtask in (*old.subtasks, *subtasks.get(task_id, ())))
 
     cleared: set[_Moment] = set()
-    for task_id in sorted(dependents):
+    for task_id in each("Looking for cycles", sorted(dependents)):
         path = {(task_id, False): later((task_id, False))}
         while path:
             moment = next(reversed(path))

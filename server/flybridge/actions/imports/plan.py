@@ -24,6 +24,7 @@ from flybridge.model.task import FINISHED, Task
 from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
+from flybridge.store.progress import each
 
 _LARGEST_KEPT_ID = 999_999  # beyond this, an old id is a timestamp or the like, and would make every later id as long
 _NO_LINKS = Links((), (), None)
@@ -77,7 +78,7 @@ class Plan:
         earlier = self._earlier_tasks()
         for incoming in self._batch.tasks:
             known = earlier.get(incoming.key)
-            number = _as_number(incoming.task.source.id if incoming.task.source else "")
+            number = _as_number(incoming.task.old_id)
             if known and known.removed_in is not None:
                 self._removed.append(known)
             elif known:
@@ -97,16 +98,21 @@ class Plan:
             )
 
     def _earlier_tasks(self) -> Mapping[str, Task | None]:
+        if not self._board.last_id(Task) and not self._board.get(Task, 0):
+            return {}
         if self._batch.document:
             return earlier_tasks(self._board, self._batch)
-        identities = ((incoming.key, identity_of(incoming.task)) for incoming in self._batch.tasks)
+        identities = (
+            (incoming.key, incoming.task.identity) for incoming in each("Comparing", self._batch.tasks, "tasks")
+        )
         return {key: self._board.imported(same) or _born_here(self._board, same) for key, same in identities}
 
     def _link(self) -> None:
         keys = {task_id: key for key, task_id in self.ids.items()}
         for task_id, incoming in self.new.items():
-            named = [] if incoming.parent is None else [incoming.parent]
-            self.parents.update((task_id, parent) for parent in self._found(task_id, "is a subtask of", named))
+            if incoming.parent is not None:
+                found = self._found(task_id, "is a subtask of", [incoming.parent])
+                self.parents.update((task_id, parent) for parent in found)
         for task_id, parent in cut_nesting_loops(self.parents):
             self._drop(task_id, "is a subtask of", keys[parent], _CYCLE)
 
@@ -122,7 +128,7 @@ class Plan:
     def _named_dependencies(self) -> Iterator[Edge]:
         """An edge counts whichever of its sides names it."""
         present = [(self.ids[incoming.key], incoming) for incoming in self._batch.tasks if incoming.key in self.ids]
-        for task_id, incoming in present:
+        for task_id, incoming in each("Linking", present, "tasks"):
             yield from ((task_id, needed) for needed in self._found(task_id, "depends on", incoming.needs))
         for task_id, incoming in present:
             yield from ((waiter, task_id) for waiter in self._found(task_id, "blocks", incoming.blocks))

@@ -14,6 +14,7 @@ TITLE, UNDER = "title", "under"
 def earlier_tasks(board: Board, batch: Batch) -> dict[str, Task]:
     """By key. The surest likeness goes first, and a task on the board stands for at most one in the document."""
     here = [task for task in board.every(Task) if identity_of(task).startswith(f"{batch.document}:")]
+    listed = [(incoming.key, incoming.task.unpacked()) for incoming in batch.tasks]
     found: dict[str, Task] = {}
 
     def pair(likeness: Callable[[Task], object], fits: Callable[[Task, Task], bool] = lambda *_: True) -> None:
@@ -22,10 +23,10 @@ def earlier_tasks(board: Board, batch: Batch) -> dict[str, Task]:
         for task in here:
             if task.id not in taken:
                 alike[likeness(task)].append(task)
-        for incoming in batch.tasks:
-            tasks = alike[likeness(incoming.task)]
-            if incoming.key not in found and tasks and fits(tasks[0], incoming.task):
-                found[incoming.key] = tasks.popleft()
+        for key, new in listed:
+            tasks = alike[likeness(new)]
+            if key not in found and tasks and fits(tasks[0], new):
+                found[key] = tasks.popleft()
 
     pair(lambda task: (_field(task, UNDER), _field(task, TITLE)))
     pair(lambda task: _field(task, TITLE))

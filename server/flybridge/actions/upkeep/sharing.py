@@ -8,6 +8,7 @@ from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import ConflictError, NotFoundError, StorageError
 from flybridge.model.event_types import EventType
+from flybridge.store import progress
 from flybridge.store.folder import Header
 from flybridge.store.index.catching_up import replay
 from flybridge.store.log import addresses, backends
@@ -23,7 +24,7 @@ URL_VARIABLE = backends.URL
 
 def share(store: Store) -> None:
     """On a board that is shared already, it uploads only what the database lacks."""
-    with store.named_failures(), _target(store) as target:
+    with store.named_failures(), _target(store) as target, progress.stage("Sharing"):
         hand_edits.adopt_all(store)
         with store.locked():
             was = store.folder.header() or Header.new()
@@ -38,7 +39,7 @@ def share(store: Store) -> None:
 
 def join(store: Store) -> Path | None:
     """Mirror the database's board in place of this one. Returns where this one is kept."""
-    with store.named_failures(), _target(store) as target:
+    with store.named_failures(), _target(store) as target, progress.stage("Joining"):
         if not target.found():
             raise NotFoundError(
                 f"The database {target.link} has no board '{target.header.shared_as}' to join. Leave --join out."
@@ -59,7 +60,7 @@ def take_back(store: Store, *, force: bool = False) -> None:
     header = store.folder.header()
     if not (header.shared_as if header else store.exists() and store.log.machine):
         raise ConflictError(f"The board {store.folder.path} is not shared.")
-    with store.named_failures(), store.locked():
+    with store.named_failures(), store.locked(), progress.stage("Taking the board back"):
         header = store.log.header
         if not force:
             with _target(store) as target:
@@ -87,7 +88,7 @@ def _move(tx: Transaction, old_machine: str, event: EventType, summary: str) -> 
     for agent in tx.agents():
         if agent.machine == old_machine:
             tx.update(agent, machine=tx.machine)
-    for task in tx.tasks(observed_too=True):
-        if (task.open or task.status == "in_progress") and task.started_at and task.machine == old_machine:
+    for task in tx.begun():
+        if task.machine == old_machine:
             tx.update(task, machine=tx.machine)
     tx.emit(event, summary)

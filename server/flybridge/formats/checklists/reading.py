@@ -5,7 +5,7 @@ import re
 import textwrap
 from pathlib import PurePath
 
-from flybridge.actions.imports.batch import Batch, Incoming, uuid_of
+from flybridge.actions.imports.batch import Batch, Incoming, PackedTask, uuid_of
 from flybridge.actions.imports.revisions import TITLE, UNDER
 from flybridge.formats.checklists.blocks import blocks_of
 from flybridge.formats.checklists.numbering import Numbering
@@ -43,7 +43,7 @@ def read_plan(source: Source, format: str, title: str) -> Batch:
         parent = plan.parents.get(node)
         incoming = Incoming(
             _key(node),
-            _task(batch, plan, node, format, file),
+            PackedTask.of(_task(batch, plan, node, format, file)),
             [*map(_key, order.needs[node]), *order.unresolved[node]],
             parent=_key(parent) if parent else None,
             workflow=batch.document,

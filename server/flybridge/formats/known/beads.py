@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.actions.imports.batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.fields import Fields, Keys, as_id, as_time, iso, spelling
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.shelving import held, shelve_subtasks
@@ -134,7 +134,7 @@ def _incoming(fields: Fields, keys: Keys, listed: list[tuple[str, str]]) -> Inco
         updated_at=fields.time("updated_at"),
         finished_at=fields.time("closed_at"),
     )
-    return Incoming(key, task, needs, parent=parent)
+    return Incoming(key, PackedTask.of(task), needs, parent=parent)
 
 
 def _links(fields: Fields) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from flybridge.actions.imports.batch import NATIVE, Batch, Incoming, WholeBoard, identity_of
+from flybridge.actions.imports.batch import NATIVE, Batch, Incoming, PackedTask, WholeBoard, identity_of
 from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
 from flybridge.actions.upkeep import triggers
 from flybridge.formats.fields import Keys, as_id
@@ -109,7 +109,7 @@ def _as_newcomers(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
         origin = task.source or model.Source(format=NATIVE, id=str(task.id), identity=identity_of(task))
         incoming = Incoming(
             key=keys.claim(str(task.id), f"Task {task.id}"),
-            task=task.model_copy(update=_LEFT_BEHIND | _RECOUNTED | {"source": origin}),
+            task=PackedTask.of(task.model_copy(update=_LEFT_BEHIND | _RECOUNTED | {"source": origin})),
             needs=[str(needed) for needed in task.dependencies],
             blocks=[str(waiter) for waiter in task.blocks],
             parent=None if task.parent_task_id is None else str(task.parent_task_id),

@@ -7,7 +7,16 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from flybridge.actions.imports.batch import LOG_ENTRY, Batch, Incoming, LogEntry, entry_id_of, identity_of, uuid_of
+from flybridge.actions.imports.batch import (
+    LOG_ENTRY,
+    Batch,
+    Incoming,
+    LogEntry,
+    PackedTask,
+    entry_id_of,
+    identity_of,
+    uuid_of,
+)
 from flybridge.actions.tasks import journal
 from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
 from flybridge.formats.format import Format, Reader, Selection, json_text
@@ -70,19 +79,20 @@ def _incoming(batch: Batch, fields: Fields, keys: Keys) -> Incoming:
         priority=(ours if "priority" in ours.rest else fields).priority("priority"),
         identity=ours.text("identity"),
         reason=ours.text("reason") or None,
-        **{name: fields.text(theirs) for theirs, name in _TEXTS.items()},
+        **{name: fields.text(theirs) for theirs, name in _TEXTS.items() if theirs in fields.rest},
     )
     exact = ours.text("status")
-    if any(exact == status and _NEAREST_STATUS.get(status) == task.status for status in STATUSES):
+    if exact and any(exact == status and _NEAREST_STATUS.get(status) == task.status for status in STATUSES):
         task = task.model_copy(update={"status": exact, "progress": None})  # unless Shrimp has moved it on since
     workflow = ours.text("workflow_identity") or None
     if workflow:
         batch.workflows.append(Workflow(id=0, name=ours.subject("workflow"), source=workflow))
-    return Incoming(key, task, needs, parent=ours.id("parent") or None, workflow=workflow)
+    return Incoming(key, PackedTask.of(task), needs, parent=ours.id("parent") or None, workflow=workflow)
 
 
 def _related_files(fields: Fields) -> list[RelatedFile]:
-    listed = fields.rest.pop("relatedFiles", None) or []
+    if not (listed := fields.rest.pop("relatedFiles", None)):
+        return []
     items = listed if isinstance(listed, list) else [listed]
     files = [file for item in items if (file := _related_file(item))]
     if [_filled(_file_document(file)).keys() for file in files] != [_filled(item).keys() for item in items]:

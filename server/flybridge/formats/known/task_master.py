@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flybridge.actions.imports.batch import Batch, Incoming
+from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.shelving import shelve_subtasks
@@ -120,7 +120,9 @@ def _incoming(record: _Record, parent: Incoming | None) -> Incoming:
         updated_at=fields.time("updatedAt"),
         finished_at=fields.time("completedAt"),
     )
-    return Incoming(record.key, task, needs, parent=record.parent, workflow=record.workflow, key_prefix=record.prefix)
+    return Incoming(
+        record.key, PackedTask.of(task), needs, parent=record.parent, workflow=record.workflow, key_prefix=record.prefix
+    )
 
 
 FORMAT = Format(

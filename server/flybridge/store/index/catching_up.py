@@ -1,16 +1,21 @@
 """Entering log lines that the index lacks: after a crash, from another machine, or all of them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from pydantic import ValidationError
 
 from flybridge.model.errors import DamagedError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.record import Document, Key
+from flybridge.model.task import Task
 from flybridge.model.wording import explain, one_line
+from flybridge.model.workflow import Workflow
+from flybridge.store import progress
 from flybridge.store.board import Board
+from flybridge.store.collector import collector_paused
 from flybridge.store.index.database import Head, Index
-from flybridge.store.index.indexing import RECORD_TYPES, Indexer
+from flybridge.store.index.indexing import RECORD_TYPES, TASKS_AT_ONCE, Indexer
 from flybridge.store.json_files import Files
 from flybridge.store.location import BOARD_NAME
 from flybridge.store.log import lines
@@ -18,6 +23,7 @@ from flybridge.store.log.segments import Log, Position
 from flybridge.store.transaction import Versions
 
 Batch = list[tuple[Position, Commit]]
+_LARGE_BYTES = 1024 * 1024
 
 
 def catch_up(log: Log, board: Board, files: Files | None) -> None:
@@ -26,13 +32,21 @@ def catch_up(log: Log, board: Board, files: Files | None) -> None:
     _insist_on_length(log, head)
     if log.ends_at(head.end) and not log.size(head.end.segment + 1):
         return
-    touched: set[tuple[str, Key]] = set()
-    with board.index.transaction():
-        for batch, end in _batches(log, head):
-            touched.update(_enter(board, batch, end))
+    behind = sum(map(log.size, range(head.end.segment, log.end().segment + 1))) - head.end.offset
+    is_rebuild = head.number == 0 and behind > _LARGE_BYTES
+    name = "Rebuilding the index" if files and not head.number else "Reading the log"
+    with progress.stage(name, behind) as reading, collector_paused(), board.index.transaction():
+        entry = _Entry(board, files)
+        with board.index.filling("events", "tasks") if is_rebuild else nullcontext():
+            for batch, end in _batches(log, head, reading):
+                entry.add(batch, end)
+                batch.clear()  # or two are in memory while the next is read
+            entry.finish()
         if files:
-            for table, key in touched:
-                files.write({(table, key): board.get(RECORD_TYPES[table], key)})
+            for table, key in progress.each("Checking files", entry.to_write, "files"):
+                record = board.get(RECORD_TYPES[table], key)
+                if not (isinstance(record, Workflow) and files.mirrors(record)):
+                    files.write({(table, key): record})
             log.set_aside_torn_line(board.index.head().end)
         board.index.run("COMMIT")
 
@@ -59,7 +73,7 @@ def insist_on_a_log(log: Log) -> None:
         raise DamagedError(f"The log of {log.board} is missing.")
 
 
-def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
+def _batches(log: Log, head: Head, reading: progress.Stage) -> Iterator[tuple[Batch, Position]]:
     """A segment at a time, so that a record which changes often is entered once."""
     batch: Batch = []
     end = head.end
@@ -72,6 +86,7 @@ def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
             raise damaged_at(log, start, f"commit {number} is missing")
         batch.append((start, commit))
         end = start.after(line)
+        reading.advance(len(line))
         if end.offset == 0:
             yield batch, end
             batch = []
@@ -81,28 +96,69 @@ def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position]]:
         raise damaged_at(log, end, "the file ends early")
 
 
-def _enter(board: Board, batch: Batch, end: Position) -> Versions:
-    old: Versions = {}
-    documents: dict[tuple[str, Key], Document | None] = {}
-    indexer = Indexer(board.index)
-    try:
+class _Entry:
+    """Enters batches, and notes which records' files may be behind."""
+
+    def __init__(self, board: Board, files: Files | None) -> None:
+        self._board = board
+        self._files = files
+        self._indexer = Indexer(board.index)
+        self._stamps: dict[int, str] = {}  # of files that hold just what the log has so far
+        self.to_write: set[tuple[str, Key]] = set()
+
+    def add(self, batch: Batch, end: Position) -> None:
+        with _refusing_invalid_records():
+            old, documents = self._fold(batch)
+            new_tasks = []
+            for (table, key), document in documents.items():
+                if document is None:
+                    self._indexer.drop_agent(key)
+                elif table == Task.table and old[table, key] is None:
+                    new_tasks.append(document)
+                else:
+                    self._indexer.put(old[table, key], RECORD_TYPES[table].model_validate(document))
+                if table == Task.table:
+                    self._stamps.pop(int(key), None)
+            self.to_write.update(documents)
+            for start in range(0, len(new_tasks), TASKS_AT_ONCE):
+                self._add_tasks([*map(Task.model_validate, new_tasks[start : start + TASKS_AT_ONCE])])
+            self._indexer.add_commits(batch, end)
+
+    def finish(self) -> None:
+        with _refusing_invalid_records():
+            self._indexer.finish()
+        if self._files:
+            self._files.set_stamps(self._stamps)
+
+    def _fold(self, batch: Batch) -> tuple[Versions, dict[tuple[str, Key], Document | None]]:
+        """Each record before the batch, and its document after it."""
+        old: Versions = {}
+        documents: dict[tuple[str, Key], Document | None] = {}
+        last_task = self._board.last_id(Task)
         for _, commit in batch:
             for change in commit.changes:
-                place = change.table, change.key
+                table, key = place = change.table, change.key
                 if place not in old:
-                    record = old[place] = board.get(RECORD_TYPES[change.table], change.key)
+                    is_new = table == Task.table and int(key) > last_task
+                    record = old[place] = None if is_new else self._board.get(RECORD_TYPES[table], key)
                     documents[place] = record.document() if record else None
                 documents[place] = change.applied_to(documents[place])
-        for (table, key), document in documents.items():
-            if document is None:
-                indexer.drop_agent(key)
-            else:
-                indexer.put(old[table, key], RECORD_TYPES[table].model_validate(document))
-        indexer.add_commits(batch, end)
-    except (ValueError, KeyError, TypeError) as error:
+        return old, documents
+
+    def _add_tasks(self, tasks: list[Task]) -> None:
+        for task, document in zip(tasks, self._indexer.add_tasks(tasks), strict=True):
+            if self._files and task.removed_in is None and (seen := self._files.stamp_if_same(task.id, document)):
+                self._stamps[task.id] = seen
+                self.to_write.discard((Task.table, task.id))
+
+
+@contextmanager
+def _refusing_invalid_records() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else one_line(repr(error))
         raise DamagedError(f"The log holds a record that is not valid ({cause}).") from error
-    return old
 
 
 def damaged_at(log: Log, at: Position, cause: str) -> StorageError:

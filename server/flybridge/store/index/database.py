@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flybridge.model.errors import InvalidError, StorageError
+from flybridge.store import progress
 from flybridge.store.log.segments import Position
 
-INDEX_VERSION = 5
+INDEX_VERSION = 6
 OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
@@ -179,6 +180,17 @@ class Index:
             finally:
                 if self._connection.in_transaction:
                     self.run("ROLLBACK")
+
+    @contextmanager
+    def filling(self, *tables: str) -> Iterator[None]:
+        """In a transaction that adds most of these tables' rows: their indexes are made afterwards."""
+        among = f"tbl_name IN ({', '.join('?' * len(tables))})"
+        indexes = self.run(f"SELECT name, sql FROM sqlite_master WHERE type = 'index' AND {among}", *tables)
+        for name, _ in indexes:
+            self.run(f"DROP INDEX {name}")
+        yield
+        for _, sql in progress.each("Sorting the index", indexes):
+            self.run(sql)
 
     def close(self) -> None:
         with self._turn:

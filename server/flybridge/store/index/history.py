@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 
 from flybridge.model.event import Event, Hit
 from flybridge.store.index.database import Index, Row
-from flybridge.store.index.words import all_of, any_of
+from flybridge.store.index.search import Search, Total
 
 _COLUMNS = "seq, time, type, actor, task_id, workflow_id, summary, data"
 _OF_WORK = "type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*'"  # as in the index events_of_work
@@ -17,15 +17,6 @@ _OWN_MAIL = """(
     UNION SELECT message_id FROM receipts WHERE recipient = ?1 AND state IN ('delivered', 'acknowledged')
 ) CROSS JOIN events INDEXED BY events_by_message ON json_extract(data, '$.message_id') = +id
 WHERE type = 'message.sent' AND json_extract(data, '$.kind') != 'notice'"""
-# A deleted task's decisions and issues go with it. Cleared tasks stay searchable.
-_NOT_DELETED = """+rowid NOT IN (
-    WITH gone(id) AS (
-        SELECT id FROM tasks CROSS JOIN events ON seq = removed_in
-        WHERE removed_in IS NOT NULL AND type = 'task.deleted'
-    )
-    SELECT id FROM gone UNION ALL SELECT -seq FROM events WHERE task_id IN gone
-)"""
-_DECLARED = "+rowid NOT IN (SELECT id FROM tasks WHERE observed = 1)"
 _AROUND = """
     SELECT name FROM agents WHERE presence IN ('active', 'idle', 'stale')
     UNION SELECT * FROM (
@@ -34,7 +25,6 @@ _AROUND = """
     ) LIMIT ?2
 """
 _NEAR = 16  # events from the end, beyond which halving is quicker than a scan
-_MONTH = 30 * 86_400
 
 
 class History:
@@ -134,24 +124,17 @@ class History:
     def _work_until(self, seq: int) -> int:
         return self._index.value("SELECT work FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq) or 0
 
-    def count_matches(self, query: str) -> int | None:
-        """None if the query has no word to search for."""
-        sql = f"SELECT count(*) FROM words WHERE words MATCH ? AND {_NOT_DELETED} AND {_DECLARED}"
-        return self._index.value(sql, expression) if (expression := all_of(query)) else None
+    def count_matches(self, query: str, beyond: int = 0) -> Total | None:
+        """Counting stops well past the first `beyond` matches. None if the query has no word to search for."""
+        return Search(self._index).total(query, beyond)
 
     def search(self, query: str, now: float, limit: int, offset: int = 0, *, observed_too: bool = False) -> list[Hit]:
-        """What has every word of the query, the best first."""
-        return self._best(all_of(query), now, limit, offset, observed_too)
+        """The tasks, decisions and issues that have every word of the query, by match times importance and age."""
+        return Search(self._index, observed_too=observed_too).page(query, now, limit, offset)
 
     def related(self, text: str, now: float, limit: int) -> list[Hit]:
         """What is on a like subject, the best first."""
-        return self._best(any_of(text), now, limit, 0, False)
-
-    def _best(self, expression: str, now: float, limit: int, offset: int, observed_too: bool) -> list[Hit]:
-        """A page of tasks, decisions and issues, by match times importance, faded by age."""
-        values = expression, now, _MONTH, max(500, offset + limit), limit, offset, observed_too
-        rows = self._index.run(_RANKED, *values) if expression else []
-        return [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid) for (rowid,) in rows]
+        return Search(self._index).related(text, now, limit)
 
 
 def _where(terms: dict[str, object]) -> tuple[str, list[object]]:
@@ -161,23 +144,3 @@ def _where(terms: dict[str, object]) -> tuple[str, list[object]]:
 
 def _event(row: Row) -> Event:
     return Event._make((*row[:-1], from_json(row[-1])))
-
-
-# A decision never falls below half its weight and architecture does not fade at all; the rest halves in a month.
-_RANKED = f"""
-    WITH matches(found, fit) AS (
-        SELECT rowid, -bm25(words, 4.0, 1.0) FROM words
-        WHERE words MATCH ?1 AND {_NOT_DELETED} AND (?7 OR {_DECLARED})
-        ORDER BY 2 DESC, abs(rowid) DESC LIMIT ?4
-    ), weighed(found, fit, weight, floor, time) AS (
-        SELECT found, fit,
-            CASE WHEN found >= 0 THEN (1.5 - priority / 4.0) * (0.5 + 0.5 * (removed_in IS NULL))
-                 WHEN type = 'decision.logged' THEN 1.5 ELSE 0.8 END,
-            CASE WHEN type = 'decision.logged' THEN 0.5 + 0.5 * (json_extract(data, '$.category') IS 'architecture')
-                 WHEN open THEN 0.5 ELSE 0.1 END,
-            coalesce(time, json_extract(document, '$.updated_at'), 0)
-        FROM matches LEFT JOIN tasks ON id = found LEFT JOIN events ON seq = -found
-    )
-    SELECT found FROM weighed
-    ORDER BY fit * weight * max(floor, 1.0 / (1.0 + max(0, ?2 - time) / ?3)) DESC, time DESC, found LIMIT ?5 OFFSET ?6
-"""

@@ -1,7 +1,6 @@
 """How records and events are entered in the index."""
 
-from collections.abc import Iterable
-from graphlib import TopologicalSorter
+from collections.abc import Collection, Iterable, Sequence
 
 from pydantic_core import to_json
 
@@ -14,10 +13,12 @@ from flybridge.model.record import Key, Mark, Record
 from flybridge.model.rule import Rule
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
+from flybridge.store.index import chains
 from flybridge.store.index.database import Index
-from flybridge.store.index.words import indexed
+from flybridge.store.index.words import indexed, rowid_of
 from flybridge.store.log.segments import Position
 
+TASKS_AT_ONCE = 2_000  # for `add_tasks`: enough to gain all there is, and little memory
 RECORD_TYPES: dict[str, type[Record]] = {
     kind.table: kind for kind in (Task, Workflow, Agent, Message, Alert, Mark, Rule)
 }
@@ -60,18 +61,41 @@ class Indexer:
         self._index.run("DELETE FROM agents WHERE name = ?", name)
         self._index.run("DELETE FROM agent_names WHERE name = ?", name)
 
-    def add_commits(self, commits: list[tuple[Position, Commit]], end: Position) -> None:
-        events = [(event, commit.number) for _, commit in commits for event in commit.events]
+    def add_tasks(self, tasks: Sequence[Task]) -> list[str]:
+        """What `put` does for new tasks, a table at a time. Returns their documents."""
+        if not tasks:
+            return []
+        documents = [task.model_dump_json(exclude_defaults=True) for task in tasks]
         self._index.run_many(
-            _ADD_EVENT,
-            [(*event[:-1], to_json(event.data, inf_nan_mode="null").decode(), number) for event, number in events],
+            _insertion([*_columns(tasks[0]), "document"]),
+            [(task.id, *_columns(task).values(), document) for task, document in zip(tasks, documents, strict=True)],
         )
-        for event, _ in events:
-            if event.type in (DECISION, ISSUE):
-                self._put_words(-event.seq, event.summary, _texts(event))
+        self._tally((task, 1) for task in tasks)
+        self._put_words(map(_task_words, tasks))
+        waits = [wait for task in tasks for wait in _waits(task)]
+        self._index.run_many("INSERT OR REPLACE INTO waits VALUES (?, ?, ?)", waits)
+        self._chains_to_redo.update([needed for needed, _, _ in waits], [task.id for task in tasks])
+        return documents
+
+    def add_commits(self, commits: list[tuple[Position, Commit]], end: Position) -> None:
+        work = self._index.value("SELECT work FROM events ORDER BY seq DESC LIMIT 1") or 0
+        rows, words = [], []
+        for _, commit in commits:
+            for event in commit.events:
+                work += not event.type.startswith(("message.", "agent."))
+                rows.append((*event[:-1], to_json(event.data, inf_nan_mode="null").decode(), commit.number, work))
+                if event.type in (DECISION, ISSUE):
+                    words.append((rowid_of(event), event.summary, "\n".join(_texts(event))))
+        self._index.run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if words:
+            self._put_words(words)
         self._index.run_many("INSERT INTO commits VALUES (?, ?, ?)", [(commit.number, *at) for at, commit in commits])
         self._index.run("UPDATE head SET number = ?, segment = ?, offset = ?", commits[-1][1].number, *end)
-        self._redo_chains()
+
+    def finish(self) -> None:
+        """Once, after the last record."""
+        chains.redo(self._index, self._chains_to_redo)
+        self._chains_to_redo = set()
 
     def _replace(self, table: str, *values: object) -> None:
         self._index.run(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", *values)
@@ -84,16 +108,12 @@ class Indexer:
         if old:
             self._index.run(f"UPDATE tasks SET {' = ?, '.join(columns)} = ? WHERE id = ?", *columns.values(), task.id)
         else:
-            marks = ", ?" * len(columns)
-            self._index.run(
-                f"INSERT INTO tasks (id, {', '.join(columns)}) VALUES (?{marks})", task.id, *columns.values()
-            )
+            self._index.run(_insertion(columns), task.id, *columns.values())
 
         if columns.keys() & {"status", "ready", "tokens", "workflow_id", "removed_in"}:
-            self._tally(old, -1)
-            self._tally(task, 1)
-        if not old or _task_texts(old) != _task_texts(task):
-            self._put_words(task.id, task.subject, _task_texts(task)[1:])
+            self._tally([(old, -1), (task, 1)])
+        if not old or _task_words(old) != _task_words(task):
+            self._put_words([_task_words(task)])
 
         old_waits, waits = _waits(old), _waits(task)
         for wait in old_waits - waits:
@@ -102,54 +122,32 @@ class Indexer:
             self._replace("waits", *wait)
         self._chains_to_redo.update(needed for needed, _, _ in old_waits ^ waits)
         if "open" in columns:
-            self._chains_to_redo.update([task.id, *self._needed_by(task.id)])
+            self._chains_to_redo.update([task.id, *chains.needed_by(self._index, task.id)])
 
-    def _tally(self, task: Task | None, sign: int) -> None:
-        if task and task.removed_in is None:
-            self._index.run_many(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
-                "tasks = tasks + excluded.tasks, ready = ready + excluded.ready, tokens = tokens + excluded.tokens",
-                [
-                    (key, task.status, sign * (not task.observed), sign * task.ready, sign * task.unmeasured_tokens)
-                    for key in (-1, task.workflow_id or 0)
-                ],
-            )
-
-    def _put_words(self, rowid: int, title: str, texts: Iterable[str]) -> None:
-        self._index.run(
-            "INSERT OR REPLACE INTO words (rowid, title, body) VALUES (?, ?, ?)",
-            *(rowid, indexed(title), indexed("\n".join(texts))),
+    def _tally(self, signed: Iterable[tuple[Task | None, int]]) -> None:
+        sums: dict[tuple[int, str], list[int]] = {}
+        for task, sign in signed:
+            if task and task.removed_in is None:
+                counts = sums.setdefault((task.workflow_id or 0, task.status), [0, 0, 0])
+                counts[0] += sign * (not task.observed)
+                counts[1] += sign * task.ready
+                counts[2] += sign * task.unmeasured_tokens
+        self._index.run_many(
+            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
+            "tasks = tasks + excluded.tasks, ready = ready + excluded.ready, tokens = tokens + excluded.tokens",
+            [(key, status, *counts) for (workflow, status), counts in sums.items() for key in (-1, workflow)],
         )
 
-    def _needed_by(self, task_id: int) -> list[int]:
-        sql = "SELECT needed FROM waits JOIN tasks ON id = needed WHERE waiter = ? AND open"
-        return [needed for (needed,) in self._index.run(sql, task_id)]
-
-    def _redo_chains(self) -> None:
-        """Waiters first, then whatever they wait for, until no length changes."""
-        while self._chains_to_redo:
-            batch, self._chains_to_redo = self._chains_to_redo, set()
-            needs = {task_id: self._needed_by(task_id) for task_id in batch}
-            order = TopologicalSorter({task_id: batch.intersection(needs[task_id]) for task_id in batch})
-            for task_id in reversed(list(order.static_order())):
-                if self._index.changes(_REDO_CHAIN, task_id):
-                    self._chains_to_redo.update(needed for needed in needs[task_id] if needed not in batch)
+    def _put_words(self, texts: Iterable[tuple[int, str, str]]) -> None:
+        """In order, since FTS5 writes out all that it holds whenever a rowid is below the last."""
+        self._index.run_many(
+            "INSERT OR REPLACE INTO words (rowid, title, body) VALUES (?, ?, ?)",
+            [(rowid, indexed(title), indexed(body)) for rowid, title, body in sorted(texts)],
+        )
 
 
-_ADD_EVENT = """
-    INSERT INTO events VALUES (
-        ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
-        ifnull((SELECT work FROM events ORDER BY seq DESC LIMIT 1), 0)
-            + (?3 NOT GLOB 'message.*' AND ?3 NOT GLOB 'agent.*')
-    )
-"""
-_REDO_CHAIN = """
-    WITH fresh(length) AS (
-        SELECT 1 + ifnull(max(chain), 0) FROM waits CROSS JOIN tasks ON id = waiter WHERE needed = ?1 AND open
-    )
-    UPDATE tasks SET chain = (SELECT length FROM fresh)
-    WHERE id = ?1 AND open AND chain != (SELECT length FROM fresh)
-"""
+def _insertion(columns: Collection[str]) -> str:
+    return f"INSERT INTO tasks (id, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})"
 
 
 def _columns(task: Task) -> dict[str, object]:
@@ -183,15 +181,9 @@ def _waits(task: Task | None) -> set[tuple[int, int, bool]]:
     return {*((needed, task.id, False) for needed in task.dependencies), *nesting}
 
 
-def _task_texts(task: Task) -> tuple[str, ...]:
-    return (
-        task.subject,
-        task.description,
-        task.notes,
-        task.implementation_guide,
-        task.verification_criteria,
-        task.summary,
-    )
+def _task_words(task: Task) -> tuple[int, str, str]:
+    body = task.description, task.notes, task.implementation_guide, task.verification_criteria, task.summary
+    return task.id, task.subject, "\n".join(body)
 
 
 def _texts(event: Event) -> list[str]:

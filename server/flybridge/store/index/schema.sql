@@ -52,8 +52,9 @@ CREATE TABLE tallies (
     workflow_id INTEGER, status TEXT, tasks INTEGER, ready INTEGER, tokens INTEGER, PRIMARY KEY (workflow_id, status)
 ) WITHOUT ROWID;
 
--- A task has its own id as rowid; a decision or an issue has minus its event's seq.
+-- A task has its own id as rowid; a decision or an issue has one from `rowid_of` in words.py.
 CREATE VIRTUAL TABLE words USING fts5 (title, body);
+CREATE VIRTUAL TABLE terms USING fts5vocab (words, instance);
 
 CREATE TABLE workflows (id INTEGER PRIMARY KEY, open_for TEXT, document TEXT);
 CREATE INDEX workflows_open ON workflows (open_for) WHERE open_for IS NOT NULL;

@@ -1,18 +1,27 @@
 """Text as the full-text index sees it. CJK has no spaces, so each character is a word and a query is a phrase."""
 
+from flybridge.model.event import DECISION, Event
 from flybridge.model.phrases import CJK, WORD, telling_phrases
+
+ARCHITECTURE = 2**60
 
 
 def indexed(text: str) -> str:
-    return text if text.isascii() else CJK.sub(r" \1 ", text)
+    return text if text.isascii() else " ".join(CJK.split(text))
 
 
-def all_of(query: str) -> str:
-    """An FTS5 expression in which every word must occur, whole or as the start of a word. Empty if there are none."""
+def rowid_of(event: Event) -> int:
+    """Below the tasks' ids. Architecture has a range of its own, so that no number of newer texts can bury it."""
+    lasts = event.type == DECISION and event.data.get("category") == "architecture"
+    return -event.seq - ARCHITECTURE * lasts
+
+
+def asked_phrases(query: str) -> list[str]:
+    """Each word of a query, as the words that the index makes of it."""
     phrases = (" ".join(WORD.findall(indexed(word))) for word in query.split()[:32])
-    return " ".join(f'"{phrase}"*' for phrase in phrases if phrase)
+    return list(filter(None, phrases))
 
 
-def any_of(text: str) -> str:
-    """An FTS5 expression for texts on a like subject."""
-    return " OR ".join(f'"{phrase}"' for phrase in telling_phrases(text)[:24])
+def likening_phrases(text: str) -> list[str]:
+    """Those by which texts on a like subject are found."""
+    return telling_phrases(text)[:24]

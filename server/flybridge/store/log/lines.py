@@ -1,18 +1,28 @@
 """A commit as one line of the log."""
 
+from collections.abc import Iterable
+from io import BytesIO
+
 from pydantic_core import from_json, to_json
 
 from flybridge.model.event import Change, Commit, Event
 
 
-def encode(commit: Commit) -> bytes:
+def encode(commit: Commit, new_tasks: Iterable[tuple[int, bytes]] = ()) -> bytes:
+    """`new_tasks` are further changes, as ids with documents that are JSON already."""
     line = {
         "commit": commit.number,
         "time": commit.time,
         "events": [event._asdict() for event in commit.events],
         "changes": [change._asdict() for change in commit.changes],
     }
-    return to_json(line, inf_nan_mode="null") + b"\n"
+    encoded, comma = BytesIO(), b"," if commit.changes else b""
+    encoded.write(memoryview(to_json(line, inf_nan_mode="null"))[: -len(b"]}")])
+    for task_id, document in new_tasks:
+        encoded.write(b'%b{"table":"tasks","key":%d,"was":null,"now":%b}' % (comma, task_id, document))
+        comma = b","
+    encoded.write(b"]}\n")
+    return encoded.getvalue()
 
 
 def decode(line: bytes) -> Commit:

@@ -1,26 +1,20 @@
 """The commands that bring tasks in and take them out: `import` and `export`."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.imports.apply import ADDING, SAVING
-from flybridge.actions.imports.batch import ImportReport, Progress
+from flybridge.actions.imports.batch import ImportReport
 from flybridge.formats import exporting
 from flybridge.formats.catalog import WRITERS
 from flybridge.formats.importing import import_path
-from flybridge.formats.source import READING
 from flybridge.model.record import Document
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import listing, one_line
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
 
-_STAGES = {READING: (0, 20), ADDING: (20, 60), SAVING: (60, 100)}  # each one's stretch of the bar, in per cent
 _LINES_SHOWN = 20
 
 
@@ -36,8 +30,7 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
     Claude Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added
     again.
     """
-    with _progress_bar() as progress:
-        report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True, progress=progress)
+    report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True)
     if as_json:
         say_json(_as_document(report))
         return
@@ -48,22 +41,6 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
         [f"Dropped: #{edge.task_id} {edge.relation} {edge.other}, which {edge.cause}." for edge in report.dropped_edges]
     )
     _say_some([f"Warning: {warning}" for warning in report.warnings])
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    with click.progressbar(length=100, file=sys.stderr, hidden=not sys.stderr.isatty(), show_eta=False) as bar:
-
-        def show(stage: str, done: float) -> None:
-            start, end = _STAGES[stage]
-            if (steps := int(start + (end - start) * done) - bar.pos) > 0 or bar.label != f"{stage:7}":
-                bar.label = f"{stage:7}"
-                bar.update(steps)
-                bar.render_progress()
-
-        yield show
-        bar.label = f"{'Done':7}"
-        bar.update(100 - bar.pos)
 
 
 def _as_document(report: ImportReport) -> Document:

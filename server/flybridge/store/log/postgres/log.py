@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 
 from flybridge.model.errors import ConflictError, StorageError
+from flybridge.store import progress
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import FORMAT, PATCH_FILE, Folder, Header
 from flybridge.store.live import servers
@@ -131,8 +132,8 @@ class PostgresLog(Log):
                     "FLYBRIDGE_BOARD_NAME picks a new name."
                 )
             if end > tip.end:
-                self._tables.add_lines(self.read(tip.end), end, local.format)
-                for file in self.board.glob("diffs/*.patch"):
+                self._tables.add_lines(progress.each("Uploading", self.read(tip.end), "commits"), end, local.format)
+                for file in progress.each("Uploading", self.board.glob("diffs/*.patch"), "patches"):
                     if name := PATCH_FILE.fullmatch(file.name):
                         self._tables.put_patch(Patch(int(name[1]), False, file.read_bytes()))
             self._tables.set_moved_to("")
@@ -189,8 +190,10 @@ class PostgresLog(Log):
         if end < tip.end:
             self._folder.raise_format(tip.format)
         self._pull_patches(tip)
-        while end < tip.end and (lines := self._tables.lines_between(end, tip.end)):
-            end = self.extend(end, lines)
+        with progress.stage("Fetching", unit="commits") as fetching:
+            while end < tip.end and (lines := self._tables.lines_between(end, tip.end)):
+                end = self.extend(end, lines)
+                fetching.advance(len(lines))
 
     def _end_of_whole_lines(self) -> Position:
         end = self.end()
