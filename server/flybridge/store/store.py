@@ -14,7 +14,7 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
-from flybridge.store import register
+from flybridge.store import progress, register
 from flybridge.store.board import Board
 from flybridge.store.folder import FORMAT, Folder, Header
 from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
@@ -212,13 +212,15 @@ class Store:
     def _commit(self, tx: Transaction) -> None:
         files = Files(self.folder, tx)
         files.accept(tx.files_seen)
-        if edited := files.unseen(int(key) for table, key in tx.after if table == Task.table):
+        added = sorted(tx.added)
+        if edited := files.unseen([*added, *(int(key) for table, key in tx.after if table == Task.table)]):
             raise UnseenEditsError(edited)
-        if (changes := tx.changes()) or tx.events:
+        if (changes := tx.changes()) or tx.events or added:
             head = tx.index.head()
             commit = Commit(head.number + 1, tx.now, tx.events, changes)
-            line = lines.encode(commit)
+            line = lines.encode(commit, progress.each("Saving", tx.task_documents(added), "tasks", len(added)))
             tx.indexer.add_commits([(head.end, commit)], head.end.after(line))
+            tx.indexer.finish()
             if self._header.format < FORMAT:
                 self._mark_as_upgraded(head.number)
             self.log.append(head.end, line)
@@ -228,6 +230,7 @@ class Store:
         # The commit stands. If the rest fails, or this process dies, the next holder of the lock finishes it.
         with suppress(StorageError, OSError):
             files.write({(Task.table, task_id): tx.get(Task, task_id) for task_id in tx.files_to_rewrite} | tx.after)
+            files.write_added(added)
             tx.index.run("COMMIT")
         for change in tx.afterwards:
             with suppress(OSError):
