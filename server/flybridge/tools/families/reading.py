@@ -75,17 +75,19 @@ class QueryTask(Arguments):
 @tool("read", only_reads=True)
 def query_task(call: Call, given: QueryTask) -> Document:
     """Search tasks, decisions and issues, cleared ones too. Every word must occur."""
-    board = call.board
+    board, offset, is_exact = call.board, (given.page - 1) * given.page_size, True
     if given.is_id:
         task = board.find_task(given.query)
         total, hits = (1, [Hit("task", task.id)]) if task else (0, [])
-    elif (matches := board.history.count_matches(given.query)) is not None:
-        total = matches
-        hits = board.history.search(given.query, call.store.now(), given.page_size, (given.page - 1) * given.page_size)
+    elif (matches := board.history.count_matches(given.query, offset)) is not None:
+        total, is_exact = matches
+        hits = board.history.search(given.query, call.store.now(), given.page_size, offset)
     else:
         raise InvalidError("query: has no word to search for. Give letters or digits.")
-    pages = -(-total // given.page_size)
-    return {"total": total, "page": given.page, "pages": pages, "results": [_result(board, hit) for hit in hits]}
+    counts: Document = {"total": total, "page": given.page, "pages": -(-total // given.page_size)}
+    if not is_exact:
+        counts["total_is_lower_bound"] = True
+    return counts | {"results": [_result(board, hit) for hit in hits]}
 
 
 def _result(board: Board, hit: Hit) -> Document:
