@@ -127,9 +127,9 @@ class Files:
         stamps = {}
         documents = self._board.task_documents(task_ids)
         for task_id, document in progress.each("Writing task files", documents, "files", len(task_ids)):
-            if not self._stamp_on_disk(task_id):  # a file that someone has just put there waits to be adopted
+            if not os.access(file := self._file(task_id), os.F_OK):  # one just put there waits to be adopted
                 try:
-                    stamps[task_id] = stamp(replace_file(self._file(task_id), _task_content(from_json(document))))
+                    stamps[task_id] = stamp(replace_file(file, _task_content(from_json(document))))
                 except OSError:
                     stamps[task_id] = _BEHIND
         if stamps:

@@ -117,7 +117,11 @@ class Plan:
             self._drop(task_id, "is a subtask of", keys[parent], _CYCLE)
 
         wanted = dict.fromkeys(edge for edge in self._named_dependencies() if not self.new.keys().isdisjoint(edge))
-        cut = cycle_closers(wanted, self.parents, self._links_on_board)
+        # Most plans are flat and name only earlier tasks of their own, which can close no cycle.
+        is_in_order = not self.parents and all(
+            needed < waiter and needed in self.new and waiter in self.new for waiter, needed in wanted
+        )
+        cut = set() if is_in_order else cycle_closers(wanted, self.parents, self._links_on_board)
         self.dependencies = [edge for edge in wanted if edge not in cut]
         for waiter, needed in sorted(cut):
             if waiter in self.new:

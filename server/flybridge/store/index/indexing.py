@@ -65,7 +65,7 @@ class Indexer:
         """What `put` does for new tasks, a table at a time. Returns their documents."""
         if not tasks:
             return []
-        documents = [task.model_dump_json(exclude_defaults=True) for task in tasks]
+        documents = [task.__pydantic_serializer__.to_json(task, exclude_defaults=True).decode() for task in tasks]
         self._index.run_many(
             _insertion([*_columns(tasks[0]), "document"]),
             [(task.id, *_columns(task).values(), document) for task, document in zip(tasks, documents, strict=True)],
