@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import sys
 import time
 from collections.abc import Callable, Collection
@@ -165,6 +164,8 @@ def _is_run_by(command: str, words: list[str]) -> bool:
 
 
 def _space() -> str:
+    import socket
+
     with suppress(OSError):
         return f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"
     return socket.gethostname()
