@@ -5,6 +5,7 @@ import gc
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from itertools import count
 from typing import Any
 
@@ -15,7 +16,6 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from flybridge import __version__
 from flybridge.actions.upkeep import triggers
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, FlybridgeError
@@ -92,7 +92,7 @@ class _Handlers:
     def server(self) -> Server[Any]:
         return Server(
             "flybridge",
-            version=__version__,
+            version=version("flybridge"),
             instructions=keeping_to([tool.name for tool in self._tools], guidance(self._store, "instructions")),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
