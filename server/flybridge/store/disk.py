@@ -73,12 +73,10 @@ def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> 
                 rest = rest[os.write(descriptor, rest) :]
             if durable:
                 os.fsync(descriptor)
+            written = _backdated(descriptor) if os.utime in os.supports_fd else None
         finally:
             os.close(descriptor)
-        # File times tick every few milliseconds. Dated a tick back, it differs from an edit that follows at once.
-        earlier = time.time_ns() - _TICK_NS
-        os.utime(draft, ns=(earlier, earlier))
-        written = os.stat(draft)
+        written = written or _backdated(draft)
         _rename(draft, file)
     except OSError:
         with suppress(OSError):
@@ -87,6 +85,13 @@ def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> 
     if durable:
         sync_folder(Path(folder))
     return written
+
+
+def _backdated(file: int | str) -> os.stat_result:
+    """File times tick every few milliseconds. Dated a tick back, it differs from an edit that follows at once."""
+    earlier = time.time_ns() - _TICK_NS
+    os.utime(file, ns=(earlier, earlier))
+    return os.stat(file)
 
 
 def _create(draft: str, folder: str) -> int:
@@ -100,11 +105,11 @@ def _create(draft: str, folder: str) -> int:
 def _rename(draft: str, file: Path | str) -> None:
     """Windows refuses a rename while a reader has the file open."""
     for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
-        with suppress(PermissionError):
-            os.replace(draft, file)
-            return
-        time.sleep(pause)
-    os.replace(draft, file)
+        try:
+            return os.replace(draft, file)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(draft, file)
 
 
 def sync_folder(folder: Path) -> None:
