@@ -110,14 +110,11 @@ def test_tasks_added_in_bulk_can_be_changed_in_the_same_commit_and_go_if_it_fail
     in_bulk(monkeypatch)
     tasks = [Task(id=number, subject="New", rev=1) for number in range(1, 10)]
     with open_store(project) as store:
-        with store.write("human") as tx:
-            schema = tx.index.run("SELECT name FROM sqlite_master ORDER BY 1")
         with pytest.raises(ZeroDivisionError), store.write("human") as tx:
-            tx.add_tasks((task for task in tasks if 1 / (task.id - 7)), len(tasks))
+            tx.add_tasks(task for task in tasks if 1 / (task.id - 7))
         with store.write("human") as tx:
-            assert tx.index.run("SELECT name FROM sqlite_master ORDER BY 1") == schema
             assert tx.count() == 0
-            tx.add_tasks(tasks, len(tasks))
+            tx.add_tasks(tasks)
             tx.update(tx.task(3), notes="changed")
         [commit] = store.commits_in(store.read(), 0, 1)
         assert sorted((change.key, change.was) for change in commit.changes) == [(task.id, None) for task in tasks]

@@ -1,7 +1,7 @@
 """A board that can be changed, for as long as the lock is held. It sees its own changes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -58,10 +58,10 @@ class Transaction(Board):
         self._note(record.table, record.key, old, record)
         return record
 
-    def add_tasks(self, tasks: Iterable[Task], count: int) -> None:
+    def add_tasks(self, tasks: Iterable[Task]) -> None:
         """Store tasks with unused ids, without keeping them in memory. Not inside an `attempt`."""
         rest = iter(tasks)
-        with self.index.filling("tasks") if count > max(TASKS_AT_ONCE, self.count()) else nullcontext():
+        with self.index.roomy():
             while some := list(islice(rest, TASKS_AT_ONCE)):
                 self.indexer.add_tasks([task for task in some if task.removed_in is None])
                 for task in some:

@@ -81,7 +81,7 @@ def _put_tasks(tx: Transaction, plan: Plan) -> None:
             }
             yield Task.model_validate(given | fields)
 
-    tx.add_tasks(new_tasks(), len(plan.new))
+    tx.add_tasks(new_tasks())
     first, renumbered = len(tx.events), {}
     for task_id, incoming in plan.new.items():
         for event in incoming.journal:
@@ -142,7 +142,7 @@ def _put_whole(tx: Transaction, whole: WholeBoard) -> None:
         if not isinstance(record, Task):
             tx.put(record)
     tasks = [record for record in whole.records if isinstance(record, Task)]
-    tx.add_tasks(progress.each("Adding", tasks, "tasks"), len(tasks))
+    tx.add_tasks(progress.each("Adding", tasks, "tasks"))
     edges.settle(tx, _unsettled(whole.tasks))
     if whole.events:
         tx.events.extend(whole.events)

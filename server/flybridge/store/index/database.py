@@ -20,6 +20,7 @@ INDEX_VERSION = 6
 OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
+_ROOMY_KILOBYTES = 48 * 1024
 Row = tuple[Any, ...]
 
 
@@ -191,6 +192,16 @@ class Index:
         yield
         for _, sql in progress.each("Sorting the index", indexes):
             self.run(sql)
+
+    @contextmanager
+    def roomy(self) -> Iterator[None]:
+        """Meanwhile it keeps more pages in memory, for many rows that land all over their indexes."""
+        usual = self.value("PRAGMA cache_size")
+        self.run(f"PRAGMA cache_size = -{_ROOMY_KILOBYTES}")
+        try:
+            yield
+        finally:
+            self.run(f"PRAGMA cache_size = {usual}")
 
     def close(self) -> None:
         with self._turn:
