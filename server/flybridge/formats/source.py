@@ -9,7 +9,8 @@ from typing import TypeVar
 from pydantic_core import from_json
 
 from flybridge.model.errors import InvalidError
-from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD, too_deep
+from flybridge.model.limits import IMPORT_BYTES, TASKS_PER_BOARD
+from flybridge.model.nesting import too_deep
 from flybridge.model.record import Document
 from flybridge.store import progress
 from flybridge.store.disk import parse_json

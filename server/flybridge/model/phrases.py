@@ -12,6 +12,8 @@ _FILLER = frozenset(
 
 def telling_phrases(text: str) -> list[str]:
     """Its longer words, and any two CJK characters in a row."""
-    words = [word for word in WORD.findall(re.sub(CJK, " ", text[:1000]).lower()) if len(word) > 2 and word not in _FILLER]
+    words = [
+        word for word in WORD.findall(re.sub(CJK, " ", text[:1000]).lower()) if len(word) > 2 and word not in _FILLER
+    ]
     pairs = [f"{one} {other}" for one, other in pairwise(re.findall(CJK, text[:1000]))]
     return list(dict.fromkeys(words + pairs))

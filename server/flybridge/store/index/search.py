@@ -4,6 +4,7 @@ FTS5 reads every occurrence of a word to expand it as a prefix, and again to sco
 are scored that way. Of more, the newest of each kind are ranked by where they hold the words, and the rest follow.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ class Search:
 
     def _completed(self, phrase: str) -> str:
         before, _, last = phrase.rpartition(" ")
-        if CJK.fullmatch(last):  # always a whole word
+        if not last.isascii() and re.fullmatch(CJK, last):  # always a whole word
             return f'"{phrase}"'
         if not last.isascii():  # only FTS5 knows how it folds such letters
             return f'"{phrase}"*'

@@ -1,5 +1,7 @@
 """Text as the full-text index sees it. CJK has no spaces, so each character is a word and a query is a phrase."""
 
+import re
+
 from flybridge.model.event import DECISION, Event
 from flybridge.model.phrases import CJK, WORD, telling_phrases
 
@@ -7,7 +9,7 @@ ARCHITECTURE = 2**60
 
 
 def indexed(text: str) -> str:
-    return text if text.isascii() else " ".join(CJK.split(text))
+    return text if text.isascii() else " ".join(re.split(CJK, text))
 
 
 def rowid_of(event: Event) -> int:
