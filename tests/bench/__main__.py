@@ -9,13 +9,21 @@ from pathlib import Path
 
 import flybridge
 import flybridge_tui
-from tests.bench import authorship, commands, dashboard, overview, peers, server, transcripts
+from tests.bench import authorship, commands, dashboard, large, overview, peers, server, transcripts
 from tests.bench.figures import HEADING
 
 PARTS = {
     part.__name__: part
     for part in (
-        *(server.calls, server.start, server.rebuild, server.postgres, commands.hooks, commands.snapshot),
+        *(
+            server.calls,
+            server.start,
+            server.postgres,
+            large.rebuild,
+            large.importing,
+            commands.hooks,
+            commands.snapshot,
+        ),
         *(commands.versions, authorship.authorship),
         *(dashboard.first_frame, dashboard.screen, dashboard.prompts, dashboard.load),
         overview.overview,
@@ -35,7 +43,6 @@ def main():
     run = parser.parse_args()
     run.largest = max(run.sizes)
     run.usual = 10_000 if 10_000 in run.sizes else run.largest
-    run.each_size = " / ".join(f"{size // 1000}k" for size in run.sizes)
     for package in (flybridge, flybridge_tui):  # as installing a wheel does, and as every library here has been
         compileall.compile_dir(package.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory(prefix="flybridge-bench-") as temporary:

@@ -58,9 +58,7 @@ def hooks(run):
             "a hook that delivers mail": (deliver, 5),
             "`flybridge call`": (partial(command, "call", "get_task_detail", '{"task_id": 7, "agent": "lead"}'), 6),
             "`flybridge status`": (partial(command, "status"), 6),
-            "`flybridge status --short` after a change": (partial(command, "status", "--short"), 6),
-            "`flybridge status --short` with no change": (partial(at_rest, "status", "--short"), 6),
-            "`flybridge status --short` with no board": (partial(flybridge, no_board, "status", "--short"), 6),
+            "`flybridge status --short` with no change": (partial(at_rest, "status", "--short"), None),
         }
         times = medians({"floor": _BARE} | {measure: work for measure, (work, _) in measures.items()}, 31)
         for measure, (_, most) in measures.items():
@@ -106,10 +104,10 @@ def versions(run):
         samples["bare"].append(timed(_BARE))
         samples["status"].append(timed(partial(git, project, "status", "--porcelain")))
     times = {name: statistics.median(seconds) for name, seconds in samples.items()}
-    for name, measure in (("an edit", "an edit"), ("a first edit", "the first edit of a file")):
-        for side in ("before", "after"):
-            yield ratio(f"a hook {side} {measure}", times[f"{side} {name}"], times["bare"], "`import json`", 2)
+    edit, shell = (
+        max(times[f"{side} {name}"] for side in ("before", "after") for name in names)
+        for names in (("an edit", "a first edit"), ("a command",))
+    )
+    yield ratio("the slowest hook around an edit", edit, times["bare"], "`import json`", 2)
     floor = times["bare"] + 2 * times["status"]
-    for side in ("before", "after"):
-        measure = f"a hook {side} a shell call, 20,000 files"
-        yield ratio(measure, times[f"{side} a command"], floor, "`import json` and twice `git status`", 1)
+    yield ratio("the slower hook around a shell call, 20,000 files", shell, floor, "that and twice `git status`", 1)

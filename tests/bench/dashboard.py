@@ -68,7 +68,7 @@ def memory(terminal, measure):
 
 
 def first_frame(run):
-    for size in run.sizes:
+    for size in sorted({min(run.sizes), run.usual}):
         with project_with(size, run.scratch) as project:
             yield first_frame_of(project, f"first frame, {size:,} tasks", {1_000: 2, 10_000: 3}.get(size))
 

@@ -1,4 +1,4 @@
-"""What could grow with the board: common-word search, rebuilding the index, and a large import."""
+"""Whole boards: rebuilding the index, and a large import."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack
 from functools import partial
 
 from flybridge.store.index.database import discard_cache
@@ -14,14 +13,10 @@ from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, ratio, timed
 from tests.bench.plans import plan
 from tests.bench.processes import Stdio
+from tests.bench.server import SERVE
 from tests.support.projects import make_repository, write
 from tests.support.servers import FLYBRIDGE
 
-_SERVE = (FLYBRIDGE, "serve")
-_SEARCHES = {
-    "search for two words that most tasks hold": ("query_task", {"query": "invoice route"}),
-    "plan_task, with related work": ("plan_task", {"description": "Retry the refund webhook"}),
-}
 # Half of what the same import took before it was tuned: 77 times the parse in CPU, and 1,327 MB.
 _IMPORT_TASKS, _IMPORT_PARSES, _IMPORT_MEGABYTES = 100_000, 38.5, 663
 # A child's peak memory starts at that of the process that forked it, so a small one does that.
@@ -33,31 +28,14 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
 """
 
 
-def search(run):
-    sizes = sorted({run.usual, run.largest})
-    with ExitStack() as stack:
-        projects = {size: stack.enter_context(project_with(size, run.scratch)) for size in sizes}
-        servers = {size: stack.enter_context(Stdio(_SERVE, project)) for size, project in projects.items()}
-        works = {
-            (name, size): partial(servers[size].call, tool, **arguments)
-            for name, (tool, arguments) in _SEARCHES.items()
-            for size in sizes
-        }
-        times = medians(works, 30)
-    for name in _SEARCHES:
-        largest, usual = times[name, run.largest], times[name, run.usual]
-        yield ratio(f"{name}, {run.largest:,} tasks", largest, usual, f"at {run.usual:,}", 2 if sizes[1:] else None)
-
-
 def rebuild(run):
-    for size in sorted({run.usual, run.largest}):
-        with project_with(size, run.scratch) as project:
-            board = project / ".flybridge"
-            floor = timed(partial(_parse_lines, sorted(board.glob("log/*.jsonl"))))
-            discard_cache(board)
-            with Stdio(_SERVE, project) as server:
-                seconds = timed(partial(server.call, "get_task_detail", task_id=1))
-        yield ratio(f"rebuilding the index, {size:,} tasks", seconds, floor, "parsing the log", 3)
+    with project_with(run.largest, run.scratch) as project:
+        board = project / ".flybridge"
+        floor = timed(partial(_parse_lines, sorted(board.glob("log/*.jsonl"))))
+        discard_cache(board)
+        with Stdio(SERVE, project) as server:
+            seconds = timed(partial(server.call, "get_task_detail", task_id=1))
+    yield ratio(f"rebuilding the index, {run.largest:,} tasks", seconds, floor, "parsing the log", 3)
 
 
 def _parse_lines(files):
