@@ -123,6 +123,8 @@ def die_at(step, name):
 for step in range(10**4):
     if sys.argv[1] == "new":
         os.environ["FLYBRIDGE_BOARD"] = f"boards/{step}"
+        # A new board reads the note of every earlier one, which would add a step each time and never end.
+        os.environ["XDG_DATA_HOME"] = os.path.abspath(f"../data/{step}")
     exit_code = os.waitstatus_to_exitcode(os.waitpid(fork(die_at(step, f"step{step}")), 0)[1])
     with Store(Folder.find()) as store:
         add_pair(store, f"after{step}")
