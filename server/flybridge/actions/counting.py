@@ -32,12 +32,15 @@ def _goes_by_the_log(folder: Folder, kept: Kept) -> bool:
 def _count(folder: Folder) -> Counter[str]:
     from flybridge.actions.agents import presence
     from flybridge.actions.mail.attention import needs
+    from flybridge.store.index.catching_up import needs_a_long_rebuild
     from flybridge.store.store import Store
 
     stamp = kept_counts.stamp_of(folder)
     with Store(folder, patience=_PATIENCE_SECONDS) as store:
         if not (store.exists() or store.was_deleted()):
             return Counter()
+        if needs_a_long_rebuild(store.log):  # a prompt cannot wait for that, and any other command does it
+            return Counter(unread=1)
         with suppress(StorageError):  # a board that takes no writes can still be read
             presence.refresh(store)
         board = store.read()

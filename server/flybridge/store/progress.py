@@ -54,7 +54,9 @@ class Stage:
 
     def _extent(self, seconds: float) -> str:
         if self._unit:
-            return f"{self._done:,}{f' of {self._total:,}' if self._total else ''} {self._unit}"
+            unit = self._unit.removesuffix("es" if self._unit.endswith("ches") else "s")
+            many = f"{self._done:,}{f' of {self._total:,}' if self._total else ''}"
+            return f"{many} {unit if (self._total or self._done) == 1 else self._unit}"
         return f"{min(100, 100 * self._done // self._total)}%" if self._total else f"{seconds:.0f} s"
 
 

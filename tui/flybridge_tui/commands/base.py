@@ -74,9 +74,10 @@ def opened(folder: Folder) -> Iterator["Store"]:
     from flybridge.actions.upkeep import damage, hand_edits, triggers
     from flybridge.store.store import Store
 
+    context = click.get_current_context(silent=True)
     with Store(folder) as store:
         with suppress(StorageError):  # a board that takes no writes can still be read
-            hand_edits.adopt_recent(store, scan_up_to=2_000)
+            hand_edits.adopt_recent(store, context.params.get("task_id") if context else None, scan_up_to=2_000)
             presence.refresh(store)
             damage.report_earlier_board(store)
         try:

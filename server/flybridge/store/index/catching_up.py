@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from math import ceil
 
 from pydantic import ValidationError
 
@@ -14,7 +15,7 @@ from flybridge.model.workflow import Workflow
 from flybridge.store import progress
 from flybridge.store.board import Board
 from flybridge.store.collector import collector_paused
-from flybridge.store.index.database import Head, Index
+from flybridge.store.index.database import Head, Index, index_file
 from flybridge.store.index.indexing import RECORD_TYPES, TASKS_AT_ONCE, Indexer
 from flybridge.store.json_files import Files
 from flybridge.store.location import BOARD_NAME
@@ -38,8 +39,9 @@ def catch_up(log: Log, board: Board, files: Files | None) -> None:
     with progress.stage(name, behind) as reading, collector_paused(), board.index.transaction():
         entry = _Entry(board, files)
         with board.index.filling("events", "tasks") if is_rebuild else nullcontext():
-            for batch, end in _batches(log, head, reading):
-                entry.add(batch, end)
+            for batch, end, size in _batches(log, head):
+                for share in entry.add(batch, end):
+                    reading.advance(ceil(size * share))
                 batch.clear()  # or two are in memory while the next is read
             entry.finish()
         if files:
@@ -49,6 +51,10 @@ def catch_up(log: Log, board: Board, files: Files | None) -> None:
                     files.write({(table, key): record})
             log.set_aside_torn_line(board.index.head().end)
         board.index.run("COMMIT")
+
+
+def needs_a_long_rebuild(log: Log) -> bool:
+    return not index_file(log.board).exists() and (log.size(1) > _LARGE_BYTES or bool(log.size(2)))
 
 
 def replay(log: Log) -> Board:
@@ -73,10 +79,10 @@ def insist_on_a_log(log: Log) -> None:
         raise DamagedError(f"The log of {log.board} is missing.")
 
 
-def _batches(log: Log, head: Head, reading: progress.Stage) -> Iterator[tuple[Batch, Position]]:
-    """A segment at a time, so that a record which changes often is entered once."""
+def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position, int]]:
+    """A segment at a time, with its end and its bytes, so that a record which changes often is entered once."""
     batch: Batch = []
-    end = head.end
+    end, size = head.end, 0
     for number, (start, line) in enumerate(log.read(head.end), head.number + 1):
         try:
             commit = lines.decode(line)
@@ -86,12 +92,12 @@ def _batches(log: Log, head: Head, reading: progress.Stage) -> Iterator[tuple[Ba
             raise damaged_at(log, start, f"commit {number} is missing")
         batch.append((start, commit))
         end = start.after(line)
-        reading.advance(len(line))
+        size += len(line)
         if end.offset == 0:
-            yield batch, end
-            batch = []
+            yield batch, end, size
+            batch, size = [], 0
     if batch:
-        yield batch, end
+        yield batch, end, size
     if log.size(end.segment + 1):
         raise damaged_at(log, end, "the file ends early")
 
@@ -106,7 +112,8 @@ class _Entry:
         self._stamps: dict[int, str] = {}  # of files that hold just what the log has so far
         self.to_write: set[tuple[str, Key]] = set()
 
-    def add(self, batch: Batch, end: Position) -> None:
+    def add(self, batch: Batch, end: Position) -> Iterator[float]:
+        """Yields the share of each part as it is done, since one line may hold a whole import."""
         with _refusing_invalid_records():
             old, documents = self._fold(batch)
             new_tasks = []
@@ -120,9 +127,14 @@ class _Entry:
                 if table == Task.table:
                     self._stamps.pop(int(key), None)
             self.to_write.update(documents)
-            for start in range(0, len(new_tasks), TASKS_AT_ONCE):
+            starts = range(0, len(new_tasks), TASKS_AT_ONCE)
+            share = 1 / (len(starts) + 2)
+            yield share
+            for start in starts:
                 self._add_tasks([*map(Task.model_validate, new_tasks[start : start + TASKS_AT_ONCE])])
+                yield share
             self._indexer.add_commits(batch, end)
+            yield share
 
     def finish(self) -> None:
         with _refusing_invalid_records():

@@ -14,6 +14,7 @@ from flybridge.model.task import STATUSES
 from flybridge.model.wording import listing, one_line
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
+from flybridge_tui.commands.stderr import remark
 
 _LINES_SHOWN = 20
 
@@ -30,7 +31,15 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
     Claude Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added
     again.
     """
-    report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True)
+    end = store.log.end()
+    try:
+        report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True)
+    except KeyboardInterrupt:
+        saved = "The tasks are saved already. Their files are written now, or by the next command."
+        unknown = "`flybridge list` shows whether the tasks were saved."
+        outcome = "Nothing was imported." if store.log.end() == end else saved if store.wrote else unknown
+        remark(f"Interrupted. {outcome}")
+        raise
     if as_json:
         say_json(_as_document(report))
         return
