@@ -19,7 +19,7 @@ from flybridge.store.store import Store
 from flybridge_tui.demo import running_demo
 
 with running_demo(10) as folder, Store(folder) as store:
-    while not store.read().find_agent("ops").server:  # the second server is up
+    while not any(agent.waits for agent in store.read().agents()):  # a hook waits beside the server
         time.sleep(0.05)
     store.back_up()
     print("ready", flush=True)
@@ -61,8 +61,8 @@ def test_the_users_board_database_and_git_settings_play_no_part(tmp_path, scratc
 
     with running_demo() as folder, Store(folder) as store:
         assert git(folder.root, "log", "--format=%an") == "Flybridge demo"
-        changes = eventually(lambda: store.read().task(2).changes, 120)
-        assert [file.path for file in changes.files] == ["shop/auth/tokens.py"]
+        changes = eventually(lambda: store.read().task(1).changes, 120)
+        assert [file.path for file in changes.files] == ["shop/tokens.py"]
 
     assert not (tmp_path / "board").exists()
     assert os.environ == before

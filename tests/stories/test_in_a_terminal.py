@@ -1,7 +1,9 @@
 """What only a real terminal shows."""
 
+import time
+
 from tests.support.projects import SAMPLES, needs_samples, write
-from tests.support.servers import Server, flybridge
+from tests.support.servers import Server, eventually, flybridge
 from tests.support.terminals import in_terminal, needs_tmux
 
 pytestmark = needs_tmux
@@ -68,15 +70,31 @@ def test_a_description_is_written_in_the_editor(project, tmp_path, monkeypatch):
         assert "Routes\\nand jobs" in agent.get_task_detail(task_id=1).text
 
 
-def test_the_demo_fills_every_panel_answers_and_leaves_nothing(project, tmp_path, monkeypatch):
+def test_the_demo_leads_from_a_prompt_to_an_undo_and_leaves_nothing(project, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
-    with in_terminal(project, "demo") as screen:
-        screen.see("these agents are scripted", "✔ #1", "lead", "predicted", "completed #1", "1 file +")
-        screen.press("2", "g", "m")
-        screen.see("To lead")
-        screen.type("hello there")
-        screen.see("acknowledged")
+    with in_terminal(project, "demo", "--pace", "10") as screen:
+        screen.see("Demo with scripted agents", "✔ #1 ", "◐ #4", "needs permission", "stuck fix-billing")
+        [shop] = scratch.glob("*/shop-api")
+        screen.press("n")
+        screen.see("a allow")
+        time.sleep(1)  # a key that comes sooner is ignored
+        screen.press("a")
+        eventually(lambda: not (shop / "exports").exists())
+        screen.see("#4 waits for your verdict")
+        screen.press("Escape")
+
+        flybridge(shop, "send", "fix-billing", "It is not flaky")
+        eventually(lambda: 'user["id"]' in (shop / "shop/billing.py").read_text(encoding="utf-8"))
+
+        screen.press("1", "/")
+        screen.type("Check items")
+        screen.see("Diff · #10", "1 file +1 −1")
+        screen.press("U")
+        screen.see("Undo #10")
+        screen.press("y")
+        eventually(lambda: "item.get" not in (shop / "shop/orders.py").read_text(encoding="utf-8"))
+        assert "PAGE_SIZE" in (shop / "shop/orders.py").read_text(encoding="utf-8")
         screen.press("q")
         screen.see("ended with 0")
         assert not list(scratch.glob("flybridge*"))

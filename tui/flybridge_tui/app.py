@@ -20,6 +20,7 @@ from flybridge_tui.keys import KEYS, Keymap
 from flybridge_tui.modes.one_project import OneProject
 from flybridge_tui.modes.shared import Shared
 from flybridge_tui.panels.bars import Bar
+from flybridge_tui.screens.board import Banner
 from flybridge_tui.screens.dialog import Dialog
 from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.queue import Item, items_of
@@ -46,7 +47,7 @@ class DashboardApp(App[None]):
     DEFAULT_MODE = "0"
     ENABLE_COMMAND_PALETTE = False  # ours is a picker, which keeps up with keys typed ahead
 
-    def __init__(self, store: Store | None, *, banner: str = "", overview: bool = False) -> None:
+    def __init__(self, store: Store | None, *, banner: Banner | None = None, overview: bool = False) -> None:
         """Keys, theme and notices are those of `store`'s project, in whichever project the person then goes."""
         super().__init__()
         self.animation_level = "none"
@@ -163,7 +164,7 @@ class DashboardApp(App[None]):
 
     # Modes
 
-    def _add_project(self, store: Store, feed: Feed, name: str, banner: str = "") -> OneProject:
+    def _add_project(self, store: Store, feed: Feed, name: str, banner: Banner | None = None) -> OneProject:
         project = self._projects[store.folder.path] = OneProject(self._shared, store.folder, feed, name, banner)
         self._add(project)
         return project

@@ -16,5 +16,6 @@ def demo_command(pace: float) -> None:
     click.echo("Starting the scripted agents…", err=True)
     with running_demo(pace) as folder, Store(folder) as store:
         from flybridge_tui.app import DashboardApp  # loads while the agents play their opening
+        from flybridge_tui.demo.guide import banner
 
-        DashboardApp(store, banner="Demo: these agents are scripted").run()
+        DashboardApp(store, banner=banner).run()

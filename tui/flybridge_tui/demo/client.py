@@ -18,9 +18,9 @@ _HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"n
 
 
 class Reply(NamedTuple):
-    body: Document
-    refusal: str  # its code, if the call was refused
-    has_mail: bool
+    text: str
+    refused: bool
+    mail: str
 
 
 class Client:
@@ -46,23 +46,22 @@ class Client:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
-    def call(self, tool: str, arguments: Document) -> Reply:
+    def call(self, tool: str, arguments: Document, call_id: str) -> Reply:
         self._hello.result()
         with self._turn:
             if not self._greeted:
                 self._write({"method": "notifications/initialized"})
                 self._greeted = True
-        result = self._request("tools/call", {"name": tool, "arguments": arguments}).result()["result"]
-        first, *rest = result["content"]
-        body = json.loads(first["text"])
-        has_mail = any(block["text"].startswith("[Flybridge]") for block in rest)
-        return Reply(body, body["code"] if result.get("isError") else "", has_mail)
+        params = {"name": tool, "arguments": arguments, "_meta": {"claudecode/toolUseId": call_id}}
+        result = self._request("tools/call", params).result()["result"]
+        first, *rest = (block["text"] for block in result["content"])
+        return Reply(first, result.get("isError", False), "\n".join(rest))
 
     def kill(self) -> None:
         """Calls that may be running git or a check end first, so that no child process outlives the server."""
         with self._turn:
             self._open = False
-            busy = [future for tool, future in self._pending.values() if tool not in ("", "read_inbox")]
+            busy = [future for tool, future in self._pending.values() if tool]
         wait(busy, timeout=10)
         self._process.kill()
         self._reader.join()

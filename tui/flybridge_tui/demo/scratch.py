@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -23,12 +24,15 @@ _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """While it lasts, this process and its children keep their backups, approvals and git settings inside it."""
-    with _signals_as_exit(), tempfile.TemporaryDirectory(prefix="flybridge-demo-") as name:
+    """While it lasts, this process and its children keep their backups, approvals, sockets and settings inside it."""
+    place = "/tmp" if sys.platform == "darwin" else None  # the usual one is too long for a socket's path
+    with _signals_as_exit(), tempfile.TemporaryDirectory(prefix="flybridge-demo-", dir=place) as name:
         folder = Path(name).resolve()
         (folder / "gitconfig").write_text(_GIT_CONFIG, encoding="utf-8")
         with _environment(
             FLYBRIDGE_DATA_HOME=str(folder / "data"),
+            XDG_RUNTIME_DIR=str(folder),
+            CLAUDE_CONFIG_DIR=str(folder),
             GIT_CONFIG_GLOBAL=str(folder / "gitconfig"),
             GIT_CONFIG_NOSYSTEM="1",
         ):
@@ -48,7 +52,8 @@ def write_file(file: Path, text: str) -> None:
 
 @contextmanager
 def _environment(**variables: str) -> Iterator[None]:
-    users = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("GIT_", "FLYBRIDGE_"))}
+    ours = ("GIT_", "FLYBRIDGE_", "CLAUDE", *variables)
+    users = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(ours)}
     os.environ.update(variables)
     try:
         yield

@@ -2,36 +2,36 @@
 
 import json
 import sys
+from typing import NamedTuple
 
-from flybridge_tui.demo.script import Edit
 
-_RUN_TESTS = json.dumps(f'"{sys.executable}" -B -E -S -m unittest tests.test_refresh', ensure_ascii=False)
+class Edit(NamedTuple):
+    path: str
+    new: str
+    old: str = ""  # without it, `new` goes at the end
+
+    def applied_to(self, text: str) -> str:
+        """Twice is the same as once. If its place is gone, nothing changes."""
+        if self.new in text:
+            return text
+        return text.replace(self.old, self.new, 1) if self.old else text + self.new
+
+
+UNITTEST = (sys.executable, "-B", "-E", "-S", "-m", "unittest")
+_CHECK = json.dumps(f'"{sys.executable}" {" ".join(UNITTEST[1:])} tests.test_refresh', ensure_ascii=False)
 
 FILES = {
-    "README.md": "# shop-api\n\nOrders, billing and sign-in for a small web shop.\n",
-    ".gitignore": "__pycache__/\n",
-    "flybridge.toml": f"[budgets]\ndepth = 2\nagents = 10\ntokens = 600_000\n\n[checks.tests]\nrun = {_RUN_TESTS}\n",
-    "shop/__init__.py": "",
-    "shop/auth/__init__.py": "",
-    "tests/__init__.py": "",
-    "shop/settings.py": '''\
-"""Settings for every environment."""
-
-DATABASE_URL = "sqlite:///shop.db"
-SECRET_KEY = "change-me"
-SESSION_HOURS = 12
-''',
+    "flybridge.toml": f"[prices]\nscripted = {{ input = 3, output = 15, cache_read = 0.3 }}\n"
+    f"[checks.tests]\nrun = {_CHECK}\n",
+    "exports/2019.csv": "order,total\n1,19.90\n",
     "shop/routes.py": '''\
 """Every URL of the shop."""
 
-from shop import orders
-from shop.auth import sessions
-
 ROUTES = {
-    "POST /login": sessions.log_in,
-    "POST /logout": sessions.log_out,
-    "GET /orders": orders.list_orders,
-    "POST /orders": orders.place_order,
+    "POST /login": "sessions.log_in",
+    "POST /logout": "sessions.log_out",
+    "GET /orders": "orders.list_orders",
+    "POST /orders": "orders.place_order",
 }
 ''',
     "shop/orders.py": '''\
@@ -39,62 +39,65 @@ ROUTES = {
 
 
 def list_orders(request):
-    return request.db.orders.where(user_id=request.user.id)
+    orders = request.db.orders.where(user_id=request.user.id)
+    return orders
 
 
 def place_order(request):
-    return request.db.orders.insert(user_id=request.user.id, items=request.json["items"])
+    items = request.json["items"]
+    total = sum(item["price"] * item["quantity"] for item in items)
+    return request.db.orders.insert(user_id=request.user.id, items=items, total=total)
 ''',
-    "shop/auth/sessions.py": '''\
-"""Password sign-in with a session cookie."""
-
-import hmac
-
-
-def log_in(request):
-    user = request.db.users.by_email(request.form["email"])
-    if not user or not hmac.compare_digest(user.hash(request.form["password"]), user.password_hash):
-        raise PermissionError("wrong email or password")
-    request.session["user_id"] = user.id
-
-
-def log_out(request):
-    request.session.clear()
-''',
-    "shop/billing/plans.py": '''\
+    "shop/billing.py": '''\
 """Which plan a customer is on."""
 
-FREE_ORDERS_PER_MONTH = 5
 
-
-def plan_of(db, user):
-    subscription = db.subscriptions.find(email=user.email)
-    return subscription.plan if subscription else "free"
+def plan_of(plans, user):
+    return plans.get(user["email"], "free")
 ''',
-    "shop/templates/sign_in.html": """\
-<h1>Sign in</h1>
-<form method="post" action="/login">
-  <input name="email" type="email" required>
-  <input name="password" type="password" required>
-  <button>Sign in</button>
-</form>
+    "tests/__init__.py": "",
+    "tests/test_billing.py": """\
+import unittest
+
+from shop.billing import plan_of
+
+
+class PlanTest(unittest.TestCase):
+    def test_a_new_address_keeps_the_plan(self):
+        self.assertEqual(plan_of({7: "pro"}, {"id": 7, "email": "new@example.com"}), "pro")
+""",
+    "tests/test_refresh.py": """\
+import unittest
+
+from shop.refresh import rotate
+from shop.tokens import TokenStore
+
+
+class RotationTest(unittest.TestCase):
+    def test_a_replayed_token_revokes_its_family(self):
+        store = TokenStore()
+        first = store.issue(user_id=1, expires_at=100)
+        second = rotate(store, first, now=10)
+        self.assertRaises(PermissionError, rotate, store, first, now=11)
+        self.assertIsNone(store.find(second))
 """,
 }
 
-PROVIDER_RECORD = Edit(
-    "docs/decisions/0007-oauth.md",
-    """\
-# 7. Sign in with OpenID Connect
-
-We use the authorization code flow with PKCE, against a Keycloak that we run.
-
-- No passwords are stored here.
-- Another provider is a change of settings, not of code.
-""",
+PAGE_SIZE = Edit("shop/orders.py", old='orders."""\n', new='orders."""\n\nPAGE_SIZE = 50\n')
+PAGING = Edit(
+    "shop/orders.py",
+    old="    return orders\n",
+    new='    start = int(request.query.get("page", 0)) * PAGE_SIZE\n    return orders[start : start + PAGE_SIZE]\n',
 )
+DROPPED_ITEMS = Edit(
+    "shop/orders.py",
+    old='    items = request.json["items"]\n',
+    new='    items = [item for item in request.json["items"] if item.get("quantity")]\n',
+)
+BILLING_BY_ID = Edit("shop/billing.py", old='user["email"]', new='user["id"]')
 
 TOKEN_STORE = Edit(
-    "shop/auth/tokens.py",
+    "shop/tokens.py",
     '''\
 """Refresh tokens. Only their hashes are stored."""
 
@@ -131,44 +134,12 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 ''',
 )
-
-CALLBACK = Edit(
-    "shop/auth/callback.py",
-    '''\
-"""Where the provider sends the browser back to."""
-
-from shop.auth.refresh import REFRESH_TTL
-
-
-def callback(request):
-    claims = request.provider.exchange(request.query["code"], request.session.pop("verifier"))
-    user = request.db.users.by_subject(claims["sub"])
-    secret = request.tokens.issue(user.id, request.now + REFRESH_TTL)
-    return request.redirect("/orders", cookies={"refresh": secret})
-''',
-)
-CALLBACK_IMPORT = Edit("shop/routes.py", old="from shop.auth import ", new="from shop.auth import callback, ")
-CALLBACK_ROUTE = Edit(
-    "shop/routes.py",
-    old='    "POST /logout"',
-    new='    "GET /oauth/callback": callback.callback,\n    "POST /logout"',
-)
-STATE_CHECK = Edit(
-    "shop/auth/callback.py",
-    old="def callback(request):\n",
-    new="""\
-def callback(request):
-    if request.query.get("state") != request.session.pop("state"):
-        raise PermissionError("this sign-in did not start here")
-""",
-)
-
 REFRESH = Edit(
-    "shop/auth/refresh.py",
+    "shop/refresh.py",
     '''\
 """Trading a refresh token for a new one."""
 
-from shop.auth.tokens import TokenStore
+from shop.tokens import TokenStore
 
 REFRESH_TTL = 14 * 24 * 3600
 
@@ -181,7 +152,7 @@ def rotate(store: TokenStore, secret: str, now: float) -> str:
 ''',
 )
 REUSE_DETECTION = Edit(
-    "shop/auth/refresh.py",
+    "shop/refresh.py",
     old="    return store.issue(",
     new="""\
     if token.used:
@@ -190,134 +161,28 @@ REUSE_DETECTION = Edit(
     token.used = True
     return store.issue(""",
 )
-ROTATION_TESTS = Edit(
-    "tests/test_refresh.py",
-    """\
-import unittest
-
-from shop.auth.refresh import rotate
-from shop.auth.tokens import TokenStore
-
-
-class RotationTest(unittest.TestCase):
-    def setUp(self):
-        self.store = TokenStore()
-        self.first = self.store.issue(user_id=1, expires_at=100)
-
-    def test_an_expired_token_is_refused(self):
-        with self.assertRaises(PermissionError):
-            rotate(self.store, self.first, now=100)
-""",
-)
-REPLAY_TEST = Edit(
-    "tests/test_refresh.py",
-    old="    def test_an_expired",
-    new="""\
-    def test_a_replayed_token_revokes_its_family(self):
-        second = rotate(self.store, self.first, now=10)
-        with self.assertRaises(PermissionError):
-            rotate(self.store, self.first, now=11)
-        self.assertIsNone(self.store.find(second))
-
-    def test_an_expired""",
-)
-SIGN_OUT = Edit(
-    "shop/auth/sessions.py",
-    old="def log_out(request):\n",
-    new="""\
-def log_out(request):
-    if token := request.tokens.find(request.cookies.get("refresh", "")):
-        request.tokens.revoke(token.family)
-""",
-)
-
-SIGN_IN_PAGE = Edit(
-    "shop/templates/sign_in.html",
-    old="""\
-<form method="post" action="/login">
-  <input name="email" type="email" required>
-  <input name="password" type="password" required>
-  <button>Sign in</button>
-</form>
-""",
-    new="""\
-{% if error %}<p role="alert">{{ error }}</p>{% endif %}
-<a class="button" href="{{ authorize_url }}">Continue with Shop ID</a>
-""",
-)
-SIGN_IN_ROUTE = Edit("shop/routes.py", old="ROUTES = {\n", new='ROUTES = {\n    "GET /sign-in": "sign_in.html",\n')
-
-
-def remember_me(days: int) -> Edit:
-    return Edit(
-        "shop/auth/cookies.py",
-        f'''\
-"""The cookie that keeps a customer signed in."""
-
-REMEMBER_DAYS = {days}  # with 0, it ends when the browser closes
-FLAGS = {{"secure": True, "httponly": True, "samesite": "Lax"}}
-''',
-    )
-
-
-ACCOUNT_LINKING = Edit(
-    "shop/auth/linking.py",
+CALLBACK = Edit(
+    "shop/callback.py",
     '''\
-"""Joining a provider's identity to an account from before OAuth."""
+"""Where the provider sends the browser back to."""
+
+from shop.refresh import REFRESH_TTL
 
 
-def link(db, claims):
-    if user := db.users.by_subject(claims["sub"]):
-        return user
-    if not claims.get("email_verified"):
-        raise PermissionError("confirm your email address first")
-    user = db.users.by_email(claims["email"].lower()) or db.users.insert(email=claims["email"])
-    return db.users.update(user.id, subject=claims["sub"], password_hash=None)
+def callback(request):
+    if request.query.get("state") != request.session.pop("state"):
+        raise PermissionError("this sign-in did not start here")
+    claims = request.provider.exchange(request.query["code"], request.session.pop("verifier"))
+    user = request.db.users.by_subject(claims["sub"])
+    secret = request.tokens.issue(user.id, request.now + REFRESH_TTL)
+    return request.redirect("/orders", cookies={"refresh": secret})
 ''',
 )
-BILLING_BY_ID = Edit("shop/billing/plans.py", old="find(email=user.email)", new="find(user_id=user.id)")
-
-SETTINGS_IMPORT = Edit("shop/settings.py", old='environment."""\n', new='environment."""\n\nimport os\n')
-SECRETS = Edit(
-    "shop/settings.py",
-    old='SECRET_KEY = "change-me"\n',
-    new="""\
-SECRET_KEY = os.environ["SHOP_SECRET_KEY"]
-OAUTH_ISSUER = os.environ.get("SHOP_OAUTH_ISSUER", "https://id.shop.example")
-OAUTH_CLIENT_SECRET = os.environ["SHOP_OAUTH_CLIENT_SECRET"]
-""",
+CALLBACK_ROUTE = Edit(
+    "shop/routes.py",
+    old='    "POST /logout"',
+    new='    "GET /oauth/callback": "callback.callback",\n    "POST /logout"',
 )
-
-RUNBOOK = Edit(
-    "docs/runbook.md",
-    """\
-# When sign-in is down
-
-## The provider does not answer
-
-Customers who are signed in stay so. Check the issuer's health page, then restart it.
-
-## A client secret has leaked
-
-To be written.
-""",
-)
-RUNBOOK_END = Edit(
-    "docs/runbook.md", old="To be written.\n", new="Issue a second secret, deploy it, and only then revoke the first.\n"
-)
-
-NO_LOGIN_ROUTE = Edit("shop/routes.py", old='    "POST /login": sessions.log_in,\n', new="")
-NO_PASSWORDS = Edit(
-    "shop/auth/sessions.py",
-    old=FILES["shop/auth/sessions.py"].partition("\n\ndef log_out")[0],
-    new='"""Signing out."""\n',
-)
-CHANGELOG = Edit(
-    "CHANGELOG.md",
-    """\
-# 2.0
-
-- Customers sign in with Shop ID. Password sign-in is gone.
-- A refresh token works once. Using it again signs that device out.
-""",
+NO_LOGIN_ROUTE = Edit(
+    "shop/routes.py", old='"POST /login": "sessions.log_in"', new='"GET /sign-in": "sessions.sign_in"'
 )

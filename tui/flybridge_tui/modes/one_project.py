@@ -15,7 +15,7 @@ from flybridge_tui.controller import Controller
 from flybridge_tui.drawing.code import file_in, lexer_for, load_lexers
 from flybridge_tui.lookout import Lookout
 from flybridge_tui.modes.shared import Shared
-from flybridge_tui.screens.board import BoardScreen
+from flybridge_tui.screens.board import Banner, BoardScreen
 from flybridge_tui.state.diff_feed import DiffFeed
 from flybridge_tui.state.diff_rows import DiffRows
 from flybridge_tui.state.feed import Feed
@@ -25,7 +25,7 @@ _SET_UP_SECONDS = 10  # between looks at whether `flybridge init` has been run, 
 
 
 class OneProject:
-    def __init__(self, shared: Shared, folder: Folder, feed: Feed, name: str, banner: str = "") -> None:
+    def __init__(self, shared: Shared, folder: Folder, feed: Feed, name: str, banner: Banner | None = None) -> None:
         """`feed` has its first picture."""
         self._shared, self.name, self.feed = shared, name, feed
         self.store, keeper = shared.board(folder)

@@ -1,5 +1,6 @@
 """The main screen: five panels, together or as tabs, and the selection that links them."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual import events
@@ -25,6 +26,8 @@ from flybridge_tui.state.view import Selection
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
 _FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
 
+Banner = Callable[[Picture], str]  # a line above the footer
+
 
 class BoardScreen(MainScreen, inherit_bindings=False):
     # With priority, keys take effect in the order typed, however fast they come.
@@ -36,7 +39,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
     class Selected(Message):
         """The selection may have changed."""
 
-    def __init__(self, project: str, banner: str, keymap: Keymap, first: Picture) -> None:
+    def __init__(self, project: str, banner: Banner | None, keymap: Keymap, first: Picture) -> None:
         super().__init__()
         self._project, self._banner, self._keymap = project, banner, keymap
         self.tasks, self.agents = TasksPanel(keymap), AgentsPanel(keymap)
@@ -45,6 +48,8 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self.panels: tuple[Panel, ...] = (self.tasks, self.agents, self.complexity, self.timeline, self.diff)
         self._halves = (Horizontal(*self.panels[:3], id="upper"), Horizontal(*self.panels[3:], id="lower"))
         self._header, self._tabs, self._footer = Bar(id="header"), Bar(id="tabs"), Bar(id="footer")
+        self._notice = Bar(id="banner")
+        self._notice.display = banner is not None
         self.current: Panel = self.tasks
         self._chooser: Panel = self.tasks  # the panel in which the person last selected something
         self.zoomed = False
@@ -54,7 +59,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self._elsewhere = 0
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._tabs, *self._halves, self._footer)
+        yield from (self._header, self._tabs, *self._halves, self._notice, self._footer)
 
     def on_mount(self) -> None:
         self.go_to(self._first_panel() if self._is_small() else self.tasks)
@@ -175,10 +180,9 @@ class BoardScreen(MainScreen, inherit_bindings=False):
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
         left = [] if self._covered[0] else bars.hints(names, keymap, spare=True)
         left = self.remark(picture.trouble) or left
-        banner = Part([(self._banner, "violet")] if self._banner and not self._said else [])
-        self._footer.show(
-            left, [banner, *bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False)]
-        )
+        self._footer.show(left, bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False))
+        if self._banner:
+            self._notice.show([Part([(self._banner(picture), "bold violet")])])
 
 
 def _where_to_start(picture: Picture) -> int | None:

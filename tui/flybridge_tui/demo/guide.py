@@ -1,0 +1,25 @@
+"""The demo's line above the footer: that it is scripted, and what to try next."""
+
+from flybridge_tui.demo.unplanned import HARMFUL
+from flybridge_tui.state.picture import Picture
+
+_FOR_NEEDS = {
+    "permission": "One needs permission: press n, then a or x",
+    "review": "#{task} waits for your verdict: press n, then a or x",
+    "collision": "Two share a file: n shows one's lines, d goes on",
+    "stuck": "{agent} is stuck: press n, then m to tell it",
+}
+
+
+def banner(picture: Picture) -> str:
+    return f"Demo with scripted agents · {_hint(picture)}"
+
+
+def _hint(picture: Picture) -> str:
+    if picture.needs and (hint := _FOR_NEEDS.get((need := picture.needs[0]).kind)):
+        return hint.format(task=need.task_id, agent=need.agent)
+    for card in picture.cards.observed.values():
+        if card.subject == HARMFUL and card.status == "completed":
+            is_selected = picture.task and picture.task.id == card.id
+            return "U undoes its lines, and no others" if is_selected else f"#{card.id} did harm: select it in Tasks"
+    return "m writes to an agent, A adds a task, q quits"
