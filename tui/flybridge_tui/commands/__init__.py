@@ -30,6 +30,7 @@ SECTIONS = {
         "doctor": "upkeep.doctor",
         "trust": "upkeep.trust",
         "share": "upkeep.share",
+        "completion": "completion",
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
@@ -41,6 +42,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:  # a shell asks for completions
+                return None
             from flybridge.model.wording import nearest
 
             ctx.fail(f"There is no command '{cmd_name}'.{nearest(cmd_name, _MODULES)}")
@@ -63,7 +66,7 @@ class _Commands(click.Group):
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{name:8}", command.get_short_help_str(66)) for name, command in commands.items()]
+                    [(f"{name:10}", command.get_short_help_str(66)) for name, command in commands.items()]
                 )
 
 

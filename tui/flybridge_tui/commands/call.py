@@ -12,6 +12,7 @@ from flybridge.model.wording import escaped, nearest, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import opened, say, say_json, with_folder
+from flybridge_tui.commands.completion import agent_names
 
 _ALL_TOOLS = "`flybridge call --list` lists the tools."
 
@@ -21,7 +22,7 @@ _ALL_TOOLS = "`flybridge call --list` lists the tools."
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @click.option("--list", "in_short", is_flag=True, help="List the tools, a short line each.")
 @click.option("--json", "as_json", is_flag=True, help="List the tools with their schemas, as JSON lines.")
-@click.option("--agent", metavar="NAME", help="The caller, where the arguments name none.")
+@click.option("--agent", metavar="NAME", shell_complete=agent_names, help="The caller, where the arguments name none.")
 @click.option("--text", "from_text", is_flag=True, help="Run the requests in a model's plain output, from stdin.")
 @click.option(
     "-h", "--help", "wants_help", is_flag=True, help="Show this, or with a TOOL its arguments and an example."

@@ -16,13 +16,14 @@ from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, section, with_store
+from flybridge_tui.commands.completion import agent_names
 
 _CALLS = 20
 _MARKS = {"passed": "ok", "failed": "FAILED", "refused": "refused", "open": "open", "unknown": "?"}
 
 
 @click.command("agents")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=agent_names)
 @json_option
 @with_store
 def agents_command(store: Store, name: str | None, as_json: bool) -> None:

@@ -13,16 +13,19 @@ from flybridge.model.moments import moment_of
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
+from flybridge_tui.commands.completion import task_ids
 
 _PAGE = 2_000
 
 
 @click.command("log")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they happen.")
-@click.option("--task", "task_id", help="Only this task's events.")
+@click.option("--task", "task_id", shell_complete=task_ids, help="Only this task's events.")
 @click.option("--type", "types", multiple=True, help="Only this type, such as task.completed. Repeatable.")
 @click.option("--actor", help="Only this agent's events, or human's.")
-@click.option("--after", type=int, default=0, metavar="SEQ", help="Only events after this one.")
+@click.option(
+    "--after", type=int, default=0, metavar="SEQ", shell_complete=task_ids, help="Only events after this one."
+)
 @click.option("--since", metavar="WHEN", help='Only from then on: 2h, 3d, yesterday, "2026-12-28 14:00". Local time.')
 @click.option("--digest", is_flag=True, help="Sum up instead, since WHEN or else since you last looked.")
 @click.option("--last", "-n", type=click.IntRange(0), help="Start with only the last few.")

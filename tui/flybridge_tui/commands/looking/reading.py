@@ -17,6 +17,7 @@ from flybridge.store.board import StatusFilter
 from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.commands.base import json_option, say, say_json, section, with_store
+from flybridge_tui.commands.completion import agent_names, task_ids
 from flybridge_tui.commands.looking.agents import measured
 from flybridge_tui.commands.looking.log import event_line
 
@@ -29,7 +30,7 @@ from flybridge_tui.commands.looking.log import event_line
     metavar="STATUS",
     help="A status, or ready.",
 )
-@click.option("--owner", help="Only this agent's tasks.")
+@click.option("--owner", shell_complete=agent_names, help="Only this agent's tasks.")
 @click.option("--workflow", "workflow_id", type=int, help="Only this workflow's tasks.")
 @click.option("--observed", is_flag=True, help="With --json: observed tasks too.")
 @json_option
@@ -50,7 +51,7 @@ def list_command(
 
 
 @click.command("show")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="ID", shell_complete=task_ids)
 @json_option
 @with_store
 def show_command(store: Store, task_id: str, as_json: bool) -> None:
@@ -118,8 +119,14 @@ def _changed(changes: Changes) -> Iterator[str]:
 
 
 @click.command("diff")
-@click.argument("task_id", metavar="[ID]", required=False)
-@click.option("--agent", "name", metavar="NAME", help="That agent's own changes, over all of its tasks.")
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
+@click.option(
+    "--agent",
+    "name",
+    metavar="NAME",
+    shell_complete=agent_names,
+    help="That agent's own changes, over all of its tasks.",
+)
 @json_option
 @with_store
 def diff_command(store: Store, task_id: str | None, name: str | None, as_json: bool) -> None:

@@ -12,9 +12,10 @@ from flybridge.model.errors import BlockedError, CheckFailedError, SentBackError
 from flybridge.model.wording import duration, one_line, task_numbers
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
+from flybridge_tui.commands.completion import task_ids
 from flybridge_tui.commands.working.progress import ProgressLine
 
-_task_id = click.argument("task_id", metavar="ID")
+_task_id = click.argument("task_id", metavar="ID", shell_complete=task_ids)
 
 
 def _report(text: str, changed: diffs.Drift) -> None:
@@ -80,7 +81,7 @@ def reopen_command(store: Store, task_id: str, text: str) -> None:
 
 
 @click.command("merge")
-@click.argument("task_id", metavar="[ID]", required=False)
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
 @click.option("--all", "whole_queue", is_flag=True, help="Merge every task that waits, in dependency order.")
 @click.option("-m", "--message", help="The message of the commits that this makes.")
 @with_store

@@ -12,6 +12,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.task import Task
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
+from flybridge_tui.commands.completion import agent_names, task_ids
 
 _uncertain = click.option(
     "--uncertain", type=click.Choice(["take", "leave"]), help="What becomes of lines that may be someone else's."
@@ -20,8 +21,10 @@ _yes = click.option("--yes", is_flag=True, help="Do not ask.")
 
 
 def _of_a_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
-    agent = click.option("--agent", "name", metavar="NAME", help="That agent's lines, over all of its tasks.")
-    return click.argument("task_id", metavar="[ID]", required=False)(agent(command))
+    agent = click.option(
+        "--agent", "name", metavar="NAME", shell_complete=agent_names, help="That agent's lines, over all of its tasks."
+    )
+    return click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)(agent(command))
 
 
 def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agent:

@@ -19,21 +19,36 @@ from flybridge.model.wording import listing, task_numbers
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import json_option, say, say_json, with_store
+from flybridge_tui.commands.completion import agent_names, task_ids
 from flybridge_tui.terminal import editor
 
 _CLEARABLE = {label: name for name, label in LABELS.items() if name not in ("subject", "priority")}
 _CLEARABLE["after"] = "dependencies"  # as its flag is named
 _FIELDS = (
     click.option("--description", metavar="TEXT", help="What is to be done, and why."),
-    click.option("--after", "dependencies", multiple=True, metavar="ID", help="A task to wait for. Repeatable."),
-    click.option("--parent", "parent_task_id", metavar="ID", help="The task that this is a part of."),
+    click.option(
+        "--after",
+        "dependencies",
+        multiple=True,
+        metavar="ID",
+        shell_complete=task_ids,
+        help="A task to wait for. Repeatable.",
+    ),
+    click.option(
+        "--parent", "parent_task_id", metavar="ID", shell_complete=task_ids, help="The task that this is a part of."
+    ),
     click.option("--priority", type=click.IntRange(0, 4), metavar="N", help="0 is most urgent, and 2 is normal."),
     click.option("--check", "checks", multiple=True, metavar="NAME", help="A check in flybridge.toml. Repeatable."),
     click.option("--area", "areas", multiple=True, metavar="AREA", help="A folder, pattern or word. Repeatable."),
     click.option("--criteria", "verification_criteria", metavar="TEXT", help="How to tell that it is done."),
     click.option("--guide", "implementation_guide", metavar="TEXT", help="How to go about it."),
     click.option("--notes", metavar="TEXT", help="Anything else that its owner should know."),
-    click.option("--reviewer", metavar="NAME", help="Who is to review it: an agent, or human. '' names nobody."),
+    click.option(
+        "--reviewer",
+        metavar="NAME",
+        shell_complete=agent_names,
+        help="Who is to review it: an agent, or human. '' names nobody.",
+    ),
     click.option(
         "--file",
         type=click.File(encoding="utf-8-sig", errors="replace"),
@@ -77,10 +92,16 @@ def add_command(
 
 
 @click.command("edit")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="ID", shell_complete=task_ids)
 @click.option("--subject", metavar="TEXT", help="Its new subject.")
 @_with_fields
-@click.option("--not-after", multiple=True, metavar="ID", help="A task to wait for no longer. Repeatable.")
+@click.option(
+    "--not-after",
+    multiple=True,
+    metavar="ID",
+    shell_complete=task_ids,
+    help="A task to wait for no longer. Repeatable.",
+)
 @click.option(
     "--clear",
     multiple=True,

@@ -15,6 +15,7 @@ from flybridge.model.wording import task_numbers
 from flybridge.running import choosing, following, graph, starting
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
+from flybridge_tui.commands.completion import task_ids
 from flybridge_tui.commands.working.run_report import RunReport
 from flybridge_tui.terminal import launching
 
@@ -24,7 +25,7 @@ _LEFT_RUNNING = (
 
 
 @click.command("run")
-@click.argument("task_id", metavar="[ID]", required=False)
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
 @click.option("--ready", is_flag=True, help="Start each task as it becomes ready.")
 @click.option("--parallel", type=click.IntRange(1), metavar="N", help="With --ready: agents at once. 3 unless set.")
 @click.option("--workflow", "workflow_id", type=int, metavar="ID", help="With --ready: only this workflow's tasks.")

@@ -12,6 +12,7 @@ from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import listing
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
+from flybridge_tui.commands.completion import agent_names
 
 
 def _person(store: Store) -> Caller:
@@ -21,7 +22,7 @@ def _person(store: Store) -> Caller:
 
 
 @click.command("send")
-@click.argument("agent")
+@click.argument("agent", shell_complete=agent_names)
 @click.argument("text")
 @click.option("--redirect", is_flag=True, help="Refuse its next tool call, with TEXT as the reason.")
 @click.option("--reply-to", type=int, metavar="ID", help="The message or question that this answers.")
@@ -57,7 +58,7 @@ def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
 
 
 @click.command("pause")
-@click.argument("agent")
+@click.argument("agent", shell_complete=agent_names)
 @with_store
 def pause_command(store: Store, agent: str) -> None:
     """Hold an agent, or all, before its next tool call."""
@@ -65,7 +66,7 @@ def pause_command(store: Store, agent: str) -> None:
 
 
 @click.command("resume")
-@click.argument("agent")
+@click.argument("agent", shell_complete=agent_names)
 @with_store
 def resume_command(store: Store, agent: str) -> None:
     """Lift a pause or a stop, for an agent or all."""
@@ -73,7 +74,7 @@ def resume_command(store: Store, agent: str) -> None:
 
 
 @click.command("stop")
-@click.argument("agent")
+@click.argument("agent", shell_complete=agent_names)
 @with_store
 def stop_command(store: Store, agent: str) -> None:
     """Refuse the tools of an agent, or all, and release its task.

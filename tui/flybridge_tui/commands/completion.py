@@ -1,0 +1,77 @@
+"""Shell completion: the `completion` command, and what is offered for a task's id and an agent's name."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.wording import one_line
+from flybridge.store.folder import Folder
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+    from flybridge.store.board import Board
+
+_VARIABLE = "_FLYBRIDGE_COMPLETE"
+_MOST = 200
+_PATIENCE_SECONDS = 0.5
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion_command(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, ids and names.
+
+    \b
+    In ~/.bashrc:  eval "$(flybridge completion bash)"
+    In ~/.zshrc:   eval "$(flybridge completion zsh)"  # after compinit
+    For fish:      flybridge completion fish > ~/.config/fish/completions/flybridge.fish
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(context.find_root().command, {}, "flybridge", _VARIABLE, f"{shell}_source")
+
+
+def task_ids(context: click.Context, _: click.Parameter, typed: str) -> "list[CompletionItem]":
+    """The newest, if there are too many."""
+
+    def offers(board: "Board") -> Iterable[tuple[str, str]]:
+        cards = [card for card in board.cards() if str(card.id).startswith(typed) and not card.todo]
+        return ((str(card.id), f"{card.subject} ({card.status.replace('_', ' ')})") for card in cards[-_MOST:])
+
+    return _from_the_board(context, offers)
+
+
+def agent_names(context: click.Context, parameter: click.Parameter, typed: str) -> "list[CompletionItem]":
+    """Ended agents have diffs and pages too, but a command's AGENT is one to steer."""
+
+    def offers(board: "Board") -> Iterable[tuple[str, str]]:
+        from flybridge.model.agent import Agent
+
+        agents = board.agents() if parameter.name == "agent" else board.every(Agent)
+        space = "\\ " if os.environ.get(_VARIABLE, "").startswith("bash") else " "  # the others quote for themselves
+        found = [agent for agent in agents if agent.name.startswith(typed)]
+        return ((agent.name.replace(" ", space), agent.state) for agent in found[-_MOST:])
+
+    return _from_the_board(context, offers)
+
+
+def _from_the_board(
+    context: click.Context, offers: "Callable[[Board], Iterable[tuple[str, str]]]"
+) -> "list[CompletionItem]":
+    """Nothing where there is no board that can be read. An error would land in the middle of the person's line."""
+    from click.shell_completion import CompletionItem
+
+    from flybridge.store.store import Store
+
+    named = context.params.get("board") or context.find_root().params.get("board")
+    with suppress(FlybridgeError, OSError):
+        if (folder := Folder.find(named)).exists():
+            with Store(folder, patience=_PATIENCE_SECONDS) as store:
+                return [CompletionItem(value, help=one_line(words, 70)) for value, words in offers(store.read())]
+    return []
