@@ -42,7 +42,7 @@ def test_bash_completes_commands_ids_and_names(client, project, tmp_path):
     assert in_bash(project, "flybridge nonsense --j") == []
     assert in_bash(project, "flybridge undo ") == ["1", "2"]
     assert in_bash(project, "flybridge add Tea --after 2") == ["2"]
-    assert in_bash(project, "flybridge send ") == ["api", "web\\ ui"]
+    assert in_bash(project, "flybridge send ") == ["api", "'web ui'"]
     assert in_bash(project, "flybridge diff --agent a") == ["api", "auth"]
     assert in_bash(tmp_path, f"flybridge --board {project / '.flybridge'} show ") == ["1", "2"]
 

@@ -44,3 +44,8 @@ def test_the_last_good_settings_serve_while_the_file_is_broken(project, store):
     (project / "flybridge.toml").write_bytes(b"[budg")
     assert store.settings() == good
     assert good.review == "agent"
+
+
+def test_a_slip_in_the_file_does_not_turn_the_keeping_of_words_on(project, store):
+    (project / "flybridge.toml").write_bytes(b'observe = "activity"\nstale_minuts = 5\n')
+    assert store.settings().observe == "activity"

@@ -120,10 +120,10 @@ class Store:
         return self.folder.root / FILE_NAME
 
     def settings(self) -> Settings:
-        """The last good settings, or the defaults. What must not run on a guess calls `read_settings`."""
+        """The last good settings, or defaults that keep no words. What may not guess calls `read_settings`."""
         with suppress(InvalidError):
             self._settings = read_settings(self.folder.root)
-        return self._settings or Settings()
+        return self._settings or Settings(observe="activity")
 
     def read(self) -> Board:
         """The board with every commit that has reached its folder. One that does not exist yet is empty."""

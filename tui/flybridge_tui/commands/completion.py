@@ -1,6 +1,7 @@
 """Shell completion: the `completion` command, and what is offered for a task's id and an agent's name."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -54,9 +55,9 @@ def agent_names(context: click.Context, parameter: click.Parameter, typed: str) 
         from flybridge.model.agent import Agent
 
         agents = board.agents() if parameter.name == "agent" else board.every(Agent)
-        space = "\\ " if os.environ.get(_VARIABLE, "").startswith("bash") else " "  # the others quote for themselves
+        quote = shlex.quote if os.environ.get(_VARIABLE, "").startswith("bash") else str  # the others do it themselves
         found = [agent for agent in agents if agent.name.startswith(typed)]
-        return ((agent.name.replace(" ", space), agent.state) for agent in found[-_MOST:])
+        return ((quote(agent.name), agent.state) for agent in found[-_MOST:])
 
     return _from_the_board(context, offers)
 
