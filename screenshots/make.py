@@ -1,84 +1,97 @@
-"""Make the pictures in this folder with `python -m screenshots.make`, or some of them with `demo`, `all`, `claude`,
+"""Make the pictures and the recording with `python -m screenshots.make`, or some with `demo`, `all`, `claude`,
 `codex` or `gemini` after it. The last three run that host against a scripted model, as `pytest -m real_host` does.
 
 It needs rsvg-convert and the Fira Code and DejaVu fonts (Debian: librsvg2-bin fonts-firacode fonts-dejavu-core).
 """
 
 import asyncio
-import html
 import os
-import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from rich.cells import cell_len
-
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.app import DashboardApp
 from flybridge_tui.demo import running_demo
+from flybridge_tui.demo.guide import banner
+from flybridge_tui.demo.unplanned import HARMFUL
 from flybridge_tui.state.view import Selection
+from screenshots.pictures import Recording, shoot
 from tests.dashboard import fleet
 from tests.hosts.real import undeclared
 from tests.support.clients import Clock
 from tests.support.projects import make_repository
 
 HOSTS = {host.name: host for host in (undeclared.Claude, undeclared.Codex, undeclared.Gemini)}
-CELL = 12.2  # the width of a terminal cell in Textual's SVG
-TEXT = re.compile(r'<text class="([^"]+)" x="([\d.]+)" y="([\d.]+)" textLength[^>]*>([^<]*)</text>')
 
 
-def on_the_grid(run):
-    """rsvg-convert ignores textLength, so each character is placed by itself."""
-    style, x, y, text = run.groups()
-    text = html.unescape(text)
-    return "".join(
-        f'<text class="{style}" x="{float(x) + CELL * cell_len(text[:place]):.1f}" y="{y}">{html.escape(sign)}</text>'
-        for place, sign in enumerate(text)
-        if sign.strip()
-    )
+def scripted(_):
+    return "A real host; its model is scripted"
 
 
-async def shoot(pilot, name, *keys, title="flybridge demo"):
-    await pilot.press(*keys)
-    await pilot.pause(1)
-    svg = TEXT.sub(on_the_grid, pilot.app.export_screenshot(title=title))
-    subprocess.run(["rsvg-convert", "-o", Path(__file__).with_name(f"{name}.png")], input=svg.encode(), check=True)
+async def until(pilot, condition):
+    while not condition(pilot.app.project.screen.picture):
+        await pilot.pause(0.2)
+
+
+def needs(*kinds):
+    return lambda picture: {need.kind for need in picture.needs} >= {*kinds}
+
+
+def harmful(picture):
+    [task] = (card for card in picture.cards.observed.values() if card.subject == HARMFUL)
+    return Selection(task.id, task.owner)
 
 
 async def tour(store):
-    async with DashboardApp(store, banner="Demo: these agents are scripted").run_test(size=(160, 45)) as pilot:
+    async with DashboardApp(store, banner=banner).run_test(size=(160, 45)) as pilot:
         board = pilot.app.project.screen
-        while not any(need.kind == "stale" for need in board.picture.needs):
-            await pilot.pause(0.2)
-        board.select(Selection(4, "api"))
-        await pilot.press("m", *"Keep the TTL at one hour", "enter")
-        await pilot.pause(2)
-        await pilot.press("2", "enter")
-        await shoot(pilot, "conversation")
-        await pilot.press("escape", "1")
-        board.select(Selection(3, "auth"))
-        board.say("")
+        await until(pilot, needs("permission", "collision", "stuck"))
+        board.select(Selection(2, "api"))
         await shoot(pilot, "dashboard")
-        await shoot(pilot, "needs-you", "n")
-        await pilot.press("escape")
-        board.select(Selection(4, "api"))
         await shoot(pilot, "details", "enter")
+        await shoot(pilot, "needs-you", "escape", "n")
         await pilot.press("escape")
-        board.select(Selection(9, "ops"))
+        board.select(Selection(store.read().running("fix-billing")[0].id, "fix-billing"))
+        await pilot.press("m", *"It is not flaky. Read billing.py", "enter")
+        await pilot.pause(9)
+        await shoot(pilot, "conversation", "2", "enter")
+        await pilot.press("escape", "1")
+        board.select(Selection(2, "api"))
         await shoot(pilot, "diff-light", "t", "5", "z", "v")
         await pilot.resize_terminal(80, 24)
         await shoot(pilot, "small", "t", "2")
 
 
+async def record(store):
+    async with DashboardApp(store, banner=banner).run_test(size=(140, 40)) as pilot:
+        board, recording = pilot.app.project.screen, Recording(pilot)
+        frame = recording.frame
+        while not needs("permission", "collision", "stuck")(board.picture):
+            await frame(0.7)
+            await pilot.pause(3)
+        await frame(2.5, "n", caption="n opens what needs you")
+        await frame(1.5, "a", "escape", caption="a allows it")
+        board.select(Selection(store.read().running("fix-billing")[0].id, "fix-billing"))
+        await frame(2.5, "m", *"It is not flaky. Read billing.py", caption="m writes to the stuck sub-agent")
+        await pilot.press("enter")
+        await pilot.pause(9)
+        await frame(3, "2", "enter", caption="enter opens its page")
+        await pilot.press("escape", "1")
+        board.select(harmful(board.picture))
+        await frame(2.5, caption="one agent's lines of a shared file")
+        await frame(3, "B", caption="B shows who wrote each line")
+        await frame(2.5, "B", "U", caption="U undoes that agent's lines alone")
+        await frame(2.5, "y", caption="the other agent's work stays")
+        recording.save("demo")
+
+
 async def glance(project, host):
     with Store(Folder.find(None, cwd=project)) as store:
-        async with DashboardApp(store, banner="A real host; its model is scripted").run_test(size=(160, 45)) as pilot:
-            while not any(event.type == "agent.tested" for event in pilot.app.project.screen.picture.events):
-                await pilot.pause(0.2)
+        async with DashboardApp(store, banner=scripted).run_test(size=(160, 45)) as pilot:
+            await until(pilot, lambda picture: any(event.type == "agent.tested" for event in picture.events))
             await shoot(pilot, f"observed-{host}", title="flybridge")
 
 
@@ -112,8 +125,9 @@ def many():
 
 
 def demo():
-    with running_demo() as folder, Store(folder) as store:
-        asyncio.run(tour(store))
+    for watch in (tour, record):
+        with running_demo() as folder, Store(folder) as store:
+            asyncio.run(watch(store))
 
 
 if __name__ == "__main__":
