@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import selectors
 import socket
-import sys
 import time
 from contextlib import ExitStack, suppress
 
@@ -42,8 +41,7 @@ class _Desk:
 
 
 def _connect(stack: ExitStack, desk: str, request: Json) -> socket.socket:
-    assert sys.platform != "win32"
-    line = stack.enter_context(socket.socket(socket.AF_UNIX))
+    line = stack.enter_context(private.new_socket())
     line.settimeout(_SILENCE_SECONDS)
     with private.Address(desk) as address:
         line.connect(address)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from flybridge import system
 from flybridge.hosts.host import text_in
 from flybridge.model import hints
 from flybridge.model.command_line import writing_part
@@ -26,7 +27,7 @@ def begin(host: Host, board: str, step: Step, use: Use, checkout: str, agent: st
         added, removed = host.texts_in(arguments)
         marks = {"adds": hints.marks_of(added), "removes": None if removed is None else hints.marks_of(removed)}
         for path in use.paths:
-            file = os.path.realpath(os.path.join(step.cwd, path))
+            file = system.real_path(os.path.join(step.cwd, path))
             place = location.checkout_of(os.path.dirname(file)) or root
             if file.startswith(os.path.join(place, "")) and location.main_checkout(place) == root:
                 relative = os.path.relpath(file, place).replace(os.sep, "/")

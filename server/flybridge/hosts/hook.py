@@ -276,14 +276,18 @@ def _refusal(control: object) -> Answer:
 
 def _rest(seconds: float) -> None:
     """Sleep, and exit if the host stops listening: mail handed to nobody would count as delivered."""
-    import select
+    if sys.platform == "win32":
+        from flybridge.store.live import processes
 
-    if not hasattr(select, "poll"):
         time.sleep(seconds)
-        return
-    watcher = select.poll()
-    watcher.register(sys.stderr, 0)  # a closed pipe is reported without being asked for
-    if watcher.poll(seconds * 1000):
+        is_gone = processes.starter() is None
+    else:
+        import select
+
+        watcher = select.poll()
+        watcher.register(sys.stderr, select.POLLHUP)  # Linux reports it unasked, macOS does not
+        is_gone = bool(watcher.poll(seconds * 1000))
+    if is_gone:
         os._exit(0)
 
 

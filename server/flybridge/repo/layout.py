@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from flybridge import system
 from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 from flybridge.repo.git import could_not_run, git
 
@@ -66,7 +67,7 @@ def _write_link(file: Path, text: str) -> None:
     """As a new file, since a copy made of hard links shares the old one with the original."""
     fresh = file.with_name(f"{file.name}.{os.urandom(4).hex()}.tmp")
     fresh.write_bytes(os.fsencode(text))
-    fresh.replace(file)
+    system.replace(fresh, file)
 
 
 def _git_dir(top: Path) -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from flybridge import system
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError
 from flybridge.repo.branching.worktrees import names
@@ -47,7 +48,7 @@ def _swap(checkout: Path, path: str, old: File | None, new: File | None) -> None
         if read(file) != old:
             raise _edited_meanwhile([path])
         if new:
-            os.replace(draft, file)
+            system.replace(draft, file)
         else:
             file.unlink()
             _remove_empty_folders(checkout, file)

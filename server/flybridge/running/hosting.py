@@ -79,7 +79,8 @@ def launched(host: Host, extra: Sequence[str], checkout: Path, session: str, pro
 @contextmanager
 def _terminal_restored() -> Iterator[None]:
     """A host that is ended may leave its modes on."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Windows has no tmux, so no agent runs in a window there.")
     import termios
 
     modes = termios.tcgetattr(0)

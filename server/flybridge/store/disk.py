@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from flybridge import system
 from flybridge.model.errors import InvalidError
 from flybridge.model.nesting import NESTING, too_deep
 from flybridge.model.wording import one_line
@@ -70,12 +71,12 @@ def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> 
             while rest:
                 rest = rest[os.write(descriptor, rest) :]
             if durable:
-                os.fsync(descriptor)
+                system.sync(descriptor)
             written = _backdated(descriptor) if os.utime in os.supports_fd else None
         finally:
             os.close(descriptor)
         written = written or _backdated(draft)
-        _rename(draft, file)
+        system.replace(draft, file)
     except OSError:
         with suppress(OSError):
             os.unlink(draft)
@@ -100,22 +101,12 @@ def _create(draft: str, folder: str) -> int:
         return os.open(draft, _TO_WRITE, 0o666)
 
 
-def _rename(draft: str, file: Path | str) -> None:
-    """Windows refuses a rename while a reader has the file open."""
-    for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
-        try:
-            return os.replace(draft, file)
-        except PermissionError:
-            time.sleep(pause)
-    return os.replace(draft, file)
-
-
 def sync_folder(folder: Path) -> None:
     """Make a new file's name survive a power cut. Windows cannot open a folder, and journals names by itself."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            system.sync(descriptor)
         finally:
             os.close(descriptor)
 

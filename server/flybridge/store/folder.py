@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from flybridge import system
 from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.repo import layout
 from flybridge.store import location
@@ -111,7 +112,7 @@ class Folder:
         board = board or location.named_board()
         root = location.project_root(str(cwd))
         if board:
-            path = (Path(cwd) / _expanded(board)).resolve()
+            path = Path(system.real_path(Path(cwd) / _expanded(board)))
             if path.exists() and not path.is_dir():
                 raise InvalidError(f"{path} is a file, and a board is a folder. To load it, run `flybridge import`.")
             if not cls(path, path, path).exists():

@@ -5,6 +5,7 @@ Hooks run this around every tool call, so it works on plain strings and needs no
 
 import os
 
+from flybridge import system
 from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
 BOARD_NAME = ".flybridge"
@@ -30,7 +31,7 @@ def main_checkout(checkout: str) -> str:
     if not (git_dir := linked_git_dir(checkout)):
         return checkout
     try:
-        common = os.path.realpath(os.path.join(git_dir, first_line(os.path.join(git_dir, "commondir"))))
+        common = system.real_path(os.path.join(git_dir, first_line(os.path.join(git_dir, "commondir"))))
     except OSError:  # a submodule, or the folder around a bare repository
         return git_dir if _holds_board(git_dir) and os.path.dirname(git_dir) == checkout else checkout
     around = os.path.dirname(common)
@@ -49,15 +50,15 @@ def project_root(folder: str) -> str:
     if checkout and not is_no_project(checkout):
         return main_checkout(checkout)
     boards = (path for path in _upwards(folder) if os.path.isdir(os.path.join(path, BOARD_NAME)))
-    return next((path for path in boards if not is_no_project(path)), os.path.realpath(folder))
+    return next((path for path in boards if not is_no_project(path)), system.real_path(folder))
 
 
 def is_no_project(folder: str) -> bool:
-    return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
+    return folder in (os.path.dirname(folder), system.real_path(os.path.expanduser("~")))
 
 
 def _upwards(folder: str) -> list[str]:
-    paths = [os.path.realpath(folder)]
+    paths = [system.real_path(folder)]
     while (parent := os.path.dirname(paths[-1])) != paths[-1]:
         paths.append(parent)
     return paths

@@ -76,13 +76,17 @@ class Store:
             with suppress(OSError, StorageError):
                 self.back_up()
         self.wrote = False
+        self.close_index()
+        for log in (*self._retired, self.log):
+            log.close()
+
+    def close_index(self) -> None:
+        """The next use opens it again. Windows lets nobody delete it while it is open."""
         if self._reader:
             self._reader.discard_if_torn()
         for index in filter(None, (self._reader, self._writer, self._private)):
             index.close()
         self._reader = self._writer = self._private = None
-        for log in (*self._retired, self.log):
-            log.close()
 
     def now(self) -> float:
         return self.clock() if self.clock else self.log.now()

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -56,6 +57,8 @@ def own_terminal() -> str:
 
 def notify_tmux_clients(text: str) -> None:
     """Straight to their terminals: tmux forwards no notification, and passes nothing on from a pane out of sight."""
+    if sys.platform == "win32":
+        return
     with suppress(FlybridgeError):
         for tty, terminal in tmux.clients():
             with suppress(OSError), open(os.open(tty, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0) as device:

@@ -75,10 +75,12 @@ def repair(store: Store) -> list[str]:
             # A new index overwrites every file but those of tasks, which may hold edits to adopt.
             wrong = _wrong_files(folder, replay(store.log))
             done += _set_aside(folder, [file for file in wrong if not TASK_FILE.fullmatch(file.name)])
+            store.close_index()
             discard_cache(folder.path)
             hand_edits.adopt_all(store)
             if replaced := _set_aside(folder, list(_wrong_files(folder, store.read()))):
                 done += replaced
+                store.close_index()
                 discard_cache(folder.path)
             if done:
                 _conclude(Caller.person(store), done)
@@ -93,6 +95,7 @@ def restore_board(store: Store, backup: Backup) -> Path | None:
         with store.log.local_lock():
             with suppress(OSError, StorageError):
                 store.back_up()  # so that this restore can be taken back
+            store.close_index()
             kept = replace_board(store.folder, backup)
             store.read()
     return kept
@@ -105,6 +108,7 @@ def start_again(store: Store) -> Path | None:
         with store.log.local_lock():
             if not store.was_deleted():
                 return None  # another process was first
+            store.close_index()
             kept = set_board_aside(store.folder)
             store.folder.write_header(Header.new())
     return kept
@@ -138,6 +142,7 @@ def _mend_log(store: Store) -> list[str]:
         if not store.was_deleted() and _log_is_whole(store.log, index):
             return []
         found = salvage(folder, header.id if header else None, index, store.now())
+    store.close_index()
     kept = replace_log(folder, found.commits)
     copied = f", {counted(found.recovered, 'commit')} from the backup," if found.recovered else ""
     return [f"Rebuilt the log from its sound lines{copied} and the JSON files. The old one is in damaged/{kept.name}/."]

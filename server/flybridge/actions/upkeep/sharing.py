@@ -49,6 +49,7 @@ def join(store: Store) -> Path | None:
         with store.log.local_lock():
             with suppress(OSError, StorageError):
                 store.back_up()
+            store.close_index()
             kept = set_board_aside(store.folder)
             store.folder.write_header(header)
             store.read()

@@ -102,10 +102,9 @@ class Desk:
             self._release(request)
 
     def _listen(self, board: str) -> None:
-        assert sys.platform != "win32"
         _remove_dead(private.desks(board))
         path = os.path.join(private.folder(board), private.desk_prefix(board) + os.urandom(4).hex())
-        with socket.socket(socket.AF_UNIX) as listener:
+        with private.new_socket() as listener:
             with private.Address(path) as address:
                 listener.bind(address)
             try:
@@ -218,9 +217,8 @@ def _keep_answers(tx: Transaction, request: Request, answers: Sequence[str]) -> 
 
 
 def _remove_dead(desks: list[str]) -> None:
-    assert sys.platform != "win32"
     for path in desks:
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as probe, private.Address(path) as address:
+        with suppress(OSError), private.new_socket() as probe, private.Address(path) as address:
             probe.setblocking(False)
             try:
                 probe.connect(address)

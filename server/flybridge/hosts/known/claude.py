@@ -238,11 +238,13 @@ def _is_from_claude_code(payload: Json) -> bool:
 
 
 def _reads_a_stream(process: str) -> bool:
+    import psutil
+
     try:
-        with open(f"/proc/{process}/cmdline", "rb") as file:
-            return b"\0--input-format\0stream-json\0" in file.read().replace(b"=", b"\0")
-    except OSError:
+        words = psutil.Process(int(process)).cmdline()
+    except (ValueError, psutil.Error):
         return False
+    return "\0--input-format\0stream-json\0" in "\0".join([*words, ""]).replace("=", "\0")
 
 
 HOST = Claude()

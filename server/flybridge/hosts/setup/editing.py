@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
+from flybridge import system
 from flybridge.hosts.setup.parts import HookFilePart, Part
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import one_line
@@ -114,7 +115,7 @@ def _write(file: Path, content: bytes | None, mode: int = 0o666) -> None:
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.write_bytes(content)
-        draft.replace(target)
+        system.replace(draft, target)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()

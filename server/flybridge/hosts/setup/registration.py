@@ -1,7 +1,6 @@
 """Which parts a host needs for one project, and in which files they belong."""
 
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -10,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import system
 from flybridge.hosts.host import Host, Obstacle, RuleTable, Slot, load, names
 from flybridge.hosts.setup import editing
 from flybridge.hosts.setup.host_settings import HostSettings
@@ -140,7 +140,13 @@ class Registration:
 
     def hook_command(self) -> str:
         words = [_program(HOOK_PROGRAM), self.host.name, *self._board_option(), "--hold", str(_HOLD_SECONDS - 60)]
-        return shlex.join(words)
+        try:
+            return system.command_line(words)
+        except ValueError as error:
+            raise ConflictError(
+                f"A hook's command cannot hold {error}, since the shells of Windows quote differently. "
+                "Move it to a folder whose path has only letters, digits, - and _."
+            ) from None
 
     def _server_at(self, place: Slot) -> ServerPart:
         entry = self.host.server_entry([_program("flybridge"), "serve", *self._board_option()])

@@ -3,7 +3,6 @@
 It goes as `git commit --only` does: the index is locked throughout, and the commit is made from a copy of it.
 """
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import system
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.repo.git import ended, entries, git
@@ -57,7 +57,7 @@ def commit(checkout: Path, contents_on: Callable[[str], Contents], message: str)
                 raise GitError(f"Nothing was committed: {str(error).rstrip('.')}.{_advice(checkout)}") from error
         altered = _follow_hooks(checkout, afterwards, meant)
         shutil.copy2(afterwards, lock)
-        os.replace(lock, index)
+        system.replace(lock, index)
     return Commit(head_of(checkout), altered)
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import system
 from flybridge.model.errors import GitError
 from flybridge.repo.branching.branches import commit_of, conflicts, current_branch, exists, is_ahead
 from flybridge.repo.branching.worktrees import Worktree, numbered
@@ -123,7 +124,7 @@ def _note(worktree: Worktree, trial: Trial) -> Trial:
     if not (file := _file(worktree)):
         raise GitError(f"{worktree.path} is a repository of its own, not a worktree. Merge its work with git.")
     file.with_suffix(".tmp").write_text(json.dumps(trial._asdict()), encoding="utf-8")
-    os.replace(file.with_suffix(".tmp"), file)
+    system.replace(file.with_suffix(".tmp"), file)
     return trial
 
 

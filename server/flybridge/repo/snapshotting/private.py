@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flybridge import system
 from flybridge.model.errors import GitError
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import entries, git, git_with_warnings
@@ -40,9 +41,9 @@ def keep(scratch: Path, home: Path) -> None:
         if kept.exists():
             os.utime(kept)  # or it may be pruned before its task names it
         else:
-            os.replace(file, kept)
+            system.replace(file, kept)
     if (scratch / "index").exists():
-        os.replace(scratch / "index", home / "git" / "index")  # so the next snapshot reads only what changed
+        system.replace(scratch / "index", home / "git" / "index")  # so the next snapshot reads only what changed
 
 
 class PrivateGit:
@@ -115,7 +116,7 @@ class PrivateGit:
         finally:
             del self._env["GIT_INDEX_FILE"]
         if not self._has_repository and copy.exists():
-            os.replace(copy, self._scratch / "index")
+            system.replace(copy, self._scratch / "index")
 
     @contextmanager
     def empty_index(self) -> Iterator[None]:

@@ -21,6 +21,7 @@ OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
 _ROOMY_KILOBYTES = 48 * 1024
+_IN_USE = 32  # Windows' ERROR_SHARING_VIOLATION
 Row = tuple[Any, ...]
 
 
@@ -57,8 +58,20 @@ def discard_earlier_indexes(board: Path) -> None:
 
 def discard_cache(board: Path) -> None:
     """With the lock held. Every process then opens the board anew."""
-    index_file(board).unlink(missing_ok=True)
+    _remove(index_file(board))
     shutil.rmtree(board / "cache", ignore_errors=True)
+
+
+def _remove(file: Path) -> None:
+    try:
+        file.unlink(missing_ok=True)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) != _IN_USE:
+            raise
+        raise IndexFailedError(
+            f"{file} has to be built again, and Windows keeps it while it is in use. "
+            "Close this board's other dashboards and agents, then try again. Nothing was lost."
+        ) from error
 
 
 class Head(NamedTuple):
@@ -89,7 +102,7 @@ class Index:
         if file:
             file.parent.mkdir(exist_ok=True)
             for suffix in ("", "-wal", "-shm"):
-                Path(f"{file}{suffix}").unlink(missing_ok=True)
+                _remove(Path(f"{file}{suffix}"))
         index = cls(file)
         schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
         with index._guard():

@@ -3,11 +3,13 @@
 `activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
 `activity/gap` has the time at which a hook last failed.
 
-Hooks run this around every tool call, so it imports only `json` and `os`.
+Hooks run this around every tool call, so it imports next to nothing.
 """
 
 import json
 import os
+
+from flybridge import system
 
 _CAP_BYTES = 128 * 1024
 
@@ -83,7 +85,7 @@ def _append(file: str, lines: list[dict[str, str | float]]) -> int:
             os.mkdir(os.path.dirname(file))
         except FileExistsError:
             pass
-    with open(file, "ab", buffering=0) as stream:
+    with open(file, "ab", buffering=0, opener=system.appending) as stream:
         stream.write("".join(json.dumps(line) + "\n" for line in lines).encode())
         return stream.tell()
 
@@ -91,4 +93,4 @@ def _append(file: str, lines: list[dict[str, str | float]]) -> int:
 def _rewrite(file: str, lines: list[dict[str, str | float]]) -> None:
     draft = f"{file}.{os.getpid()}.tmp"
     _append(draft, lines)
-    os.replace(draft, file)
+    system.replace(draft, file)

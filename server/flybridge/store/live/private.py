@@ -11,6 +11,12 @@ import stat
 import sys
 import time
 
+from flybridge import system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
+
 _KEPT_SECONDS = 30 * 86_400
 
 
@@ -20,13 +26,14 @@ class NotPrivateError(OSError):
 
 def folder(board: str = "") -> str:
     """Made if it is missing. With a board, it is also known to lie outside that board's project."""
-    usual = "" if sys.platform == "win32" else f"/run/user/{os.getuid()}"
-    bases = (os.environ.get("XDG_RUNTIME_DIR", ""), usual)
+    bases = [os.environ.get("XDG_RUNTIME_DIR", "")]
+    if sys.platform != "win32":
+        bases.append(f"/run/user/{os.getuid()}")
     base = next((base for base in bases if os.path.isabs(base) and os.access(base, os.W_OK)), None)
     path = os.path.join(base, "flybridge") if base else os.path.expanduser("~/.cache/flybridge/run")
-    project = os.path.join(os.path.dirname(os.path.realpath(board)), "")
-    is_home = project == os.path.join(os.path.realpath(os.path.expanduser("~")), "")
-    if board and not is_home and os.path.realpath(path).startswith(project):
+    project = os.path.join(os.path.dirname(system.real_path(board)), "")
+    is_home = project == os.path.join(system.real_path(os.path.expanduser("~")), "")
+    if board and not is_home and system.real_path(path).startswith(project):
         raise NotPrivateError(f"{path} lies in the project, where agents can write.")
     os.makedirs(path, mode=0o700, exist_ok=True)
     status = os.lstat(path)
@@ -36,13 +43,21 @@ def folder(board: str = "") -> str:
 
 
 def desk_prefix(board: str) -> str:
-    return f"desk-{binascii.crc32(os.fsencode(os.path.realpath(board))):08x}-"
+    return f"desk-{binascii.crc32(os.fsencode(system.real_path(board))):08x}-"
 
 
 def desks(board: str) -> list[str]:
     """The sockets of the board's dashboards. One that was killed leaves its own behind."""
     place, prefix = folder(board), desk_prefix(board)
     return [os.path.join(place, name) for name in os.listdir(place) if name.startswith(prefix)]
+
+
+def new_socket() -> "socket.socket":
+    if sys.platform == "win32":
+        raise OSError("Python has no Unix sockets on Windows.")
+    import socket
+
+    return socket.socket(socket.AF_UNIX)
 
 
 class Address:

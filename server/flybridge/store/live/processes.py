@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _GRACE_SECONDS = 3
 _GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
+_LAUNCHERS = ("python",) if sys.platform == "win32" else ()  # there, a venv's python.exe starts the real one
 
 
 class Status(NamedTuple):
@@ -31,13 +32,22 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
     import psutil
 
     with suppress(psutil.Error):
-        above = next((one for one in psutil.Process().parents() if Path(one.name()).stem not in _GO_BETWEENS), None)
-        if above and is_host(above.pid, words := above.cmdline()):
+        if (above := starter()) and is_host(above.pid, words := above.cmdline()):
             process = _described(above)
             if not process.tty and any("daemon" in word for word in words[1:]) and (front := _front(above, cwd)):
                 shown = front.model_dump(include={"tty", "tmux_pane", "terminal"})
                 process = process.model_copy(update=shown | {"front": front})
             return process, words
+    return None
+
+
+def starter() -> "psutil.Process | None":
+    """The program that started this hook, through whatever shells. On Windows there is none once that has exited."""
+    import psutil
+
+    passed = (*_GO_BETWEENS, *_LAUNCHERS)
+    with suppress(psutil.Error):
+        return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in passed), None)
     return None
 
 
@@ -91,7 +101,9 @@ def _end(doomed: "Collection[psutil.Process]") -> None:
 
 
 def _described(process: "psutil.Process") -> Process:
-    tty = "" if sys.platform == "win32" else process.terminal() or ""
+    tty = ""
+    if sys.platform != "win32":
+        tty = process.terminal() or ""
     variables = process.environ() if tty else {}
     return Process(
         pid=process.pid,

@@ -16,6 +16,7 @@ import stat
 import time
 import zlib
 
+from flybridge import system
 from flybridge.model import hints
 from flybridge.store.file_lock import try_lock
 from flybridge.store.live import activity, signals
@@ -93,7 +94,7 @@ class Versions:
             self._news = []
         with open(draft := os.path.join(self.folder, "state.tmp"), "wb") as state:
             state.write(json.dumps(self._state).encode())
-        os.replace(draft, os.path.join(self.folder, "state.json"))
+        system.replace(draft, os.path.join(self.folder, "state.json"))
 
     def note(self, **facts: object) -> None:
         self._news.append({"time": time.time(), **facts})
@@ -233,7 +234,7 @@ class Versions:
             return unread
         with open(draft := os.path.join(self.folder, "content.tmp"), "wb") as copy:
             copy.write(content)
-        os.replace(draft, stored)
+        system.replace(draft, stored)
         return f"{mode} {name}"
 
     def _suspects(self, path: str) -> list[Json]:

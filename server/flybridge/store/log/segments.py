@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import system
 from flybridge.store.disk import keep_damaged, replace_file, sync_folder
 from flybridge.store.folder import FORMAT, Header, patch_file
 from flybridge.store.lock import Lock
@@ -112,7 +113,7 @@ class Log:
                 rest = memoryview(content)
                 while rest:
                     rest = rest[file.write(rest) :]
-                os.fsync(file.fileno())
+                system.sync(file.fileno())
                 if end.offset == 0:
                     sync_folder(path.parent)
                     sync_folder(self.board)

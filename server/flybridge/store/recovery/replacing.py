@@ -17,6 +17,7 @@ def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
     """The board gets a new id, so that the backup of the old log stays as it is. Returns where the old log is."""
     draft = _draft(folder)
     Log(draft).extend(Position(), map(lines.encode, commits))
+    discard_cache(folder.path)  # first, since Windows may refuse it
     kept = move_to_damaged(folder.path, folder.path / "log")
     _install(folder, draft, Header.new()._replace(upgraded_after=len(commits)))
     return kept
@@ -36,12 +37,12 @@ def replace_board(folder: Folder, backup: Backup) -> Path | None:
 def set_board_aside(folder: Folder) -> Path | None:
     if not folder.exists():
         return None
+    discard_cache(folder.path)  # first, since Windows may refuse it
     task_files = [path for path in folder.path.iterdir() if TASK_FILE.fullmatch(path.name)]
     others = [folder.path / name for name in ("workflows", "agents", "diffs", "log")]
     kept = move_to_damaged(folder.path, *task_files, *others)
     if (folder.path / "board.json").exists():
         shutil.copyfile(folder.path / "board.json", kept / "board.json")
-    discard_cache(folder.path)
     return kept
 
 

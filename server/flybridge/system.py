@@ -1,0 +1,94 @@
+"""What Linux, macOS and Windows do differently with files and command lines. Light enough for hooks."""
+
+import os
+import sys
+import time
+
+_APPEND_ONLY, _SHARED_WITH_ALL, _OPEN_ALWAYS = 0x4, 0x7, 4  # of Windows' CreateFile
+_PLAIN_SIGNS = "_-.:/~+"  # mean nothing inside a word to cmd, PowerShell or bash
+
+
+def replace(draft: str | os.PathLike[str], file: str | os.PathLike[str]) -> None:
+    """Windows refuses a rename while a reader has the file open."""
+    for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
+        try:
+            return os.replace(draft, file)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(draft, file)
+
+
+def sync(descriptor: int) -> None:
+    """To the medium. On macOS, fsync stops at the drive's cache."""
+    if sys.platform == "darwin":
+        import errno
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # of file systems that lack it
+                raise
+    os.fsync(descriptor)
+
+
+def appending(file: str, flags: int) -> int:
+    """An opener for writers that hold no lock. On Windows O_APPEND seeks and then writes, so two can overwrite."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        return msvcrt.open_osfhandle(_winapi.CreateFile(file, _APPEND_ONLY, _SHARED_WITH_ALL, 0, _OPEN_ALWAYS, 0, 0), 0)
+    return os.open(file, flags, 0o666)
+
+
+def real_path(path: str | os.PathLike[str]) -> str:
+    """The one name of a file. Python gives that on Linux and Windows, but on macOS keeps the case that was typed."""
+    real = os.path.realpath(path)
+    return _as_listed(real) if sys.platform == "darwin" else real
+
+
+def _as_listed(path: str) -> str:
+    """An absolute path, with each part that exists spelled as its folder lists it."""
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    try:
+        names = os.listdir(folder) if os.path.lexists(path) else []
+    except OSError:
+        names = []
+    if name not in names:
+        name = next((listed for listed in names if listed.casefold() == name.casefold()), name)
+    return os.path.join(_as_listed(folder), name)
+
+
+def command_line(words: list[str]) -> str:
+    """For a host's shell, and for `shlex.split`.
+
+    On Windows that may be cmd, PowerShell or bash, which share no way of quoting. So a path with a space goes by its
+    folder's short name, and ValueError has one that would still need quotes.
+    """
+    if sys.platform == "win32":
+        return " ".join(map(_unquoted, words))
+    import shlex
+
+    return shlex.join(words)
+
+
+if sys.platform == "win32":
+
+    def _unquoted(word: str) -> str:
+        import ctypes
+
+        def is_plain(text: str) -> bool:
+            return all(sign.isalnum() or sign in _PLAIN_SIGNS for sign in text)
+
+        if is_plain(word := word.replace("\\", "/")):
+            return word
+        folder, name = os.path.split(word)
+        short = ctypes.create_unicode_buffer(32_768)
+        ctypes.windll.kernel32.GetShortPathNameW(os.path.normpath(folder), short, len(short))
+        if short.value and is_plain(plain := os.path.join(short.value, name).replace("\\", "/")):
+            return plain
+        raise ValueError(word)
