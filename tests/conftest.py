@@ -1,13 +1,14 @@
 """Every test gets a scratch home and, when it asks, a scratch git repository with a board and a client."""
 
 import os
+import shutil
 import signal
 from contextlib import ExitStack
 
 import pytest
 
 from tests.support.clients import Client, Clock
-from tests.support.projects import make_repository
+from tests.support.projects import make_repository, write
 
 _INHERITED = (
     "GIT_",
@@ -50,6 +51,8 @@ def scratch_home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def project(tmp_path):
+    if not shutil.which("git"):  # under Wine
+        return write(tmp_path / "shop", "README.md", "# Shop\n").parent
     return make_repository(tmp_path / "shop")
 
 

@@ -1,6 +1,8 @@
 """Scratch git repositories, and the sample files that lie beside the checkout."""
 
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,8 @@ needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="no samples fold
 
 
 def git(folder, *arguments):
+    if sys.platform == "win32" and not shutil.which("git"):
+        pytest.skip("git is not installed")
     done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
