@@ -6,10 +6,9 @@ import subprocess
 import sys
 import threading
 
-import pytest
-
 from flybridge import system
 from flybridge.store.live import activity
+from tests.support.systems import not_under_wine
 
 
 def test_a_file_is_replaced_although_a_reader_has_it_open(tmp_path):
@@ -22,7 +21,7 @@ def test_a_file_is_replaced_although_a_reader_has_it_open(tmp_path):
     assert file.read_bytes() == b"new"
 
 
-@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine appends with a seek and a write")
+@not_under_wine("appends with a seek and a write")
 def test_hooks_that_append_at_once_overwrite_nothing(tmp_path):
     code = """if True:
         import sys

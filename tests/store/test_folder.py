@@ -12,6 +12,7 @@ from flybridge.store.folder import Folder
 from tests.support.boards import assert_whole, contents, create, open_store, subjects
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import flybridge
+from tests.support.systems import needs_git, not_under_wine
 
 
 def test_a_subfolder_and_a_worktree_find_the_main_checkouts_board(project, tmp_path):
@@ -65,6 +66,7 @@ def test_without_a_repository_the_nearest_parent_with_a_board_wins(tmp_path):
     assert Folder.find(cwd=inner).path == tmp_path / "notes" / ".flybridge"
 
 
+@needs_git
 def test_an_empty_dot_git_folder_is_no_checkout(project, tmp_path):
     (project / "src" / ".git").mkdir(parents=True)
     assert Folder.find(cwd=project / "src") == Folder(project / ".flybridge", project, project)
@@ -103,6 +105,7 @@ def test_odd_project_paths_work(tmp_path, name):
     assert "with 1 task" in flybridge(project, "restore").stdout
 
 
+@not_under_wine("makes no symbolic links")
 def test_a_symlink_leads_to_the_same_board(project, store, tmp_path):
     (tmp_path / "link").symlink_to(project)
     create(store, "A")

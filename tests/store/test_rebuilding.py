@@ -63,6 +63,7 @@ def worked(project, monkeypatch):
 def test_a_rebuilt_index_equals_the_one_that_was_kept_and_no_file_is_rewritten(worked, monkeypatch):
     before = rows(worked), inodes(worked)
     in_bulk(monkeypatch)
+    worked.close_index()
     discard_cache(worked.folder.path)
     assert (rows(worked), inodes(worked)) == before
 
@@ -72,6 +73,7 @@ def test_a_rebuild_keeps_an_edited_file_brings_back_a_lost_one_and_tells_its_pro
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     edited, told = edit(worked, 20, subject="Mine"), []
     worked.folder.task_file(21).unlink()
+    worked.close_index()
     discard_cache(worked.folder.path)
     with Waiter(told.append).waiting():
         worked.read()
@@ -85,6 +87,7 @@ def test_a_rebuild_refuses_a_damaged_line_and_works_once_it_is_mended(worked, mo
     before, segment = rows(worked), worked.folder.path / "log" / "000002.jsonl"
     sound = segment.read_bytes()
     segment.write_bytes(sound.replace(b"\n{", b"\n?", 1))
+    worked.close_index()
     discard_cache(worked.folder.path)
     with pytest.raises(DamagedError, match=r"000002\.jsonl is damaged at line 2"):
         worked.read()
@@ -102,6 +105,7 @@ def test_a_bulk_import_is_one_commit_and_indexed_as_a_rebuild_would(project, mon
         before = rows(store)
         assert (store.read().head().number, store.read().critical_path()) == (1, [*range(1, 20)])
         assert_whole(store)
+        store.close_index()
         discard_cache(store.folder.path)
         assert rows(store) == before
 

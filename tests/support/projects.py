@@ -22,7 +22,7 @@ def git(folder, *arguments):
 def write(folder, path, text):
     file = folder / path
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, encoding="utf-8")
+    file.write_text(text, encoding="utf-8", newline="")
     return file
 
 

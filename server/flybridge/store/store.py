@@ -1,6 +1,7 @@
 """One process's handle on a board: reading it, committing to it and following it."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_
 from flybridge.store.index.database import (
     Index,
     IndexFailedError,
+    discard_cache,
     discard_earlier_indexes,
     index_file,
     insist_on_sqlite,
@@ -301,6 +303,9 @@ class Store:
         file = index_file(self.folder.path)
         if self._reader:
             self._reader.discard_if_torn()
+        if sys.platform == "win32" and not all(index.usable() for index in (self._reader, self._writer) if index):
+            self.close_index()
+            discard_cache(self.folder.path)
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)
         self._reader = Index.beside_a_writer(file)
         self._logged = header.id if has_log else None

@@ -5,6 +5,7 @@ import pytest
 from flybridge.actions.agents import presence, steering
 from flybridge.actions.mail import attention, messages
 from tests.support.projects import write
+from tests.support.systems import needs_git
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def test_any_call_renews_a_claim(night, client, clock, tool, arguments):
     client.refused("CONFLICT", "execute_task", task_id=1, agent="morning")
 
 
+@needs_git
 def test_after_15_silent_minutes_the_task_is_taken_over_with_its_work_so_far(night, client, clock):
     clock.advance(minutes=15, seconds=1)
     assert state(client, "night") == "stale"

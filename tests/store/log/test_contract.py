@@ -16,6 +16,7 @@ from flybridge.store.log import segments
 from tests.support.boards import assert_whole, create, edit, file_of, open_store, run_python, state, subjects
 from tests.support.clients import Client
 from tests.support.servers import eventually
+from tests.support.systems import deletes_open_files
 
 
 @pytest.fixture(params=["folder", "postgres"])
@@ -138,6 +139,7 @@ def test_lines_run_across_segments_and_may_be_larger_than_one(store, other, monk
     assert [commit.number for commit in other.commits_in(other.read(), 0, 9)] == list(range(1, 10))
 
 
+@deletes_open_files
 def test_a_torn_line_and_a_lost_cache_cost_nothing(store, other):
     create(store, "A")
     create(other, "B")

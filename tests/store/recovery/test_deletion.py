@@ -15,6 +15,7 @@ from tests.support.boards import assert_whole, create, open_store, subjects
 from tests.support.clients import Client
 from tests.support.projects import git, write
 from tests.support.servers import flybridge
+from tests.support.systems import deletes_open_files
 
 
 @pytest.fixture
@@ -49,6 +50,7 @@ def test_the_way_out_of_a_named_board_names_it(project):
 
 
 @pytest.mark.parametrize("order", list(permutations(["board.json", "cache", "log", "task_1.json"])), ids=" ".join)
+@deletes_open_files
 def test_a_process_that_reads_while_the_files_go_leaves_no_board_behind(project, store, order):
     create(store, "A")
     create(store, "B")
@@ -79,6 +81,7 @@ def test_one_that_went_before_its_first_backup_is_missed_too(project, store):
     assert create(store, "B").id == 1
 
 
+@deletes_open_files
 def test_a_backup_that_the_deletion_cut_short_is_not_the_one_restored(project, store):
     create(store, "A")
     store.back_up()
@@ -97,6 +100,7 @@ def test_a_board_is_private_and_hidden_although_a_stray_file_made_its_folder(pro
     assert os.name != "posix" or deleted.stat().st_mode & 0o777 == 0o700
 
 
+@deletes_open_files
 def test_init_sets_the_remains_aside(project, store):
     create(store, "A")
     shutil.rmtree(store.folder.path / "log")

@@ -34,6 +34,7 @@ from tests.support.boards import (
 )
 from tests.support.clients import Client, Clock
 from tests.support.servers import FLYBRIDGE, flybridge
+from tests.support.systems import deletes_open_files
 
 
 def segment(store, number=1):
@@ -203,6 +204,7 @@ def test_a_damaged_line_is_named_by_file_and_number(store):
         store.read()
 
 
+@deletes_open_files
 def test_a_log_that_was_cut_short_or_deleted_is_not_a_younger_board(project):
     with Client(project) as client:
         client.add("A")
@@ -212,6 +214,7 @@ def test_a_log_that_was_cut_short_or_deleted_is_not_a_younger_board(project):
         assert "is missing" in client.refused("STORAGE_ERROR", "list_tasks")
 
 
+@deletes_open_files
 def test_the_log_goes_on_in_new_segments_and_a_lost_one_is_noticed(store, monkeypatch):
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 1000)
     for number in range(12):
@@ -251,6 +254,7 @@ def test_an_index_with_damaged_pages_costs_one_call(project):
         assert subjects(store) == ["A", "B"]
 
 
+@deletes_open_files
 def test_the_cache_can_be_deleted_under_running_processes(project, store):
     with open_store(project) as other:
         create(store, "A")
@@ -265,6 +269,7 @@ def test_the_cache_can_be_deleted_under_running_processes(project, store):
 
 @pytest.mark.parametrize("part", ["-wal", "-shm"])
 @pytest.mark.parametrize("first", ["the running process", "a new one"])
+@deletes_open_files
 def test_the_index_heals_when_a_journal_is_deleted_under_a_running_process(project, store, part, first):
     create(store, "A")
     os.remove(f"{index_file(store.folder.path)}{part}")
