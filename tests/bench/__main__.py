@@ -50,12 +50,13 @@ def main():
         run.scratch.mkdir(parents=True, exist_ok=True)
         if run.peers:
             peers.install(run.scratch)
-        _leave_home(Path(temporary, "home"))
         print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n\n{HEADING}")
         for name in run.only:
+            _leave_home(Path(temporary, name))  # or the overview would list the boards of earlier parts
             for row in PARTS[name](run):
                 print(row, flush=True)
         if run.peers:
+            _leave_home(Path(temporary, "peers"))
             print("", *peers.table(run), sep="\n")
 
 
