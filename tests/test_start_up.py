@@ -95,3 +95,9 @@ TaskManager(".flybridge").create("Jam")
 assert state() == before
 """
     assert "pydantic.plugin._loader" in run(project, "-c", script)[1]
+
+
+def test_the_first_frame_waits_for_nothing_that_diffs_or_starts_agents(project):
+    _, loaded = run(project, "-c", "import flybridge_tui.app")
+    assert "flybridge_tui.state.diff_feed" in loaded
+    assert not loaded & {"flybridge.actions.evidence.diffs", "flybridge.actions.running", "flybridge.repo.branching"}

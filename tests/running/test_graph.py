@@ -62,7 +62,7 @@ def test_a_second_run_takes_over_and_stop_all_ends_it(stage):
         stage.cli("run", "--ready", "--parallel", "1", "--detach")
         assert first.stdout.read().endswith("Another run has taken over.\n")
     assert "No more tasks are started" in stage.cli("stop", "all")
-    assert (started(stage), shifts.current(stage.client.board, "")) == ([1], None)
+    assert (started(stage), stage.client.board.shift("")) == ([1], None)
 
 
 def test_a_stopped_agents_task_is_not_started_again(stage):

@@ -1,10 +1,10 @@
 """What a finished task leaves behind: its outcome, its changed files, its checks and its verdicts."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field
 
-from flybridge.model.diff import ChangeKind
+from flybridge.model.diff import ChangeKind, FileDiff
 from flybridge.model.limits import Text
 from flybridge.model.record import Value
 from flybridge.model.wording import listing, one_line
@@ -143,3 +143,17 @@ class Verdict(Value):
         score = "" if self.score is None else f" with a score of {self.score:g}"
         words = f': "{one_line(self.summary, limit)}"' if self.summary.strip() else "."
         return f"{self.by} {'approved it' if self.approved else 'sent it back'}{score}{words}"
+
+
+class TaskDiff(NamedTuple):
+    changes: Changes  # says why, if the diff is unavailable
+    files: list[FileDiff]  # the patches of `changes.files`
+    published_at: float | None = None  # of a task that runs on another machine
+
+    @property
+    def patch(self) -> str:
+        return "".join(file.patch for file in self.files)
+
+    def as_bytes(self) -> bytes:
+        """Exactly what git wrote, whatever the files' encoding."""
+        return b"".join(file.as_bytes() for file in self.files)

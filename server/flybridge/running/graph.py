@@ -58,7 +58,7 @@ class Graph:
         try:
             self._merge_leftovers()
             for board in following.changes(person, tick):
-                if (now := shifts.current(board, self._machine)) != shift:
+                if (now := board.shift(self._machine)) != shift:
                     return Outcome("Another run has taken over." if now else "It was ended elsewhere.", now is not None)
                 if not self._step():
                     break

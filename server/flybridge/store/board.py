@@ -15,6 +15,7 @@ from flybridge.model.graph import Links
 from flybridge.model.message import Delivery, Message
 from flybridge.model.record import Key, Mark, Record
 from flybridge.model.rule import Rule
+from flybridge.model.run import Shift
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import nearest, one_line
 from flybridge.model.workflow import Tally, Workflow
@@ -208,6 +209,12 @@ class Board:
 
     def imported(self, identity: str) -> Task | None:
         return next(iter(self._select(Task, "identity = ? LIMIT 1", identity)), None)
+
+    def shift(self, machine: str) -> Shift | None:
+        """Who works the graph on that machine."""
+        events = self.history.events(types=["run.started", "run.ended"], last=50)
+        last = next((event for event in reversed(events) if event.data.get("machine") == machine), None)
+        return Shift.model_validate(last.data) if last and last.type == "run.started" else None
 
     def interrupted(self) -> list[Task]:
         return self._select(Task, "interrupted ORDER BY priority, id")

@@ -19,7 +19,11 @@ def open_dashboard(board: Path | None, *, overview: bool) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         printed = "`flybridge status --all` prints the projects" if overview else "`flybridge status` prints the board"
         raise InvalidError(f"The dashboard needs a terminal. {printed}.")
+    gc.disable()  # imports leave next to no garbage
     from flybridge_tui.app import DashboardApp
+
+    gc.freeze()
+    gc.enable()
 
     with Store(folder) if folder else nullcontext() as store:
         with telling_on_stderr():  # it reads the board, which may mean rebuilding the index

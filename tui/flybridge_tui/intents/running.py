@@ -79,7 +79,7 @@ def _offer(person: Caller, card: Card | None, workflow_id: int | None, *, in_win
                 Choice(_Way(card.id, isolate=False), f"#{card.id} in this checkout", "with no worktree"),
             ]
     parallel = choosing.trusted_settings(store.folder).parallel
-    if shifts.current(board, store.log.machine):
+    if board.shift(store.log.machine):
         ways.append(Choice(None, "Start no more tasks", "agents that run go on"))
     elif (tally := board.tally(workflow_id)).count("pending") or board.interrupted():
         note = f"{counted(tally.ready, 'task')} now, {parallel} at a time"

@@ -5,12 +5,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.lines import whole_tree
-from flybridge.actions.observing import agent_diffs
 from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
-from flybridge.model.evidence import Changes
+from flybridge.model.evidence import Changes, TaskDiff
 from flybridge.model.task import Task
 from flybridge.store.store import Store
 from flybridge_tui.state.diff_rows import DiffRows
@@ -99,7 +96,12 @@ class DiffFeed:
         self._announce()
         return True
 
-    def _diff(self, wanted: _Wanted) -> diffs.TaskDiff:
+    def _diff(self, wanted: _Wanted) -> TaskDiff:
+        """The first frame does not wait for these imports."""
+        from flybridge.actions.evidence import diffs
+        from flybridge.actions.lines import whole_tree
+        from flybridge.actions.observing import agent_diffs
+
         try:
             if wanted.whose is None:
                 return whole_tree.diff_of(self._store, self._store.folder.checkout)
@@ -115,5 +117,5 @@ class DiffFeed:
             return _unavailable(str(error))
 
 
-def _unavailable(reason: str) -> diffs.TaskDiff:
-    return diffs.TaskDiff(Changes(unavailable=reason), [])
+def _unavailable(reason: str) -> TaskDiff:
+    return TaskDiff(Changes(unavailable=reason), [])

@@ -4,8 +4,8 @@ import re
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from flybridge.actions.evidence.diffs import TaskDiff
 from flybridge.model.diff import FileDiff
+from flybridge.model.evidence import TaskDiff
 from flybridge.model.patch import mode_change, parts_of
 
 Kind = Literal["file", "hunk", "note", "same", "added", "removed"]

@@ -5,7 +5,6 @@ from typing import Generic, TypeVar
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.mail import attention
-from flybridge.actions.running import shifts
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort, total
 from flybridge.model.event import DECISION, Event
@@ -119,7 +118,7 @@ class Painter:
         sessions = [node.agent for node in agent_tree.nodes if not node.depth]
         measured = commit if earlier else self._measured
         effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
-        shift = None if earlier else self._shift.get(commit, lambda: shifts.current(board, machine))
+        shift = None if earlier else self._shift.get(commit, lambda: board.shift(machine))
         task_events = history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else []
         successors = ((event.seq, history.successor(event.seq)) for event in task_events if event.type == DECISION)
         return Picture(

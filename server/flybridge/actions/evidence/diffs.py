@@ -12,7 +12,7 @@ from flybridge.actions.lines.weaving import OwnFile
 from flybridge.model import stand_in
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
-from flybridge.model.evidence import ChangedFile, Changes
+from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
 from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
 from flybridge.model.task import Task
@@ -27,20 +27,6 @@ from flybridge.store.log.segments import Patch
 from flybridge.store.store import Store
 
 _LAG_SECONDS = 0.02  # of file times behind the clock
-
-
-class TaskDiff(NamedTuple):
-    changes: Changes  # says why, if the diff is unavailable
-    files: list[FileDiff]  # the patches of `changes.files`
-    published_at: float | None = None  # of a task that runs on another machine
-
-    @property
-    def patch(self) -> str:
-        return "".join(file.patch for file in self.files)
-
-    def as_bytes(self) -> bytes:
-        """Exactly what git wrote, whatever the files' encoding."""
-        return b"".join(file.as_bytes() for file in self.files)
 
 
 class Drift(NamedTuple):

@@ -9,7 +9,7 @@ from flybridge.actions.tasks.finishing import Report
 from flybridge.actions.tasks.status import News, StatusChange, change_status
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
-from flybridge.model.evidence import CheckResult, Verdict
+from flybridge.model.evidence import CheckResult, TaskDiff, Verdict
 from flybridge.model.settings import Settings
 from flybridge.model.task import ACTIVE, Task, TaskReference
 from flybridge.store.board import Board
@@ -21,7 +21,7 @@ from flybridge.store.transaction import Transaction
 class Evidence(NamedTuple):
     task: Task
     checks: tuple[CheckResult, ...]
-    diff: diffs.TaskDiff
+    diff: TaskDiff
     changed_since: diffs.Drift
 
 

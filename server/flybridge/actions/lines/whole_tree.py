@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from flybridge.actions.evidence import attribution
-from flybridge.actions.evidence.diffs import TaskDiff, entry_of, snapshots_of
+from flybridge.actions.evidence.diffs import entry_of, snapshots_of
 from flybridge.actions.lines import recording, weaving
 from flybridge.actions.lines.weaving import Loom, OwnFile
 from flybridge.model.authorship import PERSON
 from flybridge.model.contents import lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
-from flybridge.model.evidence import ChangedFile, Changes, Span
+from flybridge.model.evidence import ChangedFile, Changes, Span, TaskDiff
 from flybridge.model.task import Task
 from flybridge.model.weave import Edit
 from flybridge.repo import working_files

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flybridge.actions.evidence import diffs
-from flybridge.actions.evidence.diffs import TaskDiff
 from flybridge.actions.lines import own_lines, recording
 from flybridge.actions.lines.weaving import Loom, Woven
 from flybridge.actions.observing import agent_diffs
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
+from flybridge.model.evidence import TaskDiff
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
 from flybridge.repo.branching.worktrees import names

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from flybridge.actions.evidence import attribution, diffs
-from flybridge.actions.evidence.diffs import TaskDiff
 from flybridge.actions.lines import recording, weaving
 from flybridge.model.agent import Agent
 from flybridge.model.errors import GitError
-from flybridge.model.evidence import Changes
+from flybridge.model.evidence import Changes, TaskDiff
 from flybridge.model.task import Task
 from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store

@@ -14,7 +14,7 @@ from flybridge.actions.tasks.finishing import Report
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
 from flybridge.model.event import Event
-from flybridge.model.evidence import Outcome
+from flybridge.model.evidence import Outcome, TaskDiff
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.task import Task
 from flybridge.model.transcript import Result
@@ -38,11 +38,11 @@ def hand_in(agent: Caller, task: Task, words: Sequence[str], since: Event, progr
     finishing.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], outcome=outcome), progress)
 
 
-def digest(diff: diffs.TaskDiff) -> str:
+def digest(diff: TaskDiff) -> str:
     return hashlib.sha256(diff.as_bytes()).hexdigest()[:16]
 
 
-def has_worked(agent: Agent, diff: diffs.TaskDiff) -> bool:
+def has_worked(agent: Agent, diff: TaskDiff) -> bool:
     """Whether the diff is more than what the set-up command wrote."""
     return bool(diff.changes.files) and not (agent.run and agent.run.set_up == digest(diff))
 

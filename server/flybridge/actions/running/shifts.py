@@ -28,12 +28,6 @@ class Next(NamedTuple):
     over_budget: bool
 
 
-def current(board: Board, machine: str) -> Shift | None:
-    events = board.history.events(types=["run.started", "run.ended"], last=50)
-    last = next((event for event in reversed(events) if event.data.get("machine") == machine), None)
-    return Shift.model_validate(last.data) if last and last.type == "run.started" else None
-
-
 def has_begun(board: Board, pid: int, since: int) -> bool:
     events = board.history.events(types=["run.started"], after=since)
     return any(Shift.model_validate(event.data).process.pid == pid for event in events)
@@ -55,7 +49,7 @@ def begin(tx: Transaction, order: Order) -> Shift:
 @transactional
 def end(tx: Transaction, summary: str, *, only: Shift | None = None, needs_person: bool = False) -> bool:
     """Whether there was one to end. No further task is started."""
-    shift = current(tx, tx.machine)
+    shift = tx.shift(tx.machine)
     if shift is None or only not in (None, shift):
         return False
     tx.emit("run.ended", summary, workflow_id=shift.order.workflow_id, machine=tx.machine)
@@ -70,7 +64,7 @@ def call_person(tx: Transaction, task: Task, text: str) -> None:
 
 
 def notice_loss(store: Store) -> None:
-    shift = current(store.read(), store.log.machine)
+    shift = store.read().shift(store.log.machine)
     if shift and not store.read_only and processes.is_alive(shift.process) is False:
         summary = "no more tasks are started: `flybridge run --ready` was killed. Run it again to go on."
         end(Caller.upkeep(store), summary, only=shift, needs_person=True)

@@ -10,7 +10,7 @@ from flybridge.actions.observing import agent_diffs
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION
-from flybridge.model.evidence import ChangedFile, Changes
+from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
 from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import StatusFilter
@@ -148,7 +148,7 @@ def diff_command(store: Store, task_id: str | None, name: str | None, as_json: b
         raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
 
 
-def _print_diff(diff: diffs.TaskDiff, whose: str, json_head: dict[str, object] | None) -> None:
+def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None) -> None:
     if diff.changes.unavailable:
         raise GitError(f"The diff of {whose} is unavailable: {diff.changes.unavailable}")
     if diff.changes.missing:
