@@ -46,8 +46,8 @@ class _Recorded(Claude):
             usage |= {
                 "cache_creation_input_tokens": 0,
                 "service_tier": "standard",
-                "inference_geo": None,
-                "speed": None,
+                "inference_geo": "global",
+                "speed": "standard",
             }
             usage |= {"server_tool_use": {"web_search_requests": 0, "web_fetch_requests": 0}}
             usage |= {"cache_creation": {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 0}}
