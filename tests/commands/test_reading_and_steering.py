@@ -151,7 +151,7 @@ def test_call_serves_an_agent_with_only_a_shell(project):
         (["stop", "nobody"], 1, "no agent 'nobody'"),
         (["call", "list_taks"], 1, "Did you mean 'list_tasks'?"),
         (["call", "list_tasks", "{oops"], 2, "not valid JSON"),
-        (["call", "list_tasks", "[" * 50_000], 2, "nested"),
+        (["call", "list_tasks", "[" * 50_000 + "]" * 50_000], 2, "nested"),
         (["call", "list_tasks", "[]"], 2, "one JSON object"),
         (["list", "--status", "soon"], 2, "--status"),
         (["send", "web"], 2, "TEXT"),

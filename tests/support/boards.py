@@ -57,7 +57,7 @@ def state(board):
 
 def assert_whole(store):
     """The doctor finds nothing, and the log alone gives the board that the index has."""
-    assert [finding for finding in repair.examine(store) if not finding.ok] == []
+    assert not (faults := [finding for finding in repair.examine(store) if not finding.ok]), faults
     assert state(replay(store.log)) == state(store.read())
 
 

@@ -43,7 +43,7 @@ def examine(store: Store) -> list[Finding]:
         with nullcontext() if store.read_only else store.locked():
             board = store.read()
             wrong = [file.name for file in _wrong_files(store.folder, board)]
-            sound = board.index.value("PRAGMA quick_check") == "ok"
+            sound = board.index.is_sound()
     except (DamagedError, DeletedError) as error:
         return [Finding(False, "board", error.cause, error.remedy)]
     except StorageError as error:
@@ -166,7 +166,7 @@ def _sound_index(folder: Folder, header: Header | None) -> Iterator[Board | None
     index, sound = None, False
     with suppress(StorageError):
         index = Index.open(index_file(folder.path), header.id) if header else None
-        sound = index is not None and index.value("PRAGMA quick_check") == "ok"
+        sound = index is not None and index.is_sound()
     yield Board(index) if index and sound else None
     if index:
         index.close()

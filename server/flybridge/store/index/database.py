@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -140,6 +140,13 @@ class Index:
     def usable(self) -> bool:
         """False once one of its files is damaged, deleted or replaced."""
         return not self._damaged and self._is_in_place() and not self._is_torn()
+
+    def is_sound(self) -> bool:
+        """On a new connection: SQLite checks a word index against what this one saw before another wrote to it."""
+        if not self._file:
+            return True
+        with closing(Index(self._file)) as fresh:
+            return bool(fresh.value("PRAGMA quick_check") == "ok")
 
     def discard_if_torn(self) -> None:
         """Processes that no longer share one journal would each see another index, so all must start again."""
