@@ -52,6 +52,7 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
         own = {task.subject: task.changes.lines for task in demo.board.every(Task) if task.changes}
         assert (own["Page orders"], own["Check items"]) == (5, 2)
         assert demo.text_of("exports/2019.csv")
+        assert max(len(agent.waits) for agent in demo.board.agents()) <= 1  # however often it has asked
 
         review.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
         demo.awaits(NO_PASSWORDS, "in_review")

@@ -3,9 +3,10 @@
 import pytest
 
 from flybridge import TaskManager
+from flybridge.actions.agents import steering
 from flybridge.actions.evidence import diffs
 from flybridge.actions.observing import agent_diffs
-from tests.hosts.sessions import Session
+from tests.hosts.sessions import Session, refusal
 from tests.support.projects import git, write
 
 
@@ -123,3 +124,17 @@ def test_observing_activity_alone_keeps_no_prompt_task_or_transcript(claude, cli
     claude.fire("Stop", last_assistant_message="SECRET")
     assert (tree(client), client.board.agent("claude").transcripts) == ({}, ())
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(("control", "how"), [(steering.stop, "stopped"), (steering.pause, "paused")])
+def test_work_that_the_person_cut_short_is_not_completed(claude, client, control, how):
+    claude.fire("UserPromptSubmit", prompt="Rewrite it")
+    claude.start("id-api")
+    claude.write("id-api", "half.py", "def half(\n")
+    control(client.person, "api")
+    assert how in refusal(claude.before("id-api", options=("--hold", "0")))
+    claude.fire("SubagentStop", "id-api", last_assistant_message="half.py is as far as I got.")
+    [task] = (task for task in client.board.tasks(observed_too=True) if task.owner == "api")
+    assert task.status == "cancelled"
+    assert task.reason == f"api was {how} before it finished. It said: half.py is as far as I got."
+    assert changed_by(client, "api") == ["half.py"]

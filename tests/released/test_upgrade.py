@@ -9,7 +9,7 @@ import pytest
 
 from flybridge.actions.evidence import checks
 from flybridge.actions.tasks.status import change_status
-from flybridge.actions.upkeep import repair, sharing
+from flybridge.actions.upkeep import hand_edits, repair, sharing
 from flybridge.actions.upkeep.triggers import COMMANDS_RUN
 from flybridge.model.errors import StorageError
 from flybridge.store.folder import Folder
@@ -145,6 +145,8 @@ def test_a_release_on_another_machine_stops_and_its_mirror_is_upgraded_later(rel
         assert subjects(store) == ["Old"]
         old.split_tasks(tasks=[{"name": "Older"}])
         create(store, "New")
+        with store.write("human") as tx:
+            tx.update(tx.task(1), notes="Changed while the mirror lags")
         lines = database.run("SELECT count(*) FROM flybridge_lines")
         assert "has format 2. Upgrade Flybridge" in old.refused("STORAGE_ERROR", "start_workflow", name="Late")
         assert "has format 2" in released.run(clone, "list").stderr
@@ -153,6 +155,9 @@ def test_a_release_on_another_machine_stops_and_its_mirror_is_upgraded_later(rel
     with open_store(clone) as store:
         assert subjects(store) == ["Old", "Older", "New"]
         assert format_of(clone) == 2
+        hand_edits.adopt_all(store)
+        assert store.read().alerts() == []
+        assert len(list(clone.glob(".flybridge/cache/index-*.sqlite"))) == 1
         assert_whole(store)
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -168,7 +168,8 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other threads and processes out of the folder. The board and its index are created if need be."""
-        if not self._is_open() and self._prepare() == self.folder.header():
+        if not self._is_open() and (header := self._prepare()) == self.folder.header():
+            self._index_the_mirror(header)
             self.log.refresh()  # a database that is slow to answer must not hold up the lock
         if self.read_only:
             raise PermissionError(0, "the board is read-only", self.folder.path)
@@ -290,6 +291,13 @@ class Store:
             self.folder.make()
         return header
 
+    def _index_the_mirror(self, header: Header) -> None:
+        """Before more is fetched, or a new index would take the mirror's own files for old copies put there by hand."""
+        file = index_file(self.folder.path)
+        if self.log.machine and not file.exists() and self.log.size(1) and not self.read_only:
+            with self.log.local_lock(), closing(Index.open(file, header.id) or Index.create(file, header.id)) as index:
+                catch_up(self.log, board := Board(index), Files(self.folder, board))
+
     def _connect(self) -> None:
         if not (has_log := bool(self.log.size(1))):
             self._refuse_if_deleted()
@@ -311,6 +319,8 @@ class Store:
         self._logged = header.id if has_log else None
         self._header = self.folder.header() or header  # fetching lines may have raised its format
         self._header_stamp = self.folder.header_stamp()
+        if self.log.machine and self._header.format == FORMAT:  # another machine may have upgraded it
+            discard_earlier_indexes(self.folder.path)
         self._private = None
         register.note(self.folder, header.id)
 

@@ -19,6 +19,7 @@ from flybridge_tui.demo.stage import Stage
 Script = Callable[["Actor"], str]  # it returns the agent's closing words
 
 _STEP = 2  # in the story's seconds
+_NO_DIALOG = {"message": "This scripted host has no dialog of its own, so it will ask again."}
 _FROM_THE_PERSON = re.compile(
     r"^\[Flybridge\] \w+ (\d+) from the project's owner \(human\).*?: (\".*\")$", re.MULTILINE
 )
@@ -140,30 +141,27 @@ class Actor:
     def call(
         self, tool: str, arguments: Document, run: Callable[[str], Result] = lambda _: Result(), *, asks: bool = False
     ) -> Result:
-        """One tool call. After a pause or a redirect it is tried again. With `asks` it needs permission."""
+        """One tool call. A pause, a redirect or no answer means another try. With `asks` it needs permission."""
         while True:
             self.stage.rest(0 if self.in_a_hurry else _STEP)
             key = f"call_{uuid.uuid4().hex}"
             use = {"tool_name": tool, "tool_input": arguments, "tool_use_id": key}
             self.host.write_answer({"type": "tool_use", "id": key, "name": tool, "input": arguments})
-            if not (refusal := self._listen(self.host.fire("PreToolUse", **use)).get("permissionDecisionReason")):
-                break
-            self.host.write_result(key, refusal, refused=True)
-            if refusal == REFUSALS["stopped"]:
-                raise OffScriptError("I was stopped. My edits stay as they are.")
+            if refusal := self._listen(self.host.fire("PreToolUse", **use)).get("permissionDecisionReason"):
+                self.host.write_result(key, refusal, refused=True)
+                if refusal == REFUSALS["stopped"]:
+                    raise OffScriptError("I was stopped. My edits stay as they are.")
+                self._heed()
+                continue
+            decision = self.host.fire("PermissionRequest", **use).get("decision", _NO_DIALOG) if asks else {}
+            denial = decision.get("message", "")
+            result = Result(denial, failed=True) if denial else run(key)
+            self.host.write_result(key, result.text, failed=result.failed, refused=bool(denial))
+            self._listen(self.host.fire("PostToolBatch", tool_calls=[use | {"tool_response": result.text}]))
             self._heed()
-        denial = self._denial(use) if asks else ""
-        result = Result(denial, failed=True) if denial else run(key)
-        self.host.write_result(key, result.text, failed=result.failed, refused=bool(denial))
-        self._listen(self.host.fire("PostToolBatch", tool_calls=[use | {"tool_response": result.text}]))
-        self._heed()
-        return result
-
-    def _denial(self, use: Document) -> str:
-        """This host has no dialog, so a prompt that is handed back to it comes again."""
-        while not (decision := self.host.fire("PermissionRequest", **use).get("decision")):
-            self.stage.rest(20)
-        return str(decision.get("message", ""))
+            if decision is not _NO_DIALOG:
+                return result
+            self.stage.rest(10)
 
     # The person's messages
 

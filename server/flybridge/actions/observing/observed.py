@@ -70,7 +70,7 @@ def end_turn(store: Store, agent: Agent, words: str, *, waits_for_helpers: bool)
     caller, board, words = Caller(store, agent.name), store.read(), words.strip()[:MESSAGE_CHARACTERS]
     task = _running(board, agent.name)
     if task and not (waits_for_helpers and _has_helpers_at_work(board, task)):
-        _close(caller, task, "completed", words)
+        _conclude(caller, agent, task, words)
     elif words:
         _note_words(caller, words)
 
@@ -100,11 +100,20 @@ def wind_up(store: Store) -> None:
         caller = Caller(store, owner.name)
         if task.reason:
             _close(caller, task, "cancelled", task.reason)
-        elif task.summary:
-            _close(caller, task, "completed", task.summary)
+        elif task.summary or owner.control == "stopped":
+            _conclude(caller, owner, task, task.summary or "")
         else:
             how = "went silent" if owner.presence == "stale" else "ended"
             _close(caller, task, "cancelled", f"{owner.name} {how} with no closing words, so the outcome is unknown.")
+
+
+def _conclude(caller: Caller, agent: Agent, task: Task, words: str) -> None:
+    """A turn that the person cut short has not finished its work, whatever its last words say."""
+    if cut := "stopped" if agent.control == "stopped" else agent.told_of:
+        said = f" It said: {words}" if words else ""
+        _close(caller, task, "cancelled", f"{agent.name} was {cut} before it finished.{said}"[:MESSAGE_CHARACTERS])
+    else:
+        _close(caller, task, "completed", words)
 
 
 def _close(

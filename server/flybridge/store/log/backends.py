@@ -68,7 +68,9 @@ def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
     try:
         from flybridge.store.log.postgres.log import PostgresLog
     except ImportError:
-        raise StorageError("A shared board needs psycopg: install Flybridge with its `postgres` extra.") from None
+        raise StorageError(
+            'A shared board needs psycopg, which the `postgres` extra brings: `pipx install -f ".[postgres]"`.'
+        ) from None
     remembered = recall(folder)
     url = os.environ.get(URL) or (remembered.address if remembered and header.shared_as else "")
     if not url:

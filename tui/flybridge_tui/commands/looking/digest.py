@@ -42,4 +42,4 @@ def say_digest(store: Store, start: float | None) -> None:
 def _line(item: Item, words: str) -> str:
     task = f"#{item.task.id} {item.task.subject}" if item.task else ""
     what = ": ".join(one_line(part, 120) for part in (task, words) if part)
-    return f"{datetime.fromtimestamp(item.event.time):%m-%d %H:%M}  {one_line(item.agent):12} {what}"
+    return f"{datetime.fromtimestamp(item.event.time):%m-%d %H:%M}  {one_line(item.agent, 18):18} {what}"

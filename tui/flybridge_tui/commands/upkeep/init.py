@@ -100,7 +100,7 @@ def _report(registration: Registration, sign: str, outcomes: list[Outcome]) -> b
     if changed:
         say(f"\n{registration.host.title}")
     for part in changed:
-        say(f"  {sign} {part.what:16}{_where(registration.folder, part)}")
+        say(f"  {sign} {part.what:15} {_where(registration.folder, part)}")
     return bool(changed)
 
 
