@@ -4,12 +4,15 @@ import os
 import shutil
 import signal
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from tests.support.clients import Client, Clock
 from tests.support.projects import make_repository, write
 
+_HERE = Path(__file__).parent
+_SLOW = {_HERE / line for line in (_HERE / "slow.txt").read_text(encoding="utf-8").splitlines()[1:]}
 _INHERITED = (
     "GIT_",
     "XDG_",
@@ -24,6 +27,11 @@ _INHERITED = (
     "NO_COLOR",
     "TMUX",
 )
+
+
+def pytest_itemcollected(item):
+    if _SLOW.isdisjoint([item.path, *item.path.parents]) and not item.get_closest_marker("real_host"):
+        item.add_marker("quick")
 
 
 @pytest.fixture(autouse=True, scope="session")
