@@ -1,5 +1,6 @@
 """Started agents in tmux windows, and the dashboard's key."""
 
+import os
 import time
 
 from flybridge.actions.mail import attention
@@ -28,7 +29,7 @@ def test_the_graph_goes_on_after_the_dashboard_is_closed(stage):
         eventually(lambda: not stage.task(2).open, 90)
     assert stage.starts(2)[0]["words"] == ["--", stage.starts(2)[0]["prompt"]]
     assert stage.starts(2)[0]["prompt"].startswith("Task #2: --resume $(touch pwned) #{pane_id};")
-    assert not list(stage.project.rglob("pwned"))
+    assert not any("pwned" in files for _, _, files in os.walk(stage.project))  # rglob fails as the worktree goes
 
 
 def test_a_window_in_which_the_person_has_spoken_stays_until_they_quit(stage):
