@@ -1,6 +1,7 @@
 """`flybridge run` with the real hosts: headless, in tmux windows, and from the dashboard."""
 
 import json
+import os
 import threading
 import time
 
@@ -133,7 +134,7 @@ def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, pr
     assert (model.heard("A", "First try")[0], model.heard("A", "ADD_SUGAR")[0]) == (3, 3)
     assert [event.actor for event in client.events("milestone.logged")] == [f"{host.name}-1"]
     assert not model.heard("A", "PLUM_JAM")
-    assert not list(project.rglob("pwned"))
+    assert not any("pwned" in files for _, _, files in os.walk(project))
 
 
 @scenario("refused")
