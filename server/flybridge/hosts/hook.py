@@ -280,7 +280,7 @@ def _rest(seconds: float) -> None:
         from flybridge.store.live import processes
 
         time.sleep(seconds)
-        is_gone = processes.starter() is None
+        is_gone = processes.is_orphan()
     else:
         import select
 

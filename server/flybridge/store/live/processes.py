@@ -32,7 +32,7 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
     import psutil
 
     with suppress(psutil.Error):
-        if (above := starter()) and is_host(above.pid, words := above.cmdline()):
+        if (above := _starter()) and is_host(above.pid, words := above.cmdline()):
             process = _described(above)
             if not process.tty and any("daemon" in word for word in words[1:]) and (front := _front(above, cwd)):
                 shown = front.model_dump(include={"tty", "tmux_pane", "terminal"})
@@ -41,14 +41,21 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
     return None
 
 
-def starter() -> "psutil.Process | None":
-    """The program that started this hook, through whatever shells. On Windows there is none once that has exited."""
+def is_orphan() -> bool:
+    """Whether this hook's host is known to have exited. Only on Windows, where no other process adopts it."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return _starter() is None
+    return False
+
+
+def _starter() -> "psutil.Process | None":
+    """The program that started this hook, through whatever shells."""
     import psutil
 
     passed = (*_GO_BETWEENS, *_LAUNCHERS)
-    with suppress(psutil.Error):
-        return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in passed), None)
-    return None
+    return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in passed), None)
 
 
 def described(pid: int) -> Process:
