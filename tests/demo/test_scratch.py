@@ -14,6 +14,8 @@ from tests.support.projects import git, write
 from tests.support.servers import eventually
 
 AUDIENCE = """
+import select
+import sys
 import time
 from flybridge.store.store import Store
 from flybridge_tui.demo import running_demo
@@ -23,7 +25,9 @@ with running_demo(10) as folder, Store(folder) as store:
         time.sleep(0.05)
     store.back_up()
     print("ready", flush=True)
-    input()
+    # Python runs a signal's handler between two waits. One endless wait would miss a signal that came just before it.
+    while not select.select([sys.stdin], [], [], 0.05)[0]:
+        pass
 """
 
 
