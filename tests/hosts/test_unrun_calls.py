@@ -3,7 +3,7 @@
 import pytest
 
 from flybridge.actions.observing import agent_diffs
-from flybridge.store.live import open_calls
+from flybridge.changes import calls
 from tests.hosts.desks import held, open_desk
 from tests.hosts.sessions import Session, answer_of
 from tests.support.projects import write
@@ -87,7 +87,7 @@ def test_a_held_or_denied_command_gets_none_of_a_siblings_files(client, project)
         desk.deny(request)
         answer_of(hook)
         assert is_shared(client, "id-lagrange") == {"own.py": False}
-        assert open_calls.begun(str(client.store.folder.path), "id-lagrange") == {}
+        assert calls.of_agent(str(client.store.folder.path), "id-lagrange") == []
 
         hook = ask(session, "id-lagrange", command="rm -r docs")
         desk.allow(*held(desk))

@@ -7,6 +7,7 @@ import pytest
 from flybridge.actions.mail import attention
 from flybridge.model import stuck
 from flybridge.model.transcript import Call
+from flybridge.shell.effects import only_looks
 from tests.support.dashboards import dashboard
 from tests.transcripts.lines import FORMS
 
@@ -77,7 +78,7 @@ def verdicts(calls):
     steps, found = [], set()
     for tool, target, output, failed in calls:
         made = Call(None, "", tool, target, f"{tool} {target}", tool == "Edit", tool == "Bash")
-        steps = stuck.after(steps, stuck.Step(tool, made.digest, output, failed, stuck.effect_of(made)))
+        steps = stuck.after(steps, stuck.Step(tool, made.digest, output, failed, stuck.effect_of(made, only_looks)))
         found.add(getattr(stuck.judge(steps, None, None), "kind", None))
     return found - {None}
 

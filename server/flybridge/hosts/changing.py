@@ -1,43 +1,73 @@
-"""A call that can change files, as the versions of those files need to know it."""
+"""What a tool call can change, worked out from its arguments before it runs."""
 
 from __future__ import annotations
 
 import os
 
 from flybridge import system
-from flybridge.hosts.host import text_in
-from flybridge.model import hints
-from flybridge.model.command_line import writing_part
+from flybridge.changes.calls import Reach
+from flybridge.model.rewrite import Rewrite, Write
 from flybridge.store import location
-from flybridge.store.live import changing_calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flybridge.hosts.host import Host
-    from flybridge.hosts.step import Json, Step, Use
+    from flybridge.hosts.step import Json, Use
+
+_MOST_COPIED_BYTES = 1024 * 1024
 
 
-def begin(host: Host, board: str, step: Step, use: Use, checkout: str, agent: str, signal: Json) -> None:
-    """It opens in the agent's checkout and in those of its tasks, or for an edit tool wherever the files are."""
+def reach_of(host: Host, use: Use, checkout: str, signal: Json) -> Reach | None:
+    """Return None if it can change no file of the project.
+
+    A command reaches its agent's checkout and those of its tasks. Any call reaches those of the files that it names.
+    """
     root = location.project_root(checkout)
     held = {int(task): place or root for task, place in signal.get("holds", {}).items()}
-    arguments = use.arguments
-    calls: dict[str, Json] = {}
-    if use.effect == "edits" and use.paths:
-        added, removed = host.texts_in(arguments)
-        marks = {"adds": hints.marks_of(added), "removes": None if removed is None else hints.marks_of(removed)}
-        for path in use.paths:
-            file = system.real_path(os.path.join(step.cwd, path))
-            place = location.checkout_of(os.path.dirname(file)) or root
-            if file.startswith(os.path.join(place, "")) and location.main_checkout(place) == root:
-                relative = os.path.relpath(file, place).replace(os.sep, "/")
-                calls.setdefault(place, {"paths": [], **marks})["paths"].append(relative)
+    reach = Reach(signal["name"], is_command=not (use.effect == "edits" and use.paths))
+    places = [checkout, *filter(os.path.isdir, held.values())] if reach.is_command else []
+    if not reach.is_command:
+        writes = host.writes_in(use)
+    elif effects := use.effects:
+        writes = effects.writes
+        reach.may_write_more, reach.brings_from_git = effects.may_write_more, effects.brings_from_git
+        reach.writes_at_once = effects.writes_at_once
     else:
-        named = writing_part(text_in(arguments, "command")) or text_in(arguments, "file_path", "path")
-        call = {"names": hints.names_in(named), "background": use.in_background}
-        calls = dict.fromkeys([checkout, *filter(os.path.isdir, held.values())], call)
-    for place, call in calls.items():
+        writes, reach.may_write_more = [], True
+    for write in (resolved for named in writes for resolved in _resolved(named, use.folder)):
+        place = location.checkout_of(write.path if os.path.isdir(write.path) else os.path.dirname(write.path)) or root
+        if os.path.join(write.path, "").startswith(os.path.join(place, "")) and location.main_checkout(place) == root:
+            reach.writes.append(write)
+            places.append(place)
+    for place in places:
         if not location.is_no_project(place):
-            tasks = [task for task in held if held[task] == place] or list(held)
-            author = {"kind": "agent", "id": agent, "name": signal["name"], "tasks": tasks, "key": use.key}
-            changing_calls.begin(board, place, call | author, alone=not host.ends_batches)
+            reach.tasks[place] = [task for task in held if held[task] == place] or list(held)
+    return reach if reach.tasks else None
+
+
+def _resolved(write: Write, folder: str) -> list[Write]:
+    """Return the write under its real path. One to a link may change the link, or the file that it leads to."""
+    parent, name = os.path.split(os.path.normpath(os.path.join(folder, write.path)))
+    own = os.path.join(system.real_path(parent), name)
+    paths = [own] if write.deletes else dict.fromkeys([own, system.real_path(own)])
+    sources = [os.path.join(folder, source) for source in write.sources if "\0" not in source]
+    present = [system.real_path(source) for source in sources if os.path.exists(source)]
+    rewrites = _with_copies_read(write, folder)
+    return [Write(path, rewrites, write.pattern, present) for path in paths]
+
+
+def _with_copies_read(write: Write, folder: str) -> list[Rewrite] | None:
+    """Return the rewrites, with each copy's source as it is now. None if one cannot be read."""
+    if write.rewrites is None:
+        return None
+    rewrites = []
+    for rewrite in write.rewrites:
+        if rewrite.kind != "copy":
+            rewrites.append(rewrite)
+            continue
+        source = os.path.join(folder, rewrite.old)
+        if not (os.path.isfile(source) and os.access(source, os.R_OK)) or os.path.getsize(source) > _MOST_COPIED_BYTES:
+            return None
+        with open(source, "rb") as file:
+            rewrites.append(Rewrite("whole", new=file.read().decode(errors="surrogateescape")))
+    return rewrites

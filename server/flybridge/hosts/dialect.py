@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 
-from flybridge.hosts.host import PATH_KEYS, Host, call_key, denial_in, shortened, text_in
+from flybridge.hosts.host import PATH_KEYS, Host, call_digest, call_key, denial_in, shortened, text_in
 from flybridge.hosts.step import Answer, Ask, Plan, Step, Use, Verdict
-from flybridge.model.command_line import only_looks, program_of
+from flybridge.model.command_line import program_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flybridge.hosts.step import Json, Moment
+    from flybridge.model.rewrite import Write
 
 _HELD = ("before", "ask")
 
@@ -37,7 +38,9 @@ class DialectHost(Host):
         )
         if step.use:
             step.use.arguments = arguments = arguments_in(payload)
-            step.use.key = call_key(step.use.tool, arguments)
+            step.use.id = text_in(payload, "tool_use_id") or call_digest(step.use.tool, arguments)
+            step.use.key = call_key(step.use.tool, arguments, step.cwd)
+            step.use.folder = os.path.join(step.cwd, text_in(arguments, "dir_path", "workdir"))
             step.use.in_background = bool(arguments.get("run_in_background") or arguments.get("is_background"))
         if moment == "ask" and step.use:
             step.ask = Ask("permission", payload["tool_name"], arguments_in(payload))
@@ -64,15 +67,10 @@ class DialectHost(Host):
         paths = [path for key in PATH_KEYS if (path := arguments.get(key)) and isinstance(path, str)]
         if paths and "command" not in arguments:
             return Use(tool, effect, shortened(paths[0], payload.get("cwd")), paths if effect == "edits" else None)
-        command = text_in(arguments, "command")
-        use = Use(tool, effect, program_of(command))
-        use.only_looks |= bool(command) and effect == "anything" and only_looks(command)
-        return use
+        return Use(tool, effect, program_of(text_in(arguments, "command")))
 
-    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        edits = [edit for edit in arguments.get("edits") or [arguments] if isinstance(edit, dict)]
-        added = [text_in(edit, "new_string", "content", "new_source") for edit in edits]
-        return added, [text_in(edit, "old_string") for edit in edits] if edits and "old_string" in edits[0] else None
+    def writes_in(self, use: Use) -> list[Write]:
+        return [text_edit_in(use)]
 
     def plan_in(self, step: Step, call: Json) -> Plan | None:
         """For a finished call of a tool that plans. Most give the whole list each time, and its items no ids."""
@@ -104,6 +102,23 @@ class DialectHost(Host):
     def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
         event = next(event for event, means in self.events.items() if means == moment)
         return [], {"session_id": session, "cwd": cwd, "hook_event_name": event, "transcript_path": os.devnull}
+
+
+def text_edit_in(use: Use) -> Write:
+    """Return the write of a tool that gives a file's whole content, or texts to replace in it."""
+    from flybridge.model.rewrite import Rewrite, Write, replacement
+
+    arguments = use.arguments
+    if "content" in arguments:
+        return Write(use.paths[0], [Rewrite("whole", new=text_in(arguments, "content"))])
+    rewrites = []
+    for edit in arguments.get("edits") or [arguments]:
+        if isinstance(edit, dict) and "old_string" in edit:
+            everywhere = any(edit.get(option) is True for option in ("replace_all", "replaceAll", "allow_multiple"))
+            rewrites.append(
+                replacement(text_in(edit, "old_string"), text_in(edit, "new_string"), everywhere=everywhere)
+            )
+    return Write(use.paths[0], rewrites or None)
 
 
 def arguments_in(payload: Json) -> Json:

@@ -13,16 +13,17 @@ import sys
 import time
 
 from flybridge import plugins
+from flybridge.changes import call_events, calls
 from flybridge.hosts.host import Host, load
 from flybridge.hosts.step import Answer, Ask, Step, Verdict
 from flybridge.store import location
-from flybridge.store.live import activity, changing_calls, open_calls, signals
+from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from flybridge.hosts.step import Json
+    from flybridge.hosts.step import Json, Use
 
 _WAKE = 2  # the exit code with which a waking hook hands its stderr to the agent
 _PULSE_SECONDS = 1
@@ -80,22 +81,17 @@ class Hook:
             if signal and (signal["control"] or signal["redirect"]):
                 step.ask = None  # the call is refused
                 return False
-        call = step.use.key if step.use and step.moment == "ask" else ""
-        is_open = bool(call) and open_calls.mark(self._board, step.agent, call, asked=True)
-        can_edit = is_open and ask.kind == "permission" and step.use and step.use.effect in ("edits", "anything")
-        if can_edit:
-            self._mark(call, "held" if ask.hides_dialog else "asked")
+        board, agent = self._board, step.agent
+        key = step.use.key if step.use and step.moment == "ask" else ""
+        if key:
+            self._follow(lambda: call_events.asked(board, agent, key, is_held=ask.hides_dialog))
 
         def apply(verdict: Verdict) -> None:
-            if can_edit and verdict.allows:
-                self._mark(call, "runs")
+            if key and verdict.allows:
+                self._follow(lambda: call_events.allowed(board, agent, key))
             _say(self._host.decision(step, ask, verdict))
-            if can_edit and not verdict.allows:
-                self._follow(lambda: changing_calls.end(self._board, step.agent, [call], refused=[call]))
-            if is_open and verdict.allows:
-                open_calls.mark(self._board, step.agent, call, asked=False)
-            elif is_open:  # not every host has an event for a call that is refused
-                open_calls.end(self._board, step.agent, [call])
+            if key and not verdict.allows:  # not every host has an event for a call that is refused
+                self._follow(lambda: call_events.denied(board, agent, key))
 
         ask.is_patient = location.UNATTENDED_VARIABLE in os.environ and not ask.why_unanswerable
         deadline = time.monotonic() + hold
@@ -107,14 +103,11 @@ class Hook:
             while not outcome and (left := deadline - time.monotonic()) > 0:
                 _rest(_DESK_SECONDS)
                 outcome = asking.put_to_person(self._board, step, ask, left, apply)
-        if can_edit and ask.hides_dialog and outcome != "decided":
-            self._mark(call, "asked")
+        if key and ask.hides_dialog and outcome != "decided":
+            self._follow(lambda: call_events.handed_to_host(board, agent, key))
         if outcome == "noted":
             step.ask = None
         return outcome == "decided" or (outcome == "noted" and step.moment == "ask")
-
-    def _mark(self, call: str, state: str) -> None:
-        self._follow(lambda: changing_calls.mark(self._board, self._step.agent, call, state))
 
     def _follow(self, tell_versions: Callable[[], None]) -> None:
         """Whatever is wrong with git or the files, a prompt, mail and a stop still get through."""
@@ -126,24 +119,37 @@ class Hook:
             faults.record(self._board, self._host.name, error)
 
     def _open_call(self, agent: str, checkout: str) -> None:
-        step, use = self._step, self._step.use
-        if use and use.effect in ("edits", "anything") and not use.only_looks:
-            from flybridge.hosts import changing
+        def open_call(use: Use) -> None:
+            call = calls.Call(agent, use.id, use.key)
+            if use.effect in ("edits", "anything") and not use.only_looks:
+                from flybridge.hosts import changing
 
-            if signal := signals.read_signal(self._board, agent):
-                self._follow(lambda: changing.begin(self._host, self._board, step, use, checkout, agent, signal))
+                signal = signals.read_signal(self._board, agent) or {"name": agent}
+                call.reach = changing.reach_of(self._host, use, checkout, signal)
+                call.in_background = use.in_background or bool(use.effects and use.effects.in_background)
+            call_events.opened(self._board, call, host_tells_every_end=self._host.ends_batches)
+
+        if use := self._step.use:
+            self._follow(lambda: open_call(use))
 
     def _close_calls(self, agent: str) -> None:
         step, board = self._step, self._board
         if step.moment == "after":
-            refused = [call for call in open_calls.asked(board, agent) if self._host.was_refused(step, call)]
-            self._follow(lambda: changing_calls.end(board, agent, [step.use.key] if step.use else None, refused))
-            open_calls.end(board, agent, [step.use.key] if step.use else None)
-        elif step.moment == "allowed" and step.use:  # in the host's own dialog
-            self._mark(step.use.key, "runs")
-            open_calls.mark(board, agent, step.use.key, asked=False)
-        elif step.moment in ("finish", "fail", "interrupt", "end"):
-            self._follow(lambda: changing_calls.end_turn(board, agent))
+            self._follow(lambda: self._note_return(agent))
+        elif step.moment == "allowed" and (use := step.use):  # in the host's own dialog
+            self._follow(lambda: call_events.allowed(board, agent, use.key))
+        elif step.moment in ("prompt", "finish", "fail", "interrupt", "end"):
+            self._follow(lambda: call_events.closed(board, calls.of_agent(board, agent), "abandoned"))
+
+    def _note_return(self, agent: str) -> None:
+        """Close the call that has returned or, where the event names none, the whole batch."""
+        use, unclosed = self._step.use, calls.of_agent(self._board, agent)
+        returning = [call for call in unclosed if not call.has_returned]
+        if use:  # a host that gives calls no id may word their arguments anew
+            same = [call for call in unclosed if call.id == use.id]
+            returning = (same or [call for call in returning if call.key == use.key])[:1]
+        refused = [call for call in returning if call.reach and self._host.was_refused(self._step, call.key)]
+        call_events.returned(self._board, returning, refused)
 
     def _answer(self, hold: float) -> Answer:
         step = self._step
@@ -155,7 +161,12 @@ class Hook:
         if signal and self._is_routine(signal, checkout):
             name, answer = str(signal["name"]), Answer()
         else:
-            name, answer = self._ask_the_board(signal, checkout)
+            try:
+                name, answer = self._ask_the_board(signal, checkout)
+            except Exception:
+                if step.moment == "before":  # the host lets the call run, so its changes must have an author
+                    self._open_call(step.agent, checkout)
+                raise
         if name:
             self._record(name, runs=not answer.refusal)
             if step.moment == "before" and not answer.refusal:
@@ -195,14 +206,11 @@ class Hook:
 
     def _record(self, name: str, *, runs: bool) -> None:
         step, use, now = self._step, self._step.use, time.time()
-        if step.moment == "prompt":
-            open_calls.end(self._board, step.agent)
         if use is None or not runs or step.moment not in ("before", "after"):
             activity.touch(self._board, name, now)
             return
         if step.moment == "before":
             activity.record_call(self._board, name, now, use.tool, use.target)
-            open_calls.begin(self._board, step.agent, use.key, alone=not self._host.ends_batches)
             if use.effect == "board":
                 self._host.vouch(step, self._board)
         else:

@@ -7,6 +7,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 
+from flybridge import system
 from flybridge.hosts.step import Answer, Ask, Origin, Step, Verdict
 
 TYPE_CHECKING = False
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from typing import ClassVar
 
     from flybridge.hosts.setup.registration import Registration
-    from flybridge.hosts.step import Effect, Json, Moment
+    from flybridge.hosts.step import Effect, Json, Moment, Use
+    from flybridge.model.rewrite import Write
 
 SERVER = "flybridge"  # its name in every host's settings
 PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
@@ -158,16 +160,16 @@ class Host(ABC):
         """For `flybridge doctor`: more words for the hook's command, and a payload, of a session at that moment."""
         return [], {}
 
-    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        """What an edit tool adds, and what it removes. None if it may remove anything."""
-        return [], None
+    def writes_in(self, use: Use) -> list[Write]:
+        """Return what an edit tool does to each of its files, under the paths that the host gives."""
+        return []
 
     def transcript_of(self, step: Step, agent: str) -> str:
         """For the step's agent, or for the child that it starts."""
         return ""
 
-    def was_refused(self, step: Step, call: str) -> bool:
-        """Whether the end of a batch tells that a call which asked for permission did not run."""
+    def was_refused(self, step: Step, key: str) -> bool:
+        """Return whether this step, which follows the call with that key, tells that it did not run."""
         return False
 
     def window_in(self, step: Step) -> int | None:
@@ -214,10 +216,19 @@ def names() -> list[str]:
     return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*(\.py)?", file))
 
 
-def call_key(tool: str, arguments: Json) -> str:
-    """Tells a call from its agent's others. A prompt carries no call id, and may word the arguments anew."""
-    gist = text_in(arguments, "command") or os.path.basename(text_in(arguments, *PATH_KEYS)) or tool
-    return f"{int.from_bytes(gist.encode(errors='replace')) % 2_654_435_761:08x}"  # a hash that needs no import
+def call_key(tool: str, arguments: Json, cwd: str) -> str:
+    """Return what finds a call from its permission prompt, which carries no id and may word the arguments anew."""
+    path = text_in(arguments, *PATH_KEYS).replace("\0", "")
+    return _digest(text_in(arguments, "command") or (path and system.real_path(os.path.join(cwd, path))) or tool)
+
+
+def call_digest(tool: str, arguments: Json) -> str:
+    """Return what stands for a call's id, in a host that gives it none."""
+    return _digest(json.dumps([tool, arguments], sort_keys=True))
+
+
+def _digest(text: str) -> str:
+    return f"{int.from_bytes(text.encode(errors='replace')) % 2_654_435_761:08x}"  # a hash that needs no import
 
 
 def questions_in(arguments: Json) -> list[Json]:

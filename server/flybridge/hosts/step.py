@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from flybridge.model.waiting import PromptKind
+    from flybridge.shell.effects import Effects
 
     Json = dict[str, Any]
     Moment = Literal[
@@ -41,10 +42,27 @@ class Use:
         self.effect = effect
         self.target = target
         self.paths = paths or []  # that it edits, as the host wrote them
-        self.only_looks = effect in ("reads", "board")  # so it begins no observed task
-        self.key = ""  # the same in every event about this call
+        self.id = ""  # the host's, or a digest of the call where it gives none
+        self.key = ""  # the same in every event about this call, a permission prompt too
         self.arguments: Json = {}  # a shell call's has its `command`
+        self.folder = os.curdir  # against which its paths count
         self.in_background = False  # it goes on after it has returned
+        self._effects: Effects | None = None
+
+    @property
+    def effects(self) -> Effects | None:
+        """What its shell command does, if it has one. The grammar is imported only when this is asked."""
+        command = self.arguments.get("command")
+        if self._effects is None and self.effect == "anything" and command and isinstance(command, str):
+            from flybridge.shell.effects import effects_of
+
+            self._effects = effects_of(command, os.path.abspath(self.folder))
+        return self._effects
+
+    @property
+    def only_looks(self) -> bool:
+        """True if it is known to change no file, so that it begins no observed task."""
+        return self.effect in ("reads", "board") or (self.effects is not None and self.effects.only_looks)
 
 
 class Ask:

@@ -1,4 +1,7 @@
-"""What a shell command is, at a glance. Hooks ask around every call, so this imports only what `json` has loaded."""
+"""A short name for a shell command, and whether it runs tests. What it does to files is for `flybridge.shell` to say.
+
+Hooks ask around every call, so this imports only what `json` has loaded.
+"""
 
 import os
 import re
@@ -15,11 +18,6 @@ _WITH_VERBS = (
     *("apt", "apt-get", "brew", "terraform", "composer", "playwright", "bazel", "zig", "flutter", "manage.py"),
 )
 _TESTERS = ("pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "bats")
-_LOOKERS = (
-    *("cat", "head", "tail", "ls", "pwd", "wc", "grep", "rg", "nl", "cut", "tr", "echo", "which", "stat", "file", "du"),
-    *("diff", "jq", "date", "true", "git status", "git log", "git diff", "git show", "git blame", "git grep"),
-    *("git ls-files", "git rev-parse"),
-)
 
 
 def program_of(command: str) -> str:
@@ -31,23 +29,6 @@ def tester_in(command: str) -> str:
     """The program that runs tests, if the command has one."""
     names = map(_name, _commands(command[:2000].partition("<<")[0]))
     return next((name for name in names if name in _TESTERS or re.search(r" (nex)?test(s|:\S+)?$", name)), "")
-
-
-def only_looks(command: str) -> bool:
-    """Whether it surely changes no file."""
-    command = re.sub(r"\d?>\s*/dev/null|2>&1", "", command)
-    if len(command) > 2000 or re.search(r"[>`\\]|[$<]\(|--output|--pre\b|-(exec|delete|fprint|fls|ok)", command):
-        return False
-    return all(
-        _name(words) in (*_LOOKERS, "find") or re.fullmatch(r"sed -n '?[\d,$]+p'?( [^-]\S*)*", " ".join(words))
-        for words in _commands(command)
-    )
-
-
-def writing_part(command: str) -> str:
-    """Without the parts that only read the files that they name, such as `pytest tests/test_cart.py`."""
-    parts = (" ".join(words) for words in _commands(re.sub(r"\d?>&\d|\d?>\s*/dev/null", "", command[:20_000])))
-    return "\n".join(part for part in parts if ">" in part or not (only_looks(part) or tester_in(part)))
 
 
 @lru_cache(maxsize=4)

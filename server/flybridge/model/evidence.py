@@ -55,6 +55,8 @@ class Span(Value):
     last: int
     removed: bool = False
     by: str
+    likely: bool = False  # that one author is inferred from the time alone
+    tasks: tuple[int, ...] = ()  # of the agents in `by`
 
 
 class ChangedFile(Value):
@@ -64,13 +66,19 @@ class ChangedFile(Value):
     added: int = 0
     removed: int = 0
     shared: bool = False  # some of its changes may be someone else's
-    spans: tuple[Span, ...] = ()  # which ones, and the candidates, where that is known
+    likely: bool = False  # none is uncertain, but some came during a call that did not name the file
+    why: str = ""  # it is shared or only likely
+    spans: tuple[Span, ...] = ()  # the lines that are not sure, and their candidates, where that is known
     changed_by: tuple[str, ...] = ()  # later work that has changed some of these lines
     out_of_scope: bool = False
     unread: str = ""  # why its content is unknown
 
+    def span_of(self, number: int, *, removed: bool) -> Span | None:
+        return next((one for one in self.spans if one.removed == removed and one.first <= number <= one.last), None)
+
     def author_of(self, number: int, *, removed: bool) -> str:
-        return next((one.by for one in self.spans if one.removed == removed and one.first <= number <= one.last), "")
+        span = self.span_of(number, removed=removed)
+        return span.by if span else ""
 
 
 class Changes(Value):
@@ -100,6 +108,10 @@ class Changes(Value):
     @property
     def shared(self) -> list[str]:
         return [file.path for file in self.files if file.shared]
+
+    @property
+    def likely(self) -> list[str]:
+        return [file.path for file in self.files if file.likely]
 
     @property
     def unread(self) -> list[ChangedFile]:

@@ -1,11 +1,11 @@
 """When an agent is getting nowhere. A false alarm costs the person's trust, so every doubt goes the agent's way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from flybridge.model.command_line import only_looks, program_of
+from flybridge.model.command_line import program_of
 from flybridge.model.transcript import Call
 
 Kind = Literal["failing", "looping", "context"]
@@ -41,8 +41,8 @@ def name_of(call: Call) -> str:
     return (program_of(call.target) if call.shell else "")[:60] or call.tool
 
 
-def effect_of(call: Call) -> Effect:
-    """Whatever is not known only to look may change something."""
+def effect_of(call: Call, only_looks: Callable[[str], bool]) -> Effect:
+    """Return what a call does. Whatever is not known only to look may change something."""
     if call.shell:
         return "waits" if _WAITING_COMMAND.search(call.target) else "looks" if only_looks(call.target) else "changes"
     return _effect_of_tool(call.tool, call.edits)

@@ -1,13 +1,50 @@
 """What differs from a checkout's last commit, for hooks. Any failure of git is an OSError."""
 
+from __future__ import annotations
+
 import os
+import re
+import stat
+import subprocess
 
 from flybridge.repo import git_process
-from flybridge.repo.checkout import is_checkout
+from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
-_SECONDS = 20  # an agent waits for as long as its hook does
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+PATIENCE_SECONDS = 10  # an agent waits for as long as its hook does
 _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+_OPERATION_FILES = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "SQUASH_MSG")
+_MOST_PATHS = 200  # on one command line
+
+
+class Listing:
+    """What `git status` lists."""
+
+    def __init__(self) -> None:
+        self.head = ""  # the last commit, if there is one
+        self.differing: set[str] = set()
+        self.added: set[str] = set()  # those that the last commit lacks
+        self.staged: set[str] = set()  # as they are, or in a conflict
+        self.ignored: set[str] = set()  # a folder's path ends in `/`
+
+
+def is_among(path: str, ignored: Collection[str]) -> bool:
+    """Return whether the path, or a folder above it, is one of these."""
+    parts = path.split("/")
+    return path in ignored or any("/".join(parts[:depth]) + "/" in ignored for depth in range(1, len(parts)))
+
+
+def is_placeholder(file: str) -> bool:
+    """Return whether an untracked file is a mount point. A host's sandbox makes such empty, read-only files."""
+    try:
+        facts = os.lstat(file)
+    except OSError:
+        return False
+    return stat.S_ISCHR(facts.st_mode) or (stat.S_ISREG(facts.st_mode) and not (facts.st_size or facts.st_mode & 0o222))
 
 
 class Status:
@@ -19,47 +56,104 @@ class Status:
             directory = os.path.join(board, "snapshots", "git")
             self._env |= {"GIT_DIR": directory, "GIT_WORK_TREE": checkout, "GIT_INDEX_FILE": f"{directory}/no-index"}
 
-    def whole(self) -> tuple[str, set[str], set[str]]:
-        """The last commit, if any; the paths that differ from it; and the ignored ones, a folder's ending in `/`."""
-        entries = self._ask(*_STATUS, "--branch", "--no-ahead-behind", "--ignored=matching")
-        head = next(entry.rpartition(" ")[2] for entry in entries if entry.startswith("# branch.oid"))
-        listed = (entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1] for entry in entries if entry[0] not in "#!")
-        ignored = {entry[2:] for entry in entries if entry[0] == "!"}
-        return head if head.isalnum() else "", {path for path in listed if not path.endswith("/")}, ignored
+    def of_all(self) -> Listing:
+        return self._listing(self._ask(*_STATUS, "--branch", "--no-ahead-behind", "--ignored=matching"))
 
-    def of_file(self, path: str, *, exactly: bool) -> str:
-        """One of "ignored", "changed" and "same". Unless `exactly`, a file that is not there counts as deleted."""
-        if not os.path.lexists(os.path.join(self._checkout, path)):
-            ignored = git_process.run(self._checkout, ["check-ignore", "-q", f"./{path}"], self._env, timeout=_SECONDS)
-            if ignored.returncode != 1 or not exactly:
-                return "changed" if ignored.returncode == 1 else "ignored"
-        entries = self._ask("--literal-pathspecs", *_STATUS, "--ignored", "--", path)
-        return "same" if not entries else "ignored" if entries[0][0] == "!" else "changed"
+    def of_files(self, paths: Collection[str]) -> Listing:
+        return self._listing(self._ask("--literal-pathspecs", *_STATUS, "--ignored", "--", *_few(paths)))
+
+    def ignored_among(self, paths: Collection[str]) -> set[str]:
+        """Return those that git ignores, or would ignore if they were there."""
+        given = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
+        listed = self._ask("check-ignore", "-z", "--stdin", stdin=given, ok=(0, 1)) if paths else []
+        return {path.removeprefix("./") for path in listed}
+
+    def tracked_below(self, folder: str) -> list[str]:
+        return self._ask("--literal-pathspecs", "ls-files", "-z", "--", folder)
+
+    def sizes_in_index(self, paths: Collection[str]) -> dict[str, str]:
+        """Return `OBJECT:SIZE` for each: the size of the working file when git last found it to be that object."""
+        listed = self._ask("--literal-pathspecs", "ls-files", "-z", "--stage", "--debug", "--", *_few(paths))
+        entries = re.findall(r"(\w+) 0\t([^\0]+)\0[^\0]*?size: (\d+)", "\0".join(listed))
+        return {path: f"{name}:{size}" for name, path, size in entries if size != "0"}
 
     def between(self, old: str, new: str) -> set[str]:
-        """The files that differ between two commits, of which one may be none."""
+        """Return the files that differ between two commits, of which one may be none."""
         if not (old and new):
             return set(self._ask("ls-tree", "-r", "-z", "--name-only", old or new))
         return set(self._ask("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", old, new))
 
-    def cause_of_move(self, old: str, new: str, since: float) -> str:
-        """One of "commits", made here since then; "git", as in a switch or a pull; or "both", as in a rebase."""
+    def cause_of_move(self, old: str, new: str) -> str:
+        """Return "commits" for commits made here, "git" for a switch, a pull or the like, and else "both".
+
+        A reset counts as both: it brings old lines, and throws work away.
+        """
         if not new:
             return "git"
-        span = f"{old}...{new}" if old else new
-        listed = self._ask(
-            "log", "-z", "--no-show-signature", "--format=%m %at %ct", "--left-right", "-n999", span, "--"
-        )
-        commits = [(side == ">", int(written), int(made)) for side, written, made in map(str.split, listed)]
-        if all(is_new and written >= int(since) for is_new, written, _ in commits):
-            steps = self._ask(
-                "log", "-z", "--no-show-signature", "-g", "--format=%gs", f"-n{len(commits)}", "HEAD", "--"
-            )
-            return "both" if any(step.startswith("pull") for step in steps) else "commits"  # dates are others' word
-        return "both" if any(is_new and made >= int(since) for is_new, _, made in commits) else "git"
+        causes = set()
+        for entry in self._ask("log", "-z", "--no-show-signature", "-g", "--format=%H %gs", "-n999", "HEAD", "--"):
+            commit, _, step = entry.partition(" ")
+            if commit == old:
+                break
+            if re.match(r"commit( \((amend|initial)\))?:", step):
+                causes.add("commits")
+            elif step != "reset: moving to HEAD":  # which is how a stash shows
+                causes.add("both" if step.startswith(("commit", "reset")) else "git")
+        else:
+            if old:
+                return "both"  # the reflog is off, or does not reach back that far
+        return causes.pop() if len(causes) == 1 else "both"
 
-    def _ask(self, *arguments: str) -> list[str]:
-        done = git_process.run(self._checkout, arguments, self._env, timeout=_SECONDS)
-        if done.returncode:
+    def stamps(self) -> tuple[str, str]:
+        """Return two texts. One differs after a merge, a stash or the like began or ended, and one after HEAD moved."""
+        own = linked_git_dir(self._checkout) or os.path.join(self._checkout, ".git")
+        try:
+            common = os.path.join(own, first_line(os.path.join(own, "commondir")))
+        except OSError:
+            common = own
+        files = [*(os.path.join(own, name) for name in _OPERATION_FILES), os.path.join(common, "logs", "refs", "stash")]
+        return " ".join(map(_stamp, files)), _stamp(os.path.join(own, "logs", "HEAD"))
+
+    def _listing(self, entries: list[str]) -> Listing:
+        listing, untracked = Listing(), set[str]()
+        for entry in entries:
+            if entry.startswith("# branch.oid"):
+                head = entry.rpartition(" ")[2]
+                listing.head = head if head.isalnum() else ""
+            elif entry[0] == "!":
+                listing.ignored.add(entry[2:])
+            elif entry[0] == "?":
+                if not (entry.endswith("/") or is_placeholder(os.path.join(self._checkout, entry[2:]))):
+                    untracked.add(entry[2:])
+            elif entry[0] in _FIELDS_BEFORE_PATH:
+                path = entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1]
+                listing.differing.add(path)
+                if entry[0] == "u" or entry[3] == ".":
+                    listing.staged.add(path)
+                if entry[0] == "1" and "A" in entry[2:4]:
+                    listing.added.add(path)
+        listing.added |= untracked - listing.differing  # after `git rm --cached`, a file is listed twice
+        listing.differing |= untracked
+        return listing
+
+    def _ask(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
+        try:
+            done = git_process.run(self._checkout, arguments, self._env, stdin, timeout=PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise TimeoutError(f"git took over {PATIENCE_SECONDS} s in {self._checkout}") from error
+        if done.returncode not in ok:
             raise OSError(f"git failed in {self._checkout}: {done.stderr.decode(errors='replace').strip()}")
         return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]
+
+
+def _few(paths: Collection[str]) -> list[str]:
+    """Return the paths for a command line. Where they are too many, git is asked about all files."""
+    return sorted(paths) if len(paths) <= _MOST_PATHS else []
+
+
+def _stamp(file: str) -> str:
+    try:
+        facts = os.stat(file)
+    except OSError:
+        return "-"
+    return f"{facts.st_mtime_ns}:{facts.st_size}"

@@ -148,6 +148,11 @@ class Folder:
         return self.path / "worktrees"
 
     @property
+    def interrupted(self) -> Path:
+        """Where a change to the person's files or repository is noted, for as long as it is under way."""
+        return self.path / "activity" / "interrupted"
+
+    @property
     def is_the_projects_own(self) -> bool:
         return self.path == self.top / location.BOARD_NAME
 

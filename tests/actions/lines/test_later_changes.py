@@ -6,8 +6,8 @@ import pytest
 
 from flybridge.actions.evidence import collisions, diffs
 from flybridge.actions.lines import committing, undoing, whole_tree
+from flybridge.changes import suspects
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
-from flybridge.store.live import versions
 from tests.support.crews import changed_lines, replace
 from tests.support.projects import commit_all, git, write
 from tests.support.work import finish, start
@@ -174,7 +174,7 @@ class TestUndo:
 
 
 def test_a_save_during_a_long_command_is_uncertain_although_it_names_the_file(client, project, shop, ann, monkeypatch):
-    monkeypatch.setattr(versions, "_BRIEF_SECONDS", 0)
+    monkeypatch.setattr(suspects, "BRIEF_SECONDS", 0)
     with ann.calling("Bash", command="python shop.py"):
         replace(shop, "one", "mine")
     assert ann.diff.changes.shared == whole_tree.diff_of(client.store, project).changes.shared == ["shop.py"]

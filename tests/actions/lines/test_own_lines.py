@@ -6,8 +6,8 @@ import time
 import pytest
 
 from flybridge.actions.lines import recording, whole_tree
+from flybridge.changes import journal, pruning, suspects, versions
 from flybridge.hosts import faults
-from flybridge.store.live import journal, versions
 from tests.support.clients import Client
 from tests.support.crews import Member, changed_lines, replace
 from tests.support.projects import commit_all, git, write
@@ -62,7 +62,7 @@ def test_two_commands_are_told_by_the_files_that_they_name(project, ann, bob):
 
 
 def test_the_person_may_have_saved_during_a_long_command(shop, ann, monkeypatch):
-    monkeypatch.setattr(versions, "_BRIEF_SECONDS", 0)
+    monkeypatch.setattr(suspects, "BRIEF_SECONDS", 0)
     with ann.calling("Bash", command="pytest shop.py"):
         replace(shop, "one", "mine")
     assert [span.by for span in ann.diff.changes.files[0].spans] == ["ann #1001 or you"] * 2
@@ -236,6 +236,6 @@ def test_versions_are_pruned_with_their_tasks(project, client, ann, bob, monkeyp
     time.sleep(0.01)
     assert stored() == {b"ann\ntwo\nthree\n", b"ann\nbob\nthree\n"}
     assert lines(bob) == ["-two", "+bob"]
-    monkeypatch.setattr(journal, "CAP_BYTES", 0)
+    monkeypatch.setattr(pruning, "CAP_BYTES", 0)
     assert stored() == {b"ann\nbob\nthree\n"}
     assert changed_lines(bob.diff.patch) == ["-two", "+bob"]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from flybridge.model.errors import InvalidError, StorageError
+from flybridge.model.errors import FlybridgeError, InvalidError, StorageError
 from flybridge.model.wording import escaped, inert, one_line
 from flybridge.store.folder import Folder
 from flybridge_tui.commands.stderr import remark, telling_on_stderr
@@ -71,7 +71,7 @@ def folder_if_any(board: Path | None) -> Folder | None:
 def opened(folder: Folder) -> Iterator["Store"]:
     """Urgent upkeep is done here, since no server may be running."""
     from flybridge.actions.agents import presence
-    from flybridge.actions.upkeep import damage, hand_edits, triggers
+    from flybridge.actions.upkeep import damage, hand_edits, interrupted, triggers
     from flybridge.store.store import Store
 
     context = click.get_current_context(silent=True)
@@ -80,6 +80,11 @@ def opened(folder: Folder) -> Iterator["Store"]:
             hand_edits.adopt_recent(store, context.params.get("task_id") if context else None, scan_up_to=2_000)
             presence.refresh(store)
             damage.report_earlier_board(store)
+            damage.report_slow_git(store)
+        try:
+            interrupted.finish(store)
+        except (FlybridgeError, OSError) as error:
+            remark(f"An interrupted undo, commit or merge cannot be finished yet. {error}")
         try:
             yield store
         finally:

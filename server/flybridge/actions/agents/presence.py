@@ -9,10 +9,11 @@ from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify_coordinator, set_receipt
 from flybridge.actions.tasks.status import change_status
 from flybridge.actions.waiting import signs, waits
+from flybridge.changes import calls
 from flybridge.model.agent import Agent, Presence
 from flybridge.model.task import FINISHED
 from flybridge.store.board import Board
-from flybridge.store.live import activity, open_calls, private, processes, servers
+from flybridge.store.live import activity, private, processes, servers
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -149,7 +150,7 @@ def end(tx: Transaction, name: str) -> Agent:
             lost = {"ending": "crashed", "cause": f"the supervisor of {agent.name} is gone"}
             agent = tx.update(agent, run=run.model_copy(update=lost))
             tx.afterwards.append(lambda: private.drop_request(run.token))  # which it may never have read
-        tx.afterwards.append(lambda: open_calls.forget(str(tx.folder.path), agent.host_id))
+        tx.afterwards.append(lambda: calls.abandon_all(str(tx.folder.path), agent.host_id))
         for message in tx.inbox(agent.name):
             set_receipt(tx, message, agent.name, "undeliverable")
         _leave_work(tx, agent)

@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection, Sequence
 
 from flybridge.actions.lines import own_lines, recording
-from flybridge.actions.lines.weaving import OwnFile
+from flybridge.changes.journal import Journal, Version
+from flybridge.changes.loom import OwnFile
 from flybridge.model.attribution import Footprint, attribute
 from flybridge.model.diff import FileDiff
 from flybridge.model.event_types import EVENT_TYPES
@@ -14,7 +15,6 @@ from flybridge.model.task import Task
 from flybridge.repo.tracked import files_in
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.live.journal import Journal, Version
 from flybridge.store.store import Store
 
 MOST_RUNNING = 200  # tasks that are compared with each other
@@ -64,6 +64,7 @@ def among(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff
     """Whole files. One is left out if hooks saw others make all of its changes, by calls that named it."""
     own, others = _around(store, task, journal)
     whose = own_lines.whose(store, task)
+    has_lost_evidence = not task.branch and recording.has_hooks(store.read(), task)
 
     def is_anothers(version: Version) -> bool:
         return all(author.kind == "agent" for author in version.authors) and not whose.possibly(version.authors)
@@ -73,12 +74,16 @@ def among(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff
         seen = [one for path in file.paths for one in journal.since(path, journal.starts.get(task.id, -1))]
         theirs = [] if task.branch else list(filter(is_anothers, seen))
         is_whole = bool(seen) and task.id in journal.starts
-        if is_whole and theirs == seen and all(any(call.names for call in version.calls) for version in theirs):
+        if is_whole and theirs == seen and not any(version.authorship.is_inferred for version in theirs):
             continue
         if is_whole and all(whose.certainly(version.authors) for version in seen):
-            kept.append(OwnFile(file, uncertain=False))
-        elif (verdict := "shared" if theirs else attribute(file.paths, own, others)) != "another":
-            kept.append(OwnFile(file, uncertain=verdict == "shared"))
+            kept.append(OwnFile(file, "sure"))
+        elif (verdict := "shared" if theirs else attribute(file.paths, own, others)) == "shared":
+            kept.append(OwnFile(file, "uncertain", "other work may have changed it too, and no hook saw whose"))
+        elif verdict == "own" and has_lost_evidence:
+            kept.append(OwnFile(file, "uncertain", "the record of who changed it is lost"))
+        elif verdict == "own":
+            kept.append(OwnFile(file, "sure"))
     return kept
 
 

@@ -8,13 +8,13 @@ from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import attribution
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
+from flybridge.changes import journal
+from flybridge.changes.grades import Whose
 from flybridge.model.scope import as_area, in_areas
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, one_line
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.live import journal
-from flybridge.store.live.journal import Whose
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -82,7 +82,7 @@ def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
     """For each task, the files that it is to change or that hooks saw it change."""
     seen = {place: journal.read(folder.path, place) for place in map(folder.checkout_of, tasks)}
     return [
-        _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), certain=True))
+        _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), "likely"))
         for task in tasks
     ]
 

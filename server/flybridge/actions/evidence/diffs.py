@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flybridge.actions.evidence import attribution, whereabouts
 from flybridge.actions.lines import own_lines, recording
-from flybridge.actions.lines.weaving import OwnFile
+from flybridge.changes.loom import OwnFile
 from flybridge.model import stand_in
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
@@ -175,7 +175,9 @@ def entry_of(own: OwnFile, areas: Sequence[str] = ()) -> ChangedFile:
         old_path=file.old_path,
         added=file.added,
         removed=file.removed,
-        shared=own.uncertain,
+        shared=own.grade == "uncertain",
+        likely=own.grade == "likely",
+        why=own.why,
         spans=own.spans,
         changed_by=own.changed_by,
         out_of_scope=bool(areas) and not all(in_areas(path, areas) for path in file.paths),

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import diffs
-from flybridge.actions.lines import committing, weaving
+from flybridge.actions.lines import committing
 from flybridge.actions.lines.work import work_of
+from flybridge.changes.loom import loom_for
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.evidence import Foundation
 from flybridge.model.task import Task
@@ -124,7 +125,7 @@ def _gone(store: Store, needed: Task, commit: str) -> list[str]:
 
 def _added(store: Store, needed: Task, commit: str, only: Collection[str] | None) -> Files:
     work = work_of(store, needed)
-    with weaving.loom(store, work.checkout, work.journal) as loom:
+    with loom_for(store, work.checkout, work.journal) as loom:
         return committing.Lines(loom, work, "take").added_to(commit, "the last commit", only)
 
 

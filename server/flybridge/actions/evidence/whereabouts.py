@@ -7,11 +7,11 @@ from pathlib import Path
 
 from flybridge.actions.evidence import attribution
 from flybridge.actions.lines import recording
+from flybridge.changes import journal
+from flybridge.changes.grades import Whose
 from flybridge.model.errors import ConflictError
 from flybridge.model.task import Task
 from flybridge.repo.branching import worktrees
-from flybridge.store.live import journal
-from flybridge.store.live.journal import Whose
 from flybridge.store.store import Store
 
 
@@ -51,7 +51,7 @@ def _edited(store: Store, task: Task) -> defaultdict[Path, set[str]]:
     folder, edited = store.folder, defaultdict[Path, set[str]](set)
     if journal.count(folder.path) > recording.is_watched(folder, folder.checkout_of(task)):
         for checkout in filter(folder.holds, worktrees.listed(folder.root)):
-            if paths := journal.read(folder.path, checkout).paths(Whose(frozenset([task.id])), certain=True):
+            if paths := journal.read(folder.path, checkout).paths(Whose(frozenset([task.id])), "likely"):
                 edited[checkout] = set(paths)
     return edited
 

@@ -4,25 +4,26 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.lines import weaving
-from flybridge.actions.lines.weaving import Loom, Woven
-from flybridge.actions.lines.work import UNDONE, Uncertain, Work, work_of
+from flybridge.actions.lines.work import UNDONE, Uncertain, UncertainError, Work, work_of
+from flybridge.changes import working_tree
+from flybridge.changes.grades import PERSON, Grade
+from flybridge.changes.loom import Loom, Woven, loom_for
 from flybridge.model.agent import Agent
-from flybridge.model.authorship import PERSON
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, InvalidError, NotFoundError
 from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, inert, listing, one_line
-from flybridge.repo import working_files
 from flybridge.repo.branching import partial_commits, worktrees
 from flybridge.repo.branching.partial_commits import Contents
 from flybridge.repo.branching.worktrees import names
 from flybridge.repo.checkout import is_checkout
+from flybridge.repo.deferred_signals import signals_deferred
 from flybridge.repo.snapshotting.file_contents import Files
-from flybridge.store.live.journal import Switch
 from flybridge.store.store import Store
+
+_LOWEST_TAKEN: dict[Uncertain | None, Grade] = {"leave": "sure", None: "likely", "take": "uncertain"}
 
 
 def commit(
@@ -36,7 +37,7 @@ def commit(
     if not is_checkout(work.checkout):
         raise GitError(f"{work.checkout} is not a git repository, so there is nothing to commit to.")
     paths: list[str] = []
-    with weaving.loom(store, work.checkout, work.journal) as loom:
+    with loom_for(store, work.checkout, work.journal) as loom:
         lines = Lines(loom, work, uncertain)
 
         def contents_on(head: str) -> Contents:
@@ -44,12 +45,18 @@ def commit(
             paths.extend(committed)
             return Contents(committed, lines.staged(head, committed))
 
-        made = partial_commits.commit(work.checkout, contents_on, message or message_for(work))
-    told = f"{work.label} as {made.id[:7]}: {counted(len(paths), 'file')}"
-    task, agent = (subject, subject.owner) if isinstance(subject, Task) else (None, subject.name)
-    person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
-    warning = f" A git hook changed {names(made.altered)} in the commit, perhaps adding others' lines. See `git show`."
-    return f"Committed {told}.{lines.caveats(paths)}{warning * bool(made.altered)}"
+        task, agent = (subject, subject.owner) if isinstance(subject, Task) else (None, subject.name)
+        with signals_deferred():
+            text = message or message_for(work)
+            made = partial_commits.commit(work.checkout, store.folder.interrupted, contents_on, text)
+            told = f"{work.label} as {made.id[:7]}: {counted(len(paths), 'file')}"
+            person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
+    report = f"Committed {told}.{lines.caveats(paths)}"
+    if made.altered:
+        report += (
+            f" A git hook changed {names(made.altered)} in the commit, perhaps adding others' lines. See `git show`."
+        )
+    return report
 
 
 def message_for(work: Work) -> str:
@@ -65,7 +72,7 @@ def message_for(work: Work) -> str:
 def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, str]:
     """The message of the commit that would be made, and what it would hold."""
     work = _to_commit(store, subject)
-    with weaving.loom(store, work.checkout, work.journal) as loom:
+    with loom_for(store, work.checkout, work.journal) as loom:
         lines = Lines(loom, work, uncertain)
         files = sorted(lines.uncommitted(partial_commits.head_of(work.checkout)))
     return message_for(work), f"Its lines in {names(files)}.{lines.caveats(files)}"
@@ -81,8 +88,11 @@ class Lines:
     """Some work's lines, to be added to versions of its files that may lack everybody else's."""
 
     def __init__(self, loom: Loom, work: Work, uncertain: Uncertain | None) -> None:
-        self._loom, self._work, self._uncertain_too = loom, work, uncertain == "take"
-        self._woven, self._patches = work.parts(loom, uncertain)
+        self._loom, self._work, self._lowest = loom, work, _LOWEST_TAKEN[uncertain]
+        self._woven, patches, self._doubts = work.parts(loom)
+        if uncertain is None and (unsettled := [one for one in self._doubts.values() if one.grade == "uncertain"]):
+            raise UncertainError(work.label, unsettled)
+        self._patches = [file for _, file in patches if uncertain != "leave" or file.path not in self._doubts]
         self._corrected: set[str] = set()  # by the person
         self._outdated: dict[str, tuple[str, ...]] = {}  # by others, who may be unknown
 
@@ -90,12 +100,14 @@ class Lines:
         """A file that git ignores, or that is as it was committed, is as the person wants it."""
         if files := self.added_to(head, "the last commit", worktrees.changed_from(self._work.checkout, head)):
             return files
-        certain = "certain " if self._work.diff.changes.shared and not self._uncertain_too else ""
+        certain = "certain " if self._doubts and self._lowest == "sure" else ""
         raise NotFoundError(f"{self._work.label} has no {certain}lines in the working tree that are not committed yet.")
 
     def caveats(self, paths: Collection[str]) -> str:
         """On the files that `added_to` has given."""
         text = ""
+        if self._lowest == "likely" and (likely := sorted(self._doubts.keys() & paths)):
+            text += f" Some lines in {names(likely)} are only likely its own: {self._doubts[likely[0]].why}."
         if corrected := sorted(self._corrected.intersection(paths)):
             text += f" Your own later changes to its lines in {names(corrected)} go with them."
         if outdated := sorted(self._outdated.keys() & paths):
@@ -118,19 +130,21 @@ class Lines:
 
     def staged(self, head: str, committed: Files) -> Files:
         """Where the person has staged changes to one of these files, those stay staged on top of the commit."""
-        index = self._loom.contents.staged_tree()
+        if (index := self._loom.contents.staged_tree()) is None:
+            raise ConflictError(f"{self._work.checkout} has conflicts. Resolve them and `git add` the files first.")
         differing = {path: self._in(index, path) for path in committed}
         differing = {path: file for path, file in differing.items() if file != self._in(head, path)}
         return {**committed, **differing, **self.added_to(index, "your staged changes", differing)}
 
     def _in(self, tree: str, path: str) -> File | None:
-        return self._loom.contents.in_tree(tree, path, working_files.read(self._work.checkout / path)) if tree else None
+        return self._loom.contents.in_tree(tree, path, working_tree.read(self._work.checkout, path)) if tree else None
 
     def _with_edits(self, path: str, woven: Woven, file: File | None, place: str) -> File | None:
         assert self._work.whose
         weave = woven.weave
-        own, _ = woven.switched(Switch("", self._work.whose, self._uncertain_too))
-        if corrections := weave.overwriting(own, {edit for edit in weave.edits if edit.authors == (PERSON,)}):
+        own = woven.edits_of(self._work.whose, self._lowest)
+        persons = {edit for edit in weave.edits if edit.authorship.authors == (PERSON,)}
+        if corrections := weave.overwriting(own, persons):
             self._corrected.add(path)
             own |= corrections
         if later := weave.overwriting(own):
@@ -150,7 +164,7 @@ class Lines:
 
     def _with_patch(self, file: FileDiff, old: Files, place: str) -> Files:
         contents = self._loom.contents
-        now = {path: working_files.read(self._work.checkout / path) for path in file.paths}
+        now = {path: working_tree.read(self._work.checkout, path) for path in file.paths}
         if file.listed_only:
             if self._work.was_written_since(file.path):
                 raise ConflictError(

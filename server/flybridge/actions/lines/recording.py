@@ -1,25 +1,25 @@
 """Keeping the versions of a checkout's files up to date from the board's side. Hooks do the rest."""
 
 import os
-import subprocess
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from flybridge.model import hints
+from flybridge.changes import call_events, journal, pruning
+from flybridge.changes.calls import Call, Reach
+from flybridge.changes.folder import journal_file
+from flybridge.changes.journal import Journal
+from flybridge.changes.versions import Versions
 from flybridge.model.errors import GitError
+from flybridge.model.rewrite import Write
 from flybridge.model.task import FINISHED, Task
 from flybridge.repo.branching import worktrees
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
-from flybridge.store.live import journal
-from flybridge.store.live.journal import Journal
-from flybridge.store.live.versions import Versions, journal_file
 from flybridge.store.store import Store
 
 KEPT_DAYS = 7
-_FAILURES = (OSError, subprocess.TimeoutExpired)
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def held(folder: Folder, checkout: Path) -> Iterator[Versions]:
     try:
         with Versions(str(folder.path), str(checkout)) as versions:
             yield versions
-    except _FAILURES as error:
+    except OSError as error:
         raise GitError(f"The files of {checkout} cannot be followed: {error}.") from error
 
 
@@ -43,7 +43,7 @@ def begin(folder: Folder, checkout: Path, task_ids: Collection[int]) -> None:
 
 
 def present(folder: Folder, checkout: Path) -> Journal:
-    """After a look at the files. It knows nothing if that fails, since what it holds would be behind."""
+    """Return the journal after a look at the files. It is empty if that cannot be noted, since it would be behind."""
     if is_watched(folder, checkout):
         with suppress(GitError):
             with held(folder, checkout) as versions:
@@ -56,42 +56,44 @@ def present(folder: Folder, checkout: Path) -> Journal:
 def as_work_of(
     folder: Folder, checkout: Path, task: Task | None, seconds: float, paths: Collection[str] = ()
 ) -> Iterator[None]:
-    """What changes meanwhile is the task's, as when its checks run. With no task it is git's, as in a merge."""
-    author: dict[str, object] = {"kind": "git", "name": "", "tasks": []}
-    if task:
-        author = {"kind": "agent", "name": task.owner, "tasks": [task.id]}
-    key = os.urandom(8).hex()
-    call = author | {"id": "", "key": key, "names": [hints.name_of(path) for path in paths], "state": "runs"}
-    watched = bool(paths) or is_watched(folder, checkout)
-    if watched:
-        with suppress(GitError), held(folder, checkout) as versions:
-            versions.look()
-            versions.calls.append(call | {"began": time.time(), "until": time.time() + seconds})
+    """Count what changes meanwhile as a call of the task's, as when its checks run, or with no task as a merge."""
+    if not (paths or is_watched(folder, checkout)):
+        yield
+        return
+    reach = Reach(task.owner if task else "", is_command=True)
+    reach.tasks[str(checkout)] = [task.id] if task else []
+    reach.writes = [Write(str(folder.root / path)) for path in paths]
+    reach.may_write_more, reach.brings_from_git = task is not None, task is None
+    call = Call("", os.urandom(8).hex(), "", reach)
+    call.expires_at = time.time() + seconds
+    with suppress(OSError):
+        call_events.opened(str(folder.path), call)
     try:
         yield
     finally:
-        if watched and checkout.is_dir():
-            with suppress(GitError), held(folder, checkout) as versions:
-                versions.look()
-                versions.calls[:] = [other for other in versions.calls if other["key"] != key]
+        with suppress(OSError):
+            call_events.closed(str(folder.path), [call], "ended")
 
 
 def family_of(board: Board, task: Task) -> list[Task]:
     return [task, *(member for member in board.descendants(task.id, observed_too=True) if not member.todo)]
 
 
+def has_hooks(board: Board, task: Task) -> bool:
+    """Return whether hooks watch every agent that has worked on it."""
+    family = (member for member in family_of(board, task) if member.started_at)
+    agents = (board.find_agent(name) for member in family for name in (member.owner, *member.past_owners) if name)
+    return all(agent and agent.hooks for agent in agents)
+
+
 def is_followed(board: Board, seen: Journal, task: Task) -> bool:
-    """Whether hooks have seen every call made for it. All that is in an isolated task's worktree is its own."""
-    names = {
-        name for member in family_of(board, task) if member.started_at for name in (member.owner, *member.past_owners)
-    }
-    agents = [board.find_agent(name) for name in names if name]
-    return task.id in seen.starts and not task.branch and all(agent and agent.hooks for agent in agents)
+    """Return whether hooks have seen every call made for it. All that is in an isolated task's worktree is its own."""
+    return task.id in seen.starts and not task.branch and has_hooks(board, task)
 
 
 def prune(store: Store) -> None:
     board, folder = store.read(), store.folder
-    if not (folder.path / "activity" / "lines").is_dir():
+    if not (folder.path / "activity").is_dir():
         return
 
     def is_needed(task_id: int) -> bool:
@@ -100,5 +102,5 @@ def prune(store: Store) -> None:
             return False
         return task.status not in FINISHED or store.now() - (task.finished_at or 0) < KEPT_DAYS * 86_400
 
-    checkouts = {folder.root, *filter(Path.is_dir, worktrees.listed(folder.root))}
-    journal.prune(folder.path, checkouts, is_needed, time.time() - KEPT_DAYS * 86_400)
+    others = filter(Path.is_dir, worktrees.listed(folder.root)) if journal.count(folder.path) else ()
+    pruning.prune(folder.path, {folder.root, *others}, is_needed, time.time() - KEPT_DAYS * 86_400)

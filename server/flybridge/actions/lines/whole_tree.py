@@ -4,16 +4,16 @@ from pathlib import Path
 
 from flybridge.actions.evidence import attribution
 from flybridge.actions.evidence.diffs import entry_of, snapshots_of
-from flybridge.actions.lines import recording, weaving
-from flybridge.actions.lines.weaving import Loom, OwnFile
-from flybridge.model.authorship import PERSON
+from flybridge.actions.lines import recording
+from flybridge.changes import working_tree
+from flybridge.changes.grades import PERSON
+from flybridge.changes.loom import Loom, OwnFile, loom_for, path_of
+from flybridge.changes.weave import Edit
 from flybridge.model.contents import lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import ChangedFile, Changes, Span, TaskDiff
 from flybridge.model.task import Task
-from flybridge.model.weave import Edit
-from flybridge.repo import working_files
 from flybridge.repo.branching import worktrees
 from flybridge.store.store import Store
 
@@ -28,7 +28,7 @@ def diff_of(store: Store, checkout: Path) -> TaskDiff:
         files = snapshots_of(store.folder, checkout).look(checkout, "HEAD^{tree}")
         journal = recording.present(store.folder, checkout)
         unhooked = _unhooked(store, checkout)
-        with weaving.loom(store, checkout, journal) as loom:
+        with loom_for(store, checkout, journal) as loom:
             entries = [_entry(file, _spans(loom, checkout, file, unhooked)) for file in files]
     except GitError as error:
         return TaskDiff(Changes(unavailable=str(error)), [])
@@ -36,18 +36,20 @@ def diff_of(store: Store, checkout: Path) -> TaskDiff:
 
 
 def _entry(file: FileDiff, spans: tuple[Span, ...]) -> ChangedFile:
-    return entry_of(OwnFile(file, any(" or " in span.by for span in spans), spans))
+    is_uncertain = any(" or " in span.by for span in spans)
+    return entry_of(OwnFile(file, "uncertain" if is_uncertain else "sure", spans=spans))
 
 
 def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> tuple[Span, ...]:
     def name(edit: Edit) -> str:
-        at_work = (task for task in unhooked if PERSON in edit.authors and _ran_at(task, edit.time))
-        return " or ".join([loom.name(edit.authors), *(f"{task.owner} #{task.id}" for task in at_work)])
+        at_work = (task for task in unhooked if PERSON in edit.authorship.authors and _ran_at(task, edit.time))
+        return " or ".join([loom.name(edit.authorship.authors), *(f"{task.owner} #{task.id}" for task in at_work)])
 
     spans: tuple[Span, ...] = ()
-    new = loom.woven(file.path)
-    if old := loom.woven(file.old_path) if file.old_path else new:
-        committed = loom.contents.in_tree("HEAD", file.old_path or file.path, working_files.read(checkout / file.path))
+    path, old_path = (path_of(one, loom.journal.files) for one in (file.path, file.old_path or file.path))
+    new = loom.woven(path)
+    if old := loom.woven(old_path):
+        committed = loom.contents.in_tree("HEAD", old_path, working_tree.read(checkout, path))
         if (edits := old.weave.edits_in(lines_of(committed))) is not None:
             spans += loom.spans(old.weave.shown(edits), [], old.weave.edits, name)
     if new:

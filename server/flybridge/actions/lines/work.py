@@ -2,33 +2,54 @@
 
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flybridge.actions.evidence import diffs
 from flybridge.actions.lines import own_lines, recording
-from flybridge.actions.lines.weaving import Loom, Woven
 from flybridge.actions.observing import agent_diffs
+from flybridge.changes.grades import Grade, Whose
+from flybridge.changes.journal import Journal
+from flybridge.changes.loom import Loom, Woven, judged, path_of
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
-from flybridge.model.evidence import TaskDiff
+from flybridge.model.evidence import ChangedFile, TaskDiff
 from flybridge.model.task import Task
 from flybridge.model.wording import listing
 from flybridge.repo.branching.worktrees import names
-from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
 
 Uncertain = Literal["take", "leave"]
 UNDONE = "Its lines were undone."  # a task's reason
 
 
+class Doubt(NamedTuple):
+    """A file with lines that may be someone else's."""
+
+    path: str
+    grade: Grade
+    why: str
+    candidates: tuple[str, ...] = ()
+
+
 class UncertainError(ConflictError):
     """The person must say what becomes of the lines that may be someone else's."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"{cause} Give --uncertain take to include them, or --uncertain leave.")
-        self.cause = cause
+    def __init__(self, label: str, doubts: Sequence[Doubt]) -> None:
+        self.doubts = doubts
+        self.cause = f"Some lines in {names([doubt.path for doubt in doubts])} may not be those of {label}: "
+        self.cause += "; ".join(dict.fromkeys(doubt.why for doubt in doubts)) + "."
+        if candidates := listing(dict.fromkeys(name for doubt in doubts for name in doubt.candidates)):
+            self.cause += f" They are by {candidates}."
+        super().__init__(f"{self.cause} Give --uncertain take to include them, or --uncertain leave.")
+
+
+class Parts(NamedTuple):
+    woven: dict[str, Woven]  # the files whose versions are stored
+    patches: list[tuple[ChangedFile, FileDiff]]  # the others, each as a whole
+    doubts: dict[str, Doubt]  # by path
 
 
 class Work(NamedTuple):
@@ -40,6 +61,12 @@ class Work(NamedTuple):
     diff: TaskDiff
 
     @property
+    def was_isolated(self) -> bool:
+        """True if it was done in a worktree of its own, where all changes were its own."""
+        begun = [task for task in self.tasks if task.started_at]
+        return bool(begun) and all(Path(task.worktree).match("worktrees/task_*") for task in begun)
+
+    @property
     def label(self) -> str:
         return f"#{self.subject.id}" if isinstance(self.subject, Task) else self.subject.name
 
@@ -48,26 +75,24 @@ class Work(NamedTuple):
         ended = max((task.finished_at or math.inf for task in self.tasks if task.started_at), default=math.inf)
         return os.path.lexists(file := self.checkout / path) and file.lstat().st_mtime > ended
 
-    def parts(self, loom: Loom, uncertain: Uncertain | None) -> tuple[dict[str, Woven], list[FileDiff]]:
-        """Its files that have a weave, and the patches of the others. Refuses a doubt that is not settled."""
-        entries = list(zip(self.diff.changes.files, self.diff.files, strict=True))
-        guessed = {path for entry, file in entries if entry.shared and not entry.spans for path in file.paths}
-        woven: dict[str, Woven] = {}
-        doubts: dict[str, tuple[str, ...]] = {}
+    def parts(self, loom: Loom) -> Parts:
+        """Return its files that have a weave, the patches of the others, and the doubts about both."""
+        parts = Parts({}, [], {})
         for path in self.journal.paths(self.whose) if self.whose else ():
-            if self.whose and (own := loom.woven(path, self.whose)):
-                unsure = [edit for edit in own.weave.edits if self.whose.possibly(edit.authors)]
-                unsure = [edit for edit in unsure if not self.whose.certainly(edit.authors)]
-                if path not in guessed or unsure:
-                    woven[path] = loom.woven(path) or own  # lines removed before it began have their places too
-                    doubts |= {path: loom.names(unsure)} if unsure else {}
-        rest = [(entry, file) for entry, file in entries if woven.keys().isdisjoint(file.paths)]
-        doubts |= {entry.path: () for entry, _ in rest if entry.shared}
-        if doubts and uncertain is None:
-            candidates = listing(dict.fromkeys(name for some in doubts.values() for name in some))
-            by = f" They are by {candidates}." if candidates else ""
-            raise UncertainError(f"Some lines in {names(sorted(doubts))} may not be those of {self.label}.{by}")
-        return woven, [file for entry, file in rest if uncertain == "take" or not entry.shared]
+            if self.whose and (woven := loom.fullest(path, self.whose)):
+                parts.woven[path] = woven
+                unsure = woven.edits_of(self.whose, "uncertain") - woven.edits_of(self.whose, "sure")
+                if unsure and woven.weave.texts(woven.weave.edits - unsure) != woven.weave.texts():
+                    grade, why = judged(self.whose, unsure)
+                    candidates = tuple(name for name in loom.names(unsure) if " or " in name)
+                    parts.doubts[path] = Doubt(path, grade, why, candidates)
+        for entry, file in zip(self.diff.changes.files, self.diff.files, strict=True):
+            if all(path_of(path, parts.woven) not in parts.woven for path in file.paths):
+                parts.patches.append((entry, file))
+                if entry.shared or entry.likely:
+                    why = entry.why or "others may have changed it too"
+                    parts.doubts[file.path] = Doubt(file.path, "uncertain" if entry.shared else "likely", why)
+        return parts
 
 
 def work_of(store: Store, subject: Task | Agent) -> Work:

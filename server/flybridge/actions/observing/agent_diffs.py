@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from flybridge.actions.evidence import attribution, diffs
-from flybridge.actions.lines import recording, weaving
+from flybridge.actions.lines import recording
+from flybridge.changes.grades import Whose
+from flybridge.changes.journal import Journal
+from flybridge.changes.loom import known_as, loom_for
 from flybridge.model.agent import Agent
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import Changes, TaskDiff
 from flybridge.model.task import Task
-from flybridge.store.live.journal import Journal, Whose
 from flybridge.store.store import Store
 
 
@@ -23,7 +25,7 @@ def whose(store: Store, agent: Agent, journal: Journal, tasks: list[Task]) -> Wh
     authors = {one for seen in journal.files.values() for version in seen for one in version.authors}
     unfollowed = {task.id for task in tasks if not recording.is_followed(board, journal, task)}
     others = frozenset(task for one in authors for task in one.tasks) - unfollowed if unfollowed else None
-    return Whose(others, weaving.known_as(board, journal, agent))
+    return Whose(others, known_as(board, journal, agent))
 
 
 def diff_of(store: Store, agent: Agent) -> TaskDiff:
@@ -64,7 +66,7 @@ def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> 
     unread: set[str] = set()
     if paths := set(journal.paths(own)) - guessed:
         try:
-            with weaving.loom(store, checkout, journal) as loom:
+            with loom_for(store, checkout, journal) as loom:
                 woven, unread = loom.own_files(own, paths)
         except GitError as error:
             return [*parts, TaskDiff(Changes(unavailable=str(error)), [])]

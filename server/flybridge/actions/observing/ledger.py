@@ -22,6 +22,7 @@ from flybridge.model.command_line import status_is_testers, tester_in
 from flybridge.model.effort import Bookmark, Effort, TokenCount
 from flybridge.model.event_types import EventType
 from flybridge.model.transcript import Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
+from flybridge.shell.effects import only_looks
 from flybridge.store import progress
 from flybridge.store.disk import replace_file
 from flybridge.store.progress import Stage
@@ -270,10 +271,10 @@ def _places(store: Store, agent: Agent) -> Callable[[float], tuple[int | None, i
 
 def _opened(call: Call) -> OpenCall:
     if not call.shell:
-        return OpenCall(call.tool, call.digest, stuck.effect_of(call), "", (False, False))
+        return OpenCall(call.tool, call.digest, stuck.effect_of(call, only_looks), "", (False, False))
     tester = tester_in(call.target)[:60]
     tells = status_is_testers(call.target) if tester else (False, False)
-    return OpenCall(stuck.name_of(call), call.digest, stuck.effect_of(call), tester, tells)
+    return OpenCall(stuck.name_of(call), call.digest, stuck.effect_of(call, only_looks), tester, tells)
 
 
 def _verdict(made: OpenCall, result: Result) -> str:

@@ -13,7 +13,7 @@ from flybridge.actions.evidence import collisions, diffs
 from flybridge.actions.lines import recording
 from flybridge.actions.observing import following, observed
 from flybridge.actions.running import shifts
-from flybridge.actions.upkeep import damage, hand_edits, publishing, triggers
+from flybridge.actions.upkeep import damage, hand_edits, interrupted, publishing, triggers
 from flybridge.model.errors import FlybridgeError
 from flybridge.store.disk import DRAFT
 from flybridge.store.live import private
@@ -46,7 +46,9 @@ CHORES = (
     Chore(observed.wind_up, 2, 10),
     Chore(hand_edits.adopt_all, 1, 300),
     Chore(collisions.flag_edited, 2, 10),
+    Chore(interrupted.finish, 3, 10),
     Chore(damage.report_settings, 3, 10),
+    Chore(damage.report_slow_git, 5, 30),
     Chore(damage.report_earlier_board, 5, 30),
     Chore(damage.report_board_above, 5, 30),
     Chore(damage.back_up, 10, 60),

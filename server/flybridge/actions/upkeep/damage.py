@@ -4,7 +4,9 @@ from contextlib import suppress
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import alerts
+from flybridge.changes import slow_git
 from flybridge.model.errors import InvalidError, StorageError
+from flybridge.model.wording import listing
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
@@ -38,6 +40,16 @@ def report_settings(store: Store) -> None:
     except InvalidError as error:
         problem = str(error)
     report(store, FILE_NAME, problem)
+
+
+def report_slow_git(store: Store) -> None:
+    problem = ""
+    if causes := slow_git.causes(str(store.folder.path)):
+        problem = (
+            f"{listing(causes)}, so hooks have stopped waiting for it, and what commands change there is uncertain. "
+            f"They try again every {slow_git.PAUSE_SECONDS // 60} minutes. `time git status` shows how slow it is."
+        )
+    report(store, "slow git", problem)
 
 
 def back_up(store: Store) -> str:

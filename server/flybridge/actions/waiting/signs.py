@@ -5,10 +5,11 @@ from functools import partial
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.waiting import turns, waits
+from flybridge.changes import calls
 from flybridge.model.agent import Agent
 from flybridge.model.waiting import PROMPTS, Wait
 from flybridge.store.board import Board
-from flybridge.store.live import activity, open_calls, processes
+from flybridge.store.live import activity, processes
 from flybridge.store.live.processes import Status
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -49,7 +50,7 @@ def _changes(store: Store, board: Board) -> Iterator[Change]:
         if status and agent == root:
             yield from _by_status(board, root, status, activity.last_seen(folder, root.name), now)
         if agent.presence == "active" and not (agent.turn or agent.waits):
-            began = max(open_calls.begun(folder, agent.host_id).values(), default=now)
+            began = max((call.since for call in calls.awaited(folder, agent.host_id)), default=now)
             if now - began > min(LONG_CALL_SECONDS, store.settings().stale_minutes * 30):
                 yield partial(_in_long_call, agent=agent)
 
@@ -67,9 +68,9 @@ def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: 
         return False
     above = {one.name for one in board.ancestors(agent.name)}  # their open calls wait for this one
     others = (one for one in waits.session_of(board, root) if one.name not in above)
-    calls = [call for one in others for call in open_calls.begun(str(store.folder.path), one.host_id)]
-    is_plain = calls.count(wait.call) <= 1  # or the process may be another agent's
-    return is_plain and processes.has_started(root.process, command, shown_at, alone=set(calls) <= {wait.call})
+    keys = [call.key for one in others for call in calls.awaited(str(store.folder.path), one.host_id)]
+    is_plain = keys.count(wait.call) <= 1  # or the process may be another agent's
+    return is_plain and processes.has_started(root.process, command, shown_at, alone=set(keys) <= {wait.call})
 
 
 def _by_status(board: Board, root: Agent, status: Status, last_step: float, now: float) -> Iterator[Change]:

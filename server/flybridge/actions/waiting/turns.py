@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 from flybridge.actions.caller import transactional
 from flybridge.actions.waiting import waits
+from flybridge.changes import calls
 from flybridge.model.agent import Agent
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.summary import without_markdown
 from flybridge.model.waiting import PROMPTS, Wait
-from flybridge.store.live import open_calls
 from flybridge.store.transaction import Transaction
 
 _API_MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)+)"')  # hosts pass an API's JSON on as it is
@@ -31,7 +31,7 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
             return wait.is_unnamed and progress.moment == "result" and not tx.children(agent.name)
         if progress.moment == "result":
             return not (progress.call and wait.call) or progress.call == wait.call
-        is_earlier = wait.shown_at is not None and tx.now - wait.shown_at > open_calls.BATCH_SECONDS
+        is_earlier = wait.shown_at is not None and tx.now - wait.shown_at > calls.BATCH_SECONDS
         return progress.moment == "call" and is_earlier and not progress.batches
 
     agent = waits.end(tx, agent, is_over)
@@ -76,7 +76,7 @@ def interrupted(tx: Transaction, name: str) -> None:
 
 def _rest(tx: Transaction, agent: Agent) -> Agent:
     agent = waits.end(tx, agent, lambda wait: not wait.outlasts_call)
-    tx.afterwards.append(lambda: open_calls.end(str(tx.folder.path), agent.host_id))
+    tx.afterwards.append(lambda: calls.abandon_all(str(tx.folder.path), agent.host_id))
     return tx.update(agent, presence="idle", turn=None, seen_at=tx.now)
 
 

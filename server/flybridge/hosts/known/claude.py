@@ -27,7 +27,7 @@ _DIALOGS = ("permission_prompt", "elicitation_dialog")  # among its notification
 _TIMERS = ("ScheduleWakeup", "CronCreate")
 # PostToolBatch stands for both, and comes once per step.
 _UNREGISTERED = ("PostToolUse", "PostToolUseFailure")
-_REFUSAL = r"The user doesn't want to|Permission (?:for this tool use|to use .*) (?:was|has been) denied"
+_REFUSAL = r"The user doesn't want to|Permission (?:for this (?:tool use|action)|to use .*) (?:was|has been) denied"
 
 
 class Claude(DialectHost):
@@ -149,9 +149,9 @@ class Claude(DialectHost):
         item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
         return Plan(step.session, [item], whole=False)
 
-    def was_refused(self, step: Step, call: str) -> bool:
+    def was_refused(self, step: Step, key: str) -> bool:
         batch = step.payload.get("tool_calls") or ()
-        same = [one for one in batch if call_key(text_in(one, "tool_name"), arguments_in(one)) == call]
+        same = [one for one in batch if call_key(text_in(one, "tool_name"), arguments_in(one), step.cwd) == key]
         return bool(same) and all(re.match(_REFUSAL, text_in(one, "tool_response")) for one in same)
 
     def transcript_of(self, step: Step, agent: str) -> str:

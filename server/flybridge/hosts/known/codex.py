@@ -6,11 +6,11 @@ import json
 import os
 import re
 
-from flybridge.hosts import patches
 from flybridge.hosts.dialect import DialectHost, arguments_in
-from flybridge.hosts.host import SERVER, Obstacle, Slot, answers_in, questions_in, shortened
+from flybridge.hosts.host import SERVER, Obstacle, Slot, answers_in, questions_in, shortened, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Step, Use, Verdict
+from flybridge.model import apply_patch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
+    from flybridge.model.rewrite import Write
 
 _QUESTIONS = ("request_user_input", "request_user_input_async")
 # Codex hands a server only HOME, PATH and a few more. These find the board and its approvals, and the checks' tools.
@@ -132,7 +133,7 @@ class Codex(DialectHost):
     def use_in(self, payload: Json) -> Use | None:
         tool = payload.get("tool_name")
         if tool == "apply_patch":
-            paths = patches.files_in(arguments_in(payload).get("command", ""))
+            paths = [write.path for write in apply_patch.writes_in(text_in(arguments_in(payload), "command"))]
             return (
                 Use(tool, "edits", shortened(paths[0], payload.get("cwd")), paths) if paths else Use(tool, "anything")
             )
@@ -140,8 +141,8 @@ class Codex(DialectHost):
         bare = tool and tool.removeprefix("collaboration").removeprefix("multi_agent_v1")
         return super().use_in(payload | {"tool_name": bare}) if bare else None
 
-    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        return patches.texts_in(arguments.get("command", ""))
+    def writes_in(self, use: Use) -> list[Write]:
+        return apply_patch.writes_in(text_in(use.arguments, "command"))
 
     def origin(self, step: Step) -> Origin:
         if step.is_root:

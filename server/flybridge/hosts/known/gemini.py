@@ -10,11 +10,12 @@ import json
 import os
 import re
 
+from flybridge.changes.calls import awaited
 from flybridge.hosts.dialect import DialectHost, arguments_in
 from flybridge.hosts.host import SERVER, Obstacle, Rules, Slot, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step
-from flybridge.store.live import open_calls, signals
+from flybridge.store.live import signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -187,9 +188,10 @@ def _with_prompt(step: Step, board: str) -> Step | None:
     tool = tool or text_in(details, "toolName", "title", "type").removeprefix("Confirm: ") or "a tool"
     step.use = HOST.use_in(step.payload | {"tool_name": tool, "tool_input": arguments})
     if step.use and arguments.keys() & {"command", "file_path"}:
-        step.use.key = call_key(tool, arguments)
+        step.use.key = call_key(tool, arguments, step.cwd)
     callers = list(_scheduled_calls(step, board))
-    exact = [agent for agent in callers if step.use and step.use.key in open_calls.begun(board, agent)]
+    key = step.use.key if step.use else None
+    exact = [agent for agent in callers if any(call.key == key for call in awaited(board, agent))]
     step.agent = next((agents[0] for agents in (exact, callers) if len(agents) == 1), step.session)
     step.ask = _unanswerable(Ask("plan" if details.get("type") == "exit_plan_mode" else "permission", tool, arguments))
     return step

@@ -20,6 +20,7 @@ from flybridge.repo.branching import worktrees
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.snapshotting.private import PrivateGit, keep, scratch_folder
 from flybridge.repo.snapshotting.staging import Staging
+from flybridge.repo.spelling import Spelling
 
 GRACE_SECONDS = 3600  # a snapshot that was just taken may not be on its task yet
 _PAUSES = (0.01, 0.05, 0.2)  # seconds between attempts
@@ -137,7 +138,8 @@ class Snapshots:
         path = checkout / file.path
         if self._holds_board(checkout) and path.is_relative_to(self._board):
             return False
-        return not (file.kind == "deleted" and os.path.isfile(path) and path == path.resolve())
+        is_there = file.kind == "deleted" and os.path.isfile(path) and path == path.resolve()
+        return not (is_there and Spelling(checkout).is_exact(file.path))
 
     def _holds_board(self, checkout: Path) -> bool:
         return checkout in self._board.parents

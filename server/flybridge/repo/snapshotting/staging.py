@@ -12,6 +12,7 @@ from flybridge.model.patch import PATCH_BYTES
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import ended, entries
 from flybridge.repo.snapshotting.private import PrivateGit
+from flybridge.repo.status import is_placeholder
 
 _TOO_LARGE = f"it is over {PATCH_BYTES // 2**20} MB, so only its size and times are compared"
 _SNIFFED_BYTES = 8000  # git calls a file binary if it has a NUL among these
@@ -52,7 +53,8 @@ class Staging:
         if self._reveal(listed):
             listed = self._listed()
         self._inner += [path for _, mode, path in listed if mode == _GITLINK]
-        return list(dict.fromkeys(path for tag, _, path in listed if tag in "?CM"))
+        placeholders = {path for tag, _, path in listed if tag == "?" and is_placeholder(f"{self._top}/{path}")}
+        return list(dict.fromkeys(path for tag, _, path in listed if tag in "?CM" and path not in placeholders))
 
     def _listed(self) -> list[tuple[str, str, str]]:
         """The tag, mode and path of all but the ordinary, unchanged files."""

@@ -28,6 +28,12 @@ def read_signal(board: str, host_id: str) -> Signal | None:
     return signal
 
 
+def every_signal(board: str) -> dict[str, Signal]:
+    """Return each agent's signal, by its file's name. That is its id, unless the id has unusual characters."""
+    names = (os.path.basename(file) for file in _notes(board, "signals"))
+    return {name: signal for name in names if (signal := read_signal(board, name))}
+
+
 def note_call(board: str, call_id: str, host_id: str) -> None:
     """Say which agent is about to make the MCP call with this id."""
     _write(_note_file(board, "calls", call_id), host_id)

@@ -11,7 +11,6 @@ import json
 import os
 import re
 
-from flybridge.hosts import patches
 from flybridge.hosts.host import (
     HELD_BACK,
     SERVER,
@@ -20,6 +19,7 @@ from flybridge.hosts.host import (
     Rules,
     Slot,
     answers_in,
+    call_digest,
     call_key,
     denial_in,
     questions_in,
@@ -30,7 +30,9 @@ from flybridge.hosts.known.copilot import sessions
 from flybridge.hosts.known.copilot.sessions import Session
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step, Use, Verdict
-from flybridge.model.command_line import only_looks, program_of
+from flybridge.model import apply_patch
+from flybridge.model.command_line import program_of
+from flybridge.model.rewrite import Rewrite, Write, replacement
 from flybridge.store.live import signals
 from flybridge.store.location import UNATTENDED_VARIABLE
 
@@ -187,7 +189,9 @@ class Copilot(Host):
 
     def _use_of(self, tool: str, arguments: Json, cwd: str) -> Use:
         effect, command = self.effects.get(tool, "anything"), text_in(arguments, "command")
-        paths = patches.files_in(command) if tool == "apply_patch" else [*filter(None, [text_in(arguments, "path")])]
+        paths = [*filter(None, [text_in(arguments, "path")])]
+        if tool == "apply_patch":
+            paths = [write.path for write in apply_patch.writes_in(command)]
         gist = arguments
         if tool.startswith(self.board_prefix):
             use = Use(tool.removeprefix(self.board_prefix), "board")
@@ -198,8 +202,8 @@ class Copilot(Host):
             use = Use(tool, "plans")
         else:
             use = Use(tool, "anything" if effect == "edits" else effect, program_of(command))
-            use.only_looks |= bool(command) and effect == "anything" and only_looks(command)
-        use.arguments, use.key = arguments, call_key(tool, gist)
+        use.arguments, use.folder = arguments, cwd
+        use.id, use.key = call_digest(tool, arguments), call_key(tool, gist, cwd)
         use.in_background = arguments.get("mode") in ("async", "background") and effect == "anything"
         return use
 
@@ -244,11 +248,13 @@ class Copilot(Host):
         event = next(event for event, means in self.events.items() if means == moment)
         return ["--event", event], {"sessionId": session, "timestamp": 0, "cwd": cwd, "toolName": "view"}
 
-    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        if patch := text_in(arguments, "command"):
-            return patches.texts_in(patch)
-        removed = [text_in(arguments, "old_str")] if "old_str" in arguments else None
-        return [text_in(arguments, "new_str", "file_text")], removed
+    def writes_in(self, use: Use) -> list[Write]:
+        arguments = use.arguments
+        if use.tool == "apply_patch":
+            return apply_patch.writes_in(text_in(arguments, "command"))
+        if "old_str" in arguments:
+            return [Write(use.paths[0], [replacement(text_in(arguments, "old_str"), text_in(arguments, "new_str"))])]
+        return [Write(use.paths[0], [Rewrite("whole", new=text_in(arguments, "file_text"))])]
 
     def transcript_of(self, step: Step, agent: str) -> str:
         return Session(step.session).transcript

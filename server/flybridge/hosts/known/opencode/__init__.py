@@ -7,10 +7,12 @@ import os
 import re
 import sys
 
+from flybridge.hosts.dialect import text_edit_in
 from flybridge.hosts.host import SERVER, Host, Obstacle, RuleTable, Slot, denial_in, questions_in, shortened, text_in
 from flybridge.hosts.setup import permits
 from flybridge.hosts.step import Answer, Ask, Origin, Plan, Step, Use, Verdict
-from flybridge.model.command_line import only_looks, program_of
+from flybridge.model import apply_patch
+from flybridge.model.command_line import program_of
 from flybridge.store.live import signals
 from flybridge.store.location import UNATTENDED_VARIABLE
 
@@ -22,9 +24,9 @@ if TYPE_CHECKING:
     from flybridge.hosts.setup.host_settings import HostSettings
     from flybridge.hosts.setup.registration import Registration
     from flybridge.hosts.step import Effect, Json, Moment
+    from flybridge.model.rewrite import Write
 
 _NAMES = {"filePath": "file_path", "filepath": "file_path", "oldString": "old_string", "newString": "new_string"}
-_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 _SWITCHES = ("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
 _LATER_WORDS = "[Flybridge] Mail came for this sub-agent as it finished, so it went on. Its final report follows."
 
@@ -150,15 +152,16 @@ class OpenCode(Host):
             return None
         arguments = _renamed(payload.get("args"))
         effect, command = self.effects.get(tool, "anything"), text_in(arguments, "command")
-        paths = re.findall(_PATCHED, text_in(arguments, "patchText")) or [text_in(arguments, "file_path", "path")]
+        patched = [write.path for write in apply_patch.writes_in(text_in(arguments, "patchText"))]
+        paths = patched or [text_in(arguments, "file_path", "path")]
         if tool.startswith(self.board_prefix):
             use = Use(tool.removeprefix(self.board_prefix), "board")
         elif paths[0] and not command:
             use = Use(tool, effect, shortened(paths[0], payload["cwd"]), paths if effect == "edits" else None)
         else:
             use = Use(tool, effect, program_of(command))
-            use.only_looks |= tool == "bash" and only_looks(command)
-        use.arguments, use.key = arguments, signals.file_name(payload["callID"])
+        use.arguments, use.folder = arguments, os.path.join(payload["cwd"], text_in(arguments, "workdir"))
+        use.id = use.key = signals.file_name(payload["callID"])
         return use
 
     def output(self, step: Step, answer: Answer) -> Json:
@@ -183,20 +186,16 @@ class OpenCode(Host):
         event = next(event for event, means in self.events.items() if means == moment)
         return ["--event", event], {"cwd": cwd, "argv": [], "session": {"id": session}, "root": session}
 
-    def texts_in(self, arguments: Json) -> tuple[list[str], list[str] | None]:
-        if patch := text_in(arguments, "patchText"):
-            added, removed = (re.findall(rf"(?m)^[{sign}](.*)", patch) for sign in "+-")
-            return added, None if re.search(r"(?m)^\*\*\* (Add|Delete|Move)", patch) else removed
-        old = text_in(arguments, "old_string")
-        return [text_in(arguments, "new_string", "content")], [old] if old else None
+    def writes_in(self, use: Use) -> list[Write]:
+        return apply_patch.writes_in(text_in(use.arguments, "patchText")) or [text_edit_in(use)]
 
     def transcript_of(self, step: Step, agent: str) -> str:
         """All sessions are in one database, so this is its path with the session's id as one more part."""
         data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
         return os.path.join(data, "opencode", os.environ.get("OPENCODE_DB") or "opencode.db", agent)
 
-    def was_refused(self, step: Step, call: str) -> bool:
-        is_this = step.use is not None and step.use.key == call
+    def was_refused(self, step: Step, key: str) -> bool:
+        is_this = step.use is not None and step.use.key == key
         return is_this and text_in(step.payload, "error").startswith("The user rejected permission")
 
     def window_in(self, step: Step) -> int | None:

@@ -1,0 +1,205 @@
+"""Working out what each file holds once some work is taken out of it, and when that is not safe."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flybridge.actions.lines.work import Doubt, Uncertain, UncertainError, Work
+from flybridge.changes import working_tree
+from flybridge.changes.grades import Whose
+from flybridge.changes.journal import Switch, Version
+from flybridge.changes.loom import Loom, Woven
+from flybridge.changes.suspects import LAG_SECONDS
+from flybridge.model.contents import File, file_of
+from flybridge.model.diff import FileDiff
+from flybridge.model.errors import ConflictError, GitError
+from flybridge.model.wording import listing
+from flybridge.repo.branching.worktrees import names
+from flybridge.repo.snapshotting.file_contents import Files
+
+Choices = Uncertain | Mapping[str, Uncertain] | None  # for all the files in doubt, or for each
+
+_BY_PATCH = "no record tells its lines from yours"
+_INEXACT = "git keeps only a filtered copy of what it held before"
+
+
+class Outcome(NamedTuple):
+    before: File | None
+    after: File | None
+    switch: Switch
+
+
+class Removal:
+    """Only sure lines are taken out unasked. A file that may hold the only copy of something is never deleted."""
+
+    def __init__(self, loom: Loom, work: Work, undo_id: str) -> None:
+        self._loom, self._work, self._id = loom, work, undo_id
+        self._whose = work.whose or Whose(frozenset())
+        self._refusal = f"{work.label} cannot be undone"
+        self._woven, patches, self._doubts = work.parts(loom)
+        self._patches = [file for _, file in patches]
+        self.left: set[str] = set()  # the files in which the person chose to leave lines
+        self._kept: set[str] = set()  # the files that it seems to have made, and that stay
+        self._inexact: set[str] = set()
+        for path, woven in list(self._woven.items()):
+            own = self._versions(path)
+            if own[0].existed:
+                self._keep(path)
+            elif any(edit.number in woven.inexact for edit in woven.edits_of(self._whose, "uncertain")):
+                self._inexact.add(path)
+                self._doubts[path] = Doubt(path, "uncertain", _INEXACT)
+        for file in list(self._patches):
+            if file.kind == "added" and self._is_older_than_the_work(file.path):
+                self._keep(file.path)
+            elif file.path not in self._doubts and not work.was_isolated:
+                self._doubts[file.path] = Doubt(file.path, "likely", _BY_PATCH)
+
+    def outcomes(self, choices: Choices) -> dict[str, Outcome]:
+        """Return the files that change. Raises UncertainError for the doubts that `choices` does not settle."""
+        self._refuse_unsettled(choices)
+        self.left = {path for path in self._doubts if _choice(choices, path) == "leave"}
+        if lossy := sorted(self._inexact - self.left):
+            raise ConflictError(f"{self._refusal} in {names(lossy)}: {_INEXACT}. Nothing was changed. Leave that out.")
+        woven = {path: (one, self._switch(path)) for path, one in self._woven.items() if path not in self._inexact}
+        outcomes = switched(self._loom, woven, self._refusal)
+        for file in reversed(self._patches):
+            if file.path not in self.left:
+                self._take_out_patch(file, outcomes)
+        self._spare_only_copies(outcomes, choices)
+        return {path: outcome for path, outcome in outcomes.items() if outcome.before != outcome.after}
+
+    def account(self) -> str:
+        """Return what stays in the working tree, as sentences."""
+        sentences = []
+        if self.left:
+            sentences.append(f"The lines in {names(sorted(self.left))} that may be someone else's stay.")
+        if self._kept:
+            sentences.append(f"Kept, as perhaps the only copy of what was there before: {names(sorted(self._kept))}.")
+        return " ".join(sentences)
+
+    def lines_in_doubt(self, path: str) -> list[FileDiff]:
+        """Return the changes to one file that are not sure, as they were made."""
+        if path not in self._woven:
+            return [file for file in self._patches if file.path == path]
+        woven = self._woven[path]
+        own = woven.edits_of(self._whose, "uncertain")
+        unsure = own - woven.edits_of(self._whose, "sure") or own
+        with_them = woven.weave.edits - woven.weave.overwriting(unsure)
+        before, after = (file_of(woven.weave.texts(edits)) for edits in (with_them - unsure, with_them))
+        return self._loom.contents.compare({path: before}, {path: after})
+
+    def _refuse_unsettled(self, choices: Choices) -> None:
+        if unsettled := [self._doubts[path] for path in sorted(self._doubts) if _choice(choices, path) is None]:
+            raise UncertainError(self._work.label, unsettled)
+
+    def _versions(self, path: str) -> list[Version]:
+        return self._loom.journal.versions_by(self._whose, path)
+
+    def _switch(self, path: str) -> Switch:
+        return Switch(self._id, self._whose, "sure" if path in self.left else "uncertain")
+
+    def _keep(self, path: str) -> None:
+        if os.path.lexists(self._work.checkout / path):
+            self._kept.add(path)
+        self._woven.pop(path, None)
+        self._doubts.pop(path, None)
+        self._patches = [file for file in self._patches if file.path != path]
+
+    def _is_older_than_the_work(self, path: str) -> bool:
+        """Return whether a file was moved in, or was only ignored before. Either leaves its time as it was."""
+        began = min((task.started_at for task in self._work.tasks if task.started_at), default=0)
+        file = self._work.checkout / path
+        return os.path.lexists(file) and file.lstat().st_mtime < began - LAG_SECONDS
+
+    def _spare_only_copies(self, outcomes: dict[str, Outcome], choices: Choices) -> None:
+        """Leave alone, or ask about, each file that was copied or moved from one that would be there no longer."""
+        for path in sorted(outcomes.keys() & self._woven.keys()):
+            sources = [(source, version) for version in self._versions(path) for source in version.sources]
+            gone = sorted({source for source, version in sources if not self._survives(source, version, outcomes)})
+            if gone and outcomes[path].after is None:
+                self._kept.add(path)
+                del outcomes[path]
+            elif gone and path not in self._doubts:
+                self._doubts[path] = Doubt(path, "uncertain", f"it holds what {names(gone)} held, which is gone")
+                if _choice(choices, path) == "leave":
+                    self.left.add(path)
+                    del outcomes[path]
+        self._refuse_unsettled(choices)
+
+    def _survives(self, source: str, copy: Version, outcomes: Mapping[str, Outcome]) -> bool:
+        """Return whether what was copied from a file stays somewhere, or was only that work's own."""
+        if own := self._versions(source):
+            if not own[0].old and not (own[0].existed or own[0].sources):
+                return True
+            if source in outcomes:
+                return outcomes[source].after is not None
+        file = self._work.checkout / source
+        if source in self._loom.journal.files or self._loom.contents.is_tracked(source):
+            return os.path.lexists(file)
+        try:  # nothing follows this file, so it may have been written over
+            stored = self._loom.content_of(copy.new)
+            return stored is not None and file.is_file() and file.read_bytes() in stored.content
+        except OSError:
+            return False
+
+    def _take_out_patch(self, file: FileDiff, outcomes: dict[str, Outcome]) -> None:
+        switch = Switch(self._id, self._whose, "uncertain")
+        for path in file.paths:
+            if path not in outcomes:
+                present = working_tree.read(self._work.checkout, path)
+                outcomes[path] = Outcome(present, present, switch)
+        for path, after in self._reversed(file, {path: outcomes[path].after for path in file.paths}).items():
+            outcomes[path] = outcomes[path]._replace(after=after)
+
+    def _reversed(self, file: FileDiff, present: Files) -> Files:
+        name = names([file.path])
+        if file.listed_only:
+            if file.kind != "added":
+                raise ConflictError(f"{self._refusal}: what {name} held before was not stored.")
+            if self._work.was_written_since(file.path):
+                raise ConflictError(
+                    f"{self._refusal}: {name} was written again after it finished. Nothing was changed."
+                )
+            return {file.path: None}
+        if not self._loom.contents.survives_git(present):
+            raise ConflictError(f"{self._refusal}: git's filter would drop a part of {name}. Nothing was changed.")
+        try:
+            return self._loom.contents.patched(present, file.as_bytes(), reverse=True)
+        except GitError as error:
+            raise ConflictError(
+                f"{self._refusal}: {name} has changed around its lines since, and no hook saw by whom. "
+                "Nothing was changed."
+            ) from error
+
+
+def _choice(choices: Choices, path: str) -> Uncertain | None:
+    return choices.get(path) if isinstance(choices, Mapping) else choices
+
+
+def switched(loom: Loom, files: Mapping[str, tuple[Woven, Switch]], refusal: str) -> dict[str, Outcome]:
+    """Return the files that these switches change. Refuses if other work stands on the lines, or lacks under them."""
+    outcomes = {}
+    later: dict[str, tuple[str, ...]] = {}
+    undone: dict[str, tuple[str, ...]] = {}
+    for path, (woven, switch) in files.items():
+        weave, (off, on) = woven.weave, woven.switched(switch)
+        wanted = weave.edits - off | on
+        if (off or on) and (clashes := weave.clashes(wanted, off | on)):
+            if not on and weave.texts(wanted - weave.overwriting(off)) == weave.texts():
+                continue  # somebody has taken these lines out already
+            (later if clashes & weave.edits else undone)[path] = loom.names(clashes & weave.edits or clashes)
+        outcome = Outcome(file_of(weave.texts()), file_of(weave.texts(wanted)), switch)
+        if outcome.before != outcome.after:
+            outcomes[path] = outcome
+    others = listing(dict.fromkeys(name for some in (later or undone).values() for name in some))
+    if later:
+        raise ConflictError(
+            f"{refusal}: later work by {others} builds on its lines in {names(sorted(later))}. "
+            "Nothing was changed. Undo that work first, or edit by hand."
+        )
+    if undone:
+        raise ConflictError(
+            f"{refusal}: its lines in {names(sorted(undone))} build on work by {others}, which is undone. "
+            "Redo that first."
+        )
+    return outcomes

@@ -1,0 +1,24 @@
+"""Finishing an undo, a commit or a merge whose process died. Each leaves a file in `activity/interrupted/`.
+
+Every command asks, so the code for each kind is imported only when there is one.
+"""
+
+import os
+
+from flybridge.store.store import Store
+
+
+def finish(store: Store) -> None:
+    folder = store.folder.interrupted
+    if store.read_only or not folder.is_dir():
+        return
+    kinds = {name.partition("-")[0] for name in os.listdir(folder)}
+    if kinds & {"files", "applied"}:
+        from flybridge.actions.lines import undo_events
+
+        undo_events.settle_files(store)
+        undo_events.tell_board(store)
+    if "commit" in kinds:
+        from flybridge.repo.branching import partial_commits
+
+        partial_commits.finish_interrupted(folder)

@@ -1,0 +1,1 @@
+"""Who changed each line: agents' calls, the versions of files, the grades of evidence, and changing the tree safely."""

@@ -1,0 +1,73 @@
+"""Finding, in a file's change, the parts that open calls have spelled out.
+
+A call's own text is applied to the old content. Where the new content has the result, that step is the call's, to the
+very line. Whatever else differs is a change of its own. So a wrong prediction costs no line: the rest takes it back.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from flybridge.model.rewrite import rewritten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from flybridge.model.rewrite import Rewrite
+
+
+class Step:
+    def __init__(self, token: str, content: bytes | None, share: float) -> None:
+        self.token = token  # of the call
+        self.content = content  # after this step; None if there is no file
+        self.share = share  # of its changes that the new content has
+
+
+def steps_between(old: bytes | None, new: bytes | None, spelled: Mapping[str, Sequence[Rewrite]]) -> list[Step]:
+    """Return the steps that lead from the old content towards the new. `spelled` has each call's rewrites."""
+    alone = [_best_step(token, rewrites, old, new) for token, rewrites in spelled.items()]
+    if exact := [step for step in alone if step.content == new != old]:
+        return exact if len(exact) == 1 else []  # of two calls that say the same, either may have run
+    steps: list[Step] = []
+    for token, rewrites in sorted(spelled.items(), key=lambda item: not _replaces_all(item[1])):
+        step = _best_step(token, rewrites, steps[-1].content if steps else old, new)
+        if step.share > 0.5:
+            steps.append(step)
+    return steps
+
+
+def _replaces_all(rewrites: Sequence[Rewrite]) -> bool:
+    return any(rewrite.kind == "whole" for rewrite in rewrites)
+
+
+def _best_step(token: str, rewrites: Sequence[Rewrite], old: bytes | None, new: bytes | None) -> Step:
+    """Return the better of two predictions, since some tools follow a file's line endings and some do not."""
+    newlines = [b"\n", b"\r\n"] if old and b"\r\n" in old else [b"\n"]
+    contents = [rewritten(old, rewrites, newline) for newline in newlines]
+    steps = [Step(token, content, _share(old, content, new)) for content in contents]
+    return max(steps, key=lambda step: (step.share, step.content == new))
+
+
+def _share(old: bytes | None, predicted: bytes | None, new: bytes | None) -> float:
+    """Return how much of the predicted change has happened. A line counts by its length."""
+    if predicted == old:
+        return 0
+    if predicted == new:
+        return 1
+    if predicted is None or new is None:
+        return 0
+    expected, happened = _line_changes(old, predicted), _line_changes(old, new)
+    total = present = 0
+    for line, count in expected.items():
+        weight = len(line.strip()) + 1
+        total += abs(count) * weight
+        if count * happened[line] > 0:
+            present += min(abs(count), abs(happened[line])) * weight
+    return present / total if total else 0
+
+
+def _line_changes(old: bytes | None, new: bytes) -> Counter[bytes]:
+    changes = Counter(new.splitlines(keepends=True))
+    changes.subtract((old or b"").splitlines(keepends=True))
+    return changes

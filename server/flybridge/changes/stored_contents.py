@@ -1,0 +1,74 @@
+"""The stored contents of a checkout's versions, in its `contents/` folder.
+
+A content is named by its checksums. A large one is named `FILE:LENGTH`, for the first bytes of a stored file, so that a
+file which only grows, such as a log, is stored once and then added to.
+"""
+
+import os
+import zlib
+
+from flybridge import system
+
+_LARGE_BYTES = 64 * 1024
+
+
+class StoredContents:
+    def __init__(self, folder: str) -> None:
+        self.folder = os.path.join(folder, "contents")
+        self.bytes_added = 0
+        self.files_added = 0
+
+    def read(self, name: str) -> bytes:
+        file, _, length = name.partition(":")
+        with open(os.path.join(self.folder, file), "rb") as stream:
+            content = stream.read(int(length or -1))
+        if length and len(content) < int(length):
+            raise OSError(f"The stored content {name} was cut short.")
+        return content
+
+    def store(self, content: bytes, previous: str = "") -> str:
+        """Return the content's name. `previous` names the content that the same file had before."""
+        is_large = len(content) >= _LARGE_BYTES
+        if is_large and previous and (grown := self._grown(previous, content)):
+            return grown
+        file = f"{'g' if is_large else ''}{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
+        length = f":{len(content)}" if is_large else ""
+        while os.path.exists(os.path.join(self.folder, file)):
+            if self._read_if_whole(file + length) == content:
+                return file + length
+            file += "+"  # the checksums agree by chance
+        draft = os.path.join(self.folder, "draft")
+        with open(draft, "wb") as copy:
+            copy.write(content)
+        system.replace(draft, os.path.join(self.folder, file))
+        self.bytes_added += len(content)
+        self.files_added += 1
+        return file + length
+
+    def sync(self, name: str) -> None:
+        with open(os.path.join(self.folder, file_of(name)), "r+b") as stream:
+            system.sync(stream.fileno())
+
+    def _grown(self, previous: str, content: bytes) -> str:
+        """Add to the previous content, if the new one begins with it. Returns the new name, or else ""."""
+        before = self._read_if_whole(previous)
+        if before == content:
+            return previous
+        if ":" not in previous or before is None or not content.startswith(before):
+            return ""
+        with open(os.path.join(self.folder, file_of(previous)), "ab") as stream:
+            if stream.tell() != len(before):
+                return ""
+            stream.write(content[len(before) :])
+        self.bytes_added += len(content) - len(before)
+        return f"{file_of(previous)}:{len(content)}"
+
+    def _read_if_whole(self, name: str) -> bytes | None:
+        try:
+            return self.read(name)
+        except OSError:
+            return None
+
+
+def file_of(name: str) -> str:
+    return name.partition(":")[0]

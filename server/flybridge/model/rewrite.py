@@ -1,0 +1,119 @@
+"""What a tool call says that it will do to a file.
+
+Hooks build these around every edit, so they are plain classes: `dataclasses` and `typing` are slow to import.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, Literal
+
+    Json = dict[str, Any]
+    Kind = Literal["whole", "append", "delete", "copy", "first", "every", "first_in_lines", "hunk"]
+
+
+class Rewrite:
+    """One step of a change to a file's content.
+
+    | Kind | Does |
+    |---|---|
+    | whole, append | Makes `new` the content, or adds it to the end |
+    | delete | Removes the file |
+    | copy | Takes the content of the file that `old` names. It becomes "whole" when the call opens |
+    | first, every, first_in_lines | Puts `new` in place of `old`: once, everywhere, or once in each line |
+    | hunk | The same as "first", but only from where the last hunk ended |
+    """
+
+    def __init__(self, kind: Kind, old: str = "", new: str = "") -> None:
+        self.kind = kind
+        self.old = old
+        self.new = new
+
+
+class Write:
+    """A file that a call names as something it writes. A folder stands for the files in it."""
+
+    def __init__(
+        self, path: str, rewrites: Sequence[Rewrite] | None = None, pattern: str = "", sources: Sequence[str] = ()
+    ) -> None:
+        self.path = path
+        self.rewrites = rewrites  # None if the call does not spell out what it writes
+        self.pattern = pattern  # a regular expression that narrows a folder to some paths below it
+        self.sources = sources  # the files whose content goes into it
+
+    def covers(self, file: str) -> bool:
+        if file == self.path:
+            return True
+        folder = os.path.join(self.path, "")
+        if not file.startswith(folder):
+            return False
+        below = file.removeprefix(folder).replace(os.sep, "/")
+        return not self.pattern or re.fullmatch(self.pattern, below, re.DOTALL) is not None
+
+    @property
+    def deletes(self) -> bool:
+        return any(rewrite.kind == "delete" for rewrite in self.rewrites or ())
+
+    def document(self) -> Json:
+        steps = None if self.rewrites is None else [[one.kind, one.old, one.new] for one in self.rewrites]
+        return {"path": self.path, "rewrites": steps, "pattern": self.pattern, "sources": list(self.sources)}
+
+    @classmethod
+    def from_document(cls, document: Json) -> Write:
+        steps = document["rewrites"]
+        rewrites = None if steps is None else [Rewrite(*step) for step in steps]
+        return cls(document["path"], rewrites, document["pattern"], document["sources"])
+
+
+def replacement(old: str, new: str, *, everywhere: bool = False) -> Rewrite:
+    """Return the step of an edit tool that replaces text. With nothing to replace, such a tool makes the file."""
+    if not old:
+        return Rewrite("whole", new=new)
+    return Rewrite("every" if everywhere else "first", old, new)
+
+
+def rewritten(content: bytes | None, rewrites: Sequence[Rewrite], newline: bytes = b"\n") -> bytes | None:
+    """Return the content after these steps, where None is no file. A step whose text is not found does nothing."""
+    hunks_end = 0
+    for rewrite in rewrites:
+        old, new = _as_bytes(rewrite.old, newline), _as_bytes(rewrite.new, newline)
+        if rewrite.kind == "whole":
+            content = new
+        elif rewrite.kind == "append":
+            content = (content or b"") + new
+        elif rewrite.kind == "delete" or content is None:
+            content = None
+        elif rewrite.kind == "first":
+            content = content.replace(old, new, 1)
+        elif rewrite.kind == "every":
+            content = content.replace(old, new)
+        elif rewrite.kind == "first_in_lines":
+            content = b"\n".join(line.replace(old, new, 1) for line in content.split(b"\n"))
+        elif rewrite.kind == "hunk":
+            content, hunks_end = _with_hunk(content, old, new, hunks_end, newline)
+    return content
+
+
+def _with_hunk(content: bytes, old: bytes, new: bytes, start: int, newline: bytes) -> tuple[bytes, int]:
+    """Return the content with whole lines replaced, and the place where they end."""
+    if content and not content.endswith(b"\n"):
+        content += newline
+    place = (b"\n" + content).find(b"\n" + old, start)
+    if place < 0:
+        return content, start
+    return content[:place] + new + content[place + len(old) :], place + len(new)
+
+
+def _as_bytes(text: str, newline: bytes) -> bytes:
+    try:
+        content = text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # JSON can hold half of a surrogate pair
+        content = text.encode(errors="replace")
+    if newline == b"\n":
+        return content
+    return content.replace(b"\r\n", b"\n").replace(b"\n", newline)

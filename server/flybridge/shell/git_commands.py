@@ -1,0 +1,67 @@
+"""What a git command does to the working tree."""
+
+import os
+
+from flybridge.model.rewrite import Write
+from flybridge.shell import file_programs
+from flybridge.shell.words import Command, has_option, is_glob, operands
+
+_READS = (
+    *("status", "log", "diff", "show", "blame", "grep", "shortlog", "describe", "reflog", "cherry", "range-diff"),
+    *("ls-files", "ls-tree", "ls-remote", "cat-file", "rev-parse", "rev-list", "merge-base", "diff-tree", "name-rev"),
+    *("for-each-ref", "show-ref", "check-ignore", "check-attr", "count-objects", "branch", "remote", "version"),
+)
+_BRINGS = ("merge", "rebase", "pull", "cherry-pick", "revert", "am", "switch", "stash")
+_NEW_BRANCH = ("-b", "-B", "--orphan")
+
+
+def verb_of(command: Command) -> tuple[str, Command]:
+    """Return the verb, and a command of the arguments after it, in the folder that `-C` names."""
+    rest = command.running(command.words[1:])
+    while rest.words and rest.words[0] in ("-C", "-c", "--no-pager", "-P", "--no-optional-locks"):
+        option = rest.words.pop(0)
+        if option in ("-C", "-c") and rest.words:
+            value = rest.words.pop(0)
+            if option == "-C":
+                rest.folder = rest.path_of(value)
+    return rest.words.pop(0) if rest.words else "", rest
+
+
+def only_reads(verb: str, arguments: list[str]) -> bool:
+    """Return whether it leaves the working tree, the index and HEAD's commit alone."""
+    if verb in ("checkout", "switch"):
+        return len(arguments) == 2 and arguments[0] in ("-b", "-c")  # a new branch, at the same commit
+    if verb in ("stash", "worktree"):
+        return arguments[:1] in (["list"], ["show"])
+    return verb in _READS and not has_option(arguments, "O", "--output", "--open-files-in-pager")
+
+
+def brings_lines(verb: str, rest: Command) -> bool:
+    """Return whether the files get lines from commits or from a stash, which nobody wrote in this command."""
+    return verb in _BRINGS or (verb == "checkout" and not _checked_out_paths(rest))
+
+
+def writes_of(verb: str, rest: Command) -> list[Write] | None:
+    """Return the files that it names as changed. None if it may change others."""
+    arguments = rest.words
+    match verb:
+        case "rm" if "--cached" not in arguments:
+            return file_programs.deleted(rest, operands(arguments))
+        case "mv":
+            return file_programs.copied(rest, operands(arguments), moves=True)
+        case "checkout":
+            return [rest.write_to(word) for word in _checked_out_paths(rest)]
+        case "restore" if not has_option(arguments, "S", "--staged") or has_option(arguments, "W", "--worktree"):
+            return [rest.write_to(word) for word in operands(arguments, ("-s", "--source"))]
+        case "apply" if not has_option(arguments, "", "--cached", "--check", "--stat", "--directory"):
+            return file_programs.patched(rest)
+        case _:
+            return None
+
+
+def _checked_out_paths(rest: Command) -> list[str]:
+    if "--" in rest.words:
+        return rest.words[rest.words.index("--") + 1 :]
+    if has_option(rest.words, "", *_NEW_BRANCH):
+        return []
+    return [word for word in operands(rest.words) if is_glob(word) or os.path.lexists(rest.path_of(word))]

@@ -1,0 +1,253 @@
+"""Splitting a command line into its simple commands, with tree-sitter's grammar for bash."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+
+from flybridge.shell.words import UNKNOWN, Command, is_glob, plain, with_globs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_PLAIN_WORDS = r"[\w./-]+( +[\w./:=,+@%-]+)*"
+_OWN_PROCESS = ("subshell", "command_substitution", "process_substitution")  # a `cd` in these ends with them
+_MOST_COMMANDS = 1_000
+
+
+class UnreadableError(Exception):
+    """The grammar does not take the line, or it is too large to follow."""
+
+
+def commands_in(line: str, folder: str) -> list[Command]:
+    """Return the simple commands in the order in which they would run. Every branch counts as taken."""
+    if re.fullmatch(_PLAIN_WORDS, line):  # importing the grammar takes half as long as all the rest of a hook
+        return [Command(line.split(), folder)]
+    if UNKNOWN in line or is_glob(line):
+        raise UnreadableError
+    from tree_sitter import Parser
+
+    root = Parser(_bash()).parse(line.encode(errors="replace")).root_node
+    if root.has_error:
+        raise UnreadableError
+    reader = _Reader(folder)
+    try:
+        reader.read(root)
+    except RecursionError as error:
+        raise UnreadableError from error
+    return reader.commands
+
+
+@cache
+def _bash() -> Language:
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+class _Reader:
+    """Walks the tree, and keeps track of the working folder and of the variables whose values are written out."""
+
+    def __init__(self, folder: str) -> None:
+        self.commands: list[Command] = []
+        self._folder = folder
+        self._variables = {"HOME": os.path.expanduser("~")}
+
+    def read(self, node: Node) -> None:
+        if len(self.commands) > _MOST_COMMANDS:
+            raise UnreadableError
+        match node.type:
+            case "command":
+                self._read_command(node)
+            case "redirected_statement":
+                self._read_redirected(node)
+            case "variable_assignment":
+                self._assign(node)
+            case "for_statement":
+                self._read_loop(node)
+            case "file_redirect":
+                self._redirect(self._add([]), node)
+            case kind if kind in _OWN_PROCESS:
+                folder, variables = self._folder, dict(self._variables)
+                self._read_children(node)
+                self._folder, self._variables = folder, variables
+            case _:
+                self._read_children(node)
+
+    def _read_children(self, node: Node) -> None:
+        first, upstream = len(self.commands), None
+        for child in node.children:
+            if child.type == "&":
+                for command in self.commands[first:]:
+                    command.in_background = True
+            elif child.type in ("|", "|&") and self.commands:
+                upstream = self.commands[-1]
+            elif child.is_named:
+                first = len(self.commands)
+                self.read(child)
+                if upstream and self.commands[first:]:
+                    self.commands[-1].before_in_pipe = upstream
+
+    def _add(self, words: list[str]) -> Command:
+        self.commands.append(Command(words, self._folder))
+        return self.commands[-1]
+
+    def _read_command(self, node: Node) -> None:
+        words, redirects = [], []
+        for child in node.named_children:
+            if child.type.endswith("_redirect"):
+                redirects.append(child)
+            elif child.type in ("variable_assignment", "subshell"):
+                self._read_children(child)  # for the commands in it. The variable holds for this command alone
+            else:
+                words += self._words(child)
+        command = self._add(words)
+        for redirect in redirects:
+            self._redirect(command, redirect)
+        if words[:1] in (["cd"], ["pushd"], ["popd"]):
+            is_plain = len(words) == 2 and not words[1].startswith(("-", "+")) and not is_glob(words[1])
+            self._folder = command.path_of(words[1]) if is_plain else UNKNOWN
+        elif words[:1] == ["read"]:
+            self._variables |= dict.fromkeys(words[1:], UNKNOWN)
+
+    def _read_redirected(self, node: Node) -> None:
+        """The grammar hangs a redirect on all of `a && b`, where the shell gives it to `b`."""
+        body, folder = node.child_by_field_name("body"), self._folder
+        if body:
+            self.read(body)
+        last = body
+        while last and last.type in ("list", "pipeline", "negated_command"):
+            last = last.named_children[-1]
+        if last and last.type == "command":
+            command = self.commands[-1]
+        else:
+            command = self._add([])
+            command.folder = folder if last == body else self._folder
+        for child in node.named_children:
+            if child != body:
+                self._redirect(command, child)
+
+    def _redirect(self, command: Command, node: Node) -> None:
+        if node.type == "heredoc_redirect":
+            self._read_heredoc(command, node)
+        elif node.type == "file_redirect":
+            self._read_file_redirect(command, node)
+        else:
+            self._read_children(node)
+
+    def _read_file_redirect(self, command: Command, node: Node) -> None:
+        operator = next(child.type for child in node.children if not child.is_named)
+        descriptor = node.child_by_field_name("descriptor")
+        targets = [word for child in node.children_by_field_name("destination") for word in self._words(child)]
+        command.words += targets[1:]  # the grammar counts the arguments after a redirect as a part of it
+        if not targets or ">" not in operator or targets[0].startswith("/dev/"):
+            return
+        if operator == ">&" and re.fullmatch(r"\d+-?|-", targets[0]):
+            return
+        if descriptor and _text(descriptor) != "1":
+            command.error_outputs.append(targets[0])
+        else:
+            command.outputs.append((targets[0], operator.endswith(">>")))
+
+    def _read_heredoc(self, command: Command, node: Node) -> None:
+        """The rest of a heredoc's first line lies inside its node."""
+        is_quoted = False
+        for child in node.named_children:
+            if child.type == "heredoc_start":
+                is_quoted = not re.fullmatch(r"\w+", _text(child))
+            elif child.type == "heredoc_body":
+                self._read_children(child)
+                command.input = _heredoc_text(node, is_quoted=is_quoted)
+                if not is_quoted and "`" in _text(child):  # which the grammar takes for text
+                    self._add([UNKNOWN])
+            elif child.type.endswith("_redirect"):
+                self._redirect(command, child)
+            elif child in node.children_by_field_name("argument"):
+                command.words += self._words(child)
+            else:
+                self.read(child)
+
+    def _assign(self, node: Node) -> None:
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        text = plain(self._value(value)) if value else ""
+        if name:
+            self._variables[_text(name)] = text if node.children[1].type == "=" else UNKNOWN
+
+    def _read_loop(self, node: Node) -> None:
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        values = [word for child in node.children_by_field_name("value") for word in self._words(child)]
+        for value in values or [UNKNOWN]:
+            if variable and body:
+                self._variables[_text(variable)] = value
+                self.read(body)
+
+    def _words(self, node: Node) -> list[str]:
+        value = self._value(node)
+        if node.type in ("simple_expansion", "expansion"):  # the shell splits what is not quoted
+            return value.split()
+        return [value]
+
+    def _value(self, node: Node) -> str:
+        text = _text(node)
+        match node.type:
+            case "command_name":
+                return self._value(node.children[0])
+            case "word" | "number":
+                return self._unquoted(text)
+            case "raw_string":
+                return text[1:-1]
+            case "string":
+                return self._quoted(node)
+            case "concatenation":
+                if any(child.type == "word" and _text(child) == "{" for child in node.children) and text != "{}":
+                    self._read_children(node)
+                    return UNKNOWN  # such as `a.{c,h}`
+                if all(child.type in ("word", "number") for child in node.children):
+                    return self._unquoted(text)
+                return "".join(map(self._value, node.children))
+            case "simple_expansion" | "expansion" if re.fullmatch(r"\$(\w+|\{\w+\})", text):
+                return self._variables.get(text.strip("${}"), UNKNOWN)
+            case _:
+                self.read(node)
+                return UNKNOWN
+
+    def _unquoted(self, text: str) -> str:
+        home = ""
+        if text == "~" or text.startswith("~/"):
+            home, text = self._variables["HOME"], text[1:]
+        pieces = re.split(r"(?s)\\(.)", text)  # every second one is an escaped character
+        return home + "".join(piece if place % 2 else with_globs(piece) for place, piece in enumerate(pieces))
+
+    def _quoted(self, node: Node) -> str:
+        """The grammar leaves some white space out of a string's children, so the text between them is used."""
+        source, pieces, end = node.text or b"", [], 1
+        for child in node.named_children:
+            if child.type != "string_content":
+                written = child.text or b""
+                start = child.start_byte - node.start_byte + len(written) - len(written.lstrip())
+                pieces += [_unescaped(source[end:start]), self._value(child)]
+                end = child.end_byte - node.start_byte
+        return "".join([*pieces, _unescaped(source[end:-1])])
+
+
+def _heredoc_text(node: Node, *, is_quoted: bool) -> str:
+    """Return the lines between a heredoc's marks. Its body's node lacks the white space with which they begin."""
+    source = node.text or b""
+    body = next(child for child in node.children if child.type == "heredoc_body")
+    before = source[: body.start_byte - node.start_byte]
+    start = source.find(b"\n", len(before.rstrip())) + 1
+    text = source[start : source.rfind(b"\n") + 1].decode(errors="replace")
+    if not is_quoted and re.search(r"[$`\\]", text):
+        return UNKNOWN
+    return re.sub(r"(?m)^\t+", "", text) if source.startswith(b"<<-") else text
+
+
+def _unescaped(quoted: bytes) -> str:
+    return re.sub(r'\\(?:([$`"\\])|\n)', lambda escape: escape[1] or "", quoted.decode(errors="replace"))
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace").strip()

@@ -1,0 +1,189 @@
+"""The files that a short Python script writes, where it comes as a heredoc or with `-c`.
+
+Agents edit this way: they read a file, replace some texts in it and write it back. The script is followed, never run.
+"""
+
+import ast
+import warnings
+
+from flybridge.model.rewrite import Rewrite, Write
+from flybridge.shell.words import UNKNOWN, Command, plain
+
+_MOST_STEPS = 20_000
+
+
+class _Handle:
+    def __init__(self, path: str, write: Write | None) -> None:
+        self.path = path
+        self.write = write  # None if it was opened for reading
+
+
+class _Content:
+    """The text of a file, after some replacements."""
+
+    def __init__(self, path: str, rewrites: list[Rewrite]) -> None:
+        self.path = path
+        self.rewrites = rewrites
+
+
+# A path is its text. None stands for whatever is not known.
+_Value = str | int | list["_Value"] | _Handle | _Content | ast.FunctionDef | None
+
+
+def script_of(command: Command) -> str:
+    """Return the script, or "" where it is in a file or not known."""
+    match command.words[1:]:
+        case ["-c", script, *_]:
+            text = plain(script)
+        case [] | ["-", *_]:
+            text = command.input
+        case _:
+            text = ""
+    return "" if UNKNOWN in text else text
+
+
+def writes_of(command: Command) -> list[Write]:
+    follower = _Follower(command)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # or an odd escape in a string is reported on stderr
+            follower.follow(ast.parse(script_of(command)).body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return follower.writes
+
+
+class _Follower:
+    def __init__(self, command: Command) -> None:
+        self.writes: list[Write] = []
+        self._command = command.running([])
+        self._names: dict[str, _Value] = {}
+        self._steps = 0
+
+    def follow(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            self._steps += 1
+            if self._steps > _MOST_STEPS:
+                raise ValueError("The script is too long to follow.")
+            self._follow_one(statement)
+
+    def _follow_one(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets, value):
+                found = self._value(value)
+                for target in targets:
+                    self._bind(target, found)
+            case ast.AugAssign(target, operator, value):
+                self._bind(target, self._value(ast.BinOp(target, operator, value)))
+            case ast.FunctionDef():
+                self._names[statement.name] = statement
+            case ast.For(target, over, body):
+                values = self._value(over)
+                for item in values if isinstance(values, list) else [None]:
+                    self._bind(target, item)
+                    self.follow(body)
+            case ast.With(items, body):
+                for opened in items:
+                    self._bind(opened.optional_vars, self._value(opened.context_expr))
+                self.follow(body)
+            case ast.If(_, body, otherwise) | ast.While(_, body, otherwise) | ast.Try(body, _, otherwise):
+                self.follow([*body, *otherwise])
+            case ast.Expr(value):
+                self._value(value)
+
+    def _bind(self, target: ast.expr | None, value: _Value) -> None:
+        if isinstance(target, ast.Name):
+            self._names[target.id] = value
+        elif isinstance(target, ast.Tuple | ast.List):
+            values = value if isinstance(value, list) else []
+            for place, part in enumerate(target.elts):
+                self._bind(part, values[place] if place < len(values) else None)
+
+    def _value(self, node: ast.expr) -> _Value:
+        match node:
+            case ast.Constant(str() | int() as value):
+                return value
+            case ast.Name(name):
+                return self._names.get(name)
+            case ast.List(items) | ast.Tuple(items):
+                return [self._value(item) for item in items]
+            case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
+                return _joined(self._value(left), self._value(right), as_path=isinstance(operator, ast.Div))
+            case ast.Call():
+                return self._called(node)
+            case _:
+                return None
+
+    def _called(self, call: ast.Call) -> _Value:
+        arguments = [self._value(argument) for argument in call.args]
+        arguments += [self._value(keyword.value) for keyword in call.keywords if keyword.arg == "mode"]
+        if isinstance(call.func, ast.Name) and isinstance(own := self._names.get(call.func.id), ast.FunctionDef):
+            outer = dict(self._names)
+            self._names |= dict.fromkeys(one.arg for one in own.args.args)
+            self._names |= dict(zip((one.arg for one in own.args.args), arguments, strict=False))
+            self.follow(own.body)
+            self._names = outer
+            return None
+        match ast.unparse(call.func) if _is_plain_name(call.func) else "", arguments:
+            case ("open" | "io.open", [str(path), *mode]):
+                return self._opened(path, mode)
+            case ("Path" | "pathlib.Path", [str(path)]):
+                return path
+            case ("os.remove" | "os.unlink", [str(path)]):
+                self._write(path, [Rewrite("delete")])
+            case ("os.chdir", [path]):
+                self._command.folder = self._command.path_of(path) if isinstance(path, str) else UNKNOWN
+            case _ if isinstance(call.func, ast.Attribute):
+                return self._method(self._value(call.func.value), call.func.attr, arguments)
+        return None
+
+    def _method(self, owner: _Value, method: str, arguments: list[_Value]) -> _Value:
+        match owner, method, arguments:
+            case (str(path), "read_text", _) | (_Handle(path=path), "read", []):
+                return _Content(path, [])
+            case (str(path), "open", mode):
+                return self._opened(path, mode)
+            case (str(path), "write_text" | "write_bytes", [text, *_]):
+                self._fill(self._write(path, [Rewrite("whole")]), text)
+            case (str(path), "unlink", _):
+                self._write(path, [Rewrite("delete")])
+            case (_Handle(write=Write() as write), "write", [text]):
+                self._fill(write, text)
+            case (_Handle(write=Write() as write), "writelines", _):
+                write.rewrites = None
+            case (_Content() as content, "replace", [str(old), str(new), *count]) if old and count in ([], [1]):
+                return _Content(content.path, [*content.rewrites, Rewrite("first" if count else "every", old, new)])
+        return None
+
+    def _opened(self, path: str, mode: list[_Value]) -> _Handle:
+        match mode:
+            case [str(letters), *_] if letters.startswith(("w", "x", "a")):
+                return _Handle(path, self._write(path, [Rewrite("append" if letters[0] == "a" else "whole")]))
+            case _:
+                return _Handle(path, None)
+
+    def _write(self, path: str, rewrites: list[Rewrite]) -> Write:
+        self.writes.append(Write(self._command.path_of(path), rewrites))
+        return self.writes[-1]
+
+    def _fill(self, write: Write, text: _Value) -> None:
+        """Note what is written to a file that is open."""
+        if isinstance(text, str) and write.rewrites is not None:
+            write.rewrites = [*write.rewrites, Rewrite("append", new=text)]
+        elif isinstance(text, _Content) and self._command.path_of(text.path) == write.path:
+            write.rewrites = text.rewrites
+        elif isinstance(text, _Content):
+            write.rewrites, write.sources = None, [self._command.path_of(text.path)]
+        else:
+            write.rewrites = None
+
+
+def _is_plain_name(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name))
+
+
+def _joined(left: _Value, right: _Value, *, as_path: bool) -> _Value:
+    if isinstance(left, str) and isinstance(right, str) and len(left) < 1_000_000:
+        return f"{left}/{right}" if as_path else left + right
+    if isinstance(left, _Content) and isinstance(right, str):
+        return _Content(left.path, [*left.rewrites, Rewrite("append", new=right)])
+    return None

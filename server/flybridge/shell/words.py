@@ -1,0 +1,107 @@
+"""A simple command, as the shell would hand it to its program."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from flybridge.model.rewrite import Write
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from flybridge.model.rewrite import Rewrite
+
+UNKNOWN = "\0"  # stands in a word for text that is known only when the command runs
+_GLOB_SIGN = "\1"  # comes before a `*`, `?` or `[` that is not quoted
+
+
+class Command:
+    def __init__(self, words: list[str], folder: str) -> None:
+        self.words = words
+        self.folder = folder  # in which it runs. It holds UNKNOWN after a `cd` that cannot be followed
+        self.input = UNKNOWN  # the text of its heredoc
+        self.outputs: list[tuple[str, bool]] = []  # each file that it is redirected to, and whether it appends
+        self.error_outputs: list[str] = []
+        self.before_in_pipe: Command | None = None
+        self.in_background = False
+
+    def running(self, words: list[str]) -> Command:
+        """Return the command that this one runs, as `env` and `timeout` do."""
+        inner = Command(words, self.folder)
+        inner.input = self.input
+        return inner
+
+    def path_of(self, word: str) -> str:
+        """Return the absolute path that a word names. It may hold UNKNOWN."""
+        path = os.path.join(self.folder, plain(word))
+        return UNKNOWN if UNKNOWN in path else os.path.normpath(path)
+
+    def write_to(self, word: str, rewrites: Sequence[Rewrite] | None = None, sources: Sequence[str] = ()) -> Write:
+        """Return the write to the path or the glob in a word. Its path may be UNKNOWN."""
+        if not is_glob(word) or UNKNOWN in word:
+            return Write(self.path_of(word), rewrites, sources=sources)
+        start = word.rfind("/", 0, word.index(_GLOB_SIGN)) + 1
+        return Write(self.path_of(word[:start]), rewrites, f"{_as_pattern(word[start:])}(/.*)?")
+
+
+def with_globs(text: str) -> str:
+    """Return text that was not quoted, with its wildcards marked as such."""
+    return re.sub(r"[*?]|\[(?=[^\]]+\])", lambda sign: _GLOB_SIGN + sign[0], text)
+
+
+def is_glob(word: str) -> bool:
+    return _GLOB_SIGN in word
+
+
+def plain(word: str) -> str:
+    """Return a word as it was written, for where it is text and no path."""
+    return word.replace(_GLOB_SIGN, "")
+
+
+def name_pattern(glob: str) -> str:
+    """Return the pattern of the files at any depth whose name fits a glob, as in `find -name`."""
+    return f"(.*/)?{_as_pattern(with_globs(plain(glob)))}"
+
+
+def operands(arguments: Sequence[str], with_value: Collection[str] = ()) -> list[str]:
+    """Return the arguments that are neither options nor the values of the options `with_value`."""
+    found: list[str] = []
+    rest = iter(arguments)
+    for word in rest:
+        if word == "--":
+            found += rest
+        elif word in with_value:
+            next(rest, None)
+        elif not word.startswith("-"):
+            found.append(word)
+    return found
+
+
+def has_option(arguments: Sequence[str], letters: str = "", *names: str) -> bool:
+    """Return whether one of these short options is given, alone or in a group, or one of these long ones."""
+    for word in arguments:
+        if word.partition("=")[0] in names:
+            return True
+        if re.match(r"-[^-]", word) and not set(letters).isdisjoint(re.split(r"[^-\w]", word)[0][1:]):
+            return True
+    return False
+
+
+def _as_pattern(glob: str) -> str:
+    pieces = []
+    for piece in re.split(r"(\x01\*\x01\*/?|\x01[*?]|\x01\[[^\]]+\])", glob):
+        written = plain(piece)
+        if not piece.startswith(_GLOB_SIGN):
+            pieces.append(re.escape(written))
+        elif written.startswith("**"):
+            pieces.append("(.*/)?" if written.endswith("/") else ".*")
+        else:
+            pieces.append("[^/]*" if written == "*" else _one_character(written))
+    return "".join(pieces)
+
+
+def _one_character(wildcard: str) -> str:
+    """Return the pattern for `?`, or for a set such as `[abc]`. Only a plain set is followed exactly."""
+    return wildcard if re.fullmatch(r"\[(a-z|A-Z|0-9|\w)+\]", wildcard) else "[^/]"
