@@ -305,6 +305,19 @@ def test_work_is_not_merged_unseen_if_its_transcript_cannot_tell_of_refusals(sta
     assert (kind, "refused claude-1 a call is unknown" in text) == ("review", True)
 
 
+def test_a_merge_keeps_and_names_ignored_source_but_not_what_the_set_up_made(stage):
+    write(stage.project, ".git/info/exclude", "*.ignored\n")
+    stage.configure('[checks.made]\nrun = "test -e tool.ignored"\nrequired = true\n[run]\nsetup = "touch tool.ignored"')
+    stage.client.add("Tidy")
+    stage.play(t1=["write('1.txt', 'done'); write('notes.ignored', 'precious')"])
+    kept = stage.project / ".flybridge/worktrees/task_1.kept"
+    account = f"Not on the branch, but kept in {kept}: notes.ignored, which git ignores."
+    assert account in stage.cli("run", 1, "--merge")
+    eventually(lambda: not kept.with_name("task_1").exists())
+    assert [file.name for file in kept.iterdir()] == ["notes.ignored"]
+    assert needs(stage) == [("message", f"#1 was merged. {account}")]
+
+
 def test_a_partial_success_is_not_merged_unseen(stage):
     stage.client.add("Tidy")
     stage.play(

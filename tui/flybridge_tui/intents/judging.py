@@ -16,7 +16,7 @@ async def approve(controller: BaseController, card: Card | None = None) -> None:
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
-        if await controller.confirm(f"Merge #{card.id}", effect):
+        if await controller.confirm(f"Merge #{card.id}", await _with_leftovers(controller, card, effect)):
             await _merge(controller, card)
         return
     _takes_a_verdict(card)
@@ -35,9 +35,8 @@ async def approve(controller: BaseController, card: Card | None = None) -> None:
 async def reject(controller: BaseController, card: Card | None = None) -> None:
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
-        if await controller.confirm(
-            f"Discard #{card.id}", f"{card.subject}\nIt fails, and its work is kept on a branch."
-        ):
+        effect = f"{card.subject}\nIt fails, and its work is kept on a branch."
+        if await controller.confirm(f"Discard #{card.id}", await _with_leftovers(controller, card, effect)):
             controller.say((await controller.perform(lambda person: merging.discard(person, card.id))).reason)
         return
     _takes_a_verdict(card)
@@ -81,7 +80,16 @@ async def _merge(controller: BaseController, card: Card) -> None:
     finally:
         if controller.app.is_running:
             controller.say("")
-    controller.say(merged.report())
+    if merged.kept.work or merged.kept.histories:
+        controller.warn(merged.report())
+    else:
+        controller.say(merged.report())
+
+
+async def _with_leftovers(controller: BaseController, card: Card, effect: str) -> str:
+    """Return the dialog's text, with a line on the work that git would not carry."""
+    left_out = await controller.perform(lambda person: merging.preview(person.store, card.id))
+    return f"{effect}\n{left_out}" if left_out else effect
 
 
 def _takes_a_verdict(card: Card) -> None:

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from flybridge.actions.evidence import diffs
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.task import Task
-from flybridge.repo.branching import landing, trials, worktrees
+from flybridge.repo.branching import landing, leftovers, trials, worktrees
 from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
 from flybridge.store.file_lock import try_lock
@@ -21,12 +21,21 @@ def _refuse_to_wait() -> None:
     raise ConflictError("A merge is running, and may be using this worktree. Try again when it is done.")
 
 
-@contextmanager
-def turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> Iterator[None]:
+def turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> AbstractContextManager[None]:
     """One merge at a time, so that each is checked against the last. The board's own lock stays free."""
+    return _locked(store, ".merging", waiting)
+
+
+def discard_turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> AbstractContextManager[None]:
+    """Hold the lock that tells a live discard from a killed one. A discard need not have the merge turn."""
+    return _locked(store, ".discarding", waiting)
+
+
+@contextmanager
+def _locked(store: Store, name: str, waiting: Callable[[], None]) -> Iterator[None]:
     with store.named_failures():
         store.folder.worktrees.mkdir(exist_ok=True)
-        while not (release := try_lock(store.folder.worktrees / ".merging")):
+        while not (release := try_lock(store.folder.worktrees / name)):
             waiting()
             time.sleep(_POLL_SECONDS)
     try:
@@ -52,15 +61,33 @@ def hand_in_of(task: Task) -> str:
     return f"{task.reworks} {task.finished_at}"
 
 
+def changed_nothing(task: Task) -> bool:
+    """Return whether the task's saved diff is known to be empty."""
+    return task.changes is not None and not (task.changes.files or task.changes.unavailable)
+
+
 def end_trial(task: Task, worktree: Worktree) -> Path | None:
-    """Take back a trial merge, unless it went to the owner with the task. Returns what was set aside."""
-    trial = trials.last(worktree)
-    if not trial or trial.hand_in != hand_in_of(task):
-        return None
-    set_aside = trials.take_back(worktree, trial)
-    landing.tidy_up(worktree, trial)
-    trials.forget(worktree)
+    """Take back a trial merge, unless it went to the owner with the task, and put back the files that it hid.
+
+    Returns the patch of what was set aside.
+    """
+    set_aside = None
+    if trial := _own_trial(task, worktree):
+        landing.tidy_up(worktree, trial)
+        set_aside = trials.take_back(worktree, trial)
+        trials.forget(worktree)
+    leftovers.put_back(worktree.path)
     return set_aside
+
+
+def is_in_trial(task: Task, worktree: Worktree) -> bool:
+    """Return whether `end_trial` has anything to do."""
+    return _own_trial(task, worktree) is not None or leftovers.is_hiding(worktree.path)
+
+
+def _own_trial(task: Task, worktree: Worktree) -> trials.Trial | None:
+    trial = trials.last(worktree)
+    return trial if trial and trial.hand_in == hand_in_of(task) else None
 
 
 def refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:

@@ -1,10 +1,11 @@
-"""What the owner of a task is told when its work cannot be merged."""
+"""What the owner of a task is told when its work cannot be merged, and the person of what a merge leaves out."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from flybridge.model.evidence import CheckResult
 from flybridge.model.wording import listing
+from flybridge.repo.branching.leftovers import Leftovers
 from flybridge.repo.branching.trials import Trial
 from flybridge.repo.branching.worktrees import Worktree, names
 
@@ -35,13 +36,35 @@ def of_markers(worktree: Worktree, paths: list[str]) -> Findings:
     return Findings(f"conflict markers remain in {names(paths)}", f"Resolve them in {worktree.path}. {_FINISH}")
 
 
-def of_checks(worktree: Worktree, trial: Trial, failed: Sequence[CheckResult]) -> Findings:
+def of_checks(worktree: Worktree, trial: Trial, failed: Sequence[CheckResult], hidden: list[str]) -> Findings:
+    """Return the findings for failed checks. `hidden` names the ignored files that the checks did not see."""
+    failures = listing(f"check {result.name} {result.detail}" for result in failed)
+    cause = f"together with {names([trial.into])}, {failures}"
+    advice = f"{_holds_both(worktree, trial)} Make the checks pass there."
+    if hidden:
+        cause += f"; the checks ran without {names(hidden)}, which git ignores and would not merge"
+        advice += (
+            " If an ignored file is part of the work, change .gitignore or move the file, so that git takes it."
+            " If it is generated, the check must make it. If it is a local setting, ask the person to put the same"
+            " file in the main checkout."
+        )
     printed = next((result for result in failed if result.output.strip()), None)
-    return Findings(
-        f"together with {names([trial.into])}, {listing(f'check {result.name} {result.detail}' for result in failed)}",
-        f"{_holds_both(worktree, trial)} Make the checks pass there. {_FINISH}",
-        f"The output of {printed.name} ends:\n{printed.output.rstrip()}" if printed else "",
-    )
+    output = f"The output of {printed.name} ends:\n{printed.output.rstrip()}" if printed else ""
+    return Findings(cause, f"{advice} {_FINISH}", output)
+
+
+def of_leftovers(kept: Leftovers) -> str:
+    """Return the sentences that say what git does not carry, and where it is kept. Empty if there is nothing."""
+    parts = []
+    if kept.work:
+        parts.append(f"{names(kept.work)}, which git ignores")
+    if kept.histories:
+        parts.append(f"commits or stashes in the submodule {names(kept.histories)}")
+    if parts:
+        return f"Not on the branch, but kept in {kept.folder}: {'; '.join(parts)}."
+    if kept.has_more:
+        return f"Its build output and other ignored files are kept in {kept.folder}."
+    return ""
 
 
 def _holds_both(worktree: Worktree, trial: Trial) -> str:

@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.actions.caller import Caller, Progress, no_progress, transactional
-from flybridge.actions.evidence import checks, diffs, foundations, isolated, merge_findings, review
+from flybridge.actions.evidence import checks, diffs, foundations, isolated, merge_ending, merge_findings, review
 from flybridge.actions.evidence.merge_findings import Findings
 from flybridge.actions.lines import recording
-from flybridge.actions.tasks.status import News, StatusChange, change_status
-from flybridge.model.agent import HUMAN
-from flybridge.model.errors import ConflictError, GitError, InvalidError, SentBackError
+from flybridge.actions.tasks.status import News, change_status
+from flybridge.model.errors import ConflictError, FlybridgeError, GitError, InvalidError, SentBackError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task, TaskReference
 from flybridge.model.wording import listing, one_line, task_numbers
-from flybridge.repo.branching import landing, trials, worktrees
+from flybridge.repo.branching import landing, leftovers, trials, worktrees
+from flybridge.repo.branching.leftovers import Leftovers
 from flybridge.repo.branching.trials import Trial
 from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
 from flybridge.store.board import Board
+from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 _ATTEMPTS = 3
@@ -33,6 +34,7 @@ class Merge(NamedTuple):
     unjudged: diffs.Drift  # what came in besides the saved patch
     set_aside: list[Path]  # patches of what was written in the worktree during a trial merge
     rests_on: list[int]  # the dependencies whose code is not committed
+    kept: Leftovers  # what git did not carry
 
     def report(self) -> str:
         number = f"#{self.task.id}"
@@ -43,8 +45,11 @@ class Merge(NamedTuple):
             text += f" It builds on code that is not committed yet. {foundations.way_out(self.rests_on)}"
         if self.set_aside:
             text += f" What was written in its worktree meanwhile is only in {listing(map(str, self.set_aside))}."
+        if account := merge_findings.of_leftovers(self.kept):
+            text += f" {account}"
         if self.left_behind:
             text += f" Git would not remove its worktree. `git worktree remove {self.left_behind}` says why."
+            text += " Look at its ignored files before you force that."
         return text
 
 
@@ -60,48 +65,59 @@ def merge(
     store = person.store
     task, _ = _to_merge(person, reference)
     with isolated.turn(store, lambda: progress("waiting for another merge")):
+        merge_ending.finish_in_turn(store, but=task.id)
         task, worktree = _to_merge(person, task.id)
         set_aside = [isolated.end_trial(task, worktree)]
         rests_on = foundations.uncommitted(store, task)
-        for _ in range(_ATTEMPTS):
-            unjudged = diffs.changed_since_finish(store, task)
-            if not (has_commits := _commit_work(person, task, worktree, message)):
-                break
-            if _merge_if_sound(person, task, worktree, message, progress, set_aside):
-                break
-        else:
-            raise ConflictError(
-                f"Task #{task.id} was not merged: new commits came in each of the {_ATTEMPTS} times that its checks "
-                "ran. Merge again when the branch is quiet."
-            )
-        empty = not has_commits and task.changes is not None and not (task.changes.files or task.changes.unavailable)
-        noted = _note_merge(person, task, empty)  # first, since the branch is what shows a repeated merge its work
-        with suppress(GitError):  # the merge stands, even if git will not remove the worktree
-            worktrees.remove(worktree)
+        merge_ending.mark(store, task.id)
+        try:
+            has_commits, unjudged = _bring_in(person, task, worktree, message, progress, set_aside)
+        except FlybridgeError:
+            if not isolated.is_in_trial(store.read().find_task(task.id) or task, worktree):
+                merge_ending.unmark(store, task.id)
+            raise
+        empty = not has_commits and isolated.changed_nothing(task)
+        noted, kept = merge_ending.conclude(person, task, worktree, empty=empty)
     left_behind = worktree.path if worktree.path.exists() else None
-    return Merge(*noted, empty, left_behind, unjudged, [patch for patch in set_aside if patch], rests_on)
+    return Merge(*noted, empty, left_behind, unjudged, [patch for patch in set_aside if patch], rests_on, kept)
+
+
+def preview(store: Store, reference: TaskReference) -> str:
+    """Return a sentence that names the work which a merge or a discard would leave out of the branch, if any."""
+    worktree = isolated.worktree_of(store, store.read().task(reference))
+    return merge_findings.of_leftovers(leftovers.survey(worktree.root, worktree.path)._replace(has_more=False))
 
 
 def discard(person: Caller, reference: TaskReference) -> Task:
     """The work stays on a renamed branch. The task fails, so that nothing is built on work that is not there."""
-    task = person.store.read().task(reference)
-    with isolated.turn(person.store) if task.awaits_merge else nullcontext():
-        task = person.store.read().task(task.id)
-        worktree = isolated.worktree_of(person.store, task)
+    store = person.store
+    task = store.read().task(reference)
+    with isolated.turn(store) if task.awaits_merge else nullcontext(), isolated.discard_turn(store, lambda: None):
+        task = store.read().task(task.id)
+        worktree = isolated.worktree_of(store, task)
         isolated.end_trial(task, worktree)
         worktrees.reveal_edits(worktree)
-        diff = diffs.diff_of(person.store, task)
-        diffs.save(person.store, task, diff)
+        diff = diffs.diff_of(store, task)
+        diffs.save(store, task, diff)
         unsaved = worktrees.uncommitted(worktree)
-        was_there = is_checkout(worktree.path)
-        reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
-        kept = worktrees.discard(worktree)
-        if kept and not was_there:
-            reason += f" Branch {kept} has only what was committed there."
-        elif kept:
-            reason += f" The work is kept on branch {kept}"
-            reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
-        return _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, kept)
+        branch = worktrees.prepare_discard(worktree)
+        reason = _reason_for_discard(worktree, branch, unsaved)
+        merge_ending.mark(store, task.id)
+        task = _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, branch)
+        worktrees.discard(worktree)
+        merge_ending.unmark(store, task.id)
+    return task
+
+
+def _reason_for_discard(worktree: Worktree, branch: str | None, unsaved: list[str]) -> str:
+    was_there = is_checkout(worktree.path)
+    reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
+    if branch and not was_there:
+        reason += f" Branch {branch} has only what was committed there."
+    elif branch:
+        reason += f" The work is kept on branch {branch}"
+        reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
+    return f"{reason} {merge_findings.of_leftovers(leftovers.survey(worktree.root, worktree.path))}".rstrip()
 
 
 def _to_merge(person: Caller, reference: TaskReference) -> tuple[Task, Worktree]:
@@ -114,6 +130,27 @@ def _to_merge(person: Caller, reference: TaskReference) -> tuple[Task, Worktree]
     return task, worktree
 
 
+def _bring_in(
+    person: Caller,
+    task: Task,
+    worktree: Worktree,
+    message: str | None,
+    progress: Progress,
+    set_aside: list[Path | None],
+) -> tuple[bool, diffs.Drift]:
+    """Commit, check and merge the work. Returns whether there was any, and what came in besides the saved patch."""
+    for _ in range(_ATTEMPTS):
+        unjudged = diffs.changed_since_finish(person.store, task)
+        if not _commit_work(person, task, worktree, message):
+            return False, unjudged
+        if _merge_if_sound(person, task, worktree, message, progress, set_aside):
+            return True, unjudged
+    raise ConflictError(
+        f"Task #{task.id} was not merged: new commits came in each of the {_ATTEMPTS} times that its checks "
+        "ran. Merge again when the branch is quiet."
+    )
+
+
 def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | None) -> bool:
     """What the agent left uncommitted, if it is in the patch that was judged. Returns whether main lacks anything."""
     worktrees.reveal_edits(worktree)
@@ -123,12 +160,18 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     if not is_checkout(worktree.path):
         if not worktrees.is_unmerged(worktree):
             return False
+        landing.refuse_unreachable_submodules(worktree)  # while git still has the deleted worktree's submodules
         worktrees.restore(worktree)
     if unresolved := trials.unresolved(worktree):
         raise _send_back(person, task, merge_findings.of_markers(worktree, unresolved))
+    landing.refuse_changed_hooks(worktree)
     worktrees.commit(worktree, message or _title(task))
     if task.foundation:
-        foundations.take_out(person, task, worktree)
+        try:
+            leftovers.hide(worktree.root, worktree.path)  # a rebase overwrites ignored files
+            foundations.take_out(person, task, worktree)
+        finally:
+            leftovers.put_back(worktree.path)
         isolated.refuse_missing_work(person.store, task, worktree)
     return worktrees.is_unmerged(worktree)
 
@@ -144,7 +187,10 @@ def _merge_if_sound(
     """False if either branch moved while the checks ran."""
     due = checks.approved_for(person.store, task)
     landing.refuse_edits_in_the_way(worktree)
+    landing.refuse_unreachable_submodules(worktree)
     try:
+        if hidden := leftovers.hide(worktree.root, worktree.path):
+            progress(f"leaving out {worktrees.names(hidden)}, which git ignores")
         trial = trials.begin(worktree, isolated.hand_in_of(task))
         if trial.conflicts:
             raise _hand_over(person, task, worktree, trial, merge_findings.of_conflict(worktree, trial))
@@ -155,16 +201,17 @@ def _merge_if_sound(
                     f"{task_numbers(rests_on)} is not committed. {foundations.way_out(rests_on)} "
                     f"Its output ends: {one_line(failed[0].output[-300:]) or 'with nothing'}"
                 )
-            raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed))
+            raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed, hidden))
         set_aside.append(trials.take_back(worktree, trial))
         _refuse_changed(person.store.read(), task)
         if not trials.is_current(worktree, trial):
             return False
+        trials.note_landing(worktree, trial)
         with recording.as_work_of(person.store.folder, worktree.root, None, _LANDING_SECONDS):
             landing.land(worktree, message or f"Merge {_title(task)}")
         return True
     finally:
-        with suppress(GitError):  # the next merge tries again
+        with suppress(GitError):  # the next command tries again
             set_aside.append(isolated.end_trial(person.store.read().find_task(task.id) or task, worktree))
 
 
@@ -196,15 +243,6 @@ def _send_back(tx: Transaction, /, task: Task, findings: Findings, **fields: obj
     task = review.send_back(tx, _refuse_changed(tx, task), findings.text, news, None, **fields)
     whereto = f"It went back to {task.owner}." if task.owner else "It is pending; its next owner gets the findings."
     return SentBackError(f"#{task.id} was not merged: {findings.cause}. {whereto}", task.id, findings.output)
-
-
-@transactional
-def _note_merge(tx: Transaction, task: Task, empty: bool) -> StatusChange:
-    merged = f"The person merged #{task.id}." if tx.actor == HUMAN else f"#{task.id} was merged."
-    notice = f"#{task.id} had nothing to merge." if empty else merged
-    summary = f"found nothing to merge on {task.branch}" if empty else f"merged {task.branch}"
-    news = News("task.merged", summary, {"branch": task.branch}, to_coordinator=notice)
-    return change_status(tx, task, "completed", news, branch="", foundation=None)
 
 
 @transactional

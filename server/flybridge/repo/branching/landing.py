@@ -3,11 +3,15 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import psutil
+
 from flybridge.model.errors import ConflictError, GitError
+from flybridge.repo.branching import git_hooks, submodules
 from flybridge.repo.branching.branches import commit_of, conflicts, current_branch, exists, is_ahead
 from flybridge.repo.branching.trials import Trial
 from flybridge.repo.branching.worktrees import OTHER_MESSAGE, Worktree, names
-from flybridge.repo.git import entries
+from flybridge.repo.checkout import is_checkout
+from flybridge.repo.git import entries, git
 from flybridge.repo.repository import opened
 
 if TYPE_CHECKING:
@@ -37,6 +41,44 @@ def refuse_edits_in_the_way(worktree: Worktree) -> None:
         raise _not_merged(worktree, _uncommitted(in_the_way))
 
 
+def refuse_changed_hooks(worktree: Worktree) -> None:
+    """Refuse work that would be judged by its own version of the person's hooks."""
+    if changed := git_hooks.changed_in(worktree.root, worktree.path):
+        raise _not_merged(
+            worktree,
+            f"it changes your git hooks in {names(changed)}. If you want that change, make it in {worktree.root} "
+            f"and commit it. If not, undo it in {worktree.path} and commit that. Then merge again.",
+        )
+
+
+def refuse_unreachable_submodules(worktree: Worktree) -> None:
+    """Refuse a branch that points to a submodule's commit which nobody else could check out."""
+    root, path, branch = worktree
+    tip = f"refs/heads/{branch}"
+    fork = git(root, "merge-base", "HEAD", tip, ok=(0, 1)).strip()
+    if not (moved := submodules.moved(root, fork or "HEAD", tip)):
+        return
+    if unregistered := sorted(moved.keys() - submodules.registered(root, tip) - set(submodules.paths_in(root))):
+        raise _not_merged(
+            worktree,
+            f"it has a repository of its own in {names(unregistered)}, and git would merge none of those files. "
+            f"Run `git rm --cached` on it in {path}. Then add it as a submodule, ignore it, or move its .git "
+            "folder away. Commit that, and merge again.",
+        )
+    if is_checkout(path):
+        for inner in submodules.initialised(path):
+            if inner.startswith(tuple(f"{outer}/" for outer in moved)):
+                moved[inner] = git(path / inner, "rev-parse", "HEAD").strip()
+    clones = (*submodules.clones(root, path), *submodules.embedded(root, path))
+    only_here = {commit for clone in clones for commit in clone.own_commits}
+    if unpushed := sorted(name for name, commit in moved.items() if commit in only_here):
+        raise _not_merged(
+            worktree,
+            f"it needs a commit of the submodule {names(unpushed)} that only {path} has. "
+            f"Push that commit, or fetch it into the submodule in {root}. Then merge again.",
+        )
+
+
 def land(worktree: Worktree, message: str) -> None:
     """Returns only once the main checkout's branch is seen to hold the task's."""
     root, _, branch = worktree
@@ -51,13 +93,31 @@ def land(worktree: Worktree, message: str) -> None:
 
 
 def tidy_up(worktree: Worktree, trial: Trial) -> None:
-    """After git was ended while a hook ran. Nothing is touched but what is exactly that merge."""
-    with opened(worktree.root) as main, suppress(GitError):  # git refuses if one of its files was edited since
-        if commit_of(main, "HEAD") == trial.onto:
-            if trial.tree and _staged(main, "HEAD") and not _staged(main, trial.tree):
-                main.git.reset(merge=True, quiet=True)
-        elif commit_of(main, "MERGE_HEAD") == trial.work and not is_ahead(main, trial.work):
-            main.git.merge(quit=True)  # it is committed, and git only had yet to forget it
+    """Take back or conclude a merge in the main checkout whose git was ended. The person's own changes stay."""
+    if not trial.is_landing:
+        return
+    if _is_git_merging(worktree):
+        raise GitError(f"Git is still merging {worktree.branch} in {worktree.root}. Try again when its hooks are done.")
+    with opened(worktree.root) as main:
+        merging = commit_of(main, "MERGE_HEAD")
+        if merging not in ("", trial.work):
+            return  # the person has begun another merge
+        if commit_of(main, "HEAD") == trial.onto and _staged(main, "HEAD"):
+            main.git.update_index("-q", "--unmerged", "--refresh", with_exceptions=False)
+            with suppress(GitError):  # git refuses if one of the merged files was edited since
+                main.git.read_tree("-m", "-u", trial.tree, "HEAD")
+        if merging:
+            main.git.merge(quit=True)
+
+
+def _is_git_merging(worktree: Worktree) -> bool:
+    """Return whether the git that `land` started has outlived its caller."""
+    words = {str(worktree.root), "merge", "--no-overwrite-ignore", f"refs/heads/{worktree.branch}"}
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError, SystemError):  # it has ended, or is not ours to look at
+            if words <= set(psutil.Process(pid).cmdline()):
+                return True
+    return False
 
 
 def _merge_branch(main: "Repo", worktree: Worktree, message: str) -> None:
@@ -69,6 +129,8 @@ def _merge_branch(main: "Repo", worktree: Worktree, message: str) -> None:
     try:
         main.git(c=f"{setting}=").merge(*options, f"refs/heads/{worktree.branch}", message=message)
     except GitError as error:
+        if not is_ahead(main, f"refs/heads/{worktree.branch}"):
+            return  # git was ended in the post-merge hook, when the commit was already made
         cause = str(error)
         if conflicting := conflicts(main):
             cause = f"it conflicts in {names(conflicting)}. Run `git merge {worktree.branch}` in {worktree.root}."

@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 from flybridge import system
 from flybridge.model.errors import GitError
+from flybridge.repo.branching import submodules
 from flybridge.repo.branching.branches import commit_of, conflicts, current_branch, exists, is_ahead
-from flybridge.repo.branching.worktrees import Worktree, numbered
+from flybridge.repo.branching.kept_files import numbered
+from flybridge.repo.branching.worktrees import Worktree
 from flybridge.repo.checkout import linked_git_dir
 from flybridge.repo.git import git
 from flybridge.repo.repository import opened
@@ -32,6 +34,7 @@ class Trial(NamedTuple):
     tree: str = ""  # the result, with any conflict markers
     conflicts: tuple[str, ...] = ()
     account: str = ""  # git's words on the conflicts
+    is_landing: bool = False  # whether it has passed, so that git may have begun to merge in the main checkout
 
 
 def begin(worktree: Worktree, hand_in: str) -> Trial:
@@ -44,10 +47,16 @@ def begin(worktree: Worktree, hand_in: str) -> Trial:
             output = repo.git(c=settings).merge(*_OPTIONS, trial.onto, with_exceptions=False)
             if not exists(repo, "MERGE_HEAD"):
                 raise GitError(f"Git would not merge {trial.into} in {worktree.path}. `git merge` there says why.")
+            submodules.follow_index(worktree.path, trial.work, trial.onto)
         conflicting = tuple(conflicts(repo))
     account = "\n".join(line for line in output.split("\n") if line.startswith(("CONFLICT", "warning")))
     account = account.replace(trial.onto, trial.into).encode(errors="replace").decode()
     return _note(worktree, trial._replace(tree=_present_tree(worktree), conflicts=conflicting, account=account))
+
+
+def note_landing(worktree: Worktree, trial: Trial) -> None:
+    """Note that the real merge begins, so that what a kill leaves in the main checkout is known to be ours."""
+    _note(worktree, trial._replace(is_landing=True))
 
 
 def last(worktree: Worktree) -> Trial | None:
@@ -82,6 +91,7 @@ def take_back(worktree: Worktree, trial: Trial) -> Path | None:
         patch = None if present in (trial.tree, before) else _set_aside(worktree, trial.tree or before, present)
         repo.git.reset(hard=True, quiet=True)
         repo.git.clean(force=True, d=True, quiet=True)
+    submodules.follow_index(worktree.path, trial.work, trial.onto)
     return patch
 
 

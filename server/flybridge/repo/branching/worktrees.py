@@ -1,21 +1,23 @@
-"""The worktrees of isolated tasks. Nothing here loses work: it is committed, or the step is refused.
+"""The worktrees of isolated tasks. Nothing here loses work: it is committed or kept, or the step is refused.
 
 Commits and merges go through `Repo.git`, since `Repo.index` neither signs nor runs all the person's hooks.
 """
 
 import os
+import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing, one_line
+from flybridge.repo.branching import git_hooks, leftovers
 from flybridge.repo.branching.branches import current_branch, exists, is_ahead
-from flybridge.repo.checkout import is_checkout
+from flybridge.repo.branching.kept_files import numbered, unused
+from flybridge.repo.checkout import is_checkout, linked_git_dir
 from flybridge.repo.git import entries, git
 from flybridge.repo.repository import opened
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from flybridge.repo.gitpython import Repo
 
 OTHER_MESSAGE = "If a hook objects to the message, give one with `flybridge merge ID -m MESSAGE`."
+_DISCARDED = "-discarded"
 
 
 class Worktree(NamedTuple):
@@ -62,6 +65,7 @@ def create(root: Path, path: Path, branch: str, start: str = "HEAD") -> Worktree
             if hook_failed:
                 raise GitError(f"The repository's post-checkout hook failed, and must be mended. {error}") from error
             raise
+    _bring_hooks(root, path)
     return Worktree(root, path, branch)
 
 
@@ -131,6 +135,7 @@ def restore(worktree: Worktree) -> None:
     with opened(worktree.root) as main:
         _remove(main, worktree)
         main.git.worktree("add", "--quiet", worktree.path, worktree.branch)
+    _bring_hooks(worktree.root, worktree.path)
 
 
 def commit(worktree: Worktree, message: str) -> None:
@@ -140,23 +145,37 @@ def commit(worktree: Worktree, message: str) -> None:
 
 
 def remove(worktree: Worktree) -> None:
-    """With its branch. Git refuses if either holds work that the main checkout lacks."""
+    """Remove it with its branch, and keep its leftovers. Raises if either holds work that the main checkout lacks."""
     with opened(worktree.root) as main:
         _remove(main, worktree)
-        main.delete_head(worktree.branch)
+        if exists(main, f"refs/heads/{worktree.branch}"):
+            main.delete_head(worktree.branch)
 
 
-def discard(worktree: Worktree) -> str | None:
-    """Returns the branch on which the work is kept, unless the person has deleted it."""
+def prepare_discard(worktree: Worktree) -> str | None:
+    """Commit what is uncommitted. Returns the name that the branch will get, unless the person has deleted it."""
     root, path, branch = worktree
+    _refuse_locked(path)
     if is_checkout(path):
         with opened(path) as repo:
             _commit_work(repo, worktree, "Discarded work", verify=False)
     with opened(root) as main:
+        return _free_branch(main, branch + _DISCARDED) if exists(main, f"refs/heads/{branch}") else None
+
+
+def discard(worktree: Worktree) -> str | None:
+    """Remove it and keep its leftovers. Returns the branch that has the work, unless the person has deleted it."""
+    kept = prepare_discard(worktree)
+    with opened(worktree.root) as main:
         _remove(main, worktree)
-        if not exists(main, branch):
-            return None
-        return main.branch(branch).rename(_free_branch(main, f"{branch}-discarded")).name
+        if kept:
+            main.branch(worktree.branch).rename(kept)
+    return kept
+
+
+def name_before_discard(kept: str) -> str:
+    """Return the name that a discarded branch had."""
+    return kept.rpartition(_DISCARDED)[0]
 
 
 def names(paths: list[str]) -> str:
@@ -168,8 +187,9 @@ def _commit_work(repo: "Repo", worktree: Worktree, message: str, *, verify: bool
     if _uncommitted(repo) or exists(repo, "MERGE_HEAD"):
         repo.git.add(all=True)
         _refuse_work_in_submodules(repo, worktree.path)
+        hooks = f"core.hooksPath={git_hooks.folder_of(worktree.root)}"  # a relative one would lead into the worktree
         try:
-            repo.git.commit(message=message, quiet=True, no_verify=not verify)
+            repo.git(c=hooks).commit(message=message, quiet=True, no_verify=not verify)
         except GitError as error:
             advice = f" {OTHER_MESSAGE}" if verify else ""
             raise GitError(f"The work was not committed, and nothing is lost: {error}{advice}") from error
@@ -195,9 +215,36 @@ def _return_to_branch(repo: "Repo", worktree: Worktree) -> None:
     repo.git.symbolic_ref("HEAD", f"refs/heads/{branch}")
 
 
+def _bring_hooks(root: Path, path: Path) -> None:
+    with suppress(GitError):  # the merge runs the main checkout's hooks in any case
+        git_hooks.copy_ignored(root, path)
+
+
 def _remove(main: "Repo", worktree: Worktree) -> None:
-    if worktree.path in listed(worktree.root):
-        main.git.worktree("remove", worktree.path)
+    root, path, _ = worktree
+    if path in listed(root):
+        _refuse_locked(path)
+        if unsaved := uncommitted(worktree):
+            raise GitError(f"{path} was not removed: it has unsaved work in {names(unsaved)}. Commit it or undo it.")
+        leftovers.keep(root, path)
+        if is_checkout(path):
+            _move_to_trash(path)
+        main.git.worktree("remove", path)
+    for trash in path.parent.glob(f"{path.name}.trash*"):
+        shutil.rmtree(trash, ignore_errors=True)
+
+
+def _move_to_trash(path: Path) -> None:
+    """Rename the folder. Git refuses to delete one with submodules, and a kill would leave it half deleted."""
+    try:
+        path.rename(unused(path.with_name(f"{path.name}.trash")))
+    except OSError as error:
+        raise GitError(f"{path} was not removed: {error.strerror}. Close the programs that use it.") from error
+
+
+def _refuse_locked(path: Path) -> None:
+    if (git_dir := linked_git_dir(path)) and Path(git_dir, "locked").exists():
+        raise GitError(f"{path} is locked, so it is not removed. Run `git worktree unlock {path}`.")
 
 
 def _uncommitted(repo: "Repo") -> list[str]:
@@ -209,8 +256,3 @@ def _uncommitted(repo: "Repo") -> list[str]:
 
 def _free_branch(main: "Repo", name: str) -> str:
     return next(name for name in numbered(name) if not exists(main, f"refs/heads/{name}"))
-
-
-def numbered(name: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}-{number}" for number in count(2))

@@ -43,7 +43,7 @@ class RunReport(ProgressLine):
 
     def say(self, text: str) -> None:
         self.clear()
-        say(f"{datetime.now():%H:%M:%S}  {one_line(text, 700)}")
+        say(f"{datetime.now():%H:%M:%S}  {one_line(text, 2000)}")
 
     def catch_up(self) -> None:
         board = self._store.read()
@@ -74,5 +74,7 @@ def _line(event: Event, task: Task) -> str:
             f"#{task.id} waits for your review: {(task.outcome and task.outcome.manual_review_reason) or task.summary}"
         )
     line = f"#{task.id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}"
+    if event.type == "task.merged" and "kept" in event.data:
+        return f"{line}. {event.data['kept']}"
     is_prompt = event.type == "agent.waiting" and event.data.get("kind") in PROMPTS
     return f"{line}. The dashboard's queue says how to answer." if is_prompt else line
