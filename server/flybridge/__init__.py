@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from flybridge.model.task import Task
 
 __all__ = ["FlybridgeError", "Task", "TaskManager", "__version__"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "TaskManager": "flybridge.manager",

@@ -143,5 +143,10 @@ class Controller(BaseController):
         self.visits = Visits(store)
         self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
 
+    def card(self) -> Card:
+        if self.screen.points_at_a_line and self.selection.task is None:
+            raise NotFoundError("No one task is known to have written this. Put the cursor on one of a task's lines.")
+        return super().card()
+
     def narrow(self, **changes: Any) -> None:
         self.look(tasks=self.view.tasks._replace(**changes))

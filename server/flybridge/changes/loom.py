@@ -33,6 +33,15 @@ class Woven(NamedTuple):
     def edits_of(self, whose: Whose, lowest: Grade) -> set[Edit]:
         return {edit for edit in self.weave.edits if whose.has(edit.authorship, lowest)}
 
+    def unsure_edits_of(self, whose: Whose) -> set[Edit]:
+        """Return its edits that are not sure, unless they make no difference with its others or without them."""
+        weave, sure = self.weave, self.edits_of(whose, "sure")
+        unsure = self.edits_of(whose, "uncertain") - sure
+        for others in (weave.edits, weave.edits - sure) if unsure else ():
+            if weave.texts(others - unsure) != weave.texts(others):
+                return unsure
+        return set()
+
     def switched(self, switch: Switch) -> tuple[set[Edit], set[Edit]]:
         """Return the edits that it turns off, and those that it turns on again."""
         return self.edits_of(switch.whose, switch.lowest), self.undone.get(switch.whose.undo, set())

@@ -4,7 +4,9 @@ Agents edit this way: they read a file, replace some texts in it and write it ba
 """
 
 import ast
+import re
 import warnings
+from itertools import dropwhile
 
 from flybridge.model.rewrite import Rewrite, Write
 from flybridge.shell.words import UNKNOWN, Command, plain
@@ -32,7 +34,7 @@ _Value = str | int | list["_Value"] | _Handle | _Content | ast.FunctionDef | Non
 
 def script_of(command: Command) -> str:
     """Return the script, or "" where it is in a file or not known."""
-    match command.words[1:]:
+    match list(dropwhile(_is_plain_option, command.words[1:])):
         case ["-c", script, *_]:
             text = plain(script)
         case [] | ["-", *_]:
@@ -175,6 +177,10 @@ class _Follower:
             write.rewrites, write.sources = None, [self._command.path_of(text.path)]
         else:
             write.rewrites = None
+
+
+def _is_plain_option(word: str) -> bool:
+    return re.fullmatch(r"-[BEIOSbqsu]+", word) is not None
 
 
 def _is_plain_name(node: ast.expr) -> bool:

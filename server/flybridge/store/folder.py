@@ -18,7 +18,7 @@ from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 if TYPE_CHECKING:  # a server finds its folder before it loads pydantic
     from flybridge.model.task import Task
 
-FORMAT = 2
+FORMAT = 3
 URL_VARIABLE = "FLYBRIDGE_DATABASE_URL"  # with it, a folder that does not exist yet may mirror a shared board
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
 PATCH_FILE = re.compile(r"task_([0-9]{1,15})\.patch")

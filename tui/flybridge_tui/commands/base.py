@@ -82,7 +82,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
             damage.report_earlier_board(store)
             damage.report_slow_git(store)
         try:
-            interrupted.finish(store)
+            interrupted.finish(store, merges_too=not (context and context.info_name == "merge"))
         except (FlybridgeError, OSError) as error:
             remark(f"An interrupted undo, commit or merge cannot be finished yet. {error}")
         try:

@@ -1,19 +1,16 @@
 """Keys that commit or undo the lines of the selected task or agent, or show who wrote each line."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Sequence
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.lines import committing, undoing
-from flybridge.actions.lines.work import Uncertain, UncertainError
+from flybridge.actions.lines.work import Doubt, Uncertain, UncertainError
 from flybridge.model.agent import Agent
 from flybridge.model.errors import NotFoundError
 from flybridge.model.task import Task
 from flybridge_tui.controller import Controller
 from flybridge_tui.screens.picker import Choice
-from flybridge_tui.screens.preview import Preview
-
-T = TypeVar("T")
+from flybridge_tui.screens.preview import DoubtQuestion, Preview
 
 
 def toggle_whole_tree(controller: Controller) -> None:
@@ -24,11 +21,17 @@ def toggle_whole_tree(controller: Controller) -> None:
 
 async def commit(controller: Controller) -> None:
     subject = _subject(controller)
-    if not (
-        settled := await _settled(controller, lambda person, way: committing.suggestion(person.store, subject, way))
-    ):
-        return
-    (message, extent), uncertain = settled
+    uncertain: Uncertain | None = None
+    try:
+        message, extent = await controller.perform(lambda person: committing.suggestion(person.store, subject, None))
+    except UncertainError as doubt:
+        choices: list[Choice[Uncertain]] = [Choice("leave", "Leave them as they are"), Choice("take", "Include them")]
+        if not (choice := await controller.pick("Uncertain lines", choices, doubt.cause)):
+            return
+        uncertain = choice.value
+        message, extent = await controller.perform(
+            lambda person: committing.suggestion(person.store, subject, uncertain)
+        )
     title, reports = f"Commit {_label(subject)}", []
     controller.drafts.setdefault(title, message)
     if await controller.ask(
@@ -44,18 +47,24 @@ async def commit(controller: Controller) -> None:
 async def undo(controller: Controller) -> None:
     """On work that has been undone and has no new lines, the same key takes the undo back."""
     subject = _subject(controller)
+    choices: dict[str, Uncertain] = {}
 
-    def plan(person: Caller, uncertain: Uncertain | None) -> undoing.Plan:
+    def plan(person: Caller) -> undoing.Plan:
         try:
-            return undoing.plan_undo(person.store, subject, uncertain)
+            return undoing.plan_undo(person.store, subject, choices)
         except NotFoundError:
-            if undoing.last_undo(person.store, subject):
+            if not choices and undoing.last_undo(person.store, subject):
                 return undoing.plan_redo(person.store, subject)
             raise
 
-    if not (settled := await _settled(controller, plan)):
-        return
-    planned = settled[0]
+    while True:
+        try:
+            planned = await controller.perform(plan)
+            break
+        except UncertainError as error:
+            if (settled := await _settle(controller, subject, error.doubts)) is None:
+                return
+            choices |= settled
     verb = "Take back the undo of" if planned.takes_back else "Undo"
     if await controller.open(
         Preview(f"{verb} {planned.label}? {planned.extent}", planned.preview, planned.consequences)
@@ -64,17 +73,20 @@ async def undo(controller: Controller) -> None:
         controller.say(report if planned.takes_back else f"{report} {controller.keymap.label('undo')} takes that back.")
 
 
-async def _settled(
-    controller: Controller, prepare: Callable[[Caller, Uncertain | None], T]
-) -> tuple[T, Uncertain | None] | None:
-    try:
-        return await controller.perform(lambda person: prepare(person, None)), None
-    except UncertainError as doubt:
-        choices: list[Choice[Uncertain]] = [Choice("leave", "Leave them as they are"), Choice("take", "Include them")]
-        choice = await controller.pick("Uncertain lines", choices, doubt.cause)
-    if not choice:
-        return None
-    return await controller.perform(lambda person: prepare(person, choice.value)), choice.value
+async def _settle(
+    controller: Controller, subject: Task | Agent, doubts: Sequence[Doubt]
+) -> dict[str, Uncertain] | None:
+    """Ask about each file, with its lines on screen. None if the person cancels."""
+    lines = await controller.perform(lambda person: undoing.lines_in_doubt(person.store, subject, doubts))
+    choices: dict[str, Uncertain] = {}
+    answer = None
+    for number, doubt in enumerate(doubts, 1):
+        if not (answer and answer.for_the_rest):
+            answer = await controller.open(DoubtQuestion(doubt, lines[doubt.path], number, len(doubts)))
+        if answer is None:
+            return None
+        choices[doubt.path] = answer.choice
+    return choices
 
 
 def _subject(controller: Controller) -> Task | Agent:

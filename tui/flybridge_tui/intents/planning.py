@@ -17,6 +17,7 @@ from flybridge.model.wording import task_numbers
 from flybridge_tui.controller import BaseController, Controller
 from flybridge_tui.drawing.glyphs import clock
 from flybridge_tui.screens.picker import Choice
+from flybridge_tui.state.view import Selection, TaskFilter
 
 
 async def add_task(controller: Controller) -> None:
@@ -30,7 +31,19 @@ async def add_task(controller: Controller) -> None:
 
     title = f"New task in {workflow.name}" if workflow else "New task"
     if task := await _fill_in(controller, title, None, Form(), add):
+        _select(controller, task)
         controller.say(f"Added #{task.id}.")
+
+
+def _select(controller: Controller, task: Task) -> None:
+    """Put the cursor on a new task, so that the next key acts on that."""
+    screen = controller.screen
+    screen.select_when_shown(Selection(task.id, task.owner or None))
+    if task.id not in controller.picture.task_tree.rows:
+        controller.look(tasks=TaskFilter(), folded=frozenset())
+    if screen.current is not screen.tasks:
+        screen.go_to(screen.tasks)
+    screen.show(controller.picture)
 
 
 async def _edit_fields(controller: Controller, card: Card) -> None:

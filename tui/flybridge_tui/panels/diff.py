@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
 from pathlib import PurePosixPath
 
-from flybridge.model.evidence import ChangedFile
+from flybridge.model.evidence import ChangedFile, Span
 from flybridge.model.wording import counted, duration, listing, one_line
 from flybridge_tui.drawing.code import LONGEST
 from flybridge_tui.drawing.line import Line, fit, joined, width_of, wrapped
@@ -12,7 +12,7 @@ from flybridge_tui.drawing.patches import LETTERS, code_line, heading
 from flybridge_tui.panels.panel import Panel
 from flybridge_tui.state.diff_rows import DiffRows, Layout, Row
 from flybridge_tui.state.picture import Picture
-from flybridge_tui.state.view import WHOLE_TREE
+from flybridge_tui.state.view import WHOLE_TREE, Selection
 
 _NOTHING = Layout([], {}, [], [])
 _SCROLL_CELLS = 8
@@ -55,6 +55,18 @@ class DiffPanel(Panel):
     @property
     def current(self) -> Row | None:
         return self._layout.rows[self.cursor] if self.count() else None
+
+    def selection(self) -> Selection | None:
+        """In the whole tree's diff, return the task that wrote the line at the cursor, or all of the file's changes."""
+        if self.picture.diff_subject != WHOLE_TREE:
+            return None
+        if not (row := self.current):
+            return Selection()
+        spans = [self._span_of(row)] if row.kind in ("added", "removed") else self._file(row.file).spans
+        authors = {span.tasks if span and " or " not in span.by else () for span in spans}
+        if len(authors) != 1 or len(tasks := authors.pop()) != 1 or not (card := self.picture.card(tasks[0])):
+            return Selection()
+        return Selection(card.id, card.owner or None)
 
     def show(self, picture: Picture) -> None:
         self.picture = picture  # the rows are the diff's, so there is no place to keep
@@ -131,6 +143,7 @@ class DiffPanel(Panel):
             f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
             "scope unknown" if changes.unmatched_areas else "",
             f"{len(changes.shared)} {doubt}" if changes.shared else "",
+            f"{len(changes.likely)} likely" if changes.likely else "",
             f"published {duration(self.picture.now - published)} ago" if published else "",
         ]
 
@@ -152,19 +165,34 @@ class DiffPanel(Panel):
             return [[(one_line(missing, 400), "muted")]]
         if not self.diff_rows:
             return []
-        if (row := self.current) and self.has_focus and " or " in (by := self.author_of(row)):
-            return [[(one_line(f"This line is by {by}.", 400), "violet")]]
+        if (row := self.current) and self.has_focus and (doubt := self._doubt_about(row)):
+            return [[(one_line(doubt, 400), "violet")]]
         changes = self.diff_rows.diff.changes
         later = listing(dict.fromkeys(name for file in changes.files for name in file.changed_by))
         notes = [f"Some of these lines were since changed by {later}."] * bool(later)
         notes += [f"Left out, as others' work: {listing(changes.left_out)}"] * bool(changes.left_out)
         return [[(one_line(" ".join(notes), 400), "faint")]] if notes else []
 
+    def _doubt_about(self, row: Row) -> str:
+        file, span = self._file(row.file), self._span_of(row)
+        why = f": {file.why}" if file.why else ""
+        if span and " or " in span.by:
+            return f"This line is by {span.by}{why}."
+        if span and span.likely:
+            return f"This line is likely by {span.by}{'' if file.shared else why}."
+        if file.why and not file.spans:
+            return f"This file {'may hold other work too' if file.shared else 'is only likely its work'}{why}."
+        return ""
+
     def author_of(self, row: Row) -> str:
-        """In a task's or an agent's diff, only of a line that is uncertain."""
+        """Return who wrote a line. In a task's or an agent's diff, only for a line that is not sure."""
+        span = self._span_of(row)
+        return span.by if span else ""
+
+    def _span_of(self, row: Row) -> Span | None:
         if row.kind not in ("added", "removed"):
-            return ""
-        return self._file(row.file).author_of(row.new or row.old or 0, removed=row.kind == "removed")
+            return None
+        return self._file(row.file).span_of(row.new or row.old or 0, removed=row.kind == "removed")
 
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
@@ -209,14 +237,19 @@ class DiffPanel(Panel):
         return code_line(self._file(row.file).path, row, [*self._by(row, width), (margin, "faint")], width, self._shift)
 
     def _by(self, row: Row, width: int) -> Line:
-        by = self.author_of(row)
+        span = self._span_of(row)
+        by = span.by if span else ""
         if self.picture.diff_subject != WHOLE_TREE:
-            return [("?" if by else " ", "violet")] if self._authors else []
+            mark = "~" if span and span.likely else "?"
+            return [(mark if span else " ", "violet")] if self._authors else []
         cells = min(max(map(len, ("unknown", *self._authors))), _AUTHOR_CELLS, width // 4)
         if not by:
             return fit([("" if row.kind == "same" else "unknown", "faint")], cells + 1)
         role = "warn" if " or " in by else _AUTHOR_ROLES[self._authors.index(by) % 4] if "#" in by else "bold"
-        return [*fit([(_shortened(one_line(by), cells), role)], cells), (" ", "")]
+        return [
+            *fit([(_shortened(one_line(by), cells), role)], cells),
+            ("~" if span and span.likely else " ", "violet"),
+        ]
 
 
 def _shortened(by: str, cells: int) -> str:
@@ -228,9 +261,13 @@ def _shortened(by: str, cells: int) -> str:
 
 
 def _marks(file: ChangedFile, *, in_words: bool) -> Line:
-    marks = [("⚠", " out of scope", "warn")] * file.out_of_scope + [
-        ("⇄", " uncertain" if file.spans else " shared", "violet")
-    ] * file.shared
+    marks = []
+    if file.out_of_scope:
+        marks.append(("⚠", " out of scope", "warn"))
+    if file.shared:
+        marks.append(("⇄", " uncertain" if file.spans else " shared", "violet"))
+    if file.likely:
+        marks.append(("~", " likely", "violet"))
     return [(f" {glyph}{words if in_words else ''}", role) for glyph, words, role in marks]
 
 

@@ -109,7 +109,13 @@ class BoardScreen(MainScreen, inherit_bindings=False):
     @property
     def selection(self) -> Selection:
         """Read from the cursors, so that it is right even before the next picture comes."""
-        return self._chooser.selection() or self.tasks.selection()
+        chooser = self.diff if self.points_at_a_line else self._chooser
+        return chooser.selection() or self.tasks.selection()
+
+    @property
+    def points_at_a_line(self) -> bool:
+        """True while the cursor is in the diff of the whole tree, where each line may be another task's."""
+        return self.current is self.diff and self.diff.selection() is not None and not self._covered[0]
 
     def link(self, panel: Panel) -> None:
         """The person moved in this panel. The others follow what it selects."""

@@ -4,7 +4,6 @@ An empty file, `activity/interrupted/merge-<task id>`, is on the board for as lo
 """
 
 from contextlib import suppress
-from pathlib import Path
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import isolated, merge_findings
@@ -23,14 +22,14 @@ from flybridge.store.transaction import Transaction
 def mark(store: Store, task_id: int) -> None:
     """Leave word for the next process that the task's merge or discard has begun."""
     with store.named_failures():
-        _markers(store).mkdir(parents=True, exist_ok=True)
-        (_markers(store) / f"merge-{task_id}").touch()
+        store.folder.interrupted.mkdir(parents=True, exist_ok=True)
+        (store.folder.interrupted / f"merge-{task_id}").touch()
 
 
 def unmark(store: Store, task_id: int) -> None:
     """Take that word back, once nothing is left half done."""
     with store.named_failures():
-        (_markers(store) / f"merge-{task_id}").unlink(missing_ok=True)
+        (store.folder.interrupted / f"merge-{task_id}").unlink(missing_ok=True)
 
 
 def conclude(person: Caller, task: Task, worktree: Worktree, *, empty: bool) -> tuple[StatusChange, Leftovers]:
@@ -59,12 +58,8 @@ def finish_in_turn(store: Store, *, but: int | None = None) -> None:
                 unmark(store, task_id)
 
 
-def _markers(store: Store) -> Path:
-    return store.folder.path / "activity" / "interrupted"
-
-
 def _marked(store: Store) -> list[int]:
-    numbers = (file.name.removeprefix("merge-") for file in _markers(store).glob("merge-*"))
+    numbers = (file.name.removeprefix("merge-") for file in store.folder.interrupted.glob("merge-*"))
     return sorted(int(number) for number in numbers if number.isdecimal())
 
 

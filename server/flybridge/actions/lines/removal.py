@@ -10,7 +10,7 @@ from flybridge.changes.grades import Whose
 from flybridge.changes.journal import Switch, Version
 from flybridge.changes.loom import Loom, Woven
 from flybridge.changes.suspects import LAG_SECONDS
-from flybridge.model.contents import File, file_of
+from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing
@@ -127,20 +127,24 @@ class Removal:
         self._refuse_unsettled(choices)
 
     def _survives(self, source: str, copy: Version, outcomes: Mapping[str, Outcome]) -> bool:
-        """Return whether what was copied from a file stays somewhere, or was only that work's own."""
-        if own := self._versions(source):
-            if not own[0].old and not (own[0].existed or own[0].sources):
-                return True
-            if source in outcomes:
-                return outcomes[source].after is not None
-        file = self._work.checkout / source
-        if source in self._loom.journal.files or self._loom.contents.is_tracked(source):
-            return os.path.lexists(file)
-        try:  # nothing follows this file, so it may have been written over
-            stored = self._loom.content_of(copy.new)
-            return stored is not None and file.is_file() and file.read_bytes() in stored.content
+        """Return whether the lines that were copied from a file stay in it, or were only that work's own."""
+        loom = self._loom
+        earlier = [version for version in loom.journal.files.get(source, ()) if version.number < copy.number]
+        is_all_own = all(self._whose.has(one.authorship, "sure") and not one.sources for one in earlier)
+        if earlier and not earlier[0].old and is_all_own:
+            return True
+        stays = outcomes[source].after if source in outcomes else working_tree.read(self._work.checkout, source)
+        try:
+            copied = loom.content_of(copy.new)
+            original = loom.content_of(next((one.new for one in reversed(earlier) if one.new[:1].isdigit()), ""))
         except OSError:
             return False
+        if stays is None or copied is None:
+            return copied is None
+        committed = loom.contents.committed(source)
+        if original is None:  # git had it, or else nothing follows it and it may have been written over
+            return committed is not None or stays.content in copied.content
+        return set(lines_of(original)) & set(lines_of(copied)) <= {*lines_of(stays), *lines_of(committed)}
 
     def _take_out_patch(self, file: FileDiff, outcomes: dict[str, Outcome]) -> None:
         switch = Switch(self._id, self._whose, "uncertain")

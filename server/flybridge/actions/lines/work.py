@@ -33,6 +33,12 @@ class Doubt(NamedTuple):
     why: str
     candidates: tuple[str, ...] = ()
 
+    @property
+    def told(self) -> str:
+        """The doubt, as sentences for above the lines in question."""
+        by = f"They are by {listing(self.candidates)}" if self.candidates else "They may be yours"
+        return f"Who changed these lines of {names([self.path])} is not sure: {self.why}. {by}."
+
 
 class UncertainError(ConflictError):
     """The person must say what becomes of the lines that may be someone else's."""
@@ -81,8 +87,7 @@ class Work(NamedTuple):
         for path in self.journal.paths(self.whose) if self.whose else ():
             if self.whose and (woven := loom.fullest(path, self.whose)):
                 parts.woven[path] = woven
-                unsure = woven.edits_of(self.whose, "uncertain") - woven.edits_of(self.whose, "sure")
-                if unsure and woven.weave.texts(woven.weave.edits - unsure) != woven.weave.texts():
+                if unsure := woven.unsure_edits_of(self.whose):
                     grade, why = judged(self.whose, unsure)
                     candidates = tuple(name for name in loom.names(unsure) if " or " in name)
                     parts.doubts[path] = Doubt(path, grade, why, candidates)

@@ -62,9 +62,11 @@ def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> 
             followed.append(diff)
         elif diff.files:
             parts.append(_without_its_helpers(store, task, diff, set(journal.paths(own._replace(tasks=None)))))
+    paths = set(journal.paths(own))
     guessed = {entry.path for diff in followed for entry in diff.changes.files if entry.shared and not entry.spans}
+    guessed -= paths
     unread: set[str] = set()
-    if paths := set(journal.paths(own)) - guessed:
+    if paths:
         try:
             with loom_for(store, checkout, journal) as loom:
                 woven, unread = loom.own_files(own, paths)

@@ -8,7 +8,8 @@ import os
 from flybridge.store.store import Store
 
 
-def finish(store: Store) -> None:
+def finish(store: Store, *, merges_too: bool = True) -> None:
+    """Finish them all. `flybridge merge` sees to merges itself, so that it can report on the one that it repeats."""
     folder = store.folder.interrupted
     if store.read_only or not folder.is_dir():
         return
@@ -22,3 +23,7 @@ def finish(store: Store) -> None:
         from flybridge.repo.branching import partial_commits
 
         partial_commits.finish_interrupted(folder)
+    if "merge" in kinds and merges_too:
+        from flybridge.actions.evidence import merge_ending
+
+        merge_ending.finish_interrupted(store)

@@ -60,8 +60,10 @@ class FileContents:
     def differing_between(self, tree: str, other: str) -> set[str]:
         return set(entries(self._git.run("diff-tree", "-r", "-z", "--name-only", tree, other)))
 
-    def is_tracked(self, path: str) -> bool:
-        return not Path(path).is_absolute() and bool(self._git.run("--literal-pathspecs", "ls-files", "--", path))
+    def committed(self, path: str) -> File | None:
+        """Return a file of the last commit. None if there is no such file or commit, or if the path leads outside."""
+        has_commit = self._git.run("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
+        return self.in_tree("HEAD", path) if has_commit and not Path(path).is_absolute() else None
 
     def compare(self, before: Files, after: Files) -> list[FileDiff]:
         if not (differing := [path for path in {*before, *after} if before.get(path) != after.get(path)]):

@@ -107,7 +107,8 @@ def _decisions(store: Store, task: Task) -> Iterator[str]:
 
 def _changed(changes: Changes) -> Iterator[str]:
     for file in changes.files:
-        marks = ["shared"] * file.shared + ["out of scope"] * file.out_of_scope
+        flags = {"shared": file.shared, "likely": file.likely, "out of scope": file.out_of_scope}
+        marks = [mark for mark, applies in flags.items() if applies]
         extent = f"(not read: {file.unread})" if file.unread else f"+{file.added} -{file.removed}"
         yield ", ".join([f"{file.kind:9} {file.path} {extent}", *marks])
     if changes.unavailable:
@@ -156,6 +157,10 @@ def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None)
     if diff.changes.shared and not json_head:
         doubts = (f"{file.path}{_doubt_in(file)}" for file in diff.changes.files if file.shared)
         click.echo(f"May also hold others' work: {one_line(listing(doubts), 800)}.", err=True)
+    if diff.changes.likely and not json_head:
+        likely = [file for file in diff.changes.files if file.likely]
+        paths = one_line(listing(file.path for file in likely), 800)
+        click.echo(f"Only likely its own: {paths} ({one_line(likely[0].why, 200)}).", err=True)
     if (later := dict.fromkeys(name for file in diff.changes.files for name in file.changed_by)) and not json_head:
         click.echo(f"Some of these lines were since changed by {one_line(listing(later), 400)}.", err=True)
     subject = whose[0].upper() + whose[1:]
@@ -175,4 +180,6 @@ def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None)
 
 def _doubt_in(file: ChangedFile) -> str:
     lines = sum(span.last - span.first + 1 for span in file.spans)
-    return f" ({counted(lines, 'line')} by {'; '.join(dict.fromkeys(span.by for span in file.spans))})" if lines else ""
+    by = f"{counted(lines, 'line')} by {'; '.join(dict.fromkeys(span.by for span in file.spans))}" if lines else ""
+    told = ": ".join(filter(None, [by, file.why]))
+    return f" ({told})" if told else ""

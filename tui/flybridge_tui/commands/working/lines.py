@@ -7,7 +7,7 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.lines import committing, undoing
-from flybridge.actions.lines.work import Uncertain
+from flybridge.actions.lines.work import Uncertain, UncertainError
 from flybridge.model.agent import Agent
 from flybridge.model.task import Task
 from flybridge.store.store import Store
@@ -17,7 +17,7 @@ from flybridge_tui.commands.completion import agent_names, task_ids
 _uncertain = click.option(
     "--uncertain", type=click.Choice(["take", "leave"]), help="What becomes of lines that may be someone else's."
 )
-_yes = click.option("--yes", is_flag=True, help="Do not ask.")
+_yes = click.option("--yes", is_flag=True, help="Do not show the preview, and do not ask.")
 
 
 def _of_a_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
@@ -54,7 +54,11 @@ def commit_command(
 @with_store
 def undo_command(store: Store, task_id: str | None, name: str | None, yes: bool, uncertain: Uncertain | None) -> None:
     """Take one task's lines out of the working tree, after a preview."""
-    plan = undoing.plan_undo(store, _subject(store, task_id, name), uncertain)
+    subject = _subject(store, task_id, name)
+    if uncertain or yes or not sys.stdin.isatty():
+        plan = undoing.plan_undo(store, subject, uncertain)
+    else:
+        plan = _plan_by_asking(store, subject)
     report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
     whose = str(plan.subject.id) if isinstance(plan.subject, Task) else f"--agent {plan.label}"
     say(f"{report} `flybridge redo {whose}` takes that back.")
@@ -68,6 +72,20 @@ def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool)
     """Take an undo back."""
     plan = undoing.plan_redo(store, _subject(store, task_id, name))
     say(_carry_out(store, plan, f"Put back the lines of {plan.label}", yes=yes))
+
+
+def _plan_by_asking(store: Store, subject: Task | Agent) -> undoing.Plan:
+    """Return the plan, once the person has seen and settled each file with lines that may be someone else's."""
+    choices: dict[str, Uncertain] = {}
+    while True:
+        try:
+            return undoing.plan_undo(store, subject, choices)
+        except UncertainError as error:
+            lines = undoing.lines_in_doubt(store, subject, error.doubts)
+            for doubt in error.doubts:
+                say("".join(file.patch for file in lines[doubt.path]))
+                say(doubt.told)
+                choices[doubt.path] = "take" if click.confirm("Undo them too?") else "leave"
 
 
 def _carry_out(store: Store, plan: undoing.Plan, question: str, *, yes: bool) -> str:
