@@ -61,6 +61,25 @@ def test_a_hook_that_delivers_mail_loads_nothing_heavy(client, project):
 
 
 @pytest.mark.parametrize(
+    ("tool", "arguments", "parses"),
+    [
+        ("Read", {"file_path": "README.md"}, False),
+        ("Edit", {"file_path": "README.md", "old_string": "Shop", "new_string": "Store"}, False),
+        ("Bash", {"command": "git status --short"}, False),
+        ("Bash", {"command": "git log | head"}, True),
+    ],
+)
+def test_only_a_command_with_shell_syntax_loads_the_grammar(client, project, tool, arguments, parses):
+    client.add("Jam")
+    session = Session("claude", project)
+    session.write(None, "begun.py", "begun\n")
+    call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": "1"}
+    _, before = run(project, HOOK, "claude", given=json.dumps(session.payload("PreToolUse", **call)))
+    _, after = run(project, HOOK, "claude", given=json.dumps(session.payload("PostToolBatch", tool_calls=[call])))
+    assert ("tree_sitter" in before, "tree_sitter" in after, "pydantic" in before | after) == (parses, False, False)
+
+
+@pytest.mark.parametrize(
     "arguments",
     [[FLYBRIDGE, "status", "--short"], ["-c", "import flybridge.store.folder, flybridge.store.user_data"]],
     ids=["the short status", "the folders"],

@@ -70,11 +70,44 @@ async def test_the_person_decides_about_uncertain_lines(project, client, crew):
     async with dashboard(client) as shown:
         await shown.select(ann.task.id)
         await shown.press("U")
-        await shown.see("Uncertain lines", "Leave them")
+        await shown.see("Undo these lines too?", "several calls ran at once", "+ THREE")
         await shown.press("enter")
         await shown.see("y yes")
         await shown.press("y")
         await shown.until(lambda: shop(project) == "one\nTWO\nTHREE\n")
+
+
+@pytest.mark.parametrize(("keys", "left"), [("tlt", ["b"]), ("lT", ["a"]), ("L", ["a", "b", "c"])])
+async def test_the_person_is_asked_about_each_file_that_a_command_did_not_name(project, client, crew, keys, left):
+    ann, _ = crew
+    with ann.calling("Bash", command="make"):
+        for name in "abc":
+            write(project, f"made/{name}", f"{name}\n")
+    async with dashboard(client) as shown:
+        await shown.select(ann.task.id)
+        await shown.see("3 likely")
+        await shown.press("U")
+        for number, key in enumerate(keys, 1):
+            await shown.see(f"({number} of 3)", "did not name it")
+            await shown.press(key)
+        await shown.see("y yes")
+        await shown.press("y")
+        await shown.see("Undid #")
+    assert (shop(project), sorted(file.name for file in project.glob("made/*"))) == ("one\nTWO\nthree\n", left)
+
+
+async def test_in_the_whole_tree_a_key_acts_on_the_line_at_the_cursor(project, client, crew):
+    ann, bob = crew
+    write(project, "zoo.py", "mine\n")
+    bob.write(None, "yak.py", "bob\n")
+    async with dashboard(client) as shown:
+        await shown.select(ann.task.id)
+        await shown.press("B")
+        await shown.see("+ mine")
+        await shown.press("G", "U")
+        await shown.see("No one task is known")
+        await shown.press("k", "k", "k", "U")
+        await shown.see(f"Undo #{bob.task.id}?")
 
 
 async def test_a_key_shows_the_whole_tree_with_each_lines_author(project, client, crew):

@@ -33,6 +33,16 @@ async def test_one_task_after_another_is_typed_blind(client):
     assert [(task.subject, task.created_by) for task in client.board.tasks()] == [(s, "human") for s in subjects]
 
 
+@pytest.mark.parametrize("panel", ["1", "2", "5"])
+async def test_the_next_key_acts_on_the_new_task(team, panel):
+    async with dashboard(team) as shown:
+        await shown.press(panel)
+        await shown.read()
+        await shown.burst("A", *"Fresh", "enter", "e")
+        await shown.see("Fresh", "Assign")
+        assert team.board.task(shown.board.selection.task).subject == "Fresh"
+
+
 async def test_every_field_is_filled_in_from_the_keyboard(team, project):
     write(project, "flybridge.toml", CHECKS)
     async with dashboard(team, NARROW) as shown:

@@ -58,7 +58,8 @@ class Session:
         return answer
 
     def write(self, agent, path, text):
-        self.call(agent, "Write", does=lambda: write(self.project, path, text), file_path=str(self.project / path))
+        arguments = {"file_path": str(self.project / path), "content": text}
+        self.call(agent, "Write", does=lambda: write(self.project, path, text), **arguments)
 
     def describe(self, agent, description, parent=None):
         """Claude Code's file on a sub-agent."""

@@ -36,7 +36,11 @@ def test_a_file_written_while_a_call_waits_is_not_called_the_agents(claude, clie
 @pytest.mark.parametrize("watched", [False, True])
 def test_an_answer_in_the_host_is_known_when_the_call_returns(host, response, ran, tool, watched, client, project):
     session = Session(host, project)
-    arguments = {"command": "touch one"} if tool == "Bash" else {"file_path": str(project / "one"), "content": "1\n"}
+    arguments = {"command": "echo 1 > one"}
+    if tool != "Bash" and host == "claude":
+        arguments = {"file_path": str(project / "one"), "content": "1\n"}
+    elif tool != "Bash":
+        tool, arguments = "apply_patch", {"command": "*** Begin Patch\n*** Add File: one\n+1\n*** End Patch"}
     session.fire("UserPromptSubmit", prompt="Tidy")
     answer_of(ask(session, None, tool, **arguments))
     write(project, "one", "1\n")
@@ -64,11 +68,12 @@ def test_a_refused_command_leaves_a_sibling_the_file_that_it_wrote_meanwhile(cla
 
 def test_an_answer_that_is_damaged_leaves_the_doubt(claude, client, project):
     claude.fire("UserPromptSubmit", prompt="Tidy")
-    answer_of(ask(claude, command="touch one"))
+    answer_of(ask(claude, command="echo 1 > one"))
     write(project, "one", "1\n")
-    claude.fire("PostToolBatch", tool_calls=[{"tool_name": "Bash", "tool_input": {"command": "touch one"}}])
+    claude.after()
+    assert is_shared(client, claude.id) == {"one": False}
     [journal] = client.store.folder.path.glob("activity/lines/*/journal.jsonl")
-    journal.write_text(journal.read_text().replace(', "ran": true', ""))
+    journal.write_text(journal.read_text().replace(', "outcome": "ended"', ""))
     assert is_shared(client, claude.id) == {"one": True}
 
 

@@ -9,7 +9,7 @@ from tests.support.servers import Server
 
 class Release:
     def __init__(self, python=sys.executable, paths=()):
-        self._python = python
+        self._python, self.paths = python, paths
         self._start = f"import sys; sys.path[:0] = {list(map(str, paths))!r}"
 
     def run(self, project, *arguments, exit_code=0, module="flybridge_tui.commands", **options):

@@ -12,7 +12,7 @@ from flybridge.actions.tasks.status import change_status
 from flybridge.actions.upkeep import hand_edits, repair, sharing
 from flybridge.actions.upkeep.triggers import COMMANDS_RUN
 from flybridge.model.errors import StorageError
-from flybridge.store.folder import Folder
+from flybridge.store.folder import FORMAT, Folder
 from flybridge.store.index.indexing import RECORD_TYPES
 from flybridge.store.log.segments import Log
 from flybridge.store.recovery.backups import backups_of
@@ -83,7 +83,7 @@ def assert_has(board, export):
 
 def assert_upgraded(store):
     board = store.read()
-    assert format_of(store.folder.root) == 2
+    assert format_of(store.folder.root) == FORMAT
     assert [message.task_id for message in board.conversation() if message.review_request] == [REVIEWED]
     assert [alert.task_id for alert in board.alerts() if alert.unapproved] == [UNAPPROVED]
     assert_whole(store)
@@ -110,19 +110,19 @@ def test_a_board_in_use_is_upgraded_under_a_running_release(released, project, r
         assert format_of(project) == 1
 
         checks.trust(new.store, new.store.settings().commands)
-        assert format_of(project) == 2
-        assert not database or database.run("SELECT format FROM flybridge_boards") == [(2,)]
+        assert format_of(project) == FORMAT
+        assert not database or database.run("SELECT format FROM flybridge_boards") == [(FORMAT,)]
         assert alerts_of(new, "check") == []
         assert len(list(project.glob(".flybridge/cache/index-*.sqlite"))) == 1
 
         before = lasting(project)
         assert "Upgrade Flybridge" in old.refused("STORAGE_ERROR", "start_workflow", name="Late")
         assert "Upgrade Flybridge" in old.refused("STORAGE_ERROR", "list_tasks")
-        assert "has format 2" in released.run(project, "doctor", "--repair", exit_code=1).stderr
+        assert f"has format {FORMAT}" in released.run(project, "doctor", "--repair", exit_code=1).stderr
         assert released.hook(session, "PostToolBatch") == ""
         old.close()
         assert lasting(project) == before
-        assert "has format 2" in (project / ".flybridge/cache/hook-faults.jsonl").read_text(encoding="utf-8")
+        assert f"has format {FORMAT}" in (project / ".flybridge/cache/hook-faults.jsonl").read_text(encoding="utf-8")
 
         assert "Keep the TTL" in context(session.after())
         session.before(tool="Write", file_path=str(project / "seen.py"))
@@ -148,13 +148,13 @@ def test_a_release_on_another_machine_stops_and_its_mirror_is_upgraded_later(rel
         with store.write("human") as tx:
             tx.update(tx.task(1), notes="Changed while the mirror lags")
         lines = database.run("SELECT count(*) FROM flybridge_lines")
-        assert "has format 2. Upgrade Flybridge" in old.refused("STORAGE_ERROR", "start_workflow", name="Late")
-        assert "has format 2" in released.run(clone, "list").stderr
+        assert f"has format {FORMAT}. Upgrade Flybridge" in old.refused("STORAGE_ERROR", "start_workflow", name="Late")
+        assert f"has format {FORMAT}" in released.run(clone, "list").stderr
     assert database.run("SELECT count(*) FROM flybridge_lines") == lines
     assert format_of(clone) == 1
     with open_store(clone) as store:
         assert subjects(store) == ["Old", "Older", "New"]
-        assert format_of(clone) == 2
+        assert format_of(clone) == FORMAT
         hand_edits.adopt_all(store)
         assert store.read().alerts() == []
         assert len(list(clone.glob(".flybridge/cache/index-*.sqlite"))) == 1
@@ -182,7 +182,7 @@ def failing(monkeypatch, kind, method):
         yield
 
 
-@pytest.mark.parametrize(("kind", "method", "marked"), [(Folder, "write_header", 1), (Log, "append", 2)])
+@pytest.mark.parametrize(("kind", "method", "marked"), [(Folder, "write_header", 1), (Log, "append", FORMAT)])
 def test_an_upgrade_that_is_cut_short_is_finished_by_the_next_write(board, project, monkeypatch, kind, method, marked):
     before = contents(board / "log")
     with open_store(project) as store, failing(monkeypatch, kind, method):
@@ -204,7 +204,7 @@ def test_a_copy_in_format_1_is_restored_as_that(released, board, project):
         assert_upgraded(store)
 
 
-def test_a_damaged_board_is_repaired_into_format_2(board, project):
+def test_a_damaged_board_is_repaired_into_todays_format(board, project):
     with (board / "log/000001.jsonl").open("ab") as log:
         log.write(b"no commit\n")
     with open_store(project) as store:
@@ -217,7 +217,7 @@ def test_sharing_upgrades_it(board, project, database):
     with open_store(project) as store:
         sharing.share(store)
         assert_upgraded(store)
-    assert database.run("SELECT format FROM flybridge_boards") == [(2,)]
+    assert database.run("SELECT format FROM flybridge_boards") == [(FORMAT,)]
 
 
 def test_a_released_export_is_imported_and_ours_is_refused_by_the_release(released, board, project, clone):

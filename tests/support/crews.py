@@ -67,8 +67,9 @@ class Member(Session):
     def own_diff(self):
         return agent_diffs.diff_of(self.client.store, self.agent)
 
-    def undo(self, uncertain=None):
-        return undoing.carry_out(self.client.person, undoing.plan_undo(self.client.store, self.task, uncertain))
+    def undo(self, uncertain=None, task=None):
+        plan = undoing.plan_undo(self.client.store, task or self.task, uncertain)
+        return undoing.carry_out(self.client.person, plan)
 
     def redo(self):
         return undoing.carry_out(self.client.person, undoing.plan_redo(self.client.store, self.task))

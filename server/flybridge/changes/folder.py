@@ -100,6 +100,8 @@ class HeldFolder:
         if "journal_bytes" not in stored:  # format 2 kept no permissions, and let all of the journal count
             self.state.files = {path: ["", known[1], None] for path, known in self.state.files.items()}
         self.state.journal_bytes = min(size, stored.get("journal_bytes", size))
+        if size > self.state.journal_bytes:
+            os.truncate(self._journal_file, self.state.journal_bytes)  # a process died before these lines counted
         if not stored:
             self.note(restart=True)  # a journal that has lost its state says nothing true about the time between
 
@@ -112,7 +114,6 @@ class HeldFolder:
     def save(self, *, durable: bool = False) -> None:
         if self._news:
             with open(self._journal_file, "ab") as journal:
-                journal.truncate(self.state.journal_bytes)  # what a killed process added does not count
                 self.state.journal_bytes += journal.write(as_lines(self._news))
                 if durable:
                     journal.flush()

@@ -26,7 +26,7 @@ class Switch(NamedTuple):
 
     def document(self) -> dict[str, Any]:
         tasks, agent = (None if part is None else sorted(part) for part in self.whose[:2])
-        return {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo, "all": self.lowest != "sure"}
+        return {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo, "lowest": self.lowest}
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -99,7 +99,9 @@ def _parsed(file: Path, _stamp: str) -> Journal:
             if "path" in line:
                 journal.files.setdefault(line["path"], []).append(_version(number, line, outcomes))
             elif "ignored" in line:
-                journal.files.pop(line["ignored"], None)
+                last = journal.files.pop(line["ignored"], [])[-1:]
+                if last and last[0].switch:  # an undo of `.gitignore` may hide its own files, and a redo needs them
+                    journal.files[line["ignored"]] = last
             elif "restart" in line:
                 journal = Journal(file.parent)
             elif not line.keys() & {"call", "answered"}:
@@ -117,7 +119,8 @@ def _version(number: int, line: dict[str, Any], outcomes: dict[str, str]) -> Ver
     switch = None
     if told := line.get("switch"):
         tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
-        switch = Switch(told["id"], Whose(tasks, agent, told["undo"]), "uncertain" if told["all"] else "sure")
+        lowest = told.get("lowest") or ("uncertain" if told["all"] else "likely")  # format 2 has only `all`
+        switch = Switch(told["id"], Whose(tasks, agent, told["undo"]), lowest)
     before, after = line.get("permissions", (None, None))
     return Version(
         number=number,

@@ -37,9 +37,6 @@ def prune(board: Path, checkouts: Collection[Path], is_needed: Callable[[int], b
 def _cut(held: HeldFolder, is_needed: Callable[[int], bool], oldest: float) -> None:
     held.save()
     file = Path(held.folder, "journal.jsonl")
-    if file.exists():
-        with file.open("ab") as stream:
-            stream.truncate(held.state.journal_bytes)
     lines = list(journal.lines_in(file)) if file.exists() else []
     wanted = (
         n for n, one in enumerate(lines) if one.get("time", 0) >= oldest or any(map(is_needed, one.get("begins", ())))

@@ -18,7 +18,7 @@ def commit(client, task):
 
 
 def undo(client, task):
-    return undoing.carry_out(client.person, undoing.plan_undo(client.store, client.board.task(task)))
+    return undoing.carry_out(client.person, undoing.plan_undo(client.store, client.board.task(task), "take"))
 
 
 def paths(diff):
@@ -117,7 +117,8 @@ class TestWithoutHooks:
         task = start(client, "cy")
         (project / "logo.png").write_bytes(b"\0task")
         finish(client, task)
-        assert undoing.plan_undo(client.store, client.board.task(task)).after == {"logo.png": None}
+        [deletion] = undoing.plan_undo(client.store, client.board.task(task), "take").replacements
+        assert (deletion.path, deletion.after) == ("logo.png", None)
         time.sleep(0.05)
         (project / "logo.png").write_bytes(b"\0mine")
         for action in (commit, undo):
@@ -173,9 +174,12 @@ class TestUndo:
             bob.redo()
 
 
-def test_a_save_during_a_long_command_is_uncertain_although_it_names_the_file(client, project, shop, ann, monkeypatch):
-    monkeypatch.setattr(suspects, "BRIEF_SECONDS", 0)
-    with ann.calling("Bash", command="python shop.py"):
+@pytest.mark.parametrize("command", ["python shop.py", "sed -i 2d shop.py && pytest", "ruff format . && pytest"])
+def test_a_save_late_in_a_command_is_uncertain_although_it_names_the_file(
+    client, project, shop, ann, monkeypatch, command
+):
+    monkeypatch.setattr(suspects, "BRIEF_SECONDS", -1)
+    with ann.calling("Bash", command=command):
         replace(shop, "one", "mine")
     assert ann.diff.changes.shared == whole_tree.diff_of(client.store, project).changes.shared == ["shop.py"]
 
@@ -188,7 +192,7 @@ def test_a_new_file_is_no_collision_with_a_command_that_runs_meanwhile(client, p
     assert client.events("files.collided") == []
 
 
-def test_a_pull_of_commits_from_this_second_is_not_surely_the_agents(project, tmp_path, ann):
+def test_a_pull_of_commits_from_this_second_is_not_the_agents(project, tmp_path, ann):
     git(tmp_path, "clone", "-q", str(project), "mate")
     ann.edit("shop.py", "one", "ann")
     with ann.calling("Bash", command="git pull"):
@@ -196,4 +200,4 @@ def test_a_pull_of_commits_from_this_second_is_not_surely_the_agents(project, tm
         git(tmp_path / "mate", "add", "-A")
         git(tmp_path / "mate", "-c", "user.name=Mate", "-c", "user.email=mate@example.com", "commit", "-qm", "Theirs")
         git(project, "pull", "-q", "--ff-only", str(tmp_path / "mate"))
-    assert ann.diff.changes.shared == ["theirs.py"]
+    assert (paths(ann.diff), ann.diff.changes.left_out) == (["shop.py"], ("theirs.py",))

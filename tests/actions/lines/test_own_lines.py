@@ -53,7 +53,7 @@ def test_two_edits_that_are_open_at_once_are_told_by_their_text(shop, ann, bob):
 
 
 def test_two_commands_are_told_by_the_files_that_they_name(project, ann, bob):
-    with ann.calling("Bash", command="echo a > a.py && pytest b.py"), bob.calling("Bash", command="./make b.py"):
+    with ann.calling("Bash", command="echo a > a.py && pytest b.py"), bob.calling("Bash", command="./make > b.py"):
         for name in "abc":
             write(project, f"{name}.py", f"{name}\n")
     assert (lines(ann), lines(bob)) == (["+a", "+c"], ["+b", "+c"])
@@ -118,9 +118,9 @@ def test_a_branch_switch_brings_nobodys_lines(project, ann, monkeypatch):
     assert (lines(ann), ann.diff.changes.left_out) == (["-one", "+ann"], ("theirs.py",))
 
 
-def test_an_amended_commit_is_uncertain_and_not_lost(ann):
+def test_an_amended_commit_changes_no_author(ann):
     ann.run("sed -i s/one/ann/ shop.py && git commit -qa --amend -m Again")
-    assert (lines(ann), ann.diff.changes.shared) == (["-one", "+ann"], ["shop.py"])
+    assert (lines(ann), ann.diff.changes.shared) == (["-one", "+ann"], [])
 
 
 def test_renames_deletions_and_binary_files(project, ann, bob):

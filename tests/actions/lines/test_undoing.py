@@ -123,7 +123,9 @@ def test_without_hooks_the_saved_patch_is_taken_out(project, client, shop):
     task = start(client, "cy")
     replace(shop, "one", "cy")
     write(project, "c.py", "c\n")
-    undo(client, client.board.task(task))
+    with pytest.raises(UncertainError, match=r"c\.py and shop\.py .* no record tells its lines from yours"):
+        undo(client, client.board.task(task))
+    undo(client, client.board.task(task), "take")
     assert git(project, "status", "--porcelain") == ""
     assert changed_lines(diff_of(client, task).patch) == ["+c", "-one", "+cy"]
     undoing.carry_out(client.person, undoing.plan_redo(client.store, client.board.task(task)))

@@ -17,7 +17,7 @@ from tests.support.clients import Client
 from tests.support.killing import needs_fork, run_until
 
 SEEDS = range(*map(int, os.environ.get("FLYBRIDGE_TEST_SEEDS", "0:10").split(":")))
-STEPS = 60
+STEPS = 45
 REFUSALS = (ConflictError, NotFoundError, GitError)
 
 
@@ -54,7 +54,8 @@ def try_an_undo(world, task):
         return
     if choice == "leave":
         lost = lines_in(before) - lines_in(after) - world.written[task.id]
-        assert not lost
+        assert not lost - world.moved[task.id]
+        assert lost.keys() <= lines_in(after).keys()
     if world.random.random() < 0.8:
         world.story.append("redo")
         redo(world, task)

@@ -54,6 +54,7 @@ class World:
         self.client, self.random, self.scratch = client, random.Random(seed), scratch
         self.root, self.numbers = client.store.folder.root, itertools.count()
         self.written = defaultdict(Counter)  # by task: the lines that an undo may take out
+        self.moved = defaultdict(Counter)  # by task: the lines of its new files, which may go where a copy stays
         self.open = {}  # by member
         self.in_background = []
         self.story = []
@@ -113,6 +114,7 @@ class World:
         after = self.tree()
         if task is not None:
             self.written[task] += lines_in(after) - lines_in(before)
+            self.moved[task] += lines_in({path: file for path, file in after.items() if path not in before})
         for other in (other for other in self.open.values() if other is not call and not other.was_asked):
             for path in other.deed.names:
                 other.saved_meanwhile += lines_in(after, path) - lines_in(before, path)
@@ -184,7 +186,7 @@ class World:
                 ("git reset --hard HEAD~1",),
                 (f"mv .env env{number}.bak && echo KEY= > .env", f"env{number}.bak"),
                 (f"echo build/ > .gitignore && echo '{author} {number}.' >> .env", ".gitignore"),
-                (f"mv lib lib{number}",),
+                (f"mv lib lib{number}", f"lib{number}/c.py"),
             ]
         )
         in_background = command.startswith("sh ") and self.random.random() < 0.3

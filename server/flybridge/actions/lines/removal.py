@@ -127,24 +127,34 @@ class Removal:
         self._refuse_unsettled(choices)
 
     def _survives(self, source: str, copy: Version, outcomes: Mapping[str, Outcome]) -> bool:
-        """Return whether the lines that were copied from a file stay in it, or were only that work's own."""
+        """Return whether the lines of others that were copied from a file stay in it, or where it had them from."""
         loom = self._loom
-        earlier = [version for version in loom.journal.files.get(source, ()) if version.number < copy.number]
-        is_all_own = all(self._whose.has(one.authorship, "sure") and not one.sources for one in earlier)
-        if earlier and not earlier[0].old and is_all_own:
-            return True
-        stays = outcomes[source].after if source in outcomes else working_tree.read(self._work.checkout, source)
+        for version in self._versions(source):
+            if version.number < copy.number and not all(
+                self._survives(one, version, outcomes) for one in version.sources
+            ):
+                return False
+        stored = (one.new for one in loom.journal.files.get(source, ()) if one.number < copy.number)
         try:
             copied = loom.content_of(copy.new)
-            original = loom.content_of(next((one.new for one in reversed(earlier) if one.new[:1].isdigit()), ""))
+            original = loom.content_of(["", *(name for name in stored if name[:1].isdigit())][-1])
         except OSError:
             return False
-        if stays is None or copied is None:
-            return copied is None
-        committed = loom.contents.committed(source)
+        if copied is None:
+            return True
+        stays = outcomes[source].after if source in outcomes else working_tree.read(self._work.checkout, source)
+        committed = loom.contents.committed(source) if stays else None
         if original is None:  # git had it, or else nothing follows it and it may have been written over
-            return committed is not None or stays.content in copied.content
-        return set(lines_of(original)) & set(lines_of(copied)) <= {*lines_of(stays), *lines_of(committed)}
+            return stays is not None and (committed is not None or stays.content in copied.content)
+        of_others = set(lines_of(original)) & set(lines_of(copied)) - self._own_lines(source)
+        return of_others <= {*lines_of(stays), *lines_of(committed)}
+
+    def _own_lines(self, path: str) -> set[bytes]:
+        """Return the lines that the undo is to take out of a file."""
+        if path not in self._woven:
+            return set()
+        own, _ = self._woven[path].switched(self._switch(path))
+        return {line.text for line in self._woven[path].weave.lines if line.added in own}
 
     def _take_out_patch(self, file: FileDiff, outcomes: dict[str, Outcome]) -> None:
         switch = Switch(self._id, self._whose, "uncertain")
