@@ -39,6 +39,16 @@ def test_undo_with_nobody_to_ask_only_shows_the_preview(project, ann):
     assert shop(project) == "ONE\nTWO\n"
 
 
+def test_lines_in_doubt_are_shown_and_yes_alone_does_not_take_them(project, ann):
+    with ann.calling("Bash", command="make"):
+        write(project, "made.py", "perhaps mine\n")
+    assert "Only likely its own: made.py" in flybridge(project, "diff", ann.task.id).stderr
+    assert "+perhaps mine" in flybridge(project, "undo", ann.task.id, exit_code=1, stdin=subprocess.DEVNULL).stdout
+    assert "Some lines in made.py" in flybridge(project, "undo", ann.task.id, "--yes", exit_code=1).stderr
+    flybridge(project, "undo", ann.task.id, "--yes", "--uncertain", "leave")
+    assert (shop(project), (project / "made.py").exists()) == ("one\nTWO\n", True)
+
+
 def test_undo_names_the_command_that_takes_it_back(project, ann):
     told = flybridge(project, "undo", "--agent", ann.agent.name, "--yes").stdout
     assert shop(project) == "one\nTWO\n"

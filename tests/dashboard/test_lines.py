@@ -77,7 +77,7 @@ async def test_the_person_decides_about_uncertain_lines(project, client, crew):
         await shown.until(lambda: shop(project) == "one\nTWO\nTHREE\n")
 
 
-@pytest.mark.parametrize(("keys", "left"), [("tlt", ["b"]), ("lT", ["a"]), ("L", ["a", "b", "c"])])
+@pytest.mark.parametrize(("keys", "left"), [("yny", ["b"]), ("nY", ["a"]), ("N", ["a", "b", "c"])])
 async def test_the_person_is_asked_about_each_file_that_a_command_did_not_name(project, client, crew, keys, left):
     ann, _ = crew
     with ann.calling("Bash", command="make"):

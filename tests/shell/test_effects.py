@@ -107,6 +107,16 @@ def test_the_files_that_it_names_as_written(folder, command, named):
         "sed -i 's/one/1/' a.py",
         "sed -i 's/one/1/g; s/two (2)/2\\n\\&/' a.py",
         r"sed -i -E -e 's|two \(2\)|x|' -e 's/a\/b\.c/y/' a.py",
+        r"sed -i 's/^\(o[a-z]*\) .*$/<\1&>/; 3s/[[:alpha:]]\+/x/g' a.py",
+        "sed -i -E 's/(one|two) \\(?/\\1-/' a.py",
+        "sed -i '1d;3d' a.py",
+        "sed -i '/two/,$d' a.py",
+        "sed -i -e '2a added; too' a.py",
+        "sed -i '/^two/i\\    before' a.py",
+        "perl -pi -e 's/(o)ne/${1}& /g' a.py",
+        "perl -0pi -e 's/one\\ntwo/x/' a.py",
+        "python3 -c \"import re; s = open('a.py').read(); "
+        "s = re.sub('^t.*', 'x', s, flags=re.M); open('a.py', 'w').write(s)\"",
         "python3 - <<'PY'\np = 'a.py'\ns = open(p).read()\nold = '''one\ntwo'''\nassert old in s\n"
         "s = s.replace(old, old + '!').replace('one', 'x', 1)\nwith open(p, 'w') as f:\n    f.write(s)\nPY",
         "python3 - <<'PY'\nimport pathlib\ndef sub(p, a, b):\n    f = pathlib.Path(p)\n"
@@ -122,6 +132,6 @@ def test_what_it_spells_out_is_what_bash_writes(folder, command):
     assert predicted == file.read_bytes()
 
 
-@pytest.mark.parametrize("command", ["sed -i 's/o*/x/' a.py", "sed -i 's/one/&&/' a.py", "cat > a.py <<EOF\n$x\nEOF"])
+@pytest.mark.parametrize("command", ["sed -i 'N;d' a.py", "sed -i -E 's/(o+)+x//' a.py", "cat > a.py <<EOF\n$x\nEOF"])
 def test_what_it_does_not_spell_out_is_not_guessed(command):
     assert [write.rewrites for write in effects_of(command, "/project").writes] == [None]

@@ -95,6 +95,11 @@ def closed(board: str, closing: Sequence[Call], outcome: Outcome) -> None:
     _look(board, closing)
 
 
+def look_after_abandoned(board: str) -> None:
+    """Look at what interrupted calls have left, so that what the person saves from now on is theirs."""
+    _look(board, calls.closed_ones(board))
+
+
 def _asking(board: str, agent: str, key: str) -> list[Call]:
     """Return the call that was last asked about under this key, if there is one."""
     return [call for call in calls.awaited(board, agent) if call.key == key and call.state == "asked"][-1:]

@@ -33,9 +33,10 @@ class Reach:
         self.is_command = is_command  # an edit tool changes nothing but its `writes`
         self.tasks: dict[str, list[int]] = {}  # for each checkout that it can change, the tasks that this counts for
         self.writes: list[Write] = []
-        self.may_write_more = False  # these three are as in `shell.effects.Effects`
+        self.may_write_more = False  # these four are as in `shell.effects.Effects`
         self.brings_from_git = False
         self.writes_at_once = True
+        self.goes_on = False
 
     def writes_to(self, file: str) -> list[Write]:
         return [write for write in self.writes if write.covers(file)]
@@ -85,6 +86,11 @@ def awaited(board: str, agent: str) -> list[Call]:
 def reaching(board: str, checkout: str) -> list[Call]:
     """Return the calls that can change this checkout, and the closed ones whose changes have yet to be seen."""
     return [call for call in _read(board, "") if call.reach and checkout in call.reach.tasks]
+
+
+def closed_ones(board: str) -> list[Call]:
+    """Return the calls that are closed, and whose changes have yet to be seen."""
+    return [call for call in _read(board, "") if call.is_closed]
 
 
 def abandon_all(board: str, agent: str) -> None:

@@ -51,6 +51,7 @@ class Journal:
     folder: Path
     files: dict[str, list[Version]] = field(default_factory=dict)
     starts: dict[int, int] = field(default_factory=dict)  # where each task began, unless something is lost since
+    unfollowed: dict[str, set[int]] = field(default_factory=dict)  # the ignored files that calls wrote, with the tasks
 
     def paths(self, whose: Whose, lowest: Grade = "uncertain") -> list[str]:
         """Return the files that this work has changed, with at least that grade."""
@@ -102,6 +103,8 @@ def _parsed(file: Path, _stamp: str) -> Journal:
                 last = journal.files.pop(line["ignored"], [])[-1:]
                 if last and last[0].switch:  # an undo of `.gitignore` may hide its own files, and a redo needs them
                     journal.files[line["ignored"]] = last
+            elif "unfollowed" in line:
+                journal.unfollowed.setdefault(line["unfollowed"], set()).update(line["tasks"])
             elif "restart" in line:
                 journal = Journal(file.parent)
             elif not line.keys() & {"call", "answered"}:

@@ -21,7 +21,8 @@ from flybridge.repo.snapshotting.file_contents import FileContents
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
-_NAMES = {"person": "you", "git": "git", "undo": "your undo", "earlier": "earlier work", "unknown": "someone unseen"}
+EARLIER_WORK = "earlier work"
+_NAMES = {"person": "you", "git": "git", "undo": "your undo", "earlier": EARLIER_WORK, "unknown": "someone unseen"}
 _MOST_SPANS = 100  # that a task's record keeps for one file
 
 

@@ -50,7 +50,7 @@ def _best_step(token: str, rewrites: Sequence[Rewrite], old: bytes | None, new: 
 
 
 def _share(old: bytes | None, predicted: bytes | None, new: bytes | None) -> float:
-    """Return how much of the predicted change has happened. A line counts by its length."""
+    """Return how much of the predicted change has happened, on its weaker side. A line counts by its length."""
     if predicted == old:
         return 0
     if predicted == new:
@@ -58,13 +58,12 @@ def _share(old: bytes | None, predicted: bytes | None, new: bytes | None) -> flo
     if predicted is None or new is None:
         return 0
     expected, happened = _line_changes(old, predicted), _line_changes(old, new)
-    total = present = 0
-    for line, count in expected.items():
-        weight = len(line.strip()) + 1
-        total += abs(count) * weight
-        if count * happened[line] > 0:
-            present += min(abs(count), abs(happened[line])) * weight
-    return present / total if total else 0
+    sides = [(+expected, +happened), (-expected, -happened)]  # the added lines, and the removed ones
+    return min((_weight(wanted & found) / _weight(wanted) for wanted, found in sides if wanted), default=0)
+
+
+def _weight(lines: Counter[bytes]) -> int:
+    return sum((len(line.strip()) + 1) * count for line, count in lines.items())
 
 
 def _line_changes(old: bytes | None, new: bytes) -> Counter[bytes]:

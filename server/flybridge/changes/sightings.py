@@ -66,7 +66,15 @@ def _as_uncertain(by: list[Json]) -> list[Json]:
 
 def _spelled_steps(held: HeldFolder, sighting: Sighting, calls: Sequence[Call]) -> list[tuple[Call, str]]:
     """Return each call whose own text has a part of the change, with the version after that part."""
-    spelled = {call.token: rewrites for call in calls if (rewrites := _rewrites(held, call, sighting.path))}
+    spelled: dict[str, list[Rewrite]] = {}
+    said = []
+    for call in reversed(calls):  # Codex tells of a patch in a shell command twice, and only the later call returns
+        rewrites = _rewrites(held, call, sighting.path)
+        if (words := [call.agent, *map(vars, rewrites)]) in said and rewrites:
+            held.state.suspected[call.token].append(sighting.path)
+        elif rewrites:
+            said.append(words)
+            spelled = {call.token: rewrites} | spelled
     is_stored = all(name == "" or name.startswith("100") for name in (sighting.old, sighting.new))
     if not (spelled and is_stored):
         return []
@@ -80,8 +88,7 @@ def _spelled_steps(held: HeldFolder, sighting: Sighting, calls: Sequence[Call]) 
             version = sighting.new
         else:
             version = f"{sighting.new.split()[0]} {held.contents.store(step.content or b'')}"
-        if step.share == 1:
-            held.state.suspected[step.token].append(sighting.path)
+        held.state.suspected[step.token].append(sighting.path)
         steps.append((by_token[step.token], version))
     return steps
 
@@ -98,15 +105,23 @@ def _rewrites(held: HeldFolder, call: Call, path: str) -> list[Rewrite]:
 def _suspects(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], around: Circumstances) -> list[Json]:
     by = []
     for call in calls:
-        assert call.reach
-        is_done = sighting.path in held.state.suspected[call.token]
-        names = call.reach.is_command and not is_done and call.reach.writes_to(held.file_of(sighting.path))
-        by.append(suspects.of_call(call, held.checkout, "names" if names else "", sighting.changed_at))
+        evidence = "names" if _names(held, call, sighting) else ""
+        by.append(suspects.of_call(call, held.checkout, evidence, sighting.changed_at))
     if around.is_gits_doing(sighting.path):
         return suspects.with_git(sighting.path, calls, by, around)
     if around.hook_failed or (held.state.is_behind and not sighting.was_watched):
         return suspects.with_unseen(held.board, by, [call.agent for call in calls])
     return by
+
+
+def _names(held: HeldFolder, call: Call, sighting: Sighting) -> bool:
+    """Return whether a command names the file as something it writes, and has not been seen to do so already."""
+    assert call.reach
+    if not call.reach.is_command or sighting.path in held.state.suspected[call.token]:
+        return False
+    writes = call.reach.writes_to(held.file_of(sighting.path))
+    has_same_content = sighting.old.split()[1:] == sighting.new.split()[1:]
+    return any(has_same_content or not write.keeps_content for write in writes)
 
 
 def _sources(held: HeldFolder, file: str, calls: Sequence[Call]) -> Json:

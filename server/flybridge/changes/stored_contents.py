@@ -34,7 +34,7 @@ class StoredContents:
         file = f"{'g' if is_large else ''}{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
         length = f":{len(content)}" if is_large else ""
         while os.path.exists(os.path.join(self.folder, file)):
-            if self._read_if_whole(file + length) == content:
+            if self.read_if_whole(file + length) == content:
                 return file + length
             file += "+"  # the checksums agree by chance
         draft = os.path.join(self.folder, "draft")
@@ -51,7 +51,7 @@ class StoredContents:
 
     def _grown(self, previous: str, content: bytes) -> str:
         """Add to the previous content, if the new one begins with it. Returns the new name, or else ""."""
-        before = self._read_if_whole(previous)
+        before = self.read_if_whole(previous)
         if before == content:
             return previous
         if ":" not in previous or before is None or not content.startswith(before):
@@ -63,7 +63,7 @@ class StoredContents:
         self.bytes_added += len(content) - len(before)
         return f"{file_of(previous)}:{len(content)}"
 
-    def _read_if_whole(self, name: str) -> bytes | None:
+    def read_if_whole(self, name: str) -> bytes | None:
         try:
             return self.read(name)
         except OSError:

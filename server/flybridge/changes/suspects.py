@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flybridge.repo.status import Listing
 
 BRIEF_SECONDS = 10  # in a longer call, the person may well have saved a file too
+_AT_ONCE_SECONDS = 2  # within which `sed -i … && pytest` has done its writing
 LAG_SECONDS = 0.02  # of file times behind the clock
 GIT, PERSON, EARLIER = {"kind": "git"}, {"kind": "person"}, {"kind": "earlier"}
 
@@ -53,7 +54,8 @@ def _doubt(call: Call, evidence: str, changed_at: float) -> str:
     if call.is_closed and changed_at > call.closed_at + LAG_SECONDS and evidence != "spells":
         return "closed"
     if evidence:
-        is_late = call.reach.writes_at_once and changed_at - call.since > BRIEF_SECONDS
+        allowed = min(_AT_ONCE_SECONDS, BRIEF_SECONDS) if call.reach.goes_on else BRIEF_SECONDS
+        is_late = call.reach.writes_at_once and changed_at - call.since > allowed
         return "late" if is_late else ""
     if call.in_background:
         return "background"

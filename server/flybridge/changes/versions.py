@@ -17,6 +17,7 @@ from flybridge.changes import calls, slow_git
 from flybridge.changes.folder import HeldFolder
 from flybridge.changes.sightings import Sighting, note_change
 from flybridge.changes.suspects import EARLIER, Circumstances
+from flybridge.repo import hand_written
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.spelling import Spelling
 from flybridge.store.live import activity, signals
@@ -87,7 +88,15 @@ class Versions(HeldFolder):
             path = self._relative(write.path)
             is_folder = bool(write.pattern) or os.path.isdir(write.path)
             if path and path not in self.state.files and not is_folder:
+                if any(rewrite.new for rewrite in write.rewrites or ()) and not write.sources:
+                    self._note_unfollowed(path, reach)
                 write.rewrites = None  # what goes into a file that git ignores is stored nowhere
+
+    def _note_unfollowed(self, path: str, reach: Reach) -> None:
+        """Note that a call writes out a file that git ignores, so that an undo or a merge can name it."""
+        self.note(unfollowed=path, tasks=reach.tasks[self.checkout])
+        if self.checkout.startswith(os.path.join(self.board, "")):
+            hand_written.note(self.checkout, path)
 
     def _named_by(self, reaches: Collection[Reach]) -> set[str]:
         files = (write.path for reach in reaches for write in reach.writes if not write.pattern)
@@ -245,7 +254,9 @@ class Versions(HeldFolder):
         if stat.S_ISDIR(seen.st_mode) or os.path.realpath(folder) != folder:
             return ""
         is_full = self.contents.bytes_added > _LOOK_BYTES or self.contents.files_added > _LOOK_FILES
-        if old == unread or is_full or seen.st_size > FILE_BYTES or not (is_link or stat.S_ISREG(seen.st_mode)):
+        is_large = seen.st_size > FILE_BYTES
+        may_be_stored = old.endswith(f":{seen.st_size}") and old[:1].isdigit()  # an undo stores files of any size
+        if old == unread or is_full or (is_large and not may_be_stored) or not (is_link or stat.S_ISREG(seen.st_mode)):
             return unread
         try:
             content = os.fsencode(os.readlink(file)) if is_link else _read(file)
@@ -255,6 +266,8 @@ class Versions(HeldFolder):
             return unread
         mode = "100755" if seen.st_mode & stat.S_IXUSR else "100644"
         previous = old.partition(" ")[2] if old[:1].isdigit() else ""
+        if is_large and self.contents.read_if_whole(previous) != content:
+            return unread
         return f"{'120000' if is_link else mode} {self.contents.store(content, previous)}"
 
     def _forget_ignored(self, listing: Listing) -> None:

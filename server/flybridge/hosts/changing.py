@@ -31,7 +31,7 @@ def reach_of(host: Host, use: Use, checkout: str, signal: Json) -> Reach | None:
     elif effects := use.effects:
         writes = effects.writes
         reach.may_write_more, reach.brings_from_git = effects.may_write_more, effects.brings_from_git
-        reach.writes_at_once = effects.writes_at_once
+        reach.writes_at_once, reach.goes_on = effects.writes_at_once, effects.goes_on
     else:
         writes, reach.may_write_more = [], True
     for write in (resolved for named in writes for resolved in _resolved(named, use.folder)):

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     Json = dict[str, Any]
-    Kind = Literal["whole", "append", "delete", "copy", "first", "every", "first_in_lines", "hunk"]
+    LineKind = Literal["pattern_in_lines", "drop_lines", "after_lines", "before_lines"]
+    Kind = Literal["whole", "append", "delete", "copy", "first", "every", "hunk", "pattern"] | LineKind
 
 
 class Rewrite:
@@ -25,14 +26,20 @@ class Rewrite:
     | whole, append | Makes `new` the content, or adds it to the end |
     | delete | Removes the file |
     | copy | Takes the content of the file that `old` names. It becomes "whole" when the call opens |
-    | first, every, first_in_lines | Puts `new` in place of `old`: once, everywhere, or once in each line |
+    | first, every | Puts `new` in place of `old`, once or everywhere |
     | hunk | The same as "first", but only from where the last hunk ended |
+    | pattern, pattern_in_lines | Does as `re.sub(old, new, …, count)`, on the whole text or on each of the `lines` |
+    | drop_lines, after_lines, before_lines | Removes the `lines`, or adds the line `new` beside each |
     """
 
-    def __init__(self, kind: Kind, old: str = "", new: str = "") -> None:
+    def __init__(
+        self, kind: Kind, old: str = "", new: str = "", count: int = 0, lines: Sequence[int | str] = ()
+    ) -> None:
         self.kind = kind
         self.old = old
         self.new = new
+        self.count = count
+        self.lines = lines  # one or two of sed's addresses. With none, all lines
 
 
 class Write:
@@ -59,14 +66,19 @@ class Write:
     def deletes(self) -> bool:
         return any(rewrite.kind == "delete" for rewrite in self.rewrites or ())
 
+    @property
+    def keeps_content(self) -> bool:
+        """True if it changes no line of a file that is there, as with `touch` and `chmod`."""
+        return self.rewrites is not None and all(one.kind == "append" and not one.new for one in self.rewrites)
+
     def document(self) -> Json:
-        steps = None if self.rewrites is None else [[one.kind, one.old, one.new] for one in self.rewrites]
+        steps = None if self.rewrites is None else [vars(rewrite) for rewrite in self.rewrites]
         return {"path": self.path, "rewrites": steps, "pattern": self.pattern, "sources": list(self.sources)}
 
     @classmethod
     def from_document(cls, document: Json) -> Write:
         steps = document["rewrites"]
-        rewrites = None if steps is None else [Rewrite(*step) for step in steps]
+        rewrites = None if steps is None else [Rewrite(**step) for step in steps]
         return cls(document["path"], rewrites, document["pattern"], document["sources"])
 
 
@@ -92,11 +104,27 @@ def rewritten(content: bytes | None, rewrites: Sequence[Rewrite], newline: bytes
             content = content.replace(old, new, 1)
         elif rewrite.kind == "every":
             content = content.replace(old, new)
-        elif rewrite.kind == "first_in_lines":
-            content = b"\n".join(line.replace(old, new, 1) for line in content.split(b"\n"))
         elif rewrite.kind == "hunk":
             content, hunks_end = _with_hunk(content, old, new, hunks_end, newline)
+        else:
+            content = _with_pattern(content, rewrite)
     return content
+
+
+def _with_pattern(content: bytes, rewrite: Rewrite) -> bytes:
+    """Return the content after a step with a pattern or with lines. One that Python does not take does nothing."""
+    import warnings
+
+    from flybridge.model import line_editing
+
+    text = content.decode(errors="surrogateescape")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # or an odd pattern is reported on stderr
+            if rewrite.kind == "pattern":
+                return _as_bytes(re.sub(rewrite.old, rewrite.new, text, count=rewrite.count), b"\n")
+            return _as_bytes(line_editing.edited(text, rewrite), b"\n")
+    except (re.error, IndexError, OverflowError):
+        return content
 
 
 def _with_hunk(content: bytes, old: bytes, new: bytes, start: int, newline: bytes) -> tuple[bytes, int]:

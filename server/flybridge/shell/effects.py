@@ -24,6 +24,7 @@ class Effects:
         self.may_write_more = False  # it runs something that may change files which it does not name
         self.brings_from_git = False  # as a merge, a switch or a stash does
         self.writes_at_once = True  # nothing that may take long comes before its last named write
+        self.goes_on = False  # something that may take long comes after that write
         self.in_background = False
         self._may_have_taken_long = False
 
@@ -75,7 +76,8 @@ class Effects:
             inner = _after_options(arguments, ("-I", "-n", "-P", "-L", "-d", "-s"))
             self._add_program(command.running([*(inner or ["echo"]), UNKNOWN]))
         elif readers.only_reads(name, arguments):
-            self._may_have_taken_long |= name in readers.WAITING
+            if name in readers.WAITING:
+                self._add_long_step()
         elif (writes := file_programs.writes_of(name, command)) is not None:
             self._add_writes(writes)
         else:
@@ -86,7 +88,8 @@ class Effects:
         if git_commands.only_reads(verb, rest.words):
             return
         if git_commands.brings_lines(verb, rest):
-            self.brings_from_git = self._may_have_taken_long = True
+            self.brings_from_git = True
+            self._add_long_step()
         elif (writes := git_commands.writes_of(verb, rest)) is not None:
             self._add_writes(writes)
         else:
@@ -97,7 +100,8 @@ class Effects:
 
         self._add_writes(python_scripts.writes_of(command))
         self.may_write_more = True
-        self._may_have_taken_long |= not python_scripts.script_of(command)
+        if not python_scripts.script_of(command):
+            self._add_long_step()
 
     def _add_find(self, command: Command) -> None:
         """Add what `find` does. It names the files that it changes only where `-name` alone chooses them."""
@@ -127,9 +131,14 @@ class Effects:
             else:
                 self.writes.append(write)
                 self.writes_at_once &= not self._may_have_taken_long
+                self.goes_on = False
 
     def _add_unknown(self) -> None:
-        self.may_write_more = self._may_have_taken_long = True
+        self.may_write_more = True
+        self._add_long_step()
+
+    def _add_long_step(self) -> None:
+        self._may_have_taken_long = self.goes_on = True
 
 
 def effects_of(line: str, folder: str = UNKNOWN) -> Effects:

@@ -6,7 +6,7 @@ import re
 from flybridge.model import apply_patch
 from flybridge.model.rewrite import Rewrite, Write
 from flybridge.shell import sed_scripts
-from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, operands
+from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, operands, plain
 
 
 def writes_of(name: str, command: Command) -> list[Write] | None:
@@ -24,7 +24,7 @@ def writes_of(name: str, command: Command) -> list[Write] | None:
             return [command.write_to(word) for word in operands(arguments, ("-s", "-r"))]
         case "chmod":
             words = [word for word in arguments if not re.fullmatch(r"-[Rfv]+", word)]
-            return [command.write_to(word) for word in words[1:]]
+            return [command.write_to(word, []) for word in words[1:]]
         case "tee":
             kind = Rewrite("append" if has_option(arguments, "a", "--append") else "whole", new=command.input)
             words = [word for word in operands(arguments) if not word.startswith("/dev/")]
@@ -77,7 +77,12 @@ def _edited_by_perl(command: Command) -> list[Write] | None:
         return None
     before_script = [word for word in options if re.fullmatch(r"-[0-9aplnw]*[eE]", word)]
     words = operands(command.words[1:], before_script)
-    return [command.write_to(word) for word in (words if before_script else words[1:])]
+    rewrites = None
+    if len(before_script) == 1 and any("p" in word.partition("i")[0] for word in options):
+        script = "".join(command.words[command.words.index(before_script[0]) + 1 :][:1])
+        is_whole_file = any(word.startswith("-0") for word in options)
+        rewrites = sed_scripts.substitution_in_perl(plain(script), is_whole_file=is_whole_file)
+    return [command.write_to(word, rewrites) for word in (words if before_script else words[1:])]
 
 
 def _resolved(command: Command, writes: list[Write]) -> list[Write]:

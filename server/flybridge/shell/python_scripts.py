@@ -12,6 +12,7 @@ from flybridge.model.rewrite import Rewrite, Write
 from flybridge.shell.words import UNKNOWN, Command, plain
 
 _MOST_STEPS = 20_000
+_FLAGS = {"re.M": "m", "re.MULTILINE": "m", "re.S": "s", "re.DOTALL": "s", "re.I": "i", "re.IGNORECASE": "i"}
 
 
 class _Handle:
@@ -132,11 +133,22 @@ class _Follower:
                 return path
             case ("os.remove" | "os.unlink", [str(path)]):
                 self._write(path, [Rewrite("delete")])
+            case ("re.sub", [str(pattern), str(template), _Content() as content]):
+                return self._substituted(content, pattern, template, call.keywords)
             case ("os.chdir", [path]):
                 self._command.folder = self._command.path_of(path) if isinstance(path, str) else UNKNOWN
             case _ if isinstance(call.func, ast.Attribute):
                 return self._method(self._value(call.func.value), call.func.attr, arguments)
         return None
+
+    def _substituted(self, content: _Content, pattern: str, template: str, keywords: list[ast.keyword]) -> _Value:
+        given = {keyword.arg: keyword.value for keyword in keywords}
+        count = self._value(given["count"]) if "count" in given else 0
+        flags = ast.unparse(given["flags"]).split(" | ") if "flags" in given else []
+        if not isinstance(count, int) or not _FLAGS.keys() >= set(flags):
+            return None
+        prefix = "".join(f"(?{_FLAGS[flag]})" for flag in flags)
+        return _Content(content.path, [*content.rewrites, Rewrite("pattern", prefix + pattern, template, count)])
 
     def _method(self, owner: _Value, method: str, arguments: list[_Value]) -> _Value:
         match owner, method, arguments:

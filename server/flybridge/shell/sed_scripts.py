@@ -1,19 +1,24 @@
-"""What a `sed` command does."""
+"""What a `sed` command does, or a Perl one-liner in its place."""
 
 import re
 
 from flybridge.model.rewrite import Rewrite, Write
 from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, plain
 
-_ADDRESS = r"(?:\d+|\$|\+\d+|/(?:[^/\\]|\\.)*/)"
+_ADDRESS = r"\d+|\$|\+\d+|/(?:[^/\\]|\\.)*/"
 _SUBSTITUTION = r"s(?P<mark>[^\\\n\w])(?P<old>(?:(?!(?P=mark))[^\\]|\\.)*)(?P=mark)"
 _SUBSTITUTION += r"(?P<new>(?:(?!(?P=mark))[^\\]|\\.)*)(?P=mark)(?P<flags>[gipI\d]*)"
-_HARMLESS_STEP = rf"\s*(?P<address>{_ADDRESS}(?:,{_ADDRESS})?!?)?\s*(?:[pdq=]|{_SUBSTITUTION})\s*(?:;|\n|$)"
+_INSERTION = r"(?P<side>[ai])(?:\\\n?| *)(?P<text>(?:[^\n\\]|\\.)*)"
+_HARMLESS_STEP = rf"\s*(?:(?P<first>{_ADDRESS})(?:,(?P<last>{_ADDRESS}))?(?P<inverted>!)?)?\s*"
+_HARMLESS_STEP += rf"(?:(?P<letter>[pdq=])|{_SUBSTITUTION}|{_INSERTION})\s*(?:;|\n|$)"
+_CONTROLS = {"n": "\n", "t": "\t"}
+_CLASSES = {"space": r"\s", "blank": r" \t", "digit": "0-9", "alpha": "A-Za-z", "alnum": "A-Za-z0-9"}
 
 
 class _Invocation:
     def __init__(self, arguments: list[str]) -> None:
         self.backup_suffix: str | None = None  # None unless it edits in place
+        self.is_quiet = has_option(arguments, "nz", "--quiet")
         self.is_extended = has_option(arguments, "Er", "--regexp-extended")
         scripts, others = [], []
         rest = list(arguments)
@@ -47,6 +52,23 @@ class _Invocation:
         return steps
 
 
+def substitution_in_perl(script: str, *, is_whole_file: bool) -> list[Rewrite] | None:
+    """Return a Perl script that is one substitution as a rewrite. Perl's patterns are nearly Python's."""
+    step = re.fullmatch(_SUBSTITUTION.replace("[gipI\\d]", "[gims]") + r";?\s*", script, re.DOTALL)
+    if not step or UNKNOWN in script:
+        return None
+    flags = step["flags"].replace("g", "")
+    new = re.sub(r"(?<!\\)\$\{?(\d)\}?", r"\\\1", re.sub(r"(?<!\\)&", r"\\&", step["new"]))
+    try:
+        template = _template(new)
+    except ValueError:
+        return None
+    pattern = f"(?{flags}){step['old']}" if flags else step["old"]
+    return [
+        Rewrite("pattern" if is_whole_file else "pattern_in_lines", pattern, template, int("g" not in step["flags"]))
+    ]
+
+
 def only_prints(arguments: list[str]) -> bool:
     invocation = _Invocation(arguments)
     return invocation.backup_suffix is None and invocation.steps() is not None
@@ -66,29 +88,73 @@ def writes_of(command: Command) -> list[Write] | None:
 
 
 def _rewrites(invocation: _Invocation) -> list[Rewrite] | None:
-    """Return the script as rewrites, if all that it does is to put plain text in place of plain text."""
-    signs, escaped_signs = ("*[^$+?(){|", "<>") if invocation.is_extended else ("*[^$", "<>(){|+?")
-    rewrites = []
-    for step in invocation.steps() or ():
-        if step["address"] or not step["old"] or step["flags"] not in ("", "g"):
-            return None
-        old = _as_text(step["old"], signs, escaped_signs.replace(step["mark"], ""))
-        new = _as_text(step["new"], "&", "")
-        if old is None or new is None:
-            return None
-        rewrites.append(Rewrite("every" if step["flags"] else "first_in_lines", old, new))
-    return rewrites or None
+    """Return the script as rewrites, if it only substitutes, deletes and inserts in ways that can be followed."""
+    steps = invocation.steps()
+    if not steps or invocation.is_quiet:
+        return None
+    try:
+        rewrites = [_rewrite(step, is_extended=invocation.is_extended) for step in steps]
+    except ValueError:
+        return None
+    if all(rewrite.lines and all(isinstance(end, int) for end in rewrite.lines) for rewrite in rewrites):
+        rewrites.sort(key=lambda rewrite: -int(rewrite.lines[0]))  # line numbers count in the file as it was
+    return rewrites
 
 
-def _as_text(written: str, signs: str, escaped_signs: str) -> str | None:
-    """Return one side of a substitution as plain text. None if it has one of the signs that mean more than that."""
-    text = ""
-    for piece in re.findall(r"(?s)\\.|.", written):
-        is_escaped, character = len(piece) == 2, piece[-1]
-        if is_escaped and character in "nt":
-            text += "\n" if character == "n" else "\t"
-        elif (is_escaped and character.isalnum()) or character in (escaped_signs if is_escaped else signs):
-            return None
+def _rewrite(step: re.Match[str], *, is_extended: bool) -> Rewrite:
+    """Return one step as a rewrite. Raises ValueError if it cannot be followed."""
+    ends = [_address(end, is_extended=is_extended) for end in (step["first"], step["last"]) if end]
+    if step["inverted"] or step["letter"] not in (None, "d") or step["flags"] not in (None, "", "g"):
+        raise ValueError(step[0])
+    if step["letter"]:
+        return Rewrite("drop_lines", lines=ends)
+    if step["side"]:
+        text = re.sub(r"(?s)\\(.)", lambda escape: _CONTROLS.get(escape[1], escape[1]), step["text"])
+        return Rewrite("after_lines" if step["side"] == "a" else "before_lines", new=text, lines=ends)
+    pattern = _pattern(step["old"], step["mark"], is_extended=is_extended)
+    return Rewrite("pattern_in_lines", pattern, _template(step["new"]), 0 if step["flags"] else 1, ends)
+
+
+def _address(written: str, *, is_extended: bool) -> int | str:
+    if written.startswith("/"):
+        return _pattern(written[1:-1], "/", is_extended=is_extended)
+    if written.startswith("+"):
+        raise ValueError(written)
+    return -1 if written == "$" else int(written)
+
+
+def _pattern(written: str, mark: str, *, is_extended: bool) -> str:
+    """Return one of sed's regular expressions as Python's. Raises ValueError for one that may take very long there."""
+    pattern = ""
+    pieces = re.findall(r"(?s)\\.|\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|.", written)
+    for place, piece in enumerate(pieces):
+        is_escaped, sign = piece.startswith("\\"), piece[-1]
+        if piece.startswith("[") and len(piece) > 1:
+            pattern += re.sub(r"\[:(\w+):\]|\\(?!t)", lambda part: _CLASSES.get(part[1], r"\\"), piece)
+        elif is_escaped and sign == mark:
+            pattern += re.escape(sign)
+        elif is_escaped and sign in "<>":
+            pattern += r"\b"
+        elif sign in "(){}|+?":
+            pattern += sign if is_escaped != is_extended else re.escape(sign)
+        elif (piece == "^" and place > 0) or (piece == "$" and place < len(pieces) - 1):
+            pattern += piece if is_extended else re.escape(piece)
         else:
-            text += character
-    return text
+            pattern += piece
+    if not pattern or re.search(r"(?<!\\)\)[*+{]", pattern) or len(re.findall(r"(?<!\\)[*+]", pattern)) > 4:
+        raise ValueError(written)
+    return pattern
+
+
+def _template(written: str) -> str:
+    """Return the replacement of one of sed's substitutions as Python's."""
+    template = ""
+    for piece in re.findall(r"(?s)\\.|.", written):
+        is_escaped, sign = len(piece) == 2, piece[-1]
+        if piece == "&" or (is_escaped and sign.isdigit()):
+            template += rf"\g<{sign if is_escaped else 0}>"
+        elif is_escaped and sign.isalpha() and sign not in _CONTROLS:
+            raise ValueError(written)
+        else:
+            template += (_CONTROLS.get(sign, sign) if is_escaped else sign).replace("\\", "\\\\")
+    return template

@@ -7,6 +7,7 @@ import pytest
 from flybridge.actions.evidence import merging
 from flybridge.model.errors import ConflictError, GitError, SentBackError
 from flybridge.repo.branching import leftovers
+from tests.support.crews import Member
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import flybridge
 from tests.support.work import finish, start, trust_settings, worktree_of
@@ -64,6 +65,15 @@ class TestIgnoredFiles:
         finish(client, 1)
         assert merging.merge(client.person, 1).report() == "Merged #1."
         assert git(project, "show", f"main:{path}") == "precious"
+
+    @pytest.mark.parametrize("path", ["dist/app.js", "node_modules/a/index.js"])
+    def test_what_an_agent_wrote_out_is_work_in_any_folder(self, client, worktree, path):
+        require(client, f"test -e {path}")
+        Member(client, "bob").write(None, worktree / path, "precious\n")
+        write(worktree, "node_modules/.package-lock.json", "{}")
+        finish(client, 1)
+        with pytest.raises(SentBackError, match=f"ran without {path}"):
+            merging.merge(client.person, 1)
 
     def test_what_can_be_had_again_serves_the_checks_and_goes_in_silence(self, project, client, worktree, kept):
         with leftovers.noting_what_is_made(worktree):

@@ -39,6 +39,7 @@ class TestGrades:
             ("sed -i '1s/.*/x/' shop.py", "shop.py", "sure"),
             ("sed -i 1d *.py", "shop.py", "sure"),
             ("cd .. && cd shop && perl -pi -e 's/o/0/' shop.py", "shop.py", "sure"),
+            ("touch shop.py; chmod +x shop.py", "shop.py", "likely"),
             ("ruff format", "shop.py", "sure"),
             ("ruff format", "README.md", "likely"),
             ("ruff format --check", "shop.py", "likely"),
@@ -76,6 +77,23 @@ class TestGrades:
             replace(shop, "three\n", "three\nreturn None\n")
         ann.undo("leave")
         assert text(shop) == "one\ntwo\nthree\nreturn None\n"
+
+    def test_a_save_while_the_tests_run_after_an_edit_stays(self, shop, ann):
+        with ann.calling("Bash", command="sed -i 's/^o.*/ann/' shop.py && pytest"):
+            shop.write_bytes(b"ann\ntwo\nthree\nmine\n")
+        ann.undo("leave")
+        assert text(shop) == "one\ntwo\nthree\nmine\n"
+
+    def test_lines_that_it_put_back_from_a_backup_are_asked_about(self, tmp_path, shop, ann):
+        replace(shop, "two", "a line of mine")
+        ann.run(f"cp shop.py {tmp_path}/backup; git checkout -- shop.py")
+        ann.finish()
+        ann.prompt()
+        ann.run(f"cp {tmp_path}/backup shop.py; echo a > a.py")
+        with pytest.raises(UncertainError, match="put back lines"):
+            ann.undo()
+        ann.undo("leave")
+        assert "a line of mine" in text(shop)
 
     def test_two_commands_on_one_file_are_told_by_their_text(self, shop, ann, bob):
         script = "from pathlib import Path\np = Path('shop.py')\np.write_text(p.read_text().replace('two', 'bob'))"
@@ -299,6 +317,16 @@ class TestOnlyCopies:
         ann.run(f"{command}; echo a > a.py")
         assert "perhaps the only copy" in ann.undo("take")
         assert any("precious" in text(file) for file in project.glob(".env*"))
+
+    def test_ignored_files_that_an_undo_cannot_reach_are_named(self, project, ann, secret):
+        write(project, "old/a.py", "a\n")
+        commit_all(project)
+        write(project, "old/.env", "mine\n")
+        ann.run("mv old new; echo changed > .env")
+        assert ann.undo().endswith(
+            "Git ignores .env, so what was written there stays. "
+            "Ignored files that were moved with their folder stay where they are: new/.env."
+        )
 
     def test_nor_is_a_file_that_was_moved_in(self, project, tmp_path, ann):
         download = write(tmp_path, "data.csv", "precious\n")

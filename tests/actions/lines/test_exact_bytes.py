@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from flybridge.changes import versions
 from flybridge.model.errors import ConflictError
 from tests.support.crews import changed_lines
 from tests.support.projects import commit_all, git, write
@@ -81,6 +82,17 @@ def test_a_filtered_file_that_was_not_stored_is_not_rewritten(project, shop, str
         ann.undo("take")
     ann.undo("leave")
     assert (shop.read_bytes(), (project / "a.py").exists()) == (b"ann\ntwo\nthree\nOUT of a long run\n", False)
+
+
+def test_the_undo_of_a_file_that_is_too_large_to_follow_can_be_taken_back(project, ann, monkeypatch):
+    monkeypatch.setattr(versions, "FILE_BYTES", 70_000)
+    large = write(project, "large.csv", "row\n" * 20_000)
+    commit_all(project)
+    ann.run("echo more >> large.csv")
+    ann.undo("take")
+    assert git(project, "status", "--porcelain") == ""
+    ann.redo()
+    assert large.read_bytes().endswith(b"row\nmore\n")
 
 
 def test_a_name_that_changes_only_in_case(project, ann):

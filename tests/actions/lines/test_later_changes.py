@@ -76,8 +76,26 @@ class TestCommit:
         ann.finish()
         replace(shop, "SECRET", "env")
         (project / "debug.txt").unlink()
-        assert ann.commit().endswith("1 file. Your own later changes to its lines in shop.py go with them.")
+        assert ann.commit().endswith(
+            "1 file. Its lines in debug.txt are no longer in the working tree, and are left out. "
+            "Your own later changes to its lines in shop.py go with them."
+        )
         assert changed_lines(git(project, "show")) == ["-one", "+env"]
+
+    def test_the_persons_rename_of_its_file_is_not_committed_as_a_deletion(self, project, ann):
+        ann.edit("shop.py", "one", "ann")
+        git(project, "mv", "shop.py", "store.py")
+        ann.commit()
+        assert changed_lines(git(project, "show")) == ["-one", "+ann"]
+
+    def test_a_file_whose_lines_are_stashed_is_named(self, project, ann):
+        ann.run("sed -i s/one/ann/ shop.py && echo a > a.py")
+        git(project, "stash")
+        assert "Its lines in shop.py are no longer in the working tree" in ann.commit()
+
+    def test_a_rename_counts_as_one_file(self, ann):
+        ann.run("git mv shop.py store.py")
+        assert ann.commit().endswith(": 1 file.")
 
     def test_lines_that_the_person_threw_away_are_not_committed(self, project, ann):
         ann.edit("shop.py", "two\n", "")

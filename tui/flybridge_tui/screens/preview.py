@@ -59,20 +59,20 @@ class DoubtQuestion(_PatchDialog[Settlement]):
 
     BINDINGS: ClassVar[list[BindingType]] = keys(
         {
-            "t": "settle('take', False)",
-            "l,enter": "settle('leave', False)",
-            "T": "settle('take', True)",
-            "L": "settle('leave', True)",
+            "y": "settle('take', False)",
+            "n,enter": "settle('leave', False)",
+            "Y": "settle('take', True)",
+            "N": "settle('leave', True)",
             "q": "close",
             **_SCROLLING,
         }
     )
 
     def __init__(self, doubt: Doubt, lines: Sequence[FileDiff], number: int, count: int) -> None:
-        rest = " · T, L for all files" if number < count else ""
+        rest = " · Y, N for all files" if number < count else ""
         place = f" ({number} of {count})" if count > 1 else ""
         question = f"Undo these lines too?{place}"
-        super().__init__(question, f"t take out · l leave{rest} · Esc cancel", lines, doubt.told)
+        super().__init__(question, f"y undo them · n leave them{rest} · Esc cancel", lines, doubt.told)
 
     def action_settle(self, choice: Uncertain, for_the_rest: bool) -> None:
         self.close(Settlement(choice, for_the_rest))

@@ -7,7 +7,7 @@ from flybridge.actions.caller import Caller
 from flybridge.actions.lines.work import UNDONE, Uncertain, UncertainError, Work, work_of
 from flybridge.changes import working_tree
 from flybridge.changes.grades import PERSON, Grade
-from flybridge.changes.loom import Loom, Woven, loom_for
+from flybridge.changes.loom import EARLIER_WORK, Loom, Woven, loom_for
 from flybridge.model.agent import Agent
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
@@ -49,7 +49,9 @@ def commit(
         with signals_deferred():
             text = message or message_for(work)
             made = partial_commits.commit(work.checkout, store.folder.interrupted, contents_on, text)
-            told = f"{work.label} as {made.id[:7]}: {counted(len(paths), 'file')}"
+            told = (
+                f"{work.label} as {made.id[:7]}: {counted(partial_commits.count_files(work.checkout, made.id), 'file')}"
+            )
             person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
     report = f"Committed {told}.{lines.caveats(paths)}"
     if made.altered:
@@ -93,21 +95,32 @@ class Lines:
         if uncertain is None and (unsettled := [one for one in self._doubts.values() if one.grade == "uncertain"]):
             raise UncertainError(work.label, unsettled)
         self._patches = [file for _, file in patches if uncertain != "leave" or file.path not in self._doubts]
+        self._gone: list[str] = []  # the files that no longer have its lines
         self._corrected: set[str] = set()  # by the person
         self._outdated: dict[str, tuple[str, ...]] = {}  # by others, who may be unknown
 
     def uncommitted(self, head: str) -> dict[str, File | None]:
         """A file that git ignores, or that is as it was committed, is as the person wants it."""
         if files := self.added_to(head, "the last commit", worktrees.changed_from(self._work.checkout, head)):
+            self._gone = [path for path in sorted(self._woven.keys() - files.keys()) if self._has_lost_lines(path)]
             return files
         certain = "certain " if self._doubts and self._lowest == "sure" else ""
         raise NotFoundError(f"{self._work.label} has no {certain}lines in the working tree that are not committed yet.")
+
+    def _has_lost_lines(self, path: str) -> bool:
+        """Return whether the work's lines were all taken out of this file again, as by a stash."""
+        assert self._work.whose
+        weave, own = self._woven[path].weave, self._woven[path].edits_of(self._work.whose, self._lowest)
+        later = weave.overwriting(own)
+        return bool(later) and weave.texts(weave.edits - later - own) == weave.texts()
 
     def caveats(self, paths: Collection[str]) -> str:
         """On the files that `added_to` has given."""
         text = ""
         if self._lowest == "likely" and (likely := sorted(self._doubts.keys() & paths)):
             text += f" Some lines in {names(likely)} are only likely its own: {self._doubts[likely[0]].why}."
+        if self._gone:
+            text += f" Its lines in {names(self._gone)} are no longer in the working tree, and are left out."
         if corrected := sorted(self._corrected.intersection(paths)):
             text += f" Your own later changes to its lines in {names(corrected)} go with them."
         if outdated := sorted(self._outdated.keys() & paths):
@@ -144,6 +157,8 @@ class Lines:
         weave = woven.weave
         own = woven.edits_of(self._work.whose, self._lowest)
         persons = {edit for edit in weave.edits if edit.authorship.authors == (PERSON,)}
+        if file is not None and not weave.texts():
+            persons = set()  # they may have renamed the file, and its deletion is not this work's to commit
         if corrections := weave.overwriting(own, persons):
             self._corrected.add(path)
             own |= corrections
@@ -156,9 +171,10 @@ class Lines:
             except GitError as error:
                 raise self._misfit(path, place) from error
         if (own := own - present) and (clashes := weave.clashes(present | own, own)):
+            authors = listing(self._loom.names(clashes)).replace(EARLIER_WORK, "whoever came before it")
             raise ConflictError(
-                f"The lines of {self._work.label} in {names([path])} build on work by "
-                f"{listing(self._loom.names(clashes))}, which is not in {place}. Commit that first."
+                f"The lines of {self._work.label} in {names([path])} build on work by {authors}, "
+                f"which is not in {place}. Commit that first."
             )
         return file_of(weave.texts(present | own))
 

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from flybridge.actions.lines.work import Doubt, Uncertain, UncertainError, Work
 from flybridge.changes import working_tree
-from flybridge.changes.grades import Whose
+from flybridge.changes.grades import GIT, Whose
 from flybridge.changes.journal import Switch, Version
 from flybridge.changes.loom import Loom, Woven
 from flybridge.changes.suspects import LAG_SECONDS
-from flybridge.model.contents import File, file_of, lines_of
+from flybridge.model.contents import File, file_of, is_text, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.wording import listing
@@ -19,6 +20,7 @@ from flybridge.repo.snapshotting.file_contents import Files
 
 Choices = Uncertain | Mapping[str, Uncertain] | None  # for all the files in doubt, or for each
 
+_TRIVIAL_BYTES = 6  # a line such as `}` or `return` is anybody's
 _BY_PATCH = "no record tells its lines from yours"
 _INEXACT = "git keeps only a filtered copy of what it held before"
 
@@ -41,13 +43,17 @@ class Removal:
         self.left: set[str] = set()  # the files in which the person chose to leave lines
         self._kept: set[str] = set()  # the files that it seems to have made, and that stay
         self._inexact: set[str] = set()
+        self._doubtful_as_wholes: set[str] = set()
+        self._stranded: list[str] = []
         for path, woven in list(self._woven.items()):
             own = self._versions(path)
             if own[0].existed:
                 self._keep(path)
             elif any(edit.number in woven.inexact for edit in woven.edits_of(self._whose, "uncertain")):
                 self._inexact.add(path)
-                self._doubts[path] = Doubt(path, "uncertain", _INEXACT)
+                self._doubt_as_a_whole(path, _INEXACT)
+            elif self._has_put_back_anothers_lines(woven):
+                self._doubt_as_a_whole(path, "it put back lines that someone else had written")
         for file in list(self._patches):
             if file.kind == "added" and self._is_older_than_the_work(file.path):
                 self._keep(file.path)
@@ -60,12 +66,14 @@ class Removal:
         self.left = {path for path in self._doubts if _choice(choices, path) == "leave"}
         if lossy := sorted(self._inexact - self.left):
             raise ConflictError(f"{self._refusal} in {names(lossy)}: {_INEXACT}. Nothing was changed. Leave that out.")
-        woven = {path: (one, self._switch(path)) for path, one in self._woven.items() if path not in self._inexact}
+        untouched = self._doubtful_as_wholes & self.left
+        woven = {path: (one, self._switch(path)) for path, one in self._woven.items() if path not in untouched}
         outcomes = switched(self._loom, woven, self._refusal)
         for file in reversed(self._patches):
             if file.path not in self.left:
                 self._take_out_patch(file, outcomes)
         self._spare_only_copies(outcomes, choices)
+        self._stranded = self._ignored_in_moved_folders(outcomes)
         return {path: outcome for path, outcome in outcomes.items() if outcome.before != outcome.after}
 
     def account(self) -> str:
@@ -75,6 +83,16 @@ class Removal:
             sentences.append(f"The lines in {names(sorted(self.left))} that may be someone else's stay.")
         if self._kept:
             sentences.append(f"Kept, as perhaps the only copy of what was there before: {names(sorted(self._kept))}.")
+        tasks, journal = {task.id for task in self._work.tasks}, self._loom.journal
+        written = (
+            path for path, writers in journal.unfollowed.items() if writers & tasks and path not in journal.files
+        )
+        if ignored := sorted(path for path in written if os.path.lexists(self._work.checkout / path)):
+            sentences.append(f"Git ignores {names(ignored)}, so what was written there stays.")
+        if self._stranded:
+            sentences.append(
+                f"Ignored files that were moved with their folder stay where they are: {names(self._stranded)}."
+            )
         return " ".join(sentences)
 
     def lines_in_doubt(self, path: str) -> list[FileDiff]:
@@ -83,7 +101,7 @@ class Removal:
             return [file for file in self._patches if file.path == path]
         woven = self._woven[path]
         own = woven.edits_of(self._whose, "uncertain")
-        unsure = own - woven.edits_of(self._whose, "sure") or own
+        unsure = own if path in self._doubtful_as_wholes else own - woven.edits_of(self._whose, "sure") or own
         with_them = woven.weave.edits - woven.weave.overwriting(unsure)
         before, after = (file_of(woven.weave.texts(edits)) for edits in (with_them - unsure, with_them))
         return self._loom.contents.compare({path: before}, {path: after})
@@ -91,6 +109,30 @@ class Removal:
     def _refuse_unsettled(self, choices: Choices) -> None:
         if unsettled := [self._doubts[path] for path in sorted(self._doubts) if _choice(choices, path) is None]:
             raise UncertainError(self._work.label, unsettled)
+
+    def _doubt_as_a_whole(self, path: str, why: str) -> None:
+        self._doubtful_as_wholes.add(path)
+        self._doubts[path] = Doubt(path, "uncertain", why)
+
+    def _has_put_back_anothers_lines(self, woven: Woven) -> bool:
+        """Return whether the undo would take out lines that others wrote, an agent removed, and this work restored."""
+        weave, own = woven.weave, woven.edits_of(self._whose, "uncertain")
+        removed_before = {
+            line.text
+            for line in weave.lines
+            if line.removed and line.added and line.added not in own and GIT not in line.added.authorship.authors
+            if len(line.text.strip()) > _TRIVIAL_BYTES and is_text(line.text)
+            if any(edit not in own and edit.authorship.authors[0].kind == "agent" for edit in line.removed)
+        }
+        return bool(removed_before) and not removed_before & set(weave.texts()) <= set(weave.texts(weave.edits - own))
+
+    def _ignored_in_moved_folders(self, outcomes: Mapping[str, Outcome]) -> list[str]:
+        folders = set()
+        for path in (path for path in outcomes.keys() & self._woven.keys() if outcomes[path].after is None):
+            for source in self._versions(path)[0].sources:
+                pairs = zip(PurePosixPath(path).parents[:-1], PurePosixPath(source).parents[:-1], strict=False)
+                folders |= {str(new) for new, old in pairs if not (self._work.checkout / old).exists()}
+        return self._loom.contents.ignored_in(folders)
 
     def _versions(self, path: str) -> list[Version]:
         return self._loom.journal.versions_by(self._whose, path)

@@ -169,7 +169,7 @@ def _consequences(store: Store, loom: Loom, plan: Plan) -> Iterator[str]:
         if kept := sorted(
             one.path for one in changed if loom.contents.in_tree(index, one.path, one.after) != one.after
         ):
-            yield f"What is staged of {names(kept)} stays staged: `git add` replaces it."
+            yield f"What is staged of {names(kept)} stays staged for the next commit. `git restore --staged` drops it."
 
 
 def _conflicts_in(replacement: Replacement) -> int:

@@ -45,8 +45,14 @@ class UncertainError(ConflictError):
 
     def __init__(self, label: str, doubts: Sequence[Doubt]) -> None:
         self.doubts = doubts
-        self.cause = f"Some lines in {names([doubt.path for doubt in doubts])} may not be those of {label}: "
-        self.cause += "; ".join(dict.fromkeys(doubt.why for doubt in doubts)) + "."
+        paths_by_reason: dict[str, list[str]] = {}
+        for doubt in doubts:
+            paths_by_reason.setdefault(doubt.why, []).append(doubt.path)
+        self.cause = f"Some lines in {names([doubt.path for doubt in doubts])} may not be those of {label}"
+        if len(paths_by_reason) == 1:
+            self.cause += f": {doubts[0].why}."
+        else:
+            self.cause += "." + "".join(f" In {names(paths)}: {why}." for why, paths in paths_by_reason.items())
         if candidates := listing(dict.fromkeys(name for doubt in doubts for name in doubt.candidates)):
             self.cause += f" They are by {candidates}."
         super().__init__(f"{self.cause} Give --uncertain take to include them, or --uncertain leave.")

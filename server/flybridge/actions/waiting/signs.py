@@ -1,11 +1,12 @@
 """What no hook tells: that a prompt was answered in the host, that Esc was pressed, or that a call is taking long."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.waiting import turns, waits
-from flybridge.changes import calls
+from flybridge.changes import call_events, calls
 from flybridge.model.agent import Agent
 from flybridge.model.waiting import PROMPTS, Wait
 from flybridge.store.board import Board
@@ -29,6 +30,8 @@ def follow(store: Store) -> None:
 
     if not store.read_only and any(_changes(store, store.read())):
         Caller.upkeep(store).commit(enter)
+        with suppress(OSError):  # the next hook looks again
+            call_events.look_after_abandoned(str(store.folder.path))
 
 
 def shows_a_prompt(board: Board, agent: Agent) -> bool:

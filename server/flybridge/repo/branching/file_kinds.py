@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from flybridge.repo import hand_written
 from flybridge.repo.git import entries, git
 
 
@@ -82,6 +83,7 @@ class Classifier:
     def __init__(self, root: Path, worktree: Path, made: Mapping[str, str]) -> None:
         """`made` has the stamps of the files that Flybridge or `run.setup` wrote."""
         self._root, self._worktree, self._made = root, worktree, made
+        self._hand_written = hand_written.paths_in(worktree)
         self._places: dict[PurePosixPath, _Place] = {PurePosixPath(): _Place()}
 
     def kind_of(self, name: str) -> Kind:
@@ -90,6 +92,8 @@ class Classifier:
         place = self._place_of(path.parent)
         if name.endswith("/"):
             return Kind.OUTPUT if place.is_generated or name in self._made else Kind.WORK
+        if name in self._hand_written:
+            return Kind.DISPOSABLE if self._is_in_main_checkout(path) else Kind.WORK
         if self._is_disposable(path, place):
             return Kind.DISPOSABLE
         if not self._is_output(path, place):
@@ -111,6 +115,10 @@ class Classifier:
             return True
         if place.installed_at is not None and file.lstat().st_mtime_ns <= place.installed_at:
             return True
+        return self._is_in_main_checkout(path)
+
+    def _is_in_main_checkout(self, path: PurePosixPath) -> bool:
+        file = self._worktree / path
         original = Path(os.path.realpath(self._root / path))
         if original.is_relative_to(os.path.realpath(self._worktree)):
             return False  # the main checkout only has a link to it

@@ -42,6 +42,11 @@ def head_of(checkout: Path) -> str:
     return git(checkout, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).strip()
 
 
+def count_files(checkout: Path, commit: str) -> int:
+    """Return how many files a commit changes, where a rename is one."""
+    return len(entries(git(checkout, "diff-tree", "-r", "-z", "-M", "--root", "--no-commit-id", "--name-only", commit)))
+
+
 class _Attempt(NamedTuple):
     """The files of one commit. All but the lock are in a folder of its own, beside the index."""
 

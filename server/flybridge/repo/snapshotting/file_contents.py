@@ -60,6 +60,18 @@ class FileContents:
     def differing_between(self, tree: str, other: str) -> set[str]:
         return set(entries(self._git.run("diff-tree", "-r", "-z", "--name-only", tree, other)))
 
+    def ignored_in(self, folders: Collection[str]) -> list[str]:
+        listing = (
+            "--literal-pathspecs",
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        )
+        return entries(self._git.run(*listing, "--", *folders)) if folders else []
+
     def committed(self, path: str) -> File | None:
         """Return a file of the last commit. None if there is no such file or commit, or if the path leads outside."""
         has_commit = self._git.run("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))

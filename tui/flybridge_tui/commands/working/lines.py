@@ -55,10 +55,7 @@ def commit_command(
 def undo_command(store: Store, task_id: str | None, name: str | None, yes: bool, uncertain: Uncertain | None) -> None:
     """Take one task's lines out of the working tree, after a preview."""
     subject = _subject(store, task_id, name)
-    if uncertain or yes or not sys.stdin.isatty():
-        plan = undoing.plan_undo(store, subject, uncertain)
-    else:
-        plan = _plan_by_asking(store, subject)
+    plan = undoing.plan_undo(store, subject, uncertain) if uncertain or yes else _plan_by_asking(store, subject)
     report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
     whose = str(plan.subject.id) if isinstance(plan.subject, Task) else f"--agent {plan.label}"
     say(f"{report} `flybridge redo {whose}` takes that back.")
@@ -75,7 +72,10 @@ def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool)
 
 
 def _plan_by_asking(store: Store, subject: Task | Agent) -> undoing.Plan:
-    """Return the plan, once the person has seen and settled each file with lines that may be someone else's."""
+    """Return the plan, once the person has seen and settled each file with lines that may be someone else's.
+
+    With no terminal it shows those lines, and refuses.
+    """
     choices: dict[str, Uncertain] = {}
     while True:
         try:
@@ -85,7 +85,10 @@ def _plan_by_asking(store: Store, subject: Task | Agent) -> undoing.Plan:
             for doubt in error.doubts:
                 say("".join(file.patch for file in lines[doubt.path]))
                 say(doubt.told)
-                choices[doubt.path] = "take" if click.confirm("Undo them too?") else "leave"
+                if sys.stdin.isatty():
+                    choices[doubt.path] = "take" if click.confirm("Undo them too?") else "leave"
+            if not sys.stdin.isatty():
+                raise
 
 
 def _carry_out(store: Store, plan: undoing.Plan, question: str, *, yes: bool) -> str:

@@ -1,0 +1,25 @@
+"""The ignored files that an agent has written out in a worktree. No folder's name makes those build output.
+
+Hooks add to this list, which lies in the worktree's git folder and goes with it.
+"""
+
+import os
+
+from flybridge import system
+from flybridge.repo.checkout import linked_git_dir
+
+_FILE = "flybridge-hand-written"
+
+
+def note(worktree: str, path: str) -> None:
+    if git_dir := linked_git_dir(worktree):
+        with open(os.path.join(git_dir, _FILE), "ab", opener=system.appending) as file:
+            file.write(os.fsencode(path) + b"\0")
+
+
+def paths_in(worktree: str | os.PathLike[str]) -> set[str]:
+    git_dir = linked_git_dir(worktree)
+    if not (git_dir and os.path.exists(os.path.join(git_dir, _FILE))):
+        return set()
+    with open(os.path.join(git_dir, _FILE), "rb") as file:
+        return set(os.fsdecode(file.read()).split("\0"))
