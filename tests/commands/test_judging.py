@@ -81,7 +81,8 @@ def test_a_file_that_may_be_anothers_work_is_marked(project, client):
     start(client, "cy")
     write(project, "b.py", "whose\n")
     finish(client, task)
-    assert flybridge(project, "diff", task).stderr == "May also hold others' work: b.py.\n"
+    why = "other work may have changed it too, and no hook saw whose"
+    assert flybridge(project, "diff", task).stderr == f"May also hold others' work: b.py ({why}).\n"
     assert "b.py +1 -0, shared, out of scope" in flybridge(project, "show", task).stdout
 
 

@@ -27,7 +27,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "review": ("n n", "a approve"),
     "comment": ("5 J j c", "Comment to api"),
     "by_whom": ("B z", "working tree"),
-    "undo": ("U", "y yes"),
+    "undo_in_doubt": ("U", "They may be"),
     "edit": ("e", "Hold"),
     "new_task": ("A", "New task"),
     "form": ("e enter tab tab down", "space tick"),
@@ -64,6 +64,11 @@ def matches(snap_compare, client, size, keys, *signs, then=()):
 @pytest.mark.parametrize("scene", SCENES)
 def test_scene(snap_compare, team, size, scene):
     assert matches(snap_compare, team, size, *SCENES[scene])
+
+
+@SIZES
+def test_undo(snap_compare, team, size):
+    assert matches(snap_compare, team, size, "U", "They may be", then=[("Y", "y yes")])
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from flybridge.actions.mail import messages
 from flybridge.actions.upkeep import triggers
 from flybridge.formats.importing import import_path
 from flybridge.model.errors import InvalidError
+from flybridge.store.folder import FORMAT
 from tests.support.projects import write
 
 HOSTILE = [
@@ -90,7 +91,7 @@ def test_an_export_that_was_edited_into_a_cycle_still_gives_its_tasks(busy, othe
 
 def test_an_export_of_a_newer_format_is_refused(desk):
     with pytest.raises(InvalidError, match="Upgrade Flybridge"):
-        desk.load(desk.save("board.json", {"flybridge_export": 3}))
+        desk.load(desk.save("board.json", {"flybridge_export": FORMAT + 1}))
 
 
 def test_shrimp_gets_its_own_shapes_and_we_get_the_rest_back(busy, other):

@@ -84,6 +84,7 @@ def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     claude.before(None, "Write", file_path=str(project / "src/a.py"), content="SECRET")
     claude.before(None, "Bash", command="echo SECRET > b.py")
     claude.fire("PostToolUse", tool_name="Bash", tool_input={"command": "cat b.py"}, tool_response="SECRET")
+    claude.fire("Stop")  # until then, the open calls' records say what they will write
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
 
 

@@ -215,7 +215,9 @@ def test_a_patch_names_its_files_and_lines(project):
     patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-old\n+new\n*** Update File: b c.py\n@@\n+more\n*** End Patch"
     host, call = load("opencode"), {"tool": "apply_patch", "callID": "1", "args": {"patchText": patch}}
     use = host.read(host.probe("before", "ses_1", str(project))[1] | call, "", "tool.execute.before").use
-    assert (use.paths, host.texts_in(use.arguments)) == (["a.py", "b c.py"], (["new", "more"], ["old"]))
+    assert use.paths == ["a.py", "b c.py"]
+    spelled = [(one.path, rewrite.old, rewrite.new) for one in host.writes_in(use) for rewrite in one.rewrites]
+    assert spelled == [("a.py", "old\n", "new\n"), ("b c.py", "", "more\n")]
 
 
 def test_with_nothing_to_deliver_its_hook_loads_nothing_heavy(project, client):

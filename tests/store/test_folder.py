@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flybridge.model.errors import InvalidError, StorageError
-from flybridge.store.folder import Folder
+from flybridge.store.folder import FORMAT, Folder
 from tests.support.boards import assert_whole, contents, create, open_store, subjects
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import flybridge
@@ -135,16 +135,16 @@ def test_in_an_existing_folder_only_our_own_files_are_ignored(project):
 
 
 def test_a_newer_format_is_refused_and_untouched(project):
-    write(project, ".flybridge/board.json", json.dumps({"format": 3, "id": "abc"}))
+    write(project, ".flybridge/board.json", json.dumps({"format": FORMAT + 1, "id": "abc"}))
     write(project, ".flybridge/task_1.json", '{"title": "From the future"}')
     before = contents(project / ".flybridge")
     for command in (["list"], ["doctor", "--repair"], ["call", "log_milestone", '{"task_id": 1, "message": "m"}']):
-        assert "has format 3" in flybridge(project, *command, exit_code=1).stderr
+        assert f"has format {FORMAT + 1}" in flybridge(project, *command, exit_code=1).stderr
     assert contents(project / ".flybridge") == before
 
 
 def test_a_running_process_stops_writing_to_a_board_that_was_upgraded(store):
     create(store, "A")
-    write(store.folder.path, "board.json", json.dumps({"format": 3}))
+    write(store.folder.path, "board.json", json.dumps({"format": FORMAT + 1}))
     with pytest.raises(StorageError, match="Upgrade Flybridge"):
         create(store, "B")

@@ -13,7 +13,7 @@ from flybridge.changes.calls import BATCH_SECONDS, Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from flybridge.changes.calls import Outcome
 
@@ -22,13 +22,8 @@ def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None
     """Record a new call. Some hosts have no event for a call that fails, is refused or goes on in the background."""
     earlier = calls.awaited(board, call.agent) if call.reach or not host_tells_every_end else []
     passed = [] if host_tells_every_end else [one for one in earlier if _is_passed_by(one, call)]
-    try:
-        _look(board, earlier if call.reach else passed, opening=call)
-    except BaseException:
-        for write in call.reach.writes if call.reach else ():
-            write.rewrites = None  # they may be for a file that git ignores, whose text is never stored
-        raise
-    finally:
+
+    def record() -> None:
         for one in passed:
             if one.reach and one.reach.is_command and one.id != call.id:
                 one.has_returned = one.in_background = True
@@ -37,6 +32,8 @@ def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None
             calls.save(board, one)
         call.since = time.time()
         calls.save(board, call)
+
+    _look(board, earlier if call.reach else passed, opening=call, then=record)
 
 
 def asked(board: str, agent: str, key: str, *, is_held: bool) -> None:
@@ -53,12 +50,15 @@ def asked(board: str, agent: str, key: str, *, is_held: bool) -> None:
 
 def allowed(board: str, agent: str, key: str) -> None:
     """Note a Yes. What changed until now did so while the call waited."""
-    for call in _asking(board, agent, key):
-        try:
-            _look(board, [call])
-        finally:
-            call.state, call.is_held, call.has_waited, call.since = "running", False, False, time.time()
-            calls.save(board, call)
+    if not (asking := _asking(board, agent, key)):
+        return
+    call = asking[0]
+
+    def record() -> None:
+        call.state, call.is_held, call.has_waited, call.since = "running", False, False, time.time()
+        calls.save(board, call)
+
+    _look(board, asking, then=record)
 
 
 def denied(board: str, agent: str, key: str) -> None:
@@ -67,12 +67,15 @@ def denied(board: str, agent: str, key: str) -> None:
 
 def handed_to_host(board: str, agent: str, key: str) -> None:
     """Note that the host now shows its own dialog, which may be answered at any moment."""
-    for call in _asking(board, agent, key):
-        try:
-            _look(board, [call])
-        finally:
-            call.is_held = False
-            calls.save(board, call)
+    if not (asking := _asking(board, agent, key)):
+        return
+    call = asking[0]
+
+    def record() -> None:
+        call.is_held = False
+        calls.save(board, call)
+
+    _look(board, asking, then=record)
 
 
 def returned(board: str, returning: Sequence[Call], refused: Sequence[Call] = ()) -> None:
@@ -109,18 +112,39 @@ def _is_passed_by(earlier: Call, new: Call) -> bool:
     return new.since - earlier.since > BATCH_SECONDS or earlier.id == new.id
 
 
-def _look(board: str, among: Sequence[Call], opening: Call | None = None) -> None:
-    """Look at whatever these calls can change. Raises if git failed, but only after all else is recorded."""
-    reaches = [call.reach for call in (*among, opening) if call and call.reach]
-    failure = None
-    for checkout in dict.fromkeys(checkout for reach in reaches for checkout in reach.tasks):
-        from flybridge.changes.versions import Versions
+def _look(
+    board: str, among: Sequence[Call], opening: Call | None = None, then: Callable[[], None] = lambda: None
+) -> None:
+    """Look at whatever these calls can change. Raises if git failed, but only after all else is recorded.
 
-        if os.path.isdir(checkout):
-            with Versions(board, checkout) as versions:
+    `then` runs whatever happens, and before anybody else may look. Another's look that began in between would not know
+    that the call may write, and could last until it has.
+    """
+    reaches = [call.reach for call in (*among, opening) if call and call.reach]
+    checkouts = sorted({checkout for reach in reaches for checkout in reach.tasks if os.path.isdir(checkout)})
+    if not checkouts:
+        then()
+        return
+    from contextlib import ExitStack
+
+    from flybridge.changes.versions import Versions
+
+    failure = None
+    coming = opening.reach if opening else None
+    with ExitStack() as locks:
+        try:
+            for checkout in checkouts:
+                versions = locks.enter_context(Versions(board, checkout))
                 versions.look_for([reach for reach in reaches if checkout in reach.tasks])
-                if opening and opening.reach and checkout in opening.reach.tasks:
-                    versions.prepare_for(opening.reach)
-            failure = failure or versions.failure
+                if coming and checkout in coming.tasks:
+                    versions.prepare_for(coming)
+                versions.save()
+                failure = failure or versions.failure
+        except BaseException:
+            for write in coming.writes if coming else ():
+                write.rewrites = None  # they may be for a file that git ignores, whose text is never stored
+            raise
+        finally:
+            then()
     if failure:
         raise failure

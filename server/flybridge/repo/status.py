@@ -44,7 +44,8 @@ def is_placeholder(file: str) -> bool:
         facts = os.lstat(file)
     except OSError:
         return False
-    return stat.S_ISCHR(facts.st_mode) or (stat.S_ISREG(facts.st_mode) and not (facts.st_size or facts.st_mode & 0o222))
+    is_read_only = facts.st_mode & 0o622 == 0o400
+    return stat.S_ISCHR(facts.st_mode) or (stat.S_ISREG(facts.st_mode) and is_read_only and not facts.st_size)
 
 
 class Status:

@@ -124,7 +124,7 @@ def test_a_merge_that_is_refused_halfway_keeps_the_diff_its_own(project, client,
 
 def test_it_is_not_merged_once_they_are_undone(client, prices):
     task = raised(client, prices)
-    undoing.carry_out(client.person, undoing.plan_undo(client.store, client.board.task(prices), None))
+    undoing.carry_out(client.person, undoing.plan_undo(client.store, client.board.task(prices), "take"))
     with pytest.raises(ConflictError, match=f"builds on #{prices}, which is now failed"):
         merging.merge(client.person, task)
 

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import threading
 import time
 
 import pytest
 
-from flybridge.actions.lines import whole_tree
+from flybridge.actions.lines import recording, whole_tree
 from flybridge.actions.lines.work import UncertainError
 from flybridge.actions.upkeep import damage
 from flybridge.changes import calls, slow_git
@@ -105,6 +106,31 @@ class TestGrades:
         assert grades(ann) == grades(bob) == {"shop.py": "sure"}
         ann.undo()
         assert text(shop) == "one\nbob\nthree\n"
+
+    def test_a_dashboards_look_that_begins_as_a_call_opens_knows_of_it(self, client, project, shop, ann, monkeypatch):
+        save, reaching = calls.save, calls.reaching
+        dashboard = threading.Thread(target=recording.present, args=(client.store.folder, project))
+        has_written = threading.Event()
+
+        def save_late(board, call):
+            monkeypatch.setattr(calls, "save", save)
+            dashboard.start()
+            time.sleep(0.1)
+            save(board, call)
+
+        def look_slowly(board, checkout):
+            found = reaching(board, checkout)
+            if threading.current_thread() is dashboard:
+                has_written.wait(30)
+            return found
+
+        monkeypatch.setattr(calls, "save", save_late)
+        monkeypatch.setattr(calls, "reaching", look_slowly)
+        with ann.editing("shop.py", "two", "2"):
+            replace(shop, "two", "2")
+            has_written.set()
+            dashboard.join()
+        assert grades(ann) == {"shop.py": "sure"}
 
     def test_a_line_that_the_person_deletes_and_types_again_is_theirs(self, client, project, shop, ann):
         ann.edit("shop.py", "one\n", "one\npass\n")

@@ -14,6 +14,7 @@ from flybridge.actions.mail import messages
 from flybridge.actions.upkeep import publishing, repair, sharing
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, StorageError
+from flybridge.store.folder import FORMAT
 from flybridge.store.live import servers, signals
 from flybridge.store.log import addresses
 from tests.hosts.sessions import Session, context
@@ -223,7 +224,7 @@ def test_a_database_that_lost_commits_gets_them_back_from_a_mirror(database, sto
 
 def test_a_newer_format_in_the_database_is_refused(database, store):
     create(store, "A")
-    database.run("UPDATE flybridge_boards SET format = 3")
+    database.run(f"UPDATE flybridge_boards SET format = {FORMAT + 1}")
     with pytest.raises(StorageError, match="Upgrade Flybridge"):
         create(store, "B")
 
