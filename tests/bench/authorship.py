@@ -162,7 +162,7 @@ def authorship(run):
         for start in range(0, len(commits) - len(AUTHORS), len(AUTHORS)):
             played = Round(run.history, commits[start : start + len(AUTHORS) + 1][::-1])
             if 0 < len(played.hunks) <= MOST_HUNKS:
-                counts += _play(played, run.scratch / f"authorship-{start}", ways, random.Random(start))
+                counts += _play(played, run.scratch / f"authorship-{mode[:5]}-{start}", ways, random.Random(start))
                 if (rounds := rounds + 1) == ROUNDS:
                     break
         yield from _rows(f"{Path(run.history).resolve().name}, {mode}", counts)

@@ -42,6 +42,18 @@ def slid(
     return placed
 
 
+def joined_over_blanks(found: Sequence[Block], old: Sequence[bytes]) -> list[Block]:
+    """Return the blocks with each rewritten passage as one, although its blank lines are the same as before."""
+    joined: list[Block] = []
+    for block in found:
+        last = joined[-1] if joined else None
+        if last and not (last.is_pure or block.is_pure or b"".join(old[last.end : block.start]).strip()):
+            joined[-1] = Block(last.start, block.end, last.new_start, block.new_end)
+        else:
+            joined.append(block)
+    return joined
+
+
 def _places(block: Block, old: Sequence[bytes], new: Sequence[bytes], lowest: int, highest: int) -> Iterator[Block]:
     lines, start, end = (new, *block[2:]) if block.start == block.end else (old, *block[:2])
     yield block

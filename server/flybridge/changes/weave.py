@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flybridge.changes import alignment
 from flybridge.changes.alignment import Block
-from flybridge.changes.grades import GIT, Author, Authorship
+from flybridge.changes.grades import GIT, PERSON, Author, Authorship
 from flybridge.model.contents import is_cut, is_mode, is_text
 
 _SEARCH_STEPS = 2_000_000
@@ -60,6 +60,8 @@ class Weave:
             self.lines, self.edits = earlier[0], set(earlier[1])
             return
         found = alignment.slid(list(alignment.blocks(old, new)), old, new, lambda block: _awkwardness(block, live))
+        if authorship.authors == (PERSON,):
+            found = alignment.joined_over_blanks(found, old)
         lines: list[Line] = []
         places, copied = [*places, len(self.lines)], 0
         for block in found:

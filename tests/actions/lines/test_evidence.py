@@ -132,6 +132,12 @@ class TestGrades:
             dashboard.join()
         assert grades(ann) == {"shop.py": "sure"}
 
+    def test_the_blank_lines_in_a_passage_that_the_person_rewrote_are_theirs(self, client, project, shop, ann):
+        ann.edit("shop.py", "two\n", "two\na\n\nb\n")
+        replace(shop, "a\n\nb\n", "A\n\nB\n")
+        [file] = whole_tree.diff_of(client.store, project).changes.files
+        assert [(span.first, span.last, span.by) for span in file.spans] == [(3, 5, "you")]
+
     def test_a_line_that_the_person_deletes_and_types_again_is_theirs(self, client, project, shop, ann):
         ann.edit("shop.py", "one\n", "one\npass\n")
         for old, new in (("pass\n", ""), ("one\n", "one\npass\n")):
