@@ -43,7 +43,8 @@ def asked(board: str, agent: str, key: str, *, is_held: bool) -> None:
     asking = next(reversed([call for call in alike if call.state == "opened"] or alike), None)
     for call in batch:
         if call is asking:
-            call.state, call.is_held, call.since = "asked", is_held, time.time()
+            call.state, call.is_held = "asked", is_held
+            call.since = call.asked_at = time.time()
         call.has_waited = True
         calls.save(board, call)
 

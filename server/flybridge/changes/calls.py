@@ -58,6 +58,7 @@ class Call:
         self.reach = reach  # None if it changes no file
         self.state: State = "opened"
         self.since = time.time()  # when it opened, was asked about or was allowed
+        self.asked_at = 0.0
         self.closed_at = 0.0
         self.expires_at = 0.0  # for a call of Flybridge's own, whose process may be killed
         self.is_held = False  # a hook keeps the host's dialog back, so it cannot have begun

@@ -65,6 +65,11 @@ class Journal:
         return [version for version in self.files.get(path, ()) if version.number > start]
 
 
+class _Ending(NamedTuple):
+    outcome: str
+    asked_at: float = 0  # of a permission prompt, before which the call may not have begun
+
+
 def read(board: Path, checkout: Path) -> Journal:
     file = Path(journal_file(str(board), str(checkout)))
     try:
@@ -93,12 +98,11 @@ def lines_in(file: Path) -> Iterator[dict[str, Any]]:
 def _parsed(file: Path, _stamp: str) -> Journal:
     journal = Journal(file.parent)
     lines = list(lines_in(file))
-    outcomes = {str(line["call"]): str(line["outcome"]) for line in lines if {"call", "outcome"} <= line.keys()}
-    outcomes |= {str(line["answered"]): "ended" if line.get("ran") else "refused" for line in lines if "ran" in line}
+    endings = _endings_in(lines)
     for number, line in enumerate(lines):
         try:
             if "path" in line:
-                journal.files.setdefault(line["path"], []).append(_version(number, line, outcomes))
+                journal.files.setdefault(line["path"], []).append(_version(number, line, endings))
             elif "ignored" in line:
                 last = journal.files.pop(line["ignored"], [])[-1:]
                 if last and last[0].switch:  # an undo of `.gitignore` may hide its own files, and a redo needs them
@@ -114,11 +118,22 @@ def _parsed(file: Path, _stamp: str) -> Journal:
     return journal
 
 
-def _version(number: int, line: dict[str, Any], outcomes: dict[str, str]) -> Version:
+def _endings_in(lines: list[dict[str, Any]]) -> dict[str, _Ending]:
+    """Return how each call ended, by its token."""
+    endings = {}
+    for line in lines:
+        if {"call", "outcome"} <= line.keys():
+            endings[str(line["call"])] = _Ending(str(line["outcome"]), line.get("asked_at", 0))
+        elif {"answered", "ran"} <= line.keys():  # format 2
+            endings[str(line["answered"])] = _Ending("ended" if line["ran"] else "refused")
+    return endings
+
+
+def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> Version:
     if any("names" in told for told in line["by"]):
-        suspects = _suspects_in_format_2(line["by"], outcomes)
+        suspects = _suspects_in_format_2(line["by"], endings)
     else:
-        suspects = [_suspect(told, outcomes) for told in line["by"]]
+        suspects = [_suspect(told, line["time"], endings) for told in line["by"]]
     switch = None
     if told := line.get("switch"):
         tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
@@ -138,16 +153,17 @@ def _version(number: int, line: dict[str, Any], outcomes: dict[str, str]) -> Ver
     )
 
 
-def _suspect(told: dict[str, Any], outcomes: dict[str, str]) -> Suspect:
-    outcome = outcomes.get(told["call"], "open") if "call" in told else "ended"
-    return Suspect(_author(told), told.get("evidence", ""), told.get("doubt", ""), outcome)
+def _suspect(told: dict[str, Any], seen_at: float, endings: dict[str, _Ending]) -> Suspect:
+    ending = endings.get(told["call"], _Ending("open")) if "call" in told else _Ending("ended")
+    doubt = "waited" if seen_at < ending.asked_at else told.get("doubt", "")
+    return Suspect(_author(told), told.get("evidence", ""), doubt, ending.outcome)
 
 
-def _suspects_in_format_2(by: list[dict[str, Any]], outcomes: dict[str, str]) -> list[Suspect]:
+def _suspects_in_format_2(by: list[dict[str, Any]], endings: dict[str, _Ending]) -> list[Suspect]:
     """Return suspects that were recorded with no evidence, so that none of their lines is more than likely."""
     suspects = []
     for told in [told for told in by if told.get("names")] or by:
-        outcome = outcomes.get(told["asked"], "abandoned") if "asked" in told else "ended"
+        outcome = endings.get(told["asked"], _Ending("abandoned")).outcome if "asked" in told else "ended"
         is_likely = told.get("sure", True) or ("asked" in told and told["names"])
         suspects.append(Suspect(_author(told), "", "older" if is_likely else "long", outcome))
     return suspects

@@ -73,7 +73,7 @@ class Versions(HeldFolder):
         self._look_at(wanted)
         for call in closed:
             if self.state.suspected.pop(call.token, None) is not None:
-                self.note(call=call.token, outcome=call.state)
+                self.note(call=call.token, outcome=call.state, asked_at=call.asked_at)
         self._retired += closed
 
     def prepare_for(self, reach: Reach) -> None:

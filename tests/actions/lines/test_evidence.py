@@ -184,6 +184,13 @@ class TestCallsThatMayNotHaveRun:
         ann.undo("leave")
         assert text(shop) == f"{kept}\ntwo\nmine\n"
 
+    def test_nor_is_one_that_is_seen_before_the_prompt_comes(self, shop, ann, bob):
+        with ann.calling("Bash", command="ruff format shop.py"):
+            replace(shop, "one", "mine")
+            bob.run("make --version || true")
+            ann.fire("PermissionRequest", tool_name="Bash", tool_input={"command": "ruff format shop.py"})
+        assert grades(ann) == {"shop.py": "uncertain"}
+
     def test_calls_on_files_of_one_name_are_two_calls(self, client, project):
         gemini = Session("gemini", project)
         gemini.fire("BeforeAgent", prompt="Add packages")
@@ -375,3 +382,9 @@ class TestOnlyCopies:
             mine.unlink()
         ann.undo()
         assert (project / "copy.py").exists() == original_is_gone
+
+    def test_a_file_that_was_moved_twice_goes_back(self, project, shop, ann):
+        ann.run("mv shop.py store.py")
+        ann.run("mv store.py market.py")
+        ann.undo()
+        assert [file.name for file in project.glob("*.py")] == ["shop.py"]

@@ -176,7 +176,11 @@ class Removal:
                 self._survives(one, version, outcomes) for one in version.sources
             ):
                 return False
-        stored = (one.new for one in loom.journal.files.get(source, ()) if one.number < copy.number)
+        earlier = [one for one in loom.journal.files.get(source, ()) if one.number < copy.number]
+        is_all_its_own = all(self._whose.has(one.authorship, "sure") and not one.existed for one in earlier)
+        if earlier and not earlier[0].old and is_all_its_own:
+            return True
+        stored = (one.new for one in earlier)
         try:
             copied = loom.content_of(copy.new)
             original = loom.content_of(["", *(name for name in stored if name[:1].isdigit())][-1])
