@@ -13,7 +13,7 @@ from flybridge.changes.calls import BATCH_SECONDS, Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
     from flybridge.changes.calls import Outcome
 
@@ -79,17 +79,15 @@ def handed_to_host(board: str, agent: str, key: str) -> None:
     _look(board, asking, then=record)
 
 
-def returned(board: str, returning: Sequence[Call], refused: Sequence[Call] = ()) -> None:
+def returned(board: str, outcomes: Mapping[Call, Outcome]) -> None:
     """Note the host's word that these calls are over. One that was sent to the background stays open."""
-    for call in returning:
-        if call in refused:
-            call.close("refused")
-        elif call.in_background and call.reach and not call.has_returned:
+    for call, outcome in outcomes.items():
+        if outcome != "refused" and call.in_background and call.reach and not call.has_returned:
             call.state, call.has_returned = "running", True
         else:
-            call.close("ended")
+            call.close(outcome)
         calls.save(board, call)
-    _look(board, returning)
+    _look(board, list(outcomes))
 
 
 def closed(board: str, closing: Sequence[Call], outcome: Outcome) -> None:

@@ -1,7 +1,7 @@
 """A checkout's journal of versions, as typed records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -68,6 +68,7 @@ class Journal:
 class _Ending(NamedTuple):
     outcome: str
     asked_at: float = 0  # of a permission prompt, before which the call may not have begun
+    spelled: Collection[str] = ()  # the files in which its own text was found. Their other changes are not its doing
 
 
 def read(board: Path, checkout: Path) -> Journal:
@@ -123,7 +124,7 @@ def _endings_in(lines: list[dict[str, Any]]) -> dict[str, _Ending]:
     endings = {}
     for line in lines:
         if {"call", "outcome"} <= line.keys():
-            endings[str(line["call"])] = _Ending(str(line["outcome"]), line.get("asked_at", 0))
+            endings[str(line["call"])] = _Ending(str(line["outcome"]), line.get("asked_at", 0), line.get("spelled", ()))
         elif {"answered", "ran"} <= line.keys():  # format 2
             endings[str(line["answered"])] = _Ending("ended" if line["ran"] else "refused")
     return endings
@@ -133,7 +134,7 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     if any("names" in told for told in line["by"]):
         suspects = _suspects_in_format_2(line["by"], endings)
     else:
-        suspects = [_suspect(told, line["time"], endings) for told in line["by"]]
+        suspects = [_suspect(told, line, endings) for told in line["by"]]
     switch = None
     if told := line.get("switch"):
         tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
@@ -153,10 +154,13 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     )
 
 
-def _suspect(told: dict[str, Any], seen_at: float, endings: dict[str, _Ending]) -> Suspect:
+def _suspect(told: dict[str, Any], line: dict[str, Any], endings: dict[str, _Ending]) -> Suspect:
     ending = endings.get(told["call"], _Ending("open")) if "call" in told else _Ending("ended")
-    doubt = "waited" if seen_at < ending.asked_at else told.get("doubt", "")
-    return Suspect(_author(told), told.get("evidence", ""), doubt, ending.outcome)
+    doubt = "waited" if line["time"] < ending.asked_at else told.get("doubt", "")
+    evidence = told.get("evidence", "")
+    if evidence == "names" and line["path"] in ending.spelled:
+        evidence = ""
+    return Suspect(_author(told), evidence, doubt, ending.outcome)
 
 
 def _suspects_in_format_2(by: list[dict[str, Any]], endings: dict[str, _Ending]) -> list[Suspect]:

@@ -120,6 +120,8 @@ def _names(held: HeldFolder, call: Call, sighting: Sighting) -> bool:
     if not call.reach.is_command or sighting.path in held.state.suspected[call.token]:
         return False
     writes = call.reach.writes_to(held.file_of(sighting.path))
+    if sighting.new:
+        writes = [write for write in writes if not write.only_deletes]
     has_same_content = sighting.old.split()[1:] == sighting.new.split()[1:]
     return any(has_same_content or not write.keeps_content for write in writes)
 

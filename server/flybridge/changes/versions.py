@@ -72,8 +72,8 @@ class Versions(HeldFolder):
             self._look_at_all()
         self._look_at(wanted)
         for call in closed:
-            if self.state.suspected.pop(call.token, None) is not None:
-                self.note(call=call.token, outcome=call.state, asked_at=call.asked_at)
+            if (spelled := self.state.suspected.pop(call.token, None)) is not None:
+                self.note(call=call.token, outcome=call.state, asked_at=call.asked_at, spelled=spelled)
         self._retired += closed
 
     def prepare_for(self, reach: Reach) -> None:

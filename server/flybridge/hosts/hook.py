@@ -148,8 +148,12 @@ class Hook:
         if use:  # a host that gives calls no id may word their arguments anew
             same = [call for call in unclosed if call.id == use.id]
             returning = (same or [call for call in returning if call.key == use.key])[:1]
-        refused = [call for call in returning if call.reach and self._host.was_refused(self._step, call.key)]
-        call_events.returned(self._board, returning, refused)
+        call_events.returned(self._board, {call: self._outcome_of(call) for call in returning})
+
+    def _outcome_of(self, call: calls.Call) -> calls.Outcome:
+        if call.reach and self._host.leaves_out(self._step, call.id, call.key):
+            return "abandoned"
+        return "refused" if call.reach and self._host.was_refused(self._step, call.key) else "ended"
 
     def _answer(self, hold: float) -> Answer:
         step = self._step

@@ -168,6 +168,10 @@ class Host(ABC):
         """For the step's agent, or for the child that it starts."""
         return ""
 
+    def leaves_out(self, step: Step, call_id: str, key: str) -> bool:
+        """Return whether this step lists a batch's calls without that one, which is then left from an earlier turn."""
+        return False
+
     def was_refused(self, step: Step, key: str) -> bool:
         """Return whether this step, which follows the call with that key, tells that it did not run."""
         return False

@@ -67,6 +67,10 @@ class Write:
         return any(rewrite.kind == "delete" for rewrite in self.rewrites or ())
 
     @property
+    def only_deletes(self) -> bool:
+        return self.deletes and all(rewrite.kind == "delete" for rewrite in self.rewrites or ())
+
+    @property
     def keeps_content(self) -> bool:
         """True if it changes no line of a file that is there, as with `touch` and `chmod`."""
         return self.rewrites is not None and all(one.kind == "append" and not one.new for one in self.rewrites)

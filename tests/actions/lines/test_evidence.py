@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import threading
 import time
 
@@ -78,6 +79,15 @@ class TestGrades:
             replace(shop, "three\n", "three\nreturn None\n")
         ann.undo("leave")
         assert text(shop) == "one\ntwo\nthree\nreturn None\n"
+
+    @pytest.mark.parametrize("command", ["echo four >> shop.py", "mv shop.py store.py"])
+    def test_a_save_that_is_seen_before_the_commands_own_change_is_not_sure(self, project, shop, ann, command):
+        with ann.calling("Bash", command=command):
+            replace(shop, "one", "mine")
+            assert ann.diff.files  # as a dashboard looks
+            subprocess.run(command, shell=True, cwd=project, check=True)
+        with pytest.raises(UncertainError):
+            ann.undo()
 
     def test_a_save_while_the_tests_run_after_an_edit_stays(self, shop, ann):
         with ann.calling("Bash", command="sed -i 's/^o.*/ann/' shop.py && pytest"):
@@ -190,6 +200,12 @@ class TestCallsThatMayNotHaveRun:
             bob.run("make --version || true")
             ann.fire("PermissionRequest", tool_name="Bash", tool_input={"command": "ruff format shop.py"})
         assert grades(ann) == {"shop.py": "uncertain"}
+
+    def test_a_later_batchs_end_does_not_say_that_it_ran(self, shop, ann):
+        ask(ann, "echo four >> shop.py")
+        replace(shop, "three\n", "three\nfour\n")
+        ann.run("echo own > own.py")
+        assert grades(ann)["shop.py"] == "uncertain"
 
     def test_calls_on_files_of_one_name_are_two_calls(self, client, project):
         gemini = Session("gemini", project)

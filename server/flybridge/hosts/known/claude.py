@@ -149,6 +149,12 @@ class Claude(DialectHost):
         item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
         return Plan(step.session, [item], whole=False)
 
+    def leaves_out(self, step: Step, call_id: str, key: str) -> bool:
+        batch = step.payload.get("tool_calls") or ()
+        ids = [one["tool_use_id"] for one in batch if "tool_use_id" in one]
+        keys = [call_key(text_in(one, "tool_name"), arguments_in(one), step.cwd) for one in batch]
+        return bool(batch) and (call_id not in ids if ids else key not in keys)
+
     def was_refused(self, step: Step, key: str) -> bool:
         batch = step.payload.get("tool_calls") or ()
         same = [one for one in batch if call_key(text_in(one, "tool_name"), arguments_in(one), step.cwd) == key]
