@@ -64,6 +64,13 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
         assert "still there?" in eventually(lambda: demo.board.replies(asked.id), 60)[0].text
 
 
+def test_work_that_is_sent_back_before_its_agent_has_left_is_done_again():
+    with watching(pace=30) as demo:
+        demo.needs("review")
+        review.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
+        assert demo.awaits(NO_PASSWORDS, "in_review").owner != "cleanup"
+
+
 def test_agents_heed_a_pause_a_redirect_and_a_stop():
     with watching(pace=2) as demo:
         demo.awaits(REFRESH, "in_progress")

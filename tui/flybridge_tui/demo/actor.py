@@ -85,9 +85,9 @@ class Actor:
         else:
             self._heed()
         self.say(words)
-        self._listen(self.host.fire("Stop" if self._is_root else "SubagentStop", last_assistant_message=words))
-        if self._mail:  # the hook has held its finish back
-            self._play(lambda me: me._heed() and words)
+        answer = self._listen(self.host.fire("Stop" if self._is_root else "SubagentStop", last_assistant_message=words))
+        if answer.get("decision") == "block" or self._mail:  # the hook has held its finish back
+            self._play(lambda _: words)
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         """Within a turn. Mail reaches an agent only at a step, so it takes one when there is some."""
