@@ -138,7 +138,7 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     switch = None
     if told := line.get("switch"):
         tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
-        lowest = told.get("lowest") or ("uncertain" if told["all"] else "likely")  # format 2 has only `all`
+        lowest: Grade = told.get("lowest") or ("uncertain" if told["all"] else "likely")  # format 2 has only `all`
         switch = Switch(told["id"], Whose(tasks, agent, told["undo"]), lowest)
     before, after = line.get("permissions", (None, None))
     return Version(
