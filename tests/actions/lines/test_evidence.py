@@ -404,3 +404,12 @@ class TestOnlyCopies:
         ann.run("mv store.py market.py")
         ann.undo()
         assert [file.name for file in project.glob("*.py")] == ["shop.py"]
+
+    def test_a_move_back_to_an_earlier_name_is_undone_unasked(self, project, shop, ann, bob):
+        bob.edit("shop.py", "two", "a long line of bob's")
+        bob.finish()
+        bob.prompt()
+        bob.run("mv shop.py store.py")
+        ann.run("mv store.py shop.py")
+        ann.undo()
+        assert (shop.exists(), text(project / "store.py")) == (False, "one\na long line of bob's\nthree\n")

@@ -52,7 +52,7 @@ class Removal:
             elif any(edit.number in woven.inexact for edit in woven.edits_of(self._whose, "uncertain")):
                 self._inexact.add(path)
                 self._doubt_as_a_whole(path, _INEXACT)
-            elif self._has_put_back_anothers_lines(woven):
+            elif self._has_put_back_anothers_lines(woven) and not self._only_moves_back(own):
                 self._doubt_as_a_whole(path, "it put back lines that someone else had written")
         for file in list(self._patches):
             if file.kind == "added" and self._is_older_than_the_work(file.path):
@@ -125,6 +125,10 @@ class Removal:
             if any(edit not in own and edit.authorship.authors[0].kind == "agent" for edit in line.removed)
         }
         return bool(removed_before) and not removed_before & set(weave.texts()) <= set(weave.texts(weave.edits - own))
+
+    def _only_moves_back(self, own: list[Version]) -> bool:
+        """Return whether all of these versions came from files that this undo brings back."""
+        return all(version.sources and self._woven.keys() >= set(version.sources) for version in own)
 
     def _ignored_in_moved_folders(self, outcomes: Mapping[str, Outcome]) -> list[str]:
         folders = set()
