@@ -413,3 +413,9 @@ class TestOnlyCopies:
         ann.run("mv store.py shop.py")
         ann.undo()
         assert (shop.exists(), text(project / "store.py")) == (False, "one\na long line of bob's\nthree\n")
+
+    def test_a_copy_stays_if_the_same_call_wrote_over_an_original_that_cannot_be_undone(self, project, ann, secret):
+        ann.run("echo build/ > .gitignore && echo MORE=1 >> .env")
+        ann.run("mv .env env.bak && echo KEY= > .env")
+        ann.undo("take")
+        assert any("precious" in text(file) for file in project.glob("*env*"))

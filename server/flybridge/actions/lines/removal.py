@@ -184,19 +184,20 @@ class Removal:
         is_all_its_own = all(self._whose.has(one.authorship, "sure") and not one.existed for one in earlier)
         if earlier and not earlier[0].old and is_all_its_own:
             return True
-        stored = (one.new for one in earlier)
+        # The same call may have written over the source, so its last version need not be the one that was copied.
+        stored = {name for one in earlier for name in (one.old, one.new) if name[:1].isdigit()}
         try:
             copied = loom.content_of(copy.new)
-            original = loom.content_of(["", *(name for name in stored if name[:1].isdigit())][-1])
+            ever_held = {line for name in stored for line in lines_of(loom.content_of(name))}
         except OSError:
             return False
         if copied is None:
             return True
         stays = outcomes[source].after if source in outcomes else working_tree.read(self._work.checkout, source)
         committed = loom.contents.committed(source) if stays else None
-        if original is None:  # git had it, or else nothing follows it and it may have been written over
+        if not stored:  # git had it, or else nothing follows it and it may have been written over
             return stays is not None and (committed is not None or stays.content in copied.content)
-        of_others = set(lines_of(original)) & set(lines_of(copied)) - self._own_lines(source)
+        of_others = ever_held & set(lines_of(copied)) - self._own_lines(source)
         return of_others <= {*lines_of(stays), *lines_of(committed)}
 
     def _own_lines(self, path: str) -> set[bytes]:
