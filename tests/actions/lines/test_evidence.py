@@ -419,3 +419,12 @@ class TestOnlyCopies:
         ann.run("mv .env env.bak && echo KEY= > .env")
         ann.undo("take")
         assert any("precious" in text(file) for file in project.glob("*env*"))
+
+    def test_a_save_just_before_its_folder_is_moved_stays(self, project, client, ann):
+        file = write(project, "lib/c.py", "one\n")
+        commit_all(project)
+        with ann.calling("Bash", command="mv lib src"):
+            replace(file, "one", "mine")
+            (project / "lib").rename(project / "src")
+        ann.undo("leave")
+        assert text(project / "src/c.py") == "mine\n"

@@ -52,6 +52,8 @@ class Removal:
             elif any(edit.number in woven.inexact for edit in woven.edits_of(self._whose, "uncertain")):
                 self._inexact.add(path)
                 self._doubt_as_a_whole(path, _INEXACT)
+            elif self._changed_while_moved(path, own[0]):
+                self._doubt_as_a_whole(path, "it changed while it was moved to another folder")
             elif self._has_put_back_anothers_lines(woven) and not self._only_moves_back(own):
                 self._doubt_as_a_whole(path, "it put back lines that someone else had written")
         for file in list(self._patches):
@@ -125,6 +127,14 @@ class Removal:
             if any(edit not in own and edit.authorship.authors[0].kind == "agent" for edit in line.removed)
         }
         return bool(removed_before) and not removed_before & set(weave.texts()) <= set(weave.texts(weave.edits - own))
+
+    def _changed_while_moved(self, path: str, first: Version) -> bool:
+        """Return whether a file arrived with content that was never seen under its old path."""
+        name = PurePosixPath(path).name
+        origins = [source for source in first.sources if PurePosixPath(source).name == name]
+        versions = (one for source in origins for one in self._loom.journal.files.get(source, ()))
+        stored = {content for one in versions for content in (one.old, one.new) if content[:1].isdigit()}
+        return bool(stored) and not first.old and first.new not in stored
 
     def _only_moves_back(self, own: list[Version]) -> bool:
         """Return whether all of these versions came from files that this undo brings back."""
