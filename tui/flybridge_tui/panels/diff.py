@@ -57,7 +57,7 @@ class DiffPanel(Panel):
         return self._layout.rows[self.cursor] if self.count() else None
 
     def selection(self) -> Selection | None:
-        """In the whole tree's diff, return the task that wrote the line at the cursor, or all of the file's changes."""
+        """Return the task that wrote the line at the cursor in the whole tree's diff, or all of that file's changes."""
         if self.picture.diff_subject != WHOLE_TREE:
             return None
         if not (row := self.current):
