@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from flybridge.model.rewrite import Rewrite
 
+TRIVIAL_BYTES = 6  # a line such as `}` or `return` is anybody's
+
 
 class Step:
     def __init__(self, token: str, content: bytes | None, share: float) -> None:
@@ -45,11 +47,18 @@ def _best_step(token: str, rewrites: Sequence[Rewrite], old: bytes | None, new: 
     """Return the better of two predictions, since some tools follow a file's line endings and some do not."""
     newlines = [b"\n", b"\r\n"] if old and b"\r\n" in old else [b"\n"]
     contents = [rewritten(old, rewrites, newline) for newline in newlines]
-    steps = [Step(token, content, _share(old, content, new)) for content in contents]
+    is_in_place = all(_stands_in(new, rewrite) for rewrite in rewrites)
+    steps = [Step(token, content, _share(old, content, new, is_in_place=is_in_place)) for content in contents]
     return max(steps, key=lambda step: (step.share, step.content == new))
 
 
-def _share(old: bytes | None, predicted: bytes | None, new: bytes | None) -> float:
+def _stands_in(content: bytes | None, rewrite: Rewrite) -> bool:
+    """Return whether the content has an edit's whole new text, with the lines around it that the edit keeps."""
+    wanted = rewrite.new.encode(errors="replace").replace(b"\r\n", b"\n")
+    return bool(rewrite.old) and wanted in (content or b"").replace(b"\r\n", b"\n")
+
+
+def _share(old: bytes | None, predicted: bytes | None, new: bytes | None, *, is_in_place: bool) -> float:
     """Return how much of the predicted change has happened, on its weaker side. A line counts by its length."""
     if predicted == old:
         return 0
@@ -58,6 +67,9 @@ def _share(old: bytes | None, predicted: bytes | None, new: bytes | None) -> flo
     if predicted is None or new is None:
         return 0
     expected, happened = _line_changes(old, predicted), _line_changes(old, new)
+    only_adds_trivial_lines = not -expected and all(len(line.strip()) <= TRIVIAL_BYTES for line in +expected & happened)
+    if only_adds_trivial_lines and not is_in_place:
+        return 0
     sides = [(+expected, +happened), (-expected, -happened)]  # the added lines, and the removed ones
     return min((_weight(wanted & found) / _weight(wanted) for wanted, found in sides if wanted), default=0)
 

@@ -80,6 +80,13 @@ class TestGrades:
         ann.undo("leave")
         assert text(shop) == "one\ntwo\nthree\nreturn None\n"
 
+    def test_a_brace_that_the_person_saves_is_not_that_of_an_edit_which_missed(self, shop, ann):
+        with ann.editing("shop.py", "two", "two\n}"):
+            replace(shop, "two", "}\nmine")
+        ann.edit("shop.py", "one", "ann")
+        ann.undo("leave")
+        assert text(shop) == "one\n}\nmine\nthree\n"
+
     @pytest.mark.parametrize("command", ["echo four >> shop.py", "mv shop.py store.py"])
     def test_a_save_that_is_seen_before_the_commands_own_change_is_not_sure(self, project, shop, ann, command):
         with ann.calling("Bash", command=command):
@@ -419,6 +426,14 @@ class TestOnlyCopies:
         ann.run("mv .env env.bak && echo KEY= > .env")
         ann.undo("take")
         assert any("precious" in text(file) for file in project.glob("*env*"))
+
+    def test_a_moved_file_stays_if_its_old_place_holds_other_lines_by_now(self, project, shop, ann, bob):
+        with bob.calling("Bash", command="mv shop.py market.py"):
+            ann.run("mv shop.py store.py; echo a > a.py")
+        bob.run("git stash")
+        replace(shop, "two", "mine")
+        ann.undo("leave")
+        assert text(project / "store.py") == "one\ntwo\nthree\n"
 
     def test_a_save_just_before_its_folder_is_moved_stays(self, project, client, ann):
         file = write(project, "lib/c.py", "one\n")

@@ -10,6 +10,7 @@ from flybridge.changes import working_tree
 from flybridge.changes.grades import GIT, Whose
 from flybridge.changes.journal import Switch, Version
 from flybridge.changes.loom import Loom, Woven
+from flybridge.changes.predictions import TRIVIAL_BYTES
 from flybridge.changes.suspects import LAG_SECONDS
 from flybridge.model.contents import File, file_of, is_text, lines_of
 from flybridge.model.diff import FileDiff
@@ -20,7 +21,6 @@ from flybridge.repo.snapshotting.file_contents import Files
 
 Choices = Uncertain | Mapping[str, Uncertain] | None  # for all the files in doubt, or for each
 
-_TRIVIAL_BYTES = 6  # a line such as `}` or `return` is anybody's
 _BY_PATCH = "no record tells its lines from yours"
 _INEXACT = "git keeps only a filtered copy of what it held before"
 
@@ -123,7 +123,7 @@ class Removal:
             line.text
             for line in weave.lines
             if line.removed and line.added and line.added not in own and GIT not in line.added.authorship.authors
-            if len(line.text.strip()) > _TRIVIAL_BYTES and is_text(line.text)
+            if len(line.text.strip()) > TRIVIAL_BYTES and is_text(line.text)
             if any(edit not in own and edit.authorship.authors[0].kind == "agent" for edit in line.removed)
         }
         return bool(removed_before) and not removed_before & set(weave.texts()) <= set(weave.texts(weave.edits - own))
@@ -208,6 +208,9 @@ class Removal:
         if not stored:  # git had it, or else nothing follows it and it may have been written over
             return stays is not None and (committed is not None or stays.content in copied.content)
         of_others = ever_held & set(lines_of(copied)) - self._own_lines(source)
+        was_moved = any(not version.new for version in self._versions(source))
+        if was_moved:  # the copy has taken the source's place, so a commit alone does not make it spare
+            return of_others <= set(lines_of(stays))
         return of_others <= {*lines_of(stays), *lines_of(committed)}
 
     def _own_lines(self, path: str) -> set[bytes]:
