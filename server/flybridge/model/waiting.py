@@ -94,8 +94,10 @@ class Process(Value):
 
     pid: int
     name: str
-    started: float
-    space: str  # in which that pid means this process
+    started: float  # with `boot`, in seconds since then; otherwise by the clock of that moment
+    space: str  # the machine's name at the time, with the pid namespace
+    machine_id: str = ""  # of the machine and the pid namespace; boards of format 2 have only the name
+    boot: str = ""  # the id of that start of the machine, on Linux
     headless: bool = False  # it has nowhere to show a prompt
     tty: str = ""
     tmux_pane: str = ""
