@@ -227,3 +227,46 @@ def test_waiting_calls_block_no_other_and_do_not_outlive_the_client(server, proj
         eventually(lambda: sum(call.done() for call in inboxes) == len(names))
         server.process.stdin.close()
         assert server.process.wait(30) == 0
+
+
+def piped(*messages):
+    """Return a whole session as the text that a script would pipe into the server."""
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
+    opening = [{"id": 0, "method": "initialize", "params": hello}, {"method": "notifications/initialized"}]
+    return "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in [*opening, *messages])
+
+
+def tool_call(number, tool, /, **arguments):
+    return {"id": number, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+
+
+def test_requests_right_before_the_end_of_stdin_are_carried_out_and_answered(project):
+    for round_ in ("with the SDK's opening", "with the kept one"):
+        session = piped(
+            tool_call(1, "split_tasks", tasks=[{"name": round_}]),
+            tool_call(2, "read_inbox", wait_seconds=50),
+            tool_call(3, "read_inbox", wait_seconds=50),
+            {"method": "notifications/cancelled", "params": {"requestId": 3}},
+            {"id": "4", "method": "resources/read", "params": {"uri": "flybridge://board"}},
+            {"id": 5, "method": "no/such"},
+        )
+        answers = [json.loads(line) for line in flybridge(project, "serve", input=session).stdout.splitlines()]
+        by_id = {answer["id"]: answer for answer in answers}
+        assert round_ in by_id[1]["result"]["content"][0]["text"]
+        assert json.loads(by_id[2]["result"]["content"][0]["text"]) == {"messages": []}
+        assert "contents" in by_id["4"]["result"]
+        assert "error" in by_id[5]
+        assert round_ in flybridge(project, "list").stdout
+
+
+def test_the_last_call_of_a_client_that_has_gone_is_carried_out_and_takes_no_mail(project, client):
+    client.register_agent(name="ada")
+    flybridge(project, "send", "ada", "Keep the TTL")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([FLYBRIDGE, "serve"], cwd=project, encoding="utf-8", **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(piped(tool_call(1, "split_tasks", tasks=[{"name": "Jam"}], agent="ada")))
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait(60)) == ("", 0)
+    assert client.board.task(1).subject == "Jam"
+    assert [message.text for message in client.board.inbox("ada")] == ["Keep the TTL"]

@@ -82,8 +82,9 @@ class Wire:
         return True
 
     def _send(self, line: str) -> None:
-        self._out.write(line.encode())
-        self._out.flush()
+        with suppress(OSError):  # the client has gone, and the calls that it made are still carried out
+            self._out.write(line.encode())
+            self._out.flush()
 
 
 def _code_stamps() -> Iterable[str]:

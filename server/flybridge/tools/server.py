@@ -2,9 +2,11 @@
 
 import asyncio
 import gc
+import json
 import threading
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -12,9 +14,11 @@ from typing import Any
 import anyio
 import anyio.from_thread
 import anyio.to_thread
+from anyio.streams.memory import MemoryObjectSendStream
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from flybridge.actions.upkeep import triggers
 from flybridge.actions.upkeep.background import BackgroundUpkeep
@@ -30,18 +34,23 @@ from flybridge.tools.schema import schema_of
 from flybridge.tools.tool import Tool
 
 Context = ServerRequestContext[Any]
+Incoming = SessionMessage | Exception
 _CONCURRENT_CALLS = 256  # each waiting read_inbox holds a thread
 
 
 def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
-    """Until stdin closes. The board is not opened before the first call."""
+    """Serve until stdin has closed and every request is answered. The board is not opened before the first call."""
     connection = Connection(store, tools)
-    server = _Handlers(connection, tools).server()
+    handlers = _Handlers(connection, tools)
+    server = handlers.server()
 
     async def run() -> None:
-        stdio = _Stdio(wire)
-        async with stdio_server(stdio, stdio) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        requests = _OpenRequests()
+        stdio = _Stdio(wire, requests.note_line)
+        to_sdk, relayed = anyio.create_memory_object_stream[Incoming]()
+        async with stdio_server(stdio, stdio) as (incoming, outgoing), anyio.create_task_group() as tasks:
+            tasks.start_soon(requests.relay, incoming, to_sdk, handlers.end_waits)
+            await server.run(relayed, outgoing, server.create_initialization_options())
 
     gc.freeze()  # the SDK's many classes need not be looked at again by every collection
     try:
@@ -53,10 +62,48 @@ def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
         connection.close()
 
 
+class _OpenRequests:
+    """Keeps the end of stdin from the SDK while a request is open, since the SDK would then drop it."""
+
+    def __init__(self) -> None:
+        self._ids: list[object] = []
+        self._one_closed = asyncio.Event()
+
+    async def relay(
+        self, incoming: AsyncIterable[Incoming], to_sdk: MemoryObjectSendStream[Incoming], at_end: Callable[[], None]
+    ) -> None:
+        async with to_sdk:
+            async for item in incoming:
+                if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
+                    self._ids.append(item.message.id)
+                    cancelled = partial(self._note_cancelled, item.message.id)
+                    item.metadata = ServerMessageMetadata(on_request_unanswered=cancelled)
+                await to_sdk.send(item)
+            at_end()
+            while self._ids:
+                self._one_closed.clear()
+                await self._one_closed.wait()
+
+    def note_line(self, line: str) -> None:
+        """Close the request that this line of the SDK's answers, if it is an answer."""
+        message = json.loads(line)
+        if "method" not in message:
+            self._close(message.get("id"))
+
+    async def _note_cancelled(self, request_id: object) -> None:
+        self._close(request_id)
+
+    def _close(self, request_id: object) -> None:
+        if request_id in self._ids:
+            self._ids.remove(request_id)
+            self._one_closed.set()
+
+
 class _Stdio(anyio.AsyncFile[str]):
     """The SDK would hand each read, write and flush to a thread, which takes longer than most tools do."""
 
-    def __init__(self, wire: Wire) -> None:
+    def __init__(self, wire: Wire, written: Callable[[str], None]) -> None:
+        self._written = written
         self._wire, self._lines, loop = wire, asyncio.Queue[bytes](), asyncio.get_running_loop()
         wire.hand_over(lambda line: loop.call_soon_threadsafe(self._lines.put_nowait, line))
 
@@ -65,6 +112,7 @@ class _Stdio(anyio.AsyncFile[str]):
 
     async def write(self, text: Any) -> int:
         self._wire.write(text)
+        self._written(text)
         return len(text)
 
     async def flush(self) -> None:
@@ -88,6 +136,14 @@ class _Handlers:
         self._store = connection.store
         self._tools = tools
         self._threads = anyio.CapacityLimiter(_CONCURRENT_CALLS)
+        self._stdin_is_closed = False
+        self._hurries: set[threading.Event] = set()  # one for each call under way
+
+    def end_waits(self) -> None:
+        """Let no call wait any longer, nor take mail along: stdin has closed, so perhaps nobody reads its reply."""
+        self._stdin_is_closed = True
+        for hurry in self._hurries:
+            hurry.set()
 
     def server(self) -> Server[Any]:
         return Server(
@@ -107,7 +163,10 @@ class _Handlers:
         return types.ListToolsResult(tools=[describe(tool) for tool in self._tools])
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        cancelled, steps = threading.Event(), count(1)
+        cancelled, hurry, steps = threading.Event(), threading.Event(), count(1)
+        self._hurries.add(hurry)
+        if self._stdin_is_closed:
+            hurry.set()
 
         def progress(message: str) -> None:
             if cancelled.is_set():
@@ -116,12 +175,14 @@ class _Handlers:
 
         def call() -> Reply:
             with Waiter(progress, cancelled).waiting():
-                return self._connection.call(params.name, params.arguments or {}, context.meta, progress, cancelled)
+                return self._connection.call(params.name, params.arguments or {}, context.meta, progress, hurry)
 
         try:
             reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._threads)
         finally:
             cancelled.set()
+            hurry.set()
+            self._hurries.remove(hurry)
         blocks = [types.TextContent(type="text", text=text) for text in reply.blocks]
         return types.CallToolResult(content=[*blocks], is_error=reply.is_error)
 
