@@ -18,6 +18,17 @@ def replace(draft: str | os.PathLike[str], file: str | os.PathLike[str]) -> None
     return os.replace(draft, file)
 
 
+def make_folders(top: str | os.PathLike[str], folder: str | os.PathLike[str]) -> None:
+    """Make a folder and those between it and `top`. Raises if `top` is gone, which is never made again."""
+    path = os.fspath(top)
+    for name in os.path.relpath(folder, top).split(os.sep):
+        path = os.path.join(path, name)
+        try:  # noqa: SIM105 (contextlib is too slow to import here)
+            os.mkdir(path)
+        except FileExistsError:
+            pass
+
+
 def sync(descriptor: int) -> None:
     """To the medium. On macOS, fsync stops at the drive's cache."""
     if sys.platform == "darwin":

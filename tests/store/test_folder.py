@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.model.errors import InvalidError, StorageError
+from flybridge.changes import slow_git
+from flybridge.hosts import faults
+from flybridge.model.errors import GitError, InvalidError, StorageError
+from flybridge.repo.snapshotting.private import PrivateGit
 from flybridge.store.folder import FORMAT, Folder
 from tests.support.boards import assert_whole, contents, create, open_store, subjects
 from tests.support.projects import commit_all, git, make_repository, write
@@ -48,6 +51,8 @@ def test_the_board_above_an_inner_repository_is_named_until_the_person_knows(pro
         ("$PROJECT/.flybridge", "nothing filled in"),
         ("%CD%/.flybridge", "nothing filled in"),
         ("~no-such-user/board", "not known"),
+        ("../my%20app/.flybridge", "There is no folder .*my%20app"),
+        ("README.md/board", "There is no folder"),
         ("~", "cannot be a board"),
         (".", "is a project, not a board"),
         (".flybridge/log", "a part of the board"),
@@ -148,3 +153,27 @@ def test_a_running_process_stops_writing_to_a_board_that_was_upgraded(store):
     write(store.folder.path, "board.json", json.dumps({"format": FORMAT + 1}))
     with pytest.raises(StorageError, match="Upgrade Flybridge"):
         create(store, "B")
+
+
+@pytest.mark.parametrize("words", [["add", "Jam"], ["init"], ["serve"], ["doctor", "--repair"], ["list"]])
+def test_no_command_makes_a_folder_above_a_mistyped_board(project, words):
+    mistyped = project.parent / "my%20shop"
+    refusal = flybridge(project, "--board", mistyped / ".flybridge", *words, input="", exit_code=1)
+    assert f"There is no folder {mistyped}" in refusal.stderr
+    assert not mistyped.exists()
+
+
+def test_a_project_that_went_away_is_not_made_again(project):
+    board = project / ".flybridge"
+    with open_store(project) as store:
+        project.rename(project.with_name("moved"))
+        with pytest.raises(StorageError, match="Nothing was changed"):
+            create(store, "Jam")
+    faults.record(str(board), "claude", ValueError("of a hook that was still running"))
+    for write_late in (
+        lambda: slow_git.note(str(board), str(project), "slow"),
+        lambda: PrivateGit(board / "s", project),
+    ):
+        with pytest.raises((FileNotFoundError, GitError)):
+            write_late()
+    assert not project.exists()

@@ -62,9 +62,7 @@ class HeldFolder:
         self._state_file = os.path.join(self.folder, "state.json")
 
     def __enter__(self) -> Self:
-        if not os.path.isdir(self.board):  # it may just have been deleted
-            raise FileNotFoundError(self.board)
-        os.makedirs(self.contents.folder, exist_ok=True)
+        system.make_folders(self.board, self.contents.folder)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (release := try_lock(os.path.join(self.folder, "lock"))):
             if time.monotonic() > deadline:

@@ -3,11 +3,13 @@
 import os
 import time
 
+from flybridge import system
+
 PAUSE_SECONDS = 300  # after a time-out, before git is asked about all files again
 
 
 def note(board: str, folder: str, cause: str) -> None:
-    os.makedirs(_folder(board), exist_ok=True)
+    system.make_folders(board, _folder(board))
     with open(_file(board, folder), "wb") as file:
         file.write(os.fsencode(cause))
 

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from flybridge import system
 from flybridge.store.live import activity
 
 _CAP_BYTES = 64 * 1024
@@ -27,7 +28,7 @@ def record(board: str, host: str, error: BaseException) -> None:
     with suppress(OSError):
         activity.record_gap(board, fault.time)
     with suppress(OSError):
-        os.makedirs(os.path.dirname(file), exist_ok=True)
+        system.make_folders(board, os.path.dirname(file))
         full = os.path.exists(file) and os.path.getsize(file) > _CAP_BYTES
         with open(file, "w" if full else "a", encoding="utf-8") as stream:
             stream.write(json.dumps(fault._asdict()) + "\n")

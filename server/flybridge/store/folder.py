@@ -91,6 +91,8 @@ def _refuse_unmeant(path: Path) -> None:
     """A named place that has no board yet, and where a new one could only be a mistake."""
     if unfilled := [part.name for part in (path, *path.parents) if _VARIABLE.search(part.name) and not part.exists()]:
         raise InvalidError(f"The board's path holds {unfilled[0]}, which nothing filled in. Give the full path.")
+    if not path.parent.is_dir():
+        raise InvalidError(f"There is no folder {path.parent} to hold the board. Check the path, or make that folder.")
     if location.is_no_project(str(path)):
         raise InvalidError(f"{path} cannot be a board. Name a folder for the board alone.")
     if (path / location.BOARD_NAME / "board.json").exists():
@@ -221,7 +223,6 @@ class Folder:
 
     def make(self) -> None:
         """Make the folder, private and hidden from git. In a folder that was there before, hide only our files."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self.path.mkdir(mode=0o700)
         except FileExistsError:

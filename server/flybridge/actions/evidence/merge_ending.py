@@ -5,6 +5,7 @@ An empty file, `activity/interrupted/merge-<task id>`, is on the board for as lo
 
 from contextlib import suppress
 
+from flybridge import system
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import isolated, merge_findings
 from flybridge.actions.mail.notices import tell_the_person
@@ -22,7 +23,7 @@ from flybridge.store.transaction import Transaction
 def mark(store: Store, task_id: int) -> None:
     """Leave word for the next process that the task's merge or discard has begun."""
     with store.named_failures():
-        store.folder.interrupted.mkdir(parents=True, exist_ok=True)
+        system.make_folders(store.folder.path, store.folder.interrupted)
         (store.folder.interrupted / f"merge-{task_id}").touch()
 
 

@@ -70,7 +70,8 @@ def commit(checkout: Path, notes: Path, contents_on: Callable[[str], Contents], 
     finish_interrupted(notes)
     attempt = _Attempt(checkout, _git_path(checkout, "index"), os.urandom(8).hex())
     note = notes / f"{_NOTE}{attempt.token}"
-    notes.mkdir(parents=True, exist_ok=True)
+    notes.parent.mkdir(exist_ok=True)
+    notes.mkdir(exist_ok=True)
     failure = None
     with _holding(note):
         try:
@@ -170,9 +171,9 @@ def _is_in_use(attempt: _Attempt) -> bool:
     """Return whether the attempt's git has outlived the process that started it."""
     import psutil
 
-    for process in psutil.process_iter(["name"]):
-        with suppress(psutil.Error):
-            is_git = Path(process.info["name"] or "").stem == "git"
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError, SystemError):  # it has ended, or is not ours to look at
+            is_git = Path(process.name()).stem == "git"
             if is_git and attempt.token in process.environ().get("GIT_INDEX_FILE", ""):
                 return True
     return False

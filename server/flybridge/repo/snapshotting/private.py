@@ -28,7 +28,7 @@ _SETTINGS = (
 def scratch_folder(home: Path) -> Iterator[Path]:
     """Where git writes until its work is kept, so that a failure or a mere look leaves nothing."""
     with _as_git_error(home):
-        home.mkdir(parents=True, exist_ok=True)
+        system.make_folders(home.parents[1], home)
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=home) as scratch:
             Path(scratch, "objects").mkdir()
             yield Path(scratch)
@@ -64,7 +64,7 @@ class PrivateGit:
         # The ceiling keeps a damaged repository from being mistaken for the one around it.
         self._env = {"GIT_CEILING_DIRECTORIES": str(checkout.parent)}
         with _as_git_error(home):
-            (home / "objects").mkdir(parents=True, exist_ok=True)
+            system.make_folders(home.parents[1], home / "objects")
             self._index = self._borrow_repository() if self._has_repository else self._make_repository()
         self._env["GIT_OBJECT_DIRECTORY"] = str(self._scratch / "objects")
         self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(map(_quoted, self._alternates))
