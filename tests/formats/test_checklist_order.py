@@ -114,7 +114,7 @@ def test_waves_that_do_not_fit_are_reported_and_left_aside(desk, waves, cause):
 
 def test_a_closing_list_of_criteria_is_held(desk):
     report = load(desk, "## Phase 1 / - _ T001 a / ## Validation / - _ b /   - _ c")
-    assert report.warnings == ["Held: 1 task outside the plan's numbered order, from line 4."]
+    assert report.warnings == ["Held: 1 task outside the plan's steps, from line 4 under “Validation”: “b”."]
     assert rounds(desk) == "a"
 
 

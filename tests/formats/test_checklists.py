@@ -169,7 +169,7 @@ def test_deep_nesting_is_read_whole(desk):
     ("content", "cause"),
     [
         (b"", "has no checkbox"),
-        (b"# Plan\n- One\n```\n- [ ] Two\n```", "has no checkbox outside code and comments"),
+        (b"# Plan\n- One\n```\n- [ ] Two\n```", "has no checkbox and no numbered step outside code and comments"),
         (b"<!--\n- [ ] One", "comment that begins on line 1 is never closed"),
         (b"- [ ] One\n- [ ] Caf\xe9", r"not UTF-8 text \(line 2\)"),
         (nested(101).encode(), "Line 101 of the plan is nested more than 100 levels"),

@@ -5,6 +5,7 @@ from pathlib import Path
 from flybridge.actions.evidence import diffs, foundations, mixing, reviewers
 from flybridge.actions.memory import decisions, rules
 from flybridge.actions.tasks.claims import Claim
+from flybridge.model import plan_text
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION, MILESTONE, Event
@@ -16,12 +17,13 @@ from flybridge.model.workflow import Workflow
 from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
 from flybridge.tools.guidance import guidance
-from flybridge.tools.replies import compact
+from flybridge.tools.replies import compact, plan_of
 from flybridge.tools.tool import Call
 
 _EXCERPT_CHARACTERS = 4_000
 _NOTE_CHARACTERS = 80
 _DECISIONS = 6
+_PLAN_CHARACTERS = 3_000
 _MEMORY = "rules are the owner's own, and always hold. decisions are current, and outrank any summary or older text."
 
 
@@ -43,10 +45,15 @@ def briefing(call: Call, claim: Claim) -> Document:
 
 
 def to_keep_to(call: Call, task: Task) -> Document:
-    """The rules, and the decisions that hold. They come first, since they outrank any older summary."""
+    """Returns the rules, the decisions that hold and the plan's own words. They come first, and outrank any summary."""
     bearing = decisions.bearing_on(call.board, task, _DECISIONS)
     told = {"rules": rules.for_briefing(call), "decisions": [decision(call, event) for event in bearing]}
-    return {name: listed for name, listed in told.items() if listed}
+    return {name: given for name, given in (told | {"plan": _plan(call.board, task)}).items() if given}
+
+
+def _plan(board: Board, task: Task) -> str:
+    rest = f"get_task_detail with full: true has it all, as does the resource flybridge://task/{task.id}."
+    return plan_text.within(plan_of(board, task), _PLAN_CHARACTERS, rest)
 
 
 def decision(call: Call, event: Event) -> Document:
@@ -68,10 +75,17 @@ def advice(call: Call, claim: Claim) -> str:
         task_id=claim.task.id,
         advice=" ".join(assess(claim.task).recommendations),
         resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
-        memory=_MEMORY if call.board.rules() or call.board.history.events(types=[DECISION], last=1) else "",
+        memory=_on_memory(call.board, claim.task),
         place=on_place(call, claim),
         ending=on_ending(call, claim.task),
     )
+
+
+def _on_memory(board: Board, task: Task) -> str:
+    sentences = [_MEMORY] if board.rules() or board.history.events(types=[DECISION], last=1) else []
+    if plan_of(board, task):
+        sentences.append("plan holds for every task of this workflow: keep to it, and do only your own task.")
+    return " ".join(sentences)
 
 
 def on_ending(call: Call, task: Task) -> str:

@@ -81,6 +81,16 @@ def superseded(board: Board, event: Event) -> Document:
     return {"superseded_by": successor} if successor else {}
 
 
+def plan_of(board: Board, task: Task) -> str:
+    """Returns what the task's workflow says for all of its tasks, such as a plan's text outside its steps."""
+    return "" if task.workflow_id is None else board.workflow(task.workflow_id).description
+
+
+def whole_task(board: Board, task: Task) -> Document:
+    plan = plan_of(board, task)
+    return task_with_records(board, task) | ({"plan": plan} if plan else {})
+
+
 def task_with_records(board: Board, task: Task) -> Document:
     events = board.history.events(task_id=task.id, types=(DECISION, ISSUE, MILESTONE))
     kinds = {"decisions": DECISION, "issues": ISSUE, "milestones": MILESTONE}

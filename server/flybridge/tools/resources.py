@@ -7,7 +7,7 @@ from flybridge.actions.overview import overview
 from flybridge.model.errors import NotFoundError
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
-from flybridge.tools.replies import compact, task_with_records
+from flybridge.tools.replies import compact, whole_task
 
 BOARD = "flybridge://board"
 TEMPLATES = {  # name: address, type, description
@@ -30,7 +30,7 @@ def read(store: Store, uri: str) -> tuple[str, str]:
         raise NotFoundError(f"There is no resource {one_line(uri)}.")
     task = board.task(match[1])
     if not match[2]:
-        return compact(task_with_records(board, task)), "application/json"
+        return compact(whole_task(board, task)), "application/json"
     diff = diffs.diff_of(store, task)
     if diff.changes.unavailable:
         return f"The diff is unavailable: {diff.changes.unavailable}", "text/plain"

@@ -48,9 +48,10 @@ def _carry_out(tx: Transaction, plan: Plan, report: ImportReport) -> None:
     for workflow in plan.workflows:
         tx.put(workflow.changed(created_at=workflow.created_at or tx.now))
     _put_tasks(tx, plan)
+    plan.updates.carry_out(tx)
     for entry in plan.log:
         _put_log_entry(tx, entry, plan.ids.get(entry.task or ""))
-    if plan.new or plan.workflows or plan.log:
+    if plan.new or plan.workflows or plan.log or report.revisions:
         tx.emit("tasks.imported", report.summary, format=report.format, tasks=report.tasks)
 
 

@@ -117,6 +117,8 @@ class ImportReport:
     deleted: int = 0
     dropped_edges: Sequence[DroppedEdge] = ()
     warnings: Sequence[str] = ()
+    revised: int = 0  # of the tasks that were here already
+    revisions: Sequence[str] = ()  # a sentence for each kind of change that a revised plan made
 
     @property
     def tasks(self) -> int:
@@ -128,6 +130,7 @@ class ImportReport:
         added = [counted(self.tasks, "task"), *(counted(number, noun) for noun, number in others.items() if number)]
         remarks = {
             f"{self.already_here:,} already here": self.already_here,
+            f"{self.revised:,} revised": self.revised,
             f"{self.deleted:,} deleted and skipped": self.deleted,
             f"{counted(len(self.dropped_edges), 'edge')} dropped": self.dropped_edges,
             counted(len(self.warnings), "warning"): self.warnings,

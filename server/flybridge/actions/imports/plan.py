@@ -15,13 +15,14 @@ from flybridge.actions.imports.batch import (
     identity_of,
 )
 from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
-from flybridge.actions.imports.revisions import earlier_tasks
+from flybridge.actions.imports.revisions import Earlier, earlier_import
+from flybridge.actions.imports.updates import Updates
 from flybridge.actions.tasks.edges import Edge
 from flybridge.model.errors import InvalidError
 from flybridge.model.graph import Links
 from flybridge.model.limits import TASKS_PER_BOARD
-from flybridge.model.task import FINISHED, Task
-from flybridge.model.wording import counted, one_line, task_numbers
+from flybridge.model.task import Task
+from flybridge.model.wording import counted, one_line
 from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.progress import each
@@ -32,7 +33,7 @@ _MISSING, _CYCLE = "does not exist", "would make a cycle"
 
 
 class Plan:
-    """Tasks that an earlier import brought are left as they are, but for their edges with new ones."""
+    """Tasks that an earlier import brought gain edges with new ones. Only a plan's change otherwise, by `updates`."""
 
     def __init__(self, board: Board, batch: Batch, first_free_id: int) -> None:
         self._board = board
@@ -43,7 +44,8 @@ class Plan:
         self.parents: dict[int, int] = {}
         self.dropped: list[DroppedEdge] = []
         self._removed: list[Task] = []
-        self._ticked_since: list[int] = []
+        self._earlier = earlier_import(board, batch) if batch.document else Earlier(None, {}, [])
+        self.updates = Updates(board, batch, self._earlier)
         self._number(first_free_id)
         self._link()
         self.workflow_ids, self.workflows = self._workflows()
@@ -57,8 +59,7 @@ class Plan:
             warnings.append(
                 f"Left out: {counted(tasks, 'task')} removed from this board. See `flybridge restore {backup}`."
             )
-        if self._ticked_since:
-            warnings.append(f"Ticked in the file, but left unfinished here: {task_numbers(self._ticked_since)}.")
+        warnings += self.updates.warnings()
         return ImportReport(
             format=self._batch.format,
             dry_run=dry_run,
@@ -70,6 +71,8 @@ class Plan:
             deleted=self._batch.deleted,
             dropped_edges=self.dropped,
             warnings=warnings,
+            revised=self.updates.count,
+            revisions=list(self.updates.remarks()),
         )
 
     def _number(self, first_free_id: int) -> None:
@@ -83,8 +86,6 @@ class Plan:
                 self._removed.append(known)
             elif known:
                 self.ids[incoming.key] = known.id
-                if self._batch.document and incoming.task.status == "completed" and known.status not in FINISHED:
-                    self._ticked_since.append(known.id)
             elif first_free_id <= number <= _LARGEST_KEPT_ID and number not in self.new:
                 self.new[number] = incoming
             else:
@@ -101,7 +102,7 @@ class Plan:
         if not self._board.last_id(Task) and not self._board.get(Task, 0):
             return {}
         if self._batch.document:
-            return earlier_tasks(self._board, self._batch)
+            return self._earlier.tasks
         identities = (
             (incoming.key, incoming.task.identity) for incoming in each("Comparing", self._batch.tasks, "tasks")
         )
@@ -157,6 +158,12 @@ class Plan:
         here = self._board.every(Workflow) if self._batch.workflows else []
         ids = {identity_of(workflow): workflow.id for workflow in here}
         free_ids = count(max((workflow.id for workflow in here), default=0) + 1)
+        if document := self._batch.document:
+            if self._earlier.workflow:
+                return {document: self._earlier.workflow.id}, []
+            number = next(free_ids)
+            source = f"{document}/{number}" if document in ids else document  # another plan in the same file
+            return {document: number}, [self._batch.workflows[0].changed(id=number, source=source)]
         # The tasks of such a workflow are here already, so it would stay empty.
         superfluous = {task.workflow for task in self._batch.tasks} - {task.workflow for task in self.new.values()}
         new = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, html_block, paragraph
+from markdown_it.rules_block import StateBlock, fence, html_block, paragraph
 from markdown_it.token import Token
 
 from flybridge.model.errors import InvalidError
@@ -22,6 +22,10 @@ class Block(NamedTuple):
     text: str = ""  # of a heading or of code, without the markup around it
     level: int = 0  # of a heading
     unclosed: bool = False
+
+    @property
+    def numbers(self) -> range:
+        return range(self.line, self.line + len(self.lines))
 
 
 def blocks_of(text: str) -> Iterator[Block]:
@@ -66,6 +70,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 4})
     parser.disable(["inline", "code"])  # in a plan, four spaces are a deep indent far more often than they are code
     parser.block.ruler.at("html_block", _literal_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.at("fence", _fence, {"alt": ["paragraph", "reference", "blockquote", "list"]})
     parser.block.ruler.at("paragraph", _paragraph)
     return parser
 
@@ -82,6 +87,29 @@ def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     paragraph(state, start, stop, silent)
     state.lineMax = last
     return True
+
+
+def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read a fence. One around Markdown often holds others of its own length, which are not meant to end it."""
+    if not fence(state, start, end, silent):
+        return False
+    if silent or state.tokens[-1].info.strip() not in ("md", "markdown") or state.tokens[-1].markup != "```":
+        return True
+    depth = 1
+    for line in range(start + 1, end):
+        text = _line(state, line)
+        if text.startswith("```"):
+            is_set_off = _line(state, line - 1).rstrip("*")[-1:] in ("", ":") and not state.isEmpty(line + 1)
+            depth += 1 if text.strip("`") or (is_set_off and depth == 1) else -1
+        if not depth:
+            state.line, state.tokens[-1].map = line + 1, [start, line + 1]
+        if depth in (0, 3):  # that deep, a fence was left open, and CommonMark's reading stands
+            break
+    return True
+
+
+def _line(state: StateBlock, line: int) -> str:
+    return state.src[state.bMarks[line] : state.eMarks[line]].strip()
 
 
 def _literal_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -9,7 +9,7 @@ from flybridge.formats.checklists.outline import Node
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})*[a-z]?"
 _T_LABEL = rf"T-?{_NUMBER}"
 _LABEL = re.compile(
-    rf"(?:\[(?P<boxed>{_T_LABEL})\]|(?P<t>{_T_LABEL})|(?:Task|Step) (?P<named>{_NUMBER})(?=[.:])"
+    rf"(?:\[(?P<boxed>{_T_LABEL})\]|(?P<t>{_T_LABEL})|(?:Task|Step|Unit) (?P<named>{_NUMBER})(?=[.:])"
     rf"|(?P<number>(?=[0-9]+\\?[.)]){_NUMBER}))(?:\\?[.)]|[:：])?(?P<star>\\?\*)?(?:\s+(?:[-–—]\s+)?|$|(?=[^\x00-\x7f]))"
 )
 _TAG = re.compile(r"\[([^\[\]]{1,30})\](?!\()\s*")
@@ -32,7 +32,7 @@ _IN_SENTENCE = re.compile(
 )
 _SEPARATOR = re.compile(r"[,;&+、，]|\band\b|/(?=T?[0-9])")
 _NAME = re.compile(
-    rf"(?:(?:tasks?|steps?)\s+)?#?({_T_LABEL}|{_NUMBER})(?:\s*(?:[-–—]|\.\.|to|through)\s*#?({_T_LABEL}|{_NUMBER}))?",
+    rf"(?:(?:tasks?|steps?|units?)\s+)?#?({_T_LABEL}|{_NUMBER})(?:\s*(?:[-–—]|\.\.|to|through)\s*#?({_T_LABEL}|{_NUMBER}))?",
     re.IGNORECASE,
 )
 _T_NAME = re.compile(rf"(?<![\w/-])({_T_LABEL})(?:\s*[-–—]\s*({_T_LABEL}))?(?![0-9A-Za-z])")
@@ -60,6 +60,8 @@ class Markers(NamedTuple):
 
 def label_in(node: Node) -> str:
     """What would be its label. `numbering` tells one from a subject that begins with a number."""
+    if node.step:
+        return node.step.label
     found = _LABEL.match(_without_markup(node.text[0]))
     return found["boxed"] or found["t"] or found["named"] or found["number"] if found else ""
 
@@ -68,7 +70,7 @@ def markers_of(node: Node, label: str) -> Markers:
     wrapped = _wrapped_lines(node.text)
     source, rest = " ".join(line.strip() for line in node.text[:wrapped]), node.text[wrapped:]
     text, optional = _without_markup(source), node.optional
-    if label and (found := _LABEL.match(text)):
+    if label and not node.step and (found := _LABEL.match(text)):
         text, optional = text[found.end() :], optional or bool(found["star"])
     text, parallel = _strip(_PARALLEL, text)
     text, tags = text.strip(), ["P"] if parallel else []

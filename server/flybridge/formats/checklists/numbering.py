@@ -1,4 +1,4 @@
-"""Each checkbox's label, the nesting that labels state, and which task a name means."""
+"""Each task's label, the nesting that labels state, and which task a name means."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ class Numbering:
         self.root = root
         self.tasks = list(root.tasks())
         self.written = _written_labels(self.tasks)
-        self.is_spec_kit = any(label.startswith("T") for label in self.written.values())
+        self.is_spec_kit = any(label.startswith("T") and not task.step for task, label in self.written.items())
         self.markers = {task: markers_of(task, self.written.get(task, "")) for task in self.tasks}
         for task in self.written:
             task.is_step = True
@@ -28,7 +28,7 @@ class Numbering:
         self._places = {task: place for place, task in enumerate(self.tasks)}
         self._named = defaultdict[str, list[Node]](list)
         for task in self.tasks:
-            for name in filter(None, (self.labels[task], self.markers[task].subject)):
+            for name in filter(None, (self.labels[task], self.markers[task].subject, task.step and task.step.name)):
                 self._named[_spelling(name)].append(task)
 
     def resolve(self, name: Name, asker: Node) -> list[Node | str]:
@@ -60,7 +60,8 @@ class Numbering:
         children, holder.children = holder.children, []
         for child in children:
             label = self.written.get(child, "")
-            latest.get(label.rpartition(".")[0], holder).children.append(child)
+            above = "" if child.step else label.rpartition(".")[0]  # `Step 1.5` comes after `Step 1`
+            latest.get(above, holder).children.append(child)
             if label or (child.is_task and child.number is not None and not holder.is_task):
                 latest[label or str(child.number)] = child
             self._nest(child, latest)
@@ -90,7 +91,10 @@ def _written_labels(tasks: list[Node]) -> dict[Node, str]:
     return {
         task: label
         for task, label in labels.items()
-        if series[_series(label)] > 1 or _series(label) in known or re.fullmatch(r"\d+|[\d.]+\.1|T-?0\d+", label)
+        if task.step
+        or series[_series(label)] > 1
+        or _series(label) in known
+        or re.fullmatch(r"\d+|[\d.]+\.1|T-?0\d+", label)
     }
 
 

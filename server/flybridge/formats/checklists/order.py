@@ -73,8 +73,8 @@ class Order:
         return all(markers and markers.parallel for markers in both) and node.heading == last.heading
 
     def _starts_anew(self, node: Node, first: Node, last: Node) -> bool:
-        """Another list, which counts from the start again, says nothing about the one before it."""
-        if self._plan.is_spec_kit or node.stretch == last.stretch or node.is_task != first.is_task:
+        """True for another checklist that counts from the start again, which says nothing about the one before it."""
+        if self._plan.is_spec_kit or node.step or node.stretch == last.stretch or node.is_task != first.is_task:
             return False
         return [] < self._count(node) <= self._count(first) and node.line > last.line
 

@@ -1,33 +1,33 @@
-"""A plan as a tree of its checkboxes, with the phases and numbered entries that group them.
+"""A plan as a tree of its tasks, with the phases and numbered entries that group them.
 
 Nesting follows the indentation. CommonMark would not nest two spaces under `1.`, nor eight under `-`, and people do.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flybridge.formats.checklists.blocks import DEEPEST, Block, too_deep
+from flybridge.formats.checklists.entries import BOX, ENTRY, TICKS, has_checkbox, indent_of, unindented, width
+from flybridge.formats.checklists.sections import Section, Sections
+from flybridge.formats.checklists.steps import Step, Work
+from flybridge.formats.checklists.titles import is_optional, numbered
 
-_ENTRY = re.compile(r"(?P<indent>[\s>]*(?:[-*+]\s+)*?)(?:[-*+•]|(?P<number>[0-9]{1,9})[.)])\s+(?![-*+]\s)(?P<rest>.*)")
-_BOX = re.compile(r"\[(?!\]\S)\s{0,3}(?P<mark>[xX]|[^\w\s\[\]]\ufe0f?|)\s{0,3}\](?!\()(?P<star> ?\\?\*(?=\s))?\s*")
 _STRAY_BOX = re.compile(r"^[\s>]*[-*+]?\[[ xX]\] |(?<!`)[-*+] \[[ xX]\] ")
-_PHASE = re.compile(
-    r"\W*(?:(?:phase|step|stage|milestone|wave|sprint|fase|faza|étape|etapa|schritt|этап|фаза|阶段|階段|フェーズ|단계|第)"
-    r"\s*(?P<named>[0-9]{1,9})|(?P<bare>[0-9]{1,9})(?:[.)]\s|\.[0-9])|(?:final\s+phase|phase\s+(?:[a-z]|[ivx]+))\b)",
-    re.IGNORECASE,
-)
+# A step's text is long, and "(depends on the flag)" in it is seldom about another step.
+_ABOUT_ORDER = re.compile(r"^\W*(?:depend|blocked by|after\W*:)|\b(?:step|task|phase)s? #?[0-9]", re.IGNORECASE)
 
 
 @dataclass(eq=False)
 class Node:
-    """A checkbox; or, without a `mark`, a group, which makes no task but has a place in the order."""
+    """A task; or, without a `mark`, a group, which makes no task but has a place in the order."""
 
     line: int
     mark: str | None = None
     optional: bool = False
     number: int | None = None  # of an ordered list's entry, or of a phase
+    step: Step | None = None  # if it has no checkbox
     is_step: bool = False  # it comes after the steps above it
     heading: str = ""  # the nearest above it
     stretch: int = 0  # the same for the entries of one list, and for the phases under one heading
@@ -42,7 +42,7 @@ class Node:
 
     @property
     def is_ticked(self) -> bool:
-        return bool(self.mark) and str(self.mark)[0] in "xX✓✔✅"
+        return (self.mark or "").startswith(TICKS)
 
     def members(self) -> Iterator["Node"]:
         """The tasks directly under it, through any groups."""
@@ -63,20 +63,50 @@ class _Entry(NamedTuple):
 
 
 class Outline:
-    def __init__(self, blocks: Iterable[Block]) -> None:
+    def __init__(self, sections: Sections, work: Work) -> None:
         self.root = Node(0)
-        self.title = ""
-        self.other_lines: list[str] = []  # all that belongs to no checkbox
+        self.other_lines: list[int] = []  # all that belong to no task
         self.code: list[Block] = []
         self.warnings: list[str] = []
+        self._sections, self._work = sections, work
         self._stretch = 0
-        self._sections = [(0, self.root, 0)]  # each open heading's level, group and line
-        self._heading = ""
+        self._groups = {sections.root: self.root}  # which takes each section's tasks
         self._entries: list[_Entry] = []
         self._text_columns: dict[Node, int] = {}
-        for block in blocks:
-            self._add(block)
+        taken_until = 0
+        for block in sections.blocks:
+            if step := work.steps.get(block.line):
+                self._add_step(step)
+                taken_until = step.end
+            elif block.numbers.stop > taken_until:
+                self._add(block)
         _drop_empty_groups(self.root)
+
+    def _add_step(self, step: Step) -> None:
+        lines, section = self._sections.lines, self._sections.at[step.line]
+        around = section.parent if section.line == step.line and section.parent else section
+        node = Node(step.line, "x" if step.is_done else "", is_optional(step.text[0]), step=step, is_step=True)
+        node.heading, node.stretch, node.text = around.title, -around.line, step.text
+        node.number = step.number
+        node.details = [unindented(lines[number], step.indent) for number in step.details]
+        prose = (lines[number] for number in step.details if number in self._sections.prose)
+        node.prose = list(filter(_ABOUT_ORDER.search, prose))
+        self._entries.clear()
+        self._group_of(around).children.append(node)
+
+    def _group_of(self, section: Section) -> Node:
+        """Returns the group of the nearest numbered section, which is made when it is first needed."""
+        if section not in self._groups:
+            assert section.parent
+            group = self._group_of(section.parent)
+            number = numbered(section.title)
+            if number and (number.is_named or not number.word or section.parent.own_role == "steps"):
+                digits = re.match(r"[0-9]+", number.label)
+                holder, group = group, Node(section.line, is_step=True, stretch=-section.parent.line)
+                group.number = int(digits[0]) if digits else None
+                holder.children.append(group)
+            self._groups[section] = group
+        return self._groups[section]
 
     def _add(self, block: Block) -> None:
         if block.kind == "prose":
@@ -84,25 +114,23 @@ class Outline:
             return
         if block.kind != "comment":  # one that hides a subtask is often not indented
             self._leave_entries(block.lines[0])
-        if block.kind == "heading" and not self._entries:
-            self._open_section(block)
-        elif block.kind == "code":
+        if block.kind == "code":
             self.code.append(block)
-        if block.unclosed and (hidden := sum(map(_has_checkbox, block.lines))):
+        if block.unclosed and (hidden := sum(map(has_checkbox, block.lines))):
             self.warnings.append(
                 f"The {block.kind} that begins on line {block.line} is never closed, "
                 f"so the checkboxes in it ({hidden}) made no tasks."
             )
-        for line in block.lines:
-            self._keep(line, is_prose=False)
+        for number in block.numbers:
+            self._keep(number, is_prose=False)
 
     def _add_prose(self, block: Block) -> None:
         task = None
         for number, line in enumerate(block.lines, block.line):
-            entry = _ENTRY.match(line)
+            entry = ENTRY.match(line)
             if not entry and _STRAY_BOX.search(line):
                 self.warnings.append(f"The checkbox on line {number} made no task: a task's line begins `- [ ] `.")
-            if entry and (number == block.line or _has_checkbox(line)):
+            if entry and (number == block.line or has_checkbox(line)):
                 task = self._open_entry(entry, number)
             elif task and not entry:
                 task.text.append(line.lstrip(" \t>"))
@@ -110,39 +138,28 @@ class Outline:
                 task = None
                 if number == block.line and line.strip(" \t>"):
                     self._leave_entries(line)
-                self._keep(line, is_prose=True)
-
-    def _open_section(self, heading: Block) -> None:
-        self.title = self.title or (heading.text if heading.level == 1 else "")
-        self._heading = heading.text
-        while self._sections[-1][0] >= heading.level:
-            self._sections.pop()
-        _, holder, above = self._sections[-1]
-        if phase := _PHASE.match(heading.text):
-            digits = phase["named"] or phase["bare"]
-            group = Node(heading.line, number=int(digits) if digits else None, is_step=True, stretch=-above)
-            holder.children.append(group)
-            holder = group
-        self._sections.append((heading.level, holder, heading.line))
+                self._keep(number, is_prose=True)
 
     def _open_entry(self, entry: re.Match[str], line: int) -> Node | None:
         """Returns the task, if the entry is one."""
-        indent = _width(entry["indent"])
+        indent = width(entry["indent"])
         while self._entries and indent < self._entries[-1].indent + 2:
             self._entries.pop()
-        holder = self._entries[-1].holder if self._entries else self._sections[-1][1]
+        section = self._sections.at[line]
+        holder = self._entries[-1].holder if self._entries else self._group_of(section)
         task = self._entries[-1].task if self._entries else None
-        node = Node(line, heading=self._heading, stretch=self._stretch)
+        node = Node(line, heading=section.title, stretch=self._stretch)
         if len(self._entries) >= DEEPEST:
             raise too_deep(line)
         if entry["number"]:
             node.number, node.is_step = int(entry["number"]), True
-        if box := _BOX.match(entry["rest"]):
+        box = None if line in self._work.no_tasks else BOX.match(entry["rest"])
+        if box:
             node.mark, node.optional, node.text = box["mark"], bool(box["star"]), [entry["rest"][box.end() :]]
-            self._text_columns[node] = _width(entry.string[: entry.start("rest")])
+            self._text_columns[node] = width(entry.string[: entry.start("rest")])
             task = node
         else:
-            self._keep(entry.string, is_prose=True)
+            self._keep(line, is_prose=True)
         if box or node.is_step:
             holder.children.append(node)
             holder = node
@@ -152,39 +169,20 @@ class Outline:
         return node if box else None
 
     def _leave_entries(self, line: str) -> None:
-        indent = _width(_margin(line))
+        indent = indent_of(line)
         while self._entries and indent <= self._entries[-1].indent:
             self._entries.pop()
         if not self._entries:
             self._stretch += 1
 
-    def _keep(self, line: str, *, is_prose: bool) -> None:
+    def _keep(self, number: int, *, is_prose: bool) -> None:
+        line = self._sections.lines[number]
         if self._entries and (task := self._entries[-1].task):
-            task.details.append(_unindented(line, self._text_columns[task]))
+            task.details.append(unindented(line, self._text_columns[task]))
             if is_prose:
                 task.prose.append(line)
         else:
-            self.other_lines.append(line)
-
-
-def _has_checkbox(line: str) -> bool:
-    return bool((entry := _ENTRY.match(line)) and _BOX.match(entry["rest"]))
-
-
-def _margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t>\xa0"))]
-
-
-def _width(text: str) -> int:
-    return len(text.expandtabs(4))
-
-
-def _unindented(line: str, columns: int) -> str:
-    """Tabs beyond the columns stay, since code may need them."""
-    margin, cut = _margin(line), 0
-    while cut < len(margin) and _width(margin[:cut]) < columns:
-        cut += 1
-    return line[cut:]
+            self.other_lines.append(number)
 
 
 def _drop_empty_groups(node: Node) -> None:

@@ -1,4 +1,4 @@
-"""A plan in Markdown checkboxes: Kiro's or Spec Kit's `tasks.md`, or a plain list. `checklists/` reads it."""
+"""A plan in Markdown: checkboxes as in Kiro's or Spec Kit's `tasks.md`, or numbered steps. `checklists/` reads it."""
 
 import re
 from codecs import BOM_UTF8
@@ -12,7 +12,10 @@ from flybridge.formats.source import Source
 
 _JSON_OBJECT = re.compile(rb'\W{0,20}\{\s*"')
 _PLAN = re.compile("plan|todo|tasks|roadmap", re.IGNORECASE)
-_CHECKBOX = re.compile(rb"^[ \t]*(?:[-*+]|[0-9]+[.)])[ \t]+\[[ xX]\]", re.MULTILINE)
+_STEP = re.compile(
+    rb"^[ \t]*(?:(?:[-*+]|[0-9]+[.)])[ \t]+\[[ xX]\]|[#* ]*(?:1[.)] |(?:step|task|phase) 1\b))",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def recognises(source: Source) -> bool:
@@ -20,19 +23,15 @@ def recognises(source: Source) -> bool:
     if source.is_folder or _JSON_OBJECT.match(source.content):
         return False
     return source.path.suffix.lower() in (".md", ".markdown") or bool(
-        _CHECKBOX.search(source.content.removeprefix(BOM_UTF8))
+        _STEP.search(source.content.removeprefix(BOM_UTF8))
     )
 
 
 def plans_in(root: Path) -> Iterator[Path]:
-    """Files that are named like a plan, and hold a checkbox. No tool has a claim on these names."""
+    """Files that are named like a plan, and hold a checkbox or a first step. No tool has a claim on these names."""
     for path in sorted([*root.glob("*.md"), *root.glob("docs/*.md")]):
         with suppress(OSError):
-            if (
-                _PLAN.search(path.stem)
-                and path.is_file()
-                and _CHECKBOX.search(path.read_bytes().removeprefix(BOM_UTF8))
-            ):
+            if _PLAN.search(path.stem) and path.is_file() and _STEP.search(path.read_bytes().removeprefix(BOM_UTF8)):
                 yield path
 
 

@@ -53,7 +53,9 @@ def read(source: Source) -> Batch:
             batch.deleted += 1
         else:
             batch.tasks.append(_incoming(batch, fields, keys))
-    batch.workflows = list({workflow.source: workflow for workflow in batch.workflows}.values())
+    workflows = {workflow.source: workflow for workflow in batch.workflows}
+    workflows |= {workflow.source: workflow for workflow in batch.workflows if workflow.description}
+    batch.workflows = list(workflows.values())
     if (file := source.path.with_name(LOG)).exists():
         log = Source(file)
         entries = log.objects(log.document.get("entries"), "entries")
@@ -86,7 +88,8 @@ def _incoming(batch: Batch, fields: Fields, keys: Keys) -> Incoming:
         task = task.model_copy(update={"status": exact, "progress": None})  # unless Shrimp has moved it on since
     workflow = ours.text("workflow_identity") or None
     if workflow:
-        batch.workflows.append(Workflow(id=0, name=ours.subject("workflow"), source=workflow))
+        name, description = ours.subject("workflow"), ours.text("workflow_description")
+        batch.workflows.append(Workflow(id=0, name=name, description=description, source=workflow))
     return Incoming(key, PackedTask.of(task), needs, parent=ours.id("parent") or None, workflow=workflow)
 
 
@@ -133,7 +136,12 @@ def write(selection: Selection) -> dict[str, str]:
     tasks = selection.tasks()
     ids = _shrimp_ids(tasks)
     workflows = {workflow.id: workflow for workflow in selection.board.every(Workflow)}
-    documents = [_task_document(task, ids, workflows.get(task.workflow_id or 0)) for task in tasks]
+    documents = []
+    for task in tasks:
+        workflow = workflows.get(task.workflow_id or 0)
+        documents.append(_task_document(task, ids, workflow))
+        if workflow and workflow.description:  # it may be long, so only the first of its tasks carries it
+            workflows[workflow.id] = workflow.changed(description="")
     _, newest_first = selection.board.history.of_work(task_id=None, after=0, start=None, end=None, limit=-1, offset=0)
     events = [event for event in reversed(newest_first) if selection.includes(event)]
     return {
@@ -165,6 +173,7 @@ def _task_document(task: Task, ids: Mapping[int, str], workflow: Workflow | None
                 "priority": task.priority != 2 and f"P{task.priority}",
                 "parent": task.parent_task_id is not None and ids.get(task.parent_task_id),
                 "workflow": workflow and workflow.name,
+                "workflow_description": workflow and workflow.description,
                 "workflow_identity": workflow and identity_of(workflow),
             }
         ),

@@ -17,7 +17,7 @@ from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.tools.arguments import Arguments, OneTask
-from flybridge.tools.replies import page_of, superseded, task_with_records
+from flybridge.tools.replies import page_of, superseded, task_with_records, whole_task
 from flybridge.tools.tool import Call, tool
 
 
@@ -60,8 +60,8 @@ class GetTaskDetail(OneTask):
 @tool("read", only_reads=True)
 def get_task_detail(call: Call, given: GetTaskDetail) -> Document:
     """Get one task with its decisions, issues and milestones."""
-    board = call.board
-    return {"task": task_with_records(board, board.task(given.task_id))}
+    board, task = call.board, call.board.task(given.task_id)
+    return {"task": whole_task(board, task) if given.full else task_with_records(board, task)}
 
 
 class QueryTask(Arguments):

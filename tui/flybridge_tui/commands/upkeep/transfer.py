@@ -17,6 +17,7 @@ from flybridge_tui.commands.base import json_option, say, say_json, with_store
 from flybridge_tui.commands.stderr import remark
 
 _LINES_SHOWN = 20
+_LINE_CHARACTERS = 2_500
 
 
 @click.command("import")
@@ -27,9 +28,8 @@ _LINES_SHOWN = 20
 def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> None:
     """Add the tasks of a Markdown plan, another tool or an export.
 
-    PATH is a Markdown checklist such as Kiro's or Spec Kit's tasks.md, a file or folder of Shrimp, Task Master, Beads,
-    Claude Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added
-    again.
+    PATH is a Markdown plan with checkboxes or numbered steps, a file or folder of Shrimp, Task Master, Beads, Claude
+    Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added again.
     """
     end = store.log.end()
     try:
@@ -46,6 +46,7 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
     say(report.summary)
     if report.statuses:
         say("  " + ", ".join(f"{report.statuses[name]:,} {name}" for name in STATUSES if name in report.statuses))
+    _say_some(list(report.revisions))
     _say_some(
         [f"Dropped: #{edge.task_id} {edge.relation} {edge.other}, which {edge.cause}." for edge in report.dropped_edges]
     )
@@ -59,7 +60,7 @@ def _as_document(report: ImportReport) -> Document:
 
 def _say_some(lines: list[str]) -> None:
     for line in lines[:_LINES_SHOWN]:
-        say(f"  {one_line(line, 500)}")
+        say(f"  {one_line(line, _LINE_CHARACTERS)}")
     if len(lines) > _LINES_SHOWN:
         say(f"  … and {len(lines) - _LINES_SHOWN:,} more. --json lists them all.")
 

@@ -1,0 +1,112 @@
+"""Finding the headings or the list that hold a plan's steps, among all that it numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from flybridge.formats.checklists.sections import NO_WORK, PARAGRAPH_LEVEL, Entry, Listing, Section
+from flybridge.formats.checklists.titles import Role, role_of
+
+
+class Rank(IntEnum):
+    """How sure it is that a series is the plan's steps. Only those of the highest rank in a plan become tasks."""
+
+    NONE = 0
+    ANY_LIST = 1  # under a heading that tells nothing
+    LIKELY_LIST = 2  # under the title, or under `Approach`
+    BULLETS = 3  # under `Steps`
+    HEADINGS = 4  # numbered ones under `Files to modify`, or under a heading that tells nothing
+    SUBHEADINGS = 5  # without numbers, under `Changes`
+    LIKELY_HEADINGS = 6  # numbered ones under the title, or under `Approach`
+    ORDER_LIST = 7  # under `Implementation order`
+    STEP_LIST = 8  # numbered, under `Steps`
+    STEP_HEADINGS = 9  # `Step 1`, or numbered ones under `Steps`
+
+
+class Series(NamedTuple):
+    rank: Rank
+    members: list[Section] | list[Entry]
+
+
+_NO_STEPS: tuple[Role, ...] = (*NO_WORK, "testing", "background")
+_LISTS: dict[Role, Rank] = {"steps": Rank.STEP_LIST, "order": Rank.ORDER_LIST, "approach": Rank.LIKELY_LIST}
+_BULLETED_STEPS = ("step", "task", "todo", "to do", "to-do")
+
+
+def best_series(holder: Section) -> list[Series]:
+    """Returns the series of the highest rank in a section, in the plan's order."""
+    found = [series for series in _all_series(holder, holder) if series.rank]
+    best = max((series.rank for series in found), default=Rank.NONE)
+    return [series for series in found if series.rank == best]
+
+
+def numbered_series(holder: Section) -> list[list[Section]]:
+    """Returns its numbered subsections, those of one word together."""
+    by_word = defaultdict[str, list[Section]](list)
+    for child in holder.children:
+        if child.number:
+            by_word["step" if child.number.is_named else child.number.word].append(child)
+    return list(by_word.values())
+
+
+def _all_series(section: Section, top: Section) -> Iterator[Series]:
+    role = _role_within(section, top)
+    if role in NO_WORK:
+        return
+    is_top = section is top or (section.level == 1 and not role)
+    for listing in section.lists:
+        yield Series(_rank_of_list(listing, section, role, is_top=is_top), listing.entries)
+    series = numbered_series(section)
+    for members in series:
+        yield Series(_rank_of_headings(members, role, is_top=is_top), members)
+    parts = [child for child in section.children if child.own_role not in _NO_STEPS]
+    if section.own_role in ("steps", "approach") and not series and len(parts) > 1:
+        if all(len([one for one in part.lists if one.is_numbered]) == 1 for part in parts):
+            lists = (one for part in parts for one in part.lists if one.is_numbered)
+            yield from (Series(_LISTS[role], listing.entries) for listing in lists)
+        else:
+            yield Series(Rank.SUBHEADINGS, parts)
+    for child in section.children:
+        if not child.number or (len(series[0]) == 1 and child.number.is_phase and len(series) == 1):
+            yield from _all_series(child, top)
+
+
+def _role_within(section: Section, top: Section) -> Role:
+    """Returns its role, as far as the headings below `top` give one."""
+    for around in section.ancestry():
+        if around is top:
+            break
+        if around.own_role:
+            return around.own_role
+    return ""
+
+
+def _rank_of_list(listing: Listing, section: Section, role: Role, *, is_top: bool) -> Rank:
+    captioned = role_of(listing.caption)
+    if role in _NO_STEPS or captioned in (*_NO_STEPS, "files") or role == "files":
+        return Rank.NONE
+    own = section.own_role or (captioned if is_top else "")
+    if not listing.is_numbered:
+        title = (listing.caption or section.title).casefold()
+        return Rank.BULLETS if own == "steps" and any(word in title for word in _BULLETED_STEPS) else Rank.NONE
+    if own in _LISTS:
+        return _LISTS[own]
+    if is_top:
+        return Rank.LIKELY_LIST
+    return Rank.ANY_LIST if len(listing.entries) > 1 else Rank.NONE
+
+
+def _rank_of_headings(members: list[Section], role: Role, *, is_top: bool) -> Rank:
+    first = members[0]
+    is_named = bool(first.number and first.number.is_named)
+    is_paragraph = first.level == PARAGRAPH_LEVEL
+    if role in _NO_STEPS:
+        return Rank.ANY_LIST if is_named and not is_paragraph and role == "background" else Rank.NONE
+    if len(members) == 1:
+        return Rank.ANY_LIST if is_named or role or is_top else Rank.NONE
+    if role in ("steps", "order"):
+        return Rank.STEP_LIST if is_paragraph else Rank.STEP_HEADINGS
+    if is_named and not is_paragraph:
+        return Rank.STEP_HEADINGS
+    return Rank.LIKELY_HEADINGS if is_top or is_named or role == "approach" else Rank.HEADINGS

@@ -1,0 +1,154 @@
+"""What a heading says: the part that its section plays in a plan, its number, and whether it is done."""
+
+import re
+from typing import Literal, NamedTuple
+
+Role = Literal[
+    "legend", "excluded", "later", "criteria", "testing", "background", "files", "order", "steps", "approach", ""
+]
+
+_EXCLUDED = (
+    r"out of scope|non ?goals?|not in scope|not (?:in |for )?this (?:phase|release|plan|pr|version|sprint)|won ?t do"
+    r"|not doing|not (?:included|planned)|skipped|dropped|rejected|cancell?ed"
+)
+_LATER = r"future|later|deferred|postponed|someday|backlog|icebox|parking lot|post mvp|nice to haves?|stretch goals?"
+_IDEAS = r"work|ideas?|items|tasks|features|improvements|enhancements|extensions|considerations|plans?|phases|versions?"
+_CRITERIA = (
+    r"verif(?:y|ications?)|how to verify|(?:acceptance|success|exit|completion) (?:criteria|signals|metrics)"
+    r"|acceptance|definition of done|done when"
+)
+_BACKGROUND = (
+    r"contexte?|background|overview|introduction|summary|goals?|objectives?|purpose|motivation|problems?"
+    r"|analysis|causes?|current|existing|requirements|findings|issues|decisions|principles|rules|constraints"
+    r"|assumptions|risks|notes|edge cases|flows?|behaviou?r|architecture|references?|trade offs|questions|why|how it"
+    r"|überblick|übersicht|einleitung|introducción|resumen|prerequisites|rollback"
+    r"|usage|examples?|contents|name$|location$"
+)
+# The first that is found in a title gives its role.
+_ROLES: dict[Role, str] = {
+    "legend": r"^(?:(?:status|task|checkbox) )?(?:legend|key|markers|symbols|notation)$|^l[eé]gende$|^leyenda$"
+    r"|凡例|图例|圖例|범례",
+    "excluded": rf"^(?:explicitly |what (?:we re|we are|is) )?(?:{_EXCLUDED})(?: for .*| in .*| {_IDEAS})?$"
+    r"|out of scope|non ?goals|\b(?:does|do|will) not (?:change|do)\b|^alternatives?\b|^open questions"
+    r"|hors périmètre|fuera de alcance|nicht ziele|スコープ外|対象外|范围外|非目标",
+    "later": rf"^(?:(?:possible|potential|optional|other|for|maybe) )?(?:{_LATER}|follow ups?|ideas|maybe)"
+    rf"(?: (?:and |or )?(?:{_LATER}|{_IDEAS}|maybe|optional))*$|^ideas for\b|\bfor later$|\bfuture (?:{_IDEAS})$"
+    r"|^später$|^plus tard$|今後|将来|未来|后续|향후",
+    "criteria": rf"^(?:(?:manual|automated|final|overall|end to end) )?(?:{_CRITERIA})(?: (?:steps|plan|checklist))?$"
+    r"|^vérification$|^verificación$|^critères|^criterios|^検証|完了条件|^验证|验收|^검증",
+    "testing": r"^(?:manual |automated )?(?:testing|test (?:plan|steps|cases|scenarios|strategy))\b|^how to test"
+    r"|^validation(?: plan| steps)?$|\bverification$|^verification\b|steps to reproduce|^repro",
+    "background": rf"\b(?:{_BACKGROUND})\b|^kontext|^hintergrund|^ziele?$|^contexto|^objetivos?"
+    r"|背景|概要|概述|目的|目标|배경",
+    "files": r"^(?:(?:key|critical|affected|relevant|new|modified) )?files?\b",
+    "order": r"^(?:\w+ ){0,2}(?:order|sequence)(?: of \w+)?$",
+    "steps": r"\b(?:steps|step by step|implementation|changes|tasks|task list|plan|edits|fixes|phases|milestones|todos?"
+    r"|to do|work breakdown|work items|action items|roadmap)\b|^(?:the )?(?:fix|change)$|schritte|umsetzung|aufgaben"
+    r"|étapes|tâches|pasos|tareas|etapas|шаги|задачи|手順|実装|タスク|步骤|任务|实施|구현|작업",
+    "approach": r"\b(?:approach|solution|proposal|recommendations?)\b|^scope$",
+}
+_ROLE_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
+_ONLY_A_PART = re.compile(
+    rf"(?:(?:project|technical|executive|key|problem) )?(?:{_BACKGROUND}|scope|steps|tasks|implementation|plan)"
+    r"(?: (?:plan|steps|state|statement))?"
+)
+_MOST_WORDS = 6  # a longer title is about its subject, whatever words it has
+_REMARK = re.compile(r"[(（\[]([^()（）\[\]]*)[)）\]]")
+_CODE = re.compile(r"`[^`]*`")
+
+_PHASE_WORDS = "phase|stage|milestone|wave|sprint|chunk|part|week|iteration|fase|faza|фаза|этап|阶段|階段|フェーズ"
+_STEP_WORDS = "step|task|étape|etapa|paso|passo|schritt|шаг|步骤|任务|ステップ|タスク|단계|第"
+_NO_STEP_WORDS = re.compile(
+    "option|alternative|approach|scenario|flow|example|case|question|risk|decision|appendix|[pvq]"
+)
+_DIGITS = r"[0-9]{1,9}(?:\.[0-9]{1,9})*(?:[a-zA-Z]\b)?"
+_SIGNS = r"(?:[^\w\[]|_|\[[ xX]\])*"
+_SEPARATOR = r"\**(?:\s*[:：]|\\?[.)](?![0-9])|\s+[-–—]\s)"
+_NUMBERINGS = [
+    re.compile(_SIGNS + pattern + r"\s*")
+    for pattern in (
+        rf"(?P<word>(?i:{_PHASE_WORDS}|{_STEP_WORDS}))\s*#?(?P<label>{_DIGITS}|(?<=\s)(?:[IVX]+|[A-Z])\b)(?:{_SEPARATOR})?",
+        rf"(?P<word>(?i:final\s+(?:phase|step)))\b(?P<label>)(?:{_SEPARATOR})?",
+        rf"(?P<word>)(?P<label>{_DIGITS}|[A-Z](?=[.)]\s))(?:{_SEPARATOR}|、|(?<=\.[0-9])\s|(?<=\.[0-9]{{2}})\s)",
+        rf"(?P<word>[^\W\d_]{{1,12}})(?:[ -]#?|(?=[0-9]))(?P<label>[0-9]{{1,2}}|[A-Z]){_SEPARATOR}",
+    )
+]
+_ABOUT_A_STEP = re.compile(r"(?:notes|summary|status|results|overview|details)\W*", re.IGNORECASE)  # `Phase 1 notes`
+_TICKS = "✅✓✔☑"
+_DONE = re.compile(
+    rf"^\W*(?:\[[xX]\]|[{_TICKS}])|^(?:[\w ]*[0-9][.:)] )?\**~~.*~~\W*$"
+    rf"|[{_TICKS}]\W*$|[{_TICKS}]\ufe0f?\s+\**(?:[(（]|[A-Z][a-zà-ÿ]|DONE|COMPLETE)"
+    r"|[(\[](?i:done|completed?)[)\]]|[^\s0-9]\s+[-–—]\s+\**(?i:done|completed?)\W*$"
+)
+_OPTIONAL = re.compile(r"[(\[]optional\b|^\W*optional\W*:", re.IGNORECASE)
+
+
+class Numbered(NamedTuple):
+    """`Step 2: Build` has the word `step`, the label `2` and the rest `Build`."""
+
+    word: str
+    label: str
+    rest: str
+
+    @property
+    def is_phase(self) -> bool:
+        return bool(re.fullmatch(rf"(?:final\s+)?(?:{_PHASE_WORDS})", self.word))
+
+    @property
+    def is_named(self) -> bool:
+        """True if its word says that it is work, as `Step` does and `Component` does not."""
+        return bool(re.fullmatch(rf"(?:final\s+)?(?:{_PHASE_WORDS}|{_STEP_WORDS})", self.word))
+
+
+def numbered(title: str) -> Numbered | None:
+    """Returns the parts of a title such as `2. Build`, `Phase B` or `Fix 3: The cache`."""
+    found = next(filter(None, (pattern.match(title) for pattern in _NUMBERINGS)), None)
+    if not found or _NO_STEP_WORDS.fullmatch(word := found["word"].casefold()):
+        return None
+    rest = title[found.end() :]
+    if word and _ABOUT_A_STEP.fullmatch(rest) and found[0].rstrip().endswith(found["label"]):
+        return None
+    if rest.count("**") % 2:  # the bold text began before the label
+        rest = rest.replace("**", "", 1)
+    return Numbered(word, found["label"], rest.strip())
+
+
+def role_of(title: str) -> Role:
+    """Returns the part that a section with this title plays, or "" if the title does not tell."""
+    title = _CODE.sub("code", title)
+    name, *remarks = map(_words, [*re.split(r"[:：]|\s[-–—]\s", _REMARK.sub("", title)), *_REMARK.findall(title)])
+    for role in ("excluded", "later"):
+        if any(_ROLE_PATTERNS[role].search(remark) for remark in remarks):
+            return role
+    if len(name.split()) > _MOST_WORDS:
+        return ""
+    return next((role for role, pattern in _ROLE_PATTERNS.items() if pattern.search(name)), "")
+
+
+def put_aside(step: str) -> Role:
+    """Returns "later" or "excluded" if a step's title says so, as `Sync (deferred)` does, and else ""."""
+    parts = re.split(r"[:：❌,()（）\[\]]|\s[-–—]\s", _CODE.sub("code", step))[1:]
+    parts += re.findall(r"^([^:：]*)[:：]", step)
+    for part in map(_words, parts):
+        if re.fullmatch(_EXCLUDED, part):
+            return "excluded"
+        if re.fullmatch(rf"(?:for )?(?:{_LATER})(?: (?:{_IDEAS}))?", part):
+            return "later"
+    return ""
+
+
+def names_a_part(title: str) -> bool:
+    """True for `Context` or `Implementation plan`, which are chapters even with a number in front."""
+    return bool(_ONLY_A_PART.fullmatch(_words(title)))
+
+
+def is_done(step: str) -> bool:
+    return bool(_DONE.search(_CODE.sub("code", step)))
+
+
+def is_optional(step: str) -> bool:
+    return bool(_OPTIONAL.search(step))
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
