@@ -187,4 +187,6 @@ async def import_tasks(controller: Controller) -> None:
 
     if choice := await controller.pick("Import", choices):
         controller.say(f"Importing {choice.label}…")
-        controller.say((await controller.perform(lambda person: import_path(person, choice.value))).summary)
+        report = await controller.perform(lambda person: import_path(person, choice.value))
+        where = f" `flybridge import {choice.label} --dry-run` shows the warnings." if report.warnings else ""
+        controller.say(report.summary + where)
