@@ -9,6 +9,7 @@ import pytest
 
 from flybridge.actions.mail import attention
 from flybridge.hosts.checkup import check_hosts
+from flybridge.hosts.handover import OPENER
 from flybridge.hosts.host import load
 from flybridge.hosts.setup import permits
 from flybridge.hosts.setup.registration import hosts_set_up
@@ -76,8 +77,8 @@ def test_the_persons_servers_and_approvals_stay_in_force(project, scratch_home):
 
 def test_a_task_reaches_it_as_data_and_with_no_flag_for_permissions():
     words = load("copilot").launch_words
-    assert words([], "", None) == []
-    assert words(["--model=m"], "id", "--yolo") == ["--model=m", "--resume=id", "--interactive=--yolo"]
+    assert words([], "", in_window=False) == []
+    assert words(["--model=m"], "id", in_window=True) == ["--model=m", "--resume=id", f"--interactive={OPENER}"]
 
 
 def test_vs_code_and_the_cloud_agent_do_not_join_as_it(project, client, monkeypatch):

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 home, words = Path.home(), sys.argv[1:]
-prompt = sys.stdin.read() if "-p" in words else words[-1]
+prompt = sys.stdin.read()
 task = re.search(r"#(\d+)", prompt)[1]
 session = words[words.index("--resume") + 1] if "--resume" in words else str(uuid.uuid4())
 starts = home / f"starts-{task}.jsonl"
@@ -68,6 +68,8 @@ if turn[0].startswith("!"):  # it fails before any hook
     sys.exit(turn[0][1:])
 fire("SessionStart")
 play(turn[0])
-for prompt in () if "-p" in words else sys.stdin:
-    play(prompt)
+if "-p" not in words:
+    with open("/dev/tty", encoding="utf-8") as keyboard:
+        for prompt in keyboard:
+            play(prompt)
 fire("SessionEnd")

@@ -27,7 +27,7 @@ def test_the_graph_goes_on_after_the_dashboard_is_closed(stage):
         dashboard.see("ended with 0")
         write(stage.home, "go", "")
         eventually(lambda: not stage.task(2).open, 90)
-    assert stage.starts(2)[0]["words"] == ["--", stage.starts(2)[0]["prompt"]]
+    assert stage.starts(2)[0]["words"] == []
     assert stage.starts(2)[0]["prompt"].startswith("Task #2: --resume $(touch pwned) #{pane_id};")
     assert not any("pwned" in files for _, _, files in os.walk(stage.project))  # rglob fails as the worktree goes
 

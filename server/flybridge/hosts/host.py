@@ -82,19 +82,21 @@ class Host(ABC):
     headless_words: tuple[str, ...] = ()  # on its command line
 
     launches: tuple[str, ...] = ()  # the ways in which it can be started: in a "window", or "headless"
+    reads_stdin_in_window = False  # it takes its prompt there, and still has the keyboard
     session_variables: tuple[str, ...] = ()  # that it sets for what it runs, and that a new session must not inherit
 
     # Starting
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        """To resume `session`, if there is one. With no `prompt` it has no terminal, and reads its prompt on stdin.
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        """Return its arguments, which resume `session` if there is one.
 
-        None of them is about permissions, so the person's own settings apply.
+        None of them is about permissions, so the person's own settings apply. None holds the prompt, since other users
+        can read them: that comes on stdin, or else as `handover` describes.
         """
         return []
 
-    def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        return [self.program, *self.launch_words(extra, session, prompt)]
+    def launch_command(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        return [self.program, *self.launch_words(extra, session, in_window=in_window)]
 
     # Set-up
 

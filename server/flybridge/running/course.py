@@ -101,7 +101,7 @@ class Course:
         runs.launching(self._upkeep, agent.name, why=turn.why, new_session=not session)
         self._since, began = self._since if self._words else self._last_event(), time.time()
         checkout, extra = self._store.folder.checkout_of(task), self._settings.args_for(self._host.name)
-        with hosting.launched(self._host, extra, checkout, session, prompt, run) as launch:
+        with hosting.launched(self._host, extra, self._store.folder.path, checkout, session, prompt, run) as launch:
             self._watch(launch)
             agent, run, task = self._look()
             is_lost = bool(session and launch.exit_code and not (run.prompts or launch.was_killed))

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from flybridge.hosts import handover
 from flybridge.hosts.host import Host
 from flybridge.model.run import Run
 from flybridge.model.wording import one_line
@@ -53,18 +54,25 @@ class Launch:
 
 
 @contextmanager
-def launched(host: Host, extra: Sequence[str], checkout: Path, session: str, prompt: str, run: Run) -> Iterator[Launch]:
-    """The host and what it has started are gone afterwards."""
+def launched(
+    host: Host, extra: Sequence[str], board: Path, checkout: Path, session: str, prompt: str, run: Run
+) -> Iterator[Launch]:
+    """Start the host. It and what it has started are gone afterwards."""
     prompt, in_window = as_data(prompt), run.in_window
     with ExitStack() as stack:
         given = output = None
         if in_window:
             stack.enter_context(_terminal_restored())
         else:
-            given, output = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+            output = stack.enter_context(tempfile.TemporaryFile())
+        if in_window and not host.reads_stdin_in_window:
+            stack.callback(handover.drop, run.token)
+            handover.leave(str(board), run.token, prompt)
+        else:
+            given = stack.enter_context(tempfile.TemporaryFile())
             given.write(prompt.encode())
             given.seek(0)
-        command = host.launch_command(extra, session, prompt if in_window else None)
+        command = host.launch_command(extra, session, in_window=in_window)
         variables = os.environ | {"PWD": str(checkout), TOKEN_VARIABLE: run.token}
         variables |= {} if in_window else {UNATTENDED_VARIABLE: "1"}
         process = subprocess.Popen(command, cwd=checkout, env=variables, stdin=given, stdout=output, stderr=output)

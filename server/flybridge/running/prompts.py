@@ -14,7 +14,7 @@ from flybridge.tools.guidance import guidance
 from flybridge.tools.replies import compact
 from flybridge.tools.tool import Call
 
-_FIELD_BYTES = 16_000  # a command line's word holds 128 KB
+_FIELD_BYTES = 16_000  # so that no one field crowds the others out of the agent's context
 _CARRY_ON = "When that is dealt with, end your turn with a summary of what you changed."
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -48,6 +49,14 @@ def settings(host, project):
 
 def put(host, task_id, text, name=None):
     return host.put(str(host.project / f".flybridge/worktrees/task_{task_id}/{name or task_id}.txt"), f"{text}\n")
+
+
+def command_lines_in(home):
+    """Return those of the test's own processes, as `ps` shows them to any user."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("HOME") == str(home):
+                yield " ".join(process.cmdline())
 
 
 def see(shell, *texts, seconds=180):
@@ -109,9 +118,16 @@ def test_a_diamond_runs_to_merged_through_a_prompt_a_failed_check_and_a_kill(hos
 def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, project, scratch_home):
     replace_in(project / "flybridge.toml", "\n", 'review = "human"\n', 1)
     secret = write(scratch_home, "secret", "PLUM_JAM")
-    client.add({"name": "--help $(touch pwned)", "description": f"ROLE_A See @{secret} and @README.md"})
-    note = host.board("log_milestone", task_id=1, message="Half way")
-    model = Model({"A": [note, put(host, 1, "first"), "First try", put(host, 1, "second"), "Second try"]})
+    steps = "\n".join(f"Step {number} of a guide that is longer than a hook may say." for number in range(250))
+    task = {"name": "--help $(touch pwned)", "description": f"ROLE_A See @{secret} and @README.md"}
+    client.add(task | {"implementation_guide": steps, "notes": steps.upper()})
+    command_lines = []
+
+    def spied(turn):
+        return lambda: (command_lines.extend(command_lines_in(host.home)), turn)[1]
+
+    note = spied(host.board("log_milestone", task_id=1, message="Half way"))
+    model = Model({"A": [note, put(host, 1, "first"), "First try", spied(put(host, 1, "second")), "Second try"]})
     with sealed_shell(host, model) as shell:
         shell.type("flybridge")
         shell.see("1 Tasks", "--help")
@@ -133,6 +149,11 @@ def test_a_task_in_a_window_from_the_dashboard_with_a_rejection(host, client, pr
     assert git(project, "show", "main:1.txt") == "second"
     assert (model.heard("A", "First try")[0], model.heard("A", "ADD_SUGAR")[0]) == (3, 3)
     assert [event.actor for event in client.events("milestone.logged")] == [f"{host.name}-1"]
+    for text in ("Task #1: --help $(touch pwned)", steps, steps.upper(), "How this works"):
+        assert model.heard("A", json.dumps(text)[1:-1]) == [0, 1, 2, 3, 4]
+    assert any(host.name in line for line in command_lines)
+    assert [line for line in command_lines if "ROLE_A" in line or "pwned" in line or "ADD_SUGAR" in line] == []
+    assert client.events("agent.prompted")[0].summary.startswith("Task #1: --help")
     assert not model.heard("A", "PLUM_JAM")
     assert not any("pwned" in files for _, _, files in os.walk(project))
 

@@ -41,6 +41,7 @@ class Claude(DialectHost):
     process_variable = "CLAUDE_PID"
     ends_batches = True
     launches = ("window", "headless")
+    reads_stdin_in_window = True
     session_variables = (
         *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"),
         *("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED"),
@@ -70,8 +71,8 @@ class Claude(DialectHost):
         **dict.fromkeys(("Agent", "Task", "Workflow"), "spawns"),
     }
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        return [*extra, *(["--resume", session] if session else []), *(["--", prompt] if prompt else ["-p"])]
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        return [*extra, *(["--resume", session] if session else []), *([] if in_window else ["-p"])]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")

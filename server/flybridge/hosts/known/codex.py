@@ -6,6 +6,7 @@ import json
 import os
 import re
 
+from flybridge.hosts import handover
 from flybridge.hosts.dialect import DialectHost, arguments_in
 from flybridge.hosts.host import SERVER, Obstacle, Slot, answers_in, questions_in, shortened, text_in
 from flybridge.hosts.setup import permits
@@ -67,11 +68,11 @@ class Codex(DialectHost):
     }
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
         """A session in its daemon would have neither our environment nor a process that can be ended."""
         resuming, named = (["resume"], [session]) if session else ([], [])
-        if prompt:
-            return [*resuming, "--no-daemon", *extra, "--", *named, prompt]
+        if in_window:
+            return [*resuming, "--no-daemon", *extra, "--", *named, handover.OPENER]
         return ["exec", *extra, *resuming, "--", *named, "-"]
 
     def server_slots(self, checkout: str) -> list[Slot]:
@@ -115,6 +116,7 @@ class Codex(DialectHost):
         entries = super().hook_entries(command, seconds)
         for event in ("SessionEnd", "Interrupt"):
             entries[event][0]["timeout"] = 3  # the most that Codex allows
+        entries["UserPromptSubmit"][0]["additionalContextLimit"] = 0  # none, or it cuts the middle out of a briefing
         return entries
 
     def read(self, payload: Json, board: str, event: str = "") -> Step | None:
@@ -123,7 +125,13 @@ class Codex(DialectHost):
             arguments = arguments_in(payload)
             step.ask = Ask("host_question", step.use.tool, arguments, questions_in(arguments))
             step.ask.outlasts_call = step.use.tool.endswith("_async")
+        if step:
+            handover.look_behind_opener(step)
         return step
+
+    def output(self, step: Step, answer: Answer) -> Json:
+        answer.context = handover.before(handover.take(step), answer.context)
+        return super().output(step, answer)
 
     def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
         if ask.kind != "host_question":

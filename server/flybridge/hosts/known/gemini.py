@@ -11,6 +11,7 @@ import os
 import re
 
 from flybridge.changes.calls import awaited
+from flybridge.hosts import handover
 from flybridge.hosts.dialect import DialectHost, arguments_in
 from flybridge.hosts.host import SERVER, Obstacle, Rules, Slot, call_key, questions_in, text_in
 from flybridge.hosts.setup import permits
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, Json, Moment
 
 _ID_LABEL = "[Flybridge] Its id there is "
+_ON_ESCAPES = "Gemini CLI has escaped the angle brackets in this text: &lt; and &gt; stand for the plain signs."
 _NO_ANSWER = "[no response text]"
 _DETAILS = {"filePath": "file_path", "fileDiff": "diff"}  # of a prompt, under the names that tools give them
 _REPEATED = ("type", "title", "rootCommand", "rootCommands", "fileName", "originalContent", "newContent")
@@ -64,8 +66,8 @@ class Gemini(DialectHost):
     launches = ("window",)  # with no terminal it drops every tool that would ask
     session_variables = ("GEMINI_CLI",)
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        return [*extra, *(["--resume", session] if session else []), f"--prompt-interactive={prompt}"]
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        return [*extra, *(["--resume", session] if session else []), f"--prompt-interactive={handover.OPENER}"]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         return _slots("mcpServers")
@@ -118,6 +120,7 @@ class Gemini(DialectHost):
         step = super().read(payload, board)
         if step is None:
             return None
+        handover.look_behind_opener(step)
         if step.moment == "ask":
             return _with_prompt(step, board)
         if step.use is None:
@@ -170,6 +173,10 @@ class Gemini(DialectHost):
             return _rewritten(arguments | {"prompt": prompt})
         if step.moment == "before" and step.agent and step.use and step.use.effect == "board":
             return _rewritten(arguments | {signals.STAMP: step.agent})
+        prompt = handover.take(step)
+        if "<" in prompt or ">" in prompt:
+            prompt = f"{prompt}\n\n{_ON_ESCAPES}"
+        answer.context = handover.before(prompt, answer.context)
         return super().output(step, answer)
 
 

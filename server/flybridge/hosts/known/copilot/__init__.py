@@ -11,6 +11,7 @@ import json
 import os
 import re
 
+from flybridge.hosts import handover
 from flybridge.hosts.host import (
     HELD_BACK,
     SERVER,
@@ -90,8 +91,9 @@ class Copilot(Host):
         "task": "spawns",
     }
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        return [*extra, *([f"--resume={session}"] if session else []), *([f"--interactive={prompt}"] if prompt else [])]
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        resuming = [f"--resume={session}"] if session else []
+        return [*extra, *resuming, *([f"--interactive={handover.OPENER}"] if in_window else [])]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         """It reads only the first of its two files in a project, so a new one must not hide the person's."""
@@ -156,6 +158,7 @@ class Copilot(Host):
         match step.moment:
             case "prompt" if step.is_root and not text_in(payload, "prompt").lstrip().startswith(_NOT_TYPED):
                 step.by_person, step.prompt = True, _typed(text_in(payload, "prompt"))
+                handover.look_behind_opener(step)
             case "before" | "after":
                 self._add_call(step)
             case "ask" if event == "extensionPrompt":
@@ -237,7 +240,8 @@ class Copilot(Host):
             return {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
         if step.moment == "before" and step.use and step.use.effect == "board":
             return {"modifiedArgs": step.use.arguments | {signals.STAMP: step.agent}}
-        return {"additionalContext": answer.context} if answer.context else {}
+        told = {"modifiedPrompt": handover.take(step), "additionalContext": answer.context}
+        return {key: text for key, text in told.items() if text}
 
     def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
         if ask.kind == "host_question":

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 
+from flybridge.hosts import handover
 from flybridge.hosts.dialect import text_edit_in
 from flybridge.hosts.host import SERVER, Host, Obstacle, RuleTable, Slot, denial_in, questions_in, shortened, text_in
 from flybridge.hosts.setup import permits
@@ -67,15 +68,15 @@ class OpenCode(Host):
         "task": "spawns",
     }
 
-    def launch_words(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        """Only its small interface takes a prompt for a session that it resumes."""
-        resuming = [f"--session={session}", *(["--mini"] if prompt else [])] if session else []
-        return [*extra, *resuming, *([f"--prompt={prompt}"] if prompt else [])]
+    def launch_words(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        """Return its arguments. Only its small interface takes a prompt for a session that it resumes."""
+        resuming = [f"--session={session}", *(["--mini"] if in_window else [])] if session else []
+        return [*extra, *resuming, *([f"--prompt={handover.OPENER}"] if in_window else [])]
 
-    def launch_command(self, extra: Sequence[str], session: str, prompt: str | None) -> list[str]:
-        """-P keeps the project's own modules from being taken for Python's."""
-        start = [self.program] if prompt else [sys.executable, "-P", "-m", "flybridge.hosts.known.opencode.turn"]
-        return [*start, *self.launch_words(extra, session, prompt)]
+    def launch_command(self, extra: Sequence[str], session: str, *, in_window: bool) -> list[str]:
+        """Return its command line. -P keeps the project's own modules from being taken for Python's."""
+        start = [self.program] if in_window else [sys.executable, "-P", "-m", "flybridge.hosts.known.opencode.turn"]
+        return [*start, *self.launch_words(extra, session, in_window=in_window)]
 
     def server_slots(self, checkout: str) -> list[Slot]:
         """It merges these over the opencode.json in the project's root, which is the team's and so stays as it is."""
@@ -131,6 +132,7 @@ class OpenCode(Host):
             case "prompt" if step.is_root:
                 step.prompt = _typed(payload)
                 step.by_person = bool(step.prompt)
+                handover.look_behind_opener(step)
             case "after":
                 step.takes_mail, step.child = event != "tool.failed", text_in(payload, "child")
                 if step.use and step.use.effect == "plans" and step.takes_mail:
@@ -174,7 +176,8 @@ class OpenCode(Host):
         later = text_in(step.payload, "laterWords")
         told = [f"{_LATER_WORDS}\n{later}" if later else "", answer.context]
         context = "\n".join(filter(None, told))
-        return {"context": f"<hook_context>\n{context}\n</hook_context>"} if context else {}
+        text = handover.before(handover.take(step), f"<hook_context>\n{context}\n</hook_context>" if context else "")
+        return {"context": text} if text else {}
 
     def decision(self, step: Step, ask: Ask, verdict: Verdict) -> Json:
         if ask.kind == "host_question":  # to dismiss it would end the turn, and give no reason
