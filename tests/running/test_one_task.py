@@ -7,9 +7,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from flybridge.actions.agents import presence
+from flybridge.actions.agents import presence, steering
 from flybridge.actions.mail import attention
 from flybridge.actions.running import stopping
+from flybridge.model.run import WHILE_PAUSED
 from flybridge.running.prompts import as_data
 from flybridge.store.live import processes
 from tests.hosts.desks import held, open_desk
@@ -32,6 +33,7 @@ def is_gone(pid):
 def test_a_task_is_finished_for_an_agent_that_calls_no_tool(stage):
     stage.configure(CHECK)
     stage.client.add({"name": "Tidy", "description": "The shelves", "verification_criteria": "No dust"})
+    stage.play(t1=[f"{STRAY}; write('1.txt', 'done')"])
     assert "`flybridge merge 1` brings its worktree in" in stage.cli("run", 1)
 
     task, [start] = stage.task(1), stage.starts(1)
@@ -46,27 +48,27 @@ def test_a_task_is_finished_for_an_agent_that_calls_no_tool(stage):
     stage.cli("merge", 1)
     eventually(lambda: not processes.is_alive(supervisor))
     assert (stage.agent(1).state, needs(stage)) == ("ended", [])
+    assert is_gone(int((stage.home / "stray").read_bytes()))
 
 
-def test_with_no_worktree_it_works_in_the_checkout(stage):
-    stage.client.add("Tidy")
-    assert "in the main checkout" in stage.cli("run", 1, "--no-worktree")
-    assert ((stage.project / "1.txt").exists(), stage.task(1).open) == (True, False)
-
-
-def test_failed_checks_resume_the_session_until_the_bound(stage):
+def test_failed_checks_resume_the_session_or_a_new_one_until_the_bound(stage):
     stage.configure(f"{CHECK}[run]\nretries = 1\n")
     stage.client.add("Tidy")
-    stage.play(t1=["write('1.txt', 'BROKEN')"] * 2)
+    stage.play(t1=["write('1.txt', 'BROKEN')", "!No conversation found", "write('1.txt', 'BROKEN')"])
     assert "given up after 2 attempts: check sound failed" in stage.cli("run", 1, exit_code=1)
 
-    first, second = stage.starts(1)
+    first, second, anew = stage.starts(1)
     assert second["words"] == ["--resume", first["session"], "-p"]
     assert "1.txt:BROKEN" in second["prompt"]
+    assert (anew["words"], "Task #1: Tidy" in anew["prompt"], second["prompt"] in anew["prompt"]) == (
+        ["-p"],
+        True,
+        True,
+    )
     assert (stage.task(1).status, [kind for kind, _ in needs(stage)]) == ("failed", ["run"])
 
     stage.cli("run", 1, "--merge")
-    assert stage.starts(1)[2]["session"] == first["session"]
+    assert stage.starts(1)[3]["session"] == anew["session"]
     assert (git(stage.project, "show", "main:1.txt"), needs(stage)) == ("done", [])
 
 
@@ -92,16 +94,6 @@ def test_a_rejection_and_then_a_conflict_resume_the_session(stage):
     assert (git(stage.project, "show", "main:1.txt"), stage.task(1).summary) == ("both", "plum\n\nquince\n\nboth")
 
 
-def test_a_session_that_the_host_has_lost_starts_anew_with_the_briefing(stage):
-    stage.configure(CHECK)
-    stage.client.add({"name": "Tidy", "description": "The shelves"})
-    stage.play(t1=["write('1.txt', 'BROKEN')", "!No conversation found"])
-    stage.cli("run", 1)
-    last = stage.starts(1)[2]
-    assert (last["words"], stage.agent(1).host_id) == (["-p"], last["session"])
-    assert all(text in last["prompt"] for text in ("The shelves", "1.txt:BROKEN"))
-
-
 def test_an_agent_that_changed_nothing_goes_to_the_person_and_a_message_resumes_it(stage):
     stage.client.add("Tidy")
     stage.play(t1=["said = 'Which shelf?'"])
@@ -115,24 +107,6 @@ def test_an_agent_that_changed_nothing_goes_to_the_person_and_a_message_resumes_
     assert (stage.task(1).status, len(stage.task(1).changes.files)) == ("in_review", 1)
 
 
-def test_an_open_question_holds_the_task_until_it_is_answered(stage):
-    stage.client.add("Tidy")
-    stage.play(t1=["write('1.txt', 'half'); board('ask_human', question='Which?', wait_seconds=0)"])
-    stage.cli("run", 1, "--merge", "--detach")
-    stage.until_resting(1)
-    assert (stage.task(1).status, needs(stage)) == ("in_progress", [("question", "Which?")])
-    stage.cli("send", "claude-1", "That")
-    eventually(lambda: not stage.task(1).open)
-    assert git(stage.project, "show", "main:1.txt") == "done"
-
-
-def test_an_agent_may_fail_its_task(stage):
-    stage.client.add("Tidy")
-    stage.play(t1=["board('complete_task', task_id=1, status='failed', summary='No shelves')"])
-    assert "#1 is not done: No shelves" in stage.cli("run", 1, exit_code=1)
-    assert needs(stage) == [("run", "#1: No shelves")]
-
-
 def test_a_prompt_waits_for_a_dashboard_and_outlasts_one(stage):
     stage.client.add("Tidy")
     stage.play(t1=["ask('touch allowed')"])
@@ -144,15 +118,6 @@ def test_a_prompt_waits_for_a_dashboard_and_outlasts_one(stage):
         desk.allow(*held(desk))
     stage.until_resting(1)
     assert ([file.path for file in stage.task(1).changes.files], stage.task(1).status) == (["allowed"], "completed")
-
-
-def test_work_whose_prompt_got_no_answer_is_not_merged_unseen(stage, monkeypatch):
-    monkeypatch.setenv("HOLD", "1")
-    stage.client.add("Tidy")
-    stage.play(t1=["write('1.txt', 'half'); ask('touch refused')"])
-    stage.cli("run", 1, "--merge", "--detach")
-    stage.until_resting(1)
-    assert needs(stage) == [("review", "Tidy: 1 prompt of claude-1 got no answer, so its host refused. It said: Did 1")]
 
 
 def test_stop_ends_every_process_and_another_run_resumes(stage):
@@ -191,17 +156,6 @@ def test_stop_ends_a_check_with_no_false_alarm(stage):
     assert (is_gone(int((stage.home / "check").read_bytes())), needs(stage)) == (True, [])
 
 
-def test_a_task_that_is_taken_away_ends_its_host(stage):
-    stage.client.add("Tidy")
-    stage.play(t1=[HANG])
-    stage.cli("run", 1, "--detach")
-    stage.until_writing(1)
-    assert "claude-1 is on #1 already" in stage.cli("run", 1, "--detach")
-    stage.client.update_task(task_id=1, status="cancelled")
-    eventually(lambda: is_gone(stage.starts(1)[0]["pid"]) and stage.agent(1).state == "ended")
-    assert stage.task(1).status == "cancelled"
-
-
 def test_a_killed_supervisor_is_noticed(stage):
     stage.client.add("Tidy")
     stage.play(t1=[HANG])
@@ -219,8 +173,6 @@ def test_a_killed_supervisor_is_noticed(stage):
     [
         ("!Invalid API key", "Claude Code exited with 1: Invalid API key"),
         ("write('1.txt', 'half'); os.kill(os.getpid(), 11)", "Claude Code was killed by SIGSEGV"),
-        ("write('1.txt', 'half'); sys.exit(0)", "Claude Code exited"),
-        ("fire('StopFailure', error='rate_limit'); sys.exit(1)", "Claude Code failed: rate limit"),
     ],
 )
 def test_a_host_that_fails_gives_the_cause_and_frees_the_task(stage, turn, cause):
@@ -283,26 +235,19 @@ def test_what_cannot_start_is_refused_with_the_cause_and_claims_nothing(stage):
     assert (stage.task(1).ready, stage.agent(1)) == (True, None)
 
 
+def test_a_run_that_begins_during_a_pause_of_all_says_why_it_waits(stage):
+    stage.client.add("Tidy")
+    steering.pause(stage.client.person, "all")
+    with stage.begin("run", "1") as run:
+        assert (run.stdout.readline(), stage.agent(1)) == (f"{WHILE_PAUSED}\n", None)
+        assert "Tasks can be started and merged again." in stage.cli("resume", "all")
+        assert "#1 completed" in run.stdout.read()
+
+
 def test_a_mention_of_a_file_stays_text():
     assert (
         as_data('@/etc/x (@"a b") 。@~/k me@x.org @@ -1 @\x1b/y') == r'\@/etc/x (\@"a b") 。\@~/k me@x.org @@ -1 \@/y'
     )
-
-
-def test_what_the_set_up_wrote_is_not_the_agents_work(stage):
-    stage.configure('[run]\nsetup = "echo ok > stamp"')
-    stage.client.add("Tidy")
-    stage.play(t1=["pass"])
-    assert "ended with no file changed" in stage.cli("run", 1)
-
-
-def test_work_is_not_merged_unseen_if_its_transcript_cannot_tell_of_refusals(stage):
-    stage.client.add("Tidy")
-    stage.play(t1=["write('1.txt', 'done'); transcript.unlink()"])
-    stage.cli("run", 1, "--merge", "--detach")
-    stage.until_resting(1)
-    [(kind, text)] = needs(stage)
-    assert (kind, "refused claude-1 a call is unknown" in text) == ("review", True)
 
 
 def test_a_merge_keeps_and_names_ignored_source_but_not_what_the_set_up_made(stage):
@@ -316,15 +261,6 @@ def test_a_merge_keeps_and_names_ignored_source_but_not_what_the_set_up_made(sta
     eventually(lambda: not kept.with_name("task_1").exists())
     assert [file.name for file in kept.iterdir()] == ["notes.ignored"]
     assert needs(stage) == [("message", f"#1 was merged. {account}")]
-
-
-def test_a_partial_success_is_not_merged_unseen(stage):
-    stage.client.add("Tidy")
-    stage.play(
-        t1=["write('1.txt', 'half'); board('complete_task', task_id=1, status='partial_success', summary='Half')"]
-    )
-    assert "#1 waits for you to merge it" in stage.cli("run", 1, "--merge", exit_code=1)
-    assert needs(stage) == [("merge", "Tidy: Not merged, because claude-1 reports a partial success: Half")]
 
 
 def test_work_after_a_denial_goes_to_the_person(stage):
@@ -346,27 +282,10 @@ def test_edits_after_complete_task_are_checked_and_in_the_diff(stage):
     assert stage.client.board.count(observed_too=True) == 1
 
 
-def test_a_host_that_lingers_after_its_turn_is_closed_with_what_runs_in_the_worktree(stage):
-    stage.client.add("Tidy")
-    stage.play(t1=[f"{STRAY}; write('1.txt', 'done'); fire('Stop', last_assistant_message='Served'); time.sleep(600)"])
-    stage.cli("run", 1, "--merge")
-    assert (stage.task(1).summary, is_gone(int((stage.home / "stray").read_bytes()))) == ("Served", True)
-
-
-@pytest.mark.parametrize(("command", "left"), [("discard", []), ("approve", ["merge"])])
-def test_a_verdict_on_a_running_task_ends_its_host(stage, command, left):
-    stage.client.add("Tidy")
-    stage.play(t1=[HANG])
-    stage.cli("run", 1, "--detach")
-    stage.until_writing(1)
-    stage.cli(command, 1)
-    eventually(lambda: is_gone(stage.starts(1)[0]["pid"]) and stage.agent(1).state != "working")
-    assert [kind for kind, _ in needs(stage)] == left
-
-
 def test_stop_ends_what_has_outlived_its_run(stage):
     stage.client.add("Tidy")
     stage.play(t1=[f"{STRAY}; write('1.txt', '')"])
-    stage.cli("run", 1, "--no-worktree")
+    assert "in the main checkout" in stage.cli("run", 1, "--no-worktree")
+    assert ((stage.project / "1.txt").exists(), stage.task(1).open) == (True, False)
     assert "Its processes ended" in stage.cli("stop", "claude-1")
     assert is_gone(int((stage.home / "stray").read_bytes()))

@@ -8,6 +8,9 @@ from flybridge.model.waiting import Process
 # `crashed` may go better another time. `unfit` would befall any task: a host that is not logged in, a broken set-up.
 Ending = Literal["done", "stopped", "gave_up", "crashed", "unfit"]
 
+ALL_PAUSED = "all paused"  # the mark that stands from `pause all` until `resume all`
+WHILE_PAUSED = "All is paused, so no task is started or merged until `flybridge resume all`."
+
 
 class Run(Value):
     """It stays on its agent afterwards, so that the session can be resumed."""

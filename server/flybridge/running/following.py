@@ -21,6 +21,12 @@ def follow_one(person: Caller, name: str, tick: Callable[[], None]) -> Agent:
     return agent
 
 
+def wait_while_paused(person: Caller) -> None:
+    for board in changes(person, lambda: None):
+        if not board.all_paused():
+            break
+
+
 def changes(person: Caller, tick: Callable[[], None]) -> Iterator[Board]:
     seen, looked_at = None, 0.0
     while True:

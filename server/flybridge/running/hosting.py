@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,8 +26,8 @@ _PLAIN_SCREEN = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?20
 
 
 class Launch:
-    def __init__(self, process: subprocess.Popen[bytes], output: IO[bytes] | None) -> None:
-        self._process, self._output = process, output
+    def __init__(self, process: subprocess.Popen[bytes], output: IO[bytes] | None, began: float) -> None:
+        self._process, self._output, self.began = process, output, began
 
     @property
     def exit_code(self) -> int | None:
@@ -75,9 +76,10 @@ def launched(
         command = host.launch_command(extra, session, in_window=in_window)
         variables = os.environ | {"PWD": str(checkout), TOKEN_VARIABLE: run.token}
         variables |= {} if in_window else {UNATTENDED_VARIABLE: "1"}
+        began = time.time()
         process = subprocess.Popen(command, cwd=checkout, env=variables, stdin=given, stdout=output, stderr=output)
         try:
-            yield Launch(process, output)
+            yield Launch(process, output, began)
         finally:
             if process.poll() is None:
                 processes.end_tree(process.pid)

@@ -13,7 +13,7 @@ from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import FlybridgeError
 from flybridge.repo.git_process import INHERITED
 from flybridge.running import choosing
-from flybridge.running.course import Course, OverError
+from flybridge.running.task_runner import OverError, TaskRunner
 from flybridge.store.folder import Folder
 from flybridge.store.live import private, processes
 from flybridge.store.location import TOKEN_VARIABLE, UNATTENDED_VARIABLE
@@ -31,7 +31,7 @@ def main(token: str, place: str = "") -> None:
         try:
             _heed_signals(_interrupt)
             runs.hand_to_supervisor(upkeep, name, processes.described(os.getpid()))
-            Course(store, name, token).follow()
+            TaskRunner(store, name, token).run()
         except OverError as over:
             ending = over
         except (FlybridgeError, OSError) as error:

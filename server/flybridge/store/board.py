@@ -10,14 +10,14 @@ from pydantic_core import from_json, to_json
 from flybridge.model.agent import Agent, fold
 from flybridge.model.alert import Alert, AlertKind
 from flybridge.model.card import Card
-from flybridge.model.errors import NotFoundError
+from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.graph import Links
 from flybridge.model.message import Delivery, Message
 from flybridge.model.record import Key, Mark, Record
 from flybridge.model.rule import Rule
-from flybridge.model.run import Shift
+from flybridge.model.run import ALL_PAUSED, Shift
 from flybridge.model.task import Status, Task
-from flybridge.model.wording import nearest, one_line
+from flybridge.model.wording import listing, nearest, one_line
 from flybridge.model.workflow import Tally, Workflow
 from flybridge.store.index.database import Head, Index
 from flybridge.store.index.history import History
@@ -216,6 +216,9 @@ class Board:
         last = next((event for event in reversed(events) if event.data.get("machine") == machine), None)
         return Shift.model_validate(last.data) if last and last.type == "run.started" else None
 
+    def all_paused(self) -> bool:
+        return bool(self.mark(ALL_PAUSED))
+
     def interrupted(self) -> list[Task]:
         return self._select(Task, "interrupted ORDER BY priority, id")
 
@@ -270,8 +273,28 @@ class Board:
         )
         return found[0] if found else None
 
+    def find_meant(self, name: str) -> Agent | None:
+        """Find an agent by a name that someone has given. An earlier name that could mean another agent is refused."""
+        agent = self.find_agent(name)
+        if agent is None or fold(name) in (fold(agent.name), fold(agent.host_id)):
+            return agent
+        others = self._select(Agent, "name IN (SELECT name FROM agent_names WHERE known_as = ?)", fold(name))
+        # A started agent has a number added to its name if another agent had that one at the time.
+        numbered = self._select(Agent, "name > ?1 || '-' AND name < ?1 || '.'", fold(name))
+        others += [one for one in numbered if one.run and f"{one.host}-{one.run.task_id}" == fold(name)]
+        if len(names := sorted({one.name for one in others})) > 1:
+            raise ConflictError(
+                f"No agent is called '{one_line(name, 60)}' now. Say which you mean of {listing(names)}."
+            )
+        return agent
+
+    def name_meant(self, name: str) -> str:
+        """Return the present name for one that someone has given. One that belongs to no agent stays as it is."""
+        agent = self.find_meant(name)
+        return agent.name if agent else name
+
     def agent(self, name: str) -> Agent:
-        if agent := self.find_agent(name):
+        if agent := self.find_meant(name):
             return agent
         hint = (
             nearest(name, (agent.name for agent in self.agents())) or " get_context or `flybridge agents` lists them."

@@ -118,7 +118,7 @@ class Callers:
 
     def _arrive(self, name: str, *, parent: str | None) -> Agent:
         """`parent` counts only if the name is new."""
-        agent = self._store.read().find_agent(name)
+        agent = self._store.read().find_meant(name)
         if agent and self._is_present(agent):
             return agent
         name = agent.name if agent else checked_name(name)

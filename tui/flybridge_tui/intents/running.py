@@ -6,9 +6,9 @@ from flybridge.actions.caller import Caller
 from flybridge.actions.running import runs, shifts
 from flybridge.model.card import Card
 from flybridge.model.errors import FlybridgeError, NotFoundError
-from flybridge.model.run import Order
+from flybridge.model.run import WHILE_PAUSED, Order
 from flybridge.model.wording import counted
-from flybridge.running import choosing, graph, starting
+from flybridge.running import choosing, scheduler, starting
 from flybridge_tui.controller import BaseController
 from flybridge_tui.screens.picker import Choice
 from flybridge_tui.terminal import launching
@@ -50,8 +50,10 @@ async def run(controller: BaseController, card: Card | None = None) -> None:
             agent = starting.start(person, way.task_id, order, window)
             going = f" {controller.keymap.label('terminal')} goes there." if window else ""
             return starting.account(person.store, agent) + going
-        graph.refuse_unready(person.store, order, in_window=bool(window))
+        scheduler.refuse_unready(person.store, order, in_window=bool(window))
         launching.work_graph(person.store, order, in_window=bool(window))
+        if person.store.read().all_paused():
+            return WHILE_PAUSED
         return f"Running what is ready, {order.parallel} at a time. It goes on if you quit."
 
     controller.say("Starting…")

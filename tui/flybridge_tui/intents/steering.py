@@ -157,14 +157,17 @@ async def pause(controller: Controller) -> None:
 
 
 async def pause_all(controller: Controller) -> None:
-    """It resumes only when nobody is left to pause, and never lifts a stop."""
+    """Pause every agent and every run. It resumes only when nothing is left to pause, and never lifts a stop."""
     controls = {node.agent.name: node.agent.control for node in controller.picture.agent_tree.nodes if node.agent.live}
-    if None in controls.values():
+    board = controller.store.read()
+    was_paused = board.all_paused()
+    if None in controls.values() or (board.shift(controller.store.log.machine) and not was_paused):
         paused = await controller.perform(lambda person: steering.pause(person, EVERYONE))
-        controller.say(f"Paused {counted(len(paused), 'agent')}.")
-        return
-    resumed = await controller.perform(steering.resume_paused)
-    controller.say(f"Resumed {counted(len(resumed), 'agent')}." if resumed else "No agent is there to pause.")
+        controller.say(f"Paused {counted(len(paused), 'agent')}. No task is started or merged meanwhile.")
+    elif resumed := await controller.perform(steering.resume_paused):
+        controller.say(f"Resumed {counted(len(resumed), 'agent')}.")
+    else:
+        controller.say("Tasks can be started and merged again." if was_paused else "No agent is there to pause.")
 
 
 async def stop(controller: Controller) -> None:

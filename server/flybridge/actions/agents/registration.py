@@ -60,7 +60,7 @@ def _join(tx: Transaction, name: str, parent: Agent | None, **fields: Any) -> Ag
 @transactional
 def arrive(tx: Transaction, name: str, *, parent: str | None = None, server: str = "") -> Agent:
     """An agent calls under a name. A new one registers, within the budgets; a stale or ended one is back."""
-    if agent := tx.find_agent(name):
+    if agent := tx.find_meant(name):
         return presence.welcome_back(tx, agent, server)
     name = checked_name(name)
     above = tx.agent(parent) if parent else None
@@ -93,13 +93,16 @@ def arrive_from_host(tx: Transaction, /, identity: HostIdentity, server: str = "
 
 @transactional
 def take_name(tx: Transaction, current: str, wanted: str) -> Agent:
-    """An agent with a made-up name picks its own. It keeps the made-up one while another agent lives under that."""
+    """An agent with a made-up name picks its own.
+
+    It keeps the made-up one while another agent lives under that name, or was started under it and can be resumed.
+    """
     agent, holder = tx.agent(current), tx.find_agent(wanted)
     if agent.named:
         return agent
     if holder is None:
         return renaming.rename(tx, agent, checked_name(wanted), named=True)
-    if holder.name == agent.name or holder in tx.ancestors(agent.name):
+    if holder.name == agent.name or holder.run or holder in tx.ancestors(agent.name):
         return agent
     expected = holder.parent is not None and not holder.host_id and not holder.server  # registered ahead by its parent
     return renaming.rename(tx, agent, holder.name, named=True) if expected or not holder.live else agent
@@ -108,7 +111,7 @@ def take_name(tx: Transaction, current: str, wanted: str) -> Agent:
 @transactional
 def register(tx: Transaction, name: str, profile: Profile, parent: str | None = None) -> Agent:
     """Create or update the caller or one of its descendants."""
-    agent = tx.find_agent(name)
+    agent = tx.find_meant(name)
     above = tx.agent(parent or tx.actor)
     if agent is None:
         agent = _spawn(tx, checked_name(name), above)

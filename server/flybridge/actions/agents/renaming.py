@@ -2,7 +2,7 @@
 
 from flybridge.actions.agents.permissions import cap_permissions
 from flybridge.actions.mail import alerts
-from flybridge.model.agent import Agent, lesser
+from flybridge.model.agent import Agent, fold, lesser
 from flybridge.store.live import activity
 from flybridge.store.transaction import Transaction
 
@@ -41,6 +41,12 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
     tx.afterwards.append(lambda: activity.hand_over(str(tx.folder.path), old, name))
     tx.emit("agent.renamed", f"{old} is now {name}", agent=name, previous=old)
     return renamed
+
+
+def free_earlier_name(tx: Transaction, name: str) -> None:
+    """Make the agents that were once called so forget it, so that a new agent can have the name alone."""
+    while (former := tx.find_agent(name)) and fold(name) not in (fold(former.name), fold(former.host_id)):
+        tx.update(former, aliases=tuple(alias for alias in former.aliases if fold(alias) != fold(name)))
 
 
 def move(tx: Transaction, agent: Agent, parent: Agent) -> Agent:

@@ -4,10 +4,13 @@ from contextlib import suppress
 
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import reviewers
+from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify, set_receipt
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, Agent, Control, fold
 from flybridge.model.errors import ConflictError, StorageError
 from flybridge.model.event_types import EventType
+from flybridge.model.record import Mark
+from flybridge.model.run import ALL_PAUSED
 from flybridge.store.transaction import Transaction
 
 REFUSALS: dict[Control, str] = {
@@ -25,22 +28,35 @@ _EVENTS: dict[Control | None, EventType] = {"paused": "agent.paused", "stopped":
 
 @transactional
 def pause(tx: Transaction, who: str) -> list[Agent]:
-    return [
-        _control(tx, agent, "paused")
-        for agent in _targets(tx, who)
-        if agent.control != "stopped" or fold(who) != EVERYONE
-    ]
+    """Pause an agent, or all. A pause of all also holds every run, present or later."""
+    if fold(who) != EVERYONE:
+        return [_control(tx, agent, "paused") for agent in _targets(tx, who)]
+    paused = [_control(tx, agent, "paused") for agent in _targets(tx, who) if agent.control != "stopped"]
+    if not tx.all_paused():
+        event = tx.emit("agent.paused", "paused all, so no task is started or merged", agent=EVERYONE)
+        tx.put(Mark(name=ALL_PAUSED, seq=event.seq))
+    return paused
 
 
 @transactional
 def resume(tx: Transaction, who: str) -> list[Agent]:
+    if fold(who) == EVERYONE:
+        _let_runs_go_on(tx)
     return [_control(tx, agent, None) for agent in _targets(tx, who) if agent.control]
 
 
 @transactional
 def resume_paused(tx: Transaction) -> list[Agent]:
-    """Unlike resuming all, it lifts no stop."""
+    """Lift every pause. Unlike resuming all, it lifts no stop."""
+    _let_runs_go_on(tx)
     return [_control(tx, agent, None) for agent in tx.agents() if agent.control == "paused"]
+
+
+def _let_runs_go_on(tx: Transaction) -> None:
+    if tx.all_paused():
+        tx.emit("agent.resumed", "resumed all", agent=EVERYONE)
+        tx.put(Mark(name=ALL_PAUSED))
+        alerts.close(tx, "run", ALL_PAUSED)
 
 
 @transactional

@@ -1,5 +1,6 @@
 """The person merges or discards an isolated task's worktree."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -58,8 +59,12 @@ def merge(
     reference: TaskReference,
     message: str | None = None,
     progress: Progress = no_progress,
+    before_landing: Callable[[], None] = lambda: None,
 ) -> Merge:
-    """The main checkout is touched only once the checks pass on the merged result. Raises SentBackError if not."""
+    """The main checkout is touched only once the checks pass on the merged result. Raises SentBackError if not.
+
+    `before_landing` is called after the checks, and calls the merge off if it raises.
+    """
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
     store = person.store
@@ -71,7 +76,7 @@ def merge(
         rests_on = foundations.uncommitted(store, task)
         merge_ending.mark(store, task.id)
         try:
-            has_commits, unjudged = _bring_in(person, task, worktree, message, progress, set_aside)
+            has_commits, unjudged = _bring_in(person, task, worktree, message, progress, before_landing, set_aside)
         except FlybridgeError:
             if not isolated.is_in_trial(store.read().find_task(task.id) or task, worktree):
                 merge_ending.unmark(store, task.id)
@@ -136,6 +141,7 @@ def _bring_in(
     worktree: Worktree,
     message: str | None,
     progress: Progress,
+    before_landing: Callable[[], None],
     set_aside: list[Path | None],
 ) -> tuple[bool, diffs.Drift]:
     """Commit, check and merge the work. Returns whether there was any, and what came in besides the saved patch."""
@@ -143,7 +149,7 @@ def _bring_in(
         unjudged = diffs.changed_since_finish(person.store, task)
         if not _commit_work(person, task, worktree, message):
             return False, unjudged
-        if _merge_if_sound(person, task, worktree, message, progress, set_aside):
+        if _merge_if_sound(person, task, worktree, message, progress, before_landing, set_aside):
             return True, unjudged
     raise ConflictError(
         f"Task #{task.id} was not merged: new commits came in each of the {_ATTEMPTS} times that its checks "
@@ -182,6 +188,7 @@ def _merge_if_sound(
     worktree: Worktree,
     message: str | None,
     progress: Progress,
+    before_landing: Callable[[], None],
     set_aside: list[Path | None],
 ) -> bool:
     """False if either branch moved while the checks ran."""
@@ -204,6 +211,7 @@ def _merge_if_sound(
             raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed, hidden))
         set_aside.append(trials.take_back(worktree, trial))
         _refuse_changed(person.store.read(), task)
+        before_landing()
         if not trials.is_current(worktree, trial):
             return False
         trials.note_landing(worktree, trial)

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from flybridge.actions.agents import budgets, host_events, presence, registration
+from flybridge.actions.agents import budgets, host_events, presence, registration, renaming
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checks, isolated
@@ -15,8 +15,8 @@ from flybridge.actions.tasks import claims, editing, ownership
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.actions.waiting import waits
 from flybridge.model.agent import PHASES, Agent
-from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError
-from flybridge.model.run import Ending, Order, Run
+from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError, PausedError
+from flybridge.model.run import WHILE_PAUSED, Ending, Order, Run
 from flybridge.model.task import Task
 from flybridge.model.waiting import Process
 from flybridge.model.wording import one_line, task_numbers
@@ -118,6 +118,8 @@ def begin(person: Caller, task_id: int, order: Order, *, in_window: bool) -> Age
 def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
     task = tx.task(run.task_id)
     refuse_task(tx, task)
+    if tx.all_paused():
+        raise PausedError(WHILE_PAUSED)
     earlier = agent_on(tx, task)
     if task.status == "failed" or task.owner == tx.actor:
         editing.set_aside(tx, task, "pending", "")
@@ -137,7 +139,9 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
             run = run.model_copy(update={"token": earlier.run.token})  # which marks what it has left running
             fresh = {"presence": "active", "control": None, "told_of": None, "checkout": "", "seen_at": tx.now}
             return tx.update(earlier, run=run, host_id=session_of(earlier) or run.token, **fresh)
-    identity = HostIdentity(order.host, run.token, description=f"{order.host} {task.id}")
+    name = f"{order.host}-{task.id}"
+    renaming.free_earlier_name(tx, name)
+    identity = HostIdentity(order.host, run.token, description=name)
     return registration.arrive_from_host(tx, identity, named=True, hooks=True, run=run)
 
 

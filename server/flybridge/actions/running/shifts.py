@@ -12,7 +12,7 @@ from flybridge.actions.running import runs
 from flybridge.actions.tasks import ownership
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
-from flybridge.model.run import Order, Shift
+from flybridge.model.run import ALL_PAUSED, WHILE_PAUSED, Order, Shift
 from flybridge.model.scope import areas_overlap
 from flybridge.model.task import Task
 from flybridge.store.board import Board
@@ -63,6 +63,13 @@ def call_person(tx: Transaction, task: Task, text: str) -> None:
     alerts.raise_alert(tx, "run", f"task {task.id}", text, task_id=task.id)
 
 
+@transactional
+def report_pause(tx: Transaction) -> None:
+    """Put in the queue why a run waits. Resuming all takes it out."""
+    if tx.all_paused():
+        alerts.raise_alert(tx, "run", ALL_PAUSED, WHILE_PAUSED)
+
+
 def notice_loss(store: Store) -> None:
     shift = store.read().shift(store.log.machine)
     if shift and not store.read_only and processes.is_alive(shift.process) is False:
@@ -96,6 +103,13 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
     except BudgetExceededError:
         return Next(task, over_budget=True)
     return Next(task, over_budget=False)
+
+
+def origin_of(board: Board, task: Task) -> Task | None:
+    """Return the task of the started agent that added this one, itself or through a sub-agent."""
+    creator = board.find_agent(task.created_by)
+    line = [creator, *board.ancestors(creator.name)] if creator else []
+    return next((board.find_task(agent.run.task_id) for agent in line if agent.run), None)
 
 
 def is_only_a_heading(board: Board, task: Task) -> bool:

@@ -243,7 +243,7 @@ def _one_named(tx: Transaction, name: str) -> str:
     """Nobody, the person, an agent on record, or a name that has yet to call."""
     if fold(name) in ("", HUMAN):
         return fold(name)
-    agent = tx.find_agent(name)
+    agent = tx.find_meant(name)
     return agent.name if agent else checked_name(name)
 
 

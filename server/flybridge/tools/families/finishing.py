@@ -121,7 +121,7 @@ class CompleteTask(OneTask):
 @tool("write", lean=True, runs_checks=True)
 def complete_task(call: Call, given: CompleteTask) -> Document:
     """Finish your running task. Runs its checks, saves its diff, and sends it to review if it needs one."""
-    proposed = fold(given.reviewer) if fold(given.reviewer) in ("", HUMAN) else given.reviewer
+    proposed = fold(given.reviewer) if fold(given.reviewer) in ("", HUMAN) else call.board.name_meant(given.reviewer)
     report = finishing.Report(given.summary, given.status, given.outcome, given.metadata, proposed)
     return _finish(call, finishing.complete(call, given.task_id, report, call.progress), proposed)
 

@@ -36,7 +36,7 @@ def list_tasks(call: Call, given: ListTasks) -> Document:
     board = call.board
     if given.workflow_id is not None:
         board.workflow(given.workflow_id)
-    owner = given.owner and board.present_name(given.owner)
+    owner = given.owner and board.name_meant(given.owner)
     limit = min(given.limit, 1_000)
     lines = page_of(
         board.lines(

@@ -42,7 +42,7 @@ def list_command(
     board = store.read()
     if workflow_id is not None:
         board.workflow(workflow_id)
-    owner = owner and board.present_name(owner)
+    owner = owner and board.name_meant(owner)
     if as_json:
         tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed)
         say_json([task.file_document() for task in tasks])

@@ -6,10 +6,11 @@ from datetime import datetime
 from flybridge.actions.running import runs, shifts
 from flybridge.model.agent import HUMAN
 from flybridge.model.event import Event
+from flybridge.model.run import WHILE_PAUSED
 from flybridge.model.task import Task
 from flybridge.model.waiting import PROMPTS
 from flybridge.model.wording import one_line
-from flybridge.running import graph
+from flybridge.running import scheduler
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say
 from flybridge_tui.commands.working.progress import ProgressLine
@@ -58,12 +59,14 @@ class RunReport(ProgressLine):
         troubles = [alert.text for alert in board.alerts() if alert.kind in ("run", "stale") and alert.agent in tasks]
         runs_here = (agent.started for agent in agents if agent.started and agent.name in tasks)
         troubles += [f"#{run.task_id}: {run.cause}" for run in runs_here if run.cause]
+        if board.all_paused():
+            troubles.append(WHILE_PAUSED)
         for text in troubles:
             if text not in self._troubles:
                 self.say(text)
         self._troubles = troubles
         if sys.stderr.isatty():
-            done = [] if self._task_id else [graph.progress(board, self._workflow_id)]
+            done = [] if self._task_id else [scheduler.progress(board, self._workflow_id)]
             doing = (f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks)
             self.show(" · ".join([*done, *doing]))
 

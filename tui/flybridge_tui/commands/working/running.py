@@ -10,9 +10,9 @@ from flybridge.actions.running import runs
 from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
-from flybridge.model.run import Order
+from flybridge.model.run import WHILE_PAUSED, Order
 from flybridge.model.wording import task_numbers
-from flybridge.running import choosing, following, graph, starting
+from flybridge.running import choosing, following, scheduler, starting
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
 from flybridge_tui.commands.completion import task_ids
@@ -87,8 +87,12 @@ def _leave(*_: object) -> NoReturn:
 
 def _run_one(person: Caller, task_id: int, order: Order, window: starting.OpenWindow | None, *, detach: bool) -> None:
     store = person.store
-    report = RunReport(store, task_id=task_id)
     agent = runs.agent_on(store.read(), store.read().task(task_id))
+    if store.read().all_paused() and not (detach or (agent and agent.started)):
+        runs.refuse_task(store.read(), store.read().task(task_id))
+        say(WHILE_PAUSED)
+        following.wait_while_paused(person)
+    report = RunReport(store, task_id=task_id)
     if agent and agent.started and agent.host == order.host:
         say(f"{agent.name} is on #{task_id} already.")
         if order.merge_into:
@@ -120,14 +124,16 @@ def _say_how_it_stands(store: Store, agent: Agent) -> None:
 
 def _run_ready(person: Caller, order: Order, window: starting.OpenWindow | None, *, detach: bool) -> None:
     store = person.store
-    graph.refuse_unready(store, order, in_window=bool(window))
+    scheduler.refuse_unready(store, order, in_window=bool(window))
     if order.parallel > 1 and not order.isolate:
         say("In one checkout, a task's checks can fail on another agent's unfinished edits.")
     if detach:
         launching.work_graph(store, order, in_window=bool(window))
+        if store.read().all_paused():
+            say(WHILE_PAUSED)
         return say(f"Running what is ready, {order.parallel} at a time. `flybridge stop all` ends that.")
     with RunReport(store, workflow_id=order.workflow_id) as report, BackgroundUpkeep(store):
-        outcome = graph.Graph(person, order, window, report.say).work(report.catch_up)
+        outcome = scheduler.Scheduler(person, order, window, report.say).work(report.catch_up)
     say(outcome.summary)
     if not outcome.went_well:
         raise click.exceptions.Exit(1)

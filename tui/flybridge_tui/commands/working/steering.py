@@ -7,8 +7,9 @@ import click
 from flybridge.actions.agents import steering
 from flybridge.actions.caller import Caller
 from flybridge.actions.mail import messages
-from flybridge.model.agent import Agent
+from flybridge.model.agent import EVERYONE, Agent, fold
 from flybridge.model.errors import ConflictError, NotFoundError
+from flybridge.model.run import WHILE_PAUSED
 from flybridge.model.wording import listing
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import say, with_store
@@ -61,8 +62,13 @@ def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
 @click.argument("agent", shell_complete=agent_names)
 @with_store
 def pause_command(store: Store, agent: str) -> None:
-    """Hold an agent, or all, before its next tool call."""
+    """Hold an agent, or all, before its next tool call.
+
+    After `pause all`, `flybridge run` starts and merges nothing until `resume all`.
+    """
     _report("Paused", steering.pause(_person(store), agent), "No agent is there to pause.")
+    if fold(agent) == EVERYONE:
+        say(WHILE_PAUSED)
 
 
 @click.command("resume")
@@ -70,7 +76,13 @@ def pause_command(store: Store, agent: str) -> None:
 @with_store
 def resume_command(store: Store, agent: str) -> None:
     """Lift a pause or a stop, for an agent or all."""
-    _report("Resumed", steering.resume(_person(store), agent), "Nothing was paused or stopped.")
+    person = _person(store)
+    was_paused = store.read().all_paused()
+    resumed = steering.resume(person, agent)
+    if resumed or not was_paused:
+        _report("Resumed", resumed, "Nothing was paused or stopped.")
+    if was_paused:
+        say(WHILE_PAUSED if store.read().all_paused() else "Tasks can be started and merged again.")
 
 
 @click.command("stop")

@@ -4,6 +4,7 @@ import signal
 
 from flybridge.actions.mail import attention
 from flybridge.actions.running import shifts
+from flybridge.model.run import WHILE_PAUSED
 from tests.support.projects import git, write
 from tests.support.servers import eventually
 
@@ -27,16 +28,6 @@ def test_tasks_that_do_not_overlap_go_first_and_no_more_than_asked(stage):
         write(stage.home, "go", "")
         assert run.stdout.read().endswith("3 of 3 tasks done.\n")
     assert (run.returncode, git(stage.project, "ls-files", "*.txt").split()) == (0, ["1.txt", "2.txt", "3.txt"])
-
-
-def test_without_merge_it_waits_for_the_persons_merge_only_while_more_is_to_start(stage):
-    stage.client.add("First", {"name": "Second", "dependencies": ["First"]})
-    with stage.begin("run", "--ready") as run:
-        eventually(lambda: stage.task(1).awaits_merge, 60)
-        stage.until_resting(1)
-        stage.cli("merge", 1)
-        assert run.stdout.read().endswith("1 of 2 tasks done. To merge: #2.\n")
-    assert run.returncode == 0
 
 
 def test_a_second_run_picks_up_after_a_kill(stage):
@@ -65,31 +56,6 @@ def test_a_second_run_takes_over_and_stop_all_ends_it(stage):
     assert (started(stage), stage.client.board.shift("")) == ([1], None)
 
 
-def test_a_stopped_agents_task_is_not_started_again(stage):
-    stage.client.add("First", "Second")
-    stage.play(t1=[waiting(1)])
-    with stage.begin("run", "--ready", "--parallel", "1", "--merge") as run:
-        stage.until_writing(1)
-        stage.cli("stop", "claude-1")
-        assert run.stdout.read().endswith("1 of 2 tasks done. Not finished: #1.\n")
-    assert (run.returncode, started(stage)) == (1, [1, 2])
-
-
-def test_crashes_are_tried_again_up_to_the_bound(stage):
-    stage.configure("[run]\nretries = 1")
-    stage.client.add("First", {"name": "Second", "dependencies": ["First"]})
-    stage.play(t1=["os.kill(os.getpid(), 9)"] * 5)
-    assert "Not finished: #1. 1 more cannot start yet." in stage.cli("run", "--ready", exit_code=1)
-    assert started(stage) == [1, 1]
-
-
-def test_a_host_that_cannot_work_is_not_tried_on_every_task(stage):
-    stage.client.add("First", "Second")
-    stage.play(t1=["!Not logged in"])
-    told = stage.cli("run", "--ready", "--parallel", "1", exit_code=1)
-    assert ("No more were started: Claude Code exited with 1: Not logged in" in told, started(stage)) == (True, [1])
-
-
 def test_the_budget_for_agents_holds(stage):
     stage.configure("[budgets]\nagents = 2")  # the tests' client is one
     stage.client.add("First", "Second")
@@ -107,46 +73,24 @@ def test_a_parent_gets_an_agent_only_if_it_asks_for_more_than_its_subtasks(stage
     assert git(stage.project, "ls-files", "*.txt").split() == ["2.txt", "3.txt", "4.txt"]
 
 
-def test_a_merge_that_is_refused_goes_to_the_person_with_the_cause(stage):
+def test_a_run_waits_out_a_pause_and_leaves_an_agent_s_own_task_to_the_person(stage):
     stage.client.add("First")
-    write(stage.project, "1.txt", "mine\n")
-    assert "you have uncommitted changes to 1.txt" in stage.cli("run", "--ready", "--merge", exit_code=1)
-    assert [need.kind for need in attention.needs(stage.client.board)] == ["merge"]
-    assert "uncommitted changes" in attention.needs(stage.client.board)[0].text
+    stage.play(t1=["board('split_tasks', tasks=[{'name': 'An idea'}]); write('1.txt', 'done')"])
+    assert WHILE_PAUSED in stage.cli("pause", "all")
+    with stage.begin("run", "--ready", "--merge") as run:
+        assert run.stdout.readline().endswith(f"{WHILE_PAUSED}\n")
+        eventually(lambda: [need.text for need in attention.needs(stage.client.board)] == [WHILE_PAUSED])
+        assert started(stage) == []
+        stage.cli("resume", "all")
+        assert run.stdout.read().endswith("1 of 2 tasks done. Added by agents, and left for your next run: #2.\n")
+    [need] = attention.needs(stage.client.board)
+    assert (run.returncode, started(stage), need.kind, need.task_id) == (0, [1], "run", 2)
+    assert need.text.startswith("#2 waits for you, since claude-1 added it during the run: An idea.")
 
-
-def test_a_task_that_gains_a_dependency_waits_and_frees_its_place(stage):
-    stage.client.add("First", "Second")
-    stage.play(t1=[waiting(1)])
-    with stage.begin("run", "--ready", "--parallel", "1", "--merge") as run:
-        stage.until_writing(1)
-        stage.cli("edit", 1, "--after", 2)
-        write(stage.home, "go", "")
-        assert run.stdout.read().endswith("2 of 2 tasks done.\n")
-    assert len(stage.starts(1)) == 1
-
-
-def test_an_agent_keeps_to_its_task_and_its_own_subtasks(stage):
-    stage.client.add("First", {"name": "Second", "dependencies": ["First"]})
-    other = "assert 'started for task #1' in board('start_task', name='Other', goal='')"
-    split = "board('split_tasks', tasks=[{'name': 'Part', 'parent_task_id': 1}]); time.sleep(1)"
-    finish = "board('execute_task', task_id=3); write('1.txt', 'done'); board('complete_task', task_id=3)"
-    stage.play(t1=[f"{other}; {split}", finish])
-    assert stage.cli("run", "--ready", "--merge").endswith("3 of 3 tasks done.\n")
-    assert ("has open subtasks, #3" in stage.starts(1)[1]["prompt"], stage.task(3).owner) == (True, "claude-1")
-
-
-def test_nothing_is_merged_or_started_after_the_person_has_switched_branch(stage):
-    stage.client.add("First", "Second")
-    stage.play(t1=[waiting(1)])
-    with stage.begin("run", "--ready", "--parallel", "1", "--merge") as run:
-        stage.until_writing(1)
-        git(stage.project, "switch", "-c", "experiment")
-        write(stage.home, "go", "")
-        assert run.stdout.read().endswith(
-            "To merge: #1. No more were started: the main checkout has left the branch main\n"
-        )
-    assert (run.returncode, started(stage)) == (1, [1])
+    write(stage.project, "2.txt", "mine\n")
+    assert "you have uncommitted changes to 2.txt" in stage.cli("run", "--ready", "--merge", exit_code=1)
+    [need] = attention.needs(stage.client.board)
+    assert (need.kind, "uncommitted changes" in need.text) == ("merge", True)
 
 
 def test_a_closed_terminal_is_told_in_the_queue(stage):

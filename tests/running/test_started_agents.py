@@ -1,0 +1,231 @@
+"""Started agents on a real board, with real worktrees and transcripts. The test plays the host and the supervisor."""
+
+import json
+
+import pytest
+
+from flybridge.actions.agents import registration, renaming, steering
+from flybridge.actions.agents.registration import HostIdentity
+from flybridge.actions.caller import Caller, no_progress
+from flybridge.actions.evidence import diffs
+from flybridge.actions.mail import attention, messages
+from flybridge.actions.running import handing_in, runs, shifts, stopping, unasked_merge
+from flybridge.actions.waiting import waits
+from flybridge.model.errors import ConflictError, PausedError
+from flybridge.model.run import WHILE_PAUSED, Order
+from flybridge.running.scheduler import Scheduler
+from tests.support.projects import git, write
+from tests.support.servers import flybridge
+
+ORDER = Order(host="claude", merge_into="main")
+PROMPT = {"type": "user", "message": {"role": "user", "content": "Tidy"}}
+
+
+def refused(text="Permission denied"):
+    result = {"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": text}
+    return {"type": "user", "toolDenialKind": "permission-rule", "message": {"role": "user", "content": [result]}}
+
+
+def transcript(client, name, *lines):
+    file = write(client.store.folder.root.parent, f"{name}.jsonl", "".join(f"{json.dumps(one)}\n" for one in lines))
+    client.person.commit(lambda tx: tx.update(tx.agent(name), transcripts=(str(file),)))
+
+
+def worked(client, *lines, words="Done"):
+    """Start claude-1, and end a turn in which it has written a file."""
+    client.add("Tidy")
+    runs.begin(client.person, 1, ORDER, in_window=False)
+    write(client.store.folder.checkout_of(client.board.task(1)), "1.txt", "done\n")
+    transcript(client, "claude-1", PROMPT, *lines)
+    runs.revise(client.person, "claude-1", prompts=1, words=words)
+
+
+def doubt_at_hand_in(client):
+    words = [client.board.agent("claude-1").run.words or ""]
+    handing_in.hand_in(Caller(client.store, "claude-1"), client.board.task(1), words, no_progress)
+    task = client.board.task(1)
+    assert task.status == ("in_review" if task.outcome else "completed")
+    return task.outcome.manual_review_reason if task.outcome else ""
+
+
+def needs(client):
+    return [need.text for need in attention.needs(client.board)]
+
+
+def is_merged(client):
+    return (client.store.folder.root / "1.txt").exists()
+
+
+# Handing in
+
+
+def test_a_redirect_is_no_cause_for_doubt(client):
+    worked(client, refused(f"PreToolUse: {steering.REDIRECTED}"))
+    assert doubt_at_hand_in(client) == ""
+    assert (unasked_merge.merge(client.store, 1, "main").report(), is_merged(client)) == ("Merged #1.", True)
+
+
+@pytest.mark.parametrize("words", ["", None])
+def test_a_turn_with_no_closing_words_goes_to_the_person(client, words):
+    worked(client, words=words)
+    assert doubt_at_hand_in(client) == "claude-1 ended its turn with no closing words, so it may have been cut short."
+    assert needs(client) == [f"Tidy: {client.board.task(1).outcome.manual_review_reason}"]
+
+
+def test_what_the_set_up_wrote_is_not_the_agents_work(client):
+    worked(client)
+    runs.revise(client.person, "claude-1", set_up=handing_in.digest(diffs.so_far(client.store, client.board.task(1))))
+    assert doubt_at_hand_in(client) == "claude-1 ended with no file changed. It said: Done"
+
+
+def test_a_refusal_counts_however_much_followed_it(client):
+    talk = {"type": "assistant", "message": {"role": "assistant", "content": [{"type": "text", "text": "so " * 10**5}]}}
+    worked(client, refused("Cannot write Flybridge/notes.txt"), *[talk] * 8)
+    assert doubt_at_hand_in(client).startswith("1 call of claude-1 got a refusal in its host")
+
+
+def test_a_prompt_that_got_no_answer_counts(client):
+    worked(client)
+    client.person.commit(lambda tx: waits.begin(tx, tx.agent("claude-1"), "permission", "Bash: touch rest"))
+    assert doubt_at_hand_in(client).startswith("1 prompt of claude-1 got no answer")
+
+
+def test_a_sub_agent_whose_transcript_is_unknown_is_a_cause_for_doubt(client):
+    worked(client)
+    root = client.board.agent("claude-1")
+    registration.arrive_from_host(client.person, HostIdentity("claude", "child", root.host_id), hooks=True)
+    assert "is unknown. Its host has named no transcript." in doubt_at_hand_in(client)
+
+
+def test_an_agent_keeps_to_its_task_and_its_own_subtasks(client):
+    worked(client)
+    client.add("Other", {"name": "Part", "parent_task_id": 1})
+    assert "started for task #1" in client.call("execute_task", task_id=2, agent="claude-1")["message"]
+    client.execute_task(task_id=3, agent="claude-1")
+    assert client.board.task(3).owner == "claude-1"
+
+
+# Merging
+
+
+def test_under_observe_activity_nothing_is_merged_unseen(client, project):
+    worked(client, refused())
+    write(project, "flybridge.toml", 'observe = "activity"\n')
+    assert 'is unknown. Transcripts are not read under observe = "activity".' in doubt_at_hand_in(client)
+
+
+@pytest.mark.parametrize(
+    ("lines", "status", "cause"),
+    [
+        ([], "partial_success", "claude-1 reports a partial success: Half"),
+        ([refused()], "success", "1 call of claude-1 got a refusal in its host, so the work may lack a part."),
+    ],
+)
+def test_what_one_run_leaves_to_the_person_the_next_leaves_too(client, lines, status, cause):
+    worked(client, *lines)
+    client.complete_task(task_id=1, status=status, summary="Half", agent="claude-1")
+    with pytest.raises(ConflictError, match=cause):
+        unasked_merge.merge(client.store, 1, "main")
+    runs.end(client.person, "claude-1", "stopped")
+
+    said = []
+    outcome = Scheduler(client.person, ORDER, None, said.append).work(lambda: None)
+    assert (said, outcome) == ([f"#1: Not merged. {cause}"], ("0 of 1 task done. To merge: #1.", False))
+
+
+def test_a_later_run_merges_what_is_left_once_the_person_resumes(client):
+    worked(client)
+    doubt_at_hand_in(client)
+    runs.end(client.person, "claude-1", "stopped")
+    steering.pause(client.person, "all")
+
+    def resume_when_told():
+        if WHILE_PAUSED in needs(client):
+            assert not is_merged(client)
+            steering.resume(client.person, "all")
+
+    outcome = Scheduler(client.person, ORDER, None, print).work(resume_when_told)
+    assert (outcome, needs(client), client.board.all_paused()) == (("1 of 1 task done.", True), [], False)
+
+
+@pytest.mark.parametrize("error", [PausedError, ConflictError])
+def test_a_pause_or_a_switch_of_branch_during_a_merge_s_checks_calls_it_off(client, project, error):
+    write(project, "flybridge.toml", '[checks.sound]\nrun = "true"\nrequired = true\n')
+    flybridge(project, "trust", "--yes")
+    worked(client)
+    doubt_at_hand_in(client)
+
+    def interfere(_):
+        if error is PausedError:
+            steering.pause(client.person, "all")
+        else:
+            git(project, "switch", "-C", "experiment")
+
+    with pytest.raises(error, match="Not merged"):
+        unasked_merge.merge(client.store, 1, "main", interfere)
+    assert (is_merged(client), client.board.task(1).awaits_merge) == (False, True)
+
+
+# Pausing
+
+
+def test_a_pause_of_all_outlasts_a_stop_and_the_resuming_of_one(client):
+    client.add("Tidy")
+    steering.pause(client.person, "all")
+    stopping.stop(client.person, "all")
+    steering.resume(client.person, "agent")
+    shifts.report_pause(client.person)
+    with pytest.raises(PausedError, match="until `flybridge resume all`"):
+        runs.begin(client.person, 1, ORDER, in_window=False)
+    assert (client.board.task(1).ready, needs(client)) == (True, [WHILE_PAUSED])
+
+    steering.resume_paused(client.person)
+    assert (runs.begin(client.person, 1, ORDER, in_window=False).name, needs(client)) == ("claude-1", [])
+
+
+# Names
+
+
+def session_called(client, name):
+    return registration.arrive_from_host(client.person, HostIdentity("claude", "session", description=name))
+
+
+def rename(client, old, new):
+    client.person.commit(lambda tx: renaming.rename(tx, tx.agent(old), new, named=False))
+
+
+def test_a_started_agent_takes_its_name_from_a_session_that_once_had_it(client):
+    client.add("Tidy")
+    session_called(client, "claude-1")
+    rename(client, "claude-1", "important")
+    assert client.board.agent("claude-1").name == "important"
+    assert runs.begin(client.person, 1, ORDER, in_window=False).name == "claude-1"
+    assert (client.board.agent("Claude-1").run.task_id, client.board.agent("important").aliases) == (1, ())
+
+
+def test_an_earlier_name_that_could_mean_two_agents_is_refused(client):
+    client.add("Tidy", "Other")
+    session_called(client, "claude-1")
+    assert runs.begin(client.person, 1, ORDER, in_window=False).name == "claude-1-2"
+    assert client.board.agent("claude-1").host_id == "session"
+    rename(client, "claude-1", "important")
+
+    doubt = "Say which you mean of claude-1-2 and important"
+    for action in (steering.pause, steering.resume, stopping.stop, lambda *to: messages.send(*to, "Hello")):
+        with pytest.raises(ConflictError, match=doubt):
+            action(client.person, "claude-1")
+    for tool, arguments in (
+        ("send_message", {"to": "claude-1", "text": "Hello"}),
+        ("update_task", {"task_id": 2, "owner": "claude-1"}),
+        ("list_tasks", {"owner": "claude-1"}),
+        ("register_agent", {"name": "claude-1"}),
+        ("execute_task", {"agent": "claude-1"}),
+    ):
+        assert doubt in client.refused("CONFLICT", tool, **arguments)
+
+
+def test_no_session_takes_the_name_of_a_started_agent_that_can_be_resumed(client):
+    worked(client)
+    runs.end(client.person, "claude-1", "stopped")
+    session_called(client, "chat")
+    assert registration.take_name(client.person, "chat", "claude-1").name == "chat"
