@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from flybridge.model.run import WHILE_PAUSED
 from tests.support.clients import Client
 from tests.support.servers import FLYBRIDGE, flybridge
 
@@ -119,7 +120,7 @@ def test_send_messages_redirects_and_answers(client, project):
 def test_pause_resume_and_stop(client, project):
     assert flybridge(project, "pause", "all").stdout.startswith("Paused ")
     client.refused("PAUSED", "list_tasks", agent="web")
-    assert flybridge(project, "resume", "web").stdout == "Resumed web.\n"
+    assert flybridge(project, "resume", "web").stdout == f"Resumed web.\n{WHILE_PAUSED}\n"
     flybridge(project, "stop", "api")
     assert client.execute_task(agent="web")["task_id"] == 1
     assert [client.board.agent(name).state for name in ("lead", "api")] == ["paused", "stopped"]

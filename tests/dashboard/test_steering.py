@@ -3,6 +3,9 @@
 import pytest
 from textual import events
 
+from flybridge.actions.agents import steering
+from flybridge.actions.running import shifts
+from flybridge.model.run import Order
 from tests.support.dashboards import NARROW, dashboard
 
 pytestmark = pytest.mark.anyio
@@ -132,6 +135,18 @@ async def test_pause_resume_and_stop(team):
         await shown.press("P")
         await shown.see("Resumed 3 agents")
     assert {agent.name: agent.control for agent in team.board.agents() if agent.control} == {"api": "stopped"}
+
+
+async def test_the_key_that_pauses_all_holds_a_run_that_has_no_agent_at_work(team):
+    steering.stop(team.person, "all")
+    shifts.begin(team.person, Order(host="claude"))
+    async with dashboard(team) as shown:
+        await shown.press("P")
+        await shown.see("No task is started or merged")
+        assert team.board.all_paused()
+        await shown.press("P")
+        await shown.see("Tasks can be started and merged again")
+    assert not team.board.all_paused()
 
 
 async def test_a_comment_carries_the_path_the_line_and_the_hunk(team):

@@ -64,15 +64,6 @@ def test_the_budget_for_agents_holds(stage):
     assert attention.needs(stage.client.board) == []
 
 
-def test_a_parent_gets_an_agent_only_if_it_asks_for_more_than_its_subtasks(stage):
-    plan = "- [ ] Heading\n  - [ ] One\n- [ ] Whole\n\n  Then document it.\n  - [ ] Two\n"
-    stage.cli("import", write(stage.home, "plan.md", plan))
-    assert stage.cli("run", "--ready", "--merge").endswith("4 of 4 tasks done.\n")
-    assert (sorted(started(stage)), stage.task(1).summary) == ([2, 3, 4], "Done with its subtasks.")
-    assert "#2 Whole\nThen document it." in stage.starts(4)[0]["prompt"]
-    assert git(stage.project, "ls-files", "*.txt").split() == ["2.txt", "3.txt", "4.txt"]
-
-
 def test_a_run_waits_out_a_pause_and_leaves_an_agent_s_own_task_to_the_person(stage):
     stage.client.add("First")
     stage.play(t1=["board('split_tasks', tasks=[{'name': 'An idea'}]); write('1.txt', 'done')"])

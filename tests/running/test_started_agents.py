@@ -13,6 +13,7 @@ from flybridge.actions.running import handing_in, runs, shifts, stopping, unaske
 from flybridge.actions.waiting import waits
 from flybridge.model.errors import ConflictError, PausedError
 from flybridge.model.run import WHILE_PAUSED, Order
+from flybridge.running import prompts, schedule
 from flybridge.running.scheduler import Scheduler
 from tests.support.projects import git, write
 from tests.support.servers import flybridge
@@ -103,6 +104,34 @@ def test_an_agent_keeps_to_its_task_and_its_own_subtasks(client):
     assert "started for task #1" in client.call("execute_task", task_id=2, agent="claude-1")["message"]
     client.execute_task(task_id=3, agent="claude-1")
     assert client.board.task(3).owner == "claude-1"
+
+
+def test_a_parent_gets_an_agent_only_if_it_asks_for_more_than_its_subtasks(client):
+    client.add("Heading")
+    client.add({"name": "One", "parent_task_id": 1})
+    client.execute_task(task_id=2)
+    client.complete_task(task_id=2)
+    assert Scheduler(client.person, ORDER, None, print).work(lambda: None) == ("2 of 2 tasks done.", True)
+    assert client.board.task(1).summary == "Done with its subtasks."
+
+    client.add({"name": "Whole", "description": "Then document it."})
+    client.add({"name": "Two", "parent_task_id": 3})
+    agent = Caller(client.store, runs.begin(client.person, 4, ORDER, in_window=False).name)
+    assert "#3 Whole\nThen document it." in prompts.opening(agent, client.board.task(4))
+    client.complete_task(task_id=4, agent=agent.name)
+    assert not shifts.is_only_a_heading(client.board, client.board.task(3))
+
+
+def test_tasks_that_the_person_imports_during_a_run_do_not_wait(client, project):
+    flybridge(project, "import", write(project.parent, "plan.md", "- [ ] Tidy\n"))
+    assert not schedule.needs_the_person(schedule.Candidate(client.board.task(1)), last_task_id=0)
+
+
+def test_a_sub_agent_s_task_comes_from_the_task_of_its_started_agent(client):
+    worked(client)
+    client.register_agent(name="helper", agent="claude-1")
+    client.add("An idea", agent="helper")
+    assert [shifts.origin_of(client.board, client.board.task(n)) for n in (1, 2)] == [None, client.board.task(1)]
 
 
 # Merging

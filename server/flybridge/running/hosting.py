@@ -60,6 +60,7 @@ def launched(
 ) -> Iterator[Launch]:
     """Start the host. It and what it has started are gone afterwards."""
     prompt, in_window = as_data(prompt), run.in_window
+    handover.drop(run.token)  # a supervisor that was killed may have left one
     with ExitStack() as stack:
         given = output = None
         if in_window:
