@@ -20,6 +20,7 @@ class FileDiff:
     listed_only: bool = False  # binary, too large to store, or unreadable
     original: bytes | None = None  # of a patch that is not UTF-8, where `patch` has replacement characters
     cause: str = ""  # why it is listed only, such as "it is binary"
+    masked: bool = False  # a secret in it was masked or erased, so it is for reading and never applied
 
     @property
     def paths(self) -> list[str]:

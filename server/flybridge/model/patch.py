@@ -2,16 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from flybridge.masking import mask_for
 from flybridge.model.diff import ChangeKind, FileDiff
 
 PATCH_BYTES = 20 * 1024 * 1024
 TOO_LARGE = "Too large to store"
 _CAUSE = "Listed only: "
 _START = "diff --git "
+_MASKED = "Masked: "
+# Git refuses a whole patch in which this line stands between a file's header and its hunks.
+_MASKED_LINE = f"{_MASKED}a secret was taken out of these lines, so they must not be applied"
 _FILE_START = re.compile(rf"(?m)^(?={_START})")
 _OLD_MODE = re.compile(r"\n(?:old|deleted file) mode (\d+)")
 _NEW_MODE = re.compile(r"\nnew (?:file )?mode (\d+)")
@@ -64,6 +68,31 @@ def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, hunks: str)
     return _file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{hunks}")
 
 
+def without_secrets(patch: bytes) -> bytes:
+    """Return the patch as it may leave this machine. Each line stays a line, with its sign."""
+    from flybridge.masking.shapes import spans_in
+
+    def mask(content: bytes) -> bytes:
+        for start, end in reversed(spans_in(content)):
+            first, *others = content[start:end].split(b"\n")
+            lines = [mask_for(first), *(line[:1] + mask_for(line[1:]) for line in others)]
+            content = content[:start] + b"\n".join(lines) + content[end:]
+        return content
+
+    return with_hunks_changed(patch, mask)
+
+
+def with_hunks_changed(patch: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """Return the patch with each file's hunks passed through `change`. A file that differs is marked as masked."""
+    parts = []
+    for part in re.split(_FILE_START.pattern.encode(), patch):
+        header, start, hunks = part.partition(b"\n@@")
+        if (changed := change(hunks)) != hunks and not header.endswith(_MASKED_LINE.encode()):
+            header += b"\n" + _MASKED_LINE.encode()
+        parts.append(header + start + changed)
+    return b"".join(parts)
+
+
 def _split(patch: str) -> list[str]:
     return [part for part in _FILE_START.split(patch) if part.startswith(_START)]
 
@@ -86,6 +115,7 @@ def _joined(parts: list[FileDiff]) -> FileDiff:
         removed=sum(part.removed for part in parts),
         listed_only=any(part.listed_only for part in parts),
         original=b"".join(part.as_bytes() for part in parts),
+        masked=any(part.masked for part in parts),
     )
 
 
@@ -99,7 +129,8 @@ def _file(patch: str) -> FileDiff:
     content = patch.encode(errors="surrogateescape")
     text = content.decode(errors="replace")
     original = None if text == patch else content
-    return FileDiff(path, kind, text, old_path, added, removed, listed_only, original, _field(header, _CAUSE))
+    cause, masked = _field(header, _CAUSE), bool(_field(header, _MASKED))
+    return FileDiff(path, kind, text, old_path, added, removed, listed_only, original, cause, masked)
 
 
 def _names(header: str) -> tuple[str, ChangeKind, str | None]:

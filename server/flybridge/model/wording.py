@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from flybridge.masking import masked
+
 if TYPE_CHECKING:  # a board's folder is found before pydantic loads
     from pydantic import ValidationError
 
@@ -26,7 +28,10 @@ def escaped(json_text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
+    """Return the text on one line, cut to the limit. A cut never leaves the start of a secret, which has no shape."""
     line = inert(" ".join(text[: limit * 8].split()))
+    if len(line) > limit and " " not in line[max(0, limit - 8) : limit - 1]:
+        line = masked(line)
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 

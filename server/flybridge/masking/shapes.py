@@ -1,0 +1,111 @@
+"""Finding secrets by the rules of gitleaks, and by a few of our own.
+
+`gitleaks.toml` is the default configuration of gitleaks 8.30.1, unchanged, under the licence beside it. To take a later
+one, replace the file and run `python -m tests.bench.masking`. Its patterns are for RE2, which takes linear time.
+"""
+
+import math
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import re2
+
+Span = tuple[int, int]
+
+# In code a secret ends at a quote or a space. In a sentence it also ends at a comma, a full stop or a bracket.
+_END_IN_CODE = r"""(?:[\x60'"\s;]|\\[nr]|$)"""
+_END_IN_PROSE = r"""(?:[^\w-]|$)"""
+_GENERIC = "generic-api-key"
+# That rule takes any random word near "key" or "token". Here it needs an assignment, which "the API, a1b2c3…" is not.
+_ANY_OPERATOR = r"(?:=|>|:{1,3}=|\|\||:|=>|\?=|,)"
+_ASSIGNMENT = r"(?:=|:{1,3}=|:|=>|\?=)"
+
+
+class _Exemption(NamedTuple):
+    target: str  # "secret", "match" or "line"
+    patterns: tuple[str, ...]
+    stopwords: tuple[bytes, ...]
+
+
+class _Rule(NamedTuple):
+    pattern: str
+    keywords: tuple[bytes, ...]  # the text has one of these, in any case
+    group: int  # that holds the secret. With 0 it is the first that matched, or else the whole match
+    least_entropy: float
+    exemptions: tuple[_Exemption, ...]
+
+
+def spans_in(content: bytes) -> list[Span]:
+    """Return where the secrets are, in order and without overlaps."""
+    lowered = content.lower()
+    rules = (rule for rule in _rules() if any(keyword in lowered for keyword in rule.keywords))
+    spans: list[Span] = []
+    for start, end in sorted(span for rule in rules for span in _matches(rule, content)):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def _matches(rule: _Rule, content: bytes) -> Iterator[Span]:
+    for match in _compiled(rule.pattern).finditer(content):
+        filled = (number for number, group in enumerate(match.groups(), 1) if group)
+        start, end = match.span(rule.group or next(filled, 0))
+        secret = content[start:end].rstrip(b".")  # the full stop of its sentence
+        line_end = content.find(b"\n", end)
+        line = content[content.rfind(b"\n", 0, start) + 1 : line_end if line_end >= 0 else len(content)]
+        targets = {"secret": secret, "match": match.group(), "line": line}
+        is_exempt = any(_exempts(exemption, targets) for exemption in rule.exemptions)
+        if _entropy(secret) > rule.least_entropy and not is_exempt:
+            yield start, start + len(secret)
+
+
+def _exempts(exemption: _Exemption, targets: dict[str, bytes]) -> bool:
+    if any(_compiled(pattern).search(targets[exemption.target]) for pattern in exemption.patterns):
+        return True
+    secret = targets["secret"].lower()
+    return any(word in secret for word in exemption.stopwords)
+
+
+def _entropy(word: bytes) -> float:
+    """Return the bits of information in each byte, which tell a random word from a placeholder."""
+    return -sum(count / len(word) * math.log2(count / len(word)) for count in Counter(word).values())
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False  # a hook's stderr may reach the agent
+    options.max_mem = 64 * 1024 * 1024
+    return re2.compile(pattern.encode(), options)
+
+
+@cache
+def _rules() -> list[_Rule]:
+    """Return all rules but those that go by a file's name."""
+    theirs, ours = (_read(name) for name in ("gitleaks.toml", "own_shapes.toml"))
+    placeholders = _Exemption("secret", tuple(f"^(?:{one})$" for one in theirs["allowlist"]["regexes"]), ())
+    rules = []
+    for rule in (rule for rule in [*theirs["rules"], *ours["rules"]] if "path" not in rule):
+        pattern = rule["regex"].replace(_END_IN_CODE, _END_IN_PROSE)
+        allowlists = rule.get("allowlists", [])
+        if rule["id"] == _GENERIC:
+            pattern, allowlists = pattern.replace(_ANY_OPERATOR, _ASSIGNMENT), [*allowlists, *ours["not_generic"]]
+        exemptions = (placeholders, *(_exemption(one) for one in allowlists if one.get("condition") != "AND"))
+        keywords = tuple(keyword.lower().encode() for keyword in rule["keywords"])
+        rules.append(_Rule(pattern, keywords, rule.get("secretGroup", 0), rule.get("entropy", 0), exemptions))
+    return rules
+
+
+def _exemption(allowlist: dict[str, Any]) -> _Exemption:
+    stopwords = tuple(word.encode() for word in allowlist.get("stopwords", ()))
+    return _Exemption(allowlist.get("regexTarget", "secret"), tuple(allowlist.get("regexes", ())), stopwords)
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
