@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from flybridge.actions.agents import presence, registration
 from flybridge.actions.caller import Caller
+from flybridge.actions.gates import finish_requests
 from flybridge.actions.tasks import direct_updates, editing, removal
 from flybridge.actions.upkeep import damage, hand_edits, triggers
 from flybridge.model.drafts import Owner, TaskDraft
@@ -46,6 +47,7 @@ class TaskManager:
         if not self._store.exists():
             self._caller.commit(lambda _: None)
         hand_edits.adopt_all(self._store)
+        finish_requests.run_due(self._store)
 
     def create(self, subject: str, description: str = "") -> str:
         self._board()
@@ -99,6 +101,7 @@ class TaskManager:
 
     def _board(self, task_id: TaskReference | None = None) -> Board:
         hand_edits.adopt_recent(self._store, task_id)
+        finish_requests.run_due(self._store)
         if agent := self._store.read().find_agent(_AGENT):
             presence.renew(self._store, agent.name)
             if not agent.live and not self._store.read_only:

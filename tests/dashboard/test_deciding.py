@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.actions.evidence import checks
+from flybridge.actions.gates import trusting
 from tests.support.clients import Client
 from tests.support.dashboards import dashboard
 from tests.support.projects import commit_all, write
@@ -79,9 +79,23 @@ async def test_a_budget_is_raised_from_the_queue(client, project):
     client.register_agent(name="api", parent="lead")
 
 
+async def test_looser_settings_are_shown_in_the_queue_and_confirmed_with_one_key(client, project):
+    write(project, "flybridge.toml", 'review = "human"\n')
+    client.add("Jam")
+    write(project, "flybridge.toml", "")
+    async with dashboard(client) as shown:
+        await shown.see("1 needs you")
+        await shown.press("n")
+        await shown.see("held edit", 'review goes from "human" to "auto"', "a confirm")
+        assert client.store.settings().review == "human"
+        await shown.press("a")
+        await shown.until(lambda: not shown.board.picture.needs)
+    assert client.store.settings().review == "auto"
+
+
 async def test_failed_checks_stale_agents_and_damaged_files_are_in_the_queue(client, project, clock):
     write(project, "flybridge.toml", '[checks.tests]\nrun = "echo 2 failed; exit 1"\nrequired = true\n')
-    checks.trust(client.store, client.store.settings().commands)
+    trusting.trust(client.store, trusting.proposal(client.store))
     client.start_task(name="Checked", goal="")
     client.refused("CHECK_FAILED", "complete_task", task_id=1)
     with Client(project, clock=clock) as dying:

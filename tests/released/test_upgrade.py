@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions.evidence import checks
+from flybridge.actions.gates import trusting
 from flybridge.actions.tasks.status import change_status
 from flybridge.actions.upkeep import hand_edits, repair, sharing
 from flybridge.actions.upkeep.triggers import COMMANDS_RUN
@@ -109,7 +109,7 @@ def test_a_board_in_use_is_upgraded_under_a_running_release(released, project, r
         assert_whole(new.store)
         assert format_of(project) == 1
 
-        checks.trust(new.store, new.store.settings().commands)
+        trusting.trust(new.store, trusting.proposal(new.store))
         assert format_of(project) == FORMAT
         assert not database or database.run("SELECT format FROM flybridge_boards") == [(FORMAT,)]
         assert alerts_of(new, "check") == []

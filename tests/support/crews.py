@@ -16,10 +16,10 @@ from tests.hosts.sessions import Session
 class Member(Session):
     """A Claude Code session. Its first edit begins an observed task."""
 
-    def __init__(self, client, name, host="claude"):
+    def __init__(self, client, name, host="claude", *, first_prompt=""):
         super().__init__(host, client.store.folder.root, f"session-{name}")
         self.client, self.name = client, name
-        self.prompt()
+        self.fire("UserPromptSubmit", prompt=first_prompt or name)
 
     def prompt(self):
         self.fire("UserPromptSubmit", prompt=self.name)

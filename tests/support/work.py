@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from flybridge.actions.evidence import checks, diffs
+from flybridge.actions.evidence import diffs
+from flybridge.actions.gates import trusting
 from flybridge.actions.lines import recording
 from flybridge.model.agent import Agent
 from flybridge.store import location
@@ -49,7 +50,7 @@ def edit_seen(client, agent, path, text="edited\n"):
 
 def trust_settings(client, text):
     write(client.store.folder.root, "flybridge.toml", text)
-    checks.trust(client.store, client.store.settings().commands)
+    trusting.trust(client.store, trusting.proposal(client.store))
 
 
 def alerts_of(client, kind):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from flybridge.changes import grades
-from flybridge.changes.folder import journal_file
+from flybridge.changes.folder import folder_of
 from flybridge.changes.grades import Author, Authors, Authorship, Grade, Suspect, Whose
 from flybridge.store.disk import stamp
 
@@ -72,7 +72,11 @@ class _Ending(NamedTuple):
 
 
 def read(board: Path, checkout: Path) -> Journal:
-    file = Path(journal_file(str(board), str(checkout)))
+    return read_folder(Path(folder_of(str(board), str(checkout))))
+
+
+def read_folder(folder: Path) -> Journal:
+    file = folder / "journal.jsonl"
     try:
         return _parsed(file, stamp(file.stat()))
     except OSError:

@@ -1,11 +1,14 @@
 """Exporting a board: rendering it in a format, and saving the files."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from flybridge.formats.catalog import WRITERS
-from flybridge.formats.format import Selection
+from flybridge.formats.format import Selection, json_text
 from flybridge.model.errors import InvalidError, NotFoundError, StorageError
+from flybridge.model.masked_records import masked_value
+from flybridge.model.patch import without_secrets
 from flybridge.store.disk import replace_file
 from flybridge.store.store import Store
 
@@ -17,7 +20,19 @@ def render(store: Store, format: str, workflow_id: int | None = None) -> Mapping
     board = store.read()
     with board.index.transaction():
         workflow = None if workflow_id is None else board.workflow(workflow_id)
-        return WRITERS[format](Selection(store.folder, board, workflow, store.now()))
+        texts = WRITERS[format](Selection(store.folder, board, workflow, store.now()))
+    return {name: _without_secrets(name, text) for name, text in texts.items()}
+
+
+def _without_secrets(name: str, text: str) -> str:
+    """Return an exported text, masked. Patches hold secrets as they are, and so may what earlier versions stored."""
+    if not name.endswith(".json"):
+        return text  # its writer masks each text before it escapes it
+    safe = document = json.loads(text)
+    if "patches" in document:  # first, so that each is marked
+        safe = safe | {"patches": {key: without_secrets(one.encode()).decode() for key, one in safe["patches"].items()}}
+    safe = masked_value(safe)
+    return text if safe == document else json_text(safe)
 
 
 def save(store: Store, texts: Mapping[str, str], output: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
 from flybridge.hosts.host import HELD_BACK, Host
 from flybridge.hosts.step import Answer, Ask, Origin, Step
+from flybridge.masking import masked
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.message import Message, render
@@ -37,6 +38,7 @@ def greeting(agent: Agent) -> str:
 def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
     """The agent's name, if it is on the board, and what to tell it."""
     store = _open(board, step)
+    step.prompt, step.words = masked(step.prompt), masked(step.words)  # before they are cut, or a name is made of them
     known = store.read().find_agent(step.agent)
     if step.moment in ("finish", "fail", "interrupt", "compacting", "compacted", "end") and known is None:
         return "", Answer()  # a host's own errands, such as a summary, finish without having started
@@ -117,7 +119,7 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
     # Until it has a checkout, every hook comes here, so that what the host had yet to write down is not missed.
     too_early = not (is_settled or origin.final) and step.moment in ("start", "prompt")
     return Sighting(
-        HostIdentity(host.name, step.agent, origin.parent, origin.description),
+        _identity(host, step.agent, origin),
         origin_is_final=origin.final,
         checkout=None if too_early else checkout,
         awaits_prompt=step.is_root and step.moment == "start",
@@ -135,6 +137,10 @@ def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | 
         progress=_progress(host, step),
         lost_context=step.lost_context,
     )
+
+
+def _identity(host: Host, agent: str, origin: Origin) -> HostIdentity:
+    return HostIdentity(host.name, agent, origin.parent, masked(origin.description))
 
 
 def _earlier_id(board: str, step: Step) -> str:
@@ -210,9 +216,9 @@ def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
     if step.child:
         origin = host.child_origin(step)
         seen = Sighting(
-            HostIdentity(host.name, step.child, origin.parent, origin.description),
+            _identity(host, step.child, origin),
             checkout=parent.checkout,
-            prompt=origin.prompt,
+            prompt=masked(origin.prompt),
             transcript=host.transcript_of(step, step.child),
         )
     child = host_events.admit_spawn(caller, step.session, seen)

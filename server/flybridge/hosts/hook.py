@@ -14,6 +14,7 @@ import time
 
 from flybridge import plugins
 from flybridge.changes import call_events, calls
+from flybridge.hosts import board_guard
 from flybridge.hosts.host import Host, load
 from flybridge.hosts.step import Answer, Ask, Step, Verdict
 from flybridge.store import location
@@ -61,6 +62,10 @@ class Hook:
     def run(self, options: dict[str, str]) -> int:
         if "--wake" in options:
             return self._wake(float(options["--wake"]))
+        use = self._step.use if self._step.moment == "before" else None
+        if use and (refusal := board_guard.refusal_of(use, self._board)):
+            _say(self._host.output(self._step, Answer(refusal=refusal)))
+            return 0
         # A hook that times out lets the call run, so a pause refuses it a little earlier.
         hold = float(options.get("--hold") or self._host.hook_timeout_seconds * 0.9)
         if self._step.ask and self._is_dealt_with(self._step.ask, hold):
@@ -215,6 +220,7 @@ class Hook:
             return
         if step.moment == "before":
             activity.record_call(self._board, name, now, use.tool, use.target)
+            board_guard.note_task_files(use, self._board, name, now)
             if use.effect == "board":
                 self._host.vouch(step, self._board)
         else:

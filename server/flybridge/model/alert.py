@@ -2,10 +2,12 @@
 
 from typing import Literal
 
-from flybridge.model.limits import Id
-from flybridge.model.record import Record
+from pydantic import Field
 
-AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run"]
+from flybridge.model.limits import Id
+from flybridge.model.record import Document, Record
+
+AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run", "gate"]
 
 
 class Alert(Record):
@@ -23,3 +25,4 @@ class Alert(Record):
     unapproved: bool = False  # a check waits for `flybridge trust`
     budget: str = ""
     needed: int | str = 0  # the budget's value, or the role, that would have let the call through
+    wanted: Document = Field(default={})  # at a gate: what an edited file says, until the person confirms it

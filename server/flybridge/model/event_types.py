@@ -8,6 +8,7 @@ EventType = Literal[
     "task.created", "task.updated", "task.assigned", "task.started", "task.taken_over", "task.stale", "task.released",
     "task.held", "task.cancelled", "task.reopened", "task.completed", "task.failed", "task.reported", "task.approved",
     "task.rejected", "task.merged", "task.discarded", "task.deleted", "task.adopted", "task.edited",
+    "task.finish_requested",
     "work.committed", "work.undone", "work.redone",
     "tasks.imported", "tasks.cleared", "tasks.restored",
     "workflow.started", "workflow.completed",
@@ -29,12 +30,13 @@ EventType = Literal[
     "prompt.allowed", "prompt.denied",
     "message.sent", "message.delivered", "message.acknowledged", "message.undeliverable",
     "budget.exceeded", "budget.raised",
+    "settings.loosened",
     "permission.refused",
     "alert.dismissed",
     "trigger.failed",
     "file.damaged", "file.outdated",
     "log.cleared", "log.imported",
-    "board.repaired", "board.shared", "board.unshared",
+    "board.repaired", "board.shared", "board.unshared", "board.erased",
 ]  # fmt: skip
 EVENT_TYPES: frozenset[EventType] = frozenset(get_args(EventType))
 

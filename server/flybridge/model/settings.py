@@ -20,6 +20,8 @@ from flybridge.model.event_types import EVENT_TYPES, no_such_type
 from flybridge.model.record import Value
 from flybridge.model.wording import nearest
 
+Review = Literal["auto", "agent", "human"]
+
 
 class _Section(Value):
     model_config = ConfigDict(extra="forbid")
@@ -87,7 +89,7 @@ class RunSettings(_Section):
 
 
 class Settings(_Section):
-    review: Literal["auto", "agent", "human"] = "auto"
+    review: Review = "auto"
     observe: Literal["work", "activity"] = "work"
     stale_minutes: PositiveFloat = 15
     budgets: Budgets = Field(default_factory=Budgets)

@@ -13,8 +13,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from flybridge.masking import masked
+
 TAIL_BYTES = 3_000
-_KEPT_BYTES = 65_536  # far more than the tail, so that its cut does not split the secret
+_KEPT_BYTES = 65_536  # far more than the tail, so that its cut does not split a secret
 _SECRET = "FLYBRIDGE_DATABASE_URL"
 _TICK_SECONDS = 2
 _LINGER_SECONDS = 2  # for the last output; a child that was left running may hold the pipe for ever
@@ -110,11 +112,12 @@ class _Tail:
         self._thread.start()
 
     def text(self) -> str:
-        """A command that prints its environment must not put the database's password into the log."""
+        """Return the end of the output. A command that prints its environment must put no secret into the log."""
         self._thread.join(_LINGER_SECONDS)
         end = self._end
         if secret := os.environ.get(_SECRET):
             end = end.replace(os.fsencode(secret), f"${_SECRET}".encode())
+        end = masked(end.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         return end[-TAIL_BYTES:].decode(errors="replace")
 
     def _drain(self, pipe: int) -> None:

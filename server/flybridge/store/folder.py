@@ -155,6 +155,11 @@ class Folder:
         return self.path / "activity" / "interrupted"
 
     @property
+    def erasing(self) -> Path:
+        """A folder that is there only while an erasure is under way."""
+        return self.path / "activity" / "erasing"
+
+    @property
     def is_the_projects_own(self) -> bool:
         return self.path == self.top / location.BOARD_NAME
 

@@ -1,19 +1,42 @@
 """Reading and editing `flybridge.toml`."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from flybridge.model.errors import InvalidError
+from flybridge.model.gates import Gates, strictest
 from flybridge.model.settings import Settings
 from flybridge.model.wording import explain
 from flybridge.store.disk import replace_file
+from flybridge.store.location import BOARD_NAME
+from flybridge.store.trust import read_gates, write_gates
 
 FILE_NAME = "flybridge.toml"
 
 
 def read_settings(root: Path) -> Settings:
+    """Return the settings that hold. Where the file has become looser, the earlier gates do, until `trust`."""
+    written, earlier = written_settings(root), read_gates(root)
+    gates = Gates.of(written)
+    if gates == earlier:
+        return written
+    held = strictest(earlier, gates) if earlier else gates
+    is_in_use = held != Gates() or (root / BOARD_NAME).exists()
+    if held != earlier and is_in_use:
+        with suppress(OSError):  # the backup, in the same folder, fails too, and that is reported
+            write_gates(root, held)
+    return held.put_into(written)
+
+
+def settings_while_broken(root: Path) -> Settings:
+    """Return what holds while the file cannot be read: the earlier gates, and defaults that keep no words."""
+    return (read_gates(root) or Gates()).put_into(Settings(observe="activity"))
+
+
+def written_settings(root: Path) -> Settings:
     file = root / FILE_NAME
     try:
         content = file.read_bytes()
@@ -43,11 +66,12 @@ def _parse(file: Path, content: bytes) -> Settings:
 
 
 def write_budget(root: Path, name: str, value: int | list[str]) -> None:
-    """Keeps the file's comments and layout."""
+    """Set a budget for the person, so that it holds at once. The file keeps its comments and layout."""
     import tomlkit
 
-    read_settings(root)  # a file that does not parse is refused, not replaced
+    held = Gates.of(read_settings(root))  # a file that does not parse is refused, not replaced
     file = (root / FILE_NAME).resolve()
     document = tomlkit.parse(file.read_bytes().decode("utf-8-sig") if file.exists() else "")
     document.setdefault("budgets", tomlkit.table())[name] = value
     replace_file(file, tomlkit.dumps(document).encode())
+    write_gates(root, held.model_copy(update={"budgets": held.budgets | {name: value}}))

@@ -13,6 +13,7 @@ from pydantic_core import PydanticSerializationError
 
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
+from flybridge.model.masked_records import masked_event
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
 from flybridge.store import progress, register
@@ -32,7 +33,7 @@ from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
 from flybridge.store.recovery import backups, deletion
 from flybridge.store.recovery.deletion import DeletedError
-from flybridge.store.settings import FILE_NAME, read_settings
+from flybridge.store.settings import FILE_NAME, read_settings, settings_while_broken
 from flybridge.store.transaction import Transaction
 from flybridge.store.upgrade import upgrade_records
 
@@ -54,6 +55,7 @@ class Store:
         insist_on_sqlite()
         self.folder = folder
         self.log = Log(folder.path, patience=patience)
+        self._erasing = str(folder.erasing)
         self.wrote = False
         self.created = False  # whether this process made the board
         self._logged: str | None = None  # the id of the board that this process last saw with commits
@@ -126,10 +128,10 @@ class Store:
         return self.folder.root / FILE_NAME
 
     def settings(self) -> Settings:
-        """The last good settings, or defaults that keep no words. What may not guess calls `read_settings`."""
+        """Return the last good settings, or cautious ones. What may not guess calls `read_settings`."""
         with suppress(InvalidError):
             self._settings = read_settings(self.folder.root)
-        return self._settings or Settings(observe="activity")
+        return self._settings or settings_while_broken(self.folder.root)
 
     def read(self) -> Board:
         """The board with every commit that has reached its folder. One that does not exist yet is empty."""
@@ -199,6 +201,12 @@ class Store:
                 except ValueError as error:
                     raise damaged_at(self.log, start, str(error)) from error
 
+    def finish_erasing(self) -> None:
+        """Carry out an erasure that is under way, if there is one. Every write does so by itself."""
+        if os.path.exists(self._erasing) and not self.read_only:
+            with self.named_failures(), self.locked():
+                self._follow()
+
     def back_up(self) -> None:
         head = self.read().index.head()
         if head.number:
@@ -224,7 +232,7 @@ class Store:
             raise UnseenEditsError(edited)
         if (changes := tx.changes()) or tx.events or added:
             head = tx.index.head()
-            commit = Commit(head.number + 1, tx.now, tx.events, changes)
+            commit = Commit(head.number + 1, tx.now, [*map(masked_event, tx.events)], changes)
             line = lines.encode(commit, progress.each("Saving", tx.task_documents(added), "tasks", len(added)))
             tx.indexer.add_commits([(head.end, commit)], head.end.after(line))
             tx.indexer.finish()
@@ -326,12 +334,26 @@ class Store:
 
     def _follow(self) -> Index:
         """With the folder locked: the writer's index, level with the log."""
-        assert self._writer
-        board = Board(self._writer)
         if not os.path.exists(self.log.segment(1)):
             self._refuse_if_deleted()
+        if os.path.exists(self._erasing):
+            self._erase()
+        assert self._writer
+        board = Board(self._writer)
         catch_up(self.log, board, Files(self.folder, board))
         return self._writer
+
+    def _erase(self) -> None:
+        from flybridge.store.erasing import carrying_out
+
+        assert self._writer
+        has_erased = carrying_out.carry_out(self.folder, self.log, Files(self.folder, Board(self._writer)))
+        if has_erased and sys.platform == "win32":
+            self.close_index()
+        carrying_out.conclude(self.folder, has_erased=has_erased)
+        if has_erased:
+            self.wrote = True  # so that the backup gets the patches as they are now
+            self._connect()
 
     def _private_index(self, identity: str = "") -> Index:
         with self._turn:

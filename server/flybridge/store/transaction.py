@@ -9,6 +9,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Event
 from flybridge.model.event_types import EVENT_TYPES, EventType, no_such_type
+from flybridge.model.masked_records import masked_record
 from flybridge.model.record import Key, Record
 from flybridge.model.settings import Settings
 from flybridge.model.task import Status, Task
@@ -52,15 +53,16 @@ class Transaction(Board):
         return record
 
     def put(self, record: R) -> R:
-        """Store a record as it is."""
+        """Store a record as it is, but for its secrets. Returns what was stored."""
         old = self.get(type(record), record.key)
+        record = masked_record(record, old)
         self.indexer.put(old, record)
         self._note(record.table, record.key, old, record)
         return record
 
     def add_tasks(self, tasks: Iterable[Task]) -> None:
         """Store tasks with unused ids, without keeping them in memory. Not inside an `attempt`."""
-        rest = iter(tasks)
+        rest = map(masked_record, tasks)
         with self.index.roomy():
             while some := list(islice(rest, TASKS_AT_ONCE)):
                 self.indexer.add_tasks([task for task in some if task.removed_in is None])
@@ -105,6 +107,15 @@ class Transaction(Board):
         task_id, workflow_id = (task.id, task.workflow_id) if task else (None, workflow_id)
         self.events.append(Event(seq, self.now, type, self.actor, task_id, workflow_id, one_line(summary, 300), data))
         return self.events[-1]
+
+    @contextmanager
+    def acting_as(self, actor: str) -> Iterator[None]:
+        """A part that is another's doing."""
+        usual, self.actor = self.actor, actor
+        try:
+            yield
+        finally:
+            self.actor = usual
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

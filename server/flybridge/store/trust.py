@@ -1,9 +1,12 @@
-"""The person's approval of the commands in a project's settings."""
+"""What is kept of a project's settings outside it: the commands that the person approved, and the gates that hold."""
 
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from flybridge.model.gates import Gates
 from flybridge.model.record import Value
 from flybridge.store.disk import replace_file
 from flybridge.store.user_data import data_folder, key_of
@@ -14,8 +17,8 @@ class Approval(Value):
     seq: int  # the last event before it was given; `[on]` commands run for later ones
 
 
-def _file(root: Path) -> Path:
-    return data_folder() / "trust" / f"{key_of(root)}.json"
+def _file(root: Path, kind: str = "") -> Path:
+    return data_folder() / "trust" / f"{key_of(root)}{kind}.json"
 
 
 def read_approval(root: Path) -> Approval:
@@ -26,5 +29,24 @@ def read_approval(root: Path) -> Approval:
 
 
 def write_approval(root: Path, approval: Approval) -> None:
-    _file(root).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(_file(root), approval.model_dump_json(indent=2).encode(), durable=True)
+    _write(_file(root), approval)
+
+
+def read_gates(root: Path) -> Gates | None:
+    with suppress(OSError, ValidationError):
+        return _parse_gates(_file(root, ".gates").read_bytes())
+    return None
+
+
+def write_gates(root: Path, gates: Gates) -> None:
+    _write(_file(root, ".gates"), gates)
+
+
+@lru_cache(maxsize=64)
+def _parse_gates(content: bytes) -> Gates:
+    return Gates.model_validate_json(content)
+
+
+def _write(file: Path, value: Value) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    replace_file(file, value.model_dump_json(indent=2).encode(), durable=True)

@@ -82,11 +82,13 @@ class TestChecks:
         client.execute_task(task_id=task, isolate=True)
         write(worktree_of(client, task), "a.py", "a\n")
         finish(client, task)
-        for settings, error in (('[checks.own]\nrun = "false"', ForbiddenError), ("", NotFoundError)):
-            write(project, "flybridge.toml", settings)
-            with pytest.raises(error, match="own"):
-                merging.merge(client.person, task)
-            assert client.board.task(task).awaits_merge
+        write(project, "flybridge.toml", '[checks.own]\nrun = "false"')
+        with pytest.raises(ForbiddenError, match="own"):
+            merging.merge(client.person, task)
+        trust_settings(client, "")
+        with pytest.raises(NotFoundError, match="own"):
+            merging.merge(client.person, task)
+        assert client.board.task(task).awaits_merge
 
     def test_the_persons_edits_refuse_before_any_runs(self, project, client):
         task = completed(client, "ann", "a.py")

@@ -50,11 +50,11 @@ def note(store, task_id, text):
     editing.update(Caller.person(store), task_id, TaskEdit(notes=text))
 
 
-def test_an_edit_is_a_logged_change_by_the_person(store):
+def test_an_edit_is_a_logged_change_that_names_nobody(store):
     rev = file_of(store, 1)["rev"]
     edit(store, 1, subject="Sign-in", priority=0)
     [event] = adopted(store).history.events(types=["task.edited"])
-    assert (event.actor, event.task_id, event.data["fields"]) == ("human", 1, ["priority", "subject"])
+    assert (event.actor, event.task_id, event.data["fields"]) == ("flybridge", 1, ["priority", "subject"])
     assert (store.read().task(1).subject, file_of(store, 1)["rev"]) == ("Sign-in", rev + 1)
     assert_whole(store)
 
@@ -127,7 +127,7 @@ def test_the_owner_of_a_running_task_hears_of_an_edit(project, store):
     with Client(project) as client:
         client.execute_task(task_id=1)
         edit(store, 1, description="Use OAuth")
-        assert "edited description" in client.log_milestone(task_id=1, message="half").mail
+        assert "file was edited: description" in client.log_milestone(task_id=1, message="half").mail
 
 
 def test_a_large_board_adopts_the_file_of_the_task_in_the_call(project):

@@ -27,6 +27,7 @@ SECTIONS = {
         "import": "upkeep.transfer",
         "export": "upkeep.transfer",
         "restore": "upkeep.restore",
+        "forget": "upkeep.forget",
         "doctor": "upkeep.doctor",
         "trust": "upkeep.trust",
         "share": "upkeep.share",

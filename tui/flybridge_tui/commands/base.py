@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from flybridge.model.errors import FlybridgeError, InvalidError, StorageError
-from flybridge.model.wording import escaped, inert, one_line
+from flybridge.model.wording import escaped, inert, one_line, task_numbers
 from flybridge.store.folder import Folder
 from flybridge_tui.commands.stderr import remark, telling_on_stderr
 
@@ -71,6 +71,7 @@ def folder_if_any(board: Path | None) -> Folder | None:
 def opened(folder: Folder) -> Iterator["Store"]:
     """Urgent upkeep is done here, since no server may be running."""
     from flybridge.actions.agents import presence
+    from flybridge.actions.gates import trusting
     from flybridge.actions.upkeep import damage, hand_edits, interrupted, triggers
     from flybridge.store.store import Store
 
@@ -81,6 +82,9 @@ def opened(folder: Folder) -> Iterator["Store"]:
             presence.refresh(store)
             damage.report_earlier_board(store)
             damage.report_slow_git(store)
+            trusting.report(store)
+            if not (context and context.params.get("short")):  # a shell's prompt waits for that one
+                _run_finish_requests(store)
         try:
             interrupted.finish(store, merges_too=not (context and context.info_name == "merge"))
         except (FlybridgeError, OSError) as error:
@@ -96,6 +100,15 @@ def opened(folder: Folder) -> Iterator["Store"]:
                 click.echo(f"flybridge: {one_line(above, 2000)}", err=True)
         if store.log.trouble:
             remark(store.log.trouble)
+
+
+def _run_finish_requests(store: "Store") -> None:
+    from flybridge.actions.gates import finish_requests
+
+    if (requests := finish_requests.due(store)) and finish_requests.has_no_server(store):
+        numbers = task_numbers(request.task_id or 0 for request in requests)
+        remark(f"Running the checks of {numbers}, which an edit of the task's file has asked to finish.")
+        finish_requests.run_due(store)
 
 
 def say(text: str = "") -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import checks
+from flybridge.actions.gates import trusting
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import one_line
 from flybridge.store.folder import Folder
@@ -27,7 +27,7 @@ def running_demo(pace: float = 1.0) -> Iterator[Folder]:
         folder = Folder.of_project(root)
         with Store(folder) as store, closing(Stage(store, pace, scratch)) as stage:
             Caller.person(store).commit(lambda _: None)  # a hook does nothing where there is no board
-            checks.trust(store, store.settings().commands)
+            trusting.trust(store, trusting.proposal(store))
             lead = Actor(stage).start(planned.PROMPT, planned.lead, again_if=planned.to_do)
             Actor(stage).start(unplanned.PROMPT, unplanned.session)
             while not stage.opened.wait(0.1):

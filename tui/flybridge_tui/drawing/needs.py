@@ -23,6 +23,7 @@ _LABELS = {
     "stale": "stale agent",
     "stuck": "stuck agent",
     "damaged": "damaged file",
+    "gate": "held edit",
     "host_question": "question",
 }
 
@@ -71,7 +72,7 @@ def story(need: Need, picture: Picture, width: int) -> list[Line]:
     if task and need.kind in ("review", "merge"):
         evidence = details.checks(task, picture.task_events, width) + details.changed_files(task, width)
         return [*details.outcome(task, width), [], *evidence]
-    checks = details.checks(task, picture.task_events, width) if task and need.kind == "check" else []
+    checks = details.checks(task, picture.task_events, width) if task and need.kind in ("check", "gate") else []
     return wrapped(need.text, width) + checks
 
 

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller
+from flybridge.actions.gates import confirming
 from flybridge.actions.mail import attention
 from flybridge.actions.mail.attention import Need
 from flybridge.actions.waiting import signs
@@ -140,6 +141,9 @@ async def _carry_out(controller: BaseController, decision: Decision) -> None:
             await running.run(controller, card)
         case "raise":
             await _raise_budget(controller, need)
+        case "confirm" if alert := decision.item.picture.alerts.get(need.id):  # as it was on the screen
+            await controller.perform(lambda person: confirming.confirm(person, alert))
+            controller.say("Confirmed.")
         case "dismiss" if need.kind not in PROMPTS or await _is_answered(controller, need):
             await controller.perform(lambda person: attention.dismiss(person, need))
 

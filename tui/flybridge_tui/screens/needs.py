@@ -27,7 +27,7 @@ from flybridge_tui.state.guard import GLANCE_SECONDS, Guard
 from flybridge_tui.state.queue import Item
 
 _FRAME_ROWS, _FRAME_CELLS = 5, 5  # the border, the rule, the heading and the keys; the border, margins and scrollbar
-_WITH_DIFF = ("review", "merge", "check", "scope", "collision")
+_WITH_DIFF = ("review", "merge", "check", "scope", "collision", "gate")
 # For each kind of need: a key, and the verb that it stands for.
 _ALERT = {"enter": "look", "m": "message", "d": "dismiss"}
 _VERBS = {
@@ -40,6 +40,7 @@ _VERBS = {
     **{kind: {"T": "terminal", "m": "message", "d": "dismiss"} for kind in PROMPTS},
     **{kind: {"enter": "answer", "T": "terminal", "d": "dismiss"} for kind in ("reply", "failure")},
     "run": {"a": "run", "enter": "look", "T": "terminal", "d": "dismiss"},
+    "gate": {"a": "confirm", "d": "dismiss"},
     "damaged": {"d": "dismiss"},
     **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
 }

@@ -7,7 +7,6 @@ from flybridge.actions.caller import Caller, Progress, no_progress, transactiona
 from flybridge.actions.evidence import checkouts
 from flybridge.actions.lines import recording
 from flybridge.actions.mail import alerts
-from flybridge.actions.mail.notices import notify
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import CheckFailedError, ConflictError, ForbiddenError, NotFoundError
 from flybridge.model.event_types import EventType
@@ -19,28 +18,7 @@ from flybridge.repo.commands import run_command
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
-from flybridge.store.trust import Approval, read_approval, write_approval
-
-
-def named_commands(store: Store) -> dict[str, str]:
-    """By their place in the settings. Broken settings are refused: nobody should approve a guess."""
-    return read_settings(store.folder.root).commands
-
-
-def trust(store: Store, commands: dict[str, str]) -> None:
-    """Approve exactly the commands that the person was shown."""
-    with store.named_failures():
-        write_approval(store.folder.root, Approval(commands=commands, seq=store.read().history.last_seq))
-    if any(alert.kind == "check" for alert in store.read().alerts()):  # in format 1, only a write sees `unapproved`
-        _announce_approval(Caller.person(store))
-
-
-@transactional
-def _announce_approval(tx: Transaction) -> None:
-    for alert in tx.alerts():
-        if alert.unapproved:
-            tx.update(alert, open=False)
-            notify(tx, alert.agent or "", f"The person approved the checks. Finish task #{alert.task_id} again.")
+from flybridge.store.trust import read_approval
 
 
 def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:

@@ -11,6 +11,7 @@ from flybridge.actions.lines import own_lines, recording
 from flybridge.changes.loom import OwnFile
 from flybridge.model import stand_in
 from flybridge.model.diff import FileDiff
+from flybridge.model.erasure import ERASED_PATCH
 from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
 from flybridge.model.patch import parse_patch
@@ -224,11 +225,11 @@ def _saved(folder: Folder, task: Task, changes: Changes) -> TaskDiff:
         return TaskDiff(changes, [])
     file = folder.patch_file(task.id)
     try:
-        files = parse_patch(file.read_bytes().decode(errors="surrogateescape"))
+        files = parse_patch((content := file.read_bytes()).decode(errors="surrogateescape"))
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     else:
         if len(files) == len(changes.files):
             return TaskDiff(changes, files)
-        problem = "was cut short or edited"
+        problem = "was erased" if content == ERASED_PATCH else "was cut short or edited"
     return TaskDiff(changes.model_copy(update={"unavailable": f"The saved patch {file.name} {problem}."}), [])

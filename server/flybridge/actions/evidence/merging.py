@@ -10,6 +10,7 @@ from flybridge.actions.evidence import checks, diffs, foundations, isolated, mer
 from flybridge.actions.evidence.merge_findings import Findings
 from flybridge.actions.lines import recording
 from flybridge.actions.tasks.status import News, change_status
+from flybridge.masking import masked
 from flybridge.model.errors import ConflictError, FlybridgeError, GitError, InvalidError, SentBackError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Status, Task, TaskReference
@@ -171,7 +172,7 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     if unresolved := trials.unresolved(worktree):
         raise _send_back(person, task, merge_findings.of_markers(worktree, unresolved))
     landing.refuse_changed_hooks(worktree)
-    worktrees.commit(worktree, message or _title(task))
+    worktrees.commit(worktree, masked(message or _title(task)))
     if task.foundation:
         try:
             leftovers.hide(worktree.root, worktree.path)  # a rebase overwrites ignored files
@@ -216,7 +217,7 @@ def _merge_if_sound(
             return False
         trials.note_landing(worktree, trial)
         with recording.as_work_of(person.store.folder, worktree.root, None, _LANDING_SECONDS):
-            landing.land(worktree, message or f"Merge {_title(task)}")
+            landing.land(worktree, masked(message or f"Merge {_title(task)}"))
         return True
     finally:
         with suppress(GitError):  # the next command tries again

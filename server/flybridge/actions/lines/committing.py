@@ -8,13 +8,14 @@ from flybridge.actions.lines.work import UNDONE, Uncertain, UncertainError, Work
 from flybridge.changes import working_tree
 from flybridge.changes.grades import PERSON, Grade
 from flybridge.changes.loom import EARLIER_WORK, Loom, Woven, loom_for
+from flybridge.masking import masked
 from flybridge.model.agent import Agent
+from flybridge.model.commit_message import FileVerb, message_for
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, InvalidError, NotFoundError
-from flybridge.model.summary import summarise
 from flybridge.model.task import Task
-from flybridge.model.wording import counted, inert, listing, one_line
+from flybridge.model.wording import counted, listing
 from flybridge.repo.branching import partial_commits, worktrees
 from flybridge.repo.branching.partial_commits import Contents
 from flybridge.repo.branching.worktrees import names
@@ -47,13 +48,15 @@ def commit(
 
         task, agent = (subject, subject.owner) if isinstance(subject, Task) else (None, subject.name)
         with signals_deferred():
-            text = message or message_for(work)
+            text = masked(message) if message else _default_message(work, lines)
             made = partial_commits.commit(work.checkout, store.folder.interrupted, contents_on, text)
             told = (
                 f"{work.label} as {made.id[:7]}: {counted(partial_commits.count_files(work.checkout, made.id), 'file')}"
             )
             person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
     report = f"Committed {told}.{lines.caveats(paths)}"
+    if message and text != message:
+        report += " A secret in the message was masked."
     if made.altered:
         report += (
             f" A git hook changed {names(made.altered)} in the commit, perhaps adding others' lines. See `git show`."
@@ -61,14 +64,9 @@ def commit(
     return report
 
 
-def message_for(work: Work) -> str:
+def _default_message(work: Work, lines: "Lines") -> str:
     tasks = [work.subject] if isinstance(work.subject, Task) else work.tasks
-    if len(tasks) == 1:
-        [task] = tasks
-        body = task.summary if task.summary != summarise(task, ()) else task.description
-        is_news = task.result or task.observed
-        return inert(f"{one_line(task.subject, 72)}\n\n{body if is_news and body != task.subject else ''}").strip()
-    return "\n".join([f"The work of {work.label}", "", *(f"- {one_line(task.subject, 70)}" for task in tasks)]).strip()
+    return message_for(tasks, lines.verbs(partial_commits.head_of(work.checkout)))
 
 
 def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, str]:
@@ -77,7 +75,8 @@ def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None)
     with loom_for(store, work.checkout, work.journal) as loom:
         lines = Lines(loom, work, uncertain)
         files = sorted(lines.uncommitted(partial_commits.head_of(work.checkout)))
-    return message_for(work), f"Its lines in {names(files)}.{lines.caveats(files)}"
+        message = _default_message(work, lines)
+    return message, f"Its lines in {names(files)}.{lines.caveats(files)}"
 
 
 def _to_commit(store: Store, subject: Task | Agent) -> Work:
@@ -106,6 +105,16 @@ class Lines:
             return files
         certain = "certain " if self._doubts and self._lowest == "sure" else ""
         raise NotFoundError(f"{self._work.label} has no {certain}lines in the working tree that are not committed yet.")
+
+    def verbs(self, head: str) -> dict[str, FileVerb]:
+        """Return what a commit on `head` would do to each file."""
+        verbs: dict[str, FileVerb] = {}
+        for path, file in self.uncommitted(head).items():
+            if file is None:
+                verbs[path] = "Remove"
+            else:
+                verbs[path] = "Update" if self._in(head, path) else "Add"
+        return verbs
 
     def _has_lost_lines(self, path: str) -> bool:
         """Return whether the work's lines were all taken out of this file again, as by a stash."""
@@ -181,6 +190,11 @@ class Lines:
     def _with_patch(self, file: FileDiff, old: Files, place: str) -> Files:
         contents = self._loom.contents
         now = {path: working_tree.read(self._work.checkout, path) for path in file.paths}
+        if file.masked:
+            raise ConflictError(
+                f"A secret was taken out of the patch of {names([file.path])}, so the lines of {self._work.label} "
+                "there are not known. Commit the file with git."
+            )
         if file.listed_only:
             if self._work.was_written_since(file.path):
                 raise ConflictError(

@@ -231,6 +231,8 @@ class Removal:
 
     def _reversed(self, file: FileDiff, present: Files) -> Files:
         name = names([file.path])
+        if file.masked:
+            raise ConflictError(f"{self._refusal}: a secret was taken out of its patch of {name}. Nothing was changed.")
         if file.listed_only:
             if file.kind != "added":
                 raise ConflictError(f"{self._refusal}: what {name} held before was not stored.")

@@ -14,7 +14,13 @@ from flybridge.model.waiting import PROMPTS, Wait, WaitKind
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
-_URGENCY = dict.fromkeys((*PROMPTS, "question", "failure"), 0) | {"review": 1, "merge": 1, "budget": 1, "reply": 3}
+_URGENCY = dict.fromkeys((*PROMPTS, "question", "failure"), 0) | {
+    "review": 1,
+    "merge": 1,
+    "budget": 1,
+    "gate": 1,
+    "reply": 3,
+}
 
 
 class Need(NamedTuple):

@@ -9,6 +9,7 @@ from flybridge.actions.agents import budgets
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail.notices import notify, post, set_receipt
 from flybridge.actions.memory import decisions
+from flybridge.masking import masked
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.limits import MESSAGE_CHARACTERS
@@ -116,6 +117,7 @@ def ask(
 ) -> Message:
     """Asking the same again, as an agent does when its wait ends, is one question until the answer has been read."""
     _check_text(question)
+    question = masked(question)  # as an earlier one was stored
     about = [tx.task(task)] if task is not None else tx.tasks("in_progress", owner=tx.actor, limit=1)
     task_id = about[0].id if about else None
     just_answered = [

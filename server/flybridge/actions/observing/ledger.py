@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
+from flybridge.masking import masked
 from flybridge.model import stuck
 from flybridge.model.agent import Agent
 from flybridge.model.command_line import status_is_testers, tester_in
@@ -216,7 +217,7 @@ class _Keeper:
         elif isinstance(entry, Prompt):
             ledger.steps, ledger.ending = [], None
         elif isinstance(entry, Failure):
-            ledger.ending = entry._replace(time=when, text=entry.text[:600])
+            ledger.ending = entry._replace(time=when, text=masked(entry.text)[:600])
         elif isinstance(entry, Compaction):
             ledger.context = None
             self._note(share, "agent.compacted", "had its context compacted")

@@ -8,6 +8,7 @@ from flybridge.actions.evidence import checks, collisions, diffs, reviewers
 from flybridge.actions.mail import alerts
 from flybridge.actions.tasks import ownership
 from flybridge.actions.tasks.status import News, StatusChange, change_status
+from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.errors import BlockedError, ConflictError, ForbiddenError
 from flybridge.model.event import MILESTONE
 from flybridge.model.evidence import Changes, CheckResult, Metadata, Outcome, Result, Verdict
@@ -164,10 +165,9 @@ def _add_report(tx: Transaction, task: Task, report: Report) -> StatusChange:
 
 def _submit(tx: Transaction, task: Task, proposed: str) -> StatusChange:
     """Whoever hands in another's task counts as having worked on it."""
-    workers = task.past_owners if task.owner in ("", tx.actor) else (*task.past_owners, tx.actor)
-    return change_status(
-        tx, task, "in_review", None, owner=task.owner or tx.actor, past_owners=workers, reviewer=proposed
-    )
+    actor = task.owner if tx.actor == FLYBRIDGE else tx.actor
+    workers = task.past_owners if task.owner in ("", actor) else (*task.past_owners, actor)
+    return change_status(tx, task, "in_review", None, owner=task.owner or actor, past_owners=workers, reviewer=proposed)
 
 
 def _fail(tx: Transaction, task: Task) -> StatusChange:

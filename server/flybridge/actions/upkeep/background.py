@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from flybridge.actions.agents import presence
 from flybridge.actions.evidence import collisions, diffs
+from flybridge.actions.gates import finish_requests, trusting
 from flybridge.actions.lines import recording
 from flybridge.actions.observing import following, observed
 from flybridge.actions.running import shifts
@@ -48,6 +49,7 @@ CHORES = (
     Chore(collisions.flag_edited, 2, 10),
     Chore(interrupted.finish, 3, 10),
     Chore(damage.report_settings, 3, 10),
+    Chore(trusting.report, 1, 10),
     Chore(damage.report_slow_git, 5, 30),
     Chore(damage.report_earlier_board, 5, 30),
     Chore(damage.report_board_above, 5, 30),
@@ -59,6 +61,7 @@ CHORES = (
 )
 # Each of these has a thread of its own, since a command, a snapshot or a transcript may take long.
 _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
+_FINISHING = (Chore(finish_requests.run_due, 1, 4),)
 _FOLLOWING = (Chore(following.follow_all, 1, 4),)
 _PUBLISHING = (Chore(publishing.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
@@ -76,7 +79,7 @@ class BackgroundUpkeep:
         self._store = store
         self._stop = threading.Event()
         self._threads = [threading.Thread(target=self._follow, args=[10 if light else 1], daemon=True)]
-        for chores in [_LIGHT] if light else (CHORES, _TRIGGERS, _FOLLOWING, _PUBLISHING):
+        for chores in [_LIGHT] if light else (CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _PUBLISHING):
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
 
     def __enter__(self) -> Self:

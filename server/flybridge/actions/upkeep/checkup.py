@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from flybridge.actions.gates import trusting
 from flybridge.actions.observing import reading
 from flybridge.actions.upkeep import damage, repair
 from flybridge.model.errors import InvalidError, StorageError
@@ -10,13 +11,13 @@ from flybridge.model.wording import counted, listing
 from flybridge.repo.tracked import is_tracked
 from flybridge.store.folder import Folder
 from flybridge.store.recovery.deletion import DeletedError
-from flybridge.store.settings import FILE_NAME, read_settings
+from flybridge.store.settings import FILE_NAME
 from flybridge.store.store import Store
 from flybridge.store.trust import read_approval
 
 
 def check_project(store: Store) -> list[Finding]:
-    findings = [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store.folder)]
+    findings = [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store)]
     with suppress(InvalidError, StorageError):  # which the findings above have named
         findings += _transcripts(store) if store.exists() else []
     return findings
@@ -61,13 +62,16 @@ def _tracked_log(folder: Folder) -> list[Finding]:
     return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -rf --cached .`, then restart the agents.")]
 
 
-def _settings(folder: Folder) -> list[Finding]:
-    file = folder.root / FILE_NAME
+def _settings(store: Store) -> list[Finding]:
+    folder, file = store.folder, store.settings_file
     try:
-        commands = read_settings(folder.root).commands
+        commands, _, loosenings = trusting.proposal(store)
     except InvalidError as error:
         return [Finding(False, "settings", str(error), "No task can be completed until it is mended.")]
     findings = [Finding(True, "settings", str(file) if file.exists() else f"No {FILE_NAME}; the defaults apply.")]
+    if loosenings:
+        detail = f"The file is looser than what holds: {'; '.join(loosenings)}."
+        findings.append(Finding(False, "trust", detail, "Run `flybridge trust`, or take that back in the file."))
     approved = read_approval(folder.root).commands
     if waiting := [place for place, command in commands.items() if approved.get(place) != command]:
         findings.append(Finding(False, "trust", f"Not approved: {listing(waiting)}.", "Run `flybridge trust`."))

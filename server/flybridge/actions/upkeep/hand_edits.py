@@ -1,15 +1,16 @@
-"""Adopting task files that someone edited, added or deleted by hand."""
+"""Adopting task files that someone edited, added or deleted. That may have been the person or an agent."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from flybridge.actions.gates import task_edits
 from flybridge.actions.mail import alerts
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status, tell_assignees
-from flybridge.model.agent import HUMAN
+from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.errors import FlybridgeError, InvalidError, StorageError
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import listing
@@ -17,6 +18,7 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.disk import keep_damaged, move_to_damaged, stamp
 from flybridge.store.folder import TASK_FILE
 from flybridge.store.json_files import Files
+from flybridge.store.live import activity
 from flybridge.store.store import Store, UnseenEditsError
 from flybridge.store.task_files import edited_fields, parse_task, place_of
 from flybridge.store.transaction import Transaction
@@ -30,6 +32,7 @@ class _File(NamedTuple):
     name: str
     content: bytes
     task: Task
+    writer: str  # the agent that hooks saw write it, or else FLYBRIDGE, who only found it so
 
 
 def adopt_all(store: Store) -> None:
@@ -66,7 +69,7 @@ def adopt(store: Store, task_ids: Sequence[int]) -> None:
     ids = set(task_ids if len(task_ids) <= _BATCH else _without_copies(store, task_ids))
     while ids:
         try:
-            with store.write(HUMAN) as tx:
+            with store.write(FLYBRIDGE) as tx:
                 _adopt(tx, sorted(ids))
                 tell_assignees(tx)
             return
@@ -77,7 +80,7 @@ def adopt(store: Store, task_ids: Sequence[int]) -> None:
 def _without_copies(store: Store, task_ids: Sequence[int]) -> Iterator[int]:
     """After a board was copied, every file looks edited. Those that are not need no long transaction."""
     for start in range(0, len(task_ids), _BATCH):
-        with store.write(HUMAN) as tx:
+        with store.write(FLYBRIDGE) as tx:
             files = Files(tx.folder, tx)
             known = {task_id: tx.get(Task, task_id) for task_id in task_ids[start : start + _BATCH]}
             others = [task_id for task_id, task in known.items() if not (task and files.recognise(task))]
@@ -88,7 +91,7 @@ def _without_copies(store: Store, task_ids: Sequence[int]) -> Iterator[int]:
 def _adopt(tx: Transaction, task_ids: list[int]) -> None:
     files = [file for task_id in task_ids if (file := _read(tx, task_id))]
     known = {file.task.id: tx.get(Task, file.task.id) for file in files}
-    _add(tx, [file.task for file in files if not known[file.task.id]])
+    _add(tx, [file for file in files if not known[file.task.id]])
     for file in files:
         old = known[file.task.id]
         if old is None or _try_edit(tx, old, file):
@@ -99,7 +102,7 @@ def _try_edit(tx: Transaction, old: Task, file: _File) -> bool:
     edited = edited_fields(old, file.task)
     try:
         if edited:
-            with tx.attempt():
+            with tx.attempt(), tx.acting_as(file.writer):
                 _edit(tx, old, file.task, edited)
     except StorageError:
         raise
@@ -132,7 +135,8 @@ def _read(tx: Transaction, task_id: int) -> _File | None:
     elif known and "rev" in task.model_fields_set and task.rev < known.rev:
         _outdated(tx, known, content, f"was an older copy (rev {task.rev}, not {known.rev}) and was rewritten")
     else:
-        return _File(path.name, content, task)
+        writer = activity.take_writer(str(tx.folder.path), path.name, path.stat().st_mtime)
+        return _File(path.name, content, task, writer or FLYBRIDGE)
     return None
 
 
@@ -179,9 +183,13 @@ def _report(tx: Transaction, task_id: int, content: bytes, problem: str) -> None
         alerts.raise_alert(tx, "damaged", name, text)
 
 
-def _add(tx: Transaction, found: list[Task]) -> None:
-    for task in found:
-        tx.emit("task.adopted", f"added by hand: {task.subject}", tx.put(_without_edges(tx, task)))
+def _add(tx: Transaction, files: list[_File]) -> None:
+    for file in files:
+        with tx.acting_as(file.writer):
+            tx.emit(
+                "task.adopted", f"{file.name} was added: {file.task.subject}", tx.put(_without_edges(tx, file.task))
+            )
+    found = [file.task for file in files]
     wanted = [(task.id, needed) for task in found for needed in task.dependencies + task.blockedBy]
     wanted += [(waiter, task.id) for task in found for waiter in task.blocks]
     nested = [(task.id, task.parent_task_id) for task in found if task.parent_task_id is not None]
@@ -209,6 +217,27 @@ def _without_edges(tx: Transaction, task: Task) -> Task:
 
 
 def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
+    """Take the edit, except what would lift a gate. A finish goes through the gates; the rest waits in the queue."""
+    held = task_edits.lifting_a_gate(tx, old, new, edited)
+    if free := [name for name in edited if name not in held]:
+        apply(tx, old, new, free)
+    if not held:
+        return
+    tx.files_to_rewrite.add(old.id)
+    task, name = tx.task(old.id), tx.folder.task_file(old.id).name
+    if "status" in held and new.status != "cancelled" and old.status not in ("in_review", "completed"):
+        held.remove("status")
+        summary = f"{name} was set to {new.status}, which takes its checks and its review"
+        tx.emit("task.finish_requested", summary, task, status=task.status, wanted=new.status, machine=tx.machine)
+    if held:
+        tx.emit(
+            "task.edited", f"{name} was edited, which waits for the person: {listing(held)}", task, held=held, fields=[]
+        )
+        task_edits.hold(tx, task, new.model_dump(mode="json", include=set(held)))
+
+
+def apply(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
+    """Give the task these fields as `new` has them. The person acts here only by confirming an edit that was held."""
     if "workflow_id" in edited and new.workflow_id is not None:
         tx.workflow(new.workflow_id)
     latest, typed = tx.task(old.id), dict(new)
@@ -222,16 +251,18 @@ def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
     task = tx.put(Task.model_validate(values | {"rev": max(old.rev, new.rev) + 1, "updated_at": tx.now}))
     _edit_edges(tx, old, new, edited)
     edges.settle_around(tx, tx.task(task.id))
-    notice = f"The person edited {listing(edited)} of your task. get_task_detail shows it."
-    news = News(
-        "task.edited", f"edited by hand: {listing(edited)}", {"fields": edited}, notice * (old.status in ACTIVE)
+    name = tx.folder.task_file(old.id).name
+    what = f"confirmed the edit of {name}" if tx.actor == HUMAN else f"{name} was edited"
+    notice = (
+        f"Your task's file was edited: {listing(edited)}. get_task_detail shows it." if old.status in ACTIVE else ""
     )
+    news = News("task.edited", f"{what}: {listing(edited)}", {"fields": edited}, notice)
     if "status" not in edited:
         tx.emit(news.event, news.summary, task, fields=edited)
         if news.to_owner:
             notify(tx, old.owner, news.to_owner, task)
         return
-    news = news._replace(to_coordinator=f"The person set #{task.id} to {new.status}.")
+    news = news._replace(to_coordinator=f"#{task.id} was set to {new.status} in its file.")
     fields = {"interrupted": new.status == "in_progress"} | {n: typed[n] for n in plain if n in Task.model_fields}
     change_status(tx, task, new.status, news, new.owner if "owner" in edited else None, **fields)
 

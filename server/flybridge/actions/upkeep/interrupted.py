@@ -1,4 +1,4 @@
-"""Finishing an undo, a commit or a merge whose process died. Each leaves a file in `activity/interrupted/`.
+"""Finishing an undo, a commit, a merge or an erasure whose process died. Each leaves a file in `activity/`.
 
 Every command asks, so the code for each kind is imported only when there is one.
 """
@@ -10,6 +10,7 @@ from flybridge.store.store import Store
 
 def finish(store: Store, *, merges_too: bool = True) -> None:
     """Finish them all. `flybridge merge` sees to merges itself, so that it can report on the one that it repeats."""
+    store.finish_erasing()
     folder = store.folder.interrupted
     if store.read_only or not folder.is_dir():
         return

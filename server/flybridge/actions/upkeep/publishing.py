@@ -3,6 +3,7 @@
 import time
 
 from flybridge.actions.evidence import diffs
+from flybridge.model.patch import without_secrets
 from flybridge.model.task import Task
 from flybridge.store.file_lock import try_lock
 from flybridge.store.log.running_diffs import RunningDiff, last_published
@@ -36,7 +37,8 @@ def publish_running(store: Store) -> None:
 
 def _publish_if_changed(store: Store, task: Task) -> None:
     diff, last = diffs.so_far(store, task), last_published(store.folder, task)
-    if not last or (last.changes, last.patch) != (diff.changes, diff.patch):
-        latest = RunningDiff(start=task.snapshot_id, published_at=store.now(), changes=diff.changes, patch=diff.patch)
+    patch = without_secrets(diff.patch.encode()).decode()
+    if not last or (last.changes, last.patch) != (diff.changes, patch):
+        latest = RunningDiff(start=task.snapshot_id, published_at=store.now(), changes=diff.changes, patch=patch)
         store.log.publish(Patch(task.id, True, latest.model_dump_json().encode()))
         store.refresh()

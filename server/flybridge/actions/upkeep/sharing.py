@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flybridge.actions.caller import Caller, transactional
+from flybridge.actions.forgetting import erasures, forget
 from flybridge.actions.upkeep import hand_edits
 from flybridge.model.errors import ConflictError, NotFoundError, StorageError
 from flybridge.model.event_types import EventType
@@ -23,9 +24,14 @@ URL_VARIABLE = backends.URL
 
 
 def share(store: Store) -> None:
-    """On a board that is shared already, it uploads only what the database lacks."""
+    """On a board that is shared already, it uploads only what the database lacks.
+
+    A mirror has the same bytes as the database, so the secrets that an earlier version logged are erased here first.
+    """
     with store.named_failures(), _target(store) as target, progress.stage("Sharing"):
         hand_edits.adopt_all(store)
+        if not store.log.machine and (secrets := erasures.of_old_secrets(store)):
+            forget.forget(Caller.person(store), secrets)
         with store.locked():
             was = store.folder.header() or Header.new()
             replay(store.log)  # a damaged log is refused here, before it can spread

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from flybridge.actions.memory import decisions
 from flybridge.formats.format import Format, Selection
 from flybridge.formats.known.mermaid import flowchart
+from flybridge.masking import masked
 from flybridge.model.event import DECISION, ISSUE, Event
 from flybridge.model.evidence import ChangedFile
 from flybridge.model.task import STATUSES, Task
@@ -138,7 +139,7 @@ def _words(status: str) -> str:
 
 def _plain(text: object) -> str:
     """One line in which nothing is markup. A word joiner keeps `@name` and `#7` from notifying anyone."""
-    line = _SPECIAL.sub(r"\\\g<0>", one_line(str(text or ""), 4_000))
+    line = _SPECIAL.sub(r"\\\g<0>", one_line(masked(str(text or "")), 4_000))
     return _LINKED_BY_FORGES.sub("&#8288;", _LIST_NUMBER.sub(r"\g<0>\\", line))
 
 

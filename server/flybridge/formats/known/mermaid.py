@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from flybridge.formats.format import Format
+from flybridge.masking import masked
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 
@@ -38,7 +39,7 @@ def _node(task_id: int) -> str:
 
 def _label(task: Task) -> str:
     state = ", ".join(filter(None, [task.status.replace("_", " "), one_line(task.owner, 40)]))
-    return f"{_escaped(f'#{task.id} {one_line(task.subject, 80)}')}<br>{_escaped(state)}"
+    return f"{_escaped(f'#{task.id} {one_line(masked(task.subject), 80)}')}<br>{_escaped(state)}"
 
 
 def _style(task: Task) -> str:

@@ -2,6 +2,7 @@
 
 `activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
 `activity/gap` has the time at which a hook last failed.
+`activity/task_7.json.writer` names the agent whose command last named that file as written.
 
 Hooks run this around every tool call, so it imports next to nothing.
 """
@@ -12,6 +13,8 @@ import os
 from flybridge import system
 
 _CAP_BYTES = 128 * 1024
+_LAG_SECONDS = 0.02  # of file times behind the clock
+_WRITING_SECONDS = 10  # after which the person may as well have saved the file
 
 
 def calls_file(board: str, agent: str) -> str:
@@ -50,6 +53,20 @@ def last_gap(board: str) -> float:
     return max((float(line["time"]) for line in read_lines(_gap_file(board))), default=-1.0)
 
 
+def note_writer(board: str, file_name: str, agent: str, now: float) -> None:
+    _rewrite(_writer_file(board, file_name), [{"time": now, "agent": agent}])
+
+
+def take_writer(board: str, file_name: str, written_at: float) -> str:
+    """Return the agent whose command began just before the file was written, if there is one, and forget it."""
+    file = _writer_file(board, file_name)
+    for note in read_lines(file):
+        os.remove(file)
+        if -_LAG_SECONDS <= written_at - float(note["time"]) <= _WRITING_SECONDS:
+            return str(note["agent"])
+    return ""
+
+
 def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str | float]]:
     try:
         with open(file, "rb") as stream:
@@ -73,6 +90,10 @@ def hand_over(board: str, old_name: str, new_name: str) -> None:
     if os.path.exists(calls_file(board, old_name)):
         _append(calls_file(board, new_name), read_lines(calls_file(board, old_name)))
         os.remove(calls_file(board, old_name))
+
+
+def _writer_file(board: str, file_name: str) -> str:
+    return os.path.join(board, "activity", f"{file_name}.writer")
 
 
 def _gap_file(board: str) -> str:

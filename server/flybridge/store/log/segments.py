@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from flybridge.store.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
+ERASURE_EVENT = b'"type":"board.erased"'  # in the line after which earlier ones were rewritten
 _POLL_SECONDS = 0.01
 
 
@@ -68,6 +69,12 @@ class Log:
 
     def publish(self, patch: Patch) -> None:
         """Hand a patch to other machines."""
+
+    def rewrite(self, lines: Sequence[tuple[Position, bytes]], patches: Sequence[Patch]) -> None:
+        """Inside `lock`: replace these for other machines, together with the next line that is appended."""
+
+    def compact(self) -> None:
+        """Have the place that other machines read give up the old bytes of what was rewritten."""
 
     def keep(self, patch: Patch) -> None:
         replace_file(patch_file(self.board, patch.task_id, running=patch.running), patch.content, durable=True)

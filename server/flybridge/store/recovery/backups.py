@@ -3,7 +3,8 @@
 import os
 import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,11 +32,30 @@ def _home() -> Path:
     return data_folder() / "backups"
 
 
+def _locked() -> AbstractContextManager[None]:
+    _home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Lock(_home() / "lock", 60).held()
+
+
+@contextmanager
+def held_still() -> Iterator[None]:
+    """Meanwhile no backup is made. Where the lock cannot be written, no backup can either."""
+    with ExitStack() as holding:
+        with suppress(OSError):
+            holding.enter_context(_locked())
+        yield
+
+
+def folders_of(folder: Folder, identity: str) -> list[Path]:
+    """Return every copy of a board that stood in this folder, and of this board from before it was moved here."""
+    moved = _home().glob(f"*-{identity[:12]}") if identity else ()
+    return sorted({*_home().glob(f"{key_of(folder.path)}-*"), *moved})
+
+
 def back_up(folder: Folder, identity: str, end: Position) -> None:
     """The log only grows, so this copies just what the copy lacks, up to the last commit."""
     copy = _home() / f"{key_of(folder.path)}-{identity[:12]}"
-    _home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with Lock(_home() / "lock", 60).held():
+    with _locked():
         segments = len(list(copy.glob("log/*.jsonl")))
         if segments and not _is_start_of(copy / _segment(segments), folder.path / _segment(segments)):
             # The board lost or changed some of its past, which this copy may be the last to hold.

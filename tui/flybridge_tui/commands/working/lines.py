@@ -1,6 +1,7 @@
 """The commands that act on one task's or one agent's lines: `commit`, `undo` and `redo`."""
 
 import sys
+import textwrap
 from collections.abc import Callable
 
 import click
@@ -37,14 +38,32 @@ def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agen
 
 @click.command("commit")
 @_of_a_task_or_agent
-@click.option("-m", "--message", help="In place of the task's subject and summary.")
+@click.option("-m", "--message", help="The commit's message. Without it, a terminal shows the default first.")
 @_uncertain
 @with_store
 def commit_command(
     store: Store, task_id: str | None, name: str | None, message: str | None, uncertain: Uncertain | None
 ) -> None:
     """Commit one task's lines, and nobody else's."""
-    say(committing.commit(Caller.person(store), _subject(store, task_id, name), message, uncertain))
+    subject = _subject(store, task_id, name)
+    if message is None and sys.stdin.isatty() and sys.stdout.isatty():
+        message = _agreed_message(store, subject, uncertain)
+    say(committing.commit(Caller.person(store), subject, message, uncertain))
+
+
+def _agreed_message(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> str:
+    """Show the message that the commit would get, and return it once the person has accepted or edited it."""
+    message, extent = committing.suggestion(store, subject, uncertain)
+    say(extent)
+    while True:
+        say(f"\n{textwrap.indent(message, '    ')}\n")
+        answers = click.Choice(["y", "e", "n"], case_sensitive=False)
+        answer = click.prompt("Commit with this message? Yes, edit or no", type=answers, default="y")
+        if answer == "y":
+            return message
+        if answer == "n":
+            raise click.ClickException("Nothing was committed.")
+        message = (click.edit(message + "\n") or message).strip()
 
 
 @click.command("undo")

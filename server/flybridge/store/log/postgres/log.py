@@ -4,20 +4,22 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import psycopg
 
 from flybridge.model.errors import ConflictError, StorageError
+from flybridge.model.patch import without_secrets
 from flybridge.store import progress
 from flybridge.store.disk import replace_file
-from flybridge.store.folder import FORMAT, PATCH_FILE, Folder, Header
+from flybridge.store.folder import FORMAT, PATCH_FILE, Folder, Header, patch_file
 from flybridge.store.live import servers
 from flybridge.store.log.addresses import remember
+from flybridge.store.log.postgres import erasures
 from flybridge.store.log.postgres.link import Connection, Link
 from flybridge.store.log.postgres.tables import InDoubtError, Tables, Tip
-from flybridge.store.log.segments import Log, Patch, Position
+from flybridge.store.log.segments import ERASURE_EVENT, Log, Patch, Position
 
 _HEARTBEAT_SECONDS = 2.0  # a silent network sends no notice of itself
 _RETRY_SECONDS = 0.25
@@ -25,6 +27,11 @@ _RETRY_SECONDS = 0.25
 
 class DivergedError(StorageError):
     """The folder and the database hold different histories."""
+
+
+def _as_shared(patch: Patch) -> Patch:
+    """Return it without secrets. A running task's is JSON, which was masked as it was made."""
+    return patch if patch.running else patch._replace(content=without_secrets(patch.content))
 
 
 class PostgresLog(Log):
@@ -78,10 +85,28 @@ class PostgresLog(Log):
             super().append(end, line)
 
     def publish(self, patch: Patch) -> None:
+        patch = _as_shared(patch)
         with self._tables.locked() as tip:
             self._insist_on_open(self._own(tip))
             self._tables.put_patch(patch)
             self._tables.commit()
+
+    def rewrite(self, lines: Sequence[tuple[Position, bytes]], patches: Sequence[Patch]) -> None:
+        for start, line in lines:
+            self._tables.replace_line(start, line)
+        for patch in patches:
+            self._tables.put_patch(_as_shared(patch))
+
+    def compact(self) -> None:
+        with suppress(StorageError):  # it is busy, and its own vacuum frees the space later
+            self._tables.compact()
+
+    def keep(self, patch: Patch) -> None:
+        """A masked patch never replaces its original, which an undo needs."""
+        file = patch_file(self.board, patch.task_id, running=False)
+        if not patch.running and file.exists() and without_secrets(original := file.read_bytes()) == patch.content:
+            patch = patch._replace(content=original)
+        super().keep(patch)
 
     def refresh(self) -> None:
         self._refreshed = time.monotonic()
@@ -135,7 +160,7 @@ class PostgresLog(Log):
                 self._tables.add_lines(progress.each("Uploading", self.read(tip.end), "commits"), end, local.format)
                 for file in progress.each("Uploading", self.board.glob("diffs/*.patch"), "patches"):
                     if name := PATCH_FILE.fullmatch(file.name):
-                        self._tables.put_patch(Patch(int(name[1]), False, file.read_bytes()))
+                        self._tables.put_patch(_as_shared(Patch(int(name[1]), False, file.read_bytes())))
             self._tables.set_moved_to("")
             self._tables.commit()
         self._patch_note.unlink(missing_ok=True)
@@ -192,6 +217,8 @@ class PostgresLog(Log):
         self._pull_patches(tip)
         with progress.stage("Fetching", unit="commits") as fetching:
             while end < tip.end and (lines := self._tables.lines_between(end, tip.end)):
+                if any(ERASURE_EVENT in line for line in lines):
+                    erasures.follow(self._folder, self, lines, self._tables.lines_between)
                 end = self.extend(end, lines)
                 fetching.advance(len(lines))
 
@@ -224,7 +251,8 @@ class PostgresLog(Log):
             return True
         with suppress(FileNotFoundError), open(self.segment(last.start.segment), "rb") as file:
             file.seek(last.start.offset)
-            return file.read(len(last.text)) == last.text and last.start.skip(last.length) == end
+            opening = last.text.partition(b'"events"')[0]  # what follows may have been erased since
+            return file.read(len(opening)) == opening and last.start.skip(last.length) == end
         return False
 
     def _patch_version(self) -> int:

@@ -120,6 +120,11 @@ class Tables:
             )
         return [(row[0], Patch(*row[1:])) for row in rows]
 
+    def compact(self) -> None:
+        """Write the tables anew. Until then their files keep the earlier version of each row that was changed."""
+        with self._session():
+            self._run("VACUUM FULL flybridge_lines, flybridge_patches", size=_LOCK_SECONDS * _BYTES_A_SECOND)
+
     # The rest is called with the lock held.
 
     def commit_line(self, start: Position, line: bytes) -> None:
@@ -146,6 +151,11 @@ class Tables:
                 self._connected().patience = _LOCK_SECONDS
             sql = "UPDATE flybridge_boards SET segment = %s, start = %s, format = greatest(format, %s) WHERE name = %s"
             self._run(sql, *end, format, self.name)
+
+    def replace_line(self, start: Position, line: bytes) -> None:
+        with self._session():
+            sql = "UPDATE flybridge_lines SET line = %b WHERE board = %s AND segment = %s AND start = %s"
+            self._run(sql, line, self.name, *start, size=len(line))
 
     def put_patch(self, patch: Patch) -> None:
         with self._session():

@@ -1,0 +1,1 @@
+"""`flybridge forget`: erasing a task's text and patches, or one string, from all that is stored."""

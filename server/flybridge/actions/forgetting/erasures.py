@@ -1,0 +1,144 @@
+"""Working out all that has to go with a text or a task: what repeats it, and the names that were made of it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+
+from flybridge.masking import secrets_in
+from flybridge.model.agent import Agent, fold, name_from, session_name
+from flybridge.model.alert import Alert
+from flybridge.model.erasure import MARK, NAME_PREFIX, SHORTEST, Erasure, texts_of_task
+from flybridge.model.errors import InvalidError
+from flybridge.model.event import Event
+from flybridge.model.event_types import EVENT_TYPES
+from flybridge.model.message import Message
+from flybridge.model.record import Document
+from flybridge.model.rule import Rule
+from flybridge.model.summary import without_markdown
+from flybridge.model.task import Task
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.log import lines
+from flybridge.store.log.segments import Position
+from flybridge.store.store import Store
+
+_KEYS_OF_EVENTS = ("message_id", "supersedes", "question", "reasoning", "options_considered", "trade_offs", "unblocked")
+
+
+def of_text(store: Store, given: str) -> Erasure:
+    """Return the erasure of a string as it came from a terminal, a pipe or a file."""
+    text = given.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    if len(text) < SHORTEST:
+        raise InvalidError(f"The text has {len(text)} characters. Give at least {SHORTEST}: less is found everywhere.")
+    if _is_structure(text):
+        raise InvalidError("That text is one of the board's own keys or values, so erasing it would break the board.")
+    return Erasure(texts=(text,), names=_new_names(store.read(), lambda name, agent: _gives_away(name, agent, [text])))
+
+
+def task_named(store: Store, reference: str) -> Task:
+    """Return the task, even one that was deleted or cleared, since the log still has its text."""
+    board, number = store.read(), reference.removeprefix("#")
+    removed = board.get(Task, int(number)) if number.isdecimal() and len(number) < 16 else None
+    return removed or board.task(reference)
+
+
+def of_task(store: Store, task: Task) -> Erasure:
+    """Return the erasure of a task with its sub-agents' work and to-dos. A secret in those goes everywhere."""
+    board = store.read()
+    tasks = [task, *(one for one in board.descendants(task.id, observed_too=True) if one.observed)]
+    texts = set(_texts_ever_held(store, {one.id for one in tasks}))
+    patches = (store.folder.patch_file(one.id) for one in tasks)
+    secrets = _secrets_in([*texts, *(file.read_bytes().decode(errors="replace") for file in patches if file.exists())])
+    plain = {without_markdown(text[:8000]).strip() for text in texts}
+    quotes = {form for text in texts | plain for form in (text, " ".join(text.split())) if len(form) >= SHORTEST}
+    made_up = {made(text) for text in texts for made in (session_name, name_from)}
+    workers = {name for one in tasks for name in (one.owner, *one.past_owners)}
+
+    def gives_away(name: str, agent: Agent) -> bool:
+        is_made_of_it = agent.name in workers and not made_up.isdisjoint([name, name.rpartition("-")[0]])
+        return is_made_of_it or _gives_away(name, agent, secrets)
+
+    return Erasure(
+        texts=secrets,
+        tasks={one.id: one.created_at for one in tasks},
+        quotes=tuple(sorted(quotes - {MARK}, key=lambda quote: (-len(quote), quote))),
+        names=_new_names(board, gives_away),
+    )
+
+
+def of_old_secrets(store: Store) -> Erasure | None:
+    """Return the erasure of the secrets that versions before 0.3.0 stored in the log, if there are any."""
+    header = store.folder.header()
+    old_commits = header.upgraded_after if header and header.format >= 3 else store.read().index.head().number
+    commits = store.commits_in(store.read(), 0, old_commits)
+    documents = ([*commit.events, *commit.changes] for commit in commits)
+    if not (secrets := _secrets_in(text for document in documents for text in _strings_in(document))):
+        return None
+    names = _new_names(store.read(), lambda name, agent: _gives_away(name, agent, secrets))
+    return Erasure(texts=secrets, names=names, spares_code=True)
+
+
+def _texts_ever_held(store: Store, task_ids: set[int]) -> Iterator[str]:
+    clues = Erasure(tasks=dict.fromkeys(task_ids, 0)).clues
+    for _, line in store.log.read(Position()):
+        for change in lines.decode(line).changes if clues.search(line) else ():
+            if change.table == Task.table and change.key in task_ids:
+                yield from texts_of_task(change.now or {})
+
+
+def _secrets_in(texts: Iterable[str]) -> tuple[str, ...]:
+    """Return them line by line, since a patch puts a sign before each line of a private key."""
+    found = {line.lstrip("+") for text in texts for secret in secrets_in(text) for line in secret.split()}
+    return tuple(sorted(secret for secret in found if len(secret) >= SHORTEST and not secret.startswith("---")))
+
+
+def _gives_away(name: str, agent: Agent, texts: Sequence[str]) -> bool:
+    """Return whether a name holds one of the texts, or was made up from some of its words."""
+    if any(fold(text) in fold(name) for text in texts):
+        return True
+    is_made_up = not agent.named or name != agent.name
+    slugs = " ".join("-".join(re.findall(r"\w+", text.lower())) for text in texts)
+    return is_made_up and any(name[start : start + SHORTEST] in slugs for start in range(len(name) - SHORTEST + 1))
+
+
+def _new_names(board: Board, gives_away: Callable[[str, Agent], bool]) -> dict[str, str]:
+    """Return a new name for each that gives something away. None is longer than the old, so that every line fits."""
+    known = {name: agent for agent in board.every(Agent) for name in (*agent.aliases, agent.name)}
+    free = (name for number in count(1) if (name := f"{NAME_PREFIX}{number}") not in known)
+    telling = sorted(
+        (name for name, agent in known.items() if len(name) >= SHORTEST and gives_away(name, agent)), key=len
+    )
+    return {old: new for old, new in zip(telling, free, strict=False) if len(new) <= len(old)}
+
+
+def _is_structure(text: str) -> bool:
+    return any(text in word for word in _structure())
+
+
+@cache
+def _structure() -> set[str]:
+    """Return the keys and the fixed values that the stored JSON is made of."""
+    words = {MARK, "flybridge", *EVENT_TYPES, *Event._fields, *_KEYS_OF_EVENTS}
+    for kind in (Task, Workflow, Agent, Message, Alert, Rule):
+        words |= {kind.table, *_fixed_words(kind.model_json_schema())}
+    return words
+
+
+def _fixed_words(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        yield from (word for key in ("properties", "enum") for word in schema.get(key, ()) if isinstance(word, str))
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _fixed_words(part)
+
+
+def _strings_in(value: Document | Sequence[Any] | object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _strings_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings_in(item)

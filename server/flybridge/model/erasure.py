@@ -1,0 +1,198 @@
+"""What `flybridge forget` takes out of a board, as pure rules over the stored JSON. No text grows by them."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from pydantic import Field
+
+from flybridge.model.record import Document, Value
+from flybridge.model.task import Task
+
+MARK = "[erased]"
+SHORTEST = len(MARK)
+ERASED_PATCH = f"{MARK}\n".encode()
+NAME_PREFIX = "erased-"
+_TELLING = 20  # characters. A shorter text of a task may stand in another's sentence by chance
+
+_TEXT_OF_A_TASK = (
+    *("subject", "description", "notes", "implementation_guide", "verification_criteria", "analysis", "reason"),
+    *("summary", "outcome", "report", "check_results", "verdicts", "related_files", "source"),
+)
+_TEXT_OF_OTHER_RECORDS = ("text", "options", "wanted")  # of its messages and alerts
+# Inside those, and in an event's data, these say who, where or of what kind.
+_NO_TEXT = frozenset(
+    (
+        *("agent", "parent", "owner", "by", "to", "sender", "reviewer", "machine", "name", "path", "paths", "commit"),
+        *("id", "identity", "format", "type", "kind", "category", "status", "wanted", "result", "tests_status"),
+    )
+)
+_WRITTEN_BY_OTHERS = ("tasks", "workflows", "rules")
+_EVENTS_WRITTEN_BY_OTHERS = ("decision.", "rule.", "workflow.")
+
+
+class Erasure(Value):
+    texts: tuple[str, ...] = ()  # erased wherever they stand
+    tasks: dict[int, float] = Field(
+        default={}
+    )  # each with the time of its creation, which tells it from another board's
+    quotes: tuple[str, ...] = ()  # those tasks' texts, erased where an agent's record or a notice repeats them
+    names: dict[str, str] = Field(default={})  # agents' names that give a text away, each with its new one
+    spares_code: bool = False  # patches stay as they are
+
+    @cached_property
+    def clues(self) -> re.Pattern[bytes]:
+        """Return a pattern that each line of JSON has, if this changes it. Most lines then need no parsing."""
+        starts = [text[:SHORTEST] for text in (*self._spellings, *self.quotes)] + list(self.names)
+        words = {max(re.findall(r"[\w-]+", start, re.ASCII), key=len, default="") for start in starts}
+        ids = [rf'"(?:task_id|key)":\s*{task_id}\b' for task_id in self.tasks]
+        return re.compile("|".join([*map(re.escape, sorted(words)), *ids] or ["(?!)"]).encode())
+
+    def of_another_board(self) -> "Erasure":
+        """Return the part that also holds for a board whose task ids mean other tasks."""
+        return Erasure(texts=self.texts, spares_code=self.spares_code)
+
+    def in_commit(self, commit: Document) -> Document:
+        changes = [self._in_change(change) for change in commit["changes"]]
+        return commit | {"events": [self._in_event(event) for event in commit["events"]], "changes": changes}
+
+    def in_record(self, table: str, key: object, record: Document | None) -> Document | None:
+        """Return a record, or the part of one that a change holds, with all of this erased."""
+        if record is None:
+            return None
+        if table == Task.table and key in self.tasks:
+            unknown = record.keys() - Task.model_fields.keys()
+            record = record | _blanked(record, (*_TEXT_OF_A_TASK, *unknown))
+        elif table in ("messages", "alerts") and record.get("task_id") in self.tasks:
+            record = record | _blanked(record, _TEXT_OF_OTHER_RECORDS)
+        elif table not in _WRITTEN_BY_OTHERS:
+            record = _with_texts(record, self._without_quotes)
+        erased: Document = self.in_value(record)
+        return erased
+
+    def in_value(self, value: Any) -> Any:
+        """Return any JSON value without the texts and the names."""
+        return _with_texts(value, self._without_texts, keys_too=True)
+
+    def in_bytes(self, content: bytes) -> bytes:
+        """Return content that is no JSON without the texts. It keeps its length."""
+        for spelling in self.as_bytes:
+            content = content.replace(spelling, MARK.encode().ljust(len(spelling)))
+        return content
+
+    def in_broken_json(self, content: bytes) -> bytes:
+        """Return a torn line or a damaged file, of which only the bytes can be searched. It keeps its length."""
+        texts = (*self._spellings, *self.quotes, *self.names)
+        escaped = (json.dumps(text, ensure_ascii=is_ascii)[1:-1] for text in texts for is_ascii in (True, False))
+        return Erasure(texts=(*texts, *escaped)).in_bytes(content)
+
+    @cached_property
+    def as_bytes(self) -> list[bytes]:
+        """Return each way in which a file may hold the texts: with either line ending, or in UTF-16."""
+        texts = {ended for text in self.texts for ended in (text, text.replace("\n", "\r\n"))}
+        return [
+            text.encode(encoding)
+            for text in sorted(texts, key=len, reverse=True)
+            for encoding in ("utf-8", "utf-16-le")
+        ]
+
+    def _in_change(self, change: Document) -> Document:
+        sides = {side: self.in_record(change["table"], change["key"], change[side]) for side in ("was", "now")}
+        return change | sides | {"key": self.in_value(change["key"])}
+
+    def _in_event(self, event: Document) -> Document:
+        words = {name: event[name] for name in ("summary", "data")}
+        if event["task_id"] in self.tasks:
+            words = _blanked(words, words)
+        elif event["task_id"] is None and not event["type"].startswith(_EVENTS_WRITTEN_BY_OTHERS):
+            words = _with_texts(words, self._without_quotes)
+        erased: Document = self.in_value(words | {"actor": event["actor"]})
+        return event | erased
+
+    def _without_texts(self, text: str) -> str:
+        if text in self.names:
+            return self.names[text]
+        for name in filter(_is_no_common_word, self.names):
+            text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.names[name], text)
+        for spelling in self._spellings:
+            text = _without(text, spelling)
+        return text
+
+    def _without_quotes(self, text: str) -> str:
+        for quote in self.quotes:
+            if text == quote or (len(text) >= _TELLING and quote.startswith(text)):
+                return MARK
+            text = _without(text, quote) if len(quote) >= _TELLING else text.replace(f'"{quote}"', f'"{MARK}"')
+        return text
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        """Return the texts, also as they stand on one line or with CRLF. The longest comes first."""
+        forms = {form for text in self.texts for form in (text, " ".join(text.split()), text.replace("\n", "\r\n"))}
+        return sorted((form for form in forms if len(form) >= SHORTEST), key=lambda form: (-len(form), form))
+
+
+def texts_of_task(record: Document) -> Iterator[str]:
+    """Yield each text in a task's record, or in the part of one that a change holds."""
+    found: list[str] = []
+
+    def note(text: str) -> str:
+        found.append(text)
+        return text
+
+    _with_texts({name: record[name] for name in _TEXT_OF_A_TASK if name in record}, note, but=_NO_TEXT)
+    yield from found
+
+
+def erased_between(before: Any, after: Any) -> Iterator[tuple[str, str]]:
+    """Yield each piece that a JSON value has lost to an erasure, with what stands in its place."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        before, after = [*before, *before.values()], [*after, *after.values()]
+    if isinstance(before, list) and isinstance(after, list):
+        for old, new in zip(before, after, strict=False):
+            yield from erased_between(old, new)
+    elif isinstance(before, str) and isinstance(after, str) and before != after:
+        pieces = re.split(rf"({re.escape(MARK)}|{NAME_PREFIX}[0-9]+)", after)
+        if lost := re.fullmatch("(.+?)".join(map(re.escape, pieces[::2])), before, re.DOTALL):
+            yield from ((old, new) for old, new in zip(lost.groups(), pieces[1::2], strict=True) if old != new)
+
+
+def _without(text: str, secret: str) -> str:
+    """Return the text with a mark for each copy of the secret, and for each that was cut short with an ellipsis."""
+    start = text.find(secret[:SHORTEST])
+    while start >= 0:
+        pairs = zip(text[start : start + len(secret)], secret, strict=False)
+        length = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        if length == len(secret) or text.startswith("…", start + length):
+            text = text[:start] + MARK + text[start + length :]
+        start = text.find(secret[:SHORTEST], start + 1)
+    return text
+
+
+def _blanked(record: Document, fields: Collection[str]) -> Document:
+    def blank(text: str) -> str:
+        return MARK if len(text) >= SHORTEST else text and "-"
+
+    return {name: _with_texts(record[name], blank, but=_NO_TEXT) for name in fields if name in record}
+
+
+def _with_texts(value: Any, change: Callable[[str], str], *, but: Collection[str] = (), keys_too: bool = False) -> Any:
+    """Return a JSON value with each of its strings changed, except those under the keys in `but`."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_with_texts(item, change, but=but, keys_too=keys_too) for item in value]
+    if not isinstance(value, dict):
+        return value
+    changed = {}
+    for key, item in value.items():
+        new = item if key in but else _with_texts(item, change, but=but, keys_too=keys_too)
+        changed[change(key) if keys_too else key] = new
+    return changed
+
+
+def _is_no_common_word(name: str) -> bool:
+    return not name.isalpha() or len(name) >= 12

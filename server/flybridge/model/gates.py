@@ -1,0 +1,82 @@
+"""The settings that hold work back: review, checks and budgets. These rules tell the stricter of two versions."""
+
+from math import inf
+from typing import Any, Self
+
+from pydantic import Field
+
+from flybridge.model.record import Value
+from flybridge.model.settings import Budgets, Check, Review, Settings
+from flybridge.model.wording import listing, one_line
+
+_REVIEW_ORDER: tuple[Review, ...] = ("auto", "agent", "human")
+_HOLD_EVERYWHERE_ONCE_SET = ("depth", "agents", "children")
+
+
+class Gates(Value):
+    review: Review = "auto"
+    checks: dict[str, Check] = Field(default={})
+    budgets: dict[str, Any] = Field(default={})  # only those that are set
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        budgets = settings.budgets.model_dump(mode="json", exclude_unset=True)
+        return cls(review=settings.review, checks=settings.checks, budgets=budgets)
+
+    def put_into(self, settings: Settings) -> Settings:
+        fields = {"review": self.review, "checks": self.checks, "budgets": Budgets.model_validate(self.budgets)}
+        return settings.model_copy(update=fields)
+
+
+def strictest(earlier: Gates, written: Gates) -> Gates:
+    """Return what holds: all that is written now, except where it is looser than what held before."""
+    checks = earlier.checks | written.checks
+    for name, check in earlier.checks.items():
+        if check.required:
+            checks[name] = checks[name].model_copy(update={"required": True})
+    budgets = dict(written.budgets)
+    for name in _raised_budgets(earlier, written):
+        budgets.pop(name, None)
+        if name in earlier.budgets:
+            budgets[name] = earlier.budgets[name]
+    roles = [role for role in _limit(written, "roles") if role in _limit(earlier, "roles")]
+    if roles != list(_limit(written, "roles")):
+        budgets["roles"] = roles
+    return Gates(review=max(earlier.review, written.review, key=_REVIEW_ORDER.index), checks=checks, budgets=budgets)
+
+
+def loosenings(earlier: Gates, written: Gates) -> list[str]:
+    """Return each way in which what is written is looser, in words."""
+    found = []
+    if _REVIEW_ORDER.index(written.review) < _REVIEW_ORDER.index(earlier.review):
+        found.append(f'review goes from "{earlier.review}" to "{written.review}"')
+    for name, check in earlier.checks.items():
+        if name not in written.checks:
+            found.append(f"the {'required ' if check.required else ''}check {one_line(name, 60)} is dropped")
+        elif check.required and not written.checks[name].required:
+            found.append(f"the check {one_line(name, 60)} is no longer required")
+    for name in _raised_budgets(earlier, written):
+        found.append(f"the {name} budget goes from {_shown(earlier, name)} to {_shown(written, name)}")
+    if roles := [role for role in _limit(written, "roles") if role not in _limit(earlier, "roles")]:
+        found.append(f"the roles budget also allows {listing(roles)}")
+    return found
+
+
+def _raised_budgets(earlier: Gates, written: Gates) -> list[str]:
+    raised = []
+    for name in (name for name in Budgets.model_fields if name != "roles"):
+        is_unset = name in _HOLD_EVERYWHERE_ONCE_SET and name in earlier.budgets and name not in written.budgets
+        if is_unset or _limit(written, name) > _limit(earlier, name):
+            raised.append(name)
+    return raised
+
+
+def _limit(gates: Gates, name: str) -> Any:
+    limit = gates.budgets.get(name, Budgets.model_fields[name].default)
+    return inf if limit is None else limit
+
+
+def _shown(gates: Gates, name: str) -> str:
+    if _limit(gates, name) == inf:
+        return "no limit"
+    return f"{_limit(gates, name):,}" if name in gates.budgets else f"its default of {_limit(gates, name):,}"
