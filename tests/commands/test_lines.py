@@ -7,6 +7,7 @@ import pytest
 from tests.support.crews import Member, changed_lines
 from tests.support.projects import commit_all, git, write
 from tests.support.servers import flybridge
+from tests.support.terminals import in_terminal
 
 
 @pytest.fixture
@@ -59,3 +60,17 @@ def test_undo_names_the_command_that_takes_it_back(project, ann):
 @pytest.mark.parametrize("arguments", [[], ["1", "--agent", "ann"]])
 def test_it_takes_a_task_or_an_agent(project, ann, arguments):
     assert "either a task's ID or --agent" in flybridge(project, "commit", *arguments, exit_code=2).stderr
+
+
+@pytest.mark.parametrize(("answer", "subject"), [("y", "Update shop.py"), ("e", "Improve shop.py"), ("n", None)])
+def test_on_a_terminal_commit_shows_its_message_first(project, ann, monkeypatch, answer, subject):
+    monkeypatch.setenv("VISUAL", "perl -pi -e s/Update/Improve/")
+    before = git(project, "log", "-1", "--format=%s")
+    with in_terminal(project, "commit", str(ann.task.id), sign="Commit with this message?") as terminal:
+        assert "    Update shop.py" in terminal.text
+        terminal.press(answer, "Enter")
+        if answer == "e":
+            terminal.see("    Improve shop.py")
+            terminal.press("Enter")
+        terminal.see(f"ended with {0 if subject else 1}")
+    assert git(project, "log", "-1", "--format=%s") == (subject or before)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -42,7 +42,13 @@ class Finished(NamedTuple):
 
 
 def run_command(
-    command: str, cwd: Path, timeout: float, *, stdin: str = "", tick: Callable[[float], None] = lambda _: None
+    command: str,
+    cwd: Path,
+    timeout: float,
+    *,
+    stdin: str = "",
+    variables: Mapping[str, str] | None = None,
+    tick: Callable[[float], None] = lambda _: None,
 ) -> Finished:
     """Its input is a file, so it cannot read the protocol's stdin. If `tick` raises, the command is ended."""
     started = time.monotonic()
@@ -52,7 +58,7 @@ def run_command(
         with tempfile.TemporaryFile() as given, open(writing, "wb") as output:
             given.write(stdin.encode())
             given.seek(0)
-            process = _start(command, cwd, timeout, given, output, guarding)
+            process = _start(command, cwd, {**os.environ, **(variables or {})}, timeout, given, output, guarding)
         exit_code = None
         try:
             while exit_code is None and (left := started + timeout - time.monotonic()) > 0:
@@ -69,14 +75,21 @@ def run_command(
 
 
 def _start(
-    command: str, cwd: Path, timeout: float, given: IO[bytes], output: IO[bytes], guarding: ExitStack
+    command: str,
+    cwd: Path,
+    env: dict[str, str],
+    timeout: float,
+    given: IO[bytes],
+    output: IO[bytes],
+    guarding: ExitStack,
 ) -> subprocess.Popen[bytes]:
     if sys.platform == "win32":
-        return subprocess.Popen(command, shell=True, cwd=cwd, stdin=given, stdout=output, stderr=output)
+        return subprocess.Popen(command, shell=True, cwd=cwd, env=env, stdin=given, stdout=output, stderr=output)
     lifeline = guarding.enter_context(_guard(timeout))
     return subprocess.Popen(
         ["/bin/sh", "-c", _REPORT_AND_RUN, command],
         cwd=cwd,
+        env=env,
         stdin=given,
         stdout=output,
         stderr=lifeline,

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import venv
 
 import pytest
 
@@ -329,3 +330,19 @@ class TestTheQueue:
     @pytest.mark.parametrize("arguments", [[], [1, "--all"], ["--all", "-m", "text"]])
     def test_wrong_usage(self, project, arguments):
         assert "--all" in flybridge(project, "merge", *arguments, exit_code=2).stderr
+
+
+@pytest.mark.parametrize("file", ["shop.pth", "__editable___shop_finder.py"])
+def test_a_check_in_a_worktree_imports_that_code_and_not_an_editable_installs(project, client, file):
+    write(project, "src/shop/__init__.py", "WORKS = True\n")
+    write(project, ".gitignore", ".venv\n__pycache__\n")
+    commit_all(project)
+    venv.create(project / ".venv")
+    [site] = project.glob(".venv/lib/python*/site-packages")
+    write(site, file, f"{project}/src\n" if file == "shop.pth" else f"MAPPING = {{'shop': '{project}/src/shop'}}\n")
+    command = f"{project}/.venv/bin/python -c 'import shop; assert shop.WORKS, shop.__file__'"
+    trust_settings(client, f'[checks.tests]\nrun = "{command}"\nrequired = true')
+    [task] = client.add("Break it")
+    client.execute_task(task_id=task, isolate=True)
+    write(worktree_of(client, task), "src/shop/__init__.py", "WORKS = False\n")
+    assert "AssertionError" in client.refused("CHECK_FAILED", "complete_task", task_id=task)

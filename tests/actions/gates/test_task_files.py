@@ -120,6 +120,17 @@ def test_what_lifts_no_gate_is_taken_at_once(client):
     assert not client.board.alerts()
 
 
+def test_with_no_gate_it_completes_at_once_and_keeps_its_patch(client, project):
+    begin(client, "")
+    write(project, "done.py", "done = 1\n")
+    save(client, status="completed")
+    hand_edits.adopt_all(client.store)
+    assert client.board.task(2).ready
+    finish_requests.run_due(client.store)
+    write(project, "later.py", "later = 1\n")
+    assert [file.path for file in diff_of(client, 1).files] == ["done.py"]
+
+
 class TestHooks:
     @pytest.mark.parametrize(
         ("path", "tool"),

@@ -106,8 +106,8 @@ def _run_finish_requests(store: "Store") -> None:
     from flybridge.actions.gates import finish_requests
 
     if (requests := finish_requests.due(store)) and finish_requests.has_no_server(store):
-        numbers = task_numbers(request.task_id or 0 for request in requests)
-        remark(f"Running the checks of {numbers}, which an edit of the task's file has asked to finish.")
+        if gated := [request.task_id or 0 for request in requests if request.data["status"] != "completed"]:
+            remark(f"Finishing {task_numbers(gated)}, as an edit of the task's file asks. Any checks run first.")
         finish_requests.run_due(store)
 
 

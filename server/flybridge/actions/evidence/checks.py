@@ -14,6 +14,7 @@ from flybridge.model.evidence import CheckResult
 from flybridge.model.settings import Check
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, nearest
+from flybridge.repo import editable_installs
 from flybridge.repo.commands import run_command
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
@@ -110,7 +111,8 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
     tick(0)
     try:
         with recording.as_work_of(caller.store.folder, checkout, task, check.timeout_seconds):
-            done = run_command(check.run, checkout, check.timeout_seconds, tick=tick)
+            variables = editable_installs.variables_for(caller.store.folder.root, checkout)
+            done = run_command(check.run, checkout, check.timeout_seconds, variables=variables, tick=tick)
     except OSError as error:
         return _failure(name, f"could not start: {error}")
     details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}

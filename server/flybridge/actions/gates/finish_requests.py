@@ -1,5 +1,6 @@
 """Finishing the tasks whose file was set to completed, through their checks and their review like any other.
 
+One that has neither is completed as its file is adopted, and only has its patch saved here.
 A request is an event. It counts as done only once its outcome is in the log, so one whose process dies is run again.
 """
 
@@ -59,6 +60,9 @@ def _refusal_of(store: Store, request: Event) -> str:
 
     try:
         task = store.read().task(request.task_id or 0)
+        if request.data["status"] == "completed":  # it had no gate
+            _save_patch(store, task, request)
+            return ""
         report = finishing.Report(task.summary, reviewer=HUMAN if request.data["wanted"] == "in_review" else "")
         finishing.finish(Caller.upkeep(store), task, report, guard)
     except StorageError:
@@ -68,6 +72,15 @@ def _refusal_of(store: Store, request: Event) -> str:
     except FlybridgeError as error:
         return str(error)
     return ""
+
+
+def _save_patch(store: Store, task: Task, request: Event) -> None:
+    from flybridge.actions.evidence import diffs
+
+    if _still_stands(store.read(), request):
+        diff = diffs.so_far(store, task, keep=True)
+        diffs.save(store, task, diff)
+        Caller.upkeep(store).commit(lambda tx: tx.update(task, changes=diff.changes))
 
 
 @transactional

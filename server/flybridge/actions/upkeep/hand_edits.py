@@ -221,13 +221,13 @@ def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
     held = task_edits.lifting_a_gate(tx, old, new, edited)
     if free := [name for name in edited if name not in held]:
         apply(tx, old, new, free)
-    if not held:
-        return
-    tx.files_to_rewrite.add(old.id)
+    tx.files_to_rewrite.update([old.id] if held else [])
     task, name = tx.task(old.id), tx.folder.task_file(old.id).name
-    if "status" in held and new.status != "cancelled" and old.status not in ("in_review", "completed"):
-        held.remove("status")
-        summary = f"{name} was set to {new.status}, which takes its checks and its review"
+    is_request = "status" in held and new.status != "cancelled" and old.status not in ("in_review", "completed")
+    lacks_patch = "status" in free and task.status == "completed" and task.snapshot_id and not old.finished_at
+    if is_request or lacks_patch:
+        held = [field for field in held if field != "status"]
+        summary = f"{name} was set to {new.status}"
         tx.emit("task.finish_requested", summary, task, status=task.status, wanted=new.status, machine=tx.machine)
     if held:
         tx.emit(
