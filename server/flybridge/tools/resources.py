@@ -3,6 +3,7 @@
 import re
 
 from flybridge.actions.evidence import diffs
+from flybridge.actions.mail.messages import board_for_agents
 from flybridge.actions.overview import overview
 from flybridge.model.errors import NotFoundError
 from flybridge.model.wording import one_line
@@ -23,7 +24,7 @@ PROMPTS = {
 
 def read(store: Store, uri: str) -> tuple[str, str]:
     """The content and its type."""
-    board = store.read()
+    board = board_for_agents(store)
     if uri == BOARD:
         return compact(overview(board).model_dump(exclude={"needs_you"})), "application/json"
     if not (match := re.fullmatch(r"flybridge://task/([^/]+)(/diff)?", uri)):

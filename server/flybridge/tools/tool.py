@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, Progress
+from flybridge.actions.mail.messages import board_for_agents
 from flybridge.model.agent import Permission
 from flybridge.model.record import Document
 from flybridge.store.board import Board
@@ -23,7 +24,7 @@ class Call(Caller):
 
     @property
     def board(self) -> Board:
-        return self.store.read()
+        return board_for_agents(self.store)
 
     def wait_for(self, condition: Callable[[], T], seconds: float) -> T:
         """The condition's value, as soon as it is true or when the time is up."""

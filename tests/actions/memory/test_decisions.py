@@ -5,8 +5,8 @@ from flybridge.formats.importing import import_path
 from tests.hosts.desks import held, open_desk
 from tests.hosts.sessions import Session, answer_of
 from tests.support.clients import Client
-from tests.support.projects import make_repository
-from tests.support.servers import flybridge
+from tests.support.projects import git, make_repository
+from tests.support.servers import Server, flybridge
 
 
 def decide(client, task_id, question, chosen, **more):
@@ -110,3 +110,21 @@ def test_an_import_keeps_what_supersedes_what(client, project, tmp_path):
         other.add("Own")
         import_path(other.person, tmp_path / "board.json")
         assert chosen(other.execute_task(task_id=3)) == ["New"]
+
+
+def test_none_reaches_an_agent_from_a_log_that_git_tracks(client, project):
+    client.add("Choose a colour")
+    client.execute_task(task_id=1, agent="ann")
+    client.log_decision(task_id=1, category="other", question="Colour?", chosen="Mauve", reasoning="So", agent="ann")
+    git(project, "add", "--force", ".flybridge/log")
+    with Server(project) as server:
+        replies = [
+            server.execute_task(task_id=1, agent="ann"),
+            server.get_context(agent="ann"),
+            server.get_task_detail(task_id=1, full=True),
+            server.query_task(query="colour"),
+            server.list_conversation_log(),
+            server.request("resources/read", {"uri": "flybridge://task/1"}),
+        ]
+    assert all("Choose a colour" in str(reply) and "Mauve" not in str(reply) for reply in replies)
+    assert "Mauve" in flybridge(project, "show", 1).stdout

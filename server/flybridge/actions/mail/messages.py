@@ -18,6 +18,8 @@ from flybridge.model.task import Task, TaskReference
 from flybridge.model.wording import nearest, one_line
 from flybridge.repo.tracked import is_tracked
 from flybridge.store.board import Board
+from flybridge.store.index.history import History
+from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 _BATCH_CHARACTERS = 9_000  # hosts cut a hook's context at 10,000
@@ -183,6 +185,13 @@ def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool
 def mail_is_withheld(board: Path) -> bool:
     """A log that git tracks may have come with a clone, and a cloned repository must not speak as the person."""
     return is_tracked(board / "log")
+
+
+def board_for_agents(store: Store) -> Board:
+    """Return the board as agents may read it. Decisions speak as the person too, so they are withheld with mail."""
+    board = store.read()
+    board.history = History(board.index, lambda: mail_is_withheld(store.folder.path))
+    return board
 
 
 def _check_text(text: str) -> None:

@@ -58,7 +58,7 @@ def _board_above(folder: Folder) -> list[Finding]:
 def _tracked_log(folder: Folder) -> list[Finding]:
     if not is_tracked(folder.path / "log"):
         return []
-    detail = "The board's log is tracked, so no mail is delivered: a cloned repository must not speak as you."
+    detail = "The board's log is tracked, so no mail, rule or decision reaches agents: a clone must not speak as you."
     return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -rf --cached .`, then restart the agents.")]
 
 

@@ -18,6 +18,7 @@ from flybridge.formats.checklists.waves import wave_needs
 from flybridge.formats.fields import Fields
 from flybridge.formats.shelving import held
 from flybridge.formats.source import Source
+from flybridge.masking import masked
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import TEXT_BYTES
 from flybridge.model.task import Task
@@ -32,7 +33,7 @@ _LINE = "\n"  # begins a task's key, since no name in the file can
 
 
 def read_plan(source: Source, format: str, title: str) -> Batch:
-    sections = Sections(blocks_of(source.text))
+    sections = Sections(blocks_of(masked(source.text)))  # as it will be stored, and compared with a revision
     work = Work(sections)
     outline = Outline(sections, work)
     plan = Numbering(outline.root)

@@ -1,11 +1,11 @@
 """Questions about what has happened: events by filter, and ranked search."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 
 from pydantic_core import from_json, to_json
 
-from flybridge.model.event import Event, Hit
+from flybridge.model.event import DECISION, Event, Hit
 from flybridge.store.index.database import Index, Row
 from flybridge.store.index.search import Search, Total
 
@@ -28,8 +28,10 @@ _NEAR = 16  # events from the end, beyond which halving is quicker than a scan
 
 
 class History:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, withholds_decisions: Callable[[], bool] = lambda: False) -> None:
+        """`withholds_decisions` is asked only once a decision is found, since it may run git."""
         self._index = index
+        self._withholds_decisions = withholds_decisions
 
     @property
     def last_seq(self) -> int:
@@ -93,7 +95,7 @@ class History:
         rows = self._index.run(
             f"SELECT {_COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?", *values, *types, limit
         )
-        return [_event(row) for row in (rows if last is None else reversed(rows))]
+        return self._shown(rows if last is None else reversed(rows))
 
     def of_work(
         self,
@@ -119,7 +121,13 @@ class History:
         else:
             total = self._index.value(f"SELECT count(*) {source}", *values)
         total += self._index.value(f"SELECT count(*) {mail}", reader, *values)
-        return total, [_event(row) for row in page]
+        return total, self._shown(page)
+
+    def _shown(self, rows: Iterable[Row]) -> list[Event]:
+        return [event for event in map(_event, rows) if event.type != DECISION or not self._withholds_decisions()]
+
+    def _shown_hits(self, hits: list[Hit]) -> list[Hit]:
+        return [hit for hit in hits if hit.kind == "task" or self.event(hit.id)]
 
     def _work_until(self, seq: int) -> int:
         return self._index.value("SELECT work FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq) or 0
@@ -130,11 +138,11 @@ class History:
 
     def search(self, query: str, now: float, limit: int, offset: int = 0, *, observed_too: bool = False) -> list[Hit]:
         """The tasks, decisions and issues that have every word of the query, by match times importance and age."""
-        return Search(self._index, observed_too=observed_too).page(query, now, limit, offset)
+        return self._shown_hits(Search(self._index, observed_too=observed_too).page(query, now, limit, offset))
 
     def related(self, text: str, now: float, limit: int) -> list[Hit]:
         """What is on a like subject, the best first."""
-        return Search(self._index).related(text, now, limit)
+        return self._shown_hits(Search(self._index).related(text, now, limit))
 
 
 def _where(terms: dict[str, object]) -> tuple[str, list[object]]:
