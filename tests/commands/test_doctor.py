@@ -28,7 +28,7 @@ def test_each_problem_comes_with_its_way_out(project):
     found = problems(project)
     assert found.keys() == {"files", "git", "trust"}
     assert "task_1.json" in found["files"]
-    assert "no mail is delivered" in found["git"]
+    assert "no mail, rule or decision reaches agents" in found["git"]
     assert "checks.tests. Run `flybridge trust`" in found["trust"]
 
     git(project / ".flybridge", "rm", "-rfq", "--cached", ".")
