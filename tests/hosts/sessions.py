@@ -5,7 +5,9 @@ import json
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
+from flybridge.hosts import faults
 from tests.support.projects import write
 
 HOOK = shutil.which("flybridge-hook", path=sysconfig.get_path("scripts"))
@@ -84,3 +86,11 @@ def context(answer):
 def refusal(answer):
     assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
     return answer["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def take_faults(project):
+    """Return the texts of the hooks' faults, which a test has caused on purpose, and forget them."""
+    board = str(project / ".flybridge")
+    texts = [fault.text for fault in faults.since(board, 0)]
+    Path(faults.faults_file(board)).unlink(missing_ok=True)
+    return texts

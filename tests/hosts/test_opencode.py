@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,8 +15,9 @@ from flybridge.hosts.host import load
 from flybridge.hosts.setup import json_text
 from flybridge.hosts.setup.registration import Registration
 from flybridge.store.folder import Folder
+from flybridge.store.live import activity
 from tests.hosts.desks import held, open_desk
-from tests.hosts.sessions import HOOK
+from tests.hosts.sessions import HOOK, take_faults
 from tests.support.projects import commit_all, git, write
 from tests.support.servers import eventually, flybridge
 
@@ -72,10 +74,10 @@ class Plugin:
 def plugin(project, client, tmp_path):
     started = []
 
-    def start(hook=HOOK, silence_ms=30_000):
-        text = load("opencode").hook_file(f"'{hook}' opencode", silence_ms // 1000).replace("30_000", str(silence_ms))
-        write(tmp_path, "plugin.mjs", text)
-        command = ["node", write(tmp_path, "player.mjs", PLAYER), project]
+    def start(hook=HOOK, silence_ms=30_000, folder=project):
+        text = load("opencode").hook_file(f"'{hook}' opencode --hold 60", silence_ms // 1000)
+        write(tmp_path, "plugin.mjs", text.replace("30_000", str(silence_ms)))
+        command = ["node", write(tmp_path, "player.mjs", PLAYER), folder]
         started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         return Plugin(started[-1])
 
@@ -141,7 +143,7 @@ def test_a_setting_that_undoes_ours_is_named(project, file, settings, named):
     [None, "exec sleep 60", "echo '{not json'", "echo null", 'echo \'{"reply": {"reply": "once"}}\'; exit 1'],
     ids=["missing", "hangs", "garbles", "null", "fails"],
 )
-def test_a_broken_hook_changes_nothing_and_allows_nothing(plugin, tmp_path, script):
+def test_a_broken_hook_changes_nothing_and_allows_nothing(plugin, project, tmp_path, script):
     if script:
         write(tmp_path, "a hook", f"#!/bin/sh\n{script}\n").chmod(0o755)
     opencode, began = plugin(tmp_path / "a hook", silence_ms=1000), time.monotonic()
@@ -152,6 +154,33 @@ def test_a_broken_hook_changes_nothing_and_allows_nothing(plugin, tmp_path, scri
     assert len(steps[0]["output"]["parts"]) == 1
     assert (steps[1]["output"], steps[3]["output"]) == ({"args": {"command": "ls"}}, {"output": "ran"})
     assert time.monotonic() - began < 20
+    take_faults(project)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("exec sleep 60", "The hook hangs"), (None, "The hook cannot be run"), ("echo Gone >&2; exit 1", "code 1: Gone")],
+    ids=["hangs", "missing", "fails"],
+)
+def test_a_pause_and_a_stop_hold_without_the_hook_and_doctor_names_the_cause(plugin, project, tmp_path, script, cause):
+    if script:
+        write(tmp_path, "a hook", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    git(project, "worktree", "add", "-q", worktree := tmp_path / "elsewhere")
+    plugin().prompt()
+    opencode, board = plugin(tmp_path / "a hook", silence_ms=1000, folder=worktree), str(project / ".flybridge")
+    flybridge(project, "stop", "make-jam")
+    assert ["has stopped this agent" in opencode.before(command="touch a")["thrown"] for _ in range(2)] == [True, True]
+
+    flybridge(project, "pause", "make-jam")
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(opencode.before, command="touch a")
+        assert cause in flybridge(project, "doctor", exit_code=1).stdout
+        assert (call.done(), activity.last_gap(board)) == (False, -1)
+        flybridge(project, "resume", "make-jam")
+        assert call.result(30)["thrown"] is None
+    assert activity.last_gap(board) > 0
+    assert len(take_faults(project)) == 1
 
 
 @needs_node
@@ -204,11 +233,12 @@ def test_commands_of_a_started_agent_lack_its_servers_password(plugin, monkeypat
 
 
 @needs_node
-def test_with_no_terminal_a_prompt_that_gets_no_answer_is_refused(plugin, tmp_path, monkeypatch):
+def test_with_no_terminal_a_prompt_that_gets_no_answer_is_refused(plugin, project, tmp_path, monkeypatch):
     monkeypatch.setenv("FLYBRIDGE_UNATTENDED", "1")
     opencode = plugin(tmp_path / "missing")
     opencode.prompt()
     assert [request["body"]["reply"] for request in opencode.asks()["sent"]] == ["reject"]
+    assert take_faults(project)[0].startswith("The hook cannot be run")
 
 
 def test_a_patch_names_its_files_and_lines(project):

@@ -39,7 +39,10 @@ def check_hosts(folder: Folder) -> list[Finding]:
                 findings += _check_use(registration, agents)
             elif registration.host_is_installed():
                 findings.append(Finding(True, title, "installed, but not set up for this project", f"Run {init}."))
-        except (FlybridgeError, OSError, subprocess.TimeoutExpired) as problem:
+        except subprocess.TimeoutExpired as hang:
+            detail = f"The hook hangs: it gave no answer for {hang.timeout:.0f} s."
+            findings.append(Finding(False, title, detail, f"Install Flybridge again, and run {init}."))
+        except (FlybridgeError, OSError) as problem:
             findings.append(Finding(False, title, str(problem), f"Mend what is named, and run {init}."))
     if not findings:
         findings.append(Finding(True, "hosts", "none found", "To set one up, run `flybridge init --host NAME`."))

@@ -10,7 +10,7 @@ from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import replace_in
 from tests.hosts.real.scenarios import on
 from tests.hosts.real.test_waiting import ROOT, until
-from tests.hosts.sessions import HOOK
+from tests.hosts.sessions import HOOK, take_faults
 from tests.support.projects import git, write
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import needs_tmux
@@ -32,6 +32,30 @@ def test_it_works_on_with_a_broken_hook_and_still_asks(host, client, project, sc
     assert len(model.requests["ROOT"]) == 3
     assert [task.subject for task in client.board.tasks()] == ["Jam"]
     assert git(project, "status", "--short").split() == ["??", "AGENTS.md", "??", "made"]
+    assert take_faults(project)[0].startswith("The hook hangs" if script else "The hook cannot be run")
+
+
+@on(OpenCode)
+def test_a_stop_holds_while_the_hook_hangs_and_doctor_says_so(host, client, project):
+    plugin, hangs = project / ".opencode/plugins/flybridge.js", host.home / "hangs"
+    as_written = plugin.read_bytes()
+    write(host.home, "hook", f'#!/bin/sh\n[ -e {hangs} ] && exec sleep 600\nexec {HOOK} "$@"\n').chmod(0o755)
+    replace_in(plugin, HOOK, str(host.home / "hook"))
+    replace_in(plugin, "30_000", "10_000")
+
+    def stop():
+        hangs.touch()
+        flybridge(project, "stop", ROOT)
+        return host.shell("touch first")
+
+    model = Model({"ROOT": [stop, host.shell("touch second"), "I was stopped."]})
+    host.run(model)
+
+    assert str(model.requests["ROOT"][-1]).count("has stopped this agent") == 2
+    assert git(project, "status", "--short").split() == ["??", "AGENTS.md"]
+    plugin.write_bytes(as_written)
+    assert "The hook hangs" in flybridge(project, "doctor", exit_code=1).stdout
+    assert len(take_faults(project)) == 1
 
 
 @on(OpenCodeAsAServer)

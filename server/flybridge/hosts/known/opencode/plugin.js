@@ -1,6 +1,9 @@
 // Written by `flybridge init`, and taken out by `flybridge init --remove`.
-// It passes OpenCode's events to flybridge-hook and applies the answer. With no answer, OpenCode goes on as without it.
+// It passes OpenCode's events to flybridge-hook and applies the answer. With no answer, only a pause or a stop holds.
 import { spawn } from "node:child_process"
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs"
+import { dirname, join, resolve as absolute } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 
 const [PROGRAM, ...WORDS] = ["@COMMAND@"]
 const SILENCE_MS = 30_000 // a hook that holds a paused agent keeps writing empty lines
@@ -9,15 +12,59 @@ const UNATTENDED = process.env.FLYBRIDGE_UNATTENDED // Flybridge has started it,
 const PROMPT_SECONDS = "@SECONDS@"
 const WAKE_SECONDS = 86_400
 const WAKE = 2 // the exit code with which a waking hook hands over its stderr
+const POLL_MS = 100
+const REFUSALS = {
+  paused: "The project's owner has paused this agent through Flybridge. Its tools work again once it is resumed.",
+  stopped: "The project's owner has stopped this agent through Flybridge. It can end its turn with a short report.",
+}
+
+const option = (name) => (WORDS.includes(name) ? WORDS[WORDS.indexOf(name) + 1] : undefined)
+
+// Returns undefined where a file is missing, unreadable or cannot be written.
+const attempt = (work) => {
+  try {
+    return work()
+  } catch {
+    return undefined
+  }
+}
+
+// Returns the nearest board. A worktree's is found through the repository that its .git file names.
+const boardAround = (folder, followsGit = true) => {
+  if (existsSync(join(folder, ".flybridge", "board.json"))) return join(folder, ".flybridge")
+  const gitDir = followsGit && attempt(() => readFileSync(join(folder, ".git"), "utf8").match(/^gitdir: (.+)/)[1])
+  if (gitDir) return boardAround(absolute(folder, gitDir), false)
+  return dirname(folder) === folder ? undefined : boardAround(dirname(folder), followsGit)
+}
+
+// The board's small files, for when the hook gives no answer. Each has the form in which the hook reads or writes it.
+const boardFiles = (directory) => {
+  const named = option("--board") || process.env.FLYBRIDGE_BOARD
+  const file = (...names) => join(named ? absolute(directory, named) : boardAround(directory), ...names)
+  const line = (facts) => `${JSON.stringify({ time: Date.now() / 1000, ...facts })}\n`
+  return {
+    controlOf: (id) => attempt(() => JSON.parse(readFileSync(file("cache", "signals", id), "utf8")).control),
+    noteFault: (text) => attempt(() => appendFileSync(file("cache", "hook-faults.jsonl"), line({ host: "opencode", text }))),
+    noteUnseenCall: () => attempt(() => writeFileSync(file("activity", "gap"), line({}))),
+  }
+}
 
 export const Flybridge = async ({ client, directory }) => {
   const sessions = new Map()
   const dialogs = new Map()
+  const board = boardFiles(directory)
   let hungAt = -Infinity
+  let notedAt = -Infinity
 
   const complain = (fault) =>
     client.app.log({ body: { service: "flybridge", level: "warn", message: `Flybridge: ${fault}` } }).catch(() => {})
   const guarded = (work) => (...given) => work(...given).catch((fault) => void complain(fault))
+
+  const tellDoctor = (text) => {
+    if (Date.now() - notedAt < RESPITE_MS) return
+    notedAt = Date.now()
+    board.noteFault(text)
+  }
 
   // A hook that waits `beside` the agent cannot hold it up, so it may be silent for that many seconds.
   const run = (event, session, facts, { signal, beside, words = [] } = {}) =>
@@ -39,7 +86,10 @@ export const Flybridge = async ({ client, directory }) => {
         complain(fault)
       }
       const giveUp = () => {
-        if (!beside) hungAt = Date.now()
+        if (!beside) {
+          hungAt = Date.now()
+          board.noteFault(`The hook hangs: it gave no answer to ${event} for ${SILENCE_MS / 1000} s.`)
+        }
         hook.kill("SIGKILL")
         fail(`no answer to ${event}`)
       }
@@ -47,7 +97,14 @@ export const Flybridge = async ({ client, directory }) => {
         clearTimeout(timer)
         timer = setTimeout(giveUp, beside ? beside * 1000 : SILENCE_MS)
       }
-      hook.on("error", fail).on("close", (code) => end({ code, ...heard }))
+      hook.on("error", (fault) => {
+        tellDoctor(`The hook cannot be run: ${fault.message}`)
+        fail(fault)
+      })
+      hook.on("close", (code) => {
+        if (code > 0 && !beside) tellDoctor(`The hook failed with exit code ${code}: ${heard.stderr.trim().slice(-200)}`)
+        end({ code, ...heard })
+      })
       for (const name in heard) hook[name].setEncoding("utf8").on("data", (text) => (heard[name] += text))
       hook.stdout.on("data", watch)
       signal?.addEventListener("abort", stop)
@@ -58,11 +115,18 @@ export const Flybridge = async ({ client, directory }) => {
   const ask = async (...given) => {
     try {
       const { code, stdout } = await run(...given)
-      return (code === 0 && stdout.trim() && JSON.parse(stdout)) || {}
+      if (code === 0) return (stdout.trim() && JSON.parse(stdout)) || {}
     } catch (fault) {
       complain(fault)
-      return {}
     }
+    return { isMissing: true }
+  }
+
+  // Returns why a call is refused, as the hook would have. A paused agent's call waits first.
+  const refusalWithoutHook = async (id, signal) => {
+    const deadline = Date.now() + option("--hold") * 1000
+    while (board.controlOf(id) === "paused" && !signal.aborted && Date.now() < deadline) await sleep(POLL_MS)
+    return REFUSALS[board.controlOf(id)]
   }
 
   // OpenCode does not wait for an event's handler, so a session's steps wait for each other here.
@@ -212,8 +276,10 @@ export const Flybridge = async ({ client, directory }) => {
     const { signal } = session.turnOver
     await session.queue
     const answer = await ask("tool.execute.before", session, call, { signal })
+    const refusal = answer.isMissing ? await refusalWithoutHook(sessionID, signal) : answer.refusal
     if (signal.aborted) return "The turn was interrupted." // during a pause, which must not end in the call
-    if (answer.refusal) return answer.refusal
+    if (refusal) return refusal
+    if (answer.isMissing) board.noteUnseenCall()
     session.calls.set(callID, call)
     Object.assign(args, answer.args)
   })
