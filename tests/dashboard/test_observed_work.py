@@ -117,3 +117,13 @@ async def test_a_connected_host_ends_the_advice_to_run_init(board, project):
     async with dashboard(board) as shown:
         await shown.see("Flybridge is set up for Codex")
         assert "flybridge init" not in shown.text
+
+
+async def test_a_stopped_agents_task_is_not_drawn_as_running(claude, board, project):
+    claude.before(command="make")
+    async with dashboard(board) as shown:
+        await shown.see("▶ #1001")
+        flybridge(project, "stop", "build-cart")
+        await shown.see("■ #1001", "stopping")
+        claude.after()
+        await shown.lose("■ #1001")

@@ -84,7 +84,7 @@ def test_a_failed_turn_is_queued_until_the_agent_goes_on(claude, client, project
     claude.fire("StopFailure", error="billing_error")
     claude.fire("SessionEnd")
     assert queue(client) == []
-    assert client.board.task(1001).reason == f"{ROOT} failed: billing error"
+    assert client.board.task(1001).reason == f"{ROOT} failed: rate limit: API Error: 429"
     assert len(client.events("agent.failed")) == 2
 
 

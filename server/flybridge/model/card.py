@@ -20,7 +20,7 @@ class Card(NamedTuple):
     waits_for: tuple[int, ...]
     ready: bool
     progress: int | None
-    interrupted: bool
+    interrupted: bool  # its owner does not go on with it
     awaits_merge: bool
     complexity: Level
     started_at: float | None
@@ -45,7 +45,7 @@ class Card(NamedTuple):
             waits_for=task.waits_for,
             ready=task.ready,
             progress=task.progress,
-            interrupted=task.interrupted and not task.offered,
+            interrupted=task.is_stopping or (task.interrupted and not task.offered),
             awaits_merge=task.awaits_merge,
             complexity=assess(task).level,
             started_at=task.started_at,

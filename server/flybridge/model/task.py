@@ -109,6 +109,7 @@ class Task(Record):
     past_owners: tuple[str, ...] = ()
     interrupted: bool = False  # half done, and nobody has taken it up again
     offered: bool = False  # it is interrupted only in that its owner, who is there, has yet to take it up
+    stopping: bool = False  # observed work of a stopped agent, whose last call or sub-agent still runs
     snapshot_id: str = ""
     machine: str = ""
     worktree: Annotated[str, _NULL_IS_EMPTY] = ""  # empty for the main checkout
@@ -142,6 +143,14 @@ class Task(Record):
     def ready(self) -> bool:
         waits = self.blockedBy or self.inherited_blockers or self.open_subtasks
         return self.status == "pending" and not (waits or self.observed)
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.stopping and self.status == "in_progress"
+
+    @property
+    def status_in_words(self) -> str:
+        return "stopping" if self.is_stopping else self.status.replace("_", " ")
 
     @property
     def awaits_merge(self) -> bool:
@@ -193,12 +202,16 @@ class Task(Record):
             notes.append(f"reviewer @{one_line(self.reviewer)}")
         if self.observed:
             notes.append("to-do" if self.todo else "observed")
+        if self.is_stopping:
+            notes.append("stopping")
         if self.awaits_merge:
             notes.append("awaits merge")
         if self.waits_for and self.open:
             notes.append(f"blocked by {list(self.waits_for[:20])}")
         if self.status == "pending" and self.open_subtasks:
             notes.append(counted(self.open_subtasks, "open subtask"))
+        if self.is_stopping:
+            mark = _MARKS["blocked"]
         if self.status == "pending" and not (self.ready or self.observed):
             mark = "   "
         return f"{mark} #{self.id}: {one_line(self.subject, 500)}" + "".join(f" ({note})" for note in notes)

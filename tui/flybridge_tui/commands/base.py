@@ -72,6 +72,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
     """Urgent upkeep is done here, since no server may be running."""
     from flybridge.actions.agents import presence
     from flybridge.actions.gates import trusting
+    from flybridge.actions.observing import left_open
     from flybridge.actions.upkeep import damage, hand_edits, interrupted, triggers
     from flybridge.store.store import Store
 
@@ -80,6 +81,10 @@ def opened(folder: Folder) -> Iterator["Store"]:
         with suppress(StorageError):  # a board that takes no writes can still be read
             hand_edits.adopt_recent(store, context.params.get("task_id") if context else None, scan_up_to=2_000)
             presence.refresh(store)
+            if left_open.is_any(store):
+                from flybridge.actions.observing import observed  # with git, which most commands can do without
+
+                observed.wind_up(store)
             damage.report_earlier_board(store)
             damage.report_slow_git(store)
             trusting.report(store)

@@ -16,6 +16,7 @@ TASKS: dict[str, Span] = {
     "to do": ("□", "muted"),
     "running": ("▶", "accent"),
     "stale": ("▷", "warn"),
+    "stopping": ("■", "bad"),
     "in review": ("◐", "violet"),
     "to merge": ("⇥", "violet"),
     "held": ("‖", "warn"),
@@ -96,7 +97,7 @@ def standing(card: Card) -> str:
     if card.awaits_merge:
         return "to merge"
     if card.status == "in_progress" and card.interrupted:
-        return "stale"
+        return "stopping" if card.observed else "stale"
     return _STATUS_WORDS.get(card.status, card.status)
 
 

@@ -9,7 +9,7 @@ from flybridge.actions.agents import budgets, presence, registration, renaming, 
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.mail import messages
-from flybridge.actions.observing import prompts
+from flybridge.actions.observing import left_open, prompts
 from flybridge.actions.tasks import ownership
 from flybridge.actions.waiting import turns, waits
 from flybridge.actions.waiting.turns import Progress
@@ -45,15 +45,40 @@ class Sighting(NamedTuple):
     lost_context: bool = False
 
 
-@transactional
-def note(tx: Transaction, seen: Sighting) -> Agent:
+def note(upkeep: Caller, seen: Sighting) -> Agent:
     """Bring the agent's record level with what its host says."""
+    if (seen.prompt or seen.awaits_prompt) and (known := upkeep.store.read().find_agent(seen.identity.id)):
+        _close_last_turn(upkeep, known, is_prompted=bool(seen.prompt))
+    return _note(upkeep, seen)
+
+
+def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None:
+    """End a turn whose end no hook told of, or the next turn's closing words would complete its task."""
+
+    def lose_host(tx: Transaction) -> None:
+        for child in tx.children(agent.name):
+            end_with_descendants(tx, child)
+        turns.lost_host(tx, tx.agent(agent.name))
+
+    if agent.live and not agent.started and waits.has_exited(agent):  # it is resumed before anyone noticed
+        upkeep.commit(lose_host)
+    elif is_prompted and agent.presence == "active" and not agent.taskless:
+        _measure(upkeep.store, agent.name, helpers_too=True)  # Esc and some failures are only in transcripts
+    if left_open.is_any(upkeep.store, prompted=agent.name):
+        from flybridge.actions.observing import observed
+
+        observed.wind_up(upkeep.store, prompted=agent.name)
+
+
+@transactional
+def _note(tx: Transaction, seen: Sighting) -> Agent:
     if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := tx.find_agent(seen.earlier_id)):
         is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
         tx.update(earlier, host_id=seen.identity.id, presence="idle" if is_cleared else earlier.presence)
         tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
         tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), seen.earlier_id))
-    is_new = tx.find_agent(seen.identity.id) is None
+    known = tx.find_agent(seen.identity.id)
+    has_just_opened = seen.awaits_prompt and (known is None or not (known.live or seen.lost_context))
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
     if seen.origin_is_final:
         agent = _correct_origin(tx, agent, seen.identity)
@@ -70,7 +95,7 @@ def note(tx: Transaction, seen: Sighting) -> Agent:
         tx.update(agent, run=run.model_copy(update={"prompts": run.prompts + bool(seen.prompt), "words": None}))
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
-    if seen.at_work or (is_new and seen.awaits_prompt):
+    if seen.at_work or has_just_opened:
         tx.update(agent, presence="active" if seen.at_work else "idle")
     if seen.prompted_by_person and agent.control == "stopped":
         steering.resume(tx, agent.name)
@@ -111,7 +136,7 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
         expected = signals.spawns(board, session).count(host_id)
         budgets.check_spawn(tx, parent.name, on_their_way=expected)
         if child:
-            return note(tx, child)
+            return _note(tx, child)
         tx.afterwards.append(lambda: signals.note_spawn(board, session, host_id))
         return None
 

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from flybridge.actions.agents import presence
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import checkouts, collisions, diffs
 from flybridge.actions.evidence.checkouts import Place
+from flybridge.actions.observing import left_open
 from flybridge.actions.tasks.status import News, change_status
+from flybridge.actions.waiting.turns import unknown_outcome
 from flybridge.actions.waiting.waits import task_of
 from flybridge.model.agent import Agent
 from flybridge.model.evidence import Changes
@@ -16,8 +17,6 @@ from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
-
-_WAKE_SECONDS = 20  # within which a host prompts an idle parent whose last sub-agent has finished
 
 
 def begin(caller: Caller) -> None:
@@ -69,7 +68,7 @@ def end_turn(store: Store, agent: Agent, words: str, *, waits_for_helpers: bool)
         return
     caller, board, words = Caller(store, agent.name), store.read(), words.strip()[:MESSAGE_CHARACTERS]
     task = _running(board, agent.name)
-    if task and not (waits_for_helpers and _has_helpers_at_work(board, task)):
+    if task and not (waits_for_helpers and left_open.has_helpers_at_work(board, task)):
         _conclude(caller, agent, task, words)
     elif words:
         _note_words(caller, words)
@@ -88,32 +87,52 @@ def give_way(store: Store, claimed: Task) -> None:
         _close(Caller(store, claimed.owner), task, "completed", f"Went on with #{claimed.id}.", claimed)
 
 
-def wind_up(store: Store) -> None:
-    """End the observed tasks that no closing words will end."""
-    board = store.read()
-    for task in reversed([] if store.read_only else board.running()):
-        owner = board.find_agent(task.owner) if task.observed and task.machine == store.log.machine else None
-        if owner is None or owner.presence == "active" or owner.state == "failed" or _has_helpers_at_work(board, task):
-            continue
-        if owner.live and store.now() - _last_stir(store, owner) < _WAKE_SECONDS:
-            continue
-        caller = Caller(store, owner.name)
-        if task.reason:
-            _close(caller, task, "cancelled", task.reason)
-        elif task.summary or owner.control == "stopped":
-            _conclude(caller, owner, task, task.summary or "")
+def wind_up(store: Store, *, prompted: str = "") -> None:
+    """End the observed tasks that no closing words will end, and mark those that only wait for a stop to take hold."""
+    if store.read_only:
+        return
+    for task in left_open.tasks(store, prompted=prompted):
+        _end_without_words(Caller(store, task.owner), store.read().agent(task.owner), task)
+    if left_open.stops_to_show(store.read()):
+        _show_stops(Caller.upkeep(store))
+
+
+@transactional
+def _show_stops(tx: Transaction) -> None:
+    for task in left_open.stops_to_show(tx):
+        if task.todo:
+            change_status(tx, task, "pending", None)
         else:
-            how = "went silent" if owner.presence == "stale" else "ended"
-            _close(caller, task, "cancelled", f"{owner.name} {how} with no closing words, so the outcome is unknown.")
+            tx.update(task, stopping=not task.stopping)
+
+
+def _end_without_words(caller: Caller, owner: Agent, task: Task) -> None:
+    helpers = (one for one in caller.store.read().subtasks(task.id, observed_too=True) if not one.todo)
+    if task.reason:
+        _close(caller, task, "cancelled", task.reason)
+    elif owner.control == "stopped":
+        _conclude(caller, owner, task, task.summary)
+    elif not task.summary:
+        how = "went silent" if owner.presence == "stale" else "ended"
+        _close(caller, task, "cancelled", unknown_outcome(owner, how))
+    elif any(one.status == "cancelled" for one in helpers):  # its words came while it waited for that one
+        _close(caller, task, "cancelled", _with_words(f"A sub-agent of {owner.name} did not finish.", task.summary))
+    else:
+        _conclude(caller, owner, task, task.summary)
 
 
 def _conclude(caller: Caller, agent: Agent, task: Task, words: str) -> None:
-    """A turn that the person cut short has not finished its work, whatever its last words say."""
+    """End a task with its turn. One that the person cut short has not finished, whatever its last words say."""
     if cut := "stopped" if agent.control == "stopped" else agent.told_of:
-        said = f" It said: {words}" if words else ""
-        _close(caller, task, "cancelled", f"{agent.name} was {cut} before it finished.{said}"[:MESSAGE_CHARACTERS])
-    else:
+        _close(caller, task, "cancelled", _with_words(f"{agent.name} was {cut} before it finished.", words))
+    elif words:
         _close(caller, task, "completed", words)
+    else:
+        _close(caller, task, "cancelled", task.reason or unknown_outcome(agent, "ended its turn"))
+
+
+def _with_words(reason: str, words: str) -> str:
+    return f"{reason} It said: {words}"[:MESSAGE_CHARACTERS] if words else reason
 
 
 def _close(
@@ -138,6 +157,7 @@ def _close(
         stays = is_sub_agent or not _is_empty(diff.changes) or bool(tx.subtasks(task.id, observed_too=True))
         news = News("agent.finished", _plain(words), {"agent": caller.name, "status": status})
         told = {"summary": words} if status == "completed" else {"reason": words}
+        tx.update(latest, stopping=False)
         done = change_status(tx, latest, status, news, changes=diff.changes, finished_at=tx.now, **told).task
         if not stays:  # a question that took a command to answer
             tx.update(done, removed_in=tx.events[-1].seq)
@@ -147,14 +167,6 @@ def _close(
 
 def _running(board: Board, name: str) -> Task | None:
     return next((task for task in board.running(name) if task.observed), None) if name else None
-
-
-def _has_helpers_at_work(board: Board, task: Task) -> bool:
-    return any(child.host_id and child.presence == "active" for child in board.children(task.owner))
-
-
-def _last_stir(store: Store, agent: Agent) -> float:
-    return max(presence.last_seen(store, one) for one in (agent, *store.read().children(agent.name)))
 
 
 def _is_empty(changes: Changes) -> bool:

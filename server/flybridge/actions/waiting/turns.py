@@ -36,7 +36,7 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
 
     agent = waits.end(tx, agent, is_over)
     if progress.moment in ("prompt", "call") and (task := waits.task_of(tx, agent.name)) and task.observed:
-        tx.update(task, reason="")
+        tx.update(task, reason="", summary="")  # neither tells how this turn ends
     return tx.update(agent, turn="compacting" if progress.moment == "compacting" else None)
 
 
@@ -74,6 +74,17 @@ def interrupted(tx: Transaction, name: str) -> None:
         _explain(tx, tx.update(_rest(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host.")
 
 
+def lost_host(tx: Transaction, agent: Agent) -> None:
+    """End the turn that a session was in when its host died."""
+    if agent.presence == "active":
+        _explain(tx, agent, unknown_outcome(agent, "ended"))
+    waits.end(tx, _rest(tx, agent))
+
+
+def unknown_outcome(agent: Agent, how: str) -> str:
+    return f"{agent.name} {how} with no closing words, so the outcome is unknown."
+
+
 def _rest(tx: Transaction, agent: Agent) -> Agent:
     agent = waits.end(tx, agent, lambda wait: not wait.outlasts_call)
     tx.afterwards.append(lambda: calls.abandon_all(str(tx.folder.path), agent.host_id))
@@ -81,6 +92,6 @@ def _rest(tx: Transaction, agent: Agent) -> Agent:
 
 
 def _explain(tx: Transaction, agent: Agent, reason: str) -> None:
-    """Its observed task ends with this, unless the agent goes on."""
+    """Give its observed task the reason with which it ends, once no sub-agent works for it."""
     if (task := waits.task_of(tx, agent.name)) and task.observed:
         tx.update(task, reason=reason[:600])

@@ -60,6 +60,6 @@ def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
         steps = [one for one in family if one.todo and one.parent_task_id == task.id]
         done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos" if steps else ""
         spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
-        facts = " · ".join(filter(None, [task.status.replace("_", " "), f"@{task.owner}", done, spent]))
+        facts = " · ".join(filter(None, [task.status_in_words, f"@{task.owner}", done, spent]))
         lines += [f"#{task.id} {one_line(task.subject, 100)}", f"  {facts}"]
     return lines

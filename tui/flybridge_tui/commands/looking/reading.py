@@ -64,7 +64,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     if as_json:
         whole = {"total_effort": effort.model_dump()} if effort else {}
         return say_json(task_with_records(board, task) | whole)
-    facts = [task.status.replace("_", " ")]
+    facts = [task.status_in_words]
     if not task.observed:
         facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
     subtasks = board.subtasks(task.id, observed_too=True)
