@@ -1,5 +1,6 @@
 """One project in five panels: its feeds, its upkeep, and the pictures that go to its screen."""
 
+import asyncio
 import threading
 from contextlib import suppress
 from functools import partial
@@ -8,7 +9,7 @@ from importlib import import_module
 from flybridge.actions.agents import presence
 from flybridge.actions.mail.attention import Need
 from flybridge.actions.upkeep import hand_edits
-from flybridge.model.errors import FlybridgeError
+from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.wording import listing
 from flybridge.store.folder import Folder
 from flybridge_tui.controller import Controller
@@ -22,6 +23,9 @@ from flybridge_tui.state.feed import Feed
 from flybridge_tui.state.picture import Picture
 
 _SET_UP_SECONDS = 10  # between looks at whether `flybridge init` has been run, while the board is empty
+_CATCH_UP_SECONDS = 10
+_CURSOR_KEYS = ("down", "up", "page_down", "page_up", "top", "bottom")
+_PAUSE_KEYS = ("pause", "pause_all")  # each pauses or resumes, by what the last one has left
 
 
 class OneProject:
@@ -36,6 +40,8 @@ class OneProject:
         self.lookout = Lookout(self.controller)
         self._stopped = threading.Event()
         self._diff_rows: DiffRows | None = None
+        self._pause_is_done = asyncio.Event()
+        self._pause_is_done.set()
 
     def start(self) -> None:
         """Its threads run only while it is in front."""
@@ -51,7 +57,36 @@ class OneProject:
     async def press(self, key: str) -> None:
         from flybridge_tui.intents import press
 
-        await press(self.controller, key)
+        try:
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                if key in _PAUSE_KEYS:
+                    await self._pause_is_done.wait()
+                await self._catch_up(only_rows=key in _CURSOR_KEYS)
+        except TimeoutError:
+            raise ConflictError("The board is slow to read, so that key did nothing. Press it again.") from None
+        if key not in _PAUSE_KEYS:
+            await press(self.controller, key)
+            return
+        self._pause_is_done.clear()
+        try:
+            await press(self.controller, key)
+        finally:
+            self._pause_is_done.set()
+
+    async def _catch_up(self, *, only_rows: bool) -> None:
+        """Show what the earlier keys asked for, such as a search's result, so that the next one acts on that.
+
+        With `only_rows`, the linked panels may stay behind the cursor, which keeps a held arrow key quick.
+        """
+        self.controller.look()
+        while True:
+            wanted, shown = self.feed.view, self.screen.picture.view
+            if only_rows:
+                wanted = wanted._replace(selection=shown.selection, event_count=shown.event_count)
+            if wanted == shown:
+                return
+            await asyncio.to_thread(self.feed.paint)
+            self.take_news()
 
     def show_diff_of(self, need: Need) -> None:
         from flybridge_tui.intents.attending import point_at

@@ -11,6 +11,7 @@ from flybridge.model.wording import listing, one_line
 from flybridge_tui.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.panels.panel import Panel
+from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.task_tree import CHAINED
 from flybridge_tui.state.view import Selection
 
@@ -25,6 +26,14 @@ class TasksPanel(Panel):
     board_above: Path | None = None  # the board of a folder around this project
     connected: list[str] | None = None  # the hosts that are set up, once that is known
     _owner_cells = 0
+
+    def show(self, picture: Picture) -> None:
+        """A search that leaves the selected task out selects the first that it finds, however fast it was typed."""
+        is_new_search = picture.view.tasks.text != self.picture.view.tasks.text
+        selected = self.selection().task
+        super().show(picture)
+        if is_new_search and selected not in picture.task_tree.rows:
+            self.move_to(0)
 
     def count(self) -> int:
         return len(self.picture.task_tree.ids)
@@ -157,6 +166,8 @@ class TasksPanel(Panel):
         return start
 
     def _observed_note(self, card: Card, cells: int) -> Line:
+        if standing(card) == "stopping":
+            return [("stopping", TASKS["stopping"][1])]
         done, count = self.picture.observed.parts(card.id)
         progress = [(f"{done}/{count}", "accent" if card.status == "in_progress" else "muted")] if count else []
         mark = [("to-do" if card.todo else "observed", "faint")]
