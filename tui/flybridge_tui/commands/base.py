@@ -81,10 +81,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
         with suppress(StorageError):  # a board that takes no writes can still be read
             hand_edits.adopt_recent(store, context.params.get("task_id") if context else None, scan_up_to=2_000)
             presence.refresh(store)
-            if left_open.is_any(store):
-                from flybridge.actions.observing import observed  # with git, which most commands can do without
-
-                observed.wind_up(store)
+            left_open.wind_up_if_any(store)
             damage.report_earlier_board(store)
             damage.report_slow_git(store)
             trusting.report(store)

@@ -64,10 +64,7 @@ def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None
         upkeep.commit(lose_host)
     elif is_prompted and agent.presence == "active" and not agent.taskless:
         _measure(upkeep.store, agent.name, helpers_too=True)  # Esc and some failures are only in transcripts
-    if left_open.is_any(upkeep.store, prompted=agent.name):
-        from flybridge.actions.observing import observed
-
-        observed.wind_up(upkeep.store, prompted=agent.name)
+    left_open.wind_up_if_any(upkeep.store, prompted=agent.name)
 
 
 @transactional

@@ -1,10 +1,12 @@
 """Which observed tasks no closing words will end. Every command asks, so this loads neither git nor transcripts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from flybridge.actions.agents import presence
 from flybridge.changes import calls
 from flybridge.model.agent import Agent
+from flybridge.model.errors import FlybridgeError
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -13,9 +15,13 @@ _WAKE_SECONDS = 20  # within which a host prompts an idle parent whose last sub-
 _CAUSE_SECONDS = 20  # within which the transcript gives the cause of a failure that a hook has told of
 
 
-def is_any(store: Store, *, prompted: str = "") -> bool:
-    """Return whether `observed.wind_up` has anything to do."""
-    return not store.read_only and bool(any(tasks(store, prompted=prompted)) or stops_to_show(store.read()))
+def wind_up_if_any(store: Store, *, prompted: str = "") -> None:
+    """Load and run `observed.wind_up` if it has work. A failure stops no command or hook; the upkeep reports it."""
+    with suppress(FlybridgeError, OSError):
+        if any(tasks(store, prompted=prompted)) or stops_to_show(store.read()):
+            from flybridge.actions.observing import observed
+
+            observed.wind_up(store, prompted=prompted)
 
 
 def tasks(store: Store, *, prompted: str = "") -> Iterator[Task]:
