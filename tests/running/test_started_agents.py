@@ -122,9 +122,11 @@ def test_a_parent_gets_an_agent_only_if_it_asks_for_more_than_its_subtasks(clien
     assert not shifts.is_only_a_heading(client.board, client.board.task(3))
 
 
-def test_tasks_that_the_person_imports_during_a_run_do_not_wait(client, project):
-    flybridge(project, "import", write(project.parent, "plan.md", "- [ ] Tidy\n"))
+def test_an_imported_task_does_not_wait_for_the_person_and_its_prompt_has_the_plan_s_words(client, project):
+    flybridge(project, "import", write(project.parent, "plan.md", "# Plan\n\nAdd no dependencies.\n\n- [ ] Tidy\n"))
     assert not schedule.needs_the_person(schedule.Candidate(client.board.task(1)), last_task_id=0)
+    agent = Caller(client.store, runs.begin(client.person, 1, ORDER, in_window=False).name)
+    assert "Add no dependencies." in prompts.opening(agent, client.board.task(1))
 
 
 def test_a_sub_agent_s_task_comes_from_the_task_of_its_started_agent(client):

@@ -28,6 +28,7 @@ def opening(agent: Caller, task: Task) -> str:
         "": task.description,
         "The owner's standing rules": "\n".join(f"- {rule}" for rule in told.get("rules", ())),
         "Decisions that hold, and outrank any summary": "\n".join(map(compact, told.get("decisions", ()))),
+        "The plan's own words, which hold for each of its tasks. Keep to them, and do only yours": told.get("plan", ""),
         "How to go about it": task.implementation_guide,
         "It is done when": task.verification_criteria,
         "Notes": task.notes,

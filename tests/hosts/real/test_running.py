@@ -180,6 +180,8 @@ def test_headless_copilot_is_resumed_for_a_failed_check_and_refuses_what_it_woul
     model = Model({"A": turns})
     with sealed_shell(host, model) as shell:
         shell.type("flybridge run 1 --merge --headless; echo ended with $?")
+        see(shell, "waits for your review: 1 call of copilot-1 got a refusal")  # in its first turn
+        flybridge(project, "approve", 1)
         see(shell, "#1 merged", "ended with 0")
     assert git(project, "ls-files", "*.txt") == "1.txt"
     assert git(project, "show", "main:1.txt") == "mended"
