@@ -7,6 +7,7 @@ import pytest
 
 from flybridge.model.run import WHILE_PAUSED
 from tests.support.clients import Client
+from tests.support.secrets import KEY
 from tests.support.servers import FLYBRIDGE, flybridge
 
 HOSTILE = "[/ list[str] \x1b[2J\x9b实现登录🦐"
@@ -168,6 +169,11 @@ def test_a_failure_is_one_line_and_an_exit_code(client, project, arguments, exit
     [line] = flybridge(project, *arguments, exit_code=exit_code).stderr.splitlines()
     assert line.startswith("flybridge: ")
     assert words in line
+
+
+def test_send_says_that_it_masked_a_key(client, project):
+    assert "was masked" in flybridge(project, "send", "api", f"Use {KEY}").stdout
+    assert "Use [masked]" in client.list_tasks(agent="api").mail
 
 
 def test_send_links_the_first_task_that_the_text_names(client, project):

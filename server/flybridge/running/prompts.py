@@ -22,7 +22,7 @@ def opening(agent: Caller, task: Task) -> str:
     call = Call(agent.store, agent.name, no_progress, threading.Event())
     claim = Claim(task, "git", resumed=bool(task.past_owners or task.verdicts), elsewhere=False)
     told, board = briefing.briefing(call, claim), call.board
-    above = [f"#{one.id} {one_line(one.subject)}\n{one.description[:2000]}".strip() for one in board.lineage(task)[:3]]
+    above = [f"#{one.id} {one_line(one.subject)}\n{_cut(one.description, 2000)}" for one in board.lineage(task)[:3]]
     below = [f"#{one.id} {one_line(one.subject)} ({one.status})" for one in board.subtasks(task.id)[:50]]
     sections = {
         "": task.description,
@@ -74,6 +74,6 @@ def as_data(prompt: str) -> str:
     return re.sub(r"(?<![A-Za-z0-9\\])@(?=[^\s@])", r"\\@", inert(prompt))
 
 
-def _cut(text: str) -> str:
-    kept = text.encode()[:_FIELD_BYTES].decode(errors="ignore")
+def _cut(text: str, size: int = _FIELD_BYTES) -> str:
+    kept = text.encode()[:size].decode(errors="ignore")
     return text.strip() if kept == text else f"{kept}\n… get_task_detail has the rest."

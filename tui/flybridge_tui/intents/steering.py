@@ -100,7 +100,9 @@ async def open_agent(controller: Controller, name: str) -> None:
 async def _post(controller: BaseController, party: str, text: str, reply_to: int | None, seen: Collection[int]) -> None:
     if not controller.picture.live:
         raise ConflictError("Replay is read-only.")
-    await controller.perform(lambda person: send(person, party, text, reply_to=reply_to, seen=seen))
+    sent = await controller.perform(lambda person: send(person, party, text, reply_to=reply_to, seen=seen))
+    if sent.text != text:
+        controller.warn(messages.WAS_MASKED)
 
 
 async def _correspond(controller: BaseController, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:

@@ -22,6 +22,7 @@ from flybridge.store.index.history import History
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
+WAS_MASKED = "A secret in your message was masked. Give the agent a key through its environment or an ignored file."
 _BATCH_CHARACTERS = 9_000  # hosts cut a hook's context at 10,000
 _ENVELOPE_CHARACTERS = 120  # what read_inbox's JSON adds to a message, at most
 

@@ -51,6 +51,8 @@ def send_command(
     wakes = message.urgent_for(recipients[0].name)
     when = f", who gets it {steering.when_reached(recipients[0], wakes=wakes)}" if len(recipients) == 1 else ""
     say(f"{what} is queued for {listing(message.receipts)}{when}.")
+    if message.text != text:
+        say(messages.WAS_MASKED)
 
 
 def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
