@@ -29,6 +29,10 @@ def test_a_key_is_masked_wherever_it_stands_in_a_sentence(key, sentence):
         ("postgresql://app:" + "tr0ub4dor&3@db.example/shop", "postgresql://app:[masked]@db.example/shop"),
         ("redis://:" + "hunter2@cache", "redis://:*******@cache"),
         (f"before\n{PRIVATE_KEY}\nafter", "before\n[masked]\nafter"),
+        (f"my api key for staging is {RANDOM}.", "my api key for staging is [masked]."),
+        ("PGPASSWORD=" + "correcthorse9 psql", "PGPASSWORD=[masked] psql"),
+        ("AKIA" + f"Q7LM2XW5RT4VB6NK and {RANDOM}/+aB", "[masked] and [masked]"),
+        (f"sb_secret_{RANDOM}, re_{RANDOM}, 123456789:AA{RANDOM}", "[masked], [masked], [masked]"),
         (f"\udc80 {KEY}", "\udc80 [masked]"),
     ],
 )
@@ -41,6 +45,8 @@ def test_other_shapes(text, expected):
     [
         "Revert 3f2a9c1e7b5d4f60a8c2e1b9d7f3a5c4e6b8d0f2 and 3f2a9c1e7b5d",
         "Fixed the API, 3f2a9c1e7b5d4f60a8c2e1b9d7f3a5c4e6b8d0f2 has it",
+        "Reverted the API change: 3f2a9c1e7b5d4f60a8c2e1b9d7f3a5c4e6b8d0f2",
+        "Use api_model=claude-opus-4-20250514 in re_compile_all_patterns_v2, where the token is getAccessTokenForUser2",
         "Session 550e8400-e29b-41d4-a716-446655440000 lost its token",
         "The key: src/auth/token_v2_x9q7.py, and /tmp/pytest-42/test_key0/sk-learn-notes.md",
         "postgresql://user:password@localhost/db and https://user:${TOKEN}@example.com",

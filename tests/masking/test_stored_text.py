@@ -34,6 +34,8 @@ def test_a_session_stores_none_from_its_prompt_its_helpers_or_its_words(client):
     ann.fire("SubagentStart", "id-1")
     ann.fire("SubagentStop", "id-1", last_assistant_message=f"It is {KEY}.")
     ann.edit("README.md", "Shop", "Store")
+    ann.call(None, "TodoWrite", todos=[{"content": f"Rotate {KEY}", "status": "pending"}])
+    ann.call(None, "Read", file_path=f"/keys/{KEY}")
     ann.fire("StopFailure", error="authentication_failed", last_assistant_message=f"401 for {LONG_KEY}")
     ann.finish(f"I used {KEY}.")
     assert "I used [masked]." in [task.summary for task in client.board.tasks(observed_too=True)]

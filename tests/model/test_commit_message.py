@@ -17,6 +17,11 @@ def turn(prompt, words=""):
     [
         ("can you please add a TTL to the cache? The boss is furious", "", "Add a TTL to the cache"),
         ("yes do it", "Done! I've added a TTL to the cache. Want me to commit?", "Add a TTL to the cache"),
+        (
+            "Update the parser's docs to explain how it treats negative numbers and empty strings",
+            "",
+            "Update the parser's docs",
+        ),
         ("fix that", "Fixed both issues:", "Update cache.py and test_cache.py"),
         ("implement option 2", "Build passes.", "Update cache.py and test_cache.py"),
         ("add [masked] to the settings", "", "Update cache.py and test_cache.py"),
@@ -49,7 +54,12 @@ Let me know if you want more."""
 
 
 def test_a_declared_task_gives_its_subject_and_its_summary():
-    task = Task(id=1, subject="Token table", summary="One row for each token.", result="success")
+    task = Task(
+        id=1,
+        subject="Token table",
+        summary="I did as you asked! One row for each token. Let me know.",
+        result="success",
+    )
     assert message_for([task], FILES) == "Token table\n\nOne row for each token."
 
 

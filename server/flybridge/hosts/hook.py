@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 import sys
 import time
 
@@ -219,7 +220,7 @@ class Hook:
             activity.touch(self._board, name, now)
             return
         if step.moment == "before":
-            activity.record_call(self._board, name, now, use.tool, use.target)
+            activity.record_call(self._board, name, now, use.tool, _without_a_key(use.target))
             board_guard.note_task_files(use, self._board, name, now)
             if use.effect == "board":
                 self._host.vouch(step, self._board)
@@ -279,6 +280,15 @@ class Hook:
         root = location.project_root(os.environ.get(self._host.project_variable) or self._step.cwd)
         checkout = location.checkout_of(self._step.cwd)
         return checkout if checkout and location.main_checkout(checkout) == root else root
+
+
+def _without_a_key(target: str) -> str:
+    """Return a call's short target, masked. Most paths have a digit, and are not worth loading the shapes for."""
+    if re.search(r"[a-zA-Z0-9]{20}", target):
+        from flybridge.masking import masked
+
+        return masked(target)
+    return target
 
 
 def _say(output: Json) -> None:

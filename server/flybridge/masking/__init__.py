@@ -11,7 +11,7 @@ _MAY_HOLD_A_SECRET = re.compile(
     (?<![\w+/=-]) (?=[\w+/=-]{10}) [a-zA-Z_+/=-]* [0-9]  # a long word with a digit in it
     | [a-zA-Z]{24}                                       # or a very long one
     | :[^\s/:]{1,200}@                                   # or a password in a URL
-    | curl\s
+    | curl\s | PASSW
     """,
     re.VERBOSE | re.ASCII,
 )

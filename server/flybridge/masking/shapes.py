@@ -20,7 +20,9 @@ Span = tuple[int, int]
 _END_IN_CODE = r"""(?:[\x60'"\s;]|\\[nr]|$)"""
 _END_IN_PROSE = r"""(?:[^\w-]|$)"""
 _GENERIC = "generic-api-key"
-# That rule takes any random word near "key" or "token". Here it needs an assignment, which "the API, a1b2c3…" is not.
+# That rule takes any random word near "key" or "token". Here it must be assigned to a name that has such a word, which
+# it is not in "the API, a1b2c3…" or in "the API change: a1b2c3…".
+_ANY_WORDS, _REST_OF_THE_NAME = r"(?:[ \t\w.-]{0,20})", r"(?:[\w.-]{0,20})"
 _ANY_OPERATOR = r"(?:=|>|:{1,3}=|\|\||:|=>|\?=|,)"
 _ASSIGNMENT = r"(?:=|:{1,3}=|:|=>|\?=)"
 
@@ -95,7 +97,8 @@ def _rules() -> list[_Rule]:
         pattern = rule["regex"].replace(_END_IN_CODE, _END_IN_PROSE)
         allowlists = rule.get("allowlists", [])
         if rule["id"] == _GENERIC:
-            pattern, allowlists = pattern.replace(_ANY_OPERATOR, _ASSIGNMENT), [*allowlists, *ours["not_generic"]]
+            pattern = pattern.replace(_ANY_WORDS, _REST_OF_THE_NAME).replace(_ANY_OPERATOR, _ASSIGNMENT)
+            allowlists = [*allowlists, *ours["not_generic"]]
         exemptions = (placeholders, *(_exemption(one) for one in allowlists if one.get("condition") != "AND"))
         keywords = tuple(keyword.lower().encode() for keyword in rule["keywords"])
         rules.append(_Rule(pattern, keywords, rule.get("secretGroup", 0), rule.get("entropy", 0), exemptions))

@@ -47,6 +47,8 @@ _NEEDS_THE_CONVERSATION = re.compile(
     r"|^\w+ (?:options? )?(?:[0-9]|[A-Z])\b(?![.-]\w)|^\w+ \w+ly\W*$|:$"
 )
 _ASIDE = re.compile(r" [-–—] |; ")
+_PURPOSE = re.compile(r",| (?:so that|so|because|since|which|to (?:explain|make|avoid|allow|prevent|support)) ")
+_TO_THE_READER = re.compile(r"(?i)\?$|\b(?:you|your|let me know)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 
 
@@ -74,6 +76,8 @@ def _as_subject(sentence: str) -> str:
     first, _, rest = _ASIDE.split(_LEAD_IN.sub("", sentence))[0].rstrip(".!").partition(" ")
     verb = _IMPERATIVES.get(first.lower(), first.lower())
     subject = f"{verb.capitalize()} {rest}"
+    if len(subject) > WIDTH:
+        subject = _PURPOSE.split(subject)[0]
     if verb not in _IMPERATIVES.values() or not rest or len(subject) > WIDTH or MASK in subject:
         return ""
     return "" if _CONVERSATION.search(subject) or _NEEDS_THE_CONVERSATION.search(subject) else subject
@@ -91,14 +95,18 @@ def _subject_from(files: Mapping[str, FileVerb]) -> str:
 
 
 def _body_of(task: Task, subject: str) -> list[str]:
-    """Return the lines below the subject. A declared task's summary was written for the record, and is taken whole."""
+    """Return the lines below the subject. A declared task's summary loses only what it says to the person."""
     if task.observed:
         deeds = [deed for deed in _deeds_in(task.summary) if _as_subject(deed) != subject]
         return [line for deed in deeds[:_MOST_DEEDS] for line in _wrapped(f"- {deed}")]
     text = task.description if task.summary == summarise(task, ()) else task.summary
     if not task.result or text == task.subject:
         return []
-    return [line for paragraph in masked(text).splitlines() for line in _wrapped(paragraph) or [""]]
+    body = []
+    for paragraph in masked(text).splitlines():
+        sentences = [one for one in _SENTENCE_END.split(paragraph) if not (_TO_THE_READER.search(one) or MASK in one)]
+        body += _wrapped(" ".join(sentences)) if paragraph.strip() else [""]
+    return body
 
 
 def _deeds_in(closing_words: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from flybridge.model.record import Document, Value
-from flybridge.model.task import Task
+from flybridge.model.task import TODO_CHECKSUM, Task
 
 MARK = "[erased]"
 SHORTEST = len(MARK)
@@ -66,6 +66,9 @@ class Erasure(Value):
         if table == Task.table and key in self.tasks:
             unknown = record.keys() - Task.model_fields.keys()
             record = record | _blanked(record, (*_TEXT_OF_A_TASK, *unknown))
+            list_name, _, item = record.get("todo", "").partition(" ")
+            if len(item) >= SHORTEST and not re.fullmatch(TODO_CHECKSUM, item):
+                record["todo"] = f"{list_name} {MARK}"
         elif table in ("messages", "alerts") and record.get("task_id") in self.tasks:
             record = record | _blanked(record, _TEXT_OF_OTHER_RECORDS)
         elif table not in _WRITTEN_BY_OTHERS:

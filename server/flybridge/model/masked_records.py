@@ -13,7 +13,7 @@ M = TypeVar("M", bound=BaseModel)
 # These name a file, a process or another record, which would no longer be found. None of them is free text.
 _VERBATIM = frozenset(
     (
-        *("id", "identity", "todo", "about", "owner", "host_id", "server", "machine", "token", "request"),
+        *("id", "identity", "about", "owner", "host_id", "server", "machine", "token", "request"),
         *("path", "paths", "areas", "worktree", "branch", "checkout", "holds", "transcripts", "snapshot_id", "commit"),
         *("changes", "foundation", "effort", "lead_in", "bookmarks", "process", "supervisor", "prompt_since_stop"),
     )

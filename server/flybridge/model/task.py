@@ -18,6 +18,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("completed", "cancelled")
 ACTIVE: tuple[Status, ...] = ("in_progress", "in_review")
 NO_SUBTASKS: tuple[Status, ...] = (*FINISHED, "in_review")  # in these a task takes no new one
+TODO_CHECKSUM = r"#[0-9a-f]{8}"  # stands for an item's text in `Task.todo`
 
 FileType = Literal["TO_MODIFY", "REFERENCE", "DEPENDENCY", "CREATE", "OTHER"]
 FILE_TYPES: tuple[FileType, ...] = get_args(FileType)

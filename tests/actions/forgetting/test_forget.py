@@ -10,10 +10,12 @@ from flybridge.actions.forgetting import erasures, forget
 from flybridge.actions.mail import messages
 from flybridge.actions.upkeep import hand_edits, interrupted, repair
 from flybridge.model.errors import FlybridgeError, InvalidError
+from flybridge.store.live import signals
 from flybridge.store.user_data import data_folder
 from tests.support.boards import assert_whole, contents
 from tests.support.clients import Client
 from tests.support.crews import Member
+from tests.support.dashboards import dashboard
 from tests.support.killing import KILLED, needs_fork, run_until
 from tests.support.projects import commit_all, write
 from tests.support.secrets import KEY, PRIVATE_KEY, places_with
@@ -30,7 +32,7 @@ def spread(client, text=PASSWORD):
     ann = Member(client, "ann", first_prompt=f"{text} opens the staging database")
     ann.write(None, "settings.py", f'PASSWORD = """{text}"""\n')
     messages.send(client.person, ann.agent.name, f"About #{ann.task.id} - is {text} still right?")
-    ann.after()
+    ann.call(None, "TodoWrite", todos=[{"content": f"Log in with {text}", "status": "pending"}])
     ann.finish(f"The settings now have **{text}** in them.")
     whole = client.store.folder.task_file(ann.task.id).read_text(encoding="utf-8")
     write(board, f"task_{ann.task.id}.json", whole[:-9])
@@ -96,7 +98,13 @@ class TestText:
         assert contents(project / ".flybridge/log") == before
         assert "Give --yes" in preview.stderr
         said = flybridge(project, "forget", "--text", "--yes", input=PASSWORD).stdout
-        for words in ("backups", "#1001 can then no longer be undone", "still stands in settings.py", "transcripts"):
+        for words in (
+            "backups",
+            "#1001 can then no longer be undone",
+            "still stands in settings.py",
+            "transcripts",
+            "open session",
+        ):
             assert words in said
         assert PASSWORD not in said
         assert_gone(client)
@@ -218,6 +226,39 @@ class TestTask:
             erase(later, task_id=1)
             assert_gone(later)
         assert places_with("An earlier task")
+
+
+def test_a_to_do_that_its_host_sends_again_stays_erased(client, ann):
+    for status in ("pending", "in_progress"):
+        ann.call(None, "TodoWrite", todos=[{"content": f"Log in with {PASSWORD}", "status": status}])
+        if status == "pending":
+            erase(client, PASSWORD)
+    assert [(task.subject, task.status) for task in client.board.todos(ann.id)] == [("Log in with [erased]", status)]
+    assert_gone(client)
+
+
+@pytest.mark.parametrize(
+    "upheaval", [lambda client: erase(client, PASSWORD), lambda client: repair.repair(client.store)]
+)
+def test_a_hook_that_waits_to_wake_a_session_goes_on_waiting(client, ann, upheaval):
+    client.add(PASSWORD)
+    ann.finish()
+    board = str(client.store.folder.path)
+    watch = signals.start_watch(board, ann.id)
+    upheaval(client)
+    assert signals.current_watch(board, ann.id) == watch
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_an_open_dashboard_shows_it_no_longer(client, anyio_backend):
+    spread(client)
+    async with dashboard(client) as shown:
+        await shown.select(1001)
+        await shown.see(f"{PASSWORD} opens", "PASSWORD =")
+        erase(client, PASSWORD)
+        await shown.until(lambda: "zebracorn" not in shown.text.lower())
+        await shown.see("[erased] opens")
 
 
 def test_running_servers_go_on_and_bring_nothing_back(client, project):

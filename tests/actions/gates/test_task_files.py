@@ -51,7 +51,7 @@ def test_a_failing_check_keeps_it_open_until_the_person_confirms(client, project
     assert "#1 is completed" in flybridge(project, "trust", "1", "--yes").stdout
     assert client.board.task(2).ready
     assert [file.path for file in diff_of(client, 1).changes.files] == ["half.py"]
-    assert client.events("task.edited")[-1].actor == "human"
+    assert [(event.actor, event.data["unblocked"]) for event in client.events("task.completed")] == [("human", [2])]
 
 
 @pytest.mark.parametrize(("review", "status"), [("auto", "completed"), ("human", "in_review")])
@@ -83,6 +83,7 @@ def test_a_server_runs_the_request_and_without_one_a_command_does(client, projec
         {"status": "completed"},
         {"status": "cancelled"},
         {"checks": []},
+        {"blocks": []},
         {"reviewer": "accomplice"},
         {"outcome": None},
         {"verdicts": [{"by": "human", "approved": True, "time": 1}]},
@@ -102,6 +103,19 @@ def test_what_would_get_past_a_review_waits_in_the_queue(client, project, fields
     confirming.confirm(client.person, held)
     [name] = fields
     assert getattr(client.board.task(1), name) != getattr(before, name)
+
+
+def test_nor_is_a_dependent_freed_from_its_own_file_or_with_a_tool(client):
+    begin(client, CHECK)
+    client.refused("FORBIDDEN", "update_task", task_id=1, status="cancelled", agent="ann")
+    client.refused("FORBIDDEN", "update_task", task_id=2, dependencies=[], agent="ann")
+    file = client.store.folder.task_file(2)
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"dependencies": []}), encoding="utf-8")
+    hand_edits.adopt_all(client.store)
+    assert not client.board.task(2).ready
+    confirming.confirm(client.person, *alerts_of(client, "gate"))
+    assert client.board.task(2).ready
+    client.update_task(task_id=1, status="cancelled", agent="ann")
 
 
 def test_the_key_refuses_an_item_that_grew_since_it_was_shown(client):

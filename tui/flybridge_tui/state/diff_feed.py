@@ -23,6 +23,7 @@ class _Wanted(NamedTuple):
     live: bool
     running: bool
     stirred_at: float  # when the last of those who work on it acted
+    past: str = ""  # the picture's, since an erasure changes saved patches
 
     @property
     def subject(self) -> int | str:
@@ -58,7 +59,7 @@ class DiffFeed:
 
     def look(self, picture: Picture) -> None:
         if wanted := _wanted_in(picture):
-            before, self._wanted = self._wanted, wanted
+            before, self._wanted = self._wanted, wanted._replace(past=picture.past)
             if not before or before.stage != wanted.stage:
                 self._other_task.set()
             if self._wanted != before:

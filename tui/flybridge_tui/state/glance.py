@@ -18,7 +18,7 @@ from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.feed import Feed
-from flybridge_tui.state.painter import Memo, Painter
+from flybridge_tui.state.painter import Memo, Painter, past_of
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.queue import Item
 from flybridge_tui.state.view import View
@@ -53,10 +53,10 @@ class GlancePainter(Painter):
 
     def _follow(self, board: Board) -> None:
         head = board.head()
-        if (head.board, head.number) == (self._board_id, self._head):
+        if (past := past_of(board), head.number) == (self._past, self._head):
             return
-        if head.board != self._board_id or head.number < self._head:
-            self._start_over(head.board)
+        if past != self._past or head.number < self._head:
+            self._start_over(past)
         self._head = self._measured = head.number
         self._messages = {}
         needs, last = self._needs.get(head.number, lambda: attention.needs(board)), board.latest_observed(1)

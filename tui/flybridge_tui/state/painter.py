@@ -46,11 +46,11 @@ class Painter:
 
     def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
         self._store, self._held = store, held
-        self._agent_trees = AgentTreeReader(store)
         self._start_over("")
 
-    def _start_over(self, board_id: str) -> None:
-        self._board_id, self._head = board_id, 0
+    def _start_over(self, past: str) -> None:
+        self._past, self._head = past, 0
+        self._agent_trees = AgentTreeReader(self._store)
         self._cards = Cards()
         self._timeline = TimelineReader()
         self._messages: dict[int, Message] = {}
@@ -75,8 +75,9 @@ class Painter:
 
     def _follow(self, board: Board) -> None:
         head = board.head()
-        if not self._head or head.board != self._board_id or not 0 <= head.number - self._head <= _MOST_COMMITS:
-            self._start_over(head.board)
+        past = past_of(board)
+        if not self._head or past != self._past or not 0 <= head.number - self._head <= _MOST_COMMITS:
+            self._start_over(past)
             self._cards = Cards.of(board.cards())
         else:
             commits = self._store.commits_in(board, self._head, head.number)
@@ -125,6 +126,7 @@ class Painter:
             view=view,
             commit=commit,
             head=self._head,
+            past=self._past,
             now=earlier.time if earlier else self._store.now(),
             trouble=self._store.log.trouble,
             cards=cards,
@@ -207,6 +209,11 @@ class Painter:
         workflow = view.tasks.workflow
         path = self._path.get((self._cards.standing, workflow), lambda: frozenset(present.critical_path(workflow)))
         return path if len(path) > 1 else frozenset()
+
+
+def past_of(board: Board) -> str:
+    """Return what differs once the board's earlier commits do: it is another board, or something was erased."""
+    return f"{board.head().board} {[event.seq for event in board.history.events(types=['board.erased'], last=1)]}"
 
 
 def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:

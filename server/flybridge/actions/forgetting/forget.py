@@ -15,6 +15,7 @@ from flybridge.model.task import Task
 from flybridge.model.wording import task_numbers
 from flybridge.repo.git import entries, git
 from flybridge.store.erasing import contents, places
+from flybridge.store.live import private
 from flybridge.store.log.erasure_orders import Order, place_order
 from flybridge.store.log.segments import Patch, Position
 from flybridge.store.store import Store
@@ -92,7 +93,10 @@ def _shared_patches(store: Store, erasure: Erasure) -> list[Patch]:
 def still_holding(store: Store, erasure: Erasure) -> list[Path]:
     """Return the files that have one of the texts even so: the person's own, and any that could not be written."""
     files = [*_in_working_tree(store.folder.root, erasure)]
-    for file in (*store.folder.path.rglob("*"), *data_folder().rglob("*")) if erasure.texts else ():
+    folders = [store.folder.path, data_folder()]
+    with suppress(OSError):
+        folders.append(Path(private.folder(str(store.folder.path))))  # it has each prompt that waits for an answer
+    for file in (file for folder in folders for file in folder.rglob("*")) if erasure.texts else ():
         is_a_worktree = file.is_relative_to(store.folder.worktrees) and ".kept" not in str(file)
         with suppress(OSError):
             if not is_a_worktree and file.is_file() and any(text in file.read_bytes() for text in erasure.as_bytes):
@@ -100,6 +104,23 @@ def still_holding(store: Store, erasure: Erasure) -> list[Path]:
     for worktree in store.folder.worktrees.glob("*/.git"):
         files += _in_working_tree(worktree.parent, erasure)
     return files
+
+
+def sessions_that_may_know(store: Store) -> list[str]:
+    """Return the sessions that are still open. What was erased may be in their context, and so be said again."""
+    return [agent.name for agent in store.read().agents() if agent.live and agent.host_id and not agent.parent]
+
+
+def files_written_by(store: Store, erasure: Erasure) -> list[Path]:
+    """Return the person's files in which the erased tasks have written lines."""
+    tasks = (store.read().get(Task, task_id) for task_id in erasure.tasks)
+    files = (
+        store.folder.checkout_of(task) / one.path
+        for task in tasks
+        if task and task.changes
+        for one in task.changes.files
+    )
+    return [file for file in dict.fromkeys(files) if file.exists()]
 
 
 def _in_working_tree(checkout: Path, erasure: Erasure) -> list[Path]:

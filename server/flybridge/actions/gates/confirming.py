@@ -28,5 +28,9 @@ def confirm(person: Caller, shown: Alert) -> None:
         tx.update(latest, open=False)
         old = tx.task(task.id)
         hand_edits.apply(tx, old, old.changed(**wanted), sorted(wanted))
+        if wanted.get("status") == "completed":
+            summary = "completed by the person, without its checks and its review"
+            freed = [waiter for waiter in old.blocks if tx.task(waiter).ready]
+            tx.emit("task.completed", summary, old, owner=old.owner, result=old.result or "success", unblocked=freed)
 
     person.commit(decide)

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
-from flybridge.actions.evidence import reviewers
+from flybridge.actions.gates import gated
 from flybridge.actions.mail import alerts
 from flybridge.model.alert import Alert
-from flybridge.model.errors import InvalidError
 from flybridge.model.record import Document
 from flybridge.model.task import Task
-from flybridge.model.wording import one_line
+from flybridge.model.wording import one_line, task_numbers
 from flybridge.store.board import Board
-from flybridge.store.settings import read_settings
 from flybridge.store.transaction import Transaction
 
 # What a check runs on, and what a reviewer or a merge goes by. No tool sets these.
@@ -24,29 +22,23 @@ _EVIDENCE = (
 
 def lifting_a_gate(tx: Transaction, old: Task, new: Task, edited: Sequence[str]) -> list[str]:
     """Return those of the edited fields that cannot be taken as they are."""
-    if not _has_a_gate(tx, old):
-        return []
-    is_doubted = old.outcome is not None and old.outcome.manual_review_needed
-    stays_doubted = new.outcome is not None and new.outcome.manual_review_needed
-    frees_dependents = new.status == "cancelled" and bool((old.started_at or old.snapshot_id) and old.blocks)
-    lifts = dict.fromkeys(_EVIDENCE, True) | {
-        "status": new.status in ("completed", "in_review") or frees_dependents,
-        "checks": not set(old.checks) <= set(new.checks),
-        "named_reviewer": bool(old.named_reviewer),
-        "outcome": is_doubted and not stays_doubted,
-        "workflow_id": old.workflow_id is not None and tx.workflow(old.workflow_id).mode == "collaboration",
-    }
+    lifts = {}
+    for name in ("dependencies", "blockedBy"):
+        dropped = set(getattr(old, name)) - set(getattr(new, name))
+        lifts[name] = any(gated.has_unjudged_work(tx, tx.task(needed)) for needed in dropped)
+    if gated.has_a_gate(tx, old):
+        is_doubted = old.outcome is not None and old.outcome.manual_review_needed
+        stays_doubted = new.outcome is not None and new.outcome.manual_review_needed
+        is_unjudged = gated.has_unjudged_work(tx, old)
+        lifts |= dict.fromkeys(_EVIDENCE, True) | {
+            "status": new.status in ("completed", "in_review") or (new.status == "cancelled" and is_unjudged),
+            "blocks": is_unjudged and not set(old.blocks) <= set(new.blocks),
+            "checks": not set(old.checks) <= set(new.checks),
+            "named_reviewer": bool(old.named_reviewer),
+            "outcome": is_doubted and not stays_doubted,
+            "workflow_id": old.workflow_id is not None and tx.workflow(old.workflow_id).mode == "collaboration",
+        }
     return [name for name in edited if lifts.get(name)]
-
-
-def _has_a_gate(tx: Transaction, task: Task) -> bool:
-    try:
-        settings = read_settings(tx.folder.root)
-    except InvalidError:
-        return True  # broken settings must not read as "no checks, no review"
-    has_checks = bool(task.checks) or any(check.required for check in settings.checks.values())
-    is_judged = task.status == "in_review" or reviewers.needs_review(tx, settings, task)
-    return not task.observed and (has_checks or is_judged or bool(task.branch))
 
 
 def hold(tx: Transaction, task: Task, wanted: Document, why: str = "") -> None:
@@ -55,9 +47,12 @@ def hold(tx: Transaction, task: Task, wanted: Document, why: str = "") -> None:
         wanted = earlier.wanted | wanted
     present = task.model_dump(mode="json", include=set(wanted))
     differences = "; ".join(f"{name} from {_shown(present[name])} to {_shown(value)}" for name, value in wanted.items())
+    effect = "lets that through"
+    if wanted.get("status") == "completed":
+        effect = f"completes #{task.id} even so" + (f", and frees {task_numbers(task.blocks)}" if task.blocks else "")
     text = (
-        f"task_{task.id}.json was edited: {differences}. {why or 'That would lift a check or a review.'} "
-        f"It waits until you confirm it, here or with `flybridge trust {task.id}`."
+        f"task_{task.id}.json was edited: {differences}. {why or 'That would get work past a check or a review.'} "
+        f"Confirming {effect}. On the command line that is `flybridge trust {task.id}`."
     )
     alerts.raise_alert(tx, "gate", _about(task), text, task_id=task.id, agent=task.owner or None, wanted=wanted)
 

@@ -1,5 +1,7 @@
 """A host's own to-do list, mirrored as subtasks of whatever its agent works on."""
 
+import re
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ from flybridge.actions.observing import observed
 from flybridge.actions.tasks.status import change_status
 from flybridge.actions.waiting import waits
 from flybridge.model.limits import SUBJECT_CHARACTERS
-from flybridge.model.task import FINISHED, Status, Task
+from flybridge.model.task import FINISHED, TODO_CHECKSUM, Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.transaction import Transaction
 
@@ -35,8 +37,8 @@ def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: boo
     parent = waits.task_of(tx, tx.actor)
     if parent is None or tx.settings.observe != "work":
         return
-    known = {task.todo: task for task in tx.todos(list_name)}
-    given = {f"{list_name} {item.id[:SUBJECT_CHARACTERS]}": item for item in items[:_MOST_ITEMS]}
+    known = {_key(list_name, task.todo.removeprefix(f"{list_name} ")): task for task in tx.todos(list_name)}
+    given = {_key(list_name, item.id): item for item in items[:_MOST_ITEMS]}
     news, dropped = [], [task for key, task in known.items() if whole and key not in given]
     for key, item in given.items():
         task, text, status = known.get(key), one_line(item.text, SUBJECT_CHARACTERS), _STATUSES.get(item.status)
@@ -46,7 +48,8 @@ def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: boo
             task = _set_status(tx, observed.add(tx, text, parent, key), status)
             news.append(f"planned: {text}")
         elif task and (task.status not in FINISHED or status not in (None, task.status)):
-            tx.update(_carried_along(tx, task, parent), subject=text or task.subject)
+            is_reworded = text and item.id != item.text  # else it is as before, and may have been erased here
+            tx.update(_carried_along(tx, task, parent), subject=text if is_reworded else task.subject)
             if status and status != task.status:
                 news.append(f"{_VERBS.get(status, 'reopened')}: {_set_status(tx, task, status).subject}")
     news += [f"dropped: {task.subject}" for task in dropped if task.status not in FINISHED]
@@ -55,6 +58,13 @@ def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: boo
         for task in dropped:
             if task.status not in FINISHED:
                 tx.update(task, removed_in=seq)
+
+
+def _key(list_name: str, item_id: str) -> str:
+    """Return what an item is known by. A text that serves as its id may hold a secret, and gives its checksum."""
+    if not (item_id.isdecimal() or re.fullmatch(TODO_CHECKSUM, item_id)):  # format 2 stored the text itself
+        item_id = f"#{zlib.crc32(item_id[:SUBJECT_CHARACTERS].encode(errors='replace')):08x}"
+    return f"{list_name} {item_id}"
 
 
 def _carried_along(tx: Transaction, item: Task, parent: Task) -> Task:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 
+from flybridge.actions.gates import gated
 from flybridge.model.errors import InvalidError, NotFoundError
 from flybridge.model.graph import find_cycle
 from flybridge.model.task import Task
@@ -32,6 +33,8 @@ def _set_dependencies(tx: Transaction, dependencies: Mapping[int, Sequence[int]]
         for needed in set(wanted) - set(task.dependencies):
             gained.setdefault(needed, set()).add(task_id)
         for needed in set(task.dependencies) - set(wanted):
+            if task.open:
+                gated.refuse_to_free_dependents(tx, tx.task(needed))
             lost.setdefault(needed, set()).add(task_id)
         tx.update(task, dependencies=tuple(dict.fromkeys(wanted)))
     for needed in gained.keys() | lost.keys():

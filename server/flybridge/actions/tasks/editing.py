@@ -5,6 +5,7 @@ from typing import Literal
 
 from flybridge.actions.caller import transactional
 from flybridge.actions.evidence import reviewers
+from flybridge.actions.gates import gated
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status
@@ -232,6 +233,8 @@ def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> N
             f"Task #{task.id} is in review, and cancelling it would unblock its dependents. "
             f"Wait for the verdict, or ask {task.reviewer} to cancel it."
         )
+    if status == "cancelled":
+        gated.refuse_to_free_dependents(tx, task)
     if status == "cancelled" and task.open_subtasks:
         subtasks = task_numbers(tx.open_subtasks(task.id))
         raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Cancel or complete them first.")

@@ -19,7 +19,7 @@ from flybridge.store.board import Board
 from flybridge.store.disk import move_to_damaged
 from flybridge.store.folder import TASK_FILE, Folder, Header, NewerFormatError
 from flybridge.store.index.catching_up import replay
-from flybridge.store.index.database import Index, discard_cache, index_file
+from flybridge.store.index.database import Index, discard_derived, index_file
 from flybridge.store.json_files import content_of, file_of
 from flybridge.store.log import backends
 from flybridge.store.log.segments import Log
@@ -76,12 +76,12 @@ def repair(store: Store) -> list[str]:
             wrong = _wrong_files(folder, replay(store.log))
             done += _set_aside(folder, [file for file in wrong if not TASK_FILE.fullmatch(file.name)])
             store.close_index()
-            discard_cache(folder.path)
+            discard_derived(folder.path)
             hand_edits.adopt_all(store)
             if replaced := _set_aside(folder, list(_wrong_files(folder, store.read()))):
                 done += replaced
                 store.close_index()
-                discard_cache(folder.path)
+                discard_derived(folder.path)
             if done:
                 _conclude(Caller.person(store), done)
     return [*done, "Rebuilt the index from the log."]

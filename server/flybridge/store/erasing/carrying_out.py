@@ -7,7 +7,7 @@ from pathlib import Path
 from flybridge.store.disk import replace_file
 from flybridge.store.erasing import contents, places
 from flybridge.store.folder import Folder
-from flybridge.store.index.database import discard_cache
+from flybridge.store.index.database import discard_derived
 from flybridge.store.json_files import Files
 from flybridge.store.log.erasure_orders import Order, orders_in
 from flybridge.store.log.segments import ERASURE_EVENT, Log
@@ -26,7 +26,7 @@ def carry_out(folder: Folder, log: Log, files: Files) -> bool:
 def conclude(folder: Folder, *, has_erased: bool) -> None:
     """Delete the index, which no process may hold open on Windows, and then the orders."""
     if has_erased:
-        discard_cache(folder.path)
+        discard_derived(folder.path)
         for draft in (*folder.path.glob(".*.tmp"), *folder.path.glob("*/.*.tmp")):  # of processes that were killed
             shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
     shutil.rmtree(folder.erasing)

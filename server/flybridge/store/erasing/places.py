@@ -1,6 +1,6 @@
 """Every file of a board that an erasure changes, in its folder and among its backups.
 
-The index, and all else in `cache/`, is made anew instead. Stored versions and snapshots are deleted, never changed.
+The index is made anew instead. Stored versions and snapshots are deleted, never changed.
 """
 
 from collections.abc import Callable, Iterator

@@ -57,9 +57,22 @@ def discard_earlier_indexes(board: Path) -> None:
 
 
 def discard_cache(board: Path) -> None:
-    """With the lock held. Every process then opens the board anew."""
+    """With the lock held, when another board takes this one's place. Every process then opens the board anew."""
     _remove(index_file(board))
     shutil.rmtree(board / "cache", ignore_errors=True)
+
+
+def discard_derived(board: Path) -> None:
+    """With the lock held: delete the index, and all else that is made from the log or from transcripts.
+
+    What hooks have noted in `cache/` stays, or one that holds a paused agent or waits to wake one would give up.
+    """
+    _remove(index_file(board))
+    shutil.rmtree(board / "cache" / "transcripts", ignore_errors=True)
+    for pattern in ("index-*", "*.json", "*.jsonl", "patch-version"):
+        for file in board.glob(f"cache/{pattern}"):
+            with suppress(OSError):
+                file.unlink()
 
 
 def _remove(file: Path) -> None:

@@ -26,7 +26,10 @@ def forget_command(store: Store, task_id: str | None, of_text: bool, yes: bool) 
     It goes from the board, its backups and a shared database. The string is read from stdin, so that it stays out of
     your shell's history.
     """
-    if of_text == (task_id is not None):
+    if of_text and task_id is not None:
+        advice = "--text reads the string from stdin. If you gave it as an argument, it is now in your shell's history."
+        raise click.UsageError(advice, click.get_current_context())
+    if not of_text and task_id is None:
         raise click.UsageError(
             "Give either a task's ID, or --text with the string on stdin.", click.get_current_context()
         )
@@ -47,7 +50,7 @@ def forget_command(store: Store, task_id: str | None, of_text: bool, yes: bool) 
         say("Erased.")
     else:
         say("Nothing that Flybridge has stored holds that.")
-    _tell_what_remains(store, forget.still_holding(store, erasure))
+    _tell_what_remains(store, erasure)
 
 
 def _read_text() -> str:
@@ -76,11 +79,17 @@ def _show(store: Store, erasure: Erasure, extent: forget.Extent) -> None:
         say(f"{task_numbers(extent.without_versions)} will lose stored versions, so an undo or a redo may be refused.")
 
 
-def _tell_what_remains(store: Store, files: list[Path]) -> None:
-    if files:
+def _tell_what_remains(store: Store, erasure: Erasure) -> None:
+    def names(files: list[Path]) -> str:
         root = store.folder.root
-        names = (str(file.relative_to(root) if file.is_relative_to(root) else file) for file in files)
-        say(f"It still stands in {listing(names)}. What git does not ignore is stored again when an agent next works.")
+        return listing(str(file.relative_to(root) if file.is_relative_to(root) else file) for file in files)
+
+    if files := forget.still_holding(store, erasure):
+        say(f"It still stands in {names(files)}. What git does not ignore is stored again when an agent next works.")
+    if files := forget.files_written_by(store, erasure):
+        say(f"Your own files are as they were, with any of its lines: {names(files)}.")
+    if sessions := forget.sessions_that_may_know(store):
+        say(f"An open session may repeat it, and it is then stored again: {listing(sessions)}. Clear or end those.")
     beyond = ["the hosts' transcripts", "your own files and git history", "earlier exports"]
     if store.log.machine:
         beyond += ["the database's own backups and write-ahead log", "what other machines keep of their own files"]

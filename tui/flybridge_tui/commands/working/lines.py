@@ -54,7 +54,7 @@ def commit_command(
 def _agreed_message(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> str:
     """Show the message that the commit would get, and return it once the person has accepted or edited it."""
     message, extent = committing.suggestion(store, subject, uncertain)
-    say(extent)
+    say(f"This commits {extent[0].lower()}{extent[1:]}")
     while True:
         say(f"\n{textwrap.indent(message, '    ')}\n")
         answers = click.Choice(["y", "e", "n"], case_sensitive=False)
