@@ -40,7 +40,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("redirect", "r", "redirect", "Refuse the agent's next tool call, with your reason", writes=True),
         Key("rules", "I", "rules", "List, add or remove standing rules for every agent", writes=True),
         Key("pause", "p", "pause", "Pause or resume the agent", writes=True),
-        Key("pause_all", "P", "pause all", "Pause or resume every agent", writes=True),
+        Key("pause_all", "P", "pause all", "Pause or resume every agent and run", writes=True),
         Key("stop", "s", "stop", "Stop the agent and release its task", writes=True),
         Key("mark", "V", "mark", "Mark or unmark the agent, to steer several at once"),
         Key("mark_all", "*", "mark all", "Mark or unmark all agents that are shown"),

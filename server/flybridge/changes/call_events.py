@@ -23,7 +23,12 @@ def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None
     earlier = calls.awaited(board, call.agent) if call.reach or not host_tells_every_end else []
     passed = [] if host_tells_every_end else [one for one in earlier if _is_passed_by(one, call)]
 
+    retold = [] if host_tells_every_end else [one for one in earlier if one not in passed and _is_retold_by(one, call)]
+
     def record() -> None:
+        for one in retold:
+            one.close("refused")
+            calls.save(board, one)
         for one in passed:
             if one.reach and one.reach.is_command and one.id != call.id:
                 one.has_returned = one.in_background = True
@@ -109,6 +114,14 @@ def _asking(board: str, agent: str, key: str) -> list[Call]:
 
 def _is_passed_by(earlier: Call, new: Call) -> bool:
     return new.since - earlier.since > BATCH_SECONDS or earlier.id == new.id
+
+
+def _is_retold_by(earlier: Call, new: Call) -> bool:
+    """Return whether a command was only a patch that the host now applies as an edit. Codex never ends that command."""
+    if not (earlier.reach and new.reach) or not earlier.reach.is_command or new.reach.is_command:
+        return False
+    old_writes, new_writes = ([write.document() for write in call.writes] for call in (earlier.reach, new.reach))
+    return old_writes == new_writes and not earlier.reach.may_write_more
 
 
 def _look(

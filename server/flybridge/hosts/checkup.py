@@ -117,6 +117,7 @@ def _try_commands(registration: Registration, answering: list[list[str]]) -> str
             answering.append(command)
         if not registration.host.hook_slots():
             return "the server answers"
+        (scratch / "board" / "log").mkdir(parents=True)  # so it is local, even if the environment names a database
         with Store(Folder(scratch / "board", scratch, scratch)) as store:
             try:
                 Caller.upkeep(store).commit(lambda _: None)

@@ -37,6 +37,10 @@ class Board:
         self.index = index
         self.history = History(index)
 
+    def past(self) -> object:
+        """Return what differs once earlier commits may: after a repair, a restore or an erasure, the index is new."""
+        return self.index.generation
+
     def head(self) -> Head:
         """The last commit that it shows."""
         return self.index.head()

@@ -15,7 +15,7 @@ from flybridge.changes import calls, slow_git
 from flybridge.model.errors import ConflictError, NotFoundError, StorageError
 from flybridge.repo import status
 from tests.hosts.sessions import Session
-from tests.support.crews import changed_lines, replace
+from tests.support.crews import Member, changed_lines, replace
 from tests.support.projects import commit_all, git, write
 from tests.support.work import alerts_of
 
@@ -79,6 +79,18 @@ class TestGrades:
             replace(shop, "three\n", "three\nreturn None\n")
         ann.undo("leave")
         assert text(shop) == "one\ntwo\nthree\nreturn None\n"
+
+    def test_a_patch_that_codex_tells_of_twice_leaves_no_call_open(self, client, shop):
+        cy, patch = (
+            Member(client, "cy", "codex"),
+            "*** Begin Patch\n*** Update File: shop.py\n@@\n-one\n+cy\n*** End Patch",
+        )
+        cy.before(None, "Bash", command=f"apply_patch <<'END'\n{patch}\nEND")
+        with cy.calling("apply_patch", command=patch):
+            replace(shop, "one", "cy")
+        replace(shop, "three", "mine")
+        cy.finish()
+        assert (grades(cy), changed_lines(cy.diff.patch)) == ({"shop.py": "sure"}, ["-one", "+cy"])
 
     def test_a_brace_that_the_person_saves_is_not_that_of_an_edit_which_missed(self, shop, ann):
         with ann.editing("shop.py", "two", "two\n}"):

@@ -23,7 +23,7 @@ class _Wanted(NamedTuple):
     live: bool
     running: bool
     stirred_at: float  # when the last of those who work on it acted
-    past: str = ""  # the picture's, since an erasure changes saved patches
+    past: object = None  # the picture's, since an erasure changes saved patches
 
     @property
     def subject(self) -> int | str:

@@ -112,7 +112,8 @@ class Feed:
 
     def _is_behind(self) -> bool:
         try:
-            return self._store.read().head().number != self.picture.head or bool(self.picture.trouble)
+            board, shown = self._store.read(), self.picture
+            return (board.past(), board.head().number) != (shown.past, shown.head) or bool(shown.trouble)
         except (FlybridgeError, OSError):
             return True
 

@@ -18,7 +18,7 @@ from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.state.cards import Cards
 from flybridge_tui.state.feed import Feed
-from flybridge_tui.state.painter import Memo, Painter, past_of
+from flybridge_tui.state.painter import Memo, Painter
 from flybridge_tui.state.picture import Picture
 from flybridge_tui.state.queue import Item
 from flybridge_tui.state.view import View
@@ -53,7 +53,7 @@ class GlancePainter(Painter):
 
     def _follow(self, board: Board) -> None:
         head = board.head()
-        if (past := past_of(board), head.number) == (self._past, self._head):
+        if (past := board.past(), head.number) == (self._past, self._head):
             return
         if past != self._past or head.number < self._head:
             self._start_over(past)

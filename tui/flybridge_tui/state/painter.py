@@ -46,9 +46,9 @@ class Painter:
 
     def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
         self._store, self._held = store, held
-        self._start_over("")
+        self._start_over(None)
 
-    def _start_over(self, past: str) -> None:
+    def _start_over(self, past: object) -> None:
         self._past, self._head = past, 0
         self._agent_trees = AgentTreeReader(self._store)
         self._cards = Cards()
@@ -75,7 +75,7 @@ class Painter:
 
     def _follow(self, board: Board) -> None:
         head = board.head()
-        past = past_of(board)
+        past = board.past()
         if not self._head or past != self._past or not 0 <= head.number - self._head <= _MOST_COMMITS:
             self._start_over(past)
             self._cards = Cards.of(board.cards())
@@ -209,11 +209,6 @@ class Painter:
         workflow = view.tasks.workflow
         path = self._path.get((self._cards.standing, workflow), lambda: frozenset(present.critical_path(workflow)))
         return path if len(path) > 1 else frozenset()
-
-
-def past_of(board: Board) -> str:
-    """Return what differs once the board's earlier commits do: it is another board, or something was erased."""
-    return f"{board.head().board} {[event.seq for event in board.history.events(types=['board.erased'], last=1)]}"
 
 
 def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:

@@ -26,7 +26,7 @@ class Picture:
     view: View = field(default_factory=View)
     commit: int = 0  # the one shown
     head: int = 0  # the last one there is
-    past: str = ""  # differs once earlier commits do
+    past: object = None  # differs once earlier commits do
     now: float = 0.0
     trouble: str = ""  # why the picture may be out of date
 

@@ -95,8 +95,12 @@ def _note_redo(tx: Transaction, note: Note) -> None:
         if (task := tx.get(Task, int(number))) and task.reason == UNDONE and task.removed_in is None:
             if status == "in_progress" and not task.observed:
                 change_status(tx, task, "pending", None, owner="", interrupted=True)
+            elif status == "in_progress":
+                change_status(
+                    tx, task, "cancelled", None, reason="It was undone before it finished. Its lines are back."
+                )
             else:
-                change_status(tx, task, "completed" if status == "in_progress" else status, None, reason=reason)
+                change_status(tx, task, status, None, reason=reason)
     notify(tx, undo.data["agent"], f"The person put the changes of {note.label} back.")
 
 

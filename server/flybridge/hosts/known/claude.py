@@ -249,7 +249,7 @@ def _reads_a_stream(process: str) -> bool:
 
     try:
         words = psutil.Process(int(process)).cmdline()
-    except (ValueError, psutil.Error):
+    except (ValueError, OSError, SystemError, psutil.Error):  # psutil lets the last two through on macOS
         return False
     return "\0--input-format\0stream-json\0" in "\0".join([*words, ""]).replace("=", "\0")
 

@@ -100,6 +100,7 @@ class Index:
 
     def __init__(self, file: Path | None = None) -> None:
         self._file = file
+        self.generation = object()  # a process connects anew whenever the file is replaced
         self._turn = threading.RLock()
         self._damaged = False
         self._inode = 0
