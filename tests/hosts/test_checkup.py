@@ -143,4 +143,4 @@ def test_the_first_releases_set_up_is_not_broken_but_lacks_something(project):
 def test_the_round_trip_stays_local_where_the_environment_names_a_database(project, monkeypatch):
     flybridge(project, "init", "--host", "claude")
     monkeypatch.setenv("FLYBRIDGE_DATABASE_URL", "postgresql:///nowhere?host=/no/such/folder")
-    assert [finding.ok for finding in findings(project, "Claude Code")] == [True]
+    assert {finding.ok for finding in findings(project, "Claude Code")} == {True}

@@ -5,6 +5,7 @@ Every hook comes here, so the versions of files are imported only for a call tha
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
 def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None:
     """Record a new call. Some hosts have no event for a call that fails, is refused or goes on in the background."""
     earlier = calls.awaited(board, call.agent) if call.reach or not host_tells_every_end else []
-    passed = [] if host_tells_every_end else [one for one in earlier if _is_passed_by(one, call)]
-
-    retold = [] if host_tells_every_end else [one for one in earlier if one not in passed and _is_retold_by(one, call)]
+    unended = [] if host_tells_every_end else earlier
+    retold = [one for one in unended if _is_retold_by(one, call)]
+    passed = [one for one in unended if one not in retold and _is_passed_by(one, call)]
 
     def record() -> None:
         for one in retold:
@@ -120,8 +121,8 @@ def _is_retold_by(earlier: Call, new: Call) -> bool:
     """Return whether a command was only a patch that the host now applies as an edit. Codex never ends that command."""
     if not (earlier.reach and new.reach) or not earlier.reach.is_command or new.reach.is_command:
         return False
-    old_writes, new_writes = ([write.document() for write in call.writes] for call in (earlier.reach, new.reach))
-    return old_writes == new_writes and not earlier.reach.may_write_more
+    before, now = (json.dumps([write.document() for write in reach.writes]) for reach in (earlier.reach, new.reach))
+    return before == now and not earlier.reach.may_write_more
 
 
 def _look(
