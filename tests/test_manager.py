@@ -95,6 +95,7 @@ def test_it_never_completes_past_a_check_or_a_review(manager, project):
     with pytest.raises(CheckFailedError):
         manager.update(1, status="completed")
     write(project, "flybridge.toml", 'review = "human"\n')
+    flybridge(project, "--board", ".tasks", "trust", "--yes")
     assert json.loads(manager.update(1, status="completed"))["status"] == "in_review"
 
 

@@ -47,6 +47,7 @@ def test_nor_do_tools_messages_rules_checks_or_an_edited_file(client, project, m
     monkeypatch.setenv("SHOP_KEY", KEY)
     trust_settings(client, '[checks.env]\nrun = "echo $SHOP_KEY; yes | head -c 2975; false"')
     client.add({"name": f"Rotate {KEY}", "description": KEY, "checks": ["env"]}, "Other")
+    client.refused("VALIDATION_ERROR", "register_agent", name=KEY)
     client.execute_task(task_id=1, agent="ann")
     client.log_decision(task_id=1, category="other", question=KEY, chosen=KEY, reasoning=KEY, agent="ann")
     client.send_message(to="human", text=f"Is {KEY} right?", agent="ann")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from flybridge import system
+from flybridge.masking import masked
 from flybridge.store.live import activity
 
 _CAP_BYTES = 64 * 1024
@@ -24,7 +25,7 @@ def faults_file(board: str) -> str:
 
 def record(board: str, host: str, error: BaseException) -> None:
     """The fault may be a full disk, and the hook still has to answer."""
-    file, fault = faults_file(board), Fault(time.time(), host, f"{type(error).__name__}: {error}"[:300])
+    file, fault = faults_file(board), Fault(time.time(), host, masked(f"{type(error).__name__}: {error}")[:300])
     with suppress(OSError):
         activity.record_gap(board, fault.time)
     with suppress(OSError):

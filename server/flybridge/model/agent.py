@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
+from flybridge.masking import masked
 from flybridge.model.effort import Bookmark, Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
@@ -58,7 +59,8 @@ _NAME = re.compile(r"\w(?:[\w.@ -]{0,46}\w)?")
 _FILLERS = re.findall(
     r"\w+",
     "a an the this that these those it its i we you me my our your to of in on at for with from by and or so is are "
-    "be do does can could would should will please want need like let s t hi hey hello ok okay now just some all there",
+    "be do does can could would should will please want need like let s t hi hey hello ok okay now just some all there"
+    " masked",
 )
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -162,6 +164,8 @@ def checked_name(name: str, what: str = "agent") -> str:
     name = name.strip().removeprefix("@" if what == "agent" else "#")
     if what == "agent" and fold(name) in (HUMAN, FLYBRIDGE, EVERYONE, "you"):
         raise ForbiddenError(f"The name '{name}' is reserved, and no agent can speak under it. Choose another.")
+    if masked(name) != name:
+        raise InvalidError(f"That {what} name has the shape of a secret, and names are stored. Choose another.")
     if not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(fold(name)):
         raise InvalidError(
             f"'{one_line(name, 60)}' is not a valid {what} name. Use up to 48 letters and digits, "
