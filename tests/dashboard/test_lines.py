@@ -38,7 +38,7 @@ async def test_a_key_commits_the_selected_tasks_lines(project, client, crew):
         await shown.see("Its lines in shop.py")
         await shown.press("enter")
         await shown.see("Committed #")
-    assert git(project, "log", "-1", "--format=%s") == "bob"
+    assert git(project, "log", "-1", "--format=%s") == "Update shop.py"
     assert changed_lines(git(project, "show")) == ["-two", "+TWO"]
 
 

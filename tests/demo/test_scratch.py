@@ -4,8 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
+import psutil
 import pytest
 
 from flybridge.store.store import Store
@@ -32,7 +32,7 @@ with running_demo(10) as folder, Store(folder) as store:
 
 
 def processes_in(folder):
-    places = (os.path.realpath(link) for link in Path("/proc").glob("[0-9]*/cwd") if os.access(link, os.R_OK))
+    places = (process.info["cwd"] or "" for process in psutil.process_iter(["cwd"]))  # any may end meanwhile
     return [place for place in places if place.startswith(str(folder))]
 
 

@@ -36,6 +36,7 @@ from flybridge.tools.tool import Tool
 Context = ServerRequestContext[Any]
 Incoming = SessionMessage | Exception
 _CONCURRENT_CALLS = 256  # each waiting read_inbox holds a thread
+_LAST_CALLS_SECONDS = 10  # after stdin has closed. A check that takes longer is ended, since nobody waits for it
 
 
 def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
@@ -80,9 +81,10 @@ class _OpenRequests:
                     item.metadata = ServerMessageMetadata(on_request_unanswered=cancelled)
                 await to_sdk.send(item)
             at_end()
-            while self._ids:
-                self._one_closed.clear()
-                await self._one_closed.wait()
+            with anyio.move_on_after(_LAST_CALLS_SECONDS):
+                while self._ids:
+                    self._one_closed.clear()
+                    await self._one_closed.wait()
 
     def note_line(self, line: str) -> None:
         """Close the request that this line of the SDK's answers, if it is an answer."""

@@ -151,6 +151,7 @@ def test_a_crash_at_each_step_of_a_commit_leaves_it_whole_or_absent(project, sto
 
 @needs_fork
 def test_a_crash_at_each_step_of_creating_a_board_leaves_one_that_works(project):
+    (project / "boards").mkdir()
     last, exit_code = json.loads(run_python(project, FORKING + CRASH_AT_EACH_STEP, "new"))
 
     assert exit_code == 0
