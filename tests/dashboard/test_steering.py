@@ -7,6 +7,7 @@ from flybridge.actions.agents import steering
 from flybridge.actions.running import shifts
 from flybridge.model.run import Order
 from tests.support.dashboards import NARROW, dashboard
+from tests.support.servers import flybridge
 
 pytestmark = pytest.mark.anyio
 
@@ -160,3 +161,12 @@ async def test_a_comment_carries_the_path_the_line_and_the_hunk(team):
     [message] = team.board.inbox("api")
     assert message.text.startswith("On auth/tokens.py:7 in #4: why?\n\n@@ -4,7 +4,7 @@")
     assert "\n-    return token\n+    return store.replace(token, TTL)\n" in message.text
+
+
+async def test_pausing_all_with_no_agent_there_holds_later_runs(client, project):
+    flybridge(project, "add", "Jam")
+    async with dashboard(client) as shown:
+        for is_paused in (True, False):
+            await shown.press("P")
+            await shown.until(lambda is_paused=is_paused: client.board.all_paused() == is_paused)
+            assert ("All is paused" in flybridge(project, "status").stdout) == is_paused

@@ -1,13 +1,14 @@
 """Started agents on a real board, with real worktrees and transcripts. The test plays the host and the supervisor."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 
 from flybridge.actions.agents import registration, renaming, steering
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, no_progress
-from flybridge.actions.evidence import diffs
+from flybridge.actions.evidence import diffs, isolated
 from flybridge.actions.mail import attention, messages
 from flybridge.actions.running import handing_in, runs, shifts, stopping, unasked_merge
 from flybridge.actions.waiting import waits
@@ -17,6 +18,7 @@ from flybridge.running import prompts, schedule
 from flybridge.running.scheduler import Scheduler
 from tests.support.projects import git, write
 from tests.support.servers import flybridge
+from tests.support.work import trust_settings
 
 ORDER = Order(host="claude", merge_into="main")
 PROMPT = {"type": "user", "message": {"role": "user", "content": "Tidy"}}
@@ -260,3 +262,52 @@ def test_no_session_takes_the_name_of_a_started_agent_that_can_be_resumed(client
     runs.end(client.person, "claude-1", "stopped")
     session_called(client, "chat")
     assert registration.take_name(client.person, "chat", "claude-1").name == "chat"
+
+
+# What the agent itself has said of its work
+
+
+@pytest.mark.parametrize("then", ["its check fails", "it edits on"])
+def test_a_partial_success_holds_when_the_task_is_handed_in_again(client, then):
+    trust_settings(client, '[checks.t]\nrun = "git ls-files --others --error-unmatch 2.txt"\nrequired = true')
+    worked(client)
+    checkout, report = client.store.folder.checkout_of(client.board.task(1)), {"task_id": 1, "agent": "claude-1"}
+    if then == "its check fails":
+        client.refused("CHECK_FAILED", "complete_task", status="partial_success", **report)
+        write(checkout, "2.txt", "")
+    else:
+        write(checkout, "2.txt", "")
+        client.complete_task(status="partial_success", **report)
+        handing_in.take_back(Caller.upkeep(client.store), client.board.task(1), "It changed.")
+    doubt_at_hand_in(client)
+    with pytest.raises(ConflictError, match="partial success"):
+        unasked_merge.merge(client.store, 1, "main")
+
+
+def test_one_that_tried_to_cancel_its_task_goes_to_review(client):
+    worked(client)
+    client.add({"name": "Next", "dependencies": [1]}, agent="lead")
+    client.refused("FORBIDDEN", "update_task", task_id=1, status="cancelled", agent="claude-1")
+    assert "may have given up" in doubt_at_hand_in(client)
+
+
+def test_one_that_cancels_its_task_is_in_the_queue(client):
+    worked(client)
+    client.update_task(task_id=1, status="cancelled", reason="Too hard", agent="claude-1")
+    assert any("claude-1 cancelled #1, for which it was started: Too hard" in text for text in needs(client))
+
+
+def test_a_task_that_it_adds_from_its_shell_is_its_own(client, project, monkeypatch):
+    worked(client)
+    monkeypatch.setenv("FLYBRIDGE_RUN", client.board.agent("claude-1").run.token)
+    flybridge(project, "add", "My own idea")
+    assert schedule.needs_the_person(schedule.Candidate(client.board.task(2)), last_task_id=1)
+
+
+def test_a_later_edit_is_taken_back_although_another_tasks_merge_is_running(client):
+    worked(client)
+    doubt_at_hand_in(client)
+    with ExitStack() as other_merge:
+        other_merge.enter_context(isolated.turn(client.store))
+        task = handing_in.take_back(Caller.upkeep(client.store), client.board.task(1), "It changed.", other_merge.close)
+    assert task.status == "in_progress"

@@ -14,6 +14,7 @@ class Refusals(NamedTuple):
     unanswered: int = 0  # prompts, of a host with no terminal
     in_host: int = 0  # calls, by the host's rules or in its own dialog
     unknown: str = ""  # why there may be more
+    by_the_board: int = 0  # calls of Flybridge's tools, such as one to cancel the task
 
     def doubt(self, name: str) -> str:
         """Return why the work of that agent may lack a part. Empty only if it is known that nothing was refused."""
@@ -23,6 +24,8 @@ class Refusals(NamedTuple):
             return f"{counted(self.unanswered, 'prompt')} of {name} got no answer, so its host refused."
         if self.in_host:
             return f"{counted(self.in_host, 'call')} of {name} got a refusal in its host, so the work may lack a part."
+        if self.by_the_board:
+            return f"Flybridge refused {name} {counted(self.by_the_board, 'call')}, so it may have given up on a part."
         if self.unknown:
             return f"Whether its host refused {name} a call is unknown. {self.unknown}"
         return ""

@@ -23,6 +23,7 @@ class Run(Value):
     set_up: str | None = None  # a digest of what the set-up command changed, once that has run
     prompts: int = 0  # since the host was last started
     words: str | None = None  # with which it ended its turn; None until then
+    reported_partial: bool = False  # in its last call of complete_task, whether or not that went through
     ending: Ending | None = None
     cause: str = ""  # of its ending, or for which its merge is left to the person
 

@@ -179,7 +179,8 @@ class Scheduler:
     def _outcome(self, memory: Memory) -> Outcome:
         board, workflow_id = self._store.read(), self._order.workflow_id
         unmerged = [task.id for task in self._unmerged(board)]
-        undone = [task_id for task_id in sorted(memory.passed_over) if (task := board.find_task(task_id)) and task.open]
+        tried = [task for task in map(board.find_task, sorted(memory.passed_over)) if task]
+        undone = [task.id for task in tried if task.open or task.status == "cancelled"]
         added = [task_id for task_id in sorted(memory.held) if (task := board.find_task(task_id)) and task.ready]
         left = {
             "To merge": unmerged,
@@ -187,6 +188,7 @@ class Scheduler:
             "Failed": [task.id for task in board.tasks("failed", workflow_id=workflow_id)],
             "Held": [task.id for task in board.tasks("blocked", workflow_id=workflow_id)],
         }
+        left["Cancelled"] = [task.id for task in tried if task.status == "cancelled"]
         left["Not finished"] = [task_id for task_id in undone if not any(task_id in ids for ids in left.values())]
         sentences = [f"{progress(board, workflow_id)}."]
         sentences += [f"{words}: {task_numbers(ids)}." for words, ids in left.items() if ids]

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NoReturn
 
 from flybridge.actions.agents import activity, presence
@@ -153,14 +154,15 @@ class TaskRunner:
                 return prompts.after_mail(task)
 
     def _take_back(self, task: Task, mail: int, memory: Memory) -> Memory:
+        waiting = partial(self._tell, "waiting for a merge")
         try:
             if mail:
-                task = handing_in.take_back(Caller.person(self._store), task, f"See message {mail}.")
+                task = handing_in.take_back(Caller.person(self._store), task, f"See message {mail}.", waiting)
             elif diffs.changed_since_finish(self._store, task).paths:
-                task = handing_in.take_back(self._upkeep, task, "It changed after it was handed in.")
+                task = handing_in.take_back(self._upkeep, task, "It changed after it was handed in.", waiting)
             else:
                 return memory
-        except ConflictError:  # a merge is running, which refuses unsaved work
+        except ConflictError:  # it was merged or decided meanwhile
             time.sleep(_POLL_SECONDS)
             return memory
         return course.taken_back(memory, task)

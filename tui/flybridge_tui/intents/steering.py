@@ -163,13 +163,16 @@ async def pause_all(controller: Controller) -> None:
     controls = {node.agent.name: node.agent.control for node in controller.picture.agent_tree.nodes if node.agent.live}
     board = controller.store.read()
     was_paused = board.all_paused()
-    if None in controls.values() or (board.shift(controller.store.log.machine) and not was_paused):
+    has_runs_to_hold = not was_paused and (
+        board.shift(controller.store.log.machine) or "paused" not in controls.values()
+    )
+    if None in controls.values() or has_runs_to_hold:
         paused = await controller.perform(lambda person: steering.pause(person, EVERYONE))
         controller.say(f"Paused {counted(len(paused), 'agent')}. No task is started or merged meanwhile.")
     elif resumed := await controller.perform(steering.resume_paused):
         controller.say(f"Resumed {counted(len(resumed), 'agent')}.")
     else:
-        controller.say("Tasks can be started and merged again." if was_paused else "No agent is there to pause.")
+        controller.say("Tasks can be started and merged again.")
 
 
 async def stop(controller: Controller) -> None:

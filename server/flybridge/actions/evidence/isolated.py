@@ -17,16 +17,16 @@ from flybridge.store.store import Store
 _POLL_SECONDS = 0.2
 
 
-def _refuse_to_wait() -> None:
+def refuse_to_wait() -> None:
     raise ConflictError("A merge is running, and may be using this worktree. Try again when it is done.")
 
 
-def turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> AbstractContextManager[None]:
+def turn(store: Store, waiting: Callable[[], None] = refuse_to_wait) -> AbstractContextManager[None]:
     """One merge at a time, so that each is checked against the last. The board's own lock stays free."""
     return _locked(store, ".merging", waiting)
 
 
-def discard_turn(store: Store, waiting: Callable[[], None] = _refuse_to_wait) -> AbstractContextManager[None]:
+def discard_turn(store: Store, waiting: Callable[[], None] = refuse_to_wait) -> AbstractContextManager[None]:
     """Hold the lock that tells a live discard from a killed one. A discard need not have the merge turn."""
     return _locked(store, ".discarding", waiting)
 

@@ -1,5 +1,6 @@
 """The person returns a completed or submitted task to its owner, with its diff."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +40,9 @@ class _Start(NamedTuple):
     gap: str = ""
 
 
-def reopen(person: Caller, reference: TaskReference, text: str = "") -> Reopened:
+def reopen(
+    person: Caller, reference: TaskReference, text: str = "", *, waiting: Callable[[], None] = isolated.refuse_to_wait
+) -> Reopened:
     store = person.store
     task = store.read().task(reference)
     refuse(store.read(), task)
@@ -47,7 +50,7 @@ def reopen(person: Caller, reference: TaskReference, text: str = "") -> Reopened
         return _note(person, task, text, None)
     if task.machine != store.log.machine:
         raise ConflictError(f"The files of task #{task.id} are on {task.machine}. Reopen it there.")
-    with isolated.turn(store) if task.awaits_merge else nullcontext():
+    with isolated.turn(store, waiting) if task.awaits_merge else nullcontext():
         if start := _in_its_worktree(store, task):
             return _note(person, task, text, start)
         if not (task.branch or _was_merged(store, task)):

@@ -1,8 +1,9 @@
 """Which tasks have a gate ahead of them, and keeping their dependents behind it."""
 
+from flybridge.actions.agents.permissions import PermissionDeniedError
 from flybridge.actions.evidence import reviewers
 from flybridge.model.agent import HUMAN
-from flybridge.model.errors import ForbiddenError, InvalidError
+from flybridge.model.errors import InvalidError
 from flybridge.model.task import Task
 from flybridge.store.settings import read_settings
 from flybridge.store.transaction import Transaction
@@ -28,7 +29,7 @@ def has_unjudged_work(tx: Transaction, task: Task) -> bool:
 def refuse_to_free_dependents(tx: Transaction, task: Task) -> None:
     """An agent gets its own work past the gates neither by cancelling the task nor by taking its dependents off it."""
     if tx.actor != HUMAN and reviewers.worked_on(tx, tx.actor, task) and has_unjudged_work(tx, task):
-        raise ForbiddenError(
+        raise PermissionDeniedError(
             f"Other tasks wait for task #{task.id}, and your work on it has not passed its checks and review. "
             "Finish it, give it up with complete_task and the status failed, or ask the person with ask_human."
         )

@@ -1,7 +1,7 @@
 """Finishing a task for an agent that has ended without doing so."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from flybridge.actions.caller import Caller, Progress
 from flybridge.actions.evidence import diffs, reopening
@@ -11,7 +11,7 @@ from flybridge.actions.tasks import finishing
 from flybridge.actions.tasks.finishing import Report
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
-from flybridge.model.evidence import Outcome, TaskDiff
+from flybridge.model.evidence import Outcome, Result, TaskDiff
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
@@ -27,7 +27,9 @@ def hand_in(agent: Caller, task: Task, words: Sequence[str], progress: Progress)
         said = one_line("".join(words[-1:]), 600)
         outcome = Outcome().for_the_person(f"{doubt} It said: {said}" if said else doubt)
     summary = "\n\n".join(dict.fromkeys(filter(None, [task.summary, *words])))
-    finishing.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], outcome=outcome), progress)
+    run = agent.store.read().agent(agent.name).run
+    result: Result = "partial_success" if run and run.reported_partial else "success"
+    finishing.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], result, outcome), progress)
 
 
 def digest(diff: TaskDiff) -> str:
@@ -39,9 +41,12 @@ def has_worked(agent: Agent, diff: TaskDiff) -> bool:
     return bool(diff.changes.files) and not (agent.run and agent.run.set_up == digest(diff))
 
 
-def take_back(by: Caller, task: Task, why: str) -> Task:
-    """For more work on what was handed in. Its agent is told by its next prompt, if at all."""
-    task = reopening.reopen(by, task.id, why).task
+def take_back(by: Caller, task: Task, why: str, waiting: Callable[[], None] = lambda: None) -> Task:
+    """For more work on what was handed in. Its agent is told by its next prompt, if at all.
+
+    It waits for a merge that is running, which may be another task's, and calls `waiting` meanwhile.
+    """
+    task = reopening.reopen(by, task.id, why, waiting=waiting).task
     messages.deliver(Caller(by.store, task.owner), "hook", lambda mail: mail.kind == "notice" and why in mail.text)
     return task
 

@@ -20,7 +20,7 @@ def on_task(store: Store, task: Task) -> Refusals:
     board = store.read()
     owners = (board.find_agent(name) for name in dict.fromkeys((task.owner, *task.past_owners)) if name)
     started = [agent for agent in owners if agent and agent.run and agent.run.task_id == task.id]
-    denied = unanswered = in_host = 0
+    denied = unanswered = in_host = by_the_board = 0
     unknown = ""
     for root in started:
         if root.name != task.owner and not root.checkout:
@@ -31,10 +31,11 @@ def on_task(store: Store, task: Task) -> Refusals:
         if root.run and not root.run.in_window:  # there a prompt is answered on the dashboard or not at all
             unanswered += max(0, prompts["agent.waiting"] - prompts["prompt.allowed"] - prompts["prompt.denied"])
         for agent in family:
+            by_the_board += len(board.history.events(types=["permission.refused"], actor=agent.name))
             if agent.hooks:  # any other is only a name under which one of these has called
                 count, gap = _in_transcripts(store, agent)
                 in_host, unknown = in_host + count, unknown or gap
-    return Refusals(denied, unanswered, in_host, unknown)
+    return Refusals(denied, unanswered, in_host, unknown, by_the_board)
 
 
 def _with_descendants(board: Board, agent: Agent) -> list[Agent]:

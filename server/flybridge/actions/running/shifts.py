@@ -17,6 +17,7 @@ from flybridge.model.scope import areas_overlap
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.live import processes
+from flybridge.store.location import TOKEN_VARIABLE
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -103,6 +104,14 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
     except BudgetExceededError:
         return Next(task, over_budget=True)
     return Next(task, over_budget=False)
+
+
+def author_of_a_command(store: Store) -> Caller:
+    """Return the started agent in whose shell this process runs, or else the person."""
+    token = os.environ.get(TOKEN_VARIABLE)
+    agents = store.read().agents() if token else []
+    own = next((agent for agent in agents if agent.started and agent.started.token == token), None)
+    return Caller(store, own.name) if own else Caller.person(store)
 
 
 def origin_of(board: Board, task: Task) -> Task | None:

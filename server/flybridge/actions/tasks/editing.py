@@ -6,7 +6,7 @@ from typing import Literal
 from flybridge.actions.caller import transactional
 from flybridge.actions.evidence import reviewers
 from flybridge.actions.gates import gated
-from flybridge.actions.mail.notices import notify
+from flybridge.actions.mail.notices import notify, tell_the_person
 from flybridge.actions.tasks import edges, ownership
 from flybridge.actions.tasks.status import News, change_status
 from flybridge.model.agent import HUMAN, checked_name, fold
@@ -223,6 +223,9 @@ def set_aside(tx: Transaction, task: Task, status: Aside, reason: str) -> None:
         change_status(tx, task, status, news, owner="")
     else:
         change_status(tx, task, status, news, reason=reason)
+    if status == "cancelled" and (agent := tx.find_agent(tx.actor)) and agent.started and task.owner == agent.name:
+        kept = f" Its work stays in {task.worktree}." if task.branch else ""
+        tell_the_person(tx, f"{agent.name} cancelled #{task.id}, for which it was started{why}.{kept}", task)
 
 
 def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:

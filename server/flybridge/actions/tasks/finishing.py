@@ -38,10 +38,25 @@ def complete(
 ) -> StatusChange:
     """Only the owner, only a running task, and not while a subtask is open."""
     task = caller.store.read().task(reference)
+    _remember_a_partial_result(caller, task, report)
     approved_first = task.status == "completed" and task.verdicts and task.result is None
     if approved_first and task.owner == caller.name:
         return caller.commit(lambda tx: _add_report(tx, tx.task(task.id), report))
     return finish(caller, task, report, lambda board, task: _guard_owner(board, caller.name, task), progress)
+
+
+def _remember_a_partial_result(caller: Caller, task: Task, report: Report) -> None:
+    """Keep a started agent's result, for when the runner hands its task in again after a failed check or an edit."""
+    is_partial = report.result == "partial_success"
+
+    def note(tx: Transaction) -> None:
+        agent = tx.agent(caller.name)
+        if agent.started:
+            tx.update(agent, run=agent.started.model_copy(update={"reported_partial": is_partial}))
+
+    agent = caller.store.read().find_agent(caller.name)
+    if agent and agent.started and agent.started.task_id == task.id and agent.started.reported_partial != is_partial:
+        caller.commit(note)
 
 
 def _guard_owner(board: Board, actor: str, task: Task) -> None:

@@ -5,6 +5,7 @@ from flybridge.actions.overview import overview
 from flybridge.model import amounts
 from flybridge.model.agent import HUMAN
 from flybridge.model.effort import total
+from flybridge.model.run import WHILE_PAUSED
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
@@ -36,6 +37,8 @@ def print_board(store: Store, as_json: bool) -> None:
     if observed and not summary.total:
         headline = f"{store.folder.root.name}: no declared tasks"
     say(f"{headline} ({', '.join(counts)})" if counts else headline)
+    if board.all_paused():
+        say(WHILE_PAUSED)
     for row in summary.workflows:
         spent = amounts.in_brief(board.workflow(row.id).effort)
         progress = f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})"

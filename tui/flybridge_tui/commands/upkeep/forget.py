@@ -90,7 +90,11 @@ def _tell_what_remains(store: Store, erasure: Erasure) -> None:
         say(f"Your own files are as they were, with any of its lines: {names(files)}.")
     if sessions := forget.sessions_that_may_know(store):
         say(f"An open session may repeat it, and it is then stored again: {listing(sessions)}. Clear or end those.")
-    beyond = ["the hosts' transcripts", "your own files and git history", "earlier exports"]
+    beyond = [
+        "the hosts' transcripts (which an agent's page shows)",
+        "your own files and git history",
+        "earlier exports",
+    ]
     if store.log.machine:
         beyond += ["the database's own backups and write-ahead log", "what other machines keep of their own files"]
     say(f"Out of reach are {listing(beyond)}. If it is a key, revoke it.")

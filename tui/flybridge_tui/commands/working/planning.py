@@ -9,6 +9,7 @@ import click
 
 from flybridge.actions.caller import Caller
 from flybridge.actions.evidence import attribution, reviewers
+from flybridge.actions.running import shifts
 from flybridge.actions.tasks import forms
 from flybridge.model.errors import FlybridgeError, InvalidError
 from flybridge.model.form import LABELS, Form, Revision
@@ -83,9 +84,9 @@ def add_command(
         workflow_id = workflows[0].id
     if flags["subject"] is None and file is None:
         with _from_editor(form, "Give the task's SUBJECT.", "add") as written:
-            task = forms.add(Caller.person(store), written, workflow_id, reviewer)
+            task = forms.add(shifts.author_of_a_command(store), written, workflow_id, reviewer)
     else:
-        task = forms.add(Caller.person(store), form, workflow_id, reviewer)
+        task = forms.add(shifts.author_of_a_command(store), form, workflow_id, reviewer)
     where = "" if task.workflow_id is None else f" to workflow {task.workflow_id}"
     _report(task, f"Added #{task.id}{where}.", as_json)
     _warn_of_areas(store, task)

@@ -17,7 +17,7 @@ from flybridge_tui.commands.working.progress import ProgressLine
 
 # The events that a run tells of, each with the words that go before its summary.
 _TOLD = {
-    **dict.fromkeys(("task.released", "task.merged", "task.taken_over", "run.resumed"), ""),
+    **dict.fromkeys(("task.released", "task.cancelled", "task.merged", "task.taken_over", "run.resumed"), ""),
     **dict.fromkeys(("check.passed", "check.failed"), "check "),
     "task.started": "{actor} started: ",
     "task.completed": "completed: ",
