@@ -45,7 +45,7 @@ def facts(desk):
 
 def test_a_task_keeps_its_details_nesting_and_state(desk):
     report = desk.load(desk.save("plan.md", PLAN))
-    assert report.summary == "Imported 5 tasks, 5 edges and 1 workflow from a Markdown checklist."
+    assert report.summary == "Imported 5 tasks, 5 edges and 1 workflow from a Markdown plan."
     details = "- Keep the count\n- _Requirements: 1.1_\n\n```md\n- [ ] an example\n```"
     assert facts(desk) == {
         "1": ("Set up", "completed", "", None, ()),

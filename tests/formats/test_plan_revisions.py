@@ -1,5 +1,7 @@
 """Importing a plan again after its author revised it."""
 
+import pytest
+
 from flybridge.actions.tasks import editing
 from flybridge.model.drafts import TaskEdit
 from flybridge.model.workflow import Workflow
@@ -76,6 +78,20 @@ def test_a_step_that_is_put_off_is_held_until_the_person_releases_it(desk):
     assert desk.board.task(2).status == "pending"
 
 
+@pytest.mark.parametrize(
+    ("plan", "revised"),
+    [
+        ("1. a. / 2. b. / 3. c.", "1. a. / 2. b (deferred). / 3. c."),
+        ("1. a / 2. **b** — x / 3. c", "1. a / 2. **b** (deferred) — x / 3. c"),
+        ("1. _ a / 2. _ b / 3. _ c", "1. _ a / 2. _ c / 3. _ b [skipped]"),
+    ],
+)
+def test_a_step_stays_the_same_task_wherever_the_remark_that_puts_it_off_stands(desk, plan, revised):
+    load(desk, plan)
+    assert load(desk, revised).tasks == 0
+    assert (desk.board.task(2).status, rounds(desk)) == ("blocked", "a | c")
+
+
 def test_another_order_is_named(desk):
     load(desk, "1. a / 2. b")
     [warning] = load(desk, "1. b / 2. a").warnings
@@ -85,7 +101,7 @@ def test_another_order_is_named(desk):
 def test_another_plan_in_the_same_file_is_a_workflow_of_its_own(desk):
     other = "# Refunds / Use euros. / ## Steps / 1. d / 2. e / 3. c"
     load(desk, PLAN)
-    assert load(desk, other).summary == "Imported 3 tasks, 2 edges and 1 workflow from a Markdown checklist."
+    assert load(desk, other).summary == "Imported 3 tasks, 2 edges and 1 workflow from a Markdown plan."
     assert [workflow.description for workflow in desk.board.every(Workflow)] == [
         "# Tips\nUse cents.",
         "# Refunds\nUse euros.",

@@ -70,6 +70,16 @@ PLANS = {
     "words in a subject": ("## Step 1: Ideas page / - _ a / ## Step 2: Verification / - _ b", "a | b"),
     "features": ("## Email verification / - _ a / ## Testing / - _ b / ## Deferred loading / - _ c", "a b c"),
     "only a backlog": ("# Shop / ## Backlog / - _ a / - _ b", "a b"),
+    "a checkbox for later": ("- _ a / - _ x (deferred) / - _ b, later / - _ c (`later`)", "a b c"),
+    "prohibitions": ("## Changes / ### Server / 1. a / ### Page / 1. b / ### Do not / 1. x / 2. y", "a | b"),
+    "changes to avoid": ("## Changes / 1. a / 2. b / ## Changes to avoid / 1. x / 2. y", "a | b"),
+    "prohibiting entries": ("## Steps / 1. a / 2. b /  / Mind: / 1. Do not x / 2. Never y", "a | b"),
+    "a way back": ("## Steps / ### Go / 1. a / ### Tell / 1. b / ### If it goes wrong / 1. x / 2. y", "a | b"),
+    "options considered": ("# a / ## Options considered / 1. x / 2. y / ## Approach / Take x.", "a"),
+    "two options": ("# a / ## Approach / Two options: / 1. x / 2. y /  / Take x.", "a"),
+    "named options": ("# a / ## Approach / 1. **Option A:** x / 2. **Option B:** y", "a"),
+    "a step that avoids": ("## Changes / ### avoid a second render / ### bar options", "a | b"),
+    "a remark before the colon": ("## Step 1 (optional): a / ## Step 2 (deferred): x / ## Step 3: b", "a | b"),
     "a list beside checkboxes": ("## Approach / 1. x / 2. y / ## Server / - _ a / - _ b", "a b"),
 }
 
@@ -99,6 +109,12 @@ def test_an_entry_keeps_what_stands_under_it_even_if_that_is_not_indented(desk):
     assert desk.board.every(Workflow)[0].description == "Be quick."
 
 
+@pytest.mark.parametrize("first", ["**Add it.**", "Add it."])
+def test_a_sentence_under_a_steps_title_is_its_description(desk, first):
+    load(desk, f"1. {first} /    It goes in bill.py. / 2. Use it")
+    assert (desk.board.task(1).subject, desk.board.task(1).description) == ("Add it.", "It goes in bill.py.")
+
+
 def test_a_phases_words_go_to_its_own_tasks(desk):
     load(desk, "Use Go. / ## Phase 1 / No cgo. / - _ a / ### Done when / - _ It builds / ## Phase 2 / - _ b")
     assert [task.implementation_guide for task in desk.board.tasks()] == [
@@ -115,6 +131,7 @@ def test_a_phases_words_go_to_its_own_tasks(desk):
         "## Step 1: a / ## Step 2: b / x /  / --- /  / Never push.",
         "## Step 1: a / ## Step 2: b / x /  / **Constraints:** Never push.",
         "1. a / 2. b / ## Never push.",
+        "1. a / 2. b /    x /  / --- /  / Never push.",
         "Never push. / --- / - _ a",
         "1. a / 2. b / ## Out of scope / - _ Never push.",
     ],

@@ -1,5 +1,6 @@
 """Finding a document's tasks on the board again after it was edited. Its numbers shift, so they are no ids."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable
 from hashlib import sha256
@@ -77,6 +78,7 @@ def _paired(here: list[Task], listed: list[tuple[str, Task]]) -> dict[str, Task]
     pair(lambda task: (_field(task, UNDER), _title(task)))
     pair(_title)
     pair(lambda task: task.source and task.source.id, _has_a_remark)
+    pair(_bare_title, _is_put_aside)
     return found
 
 
@@ -87,6 +89,16 @@ def _field(task: Task, name: str) -> str:
 def _title(task: Task) -> str:
     """Returns its subject in the document, without a tick in front. A task that went through Shrimp has no field."""
     return (_field(task, TITLE) or task.subject.casefold()).lstrip("✅✓✔☑\ufe0f ").replace("~~", "")
+
+
+def _bare_title(task: Task) -> str:
+    """Returns the words of its subject, without remarks in brackets and without punctuation."""
+    return " ".join(re.findall(r"\w+", re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", _title(task))))
+
+
+def _is_put_aside(old: Task, new: Task) -> bool:
+    """True if the document now puts the task aside, as it does with `(deferred)` anywhere in the subject."""
+    return bool(_bare_title(old) and new.source and new.source.fields.get(ASIDE))
 
 
 def _has_a_remark(old: Task, new: Task) -> bool:

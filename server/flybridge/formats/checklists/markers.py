@@ -92,9 +92,10 @@ def markers_of(node: Node, label: str) -> Markers:
 
 
 def _wrapped_lines(lines: list[str]) -> int:
-    """How many of them are one text: up to a table, a tag or a line such as `Files: …`."""
+    """Returns how many lines are the subject: up to a table, a tag, a line such as `Files: …`, or a new sentence."""
     for number, line in enumerate(lines[1:], 1):
-        if _FIELD.match(line) or line[:1] in "|<":
+        is_new_sentence = lines[number - 1].rstrip().endswith((".", "**")) and line[:1].isupper()
+        if is_new_sentence or _FIELD.match(line) or line[:1] in "|<":
             return number
     return len(lines)
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from flybridge.formats.checklists.sections import NO_WORK, PARAGRAPH_LEVEL, Entry, Listing, Section
-from flybridge.formats.checklists.titles import Role, role_of
+from flybridge.formats.checklists.titles import Role, forbids_or_offers, role_of
 
 
 class Rank(IntEnum):
@@ -64,7 +64,7 @@ def _all_series(section: Section, top: Section) -> Iterator[Series]:
     if section.own_role in ("steps", "approach") and not series and len(parts) > 1:
         if all(len([one for one in part.lists if one.is_numbered]) == 1 for part in parts):
             lists = (one for part in parts for one in part.lists if one.is_numbered)
-            yield from (Series(_LISTS[role], listing.entries) for listing in lists)
+            yield from (Series(_LISTS[role], listing.entries) for listing in lists if not _holds_no_steps(listing))
         else:
             yield Series(Rank.SUBHEADINGS, parts)
     for child in section.children:
@@ -82,11 +82,15 @@ def _role_within(section: Section, top: Section) -> Role:
     return ""
 
 
+def _holds_no_steps(listing: Listing) -> bool:
+    """True if the list's caption or all of its entries tell that it is no work, whatever heading it is under."""
+    return role_of(listing.caption) in _NO_STEPS or all(forbids_or_offers(entry.text) for entry in listing.entries)
+
+
 def _rank_of_list(listing: Listing, section: Section, role: Role, *, is_top: bool) -> Rank:
-    captioned = role_of(listing.caption)
-    if role in _NO_STEPS or captioned in (*_NO_STEPS, "files") or role == "files":
+    if role in (*_NO_STEPS, "files") or role_of(listing.caption) == "files" or _holds_no_steps(listing):
         return Rank.NONE
-    own = section.own_role or (captioned if is_top else "")
+    own = section.own_role or (role_of(listing.caption) if is_top else "")
     if not listing.is_numbered:
         title = (listing.caption or section.title).casefold()
         return Rank.BULLETS if own == "steps" and any(word in title for word in _BULLETED_STEPS) else Rank.NONE

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from flybridge.formats.checklists.entries import ENTRY, is_ticked, width
 from flybridge.formats.checklists.sections import NO_WORK, PUT_ASIDE, Entry, Listing, Section, Sections
 from flybridge.formats.checklists.series import Rank, Series, best_series, numbered_series
-from flybridge.formats.checklists.titles import Role, is_done, names_a_part, numbered, put_aside, role_of
+from flybridge.formats.checklists.titles import (
+    Role,
+    is_done,
+    names_a_part,
+    numbered,
+    put_aside,
+    put_aside_in_brackets,
+    role_of,
+)
 
 APART = "It stands apart from the plan's numbered tasks, so nothing says when it is due."
 _REASONS: dict[Role, str] = {
@@ -200,6 +208,8 @@ class Work:
                 self.no_tasks.add(line)
             elif role == "excluded" or (role in _REASONS and (has_steps or self._boxes)):  # else they are all it has
                 self.held[line] = _REASONS[role]
+            elif remarked := put_aside_in_brackets(self._plan.boxes[line]):
+                self.held[line] = _REASONS[remarked]
             elif (has_order or (has_steps and role == "background")) and not self._is_in_the_steps(line):
                 self.held[line] = APART
 

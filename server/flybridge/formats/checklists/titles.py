@@ -24,12 +24,19 @@ _BACKGROUND = (
     r"|überblick|übersicht|einleitung|introducción|resumen|prerequisites|rollback"
     r"|usage|examples?|contents|name$|location$"
 )
+_CHOICES = (
+    r"^(?:(?:there are|we have) )?(?:two|three|four|[2-9]|several|a few|other|possible) (?:\w+ )?"
+    r"(?:options|alternatives|approaches|ways|possibilities)\b"
+)
+_IN_CASE = r"^(?:if|in case)\b|^troubleshooting$|^contingenc|^(?:fallback|recovery|back ?out) plan$"
 # The first that is found in a title gives its role.
 _ROLES: dict[Role, str] = {
     "legend": r"^(?:(?:status|task|checkbox) )?(?:legend|key|markers|symbols|notation)$|^l[eé]gende$|^leyenda$"
     r"|凡例|图例|圖例|범례",
     "excluded": rf"^(?:explicitly |what (?:we re|we are|is) )?(?:{_EXCLUDED})(?: for .*| in .*| {_IDEAS})?$"
     r"|out of scope|non ?goals|\b(?:does|do|will) not (?:change|do)\b|^alternatives?\b|^open questions"
+    r"|^(?:do not|don ?ts?|never|avoid)(?: touch| modify| edit)?$|\bto avoid$|^\w+ not to \w+$"
+    r"|^\w+ (?:we )?(?:considered|rejected)$|^rejected (?:options|approaches|alternatives|designs|ideas)$"
     r"|hors périmètre|fuera de alcance|nicht ziele|スコープ外|対象外|范围外|非目标",
     "later": rf"^(?:(?:possible|potential|optional|other|for|maybe) )?(?:{_LATER}|follow ups?|ideas|maybe)"
     rf"(?: (?:and |or )?(?:{_LATER}|{_IDEAS}|maybe|optional))*$|^ideas for\b|\bfor later$|\bfuture (?:{_IDEAS})$"
@@ -39,7 +46,7 @@ _ROLES: dict[Role, str] = {
     "testing": r"^(?:manual |automated )?(?:testing|test (?:plan|steps|cases|scenarios|strategy))\b|^how to test"
     r"|^validation(?: plan| steps)?$|\bverification$|^verification\b|steps to reproduce|^repro",
     "background": rf"\b(?:{_BACKGROUND})\b|^kontext|^hintergrund|^ziele?$|^contexto|^objetivos?"
-    r"|背景|概要|概述|目的|目标|배경",
+    rf"|{_CHOICES}|{_IN_CASE}|背景|概要|概述|目的|目标|배경",
     "files": r"^(?:(?:key|critical|affected|relevant|new|modified) )?files?\b",
     "order": r"^(?:\w+ ){0,2}(?:order|sequence)(?: of \w+)?$",
     "steps": r"\b(?:steps|step by step|implementation|changes|tasks|task list|plan|edits|fixes|phases|milestones|todos?"
@@ -74,6 +81,8 @@ _NUMBERINGS = [
     )
 ]
 _ABOUT_A_STEP = re.compile(r"(?:notes|summary|status|results|overview|details)\W*", re.IGNORECASE)  # `Phase 1 notes`
+_REMARK_IN_FRONT = re.compile(r"(?P<remark>\([^()]*\))\s*[:：–—-]\s+(?P<title>.+)")  # `Step 4 (optional): Polish`
+_NO_ORDER = re.compile(r"\W*(?:do not|don['’]t|never|(?:option|alternative) [0-9a-z])\b", re.IGNORECASE)
 _TICKS = "✅✓✔☑"
 _DONE = re.compile(
     rf"^\W*(?:\[[xX]\]|[{_TICKS}])|^(?:[\w ]*[0-9][.:)] )?\**~~.*~~\W*$"
@@ -110,6 +119,8 @@ def numbered(title: str) -> Numbered | None:
         return None
     if rest.count("**") % 2:  # the bold text began before the label
         rest = rest.replace("**", "", 1)
+    if remark := _REMARK_IN_FRONT.fullmatch(rest):
+        rest = f"{remark['title']} {remark['remark']}"
     return Numbered(word, found["label"], rest.strip())
 
 
@@ -121,7 +132,7 @@ def role_of(title: str) -> Role:
         if any(_ROLE_PATTERNS[role].search(remark) for remark in remarks):
             return role
     if len(name.split()) > _MOST_WORDS:
-        return ""
+        return "background" if re.search(_CHOICES, name) else ""
     return next((role for role, pattern in _ROLE_PATTERNS.items() if pattern.search(name)), "")
 
 
@@ -135,6 +146,17 @@ def put_aside(step: str) -> Role:
         if re.fullmatch(rf"(?:for )?(?:{_LATER})(?: (?:{_IDEAS}))?", part):
             return "later"
     return ""
+
+
+def put_aside_in_brackets(text: str) -> Role:
+    """Returns "later" or "excluded" if a remark in brackets says so, and else ""."""
+    remarks = _REMARK.findall(_CODE.sub("code", text))
+    return put_aside("".join(f"({remark})" for remark in remarks))
+
+
+def forbids_or_offers(entry: str) -> bool:
+    """True for a list's entry such as `Do not push` or `Option A: Redis`."""
+    return bool(_NO_ORDER.match(entry))
 
 
 def names_a_part(title: str) -> bool:

@@ -43,6 +43,6 @@ def read(source: Source) -> Batch:
 
 FORMAT = Format(
     "checklist",
-    "a Markdown checklist",
+    "a Markdown plan",
     Reader(recognises, read, places=(".kiro/specs/*/tasks.md", "specs/*/tasks.md", "tasks.md")),
 )
