@@ -33,6 +33,7 @@ STEPS = {
     "one with checkboxes": "## Steps / ### 1. a / ### 2. x / - _ b / ### 3. c",
     "a checkbox left out": "## Steps / 1. _ a / 2. b / 3. _ c",
     "nested fences": "## Step 1: a / ```md / Run: / ```sh / x / ``` / ## Step 9: x / ``` / ## Step 2: b / ## Step 3: c",
+    "no-break spaces": "##\xa0Steps / 1. a / 2.\xa0b / 3. c",
     "in German": "## Schritte / 1. a / 2. b / 3. c",
 }
 

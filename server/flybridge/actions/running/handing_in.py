@@ -42,7 +42,7 @@ def has_worked(agent: Agent, diff: TaskDiff) -> bool:
 
 
 def take_back(by: Caller, task: Task, why: str, waiting: Callable[[], None] = lambda: None) -> Task:
-    """For more work on what was handed in. Its agent is told by its next prompt, if at all.
+    """Reopen a task that was handed in, for more work. Its agent is told by its next prompt, if at all.
 
     It waits for a merge that is running, which may be another task's, and calls `waiting` meanwhile.
     """

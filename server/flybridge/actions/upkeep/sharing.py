@@ -24,7 +24,7 @@ URL_VARIABLE = backends.URL
 
 
 def share(store: Store) -> None:
-    """On a board that is shared already, it uploads only what the database lacks.
+    """Upload the board to its database. If it is shared already, upload only what the database lacks.
 
     A mirror has the same bytes as the database, so the secrets that an earlier version logged are erased here first.
     """

@@ -12,6 +12,7 @@ from flybridge.model.errors import InvalidError
 
 DEEPEST = 100
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?:#.*\n|\n)*[\w\"-]+ ?[:=].*\n(?:.*\n)*?\1[ \t]*$", re.MULTILINE)
+_HARD_SPACE_AFTER_A_MARKER = re.compile(r"^([ \t]*(?:[-*+]|[0-9]+[.)]|#+))\xa0", re.MULTILINE)  # as pasted from a page
 _LITERAL_HTML = re.compile(r"<!--|<pre\b", re.IGNORECASE)
 
 
@@ -31,6 +32,7 @@ class Block(NamedTuple):
 def blocks_of(text: str) -> Iterator[Block]:
     """They cover every line. A paragraph is one block, and so is each line between the others."""
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), re.sub(r"\r\n?", "\n", text))
+    text = _HARD_SPACE_AFTER_A_MARKER.sub(r"\1 ", text)
     lines, covered = text.split("\n"), 0
     for token, following in _with_next(_parser().parse(text)):
         start, end = token.map or (0, 0)

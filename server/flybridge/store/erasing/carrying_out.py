@@ -15,7 +15,7 @@ from flybridge.store.recovery import backups
 
 
 def carry_out(folder: Folder, log: Log, files: Files) -> bool:
-    """With the lock held: carry out every order. Returns whether the index is gone, and must be made anew."""
+    """Carry out every order, and return whether the index must be made anew. The caller holds the lock."""
     if due := [order for order in orders_in(folder) if _was_committed(order, log)]:
         with backups.held_still():
             for order in due:

@@ -57,13 +57,13 @@ def discard_earlier_indexes(board: Path) -> None:
 
 
 def discard_cache(board: Path) -> None:
-    """With the lock held, when another board takes this one's place. Every process then opens the board anew."""
+    """Delete the index and the cache, so that every process opens the board anew. The caller holds the lock."""
     _remove(index_file(board))
     shutil.rmtree(board / "cache", ignore_errors=True)
 
 
 def discard_derived(board: Path) -> None:
-    """With the lock held: delete the index, and all else that is made from the log or from transcripts.
+    """Delete the index, and all else that is made from the log or from transcripts. The caller holds the lock.
 
     What hooks have noted in `cache/` stays, or one that holds a paused agent or waits to wake one would give up.
     """
