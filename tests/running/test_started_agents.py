@@ -304,6 +304,19 @@ def test_a_task_that_it_adds_from_its_shell_is_its_own(client, project, monkeypa
     assert schedule.needs_the_person(schedule.Candidate(client.board.task(2)), last_task_id=1)
 
 
+@pytest.mark.parametrize("in_its_shell", [True, False])
+def test_an_imported_plan_waits_only_if_the_agent_imported_it(client, project, monkeypatch, in_its_shell):
+    worked(client)
+    if in_its_shell:
+        monkeypatch.setenv("FLYBRIDGE_RUN", client.board.agent("claude-1").run.token)
+    write(project, "plan.md", "- [ ] An idea\n  - [ ] A part of it\n")
+    flybridge(project, "import", "plan.md")
+    idea, part = client.board.task(2), client.board.task(3)
+    for task, parent in ((idea, None), (part, idea)):
+        candidate = schedule.Candidate(task, parent=parent, origin=shifts.origin_of(client.board, task))
+        assert schedule.needs_the_person(candidate, last_task_id=1) == in_its_shell
+
+
 def test_a_later_edit_is_taken_back_although_another_tasks_merge_is_running(client):
     worked(client)
     doubt_at_hand_in(client)

@@ -142,7 +142,10 @@ def needs_the_person(candidate: Candidate, last_task_id: int) -> bool:
     """
 
     def is_wanted(task: Task) -> bool:
-        return task.id <= last_task_id or task.created_by == HUMAN or task.source is not None  # only a person imports
+        if task.id <= last_task_id or task.created_by == HUMAN:
+            return True
+        is_from_a_started_agent = candidate.origin is not None and task.created_by == candidate.task.created_by
+        return task.source is not None and not is_from_a_started_agent  # any other import is the person's
 
     if is_wanted(candidate.task) or candidate.was_started:
         return False

@@ -8,7 +8,7 @@ from flybridge.actions.imports.batch import LOG_ENTRY, Batch, ImportReport, LogE
 from flybridge.actions.imports.plan import Plan
 from flybridge.actions.tasks import edges
 from flybridge.actions.upkeep import triggers
-from flybridge.model.agent import FLYBRIDGE
+from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import Event
 from flybridge.model.limits import TEXT_BYTES
 from flybridge.model.record import Mark
@@ -80,6 +80,8 @@ def _put_tasks(tx: Transaction, plan: Plan) -> None:
                 "created_at": given.get("created_at") or tx.now,
                 "updated_at": given.get("updated_at") or given.get("created_at") or tx.now,
             }
+            if tx.actor != HUMAN:
+                fields["created_by"] = tx.actor
             yield Task.model_validate(given | fields)
 
     tx.add_tasks(new_tasks())

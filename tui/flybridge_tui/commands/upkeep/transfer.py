@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from flybridge.actions.caller import Caller
 from flybridge.actions.imports.batch import ImportReport
+from flybridge.actions.running import shifts
 from flybridge.formats import exporting
 from flybridge.formats.catalog import WRITERS
 from flybridge.formats.importing import import_path
@@ -33,7 +33,7 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
     """
     end = store.log.end()
     try:
-        report = import_path(Caller.person(store), path, dry_run=dry_run, whole_board=True)
+        report = import_path(shifts.author_of_a_command(store), path, dry_run=dry_run, whole_board=True)
     except KeyboardInterrupt:
         saved = "The tasks are saved already. Their files are written now, or by the next command."
         unknown = "`flybridge list` shows whether the tasks were saved."
