@@ -92,6 +92,15 @@ def test_a_step_stays_the_same_task_wherever_the_remark_that_puts_it_off_stands(
     assert (desk.board.task(2).status, rounds(desk)) == ("blocked", "a | c")
 
 
+@pytest.mark.parametrize("was_first_imported_as_work", [False, True])
+def test_a_step_that_is_no_longer_put_off_is_work_once_and_in_its_place(desk, was_first_imported_as_work):
+    if was_first_imported_as_work:
+        load(desk, PLAN)
+    load(desk, PLAN.replace("2. b", "2. b (deferred)"))
+    assert load(desk, PLAN).warnings == []
+    assert (rounds(desk), desk.board.tasks("blocked")) == ("a | b | c", [])
+
+
 def test_another_order_is_named(desk):
     load(desk, "1. a / 2. b")
     [warning] = load(desk, "1. b / 2. a").warnings

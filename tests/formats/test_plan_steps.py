@@ -72,6 +72,8 @@ PLANS = {
     "features": ("## Email verification / - _ a / ## Testing / - _ b / ## Deferred loading / - _ c", "a b c"),
     "only a backlog": ("# Shop / ## Backlog / - _ a / - _ b", "a b"),
     "a checkbox for later": ("- _ a / - _ x (deferred) / - _ b, later / - _ c (`later`)", "a b c"),
+    "put off with a date": ("- _ a / - _ x (deferred until Q3) / - _ y (postponed to v2)", "a"),
+    "checkboxes for a mishap": ("# T / - _ a / ## If it goes wrong / - _ x / ## If the user is new / - _ b", "a b"),
     "prohibitions": ("## Changes / ### Server / 1. a / ### Page / 1. b / ### Do not / 1. x / 2. y", "a | b"),
     "changes to avoid": ("## Changes / 1. a / 2. b / ## Changes to avoid / 1. x / 2. y", "a | b"),
     "prohibiting entries": ("## Steps / 1. a / 2. b /  / Mind: / 1. Do not x / 2. Never y", "a | b"),

@@ -25,12 +25,21 @@ class Earlier(NamedTuple):
     missing: list[Task]  # those that the document no longer has
 
 
-def as_imported(task: Task, *, is_aside: bool) -> Task:
+def as_imported(task: Task, *, put_aside: bool) -> Task:
     """Returns the task with the fields by which a later import tells what the document changed."""
     assert task.source
     digests = {name: digest(getattr(task, name)) for name in TEXTS if getattr(task, name)}
-    fields = {name: value for name, value in {DIGESTS: digests, ASIDE: is_aside}.items() if value}
+    fields = {name: value for name, value in {DIGESTS: digests, ASIDE: put_aside}.items() if value}
     return task.model_copy(update={"source": task.source.model_copy(update={"fields": task.source.fields | fields})})
+
+
+def is_aside(task: Task) -> bool:
+    """True if its document puts it aside, as with `(deferred)` in its subject."""
+    return bool(task.source and task.source.fields.get(ASIDE))
+
+
+def is_held_by_its_document(task: Task) -> bool:
+    return is_aside(task) and task.status == "blocked" and not (task.owner or task.past_owners)
 
 
 def digest(text: str) -> str:
@@ -72,13 +81,13 @@ def _paired(here: list[Task], listed: list[tuple[str, Task]]) -> dict[str, Task]
                 alike[likeness(task)].append(task)
         for key, new in listed:
             tasks = alike[likeness(new)]
-            if key not in found and tasks and fits(tasks[0], new):
+            if key not in found and tasks and fits(tasks[0], new) and not _comes_back(tasks[0], new):
                 found[key] = tasks.popleft()
 
     pair(lambda task: (_field(task, UNDER), _title(task)))
     pair(_title)
     pair(lambda task: task.source and task.source.id, _has_a_remark)
-    pair(_bare_title, _is_put_aside)
+    pair(_bare_title, lambda old, new: bool(_bare_title(old)) and (is_aside(old) or is_aside(new)))
     return found
 
 
@@ -96,9 +105,9 @@ def _bare_title(task: Task) -> str:
     return " ".join(re.findall(r"\w+", re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", _title(task))))
 
 
-def _is_put_aside(old: Task, new: Task) -> bool:
-    """True if the document now puts the task aside, as it does with `(deferred)` anywhere in the subject."""
-    return bool(_bare_title(old) and new.source and new.source.fields.get(ASIDE))
+def _comes_back(old: Task, new: Task) -> bool:
+    """True for a held step that the document no longer puts aside. As a new task it gets its place in the order."""
+    return is_held_by_its_document(old) and new.status == "pending"
 
 
 def _has_a_remark(old: Task, new: Task) -> bool:

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from itertools import chain
 
 from flybridge.actions.imports.batch import Batch
-from flybridge.actions.imports.revisions import ASIDE, DIGESTS, TEXTS, Earlier, digest, imported_digest
+from flybridge.actions.imports.revisions import (
+    ASIDE,
+    DIGESTS,
+    TEXTS,
+    Earlier,
+    digest,
+    imported_digest,
+    is_aside,
+    is_held_by_its_document,
+)
 from flybridge.actions.mail.notices import notify
 from flybridge.actions.tasks import edges
 from flybridge.actions.tasks.editing import set_aside
@@ -36,9 +45,8 @@ class Updates:
                 if _is_untouched(task) and any(one.open and not self._waits_for(task, one) for one in needs):
                     self._unordered.append(task.id)
         missing = [task for task in earlier.missing if task.open]
-        self._gone = _with_all_subtasks(
-            board, [task for task in missing if _is_untouched(task) and _is_as_imported(task)]
-        )
+        not_begun = [task for task in missing if _is_untouched(task) or is_held_by_its_document(task)]
+        self._gone = _with_all_subtasks(board, list(filter(_is_as_imported, not_begun)))
         self._stay = [task.id for task in missing if task.id not in self._gone]
 
     @property
@@ -123,8 +131,7 @@ def _is_as_imported(task: Task) -> bool:
 
 def _is_newly_aside(task: Task, revised: Task) -> bool:
     """True if only now the plan puts it aside. One that the person released after an import stays released."""
-    was, now = (bool(one.source and one.source.fields.get(ASIDE)) for one in (task, revised))
-    return now and not was
+    return is_aside(revised) and not is_aside(task)
 
 
 def _with_all_subtasks(board: Board, tasks: list[Task]) -> list[int]:

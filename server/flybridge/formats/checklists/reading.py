@@ -55,7 +55,7 @@ def read_plan(source: Source, format: str, title: str) -> Batch:
         task = _task(batch, plan, node, context.guide_for(node), format, file)
         incoming = Incoming(
             _key(node),
-            PackedTask.of(as_imported(task, is_aside=node in reasons)),
+            PackedTask.of(as_imported(task, put_aside=node in reasons)),
             [*map(_key, order.needs[node]), *order.unresolved[node]],
             parent=_key(parent) if parent else None,
             workflow=batch.document,

@@ -9,7 +9,7 @@ from flybridge.formats.checklists.entries import ENTRY, box_text, indent_of, wid
 from flybridge.formats.checklists.titles import Numbered, Role, names_a_part, numbered, put_aside, role_of
 
 PARAGRAPH_LEVEL = 7  # of a line such as `**Step 1: Build**`, which serves as a heading below all real ones
-PUT_ASIDE: tuple[Role, ...] = ("legend", "excluded", "later")
+PUT_ASIDE: tuple[Role, ...] = ("legend", "excluded", "later", "in case")
 NO_WORK: tuple[Role, ...] = (*PUT_ASIDE, "criteria")
 _CAPTION = re.compile(r"\s*(?:\*\*[^*]+\*\*:?(?: \([^()]*\))?|[^|]{1,80}[:：])\s*")
 _STEP_LINE = re.compile(r"(?:\*\*|[^\W\d_]).*")

@@ -21,6 +21,7 @@ APART = "It stands apart from the plan's numbered tasks, so nothing says when it
 _REASONS: dict[Role, str] = {
     "excluded": "The plan puts it outside its scope.",
     "later": "The plan leaves it for later.",
+    "in case": "The plan has it only in case something goes wrong.",
     "criteria": "It is a criterion for the plan's result, and not one of its steps.",
 }
 _ONLY_TEXT: Role = "legend"

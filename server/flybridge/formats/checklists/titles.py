@@ -4,8 +4,9 @@ import re
 from typing import Literal, NamedTuple
 
 Role = Literal[
-    "legend", "excluded", "later", "criteria", "testing", "background", "files", "order", "steps", "approach", ""
-]
+    "legend", "excluded", "later", "in case", "criteria", "testing", "background", "files", "order", "steps",
+    "approach", "",
+]  # fmt: skip
 
 _EXCLUDED = (
     r"out of scope|non ?goals?|not in scope|not (?:in |for )?this (?:phase|release|plan|pr|version|sprint)|won ?t do"
@@ -28,7 +29,6 @@ _CHOICES = (
     r"^(?:(?:there are|we have) )?(?:two|three|four|[2-9]|several|a few|other|possible) (?:\w+ )?"
     r"(?:options|alternatives|approaches|ways|possibilities)\b"
 )
-_IN_CASE = r"^(?:if|in case)\b|^troubleshooting$|^contingenc|^(?:fallback|recovery|back ?out) plan$"
 # The first that is found in a title gives its role.
 _ROLES: dict[Role, str] = {
     "legend": r"^(?:(?:status|task|checkbox) )?(?:legend|key|markers|symbols|notation)$|^l[eé]gende$|^leyenda$"
@@ -41,12 +41,14 @@ _ROLES: dict[Role, str] = {
     "later": rf"^(?:(?:possible|potential|optional|other|for|maybe) )?(?:{_LATER}|follow ups?|ideas|maybe)"
     rf"(?: (?:and |or )?(?:{_LATER}|{_IDEAS}|maybe|optional))*$|^ideas for\b|\bfor later$|\bfuture (?:{_IDEAS})$"
     r"|^später$|^plus tard$|今後|将来|未来|后续|향후",
+    "in case": r"^(?:if|in case)\b.*\b(?:wrong|fails?|failure|breaks?|problems?|trouble|work)$"
+    r"|^troubleshooting$|^contingenc|^(?:fallback|recovery|back ?out|roll ?back) plan$",
     "criteria": rf"^(?:(?:manual|automated|final|overall|end to end) )?(?:{_CRITERIA})(?: (?:steps|plan|checklist))?$"
     r"|^vérification$|^verificación$|^critères|^criterios|^検証|完了条件|^验证|验收|^검증",
     "testing": r"^(?:manual |automated )?(?:testing|test (?:plan|steps|cases|scenarios|strategy))\b|^how to test"
     r"|^validation(?: plan| steps)?$|\bverification$|^verification\b|steps to reproduce|^repro",
     "background": rf"\b(?:{_BACKGROUND})\b|^kontext|^hintergrund|^ziele?$|^contexto|^objetivos?"
-    rf"|{_CHOICES}|{_IN_CASE}|背景|概要|概述|目的|目标|배경",
+    rf"|{_CHOICES}|背景|概要|概述|目的|目标|배경",
     "files": r"^(?:(?:key|critical|affected|relevant|new|modified) )?files?\b",
     "order": r"^(?:\w+ ){0,2}(?:order|sequence)(?: of \w+)?$",
     "steps": r"\b(?:steps|step by step|implementation|changes|tasks|task list|plan|edits|fixes|phases|milestones|todos?"
@@ -143,7 +145,7 @@ def put_aside(step: str) -> Role:
     for part in map(_words, parts):
         if re.fullmatch(_EXCLUDED, part):
             return "excluded"
-        if re.fullmatch(rf"(?:for )?(?:{_LATER})(?: (?:{_IDEAS}))?", part):
+        if re.fullmatch(rf"(?:for )?(?:{_LATER})(?: (?:{_IDEAS}))?|(?:deferred|postponed) (?:until|till|to) .*", part):
             return "later"
     return ""
 
