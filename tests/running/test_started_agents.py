@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from flybridge.actions.agents import registration, renaming, steering
+from flybridge.actions.agents import host_events, registration, renaming, steering
 from flybridge.actions.agents.registration import HostIdentity
 from flybridge.actions.caller import Caller, no_progress
 from flybridge.actions.evidence import diffs, isolated
@@ -282,6 +282,41 @@ def test_a_partial_success_holds_when_the_task_is_handed_in_again(client, then):
     doubt_at_hand_in(client)
     with pytest.raises(ConflictError, match="partial success"):
         unasked_merge.merge(client.store, 1, "main")
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_partial_success_holds_when_the_task_is_started_anew(client, host):
+    trust_settings(client, '[checks.t]\nrun = "false"\nrequired = true')
+    worked(client)
+    client.refused("CHECK_FAILED", "complete_task", task_id=1, status="partial_success", agent="claude-1")
+    runs.end(client.person, "claude-1", "stopped")
+    assert runs.begin(client.person, 1, Order(host=host), in_window=False).run.reported_partial
+
+
+@pytest.mark.parametrize(("status", "is_doubted"), [("partial_success", True), ("partial", True), ("success", False)])
+def test_a_report_that_was_not_understood_counts_unless_it_claimed_success(client, status, is_doubted):
+    worked(client)
+    client.refused("VALIDATION_ERROR", "complete_task", task_id=1, status=status, metadata=7, agent="claude-1")
+    assert ("may have given up" in doubt_at_hand_in(client)) == is_doubted
+
+
+def test_a_call_from_its_shell_is_its_own(client, project, monkeypatch):
+    worked(client)
+    monkeypatch.setenv("FLYBRIDGE_RUN", client.board.agent("claude-1").run.token)
+    flybridge(project, "call", "complete_task", '{"task_id": 1, "status": "partial_success"}')
+    with pytest.raises(ConflictError, match="claude-1 reports a partial success"):
+        unasked_merge.merge(client.store, 1, "main")
+
+
+@pytest.mark.parametrize("has_had_its_prompt", [False, True])
+def test_a_new_session_with_its_token_is_the_agent_only_at_the_hosts_start(client, has_had_its_prompt):
+    worked(client)
+    upkeep, token = Caller.upkeep(client.store), client.board.agent("claude-1").run.token
+    host_events.note(upkeep, host_events.Sighting(HostIdentity("claude", "first"), earlier_id=token))
+    if not has_had_its_prompt:
+        runs.launching(upkeep, "claude-1", why="A check failed", new_session=False)
+    host_events.note(upkeep, host_events.Sighting(HostIdentity("claude", "second"), earlier_id=token))
+    assert client.board.agent("claude-1").host_id == ("first" if has_had_its_prompt else "second")
 
 
 def test_one_that_tried_to_cancel_its_task_goes_to_review(client):

@@ -66,9 +66,11 @@ class Connection:
             try:
                 tool = self._tool(name)
                 given = tool.arguments.parse(raw, self._has_task_zero)
-            except FlybridgeError:
+            except FlybridgeError as refusal:
                 if agent := self._known_caller(raw.get("agent"), host):
                     presence.renew(self.store, agent.name)
+                    if agent.started and _gives_up(name, raw):  # or the end of its turn would count as a success
+                        journal.log_refusal(Caller(self.store, agent.name), name, str(refusal))
                 raise
             if agent := self._caller(tool, given, host):
                 presence.note_call(self.store, agent, tool.name)
@@ -165,6 +167,13 @@ class Connection:
         except permissions.PermissionDeniedError as refusal:
             journal.log_refusal(call, tool.name, str(refusal))
             raise
+
+
+def _gives_up(tool: str, arguments: Mapping[str, Any]) -> bool:
+    """Return whether a call says that a task's work is not all done, even if the rest of it cannot be understood."""
+    if tool == "complete_task":
+        return arguments.get("status") not in (None, "", "success", "completed", "done")
+    return tool == "update_task" and arguments.get("status") in ("cancelled", "canceled", "failed")
 
 
 def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> None:

@@ -1,6 +1,7 @@
 """`flybridge call`: the tools, for agents with a shell."""
 
 import json
+import os
 import sys
 from functools import partial
 
@@ -10,6 +11,7 @@ from flybridge.model.errors import InvalidError
 from flybridge.model.record import Document
 from flybridge.model.wording import escaped, nearest, one_line
 from flybridge.store.folder import Folder
+from flybridge.store.location import TOKEN_VARIABLE
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import opened, say, say_json, with_folder
 from flybridge_tui.commands.completion import agent_names
@@ -121,8 +123,12 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
 
 def _call(store: Store, agent: str | None, tool: str, given: Document) -> tuple[str, bool]:
     """Each call has a connection of its own, on which a second name would be taken for a sub-agent's."""
+    from flybridge.actions.agents import registration
     from flybridge.tools.connection import Connection
 
+    if not agent and (token := os.environ.get(TOKEN_VARIABLE)):
+        started = registration.started_with(store.read(), token)
+        agent = started.name if started else None
     if agent and not given.get("agent"):
         given = given | {"agent": agent}
     reply = Connection(store, has_process=False).call(tool, given)

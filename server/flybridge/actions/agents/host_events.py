@@ -69,11 +69,12 @@ def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None
 
 @transactional
 def _note(tx: Transaction, seen: Sighting) -> Agent:
-    if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := tx.find_agent(seen.earlier_id)):
+    if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := _continued(tx, seen.earlier_id)):
+        earlier_session = earlier.host_id
         is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
         tx.update(earlier, host_id=seen.identity.id, presence="idle" if is_cleared else earlier.presence)
         tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
-        tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), seen.earlier_id))
+        tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier_session))
     known = tx.find_agent(seen.identity.id)
     has_just_opened = seen.awaits_prompt and (known is None or not (known.live or seen.lost_context))
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
@@ -107,6 +108,18 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
     if not tx.after:  # nothing will write its signal, which may be lost or behind
         tx.afterwards.append(lambda: Files(tx.folder, tx).write_signal(agent))
     return agent
+
+
+def _continued(tx: Transaction, earlier_id: str) -> Agent | None:
+    """Return the agent whose work a new session goes on with.
+
+    A host may give a resumed session a new id. Once a started agent has had its prompt, though, a new session with its
+    token is another host that it has run from its shell.
+    """
+    if agent := tx.find_agent(earlier_id):
+        return agent
+    agent = registration.started_with(tx, earlier_id)
+    return agent if agent and agent.run and not agent.run.prompts else None
 
 
 def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:

@@ -37,6 +37,13 @@ def free_name(board: Board, stem: str, reusable: Callable[[Agent], bool] = lambd
     return next(name for name in names if (holder := board.find_agent(name)) is None or reusable(holder))
 
 
+def started_with(board: Board, token: str | None) -> Agent | None:
+    """Return the started agent whose processes carry this token in their environment, if it still runs."""
+    if not token:
+        return None
+    return next((agent for agent in board.agents() if agent.started and agent.started.token == token), None)
+
+
 def is_under(board: Board, name: str, head: str) -> bool:
     """Whether an agent is `head` or one of its descendants."""
     return name == head or any(ancestor.name == head for ancestor in board.ancestors(name))

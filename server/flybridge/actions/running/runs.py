@@ -132,6 +132,8 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
             tx.update(alert, open=False)
     if order.isolate and not (task.branch or task.past_owners or task.owner) and tx.subtasks(task.id):
         tx.update(task, snapshot_id="", changes=None)  # taken for its subtasks, it would tie it to their checkout
+    if earlier and earlier.run:
+        run = run.model_copy(update={"reported_partial": earlier.run.reported_partial})
     was_here = earlier and earlier.checkout in ("", str(tx.folder.checkout_of(task))) and task.snapshot_id
     if earlier and earlier.run and was_here and earlier.machine == tx.machine:
         run = run.model_copy(update={"set_up": earlier.run.set_up})

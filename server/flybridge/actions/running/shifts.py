@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from flybridge.actions.agents import budgets
+from flybridge.actions.agents import budgets, registration
 from flybridge.actions.caller import Caller, transactional
 from flybridge.actions.evidence import attribution
 from flybridge.actions.mail import alerts
@@ -108,9 +108,7 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
 
 def author_of_a_command(store: Store) -> Caller:
     """Return the started agent in whose shell this process runs, or else the person."""
-    token = os.environ.get(TOKEN_VARIABLE)
-    agents = store.read().agents() if token else []
-    own = next((agent for agent in agents if agent.started and agent.started.token == token), None)
+    own = registration.started_with(store.read(), os.environ.get(TOKEN_VARIABLE))
     return Caller(store, own.name) if own else Caller.person(store)
 
 

@@ -30,7 +30,7 @@ def print_board(store: Store, as_json: bool) -> None:
     if as_json:
         return say_json({"board": str(store.folder.path)} | summary.model_dump())
     observed = board.latest_observed(_OBSERVED)
-    if not (summary.total or summary.agents or summary.needs_you or observed):
+    if not (summary.total or summary.agents or summary.needs_you or observed or board.all_paused()):
         return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")
     headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
     counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
