@@ -346,3 +346,19 @@ def test_a_check_in_a_worktree_imports_that_code_and_not_an_editable_installs(pr
     client.execute_task(task_id=task, isolate=True)
     write(worktree_of(client, task), "src/shop/__init__.py", "WORKS = False\n")
     assert "AssertionError" in client.refused("CHECK_FAILED", "complete_task", task_id=task)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_a_check_in_a_worktree_uses_that_package_of_a_node_workspace(project, client):
+    write(project, "packages/cart/index.js", "exports.works = true\n")
+    write(project, ".gitignore", "node_modules/\n")
+    commit_all(project)
+    write(project, "node_modules/@shop/assert/index.js", "module.exports = require('assert')\n")
+    (project / "node_modules/@shop/cart").symlink_to("../../packages/cart")
+    require(client, """node -e "require('@shop/assert')(require('@shop/cart').works)" """)
+    task = start(client, "ann", isolate=True)
+    write(worktree_of(client, task), "packages/cart/index.js", "exports.works = false\n")
+    assert "AssertionError" in client.refused("CHECK_FAILED", "complete_task", task_id=task, agent="ann")
+    write(worktree_of(client, task), "packages/cart/index.js", "exports.works = 1\n")
+    finish(client, task)
+    assert not (worktree_of(client, task) / "node_modules").exists()

@@ -14,7 +14,7 @@ from flybridge.model.evidence import CheckResult
 from flybridge.model.settings import Check
 from flybridge.model.task import Task
 from flybridge.model.wording import listing, nearest
-from flybridge.repo import editable_installs
+from flybridge.repo import editable_installs, node_workspaces
 from flybridge.repo.commands import run_command
 from flybridge.store.settings import FILE_NAME, read_settings
 from flybridge.store.store import Store
@@ -110,7 +110,10 @@ def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Prog
         return _failure(name, f"could not start: the folder {checkout} is gone")
     tick(0)
     try:
-        with recording.as_work_of(caller.store.folder, checkout, task, check.timeout_seconds):
+        with (
+            recording.as_work_of(caller.store.folder, checkout, task, check.timeout_seconds),
+            node_workspaces.linked(caller.store.folder.root, checkout),
+        ):
             variables = editable_installs.variables_for(caller.store.folder.root, checkout)
             done = run_command(check.run, checkout, check.timeout_seconds, variables=variables, tick=tick)
     except OSError as error:
