@@ -1,7 +1,6 @@
 """`flybridge call`: the tools, for agents with a shell."""
 
 import json
-import os
 import sys
 from functools import partial
 
@@ -11,7 +10,6 @@ from flybridge.model.errors import InvalidError
 from flybridge.model.record import Document
 from flybridge.model.wording import escaped, nearest, one_line
 from flybridge.store.folder import Folder
-from flybridge.store.location import TOKEN_VARIABLE
 from flybridge.store.store import Store
 from flybridge_tui.commands.base import opened, say, say_json, with_folder
 from flybridge_tui.commands.completion import agent_names
@@ -126,9 +124,7 @@ def _call(store: Store, agent: str | None, tool: str, given: Document) -> tuple[
     from flybridge.actions.agents import registration
     from flybridge.tools.connection import Connection
 
-    if not agent and (token := os.environ.get(TOKEN_VARIABLE)):
-        started = registration.started_with(store.read(), token)
-        agent = started.name if started else None
+    agent = agent or registration.owner_of_this_shell(store)
     if agent and not given.get("agent"):
         given = given | {"agent": agent}
     reply = Connection(store, has_process=False).call(tool, given)

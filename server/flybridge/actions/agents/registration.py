@@ -1,5 +1,6 @@
 """Agents joining a board, and their roles, groups and permissions."""
 
+import os
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,8 @@ from flybridge.model.agent import Agent, Permission, Role, allows, checked_name,
 from flybridge.model.budgets import check_role
 from flybridge.model.errors import ConflictError, ForbiddenError
 from flybridge.store.board import Board
+from flybridge.store.location import TOKEN_VARIABLE
+from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 
@@ -37,10 +40,15 @@ def free_name(board: Board, stem: str, reusable: Callable[[Agent], bool] = lambd
     return next(name for name in names if (holder := board.find_agent(name)) is None or reusable(holder))
 
 
-def started_with(board: Board, token: str | None) -> Agent | None:
+def owner_of_this_shell(store: Store) -> str | None:
+    """Return the name of the started agent in whose shell this process runs, if there is one."""
+    token = os.environ.get(TOKEN_VARIABLE)
+    agent = started_with(store.read(), token) if token else None
+    return agent.name if agent else None
+
+
+def started_with(board: Board, token: str) -> Agent | None:
     """Return the started agent whose processes carry this token in their environment, if it still runs."""
-    if not token:
-        return None
     return next((agent for agent in board.agents() if agent.started and agent.started.token == token), None)
 
 

@@ -17,7 +17,6 @@ from flybridge.model.scope import areas_overlap
 from flybridge.model.task import Task
 from flybridge.store.board import Board
 from flybridge.store.live import processes
-from flybridge.store.location import TOKEN_VARIABLE
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -108,8 +107,8 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
 
 def author_of_a_command(store: Store) -> Caller:
     """Return the started agent in whose shell this process runs, or else the person."""
-    own = registration.started_with(store.read(), os.environ.get(TOKEN_VARIABLE))
-    return Caller(store, own.name) if own else Caller.person(store)
+    name = registration.owner_of_this_shell(store)
+    return Caller(store, name) if name else Caller.person(store)
 
 
 def origin_of(board: Board, task: Task) -> Task | None:
