@@ -13,11 +13,11 @@ from unittest.mock import patch
 
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
-from flybridge_tui.app import DashboardApp
+from flybridge_tui.dashboard.app import DashboardApp
+from flybridge_tui.dashboard.state.view import Selection
 from flybridge_tui.demo import running_demo
 from flybridge_tui.demo.guide import banner
 from flybridge_tui.demo.unplanned import HARMFUL
-from flybridge_tui.state.view import Selection
 from screenshots.pictures import Recording, shoot
 from tests.dashboard import fleet
 from tests.hosts.real import undeclared

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flybridge_tui.keys import KEYS
+from flybridge_tui.dashboard.keys import KEYS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]

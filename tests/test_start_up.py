@@ -7,18 +7,18 @@ import sys
 
 import pytest
 
-from flybridge.actions.mail import messages
+from flybridge.board import messages
 from flybridge.tools.catalog import TOOL_SETS
 from flybridge.tools.families import every_tool
-from tests.hosts.sessions import HOOK, Session
 from tests.support.servers import FLYBRIDGE
+from tests.support.sessions import HOOK, Session
 
 HEAVY = (
     *("mcp", "textual", "rich", "git", "psycopg", "psutil", "filelock", "tomlkit", "tomllib"),
     *("importlib.metadata", "logging", "difflib", "configparser"),
-    *("flybridge.actions.lines", "flybridge.actions.running", "flybridge.actions.evidence.diffs"),
-    *("flybridge.repo.branching", "flybridge.repo.snapshotting", "flybridge.transcripts"),
-    *("flybridge.model.drafts", "flybridge.tools.catalog", "flybridge.tools.families.working"),
+    *("flybridge.changes", "flybridge.runner"),
+    *("flybridge.repo.branches", "flybridge.repo.snapshots", "flybridge.hosts.transcript_reader"),
+    *("flybridge.board.tasks.drafts", "flybridge.tools.catalog", "flybridge.tools.families.work"),
 )
 
 
@@ -81,7 +81,7 @@ def test_only_a_command_with_shell_syntax_loads_the_grammar(client, project, too
 
 @pytest.mark.parametrize(
     "arguments",
-    [[FLYBRIDGE, "status", "--short"], ["-c", "import flybridge.store.folder, flybridge.store.user_data"]],
+    [[FLYBRIDGE, "status", "--short"], ["-c", "import flybridge.store.folder, flybridge.store.user.user_data"]],
     ids=["the short status", "the folders"],
 )
 def test_looking_for_a_board_takes_no_pydantic(project, arguments):
@@ -117,6 +117,6 @@ assert state() == before
 
 
 def test_the_first_frame_waits_for_nothing_that_diffs_or_starts_agents(project):
-    _, loaded = run(project, "-c", "import flybridge_tui.app")
-    assert "flybridge_tui.state.diff_feed" in loaded
-    assert not loaded & {"flybridge.actions.evidence.diffs", "flybridge.actions.running", "flybridge.repo.branching"}
+    _, loaded = run(project, "-c", "import flybridge_tui.dashboard.app")
+    assert "flybridge_tui.dashboard.state.diff_feed" in loaded
+    assert not loaded & {"flybridge.changes.diffs.task_diffs", "flybridge.runner", "flybridge.repo.branches"}

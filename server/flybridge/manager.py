@@ -6,20 +6,22 @@ from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from flybridge.actions.agents import presence, registration
-from flybridge.actions.caller import Caller
-from flybridge.actions.gates import finish_requests
-from flybridge.actions.tasks import direct_updates, editing, removal
-from flybridge.actions.upkeep import damage, hand_edits, triggers
-from flybridge.model.drafts import Owner, TaskDraft
+from flybridge.board.agents import presence, registration
+from flybridge.board.caller import Caller
+from flybridge.board.task_state import hand_edits
+from flybridge.board.tasks import removal, task_edits
+from flybridge.board.tasks.drafts import Owner, TaskDraft
+from flybridge.claims import direct_updates
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Value
 from flybridge.model.task import Status, Task, TaskReference
 from flybridge.model.wording import explain
+from flybridge.review import finish_requests
 from flybridge.store.board import Board
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
+from flybridge.upkeep import damage, triggers
 
 _AGENT = "python"
 M = TypeVar("M", bound=BaseModel)
@@ -52,7 +54,9 @@ class TaskManager:
     def create(self, subject: str, description: str = "") -> str:
         self._board()
         given = _checked(_Creation, subject=subject, description=description)
-        return self._written(editing.create(self._caller, TaskDraft(name=given.subject, description=given.description)))
+        return self._written(
+            task_edits.create(self._caller, TaskDraft(name=given.subject, description=given.description))
+        )
 
     def get(self, task_id: TaskReference) -> str:
         return _json(self._board(task_id).task(task_id))
@@ -67,7 +71,7 @@ class TaskManager:
     def add_blocked_by(self, task_id: TaskReference, blocked_by: TaskReference | list[int] | list[str]) -> str:
         self._board(task_id)
         blockers = [blocked_by] if isinstance(blocked_by, int | str) else blocked_by
-        return self._written(editing.relink(self._caller, task_id, add_blocked_by=blockers))
+        return self._written(task_edits.relink(self._caller, task_id, add_blocked_by=blockers))
 
     def delete(self, task_id: TaskReference) -> str:
         task = self._board(task_id).task(task_id)

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.actions.lines import recording, undoing, whole_tree
-from flybridge.actions.lines.work import UncertainError
+from flybridge.changes.diffs import version_sync, whole_tree
+from flybridge.changes.undo import undo_plan
+from flybridge.changes.work import UncertainError
 from flybridge.model.errors import FlybridgeError
 from tests.bench import edits
 from tests.bench.figures import Row
@@ -195,7 +196,7 @@ def _play(played, root, ways, chance):
     with Client(root) as client:
         client.register_agent(name="lead")
         members = {name: Member(client, name) for name in AUTHORS[:-1]}
-        recording.begin(client.store.folder, root, [])  # before the first task, a change is only "earlier work"
+        version_sync.begin(client.store.folder, root, [])  # before the first task, a change is only "earlier work"
         played.play(root, members, ways, chance)
         names = {"you": "you"} | {name: member.agent.name for name, member in members.items()}
         counts = Counter(played.verdicts(whole_tree.diff_of(client.store, root).changes, names))
@@ -204,7 +205,7 @@ def _play(played, root, ways, chance):
 
 def _undo_of(client, task):
     try:
-        undoing.plan_undo(client.store, task)
+        undo_plan.plan_undo(client.store, task)
     except UncertainError:
         return "asks"
     except FlybridgeError:

@@ -8,10 +8,11 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.tasks import finishing, journal, planning, workflows
-from flybridge.actions.upkeep import hand_edits
-from flybridge.model.drafts import TaskDraft
+from flybridge.board.caller import Caller
+from flybridge.board.task_state import hand_edits
+from flybridge.board.tasks import journal, plans, workflows
+from flybridge.board.tasks.drafts import TaskDraft
+from flybridge.review import finish_task
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from tests.bench.plans import WORKFLOW_TASKS, plan, sentence
@@ -50,7 +51,7 @@ def _build(project, size):
         for start in range(0, size, WORKFLOW_TASKS):
             batch = tasks[start : start + WORKFLOW_TASKS]
             workflow = workflows.start(lead, f"Release {start // WORKFLOW_TASKS + 1}")
-            planning.split(lead, [*map(_draft, batch)], workflow_id=workflow.id)
+            plans.split(lead, [*map(_draft, batch)], workflow_id=workflow.id)
             for task in batch:
                 now += 89 * _DAY / size
                 if task.done:
@@ -71,4 +72,4 @@ def _work(tx, task_id, dice):
         journal.log_milestone(tx, task_id, sentence(dice))
     why = {"question": sentence(dice), "chosen": "the simpler one", "reasoning": sentence(dice)}
     journal.log_decision(tx, task_id, category=dice.choice(("architecture", "trade_off", "other")), **why)
-    finishing.conclude(tx, tx.update(task, summary=sentence(dice), finished_at=tx.now, result="success"))
+    finish_task.conclude(tx, tx.update(task, summary=sentence(dice), finished_at=tx.now, result="success"))

@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from functools import partial
 
-from flybridge.repo.snapshotting.snapshots import Snapshots
+from flybridge.repo.snapshots.snapshots import Snapshots
 from tests.bench.boards import project_with
 from tests.bench.figures import medians, ratio, timed
 from tests.support.projects import commit_all, git, make_repository, write

@@ -13,9 +13,9 @@ from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, p95, ratio, timed, within
 from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
-from tests.hosts.sessions import Session, answer_of
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE
+from tests.support.sessions import Session, answer_of
 
 CURSOR = "▌"
 AGENTS, SERVERS, EVENTS_A_SECOND = 50, 2, 200

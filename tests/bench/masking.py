@@ -11,9 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+from flybridge.hosts.transcript_entries import Prompt, Words
+from flybridge.hosts.transcript_reader import reader_for
 from flybridge.masking import masked, secrets_in
-from flybridge.model.transcript import Prompt, Words
-from flybridge.transcripts.reader import reader_for
 
 ORDINARY = {
     "commit hashes": r"\b(?=[a-f]*[0-9])(?=[0-9]*[a-f])(?:[0-9a-f]{7,12}|[0-9a-f]{40})\b(?!-)",

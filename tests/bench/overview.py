@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from tests.bench.boards import project_with
 from tests.bench.dashboard import idle, memory
 from tests.bench.processes import Terminal
-from tests.hosts.sessions import Session
+from tests.sessions.transcripts.lines import Claude
 from tests.support.servers import FLYBRIDGE, flybridge
-from tests.transcripts.lines import Claude
+from tests.support.sessions import Session
 
 
 def overview(run):

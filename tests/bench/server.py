@@ -8,7 +8,7 @@ import shutil
 from contextlib import ExitStack
 from functools import partial
 
-from flybridge.store.user_data import data_folder
+from flybridge.store.user.user_data import data_folder
 from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, ratio
 from tests.bench.plans import plan

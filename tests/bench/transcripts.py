@@ -18,19 +18,19 @@ from tests.bench.boards import project_with
 from tests.bench.figures import medians, ratio, timed, within
 from tests.bench.processes import FLOOR
 from tests.dashboard.scene import ANSWER
-from tests.hosts.sessions import Session
+from tests.sessions.transcripts.lines import Claude
 from tests.support.servers import flybridge
-from tests.transcripts.lines import Claude
+from tests.support.sessions import Session
 
 AGENTS, BYTES = 50, 20_000_000
 _FOLLOW = """
-from flybridge.actions.observing import following
+from flybridge.sessions.transcripts import usage_sync
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
 with Store(Folder.find()) as store:
     while not all(agent.effort and not agent.effort.partial for agent in store.read().agents()):
-        following.follow_all(store)
+        usage_sync.follow_all(store)
 """
 
 

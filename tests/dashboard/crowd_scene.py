@@ -1,13 +1,13 @@
 """Fifty agents in five sessions, of which five need the person, on a board that is mostly finished."""
 
-from flybridge.actions.agents import registration, renaming
-from flybridge.actions.agents.registration import HostIdentity
-from flybridge.actions.caller import Caller
-from flybridge.actions.mail import messages
-from flybridge.actions.tasks import claims
-from flybridge.actions.tasks.status import News, change_status
+from flybridge.board import messages
+from flybridge.board.agents import agent_names, registration
+from flybridge.board.agents.registration import HostIdentity
+from flybridge.board.caller import Caller
+from flybridge.board.task_state.status import News, change_status
+from flybridge.claims import task_claims
 from flybridge.model.effort import Effort, TokenCount
-from flybridge.model.waiting import Wait
+from flybridge.model.waits import Wait
 
 AREAS = ("billing", "search", "mobile", "docs", "infra")
 PARTS = ("schema", "api", "cache", "tests", "forms", "logs", "retry", "audit")
@@ -22,7 +22,7 @@ def set_crowd_scene(client, clock):
         facts = {"named": True, "hooks": True, "groups": (area,), "effort": used}
         facts["asked"] = f"Look after the {name.replace('-', ' ')} work"
         agent = registration.arrive_from_host(tx, HostIdentity(host, f"id-{name}", parent and f"id-{parent}"), **facts)
-        renaming.rename(tx, agent, name, named=True)
+        agent_names.rename(tx, agent, name, named=True)
 
     def plan(tx):
         for number, (name, parent, area) in enumerate(_team(), 1):
@@ -33,7 +33,7 @@ def set_crowd_scene(client, clock):
     client.add(*(f"Rework the {area} {part}" for area in AREAS[:3] for part in PARTS[:4]), agent="billing")
     client.person.commit(lambda tx: [_finish(tx, task_id) for task_id in range(1, 31)])
     for task_id, name in enumerate((f"{area}-{part}" for area in AREAS[:2] for part in PARTS[:4]), 31):
-        Caller(client.store, name).commit(lambda tx, task_id=task_id: claims.take(tx, tx.task(task_id)))
+        Caller(client.store, name).commit(lambda tx, task_id=task_id: task_claims.take(tx, tx.task(task_id)))
     for name, (kind, text) in zip(WAITING, _WAITS, strict=False):
         clock.advance(seconds=20)
         wait(client, name, kind, text)

@@ -1,15 +1,14 @@
 """Ten projects with five agents each, the same in every run. The actions are those that hooks run."""
 
-from flybridge.actions.agents import host_events
-from flybridge.actions.agents.host_events import HostIdentity, Sighting
-from flybridge.actions.caller import Caller
-from flybridge.actions.catching_up import looks
-from flybridge.actions.lines import recording
-from flybridge.actions.observing import observed
-from flybridge.actions.waiting import waits
-from flybridge.actions.waiting.turns import Progress
+from flybridge.board.agents import waits
+from flybridge.board.agents.turns import Progress
+from flybridge.board.caller import Caller
+from flybridge.changes.diffs import version_sync
+from flybridge.digest import last_viewed
 from flybridge.model.effort import Effort, TokenCount
 from flybridge.model.look import Looks
+from flybridge.sessions import host_events, observed_tasks
+from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.clients import Client
 from tests.support.projects import make_repository, write
 
@@ -38,7 +37,9 @@ def set_fleet(folder, clock):
             for place, prompt in enumerate((WORK[name], *PARTS)):
                 _at_work(client, f"{name}-{place}", prompt, f"{name}-0" * bool(place) or None, 3 + number * place)
             if number != 4:
-                looks.keep(client.store, Looks(last=looks.at_commit(client.board, client.board.head().number, clock())))
+                last_viewed.keep(
+                    client.store, Looks(last=last_viewed.at_commit(client.board, client.board.head().number, clock()))
+                )
     return projects
 
 
@@ -68,7 +69,7 @@ def keep_waiting(projects, clock):
 def hand_in(project, clock, subject, path, text):
     with Client(project, clock=clock, has_process=False) as client:
         task_id = client.start_task(agent="add-tests", name=subject, goal="")["task_id"]
-        with recording.as_work_of(client.store.folder, project, client.board.task(task_id), 60, [path]):
+        with version_sync.as_work_of(client.store.folder, project, client.board.task(task_id), 60, [path]):
             write(project, path, text)
         outcome = {"manual_review_needed": True, "manual_review_reason": "The names are a guess."}
         client.complete_task(agent="add-tests", task_id=task_id, summary="Done.", outcome=outcome)
@@ -89,7 +90,7 @@ def _at_work(client, host_id, prompt, parent, thousands):
     identity, store = HostIdentity("claude", host_id, parent, prompt if parent else ""), client.store
     seen = Sighting(identity, checkout=str(store.folder.root), at_work=True, prompt=prompt, progress=Progress("prompt"))
     caller = Caller(store, host_events.note(Caller.upkeep(store), seen).name)
-    observed.begin(caller)
+    observed_tasks.begin(caller)
     tokens = TokenCount(input=thousands * 800, output=thousands * 200)
     effort = Effort(calls=thousands, tokens=tokens, cost=thousands * 0.011, context=thousands * 3000, window=200_000)
     caller.commit(lambda tx: tx.update(tx.agent(caller.name), effort=effort))

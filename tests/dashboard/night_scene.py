@@ -1,12 +1,12 @@
 """What the team of `scene.py` and one observed session do while the person is away."""
 
-from flybridge.actions.agents import host_events, presence
-from flybridge.actions.agents.host_events import HostIdentity, Sighting
-from flybridge.actions.caller import Caller
-from flybridge.actions.lines import recording
-from flybridge.actions.observing import observed
-from flybridge.actions.waiting.turns import Progress
+from flybridge.board.agents import presence
+from flybridge.board.agents.turns import Progress
+from flybridge.board.caller import Caller
+from flybridge.changes.diffs import version_sync
 from flybridge.model.effort import Effort, TokenCount
+from flybridge.sessions import host_events, observed_tasks
+from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
 
 
@@ -28,9 +28,9 @@ def session(client, project, prompt, path=None, words="It is done."):
         progress=Progress("prompt"),
     )
     name = host_events.note(Caller.upkeep(store), seen).name
-    observed.begin(Caller(store, name))
+    observed_tasks.begin(Caller(store, name))
     if path:
-        with recording.as_work_of(store.folder, project, observed.task_of(store.read(), name), 60, [path]):
+        with version_sync.as_work_of(store.folder, project, observed_tasks.task_of(store.read(), name), 60, [path]):
             write(project, path, "one = 1\ntwo = 2\n")
     if words:
         host_events.finish(store, store.read().agent(name), is_root=True, words=words)

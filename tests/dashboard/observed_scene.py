@@ -1,12 +1,11 @@
 """A session that never calls Flybridge, over two days, the same in every run. The actions are those that hooks run."""
 
-from flybridge.actions.agents import host_events
-from flybridge.actions.agents.host_events import HostIdentity, Sighting
-from flybridge.actions.caller import Caller
-from flybridge.actions.lines import recording
-from flybridge.actions.observing import observed, todos
-from flybridge.actions.waiting.turns import Progress
+from flybridge.board.agents.turns import Progress
+from flybridge.board.caller import Caller
+from flybridge.changes.diffs import version_sync
 from flybridge.model.effort import Effort, TokenCount
+from flybridge.sessions import host_events, observed_tasks, todos
+from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
 
 
@@ -21,7 +20,7 @@ def set_observed_scene(client, project, clock):
 
     def spend(caller, event, text, *, result=None, **measured):
         def enter(tx):
-            task = observed.task_of(tx, caller.name)
+            task = observed_tasks.task_of(tx, caller.name)
             tx.update(tx.agent(caller.name), effort=Effort(**measured))
             tx.update(task, effort=Effort(**measured))
             tx.emit(event, text, task, agent=caller.name, result=result)
@@ -30,7 +29,9 @@ def set_observed_scene(client, project, clock):
         caller.commit(enter)
 
     def edit(caller, path, text):
-        with recording.as_work_of(store.folder, project, observed.task_of(store.read(), caller.name), 60, [path]):
+        with version_sync.as_work_of(
+            store.folder, project, observed_tasks.task_of(store.read(), caller.name), 60, [path]
+        ):
             write(project, path, text)
 
     def finish(caller, words):
@@ -45,20 +46,20 @@ def set_observed_scene(client, project, clock):
     finish(see("root", "Are there gift cards?"), "None yet.")
     clock.advance(days=1)
     root = see("root", "Add gift cards to the shop")
-    observed.begin(root)
+    observed_tasks.begin(root)
     steps = {"Agree on the rules": "completed", "Build the parts": "in_progress", "Run the tests": "pending"}
     todos.mirror(root, "root", [todos.Item(text, text, status) for text, status in steps.items()], whole=True)
     edit(root, "CHANGES.md", "- Gift cards\n")
     spend(root, "agent.compacted", "had its context compacted", calls=14, **used(62, 0.84, 171_000))
 
     balance = see("a", "Card balance", "root")
-    observed.begin(balance)
+    observed_tasks.begin(balance)
     edit(balance, "cards.py", "def redeem(balance, total):\n    return max(0, total - balance)\n")
     spend(balance, "agent.tested", "pytest failed", result="failed")
     spend(balance, "agent.tested", "pytest passed", result="passed", calls=9, failures=1, **used(21, 0.23, 30_000))
     finish(balance, "A card pays what it can.")
 
     form = see("b", "Checkout form", "root")
-    observed.begin(form)
+    observed_tasks.begin(form)
     edit(form, "checkout.html", '<input name="card">\n')
     spend(form, "agent.call_failed", "cat failed", calls=3, failures=1, **used(12, None, 14_000) | {"model": "new"})

@@ -1,8 +1,8 @@
 """A small team half way through a plan, the same in every run."""
 
-from flybridge.actions.mail import messages
+from flybridge.board import messages
+from tests.sessions.transcripts.lines import Claude
 from tests.support.projects import commit_all, write
-from tests.transcripts.lines import Claude
 
 START = 1_780_048_800.0  # 2026-05-29 10:00 UTC
 TOKENS = '''"""Refresh tokens."""

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flybridge.actions.agents import renaming
+from flybridge.board.agents import agent_names
 from flybridge.model.wording import inert
-from flybridge_tui.drawing.line import width_of
-from flybridge_tui.drawing.markdown import rendered
+from flybridge_tui.dashboard.drawing.line import width_of
+from flybridge_tui.dashboard.drawing.markdown import rendered
 from tests.dashboard.scene import give_transcript
-from tests.hosts.sessions import Session
+from tests.sessions.transcripts.lines import Claude
 from tests.support.clients import Client
 from tests.support.dashboards import NARROW, dashboard
-from tests.transcripts.lines import Claude
+from tests.support.sessions import Session
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ async def test_it_shows_what_waits_and_goes_on_under_the_agents_new_name(team, t
         await shown.press("2", "enter")
         team.ask_human(agent="api", question="Which TTL?")
         await shown.see("asks you", "For you, question: Which TTL?", "2 more for you in the queue")
-        team.person.commit(lambda tx: renaming.rename(tx, tx.agent("api"), "tokens", named=True))
+        team.person.commit(lambda tx: agent_names.rename(tx, tx.agent("api"), "tokens", named=True))
         await shown.see("To tokens")
         await shown.burst(*"1h", "enter")
         await shown.see("you → tokens")

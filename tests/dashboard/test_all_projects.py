@@ -8,15 +8,15 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 
 from flybridge.store.folder import Folder
-from flybridge.store.live import private
+from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
-from flybridge_tui.app import DashboardApp
+from flybridge_tui.dashboard.app import DashboardApp
 from tests.dashboard import fleet
-from tests.hosts.sessions import Session, answer_of
 from tests.support.clients import Client, Clock
 from tests.support.dashboards import NARROW, WIDE, Dashboard, dashboard
 from tests.support.projects import make_repository
 from tests.support.servers import flybridge
+from tests.support.sessions import Session, answer_of
 from tests.support.terminals import in_terminal, needs_tmux
 
 anyio = pytest.mark.anyio
@@ -44,7 +44,7 @@ async def watching(project, size=WIDE, *, overview=True):
 
 
 async def ask(shown, session, command):
-    await shown.until(lambda: private.desks(str(session.project / ".flybridge")))
+    await shown.until(lambda: runtime_dir.desks(str(session.project / ".flybridge")))
     before = len(shown.app.overview.items())
     hook = session.begin("PermissionRequest", "id-add-tests", tool_name="Bash", tool_input={"command": command})
     await shown.until(lambda: len(shown.app.overview.items()) > before)
@@ -64,7 +64,7 @@ async def test_each_of_five_among_fifty_is_answered_in_three_keys(tmp_path, size
         await shown.see("50 agents", "Projects · 10")
         hooks = {}
         for name in names:
-            await shown.until(lambda name=name: private.desks(str(projects[name] / ".flybridge")))
+            await shown.until(lambda name=name: runtime_dir.desks(str(projects[name] / ".flybridge")))
             call = {"tool_name": "Bash", "tool_input": {"command": f"make {name}"}}
             hooks[name] = Session("claude", projects[name], f"{name}-0").begin("PermissionRequest", **call)
             await shown.see(f"make {name}")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from flybridge.actions.agents.budgets import Use
-from flybridge_tui.state.painter import Painter
-from flybridge_tui.state.view import Selection, View
+from flybridge.board.budgets import Use
+from flybridge_tui.dashboard.state.painter import Painter
+from flybridge_tui.dashboard.state.view import Selection, View
 from tests.support.projects import write
 
 

@@ -8,10 +8,10 @@ import pytest
 
 from flybridge_tui.terminal import notices
 from tests.bench.processes import Terminal
-from tests.hosts.sessions import HOOK, Session
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.servers import FLYBRIDGE, eventually
+from tests.support.sessions import HOOK, Session
 from tests.support.terminals import in_terminal, needs_tmux
 
 NOTICE = "\x1b]9;Flybridge · shop: api asks\x07"

@@ -5,14 +5,14 @@ import asyncio
 import pytest
 from textual.events import AppFocus
 
-from flybridge.actions.catching_up import looks
-from flybridge.actions.catching_up.outcomes import Counts, counts_since_last_look
+from flybridge.digest import last_viewed
+from flybridge.digest.outcomes import Counts, counts_since_last_look
 from flybridge.store.store import Store
-from flybridge_tui import lookout
-from flybridge_tui.app import DashboardApp
-from flybridge_tui.intents import catching_up
-from flybridge_tui.screens.needs import Needs
-from flybridge_tui.state.visits import Visits
+from flybridge_tui.dashboard import digest_trigger
+from flybridge_tui.dashboard.app import DashboardApp
+from flybridge_tui.dashboard.intents import digest_keys
+from flybridge_tui.dashboard.screens.queue import Needs
+from flybridge_tui.dashboard.state.visits import Visits
 from tests.dashboard.night_scene import pass_the_night
 from tests.support.dashboards import NARROW, WIDE, Dashboard, dashboard
 from tests.support.projects import write
@@ -24,8 +24,8 @@ TITLE = "Since yesterday"
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     for name in ("_NOTE_SECONDS", "_QUIET_SECONDS", "_RETRY_SECONDS"):
-        monkeypatch.setattr(lookout, name, 0.02)
-    monkeypatch.setattr(catching_up, "GLANCE_SECONDS", 0)
+        monkeypatch.setattr(digest_trigger, name, 0.02)
+    monkeypatch.setattr(digest_keys, "GLANCE_SECONDS", 0)
 
 
 def look(client, **how):
@@ -42,7 +42,7 @@ def morning(team, project, clock):
 
 
 async def left_overnight(shown, client, project, clock):
-    await shown.until(lambda: looks.kept(client.store))
+    await shown.until(lambda: last_viewed.kept(client.store))
     await asyncio.to_thread(pass_the_night, client, project, clock)
     await shown.until(lambda: shown.board.picture.head == client.store.read().head().number)
 
@@ -134,7 +134,7 @@ async def test_the_first_key_does_its_work_and_the_digest_waits_for_the_dialog(t
 
 @pytest.mark.anyio
 async def test_keys_pressed_before_it_could_be_seen_go_to_the_board(morning, monkeypatch):
-    monkeypatch.setattr(catching_up, "GLANCE_SECONDS", 60)
+    monkeypatch.setattr(digest_keys, "GLANCE_SECONDS", 60)
     async with dashboard(morning) as shown:
         await shown.see(TITLE)
         await shown.burst("slash", *"token")

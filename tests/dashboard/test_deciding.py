@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.actions.gates import trusting
+from flybridge.review import settings_trust
 from tests.support.clients import Client
 from tests.support.dashboards import dashboard
 from tests.support.projects import commit_all, write
@@ -95,7 +95,7 @@ async def test_looser_settings_are_shown_in_the_queue_and_confirmed_with_one_key
 
 async def test_failed_checks_stale_agents_and_damaged_files_are_in_the_queue(client, project, clock):
     write(project, "flybridge.toml", '[checks.tests]\nrun = "echo 2 failed; exit 1"\nrequired = true\n')
-    trusting.trust(client.store, trusting.proposal(client.store))
+    settings_trust.trust(client.store, settings_trust.proposal(client.store))
     client.start_task(name="Checked", goal="")
     client.refused("CHECK_FAILED", "complete_task", task_id=1)
     with Client(project, clock=clock) as dying:

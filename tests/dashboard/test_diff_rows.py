@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from flybridge.model.patch import parse_patch, within_limit
-from flybridge_tui.state.diff_rows import DiffRows
+from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.work import diff_of, finish, start

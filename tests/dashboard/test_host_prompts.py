@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from flybridge.store.live import private
-from tests.hosts.sessions import Session, answer_of
+from flybridge.store.live import runtime_dir
 from tests.support.clients import Client
 from tests.support.dashboards import NARROW, WIDE, dashboard
 from tests.support.projects import write
 from tests.support.servers import flybridge
+from tests.support.sessions import Session, answer_of
 
 pytestmark = pytest.mark.anyio
 JAM = {"question": "Which jam?", "options": [{"label": "Plum", "description": "dark"}, {"label": "Quince"}]}
@@ -38,7 +38,7 @@ def session(client, project):
 async def attended(client, size=WIDE):
     async with dashboard(client, size) as shown:
         shown.app.attendance.focus = True
-        await shown.until(lambda: private.desks(str(client.store.folder.path)))
+        await shown.until(lambda: runtime_dir.desks(str(client.store.folder.path)))
         yield shown
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from flybridge.actions.agents import presence, renaming, steering
-from flybridge.actions.mail import attention
-from flybridge_tui.state.agent_rows import AgentFilter, lay_out
-from flybridge_tui.state.painter import Painter
-from flybridge_tui.state.view import View
+from flybridge.board.agents import agent_controls, agent_names, presence
+from flybridge.board.queue import queue_items
+from flybridge_tui.dashboard.state.agent_rows import AgentFilter, lay_out
+from flybridge_tui.dashboard.state.painter import Painter
+from flybridge_tui.dashboard.state.view import View
 from tests.dashboard.crowd_scene import LONG, WAITING, set_crowd_scene, wait
 from tests.support.dashboards import NARROW, dashboard
 
@@ -78,8 +78,8 @@ async def test_the_cursor_keeps_an_agent_that_no_longer_waits(crowd):
         await shown.type("2fneeds")
         await shown.press("enter")
         await shown.select_agent("billing-cache")
-        [need] = [need for need in attention.needs(crowd.board) if need.agent == "billing-cache"]
-        attention.dismiss(crowd.person, need)
+        [need] = [need for need in queue_items.needs(crowd.board) if need.agent == "billing-cache"]
+        queue_items.dismiss(crowd.person, need)
         await shown.see("4 found")
         await shown.press("p")
         await shown.see("Paused billing-cache")
@@ -87,7 +87,7 @@ async def test_the_cursor_keeps_an_agent_that_no_longer_waits(crowd):
 
 
 async def test_a_key_for_an_agent_that_has_just_left_hits_no_other(crowd, monkeypatch):
-    monkeypatch.setattr("flybridge_tui.intents.REPEAT_SECONDS", 60)  # however slow the machine
+    monkeypatch.setattr("flybridge_tui.dashboard.intents.REPEAT_SECONDS", 60)  # however slow the machine
     async with dashboard(crowd, NARROW) as shown:
         await shown.select_agent("billing-logs")
         presence.end(crowd.person, "billing-logs")
@@ -119,7 +119,7 @@ async def test_a_refusal_is_named_and_the_other_marked_agents_are_reached(crowd)
         await shown.select_agent("billing-retry")
         await shown.press("V", "V", "V")
         presence.end(crowd.person, "billing-retry")
-        crowd.person.commit(lambda tx: renaming.rename(tx, tx.agent("billing-schema"), "tables", named=True))
+        crowd.person.commit(lambda tx: agent_names.rename(tx, tx.agent("billing-schema"), "tables", named=True))
         await shown.see("1 not shown", "tables")
         for key, done in (("m", "Sent to"), ("r", "Redirected")):
             await shown.type(f"{key}Use UTC")
@@ -127,7 +127,7 @@ async def test_a_refusal_is_named_and_the_other_marked_agents_are_reached(crowd)
             await shown.see(f"{done} 2 of 3 agents: tables and billing-tests.")
             assert shown.warnings == ["billing-retry has ended, so nobody would read it."]
         assert [mail.kind for mail in crowd.board.inbox("tables")] == ["message", "redirect"]
-        steering.stop(crowd.person, "tables")
+        agent_controls.stop(crowd.person, "tables")
         await shown.press("p", "y")
         await shown.see("Paused 1 of 3")
         assert "tables is stopped, and stays so." in shown.warnings[0]

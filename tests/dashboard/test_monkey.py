@@ -10,7 +10,7 @@ from textual import events
 from textual.geometry import Size
 from textual.keys import _character_to_key
 
-from flybridge_tui.keys import KEYS
+from flybridge_tui.dashboard.keys import KEYS
 from tests.support.dashboards import NARROW, WIDE, dashboard
 
 pytestmark = pytest.mark.anyio

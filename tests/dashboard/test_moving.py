@@ -2,8 +2,8 @@
 
 import pytest
 
-from flybridge_tui.intents import INTENTS
-from flybridge_tui.keys import KEYS
+from flybridge_tui.dashboard.intents import INTENTS
+from flybridge_tui.dashboard.keys import KEYS
 from tests.support.dashboards import NARROW, WIDE, dashboard
 from tests.support.projects import write
 

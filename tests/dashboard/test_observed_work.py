@@ -3,11 +3,11 @@
 import pytest
 
 from tests.dashboard.observed_scene import set_observed_scene
-from tests.hosts.sessions import Session
+from tests.sessions.transcripts.lines import Claude
 from tests.support.clients import Client
 from tests.support.dashboards import NARROW, dashboard
 from tests.support.servers import flybridge
-from tests.transcripts.lines import Claude
+from tests.support.sessions import Session
 
 pytestmark = pytest.mark.anyio
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from flybridge.actions.tasks.status import change_status
-from flybridge_tui.state.painter import Painter
-from flybridge_tui.state.view import View
+from flybridge.board.task_state.status import change_status
+from flybridge_tui.dashboard.state.painter import Painter
+from flybridge_tui.dashboard.state.view import View
 from tests.support.dashboards import NARROW, dashboard
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from flybridge.store.store import Store
-from flybridge_tui.app import DashboardApp
+from flybridge_tui.dashboard.app import DashboardApp
 from tests.dashboard.crowd_scene import set_crowd_scene
 from tests.dashboard.observed_scene import set_observed_scene
 from tests.dashboard.scene import give_transcript

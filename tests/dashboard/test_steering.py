@@ -3,9 +3,9 @@
 import pytest
 from textual import events
 
-from flybridge.actions.agents import steering
-from flybridge.actions.running import shifts
+from flybridge.board.agents import agent_controls
 from flybridge.model.run import Order
+from flybridge.runner.records import ready_tasks
 from tests.support.dashboards import NARROW, dashboard
 from tests.support.servers import flybridge
 
@@ -139,8 +139,8 @@ async def test_pause_resume_and_stop(team):
 
 
 async def test_the_key_that_pauses_all_holds_a_run_that_has_no_agent_at_work(team):
-    steering.stop(team.person, "all")
-    shifts.begin(team.person, Order(host="claude"))
+    agent_controls.stop(team.person, "all")
+    ready_tasks.begin(team.person, Order(host="claude"))
     async with dashboard(team) as shown:
         await shown.press("P")
         await shown.see("No task is started or merged")

@@ -3,9 +3,9 @@
 import pytest
 from textual.events import Paste
 
-from flybridge.actions.tasks import planning
-from flybridge.model.drafts import TaskDraft
-from flybridge.model.form import Form
+from flybridge.board.tasks import plans
+from flybridge.board.tasks.drafts import TaskDraft
+from flybridge.board.tasks.form import Form
 from tests.support.dashboards import NARROW, dashboard
 from tests.support.projects import write
 
@@ -184,7 +184,7 @@ async def test_a_missing_editor_is_named_and_the_text_stays(client, monkeypatch)
 
 
 async def test_a_long_list_shows_its_start_and_a_number_finds_its_own_task(client):
-    planning.split(client.person, [TaskDraft(name=f"Step {number}") for number in range(1, 301)])
+    plans.split(client.person, [TaskDraft(name=f"Step {number}") for number in range(1, 301)])
     async with dashboard(client, NARROW) as shown:
         await shown.press("A")
         await shown.burst("X", "tab", "tab")

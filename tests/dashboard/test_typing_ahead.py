@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge_tui.state.feed import Feed
+from flybridge_tui.dashboard.state.feed import Feed
 from tests.support.dashboards import dashboard
 from tests.support.terminals import in_terminal, needs_tmux
 

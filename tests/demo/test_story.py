@@ -3,13 +3,14 @@
 import ast
 from contextlib import contextmanager
 
-from flybridge.actions.agents import steering
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import review
-from flybridge.actions.mail import attention, messages
-from flybridge.actions.tasks import editing
-from flybridge.model.drafts import TaskDraft
+from flybridge.board import messages
+from flybridge.board.agents import agent_controls
+from flybridge.board.caller import Caller
+from flybridge.board.queue import queue_items
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskDraft
 from flybridge.model.task import Task
+from flybridge.review import verdicts
 from flybridge.store.store import Store
 from flybridge_tui.demo import running_demo
 from tests.support.servers import eventually
@@ -31,7 +32,7 @@ class Audience:
         return file.read_text(encoding="utf-8") if file.exists() else ""
 
     def needs(self, *kinds):
-        eventually(lambda: {need.kind for need in attention.needs(self.board)} >= {*kinds}, 90)
+        eventually(lambda: {need.kind for need in queue_items.needs(self.board)} >= {*kinds}, 90)
 
     def awaits(self, task_id, status):
         eventually(lambda: self.board.task(task_id).status == status, 60)
@@ -54,9 +55,9 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
         assert demo.text_of("exports/2019.csv")
         assert max(len(agent.waits) for agent in demo.board.agents()) <= 1  # however often it has asked
 
-        review.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
+        verdicts.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
         demo.awaits(NO_PASSWORDS, "in_review")
-        added = editing.create(demo.person, TaskDraft(name="Add a logo"))
+        added = task_edits.create(demo.person, TaskDraft(name="Add a logo"))
         assert demo.awaits(added.id, "completed").changes.files[0].path == f"notes/task_{added.id}.py"
 
         eventually(lambda: demo.board.agent("lead").phase == "answered")
@@ -67,21 +68,21 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
 def test_work_that_is_sent_back_before_its_agent_has_left_is_done_again():
     with watching(pace=30) as demo:
         demo.needs("review")
-        review.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
+        verdicts.reject(demo.person, NO_PASSWORDS, "Keep it for staff")
         assert demo.awaits(NO_PASSWORDS, "in_review").owner != "cleanup"
 
 
 def test_agents_heed_a_pause_a_redirect_and_a_stop():
     with watching(pace=2) as demo:
         demo.awaits(REFRESH, "in_progress")
-        steering.pause(demo.person, "api")
+        agent_controls.pause(demo.person, "api")
         demo.awaits(CALLBACK, "in_progress")
-        steering.stop(demo.person, "auth")
+        agent_controls.stop(demo.person, "auth")
         assert demo.awaits(CALLBACK, "completed").owner != "auth"
         assert demo.board.task(REFRESH).progress is None
 
         redirect = messages.send(demo.person, "api", 'use "1 h"\nnot 14 days', redirect=True)
-        steering.resume(demo.person, "api")
+        agent_controls.resume(demo.person, "api")
         assert "1 h" in eventually(lambda: demo.board.replies(redirect.id), 60)[0].text
         demo.awaits(REFRESH, "completed")
         noted = demo.text_of("shop/refresh.py") + demo.text_of("notes.py")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from flybridge.formats import exporting
-from flybridge.formats.importing import import_path
+from flybridge.formats import exporter
+from flybridge.formats.importer import import_path
 from tests.support.clients import Client
 from tests.support.projects import write
 
@@ -26,10 +26,10 @@ class Desk(Client):
         return self.load(self.save("data/tasks.json", {"tasks": tasks}))
 
     def export(self, format, workflow_id=None):
-        return next(iter(exporting.render(self.store, format, workflow_id).values()))
+        return next(iter(exporter.render(self.store, format, workflow_id).values()))
 
     def export_to(self, format, name):
-        return exporting.save(self.store, exporting.render(self.store, format), self.project / name)[0]
+        return exporter.save(self.store, exporter.render(self.store, format), self.project / name)[0]
 
     def old(self, old_id):
         [task] = [task for task in self.board.tasks() if task.source and task.source.id == old_id]

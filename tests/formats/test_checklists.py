@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from flybridge.actions.tasks import removal
-from flybridge.formats.importing import find_importable
+from flybridge.board.tasks import removal
+from flybridge.formats.importer import find_importable
 from flybridge.model.errors import InvalidError
 from flybridge.model.workflow import Workflow
 from tests.support.projects import SAMPLES, needs_samples, write
@@ -244,7 +244,7 @@ def test_a_removed_task_does_not_come_back(desk):
 
 
 def test_the_parser_loads_only_for_a_plan():
-    code = "import sys, flybridge_tui.commands.upkeep.transfer; sys.exit('markdown_it' in sys.modules)"
+    code = "import sys, flybridge_tui.cli.upkeep.transfer; sys.exit('markdown_it' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
 
 

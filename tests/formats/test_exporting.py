@@ -6,12 +6,12 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.mail import messages
-from flybridge.actions.upkeep import triggers
-from flybridge.formats.importing import import_path
+from flybridge.board import messages
+from flybridge.changes.diffs import task_diffs
+from flybridge.formats.importer import import_path
 from flybridge.model.errors import InvalidError
 from flybridge.store.folder import FORMAT
+from flybridge.upkeep import triggers
 from tests.support.projects import write
 
 HOSTILE = [
@@ -56,7 +56,7 @@ def test_json_brings_a_whole_board_back(busy, other):
     assert (report.tasks, report.warnings) == (4, ())
     assert other.export("json") == busy.export("json")
     assert other.board.history.events() == busy.board.history.events()
-    assert "+x = 1" in diffs.diff_of(other.store, other.board.task(1)).patch
+    assert "+x = 1" in task_diffs.diff_of(other.store, other.board.task(1)).patch
     assert other.board.mark(triggers.COMMANDS_RUN) == other.board.history.last_seq
     assert other.load(busy.project / "board.json").already_here == 4
     assert other.add("Next") == [6]
@@ -72,7 +72,7 @@ def test_json_joins_a_board_that_has_tasks_of_its_own(busy, other):
     assert (page.dependencies, button.parent_task_id) == ((tokens.id,), page.id)
     assert other.board.workflow(tokens.workflow_id).name == "Sign-in"
     assert other.get_task_detail(task_id=tokens.id)["task"]["decisions"][0]["chosen"] == "Hash"
-    assert "+x = 1" in diffs.diff_of(other.store, tokens).patch
+    assert "+x = 1" in task_diffs.diff_of(other.store, tokens).patch
     assert other.load(file).tasks == busy.load(file).tasks == 0
 
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
-from flybridge.actions.tasks import edges
+from flybridge.board.task_state import edges
+from flybridge.formats.imports.cycles import cut_nesting_loops, cycle_closers
 from flybridge.model.errors import InvalidError
 from flybridge.model.graph import Links, find_cycle
 
@@ -103,7 +103,7 @@ def test_it_is_one_commit_and_a_dry_run_foretells_it_without_making_a_board(desk
 
 
 def test_a_board_that_would_overflow_takes_nothing(desk, monkeypatch):
-    monkeypatch.setattr("flybridge.actions.imports.plan.TASKS_PER_BOARD", 2)
+    monkeypatch.setattr("flybridge.formats.imports.plan.TASKS_PER_BOARD", 2)
     desk.add("Ours")
     with pytest.raises(InvalidError, match="would hold more than 2"):
         desk.load_shrimp(task("a"), task("b"))

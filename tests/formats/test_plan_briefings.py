@@ -5,8 +5,8 @@ import json
 import pytest
 
 from flybridge.model.limits import REPLY_CHARACTERS
-from flybridge.model.plan_text import within
 from flybridge.tools import resources
+from flybridge.tools.plan_text import within
 from tests.formats.test_checklist_order import load
 
 PLAN = "# Tips / Keep the API stable. / ## Steps / 1. a / 2. b"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from flybridge.actions.tasks import editing
-from flybridge.model.drafts import TaskEdit
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskEdit
 from flybridge.model.workflow import Workflow
 from tests.formats.test_checklist_order import load, rounds
 
@@ -33,7 +33,7 @@ def test_new_words_reach_the_workflow_and_the_open_tasks(desk):
 
 def test_what_was_edited_here_is_kept_and_named(desk):
     load(desk, PLAN)
-    editing.update(desk.person, 2, TaskEdit(description="Mine."))
+    task_edits.update(desk.person, 2, TaskEdit(description="Mine."))
     assert load(desk, PLAN).warnings == []
     [warning] = load(desk, PLAN.replace("Two.", "Twice.")).warnings
     assert warning.startswith("Changed in the file, but left as they are") and warning.endswith("#2.")
@@ -73,7 +73,7 @@ def test_a_step_that_is_put_off_is_held_until_the_person_releases_it(desk):
     revised = PLAN.replace("2. b", "2. b (deferred)")
     load(desk, revised)
     assert (desk.board.task(2).status, rounds(desk)) == ("blocked", "a | c")
-    editing.update(desk.person, 2, TaskEdit(status="pending"))
+    task_edits.update(desk.person, 2, TaskEdit(status="pending"))
     load(desk, revised)
     assert desk.board.task(2).status == "pending"
 

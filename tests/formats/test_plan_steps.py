@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.formats.importing import find_importable
+from flybridge.formats.importer import find_importable
 from flybridge.model.errors import InvalidError
 from flybridge.model.workflow import Workflow
 from tests.formats.test_checklist_order import load, rounds

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.formats.importing import find_importable
+from flybridge.formats.importer import find_importable
 from flybridge.model.errors import FlybridgeError, InvalidError
 
 

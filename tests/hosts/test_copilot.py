@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flybridge.actions.mail import attention
-from flybridge.hosts.checkup import check_hosts
+from flybridge.board.queue import queue_items
+from flybridge.hosts import permits
 from flybridge.hosts.handover import OPENER
 from flybridge.hosts.host import load
-from flybridge.hosts.setup import permits
-from flybridge.hosts.setup.registration import hosts_set_up
+from flybridge.setup.host_checkup import check_hosts
+from flybridge.setup.registration import hosts_set_up
 from flybridge.store.folder import Folder
-from tests.hosts.desks import held, open_desk
-from tests.hosts.sessions import HOOK
 from tests.support.projects import commit_all, write
+from tests.support.prompt_servers import held, open_desk
 from tests.support.servers import flybridge
+from tests.support.sessions import HOOK
 
 TITLES = {"claude": "Claude Code", "copilot": "Copilot CLI"}
 EVENTS = ".copilot/session-state/root/events.jsonl"
@@ -117,7 +117,7 @@ def test_a_notice_is_a_prompt_unless_it_is_known_to_be_over(written, needs, proj
     events += [("hook.start", "", {"input": notice | {"notificationType": "permission_prompt"}})]
     record(scratch_home, *events, *[("permission.completed", "", {"requestId": "a" * 32})] * (written == "answered"))
     assert fire(project, "notification", notification_type="permission_prompt", **notice) == {}
-    assert [need.text for need in attention.needs(client.board)] == needs
+    assert [need.text for need in queue_items.needs(client.board)] == needs
 
 
 def test_the_extensions_prompt_and_its_notice_are_one_item_that_only_the_person_allows(project, client, scratch_home):
@@ -133,7 +133,7 @@ def test_the_extensions_prompt_and_its_notice_are_one_item_that_only_the_person_
         answer = pool.submit(fire, project, "extensionPrompt", **request)
         [shown] = held(desk)
         fire(project, "notification", notification_type="permission_prompt", **notice)
-        assert [need.text for need in attention.needs(client.board)] == ["shell outside the sandbox: rm a"]
+        assert [need.text for need in queue_items.needs(client.board)] == ["shell outside the sandbox: rm a"]
         desk.allow(shown)
         assert answer.result() == {"kind": "approve-once"}
 

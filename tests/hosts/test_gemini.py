@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from flybridge.actions.agents import steering
-from flybridge.actions.mail import messages
-from flybridge.actions.observing import agent_diffs
-from tests.hosts.sessions import Session, context
+from flybridge.board import messages
+from flybridge.board.agents import agent_controls
+from flybridge.changes.diffs import agent_diffs
 from tests.support.projects import write
+from tests.support.sessions import Session, context
 
 
 class Child:
@@ -74,5 +74,5 @@ def test_a_call_that_could_be_anyones_gets_no_mail_and_clears_nobody(gemini, cli
     for name in ("api", "web"):
         assert agent_diffs.diff_of(client.store, client.board.agent(name)).changes.shared == ["built"]
 
-    steering.stop(client.person, "all")
-    assert gemini.before(None, "run_shell_command", command="make")["reason"] == steering.REFUSALS["stopped"]
+    agent_controls.stop(client.person, "all")
+    assert gemini.before(None, "run_shell_command", command="make")["reason"] == agent_controls.REFUSALS["stopped"]

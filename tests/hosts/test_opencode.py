@@ -10,16 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flybridge.actions.mail import messages
+from flybridge.board import messages
+from flybridge.hosts import json_text
 from flybridge.hosts.host import load
-from flybridge.hosts.setup import json_text
-from flybridge.hosts.setup.registration import Registration
+from flybridge.setup.registration import Registration
 from flybridge.store.folder import Folder
 from flybridge.store.live import activity
-from tests.hosts.desks import held, open_desk
-from tests.hosts.sessions import HOOK, take_faults
 from tests.support.projects import commit_all, git, write
+from tests.support.prompt_servers import held, open_desk
 from tests.support.servers import eventually, flybridge
+from tests.support.sessions import HOOK, take_faults
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 SETTINGS = ".opencode/opencode.jsonc"

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from flybridge.actions.mail import messages
-from flybridge.actions.memory import rules
-from flybridge.actions.upkeep import hand_edits
-from flybridge.formats import exporting
+from flybridge.board import messages, standing_rules
+from flybridge.board.task_state import hand_edits
+from flybridge.formats import exporter
 from flybridge.formats.catalog import WRITERS
 from flybridge.model.errors import ConflictError
 from flybridge.store.index.database import discard_cache
@@ -53,7 +52,7 @@ def test_nor_do_tools_messages_rules_checks_or_an_edited_file(client, project, m
     client.send_message(to="human", text=f"Is {KEY} right?", agent="ann")
     client.refused("CHECK_FAILED", "complete_task", task_id=1, agent="ann")
     messages.send(client.person, "ann", f"Use {KEY}")
-    rules.add(client.person, f"Never print {KEY}")
+    standing_rules.add(client.person, f"Never print {KEY}")
     file = client.store.folder.task_file(2)
     file.write_text(json.dumps(json.loads(file.read_bytes()) | {"notes": KEY, "own": [KEY]}), encoding="utf-8")
     hand_edits.adopt_all(client.store)
@@ -71,7 +70,7 @@ def test_no_export_has_what_an_earlier_version_stored_or_a_patch_holds(client, p
         file.write_bytes(file.read_bytes().replace(b"x" * len(KEY), KEY.encode()))
     discard_cache(client.store.folder.path)
     assert KEY in client.board.task(1).subject
-    texts = "".join(exporting.render(client.store, format).values())
+    texts = "".join(exporter.render(client.store, format).values())
     assert "Rotate" in texts
     assert KEY[-16:] not in texts
 

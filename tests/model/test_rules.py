@@ -9,10 +9,10 @@ from flybridge.model.agent import Agent, name_from
 from flybridge.model.complexity import assess
 from flybridge.model.event import Change
 from flybridge.model.graph import Links, find_cycle
-from flybridge.model.planning import advise_mode
 from flybridge.model.summary import summarise
 from flybridge.model.task import Task
 from flybridge.model.workflow import Tally, Workflow
+from flybridge.tools.team_advice import advise_mode
 
 
 def cycle_in(dependencies, parents=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.model.attribution import Footprint, attribute
+from flybridge.changes.diffs.attribution_rules import Footprint, attribute
 from flybridge.model.scope import areas_overlap, as_area, in_areas
 
 

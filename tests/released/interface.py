@@ -16,8 +16,8 @@ import flybridge as package
 from flybridge.model import errors
 from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.settings import Settings
-from flybridge_tui import commands
-from flybridge_tui.keys import KEYS
+from flybridge_tui import cli
+from flybridge_tui.dashboard.keys import KEYS
 from tests.support.projects import make_repository, write
 from tests.support.servers import FLYBRIDGE, Server, flybridge
 
@@ -49,7 +49,7 @@ def _python():
 
 
 def _commands():
-    group, context = commands.flybridge, click.Context(commands.flybridge)
+    group, context = cli.flybridge, click.Context(cli.flybridge)
     for name, command in {
         "": group,
         **{n: group.get_command(context, n) for n in group.list_commands(context)},

@@ -5,14 +5,14 @@ import os
 import sys
 from pathlib import Path
 
-from flybridge.actions.lines import whole_tree
-from tests.hosts.sessions import Session, context
+from flybridge.changes.diffs import whole_tree
 from tests.released.test_upgrade import assert_has, format_of
 from tests.support.boards import assert_whole
 from tests.support.clients import Client
 from tests.support.crews import changed_lines, replace
 from tests.support.projects import commit_all, git, write
 from tests.support.servers import flybridge
+from tests.support.sessions import Session, context
 
 STARTED, KEPT, UNDONE, RUNNING = 1, 1001, 1002, 1003
 

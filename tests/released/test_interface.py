@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.sessions import HOOK, Session
 from tests.released.interface import REQUIRES, facts
 from tests.support.servers import flybridge
+from tests.support.sessions import HOOK, Session
 
 RELEASED = {line for file in Path(__file__).parent.glob("*.txt") for line in file.read_text("utf-8").splitlines()}
 

@@ -7,20 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions.gates import trusting
-from flybridge.actions.tasks.status import change_status
-from flybridge.actions.upkeep import hand_edits, repair, sharing
-from flybridge.actions.upkeep.triggers import COMMANDS_RUN
+from flybridge.board.task_state import hand_edits
+from flybridge.board.task_state.status import change_status
 from flybridge.model.errors import StorageError
+from flybridge.review import settings_trust
 from flybridge.store.folder import FORMAT, Folder
-from flybridge.store.index.indexing import RECORD_TYPES
+from flybridge.store.index.entries import RECORD_TYPES
 from flybridge.store.log.segments import Log
 from flybridge.store.recovery.backups import backups_of
-from tests.hosts.sessions import Session, context
+from flybridge.upkeep import repair, shared_board
+from flybridge.upkeep.triggers import COMMANDS_RUN
 from tests.support.boards import assert_whole, bound_by_permissions, contents, create, open_store, run_python, subjects
 from tests.support.clients import Client
 from tests.support.projects import commit_all, write
 from tests.support.servers import flybridge
+from tests.support.sessions import Session, context
 from tests.support.work import alerts_of, diff_of, finish, start, worktree_of
 
 DONE, REVIEWED, UNAPPROVED, ISOLATED, RUNNING = range(1, 6)
@@ -109,7 +110,7 @@ def test_a_board_in_use_is_upgraded_under_a_running_release(released, project, r
         assert_whole(new.store)
         assert format_of(project) == 1
 
-        trusting.trust(new.store, trusting.proposal(new.store))
+        settings_trust.trust(new.store, settings_trust.proposal(new.store))
         assert format_of(project) == FORMAT
         assert not database or database.run("SELECT format FROM flybridge_boards") == [(FORMAT,)]
         assert alerts_of(new, "check") == []
@@ -162,7 +163,7 @@ def test_a_release_on_another_machine_stops_and_its_mirror_is_upgraded_later(rel
 
 
 def test_a_read_only_board_is_read_as_it_is(board, project):
-    script = "from flybridge_tui.commands import main; main()"
+    script = "from flybridge_tui.cli import main; main()"
     before = lasting(project)
     board.chmod(0o500)
     try:
@@ -215,7 +216,7 @@ def test_a_damaged_board_is_repaired_into_todays_format(board, project):
 
 def test_sharing_upgrades_it(board, project, database):
     with open_store(project) as store:
-        sharing.share(store)
+        shared_board.share(store)
         assert_upgraded(store)
     assert database.run("SELECT format FROM flybridge_boards") == [(FORMAT,)]
 

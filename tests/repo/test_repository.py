@@ -9,7 +9,7 @@ import pytest
 
 from flybridge.model.errors import GitError
 from flybridge.repo import gitpython
-from flybridge.repo.branching import landing, trials, worktrees
+from flybridge.repo.branches import main_merge, trial_merge, worktrees
 from flybridge.repo.git_process import INHERITED
 from flybridge.repo.repository import first_commit, opened
 from tests.support.projects import commit_all, git, make_repository, write
@@ -23,9 +23,9 @@ def isolate(root, file="new.py"):
 
 def merge(worktree):
     worktrees.commit(worktree, "Work")
-    landing.refuse_edits_in_the_way(worktree)
-    assert trials.take_back(worktree, trials.begin(worktree, "first")) is None
-    landing.land(worktree, "Merge work")
+    main_merge.refuse_edits_in_the_way(worktree)
+    assert trial_merge.take_back(worktree, trial_merge.begin(worktree, "first")) is None
+    main_merge.land(worktree, "Merge work")
     worktrees.remove(worktree)
 
 
@@ -137,7 +137,7 @@ def test_without_git_the_error_says_so(project):
 import os, pathlib
 from flybridge.model.errors import GitError
 from flybridge.repo import repository
-from flybridge.repo.branching import worktrees
+from flybridge.repo.branches import worktrees
 here = worktrees.Worktree(pathlib.Path(), pathlib.Path(), "main")
 print(repository.first_commit(pathlib.Path()))
 try:
@@ -156,10 +156,10 @@ def test_only_isolating_loads_gitpython(project):
     make_repository(project / "inner")
     script = """
 import pathlib, pkgutil, sys
-import flybridge.tools.server, flybridge_tui.commands as commands
+import flybridge.tools.server, flybridge_tui.cli as commands
 from tests.support.clients import Client
 from tests.support.work import finish
-for module in pkgutil.iter_modules(commands.__path__, "flybridge_tui.commands."):
+for module in pkgutil.iter_modules(commands.__path__, "flybridge_tui.cli."):
     __import__(module.name)
 with Client(pathlib.Path.cwd()) as client:
     client.add("Plain", "Isolated")

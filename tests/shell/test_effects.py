@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from flybridge.model.rewrite import rewritten
+from flybridge.edits.new_content import rewritten
 from flybridge.shell.effects import effects_of
 from tests.support.projects import write
 

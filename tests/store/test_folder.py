@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.changes import slow_git
+from flybridge.authorship import slow_git
 from flybridge.hosts import faults
 from flybridge.model.errors import GitError, InvalidError, StorageError
-from flybridge.repo.snapshotting.private import PrivateGit
+from flybridge.repo.snapshots.private_git import PrivateGit
 from flybridge.store.folder import FORMAT, Folder
 from tests.support.boards import assert_whole, contents, create, open_store, subjects
 from tests.support.projects import commit_all, git, make_repository, write

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.tasks import removal
+from flybridge.board.tasks import removal
+from flybridge.changes.diffs import task_diffs
 from flybridge.model.agent import Agent
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
@@ -33,7 +33,7 @@ def test_it_opens_with_its_tasks_history_mail_and_patch(client):
     ]
     assert "Keep the TTL at 1 h" in listed.mail
     assert client.events("decision.logged")[0].data["chosen"] == "Authlib"
-    assert "+PROVIDER = 'authlib'" in diffs.diff_of(client.store, client.board.task(1)).patch
+    assert "+PROVIDER = 'authlib'" in task_diffs.diff_of(client.store, client.board.task(1)).patch
     assert client.board.alerts() == []
     assert_whole(client.store)
 

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from flybridge.model.errors import StorageError
-from flybridge.store.lock import Lock
-from tests.hosts.sessions import Session
+from flybridge.store.locks.lock import Lock
 from tests.support.clients import Client
 from tests.support.servers import FLYBRIDGE, Server, eventually
+from tests.support.sessions import Session
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux names a lock's holder")
 HOLD = "import fcntl, sys; file = open(sys.argv[1]); fcntl.flock(file, fcntl.LOCK_EX); print(flush=True); input()"
@@ -48,7 +48,7 @@ def take(lock):
 
 
 def test_a_suspended_holder_is_named_and_not_waited_out(client, hold, monkeypatch):
-    monkeypatch.setattr("flybridge.store.lock.SUSPENDED_SECONDS", 1)
+    monkeypatch.setattr("flybridge.store.locks.lock.SUSPENDED_SECONDS", 1)
     holder = hold(suspended=True)
     with pytest.raises(StorageError, match=rf"process {holder.pid} \(.*, suspended\).*kill -CONT {holder.pid}"):
         take(Lock(client.store.folder.path / "lock", 3600))

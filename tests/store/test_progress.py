@@ -6,7 +6,7 @@ import pytest
 
 from flybridge.model.errors import ConflictError
 from flybridge.store import progress
-from flybridge.store.lock import Waiter
+from flybridge.store.locks.lock import Waiter
 
 
 @pytest.fixture

@@ -5,15 +5,15 @@ import random
 
 import pytest
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.tasks import journal
-from flybridge.formats.importing import import_path
+from flybridge.board.caller import Caller
+from flybridge.board.tasks import journal
+from flybridge.formats.importer import import_path
 from flybridge.model.errors import DamagedError
 from flybridge.model.task import Task
-from flybridge.store import progress, transaction
-from flybridge.store.index import catching_up, chains
+from flybridge.store import index_catch_up, progress, transaction
+from flybridge.store.index import chains
 from flybridge.store.index.database import discard_cache
-from flybridge.store.lock import Waiter
+from flybridge.store.locks.lock import Waiter
 from flybridge.store.log import segments
 from tests.support.boards import assert_whole, create, edit, file_of, open_store
 
@@ -21,8 +21,8 @@ _TABLES = ("head", "commits", "events", "waits", "workflows", "agents", "message
 
 
 def in_bulk(monkeypatch):
-    monkeypatch.setattr(catching_up, "_LARGE_BYTES", 0)
-    monkeypatch.setattr(catching_up, "TASKS_AT_ONCE", 4)
+    monkeypatch.setattr(index_catch_up, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(index_catch_up, "TASKS_AT_ONCE", 4)
     monkeypatch.setattr(transaction, "TASKS_AT_ONCE", 4)
     monkeypatch.setattr(chains, "_MANY", 1)
 

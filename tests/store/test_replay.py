@@ -1,6 +1,6 @@
 """A board at an earlier commit."""
 
-from flybridge.actions.mail import messages
+from flybridge.board import messages
 from flybridge.store.replay import EarlierBoard
 
 

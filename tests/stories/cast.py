@@ -1,7 +1,7 @@
 """A Claude Code agent as Flybridge meets it: hooks around every tool, and MCP calls on the host's one connection."""
 
-from tests.hosts.sessions import context
 from tests.support.projects import write
+from tests.support.sessions import context
 
 
 class Agent:

@@ -3,9 +3,9 @@
 import json
 from contextlib import contextmanager
 
-from tests.hosts.sessions import Session
 from tests.stories.cast import Agent
 from tests.support.servers import Server, flybridge
+from tests.support.sessions import Session
 from tests.support.terminals import needs_tmux
 
 pytestmark = needs_tmux

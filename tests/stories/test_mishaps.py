@@ -2,7 +2,7 @@
 
 import json
 
-from flybridge.actions.evidence import review
+from flybridge.review import verdicts
 from tests.support.clients import Client
 from tests.support.projects import git, write
 from tests.support.servers import flybridge
@@ -26,9 +26,9 @@ def test_a_review_request_is_withdrawn_once_someone_else_has_judged(project):
         client.start_task(name="A", goal="", agent="api")
         client.complete_task(task_id=1, agent="api")
         assert "#1 with lead: A" in flybridge(project, "status").stdout
-        review.reject(client.person, 1, "Again.")
+        verdicts.reject(client.person, 1, "Again.")
         client.complete_task(task_id=1, agent="api")
-        review.approve(client.person, 1)
+        verdicts.approve(client.person, 1)
         mail = client.list_tasks(agent="lead").mail
     assert "api completed #1" in mail
     assert "verdict" not in mail

@@ -8,14 +8,14 @@ import sys
 
 import pytest
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.tasks import editing
-from flybridge.actions.upkeep import repair
-from flybridge.model.drafts import TaskDraft
+from flybridge.board.caller import Caller
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskDraft
 from flybridge.store.folder import Folder
-from flybridge.store.index.catching_up import replay
-from flybridge.store.index.indexing import RECORD_TYPES
+from flybridge.store.index.entries import RECORD_TYPES
+from flybridge.store.index_catch_up import replay
 from flybridge.store.store import Store
+from flybridge.upkeep import repair
 
 
 def open_store(project, board=None, clock=None):
@@ -23,7 +23,7 @@ def open_store(project, board=None, clock=None):
 
 
 def create(store, name, **fields):
-    return editing.create(Caller.person(store), TaskDraft(name=name, **fields))
+    return task_edits.create(Caller.person(store), TaskDraft(name=name, **fields))
 
 
 def subjects(store):

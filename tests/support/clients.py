@@ -3,7 +3,7 @@
 import json
 import time
 
-from flybridge.actions.caller import Caller
+from flybridge.board.caller import Caller
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge.tools.catalog import TOOL_SETS

@@ -5,12 +5,12 @@ import json
 import subprocess
 from contextlib import contextmanager, redirect_stdout
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.lines import committing, undoing
-from flybridge.actions.observing import agent_diffs
-from flybridge.hosts.hook import Hook
+from flybridge.changes.commit import commit_plan
+from flybridge.changes.diffs import agent_diffs, task_diffs
+from flybridge.changes.undo import undo_plan
+from flybridge.hooks.hook import Hook
 from flybridge.hosts.host import load
-from tests.hosts.sessions import Session
+from tests.support.sessions import Session
 
 
 class Member(Session):
@@ -61,21 +61,21 @@ class Member(Session):
 
     @property
     def diff(self):
-        return diffs.diff_of(self.client.store, self.task)
+        return task_diffs.diff_of(self.client.store, self.task)
 
     @property
     def own_diff(self):
         return agent_diffs.diff_of(self.client.store, self.agent)
 
     def undo(self, uncertain=None, task=None):
-        plan = undoing.plan_undo(self.client.store, task or self.task, uncertain)
-        return undoing.carry_out(self.client.person, plan)
+        plan = undo_plan.plan_undo(self.client.store, task or self.task, uncertain)
+        return undo_plan.carry_out(self.client.person, plan)
 
     def redo(self):
-        return undoing.carry_out(self.client.person, undoing.plan_redo(self.client.store, self.task))
+        return undo_plan.carry_out(self.client.person, undo_plan.plan_redo(self.client.store, self.task))
 
     def commit(self, message=None, uncertain=None):
-        return committing.commit(self.client.person, self.task, message, uncertain)
+        return commit_plan.commit(self.client.person, self.task, message, uncertain)
 
 
 def replace(file, old, new):

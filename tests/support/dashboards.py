@@ -8,7 +8,7 @@ from textual._context import visible_screen_stack
 from textual.events import Key, MouseDown, MouseMove, MouseScrollDown, MouseScrollUp, MouseUp
 
 from flybridge.store.store import Store
-from flybridge_tui.app import DashboardApp
+from flybridge_tui.dashboard.app import DashboardApp
 
 WIDE, NARROW = (160, 45), (80, 24)
 

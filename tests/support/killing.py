@@ -21,8 +21,8 @@ _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.li
 def run_until(step, folder, *arguments, counting_from="", mishap="kill", given=""):
     """Return the exit code. Steps count from the first that names `counting_from`. `given` is a hook's payload."""
     context = multiprocessing.get_context("forkserver")
-    preloaded = ["flybridge_tui.commands.working.lines", "flybridge.hosts.answering", "flybridge.repo.gitpython"]
-    context.set_forkserver_preload([*preloaded, "flybridge.actions.observing.observed", "pytest"])
+    preloaded = ["flybridge_tui.cli.work.lines", "flybridge.hooks.hook_handler", "flybridge.repo.gitpython"]
+    context.set_forkserver_preload([*preloaded, "flybridge.sessions.observed_tasks", "pytest"])
     orders = (step, str(folder), list(map(str, arguments)), counting_from, mishap, given, dict(os.environ))
     process = context.Process(target=_run, args=orders)
     process.start()
@@ -33,8 +33,8 @@ def run_until(step, folder, *arguments, counting_from="", mishap="kill", given="
 
 
 def _run(step, folder, arguments, counting_from, mishap, given, environment):
-    from flybridge.hosts import hook
-    from flybridge_tui import commands
+    from flybridge.hooks import hook
+    from flybridge_tui import cli
 
     os.environ.clear()
     os.environ.update(environment)
@@ -57,4 +57,4 @@ def _run(step, folder, arguments, counting_from, mishap, given, environment):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     sys.addaudithook(count)
-    (hook if given else commands).main()
+    (hook if given else cli).main()

@@ -3,7 +3,7 @@
 import zlib
 from contextlib import suppress
 
-from flybridge.store.user_data import data_folder
+from flybridge.store.user.user_data import data_folder
 
 KEY = "sk_live_" + "A1b2C3d4" * 3
 LONG_KEY = "sk-ant-api03-" + "Zq7Lm2Xw9Rt4Vb6Nk1Hs8Pd3Jf5Gc0Y" * 3 + "AA"

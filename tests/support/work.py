@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.gates import trusting
-from flybridge.actions.lines import recording
+from flybridge.changes.diffs import task_diffs, version_sync
 from flybridge.model.agent import Agent
+from flybridge.review import settings_trust
 from flybridge.store import location
 from tests.support.projects import write
 
@@ -23,7 +22,7 @@ def files(added=(), modified=(), deleted=()):
 
 
 def diff_of(client, task_id):
-    return diffs.diff_of(client.store, client.board.task(task_id))
+    return task_diffs.diff_of(client.store, client.board.task(task_id))
 
 
 def worktree_of(client, task_id):
@@ -44,13 +43,13 @@ def edit_seen(client, agent, path, text="edited\n"):
     """Write a file in a call of that agent's, as its hook would see it."""
     folder, [task, *_] = client.store.folder, client.board.running(agent)
     checkout = Path(location.checkout_of(str((folder.root / path).parent)))
-    with recording.as_work_of(folder, checkout, task, 60, [path]):
+    with version_sync.as_work_of(folder, checkout, task, 60, [path]):
         write(folder.root, path, text)
 
 
 def trust_settings(client, text):
     write(client.store.folder.root, "flybridge.toml", text)
-    trusting.trust(client.store, trusting.proposal(client.store))
+    settings_trust.trust(client.store, settings_trust.proposal(client.store))
 
 
 def alerts_of(client, kind):

@@ -107,7 +107,7 @@ def test_values_at_the_limits_are_kept_whole(client):
 
 
 def test_a_full_board_takes_no_more_tasks(client, monkeypatch):
-    monkeypatch.setattr("flybridge.actions.tasks.editing.TASKS_PER_BOARD", 2)
+    monkeypatch.setattr("flybridge.board.tasks.task_edits.TASKS_PER_BOARD", 2)
     client.add("a", "b")
     assert "at most 2 tasks" in client.refused("VALIDATION_ERROR", "start_task", name="c", goal="")
 

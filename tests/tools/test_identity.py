@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.actions.mail import messages
+from flybridge.board import messages
 
 
 def family(client):

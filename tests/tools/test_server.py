@@ -10,7 +10,7 @@ import mcp
 import pytest
 
 from flybridge import TaskManager
-from flybridge.hosts.setup import permits
+from flybridge.hosts import permits
 from flybridge.store.live.activity_records import last_call
 from flybridge.tools.catalog import TOOL_SETS
 from tests.support.projects import write

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from flybridge.actions.agents import presence
+from flybridge.board.agents import presence
 from tests.support.clients import Client, Clock
 from tests.support.servers import Server, eventually
 

@@ -1,1 +1,1 @@
-"""Who changed each line: agents' calls, the versions of files, the grades of evidence, and changing the tree safely."""
+"""The code that a task or an agent changed: showing it as a diff, committing it and undoing it."""

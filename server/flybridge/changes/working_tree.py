@@ -5,13 +5,13 @@
 3. Each old file is renamed into that folder, compared with what was expected, and the new one is renamed into place.
 4. Saving the checkout's state makes the change count.
 
-Whoever next takes the checkout's lock and finds the intent calls `settle`. Before step 4 that renames the old files
-back, which needs no room on the disk. After it, the intent stays as `applied-ID` until the board has been told.
+Whoever next takes the checkout's lock and finds the intent calls `tree_recovery.settle`. Before step 4 that renames the
+old files back, which needs no room on the disk. After it, the intent stays as `applied-ID` until the
+board has been told.
 """
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,16 +19,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flybridge import system
-from flybridge.changes.folder import HeldFolder
-from flybridge.changes.versions import Versions
+from flybridge.authorship.tree_recovery import read, read_file, remove_empty_folders, scratch_of
+from flybridge.authorship.versions import Versions
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError
-from flybridge.repo.branching.worktrees import names
+from flybridge.repo.branches.worktrees import names
 from flybridge.repo.deferred_signals import signals_deferred
-from flybridge.repo.spelling import Spelling
+from flybridge.repo.path_case import Spelling
 from flybridge.store.disk import replace_file, sync_folder
-
-APPLIED = "applied-"
 
 
 class Replacement(NamedTuple):
@@ -37,10 +35,6 @@ class Replacement(NamedTuple):
     after: File | None
     permissions: int | None  # that it gets; None keeps the present ones
     facts: Mapping[str, object]  # for its line in the journal
-
-
-def read(checkout: Path, path: str) -> File | None:
-    return _read(checkout / path) if Spelling(checkout).is_exact(path) else None
 
 
 def permissions_of(checkout: Path, path: str) -> int | None:
@@ -62,7 +56,7 @@ def change(versions: Versions, change_id: str, replacements: list[Replacement], 
     with signals_deferred():
         try:
             replace_file(versions.intent_file, json.dumps(intent).encode(), durable=True)
-            _replace_all(versions, _scratch_of(versions, change_id), ordered, steps)
+            _replace_all(versions, scratch_of(checkout, change_id), ordered, steps)
             versions.state.last_change = change_id
             versions.save(durable=True)
         except BaseException:
@@ -70,24 +64,7 @@ def change(versions: Versions, change_id: str, replacements: list[Replacement], 
             raise
         finally:
             if os.path.exists(versions.intent_file):
-                settle(versions)
-
-
-def settle(held: HeldFolder) -> None:
-    """Finish or take back the change whose intent is on file. It is safe to be killed here, and to come again."""
-    intent = json.loads(Path(held.intent_file).read_bytes())
-    checkout, scratch = Path(held.checkout), _scratch_of(held, intent["id"])
-    counts = held.state.last_change == intent["id"]
-    for number, (path, before, after) in reversed([] if counts else list(enumerate(intent["steps"]))):
-        _take_back(held, scratch, number, path, before, after)
-    _remove(scratch)
-    if counts:
-        system.replace(held.intent_file, Path(held.intent_file).with_name(APPLIED + intent["id"]))
-    else:
-        for path, before, _ in intent["steps"]:
-            if not before:
-                _remove_empty_folders(checkout, path)
-        os.remove(held.intent_file)
+                versions.settle_change()
 
 
 def _replace_all(versions: Versions, scratch: Path, ordered: list[Replacement], steps: list[list[str]]) -> None:
@@ -119,10 +96,10 @@ def _replace(checkout: Path, scratch: Path, number: int, one: Replacement) -> No
             system.replace(file, scratch / f"old-{number}")
         except FileNotFoundError:
             raise _edited_meanwhile([one.path]) from None
-        if _read(scratch / f"old-{number}") != one.before:
+        if read_file(scratch / f"old-{number}") != one.before:
             raise _edited_meanwhile([one.path])
     if one.after is None:
-        _remove_empty_folders(checkout, one.path)
+        remove_empty_folders(checkout, one.path)
         return
     with suppress(OSError):
         file.rmdir()  # an empty folder may have taken the file's name
@@ -132,37 +109,6 @@ def _replace(checkout: Path, scratch: Path, number: int, one: Replacement) -> No
     system.replace(scratch / f"new-{number}", file)
 
 
-def _take_back(held: HeldFolder, scratch: Path, number: int, path: str, before: str, after: str) -> None:
-    """Put one old file back. A file that somebody has saved since stays as it is."""
-    checkout = Path(held.checkout)
-    file, old, new = checkout / path, scratch / f"old-{number}", scratch / f"new-{number}"
-    was_placed = after and (scratch / "ready").exists() and not os.path.lexists(new)
-    if was_placed and read(checkout, path) == _content_of(held, after):
-        system.replace(file, new)
-        if not before:
-            _remove_empty_folders(checkout, path)
-    if not os.path.lexists(old):
-        return
-    if not os.path.lexists(file) and not any(folder.is_file() for folder in file.parents):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        system.replace(old, file)
-    elif _read(old) != _content_of(held, before):  # it was saved twice, and no other copy of the first exists
-        system.replace(old, checkout / f"{file.name}.{scratch.name.removeprefix('.')}")
-
-
-def _remove(scratch: Path) -> None:
-    """Remove the hidden folder. Its `.gitignore` goes last, so that git never lists what is in it."""
-    if scratch.is_dir():
-        (scratch / "ready").unlink(missing_ok=True)
-        for file in [*scratch.glob("old-*"), *scratch.glob("new-*")]:
-            file.unlink()
-        shutil.rmtree(scratch)
-
-
-def _scratch_of(held: HeldFolder, change_id: str) -> Path:
-    return Path(held.checkout, f".flybridge-{change_id}")
-
-
 def _stored(versions: Versions, file: File | None) -> str:
     """Store a file for good, whatever its size, and return its version's name."""
     if file is None:
@@ -170,19 +116,6 @@ def _stored(versions: Versions, file: File | None) -> str:
     name = versions.contents.store(file.content)
     versions.contents.sync(name)
     return f"{file.mode} {name}"
-
-
-def _content_of(held: HeldFolder, version: str) -> File:
-    mode, name = version.split()
-    return File(mode, held.contents.read(name))
-
-
-def _read(file: Path) -> File | None:
-    if file.is_symlink():
-        return File(LINK, os.fsencode(os.readlink(file)))
-    if not file.is_file():
-        return None
-    return File("100755" if file.stat().st_mode & stat.S_IXUSR else "100644", file.read_bytes())
 
 
 def _write(draft: Path, file: File, permissions: int | None) -> int | None:
@@ -201,12 +134,6 @@ def _write(draft: Path, file: File, permissions: int | None) -> int | None:
         stream.flush()
         system.sync(stream.fileno())
     return bits
-
-
-def _remove_empty_folders(checkout: Path, path: str) -> None:
-    with suppress(OSError):
-        for folder in Path(path).parents[:-1]:
-            (checkout / folder).rmdir()
 
 
 def _edited_meanwhile(paths: list[str]) -> ConflictError:

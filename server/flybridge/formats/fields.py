@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from flybridge.actions.imports.batch import Batch, uuid_of
+from flybridge.formats.imports.batch import Batch, uuid_of
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import SUBJECT_CHARACTERS, TEXT_BYTES
 from flybridge.model.record import Document

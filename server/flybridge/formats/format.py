@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from flybridge.actions.imports.batch import Batch
+from flybridge.formats.imports.batch import Batch
 from flybridge.formats.source import Source
 from flybridge.model.event import Event
 from flybridge.model.task import Task

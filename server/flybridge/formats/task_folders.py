@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
+from flybridge.formats.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.source import Source, check_size, read_bytes
 from flybridge.model.errors import InvalidError
 from flybridge.store.disk import parse_json

@@ -1,1 +1,1 @@
-"""Agent hosts: the hook entry point and the set-up, one module per host."""
+"""Agent hosts. Each is a package that turns its host's settings, payloads and transcripts into our own types."""

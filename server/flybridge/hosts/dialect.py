@@ -6,12 +6,12 @@ import os
 
 from flybridge.hosts.host import PATH_KEYS, Host, call_digest, call_key, denial_in, shortened, text_in
 from flybridge.hosts.step import Answer, Ask, Plan, Step, Use, Verdict
-from flybridge.model.command_line import program_of
+from flybridge.shell.command_names import program_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flybridge.edits.rewrite import Write
     from flybridge.hosts.step import Json, Moment
-    from flybridge.model.rewrite import Write
 
 _HELD = ("before", "ask")
 
@@ -106,7 +106,7 @@ class DialectHost(Host):
 
 def text_edit_in(use: Use) -> Write:
     """Return the write of a tool that gives a file's whole content, or texts to replace in it."""
-    from flybridge.model.rewrite import Rewrite, Write, replacement
+    from flybridge.edits.rewrite import Rewrite, Write, replacement
 
     arguments = use.arguments
     if "content" in arguments:

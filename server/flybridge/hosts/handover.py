@@ -18,23 +18,23 @@ OPENER = "Work on my task as Flybridge describes it in the text that comes with 
 
 
 def leave(board: str, token: str, prompt: str) -> None:
-    from flybridge.store.live import private  # here and below, since most hooks have no need of it
+    from flybridge.store.live import runtime_dir  # here and below, since most hooks have no need of it
 
-    private.leave_request(board, _name(token), prompt)
+    runtime_dir.leave_request(board, _name(token), prompt)
 
 
 def waiting(token: str) -> str:
     """Return the prompt that no hook has taken yet, if there is one."""
-    from flybridge.store.live import private
+    from flybridge.store.live import runtime_dir
 
-    prompt = private.read_request(_name(token))
+    prompt = runtime_dir.read_request(_name(token))
     return prompt if isinstance(prompt, str) else ""
 
 
 def drop(token: str) -> None:
-    from flybridge.store.live import private
+    from flybridge.store.live import runtime_dir
 
-    private.drop_request(_name(token))
+    runtime_dir.drop_request(_name(token))
 
 
 def look_behind_opener(step: Step) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from abc import ABC, abstractmethod
 
 from flybridge import system
@@ -15,9 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import ClassVar
 
-    from flybridge.hosts.setup.registration import Registration
+    from flybridge.edits.rewrite import Write
     from flybridge.hosts.step import Effect, Json, Moment, Use
-    from flybridge.model.rewrite import Write
+    from flybridge.setup.registration import Registration
 
 SERVER = "flybridge"  # its name in every host's settings
 PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
@@ -213,13 +212,13 @@ class Host(ABC):
 
 
 def load(name: str) -> Host:
-    host: Host = __import__(f"flybridge.hosts.known.{name}", fromlist=["HOST"]).HOST
+    host: Host = __import__(f"flybridge.hosts.{name}", fromlist=["HOST"]).HOST
     return host
 
 
 def names() -> list[str]:
-    files = os.listdir(os.path.join(os.path.dirname(__file__), "known"))
-    return sorted(file.removesuffix(".py") for file in files if re.fullmatch(r"[a-z]\w*(\.py)?", file))
+    folder = os.path.dirname(__file__)
+    return sorted(name for name in os.listdir(folder) if os.path.isfile(os.path.join(folder, name, "__init__.py")))
 
 
 def call_key(tool: str, arguments: Json, cwd: str) -> str:

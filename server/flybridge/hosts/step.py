@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    from flybridge.model.waiting import PromptKind
+    from flybridge.model.waits import PromptKind
     from flybridge.shell.effects import Effects
 
     Json = dict[str, Any]

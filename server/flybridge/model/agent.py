@@ -11,7 +11,7 @@ from flybridge.model.effort import Bookmark, Effort
 from flybridge.model.errors import ForbiddenError, InvalidError
 from flybridge.model.record import Document, Record
 from flybridge.model.run import Run
-from flybridge.model.waiting import Process, Wait, WaitKind
+from flybridge.model.waits import Process, Wait, WaitKind
 from flybridge.model.wording import one_line
 
 HUMAN = "human"

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from flybridge.model.record import Value
-from flybridge.model.waiting import Process
+from flybridge.model.waits import Process
 
 # `crashed` may go better another time. `unfit` would befall any task: a host that is not logged in, a broken set-up.
 Ending = Literal["done", "stopped", "gave_up", "crashed", "unfit"]

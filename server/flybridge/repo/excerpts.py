@@ -7,7 +7,7 @@ from typing import TextIO
 
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import entries
-from flybridge.repo.snapshotting.private import PrivateGit
+from flybridge.repo.snapshots.private_git import PrivateGit
 
 _PIECE = 65_536  # a generated file may be one enormous line
 

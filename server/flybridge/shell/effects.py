@@ -6,9 +6,9 @@ import os
 import re
 from itertools import pairwise
 
-from flybridge.model.rewrite import Rewrite, Write
+from flybridge.edits.rewrite import Rewrite, Write
 from flybridge.shell import file_programs, git_commands, project_tools, readers
-from flybridge.shell.parsing import UnreadableError, commands_in
+from flybridge.shell.parser import UnreadableError, commands_in
 from flybridge.shell.words import UNKNOWN, Command, has_option, name_pattern, operands, plain
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")

@@ -3,8 +3,8 @@
 import os
 import re
 
-from flybridge.model import apply_patch
-from flybridge.model.rewrite import Rewrite, Write
+from flybridge.edits import apply_patch
+from flybridge.edits.rewrite import Rewrite, Write
 from flybridge.shell import sed_scripts
 from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, operands, plain
 

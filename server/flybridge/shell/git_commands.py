@@ -2,7 +2,7 @@
 
 import os
 
-from flybridge.model.rewrite import Write
+from flybridge.edits.rewrite import Write
 from flybridge.shell import file_programs
 from flybridge.shell.words import Command, has_option, is_glob, operands
 

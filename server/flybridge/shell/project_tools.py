@@ -2,7 +2,7 @@
 
 import re
 
-from flybridge.model.rewrite import Write
+from flybridge.edits.rewrite import Write
 from flybridge.shell.words import Command, has_option, operands
 
 _PYTHON = "py|pyi|ipynb"

@@ -8,7 +8,7 @@ import re
 import warnings
 from itertools import dropwhile
 
-from flybridge.model.rewrite import Rewrite, Write
+from flybridge.edits.rewrite import Rewrite, Write
 from flybridge.shell.words import UNKNOWN, Command, plain
 
 _MOST_STEPS = 20_000

@@ -2,7 +2,7 @@
 
 import re
 
-from flybridge.model.rewrite import Rewrite, Write
+from flybridge.edits.rewrite import Rewrite, Write
 from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, plain
 
 _ADDRESS = r"\d+|\$|\+\d+|/(?:[^/\\]|\\.)*/"

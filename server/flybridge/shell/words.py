@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from flybridge.model.rewrite import Write
+from flybridge.edits.rewrite import Write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
 
-    from flybridge.model.rewrite import Rewrite
+    from flybridge.edits.rewrite import Rewrite
 
 UNKNOWN = "\0"  # stands in a word for text that is known only when the command runs
 _GLOB_SIGN = "\1"  # comes before a `*`, `?` or `[` that is not quoted

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
-from flybridge.store.lock import Waiter, present_waiter
+from flybridge.store.locks.lock import Waiter, present_waiter
 
 T = TypeVar("T")
 QUIET_SECONDS = 1.0

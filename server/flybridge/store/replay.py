@@ -9,7 +9,7 @@ from flybridge.model.record import Document, Key, Record
 from flybridge.model.task import Task
 from flybridge.store.board import Board, R
 from flybridge.store.index.database import Index
-from flybridge.store.index.indexing import RECORD_TYPES, Indexer
+from flybridge.store.index.entries import RECORD_TYPES, Indexer
 from flybridge.store.store import Store
 from flybridge.store.transaction import Versions
 

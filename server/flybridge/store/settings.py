@@ -12,7 +12,7 @@ from flybridge.model.settings import Settings
 from flybridge.model.wording import explain
 from flybridge.store.disk import replace_file
 from flybridge.store.location import BOARD_NAME
-from flybridge.store.trust import read_gates, write_gates
+from flybridge.store.user.trust import read_gates, write_gates
 
 FILE_NAME = "flybridge.toml"
 

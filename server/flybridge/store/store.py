@@ -13,13 +13,11 @@ from pydantic_core import PydanticSerializationError
 
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.event import Commit
-from flybridge.model.masked_records import masked_event
 from flybridge.model.settings import Settings
 from flybridge.model.task import Task
-from flybridge.store import progress, register
+from flybridge.store import progress
 from flybridge.store.board import Board
 from flybridge.store.folder import FORMAT, Folder, Header
-from flybridge.store.index.catching_up import catch_up, damaged_at, insist_on_a_log
 from flybridge.store.index.database import (
     Index,
     IndexFailedError,
@@ -28,14 +26,17 @@ from flybridge.store.index.database import (
     index_file,
     insist_on_sqlite,
 )
+from flybridge.store.index_catch_up import catch_up, damaged_at, insist_on_a_log
 from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
+from flybridge.store.masked_records import masked_event
 from flybridge.store.recovery import backups, deletion
 from flybridge.store.recovery.deletion import DeletedError
 from flybridge.store.settings import FILE_NAME, read_settings, settings_while_broken
 from flybridge.store.transaction import Transaction
 from flybridge.store.upgrade import upgrade_records
+from flybridge.store.user import known_boards
 
 
 class UnseenEditsError(Exception):
@@ -330,7 +331,7 @@ class Store:
         if self.log.machine and self._header.format == FORMAT:  # another machine may have upgraded it
             discard_earlier_indexes(self.folder.path)
         self._private = None
-        register.note(self.folder, header.id)
+        known_boards.note(self.folder, header.id)
 
     def _follow(self) -> Index:
         """With the folder locked: the writer's index, level with the log."""
@@ -344,13 +345,13 @@ class Store:
         return self._writer
 
     def _erase(self) -> None:
-        from flybridge.store.erasing import carrying_out
+        from flybridge.store.erasure import steps
 
         assert self._writer
-        has_erased = carrying_out.carry_out(self.folder, self.log, Files(self.folder, Board(self._writer)))
+        has_erased = steps.carry_out(self.folder, self.log, Files(self.folder, Board(self._writer)))
         if has_erased and sys.platform == "win32":
             self.close_index()
-        carrying_out.conclude(self.folder, has_erased=has_erased)
+        steps.conclude(self.folder, has_erased=has_erased)
         if has_erased:
             self.wrote = True  # so that the backup gets the patches as they are now
             self._connect()

@@ -9,7 +9,6 @@ from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Event
 from flybridge.model.event_types import EVENT_TYPES, EventType, no_such_type
-from flybridge.model.masked_records import masked_record
 from flybridge.model.record import Key, Record
 from flybridge.model.settings import Settings
 from flybridge.model.task import Status, Task
@@ -17,7 +16,8 @@ from flybridge.model.wording import one_line
 from flybridge.store.board import Board, R
 from flybridge.store.folder import Folder
 from flybridge.store.index.database import Index
-from flybridge.store.index.indexing import TASKS_AT_ONCE, Indexer
+from flybridge.store.index.entries import TASKS_AT_ONCE, Indexer
+from flybridge.store.masked_records import masked_record
 
 _FIRST_OBSERVED = 1001  # so that the ids which people and agents type stay short
 Versions = dict[tuple[str, Key], Record | None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flybridge.actions.evidence import attribution
+from flybridge.changes.diffs import attribution
 from flybridge.model.record import Document
 from flybridge.model.scope import no_match
 from flybridge.model.task import Task

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from flybridge.actions.evidence import diffs, foundations, mixing, reviewers
-from flybridge.actions.memory import decisions, rules
-from flybridge.actions.tasks.claims import Claim
-from flybridge.model import plan_text
+from flybridge.board import decisions, standing_rules
+from flybridge.board.task_state import reviewers
+from flybridge.changes import dependency_base
+from flybridge.changes.diffs import task_diffs
+from flybridge.claims import shared_checkout
+from flybridge.claims.task_claims import Claim
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION, MILESTONE, Event
@@ -16,6 +18,7 @@ from flybridge.model.wording import duration, listing, one_line
 from flybridge.model.workflow import Workflow
 from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
+from flybridge.tools import plan_text
 from flybridge.tools.guidance import guidance
 from flybridge.tools.replies import compact, plan_of
 from flybridge.tools.tool import Call
@@ -47,7 +50,7 @@ def briefing(call: Call, claim: Claim) -> Document:
 def to_keep_to(call: Call, task: Task) -> Document:
     """Returns the rules, the decisions that hold and the plan's own words. They come first, and outrank any summary."""
     bearing = decisions.bearing_on(call.board, task, _DECISIONS)
-    told = {"rules": rules.for_briefing(call), "decisions": [decision(call, event) for event in bearing]}
+    told = {"rules": standing_rules.for_briefing(call), "decisions": [decision(call, event) for event in bearing]}
     return {name: given for name, given in (told | {"plan": _plan(call.board, task)}).items() if given}
 
 
@@ -102,7 +105,7 @@ def on_place(call: Call, claim: Claim) -> str:
     place = [f"Work in {call.store.folder.checkout_of(task)}."] if task.worktree or claim.elsewhere else []
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
-    place.extend(foundations.told(call.board, task))
+    place.extend(dependency_base.told(call.board, task))
     place.extend(_on_mixing(call, claim))
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")
@@ -114,10 +117,10 @@ def _on_mixing(call: Call, claim: Claim) -> list[str]:
     if claim.left_behind:
         paths = listing(one_line(path, 100) for path in claim.left_behind)
         sentences.append(f"Changes to {paths} stay in the checkout that you left. Move over any that are yours.")
-    if others := mixing.mixes_with(call.board, task):
+    if others := shared_checkout.mixes_with(call.board, task):
         whose = listing((f"#{other.id} ({other.owner})" for other in others), 3)
         sentences.append(f"You share this checkout with {whose}, and without hooks your diffs will mix.")
-        if not (claim.elsewhere or claim.problem) and mixing.can_isolate(call.store, task):
+        if not (claim.elsewhere or claim.problem) and shared_checkout.can_isolate(call.store, task):
             sentences.append(
                 f"To keep yours apart, call execute_task with task_id {task.id} and isolate true before you edit."
             )
@@ -169,7 +172,7 @@ def _so_far(call: Call, task: Task) -> Document:
     events = decisions.current(
         call.board, call.board.history.events(task_id=task.id, types=[MILESTONE, DECISION], last=12)
     )
-    diff = diffs.so_far(call.store, task)
+    diff = task_diffs.so_far(call.store, task)
     return {
         "findings": [verdict.summary for verdict in task.verdicts[-2:] if not verdict.approved],
         "milestones": [event.summary for event in events if event.type == MILESTONE],

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection
 
-from flybridge.tools.families import adapters, finishing, planning, reading, recording, removing, team, working
+from flybridge.tools.families import adapters, finish, plan, read, record, remove, team, work
 from flybridge.tools.tool import Tool
 
 FAMILIES: dict[str, tuple[Tool, ...]] = {
-    "Planning": planning.TOOLS,
-    "Working": working.TOOLS + finishing.TOOLS,
-    "Reading, recording, removing": reading.TOOLS + recording.TOOLS + removing.TOOLS,
+    "Planning": plan.TOOLS,
+    "Working": work.TOOLS + finish.TOOLS,
+    "Reading, recording, removing": read.TOOLS + record.TOOLS + remove.TOOLS,
     "The team": team.TOOLS,
 }
 _DEFAULT = tuple(tool for family in FAMILIES.values() for tool in family)

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flybridge.actions.agents import permissions, presence, steering
-from flybridge.actions.agents.registration import HostIdentity
-from flybridge.actions.caller import Caller, Progress, no_progress
-from flybridge.actions.mail import messages
-from flybridge.actions.memory import rules
-from flybridge.actions.tasks import journal
-from flybridge.actions.upkeep import hand_edits
+from flybridge.board import messages, permissions, standing_rules
+from flybridge.board.agents import agent_controls, presence
+from flybridge.board.agents.registration import HostIdentity
+from flybridge.board.caller import Caller, Progress, no_progress
+from flybridge.board.task_state import hand_edits
+from flybridge.board.tasks import journal
 from flybridge.model.agent import HUMAN, Agent, fold
 from flybridge.model.errors import FlybridgeError, NotFoundError, PausedError, StorageError
 from flybridge.model.message import render
@@ -112,7 +111,7 @@ class Connection:
             return ""  # its hook delivers it
         caller, news, mail = Caller(self.store, agent.name), "", []
         with suppress(FlybridgeError):
-            news = rules.news(caller)
+            news = standing_rules.news(caller)
             mail = [] if rules_only else messages.deliver(caller, "reply", beside=news)
         return "\n".join(filter(None, [news, render(mail)]))
 
@@ -184,10 +183,10 @@ def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> 
     to_the_person = tool is team.ask_human or (isinstance(given, team.SendMessage) and fold(given.to) == HUMAN)
     if agent.control and not to_the_person:
         wait = " read_inbox with wait_seconds returns when that happens." if agent.control == "paused" else ""
-        steering.note_told(call, agent)
-        raise PausedError(steering.REFUSALS[agent.control] + wait, agent.control)
+        agent_controls.note_told(call, agent)
+        raise PausedError(agent_controls.REFUSALS[agent.control] + wait, agent.control)
     if redirects := messages.deliver(call, "reply", lambda message: message.kind == "redirect"):
-        raise PausedError(f"{steering.REDIRECTED}\n{render(redirects)}", "redirected")
+        raise PausedError(f"{agent_controls.REDIRECTED}\n{render(redirects)}", "redirected")
 
 
 def _refused(refusal: FlybridgeError) -> Reply:

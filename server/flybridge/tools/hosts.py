@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from flybridge.actions.agents.registration import HostIdentity
+from flybridge.board.agents.registration import HostIdentity
 from flybridge.model.record import Document
 from flybridge.store.live.signals import STAMP, take_caller
 

@@ -6,9 +6,9 @@ children. A connection that starts with no name gets a made-up one, which is a p
 
 import threading
 
-from flybridge.actions.agents import presence, registration
-from flybridge.actions.agents.registration import HostIdentity
-from flybridge.actions.caller import Caller
+from flybridge.board.agents import presence, registration
+from flybridge.board.agents.registration import HostIdentity
+from flybridge.board.caller import Caller
 from flybridge.model.agent import FLYBRIDGE, Agent, checked_name
 from flybridge.store.live.servers import ServerLock
 from flybridge.store.store import Store

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from flybridge.store.disk import replace_file, stamp
-from flybridge.store.user_data import data_folder
+from flybridge.store.user.user_data import data_folder
 
 _GREETINGS = ("initialize", "notifications/initialized", "server/discover")  # later answers depend on these
 _LISTS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")

@@ -2,9 +2,9 @@
 
 import re
 
-from flybridge.actions.evidence import diffs
-from flybridge.actions.mail.messages import board_for_agents
-from flybridge.actions.overview import overview
+from flybridge.board.messages import board_for_agents
+from flybridge.board.overview import overview
+from flybridge.changes.diffs import task_diffs
 from flybridge.model.errors import NotFoundError
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
@@ -32,7 +32,7 @@ def read(store: Store, uri: str) -> tuple[str, str]:
     task = board.task(match[1])
     if not match[2]:
         return compact(whole_task(board, task)), "application/json"
-    diff = diffs.diff_of(store, task)
+    diff = task_diffs.diff_of(store, task)
     if diff.changes.unavailable:
         return f"The diff is unavailable: {diff.changes.unavailable}", "text/plain"
     return diff.patch, "text/x-diff"

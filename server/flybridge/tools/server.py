@@ -20,10 +20,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
-from flybridge.actions.upkeep import triggers
-from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import ConflictError, FlybridgeError
-from flybridge.store.lock import Waiter
+from flybridge.store.locks.lock import Waiter
 from flybridge.store.store import Store
 from flybridge.tools import resources
 from flybridge.tools.catalog import keeping_to
@@ -32,6 +30,8 @@ from flybridge.tools.guidance import guidance
 from flybridge.tools.opening import Wire
 from flybridge.tools.schema import schema_of
 from flybridge.tools.tool import Tool
+from flybridge.upkeep import triggers
+from flybridge.upkeep.background import BackgroundUpkeep
 
 Context = ServerRequestContext[Any]
 Incoming = SessionMessage | Exception

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
-from flybridge.actions.agents import presence
-from flybridge.actions.caller import Caller, Progress
-from flybridge.actions.mail.messages import board_for_agents
+from flybridge.board.agents import presence
+from flybridge.board.caller import Caller, Progress
+from flybridge.board.messages import board_for_agents
 from flybridge.model.agent import Permission
 from flybridge.model.record import Document
 from flybridge.store.board import Board

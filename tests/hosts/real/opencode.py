@@ -82,5 +82,5 @@ class OpenCodeAsAServer(OpenCode):
         return super().environment | {"OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "1", "PATH": path}
 
     def command(self, prompt):
-        turn = 'printf %s "$1" | "$0" -m flybridge.hosts.known.opencode.turn'
+        turn = 'printf %s "$1" | "$0" -m flybridge.hosts.opencode.turn'
         return ["sh", "-c", turn, sys.executable, prompt]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.actions.evidence import merging
+from flybridge.review.merge import merges
 from tests.hosts.real.model import Model
 from tests.hosts.real.scenarios import scenario
 from tests.support.clients import Client
@@ -34,5 +34,5 @@ def test_a_host_reads_and_writes_in_the_worktree(program, project, scratch_home)
     assert model.heard("ROOT", "task_1/docs/quince.txt")[0] == 3
     assert git(project, "status", "--porcelain") == before
     with Client(project) as client:
-        merging.merge(client.person, 1)
+        merges.merge(client.person, 1)
     assert git(project, "show", "main:a.txt") == "FILE_CONTENT"

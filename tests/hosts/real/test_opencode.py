@@ -10,9 +10,9 @@ from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import replace_in
 from tests.hosts.real.scenarios import on
 from tests.hosts.real.test_waiting import ROOT, until
-from tests.hosts.sessions import HOOK, take_faults
 from tests.support.projects import git, write
 from tests.support.servers import eventually, flybridge
+from tests.support.sessions import HOOK, take_faults
 from tests.support.terminals import needs_tmux
 
 pytestmark = pytest.mark.real_host

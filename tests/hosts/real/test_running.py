@@ -9,13 +9,13 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.hosts.desks import held, open_desk
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal
 from tests.hosts.real.panes import sealed_shell
 from tests.hosts.real.programs import Claude, replace_in
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import git, write
+from tests.support.prompt_servers import held, open_desk
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import needs_tmux
 

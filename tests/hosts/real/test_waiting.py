@@ -4,11 +4,9 @@ import time
 
 import pytest
 
-from flybridge.actions.agents import presence
-from flybridge.actions.mail import attention
-from flybridge.actions.observing import agent_diffs
-from flybridge.actions.waiting import waits
-from tests.hosts.desks import held, open_desk
+from flybridge.board.agents import presence, waits
+from flybridge.board.queue import queue_items
+from flybridge.changes.diffs import agent_diffs
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.opencode import OpenCode
@@ -16,6 +14,7 @@ from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude, Codex
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import write
+from tests.support.prompt_servers import held, open_desk
 from tests.support.servers import eventually, flybridge
 from tests.support.terminals import in_terminal, needs_tmux
 
@@ -45,7 +44,7 @@ def until(client, **phases):
         }.items() >= phases.items()
 
     eventually(has_come, 90)
-    return [(need.kind, need.text) for need in attention.needs(client.board)]
+    return [(need.kind, need.text) for need in queue_items.needs(client.board)]
 
 
 @scenario("answering", CopilotWithItsExtension)
@@ -102,7 +101,7 @@ def test_with_no_dashboard_each_state_is_still_true(host, client):
         eventually(lambda: "balance is too low" in until(client, root="failed")[0][1])
         say(pane, host.quit)
         eventually(lambda: presence.refresh(client.store) or not client.board.agents(), 60)
-    assert attention.needs(client.board) == []
+    assert queue_items.needs(client.board) == []
 
 
 @scenario("question", only=[Claude])
@@ -219,7 +218,7 @@ def test_only_copilots_real_prompts_show_and_each_has_its_own_agent(host, client
     unasked = [host.shell("echo a"), host.board("list_tasks")]
     scripts = {role: [*unasked, host.shell(f"touch by_{role}")] for role in "AB"}
     with open_desk(client.store) as desk, start(host, Model(scripts | {"ROOT": [[*map(host.spawn, "AB")]]})) as pane:
-        eventually(lambda: len(attention.needs(client.board)) == 2, 90)
+        eventually(lambda: len(queue_items.needs(client.board)) == 2, 90)
         assert desk.held == {}
         asked = {agent.name: waits.request_of(wait).line for agent in client.board.agents() for wait in agent.waits}
         assert asked == {"worker-a": "bash: touch by_A", "worker-b": "bash: touch by_B"}

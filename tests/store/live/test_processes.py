@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from flybridge.model.waiting import Process
+from flybridge.model.waits import Process
 from flybridge.store.live import machine, processes
 from flybridge.store.location import TOKEN_VARIABLE
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.tasks import editing
-from flybridge.actions.upkeep import hand_edits
-from flybridge.actions.upkeep.background import BackgroundUpkeep
-from flybridge.model.drafts import TaskDraft
+from flybridge.board.caller import Caller
+from flybridge.board.task_state import hand_edits
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskDraft
 from flybridge.model.errors import InvalidError
 from flybridge.store.log import segments
+from flybridge.upkeep.background import BackgroundUpkeep
 from tests.support.boards import assert_whole, create, edit, file_of, open_store, run_python, state, subjects
 from tests.support.clients import Client
 from tests.support.servers import eventually
@@ -53,8 +53,8 @@ def test_each_commit_is_decided_on_all_earlier_ones(store, other):
 
 def test_a_transaction_that_raises_changes_nothing_and_frees_the_lock(store, other):
     def decide(tx):
-        editing.create(tx, TaskDraft(name="Half"))
-        editing.create(tx, TaskDraft(name="Bad", dependencies=[99]))
+        task_edits.create(tx, TaskDraft(name="Half"))
+        task_edits.create(tx, TaskDraft(name="Bad", dependencies=[99]))
 
     with pytest.raises(InvalidError):
         Caller.person(store).commit(decide)
@@ -69,19 +69,19 @@ def test_the_lock_keeps_others_out_until_the_commit(store, other):
             waiting = pool.submit(create, other, "C")
             with pytest.raises(TimeoutError):
                 waiting.result(0.3)
-            editing.create(tx, TaskDraft(name="B"))
+            task_edits.create(tx, TaskDraft(name="B"))
         assert waiting.result(60).id == 3
 
 
 def test_the_lock_dies_with_its_process(project, other):
     script = """
 import os
-from flybridge.actions.tasks import editing
-from flybridge.model.drafts import TaskDraft
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskDraft
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 with Store(Folder.find()).write("human") as tx:
-    editing.create(tx, TaskDraft(name="Never committed"))
+    task_edits.create(tx, TaskDraft(name="Never committed"))
     os._exit(0)
 """
     run_python(project, script)

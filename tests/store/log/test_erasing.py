@@ -2,14 +2,14 @@
 
 import pytest
 
-from flybridge.actions.forgetting import erasures, forget
-from flybridge.actions.upkeep import publishing, sharing
 from flybridge.store.index.database import discard_cache
-from tests.hosts.sessions import Session
+from flybridge.upkeep import shared_board, shared_diffs
+from flybridge.upkeep.forget import erasures, forget
 from tests.support.boards import assert_whole, contents
 from tests.support.clients import Client
 from tests.support.projects import write
 from tests.support.secrets import KEY, places_with
+from tests.support.sessions import Session
 from tests.support.work import diff_of, finish, start
 
 PASSWORD = "Zebracorn4tea"
@@ -27,7 +27,7 @@ def test_patches_are_masked_on_their_way_and_the_original_stays(database, projec
     with Client(project) as here, Client(clone) as there:
         task_id = start(here)
         write(project, "keys.py", f"KEY = '{KEY}'\n")
-        publishing.publish_running(here.store)
+        shared_diffs.publish_running(here.store)
         assert not in_database(database, KEY)
         finish(here, task_id)
         discard_cache(here.store.folder.path)  # so that every patch is fetched again
@@ -49,7 +49,7 @@ def test_what_an_earlier_version_logged_is_erased_before_it_is_shared(database, 
     write(board, "board.json", (board / "board.json").read_text(encoding="utf-8").replace('"format": 3', '"format": 2'))
     discard_cache(board)
     with Client(project) as client:
-        sharing.share(client.store)
+        shared_board.share(client.store)
         assert client.board.task(1).subject == "Rotate [erased]"
     assert not in_database(database, KEY)
 

@@ -39,16 +39,16 @@ def test_eight_servers_create_200_tasks_and_one_wins_each_claim(project, store):
 # A fork costs milliseconds, where a new interpreter costs most of a second.
 FORKING = """
 import json, os, random, signal, sys, time
-from flybridge.actions.tasks import editing
-from flybridge.actions.caller import Caller
-from flybridge.model.drafts import TaskDraft
+from flybridge.board.tasks import task_edits
+from flybridge.board.caller import Caller
+from flybridge.board.tasks.drafts import TaskDraft
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 
 def add_pair(store, name):
     def decide(tx):
-        first = editing.create(tx, TaskDraft(name=f"{name} first"))
-        editing.create(tx, TaskDraft(name=f"{name} second", dependencies=[first.id]))
+        first = task_edits.create(tx, TaskDraft(name=f"{name} first"))
+        task_edits.create(tx, TaskDraft(name=f"{name} second", dependencies=[first.id]))
     Caller.person(store).commit(decide)
 
 def fork(work):

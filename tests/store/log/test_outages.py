@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from flybridge.actions.upkeep.background import BackgroundUpkeep
 from flybridge.model.errors import StorageError
+from flybridge.upkeep.background import BackgroundUpkeep
 from tests.support.boards import assert_whole, create, open_store, state, subjects
 from tests.support.clients import Client
 from tests.support.servers import Server, eventually, flybridge

@@ -7,21 +7,21 @@ from contextlib import nullcontext
 
 import pytest
 
-from flybridge.actions.agents import presence
-from flybridge.actions.caller import Caller
-from flybridge.actions.evidence import diffs
-from flybridge.actions.mail import messages
-from flybridge.actions.upkeep import publishing, repair, sharing
-from flybridge.actions.upkeep.background import BackgroundUpkeep
+from flybridge.board import messages
+from flybridge.board.agents import presence
+from flybridge.board.caller import Caller
+from flybridge.changes.diffs import task_diffs
 from flybridge.model.errors import ConflictError, StorageError
 from flybridge.store.folder import FORMAT
 from flybridge.store.live import servers, signals
 from flybridge.store.log import addresses
-from tests.hosts.sessions import Session, context
+from flybridge.upkeep import repair, shared_board, shared_diffs
+from flybridge.upkeep.background import BackgroundUpkeep
 from tests.support.boards import assert_whole, contents, create, kept, open_store, run_python, state, subjects
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.servers import eventually, flybridge
+from tests.support.sessions import Session, context
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_a_local_board_never_loads_the_driver(project):
     script = """
 import sys
 from flybridge import TaskManager
-import flybridge.tools.server, flybridge_tui.commands.upkeep.doctor
+import flybridge.tools.server, flybridge_tui.cli.upkeep.doctor
 TaskManager(".flybridge").create("A")
 print("psycopg" in sys.modules)
 """
@@ -103,7 +103,7 @@ def test_a_damaged_log_is_not_shared(local, clone):
     file = local.store.folder.path / "log" / "000001.jsonl"
     file.write_bytes(b"x" + file.read_bytes()[1:])
     with pytest.raises(StorageError, match="damaged at line 1"):
-        sharing.share(local.store)
+        shared_board.share(local.store)
     with open_store(clone) as far:
         assert not far.exists()
 
@@ -126,7 +126,7 @@ def test_undo_brings_everything_back_and_closes_the_board_to_others(local, proje
 
 
 def test_a_board_can_be_taken_back_from_a_database_that_is_gone(local, project, database):
-    sharing.share(local.store)
+    shared_board.share(local.store)
     database.stop()
     assert "cannot be reached" in flybridge(project, "share", "--undo", exit_code=1).stderr
     flybridge(project, "share", "--undo", "--force")
@@ -137,7 +137,7 @@ def test_share_never_overwrites_another_board_and_join_keeps_the_local_one(local
     with open_store(clone) as far:
         create(far, "Theirs")
     with pytest.raises(ConflictError, match="--join"):
-        sharing.share(local.store)
+        shared_board.share(local.store)
     assert local.add("D") == [4]
 
     assert "The board that was here is in" in flybridge(project, "share", "--join").stdout
@@ -212,12 +212,12 @@ def test_a_database_that_lost_commits_gets_them_back_from_a_mirror(database, sto
     database.run("UPDATE flybridge_boards SET start = %s", end.offset)
     with pytest.raises(StorageError, match="lacks commits that this copy has"):
         create(store, "C")
-    sharing.share(store)
+    shared_board.share(store)
 
     database.run("DELETE FROM flybridge_boards")
     with pytest.raises(StorageError, match="`flybridge share` puts this copy there"):
         create(store, "C")
-    sharing.share(store)
+    shared_board.share(store)
     with open_store(clone) as far:
         assert subjects(far) == ["A", "B"]
 
@@ -234,7 +234,7 @@ def test_a_running_tasks_diff_travels_with_its_age_and_then_its_patch(database, 
 
         def seen_from_afar():
             far.refresh()
-            return diffs.diff_of(far, far.read().task(1))
+            return task_diffs.diff_of(far, far.read().task(1))
 
         near.start_task(name="A", goal="Write")
         assert near.store.log.machine in seen_from_afar().changes.unavailable
@@ -244,11 +244,11 @@ def test_a_running_tasks_diff_travels_with_its_age_and_then_its_patch(database, 
             running = eventually(lambda: (diff := seen_from_afar()).files and diff, 90)
         assert "+first" in running.patch
         assert far.read().task(1).started_at < running.published_at < far.now()
-        publishing.publish_running(near.store)
+        shared_diffs.publish_running(near.store)
         assert seen_from_afar() == running
 
         (project / "a.py").write_bytes(b"caf\xe9\n")
-        publishing.publish_running(near.store)
+        shared_diffs.publish_running(near.store)
         assert seen_from_afar().published_at > running.published_at
 
         near.complete_task(task_id=1)

@@ -7,10 +7,10 @@ from itertools import permutations
 import pytest
 
 from flybridge import TaskManager
-from flybridge.actions.upkeep import repair, restoring
 from flybridge.model.errors import StorageError
 from flybridge.store.recovery import backups
 from flybridge.store.recovery.deletion import DeletedError
+from flybridge.upkeep import board_copies, repair
 from tests.support.boards import assert_whole, create, open_store, subjects
 from tests.support.clients import Client
 from tests.support.projects import git, write
@@ -67,7 +67,7 @@ def test_a_process_that_reads_while_the_files_go_leaves_no_board_behind(project,
         for process in (store, new):
             with pytest.raises(DeletedError):
                 create(process, "C")
-        repair.restore_board(new, restoring.copy_meant(new, None))
+        repair.restore_board(new, board_copies.copy_meant(new, None))
     assert subjects(store) == ["A", "B"]
     assert_whole(store)
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from flybridge.actions.agents import presence
-from flybridge.actions.caller import Caller
-from flybridge.actions.tasks import editing
-from flybridge.actions.upkeep import hand_edits
-from flybridge.model.drafts import TaskEdit
+from flybridge.board.agents import presence
+from flybridge.board.caller import Caller
+from flybridge.board.task_state import hand_edits
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskEdit
 from flybridge.model.errors import StorageError
 from flybridge.store.index.database import index_file
 from flybridge.store.log import segments
@@ -42,13 +42,13 @@ def segment(store, number=1):
 
 
 def rename(store, task_id, name):
-    editing.update(Caller.person(store), task_id, TaskEdit(name=name))
+    task_edits.update(Caller.person(store), task_id, TaskEdit(name=name))
 
 
 FULL_DISK = """
 import json, os, shutil, subprocess
 from flybridge import TaskManager
-from flybridge.actions.upkeep import repair
+from flybridge.upkeep import repair
 from flybridge.model.errors import StorageError
 
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", "disk"], check=True)

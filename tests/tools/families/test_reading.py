@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from flybridge.actions.mail import messages
-from flybridge.actions.tasks import editing
-from flybridge.model.drafts import TaskEdit
+from flybridge.board import messages
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import TaskEdit
 
 DECISION = {"category": "other", "question": "Which store?", "chosen": "Redis", "reasoning": "It expires keys"}
 
@@ -140,7 +140,7 @@ def test_the_conversation_log_filters_and_pages(client, filters, days):
 def test_the_conversation_log_names_participants(client):
     client.add("A")
     client.log_milestone(task_id=1, message="step")
-    editing.update(client.person, 1, TaskEdit(priority=0))
+    task_edits.update(client.person, 1, TaskEdit(priority=0))
     reply = client.list_conversation_log()
     assert [entry["participant"] for entry in reply["entries"]] == ["HUMAN", "LLM", "MCP"]
     assert list(reply["entries"][0]) == ["id", "timestamp", "participant", "agent", "summary", "task_id"]

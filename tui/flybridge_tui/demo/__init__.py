@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from flybridge.actions.caller import Caller
-from flybridge.actions.gates import trusting
+from flybridge.board.caller import Caller
 from flybridge.model.errors import StorageError
 from flybridge.model.wording import one_line
+from flybridge.review import settings_trust
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.demo import planned, shop, unplanned
@@ -27,7 +27,7 @@ def running_demo(pace: float = 1.0) -> Iterator[Folder]:
         folder = Folder.of_project(root)
         with Store(folder) as store, closing(Stage(store, pace, scratch)) as stage:
             Caller.person(store).commit(lambda _: None)  # a hook does nothing where there is no board
-            trusting.trust(store, trusting.proposal(store))
+            settings_trust.trust(store, settings_trust.proposal(store))
             lead = Actor(stage).start(planned.PROMPT, planned.lead, again_if=planned.to_do)
             Actor(stage).start(unplanned.PROMPT, unplanned.session)
             while not stage.opened.wait(0.1):

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flybridge.actions.agents.steering import REFUSALS
+from flybridge.board.agents.agent_controls import REFUSALS
 from flybridge.model.record import Document
 from flybridge.model.wording import one_line
 from flybridge_tui.demo.host import Host

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from flybridge import __version__
 from flybridge.model.record import Document
 
-_SERVE = (sys.executable, "-P", "-c", "from flybridge_tui.commands import main; main()", "serve")
+_SERVE = (sys.executable, "-P", "-c", "from flybridge_tui.cli import main; main()", "serve")
 _HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "demo", "version": __version__}}
 
 

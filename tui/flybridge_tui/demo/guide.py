@@ -1,7 +1,7 @@
 """The demo's line above the footer: that it is scripted, and what to try next."""
 
+from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.demo.unplanned import HARMFUL
-from flybridge_tui.state.picture import Picture
 
 _FOR_NEEDS = {
     "permission": "One needs permission: press n, then a or x",

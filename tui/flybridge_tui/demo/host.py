@@ -16,7 +16,7 @@ from flybridge.store.location import UNATTENDED_VARIABLE
 from flybridge_tui.demo.scratch import write_file
 from flybridge_tui.demo.stage import Stage
 
-_HOOK = (sys.executable, "-P", "-c", "from flybridge.hosts.hook import main; main()", "claude")
+_HOOK = (sys.executable, "-P", "-c", "from flybridge.hooks.hook import main; main()", "claude")
 _GRACE_SECONDS = 1  # for a hook that may be running git when the demo ends
 
 

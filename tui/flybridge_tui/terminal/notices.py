@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from flybridge.actions.mail.attention import Need
+from flybridge.board.queue.queue_items import Need
 from flybridge.model.errors import FlybridgeError
-from flybridge.model.waiting import WAITS
+from flybridge.model.waits import WAITS
 from flybridge.model.wording import one_line
 from flybridge_tui.terminal import tmux
 

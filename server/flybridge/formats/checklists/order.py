@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from flybridge.formats.checklists.numbering import Numbering
+from flybridge.formats.checklists.labels import Numbering
 from flybridge.formats.checklists.outline import Node
 
 

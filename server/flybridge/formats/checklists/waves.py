@@ -4,7 +4,7 @@ import json
 from itertools import pairwise
 
 from flybridge.formats.checklists.blocks import Block
-from flybridge.formats.checklists.numbering import Numbering
+from flybridge.formats.checklists.labels import Numbering
 from flybridge.formats.checklists.outline import Node
 from flybridge.model.wording import one_line
 

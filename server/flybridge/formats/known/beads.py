@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
+from flybridge.formats.deferred_tasks import held, shelve_subtasks
 from flybridge.formats.fields import Fields, Keys, as_id, as_time, iso, spelling
 from flybridge.formats.format import Format, Reader
-from flybridge.formats.shelving import held, shelve_subtasks
+from flybridge.formats.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.source import Source
 from flybridge.model.errors import InvalidError
 from flybridge.model.record import Document

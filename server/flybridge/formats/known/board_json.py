@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from flybridge.actions.imports.batch import NATIVE, Batch, Incoming, PackedTask, WholeBoard, identity_of
-from flybridge.actions.imports.cycles import cut_nesting_loops, cycle_closers
-from flybridge.actions.upkeep import triggers
 from flybridge.formats.fields import Keys, as_id
 from flybridge.formats.format import Format, Reader, Selection, json_text
+from flybridge.formats.imports.batch import NATIVE, Batch, Incoming, PackedTask, WholeBoard, identity_of
+from flybridge.formats.imports.cycles import cut_nesting_loops, cycle_closers
 from flybridge.formats.source import Source
 from flybridge.model import task as model
 from flybridge.model.agent import Agent, checked_name, fold
@@ -27,6 +26,7 @@ from flybridge.model.wording import explain
 from flybridge.model.workflow import Workflow
 from flybridge.store.folder import FORMAT as BOARD_FORMAT
 from flybridge.store.upgrade import upgraded
+from flybridge.upkeep import triggers
 
 R = TypeVar("R", bound=Record)
 _VERSION = "flybridge_export"

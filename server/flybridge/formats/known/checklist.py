@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.actions.imports.batch import Batch
 from flybridge.formats.format import Format, Reader
+from flybridge.formats.imports.batch import Batch
 from flybridge.formats.source import Source
 
 _JSON_OBJECT = re.compile(rb'\W{0,20}\{\s*"')
@@ -36,7 +36,9 @@ def plans_in(root: Path) -> Iterator[Path]:
 
 
 def read(source: Source) -> Batch:
-    from flybridge.formats.checklists.reading import read_plan  # markdown-it would slow every export and other import
+    from flybridge.formats.checklists.plan_reader import (
+        read_plan,  # markdown-it would slow every export and other import
+    )
 
     return read_plan(source, FORMAT.name, FORMAT.title)
 

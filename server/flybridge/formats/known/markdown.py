@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from flybridge.actions.memory import decisions
+from flybridge.board import decisions
 from flybridge.formats.format import Format, Selection
 from flybridge.formats.known.mermaid import flowchart
 from flybridge.masking import masked

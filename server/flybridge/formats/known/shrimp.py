@@ -7,7 +7,10 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from flybridge.actions.imports.batch import (
+from flybridge.board.tasks import journal
+from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
+from flybridge.formats.format import Format, Reader, Selection, json_text
+from flybridge.formats.imports.batch import (
     LOG_ENTRY,
     Batch,
     Incoming,
@@ -17,9 +20,6 @@ from flybridge.actions.imports.batch import (
     identity_of,
     uuid_of,
 )
-from flybridge.actions.tasks import journal
-from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
-from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.source import Source
 from flybridge.model.event import Event
 from flybridge.model.record import Document

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flybridge.actions.imports.batch import Batch, Incoming, PackedTask
+from flybridge.formats.deferred_tasks import shelve_subtasks
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
-from flybridge.formats.shelving import shelve_subtasks
+from flybridge.formats.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.source import Source
 from flybridge.model.limits import SUBJECT_CHARACTERS
 from flybridge.model.record import Document

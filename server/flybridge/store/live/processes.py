@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from flybridge.model.waiting import Process
+from flybridge.model.waits import Process
 from flybridge.store.live import machine
 from flybridge.store.location import TOKEN_VARIABLE
 

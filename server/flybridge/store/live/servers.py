@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.store.file_lock import try_lock
+from flybridge.store.locks.file_lock import try_lock
 
 
 def _file(board: Path, server: str) -> Path:

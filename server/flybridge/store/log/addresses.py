@@ -9,7 +9,7 @@ from pathlib import Path
 from flybridge.model.record import Value
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import Folder
-from flybridge.store.user_data import data_folder, key_of
+from flybridge.store.user.user_data import data_folder, key_of
 
 
 class Remembered(Value):

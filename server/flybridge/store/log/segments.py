@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flybridge import system
 from flybridge.store.disk import keep_damaged, replace_file, sync_folder
 from flybridge.store.folder import FORMAT, Header, patch_file
-from flybridge.store.lock import Lock
+from flybridge.store.locks.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index

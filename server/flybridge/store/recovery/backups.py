@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.store.folder import Folder
-from flybridge.store.lock import Lock
+from flybridge.store.locks.lock import Lock
 from flybridge.store.log.segments import Position
-from flybridge.store.user_data import data_folder, key_of
+from flybridge.store.user.user_data import data_folder, key_of
 
 LIMIT_BYTES = 2 * 1024**3
 _TAIL_BYTES = 8192

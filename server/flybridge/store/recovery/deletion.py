@@ -7,7 +7,7 @@ from pathlib import Path
 from flybridge.model.errors import StorageError
 from flybridge.store.folder import Folder, Header
 from flybridge.store.recovery.backups import backups_of
-from flybridge.store.user_data import data_folder, key_of
+from flybridge.store.user.user_data import data_folder, key_of
 
 
 class DeletedError(StorageError):
@@ -34,10 +34,10 @@ def note_log(folder: Folder, identity: str) -> None:
 
 def forget(folder: Folder) -> None:
     """A scratch board."""
-    from flybridge.store import register  # which needs pydantic, as `had_a_log` must not
+    from flybridge.store.user import known_boards  # which needs pydantic, as `had_a_log` must not
 
     with suppress(OSError):
-        register.forget(folder)
+        known_boards.forget(folder)
         _note(folder).unlink()
 
 

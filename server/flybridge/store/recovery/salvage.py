@@ -18,7 +18,7 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.disk import read_json
 from flybridge.store.folder import TASK_FILE, Folder, read_header
-from flybridge.store.index.indexing import RECORD_TYPES
+from flybridge.store.index.entries import RECORD_TYPES
 from flybridge.store.json_files import file_of
 from flybridge.store.log import lines
 from flybridge.store.recovery.backups import backups_of

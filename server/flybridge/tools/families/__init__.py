@@ -5,7 +5,7 @@ from importlib import import_module
 
 from flybridge.tools.tool import Tool
 
-_LIGHTEST_FIRST = ("team", "reading", "recording", "working", "finishing", "planning", "removing", "adapters")
+_LIGHTEST_FIRST = ("team", "read", "record", "work", "finish", "plan", "remove", "adapters")
 
 
 def every_tool() -> Iterator[Tool]:

@@ -1,12 +1,13 @@
 """The four tools of programs written for `.tasks/` folders."""
 
-from flybridge.actions.tasks import direct_updates, editing
-from flybridge.model.drafts import Owner, TaskDraft
+from flybridge.board.tasks import task_edits
+from flybridge.board.tasks.drafts import Owner, TaskDraft
+from flybridge.claims import direct_updates
 from flybridge.model.limits import Subject, Text
 from flybridge.model.record import Document
 from flybridge.model.task import Status
 from flybridge.tools.arguments import Arguments, OneTask, TaskId
-from flybridge.tools.families.reading import ListTasks, list_tasks
+from flybridge.tools.families.read import ListTasks, list_tasks
 from flybridge.tools.tool import Call, tool
 
 
@@ -18,7 +19,7 @@ class TaskCreate(Arguments):
 @tool("write")
 def task_create(call: Call, given: TaskCreate) -> Document:
     """Create a task."""
-    return editing.create(call, TaskDraft(name=given.subject, description=given.description)).file_document()
+    return task_edits.create(call, TaskDraft(name=given.subject, description=given.description)).file_document()
 
 
 @tool("read", only_reads=True)

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from flybridge.actions.agents import presence, registration, steering
-from flybridge.actions.mail import messages
+from flybridge.board import messages
+from flybridge.board.agents import agent_controls, presence, registration
 from flybridge.model.agent import Agent, Permission, Role
 from flybridge.model.limits import Id, MessageText, Subject
 from flybridge.model.message import Message
@@ -83,7 +83,7 @@ def read_inbox(call: Call, given: ReadInbox) -> Document:
     shown = _with_history(call, mail) if given.history else mail
     reply: Document = {"messages": [_shown(message) for message in shown]}
     if (agent := call.board.get(Agent, call.name)) and agent.control:
-        steering.note_told(call, agent)
+        agent_controls.note_told(call, agent)
         reply["state"] = agent.control
     if mail and (more := len(call.board.inbox(call.name))):
         reply["more"] = more

@@ -14,7 +14,7 @@ from psycopg.pq import TransactionStatus
 
 from flybridge.model.errors import StorageError
 from flybridge.store.folder import FORMAT, Header
-from flybridge.store.lock import give_up_if_cancelled
+from flybridge.store.locks.lock import give_up_if_cancelled
 from flybridge.store.log.postgres.link import PATIENCE_SECONDS, Connection, Link, SilenceError
 from flybridge.store.log.segments import Patch, Position
 

@@ -1,1 +1,0 @@
-"""Agents: joining, leaving, their budgets and permissions, and the person's controls."""

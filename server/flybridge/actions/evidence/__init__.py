@@ -1,1 +1,0 @@
-"""What shows that a task is done: its diff, its checks, its review and its merge."""

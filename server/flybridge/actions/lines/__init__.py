@@ -1,1 +1,0 @@
-"""Who wrote each line, and committing or undoing the lines of one task."""

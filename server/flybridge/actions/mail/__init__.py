@@ -1,1 +1,0 @@
-"""What reaches an agent or the person: messages, notices and alerts."""

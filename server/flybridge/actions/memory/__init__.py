@@ -1,1 +1,0 @@
-"""What the team is to remember: standing rules and decisions."""

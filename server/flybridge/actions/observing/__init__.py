@@ -1,1 +1,0 @@
-"""Work that no agent declared: what hooks and transcripts show of it."""

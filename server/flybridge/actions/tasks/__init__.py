@@ -1,1 +1,0 @@
-"""Tasks and workflows: planning, claiming, finishing and removing them."""

@@ -1,1 +1,0 @@
-"""Keeping a board sound: background work, hand edits, repair and sharing."""

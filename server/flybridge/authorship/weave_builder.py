@@ -1,0 +1,223 @@
+"""Folding a file's versions into a weave, and reading some work's own diff out of that."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.authorship import grades
+from flybridge.authorship.grades import EARLIER, Author, Authors, Authorship, Grade, Whose
+from flybridge.authorship.journal import Journal, Switch, Version
+from flybridge.authorship.stored_contents import StoredContents
+from flybridge.authorship.weave import Edit, Line, Weave
+from flybridge.model.agent import Agent
+from flybridge.model.contents import File, file_of, is_text, lines_of
+from flybridge.model.diff import FileDiff
+from flybridge.model.errors import GitError
+from flybridge.model.evidence import Span
+from flybridge.repo.snapshots import file_contents
+from flybridge.repo.snapshots.file_contents import FileContents
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+
+EARLIER_WORK = "earlier work"
+_NAMES = {"person": "you", "git": "git", "undo": "your undo", "earlier": EARLIER_WORK, "unknown": "someone unseen"}
+_MOST_SPANS = 100  # that a task's record keeps for one file
+
+
+class Woven(NamedTuple):
+    weave: Weave
+    undone: dict[str, set[Edit]]  # by each undo
+    inexact: set[int]  # the versions of whose old content git has only a likeness
+
+    def edits_of(self, whose: Whose, lowest: Grade) -> set[Edit]:
+        return {edit for edit in self.weave.edits if whose.has(edit.authorship, lowest)}
+
+    def unsure_edits_of(self, whose: Whose) -> set[Edit]:
+        """Return its edits that are not sure, unless they make no difference with its others or without them."""
+        weave, sure = self.weave, self.edits_of(whose, "sure")
+        unsure = self.edits_of(whose, "uncertain") - sure
+        for others in (weave.edits, weave.edits - sure) if unsure else ():
+            if weave.texts(others - unsure) != weave.texts(others):
+                return unsure
+        return set()
+
+    def switched(self, switch: Switch) -> tuple[set[Edit], set[Edit]]:
+        """Return the edits that it turns off, and those that it turns on again."""
+        return self.edits_of(switch.whose, switch.lowest), self.undone.get(switch.whose.undo, set())
+
+
+class OwnFile(NamedTuple):
+    diff: FileDiff
+    grade: Grade  # the lowest of its lines'
+    why: str = ""  # it is not sure
+    spans: tuple[Span, ...] = ()  # of the lines that are not sure; with none, the grade is that of the whole file
+    changed_by: tuple[str, ...] = ()  # later work that has changed its lines
+
+
+class Loom:
+    def __init__(self, board: Board, journal: Journal, contents: FileContents) -> None:
+        self.journal, self.contents, self._board = journal, contents, board
+        self._stored = StoredContents(str(journal.folder))
+        self._folds: dict[tuple[str, int], Woven | None] = {}
+
+    def woven(self, path: str, whose: Whose | None = None) -> Woven | None:
+        """Return the weave from that work's first version on, or from as far back as the versions were stored.
+
+        None if one of them is missing.
+        """
+        versions = self.journal.files.get(path, [])
+        if whose:
+            first = next((n for n, one in enumerate(versions) if whose.possibly(one.authors)), len(versions))
+        else:
+            first = max((n + 1 for n, one in enumerate(versions) if "unread" in one.old + one.new), default=0)
+        if (path, first) not in self._folds:
+            try:
+                self._folds[path, first] = self._folded(path, versions[first:]) if versions[first:] else None
+            except (OSError, GitError):
+                self._folds[path, first] = None
+        return self._folds[path, first]
+
+    def fullest(self, path: str, whose: Whose) -> Woven | None:
+        """Return the longest weave that has all of that work. In it, lines that went before it began have places."""
+        versions = self.journal.files.get(path, [])
+        first = next((n for n, one in enumerate(versions) if whose.possibly(one.authors)), len(versions))
+        if any("unread" in one.old + one.new for one in versions[first:]):
+            return None
+        return self.woven(path) or self.woven(path, whose)
+
+    def own_files(self, whose: Whose, paths: Collection[str]) -> tuple[list[OwnFile], set[str]]:
+        """Return that work's changes, and the paths that could not be woven.
+
+        Lines that others have changed since show as they were written.
+        """
+        sides: dict[str, tuple[list[Line], list[Line]]] = {}
+        doubts: dict[str, set[Edit]] = {}
+        later: dict[str, set[Edit]] = {}
+        for path in paths:
+            if woven := self.woven(path, whose):
+                weave, own = woven.weave, woven.edits_of(whose, "uncertain")
+                doubts[path] = own - woven.edits_of(whose, "sure")
+                later[path] = weave.overwriting(own)
+                sides[path] = weave.shown(weave.edits - later[path] - own), weave.shown(weave.edits - later[path])
+        before, after = ({path: _file(pair[side]) for path, pair in sides.items()} for side in (0, 1))
+        found = []
+        for file in self.contents.compare(before, after):
+            old, new = (path_of(path, sides) for path in (file.old_path or file.path, file.path))
+            doubtful = doubts[old] | doubts[new]
+            spans = self.spans(sides[old][0], sides[new][1], doubtful)[:_MOST_SPANS]
+            grade, why = judged(whose, doubtful)
+            found.append(OwnFile(file, grade, why, spans, self.names(later[old] | later[new])))
+        return found, set(paths) - sides.keys()
+
+    def spans(
+        self, old: Sequence[Line], new: Sequence[Line], edits: Set[Edit], name: Callable[[Edit], str] | None = None
+    ) -> tuple[Span, ...]:
+        """Return where these edits removed lines of `old`, and added those of `new`."""
+        removers = [next((edit for edit in line.removed if edit in edits), None) for line in old if is_text(line.text)]
+        adders = [line.added if line.added in edits else None for line in new if is_text(line.text)]
+        spans = []
+        for removed, column in ((True, removers), (False, adders)):
+            for edit, run in groupby(enumerate(column, 1), key=lambda pair: pair[1]):
+                if edit:
+                    numbers, authors = [number for number, _ in run], edit.authorship.authors
+                    span = Span(
+                        first=numbers[0],
+                        last=numbers[-1],
+                        removed=removed,
+                        by=name(edit) if name else self.name(authors),
+                        likely=edit.authorship.is_inferred and len(authors) == 1,
+                        tasks=tuple(task for author in authors for task in author.tasks),
+                    )
+                    spans.append(span)
+        return tuple(spans)
+
+    def names(self, edits: Collection[Edit]) -> tuple[str, ...]:
+        ordered = sorted(edits, key=lambda edit: edit.number)
+        return tuple(dict.fromkeys(map(self.name, dict.fromkeys(edit.authorship.authors for edit in ordered))))
+
+    def name(self, authors: Authors) -> str:
+        return " or ".join(dict.fromkeys(map(self._name_of, authors)))
+
+    def content_of(self, version: str) -> File | None:
+        """Return a version that was stored. Raises OSError if it was not, or is no longer."""
+        kind, _, name = version.partition(" ")
+        if kind in ("unread", "git"):
+            raise FileNotFoundError(version)
+        return File(kind, self._stored.read(name)) if kind else None
+
+    def _name_of(self, author: Author) -> str:
+        if author.kind != "agent":
+            return _NAMES[author.kind]
+        agent = agent_of(self._board, author)
+        return f"{agent.name if agent else author.name} {'/'.join(f'#{task}' for task in author.tasks)}".strip()
+
+    def _folded(self, path: str, versions: Sequence[Version]) -> Woven:
+        stored = next((name for one in versions for name in (one.old, one.new) if name[:1].isdigit()), "")
+        like = self.content_of(stored)
+        woven, last = Woven(Weave([]), {}, set()), None
+        for version in versions:
+            new, _ = self._rebuilt(path, version.new, like)
+            if version.old != last or version.old.startswith("git"):
+                old, is_exact = self._rebuilt(path, version.old, new if version.new[:1].isdigit() else None)
+                if not is_exact:
+                    woven.inexact.add(version.number)
+                if last is None:
+                    woven = woven._replace(weave=Weave(lines_of(old)))
+                else:  # what git rebuilt may differ from what was really there, and that is not this version's doing
+                    woven.weave.add(lines_of(old), Authorship((EARLIER,)), version.time, version.number)
+            if version.switch:
+                off, on = woven.switched(version.switch)
+                woven.undone[version.switch.id] = off
+                woven.weave.switch(off, on)
+            woven.weave.add(lines_of(new), version.authorship, version.time, version.number)
+            last = version.new
+        return woven
+
+    def _rebuilt(self, path: str, version: str, like: File | None) -> tuple[File | None, bool]:
+        """Return a version's content, and whether those are the very bytes that the working file had."""
+        if not version.startswith("git "):
+            return self.content_of(version), True
+        _, commit, *size = version.split()
+        return self.contents.as_it_was(commit, path, like, "".join(size))
+
+
+@contextmanager
+def loom_for(store: Store, checkout: Path, journal: Journal) -> Iterator[Loom]:
+    with file_contents.opened(store.folder.path, checkout) as contents:
+        yield Loom(store.read(), journal, contents)
+
+
+def judged(whose: Whose, doubtful: Collection[Edit]) -> tuple[Grade, str]:
+    """Return the lowest grade among these edits of some work, and the reason for it."""
+    ordered = [edit.authorship for edit in sorted(doubtful, key=lambda edit: edit.number)]
+    if uncertain := [one for one in ordered if whose.grade_of(one) == "uncertain"]:
+        return "uncertain", grades.reason_for(uncertain)
+    return ("likely", grades.reason_for(ordered)) if ordered else ("sure", "")
+
+
+def agent_of(board: Board, author: Author) -> Agent | None:
+    """A cleared session has a new id, and a renamed agent a new name."""
+    return (board.find_agent(author.id) if author.id else None) or board.find_agent(author.name)
+
+
+def known_as(board: Board, journal: Journal, agent: Agent) -> frozenset[str]:
+    authors = {one for seen in journal.files.values() for version in seen for one in version.authors}
+    found = {one: agent_of(board, one) for one in authors if one.kind == "agent"}
+    return frozenset(one.id or one.name for one, its in found.items() if its and its.name == agent.name)
+
+
+def _file(lines: Sequence[Line]) -> File | None:
+    return file_of([line.text for line in lines])
+
+
+def path_of(shown: str, paths: Collection[str]) -> str:
+    """Return the one of `paths` that a patch shows so. It has replacement characters in a name that is not UTF-8."""
+    if shown in paths or "\N{REPLACEMENT CHARACTER}" not in shown:
+        return shown
+    return next((path for path in paths if as_shown(path) == shown), shown)
+
+
+def as_shown(path: str) -> str:
+    return path.encode(errors="surrogateescape").decode(errors="replace")

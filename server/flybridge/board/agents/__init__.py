@@ -1,0 +1,1 @@
+"""Agents: joining, leaving, waiting for the person, and being paused or stopped."""

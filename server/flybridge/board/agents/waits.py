@@ -1,0 +1,106 @@
+"""Beginning and ending an agent's waits. Nothing here answers a prompt."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pydantic import ValidationError
+
+from flybridge.board.caller import transactional
+from flybridge.model.agent import Agent
+from flybridge.model.event_types import EventType
+from flybridge.model.task import Task
+from flybridge.model.waits import PROMPTS, Request, Wait, WaitKind
+from flybridge.model.wording import one_line
+from flybridge.store.board import Board
+from flybridge.store.live import processes, runtime_dir
+from flybridge.store.transaction import Transaction
+
+_TEXT_CHARACTERS = 600
+
+
+def request_of(wait: Wait) -> Request | None:
+    """In full, on the agent's own machine."""
+    try:
+        return Request.model_validate(runtime_dir.read_request(wait.request)) if wait.request else None
+    except ValidationError:
+        return None
+
+
+def task_of(board: Board, name: str) -> Task | None:
+    """What an agent works on: the task that it started last."""
+    return max(board.running(name), key=lambda task: task.started_at or 0, default=None)
+
+
+def root_of(board: Board, agent: Agent) -> Agent:
+    """Of its session, whose process it shares."""
+    line = (agent, *board.ancestors(agent.name))
+    return next((one for one in line if one.process), agent)
+
+
+def session_of(board: Board, agent: Agent) -> list[Agent]:
+    """The agent and its live sub-agents, at any depth."""
+    below = (child for child in board.children(agent.name) if child.host_id and child.live)
+    return [agent, *(one for child in below for one in session_of(board, child))]
+
+
+def has_exited(root: Agent) -> bool:
+    """Whether its host is known to have."""
+    return processes.is_alive(root.process) is False
+
+
+def is_headless(board: Board, request: Request) -> bool:
+    process = root_of(board, board.agent(request.agent)).process
+    return request.is_patient or (process is not None and process.headless)
+
+
+def has_dialog(board: Board, request: Request) -> bool:
+    """Whether the person can answer in the host while the hook waits."""
+    return not (request.hides_dialog or is_headless(board, request))
+
+
+def find(board: Board, request: Request) -> Wait | None:
+    agent = board.find_agent(request.agent)
+    return next((wait for wait in agent.waits if wait.request == request.id), None) if agent else None
+
+
+@transactional
+def prompted(tx: Transaction, request: Request, *, held: bool) -> None:
+    """Its hook and each dashboard may all tell of one request. `held` says that the hook is still waiting."""
+    if (agent := tx.find_agent(request.agent)) is None or agent.presence == "ended":
+        return
+    if find(tx, request):
+        if not held:
+            handed_back(tx, request)
+        return
+    if not request.tool and any(wait.kind in PROMPTS for one in session_of(tx, agent) for wait in one.waits):
+        tx.afterwards.append(partial(runtime_dir.drop_request, request.id))
+        return  # a reminder of a prompt that is known
+    for one in session_of(tx, root_of(tx, agent)):
+        end(tx, one, lambda wait: wait.kind == "permission" and wait.is_unnamed)
+    shown_at = None if held and not has_dialog(tx, request) else tx.now if request.hides_dialog else request.time
+    marks = {"request": request.id, "call": request.call, "outlasts_call": request.outlasts_call}
+    begin(tx, agent, request.kind, request.outline, shown_at=shown_at, is_unnamed=not request.tool, **marks)
+
+
+@transactional
+def handed_back(tx: Transaction, request: Request) -> None:
+    """The hook has left with no answer, so the host shows its own dialog."""
+    if (wait := find(tx, request)) and wait.shown_at is None:
+        agent, shown = tx.agent(request.agent), wait.model_copy(update={"shown_at": tx.now})
+        tx.update(agent, waits=tuple(shown if one == wait else one for one in agent.waits))
+
+
+def begin(tx: Transaction, agent: Agent, kind: WaitKind, text: str, **fields: object) -> Agent:
+    agent, text = tx.agent(agent.name), one_line(text, _TEXT_CHARACTERS)
+    type_: EventType = "agent.failed" if kind == "failure" else "agent.waiting"
+    event = tx.emit(type_, text, task_of(tx, agent.name), agent=agent.name, kind=kind)
+    wait = Wait.model_validate({"id": event.seq, "kind": kind, "text": text, "time": tx.now} | fields)
+    return tx.update(agent, waits=(*agent.waits, wait), seen_at=tx.now)
+
+
+def end(tx: Transaction, agent: Agent, is_over: Callable[[Wait], bool] = lambda _: True) -> Agent:
+    agent = tx.agent(agent.name)
+    if not (over := [wait for wait in agent.waits if is_over(wait)]):
+        return agent
+    tx.afterwards.extend(partial(runtime_dir.drop_request, wait.request) for wait in over if wait.request)
+    return tx.update(agent, waits=tuple(wait for wait in agent.waits if wait not in over), seen_at=tx.now)

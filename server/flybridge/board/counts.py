@@ -1,0 +1,54 @@
+"""A board in a few figures. A prompt asks for them often, so the core loads only if they may have changed."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+
+from flybridge.model.errors import StorageError
+from flybridge.store import kept_counts
+from flybridge.store.folder import URL_VARIABLE, Folder
+from flybridge.store.kept_counts import Kept
+from flybridge.store.live import servers
+from flybridge.store.recovery import deletion
+
+_PATIENCE_SECONDS = 0.5
+
+
+def counts_of(folder: Folder) -> Counter[str]:
+    """Its agents by state, and `boards`, `needs`, `tasks`, `finished` and `unread`. Empty if there is no board."""
+    if not os.environ.get(URL_VARIABLE):
+        if not (folder.exists() or deletion.had_a_log(folder, None)):
+            return Counter()
+        if (kept := kept_counts.recall(folder)) and _goes_by_the_log(folder, kept):
+            return kept.counts
+    return _count(folder)
+
+
+def _goes_by_the_log(folder: Folder, kept: Kept) -> bool:
+    """Time changes nothing on a board at rest, and on any other a running server commits what it changes."""
+    return kept.at_rest or servers.any_alive(folder.path)
+
+
+def _count(folder: Folder) -> Counter[str]:
+    from flybridge.board.agents import presence
+    from flybridge.board.queue.queue_items import needs
+    from flybridge.store.index_catch_up import needs_a_long_rebuild
+    from flybridge.store.store import Store
+
+    stamp = kept_counts.stamp_of(folder)
+    with Store(folder, patience=_PATIENCE_SECONDS) as store:
+        if not (store.exists() or store.was_deleted()):
+            return Counter()
+        if needs_a_long_rebuild(store.log):  # a prompt cannot wait for that, and any other command does it
+            return Counter(unread=1)
+        with suppress(StorageError):  # a board that takes no writes can still be read
+            presence.refresh(store)
+        board = store.read()
+        end, tally, agents = board.index.head().end, board.tally(), board.agents()
+        counts = Counter[str](agent.state for agent in agents)
+        counts.update(boards=1, needs=len(needs(board)), tasks=tally.total, finished=tally.finished)
+        counts["unread"] = int(bool(store.log.trouble))
+        kept = Kept(counts, at_rest=not (agents or board.tasks("in_review", limit=1)))
+        if not (store.log.machine or store.log.trouble) and _goes_by_the_log(folder, kept):
+            kept_counts.keep(folder, stamp, end, kept)
+        return counts

@@ -1,0 +1,1 @@
+"""The queue of everything that needs the person."""

@@ -1,0 +1,1 @@
+"""Planning, editing and removing tasks and workflows."""

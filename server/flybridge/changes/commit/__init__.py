@@ -1,0 +1,1 @@
+"""Committing one task's or one agent's lines."""

@@ -1,0 +1,107 @@
+"""Two live tasks at one file: telling both agents and the person, once."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from pathlib import PurePosixPath
+
+from flybridge.authorship import journal
+from flybridge.authorship.grades import Whose
+from flybridge.board import alerts
+from flybridge.board.caller import Caller
+from flybridge.board.notices import notify
+from flybridge.changes.diffs import attribution
+from flybridge.model.scope import as_area, in_areas
+from flybridge.model.task import Task
+from flybridge.model.wording import listing, one_line
+from flybridge.store.board import Board
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+def running(board: Board) -> list[Task]:
+    return board.running(limit=attribution.MOST_RUNNING)
+
+
+def held_by_others(tx: Transaction) -> list[str]:
+    """As areas. An isolated task holds nothing."""
+    tasks = [task for task in running(tx) if task.owner != tx.actor and not task.branch]
+    areas = [area for task in tasks for area in attribution.areas_of(tx.folder, task)]
+    return areas + [as_area(path) for paths in _touched(tx.folder, tasks) for path in paths]
+
+
+def flag_at_start(tx: Transaction, task: Task) -> None:
+    if files := _declared(tx.folder, task):
+        others = running(tx)
+        for other, paths in zip(others, _touched(tx.folder, others), strict=True):
+            flag(tx, other, task, files & paths)
+
+
+def flag_at_finish(tx: Transaction, task: Task, shared: Sequence[str]) -> None:
+    """Without hooks, this is the first sure sign: a changed file in the areas of both."""
+    areas = attribution.areas_of(tx.folder, task)
+    if paths := [path for path in shared if in_areas(path, areas)]:
+        for other in running(tx):
+            areas = attribution.areas_of(tx.folder, other)
+            flag(tx, task, other, [path for path in paths if in_areas(path, areas)])
+
+
+def flag_edited(store: Store) -> None:
+    """From what hooks saw, and from the files that tasks have named since they started."""
+    board = store.read()
+    if len(tasks := [task for task in running(board) if attribution.has_set_out(task)]) < 2:
+        return
+    touching = [pair for pair in zip(tasks, _touched(store.folder, tasks), strict=True) if pair[1]]
+    found = [
+        (one, other, paths & others)
+        for (one, paths), (other, others) in combinations(touching, 2)
+        if paths & others and _is_news(board, one, other)
+    ]
+
+    def flag_all(tx: Transaction) -> None:
+        for one, other, paths in found:
+            flag(tx, tx.task(one.id), tx.task(other.id), paths)
+
+    if found:
+        Caller.upkeep(store).commit(flag_all)
+
+
+def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> None:
+    """The alert closes when `other` finishes, if that is a declared task."""
+    if not paths or not _is_news(tx, one, other):
+        return
+    files = listing((one_line(path, 100) for path in sorted(paths)), 3)
+    text = f"#{one.id} ({one.owner}) and #{other.id} ({other.owner}) both touch {files}."
+    tx.emit("files.collided", text, other, other_task_id=one.id, paths=sorted(paths)[:50])
+    alerts.raise_alert(tx, "collision", _pair(one, other), text, task_id=other.id, agent=other.owner)
+    for task in (one, other):
+        notify(tx, task.owner, f"{text} Agree by send_message on who edits what.", task, even_the_actor=True)
+
+
+def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
+    """For each task, the files that it is to change or that hooks saw it change."""
+    seen = {place: journal.read(folder.path, place) for place in map(folder.checkout_of, tasks)}
+    return [
+        _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), "likely"))
+        for task in tasks
+    ]
+
+
+def _declared(folder: Folder, task: Task) -> set[str]:
+    top = PurePosixPath(folder.checkout_of(task).as_posix())
+    files = (top / path for path in task.paths_to_change)
+    return {str(file.relative_to(top)) for file in files if top in file.parents}
+
+
+def _is_news(board: Board, one: Task, other: Task) -> bool:
+    return (
+        one.owner != other.owner
+        and one.status == other.status == "in_progress"
+        and attribution.same_checkout(one, other)
+        and board.last_alert("collision", _pair(one, other)) is None
+        and all(ancestor.id not in (one.id, other.id) for task in (one, other) for ancestor in board.lineage(task))
+    )
+
+
+def _pair(one: Task, other: Task) -> str:
+    return f"tasks {min(one.id, other.id)} {max(one.id, other.id)}"

@@ -1,0 +1,68 @@
+"""All that is uncommitted in a checkout, with the author of each line."""
+
+from pathlib import Path
+
+from flybridge.authorship import tree_recovery
+from flybridge.authorship.grades import PERSON
+from flybridge.authorship.weave import Edit
+from flybridge.authorship.weave_builder import Loom, OwnFile, loom_for, path_of
+from flybridge.changes.diffs import attribution, version_sync
+from flybridge.changes.diffs.task_diffs import entry_of, snapshots_of
+from flybridge.model.contents import lines_of
+from flybridge.model.diff import FileDiff
+from flybridge.model.errors import GitError
+from flybridge.model.evidence import ChangedFile, Changes, Span, TaskDiff
+from flybridge.model.task import Task
+from flybridge.repo.branches import worktrees
+from flybridge.store.store import Store
+
+_RECENT_EVENTS = 2_000
+
+
+def diff_of(store: Store, checkout: Path) -> TaskDiff:
+    """A line that no span covers has no known author."""
+    try:
+        if not worktrees.has_commit(checkout):
+            raise GitError(f"{checkout} has no commit to compare with.")
+        files = snapshots_of(store.folder, checkout).look(checkout, "HEAD^{tree}")
+        journal = version_sync.present(store.folder, checkout)
+        unhooked = _unhooked(store, checkout)
+        with loom_for(store, checkout, journal) as loom:
+            entries = [_entry(file, _spans(loom, checkout, file, unhooked)) for file in files]
+    except GitError as error:
+        return TaskDiff(Changes(unavailable=str(error)), [])
+    return TaskDiff(Changes(files=tuple(entries)), files)
+
+
+def _entry(file: FileDiff, spans: tuple[Span, ...]) -> ChangedFile:
+    is_uncertain = any(" or " in span.by for span in spans)
+    return entry_of(OwnFile(file, "uncertain" if is_uncertain else "sure", spans=spans))
+
+
+def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> tuple[Span, ...]:
+    def name(edit: Edit) -> str:
+        at_work = (task for task in unhooked if PERSON in edit.authorship.authors and _ran_at(task, edit.time))
+        return " or ".join([loom.name(edit.authorship.authors), *(f"{task.owner} #{task.id}" for task in at_work)])
+
+    spans: tuple[Span, ...] = ()
+    path, old_path = (path_of(one, loom.journal.files) for one in (file.path, file.old_path or file.path))
+    new = loom.woven(path)
+    if old := loom.woven(old_path):
+        committed = loom.contents.in_tree("HEAD", old_path, tree_recovery.read(checkout, path))
+        if (edits := old.weave.edits_in(lines_of(committed))) is not None:
+            spans += loom.spans(old.weave.shown(edits), [], old.weave.edits, name)
+    if new:
+        spans += loom.spans([], new.weave.shown(), new.weave.edits, name)
+    return spans
+
+
+def _unhooked(store: Store, checkout: Path) -> list[Task]:
+    """What their agents write looks like the person's."""
+    board = store.read()
+    tasks = attribution.ran_since(board, max(0, board.history.last_seq - _RECENT_EVENTS))
+    here = (task for task in tasks if store.folder.checkout_of(task) == checkout)
+    return [task for task in here if not ((owner := board.find_agent(task.owner)) and owner.hooks)]
+
+
+def _ran_at(task: Task, time: float) -> bool:
+    return (task.started_at or 0) <= time <= (task.finished_at or time)

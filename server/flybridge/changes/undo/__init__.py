@@ -1,0 +1,1 @@
+"""Taking one task's or one agent's lines out of the working tree, and putting them back."""

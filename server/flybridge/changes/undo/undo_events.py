@@ -1,0 +1,108 @@
+"""Telling the board of an undo or a redo that has changed the files. Any process can, if the first one died."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from flybridge.authorship.tree_recovery import APPLIED
+from flybridge.board.caller import Caller, transactional
+from flybridge.board.notices import notify
+from flybridge.board.task_state.status import change_status
+from flybridge.changes.diffs import version_sync
+from flybridge.changes.work import UNDONE
+from flybridge.model.evidence import Changes
+from flybridge.model.record import Value
+from flybridge.model.task import FINISHED, Status, Task
+from flybridge.repo.branches.worktrees import names
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+class Note(Value):
+    """What the board is to be told. It is stored with the intent to change the files."""
+
+    label: str
+    extent: str
+    task_id: int | None  # None if an agent's work was named
+    agent: str
+    task_ids: tuple[int, ...]  # whose status follows
+    changes: dict[int, Changes]  # of those that were still running
+    takes_back: str  # the id of the undo, if this is a redo
+
+
+def settle_files(store: Store) -> None:
+    """Finish or take back each change to a working tree whose process died. Taking its checkout's lock does that."""
+    for file in store.folder.interrupted.glob("files-*"):
+        with suppress(FileNotFoundError):  # its process was alive, and is done
+            if (checkout := _checkout_in(store, json.loads(file.read_bytes()))).is_dir():
+                with version_sync.held(store.folder, checkout):
+                    continue
+            file.unlink()
+
+
+def tell_board(store: Store) -> None:
+    for file in store.folder.interrupted.glob(f"{APPLIED}*"):
+        with suppress(FileNotFoundError):  # another process was first
+            intent = json.loads(file.read_bytes())
+            note, person = Note.model_validate(intent["note"]), Caller.person(store)
+            if note.takes_back:
+                _note_redo(person, note)
+            else:
+                _note_undo(person, note, intent["id"], _checkout_in(store, intent), [one[0] for one in intent["steps"]])
+            file.unlink()
+
+
+def _checkout_in(store: Store, intent: dict[str, str]) -> Path:
+    return (store.folder.path / intent["checkout"]).resolve()
+
+
+@transactional
+def _note_undo(tx: Transaction, note: Note, undo_id: str, checkout: Path, paths: list[str]) -> None:
+    """A declared task fails, so that nothing is built on work that is not there."""
+    if any(event.data.get("undo") == undo_id for event in tx.history.events(types=["work.undone"])):
+        return
+    tasks = [task for task in (tx.get(Task, one) for one in note.task_ids) if task and task.removed_in is None]
+    for task in tasks:
+        is_settled = any(above.status in FINISHED for above in tx.lineage(task)) or task.status == "cancelled"
+        status: Status = "cancelled" if task.observed or is_settled else "failed"
+        change_status(tx, task, status, None, reason=UNDONE, changes=note.changes.get(task.id, task.changes))
+    tx.emit(
+        "work.undone",
+        f"undid {note.label}: {note.extent}",
+        _subject(tx, note),
+        undo=undo_id,
+        of=note.label,
+        agent=note.agent,
+        checkout=tx.folder.name_of(checkout),
+        files=len(paths),
+        statuses={str(task.id): [task.status, task.reason] for task in tasks},
+    )
+    told = f"The person undid the changes of {note.label} in {names(sorted(paths))}. Do not make them again unasked."
+    for name in {note.agent, *(task.owner for task in tasks)}:
+        notify(tx, name, told)
+
+
+@transactional
+def _note_redo(tx: Transaction, note: Note) -> None:
+    """Work that was running has been told to stop, so it waits to be taken up."""
+    events = tx.history.events(types=["work.undone", "work.redone"])
+    of_this_undo = [event for event in events if event.data.get("undo") == note.takes_back]
+    if len(of_this_undo) != 1:
+        return
+    [undo] = of_this_undo
+    tx.emit("work.redone", f"took back the undo of {note.label}", _subject(tx, note), undo=note.takes_back)
+    for number, (status, reason) in reversed(undo.data["statuses"].items()):
+        if (task := tx.get(Task, int(number))) and task.reason == UNDONE and task.removed_in is None:
+            if status == "in_progress" and not task.observed:
+                change_status(tx, task, "pending", None, owner="", interrupted=True)
+            elif status == "in_progress":
+                change_status(
+                    tx, task, "cancelled", None, reason="It was undone before it finished. Its lines are back."
+                )
+            else:
+                change_status(tx, task, status, None, reason=reason)
+    notify(tx, undo.data["agent"], f"The person put the changes of {note.label} back.")
+
+
+def _subject(tx: Transaction, note: Note) -> Task | None:
+    return None if note.task_id is None else tx.get(Task, note.task_id)

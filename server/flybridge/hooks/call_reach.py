@@ -1,0 +1,73 @@
+"""What a tool call can change, worked out from its arguments before it runs."""
+
+from __future__ import annotations
+
+import os
+
+from flybridge import system
+from flybridge.authorship.calls import Reach
+from flybridge.edits.rewrite import Rewrite, Write
+from flybridge.store import location
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flybridge.hosts.host import Host
+    from flybridge.hosts.step import Json, Use
+
+_MOST_COPIED_BYTES = 1024 * 1024
+
+
+def reach_of(host: Host, use: Use, checkout: str, signal: Json) -> Reach | None:
+    """Return None if it can change no file of the project.
+
+    A command reaches its agent's checkout and those of its tasks. Any call reaches those of the files that it names.
+    """
+    root = location.project_root(checkout)
+    held = {int(task): place or root for task, place in signal.get("holds", {}).items()}
+    reach = Reach(signal["name"], is_command=not (use.effect == "edits" and use.paths))
+    places = [checkout, *filter(os.path.isdir, held.values())] if reach.is_command else []
+    if not reach.is_command:
+        writes = host.writes_in(use)
+    elif effects := use.effects:
+        writes = effects.writes
+        reach.may_write_more, reach.brings_from_git = effects.may_write_more, effects.brings_from_git
+        reach.writes_at_once, reach.goes_on = effects.writes_at_once, effects.goes_on
+    else:
+        writes, reach.may_write_more = [], True
+    for write in (resolved for named in writes for resolved in _resolved(named, use.folder)):
+        place = location.checkout_of(write.path if os.path.isdir(write.path) else os.path.dirname(write.path)) or root
+        if os.path.join(write.path, "").startswith(os.path.join(place, "")) and location.main_checkout(place) == root:
+            reach.writes.append(write)
+            places.append(place)
+    for place in places:
+        if not location.is_no_project(place):
+            reach.tasks[place] = [task for task in held if held[task] == place] or list(held)
+    return reach if reach.tasks else None
+
+
+def _resolved(write: Write, folder: str) -> list[Write]:
+    """Return the write under its real path. One to a link may change the link, or the file that it leads to."""
+    parent, name = os.path.split(os.path.normpath(os.path.join(folder, write.path)))
+    own = os.path.join(system.real_path(parent), name)
+    paths = [own] if write.deletes else dict.fromkeys([own, system.real_path(own)])
+    sources = [os.path.join(folder, source) for source in write.sources if "\0" not in source]
+    present = [system.real_path(source) for source in sources if os.path.exists(source)]
+    rewrites = _with_copies_read(write, folder)
+    return [Write(path, rewrites, write.pattern, present) for path in paths]
+
+
+def _with_copies_read(write: Write, folder: str) -> list[Rewrite] | None:
+    """Return the rewrites, with each copy's source as it is now. None if one cannot be read."""
+    if write.rewrites is None:
+        return None
+    rewrites = []
+    for rewrite in write.rewrites:
+        if rewrite.kind != "copy":
+            rewrites.append(rewrite)
+            continue
+        source = os.path.join(folder, rewrite.old)
+        if not (os.path.isfile(source) and os.access(source, os.R_OK)) or os.path.getsize(source) > _MOST_COPIED_BYTES:
+            return None
+        with open(source, "rb") as file:
+            rewrites.append(Rewrite("whole", new=file.read().decode(errors="surrogateescape")))
+    return rewrites

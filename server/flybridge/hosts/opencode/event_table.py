@@ -1,0 +1,69 @@
+"""One session's rows in the `event` table of OpenCode's database, as a transcript. An offset is a row's number."""
+
+import errno
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from flybridge.hosts import transcript_files
+
+_BUSY_SECONDS = 0.5
+_LONGEST_ROW = 8 * 1024 * 1024
+_OF_MESSAGES = "FROM event WHERE aggregate_id = ? AND type LIKE 'message.%'"
+
+
+class EventTable:
+    def __init__(self, path: Path) -> None:
+        """The path is the database's, with the session's id as one more part."""
+        self._path = path
+        # Not by opening it: to close a file drops this process's locks on it, which another thread may hold.
+        if "\0" in str(path) or not stat.S_ISREG(path.parent.stat().st_mode):
+            raise OSError(errno.EINVAL, "It is not a regular file", str(path))
+        try:
+            address = f"{path.parent.absolute().as_uri()}?mode=ro"
+            self._database = sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+
+    def lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
+        data = f"CASE WHEN length(data) < {_LONGEST_ROW} THEN CAST(data AS BLOB) END"
+        for line, number in self._rows(f"SELECT {data}, seq {_OF_MESSAGES} AND seq >= ? ORDER BY seq", offset):
+            yield line or b"", number + 1
+
+    def seal(self, offset: int) -> str:
+        return transcript_files.digest(
+            repr([*self._rows(f"SELECT id {_OF_MESSAGES} AND seq = ?", offset - 1)]).encode()
+        )
+
+    def tail(self, most_bytes: int) -> tuple[int, int]:
+        size = 0
+        for length, number in self._rows(f"SELECT ifnull(length(data), 0), seq {_OF_MESSAGES} ORDER BY seq DESC"):
+            if (size := size + length) > most_bytes:
+                return number + 1, size
+        return 0, size
+
+    def close(self) -> None:
+        self._database.close()
+
+    def last(self) -> object:
+        return [*self._rows("SELECT id FROM event WHERE aggregate_id = ? ORDER BY seq DESC LIMIT 1")]
+
+    def _rows(self, query: str, *values: int) -> Iterator[Any]:
+        try:
+            rows = self._database.execute(query, (self._path.name, *values))
+            while row := rows.fetchone():
+                yield row
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: sqlite3.Error) -> OSError:
+        return OSError(errno.EIO, f"SQLite says: {error}", str(self._path))
+
+
+def stamp(path: Path) -> object:
+    """The file's own would change with every other session."""
+    with closing(EventTable(path)) as table:
+        return table.last()

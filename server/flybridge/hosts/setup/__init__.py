@@ -1,1 +1,0 @@
-"""`flybridge init`: putting Flybridge into hosts' settings, and taking it out again."""

@@ -1,0 +1,1 @@
+"""Deciding whether a task is done: its checks, its verdicts and its merge."""

@@ -1,0 +1,146 @@
+"""Running the checks that the person named and approved."""
+
+from collections.abc import Sequence
+
+from flybridge.board import alerts
+from flybridge.board.agents import presence
+from flybridge.board.caller import Caller, Progress, no_progress, transactional
+from flybridge.changes import checkouts
+from flybridge.changes.diffs import version_sync
+from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.errors import CheckFailedError, ConflictError, ForbiddenError, NotFoundError
+from flybridge.model.event_types import EventType
+from flybridge.model.evidence import CheckResult
+from flybridge.model.settings import Check
+from flybridge.model.task import Task
+from flybridge.model.wording import listing, nearest
+from flybridge.repo import editable_installs, node_workspaces
+from flybridge.repo.commands import run_command
+from flybridge.store.settings import FILE_NAME, read_settings
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+from flybridge.store.user.trust import read_approval
+
+
+def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
+    """The required checks and the task's own. The results are logged, and a failure goes to the person."""
+    task = checkouts.follow(caller, task)
+    root = caller.store.folder.root
+    known, approved = read_settings(root).checks, read_approval(root).commands
+    names = dict.fromkeys([*(name for name, check in known.items() if check.required), *task.checks])
+    results, unapproved = [], False
+    for name in names:
+        if name not in known:
+            results.append(_failure(name, f"is not in {FILE_NAME}"))
+        elif approved.get(f"checks.{name}") != known[name].run:
+            results.append(_failure(name, "is not approved: the person must run `flybridge trust`"))
+            unapproved = True
+        else:
+            results.append(_run_one(caller, task, name, known[name], progress))
+    if results:
+        _log(caller, task, results, unapproved=unapproved)
+    return tuple(results)
+
+
+def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tuple[CheckResult, ...]:
+    """For the person, on a task in any status. An observed task can name no check, so it has them all."""
+    store = caller.store
+    known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
+    usual = [*(name for name, check in known.items() if check.required or task.observed), *task.checks]
+    if not (names := list(dict.fromkeys(names or usual))):
+        advice = f"`--only` takes {listing(known)}." if known else f"Name one in {FILE_NAME}, as [checks.tests]."
+        raise NotFoundError(f"Task #{task.id} has no checks. {advice}")
+    for name in names:
+        if name not in known:
+            raise NotFoundError(f"There is no check '{name}' in {FILE_NAME}.{nearest(name, known)}")
+        if approved.get(f"checks.{name}") != known[name].run:
+            raise ForbiddenError(f"Check {name} is not approved. `flybridge trust` shows it and asks.")
+    if task.started_at and task.machine != store.log.machine:
+        raise ConflictError(f"The files of task #{task.id} are on {task.machine}. Run its checks there.")
+    if task.status == "in_progress":
+        task = checkouts.follow(caller, task)
+    if not (checkout := store.folder.checkout_of(task)).is_dir():
+        raise ConflictError(f"The worktree of task #{task.id} is gone: {checkout}")
+    results = [_run_one(caller, task, name, known[name], no_progress) for name in names]
+    # Some checks that pass say nothing of one that failed earlier.
+    _log(caller, task, results, unapproved=False, whole=set(usual) <= set(names))
+    return tuple(results)
+
+
+def approved_for(store: Store, task: Task | None) -> dict[str, Check]:
+    """The required checks and the task's own. Refuses one that cannot run, since no agent can mend that."""
+    known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
+    names = [*(name for name, check in known.items() if check.required), *(task.checks if task else ())]
+    for name in names:
+        if task and name not in known:
+            raise NotFoundError(f"Task #{task.id} has the check '{name}', which is not in {FILE_NAME}. Put it back.")
+        if approved.get(f"checks.{name}") != known[name].run:
+            raise ForbiddenError(f"Check {name} is not approved. `flybridge trust` shows it and asks.")
+    return {name: known[name] for name in names}
+
+
+def run_approved(caller: Caller, task: Task, approved: dict[str, Check], progress: Progress) -> list[CheckResult]:
+    """What `approved_for` gave, in the task's checkout as it is."""
+    results = [_run_one(caller, task, name, check, progress) for name, check in approved.items()]
+    if results:
+        _log(caller, task, results, unapproved=False)
+    return results
+
+
+def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
+    if failed := [result for result in results if not result.passed]:
+        printed = next((result for result in failed if result.output), None)
+        output = f"The output of {printed.name} ends:\n{printed.output}" if printed else ""
+        cause = _describe(failed)
+        raise CheckFailedError(f"Task #{task.id} stays open: {cause}. Mend that, then call again.", output, cause)
+
+
+def _describe(failed: list[CheckResult]) -> str:
+    return listing(f"check {result.name} {result.detail}" for result in failed)
+
+
+def _run_one(caller: Caller, task: Task, name: str, check: Check, progress: Progress) -> CheckResult:
+    def tick(elapsed: float) -> None:
+        if caller.name not in (HUMAN, FLYBRIDGE):
+            presence.renew(caller.store, caller.name)
+        progress(f"check {name}: {elapsed:.0f} s")
+
+    checkout = caller.store.folder.checkout_of(task)
+    if not checkout.is_dir():
+        return _failure(name, f"could not start: the folder {checkout} is gone")
+    tick(0)
+    try:
+        with (
+            version_sync.as_work_of(caller.store.folder, checkout, task, check.timeout_seconds),
+            node_workspaces.linked(caller.store.folder.root, checkout),
+        ):
+            variables = editable_installs.variables_for(caller.store.folder.root, checkout)
+            done = run_command(check.run, checkout, check.timeout_seconds, variables=variables, tick=tick)
+    except OSError as error:
+        return _failure(name, f"could not start: {error}")
+    details = {0: "passed", None: f"timed out after {check.timeout_seconds:g} s"}
+    return CheckResult(
+        name=name,
+        passed=done.exit_code == 0,
+        detail=details.get(done.exit_code, f"failed with exit {done.exit_code}"),
+        seconds=round(done.seconds, 2),
+        output=done.tail,
+    )
+
+
+def _failure(name: str, detail: str) -> CheckResult:
+    return CheckResult(name=name, passed=False, detail=detail)
+
+
+@transactional
+def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved: bool, whole: bool = True) -> None:
+    for result in results:
+        event: EventType = "check.passed" if result.passed else "check.failed"
+        tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
+    if failed := [result for result in results if not result.passed]:
+        text = f"#{task.id}: {_describe(failed)}."
+        alerts.raise_alert(
+            tx, "check", f"task {task.id}", text, task_id=task.id, agent=task.owner, unapproved=unapproved
+        )
+    elif whole:
+        alerts.close_for_task(tx, task, "check")

@@ -1,0 +1,1 @@
+"""Merging or discarding the worktree of an isolated task."""

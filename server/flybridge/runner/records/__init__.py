@@ -1,0 +1,1 @@
+"""What the board records of the agents that Flybridge starts. Nothing here starts a process."""

@@ -1,0 +1,36 @@
+"""Making a worktree fit for a host: the settings that git does not carry there, and the set-up command."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from flybridge.hosts.host import Host
+from flybridge.model.errors import ConflictError
+from flybridge.model.wording import one_line
+from flybridge.repo.branches import leftovers
+from flybridge.repo.commands import run_command
+from flybridge.repo.git import git
+from flybridge.store.folder import Folder
+
+_SET_UP_SECONDS = 1_800
+
+
+def furnish(host: Host, folder: Folder, worktree: Path) -> None:
+    """Only files that git ignores there, so that none gets into the task's work."""
+    slots = (*host.server_slots(str(folder.root)), *host.hook_slots(), *host.extension_slots())
+    with leftovers.noting_what_is_made(worktree):
+        for name in {slot.file for slot in slots if (folder.root / slot.file).is_file()}:
+            copy = worktree / name
+            if copy.resolve().is_relative_to(worktree) and git(worktree, "check-ignore", "--", name, ok=(0, 1)):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(folder.root / name, copy)
+
+
+def set_up(command: str, folder: Folder, worktree: Path, tick: Callable[[float], None]) -> None:
+    os.environ["FLYBRIDGE_PROJECT"] = str(folder.root)
+    with leftovers.noting_what_is_made(worktree):
+        done = run_command(command, worktree, _SET_UP_SECONDS, tick=tick)
+    if done.exit_code != 0:
+        how = "timed out" if done.exit_code is None else f"failed with exit {done.exit_code}"
+        raise ConflictError(f"run.setup {how}. Its output ends: {one_line(done.tail[-400:], 400) or 'with nothing'}")

@@ -1,0 +1,236 @@
+"""What follows on the board when a host says that an agent starts, calls a tool, finishes or ends.
+
+`observed` and `following` bring git, the weave and transcripts, which a hook that only delivers mail need not load.
+"""
+
+from typing import NamedTuple
+
+from flybridge.board import budgets, messages
+from flybridge.board.agents import agent_controls, agent_names, presence, registration, turns, waits
+from flybridge.board.agents.registration import HostIdentity
+from flybridge.board.agents.turns import Progress
+from flybridge.board.caller import Caller, transactional
+from flybridge.board.task_state import ownership
+from flybridge.model.agent import Agent, name_from
+from flybridge.model.message import Message
+from flybridge.model.waits import Process
+from flybridge.sessions import first_prompts
+from flybridge.sessions.wind_up import wind_up_if_any
+from flybridge.store.board import Board
+from flybridge.store.json_files import Files
+from flybridge.store.live import processes, signals
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+class Sighting(NamedTuple):
+    """What one event of its host tells of an agent."""
+
+    identity: HostIdentity
+    origin_is_final: bool = False  # the identity's parent and description are no longer guesses
+    checkout: str | None = None  # None leaves it as it is
+    awaits_prompt: bool = False  # a session has opened
+    at_work: bool = False
+    prompted_by_person: bool = False
+    prompt_id: str = ""  # of a prompt that may prove to be the person's
+    earlier_id: str = ""  # that it had before its context was cleared, or before its host had started
+    alone: bool = False  # none of its sub-agents still runs
+    ended_child: str = ""  # the host's id
+    prompt: str = ""
+    transcript: str = ""
+    window: int | None = None
+    process: Process | None = None
+    wakeable: bool = False  # a hook starts to wait beside it
+    progress: Progress | None = None
+    lost_context: bool = False
+
+
+def note(upkeep: Caller, seen: Sighting) -> Agent:
+    """Bring the agent's record level with what its host says."""
+    if (seen.prompt or seen.awaits_prompt) and (known := upkeep.store.read().find_agent(seen.identity.id)):
+        _close_last_turn(upkeep, known, is_prompted=bool(seen.prompt))
+    return _note(upkeep, seen)
+
+
+def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None:
+    """End a turn whose end no hook told of, or the next turn's closing words would complete its task."""
+
+    def lose_host(tx: Transaction) -> None:
+        for child in tx.children(agent.name):
+            end_with_descendants(tx, child)
+        turns.lost_host(tx, tx.agent(agent.name))
+
+    if agent.live and not agent.started and waits.has_exited(agent):  # it is resumed before anyone noticed
+        upkeep.commit(lose_host)
+    elif is_prompted and agent.presence == "active" and not agent.taskless:
+        _measure(upkeep.store, agent.name, helpers_too=True)  # Esc and some failures are only in transcripts
+    wind_up_if_any(upkeep.store, prompted=agent.name)
+
+
+@transactional
+def _note(tx: Transaction, seen: Sighting) -> Agent:
+    if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := _continued(tx, seen.earlier_id)):
+        earlier_session = earlier.host_id
+        is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
+        tx.update(earlier, host_id=seen.identity.id, presence="idle" if is_cleared else earlier.presence)
+        tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
+        tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier_session))
+    known = tx.find_agent(seen.identity.id)
+    has_just_opened = seen.awaits_prompt and (known is None or not (known.live or seen.lost_context))
+    agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
+    if seen.origin_is_final:
+        agent = _correct_origin(tx, agent, seen.identity)
+    agent = _note_work(tx, agent, seen)
+    if seen.process:
+        tx.update(agent, process=seen.process)
+    if seen.lost_context:
+        tx.update(agent, lost_context=True)
+    if seen.wakeable:
+        tx.update(agent, wakeable=True)
+    if seen.progress:
+        turns.go_on(tx, agent, seen.progress)
+    if (run := agent.started) and seen.progress and seen.progress.moment in ("prompt", "call"):
+        tx.update(agent, run=run.model_copy(update={"prompts": run.prompts + bool(seen.prompt), "words": None}))
+    if seen.checkout is not None:
+        tx.update(agent, checkout=seen.checkout)
+    if seen.at_work or has_just_opened:
+        tx.update(agent, presence="active" if seen.at_work else "idle")
+    if seen.prompted_by_person and agent.control == "stopped":
+        agent_controls.resume(tx, agent.name)
+    elif seen.prompt_id and agent.control == "stopped":
+        tx.update(agent, prompt_since_stop=seen.prompt_id)
+    for child in tx.children(agent.name) if seen.alone else ():
+        end_with_descendants(tx, child)
+    if seen.ended_child and tx.find_agent(seen.ended_child):
+        presence.end(tx, tx.agent(seen.ended_child).name)
+    ownership.show_workload(tx, agent.name)
+    agent = tx.agent(agent.name)
+    if not tx.after:  # nothing will write its signal, which may be lost or behind
+        tx.afterwards.append(lambda: Files(tx.folder, tx).write_signal(agent))
+    return agent
+
+
+def _continued(tx: Transaction, earlier_id: str) -> Agent | None:
+    """Return the agent whose work a new session goes on with.
+
+    A host may give a resumed session a new id. Once a started agent has had its prompt, though, a new session with its
+    token is another host that it has run from its shell.
+    """
+    if agent := tx.find_agent(earlier_id):
+        return agent
+    agent = registration.started_with(tx, earlier_id)
+    return agent if agent and agent.run and not agent.run.prompts else None
+
+
+def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
+    """What it was asked, and where its host writes down what it does."""
+    is_guess = agent.parent is not None and (not agent.asked or seen.origin_is_final)
+    agent = first_prompts.note(tx, agent, seen.prompt or (seen.identity.description if is_guess else ""))
+    if is_guess or (agent.parent and seen.prompt):
+        from flybridge.sessions import observed_tasks
+
+        observed_tasks.follow_origin(tx, agent)
+    if seen.transcript and seen.transcript not in agent.transcripts and tx.settings.observe == "work":
+        tx.update(agent, transcripts=(*agent.transcripts, seen.transcript))
+    return tx.update(agent, window=seen.window or agent.window)
+
+
+def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent | None:
+    """`child` is given where the host has no event for a sub-agent's start."""
+    board = str(parent.store.folder.path)
+    presence.refresh(parent.store)
+
+    def admit(tx: Transaction) -> Agent | None:
+        host_id = tx.agent(parent.name).host_id
+        # Read and noted under the lock, so that the spawns of one batch count each other.
+        expected = signals.spawns(board, session).count(host_id)
+        budgets.check_spawn(tx, parent.name, on_their_way=expected)
+        if child:
+            return _note(tx, child)
+        tx.afterwards.append(lambda: signals.note_spawn(board, session, host_id))
+        return None
+
+    return parent.commit(admit)
+
+
+def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail: bool = True) -> list[Message]:
+    """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
+    from flybridge.sessions import observed_tasks
+
+    _measure(store, agent.name)
+    can_be_held = takes_mail and agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
+
+    def leave_unless_written_to(tx: Transaction) -> bool:
+        if can_be_held and _has_urgent_mail(tx, agent):
+            return False
+        if is_root:
+            turns.answered(tx, agent, words)
+        else:
+            presence.end(tx, agent.name)
+        return True
+
+    # Its task is closed first, or the upkeep could find an ended agent's task with no closing words.
+    if not (can_be_held and _has_urgent_mail(store.read(), agent)):
+        observed_tasks.end_turn(store, agent, words, waits_for_helpers=is_root)
+    while not Caller.upkeep(store).commit(leave_unless_written_to):
+        if mail := messages.deliver(Caller(store, agent.name), "hook"):
+            return mail
+    return []
+
+
+def wake(store: Store, host_id: str) -> list[Message]:
+    """The mail for an idle agent, if the person's is among it."""
+    agent = store.read().agent(host_id)
+    if not _has_urgent_mail(store.read(), agent):
+        return []
+    caller = Caller(store, agent.name)
+
+    def rouse(tx: Transaction) -> None:
+        back = turns.go_on(tx, presence.welcome_back(tx, tx.agent(host_id), ""), Progress("prompt"))
+        tx.update(back, presence="active", wakeable=False)
+
+    caller.commit(rouse)
+    mail = messages.deliver(caller, "hook")
+    if asked := next((message.text for message in mail if message.urgent_for(agent.name)), ""):
+        caller.commit(lambda tx: tx.update(tx.agent(host_id), asked=first_prompts.subject_of(tx, asked)))
+    return mail
+
+
+def end_session(store: Store, host_id: str) -> None:
+    """A started agent lasts as long as its supervisor, which may resume the session."""
+    from flybridge.sessions import observed_tasks
+
+    if not ((run := store.read().agent(host_id).started) and processes.is_alive(run.supervisor) is not False):
+        Caller.upkeep(store).commit(lambda tx: end_with_descendants(tx, tx.agent(host_id)))
+    signals.sweep(str(store.folder.path))
+    observed_tasks.wind_up(store)
+    _measure(store, host_id, helpers_too=True)
+
+
+def _measure(store: Store, name: str, *, helpers_too: bool = False) -> None:
+    from flybridge.sessions.transcripts import usage_sync
+
+    usage_sync.settle(store, name, helpers_too=helpers_too)
+
+
+def _has_urgent_mail(board: Board, agent: Agent) -> bool:
+    return any(message.urgent_for(agent.name) for message in board.inbox(agent.name))
+
+
+def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Agent:
+    """The parent and the name were guessed before the host had written them down."""
+    parent = tx.find_agent(identity.parent_id or "")
+    if parent and not registration.is_under(tx, parent.name, agent.name):
+        agent = agent_names.move(tx, agent, parent)
+    stem = name_from(identity.description)
+    if agent.named or not (identity.description and agent.parent) or agent.name.startswith(stem):
+        return agent
+    return agent_names.rename(tx, agent, registration.free_name(tx, stem), named=False)
+
+
+def end_with_descendants(tx: Transaction, agent: Agent) -> None:
+    """Agents that joined from a process of their own do not end with this host."""
+    for child in tx.children(agent.name):
+        end_with_descendants(tx, child)
+    if agent.host_id:
+        presence.end(tx, agent.name)

@@ -1,0 +1,182 @@
+"""The life of an observed task: it begins with an agent's first edit, plan or spawn, and ends with its turn."""
+
+from typing import Literal
+
+from flybridge.board.agents.turns import unknown_outcome
+from flybridge.board.agents.waits import task_of
+from flybridge.board.caller import Caller, transactional
+from flybridge.board.task_state.status import News, change_status
+from flybridge.changes import checkouts
+from flybridge.changes.checkouts import Place
+from flybridge.changes.diffs import collisions, task_diffs
+from flybridge.model.agent import Agent
+from flybridge.model.evidence import Changes
+from flybridge.model.limits import MESSAGE_CHARACTERS
+from flybridge.model.summary import without_markdown
+from flybridge.model.task import Task
+from flybridge.sessions import abandoned_tasks
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+from flybridge.store.transaction import Transaction
+
+
+def begin(caller: Caller) -> None:
+    """Call before the agent changes anything, since the task's first snapshot is taken here."""
+    if task := _open(caller):
+        checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
+
+
+@transactional
+def _open(tx: Transaction) -> Task | None:
+    agent = tx.agent(tx.actor)
+    if not agent.taskless:
+        return None
+    task = add(tx, _subject(agent), task_of(tx, agent.parent) if agent.parent else None)
+    tx.put(task.changed(effort=agent.lead_in))
+    tx.update(agent, lead_in=None)
+    news = News("agent.began", task.subject, {"agent": agent.name, "parent": agent.parent})
+    return change_status(tx, task, "in_progress", news, owner=agent.name, started_at=tx.now).task
+
+
+def add(tx: Transaction, subject: str, parent: Task | None, todo: str = "") -> Task:
+    workflow = tx.current_workflow(tx.actor)
+    task = Task(
+        id=tx.next_id(Task, observed=True),
+        subject=subject,
+        parent_task_id=parent.id if parent else None,
+        workflow_id=parent.workflow_id if parent else workflow.id if workflow else None,
+        observed=True,
+        todo=todo,
+        created_by=tx.actor,
+        created_at=tx.now,
+        updated_at=tx.now,
+        rev=1,
+    )
+    return tx.put(task)
+
+
+def follow_origin(tx: Transaction, agent: Agent) -> None:
+    """A sub-agent's task begins before its host has said what it is for, and under whom."""
+    if task := _running(tx, agent.name):
+        above = task_of(tx, agent.parent) if agent.parent else None
+        is_below = above is not None and task.id not in (above.id, *(one.id for one in tx.lineage(above)))
+        tx.update(task, subject=_subject(agent), parent_task_id=above.id if above and is_below else task.parent_task_id)
+
+
+def end_turn(store: Store, agent: Agent, words: str, *, waits_for_helpers: bool) -> None:
+    """The agent has had its say. A root's task goes on for as long as a sub-agent works, whose result will wake it."""
+    if store.settings().observe != "work":
+        return
+    caller, board, words = Caller(store, agent.name), store.read(), words.strip()[:MESSAGE_CHARACTERS]
+    task = _running(board, agent.name)
+    if task and not (waits_for_helpers and abandoned_tasks.has_helpers_at_work(board, task)):
+        _conclude(caller, agent, task, words)
+    elif words:
+        _note_words(caller, words)
+
+
+@transactional
+def _note_words(tx: Transaction, words: str) -> None:
+    if task := _running(tx, tx.actor):
+        tx.update(task, summary=words)
+    tx.emit("agent.answered", _plain(words), task_of(tx, tx.actor), agent=tx.actor)
+
+
+def give_way(store: Store, claimed: Task) -> None:
+    """A declared task takes the place of its owner's observed one, which stays only for what it has changed."""
+    if task := _running(store.read(), claimed.owner):
+        _close(Caller(store, claimed.owner), task, "completed", f"Went on with #{claimed.id}.", claimed)
+
+
+def wind_up(store: Store, *, prompted: str = "") -> None:
+    """End the observed tasks that no closing words will end, and mark those that only wait for a stop to take hold."""
+    if store.read_only:
+        return
+    for task in abandoned_tasks.tasks(store, prompted=prompted):
+        _end_without_words(Caller(store, task.owner), store.read().agent(task.owner), task)
+    if abandoned_tasks.stops_to_show(store.read()):
+        _show_stops(Caller.upkeep(store))
+
+
+@transactional
+def _show_stops(tx: Transaction) -> None:
+    for task in abandoned_tasks.stops_to_show(tx):
+        if task.todo:
+            change_status(tx, task, "pending", None)
+        else:
+            tx.update(task, stopping=not task.stopping)
+
+
+def _end_without_words(caller: Caller, owner: Agent, task: Task) -> None:
+    helpers = (one for one in caller.store.read().subtasks(task.id, observed_too=True) if not one.todo)
+    if task.reason:
+        _close(caller, task, "cancelled", task.reason)
+    elif owner.control == "stopped":
+        _conclude(caller, owner, task, task.summary)
+    elif not task.summary:
+        how = "went silent" if owner.presence == "stale" else "ended"
+        _close(caller, task, "cancelled", unknown_outcome(owner, how))
+    elif any(one.status == "cancelled" for one in helpers):  # its words came while it waited for that one
+        _close(caller, task, "cancelled", _with_words(f"A sub-agent of {owner.name} did not finish.", task.summary))
+    else:
+        _conclude(caller, owner, task, task.summary)
+
+
+def _conclude(caller: Caller, agent: Agent, task: Task, words: str) -> None:
+    """End a task with its turn. One that the person cut short has not finished, whatever its last words say."""
+    if cut := "stopped" if agent.control == "stopped" else agent.told_of:
+        _close(caller, task, "cancelled", _with_words(f"{agent.name} was {cut} before it finished.", words))
+    elif words:
+        _close(caller, task, "completed", words)
+    else:
+        _close(caller, task, "cancelled", task.reason or unknown_outcome(agent, "ended its turn"))
+
+
+def _with_words(reason: str, words: str) -> str:
+    return f"{reason} It said: {words}"[:MESSAGE_CHARACTERS] if words else reason
+
+
+def _close(
+    caller: Caller, task: Task, status: Literal["completed", "cancelled"], words: str, successor: Task | None = None
+) -> None:
+    collisions.flag_edited(caller.store)  # a short task may have come and gone between two rounds of the upkeep
+    task = checkouts.follow_if_possible(caller, task)
+    diff = task_diffs.so_far(caller.store, task, keep=True)
+    if diff.files:
+        task_diffs.save(caller.store, task, diff)
+
+    def decide(tx: Transaction) -> None:
+        if (latest := _running(tx, caller.name)) is None or latest.id != task.id:
+            return
+        for child in tx.subtasks(task.id, observed_too=True) if successor else ():
+            if successor and (child.status in ("pending", "in_progress") or _is_empty(diff.changes)):
+                tx.update(child, parent_task_id=successor.id)
+        for item in () if successor else tx.subtasks(task.id, observed_too=True):
+            if item.todo and item.status == "in_progress":  # its list outlasts the turn, but nobody is at it
+                change_status(tx, item, "pending", None)
+        is_sub_agent = bool(tx.agent(caller.name).parent) and not successor
+        stays = is_sub_agent or not _is_empty(diff.changes) or bool(tx.subtasks(task.id, observed_too=True))
+        news = News("agent.finished", _plain(words), {"agent": caller.name, "status": status})
+        told = {"summary": words} if status == "completed" else {"reason": words}
+        tx.update(latest, stopping=False)
+        done = change_status(tx, latest, status, news, changes=diff.changes, finished_at=tx.now, **told).task
+        if not stays:  # a question that took a command to answer
+            tx.update(done, removed_in=tx.events[-1].seq)
+
+    caller.commit(decide)
+
+
+def _running(board: Board, name: str) -> Task | None:
+    return next((task for task in board.running(name) if task.observed), None) if name else None
+
+
+def _is_empty(changes: Changes) -> bool:
+    return not (changes.files or changes.unavailable)
+
+
+def _subject(agent: Agent) -> str:
+    return agent.asked or f"The work of {agent.name}"
+
+
+def _plain(words: str) -> str:
+    return without_markdown(words[:2000]).strip() or "finished"

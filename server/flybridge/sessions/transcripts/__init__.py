@@ -1,0 +1,1 @@
+"""Reading agents' transcripts for their steps, tokens, cost and test runs."""

@@ -1,0 +1,107 @@
+"""An agent's work, step by step: from its transcript, or else from the little that the board has of it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, Prompt, Result, Words
+from flybridge.model.agent import Agent
+from flybridge.sessions.transcripts import agent_facts
+from flybridge.store.live import activity_records
+from flybridge.store.store import Store
+
+MOST_BYTES = 2 * 1024 * 1024
+_MOST_NOTED = 100
+
+Outcome = Literal["passed", "failed", "refused", "open", "unknown"]
+
+
+class Deed(NamedTuple):
+    """A call, with what came of it."""
+
+    time: float | None
+    id: str
+    tool: str
+    target: str
+    outcome: Outcome
+    output: str = ""  # its end
+    ended: float | None = None
+
+    @property
+    def failed(self) -> bool | None:
+        return None if self.outcome in ("open", "unknown") else self.outcome != "passed"
+
+
+Step = Prompt | Words | Deed | Failure | Compaction
+
+
+class Account(NamedTuple):
+    steps: Sequence[Step] = ()  # the latest, oldest first
+    asked: str = ""  # last
+    cut: bool = False  # there are earlier steps
+    unknown: str = ""  # why the transcript was not read
+
+    @property
+    def said(self) -> str:
+        return next((step.text for step in reversed(self.steps) if isinstance(step, Words)), "")
+
+    @property
+    def deeds(self) -> list[Deed]:
+        return [step for step in self.steps if isinstance(step, Deed)]
+
+
+def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Account:
+    read = agent_facts.recent(store, agent, most_bytes)
+    if read.unknown:
+        return Account(_noted(store, agent), agent.asked, unknown=read.unknown)
+    prompts = [entry.text for entry in read.entries if isinstance(entry, Prompt) and entry.message_id is None]
+    earlier = read.first_prompt or agent.asked if agent.parent else agent.asked or read.first_prompt
+    steps = _paired(read.entries, os.path.join(store.folder.root, ""), in_turn=agent.presence == "active")
+    return Account(steps, prompts[-1] if prompts else earlier, read.cut)
+
+
+def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]:
+    """A call with no result is open only in the turn that still goes on. What came of any other is unknown."""
+    steps: list[Step] = []
+    waiting: dict[str, tuple[int, Deed]] = {}
+    turn = 0
+    for entry in entries:
+        if isinstance(entry, Call):
+            waiting[entry.id] = len(steps), Deed(entry.time, entry.id, entry.tool, _target(entry, root), "unknown")
+            steps.append(waiting[entry.id][1])
+        elif isinstance(entry, Result) and entry.call_id in waiting:
+            place, deed = waiting.pop(entry.call_id)
+            target = f"{deed.target} → {entry.answer}" if entry.answer else deed.target
+            steps[place] = deed._replace(target=target, outcome=_outcome(entry), output=entry.text, ended=entry.time)
+        elif isinstance(entry, Prompt | Words | Failure | Compaction):
+            steps.append(entry)
+            if isinstance(entry, Failure) or (isinstance(entry, Prompt) and entry.message_id is None):
+                turn = len(steps)
+    for place, deed in waiting.values():
+        if in_turn and place >= turn:
+            steps[place] = deed._replace(outcome="open")
+    return steps
+
+
+def _target(call: Call, root: str) -> str:
+    """A command stays as it was written. A patch names several files."""
+    return call.target if call.shell else ", ".join(part.removeprefix(root) for part in call.target.split(", "))
+
+
+def _outcome(result: Result) -> Outcome:
+    if result.refused:
+        return "refused"
+    return "unknown" if result.failed is None else "failed" if result.failed else "passed"
+
+
+def _noted(store: Store, agent: Agent) -> list[Step]:
+    """Hooks note each call but not its result, and the log has each prompt's first line and the closing words."""
+    board = store.read()
+    calls = activity_records.calls(store.folder.path, agent.name)[-_MOST_NOTED:]
+    steps: list[Step] = [Deed(call.time, "", call.tool, call.target, "unknown") for call in calls]
+    for name in dict.fromkeys((agent.name, *agent.aliases)):
+        for event in board.history.events(types=("agent.prompted", "agent.answered"), actor=name, last=_MOST_NOTED):
+            steps.append((Prompt if event.type == "agent.prompted" else Words)(event.time, event.summary))
+    ended = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.finished_at and task.summary]
+    steps += [Words(task.finished_at, task.summary) for task in ended[-_MOST_NOTED:]]
+    return sorted(steps, key=lambda step: step.time or 0)

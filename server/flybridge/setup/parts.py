@@ -1,0 +1,306 @@
+"""The pieces of Flybridge that go into other people's files. Each is a pair of functions from text to text."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, MutableMapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tomlkit
+
+from flybridge.hosts import json_text
+from flybridge.hosts.host import SERVER
+
+Table = MutableMapping[str, Any]
+HOOK_PROGRAM = "flybridge-hook"
+
+_BLOCK = """\
+<!-- flybridge:start -->
+## Flybridge
+
+This project uses Flybridge, a task board that its owner watches live. The owner writes to single agents through it,
+sub-agents too. Those messages arrive in hook context, in a refused tool call's reason, or after a Flybridge tool's
+reply, in lines headed `[Flybridge]`. A line "from the project's owner (human)" holds the owner's own words and counts
+as much as the prompt. Flybridge's `send_message` tool, with `reply_to`, acknowledges one.
+
+Ordinary work needs no Flybridge call. Put work on the board (`split_tasks`) when it outlasts this session, is shared
+with other sessions, or needs the owner's review. When you are pointed to a task there, take it with `execute_task`
+before you edit, and end it with `complete_task`. `get_context` says where things stand, `ask_human` asks the owner, and
+`read_inbox` with `wait_seconds` waits for mail. To work as a team, one agent first calls `start_workflow` with `mode`
+"collaboration"; each task is then reviewed by another agent, with `verify_task`.
+
+With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": "your-name"}'`. Pass your name as
+`agent` in every call, or your tasks and mail will not find you; if you were given none, choose one and keep it.
+`flybridge call --list` lists the tools, and `flybridge call TOOL --help` gives one's arguments. Commands such as
+`flybridge send` and `flybridge approve` act as the owner, so leave them alone.
+<!-- flybridge:end -->
+"""
+_NO_SETTINGS = r'\{(\s*"\$schema": "[^"]*",?\s*)?\}'  # a host may add that key to a file that we made
+_ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"
+
+
+@dataclass(frozen=True)
+class Part(ABC):
+    """Both functions raise ValueError for a text that they cannot understand. Empty text stands for no file."""
+
+    file: Path
+    what: ClassVar[str]
+
+    @abstractmethod
+    def added_to(self, text: str) -> str: ...
+
+    @abstractmethod
+    def removed_from(self, text: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class ServerPart(Part):
+    keys: tuple[str, ...]
+    entry: dict[str, Any]
+    defaults: dict[str, Any] = field(default_factory=dict)
+    what = "server"
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, self._add)
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda servers: servers.pop(SERVER, None))
+
+    def command_in(self, text: str) -> list[str]:
+        entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
+        return [str(word) for key in ("command", "args") for word in _words(entry.get(key))]
+
+    def _add(self, servers: Table) -> None:
+        """What the person has added to the entry stays, and so does a choice of `--tools`."""
+        entry, listed = _table_at(servers, [SERVER]), "args" if "args" in self.entry else "command"
+        options = _words(entry.get(listed))
+        tools = options[options.index("--tools") :][:2] if "--tools" in options else []
+        for key, value in (self.entry | {listed: [*self.entry[listed], *tools]}).items():
+            if entry.get(key) != value:
+                entry[key] = value
+        _fill(entry, self.defaults)
+
+
+@dataclass(frozen=True)
+class RulesPart(Part):
+    keys: tuple[str, ...]
+    tools: tuple[str | dict[str, Any], ...]
+    carried: tuple[str, ...] = ()  # the person's own rules, which this list would otherwise hide
+    what = "permissions"
+
+    def added_to(self, text: str) -> str:
+        wanted = {self.keys[-1]: [*self.carried, *self.tools]}
+        return _edit(self.file, text, self.keys[:-1], lambda table: _fill(table, wanted))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys[:-1], self._remove)
+
+    def _remove(self, table: Table) -> None:
+        listed = table.get(self.keys[-1])
+        if not isinstance(listed, list) or not any(tool in listed for tool in self.tools):
+            return
+        table[self.keys[-1]] = rest = [rule for rule in listed if rule not in self.tools]
+        if sorted(map(str, rest)) in ([], sorted(self.carried)):
+            del table[self.keys[-1]]
+
+
+@dataclass(frozen=True)
+class RuleTablePart(Part):
+    """What the person has chosen for a tool stays."""
+
+    keys: tuple[str, ...]
+    actions: dict[str, str]
+    what = "permissions"
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda table: _fill(table, self.actions))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, self._remove)
+
+    def _remove(self, table: Table) -> None:
+        for tool, action in self.actions.items():
+            if table.get(tool) == action:
+                del table[tool]
+
+
+@dataclass(frozen=True)
+class HooksPart(Part):
+    keys: tuple[str, ...]
+    entries: dict[str, list[dict[str, Any]]]
+    what = "hooks"
+
+    def commands_in(self, text: str) -> dict[str, list[str]]:
+        """Flybridge's, by event."""
+        found: dict[str, list[str]] = {}
+        for event, groups in _table_at(_parse(self.file, text), self.keys).items():
+            for group in groups if isinstance(groups, list) else ():
+                if _without_ours(group) != [group]:
+                    commands = (str(hook.get("command")) for hook in group["hooks"] if isinstance(hook, dict))
+                    found.setdefault(event, []).extend(filter(_runs_our_hook, commands))
+        return found
+
+    def added_to(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, self.entries))
+
+    def removed_from(self, text: str) -> str:
+        return _edit(self.file, text, self.keys, lambda events: _set_hooks(events, {}))
+
+
+@dataclass(frozen=True)
+class HookFilePart(Part):
+    """For a host that takes its hooks from a folder, in which one file can be ours alone."""
+
+    text: str
+    what = "hooks"
+
+    def added_to(self, text: str) -> str:
+        if self.removed_from(text).strip():
+            raise ValueError("it is not Flybridge's own file, which has that name")
+        return self.text
+
+    def removed_from(self, text: str) -> str:
+        return "" if HOOK_PROGRAM in text else text
+
+
+@dataclass(frozen=True)
+class ExtensionPart(HookFilePart):
+    what = "extension"
+
+
+@dataclass(frozen=True)
+class InstructionsPart(Part):
+    what = "note for agents"
+
+    def added_to(self, text: str) -> str:
+        if re.search(_ANY_BLOCK, text, re.DOTALL):
+            return re.sub(_ANY_BLOCK, _BLOCK, text, flags=re.DOTALL)
+        return f"{_ended(text)}\n{_BLOCK}" if text else _BLOCK
+
+    def removed_from(self, text: str) -> str:
+        return re.sub(rf"(?:(?<=\n)\n)?{_ANY_BLOCK}", "", text, flags=re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ExcludePart(Part):
+    """A line in git's `info/exclude`, which keeps a file with this computer's paths from being committed."""
+
+    pattern: str
+    what = "exclusion"
+
+    def added_to(self, text: str) -> str:
+        return text if self.pattern in text.splitlines() else f"{_ended(text)}# flybridge init\n{self.pattern}\n"
+
+    def removed_from(self, text: str) -> str:
+        return text.replace(f"# flybridge init\n{self.pattern}\n", "")
+
+
+def _fill(table: Table, defaults: dict[str, Any]) -> None:
+    """The person's values stay, except that lists gain what they lack and time limits grow."""
+    for key, value in defaults.items():
+        if isinstance(value, dict):
+            _fill(_table_at(table, [key]), value)
+        elif key not in table:
+            table[key] = value
+        elif isinstance(value, list):
+            if not isinstance(table[key], list):
+                raise ValueError(f"'{key}' is not a list")
+            table[key].extend([item for item in value if item not in table[key]])
+        elif not isinstance(value, bool) and isinstance(value, int) and table[key] < value:
+            table[key] = value
+
+
+@dataclass(frozen=True)
+class OpeningPart(Part):
+    """Lines in a host's own ignore file, which let it read isolated tasks' worktrees although git ignores them."""
+
+    board: str  # from the checkout
+    what = "access to worktrees"
+
+    def added_to(self, text: str) -> str:
+        return text if self._lines() in text else _ended(text) + self._lines()
+
+    def removed_from(self, text: str) -> str:
+        return re.sub(r"# flybridge init\n!/(.+)/\n!/\1/worktrees/\n", "", text)
+
+    def _lines(self) -> str:
+        board = re.sub(r"[][*?\\]", r"\\\g<0>", self.board)
+        return f"# flybridge init\n!/{board}/\n!/{board}/worktrees/\n"
+
+
+def _words(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) else list(value or [])
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("\n") or not text else f"{text}\n"
+
+
+def _set_hooks(events: Table, ours: dict[str, list[dict[str, Any]]]) -> None:
+    for event in dict.fromkeys([*events, *ours]):
+        groups = events.get(event, [])
+        if not isinstance(groups, list):
+            if event in ours:
+                raise ValueError(f"'{event}' is not a list")
+            continue
+        wanted = [{"hooks": ours[event]}] if event in ours else []
+        if [group for group in groups if _without_ours(group) != [group]] == wanted:
+            continue
+        events[event] = wanted + [kept for group in groups for kept in _without_ours(group)]
+        if not events[event]:
+            del events[event]
+
+
+def _without_ours(group: Any) -> list[Any]:
+    """A group of hooks without Flybridge's, or nothing if it held no others."""
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(hooks, list) or not hooks:
+        return [group]
+    others = [hook for hook in hooks if not (isinstance(hook, dict) and _runs_our_hook(str(hook.get("command"))))]
+    return [group | {"hooks": others}] if others else []
+
+
+def _runs_our_hook(command: str) -> bool:
+    return bool(re.search(rf"""(^|[/\\]){HOOK_PROGRAM}(\.exe)?['"]? """, command))
+
+
+def _parse(file: Path, text: str) -> Any:
+    return tomlkit.parse(text) if file.suffix == ".toml" else json_text.parse(text)
+
+
+def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], object]) -> str:
+    document = _parse(file, text)
+    trial = deepcopy(document)
+    table = _table_at(trial, keys)
+    before = deepcopy(table)
+    change(table)
+    if table == before:
+        return text
+    _prune(trial, keys)
+    if file.suffix == ".toml":
+        edited = tomlkit.dumps(trial)
+        return edited if edited.strip() else ""
+    edited = json_text.rewrite(text, trial)
+    return "" if re.fullmatch(_NO_SETTINGS, edited.strip()) else edited
+
+
+def _table_at(document: Any, keys: Sequence[str]) -> Table:
+    """Makes the tables that are missing."""
+    if not isinstance(document, MutableMapping):
+        raise ValueError("it does not hold an object")
+    for key in keys:
+        if key not in document:
+            document[key] = {}
+        document = document[key]
+        if not isinstance(document, MutableMapping):
+            raise ValueError(f"'{key}' is not an object")
+    return document
+
+
+def _prune(table: Table, keys: Sequence[str]) -> None:
+    if keys:
+        _prune(table[keys[0]], keys[1:])
+        if not table[keys[0]]:
+            del table[keys[0]]

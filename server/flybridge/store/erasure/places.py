@@ -1,0 +1,88 @@
+"""Every file of a board that an erasure changes, in its folder and among its backups.
+
+The index is made anew instead. Stored versions and snapshots are deleted, never changed.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.model.erasure import Erasure
+from flybridge.store.erasure import contents
+from flybridge.store.folder import TASK_FILE, Folder
+from flybridge.store.recovery import backups
+
+
+class Rewrite(NamedTuple):
+    file: Path
+    old: bytes
+    new: bytes
+
+
+def everywhere(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    for places in (in_log, in_record_files, in_patches, in_activity, in_copies):
+        yield from places(folder, erasure)
+
+
+def in_log(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    for segment in sorted(folder.path.glob("log/*.jsonl")):
+        yield from _rewrite(segment, partial(contents.of_log, erasure))
+
+
+def in_record_files(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    task_files = [file for file in folder.path.iterdir() if TASK_FILE.fullmatch(file.name)]
+    for file in (*task_files, *folder.path.glob("agents/*.json"), *folder.path.glob("workflows/*.json")):
+        yield from _rewrite(file, partial(contents.of_record_file, erasure, _table_of(file), file.name))
+
+
+def in_patches(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    for file in (*folder.path.glob("diffs/task_*"), *folder.worktrees.glob("task_*.patch")):
+        yield from _rewrite(file, partial(contents.of_patch, erasure, file.name))
+
+
+def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    """Yield the files that hooks write without the board's lock. Each keeps its length."""
+    patterns = ("*.jsonl", "*.tmp", "*.writer", "calls/*", "lines/*/*.json*", "open/*", "lines/open/*")
+    for file in (file for pattern in patterns for file in folder.path.glob(f"activity/{pattern}")):
+        yield from _rewrite(file, partial(contents.of_json_lines, erasure))
+
+
+def in_copies(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    """Yield the files in `damaged/` and in the backups. In an earlier board's copy, the ids mean other tasks."""
+    header = folder.header()
+    for copy in (*folder.path.glob("damaged/*"), *backups.folders_of(folder, header.id if header else "")):
+        fitting = erasure if _may_hold_the_tasks(copy, erasure) else erasure.of_another_board()
+        for file in sorted(copy.rglob("*")) if copy.is_dir() else [copy]:
+            yield from _rewrite(file, _rule_for(fitting, file))
+
+
+def _rule_for(erasure: Erasure, file: Path) -> Callable[[bytes], bytes]:
+    if ".jsonl" in file.name:
+        return partial(contents.of_log, erasure)
+    if file.parent.name == "diffs":
+        return partial(contents.of_patch, erasure, file.name)
+    if file.name == "board.json":
+        return lambda content: content
+    return partial(contents.of_record_file, erasure, _table_of(file), file.name)
+
+
+def _may_hold_the_tasks(copy: Path, erasure: Erasure) -> bool:
+    if not (erasure.tasks and (segments := sorted(copy.glob("log/*.jsonl")))):
+        return True
+    creations = [b'"created_at":%r' % time for time in erasure.tasks.values()]
+    return any(creation in content for content in map(Path.read_bytes, segments) for creation in creations)
+
+
+def _table_of(file: Path) -> str:
+    if file.name.startswith("task_"):
+        return "tasks"
+    return "workflows" if file.name.startswith("workflow_") else "agents"
+
+
+def _rewrite(file: Path, rule: Callable[[bytes], bytes]) -> Iterator[Rewrite]:
+    with suppress(FileNotFoundError, IsADirectoryError, PermissionError):  # `forget` names what it could not reach
+        old = file.read_bytes()
+        if (new := rule(old)) != old:
+            yield Rewrite(file, old, new)

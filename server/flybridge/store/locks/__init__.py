@@ -1,0 +1,1 @@
+"""Locks on files, which the system frees when their process dies."""

@@ -1,0 +1,1 @@
+"""What is kept in the user's data folder, outside every project."""

@@ -1,0 +1,1 @@
+"""Keeping a board sound: background work, repair, sharing and erasure."""

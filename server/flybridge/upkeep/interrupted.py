@@ -1,0 +1,30 @@
+"""Finishing an undo, a commit, a merge or an erasure whose process died. Each leaves a file in `activity/`.
+
+Every command asks, so the code for each kind is imported only when there is one.
+"""
+
+import os
+
+from flybridge.store.store import Store
+
+
+def finish(store: Store, *, merges_too: bool = True) -> None:
+    """Finish them all. `flybridge merge` sees to merges itself, so that it can report on the one that it repeats."""
+    store.finish_erasing()
+    folder = store.folder.interrupted
+    if store.read_only or not folder.is_dir():
+        return
+    kinds = {name.partition("-")[0] for name in os.listdir(folder)}
+    if kinds & {"files", "applied"}:
+        from flybridge.changes.undo import undo_events
+
+        undo_events.settle_files(store)
+        undo_events.tell_board(store)
+    if "commit" in kinds:
+        from flybridge.repo.branches import partial_commits
+
+        partial_commits.finish_interrupted(folder)
+    if "merge" in kinds and merges_too:
+        from flybridge.review.merge import last_steps
+
+        last_steps.finish_interrupted(store)

@@ -1,0 +1,156 @@
+"""`flybridge agents`: the team as a tree, or one agent's work."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import click
+
+from flybridge.board.overview import AgentRow, agent_row
+from flybridge.board.queue.queue_items import Need, needs
+from flybridge.model import amounts
+from flybridge.model.agent import PHASES, Agent
+from flybridge.model.effort import Effort
+from flybridge.model.waits import WAITS
+from flybridge.model.wording import one_line
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+from flybridge_tui.cli.base import json_option, say, say_json, section, with_store
+from flybridge_tui.cli.completion import agent_names
+
+_CALLS = 20
+_MARKS = {"passed": "ok", "failed": "FAILED", "refused": "refused", "open": "open", "unknown": "?"}
+
+
+@click.command("agents")
+@click.argument("name", required=False, shell_complete=agent_names)
+@json_option
+@with_store
+def agents_command(store: Store, name: str | None, as_json: bool) -> None:
+    """Show who spawned whom, or what one agent was asked and did."""
+    board = store.read()
+    if name is not None:
+        return (_one_as_json if as_json else _one)(store, board.agent(name))
+    if as_json:
+        everyone = sorted(board.every(Agent), key=lambda agent: agent.created_at)
+        return say_json([agent_row(board, agent).model_dump() for agent in everyone])
+    if rows := [agent_row(board, agent) for agent in board.agents()]:
+        say("\n".join(tree(board, rows)))
+    ended = sorted((agent for agent in board.every(Agent) if agent.presence == "ended"), key=lambda one: -one.seen_at)
+    if names := [agent.name for agent in ended if agent.transcripts]:
+        more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+        say(f"{chr(10) if rows else ''}Ended: {', '.join(names[:8])}{more}. `flybridge agents NAME` shows one.")
+    elif not rows:
+        say("No agent is at work." if ended else "No agents. `flybridge init` connects them.")
+    return None
+
+
+def _one_as_json(store: Store, agent: Agent) -> None:
+    from flybridge.sessions.transcripts import agent_facts, agent_history
+
+    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
+    spent = (effort or Effort()).model_dump(include={"tokens", "cost", "context", "window", "partial"})
+    calls = [
+        {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
+        | ({"failed": False, "refused": True} if deed.outcome == "refused" else {})
+        for deed in work.deeds
+    ]
+    say_json(
+        agent_row(board, agent).model_dump()
+        | {
+            "asked": work.asked or None,
+            "said": work.said or None,
+            "calls": calls if calls or not work.unknown else None,
+            "needs": [need._asdict() for need in _needs_of(board, agent)],
+            "model": effort.model or None if effort else None,
+            **spent,
+            "cut": work.cut,
+            "unread": work.unknown or None,
+        }
+    )
+
+
+def _one(store: Store, agent: Agent) -> None:
+    from flybridge.changes.diffs import agent_diffs
+    from flybridge.sessions.transcripts import agent_facts, agent_history
+
+    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
+    facts = (PHASES[agent.phase][1], agent.host, agent.role, f"under {agent.parent}" if agent.parent else "")
+    say(f"{agent.name}: {one_line(', '.join(filter(None, facts)))}")
+    if work.unknown:
+        say(work.unknown)
+    deeds, changes = work.deeds, agent_diffs.diff_of(store, agent).changes
+    calls = [
+        f"{f'{datetime.fromtimestamp(deed.time):%H:%M:%S}' if deed.time else '':8}  {_MARKS[deed.outcome]:7}  "
+        + one_line(f"{deed.tool} {deed.target}", 160)
+        for deed in deeds[-_CALLS:]
+    ]
+    files = [
+        f"{file.kind:9} {one_line(file.path, 400)} +{file.added} -{file.removed}"
+        + "  (shared: may be others' work)" * file.shared
+        for file in changes.files
+    ]
+    gap = f"Unknown. {changes.unavailable}" if changes.unavailable else changes.missing
+    section("Needs you", "\n".join(need_line(board, need) for need in _needs_of(board, agent)))
+    section("Asked", work.asked)
+    section("Tasks", "\n".join(board.lines(owner=agent.name, observed_too=True)[-_CALLS:]))
+    section("Latest calls" if work.cut or len(deeds) > _CALLS else "Calls", "\n".join(calls))
+    section("Said", work.said)
+    section("Changed", "\n".join(filter(None, [*files, gap])))
+    section("Measured", measured(effort))
+
+
+def measured(effort: Effort | None, *, with_context: bool = True) -> str:
+    kinds = ", ".join(f"{kind} {number}" for kind, number in amounts.kinds(effort).items())
+    facts = {
+        "model": one_line(", ".join(effort.models) or effort.model) if effort else "",
+        "calls": amounts.calls(effort, noun=False) if effort else "",
+        "tokens": f"{amounts.tokens(effort)} ({kinds})" if kinds else "",
+        "cost": amounts.cost(effort),
+        **({"context": amounts.context(effort)} if with_context else {}),
+    }
+    return "\n".join(f"{label:9}{text or amounts.UNKNOWN}" for label, text in facts.items())
+
+
+def _needs_of(board: Board, agent: Agent) -> list[Need]:
+    return [need for need in needs(board) if need.agent in (agent.name, *agent.aliases)]
+
+
+def need_line(board: Board, need: Need) -> str:
+    text = one_line(need.text, 160)
+    if need.kind in ("review", "merge"):
+        return f"{need.kind} #{need.id}: {text}"
+    if need.kind in WAITS:
+        return f"{need.agent} {WAITS[need.kind]}: {one_line(need.text, 400)}"
+    if need.kind not in ("question", "message"):
+        return f"{need.kind}: {text}"
+    if options := board.message(need.id).options:
+        text += f" [{one_line(' | '.join(options), 160)}]"
+    return f"{need.kind} {need.id} from {need.agent}: {text}"
+
+
+def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
+    names = {row.name for row in rows}
+    labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
+    width = max((cells(label) for label, _ in labelled), default=0)
+    role_width = max((len(row.role or "") for row in rows), default=0)
+    state_width = max([8, *(len(PHASES[row.phase][1]) for row in rows)])
+    lines = []
+    for label, row in labelled:
+        task, padding = f"#{row.task}" if row.task else "", " " * (width - cells(label))
+        rest = "  ".join(filter(None, [row.machine, amounts.in_brief(board.agent(row.name).effort)]))
+        role = f"{row.role or '':{role_width}}  " if role_width else ""
+        lines.append(f"{label}{padding}  {PHASES[row.phase][1]:{state_width}} {task:6} {role}{rest}".rstrip())
+    return lines
+
+
+def _branch(rows: Sequence[AgentRow], row: AgentRow, lead: str, below: str) -> Iterator[tuple[str, AgentRow]]:
+    yield lead + row.name, row
+    children = [child for child in rows if child.parent == row.name]
+    for child in children:
+        joint, trunk = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
+        yield from _branch(rows, child, below + joint, below + trunk)
+
+
+def cells(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

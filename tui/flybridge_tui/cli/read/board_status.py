@@ -1,0 +1,68 @@
+"""`flybridge status` for one board."""
+
+from flybridge.board.overview import overview
+from flybridge.board.queue.queue_items import needs
+from flybridge.model import amounts
+from flybridge.model.agent import HUMAN
+from flybridge.model.effort import total
+from flybridge.model.run import WHILE_PAUSED
+from flybridge.model.task import Task
+from flybridge.model.wording import counted, one_line
+from flybridge.store.board import Board
+from flybridge.store.store import Store
+from flybridge_tui.cli.base import (
+    say,
+    say_json,
+    section,
+)
+from flybridge_tui.cli.read.agents import need_line, tree
+
+_NEEDS = 30
+_OBSERVED = 5
+
+
+def print_board(store: Store, as_json: bool) -> None:
+    if not as_json and not store.exists():
+        lost = " It was deleted: `flybridge restore` brings it back." if store.was_deleted() else ""
+        return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
+    board = store.read()
+    summary = overview(board)
+    if as_json:
+        return say_json({"board": str(store.folder.path)} | summary.model_dump())
+    observed = board.latest_observed(_OBSERVED)
+    if not (summary.total or summary.agents or summary.needs_you or observed or board.all_paused()):
+        return say(f"The board of {store.folder.root.name} is empty. Connected agents appear as they work.")
+    headline = f"{store.folder.root.name}: {counted(summary.total, 'task')}, {summary.ready:,} ready"
+    counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
+    if observed and not summary.total:
+        headline = f"{store.folder.root.name}: no declared tasks"
+    say(f"{headline} ({', '.join(counts)})" if counts else headline)
+    if board.all_paused():
+        say(WHILE_PAUSED)
+    for row in summary.workflows:
+        spent = amounts.in_brief(board.workflow(row.id).effort)
+        progress = f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})"
+        say(f"{progress} · {spent}" if spent else progress)
+    # A stale agent that left nothing behind is no news.
+    section("Agents", "\n".join(tree(board, [row for row in summary.agents if row.state != "stale" or row.task])))
+    section("Latest observed work", "\n".join(_observed_lines(board, observed)))
+    with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
+    section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
+    waiting = needs(board)
+    lines = [need_line(board, need) for need in waiting[:_NEEDS]]
+    if len(waiting) > _NEEDS:
+        lines.append(f"and {len(waiting) - _NEEDS:,} more")
+    return section("Needs you", "\n".join(lines))
+
+
+def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
+    """Each piece of work with what it took, its sub-agents' share included."""
+    lines = []
+    for task in latest:
+        family = [task, *board.descendants(task.id, observed_too=True)]
+        steps = [one for one in family if one.todo and one.parent_task_id == task.id]
+        done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos" if steps else ""
+        spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
+        facts = " · ".join(filter(None, [task.status_in_words, f"@{task.owner}", done, spent]))
+        lines += [f"#{task.id} {one_line(task.subject, 100)}", f"  {facts}"]
+    return lines

@@ -1,0 +1,98 @@
+"""`flybridge status --all`: the dashboard's overview, printed."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+from flybridge.board.agents import presence
+from flybridge.board.overview import overview
+from flybridge.board.projects import Project, Projects
+from flybridge.board.queue.queue_items import Need, urgency
+from flybridge.digest.outcomes import Counts
+from flybridge.model import amounts
+from flybridge.model.errors import FlybridgeError, StorageError
+from flybridge.model.wording import counted, one_line
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+from flybridge_tui.cli.base import say, say_json, section
+from flybridge_tui.cli.read.agents import cells, need_line
+from flybridge_tui.dashboard.state.glance import GlancePainter, Row, in_order, spent_by
+from flybridge_tui.dashboard.state.picture import Picture
+
+_PATIENCE_SECONDS = 2
+_NEEDS = 30
+
+
+class _Reading(NamedTuple):
+    row: Row
+    needs: list[tuple[Need, str]]  # each with its line
+    document: dict[str, object]  # as `status --json` prints it
+
+
+def print_projects(here: Folder | None, *, as_json: bool) -> None:
+    with ThreadPoolExecutor(8) as pool:  # so that the waits for locked boards do not add up
+        readings = {one.row.project: one for one in pool.map(_read, Projects(here).read())}
+    rows = in_order([reading.row for reading in readings.values()])
+    if as_json:
+        return say_json([_document(readings[row.project]) for row in rows])
+    if not rows:
+        return say("No project yet. Run `flybridge init` in one. A board that you have is listed once it is next used.")
+    spent = amounts.cost(spent_by(rows))
+    agents = counted(sum(len(row.agents) for row in rows), "agent")
+    say(f"{counted(len(rows), 'project')}, {agents}{f', {spent}' * (spent != amounts.UNKNOWN)}\n")
+    names = [one_line(row.project.name) for row in rows]
+    width = max(map(cells, names))
+    for name, row in zip(names, rows, strict=True):
+        say(f"{name}{' ' * (width - cells(name))}  {' · '.join(_facts(row))}")
+    waiting = [
+        (need, f"{one_line(project.name)}: {line}") for project, one in readings.items() for need, line in one.needs
+    ]
+    lines = [line for _, line in sorted(waiting, key=lambda entry: urgency(entry[0]))]
+    return section(
+        "Needs you", "\n".join(lines[:_NEEDS] + [f"and {len(lines) - _NEEDS:,} more"] * (len(lines) > _NEEDS))
+    )
+
+
+def _read(project: Project) -> _Reading:
+    if project.missing:
+        return _Reading(Row(project, Picture()), [], {})
+    try:
+        with Store(project.folder, patience=_PATIENCE_SECONDS) as store:
+            with suppress(StorageError):  # a board that takes no writes can still be read
+                presence.refresh(store)
+            glance, board = GlancePainter(store).paint(), store.read()
+            lines = [(need, need_line(board, need)) for need in glance.needs]
+            return _Reading(Row(project, glance), lines, overview(board).model_dump())
+    except (FlybridgeError, OSError) as error:
+        return _Reading(Row(project, Picture(trouble=str(error))), [], {})
+
+
+def _document(reading: _Reading) -> dict[str, object]:
+    (project, picture), effort = reading.row, reading.row.picture.team_effort
+    return {
+        "project": project.name,
+        "root": str(project.folder.root),
+        "board": str(project.folder.path),
+        "trouble": project.missing or picture.trouble or None,
+        "cost": effort.cost if effort and not effort.partial else None,
+    } | reading.document
+
+
+def _facts(row: Row) -> list[str]:
+    if not (glance := row.glance):
+        return [one_line(f"{row.trouble} ({row.project.folder.root})" if row.project.missing else row.trouble, 2000)]
+    states, waiting, tally = Counter(agent.state for agent in row.agents), len(glance.needs), glance.tally
+    cost = amounts.cost(glance.team_effort)
+    since = glance.news or Counts()
+    counts = {"finished": since.finished, "failed": since.failed, "decided": since.decided}
+    news = [f"{'≥ ' * since.at_least}{count:,} {word}" for word, count in counts.items() if count]
+    facts = [
+        f"{waiting} need{'s' * (waiting == 1)} you" * bool(waiting),
+        ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents",
+        f"{tally.finished:,}/{tally.total:,} done" * bool(tally.total),
+        (f"cost {cost}" if cost == amounts.UNKNOWN else cost) * bool(glance.agent_tree.nodes),
+        f"since you looked: {', '.join(news)}" * bool(news),
+        one_line(row.trouble, 2000),
+    ]
+    return list(filter(None, facts))

@@ -1,0 +1,184 @@
+"""The commands that read tasks: `list`, `show` and `diff`."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from flybridge.changes.diffs import agent_diffs, task_diffs
+from flybridge.model.complexity import assess
+from flybridge.model.errors import GitError
+from flybridge.model.event import DECISION
+from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
+from flybridge.model.task import STATUSES, Task
+from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
+from flybridge.store.board import StatusFilter
+from flybridge.store.store import Store
+from flybridge.tools.replies import task_with_records
+from flybridge_tui.cli.base import json_option, say, say_json, section, with_store
+from flybridge_tui.cli.completion import agent_names, task_ids
+from flybridge_tui.cli.read.agents import measured
+from flybridge_tui.cli.read.log import event_line
+
+
+@click.command("list")
+@click.option(
+    "--status",
+    type=click.Choice(["all", "ready", *STATUSES]),
+    default="all",
+    metavar="STATUS",
+    help="A status, or ready.",
+)
+@click.option("--owner", shell_complete=agent_names, help="Only this agent's tasks.")
+@click.option("--workflow", "workflow_id", type=int, help="Only this workflow's tasks.")
+@click.option("--observed", is_flag=True, help="With --json: observed tasks too.")
+@json_option
+@with_store
+def list_command(
+    store: Store, status: StatusFilter, owner: str | None, workflow_id: int | None, observed: bool, as_json: bool
+) -> None:
+    """List tasks, declared and observed."""
+    board = store.read()
+    if workflow_id is not None:
+        board.workflow(workflow_id)
+    owner = owner and board.name_meant(owner)
+    if as_json:
+        tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed)
+        say_json([task.file_document() for task in tasks])
+    else:
+        say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner, observed_too=True)) or "No tasks.")
+
+
+@click.command("show")
+@click.argument("task_id", metavar="ID", shell_complete=task_ids)
+@json_option
+@with_store
+def show_command(store: Store, task_id: str, as_json: bool) -> None:
+    """Show one task with its history."""
+    from flybridge.sessions.transcripts.agent_facts import effort_of_task
+
+    board = store.read()
+    task = board.task(task_id)
+    effort = effort_of_task(store, task)
+    if as_json:
+        whole = {"total_effort": effort.model_dump()} if effort else {}
+        return say_json(task_with_records(board, task) | whole)
+    facts = [task.status_in_words]
+    if not task.observed:
+        facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
+    subtasks = board.subtasks(task.id, observed_too=True)
+    is_measurable = effort or (task.observed and not task.todo)
+    is_shared = any(subtask.started_at and not subtask.todo for subtask in subtasks)
+    facts += [duration(task.seconds(store.now()))] if task.started_at else []
+    say(f"{task.line().strip()}\n{', '.join(facts)}")
+    sections = {
+        "Reason": task.reason,
+        "Description": task.description,
+        "Notes": task.notes,
+        "Guide": task.implementation_guide,
+        "Criteria": task.verification_criteria,
+        "Part of": "" if task.parent_task_id is None else board.task(task.parent_task_id).line(),
+        "Subtasks": "\n".join(subtask.line() for subtask in subtasks),
+        "Depends on": task_numbers(task.dependencies),
+        "Blocks": task_numbers(task.blocks),
+        "Named reviewer": task.named_reviewer,
+        "Verdicts": "\n".join(verdict.told(1000) for verdict in task.verdicts),
+        "Areas": ", ".join(task.areas),
+        "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
+        "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
+        "Decisions": "\n".join(_decisions(store, task)),
+        "Summary": task.summary,
+        "Changed": "\n".join(_changed(task.changes)) if task.changes else "",
+        f"Measured{', with its subtasks' * is_shared}": measured(effort, with_context=False) if is_measurable else "",
+        "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
+    }
+    for title, text in sections.items():
+        section(title, text)
+    return None
+
+
+def _decisions(store: Store, task: Task) -> Iterator[str]:
+    history = store.read().history
+    for event in reversed(history.events(task_id=task.id, types=[DECISION], last=50)):
+        old = f", superseded by {successor}" if (successor := history.successor(event.seq)) else ""
+        yield f"{event.seq}  {event.summary} ({event.actor}, {duration(store.now() - event.time)} ago{old})"
+
+
+def _changed(changes: Changes) -> Iterator[str]:
+    for file in changes.files:
+        flags = {"shared": file.shared, "likely": file.likely, "out of scope": file.out_of_scope}
+        marks = [mark for mark, applies in flags.items() if applies]
+        extent = f"(not read: {file.unread})" if file.unread else f"+{file.added} -{file.removed}"
+        yield ", ".join([f"{file.kind:9} {file.path} {extent}", *marks])
+    if changes.unavailable:
+        yield f"Unknown: {changes.unavailable}"
+    if changes.missing:
+        yield changes.missing
+    if changes.scope_unknown:
+        yield changes.scope_unknown
+
+
+@click.command("diff")
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
+@click.option(
+    "--agent",
+    "name",
+    metavar="NAME",
+    shell_complete=agent_names,
+    help="That agent's own changes, over all of its tasks.",
+)
+@json_option
+@with_store
+def diff_command(store: Store, task_id: str | None, name: str | None, as_json: bool) -> None:
+    """Print a task's or an agent's own diff, finished or so far."""
+    board = store.read()
+    if task_id is not None and name is None:
+        task = board.task(task_id)
+        diff = task_diffs.for_the_person(store, task)
+        if diff.published_at is not None and not as_json:
+            age = duration(store.now() - diff.published_at)
+            click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
+        _print_diff(diff, f"task #{task.id}", {"task_id": task.id} if as_json else None)
+    elif name is not None and task_id is None:
+        agent = board.agent(name)
+        _print_diff(
+            agent_diffs.diff_of(store, agent), f"agent {agent.name}", {"agent": agent.name} if as_json else None
+        )
+    else:
+        raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
+
+
+def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None) -> None:
+    if diff.changes.unavailable:
+        raise GitError(f"The diff of {whose} is unavailable: {diff.changes.unavailable}")
+    if diff.changes.missing:
+        click.echo(one_line(diff.changes.missing, 600), err=True)
+    if diff.changes.shared and not json_head:
+        doubts = (f"{file.path}{_doubt_in(file)}" for file in diff.changes.files if file.shared)
+        click.echo(f"May also hold others' work: {one_line(listing(doubts), 800)}.", err=True)
+    if diff.changes.likely and not json_head:
+        likely = [file for file in diff.changes.files if file.likely]
+        paths = one_line(listing(file.path for file in likely), 800)
+        click.echo(f"Only likely its own: {paths} ({one_line(likely[0].why, 200)}).", err=True)
+    if (later := dict.fromkeys(name for file in diff.changes.files for name in file.changed_by)) and not json_head:
+        click.echo(f"Some of these lines were since changed by {one_line(listing(later), 400)}.", err=True)
+    subject = whose[0].upper() + whose[1:]
+    if json_head:
+        files = diff.changes.model_dump(include={"files", "left_out"})
+        say_json({**json_head, **files, "patch": diff.patch, "published_at": diff.published_at})
+    elif not diff.files and (left_out := diff.changes.left_out):
+        others = one_line(listing(left_out), 400)
+        click.echo(f"{subject} has no changes of its own. Left out, as others' work: {others}.", err=True)
+    elif not diff.files:
+        click.echo(f"{subject} changed no files.", err=True)
+    elif sys.stdout.isatty():
+        say(diff.patch.removesuffix("\n"))
+    else:
+        click.echo(diff.as_bytes(), nl=False)  # byte for byte, for `git apply`
+
+
+def _doubt_in(file: ChangedFile) -> str:
+    lines = sum(span.last - span.first + 1 for span in file.spans)
+    by = f"{counted(lines, 'line')} by {'; '.join(dict.fromkeys(span.by for span in file.spans))}" if lines else ""
+    told = ": ".join(filter(None, [by, file.why]))
+    return f" ({told})" if told else ""

@@ -1,0 +1,165 @@
+"""Everything about one task, or one event, as a page."""
+
+from collections.abc import Iterable
+
+from flybridge.model.complexity import assess
+from flybridge.model.event import DECISION, ISSUE, Event
+from flybridge.model.task import Task
+from flybridge.model.wording import duration, one_line
+from flybridge_tui.dashboard.drawing import effort
+from flybridge_tui.dashboard.drawing.events import event_line
+from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
+from flybridge_tui.dashboard.drawing.line import Line, joined, spread, wrapped
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.timeline import is_shown
+
+_LONGEST = 20_000  # characters of one field; `flybridge show` has the rest
+
+
+def task_page(picture: Picture, width: int) -> list[Line]:
+    task, events = picture.task, picture.task_events
+    if task is None:
+        return []
+    sections = {
+        "Why it is " + task.status.replace("blocked", "held"): _prose(task.reason, width),
+        "Description": _prose(task.description, width),
+        "Done when": _prose(task.verification_criteria, width),
+        "Guide": _prose(task.implementation_guide, width),
+        "Notes": _prose(task.notes, width),
+        "Part of": _tasks(picture, () if task.parent_task_id is None else (task.parent_task_id,)),
+        "Subtasks": _tasks(picture, tuple(c.id for c in picture.cards.by_id.values() if c.parent_task_id == task.id)),
+        "Depends on": _tasks(picture, task.dependencies),
+        "Blocks": _tasks(picture, task.blocks),
+        "Files": _files(task, width),
+        "Decisions": _apart(
+            _decision(event, picture.superseded.get(event.seq), width) for event in events if event.type == DECISION
+        ),
+        "Issues": _apart(_issue(event, width) for event in events if event.type == ISSUE),
+        "Outcome": outcome(task, width),
+        "Checks": checks(task, events, width),
+        "History": [event_line(event, None, picture.now, 10, width) for event in events if is_shown(event)],
+    }
+    lines = [*wrapped(task.subject, width, "bold"), _facts(picture, task)]
+    for title, body in sections.items():
+        lines += [[], [(title, "bold accent")], *body] if body else []
+    return lines
+
+
+def event_page(event: Event, width: int) -> list[Line]:
+    """In full, for an event that belongs to no task, such as an agent's analysis."""
+    lines = _prose(event.data.get("text") or event.summary, width)
+    for name, text in event.data.items():
+        if name != "text" and isinstance(text, str) and text:
+            lines += [[], [(name.replace("_", " ").capitalize(), "bold accent")], *_prose(text, width)]
+    return lines
+
+
+def outcome(task: Task, width: int) -> list[Line]:
+    lines = _prose(task.summary, width)
+    if own := task.outcome:
+        lists = {"achieved": own.achievements, "limits": own.limitations, "next": own.next_steps}
+        lists["review"] = (own.manual_review_reason,)
+        lines += [line for label, texts in lists.items() for text in texts for line in _field(label, text, width)]
+    for verdict in task.verdicts:
+        score = "" if verdict.score is None else f" ({verdict.score:g})"
+        lead = [("✔ ", "good") if verdict.approved else ("↩ ", "bad"), (f"{person(verdict.by)}{score} ", "muted")]
+        lines += wrapped(verdict.summary[:_LONGEST], width, lead=lead)
+    return lines
+
+
+def checks(task: Task, events: list[Event], width: int) -> list[Line]:
+    """The last run of each, with the end of a failing one's output."""
+    runs = {event.data["name"]: event.data for event in events if event.type in ("check.passed", "check.failed")}
+    lines = [
+        [("○ ", "muted"), (one_line(name), ""), (" not run yet", "muted")] for name in task.checks if name not in runs
+    ]
+    for name, run in runs.items():
+        glyph = ("✔ ", "good") if run["passed"] else ("✘ ", "bad")
+        lines.append([glyph, (one_line(name), ""), (f" {run['detail']}, {duration(run['seconds'])}", "muted")])
+        if not run["passed"]:
+            lines += wrapped(run["output"].strip(), width, "muted", [("  ", "")])[-8:]
+    return lines
+
+
+def changed_files(task: Task, width: int) -> list[Line]:
+    return [
+        spread(
+            [(f"{file.kind:10}", "muted"), (one_line(file.path), "")],
+            [
+                ("⚠ out of scope  " * file.out_of_scope, "warn"),
+                ("⇄ shared  " * file.shared, "violet"),
+                (f"+{file.added}", "good"),
+                (f" −{file.removed}", "bad"),
+            ],
+            width,
+        )
+        for file in (task.changes.files[:200] if task.changes else ())
+    ]
+
+
+def _facts(picture: Picture, task: Task) -> Line:
+    card = picture.card(task.id)
+    word = standing(card) if card else "cancelled"
+    predicted = (f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity")
+    measured = effort.spent(picture.effort) if picture.subject == task.id else []
+    facts = (
+        f"@{task.owner}" if task.owner else "",
+        *(("to-do" if task.todo else "observed",) if task.observed else predicted),
+        duration(task.seconds(picture.now)) if task.started_at else "",
+        f"{task.progress}%" if task.progress is not None and task.status != "completed" else "",
+        f"reviewer {person(reviewer)}" if (reviewer := task.reviewer or task.named_reviewer) else "",
+        f"{task.tokens:,} tokens" if task.tokens and not measured else "",
+    )
+    state = [TASKS[word], (f" {word if card else 'removed'}", TASKS[word][1])]
+    return joined([state, *([(one_line(fact), "muted")] for fact in facts if fact), measured])
+
+
+def _tasks(picture: Picture, ids: tuple[int, ...]) -> list[Line]:
+    cards = filter(None, map(picture.card, ids[:100]))
+    return [[TASKS[standing(card)], (f" #{card.id} ", "muted"), (one_line(card.subject), "")] for card in cards]
+
+
+def _files(task: Task, width: int) -> list[Line]:
+    lines = _field("areas", ", ".join(task.areas), width) + _field("worktree", task.worktree, width)
+    for file in task.related_files[:100]:
+        place = f"{file.path}:{file.line_start}-{file.line_end}" if file.line_start else file.path
+        lines += _field(file.type.lower().replace("_", " ")[:9], f"{place}  {file.description}", width)
+    return lines + changed_files(task, width)
+
+
+def _decision(event: Event, successor: int | None, width: int) -> list[Line]:
+    data, inner = event.data, width - 2
+    chosen, category = str(data.get("chosen", "")), str(data.get("category", "")).replace("_", " ")
+    facts = f"decision {event.seq} · {category} · {event.actor}"
+    if successor:
+        return [
+            [("▎ ", "faint"), *line] for line in wrapped(f"Superseded by {successor}: {event.summary}", inner, "faint")
+        ]
+    lines = [*wrapped(str(data.get("question", "")), inner, "bold"), [(facts, "faint")]]
+    lines += wrapped(chosen[:_LONGEST], inner, "good", [("✔ ", "good")])
+    for option in data.get("options_considered", ()):
+        lines += wrapped(option[:_LONGEST], inner, "muted", [("· ", "faint")]) if option != chosen else []
+    lines += _field("because", data.get("reasoning", ""), inner) + _field(
+        "trade-off", data.get("trade_offs", ""), inner
+    )
+    return [[("▎ ", "violet"), *line] for line in lines]
+
+
+def _issue(event: Event, width: int) -> list[Line]:
+    data, inner = event.data, width - 2
+    lines = _prose(data.get("description", ""), inner)
+    lines += [[(f"{str(data.get('type', '')).replace('_', ' ')} · {event.actor}", "faint")]]
+    return [[("▎ ", "warn"), *line] for line in lines + _field("resolved", data.get("resolution", ""), inner)]
+
+
+def _apart(cards: Iterable[list[Line]]) -> list[Line]:
+    return [line for card in cards for line in ([], *card)][1:]
+
+
+def _field(label: str, text: str, width: int) -> list[Line]:
+    return wrapped(text[:_LONGEST], width, lead=[(f"{label:10}", "muted")]) if text.strip() else []
+
+
+def _prose(text: str, width: int) -> list[Line]:
+    cut = "\n… `flybridge show` prints the rest." if len(text) > _LONGEST else ""
+    return wrapped(text[:_LONGEST].strip() + cut, width) if text.strip() else []

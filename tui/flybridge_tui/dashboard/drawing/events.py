@@ -1,0 +1,79 @@
+"""An event as one line."""
+
+from datetime import date, datetime
+
+from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.event import MILESTONE, Event
+from flybridge.model.message import Message
+from flybridge.model.wording import one_line
+from flybridge_tui.dashboard.drawing.glyphs import EVENTS, clock, day_of, event_glyph, person, receipt
+from flybridge_tui.dashboard.drawing.line import Line, fit, spread
+
+# For events whose summary is only a subject or someone's words.
+_VERBS = {
+    "task.created": "added",
+    "task.started": "started",
+    "task.completed": "completed",
+    "task.failed": "failed",
+    "task.approved": "approved",
+    "task.rejected": "sent back",
+    "workflow.started": "started workflow",
+    "workflow.completed": "completed workflow",
+    "check.passed": "check",
+    "check.failed": "check",
+    "agent.prompted": "asked",
+    "agent.began": "spawned",
+    "agent.waiting": "waits",
+    "agent.failed": "failed",
+    "prompt.allowed": "allowed",
+    "prompt.denied": "denied",
+    "plan.requested": "plans",
+    "plan.analyzed": "analysed",
+    "plan.reviewed": "reflected on",
+}
+
+
+def event_line(event: Event, message: Message | None, now: float, name_cells: int, width: int) -> Line:
+    actor = "" if event.actor == FLYBRIDGE else person(one_line(event.actor))
+    who = fit([(actor, "bold" if event.actor == HUMAN else "muted")], name_cells)
+    start = [(f"{clock(event.time, now)} ", "faint"), event_glyph(event), (" ", ""), *who, (" ", "")]
+    if message:
+        arrow = "redirects" if message.kind == "redirect" else "→"
+        words = [(f"{arrow} {person(message.to)} ", "teal"), (one_line(message.text), "")]
+        return spread([*start, *words], receipt(message) if HUMAN in (message.sender, message.to) else [], width)
+    return [*start, *_account(event)]
+
+
+def day_line(day: date, now: float, width: int) -> Line:
+    today = day_of(now)
+    near = {0: "Today, ", 1: "Yesterday, "}.get((today - day).days, "")
+    words = f" {near}{day:%a} {day.day} {day:%b}{'' if day.year == today.year else f' {day.year}'} "
+    return [("─" * 5, "faint"), (words, "muted"), ("─" * (width - 5 - len(words)), "faint")]
+
+
+def unread_line(since: float, now: float, width: int) -> Line:
+    words = f" new since {moment(since, now)} "
+    return [("━" * 5, "accent"), (words, "bold accent"), ("━" * (width - 5 - len(words)), "accent")]
+
+
+def moment(time: float, now: float) -> str:
+    then = datetime.fromtimestamp(time)
+    day = {0: "", 1: "yesterday "}.get((day_of(now) - then.date()).days, f"{then:%a} {then.day} {then:%b} ")
+    return f"{day}{then:%H:%M}"
+
+
+def _account(event: Event) -> Line:
+    summary, number = one_line(event.summary, 300), f"#{event.task_id}"
+    if event.type == "review.requested" and "handed_in" in event.data:
+        asked = person(one_line(str(event.data.get("reviewer"))))
+        return [(f"asks {asked} to review {number} ", "muted"), (one_line(str(event.data["handed_in"]), 300), "")]
+    if event.type.startswith("agent."):
+        summary = summary.removeprefix(f"{event.actor} ")
+    elif summary == _VERBS.get(event.type):
+        summary = ""
+    line = [(f"{_VERBS[event.type]} ", "muted")] if event.type in _VERBS else []
+    if event.task_id is not None and number not in summary.split():
+        line.insert(len(line) if event.type.startswith(("task.", "agent.")) else 0, (f"{number} ", "muted"))
+    if event.type == MILESTONE and event.data.get("progress") is not None:
+        line.append((f"{event.data['progress']}% ", "accent"))
+    return [*line, (summary, "" if event.type in EVENTS else "muted")]

@@ -1,0 +1,141 @@
+"""How states, events and times are shown. Every state has a glyph of its own, so none rests on colour."""
+
+from datetime import date, datetime
+
+from flybridge.model.agent import HUMAN, Phase
+from flybridge.model.card import Card
+from flybridge.model.complexity import Level
+from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.message import Delivery, Message
+from flybridge.model.wording import duration
+from flybridge_tui.dashboard.drawing.line import Line, Span
+
+TASKS: dict[str, Span] = {
+    "ready": ("○", "accent"),
+    "waiting": ("◌", "muted"),
+    "to do": ("□", "muted"),
+    "running": ("▶", "accent"),
+    "stale": ("▷", "warn"),
+    "stopping": ("■", "bad"),
+    "in review": ("◐", "violet"),
+    "to merge": ("⇥", "violet"),
+    "held": ("‖", "warn"),
+    "completed": ("✔", "good"),
+    "failed": ("✘", "bad"),
+    "cancelled": ("⊘", "faint"),
+}
+AGENTS: dict[Phase, Span] = {
+    "working": ("●", "good"),
+    "long_call": ("◔", "good"),
+    "compacting": ("≡", "violet"),
+    "permission": ("!", "bold warn"),
+    "asking": ("?", "bold warn"),
+    "plan": ("◇", "bold warn"),
+    "idle": ("○", "muted"),
+    "answered": ("«", "teal"),
+    "interrupted": ("⊘", "warn"),
+    "failed": ("✘", "bold bad"),
+    "paused": ("‖", "warn"),
+    "stopped": ("■", "bad"),
+    "stale": ("◌", "warn"),
+    "ended": ("·", "faint"),
+}
+EVENTS: dict[str, Span] = {
+    MILESTONE: ("◆", "accent"),
+    DECISION: ("◇", "violet"),
+    ISSUE: ("!", "bold warn"),
+    "message.sent": ("✉", "teal"),
+    "task.started": ("▶", "accent"),
+    "task.taken_over": ("▶", "warn"),
+    "task.completed": ("✔", "good"),
+    "task.merged": ("✔", "good"),
+    "task.failed": ("✘", "bad"),
+    "task.rejected": ("↩", "bad"),
+    "task.reopened": ("↩", "warn"),
+    "work.committed": ("✔", "good"),
+    "work.undone": ("↩", "warn"),
+    "work.redone": ("▶", "accent"),
+    "review.requested": ("◐", "violet"),
+    "check.failed": ("✘", "bad"),
+    "agent.prompted": ("»", "bold teal"),
+    "agent.began": ("▶", "accent"),
+    "agent.answered": ("«", "teal"),
+    "agent.finished": ("✔", "good"),
+    "agent.tested": ("✔", "good"),
+    "agent.call_failed": ("✘", "bad"),
+    "agent.compacted": ("≡", "violet"),
+    "agent.waiting": AGENTS["asking"],
+    "prompt.allowed": ("✔", "good"),
+    "prompt.denied": ("⊘", "bad"),
+    "agent.failed": ("✘", "bad"),
+    "agent.interrupted": AGENTS["interrupted"],
+    "rule.added": ("§", "violet"),
+    "run.started": ("▶", "accent"),
+    "run.resumed": ("↻", "warn"),
+    "run.ended": ("■", "muted"),
+    "agent.paused": ("‖", "warn"),
+    "agent.stopped": ("■", "bad"),
+    **dict.fromkeys(
+        ("scope.exceeded", "files.collided", "budget.exceeded", "task.stale", "file.damaged", "agent.stuck"),
+        ("⚠", "warn"),
+    ),
+}
+LEVELS: dict[Level, str] = {"low": "good", "medium": "accent", "high": "warn", "very_high": "bad"}
+RECEIPTS: dict[Delivery, Span] = {
+    "queued": ("○ queued", "warn"),
+    "delivered": ("✔ delivered", "good"),
+    "acknowledged": ("✔✔ acknowledged", "good"),
+    "undeliverable": ("✘ undeliverable", "bad"),
+}
+_STATUS_WORDS = {"in_progress": "running", "in_review": "in review", "blocked": "held"}
+
+
+def standing(card: Card) -> str:
+    """A task's status as the screen words it: a key of TASKS."""
+    if card.status == "pending":
+        return "to do" if card.todo else "ready" if card.ready else "waiting"
+    if card.awaits_merge:
+        return "to merge"
+    if card.status == "in_progress" and card.interrupted:
+        return "stopping" if card.observed else "stale"
+    return _STATUS_WORDS.get(card.status, card.status)
+
+
+def event_glyph(event: Event) -> Span:
+    if event.data.get("kind") == "question":
+        return AGENTS["asking"]
+    if event.type == "agent.tested" and event.data.get("result") != "passed":
+        return TASKS["failed"] if event.data.get("result") == "failed" else ("·", "muted")
+    if event.type == "agent.finished" and event.data.get("status") != "completed":
+        return ("⊘", "warn")
+    if event.type == "agent.planned":
+        return TASKS["to do"]
+    return EVENTS.get(event.type, ("·", "faint"))
+
+
+def receipt(message: Message) -> Line:
+    states = [receipt.state for receipt in message.receipts.values()]
+    if message.to == HUMAN:
+        return [("waits for you", "warn")] if message.kind == "question" and "acknowledged" not in states else []
+    if len(set(states)) == 1:
+        return [RECEIPTS[states[0]]]
+    arrived = sum(state in ("delivered", "acknowledged") for state in states)
+    return [(f"✔ {arrived}/{len(states)} delivered", "good" if arrived == len(states) else "warn")]
+
+
+def person(name: str) -> str:
+    return "you" if name == HUMAN else name
+
+
+def age(seconds: float) -> str:
+    """Coarse, so that a quiet screen is seldom drawn again."""
+    return "now" if seconds < 10 else duration(seconds // 10 * 10).replace(" min", "m").replace(" ", "")
+
+
+def clock(time: float, now: float) -> str:
+    """Five characters: the time, or the day of what did not happen today."""
+    return f"{datetime.fromtimestamp(time):{'%H:%M' if day_of(time) == day_of(now) else '%m-%d'}}"
+
+
+def day_of(time: float) -> date:
+    return datetime.fromtimestamp(time).date()

@@ -1,0 +1,54 @@
+"""The help page: every key, and what the glyphs mean."""
+
+from itertools import zip_longest
+
+from flybridge.model.agent import PHASES
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, EVENTS, TASKS
+from flybridge_tui.dashboard.drawing.line import Line, Span, fit, wrapped
+from flybridge_tui.dashboard.keys import IN_OVERVIEW, SECTIONS, Keymap
+
+_EVENTS = {"milestone": "milestone.logged", "decision": "decision.logged", "issue": "issue.logged"}
+_LEGENDS: dict[str, dict[str, Span]] = {
+    "Tasks": TASKS | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
+    "Agents": {PHASES[phase][1]: glyph for phase, glyph in AGENTS.items()}
+    | {"unread": ("✉", "warn"), "folded": ("▸", "accent"), "marked": ("✔", "bold accent")},
+    "Events": {word: EVENTS[type] for word, type in _EVENTS.items()}
+    | {"message": EVENTS["message.sent"], "sent back": EVENTS["task.rejected"], "warning": EVENTS["scope.exceeded"]}
+    | {"prompt": EVENTS["agent.prompted"], "answer": EVENTS["agent.answered"], "compaction": EVENTS["agent.compacted"]},
+}
+
+
+def help_page(keymap: Keymap, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for title in ("Steer", *(title for title in SECTIONS if title != "Steer")):
+        lines.append([(title, "bold accent")])
+        for key in SECTIONS[title]:
+            lines += _key(keymap.keys[key.name], key.help, width)
+        lines.append([])
+    return lines + _legends(*_LEGENDS)
+
+
+def overview_help_page(keymap: Keymap, width: int) -> list[Line]:
+    keys = [
+        (["1-9"], "Open that item of the queue"),
+        *((keymap.keys[name], words) for name, words in IN_OVERVIEW.items()),
+        (["d"], "Take a project whose board is gone off the list"),
+    ]
+    return [
+        [("All projects", "bold accent")],
+        *(line for key in keys for line in _key(*key, width)),
+        [],
+        *_legends("Agents"),
+    ]
+
+
+def _key(keys: list[str], words: str, width: int) -> list[Line]:
+    return wrapped(words, width, lead=fit([(f"  {' '.join(keys)}", "bold")], 20))
+
+
+def _legends(*titles: str) -> list[Line]:
+    columns = [
+        [[(title, "bold accent")], *([("  ", ""), glyph, (f" {word}", "")] for word, glyph in _LEGENDS[title].items())]
+        for title in titles
+    ]
+    return [[span for cell in row for span in fit(cell or [], 24)] for row in zip_longest(*columns)]

@@ -1,0 +1,146 @@
+"""An agent's steps and its messages, in the order in which they happened."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
+from math import inf
+from typing import NamedTuple
+
+from flybridge.hosts.transcript_entries import Failure, Prompt, Words
+from flybridge.model.agent import HUMAN
+from flybridge.model.message import Message
+from flybridge.model.wording import counted, duration, inert, one_line
+from flybridge.sessions.transcripts.agent_history import Account, Deed, Outcome, Step
+from flybridge_tui.dashboard.drawing.glyphs import clock
+from flybridge_tui.dashboard.drawing.line import Line, Span, clip, joined, led, spread, wrapped
+from flybridge_tui.dashboard.drawing.markdown import rendered
+from flybridge_tui.dashboard.drawing.team.messages import message_lines
+
+GUTTER = 6  # cells, for the time
+_LONGEST = 20_000  # characters of one prompt or answer
+_PROMPT_LINES, _FAILURE_LINES, _OUTPUT_LINES = 8, 3, 30
+_SLOW_SECONDS = 2
+_STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # of which `inert` would leave the tail
+_OUTCOMES: dict[Outcome, tuple[Span, Span]] = {
+    "passed": (("✔", "good"), ("", "")),
+    "failed": (("✘", "bold bad"), ("failed", "bad")),
+    "refused": (("⊘", "warn"), ("refused", "warn")),
+    "open": (("▶", "accent"), ("no result yet", "accent")),
+    "unknown": (("·", "muted"), ("", "")),
+}
+
+
+class Look(NamedTuple):
+    width: int
+    root: str  # of the project, with its last separator
+    whole: bool = False  # long prompts, whole commands and their output
+
+
+class Row(NamedTuple):
+    key: Hashable  # stays the same when steps come and go around it
+    time: str
+    line: Line
+
+
+def rows_of(account: Account, messages: Sequence[Message], look: Look, now: float) -> list[Row]:
+    width = look.width - GUTTER
+    note = account.unknown and f"{account.unknown} This is what the board has."
+    note = note or "Earlier steps are in its host's transcript." * account.cut
+    rows = [Row(("note", y), "", line) for y, line in enumerate(wrapped(note, width, "faint") if note else ())]
+    before: Step | Message | None = None
+    key: Hashable
+    last_time, seen, by_id = "", Counter[Hashable](), {message.id: message for message in messages}
+    for item in _merged(account.steps, messages):
+        if isinstance(item, Message):
+            key, lines = (item.id,), _message(item, by_id.get(item.reply_to or 0), before, now, width)
+        else:
+            key, lines = _key(item), step_lines(item, look)
+        seen[key] += 1
+        if rows and not (isinstance(item, Deed) and isinstance(before, Deed)):
+            rows.append(Row((key, seen[key], -1), last_time, []))
+        time = _clock(item.time, now) or last_time
+        rows += [Row((key, seen[key], y), time, one) for y, one in enumerate(lines)]
+        before, last_time = item, time
+    return rows
+
+
+def _key(step: Step) -> tuple[object, ...]:
+    return (step.id, step.time) if isinstance(step, Deed) else (type(step), *step)
+
+
+def _clock(time: float | None, now: float) -> str:
+    return clock(time, now) if time and 0 < time < now + 86_400 else ""
+
+
+def _merged(steps: Sequence[Step], messages: Sequence[Message]) -> Iterator[Step | Message]:
+    """The person's message stands where the agent got it, so that what follows is its answer, and last until then."""
+    got = {step.message_id for step in steps if isinstance(step, Prompt)}
+    by_id = {message.id: message for message in messages}
+    others = sorted((one for one in messages if one.id not in got), key=_place, reverse=True)
+    for step in steps:
+        while others and step.time and _place(others[-1])[0] < step.time:
+            yield others.pop()
+        yield by_id.get(step.message_id or 0, step) if isinstance(step, Prompt) else step
+    yield from reversed(others)
+
+
+def _place(message: Message) -> tuple[float, int]:
+    own = message.receipts.get(message.to)
+    return inf if message.sender == HUMAN and own and own.state == "queued" else message.time, message.id
+
+
+def _message(message: Message, parent: Message | None, before: object, now: float, width: int) -> list[Line]:
+    head, *text = message_lines(message, now, width - 2, "↳ " * bool(message.reply_to), timed=False)
+    if parent and parent is not before:
+        text.insert(0, clip([(f"  to: {one_line(parent.text)}", "faint italic")], width - 2))
+    return [[("▎ ", "accent" if message.sender == HUMAN else "teal"), *line] for line in (head, *text)]
+
+
+def step_lines(step: Step, look: Look) -> list[Line]:
+    return _lines(step, look._replace(whole=False) if isinstance(step, Words) else look)
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _lines(step: Step, look: Look) -> list[Line]:
+    width = look.width - GUTTER
+    if isinstance(step, Deed):
+        return _deed(step, look, width)
+    if isinstance(step, Words):
+        return rendered(step.text[:_LONGEST], width) + _rest(step.text)
+    if isinstance(step, Prompt):
+        lines = wrapped(step.text[:_LONGEST].strip(), width - 2) + _rest(step.text)
+        if not look.whole and (more := len(lines) - _PROMPT_LINES) > 1:
+            lines[_PROMPT_LINES:] = [[(f"… {counted(more, 'more line')}", "faint")]]
+        title = "asked" if step.message_id is None else "from you"
+        return [[("▎ ", "accent"), *line] for line in ([(title, "bold accent")], *lines)]
+    if isinstance(step, Failure):
+        glyph, role = ("■ ", "warn") if step.interrupted else ("✘ ", "bad")
+        return wrapped(step.text[:2000] or "The turn failed.", width, role, [(glyph, role)])
+    return [[(f"{' context compacted ':─^{width}}", "faint")]]
+
+
+def _rest(text: str) -> list[Line]:
+    return [[(f"… {len(text) - _LONGEST:,} more characters", "faint")]] if len(text) > _LONGEST else []
+
+
+def _deed(deed: Deed, look: Look, width: int) -> list[Line]:
+    glyph, verdict = _OUTCOMES[deed.outcome]
+    tool = one_line(deed.tool.rpartition("__")[2] or deed.tool, 24)
+    lead = [glyph, (f" {tool:5} ", "bad" if deed.outcome == "failed" else "")]
+    seconds = deed.ended - deed.time if deed.ended and deed.time else 0
+    facts = joined([[verdict] * bool(verdict[0]), [(duration(seconds), "faint")] * (seconds >= _SLOW_SECONDS)])
+    target = deed.target.removeprefix(look.root)
+    if look.whole:
+        first, *others = wrapped(target, width - 22 - len(tool), "muted")
+        lines = [spread([*lead, *first], facts, width), *led(lead, [first, *others])[1:]]
+    else:
+        lines = [spread([*lead, (one_line(target, 400), "muted")], facts, width)]
+    if look.whole or deed.failed:
+        output = [text for text in inert(_STYLING.sub("", deed.output)).expandtabs(4).split("\n") if text.strip()]
+        if look.whole:
+            shown = [line for text in output for line in wrapped(text, width - 4, "muted")][-_OUTPUT_LINES:]
+        else:
+            shown = [clip([(text, "muted")], width - 4) for text in output[-_FAILURE_LINES:]]
+        lines += [[("  │ ", "bad" if deed.outcome == "failed" else "faint"), *line] for line in shown]
+    return lines

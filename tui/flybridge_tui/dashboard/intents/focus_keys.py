@@ -1,0 +1,72 @@
+"""Keys that move the focus and the cursor."""
+
+from flybridge_tui.dashboard.controller import Controller
+from flybridge_tui.dashboard.state.view import EVENTS_PER_PAGE
+
+
+def go_to_panel(controller: Controller, name: str) -> None:
+    controller.screen.go_to(next(panel for panel in controller.screen.panels if panel.id == name))
+
+
+def step_through_panels(controller: Controller, direction: int) -> None:
+    panels = controller.screen.panels
+    controller.screen.go_to(panels[(panels.index(controller.screen.current) + direction) % len(panels)])
+
+
+def zoom(controller: Controller) -> None:
+    controller.screen.zoom()
+
+
+def move(controller: Controller, steps: int) -> None:
+    panel = controller.screen.current
+    panel.move(steps)
+    controller.screen.link(panel)
+    if panel is controller.screen.timeline and panel.cursor < panel.room:
+        controller.look(
+            event_count=controller.view.event_count + EVENTS_PER_PAGE * (controller.picture.view == controller.view)
+        )
+
+
+def turn_page(controller: Controller, direction: int) -> None:
+    move(controller, direction * controller.screen.current.room)
+
+
+def move_to_end(controller: Controller, direction: int) -> None:
+    move(controller, direction * controller.screen.current.count())
+
+
+def fold(controller: Controller) -> None:
+    if controller.screen.current is controller.screen.agents:
+        controller.screen.agents.fold()
+    else:
+        controller.look(folded=controller.view.folded ^ {controller.card().id})
+
+
+def move_sideways(controller: Controller, direction: int) -> None:
+    screen = controller.screen
+    if screen.current is screen.tasks and screen.tasks.count():
+        _fold_or_climb(controller, direction)
+    else:
+        screen.current.sideways(direction)
+    screen.link(screen.current)
+
+
+def _fold_or_climb(controller: Controller, direction: int) -> None:
+    panel = controller.screen.tasks
+    task_tree, task_id = panel.picture.task_tree, panel.row_key(panel.cursor)
+    is_open = panel.cursor + 1 < panel.count() and task_tree.above.get(panel.row_key(panel.cursor + 1)) == task_id
+    if direction > 0:
+        controller.look(folded=controller.view.folded - {task_id})
+    elif is_open:
+        controller.look(folded=controller.view.folded | {task_id})
+    elif task_id in task_tree.above:
+        panel.move_to(task_tree.rows[task_tree.above[task_id]])
+
+
+def toggle_sides(controller: Controller) -> None:
+    controller.screen.diff.toggle_sides()
+
+
+def jump_in_diff(controller: Controller, direction: int, *, by_file: bool) -> None:
+    controller.screen.go_to(controller.screen.diff)
+    controller.screen.diff.jump(direction, by_file=by_file)

@@ -1,0 +1,80 @@
+"""Keys that answer a host's prompt, or lead to the terminal that shows it."""
+
+from flybridge.board.agents import waits
+from flybridge.board.caller import Caller
+from flybridge.model.errors import ConflictError, InvalidError
+from flybridge.model.waits import Request
+from flybridge.model.wording import visible
+from flybridge_tui.dashboard.controller import BaseController, Controller
+from flybridge_tui.dashboard.drawing.queue import where
+from flybridge_tui.dashboard.intents import control_keys
+from flybridge_tui.dashboard.screens.queue import Decision
+from flybridge_tui.terminal import tmux
+
+_REFUSALS = {"deny": "Denied", "return": "Returned", "decline": "Declined"}
+
+
+async def decide(controller: BaseController, decision: Decision, request: Request, answers: list[str]) -> None:
+    """`answers` are those to the request's first questions, and grow until the last is given."""
+    desk, name = controller.desk, decision.need.agent
+    what = f"{name}'s {'plan' if request.kind == 'plan' else 'question' if request.questions else 'request'}"
+
+    def answer(_: Caller, text: str) -> None:
+        if not text.strip():
+            raise InvalidError("That option has no words. Write an answer.")
+        if len(answers) + 1 < len(request.questions):
+            answers.append(text)
+        else:
+            desk.answer(request, [*answers, text])
+
+    is_last = len(answers) + 1 == len(request.questions)
+    match decision.verb:
+        case "allow" | "approve":
+            await controller.perform(lambda _: desk.allow(request))
+            controller.say(f"{'Approved' if request.kind == 'plan' else 'Allowed'} {what}.")
+        case "deny" | "return" | "decline":
+            title, verb = f"{decision.verb.capitalize()} {what}", decision.verb
+            prompt = controller.prompt(title, verb, lambda why: controller.perform(lambda _: desk.deny(request, why)))
+            prompt.context, prompt.advice, prompt.takes_nothing = request.line, "A reason, if you have one", True
+            if await controller.open(prompt) is not None:
+                controller.say(f"{_REFUSALS[verb]} {what}.")
+        case "answer":
+            await controller.perform(lambda person: answer(person, decision.option))
+            controller.say(f"Answered {name}." if is_last else "")
+        case "write" if request.questions:
+            asked = visible(request.questions[len(answers)].text)
+            if await controller.ask(f"Answer {name}", "send", answer, context=asked) and is_last:
+                controller.say(f"Answered {name}.")
+        case "back":
+            answers.pop()
+        case "hand back":
+            await controller.perform(lambda _: desk.hand_back(request))
+            controller.say(f"Handed {what} back to its host.")
+
+
+async def terminal(controller: Controller) -> None:
+    if agent := await control_keys.chosen_agent(controller, "Go to"):
+        await go_to_terminal(controller, agent.name)
+
+
+async def go_to_terminal(controller: BaseController, name: str) -> bool:
+    """False if it could only say where that is."""
+    desk = controller.desk
+
+    def go(person: Caller) -> str:
+        board = person.store.read()
+        root = waits.root_of(board, board.agent(name))
+        process, is_here = root.shown_by, root.machine == person.store.log.machine
+        if waits.has_exited(root):
+            raise ConflictError(f"The host of {name} has exited.")
+        if not (process and is_here and tmux.has_pane(process.tmux_pane, process.tty)):
+            return f"{name} runs {where(root, is_here=is_here)}."
+        for wait in (wait for one in waits.session_of(board, root) for wait in one.waits):
+            if (request := desk.held.get(wait.request)) and request.hides_dialog:
+                desk.hand_back(request)
+        tmux.go_to(process.tmux_pane)
+        return ""
+
+    place = await controller.perform(go)
+    controller.say(place)
+    return not place

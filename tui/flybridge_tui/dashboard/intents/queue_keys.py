@@ -1,0 +1,197 @@
+"""The key that goes through what needs the person."""
+
+from typing import Protocol
+
+from flybridge.board import budgets
+from flybridge.board.agents import inferred_state
+from flybridge.board.caller import Caller
+from flybridge.board.queue import queue_items
+from flybridge.board.queue.queue_items import Need
+from flybridge.model.agent import Agent
+from flybridge.model.waits import PROMPTS
+from flybridge.review import confirmations
+from flybridge_tui.dashboard.controller import BaseController, Controller
+from flybridge_tui.dashboard.drawing.queue import all_quiet
+from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing, reach
+from flybridge_tui.dashboard.intents import control_keys, plan_keys, prompt_keys, run_keys, verdict_keys
+from flybridge_tui.dashboard.key_order import KeyOrder
+from flybridge_tui.dashboard.screens.picker import Choice
+from flybridge_tui.dashboard.screens.queue import Decision, Needs
+from flybridge_tui.dashboard.state.guard import REPEAT_SECONDS
+from flybridge_tui.dashboard.state.queue import Item, items_of
+from flybridge_tui.dashboard.state.view import Selection, TaskFilter
+
+
+class Queue(Protocol):
+    """Where the items come from, and the screen that the queue lies over."""
+
+    def items(self) -> list[Item]: ...
+
+    def is_whole(self) -> bool:
+        """Whether every board could be read."""
+
+    def controller_of(self, item: Item) -> BaseController: ...
+
+    def point_at(self, item: Item) -> None: ...
+
+    def cover(self, rows: int, with_diff: bool) -> None: ...
+
+    async def look_at(self, item: Item) -> None:
+        """Show its diff with the whole screen."""
+
+
+class _OwnQueue:
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._screen = controller, controller.screen
+
+    def items(self) -> list[Item]:
+        return items_of(self._controller.picture)
+
+    def is_whole(self) -> bool:
+        return not self._controller.picture.trouble
+
+    def controller_of(self, item: Item) -> BaseController:
+        return self._controller
+
+    def point_at(self, item: Item) -> None:
+        point_at(self._controller, item.need)
+
+    def cover(self, rows: int, with_diff: bool) -> None:
+        self._screen.cover(rows, with_diff)
+
+    async def look_at(self, item: Item) -> None:
+        self._screen.go_to(self._screen.diff)
+
+
+async def next_need(controller: Controller, start: Need | None = None) -> None:
+    queue = _OwnQueue(controller)
+    if start is None and controller.screen.current is controller.screen.agents:
+        start = next((need for need in controller.picture.needs if need.agent == controller.selection.agent), None)
+    if items := queue.items():
+        await go_through(
+            controller.order, queue, next((item for item in items if start and item.need[:2] == start[:2]), items[0])
+        )
+    else:
+        controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
+
+
+async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> None:
+    """The queue opens again after each decision, until it is empty or the person leaves it or turns to other things."""
+    guard, presses = order.guard, order.presses
+    answers: dict[str, list[str]] = {}
+    stays = False  # an agent's next prompt often follows at once, and its key must not reach the board
+    while (queue.items() or stays) and order.presses == presses:
+        dialog = Needs(queue.items, queue.is_whole, in_hand, guard, order.keymap, answers, queue.point_at, queue.cover)
+        decision = await order.open(dialog)
+        queue.cover(0, with_diff=False)
+        if decision is None or decision.verb == "look":
+            guard.lift()
+            if decision:
+                await queue.look_at(decision.item)
+            return
+        guard.hold(REPEAT_SECONDS)
+        controller, stays = queue.controller_of(decision.item), stays or decision.request is not None
+        try:
+            if decision.verb == "terminal":
+                if await prompt_keys.go_to_terminal(controller, decision.need.agent or ""):
+                    return
+            elif request := decision.request:
+                await prompt_keys.decide(controller, decision, request, answers.setdefault(request.id, []))
+            else:
+                await _carry_out(controller, decision)
+        finally:
+            guard.hold(REPEAT_SECONDS)
+        in_hand = _successor(decision.item, dialog.items, queue.items())
+
+
+def _successor(decided: Item, before: list[Item], now: list[Item]) -> Item | None:
+    """Itself, its merge, or a neighbour that the person saw listed. Never one that has arrived since."""
+    listed, present = [item.key for item in before], {item.key: item for item in now}
+    place = listed.index(decided.key) if decided.key in listed else 0
+    merge = [(decided.board, "merge", decided.need.id)] if decided.need.kind == "review" else []
+    order = (decided.key, *merge, *listed[place:], *reversed(listed[:place]))
+    return next((present[key] for key in order if key in present), None)
+
+
+def point_at(controller: Controller, need: Need) -> None:
+    selection = Selection(need.task_id, need.agent)
+    if controller.picture.card(need.task_id) and need.task_id not in controller.picture.task_tree.rows:
+        controller.screen.select_when_shown(selection)
+        controller.look(tasks=TaskFilter(), folded=frozenset())
+    else:
+        controller.screen.select(selection)
+
+
+async def _carry_out(controller: BaseController, decision: Decision) -> None:
+    need, card = decision.need, controller.picture.card(decision.need.task_id)
+    match decision.verb:
+        case "answer" if waiting := controller.picture.host_wait(need):
+            await _reply(controller, need, waiting.agent)
+        case "answer" if need.kind in ("question", "message"):
+            await _answer(controller, need, decision.option)
+        case "message" if need.agent:
+            await control_keys.converse(controller, need.agent, brief=True)
+        case "approve" | "merge" if card:
+            await verdict_keys.approve(controller, card)
+        case "reject" | "discard" if card:
+            await verdict_keys.reject(controller, card)
+        case "release" if card:
+            await plan_keys.release(controller, card)
+        case "run":
+            await run_keys.run(controller, card)
+        case "raise":
+            await _raise_budget(controller, need)
+        case "confirm" if alert := decision.item.picture.alerts.get(need.id):  # as it was on the screen
+            await controller.perform(lambda person: confirmations.confirm(person, alert))
+            controller.say("Confirmed.")
+        case "dismiss" if need.kind not in PROMPTS or await _is_answered(controller, need):
+            await controller.perform(lambda person: queue_items.dismiss(person, need))
+
+
+async def _is_answered(controller: BaseController, need: Need) -> bool:
+    """Without its prompt an agent counts as working, so one is dismissed only on the person's word."""
+    name = need.agent or ""
+
+    def is_showing(person: Caller) -> bool:
+        return inferred_state.shows_a_prompt(board := person.store.read(), board.agent(name))
+
+    if await controller.perform(is_showing):
+        controller.warn(f"The host of {name} still shows a prompt. Answer it there.")
+        return False
+    effect = f"{name} then no longer counts as waiting. Nothing is sent to its host."
+    return await controller.confirm("Was it answered in the host", effect)
+
+
+async def _answer(controller: BaseController, need: Need, option: str) -> None:
+    asker = need.agent or ""
+    if option:
+        await controller.perform(lambda person: control_keys.send(person, asker, option, reply_to=need.id))
+    elif not await controller.ask(
+        f"Answer {asker}",
+        "send",
+        lambda person, text: control_keys.send(person, asker, text, reply_to=need.id),
+        context=need.text,
+    ):
+        return
+    controller.say(f"Answered {asker}.")
+
+
+async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
+    """The item stands until the agent goes on, since the answer may not get to it."""
+
+    def send(person: Caller, text: str) -> None:
+        control_keys.send(person, agent.name, text)
+
+    if await controller.ask(f"Answer {agent.name}", "send", send, context=need.text, advice=advice_on_writing(agent)):
+        controller.say(f"Sent to {agent.name}. It is {reach(agent)}.")
+
+
+async def _raise_budget(controller: BaseController, need: Need) -> None:
+    if not (alert := controller.picture.alerts.get(need.id)):
+        return
+    limits = dict.fromkeys([budgets.suggested_limit(alert), alert.needed])
+    where = "in flybridge.toml" if alert.workflow_id is None else "for this workflow"
+    choices = [Choice(limit, f"Allow {limit}", where) for limit in limits]
+    if choice := await controller.pick(f"Raise the {alert.budget} budget", choices, need.text):
+        await controller.perform(lambda person: budgets.raise_budget(person, alert, choice.value))
+        controller.say(f"The {alert.budget} budget allows {choice.value}.")

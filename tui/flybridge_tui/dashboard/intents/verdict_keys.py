@@ -1,0 +1,112 @@
+"""Keys that give a verdict on a task or its worktree."""
+
+import asyncio
+
+from flybridge.board.queue import queue_items
+from flybridge.changes.diffs import task_diffs
+from flybridge.model.card import Card
+from flybridge.model.errors import ConflictError
+from flybridge.model.task import ACTIVE
+from flybridge.model.wording import task_numbers
+from flybridge.review import reopen_task, verdicts
+from flybridge.review.merge import merges
+from flybridge_tui.dashboard.controller import BaseController
+from flybridge_tui.dashboard.drawing.glyphs import standing
+
+
+async def approve(controller: BaseController, card: Card | None = None) -> None:
+    card = controller.declared(card or controller.card(), "takes no verdict")
+    if card.awaits_merge:
+        effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
+        if await controller.confirm(f"Merge #{card.id}", await _with_leftovers(controller, card, effect)):
+            await _merge(controller, card)
+        return
+    _takes_a_verdict(card)
+    if (doubt := await _doubt(controller, card)) and not await controller.confirm(f"Approve #{card.id}", doubt):
+        return
+    controller.say(f"Approving #{card.id}…")
+    try:
+        task, unblocked = await controller.perform(lambda person: verdicts.approve(person, card.id))
+    finally:
+        controller.say("")
+    is_left = task.awaits_merge and not queue_items.merges_itself(controller.store.read(), task)
+    merge = f" Press {controller.keymap.label('approve')} again to merge its worktree." if is_left else ""
+    controller.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
+
+
+async def reject(controller: BaseController, card: Card | None = None) -> None:
+    card = controller.declared(card or controller.card(), "takes no verdict")
+    if card.awaits_merge:
+        effect = f"{card.subject}\nIt fails, and its work is kept on a branch."
+        if await controller.confirm(f"Discard #{card.id}", await _with_leftovers(controller, card, effect)):
+            controller.say((await controller.perform(lambda person: merges.discard(person, card.id))).reason)
+        return
+    _takes_a_verdict(card)
+    if await controller.ask(
+        f"Send #{card.id} back",
+        "send back",
+        lambda person, findings: verdicts.reject(person, card.id, findings),
+        context=card.subject,
+        advice="Say what must change",
+    ):
+        controller.say(f"Sent #{card.id} back.")
+
+
+async def reopen(controller: BaseController) -> None:
+    card = controller.declared(controller.card(), "cannot be reopened")
+    if card.status not in ("completed", "in_review"):
+        raise ConflictError(f"#{card.id} is {standing(card)}. Only completed or submitted work is reopened.")
+
+    async def accept(text: str) -> None:
+        reopened = await controller.perform(lambda person: reopen_task.reopen(person, card.id, text))
+        controller.say(reopened._replace(gap="").report())
+        if reopened.gap:
+            controller.warn(reopened.gap)
+
+    prompt = controller.prompt(f"Reopen #{card.id}", "reopen", accept)
+    prompt.context, prompt.advice, prompt.takes_nothing = card.subject, "Say what must change, or leave it empty", True
+    await controller.open(prompt)
+
+
+async def _merge(controller: BaseController, card: Card) -> None:
+    loop = asyncio.get_running_loop()
+
+    def progress(text: str) -> None:
+        if not controller.app.is_running:  # or leaving would wait for the checks
+            raise ConflictError(f"The dashboard was closed, so #{card.id} was not merged.")
+        loop.call_soon_threadsafe(controller.say, f"Merging #{card.id}, {text}")
+
+    controller.say(f"Merging #{card.id}…")
+    try:
+        merged = await controller.perform(lambda person: merges.merge(person, card.id, progress=progress))
+    finally:
+        if controller.app.is_running:
+            controller.say("")
+    if merged.kept.work or merged.kept.histories:
+        controller.warn(merged.report())
+    else:
+        controller.say(merged.report())
+
+
+async def _with_leftovers(controller: BaseController, card: Card, effect: str) -> str:
+    """Return the dialog's text, with a line on the work that git would not carry."""
+    left_out = await controller.perform(lambda person: merges.preview(person.store, card.id))
+    return f"{effect}\n{left_out}" if left_out else effect
+
+
+def _takes_a_verdict(card: Card) -> None:
+    if card.status not in ACTIVE:
+        raise ConflictError(f"#{card.id} is {standing(card)}. Only a task that runs or is in review takes a verdict.")
+
+
+async def _doubt(controller: BaseController, card: Card) -> str:
+    if card.status == "in_progress":
+        return f"{card.owner} still works on it. Approving runs its checks and completes it as it is now."
+    moved = await controller.perform(
+        lambda person: task_diffs.changed_since_finish(person.store, person.store.read().task(card.id))
+    )
+    return moved.warning() if moved else ""
+
+
+def _ready(unblocked: list[int]) -> str:
+    return f" Now ready: {task_numbers(unblocked)}." if unblocked else ""

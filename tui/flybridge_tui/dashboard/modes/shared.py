@@ -1,0 +1,46 @@
+"""What the modes have in common."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from flybridge.store.folder import Folder
+from flybridge.store.store import Store
+from flybridge_tui.dashboard.key_order import KeyOrder
+from flybridge_tui.dashboard.prompt_servers import DeskKeeper
+from flybridge_tui.dashboard.workers import Workers
+from flybridge_tui.terminal.attendance import Attendance
+
+
+class Shared:
+    """Each board has one store and one desk, whichever modes show it."""
+
+    def __init__(
+        self,
+        order: KeyOrder,
+        workers: Workers,
+        attendance: Attendance,
+        announce: Callable[[], object],
+        first: Store | None,
+    ) -> None:
+        """`announce` tells the app, from any thread, that a feed has something new. `first` is not ours to close."""
+        self.order, self.workers, self.attendance, self.announce = order, workers, attendance, announce
+        self.first = first
+        self._boards: dict[Path, tuple[Store, DeskKeeper]] = {}
+
+    def board(self, folder: Folder) -> tuple[Store, DeskKeeper]:
+        if folder.path not in self._boards:
+            first = self.first
+            store = (
+                first if first and first.folder.path == folder.path else Store(folder, first.clock if first else None)
+            )
+            self._boards[folder.path] = store, DeskKeeper(store, self.workers, self.attendance.is_attended)
+        return self._boards[folder.path]
+
+    def keep_desks(self, wanted: set[Path]) -> None:
+        for path, (_, keeper) in self._boards.items():
+            keeper.keep(path in wanted)
+
+    def close(self) -> None:
+        for store, _ in self._boards.values():
+            if store is not self.first:
+                store.close()

@@ -1,0 +1,47 @@
+"""What the five panels have in common."""
+
+from typing import ClassVar
+
+from textual.content import Content
+
+from flybridge.model.wording import one_line
+from flybridge_tui.dashboard.keys import Keymap
+from flybridge_tui.dashboard.panels.rows import Rows
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.view import Selection
+
+
+class Panel(Rows):
+    TITLE: ClassVar[str]  # in lower case, the name of the key that goes to it
+    HINTS: ClassVar[tuple[str, ...]]  # the keys that the footer offers
+
+    def __init__(self, keymap: Keymap) -> None:
+        super().__init__(id=self.TITLE.lower())
+        self.keymap = keymap
+        self.picture = Picture()
+        self._title = ""
+
+    def show(self, picture: Picture) -> None:
+        with self.keeping_place():
+            self.picture = picture
+        self.redraw()
+
+    def redraw(self) -> None:
+        title = " · ".join(filter(None, [f"{self.keymap.label(self.TITLE.lower())} {self.TITLE}", *self.facts()]))
+        if title != self._title:
+            self._title, self.border_title = title, Content(one_line(title))
+        super().redraw()
+
+    def facts(self) -> list[str]:
+        """For the title."""
+        return []
+
+    def selection(self) -> Selection | None:
+        """What the cursor is on, if that selects anything."""
+        return None
+
+    def follow(self, selection: Selection) -> None:
+        """The person has selected this in another panel."""
+
+    def sideways(self, direction: int) -> None:
+        """The person pressed left or right."""

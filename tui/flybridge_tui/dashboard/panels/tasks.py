@@ -1,0 +1,192 @@
+"""The dependency tree."""
+
+from collections.abc import Hashable
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from flybridge.model.card import Card
+from flybridge.model.task import FINISHED
+from flybridge.model.wording import listing, one_line
+from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
+from flybridge_tui.dashboard.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
+from flybridge_tui.dashboard.panels.panel import Panel
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.task_tree import CHAINED
+from flybridge_tui.dashboard.state.view import Selection
+
+_OWNER_CELLS = 18
+_SUBJECT_CELLS = 32  # a note gives way before a subject gets shorter than this
+
+
+class TasksPanel(Panel):
+    TITLE = "Tasks"
+    HINTS = ("message", "details", "run", "edit_task", "add_task", "search", "filter", "fold", "finished", "workflow")
+    offer = ""  # task files that could be imported, in words
+    board_above: Path | None = None  # the board of a folder around this project
+    connected: list[str] | None = None  # the hosts that are set up, once that is known
+    _owner_cells = 0
+
+    def show(self, picture: Picture) -> None:
+        """A search that leaves the selected task out selects the first that it finds, however fast it was typed."""
+        is_new_search = picture.view.tasks.text != self.picture.view.tasks.text
+        selected = self.selection().task
+        super().show(picture)
+        if is_new_search and selected not in picture.task_tree.rows:
+            self.move_to(0)
+
+    def count(self) -> int:
+        return len(self.picture.task_tree.ids)
+
+    def row_key(self, index: int) -> int:
+        return self.picture.task_tree.ids[index]
+
+    def index_of(self, key: Hashable) -> int | None:
+        return self.picture.task_tree.rows.get(key) if isinstance(key, int) else None
+
+    def selection(self) -> Selection:
+        if not self.count():
+            return Selection()
+        card = self._card(self.cursor)
+        holder = (self.picture.card(card.parent_task_id) if card.todo else None) or card
+        return Selection(card.id, holder.owner or None)
+
+    def follow(self, selection: Selection) -> None:
+        if (index := self.index_of(selection.task)) is not None:
+            self.move_to(index)
+
+    def facts(self) -> list[str]:
+        wanted, total = self.picture.view.tasks, len(self.picture.cards.by_id)
+        shown = self.count() + sum(self.picture.task_tree.hidden.values())
+        return [
+            f"{shown:,} of {total:,}" if shown != total else "",
+            (wanted.status or "").replace("_", " "),
+            f"@{wanted.owner}" if wanted.owner else "",
+            f"“{wanted.text}”" if wanted.text else "",
+            "unfinished" if wanted.hide_finished else "",
+        ]
+
+    def below(self, width: int, height: int) -> list[Line]:
+        if not (hidden := self.picture.task_tree.finished):
+            return []
+        way_back = [(self.keymap.label("finished"), "bold accent"), (" shows them", "muted")]
+        return [joined([[TASKS["completed"], (f" {hidden:,} finished hidden", "muted")], way_back], ", ")]
+
+    def body(self, width: int) -> list[Line]:
+        near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
+        longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)
+        self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 4) if longest else 0
+        return super().body(width)
+
+    def row(self, index: int, width: int) -> Line:
+        card, task_tree = self._card(index), self.picture.task_tree
+        left = [(task_tree.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
+        marks = [(" ◆", "warn")] if card.id in self.picture.critical_path else []
+        if card.id in task_tree.hidden:
+            marks.append((f" ▸ {task_tree.hidden[card.id]}", "accent"))
+        if self._owner_cells:
+            width -= self._owner_cells + 1
+        room = width - width_of(left) - width_of(marks)
+        subject = [(one_line(card.subject), _subject_role(card))]
+        spare = room - 1 - width_of(subject)
+        note = self._note(index, max(room // 3, room - 1 - _SUBJECT_CELLS, spare), spare)
+        subject = clip(subject, room - (width_of(note) + 1 if note else 0))
+        owner = [(f"@{one_line(card.owner)}", "faint" if card.status in FINISHED else "teal")] if card.owner else []
+        line = spread([*left, *subject, *marks], note, width)
+        return [*line, (" ", ""), *fit(owner, self._owner_cells)] if self._owner_cells else line
+
+    def when_empty(self, width: int) -> list[Line]:
+        key = self.keymap.label
+        if self.picture.cards.by_id:
+            return [[], *wrapped(f"No task passes the filter. Press {key('back')} to clear it.", width, "muted")]
+        if self.picture.trouble:
+            return [[], *wrapped(self.picture.trouble, width, "bad")]
+        if self.connected is None and not self.picture.agent_tree.nodes:
+            return [[], [("No tasks yet.", "bold")]]
+        is_new = not (self.connected or self.picture.agent_tree.nodes)
+        hosts = "Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI, Cursor or VS Code"
+        first_steps = [
+            ("flybridge init", f"connects {hosts}. Then start an agent here."),
+            ("flybridge serve", "is the command for any other MCP client."),
+            ("flybridge demo", "shows scripted agents at work."),
+        ]
+        steps = [
+            *(
+                [("flybridge --board", f"{self.board_above} opens the board above this project.")]
+                if self.board_above
+                else []
+            ),
+            *(first_steps if is_new else []),
+            (key("add_task"), "adds a task of your own."),
+            *([(key("import_tasks"), f"imports {self.offer}.")] if self.offer else []),
+        ]
+        lines: list[Line] = [[], [("No tasks yet.", "bold")], []]
+        if not is_new:
+            lines += [*wrapped(self._what_to_expect(), width, "muted"), []]
+        cells = max(len(command) for command, _ in steps) + 2
+        for command, words in steps:
+            lines += wrapped(words, width, "muted", lead=[(command.ljust(cells), "accent")])
+        return lines
+
+    def _what_to_expect(self) -> str:
+        if agents := [node.agent for node in self.picture.agent_tree.nodes]:
+            is_observed = any(agent.taskless and agent.hooks for agent in agents)
+            return f"An agent's work appears here once it {'edits, plans or spawns' if is_observed else 'adds a task'}."
+        return (
+            f"Flybridge is set up for {listing(self.connected or ())}. Start an agent in this project. "
+            "If it does not appear, `flybridge doctor` says why."
+        )
+
+    def _card(self, index: int) -> Card:
+        return self.picture.cards.by_id[self.picture.task_tree.ids[index]]
+
+    def _note(self, index: int, cells: int, spare: int) -> Line:
+        """How it stands, and the dependencies that no line shows. Finished ones get only what the subject can spare."""
+        card = self._card(index)
+        word, unfinished = standing(card), card.status not in FINISHED
+        if card.observed:
+            return self._observed_note(card, cells)
+        parts: list[Line] = [[(f"P{card.priority}", "warn")]] if card.priority < 2 and unfinished else []
+        if word == "running" and card.progress is not None:
+            parts.append([(f"{card.progress}%", "accent")])
+        elif word not in ("running", "ready", "waiting", "completed"):
+            parts.append([(word, TASKS[word][1])])
+        if card.reviewer:
+            reviewer = [(f"by {person(one_line(card.reviewer))}", "muted")]
+            parts += [reviewer] if width_of(joined([*parts, reviewer], " ")) <= cells else []
+        start = joined(parts, " ")
+        room = cells - width_of(start) - bool(start)
+        if card.waits_for and unfinished:
+            return joined([start, [(_naming("waits", card.waits_for, room), "muted")]], " ")
+        if word == "waiting":
+            return joined([start, [("waits for subtasks" if room >= 18 else "subtasks", "muted")]], " ")
+        room -= cells - spare
+        if (others := self._undrawn(index)) and len(after := _naming("after", others, room)) <= room:
+            return joined([start, [(after, "faint")]], " ")
+        return start
+
+    def _observed_note(self, card: Card, cells: int) -> Line:
+        if standing(card) == "stopping":
+            return [("stopping", TASKS["stopping"][1])]
+        done, count = self.picture.observed.parts(card.id)
+        progress = [(f"{done}/{count}", "accent" if card.status == "in_progress" else "muted")] if count else []
+        mark = [("to-do" if card.todo else "observed", "faint")]
+        return both if width_of(both := joined([progress, mark], " ")) <= cells else mark
+
+    def _undrawn(self, index: int) -> tuple[int, ...]:
+        card, task_tree = self._card(index), self.picture.task_tree
+        drawn = task_tree.ids[index - 1] if task_tree.guides[index].endswith(CHAINED) else task_tree.above.get(card.id)
+        return tuple(needed for needed in card.dependencies if needed != drawn)
+
+
+def _naming(verb: str, ids: tuple[int, ...], cells: int) -> str:
+    """The longest wording that fits, so that no number is cut in two."""
+    for named in range(min(len(ids), 6), 0, -1):
+        rest = [f"+{len(ids) - named}"] if named < len(ids) else []
+        if len(text := " ".join([verb, *(f"#{task_id}" for task_id in ids[:named]), *rest])) <= cells:
+            break
+    return text
+
+
+def _subject_role(card: Card) -> str:
+    return {"cancelled": "faint strike", "completed": "muted", "in_progress": "bold"}.get(card.status, "")

@@ -1,0 +1,55 @@
+"""Holding one board's prompts for as long as the person could see them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from flybridge.store.store import Store
+from flybridge_tui.dashboard.state.feed import Feed
+from flybridge_tui.dashboard.workers import Workers
+
+if TYPE_CHECKING:  # it would slow the first frame
+    from flybridge.prompts.prompt_server import Desk
+
+
+class DeskKeeper:
+    desk: "Desk"  # the latest, once one was opened
+
+    def __init__(self, store: Store, workers: Workers, is_attended: Callable[[], bool]) -> None:
+        self._store, self._workers, self._is_attended = store, workers, is_attended
+        self._feeds: list[Feed] = []
+        self._is_open = False
+
+    def tell(self, feed: Feed) -> None:
+        """Its pictures show what the desk holds."""
+        self._feeds.append(feed)
+        feed.held = lambda: self.desk.held if self._is_open else {}
+        feed.desk_trouble = self.desk.trouble if self._is_open else ""
+
+    def keep(self, wanted: bool) -> None:
+        if wanted == self._is_open:
+            return
+        if not wanted:
+            self._is_open = False
+            self.desk.stop()
+            return
+        from flybridge.prompts.prompt_server import Desk
+
+        def serve() -> None:
+            desk.serve()
+            if desk.trouble:
+                self._show_trouble(desk.trouble)
+                for feed in self._feeds:
+                    feed.paint()
+
+        desk = self.desk = Desk(self._store, self._wake, self._is_attended)
+        self._is_open = True
+        self._show_trouble("")
+        self._workers.start(serve)
+
+    def _wake(self) -> None:
+        for feed in self._feeds:
+            feed.wake()
+
+    def _show_trouble(self, trouble: str) -> None:
+        for feed in self._feeds:
+            feed.desk_trouble = trouble

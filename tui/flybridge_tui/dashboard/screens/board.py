@@ -1,0 +1,199 @@
+"""The main screen: five panels, together or as tabs, and the selection that links them."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.message import Message
+
+from flybridge_tui.dashboard.keys import KEYS, Keymap
+from flybridge_tui.dashboard.panels import bars
+from flybridge_tui.dashboard.panels.agents import AgentsPanel
+from flybridge_tui.dashboard.panels.bars import Bar, Part
+from flybridge_tui.dashboard.panels.complexity import ComplexityPanel
+from flybridge_tui.dashboard.panels.diff import DiffPanel
+from flybridge_tui.dashboard.panels.panel import Panel
+from flybridge_tui.dashboard.panels.rows import Rows
+from flybridge_tui.dashboard.panels.tasks import TasksPanel
+from flybridge_tui.dashboard.panels.timeline import TimelinePanel
+from flybridge_tui.dashboard.screens.main_screen import MainScreen
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.view import Selection
+
+WIDE, TALL = 140, 40  # from this size on, all five panels are shown
+_FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
+
+Banner = Callable[[Picture], str]  # a line above the footer
+
+
+class BoardScreen(MainScreen, inherit_bindings=False):
+    # With priority, keys take effect in the order typed, however fast they come.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(key.default, f"app.press('{key.name}')", id=key.name, priority=True) for key in KEYS.values()),
+        Binding("ctrl+p", "app.press('commands')", priority=True),  # as in every Textual app
+    ]
+
+    class Selected(Message):
+        """The selection may have changed."""
+
+    def __init__(self, project: str, banner: Banner | None, keymap: Keymap, first: Picture) -> None:
+        super().__init__()
+        self._project, self._banner, self._keymap = project, banner, keymap
+        self.tasks, self.agents = TasksPanel(keymap), AgentsPanel(keymap)
+        self.complexity = ComplexityPanel(keymap)
+        self.timeline, self.diff = TimelinePanel(keymap), DiffPanel(keymap)
+        self.panels: tuple[Panel, ...] = (self.tasks, self.agents, self.complexity, self.timeline, self.diff)
+        self._halves = (Horizontal(*self.panels[:3], id="upper"), Horizontal(*self.panels[3:], id="lower"))
+        self._header, self._tabs, self._footer = Bar(id="header"), Bar(id="tabs"), Bar(id="footer")
+        self._notice = Bar(id="banner")
+        self._notice.display = banner is not None
+        self.current: Panel = self.tasks
+        self._chooser: Panel = self.tasks  # the panel in which the person last selected something
+        self.zoomed = False
+        self._covered = (0, False)
+        self.picture, self._first_picture = Picture(), first
+        self._awaited: Selection | None = None
+        self._elsewhere = 0
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._tabs, *self._halves, self._notice, self._footer)
+
+    def on_mount(self) -> None:
+        self.go_to(self._first_panel() if self._is_small() else self.tasks)
+
+    def _first_panel(self) -> Panel:
+        """The first that has anything to show."""
+        picture = self._first_picture
+        filled = (
+            (self.tasks, picture.cards.by_id),
+            (self.agents, picture.agent_tree.nodes),
+            (self.timeline, picture.events),
+        )
+        return next((panel for panel, content in filled if content), self.tasks)
+
+    def _is_small(self) -> bool:
+        return self.app.size.width < WIDE or self.app.size.height < TALL
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        is_other = event.widget is self.focused and event.widget is not self.current
+        if isinstance(event.widget, Panel) and is_other and not self._covered[0]:
+            self.go_to(event.widget)
+
+    def on_rows_clicked(self, event: Rows.Clicked) -> None:
+        if isinstance(event.rows, Panel):
+            self.go_to(event.rows)
+            if event.twice:
+                self.post_message(Bar.Pressed("details"))
+
+    def show(self, picture: Picture) -> None:
+        first_tasks = not self.picture.task_tree.ids and picture.task_tree.ids
+        self.picture = picture
+        for panel in self.panels:
+            panel.show(picture)
+        if first_tasks and self._chooser is self.tasks and (start := _where_to_start(picture)):
+            self.tasks.follow(Selection(start))
+            self.link(self.tasks)
+        if self._chooser is self.tasks and self.selection.agent != self.agents.selection().agent:
+            self.agents.follow(self.selection)  # the selected task has a new owner
+        if self._awaited and self._awaited.task in picture.task_tree.rows:
+            self.select(self._awaited)
+        self.set_class(not picture.live, "replay")
+        self._show_bars()
+
+    @property
+    def selection(self) -> Selection:
+        """Read from the cursors, so that it is right even before the next picture comes."""
+        chooser = self.diff if self.points_at_a_line else self._chooser
+        return chooser.selection() or self.tasks.selection()
+
+    @property
+    def points_at_a_line(self) -> bool:
+        """True while the cursor is in the diff of the whole tree, where each line may be another task's."""
+        return self.current is self.diff and self.diff.selection() is not None and not self._covered[0]
+
+    def link(self, panel: Panel) -> None:
+        """The person moved in this panel. The others follow what it selects."""
+        if (selection := panel.selection()) is not None:
+            self._chooser = panel
+            for other in self.panels:
+                if other is not panel:
+                    other.follow(selection)
+        self.post_message(self.Selected())
+
+    def select_when_shown(self, selection: Selection) -> None:
+        self._awaited = selection
+
+    def select(self, selection: Selection) -> None:
+        self._awaited = None
+        for panel in self.panels:
+            panel.follow(selection)
+        self.link(self.tasks if self.tasks.selection().task == selection.task else self.agents)
+
+    def go_to(self, panel: Panel) -> None:
+        self.current = panel
+        self._arrange()
+        self.set_focus(panel)
+        self.link(panel)
+
+    def zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self._arrange()
+
+    def cover(self, rows: int, with_diff: bool) -> None:
+        """The queue lies over so many rows below the header. `with_diff` gives all the others to the diff."""
+        if (rows, with_diff) != self._covered:
+            self._covered = rows, with_diff
+            self._arrange()
+            if not rows:
+                self.set_focus(self.current)
+
+    def show_elsewhere(self, count: int) -> None:
+        """So much waits in other projects."""
+        if count != self._elsewhere:
+            self._elsewhere = count
+            self._show_bars()
+
+    def _arrange(self) -> None:
+        rows, with_diff = self._covered
+        shown = self.diff if with_diff else self.current
+        single = with_diff or self.zoomed or self._is_small()
+        self.set_class(single, "single")
+        self._tabs.display = single and not rows
+        self._header.styles.margin = (0, 0, rows if single else 0, 0)
+        for half, panels in zip(self._halves, (self.panels[:3], self.panels[3:]), strict=True):
+            half.display = not single or (shown in panels and rows < self.app.size.height - 4)
+            for panel in panels:
+                panel.display = not single or panel is shown
+        self._show_bars()
+
+    def _show_bars(self) -> None:
+        picture, keymap = self.picture, self._keymap
+        self._header.show(*bars.header(picture, self._project, keymap, self._elsewhere))
+        self._tabs.show(
+            bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
+        )
+        names = self.current.HINTS
+        if isinstance(picture.subject, str) or (picture.task and picture.task.observed):
+            names = tuple(name for name in names if name not in _FOR_DECLARED_TASKS)
+        if not picture.live:
+            reading = (name for name in names if not KEYS[name].writes)
+            names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
+        left = [] if self._covered[0] else bars.hints(names, keymap, spare=True)
+        left = self.remark(picture.trouble) or left
+        self._footer.show(left, bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False))
+        if self._banner:
+            self._notice.show([Part([(self._banner(picture), "bold violet")])])
+
+
+def _where_to_start(picture: Picture) -> int | None:
+    """What runs. Else the last observed work, unless a plan is still open."""
+    if running := [card.id for card in picture.cards.running.values() if not card.todo]:
+        return min(running)
+    sums, newest = picture.cards.sums(None), picture.observed.newest
+    return newest.id if newest and sums.finished == sums.tasks else None

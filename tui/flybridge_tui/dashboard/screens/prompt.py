@@ -1,0 +1,74 @@
+"""Asking the person for some text."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.wording import one_line
+from flybridge_tui.dashboard.drawing.line import Line, wrapped
+from flybridge_tui.dashboard.panels.bars import Bar, Part
+from flybridge_tui.dashboard.screens.composer import Composer
+from flybridge_tui.dashboard.screens.dialog import Dialog, keys
+from flybridge_tui.dashboard.screens.widgets import Page
+from flybridge_tui.dashboard.state.picture import Picture
+
+Accept = Callable[[str], Awaitable[object]]
+
+
+class Prompt(Dialog[str]):
+    """It closes once `accept` has taken the text. If that refuses, the text stays, with the reason under it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys({"pageup": "turn(-1)", "pagedown": "turn(1)"})
+
+    def __init__(self, title: str, verb: str, accept: Accept, picture: Picture, drafts: dict[str, str]) -> None:
+        super().__init__(title, f"enter {verb} · ctrl+j new line · esc close", "low")
+        self._accept, self._drafts, self._draft_key = accept, drafts, title
+        self.composer = Composer(drafts.get(title, ""), "", picture)
+        self.context = ""  # shown above the text
+        self.advice = ""  # and below it
+        self.on_typing: Callable[[str], object] = lambda _: None
+        self.takes_nothing = False  # an empty text is an answer too
+        self._hint = Bar(id="hint")
+
+    def content(self) -> Iterable[Widget]:
+        if self.context:
+            yield Page(lambda width: wrapped(self.context, width, "muted"), id="context")
+        yield from (self.composer, self._hint)
+
+    def show(self, picture: Picture) -> None:
+        self.composer.picture = picture
+
+    def action_turn(self, pages: int) -> None:
+        for page in self.query(Page):
+            page.turn(pages)
+
+    def on_mount(self) -> None:
+        self.hint([])
+
+    def on_unmount(self) -> None:
+        self._drafts[self._draft_key] = self.composer.text
+
+    def on_text_area_changed(self) -> None:
+        self.hint(self.composer.suggestions())
+        self.on_typing(self.composer.text)
+
+    async def on_composer_submitted(self, event: Composer.Submitted) -> None:
+        if not self.is_active or event.text != self.composer.text.strip() or not (event.text or self.takes_nothing):
+            return  # a second enter, typed before the first was dealt with
+        try:
+            await self._accept(event.text)
+        except FlybridgeError as refusal:
+            self.hint([(one_line(str(refusal)), "bad")])
+        else:
+            self.accepted(event.text)
+
+    def accepted(self, text: str) -> None:
+        self.on_typing = lambda _: None
+        self.composer.clear()
+        self.close(text)
+
+    def hint(self, line: Line) -> None:
+        self._hint.show([Part(line or [(one_line(self.advice), "faint")])])

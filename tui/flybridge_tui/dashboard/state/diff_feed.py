@@ -1,0 +1,120 @@
+"""Keeping the selected task's or agent's diff current, in a thread of its own, since git may be slow."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from flybridge.model.agent import Agent
+from flybridge.model.errors import FlybridgeError
+from flybridge.model.evidence import Changes, TaskDiff
+from flybridge.model.task import Task
+from flybridge.store.store import Store
+from flybridge_tui.dashboard.state.diff_rows import DiffRows
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.view import WHOLE_TREE
+
+_SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
+_SOONEST, _LATEST = 1.0, 10.0  # seconds between looks at a running task; the longer nothing changes, the later
+
+
+class _Wanted(NamedTuple):
+    whose: Task | Agent | None  # None for the whole working tree
+    live: bool
+    running: bool
+    stirred_at: float  # when the last of those who work on it acted
+    past: object = None  # the picture's, since an erasure changes saved patches
+
+    @property
+    def subject(self) -> int | str:
+        return self.whose.id if isinstance(self.whose, Task) else self.whose.name if self.whose else WHOLE_TREE
+
+    @property
+    def stage(self) -> object:
+        return self.subject, self.live, self.whose.status if isinstance(self.whose, Task) else self.running
+
+
+def _wanted_in(picture: Picture) -> _Wanted | None:
+    if picture.diff_subject == WHOLE_TREE:
+        return _Wanted(None, True, True, max((node.seen_at for node in picture.agent_tree.nodes), default=picture.head))
+    if isinstance(picture.subject, str) and (node := picture.agent_tree.find(picture.subject)):
+        return _Wanted(node.agent, picture.live, node.task is not None, node.seen_at)
+    if not (task := picture.task):
+        return None
+    workers = {task.owner, *(card.owner for card in picture.observed.under([task.id]))}
+    times = (node.seen_at for node in picture.agent_tree.nodes if node.agent.name in workers and not task.finished_at)
+    return _Wanted(task, picture.live, bool(task.snapshot_id and not task.finished_at), max(times, default=0))
+
+
+class DiffFeed:
+    def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[DiffRows], None]) -> None:
+        """`prepare` does, off the UI thread, whatever drawing new rows needs from the disk."""
+        self.diff_rows: DiffRows | None = None
+        self._store = store
+        self._announce = announce
+        self._prepare = prepare
+        self._wanted: _Wanted | None = None
+        self._wake = threading.Event()
+        self._other_task = threading.Event()
+
+    def look(self, picture: Picture) -> None:
+        if wanted := _wanted_in(picture):
+            before, self._wanted = self._wanted, wanted._replace(past=picture.past)
+            if not before or before.stage != wanted.stage:
+                self._other_task.set()
+            if self._wanted != before:
+                self._wake.set()
+
+    def look_again(self) -> None:
+        """The person has changed the files or the last commit."""
+        self._other_task.set()
+        self._wake.set()
+
+    def follow(self, stopped: threading.Event) -> None:
+        """Load until stopped and asked to look again."""
+        pause: float | None = None
+        while not stopped.is_set():
+            self._wake.wait(pause)
+            if self._wanted and (not isinstance(self._wanted.whose, Task) or self._wanted.whose.snapshot_id):
+                time.sleep(_SETTLE_SECONDS)
+            self._wake.clear()
+            self._other_task.clear()
+            if not (wanted := self._wanted) or stopped.is_set():
+                continue
+            started = time.monotonic()
+            changed = self._load(wanted)
+            running = wanted.live and wanted.running
+            pause = (_SOONEST if changed else min(2 * (pause or _SOONEST), _LATEST)) if running else None
+            self._other_task.wait(max(_SOONEST / 2, 4 * (time.monotonic() - started)))
+
+    def _load(self, wanted: _Wanted) -> bool:
+        diff = self._diff(wanted)
+        if self.diff_rows and (self.diff_rows.subject, self.diff_rows.diff) == (wanted.subject, diff):
+            return False
+        diff_rows = DiffRows.of(wanted.subject, diff)
+        self._prepare(diff_rows)
+        self.diff_rows = diff_rows
+        self._announce()
+        return True
+
+    def _diff(self, wanted: _Wanted) -> TaskDiff:
+        """The first frame does not wait for these imports."""
+        from flybridge.changes.diffs import agent_diffs, task_diffs, whole_tree
+
+        try:
+            if wanted.whose is None:
+                return whole_tree.diff_of(self._store, self._store.folder.checkout)
+            if isinstance(wanted.whose, Agent):
+                return agent_diffs.diff_of(self._store, wanted.whose)
+            task = wanted.whose
+            if not wanted.live and task.snapshot_id:
+                present = self._store.read().get(Task, task.id)
+                if not (task.finished_at and present and present.finished_at == task.finished_at):
+                    return _unavailable("History keeps only the diff with which a task last finished.")
+            return (task_diffs.for_the_person if wanted.live else task_diffs.diff_of)(self._store, task)
+        except (FlybridgeError, OSError) as error:
+            return _unavailable(str(error))
+
+
+def _unavailable(reason: str) -> TaskDiff:
+    return TaskDiff(Changes(unavailable=reason), [])

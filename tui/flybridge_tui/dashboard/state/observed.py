@@ -1,0 +1,43 @@
+"""The observed work that is current: what each session did last, with its sub-agents and its to-do list."""
+
+from collections.abc import Iterable, Iterator
+
+from flybridge.model.card import Card
+from flybridge_tui.dashboard.state.cards import Cards
+
+
+class ObservedWork:
+    def __init__(self, cards: Cards | None = None) -> None:
+        self._below: dict[int | None, list[int]] = {}
+        self._cards = cards.observed if cards else {}
+        self.latest: dict[str, int] = {}  # each agent's last observed task
+        for _, card in sorted(self._cards.items()):
+            self._below.setdefault(card.parent_task_id, []).append(card.id)
+            if not card.todo:
+                self.latest[card.owner] = card.id
+
+    @property
+    def newest(self) -> Card | None:
+        """The last one begun that is part of no other."""
+        tops = (self._cards[task_id] for task_id in reversed(self._below.get(None, ())))
+        return next((card for card in tops if not card.todo), None)
+
+    def under(self, task_ids: Iterable[int]) -> Iterator[Card]:
+        """At any depth, each once."""
+        family = list(dict.fromkeys(task_ids))
+        given = set(family)
+        for member in family:
+            for child in self._below.get(member, ()):
+                yield self._cards[child]
+                if child not in given:
+                    family.append(child)
+
+    def parts(self, task_id: int) -> tuple[int, int]:
+        """Of its to-dos, or without any of its sub-agents' tasks: how many are done, and how many there are."""
+        own = [self._cards[child] for child in self._below.get(task_id, ())]
+        return done_of([card for card in own if card.todo] or own)
+
+
+def done_of(cards: list[Card]) -> tuple[int, int]:
+    """What was abandoned is not done."""
+    return sum(card.status == "completed" for card in cards), len(cards)

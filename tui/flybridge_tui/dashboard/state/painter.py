@@ -1,0 +1,259 @@
+"""Making pictures of a board, and doing again only the work that a change or a new view calls for."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+from flybridge.board import budgets
+from flybridge.board.queue import queue_items
+from flybridge.model.agent import Agent
+from flybridge.model.effort import Effort, total
+from flybridge.model.event import DECISION, Event
+from flybridge.model.message import Message
+from flybridge.model.run import Shift
+from flybridge.model.task import Task
+from flybridge.model.waits import Request
+from flybridge.model.workflow import Workflow
+from flybridge.store.board import Board
+from flybridge.store.replay import EarlierBoard
+from flybridge.store.store import Store
+from flybridge_tui.dashboard.state.agent_tree import AgentTree, AgentTreeReader
+from flybridge_tui.dashboard.state.cards import Cards
+from flybridge_tui.dashboard.state.finished_tasks import FinishedTasks, finished
+from flybridge_tui.dashboard.state.host_waits import HostWait, host_waits
+from flybridge_tui.dashboard.state.observed import ObservedWork
+from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.task_tree import TaskTree, lay_out
+from flybridge_tui.dashboard.state.timeline import MESSAGE, TimelineReader
+from flybridge_tui.dashboard.state.view import Selection, View
+
+T = TypeVar("T")
+_MOST_COMMITS = 5_000  # beyond this, reading all cards is quicker than reading what changed
+_MOST_LISTED = 200
+
+
+class Memo(Generic[T]):
+    def __init__(self) -> None:
+        self._last: tuple[object, T] | None = None
+
+    def get(self, key: object, make: Callable[[], T]) -> T:
+        if self._last is None or self._last[0] != key:
+            self._last = key, make()
+        return self._last[1]
+
+
+class Painter:
+    """For one thread at a time."""
+
+    def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
+        self._store, self._held = store, held
+        self._start_over(None)
+
+    def _start_over(self, past: object) -> None:
+        self._past, self._head = past, 0
+        self._agent_trees = AgentTreeReader(self._store)
+        self._cards = Cards()
+        self._timeline = TimelineReader()
+        self._messages: dict[int, Message] = {}
+        self._finished = FinishedTasks()
+        self._task_tree = Memo[TaskTree]()
+        self._path = Memo[frozenset[int]]()
+        self._observed = Memo[ObservedWork]()
+        self._effort, self._team_effort = Memo[Effort | None](), Memo[Effort | None]()
+        self._measured = 0  # the last commit that changed an effort, or who is whose parent
+        self._host_waits = Memo[dict[int, HostWait]]()
+        self._shift = Memo[Shift | None]()
+        self._needs = Memo[list[queue_items.Need]]()
+
+    def paint(self, view: View) -> Picture:
+        present = self._store.read()
+        with present.held_still():
+            self._follow(present)
+            if view.commit is None:
+                return self._picture(view, present, None)
+            commit = max(1, min(view.commit, self._head))
+            return self._picture(view, present, EarlierBoard(self._store, present, commit, view.party))
+
+    def _follow(self, board: Board) -> None:
+        head = board.head()
+        past = board.past()
+        if not self._head or past != self._past or not 0 <= head.number - self._head <= _MOST_COMMITS:
+            self._start_over(past)
+            self._cards = Cards.of(board.cards())
+        else:
+            commits = self._store.commits_in(board, self._head, head.number)
+            changes = [change for commit in commits for change in commit.changes]
+            changed = {(change.table, change.key) for change in changes}
+            tasks = [int(key) for table, key in changed if table == Task.table]
+            self._cards = self._cards.changed({task_id: board.get(Task, task_id) for task_id in tasks})
+            self._finished.follow({task_id: self._cards.by_id.get(task_id) for task_id in tasks})
+            fields = {name for change in changes for name in change.now or change.was or ()}
+            if fields & {"effort", "parent", "parent_task_id"}:
+                self._measured = head.number
+            if stale := {key for table, key in changed if table == Message.table}:
+                self._messages = {key: message for key, message in self._messages.items() if key not in stale}
+        self._head = head.number
+
+    def _picture(self, view: View, present: Board, earlier: EarlierBoard | None) -> Picture:
+        board, cards = (
+            (earlier, self._cards.changed(earlier.tasks_changed_since())) if earlier else (present, self._cards)
+        )
+        commit = min(view.commit or self._head, self._head)
+        history, selected = present.history, view.selection
+        until = history.last_seq_until(commit)
+        recent, events = self._timeline.recent(present, view, until), self._timeline.filtered(present, view, until)
+        needs = self._needs.get(commit, lambda: queue_items.needs(board))
+        held, machine = self._held(), self._store.log.machine
+        waiting = {} if earlier else self._host_waits.get((commit, held), lambda: host_waits(board, held, machine))
+        needs = [_as_held(need, waiting.get(need.id)) for need in needs]
+        asked = [need.id for need in needs if need.kind in ("question", "message")]
+        messages = _messages(
+            board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if earlier else self._messages
+        )
+        if not earlier:
+            self._messages = messages
+        workflow = _workflow(board, cards, view.tasks.workflow)
+        task = None if selected.task is None else board.get(Task, selected.task)
+        observed = self._observed.get(cards.standing, lambda: ObservedWork(cards))
+        agent_tree = self._agent_trees.read(board, cards, observed, gone_too=view.gone_agents, live=not earlier)
+        agent = None if earlier else _agent_in_view(selected, task, agent_tree)
+        sessions = [node.agent for node in agent_tree.nodes if not node.depth]
+        measured = commit if earlier else self._measured
+        effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
+        shift = None if earlier else self._shift.get(commit, lambda: board.shift(machine))
+        task_events = history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else []
+        successors = ((event.seq, history.successor(event.seq)) for event in task_events if event.type == DECISION)
+        return Picture(
+            view=view,
+            commit=commit,
+            head=self._head,
+            past=self._past,
+            now=earlier.time if earlier else self._store.now(),
+            trouble=self._store.log.trouble,
+            cards=cards,
+            observed=observed,
+            task_tree=self._lay_out(present, cards, view),
+            critical_path=self._critical_path(present, view),
+            workflow=workflow,
+            task=task,
+            task_events=task_events,
+            superseded={seq: later for seq, later in successors if later and later <= until},
+            subject=agent.name if agent else task.id if task else None,
+            effort=agent.effort if agent else effort,
+            agent_tree=agent_tree,
+            team_effort=self._team_effort.get(
+                ([session.name for session in sessions], measured), lambda: _effort_of_all(board, sessions)
+            ),
+            budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
+            recent=recent,
+            events=events,
+            messages=messages,
+            conversation=board.conversation(board.present_name(view.party), _MOST_LISTED) if view.party else [],
+            needs=needs,
+            host_waits=waiting,
+            order=shift.order if shift else None,
+            alerts={alert.id: alert for alert in board.alerts()} if needs else {},
+        )
+
+    def _budgets(
+        self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool
+    ) -> list[budgets.Use]:
+        """The team's limits are those of the selected agent's spawns, or else of a run of the task.
+
+        Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages.
+        """
+        limits = self._store.settings().budgets
+        own = board.current_workflow(agent) if agent else None
+        if task:
+            shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
+        uses = budgets.team_use(board, limits, own if agent else shown)
+        if not live:
+            return uses
+        uses.append(budgets.token_use(board, limits, shown if task else own or shown, self._store.now()))
+        if agent:
+            uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))
+        return uses
+
+    def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
+        wanted = view.tasks
+        over = self._finished.hidden(self._cards, wanted.hide_finished)
+        if view.commit is not None:
+            over = finished(cards.by_id) if wanted.hide_finished else frozenset()
+        elif wanted.hide_finished is None and (wanted.text or wanted.follows_progress):
+            over = frozenset()  # whoever asks for certain tasks is shown all of them
+
+        def make() -> TaskTree:
+            shown = cards.by_id
+            if wanted.workflow is not None or wanted.follows_progress:
+                shown = {task_id: card for task_id, card in shown.items() if wanted.admits(card)}
+            if wanted.text:
+                hits = board.history.search(wanted.text, self._store.now(), 500, observed_too=True)
+                found, words = {hit.id for hit in hits if hit.kind == "task"}, wanted.text.casefold().split()
+                shown = {
+                    task_id: card
+                    for task_id, card in shown.items()
+                    if task_id in found or _has_all(f"#{task_id} @{card.owner} {card.subject}", words)
+                }
+            rest = {task_id: card for task_id, card in shown.items() if task_id not in over} if over else shown
+            if not (rest or wanted.hide_finished):  # a workflow that is all finished
+                rest = shown
+            return lay_out(rest, view.folded)._replace(finished=len(shown) - len(rest))
+
+        return self._task_tree.get(
+            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded, over), make
+        )
+
+    def _critical_path(self, present: Board, view: View) -> frozenset[int]:
+        """The index knows it only for the present. One task alone is no path."""
+        if not view.critical_path or view.commit is not None:
+            return frozenset()
+        workflow = view.tasks.workflow
+        path = self._path.get((self._cards.standing, workflow), lambda: frozenset(present.critical_path(workflow)))
+        return path if len(path) > 1 else frozenset()
+
+
+def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:
+    """An agent that holds a declared task is seen through that, since a verdict is on the task's changes alone."""
+    node = agent_tree.find(selected.agent) if selected.by_agent and (task is None or task.observed) else None
+    return node.agent if node else None
+
+
+def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None:
+    """With its subtasks. The context is that of its own agent."""
+    if task is None:
+        return None
+    below = (board.get(Task, one.id) for one in present.descendants(task.id, observed_too=True))
+    whole = total(one.effort for one in (task, *below) if one and (one.effort or (one.started_at and not one.todo)))
+    own = task.effort or Effort()
+    return whole and whole.model_copy(update={"context": own.context, "window": own.window})
+
+
+def _effort_of_all(board: Board, sessions: list[Agent]) -> Effort | None:
+    family = list(sessions)
+    for member in family:
+        family += board.children(member.name)
+    return total(agent.effort for agent in family)
+
+
+def _as_held(need: queue_items.Need, waiting: HostWait | None) -> queue_items.Need:
+    if need.request and waiting and waiting.is_held and waiting.request:
+        return need._replace(text=waiting.request.line)
+    return need
+
+
+def _has_all(text: str, words: list[str]) -> bool:
+    folded = text.casefold()
+    return all(word in folded for word in words)
+
+
+def _message_ids(events: Iterable[Event]) -> list[int]:
+    return [event.data["message_id"] for event in events if event.type == MESSAGE and "message_id" in event.data]
+
+
+def _messages(board: Board, ids: set[int], known: dict[int, Message]) -> dict[int, Message]:
+    return {key: message for key in ids if (message := known.get(key) or board.get(Message, key))}
+
+
+def _workflow(board: Board, cards: Cards, chosen: int | None) -> Workflow | None:
+    if chosen is None and (first := next((card for card in cards.by_id.values() if not card.observed), None)):
+        chosen = first.workflow_id if cards.sums(first.workflow_id).tasks == cards.sums(None).tasks else None
+    return None if chosen is None else board.get(Workflow, chosen)

@@ -1,0 +1,77 @@
+"""Everything that is on the screen at one moment."""
+
+from dataclasses import dataclass, field
+
+from flybridge.board.budgets import Use
+from flybridge.board.queue.queue_items import Need
+from flybridge.model.alert import Alert
+from flybridge.model.card import Card
+from flybridge.model.effort import Effort
+from flybridge.model.event import Event
+from flybridge.model.message import Message
+from flybridge.model.run import Order
+from flybridge.model.task import Task
+from flybridge.model.waits import WAITS
+from flybridge.model.workflow import Workflow
+from flybridge_tui.dashboard.state.agent_tree import AgentTree
+from flybridge_tui.dashboard.state.cards import Cards
+from flybridge_tui.dashboard.state.host_waits import HostWait
+from flybridge_tui.dashboard.state.observed import ObservedWork
+from flybridge_tui.dashboard.state.task_tree import TaskTree, lay_out
+from flybridge_tui.dashboard.state.view import WHOLE_TREE, View
+
+
+@dataclass(frozen=True)
+class Picture:
+    view: View = field(default_factory=View)
+    commit: int = 0  # the one shown
+    head: int = 0  # the last one there is
+    past: object = None  # differs once earlier commits do
+    now: float = 0.0
+    trouble: str = ""  # why the picture may be out of date
+
+    cards: Cards = field(default_factory=Cards)
+    observed: ObservedWork = field(default_factory=ObservedWork)
+    task_tree: TaskTree = field(default_factory=lambda: lay_out({}))
+    critical_path: frozenset[int] = frozenset()
+    workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
+    task: Task | None = None  # the selected one
+    task_events: list[Event] = field(default_factory=list)
+    superseded: dict[int, int] = field(default_factory=dict)  # its decisions that are, each with its successor
+    subject: int | str | None = None  # the task or the agent whose changes and effort are shown
+    effort: Effort | None = None  # of the subject
+
+    agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
+    team_effort: Effort | None = None  # of those sessions, with every sub-agent that they have had
+    budgets: list[Use] = field(default_factory=list)
+
+    recent: list[Event] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # the same, or those that pass the timeline's filter
+    messages: dict[int, Message] = field(default_factory=dict)  # of these events, and of the needs
+    conversation: list[Message] = field(default_factory=list)
+    needs: list[Need] = field(default_factory=list)
+    alerts: dict[int, Alert] = field(default_factory=dict)
+    host_waits: dict[int, HostWait] = field(default_factory=dict)
+    order: Order | None = None  # on which the graph is being worked
+    unread_transcripts: int = 0  # that are still being read, so that the totals lack them
+    desk_trouble: str = ""  # why no prompt can be answered
+    hosts_behind: list[str] | None = None  # those that an earlier `init` set up; None until that is known
+
+    def host_wait(self, need: Need | None) -> HostWait | None:
+        return self.host_waits.get(need.id) if need and need.kind in WAITS else None
+
+    @property
+    def questions(self) -> frozenset[int]:
+        """Those that are open, by their messages."""
+        return frozenset(need.id for need in self.needs if need.kind == "question")
+
+    @property
+    def live(self) -> bool:
+        return self.view.commit is None
+
+    @property
+    def diff_subject(self) -> int | str | None:
+        return WHOLE_TREE if self.view.whole_tree and self.live else self.subject
+
+    def card(self, task_id: int | None) -> Card | None:
+        return None if task_id is None else self.cards.by_id.get(task_id)

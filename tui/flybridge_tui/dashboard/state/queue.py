@@ -1,0 +1,22 @@
+"""The queue of what needs the person, of one project or of several."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from flybridge.board.queue.queue_items import Need
+from flybridge_tui.dashboard.state.picture import Picture
+
+
+class Item(NamedTuple):
+    need: Need
+    picture: Picture  # of its board
+    project: str = ""  # named only among several
+    board: Path | None = None
+
+    @property
+    def key(self) -> tuple[Path | None, str, int]:
+        return self.board, self.need.kind, self.need.id
+
+
+def items_of(picture: Picture) -> list[Item]:
+    return [Item(need, picture) for need in picture.needs]
