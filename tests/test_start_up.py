@@ -15,7 +15,7 @@ from tests.support.sessions import HOOK, Session
 
 HEAVY = (
     *("mcp", "textual", "rich", "git", "psycopg", "psutil", "filelock", "tomlkit", "tomllib"),
-    *("importlib.metadata", "logging", "difflib", "configparser"),
+    *("logging", "difflib", "configparser"),
     *("flybridge.changes", "flybridge.runner"),
     *("flybridge.repo.branches", "flybridge.repo.snapshots", "flybridge.hosts.transcript_reader"),
     *("flybridge.board.tasks.drafts", "flybridge.tools.catalog", "flybridge.tools.families.work"),
@@ -94,26 +94,16 @@ def test_a_call_can_reach_every_tool():
     assert sorted(tool.name for tool in every_tool()) == sorted(tool.name for tool in TOOL_SETS["all"])
 
 
-def test_pydantic_gets_whatever_else_it_wants_of_its_plugin_loader(project):
-    script = """
-from flybridge import plugins
-plugins.skip_search()
-from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
-print(PYDANTIC_ENTRY_POINT_GROUP)
-"""
-    assert run(project, "-c", script)[0] == "pydantic\n"
-
-
-def test_a_program_that_imports_flybridge_keeps_its_plugins_environment_and_collector(project):
+def test_a_program_that_imports_flybridge_keeps_its_environment_and_collector(project):
     script = """
 import gc, os
 state = lambda: (dict(os.environ), gc.isenabled(), gc.get_threshold(), gc.get_freeze_count())
 before = state()
 from flybridge import TaskManager
 TaskManager(".flybridge").create("Jam")
-assert state() == before
+print(state() == before)
 """
-    assert "pydantic.plugin._loader" in run(project, "-c", script)[1]
+    assert run(project, "-c", script)[0] == "True\n"
 
 
 def test_the_first_frame_waits_for_nothing_that_diffs_or_starts_agents(project):

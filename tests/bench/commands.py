@@ -19,9 +19,7 @@ from tests.support.servers import FLYBRIDGE, flybridge
 _BARE = partial(subprocess.run, [sys.executable, "-c", "import json"], input=b"", capture_output=True)
 _MODEL_SCRIPT = """
 import gc, os
-from flybridge import plugins
 gc.disable()
-plugins.skip_search()
 from pydantic import BaseModel
 class One(BaseModel):
     id: int

@@ -10,8 +10,8 @@ import pytest
 
 from flybridge.board import messages
 from flybridge.board.agents import presence
-from flybridge.hosts import faults
 from flybridge.hosts.host import load
+from flybridge.store import error_log
 from flybridge.store.live import activity, activity_records
 from tests.support.clients import Client, Clock
 from tests.support.projects import SAMPLES, git, needs_samples, write
@@ -200,14 +200,14 @@ def test_bad_input_is_met_with_silence_and_left_for_the_doctor(given, project):
         client.add("Jam")
     done = subprocess.run([HOOK, "claude"], input=given, cwd=project, capture_output=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert len(faults.since(str(project / ".flybridge"), 0)) == 1
+    assert len(error_log.since(str(project / ".flybridge"), 0)) == 1
 
 
 def test_a_damaged_board_is_met_with_silence(project):
     write(project, ".flybridge/board.json", "<<<<<<< HEAD")
     assert Session("claude", project).before() == {}
-    [fault] = faults.since(str(project / ".flybridge"), 0)
-    assert "board.json" in fault.text
+    [fault] = error_log.since(str(project / ".flybridge"), 0)
+    assert "board.json" in fault.summary
 
 
 def test_with_no_board_nothing_is_made(project, monkeypatch):

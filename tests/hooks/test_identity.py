@@ -7,7 +7,7 @@ import pytest
 
 from flybridge.board import messages
 from flybridge.board.agents import agent_controls
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.support.projects import write
 from tests.support.sessions import HOOK, Session, context, refusal
 
@@ -95,7 +95,7 @@ def test_a_stop_holds_on_a_board_that_takes_no_writes(claude, client, project, s
         (project / ".flybridge/cache/signals/session-1").unlink()
     assert refusal(claude.before()) == agent_controls.REFUSALS["stopped"]
     lock.rmdir()
-    (project / ".flybridge/cache/hook-faults.jsonl").unlink()
+    (project / ".flybridge/cache/errors.log").unlink()
 
 
 @pytest.mark.parametrize("mark", [{"timestamp": "2026-01-01T00:00:00Z"}, {"cursor_version": "3.27"}])
@@ -111,7 +111,7 @@ def test_copilots_own_shape_of_a_prompt_is_no_fault(client, project):
         [HOOK, "claude"], input=json.dumps(payload).encode(), cwd=project, capture_output=True, check=True
     )
     assert (done.stdout, client.board.agents()) == (b"", [])
-    assert faults.since(str(project / ".flybridge"), 0) == []
+    assert error_log.since(str(project / ".flybridge"), 0) == []
 
 
 def test_a_workflow_script_is_a_spawn(claude, project):

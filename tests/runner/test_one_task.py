@@ -30,6 +30,20 @@ def is_gone(pid):
     return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+def test_a_bug_in_a_supervisor_leaves_its_traceback(stage, monkeypatch):
+    bug = """
+import sys
+if "flybridge.runner.supervisor" in sys.orig_argv:
+    from flybridge.runner.task_runner import TaskRunner
+    TaskRunner.run = lambda self: 1 / 0
+"""
+    monkeypatch.setenv("PYTHONPATH", str(write(stage.home, "bug/sitecustomize.py", bug).parent))
+    stage.client.add("Tidy")
+    assert "Run `flybridge doctor`" in stage.cli("run", 1, exit_code=1)
+    assert "in the supervisor: ZeroDivisionError" in stage.cli("doctor", exit_code=1)
+    assert "in main" in (stage.project / ".flybridge/cache/errors.log").read_text(encoding="utf-8")
+
+
 def test_a_task_is_finished_for_an_agent_that_calls_no_tool(stage):
     stage.configure(CHECK)
     stage.client.add({"name": "Tidy", "description": "The shelves", "verification_criteria": "No dust"})

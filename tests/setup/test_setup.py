@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flybridge.hosts import faults, json_text
+from flybridge.hosts import json_text
 from flybridge.hosts.host import load, names
 from flybridge.setup.host_checkup import check_hosts
 from flybridge.setup.registration import Registration
@@ -173,7 +173,6 @@ def test_the_doctor_runs_the_registered_commands_and_names_what_fails(tmp_path):
     folder = Folder.find("the board", cwd=project)
     ran = tmp_path / "ran"
     write(project, ".codex/config.toml", f'[mcp_servers.flybridge]\ncommand = "touch"\nargs = ["{ran}"]\n')
-    faults.record(str(folder.path), "gemini", KeyError("session_id"))
 
     found = {finding.subject: finding for finding in reversed(check_hosts(folder))}
     assert found["Claude Code"][:3] == (True, "Claude Code", "the server answers, and a hook delivers a message")
@@ -181,8 +180,6 @@ def test_the_doctor_runs_the_registered_commands_and_names_what_fails(tmp_path):
     assert not found["Codex"].ok
     assert "flybridge init --host codex" in found["Codex"].remedy
     assert not ran.exists()
-    assert not found["hooks"].ok
-    assert "session_id" in found["hooks"].detail
     assert not (folder.path / "agents").exists()
 
 

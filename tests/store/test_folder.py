@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flybridge.authorship import slow_git
-from flybridge.hosts import faults
+from flybridge.hooks import failures
 from flybridge.model.errors import GitError, InvalidError, StorageError
 from flybridge.repo.snapshots.private_git import PrivateGit
 from flybridge.store.folder import FORMAT, Folder
@@ -169,7 +169,7 @@ def test_a_project_that_went_away_is_not_made_again(project):
         project.rename(project.with_name("moved"))
         with pytest.raises(StorageError, match="Nothing was changed"):
             create(store, "Jam")
-    faults.record(str(board), "claude", ValueError("of a hook that was still running"))
+    failures.record(str(board), "claude", ValueError("of a hook that was still running"))
     for write_late in (
         lambda: slow_git.note(str(board), str(project), "slow"),
         lambda: PrivateGit(board / "s", project),

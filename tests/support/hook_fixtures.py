@@ -2,7 +2,7 @@
 
 import pytest
 
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.support.clients import Client
 from tests.support.sessions import Session
 
@@ -13,7 +13,7 @@ def client(project):
     with Client(project) as client:
         client.person.commit(lambda _: None)
         yield client
-    assert faults.since(str(project / ".flybridge"), 0) == []
+    assert error_log.since(str(project / ".flybridge"), 0) == []
 
 
 @pytest.fixture

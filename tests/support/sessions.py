@@ -5,9 +5,8 @@ import json
 import shutil
 import subprocess
 import sysconfig
-from pathlib import Path
 
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.support.projects import write
 
 HOOK = shutil.which("flybridge-hook", path=sysconfig.get_path("scripts"))
@@ -91,6 +90,6 @@ def refusal(answer):
 def take_faults(project):
     """Return the texts of the hooks' faults, which a test has caused on purpose, and forget them."""
     board = str(project / ".flybridge")
-    texts = [fault.text for fault in faults.since(board, 0)]
-    Path(faults.faults_file(board)).unlink(missing_ok=True)
+    texts = [fault.summary for fault in error_log.since(board, 0)]
+    error_log.file_of(board).unlink(missing_ok=True)
     return texts

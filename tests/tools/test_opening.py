@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -101,16 +102,32 @@ def test_a_request_out_of_turn_gets_the_sdks_refusal(project):
         assert "error" in server.send("tools/list", {})
 
 
+def test_a_cache_that_cannot_be_read_or_written_only_slows_the_start(project, scratch_home):
+    requests, _ = opening("2025-11-25")
+    with served(project) as server:
+        right = server.each(requests)
+    [folder] = scratch_home.rglob("openings")
+    for file in folder.iterdir():
+        file.unlink()
+        file.mkdir()
+    with served(project) as server:
+        assert server.each(requests) == right
+    shutil.rmtree(folder)
+    folder.write_text("no folder", encoding="utf-8")
+    with served(project) as server:
+        assert server.each(requests) == right
+
+
 def test_a_damaged_or_wrong_answer_is_replaced_by_the_sdks(project, scratch_home):
     requests, _ = opening("2025-11-25")
     with served(project) as server:
         right = server.each(requests)
-    files = {file: file.read_bytes() for file in scratch_home.rglob("openings/*.json")}
+    files = {file: file.read_bytes() for file in scratch_home.rglob("openings/*")}
     assert len(files) == 5
-    for content in (b"", b"\xff", b"{}"):
+    for content in (b"", b"\xff", b"{}", b"[" * 100_000, max(files.values(), key=len)):
         for file in files:
             file.write_bytes(content)
         with served(project) as server:
-            assert server.each(requests) == right or content == b"{}"
+            assert server.each(requests) == right
             server.send("ping", {})
         assert {file: file.read_bytes() for file in files} == files

@@ -9,7 +9,7 @@ import json
 import os
 import time
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.edits.rewrite import Write
 from flybridge.store.live.signals import file_name
 
@@ -110,7 +110,10 @@ def save(board: str, call: Call) -> None:
         except FileNotFoundError:
             pass
         return
-    for folder in (os.path.join(board, "activity"), folder_of(board)):  # never the board's own, which may be deleted
+    for folder in (
+        os.path.join(board, stored_paths.ACTIVITY),
+        folder_of(board),
+    ):  # never the board's own, which may be deleted
         try:  # noqa: SIM105
             os.mkdir(folder)
         except FileExistsError:
@@ -122,7 +125,7 @@ def save(board: str, call: Call) -> None:
 
 
 def folder_of(board: str) -> str:
-    return os.path.join(board, "activity", "calls")
+    return os.path.join(board, stored_paths.CALLS)
 
 
 def _read(board: str, prefix: str) -> list[Call]:

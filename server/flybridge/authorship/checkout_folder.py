@@ -13,7 +13,7 @@ import os
 import time
 import zlib
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.authorship.stored_contents import StoredContents
 from flybridge.store.live import activity
 from flybridge.store.locks.file_lock import try_lock
@@ -30,11 +30,11 @@ _PATIENCE_SECONDS = 30
 def folder_of(board: str, checkout: str) -> str:
     """Return the checkout's folder. It is named by the way from the board, which holds when the project is moved."""
     way = os.fsencode(os.path.relpath(checkout, board))
-    return os.path.join(board, "activity", "lines", f"{zlib.crc32(way):08x}")
+    return os.path.join(board, stored_paths.LINES, f"{zlib.crc32(way):08x}")
 
 
 def journal_file(board: str, checkout: str) -> str:
-    return os.path.join(folder_of(board, checkout), "journal.jsonl")
+    return os.path.join(folder_of(board, checkout), stored_paths.JOURNAL)
 
 
 class State:
@@ -57,9 +57,9 @@ class HeldFolder:
         self.board, self.checkout = os.path.realpath(board), checkout
         self.folder = folder_of(self.board, checkout)
         self.contents = StoredContents(self.folder)
-        self.intent_file = os.path.join(self.board, "activity", "interrupted", f"files-{os.path.basename(self.folder)}")
-        self._journal_file = os.path.join(self.folder, "journal.jsonl")
-        self._state_file = os.path.join(self.folder, "state.json")
+        self.intent_file = os.path.join(self.board, stored_paths.INTERRUPTED, f"files-{os.path.basename(self.folder)}")
+        self._journal_file = os.path.join(self.folder, stored_paths.JOURNAL)
+        self._state_file = os.path.join(self.folder, stored_paths.CHECKOUT_STATE)
 
     def __enter__(self) -> Self:
         system.make_folders(self.board, self.contents.folder)

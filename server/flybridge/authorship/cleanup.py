@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from flybridge import stored_paths
 from flybridge.authorship import calls, journal, slow_git, stored_contents
 from flybridge.authorship.checkout_folder import HeldFolder, as_lines, folder_of
 from flybridge.store.disk import replace_file
@@ -30,13 +31,13 @@ def prune(board: Path, checkouts: Collection[Path], is_needed: Callable[[int], b
         with suppress(FileNotFoundError):
             if time.time() - file.stat().st_mtime > _CALL_SECONDS:
                 file.unlink()
-    for of_format_2 in ("activity/open", "activity/lines/open"):
+    for of_format_2 in stored_paths.CALLS_OF_FORMAT_2:
         shutil.rmtree(board / of_format_2, ignore_errors=True)
 
 
 def _cut(held: HeldFolder, is_needed: Callable[[int], bool], oldest: float) -> None:
     held.save()
-    file = Path(held.folder, "journal.jsonl")
+    file = Path(held.folder, stored_paths.JOURNAL)
     lines = list(journal.lines_in(file)) if file.exists() else []
     wanted = (
         n for n, one in enumerate(lines) if one.get("time", 0) >= oldest or any(map(is_needed, one.get("begins", ())))

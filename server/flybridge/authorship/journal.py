@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from flybridge import stored_paths
 from flybridge.authorship import grades
 from flybridge.authorship.checkout_folder import folder_of
 from flybridge.authorship.grades import Author, Authors, Authorship, Grade, Suspect, Whose
 from flybridge.store.disk import stamp
 
-FOLDERS = "activity/lines/????????"
+FOLDERS = f"{stored_paths.LINES}/????????"
 
 
 class Switch(NamedTuple):
@@ -76,7 +77,7 @@ def read(board: Path, checkout: Path) -> Journal:
 
 
 def read_folder(folder: Path) -> Journal:
-    file = folder / "journal.jsonl"
+    file = folder / stored_paths.JOURNAL
     try:
         return _parsed(file, stamp(file.stat()))
     except OSError:

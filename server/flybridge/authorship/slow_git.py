@@ -3,7 +3,7 @@
 import os
 import time
 
-from flybridge import system
+from flybridge import stored_paths, system
 
 PAUSE_SECONDS = 300  # after a time-out, before git is asked about all files again
 
@@ -38,7 +38,7 @@ def causes(board: str) -> list[str]:
 
 
 def _folder(board: str) -> str:
-    return os.path.join(board, "activity", "slow")
+    return os.path.join(board, stored_paths.SLOW_CHECKOUTS)
 
 
 def _file(board: str, folder: str) -> str:

@@ -7,14 +7,14 @@ file which only grows, such as a log, is stored once and then added to.
 import os
 import zlib
 
-from flybridge import system
+from flybridge import stored_paths, system
 
 _LARGE_BYTES = 64 * 1024
 
 
 class StoredContents:
     def __init__(self, folder: str) -> None:
-        self.folder = os.path.join(folder, "contents")
+        self.folder = os.path.join(folder, stored_paths.CONTENTS)
         self.bytes_added = 0
         self.files_added = 0
 

@@ -80,8 +80,12 @@ def with_unseen(board: str, suspects: Sequence[Json], known: Collection[str]) ->
     """Add every agent at work, since any may have made a call that was not seen. `known` are suspects already."""
     unseen = [suspect | {"doubt": "unseen"} for suspect in suspects]
     for agent, signal in signals.every_signal(board).items():
-        holds = signal.get("holds")
-        if signal["hooks"] and signal["presence"] == "active" and agent not in known and isinstance(holds, dict):
-            author = {"kind": "agent", "id": agent, "name": signal["name"], "tasks": [int(task) for task in holds]}
+        if signal["hooks"] and signal["presence"] == "active" and agent not in known:
+            author = {
+                "kind": "agent",
+                "id": agent,
+                "name": signal["name"],
+                "tasks": [int(task) for task in signal["holds"]],
+            }
             unseen.append(author | {"evidence": "", "doubt": "unseen"})
     return unseen

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.board import budgets, decisions
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.notices import notify, post, set_receipt
@@ -184,7 +185,7 @@ def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool
 @cache
 def mail_is_withheld(board: Path) -> bool:
     """A log that git tracks may have come with a clone, and a cloned repository must not speak as the person."""
-    return is_tracked(board / "log")
+    return is_tracked(board / stored_paths.LOG)
 
 
 def board_for_agents(store: Store) -> Board:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from flybridge import stored_paths
 from flybridge.authorship.grades import Grade, Whose
 from flybridge.authorship.journal import Journal
 from flybridge.authorship.weave_builder import Loom, Woven, judged, path_of
@@ -74,7 +75,7 @@ class Work(NamedTuple):
     def was_isolated(self) -> bool:
         """True if it was done in a worktree of its own, where all changes were its own."""
         begun = [task for task in self.tasks if task.started_at]
-        return bool(begun) and all(Path(task.worktree).match("worktrees/task_*") for task in begun)
+        return bool(begun) and all(Path(task.worktree).match(f"{stored_paths.WORKTREES}/task_*") for task in begun)
 
     @property
     def label(self) -> str:

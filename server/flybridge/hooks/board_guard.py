@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.store.live import activity
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def refusal_of(use: Use, board: str) -> str:
     if use.effect == "edits" and use.paths:
         refused = [name for name in _names_in(board, use.folder, use.paths) if re.fullmatch(_OWN_FILE, name)]
     else:
-        refused = [name for name in _written_by_command(use, board) if name.startswith("log/")]
+        refused = [name for name in _written_by_command(use, board) if name.startswith(f"{stored_paths.LOG}/")]
     if not refused:
         return ""
     advice = _TASK_ADVICE if re.fullmatch(_TASK_FILE, refused[0]) else _OTHER_ADVICE

@@ -12,19 +12,23 @@ from flybridge.store import location
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flybridge.hosts.host import Host
-    from flybridge.hosts.step import Json, Use
+    from flybridge.hosts.step import Use
+    from flybridge.store.live.signals import Signal
 
 _MOST_COPIED_BYTES = 1024 * 1024
 
 
-def reach_of(host: Host, use: Use, checkout: str, signal: Json) -> Reach | None:
+def reach_of(host: Host, use: Use, checkout: str, agent: str, signal: Signal | None) -> Reach | None:
     """Return None if it can change no file of the project.
 
     A command reaches its agent's checkout and those of its tasks. Any call reaches those of the files that it names.
     """
     root = location.project_root(checkout)
-    held = {int(task): place or root for task, place in signal.get("holds", {}).items()}
-    reach = Reach(signal["name"], is_command=not (use.effect == "edits" and use.paths))
+    name, held = agent, {}
+    if signal:
+        name = signal["name"]
+        held = {int(task): place or root for task, place in signal["holds"].items()}
+    reach = Reach(name, is_command=not (use.effect == "edits" and use.paths))
     places = [checkout, *filter(os.path.isdir, held.values())] if reach.is_command else []
     if not reach.is_command:
         writes = host.writes_in(use)

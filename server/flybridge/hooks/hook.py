@@ -13,7 +13,7 @@ import re
 import sys
 import time
 
-from flybridge import plugins
+from flybridge import stored_paths
 from flybridge.authorship import call_events, calls
 from flybridge.hooks import board_guard
 from flybridge.hosts.host import Host, load
@@ -34,7 +34,6 @@ _DESK_SECONDS = 0.2  # between looks for a dashboard
 
 def main() -> None:
     gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
-    plugins.skip_search()
     if "--help" in sys.argv or os.isatty(0):
         print(__doc__)
         return
@@ -120,9 +119,9 @@ class Hook:
         try:
             tell_versions()
         except Exception as error:
-            from flybridge.hosts import faults
+            from flybridge.hooks import failures
 
-            faults.record(self._board, self._host.name, error)
+            failures.record(self._board, self._host.name, error)
 
     def _open_call(self, agent: str, checkout: str) -> None:
         def open_call(use: Use) -> None:
@@ -130,8 +129,8 @@ class Hook:
             if use.effect in ("edits", "anything") and not use.only_looks:
                 from flybridge.hooks import call_reach
 
-                signal = signals.read_signal(self._board, agent) or {"name": agent}
-                call.reach = call_reach.reach_of(self._host, use, checkout, signal)
+                signal = signals.read_signal(self._board, agent)
+                call.reach = call_reach.reach_of(self._host, use, checkout, agent, signal)
                 call.in_background = use.in_background or bool(use.effects and use.effects.in_background)
             call_events.opened(self._board, call, host_tells_every_end=self._host.ends_batches)
 
@@ -169,7 +168,7 @@ class Hook:
         signal = signals.read_signal(self._board, step.agent)
         checkout = self._checkout()
         if signal and self._is_routine(signal, checkout):
-            name, answer = str(signal["name"]), Answer()
+            name, answer = signal["name"], Answer()
         else:
             try:
                 name, answer = self._ask_the_board(signal, checkout)
@@ -185,8 +184,7 @@ class Hook:
 
     def _ask_the_board(self, signal: signals.Signal | None, checkout: str) -> tuple[str, Answer]:
         """A pause or a stop holds, whatever is wrong with the board."""
-        from flybridge.hooks import hook_handler
-        from flybridge.hosts import faults
+        from flybridge.hooks import failures, hook_handler
 
         try:
             return hook_handler.answer(self._host, self._board, self._step, checkout)
@@ -196,7 +194,7 @@ class Hook:
             control = signal["control"] if signal else hook_handler.control_on_record(self._board, self._step)
             if not control:
                 raise
-            faults.record(self._board, self._host.name, error)
+            failures.record(self._board, self._host.name, error)
             return "", _refusal(control)
 
     def _is_routine(self, signal: signals.Signal, checkout: str) -> bool:
@@ -204,13 +202,13 @@ class Hook:
         step = self._step
         if step.moment not in ("before", "after") or step.child or (step.use and step.use.effect == "spawns"):
             return False
-        if step.ask or signal.get("held_up") or "holds" not in signal:
+        if step.ask or signal["held_up"]:
             return False
         if not signal["hooks"] or signal["checkout"] != checkout or signal["presence"] not in ("active", "idle"):
             return False
         if step.moment == "after":
             return not (signal["mail"] or step.plans)
-        if signal.get("taskless", True) and step.use and not step.use.only_looks:
+        if signal["taskless"] and step.use and not step.use.only_looks:
             return False
         has_mail = signal["redirect"] or (signal["mail"] and self._host.mail_before_tool)
         return not (has_mail or signal["control"]) and signal["presence"] == "active"
@@ -231,6 +229,8 @@ class Hook:
     def _answer_for_suspects(self, hold: float) -> Answer:
         """For a call by one of several agents. No mail goes with it, and a control holds only if it holds for all."""
         step = self._step
+        if not step.suspects:
+            raise ValueError("The payload names no agent.")
         if step.moment != "before":
             for agent in step.suspects:
                 self._close_calls(agent)
@@ -325,15 +325,15 @@ def _find_board(options: dict[str, str], *folders: object) -> str | None:
         boards = iter([os.path.abspath(os.path.expanduser(named))])
     else:
         roots = (location.project_root(folder) for folder in (*folders, os.curdir) if isinstance(folder, str))
-        boards = (os.path.join(root, location.BOARD_NAME) for root in roots if not location.is_no_project(root))
-    return next((board for board in boards if os.path.exists(os.path.join(board, "board.json"))), None)
+        boards = (os.path.join(root, stored_paths.BOARD) for root in roots if not location.is_no_project(root))
+    return next((board for board in boards if os.path.exists(os.path.join(board, stored_paths.HEADER))), None)
 
 
 def _leave_fault(host: str, options: dict[str, str], payload: Json, error: Exception) -> None:
     try:
-        from flybridge.hosts import faults
+        from flybridge.hooks import failures
 
         if board := _find_board(options, payload.get("cwd")):
-            faults.record(board, host, error)
+            failures.record(board, host, error)
     except Exception:
         return  # there is nobody left to tell

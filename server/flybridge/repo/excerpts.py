@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
+from flybridge import stored_paths
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import entries
 from flybridge.repo.snapshots.private_git import PrivateGit
@@ -31,7 +32,7 @@ def _not_ignored(board: Path, checkout: Path, files: list[Path]) -> set[Path]:
         groups.setdefault(next(inner, file), []).append(file)
     names = {f"./{entry.relative_to(checkout).as_posix()}": entry for entry in groups}
     stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
-    git = PrivateGit(board / "snapshots", checkout)
+    git = PrivateGit(board / stored_paths.SNAPSHOTS, checkout)
     for name in entries(git.run("check-ignore", "--stdin", "-z", stdin=stdin, ok=(0, 1))):
         del groups[names[name]]
     shown: set[Path] = set()

@@ -7,6 +7,7 @@ import re
 import stat
 import subprocess
 
+from flybridge import stored_paths
 from flybridge.repo import git_process
 from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
@@ -54,7 +55,7 @@ class Status:
         self._checkout = checkout
         self._env = {"GIT_CEILING_DIRECTORIES": os.path.dirname(checkout)}
         if not is_checkout(checkout):
-            directory = os.path.join(board, "snapshots", "git")
+            directory = os.path.join(board, stored_paths.SNAPSHOTS, "git")
             self._env |= {"GIT_DIR": directory, "GIT_WORK_TREE": checkout, "GIT_INDEX_FILE": f"{directory}/no-index"}
 
     def of_all(self) -> Listing:

@@ -6,6 +6,7 @@ A request is an event. It counts as done only once its outcome is in the log, so
 
 from typing import Final
 
+from flybridge import stored_paths
 from flybridge.board import alerts
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.notices import notify
@@ -40,7 +41,7 @@ def run_due(store: Store) -> None:
     """Run them, unless another process is at it. Checks may take minutes."""
     if store.read_only or not due(store):
         return
-    if release := try_lock(store.folder.path / "cache" / "finishing.lock"):
+    if release := try_lock(store.folder.path / stored_paths.FINISHING_LOCK):
         try:
             while requests := due(store):
                 _conclude(Caller.upkeep(store), requests[0], _refusal_of(store, requests[0]))

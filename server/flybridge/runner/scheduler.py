@@ -23,6 +23,7 @@ from flybridge.runner import agent_start, board_watch, scheduler_steps, startabl
 from flybridge.runner.agent_start import OpenWindow
 from flybridge.runner.records import hand_in, ready_tasks, runs, unasked_merge
 from flybridge.runner.scheduler_steps import Candidate, Facts, Memory
+from flybridge.store import error_log
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
@@ -76,6 +77,8 @@ class Scheduler:
                 return Outcome("Another run has taken over." if now else "It was ended elsewhere.", now is not None)
         except BaseException as error:
             is_meant = isinstance(error, KeyboardInterrupt)
+            if isinstance(error, Exception) and not isinstance(error, FlybridgeError):
+                error_log.record(self._store.folder.path, "scheduler", error)
             with suppress(FlybridgeError):
                 cause = "Ctrl-C was pressed" if is_meant else str(error)
                 scheduler_lease.end(

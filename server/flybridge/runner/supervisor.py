@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from flybridge.board.caller import Caller
@@ -12,6 +13,7 @@ from flybridge.repo.git_process import INHERITED
 from flybridge.runner import startable_hosts
 from flybridge.runner.records import runs
 from flybridge.runner.task_runner import OverError, TaskRunner
+from flybridge.store import error_log
 from flybridge.store.folder import Folder
 from flybridge.store.live import processes, runtime_dir
 from flybridge.store.location import TOKEN_VARIABLE, UNATTENDED_VARIABLE
@@ -26,6 +28,7 @@ def main(token: str, place: str = "") -> None:
     handover = runtime_dir.take_request(place or runtime_dir.folder(), token)
     assert isinstance(handover, dict)
     _take_environment(handover["env"], in_window=bool(place))
+    error_log.record_uncaught(Path(handover["board"]), "supervisor")
     with Store(Folder.find(handover["board"], handover["cwd"])) as store, BackgroundUpkeep(store):
         name, upkeep = handover["agent"], Caller.upkeep(store)
         try:
@@ -37,7 +40,8 @@ def main(token: str, place: str = "") -> None:
         except (FlybridgeError, OSError) as error:
             ending = OverError("unfit", str(error))
         except Exception as fault:
-            ending = OverError("unfit", f"Flybridge's supervisor failed: {fault!r}")
+            error_log.record(store.folder.path, "supervisor", fault)
+            ending = OverError("unfit", f"Flybridge's supervisor failed: {fault!r}. Run `flybridge doctor`.")
         _heed_signals(signal.SIG_IGN)
         # After finished work, what runs elsewhere is spared: a build's daemon may serve other agents.
         processes.end_marked({token}, store.folder.worktrees if ending.ending == "done" else None)

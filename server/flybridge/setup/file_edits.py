@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.model.errors import InvalidError
 from flybridge.model.wording import one_line
 from flybridge.setup.parts import HookFilePart, Part
@@ -64,7 +64,7 @@ def _remove_empty_folders(file: Path) -> None:
 
 
 def _original(part: Part) -> Path:
-    return data_folder() / "originals" / key_of(part.file / part.what)
+    return data_folder() / stored_paths.HOST_SETTINGS / key_of(part.file / part.what)
 
 
 def _changed(part: Part, content: bytes | None, *, adding: bool) -> bytes | None:

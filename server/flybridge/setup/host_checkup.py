@@ -1,14 +1,16 @@
-"""The hosts' part of `flybridge doctor`: the set-up, a round trip through it, its real use, and hooks' faults."""
+"""The hosts' part of `flybridge doctor`: the set-up, a round trip through it, and its real use."""
 
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.board.caller import Caller
-from flybridge.hosts import faults, host
+from flybridge.hosts import host
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.finding import Finding
@@ -18,10 +20,8 @@ from flybridge.setup.parts import HooksPart
 from flybridge.setup.registration import Registration
 from flybridge.store.folder import Folder
 from flybridge.store.live import activity
-from flybridge.store.recovery import deletion
 from flybridge.store.store import Store
-
-_DAY = 86_400
+from flybridge.store.user import known_boards
 
 
 def check_hosts(folder: Folder) -> list[Finding]:
@@ -46,7 +46,7 @@ def check_hosts(folder: Folder) -> list[Finding]:
             findings.append(Finding(False, title, str(problem), f"Mend what is named, and run {init}."))
     if not findings:
         findings.append(Finding(True, "hosts", "none found", "To set one up, run `flybridge init --host NAME`."))
-    return [*findings, _check_faults(folder)]
+    return findings
 
 
 def _check_parts(registration: Registration) -> None:
@@ -117,20 +117,15 @@ def _try_commands(registration: Registration, answering: list[list[str]]) -> str
             answering.append(command)
         if not registration.host.hook_slots():
             return "the server answers"
-        (scratch / "board" / "log").mkdir(parents=True)  # so it is local, even if the environment names a database
+        (scratch / "board" / stored_paths.LOG).mkdir(
+            parents=True
+        )  # so it is local, even if the environment names a database
         with Store(Folder(scratch / "board", scratch, scratch)) as store:
             try:
                 Caller.upkeep(store).commit(lambda _: None)
                 round_trip.through_hook(registration.host, registration.hook_command(), store)
             finally:
                 store.wrote = False  # a scratch board needs no backup
-                deletion.forget(store.folder)
+                with suppress(OSError):
+                    known_boards.forget(store.folder)
     return "the server answers, and a hook delivers a message"
-
-
-def _check_faults(folder: Folder) -> Finding:
-    recent = faults.since(str(folder.path), time.time() - _DAY)
-    if not recent:
-        return Finding(True, "hooks", "no fault in the last day")
-    detail = f"{len(recent)} failed in the last day; the latest, in {recent[-1].host}: {recent[-1].text}"
-    return Finding(False, "hooks", detail, f"Mend that cause, then delete {faults.faults_file(str(folder.path))}.")

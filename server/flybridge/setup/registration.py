@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.hosts.host import Host, Obstacle, RuleTable, Slot, load, names
 from flybridge.hosts.host_settings import HostSettings
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
@@ -30,7 +30,6 @@ from flybridge.setup.parts import (
     ServerPart,
 )
 from flybridge.store.folder import Folder
-from flybridge.store.location import BOARD_NAME
 from flybridge.store.settings import read_settings
 
 _HOLD_SECONDS = 3_600  # of a paused agent's call; then it is refused, and the next one is held
@@ -180,7 +179,7 @@ class Registration:
         return ExtensionPart(self._file(place.file), self.host.extension_file(self.hook_command()))
 
     def _board_option(self) -> list[str]:
-        is_found = self.folder.path == self.folder.top / BOARD_NAME and self.host.starts_server_in_project
+        is_found = self.folder.path == self.folder.top / stored_paths.BOARD and self.host.starts_server_in_project
         return [] if is_found else ["--board", str(self.folder.path)]
 
     def _choose(self, places: list[Slot]) -> Slot:

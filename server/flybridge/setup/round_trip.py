@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from flybridge.board import messages
 from flybridge.board.caller import Caller
-from flybridge.hosts import faults
 from flybridge.hosts.host import Host
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
+from flybridge.store import error_log
 from flybridge.store.store import Store
 
 if TYPE_CHECKING:
@@ -75,8 +75,11 @@ def through_hook(host: Host, command: str, store: Store) -> None:
         messages.send(Caller.person(store), session, text)
         output = run("after")
     if text not in output:
-        causes = [fault.text for fault in faults.since(board, 0)] or [output.strip().rpartition("\n")[2] or "no answer"]
-        raise ConflictError(f"The hook delivered nothing: {one_line(causes[-1])}")
+        if failures := error_log.since(board, 0):
+            cause = failures[-1].summary
+        else:
+            cause = output.strip().rpartition("\n")[2] or "no answer"
+        raise ConflictError(f"The hook delivered nothing: {one_line(cause)}")
 
 
 def _bare() -> dict[str, str]:

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.model.errors import InvalidError
 from flybridge.model.nesting import NESTING, too_deep
 from flybridge.model.wording import one_line
@@ -115,7 +115,7 @@ def keep_damaged(board: Path, name: str, content: bytes) -> Path:
     """Keep bytes that are about to be replaced. The same bytes are kept once."""
     import hashlib
 
-    kept = board / "damaged" / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
+    kept = board / stored_paths.DAMAGED / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
     if not kept.exists():
         replace_file(kept, content, durable=True)
     return kept
@@ -125,8 +125,8 @@ def move_to_damaged(board: Path, *paths: Path) -> Path:
     """Keep whole files and folders that are about to be replaced, in a new folder named after the time."""
     import tempfile
 
-    (board / "damaged").mkdir(exist_ok=True)
-    kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S."), dir=board / "damaged"))
+    (board / stored_paths.DAMAGED).mkdir(exist_ok=True)
+    kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S."), dir=board / stored_paths.DAMAGED))
     for path in paths:
         with suppress(FileNotFoundError):
             path.rename(kept / path.name)

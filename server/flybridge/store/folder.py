@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.repo import layout
 from flybridge.store import location
@@ -23,9 +23,24 @@ URL_VARIABLE = "FLYBRIDGE_DATABASE_URL"  # with it, a folder that does not exist
 TASK_FILE = re.compile(r"task_(0|[1-9][0-9]{0,14})\.json")
 PATCH_FILE = re.compile(r"task_([0-9]{1,15})\.patch")
 _VARIABLE = re.compile(r"\$\{.+\}|^\$\w+$|^%\w+%$")
-_OWN_FILES = (
-    *("/.gitignore", "/board.json", "/lock", "/task_*.json", "/.*.tmp", "/workflows/", "/agents/", "/log/"),
-    *("/activity/", "/snapshots/", "/diffs/", "/damaged/", "/cache/", "/worktrees/"),
+_OWN_FOLDERS = (
+    stored_paths.WORKFLOWS,
+    stored_paths.AGENTS,
+    stored_paths.LOG,
+    stored_paths.ACTIVITY,
+    stored_paths.SNAPSHOTS,
+    stored_paths.DIFFS,
+    stored_paths.DAMAGED,
+    stored_paths.CACHE,
+    stored_paths.WORKTREES,
+)
+_OWN_FILES = (  # as lines of a .gitignore
+    "/.gitignore",
+    f"/{stored_paths.HEADER}",
+    f"/{stored_paths.LOCK}",
+    f"/{stored_paths.TASK_PREFIX}*.json",
+    "/.*.tmp",
+    *(f"/{name}/" for name in _OWN_FOLDERS),
 )
 
 
@@ -49,7 +64,7 @@ class Header(NamedTuple):
 
 def read_header(board: Path) -> Header | None:
     """Refuses a newer format."""
-    file = board / "board.json"
+    file = board / stored_paths.HEADER
     try:
         header = read_json(file)
     except (FileNotFoundError, NotADirectoryError):
@@ -70,7 +85,7 @@ def read_header(board: Path) -> Header | None:
 
 def patch_file(board: Path, task_id: int, *, running: bool) -> Path:
     """A task's saved patch or, while it runs on a shared board, the last diff that was published."""
-    return board / "diffs" / (f"task_{task_id}.running.json" if running else f"task_{task_id}.patch")
+    return board / stored_paths.DIFFS / (f"task_{task_id}.running.json" if running else f"task_{task_id}.patch")
 
 
 def _main_of_bare(top: Path, board: Path, here: Path) -> Path | None:
@@ -95,9 +110,9 @@ def _refuse_unmeant(path: Path) -> None:
         raise InvalidError(f"There is no folder {path.parent} to hold the board. Check the path, or make that folder.")
     if location.is_no_project(str(path)):
         raise InvalidError(f"{path} cannot be a board. Name a folder for the board alone.")
-    if (path / location.BOARD_NAME / "board.json").exists():
-        raise InvalidError(f"{path} is a project, not a board. Its board is {path / location.BOARD_NAME}.")
-    if path.name in ("log", "cache", "agents", "workflows", "diffs") and (path.parent / "board.json").exists():
+    if (path / stored_paths.BOARD / stored_paths.HEADER).exists():
+        raise InvalidError(f"{path} is a project, not a board. Its board is {path / stored_paths.BOARD}.")
+    if path.name in _OWN_FOLDERS and (path.parent / stored_paths.HEADER).exists():
         raise InvalidError(f"{path} is a part of the board {path.parent}. Name that folder.")
 
 
@@ -128,7 +143,7 @@ class Folder:
                 "or name a board with --board PATH or FLYBRIDGE_BOARD."
             )
         else:
-            path = Path(root, location.BOARD_NAME)
+            path = Path(root, stored_paths.BOARD)
         checkout = location.checkout_of(str(cwd))
         here = Path(checkout if checkout and location.main_checkout(checkout) == root else root)
         if main := _main_of_bare(Path(root), path, here):
@@ -138,7 +153,7 @@ class Folder:
     @classmethod
     def of_project(cls, root: Path) -> "Folder":
         """The board in just that folder, whatever is around it or in the environment."""
-        return cls(root / location.BOARD_NAME, root, root)
+        return cls(root / stored_paths.BOARD, root, root)
 
     @property
     def top(self) -> Path:
@@ -147,27 +162,27 @@ class Folder:
 
     @property
     def worktrees(self) -> Path:
-        return self.path / "worktrees"
+        return self.path / stored_paths.WORKTREES
 
     @property
     def interrupted(self) -> Path:
         """Where a change to the person's files or repository is noted, for as long as it is under way."""
-        return self.path / "activity" / "interrupted"
+        return self.path / stored_paths.INTERRUPTED
 
     @property
     def erasing(self) -> Path:
         """A folder that is there only while an erasure is under way."""
-        return self.path / "activity" / "erasing"
+        return self.path / stored_paths.ERASURES
 
     @property
     def is_the_projects_own(self) -> bool:
-        return self.path == self.top / location.BOARD_NAME
+        return self.path == self.top / stored_paths.BOARD
 
     def board_above(self) -> Path | None:
         """The board of a folder that holds this repository, as a workspace or a superproject does."""
         parents = self.top.parents if self.is_the_projects_own else ()
-        boards = (parent / location.BOARD_NAME for parent in parents if not location.is_no_project(str(parent)))
-        return next((board for board in boards if os.path.exists(board / "board.json")), None)
+        boards = (parent / stored_paths.BOARD for parent in parents if not location.is_no_project(str(parent)))
+        return next((board for board in boards if os.path.exists(board / stored_paths.HEADER)), None)
 
     def checkout_of(self, task: "Task") -> Path:
         if task.branch and task.worktree:
@@ -205,14 +220,14 @@ class Folder:
                 layout.reconnect(self.top, path)
 
     def task_file(self, task_id: int) -> Path:
-        return self.path / f"task_{task_id}.json"
+        return self.path / f"{stored_paths.TASK_PREFIX}{task_id}.json"
 
     def patch_file(self, task_id: int, *, running: bool = False) -> Path:
         return patch_file(self.path, task_id, running=running)
 
     def exists(self) -> bool:
         """Whether there is a board here, or task files to make one from."""
-        if (self.path / "board.json").exists() or (self.path / "log").exists():
+        if (self.path / stored_paths.HEADER).exists() or (self.path / stored_paths.LOG).exists():
             return True
         return self.path.is_dir() and any(map(TASK_FILE.fullmatch, os.listdir(self.path)))
 
@@ -222,7 +237,7 @@ class Folder:
     def header_stamp(self) -> str:
         """Differs once the board was repaired, restored, shared or upgraded."""
         try:
-            return stamp(os.stat(os.path.join(self.path, "board.json")))
+            return stamp(os.stat(os.path.join(self.path, stored_paths.HEADER)))
         except OSError:
             return ""
 
@@ -231,7 +246,7 @@ class Folder:
         try:
             self.path.mkdir(mode=0o700)
         except FileExistsError:
-            ours = self.path.name == location.BOARD_NAME
+            ours = self.path.name == stored_paths.BOARD
             if ours and self.path.is_dir() and not self.exists():
                 with suppress(PermissionError):  # someone else made it for us
                     self.path.chmod(0o700)
@@ -256,6 +271,6 @@ class Folder:
             with ignore.open("a", encoding="utf-8") as file:
                 file.write("\n" + "\n".join(missing) + "\n")
         document = {"format": header.format} | {name: value for name, value in header._asdict().items() if value}
-        replace_file(self.path / "board.json", json.dumps(document, indent=2).encode() + b"\n", durable=True)
+        replace_file(self.path / stored_paths.HEADER, json.dumps(document, indent=2).encode() + b"\n", durable=True)
         sync_folder(self.path.parent)
         return header

@@ -6,6 +6,7 @@ from math import ceil
 
 from pydantic import ValidationError
 
+from flybridge import stored_paths
 from flybridge.model.errors import DamagedError, StorageError
 from flybridge.model.event import Commit
 from flybridge.model.record import Document, Key
@@ -18,7 +19,6 @@ from flybridge.store.gc_pause import collector_paused
 from flybridge.store.index.database import Head, Index, index_file
 from flybridge.store.index.entries import RECORD_TYPES, TASKS_AT_ONCE, Indexer
 from flybridge.store.json_files import Files
-from flybridge.store.location import BOARD_NAME
 from flybridge.store.log import lines
 from flybridge.store.log.segments import Log, Position
 from flybridge.store.transaction import Versions
@@ -74,8 +74,8 @@ def _insist_on_length(log: Log, head: Head) -> None:
 
 def insist_on_a_log(log: Log) -> None:
     """Files that only a commit writes show that there was one. Other tools write task files and `agents/` too."""
-    agents = log.board.glob("agents/*.json") if log.board.name == BOARD_NAME else ()
-    if not log.size(1) and (any(agents) or any(log.board.glob("workflows/workflow_*.json"))):
+    agents = log.board.glob(f"{stored_paths.AGENTS}/*.json") if log.board.name == stored_paths.BOARD else ()
+    if not log.size(1) and (any(agents) or any(log.board.glob(f"{stored_paths.WORKFLOWS}/workflow_*.json"))):
         raise DamagedError(f"The log of {log.board} is missing.")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic_core import from_json, to_json
 
+from flybridge import stored_paths
 from flybridge.model.agent import Agent
 from flybridge.model.message import Message
 from flybridge.model.record import Document, Key, Record
@@ -46,9 +47,9 @@ def file_of(folder: Folder, table: str, key: Key) -> Path | None:
     if table == Task.table:
         return folder.task_file(int(key))
     if table == Workflow.table:
-        return folder.path / "workflows" / f"workflow_{int(key)}.json"
+        return folder.path / stored_paths.WORKFLOWS / f"workflow_{int(key)}.json"
     if table == Agent.table and os.path.basename(str(key)) == key:
-        return folder.path / "agents" / f"{key}.json"
+        return folder.path / stored_paths.AGENTS / f"{key}.json"
     return None
 
 
@@ -56,7 +57,7 @@ class Files:
     def __init__(self, folder: Folder, board: Board) -> None:
         self._folder = folder
         self._board = board
-        self._prefix = os.path.join(folder.path, "task_")
+        self._prefix = os.path.join(folder.path, stored_paths.TASK_PREFIX)
 
     def unseen(self, task_ids: Iterable[int]) -> list[int]:
         """Those of these tasks whose file is there and is not as we left it."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.model.errors import InvalidError
 from flybridge.store.disk import read_json, replace_file
 from flybridge.store.folder import Folder
@@ -40,4 +41,4 @@ def recall(folder: Folder) -> Kept | None:
 
 
 def _file(folder: Folder) -> Path:
-    return folder.path / "cache" / "counts.json"
+    return folder.path / stored_paths.COUNTS

@@ -5,13 +5,12 @@ Hooks run this around every tool call, so it works on plain strings and needs no
 
 import os
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
 
-BOARD_NAME = ".flybridge"
 TOKEN_VARIABLE = "FLYBRIDGE_RUN"  # in the environment of an agent that Flybridge has started
 UNATTENDED_VARIABLE = "FLYBRIDGE_UNATTENDED"  # and of one that has no terminal
-_ISOLATED = os.sep + os.path.join(BOARD_NAME, "worktrees")
+_ISOLATED = os.sep + os.path.join(stored_paths.BOARD, stored_paths.WORKTREES)
 
 
 def named_board() -> str | None:
@@ -41,7 +40,7 @@ def main_checkout(checkout: str) -> str:
 
 
 def _holds_board(folder: str) -> bool:
-    return os.path.isdir(os.path.join(folder, BOARD_NAME))
+    return os.path.isdir(os.path.join(folder, stored_paths.BOARD))
 
 
 def project_root(folder: str) -> str:
@@ -49,7 +48,7 @@ def project_root(folder: str) -> str:
     checkout = checkout_of(folder)
     if checkout and not is_no_project(checkout):
         return main_checkout(checkout)
-    boards = (path for path in _upwards(folder) if os.path.isdir(os.path.join(path, BOARD_NAME)))
+    boards = (path for path in _upwards(folder) if os.path.isdir(os.path.join(path, stored_paths.BOARD)))
     return next((path for path in boards if not is_no_project(path)), system.real_path(folder))
 
 

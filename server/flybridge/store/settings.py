@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from flybridge import stored_paths
 from flybridge.model.errors import InvalidError
 from flybridge.model.gates import Gates, strictest
 from flybridge.model.settings import Settings
 from flybridge.model.wording import explain
 from flybridge.store.disk import replace_file
-from flybridge.store.location import BOARD_NAME
 from flybridge.store.user.trust import read_gates, write_gates
 
 FILE_NAME = "flybridge.toml"
@@ -24,7 +24,7 @@ def read_settings(root: Path) -> Settings:
     if gates == earlier:
         return written
     held = strictest(earlier, gates) if earlier else gates
-    is_in_use = held != Gates() or (root / BOARD_NAME).exists()
+    is_in_use = held != Gates() or (root / stored_paths.BOARD).exists()
     if held != earlier and is_in_use:
         with suppress(OSError):  # the backup, in the same folder, fails too, and that is reported
             write_gates(root, held)

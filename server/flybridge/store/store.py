@@ -265,7 +265,7 @@ class Store:
 
     def _note_log(self, identity: str) -> None:
         self._logged = identity
-        deletion.note_log(self.folder, identity)
+        known_boards.note(self.folder, identity, has_commits=True)
 
     def _refuse_if_deleted(self) -> None:
         if self.was_deleted():

@@ -11,6 +11,7 @@ from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.caller import Caller, Progress, no_progress
 from flybridge.board.task_state import hand_edits
 from flybridge.board.tasks import journal
+from flybridge.masking import masked
 from flybridge.model.agent import HUMAN, Agent, fold
 from flybridge.model.errors import FlybridgeError, NotFoundError, PausedError, StorageError
 from flybridge.model.message import render
@@ -78,10 +79,10 @@ class Connection:
         except FlybridgeError as refusal:
             reply = _refused(refusal)
         except Exception as fault:
-            import logging
+            from flybridge.store import error_log
 
-            logging.getLogger(__name__).exception("%s failed", name)
-            cause = one_line(repr(fault))
+            error_log.record(self.store.folder.path, "server", fault)
+            cause = one_line(masked(repr(fault)))
             reply = _refused(StorageError(f"Flybridge failed in {name}: {cause}. Run `flybridge doctor`."))
         has_its_mail = name == team.read_inbox.name and not reply.is_error
         if agent is None or cancelled.is_set():

@@ -13,6 +13,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.store.disk import replace_file, stamp
 from flybridge.store.user.user_data import data_folder
 
@@ -28,7 +29,7 @@ class Wire:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
-        self._folder, self._context = data_folder() / "openings", [*settings, *_code_stamps()]
+        self._folder, self._context = data_folder() / stored_paths.OPENINGS, [*settings, *_code_stamps()]
         self._turn = threading.Lock()
         self._early: list[bytes] = []
         self._deliver: Callable[[bytes], object] = self._early.append
@@ -74,7 +75,7 @@ class Wire:
         self._context = asked if request["method"] in _GREETINGS else self._context
         if type(number) not in (int, str) or number in self._awaited:
             return number is False
-        file = self._folder / f"{hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]}.json"
+        file = self._folder / hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]
         given = _kept(file) if self._may_answer else None
         self._awaited[number], self._may_answer = (file, given), given is not None
         if given is not None:
@@ -88,23 +89,36 @@ class Wire:
 
 
 def _code_stamps() -> Iterable[str]:
-    """Not versions: reading those takes long, and an installation from a clone changes without them."""
-    ours = Path(__file__).parents[1]
-    files = [file for part in ("tools", "model") for kind in ("py", "md") for file in (ours / part).rglob(f"*.{kind}")]
-    files += [Path(spec.origin) for spec in map(find_spec, ("flybridge", "mcp", "pydantic")) if spec and spec.origin]
-    return sorted(f"{file} {stamp(file.stat())}" for file in files)
+    """Return the size and time of each file that an answer may depend on.
+
+    Version numbers would not do: reading them takes long, and an installation from a clone changes without them.
+    """
+    files = [spec.origin for spec in map(find_spec, ("mcp", "pydantic")) if spec and spec.origin]
+    for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
+        if "__pycache__" in subfolders:
+            subfolders.remove("__pycache__")
+        files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".md"))]
+    return sorted(f"{file} {stamp(os.stat(file))}" for file in files)
 
 
 def _kept(file: Path) -> object:
-    with suppress(OSError, ValueError):
-        if isinstance(result := json.loads(file.read_bytes()), dict):
-            return result
+    """Return the answer in this file, or None unless the file is exactly what `_keep` wrote under this name."""
+    with suppress(OSError):
+        if file.is_file():
+            checksum, _, content = file.read_bytes().partition(b"\n")
+            if checksum == _checksum(file, content):
+                return json.loads(content)
     return None
+
+
+def _checksum(file: Path, content: bytes) -> bytes:
+    return hashlib.sha256(file.name.encode() + content).hexdigest().encode()
 
 
 def _keep(file: Path, result: object) -> None:
     with suppress(OSError):  # then the next start is as slow as this one
         file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        replace_file(file, json.dumps(result).encode())
-        for old in sorted(file.parent.glob("*.json"), key=os.path.getmtime)[:-_MOST_KEPT]:
+        content = json.dumps(result).encode()
+        replace_file(file, _checksum(file, content) + b"\n" + content)
+        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
             old.unlink()

@@ -3,12 +3,14 @@
 import asyncio
 import gc
 import json
+import logging
 import threading
 from collections.abc import AsyncIterable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -21,6 +23,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from flybridge.model.errors import ConflictError, FlybridgeError
+from flybridge.store import error_log
 from flybridge.store.locks.lock import Waiter
 from flybridge.store.store import Store
 from flybridge.tools import resources
@@ -41,6 +44,8 @@ _LAST_CALLS_SECONDS = 10  # after stdin has closed. A check that takes longer is
 
 def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
     """Serve until stdin has closed and every request is answered. The board is not opened before the first call."""
+    error_log.record_uncaught(store.folder.path, "server")
+    logging.getLogger("mcp").addHandler(_SdkErrors(store.folder.path))
     connection = Connection(store, tools)
     handlers = _Handlers(connection, tools)
     server = handlers.server()
@@ -61,6 +66,18 @@ def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
             triggers.run_due(store)  # for the last calls: there may be no other process to do it
     finally:
         connection.close()
+
+
+class _SdkErrors(logging.Handler):
+    """Puts an exception that the SDK has caught, such as one from a resource's handler, into the board's error log."""
+
+    def __init__(self, board: Path) -> None:
+        super().__init__(logging.ERROR)
+        self._board = board
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and (error := record.exc_info[1]):
+            error_log.record(self._board, "server", error)
 
 
 class _OpenRequests:

@@ -1,6 +1,5 @@
 """The upkeep that every long-lived process does in the background."""
 
-import logging
 import threading
 import time
 from collections import Counter
@@ -16,6 +15,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.review import finish_requests, settings_trust
 from flybridge.sessions import observed_tasks
 from flybridge.sessions.transcripts import usage_sync
+from flybridge.store import error_log
 from flybridge.store.disk import DRAFT
 from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
@@ -23,7 +23,6 @@ from flybridge.upkeep import damage, interrupted, shared_diffs, triggers
 
 _SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
 _FAILURES_TO_REPORT = 3  # in a row: one alone may be a race with the person's own git
-_LOG = logging.getLogger(__name__)
 
 
 class Chore(NamedTuple):
@@ -119,9 +118,10 @@ class BackgroundUpkeep:
                 if self._store.exists():
                     chore.run(self._store)
             except Exception as error:  # a bug in one chore must not end leases and backups too
-                is_new_bug = not failures[chore] and not isinstance(error, FlybridgeError | OSError)
-                _LOG.log(logging.ERROR if is_new_bug else logging.DEBUG, "%s failed", chore.run, exc_info=True)
                 failures[chore] += 1
+                is_bug = not isinstance(error, FlybridgeError | OSError)
+                if failures[chore] == (1 if is_bug else _FAILURES_TO_REPORT):
+                    error_log.record(self._store.folder.path, "background upkeep", error)
                 if failures[chore] == _FAILURES_TO_REPORT:
                     self._report(chore, str(error) or repr(error))
             else:

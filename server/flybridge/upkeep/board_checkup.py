@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from flybridge import stored_paths
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.model.finding import Finding
 from flybridge.model.wording import counted, listing
@@ -56,7 +57,7 @@ def _board_above(folder: Folder) -> list[Finding]:
 
 
 def _tracked_log(folder: Folder) -> list[Finding]:
-    if not is_tracked(folder.path / "log"):
+    if not is_tracked(folder.path / stored_paths.LOG):
         return []
     detail = "The board's log is tracked, so no mail, rule or decision reaches agents: a clone must not speak as you."
     return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -rf --cached .`, then restart the agents.")]

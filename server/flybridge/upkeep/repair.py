@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.board import alerts
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.task_state import edges, hand_edits
@@ -130,7 +131,7 @@ def _is_mirror(folder: Folder) -> bool:
 
 def _mend_header(folder: Folder) -> list[str]:
     """Opening the board writes a new one."""
-    file = folder.path / "board.json"
+    file = folder.path / stored_paths.HEADER
     if _header(folder) or not file.exists():
         return []
     return [f"Rewrote board.json. The old one is in damaged/{move_to_damaged(folder.path, file).name}/."]

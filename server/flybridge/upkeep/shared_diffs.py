@@ -2,6 +2,7 @@
 
 import time
 
+from flybridge import stored_paths
 from flybridge.changes.diffs import task_diffs
 from flybridge.model.patch import without_secrets
 from flybridge.model.task import Task
@@ -17,12 +18,13 @@ def publish_when_due(store: Store) -> None:
     """Every long-lived process calls this, and one of them does the work for the machine."""
     if not store.log.machine or store.log.trouble or not store.read().running(limit=1):
         return
-    done = store.folder.path / "cache" / "published"
-    if release := try_lock(done.with_suffix(".lock")):
+    lock = store.folder.path / stored_paths.PUBLISHING_LOCK
+    is_first_time = not lock.exists()
+    if release := try_lock(lock):
         try:
-            if not done.exists() or abs(time.time() - done.stat().st_mtime) >= PERIOD_SECONDS:
+            if is_first_time or abs(time.time() - lock.stat().st_mtime) >= PERIOD_SECONDS:
                 publish_running(store)
-                done.touch()
+                lock.touch()
         finally:
             release()
 

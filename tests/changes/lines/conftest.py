@@ -1,6 +1,6 @@
 import pytest
 
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.support.clients import Client
 from tests.support.crews import Member
 from tests.support.projects import commit_all, write
@@ -13,7 +13,9 @@ def client(project):
     with Client(project) as client:
         client.register_agent(name="lead")
         yield client
-        assert [fault for fault in faults.since(str(client.store.folder.path), 0) if "meant" not in fault.text] == []
+        assert [
+            fault for fault in error_log.since(str(client.store.folder.path), 0) if "meant" not in fault.summary
+        ] == []
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from flybridge.authorship import cleanup, journal, suspects, versions
 from flybridge.changes.diffs import version_sync, whole_tree
-from flybridge.hosts import faults
+from flybridge.hooks import failures
 from tests.support.clients import Client
 from tests.support.crews import Member, changed_lines, replace
 from tests.support.projects import commit_all, git, write
@@ -173,7 +173,7 @@ def test_what_is_lost_clears_nobody(project, shop, client, ann, bob, loss):
     elif loss == "line":
         replace(folder / "journal.jsonl", '"path"', '"pa')
     else:
-        faults.record(str(client.store.folder.path), "claude", ValueError("meant"))
+        failures.record(str(client.store.folder.path), "claude", ValueError("meant"))
         replace(shop, "three", "unseen")
     assert "+ann" in lines(ann)
     assert ann.diff.changes.shared == ["shop.py"]

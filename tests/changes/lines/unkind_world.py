@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from flybridge.authorship import calls
-from flybridge.hosts import faults
+from flybridge.hooks import failures
 from tests.support.crews import Member
 from tests.support.killing import run_until
 from tests.support.projects import commit_all, git, write
@@ -213,7 +213,7 @@ class World:
         fate = self.random.choices(["runs", "is lost", "fails", "has no git", "is killed"], [88, 2, 3, 3, 4])[0]
         self.story.append(f"{member.name}: {event} {fate} {fields.get('tool_input', '')}")
         if fate == "fails":
-            faults.record(str(self.client.store.folder.path), "claude", OSError("meant"))
+            failures.record(str(self.client.store.folder.path), "claude", OSError("meant"))
         elif fate == "is killed":
             payload = json.dumps(member.payload(event, **fields))
             run_until(self.random.randint(0, 14), self.root, "claude", given=payload)

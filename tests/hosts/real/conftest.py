@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.support.clients import Client
 from tests.support.servers import flybridge
 
@@ -15,7 +15,7 @@ def host(request, project, scratch_home):
     flybridge(project, "init", "--host", program.name)
     program.after_init()
     yield program
-    assert faults.since(str(project / ".flybridge"), 0) == []
+    assert error_log.since(str(project / ".flybridge"), 0) == []
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from flybridge.hosts import faults
 from flybridge.model.agent import Agent
+from flybridge.store import error_log
 from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.model import Model, Use
 from tests.hosts.real.programs import Claude, replace_in
@@ -24,7 +24,7 @@ def agents(project):
 def set_up(project):
     flybridge(project, "init", "--host", "claude")
     yield
-    assert faults.since(str(project / ".flybridge"), 0) == []
+    assert error_log.since(str(project / ".flybridge"), 0) == []
 
 
 def test_copilot_runs_claude_codes_hooks_and_neither_hangs_nor_joins_as_it(project, scratch_home):

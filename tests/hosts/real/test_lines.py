@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flybridge.hosts import faults
+from flybridge.store import error_log
 from tests.hosts.real import undeclared
 from tests.hosts.real.model import Model, Use
 from tests.hosts.real.scenarios import scenario
@@ -77,7 +77,7 @@ def test_each_has_its_own_lines_to_commit_or_undo(program, project, scratch_home
         }
     )
     host.run(model)
-    assert faults.since(str(project / ".flybridge"), 0) == []
+    assert error_log.since(str(project / ".flybridge"), 0) == []
     diffs = {name: flybridge(project, "diff", "--agent", name) for name in sub_agents()}
     by_lines = {tuple(changed_lines(diff.stdout)): name for name, diff in diffs.items()}
     apples, pears = by_lines["-apple = 1", "+apple = 10"], by_lines["-pear = 2", "+pear = 20"]

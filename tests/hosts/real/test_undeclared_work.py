@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from flybridge.hosts import faults
 from flybridge.model.amounts import short
+from flybridge.store import error_log
 from tests.hosts.real import undeclared
 from tests.hosts.real.scenarios import scenario
 from tests.hosts.real.undeclared import JOBS, PROMPT, ROOTS_FILE, STEPS
@@ -35,7 +35,7 @@ def test_all_five_panels_are_filled(program, project, scratch_home):
 
         model = undeclared.play(program(project, scratch_home), note_steps)
         assert steps_meanwhile == ["completed", "completed", "in_progress"]
-        assert faults.since(str(project / ".flybridge"), 0) == []
+        assert error_log.since(str(project / ".flybridge"), 0) == []
         asyncio.run(look(client, model))
 
 

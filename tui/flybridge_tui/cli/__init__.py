@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from flybridge import __version__, plugins
+from flybridge import __version__
 from flybridge.model.errors import FlybridgeError
 
 # Section of the help, then each command's module. A module's function is `<command>_command`.
@@ -90,7 +90,6 @@ def flybridge(context: click.Context, board: Path | None, overview: bool) -> Non
 def main() -> None:
     """Exit 0 on success, 1 on a refusal and 2 on wrong usage, with one line on stderr."""
     gc.set_threshold(50_000, 20, 20)  # by default, a tenth of start-up goes on looking for garbage among the imports
-    plugins.skip_search()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.authorship import call_events, cleanup, journal
 from flybridge.authorship.calls import Call, Reach
 from flybridge.authorship.checkout_folder import journal_file
@@ -93,7 +94,7 @@ def is_followed(board: Board, seen: Journal, task: Task) -> bool:
 
 def prune(store: Store) -> None:
     board, folder = store.read(), store.folder
-    if not (folder.path / "activity").is_dir():
+    if not (folder.path / stored_paths.ACTIVITY).is_dir():
         return
 
     def is_needed(task_id: int) -> bool:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from flybridge import stored_paths
 from flybridge.formats.fields import Keys, as_id
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.imports.batch import NATIVE, Batch, Incoming, PackedTask, WholeBoard, identity_of
@@ -49,14 +50,14 @@ def write(selection: Selection) -> dict[str, str]:
     board = selection.board
     records: dict[str, Sequence[Record]] = {kind.table: board.every(kind) for kind in (Workflow, Task, *_OF_THE_TEAM)}
     records[Mark.table] = [mark for mark in records[Mark.table] if mark.key != triggers.COMMANDS_RUN]
-    patches = sorted(selection.folder.path.glob("diffs/task_*.patch"))
+    patches = sorted(selection.folder.path.glob(f"{stored_paths.DIFFS}/task_*.patch"))
     document = {
         _VERSION: BOARD_FORMAT,
         **{table: [record.document() for record in listed] for table, listed in records.items()},
         "events": [event._asdict() for event in board.history.events()],
         "patches": {file.stem.removeprefix("task_"): file.read_bytes().decode(errors="replace") for file in patches},
     }
-    return {"board.json": json_text(document)}
+    return {stored_paths.HEADER: json_text(document)}
 
 
 def read(source: Source) -> Batch:

@@ -41,11 +41,12 @@ const boardAround = (folder, followsGit = true) => {
 const boardFiles = (directory) => {
   const named = option("--board") || process.env.FLYBRIDGE_BOARD
   const file = (...names) => join(named ? absolute(directory, named) : boardAround(directory), ...names)
-  const line = (facts) => `${JSON.stringify({ time: Date.now() / 1000, ...facts })}\n`
+  const now = () => `${JSON.stringify({ time: Date.now() / 1000 })}\n`
+  const failure = (text) => `${new Date().toISOString()} opencode plugin: ${text.replace(/\s+/g, " ")}\n`
   return {
     controlOf: (id) => attempt(() => JSON.parse(readFileSync(file("cache", "signals", id), "utf8")).control),
-    noteFault: (text) => attempt(() => appendFileSync(file("cache", "hook-faults.jsonl"), line({ host: "opencode", text }))),
-    noteUnseenCall: () => attempt(() => writeFileSync(file("activity", "gap"), line({}))),
+    noteFault: (text) => attempt(() => appendFileSync(file("cache", "errors.log"), failure(text))),
+    noteUnseenCall: () => attempt(() => writeFileSync(file("activity", "gap"), now())),
   }
 }
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.model.contents import LINK, File
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
@@ -154,8 +155,8 @@ class FileContents:
 
 @contextmanager
 def opened(board: Path, checkout: Path) -> Iterator[FileContents]:
-    with scratch_folder(board / "snapshots") as scratch:
-        yield FileContents(PrivateGit(board / "snapshots", checkout, scratch), scratch)
+    with scratch_folder(board / stored_paths.SNAPSHOTS) as scratch:
+        yield FileContents(PrivateGit(board / stored_paths.SNAPSHOTS, checkout, scratch), scratch)
 
 
 def _with_line_endings_of(like: bytes, content: bytes) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.repo.snapshots.private_git import PrivateGit, keep, scratch_folder
@@ -16,7 +17,7 @@ class Rewound(NamedTuple):
 
 def rewind(board: Path, checkout: Path, snapshot_id: str, files: Sequence[FileDiff]) -> Rewound:
     """Only objects inside the board are written."""
-    home, (tree, *inner) = board / "snapshots", snapshot_id.split("+")
+    home, (tree, *inner) = board / stored_paths.SNAPSHOTS, snapshot_id.split("+")
     with scratch_folder(home) as scratch:
         git = PrivateGit(home, checkout, scratch)
         with git.scratch_index():

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.patch import PATCH_BYTES, parse_patch, parts_of, within_limit
@@ -35,7 +36,7 @@ DIFF = (
 class Snapshots:
     def __init__(self, board: Path) -> None:
         self._board = board
-        self._home = board / "snapshots"
+        self._home = board / stored_paths.SNAPSHOTS
 
     def prepare(self, checkout: Path) -> None:
         """A folder with no repository gets its git directory."""
@@ -65,7 +66,7 @@ class Snapshots:
                 if file.parent.name + file.name not in needed and _is_old(file):  # git renews what it needs again
                     _delete(file)
         if not in_use and is_checkout(checkout):
-            for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # earlier versions stored huge files
+            for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # format 2 stored huge files there
                 _delete(pack)
 
     @contextmanager

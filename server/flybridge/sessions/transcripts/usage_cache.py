@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
+from flybridge import stored_paths
 from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, Prompt, Result, Usage, Words
 from flybridge.hosts.transcript_files import Transcript, digest
 from flybridge.hosts.transcript_reader import MISCOUNTED, Reader, reader_for
@@ -119,7 +120,7 @@ class Ledger:
 
 
 def folder_of(store: Store) -> Path:
-    return store.folder.path / "cache" / "transcripts"
+    return store.folder.path / stored_paths.USAGE
 
 
 def caught_up(store: Store, agent: Agent, deadline: float) -> Ledger:

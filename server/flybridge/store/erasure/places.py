@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.model.erasure import Erasure
 from flybridge.store.erasure import contents
 from flybridge.store.folder import TASK_FILE, Folder
@@ -27,32 +28,42 @@ def everywhere(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
 
 
 def in_log(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    for segment in sorted(folder.path.glob("log/*.jsonl")):
+    for segment in sorted(folder.path.glob(f"{stored_paths.LOG}/*.jsonl")):
         yield from _rewrite(segment, partial(contents.of_log, erasure))
 
 
 def in_record_files(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
     task_files = [file for file in folder.path.iterdir() if TASK_FILE.fullmatch(file.name)]
-    for file in (*task_files, *folder.path.glob("agents/*.json"), *folder.path.glob("workflows/*.json")):
+    for file in (
+        *task_files,
+        *folder.path.glob(f"{stored_paths.AGENTS}/*.json"),
+        *folder.path.glob(f"{stored_paths.WORKFLOWS}/*.json"),
+    ):
         yield from _rewrite(file, partial(contents.of_record_file, erasure, _table_of(file), file.name))
 
 
 def in_patches(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    for file in (*folder.path.glob("diffs/task_*"), *folder.worktrees.glob("task_*.patch")):
+    for file in (*folder.path.glob(f"{stored_paths.DIFFS}/task_*"), *folder.worktrees.glob("task_*.patch")):
         yield from _rewrite(file, partial(contents.of_patch, erasure, file.name))
 
 
 def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
     """Yield the files that hooks write without the board's lock. Each keeps its length."""
-    patterns = ("*.jsonl", "*.tmp", "*.writer", "calls/*", "lines/*/*.json*", "open/*", "lines/open/*")
-    for file in (file for pattern in patterns for file in folder.path.glob(f"activity/{pattern}")):
-        yield from _rewrite(file, partial(contents.of_json_lines, erasure))
+    patterns = [f"{stored_paths.ACTIVITY}/*.{ending}" for ending in ("jsonl", "tmp", "writer")]
+    patterns += [f"{stored_paths.CALLS}/*", f"{stored_paths.LINES}/*/*.json*"]
+    patterns += [f"{calls}/*" for calls in stored_paths.CALLS_OF_FORMAT_2]
+    for pattern in patterns:
+        for file in folder.path.glob(pattern):
+            yield from _rewrite(file, partial(contents.of_json_lines, erasure))
 
 
 def in_copies(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
     """Yield the files in `damaged/` and in the backups. In an earlier board's copy, the ids mean other tasks."""
     header = folder.header()
-    for copy in (*folder.path.glob("damaged/*"), *backups.folders_of(folder, header.id if header else "")):
+    for copy in (
+        *folder.path.glob(f"{stored_paths.DAMAGED}/*"),
+        *backups.folders_of(folder, header.id if header else ""),
+    ):
         fitting = erasure if _may_hold_the_tasks(copy, erasure) else erasure.of_another_board()
         for file in sorted(copy.rglob("*")) if copy.is_dir() else [copy]:
             yield from _rewrite(file, _rule_for(fitting, file))
@@ -61,15 +72,15 @@ def in_copies(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
 def _rule_for(erasure: Erasure, file: Path) -> Callable[[bytes], bytes]:
     if ".jsonl" in file.name:
         return partial(contents.of_log, erasure)
-    if file.parent.name == "diffs":
+    if file.parent.name == stored_paths.DIFFS:
         return partial(contents.of_patch, erasure, file.name)
-    if file.name == "board.json":
+    if file.name == stored_paths.HEADER:
         return lambda content: content
     return partial(contents.of_record_file, erasure, _table_of(file), file.name)
 
 
 def _may_hold_the_tasks(copy: Path, erasure: Erasure) -> bool:
-    if not (erasure.tasks and (segments := sorted(copy.glob("log/*.jsonl")))):
+    if not (erasure.tasks and (segments := sorted(copy.glob(f"{stored_paths.LOG}/*.jsonl")))):
         return True
     creations = [b'"created_at":%r' % time for time in erasure.tasks.values()]
     return any(creation in content for content in map(Path.read_bytes, segments) for creation in creations)

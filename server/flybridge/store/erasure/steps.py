@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.store.disk import replace_file
 from flybridge.store.erasure import contents, places
 from flybridge.store.folder import Folder
@@ -56,7 +57,9 @@ def _erase(folder: Folder, order: Order, files: Files) -> None:
             stream.write(new)
     for old, new_name in erasure.names.items():
         with suppress(FileNotFoundError):
-            (folder.path / "activity" / f"{old}.jsonl").replace(folder.path / "activity" / f"{new_name}.jsonl")
+            (folder.path / stored_paths.ACTIVITY / f"{old}.jsonl").replace(
+                folder.path / stored_paths.ACTIVITY / f"{new_name}.jsonl"
+            )
     for path in order.doomed:
         _delete(folder.path / path)
     for file, _, new in places.in_copies(folder, erasure):

@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flybridge import stored_paths
 from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store import progress
 from flybridge.store.log.segments import Position
@@ -45,13 +46,13 @@ def _inode(file: str | Path) -> int:
 
 
 def index_file(board: Path) -> Path:
-    return board / "cache" / f"index-{INDEX_VERSION}.sqlite"
+    return board / f"{stored_paths.INDEX_PREFIX}{INDEX_VERSION}.sqlite"
 
 
 def discard_earlier_indexes(board: Path) -> None:
     """Each version has a file of its own, which is of no use once that version refuses the board."""
     for version in range(INDEX_VERSION):
-        for file in board.glob(f"cache/index-{version}.sqlite*"):
+        for file in board.glob(f"{stored_paths.INDEX_PREFIX}{version}.sqlite*"):
             with suppress(OSError):
                 file.unlink()
 
@@ -59,7 +60,7 @@ def discard_earlier_indexes(board: Path) -> None:
 def discard_cache(board: Path) -> None:
     """Delete the index and the cache, so that every process opens the board anew. The caller holds the lock."""
     _remove(index_file(board))
-    shutil.rmtree(board / "cache", ignore_errors=True)
+    shutil.rmtree(board / stored_paths.CACHE, ignore_errors=True)
 
 
 def discard_derived(board: Path) -> None:
@@ -68,9 +69,15 @@ def discard_derived(board: Path) -> None:
     What hooks have noted in `cache/` stays, or one that holds a paused agent or waits to wake one would give up.
     """
     _remove(index_file(board))
-    shutil.rmtree(board / "cache" / "transcripts", ignore_errors=True)
-    for pattern in ("index-*", "*.json", "*.jsonl", "patch-version"):
-        for file in board.glob(f"cache/{pattern}"):
+    shutil.rmtree(board / stored_paths.USAGE, ignore_errors=True)
+    patterns = (
+        f"{stored_paths.INDEX_PREFIX}*",
+        f"{stored_paths.CACHE}/*.json*",
+        stored_paths.PATCH_VERSION,
+        stored_paths.ERROR_LOG,  # a traceback can repeat a text that is being erased
+    )
+    for pattern in patterns:
+        for file in board.glob(pattern):
             with suppress(OSError):
                 file.unlink()
 

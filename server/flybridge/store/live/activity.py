@@ -10,7 +10,7 @@ Hooks run this around every tool call, so it imports next to nothing.
 import json
 import os
 
-from flybridge import system
+from flybridge import stored_paths, system
 
 _CAP_BYTES = 128 * 1024
 _LAG_SECONDS = 0.02  # of file times behind the clock
@@ -18,7 +18,7 @@ _WRITING_SECONDS = 10  # after which the person may as well have saved the file
 
 
 def calls_file(board: str, agent: str) -> str:
-    return os.path.join(board, "activity", f"{agent}.jsonl")
+    return os.path.join(board, stored_paths.ACTIVITY, f"{agent}.jsonl")
 
 
 def touch(board: str, agent: str, now: float) -> None:
@@ -93,11 +93,11 @@ def hand_over(board: str, old_name: str, new_name: str) -> None:
 
 
 def _writer_file(board: str, file_name: str) -> str:
-    return os.path.join(board, "activity", f"{file_name}.writer")
+    return os.path.join(board, stored_paths.ACTIVITY, f"{file_name}.writer")
 
 
 def _gap_file(board: str) -> str:
-    return os.path.join(board, "activity", "gap")
+    return os.path.join(board, stored_paths.LAST_HOOK_FAILURE)
 
 
 def _append(file: str, lines: list[dict[str, str | float]]) -> int:

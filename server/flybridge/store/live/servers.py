@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.store.locks.file_lock import try_lock
 
 
 def _file(board: Path, server: str) -> Path:
-    return board / "activity" / "servers" / f"{Path(server).name}.lock"
+    return board / stored_paths.SERVERS / f"{Path(server).name}.lock"
 
 
 class ServerLock:
@@ -54,4 +55,4 @@ def is_alive(board: Path, server: str) -> bool:
 
 
 def any_alive(board: Path) -> bool:
-    return any(is_alive(board, file.stem) for file in board.glob("activity/servers/*.lock"))
+    return any(is_alive(board, file.stem) for file in board.glob(f"{stored_paths.SERVERS}/*.lock"))

@@ -6,6 +6,7 @@ It is kept outside the project, so that a cloned repository cannot point anyone 
 from contextlib import suppress
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.model.record import Value
 from flybridge.store.disk import replace_file
 from flybridge.store.folder import Folder
@@ -35,4 +36,4 @@ def forget(folder: Folder) -> None:
 
 
 def _memory(folder: Folder) -> Path:
-    return data_folder() / "databases" / f"{key_of(folder.path)}.json"
+    return data_folder() / stored_paths.DATABASES / f"{key_of(folder.path)}.json"

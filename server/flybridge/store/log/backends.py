@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from flybridge import stored_paths
 from flybridge.model.errors import StorageError
 from flybridge.store.folder import TASK_FILE, URL_VARIABLE, Folder, Header
-from flybridge.store.location import BOARD_NAME
 from flybridge.store.log.addresses import recall
 from flybridge.store.log.segments import Log, Patch
 
@@ -86,13 +86,13 @@ def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
 
 
 def name_before_the_header_was_lost(folder: Folder) -> str:
-    remembered = recall(folder) if (folder.path / "log").exists() else None
+    remembered = recall(folder) if (folder.path / stored_paths.LOG).exists() else None
     return remembered.name if remembered else ""
 
 
 def _is_blank(folder: Folder) -> bool:
     names = os.listdir(folder.path) if folder.path.is_dir() else []
-    return "log" not in names and not any(map(TASK_FILE.fullmatch, names))
+    return stored_paths.LOG not in names and not any(map(TASK_FILE.fullmatch, names))
 
 
 def _new_machine_name() -> str:
@@ -112,4 +112,4 @@ def _default_name(folder: Folder) -> str:
             f"A shared board is named after its repository's first commit, and {folder.root} has none "
             f"or is a shallow clone. Set {NAME}."
         )
-    return commit if folder.path.name == BOARD_NAME else f"{commit}/{folder.path.name}"
+    return commit if folder.path.name == stored_paths.BOARD else f"{commit}/{folder.path.name}"

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge import system
+from flybridge import stored_paths, system
 from flybridge.store.disk import keep_damaged, replace_file, sync_folder
 from flybridge.store.folder import FORMAT, Header, patch_file
 from flybridge.store.locks.lock import Lock
@@ -48,9 +48,9 @@ class Log:
     def __init__(self, board: Path, beside: "Log | None" = None, patience: float = LOCK_SECONDS) -> None:
         """A log that takes over from another has the same lock, since a thread may be holding it."""
         self.board = board
-        self._segments = os.path.join(board, "log", "")
+        self._segments = os.path.join(board, stored_paths.LOG, "")
         self.patience: float = beside.patience if beside else patience
-        self._lock: Lock = beside._lock if beside else Lock(board / "lock", patience)
+        self._lock: Lock = beside._lock if beside else Lock(board / stored_paths.LOCK, patience)
 
     @property
     def machine(self) -> str:

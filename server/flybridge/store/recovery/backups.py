@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.store.folder import Folder
 from flybridge.store.locks.lock import Lock
 from flybridge.store.log.segments import Position
@@ -29,7 +30,7 @@ class Backup(NamedTuple):
 
 
 def _home() -> Path:
-    return data_folder() / "backups"
+    return data_folder() / stored_paths.BACKUPS
 
 
 def _locked() -> AbstractContextManager[None]:
@@ -56,24 +57,24 @@ def back_up(folder: Folder, identity: str, end: Position) -> None:
     """The log only grows, so this copies just what the copy lacks, up to the last commit."""
     copy = _home() / f"{key_of(folder.path)}-{identity[:12]}"
     with _locked():
-        segments = len(list(copy.glob("log/*.jsonl")))
+        segments = len(list(copy.glob(f"{stored_paths.LOG}/*.jsonl")))
         if segments and not _is_start_of(copy / _segment(segments), folder.path / _segment(segments)):
             # The board lost or changed some of its past, which this copy may be the last to hold.
             copy.rename(copy.with_name(f"{key_of(folder.path)}-{uuid.uuid4().hex[:12]}"))
             segments = 0
-        for name in ("log", "diffs"):
+        for name in (stored_paths.LOG, stored_paths.DIFFS):
             (copy / name).mkdir(parents=True, exist_ok=True)
-        _copy_if_changed(folder.path / "board.json", copy / "board.json")
+        _copy_if_changed(folder.path / stored_paths.HEADER, copy / stored_paths.HEADER)
         for number in range(max(segments, 1), end.segment + bool(end.offset)):
             original = folder.path / _segment(number)
             _extend(copy / _segment(number), original, end.offset if number == end.segment else _size(original))
-        _copy_patches(folder.path / "diffs", copy / "diffs")
+        _copy_patches(folder.path / stored_paths.DIFFS, copy / stored_paths.DIFFS)
         if end.segment > segments:
             _keep_within_limit(copy)
 
 
 def _segment(number: int) -> str:
-    return f"log/{number:06}.jsonl"
+    return f"{stored_paths.LOG}/{number:06}.jsonl"
 
 
 def _size(file: Path) -> int:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from flybridge import stored_paths
 from flybridge.model.event import Commit
 from flybridge.store.disk import move_to_damaged, sync_folder
 from flybridge.store.folder import TASK_FILE, Folder, Header, read_header
@@ -18,7 +19,7 @@ def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
     draft = _draft(folder)
     Log(draft).extend(Position(), map(lines.encode, commits))
     discard_cache(folder.path)  # first, since Windows may refuse it
-    kept = move_to_damaged(folder.path, folder.path / "log")
+    kept = move_to_damaged(folder.path, folder.path / stored_paths.LOG)
     _install(folder, draft, Header.new()._replace(upgraded_after=len(commits)))
     return kept
 
@@ -26,7 +27,7 @@ def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
 def replace_board(folder: Folder, backup: Backup) -> Path | None:
     """Returns where the board that stood here is, if there was one."""
     draft = _draft(folder)
-    for name in ("log", "diffs"):
+    for name in (stored_paths.LOG, stored_paths.DIFFS):
         shutil.copytree(backup.path / name, draft / name)
     header = read_header(backup.path) or Header.new()
     kept = set_board_aside(folder)
@@ -39,10 +40,13 @@ def set_board_aside(folder: Folder) -> Path | None:
         return None
     discard_cache(folder.path)  # first, since Windows may refuse it
     task_files = [path for path in folder.path.iterdir() if TASK_FILE.fullmatch(path.name)]
-    others = [folder.path / name for name in ("workflows", "agents", "diffs", "log")]
+    others = [
+        folder.path / name
+        for name in (stored_paths.WORKFLOWS, stored_paths.AGENTS, stored_paths.DIFFS, stored_paths.LOG)
+    ]
     kept = move_to_damaged(folder.path, *task_files, *others)
-    if (folder.path / "board.json").exists():
-        shutil.copyfile(folder.path / "board.json", kept / "board.json")
+    if (folder.path / stored_paths.HEADER).exists():
+        shutil.copyfile(folder.path / stored_paths.HEADER, kept / stored_paths.HEADER)
     return kept
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from flybridge import stored_paths
 from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Commit, Event
@@ -60,7 +61,7 @@ def salvage(folder: Folder, identity: str | None, index: Board | None, now: floa
 
 def _commits_in(board: Path) -> dict[int, Commit]:
     found = {}
-    for segment in sorted(board.glob("log/*.jsonl")):
+    for segment in sorted(board.glob(f"{stored_paths.LOG}/*.jsonl")):
         for line in segment.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines():
             with suppress(ValueError):
                 commit = _COMMIT.validate_python(lines.decode(line))

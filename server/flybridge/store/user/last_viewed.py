@@ -4,13 +4,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from flybridge import stored_paths
 from flybridge.model.look import Looks
 from flybridge.store.disk import replace_file
 from flybridge.store.user.user_data import data_folder, key_of
 
 
 def _file(board: Path) -> Path:
-    return data_folder() / "looks" / f"{key_of(board.resolve())}.json"
+    return data_folder() / stored_paths.LAST_VIEWED / f"{key_of(board.resolve())}.json"
 
 
 def read_looks(board: Path) -> Looks | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from flybridge import stored_paths
 from flybridge.model.gates import Gates
 from flybridge.model.record import Value
 from flybridge.store.disk import replace_file
@@ -18,7 +19,7 @@ class Approval(Value):
 
 
 def _file(root: Path, kind: str = "") -> Path:
-    return data_folder() / "trust" / f"{key_of(root)}{kind}.json"
+    return data_folder() / stored_paths.TRUST / f"{key_of(root)}{kind}.json"
 
 
 def read_approval(root: Path) -> Approval:

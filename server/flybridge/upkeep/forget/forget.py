@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.task_state import hand_edits
 from flybridge.board.task_state.status import News, change_status
@@ -23,11 +24,11 @@ from flybridge.store.user.user_data import data_folder
 from flybridge.upkeep.forget import stored_code
 
 _KINDS = {
-    "log": "the log",
-    "diffs": "patches",
-    "worktrees": "patches",
-    "activity": "agents' activity",
-    "damaged": "damaged/",
+    stored_paths.LOG: "the log",
+    stored_paths.DIFFS: "patches",
+    stored_paths.WORKTREES: "patches",
+    stored_paths.ACTIVITY: "agents' activity",
+    stored_paths.DAMAGED: "damaged/",
 }
 
 
@@ -43,7 +44,7 @@ def extent_of(store: Store, erasure: Erasure) -> Extent:
     files = [rewrite.file for rewrite in places.everywhere(folder, erasure)]
     kinds = Counter(_kind_of(folder.path, file) for file in files)
     kinds["stored versions and snapshots"] = len(doomed.files)
-    patched = {contents.task_id_in(file.name) or 0 for file in files if file.parent == folder.path / "diffs"}
+    patched = {contents.task_id_in(file.name) or 0 for file in files if file.parent == folder.path / stored_paths.DIFFS}
     return Extent(+kinds, sorted(patched), sorted(doomed.task_ids - patched))
 
 
@@ -85,7 +86,7 @@ def _commit(tx: Transaction, store: Store, erasure: Erasure, doomed: tuple[str, 
 def _shared_patches(store: Store, erasure: Erasure) -> list[Patch]:
     patches = []
     for file, _, new in places.in_patches(store.folder, erasure):
-        if file.parent.name == "diffs" and (task_id := contents.task_id_in(file.name)) is not None:
+        if file.parent.name == stored_paths.DIFFS and (task_id := contents.task_id_in(file.name)) is not None:
             patches.append(Patch(task_id, file.suffix == ".json" and task_id not in erasure.tasks, new))
     return patches
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flybridge import stored_paths
 from flybridge.authorship import journal
 from flybridge.authorship.grades import Whose
 from flybridge.authorship.journal import Journal, Version
@@ -77,7 +78,7 @@ def _tasks_with(versions: Journal, names: set[str]) -> set[int]:
 
 def _objects(folder: Folder, erasure: Erasure, written: list[Lines]) -> list[Path]:
     """Return the objects that hold a text, or all that a task added to one file. Git keeps each compressed."""
-    home, found = folder.path / "snapshots", []
+    home, found = folder.path / stored_paths.SNAPSHOTS, []
     for file in (*home.glob("objects/??/*"), *home.glob("scratch-*/objects/??/*")):
         with suppress(zlib.error):  # git is still writing it
             content = zlib.decompress(_read(file)).partition(b"\0")[2]

@@ -8,6 +8,7 @@ from flybridge.setup.host_checkup import check_hosts
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge.upkeep import board_checkup, repair
+from flybridge.upkeep.recent_failures import check_failures
 from flybridge_tui.cli.base import json_option, say, say_json, with_folder
 
 
@@ -20,7 +21,7 @@ def doctor_command(folder: Folder, mend: bool, as_json: bool) -> None:
     with Store(folder) as store:
         done = repair.repair(store) if mend and folder.exists() else []
         findings = [Finding(True, "repair", step) for step in done]
-        findings += [*board_checkup.check_project(store), *check_hosts(folder)]
+        findings += [*board_checkup.check_project(store), *check_hosts(folder), check_failures(folder)]
     if as_json:
         say_json([finding._asdict() for finding in findings])
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from flybridge import stored_paths
 from flybridge.board.caller import Caller
 from flybridge.hosts import host, permits
 from flybridge.model.errors import ConflictError
@@ -37,7 +38,7 @@ def _found(everyone: list[Registration]) -> list[Registration]:
 
 
 def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
-    is_new = not (folder.path / "board.json").exists()
+    is_new = not (folder.path / stored_paths.HEADER).exists()
     with Store(folder) as store:
         was_deleted = store.was_deleted()
         kept = repair.start_again(store) if was_deleted else None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from flybridge import stored_paths
 from flybridge.board.agents import activity
 from flybridge.board.task_state import hand_edits
 from flybridge.model.errors import FlybridgeError
@@ -91,7 +92,7 @@ class Feed:
         while not stopped.is_set():
             with suppress(OSError, RuntimeError):
                 events = watch(
-                    *(board, board / "log"),
+                    *(board, board / stored_paths.LOG),
                     watch_filter=None,
                     step=20,
                     debounce=20,
@@ -102,7 +103,7 @@ class Feed:
                 for changes in events:
                     self._wake.set()
                     self._adopt([os.path.basename(path) for _, path in changes])
-                    if any(path == str(board / "log") for _, path in changes):
+                    if any(path == str(board / stored_paths.LOG) for _, path in changes):
                         break  # the folder was replaced, and its watch went with it
             stopped.wait(self.CHECK_SECONDS)
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
+from flybridge import stored_paths
 from flybridge.model.errors import ConflictError, StorageError
 from flybridge.model.patch import without_secrets
 from flybridge.store import progress
@@ -42,7 +43,7 @@ class PostgresLog(Log):
         self._folder = folder
         self._tables = Tables(self.link, header.shared_as, self.patience)
         self._compared = False  # whether the mirror's history was found to be the database's
-        self._patch_note = folder.path / "cache" / "patch-version"
+        self._patch_note = folder.path / stored_paths.PATCH_VERSION
         self._listening = threading.Lock()
         self._listener: Connection | None = None
         self._follower = servers.ServerLock(folder.path)
@@ -141,7 +142,7 @@ class PostgresLog(Log):
         self._follower.release()
         if not servers.any_alive(self.board):
             # Nobody is left to hear of mail from other machines. A hook that finds no signal asks the board itself.
-            shutil.rmtree(self.board / "cache" / "signals", ignore_errors=True)
+            shutil.rmtree(self.board / stored_paths.SIGNALS, ignore_errors=True)
 
     def upload(self, local: Header) -> Header:
         """With the local lock held: give the database whatever it lacks of this folder's history."""
@@ -158,7 +159,7 @@ class PostgresLog(Log):
                 )
             if end > tip.end:
                 self._tables.add_lines(progress.each("Uploading", self.read(tip.end), "commits"), end, local.format)
-                for file in progress.each("Uploading", self.board.glob("diffs/*.patch"), "patches"):
+                for file in progress.each("Uploading", self.board.glob(f"{stored_paths.DIFFS}/*.patch"), "patches"):
                     if name := PATCH_FILE.fullmatch(file.name):
                         self._tables.put_patch(_as_shared(Patch(int(name[1]), False, file.read_bytes())))
             self._tables.set_moved_to("")
