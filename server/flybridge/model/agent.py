@@ -30,7 +30,7 @@ Phase = Literal[
     "idle", "answered", "interrupted",
     "failed", "paused", "stopped", "stale", "ended",
 ]  # fmt: skip
-# Each phase's state, and its words.
+# For each phase: the state that it belongs to, and its label on screen.
 PHASES: dict[Phase, tuple[State, str]] = {
     "working": ("working", "working"),
     "long_call": ("working", "in a long call"),
@@ -47,7 +47,7 @@ PHASES: dict[Phase, tuple[State, str]] = {
     "stale": ("stale", "stale"),
     "ended": ("ended", "ended"),
 }
-_WAITING: dict[WaitKind, Phase] = {
+_PHASE_BY_WAIT: dict[WaitKind, Phase] = {
     "permission": "permission",
     "plan": "plan",
     "host_question": "asking",
@@ -56,7 +56,7 @@ _WAITING: dict[WaitKind, Phase] = {
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
 _NAME = re.compile(r"\w(?:[\w.@ -]{0,46}\w)?")
-_FILLERS = re.findall(
+_STOP_WORDS = re.findall(
     r"\w+",
     "a an the this that these those it its i we you me my our your to of in on at for with from by and or so is are "
     "be do does can could would should will please want need like let s t hi hey hello ok okay now just some all there"
@@ -76,31 +76,31 @@ class Agent(Record):
     permission: Permission = "write"
     presence: Presence = "active"
     control: Control | None = None  # set by the person
-    told_of: Control | None = None  # the control that it last heard of, and so must hear the end of
+    told_of: Control | None = None  # the pause or stop that the agent was told of; it is told when that is lifted
     asking: bool = False  # has an unanswered question for the person
-    waits: tuple[Wait, ...] = ()  # for the person, in its host
-    turn: Turn | None = None  # how its turn stands, where that is out of the ordinary
+    waits: tuple[Wait, ...] = ()  # what the person must attend to in the host, such as a permission prompt
+    turn: Turn | None = None  # set while its turn is in an unusual state
     process: Process | None = None
     run: Run | None = None  # if Flybridge started it
-    wakeable: bool = False  # a hook waits beside it for the person's mail
+    wakeable: bool = False  # a background hook waits for the person's messages, and can wake the agent
     named: bool = True  # False while it has a name that we made up
     aliases: tuple[str, ...] = ()  # earlier names
     host: str = ""
     host_id: str = ""
     prompt_since_stop: str = ""  # the host's id of a prompt that lifts the stop, if it proves to be the person's
-    hooks: bool = False  # its host's hooks reach it
+    hooks: bool = False  # its host runs Flybridge's hooks
     checkout: str = ""  # where hooks see it work
     asked: str = ""  # the first line of its last prompt, or its parent's description of it
-    taskless: bool = False  # it holds no task, so its next edit begins an observed one
+    taskless: bool = False  # it holds no task, so its next edit begins an observed task
     holds: dict[int, str] = Field(default={})  # the tasks that its edits count for, each with its worktree
-    transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in another
-    window: int | None = None  # its context's size in tokens, where only hooks are told
+    transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in a new file
+    window: int | None = None  # the size of its context window in tokens, for hosts that tell this only to hooks
     effort: Effort | None = None
-    lead_in: Effort | None = None  # the part since its last prompt that is no task's; an observed one takes it over
-    bookmarks: dict[str, Bookmark] = Field(default={})  # how far `effort` goes, by a digest of the transcript's path
+    lead_in: Effort | None = None  # spent outside any task since its last prompt; a new observed task takes it over
+    bookmarks: dict[str, Bookmark] = Field(default={})  # how far each transcript is counted, by a digest of its path
     rules_told: tuple[int, ...] = ()
-    lost_context: bool = False  # to a compaction, and has yet to be reminded of its task and the rules
-    stuck: str = ""  # in which way, if it is
+    lost_context: bool = False  # its context was compacted, and it has yet to be reminded of its task and the rules
+    stuck: str = ""  # the way in which it is stuck, or empty
     machine: str = ""
     server: str = ""  # the MCP server process that it calls
     created_at: float = 0.0
@@ -112,34 +112,45 @@ class Agent(Record):
 
     @property
     def started(self) -> Run | None:
-        """Its run, while that lasts."""
-        return self.run if self.run and not self.run.ending else None
+        """Return the agent's run if Flybridge started the agent and the run has not ended, else None."""
+        if self.run and not self.run.ending:
+            return self.run
+        return None
 
     @property
     def shown_by(self) -> Process | None:
-        """The process whose terminal is the agent's. A supervisor has it while the host is closed."""
-        return self.process or (self.started.supervisor if self.started else None)
+        """Return the process in the agent's terminal: the host, or the supervisor while the host is not running."""
+        if self.started and not self.process:
+            return self.started.supervisor
+        return self.process
 
     @property
     def phase(self) -> Phase:
-        """The one rule for what an agent is about. The screen, `status`, leases and mail all go by it."""
+        """Return what the agent is doing, derived from the facts in its record. The first rule that applies wins.
+
+        The dashboard, `flybridge status` and `state` all start from this value.
+        """
         if self.presence == "stale" or self.presence == "ended":
             return self.presence
         if self.control:
             return self.control
         kinds = {wait.kind for wait in self.waits}
-        if waiting := next((phase for kind, phase in _WAITING.items() if kind in kinds), None):
-            return waiting
+        for kind, phase in _PHASE_BY_WAIT.items():
+            if kind in kinds:
+                return phase
         if self.asking:
             return "asking"
         if self.turn:
             return self.turn
         if self.presence == "active":
             return "working"
-        return "answered" if "reply" in kinds else "idle"
+        if "reply" in kinds:
+            return "answered"
+        return "idle"
 
     @property
     def state(self) -> State:
+        """Return the coarse state that the phase belongs to, such as "waiting" for the phase "permission"."""
         return PHASES[self.phase][0]
 
     def file_document(self) -> Document:
@@ -147,21 +158,27 @@ class Agent(Record):
 
 
 def allows(held: Permission, needed: Permission) -> bool:
+    """True if the permission `held` is at least as high as `needed`."""
     return PERMISSIONS.index(held) >= PERMISSIONS.index(needed)
 
 
 def lesser(one: Permission, other: Permission) -> Permission:
-    return other if allows(one, other) else one
+    """Return the lower of two permissions."""
+    return min(one, other, key=PERMISSIONS.index)
 
 
 def fold(name: str) -> str:
-    """The form in which names are compared, so that two cannot collide on a case-blind disk."""
+    """Return the form in which names are compared, so that two names cannot collide on a case-insensitive disk."""
     return unicodedata.normalize("NFKC", name.strip().removeprefix("@")).casefold()
 
 
 def checked_name(name: str, what: str = "agent") -> str:
-    """A name that is safe as a file name and cannot pass for the person."""
-    name = name.strip().removeprefix("@" if what == "agent" else "#")
+    """Return an agent's or a group's name without its leading `@` or `#`.
+
+    Raises if the name is unsafe as a file name, looks like a secret, or could pass for the person or for Flybridge.
+    """
+    prefix = "@" if what == "agent" else "#"
+    name = name.strip().removeprefix(prefix)
     if what == "agent" and fold(name) in (HUMAN, FLYBRIDGE, EVERYONE, "you"):
         raise ForbiddenError(f"The name '{name}' is reserved, and no agent can speak under it. Choose another.")
     if masked(name) != name:
@@ -175,7 +192,7 @@ def checked_name(name: str, what: str = "agent") -> str:
 
 
 def name_from(text: str) -> str:
-    """A valid agent name made from free text, such as a host's description of a sub-agent."""
+    """Make a valid agent name from free text, such as a host's description of a sub-agent."""
     name = "-".join(re.findall(r"\w+", text.lower())[:4])[:24].strip("-")
     try:
         return checked_name(name)
@@ -184,11 +201,13 @@ def name_from(text: str) -> str:
 
 
 def session_name(prompt: str) -> str:
-    """Three words that tell a session from the others. Empty if the prompt has none."""
-    words = [word for word in re.findall(r"\w+", prompt.lower()[:300]) if word not in _FILLERS][:3]
+    """Make a session's name from the first three meaningful words of its prompt. Empty if the prompt has none."""
+    words = [word for word in re.findall(r"\w+", prompt.lower()[:300]) if word not in _STOP_WORDS][:3]
+    if not words:
+        return ""
     while len(words) > 1 and len("-".join(words)) > 24:
         words.pop()
-    return name_from(" ".join(words)) if words else ""
+    return name_from(" ".join(words))
 
 
 class ToolCall(NamedTuple):

@@ -25,4 +25,4 @@ class Alert(Record):
     unapproved: bool = False  # a check waits for `flybridge trust`
     budget: str = ""
     needed: int | str = 0  # the budget's value, or the role, that would have let the call through
-    wanted: Document = Field(default={})  # at a gate: what an edited file says, until the person confirms it
+    wanted: Document = Field(default={})  # of a "gate" alert: the edited values that the person must confirm

@@ -1,4 +1,4 @@
-"""The light stand-in for a task in views of the whole board."""
+"""A small summary of a task, for views of the whole board."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Card(NamedTuple):
     waits_for: tuple[int, ...]
     ready: bool
     progress: int | None
-    interrupted: bool  # its owner does not go on with it
+    interrupted: bool  # half done, and its owner has stopped or is stopping
     awaits_merge: bool
     complexity: Level
     started_at: float | None
@@ -33,6 +33,7 @@ class Card(NamedTuple):
 
     @classmethod
     def of(cls, task: Task) -> "Card":
+        lines_changed = task.changes.lines if task.changes else 0
         return cls(
             id=task.id,
             subject=task.subject,
@@ -50,7 +51,7 @@ class Card(NamedTuple):
             complexity=assess(task).level,
             started_at=task.started_at,
             finished_at=task.finished_at,
-            lines_changed=task.changes.lines if task.changes else 0,
+            lines_changed=lines_changed,
             reworks=task.reworks,
             observed=task.observed,
             todo=bool(task.todo),

@@ -1,4 +1,7 @@
-"""A file as lines. Its mode and a missing last newline are lines too, so that they have authors like any other."""
+"""Converting between a file and a list of lines.
+
+The file's mode and a missing last newline become marker lines, so that they have authors like any other line.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +18,10 @@ class File(NamedTuple):
 
 
 def lines_of(file: File | None) -> list[bytes]:
-    """A binary file or a link is one line, which changes as a whole."""
+    """Split a file into lines, with a marker line for its mode first. Empty if there is no file.
+
+    The content of a binary file or a symlink is a single line, which changes as a whole.
+    """
     if file is None:
         return []
     mode, content = _MODE + file.mode.encode(), file.content
@@ -28,24 +34,34 @@ def lines_of(file: File | None) -> list[bytes]:
 
 
 def file_of(lines: Sequence[bytes]) -> File | None:
+    """Rebuild a file from the lines that `lines_of` makes. None if there is no mode line, which means no file."""
     mode = next((line.removeprefix(_MODE).decode() for line in lines if is_mode(line)), None)
-    content = b"".join(line if is_text(line) else line[len(_WHOLE) : -1] for line in lines if _has_content(line))
-    if cut := next((line[len(_CUT) : -1] for line in lines if is_cut(line)), None):
-        content = content.removesuffix(cut if content.endswith(cut) else b"\n")
-    return File(mode, content) if mode else None
+    if not mode:
+        return None
+    pieces = []
+    for line in lines:
+        if is_text(line):
+            pieces.append(line)
+        elif line.startswith(_WHOLE):
+            pieces.append(line[len(_WHOLE) : -1])
+    content = b"".join(pieces)
+    if added_newline := next((line[len(_CUT) : -1] for line in lines if is_cut(line)), None):
+        if not content.endswith(added_newline):
+            added_newline = b"\n"
+        content = content.removesuffix(added_newline)
+    return File(mode, content)
 
 
 def is_text(line: bytes) -> bool:
+    """True if this is a real line of text, and not a marker line."""
     return line.endswith(b"\n")
 
 
 def is_mode(line: bytes) -> bool:
+    """True if this is the marker line that holds the file's mode."""
     return line.startswith(_MODE) and not is_text(line)
 
 
 def is_cut(line: bytes) -> bool:
+    """True if this is the marker line which says that the file has no last newline."""
     return line.startswith(_CUT) and not is_text(line)
-
-
-def _has_content(line: bytes) -> bool:
-    return is_text(line) or line.startswith(_WHOLE)

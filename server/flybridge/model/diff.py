@@ -18,14 +18,16 @@ class FileDiff:
     added: int = 0
     removed: int = 0
     listed_only: bool = False  # binary, too large to store, or unreadable
-    original: bytes | None = None  # of a patch that is not UTF-8, where `patch` has replacement characters
+    original: bytes | None = None  # the exact bytes, if they are not UTF-8 and `patch` has replacement characters
     cause: str = ""  # why it is listed only, such as "it is binary"
     masked: bool = False  # a secret in it was masked or erased, so it is for reading and never applied
 
     @property
     def paths(self) -> list[str]:
-        return [self.path, self.old_path] if self.old_path else [self.path]
+        if self.old_path:
+            return [self.path, self.old_path]
+        return [self.path]
 
     def as_bytes(self) -> bytes:
-        """Exactly what git wrote, which `git apply` takes."""
+        """Return the patch exactly as git wrote it, for `git apply`."""
         return self.original or self.patch.encode()

@@ -1,4 +1,4 @@
-"""What work has really taken, as measured in the hosts' transcripts. None means unknown, which is never 0."""
+"""The calls, tokens and cost of work, as measured in the hosts' transcripts. None means unknown, not 0."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -16,7 +16,10 @@ class TokenCount(Value):
 
     @property
     def fresh(self) -> int:
-        """What a budget counts. Every request reads the whole conversation from the cache again, for very little."""
+        """Return the tokens that a budget counts: all but cache reads.
+
+        Every request reads the whole conversation from the cache again, and that costs very little.
+        """
         return self.input + self.output + self.cache_write
 
     def __add__(self, other: "TokenCount") -> "TokenCount":
@@ -39,7 +42,12 @@ class Price(Value):
     cache_write: NonNegativeFloat | None = None
 
     def of(self, tokens: TokenCount) -> float:
-        read, write = (self.input if price is None else price for price in (self.cache_read, self.cache_write))
+        """Return the cost of these tokens in dollars."""
+        read, write = self.cache_read, self.cache_write
+        if read is None:
+            read = self.input
+        if write is None:
+            write = self.input
         cached = tokens.cache_read * read + tokens.cache_write * write
         return (tokens.input * self.input + tokens.output * self.output + cached) / 1_000_000
 
@@ -49,7 +57,7 @@ class Effort(Value):
     failures: int = 0
     tokens: TokenCount | None = None
     cost: float | None = None  # in dollars; None if any part has no price
-    cost_at_least: float | None = None  # then, of the parts that have one
+    cost_at_least: float | None = None  # if `cost` is None: the cost of the parts that have a price
     session_cost: float | None = None  # the host's own figure for a session with all its sub-agents
     model: str = ""  # the last one used
     models: dict[str, TokenCount] = Field(default={})
@@ -58,17 +66,22 @@ class Effort(Value):
     partial: bool = False  # more was spent than could be read
 
     def __add__(self, later: "Effort") -> "Effort":
-        """The model and the context are the later one's, if it has any."""
+        """Add two efforts. The model and the context size come from `later`, if it used any tokens."""
         spenders = [one for one in (self, later) if one.tokens]
         known = sum(one.cost or one.cost_at_least or 0 for one in spenders)
         is_priced = bool(spenders) and all(one.cost is not None for one in spenders)
-        last, nothing = later if later.tokens else self, TokenCount()
+        cost, cost_at_least = _cost_fields(known, is_whole=is_priced)
+        last = later if later.tokens else self
+        nothing = TokenCount()
+        tokens = None
+        if spenders:
+            tokens = (self.tokens or nothing) + (later.tokens or nothing)
         return Effort(
             calls=self.calls + later.calls,
             failures=self.failures + later.failures,
-            tokens=(self.tokens or nothing) + (later.tokens or nothing) if spenders else None,
-            cost=known if is_priced else None,
-            cost_at_least=None if is_priced else known or None,
+            tokens=tokens,
+            cost=cost,
+            cost_at_least=cost_at_least,
             model=last.model,
             models={
                 model: self.models.get(model, nothing) + later.models.get(model, nothing)
@@ -80,23 +93,30 @@ class Effort(Value):
         )
 
     def priced(self, price_of: Callable[[str], Price | None]) -> "Effort":
+        """Return a copy with the cost worked out from the tokens of each model."""
         costs = [price.of(tokens) for model, tokens in self.models.items() if (price := price_of(model))]
-        known, is_whole = round(sum(costs), 6), bool(costs) and len(costs) == len(self.models)
-        return self.model_copy(
-            update={"cost": known if is_whole else None, "cost_at_least": None if is_whole else known or None}
-        )
+        is_whole = bool(costs) and len(costs) == len(self.models)
+        cost, cost_at_least = _cost_fields(round(sum(costs), 6), is_whole=is_whole)
+        return self.model_copy(update={"cost": cost, "cost_at_least": cost_at_least})
+
+
+def _cost_fields(known: float, *, is_whole: bool) -> tuple[float | None, float | None]:
+    """Return the values of `cost` and `cost_at_least`, for a known amount that is or is not the whole cost."""
+    if is_whole:
+        return known, None
+    return None, known or None
 
 
 class Bookmark(Value):
     """How much of a transcript is counted."""
 
     offset: int = 0
-    seal: str = ""  # of the bytes before the offset
+    seal: str = ""  # a checksum of the bytes before the offset
     time: float = 0.0  # of the latest entry
 
 
 def total(efforts: Iterable[Effort | None]) -> Effort | None:
-    """Several agents' or tasks' together. One that was not measured makes it partial."""
+    """Add up the efforts of several agents or tasks. None if none was measured, and partial if only some were."""
     given = list(efforts)
     if not (known := [effort for effort in given if effort]):
         return None

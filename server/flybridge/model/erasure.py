@@ -1,4 +1,4 @@
-"""What `flybridge forget` takes out of a board, as pure rules over the stored JSON. No text grows by them."""
+"""What `flybridge forget` takes out of a board, as pure rules over the stored JSON. They never make a text longer."""
 
 import json
 import re
@@ -16,14 +16,14 @@ MARK = "[erased]"
 SHORTEST = len(MARK)
 ERASED_PATCH = f"{MARK}\n".encode()
 NAME_PREFIX = "erased-"
-_TELLING = 20  # characters. A shorter text of a task may stand in another's sentence by chance
+_DISTINCTIVE_LENGTH = 20  # a shorter text of a task may occur in an unrelated sentence by chance
 
 _TEXT_OF_A_TASK = (
     *("subject", "description", "notes", "implementation_guide", "verification_criteria", "analysis", "reason"),
     *("summary", "outcome", "report", "check_results", "verdicts", "related_files", "source"),
 )
 _TEXT_OF_OTHER_RECORDS = ("text", "options", "wanted")  # of its messages and alerts
-# Inside those, and in an event's data, these say who, where or of what kind.
+# Keys inside those fields, and in an event's data, that are kept: they only say who, where or of what kind.
 _NO_TEXT = frozenset(
     (
         *("agent", "parent", "owner", "by", "to", "sender", "reviewer", "machine", "name", "path", "paths", "commit"),
@@ -36,31 +36,34 @@ _EVENTS_WRITTEN_BY_OTHERS = ("decision.", "rule.", "workflow.")
 
 class Erasure(Value):
     texts: tuple[str, ...] = ()  # erased wherever they stand
-    tasks: dict[int, float] = Field(
-        default={}
-    )  # each with the time of its creation, which tells it from another board's
+    # Each task's id with its creation time, which tells it from another board's task with the same id.
+    tasks: dict[int, float] = Field(default={})
     quotes: tuple[str, ...] = ()  # those tasks' texts, erased where an agent's record or a notice repeats them
     names: dict[str, str] = Field(default={})  # agents' names that give a text away, each with its new one
     spares_code: bool = False  # patches stay as they are
 
     @cached_property
     def clues(self) -> re.Pattern[bytes]:
-        """Return a pattern that each line of JSON has, if this changes it. Most lines then need no parsing."""
+        """Return a pattern that matches every line of JSON that this erasure would change.
+
+        Most lines do not match, and so need no parsing.
+        """
         starts = [text[:SHORTEST] for text in (*self._spellings, *self.quotes)] + list(self.names)
         words = {max(re.findall(r"[\w-]+", start, re.ASCII), key=len, default="") for start in starts}
         ids = [rf'"(?:task_id|key)":\s*{task_id}\b' for task_id in self.tasks]
         return re.compile("|".join([*map(re.escape, sorted(words)), *ids] or ["(?!)"]).encode())
 
     def of_another_board(self) -> "Erasure":
-        """Return the part that also holds for a board whose task ids mean other tasks."""
+        """Return the part of this erasure that also holds for a board whose task ids mean other tasks."""
         return Erasure(texts=self.texts, spares_code=self.spares_code)
 
     def in_commit(self, commit: Document) -> Document:
+        """Return a commit of the log, with this erasure applied to its events and its changes."""
         changes = [self._in_change(change) for change in commit["changes"]]
         return commit | {"events": [self._in_event(event) for event in commit["events"]], "changes": changes}
 
     def in_record(self, table: str, key: object, record: Document | None) -> Document | None:
-        """Return a record, or the part of one that a change holds, with all of this erased."""
+        """Return a record, or the part of a record that a change holds, with this erasure applied."""
         if record is None:
             return None
         if table == Task.table and key in self.tasks:
@@ -72,22 +75,25 @@ class Erasure(Value):
         elif table in ("messages", "alerts") and record.get("task_id") in self.tasks:
             record = record | _blanked(record, _TEXT_OF_OTHER_RECORDS)
         elif table not in _WRITTEN_BY_OTHERS:
-            record = _with_texts(record, self._without_quotes)
+            record = _map_strings(record, self._without_quotes)
         erased: Document = self.in_value(record)
         return erased
 
     def in_value(self, value: Any) -> Any:
-        """Return any JSON value without the texts and the names."""
-        return _with_texts(value, self._without_texts, keys_too=True)
+        """Return a JSON value with the texts erased and the agents' names replaced."""
+        return _map_strings(value, self._without_texts, keys_too=True)
 
     def in_bytes(self, content: bytes) -> bytes:
-        """Return content that is no JSON without the texts. It keeps its length."""
+        """Return content that is not JSON with the texts erased. The content keeps its length."""
         for spelling in self.as_bytes:
             content = content.replace(spelling, MARK.encode().ljust(len(spelling)))
         return content
 
     def in_broken_json(self, content: bytes) -> bytes:
-        """Return a torn line or a damaged file, of which only the bytes can be searched. It keeps its length."""
+        """Return a torn line or a damaged JSON file with the texts, quotes and names erased.
+
+        Such content cannot be parsed, so only its bytes are searched. It keeps its length.
+        """
         texts = (*self._spellings, *self.quotes, *self.names)
         escaped = (json.dumps(text, ensure_ascii=is_ascii)[1:-1] for text in texts for is_ascii in (True, False))
         return Erasure(texts=(*texts, *escaped)).in_bytes(content)
@@ -111,14 +117,14 @@ class Erasure(Value):
         if event["task_id"] in self.tasks:
             words = _blanked(words, words)
         elif event["task_id"] is None and not event["type"].startswith(_EVENTS_WRITTEN_BY_OTHERS):
-            words = _with_texts(words, self._without_quotes)
+            words = _map_strings(words, self._without_quotes)
         erased: Document = self.in_value(words | {"actor": event["actor"]})
         return event | erased
 
     def _without_texts(self, text: str) -> str:
         if text in self.names:
             return self.names[text]
-        for name in filter(_is_no_common_word, self.names):
+        for name in filter(_is_distinctive_name, self.names):
             text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.names[name], text)
         for spelling in self._spellings:
             text = _without(text, spelling)
@@ -126,9 +132,12 @@ class Erasure(Value):
 
     def _without_quotes(self, text: str) -> str:
         for quote in self.quotes:
-            if text == quote or (len(text) >= _TELLING and quote.startswith(text)):
+            if text == quote or (len(text) >= _DISTINCTIVE_LENGTH and quote.startswith(text)):
                 return MARK
-            text = _without(text, quote) if len(quote) >= _TELLING else text.replace(f'"{quote}"', f'"{MARK}"')
+            if len(quote) >= _DISTINCTIVE_LENGTH:
+                text = _without(text, quote)
+            else:
+                text = text.replace(f'"{quote}"', f'"{MARK}"')
         return text
 
     @cached_property
@@ -146,7 +155,7 @@ def texts_of_task(record: Document) -> Iterator[str]:
         found.append(text)
         return text
 
-    _with_texts({name: record[name] for name in _TEXT_OF_A_TASK if name in record}, note, but=_NO_TEXT)
+    _map_strings({name: record[name] for name in _TEXT_OF_A_TASK if name in record}, note, but=_NO_TEXT)
     yield from found
 
 
@@ -176,26 +185,33 @@ def _without(text: str, secret: str) -> str:
 
 
 def _blanked(record: Document, fields: Collection[str]) -> Document:
+    """Return the given fields of a record, with each text in them replaced by the mark, or by "-" if it is shorter."""
+
     def blank(text: str) -> str:
-        return MARK if len(text) >= SHORTEST else text and "-"
+        if len(text) >= SHORTEST:
+            return MARK
+        return "-" if text else ""
 
-    return {name: _with_texts(record[name], blank, but=_NO_TEXT) for name in fields if name in record}
+    return {name: _map_strings(record[name], blank, but=_NO_TEXT) for name in fields if name in record}
 
 
-def _with_texts(value: Any, change: Callable[[str], str], *, but: Collection[str] = (), keys_too: bool = False) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str], *, but: Collection[str] = (), keys_too: bool = False) -> Any:
     """Return a JSON value with each of its strings changed, except those under the keys in `but`."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):
-        return [_with_texts(item, change, but=but, keys_too=keys_too) for item in value]
+        return [_map_strings(item, change, but=but, keys_too=keys_too) for item in value]
     if not isinstance(value, dict):
         return value
     changed = {}
     for key, item in value.items():
-        new = item if key in but else _with_texts(item, change, but=but, keys_too=keys_too)
-        changed[change(key) if keys_too else key] = new
+        if key not in but:
+            item = _map_strings(item, change, but=but, keys_too=keys_too)
+        if keys_too:
+            key = change(key)
+        changed[key] = item
     return changed
 
 
-def _is_no_common_word(name: str) -> bool:
+def _is_distinctive_name(name: str) -> bool:
     return not name.isalpha() or len(name) >= 12

@@ -63,7 +63,10 @@ class CheckFailedError(FlybridgeError):
     code = "CHECK_FAILED"
 
     def __init__(self, refusal: str, output: str = "", cause: str = "") -> None:
-        super().__init__(f"{refusal}\n{output}" if output else refusal)
+        message = refusal
+        if output:
+            message += f"\n{output}"
+        super().__init__(message)
         self.refusal = refusal
         self.cause = cause  # which checks failed, and how
         self.output = output

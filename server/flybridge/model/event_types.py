@@ -42,4 +42,5 @@ EVENT_TYPES: frozenset[EventType] = frozenset(get_args(EventType))
 
 
 def no_such_type(name: str) -> str:
+    """Return the error message for an unknown event type, with a suggestion if a known type is close."""
     return f"'{one_line(name, 60)}' is not an event type.{nearest(name.lower(), EVENT_TYPES)}"

@@ -25,6 +25,7 @@ class Outcome(Value):
     manual_review_reason: Text = ""
 
     def for_the_person(self, reason: str) -> Self:
+        """Return a copy that asks for the person's review. A reason that the outcome already has is kept."""
         reason = self.manual_review_reason or reason
         return self.model_copy(update={"manual_review_needed": True, "manual_review_reason": reason})
 
@@ -40,7 +41,7 @@ class Metadata(Value):
     tokens_output: Tokens = 0
 
     def after(self, earlier: Self | None) -> Self:
-        """The tokens of an earlier attempt were spent too."""
+        """Return a copy whose token counts include those of an earlier attempt."""
         if earlier is None:
             return self
         tokens_input = min(self.tokens_input + earlier.tokens_input, _MOST_TOKENS)
@@ -49,13 +50,13 @@ class Metadata(Value):
 
 
 class Span(Value):
-    """Lines of a patch, by their numbers in the new file or, if they are removed, in the old."""
+    """A range of lines in a patch, with its possible authors. Removed lines are numbered as in the old file."""
 
     first: int
     last: int
     removed: bool = False
     by: str
-    likely: bool = False  # that one author is inferred from the time alone
+    likely: bool = False  # there is a single author, who is inferred from timing alone
     tasks: tuple[int, ...] = ()  # of the agents in `by`
 
 
@@ -66,9 +67,9 @@ class ChangedFile(Value):
     added: int = 0
     removed: int = 0
     shared: bool = False  # some of its changes may be someone else's
-    likely: bool = False  # none is uncertain, but some came during a call that did not name the file
-    why: str = ""  # it is shared or only likely
-    spans: tuple[Span, ...] = ()  # the lines that are not sure, and their candidates, where that is known
+    likely: bool = False  # no change is in doubt, but some came during a call that did not name the file
+    why: str = ""  # the reason for `shared` or `likely`
+    spans: tuple[Span, ...] = ()  # the lines whose author is not sure, where those are known
     changed_by: tuple[str, ...] = ()  # later work that has changed some of these lines
     out_of_scope: bool = False
     unread: str = ""  # why its content is unknown
@@ -97,13 +98,16 @@ class Changes(Value):
 
     @property
     def unexpected(self) -> list[str]:
+        """Return the paths of the changed files that lie outside the task's scope."""
         return [file.path for file in self.files if file.out_of_scope]
 
     @property
     def scope_unknown(self) -> str:
-        """Why, if it is."""
+        """Return a sentence on why the changes cannot be checked against the task's scope. Empty if they can."""
+        if not self.unmatched_areas:
+            return ""
         areas = listing(f"'{one_line(area, 60)}'" for area in self.unmatched_areas)
-        return areas and f"Whether the changes are in scope is unknown: no path matches {areas}."
+        return f"Whether the changes are in scope is unknown: no path matches {areas}."
 
     @property
     def shared(self) -> list[str]:
@@ -118,10 +122,13 @@ class Changes(Value):
         return [file for file in self.files if file.unread]
 
     def by_kind(self) -> dict[str, list[str]]:
-        """Paths under `added`, `modified` and `deleted`. A rename is a delete and an add."""
+        """Return the paths, grouped under `added`, `modified` and `deleted`. A rename counts as a delete and an add."""
         paths: dict[str, list[str]] = {"added": [], "modified": [], "deleted": []}
         for file in self.files:
-            paths["added" if file.kind == "renamed" else file.kind].append(file.path)
+            if file.kind == "renamed":
+                paths["added"].append(file.path)
+            else:
+                paths[file.kind].append(file.path)
             if file.old_path:
                 paths["deleted"].append(file.old_path)
         return paths
@@ -132,7 +139,7 @@ class Foundation(Value):
 
     commit: str = ""
     task_ids: tuple[int, ...] = ()  # the dependencies whose uncommitted code that commit holds
-    gaps: tuple[str, ...] = ()  # why it lacks another's
+    gaps: tuple[str, ...] = ()  # why the code of any other dependency is missing
 
 
 class CheckResult(Value):
@@ -151,10 +158,14 @@ class Verdict(Value):
     summary: Text = ""
 
     def told(self, limit: int) -> str:
-        """Who gave it and what they wrote, as a sentence."""
-        score = "" if self.score is None else f" with a score of {self.score:g}"
-        words = f': "{one_line(self.summary, limit)}"' if self.summary.strip() else "."
-        return f"{self.by} {'approved it' if self.approved else 'sent it back'}{score}{words}"
+        """Return a sentence on who gave the verdict and what they wrote. Their words are cut to `limit` characters."""
+        verb = "approved it" if self.approved else "sent it back"
+        sentence = f"{self.by} {verb}"
+        if self.score is not None:
+            sentence += f" with a score of {self.score:g}"
+        if self.summary.strip():
+            return f'{sentence}: "{one_line(self.summary, limit)}"'
+        return f"{sentence}."
 
 
 class TaskDiff(NamedTuple):
@@ -167,5 +178,5 @@ class TaskDiff(NamedTuple):
         return "".join(file.patch for file in self.files)
 
     def as_bytes(self) -> bytes:
-        """Exactly what git wrote, whatever the files' encoding."""
+        """Return the patch exactly as git wrote it, whatever the files' encoding."""
         return b"".join(file.as_bytes() for file in self.files)

@@ -1,4 +1,4 @@
-"""The settings that hold work back: review, checks and budgets. These rules tell the stricter of two versions."""
+"""Gates are the settings that hold work back: review, checks and budgets. These rules compare two versions."""
 
 from math import inf
 from typing import Any, Self
@@ -29,7 +29,7 @@ class Gates(Value):
 
 
 def strictest(earlier: Gates, written: Gates) -> Gates:
-    """Return what holds: all that is written now, except where it is looser than what held before."""
+    """Return the gates that apply: the `written` gates, except that `earlier` wins wherever it is stricter."""
     checks = earlier.checks | written.checks
     for name, check in earlier.checks.items():
         if check.required:
@@ -46,17 +46,18 @@ def strictest(earlier: Gates, written: Gates) -> Gates:
 
 
 def loosenings(earlier: Gates, written: Gates) -> list[str]:
-    """Return each way in which what is written is looser, in words."""
+    """Return a phrase for each way in which the `written` gates are looser than the `earlier` gates."""
     found = []
     if _REVIEW_ORDER.index(written.review) < _REVIEW_ORDER.index(earlier.review):
         found.append(f'review goes from "{earlier.review}" to "{written.review}"')
     for name, check in earlier.checks.items():
         if name not in written.checks:
-            found.append(f"the {'required ' if check.required else ''}check {one_line(name, 60)} is dropped")
+            noun = "required check" if check.required else "check"
+            found.append(f"the {noun} {one_line(name, 60)} is dropped")
         elif check.required and not written.checks[name].required:
             found.append(f"the check {one_line(name, 60)} is no longer required")
     for name in _raised_budgets(earlier, written):
-        found.append(f"the {name} budget goes from {_shown(earlier, name)} to {_shown(written, name)}")
+        found.append(f"the {name} budget goes from {_format_limit(earlier, name)} to {_format_limit(written, name)}")
     if roles := [role for role in _limit(written, "roles") if role not in _limit(earlier, "roles")]:
         found.append(f"the roles budget also allows {listing(roles)}")
     return found
@@ -72,11 +73,14 @@ def _raised_budgets(earlier: Gates, written: Gates) -> list[str]:
 
 
 def _limit(gates: Gates, name: str) -> Any:
+    """Return a budget's value, or its default if it is not set. No limit is returned as infinity."""
     limit = gates.budgets.get(name, Budgets.model_fields[name].default)
     return inf if limit is None else limit
 
 
-def _shown(gates: Gates, name: str) -> str:
+def _format_limit(gates: Gates, name: str) -> str:
     if _limit(gates, name) == inf:
         return "no limit"
-    return f"{_limit(gates, name):,}" if name in gates.budgets else f"its default of {_limit(gates, name):,}"
+    if name in gates.budgets:
+        return f"{_limit(gates, name):,}"
+    return f"its default of {_limit(gates, name):,}"

@@ -20,9 +20,10 @@ _Moment = tuple[int, bool]  # a task, and whether this is its finish
 
 
 def find_cycle(changed: Iterable[int], links: Callable[[int], Links]) -> list[int] | None:
-    """A cycle that the changed tasks lead into, each task waiting for the next and the last one repeating the first.
+    """Return the task ids of a cycle that can be reached from the changed tasks, or None if there is none.
 
-    It searches among the tasks that wait, not those waited for, so new work on a long history costs little.
+    Each task in the list waits for the next, and the last repeats the first. The search goes from a task to the tasks
+    that wait for it, so adding work to a long history costs little.
     """
 
     def later(moment: _Moment) -> Iterator[_Moment]:
@@ -47,7 +48,9 @@ def find_cycle(changed: Iterable[int], links: Callable[[int], Links]) -> list[in
             elif following in path:
                 loop = [*list(path)[list(path).index(following) :], following]
                 ids = [member for member, _ in groupby(member for member, _ in reversed(loop))]
-                return ids if len(ids) > 1 else ids * 2
+                if len(ids) == 1:  # a task that waits for itself
+                    return [ids[0], ids[0]]
+                return ids
             else:
                 path[following] = later(following)
     return None

@@ -1,4 +1,4 @@
-"""Places in a board's history up to which the person has seen it."""
+"""Positions in a board's history, up to which the person has seen it."""
 
 from flybridge.model.record import Value
 
@@ -7,10 +7,10 @@ class Look(Value):
     board: str
     commit: int
     seq: int  # of the last event until then
-    seq_time: float  # that event's, which tells this history from one that was restored and has grown again
+    seq_time: float  # that event's time, which differs if the board was restored and has grown again
     time: float
 
 
 class Looks(Value):
     last: Look
-    before_break: Look | None = None  # the last one before the person was last away; the unread part starts there
+    before_break: Look | None = None  # the last look before the person's latest absence; the unread part starts there

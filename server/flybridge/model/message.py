@@ -42,12 +42,15 @@ class Message(Record):
     wakes: bool = False  # a notice of work that the person has given
 
     def urgent_for(self, name: str) -> bool:
-        """Only what comes from the person wakes an agent or holds back its finish, since waking costs tokens."""
+        """True if this message wakes the named agent and holds back its finish.
+
+        Waking costs tokens, so only the person's direct messages, and notices of work that the person gave, are urgent.
+        """
         return (self.sender == HUMAN or self.wakes) and self.to == name
 
 
 def render(messages: Sequence[Message]) -> str:
-    """Mail as an agent reads it. Each text is one JSON string, so no sender can forge another's heading."""
+    """Format messages for an agent to read. Each text is one JSON string, so no sender can forge another's heading."""
     lines = [f"[Flybridge] {_heading(message)}: {quoted(message.text)}" for message in messages]
     if any(message.sender == HUMAN for message in messages):
         lines.append(
@@ -62,15 +65,20 @@ def _heading(message: Message) -> str:
         heading += f" to {message.to}"
     if message.reply_to:
         heading += f", in reply to {message.reply_to}"
-    return heading + (f", about task #{message.task_id}" if message.task_id else "")
+    if message.task_id:
+        heading += f", about task #{message.task_id}"
+    return heading
 
 
 def _sender(name: str) -> str:
     if name == HUMAN:
         return "the project's owner (human)"
-    return "the board" if name == FLYBRIDGE else f"agent {quoted(name)}"
+    if name == FLYBRIDGE:
+        return "the board"
+    return f"agent {quoted(name)}"
 
 
 def quoted(text: str) -> str:
+    """Return the text as a JSON string on one line, in which nothing can pass for a `[Flybridge]` heading."""
     string = json.dumps(text, ensure_ascii=False).replace("[Flybridge]", "(Flybridge)")
     return string.translate({0x85: "\\n", 0x2028: "\\n", 0x2029: "\\n"})

@@ -4,15 +4,16 @@ NESTING = 32
 
 
 def too_deep(value: object) -> bool:
-    """Whether parsed JSON nests beyond the limit."""
+    """True if parsed JSON nests deeper than the limit."""
     level = [value]
     for _ in range(NESTING):
-        level = [
-            inner
-            for outer in level
-            if isinstance(outer, dict | list)
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-        ]
+        below: list[object] = []
+        for outer in level:
+            if isinstance(outer, dict):
+                below.extend(outer.values())
+            elif isinstance(outer, list):
+                below.extend(outer)
+        level = below
         if not level:
             return False
     return True

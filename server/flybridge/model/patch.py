@@ -24,52 +24,63 @@ _COUNTS = re.compile(rf"(?m)^{TOO_LARGE}: \+(\d+) -(\d+)$")
 
 
 def parse_patch(patch: str) -> list[FileDiff]:
-    """Bytes that are not UTF-8 may be given as surrogates."""
+    """Split a patch into one `FileDiff` for each file. Bytes that are not UTF-8 may be given as surrogates."""
     same_file = groupby(_split(patch), key=lambda part: part.partition("\n")[0])
-    return [_joined([_file(part) for part in group]) for _, group in same_file]
+    return [_join_parts([_parse_file(part) for part in group]) for _, group in same_file]
 
 
 def parts_of(file: FileDiff) -> list[FileDiff]:
-    """The file itself or, if its type changed, the delete and the add. Each has one header, then only hunks."""
+    """Return the file's diff as a list: the diff itself or, if the file's type changed, the delete and the add.
+
+    Each part has one header, followed only by hunks.
+    """
     if f"\n{_START}" not in file.patch:
         return [file]
-    return [_file(part) for part in _split(file.as_bytes().decode(errors="surrogateescape"))]
+    return [_parse_file(part) for part in _split(file.as_bytes().decode(errors="surrogateescape"))]
 
 
 def mode_change(file: FileDiff) -> tuple[str, str] | None:
-    """What it was and what it is, such as "a file" and "a symlink", if they differ."""
+    """Return the file's old and new type in words, such as ("a file", "a symlink"). None if they are the same."""
     old, new = (mode.search(file.patch) for mode in (_OLD_MODE, _NEW_MODE))
-    return (_MODES.get(old[1], old[1]), _MODES.get(new[1], new[1])) if old and new else None
+    if not (old and new):
+        return None
+    return _MODES.get(old[1], old[1]), _MODES.get(new[1], new[1])
 
 
 def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[FileDiff]:
-    """The largest files lose their hunks, until the patch fits."""
+    """Return the diffs cut down to `limit` bytes in all, by dropping the hunks of the largest files first."""
     kept = list(files)
     sizes = [len(file.as_bytes()) for file in files]
     excess = sum(sizes) - limit
     for place in sorted(range(len(files)), key=sizes.__getitem__, reverse=True):
         if excess <= 0:
             break
-        kept[place] = _joined([_listed_only(part) for part in parts_of(files[place])])
+        kept[place] = _join_parts([_listed_only(part) for part in parts_of(files[place])])
         excess -= sizes[place] - len(kept[place].as_bytes())
     return kept
 
 
 def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, hunks: str) -> FileDiff:
-    """Without its content. To git it is a binary file, so `git apply` refuses it rather than making an empty one."""
+    """Return a diff that names the file and the `cause` for which its content is left out.
+
+    Git reads it as a binary file's diff, so `git apply` refuses it rather than making an empty file.
+    """
     first = file.as_bytes().decode(errors="surrogateescape").partition("\n")[0]
     both = first.removeprefix(_START)
     old, new = both[: len(both) // 2], both[len(both) // 2 + 1 :]
-    modes = f"old mode {old_mode}\nnew mode {new_mode}\n" if old_mode != new_mode else ""
-    header = {
-        "added": f"new file mode {new_mode}\nBinary files /dev/null and {new}",
-        "deleted": f"deleted file mode {old_mode}\nBinary files {old} and /dev/null",
-    }.get(file.kind, f"{modes}index 0000000..0000000\nBinary files {old} and {new}")
-    return _file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{hunks}")
+    if file.kind == "added":
+        header = f"new file mode {new_mode}\nBinary files /dev/null and {new}"
+    elif file.kind == "deleted":
+        header = f"deleted file mode {old_mode}\nBinary files {old} and /dev/null"
+    else:
+        header = f"index 0000000..0000000\nBinary files {old} and {new}"
+        if old_mode != new_mode:
+            header = f"old mode {old_mode}\nnew mode {new_mode}\n{header}"
+    return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{hunks}")
 
 
 def without_secrets(patch: bytes) -> bytes:
-    """Return the patch as it may leave this machine. Each line stays a line, with its sign."""
+    """Return the patch with its secrets masked, so that it may leave this machine. Each line keeps its `+` or `-`."""
     from flybridge.masking.shapes import spans_in
 
     def mask(content: bytes) -> bytes:
@@ -103,8 +114,8 @@ def _listed_only(file: FileDiff) -> FileDiff:
     return replace(file, patch=patch, listed_only=True, original=None)
 
 
-def _joined(parts: list[FileDiff]) -> FileDiff:
-    """Git writes a change of type, such as from a file to a symlink, as a delete and an add."""
+def _join_parts(parts: list[FileDiff]) -> FileDiff:
+    """Join the parts of one file's diff. Git writes a change of type (file to symlink) as a delete and an add."""
     if len(parts) == 1:
         return parts[0]
     return FileDiff(
@@ -119,36 +130,38 @@ def _joined(parts: list[FileDiff]) -> FileDiff:
     )
 
 
-def _file(patch: str) -> FileDiff:
+def _parse_file(patch: str) -> FileDiff:
     header, _, hunks = patch.partition("\n@@")
-    path, kind, old_path = _names(header)
+    path, kind, old_path = _path_and_kind(header)
     added, removed = hunks.count("\n+"), hunks.count("\n-")
     if too_large := _COUNTS.search(header):
         added, removed = int(too_large[1]), int(too_large[2])
-    listed_only = bool(too_large or _field(header, "Binary files "))
+    listed_only = bool(too_large or _header_field(header, "Binary files "))
     content = patch.encode(errors="surrogateescape")
     text = content.decode(errors="replace")
     original = None if text == patch else content
-    cause, masked = _field(header, _CAUSE), bool(_field(header, _MASKED))
+    cause, masked = _header_field(header, _CAUSE), bool(_header_field(header, _MASKED))
     return FileDiff(path, kind, text, old_path, added, removed, listed_only, original, cause, masked)
 
 
-def _names(header: str) -> tuple[str, ChangeKind, str | None]:
-    if source := _field(header, "rename from "):
-        return _unquoted(_field(header, "rename to ")), "renamed", _unquoted(source)
-    both = _field(header, _START)  # the same name twice, so a space in it misleads nobody
+def _path_and_kind(header: str) -> tuple[str, ChangeKind, str | None]:
+    if source := _header_field(header, "rename from "):
+        return _unquoted(_header_field(header, "rename to ")), "renamed", _unquoted(source)
+    both = _header_field(header, _START)  # the same name twice, so a space in it misleads nobody
     path = _unquoted(both[len(both) // 2 + 1 :]).removeprefix("b/")
-    if _field(header, "new file mode "):
+    if _header_field(header, "new file mode "):
         return path, "added", None
-    return path, "deleted" if _field(header, "deleted file mode ") else "modified", None
+    if _header_field(header, "deleted file mode "):
+        return path, "deleted", None
+    return path, "modified", None
 
 
-def _field(header: str, prefix: str) -> str:
+def _header_field(header: str, prefix: str) -> str:
     return next((line.removeprefix(prefix) for line in header.split("\n") if line.startswith(prefix)), "")
 
 
 def _unquoted(name: str) -> str:
-    """Git writes a name that has a quote, a backslash or a control character as a C string."""
+    """Decode a file name. Git writes a name that has a quote, a backslash or a control character as a C string."""
     content = name.encode(errors="surrogateescape")
     if name.startswith('"'):
         content = codecs.escape_decode(content[1:-1])[0]

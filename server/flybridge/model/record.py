@@ -28,17 +28,22 @@ class Record(Value):
         return key
 
     def changed(self, /, **fields: object) -> Self:
-        """A validated copy. Unknown keys are allowed only so that those in a file survive, so none is added here."""
+        """Return a validated copy with these fields changed.
+
+        Raises TypeError for an unknown field: a record keeps the unknown keys of its file, but never gains any here.
+        """
         if unknown := fields.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
         return self.model_validate(self.__dict__ | (self.model_extra or {}) | fields)
 
     def document(self) -> Document:
-        """The compact form. It leaves defaults out, which makes every default a part of the format."""
+        """Return the record as the log stores it. Defaults are left out, which makes every default a part of the
+        format.
+        """
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def file_document(self) -> Document:
-        """The form in the record's own JSON file."""
+        """Return the record as it is written to its own JSON file."""
         return self.model_dump(mode="json")
 
 

@@ -21,6 +21,7 @@ class Rule(Record):
 
 
 def render(new: Sequence[Rule], lifted: Sequence[Rule] = ()) -> str:
+    """Format new and removed standing rules for an agent to read."""
     source = "from the project's owner (human)"
     lines = [f"[Flybridge] Standing rule {rule.id} {source}, for every agent: {quoted(rule.text)}" for rule in new]
     lines += [f"[Flybridge] Rule {rule.id} {source} no longer holds: {quoted(rule.text[:80])}" for rule in lifted]

@@ -1,11 +1,11 @@
-"""An agent that Flybridge has started on a task, and the person's order to work the graph."""
+"""An agent that Flybridge has started on a task, and the person's order to start all ready tasks."""
 
 from typing import Literal
 
 from flybridge.model.record import Value
 from flybridge.model.waits import Process
 
-# `crashed` may go better another time. `unfit` would befall any task: a host that is not logged in, a broken set-up.
+# After `crashed`, a retry may succeed. After `unfit`, any task would fail: the host is not logged in, or set-up broke.
 Ending = Literal["done", "stopped", "gave_up", "crashed", "unfit"]
 
 ALL_PAUSED = "all paused"  # the mark that stands from `pause all` until `resume all`
@@ -13,7 +13,9 @@ WHILE_PAUSED = "All is paused, so no task is started or merged until `flybridge 
 
 
 class Run(Value):
-    """It stays on its agent afterwards, so that the session can be resumed."""
+    """Flybridge's running of one agent on one task. It stays on the agent afterwards, so that the session can be
+    resumed.
+    """
 
     task_id: int
     token: str  # marks its processes, and stands for the host's id until a hook gives that
@@ -22,13 +24,15 @@ class Run(Value):
     merge_into: str = ""  # the branch into which its work goes unasked, if there is one
     set_up: str | None = None  # a digest of what the set-up command changed, once that has run
     prompts: int = 0  # since the host was last started
-    words: str | None = None  # with which it ended its turn; None until then
+    words: str | None = None  # the agent's closing message; None until its turn has ended
     reported_partial: bool = False  # in its last call of complete_task, whether or not that went through
     ending: Ending | None = None
-    cause: str = ""  # of its ending, or for which its merge is left to the person
+    cause: str = ""  # why the run ended, or why its merge is left to the person
 
 
 class Order(Value):
+    """How the scheduler is to start ready tasks."""
+
     host: str
     isolate: bool = True
     merge_into: str = ""
@@ -37,7 +41,7 @@ class Order(Value):
 
 
 class Shift(Value):
-    """One process at work on the graph."""
+    """A scheduler process, with the order that it carries out."""
 
     order: Order
     process: Process

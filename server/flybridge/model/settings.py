@@ -29,7 +29,9 @@ class _Section(Value):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, given: object) -> object:
-        for key in given if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'.{nearest(key, cls.model_fields)}")
         return given
@@ -55,7 +57,7 @@ class Dashboard(_Section):
     bell: bool = True
     notify: bool = True
     title: bool = True
-    hold_seconds: NonNegativeFloat = 20  # for which a dashboard without the focus keeps a prompt from its host
+    hold_seconds: NonNegativeFloat = 20  # how long a dashboard without the focus keeps a prompt from its host
     keys: dict[str, str] = Field(default={})
 
 
@@ -77,15 +79,21 @@ class RunSettings(_Section):
     def args_for(self, host: str) -> tuple[str, ...]:
         if isinstance(self.args, dict):
             return self.args.get(host, ())
-        return self.args if self.host in ("", host) else ()
+        if self.host in ("", host):
+            return self.args
+        return ()
 
     @property
     def commands(self) -> dict[str, str]:
-        lists = (
-            {f".{host}": words for host, words in self.args.items()} if isinstance(self.args, dict) else {"": self.args}
-        )
-        given = {"host": self.host, **{f"args{host}": shlex.join(words) for host, words in lists.items()}}
-        return {f"run.{key}": text for key, text in (given | {"setup": self.setup}).items() if text}
+        """Return the `[run]` settings that need `flybridge trust`, by their key in the settings."""
+        given = {"run.host": self.host}
+        if isinstance(self.args, dict):
+            for host, words in self.args.items():
+                given[f"run.args.{host}"] = shlex.join(words)
+        else:
+            given["run.args"] = shlex.join(self.args)
+        given["run.setup"] = self.setup
+        return {key: text for key, text in given.items() if text}
 
 
 class Settings(_Section):
@@ -102,7 +110,9 @@ class Settings(_Section):
     @field_validator("on", mode="before")
     @classmethod
     def _name_unknown_events(cls, given: object) -> object:
-        for name, command in given.items() if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for name, command in given.items():
             if isinstance(command, dict) and command:  # how TOML reads a dotted key
                 raise ValueError(f'put the event type in quotes, as in "{name}.{min(command)}".')
             if name not in EVENT_TYPES:
@@ -111,6 +121,6 @@ class Settings(_Section):
 
     @property
     def commands(self) -> dict[str, str]:
-        """Everything that runs only after `flybridge trust`, by where it is set."""
+        """Return every command that runs only after `flybridge trust`, by its key in the settings."""
         checks = {f"checks.{name}": check.run for name, check in self.checks.items()}
         return checks | {f"on.{event}": command for event, command in self.on.items()} | self.run.commands

@@ -26,4 +26,7 @@ def summarise(task: Task, milestones: Sequence[str]) -> str:
     done = one_line("; ".join(milestones[-3:]), 120)
     tail = f" Done: {done}" if done else ""
     description = without_markdown(task.description[:4000]).strip()
-    return one_line(f"{task.subject}: {description}" if description else task.subject, LENGTH - len(tail)) + tail
+    head = task.subject
+    if description:
+        head += f": {description}"
+    return one_line(head, LENGTH - len(tail)) + tail

@@ -17,7 +17,7 @@ Status = Literal["pending", "in_progress", "in_review", "blocked", "completed", 
 STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("completed", "cancelled")
 ACTIVE: tuple[Status, ...] = ("in_progress", "in_review")
-NO_SUBTASKS: tuple[Status, ...] = (*FINISHED, "in_review")  # in these a task takes no new one
+NO_SUBTASKS: tuple[Status, ...] = (*FINISHED, "in_review")  # a task with one of these takes no new subtask
 TODO_CHECKSUM = r"#[0-9a-f]{8}"  # stands for an item's text in `Task.todo`
 
 FileType = Literal["TO_MODIFY", "REFERENCE", "DEPENDENCY", "CREATE", "OTHER"]
@@ -91,7 +91,7 @@ class Task(Record):
     dependencies: tuple[Id, ...] = ()
     blocks: tuple[Id, ...] = ()
     blockedBy: tuple[Id, ...] = ()  # the dependencies that are still open
-    inherited_blockers: tuple[Id, ...] = ()  # the same, of its ancestors
+    inherited_blockers: tuple[Id, ...] = ()  # the open dependencies of its ancestors
     open_subtasks: int = 0
 
     notes: Annotated[Text, _NULL_IS_EMPTY] = ""
@@ -109,7 +109,7 @@ class Task(Record):
     finished_at: Time | None = None
     past_owners: tuple[str, ...] = ()
     interrupted: bool = False  # half done, and nobody has taken it up again
-    offered: bool = False  # it is interrupted only in that its owner, who is there, has yet to take it up
+    offered: bool = False  # it counts as interrupted only because its live owner has yet to take it up
     stopping: bool = False  # observed work of a stopped agent, whose last call or sub-agent still runs
     snapshot_id: str = ""
     machine: str = ""
@@ -123,7 +123,7 @@ class Task(Record):
     report: Metadata | None = None
     changes: Changes | None = None
     check_results: tuple[CheckResult, ...] = ()
-    named_reviewer: str = ""  # by the person or a coordinator, ahead of time
+    named_reviewer: str = ""  # chosen ahead of time by the person or a coordinator
     reviewer: str = ""  # who is asked, while it is in review
     review_asked_at: Time | None = None
     verdicts: tuple[Verdict, ...] = ()
@@ -138,6 +138,7 @@ class Task(Record):
 
     @property
     def waits_for(self) -> tuple[int, ...]:
+        """Return the ids of the open dependencies of this task and of its ancestors."""
         return tuple(dict.fromkeys(self.blockedBy + self.inherited_blockers))
 
     @property
@@ -151,7 +152,9 @@ class Task(Record):
 
     @property
     def status_in_words(self) -> str:
-        return "stopping" if self.is_stopping else self.status.replace("_", " ")
+        if self.is_stopping:
+            return "stopping"
+        return self.status.replace("_", " ")
 
     @property
     def awaits_merge(self) -> bool:
@@ -159,7 +162,7 @@ class Task(Record):
 
     @property
     def open(self) -> bool:
-        """Whether it still holds up its dependents and its parent. Observed work never does."""
+        """True if the task still holds up its dependents and its parent. An observed task never does."""
         return self.removed_in is None and not self.observed and (self.status not in FINISHED or self.awaits_merge)
 
     @property
@@ -172,31 +175,40 @@ class Task(Record):
 
     @property
     def tokens(self) -> int:
-        return self.report.tokens_input + self.report.tokens_output if self.report else 0
+        """Return the number of tokens that the agent itself reported."""
+        if not self.report:
+            return 0
+        return self.report.tokens_input + self.report.tokens_output
 
     @property
     def unmeasured_tokens(self) -> int:
-        """What was reported beyond what was measured, so that a budget counts nothing twice."""
-        return max(0, self.tokens - (self.effort.tokens.fresh if self.effort and self.effort.tokens else 0))
+        """Return how many more tokens were reported than measured, so that a budget counts nothing twice."""
+        if self.effort and self.effort.tokens:
+            return max(0, self.tokens - self.effort.tokens.fresh)
+        return self.tokens
 
     @property
     def reworks(self) -> int:
+        """Return how often the task was sent back."""
         return sum(not verdict.approved for verdict in self.verdicts)
 
     def seconds(self, now: float) -> float:
-        """How long it has run. Never negative, even if the clock was set back."""
-        return max(0.0, (self.finished_at or now) - self.started_at) if self.started_at else 0.0
+        """Return how long the task has run. Never negative, even if the clock was set back."""
+        if not self.started_at:
+            return 0.0
+        return max(0.0, (self.finished_at or now) - self.started_at)
 
     def file_document(self) -> Document:
         always = self.model_dump(mode="json", include=set(_ALWAYS_IN_FILE))
         return {name: always[name] for name in _ALWAYS_IN_FILE} | self.document()
 
     def line(self) -> str:
-        """The task in a plain-text list."""
+        """Format the task as one line of a plain-text list."""
         mark, notes = _MARKS[self.status], []
-        if self.status == "completed":
-            day = f"{datetime.fromtimestamp(self.finished_at, UTC):%Y-%m-%d}" if self.finished_at else ""
-            notes.append(f"completed {day}".strip())
+        if self.status == "completed" and self.finished_at:
+            notes.append(f"completed {datetime.fromtimestamp(self.finished_at, UTC):%Y-%m-%d}")
+        elif self.status == "completed":
+            notes.append("completed")
         elif self.owner:
             notes.append(f"owner @{one_line(self.owner)}")
         if self.status == "in_review" and self.reviewer:

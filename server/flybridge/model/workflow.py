@@ -55,8 +55,11 @@ class Workflow(Record):
     source: str = ""  # of an imported workflow: the same whenever it is imported
 
     def status_given(self, tally: Tally) -> Status:
+        """Return the workflow's status: by its result if it has one, and otherwise by the tally of its tasks."""
+        if self.result == "failed":
+            return "failed"
         if self.result:
-            return "failed" if self.result == "failed" else "completed"
+            return "completed"
         if tally.total == tally.count("pending"):
             return "pending"
         if tally.finished == tally.total:
