@@ -10,7 +10,7 @@ from flybridge.store.transaction import Transaction
 
 
 def raise_alert(tx: Transaction, kind: AlertKind, about: str, text: str, **fields: Any) -> Alert:
-    """An alert that is open about the same thing is brought up to date instead."""
+    """Open an alert. If an alert of this kind is already open about the same thing, update that one instead."""
     if (alert := tx.last_alert(kind, about)) and alert.open:
         return tx.update(alert, text=text, **fields)
     return tx.put(Alert(id=tx.next_id(Alert), kind=kind, about=about, text=text, time=tx.now).changed(**fields))
@@ -22,13 +22,17 @@ def close(tx: Transaction, kind: AlertKind, about: str) -> None:
 
 
 def close_for_task(tx: Transaction, task: Task, *kinds: AlertKind) -> None:
+    """Close the task's alerts of these kinds, or all of its alerts if no kind is given."""
     for alert in tx.alerts():
         if alert.task_id == task.id and (not kinds or alert.kind in kinds):
             tx.update(alert, open=False)
 
 
 def close_earlier(tx: Transaction, task: Task) -> None:
-    """All about the task but those of this commit. Nobody reviews observed work, so its collision waits to be seen."""
+    """Close the task's alerts, except those that this commit raised or changed.
+
+    A collision alert on an observed task stays open until the person sees it, since nobody reviews such a task.
+    """
     for alert in tx.alerts():
         is_kept = task.observed and alert.kind == "collision"
         if alert.task_id == task.id and not is_kept and (alert.table, alert.id) not in tx.after:
@@ -36,7 +40,9 @@ def close_earlier(tx: Transaction, task: Task) -> None:
 
 
 def budget_hit(tx: Transaction, refusal: BudgetExceededError) -> None:
-    text = f"{'No agent was started' if tx.actor == HUMAN else f'{tx.actor} was refused'}: {refusal.cause}"
+    """Log that a budget refused a call, and alert the person."""
+    outcome = "No agent was started" if tx.actor == HUMAN else f"{tx.actor} was refused"
+    text = f"{outcome}: {refusal.cause}"
     tx.emit("budget.exceeded", text, workflow_id=refusal.workflow_id, budget=refusal.budget, needed=refusal.needed)
     raise_alert(
         tx,

@@ -12,18 +12,24 @@ _WAY_OUT = "The person has been told and can raise it."
 
 
 def in_force(budgets: Budgets, workflow: Workflow | None) -> Budgets:
-    return budgets.model_copy(update=workflow.budgets) if workflow and workflow.budgets else budgets
+    """Return the budgets, with any limits that the person has raised for this workflow."""
+    if workflow and workflow.budgets:
+        return budgets.model_copy(update=workflow.budgets)
+    return budgets
 
 
 def team_limit(budgets: Budgets, name: TeamBudget, workflow: Workflow | None) -> int | None:
-    """What the person has set holds everywhere, and a default only in a collaboration."""
+    """Return the limit of a team budget, or None if it does not apply.
+
+    A limit that the person has set applies everywhere. A default applies only in a workflow in collaboration mode.
+    """
     own = in_force(budgets, workflow)
     holds = name in own.model_fields_set or (workflow is not None and workflow.mode == "collaboration")
     return getattr(own, name) if holds else None
 
 
 def check_spawn(budgets: Budgets, workflow: Workflow | None, *, depth: int, agents: int, children: int) -> None:
-    """The figures are those that would hold with the new agent."""
+    """Raise BudgetExceededError if a team budget forbids a new agent. The figures already include that agent."""
     figures: tuple[tuple[TeamBudget, int, str], ...] = (
         ("depth", depth, "levels of sub-agents"),
         ("agents", agents, "live agents"),
@@ -32,13 +38,15 @@ def check_spawn(budgets: Budgets, workflow: Workflow | None, *, depth: int, agen
     for name, needed, words in figures:
         if (limit := team_limit(budgets, name, workflow)) is not None and needed > limit:
             # A default is raised for its workflow alone: in the settings it would begin to hold everywhere.
-            is_own = workflow and (name in workflow.budgets or name not in budgets.model_fields_set)
+            workflow_id = None
+            if workflow and (name in workflow.budgets or name not in budgets.model_fields_set):
+                workflow_id = workflow.id
             raise BudgetExceededError(
                 f"The {name} budget allows {limit} {words}.",
                 advice=f"Work with the agents there are. {_WAY_OUT}",
                 budget=name,
                 needed=needed,
-                workflow_id=workflow.id if workflow and is_own else None,
+                workflow_id=workflow_id,
             )
 
 

@@ -29,6 +29,7 @@ class Caller:
 
     @classmethod
     def upkeep(cls, store: Store) -> "Caller":
+        """Return the caller for what Flybridge does by itself."""
         return cls(store, FLYBRIDGE)
 
     def commit(self, decide: Callable[[Transaction], T]) -> T:
@@ -50,7 +51,10 @@ class Caller:
 def transactional(
     action: Callable[Concatenate[Transaction, P], T],
 ) -> Callable[Concatenate[Caller | Transaction, P], T]:
-    """Called with a `Caller`, the action is a commit of its own. Called with a transaction, it joins that one."""
+    """Decorate an action that takes a transaction, so that it also accepts a `Caller`.
+
+    Called with a `Caller`, the action is a commit of its own. Called with a transaction, it joins that transaction.
+    """
 
     @wraps(action)
     def run(by: Caller | Transaction, /, *arguments: P.args, **keywords: P.kwargs) -> T:
@@ -62,4 +66,4 @@ def transactional(
 
 
 def no_progress(_: str) -> None:
-    """For callers that have nobody to tell."""
+    """Ignore a progress report. This is the default for callers that have nobody to tell."""

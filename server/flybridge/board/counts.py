@@ -1,4 +1,4 @@
-"""A board in a few figures. A prompt asks for them often, so the core loads only if they may have changed."""
+"""A board in a few figures. A shell prompt asks for them often, so the core loads only if they may have changed."""
 
 import os
 from collections import Counter
@@ -15,17 +15,23 @@ _PATIENCE_SECONDS = 0.5
 
 
 def counts_of(folder: Folder) -> Counter[str]:
-    """Its agents by state, and `boards`, `needs`, `tasks`, `finished` and `unread`. Empty if there is no board."""
+    """Return the number of agents in each state, and the counts `boards`, `needs`, `tasks`, `finished` and `unread`.
+
+    Empty if there is no board.
+    """
     if not os.environ.get(URL_VARIABLE):
         if not (folder.exists() or deletion.had_a_log(folder, None)):
             return Counter()
-        if (kept := kept_counts.recall(folder)) and _goes_by_the_log(folder, kept):
+        if (kept := kept_counts.recall(folder)) and _is_cacheable(folder, kept):
             return kept.counts
     return _count(folder)
 
 
-def _goes_by_the_log(folder: Folder, kept: Kept) -> bool:
-    """Time changes nothing on a board at rest, and on any other a running server commits what it changes."""
+def _is_cacheable(folder: Folder, kept: Kept) -> bool:
+    """True if the cached counts stay valid for as long as the log does not change.
+
+    That holds if the board has no agents or reviews that could time out, or if a server runs and commits each time-out.
+    """
     return kept.at_rest or servers.any_alive(folder.path)
 
 
@@ -39,7 +45,7 @@ def _count(folder: Folder) -> Counter[str]:
     with Store(folder, patience=_PATIENCE_SECONDS) as store:
         if not (store.exists() or store.was_deleted()):
             return Counter()
-        if needs_a_long_rebuild(store.log):  # a prompt cannot wait for that, and any other command does it
+        if needs_a_long_rebuild(store.log):  # too slow for a shell prompt; any other command rebuilds the index
             return Counter(unread=1)
         with suppress(StorageError):  # a board that takes no writes can still be read
             presence.refresh(store)
@@ -49,6 +55,6 @@ def _count(folder: Folder) -> Counter[str]:
         counts.update(boards=1, needs=len(needs(board)), tasks=tally.total, finished=tally.finished)
         counts["unread"] = int(bool(store.log.trouble))
         kept = Kept(counts, at_rest=not (agents or board.tasks("in_review", limit=1)))
-        if not (store.log.machine or store.log.trouble) and _goes_by_the_log(folder, kept):
+        if not (store.log.machine or store.log.trouble) and _is_cacheable(folder, kept):
             kept_counts.keep(folder, stamp, end, kept)
         return counts

@@ -1,4 +1,4 @@
-"""Decisions, the person's answers among them: which still hold, and which bear on a task."""
+"""Recording decisions, including the person's answers, and finding those that still hold and concern a task."""
 
 from collections.abc import Iterable
 
@@ -11,37 +11,54 @@ from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
-_RECENT = 100  # decisions among which those on a like subject are looked for
+_RECENT = 100  # how many of the latest decisions are searched for a similar subject
 _ON_ONE_TASK = 30
 
 
 def record(
     tx: Transaction, task: Task | None, question: str, chosen: str, *, supersedes: int | None = None, **data: object
 ) -> Event:
-    """Deciding a task's question again supersedes the earlier decision, as far as the actor may."""
-    earlier = _same_question(tx, task, question) if supersedes is None else to_supersede(tx, supersedes)
-    if earlier and earlier.actor == HUMAN != tx.actor:
-        if supersedes is not None:
-            raise ForbiddenError(
-                f"Decision {earlier.seq} is the person's. ask_human with supersedes asks them to overturn it."
-            )
-        earlier = None
+    """Log a decision. It supersedes the decision `supersedes`, or else the task's earlier decision on the same
+    question.
+
+    Only the person can supersede a decision of the person's.
+    """
+    earlier = _superseded(tx, task, question, supersedes)
     link = {"supersedes": earlier.seq} if earlier else {}
     summary = f"{one_line(question, 140)} → {chosen}"
     return tx.emit(DECISION, summary, task, workflow_id=None, question=question, chosen=chosen, **data, **link)
 
 
+def _superseded(tx: Transaction, task: Task | None, question: str, supersedes: int | None) -> Event | None:
+    """Return the decision that a new decision supersedes, if any. Raises if an agent names one of the person's."""
+    if supersedes is None:
+        earlier = _same_question(tx, task, question)
+        if earlier and earlier.actor == HUMAN and tx.actor != HUMAN:
+            return None
+        return earlier
+    earlier = to_supersede(tx, supersedes)
+    if earlier.actor == HUMAN and tx.actor != HUMAN:
+        raise ForbiddenError(
+            f"Decision {earlier.seq} is the person's. ask_human with supersedes asks them to overturn it."
+        )
+    return earlier
+
+
 def record_answer(
     tx: Transaction, task: Task | None, asker: str, question: str, answer: str, supersedes: int | None = None
 ) -> Event:
-    """`supersedes` may have been overturned since the question was asked. The answer then overturns its successor."""
+    """Log the person's answer to a question as a decision.
+
+    If the decision `supersedes` has been superseded since the question was asked, the answer supersedes its successor.
+    """
     if supersedes is not None and (earlier := tx.history.event(supersedes)):
-        supersedes = _latest(tx, earlier).seq
+        supersedes = _last_successor(tx, earlier).seq
     details = {"reasoning": f"The person's answer to {asker}.", "options_considered": [], "trade_offs": ""}
     return record(tx, task, question, answer, supersedes=supersedes, category="other", **details)
 
 
 def to_supersede(board: Board, number: int) -> Event:
+    """Return the decision with this number. Raises if there is none, or if it is already superseded."""
     event = board.history.event(number)
     if event is None or event.type != DECISION:
         raise NotFoundError(f"supersedes: there is no decision {number}. query_task and briefings give the ids.")
@@ -51,14 +68,19 @@ def to_supersede(board: Board, number: int) -> Event:
 
 
 def current(board: Board, events: Iterable[Event]) -> list[Event]:
+    """Return the events without the decisions that have been superseded."""
     return [event for event in events if not (event.type == DECISION and board.history.successor(event.seq))]
 
 
 def bearing_on(board: Board, task: Task, most: int) -> list[Event]:
-    """Those that hold, the latest first: on it, its parents and what it builds on; then the person's, and like ones."""
+    """Return up to `most` current decisions that concern the task, the latest first.
+
+    They are the decisions on the task, its ancestors and its dependencies, the person's recent answers, and recent
+    decisions that share keywords with the task.
+    """
     near = dict.fromkeys([task.id, *(one.id for one in board.lineage(task)), *task.dependencies[:20]])
     events = (board.history.events(task_id=one, types=[DECISION], last=_ON_ONE_TASK) for one in near)
-    own = [_latest(board, event) for some in events for event in some]
+    own = [_last_successor(board, event) for some in events for event in some]
     words = set(telling_phrases(f"{task.subject} {task.description}"))
     recent = [event for event in board.history.events(types=[DECISION], last=_RECENT) if not is_gone(board, event)]
     answers = [event for event in recent if event.actor == HUMAN and _shares_workflow(event, task)]
@@ -70,9 +92,9 @@ def bearing_on(board: Board, task: Task, most: int) -> list[Event]:
 
 
 def since(board: Board, task: Task, time: float) -> list[Event]:
-    """What was decided on a task after that time, or has overturned one of its decisions."""
+    """Return the decisions made after `time` that are on the task, or that supersede one of the task's decisions."""
     events = board.history.events(task_id=task.id, types=[DECISION], last=_ON_ONE_TASK)
-    latest = {event.seq: event for event in (_latest(board, one) for one in events)}
+    latest = {event.seq: event for event in (_last_successor(board, one) for one in events)}
     return [event for event in latest.values() if event.time > time]
 
 
@@ -84,22 +106,31 @@ def _shares_workflow(event: Event, task: Task) -> bool:
     return event.task_id is None or event.workflow_id == task.workflow_id
 
 
-def _latest(board: Board, event: Event) -> Event:
-    """What has taken its place, on whichever task."""
+def _last_successor(board: Board, event: Event) -> Event:
+    """Return the decision that has in the end superseded this one, on whichever task, or else this one."""
     for _ in range(_RECENT):  # an export that was edited could hold a loop
-        if not ((successor := board.history.successor(event.seq)) and (later := board.history.event(successor))):
+        successor = board.history.successor(event.seq)
+        if not successor:
+            break
+        later = board.history.event(successor)
+        if not later:
             break
         event = later
     return event
 
 
 def is_gone(board: Board, event: Event) -> bool:
-    task = None if event.task_id is None else board.get(Task, event.task_id)
+    """True if the event belongs to a task that was removed."""
+    if event.task_id is None:
+        return False
+    task = board.get(Task, event.task_id)
     return task is not None and task.removed_in is not None
 
 
 def _same_question(board: Board, task: Task | None, question: str) -> Event | None:
-    events = board.history.events(task_id=task.id, types=[DECISION], last=_ON_ONE_TASK) if task else []
+    if task is None:
+        return None
+    events = board.history.events(task_id=task.id, types=[DECISION], last=_ON_ONE_TASK)
     words = question.casefold().split()
     same = [event for event in events if str(event.data.get("question")).casefold().split() == words]
     return next(reversed(current(board, same)), None)

@@ -40,13 +40,15 @@ def send(
     decides: bool = True,
     seen: Collection[int] | None = None,
 ) -> Message:
-    """A plain message from the person to an agent with an open question answers that question, unless the
-    questions that the person has `seen` are known and it is not among them.
+    """Send a message to an agent, a `#group`, `all` or the person, and return it.
 
-    An answer that `decides` is kept as a decision, and so is a message that `supersedes` one.
+    A plain message from the person to an agent with an open question answers that question. If `seen` is given, only
+    the questions with those ids can be answered in this way.
+
+    An answer is also logged as a decision, unless `decides` is false. So is any message that `supersedes` a decision.
     """
     _check_text(text)
-    address, recipients = _address(tx, to)
+    address, recipients = _resolve_address(tx, to)
     direct = recipients == [address]
     if redirect:
         _guard_redirect(tx, recipients)
@@ -56,7 +58,9 @@ def send(
     kind: Kind = "redirect" if redirect else "message"
     if not redirect and tx.actor == HUMAN and earlier and earlier.kind == "question":
         kind = "answer"
-    task_id = earlier.task_id if earlier else None
+    task_id = thread = None
+    if earlier:
+        task_id, thread = earlier.task_id, earlier.thread or earlier.id
     if task is not None:
         task_id = tx.task(task).id
     elif tx.actor == HUMAN and (named := _first_task_named(tx, text)):
@@ -73,12 +77,13 @@ def send(
         text,
         kind=kind,
         reply_to=reply_to,
-        thread=(earlier.thread or earlier.id) if earlier else None,
+        thread=thread,
         task_id=task_id,
         workflow_id=workflow.id if workflow else None,
     )
     if supersedes is not None or (kind == "answer" and decides):
-        _keep_as_decision(tx, message, earlier if kind == "answer" else None, supersedes)
+        question = earlier if kind == "answer" else None
+        _keep_as_decision(tx, message, question, supersedes)
     if earlier and tx.actor in earlier.receipts:
         acknowledge(tx, [earlier.id])
     if tx.actor == HUMAN and direct and kind != "answer":
@@ -98,13 +103,16 @@ def _keep_as_decision(tx: Transaction, answer: Message, question: Message | None
 
 
 def _first_task_named(board: Board, text: str) -> Task | None:
-    """A number that is no task may be an issue's or a colour, and is only text."""
+    """Return the first task that the text mentions as `#7`. A number that is no task, such as a colour, is ignored."""
     tasks = (board.get(Task, int(number)) for number in re.findall(r"(?<!\S)#([0-9]{1,15})\b", text))
     return next((task for task in tasks if task and task.removed_in is None), None)
 
 
 def _tell_parent(tx: Transaction, agent: Agent, kind: Kind) -> None:
-    """A host's parent agent would otherwise take the change of course for its sub-agent's mistake."""
+    """Tell a sub-agent's parent that the person wrote to the sub-agent.
+
+    The parent would otherwise take the change of course for the sub-agent's mistake.
+    """
     if agent.host_id and agent.parent and agent.presence != "ended":
         text = f"The project's owner sent your sub-agent {agent.name} a {kind}, which may change its result."
         notify(tx, agent.parent, text)
@@ -118,11 +126,18 @@ def ask(
     task: TaskReference | None = None,
     supersedes: int | None = None,
 ) -> Message:
-    """Asking the same again, as an agent does when its wait ends, is one question until the answer has been read."""
+    """Put a question to the person, and return its message.
+
+    An agent asks again when its wait times out. Until it has read the answer, the same question returns the same
+    message.
+    """
     _check_text(question)
     question = masked(question)  # as an earlier one was stored
-    about = [tx.task(task)] if task is not None else tx.tasks("in_progress", owner=tx.actor, limit=1)
-    task_id = about[0].id if about else None
+    task_id = None
+    if task is not None:
+        task_id = tx.task(task).id
+    elif running := tx.tasks("in_progress", owner=tx.actor, limit=1):
+        task_id = running[0].id
     just_answered = [
         tx.message(mail.reply_to) for mail in tx.inbox(tx.actor) if mail.kind == "answer" and mail.reply_to
     ]
@@ -160,7 +175,11 @@ def acknowledge(tx: Transaction, message_ids: Sequence[int]) -> None:
 def deliver(
     caller: Caller, channel: Channel, wanted: Callable[[Message], bool] = lambda _: True, *, beside: str = ""
 ) -> list[Message]:
-    """Take the caller's waiting mail, as much as fits one reply `beside` another text. None is handed out twice."""
+    """Return the caller's queued messages that are `wanted`, and mark them as delivered, so that none is returned
+    twice.
+
+    Only as many are taken as fit into one reply together with the text `beside`.
+    """
     board = caller.store.read()
     if not (board.unread(caller.name) and any(map(wanted, board.inbox(caller.name)))):
         return []
@@ -174,7 +193,7 @@ def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool
     batch: list[Message] = []
     room = _BATCH_CHARACTERS - taken
     waiting = [message for message in tx.inbox(tx.actor) if wanted(message)]
-    for message in sorted(waiting, key=lambda message: message.sender != HUMAN):  # the person's never waits for room
+    for message in sorted(waiting, key=lambda message: message.sender != HUMAN):  # the person's messages go first
         room -= len(render([message])) + _ENVELOPE_CHARACTERS
         if (batch or taken) and room < 0:
             break
@@ -184,12 +203,18 @@ def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool
 
 @cache
 def mail_is_withheld(board: Path) -> bool:
-    """A log that git tracks may have come with a clone, and a cloned repository must not speak as the person."""
+    """True if git tracks the board's log, in which case agents get no messages.
+
+    Such a log may have come with a clone, and a cloned repository must not speak as the person.
+    """
     return is_tracked(board / stored_paths.LOG)
 
 
 def board_for_agents(store: Store) -> Board:
-    """Return the board as agents may read it. Decisions speak as the person too, so they are withheld with mail."""
+    """Return the board as agents may read it.
+
+    Decisions can speak as the person too, so they are hidden whenever messages are withheld.
+    """
     board = store.read()
     board.history = History(board.index, lambda: mail_is_withheld(store.folder.path))
     return board
@@ -205,8 +230,8 @@ def _check_text(text: str) -> None:
         )
 
 
-def _address(tx: Transaction, to: str) -> tuple[str, list[str]]:
-    """The address in its usual spelling, and who is behind it."""
+def _resolve_address(tx: Transaction, to: str) -> tuple[str, list[str]]:
+    """Return the address in its standard spelling, and the names of its recipients."""
     if fold(to) == HUMAN and tx.actor != HUMAN:
         return HUMAN, [HUMAN]
     if fold(to) == FLYBRIDGE:

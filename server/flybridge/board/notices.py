@@ -17,8 +17,14 @@ _RECEIPT_EVENTS: dict[Delivery, EventType] = {
 
 
 def post(tx: Transaction, sender: str, to: str, recipients: Sequence[str], text: str, **fields: Any) -> Message:
-    ended = {name for name in recipients if (agent := tx.get(Agent, name)) and agent.presence == "ended"}
-    receipts = {name: Receipt(state="undeliverable" if name in ended else "queued") for name in recipients}
+    """Store a message with a receipt for each recipient, and log it. The caller checks that it may be sent."""
+    receipts = {}
+    for name in recipients:
+        agent = tx.get(Agent, name)
+        if agent and agent.presence == "ended":
+            receipts[name] = Receipt(state="undeliverable")
+        else:
+            receipts[name] = Receipt(state="queued")
     message = Message(id=tx.next_id(Message), sender=sender, to=to, text=text, time=tx.now, receipts=receipts)
     message = tx.put(message.changed(**fields))
     task = None if message.task_id is None else tx.get(Task, message.task_id)
@@ -45,15 +51,22 @@ def notify(
     review_request: bool = False,
     is_work: bool = False,
 ) -> None:
-    """Tell an agent what someone else did. Work that the person gives wakes it, as their message does."""
+    """Send an agent a notice from Flybridge, unless the agent has ended or is itself the actor.
+
+    With `is_work`, a notice that the person caused wakes the agent, as the person's own message does.
+    """
     agent = tx.find_agent(name) if name else None
     if agent and (even_the_actor or agent.name != tx.actor) and agent.presence != "ended":
         marks = {"review_request": review_request, "wakes": is_work and tx.actor == HUMAN}
-        post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task.id if task else None, **marks)
+        task_id = task.id if task else None
+        post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task_id, **marks)
 
 
 def tell_the_person(tx: Transaction, text: str, task: Task) -> None:
-    """It stays in their queue until they dismiss it. It is sent as the actor's, so that it can be answered."""
+    """Put a notice into the person's queue, where it stays until it is dismissed.
+
+    Its sender is the actor, so that the person can reply.
+    """
     post(tx, tx.actor, HUMAN, [HUMAN], text, kind="notice", task_id=task.id)
 
 
@@ -63,7 +76,9 @@ def set_receipt(
     old = message.receipts[name]
     if old.state == state:
         return message
-    time = old.time or (None if state == "undeliverable" else tx.now)
+    time = old.time or None
+    if time is None and state != "undeliverable":
+        time = tx.now
     receipt = Receipt(state=state, channel=channel or old.channel, time=time)
     tx.emit(
         _RECEIPT_EVENTS[state],
@@ -76,19 +91,27 @@ def set_receipt(
 
 
 def withdraw_review_request(tx: Transaction, task: Task) -> None:
-    """A request that was not read in time would send its reviewer after a verdict that is no longer wanted."""
-    for message in tx.inbox(task.reviewer) if task.reviewer else ():
+    """Withdraw the task's review request if it is still unread, so that the reviewer does no needless review."""
+    if not task.reviewer:
+        return
+    for message in tx.inbox(task.reviewer):
         if message.review_request and message.task_id == task.id:
             set_receipt(tx, message, task.reviewer, "undeliverable")
 
 
 def coordinator_of(tx: Transaction, task: Task) -> str:
-    """Only a collaboration has one: its workflow's starter, or outside workflows a creator with that role."""
+    """Return the name of the task's coordinator, or "" if it has none.
+
+    In a workflow in collaboration mode, that is the agent that started the workflow. Outside workflows, it is the
+    task's creator, if that agent has the coordinator role.
+    """
     if task.workflow_id is not None:
         workflow = tx.workflow(task.workflow_id)
         return workflow.coordinator if workflow.mode == "collaboration" else ""
     creator = tx.find_agent(task.created_by)
-    return creator.name if creator and creator.role == "coordinator" else ""
+    if creator and creator.role == "coordinator":
+        return creator.name
+    return ""
 
 
 def notify_coordinator(tx: Transaction, task: Task, text: str) -> None:

@@ -40,15 +40,16 @@ class Overview(Value):
 
 
 def agent_row(board: Board, agent: Agent) -> AgentRow:
-    running = board.running(agent.name)
-    task = max(running, key=lambda task: task.started_at or 0).id if running else None
+    task_id = None
+    if running := board.running(agent.name):
+        task_id = max(running, key=lambda task: task.started_at or 0).id
     return AgentRow(
         name=agent.name,
         parent=agent.parent,
         role=agent.role,
         state=agent.state,
         phase=agent.phase,
-        task=task,
+        task=task_id,
         host_id=agent.host_id or None,
         machine=agent.machine,
     )

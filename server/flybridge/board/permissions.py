@@ -1,4 +1,4 @@
-"""Holding agents to their permissions."""
+"""Enforcing agents' permissions."""
 
 from flybridge.model.agent import Agent, Permission, allows, lesser
 from flybridge.model.errors import ForbiddenError
@@ -10,7 +10,10 @@ class PermissionDeniedError(ForbiddenError):
 
 
 def require(agent: Agent | None, needed: Permission, what: str) -> None:
-    """The person and Python programs are no agents, and may do everything."""
+    """Raise PermissionDeniedError if the agent lacks the permission that the action `what` needs.
+
+    `agent` is None for the person and for Python programs, which may do everything.
+    """
     if agent and not allows(agent.permission, needed):
         raise PermissionDeniedError(
             f"{what} needs the {needed} permission, and {agent.name} has {agent.permission}. "
@@ -19,6 +22,6 @@ def require(agent: Agent | None, needed: Permission, what: str) -> None:
 
 
 def cap_permissions(tx: Transaction, parent: Agent) -> None:
-    """No descendant keeps more than its parent has."""
+    """Lower the permission of each descendant of `parent` to at most that of its own parent."""
     for child in tx.children(parent.name):
         cap_permissions(tx, tx.update(child, permission=lesser(child.permission, parent.permission)))

@@ -13,23 +13,27 @@ from flybridge.store.user import known_boards
 
 
 class Project(NamedTuple):
-    name: str  # that of its folder, and more where two are alike
+    name: str  # its folder's name, with parent folders if another project has the same
     folder: Folder
     missing: str  # why its board is not there
 
 
 class Projects:
-    """Reads the register again only when that has changed."""
+    """The list of this machine's projects. It reads the file of known boards again only when that has changed."""
 
     def __init__(self, here: Folder | None = None) -> None:
-        """`here` is listed even if no process has noted it."""
-        self._here = [known_boards.Noted(here, _id_of(here))] if here else []
+        """Make a list that includes the board `here`, even if that is not among the known boards."""
+        self._here: list[known_boards.Noted] = []
+        if here:
+            self._here.append(known_boards.Noted(here, _id_of(here)))
         self._stamp: int | None = None
         self._noted: list[known_boards.Noted] = []
         self._reasons: dict[Path, str] = {}
 
     def read(self) -> list[Project]:
-        """By name. A board that was moved, and opened in its new place, is listed only there."""
+        """Return the projects, sorted by name. A board that was moved, and opened in its new place, is listed only
+        there.
+        """
         if (stamp := known_boards.stamp()) != self._stamp:
             self._stamp, self._noted = stamp, known_boards.noted()
         known = [*self._noted, *self._here]
@@ -45,7 +49,7 @@ class Projects:
 
 
 def forget(projects: Iterable[Project]) -> None:
-    """Only their place in the list. Their backups stay."""
+    """Remove the projects from the list of known boards. Their backups stay."""
     for project in projects:
         known_boards.forget(project.folder)
 
@@ -67,13 +71,17 @@ def _is_there(folder: Folder) -> bool:
 def _why_missing(folder: Folder) -> str:
     if not folder.root.is_dir():
         return "The project was moved or deleted. Run `flybridge status` where it is now."
-    remedy = " `flybridge restore` there brings it back." if backups_of(folder) else ""
-    return f"Its board was deleted.{remedy}"
+    if backups_of(folder):
+        return "Its board was deleted. `flybridge restore` there brings it back."
+    return "Its board was deleted."
 
 
 def _names(folders: Iterable[Folder]) -> dict[Path, str]:
-    """The fewest last parts of each path that tell it from the others."""
-    paths = {one.path: (one.top if one.is_the_projects_own else one.path).parts for one in folders}
+    """Return a name for each board, by its path: the fewest last parts of its project's path that make it unique."""
+    paths = {}
+    for folder in folders:
+        named_after = folder.top if folder.is_the_projects_own else folder.path
+        paths[folder.path] = named_after.parts
     names: dict[Path, str] = {}
     for length in range(1, max(map(len, paths.values()), default=0) + 1):
         counts = Counter(parts[-length:] for parts in paths.values())

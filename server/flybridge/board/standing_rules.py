@@ -1,4 +1,4 @@
-"""Standing rules: the person makes them, and each agent is told of each once for every context that it has."""
+"""Standing rules, which the person makes. Each agent is told each rule once, and again after it loses its context."""
 
 from contextlib import suppress
 
@@ -16,7 +16,7 @@ from flybridge.store.transaction import Transaction
 
 @transactional
 def add(tx: Transaction, text: str) -> Rule:
-    _insist_on_the_person(tx)
+    _require_the_person(tx)
     text, standing = inert(text).strip(), tx.rules()
     if not text:
         raise InvalidError("The rule is empty. Write what every agent should keep to.")
@@ -39,29 +39,34 @@ def add(tx: Transaction, text: str) -> Rule:
 
 @transactional
 def remove(tx: Transaction, number: int) -> Rule:
-    _insist_on_the_person(tx)
+    _require_the_person(tx)
     if not (rule := next((rule for rule in tx.rules() if rule.id == number), None)):
-        known = listing(str(rule.id) for rule in tx.rules())
-        raise NotFoundError(f"There is no rule {number}. " + (f"The rules are {known}." if known else "None stands."))
+        if known := listing(str(rule.id) for rule in tx.rules()):
+            raise NotFoundError(f"There is no rule {number}. The rules are {known}.")
+        raise NotFoundError(f"There is no rule {number}. None stands.")
     tx.emit("rule.removed", f"removed rule {rule.id}: {rule.text}", rule_id=rule.id)
     return tx.update(rule, removed=True)
 
 
 def yet_to_hear(board: Board, rule: Rule) -> list[str]:
+    """Return the names of the live agents that have not been told this rule."""
     return [agent.name for agent in board.agents() if agent.live and rule.id not in agent.rules_told]
 
 
 def news(caller: Caller) -> str:
-    """What the caller has not been told of the rules. After it has lost its context, that is all, and its task."""
+    """Return the text of the new and removed rules that the caller has not been told, and record it as told.
+
+    An agent that has lost its context gets all rules again, with a reminder of its task.
+    """
     board = caller.store.read()
     agent = board.get(Agent, caller.name)
     if not (agent and board.has_news_for(agent)) or messages.mail_is_withheld(caller.store.folder.path):
         return ""
-    return _news(caller)
+    return _take_news(caller)
 
 
 def for_briefing(caller: Caller) -> list[str]:
-    """All of them, which the caller then counts as told."""
+    """Return the text of every standing rule, and record that the caller has been told them."""
     board = caller.store.read()
     if not (standing := board.rules()) or messages.mail_is_withheld(caller.store.folder.path):
         return []
@@ -78,16 +83,17 @@ def _count_as_told(tx: Transaction, ids: list[int]) -> None:
 
 
 @transactional
-def _news(tx: Transaction) -> str:
+def _take_news(tx: Transaction) -> str:
     agent, standing = tx.agent(tx.actor), tx.rules()
-    known = () if agent.lost_context else agent.rules_told
+
     lifted = [rule for number in agent.rules_told if (rule := tx.get(Rule, number)) and rule.removed]
     tx.update(agent, rules_told=tuple(rule.id for rule in standing), lost_context=False)
-    told = render([rule for rule in standing if rule.id not in known], lifted)
-    return "\n".join(filter(None, [_own_task(tx, agent) if agent.lost_context else "", told]))
+    if agent.lost_context:
+        return "\n".join(filter(None, [_task_reminder(tx, agent), render(standing, lifted)]))
+    return render([rule for rule in standing if rule.id not in agent.rules_told], lifted)
 
 
-def _own_task(board: Board, agent: Agent) -> str:
+def _task_reminder(board: Board, agent: Agent) -> str:
     if not (task := waits.task_of(board, agent.name)):
         return ""
     if task.observed:
@@ -97,6 +103,6 @@ def _own_task(board: Board, agent: Agent) -> str:
     return f"[Flybridge] This agent's task is #{task.id}, {text}.{place} execute_task with that id gives its briefing."
 
 
-def _insist_on_the_person(tx: Transaction) -> None:
+def _require_the_person(tx: Transaction) -> None:
     if tx.actor != HUMAN:
         raise ForbiddenError("Only the person makes and removes rules. Propose one with ask_human.")

@@ -1,4 +1,4 @@
-"""What agents do in their hosts, which changes without a commit."""
+"""Agents' latest tool calls, which are kept in activity files and change without a commit."""
 
 import time
 from collections.abc import Iterable
@@ -14,12 +14,12 @@ def last_call(store: Store, name: str) -> ToolCall | None:
 
 
 def note_errand(store: Store, name: str, what: str) -> None:
-    """Shows as the agent's call: what Flybridge does for it between two turns."""
+    """Record what Flybridge does for an agent between two turns, so that it is shown as the agent's latest call."""
     with suppress(OSError):
         activity.record_call(str(store.folder.path), name, time.time(), what)
 
 
 def stamp(store: Store, names: Iterable[str]) -> object:
-    """Differs from an earlier one once any of these agents has acted. No file is opened."""
+    """Return a value that changes whenever any of these agents acts. No file is opened."""
     board = str(store.folder.path)
     return [activity.last_seen(board, name) for name in names]

@@ -1,4 +1,4 @@
-"""The person's controls: pause, resume and stop. A message or a redirect is mail."""
+"""The person's controls over agents: pause, resume and stop. Messages and redirects are in `board/messages.py`."""
 
 from contextlib import suppress
 
@@ -29,10 +29,10 @@ _EVENTS: dict[Control | None, EventType] = {"paused": "agent.paused", "stopped":
 
 @transactional
 def pause(tx: Transaction, who: str) -> list[Agent]:
-    """Pause an agent, or all. A pause of all also holds every run, present or later."""
+    """Pause one agent, or all agents. While all are paused, no task is started or merged either."""
     if fold(who) != EVERYONE:
-        return [_control(tx, agent, "paused") for agent in _targets(tx, who)]
-    paused = [_control(tx, agent, "paused") for agent in _targets(tx, who) if agent.control != "stopped"]
+        return [_set_control(tx, agent, "paused") for agent in _targets(tx, who)]
+    paused = [_set_control(tx, agent, "paused") for agent in _targets(tx, who) if agent.control != "stopped"]
     if not tx.all_paused():
         event = tx.emit("agent.paused", "paused all, so no task is started or merged", agent=EVERYONE)
         tx.put(Mark(name=ALL_PAUSED, seq=event.seq))
@@ -42,18 +42,18 @@ def pause(tx: Transaction, who: str) -> list[Agent]:
 @transactional
 def resume(tx: Transaction, who: str) -> list[Agent]:
     if fold(who) == EVERYONE:
-        _let_runs_go_on(tx)
-    return [_control(tx, agent, None) for agent in _targets(tx, who) if agent.control]
+        _lift_pause_of_all(tx)
+    return [_set_control(tx, agent, None) for agent in _targets(tx, who) if agent.control]
 
 
 @transactional
 def resume_paused(tx: Transaction) -> list[Agent]:
     """Lift every pause. Unlike resuming all, it lifts no stop."""
-    _let_runs_go_on(tx)
-    return [_control(tx, agent, None) for agent in tx.agents() if agent.control == "paused"]
+    _lift_pause_of_all(tx)
+    return [_set_control(tx, agent, None) for agent in tx.agents() if agent.control == "paused"]
 
 
-def _let_runs_go_on(tx: Transaction) -> None:
+def _lift_pause_of_all(tx: Transaction) -> None:
     if tx.all_paused():
         tx.emit("agent.resumed", "resumed all", agent=EVERYONE)
         tx.put(Mark(name=ALL_PAUSED))
@@ -63,7 +63,7 @@ def _let_runs_go_on(tx: Transaction) -> None:
 @transactional
 def stop(tx: Transaction, who: str) -> list[Agent]:
 
-    stopped = [_control(tx, agent, "stopped") for agent in _targets(tx, who)]
+    stopped = [_set_control(tx, agent, "stopped") for agent in _targets(tx, who)]
     for agent in stopped:
         for task in tx.tasks("in_progress", owner=agent.name):
             set_aside(tx, task, "pending", f"{agent.name} was stopped")
@@ -72,7 +72,7 @@ def stop(tx: Transaction, who: str) -> list[Agent]:
 
 
 def note_told(caller: Caller, agent: Agent) -> None:
-    """The agent is hearing of its pause or stop. One that never does is not told of the end either."""
+    """Record that the agent is being told of its pause or stop. Only then is it told when that is lifted."""
     if agent.control and agent.told_of != agent.control:
         with suppress(StorageError):  # a control holds on a board that takes no writes
             _note_told(caller, agent.name, agent.control)
@@ -86,7 +86,10 @@ def _note_told(tx: Transaction, name: str, control: Control) -> None:
 
 
 def when_reached(agent: Agent, *, wakes: bool = False) -> str:
-    """When a message or a control gets to an agent that has not ended. The person's direct message `wakes`."""
+    """Return a phrase that says when a message or a control will reach an agent that has not ended.
+
+    Pass `wakes` for a direct message from the person, which can wake an idle agent.
+    """
     if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
         return "at once: it is woken"
     if wakes and (agent.wakeable or agent.started) and agent.presence == "idle" and agent.control == "paused":
@@ -96,10 +99,14 @@ def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     if not agent.hooks:
         return "at its next Flybridge call"
     if agent.presence == "idle":
-        return "when it is next prompted in its host" + (": it cannot be woken" if wakes else "")
+        if wakes:
+            return "when it is next prompted in its host: it cannot be woken"
+        return "when it is next prompted in its host"
     if any(not wait.outlasts_call for wait in agent.waits):
         return "once its prompt is answered"
-    return "when its call returns" if agent.turn == "long_call" else "at its next step"
+    if agent.turn == "long_call":
+        return "when its call returns"
+    return "at its next step"
 
 
 def _targets(tx: Transaction, who: str) -> list[Agent]:
@@ -111,23 +118,32 @@ def _targets(tx: Transaction, who: str) -> list[Agent]:
     return [agent]
 
 
-def _control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
+def _set_control(tx: Transaction, agent: Agent, control: Control | None) -> Agent:
     if agent.control == control:
         return agent
     tx.emit(_EVENTS[control], f"{control or 'resumed'} {agent.name}", agent=agent.name)
-    agent = tx.update(agent, control=control, prompt_since_stop="", seen_at=tx.now)  # a pause is no silence
-    return _take_back_lifted(tx, agent) if control else _tell_lifted(tx, agent)
+    # Time spent paused must not count towards going stale.
+    agent = tx.update(agent, control=control, prompt_since_stop="", seen_at=tx.now)
+    if control:
+        return _withdraw_lifted_notice(tx, agent)
+    return _tell_lifted(tx, agent)
 
 
 def _tell_lifted(tx: Transaction, agent: Agent) -> Agent:
-    """An agent that a pause turned away may have ended its turn with its task half done, so that notice wakes it."""
+    """Tell the agent that its pause or stop is lifted, if it was told of that pause or stop.
+
+    A paused agent may have ended its turn with its task half done, so the notice about a pause wakes it.
+    """
     if agent.told_of:
         notify(tx, agent.name, _LIFTED[agent.told_of], even_the_actor=True, is_work=agent.told_of == "paused")
     return tx.update(agent, told_of=None)
 
 
-def _take_back_lifted(tx: Transaction, agent: Agent) -> Agent:
-    """An unread notice that its tools work again is no longer true, and the agent still believes what it last heard."""
+def _withdraw_lifted_notice(tx: Transaction, agent: Agent) -> Agent:
+    """Withdraw any unread notice that the agent's tools work again, since it is paused or stopped anew.
+
+    The agent still believes in the earlier pause or stop, so `told_of` is set back to that.
+    """
     controls = {text: control for control, text in _LIFTED.items()}
     for message in tx.inbox(agent.name):
         if message.sender == FLYBRIDGE and message.text in controls:

@@ -1,4 +1,4 @@
-"""Giving an agent another name or parent, and with it everything that it has under the old one."""
+"""Renaming an agent, or moving it under another parent."""
 
 from flybridge.board import alerts
 from flybridge.board.permissions import cap_permissions
@@ -8,7 +8,10 @@ from flybridge.store.transaction import Transaction
 
 
 def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
-    """If an agent of that name is on record, this one succeeds it: its role, its mail and its claims."""
+    """Rename an agent, and update the tasks, workflows, messages and children that refer to it.
+
+    If an agent with the new name is on record, this agent replaces it and inherits its role, messages and claims.
+    """
     old, before = agent.name, tx.get(Agent, name)
     renamed = agent.changed(name=name, named=named, aliases=(*agent.aliases, old))
     if before:
@@ -44,7 +47,7 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
 
 
 def free_earlier_name(tx: Transaction, name: str) -> None:
-    """Make the agents that were once called so forget it, so that a new agent can have the name alone."""
+    """Remove a name from every agent's earlier names, so that it can refer to a new agent alone."""
     while (former := tx.find_agent(name)) and fold(name) not in (fold(former.name), fold(former.host_id)):
         tx.update(former, aliases=tuple(alias for alias in former.aliases if fold(alias) != fold(name)))
 

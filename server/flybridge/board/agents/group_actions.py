@@ -13,14 +13,14 @@ from flybridge.store.transaction import Transaction
 
 class Reached(NamedTuple):
     agents: list[Agent]  # as they are afterwards
-    refused: dict[str, str]  # why, by name
+    refused: dict[str, str]  # the reason for each refusal, by the agent's name
 
 
 @transactional
 def send(
     tx: Transaction, names: Sequence[str], text: str, *, redirect: bool = False, seen: Collection[int] | None = None
 ) -> Reached:
-    """Each gets a message of its own, which it can answer and which has its own receipt."""
+    """Send each agent its own copy of a message, so that each can answer it and has its own receipt."""
 
     def send_to(agent: Agent) -> None:
         if agent.presence == "ended":
@@ -55,7 +55,7 @@ def stop(tx: Transaction, names: Sequence[str]) -> Reached:
 
 
 def _each(tx: Transaction, names: Sequence[str], action: Callable[[Agent], object]) -> Reached:
-    """`action` must refuse before it changes anything."""
+    """Apply `action` to each named agent, and collect the refusals. `action` must refuse before it changes anything."""
     reached = Reached([], {})
     for name in names:
         try:

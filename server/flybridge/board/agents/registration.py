@@ -28,7 +28,7 @@ class HostIdentity(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """None means "leave as it is"."""
+    """The changes that an agent asks for when it registers. None means "leave as it is"."""
 
     role: Role | None = None
     groups: Sequence[str] | None = None
@@ -37,6 +37,7 @@ class Profile(NamedTuple):
 
 
 def free_name(board: Board, stem: str, reusable: Callable[[Agent], bool] = lambda _: False) -> str:
+    """Return the first of `stem`, `stem-2`, `stem-3` and so on that no agent has, or whose holder is `reusable`."""
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if (holder := board.find_agent(name)) is None or reusable(holder))
 
@@ -44,8 +45,9 @@ def free_name(board: Board, stem: str, reusable: Callable[[Agent], bool] = lambd
 def owner_of_this_shell(store: Store) -> str | None:
     """Return the name of the started agent in whose shell this process runs, if there is one."""
     token = os.environ.get(TOKEN_VARIABLE)
-    agent = started_with(store.read(), token) if token else None
-    return agent.name if agent else None
+    if token and (agent := started_with(store.read(), token)):
+        return agent.name
+    return None
 
 
 def started_with(board: Board, token: str) -> Agent | None:
@@ -54,47 +56,66 @@ def started_with(board: Board, token: str) -> Agent | None:
 
 
 def is_under(board: Board, name: str, head: str) -> bool:
-    """Whether an agent is `head` or one of its descendants."""
+    """True if the named agent is `head` or one of its descendants."""
     return name == head or any(ancestor.name == head for ancestor in board.ancestors(name))
 
 
 def _join(tx: Transaction, name: str, parent: Agent | None, **fields: Any) -> Agent:
+    permission: Permission
+    if parent:
+        parent_name, permission = parent.name, lesser(parent.permission, "write")
+        summary = f"{name} joined under {parent.name}"
+    else:
+        parent_name, permission = None, "destructive"
+        summary = f"{name} joined"
     agent = Agent(
         name=name,
-        parent=parent.name if parent else None,
-        permission=lesser(parent.permission, "write") if parent else "destructive",
+        parent=parent_name,
+        permission=permission,
         machine=tx.machine,
         created_at=tx.now,
         seen_at=tx.now,
         presence="idle",
     ).changed(**fields)
-    where = f" under {parent.name}" if parent else ""
-    tx.emit("agent.joined", f"{name} joined{where}", agent=name, parent=agent.parent)
+    tx.emit("agent.joined", summary, agent=name, parent=agent.parent)
     return tx.put(agent)
 
 
 @transactional
 def arrive(tx: Transaction, name: str, *, parent: str | None = None, server: str = "") -> Agent:
-    """An agent calls under a name. A new one registers, within the budgets; a stale or ended one is back."""
+    """Return the agent that calls under this name.
+
+    A new name is registered, if the budgets allow it. A stale or ended agent becomes live again.
+    """
     if agent := tx.find_meant(name):
         return presence.welcome_back(tx, agent, server)
     name = checked_name(name)
-    above = tx.agent(parent) if parent else None
-    budgets.check_spawn(tx, above.name if above else None)
+    if not parent:
+        budgets.check_spawn(tx, None)
+        return _join(tx, name, None, server=server)
+    above = tx.agent(parent)
+    budgets.check_spawn(tx, above.name)
     return _join(tx, name, above, server=server)
 
 
 @transactional
 def arrive_unnamed(tx: Transaction, stem: str, server: str = "") -> Agent:
-    """A connection that gives no name. It succeeds the last such one that is gone, and so gets its mail."""
+    """Return the agent for a connection that gives no name, under a name made from `stem`.
+
+    It takes the place of an earlier unnamed agent that is gone, and so gets that agent's messages.
+    """
     name = free_name(tx, stem, lambda holder: not holder.named and not holder.host_id and not (server and holder.live))
-    agent = tx.find_agent(name)
-    return presence.welcome_back(tx, agent, server) if agent else _join(tx, name, None, server=server, named=False)
+    if agent := tx.find_agent(name):
+        return presence.welcome_back(tx, agent, server)
+    return _join(tx, name, None, server=server, named=False)
 
 
 @transactional
 def arrive_from_host(tx: Transaction, /, identity: HostIdentity, server: str = "", **fields: Any) -> Agent:
-    """An agent that its host has already started, so no budget can refuse it."""
+    """Return the agent with this id in its host, registering it and its parent if they are new.
+
+    The host has already started the agent, so no budget can refuse it.
+    """
     if agent := tx.find_agent(identity.id):
         return tx.update(presence.welcome_back(tx, agent, server), **fields)
     parent = None
@@ -109,9 +130,10 @@ def arrive_from_host(tx: Transaction, /, identity: HostIdentity, server: str = "
 
 @transactional
 def take_name(tx: Transaction, current: str, wanted: str) -> Agent:
-    """An agent with a made-up name picks its own.
+    """Rename an agent that has a made-up name to the name that it asks for, and return the agent.
 
-    It keeps the made-up one while another agent lives under that name, or was started under it and can be resumed.
+    It keeps the made-up name while another agent is live under the wanted name, or was started under that name and can
+    be resumed.
     """
     agent, holder = tx.agent(current), tx.find_agent(wanted)
     if agent.named:
@@ -121,7 +143,9 @@ def take_name(tx: Transaction, current: str, wanted: str) -> Agent:
     if holder.name == agent.name or holder.run or holder in tx.ancestors(agent.name):
         return agent
     expected = holder.parent is not None and not holder.host_id and not holder.server  # registered ahead by its parent
-    return agent_names.rename(tx, agent, holder.name, named=True) if expected or not holder.live else agent
+    if expected or not holder.live:
+        return agent_names.rename(tx, agent, holder.name, named=True)
+    return agent
 
 
 @transactional
@@ -139,7 +163,7 @@ def register(tx: Transaction, name: str, profile: Profile, parent: str | None = 
     if parent and above.name not in (agent.parent, agent.name):
         place = f"a child of {agent.parent}" if agent.parent else "top-level"
         raise ConflictError(f"{agent.name} is {place}, and stays so. Leave parent out.")
-    return _apply(tx, agent, profile)
+    return _apply_profile(tx, agent, profile)
 
 
 def _spawn(tx: Transaction, name: str, parent: Agent) -> Agent:
@@ -149,7 +173,7 @@ def _spawn(tx: Transaction, name: str, parent: Agent) -> Agent:
 
 
 def _spawn_again(tx: Transaction, agent: Agent, parent: Agent) -> Agent:
-    """The name of an agent that is gone may be used again, under whoever starts it this time."""
+    """Register an agent that is stale or ended again, under the parent that starts it this time."""
     _guard_descendant(tx, parent)
     budgets.check_spawn(tx, parent.name)
     if not is_under(tx, parent.name, agent.name):
@@ -166,7 +190,7 @@ def _guard_descendant(tx: Transaction, agent: Agent) -> None:
         )
 
 
-def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
+def _apply_profile(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
     check_role(tx.settings.budgets, profile.role)
     fields: dict[str, Any] = {"role": profile.role or agent.role}
     if profile.groups is not None:
@@ -174,20 +198,24 @@ def _apply(tx: Transaction, agent: Agent, profile: Profile) -> Agent:
     if profile.permission:
         _guard_permission(tx, agent, profile.permission)
         fields["permission"] = profile.permission
-    if profile.state in ("working", "idle"):
-        fields["presence"] = "active" if profile.state == "working" else "idle"
+    if profile.state == "working":
+        fields["presence"] = "active"
+    elif profile.state == "idle":
+        fields["presence"] = "idle"
     updated = tx.update(agent, **fields)
     if updated != agent:
         cap_permissions(tx, updated)
         summary = f"{agent.name}: {updated.role or 'no role'}, {updated.permission} permission, {updated.state}"
         tx.emit("agent.updated", summary, agent=agent.name)
-    if profile.state == "ended" and not agent.started:  # that one ends with its task
+    if profile.state == "ended" and not agent.started:  # a started agent ends with its task
         return presence.end(tx, agent.name)
     return updated
 
 
 def _guard_permission(tx: Transaction, agent: Agent, wanted: Permission) -> None:
-    ceiling = agent if agent.name == tx.actor or agent.parent is None else tx.agent(agent.parent)
+    ceiling = agent
+    if agent.name != tx.actor and agent.parent is not None:
+        ceiling = tx.agent(agent.parent)
     if not allows(ceiling.permission, wanted):
         raise PermissionDeniedError(
             f"{agent.name} cannot have the {wanted} permission: {ceiling.name} has {ceiling.permission}. "

@@ -1,4 +1,4 @@
-"""How an agent's turn ends other than with an answer, and what each step in its host says about its waits."""
+"""Recording how an agent's turn goes on and how it ends: with an answer, a failure or an interruption."""
 
 import re
 from typing import Literal, NamedTuple
@@ -16,12 +16,16 @@ _API_MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)+)"')  # hosts pass an 
 
 
 class Progress(NamedTuple):
+    """A step of an agent's turn that a hook has reported."""
+
     moment: Literal["prompt", "call", "result", "compacting", "compacted"]
     call: str = ""  # of a result; empty for a whole batch
     batches: bool = False  # the host tells when all of a step's calls are over, refused ones too
 
 
 def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
+    """Record a step of the agent's turn, and end the waits that this step shows to be over."""
+
     def is_over(wait: Wait) -> bool:
         if progress.moment == "prompt":
             return True
@@ -36,62 +40,79 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
 
     agent = waits.end(tx, agent, is_over)
     if progress.moment in ("prompt", "call") and (task := waits.task_of(tx, agent.name)) and task.observed:
-        tx.update(task, reason="", summary="")  # neither tells how this turn ends
-    return tx.update(agent, turn="compacting" if progress.moment == "compacting" else None)
+        tx.update(task, reason="", summary="")  # both describe how an earlier turn ended
+    if progress.moment == "compacting":
+        return tx.update(agent, turn="compacting")
+    return tx.update(agent, turn=None)
 
 
 def answered(tx: Transaction, agent: Agent, words: str) -> None:
-    """A session's turn is over. While a sub-agent works, it is that one for which the session waits."""
-    agent = _rest(tx, agent)
+    """Record that a session has ended its turn with these closing words.
+
+    The reply goes to the person's queue only if no sub-agent still works, since the session then waits for the
+    sub-agent.
+    """
+    agent = _make_idle(tx, agent)
     if run := agent.started:  # its supervisor knows whether the person is needed
-        kept = words.strip()[:MESSAGE_CHARACTERS] if tx.settings.observe == "work" else ""
+        kept = ""
+        if tx.settings.observe == "work":
+            kept = words.strip()[:MESSAGE_CHARACTERS]
         tx.update(agent, run=run.model_copy(update={"words": kept}))
         return
     words = without_markdown(words[:2000]).strip()
     is_alone = not any(one.presence == "active" for one in waits.session_of(tx, agent))
     if is_alone and words and not (agent.control or agent.waits or (agent.process and agent.process.headless)):
-        waits.begin(tx, agent, "reply", words if tx.settings.observe == "work" else "It has finished its turn.")
+        if tx.settings.observe != "work":
+            words = "It has finished its turn."
+        waits.begin(tx, agent, "reply", words)
 
 
 @transactional
 def failed(tx: Transaction, name: str, cause: str) -> None:
-    """`cause` is empty where a hook is not told it. The transcript may give it later."""
-    agent, stated = tx.agent(name), _API_MESSAGE.search(cause)
-    cause = stated[1] if stated else cause
+    """Record that the agent's turn ended with an error.
+
+    `cause` is empty if the host does not tell it to the hook. A later call may add the cause from the transcript.
+    """
+    agent = tx.agent(name)
+    if stated := _API_MESSAGE.search(cause):
+        cause = stated[1]
     known = [wait for wait in agent.waits if wait.kind == "failure"]
     if agent.live and (not known or (cause and known[0].is_unnamed)):
         text = cause or "The model gave no answer, and its host has not said why."
-        waits.begin(tx, _rest(tx, agent), "failure", text, is_unnamed=not cause)
-        _explain(tx, agent, f"{agent.name} failed: {text}")
+        waits.begin(tx, _make_idle(tx, agent), "failure", text, is_unnamed=not cause)
+        _set_end_reason(tx, agent, f"{agent.name} failed: {text}")
 
 
 @transactional
 def interrupted(tx: Transaction, name: str) -> None:
-    """By the person in the host, who needs no telling."""
+    """Record that the person interrupted the agent in its host. This adds nothing to the person's queue."""
     agent = tx.agent(name)
     if agent.presence == "active":
         tx.emit("agent.interrupted", "was interrupted in its host", waits.task_of(tx, agent.name), agent=agent.name)
-        _explain(tx, tx.update(_rest(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host.")
+        _set_end_reason(
+            tx, tx.update(_make_idle(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host."
+        )
 
 
 def lost_host(tx: Transaction, agent: Agent) -> None:
     """End the turn that a session was in when its host died."""
     if agent.presence == "active":
-        _explain(tx, agent, unknown_outcome(agent, "ended"))
-    waits.end(tx, _rest(tx, agent))
+        _set_end_reason(tx, agent, unknown_outcome(agent, "ended"))
+    waits.end(tx, _make_idle(tx, agent))
 
 
 def unknown_outcome(agent: Agent, how: str) -> str:
     return f"{agent.name} {how} with no closing words, so the outcome is unknown."
 
 
-def _rest(tx: Transaction, agent: Agent) -> Agent:
+def _make_idle(tx: Transaction, agent: Agent) -> Agent:
+    """Make the agent idle, and end its open calls and the waits that belong to them."""
     agent = waits.end(tx, agent, lambda wait: not wait.outlasts_call)
     tx.afterwards.append(lambda: calls.abandon_all(str(tx.folder.path), agent.host_id))
     return tx.update(agent, presence="idle", turn=None, seen_at=tx.now)
 
 
-def _explain(tx: Transaction, agent: Agent, reason: str) -> None:
-    """Give its observed task the reason with which it ends, once no sub-agent works for it."""
+def _set_end_reason(tx: Transaction, agent: Agent, reason: str) -> None:
+    """Record on the agent's observed task why it ends. The task ends once no sub-agent works for it."""
     if (task := waits.task_of(tx, agent.name)) and task.observed:
         tx.update(task, reason=reason[:600])

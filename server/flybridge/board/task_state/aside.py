@@ -22,6 +22,7 @@ _REOPENING: tuple[EventType, str] = ("task.reopened", "reopened")
 
 
 def open_parent(parent: Task, workflow_id: int | None) -> Task:
+    """Return `parent` if it can take a new subtask in this workflow. Raises otherwise."""
     if ownership.declared(parent).status in NO_SUBTASKS:
         raise ConflictError(f"Task #{parent.id} is {parent.status}, so it takes no subtask. Leave the parent out.")
     if workflow_id not in (None, parent.workflow_id):
@@ -30,7 +31,7 @@ def open_parent(parent: Task, workflow_id: int | None) -> Task:
 
 
 def set_aside(tx: Transaction, task: Task, status: Aside, reason: str) -> None:
-    """Release or retry (`pending`), hold (`blocked`) or cancel."""
+    """Release or retry a task (`pending`), hold it (`blocked`) or cancel it, and tell its owner and coordinator."""
     is_assigned = task.status == "pending" and task.owner != ""
     if status == task.status and not is_assigned:
         if reason not in ("", task.reason):
@@ -51,7 +52,10 @@ def set_aside(tx: Transaction, task: Task, status: Aside, reason: str) -> None:
         change_status(tx, task, status, news, owner="")
     else:
         change_status(tx, task, status, news, reason=reason)
-    if status == "cancelled" and (agent := tx.find_agent(tx.actor)) and agent.started and task.owner == agent.name:
+    if status != "cancelled":
+        return
+    agent = tx.find_agent(tx.actor)
+    if agent and agent.started and task.owner == agent.name:
         kept = f" Its work stays in {task.worktree}." if task.branch else ""
         tell_the_person(tx, f"{agent.name} cancelled #{task.id}, for which it was started{why}.{kept}", task)
 
@@ -59,7 +63,7 @@ def set_aside(tx: Transaction, task: Task, status: Aside, reason: str) -> None:
 def _guard_status(tx: Transaction, task: Task, status: Status, reason: str) -> None:
     if status == "blocked" and not reason.strip():
         raise InvalidError(f"reason: is required to hold task #{task.id}. Say what it waits for.")
-    if status == "cancelled" and task.status == "in_review" and tx.actor == task.owner != HUMAN:
+    if status == "cancelled" and task.status == "in_review" and tx.actor == task.owner and tx.actor != HUMAN:
         raise ForbiddenError(
             f"Task #{task.id} is in review, and cancelling it would unblock its dependents. "
             f"Wait for the verdict, or ask {task.reviewer} to cancel it."

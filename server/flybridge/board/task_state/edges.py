@@ -1,4 +1,4 @@
-"""Keeping the graph whole: both sides of every edge, no cycle, and what each task still waits for."""
+"""Keeping the task graph consistent: both sides of every edge, no cycle, and what each task still waits for."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ def rewire(
 
 
 def _set_dependencies(tx: Transaction, dependencies: Mapping[int, Sequence[int]]) -> set[int]:
-    """Writes both sides of each edge. Returns the tasks that gained a dependency."""
+    """Set these tasks' dependencies, on both sides of each edge. Returns the tasks that gained a dependency."""
     gained: dict[int, set[int]] = {}
     lost: dict[int, set[int]] = {}
     for task_id, wanted in dependencies.items():
@@ -44,7 +44,7 @@ def _set_dependencies(tx: Transaction, dependencies: Mapping[int, Sequence[int]]
 
 
 def _set_parents(tx: Transaction, parents: Mapping[int, int | None]) -> set[int]:
-    """Returns the tasks that gained or lost a subtask."""
+    """Set these tasks' parents. Returns the tasks that gained or lost a subtask."""
     concerned = set()
     for task_id, parent in parents.items():
         task = tx.task(task_id)
@@ -57,7 +57,7 @@ def _set_parents(tx: Transaction, parents: Mapping[int, int | None]) -> set[int]
 
 
 def inherit_workflows(tx: Transaction, parents: Mapping[int, int | None]) -> None:
-    """A subtask, with all below it, is in its parent's workflow."""
+    """Move each of these subtasks, with its descendants, into its parent's workflow."""
     for task_id, parent_id in parents.items():
         if parent_id is not None and tx.task(task_id).workflow_id != (workflow_id := tx.task(parent_id).workflow_id):
             for task in (tx.task(task_id), *tx.descendants(task_id)):
@@ -67,7 +67,9 @@ def inherit_workflows(tx: Transaction, parents: Mapping[int, int | None]) -> Non
 def _refuse_cycle(tx: Transaction, changed: Iterable[int]) -> None:
     if cycle := find_cycle(changed, tx.links):
         shown = [f"#{task_id} {one_line(tx.task(task_id).subject, 40)}" for task_id in cycle[:12]]
-        path = " → ".join(shown if len(shown) == len(cycle) else [*shown, "…"])
+        if len(shown) < len(cycle):
+            shown.append("…")
+        path = " → ".join(shown)
         raise InvalidError(
             f"That would make a cycle, each task waiting for the next: {path}. "
             "Remove one of these dependencies. A parent already waits for its subtasks."
@@ -80,10 +82,13 @@ def settle(tx: Transaction, task_ids: Iterable[int]) -> list[int]:
     queue = deque(dict.fromkeys(task_ids))
     while queue:
         task = tx.task(queue.popleft())
+        inherited: tuple[int, ...] = ()
+        if task.parent_task_id is not None:
+            inherited = tx.task(task.parent_task_id).waits_for
         settled = tx.update(
             task,
             blockedBy=tuple(needed for needed in task.dependencies if tx.task(needed).open),
-            inherited_blockers=() if task.parent_task_id is None else tx.task(task.parent_task_id).waits_for,
+            inherited_blockers=inherited,
             open_subtasks=len(tx.open_subtasks(task.id)),
         )
         if settled.waits_for != task.waits_for:
@@ -94,8 +99,11 @@ def settle(tx: Transaction, task_ids: Iterable[int]) -> list[int]:
 
 
 def settle_around(tx: Transaction, task: Task) -> list[int]:
-    """After a task's status changed: update whatever waits for it. Returns the tasks that became ready."""
-    return settle(tx, [*task.blocks, *([] if task.parent_task_id is None else [task.parent_task_id])])
+    """Update the dependents and the parent of a task whose status changed. Returns the tasks that became ready."""
+    waiting = list(task.blocks)
+    if task.parent_task_id is not None:
+        waiting.append(task.parent_task_id)
+    return settle(tx, waiting)
 
 
 def add_where_possible(tx: Transaction, dependencies: Sequence[Edge], parents: Sequence[Edge]) -> list[Edge]:

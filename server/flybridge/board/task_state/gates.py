@@ -1,4 +1,4 @@
-"""Which tasks have a gate ahead of them, and keeping their dependents behind it."""
+"""Which tasks must still pass a gate (a check, a review or a merge), and keeping their dependents waiting."""
 
 from flybridge.board.permissions import PermissionDeniedError
 from flybridge.board.task_state import reviewers
@@ -10,7 +10,7 @@ from flybridge.store.transaction import Transaction
 
 
 def has_a_gate(tx: Transaction, task: Task) -> bool:
-    """Return whether a check, a review or a merge stands between the task and its end."""
+    """True if the task must pass a check, a review or a merge before it is done."""
     try:
         settings = read_settings(tx.folder.root)
     except InvalidError:
@@ -21,13 +21,16 @@ def has_a_gate(tx: Transaction, task: Task) -> bool:
 
 
 def has_unjudged_work(tx: Transaction, task: Task) -> bool:
-    """Return whether its dependents, if they were freed now, would build on work that has not passed its gates."""
+    """True if the task has dependents, and holds work that has begun and has not passed its gates."""
     is_begun = bool(task.started_at or task.snapshot_id)
     return is_begun and task.open and bool(task.blocks) and has_a_gate(tx, task)
 
 
 def refuse_to_free_dependents(tx: Transaction, task: Task) -> None:
-    """An agent gets its own work past the gates neither by cancelling the task nor by taking its dependents off it."""
+    """Raise if the actor is an agent that worked on the task, and that work has yet to pass its gates.
+
+    The agent could otherwise bypass the gates, by cancelling the task or by removing it from others' dependencies.
+    """
     if tx.actor != HUMAN and reviewers.worked_on(tx, tx.actor, task) and has_unjudged_work(tx, task):
         raise PermissionDeniedError(
             f"Other tasks wait for task #{task.id}, and your work on it has not passed its checks and review. "

@@ -1,4 +1,4 @@
-"""Adopting task files that someone edited, added or deleted. That may have been the person or an agent."""
+"""Adopting task files that the person or an agent edited, added or deleted: bringing those changes into the log."""
 
 import os
 import time
@@ -31,7 +31,7 @@ class _File(NamedTuple):
     name: str
     content: bytes
     task: Task
-    writer: str  # the agent that hooks saw write it, or else FLYBRIDGE, who only found it so
+    writer: str  # the agent that hooks saw write the file, or FLYBRIDGE if the writer is unknown
 
 
 def adopt_all(store: Store) -> None:
@@ -40,7 +40,10 @@ def adopt_all(store: Store) -> None:
 
 
 def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to: int = 100) -> None:
-    """Before a call: every file of a small board, else the one concerned. The background upkeep sees to the rest."""
+    """Adopt edited task files before a call: all on a small board, else only the file of the task `reference`.
+
+    The background upkeep adopts the rest.
+    """
     store.refresh()
     board = store.read()
     if board.count() <= scan_up_to:
@@ -50,13 +53,16 @@ def adopt_recent(store: Store, reference: int | str | None = None, *, scan_up_to
 
 
 def adopt_named(store: Store, file_names: Sequence[str]) -> None:
-    """Of these files in the board's folder, the task files that someone else changed."""
+    """Adopt those of the named files in the board's folder that are task files and were changed from outside."""
     if ids := [int(match[1]) for name in file_names if (match := TASK_FILE.fullmatch(name))]:
         adopt(store, Files(store.folder, store.read()).unseen(ids))
 
 
 def _adopt_if_possible(store: Store, task_ids: Sequence[int]) -> None:
-    """A board that takes no writes serves what its log has, unless it would then pass for empty."""
+    """Adopt these tasks' files, ignoring a board that cannot be written, whose log can still be read.
+
+    If the log has no tasks, the error is raised, since the board would otherwise seem empty.
+    """
     try:
         adopt(store, task_ids)
     except StorageError:
@@ -65,7 +71,9 @@ def _adopt_if_possible(store: Store, task_ids: Sequence[int]) -> None:
 
 
 def adopt(store: Store, task_ids: Sequence[int]) -> None:
-    ids = set(task_ids if len(task_ids) <= _BATCH else _without_copies(store, task_ids))
+    if len(task_ids) > _BATCH:
+        task_ids = list(_without_copies(store, task_ids))
+    ids = set(task_ids)
     while ids:
         try:
             with store.write(FLYBRIDGE) as tx:
@@ -77,7 +85,11 @@ def adopt(store: Store, task_ids: Sequence[int]) -> None:
 
 
 def _without_copies(store: Store, task_ids: Sequence[int]) -> Iterator[int]:
-    """After a board was copied, every file looks edited. Those that are not need no long transaction."""
+    """Yield the ids of the tasks whose file really differs from the log.
+
+    After a board was copied, every file looks edited. Short transactions sort those out, so that the lock is not held
+    for long.
+    """
     for start in range(0, len(task_ids), _BATCH):
         with store.write(FLYBRIDGE) as tx:
             files = Files(tx.folder, tx)
@@ -88,9 +100,9 @@ def _without_copies(store: Store, task_ids: Sequence[int]) -> Iterator[int]:
 
 
 def _adopt(tx: Transaction, task_ids: list[int]) -> None:
-    files = [file for task_id in task_ids if (file := _read(tx, task_id))]
+    files = [file for task_id in task_ids if (file := _read_file(tx, task_id))]
     known = {file.task.id: tx.get(Task, file.task.id) for file in files}
-    _add(tx, [file for file in files if not known[file.task.id]])
+    _add_tasks(tx, [file for file in files if not known[file.task.id]])
     for file in files:
         old = known[file.task.id]
         if old is None or _try_edit(tx, old, file):
@@ -98,49 +110,52 @@ def _adopt(tx: Transaction, task_ids: list[int]) -> None:
 
 
 def _try_edit(tx: Transaction, old: Task, file: _File) -> bool:
+    """Apply a file's edits to its task. If they are refused, report the file as damaged and return False."""
     edited = edited_fields(old, file.task)
     try:
         if edited:
             with tx.attempt(), tx.acting_as(file.writer):
-                _edit(tx, old, file.task, edited)
+                _apply_or_hold(tx, old, file.task, edited)
     except StorageError:
         raise
     except FlybridgeError as error:
-        _report(tx, old.id, file.content, f"{place_of(file.name, file.content, edited)}: {error}")
+        _report_damaged(tx, old.id, file.content, f"{place_of(file.name, file.content, edited)}: {error}")
         return False
     return True
 
 
-def _read(tx: Transaction, task_id: int) -> _File | None:
-    """The file, if it holds something to adopt."""
+def _read_file(tx: Transaction, task_id: int) -> _File | None:
+    """Read and parse a task's file. None if it is missing, unchanged, damaged or outdated."""
     path, known, files = tx.folder.task_file(task_id), tx.get(Task, task_id), Files(tx.folder, tx)
     if not path.exists():
         tx.files_seen[task_id] = ""
-        tx.files_to_rewrite.update([task_id] if known else [])
+        if known:
+            tx.files_to_rewrite.add(task_id)
         alerts.close(tx, "damaged", path.name)
         return None
     if not files.unseen([task_id]):  # another process was first, or the file is ours and could not be replaced
-        tx.files_to_rewrite.update([task_id] if files.is_behind(task_id) else [])
+        if files.is_behind(task_id):
+            tx.files_to_rewrite.add(task_id)
         return None
-    if (content := _content(tx, task_id)) is None:
+    if (content := _read_bytes(tx, task_id)) is None:
         return None
     try:
         task = parse_task(content, path.name, task_id)
     except InvalidError as error:
-        _report(tx, task_id, content, str(error))
+        _report_damaged(tx, task_id, content, str(error))
         return None
     if known and known.removed_in is not None:
-        _outdated(tx, known, content, f"belongs to a removed task (`flybridge restore {known.removed_in}`)")
+        _report_outdated(tx, known, content, f"belongs to a removed task (`flybridge restore {known.removed_in}`)")
     elif known and "rev" in task.model_fields_set and task.rev < known.rev:
-        _outdated(tx, known, content, f"was an older copy (rev {task.rev}, not {known.rev}) and was rewritten")
+        _report_outdated(tx, known, content, f"was an older copy (rev {task.rev}, not {known.rev}) and was rewritten")
     else:
         writer = activity.take_writer(str(tx.folder.path), path.name, path.stat().st_mtime)
         return _File(path.name, content, task, writer or FLYBRIDGE)
     return None
 
 
-def _content(tx: Transaction, task_id: int) -> bytes | None:
-    """What cannot be read, and so cannot be copied, is moved out of the way whole."""
+def _read_bytes(tx: Transaction, task_id: int) -> bytes | None:
+    """Return the bytes of a task's file. If it is unreadable, move it to `damaged/`, raise an alert and return None."""
     path = tx.folder.task_file(task_id)
     status = path.stat()
     tx.files_seen[task_id] = stamp(status)
@@ -159,11 +174,12 @@ def _content(tx: Transaction, task_id: int) -> bytes | None:
     tx.emit("file.damaged", text, tx.get(Task, task_id), file=path.name)
     alerts.raise_alert(tx, "damaged", path.name, text)
     tx.files_seen[task_id] = ""
-    tx.files_to_rewrite.update([task_id] if tx.get(Task, task_id) else [])
+    if tx.get(Task, task_id):
+        tx.files_to_rewrite.add(task_id)
     return None
 
 
-def _outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> None:
+def _report_outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> None:
     name = tx.folder.task_file(known.id).name
     text = f"{name} {problem}. The copy is damaged/{keep_damaged(tx.folder.path, name, content).name}."
     tx.emit("file.outdated", text, known)
@@ -171,8 +187,11 @@ def _outdated(tx: Transaction, known: Task, content: bytes, problem: str) -> Non
     tx.files_to_rewrite.add(known.id)
 
 
-def _report(tx: Transaction, task_id: int, content: bytes, problem: str) -> None:
-    """Leave the file, which someone may be in the middle of editing, and keep its bytes against our next write."""
+def _report_damaged(tx: Transaction, task_id: int, content: bytes, problem: str) -> None:
+    """Alert the person to an invalid task file, and copy its bytes to `damaged/` before a later write replaces them.
+
+    The file stays in place, since someone may be in the middle of editing it.
+    """
     name = tx.folder.task_file(task_id).name
     kept = keep_damaged(tx.folder.path, name, content)
     text = f"{problem} Its bytes are kept in damaged/{kept.name}."
@@ -182,7 +201,7 @@ def _report(tx: Transaction, task_id: int, content: bytes, problem: str) -> None
         alerts.raise_alert(tx, "damaged", name, text)
 
 
-def _add(tx: Transaction, files: list[_File]) -> None:
+def _add_tasks(tx: Transaction, files: list[_File]) -> None:
     for file in files:
         with tx.acting_as(file.writer):
             tx.emit(
@@ -194,20 +213,23 @@ def _add(tx: Transaction, files: list[_File]) -> None:
     nested = [(task.id, task.parent_task_id) for task in found if task.parent_task_id is not None]
     ids = {task.id for task in found}
     for one, other in edges.add_where_possible(tx, list(dict.fromkeys(wanted)), nested):
-        path = tx.folder.task_file(one if one in ids else other)
+        added_id = one if one in ids else other
+        path = tx.folder.task_file(added_id)
         kept = keep_damaged(tx.folder.path, path.name, path.read_bytes())
         text = f"{path.name}: #{one} cannot wait for #{other}, a missing task or a cycle. See damaged/{kept.name}."
         alerts.raise_alert(tx, "damaged", f"edge {one} {other}", text)
 
 
 def _without_edges(tx: Transaction, task: Task) -> Task:
-    has_workflow = task.workflow_id is not None and tx.get(Workflow, task.workflow_id)
+    workflow_id = task.workflow_id
+    if workflow_id is not None and not tx.get(Workflow, workflow_id):
+        workflow_id = None
     return task.changed(
         **dict.fromkeys(("dependencies", "blockedBy", "blocks", "inherited_blockers"), ()),
         open_subtasks=0,
         parent_task_id=None,
         removed_in=None,
-        workflow_id=task.workflow_id if has_workflow else None,
+        workflow_id=workflow_id,
         interrupted=task.status == "in_progress",
         created_at=task.created_at or tx.now,
         updated_at=task.updated_at or tx.now,
@@ -215,12 +237,16 @@ def _without_edges(tx: Transaction, task: Task) -> Task:
     )
 
 
-def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
-    """Take the edit, except what would lift a gate. A finish goes through the gates; the rest waits in the queue."""
+def _apply_or_hold(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
+    """Apply the edited fields, except those that would get the task past a gate.
+
+    An edit that finishes the task becomes a request to run its checks and review. Other such edits wait for the person.
+    """
     held = held_edits.lifting_a_gate(tx, old, new, edited)
     if free := [name for name in edited if name not in held]:
         apply(tx, old, new, free)
-    tx.files_to_rewrite.update([old.id] if held else [])
+    if held:
+        tx.files_to_rewrite.add(old.id)
     task, name = tx.task(old.id), tx.folder.task_file(old.id).name
     is_request = "status" in held and new.status != "cancelled" and old.status not in ("in_review", "completed")
     lacks_patch = "status" in free and task.status == "completed" and task.snapshot_id and not old.finished_at
@@ -236,7 +262,10 @@ def _edit(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
 
 
 def apply(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
-    """Give the task these fields as `new` has them. The person acts here only by confirming an edit that was held."""
+    """Copy the `edited` fields from `new` to the task, and tell its owner.
+
+    The actor is the person only when they confirm an edit that was held.
+    """
     if "workflow_id" in edited and new.workflow_id is not None:
         tx.workflow(new.workflow_id)
     latest, typed = tx.task(old.id), dict(new)
@@ -252,9 +281,9 @@ def apply(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
     edges.settle_around(tx, tx.task(task.id))
     name = tx.folder.task_file(old.id).name
     what = f"confirmed the edit of {name}" if tx.actor == HUMAN else f"{name} was edited"
-    notice = (
-        f"Your task's file was edited: {listing(edited)}. get_task_detail shows it." if old.status in ACTIVE else ""
-    )
+    notice = ""
+    if old.status in ACTIVE:
+        notice = f"Your task's file was edited: {listing(edited)}. get_task_detail shows it."
     news = News("task.edited", f"{what}: {listing(edited)}", {"fields": edited}, notice)
     if "status" not in edited:
         tx.emit(news.event, news.summary, task, fields=edited)
@@ -263,14 +292,17 @@ def apply(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
         return
     news = news._replace(to_coordinator=f"#{task.id} was set to {new.status} in its file.")
     fields = {"interrupted": new.status == "in_progress"} | {n: typed[n] for n in plain if n in Task.model_fields}
-    change_status(tx, task, new.status, news, new.owner if "owner" in edited else None, **fields)
+    owner = new.owner if "owner" in edited else None
+    change_status(tx, task, new.status, news, owner, **fields)
 
 
 def _edit_edges(tx: Transaction, old: Task, new: Task, edited: list[str]) -> None:
-    """An id that was added to any of the lists, or taken from it, adds or removes that edge."""
+    """Add or remove an edge for each id that was added to or removed from `dependencies`, `blockedBy` or `blocks`."""
 
     def difference(name: str) -> tuple[list[int], set[int]]:
-        was, now = getattr(old, name), getattr(new if name in edited else old, name)
+        if name not in edited:
+            return [], set()
+        was, now = getattr(old, name), getattr(new, name)
         return [task_id for task_id in now if task_id not in was], set(was) - set(now)
 
     (added, dropped), (added_open, dropped_open) = difference("dependencies"), difference("blockedBy")
@@ -281,4 +313,7 @@ def _edit_edges(tx: Transaction, old: Task, new: Task, edited: list[str]) -> Non
         wanted[waiter] = [needed for needed in tx.task(waiter).dependencies if needed != old.id]
     for waiter in now_blocks:
         wanted[waiter] = [*tx.task(waiter).dependencies, old.id]
-    edges.rewire(tx, wanted, {old.id: new.parent_task_id} if "parent_task_id" in edited else {})
+    parents = {}
+    if "parent_task_id" in edited:
+        parents[old.id] = new.parent_task_id
+    edges.rewire(tx, wanted, parents)

@@ -21,7 +21,7 @@ _EVIDENCE = (
 
 
 def lifting_a_gate(tx: Transaction, old: Task, new: Task, edited: Sequence[str]) -> list[str]:
-    """Return those of the edited fields that cannot be taken as they are."""
+    """Return the edited fields whose new value would get work past a check, a review or a merge."""
     lifts = {}
     for name in ("dependencies", "blockedBy"):
         dropped = set(getattr(old, name)) - set(getattr(new, name))
@@ -42,14 +42,16 @@ def lifting_a_gate(tx: Transaction, old: Task, new: Task, edited: Sequence[str])
 
 
 def hold(tx: Transaction, task: Task, wanted: Document, why: str = "") -> None:
-    """Put these values into the queue, beside any that wait there already."""
+    """Ask the person to confirm these edited values of a task, together with any that already wait for confirmation."""
     if earlier := held(tx, task):
         wanted = earlier.wanted | wanted
     present = task.model_dump(mode="json", include=set(wanted))
     differences = "; ".join(f"{name} from {_shown(present[name])} to {_shown(value)}" for name, value in wanted.items())
     effect = "lets that through"
     if wanted.get("status") == "completed":
-        effect = f"completes #{task.id} even so" + (f", and frees {task_numbers(task.blocks)}" if task.blocks else "")
+        effect = f"completes #{task.id} even so"
+        if task.blocks:
+            effect += f", and frees {task_numbers(task.blocks)}"
     text = (
         f"task_{task.id}.json was edited: {differences}. {why or 'That would get work past a check or a review.'} "
         f"Confirming {effect}. On the command line that is `flybridge trust {task.id}`."
@@ -58,8 +60,11 @@ def hold(tx: Transaction, task: Task, wanted: Document, why: str = "") -> None:
 
 
 def held(board: Board, task: Task) -> Alert | None:
+    """Return the open alert with the task's edits that wait for the person's confirmation, if there is one."""
     alert = board.last_alert("gate", _about(task))
-    return alert if alert and alert.open else None
+    if alert and alert.open:
+        return alert
+    return None
 
 
 def _about(task: Task) -> str:

@@ -12,7 +12,7 @@ _MOST_HELD = 50
 
 
 def declared(task: Task) -> Task:
-    """Refuses observed work, which nobody claims, changes, judges or waits for."""
+    """Return the task, or raise if it is an observed task, which nobody may claim, change, review or depend on."""
     if task.observed:
         raise ConflictError(
             f"Task #{task.id} only mirrors what an agent does in its host, so it cannot be changed or built on here. "
@@ -22,7 +22,10 @@ def declared(task: Task) -> Task:
 
 
 def is_taken(tx: Transaction, task: Task) -> bool:
-    """Whether someone else has or is promised this task. A name that has never called keeps it for one lease."""
+    """True if the task is claimed by or assigned to the person, or a live agent, other than the actor.
+
+    An owner that has never called keeps the task for `stale_minutes` after its last change.
+    """
     if task.owner in ("", tx.actor):
         return False
     if owner := tx.find_agent(task.owner):
@@ -31,12 +34,15 @@ def is_taken(tx: Transaction, task: Task) -> bool:
 
 
 def is_held_by_another(board: Board, actor: str, task: Task) -> bool:
-    owner = board.find_agent(task.owner) if task.status in ACTIVE and task.owner != actor else None
+    """True if the task is running or in review, and its owner is a live agent other than `actor`."""
+    if task.status not in ACTIVE or task.owner == actor:
+        return False
+    owner = board.find_agent(task.owner)
     return owner is not None and owner.live and owner.name != actor
 
 
 def oversees(board: Board, actor: str, task: Task) -> bool:
-    """The person, a coordinator, or an ancestor of the owner."""
+    """True if `actor` is the person, Flybridge, a coordinator, or an ancestor of the task's owner."""
     agent = board.get(Agent, actor)
     return (
         actor in (HUMAN, FLYBRIDGE)
@@ -47,6 +53,7 @@ def oversees(board: Board, actor: str, task: Task) -> bool:
 
 
 def refuse_former_owner(board: Board, actor: str, task: Task) -> None:
+    """Raise if `actor` once owned the task and someone else owns it, unless `actor` oversees the task."""
     if actor not in task.past_owners or task.owner in ("", actor) or oversees(board, actor, task):
         return
     handover = _last_handover(board, task)
@@ -70,13 +77,18 @@ def _last_handover(board: Board, task: Task) -> Event | None:
 
 
 def past_owners_after(task: Task, owner: str) -> tuple[str, ...]:
-    """The owner so far is remembered only if it had begun the work."""
+    """Return the task's past owners as they are once `owner` has it.
+
+    The present owner is added only if the work had begun.
+    """
     is_new = task.owner not in ("", owner, *task.past_owners)
-    return (*task.past_owners, task.owner) if is_new and (task.snapshot_id or task.started_at) else task.past_owners
+    if is_new and (task.snapshot_id or task.started_at):
+        return (*task.past_owners, task.owner)
+    return task.past_owners
 
 
 def hand_to(tx: Transaction, task: Task, owner: str) -> Task:
-    """Without a change of status."""
+    """Give the task a new owner, without changing its status."""
     alerts.close_for_task(tx, task, "stale")
     handed = tx.update(task, owner=owner, past_owners=past_owners_after(task, owner))
     for name in {task.owner, owner}:
@@ -85,30 +97,37 @@ def hand_to(tx: Transaction, task: Task, owner: str) -> Task:
 
 
 def show_workload(tx: Transaction, name: str) -> None:
-    """Hooks learn whether an agent holds a task. Without them, a running task is the only sign that it works."""
+    """Update an agent's record after its running tasks have changed.
+
+    For an agent with hooks, store which tasks its edits count for. An agent without hooks becomes active or idle, since
+    a running task is the only sign that it works.
+    """
     agent = tx.get(Agent, name)
     if agent and agent.hooks:
         running = tx.running(name, limit=_MOST_HELD)
-        if (
-            not running
-            and agent.started
-            and (own := tx.find_task(agent.started.task_id))
-            and own.open
-            and own.owner == name
-        ):
-            running = [own]  # what it edits after handing that in is handed in too
-        tx.update(agent, taskless=tx.settings.observe == "work" and not running, holds=_held(tx, agent, running))
+        if not running and agent.started:
+            own = tx.find_task(agent.started.task_id)
+            if own and own.open and own.owner == name:
+                running = [own]  # edits that a started agent makes after handing its task in count for that task
+        tx.update(
+            agent, taskless=tx.settings.observe == "work" and not running, holds=_tasks_for_edits(tx, agent, running)
+        )
         for child in tx.children(name):
             if child.hooks and child.live and not tx.running(child.name, limit=1):
                 show_workload(tx, child.name)
     elif agent and agent.live:
-        tx.update(agent, presence="active" if tx.count("in_progress", owner=name) else "idle")
+        presence = "active" if tx.count("in_progress", owner=name) else "idle"
+        tx.update(agent, presence=presence)
 
 
-def _held(tx: Transaction, agent: Agent, running: list[Task]) -> dict[int, str]:
-    """A subtask stands for its parent. A sub-agent with no task of its own works for its parent's."""
+def _tasks_for_edits(tx: Transaction, agent: Agent, running: list[Task]) -> dict[int, str]:
+    """Return the tasks that the agent's edits count for, as a worktree by task id.
+
+    A running subtask hides its ancestors. A sub-agent with no task of its own works on its parent's tasks.
+    """
     if not running:
-        parent = tx.get(Agent, agent.parent) if agent.parent else None
-        return parent.holds if parent else {}
+        if agent.parent and (parent := tx.get(Agent, agent.parent)):
+            return parent.holds
+        return {}
     above = {ancestor.id for task in running for ancestor in tx.lineage(task)}
     return {task.id: task.worktree for task in running if task.id not in above}

@@ -26,12 +26,16 @@ def needs_review(board: Board, settings: Settings, task: Task) -> bool:
 
 
 def worked_on(board: Board, name: str, task: Task) -> bool:
+    """True if the named agent owns or has owned the task, under this name or an earlier one."""
     agent = board.get(Agent, name)
-    return not {name, *(agent.aliases if agent else ())}.isdisjoint((task.owner, *task.past_owners))
+    names = {name}
+    if agent:
+        names.update(agent.aliases)
+    return not names.isdisjoint((task.owner, *task.past_owners))
 
 
 def objection(board: Board, settings: Settings, name: str, task: Task) -> str:
-    """Why this agent may not approve the task, if it may not."""
+    """Return a sentence on why the named agent may not approve the task. Empty if it may."""
     if name == HUMAN or not (task.status == "in_review" or needs_review(board, settings, task)):
         return ""
     if worked_on(board, name, task):
@@ -42,7 +46,7 @@ def objection(board: Board, settings: Settings, name: str, task: Task) -> str:
 
 
 def hindrance(board: Board, name: str, task: Task) -> str:
-    """Why a request to this agent would bring no verdict, as words that follow its name. Empty if it may."""
+    """Return why the named agent cannot be asked to review the task, such as "has owned the task". Empty if it can."""
     if name == HUMAN:
         return ""
     if (agent := board.find_agent(name)) is None:
@@ -59,11 +63,16 @@ def hindrance(board: Board, name: str, task: Task) -> str:
         return "was started for another task"
     if agent.hooks and agent.state == "idle":
         return "has ended its turn"
-    return "" if _uses_the_tools(board, agent) else "has never called a Flybridge tool"
+    if not _uses_the_tools(board, agent):
+        return "has never called a Flybridge tool"
+    return ""
 
 
 def _uses_the_tools(board: Board, agent: Agent) -> bool:
-    """Hooks and parents put agents on the board that know nothing of it, and a made-up name may be anyone's."""
+    """True if there is a sign that the agent calls Flybridge's tools, and so could give a verdict.
+
+    Hooks and parents register agents that know nothing of the board, and a made-up name may be anyone's.
+    """
     if agent.role in ("verifier", "coordinator") or (agent.server and (agent.named or agent.host_id)):
         return True
     calls_from_a_shell = agent.named and not (agent.host_id or agent.hooks or agent.parent)
@@ -71,28 +80,41 @@ def _uses_the_tools(board: Board, agent: Agent) -> bool:
 
 
 def request_review(tx: Transaction, task: Task) -> Task:
-    """A reviewer that the task has already, which is its owner's proposal at first, yields only to a named one."""
+    """Choose a reviewer for the task and ask for the review.
+
+    Unless only the person may approve, the first of these that can review is asked: the named reviewer, the task's
+    present reviewer (at first the owner's proposal), the other live agents, and the person.
+    """
     if needs_the_person(tx.settings, task):
         return _ask(tx, task, HUMAN)
     wanted = [tx.present_name(name) for name in (task.named_reviewer, task.reviewer) if name]
-    able = (name for name in (*wanted, *_in_order(tx, task)) if not hindrance(tx, name, task))
+    able = (name for name in (*wanted, *_ranked_candidates(tx, task)) if not hindrance(tx, name, task))
     return _ask(tx, task, next(able, HUMAN))
 
 
-def _in_order(tx: Transaction, task: Task) -> list[str]:
-    """Verifiers, the coordinator, then the rest. Among equals, one with no running task and the least to review."""
+def _ranked_candidates(tx: Transaction, task: Task) -> list[str]:
+    """Return the live agents' names, the best reviewer first: verifiers, then the coordinator, then the rest.
+
+    Among equals, an agent with no running task comes first, and then the agent with the fewest reviews to do.
+    """
     asked = [other.reviewer for other in tx.tasks("in_review", limit=_MOST_FOLLOWED)]
     coordinator = coordinator_of(tx, task)
 
     def rank(agent: Agent) -> tuple[int, bool, int]:
-        standing = 0 if agent.role == "verifier" else 1 if agent.name == coordinator else 2
+        if agent.role == "verifier":
+            standing = 0
+        elif agent.name == coordinator:
+            standing = 1
+        else:
+            standing = 2
         return standing, tx.count("in_progress", owner=agent.name) > 0, asked.count(agent.name)
 
     return [agent.name for agent in sorted((agent for agent in tx.agents() if agent.live), key=rank)]
 
 
 def _ask(tx: Transaction, task: Task, reviewer: str, why: str = "") -> Task:
-    summary = f"{reviewer} is to review{f', since {why}' if why else ''}: {task.summary}"
+    reason = f", since {why}" if why else ""
+    summary = f"{reviewer} is to review{reason}: {task.summary}"
     tx.emit("review.requested", summary, task, reviewer=reviewer, handed_in=one_line(task.summary, 300))
     withdraw_review_request(tx, task)
     notify(tx, reviewer, f'{task.owner} finished "{one_line(task.subject, 80)}". {_REQUEST}', task, review_request=True)
@@ -100,7 +122,7 @@ def _ask(tx: Transaction, task: Task, reviewer: str, why: str = "") -> Task:
 
 
 def name_reviewer(tx: Transaction, task: Task, name: str) -> None:
-    """An empty name takes the naming back."""
+    """Set who is to review the task, or clear that if `name` is empty. Only someone who oversees the task may."""
     if name == task.named_reviewer:
         return
     if not ownership.oversees(tx, tx.actor, task):
@@ -120,12 +142,13 @@ def name_reviewer(tx: Transaction, task: Task, name: str) -> None:
 
 
 def passed_over(board: Board, task: Task, proposed: str = "") -> str:
-    """A sentence on why the request did not go to the one who was named or proposed, if it did not."""
+    """Return a sentence on why the named or proposed reviewer was not asked. Empty if nobody was passed over."""
     wanted = one_line(board.present_name(proposed or task.named_reviewer), 60)
     if task.status != "in_review" or wanted in ("", task.reviewer):
         return ""
-    why = hindrance(board, wanted, task)
-    return f"{wanted} was not asked: {f'it {why}' if why else f'this task is for {task.reviewer} to review'}."
+    if why := hindrance(board, wanted, task):
+        return f"{wanted} was not asked: it {why}."
+    return f"{wanted} was not asked: this task is for {task.reviewer} to review."
 
 
 def replace(tx: Transaction, reviewer: Agent) -> None:
@@ -136,13 +159,16 @@ def replace(tx: Transaction, reviewer: Agent) -> None:
 
 
 def neglected(board: Board, now: float) -> list[Task]:
-    """The tasks whose reviewer can no longer give its verdict, or has let it wait too long."""
+    """Return the tasks in review whose reviewing agent can no longer give a verdict, or has taken too long."""
     waiting = (task for task in board.tasks("in_review", limit=_MOST_FOLLOWED) if task.reviewer not in ("", HUMAN))
     return [task for task in waiting if _is_overdue(task, now) or hindrance(board, task.reviewer, task)]
 
 
 def follow_up(tx: Transaction) -> None:
-    """An overdue one goes straight to the person: a round of all agents could take hours."""
+    """Find a new reviewer for each neglected task.
+
+    An overdue review goes straight to the person, since trying all agents in turn could take hours.
+    """
     for task in neglected(tx, tx.now):
         if _is_overdue(task, tx.now):
             _ask(tx, task, HUMAN, f"{task.reviewer} gave no verdict in {PATIENCE_MINUTES} minutes")

@@ -27,7 +27,7 @@ class TaskFields(Value):
     checks: tuple[Subject, ...] | None = Field(None, description="Names, not commands")
 
     def given(self) -> dict[str, Any]:
-        """The fields that are copied to the task as they are."""
+        """Return the fields that were given, except `dependencies`, which cannot be copied to the task as it is."""
         values = {name: getattr(self, name) for name in TaskFields.model_fields if name != "dependencies"}
         return {name: value for name, value in values.items() if value is not None}
 

@@ -1,4 +1,4 @@
-"""What the person writes about a task, and how it meets a change that someone else made meanwhile."""
+"""The form in which the person edits a task, and merging it with changes that someone else made meanwhile."""
 
 from typing import Any, NamedTuple, Self
 
@@ -22,7 +22,7 @@ LABELS = {
 
 
 class Form(NamedTuple):
-    """Named as in `Task`. It is not validated, so it can hold a draft that would be refused."""
+    """A task's editable fields, named as in `Task`. It is not validated, so it can hold an invalid draft."""
 
     subject: str = ""
     description: str = ""
@@ -40,6 +40,7 @@ class Form(NamedTuple):
         return cls(*(getattr(task, name) for name in cls._fields))
 
     def changes_from(self, other: "Form") -> dict[str, Any]:
+        """Return this form's value of each field that differs from `other`."""
         return {name: value for name, value in self._asdict().items() if value != getattr(other, name)}
 
 
@@ -54,12 +55,18 @@ class Revision(NamedTuple):
         return self.wanted.changes_from(self.found)
 
     def clashes(self, present: Form) -> dict[str, Any]:
-        """The present value of each field that the person and someone else have changed, differently."""
+        """Return the present value of each field that both the person and someone else have changed, to different
+        values.
+        """
         theirs = present.changes_from(self.found)
         return {name: theirs[name] for name, mine in self.changes.items() if theirs.get(name, mine) != mine}
 
     def onto(self, present: Form) -> "Revision":
-        """The other fields follow the present. The changed ones keep what was found, so that a clash still shows."""
+        """Return this revision rebased on the task's present form.
+
+        Fields that the person left alone take their present values. Changed fields keep the value that the person
+        found, so that a clash still shows.
+        """
         return Revision(present._replace(**self.found.changes_from(self.wanted)), present._replace(**self.changes))
 
 

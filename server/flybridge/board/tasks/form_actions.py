@@ -19,7 +19,10 @@ F = TypeVar("F", bound=TaskFields)
 
 
 def filled_in(board: Board, task_id: int) -> Form:
-    """It refuses what `save` would, before the person has typed anything."""
+    """Return a form with the task's present values.
+
+    Raises for a task that `save` would refuse, so that the person learns this before typing anything.
+    """
     task = task_edits.changeable(board.task(task_id))
     if task.status == "cancelled":
         raise ConflictError(f"Task #{task.id} is cancelled. Restore it in the dashboard first, or add a new task.")
@@ -33,16 +36,19 @@ def add(tx: Transaction, form: Form, workflow_id: int | None = None, reviewer: s
 
 @transactional
 def save(tx: Transaction, task_id: int, revision: Revision, reviewer: str | None = None) -> Task:
-    """Only the fields that the person changed, and never over someone else's change to one of them."""
+    """Save the fields that the person changed. Raises ClashError if someone else has changed one of them meanwhile."""
     if theirs := revision.clashes(filled_in(tx, task_id)):
         raise ClashError(task_id, _last_editor(tx, task_id, set(theirs)), theirs)
     if changes := revision.changes:
-        task_edits.update(tx, task_id, _validated(TaskMove if "parent_task_id" in changes else TaskEdit, changes))
+        kind = TaskMove if "parent_task_id" in changes else TaskEdit
+        task_edits.update(tx, task_id, _validated(kind, changes))
     return _with_reviewer(tx, tx.task(task_id), reviewer)
 
 
 def _with_reviewer(tx: Transaction, task: Task, name: str | None) -> Task:
-    return task if name is None else task_edits.update(tx, task.id, _validated(TaskEdit, {"reviewer": name}))
+    if name is None:
+        return task
+    return task_edits.update(tx, task.id, _validated(TaskEdit, {"reviewer": name}))
 
 
 def _validated(kind: type[F], fields: dict[str, Any]) -> F:
@@ -60,6 +66,9 @@ def _validated(kind: type[F], fields: dict[str, Any]) -> F:
 
 
 def _last_editor(board: Board, task_id: int, fields: set[str]) -> str:
-    """Not every change is logged with its fields, such as a plan that is split anew."""
+    """Return who made the task's last edit, if that edit changed any of these fields, and otherwise "Someone".
+
+    Not every change is logged with its fields: a plan that is split anew is not.
+    """
     edits = board.history.events(task_id=task_id, types=("task.updated",), last=1)
     return next((edit.actor for edit in edits if fields & set(edit.data.get("fields", ()))), "Someone")

@@ -1,4 +1,4 @@
-"""A form's texts as one document, for an editor: the subject, then the description, then a section for each other."""
+"""A form as one document for a text editor: the subject, the description, and a section for each other text."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ def as_text(form: Form) -> str:
 
 
 def with_text(form: Form, text: str) -> Form:
-    """A field that only went to the editor and back stays exactly as it was."""
+    """Return the form with the changes that were made to its document. An unedited field stays exactly as it was."""
     before = _read(as_text(form))
     return form._replace(**_read(text).changes_from(before))
 
@@ -35,5 +35,5 @@ def _read(text: str) -> Form:
 
 
 def trimmed(text: str) -> str:
-    """Without the empty lines around it. The first line keeps its indent, which in Markdown makes it code."""
+    """Remove leading empty lines and trailing space. The first line keeps its indent, which marks Markdown code."""
     return text.rstrip().lstrip("\n")

@@ -16,21 +16,26 @@ LOG_CLEARED = "conversation log cleared"
 
 
 def participant_of(event: Event) -> str:
-    """`LLM` for what a model wrote itself, `MCP` for what the board did. An imported entry brings its own."""
+    """Return an event's author in the conversation log: `HUMAN`, `LLM` for a model's own words, or `MCP` for the board.
+
+    An imported entry keeps the participant that it came with.
+    """
     if "participant" in event.data:
         return str(event.data["participant"])
     if event.actor == HUMAN:
         return "HUMAN"
-    return (
-        "LLM" if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith(("plan.", "message.")) else "MCP"
-    )
+    if event.type in (MILESTONE, DECISION, ISSUE) or event.type.startswith(("plan.", "message.")):
+        return "LLM"
+    return "MCP"
 
 
 def _task_to_write_on(tx: Transaction, reference: TaskReference) -> Task:
     task = tx.task(reference)
     if task.status == "in_progress":
         ownership.refuse_former_owner(tx, tx.actor, task)
-    return tx.update(task, interrupted=False) if task.owner == tx.actor else task
+    if task.owner == tx.actor:
+        return tx.update(task, interrupted=False)
+    return task
 
 
 @transactional
@@ -94,8 +99,10 @@ def log_issue(
         requires_human_review=requires_human_review,
     )
     if requires_human_review:
-        handled = f"\nSo far: {resolution[:2000]}" if resolution else ""
-        messages.ask(tx, f"Please review this issue: {description[:5000]}{handled}", task=task.id)
+        question = f"Please review this issue: {description[:5000]}"
+        if resolution:
+            question += f"\nSo far: {resolution[:2000]}"
+        messages.ask(tx, question, task=task.id)
     return event
 
 
@@ -104,12 +111,13 @@ def log_thinking(
     tx: Transaction, /, stage: Literal["plan.requested", "plan.analyzed", "plan.reviewed"], summary: str, **texts: str
 ) -> Event:
     workflow = tx.current_workflow(tx.actor)
-    return tx.emit(stage, summary, workflow_id=workflow.id if workflow else None, text=summary, **texts)
+    workflow_id = workflow.id if workflow else None
+    return tx.emit(stage, summary, workflow_id=workflow_id, text=summary, **texts)
 
 
 @transactional
 def clear_conversation_log(tx: Transaction) -> None:
-    """Hides the entries so far from agents. The person keeps them."""
+    """Hide the conversation log's entries so far from agents. The person still sees them."""
     tx.put(Mark(name=LOG_CLEARED, seq=tx.emit("log.cleared", "hid the earlier conversation log from agents").seq))
 
 

@@ -62,11 +62,12 @@ def _split(
     task_edits.make_room(tx, len(drafts))
 
     # The analysis is the plan's, and can be long: the log has it once, and each task the start of it.
-    placed = {draft.name: _place(tx, draft, mode, workflow_id, analysis[:1000]) for draft in drafts}
+    placed = {draft.name: _add_or_update(tx, draft, mode, workflow_id, analysis[:1000]) for draft in drafts}
 
     def find(reference: TaskReference) -> int:
-        task = placed.get(reference) if isinstance(reference, str) else None
-        return (task or task_edits.find_dependency(tx, reference, workflow_id)).id
+        if isinstance(reference, str) and reference in placed:
+            return placed[reference].id
+        return task_edits.find_dependency(tx, reference, workflow_id).id
 
     dependencies = {placed[d.name].id: [*map(find, d.dependencies)] for d in drafts if d.dependencies is not None}
     parents = {placed[d.name].id: find(d.parent_task_id) for d in drafts if d.parent_task_id is not None}
@@ -84,11 +85,15 @@ def _split(
         )
     for task in placed.values():
         is_new = tx.before.get((Task.table, task.id), task) is None
-        tx.emit("task.created" if is_new else "task.updated", task.subject, tx.task(task.id))
+        if is_new:
+            tx.emit("task.created", task.subject, tx.task(task.id))
+        else:
+            tx.emit("task.updated", task.subject, tx.task(task.id))
     return Split([tx.task(task.id) for task in placed.values()], removed)
 
 
-def _place(tx: Transaction, draft: TaskDraft, mode: SplitMode, workflow_id: int | None, analysis: str) -> Task:
+def _add_or_update(tx: Transaction, draft: TaskDraft, mode: SplitMode, workflow_id: int | None, analysis: str) -> Task:
+    """Add a task for the draft or, in `selective` mode, update the workflow's unfinished task with the same name."""
     named = tx.named(draft.name) if mode == "selective" else []
     same = [task for task in named if task.workflow_id == workflow_id and task.status not in FINISHED]
     if not same:

@@ -27,7 +27,7 @@ class Removal(NamedTuple):
 
 
 def prepare(store: Store) -> None:
-    """Before a removal: see who still holds tasks, and back up."""
+    """Prepare for a removal: update agents' presence, to know who still holds tasks, and back up the board."""
     presence.refresh(store)
     # The board's own log is what `restore` reads, so a data folder that cannot be written does not stop the call.
     with suppress(OSError):
@@ -62,31 +62,34 @@ def clear(caller: Caller, workflow_id: int | None = None) -> Removal | None:
 
 
 def clear_workflow(tx: Transaction, workflow_id: int | None, *, finished_too: bool) -> Removal | None:
-    """With no workflow, among the tasks that are in none."""
-    doomed = [
+    """Remove a workflow's unfinished tasks. If `workflow_id` is None, remove those that are in no workflow.
+
+    With `finished_too`, finished tasks are removed as well, unless they await a merge.
+    """
+    to_remove = [
         task
         for task in tx.tasks(workflow_id=workflow_id or 0)
         if task.status not in FINISHED or (finished_too and not task.awaits_merge)
     ]
-    if not doomed:
+    if not to_remove:
         return None
-    return _remove(tx, doomed, "tasks.cleared", f"cleared {counted(len(doomed), 'task')}", workflow_id)
+    return _remove(tx, to_remove, "tasks.cleared", f"cleared {counted(len(to_remove), 'task')}", workflow_id)
 
 
 def _remove(
-    tx: Transaction, doomed: Sequence[Task], event: EventType, summary: str, workflow_id: int | None
+    tx: Transaction, to_remove: Sequence[Task], event: EventType, summary: str, workflow_id: int | None
 ) -> Removal:
-    for task in doomed:
+    for task in to_remove:
         if tx.actor != HUMAN and ownership.is_held_by_another(tx, tx.actor, task):
             raise ConflictError(
                 f"Task #{task.id} is held by {task.owner}, so nothing was removed. "
                 "Wait for it, or have it released with update_task."
             )
-    ids = {task.id for task in doomed}
-    cut = [(waiter, task.id) for task in doomed for waiter in task.blocks if waiter not in ids]
+    ids = {task.id for task in to_remove}
+    cut = [(waiter, task.id) for task in to_remove for waiter in task.blocks if waiter not in ids]
     orphans = [
         (child.id, task.id)
-        for task in doomed
+        for task in to_remove
         for child in tx.subtasks(task.id, observed_too=True)
         if child.id not in ids
     ]
@@ -95,28 +98,28 @@ def _remove(
         {waiter: [needed for needed in tx.task(waiter).dependencies if needed not in ids] for waiter, _ in cut},
         {child: None for child, _ in orphans},
     )
-    for needed in {needed for task in doomed for needed in task.dependencies} - ids:
+    for needed in {needed for task in to_remove for needed in task.dependencies} - ids:
         tx.update(tx.task(needed), blocks=tuple(waiter for waiter in tx.task(needed).blocks if waiter not in ids))
 
     seq = tx.emit(event, summary, workflow_id=workflow_id, task_ids=sorted(ids), cut=cut, orphans=orphans).seq
-    for task in doomed:
+    for task in to_remove:
         tx.update(task, removed_in=seq)
         alerts.close_for_task(tx, task)
         withdraw_review_request(tx, task)
         if task.branch:
             way_out = f"`flybridge restore {seq}` brings the task back, to merge or discard."
             text = f"Task #{task.id} was removed, and its work is still on branch {task.branch}. {way_out}"
-            alerts.raise_alert(tx, "stale", _worktree_of(task), text)
+            alerts.raise_alert(tx, "stale", _worktree_alert_key(task), text)
         if task.open and task.owner:
             ownership.show_workload(tx, task.owner)
             notify(tx, task.owner, f"{tx.actor} removed your task. Stop work on it.", task)
-    edges.settle(tx, {task.parent_task_id for task in doomed if task.parent_task_id is not None} - ids)
+    edges.settle(tx, {task.parent_task_id for task in to_remove if task.parent_task_id is not None} - ids)
     return Removal(seq, sorted(ids))
 
 
 @transactional
 def restore(tx: Transaction, backup: int | None = None) -> Removal:
-    """Bring back one delete or clear; by default the latest."""
+    """Bring back the tasks of one delete or clear, by default the latest."""
     removals = tx.removals()
     if not removals or backup not in (None, *removals):
         what = "delete or clear" if backup is None else f"backup {backup}"
@@ -129,22 +132,28 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
         tx.update(task, removed_in=None, dependencies=(), blocks=(), blockedBy=(), parent_task_id=None)
 
     ids = [task.id for task in returning]
-    dependencies, parents = _edges_to_restore(tx, returning, removal.data if removal else {})
+    cuts: Document = {}
+    workflow_id = None
+    if removal:
+        cuts, workflow_id = removal.data, removal.workflow_id
+    dependencies, parents = _edges_to_restore(tx, returning, cuts)
     lost_parents = edges.add_where_possible(tx, [], parents)
     lost_dependencies = edges.add_where_possible(tx, dependencies, [])
     edges.settle(tx, ids)
     lost = lost_parents + lost_dependencies
-    note = f"; {counted(len(lost), 'edge')} could not be put back" if lost else ""
+    summary = f"restored {task_numbers(ids)}"
+    if lost:
+        summary += f"; {counted(len(lost), 'edge')} could not be put back"
     tx.emit(
         "tasks.restored",
-        f"restored {task_numbers(ids)}{note}",
-        workflow_id=removal.workflow_id if removal else None,
+        summary,
+        workflow_id=workflow_id,
         task_ids=ids,
         lost_edges=lost,
         lost_parents=lost_parents,
     )
     for task in returning:
-        alerts.close(tx, "stale", _worktree_of(task))
+        alerts.close(tx, "stale", _worktree_alert_key(task))
         ownership.show_workload(tx, task.owner)
         if task.status == "in_review":
             reviewers.request_review(tx, task)
@@ -154,12 +163,16 @@ def restore(tx: Transaction, backup: int | None = None) -> Removal:
     return Removal(seq, ids)
 
 
-def _worktree_of(task: Task) -> str:
+def _worktree_alert_key(task: Task) -> str:
     return f"worktree {task.id}"
 
 
 def _edges_to_restore(tx: Transaction, returning: Sequence[Task], cuts: Document) -> tuple[list[Edge], list[Edge]]:
-    """Dependencies and parents: the tasks' own, those cut with them, and those that an earlier restore had to leave."""
+    """Return the dependency edges and the parent edges to put back with the returning tasks.
+
+    These are the tasks' own edges, the edges that their removal cut, and the edges that an earlier restore had to leave
+    out.
+    """
     dependencies = [(task.id, needed) for task in returning for needed in task.dependencies]
     parents = [(task.id, task.parent_task_id) for task in returning if task.parent_task_id is not None]
     dependencies += [(waiter, needed) for waiter, needed in cuts.get("cut", [])]
@@ -167,13 +180,20 @@ def _edges_to_restore(tx: Transaction, returning: Sequence[Task], cuts: Document
     ids = {task.id for task in returning}
     for earlier in tx.history.events(types=["tasks.restored"], after=returning[0].removed_in or 0):
         for one, other in earlier.data["lost_edges"]:
-            if one in ids or other in ids:
-                (parents if [one, other] in earlier.data["lost_parents"] else dependencies).append((one, other))
+            if one not in ids and other not in ids:
+                continue
+            if [one, other] in earlier.data["lost_parents"]:
+                parents.append((one, other))
+            else:
+                dependencies.append((one, other))
     return dependencies, [(child, parent) for child, parent in parents if _may_nest(tx, child, parent)]
 
 
 def _may_nest(tx: Transaction, child_id: int, parent_id: int) -> bool:
-    """Not an open task under a parent that has finished meanwhile, nor one that has got another parent."""
+    """True if the task can go back under this parent.
+
+    It cannot if it has another parent, or if it is open and this parent is finished or in review.
+    """
     child, parent = tx.get(Task, child_id), tx.get(Task, parent_id)
     assert child and parent
     return child.parent_task_id is None and not (child.open and parent.status in (*FINISHED, "in_review"))

@@ -17,20 +17,26 @@ from flybridge.store.transaction import Transaction
 
 
 def workflow_for(tx: Transaction, workflow_id: int | None) -> int | None:
-    """The workflow that a call which creates or removes tasks works in."""
+    """Return the id of the workflow in which to create or remove tasks: the given one, or else the actor's current one.
+
+    Raises if that workflow is completed.
+    """
     workflow = tx.current_workflow(tx.actor) if workflow_id is None else tx.workflow(workflow_id)
-    if workflow and workflow.result:
+    if workflow is None:
+        return None
+    if workflow.result:
         raise ConflictError(f"Workflow {workflow.id} is completed. Call start_workflow for new work.")
-    return workflow.id if workflow else None
+    return workflow.id
 
 
 def make_room(tx: Transaction, more: int) -> None:
+    """Raise if `more` new tasks would take the board over its limit."""
     if tx.count() + more > TASKS_PER_BOARD:
         raise InvalidError(f"A board holds at most {TASKS_PER_BOARD:,} tasks. Start another with --board PATH.")
 
 
 def add(tx: Transaction, draft: TaskDraft, workflow_id: int | None, analysis: str = "") -> Task:
-    """A new task, as yet without edges."""
+    """Store a new task from a draft, without its dependencies or its parent."""
     check_names_of_checks(tx, draft.checks or ())
     task = Task(
         id=tx.next_id(Task),
@@ -49,16 +55,21 @@ def add(tx: Transaction, draft: TaskDraft, workflow_id: int | None, analysis: st
 @transactional
 def create(tx: Transaction, draft: TaskDraft, workflow_id: int | None = None) -> Task:
     make_room(tx, 1)
-    parent = None if draft.parent_task_id is None else open_parent(tx.task(draft.parent_task_id), workflow_id)
-    task = add(tx, draft, parent.workflow_id if parent else workflow_for(tx, workflow_id))
+    parents = {}
+    if draft.parent_task_id is None:
+        task = add(tx, draft, workflow_for(tx, workflow_id))
+    else:
+        parent = open_parent(tx.task(draft.parent_task_id), workflow_id)
+        task = add(tx, draft, parent.workflow_id)
+        parents[task.id] = parent.id
     needed = [find_dependency(tx, reference, task.workflow_id).id for reference in draft.dependencies or ()]
-    edges.rewire(tx, {task.id: needed}, {task.id: parent.id} if parent else {})
+    edges.rewire(tx, {task.id: needed}, parents)
     tx.emit("task.created", task.subject, task)
     return tx.task(task.id)
 
 
 def find_dependency(tx: Transaction, reference: TaskReference, workflow_id: int | None) -> Task:
-    """By id or by name. Of several with one name, one in the same workflow wins."""
+    """Return the task with this id or name. Of several tasks with the name, one in the given workflow wins."""
     if (task := tx.find_task(reference)) and task.removed_in is None:
         return ownership.declared(task)
     named = tx.named(str(reference))
@@ -86,6 +97,7 @@ def check_names_of_checks(tx: Transaction, names: Sequence[str]) -> None:
 
 
 def guard_checks(tx: Transaction, task: Task, checks: Sequence[str] | None) -> None:
+    """Raise if a task's new list of checks adds an unknown check, or if an agent drops a check from it."""
     if checks is not None:
         check_names_of_checks(tx, [name for name in checks if name not in task.checks])
         if tx.actor != HUMAN and (removed := [name for name in task.checks if name not in checks]):
@@ -95,12 +107,14 @@ def guard_checks(tx: Transaction, task: Task, checks: Sequence[str] | None) -> N
 
 
 def changeable(task: Task) -> Task:
+    """Return the task, or raise if it is completed or observed, and so cannot be changed."""
     if ownership.declared(task).status == "completed":
         raise ConflictError(f"Task #{task.id} is completed, and cannot be changed. Create a new task for more work.")
     return task
 
 
 def editable(tx: Transaction, reference: TaskReference) -> Task:
+    """Return the task, or raise if it cannot be changed or the actor has lost it to another owner."""
     task = changeable(tx.task(reference))
     ownership.refuse_former_owner(tx, tx.actor, task)
     return task
@@ -109,7 +123,9 @@ def editable(tx: Transaction, reference: TaskReference) -> Task:
 @transactional
 def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
     task = editable(tx, reference)
-    fields = edit.given() | ({} if edit.name is None else {"subject": edit.name})
+    fields = edit.given()
+    if edit.name is not None:
+        fields["subject"] = edit.name
     if edit.reason is not None and edit.status is None:
         fields["reason"] = edit.reason
     changes_edges = edit.dependencies is not None or isinstance(edit, TaskMove)
@@ -134,18 +150,23 @@ def update(tx: Transaction, reference: TaskReference, edit: TaskEdit) -> Task:
     if edit.owner is not None:
         _assign(tx, tx.task(task.id), edit.owner)
     if edit.reviewer is not None:
-        reviewers.name_reviewer(tx, tx.task(task.id), _one_named(tx, edit.reviewer))
+        reviewers.name_reviewer(tx, tx.task(task.id), _resolve_name(tx, edit.reviewer))
     return tx.task(task.id)
 
 
 def _change_edges(tx: Transaction, task: Task, edit: TaskEdit) -> list[str]:
-    """Both kinds at once, since a parent that becomes a dependency is a cycle half way. Returns what changed."""
+    """Apply an edit's dependencies and parent. Returns the names of the fields that changed.
+
+    Both change in one step: a parent that becomes a dependency would make a cycle in between.
+    """
     dependencies: dict[int, list[int]] = {}
     parents: dict[int, int | None] = {}
     if edit.dependencies is not None:
         dependencies[task.id] = [find_dependency(tx, needed, task.workflow_id).id for needed in edit.dependencies]
     if isinstance(edit, TaskMove):
-        parents[task.id] = None if edit.parent_task_id is None else open_parent(tx.task(edit.parent_task_id), None).id
+        if edit.parent_task_id is not None:
+            open_parent(tx.task(edit.parent_task_id), None)
+        parents[task.id] = edit.parent_task_id
     edges.rewire(tx, dependencies, parents)
     edges.inherit_workflows(tx, parents)
     rewired = tx.task(task.id)
@@ -181,23 +202,25 @@ def _guard_claim(tx: Transaction, task: Task) -> None:
         )
 
 
-def _one_named(tx: Transaction, name: str) -> str:
-    """Nobody, the person, an agent on record, or a name that has yet to call."""
+def _resolve_name(tx: Transaction, name: str) -> str:
+    """Return the name to store for an owner or a reviewer: "", the person, a known agent, or a valid new name."""
     if fold(name) in ("", HUMAN):
         return fold(name)
-    agent = tx.find_meant(name)
-    return agent.name if agent else checked_name(name)
+    if agent := tx.find_meant(name):
+        return agent.name
+    return checked_name(name)
 
 
 def _assign(tx: Transaction, task: Task, name: str) -> None:
-    owner = _one_named(tx, name)
+    owner = _resolve_name(tx, name)
     if owner == task.owner:
         return
     if not owner and task.status == "in_progress":
         set_aside(tx, task, "pending", "")
         return
     to_take_up = task.status == "in_progress" and owner != tx.actor
-    is_there = (agent := tx.find_agent(owner)) is not None and agent.live
+    agent = tx.find_agent(owner)
+    is_there = agent is not None and agent.live
     tx.update(ownership.hand_to(tx, task, owner), interrupted=to_take_up, offered=to_take_up and is_there)
     tx.emit("task.assigned", f"assigned to {owner or 'nobody'}", task, owner=owner, previous=task.owner)
     notify(tx, task.owner, f"{tx.actor} gave your task to {owner or 'nobody'}. Stop work on it.", task)
