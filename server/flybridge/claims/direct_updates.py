@@ -25,7 +25,10 @@ def update(
     add_blocks: Sequence[TaskReference] = (),
     remove_blocked_by: Sequence[TaskReference] = (),
 ) -> Task:
-    """A pending task may be completed at once, but never past its blockers, its checks or its review."""
+    """Change a task's status, owner and dependencies in one call, and return the task.
+
+    A pending task may be completed at once, but never past its blockers, its checks or its review.
+    """
 
     def edit(tx: Transaction) -> Task:
         task = task_edits.relink(
@@ -42,15 +45,19 @@ def update(
     if status == "in_review":
         raise ConflictError(f"Task #{task.id} goes to review by being completed, where a review is required.")
     if status in ("completed", "failed") and status != task.status:
-        report = finish_task.Report(result="failed" if status == "failed" else "success")
+        report = finish_task.Report(result="success")
+        if status == "failed":
+            report = finish_task.Report(result="failed")
         guard = partial(_guard, caller.name)
         return finish_task.finish(caller, task, report, guard, first=edit).task
     task = caller.commit(edit)
-    return task_claims.set_out(caller, task) if task.status == "in_progress" and not task.snapshot_id else task
+    if task.status == "in_progress" and not task.snapshot_id:
+        return task_claims.set_out(caller, task)
+    return task
 
 
 def _start(tx: Transaction, task: Task, owner: str | None) -> Task:
-    """The caller starts it on behalf of its owner, and becomes the owner only if there is none."""
+    """Start a task on behalf of its owner. The actor becomes the owner only if there is none and `owner` names none."""
     _guard(tx.actor, tx, task)
     started = task_claims.take(tx, tx.update(task, owner=""))
     started = _set_owner(tx, tx.update(started, owner=task.owner or tx.actor), owner or None)
@@ -60,7 +67,9 @@ def _start(tx: Transaction, task: Task, owner: str | None) -> Task:
 
 
 def _set_owner(tx: Transaction, task: Task, owner: str | None) -> Task:
-    return task if owner in (None, task.owner) else task_edits.update(tx, task.id, TaskEdit(owner=owner))
+    if owner in (None, task.owner):
+        return task
+    return task_edits.update(tx, task.id, TaskEdit(owner=owner))
 
 
 def _guard(actor: str, board: Board, task: Task) -> None:

@@ -10,7 +10,11 @@ _PAGE = 16
 
 
 def best(tx: Transaction, workflow_id: int | None) -> Task | None:
-    """One assigned to the caller; one left half done; then by priority, no overlap, and the longest chain."""
+    """Return the task that the actor should take next, or None if no task is ready.
+
+    First comes a task of the actor's own, and then a task that was left half done. The rest are ranked by priority,
+    then by not overlapping with others' work, then by the longest chain of dependents.
+    """
     half_done = [
         task
         for task in tx.interrupted()
@@ -22,11 +26,13 @@ def best(tx: Transaction, workflow_id: int | None) -> Task | None:
     if first:
         return first[0]
     free = _head_of_queue(tx, workflow_id)
-    return _first_without_overlap(tx, [*_earlier_step(tx, free[0]), *free]) if free else None
+    if not free:
+        return None
+    return _first_without_overlap(tx, [*_earlier_step(tx, free[0]), *free])
 
 
 def _head_of_queue(tx: Transaction, workflow_id: int | None) -> list[Task]:
-    """The first few tasks that are promised to nobody, all of the most urgent priority."""
+    """Return the first few ready tasks that nobody else has taken, all with the most urgent priority among them."""
     free: list[Task] = []
     offset = 0
     while len(free) < _PAGE and (page := tx.tasks("ready", workflow_id=workflow_id, limit=_PAGE, offset=offset)):
@@ -36,7 +42,11 @@ def _head_of_queue(tx: Transaction, workflow_id: int | None) -> list[Task]:
 
 
 def _earlier_step(tx: Transaction, task: Task) -> list[Task]:
-    """Task Master's subtasks are steps in order, often with no dependency that says so."""
+    """Return a list of the first earlier sibling that is ready, free and equally urgent, for a Task Master subtask.
+
+    Empty if there is none, and for any other task. Task Master's subtasks are steps in order, often with no dependency
+    that says so.
+    """
     if task.parent_task_id is None or not task.source or task.source.format != "task-master":
         return []
     steps = (step for step in tx.subtasks(task.parent_task_id) if step.id < task.id and step.ready)

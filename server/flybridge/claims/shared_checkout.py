@@ -1,4 +1,4 @@
-"""Agents without hooks in one checkout: nothing tells their changes apart, so each may leave for a worktree."""
+"""Agents without hooks that share a checkout. Nothing tells their changes apart, so each may move to a worktree."""
 
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import attribution, task_diffs
@@ -10,17 +10,26 @@ from flybridge.store.store import Store
 
 
 def mixes_with(board: Board, task: Task) -> list[Task]:
-    """Other agents' running tasks in its checkout. A parent's diff is meant to hold its subtasks'."""
+    """Return other agents' running tasks in the same checkout, whose changes would mix with this task's.
+
+    Empty if the task's owner has hooks. Ancestors and subtasks do not count, since a parent's diff is meant to include
+    its subtasks' changes.
+    """
     if _has_hooks(board, task):
         return []
     running = board.running(limit=attribution.MOST_RUNNING)
     others = [other for other in running if other.owner != task.owner and attribution.same_checkout(task, other)]
-    family = {member.id for member in (*board.lineage(task), *board.descendants(task.id))} if others else set()
+    if not others:
+        return []
+    family = {member.id for member in (*board.lineage(task), *board.descendants(task.id))}
     return [other for other in others if other.id not in family]
 
 
 def can_isolate(store: Store, task: Task) -> bool:
-    """A subtask of an isolated task would leave its parent's work behind, and a parent its subtasks'."""
+    """True if the task can move to a worktree of its own without leaving work behind.
+
+    It cannot if it or an ancestor is isolated already, if it or a subtask has earlier work, or if there is no commit.
+    """
     board = store.read()
     if any(member.branch for member in (task, *board.lineage(task))) or _has_earlier_work(board, task):
         return False
@@ -31,11 +40,16 @@ def can_isolate(store: Store, task: Task) -> bool:
 
 
 def others_changes(caller: Caller, task: Task) -> list[str]:
-    """The files changed since its claim, if all may be others' work. They must not keep it from a worktree."""
+    """Return the files that changed since the task was claimed, if every one of them may be someone else's work.
+
+    Such changes must not keep the task from moving to a worktree. Empty if it cannot move, or if its owner has hooks.
+    """
     if not task.snapshot_id or _has_hooks(caller.store.read(), task) or not can_isolate(caller.store, task):
         return []
     changes = task_diffs.so_far(caller.store, task).changes
-    return changes.shared if len(changes.shared) == len(changes.files) else []
+    if len(changes.shared) == len(changes.files):
+        return changes.shared
+    return []
 
 
 def _has_hooks(board: Board, task: Task) -> bool:

@@ -35,35 +35,41 @@ class Claim(NamedTuple):
 
     @property
     def problem(self) -> str:
-        """Why its diff will be unavailable."""
-        return self.task.changes.unavailable if self.task.changes and not self.task.snapshot_id else ""
+        """Return why the task will have no diff. Empty if it will have one."""
+        if self.task.changes and not self.task.snapshot_id:
+            return self.task.changes.unavailable
+        return ""
 
 
 def claim(caller: Caller, reference: TaskReference | None, workflow_id: int | None, place: Place) -> Claim | None:
-    """That task, or the best ready one. None if nothing is ready."""
+    """Claim the given task or, if `reference` is None, the best ready task. Returns None if no task is ready."""
 
     def choose(tx: Transaction) -> Task | None:
         if workflow_id is not None:
             tx.workflow(workflow_id)
-        return ready_queue.best(tx, workflow_id) if reference is None else tx.task(reference)
+        if reference is None:
+            return ready_queue.best(tx, workflow_id)
+        return tx.task(reference)
 
-    return _begin(caller, choose, place)
+    return _claim_and_prepare(caller, choose, place)
 
 
 def start(caller: Caller, draft: TaskDraft, workflow_id: int | None, place: Place) -> Claim:
     """Create unplanned work and claim it."""
-    started = _begin(caller, lambda tx: task_edits.create(tx, draft, workflow_id), place)
+    started = _claim_and_prepare(caller, lambda tx: task_edits.create(tx, draft, workflow_id), place)
     assert started
     return started
 
 
 def take(tx: Transaction, task: Task) -> Task:
+    """Make the actor the owner of a task and set it running, inside a transaction. This takes no snapshot."""
     _guard(tx, task)
     if task.status == "in_progress" and task.owner == tx.actor:
         return tx.update(task, interrupted=False)
     if task.waits_for:
         raise BlockedError(f"Task #{task.id} waits for {task_numbers(task.waits_for)}. {_TAKE_ANOTHER}")
-    budgets.check_tokens(tx, None if task.workflow_id is None else tx.workflow(task.workflow_id))
+    workflow = None if task.workflow_id is None else tx.workflow(task.workflow_id)
+    budgets.check_tokens(tx, workflow)
     news = News("task.started", task.subject)
     if task.status == "in_progress" and task.owner:
         news = News(
@@ -79,19 +85,21 @@ def take(tx: Transaction, task: Task) -> Task:
 
 
 def set_out(caller: Caller, task: Task) -> Task:
-    """For a task that was taken inside another action."""
+    """Take the first snapshot for a task that another action has claimed with `take`, in the caller's checkout."""
     observed_tasks.give_way(caller.store, task)
     return checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
 
 
-def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: Place) -> Claim | None:
+def _claim_and_prepare(caller: Caller, choose: Callable[[Transaction], Task | None], place: Place) -> Claim | None:
     folder = caller.store.folder
     checkout = checkouts.checkout_for(caller, place)
     presence.refresh(caller.store)
 
     def decide(tx: Transaction) -> tuple[Task, Task] | None:
         chosen = choose(tx)
-        return (chosen, take(tx, chosen)) if chosen else None
+        if chosen is None:
+            return None
+        return chosen, take(tx, chosen)
 
     if not (taken := caller.commit(decide)):
         return None
@@ -102,16 +110,20 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
         place_of_work = folder.checkout_of(task)
     else:
         place_of_work = checkout
-    if left_behind := shared_checkout.others_changes(caller, task) if place.isolate else []:
-        task = task.model_copy(update={"snapshot_id": ""})  # so that it sets out anew
+    left_behind = []
+    if place.isolate:
+        left_behind = shared_checkout.others_changes(caller, task)
+    if left_behind:
+        task = task.model_copy(update={"snapshot_id": ""})  # so that a new first snapshot is taken
     try:
         task = checkouts.set_out(caller, task, place_of_work, isolate=place.isolate)
     except GitError as error:
         _give_back(caller, before)
         raise GitError(f"Task #{task.id} got no worktree, and stays as it was: {error}") from error
+    snapshot_type: SnapshotType = "git" if is_checkout(folder.checkout_of(task)) else "checksum"
     return Claim(
         task,
-        "git" if is_checkout(folder.checkout_of(task)) else "checksum",
+        snapshot_type,
         resumed=bool(before.past_owners or before.interrupted or before.verdicts),
         elsewhere=checkouts.is_elsewhere(folder, task, checkout, isolate=place.isolate),
         left_behind=tuple(left_behind),
@@ -120,7 +132,10 @@ def _begin(caller: Caller, choose: Callable[[Transaction], Task | None], place: 
 
 @transactional
 def _give_back(tx: Transaction, before: Task) -> None:
-    news = News("task.released", "released: git could not make its worktree") if before.status == "pending" else None
+    """Undo a claim whose worktree could not be made."""
+    news = None
+    if before.status == "pending":
+        news = News("task.released", "released: git could not make its worktree")
     change_status(
         tx, before, before.status, news, before.owner, **{name: getattr(before, name) for name in _TAKEN_FIELDS}
     )
@@ -129,7 +144,8 @@ def _give_back(tx: Transaction, before: Task) -> None:
 def _guard(tx: Transaction, task: Task) -> None:
     if ownership.declared(task).status not in ("pending", "in_progress"):
         raise _not_claimable(task)
-    run = agent.started if (agent := tx.get(Agent, tx.actor)) else None
+    agent = tx.get(Agent, tx.actor)
+    run = agent.started if agent else None
     if run and run.task_id not in (task.id, *(parent.id for parent in tx.lineage(task))):
         raise ConflictError(
             f"You were started for task #{run.task_id}, and take only that and its subtasks. "
@@ -145,5 +161,7 @@ def _not_claimable(task: Task) -> FlybridgeError:
         return BlockedError(
             f"Task #{task.id} is held: {one_line(task.reason)}. update_task with status pending releases it."
         )
-    retry = " update_task with status pending reopens it." if task.status in ("failed", "cancelled") else ""
-    return ConflictError(f"Task #{task.id} is {task.status}.{retry} {_TAKE_ANOTHER}")
+    text = f"Task #{task.id} is {task.status}."
+    if task.status in ("failed", "cancelled"):
+        text += " update_task with status pending reopens it."
+    return ConflictError(f"{text} {_TAKE_ANOTHER}")
