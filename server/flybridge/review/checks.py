@@ -23,7 +23,10 @@ from flybridge.store.user.trust import read_approval
 
 
 def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
-    """The required checks and the task's own. The results are logged, and a failure goes to the person."""
+    """Run the required checks and the task's own checks, log the results and return them.
+
+    A check that is unknown or not approved counts as failed. A failure raises an alert for the person.
+    """
     task = checkouts.follow(caller, task)
     root = caller.store.folder.root
     known, approved = read_settings(root).checks, read_approval(root).commands
@@ -43,13 +46,17 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
 
 
 def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tuple[CheckResult, ...]:
-    """For the person, on a task in any status. An observed task can name no check, so it has them all."""
+    """Run the named checks, or else the task's usual checks, at the person's request. The task may have any status.
+
+    An observed task cannot name checks, so by default all checks run for it.
+    """
     store = caller.store
     known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
     usual = [*(name for name, check in known.items() if check.required or task.observed), *task.checks]
     if not (names := list(dict.fromkeys(names or usual))):
-        advice = f"`--only` takes {listing(known)}." if known else f"Name one in {FILE_NAME}, as [checks.tests]."
-        raise NotFoundError(f"Task #{task.id} has no checks. {advice}")
+        if known:
+            raise NotFoundError(f"Task #{task.id} has no checks. `--only` takes {listing(known)}.")
+        raise NotFoundError(f"Task #{task.id} has no checks. Name one in {FILE_NAME}, as [checks.tests].")
     for name in names:
         if name not in known:
             raise NotFoundError(f"There is no check '{name}' in {FILE_NAME}.{nearest(name, known)}")
@@ -62,15 +69,20 @@ def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tup
     if not (checkout := store.folder.checkout_of(task)).is_dir():
         raise ConflictError(f"The worktree of task #{task.id} is gone: {checkout}")
     results = [_run_one(caller, task, name, known[name], no_progress) for name in names]
-    # Some checks that pass say nothing of one that failed earlier.
+    # If only some of the checks ran, an earlier failure of another check still stands.
     _log(caller, task, results, unapproved=False, whole=set(usual) <= set(names))
     return tuple(results)
 
 
 def approved_for(store: Store, task: Task | None) -> dict[str, Check]:
-    """The required checks and the task's own. Refuses one that cannot run, since no agent can mend that."""
+    """Return the required checks and the task's own checks, by name.
+
+    Raises if a check is unknown or not approved, since no agent can mend that.
+    """
     known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
-    names = [*(name for name, check in known.items() if check.required), *(task.checks if task else ())]
+    names = [name for name, check in known.items() if check.required]
+    if task:
+        names.extend(task.checks)
     for name in names:
         if task and name not in known:
             raise NotFoundError(f"Task #{task.id} has the check '{name}', which is not in {FILE_NAME}. Put it back.")
@@ -80,7 +92,7 @@ def approved_for(store: Store, task: Task | None) -> dict[str, Check]:
 
 
 def run_approved(caller: Caller, task: Task, approved: dict[str, Check], progress: Progress) -> list[CheckResult]:
-    """What `approved_for` gave, in the task's checkout as it is."""
+    """Run the checks that `approved_for` returned, in the task's checkout as it is, and log the results."""
     results = [_run_one(caller, task, name, check, progress) for name, check in approved.items()]
     if results:
         _log(caller, task, results, unapproved=False)
@@ -88,9 +100,12 @@ def run_approved(caller: Caller, task: Task, approved: dict[str, Check], progres
 
 
 def insist(task: Task, results: tuple[CheckResult, ...]) -> None:
+    """Raise CheckFailedError if any of the checks failed."""
     if failed := [result for result in results if not result.passed]:
         printed = next((result for result in failed if result.output), None)
-        output = f"The output of {printed.name} ends:\n{printed.output}" if printed else ""
+        output = ""
+        if printed:
+            output = f"The output of {printed.name} ends:\n{printed.output}"
         cause = _describe(failed)
         raise CheckFailedError(f"Task #{task.id} stays open: {cause}. Mend that, then call again.", output, cause)
 
@@ -134,6 +149,10 @@ def _failure(name: str, detail: str) -> CheckResult:
 
 @transactional
 def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved: bool, whole: bool = True) -> None:
+    """Log the results, and alert the person if a check failed.
+
+    If all passed and they are the `whole` set of the task's checks, close the alert of an earlier failure.
+    """
     for result in results:
         event: EventType = "check.passed" if result.passed else "check.failed"
         tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())

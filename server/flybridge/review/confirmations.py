@@ -1,4 +1,4 @@
-"""The person's key that lets a held edit through, to the settings or to a task's file."""
+"""The person's confirmation of a held edit to the settings or to a task's file."""
 
 from flybridge.board.caller import Caller
 from flybridge.board.task_state import hand_edits
@@ -10,7 +10,7 @@ from flybridge.store.transaction import Transaction
 
 
 def confirm(person: Caller, shown: Alert) -> None:
-    """Apply what the person was shown, and nothing that was added to the item since."""
+    """Apply the held edit that the person was shown, and nothing that was added to its alert since."""
     store = person.store
     if shown.task_id is None:
         settings_trust.confirm(store, shown)

@@ -1,7 +1,7 @@
-"""Finishing the tasks whose file was set to completed, through their checks and their review like any other.
+"""Finishing the tasks whose file was set to completed, through their checks and their review like any other task.
 
-One that has neither is completed as its file is adopted, and only has its patch saved here.
-A request is an event. It counts as done only once its outcome is in the log, so one whose process dies is run again.
+A task that has neither is completed when its file is adopted, and only has its patch saved here. A request is an event.
+It counts as done only once its outcome is in the log, so it is run again if its process dies.
 """
 
 from typing import Final
@@ -26,31 +26,31 @@ _REQUESTED: Final = "task.finish_requested"
 
 
 def due(store: Store) -> list[Event]:
-    """Return the requests that this machine has yet to deal with."""
+    """Return the finish requests that this machine has yet to run."""
     board = store.read()
-    requests = board.history.events(types=[_REQUESTED], after=board.mark(_mark(store.log.machine)))
+    requests = board.history.events(types=[_REQUESTED], after=board.mark(_mark_name(store.log.machine)))
     return [request for request in requests if request.data.get("machine") == store.log.machine]
 
 
 def has_no_server(store: Store) -> bool:
-    """Return whether a command has to run them itself."""
+    """True if no MCP server runs on this board, so that a command has to run the finish requests itself."""
     return not servers.any_alive(store.folder.path)
 
 
 def run_due(store: Store) -> None:
-    """Run them, unless another process is at it. Checks may take minutes."""
+    """Run this machine's finish requests, unless another process is running them. Checks may take minutes."""
     if store.read_only or not due(store):
         return
     if release := try_lock(store.folder.path / stored_paths.FINISHING_LOCK):
         try:
             while requests := due(store):
-                _conclude(Caller.upkeep(store), requests[0], _refusal_of(store, requests[0]))
+                _record_outcome(Caller.upkeep(store), requests[0], _try_to_finish(store, requests[0]))
         finally:
             release()
 
 
-def _refusal_of(store: Store, request: Event) -> str:
-    """Finish the task. Returns why it could not be, or else nothing."""
+def _try_to_finish(store: Store, request: Event) -> str:
+    """Try to finish the request's task. Returns why that was refused, or "" if it was not."""
     from flybridge.review import finish_task  # with git, which a command that finds nothing due does not need
 
     def guard(board: Board, task: Task) -> None:
@@ -64,7 +64,8 @@ def _refusal_of(store: Store, request: Event) -> str:
         if request.data["status"] == "completed":  # it had no gate
             _save_patch(store, task, request)
             return ""
-        report = finish_task.Report(task.summary, reviewer=HUMAN if request.data["wanted"] == "in_review" else "")
+        reviewer = HUMAN if request.data["wanted"] == "in_review" else ""
+        report = finish_task.Report(task.summary, reviewer=reviewer)
         finish_task.finish(Caller.upkeep(store), task, report, guard)
     except StorageError:
         raise
@@ -85,8 +86,9 @@ def _save_patch(store: Store, task: Task, request: Event) -> None:
 
 
 @transactional
-def _conclude(tx: Transaction, request: Event, refusal: str) -> None:
-    tx.put(Mark(name=_mark(tx.machine), seq=request.seq))
+def _record_outcome(tx: Transaction, request: Event, refusal: str) -> None:
+    """Record the request as done. If it was refused, ask the person to decide, and tell the task's owner."""
+    tx.put(Mark(name=_mark_name(tx.machine), seq=request.seq))
     if refusal and _still_stands(tx, request):
         task = tx.task(request.task_id or 0)
         if (failure := tx.last_alert("check", f"task {task.id}")) and not failure.unapproved:
@@ -96,9 +98,10 @@ def _conclude(tx: Transaction, request: Event, refusal: str) -> None:
 
 
 def _still_stands(board: Board, request: Event) -> bool:
+    """True if the request's task exists, and has the status that it had when the request was made."""
     task = board.get(Task, request.task_id or 0)
     return task is not None and task.removed_in is None and task.status == request.data["status"]
 
 
-def _mark(machine: str) -> str:
+def _mark_name(machine: str) -> str:
     return f"finish requests run {machine}".strip()

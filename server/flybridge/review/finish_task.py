@@ -37,7 +37,10 @@ Guard = Callable[[Board, Task], None]
 def complete(
     caller: Caller, reference: TaskReference, report: Report, progress: Progress = no_progress
 ) -> StatusChange:
-    """Only the owner, only a running task, and not while a subtask is open."""
+    """Finish a running task with its owner's report. Refuses any other caller, and a task with an open subtask.
+
+    If the task was approved and completed before its owner reported, only add the report.
+    """
     task = caller.store.read().task(reference)
     _remember_a_partial_result(caller, task, report)
     approved_first = task.status == "completed" and task.verdicts and task.result is None
@@ -47,7 +50,10 @@ def complete(
 
 
 def _remember_a_partial_result(caller: Caller, task: Task, report: Report) -> None:
-    """Keep a started agent's result, for when the runner hands its task in again after a failed check or an edit."""
+    """Record whether a started agent reported only partial success.
+
+    The runner needs that when it hands the task in again, after a failed check or an edit.
+    """
     is_partial = report.result == "partial_success"
 
     def note(tx: Transaction) -> None:
@@ -85,9 +91,10 @@ def finish(
     verdict: Verdict | None = None,
     first: Callable[[Transaction], object] | None = None,
 ) -> StatusChange:
-    """Checks and git run outside the lock and may take minutes, so `guard` is asked before and again after.
+    """Run a task's checks and save its diff, then complete it, hand it in for review or fail it.
 
-    `first` is a change that is committed with the finish or not at all.
+    Checks and git run outside the lock and may take minutes, so `guard` is called before them and again after. `first`
+    is a change that is committed with the finish or not at all.
     """
 
     def guarded(board: Board) -> Task:
@@ -100,7 +107,9 @@ def finish(
 
     task = guarded(caller.store.read())
     read_settings(caller.store.folder.root)  # broken settings must not read as "no checks, no review"
-    results = () if report.result == "failed" else checks.run(caller, task, progress)
+    results: tuple[CheckResult, ...] = ()
+    if report.result != "failed":
+        results = checks.run(caller, task, progress)
     checks.insist(task, results)
     diff = task_diffs.so_far(caller.store, task, keep=True)
     task_diffs.save(caller.store, guarded(caller.store.read()), diff)
@@ -108,7 +117,7 @@ def finish(
     def decide(tx: Transaction) -> StatusChange:
         if first:
             first(tx)
-        done = _enter_report(tx, _enter_evidence(tx, guarded(tx), diff.changes, results), report)
+        done = _store_report(tx, _store_evidence(tx, guarded(tx), diff.changes, results), report)
         if verdict:  # complete_task may still follow, to add the owner's report
             return accept(tx, tx.update(done, result=None), verdict)
         if report.result == "failed":
@@ -126,11 +135,13 @@ def refuse_blockers(task: Task) -> None:
 
 
 def accept(tx: Transaction, task: Task, verdict: Verdict) -> StatusChange:
+    """Record an approving verdict, and complete the task."""
     tx.emit("task.approved", verdict.summary or "approved", task, score=verdict.score)
     return conclude(tx, tx.update(task, verdicts=(*task.verdicts, verdict)), verdict)
 
 
 def conclude(tx: Transaction, task: Task, verdict: Verdict | None = None) -> StatusChange:
+    """Set the task to completed and tell its coordinator. Its owner is told if someone else approved it."""
     data = {"owner": task.owner, "result": task.result or "success"}
     notice = f"{task.owner} completed #{task.id}: {one_line(task.summary, 250)}"
     news = News("task.completed", task.summary, data, to_coordinator=notice)
@@ -146,15 +157,17 @@ def _refuse_open_subtasks(board: Board, task: Task) -> None:
         raise BlockedError(f"Task #{task.id} has open subtasks, {subtasks}. Complete or cancel them first.")
 
 
-def _enter_evidence(tx: Transaction, task: Task, changes: Changes, results: tuple[CheckResult, ...]) -> Task:
+def _store_evidence(tx: Transaction, task: Task, changes: Changes, results: tuple[CheckResult, ...]) -> Task:
     task = tx.update(task, changes=changes, check_results=results, finished_at=tx.now)
     alerts.close_for_task(tx, task)
     _flag_files(tx, task, changes)
     return task
 
 
-def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:
-    summary = report.summary.strip() or (report.outcome.summary.strip() if report.outcome else "")
+def _store_report(tx: Transaction, task: Task, report: Report) -> Task:
+    summary = report.summary.strip()
+    if not summary and report.outcome:
+        summary = report.outcome.summary.strip()
     if not summary and task.status == "completed":
         summary = task.summary
     if not summary:
@@ -163,26 +176,30 @@ def _enter_report(tx: Transaction, task: Task, report: Report) -> Task:
     outcome = report.outcome
     if task.outcome and task.outcome.manual_review_needed:  # rework does not escape the person's review
         outcome = (outcome or Outcome()).for_the_person(task.outcome.manual_review_reason)
-    metadata = report.metadata.after(task.report) if report.metadata else task.report
+    metadata = task.report
+    if report.metadata:
+        metadata = report.metadata.after(task.report)
     return tx.update(task, summary=summary, result=report.result, outcome=outcome, report=metadata)
 
 
 def _add_report(tx: Transaction, task: Task, report: Report) -> StatusChange:
-    """complete_task after the task was approved with verify_task."""
+    """Add the owner's report to a task that verify_task has already approved and completed."""
     if report.result == "failed" or (report.outcome and report.outcome.manual_review_needed):
         raise ConflictError(
             f"Task #{task.id} was approved and is completed, so it cannot fail or wait for review now. "
             "Raise the doubt with log_issue and requires_human_review."
         )
-    task = _enter_report(tx, task, report)
+    task = _store_report(tx, task, report)
     tx.emit("task.reported", task.summary, task)
     return StatusChange(task, [dependent for dependent in task.blocks if tx.task(dependent).ready])
 
 
 def _submit(tx: Transaction, task: Task, proposed: str) -> StatusChange:
-    """Whoever hands in another's task counts as having worked on it."""
+    """Hand a task in for review. An actor that hands in another's task counts as having worked on it."""
     actor = task.owner if tx.actor == FLYBRIDGE else tx.actor
-    workers = task.past_owners if task.owner in ("", actor) else (*task.past_owners, actor)
+    workers = task.past_owners
+    if task.owner not in ("", actor):
+        workers = (*workers, actor)
     return change_status(tx, task, "in_review", None, owner=task.owner or actor, past_owners=workers, reviewer=proposed)
 
 
@@ -193,7 +210,8 @@ def _fail(tx: Transaction, task: Task) -> StatusChange:
 
 
 def _flag_files(tx: Transaction, task: Task, changes: Changes) -> None:
-    # A shared file outside the scope is most likely someone else's: the diff marks it, but it rings no bell.
+    """Alert the person to changed files that are outside the task's scope, or that others have changed too."""
+    # A shared file outside the scope is most likely someone else's: the diff marks it, but it raises no alert.
     if strays := [file.path for file in changes.files if file.out_of_scope and not file.shared]:
         text = f"#{task.id} changed {listing((one_line(path, 100) for path in strays), 3)}, outside its scope."
         tx.emit("scope.exceeded", text, task, paths=strays[:50])

@@ -29,12 +29,19 @@ class Reopened(NamedTuple):
 
     def report(self) -> str:
         task = self.task
-        text = f"Reopened #{task.id} for {task.owner}." if task.owner else f"Reopened #{task.id}. It is pending."
-        waiting = f"Waiting again: {task_numbers(self.waiting)}." if self.waiting else ""
-        return " ".join(filter(None, [text, waiting, self.gap]))
+        text = f"Reopened #{task.id}. It is pending."
+        if task.owner:
+            text = f"Reopened #{task.id} for {task.owner}."
+        if self.waiting:
+            text += f" Waiting again: {task_numbers(self.waiting)}."
+        if self.gap:
+            text += f" {self.gap}"
+        return text
 
 
 class _Start(NamedTuple):
+    """Where a reopened task goes on, and the snapshot from which its diff starts."""
+
     checkout: Path
     branch: str
     snapshot_id: str
@@ -52,36 +59,43 @@ def reopen(
     task = store.read().task(reference)
     refuse(store.read(), task)
     if not (task.snapshot_id or task.branch):
-        return _note(person, task, text, None)
+        return _record_reopening(person, task, text, None)
     if task.machine != store.log.machine:
         raise ConflictError(f"The files of task #{task.id} are on {task.machine}. Reopen it there.")
-    with worktree_guards.turn(store, waiting) if task.awaits_merge else nullcontext():
-        if start := _in_its_worktree(store, task):
-            return _note(person, task, text, start)
+    merge_lock = worktree_guards.turn(store, waiting) if task.awaits_merge else nullcontext()
+    with merge_lock:
+        if start := _start_in_own_worktree(store, task):
+            return _record_reopening(person, task, text, start)
         if not (task.branch or _was_merged(store, task)):
-            return _note(person, task, text, _in_place(store, task))
+            return _record_reopening(person, task, text, _start_in_place(store, task))
         store.folder.reconnect(store.folder.root)
         path, branch = store.folder.worktrees / f"task_{task.id}", f"flybridge/task-{task.id}"
         fresh = worktrees.create(store.folder.root, path, branch)
         try:
-            return _note(person, task, text, _rewound(store, task, fresh.path, fresh.branch))
+            return _record_reopening(person, task, text, _rewound_start(store, task, fresh.path, fresh.branch))
         except FlybridgeError:
-            _give_up(fresh)
+            _remove_worktree(fresh)
             raise
 
 
 def refuse(board: Board, task: Task) -> None:
+    """Raise unless the task can be reopened: it is completed or in review, and no ancestor is finished or in review."""
     if ownership.declared(task).status not in ("completed", "in_review"):
-        retry = " Set it to pending to have it done again." if task.status in ("failed", "cancelled") else ""
-        raise ConflictError(f"Task #{task.id} is {task.status}. Only completed or submitted work is reopened.{retry}")
+        text = f"Task #{task.id} is {task.status}. Only completed or submitted work is reopened."
+        if task.status in ("failed", "cancelled"):
+            text += " Set it to pending to have it done again."
+        raise ConflictError(text)
     for parent in reversed(board.lineage(task)):
         if parent.status in (*FINISHED, "in_review"):
             way_out = "Set that to pending" if parent.status == "cancelled" else "Reopen that"
             raise ConflictError(f"Task #{task.id} is part of #{parent.id}, which is {parent.status}. {way_out} first.")
 
 
-def _in_its_worktree(store: Store, task: Task) -> _Start | None:
-    """Nobody else has worked in a worktree that is not merged yet, so its first snapshot still serves."""
+def _start_in_own_worktree(store: Store, task: Task) -> _Start | None:
+    """Return a start in the task's own unmerged worktree, restoring that if it was deleted. None if there is none.
+
+    Nobody else has worked in that worktree, so the task's first snapshot is still valid.
+    """
     if not task.branch:
         return None
     worktree = worktree_guards.worktree_of(store, task)
@@ -101,34 +115,40 @@ def _was_merged(store: Store, task: Task) -> bool:
     return was_isolated and bool(store.read().history.events(task_id=task.id, types=["task.merged"], last=1))
 
 
-def _in_place(store: Store, task: Task) -> _Start:
+def _start_in_place(store: Store, task: Task) -> _Start:
+    """Return a start in the checkout where the task ran, or else in an ancestor's checkout or the main checkout."""
     folder = store.folder
     places = (folder.checkout_of(member) for member in (task, *store.read().lineage(task)))
     checkout = next((place for place in places if place.is_dir()), folder.root)
-    start = _rewound(store, task, checkout, "")
+    start = _rewound_start(store, task, checkout, "")
     if start.gap and task.status == "in_review" and checkout == folder.checkout_of(task):
         # Its first snapshot is not pruned yet, and work that nobody has approved must not drop out of the diff.
         return _Start(checkout, "", task.snapshot_id)
     return start
 
 
-def _rewound(store: Store, task: Task, checkout: Path, branch: str) -> _Start:
-    """The present without its patch. Its first snapshot may be pruned, and lacks what others have done since."""
+def _rewound_start(store: Store, task: Task, checkout: Path, branch: str) -> _Start:
+    """Return a start whose snapshot is the checkout as it is, with the task's patch reversed.
+
+    The task's first snapshot will not do: it may be pruned, and it lacks what others have done since.
+    """
     diff, present = task_diffs.diff_of(store, task), task_diffs.snapshot(store.folder, checkout)
     if diff.changes.unavailable:
         return _Start(checkout, branch, present, f"Its diff starts afresh. {diff.changes.unavailable}")
     snapshot_id, stuck = rewind(store.folder.path, checkout, present, diff.files)
+    if not stuck:
+        return _Start(checkout, branch, snapshot_id)
     gap = f"Its earlier changes to {worktrees.names(stuck)} could not be rewound, so its diff no longer shows them."
-    return _Start(checkout, branch, snapshot_id, gap if stuck else "")
+    return _Start(checkout, branch, snapshot_id, gap)
 
 
-def _give_up(worktree: Worktree) -> None:
+def _remove_worktree(worktree: Worktree) -> None:
     with suppress(GitError):
         worktrees.remove(worktree)
 
 
 @transactional
-def _note(tx: Transaction, before: Task, text: str, start: _Start | None) -> Reopened:
+def _record_reopening(tx: Transaction, before: Task, text: str, start: _Start | None) -> Reopened:
     task = tx.task(before.id)
     refuse(tx, task)
     if (task.finished_at, task.status, task.branch) != (before.finished_at, before.status, before.branch):
@@ -138,9 +158,14 @@ def _note(tx: Transaction, before: Task, text: str, start: _Start | None) -> Reo
     if start:
         worktree = tx.folder.name_of(start.checkout)
         fields = {"snapshot_id": start.snapshot_id, "branch": start.branch, "worktree": worktree}
-        place, gap = f"Work in {start.checkout}." if worktree or task.worktree else "", start.gap
-    why = f": {text.strip()}" if text.strip() else ""
-    notice = [f"{tx.actor} reopened your task.", place, gap, f"Findings{why[:6000]}" if why else ""]
+        gap = start.gap
+        if worktree or task.worktree:
+            place = f"Work in {start.checkout}."
+    notice = [f"{tx.actor} reopened your task.", place, gap]
+    why = ""
+    if text.strip():
+        why = f": {text.strip()}"
+        notice.append(f"Findings{why[:6000]}")
     news = News(
         "task.reopened",
         f"reopened{why}",
@@ -148,6 +173,8 @@ def _note(tx: Transaction, before: Task, text: str, start: _Start | None) -> Reo
         to_owner=" ".join(filter(None, notice)),
         to_coordinator=f"{tx.actor} reopened #{task.id}{one_line(why, 500)}",
     )
-    waiting = [] if task.open else [dependent for dependent in task.blocks if tx.task(dependent).open]
+    waiting = []
+    if not task.open:
+        waiting = [dependent for dependent in task.blocks if tx.task(dependent).open]
     findings = text.strip() or "The person reopened it, and gave no reason."
     return Reopened(verdicts.send_back(tx, task, findings, news, None, **fields), waiting, gap)

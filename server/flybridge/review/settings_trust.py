@@ -26,7 +26,7 @@ class Proposal(NamedTuple):
 
 
 def proposal(store: Store) -> Proposal:
-    """Return what `trust` would approve. Broken settings are refused: nobody should approve a guess."""
+    """Return what `flybridge trust` would approve. Raises if the settings are broken: nobody should approve a guess."""
     written = written_settings(store.folder.root)
     gates = Gates.of(written)
     return Proposal(written.commands, gates, loosenings(Gates.of(read_settings(store.folder.root)), gates))
@@ -50,11 +50,14 @@ def confirm(store: Store, alert: Alert) -> None:
 
 
 def report(store: Store) -> None:
-    """Keep an item in the queue while the file is looser than what holds. A dismissed one returns when it changes."""
+    """Keep an alert in the person's queue while the settings file is looser than the gates in force.
+
+    A dismissed alert returns when the difference changes.
+    """
     try:
         shown = proposal(store)
     except InvalidError:
-        return  # which has an item of its own
+        return  # broken settings have an item of their own in the queue
     about = _about(store)
     alert = store.read().last_alert("gate", about)
     if shown.loosenings:

@@ -10,7 +10,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError
 from flybridge.model.evidence import CheckResult, TaskDiff, Verdict
 from flybridge.model.settings import Settings
-from flybridge.model.task import ACTIVE, Task, TaskReference
+from flybridge.model.task import ACTIVE, Status, Task, TaskReference
 from flybridge.review import checks, finish_task
 from flybridge.review.finish_task import Report
 from flybridge.store.board import Board
@@ -36,8 +36,13 @@ def evidence(caller: Caller, reference: TaskReference, progress: Progress = no_p
 
 
 def changed_since_handed_in(store: Store, task: Task) -> task_diffs.Drift:
-    """A verdict judges the saved patch, so the reviewer is told which of its files have moved on."""
-    return task_diffs.changed_since_finish(store, task) if task.status == "in_review" else task_diffs.Drift()
+    """Return which files of a task in review have changed since it was handed in. Empty for any other status.
+
+    A verdict judges the saved patch, so the reviewer is told of these files.
+    """
+    if task.status != "in_review":
+        return task_diffs.Drift()
+    return task_diffs.changed_since_finish(store, task)
 
 
 def approve(
@@ -70,7 +75,10 @@ def approve(
 
 @transactional
 def reject(tx: Transaction, reference: TaskReference, findings: str, score: float | None = None) -> Task:
-    """Back to its owner; or, if the owner is gone, to whoever is next, with the findings in the briefing."""
+    """Send a running or submitted task back to its owner with the findings.
+
+    If the owner is gone, the task becomes pending, and its next owner gets the findings in the briefing.
+    """
     task = tx.task(reference)
     _guard_verdict(tx, tx.actor, task)
     if not findings.strip():
@@ -81,20 +89,30 @@ def reject(tx: Transaction, reference: TaskReference, findings: str, score: floa
 
 
 def send_back(tx: Transaction, task: Task, findings: str, news: News, score: float | None, /, **fields: object) -> Task:
-    """What a rejection, a failed merge and a reopening share. Whether it may is the caller's rule."""
+    """Record a rejecting verdict and return the task to its owner, or make it pending if the owner is gone or stopped.
+
+    A rejection, a failed merge and a reopening all use this. The caller checks that it is allowed.
+    """
     owner = tx.find_agent(task.owner)
     present = task.owner == tx.actor or (owner is not None and owner.live and owner.control != "stopped")
     verdict = Verdict(by=tx.actor, approved=False, time=tx.now, score=score, summary=findings)
+    status: Status
+    if present:
+        status, next_owner = "in_progress", task.owner
+    else:
+        status, next_owner = "pending", ""
+        news = news._replace(to_owner="")
+    progress = None if task.status == "completed" else task.progress
     return change_status(
         tx,
         task,
-        "in_progress" if present else "pending",
-        news._replace(to_owner=news.to_owner if present else "", is_work=True),
-        owner=task.owner if present else "",
+        status,
+        news._replace(is_work=True),
+        owner=next_owner,
         interrupted=present and task.status != "in_progress",
         offered=present,
         verdicts=(*task.verdicts, verdict),
-        progress=None if task.status == "completed" else task.progress,
+        progress=progress,
         **fields,
     ).task
 

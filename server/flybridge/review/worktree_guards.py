@@ -22,12 +22,16 @@ def refuse_to_wait() -> None:
 
 
 def turn(store: Store, waiting: Callable[[], None] = refuse_to_wait) -> AbstractContextManager[None]:
-    """One merge at a time, so that each is checked against the last. The board's own lock stays free."""
+    """Hold the merge lock, so that merges run one at a time and each is checked against the last.
+
+    `waiting` is called repeatedly while another process holds the lock, and by default raises. The board's own lock
+    stays free.
+    """
     return _locked(store, ".merging", waiting)
 
 
 def discard_turn(store: Store, waiting: Callable[[], None] = refuse_to_wait) -> AbstractContextManager[None]:
-    """Hold the lock that tells a live discard from a killed one. A discard need not have the merge turn."""
+    """Hold the discard lock, which tells a running discard from a killed one. It does not need the merge lock."""
     return _locked(store, ".discarding", waiting)
 
 
@@ -57,19 +61,19 @@ def worktree_of(store: Store, task: Task) -> Worktree:
 
 
 def hand_in_of(task: Task) -> str:
-    """Differs once the task has gone back to anyone."""
+    """Return a key for the task's latest hand-in. The key changes when the task is sent back or finished again."""
     return f"{task.reworks} {task.finished_at}"
 
 
 def changed_nothing(task: Task) -> bool:
-    """Return whether the task's saved diff is known to be empty."""
+    """True if the task's saved diff is known to be empty."""
     return task.changes is not None and not (task.changes.files or task.changes.unavailable)
 
 
 def end_trial(task: Task, worktree: Worktree) -> Path | None:
-    """Take back a trial merge, unless it went to the owner with the task, and put back the files that it hid.
+    """Undo a trial merge, unless it was sent back to the owner with the task, and put back the files that it hid.
 
-    Returns the patch of what was set aside.
+    Returns the path of a patch with what was written in the worktree during the trial, if anything was.
     """
     set_aside = None
     if trial := _own_trial(task, worktree):
@@ -81,16 +85,19 @@ def end_trial(task: Task, worktree: Worktree) -> Path | None:
 
 
 def is_in_trial(task: Task, worktree: Worktree) -> bool:
-    """Return whether `end_trial` has anything to do."""
+    """True if the worktree has a trial merge to undo, or hidden files to put back."""
     return _own_trial(task, worktree) is not None or leftovers.is_hiding(worktree.path)
 
 
 def _own_trial(task: Task, worktree: Worktree) -> trial_merge.Trial | None:
     trial = trial_merge.last(worktree)
-    return trial if trial and trial.hand_in == hand_in_of(task) else None
+    if trial and trial.hand_in == hand_in_of(task):
+        return trial
+    return None
 
 
 def refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
+    """Raise if the worktree has uncommitted changes that were made, or may have been made, after the task finished."""
     if not (uncommitted := tuple(worktrees.uncommitted(worktree))):
         return
     try:
@@ -108,7 +115,10 @@ def refuse_unsaved_work(store: Store, task: Task, worktree: Worktree) -> None:
 
 
 def refuse_missing_work(store: Store, task: Task, worktree: Worktree) -> None:
-    """An empty worktree or a missing one may have been merged by hand, or may have lost the work."""
+    """Raise if the task's work is neither in its worktree nor committed.
+
+    An empty or missing worktree may have been merged by hand, which is fine, or may have lost the work.
+    """
     if worktrees.has_work(worktree):
         return
     diff = task_diffs.diff_of(store, task)

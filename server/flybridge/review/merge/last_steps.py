@@ -22,22 +22,26 @@ from flybridge.store.transaction import Transaction
 
 
 def mark(store: Store, task_id: int) -> None:
-    """Leave word for the next process that the task's merge or discard has begun."""
+    """Create the marker file which tells later processes that the task's merge or discard has begun."""
     with store.named_failures():
         system.make_folders(store.folder.path, store.folder.interrupted)
         (store.folder.interrupted / f"merge-{task_id}").touch()
 
 
 def unmark(store: Store, task_id: int) -> None:
-    """Take that word back, once nothing is left half done."""
+    """Delete the task's marker file, once nothing of its merge or discard is left half done."""
     with store.named_failures():
         (store.folder.interrupted / f"merge-{task_id}").unlink(missing_ok=True)
 
 
 def conclude(person: Caller, task: Task, worktree: Worktree, *, empty: bool) -> tuple[StatusChange, Leftovers]:
-    """Record that the task is merged, and remove its worktree. Returns that change and what was kept."""
+    """Record that the task is merged, and remove its worktree.
+
+    Returns the change of status, and the files that git did not carry and that were kept.
+    """
     kept = leftovers.survey(worktree.root, worktree.path)
-    noted = _note_merge(person, task, empty, kept)  # first, since the branch is what shows a repeated merge its work
+    # Record the merge before the branch goes: a repeated merge needs the branch to find the work.
+    noted = _note_merge(person, task, empty, kept)
     with suppress(GitError):  # the merge stands, even if git will not remove the worktree
         worktrees.remove(worktree)
     unmark(person.store, task.id)
@@ -45,20 +49,21 @@ def conclude(person: Caller, task: Task, worktree: Worktree, *, empty: bool) -> 
 
 
 def finish_interrupted(store: Store) -> None:
-    """Finish or take back what killed merges and discards have left. Does nothing while a live one is at work."""
+    """Finish or undo the merges and discards whose process was killed. Does nothing while another merge runs."""
     if _marked(store):
         with suppress(FlybridgeError), worktree_guards.turn(store):
             finish_in_turn(store)
 
 
 def finish_in_turn(store: Store, *, but: int | None = None) -> None:
-    """Do the same for a caller that has the merge turn, and sees to the task `but` itself."""
+    """Finish or undo killed merges and discards, for a caller that already holds the merge lock.
+
+    The task `but` is skipped, since the caller deals with it.
+    """
     for task_id in _marked(store):
         if task_id != but:
-            with (
-                suppress(FlybridgeError),
-                worktree_guards.discard_turn(store),
-            ):  # after a failure, the next command tries
+            # After a failure the marker stays, and the next command tries again.
+            with suppress(FlybridgeError), worktree_guards.discard_turn(store):
                 _finish(store, task_id)
                 unmark(store, task_id)
 
@@ -84,6 +89,7 @@ def _finish(store: Store, task_id: int) -> None:
 
 
 def _has_landed(store: Store, task: Task, worktree: Worktree) -> bool:
+    """True if all of the task's work is already in the main checkout's branch."""
     if worktrees.is_unmerged(worktree) or worktrees.has_work(worktree):
         return False
     try:
@@ -113,9 +119,14 @@ def _finish_removal(store: Store, task: Task) -> None:
 
 @transactional
 def _note_merge(tx: Transaction, task: Task, empty: bool, kept: Leftovers) -> StatusChange:
-    merged = f"The person merged #{task.id}." if tx.actor == HUMAN else f"#{task.id} was merged."
-    notice = f"#{task.id} had nothing to merge." if empty else merged
-    summary = f"found nothing to merge on {task.branch}" if empty else f"merged {task.branch}"
+    summary = f"merged {task.branch}"
+    if empty:
+        summary = f"found nothing to merge on {task.branch}"
+        notice = f"#{task.id} had nothing to merge."
+    elif tx.actor == HUMAN:
+        notice = f"The person merged #{task.id}."
+    else:
+        notice = f"#{task.id} was merged."
     data = {"branch": task.branch}
     if account := merge_findings.of_leftovers(kept):
         data["kept"] = account

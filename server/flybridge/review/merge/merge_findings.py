@@ -1,4 +1,4 @@
-"""What the owner of a task is told when its work cannot be merged, and the person of what a merge leaves out."""
+"""The texts that tell a task's owner why its work cannot be merged, and the person what a merge leaves out."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -49,7 +49,9 @@ def of_checks(worktree: Worktree, trial: Trial, failed: Sequence[CheckResult], h
             " file in the main checkout."
         )
     printed = next((result for result in failed if result.output.strip()), None)
-    output = f"The output of {printed.name} ends:\n{printed.output.rstrip()}" if printed else ""
+    output = ""
+    if printed:
+        output = f"The output of {printed.name} ends:\n{printed.output.rstrip()}"
     return Findings(cause, f"{advice} {_FINISH}", output)
 
 

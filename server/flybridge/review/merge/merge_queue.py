@@ -1,4 +1,4 @@
-"""Merging every task that waits for it."""
+"""Merging every task that awaits a merge."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,13 +17,17 @@ class Turn(NamedTuple):
 
 
 def merge_all(person: Caller, progress: Callable[[int, str], None] = lambda *_: None) -> Iterator[Turn]:
-    """In dependency order, and otherwise as they finished. One that fails stops only those that depend on it."""
+    """Merge every task that awaits a merge, and yield the result or the error for each.
+
+    Tasks go in dependency order, and otherwise in the order in which they finished. A failure stops only the tasks that
+    depend on the failed task.
+    """
     board = person.store.read()
     queue = board.unmerged()
     queued = {task.id for task in queue}
     needs = {task.id: dependency_base.builds_on(board, task) & queued for task in queue}
     left_out: set[int] = set()
-    # A task builds on all that its dependencies build on, and on them, so its count is the greater.
+    # `needs` is transitive, so a task needs more than any of its dependencies, and sorts after them.
     for task in sorted(queue, key=lambda task: (len(needs[task.id]), task.finished_at or 0, task.id)):
         try:
             latest = person.store.read().task(task.id)

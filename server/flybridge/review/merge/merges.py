@@ -64,9 +64,11 @@ def merge(
     progress: Progress = no_progress,
     before_landing: Callable[[], None] = lambda: None,
 ) -> Merge:
-    """The main checkout is touched only once the checks pass on the merged result. Raises SentBackError if not.
+    """Merge a completed task's branch into the main checkout, and remove its worktree.
 
-    `before_landing` is called after the checks, and calls the merge off if it raises.
+    The main checkout is touched only once the checks pass on the merged result. After a conflict or a failed check, the
+    task is sent back and SentBackError is raised. `before_landing` is called after the checks, and calls the merge off
+    if it raises.
     """
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
@@ -79,7 +81,9 @@ def merge(
         rests_on = dependency_base.uncommitted(store, task)
         last_steps.mark(store, task.id)
         try:
-            has_commits, unjudged = _bring_in(person, task, worktree, message, progress, before_landing, set_aside)
+            has_commits, unjudged = _commit_and_merge(
+                person, task, worktree, message, progress, before_landing, set_aside
+            )
         except FlybridgeError:
             if not worktree_guards.is_in_trial(store.read().find_task(task.id) or task, worktree):
                 last_steps.unmark(store, task.id)
@@ -97,13 +101,14 @@ def preview(store: Store, reference: TaskReference) -> str:
 
 
 def discard(person: Caller, reference: TaskReference) -> Task:
-    """The work stays on a renamed branch. The task fails, so that nothing is built on work that is not there."""
+    """Remove a task's worktree without merging it. The work stays on a renamed branch.
+
+    The task fails, unless it is cancelled, so that nothing is built on work that is not there.
+    """
     store = person.store
     task = store.read().task(reference)
-    with (
-        worktree_guards.turn(store) if task.awaits_merge else nullcontext(),
-        worktree_guards.discard_turn(store, lambda: None),
-    ):
+    merge_lock = worktree_guards.turn(store) if task.awaits_merge else nullcontext()
+    with merge_lock, worktree_guards.discard_turn(store, lambda: None):
         task = store.read().task(task.id)
         worktree = worktree_guards.worktree_of(store, task)
         worktree_guards.end_trial(task, worktree)
@@ -114,7 +119,8 @@ def discard(person: Caller, reference: TaskReference) -> Task:
         branch = worktrees.prepare_discard(worktree)
         reason = _reason_for_discard(worktree, branch, unsaved)
         last_steps.mark(store, task.id)
-        task = _note_discard(person, task, None if diff.changes.unavailable else diff.changes, reason, branch)
+        changes = None if diff.changes.unavailable else diff.changes
+        task = _note_discard(person, task, changes, reason, branch)
         worktrees.discard(worktree)
         last_steps.unmark(store, task.id)
     return task
@@ -125,9 +131,10 @@ def _reason_for_discard(worktree: Worktree, branch: str | None, unsaved: list[st
     reason = "Its worktree was discarded." if was_there else "Its worktree was already gone."
     if branch and not was_there:
         reason += f" Branch {branch} has only what was committed there."
+    elif branch and unsaved:
+        reason += f" The work is kept on branch {branch}, with what was not committed: {worktrees.names(unsaved)}."
     elif branch:
-        reason += f" The work is kept on branch {branch}"
-        reason += f", with what was not committed: {worktrees.names(unsaved)}." if unsaved else "."
+        reason += f" The work is kept on branch {branch}."
     return f"{reason} {merge_findings.of_leftovers(leftovers.survey(worktree.root, worktree.path))}".rstrip()
 
 
@@ -141,7 +148,7 @@ def _to_merge(person: Caller, reference: TaskReference) -> tuple[Task, Worktree]
     return task, worktree
 
 
-def _bring_in(
+def _commit_and_merge(
     person: Caller,
     task: Task,
     worktree: Worktree,
@@ -155,7 +162,7 @@ def _bring_in(
         unjudged = task_diffs.changed_since_finish(person.store, task)
         if not _commit_work(person, task, worktree, message):
             return False, unjudged
-        if _merge_if_sound(person, task, worktree, message, progress, before_landing, set_aside):
+        if _merge_if_checks_pass(person, task, worktree, message, progress, before_landing, set_aside):
             return True, unjudged
     raise ConflictError(
         f"Task #{task.id} was not merged: new commits came in each of the {_ATTEMPTS} times that its checks "
@@ -164,7 +171,10 @@ def _bring_in(
 
 
 def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | None) -> bool:
-    """What the agent left uncommitted, if it is in the patch that was judged. Returns whether main lacks anything."""
+    """Commit what the agent left uncommitted in the worktree. Returns whether the branch has anything to merge.
+
+    Raises if the uncommitted work is not in the patch that was judged.
+    """
     worktrees.reveal_edits(worktree)
     worktree_guards.refuse_unsaved_work(person.store, task, worktree)
     worktree_guards.refuse_missing_work(person.store, task, worktree)
@@ -188,7 +198,7 @@ def _commit_work(person: Caller, task: Task, worktree: Worktree, message: str | 
     return worktrees.is_unmerged(worktree)
 
 
-def _merge_if_sound(
+def _merge_if_checks_pass(
     person: Caller,
     task: Task,
     worktree: Worktree,
@@ -197,7 +207,10 @@ def _merge_if_sound(
     before_landing: Callable[[], None],
     set_aside: list[Path | None],
 ) -> bool:
-    """False if either branch moved while the checks ran."""
+    """Merge on trial in the worktree and run the checks there. If they pass, merge into the main checkout.
+
+    Returns False, with nothing merged, if either branch moved while the checks ran.
+    """
     due = checks.approved_for(person.store, task)
     main_merge.refuse_edits_in_the_way(worktree)
     main_merge.refuse_unreachable_submodules(worktree)
@@ -206,7 +219,7 @@ def _merge_if_sound(
             progress(f"leaving out {worktrees.names(hidden)}, which git ignores")
         trial = trial_merge.begin(worktree, worktree_guards.hand_in_of(task))
         if trial.conflicts:
-            raise _hand_over(person, task, worktree, trial, merge_findings.of_conflict(worktree, trial))
+            raise _send_back_with_trial(person, task, worktree, trial, merge_findings.of_conflict(worktree, trial))
         if failed := [result for result in checks.run_approved(person, task, due, progress) if not result.passed]:
             if rests_on := dependency_base.uncommitted(person.store, task):  # which its owner cannot mend
                 raise ConflictError(
@@ -214,7 +227,9 @@ def _merge_if_sound(
                     f"{task_numbers(rests_on)} is not committed. {dependency_base.way_out(rests_on)} "
                     f"Its output ends: {one_line(failed[0].output[-300:]) or 'with nothing'}"
                 )
-            raise _hand_over(person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed, hidden))
+            raise _send_back_with_trial(
+                person, task, worktree, trial, merge_findings.of_checks(worktree, trial, failed, hidden)
+            )
         set_aside.append(trial_merge.take_back(worktree, trial))
         _refuse_changed(person.store.read(), task)
         before_landing()
@@ -234,14 +249,20 @@ def _title(task: Task) -> str:
 
 
 def _refuse_changed(board: Board, task: Task) -> Task:
+    """Return the task's latest record, or raise if it no longer awaits a merge or was handed in anew."""
     latest = board.task(task.id)
     if not latest.awaits_merge or worktree_guards.hand_in_of(latest) != worktree_guards.hand_in_of(task):
         raise ConflictError(f"Task #{task.id} changed while its checks ran, and was not merged. Look at it again.")
     return latest
 
 
-def _hand_over(person: Caller, task: Task, worktree: Worktree, trial: Trial, findings: Findings) -> SentBackError:
-    """The worktree now holds the main branch's work too, so the task's diff starts there."""
+def _send_back_with_trial(
+    person: Caller, task: Task, worktree: Worktree, trial: Trial, findings: Findings
+) -> SentBackError:
+    """Send the task back with the trial merge left in its worktree, and return the error to raise.
+
+    The worktree then holds the main branch's work too, so the task's diff starts from the main branch.
+    """
     return _send_back(person, task, findings, snapshot_id=trial_merge.tree_of_main(worktree, trial))
 
 
@@ -255,7 +276,9 @@ def _send_back(tx: Transaction, /, task: Task, findings: Findings, **fields: obj
         to_coordinator=f"#{task.id} was not merged, and is open again: {findings.cause}.",
     )
     task = verdicts.send_back(tx, _refuse_changed(tx, task), findings.text, news, None, **fields)
-    whereto = f"It went back to {task.owner}." if task.owner else "It is pending; its next owner gets the findings."
+    whereto = "It is pending; its next owner gets the findings."
+    if task.owner:
+        whereto = f"It went back to {task.owner}."
     return SentBackError(f"#{task.id} was not merged: {findings.cause}. {whereto}", task.id, findings.output)
 
 
