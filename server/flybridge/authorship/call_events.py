@@ -1,6 +1,7 @@
-"""The life of a call. Before its state changes in a way that matters to authorship, the files are looked at.
+"""Recording what happens to a tool call: it opens, is asked about, is allowed or denied, and ends.
 
-Every hook comes here, so the versions of files are imported only for a call that can change some.
+Before a call's state changes in a way that matters to authorship, Flybridge looks at the files that the call can
+change. Every hook imports this module, so `versions` is imported only for a call that can change files.
 """
 
 from __future__ import annotations
@@ -20,17 +21,25 @@ if TYPE_CHECKING:
 
 
 def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None:
-    """Record a new call. Some hosts have no event for a call that fails, is refused or goes on in the background."""
-    earlier = calls.awaited(board, call.agent) if call.reach or not host_tells_every_end else []
-    unended = [] if host_tells_every_end else earlier
-    retold = [one for one in unended if _is_retold_by(one, call)]
-    passed = [one for one in unended if one not in retold and _is_passed_by(one, call)]
+    """Record a new call, after a look at the files that it can change.
+
+    Some hosts send no event for a call that fails, is refused or goes on in the background. With those, a new call also
+    settles the agent's earlier calls that are still awaited.
+    """
+    earlier: list[Call] = []
+    unended: list[Call] = []
+    if not host_tells_every_end:
+        earlier = unended = calls.awaited(board, call.agent)
+    elif call.reach:
+        earlier = calls.awaited(board, call.agent)
+    repeated = [one for one in unended if _is_repeated_by(one, call)]
+    superseded = [one for one in unended if one not in repeated and _is_superseded_by(one, call)]
 
     def record() -> None:
-        for one in retold:
+        for one in repeated:
             one.close("refused")
             calls.save(board, one)
-        for one in passed:
+        for one in superseded:
             if one.reach and one.reach.is_command and one.id != call.id:
                 one.has_returned = one.in_background = True
             else:
@@ -39,11 +48,18 @@ def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None
         call.since = time.time()
         calls.save(board, call)
 
-    _look(board, earlier if call.reach else passed, opening=call, then=record)
+    if call.reach:
+        _look(board, earlier, opening=call, then=record)
+    else:
+        _look(board, superseded, opening=call, then=record)
 
 
 def asked(board: str, agent: str, key: str, *, is_held: bool) -> None:
-    """Note a permission prompt about the call with this key. The rest of its batch may wait behind it."""
+    """Record that a permission prompt is open for the call with this key.
+
+    The agent's other awaited calls may be waiting behind the prompt. `is_held` says that a hook keeps the host's own
+    dialog back.
+    """
     batch = calls.awaited(board, agent)
     alike = [call for call in batch if call.key == key]
     asking = next(reversed([call for call in alike if call.state == "opened"] or alike), None)
@@ -56,8 +72,8 @@ def asked(board: str, agent: str, key: str, *, is_held: bool) -> None:
 
 
 def allowed(board: str, agent: str, key: str) -> None:
-    """Note a Yes. What changed until now did so while the call waited."""
-    if not (asking := _asking(board, agent, key)):
+    """Record that a permission prompt was allowed. Changes made until now were made while the call waited."""
+    if not (asking := _call_at_prompt(board, agent, key)):
         return
     call = asking[0]
 
@@ -69,12 +85,13 @@ def allowed(board: str, agent: str, key: str) -> None:
 
 
 def denied(board: str, agent: str, key: str) -> None:
-    closed(board, _asking(board, agent, key), "refused")
+    """Record that a permission prompt was denied, so its call never ran."""
+    closed(board, _call_at_prompt(board, agent, key), "refused")
 
 
 def handed_to_host(board: str, agent: str, key: str) -> None:
-    """Note that the host now shows its own dialog, which may be answered at any moment."""
-    if not (asking := _asking(board, agent, key)):
+    """Record that the host shows its own permission dialog, so the call may begin at any moment."""
+    if not (asking := _call_at_prompt(board, agent, key)):
         return
     call = asking[0]
 
@@ -86,7 +103,7 @@ def handed_to_host(board: str, agent: str, key: str) -> None:
 
 
 def returned(board: str, outcomes: Mapping[Call, Outcome]) -> None:
-    """Note the host's word that these calls are over. One that was sent to the background stays open."""
+    """Record that the host has reported these calls as over. A call that was sent to the background stays open."""
     for call, outcome in outcomes.items():
         if outcome != "refused" and call.in_background and call.reach and not call.has_returned:
             call.state, call.has_returned = "running", True
@@ -97,6 +114,7 @@ def returned(board: str, outcomes: Mapping[Call, Outcome]) -> None:
 
 
 def closed(board: str, closing: Sequence[Call], outcome: Outcome) -> None:
+    """Close these calls with one outcome, and look at the files that they can have changed."""
     for call in closing:
         call.close(outcome)
         calls.save(board, call)
@@ -104,21 +122,25 @@ def closed(board: str, closing: Sequence[Call], outcome: Outcome) -> None:
 
 
 def look_after_abandoned(board: str) -> None:
-    """Look at what interrupted calls have left, so that what the person saves from now on is theirs."""
+    """Look at the files of interrupted calls, so that whatever the person saves afterwards counts as theirs."""
     _look(board, calls.closed_ones(board))
 
 
-def _asking(board: str, agent: str, key: str) -> list[Call]:
-    """Return the call that was last asked about under this key, if there is one."""
+def _call_at_prompt(board: str, agent: str, key: str) -> list[Call]:
+    """Return the latest call with this key that waits for a permission prompt, as a list of one or none."""
     return [call for call in calls.awaited(board, agent) if call.key == key and call.state == "asked"][-1:]
 
 
-def _is_passed_by(earlier: Call, new: Call) -> bool:
+def _is_superseded_by(earlier: Call, new: Call) -> bool:
+    """True if the new call shows that the agent has stopped waiting for the earlier one."""
     return new.since - earlier.since > BATCH_SECONDS or earlier.id == new.id
 
 
-def _is_retold_by(earlier: Call, new: Call) -> bool:
-    """Return whether a command was only a patch that the host now applies as an edit. Codex never ends that command."""
+def _is_repeated_by(earlier: Call, new: Call) -> bool:
+    """True if the earlier call is a shell command with only a patch in it, and the new call is that patch as an edit.
+
+    Codex reports such a patch twice, and never reports the end of the command.
+    """
     if not (earlier.reach and new.reach) or not earlier.reach.is_command or new.reach.is_command:
         return False
     before, now = (json.dumps([write.document() for write in reach.writes]) for reach in (earlier.reach, new.reach))
@@ -128,10 +150,12 @@ def _is_retold_by(earlier: Call, new: Call) -> bool:
 def _look(
     board: str, among: Sequence[Call], opening: Call | None = None, then: Callable[[], None] = lambda: None
 ) -> None:
-    """Look at whatever these calls can change. Raises if git failed, but only after all else is recorded.
+    """Look at the files that the calls in `among` and `opening` can change, and then run `then`.
 
-    `then` runs whatever happens, and before anybody else may look. Another's look that began in between would not know
-    that the call may write, and could last until it has.
+    `then` runs even if the look fails, and while the checkouts' locks are still held. Otherwise another process could
+    begin a look without knowing that the call may write, and that look could last until the call has written.
+
+    If git failed, its error is raised after everything else is recorded.
     """
     reaches = [call.reach for call in (*among, opening) if call and call.reach]
     checkouts = sorted({checkout for reach in reaches for checkout in reach.tasks if os.path.isdir(checkout)})
@@ -154,8 +178,9 @@ def _look(
                 versions.save()
                 failure = failure or versions.failure
         except BaseException:
-            for write in coming.writes if coming else ():
-                write.rewrites = None  # they may be for a file that git ignores, whose text is never stored
+            if coming:
+                for write in coming.writes:
+                    write.rewrites = None  # the text may be for a file that git ignores, and that is never stored
             raise
         finally:
             then()

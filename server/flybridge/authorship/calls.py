@@ -21,17 +21,17 @@ if TYPE_CHECKING:
     Outcome = Literal["ended", "refused", "abandoned"]
     State = Literal["opened", "asked", "running"] | Outcome
 
-BATCH_SECONDS = 5  # a call that opens this much later than another is not of its batch
+BATCH_SECONDS = 5  # a call that opens this much later than another belongs to a later batch
 OUTCOMES = ("ended", "refused", "abandoned")
 
 
 class Reach:
-    """What a call can change, and for whom."""
+    """Which files a call can change, and for which agent and tasks those changes count."""
 
     def __init__(self, author: str, *, is_command: bool) -> None:
         self.author = author  # the agent's name. Empty for a merge, whose lines are git's
         self.is_command = is_command  # an edit tool changes nothing but its `writes`
-        self.tasks: dict[str, list[int]] = {}  # for each checkout that it can change, the tasks that this counts for
+        self.tasks: dict[str, list[int]] = {}  # by each checkout that it can change: the tasks that get the changes
         self.writes: list[Write] = []
         self.may_write_more = False  # these four are as in `shell.effects.Effects`
         self.brings_from_git = False
@@ -51,20 +51,20 @@ class Call:
     """
 
     def __init__(self, agent: str, call_id: str, key: str, reach: Reach | None = None) -> None:
-        self.agent = agent  # the host's id
-        self.id = call_id  # the host's, or a digest of the call where it gives none
-        self.key = key  # by which a permission prompt, which carries no id, finds it
-        self.token = os.urandom(6).hex()  # its name in the journal, since a digest may come twice
+        self.agent = agent  # the host's id of the agent
+        self.id = call_id  # the host's id of the call, or a digest of the call if the host gives none
+        self.key = key  # matches a permission prompt to its call, since a prompt carries no id
+        self.token = os.urandom(6).hex()  # names the call in the journal, since a digest may occur twice
         self.reach = reach  # None if it changes no file
         self.state: State = "opened"
         self.since = time.time()  # when it opened, was asked about or was allowed
         self.asked_at = 0.0
         self.closed_at = 0.0
         self.expires_at = 0.0  # for a call of Flybridge's own, whose process may be killed
-        self.is_held = False  # a hook keeps the host's dialog back, so it cannot have begun
-        self.has_waited = False  # behind a dialog in the host, and nobody saw when that was answered
+        self.is_held = False  # a hook keeps the host's dialog back, so the call cannot have begun
+        self.has_waited = False  # it waited behind a dialog in the host, and no hook saw when that was answered
         self.in_background = False
-        self.has_returned = False  # and may still be running in the background
+        self.has_returned = False  # the host has reported its end, but it may still run in the background
 
     @property
     def is_closed(self) -> bool:
@@ -75,7 +75,7 @@ class Call:
 
 
 def of_agent(board: str, agent: str) -> list[Call]:
-    """Return its calls that are not closed, oldest first."""
+    """Return the agent's calls that are not closed, oldest first."""
     return [call for call in _read(board, f"{file_name(agent)}.") if not call.is_closed]
 
 
@@ -85,24 +85,26 @@ def awaited(board: str, agent: str) -> list[Call]:
 
 
 def reaching(board: str, checkout: str) -> list[Call]:
-    """Return the calls that can change this checkout, and the closed ones whose changes have yet to be seen."""
+    """Return the calls that can change this checkout, including closed ones whose changes no look has seen yet."""
     return [call for call in _read(board, "") if call.reach and checkout in call.reach.tasks]
 
 
 def closed_ones(board: str) -> list[Call]:
-    """Return the calls that are closed, and whose changes have yet to be seen."""
+    """Return the closed calls whose changes no look has seen yet."""
     return [call for call in _read(board, "") if call.is_closed]
 
 
 def abandon_all(board: str, agent: str) -> None:
     """Close an agent's calls without looking at any file. The next look takes them into account."""
-    for call in of_agent(board, agent) if agent else ():  # the calls with no agent are Flybridge's own
+    if not agent:
+        return  # the calls with no agent are Flybridge's own
+    for call in of_agent(board, agent):
         call.close("abandoned")
         save(board, call)
 
 
 def save(board: str, call: Call) -> None:
-    """Write the record. That of a closed call is deleted, once no checkout is left to look at."""
+    """Write a call's record, or delete it if the call is closed and all of its checkouts have been looked at."""
     file = os.path.join(folder_of(board), f"{file_name(call.agent)}.{call.token}")
     if call.is_closed and not (call.reach and call.reach.tasks):
         try:  # noqa: SIM105 (contextlib is too slow to import here)
@@ -110,10 +112,8 @@ def save(board: str, call: Call) -> None:
         except FileNotFoundError:
             pass
         return
-    for folder in (
-        os.path.join(board, stored_paths.ACTIVITY),
-        folder_of(board),
-    ):  # never the board's own, which may be deleted
+    # The board's own folder is never made here, since it may have been deleted on purpose.
+    for folder in (os.path.join(board, stored_paths.ACTIVITY), folder_of(board)):
         try:  # noqa: SIM105
             os.mkdir(folder)
         except FileExistsError:
@@ -129,6 +129,7 @@ def folder_of(board: str) -> str:
 
 
 def _read(board: str, prefix: str) -> list[Call]:
+    """Return the calls whose file names begin with `prefix`, oldest first."""
     try:
         names = os.listdir(folder_of(board))
     except FileNotFoundError:

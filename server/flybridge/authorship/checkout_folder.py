@@ -1,7 +1,7 @@
-"""A checkout's folder in `activity/lines/`, held under its lock.
+"""The folder in `activity/lines/` that holds one checkout's versions, and its lock.
 
-It has `journal.jsonl`, a line for each version; `state.json`, the files as they were last seen; and `contents/`.
-Replacing `state.json` is the one step that makes anything count: it says how long the journal is.
+The folder has `journal.jsonl`, with a line for each version; `state.json`, with the files as they were last seen; and
+`contents/`. `state.json` says how long the journal is, so new journal lines count only once that file is replaced.
 
 Hooks run this around every call that can change a file, so it imports little.
 """
@@ -24,13 +24,16 @@ if TYPE_CHECKING:
 
     from flybridge.authorship.calls import Json
 
-_PATIENCE_SECONDS = 30
+_LOCK_TIMEOUT_SECONDS = 30
 
 
 def folder_of(board: str, checkout: str) -> str:
-    """Return the checkout's folder. It is named by the way from the board, which holds when the project is moved."""
-    way = os.fsencode(os.path.relpath(checkout, board))
-    return os.path.join(board, stored_paths.LINES, f"{zlib.crc32(way):08x}")
+    """Return the folder of a checkout's versions.
+
+    Its name is a checksum of the checkout's path relative to the board, so it stays right when the project is moved.
+    """
+    relative = os.fsencode(os.path.relpath(checkout, board))
+    return os.path.join(board, stored_paths.LINES, f"{zlib.crc32(relative):08x}")
 
 
 def journal_file(board: str, checkout: str) -> str:
@@ -38,20 +41,22 @@ def journal_file(board: str, checkout: str) -> str:
 
 
 class State:
+    """What `state.json` holds: the checkout as the last look saw it."""
+
     def __init__(self) -> None:
         self.head: str | None = None  # the last commit, or "" if there is none; None before git has first answered
         self.looked = 0.0  # when all files were last looked at
-        self.files: dict[str, list[Any]] = {}  # each one's stamp, version and permissions
+        self.files: dict[str, list[Any]] = {}  # by path: the file's stamp, version and permissions
         self.ignored: list[str] = []
         self.git_stamps: list[str] = []
         self.is_behind = False  # a look at all files has failed or was left out since `looked`
-        self.suspected: dict[str, list[str]] = {}  # by open calls' tokens: the files that they are done with
+        self.suspected: dict[str, list[str]] = {}  # by each suspect call's token: the files where its text was found
         self.last_change = ""  # the id of Flybridge's own last change to the files
         self.journal_bytes = 0
 
 
 class HeldFolder:
-    """A context manager that holds the lock, and saves what was noted unless an exception ends it."""
+    """A context manager that locks a checkout's folder, and saves what was noted unless an exception is raised."""
 
     def __init__(self, board: str, checkout: str) -> None:
         self.board, self.checkout = os.path.realpath(board), checkout
@@ -63,7 +68,7 @@ class HeldFolder:
 
     def __enter__(self) -> Self:
         system.make_folders(self.board, self.contents.folder)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
         while not (release := try_lock(os.path.join(self.folder, "lock"))):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{self.folder} stayed locked")
@@ -86,7 +91,7 @@ class HeldFolder:
             self._release()
 
     def settle_change(self) -> None:
-        """Finish or take back the change to the working tree whose intent is on file."""
+        """Finish or roll back the undo or redo that the intent file describes."""
         from pathlib import Path
 
         from flybridge.authorship import tree_recovery
@@ -94,10 +99,12 @@ class HeldFolder:
         tree_recovery.settle(self.intent_file, Path(self.checkout), self.contents, self.state.last_change)
 
     def load(self) -> None:
-        """Read the saved state, and forget whatever was noted since."""
+        """Read the saved state, and drop whatever was noted but not saved."""
         self.state = State()
-        self._news: list[Json] = []
-        size = os.path.getsize(self._journal_file) if os.path.exists(self._journal_file) else 0
+        self._unsaved_lines: list[Json] = []
+        size = 0
+        if os.path.exists(self._journal_file):
+            size = os.path.getsize(self._journal_file)
         stored: Json = next(iter(activity.read_lines(self._state_file)), {})
         vars(self.state).update({name: stored[name] for name in vars(self.state) if name in stored})
         self._saved = json.dumps(stored)
@@ -107,22 +114,25 @@ class HeldFolder:
         if size > self.state.journal_bytes:
             os.truncate(self._journal_file, self.state.journal_bytes)  # a process died before these lines counted
         if not stored:
-            self.note(restart=True)  # a journal that has lost its state says nothing true about the time between
+            self.note(restart=True)  # without the state, changes since the journal's last line are unknown
 
     def file_of(self, path: str) -> str:
+        """Return the absolute path of a file in the checkout."""
         return os.path.join(self.checkout, path.replace("/", os.sep))
 
     def note(self, **facts: object) -> None:
-        self._news.append({"time": time.time(), **facts})
+        """Queue a line for the journal. `save` writes it."""
+        self._unsaved_lines.append({"time": time.time(), **facts})
 
     def save(self, *, durable: bool = False) -> None:
-        if self._news:
+        """Append the queued lines to the journal, and then replace `state.json`, which makes them count."""
+        if self._unsaved_lines:
             with open(self._journal_file, "ab") as journal:
-                self.state.journal_bytes += journal.write(as_lines(self._news))
+                self.state.journal_bytes += journal.write(as_lines(self._unsaved_lines))
                 if durable:
                     journal.flush()
                     system.sync(journal.fileno())
-            self._news = []
+            self._unsaved_lines = []
         if (text := json.dumps(vars(self.state))) != self._saved:
             with open(draft := os.path.join(self.folder, "state.tmp"), "wb") as state:
                 state.write(text.encode())
@@ -134,5 +144,5 @@ class HeldFolder:
 
 
 def as_lines(lines: list[Json]) -> bytes:
-    """Return lines of a journal. Each begins anew, so one that a crash cut short takes no other with it."""
+    """Encode lines for the journal. Each begins with a newline, so a line that a crash cut short damages no other."""
     return "".join(f"\n{json.dumps(line)}" for line in lines).encode()

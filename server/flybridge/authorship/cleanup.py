@@ -18,12 +18,16 @@ _CALL_SECONDS = 86_400  # after which the record of a call that nothing has clos
 
 
 def prune(board: Path, checkouts: Collection[Path], is_needed: Callable[[int], bool], oldest: float) -> None:
-    """Keep all from the start of the first task that is needed, and all that is after `oldest`."""
+    """Delete old versions, the folders of checkouts that are gone, and stale call records.
+
+    A journal keeps everything from the start of the first task that `is_needed`, and everything after the time
+    `oldest`.
+    """
     present = {Path(folder_of(str(board), str(checkout))): checkout for checkout in checkouts}
     for folder in board.glob(journal.FOLDERS):
         if folder in present:
             with HeldFolder(str(board), str(present[folder])) as held:
-                _cut(held, is_needed, oldest)
+                _prune_checkout(held, is_needed, oldest)
         else:
             shutil.rmtree(folder, ignore_errors=True)
             slow_git.forget(str(board), str(folder))
@@ -35,10 +39,13 @@ def prune(board: Path, checkouts: Collection[Path], is_needed: Callable[[int], b
         shutil.rmtree(board / of_format_2, ignore_errors=True)
 
 
-def _cut(held: HeldFolder, is_needed: Callable[[int], bool], oldest: float) -> None:
+def _prune_checkout(held: HeldFolder, is_needed: Callable[[int], bool], oldest: float) -> None:
+    """Drop the old lines of one checkout's journal, and the stored contents that are not to be kept."""
     held.save()
     file = Path(held.folder, stored_paths.JOURNAL)
-    lines = list(journal.lines_in(file)) if file.exists() else []
+    lines = []
+    if file.exists():
+        lines = list(journal.lines_in(file))
     wanted = (
         n for n, one in enumerate(lines) if one.get("time", 0) >= oldest or any(map(is_needed, one.get("begins", ())))
     )
@@ -46,22 +53,26 @@ def _cut(held: HeldFolder, is_needed: Callable[[int], bool], oldest: float) -> N
         lines = lines[first:]
         held.state.journal_bytes = replace_file(file, as_lines(lines)).st_size
     sizes = {content.name: content.stat().st_size for content in Path(held.contents.folder).iterdir()}
-    present = {_content_of(known[1]) for known in held.state.files.values()}
-    for name in sizes.keys() - _within_cap(lines, present, sizes):
+    present = {_content_file_of(known[1]) for known in held.state.files.values()}
+    for name in sizes.keys() - _contents_to_keep(lines, present, sizes):
         Path(held.contents.folder, name).unlink()
 
 
-def _within_cap(lines: list[dict[str, Any]], present: set[str], sizes: dict[str, int]) -> set[str]:
-    """Return the contents to keep. The files whose versions take the most room lose them, and no other file does.
+def _contents_to_keep(lines: list[dict[str, Any]], present: set[str], sizes: dict[str, int]) -> set[str]:
+    """Return the names of the stored contents to keep, within `CAP_BYTES`.
 
-    What an undo replaced always stays, so that it can be taken back.
+    The files whose versions take the most room lose all of them, and other files lose none. Present contents always
+    stay. So does whatever an undo replaced, so that the undo can be taken back.
     """
     kept = set(present)
     by_path = defaultdict[str, set[str]](set)
     for line in lines:
         if "path" in line:
-            names = {_content_of(line.get(side, "")) for side in ("old", "new")}
-            (kept if "switch" in line else by_path[line["path"]]).update(names)
+            names = {_content_file_of(line.get(side, "")) for side in ("old", "new")}
+            if "switch" in line:
+                kept |= names
+            else:
+                by_path[line["path"]] |= names
 
     def room_for(names: set[str]) -> int:
         return sum(sizes.get(name, 0) for name in names)
@@ -74,5 +85,6 @@ def _within_cap(lines: list[dict[str, Any]], present: set[str], sizes: dict[str,
     return kept
 
 
-def _content_of(version: str) -> str:
+def _content_file_of(version: str) -> str:
+    """Return the name of the file in `contents/` that holds a version."""
     return stored_contents.file_of(version.partition(" ")[2])

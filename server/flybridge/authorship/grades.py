@@ -9,12 +9,12 @@ GRADES: tuple[Grade, ...] = ("sure", "likely", "uncertain")
 
 class Author(NamedTuple):
     kind: Literal["agent", "person", "git", "undo", "earlier", "unknown"]
-    id: str = ""  # the host's, of an agent; of an undo, its own
-    name: str = ""  # that the agent had then
-    tasks: tuple[int, ...] = ()  # that it held then
+    id: str = ""  # the host's id of an agent, or the id of an undo
+    name: str = ""  # the agent's name at the time
+    tasks: tuple[int, ...] = ()  # the tasks that the agent held at the time
 
 
-Authors = tuple[Author, ...]  # one, or the candidates
+Authors = tuple[Author, ...]  # the one author, or all candidates if it is not known which
 PERSON, GIT, EARLIER = Author("person"), Author("git"), Author("earlier")
 
 
@@ -28,9 +28,11 @@ class Suspect(NamedTuple):
 
 
 class Authorship(NamedTuple):
+    """Who made a change, and how that is known."""
+
     authors: Authors
-    is_inferred: bool = False  # from the time alone, so that the person may have made it instead
-    why: str = ""  # it is not sure
+    is_inferred: bool = False  # known only from the timing, so the person may have made the change instead
+    why: str = ""  # the reason, if the authorship is not sure
 
 
 _REASONS = {
@@ -51,33 +53,41 @@ _REASONS = {
 }
 
 
-def graded(suspects: Sequence[Suspect]) -> Authorship:
-    """Return the authorship that these suspects give. With none, the change is the person's."""
+def authorship_from(suspects: Sequence[Suspect]) -> Authorship:
+    """Decide from a change's suspects who made it. A change with no suspects is the person's."""
     ran = [suspect for suspect in suspects if suspect.outcome != "refused"]
     calls = [suspect for suspect in ran if suspect.author.kind == "agent"]
     others = [suspect.author for suspect in ran if suspect.author.kind != "agent"]
     if not calls:
-        is_persons_too = not others or len(ran) < len(suspects)
-        return Authorship(_distinct([PERSON, *others] if is_persons_too else others))
-    naming = [suspect for suspect in calls if suspect.evidence]
-    doubt = next(filter(None, map(_doubt_in, naming or calls)), "")
+        if not others or len(ran) < len(suspects):
+            return Authorship(_distinct([PERSON, *others]))
+        return Authorship(_distinct(others))
+    with_evidence = [suspect for suspect in calls if suspect.evidence]
+    doubt = next(filter(None, map(_doubt_in, with_evidence or calls)), "")
     if doubt == "older":
         return Authorship(_distinct([*(suspect.author for suspect in calls), *others]), True, _REASONS[doubt])
     if doubt:
         return Authorship(_distinct([*(suspect.author for suspect in calls), PERSON, *others]), True, _REASONS[doubt])
-    authors = _distinct([*(suspect.author for suspect in naming or calls), *others])
+    authors = _distinct([*(suspect.author for suspect in with_evidence or calls), *others])
     if others:
         return Authorship(authors, True, _REASONS.get(others[-1].kind, _REASONS["several"]))
     if len(authors) > 1:
-        return Authorship(authors, not naming, _REASONS["several"])
-    return Authorship(authors) if naming else Authorship(authors, True, _REASONS["unnamed"])
+        return Authorship(authors, not with_evidence, _REASONS["several"])
+    if not with_evidence:
+        return Authorship(authors, True, _REASONS["unnamed"])
+    return Authorship(authors)
 
 
 def _doubt_in(suspect: Suspect) -> str:
-    """Return why this call may not have made the change. A call's own text settles that, once it is known to run."""
-    if suspect.evidence == "spells":
-        return suspect.outcome if suspect.doubt and suspect.outcome != "ended" else ""
-    return suspect.doubt if suspect.outcome == "ended" else suspect.outcome
+    """Return why this call may not have made the change, as a key of `_REASONS`, or "" if there is no doubt.
+
+    If the call's own text has the change, no doubt remains once the call is known to have run.
+    """
+    if suspect.evidence == "spells" and (suspect.outcome == "ended" or not suspect.doubt):
+        return ""
+    if suspect.outcome == "ended":
+        return suspect.doubt
+    return suspect.outcome
 
 
 def _distinct(authors: Sequence[Author]) -> Authors:
@@ -85,29 +95,32 @@ def _distinct(authors: Sequence[Author]) -> Authors:
 
 
 class Whose(NamedTuple):
-    """Some work: that of these tasks, of an agent, of an agent in these tasks, or of an undo."""
+    """A selection of work: that of some tasks, of an agent, of an agent within some tasks, or of one undo."""
 
     tasks: frozenset[int] | None = None
-    agent: frozenset[str] | None = None  # its host's ids and its names, as the journal has them
+    agent: frozenset[str] | None = None  # the agent's host ids and names, as the journal has them
     undo: str = ""
 
     def grade_of(self, authorship: Authorship) -> Grade | None:
-        """Return how surely a change is a part of this work. None if it is not."""
+        """Return how sure it is that a change belongs to this work, or None if it does not belong."""
         if not self.possibly(authorship.authors):
             return None
         if not self.certainly(authorship.authors):
             return "uncertain"
-        return "likely" if authorship.is_inferred else "sure"
+        if authorship.is_inferred:
+            return "likely"
+        return "sure"
 
     def has(self, authorship: Authorship, lowest: Grade) -> bool:
-        """Return whether a change is a part of this work with at least that grade."""
+        """True if a change belongs to this work with the grade `lowest` or a better one."""
         return self.grade_of(authorship) in GRADES[: GRADES.index(lowest) + 1]
 
     def certainly(self, authors: Authors) -> bool:
-        """Return whether all the candidates belong to this work."""
+        """True if every candidate author belongs to this work, and held no task outside it."""
         return all(self._may_be(one) and (self.tasks is None or self.tasks >= {*one.tasks}) for one in authors)
 
     def possibly(self, authors: Authors) -> bool:
+        """True if at least one candidate author belongs to this work."""
         return any(self._may_be(one) for one in authors)
 
     def _may_be(self, author: Author) -> bool:
@@ -118,5 +131,9 @@ class Whose(NamedTuple):
 
 
 def reason_for(doubtful: Sequence[Authorship]) -> str:
-    """Return why these changes are not surely some work's. A change that is surely its agent's has no reason itself."""
+    """Return why these changes are not sure, as one text.
+
+    A change that has no reason of its own is surely its agent's, and is in doubt only because the agent held several
+    tasks.
+    """
     return "; ".join(dict.fromkeys(one.why or "its agent held several tasks" for one in doubtful))

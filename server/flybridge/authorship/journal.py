@@ -19,19 +19,26 @@ FOLDERS = f"{stored_paths.LINES}/????????"
 
 
 class Switch(NamedTuple):
-    """An undo, or its taking back, in one file: the edits of that work cease to count."""
+    """The record of an undo or a redo in one file.
+
+    It turns off the edits that belong to `whose` with the grade `lowest` or better. For a redo, `whose` names the undo,
+    and the edits that the undo turned off are turned on again.
+    """
 
     id: str
     whose: Whose
     lowest: Grade
 
     def document(self) -> dict[str, Any]:
-        tasks, agent = (None if part is None else sorted(part) for part in self.whose[:2])
+        tasks = None if self.whose.tasks is None else sorted(self.whose.tasks)
+        agent = None if self.whose.agent is None else sorted(self.whose.agent)
         return {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo, "lowest": self.lowest}
 
 
 @dataclass(eq=False, frozen=True, slots=True)
 class Version:
+    """One change to one file, as a look saw it. `old` and `new` are names of versions, as `versions.py` describes."""
+
     number: int  # its place in the journal
     time: float
     old: str
@@ -40,7 +47,7 @@ class Version:
     switch: Switch | None
     permissions: tuple[int | None, int | None]  # before and after, where they are known
     sources: tuple[str, ...]  # the files that were copied or moved into it
-    existed: bool  # it looks new, but may hold what was there before
+    existed: bool  # the file looks new, but may hold what was there before
 
     @property
     def authors(self) -> Authors:
@@ -49,27 +56,31 @@ class Version:
 
 @dataclass(eq=False)
 class Journal:
+    """All recorded versions of one checkout's files."""
+
     folder: Path
     files: dict[str, list[Version]] = field(default_factory=dict)
-    starts: dict[int, int] = field(default_factory=dict)  # where each task began, unless something is lost since
+    starts: dict[int, int] = field(default_factory=dict)  # the line at which each task began, if none is lost since
     unfollowed: dict[str, set[int]] = field(default_factory=dict)  # the ignored files that calls wrote, with the tasks
 
     def paths(self, whose: Whose, lowest: Grade = "uncertain") -> list[str]:
-        """Return the files that this work has changed, with at least that grade."""
+        """Return the files that this work has changed, with the grade `lowest` or better."""
         files = self.files.items()
         return sorted(path for path, seen in files if any(whose.has(one.authorship, lowest) for one in seen))
 
     def versions_by(self, whose: Whose, path: str, lowest: Grade = "uncertain") -> list[Version]:
+        """Return the versions of a file that this work made, with the grade `lowest` or better."""
         return [version for version in self.files.get(path, ()) if whose.has(version.authorship, lowest)]
 
     def since(self, path: str, start: int) -> list[Version]:
+        """Return the versions of a file that come after line `start` of the journal."""
         return [version for version in self.files.get(path, ()) if version.number > start]
 
 
 class _Ending(NamedTuple):
     outcome: str
-    asked_at: float = 0  # of a permission prompt, before which the call may not have begun
-    spelled: Collection[str] = ()  # the files in which its own text was found. Their other changes are not its doing
+    asked_at: float = 0  # when its permission prompt opened. The call may not have begun before that
+    spelled: Collection[str] = ()  # the files where the call's text was found. It made no other change to them
 
 
 def read(board: Path, checkout: Path) -> Journal:
@@ -90,11 +101,14 @@ def count(board: Path) -> int:
 
 
 def lines_in(file: Path) -> Iterator[dict[str, Any]]:
-    """Yield each line, and an empty one for a line that is damaged. The last may still be being written."""
+    """Yield each line of a journal as a dict, and `{}` for a damaged one. An unfinished last line is left out."""
     *texts, last = file.read_bytes().split(b"\n")[1:] or [b""]
-    for text in [*texts, last] if last.endswith(b"}") else texts:
+    if last.endswith(b"}"):
+        texts.append(last)
+    for text in texts:
+        parse = json.loads if b"\\ud" in text else from_json  # only json takes a name that is not UTF-8
         try:
-            line = json.loads(text) if b"\\ud" in text else from_json(text)  # only json takes a name that is not UTF-8
+            line = parse(text)
         except ValueError:
             line = {}
         yield line if isinstance(line, dict) else {}
@@ -102,6 +116,7 @@ def lines_in(file: Path) -> Iterator[dict[str, Any]]:
 
 @lru_cache(maxsize=8)
 def _parsed(file: Path, _stamp: str) -> Journal:
+    """Read a journal file. `_stamp` is only a part of the cache key, so that a changed file is read again."""
     journal = Journal(file.parent)
     lines = list(lines_in(file))
     endings = _endings_in(lines)
@@ -120,7 +135,7 @@ def _parsed(file: Path, _stamp: str) -> Journal:
             elif not line.keys() & {"call", "answered"}:
                 journal.starts = dict.fromkeys(line["begins"], number) | journal.starts
         except (KeyError, TypeError, ValueError):
-            journal.starts.clear()  # somebody's version is lost
+            journal.starts.clear()  # a version is lost, so no running task's record is complete
     return journal
 
 
@@ -131,27 +146,26 @@ def _endings_in(lines: list[dict[str, Any]]) -> dict[str, _Ending]:
         if {"call", "outcome"} <= line.keys():
             endings[str(line["call"])] = _Ending(str(line["outcome"]), line.get("asked_at", 0), line.get("spelled", ()))
         elif {"answered", "ran"} <= line.keys():  # format 2
-            endings[str(line["answered"])] = _Ending("ended" if line["ran"] else "refused")
+            outcome = "ended" if line["ran"] else "refused"
+            endings[str(line["answered"])] = _Ending(outcome)
     return endings
 
 
 def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> Version:
-    if any("names" in told for told in line["by"]):
+    if any("names" in stored for stored in line["by"]):
         suspects = _suspects_in_format_2(line["by"], endings)
     else:
-        suspects = [_suspect(told, line, endings) for told in line["by"]]
+        suspects = [_suspect(stored, line, endings) for stored in line["by"]]
     switch = None
-    if told := line.get("switch"):
-        tasks, agent = (None if told[key] is None else frozenset(told[key]) for key in ("tasks", "agent"))
-        lowest: Grade = told.get("lowest") or ("uncertain" if told["all"] else "likely")  # format 2 has only `all`
-        switch = Switch(told["id"], Whose(tasks, agent, told["undo"]), lowest)
+    if line.get("switch"):
+        switch = _switch(line["switch"])
     before, after = line.get("permissions", (None, None))
     return Version(
         number=number,
         time=line["time"],
         old=line["old"],
         new=line["new"],
-        authorship=grades.graded(suspects),
+        authorship=grades.authorship_from(suspects),
         switch=switch,
         permissions=(before, after),
         sources=tuple(line.get("sources", ())),
@@ -159,24 +173,44 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     )
 
 
-def _suspect(told: dict[str, Any], line: dict[str, Any], endings: dict[str, _Ending]) -> Suspect:
-    ending = endings.get(told["call"], _Ending("open")) if "call" in told else _Ending("ended")
-    doubt = "waited" if line["time"] < ending.asked_at else told.get("doubt", "")
-    evidence = told.get("evidence", "")
+def _switch(stored: dict[str, Any]) -> Switch:
+    tasks = None if stored["tasks"] is None else frozenset(stored["tasks"])
+    agent = None if stored["agent"] is None else frozenset(stored["agent"])
+    lowest: Grade
+    if stored.get("lowest"):
+        lowest = stored["lowest"]
+    elif stored["all"]:  # format 2 has only `all`
+        lowest = "uncertain"
+    else:
+        lowest = "likely"
+    return Switch(stored["id"], Whose(tasks, agent, stored["undo"]), lowest)
+
+
+def _suspect(stored: dict[str, Any], line: dict[str, Any], endings: dict[str, _Ending]) -> Suspect:
+    ending = _Ending("ended")
+    if "call" in stored:
+        ending = endings.get(stored["call"], _Ending("open"))
+    doubt = stored.get("doubt", "")
+    if line["time"] < ending.asked_at:
+        doubt = "waited"
+    evidence = stored.get("evidence", "")
     if evidence == "names" and line["path"] in ending.spelled:
         evidence = ""
-    return Suspect(_author(told), evidence, doubt, ending.outcome)
+    return Suspect(_author(stored), evidence, doubt, ending.outcome)
 
 
 def _suspects_in_format_2(by: list[dict[str, Any]], endings: dict[str, _Ending]) -> list[Suspect]:
-    """Return suspects that were recorded with no evidence, so that none of their lines is more than likely."""
+    """Return the suspects of a line in format 2, which recorded no evidence. None of them is graded above likely."""
     suspects = []
-    for told in [told for told in by if told.get("names")] or by:
-        outcome = endings.get(told["asked"], _Ending("abandoned")).outcome if "asked" in told else "ended"
-        is_likely = told.get("sure", True) or ("asked" in told and told["names"])
-        suspects.append(Suspect(_author(told), "", "older" if is_likely else "long", outcome))
+    for stored in [stored for stored in by if stored.get("names")] or by:
+        outcome = "ended"
+        if "asked" in stored:
+            outcome = endings.get(stored["asked"], _Ending("abandoned")).outcome
+        is_likely = stored.get("sure", True) or ("asked" in stored and stored["names"])
+        doubt = "older" if is_likely else "long"
+        suspects.append(Suspect(_author(stored), "", doubt, outcome))
     return suspects
 
 
-def _author(told: dict[str, Any]) -> Author:
-    return Author(told["kind"], told.get("id", ""), told.get("name", ""), tuple(told.get("tasks", ())))
+def _author(stored: dict[str, Any]) -> Author:
+    return Author(stored["kind"], stored.get("id", ""), stored.get("name", ""), tuple(stored.get("tasks", ())))

@@ -1,4 +1,7 @@
-"""A checkout in which git is too slow for an agent to wait: a file for each, in `activity/slow/`, with the cause."""
+"""Remembering the checkouts in which git is too slow for a hook to wait.
+
+Each has a file in `activity/slow/` that holds the error's text.
+"""
 
 import os
 import time
@@ -9,12 +12,14 @@ PAUSE_SECONDS = 300  # after a time-out, before git is asked about all files aga
 
 
 def note(board: str, folder: str, cause: str) -> None:
+    """Record that git timed out. `folder` is the checkout's folder of versions."""
     system.make_folders(board, _folder(board))
     with open(_file(board, folder), "wb") as file:
         file.write(os.fsencode(cause))
 
 
-def is_being_spared(board: str, folder: str) -> bool:
+def is_paused(board: str, folder: str) -> bool:
+    """True if git timed out here within the last `PAUSE_SECONDS`, so it is not to be asked about all files."""
     try:
         return 0 <= time.time() - os.path.getmtime(_file(board, folder)) < PAUSE_SECONDS
     except OSError:
@@ -27,8 +32,11 @@ def forget(board: str, folder: str) -> None:
 
 
 def causes(board: str) -> list[str]:
+    """Return the time-out's text for each slow checkout."""
+    if not os.path.isdir(_folder(board)):
+        return []
     found = []
-    for name in sorted(os.listdir(_folder(board))) if os.path.isdir(_folder(board)) else ():
+    for name in sorted(os.listdir(_folder(board))):
         try:
             with open(_file(board, name), "rb") as file:
                 found.append(file.read().decode(errors="replace"))

@@ -27,12 +27,16 @@ class StoredContents:
         return content
 
     def store(self, content: bytes, previous: str = "") -> str:
-        """Return the content's name. `previous` names the content that the same file had before."""
+        """Store a content unless it is stored already, and return its name.
+
+        `previous` names the content that the same file had before.
+        """
         is_large = len(content) >= _LARGE_BYTES
-        if is_large and previous and (grown := self._grown(previous, content)):
+        if is_large and previous and (grown := self._append_to(previous, content)):
             return grown
-        file = f"{'g' if is_large else ''}{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
-        length = f":{len(content)}" if is_large else ""
+        file, length = f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}", ""
+        if is_large:
+            file, length = f"g{file}", f":{len(content)}"
         while os.path.exists(os.path.join(self.folder, file)):
             if self.read_if_whole(file + length) == content:
                 return file + length
@@ -46,11 +50,12 @@ class StoredContents:
         return file + length
 
     def sync(self, name: str) -> None:
+        """Flush a stored content to the disk."""
         with open(os.path.join(self.folder, file_of(name)), "r+b") as stream:
             system.sync(stream.fileno())
 
-    def _grown(self, previous: str, content: bytes) -> str:
-        """Add to the previous content, if the new one begins with it. Returns the new name, or else ""."""
+    def _append_to(self, previous: str, content: bytes) -> str:
+        """Append to the previous content if the new one begins with it. Returns the new name, or "" if it could not."""
         before = self.read_if_whole(previous)
         if before == content:
             return previous
@@ -64,6 +69,7 @@ class StoredContents:
         return f"{file_of(previous)}:{len(content)}"
 
     def read_if_whole(self, name: str) -> bytes | None:
+        """Return a stored content, or None if it is missing or cut short."""
         try:
             return self.read(name)
         except OSError:
@@ -71,4 +77,5 @@ class StoredContents:
 
 
 def file_of(name: str) -> str:
+    """Return the name of the file that holds a content, which is its name without `:LENGTH`."""
     return name.partition(":")[0]

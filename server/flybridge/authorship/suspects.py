@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 BRIEF_SECONDS = 10  # in a longer call, the person may well have saved a file too
 _AT_ONCE_SECONDS = 2  # within which `sed -i … && pytest` has done its writing
-LAG_SECONDS = 0.02  # of file times behind the clock
+LAG_SECONDS = 0.02  # how far a file's time stamp may lag behind the clock
 GIT, PERSON, EARLIER = {"kind": "git"}, {"kind": "person"}, {"kind": "earlier"}
 
 
@@ -36,10 +36,12 @@ class Circumstances:
         self.hook_failed = False
 
     def is_gits_doing(self, path: str) -> bool:
+        """True if a git operation, such as a merge, a stash or a switch, may have changed this file."""
         return self.had_git_operation or (path in self.moved and self.cause_of_move != "commits")
 
 
 def of_call(call: Call, checkout: str, evidence: str, changed_at: float) -> Json:
+    """Return the suspect that stands for a call. A call with no author is a merge, so git is the suspect."""
     assert call.reach
     if not call.reach.author:
         return GIT
@@ -48,18 +50,24 @@ def of_call(call: Call, checkout: str, evidence: str, changed_at: float) -> Json
 
 
 def _doubt(call: Call, evidence: str, changed_at: float) -> str:
+    """Return why the call may not have made a change at that time, as a key of `grades._REASONS`, or else ""."""
     assert call.reach
     if call.has_waited:
         return "waited"
     if call.is_closed and changed_at > call.closed_at + LAG_SECONDS and evidence != "spells":
         return "closed"
     if evidence:
-        allowed = min(_AT_ONCE_SECONDS, BRIEF_SECONDS) if call.reach.goes_on else BRIEF_SECONDS
-        is_late = call.reach.writes_at_once and changed_at - call.since > allowed
-        return "late" if is_late else ""
+        allowed = BRIEF_SECONDS
+        if call.reach.goes_on:
+            allowed = min(_AT_ONCE_SECONDS, BRIEF_SECONDS)
+        if call.reach.writes_at_once and changed_at - call.since > allowed:
+            return "late"
+        return ""
     if call.in_background:
         return "background"
-    return "long" if (call.closed_at or time.time()) - call.since > BRIEF_SECONDS else ""
+    if (call.closed_at or time.time()) - call.since > BRIEF_SECONDS:
+        return "long"
+    return ""
 
 
 def with_git(path: str, calls: Sequence[Call], suspects: Sequence[Json], around: Circumstances) -> list[Json]:
@@ -77,7 +85,10 @@ def with_git(path: str, calls: Sequence[Call], suspects: Sequence[Json], around:
 
 
 def with_unseen(board: str, suspects: Sequence[Json], known: Collection[str]) -> list[Json]:
-    """Add every agent at work, since any may have made a call that was not seen. `known` are suspects already."""
+    """Return the suspects after a hook or a look has failed: all in doubt, and with every active agent added.
+
+    Any agent with hooks may have made a call that was not seen. `known` are the agents that are suspects already.
+    """
     unseen = [suspect | {"doubt": "unseen"} for suspect in suspects]
     for agent, signal in signals.every_signal(board).items():
         if signal["hooks"] and signal["presence"] == "active" and agent not in known:

@@ -30,38 +30,47 @@ if TYPE_CHECKING:
     from flybridge.repo.status import Listing, Status
 
 FILE_BYTES = 5 * 1024 * 1024
-_LOOK_BYTES, _LOOK_FILES = 64 * 1024 * 1024, 5_000  # that one look stores
-_MOST_DOOMED_FILES = 500  # that are stored before a call deletes their folder
-_TICK_NS = 2_000_000_000  # of the coarsest file times
+_LOOK_BYTES, _LOOK_FILES = 64 * 1024 * 1024, 5_000  # the most that one look stores
+_MOST_DELETED_FILES = 500  # that are stored before a call deletes their folder
+_TICK_NS = 2_000_000_000  # the resolution of the coarsest file time stamps
 
 
 class Versions(HeldFolder):
+    """A checkout's locked folder of versions, with the methods that look at its files."""
+
     def __init__(self, board: str, checkout: str) -> None:
         super().__init__(board, checkout)
-        self.failure: OSError | None = None  # of git. The files that were known are looked at all the same
+        self.failure: OSError | None = None  # git's error. The known files are looked at all the same
         self._calls: list[Call] = []
-        self._retired: list[Call] = []
+        self._covered_calls: list[Call] = []
         self._listing: Listing | None = None  # of all files, if git gave it in the last look
 
     def save(self, *, durable: bool = False) -> None:
+        """Save the journal and the state, and then update the records of the closed calls that a look has covered.
+
+        This checkout is removed from each of them, and a record with no checkout left is deleted.
+        """
         super().save(durable=durable)
-        while self._retired:
-            call = self._retired.pop()
+        while self._covered_calls:
+            call = self._covered_calls.pop()
             assert call.reach
             del call.reach.tasks[self.checkout]
             calls.save(self.board, call)
 
     def look_for(self, reaches: Collection[Reach]) -> None:
-        """Look at whatever calls with this reach can change."""
+        """Look at the files that these calls can change: all files if one is a command, and else the named ones."""
         if any(reach.is_command for reach in reaches):
             self.look()
         else:
             self.look(self._named_by(reaches))
 
     def look(self, paths: Iterable[str] | None = None) -> None:
-        """Look at these files, or at all. The files of calls that have closed are always among them."""
-        retired = {call.token for call in self._retired}
-        self._calls = [call for call in calls.reaching(self.board, self.checkout) if call.token not in retired]
+        """Look at these files, or at all files if `paths` is None, and note each new version.
+
+        The files that closed calls name are always looked at too, and the outcomes of those calls are noted.
+        """
+        covered = {call.token for call in self._covered_calls}
+        self._calls = [call for call in calls.reaching(self.board, self.checkout) if call.token not in covered]
         for call in self._calls:
             if paths is None and not (call.is_closed or self._may_still_run(call)):
                 call.close("abandoned")
@@ -74,13 +83,16 @@ class Versions(HeldFolder):
         for call in closed:
             if (spelled := self.state.suspected.pop(call.token, None)) is not None:
                 self.note(call=call.token, outcome=call.state, asked_at=call.asked_at, spelled=spelled)
-        self._retired += closed
+        self._covered_calls += closed
 
     def prepare_for(self, reach: Reach) -> None:
-        """Store the files that a call is about to change, exactly as they are. Git could give only their likeness."""
+        """Store the files that a call is about to change, byte for byte.
+
+        Git could not always give the same bytes back later, because of its filters and line endings.
+        """
         paths = self._named_by([reach])
         try:
-            paths |= self._doomed_by(reach)
+            paths |= self._deleted_by(reach)
         except OSError as error:
             self.failure = self.failure or error
         self._look_at(paths - self.state.files.keys())
@@ -93,27 +105,30 @@ class Versions(HeldFolder):
                 write.rewrites = None  # what goes into a file that git ignores is stored nowhere
 
     def _note_unfollowed(self, path: str, reach: Reach) -> None:
-        """Note that a call writes out a file that git ignores, so that an undo or a merge can name it."""
+        """Note that a call writes text into a file that git ignores, so that an undo or a merge can name the file."""
         self.note(unfollowed=path, tasks=reach.tasks[self.checkout])
         if self.checkout.startswith(os.path.join(self.board, "")):
             hand_written.note(self.checkout, path)
 
     def _named_by(self, reaches: Collection[Reach]) -> set[str]:
+        """Return the paths of the single files in this checkout that the calls name. Folders and globs are left out."""
         files = (write.path for reach in reaches for write in reach.writes if not write.pattern)
         return {path for file in files if (path := self._relative(file)) and not os.path.isdir(file)}
 
-    def _doomed_by(self, reach: Reach) -> set[str]:
-        """Return the tracked files in the folders and globs that a call deletes, unless they are very many."""
-        doomed: set[str] = set()
+    def _deleted_by(self, reach: Reach) -> set[str]:
+        """Return the tracked files in the folders and globs that a call deletes, or none if they are very many."""
+        deleted: set[str] = set()
         for write in reach.writes:
             folder = "." if write.path == self.checkout else self._relative(write.path)
             if self._listing and folder and write.deletes and os.path.isdir(write.path):
                 tracked = self._status().tracked_below(folder)
-                doomed |= {path for path in tracked if write.covers(self.file_of(path))}
-        return doomed if len(doomed) <= _MOST_DOOMED_FILES else set()
+                deleted |= {path for path in tracked if write.covers(self.file_of(path))}
+        if len(deleted) > _MOST_DELETED_FILES:
+            return set()
+        return deleted
 
     def _needs_whole_look(self, paths: Collection[str]) -> bool:
-        """Return whether a look at these files alone might put their changes down to the wrong author."""
+        """True if a look at only these files might give their changes to the wrong author."""
         if self.state.head is None or activity.last_gap(self.board) >= self.state.looked:
             return True
         if any(path.endswith(".gitignore") for path in paths):
@@ -124,11 +139,13 @@ class Versions(HeldFolder):
         return list(self._status().stamps()) != self.state.git_stamps
 
     def _look_at_all(self) -> None:
+        """Look at every file that git lists or that is known. If git does not answer, look at the known files."""
         now, stamps = time.time(), list(self._status().stamps())
+        around = None
         try:
-            around = None if slow_git.is_being_spared(self.board, self.folder) else self._ask_git(stamps)
+            if not slow_git.is_paused(self.board, self.folder):
+                around = self._ask_git(stamps)
         except OSError as error:
-            around = None
             self._note_failure(error)
         if around is None or around.listing is None:
             self.state.is_behind = True
@@ -150,12 +167,14 @@ class Versions(HeldFolder):
         self.state.ignored, self.state.is_behind = sorted(listing.ignored), False
 
     def _ask_git(self, stamps: list[str]) -> Circumstances:
+        """Run `git status`, and find out what else has happened in the repository since the last look."""
         status, old = self._status(), self.state.head
         around = self._circumstances(status.of_all(), stamps)
         assert around.listing
         if old is not None and around.listing.head != old:
             around.moved = status.between(old, around.listing.head)
-            around.cause_of_move = status.cause_of_move(old, around.listing.head) if around.moved else "commits"
+            if around.moved:
+                around.cause_of_move = status.cause_of_move(old, around.listing.head)
         newly_changed = around.listing.differing - around.listing.added - self.state.files.keys()
         if self._calls and newly_changed:
             around.sizes = status.sizes_in_index(newly_changed)
@@ -171,26 +190,36 @@ class Versions(HeldFolder):
         return around
 
     def _see_changes(self, listed: set[str], around: Circumstances) -> None:
+        """Note the new versions of the files that git lists, that are known, or that changed because HEAD moved."""
         assert around.listing
         unlisted = around.moved - listed - self.state.files.keys()
         if around.cause_of_move == "git":  # a switch may bring thousands of files, and git has them all
-            for path in filter(self._is_work, sorted(unlisted)):
-                self.note(path=path, old=_as_in(self.state.head), new=_as_in(around.listing.head), by=[{"kind": "git"}])
+            for path in filter(self._is_project_file, sorted(unlisted)):
+                self.note(
+                    path=path,
+                    old=_version_in(self.state.head),
+                    new=_version_in(around.listing.head),
+                    by=[{"kind": "git"}],
+                )
             unlisted = set()
         for path in sorted(listed | unlisted | self.state.files.keys()):
             self._see(path, around)
 
     def _look_at(self, paths: Collection[str]) -> None:
-        """Look at single files, and store them even if they are as committed."""
+        """Look at single files, and store them even if they are the same as in the last commit."""
         around = self._circumstances(self._listing, self.state.git_stamps)
         known = [path for path in paths if path in self.state.files]
-        new = [path for path in paths if path not in self.state.files and self._is_work(path)]
+        new = [path for path in paths if path not in self.state.files and self._is_project_file(path)]
         for path in sorted(known):
             self._see(path, around)
         try:
-            listing = self._listing or (self._status().of_files(new) if new and not self.state.is_behind else None)
+            listing = self._listing
+            if listing is None and new and not self.state.is_behind:
+                listing = self._status().of_files(new)
             unsettled = [path for path in new if listing is None or not os.path.lexists(self.file_of(path))]
-            ignored = self._status().ignored_among(unsettled) | (listing.ignored if listing else set())
+            ignored = self._status().ignored_among(unsettled)
+            if listing:
+                ignored = ignored | listing.ignored
         except OSError as error:
             self.state.is_behind = True
             self._note_failure(error)
@@ -205,50 +234,65 @@ class Versions(HeldFolder):
                 self._see(path, None)
 
     def _has_changed_unseen(self, path: str, listing: Listing | None) -> bool:
+        """True if a file that is not known yet has changed: by git's listing, or else by its time stamp."""
         if listing:
             return path in listing.differing
         file = self.file_of(path)
         return self.state.head is not None and os.path.lexists(file) and os.lstat(file).st_ctime >= self.state.looked
 
     def _see_first(self, path: str, listing: Listing) -> None:
+        """Store a file that was already changed at the checkout's first look, and note it as earlier work."""
         self._see(path, None)
         if path in self.state.files:
-            old = "" if path in listing.added else _as_in(listing.head)
+            old = "" if path in listing.added else _version_in(listing.head)
             self.note(path=path, old=old, new=self.state.files[path][1], by=[EARLIER])
 
     def _see(self, path: str, around: Circumstances | None) -> None:
-        """Note the file's version, if it is new. Without `around`, the file is known not to have changed."""
-        if not self._is_work(path):
+        """Store a file, and note its version if that is new.
+
+        `around` is None if the file is known not to have changed. Then it is only stored.
+        """
+        if not self._is_project_file(path):
             return
         known = self.state.files.get(path)
         known_stamp, old, old_permissions = known or ("", self._as_committed(path, around), None)
         seen = self._lstat(path)
-        stamp = f"{seen.st_mtime_ns}:{seen.st_ctime_ns}:{seen.st_size}:{seen.st_ino}" if seen else ""
-        if stamp and stamp == known_stamp:
-            return
-        new = self._stored(path, seen, old) if seen else ""
-        if seen and time.time_ns() - seen.st_ctime_ns < _TICK_NS:
-            stamp = ""  # it may change again within the same tick
-        permissions = stat.S_IMODE(seen.st_mode) if seen and new and stat.S_ISREG(seen.st_mode) else None
+        stamp, new, permissions = "", "", None
+        if seen:
+            stamp = f"{seen.st_mtime_ns}:{seen.st_ctime_ns}:{seen.st_size}:{seen.st_ino}"
+            if stamp == known_stamp:
+                return
+            new = self._store(path, seen, old)
+            if time.time_ns() - seen.st_ctime_ns < _TICK_NS:
+                stamp = ""  # the file may change again and keep the same time stamp
+            if not new:
+                seen = None  # what is there does not count as a file
+            elif stat.S_ISREG(seen.st_mode):
+                permissions = stat.S_IMODE(seen.st_mode)
         self.state.files[path] = [stamp, new, permissions]
         if around and new != old:
-            sighting = Sighting(path, old, new, seen if new else None, [old_permissions, permissions])
+            sighting = Sighting(path, old, new, seen, [old_permissions, permissions])
             sighting.was_watched = known is not None
             note_change(self, sighting, self._calls, around)
 
     def _as_committed(self, path: str, around: Circumstances | None) -> str:
+        """Return the name of the version that a file had in the last known commit, or "" if it is new."""
         if around is None or (around.listing and path in around.listing.added and path not in around.moved):
             return ""
-        return f"{_as_in(self.state.head)} {around.sizes.get(path, '')}".strip() if self.state.head else ""
+        if not self.state.head:
+            return ""
+        return f"{_version_in(self.state.head)} {around.sizes.get(path, '')}".strip()
 
     def _lstat(self, path: str) -> os.stat_result | None:
         try:
-            return os.lstat(self.file_of(path)) if self._spelling.is_exact(path) else None
+            if not self._spelling.is_exact(path):
+                return None
+            return os.lstat(self.file_of(path))
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def _stored(self, path: str, seen: os.stat_result, old: str) -> str:
-        """Store the file if it can be, and return its version's name."""
+    def _store(self, path: str, seen: os.stat_result, old: str) -> str:
+        """Store the file if that is possible, and return the name of its version."""
         file, unread = self.file_of(path), f"unread {seen.st_mtime_ns}:{seen.st_size}"
         is_link, folder = stat.S_ISLNK(seen.st_mode), os.path.dirname(file)
         if stat.S_ISDIR(seen.st_mode) or os.path.realpath(folder) != folder:
@@ -264,11 +308,10 @@ class Versions(HeldFolder):
             return ""
         except OSError:
             return unread
-        mode = "100755" if seen.st_mode & stat.S_IXUSR else "100644"
         previous = old.partition(" ")[2] if old[:1].isdigit() else ""
         if is_large and self.contents.read_if_whole(previous) != content:
             return unread
-        return f"{'120000' if is_link else mode} {self.contents.store(content, previous)}"
+        return f"{_git_mode(seen)} {self.contents.store(content, previous)}"
 
     def _forget_ignored(self, listing: Listing) -> None:
         from flybridge.repo.status import is_among
@@ -278,7 +321,7 @@ class Versions(HeldFolder):
             self.note(ignored=path)
 
     def _is_worth_knowing(self, path: str) -> bool:
-        """Return False for a file that came and went, unless an open call names it."""
+        """True if the file should stay in the state. One that came and went does not, unless an open call names it."""
         if self.state.files[path][1] or (self._listing and path in self._listing.differing):
             return True
         file = self.file_of(path)
@@ -291,14 +334,20 @@ class Versions(HeldFolder):
             self.failure = self.failure or error
 
     def _may_still_run(self, call: Call) -> bool:
-        """No hook tells of a host that was interrupted or killed, nor of a check whose process was."""
+        """True if an open call has not expired or, if it has no expiry, its agent is not known to have stopped.
+
+        No hook reports that a host was interrupted or killed, or that a check's process was killed.
+        """
         if call.expires_at:
             return time.time() < call.expires_at
         signal = signals.read_signal(self.board, call.agent)
         return signal is None or signal["presence"] == "active"
 
     def _relative(self, file: str) -> str:
-        """Return a file's path in this checkout. Empty if it lies outside, or in a repository inside."""
+        """Return a file's path relative to the checkout.
+
+        Returns "" for a file outside the checkout, in `.git` or in a nested repository.
+        """
         top = os.path.join(self.checkout, "")
         parts = file.removeprefix(top).split(os.sep)
         inner = (os.path.join(top, *parts[:depth]) for depth in range(1, len(parts)))
@@ -306,7 +355,8 @@ class Versions(HeldFolder):
             return ""
         return "/".join(parts)
 
-    def _is_work(self, path: str) -> bool:
+    def _is_project_file(self, path: str) -> bool:
+        """True unless the file is one of the board's own. A worktree inside the board's folder has none of those."""
         board = os.path.join(self.board, "")
         return self.checkout.startswith(board) or not self.file_of(path).startswith(board)
 
@@ -316,8 +366,17 @@ class Versions(HeldFolder):
         return Status(self.board, self.checkout)
 
 
-def _as_in(commit: str | None) -> str:
+def _version_in(commit: str | None) -> str:
+    """Return the name of the version that a file has in this commit, or "" if there is no commit."""
     return f"git {commit}" if commit else ""
+
+
+def _git_mode(seen: os.stat_result) -> str:
+    if stat.S_ISLNK(seen.st_mode):
+        return "120000"
+    if seen.st_mode & stat.S_IXUSR:
+        return "100755"
+    return "100644"
 
 
 def _read(file: str) -> bytes:

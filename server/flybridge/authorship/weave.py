@@ -1,4 +1,7 @@
-"""Every line that a file has had, with the edits that added and removed it. Any set of edits gives a version."""
+"""The weave: every line that a file has ever had, in order, with the edits that added and removed each.
+
+Choosing a set of edits gives a version of the file. That is how one task's lines are shown, committed or undone alone.
+"""
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -27,6 +30,7 @@ class Line(NamedTuple):
     removed: tuple[Edit, ...] = ()  # more than one only if the earlier were undone
 
     def is_in(self, edits: Set[Edit]) -> bool:
+        """True if the line is in the version that these edits give."""
         return (self.added is None or self.added in edits) and edits.isdisjoint(self.removed)
 
 
@@ -34,18 +38,26 @@ class Weave:
     def __init__(self, first: Sequence[bytes]) -> None:
         self.lines = [Line(text) for text in first]
         self.edits: set[Edit] = set()  # those in effect
-        self._run_by: Author | None = None
-        self._run: dict[tuple[bytes, ...], tuple[list[Line], set[Edit]]] = {}  # the states since that author took over
+        self._run_by: Author | None = None  # who made the latest versions, with nobody else in between
+        self._run: dict[
+            tuple[bytes, ...], tuple[list[Line], set[Edit]]
+        ] = {}  # by content: the states in that author's run
 
     def shown(self, edits: Set[Edit] | None = None) -> list[Line]:
+        """Return the lines of the version that these edits give. By default that is the present version."""
         edits = self.edits if edits is None else edits
         return [line for line in self.lines if not (line.added or line.removed) or line.is_in(edits)]
 
     def texts(self, edits: Set[Edit] | None = None) -> list[bytes]:
+        """Return the text of each line that `shown` gives."""
         return [line.text for line in self.shown(edits)]
 
     def add(self, new: Sequence[bytes], authorship: Authorship, time: float, number: int) -> None:
-        """Add the file's next version. Whoever puts back what they took away, as a stash does, has done nothing."""
+        """Add the file's next version, with one edit for each changed place.
+
+        If an author brings the file back to a state from their own unbroken run of changes, as `git stash pop` does,
+        the weave returns to that state and gets no new edit.
+        """
         edits = self.edits
         places = [n for n, line in enumerate(self.lines) if not (line.added or line.removed) or line.is_in(edits)]
         live = [self.lines[place] for place in places]
@@ -59,35 +71,46 @@ class Weave:
         if earlier := self._run.get(tuple(new)):
             self.lines, self.edits = earlier[0], set(earlier[1])
             return
-        found = alignment.slid(list(alignment.blocks(old, new)), old, new, lambda block: _awkwardness(block, live))
+        found = list(alignment.blocks(old, new))
+        found = alignment.slide_to_best_position(found, old, new, lambda block: _position_cost(block, live))
         if authorship.authors == (PERSON,):
             found = alignment.joined_over_blanks(found, old)
         lines: list[Line] = []
         places, copied = [*places, len(self.lines)], 0
         for block in found:
-            first, end = places[block.start - 1] + 1 if block.start else 0, places[block.end]
+            first, end = 0, places[block.end]
+            if block.start:
+                first = places[block.start - 1] + 1
             change = _Change(self.edits, authorship, time, number)
             lines += self.lines[copied:first]
-            lines += change.made_in(self.lines[first:end], new[block.new_start : block.new_end])
+            lines += change.apply_to(self.lines[first:end], new[block.new_start : block.new_end])
             copied = end
         self.lines = lines + self.lines[copied:]
 
     def switch(self, off: Set[Edit], on: Set[Edit]) -> None:
+        """Turn some edits off and others on, as an undo or a redo does."""
         self.edits, self._run = self.edits - off | on, {}
 
-    def clashes(self, edits: Set[Edit], since: Set[Edit]) -> set[Edit]:
-        """Return what keeps these edits from standing together. `since` are the ones that are switched."""
+    def clashes(self, edits: Set[Edit], switched: Set[Edit]) -> set[Edit]:
+        """Return the edits that conflict if exactly `edits` are in effect.
+
+        A conflict is a line that two edits remove, or that one removes although the edit that added it is off.
+        `switched` are the edits being turned on or off: only the lines that they touch are checked, and they are left
+        out of the result.
+        """
         found: set[Edit] = set()
         for line in self.lines:
             if line.removed:
                 removers = [edit for edit in line.removed if edit in edits]
-                involved = {*removers, line.added} if line.added and line.added not in edits else set(removers)
-                if removers and len(involved) > 1 and not since.isdisjoint(involved):
+                involved = set(removers)
+                if line.added and line.added not in edits:
+                    involved.add(line.added)
+                if removers and len(involved) > 1 and not switched.isdisjoint(involved):
                     found |= involved
-        return (found | self._clashes_over_the_file(edits)) - since
+        return (found | self._clashes_over_the_file(edits)) - switched
 
     def _clashes_over_the_file(self, edits: Set[Edit]) -> set[Edit]:
-        """Return the edits that would leave lines with no file, or make one file out of two."""
+        """Return the edits that would leave lines without a file, or would merge two separate files into one."""
         shown = self.shown(edits)
         marks = [line for line in shown if not is_text(line.text)]
         modes = [line for line in marks if is_mode(line.text)]
@@ -102,14 +125,22 @@ class Weave:
         return involved | {line.added for line in shown if line.added}
 
     def overwriting(self, own: Set[Edit], among: Set[Edit] | None = None) -> set[Edit]:
-        """Return the later edits that changed these edits' lines, and those that changed theirs."""
+        """Return the later edits that changed the lines of `own`, and those that changed theirs in turn.
+
+        Only the edits in `among` are considered, which by default are all that are in effect.
+        """
         later: set[Edit] = set()
-        while more := self.clashes(self.edits - own - later, own | later) & (self.edits if among is None else among):
+        if among is None:
+            among = self.edits
+        while more := self.clashes(self.edits - own - later, own | later) & among:
             later |= more
         return later
 
     def edits_in(self, version: Sequence[bytes]) -> set[Edit] | None:
-        """Return the edits that give this version, such as a commit's. None if no choice of whole edits does."""
+        """Search for the set of edits that gives exactly this version, such as a commit's.
+
+        Returns None if no set does, or if the search takes too many steps.
+        """
         chosen: dict[Edit, bool] = {}  # in the order of choosing
         untried: list[tuple[int, int, Edit]] = []  # each edit that was left out and may yet be taken, with its places
         place = matched = 0
@@ -140,23 +171,27 @@ class Weave:
 
 
 class _Change:
-    """One changed place, between two lines that stay."""
+    """One changed place that is being added to a weave, between two lines that stay."""
 
     def __init__(self, edits: set[Edit], authorship: Authorship, time: float, number: int) -> None:
         self._edits, self._authorship, self._time, self._number = edits, authorship, time, number
         self._made: dict[bool, Edit] = {}
 
-    def made_in(self, stretch: Sequence[Line], new: Sequence[bytes]) -> list[Line]:
-        """New lines come right after those that they replace, so that undoing a neighbour keeps the order."""
+    def apply_to(self, stretch: Sequence[Line], new: Sequence[bytes]) -> list[Line]:
+        """Return the stretch of the weave with its present lines marked as removed, and the `new` lines added.
+
+        New lines come right after the lines that they replace, so that undoing a neighbouring edit keeps the order.
+        """
         lines = list(stretch)
         gone = [place for place, line in enumerate(lines) if line.is_in(self._edits)]
-        back = dict(self._put_back(lines, new))
+        back = dict(self._restored_lines(lines, new))
         for place in gone:
             lines[place] = lines[place]._replace(removed=(*lines[place].removed, self._edit(lines[place].text)))
         for place in back.values():
             lines[place] = lines[place]._replace(removed=lines[place].removed[:-1])
         before: dict[int, list[Line]] = {}
-        place = min([gone[-1] + 1 if gone else 0, *back.values()])
+        after_gone = gone[-1] + 1 if gone else 0
+        place = min([after_gone, *back.values()])
         for number, text in enumerate(new):
             if number in back:
                 place = back[number] + 1
@@ -165,24 +200,32 @@ class _Change:
         woven = [one for at, line in enumerate(lines) for one in (*before.get(at, ()), line)]
         return woven + before.get(len(lines), [])
 
-    def _put_back(self, lines: Sequence[Line], new: Sequence[bytes]) -> Iterator[tuple[int, int]]:
-        """Yield each new line that its author had removed here, with its old place."""
+    def _restored_lines(self, lines: Sequence[Line], new: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+        """Yield each new line that the same author had removed here before, as its index in `new` and in `lines`."""
         restorer = _restorer(self._authorship)
         places = [place for place, line in enumerate(lines) if restorer and self._was_removed_by(line, restorer)]
         old = [lines[place].text for place in places]
+        if not old:
+            return
         end = new_end = 0
-        for block in [*alignment.blocks(old, new), Block(len(old), 0, len(new), 0)] if old else ():
+        for block in [*alignment.blocks(old, new), Block(len(old), 0, len(new), 0)]:
             yield from zip(range(new_end, block.new_start), places[end : block.start], strict=True)
             end, new_end = block.end, block.new_end
 
     def _was_removed_by(self, line: Line, author: Author) -> bool:
-        last = line.removed[-1] if line.removed else None
-        if last is None or last not in self._edits or not line._replace(removed=line.removed[:-1]).is_in(self._edits):
+        """True if the line is absent only because this author's edit removed it."""
+        if not line.removed:
+            return False
+        last = line.removed[-1]
+        if last not in self._edits or not line._replace(removed=line.removed[:-1]).is_in(self._edits):
             return False
         return _restorer(last.authorship) == author
 
     def _edit(self, text: bytes) -> Edit:
-        """Return this place's edit. A missing last newline has one of its own, so that two appends do not clash."""
+        """Return this place's edit, which is made on first use.
+
+        A missing last newline gets an edit of its own, so that two appends to the file do not conflict.
+        """
         if (key := is_cut(text)) not in self._made:
             self._made[key] = Edit(self._authorship, self._time, self._number)
             self._edits.add(self._made[key])
@@ -190,21 +233,32 @@ class _Change:
 
 
 def _restorer(authorship: Authorship) -> Author | None:
-    """Return who can give a line back to its earlier author. A line that the person may have typed again is theirs."""
+    """Return the author, if a line that they put back may count as its earlier author's again. Otherwise None.
+
+    That holds for git and for a sure agent. A line that the person may have typed again is the person's.
+    """
     if GIT in authorship.authors:
         return GIT
     [author, *others] = authorship.authors
-    return author if author.kind == "agent" and not (others or authorship.is_inferred) else None
+    if author.kind != "agent" or others or authorship.is_inferred:
+        return None
+    return author
 
 
-def _awkwardness(block: Block, old: Sequence[Line]) -> float:
-    """A change is least likely to begin or end inside another's, and most likely beside a blank line."""
+def _position_cost(block: Block, old: Sequence[Line]) -> float:
+    """Return the cost of placing a change here. The lowest cost marks the most plausible position.
 
-    def splits(place: int) -> bool:
+    A change is least likely to begin or end inside another edit's lines, and most likely next to a blank line.
+    """
+
+    def splits_an_edit(place: int) -> bool:
         return 0 < place < len(old) and old[place].added is not None and old[place - 1].added is old[place].added
 
     def is_gap(place: int) -> bool:
         return not 0 <= place < len(old) or not is_text(old[place].text) or not old[place].text.strip()
 
-    mixes = len({line.added for line in old[block.start : block.end]})
-    return 2 * (splits(block.start) + splits(block.end) + mixes) - (is_gap(block.start - 1) or is_gap(block.end))
+    edits_covered = len({line.added for line in old[block.start : block.end]})
+    cost = 2 * (splits_an_edit(block.start) + splits_an_edit(block.end) + edits_covered)
+    if is_gap(block.start - 1) or is_gap(block.end):
+        cost -= 1
+    return cost

@@ -1,7 +1,7 @@
-"""Folding a file's versions into a weave, and reading some work's own diff out of that."""
+"""Building a file's weave from its versions, and reading the diff of one task's or one agent's work from it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -27,60 +27,78 @@ _MOST_SPANS = 100  # that a task's record keeps for one file
 
 
 class Woven(NamedTuple):
+    """A file's weave, with what is known of its undos and of its inexact versions."""
+
     weave: Weave
-    undone: dict[str, set[Edit]]  # by each undo
-    inexact: set[int]  # the versions of whose old content git has only a likeness
+    undone: dict[str, set[Edit]]  # by each undo's id: the edits that it turned off
+    inexact: set[int]  # the numbers of the versions whose old content git could not give back exactly
 
     def edits_of(self, whose: Whose, lowest: Grade) -> set[Edit]:
+        """Return the edits in effect that belong to this work with the grade `lowest` or better."""
         return {edit for edit in self.weave.edits if whose.has(edit.authorship, lowest)}
 
     def unsure_edits_of(self, whose: Whose) -> set[Edit]:
-        """Return its edits that are not sure, unless they make no difference with its others or without them."""
+        """Return the work's edits that are not sure.
+
+        Returns none if together they make no difference to the file, whether or not the work's sure edits are in
+        effect.
+        """
         weave, sure = self.weave, self.edits_of(whose, "sure")
         unsure = self.edits_of(whose, "uncertain") - sure
-        for others in (weave.edits, weave.edits - sure) if unsure else ():
+        if not unsure:
+            return set()
+        for others in (weave.edits, weave.edits - sure):
             if weave.texts(others - unsure) != weave.texts(others):
                 return unsure
         return set()
 
     def switched(self, switch: Switch) -> tuple[set[Edit], set[Edit]]:
-        """Return the edits that it turns off, and those that it turns on again."""
+        """Return the edits that an undo or a redo turns off, and the edits that it turns on again."""
         return self.edits_of(switch.whose, switch.lowest), self.undone.get(switch.whose.undo, set())
 
 
 class OwnFile(NamedTuple):
+    """One task's or one agent's own part of the changes to a file."""
+
     diff: FileDiff
-    grade: Grade  # the lowest of its lines'
-    why: str = ""  # it is not sure
+    grade: Grade  # the lowest grade among its lines
+    why: str = ""  # the reason, if it is not sure
     spans: tuple[Span, ...] = ()  # of the lines that are not sure; with none, the grade is that of the whole file
     changed_by: tuple[str, ...] = ()  # later work that has changed its lines
 
 
 class Loom:
+    """Builds and caches the weaves of one checkout's files, and names their authors for display."""
+
     def __init__(self, board: Board, journal: Journal, contents: FileContents) -> None:
         self.journal, self.contents, self._board = journal, contents, board
         self._stored = StoredContents(str(journal.folder))
-        self._folds: dict[tuple[str, int], Woven | None] = {}
+        self._weaves: dict[tuple[str, int], Woven | None] = {}
 
     def woven(self, path: str, whose: Whose | None = None) -> Woven | None:
-        """Return the weave from that work's first version on, or from as far back as the versions were stored.
+        """Return a file's weave, or None if it has no versions or a needed one is missing.
 
-        None if one of them is missing.
+        With `whose`, the weave starts at that work's first version. Without, it starts after the last version that was
+        not stored.
         """
         versions = self.journal.files.get(path, [])
         if whose:
             first = next((n for n, one in enumerate(versions) if whose.possibly(one.authors)), len(versions))
         else:
             first = max((n + 1 for n, one in enumerate(versions) if "unread" in one.old + one.new), default=0)
-        if (path, first) not in self._folds:
-            try:
-                self._folds[path, first] = self._folded(path, versions[first:]) if versions[first:] else None
-            except (OSError, GitError):
-                self._folds[path, first] = None
-        return self._folds[path, first]
+        if (path, first) not in self._weaves:
+            woven = None
+            if versions[first:]:
+                with suppress(OSError, GitError):
+                    woven = self._build(path, versions[first:])
+            self._weaves[path, first] = woven
+        return self._weaves[path, first]
 
     def fullest(self, path: str, whose: Whose) -> Woven | None:
-        """Return the longest weave that has all of that work. In it, lines that went before it began have places."""
+        """Return the longest weave that has all of this work's versions, or None if there is none.
+
+        A weave that starts before the work also knows the positions of lines that were removed earlier.
+        """
         versions = self.journal.files.get(path, [])
         first = next((n for n, one in enumerate(versions) if whose.possibly(one.authors)), len(versions))
         if any("unread" in one.old + one.new for one in versions[first:]):
@@ -88,9 +106,9 @@ class Loom:
         return self.woven(path) or self.woven(path, whose)
 
     def own_files(self, whose: Whose, paths: Collection[str]) -> tuple[list[OwnFile], set[str]]:
-        """Return that work's changes, and the paths that could not be woven.
+        """Return this work's own changes to these files, and the paths for which no weave could be built.
 
-        Lines that others have changed since show as they were written.
+        Lines that others have changed since are shown as the work wrote them.
         """
         sides: dict[str, tuple[list[Line], list[Line]]] = {}
         doubts: dict[str, set[Edit]] = {}
@@ -107,14 +125,14 @@ class Loom:
             old, new = (path_of(path, sides) for path in (file.old_path or file.path, file.path))
             doubtful = doubts[old] | doubts[new]
             spans = self.spans(sides[old][0], sides[new][1], doubtful)[:_MOST_SPANS]
-            grade, why = judged(whose, doubtful)
+            grade, why = lowest_grade_of(whose, doubtful)
             found.append(OwnFile(file, grade, why, spans, self.names(later[old] | later[new])))
         return found, set(paths) - sides.keys()
 
     def spans(
         self, old: Sequence[Line], new: Sequence[Line], edits: Set[Edit], name: Callable[[Edit], str] | None = None
     ) -> tuple[Span, ...]:
-        """Return where these edits removed lines of `old`, and added those of `new`."""
+        """Return the ranges of lines that these edits removed from `old` and added to `new`, each with its author."""
         removers = [next((edit for edit in line.removed if edit in edits), None) for line in old if is_text(line.text)]
         adders = [line.added if line.added in edits else None for line in new if is_text(line.text)]
         spans = []
@@ -122,11 +140,12 @@ class Loom:
             for edit, run in groupby(enumerate(column, 1), key=lambda pair: pair[1]):
                 if edit:
                     numbers, authors = [number for number, _ in run], edit.authorship.authors
+                    by = name(edit) if name else self.name(authors)
                     span = Span(
                         first=numbers[0],
                         last=numbers[-1],
                         removed=removed,
-                        by=name(edit) if name else self.name(authors),
+                        by=by,
                         likely=edit.authorship.is_inferred and len(authors) == 1,
                         tasks=tuple(task for author in authors for task in author.tasks),
                     )
@@ -134,33 +153,41 @@ class Loom:
         return tuple(spans)
 
     def names(self, edits: Collection[Edit]) -> tuple[str, ...]:
+        """Return the display names of these edits' authors, oldest first and each once."""
         ordered = sorted(edits, key=lambda edit: edit.number)
         return tuple(dict.fromkeys(map(self.name, dict.fromkeys(edit.authorship.authors for edit in ordered))))
 
     def name(self, authors: Authors) -> str:
+        """Return the display name of one change's authors, such as "alice #3 or you"."""
         return " or ".join(dict.fromkeys(map(self._name_of, authors)))
 
     def content_of(self, version: str) -> File | None:
-        """Return a version that was stored. Raises OSError if it was not, or is no longer."""
+        """Return a stored version's content, or None if it means no file. Raises OSError if it is not stored."""
         kind, _, name = version.partition(" ")
         if kind in ("unread", "git"):
             raise FileNotFoundError(version)
-        return File(kind, self._stored.read(name)) if kind else None
+        if not kind:
+            return None
+        return File(kind, self._stored.read(name))
 
     def _name_of(self, author: Author) -> str:
         if author.kind != "agent":
             return _NAMES[author.kind]
         agent = agent_of(self._board, author)
-        return f"{agent.name if agent else author.name} {'/'.join(f'#{task}' for task in author.tasks)}".strip()
+        name = agent.name if agent else author.name
+        tasks = "/".join(f"#{task}" for task in author.tasks)
+        return f"{name} {tasks}".strip()
 
-    def _folded(self, path: str, versions: Sequence[Version]) -> Woven:
+    def _build(self, path: str, versions: Sequence[Version]) -> Woven:
+        """Build a weave by adding these versions in order, and by applying the undos and redos among them."""
         stored = next((name for one in versions for name in (one.old, one.new) if name[:1].isdigit()), "")
         like = self.content_of(stored)
         woven, last = Woven(Weave([]), {}, set()), None
         for version in versions:
             new, _ = self._rebuilt(path, version.new, like)
             if version.old != last or version.old.startswith("git"):
-                old, is_exact = self._rebuilt(path, version.old, new if version.new[:1].isdigit() else None)
+                stored_new = new if version.new[:1].isdigit() else None
+                old, is_exact = self._rebuilt(path, version.old, stored_new)
                 if not is_exact:
                     woven.inexact.add(version.number)
                 if last is None:
@@ -176,7 +203,10 @@ class Loom:
         return woven
 
     def _rebuilt(self, path: str, version: str, like: File | None) -> tuple[File | None, bool]:
-        """Return a version's content, and whether those are the very bytes that the working file had."""
+        """Return a version's content, and whether that is exactly what the working file held.
+
+        A version that git has is rebuilt from its commit, and may differ by git's filters and line endings.
+        """
         if not version.startswith("git "):
             return self.content_of(version), True
         _, commit, *size = version.split()
@@ -189,23 +219,33 @@ def loom_for(store: Store, checkout: Path, journal: Journal) -> Iterator[Loom]:
         yield Loom(store.read(), journal, contents)
 
 
-def judged(whose: Whose, doubtful: Collection[Edit]) -> tuple[Grade, str]:
-    """Return the lowest grade among these edits of some work, and the reason for it."""
+def lowest_grade_of(whose: Whose, doubtful: Collection[Edit]) -> tuple[Grade, str]:
+    """Return the lowest grade among these doubtful edits of the work, and the reason. With no edits it is sure."""
     ordered = [edit.authorship for edit in sorted(doubtful, key=lambda edit: edit.number)]
     if uncertain := [one for one in ordered if whose.grade_of(one) == "uncertain"]:
         return "uncertain", grades.reason_for(uncertain)
-    return ("likely", grades.reason_for(ordered)) if ordered else ("sure", "")
+    if ordered:
+        return "likely", grades.reason_for(ordered)
+    return "sure", ""
 
 
 def agent_of(board: Board, author: Author) -> Agent | None:
-    """A cleared session has a new id, and a renamed agent a new name."""
-    return (board.find_agent(author.id) if author.id else None) or board.find_agent(author.name)
+    """Find an author's agent by its host id, or else by its name.
+
+    Either may be out of date: a cleared session has a new id, and a renamed agent has a new name.
+    """
+    if author.id and (agent := board.find_agent(author.id)):
+        return agent
+    return board.find_agent(author.name)
 
 
 def known_as(board: Board, journal: Journal, agent: Agent) -> frozenset[str]:
+    """Return the host ids, or the names where there is no id, under which the journal has this agent."""
     authors = {one for seen in journal.files.values() for version in seen for one in version.authors}
     found = {one: agent_of(board, one) for one in authors if one.kind == "agent"}
-    return frozenset(one.id or one.name for one, its in found.items() if its and its.name == agent.name)
+    return frozenset(
+        one.id or one.name for one, its_agent in found.items() if its_agent and its_agent.name == agent.name
+    )
 
 
 def _file(lines: Sequence[Line]) -> File | None:
@@ -213,7 +253,10 @@ def _file(lines: Sequence[Line]) -> File | None:
 
 
 def path_of(shown: str, paths: Collection[str]) -> str:
-    """Return the one of `paths` that a patch shows so. It has replacement characters in a name that is not UTF-8."""
+    """Return the real path among `paths` for a path as a patch shows it.
+
+    The two differ for a name that is not UTF-8, which a patch shows with replacement characters.
+    """
     if shown in paths or "\N{REPLACEMENT CHARACTER}" not in shown:
         return shown
     return next((path for path in paths if as_shown(path) == shown), shown)

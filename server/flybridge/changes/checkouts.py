@@ -1,4 +1,7 @@
-"""Where a claimed task is worked on, and its first snapshot. Git runs here, so the lock is not held."""
+"""Choosing the checkout in which a claimed task is worked on, and taking the task's first snapshot.
+
+Git runs here, so the board's lock is not held.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +36,7 @@ class _Start(NamedTuple):
 
 
 def checkout_for(caller: Caller, place: Place) -> Path:
-    """The existing checkout that the caller works in. Refuses a place that cannot be had."""
+    """Return the existing checkout that the caller works in. Raises if the requested place is not possible."""
     folder = caller.store.folder
     if place.isolate and place.worktree:
         raise InvalidError("isolate makes a worktree, and worktree names one that exists. Give only one of them.")
@@ -48,37 +51,47 @@ def checkout_for(caller: Caller, place: Place) -> Path:
 
 
 def is_elsewhere(folder: Folder, task: Task, checkout: Path, *, isolate: bool) -> bool:
-    """Whether a task that has set out is not where the caller would work."""
-    return not task.branch if isolate else folder.checkout_of(task) != checkout
+    """True if a task that has started is not in the place that the caller asks for."""
+    if isolate:
+        return not task.branch
+    return folder.checkout_of(task) != checkout
 
 
 def set_out(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> Task:
-    """Work that has begun keeps its place and its first snapshot."""
+    """Give a claimed task its checkout and its first snapshot, and return the updated task.
+
+    With `isolate` the task gets a new worktree. A task that has already changed files keeps its place and its snapshot.
+    """
     folder = caller.store.folder
     lineage = caller.store.read().lineage(task)
     base = next((folder.checkout_of(ancestor) for ancestor in lineage if ancestor.branch), checkout)
-    _open_to_hosts(folder)
+    _unignore_worktrees(folder)
     if attribution.has_set_out(task) and not _can_move(caller, task, base, isolate=isolate):
         return _renew_path(caller, task)
     checkout, branch, foundation = base, "", Foundation()
     if isolate:
         path = folder.worktrees / f"task_{task.id}"
         folder.reconnect(folder.root)
-        foundation = dependency_base.lay(caller.store, task)
+        foundation = dependency_base.build_base(caller.store, task)
         start = foundation.commit or "HEAD"
         _, checkout, branch = worktrees.create(folder.root, path, f"flybridge/task-{task.id}", start)
-        _open_to_hosts(folder)
-    above = [] if task.observed else [one.id for one in lineage if not attribution.has_set_out(one)]
-    own = family = _start_in(caller, checkout, [task.id] if isolate else [task.id, *above])
-    if isolate and above:
-        family = _start_in(caller, base, above)
+        _unignore_worktrees(folder)
+    above: list[int] = []  # the ancestors that start with this task
+    if not task.observed:
+        above = [one.id for one in lineage if not attribution.has_set_out(one)]
+    if isolate:
+        own = family = _start_in(caller, checkout, [task.id])
+        if above:
+            family = _start_in(caller, base, above)
+    else:
+        own = family = _start_in(caller, checkout, [task.id, *above])
     return _note_start(caller, task.id, own, family, branch, foundation)
 
 
 def follow(caller: Caller, task: Task) -> Task:
-    """Record where the work is, before it is judged there."""
+    """Update the task's record to the checkout where its work really is. Call this before the work is checked."""
     caller.store.folder.reconnect(caller.store.folder.checkout_of(task))
-    moved = work_location.followed(caller.store, task)
+    moved = work_location.at_real_checkout(caller.store, task)
     if moved.worktree == task.worktree:
         return _renew_path(caller, task)
     fields = {"worktree": moved.worktree, "snapshot_id": moved.snapshot_id, "changes": None}
@@ -86,21 +99,30 @@ def follow(caller: Caller, task: Task) -> Task:
 
 
 def follow_if_possible(caller: Caller, task: Task) -> Task:
-    """For work that ends whether or not it can be judged. Its diff then says what is in the way."""
+    """Update the task's record to the checkout where its work really is, or leave it as it is if that fails.
+
+    This is for work that ends whether or not it can be checked. Its diff then says what went wrong.
+    """
     try:
         return follow(caller, task)
     except (GitError, ConflictError):
         return task
 
 
-def _open_to_hosts(folder: Folder) -> None:
-    """Git never reads this file, in a folder that it ignores. A host that `init` has let into the folder does."""
+def _unignore_worktrees(folder: Folder) -> None:
+    """Write a `.gitignore` that un-ignores everything in the worktrees' folder, so that hosts see the files there.
+
+    Git never reads it, since it ignores the folder above. A host that `init` has let into the folder does read it.
+    """
     if folder.worktrees.is_dir() and not (file := folder.worktrees / ".gitignore").exists():
         file.write_text("!*\n", encoding="utf-8")
 
 
 def _renew_path(caller: Caller, task: Task) -> Task:
-    """In a project that was moved or copied, the recorded one would send the agent to the old place."""
+    """Correct a task's recorded worktree path after the project was moved or copied.
+
+    The old path would send the agent to the old place.
+    """
     folder = caller.store.folder
     path = folder.checkout_of(task)
     if not task.worktree or task.worktree == str(path) or task.machine != caller.store.log.machine or not path.exists():
@@ -110,6 +132,7 @@ def _renew_path(caller: Caller, task: Task) -> Task:
 
 
 def _listed_worktree(folder: Folder, name: str) -> Path:
+    """Return the path of the named worktree. Raises InvalidError if it is not one of this project's."""
     listed = filter(folder.holds, worktrees_of(folder.checkout))  # a copy of a project lists the original's too
     if "\0" not in name and (path := (folder.root / name).resolve()) in listed:
         return path
@@ -119,7 +142,7 @@ def _listed_worktree(folder: Folder, name: str) -> Path:
 
 
 def _can_move(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> bool:
-    """Only a task that has changed nothing yet."""
+    """True if a started task is wanted in another place and may move there, since it has changed nothing yet."""
     if task.branch or not is_elsewhere(caller.store.folder, task, checkout, isolate=isolate):
         return False
     if not caller.store.folder.checkout_of(task).exists():
@@ -129,6 +152,7 @@ def _can_move(caller: Caller, task: Task, checkout: Path, *, isolate: bool) -> b
 
 
 def _start_in(caller: Caller, checkout: Path, task_ids: list[int]) -> _Start:
+    """Take the first snapshot for these tasks and, if hooks are in use, mark their start in the journal."""
     folder = caller.store.folder
     try:
         snapshots = task_diffs.snapshots_of(folder, checkout)
@@ -144,23 +168,32 @@ def _start_in(caller: Caller, checkout: Path, task_ids: list[int]) -> _Start:
 def _note_start(
     tx: Transaction, task_id: int, own: _Start, family: _Start, branch: str, foundation: Foundation
 ) -> Task:
-    """A parent's diff includes its subtasks', so it starts where the first of them starts."""
+    """Record a task's start, and the start of each ancestor that has none yet.
+
+    A parent's diff includes its subtasks' changes, so it starts where the first subtask starts.
+    """
     laid = foundation if foundation.commit or foundation.gaps else None
-    task = tx.update(_started(tx, tx.task(task_id), own), branch=branch, foundation=laid)
+    task = tx.update(_store_start(tx, tx.task(task_id), own), branch=branch, foundation=laid)
     for ancestor in tx.lineage(task):
         if not (attribution.has_set_out(ancestor) or task.observed):
-            tx.update(_started(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)
+            tx.update(_store_start(tx, ancestor, family), started_at=ancestor.started_at or task.started_at)
     ownership.show_workload(tx, task.owner)
     collisions.flag_at_start(tx, task)
     return task
 
 
-def _started(tx: Transaction, task: Task, start: _Start) -> Task:
-    """A failure is kept, since a later snapshot would leave out what was done until then."""
+def _store_start(tx: Transaction, task: Task, start: _Start) -> Task:
+    """Store a start in the task's record.
+
+    If the snapshot failed, the failure is stored for good: a later snapshot would miss the work done until then.
+    """
+    changes = None
+    if start.problem:
+        changes = Changes(unavailable=start.problem)
     return tx.update(
         task,
         snapshot_id=start.snapshot_id,
-        changes=Changes(unavailable=start.problem) if start.problem else None,
+        changes=changes,
         worktree=tx.folder.name_of(start.checkout),
         machine=tx.machine,
     )

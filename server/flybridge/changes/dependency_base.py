@@ -20,7 +20,7 @@ from flybridge.store.store import Store
 
 
 def builds_on(board: Board, task: Task) -> set[int]:
-    """Its dependencies and its ancestors', and theirs in turn."""
+    """Return the ids of all tasks that this task or its ancestors depend on, directly or indirectly."""
     found: set[int] = set()
     reached = [task]
     for waiter in reached:
@@ -30,8 +30,12 @@ def builds_on(board: Board, task: Task) -> set[int]:
     return found
 
 
-def lay(store: Store, task: Task) -> Foundation:
-    """Only the dependencies' own lines go in, so that nobody else's half-done work comes along."""
+def build_base(store: Store, task: Task) -> Foundation:
+    """Build the commit from which an isolated task starts: HEAD plus its completed dependencies' uncommitted code.
+
+    Only the dependencies' own lines go in, so that nobody else's half-done work comes along. The result also lists
+    whatever code may be missing.
+    """
     board, root = store.read(), store.folder.root
     done = [one for one in map(board.task, builds_on(board, task)) if one.status == "completed" and one.changes]
     if not done:
@@ -42,33 +46,47 @@ def lay(store: Store, task: Task) -> Foundation:
     gaps: list[str] = []
     for needed in sorted(done, key=lambda one: (one.finished_at or 0, one.id)):
         try:
-            if files := _pending(store, needed, tip, dirty):
+            if files := _uncommitted_files(store, needed, tip, dirty):
                 tip = seeds.on_top_of(root, tip, files, f"The code of task #{needed.id}, which was not committed yet")
                 laid.append(needed.id)
-            elif needed.id in task.dependencies and (gone := _gone(store, needed, tip)):
+            elif needed.id in task.dependencies and (gone := _missing_files(store, needed, tip)):
                 gaps.append(f"The code of #{needed.id} in {names(gone)} is missing here, as in the main checkout.")
         except FlybridgeError as error:
             gaps.append(f"The code of #{needed.id} may be missing here. {error}")
-    return Foundation(commit=tip if laid else "", task_ids=tuple(laid), gaps=tuple(gaps))
+    if not laid:
+        return Foundation(gaps=tuple(gaps))
+    return Foundation(commit=tip, task_ids=tuple(laid), gaps=tuple(gaps))
 
 
 def told(board: Board, task: Task) -> list[str]:
-    """For the reply to a claim. A subtask works in its parent's worktree, which nothing is added to."""
+    """Return sentences for the reply to a claim, on which dependencies' code is in the worktree or may be missing.
+
+    A subtask works in its parent's worktree, and no code is added to that for the subtask.
+    """
     if task.foundation:
         laid = task_numbers(task.foundation.task_ids)
-        state = "is here, although it is not committed yet" if task.foundation.commit else "may be missing here"
-        return [*([f"The code of {laid} {state}."] if laid else []), *task.foundation.gaps]
+        if not laid:
+            return [*task.foundation.gaps]
+        if task.foundation.commit:
+            return [f"The code of {laid} is here, although it is not committed yet.", *task.foundation.gaps]
+        return [f"The code of {laid} may be missing here.", *task.foundation.gaps]
     parent = next((ancestor for ancestor in board.lineage(task) if ancestor.branch), None)
     if task.branch or not parent:
         return []
     had = builds_on(board, parent)
     outside = (one for one in map(board.task, task.dependencies) if one.id not in had and one.worktree != task.worktree)
     apart = task_numbers([one.id for one in outside if one.changes and one.changes.files])
-    return [f"The code of {apart} may be missing here: it was written outside this worktree."] if apart else []
+    if not apart:
+        return []
+    return [f"The code of {apart} may be missing here: it was written outside this worktree."]
 
 
 def uncommitted(store: Store, task: Task) -> list[int]:
-    """Of the dependencies that it began with. Refuses a merge that could not leave their code out."""
+    """Return the dependencies whose code the task started with, and that are still not committed.
+
+    Raises ConflictError if one is no longer completed, or if its uncommitted code is in a file that the task changed
+    too. A merge could not leave that code out.
+    """
     if not (task.foundation and task.foundation.task_ids) or (task.changes and not task.changes.files):
         return []
     head = partial_commits.head_of(store.folder.root)
@@ -77,31 +95,40 @@ def uncommitted(store: Store, task: Task) -> list[int]:
         refusal = f"Task #{task.id} was not merged: it builds on #{needed.id}"
         if needed.status != "completed":
             raise ConflictError(f"{refusal}, which is now {needed.status}. Have that finished, or discard #{task.id}.")
-        files = _pending(store, needed, head, dirty)
+        files = _uncommitted_files(store, needed, head, dirty)
         if both := sorted(files.keys() & _paths(task)):
             raise ConflictError(f"{refusal}, whose code in {names(both)} is not committed. {way_out([needed.id])}")
-        found += [needed.id] if files else []
+        if files:
+            found.append(needed.id)
     return found
 
 
 def way_out(task_ids: Collection[int]) -> str:
+    """Return the sentence that tells the person to commit these tasks."""
     return f"Run {listing(f'`flybridge commit {task_id}`' for task_id in task_ids)}."
 
 
 def take_out(person: Caller, task: Task, worktree: Worktree) -> None:
-    """Its worktree then holds the main branch's work, so a diff that it is reopened with starts there."""
+    """Drop the dependencies' code from a task's branch, by rebasing its own commits onto the main checkout's HEAD.
+
+    The worktree then holds the main branch's work, so the task's diff starts from there if it is reopened.
+    """
     if task.foundation and task.foundation.commit and (tree := seeds.drop(worktree, task.foundation.commit)):
         left = Foundation(task_ids=task.foundation.task_ids)
         person.commit(lambda tx: tx.update(tx.task(task.id), foundation=left, snapshot_id=tree))
 
 
 def _paths(task: Task) -> set[str]:
-    files = task.changes.files if task.changes else ()
-    return {path for file in files for path in (file.path, file.old_path) if path}
+    if not task.changes:
+        return set()
+    return {path for file in task.changes.files for path in (file.path, file.old_path) if path}
 
 
-def _pending(store: Store, needed: Task, commit: str, dirty: Collection[str]) -> Files:
-    """The files with its lines added. One that the main checkout has as committed is as the person wants it."""
+def _uncommitted_files(store: Store, needed: Task, commit: str, dirty: Collection[str]) -> Files:
+    """Return the files of `commit` that change when a dependency's uncommitted lines are added.
+
+    A file that the working tree has as committed is left out: the person wants it that way.
+    """
     assert needed.changes
     checkout = store.folder.checkout_of(needed)
     if needed.machine != store.log.machine:
@@ -112,23 +139,28 @@ def _pending(store: Store, needed: Task, commit: str, dirty: Collection[str]) ->
         dirty = worktrees.changed_from(checkout, commit)
     if not dirty or (_paths(needed).isdisjoint(dirty) and not needed.changes.unavailable):
         return {}
-    return _added(store, needed, commit, dirty)
+    return _with_lines_of(store, needed, commit, dirty)
 
 
-def _gone(store: Store, needed: Task, commit: str) -> list[str]:
-    """After a stash or a switch of branches. Lines that were changed since fit neither way, and are not gone."""
+def _missing_files(store: Store, needed: Task, commit: str) -> list[str]:
+    """Return the files where `commit` lacks a dependency's lines, as after a stash or a switch of branches.
+
+    Lines that were changed since can be neither applied nor reversed, and do not count as missing.
+    """
     if needed.changes and needed.changes.files:
         with suppress(FlybridgeError):
-            return sorted(_added(store, needed, commit, None))
+            return sorted(_with_lines_of(store, needed, commit, None))
     return []
 
 
-def _added(store: Store, needed: Task, commit: str, only: Collection[str] | None) -> Files:
+def _with_lines_of(store: Store, needed: Task, commit: str, only: Collection[str] | None) -> Files:
+    """Apply a dependency's lines to a commit, uncertain ones too, and return the files that change."""
     work = work_of(store, needed)
     with loom_for(store, work.checkout, work.journal) as loom:
         return commit_plan.Lines(loom, work, "take").added_to(commit, "the last commit", only)
 
 
 def _is_in_history(store: Store, needed: Task) -> bool:
+    """True if the last commit of the main checkout has the dependency's changes."""
     diff = task_diffs.diff_of(store, needed)
     return not diff.changes.unavailable and worktrees.holds(store.folder.root, ["HEAD"], diff.files)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from flybridge import stored_paths
 from flybridge.authorship.grades import Grade, Whose
 from flybridge.authorship.journal import Journal
-from flybridge.authorship.weave_builder import Loom, Woven, judged, path_of
+from flybridge.authorship.weave_builder import Loom, Woven, lowest_grade_of, path_of
 from flybridge.changes.diffs import agent_diffs, own_lines, task_diffs, version_sync
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
@@ -21,7 +21,7 @@ from flybridge.repo.branches.worktrees import names
 from flybridge.store.store import Store
 
 Uncertain = Literal["take", "leave"]
-UNDONE = "Its lines were undone."  # a task's reason
+UNDONE = "Its lines were undone."  # the `reason` of a task that is undone
 
 
 class Doubt(NamedTuple):
@@ -34,13 +34,15 @@ class Doubt(NamedTuple):
 
     @property
     def told(self) -> str:
-        """The doubt, as sentences for above the lines in question."""
-        by = f"They are by {listing(self.candidates)}" if self.candidates else "They may be yours"
+        """Return the sentences that explain the doubt to the person, beside the lines in question."""
+        by = "They may be yours"
+        if self.candidates:
+            by = f"They are by {listing(self.candidates)}"
         return f"Who changed these lines of {names([self.path])} is not sure: {self.why}. {by}."
 
 
 class UncertainError(ConflictError):
-    """The person must say what becomes of the lines that may be someone else's."""
+    """Raised when the person must decide whether to take or leave lines that may be someone else's."""
 
     def __init__(self, label: str, doubts: Sequence[Doubt]) -> None:
         self.doubts = doubts
@@ -64,8 +66,10 @@ class Parts(NamedTuple):
 
 
 class Work(NamedTuple):
+    """All that is known of one task's or one agent's changes in a checkout."""
+
     subject: Task | Agent
-    tasks: list[Task]  # whose status follows it
+    tasks: list[Task]  # the tasks whose status an undo changes
     checkout: Path
     journal: Journal
     whose: Whose | None  # None if hooks did not follow it
@@ -73,27 +77,31 @@ class Work(NamedTuple):
 
     @property
     def was_isolated(self) -> bool:
-        """True if it was done in a worktree of its own, where all changes were its own."""
+        """True if the work was done in a task's own worktree, where all changes are that task's."""
         begun = [task for task in self.tasks if task.started_at]
         return bool(begun) and all(Path(task.worktree).match(f"{stored_paths.WORKTREES}/task_*") for task in begun)
 
     @property
     def label(self) -> str:
-        return f"#{self.subject.id}" if isinstance(self.subject, Task) else self.subject.name
+        if isinstance(self.subject, Task):
+            return f"#{self.subject.id}"
+        return self.subject.name
 
     def was_written_since(self, path: str) -> bool:
-        """For a file of which the diff has no content."""
+        """True if a file was modified after the work finished. This is for files whose content the diff lacks."""
         ended = max((task.finished_at or math.inf for task in self.tasks if task.started_at), default=math.inf)
         return os.path.lexists(file := self.checkout / path) and file.lstat().st_mtime > ended
 
     def parts(self, loom: Loom) -> Parts:
-        """Return its files that have a weave, the patches of the others, and the doubts about both."""
+        """Split the work into the files that have a weave and the patches of the others, with the doubts about both."""
         parts = Parts({}, [], {})
-        for path in self.journal.paths(self.whose) if self.whose else ():
-            if self.whose and (woven := loom.fullest(path, self.whose)):
+        if self.whose:
+            for path in self.journal.paths(self.whose):
+                if not (woven := loom.fullest(path, self.whose)):
+                    continue
                 parts.woven[path] = woven
                 if unsure := woven.unsure_edits_of(self.whose):
-                    grade, why = judged(self.whose, unsure)
+                    grade, why = lowest_grade_of(self.whose, unsure)
                     candidates = tuple(name for name in loom.names(unsure) if " or " in name)
                     parts.doubts[path] = Doubt(path, grade, why, candidates)
         for entry, file in zip(self.diff.changes.files, self.diff.files, strict=True):
@@ -101,11 +109,17 @@ class Work(NamedTuple):
                 parts.patches.append((entry, file))
                 if entry.shared or entry.likely:
                     why = entry.why or "others may have changed it too"
-                    parts.doubts[file.path] = Doubt(file.path, "uncertain" if entry.shared else "likely", why)
+                    grade = "uncertain" if entry.shared else "likely"
+                    parts.doubts[file.path] = Doubt(file.path, grade, why)
         return parts
 
 
 def work_of(store: Store, subject: Task | Agent) -> Work:
+    """Gather the work of a task or an agent, for a commit or an undo.
+
+    Raises if it has not started, is not fully known, is spread over several checkouts, or lies in an unmerged worktree
+    or on another machine.
+    """
     board = store.read()
     if isinstance(subject, Task):
         if not (subject.started_at or subject.todo):
@@ -122,10 +136,11 @@ def work_of(store: Store, subject: Task | Agent) -> Work:
             raise ConflictError(f"{subject.name} has worked in several checkouts. Name one of its tasks.")
         [checkout], diff = places, agent_diffs.diff_of(store, subject)
     journal = version_sync.present(store.folder, checkout)
-    if isinstance(subject, Agent):
-        whose = agent_diffs.whose(store, subject, journal, tasks) if subject.hooks else None
-    else:
-        whose = own_lines.whose(store, subject) if version_sync.is_followed(board, journal, subject) else None
+    whose = None
+    if isinstance(subject, Agent) and subject.hooks:
+        whose = agent_diffs.whose(store, subject, journal, tasks)
+    elif isinstance(subject, Task) and version_sync.is_followed(board, journal, subject):
+        whose = own_lines.whose(store, subject)
     work = Work(subject, tasks, checkout, journal, whose, diff)
     if cause := diff.changes.unavailable or diff.changes.missing:
         raise GitError(f"The lines of {work.label} are not all known. {cause}")
@@ -133,12 +148,13 @@ def work_of(store: Store, subject: Task | Agent) -> Work:
 
 
 def _place_of(store: Store, task: Task) -> Path:
-    """A worktree that was merged is gone, and its lines are in the main checkout."""
+    """Return the checkout that has a task's lines. Once its worktree is merged and gone, that is the main checkout."""
     checkout = store.folder.checkout_of(task)
     return checkout if checkout.is_dir() else store.folder.root
 
 
 def _refuse_elsewhere(store: Store, task: Task) -> None:
+    """Raise ConflictError if a task's lines are in its own worktree, or on another machine."""
     if task.branch:
         raise ConflictError(
             f"Task #{task.id} has a worktree of its own. `flybridge merge {task.id}` commits it, "

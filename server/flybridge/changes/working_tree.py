@@ -30,28 +30,36 @@ from flybridge.store.disk import replace_file, sync_folder
 
 
 class Replacement(NamedTuple):
+    """One file to replace. None for `before` or `after` means that there is no file."""
+
     path: str
     before: File | None
     after: File | None
-    permissions: int | None  # that it gets; None keeps the present ones
+    permissions: int | None  # of the new file; None keeps the present ones
     facts: Mapping[str, object]  # for its line in the journal
 
 
 def permissions_of(checkout: Path, path: str) -> int | None:
+    """Return the permission bits of a regular file, or None for a link or a missing file."""
     file = checkout / path
     is_regular = Spelling(checkout).is_exact(path) and file.is_file() and not file.is_symlink()
-    return stat.S_IMODE(file.stat().st_mode) if is_regular else None
+    if not is_regular:
+        return None
+    return stat.S_IMODE(file.stat().st_mode)
 
 
 def change(versions: Versions, change_id: str, replacements: list[Replacement], note: Mapping[str, Any]) -> None:
-    """Replace these files, if each is still as `before` has it. `note` is what the board is to be told afterwards."""
+    """Replace all of these files or none. Raises ConflictError if one is no longer as its `before` has it.
+
+    `note` is stored with the intent, for the board to record afterwards.
+    """
     checkout = Path(versions.checkout)
     versions.look([one.path for one in replacements])
     versions.save()
     if changed := [one.path for one in replacements if read(checkout, one.path) != one.before]:
         raise _edited_meanwhile(changed)
     ordered = sorted(replacements, key=lambda one: one.after is not None)  # a file may make way for a folder
-    steps = [[one.path, _stored(versions, one.before), _stored(versions, one.after)] for one in ordered]
+    steps = [[one.path, _store(versions, one.before), _store(versions, one.after)] for one in ordered]
     intent = {"id": change_id, "checkout": os.path.relpath(checkout, versions.board), "steps": steps, "note": note}
     with signals_deferred():
         try:
@@ -68,14 +76,18 @@ def change(versions: Versions, change_id: str, replacements: list[Replacement], 
 
 
 def _replace_all(versions: Versions, scratch: Path, ordered: list[Replacement], steps: list[list[str]]) -> None:
+    """Write the new files into the scratch folder, swap each into place, and note its version (steps 2 and 3)."""
     checkout = Path(versions.checkout)
     scratch.mkdir()
     (scratch / ".gitignore").write_bytes(b"*\n")
     present = [permissions_of(checkout, one.path) for one in ordered]
     given: list[int | None] = []
     for number, one in enumerate(ordered):
+        if one.after is None:
+            given.append(None)
+            continue
         permissions = present[number] if one.permissions is None else one.permissions
-        given.append(_write(scratch / f"new-{number}", one.after, permissions) if one.after else None)
+        given.append(_write(scratch / f"new-{number}", one.after, permissions))
     (scratch / "ready").touch()
     sync_folder(scratch)
     for number, (one, (path, before, after)) in enumerate(zip(ordered, steps, strict=True)):
@@ -88,6 +100,7 @@ def _replace_all(versions: Versions, scratch: Path, ordered: list[Replacement], 
 
 
 def _replace(checkout: Path, scratch: Path, number: int, one: Replacement) -> None:
+    """Move one old file into the scratch folder, check that it is as expected, and move the new file into place."""
     file = checkout / one.path
     if file.parent.resolve() != file.parent:
         raise ConflictError(f"The folder of {names([one.path])} has become a link. Nothing was changed.")
@@ -109,8 +122,8 @@ def _replace(checkout: Path, scratch: Path, number: int, one: Replacement) -> No
     system.replace(scratch / f"new-{number}", file)
 
 
-def _stored(versions: Versions, file: File | None) -> str:
-    """Store a file for good, whatever its size, and return its version's name."""
+def _store(versions: Versions, file: File | None) -> str:
+    """Store a file whatever its size, flush it to the disk, and return the name of its version."""
     if file is None:
         return ""
     name = versions.contents.store(file.content)

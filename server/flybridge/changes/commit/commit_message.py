@@ -18,7 +18,7 @@ from flybridge.model.wording import inert, listing, one_line
 FileVerb = Literal["Add", "Update", "Remove"]
 
 WIDTH = 72
-_MOST_DEEDS = 10
+_MOST_REPORTED_CHANGES = 10
 _REGULAR_VERBS = """add adjust allow avoid bump cache change clean configure consolidate convert correct create decouple
     deduplicate delete deprecate disable document enable ensure expose extend extract fix format guard handle implement
     improve increase inline introduce limit migrate move optimise optimize port prevent reduce refactor remove rename
@@ -55,24 +55,27 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 def message_for(tasks: Sequence[Task], files: Mapping[str, FileVerb]) -> str:
     """Return the message for the work of these tasks, which changes these files."""
     if len(tasks) == 1:
-        subject = _subject_of(tasks[0]) or _subject_from(files)
+        subject = _subject_of(tasks[0]) or _subject_from_files(files)
         body = _body_of(tasks[0], subject)
     else:
-        subject = _subject_from(files)
+        subject = _subject_from_files(files)
         body = [f"- {one}" for one in dict.fromkeys(map(_subject_of, tasks)) if one]
     return masked(inert("\n".join([subject, "", *body]))).strip()
 
 
 def _subject_of(task: Task) -> str:
-    """Return a line that says what the task did, or nothing if its texts have none."""
+    """Return a subject line that says what the task did, or "" if its texts have none."""
     if not task.observed:
         return one_line(task.subject, WIDTH)
     asked = _SENTENCE_END.split(masked(task.subject))[0].removesuffix("?")
-    return _as_subject(asked) or next(filter(None, map(_as_subject, _deeds_in(task.summary)[:1])), "")
+    return _as_subject(asked) or next(filter(None, map(_as_subject, _reported_changes(task.summary)[:1])), "")
 
 
 def _as_subject(sentence: str) -> str:
-    """Return "Add a cache" for "Please add a cache" or "Added a cache.", and nothing for other sentences."""
+    """Turn a sentence such as "Please add a cache" or "Added a cache." into the subject "Add a cache".
+
+    Returns "" if the sentence does not describe a change, is too long, or makes sense only in the conversation.
+    """
     first, _, rest = _ASIDE.split(_LEAD_IN.sub("", sentence))[0].rstrip(".!").partition(" ")
     verb = _IMPERATIVES.get(first.lower(), first.lower())
     subject = f"{verb.capitalize()} {rest}"
@@ -80,10 +83,13 @@ def _as_subject(sentence: str) -> str:
         subject = _PURPOSE.split(subject)[0]
     if verb not in _IMPERATIVES.values() or not rest or len(subject) > WIDTH or MASK in subject:
         return ""
-    return "" if _CONVERSATION.search(subject) or _NEEDS_THE_CONVERSATION.search(subject) else subject
+    if _CONVERSATION.search(subject) or _NEEDS_THE_CONVERSATION.search(subject):
+        return ""
+    return subject
 
 
-def _subject_from(files: Mapping[str, FileVerb]) -> str:
+def _subject_from_files(files: Mapping[str, FileVerb]) -> str:
+    """Return a subject line that names as many of the files as fit."""
     verbs = set(files.values())
     verb = verbs.pop() if len(verbs) == 1 else "Update"
     names = list(dict.fromkeys(PurePosixPath(path).name for path in sorted(files)))
@@ -95,21 +101,30 @@ def _subject_from(files: Mapping[str, FileVerb]) -> str:
 
 
 def _body_of(task: Task, subject: str) -> list[str]:
-    """Return the lines below the subject. A declared task's summary loses only what it says to the person."""
+    """Return the lines of the message below the subject.
+
+    For an observed task they list the changes that its agent reported. For a declared task they are its summary,
+    without the sentences that address the person or held a secret.
+    """
     if task.observed:
-        deeds = [deed for deed in _deeds_in(task.summary) if _as_subject(deed) != subject]
-        return [line for deed in deeds[:_MOST_DEEDS] for line in _wrapped(f"- {deed}")]
-    text = task.description if task.summary == summarise(task, ()) else task.summary
+        deeds = [deed for deed in _reported_changes(task.summary) if _as_subject(deed) != subject]
+        return [line for deed in deeds[:_MOST_REPORTED_CHANGES] for line in _wrapped(f"- {deed}")]
+    text = task.summary
+    if text == summarise(task, ()):  # it is only the default summary
+        text = task.description
     if not task.result or text == task.subject:
         return []
     body = []
     for paragraph in masked(text).splitlines():
+        if not paragraph.strip():
+            body.append("")
+            continue
         sentences = [one for one in _SENTENCE_END.split(paragraph) if not (_TO_THE_READER.search(one) or MASK in one)]
-        body += _wrapped(" ".join(sentences)) if paragraph.strip() else [""]
+        body += _wrapped(" ".join(sentences))
     return body
 
 
-def _deeds_in(closing_words: str) -> list[str]:
+def _reported_changes(closing_words: str) -> list[str]:
     """Return the sentences that report a change, such as "Added a cache." for "I've added a cache."."""
     deeds = []
     for line in without_markdown(masked(closing_words)).splitlines():

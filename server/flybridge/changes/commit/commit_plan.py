@@ -30,11 +30,14 @@ _LOWEST_TAKEN: dict[Uncertain | None, Grade] = {"leave": "sure", None: "likely",
 def commit(
     person: Caller, subject: Task | Agent, message: str | None = None, uncertain: Uncertain | None = None
 ) -> str:
-    """Returns what to tell the person."""
+    """Commit the lines of one task or agent, and return a report for the person.
+
+    `uncertain` says whether to take or leave the lines that may be someone else's.
+    """
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
     store = person.store
-    work = _to_commit(store, subject)
+    work = _work_to_commit(store, subject)
     if not is_checkout(work.checkout):
         raise GitError(f"{work.checkout} is not a git repository, so there is nothing to commit to.")
     paths: list[str] = []
@@ -46,13 +49,15 @@ def commit(
             paths.extend(committed)
             return Contents(committed, lines.staged(head, committed))
 
-        task, agent = (subject, subject.owner) if isinstance(subject, Task) else (None, subject.name)
+        if isinstance(subject, Task):
+            task, agent = subject, subject.owner
+        else:
+            task, agent = None, subject.name
         with signals_deferred():
             text = masked(message) if message else _default_message(work, lines)
             made = partial_commits.commit(work.checkout, store.folder.interrupted, contents_on, text)
-            told = (
-                f"{work.label} as {made.id[:7]}: {counted(partial_commits.count_files(work.checkout, made.id), 'file')}"
-            )
+            files = counted(partial_commits.count_files(work.checkout, made.id), "file")
+            told = f"{work.label} as {made.id[:7]}: {files}"
             person.commit(lambda tx: tx.emit("work.committed", f"committed {told}", task, commit=made.id, agent=agent))
     report = f"Committed {told}.{lines.caveats(paths)}"
     if message and text != message:
@@ -65,13 +70,15 @@ def commit(
 
 
 def _default_message(work: Work, lines: "Lines") -> str:
-    tasks = [work.subject] if isinstance(work.subject, Task) else work.tasks
+    tasks = work.tasks
+    if isinstance(work.subject, Task):
+        tasks = [work.subject]
     return message_for(tasks, lines.verbs(partial_commits.head_of(work.checkout)))
 
 
 def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, str]:
-    """The message of the commit that would be made, and what it would hold."""
-    work = _to_commit(store, subject)
+    """Return the default commit message, and a description of what the commit would hold."""
+    work = _work_to_commit(store, subject)
     with loom_for(store, work.checkout, work.journal) as loom:
         lines = Lines(loom, work, uncertain)
         files = sorted(lines.uncommitted(partial_commits.head_of(work.checkout)))
@@ -79,14 +86,15 @@ def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None)
     return message, f"Its lines in {names(files)}.{lines.caveats(files)}"
 
 
-def _to_commit(store: Store, subject: Task | Agent) -> Work:
+def _work_to_commit(store: Store, subject: Task | Agent) -> Work:
+    """Return the work of a task or an agent. Raises ConflictError if the task is undone."""
     if isinstance(subject, Task) and subject.reason == UNDONE:
         raise ConflictError(f"#{subject.id} is undone. `flybridge redo {subject.id}` brings its lines back.")
     return work_of(store, subject)
 
 
 class Lines:
-    """Some work's lines, to be added to versions of its files that may lack everybody else's."""
+    """The lines of one task or agent, which can be applied to a git tree without anybody else's changes."""
 
     def __init__(self, loom: Loom, work: Work, uncertain: Uncertain | None) -> None:
         self._loom, self._work, self._lowest = loom, work, _LOWEST_TAKEN[uncertain]
@@ -94,17 +102,22 @@ class Lines:
         if uncertain is None and (unsettled := [one for one in self._doubts.values() if one.grade == "uncertain"]):
             raise UncertainError(work.label, unsettled)
         self._patches = [file for _, file in patches if uncertain != "leave" or file.path not in self._doubts]
-        self._gone: list[str] = []  # the files that no longer have its lines
-        self._corrected: set[str] = set()  # by the person
-        self._outdated: dict[str, tuple[str, ...]] = {}  # by others, who may be unknown
+        self._gone: list[str] = []  # the files that no longer have the work's lines
+        self._corrected: set[str] = set()  # the files where the person has changed those lines
+        self._outdated: dict[str, tuple[str, ...]] = {}  # the files where others have, with their names if known
 
     def uncommitted(self, head: str) -> dict[str, File | None]:
-        """A file that git ignores, or that is as it was committed, is as the person wants it."""
+        """Return the files that a commit on `head` would change, with their new contents. Raises if there are none.
+
+        A file is left out if git ignores it, or if the working tree has it as committed: the person wants it that way.
+        """
         if files := self.added_to(head, "the last commit", worktrees.changed_from(self._work.checkout, head)):
             self._gone = [path for path in sorted(self._woven.keys() - files.keys()) if self._has_lost_lines(path)]
             return files
-        certain = "certain " if self._doubts and self._lowest == "sure" else ""
-        raise NotFoundError(f"{self._work.label} has no {certain}lines in the working tree that are not committed yet.")
+        lines = "lines"
+        if self._doubts and self._lowest == "sure":
+            lines = "certain lines"
+        raise NotFoundError(f"{self._work.label} has no {lines} in the working tree that are not committed yet.")
 
     def verbs(self, head: str) -> dict[str, FileVerb]:
         """Return what a commit on `head` would do to each file."""
@@ -112,8 +125,10 @@ class Lines:
         for path, file in self.uncommitted(head).items():
             if file is None:
                 verbs[path] = "Remove"
+            elif self._file_in(head, path):
+                verbs[path] = "Update"
             else:
-                verbs[path] = "Update" if self._in(head, path) else "Add"
+                verbs[path] = "Add"
         return verbs
 
     def _has_lost_lines(self, path: str) -> bool:
@@ -124,7 +139,7 @@ class Lines:
         return bool(later) and weave.texts(weave.edits - later - own) == weave.texts()
 
     def caveats(self, paths: Collection[str]) -> str:
-        """On the files that `added_to` has given."""
+        """Return warnings for the person about the files that `added_to` has returned, each after a space."""
         text = ""
         if self._lowest == "likely" and (likely := sorted(self._doubts.keys() & paths)):
             text += f" Some lines in {names(likely)} are only likely its own: {self._doubts[likely[0]].why}."
@@ -139,9 +154,13 @@ class Lines:
         return text
 
     def added_to(self, tree: str, place: str, only: Collection[str] | None = None) -> dict[str, File | None]:
-        """The files that change. An empty `tree` has none yet."""
+        """Apply the lines to a git tree, and return the files that change.
+
+        `tree` is empty in a repository with no commit. `place` names the tree in error messages, and `only` limits the
+        paths.
+        """
         paths = {*self._woven, *(path for file in self._patches for path in file.paths)}
-        old = {path: self._in(tree, path) for path in paths if only is None or path in only}
+        old = {path: self._file_in(tree, path) for path in paths if only is None or path in only}
         new = dict(old)
         for path in self._woven.keys() & old.keys():
             new[path] = self._with_edits(path, self._woven[path], old[path], place)
@@ -151,17 +170,27 @@ class Lines:
         return {path: file for path, file in new.items() if file != old[path]}
 
     def staged(self, head: str, committed: Files) -> Files:
-        """Where the person has staged changes to one of these files, those stay staged on top of the commit."""
+        """Return what the index should hold for the committed files afterwards.
+
+        Changes that the person has staged in those files stay staged, on top of the commit.
+        """
         if (index := self._loom.contents.staged_tree()) is None:
             raise ConflictError(f"{self._work.checkout} has conflicts. Resolve them and `git add` the files first.")
-        differing = {path: self._in(index, path) for path in committed}
-        differing = {path: file for path, file in differing.items() if file != self._in(head, path)}
+        differing = {path: self._file_in(index, path) for path in committed}
+        differing = {path: file for path, file in differing.items() if file != self._file_in(head, path)}
         return {**committed, **differing, **self.added_to(index, "your staged changes", differing)}
 
-    def _in(self, tree: str, path: str) -> File | None:
-        return self._loom.contents.in_tree(tree, path, tree_recovery.read(self._work.checkout, path)) if tree else None
+    def _file_in(self, tree: str, path: str) -> File | None:
+        """Return a file as a git tree has it, or None if it is not there."""
+        if not tree:
+            return None
+        return self._loom.contents.in_tree(tree, path, tree_recovery.read(self._work.checkout, path))
 
     def _with_edits(self, path: str, woven: Woven, file: File | None, place: str) -> File | None:
+        """Return `file` with the work's edits from the weave added, and the person's later corrections of them.
+
+        Raises ConflictError if they build on, or cannot be separated from, changes that `file` lacks.
+        """
         assert self._work.whose
         weave = woven.weave
         own = woven.edits_of(self._work.whose, self._lowest)
@@ -178,7 +207,7 @@ class Lines:
             try:
                 return self._loom.contents.merged(file_of(weave.texts(after - own)), file, file_of(weave.texts(after)))
             except GitError as error:
-                raise self._misfit(path, place) from error
+                raise self._does_not_fit(path, place) from error
         if (own := own - present) and (clashes := weave.clashes(present | own, own)):
             authors = listing(self._loom.names(clashes)).replace(EARLIER_WORK, "whoever came before it")
             raise ConflictError(
@@ -188,6 +217,7 @@ class Lines:
         return file_of(weave.texts(present | own))
 
     def _with_patch(self, file: FileDiff, old: Files, place: str) -> Files:
+        """Return the `old` files with a saved patch applied. This is for a file that has no weave."""
         contents = self._loom.contents
         now = {path: tree_recovery.read(self._work.checkout, path) for path in file.paths}
         if file.masked:
@@ -210,13 +240,13 @@ class Lines:
             return contents.patched(old, file.as_bytes(), reverse=False)
         with suppress(GitError):
             contents.patched(old, file.as_bytes(), reverse=True)
-            return old  # it is there already
-        with suppress(GitError):  # or a part of it
+            return old  # the patch is applied already
+        with suppress(GitError):  # a part of it may be, so try a three-way merge
             if without:
                 return {path: contents.merged(without[path] or old[path], old[path], now[path]) for path in now}
-        raise self._misfit(file.path, place)
+        raise self._does_not_fit(file.path, place)
 
-    def _misfit(self, path: str, place: str) -> ConflictError:
+    def _does_not_fit(self, path: str, place: str) -> ConflictError:
         return ConflictError(
             f"The lines of {self._work.label} in {names([path])} lie beside other changes, and do not fit {place} "
             "without them. `git add -p` lets you choose by hand."

@@ -14,43 +14,57 @@ from flybridge.store.store import Store
 
 
 def tasks_of(store: Store, agent: Agent) -> list[Task]:
+    """Return the agent's tasks that have started, oldest first."""
     owned = [task for task in store.read().tasks(owner=agent.name, observed_too=True) if attribution.has_set_out(task)]
     return sorted(owned, key=lambda task: task.started_at or 0)
 
 
 def whose(store: Store, agent: Agent, journal: Journal, tasks: list[Task]) -> Whose:
-    """Its lines in one checkout, but for those of its tasks there that were not followed."""
+    """Return the selection of an agent's lines in one checkout, without those of tasks that hooks did not follow."""
     board = store.read()
     authors = {one for seen in journal.files.values() for version in seen for one in version.authors}
     unfollowed = {task.id for task in tasks if not version_sync.is_followed(board, journal, task)}
-    others = frozenset(task for one in authors for task in one.tasks) - unfollowed if unfollowed else None
+    others = None
+    if unfollowed:
+        others = frozenset(task for one in authors for task in one.tasks) - unfollowed
     return Whose(others, known_as(board, journal, agent))
 
 
 def diff_of(store: Store, agent: Agent) -> TaskDiff:
-    """Tasks that hooks did not follow give their patches in order, so a file that two of them changed comes twice."""
+    """Return the diff of everything that an agent has changed, in all of its checkouts.
+
+    A task that hooks did not follow contributes its whole patch, so a file that two such tasks changed is listed twice.
+    """
     tasks, folder = tasks_of(store, agent), store.folder
     if not tasks and not agent.hooks:
         return TaskDiff(Changes(unavailable=f"{agent.name} has had no task, and its edits are not observed."), [])
-    places: dict[Path, list[Task]] = {folder.locate(agent.checkout): []} if agent.hooks else {}
+    places: dict[Path, list[Task]] = {}
+    if agent.hooks:
+        places[folder.locate(agent.checkout)] = []
     for task in tasks:
         places.setdefault(folder.checkout_of(task), []).append(task)
     parts = [part for place, there in places.items() for part in _parts_in(store, agent, place, there)]
     gaps = " ".join(filter(None, (part.changes.unavailable or part.changes.missing for part in parts)))
     files = [file for part in parts for file in part.files]
     left_out = dict.fromkeys(path for part in parts for path in part.changes.left_out)
+    unavailable, missing = gaps, ""
+    if files:
+        unavailable, missing = "", gaps
     changes = Changes(
         files=tuple(entry for part in parts if part.files for entry in part.changes.files),
         left_out=tuple(path for path in left_out if all(file.path != path for file in files)),
-        unavailable="" if files else gaps,
-        missing=gaps if files else "",
+        unavailable=unavailable,
+        missing=missing,
     )
     return TaskDiff(changes, files)
 
 
 def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> list[TaskDiff]:
+    """Return the pieces of an agent's diff in one checkout: woven lines where possible, and else its tasks' patches."""
     board, ids = store.read(), {task.id for task in tasks}
-    journal = version_sync.present(store.folder, checkout) if agent.hooks else Journal(checkout)
+    journal = Journal(checkout)
+    if agent.hooks:
+        journal = version_sync.present(store.folder, checkout)
     own = whose(store, agent, journal, tasks)
     parts, followed = [], []
     for task in (task for task in tasks if task.parent_task_id not in ids):
@@ -60,7 +74,7 @@ def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> 
         if version_sync.is_followed(board, journal, task):
             followed.append(diff)
         elif diff.files:
-            parts.append(_without_its_helpers(store, task, diff, set(journal.paths(own._replace(tasks=None)))))
+            parts.append(_without_others_subtasks(store, task, diff, set(journal.paths(own._replace(tasks=None)))))
     paths = set(journal.paths(own))
     guessed = {entry.path for diff in followed for entry in diff.changes.files if entry.shared and not entry.spans}
     guessed -= paths
@@ -79,8 +93,11 @@ def _parts_in(store: Store, agent: Agent, checkout: Path, tasks: list[Task]) -> 
     return [*parts, *(_only(diff, guessed | unread) for diff in followed)]
 
 
-def _without_its_helpers(store: Store, task: Task, diff: TaskDiff, seen: set[str]) -> TaskDiff:
-    """A task's diff holds its subtasks' work, whoever did that."""
+def _without_others_subtasks(store: Store, task: Task, diff: TaskDiff, seen: set[str]) -> TaskDiff:
+    """Return a task's diff without the files that other agents changed in its subtasks.
+
+    If hooks saw this agent change such a file too, the file is in `seen`. Then it stays, and is marked as shared.
+    """
     below = [one for one in store.read().descendants(task.id, observed_too=True) if one.owner not in ("", task.owner)]
     theirs = {file.path for one in below for file in task_diffs.diff_of(store, one).changes.files}
     entries = (
@@ -91,6 +108,7 @@ def _without_its_helpers(store: Store, task: Task, diff: TaskDiff, seen: set[str
 
 
 def _only(diff: TaskDiff, paths: set[str]) -> TaskDiff:
+    """Return the diff with only these paths. The others are listed as left out."""
     kept = [pair for pair in zip(diff.changes.files, diff.files, strict=False) if pair[0].path in paths]
     left_out = (*diff.changes.left_out, *(entry.path for entry in diff.changes.files if entry.path not in paths))
     return TaskDiff(Changes(files=tuple(entry for entry, _ in kept), left_out=left_out), [file for _, file in kept])

@@ -21,8 +21,15 @@ class Footprint(NamedTuple):
 
 
 def attribute(paths: Sequence[str], own: Footprint, others: Sequence[Footprint]) -> Attribution:
-    """`paths` is one changed file: its path, and its old one if it was renamed."""
+    """Return whether a changed file is the task's "own", "another" task's, or "shared", going by their areas.
+
+    `paths` has the file's path, and its old path if it was renamed.
+    """
     if not (others := [other for other in others if other.may_have_changed(paths)]):
         return "own"
     here, elsewhere = own.covers(paths), any(other.covers(paths) for other in others)
-    return "shared" if here == elsewhere else "own" if here else "another"
+    if here == elsewhere:
+        return "shared"
+    if here:
+        return "own"
+    return "another"

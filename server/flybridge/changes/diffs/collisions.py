@@ -1,4 +1,4 @@
-"""Two live tasks at one file: telling both agents and the person, once."""
+"""Finding two running tasks that touch the same file, and telling both agents and the person once."""
 
 from collections.abc import Collection, Sequence
 from itertools import combinations
@@ -24,13 +24,17 @@ def running(board: Board) -> list[Task]:
 
 
 def held_by_others(tx: Transaction) -> list[str]:
-    """As areas. An isolated task holds nothing."""
+    """Return the areas and files that other agents' running tasks work on, all as areas.
+
+    Isolated tasks are left out.
+    """
     tasks = [task for task in running(tx) if task.owner != tx.actor and not task.branch]
     areas = [area for task in tasks for area in attribution.areas_of(tx.folder, task)]
     return areas + [as_area(path) for paths in _touched(tx.folder, tasks) for path in paths]
 
 
 def flag_at_start(tx: Transaction, task: Task) -> None:
+    """Flag a collision with each running task that touches a file which this task plans to change."""
     if files := _declared(tx.folder, task):
         others = running(tx)
         for other, paths in zip(others, _touched(tx.folder, others), strict=True):
@@ -38,7 +42,10 @@ def flag_at_start(tx: Transaction, task: Task) -> None:
 
 
 def flag_at_finish(tx: Transaction, task: Task, shared: Sequence[str]) -> None:
-    """Without hooks, this is the first sure sign: a changed file in the areas of both."""
+    """Flag a collision with each running task whose areas, like this task's, cover one of the `shared` files.
+
+    Without hooks, this is the first sure sign of a collision.
+    """
     areas = attribution.areas_of(tx.folder, task)
     if paths := [path for path in shared if in_areas(path, areas)]:
         for other in running(tx):
@@ -47,7 +54,7 @@ def flag_at_finish(tx: Transaction, task: Task, shared: Sequence[str]) -> None:
 
 
 def flag_edited(store: Store) -> None:
-    """From what hooks saw, and from the files that tasks have named since they started."""
+    """Flag collisions among all running tasks, by the edits that hooks saw and the files that the tasks declare."""
     board = store.read()
     if len(tasks := [task for task in running(board) if attribution.has_set_out(task)]) < 2:
         return
@@ -55,7 +62,7 @@ def flag_edited(store: Store) -> None:
     found = [
         (one, other, paths & others)
         for (one, paths), (other, others) in combinations(touching, 2)
-        if paths & others and _is_news(board, one, other)
+        if paths & others and _should_flag(board, one, other)
     ]
 
     def flag_all(tx: Transaction) -> None:
@@ -67,19 +74,22 @@ def flag_edited(store: Store) -> None:
 
 
 def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> None:
-    """The alert closes when `other` finishes, if that is a declared task."""
-    if not paths or not _is_news(tx, one, other):
+    """Raise an alert and notify both owners that two tasks touch these files, unless that was done before.
+
+    The alert closes when `other` finishes, if that is a declared task.
+    """
+    if not paths or not _should_flag(tx, one, other):
         return
     files = listing((one_line(path, 100) for path in sorted(paths)), 3)
     text = f"#{one.id} ({one.owner}) and #{other.id} ({other.owner}) both touch {files}."
     tx.emit("files.collided", text, other, other_task_id=one.id, paths=sorted(paths)[:50])
-    alerts.raise_alert(tx, "collision", _pair(one, other), text, task_id=other.id, agent=other.owner)
+    alerts.raise_alert(tx, "collision", _alert_key(one, other), text, task_id=other.id, agent=other.owner)
     for task in (one, other):
         notify(tx, task.owner, f"{text} Agree by send_message on who edits what.", task, even_the_actor=True)
 
 
 def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
-    """For each task, the files that it is to change or that hooks saw it change."""
+    """Return, for each task, the files that it plans to change or that hooks saw it change."""
     seen = {place: journal.read(folder.path, place) for place in map(folder.checkout_of, tasks)}
     return [
         _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), "likely"))
@@ -88,20 +98,22 @@ def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
 
 
 def _declared(folder: Folder, task: Task) -> set[str]:
+    """Return the files that a task plans to change, relative to its checkout."""
     top = PurePosixPath(folder.checkout_of(task).as_posix())
     files = (top / path for path in task.paths_to_change)
     return {str(file.relative_to(top)) for file in files if top in file.parents}
 
 
-def _is_news(board: Board, one: Task, other: Task) -> bool:
+def _should_flag(board: Board, one: Task, other: Task) -> bool:
+    """True if two unrelated tasks of different agents run in one checkout, and have had no collision alert yet."""
     return (
         one.owner != other.owner
         and one.status == other.status == "in_progress"
         and attribution.same_checkout(one, other)
-        and board.last_alert("collision", _pair(one, other)) is None
+        and board.last_alert("collision", _alert_key(one, other)) is None
         and all(ancestor.id not in (one.id, other.id) for task in (one, other) for ancestor in board.lineage(task))
     )
 
 
-def _pair(one: Task, other: Task) -> str:
+def _alert_key(one: Task, other: Task) -> str:
     return f"tasks {min(one.id, other.id)} {max(one.id, other.id)}"

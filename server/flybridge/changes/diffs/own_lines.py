@@ -1,4 +1,4 @@
-"""A followed task's own part of what changed while it ran."""
+"""Picking a task's own lines out of all that changed while it ran, for a task that hooks followed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,11 +18,15 @@ _NOT_STORED = "others changed it too, and its versions are not stored"
 
 
 def whose(store: Store, task: Task) -> Whose:
+    """Return the selection of the work of a task and its subtasks."""
     return Whose(frozenset(member.id for member in version_sync.family_of(store.read(), task)))
 
 
-def among(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff]) -> list[OwnFile]:
-    """Return its part of these changes. A file is woven only if its versions differ in author or grade."""
+def own_part_of(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff]) -> list[OwnFile]:
+    """Return the task's own part of these changed files, with grades.
+
+    A weave is built only where it is needed: a file whose versions are all the task's, with one grade, is taken whole.
+    """
     own, start = whose(store, task), journal.starts[task.id]
     to_weave = set(journal.paths(own))
     kept: list[OwnFile] = []

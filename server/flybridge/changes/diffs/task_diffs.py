@@ -26,17 +26,19 @@ from flybridge.store.log.running_diffs import last_published
 from flybridge.store.log.segments import Patch
 from flybridge.store.store import Store
 
-_LAG_SECONDS = 0.02  # of file times behind the clock
+_LAG_SECONDS = 0.02  # how far a file's time stamp may lag behind the clock
 
 
 class Drift(NamedTuple):
-    """The files that are no longer as a saved diff has them, or that a merge would bring in besides it."""
+    """The files that have changed since a task's diff was saved, or that a merge would bring in besides that diff."""
 
     paths: Sequence[str] = ()
     unknown: str = ""  # why they could not be compared
 
     def warning(self, patch: str = "its patch") -> str:
-        return f"Changed since {patch} was saved: {listing(self.paths)}." if self.paths else self.unknown
+        if not self.paths:
+            return self.unknown
+        return f"Changed since {patch} was saved: {listing(self.paths)}."
 
 
 def snapshot(folder: Folder, checkout: Path) -> str:
@@ -44,16 +46,19 @@ def snapshot(folder: Folder, checkout: Path) -> str:
 
 
 def diff_of(store: Store, task: Task) -> TaskDiff:
-    """The saved diff of finished work; else the work so far, which runs git."""
+    """Return a task's diff: the saved one if it has finished, and else its work so far, which runs git.
+
+    For a task that runs on another machine, this is the diff that was last published there, if any was.
+    """
     if task.changes and task.finished_at:
-        return _saved(store.folder, task, task.changes)
+        return _saved_diff(store.folder, task, task.changes)
     if task.machine != store.log.machine and (last := last_published(store.folder, task)):
         return TaskDiff(last.changes, parse_patch(last.patch), last.published_at)
     return so_far(store, task)
 
 
 def for_the_person(store: Store, task: Task) -> TaskDiff:
-    """Also names whoever has changed a finished task's lines since."""
+    """Return a task's diff like `diff_of`, and add the names of whoever has changed a finished task's lines since."""
     diff = diff_of(store, task)
     if not (task.finished_at and diff.files and (later := own_lines.changed_by(store, task))):
         return diff
@@ -62,13 +67,16 @@ def for_the_person(store: Store, task: Task) -> TaskDiff:
 
 
 def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
-    """`keep` stores the snapshot of the present, for a diff that is to be saved."""
+    """Work out a task's diff from its first snapshot to the present files.
+
+    `keep` stores a snapshot of the present files too, for a diff that is going to be saved.
+    """
     if not task.snapshot_id:
         return _unavailable(_why_no_snapshot(task))
     if task.machine != store.log.machine:
         return _unavailable(f"The task runs on {task.machine}, and so does its diff.")
     try:
-        task = work_location.followed(store, task)
+        task = work_location.at_real_checkout(store, task)
         end, files = _changed_since(store.folder, task, task.snapshot_id, keep=keep)
         own = _own_part(store, task, files, end)
     except (GitError, ConflictError) as error:
@@ -77,6 +85,7 @@ def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
 
 
 def save(store: Store, task: Task, diff: TaskDiff) -> None:
+    """Store a task's patch on the board, unless its diff is unavailable."""
     if not diff.changes.unavailable:
         with store.named_failures():
             store.log.publish(Patch(task.id, False, diff.as_bytes()))
@@ -84,6 +93,7 @@ def save(store: Store, task: Task, diff: TaskDiff) -> None:
 
 
 def changed_since_finish(store: Store, task: Task) -> Drift:
+    """Return the task's files that changed after its diff was saved, and any others that its merge would bring."""
     if not task.changes or not (task.changes.files or task.branch):
         return Drift()
     try:
@@ -99,7 +109,10 @@ def changed_since_finish(store: Store, task: Task) -> Drift:
 
 
 def touched_since_finish(store: Store, task: Task) -> set[str]:
-    """All paths in its checkout that changed after the task's diff was saved. Raises if that cannot be told."""
+    """Return all paths in a task's checkout that changed after its diff was saved.
+
+    Raises GitError if that cannot be found out.
+    """
     unknown = f"What changed after task #{task.id} finished is unknown."
     if task.machine != store.log.machine:
         raise GitError(f"{unknown} Its files are on {task.machine}.")
@@ -113,6 +126,7 @@ def touched_since_finish(store: Store, task: Task) -> set[str]:
 
 
 def prune(store: Store) -> None:
+    """Delete the snapshots that no task uses."""
     with suppress(GitError):
         Snapshots(store.folder.path).prune(store.folder.root, store.read().snapshots_in_use())
 
@@ -127,6 +141,7 @@ def snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
 
 
 def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False) -> tuple[str, list[FileDiff]]:
+    """Return the id of a new snapshot, and the files that differ from snapshot `start`. Without `keep` the id is ""."""
     checkout = folder.checkout_of(task)
     snapshots = snapshots_of(folder, checkout)
     if not keep:
@@ -136,23 +151,29 @@ def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False
 
 
 def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> TaskDiff:
+    """Return the part of these changed files that is the task's: by lines if hooks followed it, else by whole files."""
     checkout = store.folder.checkout_of(task)
     journal = version_sync.present(store.folder, checkout)
     if any(path.endswith(".gitignore") for file in files for path in file.paths):
-        files = [file for file in files if not _only_changed_sides(checkout, file, task)]
+        files = [file for file in files if not _is_only_an_ignore_change(checkout, file, task)]
     if version_sync.is_followed(store.read(), journal, task):
-        kept = own_lines.among(store, task, journal, files)
+        kept = own_lines.own_part_of(store, task, journal, files)
+    elif files:
+        kept = attribution.own_whole_files(store, task, journal, files)
     else:
-        kept = attribution.among(store, task, journal, files) if files else []
-    areas = attribution.family_areas(store, task) if attribution.areas_of(store.folder, task) else []
+        kept = []
+    areas = []
+    if attribution.areas_of(store.folder, task):
+        areas = attribution.family_areas(store, task)
     own = {path for file in kept for path in file.diff.paths}
     entries, unmatched = tuple(entry_of(file, areas) for file in kept), []
     if any(entry.out_of_scope for entry in entries):
         changed = [path for file in files for path in file.paths]
         unmatched = attribution.unmatched_areas(store.folder, version_sync.family_of(store.read(), task), changed)
+    if unmatched:  # such an area may have been meant for just these files, so none is marked as out of scope
+        entries = tuple(map(entry_of, kept))
     changes = Changes(
-        # An area that matches nothing may have been meant for just these files.
-        files=tuple(map(entry_of, kept)) if unmatched else entries,
+        files=entries,
         unmatched_areas=tuple(unmatched[:20]),
         left_out=tuple(file.path for file in files if own.isdisjoint(file.paths)),
         snapshot_id=end,
@@ -160,15 +181,22 @@ def _own_part(store: Store, task: Task, files: Sequence[FileDiff], end: str) -> 
     return TaskDiff(changes, [file.diff for file in kept])
 
 
-def _only_changed_sides(checkout: Path, file: FileDiff, task: Task) -> bool:
-    """To a snapshot, a file that git now ignores is deleted, and one that it no longer ignores is new."""
+def _is_only_an_ignore_change(checkout: Path, file: FileDiff, task: Task) -> bool:
+    """True if a file only seems added or deleted because a `.gitignore` changed.
+
+    To a snapshot, a file that git has begun to ignore is deleted, and one that it has stopped ignoring is new.
+    """
     if file.kind not in ("added", "deleted") or not os.path.lexists(path := checkout / file.path):
         return False
-    return path.is_file() if file.kind == "deleted" else path.lstat().st_ctime < (task.started_at or 0) - _LAG_SECONDS
+    if file.kind == "deleted":
+        return path.is_file()
+    return path.lstat().st_ctime < (task.started_at or 0) - _LAG_SECONDS
 
 
 def entry_of(own: OwnFile, areas: Sequence[str] = ()) -> ChangedFile:
+    """Return the summary of a changed file that a task's record stores. A file outside `areas` is out of scope."""
     file = own.diff
+    unread = "" if file.cause == stand_in.BINARY else file.cause
     return ChangedFile(
         path=file.path,
         kind=file.kind,
@@ -181,18 +209,21 @@ def entry_of(own: OwnFile, areas: Sequence[str] = ()) -> ChangedFile:
         spans=own.spans,
         changed_by=own.changed_by,
         out_of_scope=bool(areas) and not all(in_areas(path, areas) for path in file.paths),
-        unread="" if file.cause == stand_in.BINARY else file.cause,
+        unread=unread,
     )
 
 
 def _with_subtasks_elsewhere(store: Store, task: Task, diff: TaskDiff) -> TaskDiff:
-    """A subtask that was done in another worktree left no trace in this one, so its saved patch is added."""
+    """Return the diff with the saved patches of completed subtasks from other checkouts added.
+
+    Such a subtask left no trace in the task's own checkout.
+    """
     entries, files = list(diff.changes.files), list(diff.files)
     present = {file.path for file in files}
     missing = ""
     for subtask in store.read().descendants(task.id, observed_too=True):
         if subtask.status == "completed" and subtask.changes and not attribution.same_checkout(task, subtask):
-            saved = _saved(store.folder, subtask, subtask.changes)
+            saved = _saved_diff(store.folder, subtask, subtask.changes)
             if cause := saved.changes.unavailable or saved.changes.missing:
                 missing = f"The work of subtask #{subtask.id} is missing. {cause}"
             for entry, file in zip(saved.changes.files, saved.files, strict=False):
@@ -219,7 +250,8 @@ def _unavailable(reason: str) -> TaskDiff:
     return TaskDiff(Changes(unavailable=reason), [])
 
 
-def _saved(folder: Folder, task: Task, changes: Changes) -> TaskDiff:
+def _saved_diff(folder: Folder, task: Task, changes: Changes) -> TaskDiff:
+    """Read a finished task's diff from its saved patch. It is unavailable if the patch is missing or damaged."""
     if changes.unavailable or not changes.files:
         return TaskDiff(changes, [])
     file = folder.patch_file(task.id)

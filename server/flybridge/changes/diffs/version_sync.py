@@ -1,4 +1,4 @@
-"""Keeping the versions of a checkout's files up to date from the board's side. Hooks do the rest."""
+"""Looking at a checkout's files from outside a hook: when a task starts, a diff is read, or a check or merge runs."""
 
 import os
 import time
@@ -24,7 +24,8 @@ KEPT_DAYS = 7
 
 
 @contextmanager
-def held(folder: Folder, checkout: Path) -> Iterator[Versions]:
+def locked_versions(folder: Folder, checkout: Path) -> Iterator[Versions]:
+    """Lock a checkout's folder of versions for a `with` block. An OSError is raised as a GitError."""
     try:
         with Versions(str(folder.path), str(checkout)) as versions:
             yield versions
@@ -33,21 +34,28 @@ def held(folder: Folder, checkout: Path) -> Iterator[Versions]:
 
 
 def is_watched(folder: Folder, checkout: Path) -> bool:
+    """True if the checkout has a journal of versions."""
     return os.path.exists(journal_file(str(folder.path), str(checkout)))
 
 
 def begin(folder: Folder, checkout: Path, task_ids: Collection[int]) -> None:
-    """Call before the tasks' first snapshot. If it fails, they are judged by whole files."""
-    with suppress(GitError), held(folder, checkout) as versions:
+    """Look at all files, and mark in the journal that these tasks begin.
+
+    Call this before their first snapshot. If it fails, their changes are attributed by whole files.
+    """
+    with suppress(GitError), locked_versions(folder, checkout) as versions:
         versions.look()
         versions.note(begins=list(task_ids))
 
 
 def present(folder: Folder, checkout: Path) -> Journal:
-    """Return the journal after a look at the files. It is empty if that cannot be noted, since it would be behind."""
+    """Look at all files, and return the up-to-date journal.
+
+    The journal is empty if the checkout has none, or if the look cannot be saved, since it would be out of date.
+    """
     if is_watched(folder, checkout):
         with suppress(GitError):
-            with held(folder, checkout) as versions:
+            with locked_versions(folder, checkout) as versions:
                 versions.look()
             return journal.read(folder.path, checkout)
     return Journal(checkout)
@@ -57,14 +65,23 @@ def present(folder: Folder, checkout: Path) -> Journal:
 def as_work_of(
     folder: Folder, checkout: Path, task: Task | None, seconds: float, paths: Collection[str] = ()
 ) -> Iterator[None]:
-    """Count what changes meanwhile as a call of the task's, as when its checks run, or with no task as a merge."""
+    """Record the `with` block as a call, so that files which change during it get the right author.
+
+    That is the task, as when its checks run, or git if there is no task, as in a merge. If the process dies, the call
+    expires after `seconds`. `paths` are the files that the block is known to write.
+    """
     if not (paths or is_watched(folder, checkout)):
         yield
         return
-    reach = Reach(task.owner if task else "", is_command=True)
-    reach.tasks[str(checkout)] = [task.id] if task else []
+    if task:
+        reach = Reach(task.owner, is_command=True)
+        reach.tasks[str(checkout)] = [task.id]
+        reach.may_write_more = True
+    else:
+        reach = Reach("", is_command=True)
+        reach.tasks[str(checkout)] = []
+        reach.brings_from_git = True
     reach.writes = [Write(str(folder.root / path)) for path in paths]
-    reach.may_write_more, reach.brings_from_git = task is not None, task is None
     call = Call("", os.urandom(8).hex(), "", reach)
     call.expires_at = time.time() + seconds
     with suppress(OSError):
@@ -77,22 +94,27 @@ def as_work_of(
 
 
 def family_of(board: Board, task: Task) -> list[Task]:
+    """Return the task and all tasks below it, without to-do items."""
     return [task, *(member for member in board.descendants(task.id, observed_too=True) if not member.todo)]
 
 
 def has_hooks(board: Board, task: Task) -> bool:
-    """Return whether hooks watch every agent that has worked on it."""
+    """True if every agent that has worked on the task or its subtasks has hooks."""
     family = (member for member in family_of(board, task) if member.started_at)
     agents = (board.find_agent(name) for member in family for name in (member.owner, *member.past_owners) if name)
     return all(agent and agent.hooks for agent in agents)
 
 
 def is_followed(board: Board, seen: Journal, task: Task) -> bool:
-    """Return whether hooks have seen every call made for it. All that is in an isolated task's worktree is its own."""
+    """True if hooks have seen every call made for the task, so that its lines can be read from the journal.
+
+    It is false for an isolated task, since all changes in its worktree are its own.
+    """
     return task.id in seen.starts and not task.branch and has_hooks(board, task)
 
 
 def prune(store: Store) -> None:
+    """Delete the versions that are older than `KEPT_DAYS` and that no unfinished or recent task needs."""
     board, folder = store.read(), store.folder
     if not (folder.path / stored_paths.ACTIVITY).is_dir():
         return
@@ -103,5 +125,7 @@ def prune(store: Store) -> None:
             return False
         return task.status not in FINISHED or store.now() - (task.finished_at or 0) < KEPT_DAYS * 86_400
 
-    others = filter(Path.is_dir, worktrees_of(folder.root)) if journal.count(folder.path) else ()
-    cleanup.prune(folder.path, {folder.root, *others}, is_needed, time.time() - KEPT_DAYS * 86_400)
+    checkouts = {folder.root}
+    if journal.count(folder.path):
+        checkouts.update(filter(Path.is_dir, worktrees_of(folder.root)))
+    cleanup.prune(folder.path, checkouts, is_needed, time.time() - KEPT_DAYS * 86_400)

@@ -20,13 +20,16 @@ _RECENT_EVENTS = 2_000
 
 
 def diff_of(store: Store, checkout: Path) -> TaskDiff:
-    """A line that no span covers has no known author."""
+    """Return all uncommitted changes in a checkout, with spans that name the author of each range of lines.
+
+    A line that no span covers has no known author.
+    """
     try:
         if not worktrees.has_commit(checkout):
             raise GitError(f"{checkout} has no commit to compare with.")
         files = snapshots_of(store.folder, checkout).look(checkout, "HEAD^{tree}")
         journal = version_sync.present(store.folder, checkout)
-        unhooked = _unhooked(store, checkout)
+        unhooked = _tasks_without_hooks(store, checkout)
         with loom_for(store, checkout, journal) as loom:
             entries = [_entry(file, _spans(loom, checkout, file, unhooked)) for file in files]
     except GitError as error:
@@ -35,8 +38,9 @@ def diff_of(store: Store, checkout: Path) -> TaskDiff:
 
 
 def _entry(file: FileDiff, spans: tuple[Span, ...]) -> ChangedFile:
-    is_uncertain = any(" or " in span.by for span in spans)
-    return entry_of(OwnFile(file, "uncertain" if is_uncertain else "sure", spans=spans))
+    if any(" or " in span.by for span in spans):
+        return entry_of(OwnFile(file, "uncertain", spans=spans))
+    return entry_of(OwnFile(file, "sure", spans=spans))
 
 
 def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> tuple[Span, ...]:
@@ -56,8 +60,8 @@ def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> 
     return spans
 
 
-def _unhooked(store: Store, checkout: Path) -> list[Task]:
-    """What their agents write looks like the person's."""
+def _tasks_without_hooks(store: Store, checkout: Path) -> list[Task]:
+    """Return the recent tasks in this checkout whose agents have no hooks. Their edits look like the person's."""
     board = store.read()
     tasks = attribution.ran_since(board, max(0, board.history.last_seq - _RECENT_EVENTS))
     here = (task for task in tasks if store.folder.checkout_of(task) == checkout)

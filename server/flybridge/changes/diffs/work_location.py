@@ -15,29 +15,34 @@ from flybridge.repo.worktree_list import worktrees_of
 from flybridge.store.store import Store
 
 
-def followed(store: Store, task: Task) -> Task:
-    """The task as if it had been claimed where its work is. Refuses work that no one checkout holds."""
+def at_real_checkout(store: Store, task: Task) -> Task:
+    """Return the task as if it had been claimed in the checkout where its work really is. Nothing is stored.
+
+    Raises ConflictError if the work is spread over several checkouts, or has left a task's own worktree.
+    """
     if task.status != "in_progress" or task.machine != store.log.machine or not task.started_at:
         return task
     folder, own = store.folder, store.folder.checkout_of(task)
     edited = _edited(store, task)
-    standing = _entered(store, task)
-    if not own.is_dir() or not (places := {*edited, *standing} - {own}):
+    entered = _owners_checkout(store, task)
+    if not own.is_dir() or not (places := {*edited, *entered} - {own}):
         return task
     away = {}
-    for place in sorted(places - (_of_other_tasks(store, task) - standing)):
+    for place in sorted(places - (_owners_task_checkouts(store, task) - entered)):
         if place.parent == folder.worktrees or not folder.holds(place):
-            continue  # another task's, or another project's
+            continue  # the worktree is another task's, or another project's
         folder.reconnect(place)
         folder.reconnect(own)
         fork = worktrees.fork_of(place, own)
         changed = worktrees.changed_from(place, fork)
-        if files := _only_in(place, own, changed if place in standing else changed & edited[place]):
+        if place not in entered:
+            changed = changed & edited[place]
+        if files := _differing(place, own, changed):
             away[place] = fork, files
     if not away:
         return task
     (place, (fork, files)), *more = away.items()
-    left_behind = _only_in(own, place, worktrees.changed_from(own, fork) & edited[own])
+    left_behind = _differing(own, place, worktrees.changed_from(own, fork) & edited[own])
     if more or left_behind or own.parent == folder.worktrees:
         raise ConflictError(
             f"Task #{task.id} is worked on in {own}, but it has changed {worktrees.names(files)} in {place}. "
@@ -47,7 +52,10 @@ def followed(store: Store, task: Task) -> Task:
 
 
 def _edited(store: Store, task: Task) -> defaultdict[Path, set[str]]:
-    """The files that hooks saw it change, by checkout. A sub-agent's worktree is its own until that is merged."""
+    """Return the files that hooks saw the task change, by checkout.
+
+    A sub-agent's worktree counts as the sub-agent's own until it is merged.
+    """
     folder, edited = store.folder, defaultdict[Path, set[str]](set)
     if journal.count(folder.path) > version_sync.is_watched(folder, folder.checkout_of(task)):
         for checkout in filter(folder.holds, worktrees_of(folder.root)):
@@ -56,22 +64,26 @@ def _edited(store: Store, task: Task) -> defaultdict[Path, set[str]]:
     return edited
 
 
-def _entered(store: Store, task: Task) -> set[Path]:
-    """The worktree for which its owner has left the main checkout. There, edits by a shell count too."""
+def _owners_checkout(store: Store, task: Task) -> set[Path]:
+    """Return the checkout that the owner of a task in the main checkout is in now, as a set of one or none.
+
+    If that is another worktree, all changes there count for the task, even those made through a shell.
+    """
     folder, agent = store.folder, store.read().find_agent(task.owner)
     if not agent or not agent.checkout or folder.checkout_of(task) != folder.root:
         return set()
     return {folder.locate(agent.checkout)}
 
 
-def _of_other_tasks(store: Store, task: Task) -> set[Path]:
-    """Where its owner has had other work meanwhile."""
+def _owners_task_checkouts(store: Store, task: Task) -> set[Path]:
+    """Return the checkouts of the tasks that this task's owner has worked on since claiming it."""
     board = store.read()
     others = attribution.ran_since(board, attribution.first_claim(board, task))
     return {store.folder.checkout_of(other) for other in others if other.owner == task.owner}
 
 
-def _only_in(checkout: Path, other: Path, paths: set[str]) -> list[str]:
+def _differing(checkout: Path, other: Path, paths: set[str]) -> list[str]:
+    """Return those of the paths whose files differ between two checkouts."""
     return sorted(path for path in paths if not _is_same(checkout / path, other / path))
 
 

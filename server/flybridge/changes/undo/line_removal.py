@@ -26,13 +26,18 @@ _INEXACT = "git keeps only a filtered copy of what it held before"
 
 
 class Outcome(NamedTuple):
+    """One file before and after an undo or a redo, with the switch that the journal records for it."""
+
     before: File | None
     after: File | None
     switch: Switch
 
 
 class Removal:
-    """Only sure lines are taken out unasked. A file that may hold the only copy of something is never deleted."""
+    """Works out the files without one task's or one agent's lines. It writes nothing.
+
+    Only sure lines are taken out without asking. A file that may hold the only copy of something is never deleted.
+    """
 
     def __init__(self, loom: Loom, work: Work, undo_id: str) -> None:
         self._loom, self._work, self._id = loom, work, undo_id
@@ -41,10 +46,10 @@ class Removal:
         self._woven, patches, self._doubts = work.parts(loom)
         self._patches = [file for _, file in patches]
         self.left: set[str] = set()  # the files in which the person chose to leave lines
-        self._kept: set[str] = set()  # the files that it seems to have made, and that stay
-        self._inexact: set[str] = set()
+        self._kept: set[str] = set()  # the files that stay although the work seems to have made them
+        self._inexact: set[str] = set()  # the files whose old content git cannot give back exactly
         self._doubtful_as_wholes: set[str] = set()
-        self._stranded: list[str] = []
+        self._stranded: list[str] = []  # the ignored files that stay behind in a moved folder
         for path, woven in list(self._woven.items()):
             own = self._versions(path)
             if own[0].existed:
@@ -70,7 +75,7 @@ class Removal:
             raise ConflictError(f"{self._refusal} in {names(lossy)}: {_INEXACT}. Nothing was changed. Leave that out.")
         untouched = self._doubtful_as_wholes & self.left
         woven = {path: (one, self._switch(path)) for path, one in self._woven.items() if path not in untouched}
-        outcomes = switched(self._loom, woven, self._refusal)
+        outcomes = apply_switches(self._loom, woven, self._refusal)
         for file in reversed(self._patches):
             if file.path not in self.left:
                 self._take_out_patch(file, outcomes)
@@ -78,8 +83,8 @@ class Removal:
         self._stranded = self._ignored_in_moved_folders(outcomes)
         return {path: outcome for path, outcome in outcomes.items() if outcome.before != outcome.after}
 
-    def account(self) -> str:
-        """Return what stays in the working tree, as sentences."""
+    def what_stays(self) -> str:
+        """Return sentences that tell the person what the undo leaves in the working tree. Call `outcomes` first."""
         sentences = []
         if self.left:
             sentences.append(f"The lines in {names(sorted(self.left))} that may be someone else's stay.")
@@ -103,7 +108,9 @@ class Removal:
             return [file for file in self._patches if file.path == path]
         woven = self._woven[path]
         own = woven.edits_of(self._whose, "uncertain")
-        unsure = own if path in self._doubtful_as_wholes else own - woven.edits_of(self._whose, "sure") or own
+        unsure = own - woven.edits_of(self._whose, "sure")
+        if path in self._doubtful_as_wholes or not unsure:
+            unsure = own
         with_them = woven.weave.edits - woven.weave.overwriting(unsure)
         before, after = (file_of(woven.weave.texts(edits)) for edits in (with_them - unsure, with_them))
         return self._loom.contents.compare({path: before}, {path: after})
@@ -113,6 +120,7 @@ class Removal:
             raise UncertainError(self._work.label, unsettled)
 
     def _doubt_as_a_whole(self, path: str, why: str) -> None:
+        """Mark a file as one whose changes the person must take out or leave all together."""
         self._doubtful_as_wholes.add(path)
         self._doubts[path] = Doubt(path, "uncertain", why)
 
@@ -137,10 +145,11 @@ class Removal:
         return bool(stored) and not first.old and first.new not in stored
 
     def _only_moves_back(self, own: list[Version]) -> bool:
-        """Return whether all of these versions came from files that this undo brings back."""
+        """True if all of these versions were copied or moved from files that this undo restores too."""
         return all(version.sources and self._woven.keys() >= set(version.sources) for version in own)
 
     def _ignored_in_moved_folders(self, outcomes: Mapping[str, Outcome]) -> list[str]:
+        """Return the ignored files in the folders that the work moved. The undo does not move those files back."""
         folders = set()
         for path in (path for path in outcomes.keys() & self._woven.keys() if outcomes[path].after is None):
             for source in self._versions(path)[0].sources:
@@ -152,9 +161,12 @@ class Removal:
         return self._loom.journal.versions_by(self._whose, path)
 
     def _switch(self, path: str) -> Switch:
-        return Switch(self._id, self._whose, "sure" if path in self.left else "uncertain")
+        if path in self.left:
+            return Switch(self._id, self._whose, "sure")
+        return Switch(self._id, self._whose, "uncertain")
 
     def _keep(self, path: str) -> None:
+        """Leave a file out of the undo, since it may hold content from before the work."""
         if os.path.lexists(self._work.checkout / path):
             self._kept.add(path)
         self._woven.pop(path, None)
@@ -162,16 +174,24 @@ class Removal:
         self._patches = [file for file in self._patches if file.path != path]
 
     def _is_older_than_the_work(self, path: str) -> bool:
-        """Return whether a file was moved in, or was only ignored before. Either leaves its time as it was."""
+        """True if a file's modification time is before the work began.
+
+        Then the file was only moved in, or git ignored it before. Neither changes that time.
+        """
         began = min((task.started_at for task in self._work.tasks if task.started_at), default=0)
         file = self._work.checkout / path
         return os.path.lexists(file) and file.lstat().st_mtime < began - LAG_SECONDS
 
     def _spare_only_copies(self, outcomes: dict[str, Outcome], choices: Choices) -> None:
-        """Leave alone, or ask about, each file that was copied or moved from one that would be there no longer."""
+        """Protect each file that was copied or moved from a source whose content would be lost after the undo.
+
+        If the undo would delete such a file, it is kept. If the undo would only change it, the person is asked.
+        """
         for path in sorted(outcomes.keys() & self._woven.keys()):
             sources = [(source, version) for version in self._versions(path) for source in version.sources]
-            gone = sorted({source for source, version in sources if not self._survives(source, version, outcomes)})
+            gone = sorted(
+                {source for source, version in sources if not self._source_survives(source, version, outcomes)}
+            )
             if gone and outcomes[path].after is None:
                 self._kept.add(path)
                 del outcomes[path]
@@ -182,12 +202,15 @@ class Removal:
                     del outcomes[path]
         self._refuse_unsettled(choices)
 
-    def _survives(self, source: str, copy: Version, outcomes: Mapping[str, Outcome]) -> bool:
-        """Return whether the lines of others that were copied from a file stay in it, or where it had them from."""
+    def _source_survives(self, source: str, copy: Version, outcomes: Mapping[str, Outcome]) -> bool:
+        """True if the lines by others that were copied from `source` still exist there after the undo.
+
+        If the work had copied `source` from another file in turn, the same must hold for that file.
+        """
         loom = self._loom
         for version in self._versions(source):
             if version.number < copy.number and not all(
-                self._survives(one, version, outcomes) for one in version.sources
+                self._source_survives(one, version, outcomes) for one in version.sources
             ):
                 return False
         earlier = [one for one in loom.journal.files.get(source, ()) if one.number < copy.number]
@@ -203,15 +226,20 @@ class Removal:
             return False
         if copied is None:
             return True
-        stays = outcomes[source].after if source in outcomes else tree_recovery.read(self._work.checkout, source)
+        stays = self._file_afterwards(source, outcomes)
         committed = loom.contents.committed(source) if stays else None
-        if not stored:  # git had it, or else nothing follows it and it may have been written over
+        if not stored:  # either git had the source, or no look covers it and it may have been overwritten
             return stays is not None and (committed is not None or stays.content in copied.content)
         of_others = ever_held & set(lines_of(copied)) - self._own_lines(source)
         was_moved = any(not version.new for version in self._versions(source))
-        if was_moved:  # the copy has taken the source's place, so a commit alone does not make it spare
+        if was_moved:  # the copy has taken the source's place, so it is not enough that a commit has the lines
             return of_others <= set(lines_of(stays))
         return of_others <= {*lines_of(stays), *lines_of(committed)}
+
+    def _file_afterwards(self, path: str, outcomes: Mapping[str, Outcome]) -> File | None:
+        if path in outcomes:
+            return outcomes[path].after
+        return tree_recovery.read(self._work.checkout, path)
 
     def _own_lines(self, path: str) -> set[bytes]:
         """Return the lines that the undo is to take out of a file."""
@@ -221,15 +249,20 @@ class Removal:
         return {line.text for line in self._woven[path].weave.lines if line.added in own}
 
     def _take_out_patch(self, file: FileDiff, outcomes: dict[str, Outcome]) -> None:
+        """Apply a saved patch in reverse to the outcomes. This is for a file that has no weave."""
         switch = Switch(self._id, self._whose, "uncertain")
         for path in file.paths:
             if path not in outcomes:
                 present = tree_recovery.read(self._work.checkout, path)
                 outcomes[path] = Outcome(present, present, switch)
-        for path, after in self._reversed(file, {path: outcomes[path].after for path in file.paths}).items():
+        for path, after in self._reverse_patch(file, {path: outcomes[path].after for path in file.paths}).items():
             outcomes[path] = outcomes[path]._replace(after=after)
 
-    def _reversed(self, file: FileDiff, present: Files) -> Files:
+    def _reverse_patch(self, file: FileDiff, present: Files) -> Files:
+        """Return the files with a patch applied in reverse.
+
+        Raises ConflictError if that fails or would lose content.
+        """
         name = names([file.path])
         if file.masked:
             raise ConflictError(f"{self._refusal}: a secret was taken out of its patch of {name}. Nothing was changed.")
@@ -253,11 +286,17 @@ class Removal:
 
 
 def _choice(choices: Choices, path: str) -> Uncertain | None:
-    return choices.get(path) if isinstance(choices, Mapping) else choices
+    if isinstance(choices, Mapping):
+        return choices.get(path)
+    return choices
 
 
-def switched(loom: Loom, files: Mapping[str, tuple[Woven, Switch]], refusal: str) -> dict[str, Outcome]:
-    """Return the files that these switches change. Refuses if other work stands on the lines, or lacks under them."""
+def apply_switches(loom: Loom, files: Mapping[str, tuple[Woven, Switch]], refusal: str) -> dict[str, Outcome]:
+    """Apply each file's switch to its weave, and return the files that change.
+
+    Raises ConflictError if later work builds on lines that would go, or if lines that would come back build on work
+    that is undone. `refusal` begins the error's message.
+    """
     outcomes = {}
     later: dict[str, tuple[str, ...]] = {}
     undone: dict[str, tuple[str, ...]] = {}
@@ -267,7 +306,10 @@ def switched(loom: Loom, files: Mapping[str, tuple[Woven, Switch]], refusal: str
         if (off or on) and (clashes := weave.clashes(wanted, off | on)):
             if not on and weave.texts(wanted - weave.overwriting(off)) == weave.texts():
                 continue  # somebody has taken these lines out already
-            (later if clashes & weave.edits else undone)[path] = loom.names(clashes & weave.edits or clashes)
+            if in_effect := clashes & weave.edits:
+                later[path] = loom.names(in_effect)
+            else:
+                undone[path] = loom.names(clashes)
         outcome = Outcome(file_of(weave.texts()), file_of(weave.texts(wanted)), switch)
         if outcome.before != outcome.after:
             outcomes[path] = outcome

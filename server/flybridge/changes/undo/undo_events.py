@@ -1,4 +1,7 @@
-"""Telling the board of an undo or a redo that has changed the files. Any process can, if the first one died."""
+"""Recording on the board an undo or a redo that has changed the files.
+
+If the process that changed them has died, any other process can do this.
+"""
 
 import json
 from contextlib import suppress
@@ -19,28 +22,29 @@ from flybridge.store.transaction import Transaction
 
 
 class Note(Value):
-    """What the board is to be told. It is stored with the intent to change the files."""
+    """What the board is to record about an undo or a redo. It is stored in the intent file."""
 
     label: str
     extent: str
     task_id: int | None  # None if an agent's work was named
     agent: str
-    task_ids: tuple[int, ...]  # whose status follows
-    changes: dict[int, Changes]  # of those that were still running
+    task_ids: tuple[int, ...]  # the tasks whose status changes with it
+    changes: dict[int, Changes]  # the diffs of those that were still running
     takes_back: str  # the id of the undo, if this is a redo
 
 
 def settle_files(store: Store) -> None:
-    """Finish or take back each change to a working tree whose process died. Taking its checkout's lock does that."""
+    """Finish or roll back each change to a working tree whose process died. Locking its checkout does that."""
     for file in store.folder.interrupted.glob("files-*"):
         with suppress(FileNotFoundError):  # its process was alive, and is done
             if (checkout := _checkout_in(store, json.loads(file.read_bytes()))).is_dir():
-                with version_sync.held(store.folder, checkout):
+                with version_sync.locked_versions(store.folder, checkout):
                     continue
             file.unlink()
 
 
 def tell_board(store: Store) -> None:
+    """Record on the board each undo or redo whose files have been changed, and delete its intent file."""
     for file in store.folder.interrupted.glob(f"{APPLIED}*"):
         with suppress(FileNotFoundError):  # another process was first
             intent = json.loads(file.read_bytes())
@@ -58,7 +62,11 @@ def _checkout_in(store: Store, intent: dict[str, str]) -> Path:
 
 @transactional
 def _note_undo(tx: Transaction, note: Note, undo_id: str, checkout: Path, paths: list[str]) -> None:
-    """A declared task fails, so that nothing is built on work that is not there."""
+    """Record an undo once: update its tasks, emit `work.undone`, and notify their agents.
+
+    A declared task fails, so that nothing is built on work that is not there. A task is cancelled instead if it is
+    observed, was cancelled already, or has a finished ancestor.
+    """
     if any(event.data.get("undo") == undo_id for event in tx.history.events(types=["work.undone"])):
         return
     tasks = [task for task in (tx.get(Task, one) for one in note.task_ids) if task and task.removed_in is None]
@@ -84,7 +92,11 @@ def _note_undo(tx: Transaction, note: Note, undo_id: str, checkout: Path, paths:
 
 @transactional
 def _note_redo(tx: Transaction, note: Note) -> None:
-    """Work that was running has been told to stop, so it waits to be taken up."""
+    """Record a redo once: emit `work.redone`, give the tasks their earlier status back, and notify the agent.
+
+    The agent of a task that was running has been told to stop. So a declared task goes back to pending, and an observed
+    one is cancelled.
+    """
     events = tx.history.events(types=["work.undone", "work.redone"])
     of_this_undo = [event for event in events if event.data.get("undo") == note.takes_back]
     if len(of_this_undo) != 1:
@@ -105,4 +117,6 @@ def _note_redo(tx: Transaction, note: Note) -> None:
 
 
 def _subject(tx: Transaction, note: Note) -> Task | None:
-    return None if note.task_id is None else tx.get(Task, note.task_id)
+    if note.task_id is None:
+        return None
+    return tx.get(Task, note.task_id)

@@ -1,4 +1,4 @@
-"""Planning to take one task's or one agent's lines out of the working tree, or to take that back, and doing it."""
+"""Planning an undo or a redo of one task's or one agent's lines, and carrying the plan out."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,11 +12,12 @@ from flybridge.board.caller import Caller
 from flybridge.changes import working_tree
 from flybridge.changes.diffs import task_diffs, version_sync
 from flybridge.changes.undo import undo_events
-from flybridge.changes.undo.line_removal import Choices, Outcome, Removal, switched
+from flybridge.changes.undo.line_removal import Choices, Outcome, Removal, apply_switches
 from flybridge.changes.undo.undo_events import Note
 from flybridge.changes.work import UNDONE, Doubt, work_of
 from flybridge.changes.working_tree import Replacement
 from flybridge.model.agent import Agent
+from flybridge.model.contents import File
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import NotFoundError, StorageError
 from flybridge.model.event import Event
@@ -29,7 +30,7 @@ from flybridge.store.store import Store
 
 
 class Plan(NamedTuple):
-    """What the person is shown. It is carried out only on files that are still as they were then."""
+    """An undo or a redo as the person previews it. It is carried out only if its files have not changed since."""
 
     id: str
     subject: Task | Agent
@@ -39,7 +40,7 @@ class Plan(NamedTuple):
     preview: list[FileDiff]
     tasks: Sequence[Task] = ()
     takes_back: Event | None = None
-    consequences: str = ""  # beyond the files
+    consequences: str = ""  # what else the person should know, as sentences
 
     @property
     def extent(self) -> str:
@@ -48,7 +49,10 @@ class Plan(NamedTuple):
 
 
 def plan_undo(store: Store, subject: Task | Agent, choices: Choices = None) -> Plan:
-    """Return the plan. Raises UncertainError if some lines are not sure, and `choices` does not settle their files."""
+    """Work out an undo, and change none of the project's files.
+
+    Raises UncertainError if some lines are not sure, and `choices` does not say what to do with their files.
+    """
     if isinstance(subject, Task) and subject.reason == UNDONE:
         raise NotFoundError(f"#{subject.id} is already undone. `flybridge redo {subject.id}` takes that back.")
     work, undo_id = work_of(store, subject), os.urandom(8).hex()
@@ -56,14 +60,15 @@ def plan_undo(store: Store, subject: Task | Agent, choices: Choices = None) -> P
         removal = Removal(loom, work, undo_id)
         outcomes = removal.outcomes(choices)
         if not outcomes:
+            lines = "other lines" if removal.left else "lines"
             raise NotFoundError(
-                f"{work.label} has no {'other ' if removal.left else ''}lines in the working tree, "
-                f"so there is nothing to undo. {removal.account()}".strip()
+                f"{work.label} has no {lines} in the working tree, "
+                f"so there is nothing to undo. {removal.what_stays()}".strip()
             )
         tasks = [task for task in work.tasks if task.started_at and task.reason != UNDONE]
         replacements = _replacements(loom, work.checkout, outcomes)
         plan = Plan(undo_id, subject, work.label, work.checkout, replacements, _preview(loom, outcomes), tasks)
-        told = [removal.account(), *_consequences(store, loom, plan)]
+        told = [removal.what_stays(), *_consequences(store, loom, plan)]
         return plan._replace(consequences=" ".join(filter(None, told)))
 
 
@@ -76,6 +81,7 @@ def lines_in_doubt(store: Store, subject: Task | Agent, doubts: Sequence[Doubt])
 
 
 def plan_redo(store: Store, subject: Task | Agent) -> Plan:
+    """Work out how to take back the latest undo of a task or an agent, and change none of the project's files."""
     label = f"#{subject.id}" if isinstance(subject, Task) else subject.name
     if not (undo := last_undo(store, subject)):
         raise NotFoundError(f"{label} has no undo to take back.")
@@ -86,7 +92,7 @@ def plan_redo(store: Store, subject: Task | Agent) -> Plan:
         woven = {path: (one, switch) for path in paths if (one := loom.fullest(path, switch.whose))}
         if len(woven) < undo.data["files"]:
             raise NotFoundError(f"The files as they were before {label} was undone are no longer stored.")
-        outcomes = switched(loom, woven, f"The undo of {label} cannot be taken back")
+        outcomes = apply_switches(loom, woven, f"The undo of {label} cannot be taken back")
         replacements = _replacements(loom, checkout, outcomes)
         return Plan(switch.id, subject, label, checkout, replacements, _preview(loom, outcomes), (), undo)
 
@@ -105,23 +111,30 @@ def last_undo(store: Store, subject: Task | Agent) -> Event | None:
 
 
 def carry_out(person: Caller, plan: Plan) -> str:
-    """Change the files and tell the board. Returns what to tell the person."""
+    """Change the files, record that on the board, and return a report for the person."""
     store = person.store
     running = {task.id: task_diffs.so_far(store, task, keep=True) for task in plan.tasks if not task.finished_at}
     for task in plan.tasks:
         if task.id in running:
             task_diffs.save(store, task, running[task.id])
+    if isinstance(plan.subject, Task):
+        subject_id, agent = plan.subject.id, plan.subject.owner
+    else:
+        subject_id, agent = None, plan.subject.name
+    takes_back = ""
+    if plan.takes_back:
+        takes_back = plan.takes_back.data["undo"]
     note = Note(
         label=plan.label,
         extent=plan.extent,
-        task_id=plan.subject.id if isinstance(plan.subject, Task) else None,
-        agent=plan.subject.owner if isinstance(plan.subject, Task) else plan.subject.name,
+        task_id=subject_id,
+        agent=agent,
         task_ids=tuple(task.id for task in plan.tasks),
         changes={task_id: diff.changes for task_id, diff in running.items()},
-        takes_back=plan.takes_back.data["undo"] if plan.takes_back else "",
+        takes_back=takes_back,
     )
     with signals_deferred():
-        with version_sync.held(store.folder, plan.checkout) as versions:
+        with version_sync.locked_versions(store.folder, plan.checkout) as versions:
             try:
                 working_tree.change(versions, plan.id, plan.replacements, note.model_dump(mode="json"))
             except OSError as error:
@@ -138,11 +151,12 @@ def carry_out(person: Caller, plan: Plan) -> str:
 
 
 def _replacements(loom: Loom, checkout: Path, outcomes: Mapping[str, Outcome]) -> list[Replacement]:
+    """Turn the outcomes into replacements, each with the permissions that its file had before the work."""
     replacements = []
     for path, (before, after, switch) in outcomes.items():
         permissions = working_tree.permissions_of(checkout, path)
         for version in reversed(loom.journal.versions_by(switch.whose, path, switch.lowest)):
-            if version.permissions[1] == permissions:  # or else somebody has set others since
+            if version.permissions[1] == permissions:  # otherwise somebody has changed them since, and they stay
                 permissions = version.permissions[0]
         facts = {"by": [{"kind": "undo", "id": switch.id}], "switch": switch.document()}
         replacements.append(Replacement(path, before, after, permissions, facts))
@@ -155,13 +169,16 @@ def _preview(loom: Loom, outcomes: Mapping[str, Outcome]) -> list[FileDiff]:
 
 
 def _consequences(store: Store, loom: Loom, plan: Plan) -> Iterator[str]:
+    """Yield a sentence for each side effect of an undo: on tasks, on conflict markers and on staged changes."""
     board, ids = store.read(), {task.id for task in plan.tasks}
     if failing := [task.id for task in plan.tasks if not task.observed]:
         yield f"The work of {task_numbers(failing)} counts as not done."
     dependents = {one: board.task(one) for task in plan.tasks for one in task.blocks if one not in ids}
     if built := sorted(one.id for one in dependents.values() if one.started_at and one.reason != UNDONE):
         yield f"{task_numbers(built)} built on it, and that work stays."
-    if conflicted := sorted(one.path for one in plan.replacements if _conflicts_in(one) > 0):
+    if conflicted := sorted(
+        one.path for one in plan.replacements if _conflicts_in(one.after) > _conflicts_in(one.before)
+    ):
         yield f"The conflict markers in {names(conflicted)} come back."
     if worktrees.has_commit(plan.checkout) and (index := loom.contents.staged_tree()):
         staged = loom.contents.differing_between(index, "HEAD")
@@ -172,7 +189,8 @@ def _consequences(store: Store, loom: Loom, plan: Plan) -> Iterator[str]:
             yield f"What is staged of {names(kept)} stays staged for the next commit. `git restore --staged` drops it."
 
 
-def _conflicts_in(replacement: Replacement) -> int:
-    """Return how many more conflicts the file has afterwards."""
-    before, after = (b"\n" + file.content if file else b"" for file in (replacement.before, replacement.after))
-    return after.count(b"\n<<<<<<< ") - before.count(b"\n<<<<<<< ")
+def _conflicts_in(file: File | None) -> int:
+    """Return how many merge conflicts are marked in a file."""
+    if file is None:
+        return 0
+    return (b"\n" + file.content).count(b"\n<<<<<<< ")
