@@ -23,12 +23,13 @@ def writes_in(patch: str) -> list[Write]:
 
 
 def _hunks(body: str) -> list[Rewrite]:
+    """Return the rewrites for the hunks of one file's part of a patch."""
     rewrites = []
     body = re.sub(r"(?m)^\*\*\* .*\n", "", body.partition("*** End Patch")[0])
     parts = ["", *re.split(r"(?m)^@@ ?(.*)\n", body)]
     for heading, lines in zip(parts[::2], parts[1::2], strict=True):
         old, new = _side(lines, " -"), _side(lines, " +")
-        if heading and not old.startswith(heading):  # a line above the hunk, which tells it from its likes
+        if heading and not old.startswith(heading):  # the heading is a line above the hunk, which locates it
             rewrites.append(Rewrite("hunk", f"{heading}\n", f"{heading}\n"))
         if old:
             rewrites.append(Rewrite("hunk", old, new))
@@ -38,6 +39,6 @@ def _hunks(body: str) -> list[Rewrite]:
 
 
 def _side(lines: str, signs: str) -> str:
-    """Return the lines that begin with one of these signs, without it. An empty line counts as context."""
+    """Return the lines of a hunk that begin with one of these signs, without the sign. An empty line is context."""
     signed = (line or " " for line in lines.split("\n")[:-1])
     return "".join(f"{line[1:]}\n" for line in signed if line[0] in signs)

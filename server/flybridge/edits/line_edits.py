@@ -14,8 +14,13 @@ _LONGEST_LINE = 2_000  # Python's patterns can take very long on a line on which
 
 
 def edited(text: str, rewrite: Rewrite) -> str:
-    """Return the text after one step. It stays as it is if a pattern would meet a very long line."""
-    lines = text.removesuffix("\n").split("\n") if text else []
+    """Return the text after one line-by-line rewrite.
+
+    The text is returned unchanged if the rewrite has a pattern and some line is very long.
+    """
+    if not text:
+        return text
+    lines = text.removesuffix("\n").split("\n")
     has_pattern = rewrite.old or any(isinstance(end, str) for end in rewrite.lines)
     if has_pattern and any(len(line) > _LONGEST_LINE for line in lines):
         return text
@@ -29,16 +34,23 @@ def edited(text: str, rewrite: Rewrite) -> str:
             result += [line, rewrite.new]
         elif rewrite.kind == "before_lines":
             result += [rewrite.new, line]
-    return "\n".join(result) + ("\n" if result and text.endswith("\n") else "")
+    if result and text.endswith("\n"):
+        return "\n".join(result) + "\n"
+    return "\n".join(result)
 
 
 def _chosen(lines: Sequence[str], ends: Sequence[int | str]) -> Iterator[bool]:
-    """Yield for each line whether it lies between the ends. An end is a pattern, or a number, with -1 for the last."""
+    """Yield for each line whether sed's addresses select it.
+
+    `ends` has up to two addresses. Each is a pattern or a line number, with -1 for the last line.
+    """
 
     def is_at(end: int | str, number: int) -> bool:
         if isinstance(end, str):
             return re.search(end, lines[number - 1]) is not None
-        return number == (len(lines) if end == -1 else end)
+        if end == -1:
+            return number == len(lines)
+        return number == end
 
     is_inside = False
     for number in range(1, len(lines) + 1):

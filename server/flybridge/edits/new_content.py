@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 def rewritten(content: bytes | None, rewrites: Sequence[Rewrite], newline: bytes = b"\n") -> bytes | None:
-    """Return the content after these steps, where None is no file. A step whose text is not found does nothing."""
+    """Return the content after these rewrites. None stands for no file.
+
+    A rewrite whose old text is not found does nothing. `newline` is the line ending that the rewrites' texts are given.
+    """
     hunks_end = 0
     for rewrite in rewrites:
         old, new = _as_bytes(rewrite.old, newline), _as_bytes(rewrite.new, newline)
@@ -34,14 +37,14 @@ def rewritten(content: bytes | None, rewrites: Sequence[Rewrite], newline: bytes
 
 
 def _with_pattern(content: bytes, rewrite: Rewrite) -> bytes:
-    """Return the content after a step with a pattern or with lines. One that Python does not take does nothing."""
+    """Return the content after a regex or line-by-line rewrite. A pattern that Python rejects does nothing."""
     import warnings
 
     from flybridge.edits import line_edits
 
     text = content.decode(errors="surrogateescape")
     try:
-        with warnings.catch_warnings(action="ignore"):  # or an odd pattern is reported on stderr
+        with warnings.catch_warnings(action="ignore"):  # otherwise an odd pattern is reported on stderr
             if rewrite.kind == "pattern":
                 return _as_bytes(re.sub(rewrite.old, rewrite.new, text, count=rewrite.count), b"\n")
             return _as_bytes(line_edits.edited(text, rewrite), b"\n")
@@ -50,7 +53,10 @@ def _with_pattern(content: bytes, rewrite: Rewrite) -> bytes:
 
 
 def _with_hunk(content: bytes, old: bytes, new: bytes, start: int, newline: bytes) -> tuple[bytes, int]:
-    """Return the content with whole lines replaced, and the place where they end."""
+    """Replace the first whole lines that match `old` from offset `start` on.
+
+    Returns the new content and the offset after the replacement, or `start` if nothing matched.
+    """
     if content and not content.endswith(b"\n"):
         content += newline
     place = (b"\n" + content).find(b"\n" + old, start)

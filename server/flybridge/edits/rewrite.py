@@ -54,6 +54,7 @@ class Write:
         self.sources = sources  # the files whose content goes into it
 
     def covers(self, file: str) -> bool:
+        """True if this write may change the file: it is the path itself, or lies below it and matches the pattern."""
         if file == self.path:
             return True
         folder = os.path.join(self.path, "")
@@ -72,22 +73,25 @@ class Write:
 
     @property
     def keeps_content(self) -> bool:
-        """True if it changes no line of a file that is there, as with `touch` and `chmod`."""
+        """True if the write changes no line of an existing file, as with `touch` and `chmod`."""
         return self.rewrites is not None and all(one.kind == "append" and not one.new for one in self.rewrites)
 
     def document(self) -> Json:
-        steps = None if self.rewrites is None else [vars(rewrite) for rewrite in self.rewrites]
+        steps = None
+        if self.rewrites is not None:
+            steps = [vars(rewrite) for rewrite in self.rewrites]
         return {"path": self.path, "rewrites": steps, "pattern": self.pattern, "sources": list(self.sources)}
 
     @classmethod
     def from_document(cls, document: Json) -> Write:
-        steps = document["rewrites"]
-        rewrites = None if steps is None else [Rewrite(**step) for step in steps]
+        rewrites = None
+        if document["rewrites"] is not None:
+            rewrites = [Rewrite(**step) for step in document["rewrites"]]
         return cls(document["path"], rewrites, document["pattern"], document["sources"])
 
 
 def replacement(old: str, new: str, *, everywhere: bool = False) -> Rewrite:
-    """Return the step of an edit tool that replaces text. With nothing to replace, such a tool makes the file."""
+    """Return the rewrite for an edit tool that replaces text. If `old` is empty, such a tool writes the whole file."""
     if not old:
         return Rewrite("whole", new=new)
     return Rewrite("every" if everywhere else "first", old, new)

@@ -1,6 +1,6 @@
-"""A short name for a shell command, and whether it runs tests. What it does to files is for `flybridge.shell` to say.
+"""Finding a short name for a shell command, and whether it runs tests. `effects.py` says what it does to files.
 
-Hooks ask around every call, so this imports only what `json` has loaded.
+Hooks use this around every call, so it imports only modules that `json` has loaded already.
 """
 
 import os
@@ -21,19 +21,25 @@ _TESTERS = ("pytest", "unittest", "tox", "nox", "jest", "vitest", "mocha", "rspe
 
 
 def program_of(command: str) -> str:
-    """`git status` or `pytest`. The rest of a command line may hold a file's content or a secret."""
+    """Return a short name for a command, such as `git status` or `pytest`.
+
+    The rest of the command line is left out, since it may hold a file's content or a secret.
+    """
     return next((_name(words) for words in _commands(command[:2000])), "")
 
 
 def tester_in(command: str) -> str:
-    """The program that runs tests, if the command has one."""
+    """Return the name of the test runner in a command line, such as `pytest` or `npm test`, or "" if it has none."""
     names = map(_name, _commands(command[:2000].partition("<<")[0]))
     return next((name for name in names if name in _TESTERS or re.search(r" (nex)?test(s|:\S+)?$", name)), "")
 
 
 @lru_cache(maxsize=4)
 def _commands(line: str) -> list[list[str]]:
-    """The words of each simple command, from its program on. Several questions are asked of one line in a row."""
+    """Split a command line into simple commands, each as its words from the program's name on.
+
+    The result is cached, since several questions are asked about one line in a row.
+    """
     commands: list[list[str]] = [[]]
     for word in re.findall(_WORD, line):
         if word in _SEPARATORS:
@@ -44,6 +50,7 @@ def _commands(line: str) -> list[list[str]]:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
+    """Return a command's words without leading variables and wrappers, such as `env`, `uv run` and `python -m`."""
     while words:
         program = os.path.basename(words[0])
         if " ".join(words[:2]) in _RUNNERS or (re.fullmatch(r"python[\d.]*", program) and words[1:2] == ["-m"]):
@@ -57,14 +64,19 @@ def _unwrapped(words: list[str]) -> list[str]:
 
 def _name(words: list[str]) -> str:
     program = os.path.basename(words[0].strip("'\""))
-    verbs = words[1:3] if words[1:2] == ["run"] and program in ("npm", "pnpm", "yarn", "bun") else words[1:2]
+    verbs = words[1:2]
+    if verbs == ["run"] and program in ("npm", "pnpm", "yarn", "bun"):
+        verbs = words[1:3]
     if program in _WITH_VERBS and all(re.fullmatch(r"[a-z][a-z:_-]*", verb) for verb in verbs):
         return " ".join([program, *verbs])
     return program
 
 
 def status_is_testers(command: str) -> tuple[bool, bool]:
-    """Whether the command's success, and whether its failure, is that of its tests. `pytest | tail` shows neither."""
+    """Return two flags: whether the command's success means that its tests passed, and its failure that they failed.
+
+    For `pytest && ruff check` only the first is true, and for `pytest | tail` neither is.
+    """
     words = re.findall(_WORD, re.sub(r"\d?>&\d|&>", " ", command).strip())
     ends = [number for number, word in enumerate(words) if word in _SEPARATORS and word not in "()"]
     first = next((end for end in ends if tester_in(" ".join(words[:end]))), len(words))

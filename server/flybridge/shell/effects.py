@@ -19,6 +19,8 @@ _FOUND = "{}"  # stands for each file in `find -exec`
 
 
 class Effects:
+    """What a command line is known to write, and what is unknown about it."""
+
     def __init__(self) -> None:
         self.writes: list[Write] = []  # with absolute paths
         self.may_write_more = False  # it runs something that may change files which it does not name
@@ -34,6 +36,7 @@ class Effects:
         return not (self.writes or self.may_write_more or self.brings_from_git)
 
     def add_line(self, line: str, folder: str) -> None:
+        """Add the effects of a command line that runs in `folder`. A line that cannot be parsed may write anything."""
         try:
             commands = commands_in(line, folder)
         except UnreadableError:
@@ -104,7 +107,7 @@ class Effects:
             self._add_long_step()
 
     def _add_find(self, command: Command) -> None:
-        """Add what `find` does. It names the files that it changes only where `-name` alone chooses them."""
+        """Add the effects of a `find` command. Its writes are known only if `-name` alone selects the files."""
         arguments = command.words[1:]
         action = next((n for n, word in enumerate(arguments) if re.match(r"-(exec|ok|delete|fprint|fls)", word)), None)
         if action is None:
@@ -115,7 +118,10 @@ class Effects:
             self._add_unknown()
             return
         inner = Effects()
-        inner._add_program(command.running(rest[:end] if arguments[action] == "-exec" else ["rm", _FOUND]))
+        if arguments[action] == "-exec":
+            inner._add_program(command.running(rest[:end]))
+        else:
+            inner._add_program(command.running(["rm", _FOUND]))
         self.may_write_more |= not inner.only_looks
         folders = tests[: next((n for n, word in enumerate(tests) if word.startswith(("-", "(", "!"))), len(tests))]
         names = [name for option, name in pairwise(tests) if option == "-name"]
@@ -134,6 +140,7 @@ class Effects:
                 self.goes_on = False
 
     def _add_unknown(self) -> None:
+        """Add a program that may write any file and may take long."""
         self.may_write_more = True
         self._add_long_step()
 
@@ -153,7 +160,7 @@ def only_looks(line: str) -> bool:
 
 
 def _wrapped(name: str, arguments: list[str]) -> list[str]:
-    """Return the command that a program such as `env` or `uv run` runs, if it is one."""
+    """Return the words of the command that a wrapper such as `env` or `uv run` runs, or [] for any other program."""
     if " ".join([name, *arguments[:1]]) in _RUNNERS:
         return _after_options(arguments[1:], ("--with", "--python", "--group", "--extra"))
     if re.fullmatch(r"python[\d.]*", name) and arguments[:1] == ["-m"]:
@@ -167,24 +174,35 @@ def _wrapped(name: str, arguments: list[str]) -> list[str]:
 
 
 def _after_options(arguments: list[str], with_value: tuple[str, ...]) -> list[str]:
-    """Return the arguments from the first that is no option, variable or duration."""
+    """Return the arguments from the first one that is not an option, a variable assignment or a duration."""
     place = 0
     while place < len(arguments) and re.match(r"-|\w+=|\d[\d.]*[smh]?$", arguments[place]):
-        place += 2 if arguments[place] in with_value else 1
+        if arguments[place] in with_value:
+            place += 1
+        place += 1
     return arguments[place:]
 
 
 def _redirects(command: Command) -> list[Write]:
+    """Return the writes that a command's redirections make."""
     writes = [command.write_to(word) for word in command.error_outputs]
     for word, appends in command.outputs:
         text = readers.output_of(command)
-        rewrites = None if UNKNOWN in text else [Rewrite("append" if appends else "whole", new=text)]
+        if UNKNOWN in text:
+            rewrites = None
+        elif appends:
+            rewrites = [Rewrite("append", new=text)]
+        else:
+            rewrites = [Rewrite("whole", new=text)]
         writes.append(command.write_to(word, rewrites, _files_read(command)))
     return writes
 
 
 def _files_read(command: Command | None) -> list[str]:
-    """Return the paths that the readers of a pipeline are given. Some of those may be patterns, and no files."""
+    """Return the paths that programs such as `cat` and `grep` read in a pipeline, up to this command.
+
+    Some of them may really be search patterns, not files.
+    """
     paths = []
     while command:
         if command.words and command.words[0] in readers.PRINTING_FILES:

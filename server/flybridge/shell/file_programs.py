@@ -1,4 +1,4 @@
-"""The system's programs that change the files which they are given."""
+"""What standard programs such as `rm`, `cp` and `tee` write, going by their arguments."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from flybridge.shell.words import UNKNOWN, Command, has_option, is_glob, operand
 
 
 def writes_of(name: str, command: Command) -> list[Write] | None:
-    """Return what the program writes. None if it is not one of these, or if its arguments are not understood."""
+    """Return what the program writes, or None if it is not known here or its arguments are not understood."""
     arguments = command.words[1:]
     match name:
         case "rm" | "unlink":
@@ -26,9 +26,7 @@ def writes_of(name: str, command: Command) -> list[Write] | None:
             words = [word for word in arguments if not re.fullmatch(r"-[Rfv]+", word)]
             return [command.write_to(word, []) for word in words[1:]]
         case "tee":
-            kind = Rewrite("append" if has_option(arguments, "a", "--append") else "whole", new=command.input)
-            words = [word for word in operands(arguments) if not word.startswith("/dev/")]
-            return [command.write_to(word, None if command.input == UNKNOWN else [kind]) for word in words]
+            return _written_by_tee(command)
         case "sed" | "gsed":
             return sed_scripts.writes_of(command)
         case "perl":
@@ -36,7 +34,8 @@ def writes_of(name: str, command: Command) -> list[Write] | None:
         case "patch" if "-p1" in arguments:
             return patched(command)
         case "apply_patch":
-            return _resolved(command, apply_patch.writes_in(arguments[0] if arguments else command.input)) or None
+            patch = arguments[0] if arguments else command.input
+            return _with_absolute_paths(command, apply_patch.writes_in(patch)) or None
         case _:
             return None
 
@@ -51,7 +50,9 @@ def copied(command: Command, words: list[str], *, moves: bool) -> list[Write] | 
         return None
     *sources, target = words
     is_into_folder = len(sources) > 1 or target.endswith("/") or os.path.isdir(command.path_of(target))
-    writes = deleted(command, sources) if moves else []
+    writes = []
+    if moves:
+        writes = deleted(command, sources)
     for word in sources:
         source = command.path_of(word)
         if is_glob(word):
@@ -59,19 +60,33 @@ def copied(command: Command, words: list[str], *, moves: bool) -> list[Write] | 
             written.sources = [os.path.dirname(source)]
             writes.append(written)
         else:
-            place = os.path.join(target, os.path.basename(word.rstrip("/"))) if is_into_folder else target
-            is_known = UNKNOWN not in source
-            writes.append(command.write_to(place, [Rewrite("copy", source)] if is_known else None, [source]))
+            place = target
+            if is_into_folder:
+                place = os.path.join(target, os.path.basename(word.rstrip("/")))
+            rewrites = None if UNKNOWN in source else [Rewrite("copy", source)]
+            writes.append(command.write_to(place, rewrites, [source]))
     return writes
 
 
 def patched(command: Command) -> list[Write] | None:
-    """Return the files of a unified diff that comes as a heredoc."""
+    """Return a write for each file of a unified diff in the command's heredoc, or None if it names no file."""
     paths = dict.fromkeys(re.findall(r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)", command.input))
     return [command.write_to(path) for path in paths] or None
 
 
+def _written_by_tee(command: Command) -> list[Write]:
+    arguments = command.words[1:]
+    words = [word for word in operands(arguments) if not word.startswith("/dev/")]
+    if command.input == UNKNOWN:
+        return [command.write_to(word) for word in words]
+    rewrite = Rewrite("whole", new=command.input)
+    if has_option(arguments, "a", "--append"):
+        rewrite = Rewrite("append", new=command.input)
+    return [command.write_to(word, [rewrite]) for word in words]
+
+
 def _edited_by_perl(command: Command) -> list[Write] | None:
+    """Return the writes of `perl -i`, or None if the command does not edit in place."""
     options = [word for word in command.words[1:] if word.startswith("-")]
     if not any(re.match(r"-[0-9aplnw]*i", word) for word in options):
         return None
@@ -82,10 +97,12 @@ def _edited_by_perl(command: Command) -> list[Write] | None:
         script = "".join(command.words[command.words.index(before_script[0]) + 1 :][:1])
         is_whole_file = any(word.startswith("-0") for word in options)
         rewrites = sed_scripts.substitution_in_perl(plain(script), is_whole_file=is_whole_file)
-    return [command.write_to(word, rewrites) for word in (words if before_script else words[1:])]
+    if not before_script:
+        words = words[1:]  # the first operand is the script's file
+    return [command.write_to(word, rewrites) for word in words]
 
 
-def _resolved(command: Command, writes: list[Write]) -> list[Write]:
+def _with_absolute_paths(command: Command, writes: list[Write]) -> list[Write]:
     """Return these writes with absolute paths."""
     for write in writes:
         write.path, write.sources = command.path_of(write.path), [command.path_of(one) for one in write.sources]

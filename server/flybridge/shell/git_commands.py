@@ -16,7 +16,10 @@ _NEW_BRANCH = ("-b", "-B", "--orphan")
 
 
 def verb_of(command: Command) -> tuple[str, Command]:
-    """Return the verb, and a command of the arguments after it, in the folder that `-C` names."""
+    """Split a git command into its subcommand, such as `status`, and a Command with the arguments after that.
+
+    That Command runs in the folder that `-C` names.
+    """
     rest = command.running(command.words[1:])
     while rest.words and rest.words[0] in ("-C", "-c", "--no-pager", "-P", "--no-optional-locks"):
         option = rest.words.pop(0)
@@ -24,11 +27,13 @@ def verb_of(command: Command) -> tuple[str, Command]:
             value = rest.words.pop(0)
             if option == "-C":
                 rest.folder = rest.path_of(value)
-    return rest.words.pop(0) if rest.words else "", rest
+    if not rest.words:
+        return "", rest
+    return rest.words.pop(0), rest
 
 
 def only_reads(verb: str, arguments: list[str]) -> bool:
-    """Return whether it leaves the working tree, the index and HEAD's commit alone."""
+    """True if a git subcommand leaves the working tree, the index and HEAD's commit as they are."""
     if verb in ("checkout", "switch"):
         return len(arguments) == 2 and arguments[0] in ("-b", "-c")  # a new branch, at the same commit
     if verb in ("stash", "worktree"):
@@ -37,12 +42,12 @@ def only_reads(verb: str, arguments: list[str]) -> bool:
 
 
 def brings_lines(verb: str, rest: Command) -> bool:
-    """Return whether the files get lines from commits or from a stash, which nobody wrote in this command."""
+    """True if a git subcommand brings in lines from commits or a stash, which its caller did not write."""
     return verb in _BRINGS or (verb == "checkout" and not _checked_out_paths(rest))
 
 
 def writes_of(verb: str, rest: Command) -> list[Write] | None:
-    """Return the files that it names as changed. None if it may change others."""
+    """Return the writes to the files that a git subcommand names, or None if it may change other files."""
     arguments = rest.words
     match verb:
         case "rm" if "--cached" not in arguments:
@@ -60,6 +65,7 @@ def writes_of(verb: str, rest: Command) -> list[Write] | None:
 
 
 def _checked_out_paths(rest: Command) -> list[str]:
+    """Return the arguments of `git checkout` that are paths, not branches."""
     if "--" in rest.words:
         return rest.words[rest.words.index("--") + 1 :]
     if has_option(rest.words, "", *_NEW_BRANCH):

@@ -18,7 +18,7 @@ _MOST_COMMANDS = 1_000
 
 
 class UnreadableError(Exception):
-    """The grammar does not take the line, or it is too large to follow."""
+    """The command line cannot be parsed, or is too large to follow."""
 
 
 def commands_in(line: str, folder: str) -> list[Command]:
@@ -49,7 +49,7 @@ def _bash() -> Language:
 
 
 class _Reader:
-    """Walks the tree, and keeps track of the working folder and of the variables whose values are written out."""
+    """Collects the commands of a syntax tree, and tracks the working folder and the variables with literal values."""
 
     def __init__(self, folder: str) -> None:
         self.commands: list[Command] = []
@@ -109,12 +109,17 @@ class _Reader:
             self._redirect(command, redirect)
         if words[:1] in (["cd"], ["pushd"], ["popd"]):
             is_plain = len(words) == 2 and not words[1].startswith(("-", "+")) and not is_glob(words[1])
-            self._folder = command.path_of(words[1]) if is_plain else UNKNOWN
+            self._folder = UNKNOWN
+            if is_plain:
+                self._folder = command.path_of(words[1])
         elif words[:1] == ["read"]:
             self._variables |= dict.fromkeys(words[1:], UNKNOWN)
 
     def _read_redirected(self, node: Node) -> None:
-        """The grammar hangs a redirect on all of `a && b`, where the shell gives it to `b`."""
+        """Read a statement with redirections.
+
+        The grammar attaches a redirection to the whole of `a && b`, but the shell applies it only to `b`.
+        """
         body, folder = node.child_by_field_name("body"), self._folder
         if body:
             self.read(body)
@@ -125,7 +130,8 @@ class _Reader:
             command = self.commands[-1]
         else:
             command = self._add([])
-            command.folder = folder if last == body else self._folder
+            if last == body:
+                command.folder = folder  # the redirection is opened before a `cd` in the body runs
         for child in node.named_children:
             if child != body:
                 self._redirect(command, child)
@@ -153,7 +159,10 @@ class _Reader:
             command.outputs.append((targets[0], operator.endswith(">>")))
 
     def _read_heredoc(self, command: Command, node: Node) -> None:
-        """The rest of a heredoc's first line lies inside its node."""
+        """Read a heredoc as the command's input.
+
+        The grammar puts the rest of the heredoc's first line inside its node, so that is read here too.
+        """
         is_quoted = False
         for child in node.named_children:
             if child.type == "heredoc_start":
@@ -161,7 +170,7 @@ class _Reader:
             elif child.type == "heredoc_body":
                 self._read_children(child)
                 command.input = _heredoc_text(node, is_quoted=is_quoted)
-                if not is_quoted and "`" in _text(child):  # which the grammar takes for text
+                if not is_quoted and "`" in _text(child):  # backticks run a command, but the grammar reads them as text
                     self._add([UNKNOWN])
             elif child.type.endswith("_redirect"):
                 self._redirect(command, child)
@@ -173,8 +182,10 @@ class _Reader:
     def _assign(self, node: Node) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         text = plain(self._value(value)) if value else ""
-        if name:
-            self._variables[_text(name)] = text if node.children[1].type == "=" else UNKNOWN
+        if name and node.children[1].type == "=":
+            self._variables[_text(name)] = text
+        elif name:  # as with `+=`
+            self._variables[_text(name)] = UNKNOWN
 
     def _read_loop(self, node: Node) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
@@ -185,12 +196,14 @@ class _Reader:
                 self.read(body)
 
     def _words(self, node: Node) -> list[str]:
+        """Return the words that a node expands to."""
         value = self._value(node)
         if node.type in ("simple_expansion", "expansion"):  # the shell splits what is not quoted
             return value.split()
         return [value]
 
     def _value(self, node: Node) -> str:
+        """Return the text that a node expands to, with UNKNOWN for the parts that are known only at run time."""
         text = _text(node)
         match node.type:
             case "command_name":
@@ -215,14 +228,19 @@ class _Reader:
                 return UNKNOWN
 
     def _unquoted(self, text: str) -> str:
+        """Return an unquoted word with `~` expanded, its escapes removed and its wildcards marked."""
         home = ""
         if text == "~" or text.startswith("~/"):
             home, text = self._variables["HOME"], text[1:]
         pieces = re.split(r"(?s)\\(.)", text)  # every second one is an escaped character
-        return home + "".join(piece if place % 2 else with_globs(piece) for place, piece in enumerate(pieces))
+        pieces[::2] = map(with_globs, pieces[::2])
+        return home + "".join(pieces)
 
     def _quoted(self, node: Node) -> str:
-        """The grammar leaves some white space out of a string's children, so the text between them is used."""
+        """Return the value of a string in double quotes.
+
+        The grammar leaves some white space out of a string's children, so the literal parts are taken from the source.
+        """
         source, pieces, end = node.text or b"", [], 1
         for child in node.named_children:
             if child.type != "string_content":
@@ -234,7 +252,10 @@ class _Reader:
 
 
 def _heredoc_text(node: Node, *, is_quoted: bool) -> str:
-    """Return the lines between a heredoc's marks. Its body's node lacks the white space with which they begin."""
+    """Return the text between a heredoc's delimiters, or UNKNOWN if the shell would expand something in it.
+
+    The text is taken from the source, since the body's node lacks its leading white space.
+    """
     source = node.text or b""
     body = next(child for child in node.children if child.type == "heredoc_body")
     before = source[: body.start_byte - node.start_byte]
@@ -242,7 +263,9 @@ def _heredoc_text(node: Node, *, is_quoted: bool) -> str:
     text = source[start : source.rfind(b"\n") + 1].decode(errors="replace")
     if not is_quoted and re.search(r"[$`\\]", text):
         return UNKNOWN
-    return re.sub(r"(?m)^\t+", "", text) if source.startswith(b"<<-") else text
+    if source.startswith(b"<<-"):
+        return re.sub(r"(?m)^\t+", "", text)
+    return text
 
 
 def _unescaped(quoted: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Formatters, which name the files of their language, and package managers, which name their manifests."""
+"""What formatters and package managers write: the files of their language, and their manifests and lock files."""
 
 import re
 
@@ -60,7 +60,7 @@ _MANIFESTS = {
 
 
 def formatted_by(name: str, command: Command) -> list[Write] | None:
-    """Return the files that a formatter may change, which are none if it only reports. None for another program."""
+    """Return the writes that a formatter may make, [] if it only reports, or None if the program is no formatter."""
     arguments = command.words[1:]
     if (with_verb := " ".join([name, *arguments[:1]])) in _FORMATTERS:
         name, arguments = with_verb, arguments[1:]
@@ -81,7 +81,10 @@ def formatted_by(name: str, command: Command) -> list[Write] | None:
 
 
 def installed_by(name: str, command: Command) -> list[Write] | None:
-    """Return the manifest and the lock file that a package manager may change. None for another program."""
+    """Return a write that covers a package manager's manifest and lock file.
+
+    Returns None if the program is no package manager, or if its subcommand does not change them.
+    """
     if name not in _MANIFESTS or "".join(command.words[1:2]) not in _CHANGING_VERBS:
         return None
     return [Write(command.folder, pattern=f"(.*/)?({'|'.join(map(re.escape, _MANIFESTS[name]))})")]

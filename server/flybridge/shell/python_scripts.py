@@ -1,6 +1,6 @@
-"""The files that a short Python script writes, where it comes as a heredoc or with `-c`.
+"""The files that a short Python script writes, if the script comes as a heredoc or with `-c`.
 
-Agents edit this way: they read a file, replace some texts in it and write it back. The script is followed, never run.
+Agents edit this way: they read a file, replace some text in it and write it back. The script is analysed, never run.
 """
 
 import ast
@@ -16,6 +16,8 @@ _FLAGS = {"re.M": "m", "re.MULTILINE": "m", "re.S": "s", "re.DOTALL": "s", "re.I
 
 
 class _Handle:
+    """A file that the script has opened."""
+
     def __init__(self, path: str, write: Write | None) -> None:
         self.path = path
         self.write = write  # None if it was opened for reading
@@ -29,12 +31,12 @@ class _Content:
         self.rewrites = rewrites
 
 
-# A path is its text. None stands for whatever is not known.
+# The value of an expression. A `Path` is kept as a str, and None stands for a value that is not known.
 _Value = str | int | list["_Value"] | _Handle | _Content | ast.FunctionDef | None
 
 
 def script_of(command: Command) -> str:
-    """Return the script, or "" where it is in a file or not known."""
+    """Return the text of a Python command's script, or "" if the script is in a file or is not known."""
     match list(dropwhile(_is_plain_option, command.words[1:])):
         case ["-c", script, *_]:
             text = plain(script)
@@ -42,13 +44,16 @@ def script_of(command: Command) -> str:
             text = command.input
         case _:
             text = ""
-    return "" if UNKNOWN in text else text
+    if UNKNOWN in text:
+        return ""
+    return text
 
 
 def writes_of(command: Command) -> list[Write]:
+    """Return the writes that can be recognised in a Python command's script. It may make others too."""
     follower = _Follower(command)
     try:
-        with warnings.catch_warnings(action="ignore"):  # or an odd escape in a string is reported on stderr
+        with warnings.catch_warnings(action="ignore"):  # otherwise an odd escape in a string is reported on stderr
             follower.follow(ast.parse(script_of(command)).body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
@@ -56,6 +61,8 @@ def writes_of(command: Command) -> list[Write]:
 
 
 class _Follower:
+    """Steps through a script's syntax tree, tracks the values that it can work out, and collects the writes."""
+
     def __init__(self, command: Command) -> None:
         self.writes: list[Write] = []
         self._command = command.running([])
@@ -81,7 +88,9 @@ class _Follower:
                 self._names[statement.name] = statement
             case ast.For(target, over, body):
                 values = self._value(over)
-                for item in values if isinstance(values, list) else [None]:
+                if not isinstance(values, list):
+                    values = [None]
+                for item in values:
                     self._bind(target, item)
                     self.follow(body)
             case ast.With(items, body):
@@ -99,7 +108,8 @@ class _Follower:
         elif isinstance(target, ast.Tuple | ast.List):
             values = value if isinstance(value, list) else []
             for place, part in enumerate(target.elts):
-                self._bind(part, values[place] if place < len(values) else None)
+                item = values[place] if place < len(values) else None
+                self._bind(part, item)
 
     def _value(self, node: ast.expr) -> _Value:
         match node:
@@ -117,6 +127,7 @@ class _Follower:
                 return None
 
     def _called(self, call: ast.Call) -> _Value:
+        """Return the value of a function call, and note whatever the call writes."""
         arguments = [self._value(argument) for argument in call.args]
         arguments += [self._value(keyword.value) for keyword in call.keywords if keyword.arg == "mode"]
         if isinstance(call.func, ast.Name) and isinstance(own := self._names.get(call.func.id), ast.FunctionDef):
@@ -126,7 +137,8 @@ class _Follower:
             self.follow(own.body)
             self._names = outer
             return None
-        match ast.unparse(call.func) if _is_plain_name(call.func) else "", arguments:
+        name = ast.unparse(call.func) if _is_plain_name(call.func) else ""
+        match name, arguments:
             case ("open" | "io.open", [str(path), *mode]):
                 return self._opened(path, mode)
             case ("Path" | "pathlib.Path", [str(path)]):
@@ -135,22 +147,30 @@ class _Follower:
                 self._write(path, [Rewrite("delete")])
             case ("re.sub", [str(pattern), str(template), _Content() as content]):
                 return self._substituted(content, pattern, template, call.keywords)
-            case ("os.chdir", [path]):
-                self._command.folder = self._command.path_of(path) if isinstance(path, str) else UNKNOWN
+            case ("os.chdir", [str(path)]):
+                self._command.folder = self._command.path_of(path)
+            case ("os.chdir", [_]):
+                self._command.folder = UNKNOWN
             case _ if isinstance(call.func, ast.Attribute):
                 return self._method(self._value(call.func.value), call.func.attr, arguments)
         return None
 
     def _substituted(self, content: _Content, pattern: str, template: str, keywords: list[ast.keyword]) -> _Value:
+        """Return the content after `re.sub`, or None if its count or flags are not understood."""
         given = {keyword.arg: keyword.value for keyword in keywords}
-        count = self._value(given["count"]) if "count" in given else 0
-        flags = ast.unparse(given["flags"]).split(" | ") if "flags" in given else []
+        count: _Value = 0
+        if "count" in given:
+            count = self._value(given["count"])
+        flags = []
+        if "flags" in given:
+            flags = ast.unparse(given["flags"]).split(" | ")
         if not isinstance(count, int) or not _FLAGS.keys() >= set(flags):
             return None
         prefix = "".join(f"(?{_FLAGS[flag]})" for flag in flags)
         return _Content(content.path, [*content.rewrites, Rewrite("pattern", prefix + pattern, template, count)])
 
     def _method(self, owner: _Value, method: str, arguments: list[_Value]) -> _Value:
+        """Return the value of a method call on a path, a file or a file's text, and note whatever the call writes."""
         match owner, method, arguments:
             case (str(path), "read_text", _) | (_Handle(path=path), "read", []):
                 return _Content(path, [])
@@ -164,14 +184,18 @@ class _Follower:
                 self._fill(write, text)
             case (_Handle(write=Write() as write), "writelines", _):
                 write.rewrites = None
-            case (_Content() as content, "replace", [str(old), str(new), *count]) if old and count in ([], [1]):
-                return _Content(content.path, [*content.rewrites, Rewrite("first" if count else "every", old, new)])
+            case (_Content() as content, "replace", [str(old), str(new)]) if old:
+                return _Content(content.path, [*content.rewrites, Rewrite("every", old, new)])
+            case (_Content() as content, "replace", [str(old), str(new), 1]) if old:
+                return _Content(content.path, [*content.rewrites, Rewrite("first", old, new)])
         return None
 
     def _opened(self, path: str, mode: list[_Value]) -> _Handle:
         match mode:
-            case [str(letters), *_] if letters.startswith(("w", "x", "a")):
-                return _Handle(path, self._write(path, [Rewrite("append" if letters[0] == "a" else "whole")]))
+            case [str(letters), *_] if letters.startswith("a"):
+                return _Handle(path, self._write(path, [Rewrite("append")]))
+            case [str(letters), *_] if letters.startswith(("w", "x")):
+                return _Handle(path, self._write(path, [Rewrite("whole")]))
             case _:
                 return _Handle(path, None)
 
@@ -200,8 +224,11 @@ def _is_plain_name(node: ast.expr) -> bool:
 
 
 def _joined(left: _Value, right: _Value, *, as_path: bool) -> _Value:
+    """Return the value of `left + right`, or with `as_path` that of `left / right`. None if it is not known."""
     if isinstance(left, str) and isinstance(right, str) and len(left) < 1_000_000:
-        return f"{left}/{right}" if as_path else left + right
+        if as_path:
+            return f"{left}/{right}"
+        return left + right
     if isinstance(left, _Content) and isinstance(right, str):
         return _Content(left.path, [*left.rewrites, Rewrite("append", new=right)])
     return None

@@ -24,8 +24,10 @@ def only_reads(name: str, arguments: list[str]) -> bool:
             return not has_option(arguments, "", "--pre", "--hostname-bin")
         case "sort" | "tree":
             return not has_option(arguments, "o", "--output", "--compress-program")
-        case "uniq" | "xxd":  # a second file is their output
-            return len(operands(arguments, ("-l", "-s", "-f", "-c") if name == "xxd" else ("-f", "-s"))) < 2
+        case "uniq":  # a second file is its output
+            return len(operands(arguments, ("-f", "-s"))) < 2
+        case "xxd":  # likewise
+            return len(operands(arguments, ("-l", "-s", "-f", "-c"))) < 2
         case "awk":
             program = "".join(operands(arguments, ("-F", "-v"))[:1])
             writes = UNKNOWN in program or re.search(r"(?s)system|getline|@|print.*[>|]", program)

@@ -1,4 +1,4 @@
-"""What a `sed` command does, or a Perl one-liner in its place."""
+"""What a `sed` command does to files, and what a Perl one-liner that is used like `sed` does."""
 
 import re
 
@@ -16,6 +16,8 @@ _CLASSES = {"space": r"\s", "blank": r" \t", "digit": "0-9", "alpha": "A-Za-z", 
 
 
 class _Invocation:
+    """The arguments of a `sed` command, split into its options, its script and its files."""
+
     def __init__(self, arguments: list[str]) -> None:
         self.backup_suffix: str | None = None  # None unless it edits in place
         self.is_quiet = has_option(arguments, "nz", "--quiet")
@@ -38,7 +40,9 @@ class _Invocation:
             elif not re.fullmatch(r"-[nErsuz]+|--|--quiet|--regexp-extended", word):
                 scripts.append(UNKNOWN)
         self.script = plain("\n".join(scripts or others[:1]))
-        self.files = others if scripts else others[1:]
+        self.files = others
+        if not scripts:
+            self.files = others[1:]  # the first operand is the script
 
     def steps(self) -> list[re.Match[str]] | None:
         """Return the script's steps, or None if one of them may write a file or run a command."""
@@ -53,7 +57,10 @@ class _Invocation:
 
 
 def substitution_in_perl(script: str, *, is_whole_file: bool) -> list[Rewrite] | None:
-    """Return a Perl script that is one substitution as a rewrite. Perl's patterns are nearly Python's."""
+    """Return the rewrite for a Perl script that is a single `s///`, or None for any other script.
+
+    The pattern is used as it is, since Perl's syntax is nearly Python's.
+    """
     step = re.fullmatch(_SUBSTITUTION.replace("[gipI\\d]", "[gims]") + r";?\s*", script, re.DOTALL)
     if not step or UNKNOWN in script:
         return None
@@ -63,19 +70,23 @@ def substitution_in_perl(script: str, *, is_whole_file: bool) -> list[Rewrite] |
         template = _template(new)
     except ValueError:
         return None
-    pattern = f"(?{flags}){step['old']}" if flags else step["old"]
-    return [
-        Rewrite("pattern" if is_whole_file else "pattern_in_lines", pattern, template, int("g" not in step["flags"]))
-    ]
+    pattern = step["old"]
+    if flags:
+        pattern = f"(?{flags}){pattern}"
+    count = 0 if "g" in step["flags"] else 1
+    if is_whole_file:
+        return [Rewrite("pattern", pattern, template, count)]
+    return [Rewrite("pattern_in_lines", pattern, template, count)]
 
 
 def only_prints(arguments: list[str]) -> bool:
+    """True if `sed` with these arguments writes no file and runs no command."""
     invocation = _Invocation(arguments)
     return invocation.backup_suffix is None and invocation.steps() is not None
 
 
 def writes_of(command: Command) -> list[Write] | None:
-    """Return the files that it edits in place. None if it does not."""
+    """Return the writes of `sed -i`, with its backup files, or None if the command does not edit in place."""
     invocation = _Invocation(command.words[1:])
     if invocation.backup_suffix is None:
         return None
@@ -110,9 +121,12 @@ def _rewrite(step: re.Match[str], *, is_extended: bool) -> Rewrite:
         return Rewrite("drop_lines", lines=ends)
     if step["side"]:
         text = re.sub(r"(?s)\\(.)", lambda escape: _CONTROLS.get(escape[1], escape[1]), step["text"])
-        return Rewrite("after_lines" if step["side"] == "a" else "before_lines", new=text, lines=ends)
+        if step["side"] == "a":
+            return Rewrite("after_lines", new=text, lines=ends)
+        return Rewrite("before_lines", new=text, lines=ends)
     pattern = _pattern(step["old"], step["mark"], is_extended=is_extended)
-    return Rewrite("pattern_in_lines", pattern, _template(step["new"]), 0 if step["flags"] else 1, ends)
+    count = 0 if step["flags"] == "g" else 1
+    return Rewrite("pattern_in_lines", pattern, _template(step["new"]), count, ends)
 
 
 def _address(written: str, *, is_extended: bool) -> int | str:
@@ -120,11 +134,16 @@ def _address(written: str, *, is_extended: bool) -> int | str:
         return _pattern(written[1:-1], "/", is_extended=is_extended)
     if written.startswith("+"):
         raise ValueError(written)
-    return -1 if written == "$" else int(written)
+    if written == "$":
+        return -1
+    return int(written)
 
 
 def _pattern(written: str, mark: str, *, is_extended: bool) -> str:
-    """Return one of sed's regular expressions as Python's. Raises ValueError for one that may take very long there."""
+    """Translate a regular expression from sed's syntax to Python's.
+
+    Raises ValueError if it is empty, or if Python might take very long to match it.
+    """
     pattern = ""
     pieces = re.findall(r"(?s)\\.|\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|.", written)
     for place, piece in enumerate(pieces):
@@ -136,9 +155,10 @@ def _pattern(written: str, mark: str, *, is_extended: bool) -> str:
         elif is_escaped and sign in "<>":
             pattern += r"\b"
         elif sign in "(){}|+?":
-            pattern += sign if is_escaped != is_extended else re.escape(sign)
-        elif (piece == "^" and place > 0) or (piece == "$" and place < len(pieces) - 1):
-            pattern += piece if is_extended else re.escape(piece)
+            is_operator = is_escaped != is_extended  # basic syntax escapes its operators, and extended its literals
+            pattern += sign if is_operator else re.escape(sign)
+        elif not is_extended and ((piece == "^" and place > 0) or (piece == "$" and place < len(pieces) - 1)):
+            pattern += re.escape(piece)
         else:
             pattern += piece
     if not pattern or re.search(r"(?<!\\)\)[*+{]", pattern) or len(re.findall(r"(?<!\\)[*+]", pattern)) > 4:
@@ -147,14 +167,21 @@ def _pattern(written: str, mark: str, *, is_extended: bool) -> str:
 
 
 def _template(written: str) -> str:
-    """Return the replacement of one of sed's substitutions as Python's."""
+    """Translate the replacement of an `s///` from sed's syntax to Python's.
+
+    Raises ValueError for `\\U` and the like.
+    """
     template = ""
     for piece in re.findall(r"(?s)\\.|.", written):
         is_escaped, sign = len(piece) == 2, piece[-1]
-        if piece == "&" or (is_escaped and sign.isdigit()):
-            template += rf"\g<{sign if is_escaped else 0}>"
-        elif is_escaped and sign.isalpha() and sign not in _CONTROLS:
+        if piece == "&":
+            template += r"\g<0>"
+        elif is_escaped and sign.isdigit():
+            template += rf"\g<{sign}>"
+        elif is_escaped and sign in _CONTROLS:
+            template += _CONTROLS[sign]
+        elif is_escaped and sign.isalpha():
             raise ValueError(written)
         else:
-            template += (_CONTROLS.get(sign, sign) if is_escaped else sign).replace("\\", "\\\\")
+            template += sign.replace("\\", "\\\\")
     return template

@@ -28,15 +28,17 @@ class Command:
         self.in_background = False
 
     def running(self, words: list[str]) -> Command:
-        """Return the command that this one runs, as `env` and `timeout` do."""
+        """Return a command with these words that has this command's folder and input, as one run by `env` has."""
         inner = Command(words, self.folder)
         inner.input = self.input
         return inner
 
     def path_of(self, word: str) -> str:
-        """Return the absolute path that a word names. It may hold UNKNOWN."""
+        """Return the absolute path that a word names, or UNKNOWN if a part of it is not known."""
         path = os.path.join(self.folder, plain(word))
-        return UNKNOWN if UNKNOWN in path else os.path.normpath(path)
+        if UNKNOWN in path:
+            return UNKNOWN
+        return os.path.normpath(path)
 
     def write_to(self, word: str, rewrites: Sequence[Rewrite] | None = None, sources: Sequence[str] = ()) -> Write:
         """Return the write to the path or the glob in a word. Its path may be UNKNOWN."""
@@ -56,12 +58,12 @@ def is_glob(word: str) -> bool:
 
 
 def plain(word: str) -> str:
-    """Return a word as it was written, for where it is text and no path."""
+    """Return a word without the marks on its wildcards, for use as text."""
     return word.replace(_GLOB_SIGN, "")
 
 
 def name_pattern(glob: str) -> str:
-    """Return the pattern of the files at any depth whose name fits a glob, as in `find -name`."""
+    """Return a regular expression for the files at any depth whose name matches a glob, as in `find -name`."""
     return f"(.*/)?{_as_pattern(with_globs(plain(glob)))}"
 
 
@@ -80,7 +82,7 @@ def operands(arguments: Sequence[str], with_value: Collection[str] = ()) -> list
 
 
 def has_option(arguments: Sequence[str], letters: str = "", *names: str) -> bool:
-    """Return whether one of these short options is given, alone or in a group, or one of these long ones."""
+    """True if the arguments have one of the short options in `letters`, alone or in a group, or one of `names`."""
     for word in arguments:
         if word.partition("=")[0] in names:
             return True
@@ -90,18 +92,28 @@ def has_option(arguments: Sequence[str], letters: str = "", *names: str) -> bool
 
 
 def _as_pattern(glob: str) -> str:
+    """Translate a glob with marked wildcards into a regular expression."""
     pieces = []
     for piece in re.split(r"(\x01\*\x01\*/?|\x01[*?]|\x01\[[^\]]+\])", glob):
         written = plain(piece)
         if not piece.startswith(_GLOB_SIGN):
             pieces.append(re.escape(written))
+        elif written.startswith("**") and written.endswith("/"):
+            pieces.append("(.*/)?")
         elif written.startswith("**"):
-            pieces.append("(.*/)?" if written.endswith("/") else ".*")
+            pieces.append(".*")
+        elif written == "*":
+            pieces.append("[^/]*")
         else:
-            pieces.append("[^/]*" if written == "*" else _one_character(written))
+            pieces.append(_one_character(written))
     return "".join(pieces)
 
 
 def _one_character(wildcard: str) -> str:
-    """Return the pattern for `?`, or for a set such as `[abc]`. Only a plain set is followed exactly."""
-    return wildcard if re.fullmatch(r"\[(a-z|A-Z|0-9|\w)+\]", wildcard) else "[^/]"
+    """Return the regular expression for `?`, or for a set such as `[abc]`.
+
+    A set with anything but letters, digits and their usual ranges is taken to match any character.
+    """
+    if re.fullmatch(r"\[(a-z|A-Z|0-9|\w)+\]", wildcard):
+        return wildcard
+    return "[^/]"
