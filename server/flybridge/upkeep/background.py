@@ -27,12 +27,15 @@ _FAILURES_TO_REPORT = 3  # in a row: one alone may be a race with the person's o
 
 class Chore(NamedTuple):
     run: Callable[[Store], object]
-    seconds: float  # between runs, at least
-    longest: float  # and at most
+    seconds: float  # the shortest pause between runs
+    longest: float  # the longest pause, in seconds
 
 
 def sweep_drafts(store: Store) -> None:
-    """A process that is killed in the middle of a write leaves its draft behind."""
+    """Delete temporary files over an hour old, and sweep the runtime folder.
+
+    A process that is killed in the middle of a write leaves such a file behind.
+    """
     for pattern in (".*.tmp", "*/.*.tmp"):
         for draft in store.folder.path.glob(pattern):
             if DRAFT.fullmatch(draft.name) and time.time() - draft.stat().st_mtime > 3600:
@@ -75,11 +78,18 @@ _LIGHT = (
 
 
 class BackgroundUpkeep:
+    """A context manager that runs the chores in threads. With `light` it runs only a few, and less often."""
+
     def __init__(self, store: Store, *, light: bool = False) -> None:
         self._store = store
         self._stop = threading.Event()
-        self._threads = [threading.Thread(target=self._follow, args=[10 if light else 1], daemon=True)]
-        for chores in [_LIGHT] if light else (CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _PUBLISHING):
+        groups: list[tuple[Chore, ...]]
+        if light:
+            seconds, groups = 10, [_LIGHT]
+        else:
+            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _PUBLISHING]
+        self._threads = [threading.Thread(target=self._follow, args=[seconds], daemon=True)]
+        for chores in groups:
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))
 
     def __enter__(self) -> Self:
@@ -94,7 +104,10 @@ class BackgroundUpkeep:
         damage.before_leaving(self._store)
 
     def _follow(self, seconds: float) -> None:
-        """Other machines' commits reach this folder, and so its hooks and its dashboard, only through a follower."""
+        """Keep fetching other machines' commits to a shared board, and reopen the board if it is replaced.
+
+        Hooks and the dashboard read the local folder, which gets those commits only while some process does this.
+        """
         store = self._store
         while not self._stop.wait(1 if store.log.machine else seconds):
             with suppress(FlybridgeError, OSError):
@@ -104,11 +117,16 @@ class BackgroundUpkeep:
                     store.reopen_if_replaced()
 
     def _report(self, chore: Chore, cause: str) -> None:
+        """Raise the alert that a chore keeps failing, or close it if `cause` is empty."""
         name = f"{chore.run.__module__.rpartition('.')[2]}.{chore.run.__name__}"
+        problem = ""
+        if cause:
+            problem = f"The background upkeep {name} keeps failing: {cause}"
         with suppress(FlybridgeError, OSError):  # then every call says what is wrong with the board
-            damage.report(self._store, name, cause and f"The background upkeep {name} keeps failing: {cause}")
+            damage.report(self._store, name, problem)
 
     def _work(self, chores: tuple[Chore, ...]) -> None:
+        """Run each chore whenever it is due, until stopped. A chore that uses more CPU time runs less often."""
         due = {chore: time.monotonic() + min(chore.seconds, 60) for chore in chores}
         failures = Counter[Chore]()
         while not self._stop.wait(min(due.values()) - time.monotonic()):
@@ -120,7 +138,8 @@ class BackgroundUpkeep:
             except Exception as error:  # a bug in one chore must not end leases and backups too
                 failures[chore] += 1
                 is_bug = not isinstance(error, FlybridgeError | OSError)
-                if failures[chore] == (1 if is_bug else _FAILURES_TO_REPORT):
+                failures_to_log = 1 if is_bug else _FAILURES_TO_REPORT
+                if failures[chore] == failures_to_log:
                     error_log.record(self._store.folder.path, "background upkeep", error)
                 if failures[chore] == _FAILURES_TO_REPORT:
                     self._report(chore, str(error) or repr(error))

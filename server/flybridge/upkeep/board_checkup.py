@@ -18,13 +18,19 @@ from flybridge.upkeep import damage, repair
 
 
 def check_project(store: Store) -> list[Finding]:
-    findings = [*_board(store), *_board_above(store.folder), *_tracked_log(store.folder), *_settings(store)]
-    with suppress(InvalidError, StorageError):  # which the findings above have named
-        findings += _transcripts(store) if store.exists() else []
+    findings = [
+        *_check_board(store),
+        *_check_board_above(store.folder),
+        *_check_tracked_log(store.folder),
+        *_check_settings(store),
+    ]
+    with suppress(InvalidError, StorageError):  # the findings above have reported these
+        if store.exists():
+            findings += _check_transcripts(store)
     return findings
 
 
-def _board(store: Store) -> list[Finding]:
+def _check_board(store: Store) -> list[Finding]:
     if store.exists():
         findings = repair.examine(store)
         if findings[0].ok and (problem := damage.back_up(store)):
@@ -39,8 +45,11 @@ def _board(store: Store) -> list[Finding]:
     return [Finding(True, "board", f"There is none at {store.folder.path} yet. The first write creates it.")]
 
 
-def _transcripts(store: Store) -> list[Finding]:
-    """Of the agents that have not ended. A session that was never prompted has none yet."""
+def _check_transcripts(store: Store) -> list[Finding]:
+    """Check that the transcripts of the agents that have not ended can be read.
+
+    A session that was never prompted has no transcript yet, and is skipped.
+    """
     agents = [agent for agent in store.read().agents() if agent.asked and not agent_facts.why_unread(store, agent)]
     remedy = "What it holds is not measured meanwhile. If the host's format is new, upgrade Flybridge."
     faults = [
@@ -48,28 +57,35 @@ def _transcripts(store: Store) -> list[Finding]:
         for agent in agents
         if (fault := agent_facts.fault_in(agent))
     ]
-    return faults or [Finding(True, "transcript", f"Read for {counted(len(agents), 'agent')}.")] * bool(agents)
+    if faults or not agents:
+        return faults
+    return [Finding(True, "transcript", f"Read for {counted(len(agents), 'agent')}.")]
 
 
-def _board_above(folder: Folder) -> list[Finding]:
+def _check_board_above(folder: Folder) -> list[Finding]:
     above = folder.board_above()
-    return [Finding(True, "above", f"{above} is another board, which agents here do not see.")] if above else []
+    if not above:
+        return []
+    return [Finding(True, "above", f"{above} is another board, which agents here do not see.")]
 
 
-def _tracked_log(folder: Folder) -> list[Finding]:
+def _check_tracked_log(folder: Folder) -> list[Finding]:
     if not is_tracked(folder.path / stored_paths.LOG):
         return []
     detail = "The board's log is tracked, so no mail, rule or decision reaches agents: a clone must not speak as you."
     return [Finding(False, "git", detail, f"In {folder.path}, run `git rm -rf --cached .`, then restart the agents.")]
 
 
-def _settings(store: Store) -> list[Finding]:
+def _check_settings(store: Store) -> list[Finding]:
     folder, file = store.folder, store.settings_file
     try:
         commands, _, loosenings = settings_trust.proposal(store)
     except InvalidError as error:
         return [Finding(False, "settings", str(error), "No task can be completed until it is mended.")]
-    findings = [Finding(True, "settings", str(file) if file.exists() else f"No {FILE_NAME}; the defaults apply.")]
+    if file.exists():
+        findings = [Finding(True, "settings", str(file))]
+    else:
+        findings = [Finding(True, "settings", f"No {FILE_NAME}; the defaults apply.")]
     if loosenings:
         detail = f"The file is looser than what holds: {'; '.join(loosenings)}."
         findings.append(Finding(False, "trust", detail, "Run `flybridge trust`, or take that back in the file."))

@@ -1,4 +1,4 @@
-"""Choosing among the copies of a project's boards."""
+"""Choosing which backup of a project's board to restore."""
 
 from flybridge.model.errors import NotFoundError
 from flybridge.store.recovery.backups import Backup, backups_of
@@ -10,9 +10,11 @@ def copies(store: Store) -> list[Backup]:
 
 
 def copy_meant(store: Store, name: str | None) -> Backup | None:
-    """With no name, an earlier board's, if this one has never had a task.
+    """Return the backup to restore, or None if there is no such backup or no obvious choice.
 
-    `flybridge init` may already have started an empty board where the deleted one was.
+    Without a name, that is the newest backup if the board was deleted. If the present board has never had a task, it is
+    the newest backup of an earlier board: `flybridge init` may already have started an empty board in the deleted one's
+    place.
     """
     if name is not None:
         return next((copy for copy in copies(store) if copy.name == name), None)

@@ -1,4 +1,4 @@
-"""Telling the person of damage that no call would show: in the settings, the backup, or which board this is."""
+"""Alerts for problems that no tool call would show: bad settings, slow git, a failing backup, a wrong board."""
 
 from contextlib import suppress
 
@@ -20,7 +20,10 @@ _YOUNG_EVENTS = 200
 
 
 def report(store: Store, about: str, problem: str) -> None:
-    """With no problem, close its alert. One that the person dismissed returns once it changes, or was mended."""
+    """Raise an alert about a problem, or close that alert if `problem` is empty.
+
+    An alert that the person dismissed comes back only if its text changes, or if the problem was mended and returns.
+    """
 
     def mended(tx: Transaction) -> None:
         if last := tx.last_alert("damaged", about):
@@ -59,15 +62,21 @@ def back_up(store: Store) -> str:
     try:
         store.back_up()
     except (OSError, StorageError) as error:
-        cause = f"{error.filename or data_folder()}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        cause = str(error)
+        if isinstance(error, OSError):
+            cause = f"{error.filename or data_folder()}: {error.strerror}"
         problem = f"The board's backup fails, so `git clean -fdx` would lose work for good. {cause.rstrip('.')}."
-    with suppress(StorageError):  # a board that takes no writes
-        report(store, "backup", problem and f"{problem} {BACKUP_REMEDY}")
+    alert = f"{problem} {BACKUP_REMEDY}" if problem else ""
+    with suppress(StorageError):  # the board may be read-only
+        report(store, "backup", alert)
     return problem
 
 
 def before_leaving(store: Store) -> None:
-    """The last step of a process that wrote. Closing the store backs it up too, but can tell nobody of a failure."""
+    """Back the board up and report any problem, if this process has written to it. Call this last.
+
+    Closing the store makes a backup too, but cannot tell anybody if that fails.
+    """
     if store.wrote:
         with suppress(StorageError):
             report_board_above(store)
@@ -76,13 +85,19 @@ def before_leaving(store: Store) -> None:
 
 
 def report_board_above(store: Store) -> None:
-    """A write made this board, and only the agent that wrote was told of the other."""
+    """Raise an alert if this process created the board although a parent folder has one.
+
+    Otherwise only the agent whose write created it would be told.
+    """
     if store.created and (words := store.board_above()):
         report(store, "board above", words)
 
 
 def report_earlier_board(store: Store) -> None:
-    """After `git clean -fdx`, `flybridge init` starts a new board, and the old one would go unmissed."""
+    """Raise an alert, once, if this board is new and there is a backup of a deleted board from the same place.
+
+    After `git clean -fdx`, `flybridge init` starts a new board, and nobody might notice that the old one is gone.
+    """
     board = store.read()
     if not 0 < board.history.last_seq < _YOUNG_EVENTS or board.last_alert("damaged", _EARLIER):
         return

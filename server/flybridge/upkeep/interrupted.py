@@ -1,6 +1,6 @@
 """Finishing an undo, a commit, a merge or an erasure whose process died. Each leaves a file in `activity/`.
 
-Every command asks, so the code for each kind is imported only when there is one.
+Every command checks for these, so the code for each kind is imported only when such a file exists.
 """
 
 import os
@@ -9,7 +9,10 @@ from flybridge.store.store import Store
 
 
 def finish(store: Store, *, merges_too: bool = True) -> None:
-    """Finish them all. `flybridge merge` sees to merges itself, so that it can report on the one that it repeats."""
+    """Finish or roll back every operation whose process died.
+
+    `flybridge merge` passes `merges_too=False` and finishes merges itself, so that it can report on the one it repeats.
+    """
     store.finish_erasing()
     folder = store.folder.interrupted
     if store.read_only or not folder.is_dir():

@@ -34,7 +34,7 @@ from flybridge.upkeep import shared_board
 
 
 def examine(store: Store) -> list[Finding]:
-    """Reads the whole log and every file."""
+    """Check the board's log, index and JSON files, and return the findings. This reads the whole log and every file."""
     try:
         store.folder.header()
         store.read()
@@ -66,13 +66,17 @@ def examine(store: Store) -> list[Finding]:
 
 
 def repair(store: Store) -> list[str]:
-    """Returns what was done, a sentence each."""
+    """Mend the board's header, log and JSON files, and rebuild its index. Returns a sentence for each thing done."""
     folder = store.folder
     with store.named_failures():
         _header(folder)  # a newer format is refused before the lock, which is a file too
         folder.make()
         with store.log.local_lock():
-            done = [*_mend_header(folder), *(_mend_mirror(store) if _is_mirror(folder) else _mend_log(store))]
+            done = _mend_header(folder)
+            if _is_mirror(folder):
+                done += _mend_mirror(store)
+            else:
+                done += _mend_log(store)
             # A new index overwrites every file but those of tasks, which may hold edits to adopt.
             wrong = _wrong_files(folder, replay(store.log))
             done += _set_aside(folder, [file for file in wrong if not TASK_FILE.fullmatch(file.name)])
@@ -89,7 +93,7 @@ def repair(store: Store) -> list[str]:
 
 
 def restore_board(store: Store, backup: Backup) -> Path | None:
-    """Returns where the board that stood in its place is kept, if there was one."""
+    """Replace the board with a backup. Returns the folder where the replaced board is kept, if there was one."""
     with store.named_failures():
         _header(store.folder)
         store.folder.make()
@@ -103,7 +107,7 @@ def restore_board(store: Store, backup: Backup) -> Path | None:
 
 
 def start_again(store: Store) -> Path | None:
-    """An empty board in place of a deleted one. Returns where the remains of that are kept, if there were any."""
+    """Start an empty board in place of a deleted one. Returns the folder where its remains are kept, if any."""
     with store.named_failures():
         store.folder.make()
         with store.log.local_lock():
@@ -116,6 +120,7 @@ def start_again(store: Store) -> Path | None:
 
 
 def _header(folder: Folder) -> Header | None:
+    """Return the board's header, or None if it is missing or damaged. Raises if its format is too new."""
     try:
         return folder.header()
     except NewerFormatError:
@@ -126,11 +131,13 @@ def _header(folder: Folder) -> Header | None:
 
 def _is_mirror(folder: Folder) -> bool:
     header = folder.header()
-    return bool(header.shared_as if header else backends.name_before_the_header_was_lost(folder))
+    if header:
+        return bool(header.shared_as)
+    return bool(backends.name_before_the_header_was_lost(folder))
 
 
 def _mend_header(folder: Folder) -> list[str]:
-    """Opening the board writes a new one."""
+    """Move a damaged `board.json` aside. Opening the board then writes a new one."""
     file = folder.path / stored_paths.HEADER
     if _header(folder) or not file.exists():
         return []
@@ -138,24 +145,30 @@ def _mend_header(folder: Folder) -> list[str]:
 
 
 def _mend_log(store: Store) -> list[str]:
+    """Rebuild a damaged or deleted log from its sound lines, the backup and the JSON files."""
     folder, header = store.folder, store.folder.header()
     with _sound_index(folder, header) as index:
         if not store.was_deleted() and _log_is_whole(store.log, index):
             return []
-        found = salvage(folder, header.id if header else None, index, store.now())
+        board_id = header.id if header else None
+        found = salvage(folder, board_id, index, store.now())
     store.close_index()
     kept = replace_log(folder, found.commits)
-    copied = f", {counted(found.recovered, 'commit')} from the backup," if found.recovered else ""
+    copied = ""
+    if found.recovered:
+        copied = f", {counted(found.recovered, 'commit')} from the backup,"
     return [f"Rebuilt the log from its sound lines{copied} and the JSON files. The old one is in damaged/{kept.name}/."]
 
 
 def _mend_mirror(store: Store) -> list[str]:
+    """Fetch a shared board from its database again, if the local copy is damaged or has diverged."""
     if store.folder.header() and not shared_board.has_diverged(store) and _log_is_whole(store.log, None):
         return []
     return [f"Fetched the board from the database again. The old copy is in {shared_board.join(store)}."]
 
 
 def _set_aside(folder: Folder, files: list[Path]) -> list[str]:
+    """Move these files to `damaged/`, and return the sentence that reports it."""
     if not files:
         return []
     names, kept = listing(file.name for file in files), move_to_damaged(folder.path, *files)
@@ -164,31 +177,39 @@ def _set_aside(folder: Folder, files: list[Path]) -> list[str]:
 
 @contextmanager
 def _sound_index(folder: Folder, header: Header | None) -> Iterator[Board | None]:
+    """Open the existing index as a board for a `with` block. Gives None if it is missing or damaged."""
     index, sound = None, False
-    with suppress(StorageError):
-        index = Index.open(index_file(folder.path), header.id) if header else None
-        sound = index is not None and index.is_sound()
-    yield Board(index) if index and sound else None
+    if header:
+        with suppress(StorageError):
+            index = Index.open(index_file(folder.path), header.id)
+            sound = index is not None and index.is_sound()
+    if index and sound:
+        yield Board(index)
+    else:
+        yield None
     if index:
         index.close()
 
 
 def _log_is_whole(log: Log, index: Board | None) -> bool:
+    """True if the log can be replayed, and has at least as many commits as the index."""
     try:
-        return replay(log).index.head().number >= (index.index.head().number if index else 0)
+        logged = replay(log).index.head().number
+        return index is None or logged >= index.index.head().number
     except StorageError:
         return False
 
 
 def _wrong_files(folder: Folder, board: Board) -> Iterator[Path]:
-    """Those that are missing or differ from their record, and task files that have none."""
+    """Yield the JSON files that are missing or differ from their record, and the task files that have no record."""
     records: list[Record] = [*board.tasks(observed_too=True), *board.every(Workflow), *board.every(Agent)]
     expected = {file: record for record in records if (file := file_of(folder, record.table, record.key))}
-    yield from (file for file, record in expected.items() if not _shows(file, record))
+    yield from (file for file, record in expected.items() if not _agrees_with(file, record))
     yield from (file for file in folder.path.iterdir() if TASK_FILE.fullmatch(file.name) and file not in expected)
 
 
-def _shows(file: Path, record: Record) -> bool:
+def _agrees_with(file: Path, record: Record) -> bool:
+    """True if a JSON file agrees with its record. For a task, only edited fields count as a difference."""
     try:
         content = file.read_bytes()
         if content == content_of(record):
@@ -200,6 +221,7 @@ def _shows(file: Path, record: Record) -> bool:
 
 @transactional
 def _conclude(tx: Transaction, done: list[str]) -> None:
+    """End a repair: settle the tasks' dependencies, close the alerts about task files, and emit `board.repaired`."""
     edges.settle(tx, [task.id for task in tx.tasks()])
     for alert in tx.alerts():
         if TASK_FILE.fullmatch(alert.about):

@@ -28,7 +28,7 @@ def share(store: Store) -> None:
 
     A mirror has the same bytes as the database, so the secrets that an earlier version logged are erased here first.
     """
-    with store.named_failures(), _target(store) as target, progress.stage("Sharing"):
+    with store.named_failures(), _open_database(store) as target, progress.stage("Sharing"):
         hand_edits.adopt_all(store)
         if not store.log.machine and (secrets := erasures.of_old_secrets(store)):
             forget.forget(Caller.person(store), secrets)
@@ -39,13 +39,13 @@ def share(store: Store) -> None:
                 target.header = was
             header = store.folder.write_header(target.upload(was))
             if not was.shared_as:
-                _move(Caller.person(store), "", "board.shared", f"shared as {header.shared_as}")
+                _rename_machine(Caller.person(store), "", "board.shared", f"shared as {header.shared_as}")
     store.refresh()
 
 
 def join(store: Store) -> Path | None:
-    """Mirror the database's board in place of this one. Returns where this one is kept."""
-    with store.named_failures(), _target(store) as target, progress.stage("Joining"):
+    """Replace the local board with a mirror of the database's. Returns the folder where the local one is kept."""
+    with store.named_failures(), _open_database(store) as target, progress.stage("Joining"):
         if not target.found():
             raise NotFoundError(
                 f"The database {target.link} has no board '{target.header.shared_as}' to join. Leave --join out."
@@ -63,35 +63,47 @@ def join(store: Store) -> Path | None:
 
 
 def take_back(store: Store, *, force: bool = False) -> None:
-    """With `force` the database is left out of it, and the mirror becomes a local board as it stands."""
+    """Withdraw a shared board from its database, and make the mirror a local board again.
+
+    With `force` the database is not contacted, and the mirror becomes a local board as it stands.
+    """
     header = store.folder.header()
-    if not (header.shared_as if header else store.exists() and store.log.machine):
+    if not _is_shared(store, header):
         raise ConflictError(f"The board {store.folder.path} is not shared.")
     with store.named_failures(), store.locked(), progress.stage("Taking the board back"):
         header = store.log.header
         if not force:
-            with _target(store) as target:
+            with _open_database(store) as target:
                 target.withdraw()
         store.read()
         store.folder.write_header((store.folder.header() or header)._replace(shared_as="", machine=""))
         addresses.forget(store.folder)
-        _move(Caller.person(store), header.machine, "board.unshared", "taken back from the database")
+        _rename_machine(Caller.person(store), header.machine, "board.unshared", "taken back from the database")
 
 
 def has_diverged(store: Store) -> bool:
-    """Whether a mirror holds what the database does not."""
-    with store.log.local_lock(), _target(store) as target:
+    """True if the local mirror has commits that the database does not."""
+    with store.log.local_lock(), _open_database(store) as target:
         return target.has_diverged()
 
 
-def _target(store: Store) -> "closing[PostgresLog]":
+def _is_shared(store: Store, header: Header | None) -> bool:
+    if header:
+        return bool(header.shared_as)
+    return store.exists() and bool(store.log.machine)
+
+
+def _open_database(store: Store) -> "closing[PostgresLog]":
     header = store.folder.header() or Header("", backends.name_before_the_header_was_lost(store.folder))
     return closing(backends.open_shared(store.folder, header, store.log))
 
 
 @transactional
-def _move(tx: Transaction, old_machine: str, event: EventType, summary: str) -> None:
-    """Agents and snapshots stay where they are, and this place has a new name."""
+def _rename_machine(tx: Transaction, old_machine: str, event: EventType, summary: str) -> None:
+    """Give this machine's agents and tasks its new name, and emit the event.
+
+    A machine has a name only while the board is shared. Its agents and snapshots stay where they are.
+    """
     for agent in tx.agents():
         if agent.machine == old_machine:
             tx.update(agent, machine=tx.machine)

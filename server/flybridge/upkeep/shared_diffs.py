@@ -15,7 +15,10 @@ PERIOD_SECONDS = 10
 
 
 def publish_when_due(store: Store) -> None:
-    """Every long-lived process calls this, and one of them does the work for the machine."""
+    """Publish the running tasks' diffs, unless that was done on this machine in the last `PERIOD_SECONDS`.
+
+    Every long-lived process calls this, and a lock lets only one of them do the work.
+    """
     if not store.log.machine or store.log.trouble or not store.read().running(limit=1):
         return
     lock = store.folder.path / stored_paths.PUBLISHING_LOCK
@@ -30,6 +33,7 @@ def publish_when_due(store: Store) -> None:
 
 
 def publish_running(store: Store) -> None:
+    """Publish the diff of each running task on this machine, and of its ancestors, if it has changed."""
     board = store.read()
     running = {one.id: one for task in board.running() for one in (task, *board.lineage(task))}
     for task in running.values():

@@ -19,13 +19,16 @@ _FAILED: Final = "trigger.failed"
 
 
 def run_due(store: Store) -> None:
-    """An event is claimed before its command runs, so a crash in between skips it and never repeats it."""
+    """Run the approved `[on]` command for each event that no process has claimed yet.
+
+    An event is claimed before its command runs, so a crash in between skips the command and never repeats it.
+    """
     if not (wanted := store.settings().on) or not store.exists() or store.read_only:
         return
     approval = read_approval(store.folder.root)
     commands = {type: command for type, command in wanted.items() if approval.commands.get(f"on.{type}") == command}
     caller = Caller.upkeep(store)
-    while commands and _next(store.read(), commands, approval.seq):  # a look costs less than a claim
+    while commands and _next(store.read(), commands, approval.seq):  # a read costs less than a claim
         if (event := _claim(caller, commands, approval.seq)) is None:
             return
         stdin = to_json(event._asdict()).decode() + "\n"
@@ -35,11 +38,13 @@ def run_due(store: Store) -> None:
 
 
 def _next(board: Board, commands: dict[str, str], since: int) -> Event | None:
+    """Return the first unclaimed event after number `since` that has a command."""
     return next(iter(board.history.events(types=commands, after=max(since, board.mark(COMMANDS_RUN)), first=1)), None)
 
 
 @transactional
 def _claim(tx: Transaction, commands: dict[str, str], since: int) -> Event | None:
+    """Mark the next event as claimed and return it, or return None if another process was first."""
     if event := _next(tx, commands, since):
         tx.put(Mark(name=COMMANDS_RUN, seq=event.seq))
     return event

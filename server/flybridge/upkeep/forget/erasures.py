@@ -1,4 +1,4 @@
-"""Working out all that has to go with a text or a task: what repeats it, and the names that were made of it."""
+"""Working out all that must be erased with a text or a task: quotations of it, and agents' names derived from it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +28,10 @@ _KEYS_OF_EVENTS = ("message_id", "supersedes", "question", "reasoning", "options
 
 
 def of_text(store: Store, given: str) -> Erasure:
-    """Return the erasure of a string as it came from a terminal, a pipe or a file."""
+    """Return the erasure of a string from a terminal, a pipe or a file.
+
+    Raises InvalidError if the string is too short, or is a part of the board's own keys and fixed values.
+    """
     text = given.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     if len(text) < SHORTEST:
         raise InvalidError(f"The text has {len(text)} characters. Give at least {SHORTEST}: less is found everywhere.")
@@ -40,12 +43,16 @@ def of_text(store: Store, given: str) -> Erasure:
 def task_named(store: Store, reference: str) -> Task:
     """Return the task, even one that was deleted or cleared, since the log still has its text."""
     board, number = store.read(), reference.removeprefix("#")
-    removed = board.get(Task, int(number)) if number.isdecimal() and len(number) < 16 else None
-    return removed or board.task(reference)
+    if number.isdecimal() and len(number) < 16 and (task := board.get(Task, int(number))):
+        return task
+    return board.task(reference)
 
 
 def of_task(store: Store, task: Task) -> Erasure:
-    """Return the erasure of a task with its sub-agents' work and to-dos. A secret in those goes everywhere."""
+    """Return the erasure of a task, with its sub-agents' work and its to-do items.
+
+    Any secret in their texts or patches is erased everywhere else too.
+    """
     board = store.read()
     tasks = [task, *(one for one in board.descendants(task.id, observed_too=True) if one.observed)]
     texts = set(_texts_ever_held(store, {one.id for one in tasks}))
@@ -81,21 +88,27 @@ def of_old_secrets(store: Store) -> Erasure | None:
 
 
 def _texts_ever_held(store: Store, task_ids: set[int]) -> Iterator[str]:
+    """Yield every text that these tasks have had at any point in the log."""
     clues = Erasure(tasks=dict.fromkeys(task_ids, 0)).clues
     for _, line in store.log.read(Position()):
-        for change in lines.decode(line).changes if clues.search(line) else ():
+        if not clues.search(line):
+            continue
+        for change in lines.decode(line).changes:
             if change.table == Task.table and change.key in task_ids:
                 yield from texts_of_task(change.now or {})
 
 
 def _secrets_in(texts: Iterable[str]) -> tuple[str, ...]:
-    """Return them line by line, since a patch puts a sign before each line of a private key."""
+    """Return the secrets in these texts, each split into its lines.
+
+    A patch puts a sign before each line of a private key, so the key would not be found there as a whole.
+    """
     found = {line.lstrip("+") for text in texts for secret in secrets_in(text) for line in secret.split()}
     return tuple(sorted(secret for secret in found if len(secret) >= SHORTEST and not secret.startswith("---")))
 
 
 def _gives_away(name: str, agent: Agent, texts: Sequence[str]) -> bool:
-    """Return whether a name holds one of the texts, or was made up from some of its words."""
+    """True if an agent's name contains one of the texts, or was generated from some of a text's words."""
     if any(fold(text) in fold(name) for text in texts):
         return True
     is_made_up = not agent.named or name != agent.name
@@ -104,13 +117,16 @@ def _gives_away(name: str, agent: Agent, texts: Sequence[str]) -> bool:
 
 
 def _new_names(board: Board, gives_away: Callable[[str, Agent], bool]) -> dict[str, str]:
-    """Return a new name for each that gives something away. None is longer than the old, so that every line fits."""
+    """Return a neutral name for each agent name that reveals erased text.
+
+    No new name is longer than the old one, since the log's lines must keep their length.
+    """
     known = {name: agent for agent in board.every(Agent) for name in (*agent.aliases, agent.name)}
     free = (name for number in count(1) if (name := f"{NAME_PREFIX}{number}") not in known)
-    telling = sorted(
+    revealing = sorted(
         (name for name, agent in known.items() if len(name) >= SHORTEST and gives_away(name, agent)), key=len
     )
-    return {old: new for old, new in zip(telling, free, strict=False) if len(new) <= len(old)}
+    return {old: new for old, new in zip(revealing, free, strict=False) if len(new) <= len(old)}
 
 
 def _is_structure(text: str) -> bool:
@@ -127,11 +143,13 @@ def _structure() -> set[str]:
 
 
 def _fixed_words(schema: Any) -> Iterator[str]:
+    """Yield the property names and the enum values in a JSON schema."""
     if isinstance(schema, dict):
         yield from (word for key in ("properties", "enum") for word in schema.get(key, ()) if isinstance(word, str))
         schema = list(schema.values())
-    for part in schema if isinstance(schema, list) else ():
-        yield from _fixed_words(part)
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _fixed_words(part)
 
 
 def _strings_in(value: Document | Sequence[Any] | object) -> Iterator[str]:

@@ -33,14 +33,17 @@ _KINDS = {
 
 
 class Extent(NamedTuple):
-    files: Counter[str]  # how many hold it, by their kind
+    """How much an erasure would change."""
+
+    files: Counter[str]  # how many files would change, by their kind
     without_patch: list[int]  # the tasks whose patch is erased or masked
     without_versions: list[int]  # the others that lose a stored version
 
 
 def extent_of(store: Store, erasure: Erasure) -> Extent:
+    """Return what an erasure would change, without erasing anything."""
     hand_edits.adopt_all(store)
-    folder, doomed = store.folder, stored_code.doomed_by(store.folder, erasure)
+    folder, doomed = store.folder, stored_code.to_delete(store.folder, erasure)
     files = [rewrite.file for rewrite in places.everywhere(folder, erasure)]
     kinds = Counter(_kind_of(folder.path, file) for file in files)
     kinds["stored versions and snapshots"] = len(doomed.files)
@@ -49,10 +52,10 @@ def extent_of(store: Store, erasure: Erasure) -> Extent:
 
 
 def forget(person: Caller, erasure: Erasure) -> None:
-    """Erase it from this machine and from a shared database, all or nothing."""
+    """Carry out an erasure on this machine and in a shared database, all or nothing."""
     store = person.store
     hand_edits.adopt_all(store)
-    doomed = stored_code.doomed_by(store.folder, erasure).files  # before the lock, since it reads every stored version
+    doomed = stored_code.to_delete(store.folder, erasure).files  # before the lock, since it reads every stored version
     _hold_unstarted(person, erasure)
     try:
         _commit(person, store, erasure, tuple(file.relative_to(store.folder.path).as_posix() for file in doomed))
@@ -63,7 +66,7 @@ def forget(person: Caller, erasure: Erasure) -> None:
 
 @transactional
 def _hold_unstarted(tx: Transaction, erasure: Erasure) -> None:
-    """No agent may be handed a task that no longer says what to do."""
+    """Block the erased tasks that are still pending, so that no agent gets a task that no longer says what to do."""
     for task in (tx.get(Task, task_id) for task_id in erasure.tasks):
         if task and task.status == "pending" and task.open:
             change_status(tx, task, "blocked", News("task.held", "its text is erased"), reason="Its text is erased.")
@@ -71,19 +74,25 @@ def _hold_unstarted(tx: Transaction, erasure: Erasure) -> None:
 
 @transactional
 def _commit(tx: Transaction, store: Store, erasure: Erasure, doomed: tuple[str, ...]) -> None:
-    """Commit an event and nothing else, since this line is not among those that are rewritten."""
+    """Write the order to erase, rewrite a shared database's copy, and commit the `board.erased` event.
+
+    The commit must hold nothing but that event, since its own line in the log is not rewritten.
+    """
     end, lines = tx.index.head().end, list[tuple[Position, bytes]]()
     if store.log.machine:
         erased = ((start, old, contents.of_log(erasure, old)) for start, old in store.log.read(Position()))
         lines = [(start, new) for start, old, new in erased if new != old]
         store.log.rewrite(lines, _shared_patches(store, erasure))
     place_order(tx.folder, Order(erasure=erasure, doomed=doomed, commit_at=end))
-    what = f"the text and the patches of {task_numbers(erasure.tasks)}" if erasure.tasks else "a text"
+    what = "a text"
+    if erasure.tasks:
+        what = f"the text and the patches of {task_numbers(erasure.tasks)}"
     since = lines[0][0] if lines else end
     tx.emit("board.erased", f"erased {what}", tasks=[*map(list, erasure.tasks.items())], since=list(since))
 
 
 def _shared_patches(store: Store, erasure: Erasure) -> list[Patch]:
+    """Return the patches that the erasure changes, as the shared database is to store them."""
     patches = []
     for file, _, new in places.in_patches(store.folder, erasure):
         if file.parent.name == stored_paths.DIFFS and (task_id := contents.task_id_in(file.name)) is not None:
@@ -92,12 +101,14 @@ def _shared_patches(store: Store, erasure: Erasure) -> list[Patch]:
 
 
 def still_holding(store: Store, erasure: Erasure) -> list[Path]:
-    """Return the files that have one of the texts even so: the person's own, and any that could not be written."""
+    """Return the files that still hold an erased text: the person's own, and any that could not be rewritten."""
+    if not erasure.texts:
+        return []
     files = [*_in_working_tree(store.folder.root, erasure)]
     folders = [store.folder.path, data_folder()]
     with suppress(OSError):
         folders.append(Path(runtime_dir.folder(str(store.folder.path))))  # it has each prompt that waits for an answer
-    for file in (file for folder in folders for file in folder.rglob("*")) if erasure.texts else ():
+    for file in (file for folder in folders for file in folder.rglob("*")):
         is_a_worktree = file.is_relative_to(store.folder.worktrees) and ".kept" not in str(file)
         with suppress(OSError):
             if not is_a_worktree and file.is_file() and any(text in file.read_bytes() for text in erasure.as_bytes):
@@ -108,7 +119,7 @@ def still_holding(store: Store, erasure: Erasure) -> list[Path]:
 
 
 def sessions_that_may_know(store: Store) -> list[str]:
-    """Return the sessions that are still open. What was erased may be in their context, and so be said again."""
+    """Return the names of the open sessions. The erased text may be in their context, so they may repeat it."""
     return [agent.name for agent in store.read().agents() if agent.live and agent.host_id and not agent.parent]
 
 
@@ -125,9 +136,10 @@ def files_written_by(store: Store, erasure: Erasure) -> list[Path]:
 
 
 def _in_working_tree(checkout: Path, erasure: Erasure) -> list[Path]:
-    """Return the files that git does not ignore. The texts go on stdin, where no other user can read them."""
-    if not erasure.texts:
-        return []
+    """Return the checkout's files that hold an erased text, apart from those that git ignores.
+
+    The texts go to `git grep` on stdin, since other users can read a process's arguments.
+    """
     lines = "".join(f"{max(text.splitlines(), key=len)}\n" for text in erasure.texts).encode()
     with suppress(GitError):
         found = git(checkout, "grep", "-lzF", "--untracked", "-f", "-", stdin=lines, ok=(0, 1))

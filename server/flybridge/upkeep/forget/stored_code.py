@@ -1,6 +1,6 @@
-"""The stored copies of the project's files that hold what is to be erased: line versions, and snapshots' objects.
+"""Finding the stored copies of the project's files that hold what is to be erased: versions and snapshot objects.
 
-They are deleted whole. With a mark in the secret's place, an undo would write that mark into the person's code.
+They are deleted whole. If the secret were replaced by a mark, an undo would write that mark into the person's code.
 """
 
 import zlib
@@ -22,16 +22,17 @@ from flybridge.store.folder import Folder
 Lines = frozenset[bytes]
 
 
-class Doomed(NamedTuple):
+class Deletions(NamedTuple):
     files: list[Path]
-    task_ids: set[int]  # that have a version among them
+    task_ids: set[int]  # the tasks that have a version among those files
 
 
-def doomed_by(folder: Folder, erasure: Erasure) -> Doomed:
-    doomed = Doomed([], set())
+def to_delete(folder: Folder, erasure: Erasure) -> Deletions:
+    """Return the stored versions and snapshot objects that an erasure must delete, and the tasks that lose one."""
+    deletions = Deletions([], set())
     if erasure.spares_code:
-        return doomed
-    written = list(_lines_in_patches(folder, erasure))  # by the tasks, for each file
+        return deletions
+    written = list(_lines_in_patches(folder, erasure))  # for each file, the lines that the tasks added
     for versions in map(journal.read_folder, folder.path.glob(journal.FOLDERS)):
         contents = Path(StoredContents(str(versions.folder)).folder)
         names = {file.name for file in contents.glob("*") if _holds_a_text(_read(file), erasure)}
@@ -39,21 +40,21 @@ def doomed_by(folder: Folder, erasure: Erasure) -> Doomed:
             lines, holding = _work_in(versions, path, erasure)
             written.append(lines)
             names |= holding
-        doomed.files.extend(contents / name for name in sorted(names))
-        doomed.task_ids.update(_tasks_with(versions, names))
-    doomed.files.extend(_objects(folder, erasure, [lines for lines in written if lines]))
-    return doomed
+        deletions.files.extend(contents / name for name in sorted(names))
+        deletions.task_ids.update(_tasks_with(versions, names))
+    deletions.files.extend(_objects(folder, erasure, [lines for lines in written if lines]))
+    return deletions
 
 
 def _work_in(versions: Journal, path: str, erasure: Erasure) -> tuple[Lines, set[str]]:
-    """Return the lines that the tasks added to a file, and the stored contents of that file which have any of them."""
+    """Return the lines that the erased tasks added to a file, and the file's stored contents that have any of them."""
     own = versions.versions_by(Whose(frozenset(erasure.tasks)), path)
     if not own:
         return Lines(), set()
     contents = StoredContents(str(versions.folder))
 
     def lines_of(version: str) -> Lines:
-        return _telling(contents.read_if_whole(_name_of(version)) or b"")
+        return _distinctive_lines(contents.read_if_whole(_name_of(version)) or b"")
 
     added = Lines().union(*(lines_of(version.new) - lines_of(version.old) for version in own))
     later = {side for version in versions.since(path, own[0].number - 1) for side in (version.old, version.new)}
@@ -62,13 +63,16 @@ def _work_in(versions: Journal, path: str, erasure: Erasure) -> tuple[Lines, set
 
 
 def _lines_in_patches(folder: Folder, erasure: Erasure) -> Iterator[Lines]:
+    """Yield the added lines of each file in the erased tasks' saved patches."""
     for task_id in erasure.tasks:
         for file in parse_patch(_read(folder.patch_file(task_id)).decode(errors="surrogateescape")):
             hunks = file.as_bytes().partition(b"\n@@")[2].split(b"\n")
-            yield _telling(b"\n".join(line[1:] for line in hunks if line.startswith(b"+")))
+            yield _distinctive_lines(b"\n".join(line[1:] for line in hunks if line.startswith(b"+")))
 
 
 def _tasks_with(versions: Journal, names: set[str]) -> set[int]:
+    """Return the tasks that have a version in one of these stored contents."""
+
     def is_lost(version: Version) -> bool:
         return not names.isdisjoint(file_of(_name_of(side)) for side in (version.old, version.new))
 
@@ -77,30 +81,35 @@ def _tasks_with(versions: Journal, names: set[str]) -> set[int]:
 
 
 def _objects(folder: Folder, erasure: Erasure, written: list[Lines]) -> list[Path]:
-    """Return the objects that hold a text, or all that a task added to one file. Git keeps each compressed."""
+    """Return the snapshots' git objects that hold an erased text, or all the lines that a task added to one file."""
     home, found = folder.path / stored_paths.SNAPSHOTS, []
     for file in (*home.glob("objects/??/*"), *home.glob("scratch-*/objects/??/*")):
         with suppress(zlib.error):  # git is still writing it
             content = zlib.decompress(_read(file)).partition(b"\0")[2]
-            lines = _telling(content) if written else Lines()
+            lines = _distinctive_lines(content) if written else Lines()
             if _holds_a_text(content, erasure) or any(some <= lines for some in written):
                 found.append(file)
-    index = home / "git" / "index"  # of a project with no repository. It would take those objects for stored
-    return [*found, index] if found and index.exists() else found
+    index = home / "git" / "index"  # of a project with no repository
+    if found and index.exists():
+        found.append(index)  # with it, git would assume that the deleted objects are still stored
+    return found
 
 
 def _holds_a_text(content: bytes, erasure: Erasure) -> bool:
     return any(text in content for text in erasure.as_bytes)
 
 
-def _telling(content: bytes) -> Lines:
+def _distinctive_lines(content: bytes) -> Lines:
+    """Return the content's stripped lines, without those that are too short to identify anything."""
     return frozenset(line for line in map(bytes.strip, content.splitlines()) if len(line) > TRIVIAL_BYTES)
 
 
 def _name_of(version: str) -> str:
     """Return the name of a version's stored content, or nothing if it has none."""
     mode, _, name = version.partition(" ")
-    return name if mode.isdigit() else ""
+    if not mode.isdigit():
+        return ""
+    return name
 
 
 def _read(file: Path) -> bytes:
