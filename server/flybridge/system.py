@@ -5,11 +5,11 @@ import sys
 import time
 
 _APPEND_ONLY, _SHARED_WITH_ALL, _OPEN_ALWAYS = 0x4, 0x7, 4  # of Windows' CreateFile
-_PLAIN_SIGNS = "_-.:/~+"  # mean nothing inside a word to cmd, PowerShell or bash
+_PLAIN_SIGNS = "_-.:/~+"  # inside a word, these have no special meaning to cmd, PowerShell or bash
 
 
 def replace(draft: str | os.PathLike[str], file: str | os.PathLike[str]) -> None:
-    """Windows refuses a rename while a reader has the file open."""
+    """Rename `draft` over `file`. It retries briefly, since Windows refuses while a reader has the file open."""
     for pause in (0.001, 0.005, 0.02, 0.1, 0.5):
         try:
             return os.replace(draft, file)
@@ -19,7 +19,7 @@ def replace(draft: str | os.PathLike[str], file: str | os.PathLike[str]) -> None
 
 
 def make_folders(top: str | os.PathLike[str], folder: str | os.PathLike[str]) -> None:
-    """Make a folder and those between it and `top`. Raises if `top` is gone, which is never made again."""
+    """Make a folder and its parents below `top`. Raises if `top` is missing, so a deleted board is not made again."""
     path = os.fspath(top)
     for name in os.path.relpath(folder, top).split(os.sep):
         path = os.path.join(path, name)
@@ -30,7 +30,7 @@ def make_folders(top: str | os.PathLike[str], folder: str | os.PathLike[str]) ->
 
 
 def sync(descriptor: int) -> None:
-    """To the medium. On macOS, fsync stops at the drive's cache."""
+    """Flush an open file to the storage medium. On macOS that takes F_FULLFSYNC: fsync stops at the drive's cache."""
     if sys.platform == "darwin":
         import errno
         import fcntl
@@ -39,13 +39,16 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
         except OSError as error:
-            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # of file systems that lack it
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # the file system lacks F_FULLFSYNC
                 raise
     os.fsync(descriptor)
 
 
 def appending(file: str, flags: int) -> int:
-    """An opener for writers that hold no lock. On Windows O_APPEND seeks and then writes, so two can overwrite."""
+    """Open a file so that several processes can append to it without a lock. Pass this to `open` as its `opener`.
+
+    On Windows O_APPEND seeks and then writes, so two writers could overwrite each other.
+    """
     if sys.platform == "win32":
         import _winapi
         import msvcrt
@@ -55,30 +58,35 @@ def appending(file: str, flags: int) -> int:
 
 
 def real_path(path: str | os.PathLike[str]) -> str:
-    """The one name of a file. Python gives that on Linux and Windows, but on macOS keeps the case that was typed."""
+    """Return the canonical path of a file, with links resolved and letter case as it is on disk.
+
+    `os.path.realpath` does that on Linux and Windows, but on macOS it keeps the case that was typed.
+    """
     real = os.path.realpath(path)
     return _as_listed(real) if sys.platform == "darwin" else real
 
 
 def _as_listed(path: str) -> str:
-    """An absolute path, with each part that exists spelled as its folder lists it."""
+    """Return an absolute path with each part that exists in the letter case that its folder lists."""
     folder, name = os.path.split(path)
     if not name:
         return path
+    names = []
     try:
-        names = os.listdir(folder) if os.path.lexists(path) else []
+        if os.path.lexists(path):
+            names = os.listdir(folder)
     except OSError:
-        names = []
+        pass
     if name not in names:
         name = next((listed for listed in names if listed.casefold() == name.casefold()), name)
     return os.path.join(_as_listed(folder), name)
 
 
 def command_line(words: list[str]) -> str:
-    """For a host's shell, and for `shlex.split`.
+    """Join words into a command line that both a host's shell and `shlex.split` can read.
 
-    On Windows that may be cmd, PowerShell or bash, which share no way of quoting. So a path with a space goes by its
-    folder's short name, and ValueError has one that would still need quotes.
+    On Windows the shell may be cmd, PowerShell or bash, which share no way of quoting. So a path with a space is
+    written with its folder's short (8.3) name. Raises ValueError, with the word, if a word would still need quotes.
     """
     if sys.platform == "win32":
         return " ".join(map(_unquoted, words))
@@ -90,6 +98,7 @@ def command_line(words: list[str]) -> str:
 if sys.platform == "win32":
 
     def _unquoted(word: str) -> str:
+        """Return a spelling of the word that needs no quotes in any Windows shell. Raises ValueError if none exists."""
         import ctypes
 
         def is_plain(text: str) -> bool:

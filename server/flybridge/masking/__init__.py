@@ -1,6 +1,6 @@
 """Masking text of a known secret shape, such as an API key, before it is stored or sent.
 
-Hooks import this, so the shapes are loaded only for a text that may hold one.
+Hooks import this module, so the rules in `shapes.py` are loaded only for a text that may hold a secret.
 """
 
 import re
@@ -18,7 +18,7 @@ _MAY_HOLD_A_SECRET = re.compile(
 
 
 def masked(text: str) -> str:
-    """Return the text with a mask in place of each secret. It is never longer than it was."""
+    """Return the text with a mask in place of each secret. The result is never longer than the text."""
     if not _MAY_HOLD_A_SECRET.search(text):
         return text
     from flybridge.masking.shapes import spans_in
@@ -40,6 +40,8 @@ def secrets_in(text: str) -> set[str]:
 
 
 def mask_for(secret: bytes) -> bytes:
-    """Return the mask, or stars for a secret that is shorter, so that no text outgrows its limit."""
+    """Return the mask for a secret. A secret shorter than the mask gets stars, so that no text outgrows its limit."""
     characters = len(secret.decode(errors="ignore"))
-    return MASK.encode() if characters >= len(MASK) else b"*" * characters
+    if characters < len(MASK):
+        return b"*" * characters
+    return MASK.encode()

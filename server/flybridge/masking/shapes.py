@@ -20,8 +20,8 @@ Span = tuple[int, int]
 _END_IN_CODE = r"""(?:[\x60'"\s;]|\\[nr]|$)"""
 _END_IN_PROSE = r"""(?:[^\w-]|$)"""
 _GENERIC = "generic-api-key"
-# That rule takes any random word near "key" or "token". Here it must be assigned to a name that has such a word, which
-# it is not in "the API, a1b2c3…" or in "the API change: a1b2c3…".
+# The generic rule matches any random word near "key" or "token". We narrow it to a value that is assigned to a name
+# with such a word in it, so that it passes over prose such as "the API, a1b2c3…" or "the API change: a1b2c3…".
 _ANY_WORDS, _REST_OF_THE_NAME = r"(?:[ \t\w.-]{0,20})", r"(?:[\w.-]{0,20})"
 _ANY_OPERATOR = r"(?:=|>|:{1,3}=|\|\||:|=>|\?=|,)"
 _ASSIGNMENT = r"(?:=|:{1,3}=|:|=>|\?=)"
@@ -35,14 +35,14 @@ class _Exemption(NamedTuple):
 
 class _Rule(NamedTuple):
     pattern: str
-    keywords: tuple[bytes, ...]  # the text has one of these, in any case
-    group: int  # that holds the secret. With 0 it is the first that matched, or else the whole match
+    keywords: tuple[bytes, ...]  # the rule is tried only on a text that has one of these, in any letter case
+    group: int  # the regex group that holds the secret. 0 means the first group that matched, or else the whole match
     least_entropy: float
     exemptions: tuple[_Exemption, ...]
 
 
 def spans_in(content: bytes) -> list[Span]:
-    """Return where the secrets are, in order and without overlaps."""
+    """Return the start and end of each secret in the content, in order and without overlaps."""
     lowered = content.lower()
     rules = (rule for rule in _rules() if any(keyword in lowered for keyword in rule.keywords))
     spans: list[Span] = []
@@ -58,9 +58,11 @@ def _matches(rule: _Rule, content: bytes) -> Iterator[Span]:
     for match in _compiled(rule.pattern).finditer(content):
         filled = (number for number, group in enumerate(match.groups(), 1) if group)
         start, end = match.span(rule.group or next(filled, 0))
-        secret = content[start:end].rstrip(b".")  # the full stop of its sentence
+        secret = content[start:end].rstrip(b".")  # a full stop ends the sentence, and is not part of the secret
         line_end = content.find(b"\n", end)
-        line = content[content.rfind(b"\n", 0, start) + 1 : line_end if line_end >= 0 else len(content)]
+        if line_end < 0:
+            line_end = len(content)
+        line = content[content.rfind(b"\n", 0, start) + 1 : line_end]
         targets = {"secret": secret, "match": match.group(), "line": line}
         is_exempt = any(_exempts(exemption, targets) for exemption in rule.exemptions)
         if _entropy(secret) > rule.least_entropy and not is_exempt:
@@ -75,7 +77,7 @@ def _exempts(exemption: _Exemption, targets: dict[str, bytes]) -> bool:
 
 
 def _entropy(word: bytes) -> float:
-    """Return the bits of information in each byte, which tell a random word from a placeholder."""
+    """Return the word's Shannon entropy in bits per byte. A random key has more than a placeholder."""
     return -sum(count / len(word) * math.log2(count / len(word)) for count in Counter(word).values())
 
 
@@ -89,7 +91,7 @@ def _compiled(pattern: str) -> Any:
 
 @cache
 def _rules() -> list[_Rule]:
-    """Return all rules but those that go by a file's name."""
+    """Return the rules of gitleaks and our own, without the rules that depend on a file's name."""
     theirs, ours = (_read(name) for name in ("gitleaks.toml", "own_shapes.toml"))
     placeholders = _Exemption("secret", tuple(f"^(?:{one})$" for one in theirs["allowlist"]["regexes"]), ())
     rules = []

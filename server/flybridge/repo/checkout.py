@@ -1,16 +1,19 @@
-"""What a git checkout is. Hooks ask around every tool call, so this imports nothing but `os`."""
+"""Recognising a git checkout and reading its `.git`. Hooks do so around every tool call, so this imports only `os`."""
 
 import os
 
 
 def is_checkout(folder: str | os.PathLike[str]) -> bool:
-    """A worktree's or a submodule's `.git` is a file. A `.git` folder without a HEAD is nothing to git."""
+    """True if the folder is the top of a git checkout.
+
+    In a worktree or a submodule, `.git` is a file. A `.git` folder without a HEAD does not count, as for git itself.
+    """
     dot_git = os.path.join(folder, ".git")
     return os.path.isfile(dot_git) or os.path.lexists(os.path.join(dot_git, "HEAD"))
 
 
 def linked_git_dir(checkout: str | os.PathLike[str]) -> str | None:
-    """Where its `.git` leads, if that is a file."""
+    """Return the git folder that the checkout's `.git` file points to, or None if `.git` is not a file."""
     try:
         link = first_line(os.path.join(checkout, ".git"))
     except OSError:
@@ -19,7 +22,7 @@ def linked_git_dir(checkout: str | os.PathLike[str]) -> str | None:
 
 
 def branch_of(checkout: str) -> str:
-    """Empty where there is none."""
+    """Return the name of the branch that is checked out, or an empty string if there is none."""
     try:
         head = first_line(os.path.join(linked_git_dir(checkout) or os.path.join(checkout, ".git"), "HEAD"))
     except OSError:

@@ -16,13 +16,14 @@ from typing import IO, NamedTuple
 from flybridge.masking import masked
 
 TAIL_BYTES = 3_000
-_KEPT_BYTES = 65_536  # far more than the tail, so that its cut does not split a secret
+_KEPT_BYTES = 65_536  # far more than the tail, so that a secret is masked before the tail's cut can split it
 _SECRET = "FLYBRIDGE_DATABASE_URL"
 _TICK_SECONDS = 2
 _LINGER_SECONDS = 2  # for the last output; a child that was left running may hold the pipe for ever
 
-# The guard reads two lines: the command's process group, from the command itself, and an empty one when it is over.
-# The system closes the pipe however this process ends, and then the second line never comes.
+# The guard is a shell that reads two lines from a pipe. The command writes the first, which is its process group, and
+# this process writes an empty one when the command is over. If this process dies first, the pipe closes without the
+# second line, and the guard kills the group. It also kills the group when the time-out has passed.
 _REPORT_AND_RUN = 'echo $$ >&2; exec /bin/sh -c "$0" 2>&1'
 _GUARD = """
 read -r group && [ -n "$group" ] || exit
@@ -50,15 +51,19 @@ def run_command(
     variables: Mapping[str, str] | None = None,
     tick: Callable[[float], None] = lambda _: None,
 ) -> Finished:
-    """Its input is a file, so it cannot read the protocol's stdin. If `tick` raises, the command is ended."""
+    """Run a shell command, and return its exit code, its duration and the end of its output.
+
+    `tick` is called every few seconds with the time so far. If it raises, the command is killed. The command reads
+    `stdin` from a file, so it cannot consume the MCP server's own input.
+    """
     started = time.monotonic()
     reading, writing = os.pipe()
     tail = _Tail(reading)
     with ExitStack() as guarding:
-        with tempfile.TemporaryFile() as given, open(writing, "wb") as output:
-            given.write(stdin.encode())
-            given.seek(0)
-            process = _start(command, cwd, {**os.environ, **(variables or {})}, timeout, given, output, guarding)
+        with tempfile.TemporaryFile() as input_file, open(writing, "wb") as output:
+            input_file.write(stdin.encode())
+            input_file.seek(0)
+            process = _start(command, cwd, {**os.environ, **(variables or {})}, timeout, input_file, output, guarding)
         exit_code = None
         try:
             while exit_code is None and (left := started + timeout - time.monotonic()) > 0:
@@ -70,8 +75,9 @@ def run_command(
             if process.returncode is None:
                 _end_with_children(process)
     seconds = time.monotonic() - started
-    ended_by_guard = exit_code == -9 and seconds > timeout
-    return Finished(None if ended_by_guard else exit_code, seconds, tail.text())
+    if exit_code == -9 and seconds > timeout:
+        exit_code = None  # the guard killed it
+    return Finished(exit_code, seconds, tail.text())
 
 
 def _start(
@@ -79,34 +85,37 @@ def _start(
     cwd: Path,
     env: dict[str, str],
     timeout: float,
-    given: IO[bytes],
+    input_file: IO[bytes],
     output: IO[bytes],
     guarding: ExitStack,
 ) -> subprocess.Popen[bytes]:
     if sys.platform == "win32":
-        return subprocess.Popen(command, shell=True, cwd=cwd, env=env, stdin=given, stdout=output, stderr=output)
-    lifeline = guarding.enter_context(_guard(timeout))
+        return subprocess.Popen(command, shell=True, cwd=cwd, env=env, stdin=input_file, stdout=output, stderr=output)
+    guard_pipe = guarding.enter_context(_guard(timeout))
     return subprocess.Popen(
         ["/bin/sh", "-c", _REPORT_AND_RUN, command],
         cwd=cwd,
         env=env,
-        stdin=given,
+        stdin=input_file,
         stdout=output,
-        stderr=lifeline,
+        stderr=guard_pipe,
         start_new_session=True,
     )
 
 
 @contextmanager
 def _guard(timeout: float) -> Iterator[IO[bytes]]:
-    """A process that ends the command when this one cannot: it was killed, or is suspended past the time-out."""
+    """Start a process that kills the command if this process dies, or is suspended past the time-out.
+
+    Yields the pipe to that process.
+    """
     with subprocess.Popen(
         ["/bin/sh", "-c", _GUARD, str(math.ceil(min(timeout, 2**30)) + 1)],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # its `kill 0` reaches only its own clock, and what ends our group spares it
+        start_new_session=True,  # so its `kill 0` reaches only its own timer, and a kill of our group spares it
     ) as guard:
         assert guard.stdin
         try:
@@ -125,7 +134,7 @@ class _Tail:
         self._thread.start()
 
     def text(self) -> str:
-        """Return the end of the output. A command that prints its environment must put no secret into the log."""
+        """Return the end of the output with secrets masked, since a command may print its environment."""
         self._thread.join(_LINGER_SECONDS)
         end = self._end
         if secret := os.environ.get(_SECRET):

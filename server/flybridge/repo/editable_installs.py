@@ -14,7 +14,10 @@ _MAPPED_PACKAGE = re.compile(r"'[\w.]+': '([^']+)'")  # in the module that setup
 
 
 def variables_for(root: Path, checkout: Path) -> dict[str, str]:
-    """Return a PYTHONPATH with this checkout's twin of each folder of `root` that is installed as editable."""
+    """Return the environment variables that make Python import the checkout's code in place of the main checkout's.
+
+    That is a PYTHONPATH with the checkout's own copy of each folder of `root` that is installed as editable.
+    """
     if checkout == root:
         return {}
     installed = (folder for folder in _installed_folders(root) if folder.is_relative_to(root))

@@ -14,18 +14,24 @@ _PIECE = 65_536  # a generated file may be one enormous line
 
 
 def readable(board: Path, checkout: Path, paths: Sequence[str]) -> dict[str, Path]:
-    """Those of the paths that lead to a file inside the project which git does not ignore."""
+    """Return the real file for each path that leads to a file inside the project which git does not ignore."""
     top = checkout.resolve()
     files = {path: Path(os.path.realpath(top / path)) for path in paths if os.path.isfile(top / path)}
     inside = [file for file in files.values() if top in file.parents and ".git" not in file.relative_to(top).parts]
     if top in board.parents:
         inside = [file for file in inside if board not in file.parents]
-    shown = _not_ignored(board, top, inside) if inside else set()
+    if not inside:
+        return {}
+    shown = _not_ignored(board, top, inside)
     return {path: file for path, file in files.items() if file in shown}
 
 
 def _not_ignored(board: Path, checkout: Path, files: list[Path]) -> set[Path]:
-    """Git answers only for its own repository, so an inner one is asked about as a folder, then asked itself."""
+    """Return the files that git does not ignore.
+
+    Git answers only for its own repository. So for a file in an inner repository, the outer one is asked about that
+    folder, and then the inner one about the file.
+    """
     groups: dict[Path, list[Path]] = {}
     for file in files:
         inner = (folder for folder in reversed(file.parents) if checkout in folder.parents and is_checkout(folder))
@@ -37,12 +43,18 @@ def _not_ignored(board: Path, checkout: Path, files: list[Path]) -> set[Path]:
         del groups[names[name]]
     shown: set[Path] = set()
     for entry, group in groups.items():
-        shown |= _not_ignored(board, entry, group) if entry.is_dir() else {entry}
+        if entry.is_dir():
+            shown |= _not_ignored(board, entry, group)
+        else:
+            shown.add(entry)
     return shown
 
 
 def excerpt(file: Path, start: int | None, end: int | None, limit: int) -> str | None:
-    """Those lines, or the top of the file, in at most `limit` characters. None if it is not text."""
+    """Return the lines from `start` to `end`, or the top of the file, cut to `limit` characters.
+
+    Returns None if the file cannot be read or is not text.
+    """
     try:
         with file.open(encoding="utf-8-sig", errors="replace") as stream:
             text = _lines(stream, start or 1, end, limit)
@@ -50,7 +62,9 @@ def excerpt(file: Path, start: int | None, end: int | None, limit: int) -> str |
         return None
     if "\0" in text:
         return None
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    if len(text) > limit:
+        return text[: limit - 1] + "…"
+    return text
 
 
 def _lines(stream: TextIO, start: int, end: int | None, limit: int) -> str:
@@ -58,5 +72,6 @@ def _lines(stream: TextIO, start: int, end: int | None, limit: int) -> str:
     while len(text) <= limit and (end is None or number <= end) and (piece := stream.readline(_PIECE)):
         if number >= start:
             text += piece
-        number += piece.endswith("\n")
+        if piece.endswith("\n"):
+            number += 1
     return text

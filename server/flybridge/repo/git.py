@@ -13,14 +13,17 @@ from flybridge.repo import git_process
 def git(
     cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
 ) -> str:
-    """Its output, in which bytes that are not UTF-8 are surrogates, as in Python's file names."""
+    """Run git and return its output. Raises GitError unless the exit status is in `ok`.
+
+    Bytes that are not UTF-8 become surrogates, as in Python's file names.
+    """
     return git_with_warnings(cwd, *arguments, env=env, stdin=stdin, ok=ok)[0]
 
 
 def git_with_warnings(
     cwd: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"", ok: Collection[int] = (0,)
 ) -> tuple[str, bool]:
-    """Its output, and whether it warned of anything."""
+    """Run git as `git` does, and return its output and whether it wrote anything to stderr."""
     try:
         done = git_process.run(cwd, arguments, env, stdin)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -39,10 +42,10 @@ def failed(cwd: Path, output: bytes) -> GitError:
 
 
 def entries(output: str) -> list[str]:
-    """The output of a command that was given `-z`."""
+    """Split the NUL-terminated output of a git command that was given `-z`."""
     return output.split("\0")[:-1]
 
 
-def ended(lines: Iterable[str]) -> bytes:
-    """The input of one."""
+def nul_terminated(lines: Iterable[str]) -> bytes:
+    """Join lines into the NUL-terminated input of a git command that is given `-z`."""
     return b"".join(os.fsencode(line) + b"\0" for line in lines)

@@ -1,4 +1,4 @@
-"""The terms on which every git call is made. Hooks call git too, so this imports only the standard library."""
+"""The settings, environment and time-out of every git call. Hooks use this, so it imports only the standard library."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 300
 SETTINGS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "gc.auto=0")
 # Without optional locks, we never get in the way of the person's own git.
 ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-# Set when we are run from a git hook. They would point every call at that hook's repository.
+# Git sets these variables for its hooks. If a hook runs Flybridge, they would point every call at its repository.
 INHERITED = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"),
     "GIT_LITERAL_PATHSPECS",

@@ -1,6 +1,6 @@
-"""The ignored files that an agent has written out in a worktree. No folder's name makes those build output.
+"""The list of git-ignored files that an agent wrote by hand in a worktree. These never count as build output.
 
-Hooks add to this list, which lies in the worktree's git folder and goes with it.
+Hooks add to the list, which lies in the worktree's git folder and is deleted with it.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""How a repository's checkouts hang together: in a bare layout, and after the project was moved or copied."""
+"""How a repository's checkouts are linked to it: in a bare layout, and after the project was moved or copied."""
 
 import os
 import re
@@ -12,7 +12,10 @@ _BARE = re.compile(rb"(?mi)^\s*bare\s*=\s*true")
 
 
 def checkouts_of_bare(top: Path) -> dict[Path, bool]:
-    """Each with whether it is on the default branch. Empty unless `top` is a bare repository or holds one."""
+    """Return the checkouts of a bare repository, each with whether it is on the default branch.
+
+    The result is empty unless `top` is a bare repository or the folder around one.
+    """
     git_dir = _git_dir(top)
     if not (git_dir / "HEAD").exists() or not (git_dir / "worktrees").is_dir():
         return {}
@@ -25,13 +28,13 @@ def checkouts_of_bare(top: Path) -> dict[Path, bool]:
     found = {}
     for first, *facts in filter(any, records):
         recorded = Path(first.removeprefix("worktree ")).resolve()
-        if "bare" not in facts and is_checkout(path := twin_under(top, recorded) or recorded):
+        if "bare" not in facts and is_checkout(path := moved_worktree(top, recorded) or recorded):
             found[path] = f"branch {default}" in facts
     return found
 
 
-def twin_under(top: Path, recorded: Path) -> Path | None:
-    """The worktree inside `top` that was at `recorded` before `top` was moved or copied."""
+def moved_worktree(top: Path, recorded: Path) -> Path | None:
+    """Return the worktree inside `top` that was at `recorded` before `top` was moved or copied, or None."""
     if recorded.is_relative_to(top):
         return None
     own = _git_dir(top) / "worktrees"
@@ -45,7 +48,7 @@ def twin_under(top: Path, recorded: Path) -> Path | None:
 
 
 def reconnect(top: Path, worktree: Path) -> None:
-    """Tie a worktree that was moved or copied along with `top` to the repository that came with it.
+    """Repair the links between a worktree and its repository, after both were moved or copied along with `top`.
 
     `git worktree repair` will not do: run in a copy, it takes the original's worktrees away from the original.
     """
@@ -64,11 +67,16 @@ def reconnect(top: Path, worktree: Path) -> None:
 
 
 def _write_link(file: Path, text: str) -> None:
-    """As a new file, since a copy made of hard links shares the old one with the original."""
+    """Replace one of git's link files with a new file.
+
+    It is not edited in place, since a project that was copied with hard links shares the old file with the original.
+    """
     fresh = file.with_name(f"{file.name}.{os.urandom(4).hex()}.tmp")
     fresh.write_bytes(os.fsencode(text))
     system.replace(fresh, file)
 
 
 def _git_dir(top: Path) -> Path:
-    return Path(linked_git_dir(top) or top / ".git").resolve() if is_checkout(top) else top
+    if not is_checkout(top):
+        return top
+    return Path(linked_git_dir(top) or top / ".git").resolve()

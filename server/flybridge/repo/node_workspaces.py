@@ -1,7 +1,7 @@
 """Having a check in a worktree use the worktree's packages of a Node.js workspace.
 
-Node looks for `node_modules` in every folder above a file. From a worktree it so finds the main checkout's, whose links
-lead to the main checkout's packages. Tests would then pass whatever the agent had done to those.
+Node looks for `node_modules` in every folder above a file. So from a worktree it finds the main checkout's, whose links
+lead to the main checkout's packages. Tests would then pass whatever the agent had done to the worktree's packages.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ _MODULES = "node_modules"
 
 @contextmanager
 def linked(root: Path, checkout: Path) -> Iterator[None]:
-    """Give the checkout, for a while, each workspace link of `root` that it lacks, leading to its own package."""
+    """Add links to the checkout's `node_modules` that lead to its own workspace packages, until the block ends.
+
+    A link is added for each workspace link that `root` has and the checkout lacks.
+    """
     with ExitStack() as made:
         for name, package in _workspace_links(root):
             link = checkout / name
@@ -38,7 +41,7 @@ def _workspace_links(root: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def _remove(path: Path) -> None:
-    """Remove a link or an empty folder. What the check has installed in its place stays."""
+    """Remove a link or an empty folder. Anything that the check has installed at that path stays."""
     with suppress(OSError):
         if path.is_symlink():
             path.unlink()

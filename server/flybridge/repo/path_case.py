@@ -4,7 +4,7 @@ import os
 
 
 class Spelling:
-    """Remembers the folders that it has listed, so it is for one moment."""
+    """Looks up the letter case of paths on disk. It caches folder listings, so make a new one for each look."""
 
     def __init__(self, checkout: str | os.PathLike[str]) -> None:
         self._top = os.fspath(checkout)
@@ -26,7 +26,7 @@ class Spelling:
         return "/".join(parts)
 
     def is_exact(self, path: str) -> bool:
-        """Return False if the path would open a file of another name."""
+        """True unless the path would open a file whose name has another letter case."""
         return self.on_disk(path) == path
 
     def _names_in(self, folder: str) -> set[str]:

@@ -33,7 +33,7 @@ def opened(folder: Path, *, search_parents: bool = False) -> Iterator["Repo"]:
 
 
 def create(folder: Path, branch: str, message: str) -> None:
-    """A new repository, whose first commit holds the folder's files."""
+    """Make the folder a new repository, with a first commit that holds its files."""
     with _environment_scrubbed():
         # GitPython counts any template as unsafe. An empty one brings no hooks.
         _load(folder).init(folder, initial_branch=branch, template="", allow_unsafe_options=True).close()
@@ -43,7 +43,7 @@ def create(folder: Path, branch: str, message: str) -> None:
 
 
 def first_commit(folder: Path) -> str | None:
-    """None if there is none, or if it cannot be known, as in a shallow clone."""
+    """Return the id of the repository's first commit. None if it has none or it is unknown, as in a shallow clone."""
     with suppress(GitError), opened(folder, search_parents=True) as repo:
         if repo.git.rev_parse(is_shallow_repository=True) != "true":
             return str(repo.git.rev_list("HEAD", "--", first_parent=True, max_parents="0"))
@@ -60,7 +60,10 @@ def _load(folder: Path) -> type["Repo"]:
 
 @contextmanager
 def _environment_scrubbed() -> Iterator[None]:
-    """GitPython reads `os.environ` itself and hands it to git, with no way to leave a variable out."""
+    """Remove `GIT_DIR` and the like from `os.environ` until the block ends.
+
+    GitPython reads `os.environ` itself and hands it to git, with no way to leave a variable out.
+    """
     with _ENVIRONMENT_LOCK:
         inherited = {name: os.environ.pop(name) for name in INHERITED if name in os.environ}
         try:

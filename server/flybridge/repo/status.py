@@ -28,19 +28,19 @@ class Listing:
     def __init__(self) -> None:
         self.head = ""  # the last commit, if there is one
         self.differing: set[str] = set()
-        self.added: set[str] = set()  # those that the last commit lacks
-        self.staged: set[str] = set()  # as they are, or in a conflict
+        self.added: set[str] = set()  # the differing files that the last commit lacks
+        self.staged: set[str] = set()  # the differing files that are fully staged, or in a conflict
         self.ignored: set[str] = set()  # a folder's path ends in `/`
 
 
 def is_among(path: str, ignored: Collection[str]) -> bool:
-    """Return whether the path, or a folder above it, is one of these."""
+    """True if the path, or a folder above it, is in `ignored`."""
     parts = path.split("/")
     return path in ignored or any("/".join(parts[:depth]) + "/" in ignored for depth in range(1, len(parts)))
 
 
 def is_placeholder(file: str) -> bool:
-    """Return whether an untracked file is a mount point. A host's sandbox makes such empty, read-only files."""
+    """True if an untracked file is only a mount point of a host's sandbox: a device, or empty and read-only."""
     try:
         facts = os.lstat(file)
     except OSError:
@@ -51,7 +51,10 @@ def is_placeholder(file: str) -> bool:
 
 class Status:
     def __init__(self, board: str, checkout: str) -> None:
-        """A folder with no repository borrows the snapshots' git directory, and all of its files are untracked."""
+        """Prepare to ask git about a checkout.
+
+        A folder with no repository borrows the snapshots' git directory, and all of its files count as untracked.
+        """
         self._checkout = checkout
         self._env = {"GIT_CEILING_DIRECTORIES": os.path.dirname(checkout)}
         if not is_checkout(checkout):
@@ -62,33 +65,36 @@ class Status:
         return self._listing(self._ask(*_STATUS, "--branch", "--no-ahead-behind", "--ignored=matching"))
 
     def of_files(self, paths: Collection[str]) -> Listing:
-        return self._listing(self._ask("--literal-pathspecs", *_STATUS, "--ignored", "--", *_few(paths)))
+        return self._listing(self._ask("--literal-pathspecs", *_STATUS, "--ignored", "--", *_pathspecs(paths)))
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
-        """Return those that git ignores, or would ignore if they were there."""
+        """Return the paths that git ignores, or would ignore if they existed."""
+        if not paths:
+            return set()
         given = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
-        listed = self._ask("check-ignore", "-z", "--stdin", stdin=given, ok=(0, 1)) if paths else []
+        listed = self._ask("check-ignore", "-z", "--stdin", stdin=given, ok=(0, 1))
         return {path.removeprefix("./") for path in listed}
 
     def tracked_below(self, folder: str) -> list[str]:
         return self._ask("--literal-pathspecs", "ls-files", "-z", "--", folder)
 
     def sizes_in_index(self, paths: Collection[str]) -> dict[str, str]:
-        """Return `OBJECT:SIZE` for each: the size of the working file when git last found it to be that object."""
-        listed = self._ask("--literal-pathspecs", "ls-files", "-z", "--stage", "--debug", "--", *_few(paths))
+        """Return `OBJECT:SIZE` by path: the object in the index, and the working file's size when it matched that."""
+        listed = self._ask("--literal-pathspecs", "ls-files", "-z", "--stage", "--debug", "--", *_pathspecs(paths))
         entries = re.findall(r"(\w+) 0\t([^\0]+)\0[^\0]*?size: (\d+)", "\0".join(listed))
         return {path: f"{name}:{size}" for name, path, size in entries if size != "0"}
 
     def between(self, old: str, new: str) -> set[str]:
-        """Return the files that differ between two commits, of which one may be none."""
+        """Return the files that differ between two commits. If one id is empty, return all files of the other."""
         if not (old and new):
             return set(self._ask("ls-tree", "-r", "-z", "--name-only", old or new))
         return set(self._ask("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", old, new))
 
     def cause_of_move(self, old: str, new: str) -> str:
-        """Return "commits" for commits made here, "git" for a switch, a pull or the like, and else "both".
+        """Return why HEAD moved from `old` to `new`, according to the reflog.
 
-        A reset counts as both: it brings old lines, and throws work away.
+        The answer is "commits" for commits made here, "git" for a switch, a pull or the like, and "both" for a mix or
+        if it is unknown. A reset counts as "both": it brings old lines back, and throws work away.
         """
         if not new:
             return "git"
@@ -99,15 +105,24 @@ class Status:
                 break
             if re.match(r"commit( \((amend|initial)\))?:", step):
                 causes.add("commits")
-            elif step != "reset: moving to HEAD":  # which is how a stash shows
-                causes.add("both" if step.startswith(("commit", "reset")) else "git")
+            elif step == "reset: moving to HEAD":
+                continue  # this is how a stash shows
+            elif step.startswith(("commit", "reset")):
+                causes.add("both")
+            else:
+                causes.add("git")
         else:
             if old:
                 return "both"  # the reflog is off, or does not reach back that far
-        return causes.pop() if len(causes) == 1 else "both"
+        if len(causes) == 1:
+            return causes.pop()
+        return "both"
 
     def stamps(self) -> tuple[str, str]:
-        """Return two texts. One differs after a merge, a stash or the like began or ended, and one after HEAD moved."""
+        """Return two texts that show git activity, without running git.
+
+        The first changes when a merge, a stash or the like begins or ends. The second changes when HEAD moves.
+        """
         own = linked_git_dir(self._checkout) or os.path.join(self._checkout, ".git")
         try:
             common = os.path.join(own, first_line(os.path.join(own, "commondir")))
@@ -121,7 +136,8 @@ class Status:
         for entry in entries:
             if entry.startswith("# branch.oid"):
                 head = entry.rpartition(" ")[2]
-                listing.head = head if head.isalnum() else ""
+                if head.isalnum():  # it is "(initial)" before the first commit
+                    listing.head = head
             elif entry[0] == "!":
                 listing.ignored.add(entry[2:])
             elif entry[0] == "?":
@@ -148,9 +164,11 @@ class Status:
         return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]
 
 
-def _few(paths: Collection[str]) -> list[str]:
-    """Return the paths for a command line. Where they are too many, git is asked about all files."""
-    return sorted(paths) if len(paths) <= _MOST_PATHS else []
+def _pathspecs(paths: Collection[str]) -> list[str]:
+    """Return the paths for git's command line. If there are too many, return none, which asks git about all files."""
+    if len(paths) > _MOST_PATHS:
+        return []
+    return sorted(paths)
 
 
 def _stamp(file: str) -> str:

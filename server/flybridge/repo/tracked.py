@@ -10,6 +10,7 @@ _MOST_WALKED = 50_000
 
 
 def is_tracked(folder: Path) -> bool:
+    """True if git tracks any file in the folder."""
     try:
         return bool(git(folder, "ls-files"))
     except GitError:
@@ -17,15 +18,17 @@ def is_tracked(folder: Path) -> bool:
 
 
 def files_in(checkout: Path) -> list[str] | None:
-    """All that git does not ignore. None if that cannot be told."""
+    """Return the checkout's files that git does not ignore, or None if they cannot be listed."""
     try:
         return entries(git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
     except GitError:
-        return _walked(checkout) if checkout.is_dir() else None
+        if not checkout.is_dir():
+            return None
+        return _walk(checkout)
 
 
-def _walked(top: Path) -> list[str] | None:
-    """For a project with no repository."""
+def _walk(top: Path) -> list[str] | None:
+    """Return the files of a project that has no repository, or None if there are too many."""
     paths: list[str] = []
     for visited, (folder, folders, names) in enumerate(os.walk(top)):
         folders[:] = [name for name in folders if name not in (".git", ".flybridge")]

@@ -27,8 +27,8 @@ StatusFilter = Status | Literal["ready", "all"]
 
 
 @lru_cache(maxsize=512)
-def _agent_in(document: str) -> Agent:
-    """Every call and every picture reads the agents, which are slow to validate and seldom change."""
+def _parse_agent(document: str) -> Agent:
+    """Parse an agent's JSON, with a cache: agents are read on every call, are slow to validate and seldom change."""
     return Agent.model_validate_json(document)
 
 
@@ -38,40 +38,47 @@ class Board:
         self.history = History(index)
 
     def past(self) -> object:
-        """Return what differs once earlier commits may: after a repair, a restore or an erasure, the index is new."""
+        """Return a token that changes whenever earlier commits may have changed.
+
+        That is after a repair, a restore or an erasure, each of which replaces the index.
+        """
         return self.index.generation
 
     def head(self) -> Head:
-        """The last commit that it shows."""
+        """Return the last commit that this board includes."""
         return self.index.head()
 
     def held_still(self) -> AbstractContextManager[object]:
-        """Inside it, every answer is of the same commit."""
+        """Return a context manager inside which every read sees the board at the same commit."""
         return self.index.transaction()
 
     def get(self, kind: type[R], key: Key) -> R | None:
-        found = self._select(kind, f"{kind.key_field} = ?", key)
-        return found[0] if found else None
+        return self._first(kind, f"{kind.key_field} = ?", key)
 
     def every(self, kind: type[R]) -> list[R]:
-        """All records of a kind, removed tasks too."""
+        """Return all records of a kind, in the order of their keys. Removed tasks are included."""
         return self._select(kind, f"1 ORDER BY {kind.key_field}")
 
     def last_id(self, kind: type[Record]) -> int:
         return self.index.value(f"SELECT max(id) FROM {kind.table}") or 0
 
     def mark(self, name: str) -> int:
+        """Return the event number that is stored in the named mark, or 0 if there is no such mark."""
         mark = self.get(Mark, name)
         return mark.seq if mark else 0
 
     def counted(self, first: str, last: str) -> int:
-        """The sum of the marks' counts, in a range of names."""
+        """Return the sum of the counts of the marks whose names lie between `first` and `last`, inclusive."""
         return sum(mark.count for mark in self._select(Mark, "name BETWEEN ? AND ?", first, last))
 
     def _select(self, kind: type[R], where: str, *values: object) -> list[R]:
         rows = self.index.run(f"SELECT document FROM {kind.table} WHERE {where}", *values)
-        parse = _agent_in if kind is Agent else kind.model_validate_json
+        parse = _parse_agent if kind is Agent else kind.model_validate_json
         return [cast("R", parse(document)) for (document,) in rows]
+
+    def _first(self, kind: type[R], where: str, *values: object) -> R | None:
+        found = self._select(kind, where, *values)
+        return found[0] if found else None
 
     def _ids(self, where: str, *values: object) -> list[int]:
         return [task_id for (task_id,) in self.index.run(f"SELECT id FROM tasks WHERE {where}", *values)]
@@ -79,14 +86,20 @@ class Board:
     # Tasks
 
     def find_task(self, reference: int | str) -> Task | None:
-        """By `7`, `"7"`, `"#7"` or the id that it had before import. Removed tasks are found too."""
+        """Return the task for `7`, `"7"`, `"#7"` or the id that it had before an import.
+
+        Removed tasks are found too.
+        """
         number = str(reference).strip().removeprefix("#")
         if number.isascii() and number.isdigit() and len(number) < 17 and (task := self.get(Task, int(number))):
             return task
         imported = self._select(Task, "old_id = ? ORDER BY removed_in IS NOT NULL, id LIMIT 1", str(reference).strip())
-        return imported[0] if imported and isinstance(reference, str) else None
+        if imported and isinstance(reference, str):
+            return imported[0]
+        return None
 
     def task(self, reference: int | str) -> Task:
+        """Return the task that `find_task` finds. Raises NotFoundError if there is none, or if it was removed."""
         task = self.find_task(reference)
         if task is None:
             named = one_line(str(reference), 60)
@@ -107,9 +120,12 @@ class Board:
         offset: int = 0,
         observed_too: bool = False,
     ) -> list[Task]:
-        """By id; ready tasks with the best first."""
+        """Return the matching tasks in the order of their ids.
+
+        For the status "ready", the best to start comes first.
+        """
         where, values = _task_filter(status, workflow_id, owner, observed_too)
-        return self._select(Task, f"{where} {_page(status)}", *values, limit, offset)
+        return self._select(Task, f"{where} {_order_and_page(status)}", *values, limit, offset)
 
     def lines(
         self,
@@ -121,9 +137,9 @@ class Board:
         offset: int = 0,
         observed_too: bool = False,
     ) -> list[str]:
-        """The same tasks as list lines, without the cost of reading them."""
+        """Return the one-line summaries of the tasks that `tasks` would return, without loading those tasks."""
         where, values = _task_filter(status, workflow_id, owner, observed_too)
-        rows = self.index.run(f"SELECT line FROM tasks WHERE {where} {_page(status)}", *values, limit, offset)
+        rows = self.index.run(f"SELECT line FROM tasks WHERE {where} {_order_and_page(status)}", *values, limit, offset)
         return [line for (line,) in rows]
 
     def count(
@@ -140,15 +156,23 @@ class Board:
         tally = self.tally(workflow_id)
         if status == "all":
             return tally.total
-        return tally.ready if status == "ready" else tally.count(status)
+        if status == "ready":
+            return tally.ready
+        return tally.count(status)
 
     def tally(self, workflow_id: int | None = None) -> Tally:
+        """Return the number of tasks in each status, for one workflow or for the whole board."""
         sql = "SELECT status, tasks, ready FROM tallies WHERE workflow_id = ? AND tasks"
-        rows = self.index.run(sql, -1 if workflow_id is None else workflow_id)
+        if workflow_id is None:
+            workflow_id = -1  # the rows for the whole board
+        rows = self.index.run(sql, workflow_id)
         return Tally({status: tasks for status, tasks, _ in rows}, sum(ready for _, _, ready in rows))
 
     def tokens(self, workflow_id: int | None) -> int:
-        """Reported and not measured, in one workflow or else outside all of them."""
+        """Return the tokens that agents reported for tasks, beyond those measured from transcripts.
+
+        The sum is over one workflow's tasks or, with None, over the tasks that are in no workflow.
+        """
         return int(self.index.value("SELECT total(tokens) FROM tallies WHERE workflow_id = ?", workflow_id or 0))
 
     def cards(self) -> Iterator[Card]:
@@ -157,7 +181,7 @@ class Board:
             yield Card._make(row)
 
     def task_documents(self, task_ids: Sequence[int]) -> Iterator[tuple[int, bytes]]:
-        """As JSON, and a page at a time."""
+        """Yield the id and the JSON of each of these tasks. They are read a page at a time, to save memory."""
         sql = "SELECT tasks.id, CAST(document AS BLOB) FROM json_each(?) CROSS JOIN tasks ON tasks.id = value"
         for start in range(0, len(task_ids), 1_000):
             yield from self.index.run(sql, to_json(task_ids[start : start + 1_000]).decode())
@@ -172,21 +196,22 @@ class Board:
         return found
 
     def running(self, owner: str | None = None, limit: int = -1) -> list[Task]:
-        """What agents are working on, declared or observed. An item on a to-do list is only a step of that."""
+        """Return the tasks in progress, declared or observed, without the items of hosts' to-do lists."""
         where, values = _task_filter("in_progress", None, owner, True)
         return self._select(Task, f"{where} AND todo IS NULL ORDER BY +id LIMIT ?", *values, limit)
 
     def begun(self) -> list[Task]:
-        """Those that were started and are not over, declared or observed."""
+        """Return the tasks that were started and are still open or in progress, declared or observed."""
         where = "removed_in IS NULL AND (open OR status = 'in_progress') AND json_extract(document, '$.started_at')"
         return self._select(Task, f"{where} ORDER BY id")
 
     def todos(self, list_name: str) -> list[Task]:
+        """Return the tasks that mirror the items of one of a host's to-do lists."""
         where = "todo > ?1 || ' ' AND todo < ?1 || '!' AND removed_in IS NULL ORDER BY +id"
         return self._select(Task, where, list_name)
 
     def latest_observed(self, limit: int) -> list[Task]:
-        """Oldest first, without those that are part of another task."""
+        """Return the latest observed tasks, oldest first. Subtasks and to-do items are left out."""
         where = "observed = 1 AND +parent_id IS NULL AND +todo IS NULL AND +removed_in IS NULL ORDER BY id DESC LIMIT ?"
         return self._select(Task, where, limit)[::-1]
 
@@ -194,7 +219,7 @@ class Board:
         return self.index.value("SELECT max(id) FROM tasks WHERE observed = 0") or 0
 
     def lineage(self, task: Task) -> list[Task]:
-        """Its parent, that one's parent, and so on."""
+        """Return the task's parent, that task's parent, and so on up."""
         line = [task]
         while line[-1].parent_task_id is not None:
             line.append(self.task(line[-1].parent_task_id))
@@ -209,16 +234,20 @@ class Board:
         return Links([waiter for waiter, nested in waiters if not nested], self._ids("parent_id = ?", task_id), parent)
 
     def named(self, subject: str) -> list[Task]:
+        """Return the declared tasks that have exactly this subject."""
         return self._select(Task, "subject = ? AND removed_in IS NULL AND NOT observed", subject)
 
     def imported(self, identity: str) -> Task | None:
-        return next(iter(self._select(Task, "identity = ? LIMIT 1", identity)), None)
+        """Return the task that was imported from the item with this `source.identity`, if there is one."""
+        return self._first(Task, "identity = ? LIMIT 1", identity)
 
     def shift(self, machine: str) -> Shift | None:
-        """Who works the graph on that machine."""
+        """Return the record of the scheduler that started last on that machine, or None if it has ended."""
         events = self.history.events(types=["run.started", "run.ended"], last=50)
         last = next((event for event in reversed(events) if event.data.get("machine") == machine), None)
-        return Shift.model_validate(last.data) if last and last.type == "run.started" else None
+        if last and last.type == "run.started":
+            return Shift.model_validate(last.data)
+        return None
 
     def all_paused(self) -> bool:
         return bool(self.mark(ALL_PAUSED))
@@ -227,6 +256,7 @@ class Board:
         return self._select(Task, "interrupted ORDER BY priority, id")
 
     def unmerged(self) -> list[Task]:
+        """Return the completed tasks whose branches still wait to be merged."""
         return self._select(
             Task, "id IN (SELECT id FROM tasks INDEXED BY tasks_unmerged WHERE open AND status = 'completed')"
         )
@@ -237,18 +267,19 @@ class Board:
         return set(filter(None, declared | {task.snapshot_id for task in self.running()}))
 
     def removed_in(self, removal: int) -> list[Task]:
+        """Return the tasks that the event with this number deleted or cleared."""
         return self._select(Task, "removed_in = ? ORDER BY id", removal)
 
     def removals(self) -> list[int]:
-        """The events whose tasks have not been restored, oldest first."""
+        """Return the numbers of the delete and clear events whose tasks are still removed, oldest first."""
         sql = "SELECT DISTINCT removed_in FROM tasks WHERE removed_in IS NOT NULL AND NOT observed ORDER BY 1"
         return [seq for (seq,) in self.index.run(sql)]
 
     def critical_path(self, workflow_id: int | None = None) -> list[int]:
-        """The longest chain of open tasks, from the one to do first."""
-        where, values = (
-            ("", []) if workflow_id is None else ("AND workflow_id = ? AND removed_in IS NULL", [workflow_id])
-        )
+        """Return the ids of the longest chain of open tasks, starting with the task to do first."""
+        where, values = "", []
+        if workflow_id is not None:
+            where, values = "AND workflow_id = ? AND removed_in IS NULL", [workflow_id]
         return [task_id for (task_id,) in self.index.run(_CRITICAL_PATH.format(where=where), *values)]
 
     # Workflows
@@ -259,26 +290,27 @@ class Board:
         raise NotFoundError(f"There is no workflow {workflow_id}. get_context lists the open ones.")
 
     def open_workflows(self, coordinator: str | None = None, limit: int = -1) -> list[Workflow]:
-        """Newest first."""
-        where, values = ("open_for IS NOT NULL", []) if coordinator is None else ("open_for = ?", [coordinator])
-        return self._select(Workflow, f"{where} ORDER BY id DESC LIMIT ?", *values, limit)
+        """Return the open workflows, or only one coordinator's, newest first."""
+        if coordinator is None:
+            return self._select(Workflow, "open_for IS NOT NULL ORDER BY id DESC LIMIT ?", limit)
+        return self._select(Workflow, "open_for = ? ORDER BY id DESC LIMIT ?", coordinator, limit)
 
     def current_workflow(self, agent: str) -> Workflow | None:
-        """The open workflow that the agent, or its nearest ancestor, started last."""
+        """Return the agent's newest open workflow, or else that of its nearest ancestor that has one."""
         names = [agent, *(ancestor.name for ancestor in self.ancestors(agent))]
         return next((workflow for name in names for workflow in self.open_workflows(name, 1)), None)
 
     # Agents
 
     def find_agent(self, name: str) -> Agent | None:
-        """By its name in any letter case, its host's id for it, or an earlier name."""
-        found = self._select(
-            Agent, "name = (SELECT name FROM agent_names WHERE known_as = ? ORDER BY rank)", fold(name)
-        )
-        return found[0] if found else None
+        """Return the agent with this name, host id or earlier name, in any letter case."""
+        return self._first(Agent, "name = (SELECT name FROM agent_names WHERE known_as = ? ORDER BY rank)", fold(name))
 
     def find_meant(self, name: str) -> Agent | None:
-        """Find an agent by a name that someone has given. An earlier name that could mean another agent is refused."""
+        """Return the agent that `find_agent` finds, for a name that a person or an agent typed.
+
+        Raises ConflictError if that is an earlier name which could mean more than one agent.
+        """
         agent = self.find_agent(name)
         if agent is None or fold(name) in (fold(agent.name), fold(agent.host_id)):
             return agent
@@ -293,11 +325,12 @@ class Board:
         return agent
 
     def name_meant(self, name: str) -> str:
-        """Return the present name for one that someone has given. One that belongs to no agent stays as it is."""
+        """Return the current name of the agent that `find_meant` finds, or `name` itself if it finds none."""
         agent = self.find_meant(name)
         return agent.name if agent else name
 
     def agent(self, name: str) -> Agent:
+        """Return the agent that `find_meant` finds. Raises NotFoundError if there is none."""
         if agent := self.find_meant(name):
             return agent
         hint = (
@@ -306,12 +339,12 @@ class Board:
         raise NotFoundError(f"There is no agent '{one_line(name, 60)}'.{hint}")
 
     def present_name(self, name: str) -> str:
-        """The name as its agent has it now. One that belongs to no agent stays as it is."""
+        """Return the current name of the agent that `find_agent` finds, or `name` itself if it finds none."""
         agent = self.find_agent(name)
         return agent.name if agent else name
 
     def agents(self) -> list[Agent]:
-        """Those that have not ended, oldest first."""
+        """Return the agents that have not ended, oldest first."""
         agents = self._select(Agent, "presence IN ('active', 'idle', 'stale')")
         return sorted(agents, key=lambda agent: (agent.created_at, agent.name))
 
@@ -319,7 +352,7 @@ class Board:
         return self._select(Agent, "parent = ?", name)
 
     def ancestors(self, name: str) -> list[Agent]:
-        """Nearest first."""
+        """Return the agent's parent, that agent's parent, and so on up."""
         line: dict[str, Agent] = {}
         agent = self.get(Agent, name)
         while agent and agent.parent and agent.parent not in line and (agent := self.get(Agent, agent.parent)):
@@ -334,7 +367,10 @@ class Board:
         raise NotFoundError(f"There is no message {message_id}. read_inbox with history lists earlier ones.")
 
     def inbox(self, recipient: str, states: Sequence[Delivery] = ("queued",), last: int = -1) -> list[Message]:
-        """Oldest first."""
+        """Return the recipient's messages that are in these delivery states, oldest first.
+
+        `last` keeps the newest few.
+        """
         ids = f"SELECT message_id FROM receipts WHERE recipient = ? AND state IN ({', '.join('?' * len(states))})"
         return self._select(Message, f"id IN ({ids} ORDER BY 1 DESC LIMIT ?) ORDER BY id", recipient, *states, last)
 
@@ -344,7 +380,7 @@ class Board:
         )
 
     def conversation(self, party: str | None = None, last: int = -1) -> list[Message]:
-        """What an agent, a group or the person sent and was sent; with no party, all messages. Oldest first."""
+        """Return the messages from and to an agent, a group or the person, oldest first. With no party, return all."""
         if party is None:
             return self._select(Message, "1 ORDER BY id DESC LIMIT ?", last)[::-1]
         received = "SELECT message_id FROM receipts WHERE recipient = ?1"
@@ -355,6 +391,7 @@ class Board:
         return self._select(Message, "reply_to = ? ORDER BY id", message_id)
 
     def sent_count(self, sender: str, workflow_id: int | None, since: float) -> int:
+        """Return how many messages the sender has sent in a workflow since a time, not counting those to the person."""
         sql = "SELECT count(*) FROM messages WHERE sender = ? AND workflow_id IS ? AND time >= ? AND address != 'human'"
         return int(self.index.value(sql, sender, workflow_id, since))
 
@@ -364,7 +401,7 @@ class Board:
         return self._select(Rule, "NOT removed ORDER BY id")
 
     def has_news_for(self, agent: Agent) -> bool:
-        """Of the rules, or a reminder after it has lost its context."""
+        """True if the agent must be told the standing rules: they have changed, or it has lost its context."""
         standing = self.index.run("SELECT id FROM rules WHERE NOT removed ORDER BY id")
         return agent.lost_context or agent.rules_told != tuple(number for (number,) in standing)
 
@@ -374,30 +411,40 @@ class Board:
         return self._select(Alert, "open ORDER BY id")
 
     def last_alert(self, kind: AlertKind, about: str) -> Alert | None:
-        return next(iter(self._select(Alert, "kind = ? AND about = ? ORDER BY id DESC LIMIT 1", kind, about)), None)
+        return self._first(Alert, "kind = ? AND about = ? ORDER BY id DESC LIMIT 1", kind, about)
 
 
-def _page(status: StatusFilter) -> str:
-    return f"ORDER BY {'priority, chain DESC, id' if status == 'ready' else 'id'} LIMIT ? OFFSET ?"
+def _order_and_page(status: StatusFilter) -> str:
+    if status == "ready":
+        return "ORDER BY priority, chain DESC, id LIMIT ? OFFSET ?"
+    return "ORDER BY id LIMIT ? OFFSET ?"
 
 
 def _task_filter(
     status: StatusFilter, workflow_id: int | None, owner: str | None, observed_too: bool
 ) -> tuple[str, list[object]]:
+    """Return the SQL condition that selects these tasks, and the values for its placeholders."""
     terms: list[str] = ["removed_in IS NULL"]
     values: list[object] = []
     if status == "ready":
-        terms.append("ready AND status = 'pending'" if owner else "ready")
+        terms.append("ready")
+        if owner:
+            terms.append("status = 'pending'")
     elif status != "all":
         terms.append("status = ?")
         values.append(status)
-    if not observed_too:  # `+` keeps SQLite off the index by origin, which holds nearly every task
-        terms.append("observed = 0" if status not in ("all", "ready") and not owner else "+observed = 0")
+    if not observed_too:
+        if status in ("all", "ready") or owner:
+            terms.append("+observed = 0")  # `+` keeps SQLite off the index on `observed`, which matches nearly all
+        else:
+            terms.append("observed = 0")
     if workflow_id is not None:
         terms.append("workflow_id IS ?")
         values.append(workflow_id or None)
     if owner is not None:
-        terms.append("owner = ? AND owner != ''" if owner else "owner = ?")
+        terms.append("owner = ?")
+        if owner:
+            terms.append("owner != ''")  # lets SQLite use the partial index of owned tasks
         values.append(owner)
     return " AND ".join(terms), values
 

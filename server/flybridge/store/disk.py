@@ -23,18 +23,29 @@ def read_json(file: Path) -> object:
 
 
 def parse_json(content: bytes | str, name: str, *, unique_keys: bool = False, is_a_line: bool = False) -> object:
-    """With `is_a_line`, `name` has said which line it is, and an error names no other."""
+    """Parse JSON, or raise an InvalidError that gives `name`, the line and the cause.
+
+    With `unique_keys`, a repeated key is an error. With `is_a_line`, the content is one line of a file and `name`
+    already says which, so the error gives no line number.
+    """
+    pairs_hook = _without_repeats if unique_keys else None
     try:
-        value = json.loads(content, object_pairs_hook=_without_repeats if unique_keys else None)
+        value = json.loads(content, object_pairs_hook=pairs_hook)
     except KeyError as error:
         raise InvalidError(f"{name} has the key '{one_line(error.args[0], 60)}' twice. Keep one.") from error
     except json.JSONDecodeError as error:
-        place = "" if is_a_line else f"line {error.lineno}: "
-        cause = place + error.msg if content.strip() else "the file is empty"
+        if not content.strip():
+            cause = "the file is empty"
+        elif is_a_line:
+            cause = error.msg
+        else:
+            cause = f"line {error.lineno}: {error.msg}"
         raise InvalidError(f"{name} is not valid JSON: {cause}.") from error
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        place = "" if is_a_line else f" (line {line})"
+        place = ""
+        if not is_a_line:
+            line = error.object[: error.start].count(b"\n") + 1
+            place = f" (line {line})"
         raise InvalidError(f"{name} is not UTF-8 text{place}. Save it as UTF-8.") from error
     except ValueError as error:
         raise InvalidError(f"{name} holds a number that is too long to read.") from error
@@ -56,12 +67,12 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def stamp(status: os.stat_result) -> str:
-    """How a file looks without reading it."""
+    """Return a file's modification time, size and inode as a text, which shows a change without reading the file."""
     return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
 
 
 def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> os.stat_result:
-    """Readers see the old content or the new, never a part. Returns the status of what was written."""
+    """Replace a file atomically, and return the new file's status. With `durable`, also sync it to disk."""
     folder = os.path.dirname(file) or "."
     draft = f"{folder}{os.sep}.{os.getpid()}-{threading.get_ident()}.tmp"
     try:
@@ -72,10 +83,12 @@ def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> 
                 rest = rest[os.write(descriptor, rest) :]
             if durable:
                 system.sync(descriptor)
-            written = _backdated(descriptor) if os.utime in os.supports_fd else None
+            written = None
+            if os.utime in os.supports_fd:
+                written = _backdate(descriptor)
         finally:
             os.close(descriptor)
-        written = written or _backdated(draft)
+        written = written or _backdate(draft)
         system.replace(draft, file)
     except OSError:
         with suppress(OSError):
@@ -86,8 +99,11 @@ def replace_file(file: Path | str, content: bytes, *, durable: bool = False) -> 
     return written
 
 
-def _backdated(file: int | str) -> os.stat_result:
-    """File times tick every few milliseconds. Dated a tick back, it differs from an edit that follows at once."""
+def _backdate(file: int | str) -> os.stat_result:
+    """Set the file's time back by one clock tick, and return its status.
+
+    File times advance only every few milliseconds, so an edit that follows at once could otherwise get the same time.
+    """
     earlier = time.time_ns() - _TICK_NS
     os.utime(file, ns=(earlier, earlier))
     return os.stat(file)
@@ -112,7 +128,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def keep_damaged(board: Path, name: str, content: bytes) -> Path:
-    """Keep bytes that are about to be replaced. The same bytes are kept once."""
+    """Save bytes that are about to be replaced in `damaged/`, and return the file. Equal bytes are saved only once."""
     import hashlib
 
     kept = board / stored_paths.DAMAGED / f"{name}.{hashlib.sha256(content).hexdigest()[:10]}"
@@ -122,7 +138,7 @@ def keep_damaged(board: Path, name: str, content: bytes) -> Path:
 
 
 def move_to_damaged(board: Path, *paths: Path) -> Path:
-    """Keep whole files and folders that are about to be replaced, in a new folder named after the time."""
+    """Move files and folders into a new folder in `damaged/` that is named after the time, and return that folder."""
     import tempfile
 
     (board / stored_paths.DAMAGED).mkdir(exist_ok=True)

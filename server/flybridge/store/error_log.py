@@ -52,7 +52,7 @@ def record(board: str | Path, source: str, error: BaseException) -> None:
 
 
 def record_uncaught(board: Path, source: str) -> None:
-    """From now on, record every exception that ends this process or one of its threads."""
+    """Install handlers that record every exception which ends this process or one of its threads."""
     report_to_stderr, report_thread_to_stderr = sys.excepthook, threading.excepthook
 
     def on_uncaught(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
@@ -82,7 +82,10 @@ def since(board: str | Path, start: float) -> list[Failure]:
 
 
 def _traceback_of(error: BaseException) -> str:
-    """Return the traceback, without its middle if it is very long. It is masked first: a cut key has no shape."""
+    """Return the traceback, without its middle if it is very long.
+
+    It is masked before it is cut, since half of a secret would not be recognised.
+    """
     text = masked(inert("".join(traceback.format_exception(error))))
     if len(text) <= _MOST_CHARACTERS_IN_A_TRACEBACK:
         return text

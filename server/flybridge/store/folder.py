@@ -45,7 +45,7 @@ _OWN_FILES = (  # as lines of a .gitignore
 
 
 class NewerFormatError(StorageError):
-    """The one fault that no repair may touch."""
+    """The board was written by a later Flybridge. No repair may touch such a board."""
 
 
 class Header(NamedTuple):
@@ -54,7 +54,7 @@ class Header(NamedTuple):
     id: str  # tells this board from an earlier one in the same place
     shared_as: str = ""  # its name in the database, if this folder is a mirror
     machine: str = ""  # this mirror's own name
-    format: int = FORMAT  # no line in the log is of a later one
+    format: int = FORMAT  # no line in the log has a later format
     upgraded_after: int = 0  # the last commit that may be of an earlier format
 
     @classmethod
@@ -63,7 +63,7 @@ class Header(NamedTuple):
 
 
 def read_header(board: Path) -> Header | None:
-    """Refuses a newer format."""
+    """Return the board's header, or None if it has none. Raises if the header is damaged or of a newer format."""
     file = board / stored_paths.HEADER
     try:
         header = read_json(file)
@@ -80,16 +80,23 @@ def read_header(board: Path) -> Header | None:
         )
     identity, shared_as, machine = (str(header.get(name, "")) for name in ("id", "shared_as", "machine"))
     after = header.get("upgraded_after")
-    return Header(re.sub(r"\W", "", identity), shared_as, machine, header["format"], after if type(after) is int else 0)
+    if type(after) is not int:
+        after = 0
+    return Header(re.sub(r"\W", "", identity), shared_as, machine, header["format"], after)
 
 
 def patch_file(board: Path, task_id: int, *, running: bool) -> Path:
-    """A task's saved patch or, while it runs on a shared board, the last diff that was published."""
-    return board / stored_paths.DIFFS / (f"task_{task_id}.running.json" if running else f"task_{task_id}.patch")
+    """Return the path of a task's saved patch or, with `running`, of its last published diff on a shared board."""
+    if running:
+        return board / stored_paths.DIFFS / f"task_{task_id}.running.json"
+    return board / stored_paths.DIFFS / f"task_{task_id}.patch"
 
 
 def _main_of_bare(top: Path, board: Path, here: Path) -> Path | None:
-    """The checkout that serves a bare repository as its main one: the default branch's, else the one at hand."""
+    """Return the checkout that serves as a bare repository's main one, or None if `top` is not bare.
+
+    That is the checkout on the default branch if there is one, and otherwise preferably `here`.
+    """
     found = layout.checkouts_of_bare(top)
     own = [path for path in found if not path.is_relative_to(board)]
     return max(own, key=lambda path: (found[path], path == here), default=None)
@@ -102,8 +109,8 @@ def _expanded(board: Path | str) -> Path:
         raise InvalidError(f"{board} starts with a home folder that is not known. Give the full path.") from None
 
 
-def _refuse_unmeant(path: Path) -> None:
-    """A named place that has no board yet, and where a new one could only be a mistake."""
+def _refuse_unlikely_path(path: Path) -> None:
+    """Raise if creating a board at this path, which has none yet, could only be a mistake."""
     if unfilled := [part.name for part in (path, *path.parents) if _VARIABLE.search(part.name) and not part.exists()]:
         raise InvalidError(f"The board's path holds {unfilled[0]}, which nothing filled in. Give the full path.")
     if not path.parent.is_dir():
@@ -125,7 +132,7 @@ class Folder:
 
     @classmethod
     def find(cls, board: Path | str | None = None, cwd: Path | str = ".") -> "Folder":
-        """The board that is named, here or in the environment, or else the board of the project around `cwd`."""
+        """Return the folder of the board that `board` or FLYBRIDGE_BOARD names, or else of the project around `cwd`."""
         board = board or location.named_board()
         root = location.project_root(str(cwd))
         if board:
@@ -133,10 +140,11 @@ class Folder:
             if path.exists() and not path.is_dir():
                 raise InvalidError(f"{path} is a file, and a board is a folder. To load it, run `flybridge import`.")
             if not cls(path, path, path).exists():
-                _refuse_unmeant(path)
+                _refuse_unlikely_path(path)
             if path.name.startswith(".") or location.checkout_of(str(path.parent)):
                 beside = location.project_root(str(path.parent))
-                root = root if location.is_no_project(beside) else beside
+                if not location.is_no_project(beside):
+                    root = beside
         elif location.is_no_project(root):
             raise InvalidError(
                 f"{root} is not a project folder. Run Flybridge inside a project, "
@@ -145,19 +153,23 @@ class Folder:
         else:
             path = Path(root, stored_paths.BOARD)
         checkout = location.checkout_of(str(cwd))
-        here = Path(checkout if checkout and location.main_checkout(checkout) == root else root)
+        here = Path(root)
+        if checkout and location.main_checkout(checkout) == root:
+            here = Path(checkout)
         if main := _main_of_bare(Path(root), path, here):
-            return cls(path, main, main if here == Path(root) else here, bare=Path(root))
+            if here == Path(root):
+                here = main
+            return cls(path, main, here, bare=Path(root))
         return cls(path, Path(root), here)
 
     @classmethod
     def of_project(cls, root: Path) -> "Folder":
-        """The board in just that folder, whatever is around it or in the environment."""
+        """Return the folder of the board directly in `root`, ignoring parent folders and the environment."""
         return cls(root / stored_paths.BOARD, root, root)
 
     @property
     def top(self) -> Path:
-        """What all of the project's checkouts lead back to."""
+        """Return the folder that the project's checkouts belong to: the main checkout, or the bare repository."""
         return self.bare or self.root
 
     @property
@@ -166,12 +178,12 @@ class Folder:
 
     @property
     def interrupted(self) -> Path:
-        """Where a change to the person's files or repository is noted, for as long as it is under way."""
+        """Return the folder that holds a note for each change to the person's files that is under way."""
         return self.path / stored_paths.INTERRUPTED
 
     @property
     def erasing(self) -> Path:
-        """A folder that is there only while an erasure is under way."""
+        """Return the folder of orders to erase, which exists only while an erasure is under way."""
         return self.path / stored_paths.ERASURES
 
     @property
@@ -179,9 +191,10 @@ class Folder:
         return self.path == self.top / stored_paths.BOARD
 
     def board_above(self) -> Path | None:
-        """The board of a folder that holds this repository, as a workspace or a superproject does."""
-        parents = self.top.parents if self.is_the_projects_own else ()
-        boards = (parent / stored_paths.BOARD for parent in parents if not location.is_no_project(str(parent)))
+        """Return the board of an enclosing project, such as a workspace or a superproject, if there is one."""
+        if not self.is_the_projects_own:
+            return None
+        boards = (parent / stored_paths.BOARD for parent in self.top.parents if not location.is_no_project(str(parent)))
         return next((board for board in boards if os.path.exists(board / stored_paths.HEADER)), None)
 
     def checkout_of(self, task: "Task") -> Path:
@@ -190,7 +203,7 @@ class Folder:
         return self.locate(task.worktree)
 
     def locate(self, recorded: str) -> Path:
-        """Where a checkout is now. The project may have been moved or copied since its path was recorded."""
+        """Return where a recorded checkout is now, since the project may have been moved or copied meanwhile."""
         if not recorded:
             return self.root
         path = self.root / recorded
@@ -198,23 +211,28 @@ class Folder:
             return self.worktrees / path.name
         if path.is_relative_to(self.top):
             return path
-        if twin := layout.twin_under(self.top, path):
+        if twin := layout.moved_worktree(self.top, path):
             return twin
         if location.main_checkout(str(path)) not in (str(self.top), str(path)):
             return self.worktrees / "left-with-the-original" / path.name  # nothing is there, so nothing is touched
         return path
 
     def name_of(self, checkout: Path) -> str:
-        """For a task's `worktree`. In a bare layout the main checkout is named too, since another may become it."""
-        return "" if checkout == self.root and not self.bare else str(checkout)
+        """Return the text that stands for a checkout in a task's `worktree` field: its path, or "" for the main one.
+
+        In a bare layout the main checkout gets its path too, since another checkout may become the main one.
+        """
+        if checkout == self.root and not self.bare:
+            return ""
+        return str(checkout)
 
     def holds(self, checkout: Path) -> bool:
-        """Whether it is one of this project's checkouts."""
+        """True if the folder is one of this project's checkouts."""
         is_ours = location.main_checkout(str(checkout)) == str(self.top) and checkout != self.bare
         return checkout.is_dir() and (is_ours or checkout == self.root or checkout.parent == self.worktrees)
 
     def reconnect(self, checkout: Path) -> None:
-        """Call before git runs in a worktree."""
+        """Repair git's links for a worktree if the project was moved or copied. Call before git runs there."""
         for path in {self.root, checkout}:
             if path.is_relative_to(self.top) or path.is_relative_to(self.worktrees):
                 layout.reconnect(self.top, path)
@@ -226,7 +244,7 @@ class Folder:
         return patch_file(self.path, task_id, running=running)
 
     def exists(self) -> bool:
-        """Whether there is a board here, or task files to make one from."""
+        """True if there is a board here, or task files to make one from."""
         if (self.path / stored_paths.HEADER).exists() or (self.path / stored_paths.LOG).exists():
             return True
         return self.path.is_dir() and any(map(TASK_FILE.fullmatch, os.listdir(self.path)))
@@ -235,14 +253,17 @@ class Folder:
         return read_header(self.path)
 
     def header_stamp(self) -> str:
-        """Differs once the board was repaired, restored, shared or upgraded."""
+        """Return a text that changes when the board is repaired, restored, shared or upgraded."""
         try:
             return stamp(os.stat(os.path.join(self.path, stored_paths.HEADER)))
         except OSError:
             return ""
 
     def make(self) -> None:
-        """Make the folder, private and hidden from git. In a folder that was there before, hide only our files."""
+        """Create the folder, private and ignored by git.
+
+        In a folder that already existed, only our files are ignored.
+        """
         try:
             self.path.mkdir(mode=0o700)
         except FileExistsError:
@@ -253,20 +274,28 @@ class Folder:
         else:
             ours = True
         with suppress(FileExistsError), (self.path / ".gitignore").open("x", encoding="utf-8") as file:
-            file.write("*\n" if ours else "\n".join(_OWN_FILES) + "\n")
+            if ours:
+                file.write("*\n")
+            else:
+                file.write("\n".join(_OWN_FILES) + "\n")
 
     def raise_format(self, format: int) -> None:
-        """With the lock held, before lines of that format arrive from elsewhere."""
-        with suppress(DamagedError):  # no version opens the board then
+        """Raise the header's format to at least this one, before lines of that format arrive.
+
+        Call with the lock held.
+        """
+        with suppress(DamagedError):  # no version opens a board with a damaged header
             if (header := self.header()) and header.format < format:
                 self.write_header(header._replace(format=format))
 
     def write_header(self, header: Header) -> Header:
-        """Call with the lock held."""
+        """Write `board.json`, and add our files to the folder's `.gitignore`. Call with the lock held."""
         self.make()
         ignore = self.path / ".gitignore"
         present = ignore.read_bytes().decode("utf-8", "replace").split()
-        wanted = _OWN_FILES[1:] if present else _OWN_FILES  # a .gitignore of the user's own stays in sight
+        wanted = list(_OWN_FILES)
+        if present:
+            wanted.remove("/.gitignore")  # it may be the user's own, which git must still see
         if "*" not in present and (missing := [line for line in wanted if line not in present]):
             with ignore.open("a", encoding="utf-8") as file:
                 file.write("\n" + "\n".join(missing) + "\n")

@@ -1,4 +1,4 @@
-"""Keeping Python's garbage collector out of a job that makes millions of objects and no cycles."""
+"""Pausing Python's garbage collector for a job that makes millions of objects and no reference cycles."""
 
 import gc
 from collections.abc import Iterator

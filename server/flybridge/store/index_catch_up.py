@@ -1,7 +1,7 @@
-"""Entering log lines that the index lacks: after a crash, from another machine, or all of them."""
+"""Bringing the index up to date with the log: after a crash, after another machine's commits, or from scratch."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from math import ceil
 
 from pydantic import ValidationError
@@ -28,24 +28,31 @@ _LARGE_BYTES = 1024 * 1024
 
 
 def catch_up(log: Log, board: Board, files: Files | None) -> None:
-    """Call with the local lock held, unless the folder is read-only; then there are no `files` to write."""
+    """Add to the index every commit that it lacks, and update the JSON files of the records that changed.
+
+    Call with the local lock held. For a read-only folder no lock is needed, and `files` is None.
+    """
     head = board.index.head()
-    _insist_on_length(log, head)
+    _refuse_shortened_log(log, head)
     if log.ends_at(head.end) and not log.size(head.end.segment + 1):
         return
     behind = sum(map(log.size, range(head.end.segment, log.end().segment + 1))) - head.end.offset
     is_rebuild = head.number == 0 and behind > _LARGE_BYTES
-    name = "Rebuilding the index" if files and not head.number else "Reading the log"
+    name = "Reading the log"
+    if files and not head.number:
+        name = "Rebuilding the index"
     with progress.stage(name, behind) as reading, collector_paused(), board.index.transaction():
-        entry = _Entry(board, files)
-        with board.index.filling("events", "tasks") if is_rebuild else nullcontext():
+        indexer = _BatchIndexer(board, files)
+        with ExitStack() as stack:
+            if is_rebuild:
+                stack.enter_context(board.index.without_sql_indexes("events", "tasks"))
             for batch, end, size in _batches(log, head):
-                for share in entry.add(batch, end):
+                for share in indexer.add(batch, end):
                     reading.advance(ceil(size * share))
-                batch.clear()  # or two are in memory while the next is read
-            entry.finish()
+                batch.clear()  # frees it before the next batch is read
+            indexer.finish()
         if files:
-            for table, key in progress.each("Checking files", entry.to_write, "files"):
+            for table, key in progress.each("Checking files", indexer.to_write, "files"):
                 record = board.get(RECORD_TYPES[table], key)
                 if not (isinstance(record, Workflow) and files.mirrors(record)):
                     files.write({(table, key): record})
@@ -58,29 +65,37 @@ def needs_a_long_rebuild(log: Log) -> bool:
 
 
 def replay(log: Log) -> Board:
-    """The board as the log alone gives it, in memory. Refuses a log that is damaged anywhere."""
+    """Return a board that is built in memory from the log alone. Raises if the log is damaged anywhere."""
     board = Board(Index.create(None, ""))
     catch_up(log, board, None)
     return board
 
 
-def _insist_on_length(log: Log, head: Head) -> None:
-    """A log that was cut short or deleted must not pass for a younger board."""
+def _refuse_shortened_log(log: Log, head: Head) -> None:
+    """Raise if the log is shorter than the index expects. A cut or deleted log must not pass for a younger board."""
     if log.size(head.end.segment) < head.end.offset:
         raise DamagedError(f"{log.segment(head.end.segment)} is shorter than it was, so commits are missing.")
     if head.number == 0:
-        insist_on_a_log(log)
+        refuse_missing_log(log)
 
 
-def insist_on_a_log(log: Log) -> None:
-    """Files that only a commit writes show that there was one. Other tools write task files and `agents/` too."""
-    agents = log.board.glob(f"{stored_paths.AGENTS}/*.json") if log.board.name == stored_paths.BOARD else ()
-    if not log.size(1) and (any(agents) or any(log.board.glob(f"{stored_paths.WORKFLOWS}/workflow_*.json"))):
+def refuse_missing_log(log: Log) -> None:
+    """Raise if the log is missing although the folder has files that only a commit writes.
+
+    Task files prove nothing, since other tools write them too. Nor does `agents/`, outside a `.flybridge` folder.
+    """
+    if log.size(1):
+        return
+    has_agents = log.board.name == stored_paths.BOARD and any(log.board.glob(f"{stored_paths.AGENTS}/*.json"))
+    if has_agents or any(log.board.glob(f"{stored_paths.WORKFLOWS}/workflow_*.json")):
         raise DamagedError(f"The log of {log.board} is missing.")
 
 
 def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position, int]]:
-    """A segment at a time, with its end and its bytes, so that a record which changes often is entered once."""
+    """Yield the commits after `head` one segment at a time, each batch with its end position and its size in bytes.
+
+    A record that changes often in a batch is then written to the index only once.
+    """
     batch: Batch = []
     end, size = head.end, 0
     for number, (start, line) in enumerate(log.read(head.end), head.number + 1):
@@ -102,18 +117,21 @@ def _batches(log: Log, head: Head) -> Iterator[tuple[Batch, Position, int]]:
         raise damaged_at(log, end, "the file ends early")
 
 
-class _Entry:
-    """Enters batches, and notes which records' files may be behind."""
+class _BatchIndexer:
+    """Adds batches of commits to the index, and notes which records' JSON files may be out of date."""
 
     def __init__(self, board: Board, files: Files | None) -> None:
         self._board = board
         self._files = files
         self._indexer = Indexer(board.index)
-        self._stamps: dict[int, str] = {}  # of files that hold just what the log has so far
+        self._stamps: dict[int, str] = {}  # of the task files that already match the log
         self.to_write: set[tuple[str, Key]] = set()
 
     def add(self, batch: Batch, end: Position) -> Iterator[float]:
-        """Yields the share of each part as it is done, since one line may hold a whole import."""
+        """Add a batch in steps, and yield after each the fraction of the batch that it covered.
+
+        Progress is reported within a batch because one line may hold a whole import.
+        """
         with _refusing_invalid_records():
             old, documents = self._fold(batch)
             new_tasks = []
@@ -143,7 +161,7 @@ class _Entry:
             self._files.set_stamps(self._stamps)
 
     def _fold(self, batch: Batch) -> tuple[Versions, dict[tuple[str, Key], Document | None]]:
-        """Each record before the batch, and its document after it."""
+        """Return the records that the batch changes as they were before it, and their documents after it."""
         old: Versions = {}
         documents: dict[tuple[str, Key], Document | None] = {}
         last_task = self._board.last_id(Task)
@@ -152,8 +170,9 @@ class _Entry:
                 table, key = place = change.table, change.key
                 if place not in old:
                     is_new = table == Task.table and int(key) > last_task
-                    record = old[place] = None if is_new else self._board.get(RECORD_TYPES[table], key)
-                    documents[place] = record.document() if record else None
+                    old[place] = documents[place] = None
+                    if not is_new and (record := self._board.get(RECORD_TYPES[table], key)):
+                        old[place], documents[place] = record, record.document()
                 documents[place] = change.applied_to(documents[place])
         return old, documents
 

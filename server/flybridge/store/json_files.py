@@ -22,7 +22,7 @@ from flybridge.store.folder import TASK_FILE, Folder
 from flybridge.store.live import servers, signals
 from flybridge.store.transaction import Versions
 
-_BEHIND = " behind"  # after a stamp: the file is as we left it, but a later write failed
+_BEHIND = " behind"  # appended to a stamp: the file is as we left it, but a later write of it failed
 _STAMPS_AFTER = "SELECT id, stamp FROM tasks NOT INDEXED WHERE id > ? AND removed_in IS NULL ORDER BY id LIMIT 2000"
 
 
@@ -38,12 +38,12 @@ def _task_content(document: Document) -> bytes:
 
 @cache
 def _blank_task_file() -> Document:
-    """The keys that every task file has, in their order and with their defaults."""
+    """Return the keys that every task file has, in their order and with their defaults."""
     return Task(id=0, subject="blank").file_document()
 
 
 def file_of(folder: Folder, table: str, key: Key) -> Path | None:
-    """Where a record is mirrored, if records of its kind are."""
+    """Return the path of a record's JSON file, or None if records of its kind have none."""
     if table == Task.table:
         return folder.task_file(int(key))
     if table == Workflow.table:
@@ -54,21 +54,24 @@ def file_of(folder: Folder, table: str, key: Key) -> Path | None:
 
 
 class Files:
+    """Writes the records' JSON files, and detects edits to task files by the stamp that the index keeps for each."""
+
     def __init__(self, folder: Folder, board: Board) -> None:
         self._folder = folder
         self._board = board
         self._prefix = os.path.join(folder.path, stored_paths.TASK_PREFIX)
 
     def unseen(self, task_ids: Iterable[int]) -> list[int]:
-        """Those of these tasks whose file is there and is not as we left it."""
+        """Return those of the task ids whose file exists and has changed since Flybridge last wrote or read it."""
         stamps = ((task_id, self._stamp_on_disk(task_id)) for task_id in task_ids)
         return [task_id for task_id, found in stamps if found and found != self._stamp(task_id).removesuffix(_BEHIND)]
 
     def is_behind(self, task_id: int) -> bool:
+        """True if the last write of the task's file failed, so that the file is out of date."""
         return self._stamp(task_id).endswith(_BEHIND)
 
     def scan(self) -> list[int]:
-        """Every task whose file was added, edited or deleted by someone else."""
+        """Return the ids of all tasks whose file someone else has added, edited or deleted."""
         with os.scandir(self._folder.path) as entries:
             added = {int(name[1]) for entry in entries if (name := TASK_FILE.fullmatch(entry.name))}
         differing = []
@@ -79,18 +82,21 @@ class Files:
         return sorted({*differing, *added})
 
     def recognise(self, task: Task) -> bool:
-        """Accept a file that has another stamp, but just the bytes that we would write: a copy, or our own."""
+        """True if the task's file has exactly the bytes that we would write, in which case its stamp is recorded.
+
+        Such a file may have an unknown stamp because it was copied, or because a crash lost the stamp.
+        """
         seen = task.removed_in is None and self._stamp_if_holding(task.id, content_of(task))
         if seen:
             self._set_stamp(task.id, seen)
         return bool(seen)
 
     def stamp_if_same(self, task_id: int, document: str) -> str | None:
-        """The file's stamp, if it has just the bytes that we would write for this document of the index."""
+        """Return the stamp of the task's file if it has the bytes that we would write for this JSON, or else None."""
         return self._stamp_if_holding(task_id, _task_content(from_json(document)))
 
     def mirrors(self, workflow: Workflow) -> bool:
-        """Whether its file is as we would write it."""
+        """True if the workflow's file has exactly the bytes that we would write."""
         with suppress(OSError):
             file = file_of(self._folder, workflow.table, workflow.id)
             return file is not None and file.read_bytes() == content_of(workflow)
@@ -108,7 +114,10 @@ class Files:
                 self._board.index.run("INSERT INTO strays VALUES (?, ?)", task_id, seen)
 
     def write(self, records: Versions) -> None:
-        """Bring files up to date. The log has the change already, so a file that fails is left for the next scan."""
+        """Update these records' files, and the signal files of the agents that they concern.
+
+        The log already has the change, so a file that cannot be written is left for the next scan.
+        """
         to_signal: set[str] = set()
         for (table, key), record in records.items():
             with suppress(OSError):
@@ -124,11 +133,11 @@ class Files:
                 self.write_signal(agent)
 
     def write_added(self, task_ids: Sequence[int]) -> None:
-        """The same for tasks that are new, straight from their documents in the index."""
+        """Write the files of new tasks, straight from their JSON in the index."""
         stamps = {}
         documents = self._board.task_documents(task_ids)
         for task_id, document in progress.each("Writing task files", documents, "files", len(task_ids)):
-            if not os.access(file := self._file(task_id), os.F_OK):  # one just put there waits to be adopted
+            if not os.access(file := self._file(task_id), os.F_OK):  # leave a file that was just added by hand
                 try:
                     stamps[task_id] = stamp(replace_file(file, _task_content(from_json(document))))
                 except OSError:
@@ -137,8 +146,9 @@ class Files:
             self.set_stamps(stamps)
 
     def write_signal(self, agent: Agent) -> None:
+        """Write the agent's signal file, from which its hooks learn whether there is anything to do."""
         mail = self._board.inbox(agent.name)
-        # With nobody here to follow a shared board, anything may be waiting, and the hook has to go and look.
+        # If no server here follows a shared board, mail may be waiting unnoticed, so the hook must ask the board.
         unknown = bool(agent.machine) and not servers.any_alive(self._folder.path)
         signal = {
             "name": agent.name,
@@ -171,7 +181,7 @@ class Files:
 
     def _write_task(self, task: Task) -> None:
         if self.unseen([task.id]):
-            self.recognise(task)  # ours, after a crash or with a new index; anything else waits to be adopted
+            self.recognise(task)  # it may be our own file; if not, it is left for its edits to be adopted
             return
         try:
             if task.removed_in is None:
@@ -182,7 +192,7 @@ class Files:
             self._set_stamp(task.id, self._stamp(task.id).removesuffix(_BEHIND) + _BEHIND)
 
     def _known_stamps(self) -> Iterator[tuple[int, str]]:
-        """A page at a time, so that a large board is never in memory."""
+        """Yield each task id with the stamp on record for its file. They are read a page at a time, to save memory."""
         yield from self._board.index.run("SELECT id, stamp FROM strays")
         last = -1
         while page := self._board.index.run(_STAMPS_AFTER, last):
@@ -210,5 +220,5 @@ class Files:
         return None
 
     def _file(self, task_id: int) -> str:
-        """Not a `Path`, which takes longer to make than the file takes to look at."""
+        """Return the path of a task's file as a string, since making a `Path` takes longer than a `stat` does."""
         return f"{self._prefix}{task_id}.json"

@@ -1,4 +1,4 @@
-"""The figures of the last short status, which hold until the log grows. Reading them takes no pydantic."""
+"""A cache of the counts that `status --short` shows, valid until the log grows. Reading it loads no pydantic."""
 
 import json
 from collections import Counter
@@ -15,21 +15,22 @@ from flybridge.store.log.segments import Log, Position
 
 class Kept(NamedTuple):
     counts: Counter[str]
-    at_rest: bool  # no lease and no review can run out
+    at_rest: bool  # no agent and no review can time out, so only a commit can change the counts
 
 
 def stamp_of(folder: Folder) -> str:
-    """Differs once the board was moved, repaired, restored, shared or upgraded."""
+    """Return a text that changes when the board is moved, repaired, restored, shared or upgraded."""
     return f"{folder.header_stamp()}:{folder.path}"
 
 
 def keep(folder: Folder, stamp: str, end: Position, kept: Kept) -> None:
-    """Take `stamp` and `end` before counting, so that a change meanwhile voids the figures."""
+    """Save the counts. Read `stamp` and `end` before counting, so that a change meanwhile invalidates the cache."""
     with suppress(OSError):
         replace_file(_file(folder), json.dumps({"stamp": stamp, "end": end} | kept._asdict()).encode())
 
 
 def recall(folder: Folder) -> Kept | None:
+    """Return the saved counts, or None if there are none or the board has changed since."""
     with suppress(OSError, InvalidError):
         match read_json(_file(folder)):
             case {"stamp": stamp, "end": [int(segment), int(offset)], "counts": dict(counts), "at_rest": bool(at_rest)}:

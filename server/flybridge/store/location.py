@@ -18,12 +18,15 @@ def named_board() -> str | None:
 
 
 def checkout_of(folder: str) -> str | None:
-    """The top of the git checkout, main or worktree, that holds a folder."""
+    """Return the top of the git checkout, main or worktree, that holds the folder, or None."""
     return next((path for path in _upwards(folder) if is_checkout(path)), None)
 
 
 def main_checkout(checkout: str) -> str:
-    """The checkout that a worktree belongs to. A bare repository, or the folder around it, stands in for one."""
+    """Return the main checkout that a worktree belongs to. Any other checkout is its own main one.
+
+    For a worktree of a bare repository, the result is that repository or the folder around it.
+    """
     worktrees = os.path.dirname(checkout)
     if worktrees.endswith(_ISOLATED) and os.path.lexists(os.path.join(checkout, ".git")):
         return main_checkout(worktrees.removesuffix(_ISOLATED))  # in a copy of the project, git's link leads out of it
@@ -32,7 +35,9 @@ def main_checkout(checkout: str) -> str:
     try:
         common = system.real_path(os.path.join(git_dir, first_line(os.path.join(git_dir, "commondir"))))
     except OSError:  # a submodule, or the folder around a bare repository
-        return git_dir if _holds_board(git_dir) and os.path.dirname(git_dir) == checkout else checkout
+        if _holds_board(git_dir) and os.path.dirname(git_dir) == checkout:
+            return git_dir
+        return checkout
     around = os.path.dirname(common)
     if os.path.basename(common) == ".git" or (linked_git_dir(around) == common and not _holds_board(common)):
         return around
@@ -44,7 +49,10 @@ def _holds_board(folder: str) -> bool:
 
 
 def project_root(folder: str) -> str:
-    """The main checkout; with no repository, the nearest parent that has a board, else the folder itself."""
+    """Return the root of the project that holds the folder, which is its main checkout.
+
+    With no repository, it is the nearest folder upwards that has a board, or else the folder itself.
+    """
     checkout = checkout_of(folder)
     if checkout and not is_no_project(checkout):
         return main_checkout(checkout)
@@ -53,6 +61,7 @@ def project_root(folder: str) -> str:
 
 
 def is_no_project(folder: str) -> bool:
+    """True if the folder is the root of a file system or the user's home folder, which never count as projects."""
     return folder in (os.path.dirname(folder), system.real_path(os.path.expanduser("~")))
 
 

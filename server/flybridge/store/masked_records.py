@@ -10,7 +10,7 @@ from flybridge.model.event import Event
 
 M = TypeVar("M", bound=BaseModel)
 
-# These name a file, a process or another record, which would no longer be found. None of them is free text.
+# These fields are never masked. None is free text: each names a file, a process or a record that must be found.
 _VERBATIM = frozenset(
     (
         *("id", "identity", "about", "owner", "host_id", "server", "machine", "token", "request"),
@@ -21,11 +21,14 @@ _VERBATIM = frozenset(
 
 
 def masked_record(record: M, stored: M | None = None) -> M:
-    """Return the record without secrets. The fields that are as in its `stored` version are not looked at again."""
-    earlier = _fields_of(stored) if stored else {}
+    """Return the record with its secrets masked. Fields that equal those of its `stored` version are skipped."""
+    earlier = {}
+    if stored:
+        earlier = _fields_of(stored)
     news = ((name, value) for name, value in _fields_of(record).items() if value and value != earlier.get(name))
-    replacements = _replacements(news)
-    return record.model_copy(update=replacements) if replacements else record
+    if replacements := _replacements(news):
+        return record.model_copy(update=replacements)
+    return record
 
 
 def masked_event(event: Event) -> Event:
@@ -48,7 +51,9 @@ def masked_value(value: Any) -> Any:
 
 
 def _fields_of(record: BaseModel) -> dict[str, Any]:
-    return record.__dict__ | record.model_extra if record.model_extra else record.__dict__
+    if record.model_extra:
+        return record.__dict__ | record.model_extra
+    return record.__dict__
 
 
 def _replacements(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Telling whoever a thread works for how far a long job has come."""
+"""Reporting the progress of a long job to the caller that the thread works for, its `Waiter`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, suppress
@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
-from flybridge.store.locks.lock import Waiter, present_waiter
+from flybridge.store.locks.lock import Waiter, current_waiter
 
 T = TypeVar("T")
 QUIET_SECONDS = 1.0
@@ -15,7 +15,7 @@ _LONGEST_PAUSE_SECONDS = 5.0
 
 
 class _Job:
-    """A stage and those inside it. They share one clock, so that several short ones do not add up to a silence."""
+    """A stage and the stages inside it. They share one clock, so that a series of short ones is reported too."""
 
     def __init__(self, waiter: Waiter) -> None:
         self._waiter = waiter
@@ -25,7 +25,10 @@ class _Job:
 
     def say(self, words: str) -> None:
         now, redraw = monotonic(), self._waiter.redraw
-        self.due = now + (_REDRAW_SECONDS if redraw else min(max(1, (now - self.started) / 2), _LONGEST_PAUSE_SECONDS))
+        if redraw:
+            self.due = now + _REDRAW_SECONDS
+        else:
+            self.due = now + min(max(1, (now - self.started) / 2), _LONGEST_PAUSE_SECONDS)
         self._has_spoken = True
         with suppress(Exception):  # a listener that has gone is no reason to leave work half done
             (redraw or self._waiter.tell)(words)
@@ -47,24 +50,42 @@ class Stage:
         self._done = 0
 
     def advance(self, by: int = 1) -> None:
-        """Cheap enough for every item. What cannot be counted calls it with 0 now and then."""
+        """Count finished items, and report the progress if a report is due. This is cheap enough for every item.
+
+        Work that cannot be counted calls it with 0 now and then.
+        """
         self._done += by
         if self._job and (now := monotonic()) >= self._job.due:
             self._job.say(f"{self._name}: {self._extent(now - self._job.started)}")
 
     def _extent(self, seconds: float) -> str:
+        if self._unit and self._total:
+            return f"{self._done:,} of {_counted(self._total, self._unit)}"
         if self._unit:
-            unit = self._unit.removesuffix("es" if self._unit.endswith("ches") else "s")
-            many = f"{self._done:,}{f' of {self._total:,}' if self._total else ''}"
-            return f"{many} {unit if (self._total or self._done) == 1 else self._unit}"
-        return f"{min(100, 100 * self._done // self._total)}%" if self._total else f"{seconds:.0f} s"
+            return _counted(self._done, self._unit)
+        if self._total:
+            return f"{min(100, 100 * self._done // self._total)}%"
+        return f"{seconds:.0f} s"
+
+
+def _counted(number: int, plural: str) -> str:
+    """Return the number with its unit, such as "8 files" or "1 patch"."""
+    if number != 1:
+        return f"{number:,} {plural}"
+    if plural.endswith("ches"):
+        return f"1 {plural.removesuffix('es')}"
+    return f"1 {plural.removesuffix('s')}"
 
 
 @contextmanager
 def stage(name: str, total: int = 0, unit: str = "") -> Iterator[Stage]:
-    """Shows as `name: 3 of 8 files` with a unit, `name: 37%` with only a total, and `name: 4 s` with neither."""
-    outer = _JOB.get()
-    job = outer or (_Job(waiter) if (waiter := present_waiter()) else None)
+    """Begin a stage of work whose progress is reported, and yield it.
+
+    It shows as `name: 3 of 8 files` with a unit, `name: 37%` with only a total, and `name: 4 s` with neither.
+    """
+    job = outer = _JOB.get()
+    if not outer and (waiter := current_waiter()):
+        job = _Job(waiter)
     token = _JOB.set(job)
     try:
         begun = Stage(job, name, total, unit)
@@ -77,16 +98,21 @@ def stage(name: str, total: int = 0, unit: str = "") -> Iterator[Stage]:
 
 
 def each(name: str, items: Iterable[T], unit: str = "", total: int = 0) -> Iterator[T]:
-    """The items, as a part of the stage that is under way. Outside any, it says nothing."""
-    part = Stage(_JOB.get(), name, len(items) if isinstance(items, Sized) else total, unit)
+    """Yield the items, and report the progress through them. Outside a `stage`, nothing is reported."""
+    if isinstance(items, Sized):
+        total = len(items)
+    part = Stage(_JOB.get(), name, total, unit)
     for item in items:
         yield item
         part.advance()
 
 
 def during(name: str, work: Callable[[], T]) -> T:
-    """For a job that cannot count, such as another program's. It gets a thread, since only this one may speak."""
-    if not present_waiter():
+    """Run `work`, which cannot count its own progress, and report the elapsed time meanwhile. Returns its result.
+
+    The work runs in another thread, since only the current one may report.
+    """
+    if not current_waiter():
         return work()
     from concurrent.futures import ThreadPoolExecutor, wait
 

@@ -11,17 +11,19 @@ from flybridge.store.board import Board, R
 from flybridge.store.index.database import Index
 from flybridge.store.index.entries import RECORD_TYPES, Indexer
 from flybridge.store.store import Store
-from flybridge.store.transaction import Versions
+from flybridge.store.transaction import Versions, document_of
 
 
 class EarlierBoard(Board):
-    """Gives any record by its key. A copy of every record would take too long, so its lists and counts are whole only
-    for agents, their waiting mail, open workflows, what needs the person, and one party's conversation. Its history is
-    the present's.
+    """A board as it was at an earlier commit.
+
+    `get` works for every record. Copying all records would take too long, so lists and counts are complete only for
+    agents, their waiting mail, open workflows, what needs the person, and one party's conversation. `history` is that
+    of the present board.
     """
 
     def __init__(self, store: Store, present: Board, commit: int, party: str | None = None) -> None:
-        """Make and use it while `present` is held still."""
+        """Rebuild the board as of `commit`. Create and use it inside `present.held_still()`."""
         super().__init__(Index.create(None, ""))
         then, *later = store.commits_in(present, commit - 1, present.head().number)
         self.time = then.time
@@ -38,27 +40,28 @@ class EarlierBoard(Board):
         return super().get(kind, key)
 
     def tasks_changed_since(self) -> dict[int, Task | None]:
-        """As they were then. None stands for one that did not exist yet."""
-        return {
-            int(key): record if isinstance(record, Task) else None
-            for (table, key), record in self._differing.items()
-            if table == Task.table
-        }
+        """Return the tasks that later commits changed, as they were at this commit. None for one that did not exist."""
+        tasks = {}
+        for (table, key), record in self._differing.items():
+            if table == Task.table:
+                assert record is None or isinstance(record, Task)
+                tasks[int(key)] = record
+        return tasks
 
 
 def _undone(present: Board, commits: list[Commit]) -> Versions:
-    """The records that these last commits changed, as they were before."""
+    """Return the records that these latest commits changed, as they were before those commits."""
     documents: dict[tuple[str, Key], Document | None] = {}
     for change in reversed([change for commit in commits for change in commit.changes]):
         place = change.table, change.key
         if place not in documents:
-            record = present.get(RECORD_TYPES[change.table], change.key)
-            documents[place] = record.document() if record else None
+            documents[place] = document_of(present.get(RECORD_TYPES[change.table], change.key))
         documents[place] = change.reversed().applied_to(documents[place])
-    return {
-        (table, key): None if document is None else RECORD_TYPES[table].model_validate(document)
-        for (table, key), document in documents.items()
-    }
+    records: Versions = dict.fromkeys(documents)
+    for (table, key), document in documents.items():
+        if document is not None:
+            records[table, key] = RECORD_TYPES[table].model_validate(document)
+    return records
 
 
 def _listed(present: Board, party: str | None) -> Iterator[Record]:

@@ -18,12 +18,17 @@ FILE_NAME = "flybridge.toml"
 
 
 def read_settings(root: Path) -> Settings:
-    """Return the settings that hold. Where the file has become looser, the earlier gates do, until `trust`."""
+    """Return the settings in force. Raises InvalidError if the file is not valid.
+
+    Where the file has loosened a gate, the earlier, stricter value applies until the person runs `flybridge trust`.
+    """
     written, earlier = written_settings(root), read_gates(root)
     gates = Gates.of(written)
     if gates == earlier:
         return written
-    held = strictest(earlier, gates) if earlier else gates
+    held = gates
+    if earlier:
+        held = strictest(earlier, gates)
     is_in_use = held != Gates() or (root / stored_paths.BOARD).exists()
     if held != earlier and is_in_use:
         with suppress(OSError):  # the backup, in the same folder, fails too, and that is reported
@@ -32,11 +37,12 @@ def read_settings(root: Path) -> Settings:
 
 
 def settings_while_broken(root: Path) -> Settings:
-    """Return what holds while the file cannot be read: the earlier gates, and defaults that keep no words."""
+    """Return cautious settings for while the file cannot be read: the earlier gates, and `observe = "activity"`."""
     return (read_gates(root) or Gates()).put_into(Settings(observe="activity"))
 
 
 def written_settings(root: Path) -> Settings:
+    """Return the settings as the file has them, whether or not the person has approved them."""
     file = root / FILE_NAME
     try:
         content = file.read_bytes()
@@ -66,12 +72,15 @@ def _parse(file: Path, content: bytes) -> Settings:
 
 
 def write_budget(root: Path, name: str, value: int | list[str]) -> None:
-    """Set a budget for the person, so that it holds at once. The file keeps its comments and layout."""
+    """Set a budget on the person's behalf, so that it applies at once. The file keeps its comments and layout."""
     import tomlkit
 
     held = Gates.of(read_settings(root))  # a file that does not parse is refused, not replaced
     file = (root / FILE_NAME).resolve()
-    document = tomlkit.parse(file.read_bytes().decode("utf-8-sig") if file.exists() else "")
+    text = ""
+    if file.exists():
+        text = file.read_bytes().decode("utf-8-sig")
+    document = tomlkit.parse(text)
     document.setdefault("budgets", tomlkit.table())[name] = value
     replace_file(file, tomlkit.dumps(document).encode())
     write_gates(root, held.model_copy(update={"budgets": held.budgets | {name: value}}))

@@ -24,9 +24,9 @@ from flybridge.store.index.database import (
     discard_cache,
     discard_earlier_indexes,
     index_file,
-    insist_on_sqlite,
+    refuse_old_sqlite,
 )
-from flybridge.store.index_catch_up import catch_up, damaged_at, insist_on_a_log
+from flybridge.store.index_catch_up import catch_up, damaged_at, refuse_missing_log
 from flybridge.store.json_files import Files
 from flybridge.store.log import backends, lines
 from flybridge.store.log.segments import LOCK_SECONDS, Log, Position
@@ -47,13 +47,13 @@ class UnseenEditsError(Exception):
 
 
 class Store:
-    """Safe to share between threads. Nothing is opened until it is first used."""
+    """A process's access to one board. Threads can share it. Nothing is opened until it is first used."""
 
     def __init__(
         self, folder: Folder, clock: Callable[[], float] | None = None, *, patience: float = LOCK_SECONDS
     ) -> None:
-        """`patience` is how many seconds a read or a write waits for the board's lock."""
-        insist_on_sqlite()
+        """Make a store. `patience` is how many seconds a read or a write waits for the board's lock."""
+        refuse_old_sqlite()
         self.folder = folder
         self.log = Log(folder.path, patience=patience)
         self._erasing = str(folder.erasing)
@@ -61,7 +61,7 @@ class Store:
         self.created = False  # whether this process made the board
         self._logged: str | None = None  # the id of the board that this process last saw with commits
         self.clock = clock
-        self._turn = threading.RLock()  # never held while waiting for the board's lock
+        self._thread_lock = threading.RLock()  # never held while waiting for the board's lock
         self._reader: Index | None = None  # never waits for a commit in another thread
         self._writer: Index | None = None
         self._private: Index | None = None  # in memory, while the index in the folder cannot be written
@@ -86,21 +86,26 @@ class Store:
             log.close()
 
     def close_index(self) -> None:
-        """The next use opens it again. Windows lets nobody delete it while it is open."""
+        """Close the index, since Windows cannot delete it while it is open. The next use opens it again."""
         if self._reader:
-            self._reader.discard_if_torn()
+            self._reader.discard_if_journals_replaced()
         for index in filter(None, (self._reader, self._writer, self._private)):
             index.close()
         self._reader = self._writer = self._private = None
 
     def now(self) -> float:
-        return self.clock() if self.clock else self.log.now()
+        if self.clock:
+            return self.clock()
+        return self.log.now()
 
     def exists(self) -> bool:
         return self._reader is not None or self.folder.exists() or self._is_in_a_database()
 
     def was_deleted(self) -> bool:
-        """A log was here and is gone. Other files prove nothing: a process may rewrite them while the rest goes."""
+        """True if the board had a log and that log is gone.
+
+        Other files prove nothing, since a process may write them again while the folder is being deleted.
+        """
         if self.log.size(1):
             return False
         if header := self.folder.header():
@@ -111,9 +116,14 @@ class Store:
         return was_here and not self.log.size(1)  # another process may just have made the first commit
 
     def board_above(self) -> str:
-        """Words for whoever may have meant another board: while there is none here, or this process made it."""
+        """Return a warning that an enclosing project has a board, which the user may have meant, or an empty string.
+
+        It is given only while there is no board here, or if this process created the board.
+        """
         if (self.created or not self.exists()) and (above := self.folder.board_above()):
-            here = "now has a board of its own" if self.created else "has no board, and a write starts one"
+            here = "has no board, and a write starts one"
+            if self.created:
+                here = "now has a board of its own"
             return (
                 f"{self.folder.root} {here}. There is another above it: "
                 f"to use that, set FLYBRIDGE_BOARD or --board to {above}."
@@ -129,13 +139,16 @@ class Store:
         return self.folder.root / FILE_NAME
 
     def settings(self) -> Settings:
-        """Return the last good settings, or cautious ones. What may not guess calls `read_settings`."""
+        """Return the settings. While their file is invalid, return the last valid ones, or else cautious ones.
+
+        Code that must not go on with a guess calls `read_settings`, which raises.
+        """
         with suppress(InvalidError):
             self._settings = read_settings(self.folder.root)
         return self._settings or settings_while_broken(self.folder.root)
 
     def read(self) -> Board:
-        """The board with every commit that has reached its folder. One that does not exist yet is empty."""
+        """Return the board with every commit that has reached its folder. A board that does not exist yet is empty."""
         with suppress(IndexFailedError):
             reader = self._reader
             if reader and reader.usable() and self.log.ends_at(reader.head().end):
@@ -146,7 +159,7 @@ class Store:
         with self.named_failures():
             try:
                 with self.locked():
-                    self._follow()
+                    self._catch_up()
             except (OSError, IndexFailedError):  # a read-only folder or a full disk
                 self._refuse_if_deleted()
                 if not self.log.size(1) and not self.folder.header():
@@ -157,10 +170,13 @@ class Store:
 
     @contextmanager
     def write(self, actor: str) -> Iterator[Transaction]:
-        """Decide and commit under the lock. If the body raises, nothing changes."""
+        """Yield a transaction under the board's lock, and commit it when the block ends.
+
+        If it raises, nothing changes.
+        """
         settings = self.settings()
         with self.named_failures(), self.locked(), self.log.lock():
-            index = self._follow()
+            index = self._catch_up()
             with index.transaction():
                 tx = Transaction(index, self.folder, actor, self.now(), self.log.machine, settings)
                 if self._is_of_an_earlier_format(index):
@@ -182,19 +198,19 @@ class Store:
             yield
 
     def refresh(self) -> None:
-        """Before a call: fetch other machines' latest commits, without waiting for the follower."""
+        """Fetch other machines' latest commits now, without waiting for the thread that follows the log."""
         self.reopen_if_replaced()
         if self._reader:
             self.log.refresh()
 
     def reopen_if_replaced(self) -> None:
-        """Notice that another process has shared the board, or taken it back."""
+        """Open the board again if another process has changed its header, as by sharing it or taking it back."""
         if self._reader and self._header_stamp != self.folder.header_stamp():
             with suppress(OSError), self.locked():
                 pass
 
     def commits_in(self, board: Board, after: int, until: int) -> Iterator[Commit]:
-        """The commits numbered `after + 1` to `until`. It takes no lock."""
+        """Yield the commits numbered `after + 1` to `until`, without taking the lock."""
         for row in board.index.run("SELECT segment, offset FROM commits WHERE number = ?", after + 1):
             for start, line in islice(self.log.read(Position(*row)), max(0, until - after)):
                 try:
@@ -206,7 +222,7 @@ class Store:
         """Carry out an erasure that is under way, if there is one. Every write does so by itself."""
         if os.path.exists(self._erasing) and not self.read_only:
             with self.named_failures(), self.locked():
-                self._follow()
+                self._catch_up()
 
     def back_up(self) -> None:
         head = self.read().index.head()
@@ -215,6 +231,7 @@ class Store:
 
     @contextmanager
     def named_failures(self) -> Iterator[None]:
+        """Turn the block's file-system and serialisation errors into Flybridge errors that name the cause."""
         try:
             yield
         except OSError as error:
@@ -253,12 +270,15 @@ class Store:
                 change()
 
     def _is_of_an_earlier_format(self, index: Index) -> bool:
-        """Also if a crash came between the mark and the commit that was to follow it."""
+        """True if the records need upgrading, even if the header was marked and a crash then stopped the commit."""
         after = self._header.upgraded_after
         return min(self._header.format, self.log.format) < FORMAT or (after > 0 and after == index.head().number)
 
     def _mark_as_upgraded(self, after: int) -> None:
-        """Every version looks at the header under the lock, so an earlier one that is running stops here too."""
+        """Write the current format into the header.
+
+        Every version reads the header under the lock, so a running process of an earlier version stops writing too.
+        """
         self._header = self.folder.write_header(self._header._replace(format=FORMAT, upgraded_after=after))
         self._header_stamp = self.folder.header_stamp()
         discard_earlier_indexes(self.folder.path)
@@ -283,14 +303,17 @@ class Store:
         return self.log.found()
 
     def _choose_log(self, header: Header | None) -> None:
-        with self._turn:
+        with self._thread_lock:
             old = self.log
             self.log = backends.log_for(self.folder, header, old)
         if self.log is not old:
             self._retired.append(old)  # another thread may still be waiting on it
 
     def _prepare(self) -> Header:
-        """What comes before the lock, which is itself a file in the folder. Returns the header that the board needs."""
+        """Choose the log, create the folder if need be, and return the header that the board should have.
+
+        This comes before taking the lock, which is itself a file in the folder.
+        """
         header = self.folder.header()  # refuses a newer format before anything is touched
         self._choose_log(header)
         if not self.folder.exists():  # the rest waits for the lock, under which a restore swaps the log
@@ -301,30 +324,36 @@ class Store:
         return header
 
     def _index_the_mirror(self, header: Header) -> None:
-        """Before more is fetched, or a new index would take the mirror's own files for old copies put there by hand."""
+        """Build a mirror's missing index from its own log, before more commits are fetched.
+
+        An index that was built afterwards would mistake the mirror's task files for old copies that were put there by
+        hand.
+        """
         file = index_file(self.folder.path)
         if self.log.machine and not file.exists() and self.log.size(1) and not self.read_only:
             with self.log.local_lock(), closing(Index.open(file, header.id) or Index.create(file, header.id)) as index:
-                catch_up(self.log, board := Board(index), Files(self.folder, board))
+                board = Board(index)
+                catch_up(self.log, board, Files(self.folder, board))
 
     def _connect(self) -> None:
-        if not (has_log := bool(self.log.size(1))):
+        has_log = bool(self.log.size(1))
+        if not has_log:
             self._refuse_if_deleted()
         if (header := self._prepare()) != self.folder.header():
             if has_log:
-                self._note_log(header.id)  # first, since the header may be only the first file to go
+                self._note_log(header.id)  # first, since the rest of the board may be about to be deleted too
             self.created = not self.folder.exists()
             self.folder.write_header(header)
         self.log.refresh()
-        insist_on_a_log(self.log)
+        refuse_missing_log(self.log)
         file = index_file(self.folder.path)
         if self._reader:
-            self._reader.discard_if_torn()
+            self._reader.discard_if_journals_replaced()
         if sys.platform == "win32" and not all(index.usable() for index in (self._reader, self._writer) if index):
             self.close_index()
             discard_cache(self.folder.path)
         self._writer = Index.open(file, header.id) or Index.create(file, header.id)
-        self._reader = Index.beside_a_writer(file)
+        self._reader = Index.open_reader(file)
         self._logged = header.id if has_log else None
         self._header = self.folder.header() or header  # fetching lines may have raised its format
         self._header_stamp = self.folder.header_stamp()
@@ -333,8 +362,11 @@ class Store:
         self._private = None
         known_boards.note(self.folder, header.id)
 
-    def _follow(self) -> Index:
-        """With the folder locked: the writer's index, level with the log."""
+    def _catch_up(self) -> Index:
+        """Finish any erasure, bring the writer's index up to date with the log, and return it.
+
+        Call with the lock held.
+        """
         if not os.path.exists(self.log.segment(1)):
             self._refuse_if_deleted()
         if os.path.exists(self._erasing):
@@ -357,14 +389,15 @@ class Store:
             self._connect()
 
     def _private_index(self, identity: str = "") -> Index:
-        with self._turn:
+        with self._thread_lock:
             if self._private is None or self._private.head().board != identity:
                 self._private = Index.create(None, identity)
             return self._private
 
     def _read_privately(self) -> Board:
-        header = self.folder.header()
-        with self._turn:
-            board = Board(self._private_index(header.id if header else ""))
+        """Return the board from an index in this process's memory, for when the shared index cannot be written."""
+        header = self.folder.header() or Header("")
+        with self._thread_lock:
+            board = Board(self._private_index(header.id))
             catch_up(self.log, board, None)
         return board

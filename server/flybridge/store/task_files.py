@@ -31,11 +31,11 @@ class _Dates(Value):
 
 
 def parse_task(content: bytes, name: str, task_id: int) -> Task:
-    """A refusal names the file and the line."""
+    """Parse a task file. Raises an InvalidError that names the file and, where it can, the line."""
     document = parse_json(content, name, unique_keys=True)
     if not isinstance(document, dict):
         raise InvalidError(f"{name}, line 1: a task file holds one JSON object.")
-    document = {"id": task_id} | _as_meant(document)
+    document = {"id": task_id} | _normalised(document)
     try:
         task = Task.model_validate(document)
         _Dates.model_validate(document)
@@ -52,21 +52,29 @@ def parse_task(content: bytes, name: str, task_id: int) -> Task:
 
 
 def edited_fields(old: Task, new: Task) -> list[str]:
-    """A file from another tool lacks most of our keys. Without `rev`, a missing key is no edit."""
+    """Return the names of the fields that a task's file changes, without those that Flybridge derives.
+
+    A file from another tool lacks most of our keys. So if the file has no `rev`, a missing key is not an edit.
+    """
     was, now = dict(old), dict(new)
-    names = was.keys() | now.keys() if "rev" in new.model_fields_set else new.model_fields_set
-    ignored = _DERIVED if new.created_at else _DERIVED | {"created_at"}
-    return sorted(name for name in names - ignored if was.get(name) != now.get(name))
+    names = set(new.model_fields_set)
+    if "rev" in names:
+        names = was.keys() | now.keys()
+    if not new.created_at:
+        names.discard("created_at")
+    return sorted(name for name in names - _DERIVED if was.get(name) != now.get(name))
 
 
 def place_of(name: str, content: bytes, fields: Sequence[str]) -> str:
-    """The file's name, with the line of the first of these fields that it has."""
+    """Return the file's name for an error message, with the line of the first of these fields that the file has."""
     starts = [start for field in fields if (start := content.find(f'"{field}"'.encode())) >= 0]
-    return f"{name}, line {len(content[: starts[0] + 1].splitlines())}" if starts else name
+    if not starts:
+        return name
+    return f"{name}, line {len(content[: starts[0] + 1].splitlines())}"
 
 
-def _as_meant(typed: Document) -> Document:
-    """Letter case does not count in our keys or in the status, and null is the default."""
+def _normalised(typed: Document) -> Document:
+    """Return a hand-written task with our spelling of its keys and status. A null is dropped, to mean the default."""
     document = {}
     for name, value in typed.items():
         ours = _KEYS.get(name.strip().lower())
@@ -76,5 +84,7 @@ def _as_meant(typed: Document) -> Document:
             document[ours] = value
     if isinstance(status := document.get("status"), str):
         status = "_".join(status.lower().replace("-", " ").split())
-        document["status"] = "completed" if status == "done" else status
+        if status == "done":
+            status = "completed"
+        document["status"] = status
     return document

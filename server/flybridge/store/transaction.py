@@ -9,7 +9,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event import Change, Event
 from flybridge.model.event_types import EVENT_TYPES, EventType, no_such_type
-from flybridge.model.record import Key, Record
+from flybridge.model.record import Document, Key, Record
 from flybridge.model.settings import Settings
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
@@ -19,8 +19,14 @@ from flybridge.store.index.database import Index
 from flybridge.store.index.entries import TASKS_AT_ONCE, Indexer
 from flybridge.store.masked_records import masked_record
 
-_FIRST_OBSERVED = 1001  # so that the ids which people and agents type stay short
+_FIRST_OBSERVED = 1001  # observed tasks' ids start here, so that the ids which people and agents type stay short
 Versions = dict[tuple[str, Key], Record | None]
+
+
+def document_of(record: Record | None) -> Document | None:
+    if record is None:
+        return None
+    return record.document()
 
 
 class Transaction(Board):
@@ -53,7 +59,7 @@ class Transaction(Board):
         return record
 
     def put(self, record: R) -> R:
-        """Store a record as it is, but for its secrets. Returns what was stored."""
+        """Store a record, with its secrets masked, and return what was stored."""
         old = self.get(type(record), record.key)
         record = masked_record(record, old)
         self.indexer.put(old, record)
@@ -61,9 +67,12 @@ class Transaction(Board):
         return record
 
     def add_tasks(self, tasks: Iterable[Task]) -> None:
-        """Store tasks with unused ids, without keeping them in memory. Not inside an `attempt`."""
+        """Store many new tasks, whose ids must be unused, without keeping them in memory.
+
+        Do not call in an `attempt`.
+        """
         rest = map(masked_record, tasks)
-        with self.index.roomy():
+        with self.index.with_large_cache():
             while some := list(islice(rest, TASKS_AT_ONCE)):
                 self.indexer.add_tasks([task for task in some if task.removed_in is None])
                 for task in some:
@@ -76,11 +85,14 @@ class Transaction(Board):
     def update(self, record: R, /, **fields: object) -> R:
         """Change fields of the latest version of a record. A wrong field or value is refused at once."""
         if "status" in fields:
-            raise TypeError("a status has consequences: call change_status in actions/tasks/status.py")
+            raise TypeError("a status has consequences: call change_status in board/task_state/status.py")
         return self._revise(record, fields)
 
     def write_status(self, task: Task, status: Status, /, **fields: object) -> Task:
-        """For `change_status` alone."""
+        """Set a task's status and other fields.
+
+        Only `change_status` may call this, since it handles the consequences.
+        """
         return self._revise(task, fields | {"status": status})
 
     def drop(self, agent: Agent) -> None:
@@ -88,7 +100,10 @@ class Transaction(Board):
         self.indexer.drop_agent(agent.name)
 
     def next_id(self, kind: type[Record], *, observed: bool = False) -> int:
-        """Never one that was used, nor that of a task file which someone has just added by hand."""
+        """Return the id for a new record.
+
+        It was never used, and is not that of a task file that was just added by hand.
+        """
         number = self.last_id(kind) + 1
         if observed:
             number = max(number, _FIRST_OBSERVED)
@@ -101,16 +116,19 @@ class Transaction(Board):
     def emit(
         self, type: EventType, summary: str, task: Task | None = None, /, *, workflow_id: int | None = None, **data: Any
     ) -> Event:
+        """Add an event to the commit, and return it."""
         if type not in EVENT_TYPES:
             raise TypeError(no_such_type(type))
-        seq = (self.events[-1].seq if self.events else self.history.last_seq) + 1
-        task_id, workflow_id = (task.id, task.workflow_id) if task else (None, workflow_id)
+        last_seq = self.events[-1].seq if self.events else self.history.last_seq
+        seq, task_id = last_seq + 1, None
+        if task:
+            task_id, workflow_id = task.id, task.workflow_id
         self.events.append(Event(seq, self.now, type, self.actor, task_id, workflow_id, one_line(summary, 300), data))
         return self.events[-1]
 
     @contextmanager
     def acting_as(self, actor: str) -> Iterator[None]:
-        """A part that is another's doing."""
+        """Attribute what the block does to another actor."""
         usual, self.actor = self.actor, actor
         try:
             yield
@@ -119,7 +137,7 @@ class Transaction(Board):
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """A part that is undone if it raises, while the transaction goes on."""
+        """Undo the block's changes if it raises a FlybridgeError. The caller can catch that and go on."""
         start = len(self._undo), len(self.events)
         self.index.run("SAVEPOINT attempt")
         try:
@@ -138,14 +156,10 @@ class Transaction(Board):
 
     def changes(self) -> list[Change]:
         pairs = ((key, self.before[key], new) for key, new in self.after.items())
-        return [
-            Change.between(*key, old.document() if old else None, new.document() if new else None)
-            for key, old, new in pairs
-            if old != new
-        ]
+        return [Change.between(*key, document_of(old), document_of(new)) for key, old, new in pairs if old != new]
 
     def _revise(self, record: R, fields: dict[str, object]) -> R:
-        """A task that changes gets a new revision."""
+        """Store the latest version of a record with these fields changed. A task's `rev` rises once per transaction."""
         latest = self.get(type(record), record.key) or record
         if fields.items() <= latest.__dict__.items():
             return latest

@@ -1,4 +1,4 @@
-"""What format 2 keeps in fields, and format 1 left to a text's wording or did not keep. Safe to apply twice."""
+"""Upgrading records from format 1, by filling in the fields that format 2 added. It is safe to do twice."""
 
 from typing import TypeVar
 
@@ -8,12 +8,13 @@ from flybridge.model.record import Record
 from flybridge.store.transaction import Transaction
 
 R = TypeVar("R", bound=Record)
-# As format 1 worded them, whatever today's messages say.
+# Format 1 had no fields for these, only this wording. It must stay as it is, whatever today's messages say.
 _REVIEW_REQUEST = "verify_task shows the evidence; call it again with a score to give your verdict."
 _UNAPPROVED = "is not approved: the person must run `flybridge trust`"
 
 
 def upgraded(record: R) -> R:
+    """Return the message or alert with the field set that format 1 only implied by its wording."""
     if isinstance(record, Message) and record.kind == "notice" and record.text.endswith(_REVIEW_REQUEST):
         return record.changed(review_request=True)
     if isinstance(record, Alert) and record.kind == "check" and _UNAPPROVED in record.text:
@@ -22,7 +23,7 @@ def upgraded(record: R) -> R:
 
 
 def upgrade_records(tx: Transaction) -> None:
-    """Only those that something will still act on."""
+    """Upgrade the records that something will still act on: open alerts, present agents and their queued mail."""
     records: list[Record] = [*tx.alerts()]
     for agent in tx.agents():
         records += tx.inbox(agent.name)

@@ -1,1 +1,1 @@
-"""What changes the person's repository: worktrees, branches, commits and merges."""
+"""The code that changes the person's repository: worktrees, branches, commits and merges."""

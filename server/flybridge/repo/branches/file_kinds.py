@@ -1,6 +1,7 @@
-"""Telling an agent's ignored source from dependencies and build output.
+"""Sorting a worktree's git-ignored files into an agent's own work, build output, and files that are safe to delete.
 
-A name decides only whether the checks may see a file and whether it is named. To be deleted, a file needs proof.
+A file's name decides only whether the checks may use the file and whether it is reported to the person. A file is
+deleted only if there is proof that it can be made again, or that a copy of it exists.
 """
 
 import filecmp
@@ -16,7 +17,7 @@ from flybridge.repo.git import entries, git
 
 
 class Kind(Enum):
-    WORK = auto()  # hidden from the checks, named and kept
+    WORK = auto()  # hidden from the checks, reported to the person, and kept
     OUTPUT = auto()  # usable by the checks, and kept
     DISPOSABLE = auto()  # usable by the checks, and deleted with the worktree
 
@@ -26,7 +27,7 @@ _CACHES = {
     **dict.fromkeys((".pytest_cache", ".mypy_cache", ".ruff_cache"), "CACHEDIR.TAG"),
     **dict.fromkeys(("deps", "build", "incremental", ".fingerprint"), "../.cargo-lock"),
 }
-# What an installer writes last, so that a newer file in its folder is somebody's edit.
+# The files that an installer writes last. A newer file in the installed folder must be somebody's edit.
 _NODE_RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _PYTHON_RECEIPTS = ("pyvenv.cfg", "lib/*/site-packages/*.dist-info/RECORD", "Lib/site-packages/*.dist-info/RECORD")
 _TOOL_FOLDERS = {
@@ -51,23 +52,23 @@ _SOURCE_ENDINGS = (
 )
 
 
-class _Place(NamedTuple):
+class _FolderFacts(NamedTuple):
     """What is known of a folder."""
 
     is_cache: bool = False
     is_generated: bool = False  # a tool fills it, also with files that look like source
-    is_for_builds: bool = False  # only its name says so
-    installed_at: int | None = None
+    is_for_builds: bool = False  # it is named like a build folder, which is no proof that it is one
+    installed_at: int | None = None  # when a package manager last finished here, in nanoseconds
 
 
 def stamp_of(file: Path) -> str:
-    """Return a text that differs once the file has been written to."""
+    """Return the file's size and modification time as a text, which changes when the file is written to."""
     status = file.lstat()
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def is_copy(file: Path, original: Path) -> bool:
-    """Return whether both are plain files with the same bytes."""
+    """True if both paths are regular files, not links, and have the same bytes."""
     if file.is_symlink() or original.is_symlink():
         return False
     filecmp.clear_cache()  # it remembers its answers by size and time
@@ -78,46 +79,51 @@ def is_copy(file: Path, original: Path) -> bool:
 
 
 class Classifier:
-    """Gives the kind of each file that git does not track in one worktree."""
+    """Decides the `Kind` of each untracked file in one worktree."""
 
     def __init__(self, root: Path, worktree: Path, made: Mapping[str, str]) -> None:
-        """`made` has the stamps of the files that Flybridge or `run.setup` wrote."""
+        """Prepare to classify. `made` maps each file that Flybridge or `run.setup` wrote to its `stamp_of` then."""
         self._root, self._worktree, self._made = root, worktree, made
         self._hand_written = hand_written.paths_in(worktree)
-        self._places: dict[PurePosixPath, _Place] = {PurePosixPath(): _Place()}
+        self._facts: dict[PurePosixPath, _FolderFacts] = {PurePosixPath(): _FolderFacts()}
 
     def kind_of(self, name: str) -> Kind:
         """Return the kind of a file, or of a whole repository if the name ends with a slash."""
         path = PurePosixPath(name)
-        place = self._place_of(path.parent)
+        facts = self._facts_of(path.parent)
         if name.endswith("/"):
-            return Kind.OUTPUT if place.is_generated or name in self._made else Kind.WORK
+            if facts.is_generated or name in self._made:
+                return Kind.OUTPUT
+            return Kind.WORK
         if name in self._hand_written:
-            return Kind.DISPOSABLE if self._is_in_main_checkout(path) else Kind.WORK
-        if self._is_disposable(path, place):
+            if self._is_in_main_checkout(path):
+                return Kind.DISPOSABLE
+            return Kind.WORK
+        if self._is_disposable(path, facts):
             return Kind.DISPOSABLE
-        if not self._is_output(path, place):
+        if not self._is_output(path, facts):
             return Kind.WORK
         if (self._worktree / path).lstat().st_size == 0 and not (self._worktree / path).is_symlink():
             return Kind.DISPOSABLE  # a build's stamp or lock
         return Kind.OUTPUT
 
-    def _is_output(self, path: PurePosixPath, place: _Place) -> bool:
-        if place.is_generated or path.name in _TOOL_FOLDERS or path.name.endswith(_OUTPUT_ENDINGS):
+    def _is_output(self, path: PurePosixPath, facts: _FolderFacts) -> bool:
+        if facts.is_generated or path.name in _TOOL_FOLDERS or path.name.endswith(_OUTPUT_ENDINGS):
             return True
-        return (place.is_for_builds or str(path) in self._made) and not self._looks_like_source(path)
+        return (facts.is_for_builds or str(path) in self._made) and not self._looks_like_source(path)
 
-    def _is_disposable(self, path: PurePosixPath, place: _Place) -> bool:
+    def _is_disposable(self, path: PurePosixPath, facts: _FolderFacts) -> bool:
         file = self._worktree / path
-        if place.is_cache or (path.parent.name == "__pycache__" and path.suffix == ".pyc"):
+        if facts.is_cache or (path.parent.name == "__pycache__" and path.suffix == ".pyc"):
             return True
         if self._made.get(str(path)) == stamp_of(file):
             return True
-        if place.installed_at is not None and file.lstat().st_mtime_ns <= place.installed_at:
+        if facts.installed_at is not None and file.lstat().st_mtime_ns <= facts.installed_at:
             return True
         return self._is_in_main_checkout(path)
 
     def _is_in_main_checkout(self, path: PurePosixPath) -> bool:
+        """True if the main checkout has the same file at the same path, so that deleting this one loses nothing."""
         file = self._worktree / path
         original = Path(os.path.realpath(self._root / path))
         if original.is_relative_to(os.path.realpath(self._worktree)):
@@ -138,12 +144,12 @@ class Classifier:
             found.setdefault(name.rpartition("/")[2], []).append(name)
         return found
 
-    def _place_of(self, path: PurePosixPath) -> _Place:
-        if path not in self._places:
-            self._places[path] = self._inside(self._place_of(path.parent), path)
-        return self._places[path]
+    def _facts_of(self, path: PurePosixPath) -> _FolderFacts:
+        if path not in self._facts:
+            self._facts[path] = self._examine_folder(self._facts_of(path.parent), path)
+        return self._facts[path]
 
-    def _inside(self, outer: _Place, path: PurePosixPath) -> _Place:
+    def _examine_folder(self, outer: _FolderFacts, path: PurePosixPath) -> _FolderFacts:
         """Return what is known of a folder, given what is known of its parent."""
         folder = self._worktree / path
         if path.name in _CACHES and _has_any(folder, [_CACHES[path.name]]):

@@ -1,4 +1,4 @@
-"""The person's git hooks, which a worktree lacks or can change if they lie among the project's files."""
+"""The person's git hooks. If they are stored among the project's files, a worktree may lack them or change them."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flybridge.repo.branches.file_kinds import is_copy
-from flybridge.repo.git import ended, entries, git
+from flybridge.repo.git import entries, git, nul_terminated
 
 # The hooks that git runs for a commit or a merge.
 _NAMES = (
@@ -26,7 +26,7 @@ def folder_of(root: Path) -> Path:
 
 
 def copy_ignored(root: Path, worktree: Path) -> None:
-    """Copy hooks that git ignores, such as husky's `.husky/_`, so that they run for the agent's own commits too."""
+    """Copy git-ignored hooks, such as husky's `.husky/_`, into a worktree, so that they run for the agent's commits."""
     setting = git(root, "config", "--path", "core.hooksPath", ok=(0, 1)).removesuffix("\n")
     if not setting or os.path.isabs(setting) or root not in Path(os.path.normpath(root / setting)).parents:
         return
@@ -39,8 +39,8 @@ def copy_ignored(root: Path, worktree: Path) -> None:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(root / name, copy)
                 copied.append(name)
-    # The rule that ignores them may not be committed, and then they would pass for the task's work.
-    ignored = git(worktree, "check-ignore", "-z", "--stdin", stdin=ended(copied), ok=(0, 1))
+    # The rule that ignores them may not be committed, and then the copies would look like the task's work.
+    ignored = git(worktree, "check-ignore", "-z", "--stdin", stdin=nul_terminated(copied), ok=(0, 1))
     for name in set(copied) - set(entries(ignored)):
         (worktree / name).unlink()
 
@@ -49,7 +49,7 @@ def changed_in(root: Path, worktree: Path) -> list[str]:
     """Return the hook files that the worktree has changed, and that differ from the main checkout's."""
     if not (paths := [f":(literal){name}" for name in _files_in_project(root)]):
         return []
-    # A merge that was left in the worktree holds the person's own changes to them.
+    # An unfinished merge in the worktree brings in the person's own changes to the hooks, which must not count.
     base = git(worktree, "rev-parse", "--quiet", "--verify", "MERGE_HEAD", ok=(0, 1)).strip()
     base = base or git(worktree, "merge-base", "HEAD", git(root, "rev-parse", "HEAD").strip(), ok=(0, 1)).strip()
     changed = git(worktree, "diff", "--name-only", "-z", "--no-renames", base or "HEAD", "--", *paths)
@@ -62,7 +62,7 @@ def _files_in_project(root: Path) -> list[str]:
     folder = folder_of(root)
     hooks = [folder / name for name in _NAMES]
     files = {*hooks, *(Path(os.path.realpath(hook)) for hook in hooks)}
-    if folder.name == "_":  # each of husky's hooks calls its namesake in the folder above
+    if folder.name == "_":  # each of husky's hooks calls the file of the same name in the folder above
         files |= {folder.parent / name for name in _NAMES}
     for hook in hooks:
         with suppress(OSError):

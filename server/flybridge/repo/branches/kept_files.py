@@ -1,4 +1,7 @@
-"""The folder beside a worktree that takes what only the worktree had. Nothing in it is ever overwritten."""
+"""A worktree's `.kept` folder, which lies beside it and saves the files that removing the worktree would lose.
+
+Nothing in that folder is ever overwritten.
+"""
 
 import os
 from collections.abc import Iterator
@@ -28,12 +31,12 @@ def free_place(worktree: Path, name: str) -> Path:
 
 
 def can_be_folder(path: Path) -> bool:
-    """Return whether the path is a real folder or is free. A link to a folder could lead anywhere."""
+    """True if the path is a real folder or does not exist. A link to a folder does not count: it may lead anywhere."""
     return not os.path.lexists(path) or (path.is_dir() and not path.is_symlink())
 
 
 def unused(path: Path) -> Path:
-    """Return the path itself if it is free, and otherwise the first free one with a number."""
+    """Return the path if nothing exists there, or else the first unused one of `path-2`, `path-3` and so on."""
     return next(path for path in _numbered_paths(path) if not os.path.lexists(path))
 
 

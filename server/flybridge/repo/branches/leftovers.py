@@ -1,4 +1,4 @@
-"""What a worktree holds that git will not carry: ignored files, inner repositories and submodules' own commits.
+"""A worktree's leftovers: what no commit holds, such as ignored files, inner repositories and submodules' commits.
 
 Files are moved by renaming, one at a time, so each is whole in one place whenever the process is killed.
 """
@@ -30,7 +30,7 @@ class Leftovers(NamedTuple):
 
 def survey(root: Path, worktree: Path) -> Leftovers:
     """Return what removing the worktree would keep. Nothing is changed."""
-    with _named_failures(worktree):
+    with _as_git_error(worktree):
         kinds = _kinds(root, worktree)
         embedded = submodules.embedded(root, worktree)
         histories = [clone.name for clone in (*submodules.clones(root, worktree), *embedded) if clone.own_commits]
@@ -40,11 +40,14 @@ def survey(root: Path, worktree: Path) -> Leftovers:
 
 
 def keep(root: Path, worktree: Path) -> None:
-    """Put all that is not provably disposable into the kept folder. Call just before the worktree is removed."""
+    """Move every leftover that is not provably disposable to the kept folder.
+
+    Call just before removing the worktree.
+    """
     put_back(worktree)
-    with _named_failures(worktree):
+    with _as_git_error(worktree):
         embedded = tuple(f"{clone.name}/" for clone in submodules.embedded(root, worktree))
-        for name in embedded:  # copied, or git would find the worktree changed after a kill
+        for name in embedded:  # copied, not moved: after a kill, git would see a move as a change
             shutil.copytree(worktree / name, kept_files.free_place(worktree, name), symlinks=True)
         for name, kind in _kinds(root, worktree).items():
             if kind is not Kind.DISPOSABLE and not name.startswith(embedded):
@@ -55,11 +58,12 @@ def keep(root: Path, worktree: Path) -> None:
 
 
 def hide(root: Path, worktree: Path) -> list[str]:
-    """Move the ignored work out of the worktree until `put_back`, and return its names.
+    """Move the git-ignored work out of the worktree, so that the checks cannot use it, and return its paths.
 
-    Files whose paths the main checkout tracks go too, since git would overwrite them when it merges.
+    `put_back` undoes this. Ignored files at paths that the main checkout tracks are moved too, since git would
+    overwrite them when it merges.
     """
-    with _named_failures(worktree):
+    with _as_git_error(worktree):
         kinds = _kinds(root, worktree)
         incoming = _committed_files(root)
         submodule_folders = {worktree / path for path in submodules.paths_in(worktree)}
@@ -73,20 +77,20 @@ def hide(root: Path, worktree: Path) -> list[str]:
 
 
 def is_hiding(worktree: Path) -> bool:
-    """Return whether files that `hide` moved have yet to be put back."""
+    """True if files that `hide` moved have yet to be put back."""
     return _hiding_place(worktree).exists()
 
 
 def put_back(worktree: Path) -> None:
-    """Return the hidden files to the worktree. One whose place has been taken goes to the kept folder."""
+    """Move the files that `hide` took back into the worktree. A file whose path is taken goes to the kept folder."""
     if not is_hiding(worktree):
         return
     place, made_again = _hiding_place(worktree), []
-    with _named_failures(worktree):
+    with _as_git_error(worktree):
         for name in list(_files_under(place)):
             hidden, home = place / name, worktree / name
             if file_kinds.is_copy(hidden, home):
-                made_again.append(name)  # by a check, which proves that it is output
+                made_again.append(name)  # a check wrote the same file again, which proves that it is output
                 hidden.unlink()
             elif is_checkout(worktree) and _is_free(worktree, name):
                 home.parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +104,10 @@ def put_back(worktree: Path) -> None:
 
 @contextmanager
 def noting_what_is_made(worktree: Path) -> Iterator[None]:
-    """Note the ignored files that are written meanwhile. They are disposable for as long as they stay unchanged."""
+    """Record the git-ignored files that the block writes.
+
+    They count as disposable for as long as they are unchanged.
+    """
     before = _stamps(worktree, _untracked(worktree))
     try:
         yield
@@ -111,7 +118,7 @@ def noting_what_is_made(worktree: Path) -> Iterator[None]:
 
 
 def _kinds(root: Path, worktree: Path) -> dict[str, Kind]:
-    classifier, kinds = file_kinds.Classifier(root, worktree, _made(worktree)), {}
+    classifier, kinds = file_kinds.Classifier(root, worktree, _read_made(worktree)), {}
     for name in _untracked(worktree):
         with suppress(FileNotFoundError):  # a program that still runs there has deleted it
             kinds[name] = classifier.kind_of(name)
@@ -119,16 +126,20 @@ def _kinds(root: Path, worktree: Path) -> dict[str, Kind]:
 
 
 def _untracked(checkout: Path, *, only_ignored: bool = True) -> Iterator[str]:
-    """Yield the files that no commit of the worktree would hold. An inner repository is one name, with a slash."""
+    """Yield the files that no commit of the worktree would hold. An inner repository is one path, ending in a slash."""
     if not is_checkout(checkout):
         return
-    options = ["--ignored", "--exclude-standard"] if only_ignored else []
-    yield from entries(git(checkout, "ls-files", "-z", "--others", *options))
+    command = ["ls-files", "-z", "--others"]
+    if only_ignored:
+        command += ["--ignored", "--exclude-standard"]
+    yield from entries(git(checkout, *command))
     for path in submodules.paths_in(checkout):
         # Git sees nothing that is written into the empty folder of a submodule that is not initialised.
         folder = checkout / path
-        inner = _untracked(folder, only_ignored=False) if is_checkout(folder) else _files_under(folder)
-        yield from (f"{path}/{name}" for name in inner)
+        if is_checkout(folder):
+            yield from (f"{path}/{name}" for name in _untracked(folder, only_ignored=False))
+        else:
+            yield from (f"{path}/{name}" for name in _files_under(folder))
 
 
 def _files_under(folder: Path) -> Iterator[str]:
@@ -149,7 +160,7 @@ def _committed_files(checkout: Path) -> set[str]:
 
 
 def _is_replaced_by(incoming: set[str], name: str) -> bool:
-    """Return whether one of the incoming files has this file's path, or that of a folder above it."""
+    """True if an incoming file has this file's path, or the path of a folder above it."""
     return name in incoming or any(parent.as_posix() in incoming for parent in Path(name).parents)
 
 
@@ -159,7 +170,7 @@ def _is_free(worktree: Path, name: str) -> bool:
 
 
 def _remove_empty_parents(file: Path, stop_at: set[Path]) -> None:
-    with suppress(OSError):  # the first folder that holds something else ends it
+    with suppress(OSError):  # stop at the first folder that is not empty
         for folder in file.parents:
             if folder in stop_at:
                 return
@@ -178,7 +189,8 @@ def _stamps(worktree: Path, names: Iterable[str]) -> dict[str, str]:
     return stamps
 
 
-def _made(worktree: Path) -> dict[str, str]:
+def _read_made(worktree: Path) -> dict[str, str]:
+    """Return the stamps of the files that `_note_made` recorded as generated, by path."""
     with suppress(FileNotFoundError, ValueError, TypeError):
         if git_dir := linked_git_dir(worktree):
             return dict(json.loads(Path(git_dir, _MADE_FILE).read_bytes()))
@@ -188,12 +200,12 @@ def _made(worktree: Path) -> dict[str, str]:
 def _note_made(worktree: Path, stamps: dict[str, str]) -> None:
     if stamps and (git_dir := linked_git_dir(worktree)):
         draft = Path(git_dir, f"{_MADE_FILE}.tmp")
-        draft.write_text(json.dumps(_made(worktree) | stamps), encoding="utf-8")
+        draft.write_text(json.dumps(_read_made(worktree) | stamps), encoding="utf-8")
         system.replace(draft, Path(git_dir, _MADE_FILE))
 
 
 @contextmanager
-def _named_failures(worktree: Path) -> Iterator[None]:
+def _as_git_error(worktree: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -17,11 +17,12 @@ from flybridge.repo.repository import opened
 if TYPE_CHECKING:
     from flybridge.repo.gitpython import Repo
 
-# Of the person's `mergeOptions`, those that shape the commit. The others could leave it, or some of the work, out.
+# The person's `mergeOptions` that we pass on. The others could skip the commit, or leave some of the work out of it.
 _HARMLESS_OPTIONS = ("--no-ff", "--log", "--signoff", "-S", "--gpg-sign", "--no-gpg-sign", "--verify-signatures")
 
 
 def refuse_unready(worktree: Worktree) -> None:
+    """Raise unless the main checkout can take a merge: it is on another branch, with no merge in progress."""
     root, _, branch = worktree
     with opened(root) as main:
         if exists(main, "MERGE_HEAD") or conflicts(main):
@@ -33,7 +34,10 @@ def refuse_unready(worktree: Worktree) -> None:
 
 
 def refuse_edits_in_the_way(worktree: Worktree) -> None:
-    """Git would refuse too, but only after the checks have run."""
+    """Raise if the person has uncommitted changes to files that the branch changes too.
+
+    Git would refuse the merge as well, but only after the checks have run.
+    """
     with opened(worktree.root) as main:
         status = main.git.status(porcelain=True, z=True, no_renames=True, untracked_files="all")
         incoming = main.git.diff(f"HEAD...refs/heads/{worktree.branch}", name_only=True, z=True, no_renames=True)
@@ -42,7 +46,7 @@ def refuse_edits_in_the_way(worktree: Worktree) -> None:
 
 
 def refuse_changed_hooks(worktree: Worktree) -> None:
-    """Refuse work that would be judged by its own version of the person's hooks."""
+    """Raise if the worktree changes the person's git hooks, since the work would be checked by its own hooks."""
     if changed := git_hooks.changed_in(worktree.root, worktree.path):
         raise _not_merged(
             worktree,
@@ -52,7 +56,7 @@ def refuse_changed_hooks(worktree: Worktree) -> None:
 
 
 def refuse_unreachable_submodules(worktree: Worktree) -> None:
-    """Refuse a branch that points to a submodule's commit which nobody else could check out."""
+    """Raise if the branch points to a submodule commit that nobody else could check out."""
     root, path, branch = worktree
     tip = f"refs/heads/{branch}"
     fork = git(root, "merge-base", "HEAD", tip, ok=(0, 1)).strip()
@@ -80,7 +84,10 @@ def refuse_unreachable_submodules(worktree: Worktree) -> None:
 
 
 def land(worktree: Worktree, message: str) -> None:
-    """Returns only once the main checkout's branch is seen to hold the task's."""
+    """Merge the task's branch into the main checkout's branch.
+
+    Raises unless that branch then has all of its commits.
+    """
     root, _, branch = worktree
     refuse_unready(worktree)
     with opened(root) as main:
@@ -93,7 +100,10 @@ def land(worktree: Worktree, message: str) -> None:
 
 
 def tidy_up(worktree: Worktree, trial: Trial) -> None:
-    """Take back or conclude a merge in the main checkout whose git was ended. The person's own changes stay."""
+    """Clean up a merge in the main checkout that was interrupted: undo it if it made no commit, or else conclude it.
+
+    The person's own changes stay.
+    """
     if not trial.is_landing:
         return
     if _is_git_merging(worktree):
@@ -111,7 +121,7 @@ def tidy_up(worktree: Worktree, trial: Trial) -> None:
 
 
 def _is_git_merging(worktree: Worktree) -> bool:
-    """Return whether the git that `land` started has outlived its caller."""
+    """True if the `git merge` that `land` started is still running, although its caller has gone."""
     words = {str(worktree.root), "merge", "--no-overwrite-ignore", f"refs/heads/{worktree.branch}"}
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError, SystemError):  # it has ended, or is not ours to look at

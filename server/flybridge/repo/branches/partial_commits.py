@@ -1,7 +1,7 @@
 """Committing given contents, while the working tree and the rest of the index stay as they are.
 
-It goes as `git commit --only` does: the index is locked throughout, and the commit is made from a copy of it. The
-contents are staged before that, so at no moment does the index hold a change that would take the commit back.
+It works like `git commit --only`: the index is locked throughout, and the commit is made from a copy of it. The
+contents are first staged in the real index too, so that index never holds a change that would revert the commit.
 
 A file in the folder `notes` says that a commit is under way, and its process keeps that note locked.
 If it is killed, `finish_interrupted` puts the index right and removes the lock.
@@ -20,9 +20,9 @@ from filelock import FileLock, Timeout
 from flybridge import system
 from flybridge.model.contents import LINK, File
 from flybridge.model.errors import ConflictError, GitError
-from flybridge.repo.git import ended, entries, git
+from flybridge.repo.git import entries, git, nul_terminated
 from flybridge.repo.repository import opened
-from flybridge.repo.snapshots.file_contents import Files, storing
+from flybridge.repo.snapshots.file_contents import Files, hash_object_arguments
 
 _NOTE = "commit-"
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
@@ -39,16 +39,17 @@ class Commit(NamedTuple):
 
 
 def head_of(checkout: Path) -> str:
+    """Return the id of the checkout's last commit, or an empty string if it has none."""
     return git(checkout, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).strip()
 
 
 def count_files(checkout: Path, commit: str) -> int:
-    """Return how many files a commit changes, where a rename is one."""
+    """Return how many files a commit changes. A rename counts as one file."""
     return len(entries(git(checkout, "diff-tree", "-r", "-z", "-M", "--root", "--no-commit-id", "--name-only", commit)))
 
 
 class _Attempt(NamedTuple):
-    """The files of one commit. All but the lock are in a folder of its own, beside the index."""
+    """The paths that one attempt to commit uses. All but the lock are in a temporary folder beside the index."""
 
     checkout: Path
     real_index: Path
@@ -63,7 +64,11 @@ class _Attempt(NamedTuple):
 
 
 def commit(checkout: Path, notes: Path, contents_on: Callable[[str], Contents], message: str) -> Commit:
-    """Make the commit. `contents_on` is given the last commit, if there is one, once nobody else can commit."""
+    """Commit the contents that `contents_on` returns, and return the new commit.
+
+    `contents_on` is called once the index is locked, so that nobody else can commit. It gets the id of the last commit,
+    or an empty string if there is none.
+    """
     for file, operation in _UNDER_WAY.items():
         if _git_path(checkout, file).exists():
             raise ConflictError(f"A {operation} is under way in {checkout}. Finish or abort it first.")
@@ -73,7 +78,7 @@ def commit(checkout: Path, notes: Path, contents_on: Callable[[str], Contents], 
     notes.parent.mkdir(exist_ok=True)
     notes.mkdir(exist_ok=True)
     failure = None
-    with _holding(note):
+    with _note_locked(note):
         try:
             note.write_bytes(os.fsencode(os.path.relpath(checkout, notes)))
             _lock_index(attempt)
@@ -92,10 +97,10 @@ def commit(checkout: Path, notes: Path, contents_on: Callable[[str], Contents], 
 
 
 def finish_interrupted(notes: Path) -> None:
-    """Settle each commit whose process was killed. One whose git still runs is left for later."""
+    """Clean up after each commit whose process was killed. A commit whose git is still running is left for later."""
     for note in notes.glob(f"{_NOTE}*"):
-        with suppress(Timeout, FileNotFoundError), _holding(note):
-            named = note.read_bytes()  # nothing, if it was killed as it began
+        with suppress(Timeout, FileNotFoundError), _note_locked(note):
+            named = note.read_bytes()  # the checkout's path; empty if the process was killed as it began
             if named and (checkout := (notes / os.fsdecode(named)).resolve()).is_dir():
                 attempt = _Attempt(checkout, _git_path(checkout, "index"), note.name.removeprefix(_NOTE))
                 if _is_in_use(attempt):
@@ -105,8 +110,8 @@ def finish_interrupted(notes: Path) -> None:
 
 
 @contextmanager
-def _holding(note: Path) -> Iterator[None]:
-    """Hold a lock that the system frees when this process dies. Raises Timeout if another process has it."""
+def _note_locked(note: Path) -> Iterator[None]:
+    """Hold the note's lock, which the system frees if this process dies. Raises Timeout if another process has it."""
     lock_file = note.with_name(f".{note.name}.lock")
     with FileLock(lock_file, timeout=0):
         try:
@@ -118,7 +123,7 @@ def _holding(note: Path) -> Iterator[None]:
 
 
 def _lock_index(attempt: _Attempt) -> None:
-    """Take git's own lock. It holds the token, by which it is later known to be ours."""
+    """Take git's own `index.lock`. The attempt's token is written into it, so that it can be recognised as ours."""
     attempt.file().mkdir()
     attempt.file("lock").write_text(attempt.token, encoding="utf-8")
     try:
@@ -132,35 +137,43 @@ def _lock_index(attempt: _Attempt) -> None:
 
 
 def _stage(attempt: _Attempt, contents_on: Callable[[str], Contents]) -> None:
-    """Make the index from which git is to commit, and stage the same lines in the real one."""
+    """Build the temporary index from which git will commit, and stage the same lines in the real index."""
     checkout, head = attempt.checkout, head_of(attempt.checkout)
     contents = contents_on(head)
-    for name in ("commit", "staged", "before") if attempt.real_index.exists() else ():
-        shutil.copy2(attempt.real_index, attempt.file(name))
-    in_index(checkout, attempt.file("commit"), "read-tree", *(["--reset", head] if head else ["--empty"]))
-    enter(checkout, attempt.file("commit"), contents.committed)
-    enter(checkout, attempt.file("staged"), contents.staged)
-    meant = in_index(checkout, attempt.file("commit"), "write-tree").strip()
-    attempt.file("draft").write_text(json.dumps([head, meant]), encoding="utf-8")
+    if attempt.real_index.exists():
+        for name in ("commit", "staged", "before"):
+            shutil.copy2(attempt.real_index, attempt.file(name))
+    if head:
+        in_index(checkout, attempt.file("commit"), "read-tree", "--reset", head)
+    else:
+        in_index(checkout, attempt.file("commit"), "read-tree", "--empty")
+    put_in_index(checkout, attempt.file("commit"), contents.committed)
+    put_in_index(checkout, attempt.file("staged"), contents.staged)
+    planned_tree = in_index(checkout, attempt.file("commit"), "write-tree").strip()
+    attempt.file("draft").write_text(json.dumps([head, planned_tree]), encoding="utf-8")
     system.replace(attempt.file("draft"), attempt.file("plan"))
     system.replace(attempt.file("staged"), attempt.real_index)
 
 
 def _settle(attempt: _Attempt) -> Commit | None:
-    """Bring the index in line with whether the commit was made, and let go of it. Returns the commit, if it was."""
+    """End an attempt and unlock the index. Returns the commit, or None if none was made.
+
+    Without a commit, the index is restored to what it was. With one, what the hooks changed is staged too.
+    """
     made = None
     is_ours = attempt.lock.is_file() and attempt.lock.read_bytes() == attempt.token.encode()
     if attempt.file("plan").exists():
-        head, meant = json.loads(attempt.file("plan").read_bytes())
+        head, planned_tree = json.loads(attempt.file("plan").read_bytes())
         if (now := head_of(attempt.checkout)) != head:
-            made = Commit(now, entries(git(attempt.checkout, "diff-tree", "-r", "-z", "--name-only", meant, now)))
+            altered = git(attempt.checkout, "diff-tree", "-r", "-z", "--name-only", planned_tree, now)
+            made = Commit(now, entries(altered))
             if is_ours:
-                _follow_hooks(attempt, meant, made.altered)
+                _stage_hook_changes(attempt, planned_tree, made.altered)
         elif is_ours and attempt.file("before").exists():
             shutil.copy2(attempt.file("before"), attempt.file("draft"))
             system.replace(attempt.file("draft"), attempt.real_index)
         elif is_ours:
-            attempt.real_index.unlink(missing_ok=True)  # there was none
+            attempt.real_index.unlink(missing_ok=True)  # there was no index before
     if is_ours:
         attempt.lock.unlink()
     shutil.rmtree(attempt.file(), ignore_errors=True)
@@ -168,7 +181,7 @@ def _settle(attempt: _Attempt) -> Commit | None:
 
 
 def _is_in_use(attempt: _Attempt) -> bool:
-    """Return whether the attempt's git has outlived the process that started it."""
+    """True if the attempt's `git commit` is still running, although the process that started it has gone."""
     import psutil
 
     for process in psutil.process_iter():
@@ -179,43 +192,49 @@ def _is_in_use(attempt: _Attempt) -> bool:
     return False
 
 
-def enter(checkout: Path, index: Path, files: Files) -> None:
+def put_in_index(checkout: Path, index: Path, files: Files) -> None:
+    """Write these files into the given index file. A path whose file is None is removed from the index."""
     gone = [path for path, file in files.items() if not file]
-    lines = [f"{file.mode} {_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file]
-    in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=ended(gone))
-    in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=ended(lines))
+    lines = [
+        f"{file.mode} {_write_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file
+    ]
+    in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=nul_terminated(gone))
+    in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=nul_terminated(lines))
 
 
 def _advice(checkout: Path) -> str:
-    has_hook = _git_path(checkout, "hooks/commit-msg").exists()
-    return " If a hook objects to the message, give one with -m." if has_hook else ""
+    if _git_path(checkout, "hooks/commit-msg").exists():
+        return " If a hook objects to the message, give one with -m."
+    return ""
 
 
-def _object(checkout: Path, index: Path, path: str, file: File) -> str:
-    """As in `git add`, a file that was committed with carriage returns keeps them."""
-    ends = (
-        in_index(checkout, index, "--literal-pathspecs", "ls-files", "--eol", "--", path)
-        if b"\r" in file.content
-        else ""
-    )
-    as_it_is = file.mode == LINK or ends.startswith(("i/crlf", "i/mixed"))
-    return git(checkout, *storing(path, as_it_is=as_it_is), stdin=file.content).strip()
+def _write_object(checkout: Path, index: Path, path: str, file: File) -> str:
+    """Store the file as a git object, and return the object's id.
+
+    As in `git add`, a file that was committed with carriage returns keeps them.
+    """
+    line_endings = ""
+    if b"\r" in file.content:
+        line_endings = in_index(checkout, index, "--literal-pathspecs", "ls-files", "--eol", "--", path)
+    as_it_is = file.mode == LINK or line_endings.startswith(("i/crlf", "i/mixed"))
+    return git(checkout, *hash_object_arguments(path, as_it_is=as_it_is), stdin=file.content).strip()
 
 
-def _follow_hooks(attempt: _Attempt, meant: str, altered: list[str]) -> None:
-    """Stage what a hook changed in the commit. It would otherwise look like a staged change that takes that back."""
+def _stage_hook_changes(attempt: _Attempt, planned_tree: str, altered: list[str]) -> None:
+    """Stage what the person's hooks changed in the commit. The index would otherwise seem to revert those changes."""
     if not altered:
         return
     checkout, index = attempt.checkout, attempt.file(f"followed-{os.getpid()}")
     shutil.copy2(attempt.real_index, index)
-    staged = entries(in_index(checkout, index, "diff-index", "--cached", "-z", "--name-only", meant))
+    staged = entries(in_index(checkout, index, "diff-index", "--cached", "-z", "--name-only", planned_tree))
     if unstaged := sorted(set(altered) - set(staged)):
         reset = ("--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD")
-        in_index(checkout, index, *reset, stdin=ended(unstaged))
+        in_index(checkout, index, *reset, stdin=nul_terminated(unstaged))
         system.replace(index, attempt.real_index)
 
 
 def in_index(checkout: Path, index: Path, *arguments: str, stdin: bytes = b"") -> str:
+    """Run git with the given index file in place of the checkout's own, and return its output."""
     return git(checkout, "-c", "core.splitIndex=false", *arguments, env={"GIT_INDEX_FILE": str(index)}, stdin=stdin)
 
 

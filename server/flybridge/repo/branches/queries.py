@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def commit_of(repo: "Repo", reference: str) -> str:
-    """Empty if there is none."""
+    """Return the object id that a git reference names, or an empty string if it names none."""
     return str(repo.git.rev_parse("--end-of-options", reference, quiet=True, verify=True, with_exceptions=False))
 
 
@@ -21,14 +21,16 @@ def exists(repo: "Repo", reference: str) -> bool:
 
 
 def is_ahead(repo: "Repo", reference: str) -> bool:
-    """Whether it has a commit that HEAD lacks."""
+    """True if the reference exists and has a commit that HEAD lacks."""
     return exists(repo, reference) and bool(repo.git.rev_list(f"HEAD..{reference}", "--", max_count=1))
 
 
 def current_branch(repo: "Repo") -> str:
+    """Return the name of the branch that is checked out, or an empty string if HEAD is detached."""
     return str(repo.git.branch(show_current=True))
 
 
 def conflicts(repo: "Repo") -> list[str]:
+    """Return the paths that have unresolved conflicts in the index."""
     stages = entries(repo.git.ls_files(unmerged=True, z=True))
     return sorted({stage.partition("\t")[2] for stage in stages})

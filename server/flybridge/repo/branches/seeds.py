@@ -1,6 +1,6 @@
-"""A seed: a commit of code that the main checkout holds uncommitted, for a task's branch to start from.
+"""Seeds: temporary commits of code that is uncommitted in the main checkout, for a task's branch to start from.
 
-It is on no branch of the person's, and leaves the task's before that is merged.
+A seed is on none of the person's branches, and is dropped from the task's branch before that is merged.
 """
 
 import tempfile
@@ -24,18 +24,20 @@ _REBASE_SETTINGS = ["rebase.updateRefs=false", "rebase.autoSquash=false", "rerer
 
 
 def on_top_of(root: Path, parent: str, files: Files, message: str) -> str:
+    """Make a seed commit of these files on top of `parent`, and return its id. No branch or index is changed."""
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         partial_commits.in_index(root, index, "read-tree", parent)
-        partial_commits.enter(root, index, files)
+        partial_commits.put_in_index(root, index, files)
         tree = partial_commits.in_index(root, index, "write-tree").strip()
     return git(root, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree, env=_IDENTITY).strip()
 
 
 def drop(worktree: Worktree, seed: str) -> str:
-    """Move the task's own commits onto the main checkout's last one, and return that one's tree.
+    """Remove the seed from the task's branch, by rebasing the task's own commits onto the main checkout's HEAD.
 
-    If they conflict there, or one is a merge whose own edits would be lost, nothing changes and the result is empty.
+    Returns the tree of that HEAD. Changes nothing and returns an empty string if the rebase conflicts, if the branch
+    lacks the seed, or if it has a merge commit, whose own edits a rebase would lose.
     """
     with opened(worktree.root) as main, opened(worktree.path) as repo:
         onto = commit_of(main, "HEAD")
@@ -44,7 +46,7 @@ def drop(worktree: Worktree, seed: str) -> str:
         try:
             repo.git(c=_REBASE_SETTINGS).rebase("--merge", "--no-autostash", "--quiet", "--onto", onto, seed)
         except GitError:
-            with suppress(GitError):  # it may not have begun
+            with suppress(GitError):  # the rebase may not have begun
                 repo.git.rebase(abort=True)
             return ""
         return commit_of(main, f"{onto}^{{tree}}")

@@ -16,7 +16,7 @@ _GITLINK_MODE = "160000"
 class Clone(NamedTuple):
     name: str
     git_dir: Path
-    own_commits: set[str]  # which neither its remotes nor the main checkout's clone have, stashes included
+    own_commits: set[str]  # commits and stashes that neither its remotes nor the main checkout's clone have
 
 
 def paths_in(checkout: Path) -> list[str]:
@@ -26,7 +26,7 @@ def paths_in(checkout: Path) -> list[str]:
 
 
 def initialised(checkout: Path) -> Iterator[str]:
-    """Yield the paths of the initialised submodules, and of theirs in turn."""
+    """Yield the paths of the initialised submodules, nested ones included."""
     for path in paths_in(checkout):
         if is_checkout(checkout / path):
             yield path
@@ -34,7 +34,7 @@ def initialised(checkout: Path) -> Iterator[str]:
 
 
 def moved(checkout: Path, before: str, after: str) -> dict[str, str]:
-    """Return the new commit of each submodule that was added or moved between two commits."""
+    """Return the new commit of each submodule that was added, or points to another commit, between two commits."""
     fields = entries(git(checkout, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after))
     changes = zip(fields[1::2], (field.split() for field in fields[::2]), strict=True)
     return {path: commit for path, (_, mode, _, commit, _) in changes if mode == _GITLINK_MODE}
@@ -47,14 +47,14 @@ def registered(checkout: Path, commit: str) -> set[str]:
 
 
 def follow_index(checkout: Path, before: str, after: str) -> None:
-    """Check out what the index names in the initialised submodules that differ between two commits."""
+    """Update each initialised submodule that differs between two commits to the commit that the index names."""
     differing = moved(checkout, before, after).keys() & moved(checkout, after, before).keys()
     if paths := [f":(literal){path}" for path in sorted(differing) if is_checkout(checkout / path)]:
         git(checkout, "submodule", "--quiet", "update", "--checkout", "--recursive", "--", *paths)
 
 
 def clones(root: Path, worktree: Path) -> list[Clone]:
-    """Return the clones in the worktree's git folder, also of submodules that were removed or deinitialised."""
+    """Return the submodule clones in the worktree's git folder, including those of removed or deinitialised ones."""
     if not (git_dir := _git_dir_of(root, worktree)):
         return []
     found = []
@@ -78,7 +78,7 @@ def embedded(root: Path, worktree: Path) -> list[Clone]:
 
 def keep(worktree: Path, clone: Clone) -> None:
     """Copy the clone to the kept folder, as a repository with no files checked out."""
-    # A move would leave the worktree unreadable to git, if this process were killed before it removed that.
+    # After a move, git could not read the worktree if this process were killed before removing the worktree.
     copy = kept_files.free_place(worktree, f"{clone.name}/.git")
     shutil.copytree(clone.git_dir, copy, symlinks=True)
     git(copy.parent.parent, "config", "--file", str(copy / "config"), "--unset", "core.worktree", ok=(0, 5))
@@ -105,6 +105,7 @@ def _git_dirs_under(modules: Path) -> Iterator[Path]:
 
 
 def _own_commits(git_dir: Path, counterpart: Path) -> set[str]:
+    """Return the commits of the clone at `git_dir` that neither its remotes nor the clone `counterpart` have."""
     commits = _in_clone(git_dir, "rev-list", "--all", "--reflog", "--not", "--remotes").split()
     if not commits or not (counterpart / "HEAD").exists():
         return set(commits)
@@ -113,5 +114,5 @@ def _own_commits(git_dir: Path, counterpart: Path) -> set[str]:
 
 
 def _in_clone(git_dir: Path, *arguments: str, stdin: bytes = b"") -> str:
-    """Run git there. The work tree is named because the one in the clone's settings may be gone."""
+    """Run git in a clone's git folder. A work tree is given because the one in the clone's settings may be gone."""
     return git(git_dir, "--git-dir=.", "--work-tree=.", *arguments, stdin=stdin)

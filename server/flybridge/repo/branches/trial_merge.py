@@ -27,18 +27,21 @@ _OPTIONS = ("--no-commit", "--no-ff", "--strategy=ort", "--no-autostash", "--no-
 
 
 class Trial(NamedTuple):
-    hand_in: str  # tells the work that was tried from what its owner handed in later
+    hand_in: str  # identifies the submission that was tried, since the owner may hand the task in again
     work: str  # the last commit of the task's branch
-    onto: str  # and of the main checkout's
-    into: str  # the name of that branch
+    onto: str  # the last commit of the main checkout's branch
+    into: str  # the name of the main checkout's branch
     tree: str = ""  # the result, with any conflict markers
     conflicts: tuple[str, ...] = ()
-    account: str = ""  # git's words on the conflicts
-    is_landing: bool = False  # whether it has passed, so that git may have begun to merge in the main checkout
+    account: str = ""  # git's messages about the conflicts
+    is_landing: bool = False  # the trial has passed, so git may have begun the real merge in the main checkout
 
 
 def begin(worktree: Worktree, hand_in: str) -> Trial:
-    """All the work must be committed."""
+    """Merge the main checkout's last commit into the worktree without committing, and return the record of the trial.
+
+    All of the task's work must be committed first.
+    """
     with opened(worktree.root) as main, opened(worktree.path) as repo:
         trial = _note(worktree, Trial(hand_in, commit_of(repo, "HEAD"), commit_of(main, "HEAD"), current_branch(main)))
         output = ""
@@ -55,11 +58,12 @@ def begin(worktree: Worktree, hand_in: str) -> Trial:
 
 
 def note_landing(worktree: Worktree, trial: Trial) -> None:
-    """Note that the real merge begins, so that what a kill leaves in the main checkout is known to be ours."""
+    """Record that the real merge is starting, so that `main_merge.tidy_up` can clean up if this process is killed."""
     _note(worktree, trial._replace(is_landing=True))
 
 
 def last(worktree: Worktree) -> Trial | None:
+    """Return the record of the worktree's last trial merge, or None if there is none."""
     with suppress(FileNotFoundError, ValueError, TypeError):
         if file := _file(worktree):
             return Trial(**json.loads(file.read_bytes()))
@@ -72,7 +76,7 @@ def forget(worktree: Worktree) -> None:
 
 
 def is_current(worktree: Worktree, trial: Trial) -> bool:
-    """Whether merging now would give what was tried."""
+    """True if neither branch has changed since the trial, so that merging now would give the result that was tried."""
     with opened(worktree.root) as main:
         now = commit_of(main, f"refs/heads/{worktree.branch}"), commit_of(main, "HEAD"), current_branch(main)
     return now == (trial.work, trial.onto, trial.into)
@@ -83,12 +87,17 @@ def tree_of_main(worktree: Worktree, trial: Trial) -> str:
 
 
 def take_back(worktree: Worktree, trial: Trial) -> Path | None:
-    """Returns a patch of what was written meanwhile. A check's litter cannot be told from somebody's edit."""
+    """Undo the trial merge in the worktree. Returns the path of a patch with any edits made meanwhile, or None.
+
+    Those edits are saved because a file that a check left behind cannot be told from somebody's work.
+    """
     with opened(worktree.path) as repo:
         if commit_of(repo, "HEAD") != trial.work:
-            return None  # somebody has committed there, and so made it theirs
+            return None  # somebody has committed in the worktree since, so it is not ours to reset
         present, before = _present_tree(worktree), commit_of(repo, "HEAD^{tree}")
-        patch = None if present in (trial.tree, before) else _set_aside(worktree, trial.tree or before, present)
+        patch = None
+        if present not in (trial.tree, before):
+            patch = _set_aside(worktree, trial.tree or before, present)
         repo.git.reset(hard=True, quiet=True)
         repo.git.clean(force=True, d=True, quiet=True)
     submodules.follow_index(worktree.path, trial.work, trial.onto)
@@ -96,11 +105,17 @@ def take_back(worktree: Worktree, trial: Trial) -> Path | None:
 
 
 def unresolved(worktree: Worktree) -> list[str]:
-    """Files that conflicted and still have a marker. A line that one side had already is none."""
+    """Return the files that conflicted and still have a conflict marker.
+
+    A line that looks like a marker does not count if either side of the merge already had it.
+    """
     trial = last(worktree)
     with opened(worktree.path) as repo:
-        paths = {*conflicts(repo), *(trial.conflicts if trial else ())}
-    sides = (trial.work, trial.onto) if trial and trial.conflicts else ("HEAD", "MERGE_HEAD")
+        paths = set(conflicts(repo))
+    sides = "HEAD", "MERGE_HEAD"
+    if trial and trial.conflicts:
+        paths.update(trial.conflicts)
+        sides = trial.work, trial.onto
     return sorted(path for path in paths if _has_new_marker(worktree, path, sides))
 
 
@@ -115,7 +130,10 @@ def _has_new_marker(worktree: Worktree, path: str, sides: tuple[str, str]) -> bo
 
 
 def _present_tree(worktree: Worktree) -> str:
-    """On a copy of the index, which keeps its conflicts for an agent that asks git."""
+    """Write the worktree's files, as they are now, to a git tree, and return its id.
+
+    It works on a copy of the index, so that the real one still shows its conflicts to an agent that asks git.
+    """
     index = git(worktree.path, "rev-parse", "--git-path", "index").removesuffix("\n")
     with tempfile.TemporaryDirectory() as scratch:
         env = {"GIT_INDEX_FILE": shutil.copy2(worktree.path / index, os.path.join(scratch, "index"))}
@@ -124,6 +142,7 @@ def _present_tree(worktree: Worktree) -> str:
 
 
 def _set_aside(worktree: Worktree, before: str, after: str) -> Path:
+    """Save the diff between two trees as a patch file beside the worktree, and return the file's path."""
     files = (Path(f"{name}.patch") for name in numbered(f"{worktree.path}.set-aside"))
     file = next(file for file in files if not file.exists())
     file.write_bytes(git(worktree.path, "diff-tree", "-p", "--binary", before, after).encode(errors="surrogateescape"))
@@ -139,5 +158,6 @@ def _note(worktree: Worktree, trial: Trial) -> Trial:
 
 
 def _file(worktree: Worktree) -> Path | None:
-    folder = linked_git_dir(worktree.path)
-    return Path(folder, "flybridge-trial.json") if folder else None
+    if folder := linked_git_dir(worktree.path):
+        return Path(folder, "flybridge-trial.json")
+    return None

@@ -36,12 +36,12 @@ class Worktree(NamedTuple):
 
 
 def has_commit(checkout: Path) -> bool:
-    """On plain git, because a claim asks."""
+    """True if the folder is a checkout with at least one commit. Every claim asks this, so it avoids GitPython."""
     return is_checkout(checkout) and bool(git(checkout, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)))
 
 
 def create(root: Path, path: Path, branch: str, start: str = "HEAD") -> Worktree:
-    """Names that are taken get a number."""
+    """Create a worktree on a new branch from `start`. A path or a branch name that is taken gets a number added."""
     with opened(root) as main:
         taken = worktrees_of(root)
         paths = (Path(name) for name in numbered(str(path)))
@@ -58,25 +58,34 @@ def create(root: Path, path: Path, branch: str, start: str = "HEAD") -> Worktree
             if hook_failed:
                 raise GitError(f"The repository's post-checkout hook failed, and must be mended. {error}") from error
             raise
-    _bring_hooks(root, path)
+    _copy_hooks(root, path)
     return Worktree(root, path, branch)
 
 
 def fork_of(worktree: Path, other: Path) -> str:
-    """The tree of the last commit that two checkouts have in common, or else of the worktree's own last."""
+    """Return the tree of the last commit that two checkouts have in common, or else of the worktree's last commit."""
     fork = git(worktree, "merge-base", "HEAD", git(other, "rev-parse", "HEAD").strip(), ok=(0, 1)).strip()
     return git(worktree, "rev-parse", f"{fork or 'HEAD'}^{{tree}}").strip()
 
 
 def changed_from(checkout: Path, tree: str) -> set[str]:
-    """Committed or not. `git diff` would say so in one call, but it locks the person's index."""
-    committed = git(checkout, "diff-tree", "-r", "--name-only", "-z", tree, "HEAD", "--") if tree else ""
+    """Return the paths that have changed in the checkout since a tree, whether committed or not.
+
+    With an empty `tree`, only uncommitted changes count. `git diff` would need just one call, but it locks the person's
+    index.
+    """
+    committed = ""
+    if tree:
+        committed = git(checkout, "diff-tree", "-r", "--name-only", "-z", tree, "HEAD", "--")
     status = git(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     return {*entries(committed), *(entry[3:] for entry in entries(status))}
 
 
 def reveal_edits(worktree: Worktree) -> None:
-    """Git neither commits an edit to a file that it was told to overlook, nor minds deleting it."""
+    """Clear the `assume-unchanged` and `skip-worktree` flags of the worktree's files, so that git sees their edits.
+
+    Git would neither commit an edit to such a file nor refuse to delete it.
+    """
     if not is_checkout(worktree.path):
         return
     files = [(entry[0], entry[2:]) for entry in entries(git(worktree.path, "ls-files", "-v", "-z"))]
@@ -89,6 +98,7 @@ def reveal_edits(worktree: Worktree) -> None:
 
 
 def uncommitted(worktree: Worktree) -> list[str]:
+    """Return the paths with uncommitted changes in the worktree, untracked ones included."""
     if not is_checkout(worktree.path):
         return []
     with opened(worktree.path) as repo:
@@ -96,7 +106,7 @@ def uncommitted(worktree: Worktree) -> list[str]:
 
 
 def has_work(worktree: Worktree) -> bool:
-    """Whether its folder holds anything that the main checkout's branch lacks."""
+    """True if the worktree has uncommitted changes, or commits that the main checkout's branch lacks."""
     if not is_checkout(worktree.path):
         return False
     with opened(worktree.path) as repo, opened(worktree.root) as main:
@@ -104,7 +114,10 @@ def has_work(worktree: Worktree) -> bool:
 
 
 def holds(root: Path, references: Iterable[str], files: Collection[FileDiff]) -> bool:
-    """Whether any of those commits has these changes. Of a file that is listed only, it must have one that is new."""
+    """True if any of the given commits already contains all of these changes.
+
+    A file that the diff lists without its content cannot be compared. If it was added, it only has to exist.
+    """
     patch = b"".join(file.as_bytes() for file in files if not file.listed_only)
     added = [file.path for file in files if file.listed_only and file.kind == "added"]
     for reference in references:
@@ -119,26 +132,27 @@ def holds(root: Path, references: Iterable[str], files: Collection[FileDiff]) ->
 
 
 def is_unmerged(worktree: Worktree) -> bool:
+    """True if the task's branch has commits that the main checkout's branch lacks."""
     with opened(worktree.root) as main:
         return is_ahead(main, f"refs/heads/{worktree.branch}")
 
 
 def restore(worktree: Worktree) -> None:
-    """Check its branch out again, after its folder was deleted."""
+    """Check the worktree's branch out again, after the worktree's folder was deleted."""
     with opened(worktree.root) as main:
         _remove(main, worktree)
         main.git.worktree("add", "--quiet", worktree.path, worktree.branch)
-    _bring_hooks(worktree.root, worktree.path)
+    _copy_hooks(worktree.root, worktree.path)
 
 
 def commit(worktree: Worktree, message: str) -> None:
-    """All that its folder holds, onto its branch. That concludes a merge which was left there."""
+    """Commit everything in the worktree to its branch. This also concludes a merge that was left unfinished there."""
     with opened(worktree.path) as repo:
         _commit_work(repo, worktree, message)
 
 
 def remove(worktree: Worktree) -> None:
-    """Remove it with its branch, and keep its leftovers. Raises if either holds work that the main checkout lacks."""
+    """Remove the worktree and its branch, and keep its leftovers. Raises if either has work that is not merged."""
     with opened(worktree.root) as main:
         _remove(main, worktree)
         if exists(main, f"refs/heads/{worktree.branch}"):
@@ -146,18 +160,26 @@ def remove(worktree: Worktree) -> None:
 
 
 def prepare_discard(worktree: Worktree) -> str | None:
-    """Commit what is uncommitted. Returns the name that the branch will get, unless the person has deleted it."""
+    """Commit the worktree's uncommitted work, and return the name that `discard` will give its branch.
+
+    Returns None if the person has deleted the branch.
+    """
     root, path, branch = worktree
     _refuse_locked(path)
     if is_checkout(path):
         with opened(path) as repo:
             _commit_work(repo, worktree, "Discarded work", verify=False)
     with opened(root) as main:
-        return _free_branch(main, branch + _DISCARDED) if exists(main, f"refs/heads/{branch}") else None
+        if not exists(main, f"refs/heads/{branch}"):
+            return None
+        return _free_branch(main, branch + _DISCARDED)
 
 
 def discard(worktree: Worktree) -> str | None:
-    """Remove it and keep its leftovers. Returns the branch that has the work, unless the person has deleted it."""
+    """Remove the worktree, keep its leftovers, and rename its branch, which still has the work.
+
+    Returns the branch's new name, or None if the person has deleted the branch.
+    """
     kept = prepare_discard(worktree)
     with opened(worktree.root) as main:
         _remove(main, worktree)
@@ -172,6 +194,7 @@ def name_before_discard(kept: str) -> str:
 
 
 def names(paths: list[str]) -> str:
+    """Return the paths as a short, printable list for a message."""
     return listing(one_line(path.encode(errors="replace").decode(), 100) for path in paths)
 
 
@@ -180,22 +203,30 @@ def _commit_work(repo: "Repo", worktree: Worktree, message: str, *, verify: bool
     if _uncommitted(repo) or exists(repo, "MERGE_HEAD"):
         repo.git.add(all=True)
         _refuse_work_in_submodules(repo, worktree.path)
-        hooks = f"core.hooksPath={git_hooks.folder_of(worktree.root)}"  # a relative one would lead into the worktree
+        hooks = f"core.hooksPath={git_hooks.folder_of(worktree.root)}"  # a relative path would mean the worktree's
         try:
             repo.git(c=hooks).commit(message=message, quiet=True, no_verify=not verify)
         except GitError as error:
-            advice = f" {OTHER_MESSAGE}" if verify else ""
-            raise GitError(f"The work was not committed, and nothing is lost: {error}{advice}") from error
+            refusal = f"The work was not committed, and nothing is lost: {error}"
+            if verify:
+                refusal += f" {OTHER_MESSAGE}"
+            raise GitError(refusal) from error
 
 
 def _refuse_work_in_submodules(repo: "Repo", path: Path) -> None:
-    """It is all that is left unstaged after `git add --all`, and no commit here would hold it."""
+    """Raise if a submodule has uncommitted work, which no commit of the worktree would hold.
+
+    Call after `git add --all`, which leaves nothing else unstaged.
+    """
     if submodules := entries(repo.git.diff(name_only=True, z=True, ignore_submodules="none")):
         raise ConflictError(f"{path} has unsaved work in the submodule {names(submodules)}. Commit and push it first.")
 
 
 def _return_to_branch(repo: "Repo", worktree: Worktree) -> None:
-    """An agent may have gone on to a branch of its own, or to none."""
+    """Put the worktree back on its task's branch, if the agent switched to another branch or detached HEAD.
+
+    The task's branch is moved up to HEAD. Raises if that would lose commits.
+    """
     _, path, branch = worktree
     if current_branch(repo) == branch:
         return
@@ -208,7 +239,7 @@ def _return_to_branch(repo: "Repo", worktree: Worktree) -> None:
     repo.git.symbolic_ref("HEAD", f"refs/heads/{branch}")
 
 
-def _bring_hooks(root: Path, path: Path) -> None:
+def _copy_hooks(root: Path, path: Path) -> None:
     with suppress(GitError):  # the merge runs the main checkout's hooks in any case
         git_hooks.copy_ignored(root, path)
 
@@ -228,7 +259,10 @@ def _remove(main: "Repo", worktree: Worktree) -> None:
 
 
 def _move_to_trash(path: Path) -> None:
-    """Rename the folder. Git refuses to delete one with submodules, and a kill would leave it half deleted."""
+    """Rename the worktree's folder, so that it can be deleted afterwards.
+
+    Git refuses to delete a worktree with submodules, and a kill during a deletion would leave half of the worktree.
+    """
     try:
         path.rename(unused(path.with_name(f"{path.name}.trash")))
     except OSError as error:

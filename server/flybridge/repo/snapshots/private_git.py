@@ -26,7 +26,7 @@ _SETTINGS = (
 
 @contextmanager
 def scratch_folder(home: Path) -> Iterator[Path]:
-    """Where git writes until its work is kept, so that a failure or a mere look leaves nothing."""
+    """Yield a temporary folder for git's new objects. Unless `keep` is called, they are deleted with the folder."""
     with _as_git_error(home):
         system.make_folders(home.parents[1], home)
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=home) as scratch:
@@ -35,6 +35,7 @@ def scratch_folder(home: Path) -> Iterator[Path]:
 
 
 def keep(scratch: Path, home: Path) -> None:
+    """Move the new objects, and the private index if there is one, from a scratch folder into the board's snapshots."""
     for file in list(scratch.glob("objects/??/*")):
         kept = home / file.relative_to(scratch)
         kept.parent.mkdir(exist_ok=True)
@@ -47,9 +48,10 @@ def keep(scratch: Path, home: Path) -> None:
 
 
 class PrivateGit:
-    """New objects go to `scratch`, if given. Those in `home` and the repository's own are read as alternates.
+    """Runs git on a checkout without writing to the person's repository.
 
-    A folder with no repository gets a git directory in `home`.
+    New objects go to `scratch` if it is given, or else to `home`. The objects in `home` and in the repository are read
+    as alternates. A folder with no repository gets a git directory in `home`.
     """
 
     def __init__(self, home: Path, checkout: Path, scratch: Path | None = None) -> None:
@@ -60,7 +62,7 @@ class PrivateGit:
         self._hash = "sha1"
         self._alternates = [home / "objects"]
         self._settings = (*_SETTINGS, "-c", f"lfs.storage={self._scratch / 'lfs'}")  # Git LFS copies what it reads
-        self._excuses: list[str] = []
+        self._optional_filters: list[str] = []
         # The ceiling keeps a damaged repository from being mistaken for the one around it.
         self._env = {"GIT_CEILING_DIRECTORIES": str(checkout.parent)}
         with _as_git_error(home):
@@ -70,29 +72,41 @@ class PrivateGit:
         self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(map(_quoted, self._alternates))
 
     def run(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
-        return git(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env, stdin=stdin, ok=ok)
+        return git(
+            self.checkout, *self._settings, *self._optional_filters, *arguments, env=self._env, stdin=stdin, ok=ok
+        )
 
     def run_on_objects(self, *arguments: str) -> str:
-        """With no index. Given one, git reads a working file in place of its object, even one that is being written."""
+        """Run git with no index, so that it reads only stored objects.
+
+        Given an index, git may read a working file in place of its object, even while that file is being written.
+        """
         env = self._env | {"GIT_INDEX_FILE": str(self._home / "no-index")}
         return git(self.checkout, *self._settings, *arguments, env=env)
 
     def run_with_warnings(self, *arguments: str) -> tuple[str, bool]:
-        return git_with_warnings(self.checkout, *self._settings, *self._excuses, *arguments, env=self._env)
+        return git_with_warnings(self.checkout, *self._settings, *self._optional_filters, *arguments, env=self._env)
 
-    def excuse_filters(self) -> None:
-        """From now on a filter that fails ends only `convert`. Git also runs them on files that it merely checks."""
+    def make_filters_optional(self) -> None:
+        """Make git ignore a failing filter from now on, in every method but `convert`.
+
+        Git also runs filters on files that it merely checks, so one bad file would otherwise fail the whole command.
+        """
         names = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.required$", ok=(0, 1))
-        self._excuses = [word for name in entries(names) for word in ("-c", f"{name}=false")]
+        self._optional_filters = [word for name in entries(names) for word in ("-c", f"{name}=false")]
 
     def convert(self, path: str) -> None:
+        """Store a working file as an object, through its filters. Raises GitError if a required filter fails."""
         git(self.checkout, *self._settings, "hash-object", "-w", "--", path, env=self._env)
 
     def id_of(self, content: bytes) -> str:
         return hashlib.new(self._hash, _blob(content), usedforsecurity=False).hexdigest()
 
     def store(self, content: bytes) -> str:
-        """As a loose object. Git would take a process or a file for each."""
+        """Write the content as a loose git object, and return its id.
+
+        This is done in Python, since git would need a process or a temporary file for each object.
+        """
         name = self.id_of(content)
         file = self._scratch / "objects" / name[:2] / name[2:]
         if not file.exists():
@@ -102,7 +116,7 @@ class PrivateGit:
 
     @contextmanager
     def scratch_index(self) -> Iterator[None]:
-        """Meanwhile git works on a copy of the index."""
+        """Make git work on a temporary copy of the index until the block ends."""
         copy = Path(tempfile.mkdtemp(dir=self._scratch), "index")
         with suppress(FileNotFoundError):
             shutil.copy2(self._index, copy)  # with its time, by which git knows what it must read again
@@ -127,12 +141,14 @@ class PrivateGit:
             del self._env["GIT_INDEX_FILE"]
 
     def _borrow_repository(self) -> Path:
+        """Use the checkout's own repository as a source of objects, and return the path of its index."""
         questions = ("--show-object-format", "--git-path", "index", "--git-path", "objects")
         self._hash, index, objects = git(self.checkout, "rev-parse", *questions, env=self._env).split("\n")[:3]
         self._alternates.append(self.checkout / objects)
         return self.checkout / index
 
     def _make_repository(self) -> Path:
+        """Use a git directory inside the board, which is created if need be, and return the path of its index."""
         directory = self._home / "git"
         if not directory.exists():
             with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._home) as scratch:
@@ -148,7 +164,7 @@ def _blob(content: bytes) -> bytes:
 
 
 def _quoted(folder: Path) -> str:
-    """Or a colon in it would end it."""
+    """Quote a folder for git's list of alternate object folders, in which a colon would otherwise end the path."""
     return '"' + str(folder).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 

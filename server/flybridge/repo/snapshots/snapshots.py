@@ -39,43 +39,49 @@ class Snapshots:
         self._home = board / stored_paths.SNAPSHOTS
 
     def prepare(self, checkout: Path) -> None:
-        """A folder with no repository gets its git directory."""
+        """Create the private git directory for a folder that has no repository."""
         if not is_checkout(checkout):
             PrivateGit(self._home, checkout)
 
     def take(self, checkout: Path) -> str:
-        with self._taken(checkout) as (scratch, snapshot):
+        """Take a snapshot of the checkout, keep its objects, and return its id."""
+        with self._scratch_snapshot(checkout) as (scratch, snapshot):
             keep(scratch, self._home)
             return snapshot
 
     def compare(self, checkout: Path, start: str, end: str) -> list[FileDiff]:
+        """Return the diffs between two snapshots."""
         return self._compare(None, checkout, start, end)
 
     def look(self, checkout: Path, start: str) -> list[FileDiff]:
-        """What has changed since that snapshot. It keeps nothing, so it may be asked any number of times."""
-        with self._taken(checkout) as (scratch, end):
+        """Return the diffs between a snapshot and the files as they are now. Nothing is stored."""
+        with self._scratch_snapshot(checkout) as (scratch, end):
             return self._compare(scratch, checkout, start, end)
 
     def prune(self, checkout: Path, in_use: Collection[str]) -> None:
-        """Delete the private objects that none of these snapshots holds."""
+        """Delete the board's git objects that none of these snapshots needs, unless they are recent."""
         for scratch in filter(_is_old, self._home.glob("scratch-*")):
             shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
         if old := [file for file in self._home.glob("objects/??/*") if _is_old(file)]:
             needed = self._objects_of(checkout, in_use)
             for file in old:
-                if file.parent.name + file.name not in needed and _is_old(file):  # git renews what it needs again
+                if file.parent.name + file.name not in needed and _is_old(file):  # git may have just reused it
                     _delete(file)
         if not in_use and is_checkout(checkout):
             for pack in filter(_is_old, self._home.glob("objects/pack/*")):  # format 2 stored huge files there
                 _delete(pack)
 
     @contextmanager
-    def _taken(self, checkout: Path) -> Iterator[tuple[Path, str]]:
-        """Git gives up on a file that shrinks or vanishes as it reads it, which is common while others work."""
+    def _scratch_snapshot(self, checkout: Path) -> Iterator[tuple[Path, str]]:
+        """Take a snapshot into a scratch folder, and yield that folder and the snapshot's id.
+
+        It tries several times, since git gives up on a file that shrinks or vanishes as it is read, which is common
+        while others work.
+        """
         for attempt, pause in enumerate((*_PAUSES, None)):
             with scratch_folder(self._home) as scratch:
                 try:
-                    trees = self._trees(scratch, PrivateGit(self._home, checkout, scratch), wary=attempt > 0)
+                    trees = self._write_trees(scratch, PrivateGit(self._home, checkout, scratch), wary=attempt > 0)
                 except GitError as error:
                     if pause is None or error.__cause__:  # a git that is missing or hangs would do so again
                         raise
@@ -84,35 +90,41 @@ class Snapshots:
                     return
             time.sleep(pause)
 
-    def _trees(self, scratch: Path, git: PrivateGit, *, wary: bool) -> list[str]:
-        holds_board = self._holds_board(git.checkout)
-        pathspecs = [f":(exclude,literal){self._board.relative_to(git.checkout).as_posix()}"] if holds_board else []
+    def _write_trees(self, scratch: Path, git: PrivateGit, *, wary: bool) -> list[str]:
+        """Write the checkout's files to a tree, and return its id followed by those of any inner trees."""
+        pathspecs = []
+        if self._holds_board(git.checkout):
+            pathspecs.append(f":(exclude,literal){self._board.relative_to(git.checkout).as_posix()}")
         with git.scratch_index():
             inner = Staging(git, pathspecs, wary=wary).add_all()
-            inner_trees = [tree for path in inner for tree in self._enter(scratch, git, path, wary=wary)]
+            inner_trees = [tree for path in inner for tree in self._stage_inner(scratch, git, path, wary=wary)]
             return [git.run("write-tree").strip(), *inner_trees]
 
-    def _enter(self, scratch: Path, outer: PrivateGit, path: str, *, wary: bool) -> list[str]:
+    def _stage_inner(self, scratch: Path, outer: PrivateGit, path: str, *, wary: bool) -> list[str]:
         """Put an inner repository into the outer one's index. Returns its trees, if it has uncommitted work."""
         checkout = outer.checkout / path
         if not is_checkout(checkout):
             return []  # a submodule that was never fetched
         if checkout in worktrees_of(outer.checkout):
-            outer.run("update-index", "--force-remove", "--", path)  # another place of work, not a part of this one
+            outer.run("update-index", "--force-remove", "--", path)  # a worktree is not a part of this checkout
             return []
         inner = PrivateGit(self._home, checkout, scratch)
-        trees = self._trees(scratch, inner, wary=wary)
-        committed = inner.run("rev-parse", "--quiet", "--verify", "HEAD^{tree}", ok=(0, 1)).strip() == trees[0]
-        entry = inner.run("rev-parse", "HEAD").strip() if committed else trees[0]
+        trees = self._write_trees(scratch, inner, wary=wary)
+        entry = trees[0]
+        if entry == inner.run("rev-parse", "--quiet", "--verify", "HEAD^{tree}", ok=(0, 1)).strip():
+            entry = inner.run("rev-parse", "HEAD").strip()  # all is committed, so the commit stands for the files
+            trees = []
         outer.run("update-index", "--add", "--replace", "--cacheinfo", _LINK_MODE, entry, path)
-        return [] if committed else trees
+        return trees
 
     def _compare(self, scratch: Path | None, checkout: Path, start: str, end: str) -> list[FileDiff]:
         if start == end:
             return []
         (before, *inner_before), (after, *inner_after) = start.split("+"), end.split("+")
         found = self._differences(scratch, checkout, "", (before, after), {*inner_before, *inner_after})
-        return within_limit([file for file in map(stand_in.resolved, found) if file and self._is_work(checkout, file)])
+        return within_limit(
+            [file for file in map(stand_in.as_listed_file, found) if file and self._is_work(checkout, file)]
+        )
 
     def _differences(
         self, scratch: Path | None, checkout: Path, prefix: str, trees: tuple[str, str], inner: set[str]
@@ -125,7 +137,9 @@ class Snapshots:
             patch = re.sub(r'(?m)^rename (from|to) "?', lambda line: line[0] + prefix, patch)
         for file in parse_patch(patch):
             *replaced, present = parts_of(file)  # a file may have made way for a repository
-            sides = dict(_LINK_SIDE.findall(present.patch)) if inner else {}
+            sides: dict[str, str] = {}
+            if inner:
+                sides = dict(_LINK_SIDE.findall(present.patch))
             folder = checkout / file.path.removeprefix(prefix)
             if not inner.isdisjoint(sides.values()) and is_checkout(folder):
                 yield from replaced
@@ -135,7 +149,11 @@ class Snapshots:
                 yield file
 
     def _is_work(self, checkout: Path, file: FileDiff) -> bool:
-        """The board's files are not, even if git tracks them. Nor is a file deleted that only became ignored."""
+        """True if the file's change belongs in a diff.
+
+        The board's own files do not, even if git tracks them. Nor does a file that seems deleted but only became
+        ignored.
+        """
         path = checkout / file.path
         if self._holds_board(checkout) and path.is_relative_to(self._board):
             return False

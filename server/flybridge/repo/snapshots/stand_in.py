@@ -1,6 +1,6 @@
-"""What a snapshot holds in place of a file that it does not store, and how a diff lists that file.
+"""Stand-ins: the short texts that a snapshot holds in place of files that it does not store.
 
-A stand-in is entered as a symlink. Git then writes its text in a part of its own, whatever the other side is.
+A stand-in is staged as a symlink. Git then shows its text in a separate part of the diff, whatever the other side is.
 """
 
 import re
@@ -17,12 +17,18 @@ _LINK_TARGET = re.compile(rf"\n\+(?!{_TAG})(.*)\n\\ No newline")
 
 
 def text(mode: str, version: str, cause: str) -> bytes:
-    """`version` is the id that git would give the content or, if that was not read, the file's size and times."""
+    """Return a stand-in's content. `cause` says why the file is not stored.
+
+    `version` is the id that git would give the file or, if the file was not read, its size and times.
+    """
     return f"{_TAG} {mode} {version} {cause}".encode(errors="replace")
 
 
-def resolved(file: FileDiff) -> FileDiff | None:
-    """The file as its diff has it. None if it did not change, and only came to be stored or ceased to be."""
+def as_listed_file(file: FileDiff) -> FileDiff | None:
+    """Turn the diff of a stand-in into a diff that lists the real file without content. Other diffs stay as they are.
+
+    Returns None if the file did not change, and is merely stored in one snapshot and a stand-in in the other.
+    """
     if _TAG not in file.patch:
         return file
     parts = [part.patch for part in parts_of(file)]
@@ -32,8 +38,14 @@ def resolved(file: FileDiff) -> FileDiff | None:
         return file
     mode, version, cause = sides.get("+") or sides["-"]
     stored = _STORED.search(file.patch)
-    if stored and stored[1] == mode and version.startswith(stored[2] if stored[2].strip("0") else stored[3]):
-        return None
-    old_mode, new_mode = (sides[sign][0] if sign in sides else stored[1] if stored else MODE for sign in "-+")
-    target = _LINK_TARGET.search(links)
-    return listed(file, old_mode, new_mode, cause, f"@@ -0,0 +1 @@\n+{target[1]}\n" if target else "")
+    other_mode = MODE  # of a side that is not a stand-in
+    if stored:
+        other_mode, old_id, new_id = stored.groups()
+        stored_id = old_id if old_id.strip("0") else new_id
+        if other_mode == mode and version.startswith(stored_id):
+            return None
+    modes = {"-": other_mode, "+": other_mode} | {sign: side[0] for sign, side in sides.items()}
+    hunks = ""
+    if target := _LINK_TARGET.search(links):
+        hunks = f"@@ -0,0 +1 @@\n+{target[1]}\n"
+    return listed(file, modes["-"], modes["+"], cause, hunks)

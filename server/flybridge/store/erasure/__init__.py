@@ -1,1 +1,1 @@
-"""Erasing from all that is stored of a board, which is the one time that its past is rewritten."""
+"""Erasing texts, names and tasks from everything that a board stores. Only an erasure rewrites earlier commits."""

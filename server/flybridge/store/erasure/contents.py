@@ -15,7 +15,10 @@ _TASK_ID = re.compile(r"task_([0-9]{1,15})\.")
 
 
 def of_log(erasure: Erasure, content: bytes) -> bytes:
-    """Return lines of a log. Each keeps its length, since the index, the backups and the mirrors go by positions."""
+    """Return the log's lines with the erasure applied.
+
+    Each line keeps its length, since the index, the backups and the mirrors refer to lines by position.
+    """
     return _of_lines(erasure, content, erasure.in_commit)
 
 
@@ -24,34 +27,45 @@ def of_json_lines(erasure: Erasure, content: bytes) -> bytes:
 
 
 def of_patch(erasure: Erasure, file_name: str, content: bytes) -> bytes:
+    """Return a saved patch, or a running task's published diff, with the erasure applied."""
     if erasure.spares_code:
         return content
     if task_id_in(file_name) in erasure.tasks:
         return ERASED_PATCH
-    if file_name.endswith(".json"):  # a running task's, from another machine
+    if file_name.endswith(".json"):  # the diff of a running task, published by another machine
         return of_json_lines(erasure, content)
     lines = {line for text in erasure.texts for line in text.splitlines() if len(line) >= len(ERASED_PATCH)}
-    by_line = Erasure(texts=(*erasure.texts, *sorted(lines)))  # in a patch, a sign stands before each
+    by_line = Erasure(texts=(*erasure.texts, *sorted(lines)))  # a patch has +, - or a space between lines
 
     def erase(hunks: bytes) -> bytes:
         unsigned = re.sub(rb"\n[-+ ]", b"\n", hunks)
-        has_a_text = any(text in hunks or text in unsigned for text in erasure.as_bytes)
-        return by_line.in_bytes(hunks) if has_a_text else hunks
+        if any(text in hunks or text in unsigned for text in erasure.as_bytes):
+            return by_line.in_bytes(hunks)
+        return hunks
 
     return erasure.in_bytes(with_hunks_changed(content, erase))
 
 
 def of_record_file(erasure: Erasure, table: str, file_name: str, content: bytes) -> bytes:
-    """Return the JSON file of a task, a workflow or an agent. It may be a copy that somebody edited or broke."""
-    key = task_id_in(file_name) if table == Task.table else None
+    """Return the JSON file of a task, a workflow or an agent with the erasure applied.
+
+    The file may be a copy that somebody edited or broke.
+    """
+    key = None
+    if table == Task.table:
+        key = task_id_in(file_name)
     try:
         record = json.loads(content)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
-        return b"" if key in erasure.tasks else erasure.in_broken_json(content)
+        if key in erasure.tasks:
+            return b""
+        return erasure.in_broken_json(content)
     erased = erasure.in_record(table, key, record)
-    return erasure.in_bytes(content) if erased == record else json.dumps(erased, indent=2).encode() + b"\n"
+    if erased == record:
+        return erasure.in_bytes(content)
+    return json.dumps(erased, indent=2).encode() + b"\n"
 
 
 def task_id_in(file_name: str) -> int | None:
@@ -62,11 +76,13 @@ def task_id_in(file_name: str) -> int | None:
 def _of_lines(erasure: Erasure, content: bytes, erase: Callable[[Any], Any]) -> bytes:
     if not erasure.clues.search(content):
         return content
-    lines = content.split(b"\n")
-    return b"\n".join(_of_line(erasure, line, erase) if erasure.clues.search(line) else line for line in lines)
+    return b"\n".join(_of_line(erasure, line, erase) for line in content.split(b"\n"))
 
 
 def _of_line(erasure: Erasure, line: bytes, erase: Callable[[Any], Any]) -> bytes:
+    """Return one JSON line with the erasure applied, padded with spaces to its old length."""
+    if not erasure.clues.search(line):
+        return line
     try:
         value = from_json(line)
         erased = erase(value)

@@ -1,6 +1,7 @@
 """Every file of a board that an erasure changes, in its folder and among its backups.
 
-The index is made anew instead. Stored versions and snapshots are deleted, never changed.
+Each function yields a `Rewrite` for every file that would change, and writes nothing. The index is left out, since
+it is rebuilt. Nor are stored versions and snapshots, which are deleted and never changed.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from flybridge import stored_paths
 from flybridge.model.erasure import Erasure
 from flybridge.store.erasure import contents
-from flybridge.store.folder import TASK_FILE, Folder
+from flybridge.store.folder import TASK_FILE, Folder, Header
 from flybridge.store.recovery import backups
 
 
@@ -48,7 +49,7 @@ def in_patches(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
 
 
 def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    """Yield the files that hooks write without the board's lock. Each keeps its length."""
+    """Yield the rewrites of the files that hooks write without the board's lock. Each file keeps its length."""
     patterns = [f"{stored_paths.ACTIVITY}/*.{ending}" for ending in ("jsonl", "tmp", "writer")]
     patterns += [f"{stored_paths.CALLS}/*", f"{stored_paths.LINES}/*/*.json*"]
     patterns += [f"{calls}/*" for calls in stored_paths.CALLS_OF_FORMAT_2]
@@ -58,14 +59,19 @@ def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
 
 
 def in_copies(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    """Yield the files in `damaged/` and in the backups. In an earlier board's copy, the ids mean other tasks."""
-    header = folder.header()
-    for copy in (
-        *folder.path.glob(f"{stored_paths.DAMAGED}/*"),
-        *backups.folders_of(folder, header.id if header else ""),
-    ):
-        fitting = erasure if _may_hold_the_tasks(copy, erasure) else erasure.of_another_board()
-        for file in sorted(copy.rglob("*")) if copy.is_dir() else [copy]:
+    """Yield the rewrites of the files in `damaged/` and in the backups.
+
+    A copy of an earlier board uses the same ids for other tasks, so no task is erased from it by id.
+    """
+    header = folder.header() or Header("")
+    for copy in (*folder.path.glob(f"{stored_paths.DAMAGED}/*"), *backups.folders_of(folder, header.id)):
+        fitting = erasure
+        if not _may_hold_the_tasks(copy, erasure):
+            fitting = erasure.of_another_board()
+        files = [copy]
+        if copy.is_dir():
+            files = sorted(copy.rglob("*"))
+        for file in files:
             yield from _rewrite(file, _rule_for(fitting, file))
 
 
@@ -89,7 +95,9 @@ def _may_hold_the_tasks(copy: Path, erasure: Erasure) -> bool:
 def _table_of(file: Path) -> str:
     if file.name.startswith("task_"):
         return "tasks"
-    return "workflows" if file.name.startswith("workflow_") else "agents"
+    if file.name.startswith("workflow_"):
+        return "workflows"
+    return "agents"
 
 
 def _rewrite(file: Path, rule: Callable[[bytes], bytes]) -> Iterator[Rewrite]:

@@ -1,4 +1,7 @@
-"""Carrying out the orders to erase. Every step can be repeated, so the lock's next holder finishes a killed one."""
+"""Carrying out the orders to erase.
+
+Every step can be repeated, so if a process is killed, the next holder of the lock finishes the erasure.
+"""
 
 import shutil
 from contextlib import suppress
@@ -16,7 +19,7 @@ from flybridge.store.recovery import backups
 
 
 def carry_out(folder: Folder, log: Log, files: Files) -> bool:
-    """Carry out every order, and return whether the index must be made anew. The caller holds the lock."""
+    """Carry out every committed order. True if there was one, so the index must be rebuilt. Call with the lock held."""
     if due := [order for order in orders_in(folder) if _was_committed(order, log)]:
         with backups.held_still():
             for order in due:
@@ -25,11 +28,17 @@ def carry_out(folder: Folder, log: Log, files: Files) -> bool:
 
 
 def conclude(folder: Folder, *, has_erased: bool) -> None:
-    """Delete the index, which no process may hold open on Windows, and then the orders."""
+    """Delete the index and stale temporary files if anything was erased, and then delete the orders.
+
+    On Windows, no process may have the index open.
+    """
     if has_erased:
         discard_derived(folder.path)
         for draft in (*folder.path.glob(".*.tmp"), *folder.path.glob("*/.*.tmp")):  # of processes that were killed
-            shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+            if draft.is_dir():
+                shutil.rmtree(draft)
+            else:
+                draft.unlink(missing_ok=True)
     shutil.rmtree(folder.erasing)
 
 
@@ -42,12 +51,13 @@ def _was_committed(order: Order, log: Log) -> bool:
 
 def _erase(folder: Folder, order: Order, files: Files) -> None:
     erasure = order.erasure
-    for file, _, new in places.in_log(folder, erasure) if order.commit_at else ():
-        replace_file(file, new, durable=True)
+    if order.commit_at:
+        for file, _, new in places.in_log(folder, erasure):
+            replace_file(file, new, durable=True)
     for file, _, new in places.in_record_files(folder, erasure):
         task_id = contents.task_id_in(file.name)
         if file.stem in erasure.names or (task_id is not None and not files.unseen([task_id])):
-            file.unlink()  # the new index writes it again
+            file.unlink()  # rebuilding the index writes it again
         else:
             replace_file(file, new)
     for file, _, new in places.in_patches(folder, erasure):

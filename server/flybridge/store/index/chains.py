@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 from flybridge.store.index.database import Index
 
-_MANY = 2_000  # from here on, one pass over all open tasks is quicker than asking about each
+_MANY = 2_000  # for this many tasks, one pass over all open tasks is quicker than a query for each
 _REDO = """
     WITH fresh(length) AS (
         SELECT 1 + ifnull(max(chain), 0) FROM waits CROSS JOIN tasks ON id = waiter WHERE needed = ?1 AND open
@@ -16,12 +16,13 @@ _REDO = """
 
 
 def needed_by(index: Index, task_id: int) -> list[int]:
+    """Return the open tasks that this task waits for: its dependencies and its subtasks."""
     sql = "SELECT needed FROM waits JOIN tasks ON id = needed WHERE waiter = ? AND open"
     return [needed for (needed,) in index.run(sql, task_id)]
 
 
 def redo(index: Index, task_ids: set[int]) -> None:
-    """Waiters first, then whatever they wait for, until no length changes."""
+    """Recompute `chain` for these tasks, and then for the tasks that they wait for, until no length changes."""
     if len(task_ids) >= _MANY:
         _redo_all(index)
         return

@@ -20,17 +20,17 @@ from flybridge.store.log.segments import Position
 INDEX_VERSION = 6
 OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
-_JOURNAL_BYTES = 8 * 1024 * 1024  # or it stays as large as the largest import
-_ROOMY_KILOBYTES = 48 * 1024
+_JOURNAL_BYTES = 8 * 1024 * 1024  # without a limit, the journal stays as large as the largest import
+_LARGE_CACHE_KILOBYTES = 48 * 1024
 _IN_USE = 32  # Windows' ERROR_SHARING_VIOLATION
 Row = tuple[Any, ...]
 
 
 class IndexFailedError(StorageError):
-    """The log may well be sound."""
+    """The index could not be read or written. The log may well be intact."""
 
 
-def insist_on_sqlite() -> None:
+def refuse_old_sqlite() -> None:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise StorageError(
             f"Flybridge needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
@@ -50,7 +50,7 @@ def index_file(board: Path) -> Path:
 
 
 def discard_earlier_indexes(board: Path) -> None:
-    """Each version has a file of its own, which is of no use once that version refuses the board."""
+    """Delete the index files of earlier Flybridge versions, which are useless once the board is upgraded."""
     for version in range(INDEX_VERSION):
         for file in board.glob(f"{stored_paths.INDEX_PREFIX}{version}.sqlite*"):
             with suppress(OSError):
@@ -66,7 +66,8 @@ def discard_cache(board: Path) -> None:
 def discard_derived(board: Path) -> None:
     """Delete the index, and all else that is made from the log or from transcripts. The caller holds the lock.
 
-    What hooks have noted in `cache/` stays, or one that holds a paused agent or waits to wake one would give up.
+    The hooks' notes in `cache/` stay. Without them, a hook that is holding a paused agent or waiting to wake one would
+    give up.
     """
     _remove(index_file(board))
     shutil.rmtree(board / stored_paths.USAGE, ignore_errors=True)
@@ -103,12 +104,12 @@ class Head(NamedTuple):
 
 
 class Index:
-    """One connection, which the threads of a process take turns on. With no file, it is empty and in memory."""
+    """One SQLite connection, which a process's threads use in turn. With no file, it is empty and in memory."""
 
     def __init__(self, file: Path | None = None) -> None:
         self._file = file
         self.generation = object()  # a process connects anew whenever the file is replaced
-        self._turn = threading.RLock()
+        self._thread_lock = threading.RLock()
         self._damaged = False
         self._inode = 0
         self._journals: dict[str, int] = {}
@@ -116,7 +117,8 @@ class Index:
             self._connection = sqlite3.connect(
                 file or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
-        self._inode = file.stat().st_ino if file else 0
+        if file:
+            self._inode = file.stat().st_ino
 
     @classmethod
     def create(cls, file: Path | None, board: str) -> "Index":
@@ -136,7 +138,7 @@ class Index:
 
     @classmethod
     def open(cls, file: Path, board: str) -> "Index | None":
-        """The index of that board, if the file is one."""
+        """Open the index of the board with this id. None if the file is missing, damaged or another board's."""
         if not file.exists():
             return None
         index = cls(file)
@@ -152,29 +154,39 @@ class Index:
         return None
 
     @classmethod
-    def beside_a_writer(cls, file: Path) -> "Index":
-        """The writer holds SQLite's two journal files open, so they change only if someone deletes them."""
+    def open_reader(cls, file: Path) -> "Index":
+        """Open a second connection, for reading, that notices when SQLite's two journal files are replaced.
+
+        The writer's connection holds those files open, so they change only if someone deletes them.
+        """
         index = cls(file)
         index._journals = {name: _inode(name) for name in (f"{file}-wal", f"{file}-shm")}
         return index
 
     def usable(self) -> bool:
-        """False once one of its files is damaged, deleted or replaced."""
-        return not self._damaged and self._is_in_place() and not self._is_torn()
+        """True unless one of the index's files is damaged, deleted or replaced."""
+        return not self._damaged and self._is_in_place() and not self._journals_were_replaced()
 
     def is_sound(self) -> bool:
-        """On a new connection: SQLite checks a word index against what this one saw before another wrote to it."""
+        """True if the index passes SQLite's integrity check.
+
+        The check runs on a new connection. On an old one, SQLite would compare the full-text index with what that
+        connection saw before another wrote to it.
+        """
         if not self._file:
             return True
         with closing(Index(self._file)) as fresh:
             return bool(fresh.value("PRAGMA quick_check") == "ok")
 
-    def discard_if_torn(self) -> None:
-        """Processes that no longer share one journal would each see another index, so all must start again."""
-        if self._is_torn():
+    def discard_if_journals_replaced(self) -> None:
+        """Delete the index if its journal files were deleted or replaced, so that every process opens a new one.
+
+        Processes that do not share one journal would each see a different index.
+        """
+        if self._journals_were_replaced():
             self._discard()
 
-    def _is_torn(self) -> bool:
+    def _journals_were_replaced(self) -> bool:
         return any(_inode(name) != inode for name, inode in self._journals.items())
 
     def _is_in_place(self) -> bool:
@@ -191,15 +203,15 @@ class Index:
         return Head(board, number, Position(segment, offset))
 
     def run(self, sql: str, *values: object) -> list[Row]:
-        with self._turn:
+        with self._thread_lock:
             try:
                 return self._connection.execute(sql, values).fetchall()
             except (sqlite3.Error, OverflowError, UnicodeError) as error:
-                raise self._refusal(error) from error
+                raise self._translate_error(error) from error
 
     def changes(self, sql: str, *values: object) -> bool:
-        """Run a statement, and tell whether it changed a row."""
-        with self._turn:
+        """Run a statement. True if it changed a row."""
+        with self._thread_lock:
             before = self._connection.total_changes
             self.run(sql, *values)
             return self._connection.total_changes != before
@@ -209,13 +221,17 @@ class Index:
             self._connection.executemany(sql, rows)
 
     def value(self, sql: str, *values: object) -> Any:
+        """Return the first column of a query's first row, or None if it has no rows."""
         rows = self.run(sql, *values)
         return rows[0][0] if rows else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Other threads wait and other processes see one state. Whatever was not committed is rolled back."""
-        with self._turn:
+        """Run the block in an SQLite transaction, which is rolled back unless the block commits it.
+
+        The block sees one state of the index, and this process's other threads wait for the connection.
+        """
+        with self._thread_lock:
             self.run("BEGIN")
             try:
                 yield
@@ -224,8 +240,11 @@ class Index:
                     self.run("ROLLBACK")
 
     @contextmanager
-    def filling(self, *tables: str) -> Iterator[None]:
-        """In a transaction that adds most of these tables' rows: their indexes are made afterwards."""
+    def without_sql_indexes(self, *tables: str) -> Iterator[None]:
+        """Drop these tables' SQL indexes for the block, and create them again afterwards.
+
+        That is faster for a transaction that adds most of the tables' rows.
+        """
         among = f"tbl_name IN ({', '.join('?' * len(tables))})"
         indexes = self.run(f"SELECT name, sql FROM sqlite_master WHERE type = 'index' AND {among}", *tables)
         for name, _ in indexes:
@@ -235,17 +254,17 @@ class Index:
             self.run(sql)
 
     @contextmanager
-    def roomy(self) -> Iterator[None]:
-        """Meanwhile it keeps more pages in memory, for many rows that land all over their indexes."""
+    def with_large_cache(self) -> Iterator[None]:
+        """Enlarge SQLite's page cache for the block, which speeds up adding many rows to indexed tables."""
         usual = self.value("PRAGMA cache_size")
-        self.run(f"PRAGMA cache_size = -{_ROOMY_KILOBYTES}")
+        self.run(f"PRAGMA cache_size = -{_LARGE_CACHE_KILOBYTES}")
         try:
             yield
         finally:
             self.run(f"PRAGMA cache_size = {usual}")
 
     def close(self) -> None:
-        with self._turn:
+        with self._thread_lock:
             self._connection.close()
 
     def __del__(self) -> None:
@@ -254,13 +273,14 @@ class Index:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
-        with self._turn:
+        with self._thread_lock:
             try:
                 yield
             except (sqlite3.Error, OverflowError, UnicodeError) as error:
-                raise self._refusal(error) from error
+                raise self._translate_error(error) from error
 
-    def _refusal(self, error: Exception) -> Exception:
+    def _translate_error(self, error: Exception) -> Exception:
+        """Return the Flybridge error for an error from SQLite. If the index is damaged, also delete it."""
         if isinstance(error, OverflowError):
             return InvalidError("A number in the call is too large.")
         if isinstance(error, UnicodeError):

@@ -18,7 +18,7 @@ from flybridge.store.index.database import Index
 from flybridge.store.index.words import indexed, rowid_of
 from flybridge.store.log.segments import Position
 
-TASKS_AT_ONCE = 2_000  # for `add_tasks`: enough to gain all there is, and little memory
+TASKS_AT_ONCE = 2_000  # the batch size for `add_tasks`: a larger one takes more memory and is no faster
 RECORD_TYPES: dict[str, type[Record]] = {
     kind.table: kind for kind in (Task, Workflow, Agent, Message, Alert, Mark, Rule)
 }
@@ -35,7 +35,8 @@ class Indexer:
         document = new.model_dump_json(exclude_defaults=True)
         match new:
             case Task():
-                self._put_task(old if isinstance(old, Task) else None, new, document)
+                assert old is None or isinstance(old, Task)
+                self._put_task(old, new, document)
             case Agent():
                 self.drop_agent(new.name)
                 self._replace("agents", new.name, new.presence, new.parent, document)
@@ -48,7 +49,8 @@ class Indexer:
                 for recipient, receipt in new.receipts.items():
                     self._replace("receipts", recipient, new.id, receipt.state)
             case Workflow():
-                self._replace("workflows", new.id, None if new.result else new.coordinator, document)
+                open_for = None if new.result else new.coordinator
+                self._replace("workflows", new.id, open_for, document)
             case Alert():
                 self._replace("alerts", new.id, new.open, new.kind, new.about, document)
             case Rule():
@@ -57,12 +59,12 @@ class Indexer:
                 self._replace(new.table, new.key, document)
 
     def drop_agent(self, name: Key) -> None:
-        """Agents are the only records that go away, when they are renamed."""
+        """Delete an agent's rows. No other record is ever deleted, and an agent only when it is renamed."""
         self._index.run("DELETE FROM agents WHERE name = ?", name)
         self._index.run("DELETE FROM agent_names WHERE name = ?", name)
 
     def add_tasks(self, tasks: Sequence[Task]) -> list[str]:
-        """What `put` does for new tasks, a table at a time. Returns their documents."""
+        """Add new tasks as `put` would, but in bulk. Returns their JSON documents."""
         if not tasks:
             return []
         documents = [task.__pydantic_serializer__.to_json(task, exclude_defaults=True).decode() for task in tasks]
@@ -82,7 +84,8 @@ class Indexer:
         rows, words = [], []
         for _, commit in commits:
             for event in commit.events:
-                work += not event.type.startswith(("message.", "agent."))
+                if not event.type.startswith(("message.", "agent.")):
+                    work += 1
                 rows.append((*event[:-1], to_json(event.data, inf_nan_mode="null").decode(), commit.number, work))
                 if event.type in (DECISION, ISSUE):
                     words.append((rowid_of(event), event.summary, "\n".join(_texts(event))))
@@ -93,7 +96,7 @@ class Indexer:
         self._index.run("UPDATE head SET number = ?, segment = ?, offset = ?", commits[-1][1].number, *end)
 
     def finish(self) -> None:
-        """Once, after the last record."""
+        """Recompute the chain lengths that the changes affected. Call once, after the last record."""
         chains.redo(self._index, self._chains_to_redo)
         self._chains_to_redo = set()
 
@@ -102,8 +105,10 @@ class Indexer:
 
     def _put_task(self, old: Task | None, task: Task, document: str) -> None:
         # Setting only what differs leaves the other columns' indexes alone.
-        was = _columns(old) if old else {}
-        columns = {name: value for name, value in _columns(task).items() if not old or was[name] != value}
+        columns = _columns(task)
+        if old:
+            was = _columns(old)
+            columns = {name: value for name, value in columns.items() if was[name] != value}
         columns["document"] = document
         if old:
             self._index.run(f"UPDATE tasks SET {' = ?, '.join(columns)} = ? WHERE id = ?", *columns.values(), task.id)
@@ -125,12 +130,15 @@ class Indexer:
             self._chains_to_redo.update([task.id, *chains.needed_by(self._index, task.id)])
 
     def _tally(self, signed: Iterable[tuple[Task | None, int]]) -> None:
+        """Update the counts by workflow and status. Each task comes with 1 to add it, or -1 to subtract it."""
         sums: dict[tuple[int, str], list[int]] = {}
         for task, sign in signed:
             if task and task.removed_in is None:
                 counts = sums.setdefault((task.workflow_id or 0, task.status), [0, 0, 0])
-                counts[0] += sign * (not task.observed)
-                counts[1] += sign * task.ready
+                if not task.observed:
+                    counts[0] += sign
+                if task.ready:
+                    counts[1] += sign
                 counts[2] += sign * task.unmeasured_tokens
         self._index.run_many(
             "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT (workflow_id, status) DO UPDATE SET "
@@ -139,7 +147,10 @@ class Indexer:
         )
 
     def _put_words(self, texts: Iterable[tuple[int, str, str]]) -> None:
-        """In order, since FTS5 writes out all that it holds whenever a rowid is below the last."""
+        """Add titles and bodies to the full-text index.
+
+        They are sorted first, since FTS5 flushes its buffer whenever a rowid is lower than the last.
+        """
         self._index.run_many(
             "INSERT OR REPLACE INTO words (rowid, title, body) VALUES (?, ?, ?)",
             [(rowid, indexed(title), indexed(body)) for rowid, title, body in sorted(texts)],
@@ -175,10 +186,13 @@ def _columns(task: Task) -> dict[str, object]:
 
 
 def _waits(task: Task | None) -> set[tuple[int, int, bool]]:
+    """Return the task's rows for the `waits` table: `(needed, waiter, nested)` for its dependencies and its parent."""
     if task is None or task.removed_in is not None:
         return set()
-    nesting = [] if task.parent_task_id is None else [(task.id, task.parent_task_id, True)]
-    return {*((needed, task.id, False) for needed in task.dependencies), *nesting}
+    waits = {(needed, task.id, False) for needed in task.dependencies}
+    if task.parent_task_id is not None:
+        waits.add((task.id, task.parent_task_id, True))
+    return waits
 
 
 def _task_words(task: Task) -> tuple[int, str, str]:
@@ -187,5 +201,10 @@ def _task_words(task: Task) -> tuple[int, str, str]:
 
 
 def _texts(event: Event) -> list[str]:
-    values = (value if isinstance(value, list) else [value] for value in event.data.values())
-    return [text for texts in values for text in texts if isinstance(text, str)]
+    texts = []
+    for value in event.data.values():
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, list):
+            texts += [item for item in value if isinstance(item, str)]
+    return texts

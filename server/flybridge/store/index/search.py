@@ -1,7 +1,8 @@
 """Ranked search, at a cost that does not grow with the number of matches.
 
 FTS5 reads every occurrence of a word to expand it as a prefix, and again to score it. So only up to `COUNTED` matches
-are scored that way. Of more, the newest of each kind are ranked by where they hold the words, and the rest follow.
+are scored that way. If there are more, the newest of each kind are ranked by whether the words are in the title or in
+the body, and the other matches follow unranked.
 """
 
 import re
@@ -13,35 +14,37 @@ from pydantic_core import to_json
 from flybridge.model.event import Hit
 from flybridge.model.phrases import CJK
 from flybridge.store.index.database import Index
-from flybridge.store.index.words import ARCHITECTURE, asked_phrases, likening_phrases
+from flybridge.store.index.words import ARCHITECTURE, query_phrases, similarity_phrases
 
 COUNTED = 1_000
-_NEWEST = 100  # of each kind, for each expression
-_ENDINGS = 16  # a beginning that more words share is left to FTS5
+_NEWEST = 100  # how many matches of each kind are sampled for each expression
+_ENDINGS = 16  # a prefix with up to this many completions is expanded here, and one with more by FTS5
 _MONTH = 30 * 86_400
 
 
 class Total(NamedTuple):
     matches: int
-    is_exact: bool  # or there are more
+    is_exact: bool  # if not, there are more matches than that
 
 
 class Search:
     def __init__(self, index: Index, *, observed_too: bool = False) -> None:
         self._index = index
-        self._hidden = _DELETED if observed_too else f"{_DELETED} UNION ALL SELECT id FROM tasks WHERE observed = 1"
+        self._hidden = _DELETED
+        if not observed_too:
+            self._hidden += " UNION ALL SELECT id FROM tasks WHERE observed = 1"
 
     def total(self, query: str, beyond: int) -> Total | None:
-        if not (phrases := asked_phrases(query)):
+        if not (phrases := query_phrases(query)):
             return None
         most = beyond + COUNTED
-        found = self._count(self._spelled_out(phrases), most + 1)
+        found = self._count(self._match_expression(phrases), most + 1)
         return Total(min(found, most), found <= most)
 
     def page(self, query: str, now: float, limit: int, offset: int) -> list[Hit]:
-        if not (phrases := asked_phrases(query)):
+        if not (phrases := query_phrases(query)):
             return []
-        every = self._spelled_out(phrases)
+        every = self._match_expression(phrases)
         if self._count(every, COUNTED + 1) <= COUNTED:
             ranked = self._ranked(now, scored=" ".join(f'"{phrase}"*' for phrase in phrases))
             return _hits(ranked[offset : offset + limit])
@@ -52,11 +55,13 @@ class Search:
         return _hits(found)
 
     def related(self, text: str, now: float, limit: int) -> list[Hit]:
-        phrases = likening_phrases(text)
+        phrases = similarity_phrases(text)
         common = [phrase for phrase in phrases if self._count(f'"{phrase}"', COUNTED + 1) > COUNTED]
         rare = [phrase for phrase in phrases if phrase not in common]
-        longest = sorted(common, key=len)[-3:]  # few texts hold more than that, and finding those reads them all
-        sampled = [_joined("AND", longest), f"title : ({_joined('OR', common)})"] if common else []
+        longest = sorted(common, key=len)[-3:]  # few texts hold more than three, and finding those would read all
+        sampled = []
+        if common:
+            sampled = [_joined("AND", longest), f"title : ({_joined('OR', common)})"]
         found = self._ranked(now, scored=_joined("OR", rare), common=common, sampled=sampled)[:limit]
         if common and rare:  # however old, the best match of the rare words is not crowded out by the common ones
             best = self._index.value(f"WITH hidden AS ({self._hidden}) {_SCORED}", None, None, _joined("OR", rare))
@@ -64,11 +69,12 @@ class Search:
                 found = [*found[: limit - 1], best]
         return _hits(found)
 
-    def _spelled_out(self, phrases: Sequence[str]) -> str:
-        """An expression in which every phrase must occur, its last word whole or as the start of one."""
-        return " AND ".join(f"({self._completed(phrase)})" for phrase in phrases)
+    def _match_expression(self, phrases: Sequence[str]) -> str:
+        """Return an FTS5 expression that requires every phrase. A phrase's last word may be the start of a word."""
+        return " AND ".join(f"({self._expand_prefix(phrase)})" for phrase in phrases)
 
-    def _completed(self, phrase: str) -> str:
+    def _expand_prefix(self, phrase: str) -> str:
+        """Return an FTS5 expression for a phrase that ends in a prefix. If the completions are few, it lists them."""
         before, _, last = phrase.rpartition(" ")
         if not last.isascii() and re.fullmatch(CJK, last):  # always a whole word
             return f'"{phrase}"'
@@ -90,8 +96,14 @@ class Search:
     def _ranked(
         self, now: float, *, scored: str = "", common: Sequence[str] = (), sampled: Sequence[str] = ()
     ) -> list[int]:
-        """The best matches of `scored` and the newest of each of `sampled`, to which `common` phrases add."""
-        parts = [_SCORED] if scored else []
+        """Return the rowids of a set of candidates, best first.
+
+        The candidates are the best matches of the expression `scored`, and the newest matches of each expression in
+        `sampled`. Each of the `common` phrases that a candidate holds adds to its score.
+        """
+        parts = []
+        if scored:
+            parts.append(_SCORED)
         for place in range(len(sampled)):
             parts += [
                 f"SELECT rowid, 0 FROM {_matching(f'?{place + 4}')} AND {kind} LIMIT {_NEWEST}" for kind in _KINDS
@@ -104,7 +116,10 @@ class Search:
         return [rowid for (rowid,) in self._index.run(sql, now, patterns, scored, *sampled)]
 
     def _rest(self, expression: str, ranked: Sequence[int], limit: int, offset: int) -> list[int]:
-        """Tasks, then decisions and issues, then architecture, each with the newest first."""
+        """Return a page of the matches that are not in `ranked`.
+
+        Tasks come first, then decisions and issues, then architecture decisions, each with the newest first.
+        """
         rest = f"SELECT rowid FROM {_matching('?1')} AND +rowid NOT IN (SELECT value FROM json_each(?2))"
         found: list[int] = []
         for kind in _KINDS:
@@ -123,7 +138,13 @@ def _matching(parameter: str) -> str:
 
 
 def _hits(rowids: Sequence[int]) -> list[Hit]:
-    return [Hit("task", rowid) if rowid >= 0 else Hit("event", -rowid % ARCHITECTURE) for rowid in rowids]
+    return [_hit(rowid) for rowid in rowids]
+
+
+def _hit(rowid: int) -> Hit:
+    if rowid >= 0:
+        return Hit("task", rowid)
+    return Hit("event", -rowid % ARCHITECTURE)
 
 
 # The ranges of `words.rowid_of`, each with the newest first.

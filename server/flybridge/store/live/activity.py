@@ -2,7 +2,7 @@
 
 `activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
 `activity/gap` has the time at which a hook last failed.
-`activity/task_7.json.writer` names the agent whose command last named that file as written.
+`activity/task_7.json.writer` names the last agent that began a shell command which writes that file.
 
 Hooks run this around every tool call, so it imports next to nothing.
 """
@@ -13,8 +13,8 @@ import os
 from flybridge import stored_paths, system
 
 _CAP_BYTES = 128 * 1024
-_LAG_SECONDS = 0.02  # of file times behind the clock
-_WRITING_SECONDS = 10  # after which the person may as well have saved the file
+_LAG_SECONDS = 0.02  # how far file times may lag behind the clock
+_WRITING_SECONDS = 10  # a write that comes later than this after an agent's command may just as well be the person's
 
 
 def calls_file(board: str, agent: str) -> str:
@@ -22,6 +22,7 @@ def calls_file(board: str, agent: str) -> str:
 
 
 def touch(board: str, agent: str, now: float) -> None:
+    """Record that the agent was seen at this time."""
     try:
         os.utime(calls_file(board, agent), (now, now))
     except FileNotFoundError:
@@ -37,7 +38,10 @@ def last_seen(board: str, agent: str) -> float:
 
 
 def record_call(board: str, agent: str, now: float, tool: str, target: str = "") -> None:
-    """`target` is a short hint, such as a path; never a tool's output or a file's content."""
+    """Append a tool call to the agent's activity file.
+
+    `target` is a short hint, such as a path. It is never a tool's output or a file's content.
+    """
     file = calls_file(board, agent)
     if _append(file, [{"time": now, "tool": tool[:60], "target": target[:120]}]) > _CAP_BYTES:
         _rewrite(file, read_lines(file)[-100:])
@@ -45,11 +49,12 @@ def record_call(board: str, agent: str, now: float, tool: str, target: str = "")
 
 
 def record_gap(board: str, now: float) -> None:
-    """A hook failed, so somebody's call may have gone unseen."""
+    """Record that a hook failed at this time, so that some agent's call may have gone unseen."""
     _rewrite(_gap_file(board), [{"time": now}])
 
 
 def last_gap(board: str) -> float:
+    """Return the time at which a hook last failed, or -1 if none has."""
     return max((float(line["time"]) for line in read_lines(_gap_file(board))), default=-1.0)
 
 
@@ -58,7 +63,7 @@ def note_writer(board: str, file_name: str, agent: str, now: float) -> None:
 
 
 def take_writer(board: str, file_name: str, written_at: float) -> str:
-    """Return the agent whose command began just before the file was written, if there is one, and forget it."""
+    """Return the agent whose command began just before the file was written, or "". The note is then deleted."""
     file = _writer_file(board, file_name)
     for note in read_lines(file):
         os.remove(file)
@@ -87,6 +92,7 @@ def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str |
 
 
 def hand_over(board: str, old_name: str, new_name: str) -> None:
+    """Move an agent's recorded calls to the file for its new name."""
     if os.path.exists(calls_file(board, old_name)):
         _append(calls_file(board, new_name), read_lines(calls_file(board, old_name)))
         os.remove(calls_file(board, old_name))

@@ -13,5 +13,8 @@ def calls(board: Path, agent: str, last_bytes: int | None = None) -> list[ToolCa
 
 
 def last_call(board: Path, agent: str) -> ToolCall | None:
-    """The dashboard asks after every step of every agent, so it reads more than a line or two only if it must."""
+    """Return the agent's latest tool call, or None.
+
+    The dashboard asks after every step of every agent, so this first tries just the last few bytes of the file.
+    """
     return next(reversed(calls(board, agent, last_bytes=256) or calls(board, agent, last_bytes=2048)), None)

@@ -1,4 +1,4 @@
-"""What tells this machine from others, and one start of it from the next. A network may change its name."""
+"""Identifying this machine and its current boot. The host name is not enough, since a network may change it."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ def identity() -> str:
 
 @cache
 def boot() -> str:
-    """Return the id of this start of Linux, from which a process's start time counts. Empty on other systems."""
+    """Return Linux's id of the current boot, from which processes' start times count. Empty on other systems."""
     return _text_of("/proc/sys/kernel/random/boot_id")
 
 
@@ -36,8 +36,9 @@ def _system_id() -> str:
         import ctypes
 
         found, patience = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
-        has_failed = ctypes.CDLL(None).gethostuuid(found, patience) != 0
-        return "" if has_failed else found.raw.hex()
+        if ctypes.CDLL(None).gethostuuid(found, patience) != 0:
+            return ""
+        return found.raw.hex()
     if sys.platform == "win32":
         import winreg
 

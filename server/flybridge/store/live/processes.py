@@ -1,4 +1,4 @@
-"""What the system and a host's status file tell of the host's process. psutil is slow to import, so it comes late."""
+"""Finding, inspecting and ending hosts' processes. psutil is slow to import, so each function imports it itself."""
 
 import json
 import os
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _GRACE_SECONDS = 3
 _START_FIELD, _TICKS_PER_SECOND = 19, 100  # in Linux's /proc/PID/stat, after the program's name
-_GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
-_LAUNCHERS = ("python",) if sys.platform == "win32" else ()  # there, a venv's python.exe starts the real one
+_WRAPPERS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershell", "pwsh", "flybridge-hook")
+_WINDOWS_WRAPPERS = ("python",)  # a venv's python.exe starts the real one
 
 
 class Status(NamedTuple):
@@ -30,18 +30,22 @@ class Status(NamedTuple):
 
 
 def _unless_unreadable() -> AbstractContextManager[None]:
-    """Pass over a process that has ended or is hidden. On macOS psutil then also raises OSError and SystemError."""
+    """Suppress the errors for a process that has ended or is hidden. On macOS those include OSError and SystemError."""
     import psutil
 
     return suppress(psutil.Error, OSError, SystemError)
 
 
 def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Process, list[str]] | None:
-    """The process that started this hook, with its command line, if `is_host` takes it for the host."""
+    """Return the process that started this hook and its command line, or None unless `is_host` accepts them."""
     with _unless_unreadable():
-        if (above := _starter()) and is_host(above.pid, words := above.cmdline()):
-            process = _described(above)
-            if not process.tty and any("daemon" in word for word in words[1:]) and (front := _front(above, cwd)):
+        if (above := _hook_parent()) and is_host(above.pid, words := above.cmdline()):
+            process = _describe(above)
+            if (
+                not process.tty
+                and any("daemon" in word for word in words[1:])
+                and (front := _find_front_end(above, cwd))
+            ):
                 shown = front.model_dump(include={"tty", "tmux_pane", "terminal"})
                 process = process.model_copy(update=shown | {"front": front})
             return process, words
@@ -49,40 +53,50 @@ def of_host(is_host: Callable[[int, list[str]], bool], cwd: str) -> tuple[Proces
 
 
 def is_orphan() -> bool:
-    """Whether this hook's host is known to have exited. Only on Windows, where no other process adopts it."""
+    """True if this hook's host is known to have exited. That shows only on Windows, where no process adopts orphans."""
     with _unless_unreadable():
-        return _starter() is None
+        return _hook_parent() is None
     return False
 
 
-def _starter() -> "psutil.Process | None":
-    """The program that started this hook, through whatever shells."""
+def _hook_parent() -> "psutil.Process | None":
+    """Return the nearest ancestor of this process that is not a shell or another wrapper."""
     import psutil
 
-    passed = (*_GO_BETWEENS, *_LAUNCHERS)
-    return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in passed), None)
+    skipped = set(_WRAPPERS)
+    if sys.platform == "win32":
+        skipped.update(_WINDOWS_WRAPPERS)
+    return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in skipped), None)
 
 
 def described(pid: int) -> Process:
+    """Return the record of the process with this pid. Raises ProcessLookupError if it cannot be read."""
     import psutil
 
     with _unless_unreadable():
-        return _described(psutil.Process(pid))
+        return _describe(psutil.Process(pid))
     raise ProcessLookupError(f"process {pid} has exited")
 
 
 def end_marked(tokens: Collection[str], within: Path | None = None) -> bool:
-    """All that started agents have left running, also what has moved away from its parent. Whether there was any."""
+    """End every process that has one of these run tokens in its environment, with its children. True if any ran.
+
+    This finds all that a started agent has left running, even a process that has detached from its parent. With
+    `within`, only processes whose working directory is in that folder count.
+    """
     import psutil
 
+    if not tokens:
+        return False
     marked = []
-    for process in psutil.process_iter() if tokens else ():
+    for process in psutil.process_iter():
         with _unless_unreadable():
             if _variables(process).get(TOKEN_VARIABLE) in tokens and (
                 not within or Path(process.cwd()).is_relative_to(within)
             ):
                 marked += _tree(process)
-    _end(doomed := {*marked} - {psutil.Process()})
+    doomed = set(marked) - {psutil.Process()}
+    _end(doomed)
     return bool(doomed)
 
 
@@ -106,7 +120,10 @@ def _variables(process: "psutil.Process") -> dict[str, str]:
 
 
 def _end(doomed: "Collection[psutil.Process]") -> None:
-    """They get a moment to save their sessions. None is waited for, since its exit code is its parent's."""
+    """Terminate the processes, and kill those that still run after a few seconds, in which they can save sessions.
+
+    They are polled and not reaped, since each one's exit code belongs to its parent.
+    """
     import psutil
 
     def runs(process: psutil.Process) -> bool:
@@ -123,11 +140,13 @@ def _end(doomed: "Collection[psutil.Process]") -> None:
             time.sleep(0.02)
 
 
-def _described(process: "psutil.Process") -> Process:
+def _describe(process: "psutil.Process") -> Process:
     tty = ""
     if sys.platform != "win32":
         tty = process.terminal() or ""
-    variables = _variables(process) if tty else {}
+    variables = {}
+    if tty:
+        variables = _variables(process)
     return Process(
         pid=process.pid,
         name=process.name(),
@@ -152,25 +171,32 @@ def _start_of(process: "psutil.Process") -> float:
     return process.create_time()
 
 
-def _front(daemon: "psutil.Process", cwd: str) -> Process | None:
-    """The program that shows a daemon's session, if only one of its name has a terminal in that folder."""
+def _find_front_end(daemon: "psutil.Process", cwd: str) -> Process | None:
+    """Return the terminal program that shows a daemon's session.
+
+    That is the process with the daemon's name that has a terminal and runs in `cwd`. None unless there is exactly one.
+    """
     import psutil
 
     fronts = []
     for process in psutil.process_iter():
         with _unless_unreadable():
-            if process.name() == daemon.name() and process.cwd() == cwd and (front := _described(process)).tty:
+            if process.name() == daemon.name() and process.cwd() == cwd and (front := _describe(process)).tty:
                 fronts.append(front)
-    return fronts[0] if len(fronts) == 1 else None
+    if len(fronts) == 1:
+        return fronts[0]
+    return None
 
 
 def is_alive(process: Process | None) -> bool | None:
-    """Return whether that very process runs, or None where that cannot be seen from here."""
+    """Return whether the recorded process still runs, or None if that cannot be told from this machine."""
     if process is None or not _is_here(process):
         return None
     if process.machine_id and process.boot != machine.boot():
         # This machine was restarted. But under another name it may be a copy of this one, which has the same id.
-        return False if process.space == machine.name() else None
+        if process.space == machine.name():
+            return False
+        return None
     import psutil
 
     with _unless_unreadable():
@@ -189,17 +215,23 @@ def _is_here(process: Process) -> bool:
 
 
 def _is_same(found: "psutil.Process", process: Process) -> bool | None:
-    """Return whether the pid's present holder is the process on record."""
+    """Return whether the process that has the pid now is the recorded one, or None if that cannot be told."""
     if process.machine_id:
         return _start_of(found) == process.started
     if abs(found.create_time() - process.started) < 2:
         return True
     # Format 2 kept a time that moves with the clock, so the same program may be that process or a later one.
-    return None if found.name() == process.name else False
+    if found.name() == process.name:
+        return None
+    return False
 
 
 def has_started(process: Process | None, command: str, since: float, *, alone: bool) -> bool:
-    """Whether the host runs this shell command now. If the call is `alone`, its last program is proof enough."""
+    """True if the host has a child process, started since that time, that runs this shell command.
+
+    `alone` says that the host has no other call open. A child that runs only the command's last program then counts
+    too.
+    """
     if not (process and command and is_alive(process)):
         return False
     import psutil
@@ -207,7 +239,7 @@ def has_started(process: Process | None, command: str, since: float, *, alone: b
     with _unless_unreadable():
         for child in psutil.Process(process.pid).children(recursive=True):
             with _unless_unreadable():
-                is_new = child.create_time() > since - 1  # the system gives its own start in whole seconds
+                is_new = child.create_time() > since - 1  # the system's boot time is in whole seconds
                 words = child.cmdline()
                 is_last = alone and words and re.sub("['\"]", "", f" {command}").endswith(f" {' '.join(words)}")
                 if is_new and (is_last or _is_run_by(command, words)):
@@ -216,6 +248,7 @@ def has_started(process: Process | None, command: str, since: float, *, alone: b
 
 
 def status_of(process: Process | None, session: str) -> Status | None:
+    """Return what the host's status file says about this session, or None if it says nothing."""
     if not (process and process.status_file and os.path.isfile(process.status_file)):
         return None
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -226,6 +259,11 @@ def status_of(process: Process | None, session: str) -> Status | None:
 
 
 def _is_run_by(command: str, words: list[str]) -> bool:
-    """As a shell's script, on its own lines or quoted, or by the program that the shell has become."""
+    """True if a process with the command line `words` runs the command.
+
+    Either it is the command's own program, or it is a shell whose script holds the command, at a line's end or quoted.
+    """
+    if command.split() == words:
+        return True
     script = words[-1] if words else ""
-    return command.split() == words or any(f"{a}{command}{b}" in f"\n{script}\n" for a, b in ("\n\n", "''", " \n"))
+    return any(form in f"\n{script}\n" for form in (f"\n{command}\n", f"'{command}'", f" {command}\n"))

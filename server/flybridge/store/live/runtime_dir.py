@@ -1,7 +1,7 @@
-"""The user's private runtime folder: the one way by which a host's prompt reaches a dashboard, and an allow comes back.
+"""The user's private runtime folder, whose sockets carry a host's permission prompt to a dashboard and the answer back.
 
-A dashboard listens there and hooks connect, so to pose as one takes the right to make a socket in that folder. An agent
-that may only edit the project has no such right. A hook is waiting while this runs, so it loads nothing of the board.
+Dashboards listen there and hooks connect. To pose as a dashboard, a process must be able to create a socket in that
+folder, which an agent that may only edit the project cannot. Hooks run this code, so it loads nothing of the board.
 """
 
 import binascii
@@ -25,12 +25,17 @@ class NotPrivateError(OSError):
 
 
 def folder(board: str = "") -> str:
-    """Made if it is missing. With a board, it is also known to lie outside that board's project."""
+    """Return the runtime folder, and create it if it is missing.
+
+    Raises NotPrivateError if other users can use it or, when a board is given, if it lies inside that board's project.
+    """
     bases = [os.environ.get("XDG_RUNTIME_DIR", "")]
     if sys.platform != "win32":
         bases.append(f"/run/user/{os.getuid()}")
     base = next((base for base in bases if os.path.isabs(base) and os.access(base, os.W_OK)), None)
-    path = os.path.join(base, "flybridge") if base else os.path.expanduser("~/.cache/flybridge/run")
+    path = os.path.expanduser("~/.cache/flybridge/run")
+    if base:
+        path = os.path.join(base, "flybridge")
     project = os.path.join(os.path.dirname(system.real_path(board)), "")
     is_home = project == os.path.join(system.real_path(os.path.expanduser("~")), "")
     if board and not is_home and system.real_path(path).startswith(project):
@@ -43,11 +48,12 @@ def folder(board: str = "") -> str:
 
 
 def desk_prefix(board: str) -> str:
+    """Return the start of the socket names of this board's dashboards."""
     return f"desk-{binascii.crc32(os.fsencode(system.real_path(board))):08x}-"
 
 
 def desks(board: str) -> list[str]:
-    """The sockets of the board's dashboards. One that was killed leaves its own behind."""
+    """Return the socket paths of the board's dashboards. One may be stale, left by a dashboard that was killed."""
     place, prefix = folder(board), desk_prefix(board)
     return [os.path.join(place, name) for name in os.listdir(place) if name.startswith(prefix)]
 
@@ -61,22 +67,31 @@ def new_socket() -> "socket.socket":
 
 
 class Address:
-    """A socket's path within the hundred bytes that one may have, where the system offers a short way to it."""
+    """A context manager that gives a short path to a socket, since a socket's path is limited to about 100 bytes.
+
+    The short path goes through `/proc/self/fd`. On a system without that, the path stays as it is.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
 
     def __enter__(self) -> str:
         self._folder = os.open(os.path.dirname(self._path), os.O_RDONLY)
-        way = f"/proc/self/fd/{self._folder}"
-        return os.path.join(way, os.path.basename(self._path)) if os.path.isdir(way) else self._path
+        shortcut = f"/proc/self/fd/{self._folder}"
+        if os.path.isdir(shortcut):
+            return os.path.join(shortcut, os.path.basename(self._path))
+        return self._path
 
     def __exit__(self, *_: object) -> None:
         os.close(self._folder)
 
 
 def leave_request(board: str, request_id: str, request: object) -> None:
-    """For `status` and the queue to show. No answer goes by it."""
+    """Write a request as a JSON file in the runtime folder, for another process to read.
+
+    That is how `status` and the queue get a prompt's details, and a started agent its instructions. An answer to a
+    prompt never travels through such a file.
+    """
     with open(_request_file(folder(board), request_id), "w", encoding="ascii") as file:
         json.dump(request, file)
 
@@ -90,7 +105,10 @@ def read_request(request_id: str) -> object:
 
 
 def take_request(place: str, request_id: str) -> object:
-    """For a process whose environment may lead to another folder."""
+    """Read a request from the folder `place`, and delete it.
+
+    The folder is given because the reader's environment may lead to another runtime folder than the writer's.
+    """
     with open(file := _request_file(place, request_id), "rb") as opened:
         request = json.load(opened)
     os.remove(file)
@@ -105,7 +123,7 @@ def drop_request(request_id: str) -> None:
 
 
 def sweep() -> None:
-    """Requests of boards that were deleted while an agent waited."""
+    """Delete requests that are over 30 days old, such as those of a board that was deleted while an agent waited."""
     with os.scandir(folder()) as entries:
         for entry in entries:
             if entry.name.startswith("request-") and time.time() - entry.stat().st_mtime > _KEPT_SECONDS:

@@ -21,7 +21,7 @@ class ServerLock:
         self._release: Callable[[], None] | None = None
 
     def hold(self) -> None:
-        """Also after the board was deleted and restored, which takes the lock's file with it."""
+        """Take this server's lock, or take it again if its file has gone, as when the board was restored."""
         while not (self._release and self._file.exists()):
             self.release()
             for folder in (self._file.parents[1], self._file.parent):
@@ -45,7 +45,7 @@ def is_alive(board: Path, server: str) -> bool:
     try:
         release = try_lock(file)
     except OSError:
-        return True  # on a board that we may only read, its silence will tell
+        return True  # we cannot try the lock on a read-only board, so a dead server shows only by its silence
     if release is None:
         return True
     with suppress(OSError):

@@ -26,7 +26,10 @@ else:
     import fcntl
 
     def try_lock(file: str | os.PathLike[str]) -> Release | None:
-        """None if it is held. filelock does the same, but its bookkeeping costs a fifth of a commit."""
+        """Take the lock without waiting. Returns the function that releases it, or None if it is already held.
+
+        The filelock package does the same, but its bookkeeping costs a fifth of a commit's time.
+        """
         descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o666)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""Waiting for the lock on a file, in turn."""
+"""Waiting for the lock on a file, with a time limit and with messages that say who holds it."""
 
 import threading
 import time
@@ -13,14 +13,14 @@ from flybridge.store.locks.file_lock import try_lock
 from flybridge.store.locks.lock_holder import holder_of
 
 _POLL_SECONDS = 0.001  # at longer intervals a waiter starves among busy writers
-_TURN_SECONDS = 0.1
+_THREAD_POLL_SECONDS = 0.1
 _LOOK_SECONDS = 2
-SUSPENDED_SECONDS = 10  # a holder that is at work is worth a long wait, but this one may never go on
+SUSPENDED_SECONDS = 10  # a working holder is worth a long wait, but a suspended one may never go on
 
 
 @dataclass
 class Waiter:
-    """Whoever a thread works for, while it waits for a lock or is at a long job."""
+    """The caller that a thread works for. It is told about waits for a lock and long jobs, and may cancel a wait."""
 
     tell: Callable[[str], None]
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -30,6 +30,7 @@ class Waiter:
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
+        """Make this the current thread's waiter until the block ends."""
         token = _WAITER.set(self)
         try:
             yield
@@ -40,12 +41,15 @@ class Waiter:
 _WAITER = ContextVar[Waiter | None]("waiter", default=None)
 
 
-def present_waiter() -> Waiter | None:
+def current_waiter() -> Waiter | None:
     return _WAITER.get()
 
 
 def give_up_if_cancelled() -> None:
-    """After a wait. A call that never had to wait runs to its end, since it may be half done."""
+    """Raise ConflictError if the current waiter has cancelled its call.
+
+    Call only after a wait. A call that never had to wait runs to its end, since it may be half done.
+    """
     if (waiter := _WAITER.get()) and waiter.cancelled.is_set():
         waiter.gave_up = True
         raise ConflictError("The call was cancelled while it waited for the board's lock.")
@@ -57,17 +61,17 @@ class Lock:
     def __init__(self, file: Path, seconds: float) -> None:
         self._file = file
         self._seconds = seconds
-        self._turn = threading.RLock()
+        self._thread_lock = threading.RLock()
         self._is_held = False
 
     @contextmanager
     def held(self) -> Iterator[None]:
         if (waiter := _WAITER.get()) and waiter.gave_up:
-            give_up_if_cancelled()  # the step that gave up may have been one whose failure is passed over
+            give_up_if_cancelled()  # again, in case a caller suppressed the first error
         wait = _Wait(self._file, self._seconds)
-        has_waited = not self._turn.acquire(blocking=False)
-        while has_waited and not self._turn.acquire(timeout=_TURN_SECONDS):
-            wait.go_on()
+        has_waited = not self._thread_lock.acquire(blocking=False)
+        while has_waited and not self._thread_lock.acquire(timeout=_THREAD_POLL_SECONDS):
+            wait.check()
         try:
             if self._is_held:
                 yield
@@ -75,7 +79,7 @@ class Lock:
             while not (release := try_lock(self._file)):
                 has_waited = True
                 time.sleep(_POLL_SECONDS)
-                wait.go_on()
+                wait.check()
             self._is_held = True
             try:
                 if has_waited:
@@ -85,7 +89,7 @@ class Lock:
                 self._is_held = False
                 release()
         finally:
-            self._turn.release()
+            self._thread_lock.release()
 
 
 class _Wait:
@@ -94,8 +98,11 @@ class _Wait:
         self._seconds = seconds
         self._started = self._looked = self._last_at_work = time.monotonic()
 
-    def go_on(self) -> None:
-        """Raises when there is no point in waiting longer."""
+    def check(self) -> None:
+        """Raise if the wait was cancelled, has timed out or is for a suspended holder.
+
+        Else report who holds the lock.
+        """
         give_up_if_cancelled()
         now = time.monotonic()
         is_over = now - self._started > self._seconds

@@ -34,5 +34,9 @@ def holder_of(file: Path) -> Holder | None:
 
 
 def _has_open(pid: str, file: Path) -> bool:
-    """Other disks use the same inode numbers, and on btrfs the list of locks names another device than `stat` does."""
+    """True if the process has the file open.
+
+    The inode in `/proc/locks` does not prove that: other disks use the same numbers, and on btrfs that list names
+    another device than `stat` does.
+    """
     return os.path.realpath(file) in map(os.path.realpath, Path("/proc", pid, "fd").iterdir())

@@ -1,6 +1,6 @@
-"""The database that each mirror last reached, because hosts pass few variables on to servers and hooks.
+"""Remembering each mirror's database address, because hosts pass few environment variables on to servers and hooks.
 
-It is kept outside the project, so that a cloned repository cannot point anyone at a database.
+The address is kept outside the project, so that a cloned repository cannot point anyone at a database.
 """
 
 from contextlib import suppress
@@ -20,20 +20,20 @@ class Remembered(Value):
 
 def recall(folder: Folder) -> Remembered | None:
     with suppress(OSError, ValueError):
-        return Remembered.model_validate_json(_memory(folder).read_bytes())
+        return Remembered.model_validate_json(_file(folder).read_bytes())
     return None
 
 
 def remember(folder: Folder, address: str, name: str) -> None:
     if recall(folder) != (latest := Remembered(address=address, name=name)):
         with suppress(OSError):  # the variable still works
-            _memory(folder).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            replace_file(_memory(folder), latest.model_dump_json(indent=2).encode())
+            _file(folder).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            replace_file(_file(folder), latest.model_dump_json(indent=2).encode())
 
 
 def forget(folder: Folder) -> None:
-    _memory(folder).unlink(missing_ok=True)
+    _file(folder).unlink(missing_ok=True)
 
 
-def _memory(folder: Folder) -> Path:
+def _file(folder: Folder) -> Path:
     return data_folder() / stored_paths.DATABASES / f"{key_of(folder.path)}.json"

@@ -46,25 +46,40 @@ class CutOffLog(Log):
 
 
 def log_for(folder: Folder, header: Header | None, current: Log) -> Log:
-    """A board's header says which kind it is. The environment decides only for one that has nothing in it yet."""
+    """Return the log that the board needs: a local one, a shared one, or a `CutOffLog` if the database is unusable.
+
+    The header says whether the board is shared. The environment decides only for a board that is still empty. `current`
+    is returned if it still fits.
+    """
     shared_as = header.shared_as if header else name_before_the_header_was_lost(folder)
     if not shared_as and not (os.environ.get(URL) and _is_blank(folder)):
-        local = Log(folder.path, current) if current.machine else current
-        local.trouble = _STILL_LOCAL if os.environ.get(URL) else ""
-        return local
-    wanted = header if header and shared_as else Header("", shared_as, current.machine)
+        return _local_log(folder, current)
+    wanted = Header("", shared_as, current.machine)
+    if header and shared_as:
+        wanted = header
     if current.machine and not isinstance(current, CutOffLog) and shared_as in ("", current.header.shared_as):
-        current.header = wanted if wanted.id else current.header
+        if wanted.id:
+            current.header = wanted
         return current
     try:
         return open_shared(folder, wanted, current)
     except StorageError as error:
         cut_off = CutOffLog(current, wanted, str(error))
-        return current if current.trouble == cut_off.trouble else cut_off
+        if current.trouble == cut_off.trouble:
+            return current
+        return cut_off
+
+
+def _local_log(folder: Folder, current: Log) -> Log:
+    local = current
+    if current.machine:
+        local = Log(folder.path, current)
+    local.trouble = _STILL_LOCAL if os.environ.get(URL) else ""
+    return local
 
 
 def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
-    """What the header leaves empty is filled in. No connection is made yet."""
+    """Return the PostgreSQL log for the board, filling in the names that the header lacks. It does not connect yet."""
     try:
         from flybridge.store.log.postgres.log import PostgresLog
     except ImportError:
@@ -72,7 +87,9 @@ def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
             'A shared board needs psycopg, which the `postgres` extra brings: `pipx install -f ".[postgres]"`.'
         ) from None
     remembered = recall(folder)
-    url = os.environ.get(URL) or (remembered.address if remembered and header.shared_as else "")
+    url = os.environ.get(URL)
+    if not url and remembered and header.shared_as:
+        url = remembered.address
     if not url:
         raise StorageError(f"A shared board needs its database. Set {URL}.")
     name = os.environ.get(NAME) or header.shared_as or _default_name(folder)
@@ -81,22 +98,31 @@ def open_shared(folder: Folder, header: Header, beside: Log) -> "PostgresLog":
             f"{folder.path} mirrors the board '{header.shared_as}', and {NAME} names '{name}'. "
             "Unset it, or give that board a folder of its own with --board PATH."
         )
-    machine = header.machine if header.id and header.machine else _new_machine_name()
+    machine = header.machine
+    if not (header.id and machine):
+        machine = _new_machine_name()
     return PostgresLog(beside, folder, Header(header.id, name, machine), url)
 
 
 def name_before_the_header_was_lost(folder: Folder) -> str:
-    remembered = recall(folder) if (folder.path / stored_paths.LOG).exists() else None
-    return remembered.name if remembered else ""
+    """Return the shared board that a folder with a log is remembered to mirror, or an empty string."""
+    if (folder.path / stored_paths.LOG).exists() and (remembered := recall(folder)):
+        return remembered.name
+    return ""
 
 
 def _is_blank(folder: Folder) -> bool:
-    names = os.listdir(folder.path) if folder.path.is_dir() else []
+    if not folder.path.is_dir():
+        return True
+    names = os.listdir(folder.path)
     return stored_paths.LOG not in names and not any(map(TASK_FILE.fullmatch, names))
 
 
 def _new_machine_name() -> str:
-    """Two checkouts on one computer count as two machines, and containers often have the same host name."""
+    """Return the host name with a random ending.
+
+    Two checkouts on one computer count as two machines, and containers often have the same host name.
+    """
     import socket
 
     host = re.sub(r"[^\w-]", "", socket.gethostname().partition(".")[0])[:20]
@@ -104,7 +130,10 @@ def _new_machine_name() -> str:
 
 
 def _default_name(folder: Folder) -> str:
-    """The repository's first commit, which all its clones have. A second board of the project adds its folder."""
+    """Return a shared board's default name: the repository's first commit, which all of its clones have.
+
+    For a board that is not in `.flybridge`, the name of its folder is added.
+    """
     from flybridge.repo.repository import first_commit
 
     if not (commit := first_commit(folder.root)):
@@ -112,4 +141,6 @@ def _default_name(folder: Folder) -> str:
             f"A shared board is named after its repository's first commit, and {folder.root} has none "
             f"or is a shallow clone. Set {NAME}."
         )
-    return commit if folder.path.name == stored_paths.BOARD else f"{commit}/{folder.path.name}"
+    if folder.path.name == stored_paths.BOARD:
+        return commit
+    return f"{commit}/{folder.path.name}"

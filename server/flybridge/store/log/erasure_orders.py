@@ -1,6 +1,6 @@
-"""An erasure that is under way: a file in `activity/erasing/`, which whoever next holds the board's lock carries out.
+"""Orders to erase: files in `activity/erasing/`, which whoever next holds the board's lock carries out.
 
-It is written before the commit that tells of it, and counts only once that is in the log.
+An order is written before the commit that announces the erasure, and counts only once that commit is in the log.
 """
 
 import os
@@ -14,8 +14,8 @@ from flybridge.store.log.segments import Position
 
 class Order(Value):
     erasure: Erasure
-    doomed: tuple[str, ...] = ()  # stored versions and snapshots' objects, by their paths from the board
-    commit_at: Position | None = None  # None on a mirror, whose log has been given the database's lines already
+    doomed: tuple[str, ...] = ()  # the stored versions and snapshot objects to delete, relative to the board
+    commit_at: Position | None = None  # where the announcing commit starts; None on a mirror, whose log is already done
 
 
 def place_order(folder: Folder, order: Order) -> None:

@@ -9,14 +9,15 @@ from flybridge.model.event import Change, Commit, Event
 
 
 def encode(commit: Commit, new_tasks: Iterable[tuple[int, bytes]] = ()) -> bytes:
-    """`new_tasks` are further changes, as ids with documents that are JSON already."""
+    """Return a commit as one line of JSON. `new_tasks` adds a change for each new task, given as its id and JSON."""
     line = {
         "commit": commit.number,
         "time": commit.time,
         "events": [event._asdict() for event in commit.events],
         "changes": [change._asdict() for change in commit.changes],
     }
-    encoded, comma = BytesIO(), b"," if commit.changes else b""
+    encoded = BytesIO()
+    comma = b"," if commit.changes else b""
     encoded.write(memoryview(to_json(line, inf_nan_mode="null"))[: -len(b"]}")])
     for task_id, document in new_tasks:
         encoded.write(b'%b{"table":"tasks","key":%d,"was":null,"now":%b}' % (comma, task_id, document))
@@ -26,7 +27,7 @@ def encode(commit: Commit, new_tasks: Iterable[tuple[int, bytes]] = ()) -> bytes
 
 
 def decode(line: bytes) -> Commit:
-    """Raises ValueError if the line is not a commit."""
+    """Parse a line of the log. Raises ValueError if the line is not a commit."""
     try:
         parsed = from_json(line)
         events = [Event(**event) for event in parsed["events"]]

@@ -14,7 +14,7 @@ from flybridge.store.locks.lock import Lock
 
 SEGMENT_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 300  # long enough for the largest import or a rebuild of the index
-ERASURE_EVENT = b'"type":"board.erased"'  # in the line after which earlier ones were rewritten
+ERASURE_EVENT = b'"type":"board.erased"'  # marks a line which says that earlier lines were rewritten
 _POLL_SECONDS = 0.01
 
 
@@ -26,9 +26,11 @@ class Position(NamedTuple):
         return self.skip(len(line))
 
     def skip(self, length: int) -> "Position":
-        """A full segment is never added to, so every reader knows where the next line will be."""
+        """Return the position after a line of this length. Once a segment is full, that is the start of the next."""
         end = self.offset + length
-        return Position(self.segment, end) if end < SEGMENT_BYTES else Position(self.segment + 1, 0)
+        if end >= SEGMENT_BYTES:
+            return Position(self.segment + 1, 0)
+        return Position(self.segment, end)
 
 
 class Patch(NamedTuple):
@@ -38,27 +40,34 @@ class Patch(NamedTuple):
 
 
 class Log:
-    """Lines in numbered files. A subclass keeps them elsewhere too, and these files as their mirror."""
+    """The log as lines in numbered segment files. A subclass keeps them in a database, with the files as a mirror."""
 
     header = Header("")  # of a mirror
     format = FORMAT  # of the board in the database, while its lock is held
     trouble: str = ""  # why what is read may be stale
-    skew = 0.0  # how far the clock of all this log's writers is ahead of this machine's
+    skew = 0.0  # how many seconds the database's clock is ahead of this machine's
 
     def __init__(self, board: Path, beside: "Log | None" = None, patience: float = LOCK_SECONDS) -> None:
-        """A log that takes over from another has the same lock, since a thread may be holding it."""
+        """Make a log for the board's folder. If it replaces the log `beside`, it shares that one's lock and patience.
+
+        The lock is shared because a thread may be holding it.
+        """
         self.board = board
         self._segments = os.path.join(board, stored_paths.LOG, "")
-        self.patience: float = beside.patience if beside else patience
-        self._lock: Lock = beside._lock if beside else Lock(board / stored_paths.LOCK, patience)
+        if beside:
+            self.patience: float = beside.patience
+            self._lock: Lock = beside._lock
+        else:
+            self.patience = patience
+            self._lock = Lock(board / stored_paths.LOCK, patience)
 
     @property
     def machine(self) -> str:
-        """Tells this folder from the others that share the log. Empty for a local board."""
+        """Return this mirror's name among those that share the log. Empty for a local board."""
         return self.header.machine
 
     def found(self) -> bool:
-        """Whether there is a board although its folder has none."""
+        """True if the board exists in a database, whether or not its folder has it yet."""
         return False
 
     def new_header(self) -> Header:
@@ -71,12 +80,16 @@ class Log:
         """Hand a patch to other machines."""
 
     def rewrite(self, lines: Sequence[tuple[Position, bytes]], patches: Sequence[Patch]) -> None:
-        """Inside `lock`: replace these for other machines, together with the next line that is appended."""
+        """Replace lines and patches in the database, in the same transaction as the next `append`.
+
+        Call inside `lock`.
+        """
 
     def compact(self) -> None:
-        """Have the place that other machines read give up the old bytes of what was rewritten."""
+        """Make the database remove the old bytes of rewritten lines and patches from its disk."""
 
     def keep(self, patch: Patch) -> None:
+        """Save a patch in the board's folder. A task's final patch replaces its running diff."""
         replace_file(patch_file(self.board, patch.task_id, running=patch.running), patch.content, durable=True)
         if not patch.running:
             patch_file(self.board, patch.task_id, running=True).unlink(missing_ok=True)
@@ -85,16 +98,16 @@ class Log:
         return f"{self._segments}{number:06}.jsonl"
 
     def local_lock(self) -> AbstractContextManager[None]:
-        """Keeps other threads and processes out of this folder."""
+        """Return the lock that keeps other threads and processes out of this folder."""
         return self._lock.held()
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Taken inside the local lock. Meanwhile the files hold every line there is, and nobody else appends."""
+        """Lock out other machines, and bring the files up to date. Call inside the local lock."""
         yield
 
     def append(self, end: Position, line: bytes) -> None:
-        """The line is on disk when this returns, and absent when it raises."""
+        """Append a line. It is on disk when this returns, and absent when this raises."""
         self._write(end, line)
 
     def extend(self, end: Position, lines: Iterable[bytes]) -> Position:
@@ -114,7 +127,8 @@ class Log:
         path = Path(self.segment(end.segment))
         if end.offset == 0:
             path.parent.mkdir(exist_ok=True)
-        with path.open("r+b" if end.offset else "ab", buffering=0) as file:  # a deleted segment must not begin again
+        mode = "r+b" if end.offset else "ab"  # "r+b" fails on a deleted segment, which must not be created again
+        with path.open(mode, buffering=0) as file:
             file.seek(0, os.SEEK_END)
             try:
                 rest = memoryview(content)
@@ -130,7 +144,7 @@ class Log:
                 raise
 
     def read(self, since: Position) -> Iterator[tuple[Position, bytes]]:
-        """Each whole line from there on, with the position where it starts."""
+        """Yield each complete line from that position on, with the position where it starts."""
         while self.size(since.segment) > since.offset:
             with open(self.segment(since.segment), "rb") as file:
                 file.seek(since.offset)
@@ -149,7 +163,7 @@ class Log:
             return 0
 
     def end(self) -> Position:
-        """Where the files end, a torn line included."""
+        """Return the position where the files end, including any line that a crash left incomplete."""
         segment = 1
         while (size := self.size(segment)) >= SEGMENT_BYTES:
             segment += 1
@@ -159,7 +173,10 @@ class Log:
         return self.size(position.segment) == position.offset
 
     def wait(self, position: Position, seconds: float) -> bool:
-        """Whether the log grew past a position in that time. Asking for a size works where file events do not."""
+        """Wait for the log to grow past a position. True if it did in that time.
+
+        It polls the file's size, which works even where file events do not.
+        """
         deadline = time.monotonic() + seconds
         while self.ends_at(position):
             if time.monotonic() >= deadline:
@@ -168,7 +185,7 @@ class Log:
         return True
 
     def set_aside_torn_line(self, end: Position) -> None:
-        """Cut off what a crash left after the last whole line. It was never acknowledged."""
+        """Move what a crash left after the last complete line to `damaged/`. That commit was never acknowledged."""
         if self.size(end.segment) > end.offset:
             with open(self.segment(end.segment), "r+b") as file:
                 file.seek(end.offset)
@@ -176,7 +193,7 @@ class Log:
                 file.truncate(end.offset)
 
     def now(self) -> float:
-        """The time that all of this log's writers agree on."""
+        """Return the current time by the clock that all of this log's writers share."""
         return time.time() + self.skew
 
     def close(self) -> None:

@@ -40,7 +40,10 @@ def _locked() -> AbstractContextManager[None]:
 
 @contextmanager
 def held_still() -> Iterator[None]:
-    """Meanwhile no backup is made. Where the lock cannot be written, no backup can either."""
+    """Keep any backup from being written until the block ends.
+
+    If the lock cannot be created, the block runs without it, since no backup can be written then either.
+    """
     with ExitStack() as holding:
         with suppress(OSError):
             holding.enter_context(_locked())
@@ -48,13 +51,15 @@ def held_still() -> Iterator[None]:
 
 
 def folders_of(folder: Folder, identity: str) -> list[Path]:
-    """Return every copy of a board that stood in this folder, and of this board from before it was moved here."""
-    moved = _home().glob(f"*-{identity[:12]}") if identity else ()
-    return sorted({*_home().glob(f"{key_of(folder.path)}-*"), *moved})
+    """Return the backups of every board that has been in this folder, and of this board from before it moved here."""
+    copies = set(_home().glob(f"{key_of(folder.path)}-*"))
+    if identity:
+        copies.update(_home().glob(f"*-{identity[:12]}"))
+    return sorted(copies)
 
 
 def back_up(folder: Folder, identity: str, end: Position) -> None:
-    """The log only grows, so this copies just what the copy lacks, up to the last commit."""
+    """Bring the board's backup up to the position `end`. The log only grows, so only the new bytes are copied."""
     copy = _home() / f"{key_of(folder.path)}-{identity[:12]}"
     with _locked():
         segments = len(list(copy.glob(f"{stored_paths.LOG}/*.jsonl")))
@@ -65,9 +70,11 @@ def back_up(folder: Folder, identity: str, end: Position) -> None:
         for name in (stored_paths.LOG, stored_paths.DIFFS):
             (copy / name).mkdir(parents=True, exist_ok=True)
         _copy_if_changed(folder.path / stored_paths.HEADER, copy / stored_paths.HEADER)
-        for number in range(max(segments, 1), end.segment + bool(end.offset)):
+        for number in range(max(segments, 1), end.segment):
             original = folder.path / _segment(number)
-            _extend(copy / _segment(number), original, end.offset if number == end.segment else _size(original))
+            _extend(copy / _segment(number), original, _size(original))
+        if end.offset and end.segment >= segments:
+            _extend(copy / _segment(end.segment), folder.path / _segment(end.segment), end.offset)
         _copy_patches(folder.path / stored_paths.DIFFS, copy / stored_paths.DIFFS)
         if end.segment > segments:
             _keep_within_limit(copy)
@@ -82,7 +89,7 @@ def _size(file: Path) -> int:
 
 
 def _is_start_of(copy: Path, original: Path) -> bool:
-    """Every line has its time in it, so the copy's last lines settle this."""
+    """True if the original begins with the copy. Every line holds its time, so comparing the copy's end is enough."""
     if _size(original) < _size(copy):
         return False
     with copy.open("rb") as copied, original.open("rb") as source:
@@ -104,7 +111,10 @@ def _copy_if_changed(original: Path, copy: Path) -> None:
 
 
 def _copy_patches(original: Path, copy: Path) -> None:
-    """Copies carry their originals' times, which are compared only for equality: the clock may be set back."""
+    """Copy the patches that have changed.
+
+    A copy carries its original's time. The times are compared only for equality, since the clock may be set back.
+    """
     if original.exists() and (changed := original.stat().st_mtime_ns) != copy.stat().st_mtime_ns:
         for patch in original.glob("*.patch"):
             _copy_if_changed(patch, copy / patch.name)
@@ -118,14 +128,14 @@ def _describe(path: Path) -> Backup:
 
 
 def backups_of(folder: Folder) -> list[Backup]:
-    """One for each board that has stood in this folder, newest first."""
+    """Return a backup for each board that has been in this folder, newest first."""
     logs = _home().glob(f"{key_of(folder.path)}-*/{_segment(1)}")
     begun = (log.parents[1] for log in logs if _size(log))  # one that failed at its start holds no board
     return sorted(map(_describe, begun), key=lambda backup: -backup.time)
 
 
 def _keep_within_limit(current: Path) -> None:
-    """Drop the copies that were written longest ago, but never the one in use."""
+    """Delete the oldest backups until all fit in `LIMIT_BYTES`. The backup `current` is never deleted."""
     backups = sorted(map(_describe, _home().glob("*-*")), key=lambda backup: backup.time)
     excess = sum(backup.size for backup in backups) - LIMIT_BYTES
     for backup in backups:

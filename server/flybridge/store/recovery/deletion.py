@@ -1,4 +1,4 @@
-"""Telling a board that was deleted from one that never was, by what is kept outside the project."""
+"""Telling a board that was deleted from one that never existed, by the records kept outside the project."""
 
 import shlex
 from contextlib import suppress
@@ -10,10 +10,12 @@ from flybridge.store.user import known_boards
 
 
 class DeletedError(StorageError):
-    """The way out comes before the path, so that one line of a narrow screen holds it."""
+    """The board was deleted. The message gives the remedy before the path, so that a narrow screen shows it."""
 
     def __init__(self, folder: Folder) -> None:
-        flag = "" if folder.is_the_projects_own else f" --board {shlex.quote(str(folder.path))}"
+        flag = ""
+        if not folder.is_the_projects_own:
+            flag = f" --board {shlex.quote(str(folder.path))}"
         self.cause = f"{folder.path} was deleted."
         self.remedy = f"`flybridge restore{flag}` brings it back, and `flybridge init{flag}` starts an empty one."
         place = f"It was at {folder.path}."
@@ -25,7 +27,7 @@ class DeletedError(StorageError):
 
 
 def had_a_log(folder: Folder, header: Header | None) -> bool:
-    """Return whether the board with that header had commits. With no header, any board that stood here counts."""
+    """True if the board with this header is known to have had commits. With no header, any board here counts."""
     with suppress(OSError):  # the note covers the seconds before a board's first backup
         noted = known_boards.noted_at(folder)
         if noted and noted.had_commits and (header is None or noted.id == header.id):

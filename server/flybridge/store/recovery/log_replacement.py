@@ -15,7 +15,10 @@ from flybridge.store.recovery.backups import Backup
 
 
 def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
-    """The board gets a new id, so that the backup of the old log stays as it is. Returns where the old log is."""
+    """Replace the board's log with these commits, and return the folder that the old log was moved to.
+
+    The board gets a new id, so that the backup of the old log stays as it is.
+    """
     draft = _draft(folder)
     Log(draft).extend(Position(), map(lines.encode, commits))
     discard_cache(folder.path)  # first, since Windows may refuse it
@@ -25,7 +28,10 @@ def replace_log(folder: Folder, commits: Sequence[Commit]) -> Path:
 
 
 def replace_board(folder: Folder, backup: Backup) -> Path | None:
-    """Returns where the board that stood here is, if there was one."""
+    """Replace the board with a backup.
+
+    Returns the folder that the old board was moved to, or None if there was none.
+    """
     draft = _draft(folder)
     for name in (stored_paths.LOG, stored_paths.DIFFS):
         shutil.copytree(backup.path / name, draft / name)
@@ -36,6 +42,7 @@ def replace_board(folder: Folder, backup: Backup) -> Path | None:
 
 
 def set_board_aside(folder: Folder) -> Path | None:
+    """Move the board's files to a new folder in `damaged/`, and return that folder. None if there is no board."""
     if not folder.exists():
         return None
     discard_cache(folder.path)  # first, since Windows may refuse it

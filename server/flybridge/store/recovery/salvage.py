@@ -24,6 +24,7 @@ from flybridge.store.json_files import file_of
 from flybridge.store.log import lines
 from flybridge.store.recovery.backups import backups_of
 from flybridge.store.task_files import parse_task
+from flybridge.store.transaction import document_of
 
 Records = dict[tuple[str, Key], Record]
 _COMMIT = TypeAdapter(Commit)
@@ -35,7 +36,7 @@ class Salvage(NamedTuple):
 
 
 def salvage(folder: Folder, identity: str | None, index: Board | None, now: float) -> Salvage:
-    """Every commit that can be found, then one that brings each record up to its latest known state."""
+    """Return every commit that can be found, followed by one that brings each record up to its latest known state."""
     found = _commits_in(folder.path)
     own = len(found)
     for backup in backups_of(folder):
@@ -77,19 +78,22 @@ def _identity_of(board: Path) -> str | None:
 
 
 def _same_history(one: dict[int, Commit], other: dict[int, Commit], same_id: bool) -> bool:
+    """True if the commits that both logs have were made at the same times. If they share none, `same_id` decides."""
     both = one.keys() & other.keys()
-    return all(one[number].time == other[number].time for number in both) if both else same_id
+    if not both:
+        return same_id
+    return all(one[number].time == other[number].time for number in both)
 
 
 def _events_by_commit(index: Board) -> dict[int, Commit]:
-    """The index lacks the changes of a commit, but has its events: the milestones, decisions and issues."""
+    """Rebuild commits from the index, which has their events, such as decisions and issues, but not their changes."""
     numbers: dict[int, int] = dict(index.index.run("SELECT seq, number FROM events"))
     groups = {number: list(events) for number, events in groupby(index.history.events(), lambda e: numbers[e.seq])}
     return {number: Commit(number, events[0].time, events, []) for number, events in groups.items()}
 
 
 def _replayed(commits: Iterable[Commit], records: Records) -> list[Commit]:
-    """The commits again, less whatever makes no sense without those that were lost. Fills in `records`."""
+    """Apply the commits to `records`, and return them renumbered, without what cannot apply after a lost commit."""
     replayed: list[Commit] = []
     seq = 0
     for commit in commits:
@@ -106,9 +110,11 @@ def _replayed(commits: Iterable[Commit], records: Records) -> list[Commit]:
 def _apply(change: Change, records: Records) -> Change | None:
     place = change.table, change.key
     old = records.get(place)
-    document = change.applied_to(old.document() if old else None)
+    document = change.applied_to(document_of(old))
     if document is None:
-        return _change(place, records.pop(place), None) if old and change.table == Agent.table else None
+        if old and change.table == Agent.table:
+            return _change(place, records.pop(place), None)
+        return None
     try:
         new = RECORD_TYPES[change.table].model_validate(document)
     except (KeyError, ValueError):
@@ -120,11 +126,14 @@ def _apply(change: Change, records: Records) -> Change | None:
 
 
 def _change(place: tuple[str, Key], old: Record | None, new: Record | None) -> Change:
-    return Change.between(*place, old.document() if old else None, new.document() if new else None)
+    return Change.between(*place, document_of(old), document_of(new))
 
 
 def _newer_files(folder: Folder, known: Records) -> Records:
-    """Files are written after the log, so they hold its last state, unless a task's revision says otherwise."""
+    """Return the records in the JSON files, except tasks whose revision is older than the known one.
+
+    Files are written after the log, so they normally hold its last state.
+    """
     newer: Records = {}
     for record in _records_in_files(folder):
         old = known.get((record.table, record.key))
@@ -134,7 +143,10 @@ def _newer_files(folder: Folder, known: Records) -> Records:
 
 
 def _records_in_files(folder: Folder) -> Iterator[Record]:
-    """A task file that we never wrote, or that does not parse, is left to be adopted or reported as usual."""
+    """Yield the records that Flybridge wrote to JSON files.
+
+    A task file that it never wrote, or that does not parse, is skipped. It is later adopted or reported as usual.
+    """
     for file in folder.path.glob("task_*.json"):
         with suppress(OSError, ValueError):
             name = TASK_FILE.fullmatch(file.name)
@@ -152,7 +164,7 @@ def _records_in_files(folder: Folder) -> Iterator[Record]:
 
 
 def _mend_graph(records: Records) -> None:
-    """Drop what points at a lost record or closes a cycle, and write each edge on both its sides."""
+    """Drop each reference to a lost record and each edge that closes a cycle, and write every edge in both tasks."""
     tasks = {task.id: task for task in records.values() if isinstance(task, Task) and task.removed_in is None}
     waits = {task.id: [needed for needed in task.dependencies if needed in tasks] for task in tasks.values()}
     parents = {task.id: task.parent_task_id for task in tasks.values() if task.parent_task_id in tasks}
@@ -167,17 +179,19 @@ def _mend_graph(records: Records) -> None:
         for needed in waits[waiter]:
             blocks[needed].append(waiter)
     for task in tasks.values():
-        workflow = records.get((Workflow.table, task.workflow_id or 0))
+        workflow_id = task.workflow_id
+        if (Workflow.table, workflow_id or 0) not in records:
+            workflow_id = None
         records[Task.table, task.id] = task.changed(
             dependencies=tuple(waits[task.id]),
             blocks=tuple(blocks[task.id]),
             parent_task_id=parents.get(task.id),
-            workflow_id=task.workflow_id if workflow else None,
+            workflow_id=workflow_id,
         )
 
 
 def _cycle(waits: dict[int, list[int]], parents: dict[int, int]) -> list[int]:
-    """Each task in it is needed by the next."""
+    """Return a cycle of task ids, in which each task is needed by the next, or an empty list if there is none."""
     sorter: TopologicalSorter[int] = TopologicalSorter(waits)
     for child, parent in parents.items():
         sorter.add(parent, child)

@@ -54,11 +54,16 @@ def noted_at(folder: Folder) -> Noted | None:
 
 def stamp() -> int:
     """Return a number that changes when a board is noted or forgotten."""
-    return _home().stat().st_mtime_ns if _home().exists() else 0
+    if not _home().exists():
+        return 0
+    return _home().stat().st_mtime_ns
 
 
 def _read(file: Path) -> Noted | None:
-    """Return None for a file that is missing or damaged. The next process that opens its board writes it anew."""
+    """Return the note in a file, or None if it is missing or damaged.
+
+    The next process to open its board rewrites it.
+    """
     try:
         entry = json.loads(file.read_bytes())
     except (FileNotFoundError, ValueError):

@@ -1,4 +1,4 @@
-"""What is kept of a project's settings outside it: the commands that the person approved, and the gates that hold."""
+"""The person's approvals for a project, kept outside it: the commands that may run, and the gates in force."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -15,7 +15,7 @@ from flybridge.store.user.user_data import data_folder, key_of
 
 class Approval(Value):
     commands: dict[str, str]
-    seq: int  # the last event before it was given; `[on]` commands run for later ones
+    seq: int  # the last event before the approval; `[on]` commands run only for later events
 
 
 def _file(root: Path, kind: str = "") -> Path:

@@ -1,4 +1,4 @@
-"""What is kept for a project outside it, where neither `git clean` nor a cloned repository can reach."""
+"""The user's data folder, which neither `git clean` nor a cloned repository can reach."""
 
 import hashlib
 import os
@@ -14,4 +14,5 @@ def data_folder() -> Path:
 
 
 def key_of(path: Path) -> str:
+    """Return a short digest of a path, which names that project's or board's files in the data folder."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

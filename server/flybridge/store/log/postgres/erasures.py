@@ -13,9 +13,12 @@ from flybridge.store.log.segments import ERASURE_EVENT, Log, Position
 
 
 def follow(folder: Folder, log: Log, news: Sequence[bytes], fetch: Callable[[Position, Position], list[bytes]]) -> None:
-    """Call before the new lines are added. `fetch` gives the database's lines between two positions in one segment.
+    """Apply to this mirror any erasure that the new lines announce. Call before those lines are added.
 
-    The database never learns what was erased. A mirror sees it in how its own lines differ, and so finds its copies.
+    `fetch` returns the database's lines between two positions in one segment.
+
+    The database never learns which texts were erased. The mirror works them out from how its own lines differ from the
+    database's, and places an order to erase them from its other files.
     """
     events = [event for line in news if ERASURE_EVENT in line for event in from_json(line)["events"]]
     told = [event["data"] for event in events if event["type"] == "board.erased"]

@@ -17,8 +17,8 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 5.0
 _SECRETS = ("password", "sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key")
 _DEFAULTS = {"connect_timeout": "3", "application_name": "flybridge"}
-# Waits for the lock are short and repeated, so that they differ from silence. A machine that vanishes while it holds
-# the lock loses it in about ten seconds, and a process that is only suspended in five minutes.
+# Waits for the lock are short and repeated, so that they are not mistaken for a dead connection. A machine that
+# vanishes while it holds the lock loses it in about ten seconds, and a process that is only suspended in five minutes.
 _SESSION = """
     SET lock_timeout = '2s'; SET idle_in_transaction_session_timeout = '300s';
     SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
@@ -31,14 +31,14 @@ class SilenceError(psycopg.OperationalError):
 
 
 class Connection(psycopg.Connection[TupleRow]):
-    """libpq has no limit of its own on the wait for an answer."""
+    """A connection that raises SilenceError after `patience` seconds without an answer. libpq would wait for ever."""
 
     patience = PATIENCE_SECONDS
 
     def wait(self, gen: PQGen[T], *arguments: Any, **options: Any) -> T:
-        return super().wait(self._impatient(gen), *arguments, **options)
+        return super().wait(self._with_time_limit(gen), *arguments, **options)
 
-    def _impatient(self, steps: PQGen[T]) -> PQGen[T]:
+    def _with_time_limit(self, steps: PQGen[T]) -> PQGen[T]:
         heard = time.monotonic()
         try:
             wanted = next(steps)
@@ -54,12 +54,12 @@ class Connection(psycopg.Connection[TupleRow]):
 
 
 class Link:
-    """The way to one database."""
+    """Makes connections to one database, and remembers a recent failure to reach it."""
 
     def __init__(self, url: str) -> None:
         self._options = _parsed(url)
         self._failure = ""
-        self._resting_until = 0.0
+        self._retry_at = 0.0
 
     def __str__(self) -> str:
         host = ":".join(filter(None, map(self._options.get, ("host", "port")))) or "this machine"
@@ -67,12 +67,12 @@ class Link:
 
     @property
     def address(self) -> str:
-        """What may be written down."""
+        """Return the connection string without its secrets, which is safe to store."""
         return make_conninfo("", **{name: value for name, value in self._options.items() if name not in _SECRETS})
 
-    def insist_on_rested(self) -> None:
-        """After an attempt that was slow to fail, calls are refused at once for a while."""
-        if time.monotonic() < self._resting_until:
+    def refuse_during_back_off(self) -> None:
+        """Raise the last failure again if it was slow and happened in the last few seconds, so that calls fail fast."""
+        if time.monotonic() < self._retry_at:
             raise StorageError(self._failure)
 
     def connect(self) -> Connection:
@@ -82,21 +82,26 @@ class Link:
         except psycopg.Error:
             connection.close()
             raise
-        self._resting_until = 0.0
+        self._retry_at = 0.0
         return connection
 
     def failure(self, error: psycopg.Error, seconds_lost: float) -> StorageError:
+        """Return the StorageError for an error from psycopg. A slow failure to connect also starts a back-off."""
         cause = str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip()
         if not isinstance(error, psycopg.OperationalError):
             return StorageError(f"The database {self} refused: {one_line(cause)}.")
         self._failure = f"The database {self} cannot be reached: {one_line(cause)}."
         if seconds_lost > 1.5:
-            self._resting_until = time.monotonic() + 5
+            self._retry_at = time.monotonic() + 5
         return StorageError(self._failure)
 
 
 def _parsed(url: str) -> dict[str, str]:
-    """libpq's own errors quote the URL, and it takes a password with a bare @ or / for a host or a port."""
+    """Parse a database URL into connection options, or raise an error that does not quote the URL.
+
+    libpq's own errors quote it, password and all. libpq also misreads a password with a bare @ or / as a host or a
+    port.
+    """
     with suppress(psycopg.Error, ValueError):
         options = {name: str(value) for name, value in conninfo_to_dict(url).items()}
         misread = url.startswith("postgres") and re.search(r"://.*[@/].*@", url.partition("?")[0])

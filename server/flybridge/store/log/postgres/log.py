@@ -22,7 +22,7 @@ from flybridge.store.log.postgres.link import Connection, Link
 from flybridge.store.log.postgres.tables import InDoubtError, Tables, Tip
 from flybridge.store.log.segments import ERASURE_EVENT, Log, Patch, Position
 
-_HEARTBEAT_SECONDS = 2.0  # a silent network sends no notice of itself
+_HEARTBEAT_SECONDS = 2.0  # ask this often even with no notification, to notice a network that has failed
 _RETRY_SECONDS = 0.25
 
 
@@ -31,8 +31,10 @@ class DivergedError(StorageError):
 
 
 def _as_shared(patch: Patch) -> Patch:
-    """Return it without secrets. A running task's is JSON, which was masked as it was made."""
-    return patch if patch.running else patch._replace(content=without_secrets(patch.content))
+    """Return the patch with its secrets masked. A running task's diff is JSON, which was masked when it was made."""
+    if patch.running:
+        return patch
+    return patch._replace(content=without_secrets(patch.content))
 
 
 class PostgresLog(Log):
@@ -53,7 +55,7 @@ class PostgresLog(Log):
         try:
             return self._tables.tip() is not None
         except StorageError:
-            return True  # unknown must not pass for empty: opening it names the cause
+            return True  # an unreachable board must not seem empty. Opening it then reports the cause
 
     def new_header(self) -> Header:
         if (tip := self._tables.tip()) is None:
@@ -69,8 +71,8 @@ class PostgresLog(Log):
         try:
             with self._tables.locked() as tip:
                 self._pull(tip)
-                self._insist_on_open(tip)
-                self.format, self.trouble = self._own(tip).format, ""
+                self._refuse_if_withdrawn(tip)
+                self.format, self.trouble = self._verify_tip(tip).format, ""
                 yield
         except InDoubtError:
             raise
@@ -88,7 +90,7 @@ class PostgresLog(Log):
     def publish(self, patch: Patch) -> None:
         patch = _as_shared(patch)
         with self._tables.locked() as tip:
-            self._insist_on_open(self._own(tip))
+            self._refuse_if_withdrawn(self._verify_tip(tip))
             self._tables.put_patch(patch)
             self._tables.commit()
 
@@ -103,7 +105,7 @@ class PostgresLog(Log):
             self._tables.compact()
 
     def keep(self, patch: Patch) -> None:
-        """A masked patch never replaces its original, which an undo needs."""
+        """Save a patch in the folder. A masked copy never replaces its unmasked original, which an undo needs."""
         file = patch_file(self.board, patch.task_id, running=False)
         if not patch.running and file.exists() and without_secrets(original := file.read_bytes()) == patch.content:
             patch = patch._replace(content=original)
@@ -112,18 +114,22 @@ class PostgresLog(Log):
     def refresh(self) -> None:
         self._refreshed = time.monotonic()
         try:
-            tip = self._own(self._tables.tip())
+            tip = self._verify_tip(self._tables.tip())
             if not (self._compared and self.end() == tip.end and self._patch_version() == tip.patch_version):
                 with self.local_lock():
-                    self._pull(tip := self._own(self._tables.tip()))
-            self._insist_on_open(tip)
+                    tip = self._verify_tip(self._tables.tip())
+                    self._pull(tip)
+            self._refuse_if_withdrawn(tip)
         except (StorageError, OSError) as error:
             self.trouble = f"Stale: {error}"
         else:
             self.trouble = ""
 
     def wait(self, position: Position, seconds: float) -> bool:
-        """One thread listens to the database, and the others watch the files that it writes."""
+        """Wait for the log to grow past a position. True if it did in that time.
+
+        One thread listens to the database, and the others watch the files that it writes.
+        """
         deadline = time.monotonic() + seconds
         while self.ends_at(position) and (left := deadline - time.monotonic()) > 0:
             if self._listening.acquire(blocking=False):
@@ -145,11 +151,14 @@ class PostgresLog(Log):
             shutil.rmtree(self.board / stored_paths.SIGNALS, ignore_errors=True)
 
     def upload(self, local: Header) -> Header:
-        """With the local lock held: give the database whatever it lacks of this folder's history."""
+        """Upload the commits that the database lacks, and return the folder's header as a mirror.
+
+        Call with the local lock held.
+        """
         self._tables.create(local)
         with self._tables.locked() as tip:
             assert tip
-            self._insist_on_format(tip)
+            self._refuse_newer_format(tip)
             end = self.end()
             if not self._agrees_up_to(min(end, tip.end)):
                 raise ConflictError(
@@ -169,7 +178,7 @@ class PostgresLog(Log):
         return local._replace(id=tip.id, shared_as=self.header.shared_as, machine=self.machine)
 
     def withdraw(self) -> None:
-        """With the local lock held: mirror everything, and close the board in the database to all writers."""
+        """Fetch everything, and close the board in the database to all writers. Call with the local lock held."""
         with self._tables.locked() as tip:
             self._pull(tip)
             if tip and not tip.moved_to:
@@ -177,7 +186,10 @@ class PostgresLog(Log):
                 self._tables.commit()
 
     def has_diverged(self) -> bool:
-        """With the local lock held. Raises if the database cannot say."""
+        """True if the folder has commits that the database lacks, or another history. Otherwise fetch what is new.
+
+        Raises if the database cannot say. Call with the local lock held.
+        """
         if (tip := self._tables.tip()) is None:
             raise self._missing()
         try:
@@ -187,32 +199,35 @@ class PostgresLog(Log):
             return True
         return False
 
-    def _own(self, tip: Tip | None) -> Tip:
-        """Refuses what is not the board that this folder mirrors, and sets the clock by what is."""
+    def _verify_tip(self, tip: Tip | None) -> Tip:
+        """Return the tip, and set the clock skew from it. Raises unless it is of the board that this folder mirrors."""
         if tip is None:
             raise self._missing()
-        self._insist_on_format(tip)
+        self._refuse_newer_format(tip)
         if tip.id != self.header.id:
             raise self._diverged()
         self.skew = tip.time - time.time()
         return tip
 
-    def _insist_on_format(self, tip: Tip) -> None:
+    def _refuse_newer_format(self, tip: Tip) -> None:
         if tip.format > FORMAT:
             raise StorageError(f"The board in the database {self.link} has format {tip.format}. Upgrade Flybridge.")
 
-    def _insist_on_open(self, tip: Tip | None) -> None:
+    def _refuse_if_withdrawn(self, tip: Tip | None) -> None:
         if tip and tip.moved_to:
             raise StorageError(
                 f"The board was taken back to {tip.moved_to}. `flybridge share --undo` makes this copy local too."
             )
 
     def _pull(self, found: Tip | None) -> None:
-        """With the local lock held. Patches come first, so that a task never shows as finished without its patch."""
-        tip, end = self._own(found), self.end()
+        """Copy the database's new patches and lines into the folder. Call with the local lock held.
+
+        Patches come first, so that a task never shows as finished without its patch.
+        """
+        tip, end = self._verify_tip(found), self.end()
         if end != tip.end or not self._compared:
             end = self._end_of_whole_lines()
-            self._insist_on_same_history(end, tip)
+            self._refuse_other_history(end, tip)
         if end < tip.end:
             self._folder.raise_format(tip.format)
         self._pull_patches(tip)
@@ -224,8 +239,11 @@ class PostgresLog(Log):
                 fetching.advance(len(lines))
 
     def _end_of_whole_lines(self) -> Position:
+        """Cut off a last line that a crash left incomplete, and return where the log then ends."""
         end = self.end()
-        last = end.segment if end.offset else end.segment - 1
+        last = end.segment
+        if end.offset == 0:
+            last -= 1
         with suppress(FileNotFoundError), open(self.segment(last), "rb") as file:
             file.seek(-1, os.SEEK_END)
             if file.read() != b"\n":
@@ -233,7 +251,7 @@ class PostgresLog(Log):
                 self.set_aside_torn_line(Position(last, file.read().rfind(b"\n") + 1))
         return self.end()
 
-    def _insist_on_same_history(self, end: Position, tip: Tip) -> None:
+    def _refuse_other_history(self, end: Position, tip: Tip) -> None:
         if not self._agrees_up_to(min(end, tip.end)):
             raise self._diverged()
         if end > tip.end:
@@ -246,7 +264,10 @@ class PostgresLog(Log):
             self._compared = True
 
     def _agrees_up_to(self, end: Position) -> bool:
-        """A line starts with its number and its time, so the last one stands for all before it."""
+        """True if the folder and the database have the same lines up to this position.
+
+        A line starts with its commit number and its time, so comparing the start of the last one is enough.
+        """
         last = self._tables.line_before(end)
         if last is None:
             return True

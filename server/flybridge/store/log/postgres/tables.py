@@ -21,8 +21,8 @@ from flybridge.store.log.segments import Patch, Position
 _OPENING_BYTES = 200  # enough of a line to hold its number and its time
 DOUBT_SECONDS = 30.0
 _LOCK_SECONDS = 120
-_AT_ONCE_SECONDS = 0.1  # the database does not say whether a query had to wait
-_BYTES_A_SECOND = 2_000_000  # that a server is allowed for storing or unpacking, while it says nothing
+_AT_ONCE_SECONDS = 0.1  # a query that takes longer is assumed to have waited for the lock
+_BYTES_A_SECOND = 2_000_000  # the server gets one more second to answer for this many bytes that it must process
 _TIP = """
     SELECT id, format, segment, start, patch_version, moved_to, extract(epoch FROM clock_timestamp())::float8
     FROM (SELECT * FROM flybridge_boards WHERE name = %s {lock}) AS board
@@ -30,11 +30,11 @@ _TIP = """
 
 
 class InDoubtError(StorageError):
-    """The one failure after which a change may have been stored."""
+    """The connection broke during a commit. This is the only failure after which a change may have been stored."""
 
 
 class Tip(NamedTuple):
-    """How a board stands in the database."""
+    """The current state of a board in the database."""
 
     id: str
     format: int
@@ -45,7 +45,7 @@ class Tip(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """Enough of a line to know it by."""
+    """The position, the length and the first bytes of a line, which are enough to identify it."""
 
     start: Position
     length: int
@@ -53,29 +53,32 @@ class Opening(NamedTuple):
 
 
 class Tables:
-    """Threads take turns on one connection. Every failure is a `StorageError`."""
+    """The queries for one board. Threads take turns on one connection, and every failure is a `StorageError`."""
 
     def __init__(self, link: Link, name: str, patience: float) -> None:
         self._patience = patience
         self.link = link
         self.name = name
         self.channel = f"flybridge_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-        self._turn = threading.RLock()
+        self._thread_lock = threading.RLock()
         self._connection: Connection | None = None
 
     def close(self) -> None:
-        with self._turn:
+        with self._thread_lock:
             if self._connection:
                 self._connection.close()
             self._connection = None
 
     def tip(self) -> Tip | None:
         with self._session():
-            return self._first(_TIP.format(lock=""))
+            return self._query_tip(_TIP.format(lock=""))
 
     @contextmanager
     def locked(self) -> Iterator[Tip | None]:
-        """The lock ends with the transaction, and so with the process or its connection."""
+        """Hold the board's lock in the database, and yield its tip, or None if the board is not there.
+
+        The lock ends with the transaction, and so also with the process or its connection.
+        """
         with self._session():
             try:
                 yield self._lock()
@@ -83,7 +86,10 @@ class Tables:
                 self._roll_back()
 
     def create(self, header: Header) -> None:
-        """Unless the board is there. A role that may not create tables can still use them."""
+        """Create the tables and the board's row, where they are missing.
+
+        If the tables exist, this works for a role that may not create tables.
+        """
         with self._session():
             if self._run("SELECT to_regclass('flybridge_patches')") == [(None,)]:
                 schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
@@ -101,7 +107,10 @@ class Tables:
         return next((Opening(Position(segment, start), length, text) for segment, start, length, text in rows), None)
 
     def lines_between(self, start: Position, end: Position) -> list[bytes]:
-        """Those in the first segment. A line past `end` may be of a later format than the board had then."""
+        """Return the lines from `start` up to `end` or to the end of `start`'s segment, whichever comes first.
+
+        Lines past `end` are left out, since they may be of a later format than the board had when `end` was read.
+        """
         sql = (
             "SELECT line FROM flybridge_lines "
             "WHERE board = %s AND segment = %s AND start >= %s AND (segment, start) < (%s, %s) ORDER BY start"
@@ -110,7 +119,7 @@ class Tables:
             return [line for (line,) in self._run(sql, self.name, *start, *end, size=20_000_000)]
 
     def patches_after(self, version: int) -> list[tuple[int, Patch]]:
-        """The next few, with their versions."""
+        """Return the next few patches after this version, each with its own version."""
         with self._session():
             rows = self._run(
                 "SELECT version, task_id, running, content FROM flybridge_patches "
@@ -121,14 +130,14 @@ class Tables:
         return [(row[0], Patch(*row[1:])) for row in rows]
 
     def compact(self) -> None:
-        """Write the tables anew. Until then their files keep the earlier version of each row that was changed."""
+        """Rewrite the tables on the server's disk, which otherwise keeps the earlier version of each changed row."""
         with self._session():
             self._run("VACUUM FULL flybridge_lines, flybridge_patches", size=_LOCK_SECONDS * _BYTES_A_SECOND)
 
     # The rest is called with the lock held.
 
     def commit_line(self, start: Position, line: bytes) -> None:
-        """The line is sent once only. If the answer is lost, the database is asked what became of it."""
+        """Insert a line and commit. If the answer is lost, ask the database whether it was stored, and never resend."""
         with self._session():
             self._run(
                 "WITH added AS (INSERT INTO flybridge_lines VALUES (%s, %s, %s, %b)) "
@@ -169,7 +178,7 @@ class Tables:
             self._run("UPDATE flybridge_boards SET moved_to = %s WHERE name = %s", machine, self.name)
 
     def commit(self) -> None:
-        """For changes that can safely be made again."""
+        """Commit, and notify the listeners. A lost answer is not looked into, so use it only for repeatable changes."""
         with self._session():
             self._run("SELECT pg_notify(%s, '')", self.channel)
             self._run("COMMIT", size=20_000_000)
@@ -178,7 +187,7 @@ class Tables:
         started, seconds = time.monotonic(), min(self._patience, _LOCK_SECONDS)
         while time.monotonic() - started < seconds:
             try:
-                tip = self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
+                tip = self._query_tip(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
             except errors.LockNotAvailable:
                 self._roll_back()
                 give_up_if_cancelled()
@@ -188,8 +197,8 @@ class Tables:
                 return tip
         raise StorageError(f"Another machine has held the board's lock in {self.link} for {seconds:g} s.")
 
-    def _first(self, sql: str, *, begin: bool = False) -> Tip | None:
-        """A session's first query. A connection from before a restart fails here, and a new one is tried."""
+    def _query_tip(self, sql: str, *, begin: bool = False) -> Tip | None:
+        """Run the query for the tip, which is a session's first. If an old connection proves broken, reconnect once."""
         was_connected = self._connection is not None
         try:
             if begin:
@@ -201,16 +210,19 @@ class Tables:
             if not was_connected or isinstance(error, SilenceError) or not self._connected().broken:
                 raise
             self.close()
-            return self._first(sql, begin=begin)
+            return self._query_tip(sql, begin=begin)
         return next((Tip._make((*row[:2], Position(*row[2:4]), *row[4:])) for row in rows), None)
 
     def _was_stored(self, start: Position, line: bytes) -> bool:
-        """Taking the lock waits out the transaction in doubt."""
+        """True if the database has this line. Raises InDoubtError if it cannot be reached in time.
+
+        It takes the board's lock first, which waits until the doubtful transaction has ended.
+        """
         deadline = time.monotonic() + DOUBT_SECONDS
         while time.monotonic() < deadline:
             self.close()
             with suppress(psycopg.OperationalError):
-                self._first(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
+                self._query_tip(_TIP.format(lock="FOR NO KEY UPDATE"), begin=True)
                 sql = "SELECT sha256(line) FROM flybridge_lines WHERE board = %s AND segment = %s AND start = %s"
                 return self._run(sql, self.name, *start, size=len(line)) == [(hashlib.sha256(line).digest(),)]
             time.sleep(0.1)
@@ -231,11 +243,16 @@ class Tables:
                 self.close()
 
     def _run(self, sql: str, *values: object, size: int = 0) -> list[tuple[Any, ...]]:
-        """`size` is how many bytes the server may have to work through."""
+        """Run a statement and return its rows.
+
+        `size`, the bytes that the server may process, extends the time limit.
+        """
         connection = self._connected()
         connection.patience = PATIENCE_SECONDS + size / _BYTES_A_SECOND
         cursor = connection.execute(sql.encode(), values, binary=True)
-        return cursor.fetchall() if cursor.description else []
+        if not cursor.description:
+            return []
+        return cursor.fetchall()
 
     def _connected(self) -> Connection:
         self._connection = self._connection or self.link.connect()
@@ -243,9 +260,9 @@ class Tables:
 
     @contextmanager
     def _session(self) -> Iterator[None]:
-        self.link.insist_on_rested()
-        with self._turn:
-            self.link.insist_on_rested()  # the thread before may have failed
+        self.link.refuse_during_back_off()
+        with self._thread_lock:
+            self.link.refuse_during_back_off()  # the thread before may have failed
             started = time.monotonic()
             try:
                 yield
