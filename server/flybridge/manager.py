@@ -52,45 +52,45 @@ class TaskManager:
         finish_requests.run_due(self._store)
 
     def create(self, subject: str, description: str = "") -> str:
-        self._board()
-        given = _checked(_Creation, subject=subject, description=description)
-        return self._written(
+        self._current_board()
+        given = _validated(_Creation, subject=subject, description=description)
+        return self._after_write(
             task_edits.create(self._caller, TaskDraft(name=given.subject, description=given.description))
         )
 
     def get(self, task_id: TaskReference) -> str:
-        return _json(self._board(task_id).task(task_id))
+        return _json(self._current_board(task_id).task(task_id))
 
     def update(self, task_id: TaskReference, status: str | None = None, owner: str | None = None) -> str:
-        given = _checked(_Update, status=status, owner=owner)
-        self._board(task_id)
+        given = _validated(_Update, status=status, owner=owner)
+        self._current_board(task_id)
         if given.status == "in_progress":
             registration.arrive(self._caller, _AGENT)  # a claim needs a lease, and only an agent on the board has one
-        return self._written(direct_updates.update(self._caller, task_id, given.status, given.owner))
+        return self._after_write(direct_updates.update(self._caller, task_id, given.status, given.owner))
 
     def add_blocked_by(self, task_id: TaskReference, blocked_by: TaskReference | list[int] | list[str]) -> str:
-        self._board(task_id)
+        self._current_board(task_id)
         blockers = [blocked_by] if isinstance(blocked_by, int | str) else blocked_by
-        return self._written(task_edits.relink(self._caller, task_id, add_blocked_by=blockers))
+        return self._after_write(task_edits.relink(self._caller, task_id, add_blocked_by=blockers))
 
     def delete(self, task_id: TaskReference) -> str:
-        task = self._board(task_id).task(task_id)
+        task = self._current_board(task_id).task(task_id)
         backup = removal.delete(self._caller, task.id).backup
         triggers.run_due(self._store)
         return f"Deleted task #{task.id}. `flybridge restore {backup}` brings it back."
 
     def list_all(self, *, observed: bool = False) -> str:
-        return "\n".join(self._board().lines(observed_too=observed)) or "No tasks."
+        return "\n".join(self._current_board().lines(observed_too=observed)) or "No tasks."
 
     def list_pending(self) -> str:
-        return "\n".join(self._board().lines("pending")) or "No pending tasks."
+        return "\n".join(self._current_board().lines("pending")) or "No pending tasks."
 
     def is_blocked(self, task_id: TaskReference) -> bool:
-        task = self._board(task_id).task(task_id)
+        task = self._current_board(task_id).task(task_id)
         return task.status == "blocked" or (task.open and bool(task.waits_for))
 
     def get_ready_tasks(self) -> list[Task]:
-        return sorted(self._board().tasks("ready"), key=lambda task: task.id)
+        return sorted(self._current_board().tasks("ready"), key=lambda task: task.id)
 
     def close(self) -> None:
         """Bring the board's backup up to date and release its files."""
@@ -103,7 +103,8 @@ class TaskManager:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _board(self, task_id: TaskReference | None = None) -> Board:
+    def _current_board(self, task_id: TaskReference | None = None) -> Board:
+        """Return the current board, after adopting hand edits, running due finish requests and renewing the lease."""
         hand_edits.adopt_recent(self._store, task_id)
         finish_requests.run_due(self._store)
         if agent := self._store.read().find_agent(_AGENT):
@@ -112,12 +113,13 @@ class TaskManager:
                 registration.arrive(self._caller, _AGENT)
         return self._store.read()
 
-    def _written(self, task: Task) -> str:
+    def _after_write(self, task: Task) -> str:
+        """Run the commands that a write has triggered, and return the task as JSON."""
         triggers.run_due(self._store)
         return _json(task)
 
 
-def _checked(kind: type[M], **values: object) -> M:
+def _validated(kind: type[M], **values: object) -> M:
     try:
         return kind(**values)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Keeping work that was put aside in its own tool from being offered here."""
+"""Holds imported tasks that their own tool had deferred, so that no agent is offered them here."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,16 +8,22 @@ from flybridge.model.task import Status
 from flybridge.model.wording import one_line
 
 
-def held(incoming: Incoming, reason: str, status: Status = "blocked") -> Incoming:
-    """Unchanged if there is no reason, or if no agent would be offered it anyway."""
+def hold_task(incoming: Incoming, reason: str, status: Status = "blocked") -> Incoming:
+    """Return the task with this status and reason, so that no agent is offered it.
+
+    The task is returned unchanged if the reason is empty, or if it is neither pending nor in progress.
+    """
     if not reason or incoming.task.status not in ("pending", "in_progress"):
         return incoming
     task = incoming.task.unpacked().model_copy(update={"status": status, "reason": reason})
     return incoming._replace(task=PackedTask.of(task))
 
 
-def shelve_subtasks(tasks: list[Incoming], shelved: Iterable[str]) -> list[Incoming]:
-    """Holds or cancels what lies under the tasks with these keys. Here, a parent's status alone holds nothing."""
+def hold_subtasks(tasks: list[Incoming], shelved: Iterable[str]) -> list[Incoming]:
+    """Return the tasks, with all descendants of the `shelved` keys held, or cancelled if that ancestor is cancelled.
+
+    This is needed because on a board a parent's status does not keep its subtasks from being offered.
+    """
     by_key = {task.key: task for task in tasks}
     below = defaultdict[str | None, list[str]](list)
     for task in tasks:
@@ -26,9 +32,10 @@ def shelve_subtasks(tasks: list[Incoming], shelved: Iterable[str]) -> list[Incom
         top = by_key[key].task.unpacked()
         state = "held" if top.status == "blocked" else top.status
         reason = f"It is part of '{one_line(top.subject, 80)}', which was {state} at the import."
+        status: Status = "cancelled" if top.status == "cancelled" else "blocked"
         keys = below.pop(key, [])
         while keys:
             inner = keys.pop()
-            by_key[inner] = held(by_key[inner], reason, "cancelled" if top.status == "cancelled" else "blocked")
+            by_key[inner] = hold_task(by_key[inner], reason, status)
             keys += below.pop(inner, [])
     return list(by_key.values())

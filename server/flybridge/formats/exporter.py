@@ -14,32 +14,44 @@ from flybridge.store.store import Store
 
 
 def render(store: Store, format: str, workflow_id: int | None = None) -> Mapping[str, str]:
-    """Texts by file name, the main one first. They show one moment of the board, whoever writes meanwhile."""
+    """Return the export's texts by file name, the main file first.
+
+    They are read in one transaction, so they are consistent even if another process writes meanwhile.
+    """
     if not store.exists() and not store.was_deleted():
         raise NotFoundError(f"There is no board at {store.folder.path}, so there is nothing to export.")
     board = store.read()
     with board.index.transaction():
-        workflow = None if workflow_id is None else board.workflow(workflow_id)
+        workflow = None
+        if workflow_id is not None:
+            workflow = board.workflow(workflow_id)
         texts = WRITERS[format](Selection(store.folder, board, workflow, store.now()))
     return {name: _without_secrets(name, text) for name, text in texts.items()}
 
 
 def _without_secrets(name: str, text: str) -> str:
-    """Return an exported text, masked. Patches hold secrets as they are, and so may what earlier versions stored."""
+    """Mask the secrets in an exported text. Patches are stored unmasked, and records of earlier versions may be too."""
     if not name.endswith(".json"):
-        return text  # its writer masks each text before it escapes it
+        return text  # the other formats' writers mask each text themselves, before they escape it
     safe = document = json.loads(text)
-    if "patches" in document:  # first, so that each is marked
+    if "patches" in document:  # before the general masking, so that each patch that held a secret is marked as such
         safe = safe | {"patches": {key: without_secrets(one.encode()).decode() for key, one in safe["patches"].items()}}
     safe = masked_value(safe)
-    return text if safe == document else json_text(safe)
+    if safe == document:
+        return text
+    return json_text(safe)
 
 
 def save(store: Store, texts: Mapping[str, str], output: Path) -> list[Path]:
-    """`output` is a folder, or the main file, beside which the others go."""
+    """Write the exported texts, and return the paths of the files.
+
+    `output` is either a folder, or the path of the main file. In the second case the other files go beside it.
+    """
     is_folder = output.is_dir() or (len(texts) > 1 and not output.suffix and not output.exists())
-    files = [output / name if is_folder else output.with_name(name) for name in texts]
-    if not is_folder:
+    if is_folder:
+        files = [output / name for name in texts]
+    else:
+        files = [output.with_name(name) for name in texts]
         files[0] = output
     if len(set(files)) < len(files):
         raise InvalidError(f"{output.name} is the name of another file of this export. Give a folder as the output.")

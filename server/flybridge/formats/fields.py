@@ -1,4 +1,4 @@
-"""Reading one foreign record. Whatever is not taken out of it, or cannot be understood, stays with the task."""
+"""Reads one record of another tool. Fields that are not read, or not understood, are kept in the task's `source`."""
 
 import json
 import unicodedata
@@ -34,7 +34,7 @@ _LAST_SECOND = 2**37 - 1  # as in `limits.Time`. A larger number is in milliseco
 
 
 class Keys:
-    """Gives each record a key: its id, with a count after it if the id is repeated. References find the first."""
+    """Gives each record a unique key: its id, plus a count if the id is repeated. References mean the first record."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
@@ -52,7 +52,7 @@ class Keys:
 
 
 class Fields:
-    """Each method takes a field out, by the first of its names that the record has."""
+    """The fields of one record. Each reading method removes the first of `names` that has a value, and returns that."""
 
     def __init__(self, batch: Batch, where: str, record: Document) -> None:
         self.where = where
@@ -61,7 +61,7 @@ class Fields:
 
     @property
     def is_deleted(self) -> bool:
-        return spelling(self.rest.get("status")) in _DELETED
+        return normalized_word(self.rest.get("status")) in _DELETED
 
     def text(self, *names: str) -> str:
         name, value = self._take(names)
@@ -85,7 +85,7 @@ class Fields:
         return subject
 
     def id(self, *names: str) -> str:
-        """Empty if it has none."""
+        """Take an id field. Return "" if it is missing or is not an id."""
         name, value = self._take(names)
         if value is None:
             return ""
@@ -94,12 +94,15 @@ class Fields:
         return old_id or ""
 
     def ids(self, *names: str, inside: str = "") -> list[str]:
-        """`inside` is the key under which an object in the list has its id."""
+        """Take a list of ids. If an item of the list is an object, its id is read from the key `inside`."""
         name, value = self._take(names)
         if value is None or value == "":
             return []
         items = value if isinstance(value, list) else [value]
-        ids = [as_id(item.get(inside) if isinstance(item, dict) else item) for item in items]
+        ids = []
+        for item in items:
+            value_of_id = item.get(inside) if isinstance(item, dict) else item
+            ids.append(as_id(value_of_id))
         if None in ids:
             self.keep(name, value, "holds something that is not an id")
         return [old_id for old_id in ids if old_id is not None]
@@ -114,15 +117,18 @@ class Fields:
 
     def priority(self, *names: str, default: int = 2) -> int:
         name, value = self._take(names)
-        word = spelling(as_id(value) or value)
+        word = normalized_word(as_id(value) or value)
         if word and word not in _PRIORITIES:
             self.keep(name, value, "is not a priority that we know")
         return _PRIORITIES.get(word, default)
 
     def status(self) -> tuple[Status, str]:
-        """With the reason, if it is held. An unknown status holds the task, so that no agent takes it by mistake."""
+        """Take the status, and return it with a reason if the task is held.
+
+        An unknown status holds the task, so that no agent takes it by mistake.
+        """
         name, value = self._take(["status"])
-        if (word := spelling(value)) not in _STATUS_OF:
+        if (word := normalized_word(value)) not in _STATUS_OF:
             self.keep(name, value, f"is '{one_line(_as_text(value), 40)}', which we do not know, so the task is held")
         if (status := _STATUS_OF.get(word, "blocked")) != "blocked":
             return status, ""
@@ -133,7 +139,10 @@ class Fields:
         self._batch.warnings.append(f"{self.where}: {name} {problem}. The original is in the task's source.fields.")
 
     def task(self, format: str, old_id: str, key: str, **fields: Any) -> Task:
-        """Call it last, since it stores what is left. An `identity` among the fields replaces the usual one."""
+        """Build the task from `fields`. Call this last, because it stores the unread fields in the task's `source`.
+
+        An `identity` among `fields` replaces the one that `foreign_identity` would give.
+        """
         status, reason = self.status()
         given = {name: value for name, value in fields.items() if value is not None}
         fields = {"status": status, "reason": reason} | given
@@ -155,12 +164,16 @@ class Fields:
 
 
 def foreign_identity(format: str, key: str, created_at: float | None, subject: str) -> str:
-    """Tools reuse small ids, so an id alone would take a new task for an old one."""
-    return uuid_of(json.dumps([format, key, iso(created_at) if created_at else spelling(subject)]))
+    """Return the identity by which a later import recognises another tool's task.
+
+    Tools reuse small ids, so it includes the creation time, or the subject if there is no time.
+    """
+    distinction = iso(created_at) if created_at else normalized_word(subject)
+    return uuid_of(json.dumps([format, key, distinction]))
 
 
 def as_id(value: object) -> str | None:
-    """`7`, `7.0` and `" 7"` are one id."""
+    """Return the value as an id, or None if it cannot be one. `7`, `7.0` and `" 7"` all give `"7"`."""
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, float) and value.is_integer():
@@ -182,22 +195,25 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def spelling(word: object) -> str:
-    """`In Progress`, `in-progress` and the like, all as `in_progress`."""
+def normalized_word(word: object) -> str:
+    """Normalize a word, so that `In Progress`, `in-progress` and the like all give `in_progress`."""
     if word is None or (isinstance(word, str) and word in _STATUS_OF):
         return word or ""
     return "_".join(unicodedata.normalize("NFKC", _as_text(word)).lower().replace("-", " ").split()).rstrip(".")
 
 
 def as_time(value: object) -> float | None:
-    """A date with no zone is in UTC."""
+    """Return an ISO 8601 date or a Unix time in seconds, or None if it is neither. A date with no zone is in UTC."""
     with suppress(ValueError, OverflowError):
         if isinstance(value, str) and "-" in value:
             moment = datetime.fromisoformat(value.strip())
-            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            if not moment.tzinfo:
+                moment = moment.replace(tzinfo=UTC)
+            seconds = moment.timestamp()
         else:
-            number = float(as_id(value) or "nan")
-            seconds = number / 1000 if number > _LAST_SECOND else number
+            seconds = float(as_id(value) or "nan")
+            if seconds > _LAST_SECOND:
+                seconds /= 1000
         if 0 <= seconds <= _LAST_SECOND:
             return seconds
     return None

@@ -1,4 +1,4 @@
-"""What a format's module provides."""
+"""The interface that each import or export format implements."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ class Selection(NamedTuple):
     now: float
 
     def tasks(self) -> list[Task]:
-        return self.board.tasks(workflow_id=self.workflow.id if self.workflow else None)
+        if self.workflow:
+            return self.board.tasks(workflow_id=self.workflow.id)
+        return self.board.tasks()
 
     def includes(self, event: Event) -> bool:
         return self.workflow is None or event.workflow_id == self.workflow.id
@@ -36,8 +38,8 @@ class Selection(NamedTuple):
 class Reader:
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Batch]
-    places: tuple[str, ...] = ()  # glob patterns: where its tool keeps it in a project
-    advice: Callable[[Path], str] = lambda _: ""  # for a folder that its tool uses, but that has no file to read
+    places: tuple[str, ...] = ()  # glob patterns for where the format's tool keeps its files in a project
+    advice: Callable[[Path], str] = lambda _: ""  # a hint for a folder that the tool uses but that has no file to read
 
 
 @dataclass(frozen=True)
@@ -49,5 +51,5 @@ class Format:
 
 
 def json_text(value: object) -> str:
-    """Safe to print."""
+    """Return the value as indented JSON, with control characters escaped so that it is safe to print."""
     return escaped(to_json(value, indent=2, inf_nan_mode="null").decode()) + "\n"

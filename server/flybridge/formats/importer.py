@@ -25,9 +25,10 @@ _LARGEST_LOOK_BYTES = 4 * 1024 * 1024
 
 
 def import_path(caller: Caller, path: Path, *, dry_run: bool = False, whole_board: bool = False) -> ImportReport:
-    """With `whole_board`, our own export also brings its agents and their mail, if this board is still unused.
+    """Import the tasks in a file or folder, or with `dry_run` only report what would be imported.
 
-    That is for a file that the person named. One that came with a clone must not be able to speak as them.
+    With `whole_board`, a Flybridge export also brings its agents and their mail, if this board has no events yet.
+    Pass it only for a file that the person named: a file that came with a clone must not forge messages from them.
     """
     if path.resolve() == caller.store.folder.path:
         raise InvalidError(f"{path} is this board itself, so there is nothing to import.")
@@ -35,11 +36,13 @@ def import_path(caller: Caller, path: Path, *, dry_run: bool = False, whole_boar
         batch = read(path, caller.store.folder.root, caller.store.now())
         if not whole_board:
             batch.whole_board = None
-        return apply.preview(caller.store.read(), batch) if dry_run else apply.add(caller, batch)
+        if dry_run:
+            return apply.preview(caller.store.read(), batch)
+        return apply.add(caller, batch)
 
 
 def find_importable(root: Path) -> list[Path]:
-    """The task files and folders of other tools, in the places of a project where those tools keep them, and plans."""
+    """Return the project's Markdown plans, and other tools' task files and folders that are in their usual places."""
     return list(dict.fromkeys([*filter(_holds_tasks, _matches(root, _PLACES)), *plans_in(root)]))
 
 
@@ -66,12 +69,16 @@ def _reader_of(source: Source) -> Reader | None:
 
 
 def _only_source_in(folder: Path) -> Path:
-    """The folder may be the project, or lie anywhere on the way down to a known place."""
+    """Return the one task file or folder under `folder`. Raises if there is none, or if there are several.
+
+    `folder` may be the project's root, or any folder between that and a tool's usual place.
+    """
     tails = (place.split("/", depth)[-1] for place in _PLACES for depth in range(place.count("/") + 1))
     candidates = _matches(folder, [tail for tail in tails if tail != "*"])
-    # A file that is in a known place and cannot be read is better named, with its fault, than passed over.
+    # If no candidate is readable, pick a broken one, so that the error names that file and its fault.
     found = list(filter(_holds_tasks, candidates)) or list(filter(Path.is_file, candidates))[:1]
-    found = [path for path in found if path.suffix != ".md"] or found  # a tool's tasks are often made from such a plan
+    # Prefer a tool's own file to a Markdown plan, since its tasks were often generated from that plan.
+    found = [path for path in found if path.suffix != ".md"] or found
     if len(found) > 1:
         raise InvalidError(f"{folder} holds several sets of tasks: {listing(map(str, found))}. Import one at a time.")
     if not found:
@@ -84,7 +91,7 @@ def _matches(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def _holds_tasks(path: Path) -> bool:
-    """A large file in a known place is taken on trust, so that looking stays quick."""
+    """True if some reader recognises the path. A large file counts without being read, to keep the search fast."""
     with suppress(OSError, InvalidError):
         source = Source(path)
         if not source.is_folder and path.stat().st_size > _LARGEST_LOOK_BYTES:

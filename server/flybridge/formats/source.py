@@ -27,10 +27,11 @@ class Source:
 
     @property
     def place(self) -> str:
-        """Its path, which inside the project is the same in every clone."""
+        """Return the source's path. Inside the project it is relative, so that it is the same in every clone."""
         path = self.path.resolve()
-        inside = self._project and path.is_relative_to(project := self._project.resolve())
-        return (path.relative_to(project) if inside else path).as_posix()
+        if self._project and path.is_relative_to(project := self._project.resolve()):
+            path = path.relative_to(project)
+        return path.as_posix()
 
     @cached_property
     def content(self) -> bytes:
@@ -47,12 +48,16 @@ class Source:
 
     @cached_property
     def document(self) -> Document:
-        """The file's JSON object. Empty for a folder, or for other JSON."""
-        parsed = None if self.is_folder else _parsed(self.content, str(self.path))
-        return parsed if isinstance(parsed, dict) else {}
+        """Return the file's JSON object. It is empty for a folder, and for JSON that is not an object."""
+        if self.is_folder:
+            return {}
+        parsed = _parsed(self.content, str(self.path))
+        if not isinstance(parsed, dict):
+            return {}
+        return parsed
 
     def objects(self, listed: object, what: str) -> Iterator[tuple[str, Document]]:
-        """The objects of a JSON list, each with the words that find it in the file."""
+        """Yield each object of a JSON list with its location, such as `tasks[3]`. Raises for anything else."""
         if not isinstance(listed, list):
             raise InvalidError(f"{self.path}: {what} should be a list.")
         for number, item in enumerate(listed):
@@ -61,17 +66,20 @@ class Source:
             yield f"{what}[{number}]", item
 
     def one_by_one(self, records: Sequence[T]) -> Iterator[T]:
-        """The records that will become tasks: within the limit, and showing progress."""
+        """Iterate over the records that will become tasks, showing progress. Raises if a board cannot hold so many."""
         if len(records) > TASKS_PER_BOARD:
             raise InvalidError(
                 f"{self.path} has {len(records):,} tasks, and a board holds at most {TASKS_PER_BOARD:,}. Split it."
             )
-        vars(self).pop("content", None)  # it has been parsed, and is as large as all that is made of it
+        vars(self).pop("content", None)  # free the cached bytes, which are parsed by now and take much memory
         return progress.each("Reading", records, "tasks")
 
 
 def _parsed(content: bytes, name: str) -> object:
-    """The quick parser makes no copy of the text. The other reads more encodings, and words every refusal."""
+    """Parse JSON with pydantic's fast parser, which does not copy the text.
+
+    If that fails, fall back on `parse_json`, which reads more encodings and gives clear error messages.
+    """
     with suppress(ValueError):
         if not too_deep(parsed := from_json(content)):
             return parsed

@@ -1,1 +1,1 @@
-"""Starting hosts on tasks, and seeing each task through. Only the person's commands and keys come here."""
+"""Starts agent hosts on tasks and supervises them. Only the person's commands and dashboard keys call this package."""

@@ -1,4 +1,4 @@
-"""What a started agent is told: its briefing, and why it is resumed."""
+"""The prompts for an agent that Flybridge starts: its first briefing, and the reason each time it is resumed."""
 
 import re
 import threading
@@ -19,11 +19,13 @@ _CARRY_ON = "When that is dealt with, end your turn with a summary of what you c
 
 
 def opening(agent: Caller, task: Task) -> str:
+    """Return the agent's first prompt: the task, its context and how to work on it."""
     call = Call(agent.store, agent.name, no_progress, threading.Event())
     claim = Claim(task, "git", resumed=bool(task.past_owners or task.verdicts), elsewhere=False)
     told, board = briefing.briefing(call, claim), call.board
     above = [f"#{one.id} {one_line(one.subject)}\n{_cut(one.description, 2000)}" for one in board.lineage(task)[:3]]
     below = [f"#{one.id} {one_line(one.subject)} ({one.status})" for one in board.subtasks(task.id)[:50]]
+    so_far = compact(told["so_far"]) if "so_far" in told else ""
     sections = {
         "": task.description,
         "The owner's standing rules": "\n".join(f"- {rule}" for rule in told.get("rules", ())),
@@ -36,19 +38,26 @@ def opening(agent: Caller, task: Task) -> str:
         "It is a part of": "\n\n".join(above),
         "Its subtasks are finished, so do only what is left": "\n".join(below),
         "It builds on": "\n".join(map(compact, told["dependency_summaries"])),
-        "Work on it has begun, so build on this": compact(told["so_far"]) if "so_far" in told else "",
+        "Work on it has begun, so build on this": so_far,
         "Related files": "\n".join(map(compact, told["files"])),
         "How this works": guidance(
             agent.store,
             "run_task",
             task_id=task.id,
             name=agent.name,
-            place=briefing.on_place(call, claim),
-            ending=briefing.on_ending(call, task),
+            place=briefing.checkout_advice(call, claim),
+            ending=briefing.completion_advice(call, task),
         ),
     }
-    parts = (f"## {title}\n{_cut(text)}" if title else _cut(text) for title, text in sections.items() if text.strip())
-    return "\n\n".join([f"Task #{task.id}: {one_line(task.subject, 500)}", *parts])
+    parts = [f"Task #{task.id}: {one_line(task.subject, 500)}"]
+    for title, text in sections.items():
+        if not text.strip():
+            continue
+        if title:
+            parts.append(f"## {title}\n{_cut(text)}")
+        else:
+            parts.append(_cut(text))
+    return "\n\n".join(parts)
 
 
 def not_accepted(task: Task, findings: str) -> str:
@@ -56,7 +65,10 @@ def not_accepted(task: Task, findings: str) -> str:
 
 
 def after_rejection(agent: Caller, task: Task) -> str:
-    """The board's notices go into the prompt, or a hook would give the same findings again."""
+    """Return the prompt that gives the agent the findings of a rejected review.
+
+    It also delivers the task's unread notices, since otherwise a hook would give the agent the same findings again.
+    """
     notices = messages.deliver(agent, "hook", lambda mail: mail.kind == "notice" and mail.task_id == task.id)
     findings = next(verdict.summary for verdict in reversed(task.verdicts) if not verdict.approved)
     others = render([notice for notice in notices if findings[:200] not in notice.text])
@@ -70,10 +82,15 @@ def after_mail(task: Task) -> str:
 
 
 def as_data(prompt: str) -> str:
-    """Hosts take `@path` in a prompt for the person's own wish, and read that file with no question."""
+    """Remove control characters from a prompt, and escape each `@path` in it.
+
+    Hosts treat `@path` in a prompt as the person's request to read that file, and read it without asking.
+    """
     return re.sub(r"(?<![A-Za-z0-9\\])@(?=[^\s@])", r"\\@", inert(prompt))
 
 
 def _cut(text: str, size: int = _FIELD_BYTES) -> str:
     kept = text.encode()[:size].decode(errors="ignore")
-    return text.strip() if kept == text else f"{kept}\n… get_task_detail has the rest."
+    if kept == text:
+        return text.strip()
+    return f"{kept}\n… get_task_detail has the rest."

@@ -1,4 +1,4 @@
-"""Claiming a task for a new agent, and giving that a supervisor which outlives this process."""
+"""Claims a task for a new agent, and starts a supervisor process for that agent which outlives this process."""
 
 import os
 import subprocess
@@ -16,8 +16,8 @@ from flybridge.runner.records import runs
 from flybridge.store.live import processes, runtime_dir
 from flybridge.store.store import Store
 
-OpenWindow = Callable[[str, Sequence[str]], int]  # from a name and a command to its process id
-PYTHON = (sys.executable, "-P")  # or a module in the project could stand in for one of ours
+OpenWindow = Callable[[str, Sequence[str]], int]  # takes a window's name and a command, and returns the process id
+PYTHON = (sys.executable, "-P")  # without -P, a module in the project could shadow one of ours
 
 
 def start(person: Caller, task_id: int, order: Order, open_window: OpenWindow | None) -> Agent:
@@ -27,10 +27,10 @@ def start(person: Caller, task_id: int, order: Order, open_window: OpenWindow | 
     assert agent.run
     token, command = agent.run.token, [*PYTHON, "-m", "flybridge.runner.supervisor", agent.run.token]
     try:
-        # A window gets tmux's environment, not the person's, and anyone can read a command line.
+        # Pass the environment in a private file. A window would inherit tmux's, and anyone can read a command line.
         handover = {"board": str(folder.path), "cwd": str(folder.checkout), "agent": agent.name, "env": {**os.environ}}
         runtime_dir.leave_request(str(folder.path), token, handover)
-        pid = open_window(agent.name, [*command, runtime_dir.folder()]) if open_window else detach(command).pid
+        pid = _launch(agent.name, command, open_window)
         return runs.hand_to_supervisor(Caller.upkeep(person.store), agent.name, processes.described(pid))
     except (FlybridgeError, OSError) as error:
         runtime_dir.drop_request(token)
@@ -40,18 +40,30 @@ def start(person: Caller, task_id: int, order: Order, open_window: OpenWindow | 
         raise ConflictError(cause) from error
 
 
+def _launch(name: str, command: Sequence[str], open_window: OpenWindow | None) -> int:
+    """Start the supervisor in a window or else in the background, and return its process id."""
+    if open_window:
+        return open_window(name, [*command, runtime_dir.folder()])
+    return detach(command).pid
+
+
 def account(store: Store, agent: Agent) -> str:
+    """Return a sentence that tells the person which task a started agent is on, and where it runs."""
     assert agent.run
     task = store.read().task(agent.run.task_id)
     checkout = store.folder.checkout_of(task)
-    place = os.path.relpath(checkout, store.folder.root) if checkout != store.folder.root else "the main checkout"
+    place = "the main checkout"
+    if checkout != store.folder.root:
+        place = os.path.relpath(checkout, store.folder.root)
     how = "a tmux window of that name" if agent.run.in_window else "no terminal"
-    verb = "goes on with" if runs.session_of(agent) and task.past_owners else "is on"
+    verb = "is on"
+    if runs.host_session_id(agent) and task.past_owners:
+        verb = "goes on with"
     return f"{agent.name} {verb} #{task.id}, in {place}, with {how}."
 
 
 def detach(command: Sequence[str]) -> subprocess.Popen[bytes]:
-    """Neither Ctrl-C nor a terminal that closes reaches it."""
+    """Start the command in the background, where neither Ctrl-C nor a closing terminal ends it."""
     nowhere = subprocess.DEVNULL
     flags = 0
     if sys.platform == "win32":

@@ -1,4 +1,4 @@
-"""Waiting on the board, for whoever has started agents."""
+"""Polls the board for changes, on behalf of a command that has started agents."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,11 +9,14 @@ from flybridge.runner.records import runs
 from flybridge.store.board import Board
 
 _POLL_SECONDS = 0.2
-_LOOK_SECONDS = 2  # although the board is still: a budget in the settings may have been raised
+_LOOK_SECONDS = 2  # look this often even if the board is unchanged, since a budget in the settings may have been raised
 
 
 def follow_one(person: Caller, name: str, tick: Callable[[], None]) -> Agent:
-    """Until its task is handed in or, if it is to be merged, until it has ended."""
+    """Wait until the agent has handed in its task, and return the agent.
+
+    If the work is to be merged automatically, wait until the agent's run has ended.
+    """
     for board in changes(person, tick):
         agent = board.agent(name)
         if not (runs.is_busy(board, agent) or (agent.started and agent.started.merge_into)):
@@ -28,6 +31,7 @@ def wait_while_paused(person: Caller) -> None:
 
 
 def changes(person: Caller, tick: Callable[[], None]) -> Iterator[Board]:
+    """Yield the board at once, then after each change and at least every few seconds. Call `tick` before each yield."""
     seen, looked_at = None, 0.0
     while True:
         board = person.store.read()

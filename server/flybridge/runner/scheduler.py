@@ -1,4 +1,4 @@
-"""The loop of `run --ready`: gather the facts, ask `schedule` for the next step, and carry it out."""
+"""The loop of `run --ready`: gather the facts, ask `scheduler_steps` for the next step, and carry it out."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,11 +34,11 @@ class Outcome(NamedTuple):
 
 
 def refuse_unready(store: Store, order: Order, *, in_window: bool) -> None:
-    """What would stand in the way of every task."""
+    """Raise an error if something would prevent every task from starting, such as a host that is not set up."""
     if not store.read().count(workflow_id=order.workflow_id):
         raise NotFoundError("There are no tasks. `flybridge add` makes one, and `flybridge import` reads a plan.")
     startable_hosts.refuse_unready(startable_hosts.named(order.host), store.folder, in_window=in_window)
-    runs.refuse_place(store, isolate=order.isolate)
+    runs.require_commit_for_worktree(store, isolate=order.isolate)
     checks.approved_for(store, None)
 
 
@@ -65,16 +65,22 @@ class Scheduler:
             board = next(changes)
             while (now := board.shift(self._machine)) == shift:
                 head = board.head().number
-                facts, memory = self._look(board, memory)
-                candidate = self._candidate(memory) if scheduler_steps.has_room(facts, memory) else None
+                facts, memory = self._gather_facts(board, memory)
+                candidate = None
+                if scheduler_steps.has_room(facts, memory):
+                    candidate = self._candidate(memory)
                 step, memory = scheduler_steps.next_step(facts, candidate, memory)
                 if step == scheduler_steps.Finish() and self._store.read().head().number == head:
                     break
                 memory = self._carry_out(step, memory)
-                # A merge that is refused leaves the board as it was, so there is no change to wait for.
-                board = self._store.read() if isinstance(step, scheduler_steps.MergeLeftover) else next(changes)
+                if isinstance(step, scheduler_steps.MergeLeftover):
+                    board = self._store.read()  # a refused merge changes nothing, so do not wait for a change
+                    continue
+                board = next(changes)
             else:
-                return Outcome("Another run has taken over." if now else "It was ended elsewhere.", now is not None)
+                if now:
+                    return Outcome("Another run has taken over.", went_well=True)
+                return Outcome("It was ended elsewhere.", went_well=False)
         except BaseException as error:
             is_meant = isinstance(error, KeyboardInterrupt)
             if isinstance(error, Exception) and not isinstance(error, FlybridgeError):
@@ -95,12 +101,13 @@ class Scheduler:
         return [task for task in board.unmerged() if self._order.workflow_id in (None, task.workflow_id)]
 
     def _leftovers(self, board: Board) -> tuple[int, ...]:
+        """Return the ids of the tasks that earlier runs left unmerged, oldest first, if this run merges."""
         if not self._order.merge_into:
             return ()
         tasks = sorted(self._unmerged(board), key=lambda task: task.finished_at or 0)
         return tuple(task.id for task in tasks if (agent := runs.agent_on(board, task)) and not agent.started)
 
-    def _look(self, board: Board, memory: Memory) -> tuple[Facts, Memory]:
+    def _gather_facts(self, board: Board, memory: Memory) -> tuple[Facts, Memory]:
         workflow_id, into = self._order.workflow_id, self._order.merge_into
         with board.held_still():
             agents = ready_tasks.at_work(board, self._machine, workflow_id)
@@ -108,13 +115,14 @@ class Scheduler:
             ended = [run for name, _ in memory.watched if name not in at_work and (run := board.agent(name).run)]
             tally = board.tally(workflow_id)
             active = [task for status in ACTIVE for task in board.tasks(status, workflow_id=workflow_id, limit=200)]
+            left_branch = runs.describe_left_branch(self._store, into) if into else ""
             facts = Facts(
                 busy=sum(runs.is_busy(board, agent) for agent in agents),
                 will_merge=any(agent.started and agent.started.merge_into for agent in agents),
                 has_blocked_tasks=tally.count("pending") > tally.ready,
                 has_open_work=any(task.offered or not task.interrupted for task in (*active, *self._unmerged(board))),
                 all_paused=board.all_paused(),
-                left_branch=runs.left_branch(self._store, into) if into else "",
+                left_branch=left_branch,
             )
         return facts, scheduler_steps.note_agents(memory, at_work, ended)
 
@@ -122,9 +130,12 @@ class Scheduler:
         if not (found := ready_tasks.next_task(self._person, self._order.workflow_id, memory.left_out)):
             return None
         board, task = self._store.read(), found.task
+        parent = None
+        if task.parent_task_id is not None:
+            parent = board.find_task(task.parent_task_id)
         return Candidate(
             task,
-            parent=None if task.parent_task_id is None else board.find_task(task.parent_task_id),
+            parent=parent,
             origin=ready_tasks.origin_of(board, task),
             was_started=runs.agent_on(board, task) is not None,
             is_heading=ready_tasks.is_only_a_heading(board, task),
@@ -138,7 +149,7 @@ class Scheduler:
             case scheduler_steps.MergeLeftover(task_id):
                 return self._merge(task_id, memory)
             case scheduler_steps.Hold(task):
-                self._call_person(
+                self._alert_person(
                     task,
                     f"#{task.id} waits for you, since {task.created_by or 'someone'} added it during the run: "
                     f"{one_line(task.subject, 120)}. `flybridge run {task.id}` starts it.",
@@ -151,7 +162,7 @@ class Scheduler:
         task = step.task
         try:
             if isinstance(step, scheduler_steps.FinishHeading):
-                hand_in.finish_heading(Caller.upkeep(self._store), task)
+                hand_in.finish_without_agent(Caller.upkeep(self._store), task)
                 return memory
             agent = agent_start.start(self._person, task.id, self._order, self._open_window)
             return replace(memory, watched=(*memory.watched, (agent.name, task.id)))
@@ -161,8 +172,8 @@ class Scheduler:
         except FlybridgeError as refusal:
             latest = self._store.read().find_task(task.id)
             if isinstance(refusal, BlockedError | PausedError) or not latest or latest.owner not in ("", task.owner):
-                return memory  # someone was quicker
-            self._call_person(task, f"#{task.id} was not started. {refusal}")
+                return memory  # someone changed or claimed the task, or paused, since it was picked
+            self._alert_person(task, f"#{task.id} was not started. {refusal}")
             return scheduler_steps.pass_over(memory, task.id)
 
     def _merge(self, task_id: int, memory: Memory) -> Memory:
@@ -171,16 +182,16 @@ class Scheduler:
             if task and task.awaits_merge:
                 unasked_merge.merge(self._store, task_id, self._order.merge_into)
         except SentBackError:
-            pass  # it is a candidate again
+            pass  # the task was reopened, so it will be a candidate again
         except FlybridgeError as refusal:
             if isinstance(refusal, PausedError) and self._store.read().all_paused():
                 return replace(memory, leftovers=(task_id, *memory.leftovers))
             self._say(f"#{task_id}: {refusal}")
         return memory
 
-    def _call_person(self, task: Task, text: str) -> None:
+    def _alert_person(self, task: Task, text: str) -> None:
         self._say(text)
-        ready_tasks.call_person(self._person, task, text)
+        ready_tasks.alert_person(self._person, task, text)
 
     def _outcome(self, memory: Memory) -> Outcome:
         board, workflow_id = self._store.read(), self._order.workflow_id
@@ -201,7 +212,9 @@ class Scheduler:
         if added:
             sentences.append(f"Added by agents, and left for your next run: {task_numbers(added)}.")
         pending = board.tally(workflow_id).count("pending")
-        cause = (memory.halt or memory.over_budget) if pending else ""
+        cause = ""
+        if pending:
+            cause = memory.halt or memory.over_budget
         if cause:
             sentences.append(f"No more were started: {cause}")
         elif (blocked := pending - len(left["Not finished"]) - len(added)) > 0:

@@ -1,4 +1,4 @@
-"""What `run --ready` does next: pure functions from the facts to one step. `scheduler` carries it out."""
+"""Pure functions that choose the next step of `run --ready` from the facts. `scheduler` carries the step out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,12 +10,12 @@ from flybridge.model.task import Task
 
 @dataclass(frozen=True)
 class Facts:
-    busy: int = 0  # started agents that go on with no verdict from anyone
-    will_merge: bool = False  # a started agent's work is still to be merged unasked
-    has_blocked_tasks: bool = False  # pending ones that are not ready
-    has_open_work: bool = False  # someone's task runs, or waits for a verdict or a merge
+    busy: int = 0  # how many started agents will continue without waiting for anyone
+    will_merge: bool = False  # some started agent's work is still to be merged automatically
+    has_blocked_tasks: bool = False  # some pending task is not ready
+    has_open_work: bool = False  # some task is running, or waits for a verdict or a merge
     all_paused: bool = False
-    left_branch: str = ""  # words for it, if the main checkout has left the branch to merge into
+    left_branch: str = ""  # a phrase that says so, if the main checkout has left the branch to merge into
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Candidate:
     task: Task
     parent: Task | None = None
     origin: Task | None = None  # the task of the started agent that added it
-    was_started: bool = False  # by an earlier run
-    is_heading: bool = False  # its subtasks were all that it asks for
+    was_started: bool = False  # an agent was started on it before
+    is_heading: bool = False  # it asks for nothing beyond its subtasks
     over_budget: bool = False
 
 
@@ -34,19 +34,19 @@ class Candidate:
 class Memory:
     parallel: int
     most_retries: int
-    last_task_id: int  # when the run began
+    last_task_id: int  # the highest task id when the run began
     leftovers: tuple[int, ...] = ()  # unmerged tasks of earlier runs, whose supervisors are gone
     watched: tuple[tuple[str, int], ...] = ()  # the started agents, with their tasks
-    crashes: tuple[int, ...] = ()  # a task's id for each of its crashes
+    crashes: tuple[int, ...] = ()  # a task's id appears once for each of its crashes
     passed_over: frozenset[int] = frozenset()
     held: frozenset[int] = frozenset()  # added by agents, and left to the person
     halt: str = ""  # why nothing more is started
-    over_budget: str = ""  # as the person was told
+    over_budget: str = ""  # the budget refusal that the person was last told about
     pause_was_reported: bool = False
 
     @property
     def left_out(self) -> frozenset[int]:
-        """The tasks that are no candidates."""
+        """Return the ids of the tasks that must not be picked next."""
         return self.passed_over | self.held | {task_id for _, task_id in self.watched}
 
 
@@ -91,7 +91,11 @@ Step = Start | FinishHeading | Hold | MergeLeftover | ReportPause | Wait | Finis
 
 
 def note_agents(memory: Memory, at_work: Mapping[str, int], ended: list[Run]) -> Memory:
-    """Remember who is at work now, and what follows from the watched runs that have ended."""
+    """Return the memory with the agents that are at work now, and with the results of the runs that have ended.
+
+    A crashed task is retried up to the limit, and any other unfinished task is passed over. After the ending `unfit`,
+    nothing more is started.
+    """
     for run in ended:
         if run.ending == "crashed":
             memory = replace(memory, crashes=(*memory.crashes, run.task_id))
@@ -108,12 +112,12 @@ def pass_over(memory: Memory, task_id: int) -> Memory:
 
 
 def has_room(facts: Facts, memory: Memory) -> bool:
-    """Return whether it is worth looking for a candidate."""
+    """True if another agent may be started now."""
     return not (memory.halt or facts.left_branch) and facts.busy < memory.parallel
 
 
 def next_step(facts: Facts, candidate: Candidate | None, memory: Memory) -> tuple[Step, Memory]:
-    """Return the one thing to do now, and what to remember once it is done."""
+    """Return the next step, and the memory to keep once that step is done."""
     memory = replace(memory, halt=memory.halt or facts.left_branch)
     if facts.all_paused and (candidate or memory.leftovers):
         if memory.pause_was_reported:
@@ -125,9 +129,12 @@ def next_step(facts: Facts, candidate: Candidate | None, memory: Memory) -> tupl
         return MergeLeftover(memory.leftovers[0]), replace(memory, leftovers=memory.leftovers[1:])
     if candidate and needs_the_person(candidate, memory.last_task_id):
         return Hold(candidate.task), replace(memory, held=memory.held | {candidate.task.id})
-    if candidate and not (candidate.over_budget and memory.over_budget):  # the refusal is what tells the person
-        step = FinishHeading(candidate.task) if candidate.is_heading else Start(candidate.task)
-        return step, replace(memory, over_budget="")
+    # Try to start a task that is over budget once, because the refusal is what informs the person.
+    if candidate and not (candidate.over_budget and memory.over_budget):
+        memory = replace(memory, over_budget="")
+        if candidate.is_heading:
+            return FinishHeading(candidate.task), memory
+        return Start(candidate.task), memory
     if not candidate and has_room(facts, memory):
         memory = replace(memory, over_budget="")
     if facts.busy or _may_yet_have_work(facts, memory):
@@ -136,16 +143,17 @@ def next_step(facts: Facts, candidate: Candidate | None, memory: Memory) -> tupl
 
 
 def needs_the_person(candidate: Candidate, last_task_id: int) -> bool:
-    """Return whether the task is an agent's own idea, which a run would otherwise follow without end.
+    """True if an agent added the task during the run, so that only the person may start it.
 
-    A subtask of a wanted task is not, unless the agent that added it was itself started for such a subtask.
+    Otherwise agents could keep a run going forever. A new subtask of a task that the person wanted may start, unless
+    the agent that added it was itself started on a task that an agent added.
     """
 
     def is_wanted(task: Task) -> bool:
         if task.id <= last_task_id or task.created_by == HUMAN:
             return True
         is_from_a_started_agent = candidate.origin is not None and task.created_by == candidate.task.created_by
-        return task.source is not None and not is_from_a_started_agent  # any other import is the person's
+        return task.source is not None and not is_from_a_started_agent  # other imports count as the person's wish
 
     if is_wanted(candidate.task) or candidate.was_started:
         return False
@@ -155,7 +163,7 @@ def needs_the_person(candidate: Candidate, last_task_id: int) -> bool:
 
 
 def _may_yet_have_work(facts: Facts, memory: Memory) -> bool:
-    """Return whether a verdict, a merge or another agent's work may yet give the run something to do."""
+    """True if a verdict, a merge or another agent's work may still give the run something to do."""
     if facts.will_merge:
         return True
     if memory.halt:

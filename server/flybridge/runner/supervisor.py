@@ -1,4 +1,4 @@
-"""`python -m flybridge.runner.supervisor TOKEN [FOLDER]`: the process that sees one started agent's task through."""
+"""`python -m flybridge.runner.supervisor TOKEN [FOLDER]`: the process that supervises one started agent."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ from flybridge.model.errors import FlybridgeError
 from flybridge.repo.git_process import INHERITED
 from flybridge.runner import startable_hosts
 from flybridge.runner.records import runs
-from flybridge.runner.task_runner import OverError, TaskRunner
+from flybridge.runner.task_runner import RunEndedError, TaskRunner
 from flybridge.store import error_log
 from flybridge.store.folder import Folder
 from flybridge.store.live import processes, runtime_dir
@@ -32,27 +32,31 @@ def main(token: str, place: str = "") -> None:
     with Store(Folder.find(handover["board"], handover["cwd"])) as store, BackgroundUpkeep(store):
         name, upkeep = handover["agent"], Caller.upkeep(store)
         try:
-            _heed_signals(_interrupt)
+            _handle_signals(_interrupt)
             runs.hand_to_supervisor(upkeep, name, processes.described(os.getpid()))
             TaskRunner(store, name, token).run()
-        except OverError as over:
+        except RunEndedError as over:
             ending = over
         except (FlybridgeError, OSError) as error:
-            ending = OverError("unfit", str(error))
+            ending = RunEndedError("unfit", str(error))
         except Exception as fault:
             error_log.record(store.folder.path, "supervisor", fault)
-            ending = OverError("unfit", f"Flybridge's supervisor failed: {fault!r}. Run `flybridge doctor`.")
-        _heed_signals(signal.SIG_IGN)
-        # After finished work, what runs elsewhere is spared: a build's daemon may serve other agents.
-        processes.end_marked({token}, store.folder.worktrees if ending.ending == "done" else None)
-        with suppress(FlybridgeError):  # the upkeep of any other process then finds this one gone
+            ending = RunEndedError("unfit", f"Flybridge's supervisor failed: {fault!r}. Run `flybridge doctor`.")
+        _handle_signals(signal.SIG_IGN)
+        # After finished work, end only the processes in worktrees: a build daemon elsewhere may serve other agents.
+        only_in = store.folder.worktrees if ending.ending == "done" else None
+        processes.end_marked({token}, only_in)
+        with suppress(FlybridgeError):  # if this fails, another process's upkeep will notice that this one is gone
             if (run := store.read().agent(name).run) and run.token == token:
                 runs.end(upkeep, name, ending.ending, ending.cause)
             triggers.run_due(store)
 
 
 def _take_environment(person: dict[str, str], *, in_window: bool) -> None:
-    """The person's, without the marks of a git hook or of a session from which they may have called."""
+    """Replace this process's environment with the person's, keeping the window's own terminal variables.
+
+    Variables set by a git hook or by an agent session, from which the person may have run the command, are dropped.
+    """
     window = {name: os.environ[name] for name in _OF_THE_WINDOW if in_window and name in os.environ}
     marks = [name for host in startable_hosts.startable().values() for name in host.session_variables]
     dropped = (*INHERITED, *marks, TOKEN_VARIABLE, UNATTENDED_VARIABLE, "COLUMNS", "LINES")
@@ -60,17 +64,19 @@ def _take_environment(person: dict[str, str], *, in_window: bool) -> None:
     os.environ.update({name: value for name, value in person.items() if name not in dropped} | window)
 
 
-def _heed_signals(handler: "signal._HANDLER") -> None:
+def _handle_signals(handler: "signal._HANDLER") -> None:
     for each in signal.Signals:
         if each.name in ("SIGHUP", "SIGINT", "SIGTERM"):
             signal.signal(each, handler)
 
 
 def _interrupt(number: int, _: object) -> NoReturn:
-    _heed_signals(signal.SIG_IGN)
+    _handle_signals(signal.SIG_IGN)
     name = signal.Signals(number).name
     causes = {"SIGHUP": "its window was closed", "SIGINT": "Ctrl-C was pressed in its window"}
-    raise OverError("stopped" if name in causes else "crashed", causes.get(name, f"its supervisor got {name}"))
+    if name in causes:
+        raise RunEndedError("stopped", causes[name])
+    raise RunEndedError("crashed", f"its supervisor got {name}")
 
 
 if __name__ == "__main__":

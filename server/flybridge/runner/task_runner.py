@@ -1,4 +1,4 @@
-"""The supervisor's loop: gather the facts about a started task, ask `course` for the next step, and carry it out."""
+"""The supervisor's loop: gather the facts about its task, ask `task_steps` for the next step, and carry it out."""
 
 import time
 from contextlib import ExitStack, suppress
@@ -22,8 +22,8 @@ from flybridge.store.store import Store
 _POLL_SECONDS = 0.2
 
 
-class OverError(BaseException):
-    """The run ends. As with an interrupt, no handler of errors may swallow that."""
+class RunEndedError(BaseException):
+    """Raised to end the run. Like KeyboardInterrupt it is not an Exception, so that no error handler swallows it."""
 
     def __init__(self, ending: Ending, cause: str = "") -> None:
         self.ending, self.cause = ending, cause
@@ -37,8 +37,8 @@ class TaskRunner:
         self._host = startable_hosts.named(store.read().agent(name).host)
         self._open_host = ExitStack()
         self._launch: host_process.Launch | None = None
-        self._prompt = ""  # the last that the host was given
-        self._said = ""  # the last line in the window
+        self._prompt = ""  # the last prompt that the host was given
+        self._said = ""  # the last line printed in the window
 
     def run(self) -> NoReturn:
         memory = Memory(self._host.title, self._settings.retries, reworks=self._facts().task.reworks)
@@ -49,14 +49,14 @@ class TaskRunner:
                 memory = self._carry_out(step, facts, memory)
 
     def _facts(self) -> Facts:
-        """Gather the facts. Raises OverError if the agent was stopped, or its task taken away."""
-        ended = self._exit()  # first, so that the board has all that the host's hooks wrote
+        """Gather the facts. Raises RunEndedError if the agent was stopped, or its task taken away."""
+        ended = self._exit()  # before reading the board, so that the board has everything that the host's hooks wrote
         board = self._store.read()
         with board.held_still():
             agent = board.agent(self._name)
             task = board.find_task(agent.run.task_id) if agent.run else None
             if end := task_steps.interruption(self._token, agent, task):
-                raise OverError(end.ending, end.cause)
+                raise RunEndedError(end.ending, end.cause)
             assert agent.run and task
             mail = [one.id for one in board.inbox(agent.name) if one.urgent_for(agent.name) and one.kind != "notice"]
             return Facts(
@@ -93,12 +93,12 @@ class TaskRunner:
                 self._launch, self._said = None, ""
                 runs.host_exited(self._upkeep, self._name)
             case task_steps.ReportSilence(is_silent=True):
-                hint = (
-                    "Its window may ask for a login or for trust." if facts.run.in_window else "See `flybridge doctor`."
-                )
-                runs.call_person(self._upkeep, self._name, f"{self._name} has not been heard from. {hint}")
+                hint = "See `flybridge doctor`."
+                if facts.run.in_window:
+                    hint = "Its window may ask for a login or for trust."
+                runs.alert_person(self._upkeep, self._name, f"{self._name} has not been heard from. {hint}")
             case task_steps.ReportSilence():
-                runs.call_off(self._upkeep, self._name)
+                runs.close_alert(self._upkeep, self._name)
             case task_steps.ReportPause():
                 ready_tasks.report_pause(self._upkeep)
             case task_steps.InspectWork():
@@ -113,20 +113,20 @@ class TaskRunner:
             case task_steps.Merge(into):
                 self._merge(task, into)
             case task_steps.Rest():
-                runs.rest(self._upkeep, self._name)
+                runs.mark_idle(self._upkeep, self._name)
                 self._say(f"#{task.id} waits in Flybridge. {self._name} goes on here if it comes back.")
             case task_steps.End(ending, cause):
-                raise OverError(ending, cause)
+                raise RunEndedError(ending, cause)
         return memory
 
     def _prepare(self, facts: Facts) -> None:
         folder, task = self._store.folder, facts.task
         if (checkout := folder.checkout_of(task)) != folder.root:
-            worktree_setup.furnish(self._host, folder, checkout)
+            worktree_setup.copy_host_settings(self._host, folder, checkout)
         if task.branch and self._settings.setup and facts.run.set_up is None:
-            self._tell("set-up: 0 s")
+            self._report_progress("set-up: 0 s")
             worktree_setup.set_up(
-                self._settings.setup, folder, checkout, lambda done: self._tell(f"set-up: {done:.0f} s")
+                self._settings.setup, folder, checkout, lambda done: self._report_progress(f"set-up: {done:.0f} s")
             )
             runs.revise(self._upkeep, self._name, set_up=hand_in.digest(task_diffs.so_far(self._store, task)))
 
@@ -134,7 +134,7 @@ class TaskRunner:
         folder, task = self._store.folder, facts.task
         session = ""
         if not start.new_session:
-            session, self._prompt = runs.session_of(facts.agent), self._prompt_for(start, task)
+            session, self._prompt = runs.host_session_id(facts.agent), self._prompt_for(start, task)
         prompt = self._prompt
         if start.occasion != "opening" and not session:
             prompt = f"{agent_prompts.opening(self._agent, task)}\n\n{prompt}"
@@ -156,7 +156,7 @@ class TaskRunner:
                 return agent_prompts.after_mail(task)
 
     def _take_back(self, task: Task, mail: int, memory: Memory) -> Memory:
-        waiting = partial(self._tell, "waiting for a merge")
+        waiting = partial(self._report_progress, "waiting for a merge")
         try:
             if mail:
                 task = hand_in.take_back(Caller.person(self._store), task, f"See message {mail}.", waiting)
@@ -170,9 +170,9 @@ class TaskRunner:
         return task_steps.taken_back(memory, task)
 
     def _hand_in(self, task: Task, words: tuple[str, ...], memory: Memory) -> Memory:
-        checks.approved_for(self._store, task)  # no agent can mend that
+        checks.approved_for(self._store, task)  # outside the `try`: a retry by the agent cannot get a check approved
         try:
-            hand_in.hand_in(self._agent, task, words, self._tell)
+            hand_in.hand_in(self._agent, task, words, self._report_progress)
         except CheckFailedError as failure:
             return task_steps.refused(memory, failure.cause, f"{failure.cause}.\n\n{failure.output}")
         except FlybridgeError as refusal:
@@ -184,14 +184,14 @@ class TaskRunner:
 
     def _merge(self, task: Task, into: str) -> None:
         try:
-            self._say(unasked_merge.merge(self._store, task.id, into, self._tell).report())
+            self._say(unasked_merge.merge(self._store, task.id, into, self._report_progress).report())
         except (SentBackError, PausedError):
-            pass  # the next facts show either
+            pass  # the next round of facts shows the reopened task or the pause
         except FlybridgeError as refusal:
             if self._facts().task.awaits_merge:
                 runs.revise(self._upkeep, self._name, merge_into="", cause=str(refusal))
 
-    def _tell(self, progress: str) -> None:
+    def _report_progress(self, progress: str) -> None:
         """Report a command's progress. Raises if the run was stopped, which ends the command."""
         self._facts()
         if (what := progress.partition(":")[0]) != self._said:

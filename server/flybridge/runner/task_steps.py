@@ -1,4 +1,4 @@
-"""What comes next for a started task: a pure function from the facts to one step. `task_runner` carries it out."""
+"""Pure functions that choose the next step for a started task from the facts. `task_runner` carries the step out."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,8 +8,8 @@ from flybridge.model.run import Ending, Run
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import counted, one_line
 
-SETTLING_SECONDS = 2  # for which a turn must stay over: another of the host's hooks may make it go on
-EXIT_SECONDS = 10  # that a host with no terminal gets to exit by itself
+SETTLING_SECONDS = 2  # how long a turn must stay ended, since another of the host's hooks may continue it
+EXIT_SECONDS = 10  # how long a host with no terminal gets to exit by itself
 UNHEARD_SECONDS = 30
 
 
@@ -25,17 +25,17 @@ class Exit:
 
 @dataclass(frozen=True)
 class Facts:
-    """What the board, the host and the clock say now."""
+    """The current state of the board, the host and the clock."""
 
     agent: Agent
     run: Run
     task: Task
     now: float = 0.0
-    mail: int = 0  # the person's last message that the agent has not read
+    mail: int = 0  # the id of the person's latest message that the agent has not read, or 0
     all_paused: bool = False
-    is_anyone_active: bool = False  # the agent, or one of its sub-agents
+    is_anyone_active: bool = False  # the agent or one of its sub-agents is active
     checkout_is_gone: bool = False
-    prompt_is_waiting: bool = False  # for the hook that hands it to the host
+    prompt_is_waiting: bool = False  # no hook has passed the prompt to the host yet
     exit: Exit | None = None
 
 
@@ -49,15 +49,15 @@ class Wait:
 
 @dataclass(frozen=True)
 class Prepare:
-    """Furnish the worktree, and run the set-up command."""
+    """Copy the host's settings into the worktree, and run the set-up command."""
 
 
 @dataclass(frozen=True)
 class StartHost:
     occasion: Literal["opening", "rejection", "refusal", "mail"] = "opening"
-    why: str = ""  # for the log
-    findings: str = ""  # of a refusal
-    new_session: bool = False  # the same prompt again, since the host has lost the session
+    why: str = ""  # the reason to resume, for the board's log
+    findings: str = ""  # why the task was not accepted, after a refusal
+    new_session: bool = False  # send the same prompt to a new session, since the host has lost the old one
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class CloseHost:
 
 @dataclass(frozen=True)
 class ReportSilence:
-    """Tell the person that the host's hooks are silent, or take that back."""
+    """Alert the person that the host's hooks have not been heard from, or close that alert."""
 
     is_silent: bool
 
@@ -79,24 +79,24 @@ class ReportPause:
 
 @dataclass(frozen=True)
 class InspectWork:
-    """Find out whether a file was changed, and tell `inspected`."""
+    """Find out whether the agent changed a file, and pass the answer to `inspected`."""
 
 
 @dataclass(frozen=True)
 class AwaitReply:
-    """Put the agent's words in the person's queue. Its window stays open."""
+    """Put the agent's closing message in the person's queue. The agent's window stays open."""
 
 
 @dataclass(frozen=True)
 class TakeBack:
-    """Reopen a task that was handed in, and tell `taken_back`. With no `mail`, only if its files have changed since."""
+    """Reopen a task that was handed in, and call `taken_back`. Without `mail`, do so only if its files have changed."""
 
     mail: int = 0
 
 
 @dataclass(frozen=True)
 class HandIn:
-    """Finish the task for its agent, and tell `handed_in` or `refused`."""
+    """Finish the task for its agent, and then call `handed_in` or `refused`."""
 
     words: tuple[str, ...]
 
@@ -128,22 +128,22 @@ Step = (
 
 @dataclass(frozen=True)
 class Lull:
-    """A time in which the host runs and its turn is over."""
+    """A period in which the host is still running although its turn has ended."""
 
     since: float
-    run: Run  # differs once there has been another turn
+    run: Run  # the run's record when the period began. It differs from the current one after another turn
     has_worked: bool | None = None
     person_was_asked: bool = False
 
 
 @dataclass(frozen=True)
 class Turn:
-    """A host that has been started and not closed."""
+    """The state of a host process that has been started and not yet closed."""
 
     start: StartHost
     began: float
     is_resumed: bool
-    is_silent: bool = False  # as the person was last told
+    is_silent: bool = False  # whether the person has an alert that the host is silent
     lull: Lull | None = None
 
 
@@ -151,10 +151,10 @@ class Turn:
 class Memory:
     host_title: str
     most_retries: int
-    reworks: int = 0  # the rejections that need no telling, or have been told
+    reworks: int = 0  # how many of the task's reopenings the agent has been told about, or need not be
     mail: int = 0  # the last message for which the agent was resumed
     retries: int = 0
-    words: tuple[str, ...] = ()  # that closed its turns since the task was last handed in
+    words: tuple[str, ...] = ()  # the closing message of each turn since the task was last handed in
     is_prepared: bool = False
     pause_was_reported: bool = False
     due: StartHost | TakeBack | End | None = StartHost()
@@ -162,7 +162,7 @@ class Memory:
 
 
 def interruption(token: str, agent: Agent, task: Task | None) -> End | None:
-    """Return the end of a run whose agent was stopped, or whose task is no longer that agent's."""
+    """Return an `End` step if the agent was stopped or its task was taken from it, or else None."""
     run = agent.started
     if run is None or run.token != token or agent.control == "stopped":
         return End("stopped", f"{agent.name} was stopped")
@@ -173,7 +173,7 @@ def interruption(token: str, agent: Agent, task: Task | None) -> End | None:
 
 
 def next_step(facts: Facts, memory: Memory) -> tuple[Step, Memory]:
-    """Return the one thing to do now, and what to remember once it is done."""
+    """Return the next step, and the memory to keep once that step is done."""
     if not facts.all_paused:
         memory = replace(memory, pause_was_reported=False)
     if memory.turn:
@@ -191,7 +191,7 @@ def inspected(memory: Memory, *, has_worked: bool) -> Memory:
 
 
 def taken_back(memory: Memory, task: Task) -> Memory:
-    """Remember that this reopening is no rejection."""
+    """Remember that the supervisor reopened the task itself, so that this is not mistaken for a rejection."""
     return replace(memory, reworks=task.reworks)
 
 
@@ -200,7 +200,7 @@ def handed_in(memory: Memory) -> Memory:
 
 
 def refused(memory: Memory, cause: str, findings: str) -> Memory:
-    """Remember that the task could not be handed in, as after a failed check."""
+    """Schedule a retry, or the end of the run, because the task could not be handed in, as after a failed check."""
     return _retry(memory, cause, StartHost("refusal", findings=findings))
 
 
@@ -231,7 +231,10 @@ def _paused(facts: Facts, memory: Memory) -> tuple[Step, Memory]:
 
 
 def _during_turn(facts: Facts, memory: Memory, turn: Turn) -> tuple[Step, Memory]:
-    """Watch until the host exits or has had its say. In a window, or with a background command, it never exits."""
+    """Choose the next step while the host runs: wait until it exits, or until its turn has been over for a while.
+
+    A host in a window, or one with a background command, never exits by itself.
+    """
     if facts.exit or _was_decided(facts):
         return _close(facts, memory, turn)
     is_silent = not facts.run.prompts and facts.now - turn.began > UNHEARD_SECONDS
@@ -243,7 +246,8 @@ def _during_turn(facts: Facts, memory: Memory, turn: Turn) -> tuple[Step, Memory
     lull = turn.lull
     if lull is None or lull.run != facts.run:
         return Wait(), replace(memory, turn=replace(turn, lull=Lull(facts.now, facts.run)))
-    if facts.now - lull.since <= (SETTLING_SECONDS if facts.run.in_window else EXIT_SECONDS):
+    grace_seconds = SETTLING_SECONDS if facts.run.in_window else EXIT_SECONDS
+    if facts.now - lull.since <= grace_seconds:
         return Wait(), memory
     if not facts.run.in_window:
         return _close(facts, memory, turn)
@@ -251,7 +255,10 @@ def _during_turn(facts: Facts, memory: Memory, turn: Turn) -> tuple[Step, Memory
 
 
 def _in_quiet_window(facts: Facts, memory: Memory, turn: Turn, lull: Lull) -> tuple[Step, Memory]:
-    """Keep the window open once the person has spoken in it, and for an agent that has only talked."""
+    """Choose the next step for a host in a window whose turn is over.
+
+    The window stays open for a reply if the person has typed in it, or if the agent asked something or changed no file.
+    """
     agent, task = facts.agent, facts.task
     needs_resuming = task.reworks > memory.reworks or (facts.mail > memory.mail and not agent.wakeable)
     if task.status != "in_progress" or needs_resuming or facts.prompt_is_waiting:
@@ -268,7 +275,10 @@ def _in_quiet_window(facts: Facts, memory: Memory, turn: Turn, lull: Lull) -> tu
 
 
 def _was_decided(facts: Facts) -> bool:
-    """Return whether someone else has decided the task, so that further work would be lost or unjudged."""
+    """True if someone else approved the task, or closed it and removed its checkout.
+
+    Any further work by the agent would then be lost, or never reviewed.
+    """
     task = facts.task
     if task.status == "completed" and task.verdicts:
         verdict = task.verdicts[-1]
@@ -279,19 +289,21 @@ def _was_decided(facts: Facts) -> bool:
 
 def _close(facts: Facts, memory: Memory, turn: Turn) -> tuple[Step, Memory]:
     task, ended = facts.task, facts.exit
-    words = (*memory.words, facts.run.words or "") if task.status == "in_progress" else ()
+    words: tuple[str, ...] = ()
+    if task.status == "in_progress":
+        words = (*memory.words, facts.run.words or "")
     due: StartHost | TakeBack | End | None = None
     if turn.is_resumed and ended and ended.code and not (facts.run.prompts or ended.was_killed):
         due = replace(turn.start, new_session=True)
     elif task.status == "in_progress":
         due = _failure(facts, memory.host_title)
     elif (task.status == "in_review" or task.awaits_merge) and not _was_decided(facts):
-        due = TakeBack()  # the agent has handed the task in itself, and may have gone on
+        due = TakeBack()  # the agent handed the task in itself, and may have changed files afterwards
     return CloseHost(), replace(memory, turn=None, words=words, due=due)
 
 
 def _failure(facts: Facts, title: str) -> End | None:
-    """Return the end of a run whose host did not see its turn through."""
+    """Return an `End` step if the host failed or exited before it finished its turn, or else None."""
     run, ended = facts.run, facts.exit
     if cause := next((wait.text for wait in facts.agent.waits if wait.kind == "failure"), ""):
         return End("unfit", f"{title} failed: {cause}")
@@ -301,9 +313,11 @@ def _failure(facts: Facts, title: str) -> End | None:
         return None
     if ended.code == 0 and run.in_window:
         return End("stopped", f"{title} was closed before it had finished")
-    if ended.code == 0 and not run.prompts:  # no hook was heard, so the person judges what it left
+    if ended.code == 0 and not run.prompts:  # no hook reported anything, so the person must review the result
         return None
-    return End("crashed" if ended.made_calls or ended.was_killed else "unfit", f"{title} {ended.account}")
+    if ended.made_calls or ended.was_killed:
+        return End("crashed", f"{title} {ended.account}")
+    return End("unfit", f"{title} {ended.account}")
 
 
 # While the host is closed

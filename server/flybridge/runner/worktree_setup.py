@@ -1,4 +1,4 @@
-"""Making a worktree fit for a host: the settings that git does not carry there, and the set-up command."""
+"""Prepares a worktree for a host: copies the settings that git does not track, and runs the set-up command."""
 
 import os
 import shutil
@@ -16,8 +16,11 @@ from flybridge.store.folder import Folder
 _SET_UP_SECONDS = 1_800
 
 
-def furnish(host: Host, folder: Folder, worktree: Path) -> None:
-    """Only files that git ignores there, so that none gets into the task's work."""
+def copy_host_settings(host: Host, folder: Folder, worktree: Path) -> None:
+    """Copy the host's project settings from the main checkout into the worktree.
+
+    Only files that git ignores there are copied, so that none becomes part of the task's changes.
+    """
     slots = (*host.server_slots(str(folder.root)), *host.hook_slots(), *host.extension_slots())
     with leftovers.noting_what_is_made(worktree):
         for name in {slot.file for slot in slots if (folder.root / slot.file).is_file()}:

@@ -1,1 +1,1 @@
-"""The MCP server: who is calling, what the arguments mean, and the shape of a reply."""
+"""The MCP server: identifies the caller, parses a tool's arguments and builds its reply."""

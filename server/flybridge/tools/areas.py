@@ -1,4 +1,4 @@
-"""What a reply says of the areas that tasks were given."""
+"""The warning in a reply about task areas that match no path."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,8 @@ from flybridge.model.wording import one_line
 from flybridge.store.store import Store
 
 
-def on_areas(store: Store, tasks: Sequence[Task]) -> Document:
-    """The fields that tell of areas which match no path, if there are any."""
+def area_warnings(store: Store, tasks: Sequence[Task]) -> Document:
+    """Return the reply fields that warn about the tasks' areas that match no path. Empty if all areas match."""
     if not (unmatched := attribution.unmatched_areas(store.folder, tasks)):
         return {}
     return {"unmatched_areas": [one_line(area, 100) for area in unmatched[:20]], "warnings": [no_match(unmatched)]}

@@ -1,4 +1,4 @@
-"""The one step at the boundary that turns what models really send into a tool's typed arguments."""
+"""Turns the loosely formed arguments that models send into a tool's typed arguments."""
 
 import json
 import re
@@ -29,7 +29,7 @@ _KINDS = {
 
 
 def parse_arguments(text: bytes | str) -> Document:
-    """For a call that comes without MCP."""
+    """Parse the JSON arguments of a call that does not come through MCP, such as `flybridge call`."""
     given = parse_json(text, "The argument")
     if not isinstance(given, dict):
         raise InvalidError("""The arguments are one JSON object, such as '{"task_id": 7}'.""")
@@ -37,10 +37,13 @@ def parse_arguments(text: bytes | str) -> Document:
 
 
 def _as_text(value: str | float) -> str:
-    return value if isinstance(value, str) else str(value).removesuffix(".0")
+    if isinstance(value, str):
+        return value
+    return str(value).removesuffix(".0")
 
 
-# Replies give integers and some hosts check a call against the schema, so it says integer. "#7" and old ids work too.
+# The schema says integer, because replies give integers and some hosts validate calls against it.
+# Strings such as "#7" and ids from an import are accepted too.
 TaskId = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": "integer"})]
 
 
@@ -68,85 +71,108 @@ class OneTask(Arguments):
 
 
 @lru_cache(maxsize=512)
-def squash(word: str) -> str:
-    """The same for `task_id` and `taskId`, and for `in_progress` and `In Progress`."""
+def normalized_name(word: str) -> str:
+    """Normalize a name, so that `task_id` equals `taskId`, and `in_progress` equals `In Progress`."""
     return "".join(character for character in word[:80].lower() if character not in "_- ")
 
 
-def pop_spelled(given: Document, name: str) -> Any:
-    return next((given.pop(key) for key in list(given) if squash(key) == squash(name)), None)
+def pop_any_spelling(given: Document, name: str) -> Any:
+    """Remove and return the argument with this name in any spelling, or return None if it is missing."""
+    return next((given.pop(key) for key in list(given) if normalized_name(key) == normalized_name(name)), None)
 
 
 def _conform(value: Any, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Any:
-    """Bring a value into its schema's shape. Its content is left for validation to judge."""
+    """Convert a value to the shape that its schema asks for. Its content is validated later, by pydantic."""
     kind = schema["type"]
     if kind in ("array", "object") and isinstance(value, str):
         value = _unpack(value, schema, path)
     if isinstance(value, str):
-        _insist_on_text(value, path)
+        _require_valid_unicode(value, path)
     match kind, value:
         case "boolean", bool() | int() | str():
             return value
         case _, bool():
-            pass  # Python would take it for a number
+            pass  # refuse it here, since the next cases would match a bool as an int
         case "integer" | "number", int() | float() | str():
             return value
         case "string", str():
-            return _choice(value, schema["enum"]) if "enum" in schema else value
+            if "enum" in schema:
+                return _choice(value, schema["enum"])
+            return value
         case "string", int() | float():
             return _as_text(value)
         case "array", list():
-            names_zero = any(isinstance(item, dict) and item.get("name") in (0, "0") for item in value)
-            known = (lambda: True) if names_zero else has_task_zero  # drafts refer to each other by name
-            return [_conform(item, schema["items"], f"{path}[{index}]", known) for index, item in enumerate(value)]
+            # Drafts refer to each other by name, so with a draft named "0" a 0 is a reference and not a placeholder.
+            if any(isinstance(item, dict) and item.get("name") in (0, "0") for item in value):
+                has_task_zero = _always
+            return [
+                _conform(item, schema["items"], f"{path}[{index}]", has_task_zero) for index, item in enumerate(value)
+            ]
         case "object", dict() if "properties" in schema:
             return _conform_fields(value, schema, path, has_task_zero)
         case "object", dict():
-            _insist_on_text(json.dumps(value, ensure_ascii=False), path)
+            _require_valid_unicode(json.dumps(value, ensure_ascii=False), path)
             return value
     raise InvalidError(f"{path}: takes {_KINDS[kind]}, not {one_line(json.dumps(value), 40)}.")
 
 
-def _insist_on_text(text: str, path: str) -> None:
+def _always() -> bool:
+    return True
+
+
+def _require_valid_unicode(text: str, path: str) -> None:
     if _HALF_A_CHARACTER.search(text):
         raise InvalidError(f"{path}: holds half of a surrogate pair. Send whole Unicode characters.")
 
 
 def _choice(word: str, choices: list[str]) -> str:
-    spelled = squash(FILE_TYPE_SPELLINGS.get(word.upper(), word))
-    return next((choice for choice in choices if squash(choice) == spelled), word)
+    spelled = normalized_name(FILE_TYPE_SPELLINGS.get(word.upper(), word))
+    return next((choice for choice in choices if normalized_name(choice) == spelled), word)
 
 
 def _unpack(text: str, schema: Schema, path: str) -> Any:
-    """An array or an object that was sent as a JSON string. Other text stands for a list of one."""
+    """Parse an array or an object that was sent as a JSON string. For a list of scalars, plain text is one item."""
     if schema["type"] == "array" and schema["items"]["type"] != "object":
         with suppress(InvalidError):
             if isinstance(items := parse_json(text, path), list):
                 return items
+        if not text.strip():
+            return []
         if not text.lstrip().startswith(('["', "['")):
-            return [text] if text.strip() else []
+            return [text]
     return parse_json(text, path)
 
 
 def _conform_fields(given: Document, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Document:
-    fields, prefix = schema["properties"], f"{path}." if path else ""
+    fields = schema["properties"]
+    prefix = f"{path}." if path else ""
     conformed = {}
     for key, value in given.items():
-        name = key if key in fields else next((name for name in fields if squash(name) == squash(key)), None)
+        name = _field_name(key, fields)
         if name is None:
             hint = nearest(key, fields, 0.4) or f" The arguments are {', '.join(fields)}."
             raise InvalidError(f"{prefix}{one_line(key, 60)}: is not an argument.{hint}")
         if name in conformed:
             raise InvalidError(f"{prefix}{name}: is given twice, in two spellings. Give it once.")
         if value is not None and name not in schema.get("required", ()):
-            value = _meant(name, value, fields[name], prefix + name, has_task_zero)
+            value = _without_placeholders(name, value, fields[name], prefix + name, has_task_zero)
         if value is not None:
             conformed[name] = _conform(value, fields[name], prefix + name, has_task_zero)
     return conformed
 
 
-def _meant(name: str, value: Any, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Any:
-    """An optional value without its placeholders. None if it is nothing else, for an empty list would clear a field."""
+def _field_name(key: str, fields: Schema) -> str | None:
+    """Return the field that the key names, in any spelling, or None."""
+    if key in fields:
+        return key
+    return next((name for name in fields if normalized_name(name) == normalized_name(key)), None)
+
+
+def _without_placeholders(name: str, value: Any, schema: Schema, path: str, has_task_zero: HasTaskZero) -> Any:
+    """Return an optional argument's value without its placeholders, or None if it holds nothing else.
+
+    A list of only placeholders gives None and not an empty list, because an empty list would clear the field.
+    """
     if is_placeholder(name, value, schema, has_task_zero):
         return None
     if schema["type"] == "array" and isinstance(value, str):

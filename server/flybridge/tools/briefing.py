@@ -20,7 +20,7 @@ from flybridge.repo.excerpts import excerpt, readable
 from flybridge.store.board import Board
 from flybridge.tools import plan_text
 from flybridge.tools.guidance import guidance
-from flybridge.tools.replies import compact, plan_of
+from flybridge.tools.replies import compact, files_changed, plan_of
 from flybridge.tools.tool import Call
 
 _EXCERPT_CHARACTERS = 4_000
@@ -35,7 +35,7 @@ def briefing(call: Call, claim: Claim) -> Document:
     complexity = assess(task)
     reply: Document = {
         "task_id": task.id,
-        **to_keep_to(call, task),
+        **binding_context(call, task),
         "task": task.file_document(),
         "complexity": complexity._asdict() | {"recommendations": complexity.recommendations},
         "dependency_summaries": [_summary(call, board.task(needed)) for needed in task.dependencies[:20]],
@@ -47,8 +47,11 @@ def briefing(call: Call, claim: Claim) -> Document:
     return reply
 
 
-def to_keep_to(call: Call, task: Task) -> Document:
-    """Returns the rules, the decisions that hold and the plan's own words. They come first, and outrank any summary."""
+def binding_context(call: Call, task: Task) -> Document:
+    """Return the reply fields that bind the task: the standing rules, the current decisions and the plan's text.
+
+    Empty fields are left out. These come first in a reply, and outrank any summary.
+    """
     bearing = decisions.bearing_on(call.board, task, _DECISIONS)
     told = {"rules": standing_rules.for_briefing(call), "decisions": [decision(call, event) for event in bearing]}
     return {name: given for name, given in (told | {"plan": _plan(call.board, task)}).items() if given}
@@ -72,47 +75,58 @@ def _age(call: Call, time: float) -> str:
 
 
 def advice(call: Call, claim: Claim) -> str:
+    resumed = ""
+    if claim.resumed:
+        resumed = "Work on it has begun: read so_far first, and build on it."
     return guidance(
         call.store,
         "execute_task",
         task_id=claim.task.id,
         advice=" ".join(assess(claim.task).recommendations),
-        resumed="Work on it has begun: read so_far first, and build on it." if claim.resumed else "",
-        memory=_on_memory(call.board, claim.task),
-        place=on_place(call, claim),
-        ending=on_ending(call, claim.task),
+        resumed=resumed,
+        memory=_memory_advice(call.board, claim.task),
+        place=checkout_advice(call, claim),
+        ending=completion_advice(call, claim.task),
     )
 
 
-def _on_memory(board: Board, task: Task) -> str:
-    sentences = [_MEMORY] if board.rules() or board.history.events(types=[DECISION], last=1) else []
+def _memory_advice(board: Board, task: Task) -> str:
+    sentences = []
+    if board.rules() or board.history.events(types=[DECISION], last=1):
+        sentences.append(_MEMORY)
     if plan_of(board, task):
         sentences.append("plan holds for every task of this workflow: keep to it, and do only your own task.")
     return " ".join(sentences)
 
 
-def on_ending(call: Call, task: Task) -> str:
+def completion_advice(call: Call, task: Task) -> str:
+    """Return the sentences that say which checks and review follow when the task is completed."""
     settings = call.store.settings()
     checks = [name for name, check in settings.checks.items() if check.required or name in task.checks]
-    ending = [f"It runs the checks {listing(checks)}."] if checks else []
+    ending = []
+    if checks:
+        ending.append(f"It runs the checks {listing(checks)}.")
     if reviewers.needs_review(call.board, settings, task):
         ending.append("Someone else then reviews the work.")
     return " ".join(ending)
 
 
-def on_place(call: Call, claim: Claim) -> str:
+def checkout_advice(call: Call, claim: Claim) -> str:
+    """Return the sentences that say where to work, and what to know about that checkout."""
     task = claim.task
-    place = [f"Work in {call.store.folder.checkout_of(task)}."] if task.worktree or claim.elsewhere else []
+    place = []
+    if task.worktree or claim.elsewhere:
+        place.append(f"Work in {call.store.folder.checkout_of(task)}.")
     if claim.elsewhere:
         place.append("The work has begun there, so it cannot move.")
     place.extend(dependency_base.told(call.board, task))
-    place.extend(_on_mixing(call, claim))
+    place.extend(_shared_checkout_advice(call, claim))
     if claim.problem:
         place.append(f"This task's diff will be unavailable: {claim.problem}")
     return " ".join(place)
 
 
-def _on_mixing(call: Call, claim: Claim) -> list[str]:
+def _shared_checkout_advice(call: Call, claim: Claim) -> list[str]:
     task, sentences = claim.task, []
     if claim.left_behind:
         paths = listing(one_line(path, 100) for path in claim.left_behind)
@@ -150,7 +164,9 @@ def nothing_ready(board: Board, name: str, workflow_id: int | None) -> Document:
 
 
 def _is_planning(board: Board, workflow: Workflow, asker: str) -> bool:
-    coordinator = board.find_agent(workflow.coordinator) if workflow.mode == "collaboration" else None
+    if workflow.mode != "collaboration":
+        return False
+    coordinator = board.find_agent(workflow.coordinator)
     return coordinator is not None and coordinator.live and coordinator.name != asker
 
 
@@ -177,18 +193,23 @@ def _so_far(call: Call, task: Task) -> Document:
         "findings": [verdict.summary for verdict in task.verdicts[-2:] if not verdict.approved],
         "milestones": [event.summary for event in events if event.type == MILESTONE],
         "decisions": [event.summary for event in events if event.type == DECISION],
-        "files_changed": None if diff.changes.unavailable else diff.changes.by_kind(),
-        "diff": diff.changes.unavailable or shortened(diff.patch, 2_500, task),
+        "files_changed": files_changed(diff.changes),
+        "diff": diff.changes.unavailable or shortened_patch(diff.patch, 2_500, task),
     }
 
 
-def shortened(patch: str, limit: int, task: Task) -> str:
+def shortened_patch(patch: str, limit: int, task: Task) -> str:
+    if len(patch) <= limit:
+        return patch
     rest = f"\n… The rest: the resource flybridge://task/{task.id}/diff, or `flybridge diff {task.id}`."
-    return patch if len(patch) <= limit else patch[:limit] + rest
+    return patch[:limit] + rest
 
 
 def _files(call: Call, task: Task, room: int) -> list[Document]:
-    """The files share the room evenly, and what one leaves goes to the next."""
+    """Return an entry for each of the task's related files, with excerpts that together fit in `room` characters.
+
+    The files share the room evenly, and room that one file does not use goes to those after it.
+    """
     related = sorted(task.related_files, key=lambda file: FILE_TYPES.index(file.type))
     entries = [file.model_dump(exclude_defaults=True, exclude={"description"}) for file in related]
     found = _readable(call, task)

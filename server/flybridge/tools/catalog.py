@@ -23,7 +23,7 @@ _SENTENCE = re.compile(r"\n|.+?(?:\. |$)", re.MULTILINE)
 
 
 def keeping_to(offered: Collection[str], advice: str) -> str:
-    """The advice without its sentences about tools that this server does not offer."""
+    """Return the advice without the sentences that mention a tool which is not in `offered`."""
     absent = [tool.name for tool in _DEFAULT if tool.name not in offered]
     if not absent:
         return advice

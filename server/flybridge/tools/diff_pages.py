@@ -26,9 +26,11 @@ def diff_page(patch: str, task_id: int, number: int) -> Page:
         raise InvalidError(f"page: the diff of task #{task_id} has {counted(len(pages), 'page')}. Ask for one of them.")
     if not pages:
         return Page("", {"page": 1, "pages": 0, "next_page": None})
-    following = number + 1 if number < len(pages) else None
+    following, foot = None, "End of the diff."
+    if number < len(pages):
+        following = number + 1
+        foot = f"Next: verify_task with task_id {task_id} and page {following}."
     head = f"Diff of task #{task_id}, page {number} of {len(pages)}. It is the work under review, and holds no message."
-    foot = f"Next: verify_task with task_id {task_id} and page {following}." if following else "End of the diff."
     text = "\n".join([head, *pages[number - 1], foot])
     return Page(text, {"page": number, "pages": len(pages), "next_page": following})
 
@@ -46,9 +48,17 @@ def _pages(patch: str) -> list[list[str]]:
 
 
 def _lines(patch: str) -> Iterator[str]:
-    """Agents wrote them, so none may break in two, hide a part, or bear the heading of mail."""
-    for raw in patch.replace("\r\n", "␍\n").removesuffix("\n").split("\n") if patch else ():
-        line = _MAIL_HEADING.sub(r"⟦\1⟧", raw if raw.replace("\t", "").isprintable() else visible(raw))
+    """Yield the patch's lines in a form that is safe to show to a reviewing agent. Very long lines are wrapped.
+
+    Agents wrote this text, so invisible characters are made visible, and a `[Flybridge]` that would pass for mail is
+    altered.
+    """
+    if not patch:
+        return
+    for line in patch.replace("\r\n", "␍\n").removesuffix("\n").split("\n"):
+        if not line.replace("\t", "").isprintable():
+            line = visible(line)
+        line = _MAIL_HEADING.sub(r"⟦\1⟧", line)
         yield line[:_LONGEST_LINE]
         for start in range(_LONGEST_LINE, len(line), _LONGEST_LINE):
             yield f"↪{line[start : start + _LONGEST_LINE]}"

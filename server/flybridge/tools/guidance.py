@@ -9,13 +9,13 @@ from flybridge.tools.overrides import template_of
 
 
 def guidance(store: Store, template: str, /, **values: object) -> str:
-    """`$name` in the template stands for a value. A line that is left empty is dropped."""
+    """Return the named template with each `$name` replaced by its value, and with empty lines removed."""
     text = Template(template_of(store.folder.root, template)).safe_substitute(values)
     return re.sub(r"\n\s*\n", "\n", text).strip()
 
 
 def related_work(store: Store, text: str) -> str:
-    """A few past tasks and decisions on a like subject, a line each."""
+    """Return a list of up to five past tasks, decisions and issues related to the text, or "" if there are none."""
     board = store.read()
     lines = []
     for kind, found in board.history.related(text, store.now(), 5):
@@ -25,4 +25,6 @@ def related_work(store: Store, text: str) -> str:
         elif (event := board.history.event(found)) and not board.history.successor(found):
             place = "" if event.task_id is None else f" on #{event.task_id}"
             lines.append(f"- {event.type.partition('.')[0]}{place}: {one_line(event.summary, 200)}")
-    return "\n".join(["Related work on the board:", *lines]) if lines else ""
+    if not lines:
+        return ""
+    return "\n".join(["Related work on the board:", *lines])

@@ -1,7 +1,7 @@
-"""The server's stdin and stdout, on which the SDK's earlier answers to a session's opening are given while it loads.
+"""The server's stdin and stdout. While the MCP SDK loads, a session's first requests are answered from a cache.
 
-Nothing here composes an answer. The SDK still gets every line, so its state is its own; only its second answer to a
-request is dropped, and kept in place of the first if the two differ.
+The cache holds only answers that the SDK gave earlier. The SDK still receives every line, so its state is the same as
+without the cache. Its own answer to a request that was already answered is not sent, but updates the cache.
 """
 
 import hashlib
@@ -24,46 +24,58 @@ _MOST_KEPT = 200
 
 class Wire:
     def __init__(self, *settings: str) -> None:
-        """`settings` are all that the answers depend on beside the code. Whatever else is printed goes to stderr."""
+        """Take over stdin and stdout, and start reading. Anything else that the process prints goes to stderr.
+
+        `settings` must hold everything besides the code that the cached answers depend on.
+        """
         self._in, self._out = os.fdopen(os.dup(0), "rb", closefd=False), os.fdopen(os.dup(1), "wb", closefd=False)
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         self._folder, self._context = data_folder() / stored_paths.OPENINGS, [*settings, *_code_stamps()]
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._early: list[bytes] = []
         self._deliver: Callable[[bytes], object] = self._early.append
         self._is_opening = self._may_answer = True
-        self._awaited: dict[int | str, tuple[Path, object]] = {}  # by request: its file, and what was given from it
+        # By request id: the request's cache file, and the answer that was sent from it, or None.
+        self._awaited: dict[int | str, tuple[Path, object]] = {}
         threading.Thread(target=self._listen, daemon=True).start()
 
     def hand_over(self, deliver: Callable[[bytes], object]) -> None:
-        """The SDK is there. `deliver` gets every line from the first, and an empty one at the end."""
-        with self._turn:
+        """Stop answering from the cache, because the SDK has loaded.
+
+        `deliver` is called with every line of stdin from the very first, and with an empty line when stdin closes.
+        """
+        with self._lock:
             for line in self._early:
                 deliver(line)
             self._deliver, self._may_answer = deliver, False
 
     def write(self, line: str) -> None:
-        """One of the SDK's."""
-        message = json.loads(line) if self._awaited else {}
-        file, given = (None, None) if "method" in message else self._awaited.pop(message.get("id", ""), (None, None))
+        """Send a line from the SDK, unless its request was answered from the cache. Cache new opening answers."""
+        if not self._awaited:
+            self._send(line)
+            return
+        message = json.loads(line)
+        file, given = None, None
+        if "method" not in message:
+            file, given = self._awaited.pop(message.get("id", ""), (None, None))
         if given is None:
             self._send(line)
         if file and (given is not None or "result" in message) and message.get("result") != given:
-            _keep(file, message.get("result"))
+            _write_cached(file, message.get("result"))
 
     def _listen(self) -> None:
         with suppress(OSError):
             for line in self._in:
-                with self._turn:
+                with self._lock:
                     self._is_opening = self._is_opening and self._take(line)
                     self._deliver(line)
-        with self._turn:
+        with self._lock:
             self._deliver(b"")
 
     def _take(self, line: bytes) -> bool:
-        """Whether the line is still part of the opening."""
+        """Answer a request from the cache if possible. Return True if the line is still part of the opening."""
         try:
             request = {**json.loads(line.decode())}
         except (ValueError, TypeError, RecursionError):
@@ -72,18 +84,19 @@ class Wire:
         if request.get("method") not in (*_GREETINGS, *_LISTS):
             return False
         asked = [*self._context, json.dumps([request, number is False])]
-        self._context = asked if request["method"] in _GREETINGS else self._context
+        if request["method"] in _GREETINGS:
+            self._context = asked
         if type(number) not in (int, str) or number in self._awaited:
             return number is False
         file = self._folder / hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]
-        given = _kept(file) if self._may_answer else None
+        given = _read_cached(file) if self._may_answer else None
         self._awaited[number], self._may_answer = (file, given), given is not None
         if given is not None:
             self._send(json.dumps({"jsonrpc": "2.0", "id": number, "result": given}) + "\n")
         return True
 
     def _send(self, line: str) -> None:
-        with suppress(OSError):  # the client has gone, and the calls that it made are still carried out
+        with suppress(OSError):  # the client may have gone, but the calls that it made must still be carried out
             self._out.write(line.encode())
             self._out.flush()
 
@@ -91,7 +104,7 @@ class Wire:
 def _code_stamps() -> Iterable[str]:
     """Return the size and time of each file that an answer may depend on.
 
-    Version numbers would not do: reading them takes long, and an installation from a clone changes without them.
+    Version numbers are not enough: reading them is slow, and an installation from a clone changes without a new one.
     """
     files = [spec.origin for spec in map(find_spec, ("mcp", "pydantic")) if spec and spec.origin]
     for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
@@ -101,8 +114,8 @@ def _code_stamps() -> Iterable[str]:
     return sorted(f"{file} {stamp(os.stat(file))}" for file in files)
 
 
-def _kept(file: Path) -> object:
-    """Return the answer in this file, or None unless the file is exactly what `_keep` wrote under this name."""
+def _read_cached(file: Path) -> object:
+    """Return the answer in this file, or None unless the file is exactly what `_write_cached` wrote under this name."""
     with suppress(OSError):
         if file.is_file():
             checksum, _, content = file.read_bytes().partition(b"\n")
@@ -115,8 +128,8 @@ def _checksum(file: Path, content: bytes) -> bytes:
     return hashlib.sha256(file.name.encode() + content).hexdigest().encode()
 
 
-def _keep(file: Path, result: object) -> None:
-    with suppress(OSError):  # then the next start is as slow as this one
+def _write_cached(file: Path, result: object) -> None:
+    with suppress(OSError):  # without the cache, the next start is only slower
         file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         content = json.dumps(result).encode()
         replace_file(file, _checksum(file, content) + b"\n" + content)

@@ -6,7 +6,11 @@ OVERRIDES = "flybridge-templates"
 
 
 def template_of(root: Path, template: str) -> str:
-    """An override that cannot be used is named, not refused: by now the call may have claimed a task."""
+    """Return a template's text: the project's override if it has one, or else the built-in text.
+
+    An unreadable override adds a note to the built-in text and does not raise, since the call may already have claimed
+    a task.
+    """
     name = f"{template}.md"
     own, built_in = root / OVERRIDES / name, Path(__file__).with_name("templates") / name
     note = ""

@@ -1,11 +1,11 @@
-"""Which values of an optional argument say nothing. Many models fill in every argument, with "" or 0."""
+"""Recognises placeholder values in optional arguments. Many models fill in every argument, with "" or 0."""
 
 from collections.abc import Callable
 from typing import Any
 
 from flybridge.tools.schema import Schema
 
-HasTaskZero = Callable[[], bool]  # an imported board can have one
+HasTaskZero = Callable[[], bool]  # whether the board has a task with id 0, as an imported board can
 _TASKS = ("task_id", "parent_task_id", "dependencies", "addBlockedBy", "addBlocks", "removeBlockedBy")
 _COUNTED_FROM_ONE = (
     "workflow_id",
@@ -18,7 +18,7 @@ _COUNTED_FROM_ONE = (
     "page",
     "page_size",
 )
-# Any other empty text or list of texts has a meaning: it clears its field, and as `owner` it is nobody.
+# For any other argument, an empty string or list of strings has a meaning: it clears the field, such as `owner`.
 _NAMES = ("agent", "name", "parent", "parent_task_id", "worktree")
 
 
@@ -30,11 +30,13 @@ def is_placeholder(name: str, value: Any, schema: Schema, has_task_zero: HasTask
         return not is_text
     if not _is_zero(value):
         return False
-    return not has_task_zero() if name in _TASKS else name in _COUNTED_FROM_ONE or "enum" in schema
+    if name in _TASKS:
+        return not has_task_zero()
+    return name in _COUNTED_FROM_ONE or "enum" in schema
 
 
 def is_empty_item(name: str, item: Any, has_task_zero: HasTaskZero) -> bool:
-    """As in `[""]`, `[0]` or `[{"path": "", "type": ""}]`."""
+    """True if an item of a list is only a placeholder, as in `[""]`, `[0]` or `[{"path": "", "type": ""}]`."""
     if isinstance(item, dict):
         return all(value is None or value == 0 or _is_blank(value) for value in item.values())
     return _is_blank(item) or (_is_zero(item) and is_placeholder(name, item, {"type": "integer"}, has_task_zero))

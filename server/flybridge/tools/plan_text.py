@@ -1,4 +1,4 @@
-"""Fitting a plan's words into a briefing, with what binds the work first."""
+"""Shortens a plan's text to fit in a briefing, keeping the passages that constrain the work before any others."""
 
 import re
 from collections.abc import Iterator
@@ -26,16 +26,16 @@ _GAP = "[…]"
 
 
 class _Passage(NamedTuple):
-    headings: tuple[str, ...]  # the lines of those that it is under, the outermost first
+    headings: tuple[str, ...]  # the heading lines that it is under, the outermost first
     text: str
     is_code: bool = False
-    runs_on: bool = False  # from the line above
+    runs_on: bool = False  # it follows the previous passage with no empty line between them
 
 
 def within(text: str, room: int, rest: str) -> str:
-    """Returns the text if it fits. Else whole passages of it in their order, under a note of what is missing.
+    """Return the text if it fits in `room` characters, or else its most important passages in their original order.
 
-    `rest` is the sentence that says where the whole is.
+    A shortened text begins with a note on what is missing. `rest` is a sentence that says where the full text is.
     """
     if len(text) <= room:
         return text
@@ -43,7 +43,7 @@ def within(text: str, room: int, rest: str) -> str:
     shown: set[int] = set()
     headings: set[str] = set()
     room -= len(_note(passages, shown, rest))
-    for place in sorted(range(len(passages)), key=lambda place: _urgency(passages[place])):
+    for place in sorted(range(len(passages)), key=lambda place: _rank(passages[place])):
         passage = passages[place]
         size = sum(len(line) + 2 for line in (passage.text, *set(passage.headings) - headings))
         if place + 1 not in shown and place - 1 not in shown:
@@ -55,7 +55,8 @@ def within(text: str, room: int, rest: str) -> str:
     return _note(passages, shown, rest) + _joined(passages, shown)
 
 
-def _urgency(passage: _Passage) -> int:
+def _rank(passage: _Passage) -> int:
+    """Return the passage's rank for being kept: 0 under a heading such as `Constraints`, up to 6 for other code."""
     titles = " ".join(heading for heading in passage.headings if not heading.startswith("# "))
     if _BINDING_TITLE.search(titles):
         return 0
@@ -71,9 +72,13 @@ def _urgency(passage: _Passage) -> int:
 def _note(passages: list[_Passage], shown: set[int], rest: str) -> str:
     missing = [passage for place, passage in enumerate(passages) if place not in shown]
     titles = dict.fromkeys(passage.headings[-1].lstrip("# ") for passage in missing if passage.headings)
-    under = " under " + listing((f"“{one_line(title, 30)}”" for title in titles), 6) if titles else ""
-    urge = " Some of it may bind your work, so read it first." if any(_urgency(one) < 2 for one in missing) else ""
-    return f"Shortened: text{under} is left out. {rest}{urge}"
+    under = ""
+    if titles:
+        under = " under " + listing((f"“{one_line(title, 30)}”" for title in titles), 6)
+    note = f"Shortened: text{under} is left out. {rest}"
+    if any(_rank(passage) < 2 for passage in missing):
+        note += " Some of it may bind your work, so read it first."
+    return note
 
 
 def _joined(passages: list[_Passage], shown: set[int]) -> str:
@@ -82,15 +87,17 @@ def _joined(passages: list[_Passage], shown: set[int]) -> str:
     for place in sorted(shown):
         passage = passages[place]
         follows = place == 0 or place - 1 in shown
-        lines = [*([] if follows else [_GAP]), *(heading for heading in passage.headings if heading not in above)]
-        parts += [f"\n\n{line}" for line in lines]
-        parts.append(("\n" if passage.runs_on and follows else "\n\n") + passage.text)
+        if not follows:
+            parts.append(f"\n\n{_GAP}")
+        parts += [f"\n\n{heading}" for heading in passage.headings if heading not in above]
+        separator = "\n" if passage.runs_on and follows else "\n\n"
+        parts.append(separator + passage.text)
         above = passage.headings
     return "".join(parts)
 
 
 def _passages(text: str) -> Iterator[_Passage]:
-    """Yields each paragraph and each block of code."""
+    """Yield each paragraph and each block of code. A long list or table is yielded entry by entry."""
     headings: dict[int, str] = {}
     lines: list[str] = []
     fence = ""
@@ -103,7 +110,9 @@ def _passages(text: str) -> Iterator[_Passage]:
                 lines, fence = [], ""
         elif opening or heading or not line.strip():
             yield from _of_paragraph(tuple(headings.values()), lines)
-            lines, fence = ([line], opening[1]) if opening else ([], "")
+            lines = []
+            if opening:
+                lines, fence = [line], opening[1]
             if heading:
                 level = len(heading[1])
                 headings = {outer: title for outer, title in headings.items() if outer < level} | {level: line.strip()}

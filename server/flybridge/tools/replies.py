@@ -15,9 +15,9 @@ from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
 
 T = TypeVar("T")
-PLAIN_TEXT = "plain_text"  # what a tool returns under this key follows the JSON as it is, with no escapes
+PLAIN_TEXT = "plain_text"  # a reply's text under this key is sent after the JSON, without JSON's escapes
 _CUTS = ((6000, 400), (3000, 200), (1500, 200), (600, 100), (300, 50), (120, 20), (60, 8), (40, 2))  # characters, items
-_LEVELS = 4  # of our own structure. What lies deeper, such as a milestone's metadata, is cut as text
+_LEVELS = 4  # the depth of a reply's own structure. Anything deeper, such as a milestone's metadata, is cut as text
 _GUIDANCE_CHARACTERS = 3_000
 _THE_REST = "Cut to fit. get_task_detail with full: true gives a whole task, and list_tasks pages through the rest."
 
@@ -27,7 +27,7 @@ def compact(value: object) -> str:
 
 
 def fitted(reply: Document) -> str:
-    """The reply as JSON. If it is too long, its longest texts and lists are cut, and it says so."""
+    """Return the reply as JSON. If it is too long, cut its longest texts and lists, and add a `truncated` note."""
     text = compact(reply)
     for characters, items in _CUTS:
         if len(text) < REPLY_CHARACTERS:
@@ -35,7 +35,7 @@ def fitted(reply: Document) -> str:
         cut = _cut(reply, characters, items, _LEVELS)
         if "guidance" in reply:
             cut["guidance"] = _cut(reply["guidance"], _GUIDANCE_CHARACTERS, items, 0)
-        if "rules" in reply:  # they are bounded, and count as told
+        if "rules" in reply:  # never cut: their size is limited, and they are recorded as told to the agent
             cut["rules"] = reply["rules"]
         text = compact(cut | {"truncated": _THE_REST})
     return text
@@ -44,7 +44,9 @@ def fitted(reply: Document) -> str:
 def _cut(value: Any, characters: int, items: int, levels: int) -> Any:
     if isinstance(value, list | tuple | dict) and not levels:
         text = compact(value)
-        return value if len(text) <= characters else _cut(text, characters, items, 0)
+        if len(text) <= characters:
+            return value
+        return _cut(text, characters, items, 0)
     if isinstance(value, list | tuple):
         return [_cut(item, characters, items, levels - 1) for item in value[:items]]
     if isinstance(value, dict):
@@ -55,7 +57,7 @@ def _cut(value: Any, characters: int, items: int, levels: int) -> Any:
 
 
 def page_of(items: Iterable[T]) -> list[T]:
-    """As many whole items as fit in a reply, and at least one."""
+    """Return as many of the first items as fit in a reply, and at least one if there are any."""
     page: list[T] = []
     room = REPLY_CHARACTERS - 500
     for item in items:
@@ -66,29 +68,42 @@ def page_of(items: Iterable[T]) -> list[T]:
     return page
 
 
+def next_offset(offset: int, shown: int, total: int) -> int | None:
+    """Return the offset of the page after one that shows `shown` items, or None if that page is the last."""
+    if offset + shown < total:
+        return offset + shown
+    return None
+
+
 def timestamp(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def record_of(event: Event) -> Document:
-    """A milestone, decision or issue."""
+    """Return a milestone, decision or issue as it appears in a reply."""
     data = {name: value for name, value in event.data.items() if value not in (None, "", [])}
     return {"id": event.seq, "agent": event.actor, "created_at": timestamp(event.time)} | data
 
 
 def superseded(board: Board, event: Event) -> Document:
-    successor = board.history.successor(event.seq) if event.type == DECISION else None
-    return {"superseded_by": successor} if successor else {}
+    """Return a `superseded_by` field if the event is a decision that a later one replaced, or else no fields."""
+    if event.type == DECISION and (successor := board.history.successor(event.seq)):
+        return {"superseded_by": successor}
+    return {}
 
 
 def plan_of(board: Board, task: Task) -> str:
-    """Returns what the task's workflow says for all of its tasks, such as a plan's text outside its steps."""
-    return "" if task.workflow_id is None else board.workflow(task.workflow_id).description
+    """Return the description of the task's workflow, such as a plan's text outside its steps, or "" if it has none."""
+    if task.workflow_id is None:
+        return ""
+    return board.workflow(task.workflow_id).description
 
 
 def whole_task(board: Board, task: Task) -> Document:
-    plan = plan_of(board, task)
-    return task_with_records(board, task) | ({"plan": plan} if plan else {})
+    document = task_with_records(board, task)
+    if plan := plan_of(board, task):
+        document["plan"] = plan
+    return document
 
 
 def task_with_records(board: Board, task: Task) -> Document:
@@ -101,8 +116,18 @@ def task_with_records(board: Board, task: Task) -> Document:
     return task.file_document() | records
 
 
+def files_changed(changes: Changes) -> dict[str, list[str]] | None:
+    """Return the changed files by kind of change, or None if the diff is unavailable."""
+    if changes.unavailable:
+        return None
+    return changes.by_kind()
+
+
 def files_and_scope(task: Task, changes: Changes) -> Document:
-    """With no diff, the files and the match are null: unknown is not the same as none."""
+    """Return the reply fields that list the changed files and say whether they lie in the task's areas.
+
+    If the diff is unavailable, `files_changed` and `scope_match` are null, so that unknown is not mistaken for none.
+    """
     warnings = []
     if changes.unavailable:
         warnings.append(f"The diff is unavailable: {changes.unavailable}")
@@ -117,12 +142,15 @@ def files_and_scope(task: Task, changes: Changes) -> Document:
     if changes.shared:
         warnings.append(f"{counted(len(changes.shared), 'file')} may also hold the work of someone else.")
     warnings += [f"{one_line(file.path, 200)} is listed only: {file.unread}." for file in changes.unread[:10]]
+    scope_match = None
+    if not (changes.unavailable or changes.unmatched_areas):
+        scope_match = not changes.unexpected
     verification = {
-        "scope_match": None if changes.unavailable or changes.unmatched_areas else not changes.unexpected,
+        "scope_match": scope_match,
         "unexpected_files": changes.unexpected,
         "shared_files": changes.shared,
         "warnings": warnings,
     }
     if changes.left_out:
         verification["others_files"] = list(changes.left_out)
-    return {"files_changed": None if changes.unavailable else changes.by_kind(), "verification": verification}
+    return {"files_changed": files_changed(changes), "verification": verification}

@@ -23,7 +23,7 @@ PROMPTS = {
 
 
 def read(store: Store, uri: str) -> tuple[str, str]:
-    """The content and its type."""
+    """Return a resource's content and its MIME type."""
     board = board_for_agents(store)
     if uri == BOARD:
         return compact(overview(board).model_dump(exclude={"needs_you"})), "application/json"

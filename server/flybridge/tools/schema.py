@@ -18,7 +18,7 @@ def schema_of(model: type[BaseModel]) -> Schema:
         if "$ref" in node:
             flat = flatten(definitions[node["$ref"].rpartition("/")[2]])
         elif "anyOf" in node:
-            # A dependency is `int | str`. Of the two, only a string can say both a name and an id.
+            # Keep the last choice. A dependency is `int | str`, and only a string can hold either a name or an id.
             flat = flatten([choice for choice in node["anyOf"] if choice.get("type") != "null"][-1])
         else:
             flat = {key: node[key] for key in _KEPT if key in node}
@@ -27,9 +27,11 @@ def schema_of(model: type[BaseModel]) -> Schema:
                 flat.pop("maximum", None)
             if "properties" in node:
                 flat["properties"] = {name: flatten(field) for name, field in node["properties"].items()}
-                return flat  # an object's description is its docstring, which is for us
+                return flat  # an object's description is its class's docstring, which is not meant for models
             if "items" in node:
                 flat["items"] = flatten(node["items"])
-        return flat | ({"description": node["description"]} if "description" in node else {})
+        if "description" in node:
+            return flat | {"description": node["description"]}
+        return flat
 
     return flatten(generated)

@@ -63,7 +63,7 @@ def serve(store: Store, tools: Sequence[Tool], wire: Wire) -> None:
         with BackgroundUpkeep(store):
             anyio.run(run)
         with suppress(FlybridgeError):
-            triggers.run_due(store)  # for the last calls: there may be no other process to do it
+            triggers.run_due(store)  # run the last calls' triggers now, since there may be no other process to do it
     finally:
         connection.close()
 
@@ -81,7 +81,7 @@ class _SdkErrors(logging.Handler):
 
 
 class _OpenRequests:
-    """Keeps the end of stdin from the SDK while a request is open, since the SDK would then drop it."""
+    """Delays the end of stdin until all requests are answered, since the SDK drops open requests when stdin ends."""
 
     def __init__(self) -> None:
         self._ids: list[object] = []
@@ -104,7 +104,7 @@ class _OpenRequests:
                     await self._one_closed.wait()
 
     def note_line(self, line: str) -> None:
-        """Close the request that this line of the SDK's answers, if it is an answer."""
+        """Mark a request as answered, if this line from the SDK is the answer to one."""
         message = json.loads(line)
         if "method" not in message:
             self._close(message.get("id"))
@@ -119,7 +119,7 @@ class _OpenRequests:
 
 
 class _Stdio(anyio.AsyncFile[str]):
-    """The SDK would hand each read, write and flush to a thread, which takes longer than most tools do."""
+    """The SDK's stdin and stdout, without a thread for each read, write and flush, which costs more than most tools."""
 
     def __init__(self, wire: Wire, written: Callable[[str], None]) -> None:
         self._written = written
@@ -135,7 +135,7 @@ class _Stdio(anyio.AsyncFile[str]):
         return len(text)
 
     async def flush(self) -> None:
-        """A write has done that."""
+        """Do nothing, because `write` flushes each line."""
 
 
 def describe(tool: Tool) -> types.Tool:
@@ -156,10 +156,10 @@ class _Handlers:
         self._tools = tools
         self._threads = anyio.CapacityLimiter(_CONCURRENT_CALLS)
         self._stdin_is_closed = False
-        self._hurries: set[threading.Event] = set()  # one for each call under way
+        self._hurries: set[threading.Event] = set()  # one for each running call, set to make it stop waiting
 
     def end_waits(self) -> None:
-        """Let no call wait any longer, nor take mail along: stdin has closed, so perhaps nobody reads its reply."""
+        """Make all calls stop waiting and stop delivering mail. Stdin has closed, so their replies may go unread."""
         self._stdin_is_closed = True
         for hurry in self._hurries:
             hurry.set()

@@ -1,13 +1,13 @@
-"""Tool requests in a model's plain output, in VCP's form."""
+"""Parses tool requests out of a model's plain text output, in the format of VCP's `TOOL_REQUEST` blocks."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from flybridge.model.wording import one_line
-from flybridge.tools.arguments import squash
+from flybridge.tools.arguments import normalized_name
 
-# Models miscount the brackets, and a request that is passed over as prose would fail with no word.
+# The pattern is lenient because models miscount the brackets, and a request mistaken for prose would fail silently.
 _MARK = re.compile(r"<<<? ?\[? ?(?P<end>END[_ ])?TOOL[_ ]REQUEST ?\]? ?>>+", re.IGNORECASE)
 _THINKING = r"^[ \t]*<(?P<tag>think(?:ing)?)>.*?(?:</(?P=tag)>|\Z)"
 _IN_PROSE = re.compile(rf"{_THINKING}|{_MARK.pattern}", re.IGNORECASE | re.MULTILINE | re.DOTALL)
@@ -16,7 +16,8 @@ _NAME = re.compile(r"""["']?([\w-]+)["']?\s*[:：]\s*「始(ESCAPE)?」""")
 _VALUE_MARK = re.compile("「(始|末)」")
 _ESCAPE_END = "「末ESCAPE」"
 _ESCAPE_ADVICE = f"A value that holds these marks goes between 「始ESCAPE」 and {_ESCAPE_END}."
-# A list that comes as text is otherwise a list of one. A comma inside braces belongs to a path pattern.
+# These arguments are split at commas, since text would otherwise become a list of one item.
+# A comma inside braces belongs to a path pattern.
 _WORD_LISTS = ("areas", "checks", "groups")
 _WORD = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 _ID_LISTS = ("ack", "dependencies", "addblockedby", "addblocks", "removeblockedby")
@@ -51,12 +52,12 @@ def requests_in(text: str) -> Iterator[Request | Malformed]:
 
 
 def defused(reply: str) -> str:
-    """With no mark left in it, so that a reply which is fed back asks for nothing. JSON keeps its value."""
+    """Escape the request marks in a reply, so that it runs no tool if it is fed back in. JSON keeps the same value."""
     return re.sub(rf"(?<!<)<*{_MARK.pattern}", lambda mark: mark[0].replace("<", "\\u003c"), reply, flags=re.IGNORECASE)
 
 
 class _Block:
-    """Read to its end even after a fault, so that a request quoted in one of its values never runs."""
+    """One request block. It is read to its end even after a fault, so that a request quoted in a value never runs."""
 
     def __init__(self, text: str, at: int) -> None:
         self._text = text
@@ -66,16 +67,18 @@ class _Block:
     def read(self, line: int) -> Request | Malformed:
         tool, arguments, seen = "", {}, set()
         for name, value in self._pairs():
-            if squash(name) in seen:
+            if normalized_name(name) in seen:
                 self._faults.append(f"{one_line(name, 60)} is given twice. Give it once, and a list as JSON.")
-            seen.add(squash(name))
-            if squash(name) == "toolname":
+            seen.add(normalized_name(name))
+            if normalized_name(name) == "toolname":
                 tool = value
             else:
-                arguments[name] = _listed(squash(name), value)
+                arguments[name] = _listed(normalized_name(name), value)
         if not tool:
             self._faults.append("It names no tool. Add tool_name:「始」the tool「末」.")
-        return Malformed(line, self._faults[0]) if self._faults else Request(line, tool, arguments)
+        if self._faults:
+            return Malformed(line, self._faults[0])
+        return Request(line, tool, arguments)
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
         text = self._text
@@ -89,7 +92,8 @@ class _Block:
                 return
             if pair := _NAME.match(text, self.at):
                 self.at, name = pair.end(), one_line(pair[1], 60)
-                yield pair[1], (self._escaped_value(name) if pair[2] else self._value(name)).strip()
+                value = self._escaped_value(name) if pair[2] else self._value(name)
+                yield pair[1], value.strip()
             elif self.at < len(text):
                 self._skip_stray_text()
         self._faults.append("It has no END_TOOL_REQUEST mark, so it may have been cut short.")
@@ -111,7 +115,10 @@ class _Block:
         return self._text[start:end]
 
     def _value(self, name: str) -> str:
-        """Marks inside it are text if they pair up. To end at the first 「末」 would hide one that was forgotten."""
+        """Read a value up to its matching 「末」. Pairs of marks inside the value are part of its text.
+
+        Stopping at the first 「末」 would hide the fault when a model forgets one.
+        """
         start, depth = self.at, 1
         for mark in _VALUE_MARK.finditer(self._text, start):
             depth += 1 if mark[1] == "始" else -1

@@ -1,4 +1,4 @@
-"""What a tool is, and what it is handed when it runs."""
+"""The `Tool` record, the `@tool` decorator, and the `Call` that a tool receives when it runs."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ class Call(Caller):
         return board_for_agents(self.store)
 
     def wait_for(self, condition: Callable[[], T], seconds: float) -> T:
-        """The condition's value, as soon as it is true or when the time is up."""
+        """Wait until the condition is true, the time is up or the call is cancelled. Return its last value."""
         deadline = time.monotonic() + seconds
         while True:
             end = self.board.index.head().end
@@ -48,10 +48,10 @@ class Tool:
     run: Callable[[Call, Any], Document]
     permission: Permission
     lean: bool
-    only_reads: bool  # so it does not create a board
-    logs: bool  # though it only reads: it leaves a line on a board that is there
-    replaces: bool  # what was there, as against adding to it
-    runs_checks: bool  # the project's own commands, which may reach anything
+    only_reads: bool  # it changes no task, and so does not create a board
+    logs: bool  # although it only reads, it logs an event if the board exists
+    replaces: bool  # it can overwrite existing data, and not only add to it
+    runs_checks: bool  # it runs the project's own commands, which may reach anything
 
 
 def tool(
@@ -63,7 +63,10 @@ def tool(
     replaces: bool = False,
     runs_checks: bool = False,
 ) -> Callable[[Callable[[Call, Any], Document]], Tool]:
-    """The function gives the tool its name, its description and, through its `given` parameter, its schema."""
+    """Return a decorator that turns a function into a `Tool`.
+
+    The function's name and docstring are the tool's name and description. The type of `given` gives its schema.
+    """
 
     def declare(run: Callable[[Call, Any], Document]) -> Tool:
         description = " ".join((run.__doc__ or "").split())

@@ -1,4 +1,4 @@
-"""The tools as text for someone at a shell: all of them in short, or one in full."""
+"""Help for `flybridge call`: a short list of all tools, or the full description of one."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from flybridge.tools.tool import Tool
 
 _WIDTH = 110
 _GIST = 160  # a longer description is listed by its first sentence
-# Where the required arguments alone would not show a tool's usual call.
+# Extra example arguments, for the tools whose required arguments alone would not show a usual call.
 _EXAMPLES: dict[str, Document] = {
     "split_tasks": {"tasks": [{"name": "API", "areas": ["src/api/**"]}, {"name": "Docs", "dependencies": ["API"]}]},
     "update_task": {"owner": "web"},
@@ -26,7 +26,7 @@ _EXAMPLES: dict[str, Document] = {
 
 
 def listing(tools: Sequence[Tool]) -> str:
-    lines = [f"{tool.name}({', '.join(_required(tool))}): {_gist(tool)}" for tool in tools]
+    lines = [f"{tool.name}({', '.join(_required(tool))}): {_short_description(tool)}" for tool in tools]
     how = """Call one: flybridge call TOOL '{"agent": "your-name", ...}'. Required arguments are in brackets."""
     return "\n".join([*lines, "", how, "All of a tool's arguments, and an example: flybridge call TOOL --help"])
 
@@ -45,8 +45,10 @@ def help_of(tool: Tool) -> str:
     )
 
 
-def _gist(tool: Tool) -> str:
-    return tool.description if len(tool.description) <= _GIST else re.split(r"(?<=\.) ", tool.description)[0]
+def _short_description(tool: Tool) -> str:
+    if len(tool.description) <= _GIST:
+        return tool.description
+    return re.split(r"(?<=\.) ", tool.description)[0]
 
 
 def _required(tool: Tool) -> list[str]:
@@ -55,9 +57,14 @@ def _required(tool: Tool) -> list[str]:
 
 def _rows(schema: Schema, prefix: str) -> Iterator[tuple[str, str]]:
     for name, field in schema.get("properties", {}).items():
-        facts = _kind(field) + (", required" if name in schema.get("required", ()) else "")
-        note = "Your own name, the same in every call" if name == "agent" else field.get("description")
-        yield prefix + name, f"{facts}. {note}" if note else facts
+        facts = _kind(field)
+        if name in schema.get("required", ()):
+            facts += ", required"
+        if name == "agent":
+            facts += ". Your own name, the same in every call"
+        elif note := field.get("description"):
+            facts += f". {note}"
+        yield prefix + name, facts
         yield from _rows(field, f"{prefix}{name}.")
         yield from _rows(field.get("items", {}), f"{prefix}{name}[].")
 
@@ -67,7 +74,9 @@ def _kind(field: Schema) -> str:
         return " | ".join(field["enum"])
     if "maximum" in field:
         return f"{field['type']}, {field['minimum']} to {field['maximum']}"
-    return f"list of {field['items']['type']}s" if field["type"] == "array" else str(field["type"])
+    if field["type"] == "array":
+        return f"list of {field['items']['type']}s"
+    return str(field["type"])
 
 
 def _example(tool: Tool) -> Document:
@@ -77,4 +86,6 @@ def _example(tool: Tool) -> Document:
 
 
 def _sample(field: Schema) -> object:
-    return field["enum"][0] if "enum" in field else {"integer": 1, "boolean": True}.get(field["type"], "...")
+    if "enum" in field:
+        return field["enum"][0]
+    return {"integer": 1, "boolean": True}.get(field["type"], "...")

@@ -1,1 +1,1 @@
-"""Reading a Markdown plan: its `outline`, what each line's `markers` say, the `numbering`, and the `order`."""
+"""Reads a Markdown plan as a graph of tasks. Start at `plan_reader`, which calls the other modules in turn."""

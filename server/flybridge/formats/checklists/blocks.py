@@ -1,4 +1,4 @@
-"""Which lines of a Markdown file are prose, headings, code or comments."""
+"""Splits a Markdown file into blocks of prose, headings, code and comments."""
 
 import re
 from collections.abc import Iterator
@@ -18,10 +18,10 @@ _LITERAL_HTML = re.compile(r"<!--|<pre\b", re.IGNORECASE)
 
 class Block(NamedTuple):
     kind: Literal["prose", "heading", "code", "comment"]
-    line: int  # of its start, from 1
-    lines: list[str]  # as in the file
-    text: str = ""  # of a heading or of code, without the markup around it
-    level: int = 0  # of a heading
+    line: int  # the number of its first line, counted from 1
+    lines: list[str]  # exactly as in the file
+    text: str = ""  # the text of a heading or code block, without the markup around it
+    level: int = 0  # a heading's level
     unclosed: bool = False
 
     @property
@@ -30,7 +30,10 @@ class Block(NamedTuple):
 
 
 def blocks_of(text: str) -> Iterator[Block]:
-    """They cover every line. A paragraph is one block, and so is each line between the others."""
+    """Yield blocks that cover every line of the text. Front matter is replaced by empty lines.
+
+    A paragraph is one block. A line outside any paragraph, heading, code or comment is a prose block by itself.
+    """
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), re.sub(r"\r\n?", "\n", text))
     text = _HARD_SPACE_AFTER_A_MARKER.sub(r"\1 ", text)
     lines, covered = text.split("\n"), 0
@@ -55,7 +58,8 @@ def _with_next(tokens: list[Token]) -> Iterator[tuple[Token, Token]]:
 
 def _block(token: Token, following: Token, start: int, lines: list[str]) -> Block | None:
     match token.type:
-        case "heading_open" if token.markup != "-" or not re.search(r"\[.\] ", following.content):  # a task over a rule
+        # A checkbox line with `---` below it parses as a heading, but is a task followed by a horizontal rule.
+        case "heading_open" if token.markup != "-" or not re.search(r"\[.\] ", following.content):
             return Block("heading", start + 1, lines, following.content, int(token.tag[1]))
         case "paragraph_open":
             return Block("prose", start + 1, lines)
@@ -68,7 +72,7 @@ def _block(token: Token, following: Token, start: int, lines: list[str]) -> Bloc
 
 
 def _parser() -> MarkdownIt:
-    # Past its limit the parser skips the rest in silence, so that limit lies beyond ours. A list counts twice.
+    # The parser silently skips text nested beyond its limit, so its limit is above ours. A list counts as two levels.
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 4})
     parser.disable(["inline", "code"])  # in a plan, four spaces are a deep indent far more often than they are code
     parser.block.ruler.at("html_block", _literal_html, {"alt": ["paragraph", "reference", "blockquote"]})
@@ -78,7 +82,10 @@ def _parser() -> MarkdownIt:
 
 
 def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Ends at a fence or a comment however deep that is indented, as when it is aligned with a checkbox's text."""
+    """Parse a paragraph, and end it at a code fence or a comment however deeply that is indented.
+
+    Authors often align a fence with the text of the checkbox above it.
+    """
     enders, last = state.md.block.ruler.getRules("paragraph"), state.lineMax
     parent_type, state.parentType = state.parentType, "paragraph"
     lines = range(start + 1, last)
@@ -92,29 +99,35 @@ def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Read a fence. One around Markdown often holds others of its own length, which are not meant to end it."""
+    """Parse a code fence. In a fence marked as Markdown, inner fences of the same length do not end the outer one."""
     if not fence(state, start, end, silent):
         return False
     if silent or state.tokens[-1].info.strip() not in ("md", "markdown") or state.tokens[-1].markup != "```":
         return True
     depth = 1
     for line in range(start + 1, end):
-        text = _line(state, line)
+        text = _stripped_line(state, line)
         if text.startswith("```"):
-            is_set_off = _line(state, line - 1).rstrip("*")[-1:] in ("", ":") and not state.isEmpty(line + 1)
-            depth += 1 if text.strip("`") or (is_set_off and depth == 1) else -1
+            is_set_off = _stripped_line(state, line - 1).rstrip("*")[-1:] in ("", ":") and not state.isEmpty(line + 1)
+            if text.strip("`") or (is_set_off and depth == 1):
+                depth += 1
+            else:
+                depth -= 1
         if not depth:
             state.line, state.tokens[-1].map = line + 1, [start, line + 1]
-        if depth in (0, 3):  # that deep, a fence was left open, and CommonMark's reading stands
+        if depth in (0, 3):  # at depth 3 a fence was probably left open, so CommonMark's reading is kept
             break
     return True
 
 
-def _line(state: StateBlock, line: int) -> str:
+def _stripped_line(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] : state.eMarks[line]].strip()
 
 
 def _literal_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Other tags, such as `<details>`, would swallow a list that follows without an empty line."""
+    """Parse an HTML block only if it is a comment or a `<pre>`.
+
+    Other tags, such as `<details>`, would swallow a list that follows without an empty line.
+    """
     is_literal = _LITERAL_HTML.match(state.src, state.bMarks[start] + state.tShift[start])
     return bool(is_literal) and html_block(state, start, end, silent)

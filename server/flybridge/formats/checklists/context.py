@@ -1,4 +1,4 @@
-"""The plan's words outside its tasks: those for the whole plan, and those for the tasks of one phase."""
+"""Divides a plan's text outside its tasks into text for the whole plan and text for the tasks of one phase."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from flybridge.formats.checklists.outline import Node, Outline
 from flybridge.formats.checklists.sections import Section, Sections
 from flybridge.formats.checklists.steps import Work
 
-_MOST_REPEATED = 1024 * 1024  # characters of one phase's text, over all of its tasks
+_MOST_REPEATED = 1024 * 1024  # limit on the length of a phase's text times the number of tasks that get a copy
 _RULE = re.compile(r" {0,3}([-*_])(?: ?\1){2,}\s*")
 _CLOSING_WORDS = re.compile(
     r"(?![-+*]\s)[*_> ]*(?P<word>(?:constraints?|rules|notes?|important|out of scope|non-goals|verification)"
@@ -23,7 +23,7 @@ class Context:
         tasks = list(outline.root.tasks())
         due = [task for task in tasks if task not in held]
         sizes = Counter(phase for task in due for phase in self._phases_around(task.line))
-        # What a plan rules out, or is judged by, binds its steps even if it is written as checkboxes.
+        # Exclusions and acceptance criteria apply to every step, even if they are written as checkboxes.
         shared = {task.line for task in tasks if task.line in work.held and not task.step}
         by_phase = defaultdict[Section, list[int]](list)
         for line in outline.other_lines:
@@ -43,7 +43,7 @@ class Context:
         self.shared = self._text(sorted(shared))
 
     def guide_for(self, task: Node) -> str:
-        """Returns the words of the phases that the task is in, the outermost first."""
+        """Return the text of the phases that contain the task, the outermost phase first."""
         guides = (self._guides.get(phase, "") for phase in reversed(self._phases_around(task.line)))
         return "\n\n".join(filter(None, guides))
 
@@ -51,13 +51,18 @@ class Context:
         return [section for section in self._plan.at[line].ancestry() if section.is_step]
 
     def _closing_lines(self, last: Node, other_lines: list[int]) -> Iterable[int]:
-        """Returns what ends the last step or phase with no heading of its own, and may well be about them all."""
+        """Return the numbers of the plan's closing lines, which probably apply to all of its steps.
+
+        These lines end the last step or phase and have no heading of their own, such as a final `Notes:` paragraph.
+        """
         lines = self._plan.lines
         phases = self._phases_around(last.line)
         after = [line for line in other_lines if phases and last.line < line < phases[-1].end]
         if not last.step:
             return after
-        first = phases[-1].parent.body if phases and phases[-1].parent else last.line
+        first = last.line
+        if phases and phases[-1].parent:
+            first = phases[-1].parent.body
         usual = {found["word"].lower() for line in lines[first : last.line] if (found := _CLOSING_WORDS.match(line))}
         for number in last.step.details:
             found = _CLOSING_WORDS.match(lines[number])
@@ -67,16 +72,16 @@ class Context:
         return after
 
     def _text(self, numbers: list[int]) -> str:
-        """Returns these lines, without rules and without the headings that have nothing left under them."""
+        """Join the numbered lines, leaving out horizontal rules and headings that have no text left under them."""
         plan = self._plan
         numbers = [one for one in numbers if not (one in plan.prose and _RULE.fullmatch(plan.lines[one]))]
-        with_text = {plan.at[one] for one in numbers if self._says_something(one)}
+        with_text = {plan.at[one] for one in numbers if self._has_content(one)}
         filled = {around for section in with_text for around in section.ancestry()}
         text = "\n".join(plan.lines[one] for one in numbers if plan.at[one] in filled)
         return re.sub(r"\n{3,}", "\n\n", text).strip()
 
-    def _says_something(self, number: int) -> bool:
-        """True for text, and for a heading that is a sentence or never had anything under it."""
+    def _has_content(self, number: int) -> bool:
+        """True if the line is body text, or a heading that is a sentence or has nothing under it in the plan."""
         section, lines = self._plan.at[number], self._plan.lines
         if number >= section.body:
             return bool(lines[number].strip())

@@ -1,4 +1,4 @@
-"""The shape of a list's line: its indent, its number and its checkbox."""
+"""Parses one line of a list: its indent, its number and its checkbox."""
 
 import re
 
@@ -8,7 +8,7 @@ TICKS = tuple("xX✓✔✅")
 
 
 def box_text(line: str) -> str | None:
-    """Returns what follows the line's checkbox, or None if it has none."""
+    """Return the text after the line's checkbox, or None if the line has no checkbox."""
     if (entry := ENTRY.match(line)) and (box := BOX.match(entry["rest"])):
         return entry["rest"][box.end() :]
     return None
@@ -32,7 +32,7 @@ def width(text: str) -> int:
 
 
 def unindented(line: str, columns: int) -> str:
-    """Returns the line without that much of its indent. Tabs beyond the columns stay, since code may need them."""
+    """Remove up to `columns` columns of the line's indent. Tabs beyond that stay, since code may need them."""
     margin, cut = _margin(line), 0
     while cut < len(margin) and width(margin[:cut]) < columns:
         cut += 1

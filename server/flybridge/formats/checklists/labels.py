@@ -1,4 +1,4 @@
-"""Each task's label, the nesting that labels state, and which task a name means."""
+"""Gives each task its label (such as `2.1` or `T012`), nests tasks by label, and finds the task that a name means."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,7 +9,11 @@ from flybridge.formats.checklists.outline import Node
 
 
 class Numbering:
-    """Moves Kiro's unindented `2.1` under its `2`, and marks the labelled checkboxes as steps."""
+    """The labels and parents of a plan's tasks.
+
+    Building it changes the tree: an unindented `2.1`, as Kiro writes it, moves under `2`, and each labelled checkbox
+    is marked as a step.
+    """
 
     def __init__(self, root: Node) -> None:
         self.root = root
@@ -32,7 +36,7 @@ class Numbering:
                 self._named[_spelling(name)].append(task)
 
     def resolve(self, name: Name, asker: Node) -> list[Node | str]:
-        """The tasks that it means, or those of its words that mean none."""
+        """Return the tasks that a name or a range means. A word that matches no task is returned as a string."""
         ends = [self.find(word, asker) or word for word in name if word]
         first, last = ends[0], ends[-1]
         if isinstance(first, str) or isinstance(last, str) or first is last:
@@ -43,15 +47,21 @@ class Numbering:
         return [first, *(task for task in between if self.parents.get(task) in levels and task not in around), last]
 
     def find(self, word: str, asker: Node) -> Node | None:
-        """An entry of the asker's own ordered list; or else the nearest above with that label, or the first below."""
+        """Return the task that `word` means in the text of the task `asker`, or None.
+
+        An entry of the asker's own numbered list comes first, then the nearest task above with that label or subject,
+        then the first such task below.
+        """
         neighbour = self._in_list.get((self.parents.get(asker), asker.stretch, word))
         if neighbour and neighbour is not asker:
             return neighbour
         found = self._named.get(_spelling(word)) or self._named.get(_spelling(f"T{word}"), [])
-        return next((task for task in reversed(found) if task.line <= asker.line), found[0] if found else None)
+        if not found:
+            return None
+        return next((task for task in reversed(found) if task.line <= asker.line), found[0])
 
     def ancestry(self, task: Node | None) -> Iterator[Node]:
-        """The task, its parent, and so on."""
+        """Yield the task, its parent, and so on up to the top."""
         while task:
             yield task
             task = self.parents.get(task)
@@ -60,14 +70,16 @@ class Numbering:
         children, holder.children = holder.children, []
         for child in children:
             label = self.written.get(child, "")
-            above = "" if child.step else label.rpartition(".")[0]  # `Step 1.5` comes after `Step 1`
+            above = label.rpartition(".")[0]
+            if child.step:  # `Step 1.5` comes after `Step 1`, not under it
+                above = ""
             latest.get(above, holder).children.append(child)
             if label or (child.is_task and child.number is not None and not holder.is_task):
                 latest[label or str(child.number)] = child
             self._nest(child, latest)
 
     def _label_members(self, holder: Node) -> None:
-        """Where nothing is numbered, a checkbox goes by its place."""
+        """Label the tasks directly under `holder`. If none of them is numbered, label each by its position."""
         members, above = list(holder.members()), self.labels.get(holder)
         by_place = not any(member.is_step for member in members)
         previous: Node | None = None
@@ -76,15 +88,29 @@ class Numbering:
             own = str(place) if by_place else ""
             if member.number is not None:
                 repeats = previous and (previous.number, previous.stretch) == (member.number, member.stretch)
-                previous, shown = member, shown + 1 if repeats else member.number  # `1.` on every line counts up
-                own = str(shown)
+                if repeats:  # a list with `1.` on every line counts up
+                    shown += 1
+                else:
+                    shown = member.number
+                previous, own = member, str(shown)
                 self._in_list.setdefault((self.parents.get(member), member.stretch, own), member)
-            derived = own if above is None else f"{above}.{own}" if above and own else ""
-            self.labels[member] = self.written.get(member, derived)
+            self.labels[member] = self.written.get(member, _derived_label(above, own))
+
+
+def _derived_label(parent_label: str | None, own: str) -> str:
+    """Return a label such as `2.1` from the parent's label and the task's own number. Empty if either is empty."""
+    if parent_label is None:  # a top-level task
+        return own
+    if parent_label and own:
+        return f"{parent_label}.{own}"
+    return ""
 
 
 def _written_labels(tasks: list[Node]) -> dict[Node, str]:
-    """`1.5 GB` and `T5 model` are not labels, for want of others of their series."""
+    """Return the labels that are written in the plan, by task.
+
+    The numbers in `1.5 GB` and `T5 model` do not count, because no other label belongs to their series.
+    """
     labels = {task: label for task in tasks if (label := label_in(task))}
     series = Counter(map(_series, labels.values()))
     known = {*labels.values(), *(str(task.number) for task in tasks)}
@@ -99,9 +125,11 @@ def _written_labels(tasks: list[Node]) -> dict[Node, str]:
 
 
 def _series(label: str) -> str:
-    return "T" if label.startswith("T") else label.rpartition(".")[0]
+    if label.startswith("T"):
+        return "T"
+    return label.rpartition(".")[0]
 
 
 def _spelling(name: str) -> str:
-    """`T012`, `T-12` and `t12` are one."""
+    """Normalize a name, so that `T012`, `T-12` and `t12` compare equal."""
     return re.sub(r"^t-?0*(?=\d)", "t", name.casefold())

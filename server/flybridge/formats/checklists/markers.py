@@ -1,4 +1,4 @@
-"""What a checkbox's text says besides its subject: a label, tags, and the tasks that it waits for."""
+"""Parses a task's text into its subject, its label, its tags and the names of the tasks that it waits for."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _BOLD = re.compile(r"\*\*(?=[\w\[`])([^*]*[^*\s])\*\*")
 _COMMENT = re.compile(r"<!--.*?-->")
 _FIELD = re.compile(r"[*_]*\w+(?: \w+)?[*_]*[:：][*_]*(?:\s|$)")
 
-# The other words also begin plain remarks, such as "(after 3 retries)".
+# Only these words always state a dependency. The others also begin plain remarks, such as "(after 3 retries)".
 _SURE = r"depends\s+on|blocked\s+by"
 _WORDS = (
     rf"(?:(?P<sure>{_SURE})|depends|dependenc(?:y|ies)|deps|after|needs|requires"
@@ -40,7 +40,7 @@ _NOTHING = ("none", "nothing")
 
 
 class Name(NamedTuple):
-    """A task's label or subject; with `last`, a range of labels."""
+    """A reference to a task by its label or subject. If `last` is set, it is a range of labels."""
 
     first: str
     last: str = ""
@@ -53,27 +53,33 @@ class Markers(NamedTuple):
     parallel: bool
     optional: bool
     names: list[Name]
-    names_all: bool  # it states what it waits for, and no part of that was passed over
+    names_all: bool  # the text states the task's dependencies, and every part of that statement was read
     source: str  # the Markdown that the subject was made from
-    rest: list[str]  # of its first paragraph
+    rest: list[str]  # the lines of the first paragraph that follow the subject
 
 
 def label_in(node: Node) -> str:
-    """What would be its label. `numbering` tells one from a subject that begins with a number."""
+    """Return the label that the node's text seems to begin with, or "".
+
+    The `labels` module decides whether it is a label or only a subject that begins with a number.
+    """
     if node.step:
         return node.step.label
     found = _LABEL.match(_without_markup(node.text[0]))
-    return found["boxed"] or found["t"] or found["named"] or found["number"] if found else ""
+    if not found:
+        return ""
+    return found["boxed"] or found["t"] or found["named"] or found["number"]
 
 
 def markers_of(node: Node, label: str) -> Markers:
-    wrapped = _wrapped_lines(node.text)
+    wrapped = _subject_line_count(node.text)
     source, rest = " ".join(line.strip() for line in node.text[:wrapped]), node.text[wrapped:]
     text, optional = _without_markup(source), node.optional
     if label and not node.step and (found := _LABEL.match(text)):
         text, optional = text[found.end() :], optional or bool(found["star"])
     text, parallel = _strip(_PARALLEL, text)
-    text, tags = text.strip(), ["P"] if parallel else []
+    text = text.strip()
+    tags = ["P"] if parallel else []
     while label.startswith("T") and (tag := _TAG.match(text)):
         text = text[tag.end() :]
         tags.append(tag[1])
@@ -84,15 +90,19 @@ def markers_of(node: Node, label: str) -> Markers:
         for clause in _clauses(line):
             named, is_exact = _names(line[slice(*clause.span("names"))], sure=bool(clause["sure"]))
             names += named
-            exact += [is_exact or bool(clause["sure"])] if named or is_exact else []
+            if named or is_exact:
+                exact.append(is_exact or bool(clause["sure"]))
             if is_exact and clause.re is _IN_BRACKETS:
                 text = text.replace(f" {line[slice(*clause.span())]}", "").removesuffix(line[slice(*clause.span())])
     subject = " ".join(text.split())
     return Markers(subject, label, tags, parallel, optional, names, bool(exact) and all(exact), source, rest)
 
 
-def _wrapped_lines(lines: list[str]) -> int:
-    """Returns how many lines are the subject: up to a table, a tag, a line such as `Files: …`, or a new sentence."""
+def _subject_line_count(lines: list[str]) -> int:
+    """Return how many of the lines make up the subject.
+
+    The subject ends before a table, an HTML tag, a line such as `Files: …`, or a new sentence.
+    """
     for number, line in enumerate(lines[1:], 1):
         is_new_sentence = lines[number - 1].rstrip().endswith((".", "**")) and line[:1].isupper()
         if is_new_sentence or _FIELD.match(line) or line[:1] in "|<":
@@ -104,14 +114,17 @@ def _without_markup(text: str) -> str:
     return _strip(_BOLD, _strip(_COMMENT, text)[0])[0].strip()
 
 
-def _masked(text: str) -> str:
-    """Of the same length, with nothing left to find in its code spans."""
+def _blank_code_spans(text: str) -> str:
+    """Replace each code span with as many backticks, so that patterns skip it and offsets stay the same."""
     return _CODE.sub(lambda code: "`" * len(code[0]), text)
 
 
 def _strip(pattern: re.Pattern[str], text: str) -> tuple[str, bool]:
-    """Removes the matches outside code spans, but for their group. Also returns whether there were any."""
-    matches = list(pattern.finditer(_masked(text)))
+    """Remove the pattern's matches outside code spans, keeping the text of its first group if it has one.
+
+    Return the new text, and whether anything matched.
+    """
+    matches = list(pattern.finditer(_blank_code_spans(text)))
     for found in reversed(matches):
         kept = text[slice(*found.span(1))] if pattern.groups else ""
         text = text[: found.start()] + kept + text[found.end() :]
@@ -119,7 +132,7 @@ def _strip(pattern: re.Pattern[str], text: str) -> tuple[str, bool]:
 
 
 def _clauses(line: str) -> Iterator[re.Match[str]]:
-    masked = _COMMENT.sub(lambda comment: " " * len(comment[0]), _masked(line))
+    masked = _COMMENT.sub(lambda comment: " " * len(comment[0]), _blank_code_spans(line))
     if as_field := _AS_FIELD.match(masked):
         yield as_field
     else:
@@ -128,7 +141,7 @@ def _clauses(line: str) -> Iterator[re.Match[str]]:
 
 
 def _names(clause: str, *, sure: bool) -> tuple[list[Name], bool]:
-    """With whether the clause holds labels and nothing else."""
+    """Return the tasks that a dependency clause names, and whether the clause holds nothing but labels or "none"."""
     parts = [part for written in _SEPARATOR.split(clause) if (part := written.strip(" \t*_`.\"'“”"))]
     if len(parts) == 1 and parts[0].lower() in _NOTHING:
         return [], True

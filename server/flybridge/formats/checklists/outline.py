@@ -12,7 +12,7 @@ from flybridge.formats.checklists.blocks import DEEPEST, Block, too_deep
 from flybridge.formats.checklists.entries import BOX, ENTRY, TICKS, has_checkbox, indent_of, unindented, width
 from flybridge.formats.checklists.sections import Section, Sections
 from flybridge.formats.checklists.steps import Step, Work
-from flybridge.formats.checklists.titles import is_optional, numbered
+from flybridge.formats.checklists.titles import is_optional, parse_numbered
 
 _STRAY_BOX = re.compile(r"^[\s>]*[-*+]?\[[ xX]\] |(?<!`)[-*+] \[[ xX]\] ")
 # A step's text is long, and "(depends on the flag)" in it is seldom about another step.
@@ -21,19 +21,19 @@ _ABOUT_ORDER = re.compile(r"^\W*(?:depend|blocked by|after\W*:)|\b(?:step|task|p
 
 @dataclass(eq=False)
 class Node:
-    """A task; or, without a `mark`, a group, which makes no task but has a place in the order."""
+    """A task, or a group if `mark` is None. A group does not become a task, but has a place in the order."""
 
     line: int
     mark: str | None = None
     optional: bool = False
-    number: int | None = None  # of an ordered list's entry, or of a phase
-    step: Step | None = None  # if it has no checkbox
-    is_step: bool = False  # it comes after the steps above it
-    heading: str = ""  # the nearest above it
-    stretch: int = 0  # the same for the entries of one list, and for the phases under one heading
-    text: list[str] = field(default_factory=list)  # the rest of its line, and of that paragraph
+    number: int | None = None  # the number of a list entry or of a phase
+    step: Step | None = None  # set for a task that has no checkbox
+    is_step: bool = False  # whether it must come after the steps above it
+    heading: str = ""  # the nearest heading above it
+    stretch: int = 0  # an id shared by the entries of one list, or by the phases under one heading
+    text: list[str] = field(default_factory=list)  # its first paragraph, from after the checkbox
     details: list[str] = field(default_factory=list)  # its other lines, without the indent that they share
-    prose: list[str] = field(default_factory=list)  # those of the details that are neither code nor comments
+    prose: list[str] = field(default_factory=list)  # the lines of `details` that are neither code nor comments
     children: list["Node"] = field(default_factory=list, repr=False)
 
     @property
@@ -45,12 +45,15 @@ class Node:
         return (self.mark or "").startswith(TICKS)
 
     def members(self) -> Iterator["Node"]:
-        """The tasks directly under it, through any groups."""
+        """Yield the tasks directly under this node, including those inside groups, but not their subtasks."""
         for child in self.children:
-            yield from [child] if child.is_task else child.members()
+            if child.is_task:
+                yield child
+            else:
+                yield from child.members()
 
     def tasks(self) -> Iterator["Node"]:
-        """At any depth."""
+        """Yield all tasks under this node, at any depth."""
         for member in self.members():
             yield member
             yield from member.tasks()
@@ -58,19 +61,19 @@ class Node:
 
 class _Entry(NamedTuple):
     indent: int
-    holder: Node  # takes the checkboxes under the entry
-    task: Node | None  # takes the text under it
+    holder: Node  # the parent for checkboxes under the entry
+    task: Node | None  # the task that text under the entry belongs to
 
 
 class Outline:
     def __init__(self, sections: Sections, work: Work) -> None:
         self.root = Node(0)
-        self.other_lines: list[int] = []  # all that belong to no task
+        self.other_lines: list[int] = []  # the lines that belong to no task
         self.code: list[Block] = []
         self.warnings: list[str] = []
         self._sections, self._work = sections, work
         self._stretch = 0
-        self._groups = {sections.root: self.root}  # which takes each section's tasks
+        self._groups = {sections.root: self.root}  # the node that holds each section's tasks
         self._entries: list[_Entry] = []
         self._text_columns: dict[Node, int] = {}
         taken_until = 0
@@ -84,8 +87,11 @@ class Outline:
 
     def _add_step(self, step: Step) -> None:
         lines, section = self._sections.lines, self._sections.at[step.line]
-        around = section.parent if section.line == step.line and section.parent else section
-        node = Node(step.line, "x" if step.is_done else "", is_optional(step.text[0]), step=step, is_step=True)
+        around = section
+        if section.line == step.line and section.parent:  # the step is the section's heading
+            around = section.parent
+        mark = "x" if step.is_done else ""
+        node = Node(step.line, mark, is_optional(step.text[0]), step=step, is_step=True)
         node.heading, node.stretch, node.text = around.title, -around.line, step.text
         node.number = step.number
         node.details = [unindented(lines[number], step.indent) for number in step.details]
@@ -95,15 +101,16 @@ class Outline:
         self._group_of(around).children.append(node)
 
     def _group_of(self, section: Section) -> Node:
-        """Returns the group of the nearest numbered section, which is made when it is first needed."""
+        """Return the group of the nearest numbered section at or above this one, creating the group on first use."""
         if section not in self._groups:
             assert section.parent
             group = self._group_of(section.parent)
-            number = numbered(section.title)
+            number = parse_numbered(section.title)
             if number and (number.is_named or not number.word or section.parent.own_role == "steps"):
                 digits = re.match(r"[0-9]+", number.label)
                 holder, group = group, Node(section.line, is_step=True, stretch=-section.parent.line)
-                group.number = int(digits[0]) if digits else None
+                if digits:
+                    group.number = int(digits[0])
                 holder.children.append(group)
             self._groups[section] = group
         return self._groups[section]
@@ -112,7 +119,7 @@ class Outline:
         if block.kind == "prose":
             self._add_prose(block)
             return
-        if block.kind != "comment":  # one that hides a subtask is often not indented
+        if block.kind != "comment":  # a commented-out subtask is often not indented, and must not end the list
             self._leave_entries(block.lines[0])
         if block.kind == "code":
             self.code.append(block)
@@ -122,7 +129,7 @@ class Outline:
                 f"so the checkboxes in it ({hidden}) made no tasks."
             )
         for number in block.numbers:
-            self._keep(number, is_prose=False)
+            self._keep_as_text(number, is_prose=False)
 
     def _add_prose(self, block: Block) -> None:
         task = None
@@ -138,28 +145,32 @@ class Outline:
                 task = None
                 if number == block.line and line.strip(" \t>"):
                     self._leave_entries(line)
-                self._keep(number, is_prose=True)
+                self._keep_as_text(number, is_prose=True)
 
     def _open_entry(self, entry: re.Match[str], line: int) -> Node | None:
-        """Returns the task, if the entry is one."""
+        """Add a list entry to the tree. Return its node if the entry is a task, or else None."""
         indent = width(entry["indent"])
         while self._entries and indent < self._entries[-1].indent + 2:
             self._entries.pop()
         section = self._sections.at[line]
-        holder = self._entries[-1].holder if self._entries else self._group_of(section)
-        task = self._entries[-1].task if self._entries else None
+        if self._entries:
+            holder, task = self._entries[-1].holder, self._entries[-1].task
+        else:
+            holder, task = self._group_of(section), None
         node = Node(line, heading=section.title, stretch=self._stretch)
         if len(self._entries) >= DEEPEST:
             raise too_deep(line)
         if entry["number"]:
             node.number, node.is_step = int(entry["number"]), True
-        box = None if line in self._work.no_tasks else BOX.match(entry["rest"])
+        box = None
+        if line not in self._work.no_tasks:
+            box = BOX.match(entry["rest"])
         if box:
             node.mark, node.optional, node.text = box["mark"], bool(box["star"]), [entry["rest"][box.end() :]]
             self._text_columns[node] = width(entry.string[: entry.start("rest")])
             task = node
         else:
-            self._keep(line, is_prose=True)
+            self._keep_as_text(line, is_prose=True)
         if box or node.is_step:
             holder.children.append(node)
             holder = node
@@ -175,7 +186,7 @@ class Outline:
         if not self._entries:
             self._stretch += 1
 
-    def _keep(self, number: int, *, is_prose: bool) -> None:
+    def _keep_as_text(self, number: int, *, is_prose: bool) -> None:
         line = self._sections.lines[number]
         if self._entries and (task := self._entries[-1].task):
             task.details.append(unindented(line, self._text_columns[task]))

@@ -1,4 +1,4 @@
-"""A plan as a tree of sections, each with its lists and the part that it plays."""
+"""A plan as a tree of sections, each with its lists and its role, such as steps, background or criteria."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from flybridge.formats.checklists.blocks import Block
 from flybridge.formats.checklists.entries import ENTRY, box_text, indent_of, width
-from flybridge.formats.checklists.titles import Numbered, Role, names_a_part, numbered, put_aside, role_of
+from flybridge.formats.checklists.titles import Numbered, Role, aside_role, is_chapter_title, parse_numbered, role_of
 
-PARAGRAPH_LEVEL = 7  # of a line such as `**Step 1: Build**`, which serves as a heading below all real ones
+PARAGRAPH_LEVEL = 7  # the heading level given to a line such as `**Step 1: Build**`, below all real headings
 PUT_ASIDE: tuple[Role, ...] = ("legend", "excluded", "later", "in case")
 NO_WORK: tuple[Role, ...] = (*PUT_ASIDE, "criteria")
 _CAPTION = re.compile(r"\s*(?:\*\*[^*]+\*\*:?(?: \([^()]*\))?|[^|]{1,80}[:：])\s*")
@@ -17,7 +17,7 @@ _STEP_LINE = re.compile(r"(?:\*\*|[^\W\d_]).*")
 
 @dataclass(eq=False)
 class Entry:
-    """An entry of a list, with all that is indented under it. Like every range here, it stops before `end`."""
+    """A list entry with everything indented under it. `end` is exclusive, as everywhere in this package."""
 
     line: int
     end: int
@@ -45,10 +45,10 @@ class Section:
     end: int = 0
     parent: "Section | None" = field(default=None, repr=False)
     children: list["Section"] = field(default_factory=list, repr=False)
-    lists: list[Listing] = field(default_factory=list)  # those above its first child
-    number: Numbered | None = None  # None for a chapter such as `1. Context` too
+    lists: list[Listing] = field(default_factory=list)  # the lists above its first subsection
+    number: Numbered | None = None  # None if unnumbered, and also for a chapter such as `1. Context`
     own_role: Role = ""
-    role: Role = ""  # its own, or else that of the section around it
+    role: Role = ""  # its own role, or else the role of the enclosing section
 
     @property
     def is_step(self) -> bool:
@@ -60,14 +60,16 @@ class Section:
             yield from child.walk()
 
     def ancestry(self) -> Iterator["Section"]:
-        """Yields the section, its parent, and so on."""
+        """Yield the section, its parent, and so on up to the root."""
         section: Section | None = self
         while section:
             yield section
             section = section.parent
 
     def role_of(self, listing: Listing) -> Role:
-        return self.role if self.role in PUT_ASIDE else role_of(listing.caption) or self.role
+        if self.role in PUT_ASIDE:
+            return self.role
+        return role_of(listing.caption) or self.role
 
 
 class Sections:
@@ -78,14 +80,16 @@ class Sections:
         self.boxes = {line: text for line in sorted(self.prose) if (text := box_text(self.lines[line])) is not None}
         self.root = Section("", 0, 0, 1, len(self.lines))
         self.at = [self.root]  # the innermost section of each line
-        self._entry: Entry | None = None  # the one that takes an indented line
+        self._entry: Entry | None = None  # the entry that the next indented line belongs to
         self._counted: Listing | None = None  # the section's last numbered list
         self._caption = ""
         self._caption_line = 0
         for block in self.blocks:
             self._add(block)
         tops = [section for section in self.root.children if section.level == 1]
-        self.title = tops[0] if tops and _is_the_title(tops[0], len(tops)) else None
+        self.title: Section | None = None
+        if tops and _is_the_title(tops[0], len(tops)):
+            self.title = tops[0]
         self._assign_roles(self.root)
 
     def _add(self, block: Block) -> None:
@@ -125,7 +129,8 @@ class Sections:
             entry.end = number + 1
         else:
             self._entry = None
-            self._caption, self._caption_line = line.strip() if _CAPTION.fullmatch(line) else "", number
+            self._caption = line.strip() if _CAPTION.fullmatch(line) else ""
+            self._caption_line = number
 
     def _is_a_detail(self, entry: Entry, found: re.Match[str], number: int) -> bool:
         """True for a bullet right below a numbered entry, which its author did not indent."""
@@ -137,8 +142,11 @@ class Sections:
         if self._entry and (self._entry.number is None) == (entry.number is None):
             section.lists[-1].entries.append(entry)
         elif counted and entry.number and counted.entries[-1].number == entry.number - 1 and not is_set_apart:
-            # What stands between two steps is about the first, but for a caption of the next ones.
-            counted.entries[-1].end = self._caption_line if self._caption else entry.line
+            # Text between two steps belongs to the first, except for a caption that introduces the next steps.
+            if self._caption:
+                counted.entries[-1].end = self._caption_line
+            else:
+                counted.entries[-1].end = entry.line
             counted.entries.append(entry)
             while section.lists[-1] is not counted:
                 section.lists.pop()
@@ -149,39 +157,46 @@ class Sections:
         self._entry, self._caption = entry, ""
 
     def _assign_roles(self, holder: Section) -> None:
-        numbers = {child: numbered(child.title) for child in holder.children if child is not self.title}
+        numbers = {child: parse_numbered(child.title) for child in holder.children if child is not self.title}
         bare = [number.rest for number in numbers.values() if number and not number.word]
         hold_phases = any(_holds_phases(child) for child, number in numbers.items() if number and not number.word)
         are_chapters = holder.own_role not in ("steps", "files") and (hold_phases or _are_chapters(bare))
         for child in holder.children:
             number = numbers.get(child)
             if number and (number.word or not are_chapters):
-                child.number, child.own_role = number, put_aside(number.rest)
+                child.number, child.own_role = number, aside_role(number.rest)
             elif child is not self.title:
-                child.own_role = role_of(number.rest if number else child.title)
-            child.role = holder.role if holder.role in PUT_ASIDE else child.own_role or holder.role
+                title = number.rest if number else child.title
+                child.own_role = role_of(title)
+            if holder.role in PUT_ASIDE:
+                child.role = holder.role
+            else:
+                child.role = child.own_role or holder.role
             self._assign_roles(child)
 
 
 def _is_the_title(first: Section, top_headings: int) -> bool:
-    """True if the first top heading names the plan. Among several, `# Legend` or `# Phase 1` is a section."""
-    is_a_section = numbered(first.title) or (role_of(first.title) and len(first.title.split()) <= 2)
+    """True if the first level-1 heading is the plan's title.
+
+    If there are several level-1 headings, one such as `# Legend` or `# Phase 1` is an ordinary section.
+    """
+    is_a_section = parse_numbered(first.title) or (role_of(first.title) and len(first.title.split()) <= 2)
     return top_headings == 1 or not is_a_section
 
 
 def _are_chapters(titles: list[str]) -> bool:
-    """True for the titles of numbered headings such as `1. Context` and `2. Steps`."""
-    return bool(titles) and (names_a_part(titles[0]) or sum(map(names_a_part, titles)) > 1)
+    """True if numbered headings with these titles are chapters, such as `1. Context` and `2. Steps`, and not steps."""
+    return bool(titles) and (is_chapter_title(titles[0]) or sum(map(is_chapter_title, titles)) > 1)
 
 
 def _holds_phases(section: Section) -> bool:
-    """True for a heading such as `9. Schedule` over `Phase 1` and `Phase 2`."""
-    numbers = (numbered(child.title) for child in section.children if child.level < PARAGRAPH_LEVEL)
+    """True if the section has several phases under it, as `9. Schedule` may have `Phase 1` and `Phase 2`."""
+    numbers = (parse_numbered(child.title) for child in section.children if child.level < PARAGRAPH_LEVEL)
     return sum(number.is_phase for number in numbers if number) > 1
 
 
 def _with_step_lines(block: Block) -> Iterator[Block]:
-    """Yields the block, with each line such as `**Step 1: Build**` or `Phase 2: Ship` as a heading of its own."""
+    """Yield the block, split so that each line such as `**Step 1: Build**` or `Phase 2: Ship` becomes a heading."""
     if block.kind != "prose" or not _is_a_step_line(block.lines[0]):
         yield block
         return
@@ -194,7 +209,7 @@ def _with_step_lines(block: Block) -> Iterator[Block]:
 
 
 def _is_a_step_line(line: str) -> bool:
-    if not (_STEP_LINE.match(line) and (number := numbered(line))):
+    if not (_STEP_LINE.match(line) and (number := parse_numbered(line))):
         return False
     if number.is_named:
         return bool(re.search(rf"{re.escape(number.label)}\**\s*(?:[:：]|\.\s|[-–—]\s|$)", line[:30]))

@@ -1,4 +1,4 @@
-"""Finding the headings or the list that hold a plan's steps, among all that it numbers."""
+"""Decides which of a plan's lists and runs of headings hold its steps. Each candidate is called a series."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from flybridge.formats.checklists.titles import Role, forbids_or_offers, role_of
 
 
 class Rank(IntEnum):
-    """How sure it is that a series is the plan's steps. Only those of the highest rank in a plan become tasks."""
+    """How likely a series is to be the plan's steps. Only the series of the highest rank in a plan become tasks."""
 
     NONE = 0
-    ANY_LIST = 1  # under a heading that tells nothing
+    ANY_LIST = 1  # under a heading that has no role
     LIKELY_LIST = 2  # under the title, or under `Approach`
     BULLETS = 3  # under `Steps`
-    HEADINGS = 4  # numbered ones under `Files to modify`, or under a heading that tells nothing
+    HEADINGS = 4  # numbered ones under `Files to modify`, or under a heading that has no role
     SUBHEADINGS = 5  # without numbers, under `Changes`
     LIKELY_HEADINGS = 6  # numbered ones under the title, or under `Approach`
     ORDER_LIST = 7  # under `Implementation order`
@@ -35,18 +35,19 @@ _BULLETED_STEPS = ("step", "task", "todo", "to do", "to-do")
 
 
 def best_series(holder: Section) -> list[Series]:
-    """Returns the series of the highest rank in a section, in the plan's order."""
+    """Return the series of the highest rank within a section, in the plan's order."""
     found = [series for series in _all_series(holder, holder) if series.rank]
     best = max((series.rank for series in found), default=Rank.NONE)
     return [series for series in found if series.rank == best]
 
 
 def numbered_series(holder: Section) -> list[list[Section]]:
-    """Returns its numbered subsections, those of one word together."""
+    """Return the section's numbered subsections, grouped by the word before the number, such as `Step` or `Fix`."""
     by_word = defaultdict[str, list[Section]](list)
     for child in holder.children:
         if child.number:
-            by_word["step" if child.number.is_named else child.number.word].append(child)
+            word = "step" if child.number.is_named else child.number.word
+            by_word[word].append(child)
     return list(by_word.values())
 
 
@@ -73,7 +74,7 @@ def _all_series(section: Section, top: Section) -> Iterator[Series]:
 
 
 def _role_within(section: Section, top: Section) -> Role:
-    """Returns its role, as far as the headings below `top` give one."""
+    """Return the section's role, counting only the headings below `top`."""
     for around in section.ancestry():
         if around is top:
             break
@@ -83,22 +84,28 @@ def _role_within(section: Section, top: Section) -> Role:
 
 
 def _holds_no_steps(listing: Listing) -> bool:
-    """True if the list's caption or all of its entries tell that it is no work, whatever heading it is under."""
+    """True if the list's caption, or every one of its entries, shows that it is not work, whatever its heading."""
     return role_of(listing.caption) in _NO_STEPS or all(forbids_or_offers(entry.text) for entry in listing.entries)
 
 
 def _rank_of_list(listing: Listing, section: Section, role: Role, *, is_top: bool) -> Rank:
     if role in (*_NO_STEPS, "files") or role_of(listing.caption) == "files" or _holds_no_steps(listing):
         return Rank.NONE
-    own = section.own_role or (role_of(listing.caption) if is_top else "")
+    own = section.own_role
+    if is_top and not own:
+        own = role_of(listing.caption)
     if not listing.is_numbered:
         title = (listing.caption or section.title).casefold()
-        return Rank.BULLETS if own == "steps" and any(word in title for word in _BULLETED_STEPS) else Rank.NONE
+        if own == "steps" and any(word in title for word in _BULLETED_STEPS):
+            return Rank.BULLETS
+        return Rank.NONE
     if own in _LISTS:
         return _LISTS[own]
     if is_top:
         return Rank.LIKELY_LIST
-    return Rank.ANY_LIST if len(listing.entries) > 1 else Rank.NONE
+    if len(listing.entries) > 1:
+        return Rank.ANY_LIST
+    return Rank.NONE
 
 
 def _rank_of_headings(members: list[Section], role: Role, *, is_top: bool) -> Rank:
@@ -106,11 +113,17 @@ def _rank_of_headings(members: list[Section], role: Role, *, is_top: bool) -> Ra
     is_named = bool(first.number and first.number.is_named)
     is_paragraph = first.level == PARAGRAPH_LEVEL
     if role in _NO_STEPS:
-        return Rank.ANY_LIST if is_named and not is_paragraph and role == "background" else Rank.NONE
+        if is_named and not is_paragraph and role == "background":
+            return Rank.ANY_LIST
+        return Rank.NONE
     if len(members) == 1:
-        return Rank.ANY_LIST if is_named or role or is_top else Rank.NONE
+        if is_named or role or is_top:
+            return Rank.ANY_LIST
+        return Rank.NONE
     if role in ("steps", "order"):
         return Rank.STEP_LIST if is_paragraph else Rank.STEP_HEADINGS
     if is_named and not is_paragraph:
         return Rank.STEP_HEADINGS
-    return Rank.LIKELY_HEADINGS if is_top or is_named or role == "approach" else Rank.HEADINGS
+    if is_top or is_named or role == "approach":
+        return Rank.LIKELY_HEADINGS
+    return Rank.HEADINGS

@@ -1,4 +1,4 @@
-"""Telling a plan's work from the rest: which checkboxes count, and which steps are tasks without one."""
+"""Decides which of a plan's checkboxes are work, and which headings and list entries are tasks without a checkbox."""
 
 import re
 from bisect import bisect_left
@@ -9,11 +9,11 @@ from flybridge.formats.checklists.sections import NO_WORK, PUT_ASIDE, Entry, Lis
 from flybridge.formats.checklists.series import Rank, Series, best_series, numbered_series
 from flybridge.formats.checklists.titles import (
     Role,
+    aside_role,
+    aside_role_in_brackets,
+    is_chapter_title,
     is_done,
-    names_a_part,
-    numbered,
-    put_aside,
-    put_aside_in_brackets,
+    parse_numbered,
     role_of,
 )
 
@@ -37,25 +37,25 @@ _OWN_REPORT = re.compile(r"\*\*[0-9,]+ tasks?\*\*")
 
 
 class Step(NamedTuple):
-    """A heading or a list's entry that makes a task, though it has no checkbox."""
+    """A heading or list entry that becomes a task although it has no checkbox."""
 
     line: int
     end: int
     text: list[str]  # its title, or its first paragraph
     details: range
     is_done: bool
-    label: str = ""  # of a heading
-    name: str = ""  # such as `phase 2`, by which other steps name it
-    number: int | None = None  # of an entry
-    indent: int = 0  # of its details
+    label: str = ""  # a heading's label
+    name: str = ""  # how other steps refer to it, such as `phase 2`
+    number: int | None = None  # a list entry's number
+    indent: int = 0  # the indent of its details
 
 
 class Work:
     def __init__(self, plan: Sections) -> None:
         self._plan = plan
-        self.steps: dict[int, Step] = {}  # by line, as are the others
-        self.held: dict[int, str] = {}  # with the reason
-        self.no_tasks: set[int] = set()  # checkboxes that stay text
+        self.steps: dict[int, Step] = {}  # by line number
+        self.held: dict[int, str] = {}  # the reason to hold a task, by line number
+        self.no_tasks: set[int] = set()  # the lines of the checkboxes that stay plain text
         self._progress = _progress_boxes(plan)
         self._ticked = {section for line, section in self._progress.items() if is_ticked(plan.lines[line])}
         self._roles = _roles_of_boxes(plan) | dict.fromkeys(self._progress, _ONLY_TEXT)
@@ -66,7 +66,7 @@ class Work:
             self._add_steps_among_boxes(plan.root)
         elif not any(map(_OWN_REPORT.match, plan.lines)):
             self._add_steps_without_boxes()
-        self._sort_out_boxes()
+        self._hold_or_ignore_boxes()
 
     # A plan whose steps are checkboxes
 
@@ -101,22 +101,22 @@ class Work:
                 self._add_steps_among_boxes(child)
 
     def _are_chapters(self, series: list[Section]) -> bool:
-        """True for numbered headings of which only one such as `4. Tasks` has checkboxes."""
+        """True if the headings are chapters, of which only one such as `4. Tasks` has checkboxes."""
         numbers = [section.number for section in series if section.number and self._boxes_in(section)]
         is_one_list = len(numbers) == 1 and not numbers[0].word and role_of(numbers[0].rest) == "steps"
         return is_one_list and series[0].role != "steps"
 
     def _is_one_task(self, section: Section) -> bool:
-        """True for `Task 1` over the checkboxes `Step 1` and `Step 2`, which are one agent's way through it."""
+        """True for a section such as `Task 1` whose checkboxes `Step 1`, `Step 2` are instructions for one agent."""
         texts = (self._plan.boxes[box] for box in self._boxes_in(section)[:1])
         return bool(section.number and section.number.word == "task") and any(map(_STEP_OF_A_TASK.match, texts))
 
     def _is_no_step(self, section: Section) -> bool:
-        """True for a numbered heading that is a chapter, such as `5. Risks`, or that says nothing at all."""
+        """True if a numbered heading is a chapter, such as `5. Risks`, or has neither a title nor any text."""
         assert section.number
         if section.number.word:
             return not (section.number.rest or any(map(str.strip, self._plan.lines[section.body : section.end])))
-        return section.role == "background" or names_a_part(section.number.rest)
+        return section.role == "background" or is_chapter_title(section.number.rest)
 
     # A plan whose steps are headings or a list
 
@@ -135,7 +135,7 @@ class Work:
             self.steps[change.line] = Step(change.line, change.end, [subject], details, is_done=False)
 
     def _describes_a_change(self, section: Section) -> bool:
-        """True for the section that says what to do, in a plan that is too small for steps."""
+        """True if the section says what to do. In a plan too small to have steps, such a section is the only task."""
         has_text = any(map(str.strip, self._plan.lines[section.body : section.end]))
         if section.own_role == "files":
             return bool(numbered_series(section))
@@ -150,7 +150,7 @@ class Work:
                     self._add_section(member)
 
     def _add_section(self, section: Section) -> None:
-        """Add a section as one task; or its steps, if it is a phase that has some."""
+        """Add a section as one task, or add its steps if it is a phase that has steps."""
         inner = best_series(section)
         number = section.number
         if inner and number and number.is_phase:
@@ -188,16 +188,16 @@ class Work:
         self.steps[entry.line] = Step(
             entry.line, entry.end, text, range(body, entry.end), done, number=entry.number, indent=indent
         )
-        if reason := _REASONS.get(put_aside(entry.text) or section.role):
+        if reason := _REASONS.get(aside_role(entry.text) or section.role):
             self.held[entry.line] = reason
 
     def _is_under_a_tick(self, section: Section) -> bool:
         steps = (around for around in section.ancestry() if around.number or around is section)
         return any(step in self._ticked or is_done(step.title) for step in steps)
 
-    # The checkboxes that are no work
+    # The checkboxes that are not work
 
-    def _sort_out_boxes(self) -> None:
+    def _hold_or_ignore_boxes(self) -> None:
         inside_steps = {line for step in self.steps.values() for line in range(step.line, step.end)}
         roles = {line: role for line, role in self._roles.items() if line not in inside_steps}
         phases = {around for box in self._boxes for around in self._plan.at[box].ancestry() if around.is_step}
@@ -207,20 +207,23 @@ class Work:
             is_in_a_phase = any(around.is_step for around in self._plan.at[line].ancestry())
             if role == "legend" or (role == "criteria" and is_in_a_phase):
                 self.no_tasks.add(line)
-            elif role == "excluded" or (role in _REASONS and (has_steps or self._boxes)):  # else they are all it has
+            # Other roles are held only if the plan has work besides. Otherwise these checkboxes are the whole plan.
+            elif role == "excluded" or (role in _REASONS and (has_steps or self._boxes)):
                 self.held[line] = _REASONS[role]
-            elif remarked := put_aside_in_brackets(self._plan.boxes[line]):
+            elif remarked := aside_role_in_brackets(self._plan.boxes[line]):
                 self.held[line] = _REASONS[remarked]
             elif (has_order or (has_steps and role == "background")) and not self._is_in_the_steps(line):
                 self.held[line] = APART
 
 
 def _roles_of_boxes(plan: Sections) -> dict[int, Role]:
-    """Returns the role of each checkbox: that of its section, its list's caption, or the bullet that it is under."""
+    """Return the role of each checkbox, by line. It comes from the section, the list's caption or the parent bullet."""
     roles = {line: plan.at[line].role for line in plan.boxes}
     for section in plan.root.walk():
         for listing in section.lists:
-            role = "legend" if _is_a_legend(listing, plan) else section.role_of(listing)
+            role = section.role_of(listing)
+            if _is_a_legend(listing, plan):
+                role = "legend"
             for entry in listing.entries:
                 boxes = [line for line in range(entry.line, entry.end) if line in roles]
                 is_a_group = bool(boxes) and entry.line not in roles and entry.number is None and role not in PUT_ASIDE
@@ -232,17 +235,23 @@ def _roles_of_boxes(plan: Sections) -> dict[int, Role]:
 
 
 def _progress_boxes(plan: Sections) -> dict[int, Section]:
-    """Returns the checkboxes such as `[x] Phase 1` that only keep count of steps which have sections of their own."""
+    """Return the checkboxes such as `[x] Phase 1` that only track the progress of a step described in its own section.
+
+    The result maps each checkbox's line to that section. A single such checkbox does not count.
+    """
     steps = {one.number[:2]: one for one in plan.root.walk() if one.number and one.number.is_named}
     found = {}
     for line, text in plan.boxes.items():
-        step = steps.get(number[:2]) if (number := numbered(text)) else None
+        number = parse_numbered(text)
+        if not number:
+            continue
+        step = steps.get(number[:2])
         if step and not any(around.number for around in plan.at[line].ancestry()):
             found[line] = step
     return found if len(found) > 1 else {}
 
 
 def _is_a_legend(listing: Listing, plan: Sections) -> bool:
-    """True for a list such as `[ ] Open`, `[x] Done`, whatever stands above it."""
+    """True if the list only explains the marks, such as `[ ] Open` and `[x] Done`, whatever its heading."""
     texts = (plan.boxes.get(entry.line, "") for entry in listing.entries)
     return len(listing.entries) > 1 and all(map(_STATUS_WORD.fullmatch, texts))

@@ -1,4 +1,4 @@
-"""What a heading says: the part that its section plays in a plan, its number, and whether it is done."""
+"""Parses a heading: the role of its section in a plan, its number, and whether it is marked as done."""
 
 import re
 from typing import Literal, NamedTuple
@@ -29,7 +29,7 @@ _CHOICES = (
     r"^(?:(?:there are|we have) )?(?:two|three|four|[2-9]|several|a few|other|possible) (?:\w+ )?"
     r"(?:options|alternatives|approaches|ways|possibilities)\b"
 )
-# The first that is found in a title gives its role.
+# The first pattern that matches a title gives its role.
 _ROLES: dict[Role, str] = {
     "legend": r"^(?:(?:status|task|checkbox) )?(?:legend|key|markers|symbols|notation)$|^l[eé]gende$|^leyenda$"
     r"|凡例|图例|圖例|범례",
@@ -61,7 +61,7 @@ _ONLY_A_PART = re.compile(
     rf"(?:(?:project|technical|executive|key|problem) )?(?:{_BACKGROUND}|scope|steps|tasks|implementation|plan)"
     r"(?: (?:plan|steps|state|statement))?"
 )
-_MOST_WORDS = 6  # a longer title is about its subject, whatever words it has
+_MOST_WORDS = 6  # a longer title describes a topic, so its words give it no role
 _REMARK = re.compile(r"[(（\[]([^()（）\[\]]*)[)）\]]")
 _CODE = re.compile(r"`[^`]*`")
 
@@ -95,7 +95,7 @@ _OPTIONAL = re.compile(r"[(\[]optional\b|^\W*optional\W*:", re.IGNORECASE)
 
 
 class Numbered(NamedTuple):
-    """`Step 2: Build` has the word `step`, the label `2` and the rest `Build`."""
+    """The parts of a numbered title. `Step 2: Build` has the word `step`, the label `2` and the rest `Build`."""
 
     word: str
     label: str
@@ -107,12 +107,12 @@ class Numbered(NamedTuple):
 
     @property
     def is_named(self) -> bool:
-        """True if its word says that it is work, as `Step` does and `Component` does not."""
+        """True if the word before the number means work, as `Step` and `Phase` do and `Component` does not."""
         return bool(re.fullmatch(rf"(?:final\s+)?(?:{_PHASE_WORDS}|{_STEP_WORDS})", self.word))
 
 
-def numbered(title: str) -> Numbered | None:
-    """Returns the parts of a title such as `2. Build`, `Phase B` or `Fix 3: The cache`."""
+def parse_numbered(title: str) -> Numbered | None:
+    """Return the parts of a title such as `2. Build`, `Phase B` or `Fix 3: The cache`, or None if it has no number."""
     found = next(filter(None, (pattern.match(title) for pattern in _NUMBERINGS)), None)
     if not found or _NO_STEP_WORDS.fullmatch(word := found["word"].casefold()):
         return None
@@ -127,19 +127,21 @@ def numbered(title: str) -> Numbered | None:
 
 
 def role_of(title: str) -> Role:
-    """Returns the part that a section with this title plays, or "" if the title does not tell."""
+    """Return the role of a section with this title, or "" if the title does not show one."""
     title = _CODE.sub("code", title)
     name, *remarks = map(_words, [*re.split(r"[:：]|\s[-–—]\s", _REMARK.sub("", title)), *_REMARK.findall(title)])
     for role in ("excluded", "later"):
         if any(_ROLE_PATTERNS[role].search(remark) for remark in remarks):
             return role
     if len(name.split()) > _MOST_WORDS:
-        return "background" if re.search(_CHOICES, name) else ""
+        if re.search(_CHOICES, name):
+            return "background"
+        return ""
     return next((role for role, pattern in _ROLE_PATTERNS.items() if pattern.search(name)), "")
 
 
-def put_aside(step: str) -> Role:
-    """Returns "later" or "excluded" if a step's title says so, as `Sync (deferred)` does, and else ""."""
+def aside_role(step: str) -> Role:
+    """Return "later" or "excluded" if a step's title says so, as `Sync (deferred)` does. Otherwise return ""."""
     parts = re.split(r"[:：❌,()（）\[\]]|\s[-–—]\s", _CODE.sub("code", step))[1:]
     parts += re.findall(r"^([^:：]*)[:：]", step)
     for part in map(_words, parts):
@@ -150,19 +152,19 @@ def put_aside(step: str) -> Role:
     return ""
 
 
-def put_aside_in_brackets(text: str) -> Role:
-    """Returns "later" or "excluded" if a remark in brackets says so, and else ""."""
+def aside_role_in_brackets(text: str) -> Role:
+    """Return "later" or "excluded" if a remark in brackets says so. Otherwise return ""."""
     remarks = _REMARK.findall(_CODE.sub("code", text))
-    return put_aside("".join(f"({remark})" for remark in remarks))
+    return aside_role("".join(f"({remark})" for remark in remarks))
 
 
 def forbids_or_offers(entry: str) -> bool:
-    """True for a list's entry such as `Do not push` or `Option A: Redis`."""
+    """True if a list entry is a prohibition or an option, such as `Do not push` or `Option A: Redis`."""
     return bool(_NO_ORDER.match(entry))
 
 
-def names_a_part(title: str) -> bool:
-    """True for `Context` or `Implementation plan`, which are chapters even with a number in front."""
+def is_chapter_title(title: str) -> bool:
+    """True if the title names a usual chapter, such as `Context` or `Implementation plan`, and so is not a step."""
     return bool(_ONLY_A_PART.fullmatch(_words(title)))
 
 

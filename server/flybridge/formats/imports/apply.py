@@ -56,7 +56,10 @@ def _carry_out(tx: Transaction, plan: Plan, report: ImportReport) -> None:
 
 
 def _put_tasks(tx: Transaction, plan: Plan) -> None:
-    """Each new task is stored with its edges in place, since storing most of them twice would double the time."""
+    """Add the new tasks with their journals, and link them with the tasks that are already on the board.
+
+    Each new task is stored once with its edges already set, since storing most of them twice would double the time.
+    """
     needs = _grouped(plan.dependencies)
     blocks = _grouped((needed, waiter) for waiter, needed in plan.dependencies)
     still_open = {task_id for task_id, incoming in plan.new.items() if incoming.task.open}
@@ -76,7 +79,7 @@ def _put_tasks(tx: Transaction, plan: Plan) -> None:
                 "blockedBy": [other for other in needed if other in still_open],
                 "blocks": sorted(blocks.get(task_id, ())),
                 "notes": _with_notes(given.get("notes", ""), notes.get(task_id, [])),
-                "interrupted": incoming.task.status == "in_progress",  # whoever worked on it does not call this board
+                "interrupted": incoming.task.status == "in_progress",  # its former worker does not report to this board
                 "created_at": given.get("created_at") or tx.now,
                 "updated_at": given.get("updated_at") or given.get("created_at") or tx.now,
             }
@@ -88,9 +91,11 @@ def _put_tasks(tx: Transaction, plan: Plan) -> None:
     first, renumbered = len(tx.events), {}
     for task_id, incoming in plan.new.items():
         for event in incoming.journal:
-            _repeat(tx, event._replace(task_id=task_id, workflow_id=plan.workflow_ids.get(incoming.workflow or "")))
+            _append_event(
+                tx, event._replace(task_id=task_id, workflow_id=plan.workflow_ids.get(incoming.workflow or ""))
+            )
             renumbered[event.seq] = tx.events[-1].seq
-    tx.events[first:] = [_relinked(event, renumbered) for event in tx.events[first:]]
+    tx.events[first:] = [_with_supersedes_renumbered(event, renumbered) for event in tx.events[first:]]
 
     neighbours = {task_id for edge in plan.dependencies for task_id in edge} - plan.new.keys()
     for task in map(tx.task, neighbours):
@@ -99,8 +104,11 @@ def _put_tasks(tx: Transaction, plan: Plan) -> None:
     edges.settle(tx, [*near_the_board, *plan.parents.values(), *plan.parents])
 
 
-def _relinked(event: Event, renumbered: dict[int, int]) -> Event:
-    """A decision names the one that it supersedes by a number of the board that it comes from."""
+def _with_supersedes_renumbered(event: Event, renumbered: dict[int, int]) -> Event:
+    """Return the event with its `supersedes` number changed from the source board's numbering to this board's.
+
+    The field is dropped if the superseded decision was not imported.
+    """
     data = {name: value for name, value in event.data.items() if name != "supersedes"}
     earlier = event.data.get("supersedes")
     if isinstance(earlier, int) and earlier in renumbered:
@@ -116,28 +124,35 @@ def _grouped(pairs: Iterable[edges.Edge]) -> defaultdict[int, list[int]]:
 
 
 def _with_notes(text: str, notes: list[str]) -> str:
-    """The report lists them all; the field takes as many as its limit allows."""
+    """Append the notes to the text, cut to the field's size limit. The import's report still lists all of them."""
+    if not notes:
+        return text
     joined = "\n".join(filter(None, [text, *notes]))
-    return joined.encode()[:TEXT_BYTES].decode(errors="ignore") if notes else text
+    return joined.encode()[:TEXT_BYTES].decode(errors="ignore")
 
 
 def _put_log_entry(tx: Transaction, entry: LogEntry, task_id: int | None) -> None:
-    workflow_id = None if task_id is None else tx.task(task_id).workflow_id
+    workflow_id = None
+    if task_id is not None:
+        workflow_id = tx.task(task_id).workflow_id
     data = {"id": entry.id, "participant": entry.participant, "text": entry.summary, "fields": entry.fields}
     summary = one_line(entry.summary, 300)
-    _repeat(tx, Event(0, entry.time or tx.now, LOG_ENTRY, FLYBRIDGE, task_id, workflow_id, summary, data))
+    _append_event(tx, Event(0, entry.time or tx.now, LOG_ENTRY, FLYBRIDGE, task_id, workflow_id, summary, data))
 
 
-def _repeat(tx: Transaction, event: Event) -> None:
-    """Enter an event from elsewhere, with its own time and actor."""
-    tx.events.append(event._replace(seq=(tx.events[-1].seq if tx.events else tx.history.last_seq) + 1))
+def _append_event(tx: Transaction, event: Event) -> None:
+    """Append an imported event under the next sequence number, keeping its own time and actor."""
+    last_seq = tx.events[-1].seq if tx.events else tx.history.last_seq
+    tx.events.append(event._replace(seq=last_seq + 1))
 
 
-# One of our own exports, into a board on which nothing has happened yet.
+# Restoring a whole Flybridge export into a board that has no events yet.
 
 
 def _whole_board(board: Board, batch: Batch) -> WholeBoard | None:
-    return None if board.history.last_seq else batch.whole_board
+    if board.history.last_seq:
+        return None
+    return batch.whole_board
 
 
 def _put_whole(tx: Transaction, whole: WholeBoard) -> None:
@@ -146,14 +161,18 @@ def _put_whole(tx: Transaction, whole: WholeBoard) -> None:
             tx.put(record)
     tasks = [record for record in whole.records if isinstance(record, Task)]
     tx.add_tasks(progress.each("Adding", tasks, "tasks"))
-    edges.settle(tx, _unsettled(whole.tasks))
+    edges.settle(tx, _tasks_to_settle(whole.tasks))
     if whole.events:
         tx.events.extend(whole.events)
-        tx.put(Mark(name=triggers.COMMANDS_RUN, seq=whole.events[-1].seq))  # they are history, not news
+        # Imported events must not trigger the commands that the settings run on new events.
+        tx.put(Mark(name=triggers.COMMANDS_RUN, seq=whole.events[-1].seq))
 
 
-def _unsettled(tasks: list[Task]) -> Iterator[int]:
-    """Someone may have edited a status in the export. Most tasks plainly wait for what they say they do."""
+def _tasks_to_settle(tasks: list[Task]) -> Iterator[int]:
+    """Yield the ids of the tasks whose blockers must be recomputed, as someone may have edited a status in the export.
+
+    Most tasks are skipped: they have no parent or subtasks, and their `blockedBy` matches their open dependencies.
+    """
     still_open = {task.id for task in tasks if task.open}
     parents = {task.parent_task_id for task in tasks}
     for task in tasks:

@@ -1,4 +1,4 @@
-"""What a format's reader hands to the import, and what the import reports back."""
+"""The records that a format's reader passes to the import, and the report that the import returns."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ _NAMESPACE = uuid.NAMESPACE_OID.bytes
 
 
 class PackedTask(NamedTuple):
-    """A task as JSON, which takes a fifth of the memory, with the few facts that planning an import needs."""
+    """A task stored as JSON, which takes a fifth of the memory, plus the few fields that planning an import needs."""
 
     document: bytes
     status: Status
@@ -36,7 +36,7 @@ class PackedTask(NamedTuple):
         return cls(document, task.status, task.open, task.priority, old_id, identity_of(task))
 
     def fields(self) -> Document:
-        """Those that do not have their default."""
+        """Return the task's fields, leaving out those that have their default value."""
         fields: Document = from_json(self.document)
         return fields
 
@@ -53,7 +53,7 @@ class Incoming(NamedTuple):
     blocks: Sequence[str] = ()
     parent: str | None = None
     workflow: str | None = None  # the `source` of an incoming workflow
-    key_prefix: str = ""  # what its key and its references have in front of the ids in the source
+    key_prefix: str = ""  # the prefix that its key and references add to the ids in the source file
     journal: Sequence[Event] = ()  # its milestones, decisions and issues
     patch: str = ""
 
@@ -65,8 +65,8 @@ class LogEntry(NamedTuple):
     time: float | None
     participant: str
     summary: str
-    task: str | None  # a key
-    fields: Document  # the rest
+    task: str | None  # the key of the task that it is about
+    fields: Document  # its other fields
 
 
 class WholeBoard(NamedTuple):
@@ -78,7 +78,7 @@ class WholeBoard(NamedTuple):
 
     @property
     def tasks(self) -> list[Task]:
-        """Those that were not removed."""
+        """Return the export's tasks, except removed ones."""
         return [record for record in self.records if isinstance(record, Task) and record.removed_in is None]
 
 
@@ -91,13 +91,13 @@ class Batch:
     deleted: int = 0  # records that their own tool had deleted
     warnings: list[str] = field(default_factory=list)
     whole_board: WholeBoard | None = None
-    document: str = ""  # of a text whose tasks have no lasting ids: what all their identities begin with
+    document: str = ""  # set for a plan, whose tasks have no stable ids: the prefix of all their identities
 
 
 class DroppedEdge(NamedTuple):
-    task_id: int  # the task that has the note
+    task_id: int  # the task that gets a note about the dropped edge
     relation: str  # "depends on", "blocks" or "is a subtask of"
-    other: str  # as the source names it
+    other: str  # the task at the other end, as `#id`, or as the source names it if it is not on the board
     cause: str
 
     @property
@@ -109,7 +109,7 @@ class DroppedEdge(NamedTuple):
 class ImportReport:
     format: str
     dry_run: bool
-    statuses: Mapping[Status, int]  # of the new tasks
+    statuses: Mapping[Status, int]  # how many of the new tasks have each status
     edges: int = 0  # dependencies and parents
     workflows: int = 0
     log_entries: int = 0
@@ -117,7 +117,7 @@ class ImportReport:
     deleted: int = 0
     dropped_edges: Sequence[DroppedEdge] = ()
     warnings: Sequence[str] = ()
-    revised: int = 0  # of the tasks that were here already
+    revised: int = 0  # how many of the tasks that were already here are changed
     revisions: Sequence[str] = ()  # a sentence for each kind of change that a revised plan made
 
     @property
@@ -135,24 +135,32 @@ class ImportReport:
             f"{counted(len(self.dropped_edges), 'edge')} dropped": self.dropped_edges,
             counted(len(self.warnings), "warning"): self.warnings,
         }
-        opening = f"{'Would import' if self.dry_run else 'Imported'} {listing(added)} from {self.format}"
+        verb = "Would import" if self.dry_run else "Imported"
+        opening = f"{verb} {listing(added)} from {self.format}"
         return "; ".join([opening, *(remark for remark, applies in remarks.items() if applies)]) + "."
 
 
 def identity_of(record: Task | Workflow) -> str:
-    """The same on every board that the record is taken to, and in every format that it travels in."""
-    if record.source:
-        return record.source if isinstance(record.source, str) else record.source.identity
-    return f"{NATIVE}:{record.id}:{record.created_at!r}"
+    """Return a string that identifies the record on every board and in every format that it is exported to."""
+    if not record.source:
+        return f"{NATIVE}:{record.id}:{record.created_at!r}"
+    if isinstance(record.source, str):
+        return record.source
+    return record.source.identity
 
 
 def entry_id_of(event: Event) -> str:
-    """Likewise, for an event as an entry of a conversation log."""
-    return str(event.data["id"]) if event.type == LOG_ENTRY else uuid_of(f"{event.seq}:{event.time!r}")
+    """Return the event's id as an entry of a conversation log. The id stays the same across exports and imports."""
+    if event.type == LOG_ENTRY:
+        return str(event.data["id"])
+    return uuid_of(f"{event.seq}:{event.time!r}")
 
 
 def uuid_of(identity: str) -> str:
-    """Shaped as version 4, which is what Shrimp's tools accept. `uuid5` gives the same digits, but slowly."""
+    """Return a UUID derived from the string, marked as version 4 because Shrimp's tools accept only that.
+
+    `uuid.uuid5` computes the same hash, but is slower.
+    """
     digits = sha1(_NAMESPACE + identity.encode(), usedforsecurity=False).hexdigest()
     variant = "89ab"[int(digits[16], 16) % 4]
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"

@@ -1,7 +1,7 @@
-"""Choosing which of an import's edges to keep: all but those that dangle or close a cycle.
+"""Finds the edges that an import must drop because they would close a cycle.
 
-The rule is that of `model.graph`. Asking it once per bad edge would take quadratic time on a large, tangled file, so
-this walks the graph once and cuts each cycle as it meets it.
+A cycle is defined as in `model.graph`. Calling that module once per bad edge would take quadratic time on a large file
+with many cycles, so this one walks the graph once and cuts each cycle as it finds it.
 """
 
 from collections import defaultdict
@@ -11,7 +11,7 @@ from flybridge.board.task_state.edges import Edge
 from flybridge.model.graph import Links
 from flybridge.store.progress import each
 
-_Moment = tuple[int, bool]  # a task, and whether this is its finish
+_Moment = tuple[int, bool]  # a node of the graph: a task's id, with True for its finish or False for its start
 
 
 def cut_nesting_loops(parents: dict[int, int]) -> list[Edge]:
@@ -29,7 +29,10 @@ def cut_nesting_loops(parents: dict[int, int]) -> list[Edge]:
 
 
 def cycle_closers(dependencies: Iterable[Edge], parents: dict[int, int], on_board: Callable[[int], Links]) -> set[Edge]:
-    """Dependencies without which there is no cycle. The board and the parents must hold none by themselves."""
+    """Return the new dependencies that must be dropped to leave no cycle.
+
+    The board's own links together with `parents` must already be free of cycles.
+    """
     dependents, subtasks = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
     new = dict.fromkeys(dependencies)
     for waiter, needed in new:
@@ -61,7 +64,7 @@ def cycle_closers(dependencies: Iterable[Edge], parents: dict[int, int], on_boar
             elif following not in path:
                 path[following] = later(following)
             else:
-                # Step back to the last new dependency on the way here. What is stepped over is walked again later.
+                # A cycle: back up to the last new dependency on the path, and cut it. Popped nodes are revisited later.
                 while _dependency(moment, following) not in new:
                     following = path.popitem()[0]
                     moment = next(reversed(path))
@@ -70,5 +73,7 @@ def cycle_closers(dependencies: Iterable[Edge], parents: dict[int, int], on_boar
 
 
 def _dependency(earlier: _Moment, later: _Moment) -> Edge | None:
-    """Only a dependency leads from a finish to a start."""
-    return (later[0], earlier[0]) if earlier[1] and not later[1] else None
+    """Return the dependency that a step in the graph stands for. Only a step from a finish to a start is one."""
+    if earlier[1] and not later[1]:
+        return later[0], earlier[0]
+    return None

@@ -27,26 +27,32 @@ from flybridge.model.workflow import Workflow
 from flybridge.store.board import Board
 from flybridge.store.progress import each
 
-_LARGEST_KEPT_ID = 999_999  # beyond this, an old id is a timestamp or the like, and would make every later id as long
+_LARGEST_KEPT_ID = 999_999  # a larger old id is probably a timestamp, and keeping it would make every later id as long
 _NO_LINKS = Links((), (), None)
 _MISSING, _CYCLE = "does not exist", "would make a cycle"
 
 
 class Plan:
-    """Tasks that an earlier import brought gain edges with new ones. Only a plan's change otherwise, by `updates`."""
+    """The tasks, edges, workflows and log entries that an import will add.
+
+    Tasks from an earlier import can gain edges to new tasks. They change in other ways only if they came from a
+    Markdown plan, and `updates` holds those changes.
+    """
 
     def __init__(self, board: Board, batch: Batch, first_free_id: int) -> None:
         self._board = board
         self._batch = batch
         self.new: dict[int, Incoming] = {}
-        self.ids: dict[str, int] = {}  # by key, of new tasks and of those that are here already
+        self.ids: dict[str, int] = {}  # task ids by key, both for new tasks and for those that are already here
         self.dependencies: list[Edge] = []
         self.parents: dict[int, int] = {}
         self.dropped: list[DroppedEdge] = []
         self._removed: list[Task] = []
-        self._earlier = earlier_import(board, batch) if batch.document else Earlier(None, {}, [])
+        self._earlier = Earlier(None, {}, [])
+        if batch.document:
+            self._earlier = earlier_import(board, batch)
         self.updates = Updates(board, batch, self._earlier)
-        self._number(first_free_id)
+        self._assign_ids(first_free_id)
         self._link()
         self.workflow_ids, self.workflows = self._workflows()
         self.log = self._unseen_log()
@@ -75,8 +81,8 @@ class Plan:
             revisions=list(self.updates.remarks()),
         )
 
-    def _number(self, first_free_id: int) -> None:
-        """A task whose old id is a number that this board has never used keeps it."""
+    def _assign_ids(self, first_free_id: int) -> None:
+        """Give each new task an id. A task keeps its old id if that is a number above all that this board has used."""
         unnumbered = []
         earlier = self._earlier_tasks()
         for incoming in self._batch.tasks:
@@ -106,23 +112,25 @@ class Plan:
         identities = (
             (incoming.key, incoming.task.identity) for incoming in each("Comparing", self._batch.tasks, "tasks")
         )
-        return {key: self._board.imported(same) or _born_here(self._board, same) for key, same in identities}
+        return {key: self._board.imported(same) or _task_created_here(self._board, same) for key, same in identities}
 
     def _link(self) -> None:
         keys = {task_id: key for key, task_id in self.ids.items()}
         for task_id, incoming in self.new.items():
             if incoming.parent is not None:
-                found = self._found(task_id, "is a subtask of", [incoming.parent])
+                found = self._resolve_keys(task_id, "is a subtask of", [incoming.parent])
                 self.parents.update((task_id, parent) for parent in found)
         for task_id, parent in cut_nesting_loops(self.parents):
             self._drop(task_id, "is a subtask of", keys[parent], _CYCLE)
 
         wanted = dict.fromkeys(edge for edge in self._named_dependencies() if not self.new.keys().isdisjoint(edge))
-        # Most plans are flat and name only earlier tasks of their own, which can close no cycle.
+        # Most plans have no subtasks and depend only on their own earlier tasks. Those need no search for cycles.
         is_in_order = not self.parents and all(
             needed < waiter and needed in self.new and waiter in self.new for waiter, needed in wanted
         )
-        cut = set() if is_in_order else cycle_closers(wanted, self.parents, self._links_on_board)
+        cut: set[Edge] = set()
+        if not is_in_order:
+            cut = cycle_closers(wanted, self.parents, self._links_on_board)
         self.dependencies = [edge for edge in wanted if edge not in cut]
         for waiter, needed in sorted(cut):
             if waiter in self.new:
@@ -131,14 +139,14 @@ class Plan:
                 self._drop(needed, "blocks", keys[waiter], _CYCLE)
 
     def _named_dependencies(self) -> Iterator[Edge]:
-        """An edge counts whichever of its sides names it."""
+        """Yield each dependency that the batch states, whether by the waiter's `needs` or the other task's `blocks`."""
         present = [(self.ids[incoming.key], incoming) for incoming in self._batch.tasks if incoming.key in self.ids]
         for task_id, incoming in each("Linking", present, "tasks"):
-            yield from ((task_id, needed) for needed in self._found(task_id, "depends on", incoming.needs))
+            yield from ((task_id, needed) for needed in self._resolve_keys(task_id, "depends on", incoming.needs))
         for task_id, incoming in present:
-            yield from ((waiter, task_id) for waiter in self._found(task_id, "blocks", incoming.blocks))
+            yield from ((waiter, task_id) for waiter in self._resolve_keys(task_id, "blocks", incoming.blocks))
 
-    def _found(self, task_id: int, relation: str, keys: Iterable[str]) -> Iterator[int]:
+    def _resolve_keys(self, task_id: int, relation: str, keys: Iterable[str]) -> Iterator[int]:
         for key in dict.fromkeys(keys):
             if key in self.ids:
                 yield self.ids[key]
@@ -147,14 +155,18 @@ class Plan:
 
     def _drop(self, task_id: int, relation: str, key: str, cause: str) -> None:
         old_id = one_line(key.removeprefix(self.new[task_id].key_prefix), 100)
-        other = f"#{self.ids[key]}" if key in self.ids else f"'{old_id}'"
+        other = f"'{old_id}'"
+        if key in self.ids:
+            other = f"#{self.ids[key]}"
         self.dropped.append(DroppedEdge(task_id, relation, other, cause))
 
     def _links_on_board(self, task_id: int) -> Links:
-        return _NO_LINKS if task_id in self.new else self._board.links(task_id)
+        if task_id in self.new:
+            return _NO_LINKS
+        return self._board.links(task_id)
 
     def _workflows(self) -> tuple[dict[str, int], list[Workflow]]:
-        """The id for each workflow's source, and the workflows that are new."""
+        """Return a map from each workflow's source to its id on this board, and the workflows that must be added."""
         here = self._board.every(Workflow) if self._batch.workflows else []
         ids = {identity_of(workflow): workflow.id for workflow in here}
         free_ids = count(max((workflow.id for workflow in here), default=0) + 1)
@@ -162,9 +174,11 @@ class Plan:
             if self._earlier.workflow:
                 return {document: self._earlier.workflow.id}, []
             number = next(free_ids)
-            source = f"{document}/{number}" if document in ids else document  # another plan in the same file
+            source = document
+            if document in ids:  # the same file held a different plan before
+                source = f"{document}/{number}"
             return {document: number}, [self._batch.workflows[0].changed(id=number, source=source)]
-        # The tasks of such a workflow are here already, so it would stay empty.
+        # Skip the workflows whose tasks are all here already, since they would stay empty.
         superfluous = {task.workflow for task in self._batch.tasks} - {task.workflow for task in self.new.values()}
         new = []
         for workflow in self._batch.workflows:
@@ -179,12 +193,18 @@ class Plan:
 
 
 def _as_number(old_id: str) -> int:
-    """-1 if it is none."""
-    return int(old_id) if old_id.isascii() and old_id.isdigit() and len(old_id) < 16 else -1
+    """Return the old id as a number, or -1 if it is not a plain number of at most 15 digits."""
+    if old_id.isascii() and old_id.isdigit() and len(old_id) < 16:
+        return int(old_id)
+    return -1
 
 
-def _born_here(board: Board, identity: str) -> Task | None:
-    """A task that left this board in an export, and has come back."""
+def _task_created_here(board: Board, identity: str) -> Task | None:
+    """Return the task with this identity if it was created on this board, as when an export is imported back."""
     origin, _, rest = identity.partition(":")
-    task = board.get(Task, _as_number(rest.partition(":")[0])) if origin == NATIVE else None
-    return task if task and identity_of(task) == identity else None
+    if origin != NATIVE:
+        return None
+    task = board.get(Task, _as_number(rest.partition(":")[0]))
+    if task and identity_of(task) == identity:
+        return task
+    return None

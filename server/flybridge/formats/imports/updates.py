@@ -27,7 +27,10 @@ _GONE = "It is no longer in the plan."
 
 
 class Updates:
-    """Nothing that was done or written on the board is overwritten. Where the two differ, the report says so."""
+    """The changes that a revised plan makes to its workflow and to the tasks that were imported before.
+
+    Work and edits made on the board are never overwritten. Where the board and the file differ, the report warns.
+    """
 
     def __init__(self, board: Board, batch: Batch, earlier: Earlier) -> None:
         self._board, self._earlier = board, earlier
@@ -50,7 +53,7 @@ class Updates:
         self._stay = [task.id for task in missing if task.id not in self._gone]
 
     @property
-    def has_new_words(self) -> bool:
+    def workflow_has_changed(self) -> bool:
         old, new = self._earlier.workflow, self._workflow
         return bool(old and new and (old.name, old.description) != (new.name, new.description))
 
@@ -59,8 +62,8 @@ class Updates:
         return len({*self._texts, *self._held, *self._gone})
 
     def remarks(self) -> Iterator[str]:
-        """Yields a sentence for each kind of change."""
-        if self.has_new_words:
+        """Yield a sentence for each kind of change that is made."""
+        if self.workflow_has_changed:
             yield "The text outside the steps has changed, and briefings carry the new one."
         kinds = {
             "Given the plan's new text": list(self._texts),
@@ -79,18 +82,18 @@ class Updates:
         yield from (f"{words}: {task_numbers(ids)}." for words, ids in kinds.items() if ids)
 
     def carry_out(self, tx: Transaction) -> None:
-        if self.has_new_words and self._earlier.workflow and self._workflow:
+        if self.workflow_has_changed and self._earlier.workflow and self._workflow:
             tx.update(self._earlier.workflow, name=self._workflow.name, description=self._workflow.description)
             for task in tx.tasks("in_progress", workflow_id=self._earlier.workflow.id):
                 notify(tx, task.owner, f"{tx.actor} revised your task's plan. execute_task with its id shows it.", task)
         for task_id, texts in self._texts.items():
             _rewrite(tx, tx.task(task_id), texts)
         for task_id, reason in self._held.items():
-            _take_out_of_the_order(tx, tx.task(task_id))
+            _bypass_in_dependencies(tx, tx.task(task_id))
             set_aside(tx, _with_source_fields(tx, tx.task(task_id), {ASIDE: True}), "blocked", reason)
         for task_id in self._gone:
-            _take_out_of_the_order(tx, tx.task(task_id))
-            set_aside(tx, _disowned(tx, tx.task(task_id)), "cancelled", _GONE)
+            _bypass_in_dependencies(tx, tx.task(task_id))
+            set_aside(tx, _detach_from_plan(tx, tx.task(task_id)), "cancelled", _GONE)
 
     def _compare(self, task: Task, revised: Task) -> None:
         if revised.status == "completed":
@@ -130,12 +133,15 @@ def _is_as_imported(task: Task) -> bool:
 
 
 def _is_newly_aside(task: Task, revised: Task) -> bool:
-    """True if only now the plan puts it aside. One that the person released after an import stays released."""
+    """True if the revised plan puts the task aside and the earlier one did not.
+
+    So a task that the person released after an import is not held again.
+    """
     return is_aside(revised) and not is_aside(task)
 
 
 def _with_all_subtasks(board: Board, tasks: list[Task]) -> list[int]:
-    """Returns the ids of those whose open subtasks are all among them, each after its subtasks."""
+    """Return the ids of the tasks whose open subtasks are all in the result too. Subtasks come before their parents."""
     ids: dict[int, None] = {}
     for task in sorted(tasks, key=lambda task: -len(board.lineage(task))):
         if all(one.id in ids for one in board.subtasks(task.id) if one.open):
@@ -148,8 +154,8 @@ def _with_source_fields(tx: Transaction, task: Task, fields: Document) -> Task:
     return tx.update(task, source=task.source.model_copy(update={"fields": task.source.fields | fields}))
 
 
-def _disowned(tx: Transaction, task: Task) -> Task:
-    """Returns the task as no longer the plan's, so that a step which comes back is new work."""
+def _detach_from_plan(tx: Transaction, task: Task) -> Task:
+    """Detach the task from its plan by changing its identity. If the step returns to the plan, it is a new task."""
     assert task.source
     return tx.update(task, source=task.source.model_copy(update={"identity": f"gone:{task.id}:{task.source.identity}"}))
 
@@ -162,8 +168,8 @@ def _rewrite(tx: Transaction, task: Task, texts: dict[str, str]) -> None:
     notify(tx, task.owner, f"{tx.actor} changed {what} of your task. get_task_detail shows it.", task)
 
 
-def _take_out_of_the_order(tx: Transaction, task: Task) -> None:
-    """Let whatever waited for the task wait for what the task did."""
+def _bypass_in_dependencies(tx: Transaction, task: Task) -> None:
+    """Make the open tasks that depend on this task depend on its dependencies instead."""
     rewired = {
         waiter.id: list(dict.fromkeys(one for one in (*waiter.dependencies, *task.dependencies) if one != task.id))
         for waiter in map(tx.task, task.blocks)

@@ -1,12 +1,12 @@
-"""What Beads' `bd export` writes: one record a line. An issue that Beads would not offer is not offered here."""
+"""Reads the output of Beads' `bd export`, one record a line. Issues that Beads would not offer as work are held."""
 
 import json
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.formats.deferred_tasks import held, shelve_subtasks
-from flybridge.formats.fields import Fields, Keys, as_id, as_time, iso, spelling
+from flybridge.formats.deferred_tasks import hold_subtasks, hold_task
+from flybridge.formats.fields import Fields, Keys, as_id, as_time, iso, normalized_word
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.imports.batch import Batch, Incoming, PackedTask
 from flybridge.formats.source import Source
@@ -46,10 +46,11 @@ def read(source: Source) -> Batch:
             links = _links(fields)
             reason = _why_shelved(fields, links, source.now)
             incoming = _incoming(fields, keys, links)
-            batch.tasks.append(held(incoming, reason or _why_not_work(record)))
+            batch.tasks.append(hold_task(incoming, reason or _why_not_work(record)))
             gates[incoming.key] = [other for kind, other in links if kind == "waits-for"]
-            shelved += [incoming.key] if reason else []
-    batch.tasks = shelve_subtasks(_waiting_for_children(batch.tasks, gates), shelved)
+            if reason:
+                shelved.append(incoming.key)
+    batch.tasks = hold_subtasks(_waiting_for_children(batch.tasks, gates), shelved)
     batch.warnings += [f"Skipped {counted(count, 'line')} of type '{kind}'." for kind, count in others.items()]
     if any((source.path.parent / database).is_dir() for database in ("dolt", "embeddeddolt")):
         batch.warnings.append(f"Beads keeps its issues in the database beside this file, which may be newer. {_EXPORT}")
@@ -63,24 +64,25 @@ def advice(folder: Path) -> str:
 
 
 def _record(line: bytes, where: str) -> tuple[str, Document]:
-    """With its type. Older files have only issues, and do not say so."""
+    """Parse one line, and return its record's type and the record. Older files hold only issues and name no type."""
     record = parse_json(line, where, is_a_line=True)
     if isinstance(record, dict):
-        kind = one_line(spelling(record.pop("_type", None)), 40) or ("schema" if "_schema" in record else "issue")
+        default_kind = "schema" if "_schema" in record else "issue"
+        kind = one_line(normalized_word(record.pop("_type", None)), 40) or default_kind
         if kind != "issue" or record.keys() & {"id", "title"}:
             return kind, record
     raise InvalidError(f"{where} should be a Beads issue: a JSON object with an id and a title.")
 
 
 def _why_shelved(fields: Fields, links: list[tuple[str, str]], now: float) -> str:
-    """What keeps back an issue and all that is under it."""
+    """Return the reason to hold an issue and all of its descendants, or "" if there is none."""
     if until := fields.rest.get("defer_until"):
         if (time := as_time(until)) is None:
             fields.keep("defer_until", until, "is not an ISO 8601 date or a Unix time, so the task is held")
             return "Beads deferred it until a date that could not be read."
         if time > now:
             return f"Beads deferred it until {iso(time)}."
-    if spelling(fields.rest.get("status")) == "deferred":
+    if normalized_word(fields.rest.get("status")) == "deferred":
         return "Beads deferred it."
     if fields.rest.get("is_template"):
         return "It is a template in Beads."
@@ -96,7 +98,10 @@ def _why_not_work(record: Document) -> str:
 
 
 def _waiting_for_children(tasks: list[Incoming], gates: dict[str, list[str]]) -> list[Incoming]:
-    """`waits-for` is about an issue's children, which can be open when it is closed."""
+    """Return the tasks, with each `waits-for` link extended to the children of its target.
+
+    In Beads that link waits for the target's children, which can still be open when the target is closed.
+    """
     children = defaultdict[str | None, list[str]](list)
     for task in tasks:
         children[task.parent].append(task.key)
@@ -138,7 +143,10 @@ def _incoming(fields: Fields, keys: Keys, listed: list[tuple[str, str]]) -> Inco
 
 
 def _links(fields: Fields) -> list[tuple[str, str]]:
-    """Each one's type and target. The list stays among the task's fields, since it says more about each."""
+    """Return the type and the target of each of the issue's links.
+
+    The `dependencies` list stays in the task's source fields, since it has more details about each link.
+    """
     listed = fields.rest.get("dependencies") or []
     items = listed if isinstance(listed, list) else [listed]
     links = [

@@ -1,7 +1,7 @@
 """Our own lossless export: every record, event and patch of a board, in one JSON file."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ from flybridge.upkeep import triggers
 R = TypeVar("R", bound=Record)
 _VERSION = "flybridge_export"
 _OF_THE_TEAM = (Agent, Message, Alert, Mark, Rule)
-# What a task cannot take to a board where its id is another, and its snapshots and worktree are out of reach.
+# Fields that are reset on another board, where the task has a different id and its snapshots and worktree are missing.
 _LEFT_BEHIND: Document = {
     "snapshot_id": "",
     "machine": "",
@@ -77,8 +77,8 @@ def read(source: Source) -> Batch:
         raise InvalidError(f"{source.path}: its events or patches are not valid: {explain(error)}.") from error
 
     whole = WholeBoard([*workflows, *tasks, *team], events, patches)
-    batch = _as_newcomers(whole, workflows)
-    if _fits_together(whole):
+    batch = _as_batch(whole, workflows)
+    if _is_consistent(whole):
         batch.whole_board = whole
     else:
         batch.warnings.append("The export's records contradict each other, so only its workflows and tasks were read.")
@@ -87,8 +87,11 @@ def read(source: Source) -> Batch:
 
 def _records(source: Source, kind: type[R]) -> list[R]:
     listed = list(source.objects(source.document.get(kind.table, []), kind.table))
+    items: Iterable[tuple[str, Document]] = listed
+    if kind is Task:
+        items = source.one_by_one(listed)
     records = []
-    for where, document in source.one_by_one(listed) if kind is Task else listed:
+    for where, document in items:
         try:
             records.append(kind.model_validate(document))
         except ValidationError as error:
@@ -96,8 +99,8 @@ def _records(source: Source, kind: type[R]) -> list[R]:
     return records
 
 
-def _as_newcomers(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
-    """The form for a board that has tasks and events of its own."""
+def _as_batch(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
+    """Return only the export's workflows and tasks, as a batch for a board that already has events of its own."""
     batch = Batch(FORMAT.title)
     sources = {workflow.id: identity_of(workflow) for workflow in workflows}
     batch.workflows = [workflow.model_copy(update={"source": sources[workflow.id]}) for workflow in workflows]
@@ -108,12 +111,13 @@ def _as_newcomers(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
     keys = Keys(batch)
     for task in whole.tasks:
         origin = task.source or model.Source(format=NATIVE, id=str(task.id), identity=identity_of(task))
+        parent = None if task.parent_task_id is None else str(task.parent_task_id)
         incoming = Incoming(
             key=keys.claim(str(task.id), f"Task {task.id}"),
             task=PackedTask.of(task.model_copy(update=_LEFT_BEHIND | _RECOUNTED | {"source": origin})),
             needs=[str(needed) for needed in task.dependencies],
             blocks=[str(waiter) for waiter in task.blocks],
-            parent=None if task.parent_task_id is None else str(task.parent_task_id),
+            parent=parent,
             workflow=sources.get(task.workflow_id or 0),
             journal=journals.get(task.id, ()),
             patch=whole.patches.get(task.id, ""),
@@ -123,8 +127,8 @@ def _as_newcomers(whole: WholeBoard, workflows: list[Workflow]) -> Batch:
     return batch
 
 
-def _fits_together(whole: WholeBoard) -> bool:
-    """Whether the records can be stored as they are. An export that nobody edited always can."""
+def _is_consistent(whole: WholeBoard) -> bool:
+    """True if the records are consistent and can be stored as they are. That always holds for an unedited export."""
     places = {(record.table, record.key) for record in whole.records}
     names = [record.name for record in whole.records if isinstance(record, Agent)]
     tasks = whole.tasks

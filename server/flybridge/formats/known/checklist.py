@@ -19,7 +19,10 @@ _STEP = re.compile(
 
 
 def recognises(source: Source) -> bool:
-    """By its name too, so that the reader can say what it lacks."""
+    """True if the file has a checkbox or a first step, or is named as Markdown. A JSON object never counts.
+
+    The name is enough so that the reader, and not the search for a format, explains why a file holds no tasks.
+    """
     if source.is_folder or _JSON_OBJECT.match(source.content):
         return False
     return source.path.suffix.lower() in (".md", ".markdown") or bool(
@@ -28,7 +31,10 @@ def recognises(source: Source) -> bool:
 
 
 def plans_in(root: Path) -> Iterator[Path]:
-    """Files that are named like a plan, and hold a checkbox or a first step. No tool has a claim on these names."""
+    """Yield the Markdown files in the root and in `docs/` that are named like a plan and have a checkbox or a step.
+
+    Their content is checked because these names are not specific to any tool.
+    """
     for path in sorted([*root.glob("*.md"), *root.glob("docs/*.md")]):
         with suppress(OSError):
             if _PLAN.search(path.stem) and path.is_file() and _STEP.search(path.read_bytes().removeprefix(BOM_UTF8)):
@@ -36,9 +42,8 @@ def plans_in(root: Path) -> Iterator[Path]:
 
 
 def read(source: Source) -> Batch:
-    from flybridge.formats.checklists.plan_reader import (
-        read_plan,  # markdown-it would slow every export and other import
-    )
+    # Imported here because markdown-it would slow down every export and every other import.
+    from flybridge.formats.checklists.plan_reader import read_plan
 
     return read_plan(source, FORMAT.name, FORMAT.title)
 

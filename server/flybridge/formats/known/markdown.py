@@ -21,12 +21,13 @@ _LINKED_BY_FORGES = re.compile(r"(?<=[@#])(?=\w)")
 
 
 def write(selection: Selection) -> dict[str, str]:
-    """Without a workflow: a report for each, and one for the tasks outside them."""
+    """Return the selected workflow's report. With none selected, report on each workflow and on the other tasks."""
     board = selection.board
     workflows = [selection.workflow] if selection.workflow else board.every(Workflow)
     parts = [(workflow, board.tasks(workflow_id=workflow.id)) for workflow in workflows]
     if not selection.workflow and ((loose := board.tasks(workflow_id=0)) or not workflows):
-        parts.append((Workflow(id=0, name="Other tasks" if workflows else "Tasks"), loose))
+        name = "Other tasks" if workflows else "Tasks"
+        parts.append((Workflow(id=0, name=name), loose))
     journal = decisions.current(board, board.history.events(types=(DECISION, ISSUE)))
     blocks = [block for workflow, tasks in parts for block in _report(workflow, tasks, journal, selection.now)]
     return {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
@@ -56,7 +57,10 @@ def _report(workflow: Workflow, tasks: Sequence[Task], journal: Sequence[Event],
 def _totals(tasks: Sequence[Task], now: float) -> str:
     statuses = Counter(task.status for task in tasks)
     spread = ", ".join(f"{statuses[status]:,} {_words(status)}" for status in STATUSES if statuses[status])
-    facts = [f"**{counted(len(tasks), 'task')}**" + (f": {spread}" if spread else "")]
+    total = f"**{counted(len(tasks), 'task')}**"
+    if spread:
+        total += f": {spread}"
+    facts = [total]
     if files := {file.path for file, _ in _changes(tasks)}:
         facts.append(f"{counted(len(files), 'file')} changed")
     if starts := [task.started_at for task in tasks if task.started_at]:
@@ -67,19 +71,23 @@ def _totals(tasks: Sequence[Task], now: float) -> str:
 
 
 def _task_row(task: Task) -> list[str]:
-    subtask = "" if task.parent_task_id is None else f" (part of {task.parent_task_id})"
-    checks = ", ".join(
-        f"{_plain(check.name)} {'passed' if check.passed else '**failed**'}" for check in task.check_results
-    )
+    title = f"**{task.id}** {_plain(task.subject)}"
+    if task.parent_task_id is not None:
+        title += f" (part of {task.parent_task_id})"
+    checks = []
+    for check in task.check_results:
+        outcome = "passed" if check.passed else "**failed**"
+        checks.append(f"{_plain(check.name)} {outcome}")
     approvals = [f"(approved by {verdict.by})" for verdict in task.verdicts[-1:] if verdict.approved]
     result = " ".join([one_line(task.reason or task.summary, 400), *approvals])
     status = "awaits merge" if task.awaits_merge else _words(task.status)
-    return [f"**{task.id}** {_plain(task.subject)}{subtask}", status, _plain(task.owner), checks, _plain(result)]
+    return [title, status, _plain(task.owner), ", ".join(checks), _plain(result)]
 
 
 def _graph(tasks: Sequence[Task]) -> str:
-    drawn = len(tasks) <= _LARGEST_DRAWN_GRAPH and any(task.dependencies for task in tasks)
-    return f"```mermaid\n{flowchart(tasks)}```" if drawn else ""
+    if len(tasks) > _LARGEST_DRAWN_GRAPH or not any(task.dependencies for task in tasks):
+        return ""
+    return f"```mermaid\n{flowchart(tasks)}```"
 
 
 def _decision(event: Event) -> str:
@@ -96,13 +104,16 @@ def _issue(event: Event) -> str:
 
 
 def _changes(tasks: Sequence[Task]) -> list[tuple[ChangedFile, Task]]:
-    """Without the work in worktrees that were discarded."""
+    """Return each changed file with its task, leaving out work in worktrees that were discarded."""
     kept = (task for task in tasks if not task.worktree or task.branch or task.status == "completed")
     return [(file, task) for task in kept if task.changes for file in task.changes.files]
 
 
 def _file_rows(tasks: Sequence[Task]) -> list[list[str]]:
-    """A parent's diff repeats its subtasks', so a file that a subtask lists is left out of the parent's."""
+    """Return a table row for each changed file and task.
+
+    A parent's diff includes its subtasks' changes, so a file that a subtask lists is not listed for the parent.
+    """
     changes = _changes(tasks)
     in_subtasks = {(file.path, task.parent_task_id) for file, task in changes}
     return [
@@ -118,14 +129,18 @@ def _file_note(file: ChangedFile) -> str:
 
 
 def _section(title: str, lines: Sequence[str]) -> str:
-    return "\n".join([f"## {title}\n", *lines]) if lines else ""
+    if not lines:
+        return ""
+    return "\n".join([f"## {title}\n", *lines])
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    """Without the columns that are empty throughout."""
+    """Return the lines of a Markdown table, leaving out the columns that are empty in every row."""
     body = list(rows)
+    if not body:
+        return []
     filled = [column for column in range(len(heads)) if any(row[column] for row in body)]
-    lines = [heads, ["---"] * len(heads), *body] if body else []
+    lines = [heads, ["---"] * len(heads), *body]
     return ["| " + " | ".join(line[column] for column in filled) + " |" for line in lines]
 
 
@@ -138,7 +153,10 @@ def _words(status: str) -> str:
 
 
 def _plain(text: object) -> str:
-    """One line in which nothing is markup. A word joiner keeps `@name` and `#7` from notifying anyone."""
+    """Return the text as one line, with secrets masked and Markdown escaped.
+
+    A word joiner is put into `@name` and `#7`, so that a site such as GitHub neither links them nor notifies anyone.
+    """
     line = _SPECIAL.sub(r"\\\g<0>", one_line(masked(str(text or "")), 4_000))
     return _LINKED_BY_FORGES.sub("&#8288;", _LIST_NUMBER.sub(r"\g<0>\\", line))
 

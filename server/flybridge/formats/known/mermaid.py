@@ -8,7 +8,7 @@ from flybridge.masking import masked
 from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 
-_COLOURS: Mapping[Status, str] = {  # with dark text, they read on a light page and on a dark one
+_COLOURS: Mapping[Status, str] = {  # with dark text, these are legible on both light and dark pages
     "in_progress": "#b6dcfe",
     "in_review": "#e2d1f9",
     "blocked": "#fde4a9",
@@ -16,12 +16,16 @@ _COLOURS: Mapping[Status, str] = {  # with dark text, they read on a light page 
     "failed": "#fbc4c4",
     "cancelled": "#dddddd",
 }
-# All but letters, digits and harmless marks. Mermaid also takes "direction LR" anywhere in a line for a statement.
+# Escape all but letters, digits and harmless punctuation. Also escape the space in "direction LR", which Mermaid
+# reads as a statement anywhere in a line.
 _SPECIAL = re.compile(r"[^\w ,.!?'/+-]|_|(?<=direction) ")
 
 
 def flowchart(tasks: Sequence[Task]) -> str:
-    """An arrow leads from a task to one that waits for it, and a dotted one from a subtask to its parent."""
+    """Return the tasks as a Mermaid flowchart.
+
+    A solid arrow leads from a task to a task that waits for it, and a dotted arrow from a subtask to its parent.
+    """
     ids = {task.id for task in tasks}
     lines = [f'{_node(task.id)}["{_label(task)}"]{_style(task)}' for task in tasks]
     for task in tasks:
@@ -43,7 +47,9 @@ def _label(task: Task) -> str:
 
 
 def _style(task: Task) -> str:
-    return f":::{task.status}" if task.status in _COLOURS else ""
+    if task.status not in _COLOURS:
+        return ""
+    return f":::{task.status}"
 
 
 def _escaped(text: str) -> str:

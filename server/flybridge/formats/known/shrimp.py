@@ -8,7 +8,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from flybridge.board.tasks import journal
-from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, spelling
+from flybridge.formats.fields import Fields, Keys, as_id, foreign_identity, iso, normalized_word
 from flybridge.formats.format import Format, Reader, Selection, json_text
 from flybridge.formats.imports.batch import (
     LOG_ENTRY,
@@ -67,7 +67,11 @@ def _incoming(batch: Batch, fields: Fields, keys: Keys) -> Incoming:
     old_id = fields.id("id")
     key = keys.claim(old_id, fields.where)
     needs = fields.ids("dependencies", inside="taskId")
-    ours = Fields(batch, fields.where, fields.rest.pop(_OURS) if isinstance(fields.rest.get(_OURS), dict) else {})
+    our_record: Document = {}
+    if isinstance(fields.rest.get(_OURS), dict):
+        our_record = fields.rest.pop(_OURS)
+    ours = Fields(batch, fields.where, our_record)
+    with_priority = ours if "priority" in ours.rest else fields
     task = fields.task(
         FORMAT.name,
         old_id,
@@ -78,14 +82,15 @@ def _incoming(batch: Batch, fields: Fields, keys: Keys) -> Incoming:
         created_at=fields.time("createdAt"),
         updated_at=fields.time("updatedAt"),
         finished_at=fields.time("completedAt"),
-        priority=(ours if "priority" in ours.rest else fields).priority("priority"),
+        priority=with_priority.priority("priority"),
         identity=ours.text("identity"),
         reason=ours.text("reason") or None,
         **{name: fields.text(theirs) for theirs, name in _TEXTS.items() if theirs in fields.rest},
     )
     exact = ours.text("status")
+    # Restore a status that Shrimp does not have, unless the task's status was changed in Shrimp since the export.
     if exact and any(exact == status and _NEAREST_STATUS.get(status) == task.status for status in STATUSES):
-        task = task.model_copy(update={"status": exact, "progress": None})  # unless Shrimp has moved it on since
+        task = task.model_copy(update={"status": exact, "progress": None})
     workflow = ours.text("workflow_identity") or None
     if workflow:
         name, description = ours.subject("workflow"), ours.text("workflow_description")
@@ -98,20 +103,24 @@ def _related_files(fields: Fields) -> list[RelatedFile]:
         return []
     items = listed if isinstance(listed, list) else [listed]
     files = [file for item in items if (file := _related_file(item))]
-    if [_filled(_file_document(file)).keys() for file in files] != [_filled(item).keys() for item in items]:
+    if [_without_empty_values(_file_document(file)).keys() for file in files] != [
+        _without_empty_values(item).keys() for item in items
+    ]:
         fields.keep("relatedFiles", listed, "has parts that do not fit our related files")
     return files
 
 
-def _filled(item: object) -> Document:
-    return {name: value for name, value in item.items() if value} if isinstance(item, dict) else {}
+def _without_empty_values(item: object) -> Document:
+    if not isinstance(item, dict):
+        return {}
+    return {name: value for name, value in item.items() if value}
 
 
 def _related_file(item: object) -> RelatedFile | None:
-    """With its line range if that is a valid one, else without."""
+    """Parse one of Shrimp's related files, or return None if it is invalid. An invalid line range is only dropped."""
     if not isinstance(item, dict):
         return None
-    kind = spelling(item.get("type") or "OTHER").upper()
+    kind = normalized_word(item.get("type") or "OTHER").upper()
     kind = FILE_TYPE_SPELLINGS.get(kind, kind)
     known = {"path": item.get("path"), "type": kind, "description": item.get("description") or ""}
     for lines in ({"line_start": item.get("lineStart"), "line_end": item.get("lineEnd")}, {}):
@@ -151,7 +160,7 @@ def write(selection: Selection) -> dict[str, str]:
 
 
 def _shrimp_ids(tasks: list[Task]) -> dict[int, str]:
-    """A task that came from Shrimp gets its id back, if no other task has that one."""
+    """Return the Shrimp id of each task. A task imported from Shrimp gets its old id, unless another task shares it."""
     old = {task.id: task.source.id for task in tasks if task.source and task.source.format == FORMAT.name}
     uses = Counter(old.values())
     usable = {task_id: old_id for task_id, old_id in old.items() if old_id and uses[old_id] == 1}
@@ -159,13 +168,12 @@ def _shrimp_ids(tasks: list[Task]) -> dict[int, str]:
 
 
 def _task_document(task: Task, ids: Mapping[int, str], workflow: Workflow | None) -> Document:
-    at_home = task.source if task.source and task.source.id == ids[task.id] else None
     usual_identity = foreign_identity(FORMAT.name, ids[task.id], task.created_at, task.subject)
     optional = {
         **{theirs: getattr(task, name) for theirs, name in _TEXTS.items()},
         "relatedFiles": [_file_document(file) for file in task.related_files],
         "completedAt": task.finished_at and not task.open and iso(task.finished_at),
-        _OURS: _filled(
+        _OURS: _without_empty_values(
             {
                 "identity": identity_of(task) != usual_identity and identity_of(task),
                 "status": task.status in _NEAREST_STATUS and task.status,
@@ -186,28 +194,31 @@ def _task_document(task: Task, ids: Mapping[int, str], workflow: Workflow | None
         "dependencies": [{"taskId": ids[needed]} for needed in task.dependencies if needed in ids],
         "createdAt": iso(task.created_at),
         "updatedAt": iso(task.updated_at),
-        **_filled(optional),
+        **_without_empty_values(optional),
     }
-    return document | {
-        name: value for name, value in (at_home.fields if at_home else {}).items() if name not in document
-    }
+    if task.source and task.source.id == ids[task.id]:  # it came from Shrimp, so give back the fields that were kept
+        document |= {name: value for name, value in task.source.fields.items() if name not in document}
+    return document
 
 
 def _file_document(file: RelatedFile) -> Document:
     lines = {"lineStart": file.line_start, "lineEnd": file.line_end}
-    return {"path": file.path, "type": file.type, "description": file.description} | _filled(lines)
+    return {"path": file.path, "type": file.type, "description": file.description} | _without_empty_values(lines)
 
 
 def _entry_document(event: Event, ids: Mapping[int, str]) -> Document:
-    imported = event.type == LOG_ENTRY
-    entry = {
+    entry: Document = {
         "id": entry_id_of(event),
         "timestamp": iso(event.time),
         "participant": journal.participant_of(event),
-        "summary": event.data["text"] if imported else event.summary,
-        **(event.data["fields"] if imported else {"context": event.type}),
     }
-    return entry | _filled({"relatedTaskId": event.task_id is not None and ids.get(event.task_id)})
+    if event.type == LOG_ENTRY:
+        entry |= {"summary": event.data["text"], **event.data["fields"]}
+    else:
+        entry |= {"summary": event.summary, "context": event.type}
+    if event.task_id is not None and (related := ids.get(event.task_id)):
+        entry["relatedTaskId"] = related
+    return entry
 
 
 FORMAT = Format(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flybridge.formats.deferred_tasks import shelve_subtasks
+from flybridge.formats.deferred_tasks import hold_subtasks
 from flybridge.formats.fields import Fields, Keys
 from flybridge.formats.format import Format, Reader
 from flybridge.formats.imports.batch import Batch, Incoming, PackedTask
@@ -13,7 +13,7 @@ from flybridge.model.record import Document
 from flybridge.model.wording import one_line
 from flybridge.model.workflow import Workflow
 
-_DEFAULT_TAG = "master"  # which Task Master gives to a file from before tags
+_DEFAULT_TAG = "master"  # the tag that Task Master assumes for a file without tags
 _NOT_WORKED_ON = ("blocked", "cancelled", "completed", "failed")
 
 
@@ -22,7 +22,7 @@ class _Record(NamedTuple):
     old_id: str  # such as 3.2
     key: str
     parent: str | None
-    siblings: dict[str, str]  # of a subtask: their keys, by their bare ids
+    siblings: dict[str, str]  # for a subtask: the keys of its parent's subtasks, by their ids without the parent's
     prefix: str
     workflow: str
 
@@ -32,7 +32,8 @@ def _tags(document: Document) -> dict[str, Document]:
     if not isinstance(document.get("tasks"), list):
         return tags
     untagged = {name: value for name, value in document.items() if name not in tags}
-    return {"untagged" if _DEFAULT_TAG in tags else _DEFAULT_TAG: untagged} | tags
+    name_for_untagged = "untagged" if _DEFAULT_TAG in tags else _DEFAULT_TAG
+    return {name_for_untagged: untagged} | tags
 
 
 def recognises(source: Source) -> bool:
@@ -58,13 +59,15 @@ def read(source: Source) -> Batch:
     for record in source.one_by_one(records):
         tasks[record.key] = _incoming(record, tasks.get(record.parent))
     shelved = [task.key for task in tasks.values() if task.task.status in _NOT_WORKED_ON]
-    batch.tasks = shelve_subtasks(list(tasks.values()), shelved)
+    batch.tasks = hold_subtasks(list(tasks.values()), shelved)
     return batch
 
 
 def _workflow(batch: Batch, name: str, tag: Document) -> Workflow:
     metadata = tag.get("metadata")
-    fields = Fields(batch, f"{name}.metadata", metadata if isinstance(metadata, dict) else {"metadata": metadata})
+    if not isinstance(metadata, dict):
+        metadata = {"metadata": metadata}
+    fields = Fields(batch, f"{name}.metadata", metadata)
     created, description = fields.time("created"), fields.text("description")
     rest = fields.rest | {key: value for key, value in tag.items() if key not in ("tasks", "metadata")}
     workflow = Workflow(
@@ -75,13 +78,15 @@ def _workflow(batch: Batch, name: str, tag: Document) -> Workflow:
         source=f"{FORMAT.name}:{name}:{created or ''}",
     )
     kept = {key: value for key, value in rest.items() if value is not None}
-    return workflow.model_copy(update={"source_fields": kept} if kept else {})
+    if not kept:
+        return workflow
+    return workflow.model_copy(update={"source_fields": kept})
 
 
 def _flattened(
     source: Source, batch: Batch, keys: Keys, above: _Record, listed: object, what: str
 ) -> Iterator[_Record]:
-    """The tasks of a tag, or the subtasks of a task, each followed by its own subtasks."""
+    """Yield the tasks of a tag, or the subtasks of a task, each followed by its own subtasks."""
     is_tag = above.key == above.prefix
     siblings: dict[str, str] = {}
     for where, item in source.objects(listed, what):
@@ -106,6 +111,7 @@ def _flattened(
 def _incoming(record: _Record, parent: Incoming | None) -> Incoming:
     fields = record.fields
     needs = [record.siblings.get(needed) or record.prefix + needed for needed in fields.ids("dependencies")]
+    default_priority = parent.task.priority if parent else 2
     task = fields.task(
         FORMAT.name,
         record.old_id,
@@ -115,7 +121,7 @@ def _incoming(record: _Record, parent: Incoming | None) -> Incoming:
         implementation_guide=fields.text("details"),
         verification_criteria=fields.text("testStrategy"),
         owner=fields.text("assignee").strip(),
-        priority=fields.priority("priority", default=parent.task.priority if parent else 2),
+        priority=fields.priority("priority", default=default_priority),
         created_at=fields.time("createdAt"),
         updated_at=fields.time("updatedAt"),
         finished_at=fields.time("completedAt"),

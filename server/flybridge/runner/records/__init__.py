@@ -1,1 +1,1 @@
-"""What the board records of the agents that Flybridge starts. Nothing here starts a process."""
+"""The board's records of the agents that Flybridge starts. Nothing in this package starts a process."""

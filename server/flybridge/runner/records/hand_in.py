@@ -1,4 +1,4 @@
-"""Finishing a task for an agent that has ended without doing so."""
+"""Finishes a task on behalf of a started agent whose turn ended without finishing it."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -18,17 +18,21 @@ from flybridge.runner.records import refusals
 
 
 def hand_in(agent: Caller, task: Task, words: Sequence[str], progress: Progress) -> None:
-    """An end of a turn is no claim of success. Where there is cause for doubt, the person judges.
+    """Finish the task for its agent. If there is a reason to doubt the work, send it to the person for review.
 
-    `words` closed each of its turns. They all count, since a rework's tell only of that.
+    The end of a turn does not mean that the agent succeeded. `words` holds the closing message of each of its turns.
+    All of them go into the summary, since the message after a rework describes only the rework.
     """
     outcome = None
-    if doubt := _doubt(agent, task):
-        said = one_line("".join(words[-1:]), 600)
-        outcome = Outcome().for_the_person(f"{doubt} It said: {said}" if said else doubt)
+    if doubt := _reason_for_review(agent, task):
+        if said := one_line("".join(words[-1:]), 600):
+            doubt += f" It said: {said}"
+        outcome = Outcome().for_the_person(doubt)
     summary = "\n\n".join(dict.fromkeys(filter(None, [task.summary, *words])))
     run = agent.store.read().agent(agent.name).run
-    result: Result = "partial_success" if run and run.reported_partial else "success"
+    result: Result = "success"
+    if run and run.reported_partial:
+        result = "partial_success"
     finish_task.complete(agent, task.id, Report(summary[: 4 * MESSAGE_CHARACTERS], result, outcome), progress)
 
 
@@ -37,22 +41,23 @@ def digest(diff: TaskDiff) -> str:
 
 
 def has_worked(agent: Agent, diff: TaskDiff) -> bool:
-    """Whether the diff is more than what the set-up command wrote."""
+    """True if the diff has changes, and is not just what the set-up command wrote."""
     return bool(diff.changes.files) and not (agent.run and agent.run.set_up == digest(diff))
 
 
 def take_back(by: Caller, task: Task, why: str, waiting: Callable[[], None] = lambda: None) -> Task:
-    """Reopen a task that was handed in, for more work. Its agent is told by its next prompt, if at all.
+    """Reopen a task that was handed in, for more work.
 
-    It waits for a merge that is running, which may be another task's, and calls `waiting` meanwhile.
+    The notice about this is marked as delivered, so the agent learns of it only from its next prompt.
+    If a merge of any task is running, this waits for that merge and calls `waiting` meanwhile.
     """
     task = reopen_task.reopen(by, task.id, why, waiting=waiting).task
     messages.deliver(Caller(by.store, task.owner), "hook", lambda mail: mail.kind == "notice" and why in mail.text)
     return task
 
 
-def finish_heading(upkeep: Caller, task: Task) -> None:
-    """A task that is nothing but its subtasks needs no agent."""
+def finish_without_agent(upkeep: Caller, task: Task) -> None:
+    """Finish a task that consists only of its subtasks, without starting an agent for it."""
     finish_task.finish(upkeep, task, Report("Done with its subtasks."), lambda _, latest: _refuse_begun(latest))
 
 
@@ -61,14 +66,15 @@ def _refuse_begun(task: Task) -> None:
         raise ConflictError(f"#{task.id} changed while its checks ran.")
 
 
-def _doubt(agent: Caller, task: Task) -> str:
+def _reason_for_review(agent: Caller, task: Task) -> str:
+    """Return the reason why the person should review the work, or "" if there is none."""
     board, diff = agent.store.read(), task_diffs.so_far(agent.store, task)
     record = board.agent(agent.name)
     if diff.changes.unavailable:
         return f"What {agent.name} changed is unknown: {diff.changes.unavailable}"
     if not (has_worked(record, diff) or board.subtasks(task.id)):
         return f"{agent.name} ended with no file changed."
-    if doubt := refusals.on_task(agent.store, task).doubt(agent.name):
+    if doubt := refusals.count_for_task(agent.store, task).doubt(agent.name):
         return doubt
     if not (record.run and record.run.words):
         return f"{agent.name} ended its turn with no closing words, so it may have been cut short."

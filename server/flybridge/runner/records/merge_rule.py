@@ -1,4 +1,4 @@
-"""Whether a started agent's work may be merged with nobody asked. What is not known counts against it."""
+"""Decides whether a started agent's work may be merged without asking the person. Anything unknown prevents it."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,16 @@ from flybridge.model.wording import counted, one_line
 
 
 class Refusals(NamedTuple):
-    """The calls that a task's agents wanted to make and could not."""
+    """Counts of the tool calls that a task's agents tried to make and were refused."""
 
-    denied: int = 0  # prompts, by the person in a dashboard
-    unanswered: int = 0  # prompts, of a host with no terminal
-    in_host: int = 0  # calls, by the host's rules or in its own dialog
-    unknown: str = ""  # why there may be more
-    by_the_board: int = 0  # calls of Flybridge's tools, such as one to cancel the task
+    denied: int = 0  # permission prompts that the person denied in a dashboard
+    unanswered: int = 0  # permission prompts that nobody answered, in a host with no terminal
+    in_host: int = 0  # calls refused by the host's rules or in the host's own dialog
+    unknown: str = ""  # the reason why these counts may be too low
+    by_the_board: int = 0  # refused calls of Flybridge's tools, such as one to cancel the task
 
     def doubt(self, name: str) -> str:
-        """Return why the work of that agent may lack a part. Empty only if it is known that nothing was refused."""
+        """Return why the named agent's work may be incomplete. It is "" only if nothing was refused, for certain."""
         if self.denied:
             return f"You denied {counted(self.denied, 'prompt')} of {name}, so the work may lack a part."
         if self.unanswered:
@@ -33,13 +33,13 @@ class Refusals(NamedTuple):
 
 class Objection(NamedTuple):
     cause: str
-    is_pause: bool = False  # it ends when the person resumes; any other leaves the merge to them
+    is_pause: bool = False  # a pause ends when the person resumes. After any other objection, the person must merge
 
 
 def objection(
     task: Task, owner: Agent | None, refusals: Refusals, *, into: str, branch: str, all_paused: bool
 ) -> Objection | None:
-    """Return why a completed task may not be merged unasked, or None if it may.
+    """Return the reason why a completed task may not be merged automatically, or None if it may.
 
     `into` is the branch on which the run began, and `branch` the one that the main checkout is on now.
     """
@@ -49,7 +49,9 @@ def objection(
         return Objection(f"You have {owner.control} {owner.name}.", is_pause=True)
     if branch != into:
         return Objection(f"The main checkout has left the branch {into}.")
-    approver = task.verdicts[-1].by if task.verdicts and task.verdicts[-1].approved else None
+    approver = None
+    if task.verdicts and task.verdicts[-1].approved:
+        approver = task.verdicts[-1].by
     if approver == HUMAN:
         return None
     if not (owner and owner.run and owner.run.task_id == task.id):

@@ -1,4 +1,7 @@
-"""Who works the graph, and which task comes next. A machine has one shift at a time, and the latest wins."""
+"""Records which process schedules the ready tasks, and picks the next task to start.
+
+One `run --ready` is called a shift. A machine has one shift at a time, and a new shift replaces the earlier one.
+"""
 
 import os
 from collections.abc import Collection
@@ -30,31 +33,33 @@ class Next(NamedTuple):
 
 @transactional
 def begin(tx: Transaction, order: Order) -> Shift:
-    """This process takes over from an earlier one, whose agents go on."""
+    """Record this process as the machine's scheduler. It replaces any earlier one, whose agents keep running."""
     shift = Shift(order=order, process=processes.described(os.getpid()), machine=tx.machine)
     summary = f"runs what is ready on {order.host}, {order.parallel} at a time"
-    summary += f", and merges into {order.merge_into}" if order.merge_into else ""
+    if order.merge_into:
+        summary += f", and merges into {order.merge_into}"
     tx.emit("run.started", summary, workflow_id=order.workflow_id, **shift.model_dump(mode="json"))
     alerts.close(tx, "run", "graph")
-    for agent in at_work(tx, tx.machine, order.workflow_id) if order.merge_into else ():
-        runs.revise(tx, agent.name, merge_into=order.merge_into, cause="")
+    if order.merge_into:
+        for agent in at_work(tx, tx.machine, order.workflow_id):
+            runs.revise(tx, agent.name, merge_into=order.merge_into, cause="")
     return shift
 
 
 @transactional
-def call_person(tx: Transaction, task: Task, text: str) -> None:
+def alert_person(tx: Transaction, task: Task, text: str) -> None:
     alerts.raise_alert(tx, "run", f"task {task.id}", text, task_id=task.id)
 
 
 @transactional
 def report_pause(tx: Transaction) -> None:
-    """Put in the queue why a run waits. Resuming all takes it out."""
+    """Raise an alert that a run is waiting because all agents are paused. Resuming all of them closes the alert."""
     if tx.all_paused():
         alerts.raise_alert(tx, "run", ALL_PAUSED, WHILE_PAUSED)
 
 
 def at_work(board: Board, machine: str, workflow_id: int | None) -> list[Agent]:
-    """The started agents that have not ended."""
+    """Return the started agents on this machine whose runs have not ended, for one workflow or, with None, for all."""
     here = [(agent, run) for agent in board.agents() if (run := agent.started) and agent.machine == machine]
     tasks = ((agent, board.find_task(run.task_id)) for agent, run in here)
     return [agent for agent, task in tasks if task and workflow_id in (None, task.workflow_id)]
@@ -62,7 +67,11 @@ def at_work(board: Board, machine: str, workflow_id: int | None) -> list[Agent]:
 
 @transactional
 def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[int]) -> Next | None:
-    """One left half done; then by priority, no overlap with what is not merged yet, and the longest chain."""
+    """Return the next task to start and whether it is over budget, or None if no task is free.
+
+    An interrupted task comes first. Ready tasks are ordered by priority, then by not overlapping the areas of unmerged
+    work, then by the longest chain of tasks that wait for them.
+    """
     half_done = [task for task in tx.interrupted() if workflow_id in (None, task.workflow_id)]
     ready = tx.tasks("ready", workflow_id=workflow_id, limit=_LOOKED_AT + len(passed_over))
     free = [task for task in (*half_done, *ready) if task.id not in passed_over and _is_free(tx, task)]
@@ -84,29 +93,36 @@ def next_task(tx: Transaction, workflow_id: int | None, passed_over: Collection[
 def author_of_a_command(store: Store) -> Caller:
     """Return the started agent in whose shell this process runs, or else the person."""
     name = registration.owner_of_this_shell(store)
-    return Caller(store, name) if name else Caller.person(store)
+    if name:
+        return Caller(store, name)
+    return Caller.person(store)
 
 
 def origin_of(board: Board, task: Task) -> Task | None:
-    """Return the task of the started agent that added this one, itself or through a sub-agent."""
+    """Return the task of the started agent that created this task, either itself or through a sub-agent."""
     creator = board.find_agent(task.created_by)
-    line = [creator, *board.ancestors(creator.name)] if creator else []
+    if not creator:
+        return None
+    line = [creator, *board.ancestors(creator.name)]
     return next((board.find_task(agent.run.task_id) for agent in line if agent.run), None)
 
 
 def is_only_a_heading(board: Board, task: Task) -> bool:
-    """Whether its subtasks were all that it asks for, and some were done."""
+    """True if the task asks for nothing beyond its subtasks, and at least one of those is completed."""
     asks_more = task.description or task.implementation_guide or task.verification_criteria or task.verdicts
     was_done = any(subtask.status == "completed" for subtask in board.subtasks(task.id))
     return was_done and not (asks_more or task.branch or task.past_owners)
 
 
 def _is_free(tx: Transaction, task: Task) -> bool:
-    """What is the person's stays theirs. So does work that a session in another terminal may come back to."""
+    """True if a new agent may be started on the task.
+
+    That excludes the person's own tasks, and a task whose owner is a live session that may come back to it.
+    """
     agent = runs.agent_on(tx, task)
     if task.waits_for or task.open_subtasks or (agent and agent.started) or task.owner == tx.actor:
         return False
     if any((above := runs.agent_on(tx, parent)) and runs.is_busy(tx, above) for parent in tx.lineage(task)):
-        return False  # that agent sees to its own subtasks
+        return False  # the agent on the parent task handles its own subtasks
     owner = tx.find_agent(task.owner) if task.owner else None
     return not (ownership.is_taken(tx, task) or (owner and processes.is_alive(owner.process)))

@@ -11,12 +11,15 @@ from flybridge.sessions.transcripts import agent_facts
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
-_MOST_BYTES = 256 * 1024 * 1024  # of one agent's transcripts
-_OUR_OWN = ("through Flybridge", "[Flybridge]")  # in the refusal of a redirect, a pause or a budget
+_MOST_BYTES = 256 * 1024 * 1024  # how much of one agent's transcripts is read
+_OUR_OWN = ("through Flybridge", "[Flybridge]")  # these mark a refusal that is our own redirect, pause or budget
 
 
-def on_task(store: Store, task: Task) -> Refusals:
-    """Count over all of their turns, since what an earlier one left out is still missing. Sub-agents count too."""
+def count_for_task(store: Store, task: Task) -> Refusals:
+    """Count the refused calls of all agents that were started on the task, and of their sub-agents.
+
+    All turns count, since work that an earlier turn had to leave out may still be missing.
+    """
     board = store.read()
     owners = (board.find_agent(name) for name in dict.fromkeys((task.owner, *task.past_owners)) if name)
     started = [agent for agent in owners if agent and agent.run and agent.run.task_id == task.id]
@@ -28,11 +31,11 @@ def on_task(store: Store, task: Task) -> Refusals:
         family = _with_descendants(board, root)
         prompts = _prompts(board, task, family)
         denied += prompts["prompt.denied"]
-        if root.run and not root.run.in_window:  # there a prompt is answered on the dashboard or not at all
+        if root.run and not root.run.in_window:  # without a window, only the dashboard can answer a prompt
             unanswered += max(0, prompts["agent.waiting"] - prompts["prompt.allowed"] - prompts["prompt.denied"])
         for agent in family:
             by_the_board += len(board.history.events(types=["permission.refused"], actor=agent.name))
-            if agent.hooks:  # any other is only a name under which one of these has called
+            if agent.hooks:  # an agent without hooks is only a name that one of the others used in its calls
                 count, gap = _in_transcripts(store, agent)
                 in_host, unknown = in_host + count, unknown or gap
     return Refusals(denied, unanswered, in_host, unknown, by_the_board)
@@ -53,7 +56,7 @@ def _prompts(board: Board, task: Task, family: list[Agent]) -> Counter[str]:
 
 
 def _in_transcripts(store: Store, agent: Agent) -> tuple[int, str]:
-    """Return how many of its calls were refused, and why there may be more."""
+    """Return how many calls the agent's transcripts show as refused, and a reason if that count may be too low."""
     read = agent_facts.recent(store, agent, _MOST_BYTES)
     refused = [entry for entry in read.entries if isinstance(entry, Result) and entry.refused]
     count = sum(not any(words in result.text for words in _OUR_OWN) for result in refused)

@@ -1,4 +1,4 @@
-"""A started agent's record: from its claim, through each start of its host, to its end."""
+"""Updates a started agent's record: at its claim, at each start of its host, and at its end."""
 
 import os
 import re
@@ -29,52 +29,68 @@ from flybridge.store.live import processes, signals
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
-_LEAVING_SECONDS = 10  # for a supervisor to end a check, and itself
+_LEAVING_SECONDS = 10  # how long a supervisor gets to stop a running check and exit
 
 
 def agent_on(board: Board, task: Task) -> Agent | None:
-    """The last one that was started on it, whether or not it still runs."""
+    """Return the agent that was started on the task: the one that still runs, or else the one seen last, or None."""
     agents = (board.find_agent(name) for name in (task.owner, *task.past_owners) if name)
     started = (agent for agent in agents if agent and agent.run and agent.run.task_id == task.id)
     return max(started, key=lambda agent: (agent.started is not None, agent.seen_at), default=None)
 
 
-def session_of(agent: Agent) -> str:
-    """Empty until a hook has named it. It goes on a command line, and agents can write to the board."""
-    return agent.host_id if re.fullmatch(r"(?!run-)\w[\w-]*", agent.host_id) else ""
+def host_session_id(agent: Agent) -> str:
+    """Return the host's session id for the agent, or "" until a hook has reported one.
+
+    The id is validated because it goes on a command line, and agents can write to the board.
+    """
+    if re.fullmatch(r"(?!run-)\w[\w-]*", agent.host_id):
+        return agent.host_id
+    return ""
 
 
 def is_busy(board: Board, agent: Agent) -> bool:
-    """Whether a started agent will go on with no verdict from anyone."""
-    task = board.find_task(run.task_id) if (run := agent.started) else None
-    if not (run and task):
+    """True if a started agent is working, or will continue without waiting for a verdict, a merge or another task."""
+    run = agent.started
+    if not run or not (task := board.find_task(run.task_id)):
         return False
     if agent.presence == "active":
         return True
-    return bool(run.merge_into) if task.awaits_merge else not (task.status == "in_review" or task.waits_for)
+    if task.awaits_merge:
+        return bool(run.merge_into)
+    return not (task.status == "in_review" or task.waits_for)
 
 
 def standing(board: Board, agent: Agent) -> str:
-    """Of a started agent, in a word or two."""
+    """Return a started agent's state in a word or two, such as "in review"."""
     if is_busy(board, agent) or not agent.run:
-        return "finishing" if agent.phase == "idle" else PHASES[agent.phase][1]
+        if agent.phase == "idle":
+            return "finishing"
+        return PHASES[agent.phase][1]
     task = board.task(agent.run.task_id)
-    return "to merge" if task.awaits_merge else "in review" if task.status == "in_review" else "waiting"
+    if task.awaits_merge:
+        return "to merge"
+    if task.status == "in_review":
+        return "in review"
+    return "waiting"
 
 
 def branch_to_merge_into(store: Store) -> str:
-    """The main checkout's."""
+    """Return the branch that the main checkout is on. Raises GitError if it is on none."""
     if not (branch := branch_of(str(store.folder.root))):
         raise GitError(f"{store.folder.root} is on no git branch, so there is nothing to merge into.")
     return branch
 
 
-def left_branch(store: Store, branch: str) -> str:
-    """Words for it, if the main checkout is no longer on the branch on which a run began."""
-    return "" if branch_of(str(store.folder.root)) == branch else f"the main checkout has left the branch {branch}"
+def describe_left_branch(store: Store, branch: str) -> str:
+    """Return a phrase that says that the main checkout has left `branch`, or "" if it is still on that branch."""
+    if branch_of(str(store.folder.root)) == branch:
+        return ""
+    return f"the main checkout has left the branch {branch}"
 
 
-def refuse_place(store: Store, *, isolate: bool) -> None:
+def require_commit_for_worktree(store: Store, *, isolate: bool) -> None:
+    """Raise GitError if a worktree is wanted and the project has no commit to create one from."""
     if isolate and not worktrees.has_commit(store.folder.root):
         raise GitError(
             f"A worktree needs a git repository with a commit, and {store.folder.root} is none. "
@@ -83,6 +99,7 @@ def refuse_place(store: Store, *, isolate: bool) -> None:
 
 
 def refuse_task(board: Board, task: Task) -> None:
+    """Raise an error that says why, if no agent can be started on the task now."""
     if (agent := agent_on(board, ownership.declared(task))) and agent.started:
         raise ConflictError(f"{agent.name} is on #{task.id} already. `flybridge stop {agent.name}` ends it.")
     if task.status not in ("pending", "in_progress", "failed"):
@@ -99,13 +116,18 @@ def refuse_task(board: Board, task: Task) -> None:
 
 
 def begin(person: Caller, task_id: int, order: Order, *, in_window: bool) -> Agent:
-    """The task is the new agent's, in its place. This process answers for it until it has a supervisor."""
+    """Register a new agent, claim the task for it in its worktree or checkout, and return the agent.
+
+    This process is recorded as the agent's supervisor until the real one takes over.
+    """
     store = person.store
-    refuse_place(store, isolate=order.isolate)
+    require_commit_for_worktree(store, isolate=order.isolate)
     checks.approved_for(store, store.read().task(task_id))
     presence.refresh(store)
     run = Run(task_id=task_id, token=f"run-{os.urandom(8).hex()}", supervisor=processes.described(os.getpid()))
-    agent = _enlist(person, run.model_copy(update={"in_window": in_window, "merge_into": order.merge_into}), order)
+    agent = _register_for_run(
+        person, run.model_copy(update={"in_window": in_window, "merge_into": order.merge_into}), order
+    )
     try:
         claim = task_claims.claim(Caller(store, agent.name), task_id, None, Place(order.isolate))
         if claim and claim.task.branch and not is_checkout(store.folder.checkout_of(claim.task)):
@@ -117,7 +139,8 @@ def begin(person: Caller, task_id: int, order: Order, *, in_window: bool) -> Age
 
 
 @transactional
-def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
+def _register_for_run(tx: Transaction, run: Run, order: Order) -> Agent:
+    """Register an agent for the run. The task's earlier agent is reused if it can resume its session here."""
     task = tx.task(run.task_id)
     refuse_task(tx, task)
     if tx.all_paused():
@@ -130,19 +153,20 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
     budgets.check_run(tx, task)
     alerts.close_for_task(tx, task, "run", "stale")
     for alert in tx.alerts():
-        if (alert.kind, alert.agent) == ("budget", tx.actor):  # there is room again
+        if (alert.kind, alert.agent) == ("budget", tx.actor):  # the check above passed, so the alert is out of date
             tx.update(alert, open=False)
     if order.isolate and not (task.branch or task.past_owners or task.owner) and tx.subtasks(task.id):
-        tx.update(task, snapshot_id="", changes=None)  # taken for its subtasks, it would tie it to their checkout
+        # The snapshot was taken for the subtasks, and would tie the task to their checkout.
+        tx.update(task, snapshot_id="", changes=None)
     if earlier and earlier.run:
         run = run.model_copy(update={"reported_partial": earlier.run.reported_partial})
     was_here = earlier and earlier.checkout in ("", str(tx.folder.checkout_of(task))) and task.snapshot_id
     if earlier and earlier.run and was_here and earlier.machine == tx.machine:
         run = run.model_copy(update={"set_up": earlier.run.set_up})
         if earlier.host == order.host and not earlier.live:
-            run = run.model_copy(update={"token": earlier.run.token})  # which marks what it has left running
+            run = run.model_copy(update={"token": earlier.run.token})  # it marks the processes that were left running
             fresh = {"presence": "active", "control": None, "told_of": None, "checkout": "", "seen_at": tx.now}
-            return tx.update(earlier, run=run, host_id=session_of(earlier) or run.token, **fresh)
+            return tx.update(earlier, run=run, host_id=host_session_id(earlier) or run.token, **fresh)
     name = f"{order.host}-{task.id}"
     agent_names.free_earlier_name(tx, name)
     identity = HostIdentity(order.host, run.token, description=name)
@@ -151,8 +175,11 @@ def _enlist(tx: Transaction, run: Run, order: Order) -> Agent:
 
 @transactional
 def revise(tx: Transaction, name: str, /, **fields: object) -> Agent:
+    """Update fields of the agent's run, if it has one, and return the agent."""
     agent = tx.agent(name)
-    return tx.update(agent, run=agent.run.model_copy(update=fields)) if agent.run else agent
+    if not agent.run:
+        return agent
+    return tx.update(agent, run=agent.run.model_copy(update=fields))
 
 
 @transactional
@@ -162,16 +189,16 @@ def hand_to_supervisor(tx: Transaction, name: str, supervisor: Process) -> Agent
 
 @transactional
 def launching(tx: Transaction, name: str, *, why: str, new_session: bool) -> Agent:
-    """Before each start of its host. `why` is empty for the first."""
+    """Record that the agent's host is about to start. `why` is the reason to resume, and is "" for the first start."""
     agent = revise(tx, presence.welcome_back(tx, tx.agent(name), "").name, prompts=0, words=None, cause="")
     assert agent.run
     task = tx.task(agent.run.task_id)
     if why:
         tx.emit("run.resumed", f"{agent.name} goes on: {why}", task, agent=agent.name)
-        alerts.close_for_task(tx, task, "check", "run")  # they are the agent's to mend
+        alerts.close_for_task(tx, task, "check", "run")  # the agent deals with these, so the person need not
     if task.owner == agent.name:
         tx.update(task, interrupted=False, offered=False)
-    if new_session and (old := session_of(agent)):
+    if new_session and (old := host_session_id(agent)):
         tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), old))
     host_id = agent.run.token if new_session else agent.host_id
     return tx.update(waits.end(tx, agent), presence="active", host_id=host_id, seen_at=tx.now)
@@ -187,14 +214,14 @@ def host_exited(tx: Transaction, name: str) -> None:
 
 
 @transactional
-def rest(tx: Transaction, name: str) -> None:
-    """It has nothing to do until someone judges its task, or answers it."""
+def mark_idle(tx: Transaction, name: str) -> None:
+    """Mark the agent as idle. It has nothing to do until someone reviews its task or answers it."""
     if (agent := tx.agent(name)).presence == "active":
         tx.update(agent, presence="idle", seen_at=tx.now)
 
 
 @transactional
-def call_person(tx: Transaction, name: str, text: str) -> None:
+def alert_person(tx: Transaction, name: str, text: str) -> None:
     agent = tx.agent(name)
     assert agent.run
     task_id = agent.run.task_id
@@ -202,23 +229,29 @@ def call_person(tx: Transaction, name: str, text: str) -> None:
 
 
 @transactional
-def call_off(tx: Transaction, name: str) -> None:
+def close_alert(tx: Transaction, name: str) -> None:
+    """Close the alert that `alert_person` raised about the agent's task."""
     if run := tx.agent(name).run:
         alerts.close(tx, "run", f"task {run.task_id}")
 
 
 @transactional
 def await_reply(tx: Transaction, name: str) -> None:
-    """Its turn is over, and its window stays open for the person."""
+    """Record that an idle agent waits for the person's reply, in a window that stays open."""
     agent = tx.agent(name)
     if agent.run and agent.presence == "idle" and not agent.waits:
-        words = "It was interrupted in its window, and its task waits." if agent.turn else agent.run.words
-        waits.begin(tx, agent, "reply", words or "It has finished its turn.")
+        words = agent.run.words or "It has finished its turn."
+        if agent.turn:
+            words = "It was interrupted in its window, and its task waits."
+        waits.begin(tx, agent, "reply", words)
 
 
 @transactional
 def end(tx: Transaction, name: str, ending: Ending, cause: str = "") -> None:
-    """A task that it still works on is freed, or fails if it `gave_up`. Either way its worktree stays."""
+    """Record the end of the agent's run. Unless it is `done` or `stopped`, alert the person.
+
+    A task that the agent still works on is released, or fails if the ending is `gave_up`. Its worktree is kept.
+    """
     agent = tx.agent(name)
     if not (run := agent.started):
         return
@@ -230,14 +263,17 @@ def end(tx: Transaction, name: str, ending: Ending, cause: str = "") -> None:
         else:
             change_status(tx, task, "pending", News("task.released", f"released: {cause}", {"reason": cause}), owner="")
     if ending in ("done", "stopped"):
-        call_off(tx, agent.name)
+        close_alert(tx, agent.name)
     else:
-        call_person(tx, agent.name, f"#{run.task_id}: {cause}")
+        alert_person(tx, agent.name, f"#{run.task_id}: {cause}")
     host_events.end_with_descendants(tx, agent)
 
 
 def end_processes(agents: Sequence[Agent]) -> bool:
-    """Of those that were started, on this machine. Returns once they are gone, and whether there were any."""
+    """End the processes of these started agents on this machine, and wait a while for their supervisors to exit.
+
+    Return True if there was any process to end.
+    """
     were_any = processes.end_marked({agent.run.token for agent in agents if agent.run})
     supervisors = [agent.started.supervisor for agent in agents if agent.started]
     deadline = time.monotonic() + _LEAVING_SECONDS

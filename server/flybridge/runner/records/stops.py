@@ -1,4 +1,4 @@
-"""The person's stop, which also ends what Flybridge has started."""
+"""Stops agents at the person's request, and ends the processes of those that Flybridge started."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,16 +13,19 @@ from flybridge.store.transaction import Transaction
 
 class Stopped(NamedTuple):
     agents: list[Agent]
-    ended: list[Agent]  # those whose processes are gone
-    shift_too: bool
+    ended: list[Agent]  # the agents whose processes were ended
+    shift_too: bool  # whether the scheduler of `run --ready` was stopped as well
 
 
 def stop(person: Caller, who: str) -> Stopped:
-    """An agent on another machine is ended by its supervisor, once that reads of the stop."""
+    """Stop the named agent, or all agents and the scheduler, and end their processes on this machine.
+
+    An agent on another machine is ended by its own supervisor, once that sees the stop on the board.
+    """
     board, is_all = person.store.read(), fold(who) == EVERYONE
     named = board.every(Agent) if is_all else [board.agent(who)]
     over = [agent for agent in named if agent.run and agent.run.ending and agent.presence == "ended"]
-    if runs.end_processes(over) and not is_all:  # what outlived its run
+    if runs.end_processes(over) and not is_all:  # the run had ended already, but had left processes behind
         return Stopped(over, over, shift_too=False)
 
     def decide(tx: Transaction) -> Stopped:

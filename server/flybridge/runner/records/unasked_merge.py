@@ -1,4 +1,4 @@
-"""Merging a started agent's work with nobody asked. A supervisor and `run --ready` both come through here."""
+"""Merges a started agent's work without asking the person. Both a supervisor and `run --ready` merge through here."""
 
 from flybridge.board.caller import Caller, Progress, no_progress
 from flybridge.model.errors import ConflictError, PausedError
@@ -11,9 +11,9 @@ from flybridge.store.store import Store
 def merge(store: Store, task_id: int, into: str, progress: Progress = no_progress) -> merges.Merge:
     """Merge the task if the rule allows it. Raises PausedError if only a pause stands in the way.
 
-    The rule is asked again after the merge's checks, during which the person may pause or switch branch.
+    The rule is applied again after the merge's checks, since the person may pause or switch branch while they run.
     """
-    refused = refusals.on_task(store, store.read().task(task_id))
+    refused = refusals.count_for_task(store, store.read().task(task_id))
 
     def insist() -> None:
         board, branch = store.read(), branch_of(str(store.folder.root))

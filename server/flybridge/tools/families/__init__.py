@@ -9,6 +9,6 @@ _LIGHTEST_FIRST = ("team", "read", "record", "work", "finish", "plan", "remove",
 
 
 def every_tool() -> Iterator[Tool]:
-    """A family loads when it is reached, so a search for one tool leaves the heavier ones alone."""
+    """Yield every tool, importing each family only when it is reached. A search that stops early skips the rest."""
     for family in _LIGHTEST_FIRST:
         yield from import_module(f"{__name__}.{family}").TOOLS

@@ -11,14 +11,14 @@ from flybridge.changes.diffs import task_diffs
 from flybridge.changes.diffs.task_diffs import Drift
 from flybridge.model.agent import HUMAN, fold
 from flybridge.model.errors import GitError
-from flybridge.model.evidence import PASS_SCORE, Changes, Metadata, Outcome, Result
+from flybridge.model.evidence import PASS_SCORE, Changes, CheckResult, Metadata, Outcome, Result
 from flybridge.model.limits import Text
 from flybridge.model.record import Document
 from flybridge.model.task import ACTIVE, Task
 from flybridge.model.wording import task_numbers
 from flybridge.review import finish_task, verdicts
 from flybridge.tools.arguments import OneTask
-from flybridge.tools.briefing import shortened, to_keep_to
+from flybridge.tools.briefing import binding_context, shortened_patch
 from flybridge.tools.diff_pages import diff_page
 from flybridge.tools.guidance import guidance
 from flybridge.tools.replies import PLAIN_TEXT, files_and_scope
@@ -71,7 +71,9 @@ def _after_rejection(call: Call, task: Task) -> str:
 
 
 def _warning_of(changed: Drift) -> list[str]:
-    return [warning] if (warning := changed.warning("this patch")) else []
+    if warning := changed.warning("this patch"):
+        return [warning]
+    return []
 
 
 def _evidence(call: Call, evidence: verdicts.Evidence, summary: str) -> Document:
@@ -84,23 +86,35 @@ def _evidence(call: Call, evidence: verdicts.Evidence, summary: str) -> Document
     failed = [f"Check {result.name} {result.detail}." for result in results if not result.passed]
     findings = " ".join([*failed, *warnings])
     page = diff_page(diff.patch, task.id, 1)
-    return reply | {
+    reply |= {
         "task_id": task.id,
         "status": task.status,
         **_reviewer_of(task),
-        **to_keep_to(call, task),
+        **binding_context(call, task),
         "criteria": task.verification_criteria or task.description or task.subject,
         "summary": task.summary,
-        "checks": [result.model_dump(exclude={"output"} if result.passed else None) for result in results],
-        "diff": None if diff.changes.unavailable else shortened(diff.patch, _DIFF_FIELD_CHARACTERS, task),
-        **({} if diff.changes.unavailable else page.fields),
-        PLAIN_TEXT: page.text,
-        "guidance": guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=_next(call, task)),
+        "checks": [_check_result(result) for result in results],
+        "diff": None,
     }
+    if not diff.changes.unavailable:
+        reply["diff"] = shortened_patch(diff.patch, _DIFF_FIELD_CHARACTERS, task)
+        reply |= page.fields
+    reply[PLAIN_TEXT] = page.text
+    reply["guidance"] = guidance(call.store, "verify_task", task_id=task.id, findings=findings, next=_next(call, task))
+    return reply
+
+
+def _check_result(result: CheckResult) -> Document:
+    """Return a check's result for a reply. Its output is included only if it failed."""
+    if result.passed:
+        return result.model_dump(exclude={"output"})
+    return result.model_dump()
 
 
 def _reviewer_of(task: Task) -> Document:
-    return {"reviewer": task.reviewer} if task.reviewer else {}
+    if not task.reviewer:
+        return {}
+    return {"reviewer": task.reviewer}
 
 
 def _next(call: Call, task: Task) -> str:
@@ -124,7 +138,9 @@ class CompleteTask(OneTask):
 @tool("write", lean=True, runs_checks=True)
 def complete_task(call: Call, given: CompleteTask) -> Document:
     """Finish your running task. Runs its checks, saves its diff, and sends it to review if it needs one."""
-    proposed = fold(given.reviewer) if fold(given.reviewer) in ("", HUMAN) else call.board.name_meant(given.reviewer)
+    proposed = fold(given.reviewer)
+    if proposed not in ("", HUMAN):
+        proposed = call.board.name_meant(given.reviewer)
     report = finish_task.Report(given.summary, given.status, given.outcome, given.metadata, proposed)
     return _finish(call, finish_task.complete(call, given.task_id, report, call.progress), proposed)
 

@@ -10,8 +10,8 @@ from flybridge.board.tasks.drafts import SplitMode, TaskDraft
 from flybridge.model.errors import InvalidError
 from flybridge.model.limits import TASKS_PER_CALL, Id, Statement, Text
 from flybridge.model.record import Document
-from flybridge.tools.areas import on_areas
-from flybridge.tools.arguments import Arguments, pop_spelled
+from flybridge.tools.areas import area_warnings
+from flybridge.tools.arguments import Arguments, pop_any_spelling
 from flybridge.tools.guidance import guidance, related_work
 from flybridge.tools.team_advice import advise_mode
 from flybridge.tools.tool import Call, tool
@@ -35,13 +35,16 @@ def plan_task(call: Call, given: PlanTask) -> Document:
     mode, reasons = advise_mode(request)
     unfinished = [task for status in ("in_progress", "pending") for task in call.board.tasks(status, limit=15)]
     listed = [task.line()[:160] for task in unfinished if given.existing_tasks_reference]
+    existing = ""
+    if listed:
+        existing = "\n".join(["Unfinished tasks:", *listed])
     advice = guidance(
         call.store,
         "plan_task",
         mode=mode,
         reasons="; ".join(reasons),
         related=related_work(call.store, request),
-        existing="\n".join(["Unfinished tasks:", *listed]) if listed else "",
+        existing=existing,
         next=_NEXT[mode],
     )
     if call.store.exists() and not call.store.read_only:
@@ -83,17 +86,19 @@ class SplitTasks(Arguments):
 
     @classmethod
     def from_older_spellings(cls, given: Document) -> Document:
-        overwrite = str(pop_spelled(given, "isOverwrite")).lower()
+        overwrite = str(pop_any_spelling(given, "isOverwrite")).lower()
         if overwrite not in ("none", "", "true", "false"):
             raise InvalidError("isOverwrite: takes true or false. Better, give update_mode.")
-        _enter_older(given, "tasks", pop_spelled(given, "tasksRaw"))
-        _enter_older(given, "update_mode", "overwrite" if overwrite == "true" else None)
+        _set_from_older_name(given, "tasks", pop_any_spelling(given, "tasksRaw"))
+        if overwrite == "true":
+            _set_from_older_name(given, "update_mode", "overwrite")
         return given
 
 
-def _enter_older(given: Document, name: str, value: object) -> None:
+def _set_from_older_name(given: Document, name: str, value: object) -> None:
+    """Set the argument `name` to a value that came under its older name. Raises if the two names' values differ."""
     if value not in (None, ""):
-        if pop_spelled(given, name) not in (None, "", value):
+        if pop_any_spelling(given, name) not in (None, "", value):
             raise InvalidError(f"{name}: is also given in its older spelling, differently. Give only {name}.")
         given[name] = value
 
@@ -108,8 +113,10 @@ def split_tasks(call: Call, given: SplitTasks) -> Document:
         call, given.tasks, given.update_mode, given.workflow_id, given.global_analysis_result, may_remove=may_remove
     )
     reply: Document = {"tasks": [{"id": task.id, "name": task.subject} for task in tasks], "total": len(tasks)}
-    reply |= on_areas(call.store, tasks)
-    return reply | ({"removed": len(removal.task_ids), "backup": removal.backup} if removal else {})
+    reply |= area_warnings(call.store, tasks)
+    if removal:
+        reply |= {"removed": len(removal.task_ids), "backup": removal.backup}
+    return reply
 
 
 TOOLS = (plan_task, analyze_task, reflect_task, split_tasks)

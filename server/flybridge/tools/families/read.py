@@ -16,7 +16,7 @@ from flybridge.model.task import Status, Task
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.tools.arguments import Arguments, OneTask
-from flybridge.tools.replies import page_of, superseded, task_with_records, whole_task
+from flybridge.tools.replies import next_offset, page_of, superseded, task_with_records, whole_task
 from flybridge.tools.tool import Call, tool
 
 
@@ -48,8 +48,7 @@ def list_tasks(call: Call, given: ListTasks) -> Document:
         )
     )
     total = board.count(given.status, workflow_id=given.workflow_id, owner=owner, observed_too=given.observed)
-    end = given.offset + len(lines)
-    return {"total": total, "tasks": lines, "next_offset": end if end < total else None}
+    return {"total": total, "tasks": lines, "next_offset": next_offset(given.offset, len(lines), total)}
 
 
 class GetTaskDetail(OneTask):
@@ -60,7 +59,9 @@ class GetTaskDetail(OneTask):
 def get_task_detail(call: Call, given: GetTaskDetail) -> Document:
     """Get one task with its decisions, issues and milestones."""
     board, task = call.board, call.board.task(given.task_id)
-    return {"task": whole_task(board, task) if given.full else task_with_records(board, task)}
+    if given.full:
+        return {"task": whole_task(board, task)}
+    return {"task": task_with_records(board, task)}
 
 
 class QueryTask(Arguments):
@@ -75,8 +76,10 @@ def query_task(call: Call, given: QueryTask) -> Document:
     """Search tasks, decisions and issues, cleared ones too. Every word must occur."""
     board, offset, is_exact = call.board, (given.page - 1) * given.page_size, True
     if given.is_id:
-        task = board.find_task(given.query)
-        total, hits = (1, [Hit("task", task.id)]) if task else (0, [])
+        hits = []
+        if task := board.find_task(given.query):
+            hits.append(Hit("task", task.id))
+        total = len(hits)
     elif (matches := board.history.count_matches(given.query, offset)) is not None:
         total, is_exact = matches
         hits = board.history.search(given.query, call.store.now(), given.page_size, offset)
@@ -114,12 +117,13 @@ def get_context(call: Call, given: GetContext) -> Document:
     presence.refresh(call.store)
     board, only = call.board, given.workflow_id
     mine = [task for status in ("in_progress", "in_review") for task in board.tasks(status, owner=call.name, limit=5)]
-    abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and _is_left(call, task)]
+    abandoned = [task for task in board.interrupted() if only in (None, task.workflow_id) and _is_abandoned(call, task)]
     workflows = board.open_workflows(limit=5) if only is None else [board.workflow(only)]
     recent = decisions.current(board, board.history.events(types=[DECISION], workflow_id=only, last=8))
-    return {
-        "agent": call.name,
-        **({"rules": standing} if (standing := standing_rules.for_briefing(call)) else {}),
+    reply: Document = {"agent": call.name}
+    if rules := standing_rules.for_briefing(call):
+        reply["rules"] = rules
+    return reply | {
         "your_tasks": [_own_task(board, task) for task in mine],
         "workflows": [
             {"id": w.id, "name": w.name, "mode": w.mode, "status": w.status_given(board.tally(w.id))} for w in workflows
@@ -138,25 +142,32 @@ def get_context(call: Call, given: GetContext) -> Document:
     }
 
 
-def _is_left(call: Call, task: Task) -> bool:
+def _is_abandoned(call: Call, task: Task) -> bool:
     owner = call.board.find_agent(task.owner)
     return task.owner != call.name and not (owner and owner.live)
 
 
 def _decision_line(event: Event) -> str:
-    line = event.summary if event.task_id is None else f"#{event.task_id}: {event.summary}"
-    return f"{line} (the person)" if event.actor == HUMAN else line
+    line = event.summary
+    if event.task_id is not None:
+        line = f"#{event.task_id}: {line}"
+    if event.actor == HUMAN:
+        line += " (the person)"
+    return line
 
 
 def _own_task(board: Board, task: Task) -> Document:
     milestones = board.history.events(task_id=task.id, types=[MILESTONE], last=5)
-    return {
+    document: Document = {
         "id": task.id,
         "name": task.subject,
         "status": task.status,
         "description": one_line(task.description, 600),
         "milestones": [milestone.summary for milestone in milestones],
-    } | ({"worktree": task.worktree} if task.worktree else {})
+    }
+    if task.worktree:
+        document["worktree"] = task.worktree
+    return document
 
 
 TOOLS = (list_tasks, get_task_detail, query_task, get_context)

@@ -14,7 +14,7 @@ from flybridge.model.record import Document
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.tools.arguments import Arguments, OneTask, TaskId
-from flybridge.tools.replies import compact, page_of, timestamp
+from flybridge.tools.replies import compact, next_offset, page_of, timestamp
 from flybridge.tools.tool import Call, tool
 
 
@@ -77,22 +77,28 @@ class ListConversationLog(Arguments):
 def list_conversation_log(call: Call, given: ListConversationLog) -> Document:
     """List what has happened, with your mail, newest first. Dates are ISO 8601 and inclusive."""
     board = call.board
+    task_id = None
+    if given.task_id is not None:
+        task_id = board.task(given.task_id).id
+    reader = None if messages.mail_is_withheld(call.store.folder.path) else call.name
     total, events = board.history.of_work(
-        task_id=None if given.task_id is None else board.task(given.task_id).id,
+        task_id=task_id,
         after=board.mark(journal.LOG_CLEARED),
         start=_moment("start_date", given.start_date, end=False),
         end=_moment("end_date", given.end_date, end=True),
         limit=given.limit,
         offset=given.offset,
-        reader=None if messages.mail_is_withheld(call.store.folder.path) else call.name,
+        reader=reader,
     )
     entries = page_of(_entry(board, event) for event in events)
-    end = given.offset + len(entries)
-    return {"total": total, "entries": entries, "next_offset": end if end < total else None}
+    return {"total": total, "entries": entries, "next_offset": next_offset(given.offset, len(entries), total)}
 
 
 def _moment(field: str, text: str, *, end: bool) -> float | None:
-    """A date with no zone is in UTC, like the entries. The end is the first moment that no longer counts."""
+    """Parse an ISO 8601 date as a Unix time, or return None for "". A date with no zone is in UTC, like the entries.
+
+    With `end`, return the first moment after the given day, second or millisecond, so that the date is included.
+    """
     if not text:
         return None
     try:
@@ -109,17 +115,22 @@ def _moment(field: str, text: str, *, end: bool) -> float | None:
 def _precision(date: str) -> timedelta:
     if len(date) <= len("2026-01-31"):
         return timedelta(days=1)
-    return timedelta(milliseconds=1) if "." in date else timedelta(seconds=1)
+    if "." in date:
+        return timedelta(milliseconds=1)
+    return timedelta(seconds=1)
 
 
 def _entry(board: Board, event: Event) -> Document:
-    is_imported = "participant" in event.data  # its actor only brought it here
+    if "participant" in event.data:  # an imported entry: its actor is only the importer, not its author
+        agent, summary = None, event.summary
+    else:
+        agent, summary = board.present_name(event.actor), f"{event.type.replace('.', ' ')}: {event.summary}"
     entry: Document = {
         "id": event.seq,
         "timestamp": timestamp(event.time),
         "participant": journal.participant_of(event),
-        "agent": None if is_imported else board.present_name(event.actor),
-        "summary": event.summary if is_imported else f"{event.type.replace('.', ' ')}: {event.summary}",
+        "agent": agent,
+        "summary": summary,
         "task_id": event.task_id,
     }
     if event.type == "message.sent":

@@ -1,4 +1,4 @@
-"""Tools that remove. All of it can be restored."""
+"""Tools that remove tasks or hide the conversation log. Nothing that they remove is lost for good."""
 
 from flybridge.board.tasks import journal, removal
 from flybridge.model.errors import InvalidError
@@ -11,7 +11,7 @@ from flybridge.tools.tool import Call, tool
 class Confirmed(Arguments):
     confirm: bool
 
-    def insist(self) -> None:
+    def require_confirmation(self) -> None:
         if not self.confirm:
             raise InvalidError("confirm: must be true. Nothing was cleared.")
 
@@ -19,7 +19,7 @@ class Confirmed(Arguments):
 @tool("destructive")
 def clear_conversation_log(call: Call, given: Confirmed) -> Document:
     """Hide the conversation log so far from agents. The person keeps it."""
-    given.insist()
+    given.require_confirmation()
     journal.clear_conversation_log(call)
     return {"cleared": True}
 
@@ -38,9 +38,11 @@ class ClearAllTasks(Confirmed):
 @tool("destructive")
 def clear_all_tasks(call: Call, given: ClearAllTasks) -> Document:
     """Remove the unfinished tasks of your workflow or, with none, those outside workflows."""
-    given.insist()
+    given.require_confirmation()
     cleared = removal.clear(call, given.workflow_id)
-    return {"removed": len(cleared.task_ids) if cleared else 0, "backup": cleared.backup if cleared else None}
+    if not cleared:
+        return {"removed": 0, "backup": None}
+    return {"removed": len(cleared.task_ids), "backup": cleared.backup}
 
 
 TOOLS = (clear_conversation_log, delete_task, clear_all_tasks)

@@ -17,11 +17,11 @@ from flybridge.tools.tool import Call, tool
 _LONGEST_WAIT = 50  # the shortest time-out among hosts is 60 s
 
 
-def _cut_short(seconds: str | float) -> float:
+def _capped_wait(seconds: str | float) -> float:
     return min(float(seconds), _LONGEST_WAIT)
 
 
-WaitSeconds = Annotated[float, Field(ge=0, le=_LONGEST_WAIT), BeforeValidator(_cut_short)]
+WaitSeconds = Annotated[float, Field(ge=0, le=_LONGEST_WAIT), BeforeValidator(_capped_wait)]
 
 
 class RegisterAgent(Arguments):
@@ -57,7 +57,10 @@ def send_message(call: Call, given: SendMessage) -> Document:
         call, given.to, given.text, reply_to=given.reply_to, task=given.task_id, redirect=given.redirect
     )
     gone = [name for name, receipt in message.receipts.items() if receipt.state == "undeliverable"]
-    return {"message_id": message.id} | ({"undeliverable": gone} if gone else {})
+    reply: Document = {"message_id": message.id}
+    if gone:
+        reply["undeliverable"] = gone
+    return reply
 
 
 class ReadInbox(Arguments):
@@ -91,7 +94,7 @@ def read_inbox(call: Call, given: ReadInbox) -> Document:
 
 
 def _with_history(call: Call, mail: list[Message]) -> list[Message]:
-    """The new mail, and as much of the latest earlier mail as fits beside it."""
+    """Return the new mail together with as much of the latest earlier mail as fits in the reply, oldest first."""
     if messages.mail_is_withheld(call.store.folder.path):
         return mail
     read = call.board.inbox(call.name, ("delivered", "acknowledged"), last=100)

@@ -17,12 +17,12 @@ from flybridge.model.record import Document
 from flybridge.model.task import RelatedFile
 from flybridge.model.workflow import Mode, PlanStep
 from flybridge.tools import briefing
-from flybridge.tools.areas import on_areas
+from flybridge.tools.areas import area_warnings
 from flybridge.tools.arguments import Arguments, OneTask, TaskId
 from flybridge.tools.replies import timestamp
 from flybridge.tools.tool import Call, tool
 
-_JSON_LIST = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')  # and not a checklist, which also opens with a bracket
+_JSON_LIST = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')  # does not match a checklist, which also opens with a bracket
 Isolate = Annotated[bool, Field(description="Work in a new git worktree, which the person merges")]
 Worktree = Annotated[str | None, Field(description="The existing git worktree that you work in")]
 
@@ -72,11 +72,13 @@ def start_task(call: Call, given: StartTask) -> Document:
         "snapshot_id": task.snapshot_id or None,
         "snapshot_type": claim.snapshot_type,
         "started_at": timestamp(task.started_at or task.created_at),
-        **briefing.to_keep_to(call, task),
+        **briefing.binding_context(call, task),
         "guidance": briefing.advice(call, claim),
-        **on_areas(call.store, [task]),
+        **area_warnings(call.store, [task]),
     }
-    return reply | ({"worktree": task.worktree} if task.worktree else {})
+    if task.worktree:
+        reply["worktree"] = task.worktree
+    return reply
 
 
 class ExecuteTask(Arguments):
@@ -90,7 +92,9 @@ class ExecuteTask(Arguments):
 def execute_task(call: Call, given: ExecuteTask) -> Document:
     """Claim a task, or with no id the best ready one, and get its briefing. Call it before you edit."""
     claim = task_claims.claim(call, given.task_id, given.workflow_id, Place(given.isolate, given.worktree))
-    return briefing.briefing(call, claim) if claim else briefing.nothing_ready(call.board, call.name, given.workflow_id)
+    if not claim:
+        return briefing.nothing_ready(call.board, call.name, given.workflow_id)
+    return briefing.briefing(call, claim)
 
 
 class UpdateTask(TaskEdit, OneTask):
@@ -110,7 +114,7 @@ def update_task(call: Call, given: UpdateTask) -> Document:
     task = task_edits.update(call, given.task_id, given)
     reply: Document = {"task_id": task.id, "status": task.status, "task": task.file_document()}
     if given.areas:
-        reply |= on_areas(call.store, [task])
+        reply |= area_warnings(call.store, [task])
     if given.reviewer and (why := reviewers.passed_over(call.board, task)):
         reply.setdefault("warnings", []).append(why)
     return reply
@@ -142,8 +146,7 @@ def complete_workflow(call: Call, given: CompleteWorkflow) -> Document:
         call, given.workflow_id, given.status, given.summary, given.achievements, given.limitations
     )
     totals = workflows.totals(call.board, workflow, call.store.now())
-    measured = {"measured": workflow.effort.model_dump(include={"tokens", "cost"})} if workflow.effort else {}
-    return {
+    reply: Document = {
         "workflow_id": workflow.id,
         "status": workflow.status_given(totals.tally),
         "tasks": {"total": totals.tally.total, **totals.tally.statuses},
@@ -154,8 +157,10 @@ def complete_workflow(call: Call, given: CompleteWorkflow) -> Document:
             "output": totals.tokens_output,
             "total": totals.tokens_input + totals.tokens_output,
         },
-        **measured,
     }
+    if workflow.effort:
+        reply["measured"] = workflow.effort.model_dump(include={"tokens", "cost"})
+    return reply
 
 
 TOOLS = (start_workflow, start_task, execute_task, update_task, update_task_files, complete_workflow)
