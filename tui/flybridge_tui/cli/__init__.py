@@ -11,7 +11,7 @@ import click
 from flybridge import __version__
 from flybridge.model.errors import FlybridgeError
 
-# Section of the help, then each command's module. A module's function is `<command>_command`.
+# The sections of the help, with the module of each command. A module's function is `<command>_command`.
 SECTIONS = {
     "Start": {"demo": "demo", "init": "upkeep.init", "serve": "serve", "call": "call"},
     "Read": {"status": "read.status"}
@@ -54,7 +54,10 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Words left over are nearly always a text without its quotes, and click's own refusal does not say so."""
+        """Find the subcommand, and refuse extra arguments with advice to use quotes.
+
+        Extra arguments are nearly always a text without its quotes, and click's own error does not say so.
+        """
         name, command, rest = super().resolve_command(ctx, args)
         if command and not (ctx.resilient_parsing or isinstance(command, click.Group)):
             trial = command.make_context(name, list(rest), ctx, allow_extra_args=True)
@@ -95,13 +98,14 @@ def main() -> None:
     try:
         sys.exit(flybridge.main(prog_name="flybridge", standalone_mode=False))
     except click.UsageError as error:
-        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'flybridge'} --help`.", 2)
+        command = error.ctx.command_path if error.ctx else "flybridge"
+        _fail(f"{error.format_message()} See `{command} --help`.", 2)
     except (FlybridgeError, click.ClickException, OSError) as error:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(130)
     finally:
-        gc.freeze()  # or Python's last collections take every class apart, for memory that is about to go anyway
+        gc.freeze()  # skips Python's slow last collections, which free memory that is about to go anyway
 
 
 def _fail(message: str, exit_code: int) -> None:

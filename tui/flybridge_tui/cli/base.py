@@ -1,6 +1,6 @@
 """What the subcommands share: the board that they work on, and printing.
 
-The core loads only once a board is opened, since a prompt runs `status --short` in folders that have none.
+The core loads only once a board is opened, since a shell's prompt runs `status --short` in folders that have none.
 """
 
 import json
@@ -28,7 +28,7 @@ board_option = click.option(
 
 
 def with_folder(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--board`, and passes the board's `Folder` first."""
+    """Add the `--board` option to a command, and pass the board's `Folder` as its first argument."""
 
     @board_option
     @wraps(command)
@@ -41,12 +41,13 @@ def with_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def folder_of(board: Path | None) -> Iterator[Folder]:
+    """Yield the board's folder. Inside the block, lock waits and long jobs are reported on stderr."""
     with telling_on_stderr():
         yield Folder.find(board or click.get_current_context().obj)
 
 
 def with_store(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--board`, and passes an open `Store` first."""
+    """Add the `--board` option to a command, and pass an open `Store` as its first argument."""
 
     @with_folder
     @wraps(command)
@@ -58,7 +59,7 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def folder_if_any(board: Path | None) -> Folder | None:
-    """For what also works outside a project. A board that is named must still make sense."""
+    """Return the board's folder, or None outside a project. A board that was named but is invalid still raises."""
     try:
         return Folder.find(board)
     except (InvalidError, OSError):
@@ -69,7 +70,7 @@ def folder_if_any(board: Path | None) -> Folder | None:
 
 @contextmanager
 def opened(folder: Folder) -> Iterator["Store"]:
-    """Urgent upkeep is done here, since no server may be running."""
+    """Open the board's store for a command. Urgent upkeep runs before and after, since no server may be running."""
     from flybridge.board.agents import presence
     from flybridge.board.task_state import hand_edits
     from flybridge.review import settings_trust
@@ -77,19 +78,22 @@ def opened(folder: Folder) -> Iterator["Store"]:
     from flybridge.store.store import Store
     from flybridge.upkeep import damage, interrupted, triggers
 
-    context = click.get_current_context(silent=True)
+    params: dict[str, Any] = {}
+    command_name = None
+    if context := click.get_current_context(silent=True):
+        params, command_name = context.params, context.info_name
     with Store(folder) as store:
         with suppress(StorageError):  # a board that takes no writes can still be read
-            hand_edits.adopt_recent(store, context.params.get("task_id") if context else None, scan_up_to=2_000)
+            hand_edits.adopt_recent(store, params.get("task_id"), scan_up_to=2_000)
             presence.refresh(store)
             wind_up_if_any(store)
             damage.report_earlier_board(store)
             damage.report_slow_git(store)
             settings_trust.report(store)
-            if not (context and context.params.get("short")):  # a shell's prompt waits for that one
+            if not params.get("short"):  # `status --short` must be quick, since a shell's prompt waits for it
                 _run_finish_requests(store)
         try:
-            interrupted.finish(store, merges_too=not (context and context.info_name == "merge"))
+            interrupted.finish(store, merges_too=command_name != "merge")
         except (FlybridgeError, OSError) as error:
             remark(f"An interrupted undo, commit or merge cannot be finished yet. {error}")
         try:
@@ -106,6 +110,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
 
 
 def _run_finish_requests(store: "Store") -> None:
+    """Finish the tasks whose files were edited to ask for that, if no server is there to do it."""
     from flybridge.review import finish_requests
 
     if (requests := finish_requests.due(store)) and finish_requests.has_no_server(store):
@@ -120,6 +125,7 @@ def say(text: str = "") -> None:
 
 
 def section(title: str, text: str) -> None:
+    """Print a title with the text indented below it. Print nothing if the text is empty."""
     if text:
         say(f"\n{title}\n{textwrap.indent(text, '  ')}")
 

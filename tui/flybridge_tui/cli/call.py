@@ -56,8 +56,10 @@ def call_command(
     task_id:「始」7「末」
     <<<[END_TOOL_REQUEST]>>>
     """
-    if wants_help:
-        say(click.get_current_context().get_help() if tool is None else _help_of(tool))
+    if wants_help and tool is not None:
+        say(_help_of(tool))
+    elif wants_help:
+        say(click.get_current_context().get_help())
     elif in_short + as_json + from_text > 1 or (tool is not None and (in_short or from_text)):
         raise click.UsageError("Give only one of TOOL, --list, --json and --text.")
     elif tool is None and not from_text:
@@ -100,7 +102,8 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
     from flybridge.tools.families import every_tool
 
     try:
-        given = parse_arguments(sys.stdin.buffer.read() if arguments == "-" else arguments)
+        source = sys.stdin.buffer.read() if arguments == "-" else arguments
+        given = parse_arguments(source)
     except InvalidError as error:
         raise click.UsageError(str(error)) from error
     printed, is_error = _call(store, agent, tool, given)
@@ -112,7 +115,8 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
         way_out = _ALL_TOOLS
     elif refusal["code"] == InvalidError.code:
         way_out = f"`flybridge call {tool} --help` gives its arguments."
-    # A screen has it already. Agents' shells show both streams, so a check's output is not repeated.
+    # A terminal shows the reply already. Elsewhere only the message's first line goes to stderr, since agents' shells
+    # show both streams and a check's output would appear twice.
     repeated = "" if sys.stdout.isatty() else refusal["message"].partition("\n")[0]
     if repeated or way_out:
         raise click.ClickException(f"{repeated} {way_out}")
@@ -120,7 +124,10 @@ def _call_one(store: Store, agent: str | None, tool: str, arguments: str) -> Non
 
 
 def _call(store: Store, agent: str | None, tool: str, given: Document) -> tuple[str, bool]:
-    """Each call has a connection of its own, on which a second name would be taken for a sub-agent's."""
+    """Call one tool, and return the text to print and whether it is an error.
+
+    Each call gets a new connection, since on a shared one a second agent's name would be taken for a sub-agent's.
+    """
     from flybridge.board.agents import registration
     from flybridge.tools.connection import Connection
 

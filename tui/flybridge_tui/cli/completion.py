@@ -39,7 +39,7 @@ def completion_command(context: click.Context, shell: str) -> None:
 
 
 def task_ids(context: click.Context, _: click.Parameter, typed: str) -> "list[CompletionItem]":
-    """The newest, if there are too many."""
+    """Return the task ids that complete what was typed. If there are too many, return the newest."""
 
     def offers(board: "Board") -> Iterable[tuple[str, str]]:
         cards = [card for card in board.cards() if str(card.id).startswith(typed) and not card.todo]
@@ -49,13 +49,17 @@ def task_ids(context: click.Context, _: click.Parameter, typed: str) -> "list[Co
 
 
 def agent_names(context: click.Context, parameter: click.Parameter, typed: str) -> "list[CompletionItem]":
-    """Ended agents have diffs and pages too, but a command's AGENT is one to steer."""
+    """Return the agent names that complete what was typed.
+
+    A parameter named `agent` is an agent to steer, so ended agents are left out. Others get them too, since an ended
+    agent still has a diff and a page.
+    """
 
     def offers(board: "Board") -> Iterable[tuple[str, str]]:
         from flybridge.model.agent import Agent
 
         agents = board.agents() if parameter.name == "agent" else board.every(Agent)
-        quote = shlex.quote if os.environ.get(_VARIABLE, "").startswith("bash") else str  # the others do it themselves
+        quote = shlex.quote if os.environ.get(_VARIABLE, "").startswith("bash") else str  # zsh and fish add quotes
         found = [agent for agent in agents if agent.name.startswith(typed)]
         return ((quote(agent.name), agent.state) for agent in found[-_MOST:])
 
@@ -65,7 +69,10 @@ def agent_names(context: click.Context, parameter: click.Parameter, typed: str) 
 def _from_the_board(
     context: click.Context, offers: "Callable[[Board], Iterable[tuple[str, str]]]"
 ) -> "list[CompletionItem]":
-    """Nothing where there is no board that can be read. An error would land in the middle of the person's line."""
+    """Return the completions that `offers` finds on the board.
+
+    Return none if the board cannot be read, since an error would land in the middle of the person's command line.
+    """
     from click.shell_completion import CompletionItem
 
     from flybridge.store.store import Store

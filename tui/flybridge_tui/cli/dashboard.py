@@ -17,7 +17,9 @@ def open_dashboard(board: Path | None, *, overview: bool) -> None:
     if folder and not overview:
         folder.header()  # a board of a newer format is refused in one line
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        printed = "`flybridge status --all` prints the projects" if overview else "`flybridge status` prints the board"
+        printed = "`flybridge status` prints the board"
+        if overview:
+            printed = "`flybridge status --all` prints the projects"
         raise InvalidError(f"The dashboard needs a terminal. {printed}.")
     gc.disable()  # imports leave next to no garbage
     from flybridge_tui.dashboard.app import DashboardApp

@@ -19,12 +19,14 @@ _FORMS = 'Give a duration (90m, 2h, 3d), a date (2026-12-28, "2026-12-28 14:00")
 
 
 def moment_of(text: str, now: float) -> float:
+    """Return the timestamp that a text such as "2h", "yesterday" or "2026-12-28 14:00" means. Refuses the future."""
     words, named = " ".join(text.lower().split()), f"'{one_line(text, 60)}'"
-    parts = re.findall(_PART, span := words.removesuffix(" ago"))
+    span = words.removesuffix(" ago")
+    parts = re.findall(_PART, span)
     if re.fullmatch(f"(?:{_PART})+", span) and all(unit in _UNITS for _, unit in parts):
         return max(0.0, now - sum(float(number) * _UNITS[unit] for number, unit in parts))
     try:
-        moment = _on_the_calendar(words, datetime.fromtimestamp(now)).timestamp()
+        moment = _parse_date(words, datetime.fromtimestamp(now)).timestamp()
     except (ValueError, OverflowError, OSError) as error:
         raise InvalidError(f"{named} is neither a duration nor a date. {_FORMS}") from error
     if moment > now:
@@ -32,10 +34,12 @@ def moment_of(text: str, now: float) -> float:
     return max(0.0, moment)
 
 
-def _on_the_calendar(words: str, now: datetime) -> datetime:
-    """A time with no day is the last such time."""
+def _parse_date(words: str, now: datetime) -> datetime:
+    """Parse a date, a time of day, or both. A time without a day means the last time that the clock showed it."""
     if not (words and (near := _NEAR.fullmatch(words))):
         return datetime.fromisoformat(words.upper())
     day, hour, minute, second = near.groups()
     moment = datetime.combine(now.date(), time(int(hour or 0), int(minute or 0), int(second or 0)))
-    return moment - timedelta(days=day == "yesterday" or (not day and moment > now))
+    if day == "yesterday" or (not day and moment > now):
+        return moment - timedelta(days=1)
+    return moment

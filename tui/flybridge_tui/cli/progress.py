@@ -1,4 +1,4 @@
-"""Telling on stderr what a slow command is at."""
+"""Reports a slow command's progress on stderr."""
 
 import re
 import shutil
@@ -13,7 +13,7 @@ _ELAPSED = re.compile(r": \d+ s$")
 
 
 class ProgressLine:
-    """On a terminal, one line that is written over. Elsewhere, a line for each step."""
+    """Progress on stderr. A terminal gets one line that is overwritten, and a file or pipe gets a line per step."""
 
     def __init__(self) -> None:
         self._shown = ""

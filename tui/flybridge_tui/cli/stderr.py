@@ -15,7 +15,10 @@ def remark(text: str) -> None:
 
 
 def telling_on_stderr() -> AbstractContextManager[None]:
-    """Meanwhile, waits for the lock and long jobs show. On a terminal a job has one line, which is cleared."""
+    """Return a context in which lock waits and long jobs are reported on stderr.
+
+    On a terminal, a job's progress takes one line, which is cleared afterwards.
+    """
     line = ProgressLine()
 
     def tell(text: str) -> None:
@@ -28,4 +31,6 @@ def telling_on_stderr() -> AbstractContextManager[None]:
         else:
             line.clear()
 
-    return telling_of_waits(tell, redraw if sys.stderr and sys.stderr.isatty() else None)
+    if sys.stderr and sys.stderr.isatty():
+        return telling_of_waits(tell, redraw)
+    return telling_of_waits(tell, None)

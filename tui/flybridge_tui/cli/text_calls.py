@@ -18,7 +18,10 @@ _OVERTAKEN = "This request was not run, because it was written before the redire
 
 
 def run_requests(call: Callable[[str, Document], tuple[str, bool]]) -> None:
-    """`call` gives all that is to be printed for one request, with the JSON first, and whether it was refused."""
+    """Run each tool request in the text on stdin, and print the replies. After a redirect, the rest are refused.
+
+    `call` runs one request. It returns the text to print, whose first line is JSON, and whether it was refused.
+    """
     try:
         text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:

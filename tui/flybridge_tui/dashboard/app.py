@@ -1,4 +1,4 @@
-"""The dashboard: it keeps the modes, puts one in front, routes keys to it, and calls the person."""
+"""The dashboard's app: it keeps the modes, puts one in front, routes keys to it, and notifies the person."""
 
 import asyncio
 from functools import partial
@@ -48,15 +48,16 @@ class DashboardApp(App[None]):
     ENABLE_COMMAND_PALETTE = False  # ours is a picker, which keeps up with keys typed ahead
 
     def __init__(self, store: Store | None, *, banner: Banner | None = None, overview: bool = False) -> None:
-        """Keys, theme and notices are those of `store`'s project, in whichever project the person then goes."""
+        """Set up the app. Keys, theme and notices follow the settings of `store`'s project, also in other projects."""
         super().__init__()
         self.animation_level = "none"
-        self._settings = (store.settings() if store else Settings()).dashboard
+        settings = store.settings() if store else Settings()
+        self._settings = settings.dashboard
         self.order = KeyOrder(self, Keymap(self._settings.keys))
         self.attendance = Attendance(self._settings.hold_seconds)
         workers = Workers(lambda fault: self.call_later(_raise, fault))
         self._shared = Shared(self.order, workers, self.attendance, lambda: self.post_message(News()), store)
-        self._caller = Calling(
+        self._notifier = Calling(
             self._settings, self.attendance, self.write_to_terminal, lambda: self.bell(), workers.start
         )
         self._mode_names: dict[OneProject | AllProjects, str] = {}
@@ -73,32 +74,36 @@ class DashboardApp(App[None]):
         self._is_on_screen = False
         for theme in THEMES:
             self.register_theme(theme)
-        self.theme = self._settings.theme if self._settings.theme in self.available_themes else "dark"
+        is_known = self._settings.theme in self.available_themes
+        self.theme = self._settings.theme if is_known else "dark"
 
     def on_mount(self) -> None:
         self.set_keymap({name: ",".join(keys) for name, keys in self.order.keymap.own.items()})
         self.on_news()
 
     def on_ready(self) -> None:
-        """The first frame is on the screen, so the threads no longer delay it."""
+        """Start the threads, which would have delayed the first frame, and warn of mistakes in the settings."""
         self.front.start()
-        self.app_suspend_signal.subscribe(self, lambda _: self._be_on_screen(False), immediate=True)
-        self.app_resume_signal.subscribe(self, lambda _: self._be_on_screen(True), immediate=True)
-        self._be_on_screen(True)
+        self.app_suspend_signal.subscribe(self, lambda _: self._set_on_screen(False), immediate=True)
+        self.app_resume_signal.subscribe(self, lambda _: self._set_on_screen(True), immediate=True)
+        self._set_on_screen(True)
         for name in self.order.keymap.unknown:
             self.order.warn(f"flybridge.toml: dashboard.keys has no action '{name}'.{nearest(name, KEYS)}")
         if (wanted := self._settings.theme) != self.theme:
             self.order.warn(f"flybridge.toml: there is no theme '{wanted}'.{nearest(wanted, self.available_themes)}")
 
     def on_unmount(self) -> None:
-        self._be_on_screen(False)
+        self._set_on_screen(False)
         for mode in self._mode_names:
             mode.stop()
         self._shared.workers.join()
         self._shared.close()
 
     async def on_event(self, event: events.Event) -> None:
-        """A key waits until those before it have had their effect, such as opening the dialog that it is meant for."""
+        """Hold each key until earlier keys have had their effect, such as opening the dialog that it is meant for.
+
+        Keys and the mouse also count as signs that the person is present.
+        """
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             if isinstance(self.screen, Dialog):
                 await self.screen.catch_up()
@@ -119,7 +124,7 @@ class DashboardApp(App[None]):
         self.attendance.focus = False
 
     def write_to_terminal(self, sequence: str) -> None:
-        """Between two frames, as `bell` does. Textual has no public way."""
+        """Write an escape sequence between two frames, as `bell` does. Textual has no public way to do this."""
         if self._driver and not self.is_headless:
             self._driver.write(sequence)
 
@@ -128,7 +133,7 @@ class DashboardApp(App[None]):
         for screen in self.screen_stack:
             if isinstance(screen, Dialog):
                 screen.follow()
-        self._attend()
+        self._update_prompts_and_notices()
 
     def on_board_screen_selected(self) -> None:
         if self.project:
@@ -142,7 +147,10 @@ class DashboardApp(App[None]):
         await self.order.start(partial(self._press, name))
 
     async def _press(self, name: str) -> None:
-        """Keys that lead from one mode to another are the app's own."""
+        """Run a key.
+
+        The app handles those that switch mode, switch theme or quit, and the mode in front gets the rest.
+        """
         if self.front is self.overview and name in ("projects", "back"):
             if self.project:
                 await self._put_in_front(self.project)
@@ -159,8 +167,9 @@ class DashboardApp(App[None]):
             await self.front.press(name)
 
     def _only_others_wait(self) -> bool:
+        """True if nothing needs the person in this project, but something does in another."""
         picture = self.project and self.project.feed.picture
-        return bool(picture and picture.live and not picture.needs and self._elsewhere())
+        return bool(picture and picture.live and not picture.needs and self._items_elsewhere())
 
     # Modes
 
@@ -189,6 +198,7 @@ class DashboardApp(App[None]):
             overview.come_from(self.project.store.folder.path, self.project.name)
 
     async def _enter(self, listed: "Project", item: Item | None) -> None:
+        """Go from the overview into a project and, if a queue item is given, show the item's diff."""
         store, _ = self._shared.board(listed.folder)
         project = self._projects.get(listed.folder.path)
         feed = project.feed if project else Feed(store, self._shared.announce)
@@ -216,31 +226,49 @@ class DashboardApp(App[None]):
 
     # The person
 
-    def _be_on_screen(self, is_on_screen: bool) -> None:
-        self._is_on_screen, self.attendance.focus = is_on_screen, self.attendance.focus if is_on_screen else None
-        self._attend()
-        if isinstance(self.front, OneProject):
-            self.front.lookout.arrive() if is_on_screen else self.front.lookout.leave()
+    def _set_on_screen(self, is_on_screen: bool) -> None:
+        self._is_on_screen = is_on_screen
         if not is_on_screen:
-            self._caller.restore_title()
+            self.attendance.focus = None
+        self._update_prompts_and_notices()
+        if isinstance(self.front, OneProject):
+            if is_on_screen:
+                self.front.lookout.arrive()
+            else:
+                self.front.lookout.leave()
+        if not is_on_screen:
+            self._notifier.restore_title()
 
-    def _elsewhere(self) -> list[Item]:
-        """What waits in the projects that are not in front, once the overview follows them."""
-        here = self.front.store.folder.path if isinstance(self.front, OneProject) else None
-        return [item for item in self.overview.items() if item.board != here] if self.overview else []
+    def _items_elsewhere(self) -> list[Item]:
+        """Return the queue items of the projects that are not in front. Empty until the overview has been opened."""
+        if not self.overview:
+            return []
+        here = None
+        if isinstance(self.front, OneProject):
+            here = self.front.store.folder.path
+        return [item for item in self.overview.items() if item.board != here]
 
-    def _attend(self) -> None:
-        """Prompts are held only while the person could see them: not behind an editor, nor a board's in its replay."""
-        items, name = self._elsewhere(), "All projects"
+    def _update_prompts_and_notices(self) -> None:
+        """Choose the boards whose prompts are held, and notify the person of new queue items.
+
+        Prompts are held only while the person could see them: not behind an editor, and not for a board in replay.
+        """
+        items, name = self._items_elsewhere(), "All projects"
         boards = self.overview.boards if self.overview else set()
         if isinstance(project := self.front, OneProject):
             project.screen.show_elsewhere(len(items))
             board, name, picture = project.store.folder.path, project.name, project.screen.picture
-            boards = boards | {board} if picture.live else boards - {board}
-            items += [item._replace(project=name, board=board) for item in items_of(picture) if picture.live]
-        self._shared.keep_desks(boards if self._is_on_screen else set())
-        if self._is_on_screen and (boards or self.front is self.overview):
-            self._caller.call(name, items, boards)
+            if picture.live:
+                boards = boards | {board}
+                items += [item._replace(project=name, board=board) for item in items_of(picture)]
+            else:
+                boards = boards - {board}
+        if not self._is_on_screen:
+            self._shared.keep_desks(set())
+            return
+        self._shared.keep_desks(boards)
+        if boards or self.front is self.overview:
+            self._notifier.call(name, items, boards)
 
 
 def _raise(fault: Exception) -> None:

@@ -37,12 +37,12 @@ class Front(Protocol):
 
 
 class BaseController:
-    """For one board. It is enough for the queue, which is also answered from the overview of all projects."""
+    """A controller for one board, without panels. That is enough for the queue, which the overview also opens."""
 
     def __init__(self, order: KeyOrder, front: Front, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
         self.order, self.app, self.keymap, self.guard = order, order.app, order.keymap, order.guard
         self.store = store
-        self.project = ""  # named in its dialogs, where they could be about another
+        self.project = ""  # the project's name, set where a dialog could be taken to be about another project
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
         self._front, self._feed, self._keeper = front, feed, keeper
 
@@ -63,18 +63,25 @@ class BaseController:
         return self._front.selection
 
     def look(self, **changes: Any) -> None:
+        """Change these fields of the view, and give it the current selection."""
         self._feed.look(self.view._replace(selection=self.selection, **changes))
 
     def card(self) -> Card:
+        """Return the selected task's card, or raise if no task is selected."""
         if card := self.picture.card(self.selection.task):
             return card
         raise NotFoundError("No task is selected.")
 
     def declared(self, card: Card, cannot: str) -> Card:
-        """Refuses observed work, and says what can be done about it instead."""
+        """Return the card if its task is declared. For observed work, raise an error that says what to do instead.
+
+        `cannot` ends the error's first sentence, as in "so it cannot be reopened".
+        """
         if not card.observed:
             return card
-        what = "an item on an agent's own to-do list" if card.todo else "observed work, which follows its agent"
+        what = "observed work, which follows its agent"
+        if card.todo:
+            what = "an item on an agent's own to-do list"
         raise ConflictError(
             f"#{card.id} is {what}, so it {cannot}. {self.keymap.label('message')} writes to an agent, "
             f"and {self.keymap.label('add_task')} adds a task."
@@ -135,7 +142,7 @@ class BaseController:
 
 
 class Controller(BaseController):
-    """With the five panels."""
+    """A controller for a project's main screen, with its five panels."""
 
     def __init__(self, order: KeyOrder, screen: BoardScreen, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
         super().__init__(order, screen, store, feed, keeper)
@@ -149,4 +156,5 @@ class Controller(BaseController):
         return super().card()
 
     def narrow(self, **changes: Any) -> None:
+        """Change these fields of the task filter."""
         self.look(tasks=self.view.tasks._replace(**changes))

@@ -15,27 +15,27 @@ from flybridge_tui.dashboard.screens.dialog import Dialog
 from flybridge_tui.dashboard.state.guard import Guard
 
 T = TypeVar("T")
-# Of the key whose function is running: set while that waits for the person or an action, and once it has ended.
+# The running key function's event. It is set while the function waits for the person or an action, and once it ends.
 _SETTLED: ContextVar[asyncio.Event] = ContextVar("settled")
 
 
 class KeyOrder:
-    """One for the whole dashboard, whichever project a key acts on."""
+    """Runs the keys' functions in order. The whole dashboard shares one, whichever project a key acts on."""
 
     def __init__(self, app: App[None], keymap: Keymap) -> None:
         self.app, self.keymap = app, keymap
         self.guard = Guard(lambda: Message().time)  # the clock that stamps each key
-        self.presses = 0  # of keys outside dialogs
+        self.presses = 0  # how many keys have been pressed outside dialogs
         self._settled = asyncio.Event()
         self._settled.set()
 
     @property
     def is_busy(self) -> bool:
-        """A key's function has not ended, and may yet open a dialog."""
+        """True if a key's function has not ended, and so may yet open a dialog."""
         return any(worker.group == "intents" and not worker.is_finished for worker in self.app.workers)
 
     async def start(self, intent: Callable[[], Awaitable[None]]) -> None:
-        """Return when the key's function ends or waits. By then its dialog is open, so the next key goes there."""
+        """Start a key's function, and return once it ends or waits. Any dialog of its is then open for the next key."""
 
         async def run() -> None:
             _SETTLED.set(settled)
@@ -51,14 +51,16 @@ class KeyOrder:
         await settled.wait()
 
     async def settled(self) -> None:
+        """Wait until the last key's function has ended, or is waiting for the person or an action."""
         await self._settled.wait()
 
     async def meanwhile(self, work: Callable[[], T]) -> T:
-        """Off the UI thread, while further keys are taken."""
+        """Run `work` off the UI thread and return its result. Further keys are handled in the meantime."""
         _SETTLED.get().set()
         return await asyncio.to_thread(work)
 
     async def open(self, dialog: Dialog[T]) -> T | None:
+        """Open the dialog, let keys through to it, and return its answer."""
         result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         settled = _SETTLED.get()
 

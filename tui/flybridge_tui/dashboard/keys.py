@@ -9,7 +9,7 @@ class Key(NamedTuple):
     default: str  # keys as Textual names them, with commas between
     hint: str  # in the footer
     help: str
-    writes: bool = False  # so it is refused in replay
+    writes: bool = False  # a key that changes the board is refused in replay
 
 
 SECTIONS: dict[str, tuple[Key, ...]] = {
@@ -88,7 +88,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     ),
 }
 KEYS = {key.name: key for section in SECTIONS.values() for key in section}
-# Those that the overview of all projects takes too, each with its help there.
+# The keys that also work in the overview of all projects, each with its help text there.
 IN_OVERVIEW = {
     "next_need": "Open the first thing that needs you, in any project",
     "details": "Go into the project",
@@ -102,15 +102,18 @@ IN_OVERVIEW = {
 
 class Keymap:
     def __init__(self, remapped: Mapping[str, str]) -> None:
-        """A key that the person gives to one action is taken from the one that had it."""
+        """Apply the person's remapped keys. A key given to one action is taken from the action that had it."""
         self.unknown = [name for name in remapped if name not in KEYS]
         self.own = own = {name: _split(keys) for name, keys in remapped.items() if name in KEYS and _split(keys)}
         taken = {key for keys in own.values() for key in keys}
         self.keys = {name: [one for one in _split(key.default) if one not in taken] for name, key in KEYS.items()} | own
 
     def label(self, name: str) -> str:
+        """Return the action's first key as the screen shows it. Empty if the action has no key."""
         return next(iter(self.keys[name]), "").replace("escape", "esc")
 
 
 def _split(keys: str) -> list[str]:
-    return ["comma"] if keys == "," else [key.strip() for key in keys.split(",") if key.strip()]
+    if keys == ",":
+        return ["comma"]
+    return [key.strip() for key in keys.split(",") if key.strip()]

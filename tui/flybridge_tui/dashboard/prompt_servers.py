@@ -1,8 +1,9 @@
-"""Holding one board's prompts for as long as the person could see them."""
+"""Runs one board's prompt server for as long as the person could see its prompts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from flybridge.model.waits import Request
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.state.feed import Feed
 from flybridge_tui.dashboard.workers import Workers
@@ -12,7 +13,7 @@ if TYPE_CHECKING:  # it would slow the first frame
 
 
 class DeskKeeper:
-    desk: "Desk"  # the latest, once one was opened
+    desk: "Desk"  # the latest prompt server; not set until one has been started
 
     def __init__(self, store: Store, workers: Workers, is_attended: Callable[[], bool]) -> None:
         self._store, self._workers, self._is_attended = store, workers, is_attended
@@ -20,12 +21,13 @@ class DeskKeeper:
         self._is_open = False
 
     def tell(self, feed: Feed) -> None:
-        """Its pictures show what the desk holds."""
+        """Connect a feed, so that its pictures show the held prompts and any trouble with the prompt server."""
         self._feeds.append(feed)
-        feed.held = lambda: self.desk.held if self._is_open else {}
+        feed.held = self._held
         feed.desk_trouble = self.desk.trouble if self._is_open else ""
 
     def keep(self, wanted: bool) -> None:
+        """Start or stop the prompt server, so that it runs exactly if it is `wanted`."""
         if wanted == self._is_open:
             return
         if not wanted:
@@ -45,6 +47,11 @@ class DeskKeeper:
         self._is_open = True
         self._show_trouble("")
         self._workers.start(serve)
+
+    def _held(self) -> Mapping[str, Request]:
+        if not self._is_open:
+            return {}
+        return self.desk.held
 
     def _wake(self) -> None:
         for feed in self._feeds:

@@ -29,40 +29,55 @@ _MARKS = {"passed": "ok", "failed": "FAILED", "refused": "refused", "open": "ope
 def agents_command(store: Store, name: str | None, as_json: bool) -> None:
     """Show who spawned whom, or what one agent was asked and did."""
     board = store.read()
-    if name is not None:
-        return (_one_as_json if as_json else _one)(store, board.agent(name))
-    if as_json:
+    if name is not None and as_json:
+        _print_agent_json(store, board.agent(name))
+    elif name is not None:
+        _print_agent(store, board.agent(name))
+    elif as_json:
         everyone = sorted(board.every(Agent), key=lambda agent: agent.created_at)
-        return say_json([agent_row(board, agent).model_dump() for agent in everyone])
+        say_json([agent_row(board, agent).model_dump() for agent in everyone])
+    else:
+        _print_team(board)
+
+
+def _print_team(board: Board) -> None:
     if rows := [agent_row(board, agent) for agent in board.agents()]:
         say("\n".join(tree(board, rows)))
     ended = sorted((agent for agent in board.every(Agent) if agent.presence == "ended"), key=lambda one: -one.seen_at)
     if names := [agent.name for agent in ended if agent.transcripts]:
-        more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-        say(f"{chr(10) if rows else ''}Ended: {', '.join(names[:8])}{more}. `flybridge agents NAME` shows one.")
+        listed = ", ".join(names[:8])
+        if len(names) > 8:
+            listed += f" and {len(names) - 8:,} more"
+        if rows:
+            say()
+        say(f"Ended: {listed}. `flybridge agents NAME` shows one.")
+    elif ended and not rows:
+        say("No agent is at work.")
     elif not rows:
-        say("No agent is at work." if ended else "No agents. `flybridge init` connects them.")
-    return None
+        say("No agents. `flybridge init` connects them.")
 
 
-def _one_as_json(store: Store, agent: Agent) -> None:
+def _print_agent_json(store: Store, agent: Agent) -> None:
     from flybridge.sessions.transcripts import agent_facts, agent_history
 
     board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
-    spent = (effort or Effort()).model_dump(include={"tokens", "cost", "context", "window", "partial"})
-    calls = [
-        {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
-        | ({"failed": False, "refused": True} if deed.outcome == "refused" else {})
-        for deed in work.deeds
-    ]
+    effort = effort or Effort()
+    spent = effort.model_dump(include={"tokens", "cost", "context", "window", "partial"})
+    calls = []
+    for deed in work.deeds:
+        call = {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
+        if deed.outcome == "refused":
+            call |= {"failed": False, "refused": True}
+        calls.append(call)
+    calls_are_known = bool(calls) or not work.unknown
     say_json(
         agent_row(board, agent).model_dump()
         | {
             "asked": work.asked or None,
             "said": work.said or None,
-            "calls": calls if calls or not work.unknown else None,
+            "calls": calls if calls_are_known else None,
             "needs": [need._asdict() for need in _needs_of(board, agent)],
-            "model": effort.model or None if effort else None,
+            "model": effort.model or None,
             **spent,
             "cut": work.cut,
             "unread": work.unknown or None,
@@ -70,45 +85,53 @@ def _one_as_json(store: Store, agent: Agent) -> None:
     )
 
 
-def _one(store: Store, agent: Agent) -> None:
+def _print_agent(store: Store, agent: Agent) -> None:
     from flybridge.changes.diffs import agent_diffs
     from flybridge.sessions.transcripts import agent_facts, agent_history
 
     board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
-    facts = (PHASES[agent.phase][1], agent.host, agent.role, f"under {agent.parent}" if agent.parent else "")
+    facts = [PHASES[agent.phase][1], agent.host, agent.role]
+    if agent.parent:
+        facts.append(f"under {agent.parent}")
     say(f"{agent.name}: {one_line(', '.join(filter(None, facts)))}")
     if work.unknown:
         say(work.unknown)
     deeds, changes = work.deeds, agent_diffs.diff_of(store, agent).changes
-    calls = [
-        f"{f'{datetime.fromtimestamp(deed.time):%H:%M:%S}' if deed.time else '':8}  {_MARKS[deed.outcome]:7}  "
-        + one_line(f"{deed.tool} {deed.target}", 160)
-        for deed in deeds[-_CALLS:]
-    ]
-    files = [
-        f"{file.kind:9} {one_line(file.path, 400)} +{file.added} -{file.removed}"
-        + "  (shared: may be others' work)" * file.shared
-        for file in changes.files
-    ]
-    gap = f"Unknown. {changes.unavailable}" if changes.unavailable else changes.missing
+    calls = []
+    for deed in deeds[-_CALLS:]:
+        time = f"{datetime.fromtimestamp(deed.time):%H:%M:%S}" if deed.time else ""
+        calls.append(f"{time:8}  {_MARKS[deed.outcome]:7}  " + one_line(f"{deed.tool} {deed.target}", 160))
+    calls_title = "Latest calls" if work.cut or len(deeds) > _CALLS else "Calls"
+    files = []
+    for file in changes.files:
+        line = f"{file.kind:9} {one_line(file.path, 400)} +{file.added} -{file.removed}"
+        if file.shared:
+            line += "  (shared: may be others' work)"
+        files.append(line)
+    if changes.unavailable:
+        files.append(f"Unknown. {changes.unavailable}")
+    elif changes.missing:
+        files.append(changes.missing)
     section("Needs you", "\n".join(need_line(board, need) for need in _needs_of(board, agent)))
     section("Asked", work.asked)
     section("Tasks", "\n".join(board.lines(owner=agent.name, observed_too=True)[-_CALLS:]))
-    section("Latest calls" if work.cut or len(deeds) > _CALLS else "Calls", "\n".join(calls))
+    section(calls_title, "\n".join(calls))
     section("Said", work.said)
-    section("Changed", "\n".join(filter(None, [*files, gap])))
+    section("Changed", "\n".join(files))
     section("Measured", measured(effort))
 
 
 def measured(effort: Effort | None, *, with_context: bool = True) -> str:
+    """Return the model, calls, tokens, cost and context as labelled lines. Each says so if it is unknown."""
     kinds = ", ".join(f"{kind} {number}" for kind, number in amounts.kinds(effort).items())
-    facts = {
-        "model": one_line(", ".join(effort.models) or effort.model) if effort else "",
-        "calls": amounts.calls(effort, noun=False) if effort else "",
-        "tokens": f"{amounts.tokens(effort)} ({kinds})" if kinds else "",
-        "cost": amounts.cost(effort),
-        **({"context": amounts.context(effort)} if with_context else {}),
-    }
+    facts = {"model": "", "calls": "", "tokens": "", "cost": amounts.cost(effort)}
+    if effort:
+        facts["model"] = one_line(", ".join(effort.models) or effort.model)
+        facts["calls"] = amounts.calls(effort, noun=False)
+    if kinds:
+        facts["tokens"] = f"{amounts.tokens(effort)} ({kinds})"
+    if with_context:
+        facts["context"] = amounts.context(effort)
     return "\n".join(f"{label:9}{text or amounts.UNKNOWN}" for label, text in facts.items())
 
 
@@ -130,6 +153,7 @@ def need_line(board: Board, need: Need) -> str:
 
 
 def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
+    """Return a line for each agent, in aligned columns, with each sub-agent under its parent."""
     names = {row.name for row in rows}
     labelled = [pair for row in rows if row.parent not in names for pair in _branch(rows, row, "", "")]
     width = max((cells(label) for label, _ in labelled), default=0)
@@ -137,7 +161,8 @@ def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
     state_width = max([8, *(len(PHASES[row.phase][1]) for row in rows)])
     lines = []
     for label, row in labelled:
-        task, padding = f"#{row.task}" if row.task else "", " " * (width - cells(label))
+        task = f"#{row.task}" if row.task else ""
+        padding = " " * (width - cells(label))
         rest = "  ".join(filter(None, [row.machine, amounts.in_brief(board.agent(row.name).effort)]))
         role = f"{row.role or '':{role_width}}  " if role_width else ""
         lines.append(f"{label}{padding}  {PHASES[row.phase][1]:{state_width}} {task:6} {role}{rest}".rstrip())
@@ -153,4 +178,6 @@ def _branch(rows: Sequence[AgentRow], row: AgentRow, lead: str, below: str) -> I
 
 
 def cells(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+    """Return the text's width in terminal cells. A wide East Asian character takes two."""
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide

@@ -23,8 +23,10 @@ _OBSERVED = 5
 
 def print_board(store: Store, as_json: bool) -> None:
     if not as_json and not store.exists():
-        lost = " It was deleted: `flybridge restore` brings it back." if store.was_deleted() else ""
-        return say(f"There is no board at {store.folder.path}.{lost} `flybridge init` starts one and connects agents.")
+        missing = f"There is no board at {store.folder.path}."
+        if store.was_deleted():
+            missing += " It was deleted: `flybridge restore` brings it back."
+        return say(f"{missing} `flybridge init` starts one and connects agents.")
     board = store.read()
     summary = overview(board)
     if as_json:
@@ -36,14 +38,17 @@ def print_board(store: Store, as_json: bool) -> None:
     counts = [f"{number:,} {status.replace('_', ' ')}" for status, number in summary.counts.items() if number]
     if observed and not summary.total:
         headline = f"{store.folder.root.name}: no declared tasks"
-    say(f"{headline} ({', '.join(counts)})" if counts else headline)
+    if counts:
+        headline += f" ({', '.join(counts)})"
+    say(headline)
     if board.all_paused():
         say(WHILE_PAUSED)
     for row in summary.workflows:
-        spent = amounts.in_brief(board.workflow(row.id).effort)
         progress = f"workflow {row.id}: {one_line(row.name, 80)}, {row.finished}/{row.tasks} ({row.mode})"
-        say(f"{progress} · {spent}" if spent else progress)
-    # A stale agent that left nothing behind is no news.
+        if spent := amounts.in_brief(board.workflow(row.id).effort):
+            progress += f" · {spent}"
+        say(progress)
+    # A stale agent is listed only if it still holds a task.
     section("Agents", "\n".join(tree(board, [row for row in summary.agents if row.state != "stale" or row.task])))
     section("Latest observed work", "\n".join(_observed_lines(board, observed)))
     with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
@@ -56,12 +61,14 @@ def print_board(store: Store, as_json: bool) -> None:
 
 
 def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
-    """Each piece of work with what it took, its sub-agents' share included."""
+    """Return two lines for each observed task: its subject, then its status and spending, sub-agents included."""
     lines = []
     for task in latest:
         family = [task, *board.descendants(task.id, observed_too=True)]
         steps = [one for one in family if one.todo and one.parent_task_id == task.id]
-        done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos" if steps else ""
+        done = ""
+        if steps:
+            done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos"
         spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
         facts = " · ".join(filter(None, [task.status_in_words, f"@{task.owner}", done, spent]))
         lines += [f"#{task.id} {one_line(task.subject, 100)}", f"  {facts}"]

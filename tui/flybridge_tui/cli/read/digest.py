@@ -12,7 +12,7 @@ from flybridge_tui.cli.base import say, section
 
 
 def say_digest(store: Store, start: float | None) -> None:
-    """It does not count as a look."""
+    """Print the digest since `start`, or since the person last looked. Printing it does not count as a look."""
     if start is not None:
         look = last_viewed.at_time(store.read(), start)
     elif kept := last_viewed.kept(store):
@@ -20,7 +20,8 @@ def say_digest(store: Store, start: float | None) -> None:
     else:
         raise NotFoundError("You have not looked at this board in the dashboard yet. Say since when: --since 2h.")
     digest = digests.since(store, look)
-    counts, bound = digest.counts, "≥ " * digest.counts.at_least
+    counts = digest.counts
+    bound = "≥ " if counts.at_least else ""
     say(
         f"Since {datetime.fromtimestamp(look.time):%Y-%m-%d %H:%M}: {bound}{counts.finished:,} finished, "
         f"{bound}{counts.failed:,} failed, {bound}{counts.decided:,} decided · {digest.cost}"
@@ -28,15 +29,20 @@ def say_digest(store: Store, start: float | None) -> None:
     for title, count, lines in (
         ("Failed", counts.failed, [_line(item, item.words) for item in digest.failed]),
         ("Finished", counts.finished, [f"{_line(item, '')} ({item.changes})" for item in digest.finished]),
-        (
-            "Decided",
-            counts.decided,
-            [_line(item, item.words) + " (superseded)" * item.superseded for item in digest.decided],
-        ),
+        ("Decided", counts.decided, [_decision_line(item) for item in digest.decided]),
     ):
-        section(title if count == len(lines) else f"{title}, the last {len(lines)}", "\n".join(lines))
+        if count != len(lines):
+            title += f", the last {len(lines)}"
+        section(title, "\n".join(lines))
     waits = (one_line(f"{need.kind} {need.agent or ''}: {need.text}") for need in digest.needs)
     section("Waits for you", "\n".join(waits))
+
+
+def _decision_line(item: Item) -> str:
+    line = _line(item, item.words)
+    if item.superseded:
+        line += " (superseded)"
+    return line
 
 
 def _line(item: Item, words: str) -> str:

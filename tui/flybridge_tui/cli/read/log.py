@@ -59,7 +59,7 @@ def log_command(
     if start is not None:
         after = max(after, store.read().history.last_seq_before(start))
     only = None if task_id is None else store.read().task(task_id).id
-    actor = actor and _as_logged(store.read(), actor, may_join=follow)
+    actor = actor and _actor_name(store.read(), actor, may_join=follow)
     while True:
         board = store.read()
         end, newest = board.head().end, board.history.last_seq
@@ -71,7 +71,9 @@ def log_command(
                 say_json(event._asdict(), indent=None)
             else:
                 say(event_line(event))
-        after = events[-1].seq if last is None and len(events) == _PAGE else max(after, newest)
+        after = max(after, newest)
+        if last is None and len(events) == _PAGE:  # another page may follow
+            after = events[-1].seq
         last = None
         if after >= newest:
             if not follow:
@@ -80,7 +82,11 @@ def log_command(
                 presence.refresh(store)  # when the last server has died, nobody else is there to notice
 
 
-def _as_logged(board: Board, name: str, *, may_join: bool) -> str:
+def _actor_name(board: Board, name: str, *, may_join: bool) -> str:
+    """Return the name under which the log has this actor's events.
+
+    Raises for an unknown agent, unless `may_join` says that it could still appear.
+    """
     if name == HUMAN or board.history.events(actor=name, last=1) or (may_join and not board.find_agent(name)):
         return name
     return board.agent(name).name

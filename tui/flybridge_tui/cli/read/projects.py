@@ -38,9 +38,10 @@ def print_projects(here: Folder | None, *, as_json: bool) -> None:
         return say_json([_document(readings[row.project]) for row in rows])
     if not rows:
         return say("No project yet. Run `flybridge init` in one. A board that you have is listed once it is next used.")
-    spent = amounts.cost(spent_by(rows))
-    agents = counted(sum(len(row.agents) for row in rows), "agent")
-    say(f"{counted(len(rows), 'project')}, {agents}{f', {spent}' * (spent != amounts.UNKNOWN)}\n")
+    totals = [counted(len(rows), "project"), counted(sum(len(row.agents) for row in rows), "agent")]
+    if (spent := amounts.cost(spent_by(rows))) != amounts.UNKNOWN:
+        totals.append(spent)
+    say(", ".join(totals) + "\n")
     names = [one_line(row.project.name) for row in rows]
     width = max(map(cells, names))
     for name, row in zip(names, rows, strict=True):
@@ -49,9 +50,9 @@ def print_projects(here: Folder | None, *, as_json: bool) -> None:
         (need, f"{one_line(project.name)}: {line}") for project, one in readings.items() for need, line in one.needs
     ]
     lines = [line for _, line in sorted(waiting, key=lambda entry: urgency(entry[0]))]
-    return section(
-        "Needs you", "\n".join(lines[:_NEEDS] + [f"and {len(lines) - _NEEDS:,} more"] * (len(lines) > _NEEDS))
-    )
+    if len(lines) > _NEEDS:
+        lines[_NEEDS:] = [f"and {len(lines) - _NEEDS:,} more"]
+    return section("Needs you", "\n".join(lines))
 
 
 def _read(project: Project) -> _Reading:
@@ -69,30 +70,43 @@ def _read(project: Project) -> _Reading:
 
 
 def _document(reading: _Reading) -> dict[str, object]:
-    (project, picture), effort = reading.row, reading.row.picture.team_effort
+    project, picture = reading.row
+    cost = None
+    if picture.team_effort and not picture.team_effort.partial:
+        cost = picture.team_effort.cost
     return {
         "project": project.name,
         "root": str(project.folder.root),
         "board": str(project.folder.path),
         "trouble": project.missing or picture.trouble or None,
-        "cost": effort.cost if effort and not effort.partial else None,
+        "cost": cost,
     } | reading.document
 
 
 def _facts(row: Row) -> list[str]:
+    """Return the parts of a project's line, or only the reason why its board could not be read."""
     if not (glance := row.glance):
-        return [one_line(f"{row.trouble} ({row.project.folder.root})" if row.project.missing else row.trouble, 2000)]
-    states, waiting, tally = Counter(agent.state for agent in row.agents), len(glance.needs), glance.tally
-    cost = amounts.cost(glance.team_effort)
+        if row.project.missing:
+            return [one_line(f"{row.trouble} ({row.project.folder.root})", 2000)]
+        return [one_line(row.trouble, 2000)]
+    facts = []
+    if waiting := len(glance.needs):
+        verb = "needs" if waiting == 1 else "need"
+        facts.append(f"{waiting} {verb} you")
+    states = Counter(agent.state for agent in row.agents)
+    facts.append(", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents")
+    if glance.tally.total:
+        facts.append(f"{glance.tally.finished:,}/{glance.tally.total:,} done")
+    if glance.agent_tree.nodes:
+        cost = amounts.cost(glance.team_effort)
+        if cost == amounts.UNKNOWN:
+            cost = f"cost {cost}"
+        facts.append(cost)
     since = glance.news or Counts()
+    bound = "≥ " if since.at_least else ""
     counts = {"finished": since.finished, "failed": since.failed, "decided": since.decided}
-    news = [f"{'≥ ' * since.at_least}{count:,} {word}" for word, count in counts.items() if count]
-    facts = [
-        f"{waiting} need{'s' * (waiting == 1)} you" * bool(waiting),
-        ", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents",
-        f"{tally.finished:,}/{tally.total:,} done" * bool(tally.total),
-        (f"cost {cost}" if cost == amounts.UNKNOWN else cost) * bool(glance.agent_tree.nodes),
-        f"since you looked: {', '.join(news)}" * bool(news),
-        one_line(row.trouble, 2000),
-    ]
-    return list(filter(None, facts))
+    if news := [f"{bound}{count:,} {word}" for word, count in counts.items() if count]:
+        facts.append(f"since you looked: {', '.join(news)}")
+    if trouble := one_line(row.trouble, 2000):
+        facts.append(trouble)
+    return facts

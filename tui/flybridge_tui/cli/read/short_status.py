@@ -10,8 +10,9 @@ from flybridge_tui.cli.base import say
 
 
 def print_short(here: Folder | None, *, everywhere: bool) -> None:
-    """Nothing where there is no board. A board that cannot be read is counted, and is no error."""
-    folders, counts = [here] if here else [], Counter[str]()
+    """Print one line of counts, or nothing if there is no board. An unreadable board is counted, and is no error."""
+    folders = [here] if here else []
+    counts = Counter[str]()
     if everywhere:
         from flybridge.board.projects import Projects
 
@@ -23,12 +24,15 @@ def print_short(here: Folder | None, *, everywhere: bool) -> None:
             counts.update(counts_of(folder))
         except (FlybridgeError, OSError):
             counts["unread"] += 1
-    waiting, states = counts["needs"], ("working", "waiting", "failed", "paused", "stopped", "idle")
-    parts = [
-        f"{waiting} need{'s' * (waiting == 1)} you" * bool(waiting),
-        f"{counted(counts['unread'], 'board')} not read" * bool(counts["unread"]),
-        *(f"{counts[state]} {state}" for state in states if counts[state]),
-        f"{counts['finished']:,}/{counts['tasks']:,} done" * bool(counts["tasks"] and not everywhere),
-    ]
+    parts = []
+    if waiting := counts["needs"]:
+        verb = "needs" if waiting == 1 else "need"
+        parts.append(f"{waiting} {verb} you")
+    if counts["unread"]:
+        parts.append(f"{counted(counts['unread'], 'board')} not read")
+    states = ("working", "waiting", "failed", "paused", "stopped", "idle")
+    parts += [f"{counts[state]} {state}" for state in states if counts[state]]
+    if counts["tasks"] and not everywhere:
+        parts.append(f"{counts['finished']:,}/{counts['tasks']:,} done")
     if counts["boards"] or counts["unread"]:
-        say(" · ".join(filter(None, parts)) or "no agents")
+        say(" · ".join(parts) or "no agents")

@@ -61,15 +61,26 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     task = board.task(task_id)
     effort = effort_of_task(store, task)
     if as_json:
-        whole = {"total_effort": effort.model_dump()} if effort else {}
-        return say_json(task_with_records(board, task) | whole)
+        document = task_with_records(board, task)
+        if effort:
+            document = document | {"total_effort": effort.model_dump()}
+        return say_json(document)
     facts = [task.status_in_words]
     if not task.observed:
         facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
     subtasks = board.subtasks(task.id, observed_too=True)
-    is_measurable = effort or (task.observed and not task.todo)
-    is_shared = any(subtask.started_at and not subtask.todo for subtask in subtasks)
-    facts += [duration(task.seconds(store.now()))] if task.started_at else []
+    if task.started_at:
+        facts.append(duration(task.seconds(store.now())))
+    parent = worktree = spending = ""
+    if task.parent_task_id is not None:
+        parent = board.task(task.parent_task_id).line()
+    if store.folder.checkout_of(task).exists():
+        worktree = task.worktree
+    if effort or (task.observed and not task.todo):
+        spending = measured(effort, with_context=False)
+    spending_title = "Measured"
+    if any(subtask.started_at and not subtask.todo for subtask in subtasks):
+        spending_title += ", with its subtasks"
     say(f"{task.line().strip()}\n{', '.join(facts)}")
     sections = {
         "Reason": task.reason,
@@ -77,7 +88,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Notes": task.notes,
         "Guide": task.implementation_guide,
         "Criteria": task.verification_criteria,
-        "Part of": "" if task.parent_task_id is None else board.task(task.parent_task_id).line(),
+        "Part of": parent,
         "Subtasks": "\n".join(subtask.line() for subtask in subtasks),
         "Depends on": task_numbers(task.dependencies),
         "Blocks": task_numbers(task.blocks),
@@ -85,11 +96,11 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Verdicts": "\n".join(verdict.told(1000) for verdict in task.verdicts),
         "Areas": ", ".join(task.areas),
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
-        "Worktree": task.worktree if store.folder.checkout_of(task).exists() else "",
+        "Worktree": worktree,
         "Decisions": "\n".join(_decisions(store, task)),
         "Summary": task.summary,
-        "Changed": "\n".join(_changed(task.changes)) if task.changes else "",
-        f"Measured{', with its subtasks' * is_shared}": measured(effort, with_context=False) if is_measurable else "",
+        "Changed": "\n".join(_changed(task.changes)),
+        spending_title: spending,
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
     }
     for title, text in sections.items():
@@ -100,15 +111,21 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
 def _decisions(store: Store, task: Task) -> Iterator[str]:
     history = store.read().history
     for event in reversed(history.events(task_id=task.id, types=[DECISION], last=50)):
-        old = f", superseded by {successor}" if (successor := history.successor(event.seq)) else ""
-        yield f"{event.seq}  {event.summary} ({event.actor}, {duration(store.now() - event.time)} ago{old})"
+        facts = f"{event.actor}, {duration(store.now() - event.time)} ago"
+        if successor := history.successor(event.seq):
+            facts += f", superseded by {successor}"
+        yield f"{event.seq}  {event.summary} ({facts})"
 
 
-def _changed(changes: Changes) -> Iterator[str]:
+def _changed(changes: Changes | None) -> Iterator[str]:
+    if not changes:
+        return
     for file in changes.files:
         flags = {"shared": file.shared, "likely": file.likely, "out of scope": file.out_of_scope}
         marks = [mark for mark, applies in flags.items() if applies]
-        extent = f"(not read: {file.unread})" if file.unread else f"+{file.added} -{file.removed}"
+        extent = f"+{file.added} -{file.removed}"
+        if file.unread:
+            extent = f"(not read: {file.unread})"
         yield ", ".join([f"{file.kind:9} {file.path} {extent}", *marks])
     if changes.unavailable:
         yield f"Unknown: {changes.unavailable}"
@@ -138,32 +155,32 @@ def diff_command(store: Store, task_id: str | None, name: str | None, as_json: b
         if diff.published_at is not None and not as_json:
             age = duration(store.now() - diff.published_at)
             click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
-        _print_diff(diff, f"task #{task.id}", {"task_id": task.id} if as_json else None)
+        _print_diff(diff, f"task #{task.id}", {"task_id": task.id}, as_json=as_json)
     elif name is not None and task_id is None:
         agent = board.agent(name)
-        _print_diff(
-            agent_diffs.diff_of(store, agent), f"agent {agent.name}", {"agent": agent.name} if as_json else None
-        )
+        _print_diff(agent_diffs.diff_of(store, agent), f"agent {agent.name}", {"agent": agent.name}, as_json=as_json)
     else:
         raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
 
 
-def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None) -> None:
+def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object], *, as_json: bool) -> None:
+    """Print a diff on stdout, and any doubts about it on stderr. `json_head` has the first fields of the JSON form."""
     if diff.changes.unavailable:
         raise GitError(f"The diff of {whose} is unavailable: {diff.changes.unavailable}")
     if diff.changes.missing:
         click.echo(one_line(diff.changes.missing, 600), err=True)
-    if diff.changes.shared and not json_head:
+    if diff.changes.shared and not as_json:
         doubts = (f"{file.path}{_doubt_in(file)}" for file in diff.changes.files if file.shared)
         click.echo(f"May also hold others' work: {one_line(listing(doubts), 800)}.", err=True)
-    if diff.changes.likely and not json_head:
+    if diff.changes.likely and not as_json:
         likely = [file for file in diff.changes.files if file.likely]
         paths = one_line(listing(file.path for file in likely), 800)
         click.echo(f"Only likely its own: {paths} ({one_line(likely[0].why, 200)}).", err=True)
-    if (later := dict.fromkeys(name for file in diff.changes.files for name in file.changed_by)) and not json_head:
+    later = dict.fromkeys(name for file in diff.changes.files for name in file.changed_by)
+    if later and not as_json:
         click.echo(f"Some of these lines were since changed by {one_line(listing(later), 400)}.", err=True)
     subject = whose[0].upper() + whose[1:]
-    if json_head:
+    if as_json:
         files = diff.changes.model_dump(include={"files", "left_out"})
         say_json({**json_head, **files, "patch": diff.patch, "published_at": diff.published_at})
     elif not diff.files and (left_out := diff.changes.left_out):
@@ -178,7 +195,13 @@ def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object] | None)
 
 
 def _doubt_in(file: ChangedFile) -> str:
-    lines = sum(span.last - span.first + 1 for span in file.spans)
-    by = f"{counted(lines, 'line')} by {'; '.join(dict.fromkeys(span.by for span in file.spans))}" if lines else ""
-    told = ": ".join(filter(None, [by, file.why]))
-    return f" ({told})" if told else ""
+    """Return, in brackets after a space, how many of a file's lines are in doubt and why. Empty if neither is known."""
+    parts = []
+    if lines := sum(span.last - span.first + 1 for span in file.spans):
+        authors = "; ".join(dict.fromkeys(span.by for span in file.spans))
+        parts.append(f"{counted(lines, 'line')} by {authors}")
+    if file.why:
+        parts.append(file.why)
+    if not parts:
+        return ""
+    return f" ({': '.join(parts)})"

@@ -19,8 +19,9 @@ from flybridge_tui.cli.base import json_option, say, say_json, with_folder
 def doctor_command(folder: Folder, mend: bool, as_json: bool) -> None:
     """Check the board, the settings and the hosts' set-up."""
     with Store(folder) as store:
-        done = repair.repair(store) if mend and folder.exists() else []
-        findings = [Finding(True, "repair", step) for step in done]
+        findings = []
+        if mend and folder.exists():
+            findings += [Finding(True, "repair", step) for step in repair.repair(store)]
         findings += [*board_checkup.check_project(store), *check_hosts(folder), check_failures(folder)]
     if as_json:
         say_json([finding._asdict() for finding in findings])
@@ -33,8 +34,12 @@ def doctor_command(folder: Folder, mend: bool, as_json: bool) -> None:
 def _print(findings: list[Finding]) -> None:
     width = max(len(finding.subject) for finding in findings)
     for finding in findings:
-        # What is not broken, but leaves something to do or to find out, has not earned a tick.
-        mark, colour = ("✘", "red") if not finding.ok else ("•", "yellow") if finding.remedy else ("✔", "green")
+        if not finding.ok:
+            mark, colour = "✘", "red"
+        elif finding.remedy:  # not broken, but there is something to do or to find out
+            mark, colour = "•", "yellow"
+        else:
+            mark, colour = "✔", "green"
         click.secho(f"{mark} ", fg=colour, nl=False)
         say(f"{finding.subject:{width}}  {finding.detail}")
         if finding.remedy:

@@ -41,7 +41,7 @@ def forget_command(store: Store, task_id: str | None, of_text: bool, yes: bool) 
         erasure = erasures.of_task(store, erasures.task_named(store, task_id))
     extent = forget.extent_of(store, erasure)
     if extent.files:
-        _show(store, erasure, extent)
+        _print_preview(store, erasure, extent)
         if not yes and not sys.stdin.isatty():
             raise click.ClickException("This was the preview, and nothing was erased. Give --yes to go on.")
         if not yes and not click.confirm("Erase it? That cannot be taken back"):
@@ -62,8 +62,10 @@ def _read_text() -> str:
         raise InvalidError("The text on stdin is not UTF-8. Nothing was erased.") from error
 
 
-def _show(store: Store, erasure: Erasure, extent: forget.Extent) -> None:
-    what = f"The text and the patches of {task_numbers(erasure.tasks)} are" if erasure.tasks else "That text is"
+def _print_preview(store: Store, erasure: Erasure, extent: forget.Extent) -> None:
+    what = "That text is"
+    if erasure.tasks:
+        what = f"The text and the patches of {task_numbers(erasure.tasks)} are"
     say(f"{what} in {counted(extent.files.total(), 'place')}, besides the index:")
     for kind, number in extent.files.items():
         say(f"  {number:5,}  {kind}")
@@ -80,9 +82,15 @@ def _show(store: Store, erasure: Erasure, extent: forget.Extent) -> None:
 
 
 def _tell_what_remains(store: Store, erasure: Erasure) -> None:
+    """Print the places where the erased text may still be, which Flybridge cannot or will not change."""
+
     def names(files: list[Path]) -> str:
-        root = store.folder.root
-        return listing(str(file.relative_to(root) if file.is_relative_to(root) else file) for file in files)
+        paths = []
+        for file in files:
+            if file.is_relative_to(store.folder.root):
+                file = file.relative_to(store.folder.root)
+            paths.append(str(file))
+        return listing(paths)
 
     if files := forget.still_holding(store, erasure):
         say(f"It still stands in {names(files)}. What git does not ignore is stored again when an agent next works.")

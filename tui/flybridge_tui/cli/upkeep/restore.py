@@ -43,7 +43,8 @@ def _restore_tasks(store: Store, backup: str | None) -> None:
     if not store.exists() or not (backup is None or (backup.isdecimal() and len(backup) < 16)):
         what = f"no backup '{one_line(backup, 60)}'" if backup else "nothing"
         raise NotFoundError(f"There is {what} to restore. `flybridge restore --list` shows what there is.")
-    restored = removal.restore(Caller.person(store), None if backup is None else int(backup))
+    seq = None if backup is None else int(backup)
+    restored = removal.restore(Caller.person(store), seq)
     say(f"Restored {task_numbers(restored.task_ids)}.")
     if lost := store.read().history.events(types=["tasks.restored"], last=1)[0].data["lost_edges"]:
         say(f"{counted(len(lost), 'edge')} could not be put back: the other task is gone, or it would make a cycle.")

@@ -45,7 +45,8 @@ def _show_commands(commands: dict[str, str]) -> None:
     say("These commands will run with your rights:")
     for place, command in commands.items():
         # Nothing in a command may hide from the person who approves it.
-        say(f"  {place}: {command if command.isprintable() else json.dumps(command)}")
+        shown = command if command.isprintable() else json.dumps(command)
+        say(f"  {place}: {shown}")
     if any(place.startswith("checks.") for place in commands):
         say(
             "A check runs code that agents wrote, such as their tests. Agents can start the checks themselves, "
@@ -67,6 +68,7 @@ def _confirm_edit(store: Store, task_id: str, *, yes: bool) -> None:
 
 
 def _ask(question: str, *, yes: bool) -> None:
+    """Ask the person to confirm, unless `yes` is set. Raises if they decline, or if there is no terminal to ask on."""
     if not yes and not sys.stdin.isatty():
         raise ForbiddenError("Not approved: there is no terminal to ask on. In a script, pass --yes.")
     if not yes and not click.confirm(question):

@@ -17,6 +17,7 @@ from flybridge_tui.cli.completion import agent_names
 
 
 def _person(store: Store) -> Caller:
+    """Return the person as a caller. Raises if there is no board, so that steering does not create one."""
     if not store.exists() and not store.was_deleted():
         raise NotFoundError(f"There is no board at {store.folder.path}, and so no agent. `flybridge init` makes one.")
     return Caller.person(store)
@@ -48,18 +49,24 @@ def send_command(
     what = f"{message.kind.capitalize()} {message.id}"
     if message.kind == "answer":
         what = f"Answer to question {message.reply_to}"
-    wakes = message.urgent_for(recipients[0].name)
-    when = f", who gets it {agent_controls.when_reached(recipients[0], wakes=wakes)}" if len(recipients) == 1 else ""
+    when = ""
+    if len(recipients) == 1:
+        wakes = message.urgent_for(recipients[0].name)
+        when = f", who gets it {agent_controls.when_reached(recipients[0], wakes=wakes)}"
     say(f"{what} is queued for {listing(message.receipts)}{when}.")
     if message.text != text:
         say(messages.WAS_MASKED)
 
 
 def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
-    when = (
-        f" It takes effect {agent_controls.when_reached(agents[0])}." if len(agents) == 1 and verb != "Resumed" else ""
-    )
-    say(f"{verb} {listing(agent.name for agent in agents)}.{when}" if agents else nobody)
+    """Print which agents were paused, resumed or stopped, or print `nobody` if none was."""
+    if not agents:
+        say(nobody)
+        return
+    report = f"{verb} {listing(agent.name for agent in agents)}."
+    if len(agents) == 1 and verb != "Resumed":
+        report += f" It takes effect {agent_controls.when_reached(agents[0])}."
+    say(report)
 
 
 @click.command("pause")
@@ -85,8 +92,10 @@ def resume_command(store: Store, agent: str) -> None:
     resumed = agent_controls.resume(person, agent)
     if resumed or not was_paused:
         _report("Resumed", resumed, "Nothing was paused or stopped.")
-    if was_paused:
-        say(WHILE_PAUSED if store.read().all_paused() else "Tasks can be started and merged again.")
+    if was_paused and store.read().all_paused():
+        say(WHILE_PAUSED)
+    elif was_paused:
+        say("Tasks can be started and merged again.")
 
 
 @click.command("stop")
@@ -97,12 +106,14 @@ def stop_command(store: Store, agent: str) -> None:
 
     One that `flybridge run` started is ended, with its processes.
     """
-    from flybridge.runner.records import stops  # with all that runs a task, which `send` need not load
+    from flybridge.runner.records import stops  # imported late: it loads the runner, which `send` does not need
 
     agents, ended, shift_too = stops.stop(_person(store), agent)
     if ended:
-        say(f"Stopped {listing(one.name for one in ended)}. {'Its' if len(ended) == 1 else 'Their'} processes ended.")
-    if (others := [one for one in agents if one not in ended]) or not (ended or shift_too):
+        whose = "Its" if len(ended) == 1 else "Their"
+        say(f"Stopped {listing(one.name for one in ended)}. {whose} processes ended.")
+    others = [one for one in agents if one not in ended]
+    if others or not (ended or shift_too):
         _report("Stopped", others, "No agent is there to stop.")
     if shift_too:
         say("No more tasks are started.")

@@ -22,7 +22,7 @@ _uncertain = click.option(
 _yes = click.option("--yes", is_flag=True, help="Do not show the preview, and do not ask.")
 
 
-def _of_a_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
+def _with_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
     agent = click.option(
         "--agent", "name", metavar="NAME", shell_complete=agent_names, help="That agent's lines, over all of its tasks."
     )
@@ -38,7 +38,7 @@ def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agen
 
 
 @click.command("commit")
-@_of_a_task_or_agent
+@_with_task_or_agent
 @click.option("-m", "--message", help="The commit's message. Without it, a terminal shows the default first.")
 @_uncertain
 @with_store
@@ -68,21 +68,21 @@ def _agreed_message(store: Store, subject: Task | Agent, uncertain: Uncertain | 
 
 
 @click.command("undo")
-@_of_a_task_or_agent
+@_with_task_or_agent
 @_yes
 @_uncertain
 @with_store
 def undo_command(store: Store, task_id: str | None, name: str | None, yes: bool, uncertain: Uncertain | None) -> None:
     """Take one task's lines out of the working tree, after a preview."""
     subject = _subject(store, task_id, name)
-    plan = undo_plan.plan_undo(store, subject, uncertain) if uncertain or yes else _plan_by_asking(store, subject)
+    plan = _plan_undo(store, subject, uncertain, yes=yes)
     report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
     whose = str(plan.subject.id) if isinstance(plan.subject, Task) else f"--agent {plan.label}"
     say(f"{report} `flybridge redo {whose}` takes that back.")
 
 
 @click.command("redo")
-@_of_a_task_or_agent
+@_with_task_or_agent
 @_yes
 @with_store
 def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool) -> None:
@@ -91,11 +91,14 @@ def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool)
     say(_carry_out(store, plan, f"Put back the lines of {plan.label}", yes=yes))
 
 
-def _plan_by_asking(store: Store, subject: Task | Agent) -> undo_plan.Plan:
-    """Return the plan, once the person has seen and settled each file with lines that may be someone else's.
+def _plan_undo(store: Store, subject: Task | Agent, uncertain: Uncertain | None, *, yes: bool) -> undo_plan.Plan:
+    """Return the plan for an undo.
 
-    With no terminal it shows those lines, and refuses.
+    Unless `uncertain` or `yes` is given, ask the person about each file with lines that may be someone else's. With no
+    terminal to ask on, print those lines and raise.
     """
+    if uncertain or yes:
+        return undo_plan.plan_undo(store, subject, uncertain)
     choices: dict[str, Uncertain] = {}
     while True:
         try:
@@ -112,6 +115,7 @@ def _plan_by_asking(store: Store, subject: Task | Agent) -> undo_plan.Plan:
 
 
 def _carry_out(store: Store, plan: undo_plan.Plan, question: str, *, yes: bool) -> str:
+    """Show the preview and ask, unless `yes` is set. Then carry out the undo or redo, and return its report."""
     if not yes:
         say("".join(file.patch for file in plan.preview))
         if plan.consequences:

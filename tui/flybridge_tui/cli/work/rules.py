@@ -27,8 +27,10 @@ def _add(store: Store, words: tuple[str, ...]) -> None:
     if messages.mail_is_withheld(store.folder.path):
         raise ConflictError(f"Rule {rule.id} is kept, but git tracks the board's log, so no agent is told of it.")
     waiting = standing_rules.yet_to_hear(store.read(), rule)
-    reach = f"It reaches {listing(waiting)} at the next step, and" if waiting else "It reaches"
-    say(f"Rule {rule.id} stands. {reach} every later agent.")
+    if waiting:
+        say(f"Rule {rule.id} stands. It reaches {listing(waiting)} at the next step, and every later agent.")
+    else:
+        say(f"Rule {rule.id} stands. It reaches every later agent.")
 
 
 @rule_command.command("list")
@@ -39,11 +41,13 @@ def _list(store: Store, as_json: bool) -> None:
     board = store.read()
     standing = [(rule, standing_rules.yet_to_hear(board, rule)) for rule in board.rules()]
     if as_json:
-        return say_json([rule.model_dump(exclude={"removed"}) | {"not_told": names} for rule, names in standing])
+        say_json([rule.model_dump(exclude={"removed"}) | {"not_told": names} for rule, names in standing])
+        return
     for rule, names in standing:
         waiting = f"; not told yet: {listing(names)}" if names else ""
         say(f"{rule.id:>2}  {one_line(rule.text, 500)}  ({duration(store.now() - rule.time)} ago{waiting})")
-    return None if standing else say("No rule stands. `flybridge rule add TEXT` makes one.")
+    if not standing:
+        say("No rule stands. `flybridge rule add TEXT` makes one.")
 
 
 @rule_command.command("remove")

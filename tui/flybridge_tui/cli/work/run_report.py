@@ -15,8 +15,8 @@ from flybridge.store.store import Store
 from flybridge_tui.cli.base import say
 from flybridge_tui.cli.progress import ProgressLine
 
-# The events that a run tells of, each with the words that go before its summary.
-_TOLD = {
+# The events that a run prints, each with the words that go before its summary.
+_PREFIXES = {
     **dict.fromkeys(("task.released", "task.cancelled", "task.merged", "task.taken_over", "run.resumed"), ""),
     **dict.fromkeys(("check.passed", "check.failed"), "check "),
     "task.started": "{actor} started: ",
@@ -31,12 +31,12 @@ _TOLD = {
 
 
 class RunReport(ProgressLine):
-    """A line for each thing that befalls started tasks and, on a terminal, one for how they stand."""
+    """Prints a line for each event of the started tasks. On a terminal, it also keeps a status line up to date."""
 
     def __init__(self, store: Store, *, task_id: int | None = None, workflow_id: int | None = None) -> None:
         super().__init__()
         self._store, self._task_id, self._workflow_id = store, task_id, workflow_id
-        self._after, self._types = store.read().history.last_seq, set(_TOLD)
+        self._after, self._types = store.read().history.last_seq, set(_PREFIXES)
         self._troubles: list[str] = []
 
     def skip(self, event_type: str) -> None:
@@ -47,6 +47,7 @@ class RunReport(ProgressLine):
         say(f"{datetime.now():%H:%M:%S}  {one_line(text, 2000)}")
 
     def catch_up(self) -> None:
+        """Print the events and problems that are new since the last call, and update the status line."""
         board = self._store.read()
         for event in board.history.events(types=self._types, task_id=self._task_id, after=self._after):
             self._after = event.seq
@@ -66,18 +67,20 @@ class RunReport(ProgressLine):
                 self.say(text)
         self._troubles = troubles
         if sys.stderr.isatty():
-            done = [] if self._task_id else [scheduler.progress(board, self._workflow_id)]
-            doing = (f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks)
-            self.show(" · ".join([*done, *doing]))
+            parts = []
+            if not self._task_id:
+                parts.append(scheduler.progress(board, self._workflow_id))
+            parts += [f"#{tasks[agent.name]} {runs.standing(board, agent)}" for agent in agents if agent.name in tasks]
+            self.show(" · ".join(parts))
 
 
 def _line(event: Event, task: Task) -> str:
     if event.type == "review.requested" and event.data.get("reviewer") == HUMAN:
-        return (
-            f"#{task.id} waits for your review: {(task.outcome and task.outcome.manual_review_reason) or task.summary}"
-        )
-    line = f"#{task.id} {_TOLD[event.type].format(actor=event.actor)}{event.summary}"
+        reason = task.outcome.manual_review_reason if task.outcome else ""
+        return f"#{task.id} waits for your review: {reason or task.summary}"
+    line = f"#{task.id} {_PREFIXES[event.type].format(actor=event.actor)}{event.summary}"
     if event.type == "task.merged" and "kept" in event.data:
         return f"{line}. {event.data['kept']}"
-    is_prompt = event.type == "agent.waiting" and event.data.get("kind") in PROMPTS
-    return f"{line}. The dashboard's queue says how to answer." if is_prompt else line
+    if event.type == "agent.waiting" and event.data.get("kind") in PROMPTS:
+        return f"{line}. The dashboard's queue says how to answer."
+    return line

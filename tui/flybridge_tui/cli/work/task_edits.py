@@ -131,16 +131,20 @@ def edit_command(
     found, named = form_actions.filled_in(board, number), board.task(number).named_reviewer
     if file or not_after or clear or reviewer is not None or _given(flags):
         emptied = {name: Form._field_defaults[name] for name in map(_CLEARABLE.__getitem__, clear)}
-        rest = _without(board, found, not_after, number)._replace(**emptied)
+        rest = _without_dependencies(board, found, not_after, number)._replace(**emptied)
         revision = Revision(found, _with_flags(board, rest, file, flags))
         task = form_actions.save(Caller.person(store), number, revision, reviewer)
     else:
         with _from_editor(found, "Say what to change, such as --description TEXT.", f"edit {number}") as written:
             revision = Revision(found, written)
             task = form_actions.save(Caller.person(store), number, revision)
-    renamed = ["reviewer"] if task.named_reviewer != named else []
-    changed = listing([*(LABELS[name] for name in revision.changes), *renamed])
-    _report(task, f"Changed the {changed} of #{number}." if changed else f"#{number} is unchanged.", as_json)
+    changed = [LABELS[name] for name in revision.changes]
+    if task.named_reviewer != named:
+        changed.append("reviewer")
+    if changed:
+        _report(task, f"Changed the {listing(changed)} of #{number}.", as_json)
+    else:
+        _report(task, f"#{number} is unchanged.", as_json)
     if "areas" in revision.changes:
         _warn_of_areas(store, task)
     if reviewer and (why := reviewers.passed_over(store.read(), task)):
@@ -157,6 +161,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_flags(board: Board, form: Form, file: TextIO | None, flags: dict[str, Any]) -> Form:
+    """Return the form with the file's texts and then the flags applied. Dependencies, checks and areas are added to."""
     given = _given(flags)
     if "parent_task_id" in given:
         given["parent_task_id"] = board.task(given["parent_task_id"]).id
@@ -164,20 +169,25 @@ def _with_flags(board: Board, form: Form, file: TextIO | None, flags: dict[str, 
         given["dependencies"] = tuple(board.task(needed).id for needed in given["dependencies"])
     for name in given.keys() & {"dependencies", "checks", "areas"}:
         given[name] = tuple(dict.fromkeys((*getattr(form, name), *given[name])))
-    return (with_text(form, file.read()) if file else form)._replace(**given)
+    if file:
+        form = with_text(form, file.read())
+    return form._replace(**given)
 
 
-def _without(board: Board, form: Form, not_after: tuple[str, ...], task_id: int) -> Form:
+def _without_dependencies(board: Board, form: Form, not_after: tuple[str, ...], task_id: int) -> Form:
     dropped = {board.task(needed).id for needed in not_after}
-    if strangers := dropped - set(form.dependencies):
+    if unrelated := dropped - set(form.dependencies):
         has = task_numbers(form.dependencies) or "nothing"
-        raise InvalidError(f"Task #{task_id} does not come after {task_numbers(strangers)}. It comes after {has}.")
+        raise InvalidError(f"Task #{task_id} does not come after {task_numbers(unrelated)}. It comes after {has}.")
     return form._replace(dependencies=tuple(needed for needed in form.dependencies if needed not in dropped))
 
 
 @contextmanager
 def _from_editor(form: Form, without_terminal: str, command: str) -> Iterator[Form]:
-    """The form as the person rewrote it. If it is then not saved, their text is kept in a file."""
+    """Open the form in the person's editor, and yield the result.
+
+    If the block cannot save it, keep the text in a file.
+    """
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError(f"{without_terminal} An editor opens only on a terminal.")
     text = editor.edited(as_text(form))
@@ -196,5 +206,7 @@ def _from_editor(form: Form, without_terminal: str, command: str) -> Iterator[Fo
 def _report(task: Task, done: str, as_json: bool) -> None:
     if as_json:
         say_json(task.file_document())
+    elif task.waits_for:
+        say(f"{done} It waits for {task_numbers(task.waits_for)}.")
     else:
-        say(f"{done} It waits for {task_numbers(task.waits_for)}." if task.waits_for else done)
+        say(done)

@@ -52,12 +52,14 @@ def approve_command(store: Store, task_id: str) -> None:
         task, unblocked = verdicts.approve(Caller.person(store), task.id)
     except CheckFailedError as error:
         if error.output:
-            say(error.output.rstrip())  # with its lines, which a refusal does not keep
+            say(error.output.rstrip())  # printed apart, since an error message is flattened to one line
         raise click.ClickException(error.refusal) from error
-    is_left = task.awaits_merge and not queue_items.merges_itself(store.read(), task)
-    merge = f" `flybridge merge {task.id}` brings its worktree in." if is_left else ""
-    ready = f" Now ready: {task_numbers(unblocked)}." if unblocked else ""
-    _report(f"Approved #{task.id}.{merge}{ready}", changed)
+    report = f"Approved #{task.id}."
+    if task.awaits_merge and not queue_items.merges_itself(store.read(), task):
+        report += f" `flybridge merge {task.id}` brings its worktree in."
+    if unblocked:
+        report += f" Now ready: {task_numbers(unblocked)}."
+    _report(report, changed)
 
 
 @click.command("reject")
@@ -99,26 +101,26 @@ def merge_command(store: Store, task_id: str | None, whole_queue: bool, message:
     number = store.read().task(task_id).id
     try:
         with ProgressLine() as line:
-            merged = merges.merge(Caller.person(store), number, message, partial(_show, line, number))
+            merged = merges.merge(Caller.person(store), number, message, partial(_show_progress, line, number))
     except SentBackError as error:
         if error.output:
-            say(error.output)  # with its lines, which a refusal does not keep
+            say(error.output)  # printed apart, since an error message is flattened to one line
         raise
     _report(merged.report(), merged.unjudged)
     if not (merged.was_empty or merged.task.checks or any(one.required for one in store.settings().checks.values())):
         click.echo("No check is required, so the merged result was not tested.", err=True)
 
 
-def _show(line: ProgressLine, task_id: int, text: str) -> None:
+def _show_progress(line: ProgressLine, task_id: int, text: str) -> None:
     line.show(f"Merging #{task_id}, {text}")
 
 
 def _merge_all(person: Caller) -> None:
     merged = []
     with ProgressLine() as line:
-        for turn in merge_queue.merge_all(person, partial(_show, line)):
+        for turn in merge_queue.merge_all(person, partial(_show_progress, line)):
             line.clear()
-            say(one_line(_account(turn), 2000))
+            say(one_line(_merge_result(turn), 2000))
             merged.append(isinstance(turn.outcome, merges.Merge))
     if not merged:
         say("No task waits to be merged.")
@@ -126,13 +128,15 @@ def _merge_all(person: Caller) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _account(turn: merge_queue.Turn) -> str:
+def _merge_result(turn: merge_queue.Turn) -> str:
     task_id, outcome = turn
     if isinstance(outcome, merges.Merge):
         return f"{outcome.report()} {outcome.unjudged.warning()}"
     if isinstance(outcome, SentBackError):
         return str(outcome)
-    return f"#{task_id} was {'skipped' if isinstance(outcome, BlockedError) else 'refused'}. {outcome}"
+    if isinstance(outcome, BlockedError):
+        return f"#{task_id} was skipped. {outcome}"
+    return f"#{task_id} was refused. {outcome}"
 
 
 @click.command("discard")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 LONGEST = 1_000  # characters of a line that are shown
-_COLOURED = 200  # and that are coloured: some lexers take very long over a long line
+_COLOURED = 200  # characters that are coloured: some lexers take very long over a long line
 _WORDS = re.compile(r"\w+|\s+|.")
 _ROLES = {
     "Token.Comment": "muted italic",
@@ -35,14 +35,16 @@ _ROLES = {
 
 
 def lexer_for(path: str) -> "Lexer | None":
-    """The first call for a language imports it, so make that one off the UI thread."""
+    """Return the lexer for a file's name. The first call for a language imports it, so make it off the UI thread."""
     name = PurePosixPath(path)
-    return _lexer(f"file{name.suffix}" if name.suffix else name.name)
+    if name.suffix:
+        return _lexer(f"file{name.suffix}")
+    return _lexer(name.name)
 
 
 @lru_cache(maxsize=128)
 def file_in(language: str) -> str:
-    """The name of a file in the language that a block of code names. Empty for one that is not known."""
+    """Return a sample file name for a code block's language, such as `file.py` for "python". Empty if unknown."""
     from pygments.lexers import get_all_lexers
 
     known = (files for _, names, files, _ in get_all_lexers(plugins=False) if language.lower() in names)
@@ -59,20 +61,21 @@ def _lexer(name: str) -> "Lexer | None":
 
 @lru_cache(maxsize=2_000)
 def code(path: str, text: str, partner: str | None, mark: str) -> Line:
-    text = _shown(text)
+    """Return a line of code in its syntax colours. The words that differ from `partner` also get the role `mark`."""
+    text = _displayable(text)
     roles = [""] * len(text)
     if lexer := lexer_for(path):
         for start, token, word in lexer.get_tokens_unprocessed(text[:_COLOURED] + "\n"):
             end = min(start + len(word), len(text))
             roles[start:end] = [_role(str(token))] * (end - start)
     if partner is not None:
-        for start, end in _changed(text[:_COLOURED], _shown(partner)[:_COLOURED]):
+        for start, end in _changed_ranges(text[:_COLOURED], _displayable(partner)[:_COLOURED]):
             roles[start:end] = [f"{role} {mark}" for role in roles[start:end]]
     runs = groupby(zip(text, roles, strict=False), lambda pair: pair[1])
     return [("".join(character for character, _ in run), role) for role, run in runs]
 
 
-def _shown(text: str) -> str:
+def _displayable(text: str) -> str:
     return inert(text[:LONGEST]).expandtabs(4)
 
 
@@ -81,17 +84,22 @@ def _role(token: str) -> str:
     return next((role for prefix, role in _ROLES.items() if token.startswith(prefix)), "")
 
 
-def _changed(text: str, partner: str) -> list[tuple[int, int]]:
-    """Nothing is marked in lines that have little in common."""
+def _changed_ranges(text: str, partner: str) -> list[tuple[int, int]]:
+    """Return (start, end) for each part of the text that differs from `partner`.
+
+    Empty if they have little in common.
+    """
     words = _WORDS.findall(text)
     starts = [0, *accumulate(map(len, words))]
     steps = SequenceMatcher(None, words, _WORDS.findall(partner), autojunk=False).get_opcodes()
     changed = [(starts[first], starts[last]) for step, first, last, _, _ in steps if step != "equal"]
     kept = len(text.strip()) - sum(end - start for start, end in changed)
-    return changed if kept > 0.3 * max(len(text.strip()), len(partner.strip())) else []
+    if kept > 0.3 * max(len(text.strip()), len(partner.strip())):
+        return changed
+    return []
 
 
 def load_lexers(diff_rows: DiffRows) -> None:
-    """Off the UI thread, before the rows are drawn."""
+    """Import the lexers that this diff needs. Call it off the UI thread, before the rows are drawn."""
     for file in diff_rows.diff.files:
         lexer_for(file.path)

@@ -20,33 +20,35 @@ def task_page(picture: Picture, width: int) -> list[Line]:
     task, events = picture.task, picture.task_events
     if task is None:
         return []
+    parents = () if task.parent_task_id is None else (task.parent_task_id,)
     sections = {
         "Why it is " + task.status.replace("blocked", "held"): _prose(task.reason, width),
         "Description": _prose(task.description, width),
         "Done when": _prose(task.verification_criteria, width),
         "Guide": _prose(task.implementation_guide, width),
         "Notes": _prose(task.notes, width),
-        "Part of": _tasks(picture, () if task.parent_task_id is None else (task.parent_task_id,)),
+        "Part of": _tasks(picture, parents),
         "Subtasks": _tasks(picture, tuple(c.id for c in picture.cards.by_id.values() if c.parent_task_id == task.id)),
         "Depends on": _tasks(picture, task.dependencies),
         "Blocks": _tasks(picture, task.blocks),
         "Files": _files(task, width),
-        "Decisions": _apart(
+        "Decisions": _with_gaps(
             _decision(event, picture.superseded.get(event.seq), width) for event in events if event.type == DECISION
         ),
-        "Issues": _apart(_issue(event, width) for event in events if event.type == ISSUE),
+        "Issues": _with_gaps(_issue(event, width) for event in events if event.type == ISSUE),
         "Outcome": outcome(task, width),
         "Checks": checks(task, events, width),
         "History": [event_line(event, None, picture.now, 10, width) for event in events if is_shown(event)],
     }
     lines = [*wrapped(task.subject, width, "bold"), _facts(picture, task)]
     for title, body in sections.items():
-        lines += [[], [(title, "bold accent")], *body] if body else []
+        if body:
+            lines += [[], [(title, "bold accent")], *body]
     return lines
 
 
 def event_page(event: Event, width: int) -> list[Line]:
-    """In full, for an event that belongs to no task, such as an agent's analysis."""
+    """Return a page with an event's full text. It is for events that belong to no task, such as an agent's analysis."""
     lines = _prose(event.data.get("text") or event.summary, width)
     for name, text in event.data.items():
         if name != "text" and isinstance(text, str) and text:
@@ -55,6 +57,7 @@ def event_page(event: Event, width: int) -> list[Line]:
 
 
 def outcome(task: Task, width: int) -> list[Line]:
+    """Return the task's summary, its owner's report and the verdicts on it."""
     lines = _prose(task.summary, width)
     if own := task.outcome:
         lists = {"achieved": own.achievements, "limits": own.limitations, "next": own.next_steps}
@@ -62,13 +65,14 @@ def outcome(task: Task, width: int) -> list[Line]:
         lines += [line for label, texts in lists.items() for text in texts for line in _field(label, text, width)]
     for verdict in task.verdicts:
         score = "" if verdict.score is None else f" ({verdict.score:g})"
-        lead = [("✔ ", "good") if verdict.approved else ("↩ ", "bad"), (f"{person(verdict.by)}{score} ", "muted")]
+        glyph = ("✔ ", "good") if verdict.approved else ("↩ ", "bad")
+        lead = [glyph, (f"{person(verdict.by)}{score} ", "muted")]
         lines += wrapped(verdict.summary[:_LONGEST], width, lead=lead)
     return lines
 
 
 def checks(task: Task, events: list[Event], width: int) -> list[Line]:
-    """The last run of each, with the end of a failing one's output."""
+    """Return a line for the last run of each of the task's checks. A failed check also gets the end of its output."""
     runs = {event.data["name"]: event.data for event in events if event.type in ("check.passed", "check.failed")}
     lines = [
         [("○ ", "muted"), (one_line(name), ""), (" not run yet", "muted")] for name in task.checks if name not in runs
@@ -82,36 +86,46 @@ def checks(task: Task, events: list[Event], width: int) -> list[Line]:
 
 
 def changed_files(task: Task, width: int) -> list[Line]:
-    return [
-        spread(
-            [(f"{file.kind:10}", "muted"), (one_line(file.path), "")],
-            [
-                ("⚠ out of scope  " * file.out_of_scope, "warn"),
-                ("⇄ shared  " * file.shared, "violet"),
-                (f"+{file.added}", "good"),
-                (f" −{file.removed}", "bad"),
-            ],
-            width,
-        )
-        for file in (task.changes.files[:200] if task.changes else ())
-    ]
+    if not task.changes:
+        return []
+    lines = []
+    for file in task.changes.files[:200]:
+        figures = []
+        if file.out_of_scope:
+            figures.append(("⚠ out of scope  ", "warn"))
+        if file.shared:
+            figures.append(("⇄ shared  ", "violet"))
+        figures += [(f"+{file.added}", "good"), (f" −{file.removed}", "bad")]
+        lines.append(spread([(f"{file.kind:10}", "muted"), (one_line(file.path), "")], figures, width))
+    return lines
 
 
 def _facts(picture: Picture, task: Task) -> Line:
-    card = picture.card(task.id)
-    word = standing(card) if card else "cancelled"
-    predicted = (f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity")
+    """Return the line under a task's subject, with its status, owner, priority, duration and so on."""
+    if card := picture.card(task.id):
+        glyph, word = TASKS[standing(card)], standing(card)
+    else:
+        glyph, word = TASKS["cancelled"], "removed"
     measured = effort.spent(picture.effort) if picture.subject == task.id else []
-    facts = (
-        f"@{task.owner}" if task.owner else "",
-        *(("to-do" if task.todo else "observed",) if task.observed else predicted),
-        duration(task.seconds(picture.now)) if task.started_at else "",
-        f"{task.progress}%" if task.progress is not None and task.status != "completed" else "",
-        f"reviewer {person(reviewer)}" if (reviewer := task.reviewer or task.named_reviewer) else "",
-        f"{task.tokens:,} tokens" if task.tokens and not measured else "",
-    )
-    state = [TASKS[word], (f" {word if card else 'removed'}", TASKS[word][1])]
-    return joined([state, *([(one_line(fact), "muted")] for fact in facts if fact), measured])
+    facts = []
+    if task.owner:
+        facts.append(f"@{task.owner}")
+    if not task.observed:
+        facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
+    elif task.todo:
+        facts.append("to-do")
+    else:
+        facts.append("observed")
+    if task.started_at:
+        facts.append(duration(task.seconds(picture.now)))
+    if task.progress is not None and task.status != "completed":
+        facts.append(f"{task.progress}%")
+    if reviewer := task.reviewer or task.named_reviewer:
+        facts.append(f"reviewer {person(reviewer)}")
+    if task.tokens and not measured:
+        facts.append(f"{task.tokens:,} tokens")
+    state = [glyph, (f" {word}", glyph[1])]
+    return joined([state, *([(one_line(fact), "muted")] for fact in facts), measured])
 
 
 def _tasks(picture: Picture, ids: tuple[int, ...]) -> list[Line]:
@@ -122,7 +136,9 @@ def _tasks(picture: Picture, ids: tuple[int, ...]) -> list[Line]:
 def _files(task: Task, width: int) -> list[Line]:
     lines = _field("areas", ", ".join(task.areas), width) + _field("worktree", task.worktree, width)
     for file in task.related_files[:100]:
-        place = f"{file.path}:{file.line_start}-{file.line_end}" if file.line_start else file.path
+        place = file.path
+        if file.line_start:
+            place += f":{file.line_start}-{file.line_end}"
         lines += _field(file.type.lower().replace("_", " ")[:9], f"{place}  {file.description}", width)
     return lines + changed_files(task, width)
 
@@ -138,10 +154,10 @@ def _decision(event: Event, successor: int | None, width: int) -> list[Line]:
     lines = [*wrapped(str(data.get("question", "")), inner, "bold"), [(facts, "faint")]]
     lines += wrapped(chosen[:_LONGEST], inner, "good", [("✔ ", "good")])
     for option in data.get("options_considered", ()):
-        lines += wrapped(option[:_LONGEST], inner, "muted", [("· ", "faint")]) if option != chosen else []
-    lines += _field("because", data.get("reasoning", ""), inner) + _field(
-        "trade-off", data.get("trade_offs", ""), inner
-    )
+        if option != chosen:
+            lines += wrapped(option[:_LONGEST], inner, "muted", [("· ", "faint")])
+    lines += _field("because", data.get("reasoning", ""), inner)
+    lines += _field("trade-off", data.get("trade_offs", ""), inner)
     return [[("▎ ", "violet"), *line] for line in lines]
 
 
@@ -152,14 +168,20 @@ def _issue(event: Event, width: int) -> list[Line]:
     return [[("▎ ", "warn"), *line] for line in lines + _field("resolved", data.get("resolution", ""), inner)]
 
 
-def _apart(cards: Iterable[list[Line]]) -> list[Line]:
+def _with_gaps(cards: Iterable[list[Line]]) -> list[Line]:
     return [line for card in cards for line in ([], *card)][1:]
 
 
 def _field(label: str, text: str, width: int) -> list[Line]:
-    return wrapped(text[:_LONGEST], width, lead=[(f"{label:10}", "muted")]) if text.strip() else []
+    if not text.strip():
+        return []
+    return wrapped(text[:_LONGEST], width, lead=[(f"{label:10}", "muted")])
 
 
 def _prose(text: str, width: int) -> list[Line]:
-    cut = "\n… `flybridge show` prints the rest." if len(text) > _LONGEST else ""
-    return wrapped(text[:_LONGEST].strip() + cut, width) if text.strip() else []
+    if not text.strip():
+        return []
+    shown = text[:_LONGEST].strip()
+    if len(text) > _LONGEST:
+        shown += "\n… `flybridge show` prints the rest."
+    return wrapped(shown, width)

@@ -1,4 +1,4 @@
-"""The digest as rows under headings, and the row in hand in full."""
+"""The digest as rows under headings, and the details of the selected row."""
 
 from collections.abc import Hashable, Sequence
 from datetime import datetime
@@ -24,7 +24,7 @@ Entry = Item | Need | Share
 
 class Row(NamedTuple):
     key: Hashable
-    entry: Entry | None = None  # what it leads to
+    entry: Entry | None = None  # None for a heading, a remark or a gap
     line: Line | None = None  # of a heading or a remark
 
 
@@ -34,7 +34,8 @@ def title(digest: Digest) -> str:
 
 
 def totals(digest: Digest, width: int) -> list[Line]:
-    counts, bound = digest.counts, "≥" * digest.counts.at_least
+    counts = digest.counts
+    bound = "≥" if counts.at_least else ""
     kinds = (
         (counts.finished, "finished", "good"),
         (counts.failed, "failed", "bad"),
@@ -57,7 +58,9 @@ def rows(digest: Digest, waiting: Sequence[Need]) -> list[Row]:
     listed: list[Row] = []
     for heading, entries, count, rest in sections:
         if entries:
-            listed += [Row((heading, "gap"))] * bool(listed) + [Row(heading, line=[(heading, "bold accent")])]
+            if listed:
+                listed.append(Row((heading, "gap")))
+            listed.append(Row(heading, line=[(heading, "bold accent")]))
             listed += [Row((heading, _key(entry)), entry) for entry in entries]
         if count > len(entries):
             listed.append(Row((heading, "rest"), line=[(f"and {count - len(entries):,} {rest}", "muted")]))
@@ -71,26 +74,39 @@ def name_cells(listed: Sequence[Row]) -> int:
 
 
 def entry_line(entry: Entry, now: float, names: int, width: int) -> Line:
+    """Return the row for one entry of the digest. `names` is the width of the column of agents' names."""
     names = min(names, max(10, width // 6))
     if isinstance(entry, Need):
         return queue.need_line(entry, now, names, width)
     if isinstance(entry, Share):
-        unknown = [] if effort.cost(entry.effort) else [("cost unknown", "muted")]
-        return spread([(one_line(entry.agent), "teal")], joined([effort.spent(entry.effort), unknown]), width)
+        spent = effort.spent(entry.effort)
+        if not effort.cost(entry.effort):
+            spent = joined([spent, [("cost unknown", "muted")]])
+        return spread([(one_line(entry.agent), "teal")], spent, width)
     event, task = entry.event, entry.task
     start = [(f"{datetime.fromtimestamp(event.time):%a %H:%M} ", "faint"), event_glyph(event), ("  ", "")]
-    start += [*fit([(person(one_line(entry.agent)), "teal")], names), (f" #{task.id} " if task else " ", "muted")]
+    number = f" #{task.id} " if task else " "
+    start += [*fit([(person(one_line(entry.agent)), "teal")], names), (number, "muted")]
     if task and event.type in _FINISHES and task.status == "completed":
-        state = "to merge · " * task.awaits_merge + "in part · " * (task.result == "partial_success")
+        state = ""
+        if task.awaits_merge:
+            state += "to merge · "
+        if task.result == "partial_success":
+            state += "in part · "
         return spread([*start, (one_line(task.subject), "")], [(state, "warn"), (entry.changes, "muted")], width)
-    is_mended = task and task.status == "completed" and event.type != DECISION
-    later = "superseded" if entry.superseded else "completed since" if is_mended else ""
-    subject = [(f" · {one_line(task.subject)}", "muted")] if task and task.subject != event.summary else []
-    return spread([*start, (one_line(entry.words), ""), *subject], [(later, "muted")] if later else [], width)
+    left = [*start, (one_line(entry.words), "")]
+    if task and task.subject != event.summary:
+        left.append((f" · {one_line(task.subject)}", "muted"))
+    right = []
+    if entry.superseded:
+        right = [("superseded", "muted")]
+    elif task and task.status == "completed" and event.type != DECISION:
+        right = [("completed since", "muted")]
+    return spread(left, right, width)
 
 
 def in_hand(entry: Entry | None, width: int, height: int) -> list[Line]:
-    """Exactly that many lines, so that the list above keeps still."""
+    """Return the details of the selected entry in exactly `height` lines, so that the list above does not move."""
     words, facts = "", []
     if isinstance(entry, Need):
         words = entry.text
@@ -99,23 +115,34 @@ def in_hand(entry: Entry | None, width: int, height: int) -> list[Line]:
     elif entry and entry.event.type in _FINISHES:
         words, facts = entry.words, _files(entry, width)
     elif entry:
-        words = " ".join((entry.words, *(f"({why})" for why in [entry.event.data.get("reasoning")] if why)))
+        words = entry.words
+        if why := entry.event.data.get("reasoning"):
+            words += f" ({why})"
     room = height - 1 - len(facts)
     lines = wrapped(one_line(words, max(2, room * (width - 8))), width)[:room]
     return [[("─" * width, "faint")], *lines, *facts, *[[]] * height][:height]
 
 
 def _files(item: Item, width: int) -> list[Line]:
-    changes = item.task.changes if item.task else None
-    if not changes or not changes.files:
-        why = changes and (changes.unavailable or changes.missing)
-        return [[(one_line(why), "warn")]] if why else []
+    """Return a line that names the files which the item's task changed, or says why they are unknown."""
+    if not item.task or not (changes := item.task.changes):
+        return []
+    if not changes.files:
+        if why := changes.unavailable or changes.missing:
+            return [[(one_line(why), "warn")]]
+        return []
     paths = [one_line(file.path) for file in changes.files[:20]]
     while len(paths) > 1 and cell_len(", ".join(paths)) > width - 20:
         paths.pop()
-    rest = len(changes.files) - len(paths)
-    return [[(", ".join(paths), "teal"), (f" and {counted(rest, 'other')}" if rest else "", "muted")]]
+    line = [(", ".join(paths), "teal")]
+    if rest := len(changes.files) - len(paths):
+        line.append((f" and {counted(rest, 'other')}", "muted"))
+    return [line]
 
 
 def _key(entry: Entry) -> Hashable:
-    return entry.event.seq if isinstance(entry, Item) else entry[:2] if isinstance(entry, Need) else entry.agent
+    if isinstance(entry, Item):
+        return entry.event.seq
+    if isinstance(entry, Need):
+        return entry[:2]
+    return entry.agent

@@ -2,32 +2,39 @@
 
 from flybridge.model import amounts
 from flybridge.model.effort import Effort
-from flybridge_tui.dashboard.drawing.line import Line, joined
+from flybridge_tui.dashboard.drawing.line import Line, joined, styled
 
 _NEARLY_FULL = 0.8
 
 
 def tokens(effort: Effort | None) -> str:
-    return _tight(amounts.tokens(effort))
+    return _compact(amounts.tokens(effort))
 
 
 def cost(effort: Effort | None) -> str:
-    return _tight(amounts.cost(effort))
+    return _compact(amounts.cost(effort))
 
 
 def context(effort: Effort | None) -> Line:
-    """A share of the window where that is known, and else a size."""
+    """Return how full the context is: a percentage if the window's size is known, and otherwise a token count."""
     if not effort or not effort.context:
         return []
-    if (share := amounts.fill(effort)) is None or share > 1:
+    share = amounts.fill(effort)
+    if share is None or share > 1:
         return [(amounts.short(effort.context), "muted")]
-    return [("<1%" if share < 0.005 else f"{share:.0%}", "warn" if share >= _NEARLY_FULL else "muted")]
+    percent = "<1%" if share < 0.005 else f"{share:.0%}"
+    role = "warn" if share >= _NEARLY_FULL else "muted"
+    return [(percent, role)]
 
 
 def spent(effort: Effort | None) -> Line:
-    count, dollars = tokens(effort), cost(effort)
-    return joined([[(f"{count} tokens", "muted")] if count else [], [(dollars, "muted")] if dollars else []])
+    dollars = styled(cost(effort), "muted")
+    if count := tokens(effort):
+        return joined([[(f"{count} tokens", "muted")], dollars])
+    return dollars
 
 
-def _tight(amount: str) -> str:
-    return "" if amount == amounts.UNKNOWN else amount.replace(" ", "")
+def _compact(amount: str) -> str:
+    if amount == amounts.UNKNOWN:
+        return ""
+    return amount.replace(" ", "")

@@ -6,7 +6,7 @@ from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.event import MILESTONE, Event
 from flybridge.model.message import Message
 from flybridge.model.wording import one_line
-from flybridge_tui.dashboard.drawing.glyphs import EVENTS, clock, day_of, event_glyph, person, receipt
+from flybridge_tui.dashboard.drawing.glyphs import EVENTS, clock, day_of, event_glyph, person, persons_receipt
 from flybridge_tui.dashboard.drawing.line import Line, fit, spread
 
 # For events whose summary is only a subject or someone's words.
@@ -34,20 +34,27 @@ _VERBS = {
 
 
 def event_line(event: Event, message: Message | None, now: float, name_cells: int, width: int) -> Line:
-    actor = "" if event.actor == FLYBRIDGE else person(one_line(event.actor))
-    who = fit([(actor, "bold" if event.actor == HUMAN else "muted")], name_cells)
+    if event.actor == FLYBRIDGE:
+        actor = []
+    elif event.actor == HUMAN:
+        actor = [(person(HUMAN), "bold")]
+    else:
+        actor = [(person(one_line(event.actor)), "muted")]
+    who = fit(actor, name_cells)
     start = [(f"{clock(event.time, now)} ", "faint"), event_glyph(event), (" ", ""), *who, (" ", "")]
     if message:
         arrow = "redirects" if message.kind == "redirect" else "→"
         words = [(f"{arrow} {person(message.to)} ", "teal"), (one_line(message.text), "")]
-        return spread([*start, *words], receipt(message) if HUMAN in (message.sender, message.to) else [], width)
-    return [*start, *_account(event)]
+        return spread([*start, *words], persons_receipt(message), width)
+    return [*start, *_description(event)]
 
 
 def day_line(day: date, now: float, width: int) -> Line:
     today = day_of(now)
     near = {0: "Today, ", 1: "Yesterday, "}.get((today - day).days, "")
-    words = f" {near}{day:%a} {day.day} {day:%b}{'' if day.year == today.year else f' {day.year}'} "
+    words = f" {near}{day:%a} {day.day} {day:%b} "
+    if day.year != today.year:
+        words += f"{day.year} "
     return [("─" * 5, "faint"), (words, "muted"), ("─" * (width - 5 - len(words)), "faint")]
 
 
@@ -57,12 +64,14 @@ def unread_line(since: float, now: float, width: int) -> Line:
 
 
 def moment(time: float, now: float) -> str:
+    """Return a time as "14:05", with "yesterday" or the date in front unless it is today."""
     then = datetime.fromtimestamp(time)
     day = {0: "", 1: "yesterday "}.get((day_of(now) - then.date()).days, f"{then:%a} {then.day} {then:%b} ")
     return f"{day}{then:%H:%M}"
 
 
-def _account(event: Event) -> Line:
+def _description(event: Event) -> Line:
+    """Return what happened in words: a verb, the task's number and the event's summary."""
     summary, number = one_line(event.summary, 300), f"#{event.task_id}"
     if event.type == "review.requested" and "handed_in" in event.data:
         asked = person(one_line(str(event.data.get("reviewer"))))
@@ -71,9 +80,15 @@ def _account(event: Event) -> Line:
         summary = summary.removeprefix(f"{event.actor} ")
     elif summary == _VERBS.get(event.type):
         summary = ""
-    line = [(f"{_VERBS[event.type]} ", "muted")] if event.type in _VERBS else []
+    line = []
+    if event.type in _VERBS:
+        line.append((f"{_VERBS[event.type]} ", "muted"))
     if event.task_id is not None and number not in summary.split():
-        line.insert(len(line) if event.type.startswith(("task.", "agent.")) else 0, (f"{number} ", "muted"))
+        if event.type.startswith(("task.", "agent.")):
+            line.append((f"{number} ", "muted"))
+        else:
+            line.insert(0, (f"{number} ", "muted"))
     if event.type == MILESTONE and event.data.get("progress") is not None:
         line.append((f"{event.data['progress']}% ", "accent"))
-    return [*line, (summary, "" if event.type in EVENTS else "muted")]
+    role = "" if event.type in EVENTS else "muted"
+    return [*line, (summary, role)]

@@ -1,4 +1,4 @@
-"""How states, events and times are shown. Every state has a glyph of its own, so none rests on colour."""
+"""How states, events and times are shown. Every state has a glyph of its own, so none relies on colour alone."""
 
 from datetime import date, datetime
 
@@ -91,9 +91,11 @@ _STATUS_WORDS = {"in_progress": "running", "in_review": "in review", "blocked": 
 
 
 def standing(card: Card) -> str:
-    """A task's status as the screen words it: a key of TASKS."""
+    """Return a task's status in the screen's words. The result is a key of TASKS."""
     if card.status == "pending":
-        return "to do" if card.todo else "ready" if card.ready else "waiting"
+        if card.todo:
+            return "to do"
+        return "ready" if card.ready else "waiting"
     if card.awaits_merge:
         return "to merge"
     if card.status == "in_progress" and card.interrupted:
@@ -104,8 +106,10 @@ def standing(card: Card) -> str:
 def event_glyph(event: Event) -> Span:
     if event.data.get("kind") == "question":
         return AGENTS["asking"]
+    if event.type == "agent.tested" and event.data.get("result") == "failed":
+        return TASKS["failed"]
     if event.type == "agent.tested" and event.data.get("result") != "passed":
-        return TASKS["failed"] if event.data.get("result") == "failed" else ("·", "muted")
+        return ("·", "muted")
     if event.type == "agent.finished" and event.data.get("status") != "completed":
         return ("⊘", "warn")
     if event.type == "agent.planned":
@@ -114,27 +118,50 @@ def event_glyph(event: Event) -> Span:
 
 
 def receipt(message: Message) -> Line:
+    """Return how far a message has got, such as "✔ delivered".
+
+    A message to the person has no receipt, except that an open question says "waits for you".
+    """
     states = [receipt.state for receipt in message.receipts.values()]
     if message.to == HUMAN:
-        return [("waits for you", "warn")] if message.kind == "question" and "acknowledged" not in states else []
+        if message.kind == "question" and "acknowledged" not in states:
+            return [("waits for you", "warn")]
+        return []
     if len(set(states)) == 1:
         return [RECEIPTS[states[0]]]
     arrived = sum(state in ("delivered", "acknowledged") for state in states)
-    return [(f"✔ {arrived}/{len(states)} delivered", "good" if arrived == len(states) else "warn")]
+    role = "good" if arrived == len(states) else "warn"
+    return [(f"✔ {arrived}/{len(states)} delivered", role)]
+
+
+def persons_receipt(message: Message) -> Line:
+    """Return the receipt of a message from or to the person, and nothing for a message between agents."""
+    if HUMAN in (message.sender, message.to):
+        return receipt(message)
+    return []
 
 
 def person(name: str) -> str:
     return "you" if name == HUMAN else name
 
 
+def need_you(count: int) -> str:
+    """Return "needs you" or "need you", to follow this count."""
+    return "needs you" if count == 1 else "need you"
+
+
 def age(seconds: float) -> str:
-    """Coarse, so that a quiet screen is seldom drawn again."""
-    return "now" if seconds < 10 else duration(seconds // 10 * 10).replace(" min", "m").replace(" ", "")
+    """Return an age such as "30s" or "5m". It moves in steps of ten seconds, so a quiet screen is seldom redrawn."""
+    if seconds < 10:
+        return "now"
+    return duration(seconds // 10 * 10).replace(" min", "m").replace(" ", "")
 
 
 def clock(time: float, now: float) -> str:
-    """Five characters: the time, or the day of what did not happen today."""
-    return f"{datetime.fromtimestamp(time):{'%H:%M' if day_of(time) == day_of(now) else '%m-%d'}}"
+    """Return five characters: the time of day if `time` is today, and otherwise the month and day."""
+    if day_of(time) == day_of(now):
+        return f"{datetime.fromtimestamp(time):%H:%M}"
+    return f"{datetime.fromtimestamp(time):%m-%d}"
 
 
 def day_of(time: float) -> date:

@@ -15,12 +15,21 @@ def width_of(line: Line) -> int:
     return sum(cell_len(text) for text, _ in line)
 
 
+def styled(text: str, role: str = "") -> Line:
+    """Return a line of this one text, or an empty line if the text is empty."""
+    if not text:
+        return []
+    return [(text, role)]
+
+
 def clip(line: Line, width: int) -> Line:
-    """At most that wide, with an ellipsis where it was cut."""
+    """Return the line cut to at most `width` cells, with an ellipsis where it was cut."""
     if width_of(line) <= width:
         return line
+    if width <= 0:
+        return []
     clipped, room = [], width - 1
-    for text, role in line if width > 0 else ():
+    for text, role in line:
         if (size := cell_len(text)) > room:
             clipped.append((set_cell_size(text, room) + "…", role))
             break
@@ -30,27 +39,30 @@ def clip(line: Line, width: int) -> Line:
 
 
 def fit(line: Line, width: int) -> Line:
-    """Exactly that wide."""
+    """Return the line clipped or padded to exactly `width` cells."""
     line = clip(line, width)
     return [*line, (" " * (width - width_of(line)), "")]
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """The left part gives way."""
+    """Return one line with `left` at its start and `right` at its end. If both do not fit, `left` is clipped."""
     right = clip(right, width)
     gap = 1 if right else 0
     return [*fit(left, width - width_of(right) - gap), (" " * gap, ""), *right]
 
 
 def joined(parts: Iterable[Line], separator: str = " · ") -> Line:
+    """Join the parts that are not empty, with the separator between them."""
     line: Line = []
     for part in filter(None, parts):
-        line += [(separator, "faint"), *part] if line else part
+        if line:
+            line.append((separator, "faint"))
+        line += part
     return line
 
 
 def as_many_as_fit(parts: Iterable[Line], width: int) -> Line:
-    """The first parts, joined, with none cut short."""
+    """Join as many of the first parts as fit whole. The very first is always included."""
     line: Line = []
     for part in parts:
         longer = joined([line, part])
@@ -61,27 +73,31 @@ def as_many_as_fit(parts: Iterable[Line], width: int) -> Line:
 
 
 def tinted(line: Line, role: str) -> Line:
-    """With a role beneath each text's own, such as a background."""
+    """Return the line with a role added to every span, such as a background. A span's own roles win over it."""
     return [(text, f"{role} {own}") for text, own in line]
 
 
 def bar(share: float, width: int, role: str) -> Line:
-    filled = min(width - (share < 1), max(round(share * width), 1 if share > 0 else 0))
+    """Return a progress bar. Any share above 0 fills at least one cell, and any below 1 leaves one empty."""
+    fewest = 1 if share > 0 else 0
+    most = width - 1 if share < 1 else width
+    filled = min(most, max(fewest, round(share * width)))
     return [("■" * filled, role), ("·" * (width - filled), "faint")]
 
 
 def wrapped(text: str, width: int, role: str = "", lead: Line | None = None) -> list[Line]:
-    """Lines broken between words. `lead` starts the first, and the others are indented as far."""
+    """Wrap the text between words. `lead` starts the first line, and the others are indented by its width."""
     lead = lead or []
     indent = width_of(lead)
-    lines = Content(inert(text).expandtabs(4)).wrap(max(4, width - indent))
-    return [
-        [*([(" " * indent, "")] if number else lead), (line.plain.rstrip(), role)] for number, line in enumerate(lines)
-    ]
+    lines = []
+    for part in Content(inert(text).expandtabs(4)).wrap(max(4, width - indent)):
+        lines.append([*lead, (part.plain.rstrip(), role)])
+        lead = [(" " * indent, "")]
+    return lines
 
 
 def flowed(line: Line, width: int) -> list[Line]:
-    """The same for a line of several roles, which may hold line breaks."""
+    """Wrap a line of several roles between words, and at its line breaks. Returns at least one line."""
     text = Content.assemble(*((inert(part), role.strip() or " ") for part, role in line if part))
     return [
         [(part.plain[span.start : span.end], str(span.style).strip()) for span in part.spans]
@@ -90,6 +106,7 @@ def flowed(line: Line, width: int) -> list[Line]:
 
 
 def led(lead: Line, lines: list[Line]) -> list[Line]:
-    """`lead` starts the first line, and the others are indented as far."""
-    indent = [(" " * width_of(lead), "")]
-    return [[*(indent if number else lead), *line] for number, line in enumerate(lines or [[]])]
+    """Put `lead` before the first line, and indent the others by its width."""
+    indent = (" " * width_of(lead), "")
+    first, *others = lines or [[]]
+    return [[*lead, *first], *([indent, *line] for line in others)]

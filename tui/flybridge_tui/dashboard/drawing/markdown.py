@@ -1,6 +1,7 @@
-"""An agent's Markdown as lines. A link shows its address and leads nowhere, and HTML is text like any other."""
+"""An agent's Markdown as lines. A link shows its address and cannot be clicked, and HTML is shown as plain text."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -19,6 +20,7 @@ _COLUMN = 8  # cells that each column of a table must be able to have
 
 
 def rendered(text: str, width: int) -> list[Line]:
+    """Render Markdown as lines. A text that is too large or too deeply nested is only wrapped."""
     text = inert(text.replace("\r\n", "\n")).expandtabs(4)
     tokens = _PARSER.parse(text)
     if len(tokens) > _MOST_TOKENS or any(
@@ -31,14 +33,17 @@ def rendered(text: str, width: int) -> list[Line]:
 def _blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> list[Line]:
     lines: list[Line] = []
     for node in nodes:
-        lines += [[]] * bool(lines and not tight) + _block(node, max(width, _NARROWEST))
+        if lines and not tight:
+            lines.append([])
+        lines += _block(node, max(width, _NARROWEST))
     return lines
 
 
 def _block(node: Node, width: int) -> list[Line]:
     match node.type:
         case "heading":
-            return flowed(_inline(node.children, "bold accent" if node.tag < "h3" else "bold"), width)
+            role = "bold accent" if node.tag < "h3" else "bold"
+            return flowed(_inline(node.children, role), width)
         case "bullet_list" | "ordered_list":
             return _list(node, width)
         case "blockquote":
@@ -55,21 +60,27 @@ def _block(node: Node, width: int) -> list[Line]:
 def _inline(nodes: Iterable[Node], role: str) -> Line:
     line: Line = []
     for node in nodes:
-        if node.type in ("softbreak", "hardbreak"):  # agents write for a terminal, where a new line is one
+        if node.type in ("softbreak", "hardbreak"):  # agents write for a terminal, which keeps every line break
             line.append(("\n", ""))
-        elif node.type in ("text", "code_inline"):
-            line.append((inert(node.content), f"{role} teal" if node.type == "code_inline" else role))
+        elif node.type == "text":
+            line.append((inert(node.content), role))
+        elif node.type == "code_inline":
+            line.append((inert(node.content), f"{role} teal"))
         else:
             inner = _inline(node.children, f"{role} {_ROLES.get(node.type, '')}")
             address = _PARSER.normalizeLinkText(str(node.attrs.get("href") or node.attrs.get("src") or ""))
-            is_hidden = address and address != "".join(text for text, _ in inner)
-            line += [*inner, (f" ({inert(address)})", "faint")] if is_hidden else inner
+            line += inner
+            if address and address != "".join(text for text, _ in inner):
+                line.append((f" ({inert(address)})", "faint"))
     return line
 
 
 def _list(node: Node, width: int) -> list[Line]:
-    first = int(node.attrs.get("start", 1))
-    marks = ["•" if node.type == "bullet_list" else f"{first + place}." for place in range(len(node.children))]
+    if node.type == "bullet_list":
+        marks = ["•"] * len(node.children)
+    else:
+        first = int(node.attrs.get("start", 1))
+        marks = [f"{first + place}." for place in range(len(node.children))]
     indent = len(marks[-1]) + 1
     return [
         line
@@ -81,17 +92,16 @@ def _list(node: Node, width: int) -> list[Line]:
 def _code(node: Node, width: int) -> list[Line]:
     file, lines = file_in(node.info.strip().partition(" ")[0]), []
     for text in node.content.removesuffix("\n").split("\n"):
-        coloured = code(file, text, None, "") if file and len(text) <= LONGEST else [(text, "")]
+        coloured = [(text, "")]
+        if file and len(text) <= LONGEST:
+            coloured = code(file, text, None, "")
         lines += [tinted(fit([(" ", ""), *part], width), "linked") for part in flowed(coloured, width - 2)]
     return lines
 
 
 def _table(node: Node, width: int) -> list[Line]:
-    head, *body = [
-        [_inline(cell.children, "bold" if cell.type == "th" else "") for cell in row.children]
-        for part in node.children
-        for row in part.children
-    ]
+    """Lay a table out in columns. If they cannot fit, each row becomes a line of running text."""
+    head, *body = [[_cell(cell) for cell in row.children] for part in node.children for row in part.children]
     room = width - 2 * (len(head) - 1)
     widths = [min(width, max(1, *map(width_of, column))) for column in zip(head, *body, strict=True)]
     if sum(min(cells, _COLUMN) for cells in widths) > room:
@@ -102,9 +112,14 @@ def _table(node: Node, width: int) -> list[Line]:
     return [*_row(head, widths), rule, *(line for row in body for line in _row(row, widths))]
 
 
+def _cell(node: Node) -> Line:
+    role = "bold" if node.type == "th" else ""
+    return _inline(node.children, role)
+
+
 def _row(cells: list[Line], widths: list[int]) -> list[Line]:
-    columns = [(flowed(cell, width), width) for cell, width in zip(cells, widths, strict=True)]
+    columns = [flowed(cell, width) for cell, width in zip(cells, widths, strict=True)]
     return [
-        joined((fit(lines[y] if y < len(lines) else [], width) for lines, width in columns), "  ")
-        for y in range(max(len(lines) for lines, _ in columns))
+        joined((fit(part or [], width) for part, width in zip(parts, widths, strict=True)), "  ")
+        for parts in zip_longest(*columns)
     ]

@@ -65,7 +65,7 @@ class Palette:
         self._style = cache(self._combine)
 
     def strip(self, line: Line, base: Style) -> Strip:
-        """The one way from a line to the terminal, so the one place that must disarm control characters."""
+        """Turn a line into a Textual strip. All lines reach the terminal this way, so control characters go here."""
         return Strip(Segment(_printable(text), self._style(base, role)) for text, role in line if text)
 
     def _combine(self, base: Style, roles: str) -> Style:
@@ -73,7 +73,9 @@ class Palette:
 
 
 def _printable(text: str) -> str:
-    return text if text.isprintable() else inert(text).replace("\t", "").replace("\n", "")
+    if text.isprintable():
+        return text
+    return inert(text).replace("\t", "").replace("\n", "")
 
 
 _PALETTES: dict[str, Palette] = {}

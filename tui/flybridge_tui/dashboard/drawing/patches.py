@@ -15,15 +15,18 @@ _MOST_ROWS = 200  # of one file in a preview
 
 
 def heading(file: FileDiff | ChangedFile, marks: Line, width: int) -> Line:
-    path = one_line(f"{file.old_path} → {file.path}" if file.old_path else file.path, 400)
+    path = f"{file.old_path} → {file.path}" if file.old_path else file.path
     counts = [*marks, (f"  +{file.added:,}", "good"), (f" −{file.removed:,}", "bad")]
-    return tinted(spread([LETTERS[file.kind], (f" {path}", "bold")], counts, width), "linked")
+    return tinted(spread([LETTERS[file.kind], (f" {one_line(path, 400)}", "bold")], counts, width), "linked")
 
 
 def code_line(path: str, row: Row, margin: Line, width: int, shift: int = 0) -> Line:
+    """Return one added, removed or unchanged line after its margin, scrolled left by `shift` characters."""
     text = _shifted(code(path, row.text, row.partner, f"{row.kind}-word"), shift)
     line = fit([*margin, _SIGNS[row.kind], *text], width)
-    return line if row.kind == "same" else tinted(line, row.kind)
+    if row.kind == "same":
+        return line
+    return tinted(line, row.kind)
 
 
 def patch_lines(files: Sequence[FileDiff], width: int) -> list[Line]:
@@ -32,16 +35,18 @@ def patch_lines(files: Sequence[FileDiff], width: int) -> list[Line]:
         _, *rows = rows_of(0, file)
         lines.append(heading(file, [], width))
         for row in rows[:_MOST_ROWS]:
-            margin = [(f"{row.old or row.new or '':>4} ", "faint")]
-            lines.append(
-                code_line(file.path, row, margin, width) if row.kind in _SIGNS else [(one_line(row.text), "faint")]
-            )
+            if row.kind in _SIGNS:
+                margin = [(f"{row.old or row.new or '':>4} ", "faint")]
+                lines.append(code_line(file.path, row, margin, width))
+            else:
+                lines.append([(one_line(row.text), "faint")])
         if more := rows[_MOST_ROWS:]:
             lines.append([(f"… and {counted(len(more), 'more row')}", "muted")])
     return lines
 
 
 def _shifted(line: Line, characters: int) -> Line:
+    """Return the line without its first characters."""
     shifted = []
     for text, role in line:
         shifted.append((text[characters:], role))

@@ -1,4 +1,4 @@
-"""The agent topology: who spawned whom, below those that need the person."""
+"""The Agents panel: the agents that need the person, above the tree of who spawned whom."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from textual.message import Message
 
 from flybridge.model.wording import counted
+from flybridge_tui.dashboard.drawing.glyphs import need_you
 from flybridge_tui.dashboard.drawing.line import Line, as_many_as_fit, fit, width_of, wrapped
 from flybridge_tui.dashboard.drawing.team import agents, outline
 from flybridge_tui.dashboard.keys import Keymap
@@ -15,18 +16,18 @@ from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.view import Selection
 
 _MOST_MESSAGES = 4
-_TALL = 26  # lines, from which a large team leaves room for all about the selected agent
+_TALL = 26  # from this height on, the selected agent's details are shown in full however large the team is
 
 
 class Departure(NamedTuple):
-    """An agent left from under the cursor, which is now on another."""
+    """The agent under the cursor has left the list, so the cursor is on another."""
 
     name: str
     time: float  # by the clock that stamps each key
 
 
 class AgentsPanel(Panel):
-    """It keeps its own filter, folds and marks, so a key typed ahead finds the rows that the last one left."""
+    """The Agents panel. It keeps its own filter, folds and marks, and updates them before the next key is read."""
 
     TITLE = "Agents"
     HINTS = (
@@ -37,18 +38,21 @@ class AgentsPanel(Panel):
     def __init__(self, keymap: Keymap) -> None:
         super().__init__(keymap)
         self.wanted = AgentFilter()
-        self.marked: list[str] = []  # one that has left stays marked, or its key would fall to the cursor's agent
+        # An agent that has left stays marked. Otherwise a key meant for it would act on the agent under the cursor.
+        self.marked: list[str] = []
         self.departure: Departure | None = None
         self._folded: set[str] = set()
-        self._folded_before: set[str] = set()  # the filter, which has folds of its own
+        self._folded_before: set[str] = set()  # the folds to restore when the filter is cleared
         self._layout = AgentRows([])
-        self._columns: tuple[int, outline.Columns] | None = None  # with the width that they are for
+        self._columns: tuple[int, outline.Columns] | None = None  # cached, with the width that they were made for
 
     # The rows
 
     @property
     def _current(self) -> AgentRow | None:
-        return self._layout.rows[self.cursor] if self._layout.rows else None
+        if not self._layout.rows:
+            return None
+        return self._layout.rows[self.cursor]
 
     def count(self) -> int:
         return len(self._layout.rows)
@@ -61,14 +65,16 @@ class AgentsPanel(Panel):
         return row.name, row.pinned
 
     def index_of(self, key: Hashable) -> int | None:
-        """By a row's key, or the first row of a name."""
+        """Return the index of the row with this key. Given a bare name, return that agent's first row."""
         name, pinned = key if isinstance(key, tuple) else (key, True)
         name = self._present_name(str(name))
         own = [index for index, row in enumerate(self._layout.rows) if row.name == name]
-        return own[0 if pinned else -1] if own else None
+        if not own:
+            return None
+        return own[0] if pinned else own[-1]
 
     def _present_name(self, name: str) -> str:
-        """An agent that picks a name of its own is still the one that was selected, marked or folded."""
+        """Return an agent's current name, so that it stays selected, marked or folded after it renames itself."""
         if self.picture.agent_tree.find(name):
             return name
         return next((node.agent.name for node in self.picture.agent_tree.nodes if name in node.agent.aliases), name)
@@ -88,6 +94,7 @@ class AgentsPanel(Panel):
         self.redraw()
 
     def _lay_out(self, kept: str | None, *, is_pinned: bool = False) -> None:
+        """Lay the rows out again. The agent `kept` gets a row whatever the filter and the folds say."""
         with self.keeping_place():
             self._layout = lay_out(self.picture, self.wanted, self._folded, kept, kept_is_pinned=is_pinned)
         self._columns = None
@@ -104,7 +111,7 @@ class AgentsPanel(Panel):
         return Selection(row.node.task or row.node.last_task, row.name, by_agent=True)
 
     def follow(self, selection: Selection) -> None:
-        """An agent that is filtered out or folded away gets a row while it is selected."""
+        """Move the cursor to the selected agent. If it is filtered out or folded away, it gets a row meanwhile."""
         if selection.agent is None:
             return
         name = self._present_name(selection.agent)
@@ -112,49 +119,74 @@ class AgentsPanel(Panel):
             self._lay_out(name)
         if (index := self.index_of(name)) is not None:
             self.departure = None
-            self.move_to(self.cursor if self._current and self._current.name == name else index)
+            if self._current and self._current.name == name:
+                index = self.cursor  # an agent may have two rows, and the cursor is on one already
+            self.move_to(index)
 
     def narrow(self, wanted: AgentFilter) -> None:
-        """What is found is unfolded, and the cursor goes to the first unless its own agent passes."""
+        """Apply a filter, and unfold what it finds.
+
+        The cursor goes to the first match, unless its own agent matches.
+        """
         if wanted == self.wanted:
             return
         if self.wanted == AgentFilter():
             self._folded_before = self._folded
-        before, self.wanted, is_whole = self._current, wanted, wanted == AgentFilter()
-        self._folded = self._folded_before if is_whole else set()
-        self._lay_out(before.name if before and is_whole else None, is_pinned=bool(before and before.pinned))
-        stays = before and before.name in self._layout.passing
-        first = next((index for index, row in enumerate(self._layout.rows) if row.passes), 0)
-        self.move_to(self.cursor if stays else first)
+        before, self.wanted = self._current, wanted
+        kept = None
+        if wanted == AgentFilter():
+            self._folded = self._folded_before
+            if before:
+                kept = before.name
+        else:
+            self._folded = set()
+        self._lay_out(kept, is_pinned=bool(before and before.pinned))
+        if before and before.name in self._layout.passing:
+            self.move_to(self.cursor)
+        else:
+            self.move_to(next((index for index, row in enumerate(self._layout.rows) if row.passes), 0))
 
     def fold(self) -> None:
-        if (row := self._current) and (row.name in self._folded or self._is_open(row)):
+        if (row := self._current) and (row.name in self._folded or self._shows_children(row)):
             self._folded ^= {row.name}
             self._lay_out(row.name, is_pinned=row.pinned)
             self.move_to(self.cursor)
 
     def sideways(self, direction: int) -> None:
-        """Right unfolds. Left folds, or else goes to the parent."""
+        """Unfold the agent on a move right.
+
+        On a move left fold it or, if there is nothing to fold, go to its parent.
+        """
         if not (row := self._current):
             return
-        if row.name in self._folded if direction > 0 else self._is_open(row) and row.name not in self._folded:
+        is_folded = row.name in self._folded
+        if direction > 0:
+            if is_folded:
+                self.fold()
+        elif self._shows_children(row) and not is_folded:
             self.fold()
-        elif direction < 0 and (parent := self.index_of((row.node.agent.parent, False))) is not None:
+        elif (parent := self.index_of((row.node.agent.parent, False))) is not None:
             self.move(parent - self.cursor)
 
-    def _is_open(self, row: AgentRow) -> bool:
+    def _shows_children(self, row: AgentRow) -> bool:
         return any(other.node.agent.parent == row.name and not other.pinned for other in self._layout.rows)
 
     def mark(self) -> None:
-        if row := self._current:
-            others = [name for name in self.marked if name != row.name]
-            self.set_marks(others if row.name in self.marked else [*others, row.name])
+        if not (row := self._current):
+            return
+        if row.name in self.marked:
+            self.set_marks([name for name in self.marked if name != row.name])
+        else:
+            self.set_marks([*self.marked, row.name])
 
     def mark_all(self) -> None:
-        """Those that have a row and pass the filter. If all of them are marked, they are unmarked."""
+        """Mark every agent that has a row and passes the filter. If all of those are marked, unmark them."""
         shown = dict.fromkeys(row.name for row in self._layout.rows if row.passes)
         others = [name for name in self.marked if name not in shown]
-        self.set_marks(others if shown.keys() <= set(self.marked) else [*others, *shown])
+        if shown.keys() <= set(self.marked):
+            self.set_marks(others)
+        else:
+            self.set_marks([*others, *shown])
 
     def set_marks(self, names: list[str]) -> None:
         self.marked = names
@@ -166,64 +198,80 @@ class AgentsPanel(Panel):
         return self.has_focus or bool(self._current and self.picture.view.selection.agent == self._current.name)
 
     def facts(self) -> list[str]:
-        wanted, layout, stale = self.wanted, self._layout, self.picture.agent_tree.folded
-        return [
-            f"{len(layout.passing)} found" if wanted != AgentFilter() else "",
-            f"“{wanted.text}”" if wanted.text else "",
-            "need you" if wanted.needs_you else wanted.state or "",
-            f"#{wanted.group}" if wanted.group else wanted.host or "",
-            f"{counted(stale, 'stale one')} folded away" if stale else "",
-        ]
+        wanted, facts = self.wanted, []
+        if wanted != AgentFilter():
+            facts.append(f"{len(self._layout.passing)} found")
+        if wanted.text:
+            facts.append(f"“{wanted.text}”")
+        if wanted.needs_you:
+            facts.append("need you")
+        elif wanted.state:
+            facts.append(wanted.state)
+        if wanted.group:
+            facts.append(f"#{wanted.group}")
+        elif wanted.host:
+            facts.append(wanted.host)
+        if stale := self.picture.agent_tree.folded:
+            facts.append(f"{counted(stale, 'stale one')} folded away")
+        return facts
 
     def above(self, width: int, height: int) -> list[Line]:
         layout, back, lines = self._layout, self.keymap.label("back"), []
         if self.wanted != AgentFilter():
-            waiting = f"{layout.hidden_needs} of them need{'s' * (layout.hidden_needs == 1)} you"
-            parts = [
-                [(f"{layout.hidden} hidden", "muted")],
-                [(waiting, "bold warn")] if layout.hidden_needs else [],
-                [] if self.marked else [(back, "accent"), (" shows all", "muted")],
-            ]
+            parts = [[(f"{layout.hidden} hidden", "muted")]]
+            if layout.hidden_needs:
+                parts.append([(f"{layout.hidden_needs} of them {need_you(layout.hidden_needs)}", "bold warn")])
+            if not self.marked:
+                parts.append([(back, "accent"), (" shows all", "muted")])
             lines.append(as_many_as_fit(parts, width))
         if self.marked:
-            unseen = len(set(self.marked) - {row.name for row in layout.rows})
-            parts = [
-                [(f"✔ {len(self.marked)} marked", "bold accent")],
-                [(f"{unseen} not shown", "warn")] if unseen else [],
-                [(back, "accent"), (" unmarks", "muted")],
-            ]
+            parts = [[(f"✔ {len(self.marked)} marked", "bold accent")]]
+            if unseen := set(self.marked) - {row.name for row in layout.rows}:
+                parts.append([(f"{len(unseen)} not shown", "warn")])
+            parts.append([(back, "accent"), (" unmarks", "muted")])
             lines.append(as_many_as_fit(parts, width))
         return lines
 
     def divider(self, width: int) -> Line:
-        more = self._layout.unpinned_needs
-        words = [(f"+{more} more need{'s' * (more == 1)} you ", "bold warn")] if more else []
+        words = []
+        if more := self._layout.unpinned_needs:
+            words = [(f"+{more} more {need_you(more)} ", "bold warn")]
         return [*words, ("┄" * (width - width_of(words)), "faint")]
 
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
-        mark = fit([("✔", "bold accent")] if row.name in self.marked else [], 2) if self.marked else []
+        mark = []
+        if row.name in self.marked:
+            mark = fit([("✔", "bold accent")], 2)
+        elif self.marked:
+            mark = fit([], 2)
         width -= width_of(mark)
         if not self._columns or self._columns[0] != width:
             self._columns = width, outline.columns(self._layout.rows, width)
         return [*mark, *outline.line(row, self._columns[1], self.picture, width)]
 
     def below(self, width: int, height: int) -> list[Line]:
-        """About the selected agent, and the team. A large team leaves it fewer lines."""
+        """Return the details of the selected agent and of the team. The larger the team, the fewer lines they get."""
         if not (row := self._current):
             return []
         agent, nodes = row.node.agent, self.picture.agent_tree.nodes
         is_observed = any(node.agent.asked or node.agent.effort for node in nodes)
         own = [[("─" * width, "faint")], agents.profile(agent)]
-        own += [agents.asked(agent), agents.measures(agent, width)] if is_observed else []
+        if is_observed:
+            own += [agents.asked(agent), agents.measures(agent, width)]
         team = [agents.message_traffic(self.picture, width), agents.budget_use(self.picture, width)]
-        free = height - self.pinned() - bool(self.pinned())
+        free = height
+        if self.pinned():
+            free -= self.pinned() + 1  # with the divider
         spare = free - len(nodes) - len(own) - len(team)
-        words = _MOST_MESSAGES if height >= _TALL else max(1, min(spare - 1, _MOST_MESSAGES))
-        said = (agents.latest_messages(self.picture, agent, words, width) or [[("no messages", "faint")]]) + [
-            []
-        ] * words
-        lines = [*own, *said[:words], *team] if spare > 0 or height >= _TALL else [*[*own, *said][:3], team[-1]]
+        count = _MOST_MESSAGES
+        if height < _TALL:
+            count = max(1, min(spare - 1, _MOST_MESSAGES))
+        messages = agents.latest_messages(self.picture, agent, count, width) or [[("no messages", "faint")]]
+        messages += [[]] * count
+        lines = [*own, *messages[:count], *team]
+        if spare <= 0 and height < _TALL:
+            lines = [*(own + messages)[:3], team[-1]]
         return lines[: max(0, min(free - 5, free * 2 // 3))]
 
     def when_empty(self, width: int) -> list[Line]:

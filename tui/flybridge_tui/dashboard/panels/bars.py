@@ -11,8 +11,8 @@ from textual.message import Message
 from flybridge.model.agent import HUMAN, PHASES, Agent
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.dashboard.drawing import effort
-from flybridge_tui.dashboard.drawing.glyphs import AGENTS, receipt
-from flybridge_tui.dashboard.drawing.line import Line, bar, clip, fit, joined, width_of
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, need_you, receipt
+from flybridge_tui.dashboard.drawing.line import Line, bar, clip, fit, joined, styled, width_of
 from flybridge_tui.dashboard.drawing.queue import all_quiet
 from flybridge_tui.dashboard.keys import KEYS, Keymap
 from flybridge_tui.dashboard.panels.canvas import Canvas
@@ -50,13 +50,16 @@ class Bar(Canvas):
         for side in (left, right):
             while _cells([*left, *right]) > width and (spare := [part for part in side if part.spare]):
                 side.remove(spare[-1])
-        if left:  # the first part takes the slack, or gives way
+        if left:  # the first part is clipped to the room that the others leave
             own = min(width_of(left[0].line), max(8, width - _cells([*left[1:], *right]) - 2))
             left[0] = left[0]._replace(line=clip(left[0].line, own))
         line: Line = []
         self._ends = ends = []
         for part in (*left, Part([(" " * (width - _cells([*left, *right])), "")]), *right):
-            line += [(" ", ""), *part.line, (" ", "")] if part in left or part in right else part.line
+            if part in left or part in right:
+                line += [(" ", ""), *part.line, (" ", "")]
+            else:  # the gap between the two sides
+                line += part.line
             ends.append((width_of(line), part.key))
         return [fit(line, width)]
 
@@ -70,45 +73,71 @@ def _cells(parts: Sequence[Part]) -> int:
 
 
 def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tuple[list[Part], list[Part]]:
-    """`elsewhere` is how much waits in other projects."""
-    sums, workflow = picture.cards.sums(picture.view.tasks.workflow), picture.workflow
-    title = joined([[(one_line(project), "bold")], [(one_line(workflow.name, 60), "")] if workflow else []])
-    progress = [*bar(sums.finished / (sums.tasks or 1), 10, "good"), (f" {sums.finished:,}/{sums.tasks:,}", "")]
-    left = [
-        Part(title, "workflow"),
-        Part(progress if sums.tasks else _to_dos(picture)),
-        Part([(counted(len(picture.agent_tree.live), "agent"), "muted")], "agents"),
-    ]
-    others = Part(
-        [(f" {elsewhere} elsewhere ({keymap.label('projects')}) ", "warn reverse")] * bool(elsewhere), "projects"
-    )
+    """Return the header's left and right parts. `elsewhere` is how many queue items wait in other projects."""
+    title = [(one_line(project), "bold")]
+    if picture.workflow:
+        title = joined([title, [(one_line(picture.workflow.name, 60), "")]])
+    left = [Part(title, "workflow"), Part(_progress(picture))]
+    others = Part([], "projects")
+    if elsewhere:
+        others = Part([(f" {elsewhere} elsewhere ({keymap.label('projects')}) ", "warn reverse")], "projects")
     if not picture.live:
         moment = f"{datetime.fromtimestamp(picture.now):%H:%M:%S}"
-        return left[:2], [others, Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
-    left.append(Part([("◌ stale", "bold bad")] if picture.trouble else [("●", "good"), (" live", "muted")]))
-    left.insert(-1, Part(effort.spent(picture.team_effort), "complexity", spare=True))
-    if picture.unread_transcripts:
-        left.insert(-1, Part([(f"reading {counted(picture.unread_transcripts, 'transcript')}…", "muted")]))
-    left[3:3] = phases([node.agent for node in picture.agent_tree.live])
+        return left, [others, Part([(f" ◀ REPLAY {moment} · read-only ", "bold violet reverse")], "back")]
+    left += _team_status(picture)
+
+    warning = ""
+    if picture.hosts_behind:
+        warning = "prompts unseen: run init again"
+    elif picture.desk_trouble:
+        warning = "cannot answer"
+    if picture.needs:
+        return left, [Part(styled(warning, "warn"), spare=True), others, waiting(len(picture.needs), keymap)]
+    if elsewhere:
+        return left, [Part(styled(warning, "warn"), spare=True), others]
+    words = all_quiet(picture)
+    if picture.desk_trouble:
+        words = f"cannot answer prompts · {words}"
+    if warning:
+        return left, [Part([(words, "warn")])]
+    return left, [Part([(words, "faint")], spare=True)]
+
+
+def _progress(picture: Picture) -> Line:
+    """Return the progress of the declared tasks or, if there are none, of the agents' to-dos."""
+    sums = picture.cards.sums(picture.view.tasks.workflow)
+    if not sums.tasks:
+        return _to_dos(picture)
+    return [*bar(sums.finished / sums.tasks, 10, "good"), (f" {sums.finished:,}/{sums.tasks:,}", "")]
+
+
+def _team_status(picture: Picture) -> list[Part]:
+    """Return the header's parts for the agents, the run, the spending, and whether the picture is up to date."""
+    agents = [node.agent for node in picture.agent_tree.live]
+    parts = [Part([(counted(len(agents), "agent"), "muted")], "agents")]
     if order := picture.order:
-        words = f" runs {order.parallel} at a time{', merges' * bool(order.merge_into)}"
-        left.insert(3, Part([("▶", "accent"), (words, "muted")], "run", spare=True))
-    limit = "prompts unseen: run init again" if picture.hosts_behind else picture.desk_trouble and "cannot answer"
-    if not picture.needs and elsewhere:
-        return left, [Part([(limit, "warn")] * bool(limit), spare=True), others]
-    if not picture.needs:
-        words = f"cannot answer prompts · {all_quiet(picture)}" if picture.desk_trouble else all_quiet(picture)
-        return left, [Part([(words, "warn" if limit else "faint")], spare=not limit)]
-    return left, [Part([(limit, "warn")] * bool(limit), spare=True), others, waiting(len(picture.needs), keymap)]
+        words = f" runs {order.parallel} at a time"
+        if order.merge_into:
+            words += ", merges"
+        parts.append(Part([("▶", "accent"), (words, "muted")], "run", spare=True))
+    parts += phases(agents)
+    parts.append(Part(effort.spent(picture.team_effort), "complexity", spare=True))
+    if picture.unread_transcripts:
+        parts.append(Part([(f"reading {counted(picture.unread_transcripts, 'transcript')}…", "muted")]))
+    if picture.trouble:
+        parts.append(Part([("◌ stale", "bold bad")]))
+    else:
+        parts.append(Part([("●", "good"), (" live", "muted")]))
+    return parts
 
 
 def waiting(count: int, keymap: Keymap) -> Part:
-    words = f" {count} need{'s' if count == 1 else ''} you ({keymap.label('next_need')}) "
+    words = f" {count} {need_you(count)} ({keymap.label('next_need')}) "
     return Part([(words, "bold warn reverse")], "next_need")
 
 
 def phases(agents: Sequence[Agent]) -> list[Part]:
-    """How many agents are in each phase that is out of the ordinary, those that wait first."""
+    """Return a count of the agents in each phase other than working and idle. Waiting and failed agents come first."""
     counts = Counter(agent.phase for agent in agents)
     unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
     words = {phase: _COUNTED.get(phase, words) for phase, (_, words) in PHASES.items()}
@@ -119,29 +148,35 @@ def phases(agents: Sequence[Agent]) -> list[Part]:
 
 
 def _to_dos(picture: Picture) -> Line:
-    """Of the shown agents' current work. Observed tasks are born running, so their count is no measure of progress."""
+    """Return the progress of the to-dos in the shown agents' current work.
+
+    Observed tasks themselves are not counted: each is created already running, so their count says nothing of progress.
+    """
     current = filter(None, (node.task or node.last_task for node in picture.agent_tree.nodes))
     done, count = done_of([card for card in picture.observed.under(current) if card.todo])
-    return [*bar(done / count, 10, "good"), (f" {done:,}/{count:,}", ""), (" to-dos", "muted")] if count else []
+    if not count:
+        return []
+    return [*bar(done / count, 10, "good"), (f" {done:,}/{count:,}", ""), (" to-dos", "muted")]
 
 
 def tabs(titles: Sequence[str], current: str, keymap: Keymap) -> list[Part]:
-    return [
-        Part(
-            [(f"{keymap.label(title.lower())} {title}", "bold accent cursor" if title == current else "muted")],
-            title.lower(),
-        )
-        for title in titles
-    ]
+    parts = []
+    for title in titles:
+        role = "bold accent cursor" if title == current else "muted"
+        parts.append(Part([(f"{keymap.label(title.lower())} {title}", role)], title.lower()))
+    return parts
 
 
 def last_sent(picture: Picture) -> list[Part]:
-    """The receipt of the person's last message, for when the timeline is out of sight."""
+    """Return the receipt of the person's last message while it is recent. It is for when the timeline is hidden."""
     own = (message for message in picture.messages.values() if message.sender == HUMAN)
     message = max(own, key=lambda message: message.id, default=None)
     if not message:
         return []
-    times = [own.time or (picture.now if own.state == "queued" else message.time) for own in message.receipts.values()]
+    times = []
+    for one in message.receipts.values():
+        fallback = picture.now if one.state == "queued" else message.time
+        times.append(one.time or fallback)
     if picture.now - max(times) > _RECEIPT_SECONDS:
         return []
     return [Part([(f"✉ {one_line(message.to, 8)} ", "teal"), receipt(message)[0]], "timeline", spare=True)]

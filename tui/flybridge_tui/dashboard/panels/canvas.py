@@ -32,14 +32,15 @@ class Canvas(Widget):
             self.refresh(*regions)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual takes longer to look up a widget's size and style than we take for a line, so they are read once."""
+        """Render the lines, looking up the size and style only once: Textual takes longer for that than for a line."""
         if self._drawn_at != self.size:
             self._draw_now()
         self._strip = partial(palette_of(self.app.current_theme).strip, base=self.rich_style)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        return self._strip(fit(self.lines[y] if y < len(self.lines) else [], self._drawn_at[0]))
+        line = self.lines[y] if y < len(self.lines) else []
+        return self._strip(fit(line, self._drawn_at[0]))
 
     def _draw_now(self) -> None:
         width, height = self._drawn_at = self.size

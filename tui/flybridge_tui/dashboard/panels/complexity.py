@@ -8,7 +8,7 @@ from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, duration
 from flybridge_tui.dashboard.drawing import effort, glyphs
-from flybridge_tui.dashboard.drawing.line import Line, bar, fit, spread, wrapped
+from flybridge_tui.dashboard.drawing.line import Line, bar, fit, spread, styled, wrapped
 from flybridge_tui.dashboard.panels.panel import Panel
 from flybridge_tui.dashboard.state.cards import Sums
 from flybridge_tui.dashboard.state.diff_rows import DiffRows
@@ -40,8 +40,9 @@ class ComplexityPanel(Panel):
     def draw(self, width: int, height: int) -> list[Line]:
         picture, width_inside = self.picture, min(width - 2, 64)
         own = self._of_selection(width_inside)
-        is_declared = bool(picture.task and not picture.task.observed)
-        others = [] if is_declared else self._of_agents(width_inside)
+        others = []
+        if not picture.task or picture.task.observed:
+            others = self._of_agents(width_inside)
         if not others and picture.cards.sums(None).tasks:
             others = self._of_workflow(width_inside)
         gap = max(1, min(height, 20) - len(own) - len(others))  # so the table stays put from task to task
@@ -51,7 +52,7 @@ class ComplexityPanel(Panel):
     def _of_selection(self, width: int) -> list[Line]:
         task, subject = self.picture.task, self.picture.subject
         if isinstance(subject, str):
-            return [[(subject, "bold"), (", its own work", "muted")], *self._taken(None, width)]
+            return [[(subject, "bold"), (", its own work", "muted")], *self._measurements(None, width)]
         if task is None:
             return [[("No task is selected.", "muted")]]
         number = (f"#{task.id} ", "muted")
@@ -59,58 +60,68 @@ class ComplexityPanel(Panel):
             words = f"What it takes is measured with #{task.parent_task_id}."
             return [[number, ("To-do", "bold")], *wrapped(words, width, "muted")]
         if task.observed:
-            return [[number, ("Observed", "bold"), (", so not predicted", "muted")], *self._taken(task, width)]
+            return [[number, ("Observed", "bold"), (", so not predicted", "muted")], *self._measurements(task, width)]
         complexity = assess(task)
         lines = [[number, (_words(complexity.level), f"bold {glyphs.LEVELS[complexity.level]}")]]
         lines += [_gauge(name, value, width) for name, value in complexity.metrics.items()]
-        lines += self._taken(task, width) if task.started_at else []
+        if task.started_at:
+            lines += self._measurements(task, width)
         return [*lines, [], *wrapped(" ".join(complexity.recommendations), width, "muted")]
 
-    def _taken(self, task: Task | None, width: int) -> list[Line]:
-        """Of a task with its subtasks, or else of the selected agent."""
+    def _measurements(self, task: Task | None, width: int) -> list[Line]:
+        """Return the time, changes, tokens and cost of a task with its subtasks or, given None, of the agent."""
         changes, spent = self._changes(), self.picture.effort
         rows: list[tuple[str, Line]] = []
         if task:
-            reworks = f", {counted(task.reworks, 'rework')}" if task.reworks else ""
-            rows.append(
-                ("took" if task.finished_at else "so far", _plain(duration(task.seconds(self.picture.now)) + reworks))
-            )
-        files = len({file.path for file in changes.files}) if changes else 0
-        size = (
-            f"{'≥' * bool(changes.missing)}{counted(files, 'file')}, {counted(changes.lines, 'line')}"
-            if changes
-            else ""
-        )
-        rows.append(("changed", _plain(size)))
+            time = duration(task.seconds(self.picture.now))
+            if task.reworks:
+                time += f", {counted(task.reworks, 'rework')}"
+            label = "took" if task.finished_at else "so far"
+            rows.append((label, styled(time)))
+        size = ""
+        if changes:
+            files = len({file.path for file in changes.files})
+            size = f"{counted(files, 'file')}, {counted(changes.lines, 'line')}"
+            if changes.missing:
+                size = f"≥{size}"
+        rows.append(("changed", styled(size)))
         if spent:
-            cached = spent.tokens.cache_read if spent.tokens else 0
-            reread = [(f" + {amounts.short(cached)} cached", "muted")] if cached else []
+            tokens = styled(effort.tokens(spent))
+            if spent.tokens and spent.tokens.cache_read:
+                tokens.append((f" + {amounts.short(spent.tokens.cache_read)} cached", "muted"))
             rows += [
-                ("calls", _plain(amounts.calls(spent, noun=False))),
-                ("tokens", [*_plain(effort.tokens(spent)), *reread]),
-                ("cost", _plain(effort.cost(spent))),
+                ("calls", styled(amounts.calls(spent, noun=False))),
+                ("tokens", tokens),
+                ("cost", styled(effort.cost(spent))),
                 ("context", self._context_fill(width - 8)),
             ]
         else:
-            reported = f"{amounts.short(task.tokens)} reported" if task and task.tokens else ""
-            rows += [("calls", []), ("tokens", _plain(reported))]
+            reported = ""
+            if task and task.tokens:
+                reported = f"{amounts.short(task.tokens)} reported"
+            rows += [("calls", []), ("tokens", styled(reported))]
         return [[(f"{label:8}", "muted"), *(value or _UNKNOWN)] for label, value in rows]
 
     def _changes(self) -> Changes | None:
         if not self._diff_rows or self._diff_rows.subject != self.picture.subject:
             return None
-        return None if self._diff_rows.diff.changes.unavailable else self._diff_rows.diff.changes
+        changes = self._diff_rows.diff.changes
+        return None if changes.unavailable else changes
 
     def _context_fill(self, width: int) -> Line:
         spent = self.picture.effort
-        if not (spent and spent.context and spent.window and spent.context <= spent.window):
-            return _plain(amounts.short(spent.context)) if spent and spent.context else []
+        if not spent or not spent.context:
+            return []
+        if not spent.window or spent.context > spent.window:
+            return styled(amounts.short(spent.context))
         [(share, role)] = effort.context(spent)
-        gauge = bar(spent.context / spent.window, min(10, width - 14), "warn" if role == "warn" else "accent")
+        if role != "warn":
+            role = "accent"
+        gauge = bar(spent.context / spent.window, min(10, width - 14), role)
         return [*gauge, (f" {share}", ""), (f" of {amounts.short(spent.window)}", "muted")]
 
     def _of_agents(self, width: int) -> list[Line]:
-        """Those who have spent the most, each without its sub-agents."""
+        """Return a table of the agents that have used the most tokens, each counted without its sub-agents."""
         agents = (node.agent for node in self.picture.agent_tree.nodes)
         spenders = [(one.effort.tokens.fresh, one) for one in agents if one.effort and one.effort.tokens]
         if not spenders:
@@ -119,9 +130,8 @@ class ComplexityPanel(Panel):
         name_cells = min(24, width // 3 + 2)
         lines = [spread([("by agent", "faint")], [("tokens    cost", "faint")], width)]
         for count, agent in spenders[:_MOST_SPENDERS]:
-            name = fit(
-                [(agent.name, "bold" if agent.name == self.picture.view.selection.agent else "muted")], name_cells
-            )
+            role = "bold" if agent.name == self.picture.view.selection.agent else "muted"
+            name = fit([(agent.name, role)], name_cells)
             share = bar(count / (spenders[0][0] or 1), max(1, width - name_cells - 16), "accent")
             figures = f"{effort.tokens(agent.effort):>6}{effort.cost(agent.effort) or '?':>8}"
             lines.append(spread([*name, (" ", ""), *share], [(figures, "muted")], width))
@@ -134,19 +144,17 @@ class ComplexityPanel(Panel):
         return [head, *(_level_row(level, own, most, width) for level, own in sums.items())]
 
 
-def _plain(text: str) -> Line:
-    return [(text, "")] if text else []
-
-
 def _words(level: Level) -> str:
     return level.replace("_", " ").capitalize()
 
 
 def _gauge(measure: str, value: int, width: int) -> Line:
-    """One stretch of the bar for each level, so that the thresholds fall on its gaps."""
+    """Return a bar for one measure of complexity. It has a segment for each level, so its gaps are the thresholds."""
     bounds = (0, *THRESHOLDS[measure])
     following = next((bound for bound in bounds if bound > value), None)
-    figures = f"{value:,}" + (f"/{following:,}" if following else "")
+    figures = f"{value:,}"
+    if following:
+        figures += f"/{following:,}"
     cells, role = max(1, (width - 6 - 12) // 3 - 1), glyphs.LEVELS[level_of(measure, value)]
     line = [(f"{_MEASURES[measure]:6}", "muted")]
     for low, high in pairwise(bounds):
@@ -155,7 +163,7 @@ def _gauge(measure: str, value: int, width: int) -> Line:
 
 
 def _level_row(level: Level, sums: Sums, most: int, width: int) -> Line:
-    """The means are of the completed tasks."""
+    """Return a level's row: how many tasks it has, and the mean time, lines and reworks of the completed ones."""
     actual = f"{'–':>4}{'–':>6}{'–':>5}"
     if done := sums.measured:
         time = duration(sums.seconds / done).replace(" min", "m").replace(" ", "")

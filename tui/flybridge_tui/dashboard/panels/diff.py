@@ -1,7 +1,7 @@
 """The diff viewer."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import PurePosixPath
 
 from flybridge.model.evidence import ChangedFile, Span
@@ -39,37 +39,50 @@ class DiffPanel(Panel):
     _side_by_side = False
     _shift = 0  # characters scrolled off to the left
     _digits = 3
-    _authors: tuple[str, ...] = ()  # that the margin names
+    _authors: tuple[str, ...] = ()  # the authors that the margin names
 
     @property
     def diff_rows(self) -> DiffRows | None:
-        """Never the diff of one task or agent under the name of another."""
-        return self._diff_rows if self._diff_rows and self._diff_rows.subject == self.picture.diff_subject else None
+        """Return the loaded diff, but only if it is of the task or agent that the title names."""
+        if self._diff_rows and self._diff_rows.subject == self.picture.diff_subject:
+            return self._diff_rows
+        return None
 
     @property
     def _layout(self) -> Layout:
         if not self.diff_rows:
             return _NOTHING
-        return self.diff_rows.side_by_side if self._side_by_side else self.diff_rows.unified
+        if self._side_by_side:
+            return self.diff_rows.side_by_side
+        return self.diff_rows.unified
 
     @property
     def current(self) -> Row | None:
         return self._layout.rows[self.cursor] if self.count() else None
 
     def selection(self) -> Selection | None:
-        """Return the task that wrote the line at the cursor in the whole tree's diff, or all of that file's changes."""
+        """Return the one task that wrote the line at the cursor, in the diff of the whole working tree.
+
+        Off a changed line, it is the one task that made all of that file's changes. In other diffs, return None.
+        """
         if self.picture.diff_subject != WHOLE_TREE:
             return None
         if not (row := self.current):
             return Selection()
-        spans = [self._span_of(row)] if row.kind in ("added", "removed") else self._file(row.file).spans
-        authors = {span.tasks if span and " or " not in span.by else () for span in spans}
-        if len(authors) != 1 or len(tasks := authors.pop()) != 1 or not (card := self.picture.card(tasks[0])):
-            return Selection()
-        return Selection(card.id, card.owner or None)
+        spans: Sequence[Span | None] = self._file(row.file).spans
+        if row.kind in ("added", "removed"):
+            spans = [self._span_of(row)]
+        task_ids: set[int] = set()
+        for span in spans:
+            if not span or " or " in span.by or len(span.tasks) != 1:
+                return Selection()
+            task_ids.add(span.tasks[0])
+        if len(task_ids) == 1 and (card := self.picture.card(task_ids.pop())):
+            return Selection(card.id, card.owner or None)
+        return Selection()
 
     def show(self, picture: Picture) -> None:
-        self.picture = picture  # the rows are the diff's, so there is no place to keep
+        self.picture = picture  # the rows come from the diff, not the picture, so the cursor need not be kept
         self.redraw()
 
     def show_diff_rows(self, diff_rows: DiffRows) -> None:
@@ -84,7 +97,7 @@ class DiffPanel(Panel):
         self.redraw()
 
     def clear(self) -> None:
-        """Another board's task may have the same number."""
+        """Drop the loaded diff. This is needed between boards, where two tasks may have the same number."""
         self._diff_rows = None
         self.redraw()
 
@@ -92,11 +105,12 @@ class DiffPanel(Panel):
         return len(self._layout.rows)
 
     def row_key(self, index: int) -> tuple[tuple[str, int], str, str, int]:
-        """A line's file, kind and text, and how far it is from the file's start."""
+        """Return the row's file, kind and text, and its distance from the start of the file's rows."""
         row = self._layout.rows[index]
         return self._file_key(row.file), row.kind, row.text, index - self._layout.files[row.file]
 
     def index_of(self, key: Hashable) -> int | None:
+        """Return the row with the key's kind and text that is nearest to its old place, or else that place itself."""
         if not self.diff_rows or not isinstance(key, tuple):
             return None
         (path, repeat), kind, text, offset = key
@@ -116,7 +130,8 @@ class DiffPanel(Panel):
 
     def jump(self, direction: int, *, by_file: bool) -> None:
         starts = self._layout.files if by_file else self._layout.hunks
-        place = bisect_right(starts, self.cursor) if direction > 0 else bisect_left(starts, self.cursor) - 1
+        previous, following = bisect_left(starts, self.cursor) - 1, bisect_right(starts, self.cursor)
+        place = following if direction > 0 else previous
         if 0 <= place < len(starts):
             self.top = starts[place]
             self.move_to(starts[place])
@@ -129,36 +144,41 @@ class DiffPanel(Panel):
         return self.has_focus
 
     def facts(self) -> list[str]:
-        subject = self.picture.diff_subject
-        whose = "" if subject is None else f"@{subject}" if isinstance(subject, str) else f"#{subject}"
-        whose = "working tree" if subject == WHOLE_TREE else whose
+        facts = [_subject_in_words(self.picture.diff_subject)]
         if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
-            return [whose]
+            return facts
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
-        doubt = "uncertain" if all(file.spans for file in changes.files if file.shared) else "shared"
-        published = self.diff_rows.diff.published_at
-        return [
-            whose,
-            f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}",
-            f"{len(changes.unexpected)} out of scope" if changes.unexpected else "",
-            "scope unknown" if changes.unmatched_areas else "",
-            f"{len(changes.shared)} {doubt}" if changes.shared else "",
-            f"{len(changes.likely)} likely" if changes.likely else "",
-            f"published {duration(self.picture.now - published)} ago" if published else "",
-        ]
+        facts.append(f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}")
+        if changes.unexpected:
+            facts.append(f"{len(changes.unexpected)} out of scope")
+        if changes.unmatched_areas:
+            facts.append("scope unknown")
+        if changes.shared:
+            doubt = "uncertain" if all(file.spans for file in changes.files if file.shared) else "shared"
+            facts.append(f"{len(changes.shared)} {doubt}")
+        if changes.likely:
+            facts.append(f"{len(changes.likely)} likely")
+        if published := self.diff_rows.diff.published_at:
+            facts.append(f"published {duration(self.picture.now - published)} ago")
+        return facts
 
     def above(self, width: int, height: int) -> list[Line]:
-        """The files in a row, from as far along as it takes to show the current one."""
+        """Return a line of the files' names, scrolled far enough to show the current file."""
         if not self.diff_rows or not (row := self.current):
             return []
-        current = row.file if self.has_focus else self._layout.rows[min(self.top, self.count() - 1)].file
+        if not self.has_focus:
+            row = self._layout.rows[min(self.top, self.count() - 1)]
+        current = row.file
         first = max(0, current - 2)
-        chips = [
-            _chip(file, first + n == current) for n, file in enumerate(self.diff_rows.diff.changes.files[first:][:20])
+        tabs = [
+            _file_tab(file, first + n == current)
+            for n, file in enumerate(self.diff_rows.diff.changes.files[first:][:20])
         ]
-        while first < current and width_of(joined(chips[: current - first + 1], "  ")) > width - 8:
-            first, chips = first + 1, chips[1:]
-        return [joined([[(f"‹{first}", "faint")] if first else [], *chips], "  ")]
+        while first < current and width_of(joined(tabs[: current - first + 1], "  ")) > width - 8:
+            first, tabs = first + 1, tabs[1:]
+        if first:
+            tabs.insert(0, [(f"‹{first}", "faint")])
+        return [joined(tabs, "  ")]
 
     def below(self, width: int, height: int) -> list[Line]:
         if self.diff_rows and (missing := self.diff_rows.diff.changes.missing):
@@ -169,23 +189,32 @@ class DiffPanel(Panel):
             return [[(one_line(doubt, 400), "violet")]]
         changes = self.diff_rows.diff.changes
         later = listing(dict.fromkeys(name for file in changes.files for name in file.changed_by))
-        notes = [f"Some of these lines were since changed by {later}."] * bool(later)
-        notes += [f"Left out, as others' work: {listing(changes.left_out)}"] * bool(changes.left_out)
-        return [[(one_line(" ".join(notes), 400), "faint")]] if notes else []
+        notes = []
+        if later:
+            notes.append(f"Some of these lines were since changed by {later}.")
+        if changes.left_out:
+            notes.append(f"Left out, as others' work: {listing(changes.left_out)}")
+        if not notes:
+            return []
+        return [[(one_line(" ".join(notes), 400), "faint")]]
 
     def _doubt_about(self, row: Row) -> str:
+        """Return a sentence on why the author of this line or its file is not certain. Empty if there is no doubt."""
         file, span = self._file(row.file), self._span_of(row)
         why = f": {file.why}" if file.why else ""
         if span and " or " in span.by:
             return f"This line is by {span.by}{why}."
+        if span and span.likely and file.shared:
+            return f"This line is likely by {span.by}."
         if span and span.likely:
-            return f"This line is likely by {span.by}{'' if file.shared else why}."
+            return f"This line is likely by {span.by}{why}."
         if file.why and not file.spans:
-            return f"This file {'may hold other work too' if file.shared else 'is only likely its work'}{why}."
+            doubt = "may hold other work too" if file.shared else "is only likely its work"
+            return f"This file {doubt}{why}."
         return ""
 
     def author_of(self, row: Row) -> str:
-        """Return who wrote a line. In a task's or an agent's diff, only for a line that is not sure."""
+        """Return who wrote a line. In a task's or an agent's diff, it is empty unless the author is in doubt."""
         span = self._span_of(row)
         return span.by if span else ""
 
@@ -197,15 +226,22 @@ class DiffPanel(Panel):
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
         if row.kind == "file":
-            return heading(file := self._file(row.file), _marks(file, in_words=True), width)
+            file = self._file(row.file)
+            return heading(file, _marks(file, in_words=True), width)
         if row.kind in ("hunk", "note"):
             return [(one_line(row.text), "faint")]
         if not self._side_by_side:
             return self._code(row, (row.old, row.new), width)
-        old = self._layout.left.get(index) or (row if row.kind != "added" else None)
+        old = self._layout.left.get(index)
+        if not old and row.kind != "added":
+            old = row
         half = (width - 1) // 2
-        left = self._code(old, (old.old,), half) if old else fit([], half)
-        return [*left, ("│", "faint"), *(self._code(row, (row.new,), width - 1 - half) if row.new else [])]
+        left, right = fit([], half), []
+        if old:
+            left = self._code(old, (old.old,), half)
+        if row.new:
+            right = self._code(row, (row.new,), width - 1 - half)
+        return [*left, ("│", "faint"), *right]
 
     def when_empty(self, width: int) -> list[Line]:
         task, subject = self.picture.task, self.picture.diff_subject
@@ -216,11 +252,15 @@ class DiffPanel(Panel):
         elif subject == WHOLE_TREE:
             words = self.diff_rows.diff.changes.unavailable or "Nothing is uncommitted."
         elif reason := self.diff_rows.diff.changes.unavailable:
-            words = f"The diff is unavailable. {reason}" if task and task.started_at and not task.todo else reason
+            words = reason
+            if task and task.started_at and not task.todo:
+                words = f"The diff is unavailable. {reason}"
         elif isinstance(subject, str):
             words = f"No change by {subject} itself has been seen."
+        elif task and task.finished_at:
+            words = "It changed no files."
         else:
-            words = "It changed no files." if task and task.finished_at else "It has changed no files so far."
+            words = "It has changed no files so far."
         return [[], *wrapped(words, width, "muted")]
 
     def _file(self, place: int) -> ChangedFile:
@@ -228,32 +268,57 @@ class DiffPanel(Panel):
         return self.diff_rows.diff.changes.files[place]
 
     def _file_key(self, place: int) -> tuple[str, int]:
-        """An agent's diff has a file once for each task in which it changed."""
+        """Return the file's path, and how often that path came before. An agent's diff lists a file once per task."""
         path = self._file(place).path
         return path, sum(self._file(earlier).path == path for earlier in range(place))
 
     def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
         margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)
-        return code_line(self._file(row.file).path, row, [*self._by(row, width), (margin, "faint")], width, self._shift)
+        return code_line(
+            self._file(row.file).path, row, [*self._author_margin(row, width), (margin, "faint")], width, self._shift
+        )
 
-    def _by(self, row: Row, width: int) -> Line:
+    def _author_margin(self, row: Row, width: int) -> Line:
+        """Return the margin that names a line's author. In a task's or an agent's diff, it only marks doubt."""
         span = self._span_of(row)
-        by = span.by if span else ""
         if self.picture.diff_subject != WHOLE_TREE:
-            mark = "~" if span and span.likely else "?"
-            return [(mark if span else " ", "violet")] if self._authors else []
+            if not self._authors:
+                return []
+            if not span:
+                return [(" ", "violet")]
+            mark = "~" if span.likely else "?"
+            return [(mark, "violet")]
         cells = min(max(map(len, ("unknown", *self._authors))), _AUTHOR_CELLS, width // 4)
-        if not by:
-            return fit([("" if row.kind == "same" else "unknown", "faint")], cells + 1)
-        role = "warn" if " or " in by else _AUTHOR_ROLES[self._authors.index(by) % 4] if "#" in by else "bold"
-        return [
-            *fit([(_shortened(one_line(by), cells), role)], cells),
-            ("~" if span and span.likely else " ", "violet"),
-        ]
+        if row.kind == "same":
+            return fit([], cells + 1)
+        if not span or not span.by:
+            return fit([("unknown", "faint")], cells + 1)
+        mark = "~" if span.likely else " "
+        return [*fit([(_shortened(one_line(span.by), cells), self._role_of(span.by))], cells), (mark, "violet")]
+
+    def _role_of(self, author: str) -> str:
+        if " or " in author:
+            return "warn"
+        if "#" in author:  # an agent with its task
+            return _AUTHOR_ROLES[self._authors.index(author) % len(_AUTHOR_ROLES)]
+        return "bold"
+
+
+def _subject_in_words(subject: int | str | None) -> str:
+    if subject is None:
+        return ""
+    if subject == WHOLE_TREE:
+        return "working tree"
+    if isinstance(subject, str):
+        return f"@{subject}"
+    return f"#{subject}"
 
 
 def _shortened(by: str, cells: int) -> str:
-    """The name gives way, and never the doubt or the task."""
+    """Fit an author into the margin by cutting the name, never the task's number.
+
+    An uncertain author starts with "?".
+    """
     if " or " in by:
         return f"? {by}"
     name, sign, task = by.partition(" #")
@@ -265,12 +330,16 @@ def _marks(file: ChangedFile, *, in_words: bool) -> Line:
     if file.out_of_scope:
         marks.append(("⚠", " out of scope", "warn"))
     if file.shared:
-        marks.append(("⇄", " uncertain" if file.spans else " shared", "violet"))
+        words = " uncertain" if file.spans else " shared"
+        marks.append(("⇄", words, "violet"))
     if file.likely:
         marks.append(("~", " likely", "violet"))
-    return [(f" {glyph}{words if in_words else ''}", role) for glyph, words, role in marks]
+    if in_words:
+        return [(f" {glyph}{words}", role) for glyph, words, role in marks]
+    return [(f" {glyph}", role) for glyph, _, role in marks]
 
 
-def _chip(file: ChangedFile, current: bool) -> Line:
+def _file_tab(file: ChangedFile, current: bool) -> Line:
     name = one_line(PurePosixPath(file.path).name, 40)
-    return [LETTERS[file.kind], (f" {name}", "bold" if current else "muted"), *_marks(file, in_words=False)]
+    role = "bold" if current else "muted"
+    return [LETTERS[file.kind], (f" {name}", role), *_marks(file, in_words=False)]

@@ -26,6 +26,12 @@ class _List(Rows):
             self._title, self.border_title = title, Content(one_line(title))
         self.redraw()
 
+    def retitle_with_count(self, title: str, count: int) -> None:
+        if count:
+            self.retitle(title, f"{count:,}")
+        else:
+            self.retitle(title)
+
 
 class NeedsList(_List, can_focus=False):
     HAS_CURSOR = False
@@ -34,7 +40,7 @@ class NeedsList(_List, can_focus=False):
 
     def show(self, items: Sequence[Item], rows: Sequence[Row]) -> None:
         self.items, self._quiet, self._columns = items, projects.all_quiet(rows), queue.columns(items)
-        self.retitle("Needs you", f"{len(items):,}" if items else "")
+        self.retitle_with_count("Needs you", len(items))
 
     def count(self) -> int:
         return len(self.items)
@@ -44,7 +50,9 @@ class NeedsList(_List, can_focus=False):
         return [(number, "bold accent"), *queue.row(self.items[index], self._columns, width - 2)]
 
     def when_empty(self, width: int) -> list[Line]:
-        return [[(f"{self._quiet[:1].upper()}{self._quiet[1:]}.", "muted")]] if self._quiet else []
+        if not self._quiet:
+            return []
+        return [[(f"{self._quiet[:1].upper()}{self._quiet[1:]}.", "muted")]]
 
     def on_click(self, event: events.Click) -> None:
         if not self._grip and (spot := event.get_content_offset(self)):
@@ -60,11 +68,15 @@ class ProjectList(_List):
         return self.rows[self.cursor] if self.rows else None
 
     def show(self, rows: Sequence[Row]) -> None:
-        """Boards are read in any order, so until the person moves, the cursor stays at the top."""
+        """Show these projects.
+
+        The cursor stays at the top until the person moves it, since boards load in any order.
+        """
         with self.keeping_place():
             self.rows = rows
-        self.cursor, self.top = (self.cursor, self.top) if self._has_moved else (0, 0)
-        self.retitle("Projects", f"{len(rows):,}" if rows else "")
+        if not self._has_moved:
+            self.cursor = self.top = 0
+        self.retitle_with_count("Projects", len(rows))
 
     def move_to(self, index: int) -> None:
         self._has_moved = True
@@ -89,7 +101,7 @@ class ProjectList(_List):
 
 
 class ProjectAgents(_List, can_focus=False):
-    """Those of the project in hand and, as room allows, of the projects below it."""
+    """The agents of the selected project and, as room allows, of the projects below it."""
 
     HAS_CURSOR = False
     _rows: Sequence[Row] = ()
@@ -99,15 +111,21 @@ class ProjectAgents(_List, can_focus=False):
         if [row.project for row in rows[:1]] != [row.project for row in self._rows[:1]]:
             self.top = 0
         self._rows = [*rows[:1], *(row for row in rows[1:] if row.agents)]
-        self.retitle(*((rows[0].project.name, projects.place(rows[0].project)) if rows else ()))
+        if rows:
+            self.retitle(rows[0].project.name, projects.place(rows[0].project))
+        else:
+            self.retitle()
 
     def draw(self, width: int, height: int) -> list[Line]:
         lines: list[Line] = []
         for row in self._rows:
             if lines and len(lines) + 3 > height:
                 break
-            below = [[], projects.heading(row.project)] if lines else []
-            lines += [*below, *projects.agent_lines(row, width - 2)][: height - len(lines) if lines else None]
+            agents = projects.agent_lines(row, width - 2)
+            if lines:
+                lines += [[], projects.heading(row.project), *agents][: height - len(lines)]
+            else:  # the selected project's are all kept, and can be scrolled
+                lines += agents
         self._drawn = lines
         return super().draw(width, height)
 
@@ -127,7 +145,11 @@ def header(rows: Sequence[Row], waiting: int, keymap: Keymap) -> tuple[list[Part
         Part([(counted(len(agents), "agent"), "muted")]),
         *(part._replace(key="") for part in bars.phases(agents)),
         Part(effort.spent(spent_by(rows)), spare=True),
-        Part([(f"{gone} gone", "warn")] * bool(gone)),
-        Part([(f"{unread} not read", "bold bad")] * bool(unread)),
     ]
-    return left, [bars.waiting(waiting, keymap) if waiting else Part([(projects.all_quiet(rows), "faint")], spare=True)]
+    if gone:
+        left.append(Part([(f"{gone} gone", "warn")]))
+    if unread:
+        left.append(Part([(f"{unread} not read", "bold bad")]))
+    if waiting:
+        return left, [bars.waiting(waiting, keymap)]
+    return left, [Part([(projects.all_quiet(rows), "faint")], spare=True)]

@@ -33,15 +33,15 @@ class Panel(Rows):
         super().redraw()
 
     def facts(self) -> list[str]:
-        """For the title."""
+        """Return the short facts that follow the panel's name in its title. Empty strings are left out."""
         return []
 
     def selection(self) -> Selection | None:
-        """What the cursor is on, if that selects anything."""
+        """Return the task and agent under the cursor, or None if the cursor selects nothing in this panel."""
         return None
 
     def follow(self, selection: Selection) -> None:
-        """The person has selected this in another panel."""
+        """React to a selection that the person made in another panel."""
 
     def sideways(self, direction: int) -> None:
-        """The person pressed left or right."""
+        """React to the left key (`direction` -1) or the right key (1)."""

@@ -25,13 +25,13 @@ class Rows(Canvas, can_focus=True):
         super().__init__(id=id, classes=classes)
         self.cursor = 0
         self.top = 0  # the first visible row of those that scroll
-        self.room = 1  # how many are visible
+        self.room = 1  # how many of the scrolling rows are visible
         self._lines_above = 0
         self._chase_cursor = False
         self._thumb = range(0)  # the visible rows beside which the scrollbar's thumb is drawn
-        self._grip: tuple[int, int] | None = None  # the pointer's line and `top`, when the thumb was taken hold of
+        self._grip: tuple[int, int] | None = None  # the pointer's line and `top` at the start of a drag of the thumb
 
-    # What a list says about itself
+    # For subclasses to override
 
     def count(self) -> int:
         return 0
@@ -40,14 +40,14 @@ class Rows(Canvas, can_focus=True):
         return []
 
     def row_key(self, index: int) -> Hashable:
-        """What stays the same about a row when rows come and go around it."""
+        """Return a value that identifies the row even when other rows are added or removed."""
         return index
 
     def index_of(self, key: Hashable) -> int | None:
         return next((index for index in range(self.count()) if self.row_key(index) == key), None)
 
     def pinned(self) -> int:
-        """How many of the first rows stay in sight, above a divider, while the others scroll."""
+        """Return how many of the first rows stay visible, above a divider, while the others scroll."""
         return 0
 
     def divider(self, width: int) -> Line:
@@ -81,14 +81,19 @@ class Rows(Canvas, can_focus=True):
 
     @contextmanager
     def keeping_place(self) -> Iterator[None]:
-        """Around a change of rows: the cursor and the top of the window stay on what they were on."""
+        """Keep the cursor and the top of the window on the same rows, while the block changes the list."""
         count, is_scrolled = self.count(), self.top > self.pinned()
-        cursor_key, top_key = (self.row_key(min(i, count - 1)) if count else None for i in (self.cursor, self.top))
+        cursor_key = top_key = None
+        if count:
+            cursor_key, top_key = self.row_key(min(self.cursor, count - 1)), self.row_key(min(self.top, count - 1))
         yield
         if count:
-            cursor, top = self.index_of(cursor_key), self.index_of(top_key) if is_scrolled else 0
-            self.cursor = self.cursor if cursor is None else cursor
-            self.top = self.top if top is None else top
+            if (cursor := self.index_of(cursor_key)) is not None:
+                self.cursor = cursor
+            if not is_scrolled:
+                self.top = 0
+            elif (top := self.index_of(top_key)) is not None:
+                self.top = top
         self.cursor = max(0, min(self.cursor, self.count() - 1))
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
@@ -100,14 +105,12 @@ class Rows(Canvas, can_focus=True):
         self.scroll_rows(-_WHEEL_ROWS)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        """A press beside the thumb brings it there, and either way it can then be dragged."""
+        """Start a drag of the scrollbar's thumb. A press elsewhere on the scrollbar first moves the thumb there."""
         self._grip, spot = None, event.get_content_offset(self)
-        if (
-            self._thumb
-            and spot
-            and spot.x == self.size.width - 1
-            and 0 <= (y := spot.y - self._lines_above) < self.room
-        ):
+        if not self._thumb or not spot or spot.x != self.size.width - 1:
+            return
+        y = spot.y - self._lines_above
+        if 0 <= y < self.room:
             if y not in self._thumb:
                 self._slide(0, y - len(self._thumb) // 2)
             self._grip = event.screen_y, self.top
@@ -119,7 +122,7 @@ class Rows(Canvas, can_focus=True):
         if event.button:
             y, top = self._grip
             self._slide(top, event.screen_y - y)
-        else:  # it was let go outside the terminal
+        else:  # the button was released outside the terminal
             self.release_mouse()
 
     def on_mouse_up(self) -> None:
@@ -129,9 +132,10 @@ class Rows(Canvas, can_focus=True):
         self.release_mouse()
 
     def _slide(self, top: int, cells: int) -> None:
-        """Scroll to where the thumb is that many cells below its place for `top`."""
+        """Scroll so that the thumb is `cells` lines below where it would be if `top` were the first visible row."""
         hidden, track = max(0, self.count() - self.room), max(1, self.room - len(self._thumb))
-        if (wanted := max(0, min(hidden, top + round(cells * (hidden - self.pinned()) / track)))) != self.top:
+        wanted = max(0, min(hidden, top + round(cells * (hidden - self.pinned()) / track)))
+        if wanted != self.top:
             self.scroll_rows(wanted - self.top)
 
     def on_click(self, event: events.Click) -> None:
@@ -145,7 +149,9 @@ class Rows(Canvas, can_focus=True):
         y = line - self._lines_above
         if -self.pinned() - 1 <= y < -1:
             return y + self.pinned() + 1
-        return self.top + y if 0 <= y < self.room and self.top + y < self.count() else None
+        if 0 <= y < self.room and self.top + y < self.count():
+            return self.top + y
+        return None
 
     def on_focus(self) -> None:
         self.redraw()
@@ -158,7 +164,7 @@ class Rows(Canvas, can_focus=True):
     def draw(self, width: int, height: int) -> list[Line]:
         above, below = _indented(self.above(width - 2, height)), self.below(width - 2, height)
         if pinned := self.pinned():
-            above += [self._marked(index, fit(self.row(index, width - 2), width - 2)) for index in range(pinned)]
+            above += [self._with_cursor(index, fit(self.row(index, width - 2), width - 2)) for index in range(pinned)]
             above += _indented([self.divider(width - 2)])
         self._lines_above, self.room = len(above), max(1, height - len(above) - len(below))
         self._thumb = range(0)
@@ -176,22 +182,21 @@ class Rows(Canvas, can_focus=True):
             size = max(1, room * room // scrolling)
             start = round((self.top - pinned) * (room - size) / (scrolling - room))
             self._thumb = range(start, start + size)
-        return [
-            [
-                *self._marked(index, fit(self.row(index, width - 2), width - 2)),
-                ("▐" if y in self._thumb else " ", "faint"),
-            ]
-            for y, index in enumerate(range(self.top, min(count, self.top + room)))
-        ]
+        lines = []
+        for y, index in enumerate(range(self.top, min(count, self.top + room))):
+            line = self._with_cursor(index, fit(self.row(index, width - 2), width - 2))
+            scrollbar = "▐" if y in self._thumb else " "
+            lines.append([*line, (scrollbar, "faint")])
+        return lines
 
     def margin(self, index: int) -> Line:
-        """One cell, left of a row that the cursor is not on."""
+        """Return the one cell to the left of a row that the cursor is not on."""
         return [(" ", "")]
 
     def shows_cursor(self) -> bool:
         return self.HAS_CURSOR
 
-    def _marked(self, index: int, line: Line) -> Line:
+    def _with_cursor(self, index: int, line: Line) -> Line:
         if index != self.cursor or not self.shows_cursor():
             return [*self.margin(index), *line]
         if self.has_focus:

@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 
 
 class _Day(NamedTuple):
-    """The rule above a day's first event."""
+    """The divider above a day's first event."""
 
     seq: float
     day: date
 
 
 class _Unread(NamedTuple):
-    """The rule above the first event that came after the person had left."""
+    """The divider above the first event that came after the person had left."""
 
     seq: float
     since: float
@@ -42,7 +42,7 @@ _Row = Event | _Day | _Unread
 
 
 class TimelinePanel(Panel):
-    """It shows the newest events until the person moves up, and again once they move past the end."""
+    """The Timeline panel. It follows the newest events until the person moves up, and again once they pass the end."""
 
     TITLE = "Timeline"
     HINTS = ("message", "details", "filter", "earlier", "later")
@@ -56,7 +56,7 @@ class TimelinePanel(Panel):
     def _rows(self) -> list[_Row]:
         events, today = self.picture.events, day_of(self.picture.now)
         if not self._listed or self._listed[0] is not events or self._listed[1] != today:
-            self._listed = events, today, _with_rules(events, today, self._unread)
+            self._listed = events, today, _with_dividers(events, today, self._unread)
         return self._listed[2]
 
     def mark_unread(self, after: "Look | None") -> None:
@@ -72,12 +72,16 @@ class TimelinePanel(Panel):
         return self._rows[index].seq
 
     def index_of(self, key: Hashable) -> int | None:
-        return bisect_left(self._rows, key, key=lambda row: row.seq) if isinstance(key, int | float) else None
+        if not isinstance(key, int | float):
+            return None
+        return bisect_left(self._rows, key, key=lambda row: row.seq)
 
     @property
     def event(self) -> Event | None:
-        """The one under the cursor."""
-        row = None if self.following or not self.count() else self._rows[self.cursor]
+        """Return the event under the cursor, or None while the panel follows the newest events."""
+        if self.following or not self.count():
+            return None
+        row = self._rows[self.cursor]
         return row if isinstance(row, Event) else None
 
     def show(self, picture: Picture) -> None:
@@ -89,15 +93,22 @@ class TimelinePanel(Panel):
         event = self.event
         if event is None or self.picture.view.events == "selected":
             return None
-        agent = event.data.get("to") if event.actor == HUMAN else event.actor
-        node = self.picture.agent_tree.find(agent if event.actor != FLYBRIDGE else event.data.get("agent"))
-        return Selection(event.task_id, node.agent.name if node else None, by_agent=event.type == MESSAGE)
+        if event.actor == HUMAN:
+            agent = event.data.get("to")
+        elif event.actor == FLYBRIDGE:
+            agent = event.data.get("agent")
+        else:
+            agent = event.actor
+        if not self.picture.agent_tree.find(agent):
+            agent = None
+        return Selection(event.task_id, agent, by_agent=event.type == MESSAGE)
 
     def move(self, steps: int) -> None:
-        self.move_to((self.count() if self.following else self.cursor) + steps)
+        start = self.count() if self.following else self.cursor
+        self.move_to(start + steps)
 
     def move_to(self, index: int) -> None:
-        """The cursor passes over the rules."""
+        """Move the cursor to this row, skipping dividers. Past the last row, follow the newest events again."""
         index = max(0, index)
         self.following = index >= self.count()
         if not self.following:
@@ -114,9 +125,16 @@ class TimelinePanel(Panel):
 
     def facts(self) -> list[str]:
         view = self.picture.view
-        selected = view.selection.agent if view.selection.by_agent else f"#{view.selection.task}"
-        shown = {"all": "", "selected": f"only {selected}"}.get(view.events, f"only {view.events}")
-        return [shown, "" if self.following else f"held, {self.keymap.label('bottom')} follows"]
+        facts = []
+        if view.events == "selected" and view.selection.by_agent:
+            facts.append(f"only {view.selection.agent}")
+        elif view.events == "selected":
+            facts.append(f"only #{view.selection.task}")
+        elif view.events != "all":
+            facts.append(f"only {view.events}")
+        if not self.following:
+            facts.append(f"held, {self.keymap.label('bottom')} follows")
+        return facts
 
     def above(self, width: int, height: int) -> list[Line]:
         picture, most = self.picture, max(1, height * 2 // 5 - 1)
@@ -133,7 +151,7 @@ class TimelinePanel(Panel):
         lines, first = super().body(width), self._rows[self.top]
         may_cover = len(lines) > 1 and (self.following or self.cursor != self.top)
         if may_cover and isinstance(first, Event) and day_of(first.time) != day_of(self.picture.now):
-            # The rule of an earlier day stays in sight while its events do.
+            # The divider of an earlier day stays at the top while that day's events are visible.
             lines[0] = [
                 (" ", ""),
                 *fit(day_line(day_of(first.time), self.picture.now, width - 2), width - 2),
@@ -143,8 +161,9 @@ class TimelinePanel(Panel):
 
     def margin(self, index: int) -> Line:
         row = self._rows[index]
-        linked = isinstance(row, Event) and concerns(row, self.picture.view.selection)
-        return [("▏" if linked else " ", "accent")]
+        if isinstance(row, Event) and concerns(row, self.picture.view.selection):
+            return [("▏", "accent")]
+        return [(" ", "accent")]
 
     def row(self, index: int, width: int) -> Line:
         event = self._rows[index]
@@ -154,7 +173,9 @@ class TimelinePanel(Panel):
             return unread_line(event.since, self.picture.now, width)
         if event.type == "agent.began" and (card := self.picture.card(event.task_id)):
             event = event._replace(summary=card.subject)  # a host may describe a sub-agent only after it has begun
-        message = self.picture.messages.get(event.data.get("message_id", 0)) if event.type == MESSAGE else None
+        message = None
+        if event.type == MESSAGE:
+            message = self.picture.messages.get(event.data.get("message_id", 0))
         return event_line(event, message, event.time, self._name_cells, width)
 
     def when_empty(self, width: int) -> list[Line]:
@@ -163,10 +184,14 @@ class TimelinePanel(Panel):
         return [[], *wrapped("Prompts, test runs, decisions and messages appear here as they happen.", width, "muted")]
 
 
-def _with_rules(events: list[Event], today: date, unread: "Look | None") -> list[_Row]:
-    """Today needs a rule only below another day."""
+def _with_dividers(events: list[Event], today: date, unread: "Look | None") -> list[_Row]:
+    """Return the events with a divider above each day and above the first unread event.
+
+    Today gets a divider only if it follows another day.
+    """
     rows: list[_Row] = []
-    day, was_new, seen = today, False, unread.seq if unread else math.inf
+    seen = unread.seq if unread else math.inf
+    day, was_new = today, False
     for (own, is_new), group in groupby(events, lambda event: (day_of(event.time), event.seq > seen)):
         part = folded(group)
         if unread and is_new and not was_new:

@@ -1,4 +1,4 @@
-"""Keeping one agent's work current while its page is open. Its steps never wait for its totals or for git."""
+"""Keeps one agent's page up to date. Steps load in one thread, so they never wait for the totals or for git."""
 
 import threading
 import time
@@ -16,16 +16,18 @@ from flybridge.sessions.transcripts import agent_facts
 from flybridge.sessions.transcripts.agent_history import MOST_BYTES, Account, account_of
 from flybridge.store.store import Store
 
-_GLANCE_BYTES, _GLANCE_STEPS = 128 * 1024, 40  # enough for the first screen
+_FIRST_BYTES, _FIRST_STEPS = 128 * 1024, 40  # enough for the first screen
 _CHECK_SECONDS = 0.15
-_SLICE_SECONDS = 0.1  # of counting a long transcript, between two frames
-_SOONEST, _LATEST = 0.5, 5.0  # seconds between looks at its files
+_SLICE_SECONDS = 0.1  # a long transcript is counted in slices this long, with frames drawn in between
+_MIN_PAUSE, _MAX_PAUSE = 0.5, 5.0  # seconds between checks of the agent's files
 
 
 class Work(NamedTuple):
+    """Everything that an agent's page shows."""
+
     agent: Agent
-    account: Account | None = None  # None until it is read, as are the changes
-    tasks: tuple[Task, ...] = ()  # its latest, and that one's to-dos
+    account: Account | None = None  # None until it has been read; the same goes for `changes`
+    tasks: tuple[Task, ...] = ()  # the agent's latest task, followed by that task's to-dos
     effort: Effort | None = None
     changes: Changes | None = None
     trouble: str = ""  # why this may be out of date
@@ -35,9 +37,9 @@ class AgentFeed:
     def __init__(self, store: Store, agent: Agent) -> None:
         self.work = Work(agent, effort=agent.effort)
         self.announce: Callable[[], object] = lambda: None
-        self.prepare: Callable[[Account], object] = lambda _: None  # whatever drawing it takes long over
+        self.prepare: Callable[[Account], object] = lambda _: None  # does slow drawing work off the UI thread
         self._store = store
-        self._changing = threading.Lock()
+        self._work_lock = threading.Lock()
         self._shown = threading.Event()
         self._stopped = threading.Event()
 
@@ -46,7 +48,7 @@ class AgentFeed:
         return self._stopped.is_set()
 
     def first_shown(self) -> None:
-        """The rest of the reading would have held up that frame."""
+        """Record that the first frame is drawn. Further reading waits for this, so it cannot delay that frame."""
         self._shown.set()
 
     def stop(self) -> None:
@@ -54,69 +56,75 @@ class AgentFeed:
         self._shown.set()
 
     def follow_steps(self) -> None:
+        """Read the agent's steps whenever they change, until stopped. The first read takes only one screenful."""
         seen: object = None
-        most_bytes = _GLANCE_BYTES
+        most_bytes = _FIRST_BYTES
         while not self._stopped.is_set():
             started = time.monotonic()
             try:
-                if (signs := (self._signs(), most_bytes)) != seen:
-                    self._read(most_bytes)
-                    seen = signs
+                stamp_now = self._change_stamp(), most_bytes
+                if stamp_now != seen:
+                    self._read_steps(most_bytes)
+                    seen = stamp_now
             except (FlybridgeError, OSError) as error:
                 seen = None
-                self._note(trouble=str(error))
+                self._update(trouble=str(error))
             most_bytes, spent = MOST_BYTES, time.monotonic() - started
             self._shown.wait()
             self._stopped.wait(max(_CHECK_SECONDS, min(1, 2 * spent)))
 
     def follow_totals(self) -> None:
+        """Update the agent's changed files, tokens and cost whenever they may have changed, until stopped."""
         seen: object = None
         looked_at = 0.0
         self._shown.wait()
         while not self._stopped.is_set():
             started, agent = time.monotonic(), self.work.agent
             try:
-                signs = self._signs(), agent
-                if signs != seen or (agent.presence == "active" and started - looked_at > _LATEST):
-                    self._note(changes=agent_diffs.diff_of(self._store, agent).changes)
-                    self._count(agent)
-                    seen, looked_at = signs, time.monotonic()
+                stamp_now = self._change_stamp(), agent
+                if stamp_now != seen or (agent.presence == "active" and started - looked_at > _MAX_PAUSE):
+                    self._update(changes=agent_diffs.diff_of(self._store, agent).changes)
+                    self._count_effort(agent)
+                    seen, looked_at = stamp_now, time.monotonic()
             except (FlybridgeError, OSError) as error:
                 seen = None
-                self._note(changes=Changes(unavailable=str(error)))
-            self._stopped.wait(max(_SOONEST, min(_LATEST, 4 * (time.monotonic() - started))))
+                self._update(changes=Changes(unavailable=str(error)))
+            self._stopped.wait(max(_MIN_PAUSE, min(_MAX_PAUSE, 4 * (time.monotonic() - started))))
 
-    def _count(self, agent: Agent) -> None:
+    def _count_effort(self, agent: Agent) -> None:
+        """Count the agent's tokens and cost in short slices, and publish the total so far after each."""
         while not self._stopped.is_set():
             started = time.monotonic()
             effort = agent_facts.effort_of(self._store, agent, _SLICE_SECONDS)
-            self._note(effort=effort)
+            self._update(effort=effort)
             if time.monotonic() - started < _SLICE_SECONDS or (effort and not effort.partial):
                 return
             self._stopped.wait(_SLICE_SECONDS / 4)
 
-    def _signs(self) -> object:
+    def _change_stamp(self) -> object:
+        """Return a value that changes whenever the board, the agent's transcript or its activity file does."""
         agent = self._agent()
         head = self._store.read().head().number
         return head, agent_facts.stamp(self._store, agent), activity.stamp(self._store, [agent.name])
 
     def _agent(self) -> Agent:
-        """It may have taken another name."""
+        """Return the agent's current record, even if the agent has been renamed."""
         return self._store.read().find_agent(self.work.agent.name) or self.work.agent
 
-    def _read(self, most_bytes: int) -> None:
+    def _read_steps(self, most_bytes: int) -> None:
         board, agent = self._store.read(), self._agent()
         account = account_of(self._store, agent, most_bytes)
-        if most_bytes == _GLANCE_BYTES and len(account.steps) > _GLANCE_STEPS:
-            account = account._replace(steps=account.steps[-_GLANCE_STEPS:], cut=True)
+        if most_bytes == _FIRST_BYTES and len(account.steps) > _FIRST_STEPS:
+            account = account._replace(steps=account.steps[-_FIRST_STEPS:], cut=True)
         self.prepare(account)
         begun = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.started_at and not task.todo]
         tasks = sorted(begun, key=lambda task: (task.status == "in_progress", task.started_at))[-1:]
         tasks += [step for task in tasks for step in board.subtasks(task.id, observed_too=True) if step.todo]
-        self._note(agent=agent, account=account, tasks=tuple(tasks), trouble="")
+        self._update(agent=agent, account=account, tasks=tuple(tasks), trouble="")
 
-    def _note(self, **news: Any) -> None:
-        with self._changing:
+    def _update(self, **news: Any) -> None:
+        """Set these fields of `work`, and call `announce` if that changed anything."""
+        with self._work_lock:
             before, self.work = self.work, self.work._replace(**news)
         if self.work != before:
             self.announce()

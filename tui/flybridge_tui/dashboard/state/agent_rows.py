@@ -1,4 +1,4 @@
-"""The rows of the Agents panel: those who need the person, and then the tree, narrowed and folded."""
+"""The rows of the Agents panel: first the agents that need the person, then the filtered and folded tree."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -19,6 +19,7 @@ class AgentFilter(NamedTuple):
     host: str | None = None
 
     def admits(self, node: AgentNode, picture: Picture, needs: Mapping[str, Need]) -> bool:
+        """True if the agent passes every part of this filter."""
         agent = node.agent
         return (
             (not self.needs_you or agent.name in needs)
@@ -31,11 +32,11 @@ class AgentFilter(NamedTuple):
 
 class AgentRow(NamedTuple):
     node: AgentNode
-    need: Need | None  # its most urgent
-    pinned: bool = False  # above the tree, which has the agent too
-    guide: str = ""  # the lines to its left
-    passes: bool = True  # the filter; otherwise it is shown for its descendants or for the cursor
-    folded: int = 0  # how many agents it hides
+    need: Need | None  # the agent's most urgent need
+    pinned: bool = False  # shown above the tree; the agent also has a row in the tree
+    guide: str = ""  # the tree lines to the left of the name
+    passes: bool = True  # False if it fails the filter, and is shown only for a descendant or the cursor
+    folded: int = 0  # how many agents are folded away under this row
     folded_needs: int = 0  # how many of those need the person
 
     @property
@@ -45,16 +46,16 @@ class AgentRow(NamedTuple):
 
 class AgentRows(NamedTuple):
     rows: list[AgentRow]
-    pinned: int = 0  # how many of the first rows are
+    pinned: int = 0  # how many of the first rows are pinned
     passing: tuple[str, ...] = ()  # the agents that pass the filter, folded away or not
-    needing: int = 0  # of all agents
-    hidden: int = 0  # by the filter
+    needing: int = 0  # how many agents need the person, whatever the filter
+    hidden: int = 0  # how many agents the filter hides
     hidden_needs: int = 0  # how many of those need the person
-    unpinned_needs: int = 0  # those that pass and need the person, beyond the pinned
+    unpinned_needs: int = 0  # how many pass the filter and need the person, but are beyond MOST_PINNED
 
 
 def needs_by_agent(picture: Picture) -> dict[str, Need]:
-    """The most urgent need of each agent in the tree, in the queue's order."""
+    """Return the most urgent need of each agent in the tree, in the queue's order."""
     names = {node.agent.name for node in picture.agent_tree.nodes}
     needs: dict[str, Need] = {}
     for need in picture.needs:
@@ -66,45 +67,61 @@ def needs_by_agent(picture: Picture) -> dict[str, Need]:
 def lay_out(
     picture: Picture, wanted: AgentFilter, folded: Collection[str], kept: str | None, *, kept_is_pinned: bool = False
 ) -> AgentRows:
-    """`kept` has the cursor, so neither the filter nor a fold takes its row away."""
+    """Return the panel's rows for this filter and these folded agents.
+
+    `kept` names the agent under the cursor, whose row is shown whatever the filter and the folds say.
+    """
     nodes, needs = {node.agent.name: node for node in picture.agent_tree.nodes}, needs_by_agent(picture)
-    above = _ancestors(nodes.values())
+    ancestors = _ancestors(nodes.values())
     passing = {name: None for name, node in nodes.items() if wanted.admits(node, picture, needs)}
-    first = [name for name in needs if name in passing]
-    pinned = first[:MOST_PINNED]
-    path = () if kept not in nodes or (kept_is_pinned and kept in pinned) else (kept, *above[kept])
-    present = {*passing, *(ancestor for name in passing for ancestor in above[name]), *path}
+    needing = [name for name in needs if name in passing]
+    pinned = needing[:MOST_PINNED]
+    cursor_path: tuple[str, ...] = ()
+    if kept in nodes and not (kept_is_pinned and kept in pinned):
+        cursor_path = (kept, *ancestors[kept])
+    present = {*passing, *(ancestor for name in passing for ancestor in ancestors[name]), *cursor_path}
 
     shown: list[str] = []
-    under: dict[str, list[str]] = {}
+    folded_under: dict[str, list[str]] = {}
     for name in filter(present.__contains__, nodes):
-        folds = [] if name in path else [ancestor for ancestor in above[name] if ancestor in folded]
-        if folds:
-            visible = [fold for fold in folds if fold in path]
-            under.setdefault(visible[-1] if visible else folds[0], []).append(name)
-        else:
+        folds = [ancestor for ancestor in ancestors[name] if ancestor in folded]
+        if name in cursor_path or not folds:
             shown.append(name)
+            continue
+        visible = [fold for fold in folds if fold in cursor_path]
+        holder = visible[-1] if visible else folds[0]
+        folded_under.setdefault(holder, []).append(name)
 
     rows = [AgentRow(nodes[name], needs[name], pinned=True) for name in pinned]
-    for name, guide in zip(shown, _guides(shown, above), strict=True):
-        own = under.get(name, [])
-        waiting = sum(one in needs for one in own)
-        rows.append(AgentRow(nodes[name], needs.get(name), False, guide, name in passing, len(own), waiting))
+    for name, guide in zip(shown, _guides(shown, ancestors), strict=True):
+        inside = folded_under.get(name, [])
+        waiting = sum(one in needs for one in inside)
+        rows.append(AgentRow(nodes[name], needs.get(name), False, guide, name in passing, len(inside), waiting))
     hidden = nodes.keys() - present
     return AgentRows(
-        rows, len(pinned), tuple(passing), len(needs), len(hidden), len(hidden & needs.keys()), len(first) - len(pinned)
+        rows,
+        pinned=len(pinned),
+        passing=tuple(passing),
+        needing=len(needs),
+        hidden=len(hidden),
+        hidden_needs=len(hidden & needs.keys()),
+        unpinned_needs=len(needing) - len(pinned),
     )
 
 
 def _has_words(node: AgentNode, picture: Picture, text: str) -> bool:
-    """A task's number counts only whole, so that #1 does not find #12."""
+    """True if every word of the text is in the agent's name, its prompt or its task's subject.
+
+    A word may also be the task's number. That must match whole, so that #1 does not find #12.
+    """
     card = picture.card(node.task or node.last_task)
-    known = f"@{node.agent.name} {node.agent.asked} {card.subject if card else ''}".casefold()
+    subject = card.subject if card else ""
+    known = f"@{node.agent.name} {node.agent.asked} {subject}".casefold()
     return all(word in known or (card and word == f"#{card.id}") for word in text.casefold().split())
 
 
 def _ancestors(nodes: Iterable[AgentNode]) -> dict[str, tuple[str, ...]]:
-    """From the top down."""
+    """Return the names of each agent's ancestors, from the root down."""
     above, path = {}, list[str]()
     for node in nodes:
         path[node.depth :] = [node.agent.name]
@@ -112,11 +129,15 @@ def _ancestors(nodes: Iterable[AgentNode]) -> dict[str, tuple[str, ...]]:
     return above
 
 
-def _guides(shown: list[str], above: Mapping[str, tuple[str, ...]]) -> list[str]:
-    last = set({above[name]: name for name in shown}.values())
-    return [
-        "".join("  " if ancestor in last else "│ " for ancestor in above[name][1:]) + ("└─" if name in last else "├─")
-        if above[name]
-        else ""
-        for name in shown
-    ]
+def _guides(shown: list[str], ancestors: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """Return the tree lines to draw to the left of each shown agent."""
+    last_children = set({ancestors[name]: name for name in shown}.values())
+    guides = []
+    for name in shown:
+        guide = ""
+        for ancestor in ancestors[name][1:]:
+            guide += "  " if ancestor in last_children else "│ "
+        if ancestors[name]:
+            guide += "└─" if name in last_children else "├─"
+        guides.append(guide)
+    return guides

@@ -1,4 +1,4 @@
-"""The agents as the topology shows them."""
+"""The tree of agents that the Agents panel shows, with each sub-agent under its parent."""
 
 from typing import NamedTuple
 
@@ -20,12 +20,12 @@ class AgentNode(NamedTuple):
     unread: int
     seen_at: float
     call: ToolCall | None
-    last_task: int | None  # its latest observed one
+    last_task: int | None  # the agent's latest observed task
 
 
 class AgentTree(NamedTuple):
     nodes: list[AgentNode]  # each parent before its children
-    folded: int  # stale agents with nothing to show
+    folded: int  # how many stale agents are left out, because they have nothing to show
 
     def find(self, name: str | None) -> AgentNode | None:
         return next((node for node in self.nodes if node.agent.name == name), None)
@@ -43,7 +43,10 @@ class AgentTreeReader:
         self._calls: dict[str, tuple[float, ToolCall | None]] = {}
 
     def read(self, board: Board, cards: Cards, work: ObservedWork, *, gone_too: bool, live: bool) -> AgentTree:
-        """What agents did in their hosts is not in the log, so a tree that is not `live` lacks it."""
+        """Return the tree of agents to show. `gone_too` adds agents that are stale or have ended.
+
+        Tool calls are not in the board's log, so a tree for replay (not `live`) has no last call and no time for it.
+        """
         by_start = sorted(cards.running.values(), key=lambda card: card.started_at or 0)
         tasks = {card.owner: card.id for card in by_start if not card.todo}
         present = board.agents()
@@ -59,22 +62,32 @@ class AgentTreeReader:
             self._calls = {name: self._activity(agent) for name, agent in shown.items()}
         nodes = []
         for agent, depth in _in_tree_order(shown):
-            seen_at, call = self._calls[agent.name] if live else (0.0, None)
+            seen_at, call = 0.0, None
+            if live:
+                seen_at, call = self._calls[agent.name]
             task, unread = tasks.get(agent.name), board.unread(agent.name)
             nodes.append(AgentNode(agent, depth, task, unread, seen_at, call, work.latest.get(agent.name)))
         return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
     def _activity(self, agent: Agent) -> tuple[float, ToolCall | None]:
+        """Return when the agent was last seen, and its last tool call."""
         seen_at, known = last_seen(self._store, agent), self._calls.get(agent.name)
-        return known if known and known[0] == seen_at else (seen_at, last_call(self._store, agent.name))
+        if known and known[0] == seen_at:
+            return known
+        return seen_at, last_call(self._store, agent.name)
 
 
 def _finished_lately(
     board: Board, work: ObservedWork, tasks: dict[str, int], shown: dict[str, Agent]
 ) -> dict[str, Agent]:
-    """Sub-agents stay until their parent begins other work. With nobody at work, so does the last session."""
-    names, last = list(shown), board.get(Agent, work.newest.owner) if work.newest else None
-    if last and (not shown or last.parent in shown):  # the second, if its parent had no task to put it under
+    """Return the finished agents that should stay in the tree, by name.
+
+    A sub-agent stays until its parent begins other work. The last session stays while no agent is at work.
+    """
+    names = list(shown)
+    last = board.get(Agent, work.newest.owner) if work.newest else None
+    # A sub-agent's task is at the top level if its parent had no task to put it under.
+    if last and (not shown or last.parent in shown):
         names.append(last.name)
     current = filter(None, (tasks.get(name) or work.latest.get(name) for name in names))
     names += [card.owner for card in work.under(current) if card.owner][-_MOST_GONE:]
@@ -82,9 +95,11 @@ def _finished_lately(
 
 
 def _in_tree_order(agents: dict[str, Agent]) -> list[tuple[Agent, int]]:
+    """Return each agent with its depth, parents before their children and older siblings first."""
     children: dict[str | None, list[Agent]] = {}
     for agent in sorted(agents.values(), key=lambda agent: (agent.created_at, agent.name)):
-        children.setdefault(agent.parent if agent.parent in agents else None, []).append(agent)
+        parent = agent.parent if agent.parent in agents else None
+        children.setdefault(parent, []).append(agent)
     ordered = []
     stack = [(root, 0) for root in reversed(children.get(None, []))]
     while stack:

@@ -1,4 +1,4 @@
-"""Every task's card, with the sums that the screen shows kept up as tasks change."""
+"""Every task's card, and totals over them that are updated as tasks change."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from flybridge.model.task import FINISHED, Task
 class Sums(NamedTuple):
     tasks: int
     finished: int
-    measured: int  # completed tasks with a known duration; the rest are totals of these
+    measured: int  # how many completed tasks have a known duration; the fields below are totals over those
     seconds: int
     lines: int
     reworks: int
@@ -24,6 +24,8 @@ _Sums = Counter[tuple[int | None, Level, str]]  # by workflow, level and field o
 
 @dataclass(frozen=True, eq=False)
 class Cards:
+    """An immutable set of cards. `shape` and `standing` are cache keys, which are compared by identity."""
+
     by_id: dict[int, Card] = field(default_factory=dict)
     running: dict[int, Card] = field(default_factory=dict)
     observed: dict[int, Card] = field(default_factory=dict)
@@ -39,21 +41,16 @@ class Cards:
         return cls(by_id, running, observed, _sums=_summed(by_id.values()))
 
     def changed(self, tasks: Mapping[int, Task | None]) -> "Cards":
-        """A copy with these tasks' cards replaced. A removed task, or None, has no card."""
-        changes = {key: Card.of(task) if task and task.removed_in is None else None for key, task in tasks.items()}
+        """Return a copy with these tasks' cards replaced. A task that is removed, or None, loses its card."""
+        changes = {task_id: _card_of(task) for task_id, task in tasks.items()}
         pairs = [(old, new) for key, new in changes.items() if (old := self.by_id.get(key)) != new]
         if not pairs:
             return self
         reshaped = any(_shape(old) != _shape(new) for old, new in pairs)
         moved = reshaped or any(_standing(old) != _standing(new) for old, new in pairs)
-        copy = Cards(
-            self.by_id.copy(),
-            self.running.copy(),
-            self.observed.copy(),
-            object() if reshaped else self.shape,
-            object() if moved else self.standing,
-            self._sums.copy(),
-        )
+        shape = object() if reshaped else self.shape
+        standing = object() if moved else self.standing
+        copy = Cards(self.by_id.copy(), self.running.copy(), self.observed.copy(), shape, standing, self._sums.copy())
         copy._sums.subtract(_summed(old for old, _ in pairs if old))
         copy._sums.update(_summed(new for _, new in pairs if new))
         for task_id, card in changes.items():
@@ -70,12 +67,19 @@ class Cards:
         return copy
 
     def sums(self, workflow: int | None, level: Level | None = None) -> Sums:
-        """Of declared tasks. None stands for every workflow, and for every level."""
+        """Return the totals of the declared tasks in a workflow and at a complexity level. None means all."""
         levels = [level] if level else LEVELS
         return Sums(*(sum(self._sums[workflow, each, name] for each in levels) for name in Sums._fields))
 
 
+def _card_of(task: Task | None) -> Card | None:
+    if task is None or task.removed_in is not None:
+        return None
+    return Card.of(task)
+
+
 def _summed(cards: Iterable[Card]) -> _Sums:
+    """Return the totals of the declared cards. Each counts under its own workflow, and under None for all."""
     groups: dict[tuple[int | None, Level], list[Card]] = {}
     for card in cards:
         if not card.observed:
@@ -96,8 +100,10 @@ def _summed(cards: Iterable[Card]) -> _Sums:
 
 
 def _shape(card: Card | None) -> object:
+    """Return the fields that decide where a task stands in the tree, and whether a search finds it."""
     return card and (card.workflow_id, card.parent_task_id, card.dependencies, card.subject)
 
 
 def _standing(card: Card | None) -> object:
+    """Return the fields that change as work on a task goes on."""
     return card and (card.status, card.ready, card.owner, card.awaits_merge)

@@ -1,4 +1,4 @@
-"""Keeping the selected task's or agent's diff current, in a thread of its own, since git may be slow."""
+"""Keeps the selected task's or agent's diff up to date, in a thread of its own, since git may be slow."""
 
 import threading
 import time
@@ -15,26 +15,36 @@ from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.view import WHOLE_TREE
 
 _SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
-_SOONEST, _LATEST = 1.0, 10.0  # seconds between looks at a running task; the longer nothing changes, the later
+_MIN_PAUSE, _MAX_PAUSE = 1.0, 10.0  # seconds between reloads of a running task; doubles while nothing changes
 
 
 class _Wanted(NamedTuple):
+    """The diff to load, with the facts whose change calls for loading it again."""
+
     whose: Task | Agent | None  # None for the whole working tree
     live: bool
     running: bool
-    stirred_at: float  # when the last of those who work on it acted
-    past: object = None  # the picture's, since an erasure changes saved patches
+    active_at: float  # when an agent that works on it last acted
+    past: object = None  # `Picture.past`, since an erasure changes saved patches
 
     @property
     def subject(self) -> int | str:
-        return self.whose.id if isinstance(self.whose, Task) else self.whose.name if self.whose else WHOLE_TREE
+        if isinstance(self.whose, Task):
+            return self.whose.id
+        if self.whose:
+            return self.whose.name
+        return WHOLE_TREE
 
     @property
     def stage(self) -> object:
-        return self.subject, self.live, self.whose.status if isinstance(self.whose, Task) else self.running
+        """Return a value that changes when the diff must load at once: for another subject, or a new status."""
+        if isinstance(self.whose, Task):
+            return self.subject, self.live, self.whose.status
+        return self.subject, self.live, self.running
 
 
 def _wanted_in(picture: Picture) -> _Wanted | None:
+    """Return the diff that this picture calls for, or None if nothing is selected."""
     if picture.diff_subject == WHOLE_TREE:
         return _Wanted(None, True, True, max((node.seen_at for node in picture.agent_tree.nodes), default=picture.head))
     if isinstance(picture.subject, str) and (node := picture.agent_tree.find(picture.subject)):
@@ -48,46 +58,52 @@ def _wanted_in(picture: Picture) -> _Wanted | None:
 
 class DiffFeed:
     def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[DiffRows], None]) -> None:
-        """`prepare` does, off the UI thread, whatever drawing new rows needs from the disk."""
+        """Set up the feed. `prepare` runs off the UI thread, and loads from disk whatever drawing new rows needs."""
         self.diff_rows: DiffRows | None = None
         self._store = store
         self._announce = announce
         self._prepare = prepare
         self._wanted: _Wanted | None = None
         self._wake = threading.Event()
-        self._other_task = threading.Event()
+        self._skip_rest = threading.Event()
 
     def look(self, picture: Picture) -> None:
+        """Ask for the diff of the picture's subject, unless nothing about it has changed."""
         if wanted := _wanted_in(picture):
             before, self._wanted = self._wanted, wanted._replace(past=picture.past)
             if not before or before.stage != wanted.stage:
-                self._other_task.set()
+                self._skip_rest.set()
             if self._wanted != before:
                 self._wake.set()
 
     def look_again(self) -> None:
-        """The person has changed the files or the last commit."""
-        self._other_task.set()
+        """Load the diff again at once, for example after the person has changed the files or the last commit."""
+        self._skip_rest.set()
         self._wake.set()
 
     def follow(self, stopped: threading.Event) -> None:
-        """Load until stopped and asked to look again."""
+        """Load each wanted diff until `stopped` is set. Call `look_again` after setting it, to wake this loop."""
         pause: float | None = None
         while not stopped.is_set():
             self._wake.wait(pause)
             if self._wanted and (not isinstance(self._wanted.whose, Task) or self._wanted.whose.snapshot_id):
                 time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
-            self._other_task.clear()
+            self._skip_rest.clear()
             if not (wanted := self._wanted) or stopped.is_set():
                 continue
             started = time.monotonic()
             changed = self._load(wanted)
-            running = wanted.live and wanted.running
-            pause = (_SOONEST if changed else min(2 * (pause or _SOONEST), _LATEST)) if running else None
-            self._other_task.wait(max(_SOONEST / 2, 4 * (time.monotonic() - started)))
+            if not (wanted.live and wanted.running):
+                pause = None
+            elif changed:
+                pause = _MIN_PAUSE
+            else:
+                pause = min(2 * (pause or _MIN_PAUSE), _MAX_PAUSE)
+            self._skip_rest.wait(max(_MIN_PAUSE / 2, 4 * (time.monotonic() - started)))
 
     def _load(self, wanted: _Wanted) -> bool:
+        """Load the diff and publish its rows. Return whether it differs from the last one."""
         diff = self._diff(wanted)
         if self.diff_rows and (self.diff_rows.subject, self.diff_rows.diff) == (wanted.subject, diff):
             return False
@@ -98,7 +114,7 @@ class DiffFeed:
         return True
 
     def _diff(self, wanted: _Wanted) -> TaskDiff:
-        """The first frame does not wait for these imports."""
+        """Return the diff, or one that says why it is unavailable. The imports are late to speed up the first frame."""
         from flybridge.changes.diffs import agent_diffs, task_diffs, whole_tree
 
         try:
@@ -111,7 +127,9 @@ class DiffFeed:
                 present = self._store.read().get(Task, task.id)
                 if not (task.finished_at and present and present.finished_at == task.finished_at):
                     return _unavailable("History keeps only the diff with which a task last finished.")
-            return (task_diffs.for_the_person if wanted.live else task_diffs.diff_of)(self._store, task)
+            if wanted.live:
+                return task_diffs.for_the_person(self._store, task)
+            return task_diffs.diff_of(self._store, task)
         except (FlybridgeError, OSError) as error:
             return _unavailable(str(error))
 

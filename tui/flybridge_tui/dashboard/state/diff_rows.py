@@ -15,7 +15,7 @@ _EXCERPT_LINES = 6
 
 class Row(NamedTuple):
     kind: Kind
-    file: int  # its place in the diff's files
+    file: int  # an index into the diff's files
     text: str = ""
     old: int | None = None
     new: int | None = None
@@ -47,7 +47,7 @@ class DiffRows(NamedTuple):
                     unified += rows
                     paired += rows
                     continue
-                removed, added = _partnered(rows)
+                removed, added = _paired_up(rows)
                 unified += removed + added
                 for old, new in zip_longest(removed, added):
                     if old and new:
@@ -56,7 +56,7 @@ class DiffRows(NamedTuple):
         return cls(subject, diff, _layout(unified, {}), _layout(paired, left))
 
     def excerpt(self, row: Row) -> str:
-        """The row with its neighbours in its hunk, as a patch has them."""
+        """Return the row and its neighbours in the same hunk as patch text. Empty if the row is in no hunk."""
         rows = self.unified.rows
         place = rows.index(row)
         start = max(
@@ -71,16 +71,19 @@ class DiffRows(NamedTuple):
 
 
 def rows_of(place: int, file: FileDiff) -> list[Row]:
+    """Return one file's rows: its heading, any notes, and its hunks. `place` is the file's index in the diff."""
     rows = [Row("file", place, file.path)]
     if change := mode_change(file):
         rows.append(Row("note", place, f"Was {change[0]}, is now {change[1]}."))
-    if file.listed_only:
-        rows.append(
-            Row("note", place, f"Listed only: {file.cause}." if file.cause else "Binary or too large: listed only.")
-        )
+    if file.listed_only and file.cause:
+        rows.append(Row("note", place, f"Listed only: {file.cause}."))
+    elif file.listed_only:
+        rows.append(Row("note", place, "Binary or too large: listed only."))
     for part in parts_of(file):
         rows += _hunk_rows(place, part)
-    return rows if len(rows) > 1 else [*rows, Row("note", place, "No lines changed.")]
+    if len(rows) == 1:
+        rows.append(Row("note", place, "No lines changed."))
+    return rows
 
 
 def _hunk_rows(place: int, file: FileDiff) -> list[Row]:
@@ -104,7 +107,8 @@ def _hunk_rows(place: int, file: FileDiff) -> list[Row]:
     return rows
 
 
-def _partnered(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+def _paired_up(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Split a run of changed rows into the removed and the added, and make the nth of each the other's `partner`."""
     removed, added = [row for row in rows if row.kind == "removed"], [row for row in rows if row.kind == "added"]
     for place, (old, new) in enumerate(zip(removed, added, strict=False)):
         removed[place], added[place] = Row(*old[:-1], new.text), Row(*new[:-1], old.text)

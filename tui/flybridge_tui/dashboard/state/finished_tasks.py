@@ -1,4 +1,4 @@
-"""Which finished tasks are out of sight. They are chosen once, so none vanishes while the person watches."""
+"""Which finished tasks are hidden. They are chosen once, so that none vanishes while the person watches."""
 
 from collections.abc import Mapping
 
@@ -15,14 +15,22 @@ class FinishedTasks:
         self._chosen_for: tuple[bool | None] | None = None
 
     def hidden(self, cards: Cards, hide: bool | None) -> frozenset[int]:
-        """Those that were finished when `hide` got its value. None hides them if they are most of the board."""
+        """Return the ids of the tasks to hide: those that were finished when `hide` took its current value.
+
+        If `hide` is None, finished tasks are hidden only if they are most of the board.
+        """
         if self._chosen_for != (hide,):
             self._chosen_for = (hide,)
-            self._ids = finished(cards.by_id) if hide else _behind(cards.by_id) if hide is None else frozenset()
+            if hide is None:
+                self._ids = _hidden_by_default(cards.by_id)
+            elif hide:
+                self._ids = finished(cards.by_id)
+            else:
+                self._ids = frozenset()
         return self._ids
 
     def follow(self, changed: Mapping[int, Card | None]) -> None:
-        """One that is opened again stays in sight from then on."""
+        """Stop hiding any of the changed tasks that was reopened. It stays visible when it finishes again."""
         if again := [key for key, card in changed.items() if key in self._ids and not (card and _is_over(card))]:
             self._ids = self._ids.difference(again)
 
@@ -35,8 +43,13 @@ def _is_over(card: Card) -> bool:
     return card.status in FINISHED and not card.awaits_merge
 
 
-def _behind(cards: Mapping[int, Card]) -> frozenset[int]:
-    """Unasked, a ticked to-do of work that goes on is not hidden."""
+def _hidden_by_default(cards: Mapping[int, Card]) -> frozenset[int]:
+    """Return the finished tasks if they are most of the board but not all of it, and otherwise none.
+
+    A finished to-do is left out while its parent task is unfinished.
+    """
     over = finished(cards)
     over -= {key for key in over if cards[key].todo and cards[key].parent_task_id not in over}
-    return over if _FEWEST <= len(over) < len(cards) < 2 * len(over) else frozenset()
+    if _FEWEST <= len(over) < len(cards) < 2 * len(over):
+        return over
+    return frozenset()

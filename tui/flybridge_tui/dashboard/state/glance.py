@@ -28,11 +28,11 @@ BRIEF = View(critical_path=False, event_count=30)
 
 @dataclass(frozen=True)
 class Glance(Picture):
-    """Its cards are only those at work, those in the queue and the last observed work."""
+    """A light picture for the overview. It has cards only for running tasks, queued tasks and the last observed one."""
 
     tally: Tally = field(default_factory=lambda: Tally({}, 0))
-    stirred_at: float = 0.0  # by the last event or call
-    news: Counts | None = None  # since the person was last in the project, if they ever were
+    stirred_at: float = 0.0  # the time of the last event or tool call
+    news: Counts | None = None  # what happened since the person last opened the project; None if they never did
 
 
 class GlancePainter(Painter):
@@ -52,12 +52,14 @@ class GlancePainter(Painter):
         return Glance(**vars(picture), tally=board.tally(), stirred_at=max(times, default=0.0), news=news)
 
     def _follow(self, board: Board) -> None:
+        """Load the few cards that a glance has, if the board has changed."""
         head = board.head()
-        if (past := board.past(), head.number) == (self._past, self._head):
+        past = board.past()
+        if (past, head.number) == (self._past, self._head):
             return
         if past != self._past or head.number < self._head:
             self._start_over(past)
-        self._head = self._measured = head.number
+        self._head = self._effort_changed_at = head.number
         self._messages = {}
         needs, last = self._needs.get(head.number, lambda: queue_items.needs(board)), board.latest_observed(1)
         queued = (board.get(Task, need.task_id) for need in needs if need.task_id is not None)
@@ -74,7 +76,10 @@ class GlanceFeed(Feed):
         self.view = BRIEF
 
     def _when_unreadable(self, cause: str) -> Picture:
-        """What was last seen of it could not be acted on, and would pass for current among the others."""
+        """Return an empty picture with the cause.
+
+        The last picture could not be acted on, and would look current among the other projects.
+        """
         return Picture(view=self.view, trouble=cause)
 
 
@@ -86,7 +91,9 @@ class Row(NamedTuple):
 
     @property
     def glance(self) -> Glance | None:
-        return self.picture if isinstance(self.picture, Glance) else None
+        if isinstance(self.picture, Glance):
+            return self.picture
+        return None
 
     @property
     def trouble(self) -> str:
@@ -98,23 +105,31 @@ class Row(NamedTuple):
 
 
 def in_order(rows: list[Row]) -> list[Row]:
-    """Those at work by name, so that they keep their places. Then the quiet, the latest first; then the missing."""
+    """Sort the overview's rows: active projects, quiet ones (latest first), unread ones, and missing ones.
+
+    Active projects keep the order given, which is by name, so that they do not jump about.
+    """
 
     def rank(row: Row) -> tuple[int, float]:
-        if not row.glance:
-            return 3 if row.project.missing else 2, 0
-        return (0, 0) if row.agents or row.picture.needs else (1, -row.glance.stirred_at)
+        if row.glance and (row.agents or row.picture.needs):
+            return 0, 0
+        if row.glance:
+            return 1, -row.glance.stirred_at
+        if not row.project.missing:
+            return 2, 0
+        return 3, 0
 
     return sorted(rows, key=rank)
 
 
 def spent_by(rows: Sequence[Row]) -> Effort | None:
-    """A project that could not be read or measured makes the sum a lower bound."""
+    """Return the total effort of all projects. It is a lower bound if one could not be read or measured."""
     present = (row for row in rows if not row.project.missing)
     return total(row.picture.team_effort for row in present if row.picture.agent_tree.nodes or not row.glance)
 
 
 def items_across(rows: Sequence[Row]) -> list[Item]:
+    """Return the queue items of all projects, the most urgent first."""
     items = (
         Item(need, picture, project.name, project.folder.path) for project, picture in rows for need in picture.needs
     )

@@ -18,12 +18,12 @@ class ObservedWork:
 
     @property
     def newest(self) -> Card | None:
-        """The last one begun that is part of no other."""
+        """Return the latest observed task that has no parent and is not a to-do."""
         tops = (self._cards[task_id] for task_id in reversed(self._below.get(None, ())))
         return next((card for card in tops if not card.todo), None)
 
     def under(self, task_ids: Iterable[int]) -> Iterator[Card]:
-        """At any depth, each once."""
+        """Yield the observed tasks below these tasks, at any depth, each once."""
         family = list(dict.fromkeys(task_ids))
         given = set(family)
         for member in family:
@@ -33,11 +33,11 @@ class ObservedWork:
                     family.append(child)
 
     def parts(self, task_id: int) -> tuple[int, int]:
-        """Of its to-dos, or without any of its sub-agents' tasks: how many are done, and how many there are."""
+        """Return (done, total) for the task's to-dos or, if it has none, for its sub-agents' tasks."""
         own = [self._cards[child] for child in self._below.get(task_id, ())]
         return done_of([card for card in own if card.todo] or own)
 
 
 def done_of(cards: list[Card]) -> tuple[int, int]:
-    """What was abandoned is not done."""
+    """Return (completed, total) for these cards. An abandoned task does not count as completed."""
     return sum(card.status == "completed" for card in cards), len(cards)

@@ -1,4 +1,4 @@
-"""Making pictures of a board, and doing again only the work that a change or a new view calls for."""
+"""Makes pictures of a board, and repeats only the work that a change or a new view calls for."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
@@ -32,6 +32,8 @@ _MOST_LISTED = 200
 
 
 class Memo(Generic[T]):
+    """A cache of one value, which is made again whenever its key changes."""
+
     def __init__(self) -> None:
         self._last: tuple[object, T] | None = None
 
@@ -42,13 +44,14 @@ class Memo(Generic[T]):
 
 
 class Painter:
-    """For one thread at a time."""
+    """Makes pictures of one board. Only one thread may use it at a time."""
 
     def __init__(self, store: Store, held: Callable[[], Mapping[str, Request]] = dict) -> None:
         self._store, self._held = store, held
         self._start_over(None)
 
     def _start_over(self, past: object) -> None:
+        """Drop everything that is cached."""
         self._past, self._head = past, 0
         self._agent_trees = AgentTreeReader(self._store)
         self._cards = Cards()
@@ -59,7 +62,7 @@ class Painter:
         self._path = Memo[frozenset[int]]()
         self._observed = Memo[ObservedWork]()
         self._effort, self._team_effort = Memo[Effort | None](), Memo[Effort | None]()
-        self._measured = 0  # the last commit that changed an effort, or who is whose parent
+        self._effort_changed_at = 0  # the last commit that changed an effort, or who is whose parent
         self._host_waits = Memo[dict[int, HostWait]]()
         self._shift = Memo[Shift | None]()
         self._needs = Memo[list[queue_items.Need]]()
@@ -74,6 +77,7 @@ class Painter:
             return self._picture(view, present, EarlierBoard(self._store, present, commit, view.party))
 
     def _follow(self, board: Board) -> None:
+        """Bring the cached cards and messages up to the board's last commit."""
         head = board.head()
         past = board.past()
         if not self._head or past != self._past or not 0 <= head.number - self._head <= _MOST_COMMITS:
@@ -88,46 +92,63 @@ class Painter:
             self._finished.follow({task_id: self._cards.by_id.get(task_id) for task_id in tasks})
             fields = {name for change in changes for name in change.now or change.was or ()}
             if fields & {"effort", "parent", "parent_task_id"}:
-                self._measured = head.number
+                self._effort_changed_at = head.number
             if stale := {key for table, key in changed if table == Message.table}:
                 self._messages = {key: message for key, message in self._messages.items() if key not in stale}
         self._head = head.number
 
     def _picture(self, view: View, present: Board, earlier: EarlierBoard | None) -> Picture:
-        board, cards = (
-            (earlier, self._cards.changed(earlier.tasks_changed_since())) if earlier else (present, self._cards)
-        )
+        """Return the picture of `earlier` in replay, and otherwise of `present`."""
+        board, cards = present, self._cards
+        if earlier:
+            board, cards = earlier, self._cards.changed(earlier.tasks_changed_since())
         commit = min(view.commit or self._head, self._head)
         history, selected = present.history, view.selection
         until = history.last_seq_until(commit)
         recent, events = self._timeline.recent(present, view, until), self._timeline.filtered(present, view, until)
         needs = self._needs.get(commit, lambda: queue_items.needs(board))
         held, machine = self._held(), self._store.log.machine
-        waiting = {} if earlier else self._host_waits.get((commit, held), lambda: host_waits(board, held, machine))
-        needs = [_as_held(need, waiting.get(need.id)) for need in needs]
-        asked = [need.id for need in needs if need.kind in ("question", "message")]
-        messages = _messages(
-            board, {*_message_ids(recent), *_message_ids(events), *asked}, {} if earlier else self._messages
-        )
+        waiting: dict[int, HostWait] = {}
+        order = None
         if not earlier:
-            self._messages = messages
-        workflow = _workflow(board, cards, view.tasks.workflow)
+            waiting = self._host_waits.get((commit, held), lambda: host_waits(board, held, machine))
+            if shift := self._shift.get(commit, lambda: board.shift(machine)):
+                order = shift.order
+        needs = [_with_held_text(need, waiting.get(need.id)) for need in needs]
+        asked = [need.id for need in needs if need.kind in ("question", "message")]
+        message_ids = {*_message_ids(recent), *_message_ids(events), *asked}
+        if earlier:
+            messages = _messages(board, message_ids, {})
+        else:
+            messages = self._messages = _messages(board, message_ids, self._messages)
+        workflow = _workflow_to_show(board, cards, view.tasks.workflow)
         task = None if selected.task is None else board.get(Task, selected.task)
         observed = self._observed.get(cards.standing, lambda: ObservedWork(cards))
         agent_tree = self._agent_trees.read(board, cards, observed, gone_too=view.gone_agents, live=not earlier)
-        agent = None if earlier else _agent_in_view(selected, task, agent_tree)
         sessions = [node.agent for node in agent_tree.nodes if not node.depth]
-        measured = commit if earlier else self._measured
-        effort = self._effort.get((selected.task, measured), lambda: _effort_of(board, present, task))
-        shift = None if earlier else self._shift.get(commit, lambda: board.shift(machine))
-        task_events = history.events(task_id=task.id, until=until, last=_MOST_LISTED) if task else []
+        effort_changed_at = commit if earlier else self._effort_changed_at
+        effort = self._effort.get((selected.task, effort_changed_at), lambda: _effort_of(board, present, task))
+        subject: int | str | None = None
+        task_events: list[Event] = []
+        if task:
+            subject = task.id
+            task_events = history.events(task_id=task.id, until=until, last=_MOST_LISTED)
+        if not earlier and (agent := _agent_in_view(selected, task, agent_tree)):
+            subject, effort = agent.name, agent.effort
         successors = ((event.seq, history.successor(event.seq)) for event in task_events if event.type == DECISION)
+        conversation: list[Message] = []
+        if view.party:
+            conversation = board.conversation(board.present_name(view.party), _MOST_LISTED)
+        alerts = {}
+        if needs:
+            alerts = {alert.id: alert for alert in board.alerts()}
+        now = earlier.time if earlier else self._store.now()
         return Picture(
             view=view,
             commit=commit,
             head=self._head,
             past=self._past,
-            now=earlier.time if earlier else self._store.now(),
+            now=now,
             trouble=self._store.log.trouble,
             cards=cards,
             observed=observed,
@@ -137,43 +158,49 @@ class Painter:
             task=task,
             task_events=task_events,
             superseded={seq: later for seq, later in successors if later and later <= until},
-            subject=agent.name if agent else task.id if task else None,
-            effort=agent.effort if agent else effort,
+            subject=subject,
+            effort=effort,
             agent_tree=agent_tree,
             team_effort=self._team_effort.get(
-                ([session.name for session in sessions], measured), lambda: _effort_of_all(board, sessions)
+                ([session.name for session in sessions], effort_changed_at), lambda: _effort_of_all(board, sessions)
             ),
             budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
             recent=recent,
             events=events,
             messages=messages,
-            conversation=board.conversation(board.present_name(view.party), _MOST_LISTED) if view.party else [],
+            conversation=conversation,
             needs=needs,
             host_waits=waiting,
-            order=shift.order if shift else None,
-            alerts={alert.id: alert for alert in board.alerts()} if needs else {},
+            order=order,
+            alerts=alerts,
         )
 
     def _budgets(
         self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool
     ) -> list[budgets.Use]:
-        """The team's limits are those of the selected agent's spawns, or else of a run of the task.
+        """Return how much of each budget is used.
 
-        Tokens are those of the selected task's workflow. An earlier board cannot count tokens or messages.
+        The team's limits are those for the selected agent's spawns or, with no agent selected, for a run of the task.
+        Tokens are counted for the selected task's workflow. In replay, tokens and messages cannot be counted.
         """
         limits = self._store.settings().budgets
-        own = board.current_workflow(agent) if agent else None
+        agent_workflow = board.current_workflow(agent) if agent else None
         if task:
             shown = None if task.workflow_id is None else board.get(Workflow, task.workflow_id)
-        uses = budgets.team_use(board, limits, own if agent else shown)
+        team_workflow = agent_workflow if agent else shown
+        uses = budgets.team_use(board, limits, team_workflow)
         if not live:
             return uses
-        uses.append(budgets.token_use(board, limits, shown if task else own or shown, self._store.now()))
+        token_workflow = shown
+        if agent_workflow and not task:
+            token_workflow = agent_workflow
+        uses.append(budgets.token_use(board, limits, token_workflow, self._store.now()))
         if agent:
-            uses.append(budgets.message_use(board, limits, agent, own, self._store.now()))
+            uses.append(budgets.message_use(board, limits, agent, agent_workflow, self._store.now()))
         return uses
 
     def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
+        """Return the tree of the tasks that pass the view's filter, without the finished ones that are hidden."""
         wanted = view.tasks
         over = self._finished.hidden(self._cards, wanted.hide_finished)
         if view.commit is not None:
@@ -191,19 +218,23 @@ class Painter:
                 shown = {
                     task_id: card
                     for task_id, card in shown.items()
-                    if task_id in found or _has_all(f"#{task_id} @{card.owner} {card.subject}", words)
+                    if task_id in found or _has_all_words(f"#{task_id} @{card.owner} {card.subject}", words)
                 }
-            rest = {task_id: card for task_id, card in shown.items() if task_id not in over} if over else shown
+            rest = shown
+            if over:
+                rest = {task_id: card for task_id, card in shown.items() if task_id not in over}
             if not (rest or wanted.hide_finished):  # a workflow that is all finished
                 rest = shown
             return lay_out(rest, view.folded)._replace(finished=len(shown) - len(rest))
 
-        return self._task_tree.get(
-            (cards.standing if wanted.follows_progress else cards.shape, wanted, view.folded, over), make
-        )
+        cards_key = cards.standing if wanted.follows_progress else cards.shape
+        return self._task_tree.get((cards_key, wanted, view.folded, over), make)
 
     def _critical_path(self, present: Board, view: View) -> frozenset[int]:
-        """The index knows it only for the present. One task alone is no path."""
+        """Return the ids of the tasks on the critical path.
+
+        It is empty in replay, since the index knows only the present, and if the path is a single task.
+        """
         if not view.critical_path or view.commit is not None:
             return frozenset()
         workflow = view.tasks.workflow
@@ -212,13 +243,18 @@ class Painter:
 
 
 def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:
-    """An agent that holds a declared task is seen through that, since a verdict is on the task's changes alone."""
-    node = agent_tree.find(selected.agent) if selected.by_agent and (task is None or task.observed) else None
+    """Return the selected agent if its own changes and effort are to be shown, and None if a task's are.
+
+    For an agent that holds a declared task, the task is shown, since a verdict is on the task's changes alone.
+    """
+    if not selected.by_agent or (task and not task.observed):
+        return None
+    node = agent_tree.find(selected.agent)
     return node.agent if node else None
 
 
 def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None:
-    """With its subtasks. The context is that of its own agent."""
+    """Return the effort of the task and its subtasks together. The context size is that of the task's own agent."""
     if task is None:
         return None
     below = (board.get(Task, one.id) for one in present.descendants(task.id, observed_too=True))
@@ -228,19 +264,21 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
 
 
 def _effort_of_all(board: Board, sessions: list[Agent]) -> Effort | None:
+    """Return the total effort of these sessions and of every sub-agent that they have had."""
     family = list(sessions)
     for member in family:
         family += board.children(member.name)
     return total(agent.effort for agent in family)
 
 
-def _as_held(need: queue_items.Need, waiting: HostWait | None) -> queue_items.Need:
+def _with_held_text(need: queue_items.Need, waiting: HostWait | None) -> queue_items.Need:
+    """Return the need with the text of the request that this dashboard holds for it, if it holds one."""
     if need.request and waiting and waiting.is_held and waiting.request:
         return need._replace(text=waiting.request.line)
     return need
 
 
-def _has_all(text: str, words: list[str]) -> bool:
+def _has_all_words(text: str, words: list[str]) -> bool:
     folded = text.casefold()
     return all(word in folded for word in words)
 
@@ -253,7 +291,12 @@ def _messages(board: Board, ids: set[int], known: dict[int, Message]) -> dict[in
     return {key: message for key in ids if (message := known.get(key) or board.get(Message, key))}
 
 
-def _workflow(board: Board, cards: Cards, chosen: int | None) -> Workflow | None:
-    if chosen is None and (first := next((card for card in cards.by_id.values() if not card.observed), None)):
-        chosen = first.workflow_id if cards.sums(first.workflow_id).tasks == cards.sums(None).tasks else None
-    return None if chosen is None else board.get(Workflow, chosen)
+def _workflow_to_show(board: Board, cards: Cards, chosen: int | None) -> Workflow | None:
+    """Return the chosen workflow or, if none is chosen, the one that holds all the declared tasks."""
+    if chosen is None:
+        first = next((card for card in cards.by_id.values() if not card.observed), None)
+        if first and cards.sums(first.workflow_id).tasks == cards.sums(None).tasks:
+            chosen = first.workflow_id
+    if chosen is None:
+        return None
+    return board.get(Workflow, chosen)

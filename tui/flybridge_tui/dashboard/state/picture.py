@@ -24,9 +24,9 @@ from flybridge_tui.dashboard.state.view import WHOLE_TREE, View
 @dataclass(frozen=True)
 class Picture:
     view: View = field(default_factory=View)
-    commit: int = 0  # the one shown
-    head: int = 0  # the last one there is
-    past: object = None  # differs once earlier commits do
+    commit: int = 0  # the commit that is shown
+    head: int = 0  # the board's last commit
+    past: object = None  # changes when earlier commits are rewritten, as by an erasure
     now: float = 0.0
     trouble: str = ""  # why the picture may be out of date
 
@@ -37,12 +37,12 @@ class Picture:
     workflow: Workflow | None = None  # the one chosen, or else the only one with tasks
     task: Task | None = None  # the selected one
     task_events: list[Event] = field(default_factory=list)
-    superseded: dict[int, int] = field(default_factory=dict)  # its decisions that are, each with its successor
+    superseded: dict[int, int] = field(default_factory=dict)  # the successor of each of its superseded decisions
     subject: int | str | None = None  # the task or the agent whose changes and effort are shown
     effort: Effort | None = None  # of the subject
 
     agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
-    team_effort: Effort | None = None  # of those sessions, with every sub-agent that they have had
+    team_effort: Effort | None = None  # of the sessions in the tree, with every sub-agent that they have had
     budgets: list[Use] = field(default_factory=list)
 
     recent: list[Event] = field(default_factory=list)
@@ -52,26 +52,34 @@ class Picture:
     needs: list[Need] = field(default_factory=list)
     alerts: dict[int, Alert] = field(default_factory=dict)
     host_waits: dict[int, HostWait] = field(default_factory=dict)
-    order: Order | None = None  # on which the graph is being worked
-    unread_transcripts: int = 0  # that are still being read, so that the totals lack them
+    order: Order | None = None  # the options of the `run --ready` that is at work, if one is
+    unread_transcripts: int = 0  # how many transcripts are still being read, and so are missing from the totals
     desk_trouble: str = ""  # why no prompt can be answered
-    hosts_behind: list[str] | None = None  # those that an earlier `init` set up; None until that is known
+    hosts_behind: list[str] | None = None  # hosts whose set-up needs `init` again; None until that is known
 
     def host_wait(self, need: Need | None) -> HostWait | None:
-        return self.host_waits.get(need.id) if need and need.kind in WAITS else None
+        """Return the host's prompt or question behind this need, if the need is of such a kind."""
+        if need and need.kind in WAITS:
+            return self.host_waits.get(need.id)
+        return None
 
     @property
     def questions(self) -> frozenset[int]:
-        """Those that are open, by their messages."""
+        """Return the message ids of the open questions."""
         return frozenset(need.id for need in self.needs if need.kind == "question")
 
     @property
     def live(self) -> bool:
+        """True if this shows the present, and not a replay."""
         return self.view.commit is None
 
     @property
     def diff_subject(self) -> int | str | None:
-        return WHOLE_TREE if self.view.whole_tree and self.live else self.subject
+        if self.view.whole_tree and self.live:
+            return WHOLE_TREE
+        return self.subject
 
     def card(self, task_id: int | None) -> Card | None:
-        return None if task_id is None else self.cards.by_id.get(task_id)
+        if task_id is None:
+            return None
+        return self.cards.by_id.get(task_id)

@@ -12,16 +12,17 @@ CHAINED = "↳ "
 
 class TaskTree(NamedTuple):
     ids: list[int]  # in the order drawn
-    guides: list[str]  # the lines to the left of each
-    rows: dict[int, int]  # by id
-    above: dict[int, int]  # the task that each hangs from
+    guides: list[str]  # the tree lines to the left of each task
+    rows: dict[int, int]  # each task's row, by its id
+    above: dict[int, int]  # the task that each task is drawn under
     hidden: dict[int, int]  # how many tasks each folded one hides
     finished: int = 0  # how many are left out only because they are finished
 
 
 def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree:
+    """Arrange the cards as a tree, leaving out whatever lies below a folded task."""
     task_tree = TaskTree([], [], {}, {}, {})
-    below = _hang(cards, task_tree.above)
+    below = _link_tasks(cards, task_tree.above)
     stack = [(root, "", "") for root in sorted(cards.keys() - task_tree.above.keys(), reverse=True)]
     while stack:
         task_id, guide, trunk = stack.pop()
@@ -31,7 +32,7 @@ def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree
         if not (children := below.get(task_id)):
             continue
         if task_id in folded:
-            task_tree.hidden[task_id] = _size(children, below)
+            task_tree.hidden[task_id] = _count_descendants(children, below)
             continue
         subtasks = [child for child in children if cards[child].parent_task_id == task_id]
         stack += reversed(_branches(subtasks, children[len(subtasks) :], trunk, chained=guide.endswith(CHAINED)))
@@ -39,18 +40,26 @@ def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree
 
 
 def _branches(subtasks: list[int], dependents: list[int], trunk: str, *, chained: bool) -> list[tuple[int, str, str]]:
-    """Each task with its guide, and the trunk from which its own branches start."""
+    """Return (id, guide, trunk) for each child of a task.
+
+    The guide is drawn to the left of the child. The trunk is the prefix from which its own children's guides start.
+    """
     depth = len(trunk) // 2
-    nested = [(task_id, "┄") for task_id in subtasks] if depth < _DEEPEST_SUBTASK else []
-    nested += [(task_id, "─") for task_id in dependents] if depth < _DEEPEST_DEPENDENT else []
-    start = trunk + "  " * chained
+    nested = []
+    if depth < _DEEPEST_SUBTASK:
+        nested += [(task_id, "┄") for task_id in subtasks]
+    if depth < _DEEPEST_DEPENDENT:
+        nested += [(task_id, "─") for task_id in dependents]
+    start = trunk
+    if chained:
+        start += "  "
     branches = [(task_id, f"{start}├{stroke}", f"{start}│ ") for task_id, stroke in nested[:-1]]
     branches += [(task_id, f"{start}└{stroke}", f"{start}  ") for task_id, stroke in nested[-1:]]
     return branches + [(task_id, trunk + CHAINED, trunk) for task_id in (subtasks + dependents)[len(nested) :]]
 
 
-def _hang(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, list[int]]:
-    """Fills `above`, and returns what hangs from each task: its subtasks, then its dependents."""
+def _link_tasks(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, list[int]]:
+    """Return the tasks to draw under each task, subtasks before dependents. Also fills `above` with the reverse."""
     subtasks, dependents = [], []
     for task_id in sorted(cards):
         card = cards[task_id]
@@ -66,7 +75,7 @@ def _hang(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, list[in
     return below
 
 
-def _size(children: list[int], below: dict[int, list[int]]) -> int:
+def _count_descendants(children: list[int], below: dict[int, list[int]]) -> int:
     family = list(children)
     for member in family:
         family.extend(below.get(member, ()))

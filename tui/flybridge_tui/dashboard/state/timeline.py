@@ -14,9 +14,9 @@ _TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION
 _PAGE = 50
 _MOST_PAGES = 5
 _PRESENCE = frozenset(("agent.stale", "agent.returned", "task.stale"))
-# The Agents panel shows who is there, and under which name.
+# Left out of the timeline, since the Agents panel shows who is there and under which name.
 _ROSTER = frozenset(("agent.joined", "agent.renamed", "agent.moved", "agent.ended"))
-# Whoever noticed it, it is the agent's own.
+# Shown under the name of the agent that they are about, whichever process logged them.
 _OBSERVED = frozenset((
     "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished", "agent.tested",
     "agent.call_failed", "agent.compacted", "agent.stuck", "agent.waiting", "agent.failed", "agent.interrupted",
@@ -24,7 +24,11 @@ _OBSERVED = frozenset((
 
 
 def is_shown(event: Event) -> bool:
-    """A receipt shows on its message. Notices, a session's task and its wait for a reply repeat another event."""
+    """True if the timeline lists this event.
+
+    A receipt is shown on its message instead. Flybridge's notices, the start of a session's own task and a wait for a
+    reply each repeat another event.
+    """
     if event.type == "agent.waiting":
         return event.data.get("kind") != "reply"
     if event.type == "agent.began":
@@ -34,68 +38,79 @@ def is_shown(event: Event) -> bool:
     return not (event.type.startswith("message.") or event.type in _ROSTER)
 
 
-def _told(known: list[Event], news: Iterable[Event]) -> list[Event]:
-    """With those of the news that are shown. An agent's earlier events follow it to a new name."""
+def _with_news(known: list[Event], news: Iterable[Event]) -> list[Event]:
+    """Return the known events followed by the new ones that are shown. A rename also applies to earlier events."""
     events = list(known)
     for event in news:
         if event.type == "agent.renamed":
             events = [_renamed(earlier, event.data["previous"], event.data["agent"]) for earlier in events]
         elif is_shown(event):
-            events.append(
-                event._replace(actor=event.data.get("agent", event.actor)) if event.type in _OBSERVED else event
-            )
+            if event.type in _OBSERVED:
+                event = event._replace(actor=event.data.get("agent", event.actor))
+            events.append(event)
     return events
 
 
 def _renamed(event: Event, old: str, new: str) -> Event:
     if event.data.get("agent") == old:
         event = event._replace(data=event.data | {"agent": new})
-    return event._replace(actor=new) if event.actor == old else event
+    if event.actor == old:
+        event = event._replace(actor=new)
+    return event
 
 
 def folded(events: Iterable[Event]) -> list[Event]:
-    """A run of agents going stale and coming back as one event, whose text has them all."""
+    """Replace each run of three or more events about agents going stale or coming back with one summary event."""
     rows: list[Event] = []
     for is_presence, group in groupby(events, lambda event: event.type in _PRESENCE):
         run = list(group)
-        rows += [_as_one(run)] if is_presence and len(run) > 2 else run
+        if is_presence and len(run) > 2:
+            rows.append(_presence_summary(run))
+        else:
+            rows += run
     return rows
 
 
-def _as_one(run: list[Event]) -> Event:
+def _presence_summary(run: list[Event]) -> Event:
+    """Return one event that sums up the run. Its text lists every event of the run."""
     last = {event.data.get("agent", ""): event.type for event in run if event.type != "task.stale"}
     stale, back = ([name for name in last if last[name] == kind] for kind in ("agent.stale", "agent.returned"))
     left = list(dict.fromkeys(event.task_id for event in run if event.type == "task.stale" and event.task_id))
-    parts = (
-        stale and f"{_some(stale)} went stale",
-        left and f"{task_numbers(left) if len(left) <= 3 else counted(len(left), 'task')} left half done",
-        back and f"{_some(back)} came back",
-    )
-    summary, text = "; ".join(part for part in parts if part), "\n".join(event.summary for event in run)
-    return Event(
-        run[0].seq, run[0].time, "task.stale" if left else "agent.stale", FLYBRIDGE, None, None, summary, {"text": text}
-    )
+    parts = []
+    if stale:
+        parts.append(f"{_names_or_count(stale)} went stale")
+    if len(left) > 3:
+        parts.append(f"{counted(len(left), 'task')} left half done")
+    elif left:
+        parts.append(f"{task_numbers(left)} left half done")
+    if back:
+        parts.append(f"{_names_or_count(back)} came back")
+    kind = "task.stale" if left else "agent.stale"
+    text = "\n".join(event.summary for event in run)
+    return Event(run[0].seq, run[0].time, kind, FLYBRIDGE, None, None, "; ".join(parts), {"text": text})
 
 
-def _some(names: list[str]) -> str:
-    return listing(names) if len(names) <= 2 else counted(len(names), "agent")
+def _names_or_count(names: list[str]) -> str:
+    if len(names) <= 2:
+        return listing(names)
+    return counted(len(names), "agent")
 
 
 def concerns(event: Event, selection: Selection) -> bool:
+    """True if the event is about the selected agent or task."""
     if selection.by_agent:
         return selection.agent in (event.actor, event.data.get("to"), event.data.get("agent"))
     return selection.task is not None and event.task_id == selection.task
 
 
 def adjacent_commit(board: Board, commit: int, direction: int) -> int | None:
-    """The nearest commit before or after this one in which something that the timeline shows happened."""
+    """Return the nearest later (`direction` 1) or earlier (-1) commit that has an event which the timeline shows."""
     edge = board.history.last_seq_until(commit)
     while True:
-        page = (
-            board.history.events(after=edge, first=_PAGE)
-            if direction > 0
-            else board.history.events(until=edge, last=_PAGE)
-        )
+        if direction > 0:
+            page = board.history.events(after=edge, first=_PAGE)
+        else:
+            page = board.history.events(until=edge, last=_PAGE)
         for event in page[::direction]:
             if is_shown(event) and (found := board.history.commit_of(event.seq)) != commit:
                 return found
@@ -105,7 +120,7 @@ def adjacent_commit(board: Board, commit: int, direction: int) -> int | None:
 
 
 class _LatestEvents:
-    """The last events of one type, or of all, read again only where they are new."""
+    """A cache of the last events of one type, or of all types. Only new events are read from the board."""
 
     def __init__(self) -> None:
         self._events: list[Event] = []
@@ -116,30 +131,39 @@ class _LatestEvents:
         if (type, count) != self._asked or until < self._until:
             self._asked, self._events, self._until = (type, count), [], 0
         if until > self._until:
-            news, is_all = self._news(board, type, count, until)
-            self._events, self._until = _last(_told(self._events if is_all else [], news), count), until
+            news, is_all = self._read_news(board, type, count, until)
+            known = self._events if is_all else []
+            self._events, self._until = _newest(_with_news(known, news), count), until
         return self._events
 
-    def _news(self, board: Board, type: str | None, count: int, until: int) -> tuple[list[Event], bool]:
-        """And whether that is all of them. Agents going stale do not count, or they would push out the rest."""
+    def _read_news(self, board: Board, type: str | None, count: int, until: int) -> tuple[list[Event], bool]:
+        """Return the latest events since the last read, and whether they are all that there are.
+
+        Events about agents going stale or coming back do not count towards `count`, or they would push out the rest.
+        """
         news: list[Event] = []
+        types = [type] if type else []
         wanted = count
         for _ in range(_MOST_PAGES):
-            page = board.history.events(types=[type] if type else (), after=self._until, until=until, last=count)
+            page = board.history.events(types=types, after=self._until, until=until, last=count)
             news = page + news
             if len(page) < count:
                 return news, True
-            if (wanted := wanted - sum(event.type not in _PRESENCE for event in page)) <= count // 2:
+            wanted -= sum(event.type not in _PRESENCE for event in page)
+            if wanted <= count // 2:
                 break
             until = page[0].seq - 1
         return news, False
 
 
-def _last(events: list[Event], count: int) -> list[Event]:
+def _newest(events: list[Event], count: int) -> list[Event]:
+    """Return the last `count` events, not counting those about agents going stale or coming back."""
     if len(events) <= count:
         return events
     places = [place for place, event in enumerate(events) if event.type not in _PRESENCE]
-    return events[places[-count] if len(places) > count else 0 :][-count * _MOST_PAGES :]
+    if len(places) > count:
+        events = events[places[-count] :]
+    return events[-count * _MOST_PAGES :]
 
 
 class TimelineReader:
@@ -150,18 +174,18 @@ class TimelineReader:
         return self._recent.read(board, None, view.event_count, until)
 
     def filtered(self, board: Board, view: View, until: int) -> list[Event]:
+        """Return the events that pass the view's timeline filter, up to the event numbered `until`."""
         recent, selection, count = self.recent(board, view, until), view.selection, view.event_count
         if view.events == "all":
             return recent
         if view.events != "selected":
             return self._of_a_type.read(board, _TYPES[view.events], count, until)
+        earlier = []
         if selection.by_agent:
             earlier = board.history.events(actor=selection.agent, until=until, last=count)
-        else:
-            earlier = (
-                [] if selection.task is None else board.history.events(task_id=selection.task, until=until, last=count)
-            )
-        return _in_order(event for event in (*_told([], earlier), *recent) if concerns(event, selection))
+        elif selection.task is not None:
+            earlier = board.history.events(task_id=selection.task, until=until, last=count)
+        return _in_order(event for event in (*_with_news([], earlier), *recent) if concerns(event, selection))
 
 
 def _in_order(events: Iterable[Event]) -> list[Event]:

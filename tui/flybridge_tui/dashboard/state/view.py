@@ -21,20 +21,23 @@ class TaskFilter(NamedTuple):
     status: Status | Literal["ready"] | None = None
     owner: str | None = None
     text: str = ""
-    hide_finished: bool | None = False  # None, as a board opens: if they are most of it
+    hide_finished: bool | None = False  # None, as when a board opens, hides them if they are most of it
 
     @property
     def follows_progress(self) -> bool:
-        """Whether a change of status or owner can change what is shown."""
+        """True if a change of a task's status or owner can change which tasks pass this filter."""
         return bool(self.status or self.owner)
 
     def admits(self, card: Card) -> bool:
-        """By workflow, status and owner. The text takes the search index."""
-        return (
-            self.workflow in (None, card.workflow_id)
-            and (card.ready if self.status == "ready" else self.status in (None, card.status))
-            and self.owner in (None, card.owner)
-        )
+        """True if the task passes the filter's workflow, status and owner.
+
+        The text is matched elsewhere, by a search.
+        """
+        if self.workflow not in (None, card.workflow_id) or self.owner not in (None, card.owner):
+            return False
+        if self.status == "ready":
+            return card.ready
+        return self.status in (None, card.status)
 
 
 class View(NamedTuple):

@@ -1,4 +1,4 @@
-"""What stands beside an agent's steps, or above them in a small terminal: its job, its spending and its files."""
+"""The facts on an agent's page: its job, its spending and its files. They stand beside its steps, or above them."""
 
 from pathlib import PurePosixPath
 
@@ -16,23 +16,30 @@ from flybridge_tui.dashboard.state.picture import Picture
 CHANGED = "Changed"
 _LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
 _ASKED_LINES, _MOST_TODOS = 4, 6
-_FULL = 0.8  # of the context
+_NEARLY_FULL = 0.8  # of the context
 
 
 def beside(work: Work, picture: Picture, width: int, height: int) -> list[Line]:
+    """Return the column of facts that stands beside the steps in a large terminal."""
     agent = work.agent
-    origin = (f"under {agent.parent}" if agent.parent else "", agent.host, agent.role)
-    asked = wrapped(one_line(_asked(work), width * (_ASKED_LINES + 1)), width) if _asked(work) else [[_unknown()]]
+    origin = [agent.host, agent.role]
+    if agent.parent:
+        origin.insert(0, f"under {agent.parent}")
+    asked = [[_unknown()]]
+    if prompt := _asked(work):
+        asked = wrapped(one_line(prompt, width * (_ASKED_LINES + 1)), width)
     if len(asked) > _ASKED_LINES:
         asked[_ASKED_LINES - 1 :] = [clip([*asked[_ASKED_LINES - 1], (" …", "")], width)]
     lines = [as_many_as_fit([_state(work), *([(one_line(fact), "muted")] for fact in origin if fact)], width)]
     for title, body in {"Asked": asked, "Task": _tasks(work, picture), "Measured": _spent(work.effort)}.items():
-        lines += [[], [(title, "bold accent")], *body] if body else []
-    heading = spread([(CHANGED, "bold accent")], _sums(work.changes), width)
+        if body:
+            lines += [[], [(title, "bold accent")], *body]
+    heading = spread([(CHANGED, "bold accent")], _change_totals(work.changes), width)
     return [*lines, [], heading, *_files(work.changes, width, height - len(lines) - 2)]
 
 
 def above(work: Work, width: int) -> list[Line]:
+    """Return the three lines of facts that stand above the steps in a small terminal."""
     effort, changes = work.effort, work.changes
     figures = {
         "context": amounts.context(effort).partition(" ")[0],
@@ -40,10 +47,12 @@ def above(work: Work, width: int) -> list[Line]:
         "cost": amounts.cost(effort),
     }
     spent = joined([(f"{label} ", "muted"), _figure(text, label, effort)] for label, text in figures.items())
-    model = [(one_line(effort.model), "")] if effort and effort.model else [_unknown()]
+    model = [_unknown()]
+    if effort and effort.model:
+        model = [(one_line(effort.model), "")]
     files = [_no_files(changes)]
     if changes and changes.files:
-        sums = _sums(changes)
+        sums = _change_totals(changes)
         names = ([(one_line(PurePosixPath(file.path).name), "")] for file in changes.files)
         files = spread(as_many_as_fit(names, width - 10 - width_of(sums)), sums, width - 8)
     return [
@@ -54,7 +63,8 @@ def above(work: Work, width: int) -> list[Line]:
 
 
 def _asked(work: Work) -> str:
-    return without_markdown((work.account.asked if work.account else work.agent.asked)[:1000]).strip()
+    prompt = work.account.asked if work.account else work.agent.asked
+    return without_markdown(prompt[:1000]).strip()
 
 
 def _state(work: Work) -> Line:
@@ -67,34 +77,47 @@ def _unknown() -> tuple[str, str]:
 
 
 def _figure(text: str, label: str = "", effort: Effort | None = None) -> tuple[str, str]:
+    """Return a figure with its role: faint if it is unknown, and a warning if it is a context that is nearly full."""
     if text in ("", amounts.UNKNOWN):
         return _unknown()
-    return text, "warn" if label == "context" and (amounts.fill(effort) or 0) >= _FULL else ""
+    if label == "context" and (amounts.fill(effort) or 0) >= _NEARLY_FULL:
+        return text, "warn"
+    return text, ""
 
 
 def _tasks(work: Work, picture: Picture) -> list[Line]:
-    """Of a long to-do list, the part around the first open item."""
-    if not (cards := list(filter(None, (picture.card(task.id) for task in work.tasks)))):
+    """Return the agent's latest task and its to-dos. A long list is cut to the part around the first open item."""
+    cards = [card for task in work.tasks if (card := picture.card(task.id))]
+    if not cards:
         return []
     task, *todos = cards
     done = next((place for place, card in enumerate(todos) if card.status != "completed"), len(todos))
     shown = todos[max(0, min(done - 1, len(todos) - _MOST_TODOS)) :][:_MOST_TODOS]
     lines = [[TASKS[standing(task)], (f" #{task.id} ", "muted"), (one_line(task.subject), "")]]
     lines += [[("  ", ""), TASKS[standing(card)], (f" {one_line(card.subject)}", "muted")] for card in shown]
-    return lines + [[(f"    and {len(todos) - len(shown):,} more", "faint")]] * (len(todos) > len(shown))
+    if len(todos) > len(shown):
+        lines.append([(f"    and {len(todos) - len(shown):,} more", "faint")])
+    return lines
 
 
 def _spent(effort: Effort | None) -> list[Line]:
-    context, fill = _figure(amounts.context(effort), "context", effort), amounts.fill(effort)
-    kinds = [[(f"{kind} {number}", "faint")] for kind, number in amounts.kinds(effort).items()]
+    model, calls = "", ""
+    if effort:
+        model, calls = one_line(effort.model), amounts.calls(effort, noun=False)
+    size, role = _figure(amounts.context(effort), "context", effort)
+    context = [(size, role)]
+    if (fill := amounts.fill(effort)) is not None:
+        context = [*bar(fill, 12, role or "accent"), (" ", ""), *context]
     fields: list[tuple[str, Line]] = [
-        ("model", [_figure(one_line(effort.model) if effort else "")]),
-        ("context", [context] if fill is None else [*bar(fill, 12, context[1] or "accent"), (" ", ""), context]),
-        ("calls", [_figure(amounts.calls(effort, noun=False) if effort else "")]),
+        ("model", [_figure(model)]),
+        ("context", context),
+        ("calls", [_figure(calls)]),
         ("cost", [_figure(amounts.cost(effort))]),
         ("tokens", [_figure(amounts.tokens(effort))]),
-        *(("", line) for line in ([joined(kinds[:2]), *kinds[2:]] if kinds else [])),
     ]
+    kinds = [[(f"{kind} {number}", "faint")] for kind, number in amounts.kinds(effort).items()]
+    if kinds:
+        fields += [("", line) for line in (joined(kinds[:2]), *kinds[2:])]
     return [[(f"{label:9}", "muted"), *line] for label, line in fields]
 
 
@@ -102,28 +125,41 @@ def _files(changes: Changes | None, width: int, room: int) -> list[Line]:
     if not changes or not changes.files:
         text, role = _no_files(changes)
         return wrapped(text, width, role)
-    gap = wrapped(one_line(changes.missing), width, "muted")[:3] if changes.missing else []
-    room = max(1, room - len(gap))
-    shown = changes.files if len(changes.files) <= room else changes.files[: room - 1]
-    more = len(changes.files) - len(shown)
-    return [*(_file(file, width) for file in shown), *[[(f"  and {more:,} more", "faint")]] * bool(more), *gap]
+    note = []
+    if changes.missing:
+        note = wrapped(one_line(changes.missing), width, "muted")[:3]
+    room = max(1, room - len(note))
+    shown = changes.files
+    if len(shown) > room:
+        shown = shown[: room - 1]
+    lines = [_file(file, width) for file in shown]
+    if more := len(changes.files) - len(shown):
+        lines.append([(f"  and {more:,} more", "faint")])
+    return lines + note
 
 
 def _no_files(changes: Changes | None) -> tuple[str, str]:
     if changes is None:
         return "…", "faint"
-    return (one_line(f"unknown. {changes.unavailable}", 400), "faint") if changes.unavailable else ("no files", "muted")
+    if changes.unavailable:
+        return one_line(f"unknown. {changes.unavailable}", 400), "faint"
+    return "no files", "muted"
 
 
 def _file(file: ChangedFile, width: int) -> Line:
-    counts = [("⚠ " * file.out_of_scope, "warn"), ("⇄ " * file.shared, "violet"), *_counts(file.added, file.removed)]
+    counts = []
+    if file.out_of_scope:
+        counts.append(("⚠ ", "warn"))
+    if file.shared:
+        counts.append(("⇄ ", "violet"))
+    counts += _counts(file.added, file.removed)
     path, room = one_line(file.path, 4096), max(4, width - 3 - width_of(counts))
-    return spread(
-        [_LETTERS[file.kind], (f" {path if len(path) <= room else '…' + path[1 - room :]}", "")], counts, width
-    )
+    if len(path) > room:
+        path = "…" + path[1 - room :]
+    return spread([_LETTERS[file.kind], (f" {path}", "")], counts, width)
 
 
-def _sums(changes: Changes | None) -> Line:
+def _change_totals(changes: Changes | None) -> Line:
     if not changes or not (files := changes.files):
         return []
     counts = _counts(sum(file.added for file in files), sum(file.removed for file in files))

@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 from flybridge.board.agents.agent_controls import when_reached
 from flybridge.model import amounts
-from flybridge.model.agent import HUMAN, PHASES, Agent
+from flybridge.model.agent import PHASES, Agent
 from flybridge.model.wording import one_line
 from flybridge_tui.dashboard.drawing import effort
-from flybridge_tui.dashboard.drawing.glyphs import AGENTS, person, receipt
-from flybridge_tui.dashboard.drawing.line import Line, as_many_as_fit, joined, spread
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, person, persons_receipt
+from flybridge_tui.dashboard.drawing.line import Line, as_many_as_fit, joined, spread, styled
 from flybridge_tui.dashboard.state.agent_tree import AgentNode
 from flybridge_tui.dashboard.state.picture import Picture
 
@@ -18,68 +18,93 @@ _SHORT = {"long_call": "long call", "permission": "permission", "plan": "has a p
 
 
 def task(node: AgentNode) -> Line:
+    """Return the number of the agent's running task or, in faint ink, of its last one."""
     if node.task is not None:
         return [(f"#{node.task}", "accent")]
-    return [] if node.last_task is None else [(f"#{node.last_task}", "faint")]
+    if node.last_task is not None:
+        return [(f"#{node.last_task}", "faint")]
+    return []
 
 
 def spending(agent: Agent) -> Line:
-    """Its cost, or without a price its tokens, and how full its context is while that matters."""
-    count = effort.tokens(agent.effort)
-    spent = effort.cost(agent.effort) or (count and f"{count} tok")
-    fill = effort.context(agent.effort) if agent.live else []
-    return joined([[(spent, "muted")] if spent else [], [("ctx ", "faint"), *fill] if fill else []], " ")
+    """Return the agent's cost, or its tokens if no price is known. For a live agent, add how full its context is."""
+    spent = effort.cost(agent.effort)
+    if not spent and (count := effort.tokens(agent.effort)):
+        spent = f"{count} tok"
+    line = styled(spent, "muted")
+    if agent.live and (fill := effort.context(agent.effort)):
+        return joined([line, [("ctx ", "faint"), *fill]], " ")
+    return line
 
 
 def asked(agent: Agent) -> Line:
-    return [("asked ", "muted"), (one_line(agent.asked), "")] if agent.asked else []
+    if not agent.asked:
+        return []
+    return [("asked ", "muted"), (one_line(agent.asked), "")]
 
 
 def measures(agent: Agent, width: int) -> Line:
+    """Return the agent's tokens, cost, context and model, as far as they fit."""
     if not (agent.effort and agent.effort.tokens):
         return [("tokens and cost unknown", "faint")]
-    fill, model = effort.context(agent.effort), one_line(agent.effort.model, 40)
-    parts = [
-        effort.spent(agent.effort),
-        [] if effort.cost(agent.effort) else [("cost unknown", "faint")],
-        [("context ", "muted"), *fill] if fill else [],
-        [(model, "muted")] if model else [],
-    ]
+    parts = [effort.spent(agent.effort)]
+    if not effort.cost(agent.effort):
+        parts.append([("cost unknown", "faint")])
+    if fill := effort.context(agent.effort):
+        parts.append([("context ", "muted"), *fill])
+    parts.append(styled(one_line(agent.effort.model, 40), "muted"))
     return as_many_as_fit(filter(None, parts), width)
 
 
 def doing(node: AgentNode, cells: int) -> Line:
-    """Its tool while it works, and else its phase."""
+    """Return the agent's last tool call if it is working, and otherwise its phase, shortened to suit `cells`."""
     phase, call = node.agent.phase, node.call
     if phase != "working":
         words = PHASES[phase][1]
-        return [(words if len(words) <= cells else _SHORT.get(phase, words), AGENTS[phase][1])]
+        if len(words) > cells:
+            words = _SHORT.get(phase, words)
+        return [(words, AGENTS[phase][1])]
     if not call:
         return [(phase, "muted")]
-    aim = PurePath(call.target).name if PurePath(call.target).is_absolute() else call.target
-    if aim and len(call.tool) + 8 >= cells and ("shell" in call.tool or "command" in call.tool):
-        return [(one_line(f"$ {aim}"), "muted")]  # the command says more than its tool's long name
-    tool = call.tool if len(call.tool) <= cells else call.tool.rpartition("_")[2]
-    return [(one_line(f"{tool} {aim}" if cells > len(tool) + 8 else tool), "muted")]
+    tool, target = call.tool, call.target
+    if PurePath(target).is_absolute():
+        target = PurePath(target).name
+    if target and len(tool) + 8 >= cells and ("shell" in tool or "command" in tool):
+        return [(one_line(f"$ {target}"), "muted")]  # the command says more than its tool's long name
+    if len(tool) > cells:
+        tool = tool.rpartition("_")[2]
+    if cells > len(tool) + 8:
+        return [(one_line(f"{tool} {target}"), "muted")]
+    return [(one_line(tool), "muted")]
 
 
 def groups(agent: Agent) -> Line:
-    return [(" ".join(f"#{group}" for group in agent.groups), "violet")] if agent.groups else []
+    return styled(" ".join(f"#{group}" for group in agent.groups), "violet")
 
 
 def reach(agent: Agent) -> str:
-    return "out of reach: it has ended" if agent.presence == "ended" else f"reached {when_reached(agent, wakes=True)}"
+    """Return when a message would reach the agent, in words that follow "it is"."""
+    if agent.presence == "ended":
+        return "out of reach: it has ended"
+    return f"reached {when_reached(agent, wakes=True)}"
 
 
 def advice_on_writing(agent: Agent) -> str:
-    return f"{agent.name} is {reach(agent)}{', and this answers its question' if agent.asking else ''}"
+    advice = f"{agent.name} is {reach(agent)}"
+    if agent.asking:
+        advice += ", and this answers its question"
+    return advice
 
 
 def profile(agent: Agent) -> Line:
     channel = f"{agent.host} hooks" if agent.hooks else "MCP only"
-    limit = "read-only" if agent.permission == "read" else ""
-    parent = f"under {agent.parent}" if agent.parent else ""
-    facts = (agent.role, channel, f"on {agent.machine}" if agent.machine else "", limit, parent)
+    facts = [agent.role, channel]
+    if agent.machine:
+        facts.append(f"on {agent.machine}")
+    if agent.permission == "read":
+        facts.append("read-only")
+    if agent.parent:
+        facts.append(f"under {agent.parent}")
     return joined([[(agent.name, "bold")], *([(one_line(fact), "muted")] for fact in facts if fact), groups(agent)])
 
 
@@ -88,7 +113,7 @@ def latest_messages(picture: Picture, agent: Agent, count: int, width: int) -> l
     return [
         spread(
             [(f"{person(message.sender)} → {person(message.to)} ", "teal"), (one_line(message.text), "")],
-            receipt(message) if HUMAN in (message.sender, message.to) else [],
+            persons_receipt(message),
             width,
         )
         for message in sorted(own, key=lambda message: message.id)[-count:]
@@ -96,21 +121,25 @@ def latest_messages(picture: Picture, agent: Agent, count: int, width: int) -> l
 
 
 def message_traffic(picture: Picture, width: int) -> Line:
-    """Who has written to whom lately, the busiest first."""
+    """Return who has written to whom in the last ten minutes, the busiest pair first."""
     lately = (message for message in picture.messages.values() if picture.now - message.time < _TRAFFIC_SECONDS)
     sent = Counter((person(message.sender), person(message.to)) for message in lately)
     pairs = Counter[str]()
     for (sender, to), number in sorted(sent.items()):
-        pairs[" ⇄ ".join(sorted((sender, to))) if (to, sender) in sent else f"{sender} → {to}"] += number
+        if (to, sender) in sent:
+            pairs[" ⇄ ".join(sorted((sender, to)))] += number
+        else:
+            pairs[f"{sender} → {to}"] += number
     return as_many_as_fit(([(pair, "teal"), (f" ×{number}", "muted")] for pair, number in pairs.most_common()), width)
 
 
 def budget_use(picture: Picture, width: int) -> Line:
     uses = [use for use in picture.budgets if use.used or (use.limit is not None and use.budget != "messages")]
-    parts = (
-        [(f"{what} {amounts.short(used)}", "muted")]
-        if limit is None
-        else [(f"{what} {amounts.short(used)}/{amounts.short(limit)}", "warn" if used >= limit else "muted")]
-        for what, used, limit in uses
-    )
+    parts = []
+    for what, used, limit in uses:
+        if limit is None:
+            parts.append([(f"{what} {amounts.short(used)}", "muted")])
+        else:
+            role = "warn" if used >= limit else "muted"
+            parts.append([(f"{what} {amounts.short(used)}/{amounts.short(limit)}", role)])
     return as_many_as_fit(parts, width)

@@ -16,11 +16,14 @@ _STARTS = ("task.started", "task.taken_over")
 _ENDS = frozenset(
     ("task.completed", "review.requested", "task.failed", "task.released", "task.held", "task.cancelled", "task.stale")
 )
-_SPANS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800, 86_400)  # the axis grows in steps, and is calm
+_SPANS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800, 86_400)  # seconds; the axis seldom rescales
 
 
 def lanes(picture: Picture, most: int, width: int, first: str | None) -> list[Line]:
-    """Of the agents that acted last, with `first` among them, and then the axis."""
+    """Return a lane for each of the `most` agents that acted last, and then the time axis.
+
+    The agent `first` gets a lane ahead of all others, as long as it has an event to show.
+    """
     events = [event for event in picture.recent if picture.now - event.time < _SPANS[-1]] or picture.recent
     latest = dict.fromkeys(
         event.actor for event in reversed(events) if event.actor != FLYBRIDGE and event.type in EVENTS
@@ -31,19 +34,17 @@ def lanes(picture: Picture, most: int, width: int, first: str | None) -> list[Li
         return []
     label = min(max(12, width // 4), max(cell_len(person(name)) for name in names)) + 1
     axis = _Axis(events, picture.now, width - label)
-    work = _stretches(picture, events, axis.start)
-    lines = [
-        [
-            *fit([(person(name), "bold" if name == first else "muted")], label - 1),
-            (" ", ""),
-            *axis.lane(work.get(name, []), [event for event in events if event.actor == name]),
-        ]
-        for name in names
-    ]
+    work = _work_periods(picture, events, axis.start)
+    lines = []
+    for name in names:
+        role = "bold" if name == first else "muted"
+        lane = axis.lane(work.get(name, []), [event for event in events if event.actor == name])
+        lines.append([*fit([(person(name), role)], label - 1), (" ", ""), *lane])
     return [*lines, [(" " * label, ""), *axis.scale()]]
 
 
-def _stretches(picture: Picture, events: Sequence[Event], start: float) -> dict[str, list[tuple[float, float]]]:
+def _work_periods(picture: Picture, events: Sequence[Event], start: float) -> dict[str, list[tuple[float, float]]]:
+    """Return the (start, end) times during which each agent had a task, by the agent's name."""
     work: dict[str, list[tuple[float, float]]] = {}
     running: dict[int | None, Event] = {}
     for event in events:
@@ -56,7 +57,9 @@ def _stretches(picture: Picture, events: Sequence[Event], start: float) -> dict[
             work.setdefault(card.owner, []).append((card.started_at, card.finished_at))
     for card in picture.cards.running.values():
         if not card.interrupted:
-            since = running[card.id].time if card.id in running else card.started_at or start
+            since = card.started_at or start
+            if card.id in running:
+                since = running[card.id].time
             work.setdefault(card.owner, []).append((since, picture.now))
     return work
 

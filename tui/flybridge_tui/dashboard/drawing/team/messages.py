@@ -11,7 +11,7 @@ _CHANNELS = {"reply": "in a tool's reply", "hook": "by hook", "inbox": "from its
 
 
 def threads(messages: Sequence[Message], now: float, width: int) -> list[Line]:
-    """Replies stand under the message that began their thread. The thread that was added to last comes last."""
+    """Return the messages grouped in threads, with replies under the first message. The latest thread comes last."""
     grouped: dict[int, list[Message]] = {}
     for message in messages:
         thread = message.thread or message.id
@@ -24,17 +24,22 @@ def threads(messages: Sequence[Message], now: float, width: int) -> list[Line]:
 
 
 def message_lines(message: Message, now: float, width: int, indent: str, *, timed: bool = True) -> list[Line]:
-    notice = message.sender == FLYBRIDGE
-    route = f"{'board' if notice else person(message.sender)} → {person(message.to)}"
-    facts: list[Line] = [
-        [(route, "faint" if notice else "bold accent" if message.sender == HUMAN else "bold teal")],
-        [(message.kind, "warn")] if message.kind in ("redirect", "question", "answer") else [],
-        [(f"#{message.task_id}", "muted")] if message.task_id else [],
-        [(clock(message.time, now), "faint")] if timed else [],
-    ]
+    if message.sender == FLYBRIDGE:
+        sender, route_role, text_role = "board", "faint", "muted"
+    elif message.sender == HUMAN:
+        sender, route_role, text_role = person(HUMAN), "bold accent", ""
+    else:
+        sender, route_role, text_role = message.sender, "bold teal", ""
+    facts: list[Line] = [[(f"{sender} → {person(message.to)}", route_role)]]
+    if message.kind in ("redirect", "question", "answer"):
+        facts.append([(message.kind, "warn")])
+    if message.task_id:
+        facts.append([(f"#{message.task_id}", "muted")])
+    if timed:
+        facts.append([(clock(message.time, now), "faint")])
     lead = [(" " * len(indent), "")]
     lines = [spread([(indent, "faint"), *joined(facts)], _delivery(message, now), width)]
-    lines += wrapped(message.text, width, "muted" if notice else "", lead)
+    lines += wrapped(message.text, width, text_role, lead)
     lines += [line for option in message.options for line in wrapped(option, width, "muted", [*lead, ("· ", "faint")])]
     if len(message.receipts) > 1:
         each = (f"{name} {RECEIPTS[own.state][0]}" for name, own in message.receipts.items())
@@ -43,6 +48,9 @@ def message_lines(message: Message, now: float, width: int, indent: str, *, time
 
 
 def _delivery(message: Message, now: float) -> Line:
+    """Return the message's receipt and, once it has been delivered, how and when that happened."""
     own = message.receipts.get(message.to)
-    how = f" {_CHANNELS[own.channel]} {clock(own.time, now)}" if own and own.time and own.channel in _CHANNELS else ""
+    how = ""
+    if own and own.time and own.channel in _CHANNELS:
+        how = f" {_CHANNELS[own.channel]} {clock(own.time, now)}"
     return [*receipt(message), (how, "faint")]

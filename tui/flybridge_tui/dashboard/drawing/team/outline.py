@@ -12,12 +12,12 @@ from flybridge_tui.dashboard.drawing.team import agents
 from flybridge_tui.dashboard.state.agent_rows import AgentRow
 from flybridge_tui.dashboard.state.picture import Picture
 
-_DOING_CELLS = 13  # what an agent does comes before what it has spent
-_EASY_CELLS = 24  # which it keeps before groups are shown
-_ROOMY_CELLS = 44  # from which its task's subject stands beside that
+_DOING_CELLS = 13  # the column for what an agent is doing keeps this width before spending is shown
+_DOING_CELLS_WITH_GROUPS = 24  # and this width before groups are shown
+_DOING_CELLS_WITH_SUBJECT = 44  # from this width on, it shares its room with the task's subject
 _LEAST_NAME_CELLS = 8
 _AGE_CELLS = 4
-_TELLING = ("permission", "asking", "plan", "failed", "answered")  # phases whose glyph says that the person is needed
+_NEEDY_PHASES = ("permission", "asking", "plan", "failed", "answered")  # their glyph says that the person is needed
 _NEEDS = {"host_question": "question", "check": "failed check", "reply": "finished", "failure": "failed"}
 
 
@@ -32,59 +32,80 @@ class Columns(NamedTuple):
 
 
 def columns(rows: Sequence[AgentRow], width: int) -> Columns:
+    """Return the width of each column. Those that do not fit get 0."""
     pinned_name, name = (
         min(max((_name_cells(row) for row in rows if row.pinned == pinned), default=0) + 1, width * 9 // 20) + 1
         for pinned in (True, False)
     )
     task = max(width_of(agents.task(row.node)) for row in rows)
-    task += bool(task)
+    if task:
+        task += 1
     rest = width - name - task - _AGE_CELLS - 1
     spent = max(width_of(agents.spending(row.node.agent)) for row in rows)
     if rest - spent - 1 < _DOING_CELLS:  # without the context
         spent = max(width_of(agents.spending(row.node.agent)[:1]) for row in rows)
-    spent = spent if rest - spent - 1 >= _DOING_CELLS else 0
-    rest -= spent + bool(spent)
+    if rest - spent - 1 < _DOING_CELLS:
+        spent = 0
+    if spent:
+        rest -= spent + 1
     groups = max(width_of(agents.groups(row.node.agent)) for row in rows)
-    groups = groups if rest - groups - 1 >= _EASY_CELLS else 0
-    rest -= groups + bool(groups)
-    subject = rest // 2 if rest >= _ROOMY_CELLS and task else 0
+    if rest - groups - 1 < _DOING_CELLS_WITH_GROUPS:
+        groups = 0
+    if groups:
+        rest -= groups + 1
+    subject = 0
+    if task and rest >= _DOING_CELLS_WITH_SUBJECT:
+        subject = rest // 2
     return Columns(pinned_name, name, task, subject, rest - subject, groups, spent)
 
 
 def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
-    node, room = row.node, (cells.pinned_name if row.pinned else cells.name) - 1
+    node = row.node
+    room = cells.pinned_name - 1 if row.pinned else cells.name - 1
     name = [*fit(_name(row, room), room), (" ", "")]
     if row.pinned and (need := row.need):
         words = [(_NEEDS.get(need.kind, need.kind), "warn"), (f" {one_line(need.text)}", "")]
         return spread([*name, *words], [(f"{age(picture.now - need.time):>{_AGE_CELLS}}", "faint")], width)
-    card = picture.card(node.task or node.last_task) if cells.subject else None
-    subject = [(one_line(card.subject), "" if node.task else "faint")] if card else []
+    subject, groups, spent = [], [], []
+    if cells.subject and (card := picture.card(node.task or node.last_task)):
+        role = "" if node.task else "faint"
+        subject = [(one_line(card.subject), role)]
+    if cells.groups:
+        groups = fit(agents.groups(node.agent), cells.groups)
+    if cells.spent:
+        spent = agents.spending(node.agent)
+        if width_of(spent) > cells.spent:
+            spent = spent[:1]  # without the context
+        spent = fit(spent, cells.spent)
     doing = agents.doing(node, cells.doing)
-    groups = fit(agents.groups(node.agent), cells.groups) if cells.groups else []
-    spent = agents.spending(node.agent)
-    spent = fit(spent if width_of(spent) <= cells.spent else spent[:1], cells.spent) if cells.spent else []
     left = [*name, *fit(agents.task(node), cells.task), *fit(clip(subject, cells.subject - 2), cells.subject), *doing]
     since = age(picture.now - node.seen_at) if node.seen_at else ""
     return spread(left, joined([groups, spent, [(f"{since:>{_AGE_CELLS}}", "faint")]], " "), width)
 
 
 def _name_cells(row: AgentRow) -> int:
-    """Short names leave room for a badge, so that the columns keep still when one comes."""
+    """Return the width that a row's name needs. A short name gets spare room, so a new badge moves no column."""
     return max(13, len(row.guide) + 2 + cell_len(row.name) + width_of(_badges(row)))
 
 
 def _name(row: AgentRow, cells: int) -> Line:
-    """The name gives way to the badges, and then the outer levels of the guide do."""
+    """Return the row's tree lines, glyph, name and badges. To fit, the name is cut first, then the outer tree lines."""
     agent, badges, guide = row.node.agent, _badges(row), row.guide
     room = cells - 2 - width_of(badges)
-    if len(guide) > (most := max(2, room - min(_LEAST_NAME_CELLS, cell_len(row.name)))):
+    most = max(2, room - min(_LEAST_NAME_CELLS, cell_len(row.name)))
+    if len(guide) > most:
         guide = "…" + guide[1 - most :]
-    role = "faint" if not row.passes else "bold" if agent.live else "muted"
+    if not row.passes:
+        role = "faint"
+    elif agent.live:
+        role = "bold"
+    else:
+        role = "muted"
     return [(guide, "faint"), AGENTS[agent.phase], (" ", ""), *_shortened(row.name, room - len(guide), role), *badges]
 
 
 def _shortened(name: str, cells: int, role: str) -> Line:
-    """In the middle, since the names in a team often differ only at the end."""
+    """Cut a name to fit. It is cut in the middle, since the names in a team often differ only at the end."""
     if cell_len(name) <= cells or cells < _LEAST_NAME_CELLS:
         return clip([(name, role)], cells)
     end = name[-3:]
@@ -94,7 +115,7 @@ def _shortened(name: str, cells: int, role: str) -> Line:
 def _badges(row: AgentRow) -> Line:
     node = row.node
     badges = (
-        (" !", "bold warn", row.need and not row.pinned and node.agent.phase not in _TELLING),
+        (" !", "bold warn", row.need and not row.pinned and node.agent.phase not in _NEEDY_PHASES),
         (f" ✉{node.unread}", "warn", node.unread),
         (f" ▸{row.folded}", "accent", row.folded),
         (f" !{row.folded_needs}", "bold warn", row.folded_needs),

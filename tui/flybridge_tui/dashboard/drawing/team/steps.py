@@ -13,7 +13,7 @@ from flybridge.model.message import Message
 from flybridge.model.wording import counted, duration, inert, one_line
 from flybridge.sessions.transcripts.agent_history import Account, Deed, Outcome, Step
 from flybridge_tui.dashboard.drawing.glyphs import clock
-from flybridge_tui.dashboard.drawing.line import Line, Span, clip, joined, led, spread, wrapped
+from flybridge_tui.dashboard.drawing.line import Line, Span, clip, joined, led, spread, styled, wrapped
 from flybridge_tui.dashboard.drawing.markdown import rendered
 from flybridge_tui.dashboard.drawing.team.messages import message_lines
 
@@ -21,7 +21,7 @@ GUTTER = 6  # cells, for the time
 _LONGEST = 20_000  # characters of one prompt or answer
 _PROMPT_LINES, _FAILURE_LINES, _OUTPUT_LINES = 8, 3, 30
 _SLOW_SECONDS = 2
-_STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # of which `inert` would leave the tail
+_STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # ANSI sequences, of which `inert` removes only the first byte
 _OUTCOMES: dict[Outcome, tuple[Span, Span]] = {
     "passed": (("✔", "good"), ("", "")),
     "failed": (("✘", "bold bad"), ("failed", "bad")),
@@ -33,8 +33,8 @@ _OUTCOMES: dict[Outcome, tuple[Span, Span]] = {
 
 class Look(NamedTuple):
     width: int
-    root: str  # of the project, with its last separator
-    whole: bool = False  # long prompts, whole commands and their output
+    root: str  # the project's root folder, ending in a separator
+    whole: bool = False  # show long prompts and commands in full, with the commands' output
 
 
 class Row(NamedTuple):
@@ -44,10 +44,14 @@ class Row(NamedTuple):
 
 
 def rows_of(account: Account, messages: Sequence[Message], look: Look, now: float) -> list[Row]:
+    """Return the rows of an agent's page, with its steps and its messages merged in time order."""
     width = look.width - GUTTER
-    note = account.unknown and f"{account.unknown} This is what the board has."
-    note = note or "Earlier steps are in its host's transcript." * account.cut
-    rows = [Row(("note", y), "", line) for y, line in enumerate(wrapped(note, width, "faint") if note else ())]
+    notes = []
+    if account.unknown:
+        notes = wrapped(f"{account.unknown} This is what the board has.", width, "faint")
+    elif account.cut:
+        notes = wrapped("Earlier steps are in its host's transcript.", width, "faint")
+    rows = [Row(("note", y), "", line) for y, line in enumerate(notes)]
     before: Step | Message | None = None
     key: Hashable
     last_time, seen, by_id = "", Counter[Hashable](), {message.id: message for message in messages}
@@ -66,50 +70,67 @@ def rows_of(account: Account, messages: Sequence[Message], look: Look, now: floa
 
 
 def _key(step: Step) -> tuple[object, ...]:
-    return (step.id, step.time) if isinstance(step, Deed) else (type(step), *step)
+    if isinstance(step, Deed):
+        return step.id, step.time
+    return (type(step), *step)
 
 
 def _clock(time: float | None, now: float) -> str:
-    return clock(time, now) if time and 0 < time < now + 86_400 else ""
+    if time and 0 < time < now + 86_400:
+        return clock(time, now)
+    return ""
 
 
 def _merged(steps: Sequence[Step], messages: Sequence[Message]) -> Iterator[Step | Message]:
-    """The person's message stands where the agent got it, so that what follows is its answer, and last until then."""
+    """Yield the steps and the messages in time order.
+
+    A message from the person replaces the prompt in which the agent received it, so the agent's answer follows it.
+    While it is still queued, it comes last.
+    """
     got = {step.message_id for step in steps if isinstance(step, Prompt)}
     by_id = {message.id: message for message in messages}
-    others = sorted((one for one in messages if one.id not in got), key=_place, reverse=True)
+    others = sorted((one for one in messages if one.id not in got), key=_sort_key, reverse=True)
     for step in steps:
-        while others and step.time and _place(others[-1])[0] < step.time:
+        while others and step.time and _sort_key(others[-1])[0] < step.time:
             yield others.pop()
-        yield by_id.get(step.message_id or 0, step) if isinstance(step, Prompt) else step
+        if isinstance(step, Prompt):
+            yield by_id.get(step.message_id or 0, step)
+        else:
+            yield step
     yield from reversed(others)
 
 
-def _place(message: Message) -> tuple[float, int]:
+def _sort_key(message: Message) -> tuple[float, int]:
     own = message.receipts.get(message.to)
-    return inf if message.sender == HUMAN and own and own.state == "queued" else message.time, message.id
+    if message.sender == HUMAN and own and own.state == "queued":
+        return inf, message.id
+    return message.time, message.id
 
 
 def _message(message: Message, parent: Message | None, before: object, now: float, width: int) -> list[Line]:
-    head, *text = message_lines(message, now, width - 2, "↳ " * bool(message.reply_to), timed=False)
+    indent = "↳ " if message.reply_to else ""
+    head, *text = message_lines(message, now, width - 2, indent, timed=False)
     if parent and parent is not before:
         text.insert(0, clip([(f"  to: {one_line(parent.text)}", "faint italic")], width - 2))
-    return [[("▎ ", "accent" if message.sender == HUMAN else "teal"), *line] for line in (head, *text)]
+    role = "accent" if message.sender == HUMAN else "teal"
+    return [[("▎ ", role), *line] for line in (head, *text)]
 
 
 def step_lines(step: Step, look: Look) -> list[Line]:
-    return _lines(step, look._replace(whole=False) if isinstance(step, Words) else look)
+    if isinstance(step, Words):  # they look the same either way, so one cache entry serves both
+        look = look._replace(whole=False)
+    return _lines(step, look)
 
 
 @lru_cache(maxsize=10_000, typed=True)
 def _lines(step: Step, look: Look) -> list[Line]:
     width = look.width - GUTTER
     if isinstance(step, Deed):
-        return _deed(step, look, width)
+        return _tool_call(step, look, width)
     if isinstance(step, Words):
-        return rendered(step.text[:_LONGEST], width) + _rest(step.text)
+        return rendered(step.text[:_LONGEST], width) + _cut_note(step.text)
     if isinstance(step, Prompt):
-        lines = wrapped(step.text[:_LONGEST].strip(), width - 2) + _rest(step.text)
+        lines = wrapped(step.text[:_LONGEST].strip(), width - 2) + _cut_note(step.text)
         if not look.whole and (more := len(lines) - _PROMPT_LINES) > 1:
             lines[_PROMPT_LINES:] = [[(f"… {counted(more, 'more line')}", "faint")]]
         title = "asked" if step.message_id is None else "from you"
@@ -120,16 +141,22 @@ def _lines(step: Step, look: Look) -> list[Line]:
     return [[(f"{' context compacted ':─^{width}}", "faint")]]
 
 
-def _rest(text: str) -> list[Line]:
-    return [[(f"… {len(text) - _LONGEST:,} more characters", "faint")]] if len(text) > _LONGEST else []
+def _cut_note(text: str) -> list[Line]:
+    if len(text) <= _LONGEST:
+        return []
+    return [[(f"… {len(text) - _LONGEST:,} more characters", "faint")]]
 
 
-def _deed(deed: Deed, look: Look, width: int) -> list[Line]:
+def _tool_call(deed: Deed, look: Look, width: int) -> list[Line]:
     glyph, verdict = _OUTCOMES[deed.outcome]
     tool = one_line(deed.tool.rpartition("__")[2] or deed.tool, 24)
-    lead = [glyph, (f" {tool:5} ", "bad" if deed.outcome == "failed" else "")]
-    seconds = deed.ended - deed.time if deed.ended and deed.time else 0
-    facts = joined([[verdict] * bool(verdict[0]), [(duration(seconds), "faint")] * (seconds >= _SLOW_SECONDS)])
+    tool_role, margin_role = "", "faint"
+    if deed.outcome == "failed":
+        tool_role = margin_role = "bad"
+    lead = [glyph, (f" {tool:5} ", tool_role)]
+    facts = styled(*verdict)
+    if deed.ended and deed.time and deed.ended - deed.time >= _SLOW_SECONDS:
+        facts = joined([facts, [(duration(deed.ended - deed.time), "faint")]])
     target = deed.target.removeprefix(look.root)
     if look.whole:
         first, *others = wrapped(target, width - 22 - len(tool), "muted")
@@ -142,5 +169,5 @@ def _deed(deed: Deed, look: Look, width: int) -> list[Line]:
             shown = [line for text in output for line in wrapped(text, width - 4, "muted")][-_OUTPUT_LINES:]
         else:
             shown = [clip([(text, "muted")], width - 4) for text in output[-_FAILURE_LINES:]]
-        lines += [[("  │ ", "bad" if deed.outcome == "failed" else "faint"), *line] for line in shown]
+        lines += [[("  │ ", margin_role), *line] for line in shown]
     return lines
