@@ -11,13 +11,6 @@ from flybridge.model.wording import listing, visible
 PromptKind = Literal["permission", "host_question", "plan"]
 WaitKind = Literal["permission", "host_question", "plan", "reply", "failure"]
 PROMPTS: tuple[WaitKind, ...] = ("permission", "host_question", "plan")
-WAITS = {
-    "permission": "needs permission",
-    "host_question": "asks",
-    "plan": "has a plan",
-    "reply": "finished its turn",
-    "failure": "failed",
-}
 RequestId = Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")]
 _PATCHED = re.compile(r"^\s*\*\*\* (Add|Delete|Update|Move)(?: File| to): (.+)$", re.MULTILINE)
 _TELLING = ("command", "plan", "file_path", "notebook_path", "url", "path", "message")

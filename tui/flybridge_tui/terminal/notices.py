@@ -6,15 +6,14 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need
 from flybridge.model.errors import FlybridgeError
-from flybridge.model.waits import WAITS
 from flybridge.model.wording import one_line
 from flybridge_tui.terminal import tmux
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b]2;\x07\x1b[23;0t"  # one that cannot restore gets its default
 _TAKE_777 = ("foot", "rxvt", "vte", "konsole", "wezterm", "ghostty", "warp")
-_DEEDS = WAITS | {"question": "asks", "review": "has work to review", "merge": "has work to merge"}
 
 
 class Title:
@@ -36,7 +35,8 @@ class Title:
 def words_for(project: str, new: Sequence[Need]) -> str:
     """Never the request itself, since a desktop keeps its notifications and shows them on a locked screen."""
     first = new[0]
-    deed = f"{first.agent} {_DEEDS[first.kind]}" if first.agent and first.kind in _DEEDS else "something needs you"
+    phrase = KINDS[first.kind].phrase
+    deed = f"{first.agent} {phrase}" if first.agent and phrase else "something needs you"
     return f"{project}: {deed}" + (f", and {len(new) - 1} more" if new[1:] else "")
 
 

@@ -1,36 +1,33 @@
 """The one queue of everything that needs the person."""
 
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from flybridge.board import messages
 from flybridge.board.agents import waits
 from flybridge.board.caller import transactional
+from flybridge.board.queue.kinds import KINDS, KindName, Source
 from flybridge.model.agent import HUMAN, Agent
-from flybridge.model.alert import Alert, AlertKind
+from flybridge.model.alert import Alert
 from flybridge.model.message import UNREAD, Message
 from flybridge.model.task import Task
-from flybridge.model.waits import PROMPTS, Wait, WaitKind
+from flybridge.model.waits import Wait
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
-_URGENCY = dict.fromkeys((*PROMPTS, "question", "failure"), 0) | {
-    "review": 1,
-    "merge": 1,
-    "budget": 1,
-    "gate": 1,
-    "reply": 3,
-}
-
 
 class Need(NamedTuple):
-    kind: Literal["question", "review", "merge", "message"] | AlertKind | WaitKind
+    kind: KindName
     id: int  # of the message, of the task to review or merge, or of the alert or the wait
     text: str
     time: float
     agent: str | None
     task_id: int | None
     request: str = ""  # the id of a host's prompt
+
+    @property
+    def source(self) -> Source:
+        return KINDS[self.kind].source
 
 
 def needs(board: Board) -> list[Need]:
@@ -49,7 +46,7 @@ def needs(board: Board) -> list[Need]:
 
 def urgency(need: Need) -> tuple[int, float]:
     """What holds an agent up comes first; within that, the oldest."""
-    return _URGENCY.get(need.kind, 2), need.time
+    return KINDS[need.kind].urgency, need.time
 
 
 def merges_itself(board: Board, task: Task) -> bool:
@@ -84,10 +81,10 @@ def dismiss(tx: Transaction, need: Need) -> None:
     """A review or a merge cannot be dismissed, only decided. A dismissed question tells its agent to go on."""
     if need.kind == "question" and need.agent:
         messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id, decides=False)
-    elif need.kind == "message":
+    elif need.source == "message":
         messages.acknowledge(tx, [need.id])
-    elif need.kind in (*PROMPTS, "reply", "failure"):
+    elif need.source == "wait":
         waits.end(tx, tx.agent(need.agent or ""), lambda wait: wait.id == need.id)
-    elif need.kind not in ("review", "merge") and (alert := tx.get(Alert, need.id)) and alert.open:
+    elif need.source == "alert" and (alert := tx.get(Alert, need.id)) and alert.open:
         tx.update(alert, open=False)
         tx.emit("alert.dismissed", f"dismissed: {alert.text}", alert_id=alert.id)

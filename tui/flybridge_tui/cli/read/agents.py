@@ -7,11 +7,11 @@ from datetime import datetime
 import click
 
 from flybridge.board.overview import AgentRow, agent_row
+from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need, needs
 from flybridge.model import amounts
 from flybridge.model.agent import PHASES, Agent
 from flybridge.model.effort import Effort
-from flybridge.model.waits import WAITS
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -141,11 +141,11 @@ def _needs_of(board: Board, agent: Agent) -> list[Need]:
 
 def need_line(board: Board, need: Need) -> str:
     text = one_line(need.text, 160)
-    if need.kind in ("review", "merge"):
+    if need.source == "task":
         return f"{need.kind} #{need.id}: {text}"
-    if need.kind in WAITS:
-        return f"{need.agent} {WAITS[need.kind]}: {one_line(need.text, 400)}"
-    if need.kind not in ("question", "message"):
+    if need.source == "wait":
+        return f"{need.agent} {KINDS[need.kind].phrase}: {one_line(need.text, 400)}"
+    if need.source == "alert":
         return f"{need.kind}: {text}"
     if options := board.message(need.id).options:
         text += f" [{one_line(' | '.join(options), 160)}]"

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from flybridge.board.agents.agent_controls import when_reached
+from flybridge.board.queue.kinds import KINDS, LABEL_CELLS
 from flybridge.board.queue.queue_items import Need
 from flybridge.model.agent import Agent
-from flybridge.model.waits import PROMPTS, WAITS
+from flybridge.model.waits import PROMPTS
 from flybridge.model.wording import one_line, visible
 from flybridge_tui.dashboard.drawing import details
 from flybridge_tui.dashboard.drawing.glyphs import age
@@ -17,15 +18,6 @@ from flybridge_tui.dashboard.drawing.requests import question_lines, request_lin
 from flybridge_tui.dashboard.state.host_waits import HostWait
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.queue import Item
-
-_LABELS = {
-    "check": "failed check",
-    "stale": "stale agent",
-    "stuck": "stuck agent",
-    "damaged": "damaged file",
-    "gate": "held edit",
-    "host_question": "question",
-}
 
 
 class Columns(NamedTuple):
@@ -46,7 +38,7 @@ def row(item: Item, cells: Columns, width: int) -> Line:
 
 def need_line(need: Need, now: float, name_cells: int, width: int) -> Line:
     start = [
-        (f"{_LABELS.get(need.kind, need.kind):13}", "warn"),
+        (f"{KINDS[need.kind].label:{LABEL_CELLS}}", "warn"),
         *fit([(one_line(need.agent or ""), "teal")], name_cells),
     ]
     return spread([*start, (f" {one_line(need.text)}", "")], [(age(max(0, now - need.time)), "faint")], width)
@@ -59,20 +51,23 @@ def heading(item: Item) -> Line:
     card, waiting = picture.card(need.task_id), picture.host_wait(need)
     task = [(f"#{card.id} ", "muted"), (one_line(card.subject), "" if waiting else "bold")] if card else []
     if not waiting:
-        asker = [(one_line(need.agent or ""), "bold teal"), (" asks", "bold")] if need.kind == "question" else []
+        asker: Line = []
+        if need.source == "message" and KINDS[need.kind].phrase:
+            asker = [(one_line(need.agent or ""), "bold teal"), (f" {KINDS[need.kind].phrase}", "bold")]
         return joined([project, asker, task])
     tool = waiting.request.tool if waiting.request and need.kind == "permission" else ""
     who = "An agent of the session " * waiting.wait.is_unnamed
-    deed = f" {WAITS[need.kind]}" + (f" for {one_line(visible(tool))}" if tool else "")
+    deed = f" {KINDS[need.kind].phrase}" + (f" for {one_line(visible(tool))}" if tool else "")
     return joined([project, [(who, ""), (one_line(waiting.agent.name), "bold teal"), (deed, "bold")], task])
 
 
 def story(need: Need, picture: Picture, width: int) -> list[Line]:
     task = picture.task if picture.task and picture.task.id == need.task_id else None
-    if task and need.kind in ("review", "merge"):
-        evidence = details.checks(task, picture.task_events, width) + details.changed_files(task, width)
-        return [*details.outcome(task, width), [], *evidence]
-    checks = details.checks(task, picture.task_events, width) if task and need.kind in ("check", "gate") else []
+    checks = []
+    if task and KINDS[need.kind].shows_checks:
+        checks = details.checks(task, picture.task_events, width)
+    if task and need.source == "task":
+        return [*details.outcome(task, width), [], *checks, *details.changed_files(task, width)]
     return wrapped(need.text, width) + checks
 
 

@@ -127,7 +127,7 @@ async def _carry_out(controller: BaseController, decision: Decision) -> None:
     match decision.verb:
         case "answer" if waiting := controller.picture.host_wait(need):
             await _reply(controller, need, waiting.agent)
-        case "answer" if need.kind in ("question", "message"):
+        case "answer" if need.source == "message":
             await _answer(controller, need, decision.option)
         case "message" if need.agent:
             await control_keys.converse(controller, need.agent, brief=True)

@@ -10,9 +10,9 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need
 from flybridge.model.evidence import Changes
-from flybridge.model.waits import WAITS
 from flybridge.model.wording import counted, one_line
 from flybridge.sessions.transcripts.agent_history import Account, Deed
 from flybridge_tui.dashboard.drawing.line import Line, spread, width_of
@@ -29,7 +29,6 @@ from flybridge_tui.dashboard.state.picture import Picture
 _WIDE, _TALL = 120, 32  # from this size on, the facts stand beside the steps
 _SIDE_CELLS = 42
 _MOST_NEEDS = 2
-_READ_HERE = ("message", "reply")
 _NOT_IN_REPLAY = Changes(unavailable="Replay does not have an agent's own changes.")
 
 
@@ -233,14 +232,14 @@ class AgentPage(Correspondence):
         if trouble := self._work.trouble or self._picture.trouble:
             return [[(one_line(trouble, 400), "bad")]]
         name, needs = self._work.agent.name, self._picture.needs
-        own = [need for need in needs if need.agent == name and need.kind not in _READ_HERE][:_MOST_NEEDS]
+        own = [need for need in needs if need.agent == name and KINDS[need.kind].noted_on_agent_page][:_MOST_NEEDS]
         *first, last = [_need(need) for need in own] or [[]]
         others = sum(need.agent != name for need in needs)
         return [*first, spread(last, [(f"{others:,} more for you in the queue", "muted")] * bool(others), width)]
 
 
 def _need(need: Need) -> Line:
-    what = f"It {WAITS[need.kind]}" if need.kind in WAITS else f"For you, {need.kind}"
+    what = f"It {KINDS[need.kind].phrase}" if need.source == "wait" else f"For you, {need.kind}"
     return [(f"{what}: ", "bold warn"), (one_line(need.text, 400), "warn")]
 
 

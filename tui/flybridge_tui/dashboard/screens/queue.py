@@ -13,8 +13,9 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import OptionList, Rule
 
+from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need
-from flybridge.model.waits import PROMPTS, Question, Request
+from flybridge.model.waits import Question, Request
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.dashboard.drawing import queue
 from flybridge_tui.dashboard.drawing.glyphs import age
@@ -27,28 +28,6 @@ from flybridge_tui.dashboard.state.guard import GLANCE_SECONDS, Guard
 from flybridge_tui.dashboard.state.queue import Item
 
 _FRAME_ROWS, _FRAME_CELLS = 5, 5  # the border, the rule, the heading and the keys; the border, margins and scrollbar
-_WITH_DIFF = ("review", "merge", "check", "scope", "collision", "gate")
-# For each kind of need: a key, and the verb that it stands for.
-_ALERT = {"enter": "look", "m": "message", "d": "dismiss"}
-_VERBS = {
-    "question": {"enter": "answer", "d": "dismiss"},
-    "message": {"enter": "answer", "d": "dismiss"},
-    "review": {"a": "approve", "x": "reject", "enter": "look", "m": "message"},
-    "merge": {"a": "merge", "x": "discard", "enter": "look"},
-    "budget": {"a": "raise", "m": "message", "d": "dismiss"},
-    "stale": {"a": "release", "enter": "look", "d": "dismiss"},
-    **{kind: {"T": "terminal", "m": "message", "d": "dismiss"} for kind in PROMPTS},
-    **{kind: {"enter": "answer", "T": "terminal", "d": "dismiss"} for kind in ("reply", "failure")},
-    "run": {"a": "run", "enter": "look", "T": "terminal", "d": "dismiss"},
-    "gate": {"a": "confirm", "d": "dismiss"},
-    "damaged": {"d": "dismiss"},
-    **dict.fromkeys(("check", "scope", "collision", "stuck"), _ALERT),
-}
-_HELD = {
-    "permission": {"a": "allow", "x": "deny"},
-    "plan": {"a": "approve", "x": "return"},
-    "host_question": {"enter": "write", "x": "decline"},
-}
 _REMAPPED = ("approve", "reject", "message", "terminal", "next_need")  # the board's keys that it has too
 _TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njkq")]
 
@@ -118,10 +97,10 @@ class Needs(Dialog[Decision]):
     @property
     def _keys(self) -> dict[str, str]:
         if not (request := self._request):
-            return _VERBS[self.need.kind] if self.need else {}
+            return dict(KINDS[self.need.kind].keys) if self.need else {}
         send = {"enter": "send"} if self._chosen else {}
         back = {"backspace": "back"} if self._given.get(request.id) else {}
-        return _HELD[request.kind] | send | back | {"h": "hand back", "T": "terminal"}
+        return {**KINDS[request.kind].prompt_keys, **send, **back, "h": "hand back", "T": "terminal"}
 
     @property
     def _is_unread(self) -> bool:
@@ -243,7 +222,7 @@ class Needs(Dialog[Decision]):
         """The upper half, and more for a long item unless its diff is to be seen below."""
         room = self.app.size.height - 2
         listed = max(1, min(len(self._listed), room // 8))
-        has_diff = bool(self.need and self.need.kind in _WITH_DIFF and self.need.task_id is not None)
+        has_diff = bool(self.need and KINDS[self.need.kind].shows_diff and self.need.task_id is not None)
         wanted = _FRAME_ROWS + listed + len(self._story.lines) + self._answers.option_count
         height = min(room, max(room // 2, _FRAME_ROWS + listed + 1 if has_diff else wanted))
         self._queue.styles.height, self.box.styles.height = listed, height

@@ -115,7 +115,7 @@ class Painter:
             if shift := self._shift.get(commit, lambda: board.shift(machine)):
                 order = shift.order
         needs = [_with_held_text(need, waiting.get(need.id)) for need in needs]
-        asked = [need.id for need in needs if need.kind in ("question", "message")]
+        asked = [need.id for need in needs if need.source == "message"]
         message_ids = {*_message_ids(recent), *_message_ids(events), *asked}
         if earlier:
             messages = _messages(board, message_ids, {})

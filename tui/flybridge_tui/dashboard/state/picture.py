@@ -11,7 +11,6 @@ from flybridge.model.event import Event
 from flybridge.model.message import Message
 from flybridge.model.run import Order
 from flybridge.model.task import Task
-from flybridge.model.waits import WAITS
 from flybridge.model.workflow import Workflow
 from flybridge_tui.dashboard.state.agent_tree import AgentTree
 from flybridge_tui.dashboard.state.cards import Cards
@@ -59,7 +58,7 @@ class Picture:
 
     def host_wait(self, need: Need | None) -> HostWait | None:
         """Return the host's prompt or question behind this need, if the need is of such a kind."""
-        if need and need.kind in WAITS:
+        if need and need.source == "wait":
             return self.host_waits.get(need.id)
         return None
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from flybridge.board.queue.kinds import KINDS
 from flybridge.model.wording import one_line
 from flybridge_tui.dashboard.drawing.glyphs import AGENTS, age
 from flybridge_tui.dashboard.drawing.line import Line, clip, fit, joined, spread, width_of
@@ -18,7 +19,6 @@ _DOING_CELLS_WITH_SUBJECT = 44  # from this width on, it shares its room with th
 _LEAST_NAME_CELLS = 8
 _AGE_CELLS = 4
 _NEEDY_PHASES = ("permission", "asking", "plan", "failed", "answered")  # their glyph says that the person is needed
-_NEEDS = {"host_question": "question", "check": "failed check", "reply": "finished", "failure": "failed"}
 
 
 class Columns(NamedTuple):
@@ -64,7 +64,7 @@ def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
     room = cells.pinned_name - 1 if row.pinned else cells.name - 1
     name = [*fit(_name(row, room), room), (" ", "")]
     if row.pinned and (need := row.need):
-        words = [(_NEEDS.get(need.kind, need.kind), "warn"), (f" {one_line(need.text)}", "")]
+        words = [(KINDS[need.kind].agents_label, "warn"), (f" {one_line(need.text)}", "")]
         return spread([*name, *words], [(f"{age(picture.now - need.time):>{_AGE_CELLS}}", "faint")], width)
     subject, groups, spent = [], [], []
     if cells.subject and (card := picture.card(node.task or node.last_task)):
