@@ -1,4 +1,4 @@
-"""What the agents have spent since a place in history: their totals now, less those that the log shows for then."""
+"""What the agents have spent since a point in history: their present totals minus their totals at that point."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ MOST_AGENTS = 2_000
 
 
 class Share(NamedTuple):
+    """One agent's part of the spending."""
+
     agent: str
-    effort: Effort | None  # None if it was at work and what it spent is unknown
+    effort: Effort | None  # None if the agent worked, but its spending is unknown
 
 
 class Spending(NamedTuple):
@@ -24,40 +26,54 @@ class Spending(NamedTuple):
 
 
 def since(store: Store, board: Board, look: Look) -> Spending:
+    """Return what the agents have spent since `look`, in total and for each agent."""
     names = board.history.agents_around(look.seq, MOST_AGENTS)
     agents = [agent for name in names if (agent := board.get(Agent, name))]
     new = {agent.name: Effort() for agent in agents if agent.created_at > look.time}
-    then = _efforts_then(store, board, look, {agent.name for agent in agents if agent.effort} - new.keys()) | new
+    then = _efforts_at(store, board, look, {agent.name for agent in agents if agent.effort} - new.keys()) | new
     shares = []
     for agent in agents:
-        spent = _less(store, agent.effort, then[agent.name]) if agent.effort and agent.name in then else None
+        spent = None
+        if agent.effort and agent.name in then:
+            spent = _spent_between(store, agent.effort, then[agent.name])
         if spent or agent.seen_at > look.time or board.history.events(actor=agent.name, after=look.seq, first=1):
             shares.append(Share(agent.name, spent))
-    shares.sort(key=_size, reverse=True)
-    unread = [None] * (len(names) == MOST_AGENTS)
-    return Spending(total([*(share.effort for share in shares), *unread]), shares)
+    shares.sort(key=_share_size, reverse=True)
+    efforts = [share.effort for share in shares]
+    if len(names) == MOST_AGENTS:
+        efforts.append(None)  # there may be more agents than were read, so the total is partial
+    return Spending(total(efforts), shares)
 
 
-def _efforts_then(store: Store, board: Board, look: Look, names: set[str]) -> dict[str, Effort]:
-    """Of those whose effort has changed since: the first change says what it was."""
+def _efforts_at(store: Store, board: Board, look: Look, names: set[str]) -> dict[str, Effort]:
+    """Return the totals that the named agents had at `look`, by agent name.
+
+    Each is read from the first later commit that changed it. An agent whose total has not changed is left out.
+    """
     found: dict[str, Effort] = {}
     for commit in store.commits_in(board, look.commit, min(board.head().number, look.commit + MOST_COMMITS)):
         if len(found) == len(names):
             break
-        for change in commit.changes if commit.time >= look.time else ():
+        if commit.time < look.time:
+            continue
+        for change in commit.changes:
             if change.table != Agent.table or change.was is None:
                 continue
-            if change.now is None or "effort" in change.now:  # a renamed agent's record goes, and another comes
-                name = str(change.key) if change.key in names else board.present_name(str(change.key))
+            # Renaming an agent deletes its record and adds another, so a deletion counts too.
+            if change.now is None or "effort" in change.now:
+                name = str(change.key)
+                if change.key not in names:
+                    name = board.present_name(name)
                 if name in names and name not in found:
                     found[name] = Effort.model_validate(change.was.get("effort") or {})
     return found
 
 
-def _less(store: Store, now: Effort, then: Effort) -> Effort | None:
-    if not now.tokens or (tokens := _more(now.tokens, then.tokens)) == TokenCount():
+def _spent_between(store: Store, now: Effort, then: Effort) -> Effort | None:
+    """Return the tokens and cost that were added between two totals, or None if no tokens were."""
+    if not now.tokens or (tokens := _token_increase(now.tokens, then.tokens)) == TokenCount():
         return None
-    models = {model: _more(count, then.models.get(model)) for model, count in now.models.items()}
+    models = {model: _token_increase(count, then.models.get(model)) for model, count in now.models.items()}
     used = {model: count for model, count in models.items() if count != TokenCount()}
     spent = Effort(tokens=tokens, models=used, partial=now.partial)
     before = then.cost if then.tokens else 0.0
@@ -66,11 +82,13 @@ def _less(store: Store, now: Effort, then: Effort) -> Effort | None:
     return model_prices.priced(store, spent)
 
 
-def _more(now: TokenCount, then: TokenCount | None) -> TokenCount:
+def _token_increase(now: TokenCount, then: TokenCount | None) -> TokenCount:
     before = (then or TokenCount()).model_dump()
     return TokenCount(**{kind: max(0, count - before[kind]) for kind, count in now.model_dump().items()})
 
 
-def _size(share: Share) -> tuple[float, int]:
+def _share_size(share: Share) -> tuple[float, int]:
+    """Return a sort key for a share: its cost, then its fresh tokens."""
     effort = share.effort or Effort()
-    return effort.cost or effort.cost_at_least or 0, effort.tokens.fresh if effort.tokens else -1
+    fresh_tokens = effort.tokens.fresh if effort.tokens else -1
+    return effort.cost or effort.cost_at_least or 0, fresh_tokens

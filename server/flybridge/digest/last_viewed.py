@@ -1,4 +1,4 @@
-"""Keeping the person's place in a board's history."""
+"""Remembering how far the person has seen a board's history. Such a position is a `Look`."""
 
 from contextlib import suppress
 
@@ -9,23 +9,35 @@ from flybridge.store.user.last_viewed import read_looks, write_looks
 
 
 def at_commit(board: Board, commit: int, now: float) -> Look:
+    """Return the position of a person who saw the board up to `commit`, at the time `now`."""
     head = board.head()
     event = board.history.event(board.history.last_seq_until(commit))
-    seq, seq_time = (event.seq, event.time) if event else (0, 0.0)
+    seq, seq_time = 0, 0.0
+    if event:
+        seq, seq_time = event.seq, event.time
     return Look(board=head.board, commit=min(commit, head.number), seq=seq, seq_time=seq_time, time=now)
 
 
 def at_time(board: Board, time: float) -> Look:
+    """Return the position of a person who last saw the board at `time`."""
     return at_commit(board, board.history.commit_of(board.history.last_seq_before(time)), time)
 
 
 def placed(board: Board, look: Look) -> Look:
-    """In a board that was replaced or restored, numbers mean something else, and only the time still holds."""
-    return look if at_commit(board, look.commit, look.time) == look else at_time(board, look.time)
+    """Return `look` if it still fits the board's history, and otherwise the position at the same time.
+
+    After a board was replaced or restored, its commit and event numbers mean something else. Only the time still holds.
+    """
+    if at_commit(board, look.commit, look.time) == look:
+        return look
+    return at_time(board, look.time)
 
 
 def kept(store: Store, own: Looks | None = None) -> Looks | None:
-    """None before the first look. `own` is what a dashboard remembers, and counts unless another has looked since."""
+    """Return the person's saved positions in this board, or None if they have never viewed it.
+
+    `own` is the copy that a dashboard has in memory. It is used unless another dashboard has saved a later one.
+    """
     known = [looks for looks in (read_looks(store.folder.path), own) if looks]
     if not known:
         return None
@@ -34,6 +46,6 @@ def kept(store: Store, own: Looks | None = None) -> Looks | None:
 
 
 def keep(store: Store, looks: Looks) -> None:
-    """A place that cannot be written down only makes the next digest longer."""
+    """Save the person's positions. A failure to write is ignored, since it only makes the next digest longer."""
     with suppress(OSError):
         write_looks(store.folder.path, looks)

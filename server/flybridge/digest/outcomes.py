@@ -1,4 +1,4 @@
-"""What finished, what failed and what was decided after a place in history."""
+"""What finished, what failed and what was decided after a point in history."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from flybridge.model.event_types import EventType
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
-MOST_READ = 500  # of each type, the latest
+MOST_READ = 500  # only the latest so many events of each type are read
 _DONE: tuple[EventType, ...] = ("task.completed", "agent.finished")
 _FAILED: tuple[EventType, ...] = ("task.failed", "check.failed", "agent.failed", "trigger.failed")
 _DECIDED: tuple[EventType, ...] = (DECISION, "task.rejected", "task.cancelled", "task.discarded", "rule.added")
@@ -19,7 +19,7 @@ class Counts(NamedTuple):
     finished: int = 0
     failed: int = 0
     decided: int = 0
-    at_least: bool = False  # there was more than is read
+    at_least: bool = False  # there were more events than were read, so the counts are lower bounds
 
     @property
     def total(self) -> int:
@@ -27,7 +27,7 @@ class Counts(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    """Each oldest first. A task is once at most among the finished, and among the failed."""
+    """Three lists of events, each oldest first. A task appears at most once in `finished`, and once in `failed`."""
 
     finished: list[Event]
     failed: list[Event]
@@ -40,37 +40,47 @@ class Outcomes(NamedTuple):
 
 
 def counts_since_last_look(store: Store) -> Counts | None:
-    """None if the person has never looked. It does not count as a look."""
+    """Count the outcomes since the person last viewed the board. Return None if they never have.
+
+    The person's saved position does not move.
+    """
     kept = last_viewed.kept(store)
-    return after(store.read(), kept.last.seq).counts if kept else None
+    if not kept:
+        return None
+    return after(store.read(), kept.last.seq).counts
 
 
 def after(board: Board, seq: int) -> Outcomes:
-    """What was reopened has not finished, and a check that has passed since has not failed."""
+    """Return the outcomes that followed the event numbered `seq`.
+
+    A task that was reopened does not count as finished, and a check that has passed since does not count as failed.
+    """
     types = (*_DONE, *_FAILED, *_DECIDED, "check.passed")
     read = {name: board.history.events(types=[name], after=seq, last=MOST_READ) for name in types}
 
     def of(*names: EventType) -> list[Event]:
         return sorted((event for name in names for event in read[name]), key=lambda event: event.seq)
 
-    ended = _latest(of(*_DONE), _subject)
+    ended = _latest_of_each(of(*_DONE), _subject)
     statuses = board.history.statuses({event.task_id for event in ended if event.task_id})
     ended = [event for event in ended if event.task_id in statuses]
     finished = [event for event in ended if statuses[event.task_id or 0] == "completed"]
     cut_short = [event for event in ended if event.data.get("status") == "cancelled"]
-    checks = _latest(of("check.failed", "check.passed"), lambda event: (event.task_id, event.data.get("name")))
+    checks = _latest_of_each(of("check.failed", "check.passed"), lambda event: (event.task_id, event.data.get("name")))
     failed = [
         *(event for event in checks if event.type == "check.failed"),
         *cut_short,
-        *of("agent.failed", "trigger.failed", "task.failed"),  # last, since they name the cause
+        *of("agent.failed", "trigger.failed", "task.failed"),  # last, so that these win: they name the cause
     ]
     at_least = any(len(events) == MOST_READ for events in read.values())
-    return Outcomes(finished, _latest(failed, _subject), of(*_DECIDED), at_least)
+    return Outcomes(finished, _latest_of_each(failed, _subject), of(*_DECIDED), at_least)
 
 
 def _subject(event: Event) -> Hashable:
+    """Return what the event is about: its task, or else its agent, or else its summary."""
     return event.task_id or event.data.get("agent") or event.summary
 
 
-def _latest(events: Iterable[Event], key: Callable[[Event], Hashable]) -> list[Event]:
+def _latest_of_each(events: Iterable[Event], key: Callable[[Event], Hashable]) -> list[Event]:
+    """Keep the last of the given events for each key, and return those oldest first."""
     return sorted({key(event): event for event in events}.values(), key=lambda event: event.seq)

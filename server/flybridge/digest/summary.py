@@ -16,7 +16,7 @@ from flybridge.model.wording import counted
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
-MOST_LISTED = 50  # of each kind, the latest
+MOST_LISTED = 50  # only the latest so many items of each list are shown
 _VERBS = {
     "check.failed": "check",
     "task.rejected": "sent back",
@@ -26,18 +26,24 @@ _VERBS = {
 
 
 class Item(NamedTuple):
+    """One event in the digest, with its task and its agent."""
+
     event: Event
     task: Task | None  # as it is now
-    agent: str  # whose work or decision it is, by its present name; empty for the board's own
-    superseded: bool
+    agent: str  # the present name of the agent that did or decided it; empty if Flybridge itself did
+    superseded: bool  # it is a decision that a later one replaced
 
     @property
     def words(self) -> str:
+        """Return the event's summary, led by a word such as "cancelled" where the summary does not say what happened."""
         verb, summary = _VERBS.get(self.event.type, ""), self.event.summary
-        return summary if summary.startswith(verb) else f"{verb}: {summary}"
+        if summary.startswith(verb):
+            return summary
+        return f"{verb}: {summary}"
 
     @property
     def changes(self) -> str:
+        """Return the size of the task's changes in words, such as "3 files +40 −2"."""
         changes = self.task.changes if self.task else None
         if changes is None or changes.unavailable or (changes.missing and not changes.files):
             return "changes unknown"
@@ -60,14 +66,20 @@ class Digest(NamedTuple):
 
     @property
     def cost(self) -> str:
+        """Return the period's tokens and price in words, or say that they are unknown."""
         effort = self.spent.effort
+        if not effort and not self.spent.shares:
+            return "no agent seen at work"
         if not effort:
-            return "cost unknown" if self.spent.shares else "no agent seen at work"
+            return "cost unknown"
         price = amounts.cost(effort)
-        return f"{amounts.tokens(effort)} tokens · {'cost unknown' if price == amounts.UNKNOWN else price}"
+        if price == amounts.UNKNOWN:
+            price = "cost unknown"
+        return f"{amounts.tokens(effort)} tokens · {price}"
 
 
 def since(store: Store, look: Look) -> Digest:
+    """Return the digest of everything from `look` until now."""
     board = store.read()
     look = last_viewed.placed(board, look)
     until = last_viewed.at_commit(board, board.head().number, store.now())
@@ -83,5 +95,7 @@ def since(store: Store, look: Look) -> Digest:
 def _item(board: Board, event: Event) -> Item:
     task = None if event.task_id is None else board.get(Task, event.task_id)
     agent = board.present_name(event.data.get("agent") or event.data.get("owner") or event.actor)
+    if agent == FLYBRIDGE:
+        agent = ""
     superseded = event.type == DECISION and board.history.successor(event.seq) is not None
-    return Item(event, task, "" if agent == FLYBRIDGE else agent, superseded)
+    return Item(event, task, agent, superseded)

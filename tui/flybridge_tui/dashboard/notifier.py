@@ -1,4 +1,4 @@
-"""When to call a person who looks elsewhere, and by which of the ways that the settings allow."""
+"""Telling the person of new queue items, by the window's title, the bell and a notification, as the settings allow."""
 
 import math
 import time
@@ -15,25 +15,34 @@ _BURST_SECONDS = 30
 
 
 class Arrivals:
-    """Which needs are worth a call. After one, the next waits for half a minute or until those are dealt with."""
+    """Picks the queue items to notify about.
+
+    After a notification there is no other for half a minute, unless its items have left the queue.
+    """
 
     def __init__(self) -> None:
         self._known: set[object] = set()
         self._boards: Set[Path | None] = set()
-        self._called_for: set[object] = set()
-        self._called_at = -math.inf
+        self._notified_keys: set[object] = set()
+        self._notified_at = -math.inf
 
-    def among(self, items: Sequence[Item], boards: Set[Path | None]) -> list[Item]:
-        """What waited in a board before that was first read is no arrival."""
+    def to_announce(self, items: Sequence[Item], boards: Set[Path | None]) -> list[Item]:
+        """Return the items that are new since the last call, or none if it is too soon to notify again.
+
+        Items that were already waiting when their board was first read do not count as new.
+        """
         new = [item for item in items if item.key not in self._known and item.board in self._boards]
         self._known, self._boards = {item.key for item in items}, boards
-        if not new or (self._called_for & self._known and time.monotonic() - self._called_at < _BURST_SECONDS):
+        last_is_open = bool(self._notified_keys & self._known)
+        if not new or (last_is_open and time.monotonic() - self._notified_at < _BURST_SECONDS):
             return []
-        self._called_for, self._called_at = {item.key for item in new}, time.monotonic()
+        self._notified_keys, self._notified_at = {item.key for item in new}, time.monotonic()
         return new
 
 
 class Calling:
+    """Keeps the window's title up to date, and rings and notifies when items arrive in the queue."""
+
     def __init__(
         self,
         settings: Dashboard,
@@ -47,9 +56,10 @@ class Calling:
         self._arrivals, self._title = Arrivals(), notices.Title(write)
 
     def call(self, title: str, items: Sequence[Item], boards: Set[Path | None]) -> None:
+        """Show the queue's length in the title, and announce new items. `boards` are the boards that were read."""
         if self._settings.title:
             self._title.show(title, len(items))
-        if not (new := self._arrivals.among(items, boards)):
+        if not (new := self._arrivals.to_announce(items, boards)):
             return
         if self._settings.bell:
             self._ring()

@@ -1,1 +1,1 @@
-"""The terminal around the dashboard: whether the person looks at it, how to call them, and tmux."""
+"""The terminal around the dashboard: whether the person is looking at it, notifications, their editor, and tmux."""

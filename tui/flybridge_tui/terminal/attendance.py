@@ -1,4 +1,8 @@
-"""Whether the person is at the dashboard. A hook that waits hides its host's dialog, so only evidence counts."""
+"""Whether the person is at the dashboard.
+
+While a hook waits for the dashboard's answer, the host's own dialog can be hidden. So the person counts as present only
+when there is evidence of it.
+"""
 
 import math
 import time
@@ -6,8 +10,8 @@ import time
 from flybridge.model.errors import FlybridgeError
 from flybridge_tui.terminal import tmux
 
-_ASKED_SECONDS = 1  # for which tmux's answer stands
-_GLANCE_SECONDS = 3
+_TMUX_CACHE_SECONDS = 1  # how long tmux's answer is reused
+_WATCHING_SECONDS = 3  # how long after a key or a click the person counts as looking
 
 
 class Attendance:
@@ -18,18 +22,22 @@ class Attendance:
         self._is_in_front = False
 
     def touched(self) -> None:
-        """By a key or the mouse."""
+        """Record that the person pressed a key or used the mouse."""
         self._touched_at = time.monotonic()
-        self.focus = self.focus or None
+        if self.focus is False:
+            self.focus = None  # the input contradicts the terminal's last report
 
     def is_attended(self) -> bool:
-        """It may ask tmux, so it is not for the UI thread."""
+        """True if the person gave input lately, or the dashboard has the focus or is tmux's active pane.
+
+        This may run tmux, so do not call it on the UI thread.
+        """
         now = time.monotonic()
         if now - self._touched_at < self._hold_seconds:
             return True
         if self.focus is False or not tmux.own_pane():
             return bool(self.focus)
-        if now - self._asked_at > _ASKED_SECONDS:
+        if now - self._asked_at > _TMUX_CACHE_SECONDS:
             try:
                 self._is_in_front = tmux.is_in_front()
             except FlybridgeError:
@@ -38,7 +46,11 @@ class Attendance:
         return self._is_in_front
 
     def is_watched(self) -> bool:
-        """Stricter: the active pane may lie behind another window, and tmux reports a focus only as one attaches."""
+        """True if the person is looking at the dashboard right now, so that no notification is needed.
+
+        This is stricter than `is_attended`. Inside tmux only very recent input counts, because the active pane may lie
+        behind another window, and tmux reports the focus only when a client attaches.
+        """
         if self.focus and not tmux.own_pane():
             return True
-        return self.focus is not False and time.monotonic() - self._touched_at < _GLANCE_SECONDS
+        return self.focus is not False and time.monotonic() - self._touched_at < _WATCHING_SECONDS

@@ -1,4 +1,4 @@
-"""The tmux server that the dashboard itself runs in. No other is ever asked."""
+"""Commands to the tmux server that the dashboard itself runs in. No other server is ever contacted."""
 
 import os
 import subprocess
@@ -7,29 +7,34 @@ from collections.abc import Sequence
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
 
-_PATIENCE_SECONDS = 1  # well within what a waiting hook allows between two signs of life
-_WINDOW_SECONDS = 20
+_TIMEOUT_SECONDS = 1  # well below the time that a waiting hook allows between two heartbeats of the dashboard
+_NEW_WINDOW_TIMEOUT_SECONDS = 20
 
 
 def own_pane() -> str:
-    """Empty outside tmux."""
-    return os.environ.get("TMUX_PANE", "") if os.environ.get("TMUX") else ""
+    """Return the id of this process's tmux pane, or "" outside tmux."""
+    if not os.environ.get("TMUX"):
+        return ""
+    return os.environ.get("TMUX_PANE", "")
 
 
 def is_in_front() -> bool:
-    """Whether ours is the active pane of an attached session."""
+    """True if this process's pane is the active pane of an attached session."""
     asked = "#{&&:#{session_attached},#{&&:#{window_active},#{pane_active}}}"
     return _run("display-message", "-p", "-t", own_pane(), asked) == ["1"]
 
 
 def clients() -> list[tuple[str, str]]:
-    """The device and the kind of each terminal that is attached to the server."""
+    """Return the tty device and the terminal type of each client that is attached to the server."""
     listed = _run("list-clients", "-F", "#{?client_control_mode,,#{client_tty}} #{client_termname} #{client_termtype}")
     return [(tty, kind) for tty, _, kind in (line.partition(" ") for line in listed) if tty]
 
 
 def has_pane(pane: str, tty: str) -> bool:
-    """Every server has a pane %1, so only the device tells that it is the one meant."""
+    """True if this server has a pane with that id on that tty.
+
+    Pane ids such as %1 repeat between servers, so the id alone could match the wrong pane.
+    """
     return bool(own_pane()) and f"{pane} {tty}" in _run("list-panes", "-a", "-F", "#{pane_id} #{pane_tty}")
 
 
@@ -38,14 +43,17 @@ def go_to(pane: str) -> None:
 
 
 def open_window(name: str, command: Sequence[str]) -> int:
-    """Behind the present one. A command of several words goes through no shell. Returns its process id."""
+    """Run the command in a new background window, and return its process id.
+
+    tmux runs a command of several words directly, without a shell.
+    """
     arguments = ("new-window", "-d", "-P", "-F", "#{pane_pid}", "-n", name, "--", *command)
-    return int(_run(*arguments, patience=_WINDOW_SECONDS)[0])
+    return int(_run(*arguments, timeout=_NEW_WINDOW_TIMEOUT_SECONDS)[0])
 
 
-def _run(*arguments: str, patience: float = _PATIENCE_SECONDS) -> list[str]:
+def _run(*arguments: str, timeout: float = _TIMEOUT_SECONDS) -> list[str]:
     try:
-        done = subprocess.run(["tmux", *arguments], input=b"", capture_output=True, timeout=patience, check=False)
+        done = subprocess.run(["tmux", *arguments], input=b"", capture_output=True, timeout=timeout, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ConflictError(f"tmux could not be asked: {error}") from error
     if done.returncode:

@@ -1,6 +1,5 @@
-"""The one queue of everything that needs the person."""
+"""The person's queue: listing its items from the board's records, and dismissing them."""
 
-from functools import partial
 from typing import NamedTuple
 
 from flybridge.board import messages
@@ -17,6 +16,8 @@ from flybridge.store.transaction import Transaction
 
 
 class Need(NamedTuple):
+    """One item in the person's queue. `kinds.KINDS` says how each kind is ordered, worded and answered."""
+
     kind: KindName
     id: int  # of the message, of the task to review or merge, or of the alert or the wait
     text: str
@@ -31,54 +32,60 @@ class Need(NamedTuple):
 
 
 def needs(board: Board) -> list[Need]:
+    """Return every item that waits for the person, the most urgent first."""
     to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
-    found = [
-        *(_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits),
-        *map(_of_message, board.inbox(HUMAN, UNREAD)),
-        *map(
-            partial(_of_task, board),
-            [*to_judge, *(task for task in board.unmerged() if not merges_itself(board, task))],
-        ),
-        *(Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()),
+    to_merge = [task for task in board.unmerged() if not merges_itself(board, task)]
+    found = [_need_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits]
+    found += [_need_of_message(mail) for mail in board.inbox(HUMAN, UNREAD)]
+    found += [_need_of_task(board, task) for task in (*to_judge, *to_merge)]
+    found += [
+        Need(alert.kind, alert.id, alert.text, alert.time, alert.agent, alert.task_id) for alert in board.alerts()
     ]
     return sorted(found, key=urgency)
 
 
 def urgency(need: Need) -> tuple[int, float]:
-    """What holds an agent up comes first; within that, the oldest."""
+    """Return the item's sort key: items that block an agent come first, and among equals the oldest."""
     return KINDS[need.kind].urgency, need.time
 
 
 def merges_itself(board: Board, task: Task) -> bool:
+    """True if the task's agent was started with an order to merge its work, and is not paused or stopped."""
     owner = board.get(Agent, task.owner)
     return bool(owner and owner.started and owner.started.merge_into and not owner.control)
 
 
-def _of_wait(board: Board, agent: Agent, wait: Wait) -> Need:
+def _need_of_wait(board: Board, agent: Agent, wait: Wait) -> Need:
     request, task = waits.request_of(wait), waits.task_of(board, agent.name)
     text = request.line if request else wait.text
-    return Need(wait.kind, wait.id, text, wait.time, agent.name, task.id if task else None, wait.request)
+    task_id = task.id if task else None
+    return Need(wait.kind, wait.id, text, wait.time, agent.name, task_id, wait.request)
 
 
-def _of_message(mail: Message) -> Need:
-    return Need(
-        "question" if mail.kind == "question" else "message", mail.id, mail.text, mail.time, mail.sender, mail.task_id
-    )
+def _need_of_message(mail: Message) -> Need:
+    kind: KindName = "question" if mail.kind == "question" else "message"
+    return Need(kind, mail.id, mail.text, mail.time, mail.sender, mail.task_id)
 
 
-def _of_task(board: Board, task: Task) -> Need:
+def _need_of_task(board: Board, task: Task) -> Need:
     why = task.outcome.manual_review_reason if task.outcome else ""
     if (owner := board.get(Agent, task.owner)) and owner.started:
         why = owner.started.cause or why
     text = why or task.summary
-    if text != task.subject and not text.startswith(f"{task.subject}: "):  # as a summary that nobody wrote does
+    # A generated summary already begins with the subject.
+    if text != task.subject and not text.startswith(f"{task.subject}: "):
         text = f"{task.subject}: {text}"
-    return Need("merge" if task.awaits_merge else "review", task.id, text, task.finished_at or 0, task.owner, task.id)
+    kind: KindName = "merge" if task.awaits_merge else "review"
+    return Need(kind, task.id, text, task.finished_at or 0, task.owner, task.id)
 
 
 @transactional
 def dismiss(tx: Transaction, need: Need) -> None:
-    """A review or a merge cannot be dismissed, only decided. A dismissed question tells its agent to go on."""
+    """Take an item out of the queue without acting on it.
+
+    The agent of a dismissed question is told to use its own judgement. A review or a merge can only be decided, so
+    dismissing one does nothing.
+    """
     if need.kind == "question" and need.agent:
         messages.send(tx, need.agent, "No answer will come. Use your own judgement.", reply_to=need.id, decides=False)
     elif need.source == "message":

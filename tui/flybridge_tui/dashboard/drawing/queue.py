@@ -1,4 +1,4 @@
-"""The queue's rows, and the item in hand."""
+"""Drawing the queue: a row for each item, and the heading and body of the selected item."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -21,6 +21,8 @@ from flybridge_tui.dashboard.state.queue import Item
 
 
 class Columns(NamedTuple):
+    """The widths, in cells, of the columns that all rows share."""
+
     project: int
     agent: int
 
@@ -31,12 +33,16 @@ def columns(items: Sequence[Item]) -> Columns:
 
 
 def row(item: Item, cells: Columns, width: int) -> Line:
+    """Return the item's row in the queue, led by its project's name if the queue spans several projects."""
     most = max(10, width // 6)
-    project = [*fit([(one_line(item.project), "bold")], min(cells.project, most)), ("  ", "")] if item.project else []
+    project: Line = []
+    if item.project:
+        project = [*fit([(one_line(item.project), "bold")], min(cells.project, most)), ("  ", "")]
     return [*project, *need_line(item.need, item.picture.now, min(cells.agent, most), width - width_of(project))]
 
 
 def need_line(need: Need, now: float, name_cells: int, width: int) -> Line:
+    """Return one line with the item's label, its agent, its text and its age."""
     start = [
         (f"{KINDS[need.kind].label:{LABEL_CELLS}}", "warn"),
         *fit([(one_line(need.agent or ""), "teal")], name_cells),
@@ -45,39 +51,58 @@ def need_line(need: Need, now: float, name_cells: int, width: int) -> Line:
 
 
 def heading(item: Item) -> Line:
-    """Who asks, in which project, and for which task."""
+    """Return the selected item's heading: its project, the agent that asks, and its task."""
     need, picture = item.need, item.picture
-    project = [(one_line(item.project), "bold accent")] if item.project else []
-    card, waiting = picture.card(need.task_id), picture.host_wait(need)
-    task = [(f"#{card.id} ", "muted"), (one_line(card.subject), "" if waiting else "bold")] if card else []
+    waiting = picture.host_wait(need)
+    project: Line = []
+    if item.project:
+        project = [(one_line(item.project), "bold accent")]
+    task: Line = []
+    if card := picture.card(need.task_id):
+        subject_role = "" if waiting else "bold"
+        task = [(f"#{card.id} ", "muted"), (one_line(card.subject), subject_role)]
+    return joined([project, _who_asks(need, waiting), task])
+
+
+def _who_asks(need: Need, waiting: HostWait | None) -> Line:
+    """Return the heading's middle part, such as "api needs permission for Bash". Only waits and questions have one."""
+    phrase = KINDS[need.kind].phrase
     if not waiting:
-        asker: Line = []
-        if need.source == "message" and KINDS[need.kind].phrase:
-            asker = [(one_line(need.agent or ""), "bold teal"), (f" {KINDS[need.kind].phrase}", "bold")]
-        return joined([project, asker, task])
-    tool = waiting.request.tool if waiting.request and need.kind == "permission" else ""
-    who = "An agent of the session " * waiting.wait.is_unnamed
-    deed = f" {KINDS[need.kind].phrase}" + (f" for {one_line(visible(tool))}" if tool else "")
-    return joined([project, [(who, ""), (one_line(waiting.agent.name), "bold teal"), (deed, "bold")], task])
+        if need.source == "message" and phrase:
+            return [(one_line(need.agent or ""), "bold teal"), (f" {phrase}", "bold")]
+        return []
+    if need.kind == "permission" and waiting.request and waiting.request.tool:
+        phrase += f" for {one_line(visible(waiting.request.tool))}"
+    lead = "An agent of the session " if waiting.wait.is_unnamed else ""
+    return [(lead, ""), (one_line(waiting.agent.name), "bold teal"), (f" {phrase}", "bold")]
 
 
 def story(need: Need, picture: Picture, width: int) -> list[Line]:
-    task = picture.task if picture.task and picture.task.id == need.task_id else None
+    """Return the body of an item that is not a host's wait: its text, or the outcome of the task to review or merge."""
+    task = picture.task
+    if not task or task.id != need.task_id:
+        return wrapped(need.text, width)
     checks = []
-    if task and KINDS[need.kind].shows_checks:
+    if KINDS[need.kind].shows_checks:
         checks = details.checks(task, picture.task_events, width)
-    if task and need.source == "task":
+    if need.source == "task":
         return [*details.outcome(task, width), [], *checks, *details.changed_files(task, width)]
     return wrapped(need.text, width) + checks
 
 
 def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int], width: int) -> list[Line]:
-    """`answers` are to its first questions, and `chosen` the options that are ticked in the next."""
+    """Return the body of an item whose agent waits in its host: the request, or the question to answer next.
+
+    `answers` are those already given to the request's earlier questions. `chosen` are the indexes of the options that
+    are ticked in the present question.
+    """
     if waiting.wait.kind not in PROMPTS:
         reach = f"An answer gets to {waiting.agent.name} {when_reached(waiting.agent, wakes=True)}."
         return [*wrapped(visible(waiting.wait.text), width), [], *wrapped(reach, width, "muted")]
     request = waiting.shown
-    lines = wrapped(_standing(waiting), width, "warn") if _standing(waiting) else []
+    lines = []
+    if warning := _why_unanswerable(waiting):
+        lines = wrapped(warning, width, "warn")
     if not request:
         return lines + wrapped(visible(waiting.wait.text), width)
     if not waiting.is_held:
@@ -91,31 +116,40 @@ def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int
 
 
 def where(root: Agent, *, is_here: bool) -> str:
-    """A session's terminal, to follow "it runs"."""
-    process, machine = root.shown_by, "" if is_here else f" on {root.machine or 'another machine'}"
+    """Return where a session's terminal is, as words that follow "it runs": "in tmux pane %3 (/dev/pts/4)"."""
+    process, machine = root.shown_by, ""
+    if not is_here:
+        machine = f" on {root.machine or 'another machine'}"
     if process and process.tty:
-        shown_by = f"tmux pane {process.tmux_pane}" if process.tmux_pane else process.terminal or "a terminal"
+        shown_by = process.terminal or "a terminal"
+        if process.tmux_pane:
+            shown_by = f"tmux pane {process.tmux_pane}"
         return one_line(f"in {shown_by} ({process.tty}){machine}")
     if process:
         return one_line(f"as process {process.pid} ({process.name}){machine}, with no terminal")
     return one_line(f"in {root.host or 'its host'}{machine}, in a terminal that is not known")
 
 
-def _standing(waiting: HostWait) -> str:
-    """What the keys cannot say."""
+def _why_unanswerable(waiting: HostWait) -> str:
+    """Return why this dashboard cannot answer the prompt, and where to answer it. Return "" if it can."""
     if waiting.is_held:
         return ""
     if not waiting.is_here:
         why = "Only a dashboard on its own machine can answer."
     elif waiting.request and waiting.request.why_unanswerable:
         why = waiting.request.why_unanswerable
+    elif waiting.wait.shown_at:
+        why = "This prompt is with its host."
     else:
-        why = "This prompt is with its host." if waiting.wait.shown_at else "This dashboard does not hold this prompt."
+        why = "This dashboard does not hold this prompt."
     return f"{why} Answer it where it runs: {where(waiting.root, is_here=waiting.is_here)}."
 
 
 def all_quiet(picture: Picture) -> str:
-    """What an empty queue means. Only hooks that `init` has brought up to date tell of a prompt."""
+    """Return the words for an empty queue, which say whether a waiting agent could have been missed.
+
+    A host's prompts are reported only by hooks that `flybridge init` has brought up to date.
+    """
     live = [node.agent for node in picture.agent_tree.live]
     if picture.trouble:
         return "needs unknown"
@@ -123,4 +157,6 @@ def all_quiet(picture: Picture) -> str:
         return "prompts unseen: run init again"
     if not all(agent.hooks for agent in live):
         return "queue empty, prompts unknown"
-    return "nothing needs you" if live and picture.hosts_behind is not None else "queue empty"
+    if live and picture.hosts_behind is not None:
+        return "nothing needs you"
+    return "queue empty"

@@ -1,4 +1,4 @@
-"""What each key in keys.py does."""
+"""What each key in keys.py does. `INTENTS` maps a key's name to its function."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -22,8 +22,8 @@ from flybridge_tui.dashboard.intents import (
 from flybridge_tui.dashboard.keys import KEYS
 from flybridge_tui.dashboard.state.guard import REPEAT_SECONDS
 
-_FOR_THE_MARKED = ("message", "redirect", "pause", "stop")
-_FOR_THE_SELECTION = (
+_ACT_ON_MARKED_AGENTS = ("message", "redirect", "pause", "stop")
+_ACT_ON_SELECTION = (
     "mark",
     "details",
     "terminal",
@@ -38,19 +38,23 @@ _FOR_THE_SELECTION = (
 
 
 async def press(controller: Controller, key: str) -> None:
+    """Run the function of the named key, unless replay forbids it or the key was meant for something that has gone."""
     if KEYS[key].writes and controller.view.commit is not None:
         raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
     if KEYS[key].writes and key != "next_need" and not controller.guard.admits():
         return  # it was meant for the queue, which has just closed
-    if key in _FOR_THE_SELECTION or (key in _FOR_THE_MARKED and not mark_keys.marked(controller)):
-        _check_aim(controller)
+    if key in _ACT_ON_SELECTION or (key in _ACT_ON_MARKED_AGENTS and not mark_keys.marked(controller)):
+        _refuse_if_agent_just_left(controller)
     controller.order.presses += 1
     if waiting := INTENTS[key](controller):
         await waiting
 
 
-def _check_aim(controller: Controller) -> None:
-    """Refuses a key that was pressed for an agent which has just left from under the cursor."""
+def _refuse_if_agent_just_left(controller: Controller) -> None:
+    """Raise if the agent under the cursor left the list just before the key was pressed.
+
+    The key would otherwise act on the agent that took its place.
+    """
     left = controller.screen.agents.departure
     if left and controller.screen.selection.by_agent and controller.guard.pressed_at < left.time + REPEAT_SECONDS:
         raise ConflictError(f"{left.name} has just left the list, so that key did nothing.")

@@ -1,9 +1,9 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from flybridge.board import messages
 from flybridge.board.agents import agent_controls, group_actions
@@ -22,9 +22,15 @@ from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection, TaskFilter
 if TYPE_CHECKING:
     from flybridge_tui.dashboard.screens.conversation import Correspondence
 
+T = TypeVar("T")
+
 
 async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
-    """The selected agent or the selected task's owner. With neither, the person is asked: a guess could be wrong."""
+    """Return the selected agent, or the owner of the selected task.
+
+    If there is none or it has ended, ask the person to pick one, since a guess could be wrong. Return None if they
+    cancel.
+    """
     agent_tree = controller.picture.agent_tree
     if (node := agent_tree.find(controller.screen.selection.agent)) and node.agent.presence != "ended":
         return node.agent
@@ -34,7 +40,9 @@ async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
     choice = await controller.pick(
         f"{verb} which agent", [Choice(agent, agent.name, PHASES[agent.phase][1]) for agent in present]
     )
-    return choice.value if choice else None
+    if choice is None:
+        return None
+    return choice.value
 
 
 def send(
@@ -46,50 +54,55 @@ def send(
     redirect: bool = False,
     seen: Collection[int] = (),
 ) -> Message:
-    """Without `reply_to`, it can answer only a question that the person has `seen`."""
-    _check_mail(person)
+    """Send the person's message to an agent or a group.
+
+    Without `reply_to`, the message counts as the answer to an open question only if that question's id is in `seen`.
+    """
+    _refuse_if_mail_withheld(person)
     return messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen)
 
 
 def _send_each(
     person: Caller, names: list[str], text: str, seen: Collection[int], *, redirect: bool
 ) -> group_actions.Reached:
-    _check_mail(person)
+    _refuse_if_mail_withheld(person)
     return group_actions.send(person, names, text, redirect=redirect, seen=seen)
 
 
-def _check_mail(person: Caller) -> None:
+def _refuse_if_mail_withheld(person: Caller) -> None:
     if messages.mail_is_withheld(person.store.folder.path):
         raise ConflictError("Git tracks the board's log, so no mail is delivered. Run `flybridge doctor`.")
 
 
 async def converse(controller: BaseController, party: str, *, brief: bool) -> None:
+    """Open the conversation with an agent or a group. A `brief` one closes after one message."""
     from flybridge_tui.dashboard.screens.conversation import Conversation  # its text area would slow the first frame
 
     dialog = Conversation(party, partial(_post, controller, party), controller.picture, controller.drafts, brief=brief)
     if node := controller.picture.agent_tree.find(party):
         dialog.advice = advice_on_writing(node.agent)
-    if await _correspond(controller, party, dialog, reads=not brief):
+    if await _open_correspondence(controller, party, dialog, marks_read=not brief):
         controller.say(f"Sent to {party}.")
 
 
 async def open_agent(controller: Controller, name: str) -> None:
+    """Open the agent's page, and go on to the agent's diff if the person asks for it there."""
     from flybridge_tui.dashboard.screens.agent_page import AgentPage
     from flybridge_tui.dashboard.state.agent_feed import AgentFeed
 
     node = controller.picture.agent_tree.find(name)
     agent = node.agent if node else controller.store.read().find_agent(name)
-    if agent is None:  # a group, or an actor that is no agent
+    if agent is None:  # the name is a group's, or that of an actor who is not an agent
         return await converse(controller, name, brief=False)
     feed, post = AgentFeed(controller.store, agent), partial(_post, controller, agent.name)
     page = AgentPage(feed, post, controller.picture, controller.drafts, f"{controller.store.folder.root}{os.sep}")
-    await _correspond(controller, agent.name, page, reads=True)
+    await _open_correspondence(controller, agent.name, page, marks_read=True)
     if page.to_diff:
         screen, name = controller.screen, feed.work.agent.name
         selection = Selection(feed.work.tasks[0].id, name)
         screen.select(selection)
         if controller.picture.agent_tree.find(name):
-            screen.link(screen.agents)  # its task's diff would hold its sub-agents' work too
+            screen.link(screen.agents)  # show the agent's diff: its task's includes its sub-agents' work
         elif selection.task not in controller.picture.task_tree.rows:
             screen.select_when_shown(selection)
             controller.look(tasks=TaskFilter(), folded=frozenset())
@@ -98,6 +111,7 @@ async def open_agent(controller: Controller, name: str) -> None:
 
 
 async def _post(controller: BaseController, party: str, text: str, reply_to: int | None, seen: Collection[int]) -> None:
+    """Send a message from a conversation dialog, and warn the person if a secret in it was masked."""
     if not controller.picture.live:
         raise ConflictError("Replay is read-only.")
     sent = await controller.perform(lambda person: send(person, party, text, reply_to=reply_to, seen=seen))
@@ -105,15 +119,20 @@ async def _post(controller: BaseController, party: str, text: str, reply_to: int
         controller.warn(messages.WAS_MASKED)
 
 
-async def _correspond(controller: BaseController, party: str, dialog: "Correspondence", *, reads: bool) -> str | None:
-    """With `reads`, what the party had written to the person counts as read afterwards."""
+async def _open_correspondence(
+    controller: BaseController, party: str, dialog: "Correspondence", *, marks_read: bool
+) -> str | None:
+    """Open a conversation or an agent's page. Return the text whose sending closed it, if any.
+
+    With `marks_read`, the party's messages to the person are marked as read when the dialog closes.
+    """
     dialog.keep = partial(rule_keys.keep, controller)
     controller.look(party=party)
     sent = await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
     read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
     controller.look(party=None)
-    if read and controller.picture.live and reads:
+    if read and controller.picture.live and marks_read:
         await controller.perform(lambda person: messages.acknowledge(person, read))
     return sent
 
@@ -125,21 +144,31 @@ async def message(controller: Controller) -> None:
         await converse(controller, agent.name, brief=True)
 
 
+async def pick_unless_single(controller: BaseController, title: str, choices: Sequence[Choice[T]]) -> Choice[T] | None:
+    """Return the only choice without asking, or let the person pick among several. Return None if they cancel."""
+    if len(choices) == 1:
+        return choices[0]
+    return await controller.pick(title, choices)
+
+
 async def message_many(controller: Controller) -> None:
+    """Open the conversation with everyone, or with a group that the person picks."""
     agents = [node.agent for node in controller.picture.agent_tree.live]
     groups: dict[str, list[str]] = {EVERYONE: [agent.name for agent in agents]}
     for agent in agents:
         for group in agent.groups:
             groups.setdefault(f"#{group}", []).append(agent.name)
     choices = [Choice(address, address, listing(names, 4)) for address, names in groups.items()]
-    if choice := choices[0] if len(choices) == 1 else await controller.pick("Message", choices):
+    if choice := await pick_unless_single(controller, "Message", choices):
         await converse(controller, choice.value, brief=False)
 
 
 async def redirect(controller: Controller) -> None:
     if names := mark_keys.marked(controller):
         await mark_keys.write(controller, names, partial(_send_each, redirect=True), redirect=True)
-    elif (agent := await chosen_agent(controller, "Redirect")) and await controller.ask(
+        return
+    agent = await chosen_agent(controller, "Redirect")
+    if agent and await controller.ask(
         f"Redirect {agent.name}",
         "redirect",
         lambda person, text: send(person, agent.name, text, redirect=True),
@@ -149,17 +178,22 @@ async def redirect(controller: Controller) -> None:
 
 
 async def pause(controller: Controller) -> None:
+    """Pause the marked agents or the chosen one, or resume them if they are already paused or stopped."""
     if names := mark_keys.marked(controller):
         await mark_keys.pause(controller, names)
-    elif agent := await chosen_agent(controller, "Pause"):
-        await controller.perform(
-            lambda person: (agent_controls.resume if agent.control else agent_controls.pause)(person, agent.name)
-        )
-        controller.say(f"Resumed {agent.name}." if agent.control else f"Paused {agent.name}. It is {reach(agent)}.")
+        return
+    if not (agent := await chosen_agent(controller, "Pause")):
+        return
+    if agent.control:
+        await controller.perform(lambda person: agent_controls.resume(person, agent.name))
+        controller.say(f"Resumed {agent.name}.")
+    else:
+        await controller.perform(lambda person: agent_controls.pause(person, agent.name))
+        controller.say(f"Paused {agent.name}. It is {reach(agent)}.")
 
 
 async def pause_all(controller: Controller) -> None:
-    """Pause every agent and every run. It resumes only when nothing is left to pause, and never lifts a stop."""
+    """Pause every agent and the scheduler. If all are paused already, resume them, but leave stopped agents stopped."""
     controls = {node.agent.name: node.agent.control for node in controller.picture.agent_tree.nodes if node.agent.live}
     board = controller.store.read()
     was_paused = board.all_paused()
@@ -181,36 +215,50 @@ async def stop(controller: Controller) -> None:
         return
     if not (agent := await chosen_agent(controller, "Stop")):
         return
-    how, key = ("processes are ended", "run") if agent.started else ("tools are refused", "pause")
+    if agent.started:
+        how, key = "processes are ended", "run"
+    else:
+        how, key = "tools are refused", "pause"
     effect = f"Its {how} and its task is released. {controller.keymap.label(key)} lets it go on."
-    if await controller.confirm(f"Stop {agent.name}", effect):
-        stopped = await controller.perform(lambda person: stops.stop(person, agent.name))
-        controller.say(f"Stopped {agent.name}. " + ("It has ended." if stopped.ended else f"It is {reach(agent)}."))
+    if not await controller.confirm(f"Stop {agent.name}", effect):
+        return
+    stopped = await controller.perform(lambda person: stops.stop(person, agent.name))
+    if stopped.ended:
+        controller.say(f"Stopped {agent.name}. It has ended.")
+    else:
+        controller.say(f"Stopped {agent.name}. It is {reach(agent)}.")
 
 
 async def comment(controller: Controller) -> None:
+    """Send a comment on the diff's current line, with its hunk, to the agent whose work it is."""
     diff_rows, row = controller.screen.diff.diff_rows, controller.screen.diff.current
     selection = controller.screen.selection
     if not diff_rows or not row or diff_rows.subject not in (selection.task, selection.agent, WHOLE_TREE):
         raise NotFoundError("The diff has no line to comment on.")
     if diff_rows.subject == WHOLE_TREE:
-        if " or " in (by := controller.screen.diff.author_of(row)) or "#" not in by:
+        author = controller.screen.diff.author_of(row)  # one known author marks_read "api #7"
+        if " or " in author or "#" not in author:
             raise NotFoundError("No one agent is known to have written this line, so nobody would read a comment.")
-        name = who = by.rpartition(" #")[0]
+        name = who = author.rpartition(" #")[0]
         where = ""
     elif isinstance(diff_rows.subject, str):
         name, who, where = diff_rows.subject, diff_rows.subject, ""
     else:
         name, who, where = controller.card().owner, f"The owner of #{diff_rows.subject}", f" in #{diff_rows.subject}"
-    if not ((owner := controller.picture.agent_tree.find(name)) and owner.agent.presence != "ended"):
+    owner = controller.picture.agent_tree.find(name)
+    if not owner or owner.agent.presence == "ended":
         raise ConflictError(f"{who} is gone, so nobody would read a comment.")
-    line = f":{row.new}" if row.new else f", removed line {row.old}" if row.old else ""
-    place, hunk = f"{diff_rows.diff.files[row.file].path}{line}", diff_rows.excerpt(row)
+    place, hunk = diff_rows.diff.files[row.file].path, diff_rows.excerpt(row)
+    if row.new:
+        place += f":{row.new}"
+    elif row.old:
+        place += f", removed line {row.old}"
+    quoted = "" if row.kind == "file" else row.text.strip()
     if await controller.ask(
         f"Comment to {name} on {place}",
         "send",
         lambda person, text: send(person, name, f"On {place}{where}: {text}\n\n{hunk}".strip()),
-        context=row.text.strip() if row.kind != "file" else "",
+        context=quoted,
         advice="The path, the line and its hunk go with it",
     ):
         controller.say(f"Sent to {name}.")

@@ -8,12 +8,13 @@ from flybridge_tui.dashboard.state.agent_rows import AgentFilter, needs_by_agent
 
 
 def narrow(controller: Controller, wanted: AgentFilter) -> None:
+    """Apply a filter to the Agents panel, and let the other panels follow its new selection."""
     controller.screen.agents.narrow(wanted)
     controller.screen.link(controller.screen.agents)
 
 
 async def search(controller: Controller) -> None:
-    """The tree narrows as the person types."""
+    """Open the search box for agents. The panel narrows as the person types, and cancelling restores it."""
     from flybridge_tui.dashboard.screens.search import Search  # its text area would slow the first frame
 
     before, advice = controller.screen.agents.wanted, "Words of its name, its task or what it was asked, or #7"
@@ -22,11 +23,14 @@ async def search(controller: Controller) -> None:
         narrow(controller, before._replace(text=text))
 
     kept = await controller.open(Search("Search agents", before.text, advice, find, controller.picture))
-    narrow(controller, before if kept is None else before._replace(text=kept))
+    if kept is None:
+        narrow(controller, before)
+    else:
+        find(kept)
 
 
 async def choose_filter(controller: Controller) -> None:
-    """A choice takes the place of the last one, and leaves the search as it is."""
+    """Let the person pick a filter for the Agents panel. It replaces the previous filter, but keeps the search text."""
     agents = [node.agent for node in controller.picture.agent_tree.nodes]
     states, hosts = Counter(agent.state for agent in agents), Counter(agent.host for agent in agents if agent.host)
     groups = Counter(group for agent in agents for group in agent.groups)

@@ -18,13 +18,15 @@ def zoom(controller: Controller) -> None:
 
 
 def move(controller: Controller, steps: int) -> None:
+    """Move the cursor of the current panel. Near the top of the timeline, load another page of earlier events."""
     panel = controller.screen.current
     panel.move(steps)
     controller.screen.link(panel)
     if panel is controller.screen.timeline and panel.cursor < panel.room:
-        controller.look(
-            event_count=controller.view.event_count + EVENTS_PER_PAGE * (controller.picture.view == controller.view)
-        )
+        event_count = controller.view.event_count
+        if controller.picture.view == controller.view:  # otherwise the last request is still being read
+            event_count += EVENTS_PER_PAGE
+        controller.look(event_count=event_count)
 
 
 def turn_page(controller: Controller, direction: int) -> None:
@@ -52,6 +54,7 @@ def move_sideways(controller: Controller, direction: int) -> None:
 
 
 def _fold_or_climb(controller: Controller, direction: int) -> None:
+    """Unfold the selected task (right). Fold it, or go to its parent row if nothing is unfolded below it (left)."""
     panel = controller.screen.tasks
     task_tree, task_id = panel.picture.task_tree, panel.row_key(panel.cursor)
     is_open = panel.cursor + 1 < panel.count() and task_tree.above.get(panel.row_key(panel.cursor + 1)) == task_id

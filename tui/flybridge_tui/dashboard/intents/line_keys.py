@@ -21,7 +21,8 @@ def toggle_whole_tree(controller: Controller) -> None:
 
 
 async def commit(controller: Controller) -> None:
-    subject = _subject(controller)
+    """Ask for a commit message, and commit only the lines of the selected task or agent."""
+    subject = _selected_task_or_agent(controller)
     uncertain: Uncertain | None = None
     try:
         message, extent = await controller.perform(lambda person: commit_plan.suggestion(person.store, subject, None))
@@ -46,8 +47,11 @@ async def commit(controller: Controller) -> None:
 
 
 async def undo(controller: Controller) -> None:
-    """On work that has been undone and has no new lines, the same key takes the undo back."""
-    subject = _subject(controller)
+    """Preview the undo of the selected task's or agent's lines, and carry it out if the person agrees.
+
+    If that work was already undone and has no new lines, offer to take the undo back instead.
+    """
+    subject = _selected_task_or_agent(controller)
     choices: dict[str, Uncertain] = {}
 
     def plan(person: Caller) -> undo_plan.Plan:
@@ -63,7 +67,7 @@ async def undo(controller: Controller) -> None:
             planned = await controller.perform(plan)
             break
         except UncertainError as error:
-            if (settled := await _settle(controller, subject, error.doubts)) is None:
+            if (settled := await _ask_about_doubts(controller, subject, error.doubts)) is None:
                 return
             choices |= settled
     verb = "Take back the undo of" if planned.takes_back else "Undo"
@@ -71,13 +75,18 @@ async def undo(controller: Controller) -> None:
         Preview(f"{verb} {planned.label}? {planned.extent}", planned.preview, planned.consequences)
     ):
         report = await controller.perform(lambda person: undo_plan.carry_out(person, planned))
-        controller.say(report if planned.takes_back else f"{report} {controller.keymap.label('undo')} takes that back.")
+        if not planned.takes_back:
+            report += f" {controller.keymap.label('undo')} takes that back."
+        controller.say(report)
 
 
-async def _settle(
+async def _ask_about_doubts(
     controller: Controller, subject: Task | Agent, doubts: Sequence[Doubt]
 ) -> dict[str, Uncertain] | None:
-    """Ask about each file, with its lines on screen. None if the person cancels."""
+    """Ask, file by file, whether lines of uncertain authorship are to be undone too.
+
+    Return the answers by path, or None if the person cancels.
+    """
     lines = await controller.perform(lambda person: undo_plan.lines_in_doubt(person.store, subject, doubts))
     choices: dict[str, Uncertain] = {}
     answer = None
@@ -90,7 +99,7 @@ async def _settle(
     return choices
 
 
-def _subject(controller: Controller) -> Task | Agent:
+def _selected_task_or_agent(controller: Controller) -> Task | Agent:
     selection, board = controller.screen.selection, controller.store.read()
     if selection.agent and (selection.by_agent or selection.task is None):
         return board.agent(selection.agent)
@@ -98,4 +107,6 @@ def _subject(controller: Controller) -> Task | Agent:
 
 
 def _label(subject: Task | Agent) -> str:
-    return f"#{subject.id}" if isinstance(subject, Task) else subject.name
+    if isinstance(subject, Task):
+        return f"#{subject.id}"
+    return subject.name

@@ -1,6 +1,6 @@
-"""Keys that mark agents, and what the steering keys do to the marked ones."""
+"""Keys that mark agents, and messaging, pausing and stopping all the marked agents at once."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from flybridge.board.agents import group_actions
 from flybridge.board.caller import Caller
@@ -15,19 +15,22 @@ Send = Callable[[Caller, list[str], str, Collection[int]], group_actions.Reached
 
 def mark(controller: Controller) -> None:
     screen = controller.screen
-    if _turn_to_agents(controller):
+    if _require_agents_panel(controller):
         screen.agents.mark()
         screen.agents.move(1)
         screen.link(screen.agents)
 
 
 def mark_all(controller: Controller) -> None:
-    if _turn_to_agents(controller):
+    if _require_agents_panel(controller):
         controller.screen.agents.mark_all()
 
 
-def _turn_to_agents(controller: Controller) -> bool:
-    """Whether the panel was the current one. From elsewhere the person has not seen what the key would mark."""
+def _require_agents_panel(controller: Controller) -> bool:
+    """True if Agents is the current panel. If not, go there and ask the person to press the key again.
+
+    From another panel, the person has not seen which agents the key would mark.
+    """
     if controller.screen.current is controller.screen.agents:
         return True
     controller.screen.go_to(controller.screen.agents)
@@ -36,34 +39,45 @@ def _turn_to_agents(controller: Controller) -> bool:
 
 
 def marked(controller: Controller) -> list[str]:
-    """In another panel, a key is meant for what is selected there."""
-    return list(controller.screen.agents.marked) if controller.screen.current is controller.screen.agents else []
+    """Return the names of the marked agents, or none while another panel is current and keys act on its selection."""
+    if controller.screen.current is not controller.screen.agents:
+        return []
+    return list(controller.screen.agents.marked)
 
 
 async def write(controller: Controller, names: list[str], send: Send, *, redirect: bool) -> None:
+    """Ask for a text, and send it to each of the named agents as a message or a redirect."""
     results: list[group_actions.Reached] = []
     seen = controller.picture.questions
-    asking = [agent.name for agent in _known(controller, names) if agent.asking]
-    advice = f"This answers the question of {listing(asking, 3)}" if asking else "Each gets a message of its own"
+    asking = [agent.name for agent in _listed_agents(controller, names) if agent.asking]
+    if redirect:
+        title, verb, done = "Redirect", "redirect", "Redirected"
+        advice = "The next tool call of each is refused, with your words as the reason"
+    else:
+        title, verb, done = "To", "send", "Sent to"
+        advice = "Each gets a message of its own"
+        if asking:
+            advice = f"This answers the question of {listing(asking, 3)}"
     if await controller.ask(
-        f"{'Redirect' if redirect else 'To'} {counted(len(names), 'marked agent')}",
-        "redirect" if redirect else "send",
+        f"{title} {counted(len(names), 'marked agent')}",
+        verb,
         lambda person, text: results.append(send(person, names, text, seen)),
-        context=_roll(controller, names),
-        advice="The next tool call of each is refused, with your words as the reason" if redirect else advice,
+        context=_names_by_reach(controller, names),
+        advice=advice,
     ):
-        _report(controller, "Redirected" if redirect else "Sent to", results[-1])
+        _report(controller, done, results[-1])
 
 
 async def pause(controller: Controller, names: list[str]) -> None:
-    """It resumes only when none of them is left to pause."""
-    agents = _known(controller, names)
+    """Pause the named agents after a confirmation, or resume them if none is left to pause."""
+    agents = _listed_agents(controller, names)
     pauses = any(not agent.control and agent.presence != "ended" for agent in agents)
     resumes = not pauses and any(agent.control for agent in agents)
-    verb, done, action = (
-        ("Resume", "Resumed", group_actions.resume) if resumes else ("Pause", "Paused", group_actions.pause)
-    )
-    text = _roll(controller, names)
+    if resumes:
+        verb, done, action = "Resume", "Resumed", group_actions.resume
+    else:
+        verb, done, action = "Pause", "Paused", group_actions.pause
+    text = _names_by_reach(controller, names)
     if resumes and (stopped := [agent.name for agent in agents if agent.control == "stopped"]):
         text = f"This lifts the stop of {listing(stopped)}.\n\n{text}"
     if await controller.confirm(f"{verb} {counted(len(names), 'agent')}", text):
@@ -72,31 +86,55 @@ async def pause(controller: Controller, names: list[str]) -> None:
 
 async def stop(controller: Controller, names: list[str]) -> None:
     effect = "Their tools are refused and their tasks are released."
-    if started := [agent.name for agent in _known(controller, names) if agent.started]:
+    if started := [agent.name for agent in _listed_agents(controller, names) if agent.started]:
         effect += f" The processes of {listing(started)} are ended."
-    if await controller.confirm(f"Stop {counted(len(names), 'agent')}", f"{effect}\n\n{_roll(controller, names)}"):
+    if await controller.confirm(
+        f"Stop {counted(len(names), 'agent')}", f"{effect}\n\n{_names_by_reach(controller, names)}"
+    ):
         _report(controller, "Stopped", await controller.perform(lambda person: stops.stop_each(person, names)))
 
 
-def _known(controller: Controller, names: list[str]) -> list[Agent]:
+def _listed_agents(controller: Controller, names: list[str]) -> list[Agent]:
+    """Return the named agents that are still in the Agents panel's tree."""
     return [node.agent for node in map(controller.picture.agent_tree.find, names) if node]
 
 
-def _roll(controller: Controller, names: list[str]) -> str:
-    """Every name, by when the agent is reached."""
+def _names_by_reach(controller: Controller, names: list[str]) -> str:
+    """Return lines that name all these agents, grouped by when a message or a pause will reach them."""
     groups: dict[str, list[str]] = {}
     for name in names:
         node = controller.picture.agent_tree.find(name)
-        groups.setdefault(f"is {reach(node.agent)}" if node else "has left the list", []).append(name)
-    return "\n".join(f"{listing(own, len(own))}{': each' * (len(own) > 1)} {words}." for words, own in groups.items())
+        state = f"is {reach(node.agent)}" if node else "has left the list"
+        groups.setdefault(state, []).append(name)
+    lines = []
+    for state, members in groups.items():
+        if len(members) > 1:
+            lines.append(f"{listing(members, len(members))}: each {state}.")
+        else:
+            lines.append(f"{listing(members, 1)} {state}.")
+    return "\n".join(lines)
 
 
 def _report(controller: Controller, done: str, reached: group_actions.Reached) -> None:
+    """Say which agents an action reached, and warn of the agents for which it was refused."""
     names = [agent.name for agent in reached.agents]
-    count = f"{len(names)} of {len(names) + len(reached.refused)} agents" if reached.refused else None
-    if names:
-        controller.say(f"{done} {count or counted(len(names), 'agent')}: {listing(names, 4)}.")
+    count = counted(len(names), "agent")
     if reached.refused:
-        told = [why if name in why else f"{name}: {why}" for name, why in reached.refused.items()]
-        rest = list(reached.refused)[3:]
-        controller.warn("\n".join([*told[:3], *[f"Also refused: {listing(rest, len(rest))}."] * bool(rest)]))
+        count = f"{len(names)} of {len(names) + len(reached.refused)} agents"
+    if names:
+        controller.say(f"{done} {count}: {listing(names, 4)}.")
+    if reached.refused:
+        controller.warn(_refusals_in_words(reached.refused))
+
+
+def _refusals_in_words(refused: Mapping[str, str]) -> str:
+    """Return the reasons for the first three refusals, one a line, and then only the names of the other agents."""
+    lines = []
+    for name, why in list(refused.items())[:3]:
+        if name in why:
+            lines.append(why)
+        else:
+            lines.append(f"{name}: {why}")
+    if rest := list(refused)[3:]:
+        lines.append(f"Also refused: {listing(rest, len(rest))}.")
+    return "\n".join(lines)

@@ -15,9 +15,12 @@ _REFUSALS = {"deny": "Denied", "return": "Returned", "decline": "Declined"}
 
 
 async def decide(controller: BaseController, decision: Decision, request: Request, answers: list[str]) -> None:
-    """`answers` are those to the request's first questions, and grow until the last is given."""
+    """Carry out the person's decision on a host's prompt that this dashboard holds.
+
+    A prompt may ask several questions. `answers` collects the answers, and all are sent together with the last one.
+    """
     desk, name = controller.desk, decision.need.agent
-    what = f"{name}'s {'plan' if request.kind == 'plan' else 'question' if request.questions else 'request'}"
+    what = f"{name}'s {_noun_for(request)}"
 
     def answer(_: Caller, text: str) -> None:
         if not text.strip():
@@ -31,7 +34,10 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
     match decision.verb:
         case "allow" | "approve":
             await controller.perform(lambda _: desk.allow(request))
-            controller.say(f"{'Approved' if request.kind == 'plan' else 'Allowed'} {what}.")
+            if request.kind == "plan":
+                controller.say(f"Approved {what}.")
+            else:
+                controller.say(f"Allowed {what}.")
         case "deny" | "return" | "decline":
             title, verb = f"{decision.verb.capitalize()} {what}", decision.verb
             prompt = controller.prompt(title, verb, lambda why: controller.perform(lambda _: desk.deny(request, why)))
@@ -40,7 +46,10 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
                 controller.say(f"{_REFUSALS[verb]} {what}.")
         case "answer":
             await controller.perform(lambda person: answer(person, decision.option))
-            controller.say(f"Answered {name}." if is_last else "")
+            if is_last:
+                controller.say(f"Answered {name}.")
+            else:
+                controller.say("")
         case "write" if request.questions:
             asked = visible(request.questions[len(answers)].text)
             if await controller.ask(f"Answer {name}", "send", answer, context=asked) and is_last:
@@ -52,13 +61,25 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
             controller.say(f"Handed {what} back to its host.")
 
 
+def _noun_for(request: Request) -> str:
+    if request.kind == "plan":
+        return "plan"
+    if request.questions:
+        return "question"
+    return "request"
+
+
 async def terminal(controller: Controller) -> None:
     if agent := await control_keys.chosen_agent(controller, "Go to"):
         await go_to_terminal(controller, agent.name)
 
 
 async def go_to_terminal(controller: BaseController, name: str) -> bool:
-    """False if it could only say where that is."""
+    """Switch tmux to the pane of the agent's host, and return True.
+
+    Prompts that hide the host's own dialog are handed back first. If the pane cannot be reached from here, say where
+    the host runs and return False.
+    """
     desk = controller.desk
 
     def go(person: Caller) -> str:

@@ -1,4 +1,4 @@
-"""The key that goes through what needs the person."""
+"""The key that opens the queue, and carrying out what the person decides there."""
 
 from typing import Protocol
 
@@ -23,12 +23,12 @@ from flybridge_tui.dashboard.state.view import Selection, TaskFilter
 
 
 class Queue(Protocol):
-    """Where the items come from, and the screen that the queue lies over."""
+    """What the queue dialog needs from a project or from the overview: the items, and the screen below the dialog."""
 
     def items(self) -> list[Item]: ...
 
     def is_whole(self) -> bool:
-        """Whether every board could be read."""
+        """True if every board could be read, so that no item is missing."""
 
     def controller_of(self, item: Item) -> BaseController: ...
 
@@ -37,10 +37,12 @@ class Queue(Protocol):
     def cover(self, rows: int, with_diff: bool) -> None: ...
 
     async def look_at(self, item: Item) -> None:
-        """Show its diff with the whole screen."""
+        """Show the diff of the item's task, with the queue closed."""
 
 
 class _OwnQueue:
+    """The queue of the one project that is on screen."""
+
     def __init__(self, controller: Controller) -> None:
         self._controller, self._screen = controller, controller.screen
 
@@ -64,24 +66,32 @@ class _OwnQueue:
 
 
 async def next_need(controller: Controller, start: Need | None = None) -> None:
+    """Open the queue at `start`, or at the first item of the agent that is selected in Agents, or at the top."""
     queue = _OwnQueue(controller)
     if start is None and controller.screen.current is controller.screen.agents:
         start = next((need for need in controller.picture.needs if need.agent == controller.selection.agent), None)
-    if items := queue.items():
-        await go_through(
-            controller.order, queue, next((item for item in items if start and item.need[:2] == start[:2]), items[0])
-        )
-    else:
-        controller.say(f"{(words := all_quiet(controller.picture))[0].upper()}{words[1:]}.")
+    if not (items := queue.items()):
+        words = all_quiet(controller.picture)
+        controller.say(f"{words[0].upper()}{words[1:]}.")
+        return
+    first = items[0]
+    if start:
+        first = next((item for item in items if (item.need.kind, item.need.id) == (start.kind, start.id)), first)
+    await go_through(controller.order, queue, first)
 
 
-async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> None:
-    """The queue opens again after each decision, until it is empty or the person leaves it or turns to other things."""
+async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> None:
+    """Open the queue, carry out the person's decision, and open it again.
+
+    This ends when the queue is empty, or the person closes it, or presses a key on the board while an action runs.
+    """
     guard, presses = order.guard, order.presses
     answers: dict[str, list[str]] = {}
-    stays = False  # an agent's next prompt often follows at once, and its key must not reach the board
-    while (queue.items() or stays) and order.presses == presses:
-        dialog = Needs(queue.items, queue.is_whole, in_hand, guard, order.keymap, answers, queue.point_at, queue.cover)
+    # After a host's prompt the queue stays_open open even when empty. The agent's next prompt often follows at once, and a
+    # key that is meant for it must not reach the board.
+    stays_open = False
+    while (queue.items() or stays_open) and order.presses == presses:
+        dialog = Needs(queue.items, queue.is_whole, selected, guard, order.keymap, answers, queue.point_at, queue.cover)
         decision = await order.open(dialog)
         queue.cover(0, with_diff=False)
         if decision is None or decision.verb == "look":
@@ -90,7 +100,7 @@ async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> Non
                 await queue.look_at(decision.item)
             return
         guard.hold(REPEAT_SECONDS)
-        controller, stays = queue.controller_of(decision.item), stays or decision.request is not None
+        controller, stays_open = queue.controller_of(decision.item), stays_open or decision.request is not None
         try:
             if decision.verb == "terminal":
                 if await prompt_keys.go_to_terminal(controller, decision.need.agent or ""):
@@ -101,19 +111,26 @@ async def go_through(order: KeyOrder, queue: Queue, in_hand: Item | None) -> Non
                 await _carry_out(controller, decision)
         finally:
             guard.hold(REPEAT_SECONDS)
-        in_hand = _successor(decision.item, dialog.items, queue.items())
+        selected = _next_item(decision.item, dialog.items, queue.items())
 
 
-def _successor(decided: Item, before: list[Item], now: list[Item]) -> Item | None:
-    """Itself, its merge, or a neighbour that the person saw listed. Never one that has arrived since."""
+def _next_item(decided: Item, before: list[Item], now: list[Item]) -> Item | None:
+    """Return the item to select after a decision, or None.
+
+    That is the same item if it is still there, or the merge that follows an approved review, or else a neighbour that
+    the person saw in the list. It is never any other item that has arrived since.
+    """
     listed, present = [item.key for item in before], {item.key: item for item in now}
     place = listed.index(decided.key) if decided.key in listed else 0
-    merge = [(decided.board, "merge", decided.need.id)] if decided.need.kind == "review" else []
-    order = (decided.key, *merge, *listed[place:], *reversed(listed[:place]))
-    return next((present[key] for key in order if key in present), None)
+    candidates = [decided.key]
+    if decided.need.kind == "review":
+        candidates.append((decided.board, "merge", decided.need.id))
+    candidates += [*listed[place:], *reversed(listed[:place])]
+    return next((present[key] for key in candidates if key in present), None)
 
 
 def point_at(controller: Controller, need: Need) -> None:
+    """Select the item's task and agent in the panels, clearing any filter or fold that hides the task."""
     selection = Selection(need.task_id, need.agent)
     if controller.picture.card(need.task_id) and need.task_id not in controller.picture.task_tree.rows:
         controller.screen.select_when_shown(selection)
@@ -123,6 +140,7 @@ def point_at(controller: Controller, need: Need) -> None:
 
 
 async def _carry_out(controller: BaseController, decision: Decision) -> None:
+    """Do what the decision's verb stands for. Prompts that this dashboard holds go to `prompt_keys.decide` instead."""
     need, card = decision.need, controller.picture.card(decision.need.task_id)
     match decision.verb:
         case "answer" if waiting := controller.picture.host_wait(need):
@@ -144,12 +162,15 @@ async def _carry_out(controller: BaseController, decision: Decision) -> None:
         case "confirm" if alert := decision.item.picture.alerts.get(need.id):  # as it was on the screen
             await controller.perform(lambda person: confirmations.confirm(person, alert))
             controller.say("Confirmed.")
-        case "dismiss" if need.kind not in PROMPTS or await _is_answered(controller, need):
+        case "dismiss" if need.kind not in PROMPTS or await _confirm_answered_in_host(controller, need):
             await controller.perform(lambda person: queue_items.dismiss(person, need))
 
 
-async def _is_answered(controller: BaseController, need: Need) -> bool:
-    """Without its prompt an agent counts as working, so one is dismissed only on the person's word."""
+async def _confirm_answered_in_host(controller: BaseController, need: Need) -> bool:
+    """True if the host no longer shows the prompt, and the person confirms that they answered it there.
+
+    Once its prompt is dismissed an agent counts as working, so a mistaken dismissal would hide a waiting agent.
+    """
     name = need.agent or ""
 
     def is_showing(person: Caller) -> bool:
@@ -163,6 +184,7 @@ async def _is_answered(controller: BaseController, need: Need) -> bool:
 
 
 async def _answer(controller: BaseController, need: Need, option: str) -> None:
+    """Answer an agent's question or message with the option that was picked, or else ask for a text."""
     asker = need.agent or ""
     if option:
         await controller.perform(lambda person: control_keys.send(person, asker, option, reply_to=need.id))
@@ -177,7 +199,10 @@ async def _answer(controller: BaseController, need: Need, option: str) -> None:
 
 
 async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
-    """The item stands until the agent goes on, since the answer may not get to it."""
+    """Ask for a message, and send it to an agent whose turn has ended.
+
+    The item stays in the queue until the agent goes on, since the message may never reach it.
+    """
 
     def send(person: Caller, text: str) -> None:
         control_keys.send(person, agent.name, text)

@@ -9,14 +9,16 @@ from flybridge_tui.dashboard.screens.picker import Choice
 
 
 async def show(controller: Controller) -> None:
+    """List the standing rules, and let the person add or remove one. With no rules, ask for the first at once."""
     board = controller.store.read()
     choices: list[Choice[int]] = [Choice(0, "Add a rule")]
     for rule in board.rules():
         waiting = standing_rules.yet_to_hear(board, rule)
-        choices.append(
-            Choice(rule.id, f"{rule.id}  {rule.text}", f"not told: {listing(waiting, 2)}" if waiting else "")
-        )
-    choice = await controller.pick("Standing rules", choices) if len(choices) > 1 else choices[0]
+        note = f"not told: {listing(waiting, 2)}" if waiting else ""
+        choices.append(Choice(rule.id, f"{rule.id}  {rule.text}", note))
+    choice: Choice[int] | None = choices[0]
+    if len(choices) > 1:
+        choice = await controller.pick("Standing rules", choices)
     if choice and not choice.value:
         prompt = controller.prompt("New standing rule", "keep", lambda text: keep(controller, text))
         prompt.advice = "Every agent is told, now and later"
@@ -27,6 +29,8 @@ async def show(controller: Controller) -> None:
 
 
 async def keep(controller: BaseController, text: str) -> None:
+    """Add the text as a standing rule, which every agent is told."""
+
     def add(person: Caller) -> int:
         if not controller.picture.live:
             raise ConflictError("Replay is read-only.")

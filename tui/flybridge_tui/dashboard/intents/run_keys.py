@@ -11,46 +11,50 @@ from flybridge.model.wording import counted
 from flybridge.runner import agent_start, scheduler, startable_hosts
 from flybridge.runner.records import runs
 from flybridge_tui.dashboard.controller import BaseController
+from flybridge_tui.dashboard.intents import control_keys
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.terminal import launcher
 
 
-class _Way(NamedTuple):
+class _RunOption(NamedTuple):
     task_id: int | None  # None for all that are ready
     merge: bool = False
     isolate: bool = True
 
 
-class _Offer(NamedTuple):
+class _RunMenu(NamedTuple):
     hosts: list[Choice[str]]
-    ways: list[Choice[_Way | None]]  # None ends the run that goes on
+    options: list[Choice[_RunOption | None]]  # a choice of None stops the scheduler that is running
     parallel: int
-    remark: str
+    remark: str  # shown above the choices: the selected task, or why it cannot be run
 
 
 async def run(controller: BaseController, card: Card | None = None) -> None:
+    """Ask what to run and with which host, then start an agent for one task, or the scheduler for all ready tasks."""
     card, window = card or controller.picture.card(controller.selection.task), launcher.window_opener()
     workflow_id = controller.view.tasks.workflow
-    offer = _offer(Caller.person(controller.store), card, workflow_id, in_window=bool(window))
-    title = f"Run {offer.hosts[0].label}" if len(offer.hosts) == 1 else "Run"
-    if not (choice := await controller.pick(title, offer.ways, offer.remark)):
+    menu = _run_menu(Caller.person(controller.store), card, workflow_id, in_window=bool(window))
+    title = f"Run {menu.hosts[0].label}" if len(menu.hosts) == 1 else "Run"
+    if not (choice := await controller.pick(title, menu.options, menu.remark)):
         return
-    if not (way := choice.value):
+    if not (option := choice.value):
         await controller.perform(lambda person: scheduler_lease.end(person, "no more tasks are started"))
         controller.say("No more tasks are started. Agents that run go on.")
         return
-    if not (host := offer.hosts[0] if len(offer.hosts) == 1 else await controller.pick("With which host", offer.hosts)):
+    if not (host := await control_keys.pick_unless_single(controller, "With which host", menu.hosts)):
         return
-    branch = runs.branch_to_merge_into(controller.store) if way.merge else ""
+    branch = runs.branch_to_merge_into(controller.store) if option.merge else ""
     order = Order(
-        host=host.value, isolate=way.isolate, merge_into=branch, parallel=offer.parallel, workflow_id=workflow_id
+        host=host.value, isolate=option.isolate, merge_into=branch, parallel=menu.parallel, workflow_id=workflow_id
     )
 
     def start(person: Caller) -> str:
-        if way.task_id is not None:
-            agent = agent_start.start(person, way.task_id, order, window)
-            going = f" {controller.keymap.label('terminal')} goes there." if window else ""
-            return agent_start.account(person.store, agent) + going
+        if option.task_id is not None:
+            agent = agent_start.start(person, option.task_id, order, window)
+            report = agent_start.account(person.store, agent)
+            if window:
+                report += f" {controller.keymap.label('terminal')} goes there."
+            return report
         scheduler.refuse_unready(person.store, order, in_window=bool(window))
         launcher.work_graph(person.store, order, in_window=bool(window))
         if person.store.read().all_paused():
@@ -65,9 +69,10 @@ async def run(controller: BaseController, card: Card | None = None) -> None:
     controller.say(account)
 
 
-def _offer(person: Caller, card: Card | None, workflow_id: int | None, *, in_window: bool) -> _Offer:
+def _run_menu(person: Caller, card: Card | None, workflow_id: int | None, *, in_window: bool) -> _RunMenu:
+    """Return the hosts and the options that the run dialog offers. Raises if there is nothing to run."""
     store, board = person.store, person.store.read()
-    ways: list[Choice[_Way | None]] = []
+    options: list[Choice[_RunOption | None]] = []
     remark = "No task is selected."
     if card:
         try:
@@ -76,21 +81,21 @@ def _offer(person: Caller, card: Card | None, workflow_id: int | None, *, in_win
             remark = str(refusal)
         else:
             remark = f"#{card.id} {card.subject}"
-            ways += [
-                Choice(_Way(card.id), f"#{card.id}", "in a worktree of its own"),
-                Choice(_Way(card.id, merge=True), f"#{card.id}, and merge it", "if it passes"),
-                Choice(_Way(card.id, isolate=False), f"#{card.id} in this checkout", "with no worktree"),
+            options += [
+                Choice(_RunOption(card.id), f"#{card.id}", "in a worktree of its own"),
+                Choice(_RunOption(card.id, merge=True), f"#{card.id}, and merge it", "if it passes"),
+                Choice(_RunOption(card.id, isolate=False), f"#{card.id} in this checkout", "with no worktree"),
             ]
     parallel = startable_hosts.trusted_settings(store.folder).parallel
     if board.shift(store.log.machine):
-        ways.append(Choice(None, "Start no more tasks", "agents that run go on"))
+        options.append(Choice(None, "Start no more tasks", "agents that run go on"))
     elif (tally := board.tally(workflow_id)).count("pending") or board.interrupted():
         note = f"{counted(tally.ready, 'task')} now, {parallel} at a time"
-        ways += [
-            Choice(_Way(None), "All, as they become ready", note),
-            Choice(_Way(None, merge=True), "All, and merge what passes", note),
+        options += [
+            Choice(_RunOption(None), "All, as they become ready", note),
+            Choice(_RunOption(None, merge=True), "All, and merge what passes", note),
         ]
-    if not ways:
+    if not options:
         raise NotFoundError(f"{remark} No other task is pending.")
     hosts = startable_hosts.candidates(store.folder, in_window=in_window)
-    return _Offer([Choice(host.name, host.title) for host in hosts], ways, parallel, remark)
+    return _RunMenu([Choice(host.name, host.title) for host in hosts], options, parallel, remark)

@@ -15,33 +15,41 @@ from flybridge_tui.dashboard.drawing.glyphs import standing
 
 
 async def approve(controller: BaseController, card: Card | None = None) -> None:
+    """Approve the given or the selected task. If it only waits for its merge, merge its worktree instead."""
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
-        effect = f"{card.subject}\nIts worktree goes into your main checkout. {await _doubt(controller, card)}"
+        effect = (
+            f"{card.subject}\nIts worktree goes into your main checkout. {await _approval_warning(controller, card)}"
+        )
         if await controller.confirm(f"Merge #{card.id}", await _with_leftovers(controller, card, effect)):
             await _merge(controller, card)
         return
-    _takes_a_verdict(card)
-    if (doubt := await _doubt(controller, card)) and not await controller.confirm(f"Approve #{card.id}", doubt):
+    _refuse_unless_active(card)
+    warning = await _approval_warning(controller, card)
+    if warning and not await controller.confirm(f"Approve #{card.id}", warning):
         return
     controller.say(f"Approving #{card.id}…")
     try:
         task, unblocked = await controller.perform(lambda person: verdicts.approve(person, card.id))
     finally:
         controller.say("")
-    is_left = task.awaits_merge and not queue_items.merges_itself(controller.store.read(), task)
-    merge = f" Press {controller.keymap.label('approve')} again to merge its worktree." if is_left else ""
-    controller.say(f"Approved #{card.id}.{merge}{_ready(unblocked)}")
+    report = f"Approved #{card.id}."
+    if task.awaits_merge and not queue_items.merges_itself(controller.store.read(), task):
+        report += f" Press {controller.keymap.label('approve')} again to merge its worktree."
+    if unblocked:
+        report += f" Now ready: {task_numbers(unblocked)}."
+    controller.say(report)
 
 
 async def reject(controller: BaseController, card: Card | None = None) -> None:
+    """Send the given or the selected task back with the person's findings. If it waits for its merge, discard it."""
     card = controller.declared(card or controller.card(), "takes no verdict")
     if card.awaits_merge:
         effect = f"{card.subject}\nIt fails, and its work is kept on a branch."
         if await controller.confirm(f"Discard #{card.id}", await _with_leftovers(controller, card, effect)):
             controller.say((await controller.perform(lambda person: merges.discard(person, card.id))).reason)
         return
-    _takes_a_verdict(card)
+    _refuse_unless_active(card)
     if await controller.ask(
         f"Send #{card.id} back",
         "send back",
@@ -72,7 +80,7 @@ async def _merge(controller: BaseController, card: Card) -> None:
     loop = asyncio.get_running_loop()
 
     def progress(text: str) -> None:
-        if not controller.app.is_running:  # or leaving would wait for the checks
+        if not controller.app.is_running:  # give up, or quitting would have to wait for the checks
             raise ConflictError(f"The dashboard was closed, so #{card.id} was not merged.")
         loop.call_soon_threadsafe(controller.say, f"Merging #{card.id}, {text}")
 
@@ -89,24 +97,23 @@ async def _merge(controller: BaseController, card: Card) -> None:
 
 
 async def _with_leftovers(controller: BaseController, card: Card, effect: str) -> str:
-    """Return the dialog's text, with a line on the work that git would not carry."""
+    """Return `effect`, followed by a line about any work in the task's worktree that git would leave behind."""
     left_out = await controller.perform(lambda person: merges.preview(person.store, card.id))
-    return f"{effect}\n{left_out}" if left_out else effect
+    if left_out:
+        return f"{effect}\n{left_out}"
+    return effect
 
 
-def _takes_a_verdict(card: Card) -> None:
+def _refuse_unless_active(card: Card) -> None:
     if card.status not in ACTIVE:
         raise ConflictError(f"#{card.id} is {standing(card)}. Only a task that runs or is in review takes a verdict.")
 
 
-async def _doubt(controller: BaseController, card: Card) -> str:
+async def _approval_warning(controller: BaseController, card: Card) -> str:
+    """Return a warning if the task is still being worked on, or its files changed after it finished. Else return ""."""
     if card.status == "in_progress":
         return f"{card.owner} still works on it. Approving runs its checks and completes it as it is now."
     moved = await controller.perform(
         lambda person: task_diffs.changed_since_finish(person.store, person.store.read().task(card.id))
     )
     return moved.warning() if moved else ""
-
-
-def _ready(unblocked: list[int]) -> str:
-    return f" Now ready: {task_numbers(unblocked)}." if unblocked else ""

@@ -24,10 +24,15 @@ from flybridge_tui.dashboard.state.timeline import MESSAGE, adjacent_commit
 from flybridge_tui.dashboard.state.view import EventFilter, TaskFilter
 from flybridge_tui.terminal.editor import open_in_editor
 
+_MOST_WORKFLOWS = 200
+
 
 async def open_details(controller: Controller) -> None:
+    """Open the page of the selected event, agent or task."""
     selection = controller.screen.selection
-    event = controller.screen.timeline.event if controller.screen.current is controller.screen.timeline else None
+    event = None
+    if controller.screen.current is controller.screen.timeline:
+        event = controller.screen.timeline.event
     if event and event.task_id is None and event.type != MESSAGE:
         await controller.open(
             Reader(f"{event.actor} · {event.type}", lambda _, width: event_page(event, width), controller.picture)
@@ -41,6 +46,7 @@ async def open_details(controller: Controller) -> None:
 
 
 def go_back(controller: Controller) -> None:
+    """Take one step back: leave replay, or else clear the marks, the agent filter, the zoom or the other filters."""
     view, agents = controller.view, controller.screen.agents
     in_agents = controller.screen.current is agents
     if view.commit is not None:
@@ -55,12 +61,14 @@ def go_back(controller: Controller) -> None:
         controller.look(whole_tree=False)
     else:
         agents.narrow(AgentFilter())
-        as_opened = None if view.tasks.hide_finished is None else False
-        controller.look(tasks=TaskFilter(view.tasks.workflow, hide_finished=as_opened), events="all")
+        hide_finished = view.tasks.hide_finished
+        if hide_finished is not None:  # None means that the person never chose
+            hide_finished = False
+        controller.look(tasks=TaskFilter(view.tasks.workflow, hide_finished=hide_finished), events="all")
 
 
 async def search(controller: Controller) -> None:
-    """The tree narrows as the person types."""
+    """Open the search box for tasks, or for agents in the Agents panel. The panel narrows as the person types."""
     from flybridge_tui.dashboard.screens.search import Search  # its text area would slow the first frame
 
     if controller.screen.current is controller.screen.agents:
@@ -70,7 +78,9 @@ async def search(controller: Controller) -> None:
     controller.screen.go_to(controller.screen.tasks)
     dialog = Search("Search", before, advice, lambda text: controller.narrow(text=text), controller.picture)
     kept = await controller.open(dialog)
-    controller.narrow(text=before if kept is None else kept)
+    if kept is None:  # the search was cancelled
+        kept = before
+    controller.narrow(text=kept)
 
 
 async def choose_filter(controller: Controller) -> None:
@@ -102,40 +112,52 @@ def toggle_finished(controller: Controller) -> None:
     if controller.screen.current is controller.screen.agents:
         controller.look(gone_agents=not controller.view.gone_agents)
     else:
-        hide = controller.view.tasks.hide_finished
-        controller.narrow(hide_finished=not (controller.picture.task_tree.finished if hide is None else hide))
+        is_hidden = controller.view.tasks.hide_finished
+        if is_hidden is None:
+            is_hidden = bool(controller.picture.task_tree.finished)
+        controller.narrow(hide_finished=not is_hidden)
 
 
 def toggle_critical_path(controller: Controller) -> None:
     controller.look(critical_path=not controller.view.critical_path)
-    controller.say("◆ marks the longest chain of open tasks." if controller.view.critical_path else "")
+    if controller.view.critical_path:
+        controller.say("◆ marks the longest chain of open tasks.")
+    else:
+        controller.say("")
 
 
 async def choose_workflow(controller: Controller) -> None:
-    def choice(workflow: Workflow | None) -> Choice[int | None]:
-        key = workflow.id if workflow else None
-        sums = controller.picture.cards.sums(key)
-        progress = f"{workflow.mode if workflow else ''} {sums.finished:,}/{sums.tasks:,}"
-        return Choice(key, workflow.name if workflow else "All workflows", progress)
+    def choice(workflow_id: int | None, name: str, mode: str) -> Choice[int | None]:
+        sums = controller.picture.cards.sums(workflow_id)
+        return Choice(workflow_id, name, f"{mode} {sums.finished:,}/{sums.tasks:,}")
 
-    workflows = await asyncio.to_thread(lambda: controller.store.read().every(Workflow)[:-201:-1])
-    if chosen := await controller.pick("Workflow", [choice(None), *map(choice, workflows)]):
+    workflows = await asyncio.to_thread(lambda: controller.store.read().every(Workflow)[-_MOST_WORKFLOWS:])
+    choices = [choice(None, "All workflows", "")]
+    choices += [choice(workflow.id, workflow.name, workflow.mode) for workflow in reversed(workflows)]
+    if chosen := await controller.pick("Workflow", choices):
         controller.narrow(workflow=chosen.value)
 
 
 async def step_through_history(controller: Controller, direction: int) -> None:
-    """From the event under the timeline's cursor, if there is one."""
+    """Move the replay one step earlier or later. Stepping past the newest commit returns to the live board.
+
+    A step back starts from the event under the timeline's cursor, if there is one.
+    """
     commit, event = controller.view.commit, controller.screen.timeline.event
     if commit is None and direction > 0:
         return
 
     def find() -> int | None:
         board = controller.store.read()
-        if event and direction < 0 and (own := board.history.commit_of(event.seq)) != commit:
-            return own
+        if event and direction < 0:
+            event_commit = board.history.commit_of(event.seq)
+            if event_commit != commit:
+                return event_commit
         newest = adjacent_commit(board, board.head().number + 1, -1)
         found = newest and adjacent_commit(board, commit or newest, direction)
-        return None if found == newest else found
+        if found == newest:
+            return None  # the live board
+        return found
 
     if (found := await asyncio.to_thread(find)) or direction > 0:
         controller.screen.timeline.following = True
@@ -145,12 +167,16 @@ async def step_through_history(controller: Controller, direction: int) -> None:
 
 
 def open_file(controller: Controller) -> None:
-    panel, task = controller.screen.diff, None if controller.view.whole_tree else controller.picture.task
+    """Open the diff's current line in the person's editor, in the task's worktree if that still has the file."""
+    panel, folder = controller.screen.diff, controller.store.folder
     if not (panel.diff_rows and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
     path = panel.diff_rows.diff.files[row.file].path
-    own = (controller.store.folder.checkout_of(task) if task else controller.store.folder.root) / path
-    file = own if own.exists() else controller.store.folder.root / path  # a merged worktree is gone
+    file, task = folder.root / path, controller.picture.task
+    if task and not controller.view.whole_tree:
+        in_checkout = folder.checkout_of(task) / path
+        if in_checkout.exists():  # a merged worktree is gone
+            file = in_checkout
     open_in_editor(file, row.new or row.old or 1, partial(aside, controller.app))
 
 
@@ -175,5 +201,5 @@ async def show_help(controller: Controller) -> None:
 
 
 def pass_to_app(controller: Controller, key: str) -> None:
-    """For a key that does the same in every mode, when it comes from the command palette."""
+    """Hand the app a key that it handles itself, such as "quit". This is how the command palette reaches those keys."""
     controller.screen.post_message(Bar.Pressed(key))

@@ -1,4 +1,4 @@
-"""One project in five panels: its feeds, its upkeep, and the pictures that go to its screen."""
+"""The mode that shows one project in five panels: its feeds, its upkeep, and the pictures that go to its screen."""
 
 import asyncio
 import threading
@@ -22,15 +22,15 @@ from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.feed import Feed
 from flybridge_tui.dashboard.state.picture import Picture
 
-_SET_UP_SECONDS = 10  # between looks at whether `flybridge init` has been run, while the board is empty
+_SET_UP_SECONDS = 10  # between checks of whether `flybridge init` has been run, while the board is empty
 _CATCH_UP_SECONDS = 10
 _CURSOR_KEYS = ("down", "up", "page_down", "page_up", "top", "bottom")
-_PAUSE_KEYS = ("pause", "pause_all")  # each pauses or resumes, by what the last one has left
+_PAUSE_KEYS = ("pause", "pause_all")  # these toggle, so each must wait for the result of the one before
 
 
 class OneProject:
     def __init__(self, shared: Shared, folder: Folder, feed: Feed, name: str, banner: Banner | None = None) -> None:
-        """`feed` has its first picture."""
+        """Set up the project's screen and controller. `feed` must already have painted its first picture."""
         self._shared, self.name, self.feed = shared, name, feed
         self.store, keeper = shared.board(folder)
         keeper.tell(feed)
@@ -44,9 +44,9 @@ class OneProject:
         self._pause_is_done.set()
 
     def start(self) -> None:
-        """Its threads run only while it is in front."""
+        """Start the project's background threads. They run only while the project is in front."""
         stopped = self._stopped = threading.Event()
-        for work in (self.feed.follow, self.feed.watch, self._diff_feed.follow, self._keep_house, _load_page):
+        for work in (self.feed.follow, self.feed.watch, self._diff_feed.follow, self._run_upkeep, _preload_agent_page):
             self._shared.workers.start(partial(work, stopped))
 
     def stop(self) -> None:
@@ -55,6 +55,7 @@ class OneProject:
         self._diff_feed.look_again()
 
     async def press(self, key: str) -> None:
+        """Run the function of the named key, once the screen shows the results of the earlier keys."""
         from flybridge_tui.dashboard.intents import press
 
         try:
@@ -74,9 +75,9 @@ class OneProject:
             self._pause_is_done.set()
 
     async def _catch_up(self, *, only_rows: bool) -> None:
-        """Show what the earlier keys asked for, such as a search's result, so that the next one acts on that.
+        """Wait until the screen shows what earlier keys asked for, such as a search's result.
 
-        With `only_rows`, the linked panels may stay behind the cursor, which keeps a held arrow key quick.
+        With `only_rows`, the linked panels may lag behind the cursor, which keeps a held arrow key quick.
         """
         self.controller.look()
         while True:
@@ -96,6 +97,7 @@ class OneProject:
         self.screen.go_to(self.screen.diff)
 
     def take_news(self) -> None:
+        """Show the latest picture and diff, if they are not on screen yet."""
         if self.feed.picture is not self.screen.picture:
             self._show(self.feed.picture)
         if (diff_rows := self._diff_feed.diff_rows) and diff_rows is not self._diff_rows:
@@ -118,7 +120,8 @@ class OneProject:
         if picture.head != before.head and any(event.type.startswith("work.") for event in picture.recent[-3:]):
             self._diff_feed.look_again()
 
-    def _keep_house(self, stopped: threading.Event) -> None:
+    def _run_upkeep(self, stopped: threading.Event) -> None:
+        """Run the board's background upkeep, and keep checking which hosts are set up, until `stopped` is set."""
         # Imported here, so that the first frame does not wait for them and the first key finds them loaded.
         from flybridge.sessions.transcripts.usage_sync import still_to_read
         from flybridge.setup.registration import hosts_behind, hosts_set_up
@@ -144,8 +147,8 @@ class OneProject:
                 stopped.wait(_SET_UP_SECONDS)
 
 
-def _load_page(stopped: threading.Event) -> None:
-    """What an agent's page needs takes longer to import than the page may take to open."""
+def _preload_agent_page(stopped: threading.Event) -> None:
+    """Import the agent page and its lexer in the background, so that the page opens quickly the first time."""
     if not stopped.wait(1):
         import_module("flybridge_tui.dashboard.screens.agent_page")
         lexer_for(file_in("python"))

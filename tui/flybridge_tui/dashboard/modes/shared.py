@@ -12,7 +12,7 @@ from flybridge_tui.terminal.attendance import Attendance
 
 
 class Shared:
-    """Each board has one store and one desk, whichever modes show it."""
+    """The objects that all modes share. Each board has one store and one prompt server, whichever modes show it."""
 
     def __init__(
         self,
@@ -22,21 +22,30 @@ class Shared:
         announce: Callable[[], object],
         first: Store | None,
     ) -> None:
-        """`announce` tells the app, from any thread, that a feed has something new. `first` is not ours to close."""
+        """Keep the shared objects.
+
+        `announce` tells the app, from any thread, that a feed has something new. `first` is the store that the
+        dashboard was opened with, which its caller closes.
+        """
         self.order, self.workers, self.attendance, self.announce = order, workers, attendance, announce
         self.first = first
         self._boards: dict[Path, tuple[Store, DeskKeeper]] = {}
 
     def board(self, folder: Folder) -> tuple[Store, DeskKeeper]:
+        """Return the board's store and the keeper of its prompt server, creating them on first use."""
         if folder.path not in self._boards:
             first = self.first
-            store = (
-                first if first and first.folder.path == folder.path else Store(folder, first.clock if first else None)
-            )
+            if first is None:
+                store = Store(folder, None)
+            elif first.folder.path == folder.path:
+                store = first
+            else:
+                store = Store(folder, first.clock)
             self._boards[folder.path] = store, DeskKeeper(store, self.workers, self.attendance.is_attended)
         return self._boards[folder.path]
 
     def keep_desks(self, wanted: set[Path]) -> None:
+        """Run the prompt servers of the boards in `wanted`, and stop the others."""
         for path, (_, keeper) in self._boards.items():
             keeper.keep(path in wanted)
 

@@ -18,11 +18,12 @@ from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.glance import GlanceFeed
 from flybridge_tui.dashboard.state.view import Selection
 
-_SET_UP_SECONDS = 30
+_SET_UP_SECONDS = 30  # between checks of whether the hosts' hooks are up to date
+_FIRST_SET_UP_SECONDS = 3  # the same, until there has been a first check
 
 
 class Watched:
-    """It has threads of its own, so a board that is slow or locked holds up no other."""
+    """A project that the overview follows. It has its own threads, so a slow or locked board delays no other."""
 
     def __init__(self, shared: Shared, project: Project, screen: OverviewScreen) -> None:
         self._shared, self._screen, self.name = shared, screen, project.name
@@ -32,31 +33,32 @@ class Watched:
         self.selection = Selection()
         self.controller = BaseController(shared.order, self, self._store, self.feed, keeper)
         self.controller.project = project.name
-        self._diff_feed: DiffFeed | None = None  # while one of its items is in hand
-        self._stopped, self._put_down = threading.Event(), threading.Event()
+        self._diff_feed: DiffFeed | None = None  # only while one of its queue items is selected
+        self._stopped, self._diff_stopped = threading.Event(), threading.Event()
         shared.workers.start(self._follow)
 
     def say(self, text: str) -> None:
-        self._screen.say(text and f"{self.name}: {text}")
+        if text:
+            text = f"{self.name}: {text}"
+        self._screen.say(text)
 
-    def take_in_hand(self, selection: Selection) -> None:
+    def select(self, selection: Selection) -> None:
         self.selection = selection
         self.controller.look()
 
     def follow_diff(self) -> DiffRows | None:
-        """The diff of what is in hand, as far as it has been read."""
+        """Return the diff of the selected queue item as far as it has been read, and start reading it if need be."""
         if not self._diff_feed:
-            self._diff_feed, self._put_down = (
-                DiffFeed(self._store, self._shared.announce, load_lexers),
-                threading.Event(),
-            )
-            self._shared.workers.start(partial(self._diff_feed.follow, self._put_down))
+            self._diff_feed = DiffFeed(self._store, self._shared.announce, load_lexers)
+            self._diff_stopped = threading.Event()
+            self._shared.workers.start(partial(self._diff_feed.follow, self._diff_stopped))
         self._diff_feed.look(self.feed.picture)
         return self._diff_feed.diff_rows
 
     def drop_diff(self) -> None:
+        """Stop reading the selected item's diff."""
         if self._diff_feed:
-            self._put_down.set()
+            self._diff_stopped.set()
             self._diff_feed.look_again()
             self._diff_feed = None
 
@@ -75,4 +77,7 @@ class Watched:
                 if self.feed.hosts_behind != [] and self.feed.picture.agent_tree.live:
                     self.feed.hosts_behind = hosts_behind(self._store.folder)
                     self.feed.paint()
-                self._stopped.wait(_SET_UP_SECONDS if self.feed.hosts_behind is not None else 3)
+                if self.feed.hosts_behind is None:
+                    self._stopped.wait(_FIRST_SET_UP_SECONDS)
+                else:
+                    self._stopped.wait(_SET_UP_SECONDS)

@@ -33,7 +33,7 @@ _NOT_IN_REPLAY = Changes(unavailable="Replay does not have an agent's own change
 
 
 class Steps(Rows, can_focus=False):
-    """It follows its end until it is scrolled away from there."""
+    """The list of an agent's steps. It stays scrolled to the newest step until the person scrolls up."""
 
     HAS_CURSOR = False
 
@@ -61,23 +61,33 @@ class Steps(Rows, can_focus=False):
         return len(self._rows)
 
     def index_of(self, key: Hashable) -> int | None:
-        """A step that has fewer lines now is found by its first."""
+        """Return the index of the row with that key.
+
+        If its step has since lost that line, return the step's first row.
+        """
         found = super().index_of(key)
-        return super().index_of((*key[:-1], 0)) if found is None and isinstance(key, tuple) else found
+        if found is None and isinstance(key, tuple):
+            return super().index_of((*key[:-1], 0))
+        return found
 
     def row_key(self, index: int) -> Hashable:
         return self._rows[index].key
 
     def row(self, index: int, width: int) -> Line:
-        """A time is shown where it changes."""
+        """Return one row, with its time in the margin unless the visible row above has the same time."""
         _, time, line = self._rows[index]
-        is_news = index == self.top or time != self._rows[index - 1].time
-        return [(f"{time * is_news:{GUTTER}}", "faint"), *line]
+        if index != self.top and time == self._rows[index - 1].time:
+            time = ""
+        return [(f"{time:{GUTTER}}", "faint"), *line]
 
     def below(self, width: int, height: int) -> list[Line]:
         hidden = self.count() - self.top - self.room
-        more = [(f"↓ {counted(hidden, 'line')} · ctrl+end", "accent")] if hidden > 0 and not self.following else []
-        *notes, last = self._notes(width - width_of(more) - 2 * bool(more))
+        more: Line = []
+        notes_width = width
+        if hidden > 0 and not self.following:
+            more = [(f"↓ {counted(hidden, 'line')} · ctrl+end", "accent")]
+            notes_width -= width_of(more) + 2
+        *notes, last = self._notes(notes_width)
         return [*notes, spread(last, more, width)]
 
     def when_empty(self, width: int) -> list[Line]:
@@ -85,6 +95,8 @@ class Steps(Rows, can_focus=False):
 
 
 class Facts(Canvas):
+    """A block of facts about the agent, above or beside its steps. A click on its changed files opens the diff."""
+
     class FilesClicked(Message):
         pass
 
@@ -108,7 +120,7 @@ class AgentPage(Correspondence):
     )
 
     class News(Message):
-        """The feed has something new, or the lines for a look are made."""
+        """Says that the feed has something new, or that the lines for the layout `look` are ready."""
 
         def __init__(self, look: Look | None = None) -> None:
             super().__init__()
@@ -117,10 +129,11 @@ class AgentPage(Correspondence):
     def __init__(self, feed: AgentFeed, send: Send, picture: Picture, drafts: dict[str, str], root: str) -> None:
         super().__init__(feed.work.agent.name, send, picture, drafts)
         self.set_classes("")
-        self.to_diff = False  # it was closed to go there
+        self.to_diff = False  # the person closed the page in order to see the agent's diff
         self._feed = feed
-        self._wanted = self._look = Look(0, root)  # the one becomes the other once its lines are made
-        self._written: object = None
+        # `_look` is the layout on screen. `_wanted` replaces it once a thread has made the lines for it.
+        self._wanted = self._look = Look(0, root)
+        self._rows_made_from: object = None
         self._arranged_for = (0, 0)
         self.steps = Steps(self._notes)
         self._above = Facts(lambda width, _: agent_facts.above(self._work, width), id="above")
@@ -150,17 +163,15 @@ class AgentPage(Correspondence):
         width, height = self._arranged_for = self.app.size
         wide = width >= _WIDE and height >= _TALL
         self._above.display, self._beside.display = not wide, wide
-        self._change_look(self._wanted._replace(width=width - 4 - _SIDE_CELLS * wide))
-        hints = [
-            "enter send",
-            "ctrl+j new line",
-            "ctrl+r reply to…",
-            "ctrl+s as a rule",
-            "pgup scroll",
-            "ctrl+o output",
-            "ctrl+g diff",
-        ]
-        self.box.border_subtitle = Content(" · ".join([hints[0], *hints[1 if width >= _WIDE else 4 :], "esc close"]))
+        steps_width = width - 4
+        if wide:
+            steps_width -= _SIDE_CELLS
+        self._change_look(self._wanted._replace(width=steps_width))
+        hints = ["enter send"]
+        if width >= _WIDE:
+            hints += ["ctrl+j new line", "ctrl+r reply to…", "ctrl+s as a rule"]
+        hints += ["pgup scroll", "ctrl+o output", "ctrl+g diff", "esc close"]
+        self.box.border_subtitle = Content(" · ".join(hints))
 
     def on_agent_page_news(self, news: News) -> None:
         if news.look == self._wanted:
@@ -184,6 +195,7 @@ class AgentPage(Correspondence):
         self.steps.scroll_rows(pages * max(1, self.steps.room - 1))
 
     def action_whole(self) -> None:
+        """Switch between the whole output of each step and its short form."""
         self._change_look(self._wanted._replace(whole=not self._wanted.whole))
 
     def action_diff(self) -> None:
@@ -197,19 +209,28 @@ class AgentPage(Correspondence):
 
     def _refresh(self) -> None:
         picture, work = self._picture, self._feed.work
-        self._work = work = work if picture.live else _as_it_was(work, picture)
-        if self.advice != (advice := advice_on_writing(work.agent)):
+        if not picture.live:
+            work = _work_at_replay_time(work, picture)
+        self._work = work
+        advice = advice_on_writing(work.agent)
+        if advice != self.advice:
             self.advice, self.box.border_title = advice, Content(work.agent.name)
             self.composer.placeholder = Content(f"To {work.agent.name}")
             self.hint(self.composer.suggestions())
         self.steps.placeholder = "It has taken no step yet." if work.account else ""
-        if self._written != (written := (work.account, self._messages, self._look)):
-            self._written = written
-            self.steps.show(rows_of(work.account, self._messages, self._look, picture.now) if work.account else [])
+        inputs = (work.account, self._messages, self._look)
+        if inputs != self._rows_made_from:
+            self._rows_made_from = inputs
+            rows = []
+            if work.account:
+                rows = rows_of(work.account, self._messages, self._look, picture.now)
+            self.steps.show(rows)
         for part in (self.steps, self._above, self._beside):
             part.redraw()
 
     def _change_look(self, look: Look) -> None:
+        """Make the steps' lines for another layout in a thread, and switch to that layout when they are ready."""
+
         def change() -> None:
             self._prepare(self._feed.work.account or Account())
             self.post_message(self.News(look))
@@ -219,7 +240,10 @@ class AgentPage(Correspondence):
             self.run_worker(change, thread=True)
 
     def _prepare(self, account: Account) -> None:
-        """Off the UI thread, which then finds each step's lines made."""
+        """Fill the cache of each step's lines for the wanted layout, starting again if that layout changes meanwhile.
+
+        This runs off the UI thread, so that drawing only has to look the lines up.
+        """
         made = None
         while made != (look := self._wanted):
             for step in reversed(account.steps):
@@ -228,31 +252,42 @@ class AgentPage(Correspondence):
             made = look
 
     def _notes(self, width: int) -> list[Line]:
-        """The page covers the header, so it says when something else waits."""
+        """Return the lines below the steps: an error, or this agent's queue items and the number of other items.
+
+        The page covers the header, where the person would otherwise see that something waits.
+        """
         if trouble := self._work.trouble or self._picture.trouble:
             return [[(one_line(trouble, 400), "bad")]]
         name, needs = self._work.agent.name, self._picture.needs
         own = [need for need in needs if need.agent == name and KINDS[need.kind].noted_on_agent_page][:_MOST_NEEDS]
-        *first, last = [_need(need) for need in own] or [[]]
-        others = sum(need.agent != name for need in needs)
-        return [*first, spread(last, [(f"{others:,} more for you in the queue", "muted")] * bool(others), width)]
+        *first, last = [_need_note(need) for need in own] or [[]]
+        elsewhere: Line = []
+        if others := sum(need.agent != name for need in needs):
+            elsewhere = [(f"{others:,} more for you in the queue", "muted")]
+        return [*first, spread(last, elsewhere, width)]
 
 
-def _need(need: Need) -> Line:
-    what = f"It {KINDS[need.kind].phrase}" if need.source == "wait" else f"For you, {need.kind}"
+def _need_note(need: Need) -> Line:
+    if need.source == "wait":
+        what = f"It {KINDS[need.kind].phrase}"
+    else:
+        what = f"For you, {need.kind}"
     return [(f"{what}: ", "bold warn"), (one_line(need.text, 400), "warn")]
 
 
-def _as_it_was(work: Work, picture: Picture) -> Work:
+def _work_at_replay_time(work: Work, picture: Picture) -> Work:
+    """Return the agent's work as it stood at the replayed moment: later steps are dropped, and running calls are open."""
     node, account = picture.agent_tree.find(work.agent.name), work.account
+    agent, effort, asked = work.agent, None, ""
+    if node:
+        agent, effort, asked = node.agent, node.agent.effort, node.agent.asked
     if account:
-        steps = [
-            step._replace(outcome="open", output="", ended=None)
-            if isinstance(step, Deed) and (step.ended or 0) > picture.now
-            else step
-            for step in account.steps
-            if (step.time or 0) <= picture.now
-        ]
-        account = account._replace(steps=steps, asked=node.agent.asked if node else "")
-    agent = node.agent if node else work.agent
-    return Work(agent, account, work.tasks, agent.effort if node else None, _NOT_IN_REPLAY)
+        steps = []
+        for step in account.steps:
+            if (step.time or 0) > picture.now:
+                continue
+            if isinstance(step, Deed) and (step.ended or 0) > picture.now:
+                step = step._replace(outcome="open", output="", ended=None)
+            steps.append(step)
+        account = account._replace(steps=steps, asked=asked)
+    return Work(agent, account, work.tasks, effort, _NOT_IN_REPLAY)

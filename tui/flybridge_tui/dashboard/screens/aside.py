@@ -11,6 +11,7 @@ from flybridge.model.errors import InvalidError
 
 @contextmanager
 def aside(app: App[Any]) -> Iterator[None]:
+    """Suspend the dashboard for the length of the `with` block, so that an editor can use the terminal."""
     try:
         with app.suspend():
             yield

@@ -51,21 +51,24 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self._notice = Bar(id="banner")
         self._notice.display = banner is not None
         self.current: Panel = self.tasks
-        self._chooser: Panel = self.tasks  # the panel in which the person last selected something
+        self._selecting_panel: Panel = self.tasks  # the panel in which the person last selected something
         self.zoomed = False
-        self._covered = (0, False)
+        self._covered_rows, self._diff_below_queue = 0, False  # see `cover`
         self.picture, self._first_picture = Picture(), first
-        self._awaited: Selection | None = None
+        self._pending_selection: Selection | None = None
         self._elsewhere = 0
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._tabs, *self._halves, self._notice, self._footer)
 
     def on_mount(self) -> None:
-        self.go_to(self._first_panel() if self._is_small() else self.tasks)
+        if self._is_small():
+            self.go_to(self._first_panel())
+        else:
+            self.go_to(self.tasks)
 
     def _first_panel(self) -> Panel:
-        """The first that has anything to show."""
+        """Return the first of Tasks, Agents and Timeline that has anything to show."""
         picture = self._first_picture
         filled = (
             (self.tasks, picture.cards.by_id),
@@ -82,7 +85,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         is_other = event.widget is self.focused and event.widget is not self.current
-        if isinstance(event.widget, Panel) and is_other and not self._covered[0]:
+        if isinstance(event.widget, Panel) and is_other and not self._covered_rows:
             self.go_to(event.widget)
 
     def on_rows_clicked(self, event: Rows.Clicked) -> None:
@@ -96,44 +99,51 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self.picture = picture
         for panel in self.panels:
             panel.show(picture)
-        if first_tasks and self._chooser is self.tasks and (start := _where_to_start(picture)):
+        if first_tasks and self._selecting_panel is self.tasks and (start := _first_task_to_select(picture)):
             self.tasks.follow(Selection(start))
             self.link(self.tasks)
-        if self._chooser is self.tasks and self.selection.agent != self.agents.selection().agent:
+        if self._selecting_panel is self.tasks and self.selection.agent != self.agents.selection().agent:
             self.agents.follow(self.selection)  # the selected task has a new owner
-        if self._awaited and self._awaited.task in picture.task_tree.rows:
-            self.select(self._awaited)
+        if self._pending_selection and self._pending_selection.task in picture.task_tree.rows:
+            self.select(self._pending_selection)
         self.set_class(not picture.live, "replay")
         self._show_bars()
 
     @property
     def selection(self) -> Selection:
-        """Read from the cursors, so that it is right even before the next picture comes."""
-        chooser = self.diff if self.points_at_a_line else self._chooser
+        """Return the selected task and agent.
+
+        They are read from the cursors, so they are right before the next picture.
+        """
+        chooser = self.diff if self.points_at_a_line else self._selecting_panel
         return chooser.selection() or self.tasks.selection()
 
     @property
     def points_at_a_line(self) -> bool:
         """True while the cursor is in the diff of the whole tree, where each line may be another task's."""
-        return self.current is self.diff and self.diff.selection() is not None and not self._covered[0]
+        return self.current is self.diff and self.diff.selection() is not None and not self._covered_rows
 
     def link(self, panel: Panel) -> None:
-        """The person moved in this panel. The others follow what it selects."""
+        """Make the other panels follow the selection of `panel`, in which the person has moved."""
         if (selection := panel.selection()) is not None:
-            self._chooser = panel
+            self._selecting_panel = panel
             for other in self.panels:
                 if other is not panel:
                     other.follow(selection)
         self.post_message(self.Selected())
 
     def select_when_shown(self, selection: Selection) -> None:
-        self._awaited = selection
+        """Select a task later, as soon as a picture has a row for it."""
+        self._pending_selection = selection
 
     def select(self, selection: Selection) -> None:
-        self._awaited = None
+        self._pending_selection = None
         for panel in self.panels:
             panel.follow(selection)
-        self.link(self.tasks if self.tasks.selection().task == selection.task else self.agents)
+        if self.tasks.selection().task == selection.task:
+            self.link(self.tasks)
+        else:
+            self.link(self.agents)
 
     def go_to(self, panel: Panel) -> None:
         self.current = panel
@@ -146,26 +156,30 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self._arrange()
 
     def cover(self, rows: int, with_diff: bool) -> None:
-        """The queue lies over so many rows below the header. `with_diff` gives all the others to the diff."""
-        if (rows, with_diff) != self._covered:
-            self._covered = rows, with_diff
+        """Make room for the queue, which covers `rows` rows below the header.
+
+        `with_diff` shows the diff in the rest.
+        """
+        if (rows, with_diff) != (self._covered_rows, self._diff_below_queue):
+            self._covered_rows, self._diff_below_queue = rows, with_diff
             self._arrange()
             if not rows:
                 self.set_focus(self.current)
 
     def show_elsewhere(self, count: int) -> None:
-        """So much waits in other projects."""
+        """Show in the header how many queue items wait in other projects."""
         if count != self._elsewhere:
             self._elsewhere = count
             self._show_bars()
 
     def _arrange(self) -> None:
-        rows, with_diff = self._covered
+        rows, with_diff = self._covered_rows, self._diff_below_queue
         shown = self.diff if with_diff else self.current
         single = with_diff or self.zoomed or self._is_small()
         self.set_class(single, "single")
         self._tabs.display = single and not rows
-        self._header.styles.margin = (0, 0, rows if single else 0, 0)
+        gap = rows if single else 0  # a single panel moves down, to stay in sight below the queue
+        self._header.styles.margin = (0, 0, gap, 0)
         for half, panels in zip(self._halves, (self.panels[:3], self.panels[3:]), strict=True):
             half.display = not single or (shown in panels and rows < self.app.size.height - 4)
             for panel in panels:
@@ -184,16 +198,20 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
-        left = [] if self._covered[0] else bars.hints(names, keymap, spare=True)
-        left = self.remark(picture.trouble) or left
-        self._footer.show(left, bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False))
+        always: tuple[str, ...] = ("help", "quit")
+        if self._covered_rows:  # the queue shows its own keys
+            names, always = (), ()
+        left = self.remark(picture.trouble) or bars.hints(names, keymap, spare=True)
+        self._footer.show(left, bars.hints(always, keymap, spare=False))
         if self._banner:
             self._notice.show([Part([(self._banner(picture), "bold violet")])])
 
 
-def _where_to_start(picture: Picture) -> int | None:
-    """What runs. Else the last observed work, unless a plan is still open."""
+def _first_task_to_select(picture: Picture) -> int | None:
+    """Return the id of the first running task, or else of the latest observed work if no planned task is open."""
     if running := [card.id for card in picture.cards.running.values() if not card.todo]:
         return min(running)
     sums, newest = picture.cards.sums(None), picture.observed.newest
-    return newest.id if newest and sums.finished == sums.tasks else None
+    if newest and sums.finished == sums.tasks:
+        return newest.id
+    return None

@@ -50,17 +50,30 @@ class Composer(TextArea):
         event.text = inert("\n".join(event.text.splitlines()))
 
     def suggestions(self) -> Line:
-        found = self._completions()
-        offers = ([(word, "accent"), (f" {one_line(note, 30)}" if note else "", "muted")] for word, note in found)
-        return [("tab ", "bold accent"), *joined(offers)] if found else []
+        """Return the hint line that lists the completions, of which tab takes the first.
+
+        It is empty if there are none.
+        """
+        offers = []
+        for word, note in self._completions():
+            if note:
+                note = f" {one_line(note, 30)}"
+            offers.append([(word, "accent"), (note, "muted")])
+        if not offers:
+            return []
+        return [("tab ", "bold accent"), *joined(offers)]
 
     def _mention(self) -> str:
+        """Return the @agent or #task that is being typed just before the cursor, or ""."""
         row, column = self.cursor_location
         match = _MENTION.search(self.document.get_line(row)[:column])
         return match[1] if match else ""
 
     def _completions(self) -> list[tuple[str, str]]:
-        """Each with a note. A task is found by its number or by a word of its subject, running ones first."""
+        """Return up to six completions of the mention at the cursor, each with a note to show beside it.
+
+        A task matches by its number or by a part of its subject. An exact number comes first, then running tasks.
+        """
         mention, cards = self._mention(), self.picture.cards
         sign, typed = mention[:1], mention[1:].casefold()
         if sign == "@":
@@ -68,7 +81,9 @@ class Composer(TextArea):
             return [(f"@{name}", "") for name in names if name.casefold().startswith(typed)][:6]
         if sign != "#":
             return []
-        exact = [cards.by_id[int(typed)]] if typed.isdecimal() and len(typed) < 16 and int(typed) in cards.by_id else []
+        exact = []
+        if typed.isdecimal() and len(typed) < 16 and int(typed) in cards.by_id:
+            exact = [cards.by_id[int(typed)]]
         candidates = (*exact, *cards.running.values(), *islice(reversed(cards.by_id.values()), 5_000))
         matching = {
             f"#{card.id}": card.subject

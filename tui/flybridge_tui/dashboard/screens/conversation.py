@@ -17,13 +17,13 @@ from flybridge_tui.dashboard.screens.prompt import Accept, Prompt
 from flybridge_tui.dashboard.screens.widgets import Page
 from flybridge_tui.dashboard.state.picture import Picture
 
-# A text, the message that it replies to, and the questions that were open before the person began it.
+# Takes a text, the id of the message it replies to, and the ids of the questions that were open when typing began.
 Send = Callable[[str, int | None, Collection[int]], Awaitable[object]]
 _BRIEF_LINES = 6
 
 
 class Correspondence(Prompt):
-    """The composer, for one party, with a choice of the message to reply to."""
+    """A prompt for writing to one agent or group, in which the person can choose the message to reply to."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys({"ctrl+r": "reply", "ctrl+s": "keep"})
 
@@ -31,7 +31,7 @@ class Correspondence(Prompt):
         super().__init__(f"To {party}", "send", lambda text: send(text, self._reply_to, self._seen), picture, drafts)
         self._party, self._picture, self._seen = party, picture, picture.questions
         self._reply_to: int | None = None
-        self.keep: Accept | None = None  # takes the text as a standing rule
+        self.keep: Accept | None = None  # adds the text as a standing rule
 
     def show(self, picture: Picture) -> None:
         super().show(picture)
@@ -44,10 +44,12 @@ class Correspondence(Prompt):
             self._seen = self._picture.questions
 
     def stay_open(self) -> None:
+        """Clear the composer for the next message, without closing the dialog."""
         self._reply_to = None
         self.composer.clear()
 
     def action_keep(self) -> None:
+        """Add the typed text as a standing rule, instead of sending it."""
         self.call_later(self._keep)  # in this dialog's own task, where a sent message is handled too
 
     async def _keep(self) -> None:
@@ -62,23 +64,27 @@ class Correspondence(Prompt):
             self.close(None)
 
     def action_reply(self) -> None:
-        """Each press goes one message further back, and then to none."""
+        """Reply to the next earlier message of an agent. After the earliest, reply to none."""
         earlier = [m for m in self._messages if m.sender not in (HUMAN, FLYBRIDGE) and m.id < (self._reply_to or 2**53)]
         self._reply_to = earlier[-1].id if earlier else None
         self.hint([])
 
     def hint(self, line: Line) -> None:
         replied = next((message for message in self._messages if message.id == self._reply_to), None)
-        super().hint(line or ([(f"In reply to {replied.sender}: {one_line(replied.text)}", "teal")] if replied else []))
+        if replied and not line:
+            line = [(f"In reply to {replied.sender}: {one_line(replied.text)}", "teal")]
+        super().hint(line)
 
     @property
     def _messages(self) -> list[Message]:
-        return self._picture.conversation if self._picture.view.party == self._party else []
+        if self._picture.view.party != self._party:  # the picture with this conversation has not come yet
+            return []
+        return self._picture.conversation
 
 
 class Conversation(Correspondence):
     def __init__(self, party: str, send: Send, picture: Picture, drafts: dict[str, str], *, brief: bool) -> None:
-        """A brief one shows the last few lines, and closes after one message."""
+        """Set up the dialog. A `brief` one shows only the last few lines, and closes after one message is sent."""
         super().__init__(party, send, picture, drafts)
         self._brief = brief
         self._page = Page(self._write)

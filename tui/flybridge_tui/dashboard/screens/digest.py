@@ -1,4 +1,4 @@
-"""What happened while the person was away, over the board. It answers to the board's own keys."""
+"""The dialog that shows what happened while the person was away. It uses the board's own key bindings."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import ClassVar, NamedTuple
@@ -15,11 +15,11 @@ from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.screens.dialog import Dialog
 from flybridge_tui.dashboard.state.picture import Picture
 
-_TOTAL_ROWS, _IN_HAND_ROWS, _BORDER_ROWS = 2, 4, 2
+_TOTAL_ROWS, _DETAIL_ROWS, _BORDER_ROWS = 2, 4, 2
 _FAR = 1_000_000
 _STEPS = {"down": 1, "up": -1, "top": -_FAR, "bottom": _FAR}
 _PAGES = {"page_down": 1, "fold": 1, "page_up": -1}
-# They show something and act on nothing that the digest hides.
+# These keys close the digest and go on to the board. They only show things, so none acts on what the digest hides.
 _PASSED_ON = frozenset((
     "next_need", "tasks", "agents", "complexity", "timeline", "diff", "next_panel", "previous_panel", "search",
     "workflow", "projects", "commands", "help",
@@ -27,9 +27,11 @@ _PASSED_ON = frozenset((
 
 
 class Exit(NamedTuple):
-    key: str  # by its name on the board
-    entry: Entry | None = None  # that it is aimed at; without one, it is the board's
-    is_early: bool = False  # it was pressed before the digest could be seen
+    """The key with which the person left the digest."""
+
+    key: str  # the key's name in keys.py
+    entry: Entry | None = None  # the entry to act on; None if the key is for the board
+    is_early: bool = False  # the key was pressed before the digest could be seen
 
 
 class _List(Rows):
@@ -38,19 +40,19 @@ class _List(Rows):
     def __init__(self, digest: Digest, picture: Picture) -> None:
         super().__init__()
         self._digest = digest
-        self._take(picture)
+        self._make_rows(picture)
 
     @property
     def entry(self) -> Entry | None:
         return self._rows[self.cursor].entry if self._rows else None
 
-    def _take(self, picture: Picture) -> None:
+    def _make_rows(self, picture: Picture) -> None:
         self._now, self._rows = picture.now, drawing.rows(self._digest, picture.needs)
         self._names = drawing.name_cells(self._rows)
 
     def show(self, picture: Picture) -> None:
         with self.keeping_place():
-            self._take(picture)
+            self._make_rows(picture)
         if self.entry is None:
             self.move_to(self.cursor)
         self.redraw()
@@ -63,10 +65,15 @@ class _List(Rows):
 
     def row(self, index: int, width: int) -> Line:
         _, entry, line = self._rows[index]
-        return drawing.entry_line(entry, self._now, self._names, width) if entry else line or []
+        if entry:
+            return drawing.entry_line(entry, self._now, self._names, width)
+        return line or []
 
     def move_to(self, index: int) -> None:
-        """The cursor passes over headings."""
+        """Move the cursor to the row at `index`.
+
+        If that is a heading, go on to the next entry in the same direction.
+        """
         places = [place for place, row in enumerate(self._rows) if row.entry] or [0]
         if index < self.cursor:
             super().move_to(max((place for place in places if place <= index), default=places[0]))
@@ -77,7 +84,9 @@ class _List(Rows):
         return drawing.totals(self._digest, width)
 
     def below(self, width: int, height: int) -> list[Line]:
-        return drawing.in_hand(self.entry, width, _IN_HAND_ROWS) if self._rows else []
+        if not self._rows:
+            return []
+        return drawing.in_hand(self.entry, width, _DETAIL_ROWS)
 
 
 class DigestDialog(Dialog[Exit]):
@@ -89,28 +98,34 @@ class DigestDialog(Dialog[Exit]):
     def __init__(
         self, digest: Digest, picture: Picture, keymap: Keymap, *, quits: bool, is_early: Callable[[], bool]
     ) -> None:
-        """`is_early` says whether the key being dealt with was meant for the board."""
-        hints = {"details": "open", "diff": "diff", "next_need": "queue", "back": "close"} | (
-            {"quit": "quit"} if quits else {}
-        )
+        """Set up the dialog. With `quits`, the quit key quits the dashboard and does not just close the digest.
+
+        `is_early` returns True if the present key was pressed before the digest could be seen, and so was meant for the
+        board.
+        """
+        hints = {"details": "open", "diff": "diff", "next_need": "queue", "back": "close"}
+        if quits:
+            hints["quit"] = "quit"
         super().__init__(
             drawing.title(digest), " · ".join(f"{keymap.label(key)} {does}" for key, does in hints.items()), "large"
         )
         self._quits, self._is_early = quits, is_early
         self.list = _List(digest, picture)
         self.list.move_to(0)
-        self._fit()
+        self._fit_height()
 
     def content(self) -> Iterable[Widget]:
         yield self.list
 
     def show(self, picture: Picture) -> None:
         self.list.show(picture)
-        self._fit()
+        self._fit_height()
 
-    def _fit(self) -> None:
-        rows = self.list.count()
-        self.box.styles.height = _BORDER_ROWS + _TOTAL_ROWS + (rows and rows + _IN_HAND_ROWS)
+    def _fit_height(self) -> None:
+        height = _BORDER_ROWS + _TOTAL_ROWS
+        if rows := self.list.count():
+            height += rows + _DETAIL_ROWS
+        self.box.styles.height = height
 
     def on_rows_clicked(self, event: Rows.Clicked) -> None:
         if event.twice and self.list.entry:

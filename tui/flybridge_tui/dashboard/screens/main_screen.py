@@ -14,17 +14,23 @@ class MainScreen(Screen[None], inherit_bindings=False):
     _said_timer: Timer | None = None
 
     def say(self, text: str) -> None:
-        """For a moment."""
+        """Show the text in the footer for a few seconds. An empty text clears it."""
         if self._said_timer:
             self._said_timer.stop()
-        self._said = text
-        self._said_timer = self.set_timer(_SAID_SECONDS, lambda: self.say("")) if text else None
+        self._said, self._said_timer = text, None
+        if text:
+            self._said_timer = self.set_timer(_SAID_SECONDS, lambda: self.say(""))
         self._show_bars()
 
     def remark(self, trouble: str) -> list[Part]:
-        """What takes the place of the footer's keys, if anything."""
-        words = self._said or trouble
-        return [Part([(one_line(words, 400), "good" if self._said else "bad")])] if words else []
+        """Return what the footer shows in place of its keys: the text last given to `say`, or else `trouble`, or
+        nothing.
+        """
+        if self._said:
+            return [Part([(one_line(self._said, 400), "good")])]
+        if trouble:
+            return [Part([(one_line(trouble, 400), "bad")])]
+        return []
 
     def _show_bars(self) -> None:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The overview: what needs the person anywhere, every project, and the agents of the one in hand."""
+"""The overview's screen: the queue of all projects, the list of projects, and the agents of the selected project."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -39,7 +39,7 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
         self.diff.can_focus = self.diff.display = False
         self.came_from = ""  # the project that `back` returns to
         self._trouble = ""
-        self._covered = (0, False)
+        self._covered_rows, self._diff_below_queue = 0, False  # see `cover`
         self._diff_rows: DiffRows | None = None
 
     def compose(self) -> ComposeResult:
@@ -64,7 +64,10 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
         self.diff.show(picture)
         if diff_rows is not self._diff_rows:
             self._diff_rows = diff_rows
-            self.diff.show_diff_rows(diff_rows) if diff_rows else self.diff.clear()
+            if diff_rows:
+                self.diff.show_diff_rows(diff_rows)
+            else:
+                self.diff.clear()
 
     def move(self, steps: int) -> None:
         self.projects.move(steps)
@@ -72,22 +75,29 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
         self._show_bars()
 
     def point_at(self, board: Path | None) -> None:
+        """Put the cursor on the project with that board folder, if it is listed."""
         if (place := self.projects.index_of(board)) is not None:
             self.move(place - self.projects.cursor)
 
     def cover(self, rows: int, with_diff: bool) -> None:
-        """The queue lies over so many rows below the header. `with_diff` gives all the others to the diff."""
-        self._covered = rows, with_diff
+        """Make room for the queue, which covers `rows` rows below the header.
+
+        `with_diff` shows the diff in the rest.
+        """
+        self._covered_rows, self._diff_below_queue = rows, with_diff
         self._arrange()
 
     def _arrange(self) -> None:
-        covered, with_diff = self._covered
+        covered, with_diff = self._covered_rows, self._diff_below_queue
         room = self.app.size.height - _BARS - covered
-        needs = 0 if covered else _BORDERS + max(1, min(len(self.needs.items), NUMBERED, room // 3))
+        needs = 0
+        if not covered:
+            needs = _BORDERS + max(1, min(len(self.needs.items), NUMBERED, room // 3))
         projects = _BORDERS + 1 + max(len(self.projects.rows), 3)
         has_agents = room - needs - projects >= _BORDERS + _LEAST_AGENTS and bool(self.projects.rows)
         self._header.styles.margin = (0, 0, covered, 0)
-        self.needs.styles.height, self.projects.styles.height = needs, projects if has_agents else "1fr"
+        self.needs.styles.height = needs
+        self.projects.styles.height = projects if has_agents else "1fr"
         self.needs.display, self.diff.display = not covered, with_diff and room > _BORDERS
         self.projects.display = not with_diff and room > _BORDERS + 1
         self.agents.display = has_agents and not with_diff
@@ -98,21 +108,30 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
     def _show_bars(self) -> None:
         keymap, row = self._keymap, self.projects.current
         self._header.show(*overview.header(self.projects.rows, len(self.needs.items), keymap))
-        waiting = min(len(self.needs.items), NUMBERED)
-        offers = [
-            ("next_need", f"1-{waiting}" if waiting > 1 else "1", "answer") if waiting else None,
-            ("forget", "delete" if any("d" in keymap.keys[name] for name in IN_OVERVIEW) else "d", "take off the list")
-            if row and row.project.missing
-            else None,
-            ("details", keymap.label("details"), "open") if row and row.glance else None,
-            ("back", keymap.label("back"), f"back to {one_line(self.came_from, 30)}") if self.came_from else None,
+        trouble = self._trouble
+        if not trouble and row and not self.agents.display:
+            trouble = row.trouble
+        remark = self.remark(trouble)
+        if self._covered_rows:  # the queue shows its own keys
+            self._footer.show(remark, [])
+        else:
+            self._footer.show(remark or self._key_hints(), bars.hints(("help", "quit"), keymap, spare=False))
+
+    def _key_hints(self) -> list[Part]:
+        """Return the footer's hints for the keys that apply at the moment."""
+        keymap, row = self._keymap, self.projects.current
+        hints = []
+        if waiting := min(len(self.needs.items), NUMBERED):
+            digits = f"1-{waiting}" if waiting > 1 else "1"
+            hints.append(("next_need", digits, "answer"))
+        if row and row.project.missing:
+            is_d_taken = any("d" in keymap.keys[name] for name in IN_OVERVIEW)
+            key = "delete" if is_d_taken else "d"
+            hints.append(("forget", key, "take off the list"))
+        if row and row.glance:
+            hints.append(("details", keymap.label("details"), "open"))
+        if self.came_from:
+            hints.append(("back", keymap.label("back"), f"back to {one_line(self.came_from, 30)}"))
+        return [
+            Part([(label, "bold accent"), (f" {words}", "muted")], name, spare=True) for name, label, words in hints
         ]
-        left = [
-            Part([(label, "bold accent"), (f" {words}", "muted")], name, spare=True)
-            for name, label, words in filter(None, offers)
-        ]
-        if remark := self.remark(self._trouble or (row.trouble if row and not self.agents.display else "")):
-            left = remark
-        elif self._covered[0]:
-            left = []
-        self._footer.show(left, bars.hints(() if self._covered[0] else ("help", "quit"), keymap, spare=False))

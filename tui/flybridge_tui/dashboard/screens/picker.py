@@ -23,7 +23,7 @@ class Choice(NamedTuple, Generic[T]):
     note: str = ""
 
 
-class _Choosing(Dialog[Choice[T]]):
+class _ChoiceDialog(Dialog[Choice[T]]):
     BINDINGS: ClassVar[list[BindingType]] = keys(
         {
             "enter": "choose",
@@ -74,6 +74,8 @@ def _row(choice: Choice[T], width: int) -> Line:
 
 
 class Words(Input):
+    """A one-line input whose keys take effect in the order typed."""
+
     BINDINGS: ClassVar[list[BindingType]] = in_order(Input.BINDINGS)
 
     def __init__(self, placeholder: str = "") -> None:
@@ -84,7 +86,9 @@ class Words(Input):
         event.text = one_line(event.text)
 
 
-class Picker(_Choosing[T]):
+class Picker(_ChoiceDialog[T]):
+    """A list of choices that narrows as the person types."""
+
     def __init__(self, title: str, choices: Sequence[Choice[T]], text: str = "") -> None:
         super().__init__(title, "enter choose · esc cancel", choices, text)
         self._words = Words("Type to narrow")
@@ -108,7 +112,10 @@ class Picker(_Choosing[T]):
 
 
 def narrowed(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
-    """The choices that hold every word. Those that start as typed come first, then those with the phrase."""
+    """Return the choices whose labels contain every typed word.
+
+    Labels that begin with the typed text come first, and then labels that contain it as a phrase.
+    """
     typed = typed.casefold()
     labelled = [(choice.label.casefold(), choice) for choice in choices]
     for word in typed.split():
@@ -117,7 +124,7 @@ def narrowed(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
     return [choice for _, choice in labelled]
 
 
-class Confirmation(_Choosing[bool]):
+class Confirmation(_ChoiceDialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = keys({"y,Y": "answer(0)", "n,N": "answer(1)"})
 
     def __init__(self, question: str, text: str) -> None:

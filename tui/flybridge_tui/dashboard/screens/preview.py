@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from flybridge.changes.work import Doubt, Uncertain
 from flybridge.model.diff import FileDiff
-from flybridge_tui.dashboard.drawing.line import wrapped
+from flybridge_tui.dashboard.drawing.line import Line, wrapped
 from flybridge_tui.dashboard.drawing.patches import patch_lines
 from flybridge_tui.dashboard.screens.dialog import Dialog, keys
 from flybridge_tui.dashboard.screens.widgets import Page
@@ -25,9 +25,13 @@ _SCROLLING = {
 class _PatchDialog(Dialog[T]):
     def __init__(self, question: str, hint: str, files: Sequence[FileDiff], note: str) -> None:
         super().__init__(question, hint, "large")
-        self.page = Page(
-            lambda width: [*([*wrapped(note, width, "warn"), []] if note else []), *patch_lines(files, width)]
-        )
+
+        def write(width: int) -> list[Line]:
+            if note:
+                return [*wrapped(note, width, "warn"), [], *patch_lines(files, width)]
+            return patch_lines(files, width)
+
+        self.page = Page(write)
 
     def content(self) -> Iterable[Widget]:
         yield self.page
@@ -50,8 +54,10 @@ class Preview(_PatchDialog[bool]):
 
 
 class Settlement(NamedTuple):
+    """The person's answer about one file's lines of uncertain authorship."""
+
     choice: Uncertain
-    for_the_rest: bool  # of the files in doubt too
+    for_the_rest: bool  # the choice also holds for the remaining files
 
 
 class DoubtQuestion(_PatchDialog[Settlement]):
@@ -69,10 +75,12 @@ class DoubtQuestion(_PatchDialog[Settlement]):
     )
 
     def __init__(self, doubt: Doubt, lines: Sequence[FileDiff], number: int, count: int) -> None:
-        rest = " · Y, N for all files" if number < count else ""
-        place = f" ({number} of {count})" if count > 1 else ""
-        question = f"Undo these lines too?{place}"
-        super().__init__(question, f"y undo them · n leave them{rest} · Esc cancel", lines, doubt.told)
+        question, hint = "Undo these lines too?", "y undo them · n leave them"
+        if count > 1:
+            question += f" ({number} of {count})"
+        if number < count:
+            hint += " · Y, N for all files"
+        super().__init__(question, f"{hint} · Esc cancel", lines, doubt.told)
 
     def action_settle(self, choice: Uncertain, for_the_rest: bool) -> None:
         self.close(Settlement(choice, for_the_rest))

@@ -19,7 +19,10 @@ Accept = Callable[[str], Awaitable[object]]
 
 
 class Prompt(Dialog[str]):
-    """It closes once `accept` has taken the text. If that refuses, the text stays, with the reason under it."""
+    """A dialog that asks for a text and passes it to `accept`.
+
+    It closes once `accept` returns. If `accept` raises a `FlybridgeError`, the text stays, with the error below it.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = keys({"pageup": "turn(-1)", "pagedown": "turn(1)"})
 
@@ -28,7 +31,7 @@ class Prompt(Dialog[str]):
         self._accept, self._drafts, self._draft_key = accept, drafts, title
         self.composer = Composer(drafts.get(title, ""), "", picture)
         self.context = ""  # shown above the text
-        self.advice = ""  # and below it
+        self.advice = ""  # shown below the text
         self.on_typing: Callable[[str], object] = lambda _: None
         self.takes_nothing = False  # an empty text is an answer too
         self._hint = Bar(id="hint")
@@ -66,9 +69,11 @@ class Prompt(Dialog[str]):
             self.accepted(event.text)
 
     def accepted(self, text: str) -> None:
+        """Clear the draft and close, after `accept` has taken the text. Dialogs that stay open override this."""
         self.on_typing = lambda _: None
         self.composer.clear()
         self.close(text)
 
     def hint(self, line: Line) -> None:
+        """Show the line below the text, or the dialog's advice if the line is empty."""
         self._hint.show([Part(line or [(one_line(self.advice), "faint")])])

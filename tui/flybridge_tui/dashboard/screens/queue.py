@@ -1,7 +1,7 @@
-"""The queue of what needs the person, with the one in hand shown in full.
+"""The queue dialog: the list of items that need the person, with the selected item shown in full.
 
-Only the person's own key puts an item in hand. One that leaves is not replaced, and the guard refuses a key that was
-pressed before the item could be read.
+Only the person's own key or click selects an item. When the selected item leaves the queue, no other takes its place,
+and the guard refuses a key that was pressed before the item could be read.
 """
 
 import string
@@ -27,16 +27,19 @@ from flybridge_tui.dashboard.screens.widgets import LongPage, Menu
 from flybridge_tui.dashboard.state.guard import GLANCE_SECONDS, Guard
 from flybridge_tui.dashboard.state.queue import Item
 
-_FRAME_ROWS, _FRAME_CELLS = 5, 5  # the border, the rule, the heading and the keys; the border, margins and scrollbar
-_REMAPPED = ("approve", "reject", "message", "terminal", "next_need")  # the board's keys that it has too
+_FRAME_ROWS = 5  # taken by the border, the rule, the heading and the keys
+_FRAME_CELLS = 5  # taken by the border, the margins and the scrollbar
+_REMAPPED = ("approve", "reject", "message", "terminal", "next_need")  # board keys that the queue shares
 _TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njkq")]
 
 
 class Decision(NamedTuple):
+    """What the person chose to do with a queue item."""
+
     item: Item
     verb: str
     option: str = ""  # the answer that was picked
-    request: Request | None = None  # the held one that was on the screen
+    request: Request | None = None  # the host's prompt as it was on the screen, if this dashboard holds it
 
     @property
     def need(self) -> Need:
@@ -44,6 +47,8 @@ class Decision(NamedTuple):
 
 
 class Needs(Dialog[Decision]):
+    """The queue dialog. It closes with the person's decision on one item."""
+
     BINDINGS: ClassVar[list[BindingType]] = keys(
         {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
         | {"q": "close", "end": "turn(1000000)", "home": "turn(-1000000)"}
@@ -61,21 +66,30 @@ class Needs(Dialog[Decision]):
         on_need: Callable[[Item], object],
         on_cover: Callable[[int, bool], object],
     ) -> None:
-        """`answers` are those so far, by request. `on_cover` gets the height, and whether a diff belongs below."""
+        """Set up the dialog, with the item `start` selected.
+
+        `read` returns the present items, and `is_whole` whether every board could be read. `answers` holds the answers
+        given so far to each prompt's questions, by request id. `on_need` is called with each newly selected item.
+        `on_cover` is called with the dialog's height, and whether the diff should be shown below it.
+        """
         super().__init__("Needs you", "n next · esc close")
         self._read, self._is_whole = read, is_whole
-        self._own = {key: KEYS[name].default for name in _REMAPPED for key in keymap.own.get(name, ()) if key in _TYPED}
+        # Maps each key that the person has chosen in the settings to the default key that it stands for.
+        self._remapped = {
+            key: KEYS[name].default for name in _REMAPPED for key in keymap.own.get(name, ()) if key in _TYPED
+        }
         self.items, self.item = read(), start
-        self._guard, self._given, self._on_need, self._on_cover = guard, answers, on_need, on_cover
-        self._place = 0
+        self._guard, self._answers_so_far, self._on_need, self._on_cover = guard, answers, on_need, on_cover
+        self._index = 0
         self._queue, self._answers = Menu(id="queue"), Menu(id="answers")
         self._heading, self._story, self._verbs = Bar(id="heading"), LongPage(id="story"), Bar(id="verbs")
         self._listed: list[tuple[Need, str, str]] = []
-        self._in_hand: object = ()
-        self._request: Request | None = None  # held, and drawn
-        self._chosen: frozenset[int] = frozenset()
-        self._is_fresh = self._was_early = False
-        self._wait_story: tuple[object, list[Line]] = ((), [])
+        self._shown_item: object = ()
+        self._request: Request | None = None  # the host's prompt on the screen, if this dashboard holds it
+        self._chosen: frozenset[int] = frozenset()  # the ticked options of a question that takes several
+        self._is_new_request = False  # the prompt has not yet been drawn to its end
+        self._was_too_soon = False  # the guard has refused a key for this item
+        self._wait_story_cache: tuple[object, list[Line]] = ((), [])
 
     @property
     def need(self) -> Need | None:
@@ -83,27 +97,37 @@ class Needs(Dialog[Decision]):
 
     @property
     def _question(self) -> Question | None:
+        """Return the held prompt's next unanswered question, if it asks any."""
         request = self._request
-        return request.questions[len(self._given.get(request.id, ()))] if request and request.questions else None
+        if not request or not request.questions:
+            return None
+        return request.questions[len(self._answers_so_far.get(request.id, ()))]
 
     @property
     def _options(self) -> tuple[str, ...]:
+        """Return the answers that the keys 1 to 9 pick for the selected item."""
         if question := self._question:
             return tuple(option.label for option in question.options[:9])
         item = self.item
-        asked = item.picture.messages.get(item.need.id) if item and item.need.kind == "question" else None
-        return asked.options[:9] if asked else ()
+        if item and item.need.kind == "question" and (asked := item.picture.messages.get(item.need.id)):
+            return asked.options[:9]
+        return ()
 
     @property
     def _keys(self) -> dict[str, str]:
+        """Return the keys that apply to the selected item, each with its verb."""
         if not (request := self._request):
             return dict(KINDS[self.need.kind].keys) if self.need else {}
-        send = {"enter": "send"} if self._chosen else {}
-        back = {"backspace": "back"} if self._given.get(request.id) else {}
-        return {**KINDS[request.kind].prompt_keys, **send, **back, "h": "hand back", "T": "terminal"}
+        verbs: dict[str, str] = dict(KINDS[request.kind].prompt_keys)
+        if self._chosen:
+            verbs["enter"] = "send"
+        if self._answers_so_far.get(request.id):
+            verbs["backspace"] = "back"
+        return verbs | {"h": "hand back", "T": "terminal"}
 
     @property
     def _is_unread(self) -> bool:
+        """True if a held prompt asks for approval and its last line has not been on screen yet."""
         return bool(self._request and not self._question and not self._story.has_shown_end)
 
     def content(self) -> Iterable[Widget]:
@@ -120,9 +144,10 @@ class Needs(Dialog[Decision]):
         self._show_queue()
 
     def _show_queue(self) -> None:
+        """Read the items again and redraw the list. If the selected item has left, nothing is selected."""
         self.items, key = self._read(), self.item and self.item.key
-        self._place, self.item = next(
-            ((place, item) for place, item in enumerate(self.items) if item.key == key), (self._place, None)
+        self._index, self.item = next(
+            ((place, item) for place, item in enumerate(self.items) if item.key == key), (self._index, None)
         )
         if not (self._queue.is_mounted and self.is_current):
             return
@@ -138,38 +163,54 @@ class Needs(Dialog[Decision]):
         if event.option in self._answers.options:
             self.action_decide(str(event.option_index + 1))
         elif event.option in self._queue.options:
-            self._take(event.option_index)
+            self._select(event.option_index)
 
     def on_bar_pressed(self, event: Bar.Pressed) -> None:
         event.stop()
-        self.action_turn(1) if event.key == "space" else self.action_decide(event.key)
+        if event.key == "space":
+            self.action_turn(1)
+        else:
+            self.action_decide(event.key)
 
     def on_long_page_drawn(self) -> None:
-        if self._is_fresh and self._story.has_shown_end:
-            self._is_fresh = False
-            self._guard.hold(GLANCE_SECONDS)  # from the frame, however long that took
+        if self._is_new_request and self._story.has_shown_end:
+            self._is_new_request = False
+            self._guard.hold(GLANCE_SECONDS)  # counted from this frame, however long drawing took
         self._show_keys()
 
     def action_step(self, steps: int) -> None:
-        self._take(self._place + steps if self.need or steps < 0 else min(self._place, len(self._listed) - 1))
+        if self.need or steps < 0:
+            self._select(self._index + steps)
+        else:  # the selected item has left, so the next one has moved into its place
+            self._select(min(self._index, len(self._listed) - 1))
 
     def action_turn(self, pages: int) -> None:
         self._story.turn(pages)
 
     def action_press(self, key: str) -> None:
-        """The person's own mapping wins over the queue's keys."""
-        self.action_step(1) if (key := self._own.get(key, key)) == "n" else self.action_decide(key)
+        """Handle a typed key. A key that the person remapped in the settings wins over the queue's own use of it."""
+        key = self._remapped.get(key, key)
+        if key == "n":
+            self.action_step(1)
+        else:
+            self.action_decide(key)
 
     def action_decide(self, key: str) -> None:
+        """Close the dialog with the decision that the key stands for, unless the key came too soon.
+
+        On a prompt that has not been shown to its end, `a` turns the page instead. In a question that takes several
+        answers, a digit ticks an option.
+        """
         place = int(key) - 1 if key.isdecimal() else -1
-        option, verb = self._options[place] if 0 <= place < len(self._options) else "", self._keys.get(key)
+        option = self._options[place] if 0 <= place < len(self._options) else ""
+        verb = self._keys.get(key)
         if not self.item or not (option or verb):
-            self._guard.hold(GLANCE_SECONDS)  # the person is typing, and not to this item
+            self._guard.hold(GLANCE_SECONDS)  # the person seems to be typing text that is not meant for this item
         elif key == "a" and self._is_unread:
             self._guard.hold(GLANCE_SECONDS)
             self._story.turn(1)
-        elif not self._guard.admits() or (key == "a" and self._is_fresh and not self._question):
-            self._was_early = True
+        elif not self._guard.admits() or (key == "a" and self._is_new_request and not self._question):
+            self._was_too_soon = True
             self._show_keys()
         elif (question := self._question) and question.several and option:
             self._chosen ^= {place}
@@ -180,69 +221,94 @@ class Needs(Dialog[Decision]):
         else:
             self.close(Decision(self.item, verb or "answer", option, self._request))
 
-    def _take(self, place: int) -> None:
+    def _select(self, place: int) -> None:
         if self.items:
-            self._place = place % len(self.items)
-            self.item = self.items[self._place]
+            self._index = place % len(self.items)
+            self.item = self.items[self._index]
             self._show_need()
 
     def _show_need(self) -> None:
+        """Draw the selected item. If it is another than before, start at its top and raise the guard as needed."""
         item = self.item
         waiting = item and item.picture.host_wait(item.need)
-        self._request = waiting.request if waiting and waiting.is_held else None
-        self._queue.highlighted = self._place if item else None
-        if (in_hand := (item and item.key, self._request)) != self._in_hand:
-            self._in_hand, self._chosen, self._was_early = in_hand, frozenset(), False
-            self._is_fresh = self._request is not None
-            self._guard.hold(GLANCE_SECONDS) if self._request else self._guard.hold_if_queue_changed()
+        self._request = None
+        if waiting and waiting.is_held:
+            self._request = waiting.request
+        self._queue.highlighted = self._index if item else None
+        shown_item = (item and item.key, self._request)
+        if shown_item != self._shown_item:
+            self._shown_item, self._chosen, self._was_too_soon = shown_item, frozenset(), False
+            self._is_new_request = self._request is not None
+            options: tuple[str, ...] = ()  # a prompt's options are drawn as a part of its text
+            if self._request:
+                self._guard.hold(GLANCE_SECONDS)
+            else:
+                self._guard.hold_if_queue_changed()
+                options = self._options
             self._story.start_over()
-            options = () if self._request else self._options
-            self._answers.fill((partial(_answer, *entry) for entry in enumerate(options, 1)), None)
+            self._answers.fill((partial(_option_line, *entry) for entry in enumerate(options, 1)), None)
             if item:
                 self._on_need(item)
-        self._heading.show([Part(queue.heading(item) if item else [])])
-        self._story.fill(self._write(self.app.size.width - _FRAME_CELLS))
+        heading = queue.heading(item) if item else []
+        self._heading.show([Part(heading)])
+        self._story.fill(self._story_lines(self.app.size.width - _FRAME_CELLS))
         self._arrange()
         self._show_keys()
 
-    def _write(self, width: int) -> list[Line]:
+    def _story_lines(self, width: int) -> list[Line]:
         if not self.item:
             if self.items:
                 return [[("Nothing is in hand. Press n for the next item.", "muted")]]
-            return [[("The queue is empty now." if self._is_whole() else "What needs you is unknown.", "muted")]]
+            if self._is_whole():
+                return [[("The queue is empty now.", "muted")]]
+            return [[("What needs you is unknown.", "muted")]]
         need, picture = self.item.need, self.item.picture
         if not (waiting := picture.host_wait(need)):
             return queue.story(need, picture, width)
-        facts = (waiting, tuple(self._given.get(waiting.wait.request, ())), self._chosen, width)
-        if facts != self._wait_story[0]:  # a request can be a whole file
-            self._wait_story = facts, queue.wait_story(*facts)
-        return self._wait_story[1]
+        facts = (waiting, tuple(self._answers_so_far.get(waiting.wait.request, ())), self._chosen, width)
+        if facts != self._wait_story_cache[0]:  # cached, since a request can be as long as a whole file
+            self._wait_story_cache = facts, queue.wait_story(*facts)
+        return self._wait_story_cache[1]
 
     def _arrange(self) -> None:
-        """The upper half, and more for a long item unless its diff is to be seen below."""
+        """Size the dialog to half the screen's height, or more for a long item that has no diff to show below it."""
         room = self.app.size.height - 2
         listed = max(1, min(len(self._listed), room // 8))
         has_diff = bool(self.need and KINDS[self.need.kind].shows_diff and self.need.task_id is not None)
-        wanted = _FRAME_ROWS + listed + len(self._story.lines) + self._answers.option_count
-        height = min(room, max(room // 2, _FRAME_ROWS + listed + 1 if has_diff else wanted))
+        if has_diff:
+            wanted = _FRAME_ROWS + listed + 1
+        else:
+            wanted = _FRAME_ROWS + listed + len(self._story.lines) + self._answers.option_count
+        height = min(room, max(room // 2, wanted))
         self._queue.styles.height, self.box.styles.height = listed, height
-        self.box.border_title = f"Needs you · {self._place + 1} of {len(self._listed)}" if self.need else "Needs you"
+        title = "Needs you"
+        if self.need:
+            title += f" · {self._index + 1} of {len(self._listed)}"
+        self.box.border_title = title
         self._on_cover(height, has_diff)
 
     def _show_keys(self) -> None:
-        verbs = self._keys | ({"a": "read on"} if self._is_unread and self._story.below else {})
+        verbs = self._keys
+        if self._is_unread and self._story.below:
+            verbs["a"] = "read on"
         left = []
         if (question := self._question) and (count := len(self._options)):
-            left.append(Part([(f"1-{count}", "bold accent"), (" tick" if question.several else " pick", "")]))
-        labels = dict.fromkeys(self._own, "click:") | {usual: own for own, usual in self._own.items()}
+            does = " tick" if question.several else " pick"
+            left.append(Part([(f"1-{count}", "bold accent"), (does, "")]))
+        # A default key that the person has given to another action leaves its verb to the mouse.
+        labels = dict.fromkeys(self._remapped, "click:") | {usual: own for own, usual in self._remapped.items()}
         left += [
             Part([(labels.get(key, key), "bold accent"), (f" {verb}", "")], key, key in "hT")
             for key, verb in verbs.items()
         ]
-        below = f" ↓ {counted(self._story.below, 'more line')} " if self._story.below else ""
-        early = "too soon: press again" if self._was_early else ""
-        self._verbs.show(left, [Part([(early, "warn")] * bool(early)), Part([(below, "warn reverse")], "space")])
+        below = ""
+        if self._story.below:
+            below = f" ↓ {counted(self._story.below, 'more line')} "
+        too_soon: Line = []
+        if self._was_too_soon:
+            too_soon = [("too soon: press again", "warn")]
+        self._verbs.show(left, [Part(too_soon), Part([(below, "warn reverse")], "space")])
 
 
-def _answer(number: int, option: str, width: int) -> Line:
+def _option_line(number: int, option: str, width: int) -> Line:
     return [(f"{number} ", "bold accent"), (one_line(option), "")]

@@ -1,4 +1,4 @@
-"""A long page that follows the board: a task's details, an event, the help."""
+"""A dialog with one long page that is kept up to date: a task's details, an event, or the help."""
 
 from collections.abc import Callable, Iterable
 from typing import ClassVar
@@ -48,4 +48,4 @@ class Reader(Dialog[None]):
         self.page.scroll_home(animate=False, immediate=True)
 
     def action_bottom(self) -> None:
-        self.page.anchor()  # which also holds for a page that is not laid out yet
+        self.page.anchor()  # unlike scrolling, this also works before the page is laid out

@@ -12,7 +12,7 @@ from flybridge_tui.dashboard.state.picture import Picture
 
 
 class Search(Prompt):
-    """Nothing can refuse its text, so `enter` closes it at once and the next key acts on what was found."""
+    """The search box. No text is refused, so `enter` closes it at once and the next key acts on the results."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys({"enter": "keep"})
 

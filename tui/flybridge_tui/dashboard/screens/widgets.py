@@ -18,11 +18,11 @@ from textual.widgets import OptionList, Static
 from flybridge_tui.dashboard.drawing.line import Line, clip, fit
 from flybridge_tui.dashboard.drawing.palette import palette_of
 
-Write = Callable[[int], list[Line]]  # for a width
+Write = Callable[[int], list[Line]]  # returns the lines for a given width
 
 
-class _Written:
-    """Lines as `Text`, for the width that the widget turns out to have."""
+class _RenderedLines:
+    """A Rich renderable that makes its lines once the widget's width is known, and caches them for each width."""
 
     def __init__(self, widget: Widget, write: Write) -> None:
         self._widget, self._write = widget, write
@@ -43,16 +43,19 @@ class _Written:
 class Page(VerticalScroll, can_focus=False):
     def __init__(self, write: Write, *, id: str = "page") -> None:
         self._write = write
-        self._written = _Written(self, write)
-        self._text = Static(self._written)
+        self._rendered = _RenderedLines(self, write)
+        self._text = Static(self._rendered)
         super().__init__(self._text, id=id)
 
     def rewrite(self) -> None:
-        """Most changes of the board leave the page as it is, and laying out a long one takes a while."""
-        written, width = _Written(self, self._write), self._text.size.width
-        if not width or written.lines(width) != self._written.drawn.get(width):
-            self._written = written
-            self._text.update(written)
+        """Make the page's lines again, and update the widget only if they differ.
+
+        Most changes to the board leave a page as it is, and laying out a long page is slow.
+        """
+        rendered, width = _RenderedLines(self, self._write), self._text.size.width
+        if not width or rendered.lines(width) != self._rendered.drawn.get(width):
+            self._rendered = rendered
+            self._text.update(rendered)
 
     def move(self, lines: int) -> None:
         self.scroll_relative(y=lines, animate=False, immediate=True)
@@ -62,10 +65,10 @@ class Page(VerticalScroll, can_focus=False):
 
 
 class Menu(OptionList, can_focus=False):
-    """Its dialog passes the keys on, so a click never takes the focus from where the person types."""
+    """A list that never takes the focus, so a click leaves it where the person types. Its dialog passes keys to it."""
 
     def fill(self, rows: Iterable[Callable[[int], Line]], highlighted: int | None = 0) -> None:
-        self.set_options(_Written(self, partial(_one_line, row)) for row in rows)
+        self.set_options(_RenderedLines(self, partial(_one_line, row)) for row in rows)
         self.highlighted = highlighted
 
     def move(self, steps: int) -> None:
@@ -81,31 +84,33 @@ def _one_line(row: Callable[[int], Line], width: int) -> list[Line]:
 
 
 class LongPage(ScrollView, can_focus=False):
-    """It draws only the visible lines, and knows whether its last one has been drawn."""
+    """A scrolling page that draws only its visible lines, and records whether its last line has been drawn."""
 
     ALLOW_SELECT = False
 
     class Drawn(Message):
-        """Other lines are in sight."""
+        """Says that the page was drawn with other lines in sight than before."""
 
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.lines: list[Line] = []
         self.has_shown_end = False
-        self._in_sight: object = None
+        self._last_reported: object = None
 
     @property
     def below(self) -> int:
+        """Return the number of lines below the visible ones."""
         return max(0, len(self.lines) - self.scroll_offset.y - self.size.height)
 
     def fill(self, lines: list[Line]) -> None:
         if lines is not self.lines and lines != self.lines:
-            self.lines, self.has_shown_end, self._in_sight = lines, False, None
+            self.lines, self.has_shown_end, self._last_reported = lines, False, None
             self.virtual_size = Size(0, len(lines))
             self.refresh()
 
     def start_over(self) -> None:
-        self.has_shown_end, self._in_sight = False, None
+        """Scroll to the top, and forget that the last line has been shown."""
+        self.has_shown_end, self._last_reported = False, None
         self.scroll_home(animate=False, immediate=True)
         self.refresh()
 
@@ -114,12 +119,13 @@ class LongPage(ScrollView, can_focus=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self.has_shown_end |= self.scroll_offset.y + crop.bottom >= len(self.lines)
-        if (in_sight := (self.below, self.has_shown_end)) != self._in_sight:
-            self._in_sight = in_sight
+        if (state := (self.below, self.has_shown_end)) != self._last_reported:
+            self._last_reported = state
             self.post_message(self.Drawn())
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        line = fit([(" ", ""), *(self.lines[y] if y < len(self.lines) else [])], self.scrollable_content_region.width)
+        text = self.lines[y] if y < len(self.lines) else []
+        line = fit([(" ", ""), *text], self.scrollable_content_region.width)
         return palette_of(self.app.current_theme).strip(line, self.rich_style)

@@ -8,13 +8,16 @@ from flybridge_tui.dashboard.state.picture import Picture
 
 
 class Item(NamedTuple):
+    """A queue item, together with the picture of the board that it comes from."""
+
     need: Need
     picture: Picture  # of its board
-    project: str = ""  # named only among several
+    project: str = ""  # empty unless the queue spans several projects
     board: Path | None = None
 
     @property
     def key(self) -> tuple[Path | None, str, int]:
+        """Return what identifies the item across pictures and projects."""
         return self.board, self.need.kind, self.need.id
 
 

@@ -13,55 +13,81 @@ from flybridge_tui.dashboard.screens.form.chooser import Chooser
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.screens.widgets import Menu
 
-_MOST = 50  # a list lays out every row that it has, on each key
+_MOST = 50  # rows listed at most, since Textual lays out every row of a list on each key
 
 
 class Choices(Vertical):
-    """No row is highlighted until the person types or moves, so until then enter still saves the form."""
+    """The list of the focused field's choices.
+
+    No row is highlighted until the person types or moves, so until then enter still saves the form.
+    """
 
     def __init__(self) -> None:
         self._menu = Menu()
         super().__init__(self._menu)
         self.display = False
         self.chooser: Chooser | None = None
-        self.is_ticking = False  # rows were ticked with space, so enter only ends that
+        self.is_ticking = False  # rows were ticked with space, so enter ends the ticking and toggles nothing
         self._typed = ""
         self._shown: list[Choice[Any]] = []
 
     @property
     def highlighted(self) -> Choice[Any] | None:
-        return self._shown[self._menu.highlighted] if self._shown and self._menu.highlighted is not None else None
+        if not self._shown or self._menu.highlighted is None:
+            return None
+        return self._shown[self._menu.highlighted]
 
     def follow(self, chooser: Chooser | None) -> None:
+        """List the choices of `chooser`, the focused field, and clear what was typed in the field that lost the focus."""
         if self.chooser is not None and self.chooser is not chooser:
             self.chooser.clear()
-        if (chooser, chooser.value if chooser else "") != (self.chooser, self._typed):
+        typed = chooser.value if chooser else ""
+        if (chooser, typed) != (self.chooser, self._typed):
             self.chooser = chooser
             self.offer()
 
     def offer(self) -> None:
-        self._typed = self.chooser.value if self.chooser else ""
-        self.is_ticking = False
-        matching = self.chooser.matching() if self.chooser else []
+        """List the choices that match what is typed in the field."""
+        self._typed, self.is_ticking = "", False
+        matching = []
+        if self.chooser:
+            self._typed, matching = self.chooser.value, self.chooser.matching()
         self._shown = matching[:_MOST]
         self.display = bool(matching or self._typed)
-        more = f"{_MOST} of {len(matching):,} · " if len(matching) > _MOST else ""
-        self.border_title = Content(f" {more}type to narrow " if matching else " nothing matches ")
-        self._draw(0 if matching and self._typed.strip() else None)
+        if len(matching) > _MOST:
+            self.border_title = Content(f" {_MOST} of {len(matching):,} · type to narrow ")
+        elif matching:
+            self.border_title = Content(" type to narrow ")
+        else:
+            self.border_title = Content(" nothing matches ")
+        if matching and self._typed.strip():
+            self._draw(highlighted=0)
+        else:
+            self._draw(highlighted=None)
 
     def move(self, steps: int) -> None:
-        if self._shown:
-            self._menu.move(0 if self._menu.highlighted is None else steps)
+        if not self._shown:
+            return
+        if self._menu.highlighted is None:
+            steps = 0  # the first move highlights the first row
+        self._menu.move(steps)
 
     def toggle(self, choice: Choice[Any]) -> None:
-        """The rows keep their places, so that the next click or key meets what the person sees."""
+        """Add the choice to the field, or remove it if it is already chosen.
+
+        The rows keep their places, so that the next click or key acts on the row that the person sees.
+        """
         if self.chooser:
-            (self.chooser.remove_value if choice.value in self.chooser.chosen else self.chooser.add)(choice.value)
+            if choice.value in self.chooser.chosen:
+                self.chooser.remove_value(choice.value)
+            else:
+                self.chooser.add(choice.value)
             scrolled = self._menu.scroll_y
             self._draw(self._menu.highlighted)
             self._menu.scroll_to(y=scrolled, animate=False)
 
     def finish(self) -> None:
+        """Clear what was typed in the field, and list all its choices again."""
         if self.chooser:
             self.chooser.clear()
             self.offer()
@@ -81,5 +107,6 @@ class Choices(Vertical):
 
 
 def _row(choice: Choice[Any], is_chosen: bool, width: int) -> Line:
-    left = [("✔ ", "accent") if is_chosen else ("· ", "faint"), (one_line(choice.label), "")]
+    tick = ("✔ ", "accent") if is_chosen else ("· ", "faint")
+    left = [tick, (one_line(choice.label), "")]
     return spread(left, [(one_line(choice.note, max(2, width // 2)), "muted")], width)

@@ -13,7 +13,10 @@ from flybridge_tui.dashboard.screens.picker import Choice, Words, narrowed
 
 class Chooser(Words):
     def __init__(self, offer: Callable[[], Sequence[Choice[Any]]], empty: str, *, several: bool = False) -> None:
-        """`empty` is shown while nothing is chosen. A field without it always has a value."""
+        """Set up the field.
+
+        `empty` is the text shown while nothing is chosen. If it is "", the field must have a value.
+        """
         super().__init__()
         self._offer, self._empty, self.several = offer, empty, several
         self.may_be_empty = bool(empty)
@@ -21,15 +24,20 @@ class Chooser(Words):
 
     @cached_property
     def _choices(self) -> dict[Any, Choice[Any]]:
-        """Only when they are needed, so that a large board does not delay a new task's form."""
+        """Return the choices by value. They are made on first use, so that a large board does not delay the form."""
         return {choice.value: choice for choice in self._offer()}
 
     def _choice(self, value: object) -> Choice[Any]:
-        """A task may name a check that has since left the settings."""
-        return self._choices.setdefault(value, Choice(value, f"#{value}" if isinstance(value, int) else str(value)))
+        """Return the choice for a value, and add one if none is offered: a task may name a check that was removed."""
+        label = f"#{value}" if isinstance(value, int) else str(value)
+        return self._choices.setdefault(value, Choice(value, label))
 
     def matching(self) -> list[Choice[Any]]:
-        """With nothing typed, what can be taken away comes first. Otherwise a task's own number, then whole words."""
+        """Return the choices that match the typed text, best first.
+
+        With nothing typed, the chosen values come first if they can be removed. Otherwise the task with exactly that
+        number comes first, and then labels that contain the text as whole words.
+        """
         if not (typed := self.value.strip()):
             first = [self._choice(value) for value in self.chosen if self.may_be_empty]
             return list({choice.value: choice for choice in (*first, *self._choices.values())}.values())
@@ -44,26 +52,38 @@ class Chooser(Words):
         self._show_chosen()
 
     def add(self, value: object) -> None:
-        self.choose(*(self.chosen if self.several else ()), value)
+        if self.several:
+            self.choose(*self.chosen, value)
+        else:
+            self.choose(value)
 
     def remove_value(self, value: object) -> None:
         if self.may_be_empty:
             self.choose(*(other for other in self.chosen if other != value))
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
-        """A space ticks a row, unless it follows a typed word."""
+        """True if the input takes the key as text.
+
+        A space with nothing typed goes to the form, where it ticks a row.
+        """
         return (key != "space" or bool(self.value)) and super().check_consume_key(key, character)
 
     def on_resize(self) -> None:
         self._show_chosen()
 
     def _show_chosen(self) -> None:
-        """Labels share the width. Where that leaves too little, there are only numbers and names."""
+        """Show the chosen values' labels, cut to equal widths if need be.
+
+        If space is too short, show their first words.
+        """
         labels = [one_line(self._choice(value).label) for value in self.chosen]
         width = (self.size.width or 60) - 1
         if cell_len(" · ".join(labels)) > width:
             share = (width + 3) // max(1, len(labels)) - 3
-            labels = [_cut(label, share) if share >= 12 else label.partition(" ")[0] for label in labels]
+            if share >= 12:
+                labels = [_cut(label, share) for label in labels]
+            else:
+                labels = [label.partition(" ")[0] for label in labels]
         self.placeholder = _cut(" · ".join(labels) or self._empty, width)
         self.set_class(bool(labels), "filled")
 

@@ -24,10 +24,13 @@ _PLACEHOLDERS = {
     "areas": "Where it may write, such as: src/auth/, *.sql",
     "verification_criteria": "How to tell that it is done",
 }
-_IF_WRITTEN = ("implementation_guide", "notes")  # agents and imports write these, and a person seldom starts one
+# Agents and imports write these fields, and a person seldom starts one.
+_SHOWN_ONLY_IF_FILLED = ("implementation_guide", "notes")
 
 
 class Row(Horizontal):
+    """One field of the form: a label, and a text box or a chooser."""
+
     def __init__(self, field: str, entry: Composer | Chooser) -> None:
         label = "After" if field == "dependencies" else LABELS[field].capitalize()
         super().__init__(Label(label), entry, id=field)
@@ -40,34 +43,56 @@ class Row(Horizontal):
 
     @property
     def is_touched(self) -> bool:
+        """True if this is a text field and the person has changed its text."""
         return isinstance(self.entry, Composer) and self.entry.text != self._as_shown
 
     @property
     def value(self) -> Any:
-        """A text that was not touched comes back exactly, with whatever the screen could not show of it."""
+        """Return the field's value. An untouched text is returned exactly as given, with any unprintable characters."""
         if isinstance(self.entry, Chooser):
-            return self.entry.chosen if self.entry.several else next(iter(self.entry.chosen), None)
+            if self.entry.several:
+                return self.entry.chosen
+            return next(iter(self.entry.chosen), None)
         if not self.is_touched:
             return self._given
-        text = self.entry.text
-        if self.field != "areas":
-            return text.strip() if self.field == "subject" else trimmed(text)
-        parts = (part for line in text.splitlines() for part in ([line] if line in self._given else line.split(",")))
+        if self.field == "subject":
+            return self.entry.text.strip()
+        if self.field == "areas":
+            return self._areas_in(self.entry.text)
+        return trimmed(self.entry.text)
+
+    def _areas_in(self, text: str) -> tuple[str, ...]:
+        """Split the text into areas at line ends and commas. An area that the task already had keeps its commas."""
+        parts = []
+        for line in text.splitlines():
+            if line in self._given:
+                parts.append(line)
+            else:
+                parts += line.split(",")
         return tuple(dict.fromkeys(filter(None, map(str.strip, parts))))
 
     def put(self, value: Any) -> None:
+        """Show a value in the field, and count it as untouched."""
         if isinstance(self.entry, Chooser):
-            self.entry.choose(*(value if self.entry.several else () if value is None else (value,)))
+            if self.entry.several:
+                self.entry.choose(*value)
+            elif value is None:
+                self.entry.choose()
+            else:
+                self.entry.choose(value)
             return
         if self.field == "areas":
-            text = ("\n" if any("," in area for area in value) else ", ").join(value)
+            separator = "\n" if any("," in area for area in value) else ", "
+            text = separator.join(value)
+        elif self.field == "subject":
+            text = " ".join(value.splitlines())
         else:
-            text = (" " if self.field == "subject" else "\n").join(value.splitlines())
+            text = "\n".join(value.splitlines())
         self.write(text)
         self._given, self._as_shown = value, self.entry.text
 
     def write(self, text: str) -> None:
-        """Once the form is open this is an edit, which ctrl+z takes back."""
+        """Replace the field's text. After the first value, this is an edit that ctrl+z can undo."""
         assert isinstance(self.entry, Composer)
         if self._given is None:
             self.entry.load_text(inert(text))
@@ -77,8 +102,10 @@ class Row(Horizontal):
 
 
 def rows_for(task_id: int | None, shown: list[Form], picture: Picture, checks: Mapping[str, Check]) -> dict[str, Row]:
+    """Return the form's rows by field name. Seldom-used fields get a row only if a form in `shown` fills them."""
+
     def tasks(*, as_parent: bool) -> list[Choice[int]]:
-        """The latest first, and those that are finished last."""
+        """Return a choice for each task that can be a dependency or the parent: newest first, and finished ones last."""
         cards = [
             card
             for card in reversed(picture.cards.by_id.values())
@@ -86,20 +113,31 @@ def rows_for(task_id: int | None, shown: list[Form], picture: Picture, checks: M
         ]
         return [_task_choice(card) for card in sorted(cards, key=lambda card: card.status in FINISHED)]
 
-    named = [Choice(name, name, "always runs" if check.required else check.run) for name, check in checks.items()]
-    required = ", ".join(name for name, check in checks.items() if check.required)
-    no_checks = f"Only the required: {required}" if required else "None" if checks else "flybridge.toml names none"
+    named = []
+    for name, check in checks.items():
+        note = "always runs" if check.required else check.run
+        named.append(Choice(name, name, note))
+    if required := ", ".join(name for name, check in checks.items() if check.required):
+        no_checks = f"Only the required: {required}"
+    elif checks:
+        no_checks = "None"
+    else:
+        no_checks = "flybridge.toml names none"
     choosers = {
         "dependencies": Chooser(lambda: tasks(as_parent=False), "Nothing", several=True),
         "parent_task_id": Chooser(lambda: tasks(as_parent=True), "None"),
         "priority": Chooser(lambda: [Choice(n, f"{n} {words}") for n, words in enumerate(PRIORITIES)], ""),
         "checks": Chooser(lambda: named, inert(no_checks), several=True),
     }
-    return {
-        field: Row(field, choosers[field] if field in choosers else Composer("", _PLACEHOLDERS.get(field, ""), picture))
-        for field in Form._fields
-        if field not in _IF_WRITTEN or any(getattr(form, field) for form in shown)
-    }
+    rows = {}
+    for field in Form._fields:
+        if field in _SHOWN_ONLY_IF_FILLED and not any(getattr(form, field) for form in shown):
+            continue
+        if field in choosers:
+            rows[field] = Row(field, choosers[field])
+        else:
+            rows[field] = Row(field, Composer("", _PLACEHOLDERS.get(field, ""), picture))
+    return rows
 
 
 def _task_choice(card: Card) -> Choice[int]:

@@ -61,20 +61,25 @@ class TaskForm(Dialog[Task]):
     ) -> None:
         super().__init__(title, "")
         self.VERTICAL_BREAKPOINTS = [(0, "-short"), (38, "-tall")]
-        self._save, self._verb = save, "add" if task_id is None else "save"
+        self._save = save
+        self._verb = "add" if task_id is None else "save"
         self._present = present
-        self._found, self._draft = draft.onto(present) if draft else (present, present)
+        # A save changes only the fields that differ from `_base`.
+        self._base = self._draft = present
+        if draft:
+            self._base, self._draft = draft.onto(present)
         self._rows = rows_for(task_id, [present, self._draft], picture, checks)
         self._choices, self._keys = Choices(), Bar(id="keys")
         self._remark = Page(self._remark_lines, id="remark")
         self._words, self._role = "", ""
-        self._theirs: dict[str, Any] = {}  # of the fields that clashed in the last save
+        self._theirs: dict[str, Any] = {}  # someone else's values, for the fields that clashed in the last save
         self._is_idle = asyncio.Event()
         self._is_idle.set()
 
     @property
     def revision(self) -> Revision:
-        return Revision(self._found, self._found._replace(**{field: row.value for field, row in self._rows.items()}))
+        """Return the values that the edit started from, together with those in the form."""
+        return Revision(self._base, self._base._replace(**{field: row.value for field, row in self._rows.items()}))
 
     def content(self) -> Iterable[Widget]:
         yield from self._rows.values()
@@ -84,7 +89,10 @@ class TaskForm(Dialog[Task]):
         self._put({field: getattr(self._draft, field) for field in self._rows})
         subject = self._text("subject")
         subject.move_cursor(subject.document.end)
-        self._say("Your unsaved draft. ctrl+r drops it." if self.revision.changes else "", "warn")
+        if self.revision.changes:
+            self._say("Your unsaved draft. ctrl+r drops it.", "warn")
+        else:
+            self._say("")
 
     def show(self, picture: Picture) -> None:
         for row in self._rows.values():
@@ -92,29 +100,35 @@ class TaskForm(Dialog[Task]):
                 row.entry.picture = picture
 
     async def catch_up(self) -> None:
-        """A key typed after enter waits for the save, so that one task after another can be typed blind."""
+        """Wait for a save in progress and for typed input, so that several tasks can be typed without a pause."""
         await self._is_idle.wait()
         if self.is_active:
             await super().catch_up()
-            self._follow()
+            self._sync_with_input()
 
     @on(TextArea.Changed)
     @on(Input.Changed)
     @on(OptionList.OptionSelected)
     @on(events.DescendantFocus)
-    def _follow(self) -> None:
-        """As in a commit message, what comes after the subject's line is the description."""
+    def _sync_with_input(self) -> None:
+        """Update the highlighted row, the list of choices and the key hints after an input or a change of focus.
+
+        As in a commit message, any text after the subject's first line moves to the description.
+        """
         first, is_longer, rest = self._text("subject").text.partition("\n")
         if is_longer:
             self._rows["subject"].write(first)
             description = self._text("description")
             description.move_cursor(description.document.end)
             if rest := rest.lstrip("\n"):
-                description.insert(f"\n{rest}" if description.text else rest)
+                if description.text:
+                    rest = f"\n{rest}"
+                description.insert(rest)
             self.set_focus(description)
         for row in self._rows.values():
             row.set_class(row.entry is self.focused, "current")
-        self._choices.follow(self.focused if isinstance(self.focused, Chooser) else None)
+        chooser = self.focused if isinstance(self.focused, Chooser) else None
+        self._choices.follow(chooser)
         self._show_keys()
 
     async def on_bar_pressed(self, event: Bar.Pressed) -> None:
@@ -142,7 +156,8 @@ class TaskForm(Dialog[Task]):
     def action_next(self) -> None:
         if self._completions():
             raise SkipAction
-        if (chooser := self._choices.chooser) and chooser.value and (choice := self._choices.highlighted):
+        chooser, choice = self._choices.chooser, self._choices.highlighted
+        if chooser and chooser.value and choice:
             chooser.add(choice.value)
         self.focus_next()
 
@@ -162,6 +177,7 @@ class TaskForm(Dialog[Task]):
             self.action_move(pages * 5)
 
     def action_editor(self) -> None:
+        """Edit the focused long text, or else the description, in the person's editor."""
         row = next(
             (row for row in self._rows.values() if row.entry is self.focused and row.field in _LONG_TEXTS),
             self._rows["description"],
@@ -174,20 +190,22 @@ class TaskForm(Dialog[Task]):
             self.set_focus(row.entry)
 
     def action_revert(self) -> None:
-        self._take_note_of_theirs()
+        """Drop the person's changes, and show the task's saved values."""
+        self._rebase_on_theirs()
         self._put(self._present.changes_from(self.revision.wanted))
-        self._found = self._present
+        self._base = self._present
         self._say("")
 
     def action_keep_mine(self) -> None:
-        """Over the values that were shown, and no later ones."""
-        self._take_note_of_theirs()
+        """Save the person's values over the clashing ones that were shown. A still later change clashes again."""
+        self._rebase_on_theirs()
         self.action_save()
 
     def action_take_theirs(self) -> None:
+        """Put the other party's values into the fields that clashed."""
         if self._theirs:
             self._put(self._theirs)
-            self._take_note_of_theirs()
+            self._rebase_on_theirs()
             self._say("Their version is in the form. In a text, ctrl+z brings yours back.", "warn")
 
     def action_save(self) -> None:
@@ -204,15 +222,22 @@ class TaskForm(Dialog[Task]):
             self._is_idle.set()
 
     def _completions(self) -> Line:
-        """Tab mostly means the next field. It must not turn `#4` into `#45`, nor rewrite a text in passing."""
+        """Return the hint line of completions that tab would use in the focused text, or an empty line.
+
+        Tab mostly means the next field. So nothing is offered in an untouched text, or after a digit, where tab would
+        turn `#4` into `#45`.
+        """
         for row in self._rows.values():
             if row.entry is self.focused and isinstance(row.entry, Composer) and row.is_touched:
                 line, column = row.entry.cursor_location
-                return [] if row.entry.document.get_line(line)[:column][-1:].isdigit() else row.entry.suggestions()
+                before_cursor = row.entry.document.get_line(line)[:column]
+                if not before_cursor[-1:].isdigit():
+                    return row.entry.suggestions()
         return []
 
-    def _take_note_of_theirs(self) -> None:
-        self._found, self._present = self._found._replace(**self._theirs), self._present._replace(**self._theirs)
+    def _rebase_on_theirs(self) -> None:
+        """Take the clashing values as the ones that the edit started from, so that they do not clash again."""
+        self._base, self._present = self._base._replace(**self._theirs), self._present._replace(**self._theirs)
         self._theirs = {}
 
     def _text(self, field: str) -> Composer:
@@ -238,28 +263,41 @@ class TaskForm(Dialog[Task]):
         return lines
 
     def _show_keys(self) -> None:
-        close = _key("esc", "close", "close")
+        self._keys.show(self._key_hints(), [_key("esc", "close", "close")])
+
+    def _key_hints(self) -> list[Part]:
+        """Return the footer's hints for the keys that apply at the moment."""
         if self._theirs:
-            parts = [_key("ctrl+s", "save mine over it", "keep_mine"), _key("ctrl+t", "take theirs", "take_theirs")]
-        elif offers := self._completions():
-            parts = [Part(offers)]
-        elif (chooser := self._choices.chooser) and ((choice := self._choices.highlighted) or chooser.value):
-            is_chosen = choice and choice.value in chooser.chosen and chooser.may_be_empty
-            does = "done" if self._choices.is_ticking else "take away" if is_chosen else "choose"
-            parts = [_key("enter", does, "enter"), _key("↑↓", "move"), _key("tab", "next", "app.focus_next")]
-            parts[1:1] = [_key("space", "tick", "tick")] if chooser.several and not chooser.value else []
+            return [_key("ctrl+s", "save mine over it", "keep_mine"), _key("ctrl+t", "take theirs", "take_theirs")]
+        if offers := self._completions():
+            return [Part(offers)]
+        chooser, choice = self._choices.chooser, self._choices.highlighted
+        save, next_field = _key("enter", self._verb, "save"), _key("tab", "next", "app.focus_next")
+        if not chooser:
+            return [save, next_field, _key("ctrl+j", "new line"), _key("ctrl+g", "editor", "editor")]
+        if not (choice or chooser.value):
+            return [save, next_field, _key("↓", "choose")]
+        if self._choices.is_ticking:
+            does = "done"
+        elif choice and choice.value in chooser.chosen and chooser.may_be_empty:
+            does = "take away"
         else:
-            parts = [_key("enter", self._verb, "save"), _key("tab", "next", "app.focus_next")]
-            writing = [_key("ctrl+j", "new line"), _key("ctrl+g", "editor", "editor")]
-            parts += [_key("↓", "choose")] if chooser else writing
-        self._keys.show(parts, [close])
+            does = "choose"
+        hints = [_key("enter", does, "enter")]
+        if chooser.several and not chooser.value:
+            hints.append(_key("space", "tick", "tick"))
+        return [*hints, _key("↑↓", "move"), next_field]
 
 
 def _key(key: str, does: str, action: str = "") -> Part:
+    """Return the footer's hint for a key. A click on it runs `action`."""
     return Part([(key, "bold accent"), (f" {does}", "muted")], action, spare=not action)
 
 
 def _in_words(field: str, value: Any) -> str:
-    values = value if isinstance(value, tuple) else () if value is None else (value,)
+    """Return a field's value as text, for the message about a clash."""
+    if value is None:
+        return "(empty)"
+    values = value if isinstance(value, tuple) else (value,)
     sign = "#" if field in ("dependencies", "parent_task_id") else ""
     return ", ".join(f"{sign}{each}" for each in values) or "(empty)"
