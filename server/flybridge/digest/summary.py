@@ -35,7 +35,7 @@ class Item(NamedTuple):
 
     @property
     def words(self) -> str:
-        """Return the event's summary, led by a word such as "cancelled" where the summary does not say what happened."""
+        """Return the event's summary, led by a word such as "cancelled" where it does not say what happened."""
         verb, summary = _VERBS.get(self.event.type, ""), self.event.summary
         if summary.startswith(verb):
             return summary

@@ -87,7 +87,7 @@ async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> No
     """
     guard, presses = order.guard, order.presses
     answers: dict[str, list[str]] = {}
-    # After a host's prompt the queue stays_open open even when empty. The agent's next prompt often follows at once, and a
+    # After a host's prompt the queue stays open even when empty. The agent's next prompt often follows at once, and a
     # key that is meant for it must not reach the board.
     stays_open = False
     while (queue.items() or stays_open) and order.presses == presses:

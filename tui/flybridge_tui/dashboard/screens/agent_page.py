@@ -276,7 +276,7 @@ def _need_note(need: Need) -> Line:
 
 
 def _work_at_replay_time(work: Work, picture: Picture) -> Work:
-    """Return the agent's work as it stood at the replayed moment: later steps are dropped, and running calls are open."""
+    """Return the agent's work as it stood at the replayed moment: without later steps, and with calls still open."""
     node, account = picture.agent_tree.find(work.agent.name), work.account
     agent, effort, asked = work.agent, None, ""
     if node:

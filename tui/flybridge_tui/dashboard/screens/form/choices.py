@@ -38,7 +38,7 @@ class Choices(Vertical):
         return self._shown[self._menu.highlighted]
 
     def follow(self, chooser: Chooser | None) -> None:
-        """List the choices of `chooser`, the focused field, and clear what was typed in the field that lost the focus."""
+        """List the choices of `chooser`, the focused field, and clear what was typed in the field that was left."""
         if self.chooser is not None and self.chooser is not chooser:
             self.chooser.clear()
         typed = chooser.value if chooser else ""

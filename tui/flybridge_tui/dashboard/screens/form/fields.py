@@ -105,7 +105,7 @@ def rows_for(task_id: int | None, shown: list[Form], picture: Picture, checks: M
     """Return the form's rows by field name. Seldom-used fields get a row only if a form in `shown` fills them."""
 
     def tasks(*, as_parent: bool) -> list[Choice[int]]:
-        """Return a choice for each task that can be a dependency or the parent: newest first, and finished ones last."""
+        """Return a choice for each task that can be a dependency or the parent: newest first, finished ones last."""
         cards = [
             card
             for card in reversed(picture.cards.by_id.values())
