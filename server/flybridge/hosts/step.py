@@ -1,4 +1,4 @@
-"""What a hook's payload says, in words that are the same for every host.
+"""What a hook is told and what it answers, in types that are the same for every host.
 
 These are plain classes because hooks build them around every tool call, and `dataclasses` takes as long to import as
 the rest of a hook takes to run.
@@ -18,40 +18,43 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Moment = Literal[
-        "start",
-        "prompt",
-        "before",
-        "after",
-        "ask",
-        "allowed",
+        "start",  # of a session or a sub-agent
+        "prompt",  # the agent gets a prompt
+        "before",  # a tool call
+        "after",  # a tool call, or a batch of them
+        "ask",  # the host asks the person for permission, an answer or a verdict on a plan
+        "allowed",  # the person said yes in the host's own dialog
         "compacting",
         "compacted",
-        "finish",
-        "fail",
-        "interrupt",
-        "end",
+        "finish",  # the agent's turn ends normally
+        "fail",  # its turn ends with an error
+        "interrupt",  # the person ends its turn
+        "end",  # of the session
     ]
-    Effect = Literal["reads", "edits", "anything", "plans", "spawns", "board"]
+    Effect = Literal["reads", "edits", "anything", "plans", "spawns", "board"]  # "board" is one of our own tools
+
+STAMP = "flybridge_caller"  # the argument that `HostHooks.stamp` adds to an MCP call. Its value is "HOST:AGENT"
+HELD_BACK = "Mail came through Flybridge before this agent finished. A final report follows it, in full."
 
 
-class Use:
-    """A tool call."""
+class ToolCall:
+    """One call of a tool by an agent."""
 
     def __init__(self, tool: str, effect: Effect, target: str = "", paths: list[str] | None = None) -> None:
-        self.tool = tool
+        self.tool = tool  # the host's name for it, or for one of our tools our own
         self.effect = effect
-        self.target = target
-        self.paths = paths or []  # that it edits, as the host wrote them
-        self.id = ""  # the host's, or a digest of the call where it gives none
-        self.key = ""  # the same in every event about this call, a permission prompt too
-        self.arguments: Json = {}  # a shell call's has its `command`
-        self.folder = os.curdir  # against which its paths count
-        self.in_background = False  # it goes on after it has returned
+        self.target = target  # the file or the program, short enough to show and to store
+        self.paths = paths or []  # the files that it edits, as the host wrote them
+        self.id = ""  # the host's id, or a digest of the call if the host gives none
+        self.key = ""  # the same in every event about this call, even in a permission prompt, which has no id
+        self.arguments: Json = {}  # a shell command is under "command"
+        self.folder = os.curdir  # relative paths start here
+        self.in_background = False  # it goes on running after it has returned
         self._effects: Effects | None = None
 
     @property
     def effects(self) -> Effects | None:
-        """What its shell command does, if it has one. The grammar is imported only when this is asked."""
+        """What the call's shell command does, or None if it has none. The shell grammar is imported only here."""
         command = self.arguments.get("command")
         if self._effects is None and self.effect == "anything" and command and isinstance(command, str):
             from flybridge.shell.effects import effects_of
@@ -61,86 +64,98 @@ class Use:
 
     @property
     def only_looks(self) -> bool:
-        """True if it is known to change no file, so that it begins no observed task."""
+        """True if the call is known to change no file, so that it begins no observed task."""
         return self.effect in ("reads", "board") or (self.effects is not None and self.effects.only_looks)
 
 
-class Ask:
-    """A prompt for the person."""
+class HostRequest:
+    """A permission prompt, a question or a plan that a host puts to the person. `request_parts` helps to build one."""
 
-    def __init__(self, kind: PromptKind, tool: str, arguments: Json, questions: list[Json] | None = None) -> None:
+    def __init__(self, kind: PromptKind, tool: str, parts: list[Json], questions: list[Json] | None = None) -> None:
         self.id = os.urandom(16).hex()
         self.kind = kind
-        self.tool = tool  # empty if the host says only that some agent of the session waits
-        self.arguments = arguments
-        self.questions = questions or []
-        self.hides_dialog = True  # for as long as the hook waits
-        self.outlasts_call = False
-        self.why_unanswerable = ""
-        self.is_patient = False
+        self.tool = tool  # only shown; empty if the host says only that some agent of the session waits
+        self.parts = parts  # each in the form of a `model.waits.RequestPart`
+        self.questions = questions or []  # each in the form of a `model.waits.Question`
+        self.hides_dialog = True  # the host shows no dialog of its own for as long as the hook waits
+        self.outlasts_call = False  # the agent goes on working while the request is open
+        self.why_unanswerable = ""  # set if the host takes no answer from a hook
+        self.is_patient = False  # the hook waits for a dashboard to open, since the host has no terminal
 
-    def request(self, step: Step) -> Json:
-        """As `model.waiting.Request` reads it."""
-        use = {"target": step.use.target, "call": step.use.key} if step.use else {}
-        return {"agent": step.agent, "time": step.time, "cwd": step.cwd} | use | vars(self)
+    def document(self, step: Step) -> Json:
+        """Return the request in the form of a `model.waits.Request`, which is how a dashboard receives it."""
+        document: Json = {"agent": step.agent, "time": step.time, "cwd": step.cwd}
+        if step.call:
+            document |= {"target": step.call.target, "call": step.call.key}
+        return document | vars(self)
 
 
 class Verdict:
-    """The person's, from a dashboard."""
+    """The person's answer to a `HostRequest`, given in a dashboard."""
 
     def __init__(self, *, allows: bool, reason: str, answers: list[str]) -> None:
         self.allows = allows
-        self.reason = reason
+        self.reason = reason  # for a denial; may be empty
         self.answers = answers  # one for each question
 
 
-class Plan:
-    """News of the host's own to-do list."""
+class TodoUpdate:
+    """A change to the to-do list that an agent keeps with its host's own tools."""
 
     def __init__(self, owner: str, items: list[tuple[str, str, str]], *, whole: bool) -> None:
         self.owner = owner  # the host's id of the agent whose list it is
-        self.items = items  # each one's id, text and status, as far as they are given
-        self.whole = whole  # what it does not name is no longer on the list
+        self.items = items  # each item's id, text and status; what the call does not give is empty
+        self.whole = whole  # this is the whole list, so any other item has been removed
 
 
 class Origin:
-    """Where an agent comes from."""
+    """Which agent started an agent, and what for."""
 
     def __init__(
         self, parent: str | None = None, description: str = "", *, final: bool = True, prompt: str = ""
     ) -> None:
-        self.parent = parent  # the host's id
-        self.description = description  # what to make its name from
-        self.prompt = prompt  # where the spawn alone shows it
-        self.final = final  # False while the host has yet to write down the truth
+        self.parent = parent  # the host's id; None for a root agent
+        self.description = description  # the agent's name is made from this
+        self.prompt = prompt  # for a host that shows a sub-agent's prompt only in the call that starts it
+        self.final = final  # False if this is a guess, because the host has not yet written its files
+
+
+class HostStatus:
+    """What a running host says about one of its sessions."""
+
+    def __init__(self, state: str, since: float, waiting_for: str = "", *, opened_by_person: bool = False) -> None:
+        self.state = state  # "busy", "waiting" for a dialog to close, or "idle"
+        self.since = since
+        self.waiting_for = waiting_for  # the host's words for the dialog
+        self.opened_by_person = opened_by_person  # the dialog is one such as the settings, and not a prompt
 
 
 class Step:
-    """One moment in the life of one agent."""
+    """One event in the life of one agent."""
 
     def __init__(
-        self, payload: Json, moment: Moment, session: str, agent: str, cwd: str, use: Use | None = None
+        self, payload: Json, moment: Moment, session: str, agent: str, cwd: str, call: ToolCall | None = None
     ) -> None:
-        self.payload = payload
+        self.payload = payload  # only the host's own package may look inside
         self.moment = moment
         self.time = time.time()
-        self.session = session  # the id of its root agent
+        self.session = session  # the host's id of the root agent
         self.cwd = cwd
-        self.agent = agent  # the host's id; empty when the host leaves it open
-        self.use = use
-        self.suspects: list[str] = []  # with no agent: those whose step it may be
-        self.child = ""  # the id of the sub-agent that the call starts or has ended, where no event of its own says so
-        self.takes_mail = True  # False where nothing that a hook answers would reach the agent
-        self.lost_context = False  # it was compacted or cleared
-        self.alone = False  # none of its sub-agents still runs
-        self.has_waker = False  # a hook waits for its mail, in a host whose sessions do not all have one
-        self.by_person = False  # the prompt was typed by the person
-        self.prompt_id = ""  # of a prompt whose author the host has yet to write down
-        self.prompt = ""  # unless the host itself wrote it
-        self.words = ""  # with which the agent finishes or fails
-        self.ask: Ask | None = None
-        self.plans: list[Plan] = []
-        self.clears = ""  # at the end and the start between which a context is cleared: what tells their process apart
+        self.agent = agent  # the host's id; empty if the payload does not show which agent it is about
+        self.call = call
+        self.suspects: list[str] = []  # if `agent` is empty, the agents whose step it may be
+        self.child = ""  # the id of the sub-agent that the call starts or has ended, if no other event tells that
+        self.takes_mail = True  # False if nothing that the hook prints would reach the agent
+        self.lost_context = False  # the agent's context was compacted or cleared
+        self.alone = False  # none of the agent's sub-agents still runs
+        self.has_waker = False  # a hook waits for the agent's mail; for a host in which only some sessions have one
+        self.by_person = False  # the person typed the prompt
+        self.prompt_id = ""  # set if only `HostHooks.was_typed` can tell, later, who wrote the prompt
+        self.prompt = ""  # empty if the host itself wrote it
+        self.closing_words = ""  # the agent's last message, or the error with which it failed
+        self.request: HostRequest | None = None
+        self.todo_updates: list[TodoUpdate] = []
+        self.clear_key = ""  # clearing a context ends one session and starts another; both steps get the same key
 
     @property
     def is_root(self) -> bool:
@@ -148,9 +163,9 @@ class Step:
 
 
 class Answer:
-    """What the agent is to be told."""
+    """What a hook tells the agent."""
 
     def __init__(self, *, context: str = "", refusal: str = "", for_child: str = "") -> None:
-        self.context = context
-        self.refusal = refusal  # why its call is not run, or why it may not finish yet
-        self.for_child = for_child
+        self.context = context  # added to the model's context
+        self.refusal = refusal  # why the call is not run, or why the agent may not finish yet
+        self.for_child = for_child  # added to the prompt of the sub-agent that the call starts

@@ -1,0 +1,67 @@
+"""Finding hosts and their parts. A host is a folder beside this file, and each of its parts is a module there.
+
+A part is imported only when it is asked for, so a hook loads one host's `hooks.py` and nothing about the others.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flybridge.hosts.host import Host
+    from flybridge.hosts.host_hooks import HostHooks
+    from flybridge.hosts.host_launcher import HostLauncher
+    from flybridge.hosts.host_setup import HostSetup
+    from flybridge.hosts.host_task_lists import HostTaskLists
+
+_FOLDER = os.path.dirname(__file__)
+
+
+def names() -> list[str]:
+    """Return the names of all hosts, in alphabetical order."""
+    return sorted(name for name in os.listdir(_FOLDER) if _has_module(name, "__init__"))
+
+
+def hosts() -> list[Host]:
+    """Return all hosts, in the order of `names`."""
+    return [__import__(f"{__package__}.{name}", fromlist=["HOST"]).HOST for name in names()]
+
+
+def setup_of(name: str) -> HostSetup:
+    """Return the host's set-up, which every host has."""
+    setup: HostSetup | None = _part(name, "setup")
+    if setup is None:
+        raise LookupError(f"There is no host '{name}'.")
+    return setup
+
+
+def hooks_of(name: str) -> HostHooks | None:
+    """Return the host's hooks, or None if it has none or there is no such host."""
+    hooks: HostHooks | None = _part(name, "hooks")
+    return hooks
+
+
+def launcher_of(name: str) -> HostLauncher | None:
+    """Return the host's launcher, or None if Flybridge cannot start it or there is no such host."""
+    launcher: HostLauncher | None = _part(name, "launch")
+    return launcher
+
+
+def task_lists_of(name: str) -> HostTaskLists | None:
+    """Return where the host keeps task lists that can be imported, or None if it keeps none."""
+    task_lists: HostTaskLists | None = _part(name, "task_lists")
+    return task_lists
+
+
+def _part(name: str, module: str) -> Any:
+    """Return the object that is named like its module, such as `HOOKS` in `hooks.py`. None if the module is missing."""
+    if not _has_module(name, module):
+        return None
+    return getattr(__import__(f"{__package__}.{name}.{module}", fromlist=["_"]), module.upper())
+
+
+def _has_module(name: str, module: str) -> bool:
+    return name.isidentifier() and os.path.isfile(os.path.join(_FOLDER, name, f"{module}.py"))
