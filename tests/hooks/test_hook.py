@@ -10,7 +10,7 @@ import pytest
 
 from flybridge.board import messages
 from flybridge.board.agents import presence
-from flybridge.hosts.host import load
+from flybridge.hosts.registry import hooks_of
 from flybridge.store import error_log
 from flybridge.store.live import activity, activity_records
 from tests.support.clients import Client, Clock
@@ -68,7 +68,7 @@ def test_codex_names_parents_in_transcripts_and_files_in_patches(project, client
     assert tree(client)["fix_tests"] == ("bacon", "working")
 
     patch = "*** Begin Patch\n*** Update File: a.py\n*** Move to: 新 b.py\n+*** Add File: no\n*** End Patch"
-    assert load("codex").use_in({"tool_name": "apply_patch", "tool_input": {"command": patch}}).paths == [
+    assert hooks_of("codex").call_in({"tool_name": "apply_patch", "tool_input": {"command": patch}}).paths == [
         "a.py",
         "新 b.py",
     ]
@@ -104,7 +104,7 @@ def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     ],
 )
 def test_a_command_is_shown_by_its_program(command, target):
-    assert load("claude").use_in({"tool_name": "Bash", "tool_input": {"command": command}}).target == target
+    assert hooks_of("claude").call_in({"tool_name": "Bash", "tool_input": {"command": command}}).target == target
 
 
 def test_a_hook_and_an_mcp_call_are_one_agent_under_a_name_of_its_own(claude, client):
@@ -226,7 +226,7 @@ def test_cursor_running_claude_codes_hooks_is_ignored(claude, client):
 def test_every_recorded_payload_is_understood(host, folder, client):
     from flybridge.hooks import hook_handler
 
-    board, adapter = str(client.store.folder.path), load(host)
+    board, adapter = str(client.store.folder.path), hooks_of(host)
     for file in sorted((SAMPLES / "hooks" / folder).glob("[A-Z]*.json")):
         payload = json.loads(file.read_bytes()) | {"cwd": str(client.store.folder.root)}
         if step := adapter.read(payload, board):

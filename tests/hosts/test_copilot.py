@@ -10,7 +10,7 @@ import pytest
 from flybridge.board.queue import queue_items
 from flybridge.hosts import permits
 from flybridge.hosts.handover import OPENER
-from flybridge.hosts.host import load
+from flybridge.hosts.registry import launchers
 from flybridge.setup.host_checkup import check_hosts
 from flybridge.setup.registration import hosts_set_up
 from flybridge.store.folder import Folder
@@ -76,9 +76,9 @@ def test_the_persons_servers_and_approvals_stay_in_force(project, scratch_home):
 
 
 def test_a_task_reaches_it_as_data_and_with_no_flag_for_permissions():
-    words = load("copilot").launch_words
-    assert words([], "", in_window=False) == []
-    assert words(["--model=m"], "id", in_window=True) == ["--model=m", "--resume=id", f"--interactive={OPENER}"]
+    command = launchers()["copilot"].command
+    assert command([], "", in_window=False) == ["copilot"]
+    assert command(["--model=m"], "id", in_window=True)[1:] == ["--model=m", "--resume=id", f"--interactive={OPENER}"]
 
 
 def test_vs_code_and_the_cloud_agent_do_not_join_as_it(project, client, monkeypatch):

@@ -12,7 +12,7 @@ import pytest
 
 from flybridge.board import messages
 from flybridge.hosts import json_text
-from flybridge.hosts.host import load
+from flybridge.hosts.registry import hooks_of, setup_of
 from flybridge.setup.registration import Registration
 from flybridge.store.folder import Folder
 from flybridge.store.live import activity
@@ -75,7 +75,7 @@ def plugin(project, client, tmp_path):
     started = []
 
     def start(hook=HOOK, silence_ms=30_000, folder=project):
-        text = load("opencode").hook_file(f"'{hook}' opencode --hold 60", silence_ms // 1000)
+        text = setup_of("opencode").hook_file(f"'{hook}' opencode --hold 60", silence_ms // 1000)
         write(tmp_path, "plugin.mjs", text.replace("30_000", str(silence_ms)))
         command = ["node", write(tmp_path, "player.mjs", PLAYER), folder]
         started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
@@ -87,7 +87,7 @@ def plugin(project, client, tmp_path):
 
 
 def registration(project):
-    return Registration(load("opencode"), Folder.find(cwd=project))
+    return Registration(setup_of("opencode"), Folder.find(cwd=project))
 
 
 def test_the_teams_settings_stay_and_ours_reach_no_commit(project):
@@ -215,14 +215,14 @@ def test_mail_waits_out_a_call_that_fails(plugin, client):
 def test_a_prompt_shows_what_the_call_would_do_and_a_yes_serves_once(plugin, client):
     opencode, replies = plugin(), []
     opencode.prompt()
-    assert opencode.before("flybridge_delete_task", task_id=2)["output"]["args"]["flybridge_caller"] == "ses_1"
+    assert opencode.before("flybridge_delete_task", task_id=2)["output"]["args"]["flybridge_caller"] == "opencode:ses_1"
     with open_desk(client.store) as desk:
         asking = threading.Thread(target=lambda: replies.extend(opencode.asks("flybridge_delete_task")["sent"]))
         asking.start()
         [request] = held(desk)
         desk.allow(request)
         eventually(lambda: replies)
-    assert (request.tool, request.arguments) == ("flybridge_delete_task", {"task_id": 2})
+    assert (request.tool, [(part.name, part.text) for part in request.parts]) == ("flybridge_delete_task", [("task_id", "2")])
     assert [(reply["url"], reply["body"]) for reply in replies] == [("/permission/per_1/reply", {"reply": "once"})]
 
 
@@ -243,15 +243,15 @@ def test_with_no_terminal_a_prompt_that_gets_no_answer_is_refused(plugin, projec
 
 def test_a_patch_names_its_files_and_lines(project):
     patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-old\n+new\n*** Update File: b c.py\n@@\n+more\n*** End Patch"
-    host, call = load("opencode"), {"tool": "apply_patch", "callID": "1", "args": {"patchText": patch}}
-    use = host.read(host.probe("before", "ses_1", str(project))[1] | call, "", "tool.execute.before").use
+    host, call = hooks_of("opencode"), {"tool": "apply_patch", "callID": "1", "args": {"patchText": patch}}
+    use = host.read(host.probe("before", "ses_1", str(project))[1] | call, "", "tool.execute.before").call
     assert use.paths == ["a.py", "b c.py"]
     spelled = [(one.path, rewrite.old, rewrite.new) for one in host.writes_in(use) for rewrite in one.rewrites]
     assert spelled == [("a.py", "old\n", "new\n"), ("b c.py", "", "more\n")]
 
 
 def test_with_nothing_to_deliver_its_hook_loads_nothing_heavy(project, client):
-    words, payload = load("opencode").probe("before", "ses_1", str(project))
+    words, payload = hooks_of("opencode").probe("before", "ses_1", str(project))
     given = json.dumps(payload | {"tool": "bash", "callID": "1", "args": {"command": "ls"}})
 
     def imported(*arguments):

@@ -12,6 +12,7 @@ import pytest
 
 from flybridge.board.agents import waits
 from flybridge.board.queue import queue_items
+from flybridge.model.waits import TextPart
 from flybridge.model.errors import ConflictError
 from flybridge.store.live import runtime_dir
 from tests.support.projects import write
@@ -74,7 +75,7 @@ def test_an_answer_serves_its_own_request_and_is_logged_afterwards(session, desk
     with pytest.raises(ConflictError, match="no longer open"):
         desk.allow(one)
     with pytest.raises(ConflictError, match="no longer open"):
-        desk.allow(other.model_copy(update={"arguments": {"command": "ls"}}))
+        desk.allow(other.model_copy(update={"parts": (TextPart(kind="command", text="ls"),)}))
     assert second.poll() is None
     desk.deny(other, "keep the cache")
     assert decision(second) == {

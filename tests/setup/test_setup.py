@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flybridge.hosts import json_text
-from flybridge.hosts.host import load, names
+from flybridge.hosts.registry import names, setup_of
 from flybridge.setup.host_checkup import check_hosts
 from flybridge.setup.registration import Registration
 from flybridge.store.folder import Folder
@@ -21,7 +21,7 @@ THEIR_HOOKS = {"hooks": {"Stop": [{"matcher": "", "hooks": [{"type": "command", 
 
 
 def registration(project, name, board=None):
-    return Registration(load(name), Folder.find(board, cwd=project))
+    return Registration(setup_of(name), Folder.find(board, cwd=project))
 
 
 def problems(outcomes):

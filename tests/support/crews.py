@@ -8,8 +8,9 @@ from contextlib import contextmanager, redirect_stdout
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.diffs import agent_diffs, task_diffs
 from flybridge.changes.undo import undo_plan
-from flybridge.hooks.hook import Hook
-from flybridge.hosts.host import load
+from flybridge.hooks import hook
+from flybridge.hooks.hook_run import HookRun
+from flybridge.hosts.registry import hooks_of
 from tests.support.sessions import Session
 
 
@@ -25,9 +26,9 @@ class Member(Session):
         self.fire("UserPromptSubmit", prompt=self.name)
 
     def fire(self, event, agent=None, options=(), **fields):
-        host, board = load(self.host), str(self.client.store.folder.path)
+        host, board = hooks_of(self.host), str(self.client.store.folder.path)
         with redirect_stdout(io.StringIO()) as output:
-            Hook(host, board, host.read(self.payload(event, agent, **fields), board)).run({})
+            hook.handle(HookRun(host, board, host.read(self.payload(event, agent, **fields), board)), {})
         return json.loads(output.getvalue() or "{}")
 
     @contextmanager

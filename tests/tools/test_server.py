@@ -103,7 +103,7 @@ def test_annotations_are_true_and_init_permits_by_them(project):
     assert having("readOnlyHint") == readers | {"task_get", "task_list"}
     assert having("openWorldHint") == {"verify_task", "complete_task", "task_update"}
     assert "split_tasks" in having("destructiveHint")
-    assert having("destructiveHint") | having("openWorldHint") == {*permits.WEIGHTY, *permits.ASKING}
+    assert having("destructiveHint") | having("openWorldHint") == {*permits.HINTED_AS_RISKY, *permits.ASKING}
     assert set(permits.ASKING) == {tool.name for tool in TOOL_SETS["all"] if tool.permission == "destructive"}
     assert sorted(permits.ROUTINE + permits.ASKING) == sorted(hints)
 

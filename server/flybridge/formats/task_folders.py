@@ -1,4 +1,4 @@
-"""What `.tasks/` and Claude Code have in common: a folder with one JSON file per task, edges on both sides."""
+"""Reading a folder with one JSON file per task and edges on both sides, such as `.tasks/` or a host's task list."""
 
 import re
 from pathlib import Path

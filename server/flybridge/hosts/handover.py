@@ -1,7 +1,7 @@
-"""A started agent's prompt, on its way to a host that takes one in a window only on its command line.
+"""Handing a started agent its prompt, in a host that takes a prompt in a window only on its command line.
 
-Anyone on the machine can read a command line. So it has only `OPENER`, and the hook that this prompt fires hands the
-host the real one, from a file in the user's private folder.
+Anyone on the machine can read a command line. So the command has only `OPENER`, and the hook that this prompt fires
+hands the host the real one, from a file in the user's private folder.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ OPENER = "Work on my task as Flybridge describes it in the text that comes with 
 
 
 def leave(board: str, token: str, prompt: str) -> None:
+    """Store the prompt for the hook of the agent that is started with this token."""
     from flybridge.store.live import runtime_dir  # here and below, since most hooks have no need of it
 
     runtime_dir.leave_request(board, _name(token), prompt)
@@ -32,12 +33,13 @@ def waiting(token: str) -> str:
 
 
 def drop(token: str) -> None:
+    """Delete the stored prompt, if there is one."""
     from flybridge.store.live import runtime_dir
 
     runtime_dir.drop_request(_name(token))
 
 
-def look_behind_opener(step: Step) -> None:
+def use_real_prompt(step: Step) -> None:
     """Put the real prompt in the step, so that the board shows what the agent was asked."""
     if token := _token_for(step):
         step.prompt = waiting(token) or step.prompt
@@ -52,13 +54,16 @@ def take(step: Step) -> str:
     return prompt
 
 
-def before(prompt: str, context: str) -> str:
+def prepend(prompt: str, context: str) -> str:
     """Return a hook's context with the prompt in front."""
     return "\n\n".join(filter(None, [prompt, context]))
 
 
 def _token_for(step: Step) -> str:
-    return os.environ.get(TOKEN_VARIABLE, "") if step.moment == "prompt" and step.is_root else ""
+    """Return the token with which the agent was started if this step is a root agent's prompt, and otherwise ""."""
+    if step.moment == "prompt" and step.is_root:
+        return os.environ.get(TOKEN_VARIABLE, "")
+    return ""
 
 
 def _name(token: str) -> str:

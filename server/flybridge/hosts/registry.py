@@ -30,6 +30,11 @@ def hosts() -> list[Host]:
     return [__import__(f"{__package__}.{name}", fromlist=["HOST"]).HOST for name in names()]
 
 
+def titles() -> list[str]:
+    """Return the titles of all hosts, in the order in which they are shown to the person."""
+    return [host.title for host in sorted(hosts(), key=lambda host: host.rank)]
+
+
 def setup_of(name: str) -> HostSetup:
     """Return the host's set-up, which every host has."""
     setup: HostSetup | None = _part(name, "setup")
@@ -44,10 +49,9 @@ def hooks_of(name: str) -> HostHooks | None:
     return hooks
 
 
-def launcher_of(name: str) -> HostLauncher | None:
-    """Return the host's launcher, or None if Flybridge cannot start it or there is no such host."""
-    launcher: HostLauncher | None = _part(name, "launch")
-    return launcher
+def launchers() -> dict[str, HostLauncher]:
+    """Return the launcher of each host that Flybridge can start, by the host's name."""
+    return {name: launcher for name in names() if (launcher := _part(name, "launch"))}
 
 
 def task_lists_of(name: str) -> HostTaskLists | None:

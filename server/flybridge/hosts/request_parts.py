@@ -42,7 +42,7 @@ def parts_of(arguments: Json, *, content: str = "", patch: str = "", edited_file
         elif content and name == content:
             parts.append({"kind": "content", "name": name, "text": value, "file": edited_file})
         elif patch and name == patch:
-            parts.append({"kind": "diff", "text": value, "changes": _file_changes(value)})
+            parts.append({"kind": "patch", "text": value, "changes": _file_changes(value)})
         elif name in ("command", "plan", "diff"):
             parts.append({"kind": name, "text": value})
         else:
@@ -64,7 +64,9 @@ def question_request(tool: str, arguments: Json, questions: list[Json]) -> HostR
             shown.update((option["label"], option["description"]))
 
     def is_shown(part: Json) -> bool:
-        return part.get("name", "").endswith(_QUESTION_PLUMBING) or part.get("text") in shown
+        if part.get("name", "").endswith(_QUESTION_PLUMBING):
+            return True
+        return part["kind"] != "json" and part.get("text") in shown
 
     parts = parts_of(arguments)
     if questions:
@@ -87,6 +89,7 @@ def denial_text(verdict: Verdict) -> str:
 
 
 def answers_by_question(request: HostRequest, verdict: Verdict) -> dict[str, str]:
+    """Return the person's answers by the text of their questions."""
     return {question["text"]: answer for question, answer in zip(request.questions, verdict.answers, strict=True)}
 
 
@@ -132,7 +135,7 @@ def _nested_parts(name: str, value: object) -> Iterator[Json]:
     elif isinstance(value, str):
         yield _field(name, value)
     else:
-        yield _field(name, json.dumps(value))
+        yield _field(name, json.dumps(value), "json")
 
 
 def _field(name: str, text: str, kind: str = "value") -> Json:

@@ -12,7 +12,7 @@ from typing import Any, Self
 from pydantic_core import from_json, to_json
 
 from flybridge.hosts import transcript_files
-from flybridge.hosts.host import names
+from flybridge.hosts.registry import names
 from flybridge.hosts.transcript_entries import Call, Entry, Prompt, Result
 from flybridge.hosts.transcript_files import digest
 

@@ -1,7 +1,6 @@
 """What an agent waits for the person about, in its host."""
 
-import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -12,12 +11,11 @@ PromptKind = Literal["permission", "host_question", "plan"]
 WaitKind = Literal["permission", "host_question", "plan", "reply", "failure"]
 PROMPTS: tuple[WaitKind, ...] = ("permission", "host_question", "plan")
 RequestId = Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")]
-_PATCHED = re.compile(r"^\s*\*\*\* (Add|Delete|Update|Move)(?: File| to): (.+)$", re.MULTILINE)
-_TELLING = ("command", "plan", "file_path", "notebook_path", "url", "path", "message")
+_GIST_KINDS = ("command", "patch", "plan", "file", "url", "path", "message")  # the most telling first
 
 
 class Wait(Value):
-    """The board's record of it. It holds no command or file content, and nothing in it can answer a prompt."""
+    """The board's record of a wait. It holds no command or file content, and nothing in it can answer a prompt."""
 
     id: int  # the number of the event that began it
     kind: WaitKind
@@ -41,6 +39,52 @@ class Question(Value):
     several: bool = False  # options may be chosen
 
 
+class TextPart(Value):
+    """An argument of the call that a prompt is about. Its kind says what the text is, and so how it is shown."""
+
+    kind: Literal["command", "plan", "diff", "file", "url", "path", "message", "value", "json"]
+    name: str = ""  # the host's label for it, which is only shown
+    text: str
+
+
+class ContentPart(Value):
+    """The text that replaces a whole file, or a whole cell of a notebook."""
+
+    kind: Literal["content"]
+    name: str
+    text: str
+    file: str = ""  # set if it is known to become that file's whole content
+
+
+class ReplacementPart(Value):
+    """An edit that replaces one text with another."""
+
+    kind: Literal["replacement"]
+    old: str
+    new: str
+    file: str = ""  # set if it is known to be the call's only edit, and to be made to that file
+    everywhere: bool = False  # every occurrence is replaced; otherwise there must be just one
+
+
+class FileChange(Value):
+    """What a patch does to one file."""
+
+    verb: Literal["add", "delete", "update", "move"]
+    path: str
+    heading: str  # the line of the patch that says so
+
+
+class PatchPart(Value):
+    """A patch that may change several files."""
+
+    kind: Literal["patch"]
+    text: str
+    changes: tuple[FileChange, ...]
+
+
+RequestPart = TextPart | ContentPart | ReplacementPart | PatchPart
+
+
 class Request(Value):
     """A host's prompt in full, as its hook got it. It never enters the project folder or the log."""
 
@@ -51,7 +95,7 @@ class Request(Value):
     tool: str  # empty if the host says only that some agent of the session waits
     target: str = ""  # the program or the path, which the log may hold
     cwd: str = ""
-    arguments: dict[str, Any] = Field(default={})
+    parts: tuple[RequestPart, ...]  # all of the call's arguments that the questions do not show
     questions: tuple[Question, ...] = ()
     call: str = ""
     hides_dialog: bool = False  # for as long as the hook waits
@@ -61,29 +105,41 @@ class Request(Value):
 
     @property
     def outline(self) -> str:
-        """For the log."""
-        if self.kind == "permission":
-            return f"{self.tool} {self._patched or self.target}".strip() or "a prompt in its host"
-        return "a plan to approve" if self.kind == "plan" else "a question"
-
-    @property
-    def _patched(self) -> str:
-        """What a patch does to which files, deletions first."""
-        patch = self.arguments.get("command") if self.tool == "apply_patch" else None
-        steps = sorted(_PATCHED.findall(patch) if isinstance(patch, str) else [], key=lambda step: step[0] != "Delete")
-        return listing(f"{verb.lower()} {path.removeprefix(f'{self.cwd}/')}" for verb, path in steps)
+        """A short description that holds no command or file content, so that the log may keep it."""
+        if self.kind == "plan":
+            return "a plan to approve"
+        if self.kind == "host_question":
+            return "a question"
+        return f"{self.tool} {self._patched_files() or self.target}".strip() or "a prompt in its host"
 
     @property
     def line(self) -> str:
+        """One line for the queue, with the questions or the most telling argument."""
         if self.questions:
             return visible(" ".join(question.text for question in self.questions))
-        gist = next((text for key in _TELLING if isinstance(text := self.arguments.get(key), str) and text), "")
-        gist = visible((self._patched or gist)[:2000].removeprefix(f"{self.cwd}/"))
-        return ": ".join(filter(None, [self.tool if self.kind == "permission" else "", gist])) or self.outline
+        gist = self._patched_files() or self.text_of(*_GIST_KINDS)
+        gist = visible(gist[:2000].removeprefix(f"{self.cwd}/"))
+        if self.kind == "permission":
+            gist = ": ".join(filter(None, [self.tool, gist]))
+        return gist or self.outline
+
+    def text_of(self, *kinds: str) -> str:
+        """Return the text of the first of these kinds of part that the request has, or ""."""
+        for kind in kinds:
+            for part in self.parts:
+                if isinstance(part, TextPart | PatchPart) and part.kind == kind and part.text:
+                    return part.text
+        return ""
+
+    def _patched_files(self) -> str:
+        """Return what a patch does to which files, with deletions first. Return "" if there is no patch."""
+        changes = [change for part in self.parts if isinstance(part, PatchPart) for change in part.changes]
+        changes.sort(key=lambda change: change.verb != "delete")
+        return listing(f"{change.verb} {change.path.removeprefix(f'{self.cwd}/')}" for change in changes)
 
 
 class Process(Value):
-    """The host's own, for a session's root agent."""
+    """The process of the host in which a session's root agent runs."""
 
     pid: int
     name: str

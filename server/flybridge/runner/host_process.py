@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from flybridge.hosts import handover
+from flybridge.hosts import handover, registry
 from flybridge.hosts.host import Host
 from flybridge.model.run import Run
 from flybridge.model.wording import one_line
@@ -60,6 +60,7 @@ def launched(
 ) -> Iterator[Launch]:
     """Start the host. It and what it has started are gone afterwards."""
     prompt, in_window = as_data(prompt), run.in_window
+    launcher = registry.launchers()[host.name]
     handover.drop(run.token)  # a supervisor that was killed may have left one
     with ExitStack() as stack:
         given = output = None
@@ -67,14 +68,14 @@ def launched(
             stack.enter_context(_terminal_restored())
         else:
             output = stack.enter_context(tempfile.TemporaryFile())
-        if in_window and not host.reads_stdin_in_window:
+        if in_window and not launcher.reads_stdin_in_window:
             stack.callback(handover.drop, run.token)
             handover.leave(str(board), run.token, prompt)
         else:
             given = stack.enter_context(tempfile.TemporaryFile())
             given.write(prompt.encode())
             given.seek(0)
-        command = host.launch_command(extra, session, in_window=in_window)
+        command = launcher.command(extra, session, in_window=in_window)
         variables = os.environ | {"PWD": str(checkout), TOKEN_VARIABLE: run.token}
         variables |= {} if in_window else {UNATTENDED_VARIABLE: "1"}
         began = time.time()

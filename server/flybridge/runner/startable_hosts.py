@@ -3,7 +3,8 @@
 import shutil
 from dataclasses import replace
 
-from flybridge.hosts.host import Host, load, names
+from flybridge.hosts import registry
+from flybridge.hosts.host import Host
 from flybridge.model.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.settings import RunSettings
 from flybridge.model.wording import listing, nearest, one_line
@@ -21,11 +22,13 @@ def trusted_settings(folder: Folder) -> RunSettings:
 
 
 def startable() -> dict[str, Host]:
-    return {host.name: host for host in map(load, names()) if host.launches}
+    """Return the hosts that have a launcher, by name."""
+    launchers = registry.launchers()
+    return {host.name: host for host in registry.hosts() if host.name in launchers}
 
 
 def candidates(folder: Folder, *, in_window: bool) -> list[Host]:
-    """The one in the settings, or else all that are installed and set up here."""
+    """Return the host that the settings name, or else all that are installed and set up here."""
     if name := trusted_settings(folder).host:
         return [named(name)]
     installed = [host for host in startable().values() if shutil.which(host.program)]
@@ -33,7 +36,7 @@ def candidates(folder: Folder, *, in_window: bool) -> list[Host]:
         programs = listing(host.program for host in startable().values())
         raise NotFoundError(f"No host is installed: none of {programs} is on the PATH.")
     set_up = [host for host in installed if registration(host, folder).is_set_up()] or installed[:1]
-    return [host for host in set_up if in_window or "headless" in host.launches] or set_up[:1]
+    return [host for host in set_up if in_window or _runs_headless(host)] or set_up[:1]
 
 
 def choose(folder: Folder, name: str | None, *, in_window: bool) -> Host:
@@ -55,13 +58,13 @@ def named(name: str) -> Host:
 
 
 def refuse_unready(host: Host, folder: Folder, *, in_window: bool) -> None:
-    """Without its hooks, nobody would see the agent or its prompts."""
+    """Raise unless the host is installed and would run our hooks. Without them, nobody would see the agent."""
     settings, setup = trusted_settings(folder), registration(host, folder)
     for name in settings.args if isinstance(settings.args, dict) else ():
         named(name)
     if not shutil.which(host.program):
         raise NotFoundError(f"{host.title} is not installed: there is no `{host.program}` on the PATH.")
-    if not in_window and "headless" not in host.launches:
+    if not in_window and not _runs_headless(host):
         raise ConflictError(f"{host.title} can ask for permission only in a terminal. Run this inside tmux.")
     if not setup.is_set_up():
         raise ConflictError(f"{host.title} is not set up for this project. Run `flybridge init --host {host.name}`.")
@@ -71,4 +74,8 @@ def refuse_unready(host: Host, folder: Folder, *, in_window: bool) -> None:
 
 
 def registration(host: Host, folder: Folder) -> Registration:
-    return Registration(host, replace(folder, checkout=folder.root))
+    return Registration(registry.setup_of(host.name), replace(folder, checkout=folder.root))
+
+
+def _runs_headless(host: Host) -> bool:
+    return registry.launchers()[host.name].runs_headless

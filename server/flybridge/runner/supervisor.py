@@ -10,7 +10,7 @@ from typing import NoReturn
 from flybridge.board.caller import Caller
 from flybridge.model.errors import FlybridgeError
 from flybridge.repo.git_process import INHERITED
-from flybridge.runner import startable_hosts
+from flybridge.hosts import registry
 from flybridge.runner.records import runs
 from flybridge.runner.task_runner import RunEndedError, TaskRunner
 from flybridge.store import error_log
@@ -58,7 +58,7 @@ def _take_environment(person: dict[str, str], *, in_window: bool) -> None:
     Variables set by a git hook or by an agent session, from which the person may have run the command, are dropped.
     """
     window = {name: os.environ[name] for name in _OF_THE_WINDOW if in_window and name in os.environ}
-    marks = [name for host in startable_hosts.startable().values() for name in host.session_variables]
+    marks = [name for launcher in registry.launchers().values() for name in launcher.session_variables]
     dropped = (*INHERITED, *marks, TOKEN_VARIABLE, UNATTENDED_VARIABLE, "COLUMNS", "LINES")
     os.environ.clear()
     os.environ.update({name: value for name, value in person.items() if name not in dropped} | window)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from flybridge.hosts import registry
 from flybridge.hosts.host import Host
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
@@ -21,7 +22,8 @@ def copy_host_settings(host: Host, folder: Folder, worktree: Path) -> None:
 
     Only files that git ignores there are copied, so that none becomes part of the task's changes.
     """
-    slots = (*host.server_slots(str(folder.root)), *host.hook_slots(), *host.extension_slots())
+    setup = registry.setup_of(host.name)
+    slots = (*setup.server_slots(str(folder.root)), *setup.hook_slots(), *setup.extension_slots())
     with leftovers.noting_what_is_made(worktree):
         for name in {slot.file for slot in slots if (folder.root / slot.file).is_file()}:
             copy = worktree / name

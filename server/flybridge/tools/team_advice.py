@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from flybridge.hosts import registry
 from flybridge.model.workflow import Mode
 
 _LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*+•]|\d+[.)、])[ \t]*\S")
@@ -14,7 +15,8 @@ _BREADTH = re.compile(
 )
 
 _SEVERAL = r"(?:two|three|four|five|six|seven|eight|nine|ten|[2-9]|1\d|several|multiple|(?:pair|couple|team) of)"
-_SORT = r"(?:(?:ai|llm|model|coding|claude|codex|gemini|parallel|separate|different|independent|more|fresh) ){0,2}"
+_HOSTS = "|".join(registry.names())
+_SORT = rf"(?:(?:ai|llm|model|coding|{_HOSTS}|parallel|separate|different|independent|more|fresh) ){{0,2}}"
 _ROLE = r"(?:coordinator|lead|planner|implementer|developer|coder|writer|worker|reviewer|verifier|tester)"
 _WORKS = (
     r"(?:write|implement|build|code|review|test|verif|check|fix|document|design|plan|refactor|do)(?:e?s|ies|y|ing)?"

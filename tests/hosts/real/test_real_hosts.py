@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from flybridge.hosts.host import load
+from flybridge.hosts.registry import setup_of
 from flybridge.store.live import activity
 from tests.hosts.real.model import Model
 from tests.hosts.real.opencode import OpenCodeAsAServer
@@ -179,7 +179,7 @@ def test_a_pause_holds_one_agent_while_its_sibling_runs_on(host, team):
 
 def doctor(host, folder, exit_code=0):
     findings = json.loads(flybridge(folder, "doctor", "--json", exit_code=exit_code).stdout)
-    return " ".join(finding["detail"] for finding in findings if finding["subject"] == load(host.name).title)
+    return " ".join(finding["detail"] for finding in findings if finding["subject"] == setup_of(host.name).host.title)
 
 
 @scenario("subfolder")
@@ -187,7 +187,7 @@ def test_doctor_knows_whether_a_host_finds_the_set_up_from_a_subfolder(host, tea
     host.folder = write(host.project, "apps/api/a.py", "").parent
     host.run(Model({"ROOT": [host.shell("echo a"), host.board("split_tasks", tasks=[{"name": "Jam"}])]}))
 
-    finds_it = load(host.name).looks_above
+    finds_it = setup_of(host.name).finds_settings_above
     said = doctor(host, host.folder)
     assert bool(team.client.board.tasks()) == ("last heard from" in said) == finds_it
     assert ("reads no settings above" in said) != finds_it

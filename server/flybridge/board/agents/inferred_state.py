@@ -7,11 +7,12 @@ from functools import partial
 from flybridge.authorship import call_events, calls
 from flybridge.board.agents import turns, waits
 from flybridge.board.caller import Caller
+from flybridge.hosts.host_status import status_of
+from flybridge.hosts.step import HostStatus
 from flybridge.model.agent import Agent
 from flybridge.model.waits import PROMPTS, Wait
 from flybridge.store.board import Board
 from flybridge.store.live import activity, processes
-from flybridge.store.live.processes import Status
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -40,7 +41,7 @@ def follow(store: Store) -> None:
 def shows_a_prompt(board: Board, agent: Agent) -> bool:
     """True if the host's status file says that a dialog is open. False for a host that has no such file."""
     root = waits.root_of(board, agent)
-    return (status := processes.status_of(root.process, root.host_id)) is not None and status.state == "waiting"
+    return (status := status_of(root)) is not None and status.state == "waiting"
 
 
 def _changes(store: Store, board: Board) -> Iterator[Change]:
@@ -51,7 +52,7 @@ def _changes(store: Store, board: Board) -> Iterator[Change]:
         if not (is_busy and agent.live and agent.hooks and agent.machine == store.log.machine):
             continue
         root = waits.root_of(board, agent)
-        status = processes.status_of(root.process, root.host_id)
+        status = status_of(root)
         if answered := [wait for wait in agent.waits if _was_answered(store, board, agent, wait, status)]:
             yield partial(waits.end, agent=agent, is_over=answered.__contains__)
         if status and agent == root:
@@ -62,7 +63,7 @@ def _changes(store: Store, board: Board) -> Iterator[Change]:
                 yield partial(_mark_long_call, agent=agent)
 
 
-def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: Status | None) -> bool:
+def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: HostStatus | None) -> bool:
     """True if the person has answered this prompt in the host.
 
     Either the host's status file shows no dialog any more, or the command that the prompt asked about has started.
@@ -77,8 +78,8 @@ def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: 
     request = waits.request_of(wait)
     if not request:
         return False
-    command = request.arguments.get("command")
-    if not isinstance(command, str):
+    command = request.text_of("command")
+    if not command:
         return False
     above = {one.name for one in board.ancestors(agent.name)}  # their open calls wait for this one
     others = (one for one in waits.session_of(board, root) if one.name not in above)
@@ -87,15 +88,14 @@ def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: 
     return is_unambiguous and processes.has_started(root.process, command, shown_at, alone=set(keys) <= {wait.call})
 
 
-def _changes_from_status(board: Board, root: Agent, status: Status, last_step: float, now: float) -> Iterator[Change]:
+def _changes_from_status(board: Board, root: Agent, status: HostStatus, last_step: float, now: float) -> Iterator[Change]:
     """Yield the changes that the host's status file calls for: a turn that ended, or a prompt that no hook reported."""
     if status.state == "idle" and status.since > last_step and now - status.since > 1:
         if root.presence == "active":
             yield lambda tx: turns.interrupted(tx, root.name)
         elif root.turn == "compacting":
             yield lambda tx: tx.update(root, turn=None)
-    # "dialog open" is a dialog that the person opened, and not a prompt.
-    is_prompt = status.state == "waiting" and status.waiting_for != "dialog open"
+    is_prompt = status.state == "waiting" and not status.opened_by_person
     is_known = any(wait.kind in PROMPTS for one in waits.session_of(board, root) for wait in one.waits)
     if (
         is_prompt

@@ -1,11 +1,11 @@
-"""The folder in which Copilot CLI keeps a session: what its hooks need to know, and are not told."""
+"""Reading Copilot CLI's folder for a session, to learn what its hook payloads leave out."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from flybridge.hosts.host import text_in
+from flybridge.hosts.payloads import object_in, text_in
 from flybridge.store.live import activity
 
 TYPE_CHECKING = False
@@ -19,24 +19,29 @@ _FLUSH_SECONDS = 2  # it writes its events in batches, a moment late
 
 
 def home() -> str:
+    """Return the folder of the user's Copilot CLI settings and sessions."""
     return os.environ.get("COPILOT_HOME") or "~/.copilot"
 
 
 class Session:
+    """The files of one session, which its root agent and its sub-agents share."""
+
     def __init__(self, session: str) -> None:
         self._folder = os.path.join(os.path.expanduser(home()), "session-state", os.path.basename(session))
         self.transcript = os.path.join(self._folder, "events.jsonl")
 
-    def until(self, hook: Json) -> list[Json]:
-        """The latest events, once all that came before the hook with this payload are written."""
+    def events_until(self, hook: Json) -> list[Json]:
+        """Return the latest events, after waiting for all that came before the hook with this payload to be written."""
 
         def is_its_start(event: Json) -> bool:
-            began = _table(event["data"], "input").get("timestamp")
+            began = object_in(event["data"], "input").get("timestamp")
             return bool(event["type"] == "hook.start" and began == hook["timestamp"])
 
         return self._events(is_its_start)
 
     def description_of(self, agent: str) -> str:
+        """Return the description with which a sub-agent was started, or ""."""
+
         def is_its_start(event: Json) -> bool:
             return event["type"] == "subagent.started" and event.get("agentId") == agent
 
@@ -44,7 +49,7 @@ class Session:
         return text_in(started["data"], "agentDescription", "agentDisplayName") if started else ""
 
     def todos(self) -> list[tuple[str, str, str]] | None:
-        """Its agents keep one list, in a table that they change with SQL. None if that cannot be read."""
+        """Return each to-do's id, text and status, from the table that agents change with SQL. None if unreadable."""
         import sqlite3
         from contextlib import closing
         from pathlib import Path
@@ -58,7 +63,10 @@ class Session:
         return [(str(key), str(text), "completed" if status == "done" else str(status)) for key, text, status in rows]
 
     def _events(self, awaited: Callable[[Json], bool]) -> list[Json]:
-        deadline = time.monotonic() + _FLUSH_SECONDS * os.path.isdir(self._folder)
+        """Return the transcript's latest events, after waiting a short while for an `awaited` one to be among them."""
+        deadline = time.monotonic()
+        if os.path.isdir(self._folder):
+            deadline += _FLUSH_SECONDS
         while True:
             lines: list[Json] = activity.read_lines(self.transcript, _TAIL_BYTES)
             events = [line for line in lines if "type" in line and isinstance(line.get("data"), dict)]
@@ -68,13 +76,16 @@ class Session:
 
 
 def closing_words(events: list[Json]) -> str:
-    """The root's."""
+    """Return the root agent's last message, or "" if it has said nothing since its last prompt."""
     said = [event for event in events if event["type"] in ("assistant.message", "user.message")]
     last = next((event for event in reversed(said) if not event.get("agentId")), None)
-    return text_in(last["data"], "content") if last and last["type"] == "assistant.message" else ""
+    if last and last["type"] == "assistant.message":
+        return text_in(last["data"], "content")
+    return ""
 
 
-def has_helpers_at_work(events: list[Json]) -> bool:
+def has_running_sub_agents(events: list[Json]) -> bool:
+    """True if some sub-agent has started, or begun another turn, and has not ended since."""
     at_work = {}
     for event in events:
         if event["type"] in ("subagent.started", "assistant.turn_start", "subagent.completed", "subagent.failed"):
@@ -82,21 +93,24 @@ def has_helpers_at_work(events: list[Json]) -> bool:
     return any(busy for agent, busy in at_work.items() if agent)
 
 
-def prompt_of(events: list[Json], notice: Json) -> tuple[str, Json, bool] | None:
-    """The sub-agent if it is one's, the request, and whether it is still open. None if the notice's is not found."""
+def request_of_notice(events: list[Json], notice: Json) -> tuple[str, Json, bool] | None:
+    """Find the permission request that a notice tells of, or return None.
+
+    Return the id of the sub-agent that asks ("" for the root), the request, and whether it is still open.
+    """
     unannounced: dict[str, Json] = {}
     ended, found = set(), None
     for event in events:
-        key, told = text_in(event["data"], "requestId"), _table(event["data"], "input")
+        key, hook_input = text_in(event["data"], "requestId"), object_in(event["data"], "input")
         if event["type"] == "permission.requested":
             unannounced[key] = event
         elif event["type"] == "permission.completed":
             ended.add(key)
-        elif event["type"] == "hook.start" and told.get("notificationType") == "permission_prompt" and unannounced:
+        elif event["type"] == "hook.start" and hook_input.get("notificationType") == "permission_prompt" and unannounced:
             # Several agents may ask at once. Of requests that fit equally well, the earliest is announced first.
-            key = max(unannounced, key=lambda one: (_is_told(unannounced[one], told), one not in ended))
+            key = max(unannounced, key=lambda one: (_is_about(unannounced[one], hook_input), one not in ended))
             request = unannounced.pop(key)
-            if all(told.get(name) == notice.get(name) for name in ("timestamp", "message")):
+            if all(hook_input.get(name) == notice.get(name) for name in ("timestamp", "message")):
                 found = key, request
     if found is None:
         return None
@@ -104,10 +118,7 @@ def prompt_of(events: list[Json], notice: Json) -> tuple[str, Json, bool] | None
     return text_in(request, "agentId"), request["data"], key not in ended
 
 
-def _is_told(request: Json, notice: Json) -> bool:
-    gist = text_in(_table(request["data"], "permissionRequest"), "fullCommandText", "fileName", "path", "url")
+def _is_about(request: Json, notice: Json) -> bool:
+    """True if the notice's message ends with the request's command, file or URL."""
+    gist = text_in(object_in(request["data"], "permissionRequest"), "fullCommandText", "fileName", "path", "url")
     return bool(gist) and text_in(notice, "message").endswith(f" {gist}")
-
-
-def _table(values: Json, key: str) -> Json:
-    return table if isinstance(table := values.get(key), dict) else {}

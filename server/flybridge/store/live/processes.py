@@ -23,12 +23,6 @@ _WRAPPERS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "cmd", "powershe
 _WINDOWS_WRAPPERS = ("python",)  # a venv's python.exe starts the real one
 
 
-class Status(NamedTuple):
-    state: str  # busy, waiting or idle
-    since: float
-    waiting_for: str
-
-
 def _unless_unreadable() -> AbstractContextManager[None]:
     """Suppress the errors for a process that has ended or is hidden. On macOS those include OSError and SystemError."""
     import psutil
@@ -245,17 +239,6 @@ def has_started(process: Process | None, command: str, since: float, *, alone: b
                 if is_new and (is_last or _is_run_by(command, words)):
                     return True
     return False
-
-
-def status_of(process: Process | None, session: str) -> Status | None:
-    """Return what the host's status file says about this session, or None if it says nothing."""
-    if not (process and process.status_file and os.path.isfile(process.status_file)):
-        return None
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        facts = json.loads(Path(process.status_file).read_bytes())
-        if facts["sessionId"] == session and facts["status"] in ("busy", "waiting", "idle"):
-            return Status(facts["status"], facts["statusUpdatedAt"] / 1000, str(facts.get("waitingFor", "")))
-    return None
 
 
 def _is_run_by(command: str, words: list[str]) -> bool:

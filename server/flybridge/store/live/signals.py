@@ -44,7 +44,6 @@ _SIGNAL_KEYS = {
     "redirect",
     "urgent",
 }
-STAMP = "flybridge_caller"  # the argument that a hook adds to an MCP call where the host itself names no caller
 _EXPECTED_SECONDS = 60  # after this, an agent that a spawn or a clear announced is taken not to come
 _DAY = 86_400
 
@@ -71,13 +70,13 @@ def every_signal(board: str) -> dict[str, Signal]:
     return {name: signal for name in names if (signal := read_signal(board, name))}
 
 
-def note_call(board: str, call_id: str, host_id: str) -> None:
+def note_mcp_caller(board: str, call_id: str, host_id: str) -> None:
     """Say which agent is about to make the MCP call with this id."""
     _write(_note_file(board, stored_paths.MCP_CALLERS, call_id), host_id)
 
 
-def take_caller(board: str, call_id: str) -> str | None:
-    """The host id that a hook noted for a call."""
+def take_mcp_caller(board: str, call_id: str) -> str | None:
+    """Return the agent that `note_mcp_caller` noted for a call, and delete the note."""
     return _take(_note_file(board, stored_paths.MCP_CALLERS, call_id))
 
 
@@ -87,12 +86,12 @@ def note_spawn(board: str, session: str, parent: str) -> None:
 
 
 def spawns(board: str, session: str) -> list[str]:
-    """The parent of each sub-agent that is on its way."""
+    """Return the parent of each sub-agent that was allowed and has yet to appear."""
     return [parent for file in _recent(board, stored_paths.SPAWNS, session) if (parent := _read(file))]
 
 
 def take_spawn(board: str, session: str, parent: str | None) -> str | None:
-    """A sub-agent has appeared. Returns its parent: if that is not known, the one that has waited longest."""
+    """Delete the note of a sub-agent that has appeared, and return its parent. With no `parent`, take the oldest."""
     files = (file for file in _recent(board, stored_paths.SPAWNS, session) if parent in (None, _read(file)))
     return next(filter(None, map(_take, files)), None)
 
@@ -103,7 +102,7 @@ def note_clear(board: str, process: str, host_id: str) -> None:
 
 
 def take_clear(board: str, process: str) -> str | None:
-    """The id under which that process's agent was known until now."""
+    """Return the id that the process's agent had before it was cleared, and delete the note."""
     return next(filter(None, map(_take, _recent(board, stored_paths.CLEARS, process))), None)
 
 
@@ -121,12 +120,13 @@ def note_session(board: str, host_id: str, session: str) -> None:
     _write(_note_file(board, stored_paths.SESSIONS, host_id), session)
 
 
-def session_of(board: str, host_id: str) -> str | None:
+def noted_session(board: str, host_id: str) -> str | None:
+    """Return the session that `note_session` noted for a sub-agent, or None."""
     return _read(_note_file(board, stored_paths.SESSIONS, host_id))
 
 
 def forget(board: str, host_id: str) -> None:
-    """An id is no longer in use. The hook that waits for its mail leaves."""
+    """Delete the signal of an id that is no longer in use, and make the hook that waits for its mail exit."""
     _take(signal_file(board, host_id))
     end_watch(board, host_id)
 
@@ -202,7 +202,7 @@ def _read(file: str) -> str | None:
 
 
 def _take(file: str) -> str | None:
-    """Of several processes that try, one gets the note."""
+    """Read a note and delete it. Of several processes that try, only one gets it."""
     text = _read(file)
     try:
         os.remove(file)

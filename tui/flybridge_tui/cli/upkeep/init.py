@@ -7,7 +7,7 @@ import click
 
 from flybridge import stored_paths
 from flybridge.board.caller import Caller
-from flybridge.hosts import host, permits
+from flybridge.hosts import permits, registry
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import listing
 from flybridge.setup.parts import ExcludePart, Part
@@ -20,13 +20,13 @@ from flybridge_tui.cli.base import say, with_folder
 
 @click.command("init")
 @click.option(
-    "--host", "names", type=click.Choice(host.names()), multiple=True, help="Only this host; may be repeated."
+    "--host", "names", type=click.Choice(registry.names()), multiple=True, help="Only this host; may be repeated."
 )
 @click.option("--remove", is_flag=True, help="Take Flybridge out of the hosts' settings. The board stays.")
 @with_folder
 def init_command(folder: Folder, names: Sequence[str], remove: bool) -> None:
     """Create the board, and set up the agent hosts that are installed."""
-    everyone = [Registration(host.load(name), folder) for name in host.names()]
+    everyone = [Registration(registry.setup_of(name), folder) for name in registry.names()]
     named = [registration for registration in everyone if registration.host.name in names]
     outcomes = _remove(folder, named or everyone, everyone) if remove else _add(folder, named or _found(everyone))
     if problems := dict.fromkeys(outcome.problem for outcome in outcomes if outcome.problem):
@@ -53,15 +53,15 @@ def _add(folder: Folder, registrations: list[Registration]) -> list[Outcome]:
     if above:
         say(above)
     if not registrations:
-        say(f"No agent host was found. Name one with --host: {listing(host.names())}.")
+        say(f"No agent host was found. Name one with --host: {listing(registry.names())}.")
     every_outcome = []
     for registration in registrations:
         outcomes = registration.add()
         every_outcome += outcomes
         if _report(registration, "+", outcomes):
-            if registration.host.hook_slots() and not any(outcome.problem for outcome in outcomes):
+            if registration.setup.hook_slots() and not any(outcome.problem for outcome in outcomes):
                 say(f"  Agents may call Flybridge's tools with no prompt, except {listing(permits.ASKING)}.")
-            say(f"  Next: {registration.host.left_to_do}")
+            say(f"  Next: {registration.setup.manual_steps}")
         elif not any(outcome.problem for outcome in outcomes):
             say(f"{registration.host.title} is set up already.")
         if not any(outcome.problem for outcome in outcomes):
@@ -80,7 +80,7 @@ def _warn(registration: Registration) -> None:
 
 
 def _remove(folder: Folder, registrations: list[Registration], everyone: list[Registration]) -> list[Outcome]:
-    staying = [other for other in everyone if other not in registrations and other.host.instruction_files]
+    staying = [other for other in everyone if other not in registrations and other.setup.instruction_files]
     shared = [other.instructions().file.resolve() for other in staying if other.is_set_up()]
     every_outcome = []
     for registration in reversed(registrations):
@@ -95,7 +95,7 @@ def _remove(folder: Folder, registrations: list[Registration], everyone: list[Re
 
 
 def _report(registration: Registration, sign: str, outcomes: list[Outcome]) -> bool:
-    """Whether anything changed."""
+    """Print each part that changed, and return True if any did."""
     changed = [outcome.part for outcome in outcomes if outcome.part and outcome.changed]
     if changed:
         say(f"\n{registration.host.title}")
