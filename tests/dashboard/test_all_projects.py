@@ -44,7 +44,7 @@ async def watching(project, size=WIDE, *, overview=True):
 
 
 async def ask(shown, session, command):
-    await shown.until(lambda: runtime_dir.desks(str(session.project / ".flybridge")))
+    await shown.until(lambda: runtime_dir.prompt_sockets(str(session.project / ".flybridge")))
     before = len(shown.app.overview.items())
     hook = session.begin("PermissionRequest", "id-add-tests", tool_name="Bash", tool_input={"command": command})
     await shown.until(lambda: len(shown.app.overview.items()) > before)
@@ -64,7 +64,7 @@ async def test_each_of_five_among_fifty_is_answered_in_three_keys(tmp_path, size
         await shown.see("50 agents", "Projects · 10")
         hooks = {}
         for name in names:
-            await shown.until(lambda name=name: runtime_dir.desks(str(projects[name] / ".flybridge")))
+            await shown.until(lambda name=name: runtime_dir.prompt_sockets(str(projects[name] / ".flybridge")))
             call = {"tool_name": "Bash", "tool_input": {"command": f"make {name}"}}
             hooks[name] = Session("claude", projects[name], f"{name}-0").begin("PermissionRequest", **call)
             await shown.see(f"make {name}")

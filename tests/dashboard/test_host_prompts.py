@@ -38,7 +38,7 @@ def session(client, project):
 async def attended(client, size=WIDE):
     async with dashboard(client, size) as shown:
         shown.app.attendance.focus = True
-        await shown.until(lambda: runtime_dir.desks(str(client.store.folder.path)))
+        await shown.until(lambda: runtime_dir.prompt_sockets(str(client.store.folder.path)))
         yield shown
 
 

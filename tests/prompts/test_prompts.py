@@ -23,10 +23,10 @@ from tests.support.sessions import Session, answer_of, refusal
 JAM = {"question": "Which jam?", "options": [{"label": "Plum", "description": "dark"}, {"label": "Quince"}]}
 A_DASHBOARD = """
 import sys
-from flybridge.prompts.prompt_server import Desk
+from flybridge.prompts.prompt_server import PromptServer
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
-Desk(Store(Folder.find(None, cwd=sys.argv[1])), lambda: None, lambda: True).serve()
+PromptServer(Store(Folder.find(None, cwd=sys.argv[1])), lambda: None, lambda: True).serve()
 """
 
 
@@ -116,7 +116,7 @@ def test_a_folder_that_is_not_private_is_not_used(session, project, tmp_path, mo
     (runtime / "flybridge").mkdir(parents=True)
     (runtime / "flybridge").chmod(0o700 if flaw == "in the project" else 0o777)
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(runtime))
-    path = runtime / "flybridge" / f"{runtime_dir.desk_prefix(str(project / '.flybridge'))}0"
+    path = runtime / "flybridge" / f"{runtime_dir.prompt_socket_prefix(str(project / '.flybridge'))}0"
     with socket.socket(socket.AF_UNIX) as listener, runtime_dir.Address(str(path)) as address:
         listener.bind(address)
         listener.listen()
@@ -129,7 +129,7 @@ def test_a_folder_that_is_not_private_is_not_used(session, project, tmp_path, mo
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dashboard_that_dies_or_freezes_hands_the_prompt_back(session, client, project, fate):
     with subprocess.Popen([sys.executable, "-c", A_DASHBOARD, project]) as dashboard:
-        eventually(lambda: runtime_dir.desks(str(project / ".flybridge")))
+        eventually(lambda: runtime_dir.prompt_sockets(str(project / ".flybridge")))
         hook = ask(session)
         eventually(lambda: client.board.agent("sweeper").waits)
         dashboard.send_signal(fate)

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from flybridge.prompts.prompt_server import Desk
+from flybridge.prompts.prompt_server import PromptServer
 from flybridge.store.live import runtime_dir
 from tests.support.servers import eventually
 from tests.support.sessions import HOOK, Session
@@ -26,10 +26,10 @@ for line in sys.stdin:
 @contextmanager
 def open_desk(store, attended=lambda: True):
     board = str(store.folder.path)
-    earlier, desk = set(runtime_dir.desks(board)), Desk(store, lambda: None, attended)
+    earlier, desk = set(runtime_dir.prompt_sockets(board)), PromptServer(store, lambda: None, attended)
     thread = threading.Thread(target=desk.serve, daemon=True)
     thread.start()
-    eventually(lambda: set(runtime_dir.desks(board)) - earlier)
+    eventually(lambda: set(runtime_dir.prompt_sockets(board)) - earlier)
     try:
         yield desk
     finally:

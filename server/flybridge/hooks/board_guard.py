@@ -13,7 +13,7 @@ from flybridge.store.live import activity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flybridge.hosts.step import Use
+    from flybridge.hosts.step import ToolCall
 
 _TASK_FILE = r"task_[0-9]+\.json"
 _OWN_FILE = (
@@ -26,15 +26,15 @@ _TASK_ADVICE = (
 _OTHER_ADVICE = "Call send_message to write to someone, and log_milestone or log_decision to add to the log."
 
 
-def refusal_of(use: Use, board: str) -> str:
-    """Return why this call may not run, or else nothing. An edit tool may write none of the board's own files.
+def refusal_of(call: ToolCall, board: str) -> str:
+    """Return why this call may not run, or "" if it may. An edit tool may write none of the board's own files.
 
     A shell can reach them in many ways, so only a command that plainly writes to the log is refused.
     """
-    if use.effect == "edits" and use.paths:
-        refused = [name for name in _names_in(board, use.folder, use.paths) if re.fullmatch(_OWN_FILE, name)]
+    if call.effect == "edits" and call.paths:
+        refused = [name for name in _names_in(board, call.folder, call.paths) if re.fullmatch(_OWN_FILE, name)]
     else:
-        refused = [name for name in _written_by_command(use, board) if name.startswith(f"{stored_paths.LOG}/")]
+        refused = [name for name in _written_by_command(call, board) if name.startswith(f"{stored_paths.LOG}/")]
     if not refused:
         return ""
     advice = _TASK_ADVICE if re.fullmatch(_TASK_FILE, refused[0]) else _OTHER_ADVICE
@@ -43,20 +43,22 @@ def refusal_of(use: Use, board: str) -> str:
     )
 
 
-def note_task_files(use: Use, board: str, agent: str, now: float) -> None:
+def note_task_files(call: ToolCall, board: str, agent: str, now: float) -> None:
     """Note the task files that a command names as written, so that the log can say who edited them."""
-    for name in _written_by_command(use, board):
+    for name in _written_by_command(call, board):
         if re.fullmatch(_TASK_FILE, name):
             activity.note_writer(board, name, agent, now)
 
 
-def _written_by_command(use: Use, board: str) -> list[str]:
-    writes = use.effects.writes if use.effects else []
-    return _names_in(board, use.folder, [write.path for write in writes if not write.only_deletes])
+def _written_by_command(call: ToolCall, board: str) -> list[str]:
+    """Return the board's files that the call's shell command plainly writes, relative to the board's folder."""
+    if not call.effects:
+        return []
+    return _names_in(board, call.folder, [write.path for write in call.effects.writes if not write.only_deletes])
 
 
 def _names_in(board: str, folder: str, paths: list[str]) -> list[str]:
-    """Return those of the paths that lead into the board, counted from it. Some disks ignore case, and so does this."""
+    """Return those paths that lead into the board, relative to it. They are in lower case, as some disks ignore it."""
     if not paths:
         return []
     top = os.path.join(system.real_path(board), "").lower()

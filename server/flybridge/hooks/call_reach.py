@@ -11,15 +11,15 @@ from flybridge.store import location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flybridge.hosts.host import Host
-    from flybridge.hosts.step import Use
+    from flybridge.hosts.host_hooks import HostHooks
+    from flybridge.hosts.step import ToolCall
     from flybridge.store.live.signals import Signal
 
 _MOST_COPIED_BYTES = 1024 * 1024
 
 
-def reach_of(host: Host, use: Use, checkout: str, agent: str, signal: Signal | None) -> Reach | None:
-    """Return None if it can change no file of the project.
+def reach_of(hooks: HostHooks, call: ToolCall, checkout: str, agent: str, signal: Signal | None) -> Reach | None:
+    """Return what the call can change, or None if it can change no file of the project.
 
     A command reaches its agent's checkout and those of its tasks. Any call reaches those of the files that it names.
     """
@@ -28,18 +28,21 @@ def reach_of(host: Host, use: Use, checkout: str, agent: str, signal: Signal | N
     if signal:
         name = signal["name"]
         held = {int(task): place or root for task, place in signal["holds"].items()}
-    reach = Reach(name, is_command=not (use.effect == "edits" and use.paths))
-    places = [checkout, *filter(os.path.isdir, held.values())] if reach.is_command else []
+    reach = Reach(name, is_command=not (call.effect == "edits" and call.paths))
+    places = []
+    if reach.is_command:
+        places = [checkout, *filter(os.path.isdir, held.values())]
     if not reach.is_command:
-        writes = host.writes_in(use)
-    elif effects := use.effects:
+        writes = hooks.writes_in(call)
+    elif effects := call.effects:
         writes = effects.writes
         reach.may_write_more, reach.brings_from_git = effects.may_write_more, effects.brings_from_git
         reach.writes_at_once, reach.goes_on = effects.writes_at_once, effects.goes_on
     else:
         writes, reach.may_write_more = [], True
-    for write in (resolved for named in writes for resolved in _resolved(named, use.folder)):
-        place = location.checkout_of(write.path if os.path.isdir(write.path) else os.path.dirname(write.path)) or root
+    for write in (resolved for named in writes for resolved in _resolved(named, call.folder)):
+        folder = write.path if os.path.isdir(write.path) else os.path.dirname(write.path)
+        place = location.checkout_of(folder) or root
         if os.path.join(write.path, "").startswith(os.path.join(place, "")) and location.main_checkout(place) == root:
             reach.writes.append(write)
             places.append(place)
@@ -50,7 +53,7 @@ def reach_of(host: Host, use: Use, checkout: str, agent: str, signal: Signal | N
 
 
 def _resolved(write: Write, folder: str) -> list[Write]:
-    """Return the write under its real path. One to a link may change the link, or the file that it leads to."""
+    """Return the write under its real path. A write to a link gives two: for the link, and for the file behind it."""
     parent, name = os.path.split(os.path.normpath(os.path.join(folder, write.path)))
     own = os.path.join(system.real_path(parent), name)
     paths = [own] if write.deletes else dict.fromkeys([own, system.real_path(own)])
@@ -61,7 +64,7 @@ def _resolved(write: Write, folder: str) -> list[Write]:
 
 
 def _with_copies_read(write: Write, folder: str) -> list[Rewrite] | None:
-    """Return the rewrites, with each copy's source as it is now. None if one cannot be read."""
+    """Return the rewrites with each copy replaced by its source's content. Return None if one cannot be read."""
     if write.rewrites is None:
         return None
     rewrites = []

@@ -1,4 +1,4 @@
-"""A hook's answer when the board is needed: an agent comes or goes, or something waits for it."""
+"""Handling a step that needs the board: an agent comes or goes, or something waits for it."""
 
 import os
 
@@ -7,8 +7,8 @@ from flybridge.board.agents import agent_controls, turns, waits
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
-from flybridge.hosts.host import HELD_BACK, Host
-from flybridge.hosts.step import Answer, Ask, Origin, Step
+from flybridge.hosts.host_hooks import HostHooks
+from flybridge.hosts.step import HELD_BACK, Answer, HostRequest, Origin, Step
 from flybridge.masking import masked
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
@@ -27,6 +27,7 @@ _EVERYDAY_BRANCHES = ("main", "master", "trunk", "develop", "dev", ".invalid")  
 
 
 def greeting(agent: Agent) -> str:
+    """Return what a new agent is told about its name and about messages."""
     return (
         f"[Flybridge] This agent is \"{agent.name}\" on the project's Flybridge board, which the project's owner "
         "watches. The owner writes to single agents there, and those messages arrive in lines headed [Flybridge]. "
@@ -34,165 +35,186 @@ def greeting(agent: Agent) -> str:
     )
 
 
-def answer(host: Host, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
-    """The agent's name, if it is on the board, and what to tell it."""
+def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
+    """Tell the board of the step. Return the agent's name, or "" if it is not on the board, and what to tell it."""
     store = _open(board, step)
-    step.prompt, step.words = masked(step.prompt), masked(step.words)  # before they are cut, or a name is made of them
+    # Secrets are masked before these texts are cut, or a name is made of them.
+    step.prompt, step.closing_words = masked(step.prompt), masked(step.closing_words)
     known = store.read().find_agent(step.agent)
     if step.moment in ("finish", "fail", "interrupt", "compacting", "compacted", "end") and known is None:
         return "", Answer()  # a host's own errands, such as a summary, finish without having started
     if step.moment == "end":
-        if step.clears:
-            signals.note_clear(board, step.clears, step.agent)
+        if step.clear_key:
+            signals.note_clear(board, step.clear_key, step.agent)
         else:
             host_events.end_session(store, step.agent)
         return "", Answer()
-    agent = host_events.note(Caller.upkeep(store), _sighting(host, board, step, checkout, known))
+    agent = host_events.note(Caller.upkeep(store), _sighting(hooks, board, step, checkout, known))
     caller = Caller(store, agent.name)
-    _follow_work(caller, step)
+    _update_observed_work(caller, step)
     match step.moment:
         case "start":
             if not step.is_root and agent.taskless:
-                _begin_work(caller)
-            return agent.name, Answer(context=f"{greeting(agent)}\n{_plain_mail(caller)}".strip())
+                _begin_observed_task(caller)
+            return agent.name, Answer(context=f"{greeting(agent)}\n{_deliver_mail(caller)}".strip())
         case "before":
-            told = _before_call(host, step, caller, agent)
-            if step.ask and not told.refusal:
-                _note_prompt(store, step, step.ask)
+            told = _before_call(hooks, step, caller, agent)
+            if step.request and not told.refusal:
+                _note_prompt(store, step, step.request)
             return agent.name, told
-        case "ask" if step.ask:
-            _note_prompt(store, step, step.ask)
+        case "ask" if step.request:
+            _note_prompt(store, step, step.request)
         case "fail":
-            turns.failed(Caller.upkeep(store), agent.name, step.words)
+            turns.failed(Caller.upkeep(store), agent.name, step.closing_words)
         case "interrupt":
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
-            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.words, takes_mail=step.takes_mail)
-            return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(mail)}" if mail else "")
+            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.closing_words, takes_mail=step.takes_mail)
+            if mail:
+                return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(mail)}")
         case "prompt" | "after" if step.takes_mail:
-            return agent.name, Answer(context=_plain_mail(caller))
+            return agent.name, Answer(context=_deliver_mail(caller))
     return agent.name, Answer()
 
 
 def control_on_record(board: str, step: Step) -> str:
-    """For a hook that has no signal, on a board that takes no writes."""
+    """Return "paused", "stopped" or "" for the step's agent. This only reads, so it works if commits fail."""
     agent = _open(board, step).read().find_agent(step.agent)
-    return agent.control or "" if agent else ""
+    if agent and agent.control:
+        return agent.control
+    return ""
 
 
 def waking_mail(board: str, step: Step) -> str:
+    """Deliver the mail for which the step's idle agent is woken, and return its text. Return "" if there is none."""
     return render(host_events.wake(_open(board, step), step.agent))
 
 
 def _open(board: str, step: Step) -> Store:
-    """Never closed: closing makes a backup, which servers do too, and no agent should wait for."""
+    """Open the store. It is never closed, since closing makes a backup, for which no agent should wait."""
     return Store(Folder.find(board, cwd=step.cwd), patience=_LOCK_SECONDS)
 
 
-def _begin_work(caller: Caller) -> None:
+def _begin_observed_task(caller: Caller) -> None:
+    """Begin an observed task for an agent that works without a task."""
     from flybridge.sessions import observed_tasks  # with git and the weave, which mail alone does not need
 
     observed_tasks.begin(caller)
 
 
-def _follow_work(caller: Caller, step: Step) -> None:
+def _update_observed_work(caller: Caller, step: Step) -> None:
+    """Finish the observed tasks of sub-agents that have ended, and copy changed to-do lists to the board."""
     if step.alone or (step.child and step.moment == "after"):
         from flybridge.sessions import observed_tasks
 
         observed_tasks.wind_up(caller.store)
-    for plan in step.plans:
+    for update in step.todo_updates:
         from flybridge.sessions import todos
 
-        todos.mirror(caller, plan.owner, [todos.Item(*item) for item in plan.items], whole=plan.whole)
+        todos.mirror(caller, update.owner, [todos.Item(*item) for item in update.items], whole=update.whole)
 
 
-def _sighting(host: Host, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:
+def _sighting(hooks: HostHooks, board: str, step: Step, checkout: str, known: Agent | None) -> Sighting:
+    """Return all that the step shows about its agent. `known` is the agent's record, if it has one."""
     is_settled = bool(known and known.checkout)
-    origin = Origin(final=False) if is_settled else host.origin(step)
+    if is_settled:
+        origin = Origin(final=False)
+    else:
+        origin = hooks.origin(step)
     if known is None and step.is_root:
-        origin.description = _telling_branch(checkout)
+        origin.description = _feature_branch(checkout)
     elif known is None:
-        origin.parent = (
-            signals.take_spawn(board, step.session, origin.parent if origin.final else None) or origin.parent
-        )
+        certain_parent = origin.parent if origin.final else None
+        origin.parent = signals.take_spawn(board, step.session, certain_parent) or origin.parent
     # Until it has a checkout, every hook comes here, so that what the host had yet to write down is not missed.
     too_early = not (is_settled or origin.final) and step.moment in ("start", "prompt")
     return Sighting(
-        _identity(host, step.agent, origin),
+        _identity(hooks, step.agent, origin),
         origin_is_final=origin.final,
         checkout=None if too_early else checkout,
         awaits_prompt=step.is_root and step.moment == "start",
         at_work=step.moment in ("prompt", "before"),
-        prompted_by_person=step.by_person or _was_prompted_since_stop(host, step, known),
+        prompted_by_person=step.by_person or _was_prompted_since_stop(hooks, step, known),
         prompt_id=step.prompt_id,
         earlier_id="" if known else _earlier_id(board, step),
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
         prompt=step.prompt,
-        transcript=host.transcript_of(step, step.agent),
-        window=host.window_in(step),
-        process=_process(host, step) if step.is_root and step.moment in ("start", "prompt") else None,
-        wakeable=step.is_root and step.moment in ("finish", "fail", "interrupt") and host.can_be_woken(step),
-        progress=_progress(host, step),
+        transcript=hooks.transcript_of(step, step.agent),
+        window=hooks.context_window(step),
+        process=_process(hooks, step),
+        wakeable=step.is_root and step.moment in ("finish", "fail", "interrupt") and hooks.can_be_woken(step),
+        progress=_progress(hooks, step),
         lost_context=step.lost_context,
     )
 
 
-def _identity(host: Host, agent: str, origin: Origin) -> HostIdentity:
-    return HostIdentity(host.name, agent, origin.parent, masked(origin.description))
+def _identity(hooks: HostHooks, agent: str, origin: Origin) -> HostIdentity:
+    return HostIdentity(hooks.host.name, agent, origin.parent, masked(origin.description))
 
 
 def _earlier_id(board: str, step: Step) -> str:
-    if step.clears:
-        return signals.take_clear(board, step.clears) or ""
-    return os.environ.get(TOKEN_VARIABLE, "") if step.is_root else ""
+    """Return the id under which the board may know a new session: its id before a clear, or its start's token."""
+    if step.clear_key:
+        return signals.take_clear(board, step.clear_key) or ""
+    if step.is_root:
+        return os.environ.get(TOKEN_VARIABLE, "")
+    return ""
 
 
-def _process(host: Host, step: Step) -> Process | None:
-    if not (found := processes.of_host(host.is_program, step.cwd)):
+def _process(hooks: HostHooks, step: Step) -> Process | None:
+    """Return the host's process, or None. It is looked up only when a root agent starts or gets a prompt."""
+    if not (step.is_root and step.moment in ("start", "prompt")):
         return None
-    process, words = found
+    if not (found := processes.of_host(hooks.is_host_process, step.cwd)):
+        return None
+    process, command_line = found
     return process.model_copy(
-        update={"headless": host.is_headless(words), "status_file": host.status_file(process.pid)}
+        update={"headless": hooks.is_headless(command_line), "status_file": hooks.status_file(process.pid)}
     )
 
 
-def _progress(host: Host, step: Step) -> Progress | None:
+def _progress(hooks: HostHooks, step: Step) -> Progress | None:
+    """Return what the step shows about the course of the agent's turn, or None if it shows nothing."""
     match step.moment:
         case "prompt" | "compacting" | "compacted":
             return Progress(step.moment)
         case "start":
-            return Progress("compacted")  # which is how Claude Code tells of that
+            return Progress("compacted")  # some hosts tell of a compaction's end by starting the session again
         case "before":
-            return Progress("call", batches=host.ends_batches)
+            return Progress("call", batches=hooks.reports_every_call_end)
         case "after" | "allowed":
-            return Progress("result", step.use.key if step.use else "")
+            return Progress("result", step.call.key if step.call else "")
         case _:
             return None
 
 
-def note_held_prompt(board: str, step: Step, ask: Ask) -> None:
-    """Of a hook that waits for a dashboard to open."""
-    waits.prompted(Caller.upkeep(_open(board, step)), Request.model_validate(ask.request(step)), held=True)
+def note_held_prompt(board: str, step: Step, request: HostRequest) -> None:
+    """Tell the board of a request whose hook waits for a dashboard to open."""
+    waits.prompted(Caller.upkeep(_open(board, step)), Request.model_validate(request.document(step)), held=True)
 
 
-def _note_prompt(store: Store, step: Step, ask: Ask) -> None:
-    waits.prompted(Caller.upkeep(store), Request.model_validate(ask.request(step)), held=False)
+def _note_prompt(store: Store, step: Step, request: HostRequest) -> None:
+    """Tell the board of a request that the host shows in its own dialog."""
+    waits.prompted(Caller.upkeep(store), Request.model_validate(request.document(step)), held=False)
 
 
-def _telling_branch(checkout: str) -> str:
+def _feature_branch(checkout: str) -> str:
+    """Return the last part of the checkout's branch name, or "" for a branch such as `main`."""
     branch = branch_of(checkout).rpartition("/")[2]
     return "" if branch in _EVERYDAY_BRANCHES else branch
 
 
-def _was_prompted_since_stop(host: Host, step: Step, known: Agent | None) -> bool:
+def _was_prompted_since_stop(hooks: HostHooks, step: Step, known: Agent | None) -> bool:
+    """True if it now turns out that the person typed the prompt that the agent got after it was stopped."""
     if known and known.prompt_since_stop and step.moment in ("before", "finish"):
-        return host.was_typed(step, known.prompt_since_stop)
+        return hooks.was_typed(step, known.prompt_since_stop)
     return False
 
 
-def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer:
-    effect = step.use.effect if step.use else None
+def _before_call(hooks: HostHooks, step: Step, caller: Caller, agent: Agent) -> Answer:
+    """Refuse the call for a stop, a pause, a redirect or a budget. Otherwise return the texts that go with it."""
+    effect = step.call.effect if step.call else None
     if agent.control == "stopped" and effect == "board":
         return Answer()  # the server refuses all but its mail and its words to the person
     if agent.control:
@@ -200,34 +222,41 @@ def _before_call(host: Host, step: Step, caller: Caller, agent: Agent) -> Answer
         return Answer(refusal=agent_controls.REFUSALS[agent.control])
     if redirects := messages.deliver(caller, "hook", _is_redirect):
         return Answer(refusal=f"{agent_controls.REDIRECTED}\n{render(redirects)}")
-    if agent.taskless and step.use and not step.use.only_looks:
-        _begin_work(caller)
-    try:
-        for_child = _spawn(host, step, caller, agent) if effect == "spawns" else ""
-    except BudgetExceededError as refusal:
-        return Answer(refusal=f"[Flybridge] {refusal.code}: {refusal}")
-    return Answer(context=_plain_mail(caller) if host.mail_before_tool else "", for_child=for_child)
+    if agent.taskless and step.call and not step.call.only_looks:
+        _begin_observed_task(caller)
+    told = Answer()
+    if effect == "spawns":
+        try:
+            told.for_child = _admit_child(hooks, step, caller, agent)
+        except BudgetExceededError as refusal:
+            return Answer(refusal=f"[Flybridge] {refusal.code}: {refusal}")
+    if hooks.mail_before_tool:
+        told.context = _deliver_mail(caller)
+    return told
 
 
-def _spawn(host: Host, step: Step, caller: Caller, parent: Agent) -> str:
-    """Returns the child's greeting, if it is to go into its prompt."""
+def _admit_child(hooks: HostHooks, step: Step, caller: Caller, parent: Agent) -> str:
+    """Let a call start a sub-agent, or raise for a budget. Return the greeting for its prompt, if it gets one there."""
     seen = None
     if step.child:
-        origin = host.child_origin(step)
+        origin = hooks.child_origin(step)
         seen = Sighting(
-            _identity(host, step.child, origin),
+            _identity(hooks, step.child, origin),
             checkout=parent.checkout,
             prompt=masked(origin.prompt),
-            transcript=host.transcript_of(step, step.child),
+            transcript=hooks.transcript_of(step, step.child),
         )
     child = host_events.admit_spawn(caller, step.session, seen)
-    if child and child.taskless:
-        _begin_work(Caller(caller.store, child.name))
-    return f"{greeting(child)}\n{standing_rules.news(Caller(caller.store, child.name))}".strip() if child else ""
+    if not child:
+        return ""
+    as_child = Caller(caller.store, child.name)
+    if child.taskless:
+        _begin_observed_task(as_child)
+    return f"{greeting(child)}\n{standing_rules.news(as_child)}".strip()
 
 
-def _plain_mail(caller: Caller) -> str:
-    """With news of the rules. A redirect stays, to refuse the next call."""
+def _deliver_mail(caller: Caller) -> str:
+    """Deliver the agent's mail and changed rules, and return their text. A redirect stays, to refuse the next call."""
     news = standing_rules.news(caller)
     mail = messages.deliver(caller, "hook", lambda mail: not _is_redirect(mail), beside=news)
     return "\n".join(filter(None, [news, render(mail)]))

@@ -1,4 +1,4 @@
-"""A hook's end of the private way to the dashboards. Every failure, time-out and doubt ends with no verdict."""
+"""The hook's end of the sockets to the dashboards. Any failure, time-out or doubt ends with no verdict."""
 
 from __future__ import annotations
 
@@ -8,72 +8,95 @@ import socket
 import time
 from contextlib import ExitStack, suppress
 
-from flybridge.hosts.step import Ask, Step, Verdict
+from flybridge.hosts.step import HostRequest, Step, Verdict
 from flybridge.store.live import runtime_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Literal
 
     from flybridge.hosts.step import Json
+
+    Outcome = Literal[
+        "decided",  # the person gave a verdict, and it has been passed on
+        "noted",  # there is no verdict, but a dashboard has told the board of the request
+        "unheard",  # no dashboard is open or answers, or the time is up
+    ]
 
 _SILENCE_SECONDS = 3  # after which a dashboard counts as suspended or stuck
 
 
-def put_to_person(board: str, step: Step, ask: Ask, seconds: float, apply: Callable[[Verdict], None]) -> str:
-    """Returns "decided" once `apply` has run, "noted" if a dashboard will tell the board, and else ""."""
-    request = ask.request(step)
+def put_to_person(
+    board: str, step: Step, request: HostRequest, deadline: float, pass_on: Callable[[Verdict], None]
+) -> Outcome:
+    """Send the request to the board's open dashboards, and call `pass_on` with the first verdict.
+
+    Waits for as long as a dashboard asks it to, but not past the deadline, which is by `time.monotonic`.
+    """
+    document = request.document(step)
     with ExitStack() as stack:
-        lines = stack.enter_context(selectors.DefaultSelector())
+        selector = stack.enter_context(selectors.DefaultSelector())
         with suppress(OSError):
-            runtime_dir.leave_request(board, ask.id, request)
-            for desk in [] if ask.why_unanswerable else runtime_dir.desks(board):
-                with suppress(OSError):
-                    lines.register(_connect(stack, desk, request), selectors.EVENT_READ, _Desk())
-        return _wait(lines, ask.id, time.monotonic() + seconds, apply)
+            runtime_dir.leave_request(board, request.id, document)
+            if not request.why_unanswerable:
+                for path in runtime_dir.prompt_sockets(board):
+                    with suppress(OSError):
+                        selector.register(_connect(stack, path, document), selectors.EVENT_READ, _Dashboard())
+        return _wait(selector, request.id, deadline, pass_on)
 
 
-class _Desk:
+class _Dashboard:
+    """What the hook knows of one dashboard that has its request."""
+
     def __init__(self) -> None:
-        self.unread = b""
+        self.unread = b""  # the start of a line whose end has yet to come
         self.heard_at = time.monotonic()
-        self.holds = True
+        self.holds = True  # it wants the hook to go on waiting
 
 
-def _connect(stack: ExitStack, desk: str, request: Json) -> socket.socket:
-    line = stack.enter_context(runtime_dir.new_socket())
-    line.settimeout(_SILENCE_SECONDS)
-    with runtime_dir.Address(desk) as address:
-        line.connect(address)
-    line.sendall(json.dumps(request).encode() + b"\n")
-    return line
+def _connect(stack: ExitStack, path: str, document: Json) -> socket.socket:
+    """Connect to a dashboard's socket, and send it the request."""
+    connection = stack.enter_context(runtime_dir.new_socket())
+    connection.settimeout(_SILENCE_SECONDS)
+    with runtime_dir.Address(path) as address:
+        connection.connect(address)
+    connection.sendall(json.dumps(document).encode() + b"\n")
+    return connection
 
 
-def _wait(lines: selectors.BaseSelector, request_id: str, deadline: float, apply: Callable[[Verdict], None]) -> str:
+def _wait(
+    selector: selectors.BaseSelector, request_id: str, deadline: float, pass_on: Callable[[Verdict], None]
+) -> Outcome:
+    """Read the dashboards' messages until one gives a verdict, or none wants the hook to wait any longer."""
     while True:
         now = time.monotonic()
-        alive = [key.data for key in lines.get_map().values() if now - key.data.heard_at < _SILENCE_SECONDS]
-        if now > deadline or not any(desk.holds for desk in alive):
-            return "noted" if any(not desk.holds for desk in alive) else ""
-        for key, _ in lines.select(0.2):
-            line, desk = key.fileobj, key.data
-            assert isinstance(line, socket.socket)
-            for words in _read(lines, line, desk):
-                desk.heard_at, desk.holds = time.monotonic(), words.get("holds") is True
-                if words.get("id") != request_id:
+        alive = [key.data for key in selector.get_map().values() if now - key.data.heard_at < _SILENCE_SECONDS]
+        if now > deadline or not any(dashboard.holds for dashboard in alive):
+            if any(not dashboard.holds for dashboard in alive):
+                return "noted"
+            return "unheard"
+        for key, _ in selector.select(0.2):
+            connection, dashboard = key.fileobj, key.data
+            assert isinstance(connection, socket.socket)
+            for message in _read(selector, connection, dashboard):
+                dashboard.heard_at, dashboard.holds = time.monotonic(), message.get("holds") is True
+                if message.get("id") != request_id:
                     continue
-                if words["verdict"] not in ("allow", "deny"):
+                if message["verdict"] not in ("allow", "deny"):
                     return "noted"
-                apply(Verdict(allows=words["verdict"] == "allow", reason=words["reason"], answers=words["answers"]))
+                allows = message["verdict"] == "allow"
+                pass_on(Verdict(allows=allows, reason=message["reason"], answers=message["answers"]))
                 with suppress(OSError):
-                    line.sendall(f"{request_id}\n".encode())
+                    connection.sendall(f"{request_id}\n".encode())  # confirms the verdict
                 return "decided"
 
 
-def _read(lines: selectors.BaseSelector, line: socket.socket, desk: _Desk) -> list[Json]:
+def _read(selector: selectors.BaseSelector, connection: socket.socket, dashboard: _Dashboard) -> list[Json]:
+    """Return the whole messages that have come. Stop listening to a connection that is closed or sends nonsense."""
     with suppress(OSError, ValueError):
-        if received := line.recv(65_536):
-            *whole, desk.unread = (desk.unread + received).split(b"\n")
-            return [json.loads(text) for text in whole]
-    lines.unregister(line)
+        if received := connection.recv(65_536):
+            *lines, dashboard.unread = (dashboard.unread + received).split(b"\n")
+            return [json.loads(line) for line in lines]
+    selector.unregister(connection)
     return []

@@ -1,6 +1,6 @@
-"""A dashboard's end of the private way to waiting hooks. This is the only code that can send an allow.
+"""The dashboard's end of the sockets to waiting hooks. This is the only code that can send an allow.
 
-A hook connects and sends its request. The desk answers on that same connection, so an answer serves no other request.
+A hook connects and sends its request. The server answers on that connection, so an answer serves no other request.
 Meanwhile it tells the hook every second whether to go on waiting, and the hook leaves when that stops.
 """
 
@@ -26,40 +26,45 @@ from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
-_BEAT_SECONDS = 1
-_TIDY_SECONDS = 2  # between looks at whether the socket is still there
-_PATIENCE_SECONDS = 3
+_HEARTBEAT_SECONDS = 1
+_SOCKET_CHECK_SECONDS = 2  # between looks at whether the socket is still there
+_TIMEOUT_SECONDS = 3
 _GONE = "That prompt is no longer open here: it was answered, or went back to its host. Nothing was sent."
 
 
-class _Line:
-    """To one hook."""
+class _HookConnection:
+    """The connection to one waiting hook."""
 
     def __init__(self, connection: socket.socket) -> None:
-        connection.settimeout(_PATIENCE_SECONDS)
+        connection.settimeout(_TIMEOUT_SECONDS)
         self.connection, self.reader = connection, connection.makefile("rb")
-        self.turn = threading.Lock()
-        self.is_settled = False
+        self.lock = threading.Lock()
+        self.has_confirmed = False
 
-    def send(self, **words: object) -> None:
-        self.connection.sendall(json.dumps(words).encode() + b"\n")
+    def send(self, **message: object) -> None:
+        self.connection.sendall(json.dumps(message).encode() + b"\n")
 
 
-class Desk:
+class PromptServer:
+    """Holds the requests of one board's waiting hooks, and sends them the person's verdicts."""
+
     def __init__(self, store: Store, announce: Callable[[], object], is_attended: Callable[[], bool]) -> None:
-        """`announce` is called when `held` is new, and `is_attended` asked about the focus, both from any thread."""
-        self.held: dict[str, Request] = {}  # those that can be answered now, by id
-        self.trouble = ""  # why none can
+        """Make a server that calls `announce` when `held` changes, and `is_attended` to ask if the person is looking.
+
+        It calls both from any thread.
+        """
+        self.held: dict[str, Request] = {}  # the requests that can be answered now, by id
+        self.trouble = ""  # why no request can be answered, if that is so
         self._store, self._announce, self._is_attended = store, announce, is_attended
-        self._lines: dict[str, _Line] = {}
-        self._changing = threading.Lock()
+        self._hooks: dict[str, _HookConnection] = {}
+        self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._path = ""
-        self._alarm, self._trigger = socket.socketpair()  # closing the second wakes all that wait on the first
-        self._attending: list[threading.Thread] = []
+        self._stop_reader, self._stop_writer = socket.socketpair()  # closing the writer wakes every thread
+        self._threads: list[threading.Thread] = []
 
     def serve(self) -> None:
-        """Until stopped, and every prompt is back with its host."""
+        """Serve hooks until `stop` is called, and return once every prompt is back with its host."""
         if sys.platform == "win32":
             self.trouble = "Prompts cannot be answered from the dashboard on Windows."
             return
@@ -68,82 +73,84 @@ class Desk:
         except OSError as error:
             self.trouble = f"Prompts cannot be answered from the dashboard: {error}"
             self._announce()
-        for thread in self._attending:
-            thread.join(_PATIENCE_SECONDS)
-        self._alarm.close()
-        self._trigger.close()
+        for thread in self._threads:
+            thread.join(_TIMEOUT_SECONDS)
+        self._stop_reader.close()
+        self._stop_writer.close()
 
     def stop(self) -> None:
         self._stopped.set()
-        self._trigger.close()
+        self._stop_writer.close()
         if self._path:
-            _remove_dead([self._path])  # its knock wakes the listener
+            _remove_dead_sockets([self._path])  # this connects once, which unblocks `accept()`
 
     def allow(self, request: Request) -> None:
-        """Also approves a plan."""
+        """Allow a call, or approve a plan."""
         if request.kind == "host_question":
             raise InvalidError("A question needs an answer.")
         self._decide(request, "allow")
 
     def deny(self, request: Request, reason: str = "") -> None:
-        """Also returns a plan, and declines a question."""
+        """Deny a call, send a plan back, or decline a question."""
         self._decide(request, "deny", reason=reason)
 
     def answer(self, request: Request, answers: Sequence[str]) -> None:
+        """Answer the request's questions, in their order."""
         if not answers or len(answers) != len(request.questions) or not all(map(str.strip, answers)):
             raise InvalidError("Each of the questions needs an answer.")
         self._decide(request, "allow", answers=answers)
 
     def hand_back(self, request: Request) -> None:
-        """The host shows its own dialog at once."""
-        if line := self._lines.get(request.id):
-            with line.turn, suppress(OSError):
-                line.send(id=request.id, verdict="none")
+        """Let the hook go with no verdict, so that the host shows its own dialog at once."""
+        if hook := self._hooks.get(request.id):
+            with hook.lock, suppress(OSError):
+                hook.send(id=request.id, verdict="none")
             self._release(request)
 
     def _listen(self, board: str) -> None:
-        _remove_dead(runtime_dir.desks(board))
-        path = os.path.join(runtime_dir.folder(board), runtime_dir.desk_prefix(board) + os.urandom(4).hex())
+        """Accept hooks until the server is stopped, and serve each in a thread of its own."""
+        _remove_dead_sockets(runtime_dir.prompt_sockets(board))
+        path = os.path.join(runtime_dir.folder(board), runtime_dir.prompt_socket_prefix(board) + os.urandom(4).hex())
         with runtime_dir.new_socket() as listener:
             with runtime_dir.Address(path) as address:
                 listener.bind(address)
             try:
                 listener.listen(64)
-                listener.settimeout(_TIDY_SECONDS)
+                listener.settimeout(_SOCKET_CHECK_SECONDS)
                 self._path = path
                 while not self._stopped.is_set() and os.path.exists(path):
                     with suppress(TimeoutError):
-                        thread = threading.Thread(target=self._attend, args=[listener.accept()[0]], daemon=True)
-                        self._attending = [*filter(threading.Thread.is_alive, self._attending), thread]
+                        thread = threading.Thread(target=self._serve_hook, args=[listener.accept()[0]], daemon=True)
+                        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                         thread.start()
             finally:
                 with suppress(FileNotFoundError):
                     os.remove(path)
         if not self._stopped.is_set():
-            self._listen(board)  # someone has tidied the folder
+            self._listen(board)  # someone has deleted the socket
 
-    def _attend(self, connection: socket.socket) -> None:
-        """Whatever goes wrong, the connection closes and the hook gives the prompt to its host."""
-        line, upkeep = _Line(connection), Caller.upkeep(self._store)
-        with connection, line.reader, suppress(OSError, ValueError, FlybridgeError):
-            request = Request.model_validate(json.loads(line.reader.readline()))
-            with self._changing:
-                if request.id in self._lines or self._stopped.is_set():
+    def _serve_hook(self, connection: socket.socket) -> None:
+        """Read a hook's request and hold it. Whatever goes wrong, the connection closes and the host gets the prompt."""
+        hook, upkeep = _HookConnection(connection), Caller.upkeep(self._store)
+        with connection, hook.reader, suppress(OSError, ValueError, FlybridgeError):
+            request = Request.model_validate(json.loads(hook.reader.readline()))
+            with self._lock:
+                if request.id in self._hooks or self._stopped.is_set():
                     return
-                self._lines[request.id], self.held = line, self.held | {request.id: request}
+                self._hooks[request.id], self.held = hook, self.held | {request.id: request}
             try:
                 waits.prompted(upkeep, request, held=True)
                 if waits.find(self._store.read(), request):
                     self._announce()
-                    self._keep(line, request)
+                    self._hold(hook, request)
             finally:
-                with line.turn:
+                with hook.lock:
                     self._release(request)
-            if not (line.is_settled or request.is_patient):  # that hook waits for the next dashboard
+            if not (hook.has_confirmed or request.is_patient):  # that hook waits for the next dashboard
                 waits.handed_back(upkeep, request)
 
-    def _keep(self, line: _Line, request: Request) -> None:
-        """Return when the hook has left."""
+    def _hold(self, hook: _HookConnection, request: Request) -> None:
+        """Tell the hook every second whether to go on waiting. Return when it has left."""
         came = time.monotonic()
         hides_nothing = not request.hides_dialog or waits.is_headless(self._store.read(), request)
         seconds = self._store.settings().dashboard.hold_seconds
@@ -151,73 +158,85 @@ class Desk:
             left = came + seconds - time.monotonic()
             holds = hides_nothing or left > 0 or self._is_attended()
             is_open = waits.find(self._store.read(), request) is not None
-            with line.turn:
+            with hook.lock:
                 try:
-                    line.send(holds=holds) if is_open else line.send(id=request.id, verdict="none")
+                    if is_open:
+                        hook.send(holds=holds)
+                    else:
+                        hook.send(id=request.id, verdict="none")
                 except OSError:
                     return
-            self._rest(line, _BEAT_SECONDS if hides_nothing or left <= 0 else min(left, _BEAT_SECONDS))
+            if hides_nothing or left <= 0:
+                self._wait_for_next_beat(hook, _HEARTBEAT_SECONDS)
+            else:
+                self._wait_for_next_beat(hook, min(left, _HEARTBEAT_SECONDS))
 
-    def _rest(self, line: _Line, seconds: float) -> None:
-        """Less long if the desk is stopped, or the hook confirms an answer or leaves."""
+    def _wait_for_next_beat(self, hook: _HookConnection, seconds: float) -> None:
+        """Sleep for these seconds, or until the server is stopped or the hook confirms an answer or leaves."""
         with selectors.DefaultSelector() as selector:
-            for source in (line.connection, self._alarm):
+            for source in (hook.connection, self._stop_reader):
                 selector.register(source, selectors.EVENT_READ)
             if selector.select(seconds):
                 self._stopped.wait(0.05)
 
     def _release(self, request: Request) -> None:
-        with self._changing:
-            self._lines.pop(request.id, None)
+        with self._lock:
+            self._hooks.pop(request.id, None)
             self.held = {key: one for key, one in self.held.items() if key != request.id}
         self._announce()
 
     def _decide(
         self, request: Request, verdict: Literal["allow", "deny"], reason: str = "", answers: Sequence[str] = ()
     ) -> None:
-        """`request` is the one that the person saw."""
+        """Send a verdict, and log it once the hook confirms it. Raises unless this very request is still open."""
         if not request.hides_dialog:
             inferred_state.follow(self._store)  # a host that has been answered ignores its hook, and does not tell it
-        line = self._lines.get(request.id)
-        if line is None or self.held.get(request.id) != request or not waits.find(self._store.read(), request):
+        hook = self._hooks.get(request.id)
+        if hook is None or self.held.get(request.id) != request or not waits.find(self._store.read(), request):
             raise ConflictError(_GONE)
-        with line.turn:
+        with hook.lock:
             try:
-                line.send(id=request.id, verdict=verdict, reason=reason, answers=list(answers))
-                line.is_settled = line.reader.readline().strip() == request.id.encode()
+                hook.send(id=request.id, verdict=verdict, reason=reason, answers=list(answers))
+                hook.has_confirmed = hook.reader.readline().strip() == request.id.encode()
             except TimeoutError:
-                line.connection.shutdown(socket.SHUT_RDWR)
+                hook.connection.shutdown(socket.SHUT_RDWR)
                 self._log(request, verdict, "its hook did not confirm that")
                 raise ConflictError("The hook did not confirm the answer. Look at the agent's terminal.") from None
             except (OSError, ValueError):
                 raise ConflictError(_GONE) from None
-        if not line.is_settled:
+        if not hook.has_confirmed:
             raise ConflictError(_GONE)
         self._release(request)
-        self._log(request, verdict, reason or "; ".join(answers), settles=True)
+        self._log(request, verdict, reason or "; ".join(answers), confirmed=True)
         if answers and self._store.settings().observe == "work":
-            Caller.person(self._store).commit(lambda tx: _keep_answers(tx, request, answers))
+            Caller.person(self._store).commit(lambda tx: _record_answers(tx, request, answers))
 
-    def _log(self, request: Request, verdict: str, words: str, *, settles: bool = False) -> None:
+    def _log(self, request: Request, verdict: str, words: str, *, confirmed: bool = False) -> None:
+        """Log the verdict. If the hook has confirmed it, end the agent's wait too."""
+
         def enter(tx: Transaction) -> None:
             agent = tx.agent(request.agent)
             type_: EventType = "prompt.allowed" if verdict == "allow" else "prompt.denied"
-            summary = f"{agent.name}: {request.outline}" + (f" ({words})" if words else "")
-            facts = {"agent": agent.name, "kind": request.kind, "tool": request.tool, "confirmed": settles}
+            summary = f"{agent.name}: {request.outline}"
+            if words:
+                summary += f" ({words})"
+            facts = {"agent": agent.name, "kind": request.kind, "tool": request.tool, "confirmed": confirmed}
             tx.emit(type_, summary, waits.task_of(tx, agent.name), workflow_id=None, **facts)
-            waits.end(tx, agent, lambda wait: settles and wait.request == request.id)
+            waits.end(tx, agent, lambda wait: confirmed and wait.request == request.id)
 
         Caller.person(self._store).commit(enter)
 
 
-def _keep_answers(tx: Transaction, request: Request, answers: Sequence[str]) -> None:
+def _record_answers(tx: Transaction, request: Request, answers: Sequence[str]) -> None:
+    """Record each answer as one of the person's decisions."""
     asker = tx.agent(request.agent).name
     for question, answer in zip(request.questions, answers, strict=True):
         decisions.record_answer(tx, waits.task_of(tx, asker), asker, question.text[:MESSAGE_CHARACTERS], answer)
 
 
-def _remove_dead(desks: list[str]) -> None:
-    for path in desks:
+def _remove_dead_sockets(paths: list[str]) -> None:
+    """Connect to each socket, and delete those on which no dashboard listens any more."""
+    for path in paths:
         with suppress(OSError), runtime_dir.new_socket() as probe, runtime_dir.Address(path) as address:
             probe.setblocking(False)
             try:

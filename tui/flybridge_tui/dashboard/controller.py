@@ -20,7 +20,7 @@ from flybridge_tui.dashboard.state.view import Selection, View
 from flybridge_tui.dashboard.state.visits import Visits
 
 if TYPE_CHECKING:  # the dialogs and their widgets are imported late, or they would slow the first frame
-    from flybridge.prompts.prompt_server import Desk
+    from flybridge.prompts.prompt_server import PromptServer
     from flybridge_tui.dashboard.screens.picker import Choice
     from flybridge_tui.dashboard.screens.prompt import Accept, Prompt
 
@@ -55,7 +55,7 @@ class BaseController:
         return self._feed.view
 
     @property
-    def desk(self) -> "Desk":
+    def desk(self) -> "PromptServer":
         return self._keeper.desk
 
     @property

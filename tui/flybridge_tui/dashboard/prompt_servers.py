@@ -9,11 +9,11 @@ from flybridge_tui.dashboard.state.feed import Feed
 from flybridge_tui.dashboard.workers import Workers
 
 if TYPE_CHECKING:  # it would slow the first frame
-    from flybridge.prompts.prompt_server import Desk
+    from flybridge.prompts.prompt_server import PromptServer
 
 
 class DeskKeeper:
-    desk: "Desk"  # the latest prompt server; not set until one has been started
+    desk: "PromptServer"  # the latest prompt server; not set until one has been started
 
     def __init__(self, store: Store, workers: Workers, is_attended: Callable[[], bool]) -> None:
         self._store, self._workers, self._is_attended = store, workers, is_attended
@@ -34,7 +34,7 @@ class DeskKeeper:
             self._is_open = False
             self.desk.stop()
             return
-        from flybridge.prompts.prompt_server import Desk
+        from flybridge.prompts.prompt_server import PromptServer
 
         def serve() -> None:
             desk.serve()
@@ -43,7 +43,7 @@ class DeskKeeper:
                 for feed in self._feeds:
                     feed.paint()
 
-        desk = self.desk = Desk(self._store, self._wake, self._is_attended)
+        desk = self.desk = PromptServer(self._store, self._wake, self._is_attended)
         self._is_open = True
         self._show_trouble("")
         self._workers.start(serve)

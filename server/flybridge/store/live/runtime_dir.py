@@ -47,14 +47,14 @@ def folder(board: str = "") -> str:
     return path
 
 
-def desk_prefix(board: str) -> str:
+def prompt_socket_prefix(board: str) -> str:
     """Return the start of the socket names of this board's dashboards."""
     return f"desk-{binascii.crc32(os.fsencode(system.real_path(board))):08x}-"
 
 
-def desks(board: str) -> list[str]:
+def prompt_sockets(board: str) -> list[str]:
     """Return the socket paths of the board's dashboards. One may be stale, left by a dashboard that was killed."""
-    place, prefix = folder(board), desk_prefix(board)
+    place, prefix = folder(board), prompt_socket_prefix(board)
     return [os.path.join(place, name) for name in os.listdir(place) if name.startswith(prefix)]
 
 
