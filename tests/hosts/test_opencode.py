@@ -222,7 +222,10 @@ def test_a_prompt_shows_what_the_call_would_do_and_a_yes_serves_once(plugin, cli
         [request] = held(desk)
         desk.allow(request)
         eventually(lambda: replies)
-    assert (request.tool, [(part.name, part.text) for part in request.parts]) == ("flybridge_delete_task", [("task_id", "2")])
+    assert (request.tool, [(part.name, part.text) for part in request.parts]) == (
+        "flybridge_delete_task",
+        [("task_id", "2")],
+    )
     assert [(reply["url"], reply["body"]) for reply in replies] == [("/permission/per_1/reply", {"reply": "once"})]
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from flybridge.board.agents import waits
 from flybridge.board.queue import queue_items
-from flybridge.model.waits import TextPart
 from flybridge.model.errors import ConflictError
+from flybridge.model.waits import TextPart
 from flybridge.store.live import runtime_dir
 from tests.support.projects import write
 from tests.support.prompt_servers import held, open_desk

@@ -69,7 +69,9 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
         case "interrupt":
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
-            mail = host_events.finish(store, agent, is_root=step.is_root, words=step.closing_words, takes_mail=step.takes_mail)
+            mail = host_events.finish(
+                store, agent, is_root=step.is_root, words=step.closing_words, takes_mail=step.takes_mail
+            )
             if mail:
                 return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(mail)}")
         case "prompt" | "after" if step.takes_mail:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from flybridge.board.caller import Caller
+from flybridge.hosts import registry
 from flybridge.model.errors import FlybridgeError
 from flybridge.repo.git_process import INHERITED
-from flybridge.hosts import registry
 from flybridge.runner.records import runs
 from flybridge.runner.task_runner import RunEndedError, TaskRunner
 from flybridge.store import error_log

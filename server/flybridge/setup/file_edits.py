@@ -19,56 +19,65 @@ def text_of(part: Part) -> str:
 
 
 def is_current(part: Part) -> bool:
+    """True if adding the part would change nothing."""
     content = _read(part.file)
-    return _changed(part, content, adding=True) == content
+    return _edited(part, content, adding=True) == content
 
 
 def is_present(part: Part) -> bool:
+    """True if the file holds the part, in this or another version."""
     content = _read(part.file)
-    return _changed(part, content, adding=False) != content
+    return _edited(part, content, adding=False) != content
 
 
 def add(part: Part) -> bool:
-    """Whether the file changed."""
+    """Put the part into its file, and return True if the file changed."""
     before = _read(part.file)
-    after = _changed(part, before, adding=True)
+    after = _edited(part, before, adding=True)
     if after == before:
         return False
-    # Removal cannot know that, say, an empty "mcpServers" was there before us.
-    if before is not None and not is_present(part) and _changed(part, after, adding=False) != before:
-        _write(_original(part), before, mode=0o600)
+    # Keep a copy if removing the part would not restore the file, say because it had an empty "mcpServers".
+    if before is not None and not is_present(part) and _edited(part, after, adding=False) != before:
+        _write(_backup_file(part), before, mode=0o600)
     _write(part.file, after)
     return True
 
 
 def remove(part: Part) -> bool:
-    before, original = _read(part.file), _read(_original(part))
-    after = _changed(part, before, adding=False)
+    """Take the part out of its file, and return True if the file changed."""
+    before, original = _read(part.file), _read(_backup_file(part))
+    after = _edited(part, before, adding=False)
     if after == before:
         return False
-    if original is not None and _changed(part, original, adding=True) == before:
+    if original is not None and _edited(part, original, adding=True) == before:
         after = original
     _write(part.file, after)
-    _write(_original(part), None)
+    _write(_backup_file(part), None)
     if isinstance(part, HookFilePart):
         _remove_empty_folders(part.file)
     return True
 
 
 def _remove_empty_folders(file: Path) -> None:
-    """Up to the host's own, such as `.github`."""
-    depth = next((number for number, folder in enumerate(file.parents[:3], 1) if folder.name.startswith(".")), 0)
-    with suppress(OSError):
-        for folder in file.parents[:depth]:
-            folder.rmdir()
+    """Remove the empty folders above a file, up to and including the host's own, such as `.github`."""
+    for depth, hosts_folder in enumerate(file.parents[:3], 1):
+        if hosts_folder.name.startswith("."):
+            with suppress(OSError):
+                for folder in file.parents[:depth]:
+                    folder.rmdir()
+            return
 
 
-def _original(part: Part) -> Path:
+def _backup_file(part: Part) -> Path:
+    """Return where a copy of the part's file, from before the part was added, is kept."""
     return data_folder() / stored_paths.HOST_SETTINGS / key_of(part.file / part.what)
 
 
-def _changed(part: Part, content: bytes | None, *, adding: bool) -> bytes | None:
-    """None is no file. A byte order mark and Windows line ends are kept."""
+def _edited(part: Part, content: bytes | None, *, adding: bool) -> bytes | None:
+    """Return a file's content with the part added or removed. None stands for no file.
+
+    A byte order mark and Windows line ends are kept.
+    """
     text = _decode(part, content)
     try:
         edited = part.added_to(text) if adding else part.removed_from(text)
@@ -80,7 +89,9 @@ def _changed(part: Part, content: bytes | None, *, adding: bool) -> bytes | None
         return None
     content = content or b""
     encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-    return edited.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode(encoding)
+    if b"\r\n" in content:
+        edited = edited.replace("\n", "\r\n")
+    return edited.encode(encoding)
 
 
 def _decode(part: Part, content: bytes | None) -> str:
@@ -100,7 +111,10 @@ def _read(file: Path) -> bytes | None:
 
 
 def _write(file: Path, content: bytes | None, mode: int = 0o666) -> None:
-    """Atomically, through a symbolic link, and with the file's own permissions: settings may hold secrets."""
+    """Replace the file atomically, or delete it if `content` is None.
+
+    A symbolic link is followed. The file keeps its permissions, since settings may hold secrets.
+    """
     target = file.resolve()
     if content is None:
         target.unlink(missing_ok=True)

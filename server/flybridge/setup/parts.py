@@ -16,7 +16,7 @@ from flybridge.hosts.host import SERVER
 Table = MutableMapping[str, Any]
 HOOK_PROGRAM = "flybridge-hook"
 
-_BLOCK = """\
+_NOTE = """\
 <!-- flybridge:start -->
 ## Flybridge
 
@@ -38,25 +38,29 @@ With no Flybridge tools, use the shell: `flybridge call execute_task '{"agent": 
 <!-- flybridge:end -->
 """
 _NO_SETTINGS = r'\{(\s*"\$schema": "[^"]*",?\s*)?\}'  # a host may add that key to a file that we made
-_ANY_BLOCK = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"
+_ANY_NOTE = r"<!-- flybridge:start -->(?:(?!<!-- flybridge:start -->).)*?<!-- flybridge:end -->\n?"
 
 
 @dataclass(frozen=True)
 class Part(ABC):
-    """Both functions raise ValueError for a text that they cannot understand. Empty text stands for no file."""
+    """Something of ours in one file. Empty text stands for no file, and text that makes no sense raises ValueError."""
 
     file: Path
-    what: ClassVar[str]
+    what: ClassVar[str]  # its name in messages
 
     @abstractmethod
-    def added_to(self, text: str) -> str: ...
+    def added_to(self, text: str) -> str:
+        """Return the file's text with this part in it, in place of any other version of it."""
 
     @abstractmethod
-    def removed_from(self, text: str) -> str: ...
+    def removed_from(self, text: str) -> str:
+        """Return the file's text without any version of this part."""
 
 
 @dataclass(frozen=True)
 class ServerPart(Part):
+    """Our entry in a host's table of MCP servers."""
+
     keys: tuple[str, ...]
     entry: dict[str, Any]
     defaults: dict[str, Any] = field(default_factory=dict)
@@ -69,22 +73,28 @@ class ServerPart(Part):
         return _edit(self.file, text, self.keys, lambda servers: servers.pop(SERVER, None))
 
     def command_in(self, text: str) -> list[str]:
+        """Return the command line that the file registers for our server."""
         entry = _table_at(_parse(self.file, text), (*self.keys, SERVER))
-        return [str(word) for key in ("command", "args") for word in _words(entry.get(key))]
+        return [str(word) for key in ("command", "args") for word in _as_list(entry.get(key))]
 
     def _add(self, servers: Table) -> None:
-        """What the person has added to the entry stays, and so does a choice of `--tools`."""
-        entry, listed = _table_at(servers, [SERVER]), "args" if "args" in self.entry else "command"
-        options = _words(entry.get(listed))
-        tools = options[options.index("--tools") :][:2] if "--tools" in options else []
-        for key, value in (self.entry | {listed: [*self.entry[listed], *tools]}).items():
+        """Write our entry into the table. What the person has added to it stays, and so does a choice of `--tools`."""
+        entry, wanted = _table_at(servers, [SERVER]), dict(self.entry)
+        options_key = "args" if "args" in wanted else "command"
+        options = _as_list(entry.get(options_key))
+        if "--tools" in options:
+            start = options.index("--tools")
+            wanted[options_key] = [*wanted[options_key], *options[start : start + 2]]
+        for key, value in wanted.items():
             if entry.get(key) != value:
                 entry[key] = value
-        _fill(entry, self.defaults)
+        _add_defaults(entry, self.defaults)
 
 
 @dataclass(frozen=True)
 class RulesPart(Part):
+    """Our entries in a host's list of permission rules."""
+
     keys: tuple[str, ...]
     tools: tuple[str | dict[str, Any], ...]
     carried: tuple[str, ...] = ()  # the person's own rules, which this list would otherwise hide
@@ -92,7 +102,7 @@ class RulesPart(Part):
 
     def added_to(self, text: str) -> str:
         wanted = {self.keys[-1]: [*self.carried, *self.tools]}
-        return _edit(self.file, text, self.keys[:-1], lambda table: _fill(table, wanted))
+        return _edit(self.file, text, self.keys[:-1], lambda table: _add_defaults(table, wanted))
 
     def removed_from(self, text: str) -> str:
         return _edit(self.file, text, self.keys[:-1], self._remove)
@@ -108,14 +118,14 @@ class RulesPart(Part):
 
 @dataclass(frozen=True)
 class RuleTablePart(Part):
-    """What the person has chosen for a tool stays."""
+    """Our tools in a host's table of permissions. What the person has chosen for a tool stays."""
 
     keys: tuple[str, ...]
     actions: dict[str, str]
     what = "permissions"
 
     def added_to(self, text: str) -> str:
-        return _edit(self.file, text, self.keys, lambda table: _fill(table, self.actions))
+        return _edit(self.file, text, self.keys, lambda table: _add_defaults(table, self.actions))
 
     def removed_from(self, text: str) -> str:
         return _edit(self.file, text, self.keys, self._remove)
@@ -128,16 +138,20 @@ class RuleTablePart(Part):
 
 @dataclass(frozen=True)
 class HooksPart(Part):
+    """Our hooks in a settings file that may hold other hooks too."""
+
     keys: tuple[str, ...]
     entries: dict[str, list[dict[str, Any]]]
     what = "hooks"
 
     def commands_in(self, text: str) -> dict[str, list[str]]:
-        """Flybridge's, by event."""
+        """Return the commands of our hooks in the file, by event."""
         found: dict[str, list[str]] = {}
         for event, groups in _table_at(_parse(self.file, text), self.keys).items():
-            for group in groups if isinstance(groups, list) else ():
-                if _without_ours(group) != [group]:
+            if not isinstance(groups, list):
+                continue
+            for group in groups:
+                if _holds_our_hook(group):
                     commands = (str(hook.get("command")) for hook in group["hooks"] if isinstance(hook, dict))
                     found.setdefault(event, []).extend(filter(_runs_our_hook, commands))
         return found
@@ -151,7 +165,7 @@ class HooksPart(Part):
 
 @dataclass(frozen=True)
 class HookFilePart(Part):
-    """For a host that takes its hooks from a folder, in which one file can be ours alone."""
+    """A file that is wholly ours, for a host that takes its hooks from every file in a folder."""
 
     text: str
     what = "hooks"
@@ -167,20 +181,26 @@ class HookFilePart(Part):
 
 @dataclass(frozen=True)
 class ExtensionPart(HookFilePart):
+    """A second file that is wholly ours, which does what the host's hooks cannot."""
+
     what = "extension"
 
 
 @dataclass(frozen=True)
 class InstructionsPart(Part):
+    """Our note in the file of instructions that a host gives its agents."""
+
     what = "note for agents"
 
     def added_to(self, text: str) -> str:
-        if re.search(_ANY_BLOCK, text, re.DOTALL):
-            return re.sub(_ANY_BLOCK, _BLOCK, text, flags=re.DOTALL)
-        return f"{_ended(text)}\n{_BLOCK}" if text else _BLOCK
+        if re.search(_ANY_NOTE, text, re.DOTALL):
+            return re.sub(_ANY_NOTE, _NOTE, text, flags=re.DOTALL)
+        if not text:
+            return _NOTE
+        return f"{_with_final_newline(text)}\n{_NOTE}"
 
     def removed_from(self, text: str) -> str:
-        return re.sub(rf"(?:(?<=\n)\n)?{_ANY_BLOCK}", "", text, flags=re.DOTALL)
+        return re.sub(rf"(?:(?<=\n)\n)?{_ANY_NOTE}", "", text, flags=re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -191,17 +211,19 @@ class ExcludePart(Part):
     what = "exclusion"
 
     def added_to(self, text: str) -> str:
-        return text if self.pattern in text.splitlines() else f"{_ended(text)}# flybridge init\n{self.pattern}\n"
+        if self.pattern in text.splitlines():
+            return text
+        return f"{_with_final_newline(text)}# flybridge init\n{self.pattern}\n"
 
     def removed_from(self, text: str) -> str:
         return text.replace(f"# flybridge init\n{self.pattern}\n", "")
 
 
-def _fill(table: Table, defaults: dict[str, Any]) -> None:
-    """The person's values stay, except that lists gain what they lack and time limits grow."""
+def _add_defaults(table: Table, defaults: dict[str, Any]) -> None:
+    """Add the defaults to a table. The person's values stay, but lists gain what they lack and time limits grow."""
     for key, value in defaults.items():
         if isinstance(value, dict):
-            _fill(_table_at(table, [key]), value)
+            _add_defaults(_table_at(table, [key]), value)
         elif key not in table:
             table[key] = value
         elif isinstance(value, list):
@@ -213,14 +235,16 @@ def _fill(table: Table, defaults: dict[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class OpeningPart(Part):
+class WorktreeAccessPart(Part):
     """Lines in a host's own ignore file, which let it read isolated tasks' worktrees although git ignores them."""
 
-    board: str  # from the checkout
+    board: str  # its path relative to the checkout
     what = "access to worktrees"
 
     def added_to(self, text: str) -> str:
-        return text if self._lines() in text else _ended(text) + self._lines()
+        if self._lines() in text:
+            return text
+        return _with_final_newline(text) + self._lines()
 
     def removed_from(self, text: str) -> str:
         return re.sub(r"# flybridge init\n!/(.+)/\n!/\1/worktrees/\n", "", text)
@@ -230,15 +254,20 @@ class OpeningPart(Part):
         return f"# flybridge init\n!/{board}/\n!/{board}/worktrees/\n"
 
 
-def _words(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str) else list(value or [])
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return [value]
+    return list(value or [])
 
 
-def _ended(text: str) -> str:
-    return text if text.endswith("\n") or not text else f"{text}\n"
+def _with_final_newline(text: str) -> str:
+    if text and not text.endswith("\n"):
+        return f"{text}\n"
+    return text
 
 
 def _set_hooks(events: Table, ours: dict[str, list[dict[str, Any]]]) -> None:
+    """Make `ours` the only hooks of Flybridge in the table of events. Other hooks stay."""
     for event in dict.fromkeys([*events, *ours]):
         groups = events.get(event, [])
         if not isinstance(groups, list):
@@ -246,15 +275,19 @@ def _set_hooks(events: Table, ours: dict[str, list[dict[str, Any]]]) -> None:
                 raise ValueError(f"'{event}' is not a list")
             continue
         wanted = [{"hooks": ours[event]}] if event in ours else []
-        if [group for group in groups if _without_ours(group) != [group]] == wanted:
+        if [group for group in groups if _holds_our_hook(group)] == wanted:
             continue
         events[event] = wanted + [kept for group in groups for kept in _without_ours(group)]
         if not events[event]:
             del events[event]
 
 
+def _holds_our_hook(group: Any) -> bool:
+    return _without_ours(group) != [group]
+
+
 def _without_ours(group: Any) -> list[Any]:
-    """A group of hooks without Flybridge's, or nothing if it held no others."""
+    """Return a list that holds the group without our hooks, or an empty list if the group held no others."""
     hooks = group.get("hooks") if isinstance(group, dict) else None
     if not isinstance(hooks, list) or not hooks:
         return [group]
@@ -271,6 +304,7 @@ def _parse(file: Path, text: str) -> Any:
 
 
 def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], object]) -> str:
+    """Return the text after `change` has run on the table at these keys. Return "" if no setting is left."""
     document = _parse(file, text)
     trial = deepcopy(document)
     table = _table_at(trial, keys)
@@ -278,7 +312,7 @@ def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], 
     change(table)
     if table == before:
         return text
-    _prune(trial, keys)
+    _remove_empty_tables(trial, keys)
     if file.suffix == ".toml":
         edited = tomlkit.dumps(trial)
         return edited if edited.strip() else ""
@@ -287,7 +321,7 @@ def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], 
 
 
 def _table_at(document: Any, keys: Sequence[str]) -> Table:
-    """Makes the tables that are missing."""
+    """Return the table at this path of keys, and make those on the way that are missing."""
     if not isinstance(document, MutableMapping):
         raise ValueError("it does not hold an object")
     for key in keys:
@@ -299,8 +333,8 @@ def _table_at(document: Any, keys: Sequence[str]) -> Table:
     return document
 
 
-def _prune(table: Table, keys: Sequence[str]) -> None:
+def _remove_empty_tables(table: Table, keys: Sequence[str]) -> None:
     if keys:
-        _prune(table[keys[0]], keys[1:])
+        _remove_empty_tables(table[keys[0]], keys[1:])
         if not table[keys[0]]:
             del table[keys[0]]

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge import stored_paths, system
-from flybridge.hosts.host import Host, Obstacle, RuleTable, Slot, load, names
+from flybridge.hosts import registry
 from flybridge.hosts.host_settings import HostSettings
+from flybridge.hosts.host_setup import HostSetup, Obstacle, RuleTable, Slot
 from flybridge.model.errors import ConflictError, FlybridgeError, NotFoundError
 from flybridge.repo.checkout import is_checkout
 from flybridge.repo.git import git
@@ -23,40 +24,48 @@ from flybridge.setup.parts import (
     HookFilePart,
     HooksPart,
     InstructionsPart,
-    OpeningPart,
     Part,
     RulesPart,
     RuleTablePart,
     ServerPart,
+    WorktreeAccessPart,
 )
 from flybridge.store.folder import Folder
 from flybridge.store.settings import read_settings
 
-_HOLD_SECONDS = 3_600  # of a paused agent's call; then it is refused, and the next one is held
-_CALL_SECONDS = 3_600  # that a host should give a call of ours, or more if the checks may take more
+_HOLD_SECONDS = 3_600  # how long a paused agent's call is held; then it is refused, and the next one is held
+_CALL_SECONDS = 3_600  # how long a host should give a call of ours, unless the checks may take longer
 
 
 class Outcome(NamedTuple):
+    """What came of adding or removing one part. If there was a problem, `part` is None."""
+
     part: Part | None
     changed: bool = False
     problem: str = ""
 
 
 class Registration:
-    def __init__(self, host: Host, folder: Folder) -> None:
-        self.host = host
+    """One host's set-up for one project. It can be added, removed and inspected."""
+
+    def __init__(self, setup: HostSetup, folder: Folder) -> None:
+        self.setup = setup
+        self.host = setup.host
         self.folder = folder
         self._checkout = folder.checkout
-        self._unreadable: list[Path] = []
 
     def host_is_installed(self) -> bool:
-        return bool(shutil.which(self.host.program)) or any(self._file(trace).exists() for trace in self.host.traces)
+        """True if the host's program is on the PATH, or one of its folders exists."""
+        if shutil.which(self.host.program):
+            return True
+        return any(self._file(folder).exists() for folder in self.setup.install_folders)
 
     def add(self) -> list[Outcome]:
+        """Put each part into its file, and keep those files out of commits. A problem holds no other part up."""
         outcomes = []
-        for choose in self.choices():
+        for make_part in self.part_makers():
             try:
-                part = choose()
+                part = make_part()
                 outcomes.append(Outcome(part, file_edits.add(part)))
                 outcomes.extend(Outcome(line, file_edits.add(line)) for line in self._exclusions(part))
             except FlybridgeError as problem:
@@ -64,7 +73,7 @@ class Registration:
         return outcomes
 
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
-        """`keep` has the real paths of files that another host still reads."""
+        """Take each part out of its file, except from the files in `keep`: real paths that another host still reads."""
         outcomes: list[Outcome] = []
         for part in reversed([part for part in self._own_parts() if part.file.resolve() not in keep]):
             try:
@@ -74,70 +83,69 @@ class Registration:
         return outcomes
 
     def is_set_up(self) -> bool:
-        """Wholly or in part."""
+        """True if the server or the hooks are registered for this host."""
         return any(
-            _is_there(part) for part in self._own_parts() if isinstance(part, ServerPart | HooksPart | HookFilePart)
+            _is_present(part) for part in self._own_parts() if isinstance(part, ServerPart | HooksPart | HookFilePart)
         )
 
-    def settings(self, *names: str) -> HostSettings:
-        settings = HostSettings(*map(self._file, names))
-        self._unreadable += settings.unreadable
-        return settings
-
     def obstacles(self) -> list[Obstacle]:
-        """For a host that is set up. A file that cannot be read may hold any."""
-        self._unreadable = []
-        found = list(self.host.obstacles(self))
+        """Return the settings because of which the host would ignore its set-up. An unreadable file counts as one."""
+        project = _InspectedProject(self)
+        found = list(self.setup.obstacles(project))
         unknown = "cannot be read, so it is not known whether the host runs Flybridge."
-        return [*(Obstacle(f"{file} {unknown}", "Mend that file.") for file in set(self._unreadable)), *found]
+        return [*(Obstacle(f"{file} {unknown}", "Mend that file.") for file in project.unreadable), *found]
 
     def misses_settings_in(self, folder: Path) -> bool:
-        """Whether the host, started in this folder, would not find what `add` wrote."""
-        if self.host.looks_above or folder == self._checkout or not folder.is_relative_to(self._checkout):
+        """True if the host, started in this folder, would not find what `add` wrote."""
+        if self.setup.finds_settings_above or folder == self._checkout or not folder.is_relative_to(self._checkout):
             return False
-        return not self._choose(self.host.server_slots(str(self._checkout))).all_projects
+        return not self._choose(self.setup.server_slots(str(self._checkout))).all_projects
 
-    def choices(self) -> Iterator[Callable[[], Part]]:
-        """Each may refuse, without holding the others up."""
+    def part_makers(self) -> Iterator[Callable[[], Part]]:
+        """Yield a function for each part that the host needs. It returns the part, or raises if no file can take it."""
         yield self.server
-        if self.host.hook_slots():
+        if self.setup.hook_slots():
             yield self.hooks
             yield self.instructions
-        if self.host.extension_slots():
+        if self.setup.extension_slots():
             yield self.extension
-        if self.host.rules():
+        if self.setup.rules():
             yield self.rules
         if self._hides_worktrees():
-            yield self.opening
+            yield self.worktree_access
 
     def server(self) -> ServerPart:
-        return self._server_at(self._choose(self.host.server_slots(str(self._checkout))))
+        return self._server_at(self._choose(self.setup.server_slots(str(self._checkout))))
 
     def hooks(self) -> HooksPart | HookFilePart:
-        return self._hooks_at(self._choose(self.host.hook_slots()))
+        return self._hooks_at(self._choose(self.setup.hook_slots()))
 
     def extension(self) -> ExtensionPart:
-        return self._extension_at(self._choose(self.host.extension_slots()))
+        return self._extension_at(self._choose(self.setup.extension_slots()))
 
     def rules(self) -> RulesPart | RuleTablePart:
         return self._rules_at(self._choose(self._rule_slots()))
 
     def _rule_slots(self) -> list[Slot]:
-        if isinstance(rules := self.host.rules(), RuleTable):
-            return self.host.server_slots(str(self._checkout))
-        return self.host.hook_slots() if rules else []
+        if isinstance(rules := self.setup.rules(), RuleTable):
+            return self.setup.server_slots(str(self._checkout))
+        if rules:
+            return self.setup.hook_slots()
+        return []
 
-    def opening(self) -> OpeningPart:
-        return OpeningPart(self._file(self.host.ignore_file), self._inside(self.folder.path) or "")
+    def worktree_access(self) -> WorktreeAccessPart:
+        return WorktreeAccessPart(self._file(self.setup.ignore_file), self._path_in_checkout(self.folder.path) or "")
 
     def _hides_worktrees(self) -> bool:
-        return bool(self.host.ignore_file and self._inside(self.folder.path))
+        """True if the host would not read the board's worktrees, since they lie in the checkout and git ignores them."""
+        return bool(self.setup.ignore_file and self._path_in_checkout(self.folder.path))
 
     def instructions(self) -> InstructionsPart:
-        files = [self._file(name) for name in self.host.instruction_files]
+        files = [self._file(name) for name in self.setup.instruction_files]
         return InstructionsPart(next(filter(Path.exists, files), files[0]))
 
     def hook_command(self) -> str:
+        """Return the command line that the host is to run as its hook."""
         words = [_program(HOOK_PROGRAM), self.host.name, *self._board_option(), "--hold", str(_HOLD_SECONDS - 60)]
         try:
             return system.command_line(words)
@@ -147,136 +155,197 @@ class Registration:
                 "Move it to a folder whose path has only letters, digits, - and _."
             ) from None
 
-    def _server_at(self, place: Slot) -> ServerPart:
-        entry = self.host.server_entry([_program("flybridge"), "serve", *self._board_option()])
-        defaults = self.host.server_defaults(place, self._call_seconds())
-        return ServerPart(self._file(place.file), place.keys, entry, defaults)
+    def _server_at(self, slot: Slot) -> ServerPart:
+        entry = self.setup.server_entry([_program("flybridge"), "serve", *self._board_option()])
+        defaults = self.setup.server_defaults(slot, self._call_seconds())
+        return ServerPart(self._file(slot.file), slot.keys, entry, defaults)
 
     def _call_seconds(self) -> int:
+        """Return how long the host should give a call of ours: long enough for all of the project's checks."""
         with suppress(FlybridgeError):  # doctor names broken settings
             limits = (check.timeout_seconds for check in read_settings(self.folder.root).checks.values())
             return max(_CALL_SECONDS, int(min(sum(limits), 86_400)) + 60)
         return _CALL_SECONDS
 
-    def _rules_at(self, place: Slot) -> RulesPart | RuleTablePart:
-        rules = self.host.rules()
+    def _rules_at(self, slot: Slot) -> RulesPart | RuleTablePart:
+        rules = self.setup.rules()
         assert rules
         if isinstance(rules, RuleTable):
-            return RuleTablePart(self._file(place.file), rules.keys, rules.actions)
-        if apart := self.host.rules_slot(str(self.folder.root)):
-            return RulesPart(self._file(apart.file), (*apart.keys, *rules.keys), rules.tools)
-        own = self._file(self.host.hook_slots()[-1].file)
-        hidden = HostSettings(own).names(*rules.keys) if rules.hides_own and not place.all_projects else []
-        carried = tuple(rule for rule in hidden if rule not in rules.tools)
-        return RulesPart(self._file(place.file), rules.keys, rules.tools, carried)
+            return RuleTablePart(self._file(slot.file), rules.keys, rules.actions)
+        if separate := self.setup.rules_slot(str(self.folder.root)):
+            return RulesPart(self._file(separate.file), (*separate.keys, *rules.keys), rules.entries)
+        carried: tuple[str, ...] = ()
+        if rules.replaces_users_list and not slot.all_projects:
+            users = HostSettings(self._file(self.setup.hook_slots()[-1].file))
+            carried = tuple(rule for rule in users.names(*rules.keys) if rule not in rules.entries)
+        return RulesPart(self._file(slot.file), rules.keys, rules.entries, carried)
 
-    def _hooks_at(self, place: Slot) -> HooksPart | HookFilePart:
-        if text := self.host.hook_file(self.hook_command(), _HOLD_SECONDS):
-            return HookFilePart(self._file(place.file), text)
-        return HooksPart(self._file(place.file), place.keys, self.host.hook_entries(self.hook_command(), _HOLD_SECONDS))
+    def _hooks_at(self, slot: Slot) -> HooksPart | HookFilePart:
+        if text := self.setup.hook_file(self.hook_command(), _HOLD_SECONDS):
+            return HookFilePart(self._file(slot.file), text)
+        return HooksPart(self._file(slot.file), slot.keys, self.setup.hook_entries(self.hook_command(), _HOLD_SECONDS))
 
-    def _extension_at(self, place: Slot) -> ExtensionPart:
-        return ExtensionPart(self._file(place.file), self.host.extension_file(self.hook_command()))
+    def _extension_at(self, slot: Slot) -> ExtensionPart:
+        return ExtensionPart(self._file(slot.file), self.setup.extension_file(self.hook_command()))
 
     def _board_option(self) -> list[str]:
-        is_found = self.folder.path == self.folder.top / stored_paths.BOARD and self.host.starts_server_in_project
-        return [] if is_found else ["--board", str(self.folder.path)]
+        """Return the `--board` option for our commands, or nothing if they find the board without it."""
+        if self.folder.path == self.folder.top / stored_paths.BOARD and self.setup.starts_server_in_project:
+            return []
+        return ["--board", str(self.folder.path)]
 
-    def _choose(self, places: list[Slot]) -> Slot:
-        """This computer's paths must not reach a teammate, nor this project's board another project."""
-        for place in places:
-            if not self._is_tracked(place) and not (place.all_projects and self._board_option()):
-                return place
+    def _choose(self, slots: list[Slot]) -> Slot:
+        """Return the first slot that may be written, or raise.
+
+        This computer's paths must not reach a teammate through git, nor this project's board another project.
+        """
+        for slot in slots:
+            if not self._is_tracked(slot) and not (slot.all_projects and self._board_option()):
+                return slot
         raise ConflictError(
-            f"Git tracks {places[0].file}, so this computer's paths do not belong in it. "
+            f"Git tracks {slots[0].file}, so this computer's paths do not belong in it. "
             "Untrack it, or register Flybridge there by hand, as docs/hosts.md shows."
         )
 
     def _own_parts(self) -> list[Part]:
-        """Without a server entry that two hosts read, if it is the other's: hooks tell who has been set up."""
-        lender = self.host.borrows_server_from
-        others = [
-            host for host in map(load, names()) if lender == host.name or host.borrows_server_from == self.host.name
-        ]
-        theirs = {
-            part.file
-            for other in (Registration(host, self.folder) for host in others)
-            if other._has_hooks() or (lender and not self._has_hooks())
-            for part in other._parts_on_record()
-            if isinstance(part, ServerPart)
-        }
-        return [part for part in self._parts_on_record() if part.file not in theirs]
+        """Return the `_possible_parts`, without a server entry that two hosts read and that belongs to the other.
+
+        The entry belongs to the other host if that one has our hooks. If neither has, it belongs to the host whose
+        file it is.
+        """
+        others_files: set[Path] = set()
+        for other in host_registrations(self.folder):
+            is_others_file = self.setup.shares_server_with == other.host.name
+            if not (is_others_file or other.setup.shares_server_with == self.host.name):
+                continue
+            if other._has_hooks() or (is_others_file and not self._has_hooks()):
+                others_files.update(part.file for part in other._possible_parts() if isinstance(part, ServerPart))
+        return [part for part in self._possible_parts() if part.file not in others_files]
 
     def _has_hooks(self) -> bool:
-        return any(_is_there(part) for part in self._parts_on_record() if isinstance(part, HooksPart | HookFilePart))
+        """True if our hooks are registered for this host."""
+        return any(_is_present(part) for part in self._possible_parts() if isinstance(part, HooksPart | HookFilePart))
 
-    def _parts_on_record(self) -> list[Part]:
-        """Wherever `add` may have put one: in no tracked settings, and in those of all projects only instead."""
+    def _possible_parts(self) -> list[Part]:
+        """Return a part for every place in which `add` may have put one.
+
+        It writes to no tracked file, and to the settings for all projects only if the project's own are tracked.
+        """
         parts: list[Part] = []
-        for places, part_at in (
-            (self.host.server_slots(str(self._checkout)), self._server_at),
-            (self.host.hook_slots(), self._hooks_at),
+        for slots, part_at in (
+            (self.setup.server_slots(str(self._checkout)), self._server_at),
+            (self.setup.hook_slots(), self._hooks_at),
             (self._rule_slots(), self._rules_at),
-            (self.host.extension_slots(), self._extension_at),
+            (self.setup.extension_slots(), self._extension_at),
         ):
-            if places and self._is_tracked(places[0]):
-                parts.extend(map(part_at, places[1:]))
+            if slots and self._is_tracked(slots[0]):
+                parts.extend(map(part_at, slots[1:]))
             else:
-                parts.extend(part_at(place) for place in places if not place.all_projects)
+                parts.extend(part_at(slot) for slot in slots if not slot.all_projects)
         if self._hides_worktrees():
-            parts.append(self.opening())
-        return [*parts, *(InstructionsPart(self._file(name)) for name in self.host.instruction_files)]
+            parts.append(self.worktree_access())
+        return [*parts, *(InstructionsPart(self._file(name)) for name in self.setup.instruction_files)]
 
-    def _is_tracked(self, place: Slot) -> bool:
-        path = self._inside(self._file(place.file))
+    def _is_tracked(self, slot: Slot) -> bool:
+        path = self._path_in_checkout(self._file(slot.file))
         return bool(path and self._git("ls-files", "--", path))
 
     def _exclusions(self, part: Part) -> list[ExcludePart]:
-        path = None if isinstance(part, InstructionsPart) else self._inside(part.file)
-        exclude = path and self._git("rev-parse", "--git-path", "info/exclude")
-        return [ExcludePart(self._checkout / exclude, f"/{path}")] if exclude else []
+        """Return the line that keeps the part's file out of commits, or nothing if it needs none."""
+        if isinstance(part, InstructionsPart):  # the note holds no path of this computer
+            return []
+        path = self._path_in_checkout(part.file)
+        if path and (exclude_file := self._git("rev-parse", "--git-path", "info/exclude")):
+            return [ExcludePart(self._checkout / exclude_file, f"/{path}")]
+        return []
 
-    def _inside(self, file: Path) -> str | None:
+    def _path_in_checkout(self, file: Path) -> str | None:
+        """Return the file's real path relative to the checkout, or None if it lies outside."""
         target = file.resolve()
-        return target.relative_to(self._checkout).as_posix() if target.is_relative_to(self._checkout) else None
+        if not target.is_relative_to(self._checkout):
+            return None
+        return target.relative_to(self._checkout).as_posix()
 
     def _git(self, *arguments: str) -> str:
-        return git(self._checkout, *arguments).strip() if is_checkout(self._checkout) else ""
+        """Return what a git command prints, or "" if the project is no git checkout."""
+        if not is_checkout(self._checkout):
+            return ""
+        return git(self._checkout, *arguments).strip()
 
     def _file(self, name: str) -> Path:
         return self._checkout / Path(name).expanduser()
 
 
+class _InspectedProject:
+    """The `host_setup.Project` in which a host looks for obstacles. It remembers the files that could not be read."""
+
+    def __init__(self, registration: Registration) -> None:
+        self._registration = registration
+        self.checkout = registration.folder.checkout
+        self.root = registration.folder.root
+        self.unreadable: set[Path] = set()
+
+    def settings(self, *files: str) -> HostSettings:
+        settings = HostSettings(*(self.checkout / Path(file).expanduser() for file in files))
+        self.unreadable.update(settings.unreadable)
+        return settings
+
+    def server_file(self) -> Path:
+        return self._registration.server().file
+
+    def hooks_file(self) -> Path:
+        return self._registration.hooks().file
+
+    def hook_command(self) -> str:
+        return self._registration.hook_command()
+
+
+def host_registrations(folder: Folder) -> list[Registration]:
+    """Return a registration for every host, whether or not it is installed."""
+    return [Registration(registry.setup_of(name), folder) for name in registry.names()]
+
+
 def hosts_set_up(folder: Folder) -> list[str]:
-    """Their titles. `flybridge doctor` explains one that cannot be told."""
+    """Return the titles of the hosts that are set up. One whose files cannot be read is left to `flybridge doctor`."""
     titles = []
-    for host in map(load, names()):
+    for registration in host_registrations(folder):
         with suppress(FlybridgeError, OSError):
-            titles += [host.title] if Registration(host, folder).is_set_up() else []
+            if registration.is_set_up():
+                titles.append(registration.host.title)
     return titles
 
 
 def hosts_behind(folder: Folder) -> list[str]:
-    """The titles of those whose hooks lack events that `init` adds today, such as those for prompts."""
+    """Return the titles of the hosts whose hooks lack events that `init` adds today, such as those for prompts."""
     titles = []
-    for host in map(load, names()):
+    for registration in host_registrations(folder):
         with suppress(FlybridgeError, OSError):
-            part = Registration(host, folder).hooks() if host.hook_slots() else None
-            if isinstance(part, HooksPart) and file_edits.is_present(part):
-                hooked = {event for event, commands in part.commands_in(file_edits.text_of(part)).items() if commands}
-                titles += [host.title] if host.hook_entries("", _HOLD_SECONDS).keys() - hooked else []
+            if _lacks_hook_events(registration):
+                titles.append(registration.host.title)
     return titles
 
 
-def _is_there(part: Part) -> bool:
+def _lacks_hook_events(registration: Registration) -> bool:
+    """True if the host has some of our hooks in a file that it shares with others, but not one for every event."""
+    if not registration.setup.hook_slots():
+        return False
+    part = registration.hooks()
+    if not (isinstance(part, HooksPart) and file_edits.is_present(part)):
+        return False
+    hooked = {event for event, commands in part.commands_in(file_edits.text_of(part)).items() if commands}
+    return not hooked.issuperset(part.entries)
+
+
+def _is_present(part: Part) -> bool:
+    """True if the part is in its file. A file that no longer parses counts if it names Flybridge."""
     try:
         return file_edits.is_present(part)
     except FlybridgeError:
-        return part.file.is_file() and b"flybridge" in part.file.read_bytes()  # it no longer parses
+        return part.file.is_file() and b"flybridge" in part.file.read_bytes()
 
 
 def _program(name: str) -> str:
-    """Its full path, since a host's PATH may lack the environment that Flybridge is installed in."""
+    """Return the full path of one of our programs, since a host's PATH may lack the folder that it is in."""
     beside = os.pathsep.join([sysconfig.get_path("scripts"), os.path.dirname(os.path.abspath(sys.argv[0]))])
     if found := shutil.which(name, path=beside) or shutil.which(name):
         return Path(found).absolute().as_posix()

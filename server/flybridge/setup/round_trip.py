@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from flybridge.board import messages
 from flybridge.board.caller import Caller
-from flybridge.hosts.host import Host
+from flybridge.hosts.host_hooks import HostHooks
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import one_line
 from flybridge.store import error_log
@@ -29,11 +29,11 @@ _REQUESTS = (
 
 
 def through_server(command: list[str], scratch: Path) -> None:
-    """Raises unless the server answers a tool call."""
-    with (scratch / "stderr").open("w+", encoding="utf-8", errors="replace") as complaints:
+    """Start the server, and raise unless it answers a tool call."""
+    with (scratch / "stderr").open("w+", encoding="utf-8", errors="replace") as stderr:
         arguments = [*command, "--board", str(scratch / "empty")]
         with subprocess.Popen(
-            arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=complaints, env=_bare(), bufsize=0
+            arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, env=_bare_environment(), bufsize=0
         ) as server:
             assert server.stdin and server.stdout
             limit = threading.Timer(_SECONDS, server.kill)
@@ -42,29 +42,30 @@ def through_server(command: list[str], scratch: Path) -> None:
                 answer = b""
                 for request in _REQUESTS:
                     server.stdin.write(json.dumps({"jsonrpc": "2.0"} | request).encode() + b"\n")
-                    answer = server.stdout.readline() if "id" in request else answer
+                    if "id" in request:  # a notification gets no answer
+                        answer = server.stdout.readline()
             except BrokenPipeError:
                 answer = b""
             finally:
                 limit.cancel()
         if b"next_offset" not in answer:
-            complaints.seek(0)
-            cause = complaints.read().strip().rpartition("\n")[2] or answer.decode(errors="replace") or "no answer"
+            stderr.seek(0)
+            cause = stderr.read().strip().rpartition("\n")[2] or answer.decode(errors="replace") or "no answer"
             raise ConflictError(f"The server failed: {one_line(cause)}")
 
 
-def through_hook(host: Host, command: str, store: Store) -> None:
-    """Raises unless an agent appears, and a message to it comes out of its next hook."""
-    board, session, text = str(store.folder.path), f"doctor-{host.name}", "Is anybody there?"
+def through_hook(hooks: HostHooks, command: str, store: Store) -> None:
+    """Run the hook, and raise unless an agent appears and a message to it comes out of its next hook."""
+    board, session, text = str(store.folder.path), f"doctor-{hooks.host.name}", "Is anybody there?"
 
     def run(moment: "Moment") -> str:
-        words, payload = host.probe(moment, session, str(store.folder.root))
+        words, payload = hooks.probe(moment, session, str(store.folder.root))
         arguments = [*shlex.split(command), *words, "--board", board]
         done = subprocess.run(
             arguments,
             input=json.dumps(payload).encode(),
             capture_output=True,
-            env=_bare(),
+            env=_bare_environment(),
             timeout=_SECONDS,
             check=False,
         )
@@ -82,8 +83,7 @@ def through_hook(host: Host, command: str, store: Store) -> None:
         raise ConflictError(f"The hook delivered nothing: {one_line(cause)}")
 
 
-def _bare() -> dict[str, str]:
-    """Hosts may start us without the person's PATH."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("FLYBRIDGE_")} | {
-        "PATH": os.defpath
-    }
+def _bare_environment() -> dict[str, str]:
+    """Return the environment without Flybridge's variables and the person's PATH, since a host may pass on neither."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("FLYBRIDGE_")}
+    return variables | {"PATH": os.defpath}

@@ -88,7 +88,9 @@ def _was_answered(store: Store, board: Board, agent: Agent, wait: Wait, status: 
     return is_unambiguous and processes.has_started(root.process, command, shown_at, alone=set(keys) <= {wait.call})
 
 
-def _changes_from_status(board: Board, root: Agent, status: HostStatus, last_step: float, now: float) -> Iterator[Change]:
+def _changes_from_status(
+    board: Board, root: Agent, status: HostStatus, last_step: float, now: float
+) -> Iterator[Change]:
     """Yield the changes that the host's status file calls for: a turn that ended, or a prompt that no hook reported."""
     if status.state == "idle" and status.since > last_step and now - status.since > 1:
         if root.presence == "active":

@@ -64,7 +64,9 @@ class ClaudeSetup(HostSetup):
         if project.server_file().name == ".mcp.json":
             keys.append("disabledMcpjsonServers")
         for key in keys:
-            if file := settings.file_that_lists(SERVER, key) or state.file_that_lists(SERVER, "projects", checkout, key):
+            if file := settings.file_that_lists(SERVER, key) or state.file_that_lists(
+                SERVER, "projects", checkout, key
+            ):
                 yield Obstacle(f"{key} in {file} turns the server off.", f"Take {SERVER} out of that list.")
 
 

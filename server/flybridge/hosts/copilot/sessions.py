@@ -106,7 +106,9 @@ def request_of_notice(events: list[Json], notice: Json) -> tuple[str, Json, bool
             unannounced[key] = event
         elif event["type"] == "permission.completed":
             ended.add(key)
-        elif event["type"] == "hook.start" and hook_input.get("notificationType") == "permission_prompt" and unannounced:
+        elif (
+            event["type"] == "hook.start" and hook_input.get("notificationType") == "permission_prompt" and unannounced
+        ):
             # Several agents may ask at once. Of requests that fit equally well, the earliest is announced first.
             key = max(unannounced, key=lambda one: (_is_about(unannounced[one], hook_input), one not in ended))
             request = unannounced.pop(key)

@@ -25,7 +25,7 @@ _EXIT_SECONDS = 5
 
 
 class RefusedError(Exception):
-    """By OpenCode, or by the model's API."""
+    """OpenCode or the model's API refused a request."""
 
 
 class Server:
@@ -64,7 +64,9 @@ def main() -> int:
         except (OSError, ValueError, http.client.HTTPException) as fault:
             with suppress(subprocess.TimeoutExpired):
                 code = process.wait(_EXIT_SECONDS)
-                return 128 - code if code < 0 else code or 1  # as a shell tells of a signal
+                if code < 0:
+                    return 128 - code  # as a shell tells of a signal
+                return code or 1
             print(f"Error: its server gave no answer: {fault}", file=sys.stderr)
             return 1
         finally:
@@ -75,6 +77,7 @@ def main() -> int:
 
 
 def _port_of(process: subprocess.Popen[bytes]) -> int:
+    """Wait for the server to print its port, and return that."""
     assert process.stdout
     for line in process.stdout:
         if found := re.search(rf"listening on http://{re.escape(_LOOPBACK)}:(\d+)".encode(), line):
@@ -84,12 +87,13 @@ def _port_of(process: subprocess.Popen[bytes]) -> int:
 
 
 def _drain(pipe: int) -> None:
-    """A full pipe would stop the server."""
+    """Read and discard the server's output, since a full pipe would stop it."""
     while os.read(pipe, 65_536):
         pass
 
 
 def _take_turn(server: Server, options: argparse.Namespace, prompt: str) -> None:
+    """Send the prompt, and return once all of the session's agents are idle. Raises if the turn failed."""
     session = options.session or server.call("POST", "/session", {})["id"]
     message: dict[str, Any] = {"parts": [{"type": "text", "text": prompt}]}
     if options.agent:

@@ -1,14 +1,12 @@
 """Finding, inspecting and ending hosts' processes. psutil is slow to import, so each function imports it itself."""
 
-import json
-import os
 import re
 import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from flybridge.model.waits import Process
 from flybridge.store.live import machine

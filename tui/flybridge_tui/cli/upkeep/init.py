@@ -11,7 +11,7 @@ from flybridge.hosts import permits, registry
 from flybridge.model.errors import ConflictError
 from flybridge.model.wording import listing
 from flybridge.setup.parts import ExcludePart, Part
-from flybridge.setup.registration import Outcome, Registration
+from flybridge.setup.registration import Outcome, Registration, host_registrations
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge.upkeep import board_copies, repair
@@ -26,7 +26,7 @@ from flybridge_tui.cli.base import say, with_folder
 @with_folder
 def init_command(folder: Folder, names: Sequence[str], remove: bool) -> None:
     """Create the board, and set up the agent hosts that are installed."""
-    everyone = [Registration(registry.setup_of(name), folder) for name in registry.names()]
+    everyone = host_registrations(folder)
     named = [registration for registration in everyone if registration.host.name in names]
     outcomes = _remove(folder, named or everyone, everyone) if remove else _add(folder, named or _found(everyone))
     if problems := dict.fromkeys(outcome.problem for outcome in outcomes if outcome.problem):
