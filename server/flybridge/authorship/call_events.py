@@ -139,7 +139,7 @@ def _is_superseded_by(earlier: Call, new: Call) -> bool:
 def _is_repeated_by(earlier: Call, new: Call) -> bool:
     """True if the earlier call is a shell command with only a patch in it, and the new call is that patch as an edit.
 
-    Codex reports such a patch twice, and never reports the end of the command.
+    Some hosts report such a patch twice, and never report the end of the command.
     """
     if not (earlier.reach and new.reach) or not earlier.reach.is_command or new.reach.is_command:
         return False

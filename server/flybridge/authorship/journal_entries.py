@@ -80,7 +80,7 @@ def _spelled_steps(held: HeldFolder, sighting: Sighting, calls: Sequence[Call]) 
     """Return each call whose own text is a part of the change, with the name of the version after that part."""
     spelled: dict[str, list[Rewrite]] = {}
     signatures = []
-    for call in reversed(calls):  # Codex tells of a patch in a shell command twice, and only the later call returns
+    for call in reversed(calls):  # a host may tell of a shell command's patch twice; only the later call returns
         rewrites = _rewrites(held, call, sighting.path)
         if not rewrites:
             continue

@@ -54,7 +54,7 @@ def handle(run: HookRun, options: dict[str, str]) -> int:
     if step.moment == "before" and step.call and (refusal := board_guard.refusal_of(step.call, run.board)):
         run.say(run.hooks.output(step, Answer(refusal=refusal)))
         return 0
-    # A hook that times out lets the call run. So ours stops waiting a little earlier, and refuses a paused agent's call.
+    # A hook that times out lets the call run. So ours gives up a little earlier, and refuses a paused agent's call.
     hold_seconds = float(options.get("--hold") or run.hooks.timeout_seconds * 0.9)
     deadline = time.monotonic() + hold_seconds - (time.time() - step.time)
     if step.request:
@@ -70,7 +70,9 @@ def _run_for(host: str, payload: Json, options: dict[str, str]) -> HookRun | Non
     """Return the run for a payload, or None if there is no board or the payload is of no interest."""
     hooks = registry.hooks_of(host)
     if hooks is None:
-        raise LookupError(f"There is no host '{host}' with hooks.")
+        if host not in registry.names():
+            raise LookupError(f"There is no host '{host}'.")
+        return None
     board = _find_board(options, os.environ.get(hooks.project_variable), payload.get("cwd"))
     if board and (step := hooks.read(payload, board, options.get("--event", ""))):
         return HookRun(hooks, board, step)

@@ -43,12 +43,12 @@ def one_line(text: str, limit: int = 200) -> str:
     return line[: limit - 1].rstrip() + "…"
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def listing(items: Iterable[str], most: int = 8, *, last: str = "and") -> str:
     """Join items as "a, b and c". Items beyond `most` are replaced by their count, as in "and 3 more"."""
     words = list(items)
     if len(words) > most:
         words[most:] = [f"{len(words) - most} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def task_numbers(ids: Iterable[int]) -> str:

@@ -13,7 +13,7 @@ _LEADING_KINDS = ("file", "command", "plan")  # these parts stay above the diff
 
 
 def previewed(request: Request) -> Request:
-    """Return a copy to show, in which a diff replaces the edit's texts. Return the request itself if none can be made."""
+    """Return a copy to show, with a diff in place of the edit's texts. If none can be made, return the request."""
     edits = [part for part in request.parts if isinstance(part, ContentPart | ReplacementPart) and part.file]
     if len(edits) != 1:
         return request

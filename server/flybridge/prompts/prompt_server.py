@@ -130,7 +130,7 @@ class PromptServer:
             self._listen(board)  # someone has deleted the socket
 
     def _serve_hook(self, connection: socket.socket) -> None:
-        """Read a hook's request and hold it. Whatever goes wrong, the connection closes and the host gets the prompt."""
+        """Read a hook's request and hold it. After any error, the connection closes and the host gets the prompt."""
         hook, upkeep = _HookConnection(connection), Caller.upkeep(self._store)
         with connection, hook.reader, suppress(OSError, ValueError, FlybridgeError):
             request = Request.model_validate(json.loads(hook.reader.readline()))

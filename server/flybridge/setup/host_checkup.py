@@ -71,7 +71,7 @@ def _check_parts(registration: Registration) -> None:
 
 
 def _hooks_suffice(registration: Registration, part: HooksPart) -> bool:
-    """True if the registered hooks run our command, and cover all that steering needs. An earlier `init` wrote fewer."""
+    """True if the hooks run our command, and cover all that steering needs. An earlier `init` wrote fewer."""
     events = _hooks_of(registration).events
     ours = registration.hook_command()
     by_event = part.commands_in(file_edits.text_of(part))

@@ -137,7 +137,7 @@ class Registration:
         return WorktreeAccessPart(self._file(self.setup.ignore_file), self._path_in_checkout(self.folder.path) or "")
 
     def _hides_worktrees(self) -> bool:
-        """True if the host would not read the board's worktrees, since they lie in the checkout and git ignores them."""
+        """True if the host would not read the board's worktrees, which lie in the checkout and which git ignores."""
         return bool(self.setup.ignore_file and self._path_in_checkout(self.folder.path))
 
     def instructions(self) -> InstructionsPart:

@@ -8,6 +8,7 @@ from flybridge.formats import exporter
 from flybridge.formats.catalog import WRITERS
 from flybridge.formats.importer import import_path
 from flybridge.formats.imports.batch import ImportReport
+from flybridge.hosts import registry
 from flybridge.model.record import Document
 from flybridge.model.task import STATUSES
 from flybridge.model.wording import listing, one_line
@@ -18,19 +19,21 @@ from flybridge_tui.cli.stderr import remark
 
 _LINES_SHOWN = 20
 _LINE_CHARACTERS = 2_500
+_HOSTS_WITH_TASK_LISTS = ", ".join(host.title for host in registry.hosts() if registry.task_lists_of(host.name))
+_IMPORT_HELP = f"""Add the tasks of a Markdown plan, another tool or an export.
+
+PATH is a Markdown plan with checkboxes or numbered steps, a file or folder of Shrimp, Task Master, Beads,
+{_HOSTS_WITH_TASK_LISTS} or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not
+added again.
+"""
 
 
-@click.command("import")
+@click.command("import", help=_IMPORT_HELP)
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Report what would be imported, and change nothing.")
 @json_option
 @with_store
 def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> None:
-    """Add the tasks of a Markdown plan, another tool or an export.
-
-    PATH is a Markdown plan with checkboxes or numbered steps, a file or folder of Shrimp, Task Master, Beads, Claude
-    Code or .tasks, or a json export. It is only read, and tasks that an earlier import brought are not added again.
-    """
     end = store.log.end()
     try:
         report = import_path(ready_tasks.author_of_a_command(store), path, dry_run=dry_run, whole_board=True)

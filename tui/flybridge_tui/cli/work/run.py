@@ -6,10 +6,11 @@ from typing import NoReturn
 import click
 
 from flybridge.board.caller import Caller
+from flybridge.hosts import registry
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError
 from flybridge.model.run import WHILE_PAUSED, Order
-from flybridge.model.wording import task_numbers
+from flybridge.model.wording import listing, task_numbers
 from flybridge.runner import agent_start, board_watch, scheduler, startable_hosts
 from flybridge.runner.records import runs
 from flybridge.store.store import Store
@@ -30,7 +31,7 @@ _LEFT_RUNNING = (
 @click.option("--parallel", type=click.IntRange(1), metavar="N", help="With --ready: agents at once. 3 unless set.")
 @click.option("--workflow", "workflow_id", type=int, metavar="ID", help="With --ready: only this workflow's tasks.")
 @click.option("--merge", is_flag=True, help="Merge what passes its checks and its review.")
-@click.option("--host", metavar="HOST", help="claude, codex, copilot, gemini or opencode.")
+@click.option("--host", metavar="HOST", help=f"{listing(registry.launchers(), last='or')}.")
 @click.option("--no-worktree", is_flag=True, help="Work in this checkout.")
 @click.option("--headless", is_flag=True, help="Open no tmux window.")
 @click.option("--detach", "-d", is_flag=True, help="Return at once.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
+from flybridge.hosts import registry
 from flybridge.model.card import Card
 from flybridge.model.task import FINISHED
 from flybridge.model.wording import listing, one_line
@@ -104,7 +105,7 @@ class TasksPanel(Panel):
         if self.connected is None and not self.picture.agent_tree.nodes:
             return [[], [("No tasks yet.", "bold")]]
         is_new = not (self.connected or self.picture.agent_tree.nodes)
-        hosts = "Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI, Cursor or VS Code"
+        hosts = listing(registry.titles(), last="or")
         first_steps = [
             ("flybridge init", f"connects {hosts}. Then start an agent here."),
             ("flybridge serve", "is the command for any other MCP client."),
