@@ -56,7 +56,9 @@ def _resolved(write: Write, folder: str) -> list[Write]:
     """Return the write under its real path. A write to a link gives two: for the link, and for the file behind it."""
     parent, name = os.path.split(os.path.normpath(os.path.join(folder, write.path)))
     own = os.path.join(system.real_path(parent), name)
-    paths = [own] if write.deletes else dict.fromkeys([own, system.real_path(own)])
+    paths = [own]
+    if not write.deletes and (behind_link := system.real_path(own)) != own:
+        paths.append(behind_link)
     sources = [os.path.join(folder, source) for source in write.sources if "\0" not in source]
     present = [system.real_path(source) for source in sources if os.path.exists(source)]
     rewrites = _with_copies_read(write, folder)

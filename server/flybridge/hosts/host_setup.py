@@ -55,11 +55,11 @@ class Project(Protocol):
 
     @property
     def checkout(self) -> Path:
-        """The checkout in which the host is set up, which may be a worktree."""
+        """Return the checkout in which the host is set up, which may be a worktree."""
 
     @property
     def root(self) -> Path:
-        """The project's main checkout."""
+        """Return the project's main checkout."""
 
     def settings(self, *files: str) -> HostSettings:
         """Read settings files, named as in a `Slot`. A file that cannot be read is reported to the person."""

@@ -54,7 +54,7 @@ class ToolCall:
 
     @property
     def effects(self) -> Effects | None:
-        """What the call's shell command does, or None if it has none. The shell grammar is imported only here."""
+        """Return what the call's shell command does, or None if it has none. This imports the shell grammar."""
         command = self.arguments.get("command")
         if self._effects is None and self.effect == "anything" and command and isinstance(command, str):
             from flybridge.shell.effects import effects_of

@@ -176,7 +176,9 @@ class HookFilePart(Part):
         return self.text
 
     def removed_from(self, text: str) -> str:
-        return "" if HOOK_PROGRAM in text else text
+        if HOOK_PROGRAM in text:  # which marks the file as ours
+            return ""
+        return text
 
 
 @dataclass(frozen=True)
@@ -288,11 +290,15 @@ def _holds_our_hook(group: Any) -> bool:
 
 def _without_ours(group: Any) -> list[Any]:
     """Return a list that holds the group without our hooks, or an empty list if the group held no others."""
-    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(group, dict):
+        return [group]
+    hooks = group.get("hooks")
     if not isinstance(hooks, list) or not hooks:
         return [group]
     others = [hook for hook in hooks if not (isinstance(hook, dict) and _runs_our_hook(str(hook.get("command"))))]
-    return [group | {"hooks": others}] if others else []
+    if not others:
+        return []
+    return [group | {"hooks": others}]
 
 
 def _runs_our_hook(command: str) -> bool:
@@ -317,7 +323,9 @@ def _edit(file: Path, text: str, keys: Sequence[str], change: Callable[[Table], 
         edited = tomlkit.dumps(trial)
         return edited if edited.strip() else ""
     edited = json_text.rewrite(text, trial)
-    return "" if re.fullmatch(_NO_SETTINGS, edited.strip()) else edited
+    if re.fullmatch(_NO_SETTINGS, edited.strip()):
+        return ""
+    return edited
 
 
 def _table_at(document: Any, keys: Sequence[str]) -> Table:

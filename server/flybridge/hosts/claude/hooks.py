@@ -117,7 +117,7 @@ class ClaudeHooks(SharedFormatHooks):
         return bool(responses) and all(re.match(_REFUSAL, response) for response in responses)
 
     def origin(self, step: Step) -> Origin:
-        """Read a sub-agent's meta file, which Claude Code writes only after the start hooks have returned."""
+        """Return the origin in a sub-agent's meta file, which Claude Code writes only after the start hooks return."""
         if step.is_root:
             return Origin()
         session_folder = step.payload.get("transcript_path", "").removesuffix(".jsonl")
@@ -141,7 +141,7 @@ class ClaudeHooks(SharedFormatHooks):
         return size if isinstance(size, int) else None
 
     def was_typed(self, step: Step, prompt_id: str) -> bool:
-        """Look in the transcript, several times: the prompt's line is written a moment after its hooks return."""
+        """True if the transcript says so. The prompt's line is written late, so this looks several times."""
         for pause in (0, 0.1, 0.3, 0.6):
             time.sleep(pause)
             for line in activity.read_lines(step.payload["transcript_path"], _TAIL_BYTES):
@@ -200,7 +200,9 @@ def _request_in(step: Step) -> HostRequest:
         return request_parts.question_request(tool, arguments, request_parts.questions_in(arguments.get("questions")))
     if tool == "ExitPlanMode":
         return HostRequest("plan", tool, request_parts.parts_of(arguments))
-    edited_file = text_in(arguments, "file_path") if tool in ("Edit", "Write") else ""
+    edited_file = ""
+    if tool in ("Edit", "Write"):
+        edited_file = text_in(arguments, "file_path")
     parts = request_parts.parts_of(arguments, content=_CONTENT_ARGUMENTS.get(tool, ""), edited_file=edited_file)
     return HostRequest("permission", tool, parts)
 

@@ -88,7 +88,7 @@ class CodexHooks(SharedFormatHooks):
         return apply_patch.writes_in(text_in(call.arguments, "command"))
 
     def origin(self, step: Step) -> Origin:
-        """Read the first line of a sub-agent's transcript."""
+        """Return the origin that the first line of a sub-agent's transcript gives."""
         if step.is_root:
             return Origin()
         try:

@@ -226,7 +226,10 @@ def _with_ending(step: Step, board: str) -> Step | None:
     """Complete the step at the end of a turn or a session. Return None for an end after which the session goes on."""
     events = Session(step.session).events_until(step.payload)  # also waits for the last tokens, which are counted next
     if step.moment == "finish":
-        step.closing_words = sessions.closing_words(events) if step.is_root else text_in(step.payload, "response")
+        if step.is_root:
+            step.closing_words = sessions.closing_words(events)
+        else:
+            step.closing_words = text_in(step.payload, "response")
         step.has_waker = signals.current_watch(board, step.agent) is not None
     elif step.payload.get("reason") == "complete" and sessions.has_running_sub_agents(events):
         return None  # with no terminal, Copilot CLI tells of an end after every turn, and then waits for sub-agents
@@ -303,7 +306,7 @@ def _form_questions(text: str, fields: Json) -> list[Json]:
     for key, field in fields.items():
         if not isinstance(field, dict):
             continue
-        choice = field["items"] if isinstance(field.get("items"), dict) else field
+        choice = object_in(field, "items") or field  # a field with several choices describes them in `items`
         titled = [option for option in choice.get("oneOf") or choice.get("anyOf") or () if isinstance(option, dict)]
         options = choice.get("enum") or [text_in(option, "title", "const") for option in titled]
         question = text

@@ -46,7 +46,9 @@ class Session:
             return event["type"] == "subagent.started" and event.get("agentId") == agent
 
         started = next(filter(is_its_start, self._events(is_its_start)), None)
-        return text_in(started["data"], "agentDescription", "agentDisplayName") if started else ""
+        if started is None:
+            return ""
+        return text_in(started["data"], "agentDescription", "agentDisplayName")
 
     def todos(self) -> list[tuple[str, str, str]] | None:
         """Return each to-do's id, text and status, from the table that agents change with SQL. None if unreadable."""

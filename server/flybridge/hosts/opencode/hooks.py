@@ -71,7 +71,10 @@ class OpenCodeHooks(HostHooks):
                 if succeeded and step.call and step.call.effect == "plans":
                     step.todo_updates = [_todo_update(step.agent, step.call.arguments)]
             case "ask":
-                step.request = _question_request(step) if event == "question.asked" else _permission_request(step)
+                if event == "question.asked":
+                    step.request = _question_request(step)
+                else:
+                    step.request = _permission_request(step)
                 step.request.hides_dialog = False
             case "allowed" if payload["reply"] == "reject":
                 return None  # the next event tells that the call failed
@@ -213,7 +216,9 @@ def _permission_request(step: Step) -> HostRequest:
         arguments = {"file_path": metadata.get("file_path"), "diff": metadata["diff"]}
     elif step.call:
         arguments = step.call.arguments | metadata
-    edited_file = text_in(arguments, "file_path") if permission == "edit" else ""
+    edited_file = ""
+    if permission == "edit":
+        edited_file = text_in(arguments, "file_path")
     parts = parts_of(arguments or {"patterns": given.get("patterns")}, edited_file=edited_file)
     title = permission.capitalize() if permission.isalpha() else permission
     return HostRequest("permission", title, parts)
