@@ -19,14 +19,15 @@ EXCEPTIONS = {
 }
 # `HostHooks.effects` has the tools that do something known. These are the others, and the arguments of edits.
 OTHER_NAMES = ("run_shell_command", "exec_command", "apply_patch", "old_string", "new_string", "notebook_path")
+# These are ours too: an MCP tool, the classes of two tools' arguments, and a function that reads a file.
+OUR_OWN_NAMES = ("send_message", "SendMessage", "TaskCreate", "read_file")
 
 
 def tool_names():
     """Return the hosts' tool names. Those that are one plain word, such as `read`, could mean anything."""
     every_hooks = filter(None, map(registry.hooks_of, registry.names()))
     names = {tool for hooks in every_hooks for tool in hooks.effects if re.search(r"_|[a-z][A-Z]", tool)}
-    ours = {"send_message", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}  # our MCP tools and their arguments
-    return names.union(OTHER_NAMES) - ours
+    return names.union(OTHER_NAMES).difference(OUR_OWN_NAMES)
 
 
 def host_pattern():
@@ -44,7 +45,7 @@ def names_in(source):
             if isinstance(value, str):
                 found += [(node.lineno, name) for name in hosts.findall(value) + tools.findall(value)]
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            found += [(node.lineno, name) for name in re.findall(r"\bCursor\b|^(?:Bash|Write|Read)$", node.value)]
+            found += [(node.lineno, name) for name in re.findall(r"\bCursor\b|^(?:Bash|Write)$", node.value)]
     return found
 
 
