@@ -35,7 +35,7 @@ def turn(release, session, shop, old, *, ends=True):
 def make_board(release, project, home, monkeypatch):
     """Return the session that is still at work. All processes that this starts run the release's code."""
     shop = write(project, "shop.py", "one\ntwo\nthree\nfour\n")
-    host = (Path(__file__).parents[1] / "running/scripted_host.py").read_text(encoding="utf-8")
+    host = (Path(__file__).parents[1] / "runner/scripted_host.py").read_text(encoding="utf-8")
     write(home, "bin/claude", f"#!{sys.executable}\n{host}").chmod(0o755)
     write(home, "turns.json", "{}")
     with monkeypatch.context() as patch:

@@ -35,8 +35,10 @@ def parts_of(arguments: Json, *, content: str = "", patch: str = "", edited_file
     parts = []
     for name, value in _members(ordered):
         if isinstance(value, tuple):
-            everywhere = arguments.get("replace_all") is True
-            parts.append(_replacement(*value) | {"file": edited_file, "everywhere": everywhere})
+            part = _replacement(*value)
+            if not content:  # a tool that takes a whole content applies no replacement
+                part |= {"file": edited_file, "everywhere": arguments.get("replace_all") is True}
+            parts.append(part)
         elif not isinstance(value, str):
             parts.extend(_nested_parts(name, value))
         elif content and name == content:
