@@ -36,17 +36,20 @@ def make_board(release, project, home, monkeypatch):
     """Return the session that is still at work. All processes that this starts run the release's code."""
     shop = write(project, "shop.py", "one\ntwo\nthree\nfour\n")
     host = (Path(__file__).parents[1] / "runner/scripted_host.py").read_text(encoding="utf-8")
+    # The installed `flybridge-hook` starts a module that the release does not have.
+    releases_hook = 'sys.executable, "-P", "-c", "from flybridge.hosts.hook import main; main()"'
+    host = host.replace('Path(sys.executable).with_name("flybridge-hook")', releases_hook)
     write(home, "bin/claude", f"#!{sys.executable}\n{host}").chmod(0o755)
     write(home, "turns.json", "{}")
     with monkeypatch.context() as patch:
         patch.setenv("PATH", os.pathsep.join([str(home / "bin"), os.defpath]))
         patch.setenv("XDG_RUNTIME_DIR", str(home))
         patch.setenv("PYTHONPATH", os.pathsep.join(map(str, release.paths)))
-        flybridge(project, "init", "--host", "claude")
+        release.run(project, "init", "--host", "claude")
         commit_all(project)
-        flybridge(project, "add", "Apart")
-        flybridge(project, "run", "--ready", "--headless")
-        flybridge(project, "stop", "all")
+        release.run(project, "add", "Apart")
+        release.run(project, "run", "--ready", "--headless")
+        release.run(project, "stop", "all")
     release.run(project, "rule", "add", "Keep functions short")
     ann, bob = Session("claude", project, "session-ann"), Session("claude", project, "session-bob")
     turn(release, ann, shop, "one")
