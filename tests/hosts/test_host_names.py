@@ -20,8 +20,8 @@ EXCEPTIONS = {
 }
 # `HostHooks.effects` has the tools that do something known. These are the others, and the arguments of edits.
 OTHER_NAMES = ("run_shell_command", "exec_command", "apply_patch", "old_string", "new_string", "notebook_path")
-# These are ours too: an MCP tool, the classes of two tools' arguments, and a function that reads a file.
-OUR_OWN_NAMES = ("send_message", "SendMessage", "TaskCreate", "read_file")
+# These are ours too: an MCP tool, the classes of three tools' arguments, and a function that reads a file.
+OUR_OWN_NAMES = ("send_message", "SendMessage", "TaskCreate", "TaskUpdate", "read_file")
 
 
 def tool_names():
