@@ -16,18 +16,20 @@ class Transcript(Protocol):
     """One agent's lines of JSON, wherever its host keeps them. Every failure is an OSError."""
 
     def lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
-        """Each with the offset after it."""
+        """Yield each whole line from the offset on, with the offset after it."""
 
     def seal(self, offset: int) -> str:
-        """Stays the same for as long as lines are only added."""
+        """Return a digest of what lies just before the offset. It stays the same while lines are only added."""
 
     def tail(self, most_bytes: int) -> tuple[int, int]:
-        """The offset from which so much is left, and a size that is greater if more comes before that."""
+        """Return the offset at which the last `most_bytes` begin, and a size that exceeds them if there is more."""
 
     def close(self) -> None: ...
 
 
 class LinesFile:
+    """A transcript that is a file with a JSON value on each line."""
+
     def __init__(self, path: Path) -> None:
         self._file = open_file(path)
 
@@ -56,14 +58,14 @@ def digest(content: bytes) -> str:
 
 
 def open_file(path: Path) -> BinaryIO:
-    """Opening a pipe would wait for a writer, and a device may have no end."""
+    """Open a regular file, and raise OSError for any other: a pipe would wait, and a device may have no end."""
     if "\0" in str(path) or not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "It is not a regular file", str(path))
     return open(path, "rb", 256 * 1024, opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
 
 
 def lines(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int]]:
-    """Each with the offset after it. An overlong line, or one that the offset cuts, comes as empty pieces."""
+    """Yield each line with the offset after it. An overlong line, or one that the offset cuts, comes as empty ones."""
     file.seek(max(0, offset - 1))
     is_whole = not offset or file.read(1) == b"\n"
     while line := file.readline(_LONGEST_LINE):
@@ -71,11 +73,14 @@ def lines(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int]]:
         if not has_end and len(line) < _LONGEST_LINE:
             return  # the host is still writing it
         offset += len(line)
-        yield line if is_whole and has_end else b"", offset
+        if is_whole and has_end:
+            yield line, offset
+        else:
+            yield b"", offset
         is_whole = has_end
 
 
-def opening(path: Path, count: int) -> Iterator[bytes]:
+def first_lines(path: Path, count: int) -> Iterator[bytes]:
     with open_file(path) as file:
         for _, (line, _) in zip(range(count), lines(file, 0), strict=False):
             yield line

@@ -13,6 +13,11 @@ class TokenCount(Value):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, which costs more
+
+    @property
+    def all_input(self) -> int:
+        return self.input + self.cache_read + self.cache_write
 
     @property
     def fresh(self) -> int:

@@ -1,27 +1,28 @@
-"""Gemini CLI writes a message again, under the same id, each time that it gains something."""
+"""Reads Gemini CLI's transcripts. It writes a message again, under the same id, each time that it gains something."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from flybridge.hosts.transcript_entries import Compaction, Entry, Failure, Usage, Words
-from flybridge.hosts.transcript_files import digest, opening
-from flybridge.hosts.transcript_reader import (
+from flybridge.hosts.gemini.whole_file import WholeFile
+from flybridge.hosts.transcript_entries import Compaction, Entry, Failure, Opening, Result, Usage, Words
+from flybridge.hosts.transcript_files import LinesFile, Transcript, digest, first_lines
+from flybridge.hosts.transcript_reader import Reader, StrangeLineError, time_of
+from flybridge.hosts.transcript_values import (
     Json,
-    Reader,
     answer_in,
     call,
     count,
-    parsed,
+    json_object,
     prompt,
     refusal,
-    result,
+    require_counts,
     text_of,
-    time_of,
-    unwrapped,
+    title,
     word,
 )
+from flybridge.hosts.typed_words import without_context
 from flybridge.model.effort import TokenCount
 
 _EDITING = ("write_file", "replace")
@@ -34,20 +35,44 @@ _ID_LABEL = b"[Flybridge] Its id there is "
 
 class Gemini(Reader):
     @classmethod
+    def recognises(cls, line: Json) -> bool:
+        return {"sessionId", "projectHash"} <= line.keys() or line.get("type") == "gemini"
+
+    @classmethod
     def locate(cls, given: Path, agent_id: str) -> Path:
-        """A sub-agent's is the file in its session's folder whose prompt has its id."""
+        """Return the agent's transcript. A sub-agent's is the file in its session's folder whose prompt has its id."""
         if given.suffix in (".jsonl", ".json"):
             return given
         for file in given.glob("*.jsonl"):
             with suppress(OSError):
-                if any(_ID_LABEL + agent_id.encode() in line for line in opening(file, 3)):
+                if any(_ID_LABEL + agent_id.encode() in line for line in first_lines(file, 3)):
                     return file
         return given / f"{agent_id}.jsonl"
 
+    @classmethod
+    def sub_agents_of(cls, session: Path) -> list[tuple[Path, str]]:
+        heading = json_object(next(first_lines(session, 1), b"").decode(errors="replace"))
+        if not (folder := Path(text_of(heading.get("sessionId"))).name):
+            return []
+        return [(file, "") for file in sorted((session.parent / folder).glob("*.jsonl"))]
+
+    @classmethod
+    def open(cls, path: Path) -> Transcript:
+        if next(first_lines(path, 1), b"").decode("utf-8-sig", "replace").strip() == "{":
+            return WholeFile(path)
+        return LinesFile(path)
+
     def wants(self, line: bytes) -> bool:
-        return not line.startswith(b'{"$') and line.find(b'"content":[{"functionResponse"', 0, 160) < 0
+        if line.startswith(b'{"$'):  # a change to earlier lines
+            return line.startswith(b'{"$set":{"summary"')
+        return line.find(b'"content":[{"functionResponse"', 0, 160) < 0
 
     def entries(self, line: Json, time: float | None) -> Iterator[Entry]:
+        if "sessionId" in line:
+            yield Opening(time_of({"timestamp": line.get("startTime")}), word(line["sessionId"]), "")
+        if "type" not in line and any(key == "sessionId" or key.startswith("$") for key in line):
+            yield from title(time, line.get("$set", line).get("summary"))
+            return
         key, text = word(line["id"]), text_of(line.get("content"))
         match line["type"]:
             case "user" if self.is_new("said", key):
@@ -58,9 +83,11 @@ class Gemini(Reader):
                 yield Failure(time, text)
             case "info" if text == "Request cancelled.":
                 yield Failure(time, "Interrupted by the person.", interrupted=True)
+            case kind if kind not in ("user", "info", "warning"):
+                raise StrangeLineError(kind)
 
     def _asked(self, text: str, time: float | None) -> Iterator[Entry]:
-        """After its summary, compression adds the latest messages again, with new ids and no tokens."""
+        """Yield a prompt or a compaction. After one, the latest messages come again, with new ids and no tokens."""
         is_new = self.is_new("asked", digest(text.encode()))
         if text.lstrip().startswith(("<state_snapshot>", "<scratchpad>")):
             self.memory["copying"] = True
@@ -71,13 +98,14 @@ class Gemini(Reader):
     def _answer(self, line: Json, key: str, text: str, time: float | None) -> Iterator[Entry]:
         if (spent := line.get("tokens")) and self.is_new("counted", key):
             self.memory["copying"] = False
+            require_counts(spent, "input", "output")
             given, cached = count(spent, "input"), count(spent, "cached")
             tokens = TokenCount(
                 input=max(0, given - cached) + count(spent, "tool"),
                 output=count(spent, "output") + count(spent, "thoughts"),
                 cache_read=cached,
             )
-            yield Usage(time, word(line.get("model") or ""), tokens, context=given)
+            yield Usage(time, word(line.get("model") or ""), tokens, context=given, request_id=key)
         if self.memory.get("copying"):
             return
         if text.strip() and self.is_new("said", key):
@@ -89,24 +117,34 @@ class Gemini(Reader):
         key, tool, arguments = word(made["id"]), made["name"], made.get("args") or {}
         if tool == "complete_task":  # with which a sub-agent answers
             answer = arguments.get("result")
-            words = text_of(answer.get("response") if isinstance(answer, dict) else answer)
-            if words and self.is_new("said", key):
-                yield Words(time, words)
+            if isinstance(answer, dict):
+                answer = answer.get("response")
+            if text_of(answer) and self.is_new("said", key):
+                yield Words(time, text_of(answer))
             return
         if self.is_new("called", key):
             yield call(time, key, tool, arguments, edits=tool in _EDITING, shell=tool == _SHELL)
         if made["status"] in ("success", "error", "cancelled") and self.is_new("ended", key):
-            response = (made.get("result") or [{}])[0].get("functionResponse", {}).get("response", {})
-            output = unwrapped(text_of(response.get("error") or response.get("output")))
-            output = _SHELL_FACTS.sub("", output).strip()
-            ran = made["status"] == "success"  # a command that fails is a call that succeeds
-            failed = not ran or (tool == _SHELL and bool(_SHELL_FAILED.search(output)))
-            if not ran and _REFUSED.match(output):
-                yield refusal(time, key, output)
-                return
-            is_unknown = made["status"] == "cancelled" or (ran and arguments.get("is_background"))
-            ended = result(time, key, None if is_unknown else failed, output, ran=ran)
-            yield ended._replace(answer=answer_in(parsed(output).get("answers"))) if tool == "ask_user" else ended
+            yield _result(made, time)
+
+
+def _result(made: Json, time: float | None) -> Result:
+    key, tool = word(made["id"]), made["name"]
+    response = (made.get("result") or [{}])[0].get("functionResponse", {}).get("response", {})
+    output = without_context(text_of(response.get("error") or response.get("output")))
+    output = _SHELL_FACTS.sub("", output).strip()
+    if made["status"] != "success":
+        if _REFUSED.match(output):
+            return refusal(time, key, output)
+        if made["status"] == "cancelled":
+            return Result(time, key, None, output, ran=False)
+        return Result(time, key, True, output, ran=False)
+    if (made.get("args") or {}).get("is_background"):
+        return Result(time, key, None, output)
+    if tool == "ask_user":
+        return Result(time, key, False, output, answer=answer_in(json_object(output).get("answers")))
+    # A command that fails is a call that succeeds.
+    return Result(time, key, tool == _SHELL and bool(_SHELL_FAILED.search(output)), output.removeprefix("Output: "))
 
 
 READER = Gemini

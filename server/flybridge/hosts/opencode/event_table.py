@@ -12,12 +12,12 @@ from flybridge.hosts import transcript_files
 
 _BUSY_SECONDS = 0.5
 _LONGEST_ROW = 8 * 1024 * 1024
-_OF_MESSAGES = "FROM event WHERE aggregate_id = ? AND type LIKE 'message.%'"
+_OF_SESSION = "FROM event WHERE aggregate_id = ? AND (type LIKE 'message.%' OR type LIKE 'session.%')"
 
 
 class EventTable:
     def __init__(self, path: Path) -> None:
-        """The path is the database's, with the session's id as one more part."""
+        """Open a session's rows. The path is the database's, with the session's id as one more part."""
         self._path = path
         # Not by opening it: to close a file drops this process's locks on it, which another thread may hold.
         if "\0" in str(path) or not stat.S_ISREG(path.parent.stat().st_mode):
@@ -30,17 +30,15 @@ class EventTable:
 
     def lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
         data = f"CASE WHEN length(data) < {_LONGEST_ROW} THEN CAST(data AS BLOB) END"
-        for line, number in self._rows(f"SELECT {data}, seq {_OF_MESSAGES} AND seq >= ? ORDER BY seq", offset):
+        for line, number in self._rows(f"SELECT {data}, seq {_OF_SESSION} AND seq >= ? ORDER BY seq", offset):
             yield line or b"", number + 1
 
     def seal(self, offset: int) -> str:
-        return transcript_files.digest(
-            repr([*self._rows(f"SELECT id {_OF_MESSAGES} AND seq = ?", offset - 1)]).encode()
-        )
+        return transcript_files.digest(repr([*self._rows(f"SELECT id {_OF_SESSION} AND seq = ?", offset - 1)]).encode())
 
     def tail(self, most_bytes: int) -> tuple[int, int]:
         size = 0
-        for length, number in self._rows(f"SELECT ifnull(length(data), 0), seq {_OF_MESSAGES} ORDER BY seq DESC"):
+        for length, number in self._rows(f"SELECT ifnull(length(data), 0), seq {_OF_SESSION} ORDER BY seq DESC"):
             if (size := size + length) > most_bytes:
                 return number + 1, size
         return 0, size
@@ -51,9 +49,21 @@ class EventTable:
     def last(self) -> object:
         return [*self._rows("SELECT id FROM event WHERE aggregate_id = ? ORDER BY seq DESC LIMIT 1")]
 
+    def sessions_under(self, parent: str) -> list[str]:
+        """Return the ids of the sessions that a session has started, or with no parent those that nobody has."""
+        query = (
+            "SELECT aggregate_id FROM event WHERE type LIKE 'session.created%' "
+            "AND ifnull(json_extract(data, '$.info.parentID'), '') = ? ORDER BY id"
+        )
+        return [session for (session,) in self._query(query, parent)]
+
     def _rows(self, query: str, *values: int) -> Iterator[Any]:
+        """Yield the rows of a query whose first parameter is the session's id."""
+        return self._query(query, self._path.name, *values)
+
+    def _query(self, query: str, *values: object) -> Iterator[Any]:
         try:
-            rows = self._database.execute(query, (self._path.name, *values))
+            rows = self._database.execute(query, values)
             while row := rows.fetchone():
                 yield row
         except sqlite3.Error as error:
@@ -64,6 +74,6 @@ class EventTable:
 
 
 def stamp(path: Path) -> object:
-    """The file's own would change with every other session."""
+    """Return the id of the session's last row. The file's own stamp would change with every other session."""
     with closing(EventTable(path)) as table:
         return table.last()
