@@ -1,11 +1,13 @@
 """The calls, tokens and cost of work, as measured in the hosts' transcripts. None means unknown, not 0."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
 from pydantic import ConfigDict, Field, NonNegativeFloat
 
 from flybridge.model.record import Value
+
+_HOUR_CACHE_FACTOR = 2  # times the price of input, at every provider that has such a cache
 
 
 class TokenCount(Value):
@@ -17,6 +19,7 @@ class TokenCount(Value):
 
     @property
     def all_input(self) -> int:
+        """Return the input with what the cache served and stored."""
         return self.input + self.cache_read + self.cache_write
 
     @property
@@ -33,11 +36,12 @@ class TokenCount(Value):
             output=self.output + other.output,
             cache_read=self.cache_read + other.cache_read,
             cache_write=self.cache_write + other.cache_write,
+            cache_write_1h=self.cache_write_1h + other.cache_write_1h,
         )
 
 
 class Price(Value):
-    """Dollars for a million tokens. Without a price of its own, the cache costs what input does."""
+    """Dollars for a million tokens. Without a price of its own the cache costs what input does, or twice for an hour."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -45,16 +49,24 @@ class Price(Value):
     output: NonNegativeFloat
     cache_read: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
+    cache_write_1h: NonNegativeFloat | None = None
 
     def of(self, tokens: TokenCount) -> float:
-        """Return the cost of these tokens in dollars."""
-        read, write = self.cache_read, self.cache_write
-        if read is None:
-            read = self.input
-        if write is None:
-            write = self.input
-        cached = tokens.cache_read * read + tokens.cache_write * write
-        return (tokens.input * self.input + tokens.output * self.output + cached) / 1_000_000
+        """Return what these tokens cost, in dollars."""
+        millionths = (
+            tokens.input * self.input
+            + tokens.output * self.output
+            + tokens.cache_read * _given_or(self.cache_read, self.input)
+            + (tokens.cache_write - tokens.cache_write_1h) * _given_or(self.cache_write, self.input)
+            + tokens.cache_write_1h * _given_or(self.cache_write_1h, self.input * _HOUR_CACHE_FACTOR)
+        )
+        return millionths / 1_000_000
+
+
+def _given_or(price: float | None, default: float) -> float:
+    if price is None:
+        return default
+    return price
 
 
 class Effort(Value):
@@ -66,50 +78,70 @@ class Effort(Value):
     session_cost: float | None = None  # the host's own figure for a session with all its sub-agents
     model: str = ""  # the last one used
     models: dict[str, TokenCount] = Field(default={})
+    list_costs: dict[str, float] = Field(default={})  # of each model's requests, by the table of prices
+    underpriced: tuple[str, ...] = ()  # models with a request for whose terms the table has no price
+    unexplained_cost: float = 0.0  # what the host's figure had beyond the requests in its transcripts
     context: int | None = None  # tokens in the last request
     window: int | None = None  # the most that a request may hold
     partial: bool = False  # more was spent than could be read
+    drift: str = ""  # how the host's format has changed. The figures stand still and are shown as unknown
+
+    @property
+    def known_cost(self) -> float:
+        """Return the cost of all that has a price."""
+        return self.cost or self.cost_at_least or 0.0
 
     def __add__(self, later: "Effort") -> "Effort":
-        """Add two efforts. The model and the context size come from `later`, if it used any tokens."""
+        """Return the sum of two efforts. The model and the context are the later one's, if it has any tokens."""
         spenders = [one for one in (self, later) if one.tokens]
-        known = sum(one.cost or one.cost_at_least or 0 for one in spenders)
-        is_priced = bool(spenders) and all(one.cost is not None for one in spenders)
-        cost, cost_at_least = _cost_fields(known, is_whole=is_priced)
-        last = later if later.tokens else self
-        nothing = TokenCount()
-        tokens = None
-        if spenders:
-            tokens = (self.tokens or nothing) + (later.tokens or nothing)
-        return Effort(
+        last = spenders[-1] if spenders else self
+        nothing, models, list_costs = TokenCount(), {}, {}
+        for model in self.models | later.models:
+            users = [one for one in (self, later) if model in one.models]
+            models[model] = sum((one.models[model] for one in users), nothing)
+            if all(model in one.list_costs for one in users):
+                list_costs[model] = round(sum(one.list_costs[model] for one in users), 8)
+        whole = Effort(
             calls=self.calls + later.calls,
             failures=self.failures + later.failures,
-            tokens=tokens,
-            cost=cost,
-            cost_at_least=cost_at_least,
             model=last.model,
-            models={
-                model: self.models.get(model, nothing) + later.models.get(model, nothing)
-                for model in self.models | later.models
-            },
+            models=models,
+            list_costs=list_costs,
+            underpriced=tuple(sorted({*self.underpriced, *later.underpriced})),
+            unexplained_cost=self.unexplained_cost + later.unexplained_cost,
             context=last.context,
             window=last.window,
             partial=self.partial or later.partial,
         )
+        if not spenders:
+            return whole
+        whole = whole.model_copy(update={"tokens": (self.tokens or nothing) + (later.tokens or nothing)})
+        is_whole = all(one.cost is not None for one in spenders)
+        return whole.costing(sum(one.known_cost for one in spenders), is_whole=is_whole)
 
-    def priced(self, price_of: Callable[[str], Price | None]) -> "Effort":
-        """Return a copy with the cost worked out from the tokens of each model."""
-        costs = [price.of(tokens) for model, tokens in self.models.items() if (price := price_of(model))]
-        is_whole = bool(costs) and len(costs) == len(self.models)
-        cost, cost_at_least = _cost_fields(round(sum(costs), 6), is_whole=is_whole)
-        return self.model_copy(update={"cost": cost, "cost_at_least": cost_at_least})
+    def costing(self, dollars: float, *, is_whole: bool) -> "Effort":
+        """Return a copy with this cost, which is only a lower bound unless it is whole."""
+        dollars = round(dollars, 6)
+        if is_whole:
+            return self.model_copy(update={"cost": dollars, "cost_at_least": None})
+        return self.model_copy(update={"cost": None, "cost_at_least": dollars or None})
 
+    def priced(self, own_prices: Mapping[str, Price], base_price: Callable[[str], Price | None]) -> "Effort":
+        """Return a copy whose cost is worked out anew: by the person's own prices, and else by the list costs.
 
-def _cost_fields(known: float, *, is_whole: bool) -> tuple[float | None, float | None]:
-    """Return the values of `cost` and `cost_at_least`, for a known amount that is or is not the whole cost."""
-    if is_whole:
-        return known, None
-    return None, known or None
+        Tokens that were counted before their model had a price in the table get its `base_price`.
+        """
+        list_costs, dollars, is_whole = dict(self.list_costs), self.unexplained_cost, bool(self.models)
+        for model, tokens in self.models.items():
+            if model not in list_costs and (price := base_price(model)):
+                list_costs[model] = round(price.of(tokens), 8)
+            if model in own_prices:
+                dollars += own_prices[model].of(tokens)
+                continue
+            dollars += list_costs.get(model, 0)
+            if model not in list_costs or model in self.underpriced:
+                is_whole = False
+        return self.model_copy(update={"list_costs": list_costs}).costing(dollars, is_whole=is_whole)
 
 
 class Bookmark(Value):
@@ -123,7 +155,8 @@ class Bookmark(Value):
 def total(efforts: Iterable[Effort | None]) -> Effort | None:
     """Add up the efforts of several agents or tasks. None if none was measured, and partial if only some were."""
     given = list(efforts)
-    if not (known := [effort for effort in given if effort]):
+    known = [effort for effort in given if effort]
+    if not known:
         return None
     if len(given) == 1:
         return known[0]
