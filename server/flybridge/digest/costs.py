@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort, TokenCount, total
 from flybridge.model.look import Look
-from flybridge.sessions.transcripts import model_prices
+from flybridge.sessions.costs.model_prices import PriceList
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 
@@ -76,10 +76,13 @@ def _spent_between(store: Store, now: Effort, then: Effort) -> Effort | None:
     models = {model: _token_increase(count, then.models.get(model)) for model, count in now.models.items()}
     used = {model: count for model, count in models.items() if count != TokenCount()}
     spent = Effort(tokens=tokens, models=used, partial=now.partial)
-    before = then.cost if then.tokens else 0.0
-    if now.cost is not None and before is not None and now.cost > before:
-        return spent.model_copy(update={"cost": now.cost - before})
-    return model_prices.priced(store, spent)
+    if now.cost is not None and (then.cost is not None or not then.tokens) and now.cost > then.known_cost:
+        return spent.costing(now.cost - then.known_cost, is_whole=True)
+    list_costs = {}
+    for model in used.keys() & now.list_costs.keys():
+        if model in then.list_costs or model not in then.models:
+            list_costs[model] = now.list_costs[model] - then.list_costs.get(model, 0)
+    return PriceList.of(store).priced(spent.model_copy(update={"list_costs": list_costs, "underpriced": now.underpriced}))
 
 
 def _token_increase(now: TokenCount, then: TokenCount | None) -> TokenCount:

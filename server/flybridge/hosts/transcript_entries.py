@@ -20,6 +20,10 @@ class Title(NamedTuple):
     text: str
     by_person: bool = False  # the person renamed the session
 
+    def replaces(self, earlier: "Title | None") -> bool:
+        """True unless the earlier title is the person's and this one only the host's."""
+        return self.by_person or earlier is None or not earlier.by_person
+
 
 class Prompt(NamedTuple):
     """What the person, or a parent agent, asked for, without the host's wrapping."""

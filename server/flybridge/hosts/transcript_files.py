@@ -44,8 +44,22 @@ class LinesFile:
         size = self._file.seek(0, os.SEEK_END)
         return max(0, size - most_bytes), size
 
+    def rest(self, offset: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(_LONGEST_LINE)
+
     def close(self) -> None:
         self._file.close()
+
+
+def all_lines(transcript: Transcript) -> Iterator[bytes]:
+    """Yield each line of a transcript that nobody writes any more, so its last line needs no line break."""
+    end = 0
+    for line, offset in transcript.lines(0):
+        end = offset
+        yield line
+    if isinstance(transcript, LinesFile):
+        yield transcript.rest(end)
 
 
 def stamp(path: Path) -> object:

@@ -7,7 +7,7 @@ from datetime import datetime
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic_core import from_json
 
@@ -33,8 +33,6 @@ class Reader(ABC):
     `memory` is all that it keeps from one line to the next. It is stored as JSON, so that another process can go on
     from it, and so it holds ids and counts, and never anyone's text.
     """
-
-    compacts_by_itself: ClassVar[bool] = True  # so that a full context needs nobody
 
     def __init__(self, memory: Json) -> None:
         self.memory = memory

@@ -90,7 +90,11 @@ class Agent(Record):
     prompt_since_stop: str = ""  # the host's id of a prompt that lifts the stop, if it proves to be the person's
     hooks: bool = False  # its host runs Flybridge's hooks
     checkout: str = ""  # where hooks see it work
-    asked: str = ""  # the first line of its last prompt, or its parent's description of it
+    asked: str = ""  # the subject of its last prompt, or its parent's description of it
+    topic: str = ""  # the last subject that told the work by itself, which a reply such as "continue" goes on with
+    offer: str = ""  # what its closing words offered to do next, which a reply such as "yes" asks for
+    title: str = ""  # its host's title for the session, or the person's
+    cleared: bool = False  # the person cleared the session, so its next prompt gives it a new name
     taskless: bool = False  # it holds no task, so its next edit begins an observed task
     holds: dict[int, str] = Field(default={})  # the tasks that its edits count for, each with its worktree
     transcripts: tuple[str, ...] = ()  # the host's files, oldest first: a cleared session goes on in a new file

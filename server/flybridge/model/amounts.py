@@ -17,24 +17,26 @@ def short(number: int) -> str:
 
 def tokens(effort: Effort | None) -> str:
     """Format the number of tokens that a budget counts, which leaves out cache reads."""
-    if not (effort and effort.tokens):
+    if not (effort and effort.tokens) or effort.drift:
         return UNKNOWN
     return _at_least_sign(effort) + short(effort.tokens.fresh)
 
 
 def kinds(effort: Effort | None) -> dict[str, str]:
     """Return the formatted count of each kind of token, such as {"cache read": "12k"}. Empty if none were measured."""
-    if not (effort and effort.tokens):
+    if not (effort and effort.tokens) or effort.drift:
         return {}
-    counts = effort.tokens.model_dump()
+    counts = effort.tokens.by_kind()
     return {kind.replace("_", " "): short(number) for kind, number in counts.items()}
 
 
 def cost(effort: Effort | None) -> str:
     """Format the cost in dollars."""
-    if effort and effort.cost is not None:
+    if effort is None or effort.drift:
+        return UNKNOWN
+    if effort.cost is not None:
         return _at_least_sign(effort) + _dollars(effort.cost)
-    if effort and effort.cost_at_least:
+    if effort.cost_at_least:
         return f"≥ {_dollars(effort.cost_at_least)}"
     return UNKNOWN
 

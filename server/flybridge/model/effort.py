@@ -30,6 +30,10 @@ class TokenCount(Value):
         """
         return self.input + self.output + self.cache_write
 
+    def by_kind(self) -> dict[str, int]:
+        """Return the four counts that add up to all tokens."""
+        return self.model_dump(exclude={"cache_write_1h"})
+
     def __add__(self, other: "TokenCount") -> "TokenCount":
         return TokenCount(
             input=self.input + other.input,

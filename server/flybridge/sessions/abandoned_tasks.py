@@ -1,4 +1,7 @@
-"""Which observed tasks no closing words will end. Every command asks, so this loads neither git nor transcripts."""
+"""Finding the observed tasks whose agents will never say closing words.
+
+Every command asks this, so it loads neither git nor the transcript readers.
+"""
 
 from collections.abc import Iterator
 
@@ -16,7 +19,9 @@ _CAUSE_SECONDS = 20  # within which the transcript gives the cause of a failure 
 def tasks(store: Store, *, prompted: str = "") -> Iterator[Task]:
     """Yield the tasks that are over, sub-agents' first. `prompted` names an agent whose next turn is about to begin."""
     for task in reversed(store.read().running()):
-        owner = store.read().find_agent(task.owner) if task.observed and task.machine == store.log.machine else None
+        if not task.observed or task.machine != store.log.machine:
+            continue
+        owner = store.read().find_agent(task.owner)
         if owner and _is_over(store, task, owner, is_prompted=owner.name == prompted):
             yield task
 

@@ -1,6 +1,7 @@
 """What follows on the board when a host says that an agent starts, calls a tool, finishes or ends.
 
-`observed` and `following` bring git, the weave and transcripts, which a hook that only delivers mail need not load.
+`observed_tasks` and `usage_sync` are imported late: they bring git and the transcript readers, which a hook that only
+delivers mail does not need.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from flybridge.board.task_state import ownership
 from flybridge.model.agent import Agent, name_from
 from flybridge.model.message import Message
 from flybridge.model.waits import Process
-from flybridge.sessions import first_prompts
+from flybridge.sessions import titles
 from flybridge.sessions.wind_up import wind_up_if_any
 from flybridge.store.board import Board
 from flybridge.store.json_files import Files
@@ -46,7 +47,7 @@ class Sighting(NamedTuple):
 
 
 def note(upkeep: Caller, seen: Sighting) -> Agent:
-    """Bring the agent's record level with what its host says."""
+    """Update the agent's record from one event of its host, and create the record if the agent is new."""
     if (seen.prompt or seen.awaits_prompt) and (known := upkeep.store.read().find_agent(seen.identity.id)):
         _close_last_turn(upkeep, known, is_prompted=bool(seen.prompt))
     return _note(upkeep, seen)
@@ -72,7 +73,9 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
     if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := _continued(tx, seen.earlier_id)):
         earlier_session = earlier.host_id
         is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
-        tx.update(earlier, host_id=seen.identity.id, presence="idle" if is_cleared else earlier.presence)
+        tx.update(earlier, host_id=seen.identity.id)
+        if is_cleared:
+            titles.note_clear(tx, tx.update(earlier, presence="idle"))
         tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
         tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier_session))
     known = tx.find_agent(seen.identity.id)
@@ -93,14 +96,17 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
         tx.update(agent, run=run.model_copy(update={"prompts": run.prompts + bool(seen.prompt), "words": None}))
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
-    if seen.at_work or has_just_opened:
-        tx.update(agent, presence="active" if seen.at_work else "idle")
+    if seen.at_work:
+        tx.update(agent, presence="active")
+    elif has_just_opened:
+        tx.update(agent, presence="idle")
     if seen.prompted_by_person and agent.control == "stopped":
         agent_controls.resume(tx, agent.name)
     elif seen.prompt_id and agent.control == "stopped":
         tx.update(agent, prompt_since_stop=seen.prompt_id)
-    for child in tx.children(agent.name) if seen.alone else ():
-        end_with_descendants(tx, child)
+    if seen.alone:
+        for child in tx.children(agent.name):
+            end_with_descendants(tx, child)
     if seen.ended_child and tx.find_agent(seen.ended_child):
         presence.end(tx, tx.agent(seen.ended_child).name)
     ownership.show_workload(tx, agent.name)
@@ -119,13 +125,18 @@ def _continued(tx: Transaction, earlier_id: str) -> Agent | None:
     if agent := tx.find_agent(earlier_id):
         return agent
     agent = registration.started_with(tx, earlier_id)
-    return agent if agent and agent.run and not agent.run.prompts else None
+    if agent and agent.run and not agent.run.prompts:
+        return agent
+    return None
 
 
 def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
-    """What it was asked, and where its host writes down what it does."""
+    """Record what the agent was asked, and where its host writes its transcript."""
     is_guess = agent.parent is not None and (not agent.asked or seen.origin_is_final)
-    agent = first_prompts.note(tx, agent, seen.prompt or (seen.identity.description if is_guess else ""))
+    prompt = seen.prompt
+    if is_guess and not prompt:
+        prompt = seen.identity.description
+    agent = titles.note_prompt(tx, agent, prompt)
     if is_guess or (agent.parent and seen.prompt):
         from flybridge.sessions import observed_tasks
 
@@ -136,7 +147,10 @@ def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
 
 
 def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent | None:
-    """`child` is given where the host has no event for a sub-agent's start."""
+    """Let an agent start a sub-agent, or raise if a budget forbids it.
+
+    `child` is given where the host has no event for a sub-agent's start. It is then put on the board, and returned.
+    """
     board = str(parent.store.folder.path)
     presence.refresh(parent.store)
 
@@ -154,7 +168,10 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
 
 
 def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail: bool = True) -> list[Message]:
-    """A root goes idle and a sub-agent ends, unless the person has written to it: then this is its mail."""
+    """End the agent's turn: a session goes idle, and a sub-agent ends.
+
+    If the person has written to the agent, its turn goes on instead, and its mail is returned.
+    """
     from flybridge.sessions import observed_tasks
 
     _measure(store, agent.name)
@@ -164,7 +181,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail:
         if can_be_held and _has_urgent_mail(tx, agent):
             return False
         if is_root:
-            turns.answered(tx, agent, words)
+            turns.answered(tx, titles.note_closing_words(tx, agent, words), words)
         else:
             presence.end(tx, agent.name)
         return True
@@ -179,7 +196,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail:
 
 
 def wake(store: Store, host_id: str) -> list[Message]:
-    """The mail for an idle agent, if the person's is among it."""
+    """Begin a turn for an idle agent to which the person has written, and return its mail. Else return nothing."""
     agent = store.read().agent(host_id)
     if not _has_urgent_mail(store.read(), agent):
         return []
@@ -192,12 +209,15 @@ def wake(store: Store, host_id: str) -> list[Message]:
     caller.commit(rouse)
     mail = messages.deliver(caller, "hook")
     if asked := next((message.text for message in mail if message.urgent_for(agent.name)), ""):
-        caller.commit(lambda tx: tx.update(tx.agent(host_id), asked=first_prompts.subject_of(tx, asked)))
+        caller.commit(lambda tx: titles.note_message(tx, tx.agent(host_id), asked))
     return mail
 
 
 def end_session(store: Store, host_id: str) -> None:
-    """A started agent lasts as long as its supervisor, which may resume the session."""
+    """End a session with its sub-agents and its observed tasks, and commit what it has spent.
+
+    An agent that Flybridge started lasts as long as its supervisor, which may resume the session.
+    """
     from flybridge.sessions import observed_tasks
 
     if not ((run := store.read().agent(host_id).started) and processes.is_alive(run.supervisor) is not False):
@@ -218,7 +238,7 @@ def _has_urgent_mail(board: Board, agent: Agent) -> bool:
 
 
 def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Agent:
-    """The parent and the name were guessed before the host had written them down."""
+    """Replace a sub-agent's guessed parent and name by those that its host has now written down."""
     parent = tx.find_agent(identity.parent_id or "")
     if parent and not registration.is_under(tx, parent.name, agent.name):
         agent = agent_names.move(tx, agent, parent)
@@ -229,7 +249,7 @@ def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Ag
 
 
 def end_with_descendants(tx: Transaction, agent: Agent) -> None:
-    """Agents that joined from a process of their own do not end with this host."""
+    """End an agent and all below it, except those that joined from a process of their own."""
     for child in tx.children(agent.name):
         end_with_descendants(tx, child)
     if agent.host_id:

@@ -21,7 +21,7 @@ from flybridge.store.transaction import Transaction
 
 
 def begin(caller: Caller) -> None:
-    """Call before the agent changes anything, since the task's first snapshot is taken here."""
+    """Begin an observed task for an agent that holds none. This takes its first snapshot, so call it before an edit."""
     if task := _open(caller):
         checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
 
@@ -31,7 +31,7 @@ def _open(tx: Transaction) -> Task | None:
     agent = tx.agent(tx.actor)
     if not agent.taskless:
         return None
-    task = add(tx, _subject(agent), task_of(tx, agent.parent) if agent.parent else None)
+    task = add(tx, _subject(agent), _task_of_parent(tx, agent))
     tx.put(task.changed(effort=agent.lead_in))
     tx.update(agent, lead_in=None)
     news = News("agent.began", task.subject, {"agent": agent.name, "parent": agent.parent})
@@ -39,12 +39,17 @@ def _open(tx: Transaction) -> Task | None:
 
 
 def add(tx: Transaction, subject: str, parent: Task | None, todo: str = "") -> Task:
-    workflow = tx.current_workflow(tx.actor)
+    """Add an observed task in its parent's workflow, or else the agent's. `todo` is the key of a mirrored to-do."""
+    parent_id = workflow_id = None
+    if parent:
+        parent_id, workflow_id = parent.id, parent.workflow_id
+    elif workflow := tx.current_workflow(tx.actor):
+        workflow_id = workflow.id
     task = Task(
         id=tx.next_id(Task, observed=True),
         subject=subject,
-        parent_task_id=parent.id if parent else None,
-        workflow_id=parent.workflow_id if parent else workflow.id if workflow else None,
+        parent_task_id=parent_id,
+        workflow_id=workflow_id,
         observed=True,
         todo=todo,
         created_by=tx.actor,
@@ -56,15 +61,25 @@ def add(tx: Transaction, subject: str, parent: Task | None, todo: str = "") -> T
 
 
 def follow_origin(tx: Transaction, agent: Agent) -> None:
-    """A sub-agent's task begins before its host has said what it is for, and under whom."""
+    """Give a sub-agent's running task its true subject and parent, which its host tells only after it has begun."""
     if task := _running(tx, agent.name):
-        above = task_of(tx, agent.parent) if agent.parent else None
-        is_below = above is not None and task.id not in (above.id, *(one.id for one in tx.lineage(above)))
-        tx.update(task, subject=_subject(agent), parent_task_id=above.id if above and is_below else task.parent_task_id)
+        task = tx.update(task, subject=_subject(agent))
+        above = _task_of_parent(tx, agent)
+        if above and task.id not in (above.id, *(one.id for one in tx.lineage(above))):
+            tx.update(task, parent_task_id=above.id)
+
+
+def _task_of_parent(tx: Transaction, agent: Agent) -> Task | None:
+    if agent.parent:
+        return task_of(tx, agent.parent)
+    return None
 
 
 def end_turn(store: Store, agent: Agent, words: str, *, waits_for_helpers: bool) -> None:
-    """The agent has had its say. A root's task goes on for as long as a sub-agent works, whose result will wake it."""
+    """End the agent's observed task with its closing words.
+
+    With `waits_for_helpers`, the task goes on while a sub-agent works, since that one's result will wake the agent.
+    """
     if store.settings().observe != "work":
         return
     caller, board, words = Caller(store, agent.name), store.read(), words.strip()[:MESSAGE_CHARACTERS]
@@ -83,7 +98,7 @@ def _note_words(tx: Transaction, words: str) -> None:
 
 
 def give_way(store: Store, claimed: Task) -> None:
-    """A declared task takes the place of its owner's observed one, which stays only for what it has changed."""
+    """End the observed task of an agent that has claimed a declared one. It is kept only if it has changed files."""
     if task := _running(store.read(), claimed.owner):
         _close(Caller(store, claimed.owner), task, "completed", f"Went on with #{claimed.id}.", claimed)
 
@@ -124,7 +139,10 @@ def _end_without_words(caller: Caller, owner: Agent, task: Task) -> None:
 
 def _conclude(caller: Caller, agent: Agent, task: Task, words: str) -> None:
     """End a task with its turn. One that the person cut short has not finished, whatever its last words say."""
-    if cut := "stopped" if agent.control == "stopped" else agent.told_of:
+    cut = agent.told_of
+    if agent.control == "stopped":
+        cut = "stopped"
+    if cut:
         _close(caller, task, "cancelled", _with_words(f"{agent.name} was {cut} before it finished.", words))
     elif words:
         _close(caller, task, "completed", words)
@@ -133,12 +151,15 @@ def _conclude(caller: Caller, agent: Agent, task: Task, words: str) -> None:
 
 
 def _with_words(reason: str, words: str) -> str:
-    return f"{reason} It said: {words}"[:MESSAGE_CHARACTERS] if words else reason
+    if not words:
+        return reason
+    return f"{reason} It said: {words}"[:MESSAGE_CHARACTERS]
 
 
 def _close(
     caller: Caller, task: Task, status: Literal["completed", "cancelled"], words: str, successor: Task | None = None
 ) -> None:
+    """Save an observed task's diff and end the task. Its open subtasks pass to `successor`, if there is one."""
     collisions.flag_edited(caller.store)  # a short task may have come and gone between two rounds of the upkeep
     task = checkouts.follow_if_possible(caller, task)
     diff = task_diffs.so_far(caller.store, task, keep=True)
@@ -148,12 +169,12 @@ def _close(
     def decide(tx: Transaction) -> None:
         if (latest := _running(tx, caller.name)) is None or latest.id != task.id:
             return
-        for child in tx.subtasks(task.id, observed_too=True) if successor else ():
-            if successor and (child.status in ("pending", "in_progress") or _is_empty(diff.changes)):
-                tx.update(child, parent_task_id=successor.id)
-        for item in () if successor else tx.subtasks(task.id, observed_too=True):
-            if item.todo and item.status == "in_progress":  # its list outlasts the turn, but nobody is at it
-                change_status(tx, item, "pending", None)
+        for child in tx.subtasks(task.id, observed_too=True):
+            if successor:
+                if child.status in ("pending", "in_progress") or _is_empty(diff.changes):
+                    tx.update(child, parent_task_id=successor.id)
+            elif child.todo and child.status == "in_progress":  # its list outlasts the turn, but nobody is at it
+                change_status(tx, child, "pending", None)
         is_sub_agent = bool(tx.agent(caller.name).parent) and not successor
         stays = is_sub_agent or not _is_empty(diff.changes) or bool(tx.subtasks(task.id, observed_too=True))
         news = News("agent.finished", _plain(words), {"agent": caller.name, "status": status})
@@ -167,7 +188,10 @@ def _close(
 
 
 def _running(board: Board, name: str) -> Task | None:
-    return next((task for task in board.running(name) if task.observed), None) if name else None
+    """Return the agent's running observed task, if it has one."""
+    if not name:
+        return None
+    return next((task for task in board.running(name) if task.observed), None)
 
 
 def _is_empty(changes: Changes) -> bool:

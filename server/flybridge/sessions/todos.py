@@ -33,7 +33,10 @@ class Item(NamedTuple):
 
 @transactional
 def mirror(tx: Transaction, list_name: str, items: Sequence[Item], *, whole: bool) -> None:
-    """A list outlasts a turn: finished items stay with the task in which they were done, and the others go along."""
+    """Add, change and drop the subtasks that mirror a to-do list. With `whole`, items that are not given are dropped.
+
+    A list outlasts a turn: finished items stay with the task in which they were done, and the others move on.
+    """
     parent = waits.task_of(tx, tx.actor)
     if parent is None or tx.settings.observe != "work":
         return
@@ -68,12 +71,16 @@ def _key(list_name: str, item_id: str) -> str:
 
 
 def _carried_along(tx: Transaction, item: Task, parent: Task) -> Task:
-    is_left_behind = item.parent_task_id is None or tx.task(item.parent_task_id).status != "in_progress"
-    return tx.update(item, parent_task_id=parent.id, workflow_id=parent.workflow_id) if is_left_behind else item
+    """Move an item under the agent's present task, unless its own task still runs."""
+    if item.parent_task_id is not None and tx.task(item.parent_task_id).status == "in_progress":
+        return item
+    return tx.update(item, parent_task_id=parent.id, workflow_id=parent.workflow_id)
 
 
 def _set_status(tx: Transaction, item: Task, status: Status | None) -> Task:
     if status is None or status == item.status:
         return item
-    started_at = item.started_at or (tx.now if status == "in_progress" else None)
+    started_at = item.started_at
+    if status == "in_progress" and not started_at:
+        started_at = tx.now
     return change_status(tx, item, status, None, started_at=started_at).task

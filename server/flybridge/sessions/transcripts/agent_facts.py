@@ -1,8 +1,8 @@
-"""What an agent was asked, has done and has spent, read from its host's own files. Nothing here commits."""
+"""What an agent was asked and has done, read from its host's own files. Nothing here commits."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -31,7 +31,7 @@ class Reading(NamedTuple):
 
 
 def why_unread(store: Store, agent: Agent) -> str:
-    """Empty if its transcripts are to be read here."""
+    """Return why this machine does not read the agent's transcripts, or "" if it does."""
     if store.settings().observe != "work":
         return 'Transcripts are not read under observe = "activity".'
     if not agent.hooks:
@@ -40,11 +40,16 @@ def why_unread(store: Store, agent: Agent) -> str:
         return "Its transcript is on another machine."
     if not reader_for(agent.host):
         return f"Flybridge cannot read the transcripts of {agent.host}."
-    return "" if agent.transcripts else "Its host has named no transcript."
+    if not agent.transcripts:
+        return "Its host has named no transcript."
+    return ""
 
 
 def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Reading:
-    """A message from the person comes as a `Prompt` with its id, where the agent got it."""
+    """Return the entries in the last bytes of the agent's transcripts.
+
+    A message from the person comes as a `Prompt` with its id, at the place where the agent got it.
+    """
     reader = reader_for(agent.host)
     if (unknown := why_unread(store, agent)) or not reader:
         return Reading([], unknown=unknown)
@@ -58,67 +63,48 @@ def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Rea
         entries[:0], most_bytes = found, most_bytes - size
         if cut := most_bytes < 0:
             break
-    if not entries and (faults or not cut):
-        return Reading([], unknown=faults[0] if faults else "Its transcript holds nothing that Flybridge can read yet.")
+    if not entries and faults:
+        return Reading([], unknown=faults[0])
+    if not entries and not cut:
+        return Reading([], unknown="Its transcript holds nothing that Flybridge can read yet.")
     entries = list(_with_mail(store, agent, entries))
-    opening = (
-        (entry for path in paths for entry in _opening(path, reader.of(path, agent.host_id, {}))) if cut else entries
-    )
+    opening: Iterable[Entry] = entries
+    if cut:
+        opening = (entry for path in paths for entry in _opening(path, reader.of(path, agent.host_id, {})))
     asked = (entry.text for entry in opening if isinstance(entry, Prompt) and entry.message_id is None)
     return Reading(entries, next(asked, ""), cut or bool(faults))
 
 
 def fault_in(agent: Agent) -> str:
-    """What is wrong with its latest transcript, if anything."""
+    """Return what is wrong with the agent's latest transcript, or "" if nothing is."""
     path, reader = paths_of(agent)[-1], reader_for(agent.host)
     if not reader:
         return ""
+    reading = reader.of(path, agent.host_id, {})
     try:
-        entries, size = _latest(path, reader.of(path, agent.host_id, {}), _OPENING_BYTES)
+        entries, size = _latest(path, reading, _OPENING_BYTES)
     except FileNotFoundError as error:
         # One that has been counted may since have been cleaned away, and a cleared session's may be still to come.
-        return "" if agent.presence != "active" and agent.effort else explained(path, error)
+        if agent.presence != "active" and agent.effort:
+            return ""
+        return explained(path, error)
     except OSError as error:
         return explained(path, error)
+    if drift := reading.drift or (agent.effort and agent.effort.drift):
+        return f"{drift}, so its figures are unknown: {path}"
     if agent.effort and agent.effort.partial:
         return f"Some of its tokens cannot be read: {path}"
     is_unused = size < _UNUSED_BYTES and agent.presence != "active" and agent.effort
-    return "" if entries or is_unused else f"Its transcript holds nothing that Flybridge can read: {path}"
+    if entries or is_unused:
+        return ""
+    return f"Its transcript holds nothing that Flybridge can read: {path}"
 
 
 def stamp(store: Store, agent: Agent) -> tuple[object, ...]:
-    """Differs once there is more to read."""
+    """Return a value that changes when there is more to read in the agent's transcripts."""
     if unknown := why_unread(store, agent):
         return (unknown,)
     return tuple(_stamp(path, reader_for(agent.host) or Reader) for path in paths_of(agent))
-
-
-def effort_of(store: Store, agent: Agent, seconds: float = 10) -> Effort | None:
-    """Its own, without its sub-agents'. If reading takes longer than `seconds` it is partial, and goes on next time."""
-    agent = store.read().find_agent(agent.name) or agent
-    if why_unread(store, agent):
-        return agent.effort
-    return effort_with(store, agent, usage_cache.caught_up(store, agent, time.monotonic() + seconds))
-
-
-def effort_with(store: Store, agent: Agent, book: Ledger) -> Effort | None:
-    if not (agent.effort or book.shares):
-        return None
-    effort = model_prices.priced(store, sum(map(book.effort_in, book.shares.values()), agent.effort or Effort()))
-    facts: dict[str, object] = {"partial": book.behind or book.lacking}
-    if book.model and not book.behind:
-        facts |= {"model": book.model, "context": book.context, "window": book.window}
-    bill = book.bill() if book.cursors else agent.effort and agent.effort.session_cost
-    if bill and not any(child.host_id for child in store.read().children(agent.name)):
-        facts |= {"cost": bill, "cost_at_least": None}
-    return effort.model_copy(update=facts | {"session_cost": bill or None})
-
-
-def effort_of_task(store: Store, task: Task) -> Effort | None:
-    """With its subtasks, as last committed."""
-    below = store.read().descendants(task.id, observed_too=True)
-    effort = total(one.effort for one in (task, *below) if one.effort or (one.started_at and not one.todo))
-    return effort and model_prices.priced(store, effort)
 
 
 def paths_of(agent: Agent) -> list[Path]:
@@ -139,7 +125,7 @@ def explained(path: Path, error: OSError) -> str:
 
 @lru_cache(maxsize=1024)
 def _found(host: str, given: str, agent_id: str) -> Path:
-    """Raises for one that is not there yet, so that only a find is remembered."""
+    """Return where a transcript is. Raises OSError if it is not there yet, so that only a find is cached."""
     reader = reader_for(host) or Reader
     path = reader.locate(Path(given), agent_id)
     reader.stamp(path)
@@ -153,6 +139,7 @@ def _stamp(path: Path, kind: type[Reader]) -> object:
 
 
 def _latest(path: Path, reader: Reader, most_bytes: int) -> tuple[list[Entry], int]:
+    """Return the entries in a transcript's last bytes, and the transcript's size."""
     with closing(reader.open(path)) as file:
         start, size = file.tail(most_bytes)
         if start:
@@ -169,7 +156,10 @@ def _opening(path: Path, reader: Reader) -> Iterator[Entry]:
 
 
 def _with_mail(store: Store, agent: Agent, entries: list[Entry]) -> Iterator[Entry]:
-    """Any file that an agent reads may hold a line that looks like mail, so the words are taken from the board."""
+    """Yield the entries, with the text of each of the person's messages taken from the board.
+
+    Any file that an agent reads may hold a line that looks like mail, so one that the board lacks is left out.
+    """
     for entry in entries:
         if isinstance(entry, Prompt) and entry.message_id is not None:
             message = store.read().get(Message, entry.message_id)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, Prompt, Result, Words
+from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, LaterOutput, Prompt, Result, Words
 from flybridge.model.agent import Agent
 from flybridge.sessions.transcripts import agent_facts
 from flybridge.store.live import activity_records
@@ -12,6 +12,7 @@ from flybridge.store.store import Store
 
 MOST_BYTES = 2 * 1024 * 1024
 _MOST_NOTED = 100
+_SHOWN_CHARACTERS = 2000  # of a call's target, and of its output
 
 Outcome = Literal["passed", "failed", "refused", "open", "unknown"]
 
@@ -29,7 +30,9 @@ class Deed(NamedTuple):
 
     @property
     def failed(self) -> bool | None:
-        return None if self.outcome in ("open", "unknown") else self.outcome != "passed"
+        if self.outcome in ("open", "unknown"):
+            return None
+        return self.outcome != "passed"
 
 
 Step = Prompt | Words | Deed | Failure | Compaction
@@ -51,17 +54,26 @@ class Account(NamedTuple):
 
 
 def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Account:
+    """Return the agent's latest steps, and what it was last asked."""
     read = agent_facts.recent(store, agent, most_bytes)
     if read.unknown:
         return Account(_noted(store, agent), agent.asked, unknown=read.unknown)
     prompts = [entry.text for entry in read.entries if isinstance(entry, Prompt) and entry.message_id is None]
-    earlier = read.first_prompt or agent.asked if agent.parent else agent.asked or read.first_prompt
+    if prompts:
+        asked = prompts[-1]
+    elif agent.parent:  # the board has only its parent's short description of the work
+        asked = read.first_prompt or agent.asked
+    else:
+        asked = agent.asked or read.first_prompt
     steps = _paired(read.entries, os.path.join(store.folder.root, ""), in_turn=agent.presence == "active")
-    return Account(steps, prompts[-1] if prompts else earlier, read.cut)
+    return Account(steps, asked, read.cut)
 
 
 def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]:
-    """A call with no result is open only in the turn that still goes on. What came of any other is unknown."""
+    """Return the entries as steps, with each call and its result as one.
+
+    A call with no result is open only in the turn that still goes on. What came of any other is unknown.
+    """
     steps: list[Step] = []
     waiting: dict[str, tuple[int, Deed]] = {}
     turn = 0
@@ -72,7 +84,15 @@ def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]
         elif isinstance(entry, Result) and entry.call_id in waiting:
             place, deed = waiting.pop(entry.call_id)
             target = f"{deed.target} → {entry.answer}" if entry.answer else deed.target
-            steps[place] = deed._replace(target=target, outcome=_outcome(entry), output=entry.text, ended=entry.time)
+            output = entry.text[-_SHOWN_CHARACTERS:]
+            steps[place] = deed = deed._replace(target=target, outcome=_outcome(entry), output=output, ended=entry.time)
+            if entry.goes_on:
+                waiting[entry.call_id] = place, deed
+        elif isinstance(entry, LaterOutput) and entry.call_id in waiting:
+            place, deed = waiting.pop(entry.call_id)
+            steps[place] = deed = _with_later_output(deed, entry)
+            if not entry.has_ended:
+                waiting[entry.call_id] = place, deed
         elif isinstance(entry, Prompt | Words | Failure | Compaction):
             steps.append(entry)
             if isinstance(entry, Failure) or (isinstance(entry, Prompt) and entry.message_id is None):
@@ -84,24 +104,44 @@ def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]
 
 
 def _target(call: Call, root: str) -> str:
-    """A command stays as it was written. A patch names several files."""
-    return call.target if call.shell else ", ".join(part.removeprefix(root) for part in call.target.split(", "))
+    """Return a command as it was written, and a tool's files relative to the project."""
+    if call.shell:
+        return call.target[:_SHOWN_CHARACTERS]
+    return ", ".join(part.removeprefix(root) for part in call.target.split(", "))
+
+
+def _with_later_output(deed: Deed, later: LaterOutput) -> Deed:
+    output = deed.output + later.text
+    if later.is_whole:
+        output = later.text
+    return deed._replace(output=output[-_SHOWN_CHARACTERS:], outcome=_outcome_by(later.failed), ended=later.time)
 
 
 def _outcome(result: Result) -> Outcome:
     if result.refused:
         return "refused"
-    return "unknown" if result.failed is None else "failed" if result.failed else "passed"
+    return _outcome_by(result.failed)
+
+
+def _outcome_by(failed: bool | None) -> Outcome:
+    if failed is None:
+        return "unknown"
+    if failed:
+        return "failed"
+    return "passed"
 
 
 def _noted(store: Store, agent: Agent) -> list[Step]:
-    """Hooks note each call but not its result, and the log has each prompt's first line and the closing words."""
+    """Return the steps that the board has: each call without its result, the subjects, and the closing words."""
     board = store.read()
     calls = activity_records.calls(store.folder.path, agent.name)[-_MOST_NOTED:]
     steps: list[Step] = [Deed(call.time, "", call.tool, call.target, "unknown") for call in calls]
     for name in dict.fromkeys((agent.name, *agent.aliases)):
         for event in board.history.events(types=("agent.prompted", "agent.answered"), actor=name, last=_MOST_NOTED):
-            steps.append((Prompt if event.type == "agent.prompted" else Words)(event.time, event.summary))
+            if event.type == "agent.prompted":
+                steps.append(Prompt(event.time, event.summary))
+            else:
+                steps.append(Words(event.time, event.summary))
     ended = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.finished_at and task.summary]
     steps += [Words(task.finished_at, task.summary) for task in ended[-_MOST_NOTED:]]
     return sorted(steps, key=lambda step: step.time or 0)

@@ -58,11 +58,15 @@ def _print_team(board: Board) -> None:
 
 
 def _print_agent_json(store: Store, agent: Agent) -> None:
-    from flybridge.sessions.transcripts import agent_facts, agent_history
+    from flybridge.sessions.transcripts import agent_efforts, agent_history
 
-    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
+    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_efforts.effort_of(store, agent)
     effort = effort or Effort()
     spent = effort.model_dump(include={"tokens", "cost", "context", "window", "partial"})
+    if effort.drift:
+        spent |= dict.fromkeys(("tokens", "cost", "context"))
+    elif effort.tokens:
+        spent["tokens"] = effort.tokens.by_kind()
     calls = []
     for deed in work.deeds:
         call = {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
@@ -73,6 +77,7 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
     say_json(
         agent_row(board, agent).model_dump()
         | {
+            "title": agent.title or None,
             "asked": work.asked or None,
             "said": work.said or None,
             "calls": calls if calls_are_known else None,
@@ -87,15 +92,19 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
 
 def _print_agent(store: Store, agent: Agent) -> None:
     from flybridge.changes.diffs import agent_diffs
-    from flybridge.sessions.transcripts import agent_facts, agent_history
+    from flybridge.sessions.transcripts import agent_efforts, agent_history
 
-    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_facts.effort_of(store, agent)
+    board, work, effort = store.read(), agent_history.account_of(store, agent), agent_efforts.effort_of(store, agent)
     facts = [PHASES[agent.phase][1], agent.host, agent.role]
     if agent.parent:
         facts.append(f"under {agent.parent}")
     say(f"{agent.name}: {one_line(', '.join(filter(None, facts)))}")
+    if agent.title:
+        say(agent.title)
     if work.unknown:
         say(work.unknown)
+    if effort and effort.drift:
+        say(f"{effort.drift}, so its figures are unknown.")
     deeds, changes = work.deeds, agent_diffs.diff_of(store, agent).changes
     calls = []
     for deed in deeds[-_CALLS:]:

@@ -72,8 +72,8 @@ def _read(project: Project) -> _Reading:
 def _document(reading: _Reading) -> dict[str, object]:
     project, picture = reading.row
     cost = None
-    if picture.team_effort and not picture.team_effort.partial:
-        cost = picture.team_effort.cost
+    if picture.spent_today and not picture.spent_today.partial:
+        cost = picture.spent_today.cost
     return {
         "project": project.name,
         "root": str(project.folder.root),
@@ -97,11 +97,12 @@ def _facts(row: Row) -> list[str]:
     facts.append(", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents")
     if glance.tally.total:
         facts.append(f"{glance.tally.finished:,}/{glance.tally.total:,} done")
-    if glance.agent_tree.nodes:
-        cost = amounts.cost(glance.team_effort)
+    if glance.agent_tree.nodes or glance.spent_today:
+        cost = amounts.cost(glance.spent_today)
         if cost == amounts.UNKNOWN:
-            cost = f"cost {cost}"
-        facts.append(cost)
+            facts.append(f"cost {cost}")
+        else:
+            facts.append(f"{cost} today")
     since = glance.news or Counts()
     bound = "≥ " if since.at_least else ""
     counts = {"finished": since.finished, "failed": since.failed, "decided": since.decided}

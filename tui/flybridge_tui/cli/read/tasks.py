@@ -55,7 +55,7 @@ def list_command(
 @with_store
 def show_command(store: Store, task_id: str, as_json: bool) -> None:
     """Show one task with its history."""
-    from flybridge.sessions.transcripts.agent_facts import effort_of_task
+    from flybridge.sessions.transcripts.agent_efforts import effort_of_task
 
     board = store.read()
     task = board.task(task_id)

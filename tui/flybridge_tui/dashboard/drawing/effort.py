@@ -34,6 +34,12 @@ def spent(effort: Effort | None) -> Line:
     return dollars
 
 
+def spent_today(effort: Effort | None) -> Line:
+    if line := spent(effort):
+        return [*line, (" today", "muted")]
+    return []
+
+
 def _compact(amount: str) -> str:
     if amount == amounts.UNKNOWN:
         return ""

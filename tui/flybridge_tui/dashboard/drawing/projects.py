@@ -156,7 +156,7 @@ def _progress(glance: Glance, cells: int) -> Line:
 
 
 def _cost(glance: Glance) -> Line:
-    if dollars := effort.cost(glance.team_effort):
+    if dollars := effort.cost(glance.spent_today):
         return [(dollars, "muted")]
     if glance.agent_tree.nodes:
         return [("unknown", "faint")]

@@ -121,7 +121,7 @@ def _team_status(picture: Picture) -> list[Part]:
             words += ", merges"
         parts.append(Part([("▶", "accent"), (words, "muted")], "run", spare=True))
     parts += phases(agents)
-    parts.append(Part(effort.spent(picture.team_effort), "complexity", spare=True))
+    parts.append(Part(effort.spent_today(picture.spent_today), "complexity", spare=True))
     if picture.unread_transcripts:
         parts.append(Part([(f"reading {counted(picture.unread_transcripts, 'transcript')}…", "muted")]))
     if picture.trouble:

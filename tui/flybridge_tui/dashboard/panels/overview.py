@@ -144,7 +144,7 @@ def header(rows: Sequence[Row], waiting: int, keymap: Keymap) -> tuple[list[Part
         Part([("All projects", "bold")]),
         Part([(counted(len(agents), "agent"), "muted")]),
         *(part._replace(key="") for part in bars.phases(agents)),
-        Part(effort.spent(spent_by(rows)), spare=True),
+        Part(effort.spent_today(spent_by(rows)), spare=True),
     ]
     if gone:
         left.append(Part([(f"{gone} gone", "warn")]))

@@ -12,7 +12,7 @@ from flybridge.model.effort import Effort
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
-from flybridge.sessions.transcripts import agent_facts
+from flybridge.sessions.transcripts import agent_efforts, agent_facts
 from flybridge.sessions.transcripts.agent_history import MOST_BYTES, Account, account_of
 from flybridge.store.store import Store
 
@@ -95,7 +95,7 @@ class AgentFeed:
         """Count the agent's tokens and cost in short slices, and publish the total so far after each."""
         while not self._stopped.is_set():
             started = time.monotonic()
-            effort = agent_facts.effort_of(self._store, agent, _SLICE_SECONDS)
+            effort = agent_efforts.effort_of(self._store, agent, _SLICE_SECONDS)
             self._update(effort=effort)
             if time.monotonic() - started < _SLICE_SECONDS or (effort and not effort.partial):
                 return

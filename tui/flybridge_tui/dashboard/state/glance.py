@@ -123,9 +123,10 @@ def in_order(rows: list[Row]) -> list[Row]:
 
 
 def spent_by(rows: Sequence[Row]) -> Effort | None:
-    """Return the total effort of all projects. It is a lower bound if one could not be read or measured."""
+    """Return what all projects have spent today. It is a lower bound if one could not be read or measured."""
     present = (row for row in rows if not row.project.missing)
-    return total(row.picture.team_effort for row in present if row.picture.agent_tree.nodes or not row.glance)
+    at_work = (row for row in present if row.picture.spent_today or row.picture.agent_tree.nodes or not row.glance)
+    return total(row.picture.spent_today for row in at_work)
 
 
 def items_across(rows: Sequence[Row]) -> list[Item]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
-from flybridge.board import budgets
+from flybridge.board import budgets, daily_spending
 from flybridge.board.queue import queue_items
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort, total
@@ -61,7 +61,7 @@ class Painter:
         self._task_tree = Memo[TaskTree]()
         self._path = Memo[frozenset[int]]()
         self._observed = Memo[ObservedWork]()
-        self._effort, self._team_effort = Memo[Effort | None](), Memo[Effort | None]()
+        self._effort, self._day_effort = Memo[Effort | None](), Memo[Effort | None]()
         self._effort_changed_at = 0  # the last commit that changed an effort, or who is whose parent
         self._host_waits = Memo[dict[int, HostWait]]()
         self._shift = Memo[Shift | None]()
@@ -125,7 +125,6 @@ class Painter:
         task = None if selected.task is None else board.get(Task, selected.task)
         observed = self._observed.get(cards.standing, lambda: ObservedWork(cards))
         agent_tree = self._agent_trees.read(board, cards, observed, gone_too=view.gone_agents, live=not earlier)
-        sessions = [node.agent for node in agent_tree.nodes if not node.depth]
         effort_changed_at = commit if earlier else self._effort_changed_at
         effort = self._effort.get((selected.task, effort_changed_at), lambda: _effort_of(board, present, task))
         subject: int | str | None = None
@@ -143,6 +142,8 @@ class Painter:
         if needs:
             alerts = {alert.id: alert for alert in board.alerts()}
         now = earlier.time if earlier else self._store.now()
+        day = daily_spending.day_of(now)
+        day_effort = self._day_effort.get((day, effort_changed_at), lambda: daily_spending.on_day(board, day))
         return Picture(
             view=view,
             commit=commit,
@@ -161,9 +162,7 @@ class Painter:
             subject=subject,
             effort=effort,
             agent_tree=agent_tree,
-            team_effort=self._team_effort.get(
-                ([session.name for session in sessions], effort_changed_at), lambda: _effort_of_all(board, sessions)
-            ),
+            spent_today=_with_unmeasured(day_effort, [node.agent for node in agent_tree.nodes]),
             budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
             recent=recent,
             events=events,
@@ -263,12 +262,14 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
     return whole and whole.model_copy(update={"context": own.context, "window": own.window})
 
 
-def _effort_of_all(board: Board, sessions: list[Agent]) -> Effort | None:
-    """Return the total effort of these sessions and of every sub-agent that they have had."""
-    family = list(sessions)
-    for member in family:
-        family += board.children(member.name)
-    return total(agent.effort for agent in family)
+def _with_unmeasured(day_effort: Effort | None, agents: list[Agent]) -> Effort | None:
+    """Return a day's spending, as a lower bound if one of these agents is not measured."""
+    are_all_measured = all(agent.effort and not agent.effort.drift for agent in agents)
+    if day_effort is None and agents and are_all_measured:
+        return Effort(cost=0)
+    if day_effort and not are_all_measured:
+        return day_effort.model_copy(update={"partial": True})
+    return day_effort
 
 
 def _with_held_text(need: queue_items.Need, waiting: HostWait | None) -> queue_items.Need:

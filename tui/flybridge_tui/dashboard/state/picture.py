@@ -41,7 +41,7 @@ class Picture:
     effort: Effort | None = None  # of the subject
 
     agent_tree: AgentTree = field(default_factory=lambda: AgentTree([], 0))
-    team_effort: Effort | None = None  # of the sessions in the tree, with every sub-agent that they have had
+    spent_today: Effort | None = None  # by all agents since midnight, also those that have ended
     budgets: list[Use] = field(default_factory=list)
 
     recent: list[Event] = field(default_factory=list)

@@ -1,14 +1,14 @@
-"""When an agent is getting nowhere. A false alarm costs the person's trust, so every doubt goes the agent's way."""
+"""When an agent repeats itself. A false alarm costs the person's trust, so every doubt goes the agent's way."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from flybridge.hosts.transcript_entries import Call
-from flybridge.shell.command_names import program_of
+from flybridge.shell.effects import only_looks
 
-Kind = Literal["failing", "looping", "context"]
+Kind = Literal["red_tests", "failing", "looping"]
 Effect = Literal["looks", "changes", "waits"]
 
 _FAILURES = 5
@@ -16,8 +16,7 @@ _ROUNDS = 5
 _LEAST_CALLS = 8  # in a loop
 _LONGEST_ROUND = 4
 _KEPT = 24
-_FULL = 0.9
-_WAITING_TOOL = re.compile(r"wait|poll|sleep|monitor|watch|output|stdin|inbox|status|list_?agents|TaskList", re.I)
+_WAITING_TOOL = re.compile(r"wait|poll|sleep|monitor|watch|output|stdin|inbox|status|list_?agents|task_?list", re.I)
 _WAITING_COMMAND = re.compile(r"\b(sleep|wait|watch|until|tail|ps|pgrep|gh (run|pr checks)|kubectl|docker (ps|logs))\b")
 _READING_TOOL = re.compile(r"read|grep|glob|search|fetch|list|view|get_", re.I)
 
@@ -26,8 +25,8 @@ class Step(NamedTuple):
     """A call that has ended."""
 
     name: str  # of its program or tool
-    call: str  # a digest, and so is the result
-    result: str
+    call: str  # a digest of its arguments
+    result: str  # a digest of its output
     failed: bool
     effect: Effect
 
@@ -37,35 +36,38 @@ class Stuck(NamedTuple):
     text: str  # follows the agent's name
 
 
-def name_of(call: Call) -> str:
-    return (program_of(call.target) if call.shell else "")[:60] or call.tool
-
-
-def effect_of(call: Call, only_looks: Callable[[str], bool]) -> Effect:
+def effect_of(call: Call) -> Effect:
     """Return what a call does. Whatever is not known only to look may change something."""
-    if call.shell:
-        return "waits" if _WAITING_COMMAND.search(call.target) else "looks" if only_looks(call.target) else "changes"
-    return _effect_of_tool(call.tool, call.edits)
+    if not call.shell:
+        return _effect_of_tool(call.tool, call.edits)
+    if _WAITING_COMMAND.search(call.target):
+        return "waits"
+    if only_looks(call.target):
+        return "looks"
+    return "changes"
 
 
 @lru_cache(maxsize=256)
 def _effect_of_tool(tool: str, edits: bool) -> Effect:
     if _WAITING_TOOL.search(tool):
         return "waits"
-    return "looks" if _READING_TOOL.search(tool) and not edits else "changes"
+    if _READING_TOOL.search(tool) and not edits:
+        return "looks"
+    return "changes"
 
 
-def after(steps: Sequence[Step], step: Step) -> list[Step]:
-    """The steps since the agent last waited, or tried something new. Even a failure may have changed things."""
+def with_step(steps: Sequence[Step], step: Step) -> list[Step]:
+    """Add a step, and return those since the agent last waited or tried something new."""
     if step.effect == "waits":
         return []
     if step.effect == "changes" and all(step.call != earlier.call for earlier in steps):
-        # What it did just before is kept, as nothing but a name, or a loop of two changes would be new for ever.
-        return [*(Step(one.name, one.call, "", False, one.effect) for one in steps[-_LONGEST_ROUND:]), step]
+        # The last few calls are kept without their results, or two changes that alternate would be new for ever.
+        return [*(one._replace(result="", failed=False) for one in steps[-_LONGEST_ROUND:]), step]
     return [*steps[1 - _KEPT :], step]
 
 
-def judge(steps: Sequence[Step], context: int | None, window: int | None) -> Stuck | None:
+def repetition_in(steps: Sequence[Step]) -> Stuck | None:
+    """Return how the steps repeat: one call fails again and again, or a round of calls has the same results."""
     for last in reversed(steps[-_LONGEST_ROUND:]):
         tries = [step for step in steps if step.call == last.call][-_FAILURES:]
         if len(tries) == _FAILURES and all(step.failed for step in tries):
@@ -75,6 +77,4 @@ def judge(steps: Sequence[Step], context: int | None, window: int | None) -> Stu
         if len(steps) >= span and steps[length - span :] == steps[-span:-length]:
             names = ", ".join(sorted({step.name for step in steps[-length:]}))
             return Stuck("looping", f"repeats the same calls with the same results: {names}")
-    if context and window and _FULL * window <= context <= window:  # past it, the window cannot be the true one
-        return Stuck("context", f"has a nearly full context: {context / window:.0%} of {window:,} tokens")
     return None

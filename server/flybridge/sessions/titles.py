@@ -1,0 +1,68 @@
+"""What an agent was asked, and what its session is called. Only one line of each is kept on the board."""
+
+from flybridge.board.agents import agent_names, registration
+from flybridge.model.agent import Agent, name_from, session_name
+from flybridge.sessions import subjects
+from flybridge.store.transaction import Transaction
+
+
+def note_prompt(tx: Transaction, agent: Agent, prompt: str) -> Agent:
+    """Record the subject of a new turn. A session is named after the first subject that tells its work."""
+    if not prompt or tx.settings.observe != "work":
+        return agent
+    if agent.parent:
+        subject = subjects.subject_of(prompt)
+    else:
+        subject = subjects.subject_of(prompt, agent.topic, agent.offer)
+    if not subject.text:
+        return agent
+    if not agent.parent:
+        if subject.topic and _awaits_name(agent):
+            agent = _rename(tx, agent, session_name(subject.topic))
+        tx.emit("agent.prompted", subject.text, agent=agent.name)
+    is_still_cleared = agent.cleared and not subject.topic
+    return tx.update(agent, asked=subject.text, topic=subject.topic, offer="", lead_in=None, cleared=is_still_cleared)
+
+
+def note_message(tx: Transaction, agent: Agent, text: str) -> None:
+    """Record the subject of a turn that the person's message has begun."""
+    if tx.settings.observe == "work":
+        subject = subjects.subject_of(text, agent.topic, agent.offer)
+        tx.update(agent, asked=subject.text, topic=subject.topic, offer="")
+
+
+def note_closing_words(tx: Transaction, agent: Agent, words: str) -> Agent:
+    """Record what the agent offers to do next, which is the subject if the person replies "yes"."""
+    if tx.settings.observe != "work":
+        return agent
+    return tx.update(agent, offer=subjects.offer_in(words))
+
+
+def note_clear(tx: Transaction, agent: Agent) -> Agent:
+    """Forget what a session was about when the person clears it, so that its next prompt names it anew."""
+    return tx.update(agent, asked="", topic="", offer="", title="", cleared=True)
+
+
+def note_title(tx: Transaction, agent: Agent, title: str, *, by_person: bool) -> Agent:
+    """Record the host's title for a session, and name the session after it unless it has chosen a name."""
+    if agent.parent or title == agent.title:
+        return agent
+    if not agent.named:
+        name = session_name(title)
+        if by_person:
+            name = name_from(title)
+        agent = _rename(tx, agent, name)
+    return tx.update(agent, title=title, cleared=False)
+
+
+def _awaits_name(agent: Agent) -> bool:
+    """True if the session was cleared, or still has the name that it got from its host, such as `claude-2`."""
+    if agent.named or agent.title:
+        return False
+    return agent.cleared or (not agent.topic and agent.name.partition("-")[0] == agent.host)
+
+
+def _rename(tx: Transaction, agent: Agent, name: str) -> Agent:
+    if not name or name == agent.name:
+        return agent
+    return agent_names.rename(tx, agent, registration.free_name(tx, name), named=False)
