@@ -40,7 +40,7 @@ def print_projects(here: Folder | None, *, as_json: bool) -> None:
         return say("No project yet. Run `flybridge init` in one. A board that you have is listed once it is next used.")
     totals = [counted(len(rows), "project"), counted(sum(len(row.agents) for row in rows), "agent")]
     if (spent := amounts.cost(spent_by(rows))) != amounts.UNKNOWN:
-        totals.append(spent)
+        totals.append(f"{spent} today")
     say(", ".join(totals) + "\n")
     names = [one_line(row.project.name) for row in rows]
     width = max(map(cells, names))

@@ -62,7 +62,7 @@ class Table:
             "needs": _needs,
             "agents": lambda glance: _agents(glance, most_glyphs),
             "done": lambda glance: _progress(glance, bar_cells),
-            "cost": _cost,
+            "today": _cost,
             "last": _last_activity,
         }
         self._titles = list(columns)

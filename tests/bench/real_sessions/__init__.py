@@ -1,0 +1,1 @@
+"""Measuring Flybridge on transcripts of real sessions, which are kept outside the project."""
