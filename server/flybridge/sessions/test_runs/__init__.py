@@ -1,0 +1,1 @@
+"""Finding the test runs in a transcript, and how each ended."""

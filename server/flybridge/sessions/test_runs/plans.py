@@ -1,0 +1,113 @@
+"""What a command line says before it has run: which tests it starts, and what its exit status will mean."""
+
+import posixpath
+from dataclasses import dataclass, field
+
+from flybridge.sessions.test_runs.printers import PREPARING, files_printed, may_run_tests, prints_records
+from flybridge.sessions.test_runs.runners import tester_of
+from flybridge.sessions.test_runs.steps import PIPE_STATUS, STATUS, Step, steps_in
+from flybridge.shell.words import UNKNOWN
+
+_MOST_FILES = 8
+_LONGEST_ECHO = 100
+
+
+@dataclass
+class Plan:
+    program: str = ""  # of the first command that is known to run tests
+    narrowed: bool = False
+    may_run_tests: bool = False  # a runner's summary in its output would be news, and no old log
+    owns_success: bool = False  # if the line succeeds, so did its tests
+    owns_failure: bool = False  # if the line fails, so did its tests
+    tests_come_first: bool = False  # no earlier command could have printed a compiler's errors
+    is_filtered: bool = False  # the tests' output goes through a pipe or to a file
+    is_detached: bool = False  # the tests were started with `&`
+    echo_on_success: str = ""  # a line that is printed only if the tests succeed
+    echo_before_status: str | None = None  # the text before the tests' exit status, where that is printed
+    logs: list[str] = field(default_factory=list)  # the files to which the tests' output goes
+    printed: list[str] = field(default_factory=list)  # the files whose text the line prints
+
+
+def plan_of(line: str) -> Plan:
+    steps = steps_in(line)
+    printed = [file for step in steps for file in files_printed(step)]
+    testers = {place: tester for place, step in enumerate(steps) if (tester := tester_of(step.words))}
+    if not testers:
+        written = _files_written(steps)
+        prints_old_text = any(map(prints_records, steps)) or not all(is_among(file, written) for file in printed)
+        return Plan(may_run_tests=not prints_old_text and any(map(may_run_tests, steps)), printed=printed[:_MOST_FILES])
+
+    first, last = min(testers), max(testers)
+    pipes = [_pipe_from(steps, place) for place in testers]
+    is_detached = any(step.in_background for pipe in pipes for step in pipe)
+    keeps_status = any(step.name == "set" and "pipefail" in step.words for step in steps[:first])
+    chain = ("&&", "|") if keeps_status else ("&&",)
+    is_certain = not is_detached and steps[first].joint != "||"
+    tests_come_first = all(step.name in PREPARING for step in steps[:first])
+    others = [step for place, step in enumerate(steps) if place > first and place not in testers]
+    owns_success = is_certain and all(step.joint in chain for step in steps[first + 1 :])
+    plan = Plan(
+        program=testers[first].program,
+        narrowed=all(tester.narrowed for tester in testers.values()),
+        may_run_tests=True,
+        owns_success=owns_success,
+        owns_failure=owns_success and _is_unguarded(steps, first) and all(map(_cannot_fail, others)),
+        tests_come_first=tests_come_first,
+        is_filtered=any(len(pipe) > 1 or pipe[0].files for pipe in pipes),
+        is_detached=is_detached,
+        logs=_files_written([step for pipe in pipes for step in pipe])[:_MOST_FILES],
+    )
+    if is_certain and all(step.joint in chain for step in steps[first + 1 : last + 1]):
+        is_piped = len(pipes[-1]) > 1 and not keeps_status
+        for step in steps[last + len(pipes[-1]) :][:1]:
+            _note_echo(plan, step, is_piped=is_piped)
+    return plan
+
+
+def is_among(file: str, files: list[str]) -> bool:
+    """Return whether a file is one of these. The working folder is not known, so a path may be the end of another."""
+    one = "/" + posixpath.normpath(file).lstrip("/")
+    others = ("/" + posixpath.normpath(other).lstrip("/") for other in files)
+    return any(one.endswith(other) or other.endswith(one) for other in others)
+
+
+def _pipe_from(steps: list[Step], place: int) -> list[Step]:
+    """Return a step and those through which its output is piped."""
+    end = place + 1
+    while end < len(steps) and steps[end].joint == "|":
+        end += 1
+    return steps[place:end]
+
+
+def _files_written(steps: list[Step]) -> list[str]:
+    files = [file for step in steps for file in step.files]
+    return files + [word for step in steps if step.name == "tee" for word in step.words[1:] if word[:1] != "-"]
+
+
+def _is_unguarded(steps: list[Step], place: int) -> bool:
+    """Return whether nothing that is likely to fail stands before a step in its chain of `&&`."""
+    while place > 0 and steps[place].joint != ";":
+        place -= 1
+        if steps[place].name not in PREPARING:
+            return False
+    return True
+
+
+def _cannot_fail(step: Step) -> bool:
+    return step.name in ("echo", "printf", "cd", "tail", "tee")
+
+
+def _note_echo(plan: Plan, step: Step, *, is_piped: bool) -> None:
+    """Note what the command right after the tests tells of their status, if it is an `echo`."""
+    text = " ".join(step.words[1:]).strip()
+    if step.name != "echo" or len(text) > _LONGEST_ECHO:
+        return
+    before, mark, _ = text.partition(PIPE_STATUS)
+    if not mark and not is_piped:
+        before, mark, _ = text.partition(STATUS)
+    if UNKNOWN in before:
+        return
+    if mark:
+        plan.echo_before_status = before
+    elif step.joint == "&&" and not is_piped:
+        plan.echo_on_success = text
