@@ -82,7 +82,9 @@ def _spent_between(store: Store, now: Effort, then: Effort) -> Effort | None:
     for model in used.keys() & now.list_costs.keys():
         if model in then.list_costs or model not in then.models:
             list_costs[model] = now.list_costs[model] - then.list_costs.get(model, 0)
-    return PriceList.of(store).priced(spent.model_copy(update={"list_costs": list_costs, "underpriced": now.underpriced}))
+    return PriceList.of(store).priced(
+        spent.model_copy(update={"list_costs": list_costs, "underpriced": now.underpriced})
+    )
 
 
 def _token_increase(now: TokenCount, then: TokenCount | None) -> TokenCount:

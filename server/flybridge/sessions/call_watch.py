@@ -1,5 +1,6 @@
 """Follows one agent's calls, to find its test runs and to tell whether it is stuck. It needs no board and no disk."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
@@ -12,6 +13,7 @@ from flybridge.sessions.test_runs.tracker import TestRun, Tracker
 from flybridge.shell.command_names import program_of
 
 _MOST_OPEN_CALLS = 100
+_EDITING_COMMAND = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|python[\d.]*|tee|apply_patch)\b[^\n|;&]{0,200}<<")
 
 
 class FailedCall(NamedTuple):
@@ -54,13 +56,13 @@ class CallWatch:
 
     def stuck(self) -> Stuck | None:
         """Return how the agent is stuck at this point, or None if it is not."""
-        return self.streak.stuck() or stuck.repetition_in(self.steps)
+        return self.streak.verdict or stuck.repetition_in(self.steps)
 
     def _open(self, call: Call) -> None:
         name = call.tool
         if call.shell:
             name = program_of(call.target)[:60] or call.tool
-        self.open_calls[call.id] = _OpenCall(name, call.digest, stuck.effect_of(call), call.edits)
+        self.open_calls[call.id] = _OpenCall(name, call.digest, stuck.effect_of(call), _edits_files(call))
         if len(self.open_calls) > _MOST_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]
 
@@ -76,3 +78,10 @@ class CallWatch:
         if result.failed:
             return FailedCall(call.name)
         return None
+
+
+def _edits_files(call: Call) -> bool:
+    """True for an edit tool, and for a command with which agents edit: `sed -i`, or a script or a file in a heredoc."""
+    if call.shell:
+        return _EDITING_COMMAND.search(call.target) is not None
+    return call.edits

@@ -74,9 +74,8 @@ class Findings:
             if line.says is Says.COUNTS:
                 for kind, number in counts.items():
                     self.counts[kind] = self.counts.get(kind, 0) + number
-        elif kind := _COUNTED_LINES.get(says, ""):
-            if "/" not in name:  # a subtest is a part of its test
-                self.lines[kind] = self.lines.get(kind, 0) + 1
+        elif (kind := _COUNTED_LINES.get(says, "")) and "/" not in name:  # a subtest is a part of its test
+            self.lines[kind] = self.lines.get(kind, 0) + 1
         self.said.add(says.name)
         is_failing = name and says not in (Says.ONE_PASSED, Says.ONE_SKIPPED)
         if is_failing and name not in self.failing and len(self.failing) < MOST_NAMES:

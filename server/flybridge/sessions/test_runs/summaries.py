@@ -209,7 +209,9 @@ _OTHERS = [
     Line("", Says.MAYBE_FAILED, rf"[✕✖✗×✘⨯] (?!# |failing tests:)(?P<name>.+?){_DURATION}$"),
     Line("", Says.COUNTS, r"(?:=+ )?(?:(?:Results?|Tests?|Summary|Total): +)?# passed[,;] # failed\b"),
     Line("", Says.BUILD_FAILED, r"ELIFECYCLE\W+Test failed|npm (?:ERR!|error) (?:Test failed|Lifecycle script `test)"),
-    Line("", Says.BUILD_FAILED, r'error: script "test\S*" exited with code|make(?:\[#\])?: \*\*\* \[\S* ?test\S*\] Err'),
+    Line(
+        "", Says.BUILD_FAILED, r'error: script "test\S*" exited with code|make(?:\[#\])?: \*\*\* \[\S* ?test\S*\] Err'
+    ),
     Line("", Says.NOT_RUN, r".{0,80}(?:command not found|: not found$|[Mm]issing script|No rule to make target)"),
     Line("", Says.NOT_RUN, r".{0,200}: No module named \S+$|.{0,40}\bcd:.{0,200}[Nn]o such file or directory"),
     Line("", Says.NOT_RUN, r"Exit code (?:12[467]|13[07]|14[34])$|Command timed out|\[Request interrupted"),

@@ -1,7 +1,6 @@
 """What an agent was asked and has done, read from its host's own files. Nothing here commits."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -11,11 +10,7 @@ from typing import NamedTuple
 from flybridge.hosts.transcript_entries import Bill, Entry, Prompt
 from flybridge.hosts.transcript_reader import Reader, reader_for
 from flybridge.model.agent import HUMAN, Agent
-from flybridge.model.effort import Effort, total
 from flybridge.model.message import Message
-from flybridge.model.task import Task
-from flybridge.sessions.transcripts import model_prices, usage_cache
-from flybridge.sessions.transcripts.usage_cache import Ledger
 from flybridge.store.store import Store
 
 _OPENING_LINES = 2000  # within which the first prompt comes

@@ -119,6 +119,8 @@ class LedgerWriter:
     def _watch_calls(self, entry: Entry, when: float, *, is_counted: bool) -> None:
         ledger = self._ledger
         ends_a_call = isinstance(entry, Result) and entry.call_id in ledger.calls.open_calls
+        if isinstance(entry, Call) and entry.shell:  # the ledger keeps a command for as long as it runs
+            entry = entry._replace(target=masked(entry.target))
         outcome = ledger.calls.take(entry)
         if not is_counted:
             return
