@@ -92,7 +92,7 @@ class Agent(Record):
     checkout: str = ""  # where hooks see it work
     asked: str = ""  # the subject of its last prompt, or its parent's description of it
     topic: str = ""  # the last subject that told the work by itself, which a reply such as "continue" goes on with
-    offer: str = ""  # what its closing words offered to do next, which a reply such as "yes" asks for
+    offers: dict[str, str] = Field(default={})  # what it last offered to do, by a reply that asks for it: "yes" or "2"
     title: str = ""  # its host's title for the session, or the person's
     cleared: bool = False  # the person cleared the session, so its next prompt gives it a new name
     taskless: bool = False  # it holds no task, so its next edit begins an observed task

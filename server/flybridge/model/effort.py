@@ -45,7 +45,7 @@ class TokenCount(Value):
 
 
 class Price(Value):
-    """Dollars for a million tokens. Without a price of its own the cache costs what input does, or twice for an hour."""
+    """Dollars for a million tokens. By default the cache costs what input does, and an hour's cache twice that."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from flybridge.hosts.transcript_entries import Bill, Call, Entry, Opening, Prompt, Result, Title, Usage, Words
 from flybridge.model.effort import Effort
-from flybridge.sessions import subjects
 from flybridge.sessions.call_watch import CallWatch
 from flybridge.sessions.costs.bills import SessionBill
 from flybridge.sessions.costs.model_prices import PriceList
 from flybridge.sessions.costs.sums import Sums
 from flybridge.sessions.stuck import Stuck
+from flybridge.sessions.subjects.offers import offers_in
+from flybridge.sessions.subjects.turn_subjects import as_title, subject_of
 from flybridge.sessions.test_runs.tracker import TestRun
 
 
@@ -48,7 +49,7 @@ class SessionSummary:
     def title(self) -> str:
         """Return the host's title, or else the first subject that tells the work."""
         if self.host_title:
-            return subjects.as_title(self.host_title.text)
+            return as_title(self.host_title.text)
         if self.turns and not self.first_topic:
             return self.turns[0].subject
         return self.first_topic
@@ -99,7 +100,7 @@ class _Summariser:
         return self._summary
 
     def _begin_turn(self, prompt: Prompt) -> None:
-        subject, self._topic = subjects.subject_of(prompt.text, self._topic, subjects.offer_in(self._closing_words))
+        subject, self._topic = subject_of(prompt.text, self._topic, offers_in(self._closing_words))
         self._closing_words, self._is_stuck = "", False
         self._calls.take(prompt)
         self._summary.first_topic = self._summary.first_topic or self._topic

@@ -17,7 +17,9 @@ _LEAST_CALLS = 8  # in a loop
 _LONGEST_ROUND = 4
 _KEPT = 24
 _WAITING_TOOL = re.compile(r"wait|poll|sleep|monitor|watch|output|stdin|inbox|status|list_?agents|task_?list", re.I)
-_WAITING_COMMAND = re.compile(r"\b(sleep|wait|watch|until|tail|ps|pgrep|gh (run|pr checks)|kubectl|docker (ps|logs))\b")
+_WAITING_COMMAND = re.compile(
+    r"\b(sleep|wait|watch|until|tail|ps|pgrep|gh (run|pr checks)|kubectl|docker (ps|logs))\b|\A(true|:)\Z"
+)
 _READING_TOOL = re.compile(r"read|grep|glob|search|fetch|list|view|get_", re.I)
 
 

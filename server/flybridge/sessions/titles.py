@@ -2,7 +2,8 @@
 
 from flybridge.board.agents import agent_names, registration
 from flybridge.model.agent import Agent, name_from, session_name
-from flybridge.sessions import subjects
+from flybridge.sessions.subjects.offers import offers_in
+from flybridge.sessions.subjects.turn_subjects import subject_of
 from flybridge.store.transaction import Transaction
 
 
@@ -11,9 +12,9 @@ def note_prompt(tx: Transaction, agent: Agent, prompt: str) -> Agent:
     if not prompt or tx.settings.observe != "work":
         return agent
     if agent.parent:
-        subject = subjects.subject_of(prompt)
+        subject = subject_of(prompt)
     else:
-        subject = subjects.subject_of(prompt, agent.topic, agent.offer)
+        subject = subject_of(prompt, agent.topic, agent.offers)
     if not subject.text:
         return agent
     if not agent.parent:
@@ -21,26 +22,26 @@ def note_prompt(tx: Transaction, agent: Agent, prompt: str) -> Agent:
             agent = _rename(tx, agent, session_name(subject.topic))
         tx.emit("agent.prompted", subject.text, agent=agent.name)
     is_still_cleared = agent.cleared and not subject.topic
-    return tx.update(agent, asked=subject.text, topic=subject.topic, offer="", lead_in=None, cleared=is_still_cleared)
+    return tx.update(agent, asked=subject.text, topic=subject.topic, offers={}, lead_in=None, cleared=is_still_cleared)
 
 
 def note_message(tx: Transaction, agent: Agent, text: str) -> None:
     """Record the subject of a turn that the person's message has begun."""
     if tx.settings.observe == "work":
-        subject = subjects.subject_of(text, agent.topic, agent.offer)
-        tx.update(agent, asked=subject.text, topic=subject.topic, offer="")
+        subject = subject_of(text, agent.topic, agent.offers)
+        tx.update(agent, asked=subject.text, topic=subject.topic, offers={})
 
 
 def note_closing_words(tx: Transaction, agent: Agent, words: str) -> Agent:
     """Record what the agent offers to do next, which is the subject if the person replies "yes"."""
     if tx.settings.observe != "work":
         return agent
-    return tx.update(agent, offer=subjects.offer_in(words))
+    return tx.update(agent, offers=offers_in(words))
 
 
 def note_clear(tx: Transaction, agent: Agent) -> Agent:
     """Forget what a session was about when the person clears it, so that its next prompt names it anew."""
-    return tx.update(agent, asked="", topic="", offer="", title="", cleared=True)
+    return tx.update(agent, asked="", topic="", offers={}, title="", cleared=True)
 
 
 def note_title(tx: Transaction, agent: Agent, title: str, *, by_person: bool) -> Agent:

@@ -2,9 +2,11 @@
 
 import json
 
-from flybridge.hosts.transcript_entries import Call, Compaction, Failure, Prompt, Result, Usage, Words
+from flybridge.hosts.transcript_entries import Call, Compaction, Failure, Prompt, Result, Terms, Usage, Words
 from flybridge.hosts.transcript_reader import reader_for
 from flybridge.model.effort import TokenCount
+
+TERMS = Terms("github-copilot")
 
 
 def read(folder, agent, *events):
@@ -31,7 +33,7 @@ def test_each_agent_has_only_its_own_events(tmp_path):
     assert read(tmp_path, "helper", *events) == [
         Prompt(None, "Pick plums"),
         Prompt(None, "", 4),
-        Usage(None, "m", TokenCount(input=10, output=5, cache_read=60, cache_write=30), 900, 100),
+        Usage(None, "m", TokenCount(input=10, output=5, cache_read=60, cache_write=30), 900, 100, terms=TERMS),
         Compaction(None),
         Failure(None, "400 No credit"),
     ]

@@ -15,7 +15,7 @@ from flybridge.hosts.transcript_entries import Call, Compaction, Failure, Prompt
 from flybridge.model.effort import TokenCount
 from flybridge.sessions import host_events
 from flybridge.sessions.host_events import Sighting
-from flybridge.sessions.transcripts import agent_facts, usage_sync
+from flybridge.sessions.transcripts import agent_efforts, agent_facts, usage_sync
 
 TOKENS = {"input": 10, "output": 3, "reasoning": 2, "cache": {"read": 100, "write": 7}}
 _ids = itertools.count()
@@ -101,7 +101,7 @@ def test_tokens_are_counted_once_as_rows_come_and_the_database_is_only_read(clie
         usage_sync.settle(client.store, "ada")
         for file in (client.store.folder.path / "cache/transcripts").iterdir():
             file.unlink()
-        tokens = agent_facts.effort_of(client.store, client.board.agent("ada")).tokens
+        tokens = agent_efforts.effort_of(client.store, client.board.agent("ada")).tokens
         assert tokens == sum([TokenCount(input=10, output=5, cache_read=100, cache_write=7)] * requests, TokenCount())
         assert rows.file.read_bytes() == before
 

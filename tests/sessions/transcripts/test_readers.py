@@ -93,7 +93,7 @@ def test_rubbish_between_lines_costs_only_itself(host, session):
 
 def test_half_a_character_does_not_lose_its_line(host, session):
     session.write_bytes(session.read_bytes().replace(b"Mend", b"\\ud83d"))
-    assert read(host, session)[0][0].text == "\ufffd the 购物车"
+    assert [entry.text for entry in read(host, session)[0] if isinstance(entry, Prompt)] == ["\ufffd the 购物车"]
 
 
 def test_a_codex_sub_agent_does_not_count_the_history_that_it_was_given(tmp_path):
@@ -104,5 +104,5 @@ def test_a_codex_sub_agent_does_not_count_the_history_that_it_was_given(tmp_path
     lines = [json.loads(line) | {"ordinal": n} for n, line in enumerate(child.path.read_bytes().splitlines())]
     lines[0]["payload"]["subagent_history_start_ordinal"] = 6
     child.path.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
-    words, usage = read("codex", child.path)[0]
+    _opening, words, usage = read("codex", child.path)[0]
     assert (words.text, usage.tokens) == ("Its own.", TokenCount(input=10, output=5, cache_read=100))

@@ -5,11 +5,13 @@ import random
 import pytest
 
 from flybridge.board.queue import queue_items
-from flybridge.hosts.transcript_entries import Call
-from flybridge.sessions.transcripts import stuck
-from flybridge.shell.effects import only_looks
+from flybridge.hosts.transcript_entries import Call, Result
+from flybridge.sessions.call_watch import CallWatch
 from tests.sessions.transcripts.lines import FORMS
 from tests.support.dashboards import dashboard
+
+RED = "--- FAIL: {} (0.00s)\nFAIL\nFAIL\texample.com/shop/cart\t0.20s"
+GREEN = "ok  \texample.com/shop/cart\t0.21s"
 
 
 def queue(client):
@@ -49,15 +51,22 @@ def test_a_dismissed_loop_stays_away_and_the_end_of_the_turn_ends_one(join, clie
     assert (ada.agent().stuck, queue(client)) == ("", [])
 
 
-def test_a_nearly_full_context_stays_over_turns_until_it_is_compacted(join, client):
+def test_a_nearly_full_context_raises_nothing_since_hosts_compact_by_themselves(join, client):
     ada = join()
-    ada.say("Roomy.", cached=880)
-    assert ada.agent().stuck == ""
-    ada.say("Tight.", cached=920)
-    ada.rest()
-    assert queue(client) == [f"{ada.agent().name} has a nearly full context: 93% of 1,000 tokens."]
-    ada.compact()
-    assert (ada.agent().stuck, queue(client), len(client.events("agent.stuck"))) == ("", [], 1)
+    ada.say("Tight.", cached=980)
+    assert (ada.agent().effort.context, queue(client)) == (990, [])
+
+
+def test_a_test_that_stays_red_through_edits_is_raised_once_and_leaves_when_it_passes(join, client):
+    ada = join()
+    for attempt in range(1, 9):
+        ada.use("Edit", file_path="cart.go", new_string=str(attempt))
+        ada.run("go test ./cart 2>&1 | tail", RED.format("TestTotal"))
+        assert bool(ada.agent().stuck) == (attempt >= 6)
+    assert queue(client) == [f"{ada.agent().name} has not got TestTotal to pass in 6 tries, with 5 edits between them."]
+    assert [event.data["kind"] for event in client.events("agent.stuck")] == ["red_tests"]
+    ada.run("go test ./cart 2>&1 | tail", GREEN)
+    assert (ada.agent().stuck, queue(client)) == ("", [])
 
 
 @pytest.mark.anyio
@@ -75,24 +84,45 @@ async def test_the_dashboard_follows_by_itself_and_the_alert_can_be_dismissed(jo
 
 def verdicts(calls):
     """Each call is a tool, a target, its output and whether it failed."""
-    steps, found = [], set()
-    for tool, target, output, failed in calls:
-        made = Call(None, "", tool, target, f"{tool} {target}", tool == "Edit", tool == "Bash")
-        steps = stuck.after(steps, stuck.Step(tool, made.digest, output, failed, stuck.effect_of(made, only_looks)))
-        found.add(getattr(stuck.judge(steps, None, None), "kind", None))
-    return found - {None}
+    watch, found = CallWatch(), set()
+    for number, (tool, target, output, failed) in enumerate(calls):
+        watch.take(Call(None, str(number), tool, target, f"{tool} {target}", tool == "Edit", tool == "Bash"))
+        watch.take(Result(None, str(number), failed, output))
+        if stuck := watch.stuck():
+            found.add(stuck.kind)
+    return found
 
 
-def test_edit_and_test_cycles_raise_nothing_though_the_tests_fail_the_same_way_throughout():
-    chance, test = random.Random(1), ("Bash", "pytest -q", "1 failed", True)
+def cycle(number, command, output):
+    """Return an edit and a test run."""
+    return [("Edit", f"cart.go {number}", "", False), ("Bash", command, output, "FAIL" in output)]
+
+
+def test_edit_and_test_cycles_raise_nothing_while_the_tests_go_green_between():
+    chance = random.Random(1)
     looks = [("Read", "a.py", "text", False), ("Grep", "cart", "", False), ("Bash", "git diff", "diff", False)]
-    for _ in range(100):
+    for _ in range(30):
         calls = []
-        for number in range(30):
-            tool, edit = chance.choice([("Edit", "a.py"), ("Bash", "sed -i s/a/b/"), ("Bash", "./mend.py && pytest")])
-            calls += [*chance.choices(looks, k=chance.randrange(4)), (tool, f"{edit} {number}", "", "pytest" in edit)]
-            calls += [("Bash", "ruff format", "", False)] * chance.randrange(2) + [test] * chance.randint(1, 3)
+        for feature in range(5):
+            for attempt in range(chance.randint(1, 5)):
+                calls += chance.choices(looks, k=chance.randrange(4))
+                calls += cycle(f"{feature}.{attempt}", "go test ./...", RED.format("TestTotal"))
+                calls += calls[-1:] * chance.randrange(2)  # once more, to read the output again
+            calls += cycle(feature, "go test ./...", GREEN)
         assert verdicts(calls) == set()
+
+
+def test_a_pass_of_other_tests_does_not_end_a_streak():
+    calls = []
+    for number in range(6):
+        calls += cycle(number, "go test ./cart -run TestTotal", RED.format("TestTotal"))
+        calls.append(("Bash", "go test ./tax -run TestRate", GREEN, False))
+    assert verdicts(calls) == {"red_tests"}
+
+
+def test_a_suite_that_never_passes_is_raised_whichever_tests_its_output_names():
+    calls = [call for number in range(6) for call in cycle(number, "go test ./...", RED.format(f"Test{number}"))]
+    assert (verdicts(calls[:-1]), verdicts(calls)) == (set(), {"red_tests"})
 
 
 @pytest.mark.parametrize(
@@ -100,12 +130,13 @@ def test_edit_and_test_cycles_raise_nothing_though_the_tests_fail_the_same_way_t
     [
         [("Bash", "sleep 5; curl localhost", "refused", True)] * 30,
         [("Bash", "curl localhost", "refused", True), ("Bash", "sleep 5", "", False)] * 30,
+        [("Bash", "true", "", False)] * 30,
         [("mcp__flybridge__read_inbox", "", "none", False)] * 30,
         [("Read", f"{number}.py", "missing", True) for number in range(30)],
         [("Bash", "python bench.py", f"{number} ms", False) for number in range(30)],
         [("Bash", "pytest", f"run {number}", number % 3 > 0) for number in range(30)],
     ],
-    ids=["polling", "polling apart", "mail", "searching", "measuring", "a flaky test"],
+    ids=["polling", "polling apart", "passing the time", "mail", "searching", "measuring", "a flaky test"],
 )
 def test_waiting_and_searching_raise_nothing(calls):
     assert verdicts(calls) == set()

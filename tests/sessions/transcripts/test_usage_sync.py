@@ -10,9 +10,10 @@ import pytest
 from flybridge.board import budgets
 from flybridge.board.caller import Caller
 from flybridge.board.task_state import hand_edits
+from flybridge.model import amounts
 from flybridge.model.effort import TokenCount
-from flybridge.sessions import first_prompts, observed_tasks
-from flybridge.sessions.transcripts import agent_facts, usage_sync
+from flybridge.sessions import observed_tasks, titles
+from flybridge.sessions.transcripts import agent_efforts, agent_facts, usage_sync
 from flybridge.upkeep import board_checkup
 from flybridge.upkeep.background import BackgroundUpkeep
 from tests.sessions.transcripts.lines import FORMS, Claude
@@ -68,11 +69,11 @@ def test_an_observed_task_has_what_led_to_its_first_edit_and_nothing_of_an_earli
     ada.say("An answer.")
     ada.rest()
     caller = Caller(client.store, ada.agent().name)
-    caller.commit(lambda tx: first_prompts.note(tx, tx.agent(caller.name), "Now mend it"))
+    caller.commit(lambda tx: titles.note_prompt(tx, tx.agent(caller.name), "Now mend it"))
     for words in ("Counted before the task.", "Read before it, and counted after."):
         usage_sync.settle(client.store, caller.name)
         ada.say(words)
-    agent_facts.effort_of(client.store, client.board.agent(caller.name))
+    agent_efforts.effort_of(client.store, client.board.agent(caller.name))
     observed_tasks.begin(caller)
     ada.say("Within it.")
     usage_sync.settle(client.store, caller.name)
@@ -87,7 +88,7 @@ def test_totals_alone_wait_for_the_end_of_the_turn_but_can_be_asked_for(join, cl
     agent, head = ada.agent(), client.board.head()
     ada.say("Two.")
     assert (ada.agent().effort.tokens, client.board.head()) == (requests(1), head)
-    assert agent_facts.effort_of(client.store, agent).tokens == requests(2)
+    assert agent_efforts.effort_of(client.store, agent).tokens == requests(2)
     ada.rest()
     assert ada.agent().effort.tokens == requests(2)
 
@@ -125,7 +126,7 @@ def test_a_long_transcript_is_read_in_parts_and_says_so_meanwhile(join, client):
     agent = ada.agent()
     ada.say("One.")
     ada.say("Two.")
-    parts = [agent_facts.effort_of(client.store, agent, seconds=0) for _ in range(5)]
+    parts = [agent_efforts.effort_of(client.store, agent, seconds=0) for _ in range(5)]
     assert [part.partial for part in parts] == [True] * 4 + [False]
     assert parts[-1].tokens == requests(2)
 
@@ -142,7 +143,7 @@ def test_an_unreadable_transcript_is_unknown_and_the_doctor_names_it(damage, joi
         "new format": lambda: ada.add(kind="turn", tokens=7),
     }[damage]()
     agent = ada.agent()
-    assert agent.effort is agent_facts.effort_of(client.store, agent) is None
+    assert amounts.tokens(agent.effort) == amounts.tokens(agent_efforts.effort_of(client.store, agent)) == "unknown"
     assert agent_facts.recent(client.store, agent).unknown
     [(ok, detail)] = doctor(client)
     assert not ok
@@ -189,7 +190,7 @@ def test_cost_is_the_hosts_else_the_persons_else_the_tables_else_unknown(join, c
     assert (bob.agent().effort.cost, bob.agent().effort.cost_at_least) == (None, pytest.approx(135 / 1e6))
 
     write(project, "flybridge.toml", "prices.some-model = { input = 1000, output = 2000, cache_read = 100 }")
-    assert agent_facts.effort_of(client.store, ada.agent()).cost == 0.03
+    assert agent_efforts.effort_of(client.store, ada.agent()).cost == 0.03
     ada.add(type="cost-state", totalCostUSD=0.5)
     ada.rest()
     assert ada.agent().effort.cost == 0.5

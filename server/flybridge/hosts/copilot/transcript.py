@@ -135,8 +135,9 @@ class Copilot(Reader):
             given = {"path": ", ".join(_PATCHED.findall(given)), "patch": given}
         if tool in _SHELLS:
             self.is_new("shell", key)
-        elif tool in _POLLS and (polled := self.recall("jobs").get(str(given.get("shellId")))):
-            self.recall("polls")[key] = polled
+        elif tool in _POLLS and isinstance(given, dict):
+            if polled := self.recall("jobs").get(str(given.get("shellId"))):
+                self.recall("polls")[key] = polled
         return call(time, key, tool, given, edits=tool in _EDITING, shell=tool in _SHELLS)
 
     def _results(self, data: Json, time: float | None) -> Iterator[Entry]:

@@ -32,7 +32,8 @@ class CopyFinder:
 
     def _earlier_transcripts(self, cursor: Cursor, first_request: float) -> list[str]:
         """Return the agent's own earlier transcripts and, if the request is older than the agent, other agents' too."""
-        agent, files = self._agent, []
+        agent = self._agent
+        files: list[str] = []
         if cursor.file in agent.transcripts:
             files += agent.transcripts[: agent.transcripts.index(cursor.file)]
         if first_request < agent.created_at:

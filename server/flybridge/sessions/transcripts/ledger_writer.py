@@ -28,10 +28,11 @@ from flybridge.model.effort import Bookmark
 from flybridge.model.event_types import EventType
 from flybridge.model.task import Task
 from flybridge.model.workflow import Workflow
-from flybridge.sessions import subjects, tested_events
+from flybridge.sessions import tested_events
 from flybridge.sessions.call_watch import FailedCall
 from flybridge.sessions.costs.bills import SessionBill
 from flybridge.sessions.costs.model_prices import PriceList
+from flybridge.sessions.subjects.turn_subjects import as_title
 from flybridge.sessions.transcripts.forks import CopyFinder
 from flybridge.sessions.transcripts.ledger import Cursor, Ledger, Note, Place, Share
 from flybridge.store.progress import Stage
@@ -195,4 +196,4 @@ def _start_over_if_rewritten(file: Transcript, cursor: Cursor) -> None:
 
 def _note_title(cursor: Cursor, title: Title) -> None:
     if title.replaces(cursor.title):
-        cursor.title = title._replace(time=None, text=subjects.as_title(masked(title.text)))
+        cursor.title = title._replace(time=None, text=as_title(masked(title.text)))

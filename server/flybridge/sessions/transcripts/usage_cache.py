@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from flybridge import __version__, stored_paths
+from flybridge import stored_paths
 from flybridge.hosts.transcript_files import digest
 from flybridge.hosts.transcript_reader import Reader, reader_for
 from flybridge.model.agent import Agent
@@ -69,7 +69,7 @@ def _ledger_in(saved: bytes, agent: Agent, reader_version: str) -> Ledger:
 @cache
 def _version_of(reader: type[Reader]) -> str:
     """Return a text that changes with an upgrade, after which lines that were not understood are read again."""
-    return f"{__version__} {os.stat(inspect.getfile(reader)).st_size}"
+    return str(os.stat(inspect.getfile(reader)).st_mtime_ns)
 
 
 @cache

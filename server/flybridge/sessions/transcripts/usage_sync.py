@@ -203,7 +203,7 @@ def _charge_the_bill(tx: Transaction, before: Effort | None, after: Effort | Non
 
 
 def _show_drift(tx: Transaction, agent: Agent, effort: Effort | None) -> None:
-    """Mark the agent's figures as unknown. Its bookmarks stay, so that a newer Flybridge counts what this one cannot."""
+    """Mark the agent's figures as unknown. Its bookmarks stay, so that a newer Flybridge can count the rest."""
     tx.update(agent, effort=effort)
     daily_spending.add(tx, daily_spending.day_of(tx.now), Effort(partial=True))
     _show_stuck(tx, agent, None)

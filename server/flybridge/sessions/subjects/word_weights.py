@@ -11,8 +11,8 @@ _ASSENT = """
     好 好的 是 是的 可以 继续 繼續 はい 続けて お願いします 네 응 계속 진행해 진행해줘
 """
 _GRAMMAR = """
-    a an the these those its it's i i'm i'd i'll i've we we're we'd we'll we've my our your you're they them their he she
-    of in at with from by as or but if into onto about over than too up out off is are was were be been being am
+    a an the these those its it's i i'm i'd i'll i've we we're we'd we'll we've my our your you're they them their
+    he she of in at with from by as or but if into onto about over than too up out off is are was were be been being am
     does did done doing don't doesn't didn't isn't aren't wasn't can't won't wouldn't shouldn't could would should will
     shall may might must have has had not no nope nah what what's why how when where which who there there's here that's
     just also only still even really actually maybe perhaps well very much more most some any all both each other same
@@ -28,8 +28,16 @@ _VAGUE = """
     recommendation recommended proposal plan implementation task tasks idea best better wrong bit little few
     high medium low severity left masked
 """
-ASSENT = frozenset(_ASSENT.split())
-_EMPTY = ASSENT | frozenset(_GRAMMAR.split()) | frozenset(_VAGUE.split())
+# These name a step that follows any work, so the work before them remains the topic.
+_CHORES = """
+    commit commits committed amend push pushed pull merge merged rebase squash stage staged branch main master pr prs
+    open create raise draft lint linter linting format test tests ci build fail fails failed failing review reviews
+    feedback conflicts conflict github git new
+"""
+_ASSENT_WORDS = frozenset(_ASSENT.split())
+_GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
+_CHORE_WORDS = frozenset(_CHORES.split())
+_EMPTY_WORDS = _ASSENT_WORDS | _GRAMMAR_WORDS | frozenset(_VAGUE.split())
 _WORD = re.compile(r"\w+(?:['./#-]\w+)*")
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _CODE_NAME = re.compile(r"[a-z][A-Z]|[a-zA-Z][_./#]\w")
@@ -41,7 +49,8 @@ def words_in(text: str) -> list[str]:
 
 def telling_words(text: str) -> list[str]:
     """Return the words that say something about the work."""
-    return [word for word in words_in(text) if word.lower() not in _EMPTY and len(word) > 1 and not word.isdecimal()]
+    words = (word for word in words_in(text) if len(word) > 1 and not word.isdecimal())
+    return [word for word in words if word.lower() not in _EMPTY_WORDS]
 
 
 def weight_of(text: str) -> int:
@@ -59,4 +68,14 @@ def weight_of(text: str) -> int:
 
 def is_assent(text: str) -> bool:
     """True if the text only agrees or asks to go on, as "yes, please do" and "continue" do."""
-    return all(word.lower() in ASSENT for word in words_in(text))
+    return all(word.lower() in _ASSENT_WORDS for word in words_in(text))
+
+
+def is_chore(text: str) -> bool:
+    """True if the text names no work but steps such as "commit and push" or "fix the failing tests"."""
+    return all(word.lower() in _CHORE_WORDS for word in telling_words(text))
+
+
+def has_grammar(text: str) -> bool:
+    """True if the text has a word such as "the" or "is", as a sentence does and most program output does not."""
+    return any(word.lower() in _GRAMMAR_WORDS for word in text.split())

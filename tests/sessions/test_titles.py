@@ -1,0 +1,60 @@
+"""A session's name and its turns' subjects, through the real hook."""
+
+import pytest
+
+from tests.sessions.transcripts.lines import Claude
+from tests.support.clients import Client
+from tests.support.sessions import Session
+
+
+@pytest.fixture
+def board(project):
+    with Client(project) as client:
+        client.person.commit(lambda _: None)
+        yield client
+
+
+def turn(session, prompt, words="Done."):
+    session.fire("UserPromptSubmit", prompt=prompt)
+    session.fire("Stop", last_assistant_message=words)
+
+
+def test_a_reply_continues_the_work_or_takes_up_the_offer(board, project):
+    session = Session("claude", project)
+    turn(session, "hi")
+    turn(session, "<ide_opened_file>cart.py is open.</ide_opened_file>\nRound cart totals to cents")
+    turn(session, "continue", "They are rounded. Want me to round the shipping fee?")
+    turn(session, "yes")
+    subjects = [event.summary for event in board.events("agent.prompted")]
+    assert subjects == ["hi", "Round cart totals to cents", "Round cart totals to cents", "Round the shipping fee"]
+    assert board.board.agent(session.id).name == "round-cart-totals"
+
+
+def test_the_hosts_title_names_a_session_unless_the_person_has_renamed_it(board, project):
+    session = Session("claude", project)
+    written = Claude(session.files / f"{session.id}.jsonl", "some-model")
+    names = []
+    for line in (
+        {"type": "ai-title", "aiTitle": "Repair the rounding of prices"},
+        {"type": "custom-title", "customTitle": "My cart"},
+        {"type": "ai-title", "aiTitle": "Something else entirely"},
+    ):
+        written.add(**line)
+        turn(session, "Why does the invoice show 9.999?")
+        agent = board.board.agent(session.id)
+        names.append((agent.name, agent.title))
+    assert names == [("repair-rounding-prices", "Repair the rounding of prices"), *[("my-cart", "My cart")] * 2]
+
+
+def test_a_cleared_session_gets_a_new_name_and_continues_nothing(board, project):
+    session = Session("claude", project)
+    Claude(session.files / f"{session.id}.jsonl", "some-model").add(type="ai-title", aiTitle="Rounding prices")
+    turn(session, "Round cart totals to cents")
+    session.fire("SessionEnd", reason="clear")
+    session = Session("claude", project, "after-clear")
+    session.fire("SessionStart", source="clear")
+    turn(session, "ok")
+    turn(session, "Translate the checkout page")
+    [agent] = board.board.agents()
+    assert (agent.name, agent.title) == ("translate-checkout-page", "")
+    assert [event.summary for event in board.events("agent.prompted")][1] == "ok"
