@@ -15,9 +15,12 @@ OPTIONS = "Two ways:\n\n1. **Round each line item** first\n2. Round only the inv
         ("Add a discount field\nIt is private", "Add a discount field"),
         ("OK, great. Translate the checkout page", "Translate the checkout page"),
         ("Implement the following plan:\n\n# Plan: Cache tax rates\n\nFirst…", "Cache tax rates"),
-        ("How about this:\n\n- show prices with tax", "How about this: show prices with tax"),
+        ("How about this:\n\n- show net prices with tax included", "How about this: show net prices with tax included"),
         ("[Image #1] Review https://example.com/shop/cart/pull/12/files", "Review cart#12"),
-        ("$ make\ngcc -o cart cart.c\n\nwhy is the linker so slow here?", "why is the linker so slow here?"),
+        (
+            "$ make\ngcc -o cart cart.c\n\nwhy does the linker warn about duplicate symbols?",
+            "why does the linker warn about duplicate symbols?",
+        ),
         ("把购物车总价四舍五入", "把购物车总价四舍五入"),
     ],
 )

@@ -26,7 +26,7 @@ _VAGUE = """
     stuff something anything everything way part parts option options approach step steps phase item items point points
     issue issues problem problems bug error errors comment comments finding findings suggestion suggestions suggested
     recommendation recommended proposal plan implementation task tasks idea best better wrong bit little few
-    high medium low severity left masked
+    high medium low severity left masked seeing getting got debug
 """
 # These name a step that follows any work, so the work before them remains the topic.
 _CHORES = """
