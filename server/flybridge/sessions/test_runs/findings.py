@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from flybridge.sessions.test_runs.summaries import LINES, Line, Says
+from flybridge.sessions.test_runs.summaries import LINES, LISTS_OF_NAMES, NAMES_IN_BLOCKS, Line, Says
 
-MOST_NAMES = 20
+_MOST_NAMES = 20
 _LONGEST_LINE = 400  # what is matched of a line, so that no pattern can take long
 _LONGEST_NAME = 200
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\(B)")
@@ -24,9 +24,9 @@ _PREFIX = re.compile(
 )
 _MOST_PREFIXES = 2
 _COUNT_WORDS = {
-    "passed": ("passed", "pass", "passing", "succeeded", "successful", "success", "flaky"),
+    "passed": ("passed", "pass", "passing", "succeeded", "successful", "success"),
     "failed": ("failed", "fail", "failing", "failure", "failures", "error", "errors", "cancelled", "timed", "invalid"),
-    "skipped": ("skipped", "skip", "skips", "pending", "pendings", "ignored", "todo", "excluded", "incomplete"),
+    "skipped": ("skipped", "skip", "skips", "pending", "omissions", "ignored", "todo", "excluded", "incomplete"),
     "total": (
         *("test", "tests", "run", "runs", "example", "examples", "spec", "specs", "total"),
         *("doctest", "doctests", "property", "properties"),
@@ -35,51 +35,90 @@ _COUNT_WORDS = {
 _KIND_OF_WORD = {word: kind for kind, words in _COUNT_WORDS.items() for word in words}
 _NUMBER_FIRST = re.compile(r"\b(?P<number>\d{1,9}) (?:tests? (?=pass|fail|skip|succ))?(?P<word>[a-z]+)")
 _WORD_FIRST = re.compile(r"\b(?P<word>(?:expected )?[a-z]+)(?:[:=] *| +)(?P<number>\d{1,9})\b(?! ?[a-z])")
+_POSITION = re.compile(r":\d+:\d+(?= ›)")  # which changes with each edit above the test
+_COUNTING = (Says.COUNTS, Says.COUNTS_SO_FAR, Says.OTHER_COUNTS, Says.LOOSE_COUNTS, Says.NUMBERS)
 _COUNTED_LINES = {Says.ONE_PASSED: "passed", Says.ONE_FAILED: "failed", Says.ONE_SKIPPED: "skipped"}
 
 
 @dataclass
 class Findings:
+    """Each table of numbers has the keys `passed`, `failed`, `skipped` and `total`, as far as they are known."""
+
     runner: str = ""  # the first whose own lines were seen
     said: set[str] = field(default_factory=set)  # names of `Says`
-    counts: dict[str, int] = field(default_factory=dict)  # the sums of the summaries
-    lines: dict[str, int] = field(default_factory=dict)  # how many tests were listed as passed, failed or skipped
-    failing: list[str] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)  # the sums of the runners' summaries
+    loose_counts: dict[str, int] = field(default_factory=dict)
+    listed: dict[str, int] = field(default_factory=dict)  # of the tests that had a line each
+    names: list[str] = field(default_factory=list)  # of failing tests
+    labels: list[str] = field(default_factory=list)  # vaguer names of them
 
     def has(self, *kinds: Says) -> bool:
         return any(kind.name in self.said for kind in kinds)
 
-    def read(self, output: str, command: str) -> None:
-        """Add what a piece of output says. A line that the command spells out was only echoed."""
+    @property
+    def lists_all_as_passed(self) -> bool:
+        """True if the output said how many tests there are, and each has a line that is no failure."""
+        return 0 < self.listed.get("total", 0) == self.listed.get("passed", 0) + self.listed.get("skipped", 0)
+
+    def read(self, output: str, echoed: list[str]) -> None:
+        """Add what a piece of output says, apart from the lines that the command line itself has echoed."""
         for text in lines_of(output):
-            if (found := _match(text)) and text not in command:
+            if (found := _match(text)) and text not in echoed:
                 self._add(*found)
+        if self.has(Says.FAILED, Says.MAYBE_FAILED):
+            for name in _names_in_blocks(_ESCAPE.sub("", output)):
+                _keep(self.names, name)
 
     def overlap(self, other: "Findings") -> None:
         """Add the findings from another view of the same output, without counting a test twice."""
         self.runner = self.runner or other.runner
         self.said |= other.said
-        self.failing = list(dict.fromkeys(self.failing + other.failing))[:MOST_NAMES]
-        for mine, theirs in ((self.counts, other.counts), (self.lines, other.lines)):
-            for kind, number in theirs.items():
-                mine[kind] = max(number, mine.get(kind, 0))
+        for name in other.names:
+            _keep(self.names, name)
+        for label in other.labels:
+            _keep(self.labels, label)
+        _raise_to(self.counts, other.counts)
+        _raise_to(self.loose_counts, other.loose_counts)
+        _raise_to(self.listed, other.listed)
 
     def _add(self, line: Line, match: re.Match[str]) -> None:
         self.runner = self.runner or line.runner
-        name = (match.groupdict().get("name") or "")[:_LONGEST_NAME]
-        says = line.says
-        if says in (Says.COUNTS, Says.VERDICT_IN_COUNTS):
-            counts = _counts_in(match)
-            says = _verdict_of(counts)
-            if line.says is Says.COUNTS:
-                for kind, number in counts.items():
-                    self.counts[kind] = self.counts.get(kind, 0) + number
-        elif (kind := _COUNTED_LINES.get(says, "")) and "/" not in name:  # a subtest is a part of its test
-            self.lines[kind] = self.lines.get(kind, 0) + 1
-        self.said.add(says.name)
-        is_failing = name and says not in (Says.ONE_PASSED, Says.ONE_SKIPPED)
-        if is_failing and name not in self.failing and len(self.failing) < MOST_NAMES:
-            self.failing.append(name)
+        self.said.add(line.says.name)
+        groups = match.groupdict("")
+        name = groups.get("name", "")
+        if line.says in _COUNTED_LINES and "/" not in name:  # a subtest is a part of its test
+            _add_to(self.listed, {_COUNTED_LINES[line.says]: 1})
+        if line.says not in (Says.ONE_PASSED, Says.ONE_SKIPPED):
+            _keep(self.names, name)
+            _keep(self.labels, groups.get("label", ""))
+        counts = {kind: int(groups[kind]) for kind in _COUNT_WORDS if groups.get(kind, "").isdigit()}
+        if line.says in _COUNTING:
+            self._add_summary(line.says, counts or _counts_in_words(match.string))
+        elif line.says is Says.PLANNED:
+            _add_to(self.listed, counts)
+        else:
+            _add_to(self.counts, counts)
+
+    def _add_summary(self, says: Says, counts: dict[str, int]) -> None:
+        if says is not Says.NUMBERS and "total" in counts:
+            counts.setdefault("passed", passed_of_total(counts))
+        if says is Says.COUNTS_SO_FAR:
+            _raise_to(self.counts, counts)
+        elif says is Says.LOOSE_COUNTS:
+            _add_to(self.loose_counts, counts)
+        elif says is not Says.OTHER_COUNTS:
+            _add_to(self.counts, counts)
+
+        is_loose = says is Says.LOOSE_COUNTS
+        if counts.get("failed"):
+            self.said.add(Says.MAYBE_FAILED.name if is_loose else Says.FAILED.name)
+        elif counts.get("passed") or "failed" in counts:
+            self.said.add(Says.PART_PASSED.name if is_loose else Says.PASSED.name)
+
+
+def passed_of_total(counts: dict[str, int]) -> int:
+    """Return how many tests passed, for a runner that tells only how many there were."""
+    return max(0, counts["total"] - counts.get("failed", 0) - counts.get("skipped", 0))
 
 
 def lines_of(output: str) -> Iterator[str]:
@@ -110,24 +149,38 @@ def _match(text: str) -> tuple[Line, re.Match[str]] | None:
     return None
 
 
-def _counts_in(match: re.Match[str]) -> dict[str, int]:
-    """Return a summary's numbers of tests, under `passed`, `failed`, `skipped` and `total`."""
-    if match.groupdict():
-        return {kind: int(number) for kind, number in match.groupdict().items() if number and number.isdigit()}
-    text = match.string.lower()
+def _counts_in_words(line: str) -> dict[str, int]:
+    """Return the numbers in a summary such as `2 passed, 1 failed` or `Tests: 3, Failures: 1`."""
     counts: dict[str, int] = {}
     for order in (_NUMBER_FIRST, _WORD_FIRST):
-        for found in order.finditer(text):
+        for found in order.finditer(line.lower()):
             if kind := _KIND_OF_WORD.get(found["word"]):
-                counts[kind] = counts.get(kind, 0) + int(found["number"])
+                _add_to(counts, {kind: int(found["number"])})
         if counts:
             break
     return counts
 
 
-def _verdict_of(counts: dict[str, int]) -> Says:
-    if counts.get("failed"):
-        return Says.FAILED
-    if counts.get("passed") or "failed" in counts:
-        return Says.PASSED
-    return Says.COUNTS
+def _names_in_blocks(output: str) -> Iterator[str]:
+    for pattern in NAMES_IN_BLOCKS:
+        for found in re.finditer(pattern, output, re.MULTILINE):
+            yield " ".join(found["name"].split())
+    for pattern in LISTS_OF_NAMES:
+        for found in re.finditer(pattern, output, re.MULTILINE):
+            yield from found["names"].splitlines()
+
+
+def _keep(names: list[str], name: str) -> None:
+    name = _POSITION.sub("", name[:_LONGEST_NAME]).strip(" ─")
+    if name and name not in names and len(names) < _MOST_NAMES:
+        names.append(name)
+
+
+def _add_to(counts: dict[str, int], more: dict[str, int]) -> None:
+    for kind, number in more.items():
+        counts[kind] = counts.get(kind, 0) + number
+
+
+def _raise_to(counts: dict[str, int], other: dict[str, int]) -> None:
+    for kind, number in other.items():
+        counts[kind] = max(counts.get(kind, 0), number)

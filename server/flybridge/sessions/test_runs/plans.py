@@ -1,15 +1,17 @@
 """What a command line says before it has run: which tests it starts, and what its exit status will mean."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 
 from flybridge.sessions.test_runs.printers import PREPARING, files_printed, may_run_tests, prints_records
-from flybridge.sessions.test_runs.runners import tester_of
+from flybridge.sessions.test_runs.runners import Tester, tester_of
 from flybridge.sessions.test_runs.steps import PIPE_STATUS, STATUS, Step, steps_in
 from flybridge.shell.words import UNKNOWN
 
-_MOST_FILES = 8
+_MOST_KEPT = 8
 _LONGEST_ECHO = 100
+_LINTER = re.compile(r"lint|clippy|\b(vet|tsc)\b|type-?check|staticcheck|clang-tidy")
 
 
 @dataclass
@@ -17,33 +19,50 @@ class Plan:
     program: str = ""  # of the first command that is known to run tests
     narrowed: bool = False
     may_run_tests: bool = False  # a runner's summary in its output would be news, and no old log
+    mentions_tests: bool = False  # in the name of an unknown script, such as `tests/smoke.sh`
     owns_success: bool = False  # if the line succeeds, so did its tests
     owns_failure: bool = False  # if the line fails, so did its tests
-    tests_come_first: bool = False  # no earlier command could have printed a compiler's errors
+    has_linter: bool = False  # whose complaints look like a compiler's errors
     is_filtered: bool = False  # the tests' output goes through a pipe or to a file
     is_detached: bool = False  # the tests were started with `&`
     echo_on_success: str = ""  # a line that is printed only if the tests succeed
     echo_before_status: str | None = None  # the text before the tests' exit status, where that is printed
+    echoed: list[str] = field(default_factory=list)  # lines of the output that are no runner's
     logs: list[str] = field(default_factory=list)  # the files to which the tests' output goes
     printed: list[str] = field(default_factory=list)  # the files whose text the line prints
 
 
 def plan_of(line: str) -> Plan:
     steps = steps_in(line)
-    printed = [file for step in steps for file in files_printed(step)]
     testers = {place: tester for place, step in enumerate(steps) if (tester := tester_of(step.words))}
-    if not testers:
-        written = _files_written(steps)
-        prints_old_text = any(map(prints_records, steps)) or not all(is_among(file, written) for file in printed)
-        return Plan(may_run_tests=not prints_old_text and any(map(may_run_tests, steps)), printed=printed[:_MOST_FILES])
+    return _plan_with_tests(steps, testers) if testers else _plan_without_tests(steps)
 
+
+def _plan_without_tests(steps: list[Step]) -> Plan:
+    printed = [file for step in steps for file in files_printed(step)][:_MOST_KEPT]
+    written = _files_written(steps)[:_MOST_KEPT]
+    prints_old_text = any(map(prints_records, steps)) or not all(is_among(file, written) for file in printed)
+    if prints_old_text or not any(map(may_run_tests, steps)):
+        return Plan(printed=printed)
+    scripts = list(filter(may_run_tests, steps))
+    return Plan(
+        may_run_tests=True,
+        mentions_tests=any("test" in " ".join(step.words[:2]) for step in scripts),
+        is_filtered=True,
+        is_detached=any(step.in_background for step in steps),
+        echoed=_echoed(steps),
+        logs=_files_written(scripts + [step for step in steps if step.name == "tee"])[:_MOST_KEPT],
+    )
+
+
+def _plan_with_tests(steps: list[Step], testers: dict[int, Tester]) -> Plan:
+    """Return the plan of a line, given the tester at each place that has one."""
     first, last = min(testers), max(testers)
     pipes = [_pipe_from(steps, place) for place in testers]
     is_detached = any(step.in_background for pipe in pipes for step in pipe)
     keeps_status = any(step.name == "set" and "pipefail" in step.words for step in steps[:first])
     chain = ("&&", "|") if keeps_status else ("&&",)
     is_certain = not is_detached and steps[first].joint != "||"
-    tests_come_first = all(step.name in PREPARING for step in steps[:first])
     others = [step for place, step in enumerate(steps) if place > first and place not in testers]
     owns_success = is_certain and all(step.joint in chain for step in steps[first + 1 :])
     plan = Plan(
@@ -52,10 +71,11 @@ def plan_of(line: str) -> Plan:
         may_run_tests=True,
         owns_success=owns_success,
         owns_failure=owns_success and _is_unguarded(steps, first) and all(map(_cannot_fail, others)),
-        tests_come_first=tests_come_first,
+        has_linter=any(_LINTER.search(" ".join(step.words[:3])) for step in steps if may_run_tests(step)),
         is_filtered=any(len(pipe) > 1 or pipe[0].files for pipe in pipes),
         is_detached=is_detached,
-        logs=_files_written([step for pipe in pipes for step in pipe])[:_MOST_FILES],
+        echoed=_echoed(steps),
+        logs=_files_written([step for pipe in pipes for step in pipe])[:_MOST_KEPT],
     )
     if is_certain and all(step.joint in chain for step in steps[first + 1 : last + 1]):
         is_piped = len(pipes[-1]) > 1 and not keeps_status
@@ -82,6 +102,10 @@ def _pipe_from(steps: list[Step], place: int) -> list[Step]:
 def _files_written(steps: list[Step]) -> list[str]:
     files = [file for step in steps for file in step.files]
     return files + [word for step in steps if step.name == "tee" for word in step.words[1:] if word[:1] != "-"]
+
+
+def _echoed(steps: list[Step]) -> list[str]:
+    return [" ".join(step.words[1:]).strip()[:_LONGEST_ECHO] for step in steps if step.name == "echo"][:_MOST_KEPT]
 
 
 def _is_unguarded(steps: list[Step], place: int) -> bool:

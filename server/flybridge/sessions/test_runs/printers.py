@@ -23,6 +23,7 @@ _HARMLESS = (
     *("ls", "find", "fd", "wc", "tr", "tee", "which", "type", "test", "[", "false", "exit", "wait", "read", "ps"),
     *("kill", "pgrep", "pkill", "stat", "file", "du", "tree", "seq", "basename", "dirname", "column", "env", "git"),
 )
+_ONLY_LISTING = {"--collect-only", "--co", "--list", "--listTests", "--dry-run", "--no-run", "--help"}
 _INTERPRETERS = ("python", "node", "ruby", "perl")
 _STARTS_TESTS = re.compile(r"subprocess|child_process|pytest\.main|unittest\.(main|TextTestRunner)|minitest/autorun")
 
@@ -51,6 +52,10 @@ def may_run_tests(step: Step) -> bool:
         return _git_verb(step) in _GIT_WITH_HOOKS
     if step.name in _INTERPRETERS and "".join(step.words[1:2]) in ("", "-", "-c", "-e", "-ne", "-pe"):
         return bool(_STARTS_TESTS.search(" ".join([*step.words, step.script])))
+    if step.words[1:2] == ["test"] and "-c" in step.words and step.name == "go":  # it only compiles them
+        return False
+    if not _ONLY_LISTING.isdisjoint(step.words):
+        return False
     known = (PREPARING, _HARMLESS, _PRINTING_FILES, _SEARCHING_FILES)
     return not any(step.name in names for names in known) and not prints_records(step)
 

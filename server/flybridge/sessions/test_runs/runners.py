@@ -105,16 +105,18 @@ _MAVEN = _TaskRunner(
     many_tasks=True,
     testing="verify",
 )
-_GRADLE = _TaskRunner("--tests", "-x --exclude-task -p --project-dir", "-m --dry-run --task", many_tasks=True)
+_GRADLE = _TaskRunner(
+    "--tests", "-x --exclude-task -p --project-dir --configuration", "-m --dry-run --task", many_tasks=True
+)
 _TASK_RUNNERS = {
     **dict.fromkeys(("npm", "yarn", "bun", "lerna"), _PACKAGE_MANAGER._replace(testing="t")),
     "pnpm": _PACKAGE_MANAGER._replace(picking="--filter -F", testing="t"),
     **dict.fromkeys(("make", "gmake", "ninja", "mage"), _MAKE),
     **dict.fromkeys(("mvn", "mvnw", "mvnd"), _MAVEN),
     **dict.fromkeys(("gradle", "gradlew"), _GRADLE),
-    **dict.fromkeys(("rake", "rails"), _TaskRunner("TEST SPEC", "", "-T -D -n", many_tasks=True, testing="spec")),
+    "rake": _TaskRunner("TEST SPEC", "", "-T -D -n", many_tasks=True, testing="spec"),
     **dict.fromkeys(("mise", "composer", "pdm", "hatch", "pixi", "poe", "invoke", "inv"), _TaskRunner("", "-C -e -E")),
-    **dict.fromkeys(("deno", "moon", "melos", "rush", "nr", "mix", "fastlane", "cargo"), _TaskRunner()),
+    **dict.fromkeys(("deno", "moon", "melos", "rush", "nr", "mix", "fastlane", "cargo", "rails"), _TaskRunner()),
     "just": _TaskRunner("", "-f --justfile -d", "-n --dry-run --show -s --list", many_tasks=True),
     "task": _TaskRunner("", "-d --dir -t", "-n --dry --summary --list", many_tasks=True),
     "turbo": _TaskRunner("--filter -F --affected", "", "--dry --dry-run", many_tasks=True),
@@ -122,7 +124,7 @@ _TASK_RUNNERS = {
     "sbt": _TaskRunner(many_tasks=True, testing="testOnly testQuick"),
     "xcodebuild": _TaskRunner(
         "-only-testing -skip-testing",
-        "-scheme -project -workspace -destination -target -testPlan -derivedDataPath -resultBundlePath",
+        "-scheme -project -workspace -destination -configuration -target -testPlan -derivedDataPath -resultBundlePath",
         many_tasks=True,
         testing="test-without-building",
     ),
@@ -136,13 +138,13 @@ _TEST_WORDS = {"test", "tests", "e2e", "unittest", "unittests", "pytest", "vites
 _OTHER_WORK = {  # a task with one of these words in its name only serves the tests: `test:setup`, `lint-tests`
     *("build", "compile", "assemble", "classes", "lint", "fmt", "format", "typecheck", "types", "tsc", "clean"),
     *("setup", "prepare", "install", "deps", "generate", "gen", "seed", "reset", "migrate", "up", "down", "start"),
-    *("stop", "serve", "server", "list", "report", "logs", "create", "drop", "open", "help", "ktlint", "checkstyle"),
+    *("stop", "serve", "list", "report", "logs", "create", "drop", "open", "help", "ktlint", "checkstyle"),
 }
 _NAME_PART = re.compile(r"[A-Z]?[a-z0-9]+")
 _TASK_NAME = re.compile(r"[\w:@#/.-]{1,60}")
 _INTERPRETERS = ("python", "ruby", "node", "bash", "sh", "zsh")
 _TEST_FILE = re.compile(r".*_(test|spec)\.rb|test_.*\.rb|.*\.(test|spec)\.[cm]?[jt]s")
-_SUITE_SCRIPT = re.compile(r"(run[-_]?)(all[-_])?tests?(\.(sh|py))?|tests?\.sh")
+_SUITE_SCRIPT = re.compile(r"(.*/)?(run[-_]?(all[-_])?tests|(bin|scripts?)/test)(\.(sh|py))?")
 _ASKING = ("--help", "-help", "-h", "--version")
 _WHOLE_SUITE = {"", ".", "...", "test", "tests", "spec", "src", "run", "discover", "watch"}
 _MOST_WORDS = 400
@@ -155,6 +157,8 @@ def tester_of(words: list[str]) -> Tester | None:
     name, arguments = name_of(words[0]), words[1:_MOST_WORDS]
     if name in ("node", "tsx") and "--test" in arguments:
         return _as_runner(f"{name} --test", arguments)
+    if name == "node" and arguments[:1] == ["--run"]:
+        return _as_task("npm", arguments[1:])
     if name in _INTERPRETERS:
         return _as_script(name, arguments)
     if name in ("tox", "nox"):
@@ -168,7 +172,7 @@ def tester_of(words: list[str]) -> Tester | None:
             return _as_runner(name, arguments)
     if name in _TASK_RUNNERS:
         return _as_task(name, arguments)
-    if _SUITE_SCRIPT.fullmatch(name) or (name == "test" and words[0].endswith(("bin/test", "script/test"))):
+    if _SUITE_SCRIPT.fullmatch(words[0]) and not words[0].startswith(("/bin/", "/usr/")):
         return Tester(name, _picks(_PYTEST, arguments))
     return None
 

@@ -16,6 +16,7 @@ STATUS = "flybridge-status"  # stands in a word for `$?`
 PIPE_STATUS = "flybridge-first-status"  # and for the status of a pipe's first command
 _PIPE_STATUS = re.compile(r"\$\{PIPESTATUS\[0\]\}|\$\{?pipestatus\[1\]\}?")
 _HEREDOC = re.compile(r"<<-? ?['\"]?(\w+)['\"]?")
+_GOES_ON = re.compile(r"([\\|&;({]|\b(do|then|else|in))$")
 _DEEPEST_SCRIPT = 3
 _MOST_LINES = 200
 
@@ -23,15 +24,12 @@ _MOST_LINES = 200
 class Step(NamedTuple):
     """A simple command without its wrappers."""
 
+    name: str  # of its program
     words: list[str]
     joint: Joint
     files: list[str]  # to which its output is redirected
     in_background: bool = False
     script: str = ""  # the text of its heredoc
-
-    @property
-    def name(self) -> str:
-        return name_of(self.words[0])
 
 
 def steps_in(line: str, depth: int = 0) -> list[Step]:
@@ -57,14 +55,15 @@ def steps_in(line: str, depth: int = 0) -> list[Step]:
                 in_background = step.in_background or command.in_background
                 steps.append(step._replace(files=step.files + files, in_background=in_background))
         else:
-            steps.append(Step(words, joint, files, command.in_background, command.input))
+            steps.append(Step(name_of(words[0]), words, joint, files, command.in_background, command.input))
         joint = ";"
     return steps
 
 
 def _commands(line: str) -> list[Command]:
     """Return a line's commands and marks. What the grammar does not take as a whole is read line by line."""
-    line = _PIPE_STATUS.sub(PIPE_STATUS, line).replace("$?", STATUS).replace(UNKNOWN, "${unknown}")
+    line = _PIPE_STATUS.sub(PIPE_STATUS, plain(line)).replace("$?", STATUS).replace(UNKNOWN, "${unknown}")
+    line = "\n".join(map(_with_ending, line.split("\n")))
     for mark, operator in _MARKS.items():
         line = line.replace(operator, f"{operator} {mark} {operator}")
     with suppress(UnreadableError):
@@ -74,6 +73,13 @@ def _commands(line: str) -> list[Command]:
         with suppress(UnreadableError):
             commands += commands_in(part, "")
     return [*commands, Command([":"], "")]  # so that the exit status is taken for nobody's
+
+
+def _with_ending(line: str) -> str:
+    """Return a line with `;` after a long pipe, since the grammar may take the next line for its arguments."""
+    if line.count(" | ") < 2 or "<<" in line or _GOES_ON.search(line.rstrip()[-6:]):
+        return line
+    return f"{line} ;"
 
 
 def _outside_heredocs(text: str) -> list[str]:

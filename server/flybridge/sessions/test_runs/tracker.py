@@ -1,11 +1,11 @@
 """Following a transcript's calls, to report each test run once its outcome is known."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Result
-from flybridge.sessions.test_runs.findings import Findings, lines_of
+from flybridge.sessions.test_runs.findings import Findings
+from flybridge.sessions.test_runs.outcomes import Outcome, counts_of, echoed_status, outcome_of, own_status
 from flybridge.sessions.test_runs.plans import Plan, is_among, plan_of
 from flybridge.sessions.test_runs.summaries import Says
 
@@ -26,7 +26,8 @@ class TestRun(NamedTuple):
     narrowed: bool  # to some tests, files or packages
     failing: tuple[str, ...]  # tests, and packages that do not build
 
-    __test__ = False  # type: ignore[misc]  # pytest collects classes by their names
+
+TestRun.__test__ = False  # type: ignore[attr-defined]  # pytest collects classes by their names
 
 
 @dataclass
@@ -38,12 +39,43 @@ class _OpenCall:
     command: str
     plan: Plan
     findings: Findings = field(default_factory=Findings)
-    status: Literal["passed", "failed"] | None = None  # by the tests' own exit status
+    status: Outcome = None  # by the tests' own exit status
     calls_to_wait: int | None = None  # set once it has ended with its output unread
 
     @property
     def is_run(self) -> bool:
-        return bool(self.plan.program or self.findings.runner)
+        is_home_made = self.findings.has(Says.LOOSE_COUNTS) and self.plan.mentions_tests
+        return bool(self.plan.program or self.findings.runner or is_home_made)
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.plan, self.findings, self.status)
+
+    def read(self, time: float | None, output: str, *, is_whole: bool) -> None:
+        self.time = time or self.time
+        self.status = echoed_status(self.plan, output) or self.status
+        if is_whole:
+            findings = Findings()
+            findings.read(output, self.plan.echoed)
+            self.findings.overlap(findings)
+        else:
+            self.findings.read(output, self.plan.echoed)
+
+    def as_run(self) -> TestRun:
+        counts = counts_of(self.plan, self.findings, self.outcome)
+        failing = self.findings.names or self.findings.labels
+        return TestRun(
+            call=self.id,
+            time=self.time,
+            program=self.plan.program or self.findings.runner or "tests",
+            command=self.command,
+            result=self.outcome,
+            passed=counts.get("passed"),
+            failed=counts.get("failed"),
+            skipped=counts.get("skipped"),
+            narrowed=self.plan.narrowed,
+            failing=tuple(sorted(failing)) if self.outcome == "failed" else (),
+        )
 
 
 @dataclass
@@ -65,23 +97,31 @@ class Tracker:
 
     def unfinished(self) -> list[TestRun]:
         """Return the runs that `take` has not returned yet, with what their output has shown so far."""
-        return [_run_of(call) for call in self.open_calls.values() if call.is_run]
+        return [call.as_run() for call in self.open_calls.values() if call.is_run]
 
     def _take_call(self, entry: Call) -> TestRun | None:
         plan = plan_of(entry.target) if entry.shell else Plan()
-        printed = plan.printed if entry.shell or entry.edits else [entry.target]
         for call in self.open_calls.values():
-            if any(is_among(log, printed) for log in call.plan.logs):
-                self.log_readers[entry.id] = call.id
+            if call.calls_to_wait:
+                call.calls_to_wait -= 1
+            call.plan.logs = [log for log in call.plan.logs if not is_among(log, plan.logs)]  # it is overwritten
+        if plan.may_run_tests:
+            self.open_calls[entry.id] = _OpenCall(entry.id, entry.time, entry.target[:_LONGEST_COMMAND], plan)
+        elif entry.shell:
+            self._note_log_reader(entry.id, plan.printed)
+        elif not entry.edits:
+            self._note_log_reader(entry.id, [entry.target])
+        return self._give_up_on_one()
+
+    def _note_log_reader(self, call_id: str, files: list[str]) -> None:
+        """Note a call that prints the log of an open run, so that its result counts as that run's output."""
+        for call in self.open_calls.values():
+            if any(is_among(log, files) for log in call.plan.logs):
+                self.log_readers[call_id] = call.id
                 if call.calls_to_wait is not None:
                     call.calls_to_wait = _CALLS_TO_WAIT
-            elif call.calls_to_wait:
-                call.calls_to_wait -= 1
         if len(self.log_readers) > _MOST_OPEN_CALLS:
             del self.log_readers[next(iter(self.log_readers))]
-        if plan.may_run_tests and entry.id not in self.open_calls:
-            self.open_calls[entry.id] = _OpenCall(entry.id, entry.time, entry.target[:_LONGEST_COMMAND], plan)
-        return self._give_up_on_one()
 
     def _give_up_on_one(self) -> TestRun | None:
         """Close the oldest call if there are too many, or else one whose output nobody came to read."""
@@ -100,7 +140,7 @@ class Tracker:
         if entry.refused or not entry.ran:
             del self.open_calls[call.id]
             return None
-        _read(call, entry.time, entry.text, is_whole=False)
+        call.read(entry.time, entry.text, is_whole=False)
         if entry.goes_on:
             return None
         return self._end(call, entry.failed, may_be_read_later=bool(call.plan.logs))
@@ -109,93 +149,21 @@ class Tracker:
         call = self.open_calls.get(entry.call_id)
         if not call:
             return None
-        _read(call, entry.time, entry.text, is_whole=entry.is_whole)
+        call.read(entry.time, entry.text, is_whole=entry.is_whole)
         if call.calls_to_wait is not None:
-            is_final = not call.plan.is_detached or call.findings.has(Says.PASSED, Says.FAILED, Says.PART_PASSED)
-            return self._close(call) if is_final and _result_of(call) else None
+            may_go_on = call.plan.is_detached and not call.findings.has(Says.PASSED, Says.FAILED)
+            return self._close(call) if call.outcome and not may_go_on else None
         if entry.has_ended:
             return self._end(call, entry.failed, may_be_read_later=bool(call.plan.logs) or not entry.text)
         return None
 
     def _end(self, call: _OpenCall, failed: bool | None, *, may_be_read_later: bool) -> TestRun | None:
-        if failed is True and call.plan.owns_failure:
-            call.status = "failed"
-        elif failed is False and call.plan.owns_success:
-            call.status = "passed"
-        if may_be_read_later and not _result_of(call):
+        call.status = own_status(call.plan, failed) or call.status
+        if may_be_read_later and not call.outcome:
             call.calls_to_wait = _CALLS_TO_WAIT
             return None
         return self._close(call)
 
     def _close(self, call: _OpenCall) -> TestRun | None:
         del self.open_calls[call.id]
-        return _run_of(call) if call.is_run else None
-
-
-def _read(call: _OpenCall, time: float | None, output: str, *, is_whole: bool) -> None:
-    call.time = time or call.time
-    if is_whole:
-        findings = Findings()
-        findings.read(output, call.command)
-        call.findings.overlap(findings)
-    else:
-        call.findings.read(output, call.command)
-    call.status = _echoed_status(call.plan, output) or call.status
-
-
-def _echoed_status(plan: Plan, output: str) -> Literal["passed", "failed"] | None:
-    """Return the tests' exit status where the command line prints it, as `pytest; echo "exit $?"` does."""
-    if plan.echo_on_success and plan.echo_on_success in lines_of(output):
-        return "passed"
-    if plan.echo_before_status is None:
-        return None
-    pattern = re.compile(re.escape(plan.echo_before_status) + r"(\d{1,3})\W*")
-    statuses = [int(match[1]) for line in lines_of(output) if (match := pattern.fullmatch(line))]
-    if not statuses or statuses[0] >= 124:  # it timed out, was not found or was killed
-        return None
-    return "failed" if statuses[0] else "passed"
-
-
-def _result_of(call: _OpenCall) -> Literal["passed", "failed"] | None:
-    """Return the result by the best evidence there is."""
-    found = call.findings
-    if found.has(Says.FAILED, Says.ONE_FAILED):
-        return "failed"
-    if found.has(Says.PASSED):
-        return "passed"
-    if call.status and not found.has(Says.NOT_RUN):
-        return call.status
-    if found.has(Says.MAYBE_FAILED):
-        return "failed"
-    if found.has(Says.PART_PASSED, Says.NONE_TO_RUN):
-        return "passed"
-    if call.plan.tests_come_first and found.has(Says.NOT_COMPILED, Says.BUILD_FAILED) and not found.has(Says.NOT_RUN):
-        return "failed"
-    if found.has(Says.BUILD_PASSED) and not found.has(Says.BUILD_FAILED):
-        return "passed"
-    return None
-
-
-def _run_of(call: _OpenCall) -> TestRun:
-    found, result = call.findings, _result_of(call)
-    counts = dict(found.counts)
-    if not counts and not call.plan.is_filtered:
-        counts = dict(found.lines)
-    if "total" in counts and "passed" not in counts and (result == "passed" or "failed" in counts):
-        counts["passed"] = max(0, counts["total"] - counts.get("failed", 0) - counts.get("skipped", 0))
-    if found.has(Says.NONE_TO_RUN) and not found.has(Says.PART_PASSED) and result == "passed":
-        counts.setdefault("passed", 0)
-    if "passed" in counts and result == "passed":
-        counts.setdefault("failed", 0)
-    return TestRun(
-        call=call.id,
-        time=call.time,
-        program=call.plan.program or found.runner,
-        command=call.command,
-        result=result,
-        passed=counts.get("passed"),
-        failed=counts.get("failed"),
-        skipped=counts.get("skipped"),
-        narrowed=call.plan.narrowed,
-        failing=tuple(sorted(found.failing)) if result == "failed" else (),
-    )
+        return call.as_run() if call.is_run else None

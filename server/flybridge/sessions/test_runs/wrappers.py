@@ -112,6 +112,8 @@ def _started_by(words: list[str]) -> list[str]:
         return after_options(words[1:], ("-W", "-X")) if _names_module(words) else []
     if words[:2] in (["nix", "develop"], ["nix", "shell"]):
         return _after(words, "-c") or _after(words, "--command")
+    if words[0] in ("uv", "poetry"):
+        words = [words[0], *after_options(words[1:], ("--directory", "--project", "-C", "-P"))]
     for length in (3, 2, 1):
         name, rest = " ".join(words[:length]), words[length:]
         if name in _BEFORE_DASHES:
