@@ -67,6 +67,7 @@ def test_it_may_write(command):
     [
         ("cd lib && echo x > a.py", ["lib/a.py"]),
         ("(cd lib && make); echo x > a.py", ["a.py"]),
+        ("ls | sort | head\nsed -i s/x/y/ a.py 2>&1", ["a.py"]),
         ("cd $somewhere && echo x > a.py", []),
         ("cat a.py | tee -a b.py 'a b.txt'", ["b.py", "a b.txt"]),
         (r"rm a\ b.txt", ["a b.txt"]),

@@ -23,11 +23,14 @@ def summary_of(run: TestRun) -> str:
 
 
 def data_of(run: TestRun) -> dict[str, Any]:
-    """Return a run's facts. Counts that its output did not show are None."""
+    """Return a run's facts. Counts that its output did not show are None.
+
+    Only the command that starts the tests is given, since the rest of the line may hold a password or a file's content.
+    """
     return {
         "call": run.call,
         "program": masked(run.program),
-        "command": one_line(masked(run.command[: 8 * _COMMAND_CHARACTERS]), _COMMAND_CHARACTERS),
+        "command": one_line(masked(run.invocation or run.program), _COMMAND_CHARACTERS),
         "result": run.result or "unknown",
         "passed": run.passed,
         "failed": run.failed,

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 _PLAIN_WORDS = r"[\w./-]+( +[\w./:=,+@%-]+)*"
 _OWN_PROCESS = ("subshell", "command_substitution", "process_substitution")  # a `cd` in these ends with them
 _MOST_COMMANDS = 1_000
+_MOST_LINE_ENDS = 50
+_WORD_LISTS = ("command", "file_redirect", "redirected_statement")
+_LINE_END = rb"[ \t\r]*(#.*)?\n"
 
 
 class UnreadableError(Exception):
@@ -27,17 +30,46 @@ def commands_in(line: str, folder: str) -> list[Command]:
         return [Command(line.split(), folder)]
     if UNKNOWN in line or is_glob(line):
         raise UnreadableError
-    from tree_sitter import Parser
-
-    root = Parser(_bash()).parse(line.encode(errors="replace")).root_node
-    if root.has_error:
-        raise UnreadableError
     reader = _Reader(folder)
     try:
-        reader.read(root)
+        reader.read(_tree_of(line.encode(errors="replace")))
     except RecursionError as error:
         raise UnreadableError from error
     return reader.commands
+
+
+def _tree_of(source: bytes) -> Node:
+    """Return the syntax tree of a command line.
+
+    After `a | b | c`, the grammar may take the following lines for arguments of `c`. Such a line is given a `;`.
+    """
+    from tree_sitter import Parser
+
+    for _ in range(_MOST_LINE_ENDS):
+        root = Parser(_bash()).parse(source).root_node
+        if root.has_error:
+            break
+        end = None
+        if b"\n" in source and source.count(b"|") > 1:
+            end = _missed_line_end(root, source)
+        if end is None:
+            return root
+        source = source[:end] + b";" + source[end:]
+    raise UnreadableError
+
+
+def _missed_line_end(node: Node, source: bytes) -> int | None:
+    """Return the offset of the first line end that the grammar has put between two words of one command."""
+    end = None
+    for child in node.children:
+        if child.type == "comment":
+            continue
+        if end is not None and node.type in _WORD_LISTS and re.match(_LINE_END, source[end : child.end_byte]):
+            return end
+        if (inner := _missed_line_end(child, source)) is not None:
+            return inner
+        end = child.end_byte
+    return None
 
 
 @cache
@@ -54,6 +86,7 @@ class _Reader:
     def __init__(self, folder: str) -> None:
         self.commands: list[Command] = []
         self._folder = folder
+        self._condition = ""  # for the next command
         self._variables = {"HOME": os.path.expanduser("~")}
 
     def read(self, node: Node) -> None:
@@ -85,6 +118,8 @@ class _Reader:
                     command.in_background = True
             elif child.type in ("|", "|&") and self.commands:
                 upstream = self.commands[-1]
+            elif child.type in ("&&", "||") and node.type == "list":
+                self._condition = child.type
             elif child.is_named:
                 first = len(self.commands)
                 self.read(child)
@@ -92,8 +127,10 @@ class _Reader:
                     self.commands[-1].before_in_pipe = upstream
 
     def _add(self, words: list[str]) -> Command:
-        self.commands.append(Command(words, self._folder))
-        return self.commands[-1]
+        command = Command(words, self._folder)
+        command.condition, self._condition = self._condition, ""
+        self.commands.append(command)
+        return command
 
     def _read_command(self, node: Node) -> None:
         words, redirects = [], []
@@ -164,8 +201,10 @@ class _Reader:
         The grammar puts the rest of the heredoc's first line inside its node, so that is read here too.
         """
         is_quoted = False
-        for child in node.named_children:
-            if child.type == "heredoc_start":
+        for child in node.children:
+            if child.type in ("&&", "||"):
+                self._condition = child.type
+            elif child.type == "heredoc_start":
                 is_quoted = not re.fullmatch(r"\w+", _text(child))
             elif child.type == "heredoc_body":
                 self._read_children(child)
@@ -176,7 +215,7 @@ class _Reader:
                 self._redirect(command, child)
             elif child in node.children_by_field_name("argument"):
                 command.words += self._words(child)
-            else:
+            elif child.is_named:
                 self.read(child)
 
     def _assign(self, node: Node) -> None:

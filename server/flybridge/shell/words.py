@@ -26,6 +26,7 @@ class Command:
         self.error_outputs: list[str] = []
         self.before_in_pipe: Command | None = None
         self.in_background = False
+        self.condition = ""  # `&&` or `||`, if it runs only after the success or the failure of the command before
 
     def running(self, words: list[str]) -> Command:
         """Return a command with these words that has this command's folder and input, as one run by `env` has."""

@@ -3,7 +3,8 @@
 from pydantic import TypeAdapter
 
 from flybridge.hosts.transcript_entries import Call, LaterOutput, Result, Words
-from flybridge.sessions.test_runs.tracker import TestRun, Tracker
+from flybridge.sessions.test_runs import tracker as tracking
+from flybridge.sessions.test_runs.tracker import Tracker
 
 STORED = TypeAdapter(Tracker)
 STARTED = Result(2.0, "a", None, "", goes_on=True)
@@ -26,7 +27,7 @@ def follow(*entries):
 def test_a_run_is_returned_once():
     result = Result(2.0, "a", False, "3 passed, 1 skipped in 0.10s")
     runs, tracker = follow(call("pytest -k tax"), Words(1.5, "Testing"), result, result)
-    assert runs == [TestRun("a", 2.0, "pytest", "pytest -k tax", "passed", 3, 0, 1, True, ())]
+    assert runs == [tracking.TestRun("a", 2.0, "pytest", "pytest -k tax", "pytest -k tax", "passed", 3, 0, 1, True, ())]
     assert tracker == Tracker()
 
 

@@ -40,7 +40,7 @@ def doctor(client):
 
 
 @pytest.mark.parametrize("host", FORMS)
-def test_totals_and_events_reach_the_board_and_no_command_or_output_does(host, join, client, project):
+def test_totals_and_events_reach_the_board_and_no_command_line_or_output_does(host, join, client, project):
     ada = join(host=host)
     observed_tasks.begin(Caller(client.store, ada.agent().name))
     ada.run("TOKEN=SECRET pytest -q", "SECRET", failed=True)
@@ -60,6 +60,7 @@ def test_totals_and_events_reach_the_board_and_no_command_or_output_does(host, j
         *("pytest failed", "curl failed", "ran npm test, with an unknown result", "pytest passed"),
         "had its context compacted",
     ]
+    assert events[0].data["command"] == "pytest -q"
     assert {(event.actor, event.task_id) for event in events} == {(ada.agent().name, task.id)}
     assert not any(b"SECRET" in file.read_bytes() for file in (project / ".flybridge").rglob("*") if file.is_file())
 

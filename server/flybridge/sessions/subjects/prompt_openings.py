@@ -63,11 +63,15 @@ def _opens_with_output(text: str, lines: list[str]) -> bool:
         return False
     if text.startswith("```") or _PASTED.match(lines[0]) or _SHELL_PROMPT.match(lines[0]):
         return True
-    if has_grammar(lines[0]) and not _SHELL_PROMPT.match(lines[1]):
-        return False
     if _REQUEST.search(lines[0]) or lines[0].startswith(("#", "/")):
         return False
-    return bool(_SHELL_PROMPT.match(lines[1])) or (len(lines) > 2 and bool(re.match(r"[\w.-]+: .*\d", lines[0])))
+    if _SHELL_PROMPT.match(lines[1]):
+        return not has_grammar(lines[0]) or " via " in lines[0]  # the upper line of a shell's prompt
+    is_log_line = bool(re.match(r"[\w.-]+: .*\d|•", lines[0]))
+    is_set_apart = lines[0].rstrip().endswith((":", ".")) or not text.splitlines()[1].strip()
+    if is_log_line:
+        return len(lines) > 2 and not (has_grammar(lines[0]) and is_set_apart)
+    return bool(_ERROR.match(lines[1])) and not (has_grammar(lines[0]) or is_set_apart)
 
 
 def _opening_of_output(lines: list[str]) -> Opening:

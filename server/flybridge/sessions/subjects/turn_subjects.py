@@ -12,6 +12,7 @@ from flybridge.sessions.subjects.word_weights import is_assent, is_chore, weight
 _TOPIC_CHARACTERS = 70  # kept for the earlier work, where a reply is joined to it
 _TELLS = 2  # the weight from which a text tells its work
 _TELLS_DESPITE_POINTING = 4  # the same for one that points back, as "do that for the tax too" does
+_PICKS_AN_ITEM = re.compile(r"#?\d[,:) ]")  # as in "2, but keep the old flag"
 _POINTS_BACK = re.compile(r"\b(?:it|that|this|these|those|them|both|same|again|too|instead|option)\b|#\d\b|\?", re.I)
 
 
@@ -25,11 +26,13 @@ def subject_of(prompt: str, topic: str = "", offers: Mapping[str, str] = {}) -> 
     own, is_pasted = opening_of(prompt)
     if is_pasted and topic:
         return Subject(_joined(topic, f"pasted: {own}"), topic)
-    if _stands_alone(own):
+    if _stands_alone(own) and not _PICKS_AN_ITEM.match(own):
         return Subject(own, own)
     offer = _offer_taken_up(prompt, own, offers)
     if _stands_alone(offer):
         topic = offer
+    elif _stands_alone(own):
+        return Subject(own, own)
     elif offer and is_assent(own):
         own = offer
     if not topic:

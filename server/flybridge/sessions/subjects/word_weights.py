@@ -16,7 +16,7 @@ _GRAMMAR = """
     does did done doing don't doesn't didn't isn't aren't wasn't can't won't wouldn't shouldn't could would should will
     shall may might must have has had not no nope nah what what's why how when where which who there there's here that's
     just also only still even really actually maybe perhaps well very much more most some any all both each other same
-    hi hey hello hmm hm ah oh oops sorry wait anyway btw question q though already yet else instead
+    hi hey hello hmm hm ah oh oops sorry wait anyway btw whoops uh uhh um erm argh question q though already yet else instead
 """
 # These name no work by themselves: "fix issue 2" and "take the first option" point to something that was said before.
 _VAGUE = """
@@ -26,7 +26,7 @@ _VAGUE = """
     stuff something anything everything way part parts option options approach step steps phase item items point points
     issue issues problem problems bug error errors comment comments finding findings suggestion suggestions suggested
     recommendation recommended proposal plan implementation task tasks idea best better wrong bit little few
-    high medium low severity left masked seeing getting got debug
+    high medium low severity left masked seeing getting got debug bad pros cons thoughts completely line lines
 """
 # These name a step that follows any work, so the work before them remains the topic.
 _CHORES = """
@@ -40,7 +40,7 @@ _CHORE_WORDS = frozenset(_CHORES.split())
 _EMPTY_WORDS = _ASSENT_WORDS | _GRAMMAR_WORDS | frozenset(_VAGUE.split())
 _WORD = re.compile(r"\w+(?:['./#-]\w+)*")
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_CODE_NAME = re.compile(r"[a-z][A-Z]|[a-zA-Z][_./#]\w")
+_CODE_NAME = re.compile(r"[a-z][A-Z]|[a-zA-Z][_./#]\w|-\w+-")
 
 
 def words_in(text: str) -> list[str]:

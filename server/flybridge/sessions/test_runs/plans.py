@@ -11,12 +11,14 @@ from flybridge.shell.words import UNKNOWN
 
 _MOST_KEPT = 8
 _LONGEST_ECHO = 100
+_LONGEST_INVOCATION = 2000
 _LINTER = re.compile(r"lint|clippy|\b(vet|tsc)\b|type-?check|staticcheck|clang-tidy")
 
 
 @dataclass
 class Plan:
     program: str = ""  # of the first command that is known to run tests
+    invocation: str = ""  # that command with its arguments, but without variables, wrappers or the rest of the line
     narrowed: bool = False
     may_run_tests: bool = False  # a runner's summary in its output would be news, and no old log
     mentions_tests: bool = False  # in the name of an unknown script, such as `tests/smoke.sh`
@@ -67,6 +69,7 @@ def _plan_with_tests(steps: list[Step], testers: dict[int, Tester]) -> Plan:
     owns_success = is_certain and all(step.joint in chain for step in steps[first + 1 :])
     plan = Plan(
         program=testers[first].program,
+        invocation=" ".join(steps[first].words).replace(UNKNOWN, "…")[:_LONGEST_INVOCATION],
         narrowed=all(tester.narrowed for tester in testers.values()),
         may_run_tests=True,
         owns_success=owns_success,

@@ -10,13 +10,11 @@ from flybridge.shell.words import UNKNOWN, Command, plain
 
 Joint = Literal[";", "&&", "||", "|"]
 
-# `commands_in` drops the operators. So a made-up command is put into each, and comes out in the operator's place.
-_MARKS: dict[str, Joint] = {"flybridge-and": "&&", "flybridge-or": "||"}
+_CONDITIONS: dict[str, Joint] = {"&&": "&&", "||": "||"}
 STATUS = "flybridge-status"  # stands in a word for `$?`
 PIPE_STATUS = "flybridge-first-status"  # and for the status of a pipe's first command
 _PIPE_STATUS = re.compile(r"\$\{PIPESTATUS\[0\]\}|\$\{?pipestatus\[1\]\}?")
 _HEREDOC = re.compile(r"<<-? ?['\"]?(\w+)['\"]?")
-_GOES_ON = re.compile(r"([\\|&;({]|\b(do|then|else|in))$")
 _DEEPEST_SCRIPT = 3
 _MOST_LINES = 200
 
@@ -37,14 +35,12 @@ def steps_in(line: str, depth: int = 0) -> list[Step]:
     steps: list[Step] = []
     joint: Joint = ";"
     for command in _commands(line):
+        joint = _CONDITIONS.get(command.condition, joint)
         words = unwrapped([plain(word) for word in command.words])
         files = [plain(file) for file, _ in command.outputs] + [plain(file) for file in command.error_outputs]
         if not words:
             if steps:  # the redirect of a group or a loop
                 steps[-1].files.extend(files)
-            continue
-        if words[0] in _MARKS:
-            joint = _MARKS[words[0]]
             continue
         if command.before_in_pipe:
             joint = "|"
@@ -61,11 +57,8 @@ def steps_in(line: str, depth: int = 0) -> list[Step]:
 
 
 def _commands(line: str) -> list[Command]:
-    """Return a line's commands and marks. What the grammar does not take as a whole is read line by line."""
+    """Return a line's commands. What the grammar does not take as a whole is read line by line."""
     line = _PIPE_STATUS.sub(PIPE_STATUS, plain(line)).replace("$?", STATUS).replace(UNKNOWN, "${unknown}")
-    line = "\n".join(map(_with_ending, line.split("\n")))
-    for mark, operator in _MARKS.items():
-        line = line.replace(operator, f"{operator} {mark} {operator}")
     with suppress(UnreadableError):
         return commands_in(line, "")
     commands = []
@@ -73,13 +66,6 @@ def _commands(line: str) -> list[Command]:
         with suppress(UnreadableError):
             commands += commands_in(part, "")
     return [*commands, Command([":"], "")]  # so that the exit status is taken for nobody's
-
-
-def _with_ending(line: str) -> str:
-    """Return a line with `;` after a long pipe, since the grammar may take the next line for its arguments."""
-    if line.count(" | ") < 2 or "<<" in line or _GOES_ON.search(line.rstrip()[-6:]):
-        return line
-    return f"{line} ;"
 
 
 def _outside_heredocs(text: str) -> list[str]:

@@ -18,16 +18,14 @@ class TestRun(NamedTuple):
     call: str  # the id of the call that started it
     time: float | None  # when its result became known
     program: str  # such as `pytest`, `go test` or `npm test`
-    command: str
+    command: str  # the whole command line
+    invocation: str  # the command in it that starts the tests, such as `pytest -k tax`. Empty if it is unknown
     result: Literal["passed", "failed"] | None
     passed: int | None
     failed: int | None
     skipped: int | None
     narrowed: bool  # to some tests, files or packages
     failing: tuple[str, ...]  # tests, and packages that do not build
-
-
-TestRun.__test__ = False  # type: ignore[attr-defined]  # pytest collects classes by their names
 
 
 @dataclass
@@ -69,6 +67,7 @@ class _OpenCall:
             time=self.time,
             program=self.plan.program or self.findings.runner or "tests",
             command=self.command,
+            invocation=self.plan.invocation,
             result=self.outcome,
             passed=counts.get("passed"),
             failed=counts.get("failed"),
