@@ -136,7 +136,8 @@ class Copilot(Reader):
         if tool in _SHELLS:
             self.is_new("shell", key)
         elif tool in _POLLS and isinstance(given, dict):
-            if polled := self.recall("jobs").get(str(given.get("shellId"))):
+            polled = self.recall("jobs").get(str(given.get("shellId")))
+            if polled:
                 self.recall("polls")[key] = polled
         return call(time, key, tool, given, edits=tool in _EDITING, shell=tool in _SHELLS)
 

@@ -16,7 +16,8 @@ _GRAMMAR = """
     does did done doing don't doesn't didn't isn't aren't wasn't can't won't wouldn't shouldn't could would should will
     shall may might must have has had not no nope nah what what's why how when where which who there there's here that's
     just also only still even really actually maybe perhaps well very much more most some any all both each other same
-    hi hey hello hmm hm ah oh oops sorry wait anyway btw whoops uh uhh um erm argh question q though already yet else instead
+    hi hey hello hmm hm ah oh oops sorry wait anyway btw whoops uh uhh
+    um erm argh question q though already yet else instead
 """
 # These name no work by themselves: "fix issue 2" and "take the first option" point to something that was said before.
 _VAGUE = """
