@@ -23,7 +23,7 @@ TITLE = "Since yesterday"
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    for name in ("_NOTE_SECONDS", "_QUIET_SECONDS", "_RETRY_SECONDS"):
+    for name in ("_RECORD_SECONDS", "_QUIET_SECONDS", "_RETRY_SECONDS"):
         monkeypatch.setattr(digest_trigger, name, 0.02)
     monkeypatch.setattr(digest_keys, "GLANCE_SECONDS", 0)
 

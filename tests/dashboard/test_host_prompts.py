@@ -142,7 +142,7 @@ async def test_keys_typed_ahead_allow_nothing(client, session):
         await shown.burst("n", "a", "a")
         await shown.see("$ touch first")
         await shown.read()
-        assert len(shown.app.project.controller.desk.held) == 2
+        assert len(shown.app.project.controller.prompt_server.held) == 2
         await shown.burst("a", "a", "a")
         await shown.see("$ touch second")
         await shown.read()

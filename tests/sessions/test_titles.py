@@ -1,9 +1,14 @@
 """A session's name and its turns' subjects, through the real hook."""
 
+import json
+import subprocess
+
 import pytest
 
+from flybridge.upkeep import recent_failures
 from tests.sessions.transcripts.lines import Claude
 from tests.support.clients import Client
+from tests.support.servers import FLYBRIDGE
 from tests.support.sessions import Session
 
 
@@ -44,6 +49,32 @@ def test_the_hosts_title_names_a_session_unless_the_person_has_renamed_it(board,
         agent = board.board.agent(session.id)
         names.append((agent.name, agent.title))
     assert names == [("repair-rounding-prices", "Repair the rounding of prices"), *[("my-cart", "My cart")] * 2]
+
+
+def test_a_title_that_comes_in_mid_turn_renames_the_one_agent_when_its_work_is_complete(board, project):
+    session = Session("claude", project)
+    written = Claude(session.files / f"{session.id}.jsonl", "some-model")
+    session.fire("UserPromptSubmit", prompt="Why does the invoice show 9.999?")
+    session.before(None, "Write", file_path=str(project / "cart.py"), content="cents\n")
+    (project / "cart.py").write_text("cents\n", encoding="utf-8")
+    written.add(type="ai-title", aiTitle="Repair the rounding of prices")
+    earlier = board.board.agent(session.id)
+    session.fire("Stop", last_assistant_message="Done.")
+    board.person.commit(lambda tx: tx.update(earlier, window=1000))  # as a process would that read it before
+
+    [agent], [task] = board.board.agents(), board.board.tasks(observed_too=True)
+    assert (agent.name, agent.window) == ("repair-rounding-prices", 1000)
+    assert (task.owner, task.status) == (agent.name, "completed")
+
+
+@pytest.mark.parametrize("payload", [{"session_id": None}, {"tool": {"name": "Edit"}}], ids=["no session", "no tool"])
+def test_the_doctor_says_when_a_payload_has_an_unknown_form(payload, board, project):
+    given = {"hook_event_name": "PreToolUse", "session_id": "one", "transcript_path": "", "cwd": str(project)} | payload
+    given = {name: value for name, value in given.items() if value is not None}
+    subprocess.run([FLYBRIDGE.with_name("flybridge-hook"), "claude"], input=json.dumps(given).encode(), check=True)
+    finding = recent_failures.check_failures(board.store.folder)
+    assert not finding.ok
+    assert "Claude Code sent a payload in a form that Flybridge does not know" in finding.detail
 
 
 def test_a_cleared_session_gets_a_new_name_and_continues_nothing(board, project):

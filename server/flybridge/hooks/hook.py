@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Json
 
 
+class UnknownPayloadError(ValueError):
+    def __init__(self, host: str, detail: str) -> None:
+        super().__init__(f"{host} sent a payload in a form that Flybridge does not know ({detail}). Upgrade Flybridge.")
+
+
 def main() -> None:
     gc.disable()  # this process is too short-lived to gain from collecting, or from tidying up at its end
     if "--help" in sys.argv or os.isatty(0):
@@ -51,6 +56,8 @@ def handle(run: HookRun, options: dict[str, str]) -> int:
         from flybridge.hooks import waker
 
         return waker.wait_for_mail(run, float(options["--wake"]))
+    if step.moment == "before" and not step.call:
+        run.record_failure(UnknownPayloadError(run.hooks.host.title, "a tool call names no tool"))
     if step.moment == "before" and step.call and (refusal := board_guard.refusal_of(step.call, run.board)):
         run.say(run.hooks.output(step, Answer(refusal=refusal)))
         return 0
@@ -74,9 +81,15 @@ def _run_for(host: str, payload: Json, options: dict[str, str]) -> HookRun | Non
             raise LookupError(f"There is no host '{host}'.")
         return None
     board = _find_board(options, os.environ.get(hooks.project_variable), payload.get("cwd"))
-    if board and (step := hooks.read(payload, board, options.get("--event", ""))):
-        return HookRun(hooks, board, step)
-    return None
+    if not board:
+        return None
+    try:
+        step = hooks.read(payload, board, options.get("--event", ""))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UnknownPayloadError(hooks.host.title, repr(error)) from error
+    if step is None:
+        return None
+    return HookRun(hooks, board, step)
 
 
 def _find_board(options: dict[str, str], *folders: object) -> str | None:

@@ -31,8 +31,8 @@ class SharedFormatHooks(HostHooks):
             call.key = call_key(call.tool, arguments, step.cwd)
             call.folder = os.path.join(step.cwd, text_in(arguments, "dir_path", "workdir"))
             call.in_background = bool(arguments.get("run_in_background") or arguments.get("is_background"))
-        if moment == "prompt" and not payload.get("prompt", "").lstrip().startswith("<"):  # as in <task-notification>
-            step.by_person, step.prompt = step.is_root, payload.get("prompt", "")
+        if moment == "prompt":
+            _note_prompt(step, text_in(payload, "prompt"))
         if moment == "finish":
             step.closing_words = text_in(payload, "last_assistant_message", "prompt_response")
         if moment == "after":
@@ -109,6 +109,15 @@ class SharedFormatHooks(HostHooks):
 
 def arguments_in(payload: Json) -> Json:
     return object_in(payload, "tool_input")
+
+
+def _note_prompt(step: Step, prompt: str) -> None:
+    """Give the step its prompt without an editor's tags, unless it is a notice that the host has sent by itself."""
+    from flybridge.hosts.typed_words import typed_in
+
+    typed = typed_in(prompt)
+    if typed or not prompt.lstrip().startswith("<"):
+        step.by_person, step.prompt = step.is_root, typed or prompt
 
 
 def _event_output(step: Step, **fields: object) -> Json:

@@ -20,6 +20,7 @@ _CONTEXT_TAGS = (
 _OUR_LINES = r"(?m)^(?:\[Flybridge\] |Mail came through Flybridge before ).*\n?"
 _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:[ \t]*\r?$"  # after the open files that an editor lists
 _NOTICE_TAG = r"<[a-z]+[-_][\w-]+[ >]"  # as in <task-notification>, which no HTML element looks like
+_ONE_ELEMENT = r"(?s)<(\w+)[ >].*</\1>"  # a person who pastes HTML also says what about it
 
 
 def without_context(text: str) -> str:
@@ -35,7 +36,7 @@ def without_context(text: str) -> str:
 def typed_in(prompt: str) -> str:
     """Return the person's own words in a prompt. They are empty if it is a notice that the host sent by itself."""
     text = without_context(prompt)
-    if re.match(_NOTICE_TAG, text):
+    if re.match(_NOTICE_TAG, text) or re.fullmatch(_ONE_ELEMENT, text):
         return ""
     if text.startswith("#"):
         return re.split(_REQUEST_HEADING, text, maxsplit=1)[-1].strip()

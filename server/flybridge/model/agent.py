@@ -94,6 +94,7 @@ class Agent(Record):
     topic: str = ""  # the last subject that told the work by itself, which a reply such as "continue" goes on with
     offers: dict[str, str] = Field(default={})  # what it last offered to do, by a reply that asks for it: "yes" or "2"
     title: str = ""  # its host's title for the session, or the person's
+    next_name: str = ""  # made from a new title. It takes this name between two turns, while none of its hooks runs
     cleared: bool = False  # the person cleared the session, so its next prompt gives it a new name
     taskless: bool = False  # it holds no task, so its next edit begins an observed task
     holds: dict[int, str] = Field(default={})  # the tasks that its edits count for, each with its worktree

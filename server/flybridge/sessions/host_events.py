@@ -182,6 +182,7 @@ def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail:
             return False
         if is_root:
             turns.answered(tx, titles.note_closing_words(tx, agent, words), words)
+            titles.take_next_name(tx, tx.agent(agent.name))
         else:
             presence.end(tx, agent.name)
         return True

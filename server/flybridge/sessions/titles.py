@@ -41,19 +41,27 @@ def note_closing_words(tx: Transaction, agent: Agent, words: str) -> Agent:
 
 def note_clear(tx: Transaction, agent: Agent) -> Agent:
     """Forget what a session was about when the person clears it, so that its next prompt names it anew."""
-    return tx.update(agent, asked="", topic="", offers={}, title="", cleared=True)
+    return tx.update(agent, asked="", topic="", offers={}, title="", next_name="", cleared=True)
 
 
 def note_title(tx: Transaction, agent: Agent, title: str, *, by_person: bool) -> Agent:
-    """Record the host's title for a session, and name the session after it unless it has chosen a name."""
+    """Record the host's title for a session, which is then named after it unless it has chosen a name."""
     if agent.parent or title == agent.title:
         return agent
-    if not agent.named:
-        name = session_name(title)
-        if by_person:
-            name = name_from(title)
-        agent = _rename(tx, agent, name)
-    return tx.update(agent, title=title, cleared=False)
+    name = session_name(title)
+    if by_person:
+        name = name_from(title)
+    return take_next_name(tx, tx.update(agent, title=title, next_name=name, cleared=False))
+
+
+def take_next_name(tx: Transaction, agent: Agent) -> Agent:
+    """Give a session the name that its title has brought, unless it is in the middle of a turn."""
+    if not agent.next_name or agent.presence == "active":
+        return agent
+    name, agent = agent.next_name, tx.update(agent, next_name="")
+    if agent.named:
+        return agent
+    return _rename(tx, agent, name)
 
 
 def _awaits_name(agent: Agent) -> bool:

@@ -160,12 +160,18 @@ class Transaction(Board):
 
     def _revise(self, record: R, fields: dict[str, object]) -> R:
         """Store the latest version of a record with these fields changed. A task's `rev` rises once per transaction."""
-        latest = self.get(type(record), record.key) or record
+        latest = self.get(type(record), record.key) or self._renamed(record) or record
         if fields.items() <= latest.__dict__.items():
             return latest
         if isinstance(latest, Task) and (latest.table, latest.key) not in self.before:
             fields = {"rev": latest.rev + 1, "updated_at": self.now, **fields}
         return self.put(latest.changed(**fields))
+
+    def _renamed(self, record: R) -> R | None:
+        """Return an agent's present record if it was renamed after `record` was read, or its old name would return."""
+        if isinstance(record, Agent) and (present := self.find_agent(record.name)):
+            return self.get(type(record), present.name)
+        return None
 
     def _note(self, table: str, key: Key, old: Record | None, new: Record | None) -> None:
         self._undo.append(((table, key), old, (table, key) not in self.before))

@@ -6,12 +6,13 @@ The changes of its edit tools are made. None of its commands is run. Its lines g
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 import uuid
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from flybridge.hosts.transcript_entries import Call, Compaction, Failure, Opening, Prompt, Result, Words
 from flybridge.hosts.transcript_reader import reader_for
@@ -35,7 +36,7 @@ class Player:
         self.environment |= {"LANG": "C.UTF-8", "CLAUDE_PROJECT_DIR": str(self.project)}
         text = transcript.read_text(encoding="utf-8-sig", errors="replace")
         if first_folder := next((entry.folder for entry in entries if isinstance(entry, Opening)), "").rstrip("/"):
-            text = text.replace(json.dumps(first_folder)[1:-1], json.dumps(str(self.project))[1:-1])
+            text = _moved(text, first_folder, self.project)
         self._lines = list(_objects_in(text))
         self._failed = {entry.call_id for entry in entries if isinstance(entry, Result) and not _succeeded(entry)}
         self._open, self._finished = {}, []
@@ -127,6 +128,8 @@ class Player:
     def _edits(self, tool, arguments):
         """Yield each edit of a call with its file, if that is an ordinary file of the project."""
         for edit in edits_of(tool, arguments):
+            if PureWindowsPath(edit.path).drive:
+                continue
             file = (self.project / edit.path).resolve()
             if file.is_relative_to(self.project) and _NEVER_WRITTEN.isdisjoint(file.relative_to(self.project).parts):
                 yield file, edit
@@ -149,6 +152,12 @@ class Player:
                         first[file], latest[file] = first[file] + missing, (latest[file] or "") + missing
                     latest[file] = applied(edit, latest[file])
         return first
+
+
+def _moved(text, folder, project):
+    """Return a transcript's text with the project in place of its folder, which may be one on Windows."""
+    pattern = re.escape(json.dumps(folder, ensure_ascii=False)[1:-1]) + r"((?:\\\\[\w.-]+)*)"
+    return re.sub(pattern, lambda found: json.dumps(str(project))[1:-1] + found[1].replace("\\\\", "/"), text)
 
 
 def _succeeded(result):

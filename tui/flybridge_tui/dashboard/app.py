@@ -264,9 +264,9 @@ class DashboardApp(App[None]):
             else:
                 boards = boards - {board}
         if not self._is_on_screen:
-            self._shared.keep_desks(set())
+            self._shared.keep_prompt_servers(set())
             return
-        self._shared.keep_desks(boards)
+        self._shared.keep_prompt_servers(boards)
         if boards or self.front is self.overview:
             self._notifier.call(name, items, boards)
 

@@ -11,7 +11,7 @@ from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.key_order import KeyOrder
-from flybridge_tui.dashboard.prompt_servers import DeskKeeper
+from flybridge_tui.dashboard.prompt_servers import PromptServerKeeper
 from flybridge_tui.dashboard.screens.board import BoardScreen
 from flybridge_tui.dashboard.screens.dialog import Dialog
 from flybridge_tui.dashboard.state.feed import Feed
@@ -39,7 +39,7 @@ class Front(Protocol):
 class BaseController:
     """A controller for one board, without panels. That is enough for the queue, which the overview also opens."""
 
-    def __init__(self, order: KeyOrder, front: Front, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
+    def __init__(self, order: KeyOrder, front: Front, store: Store, feed: Feed, keeper: PromptServerKeeper) -> None:
         self.order, self.app, self.keymap, self.guard = order, order.app, order.keymap, order.guard
         self.store = store
         self.project = ""  # the project's name, set where a dialog could be taken to be about another project
@@ -55,8 +55,8 @@ class BaseController:
         return self._feed.view
 
     @property
-    def desk(self) -> "PromptServer":
-        return self._keeper.desk
+    def prompt_server(self) -> "PromptServer":
+        return self._keeper.prompt_server
 
     @property
     def selection(self) -> Selection:
@@ -144,7 +144,9 @@ class BaseController:
 class Controller(BaseController):
     """A controller for a project's main screen, with its five panels."""
 
-    def __init__(self, order: KeyOrder, screen: BoardScreen, store: Store, feed: Feed, keeper: DeskKeeper) -> None:
+    def __init__(
+        self, order: KeyOrder, screen: BoardScreen, store: Store, feed: Feed, keeper: PromptServerKeeper
+    ) -> None:
         super().__init__(order, screen, store, feed, keeper)
         self.screen = screen
         self.visits = Visits(store)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:  # it would slow the first frame
     from flybridge.prompts.prompt_server import PromptServer
 
 
-class DeskKeeper:
-    desk: "PromptServer"  # the latest prompt server; not set until one has been started
+class PromptServerKeeper:
+    prompt_server: "PromptServer"  # the latest prompt server; not set until one has been started
 
     def __init__(self, store: Store, workers: Workers, is_attended: Callable[[], bool]) -> None:
         self._store, self._workers, self._is_attended = store, workers, is_attended
@@ -24,7 +24,7 @@ class DeskKeeper:
         """Connect a feed, so that its pictures show the held prompts and any trouble with the prompt server."""
         self._feeds.append(feed)
         feed.held = self._held
-        feed.desk_trouble = self.desk.trouble if self._is_open else ""
+        feed.prompt_trouble = self.prompt_server.trouble if self._is_open else ""
 
     def keep(self, wanted: bool) -> None:
         """Start or stop the prompt server, so that it runs exactly if it is `wanted`."""
@@ -32,18 +32,18 @@ class DeskKeeper:
             return
         if not wanted:
             self._is_open = False
-            self.desk.stop()
+            self.prompt_server.stop()
             return
         from flybridge.prompts.prompt_server import PromptServer
 
         def serve() -> None:
-            desk.serve()
-            if desk.trouble:
-                self._show_trouble(desk.trouble)
+            server.serve()
+            if server.trouble:
+                self._show_trouble(server.trouble)
                 for feed in self._feeds:
                     feed.paint()
 
-        desk = self.desk = PromptServer(self._store, self._wake, self._is_attended)
+        server = self.prompt_server = PromptServer(self._store, self._wake, self._is_attended)
         self._is_open = True
         self._show_trouble("")
         self._workers.start(serve)
@@ -51,7 +51,7 @@ class DeskKeeper:
     def _held(self) -> Mapping[str, Request]:
         if not self._is_open:
             return {}
-        return self.desk.held
+        return self.prompt_server.held
 
     def _wake(self) -> None:
         for feed in self._feeds:
@@ -59,4 +59,4 @@ class DeskKeeper:
 
     def _show_trouble(self, trouble: str) -> None:
         for feed in self._feeds:
-            feed.desk_trouble = trouble
+            feed.prompt_trouble = trouble

@@ -88,7 +88,7 @@ class Table:
         name = [(one_line(row.project.name), role)]
         if not (glance := row.glance):
             return [*fit(name, self._name), (" " * _GAP, ""), _why_unread(row)]
-        if trouble := row.trouble or glance.desk_trouble:
+        if trouble := row.trouble or glance.prompt_trouble:
             rest = [(one_line(trouble), "warn")]
         elif glance.hosts_behind:
             rest = [("prompts unseen: run init again", "warn")]

@@ -19,7 +19,7 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
 
     A prompt may ask several questions. `answers` collects the answers, and all are sent together with the last one.
     """
-    desk, name = controller.desk, decision.need.agent
+    server, name = controller.prompt_server, decision.need.agent
     what = f"{name}'s {_noun_for(request)}"
 
     def answer(_: Caller, text: str) -> None:
@@ -28,19 +28,19 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
         if len(answers) + 1 < len(request.questions):
             answers.append(text)
         else:
-            desk.answer(request, [*answers, text])
+            server.answer(request, [*answers, text])
 
     is_last = len(answers) + 1 == len(request.questions)
     match decision.verb:
         case "allow" | "approve":
-            await controller.perform(lambda _: desk.allow(request))
+            await controller.perform(lambda _: server.allow(request))
             if request.kind == "plan":
                 controller.say(f"Approved {what}.")
             else:
                 controller.say(f"Allowed {what}.")
         case "deny" | "return" | "decline":
             title, verb = f"{decision.verb.capitalize()} {what}", decision.verb
-            prompt = controller.prompt(title, verb, lambda why: controller.perform(lambda _: desk.deny(request, why)))
+            prompt = controller.prompt(title, verb, lambda why: controller.perform(lambda _: server.deny(request, why)))
             prompt.context, prompt.advice, prompt.takes_nothing = request.line, "A reason, if you have one", True
             if await controller.open(prompt) is not None:
                 controller.say(f"{_REFUSALS[verb]} {what}.")
@@ -57,7 +57,7 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
         case "back":
             answers.pop()
         case "hand back":
-            await controller.perform(lambda _: desk.hand_back(request))
+            await controller.perform(lambda _: server.hand_back(request))
             controller.say(f"Handed {what} back to its host.")
 
 
@@ -80,7 +80,7 @@ async def go_to_terminal(controller: BaseController, name: str) -> bool:
     Prompts that hide the host's own dialog are handed back first. If the pane cannot be reached from here, say where
     the host runs and return False.
     """
-    desk = controller.desk
+    server = controller.prompt_server
 
     def go(person: Caller) -> str:
         board = person.store.read()
@@ -91,8 +91,8 @@ async def go_to_terminal(controller: BaseController, name: str) -> bool:
         if not (process and is_here and tmux.has_pane(process.tmux_pane, process.tty)):
             return f"{name} runs {where(root, is_here=is_here)}."
         for wait in (wait for one in waits.session_of(board, root) for wait in one.waits):
-            if (request := desk.held.get(wait.request)) and request.hides_dialog:
-                desk.hand_back(request)
+            if (request := server.held.get(wait.request)) and request.hides_dialog:
+                server.hand_back(request)
         tmux.go_to(process.tmux_pane)
         return ""
 

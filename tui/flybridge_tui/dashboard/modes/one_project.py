@@ -112,8 +112,8 @@ class OneProject:
         if picture.hosts_behind and not before.hosts_behind:
             hosts = listing(picture.hosts_behind)
             self.controller.warn(f"Run `flybridge init` again: it adds the events that show prompts in {hosts}.")
-        if picture.desk_trouble and not before.desk_trouble:
-            self.controller.warn(picture.desk_trouble)
+        if picture.prompt_trouble and not before.prompt_trouble:
+            self.controller.warn(picture.prompt_trouble)
         self.screen.show(picture)
         self.controller.look()  # the selected task may have a new owner, or be gone
         self._diff_feed.look(picture)

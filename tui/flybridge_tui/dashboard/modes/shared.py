@@ -6,7 +6,7 @@ from pathlib import Path
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.key_order import KeyOrder
-from flybridge_tui.dashboard.prompt_servers import DeskKeeper
+from flybridge_tui.dashboard.prompt_servers import PromptServerKeeper
 from flybridge_tui.dashboard.workers import Workers
 from flybridge_tui.terminal.attendance import Attendance
 
@@ -29,9 +29,9 @@ class Shared:
         """
         self.order, self.workers, self.attendance, self.announce = order, workers, attendance, announce
         self.first = first
-        self._boards: dict[Path, tuple[Store, DeskKeeper]] = {}
+        self._boards: dict[Path, tuple[Store, PromptServerKeeper]] = {}
 
-    def board(self, folder: Folder) -> tuple[Store, DeskKeeper]:
+    def board(self, folder: Folder) -> tuple[Store, PromptServerKeeper]:
         """Return the board's store and the keeper of its prompt server, creating them on first use."""
         if folder.path not in self._boards:
             first = self.first
@@ -41,10 +41,10 @@ class Shared:
                 store = first
             else:
                 store = Store(folder, first.clock)
-            self._boards[folder.path] = store, DeskKeeper(store, self.workers, self.attendance.is_attended)
+            self._boards[folder.path] = store, PromptServerKeeper(store, self.workers, self.attendance.is_attended)
         return self._boards[folder.path]
 
-    def keep_desks(self, wanted: set[Path]) -> None:
+    def keep_prompt_servers(self, wanted: set[Path]) -> None:
         """Run the prompt servers of the boards in `wanted`, and stop the others."""
         for path, (_, keeper) in self._boards.items():
             keeper.keep(path in wanted)

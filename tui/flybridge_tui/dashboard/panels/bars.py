@@ -89,14 +89,14 @@ def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tu
     warning = ""
     if picture.hosts_behind:
         warning = "prompts unseen: run init again"
-    elif picture.desk_trouble:
+    elif picture.prompt_trouble:
         warning = "cannot answer"
     if picture.needs:
         return left, [Part(styled(warning, "warn"), spare=True), others, waiting(len(picture.needs), keymap)]
     if elsewhere:
         return left, [Part(styled(warning, "warn"), spare=True), others]
     words = all_quiet(picture)
-    if picture.desk_trouble:
+    if picture.prompt_trouble:
         words = f"cannot answer prompts · {words}"
     if warning:
         return left, [Part([(words, "warn")])]

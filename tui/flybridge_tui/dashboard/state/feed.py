@@ -34,7 +34,7 @@ class Feed:
         self._announce = announce
         self.held: Callable[[], Mapping[str, Request]] = dict
         self.unread_transcripts: Callable[[], int] = int
-        self.desk_trouble = ""
+        self.prompt_trouble = ""
         self.hosts_behind: list[str] | None = None
         self._painter = painter(store, lambda: self.held())
         self._painting = threading.Lock()
@@ -59,7 +59,7 @@ class Feed:
                 picture = self._painter.paint(self.view)
                 self.picture = replace(
                     picture,
-                    desk_trouble=self.desk_trouble,
+                    prompt_trouble=self.prompt_trouble,
                     hosts_behind=self.hosts_behind,
                     unread_transcripts=self.unread_transcripts(),
                 )

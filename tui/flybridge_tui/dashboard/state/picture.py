@@ -53,7 +53,7 @@ class Picture:
     host_waits: dict[int, HostWait] = field(default_factory=dict)
     order: Order | None = None  # the options of the `run --ready` that is at work, if one is
     unread_transcripts: int = 0  # how many transcripts are still being read, and so are missing from the totals
-    desk_trouble: str = ""  # why no prompt can be answered
+    prompt_trouble: str = ""  # why no prompt can be answered
     hosts_behind: list[str] | None = None  # hosts whose set-up needs `init` again; None until that is known
 
     def host_wait(self, need: Need | None) -> HostWait | None:
