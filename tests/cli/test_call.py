@@ -47,7 +47,7 @@ def test_the_example_in_a_tools_help_is_a_valid_call(tool):
 
 def test_the_commands_in_the_note_for_agents_work(client, project):
     client.add("A", agent="lead")
-    commands = re.findall(r"`flybridge (call [^`]+)`", parts._BLOCK)
+    commands = re.findall(r"`flybridge (call [^`]+)`", parts._NOTE)
     assert len(commands) == 3
     for command in commands:
         flybridge(project, *shlex.split(command.replace("TOOL", "get_context")))

@@ -11,6 +11,7 @@ from flybridge.sessions import host_events, observed_tasks
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.clients import Client
 from tests.support.projects import make_repository, write
+from tests.support.spending import set_effort
 
 WORK = {
     "billing": "Move invoices to the new tax service",
@@ -93,4 +94,4 @@ def _at_work(client, host_id, prompt, parent, thousands):
     observed_tasks.begin(caller)
     tokens = TokenCount(input=thousands * 800, output=thousands * 200)
     effort = Effort(calls=thousands, tokens=tokens, cost=thousands * 0.011, context=thousands * 3000, window=200_000)
-    caller.commit(lambda tx: tx.update(tx.agent(caller.name), effort=effort))
+    caller.commit(lambda tx: set_effort(tx, caller.name, effort))

@@ -8,13 +8,14 @@ from flybridge.model.effort import Effort, TokenCount
 from flybridge.sessions import host_events, observed_tasks
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
+from tests.support.spending import set_effort
 
 
 def spend(client, name, tokens, cost):
     """The agent's totals so far."""
     count = TokenCount(input=tokens)
     effort = Effort(tokens=count, cost=cost, models={"unlisted": count})
-    client.person.commit(lambda tx: tx.update(tx.agent(name), effort=effort))
+    client.person.commit(lambda tx: set_effort(tx, name, effort))
 
 
 def session(client, project, prompt, path=None, words="It is done."):

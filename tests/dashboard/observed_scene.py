@@ -7,6 +7,7 @@ from flybridge.model.effort import Effort, TokenCount
 from flybridge.sessions import host_events, observed_tasks, todos
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
+from tests.support.spending import set_effort
 
 
 def set_observed_scene(client, project, clock):
@@ -21,7 +22,7 @@ def set_observed_scene(client, project, clock):
     def spend(caller, event, text, *, result=None, **measured):
         def enter(tx):
             task = observed_tasks.task_of(tx, caller.name)
-            tx.update(tx.agent(caller.name), effort=Effort(**measured))
+            set_effort(tx, caller.name, Effort(**measured))
             tx.update(task, effort=Effort(**measured))
             tx.emit(event, text, task, agent=caller.name, result=result)
 

@@ -16,6 +16,8 @@ EXCEPTIONS = {
     "tui/flybridge_tui/demo/": (r".*", "The demo plays a host's part, so it writes that host's payloads."),
     "server/flybridge/shell/file_programs.py": ("apply_patch", "Agents also run it as a program, in shell commands."),
     "server/flybridge/edits/apply_patch.py": ("apply_patch", "It reads the patches of that program and of that tool."),
+    "server/flybridge/sessions/costs/price_table.py": ("claude", "These are models' names, which any host may use."),
+    "server/flybridge/sessions/test_runs/runners.py": ("vscode", "`vscode-test` is a test runner."),
 }
 # `HostHooks.effects` has the tools that do something known. These are the others, and the arguments of edits.
 OTHER_NAMES = ("run_shell_command", "exec_command", "apply_patch", "old_string", "new_string", "notebook_path")

@@ -71,7 +71,7 @@ def test_a_title_that_comes_in_mid_turn_renames_the_one_agent_when_its_work_is_c
 def test_the_doctor_says_when_a_payload_has_an_unknown_form(payload, board, project):
     given = {"hook_event_name": "PreToolUse", "session_id": "one", "transcript_path": "", "cwd": str(project)} | payload
     given = {name: value for name, value in given.items() if value is not None}
-    subprocess.run([FLYBRIDGE.with_name("flybridge-hook"), "claude"], input=json.dumps(given).encode(), check=True)
+    subprocess.run([f"{FLYBRIDGE}-hook", "claude"], input=json.dumps(given).encode(), check=True)
     finding = recent_failures.check_failures(board.store.folder)
     assert not finding.ok
     assert "Claude Code sent a payload in a form that Flybridge does not know" in finding.detail

@@ -56,7 +56,7 @@ def handle(run: HookRun, options: dict[str, str]) -> int:
         from flybridge.hooks import waker
 
         return waker.wait_for_mail(run, float(options["--wake"]))
-    if step.moment == "before" and not step.call:
+    if step.moment == "before" and step.agent and not step.call:
         run.record_failure(UnknownPayloadError(run.hooks.host.title, "a tool call names no tool"))
     if step.moment == "before" and step.call and (refusal := board_guard.refusal_of(step.call, run.board)):
         run.say(run.hooks.output(step, Answer(refusal=refusal)))

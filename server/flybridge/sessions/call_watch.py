@@ -13,7 +13,7 @@ from flybridge.sessions.test_runs.tracker import TestRun, Tracker
 from flybridge.shell.command_names import program_of
 
 _MOST_OPEN_CALLS = 100
-_EDITING_COMMAND = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|python[\d.]*|tee|apply_patch)\b[^\n|;&]{0,200}<<")
+_EDITING_COMMAND = re.compile(r"\b(?:sed|perl) +-\w*i|\b(?:cat|python[\d.]*|tee)\b[^\n|;&]{0,200}<<")
 
 
 class FailedCall(NamedTuple):

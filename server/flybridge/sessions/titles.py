@@ -65,7 +65,7 @@ def take_next_name(tx: Transaction, agent: Agent) -> Agent:
 
 
 def _awaits_name(agent: Agent) -> bool:
-    """True if the session was cleared, or still has the name that it got from its host, such as `claude-2`."""
+    """True if the session was cleared, or still has the name that it got from its host."""
     if agent.named or agent.title:
         return False
     return agent.cleared or (not agent.topic and agent.name.partition("-")[0] == agent.host)

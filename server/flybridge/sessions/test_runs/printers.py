@@ -2,6 +2,7 @@
 
 import re
 
+from flybridge.hosts import registry
 from flybridge.sessions.test_runs.steps import Step
 from flybridge.sessions.test_runs.wrappers import after_options
 from flybridge.shell.words import operands
@@ -15,7 +16,8 @@ _SEARCHING_FILES = ("grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "S
 _WITH_VALUE = ("-A", "-B", "-C", "-m", "--max-count", "--glob", "-g")
 _PRINTING_RECORDS = (
     *("gh", "glab", "curl", "wget", "journalctl", "tmux", "screen", "sqlite3", "psql", "diff", "unzip", "zcat"),
-    *("strings", "claude", "codex", "gemini", "opencode"),
+    "strings",
+    *(host.program for host in registry.hosts()),  # another agent's report of its own tests
 )
 _GIT_WITH_HOOKS = ("commit", "push", "merge", "rebase", "bisect")
 _GIT_PRINTING = ("show", "log", "diff", "grep", "blame", "cat-file", "notes")

@@ -53,7 +53,7 @@ def _either(readers: dict[str, type[Reader]]) -> str:
 
 
 def _is_written_by(reader: type[Reader], file: Path) -> bool:
-    with closing(reader.open(file)) as transcript:
+    with suppress(OSError), closing(reader.open(file)) as transcript:  # a database's reader opens no other file
         for raw in islice(all_lines(transcript), _LINES_TO_RECOGNISE):
             with suppress(ValueError, TypeError):
                 line = parsed_line(raw)

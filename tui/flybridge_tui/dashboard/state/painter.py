@@ -265,7 +265,7 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
 def _with_unmeasured(day_effort: Effort | None, agents: list[Agent]) -> Effort | None:
     """Return a day's spending, as a lower bound if one of these agents is not measured."""
     are_all_measured = all(agent.effort and not agent.effort.drift for agent in agents)
-    if day_effort is None and agents and are_all_measured:
+    if day_effort is None and are_all_measured and any(agent.effort and agent.effort.tokens for agent in agents):
         return Effort(cost=0)
     if day_effort and not are_all_measured:
         return day_effort.model_copy(update={"partial": True})
