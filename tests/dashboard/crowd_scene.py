@@ -8,6 +8,7 @@ from flybridge.board.task_state.status import News, change_status
 from flybridge.claims import task_claims
 from flybridge.model.effort import Effort, TokenCount
 from flybridge.model.waits import Wait
+from tests.support.spending import set_effort
 
 AREAS = ("billing", "search", "mobile", "docs", "infra")
 PARTS = ("schema", "api", "cache", "tests", "forms", "logs", "retry", "audit")
@@ -19,10 +20,11 @@ def set_crowd_scene(client, clock):
     def join(tx, name, parent, area, number):
         host = "codex" if area == "infra" else "claude"
         used = Effort(tokens=TokenCount(input=900 * number), cost=0.07 * number, context=3000 * number, window=200_000)
-        facts = {"named": True, "hooks": True, "groups": (area,), "effort": used}
+        facts = {"named": True, "hooks": True, "groups": (area,)}
         facts["asked"] = f"Look after the {name.replace('-', ' ')} work"
         agent = registration.arrive_from_host(tx, HostIdentity(host, f"id-{name}", parent and f"id-{parent}"), **facts)
         agent_names.rename(tx, agent, name, named=True)
+        set_effort(tx, name, used)
 
     def plan(tx):
         for number, (name, parent, area) in enumerate(_team(), 1):

@@ -30,9 +30,10 @@ class Step:
 
 
 def steps_between(old: bytes | None, new: bytes | None, spelled: Mapping[str, Sequence[Rewrite]]) -> list[Step]:
-    """Return the predicted steps that the new content bears out, in order from the old content.
+    """Return the announced edits that can be seen in the new content, in the order in which they apply.
 
-    `spelled` has each call's rewrites by its token. A step counts if more than half of it has happened.
+    `spelled` has the rewrites that each call announced, by the call's token. An edit counts if more than half of its
+    changed lines are there.
     """
     alone = [_best_step(token, rewrites, old, new) for token, rewrites in spelled.items()]
     if exact := [step for step in alone if step.content == new != old]:

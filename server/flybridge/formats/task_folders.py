@@ -12,7 +12,10 @@ from flybridge.store.disk import parse_json
 
 
 def task_folder(name: str, title: str, *, file_name: str, places: tuple[str, ...]) -> Format:
-    """`file_name` is a regular expression for a task's file; its one group is the id."""
+    """Return the format of a folder with a file for each task.
+
+    `file_name` is a regular expression for such a file's name, and its one group is the task's id.
+    """
     pattern = re.compile(file_name, re.IGNORECASE)
 
     def files(source: Source) -> list[tuple[str, Path]]:

@@ -105,7 +105,7 @@ class Request(Value):
 
     @property
     def outline(self) -> str:
-        """A short description that holds no command or file content, so that the log may keep it."""
+        """Return a short description that holds no command or file content, so that the log may keep it."""
         if self.kind == "plan":
             return "a plan to approve"
         if self.kind == "host_question":
@@ -114,7 +114,7 @@ class Request(Value):
 
     @property
     def line(self) -> str:
-        """One line for the queue, with the questions or the most telling argument."""
+        """Return one line for the queue, with the questions or the most telling argument."""
         if self.questions:
             return visible(" ".join(question.text for question in self.questions))
         gist = self._patched_files() or self.text_of(*_GIST_KINDS)

@@ -38,7 +38,7 @@ class Launch:
         return self.exit_code is not None and not 0 <= self.exit_code <= 128
 
     def account(self) -> str:
-        """How it exited, to follow its name."""
+        """Return how the host exited, in words that follow its name."""
         code = self.exit_code or 0
         how = f"exited with {code}" if code else "exited"
         with suppress(ValueError):
@@ -90,7 +90,7 @@ def launched(
 
 @contextmanager
 def _terminal_restored() -> Iterator[None]:
-    """A host that is ended may leave its modes on."""
+    """Restore the terminal's modes after the block, since a host that is killed leaves its own on."""
     if sys.platform == "win32":
         raise OSError("Windows has no tmux, so no agent runs in a window there.")
     import termios

@@ -33,7 +33,7 @@ def note_message(tx: Transaction, agent: Agent, text: str) -> None:
 
 
 def note_closing_words(tx: Transaction, agent: Agent, words: str) -> Agent:
-    """Record what the agent offers to do next, which is the subject if the person replies "yes"."""
+    """Record what the agent offers to do next, which titles the next turn if the person replies "yes"."""
     if tx.settings.observe != "work":
         return agent
     return tx.update(agent, offers=offers_in(words))

@@ -34,15 +34,15 @@ class Reply(NamedTuple):
 
     @property
     def blocks(self) -> list[str]:
-        """Mail comes before the plain text, which agents wrote and which a host may cut short."""
+        """Return the reply's texts. Mail comes before the plain text, which a host may cut short."""
         return [block for block in (self.text, self.mail, self.plain_text) if block]
 
 
 class Connection:
-    """Calls may come from several threads at once."""
+    """Answers one client's tool calls, which may come from several threads at once."""
 
     def __init__(self, store: Store, tools: Sequence[Tool] | None = None, *, has_process: bool = True) -> None:
-        """With no `tools` it offers all, and loads only as many as it takes to find the one that is called."""
+        """Set up a connection. With no `tools` it offers all, and imports only as many as a call needs."""
         self.store = store
         self._tools = tools
         self._said_of_above = ""
@@ -102,7 +102,7 @@ class Connection:
         return Reply(compact(result) if whole else fitted(result), plain_text=plain)
 
     def _board_above(self) -> str:
-        """Said once before the write that makes a second board, and once after."""
+        """Return the warning that a folder above has a board too, or "" if that very warning was just given."""
         words, said = self.store.board_above(), self._said_of_above
         self._said_of_above = words
         return "" if words == said else words
@@ -143,14 +143,17 @@ class Connection:
             raise
 
     def _speaks_for_no_one_yet(self, given: team.RegisterAgent, host: HostIdentity | None) -> bool:
-        """A new sub-agent that passes its own name as `agent` must land under its `parent`, not the connection's."""
+        """True if the call names no caller, or the caller is the new sub-agent that it registers.
+
+        Such a sub-agent must be put under the `parent` that it gives, and not under the connection's own agent.
+        """
         if not given.agent:
             return True
         is_new = fold(given.agent) == fold(given.name) and not self.store.read().find_agent(given.name)
         return is_new and given.parent is not None and host is None
 
     def _known_caller(self, label: object, host: HostIdentity | None) -> Agent | None:
-        """Even a call that is not understood carries its caller's mail."""
+        """Return the agent behind a call that was not understood, so that the error still carries its mail."""
         with suppress(FlybridgeError):
             if self.store.exists() and (label is None or isinstance(label, str)):
                 return self._callers.identify(label, host, only_reads=True)
@@ -177,7 +180,10 @@ def _gives_up(tool: str, arguments: Mapping[str, Any]) -> bool:
 
 
 def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> None:
-    """A paused or stopped agent can still read its mail, talk to the person, and end."""
+    """Raise if the agent is paused, stopped or redirected.
+
+    A paused or stopped agent can still read its mail, write to the person, and end.
+    """
     ends = isinstance(given, team.RegisterAgent) and given.state == "ended" and fold(given.name) == fold(agent.name)
     if tool is team.read_inbox or ends:
         return

@@ -31,13 +31,13 @@ class Callers:
             self._process.release()
 
     def expected(self, label: str | None) -> str:
-        """A name for a caller on a board that it cannot join, because there is none yet or it is read-only."""
+        """Return a name for a caller that cannot join the board, because there is none yet or it is read-only."""
         label = label and checked_name(label)
         self._own = self._own or label
         return label or self._own or _UNNAMED
 
     def identify(self, label: str | None, host: HostIdentity | None, *, only_reads: bool = False) -> Agent:
-        """Registers a new caller, and welcomes back one that was gone."""
+        """Return the calling agent. A new one is registered, and one that was gone is made active again."""
         with self._turn:
             if host:
                 agent = self._from_host(host, label)
@@ -49,7 +49,10 @@ class Callers:
             return agent
 
     def identify_registering(self, name: str, parent: str | None, host: HostIdentity | None) -> Agent:
-        """For `register_agent`: a caller that has no name yet is naming itself, unless it speaks of its own child."""
+        """Return the agent that calls `register_agent`.
+
+        A caller that has no name yet takes the given one, unless it is registering its own child.
+        """
         with self._turn:
             board = self._store.read()
             known_as = host.id if host else self._own
@@ -109,7 +112,7 @@ class Callers:
         self._placeholder = None
 
     def _join_a_team(self, name: str, parent: str) -> Agent:
-        """An agent with a process of its own, under a parent that is elsewhere."""
+        """Register this connection's own agent under a parent that runs in another process."""
         agent = self._arrive(name, parent=self._store.read().agent(parent).name)
         if self._placeholder:
             presence.end(Caller(self._store, self._placeholder), self._placeholder)
@@ -117,7 +120,7 @@ class Callers:
         return agent
 
     def _arrive(self, name: str, *, parent: str | None) -> Agent:
-        """`parent` counts only if the name is new."""
+        """Return the agent with this name, and register it if need be. `parent` counts only if the name is new."""
         agent = self._store.read().find_meant(name)
         if agent and self._is_present(agent):
             return agent
@@ -125,11 +128,14 @@ class Callers:
         return registration.arrive(self._newcomer(name), name, parent=parent, server=self._server)
 
     def _is_present(self, agent: Agent) -> bool:
-        """Whether the board already knows that the agent lives, and lives as long as this process."""
+        """True if the board already has the agent as live, and as calling this server process."""
         return agent.live and (self._process is None or agent.server == self._server)
 
     def _newcomer(self, actor: str = FLYBRIDGE) -> Caller:
-        """Get ready for an arrival: a board, this process's sign of life in it, and who else is still there."""
+        """Return a caller that can register an agent.
+
+        This creates the board if need be, records this process on it, and ends the agents whose processes are gone.
+        """
         caller = Caller(self._store, actor)
         if process := self._process:
             caller.commit(lambda _: process.hold())

@@ -46,7 +46,11 @@ class ModeAdvice(NamedTuple):
 
 
 def advise_mode(request: str) -> ModeAdvice:
-    """A team costs tokens and a review, so it takes a wish for one, two signs of size, or a very long request."""
+    """Advise one agent or a team for a request.
+
+    A team costs tokens and a review. So it is advised only if the request asks for one, has two signs of size, or is
+    very long.
+    """
     if team := re.search(_TEAM, " ".join(request.split()), re.IGNORECASE):
         return ModeAdvice("collaboration", [f'it asks for several agents ("{team[0]}")'])
     parts = max(len(_LIST_ITEM.findall(request)), len(_CLAUSE_BREAK.findall(request)) + 1)

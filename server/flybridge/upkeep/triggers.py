@@ -44,7 +44,10 @@ def _next(board: Board, commands: dict[str, str], since: int) -> Event | None:
 
 @transactional
 def _claim(tx: Transaction, commands: dict[str, str], since: int) -> Event | None:
-    """Mark the next event as claimed and return it, or return None if another process was first."""
+    """Return the next event after `since` that has an `[on]` command, and mark it so that no other process runs it.
+
+    Return None if no such event is left.
+    """
     if event := _next(tx, commands, since):
         tx.put(Mark(name=COMMANDS_RUN, seq=event.seq))
     return event

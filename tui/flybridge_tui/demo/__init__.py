@@ -17,7 +17,7 @@ from flybridge_tui.demo.stage import Stage
 
 @contextmanager
 def running_demo(pace: float = 1.0) -> Iterator[Folder]:
-    """Yields the board once the plan is on it. Pace 2 plays twice as fast.
+    """Start the demo, and yield its board once the plan is on it. Pace 2 plays twice as fast.
 
     Close every `Store` on the board inside the block: afterwards its backups would go to the user's data folder.
     """

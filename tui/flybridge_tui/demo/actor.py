@@ -50,7 +50,7 @@ class Actor:
     def start(
         self, prompt: str, script: Script, again_if: Callable[["Actor"], object] = lambda _: False
     ) -> threading.Thread:
-        """A sub-agent has one turn. A session stays, to answer messages and to play its script again."""
+        """Play the script in a thread. A sub-agent has one turn; a session stays to answer messages and play again."""
 
         def live() -> None:
             self._listen(self.host.fire("SessionStart" if self._is_root else "SubagentStart"))
@@ -69,7 +69,7 @@ class Actor:
         self._play(script)
 
     def _sleep(self, until: Callable[[], object]) -> None:
-        """Until then, or until it has answered a message."""
+        """Wait between turns until the condition holds, or until a message has been answered."""
         if mail := self.host.sleep(until):
             self.host.fire("UserPromptSubmit", prompt=f"<task-notification>{mail}")
             self.host.attach(mail)
@@ -90,7 +90,7 @@ class Actor:
             self._play(lambda _: words)
 
     def wait_until(self, condition: Callable[[], object]) -> None:
-        """Within a turn. Mail reaches an agent only at a step, so it takes one when there is some."""
+        """Wait within a turn. Mail reaches an agent only at a tool call, so it makes one when there is mail."""
         while not condition():
             board = self.stage.store.read()
             if board.inbox(board.agent(self.host.id).name):
@@ -119,7 +119,7 @@ class Actor:
         self.call("Edit" if edit.old else "Write", {"file_path": str(file), **texts}, apply)
 
     def board(self, tool: str, /, **arguments: object) -> Document:
-        """A call of a Flybridge tool. Of its refusals, a script can only deal with a failed check."""
+        """Call a Flybridge tool. A script can deal with a failed check, but any other refusal ends it."""
 
         def ask(call: str) -> Result:
             reply = self.stage.server.call(tool, arguments, call)
@@ -141,7 +141,7 @@ class Actor:
     def call(
         self, tool: str, arguments: Document, run: Callable[[str], Result] = lambda _: Result(), *, asks: bool = False
     ) -> Result:
-        """One tool call. A pause, a redirect or no answer means another try. With `asks` it needs permission."""
+        """Make one tool call, and try again after a pause or a redirect. With `asks` it needs permission."""
         while True:
             self.stage.rest(0 if self.in_a_hurry else _STEP)
             key = f"call_{uuid.uuid4().hex}"

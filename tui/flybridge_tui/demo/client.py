@@ -58,7 +58,7 @@ class Client:
         return Reply(first, result.get("isError", False), "\n".join(rest))
 
     def kill(self) -> None:
-        """Calls that may be running git or a check end first, so that no child process outlives the server."""
+        """End the server. Calls that may be running git or a check end first, so that no child outlives it."""
         with self._turn:
             self._open = False
             busy = [future for tool, future in self._pending.values() if tool]

@@ -42,7 +42,7 @@ class Host:
         return output
 
     def sleep(self, until: Callable[[], object]) -> str:
-        """Between turns. Returns the person's message, if that is what woke it."""
+        """Wait between turns. Return the person's message, if that is what ended the wait."""
         return self._run("Stop", {}, "--wake", "86400", until=until)[1].decode()
 
     def _run(
@@ -76,7 +76,7 @@ class Host:
         self._write("user", message={"role": "user", "content": text})
 
     def write_answer(self, block: Document) -> None:
-        """The tokens are as made up as the model."""
+        """Add one block of an answer to the transcript, with made-up tokens."""
         output = 40 + len(json.dumps(block)) // 3
         usage = {"input_tokens": 700, "output_tokens": output, "cache_read_input_tokens": self._context}
         self._context += 700 + output

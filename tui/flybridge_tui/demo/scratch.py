@@ -24,7 +24,7 @@ _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """While it lasts, this process and its children keep their backups, approvals, sockets and settings inside it."""
+    """Yield a temporary folder, in which this process and its children keep all user data and sockets meanwhile."""
     place = "/tmp" if sys.platform == "darwin" else None  # the usual one is too long for a socket's path
     with _signals_as_exit(), tempfile.TemporaryDirectory(prefix="flybridge-demo-", dir=place) as name:
         folder = Path(name).resolve()
@@ -65,7 +65,7 @@ def _environment(**variables: str) -> Iterator[None]:
 
 @contextmanager
 def _signals_as_exit() -> Iterator[None]:
-    """By default these signals end a process without running its clean-up."""
+    """Turn the signals that would kill this process into an exit, so that its clean-up runs."""
 
     def leave(number: int, _: object) -> None:
         for ending in _ENDINGS:

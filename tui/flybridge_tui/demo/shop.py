@@ -11,7 +11,7 @@ class Edit(NamedTuple):
     old: str = ""  # without it, `new` goes at the end
 
     def applied_to(self, text: str) -> str:
-        """Twice is the same as once. If its place is gone, nothing changes."""
+        """Return the text with this edit made. It is unchanged if the edit is made already, or its place is gone."""
         if self.new in text:
             return text
         return text.replace(self.old, self.new, 1) if self.old else text + self.new

@@ -24,7 +24,7 @@ class Stage:
         self._turn = threading.Lock()
 
     def rest(self, story_seconds: float) -> None:
-        """Raises ConnectionError once the demo is over, which is how an agent learns of that."""
+        """Wait for a span of the story's time. Raises ConnectionError once the demo is over, which ends the agent."""
         if self.closed.wait(story_seconds / self._pace):
             raise ConnectionError("The demo has ended.")
 

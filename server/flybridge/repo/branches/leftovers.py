@@ -82,7 +82,7 @@ def is_hiding(worktree: Path) -> bool:
 
 
 def put_back(worktree: Path) -> None:
-    """Move the files that `hide` took back into the worktree. A file whose path is taken goes to the kept folder."""
+    """Return the hidden files to the worktree. One whose path is now taken goes to `task_N.kept/` instead."""
     if not is_hiding(worktree):
         return
     place, made_again = _hiding_place(worktree), []

@@ -38,9 +38,12 @@ def import_command(store: Store, path: Path, dry_run: bool, as_json: bool) -> No
     try:
         report = import_path(ready_tasks.author_of_a_command(store), path, dry_run=dry_run, whole_board=True)
     except KeyboardInterrupt:
-        saved = "The tasks are saved already. Their files are written now, or by the next command."
-        unknown = "`flybridge list` shows whether the tasks were saved."
-        outcome = "Nothing was imported." if store.log.end() == end else saved if store.wrote else unknown
+        if store.log.end() == end:
+            outcome = "Nothing was imported."
+        elif store.wrote:
+            outcome = "The tasks are saved already. Their files are written now, or by the next command."
+        else:
+            outcome = "`flybridge list` shows whether the tasks were saved."
         remark(f"Interrupted. {outcome}")
         raise
     if as_json:

@@ -24,7 +24,9 @@ def request_lines(request: Request, width: int) -> list[Line]:
 def question_lines(question: Question, chosen: Collection[int], width: int) -> list[Line]:
     lines = wrapped(visible(question.text), width, "bold")
     for place, option in enumerate(question.options):
-        box = ("[x] " if place in chosen else "[ ] ") if question.several else ""
+        box = ""
+        if question.several:
+            box = "[x] " if place in chosen else "[ ] "
         words = " · ".join(filter(None, [option.label, option.description]))
         lines += wrapped(visible(words), width, lead=[(f"{place + 1} ", "bold accent"), (box, "accent")])
     return lines

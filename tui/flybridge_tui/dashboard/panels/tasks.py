@@ -29,7 +29,7 @@ class TasksPanel(Panel):
     _owner_cells = 0
 
     def show(self, picture: Picture) -> None:
-        """A search that leaves the selected task out selects the first that it finds, however fast it was typed."""
+        """Show a new picture. If a new search leaves the selected task out, select the first task that it finds."""
         is_new_search = picture.view.tasks.text != self.picture.view.tasks.text
         selected = self.selection().task
         super().show(picture)
@@ -142,7 +142,10 @@ class TasksPanel(Panel):
         return self.picture.cards.by_id[self.picture.task_tree.ids[index]]
 
     def _note(self, index: int, cells: int, spare: int) -> Line:
-        """How it stands, and the dependencies that no line shows. Finished ones get only what the subject can spare."""
+        """Return the note beside a task: its state, and the dependencies that the tree's lines do not show.
+
+        Dependencies that are finished are named only in the `spare` cells that the subject leaves.
+        """
         card = self._card(index)
         word, unfinished = standing(card), card.status not in FINISHED
         if card.observed:
@@ -181,7 +184,7 @@ class TasksPanel(Panel):
 
 
 def _naming(verb: str, ids: tuple[int, ...], cells: int) -> str:
-    """The longest wording that fits, so that no number is cut in two."""
+    """Return a text such as "waits #3 #4 +2", with as many whole ids as fit into `cells`."""
     for named in range(min(len(ids), 6), 0, -1):
         rest = [f"+{len(ids) - named}"] if named < len(ids) else []
         if len(text := " ".join([verb, *(f"#{task_id}" for task_id in ids[:named]), *rest])) <= cells:
