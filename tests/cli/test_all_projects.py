@@ -22,9 +22,9 @@ def test_every_project_is_printed_with_one_queue(tmp_path, scratch_home):
     projects = fleet.set_fleet(tmp_path, clock := Clock())
     fleet.keep_waiting(projects, clock)
     printed = flybridge(scratch_home, "status", "--all").stdout
-    assert printed.startswith("10 projects, 50 agents, $6.64\n")
+    assert printed.startswith("10 projects, 50 agents, $6.64 today\n")
     assert (
-        "infra          1 needs you · 4 working, 1 waiting · 5/14 done · $0.85 · since you looked: 1 finished\n"
+        "infra          1 needs you · 4 working, 1 waiting · 5/14 done · $0.85 today · since you looked: 1 finished\n"
         in printed
     )
     queue = [line.split(":")[0].strip() for line in printed.partition("Needs you\n")[2].splitlines()]

@@ -72,7 +72,8 @@ def lasting(project, *, but=""):
     """Every file of the board but those that hooks and servers note things in without the lock."""
     board = project / ".flybridge"
     passing = ("cache", "activity", "snapshots", but)
-    return {file: text for file, text in contents(board).items() if file.relative_to(board).parts[0] not in passing}
+    files = {file: text for file, text in contents(board).items() if not file.name.endswith(".running.json")}
+    return {file: text for file, text in files.items() if file.relative_to(board).parts[0] not in passing}
 
 
 def assert_has(board, export):

@@ -13,6 +13,8 @@ OPTIONS = "Two ways:\n\n1. **Round each line item** first\n2. Round only the inv
     ("prompt", "subject"),
     [
         ("Add a discount field\nIt is private", "Add a discount field"),
+        ("Add tax", "Add tax"),
+        ('"\x1b[32mTry landscape pages\x1b[0m"', "Try landscape pages"),
         ("OK, great. Translate the checkout page", "Translate the checkout page"),
         ("Implement the following plan:\n\n# Plan: Cache tax rates\n\nFirst…", "Cache tax rates"),
         ("How about this:\n\n- show net prices with tax included", "How about this: show net prices with tax included"),

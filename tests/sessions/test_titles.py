@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from flybridge.model.agent import Agent
+from flybridge.sessions.transcripts import usage_sync
 from flybridge.upkeep import recent_failures
 from tests.sessions.transcripts.lines import Claude
 from tests.support.clients import Client
@@ -75,6 +77,40 @@ def test_the_doctor_says_when_a_payload_has_an_unknown_form(payload, board, proj
     finding = recent_failures.check_failures(board.store.folder)
     assert not finding.ok
     assert "Claude Code sent a payload in a form that Flybridge does not know" in finding.detail
+
+
+@pytest.mark.parametrize("title", ["🚀", "all", "Round cart totals (Branch)"])
+def test_a_title_that_gives_no_name_of_its_own_leaves_the_name(title, board, project):
+    session = Session("claude", project)
+    Claude(session.files / f"{session.id}.jsonl", "some-model").add(type="custom-title", customTitle=title)
+    turn(session, "Export invoices as PDF")
+    assert board.board.agent(session.id).name == "export-invoices-pdf"
+
+
+@pytest.mark.parametrize("has_exited", [True, False])
+def test_resuming_what_was_cleared_counts_no_request_twice(has_exited, board, project):
+    first, second = Session("claude", project), Session("claude", project, "after-clear")
+    written = {one: Claude(one.files / f"{one.id}.jsonl", "some-model") for one in (first, second)}
+
+    def work(session, prompt):
+        session.fire("UserPromptSubmit", prompt=prompt)
+        written[session].say("Done.")
+        session.fire("Stop", last_assistant_message="Done.")
+
+    work(first, "Round cart totals")
+    first.fire("SessionEnd", reason="clear")
+    second.fire("SessionStart", source="clear")
+    work(second, "Export invoices")
+    if has_exited:
+        second.fire("SessionEnd")
+    first.fire("SessionStart", source="resume")
+    work(first, "Round the shipping fee")
+    usage_sync.follow_all(board.store)
+
+    agents = board.board.every(Agent)
+    assert sum(agent.effort.tokens.output for agent in agents if agent.effort) == 3 * 5
+    assert len(agents) == (1 if has_exited else 2)
+    assert board.board.agent(first.id).name == "round-shipping-fee"
 
 
 def test_a_cleared_session_gets_a_new_name_and_continues_nothing(board, project):

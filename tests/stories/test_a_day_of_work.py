@@ -25,7 +25,7 @@ def test_one_person_with_one_agent(shop, screen):
     with host(shop) as claude:
         task_id = claude.call("start_task", name="Round the total", goal="To cents.")["task_id"]
         claude.edit("shop/cart.py", "def total(items):\n    return round(sum(items), 2)\n")
-        screen.see("▶ #1 Round the total", "@get-work", "round(sum(items), 2)")
+        screen.see("▶ #1 Round the total", "@claude", "round(sum(items), 2)")
         screen.press("m")
         screen.type("use Decimal")
         screen.see("○ queued")

@@ -51,7 +51,9 @@ class Dashboard:
     async def read(self):
         """For as long as a person takes before a key in the queue counts."""
         await self.pilot.pause()
-        await self.until(lambda: not self.app.order.guard.is_up)
+        while self.app.order.guard.is_up:  # a frame that is drawn meanwhile raises it again
+            await self.until(lambda: not self.app.order.guard.is_up)
+            await self.pilot.pause()
 
     async def press(self, *keys):
         for key in keys:

@@ -19,6 +19,7 @@ from flybridge.hosts.transcript_values import Json, MiscountError
 FROM_THE_PERSON = b" from the project's owner (human)"
 _MESSAGE = re.compile(rb"\[Flybridge\] \w+ (\d{1,15})" + re.escape(FROM_THE_PERSON))
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_COUNT = re.compile(rb'tokens": ?[\d{]')
 _REMEMBERED = 200
 _LEAST_STRANGE_LINES = 5  # fewer are no sign of a new format, unless nothing at all was understood
 
@@ -63,6 +64,11 @@ class Reader(ABC):
         return None
 
     @classmethod
+    def folder_beside(cls, file: Path) -> str:
+        """Return the folder in which the session was started, for a host that keeps it outside the transcript."""
+        return ""
+
+    @classmethod
     def of(cls, file: Path, agent_id: str, memory: Json) -> Self:
         """Return a reader of one agent's lines, since a host may write several agents into one file."""
         return cls(memory)
@@ -96,6 +102,7 @@ class Reader(ABC):
         found: list[Entry] = []
         if not raw.strip() or not self.wants(raw):
             return found
+        line = None
         try:
             line = parsed_line(raw)
             time = self.time_in(line)
@@ -107,6 +114,8 @@ class Reader(ABC):
             self.memory["miscounted"] = True
             self._tally("strange")
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+            if line is None and _COUNT.search(raw):  # it is no JSON, but had a request's tokens
+                self.memory["miscounted"] = True
             self._tally("strange")
         else:
             if found:

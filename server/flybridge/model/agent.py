@@ -17,6 +17,7 @@ from flybridge.model.wording import one_line
 HUMAN = "human"
 FLYBRIDGE = "flybridge"  # the actor behind notices and upkeep
 EVERYONE = "all"
+NAMELESS = "agent"  # what `name_from` makes of a text that gives no valid name
 
 Role = Literal["coordinator", "worker", "verifier"]
 Permission = Literal["read", "write", "destructive"]
@@ -60,7 +61,7 @@ _STOP_WORDS = re.findall(
     r"\w+",
     "a an the this that these those it its i we you me my our your to of in on at for with from by and or so is are "
     "be do does can could would should will please want need like let s t hi hey hello ok okay now just some all there"
-    " masked",
+    " as into about masked",
 )
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -202,7 +203,7 @@ def name_from(text: str) -> str:
     try:
         return checked_name(name)
     except (InvalidError, ForbiddenError):
-        return "agent"
+        return NAMELESS
 
 
 def session_name(prompt: str) -> str:

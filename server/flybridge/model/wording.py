@@ -9,12 +9,18 @@ from flybridge.masking import masked
 if TYPE_CHECKING:  # a board's folder is found before pydantic loads
     from pydantic import ValidationError
 
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\(B)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
     """Remove the characters that can move a cursor, restyle a terminal or reverse a line. Tabs and newlines stay."""
     return _CONTROLS.sub("", text)
+
+
+def without_escapes(text: str) -> str:
+    """Remove a terminal's escape sequences, such as colours, whole. `inert` would leave their digits and letters."""
+    return _ESCAPE.sub("", text)
 
 
 def visible(text: str) -> str:

@@ -1,7 +1,6 @@
 """One start of a host: in this terminal, or with none."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,13 +14,12 @@ from typing import IO
 from flybridge.hosts import handover, registry
 from flybridge.hosts.host import Host
 from flybridge.model.run import Run
-from flybridge.model.wording import one_line
+from flybridge.model.wording import one_line, without_escapes
 from flybridge.runner.agent_prompts import as_data
 from flybridge.store.live import processes
 from flybridge.store.location import TOKEN_VARIABLE, UNATTENDED_VARIABLE
 
 _TAIL_BYTES = 4_000
-_STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PLAIN_SCREEN = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[0m\x1b[J\n"
 
 
@@ -49,7 +47,7 @@ class Launch:
         if not self._output:
             return ""
         self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        lines = [line for line in _STYLE.sub("", self._output.read().decode(errors="replace")).splitlines() if line]
+        lines = [line for line in without_escapes(self._output.read().decode(errors="replace")).splitlines() if line]
         errors = [line for line in lines if "error" in line[:40].lower()]
         return one_line(errors[-1] if errors else " ".join(lines[-3:]), 400)
 

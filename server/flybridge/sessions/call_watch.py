@@ -27,6 +27,7 @@ class _OpenCall(NamedTuple):
     digest: str
     effect: stuck.Effect
     edits: bool
+    shell: bool
 
 
 @dataclass
@@ -62,7 +63,7 @@ class CallWatch:
         name = call.tool
         if call.shell:
             name = program_of(call.target)[:60] or call.tool
-        self.open_calls[call.id] = _OpenCall(name, call.digest, stuck.effect_of(call), _edits_files(call))
+        self.open_calls[call.id] = _OpenCall(name, call.digest, stuck.effect_of(call), _edits_files(call), call.shell)
         if len(self.open_calls) > _MOST_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]
 
@@ -73,7 +74,7 @@ class CallWatch:
         output = f"{crc32(result.text.encode(errors='replace')):x}"
         step = stuck.Step(call.name, call.digest, output, bool(result.failed), call.effect)
         self.steps = stuck.with_step(self.steps, step)
-        if call.edits and result.ran and not result.failed:
+        if call.edits and result.ran and (call.shell or not result.failed):  # in `sed -i … && pytest`, pytest fails
             self.streak.note_edit()
         if result.failed:
             return FailedCall(call.name)

@@ -4,6 +4,7 @@
 delivers mail does not need.
 """
 
+import os
 from typing import NamedTuple
 
 from flybridge.board import budgets, messages
@@ -70,14 +71,8 @@ def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None
 
 @transactional
 def _note(tx: Transaction, seen: Sighting) -> Agent:
-    if seen.earlier_id and not tx.find_agent(seen.identity.id) and (earlier := _continued(tx, seen.earlier_id)):
-        earlier_session = earlier.host_id
-        is_cleared = earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id)
-        tx.update(earlier, host_id=seen.identity.id)
-        if is_cleared:
-            titles.note_clear(tx, tx.update(earlier, presence="idle"))
-        tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
-        tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier_session))
+    if not tx.find_agent(seen.identity.id):
+        _continue_earlier_agent(tx, seen)
     known = tx.find_agent(seen.identity.id)
     has_just_opened = seen.awaits_prompt and (known is None or not (known.live or seen.lost_context))
     agent = registration.arrive_from_host(tx, seen.identity, hooks=True)
@@ -116,6 +111,28 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
     return agent
 
 
+def _continue_earlier_agent(tx: Transaction, seen: Sighting) -> None:
+    """Give a session's new id to the agent that it continues: after `/clear`, or a resume of what was cleared."""
+    if seen.earlier_id and (earlier := _continued(tx, seen.earlier_id)):
+        if earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id):
+            titles.note_clear(tx, tx.update(earlier, presence="idle"))
+    elif (earlier := _holder_of_transcript(tx, seen)) and (not earlier.live or waits.has_exited(earlier)):
+        others = (path for path in earlier.transcripts if path != seen.transcript)
+        titles.note_clear(tx, tx.update(earlier, transcripts=(*others, seen.transcript)))
+    else:
+        return
+    tx.update(earlier, host_id=seen.identity.id)
+    tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
+    tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier.host_id))
+
+
+def _holder_of_transcript(board: Board, seen: Sighting) -> Agent | None:
+    """Return the agent that a session's transcript already counts for, if the session is a resumed one."""
+    if seen.identity.parent_id or not os.path.isfile(seen.transcript):
+        return None
+    return board.agent_with_transcript(seen.transcript)
+
+
 def _continued(tx: Transaction, earlier_id: str) -> Agent | None:
     """Return the agent whose work a new session goes on with.
 
@@ -141,7 +158,8 @@ def _note_work(tx: Transaction, agent: Agent, seen: Sighting) -> Agent:
         from flybridge.sessions import observed_tasks
 
         observed_tasks.follow_origin(tx, agent)
-    if seen.transcript and seen.transcript not in agent.transcripts and tx.settings.observe == "work":
+    is_new = seen.transcript and seen.transcript not in agent.transcripts and tx.settings.observe == "work"
+    if is_new and not _holder_of_transcript(tx, seen):  # no request may count for two agents
         tx.update(agent, transcripts=(*agent.transcripts, seen.transcript))
     return tx.update(agent, window=seen.window or agent.window)
 

@@ -1,5 +1,6 @@
 """Notices tests that stay red through many edits and runs, which is what an agent that flails looks like."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +28,8 @@ class RedStreak:
     edits: int = 0
     red: dict[str, _Red] = field(default_factory=dict)  # by the test's name
     verdict: Stuck | None = None
+    stuck_on: list[str] = field(default_factory=list)  # the tests that the verdict names
+    stuck_in: str = ""  # the command that last showed them failing
 
     def note_edit(self) -> None:
         self.edits += 1
@@ -39,10 +42,20 @@ class RedStreak:
 
     def _note_pass(self, run: TestRun) -> None:
         """End the streak. A run of some tests says nothing of the others, so those keep their count."""
+        self.red.pop(_ANY_TEST, None)
+        if run.narrowed and self.stuck_on and not self._may_have_run_them(run):
+            return
         if self.verdict or not run.narrowed:
             self.red = {}
-        self.red.pop(_ANY_TEST, None)
-        self.verdict = None
+        self.verdict, self.stuck_on, self.stuck_in = None, [], ""
+
+    def _may_have_run_them(self, run: TestRun) -> bool:
+        """True if a run has the command that showed the stuck tests failing, or an argument that is in their names."""
+        arguments = re.findall(r"\w{4,}", run.invocation.removeprefix(run.program))
+        names = " ".join(self.stuck_on)
+        if run.invocation == self.stuck_in:
+            return True
+        return any(word in names for word in arguments if word not in ("test", "tests"))
 
     def _note_failure(self, run: TestRun) -> None:
         names = (_ANY_TEST, *run.failing)
@@ -56,6 +69,7 @@ class RedStreak:
 
         if worst := [name for name in run.failing if self.red[name].tries >= _TRIES]:
             self.verdict = _verdict(listing((one_line(name, 80) for name in worst), 2), self.red[worst[0]])
+            self.stuck_on, self.stuck_in = worst, run.invocation
         elif self.red[_ANY_TEST].tries >= _TRIES:
             self.verdict = _verdict(run.program, self.red[_ANY_TEST])
 

@@ -16,10 +16,23 @@ def summary_of(run: TestRun) -> str:
         what += " (some tests)"
     if run.result is None:
         return f"ran {what}, with an unknown result"
-    counts = {"failed": run.failed, "passed": run.passed, "skipped": run.skipped}
-    if told := ", ".join(f"{count:,} {word}" for word, count in counts.items() if count):
-        return f"{what} {run.result}: {told}"
+    if counts := _counts_of(run):
+        return f"{what} {run.result}: {counts}"
     return f"{what} {run.result}"
+
+
+def result_of(run: TestRun) -> str:
+    """Return a run's result for a place beside its command, such as "2 failed, 40 passed" or "tests passed"."""
+    if run.result is None:
+        return "result unknown"
+    if run.result == "failed" and not run.failed:  # as when they do not compile
+        return "tests failed"
+    return _counts_of(run) or f"tests {run.result}"
+
+
+def _counts_of(run: TestRun) -> str:
+    counts = {"failed": run.failed, "passed": run.passed, "skipped": run.skipped}
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
 
 
 def data_of(run: TestRun) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What an agent was asked, and what its session is called. Only one line of each is kept on the board."""
 
 from flybridge.board.agents import agent_names, registration
-from flybridge.model.agent import Agent, name_from, session_name
+from flybridge.model.agent import NAMELESS, Agent, name_from, session_name
 from flybridge.sessions.subjects.offers import offers_in
 from flybridge.sessions.subjects.turn_subjects import subject_of
 from flybridge.store.transaction import Transaction
@@ -51,6 +51,10 @@ def note_title(tx: Transaction, agent: Agent, title: str, *, by_person: bool) ->
     name = session_name(title)
     if by_person:
         name = name_from(title)
+    if name == NAMELESS:
+        name = ""
+    elif agent.topic and not by_person and registration.free_name(tx, name) != name:
+        name = ""  # a fork inherits its title, and only its own first prompt tells it from the original
     return take_next_name(tx, tx.update(agent, title=title, next_name=name, cleared=False))
 
 

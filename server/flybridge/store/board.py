@@ -306,6 +306,11 @@ class Board:
         """Return the agent with this name, host id or earlier name, in any letter case."""
         return self._first(Agent, "name = (SELECT name FROM agent_names WHERE known_as = ? ORDER BY rank)", fold(name))
 
+    def agent_with_transcript(self, path: str) -> Agent | None:
+        """Return the session whose spending this transcript counts for. It reads every agent, so ask it rarely."""
+        listed = "EXISTS (SELECT 1 FROM json_each(CAST(document AS TEXT), '$.transcripts') WHERE value = ?)"
+        return next((agent for agent in self._select(Agent, listed, path) if not agent.parent), None)
+
     def find_meant(self, name: str) -> Agent | None:
         """Return the agent that `find_agent` finds, for a name that a person or an agent typed.
 

@@ -214,8 +214,12 @@ def _agrees_with(file: Path, record: Record) -> bool:
         content = file.read_bytes()
         if content == content_of(record):
             return True
-        return isinstance(record, Task) and not edited_fields(record, parse_task(content, file.name, record.id))
-    except (OSError, InvalidError):
+        if isinstance(record, Task):
+            return not edited_fields(record, parse_task(content, file.name, record.id))
+        # An earlier version wrote the file without the keys that were added since.
+        written = type(record).model_validate_json(content)
+        return written.file_document() == record.file_document()
+    except (OSError, ValueError, InvalidError):
         return False
 
 

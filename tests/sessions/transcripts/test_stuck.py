@@ -65,6 +65,8 @@ def test_a_test_that_stays_red_through_edits_is_raised_once_and_leaves_when_it_p
         assert bool(ada.agent().stuck) == (attempt >= 6)
     assert queue(client) == [f"{ada.agent().name} has not got TestTotal to pass in 6 tries, with 5 edits between them."]
     assert [event.data["kind"] for event in client.events("agent.stuck")] == ["red_tests"]
+    ada.run("go test ./tax -run TestRate", GREEN)
+    assert ada.agent().stuck == "red_tests"
     ada.run("go test ./cart 2>&1 | tail", GREEN)
     assert (ada.agent().stuck, queue(client)) == ("", [])
 
@@ -117,6 +119,11 @@ def test_a_pass_of_other_tests_does_not_end_a_streak():
     for number in range(6):
         calls += cycle(number, "go test ./cart -run TestTotal", RED.format("TestTotal"))
         calls.append(("Bash", "go test ./tax -run TestRate", GREEN, False))
+    assert verdicts(calls) == {"red_tests"}
+
+
+def test_an_edit_counts_also_in_the_command_that_runs_the_tests():
+    calls = [("Bash", f"sed -i {number}d cart.go && go test", RED.format("TestTotal"), True) for number in range(6)]
     assert verdicts(calls) == {"red_tests"}
 
 

@@ -13,7 +13,7 @@ from flybridge.board.task_state import hand_edits
 from flybridge.model import amounts
 from flybridge.model.effort import TokenCount
 from flybridge.sessions import observed_tasks, titles
-from flybridge.sessions.transcripts import agent_efforts, agent_facts, usage_sync
+from flybridge.sessions.transcripts import agent_efforts, agent_facts, agent_history, usage_sync
 from flybridge.upkeep import board_checkup
 from flybridge.upkeep.background import BackgroundUpkeep
 from tests.sessions.transcripts.lines import FORMS, Claude
@@ -167,6 +167,38 @@ def test_the_latest_entries_come_with_the_first_prompt(join, client):
     found = agent_facts.recent(client.store, ada.agent(), 1000)
     assert (found.first_prompt, found.cut, found.entries[-1].text) == ("Mend it", True, "Step 19.")
     assert len(found.entries) < 10
+
+
+def test_a_test_run_shows_its_result_and_not_that_of_its_pipe(join, client):
+    ada = join()
+    ada.run("pytest 2>&1 | tail -1", "1 failed, 3 passed in 0.05s")
+    ada.run("npm test | tail -1", "")
+    deeds = agent_history.account_of(client.store, ada.agent()).deeds
+    assert [(deed.outcome, deed.tests) for deed in deeds] == [
+        ("failed", "1 failed, 3 passed"),
+        ("unknown", "result unknown"),
+    ]
+
+
+def test_a_background_run_of_gemini_gets_its_result_when_its_output_is_read(join, client):
+    ada = join(host="gemini")
+    for key, name, arguments, output in (
+        ("a", "run_shell_command", {"command": "pytest"}, "Command moved to background (PID: 7)."),
+        ("b", "read_background_output", {"pid": 7}, "Full Log Output:\n1 failed, 1 passed in 0.05s"),
+    ):
+        result = [{"functionResponse": {"response": {"output": output}}}]
+        made = {"id": key, "name": name, "args": arguments, "status": "success", "result": result}
+        ada.add(id=f"message-{key}", type="gemini", content="", toolCalls=[made])
+    ada.agent()
+    assert [event.summary for event in client.events("agent.tested")] == ["pytest failed: 1 failed, 1 passed"]
+
+
+def test_a_broken_line_with_tokens_makes_the_totals_partial(join):
+    ada = join()
+    ada.say("One.")
+    with ada.path.open("ab") as file:
+        file.write(b'{"type":"assistant","message":{"usage":{"output_tokens":900,}}}\n')
+    assert (ada.agent().effort.tokens, ada.agent().effort.partial) == (requests(1), True)
 
 
 def test_under_activity_no_transcript_is_read(join, client, project):

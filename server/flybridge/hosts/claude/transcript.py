@@ -15,6 +15,7 @@ _SHELLS = ("Bash", "PowerShell")
 _UNREAD_STARTS = (b'{"type":"api-request', b'{"type":"file-history', b'{"type":"queue-', b'{"type":"last-prompt"')
 _KNOWN_TYPES = ("user", "assistant", "attachment", "system", "progress", "queue-operation")
 _TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle", "agent-name": "agentName"}
+_BRANCH_TITLE = re.compile(r" \((?:Branch|Fork)(?: \d+)?\)\Z")  # the original's, stored as if the person had given it
 _COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 
 
@@ -62,7 +63,8 @@ class Claude(Reader):
             case "cost-state" if not line.get("hasUnknownModelCost") and 0 <= line["totalCostUSD"] < 1e9:
                 yield Bill(time, float(line["totalCostUSD"]))
             case kind if kind in _TITLES:
-                yield from title(time, line[_TITLES[kind]], by_person=kind != "ai-title")
+                if not _BRANCH_TITLE.search(line[_TITLES[kind]]):
+                    yield from title(time, line[_TITLES[kind]], by_person=kind != "ai-title")
             case kind if kind not in _KNOWN_TYPES and not line.keys().isdisjoint(("uuid", "message")):
                 raise StrangeLineError(kind)  # a line with neither is no part of the conversation
 

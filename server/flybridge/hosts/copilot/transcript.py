@@ -86,7 +86,7 @@ class Copilot(Reader):
             lines = [line.decode(errors="replace") for line in first_lines(file.with_name("workspace.yaml"), 50)]
             fields = {key: value.strip() for key, _, value in (line.partition(": ") for line in lines)}
             if fields.get("user_named") == "true":
-                return next(title(None, fields.get("name", "").strip("'\""), by_person=True), None)
+                return next(title(None, _unquoted(fields.get("name", "")), by_person=True), None)
         return None
 
     def wants(self, line: bytes) -> bool:
@@ -185,6 +185,15 @@ def _usage(spent: Json, time: float | None) -> Usage:
     if spent.get("isByok"):  # the person's own provider
         return usage
     return usage._replace(terms=Terms(provider="github-copilot"))
+
+
+def _unquoted(scalar: str) -> str:
+    """Return the text of a YAML value that stands on one line."""
+    if scalar.startswith("'"):
+        return scalar[1:-1].replace("''", "'")
+    if scalar.startswith('"'):
+        return text_of(json_object(f'{{"text": {scalar}}}').get("text"))
+    return scalar
 
 
 READER = Copilot

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from flybridge.hosts.gemini.whole_file import WholeFile
-from flybridge.hosts.transcript_entries import Compaction, Entry, Failure, Opening, Result, Usage, Words
-from flybridge.hosts.transcript_files import LinesFile, Transcript, digest, first_lines
+from flybridge.hosts.transcript_entries import Compaction, Entry, Failure, LaterOutput, Opening, Result, Usage, Words
+from flybridge.hosts.transcript_files import LinesFile, Transcript, digest, first_lines, open_file
 from flybridge.hosts.transcript_reader import Reader, StrangeLineError, time_of
 from flybridge.hosts.transcript_values import (
     Json,
@@ -30,6 +30,7 @@ _SHELL = "run_shell_command"
 _SHELL_FACTS = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: \d+)$\n?", re.MULTILINE)
 _SHELL_FAILED = re.compile(r"^(?:Exit Code: -?[1-9]\d*|Signal: \w+)\Z|\ACommand was (?:automatically )?cancelled", re.M)
 _REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User denied|Tool execution (?:blocked|(?:for .* )?denied)")
+_IN_BACKGROUND = re.compile(r"Command (?:moved to|is running in) background\W+PID: (\d{1,10})")
 _ID_LABEL = b"[Flybridge] Its id there is "
 
 
@@ -55,6 +56,12 @@ class Gemini(Reader):
         if not (folder := Path(text_of(heading.get("sessionId"))).name):
             return []
         return [(file, "") for file in sorted((session.parent / folder).glob("*.jsonl"))]
+
+    @classmethod
+    def folder_beside(cls, file: Path) -> str:
+        with suppress(OSError), open_file(file.absolute().parent.parent / ".project_root") as marker:
+            return marker.read(4096).decode(errors="replace").strip()
+        return ""
 
     @classmethod
     def open(cls, path: Path) -> Transcript:
@@ -125,7 +132,22 @@ class Gemini(Reader):
         if self.is_new("called", key):
             yield call(time, key, tool, arguments, edits=tool in _EDITING, shell=tool == _SHELL)
         if made["status"] in ("success", "error", "cancelled") and self.is_new("ended", key):
-            yield _result(made, time)
+            yield from self._with_background_job(made, _result(made, time))
+
+    def _with_background_job(self, made: Json, result: Result) -> Iterator[Entry]:
+        """Yield a result, and what it tells of a command in the background.
+
+        The host never says when such a command ends. So it counts as ended at once, with its output still to be read.
+        """
+        jobs = self.recall("jobs")
+        if made["name"] == _SHELL and (moved := _IN_BACKGROUND.match(result.text)):
+            jobs[moved[1]] = result.call_id
+            yield result._replace(failed=None, goes_on=True)
+            yield LaterOutput(result.time, result.call_id, "", has_ended=True)
+            return
+        yield result
+        if made["name"] == "read_background_output" and (job := jobs.get(str(made["args"].get("pid")))):
+            yield LaterOutput(result.time, job, result.text, is_whole=True)
 
 
 def _result(made: Json, time: float | None) -> Result:

@@ -49,6 +49,10 @@ class EventTable:
     def last(self) -> object:
         return [*self._rows("SELECT id FROM event WHERE aggregate_id = ? ORDER BY seq DESC LIMIT 1")]
 
+    def exists(self) -> bool:
+        """True if the database has OpenCode's table of events."""
+        return bool([*self._query("SELECT 1 FROM pragma_table_info('event') WHERE name = 'aggregate_id'")])
+
     def sessions_under(self, parent: str) -> list[str]:
         """Return the ids of the sessions that a session has started, or with no parent those that nobody has."""
         query = (

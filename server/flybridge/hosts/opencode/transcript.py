@@ -15,7 +15,7 @@ from flybridge.model.effort import TokenCount
 
 _EDITING = ("edit", "write", "apply_patch")
 _REFUSED = re.compile(r"The user (?:rejected|dismissed|has specified a rule)|\[Flybridge\] |.{0,80} through Flybridge")
-_UNTITLED = re.compile(r"(?:New|Child) session - \d")
+_UNTITLED = re.compile(r"(?:New|Child) session - \d|.* \(fork #\d+\)\Z")  # a fork begins with its original's title
 _PARTS = (
     *("text", "tool", "step-start", "step-finish", "compaction", "reasoning", "file", "patch", "snapshot", "agent"),
     *("subtask", "retry"),
@@ -33,6 +33,8 @@ class OpenCode(Reader):
             if opened.read(16) != b"SQLite format 3\0":
                 return []
         with closing(event_table.EventTable(file / "-")) as table:
+            if not table.exists():
+                return []
             return [file / session for session in table.sessions_under("")]
 
     @classmethod

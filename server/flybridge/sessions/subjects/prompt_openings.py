@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from flybridge.model.summary import without_markdown
-from flybridge.model.wording import one_line
+from flybridge.model.wording import one_line, without_escapes
 from flybridge.sessions.subjects.word_weights import has_grammar, is_assent, weight_of
 
 SUBJECT_CHARACTERS = 160
@@ -32,7 +32,9 @@ class Opening(NamedTuple):
 
 def opening_of(prompt: str) -> Opening:
     """Return the prompt's first line, with further lines only if the first tells nothing or breaks off."""
-    text = _ATTACHMENT.sub("", prompt[:_READ_CHARACTERS]).strip()
+    text = _ATTACHMENT.sub("", without_escapes(prompt[:_READ_CHARACTERS])).strip()
+    if quoted := re.fullmatch(r'"([^"]+)"', text):  # as a host passes on a prompt from its command line
+        text = quoted[1]
     text, is_plan = _PLAN_OPENER.subn("", text)
     text = _FORGE_LINK.sub(r"\1#\2", text)
     lines = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("```")]

@@ -21,8 +21,8 @@ _GRAMMAR = """
 """
 # These name no work by themselves: "fix issue 2" and "take the first option" point to something that was said before.
 _VAGUE = """
-    want need like think guess mean know see look take make get give use put start finish check fix fixed fixes add
-    change changes update address handle tackle work working run rerun help say said tell show sure prefer pick choose
+    want need like think guess mean know see look take make get give use put start finish check fixed fixes
+    changes address handle tackle work working run rerun help say said tell show sure prefer pick choose
     one two three four five first second third last next rest remaining previous above following earlier thing things
     stuff something anything everything way part parts option options approach step steps phase item items point points
     issue issues problem problems bug error errors comment comments finding findings suggestion suggestions suggested
@@ -33,7 +33,7 @@ _VAGUE = """
 _CHORES = """
     commit commits committed amend push pushed pull merge merged rebase squash stage staged branch main master pr prs
     open create raise draft lint linter linting format test tests ci build fail fails failed failing review reviews
-    feedback conflicts conflict github git new
+    feedback conflicts conflict github git new add fix change update
 """
 _ASSENT_WORDS = frozenset(_ASSENT.split())
 _GRAMMAR_WORDS = frozenset(_GRAMMAR.split())

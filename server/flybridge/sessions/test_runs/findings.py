@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from flybridge.model.wording import without_escapes
 from flybridge.sessions.test_runs.summaries import LINES, LISTS_OF_NAMES, NAMES_IN_BLOCKS, Line, Says
 
 _MOST_NAMES = 20
 _LONGEST_LINE = 400  # what is matched of a line, so that no pattern can take long
 _LONGEST_NAME = 200
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\(B)")
 _PREFIX = re.compile(
     r"""(?:
         \d+[:→\t-]                              # grep -n, cat -n
@@ -66,7 +66,7 @@ class Findings:
             if (found := _match(text)) and text not in echoed:
                 self._add(*found)
         if self.has(Says.FAILED, Says.MAYBE_FAILED):
-            for name in _names_in_blocks(_ESCAPE.sub("", output)):
+            for name in _names_in_blocks(without_escapes(output)):
                 _keep(self.names, name)
 
     def overlap(self, other: "Findings") -> None:
@@ -123,7 +123,7 @@ def passed_of_total(counts: dict[str, int]) -> int:
 
 def lines_of(output: str) -> Iterator[str]:
     """Yield the lines that have text, without colours or indent."""
-    for line in _ESCAPE.sub("", output).splitlines():
+    for line in without_escapes(output).splitlines():
         if text := line.strip()[:_LONGEST_LINE]:
             yield text
 

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, LaterOutput, Prompt, Result, Words
 from flybridge.model.agent import Agent
+from flybridge.sessions import tested_events
+from flybridge.sessions.test_runs.tracker import Tracker
 from flybridge.sessions.transcripts import agent_facts
 from flybridge.store.live import activity_records
 from flybridge.store.store import Store
@@ -27,6 +29,7 @@ class Deed(NamedTuple):
     outcome: Outcome
     output: str = ""  # its end
     ended: float | None = None
+    tests: str = ""  # the result of the tests that it ran, such as "2 failed, 40 passed"
 
     @property
     def failed(self) -> bool | None:
@@ -66,6 +69,7 @@ def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Acco
     else:
         asked = agent.asked or read.first_prompt
     steps = _paired(read.entries, os.path.join(store.folder.root, ""), in_turn=agent.presence == "active")
+    steps = _with_test_results(steps, read.entries)
     return Account(steps, asked, read.cut)
 
 
@@ -101,6 +105,22 @@ def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]
         if in_turn and place >= turn:
             steps[place] = deed._replace(outcome="open")
     return steps
+
+
+def _with_test_results(steps: list[Step], entries: Iterable[Entry]) -> list[Step]:
+    """Return the steps with each test run's result, which outranks the exit status of a pipe such as `| tail`."""
+    tracker = Tracker()
+    runs = {run.call: run for run in (*filter(None, map(tracker.take, entries)), *tracker.unfinished())}
+    judged = []
+    for step in steps:
+        if isinstance(step, Deed) and (run := runs.get(step.id)) and (run.result or step.outcome != "open"):
+            step = step._replace(tests=tested_events.result_of(run))
+            if run.result == "failed":
+                step = step._replace(outcome="failed")
+            elif step.outcome != "failed":
+                step = step._replace(outcome=run.result or "unknown")
+        judged.append(step)
+    return judged
 
 
 def _target(call: Call, root: str) -> str:

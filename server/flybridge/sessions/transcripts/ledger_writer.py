@@ -13,6 +13,7 @@ from flybridge.hosts.transcript_entries import (
     Compaction,
     Entry,
     Failure,
+    LaterOutput,
     Opening,
     Prompt,
     Result,
@@ -119,7 +120,7 @@ class LedgerWriter:
 
     def _watch_calls(self, entry: Entry, when: float, *, is_counted: bool) -> None:
         ledger = self._ledger
-        ends_a_call = isinstance(entry, Result) and entry.call_id in ledger.calls.open_calls
+        ends_a_call = not isinstance(entry, Result) or entry.call_id in ledger.calls.open_calls
         if isinstance(entry, Call) and entry.shell:  # the ledger keeps a command for as long as it runs
             entry = entry._replace(target=masked(entry.target))
         outcome = ledger.calls.take(entry)
@@ -127,7 +128,7 @@ class LedgerWriter:
             return
         if isinstance(entry, Call):
             self._share_at(when).sums.calls += 1
-        elif isinstance(entry, Result) and entry.failed and ends_a_call:
+        elif isinstance(entry, Result | LaterOutput) and entry.failed and ends_a_call:
             self._share_at(when).sums.failures += 1
         if isinstance(outcome, FailedCall):
             if abs(when - ledger.last_failure) >= _FAILURE_EVENT_SECONDS:

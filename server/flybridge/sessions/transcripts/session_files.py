@@ -65,6 +65,7 @@ def _is_written_by(reader: type[Reader], file: Path) -> bool:
 def _with_sub_agents(host: str, reader: type[Reader], path: Path, prices: PriceList) -> SessionSummary:
     session = _summary_of(host, reader.of(path, "", {}), path, prices)
     session.id = session.id or path.stem
+    session.project = session.project or reader.folder_beside(path)
     beside = reader.title_beside(path, session.id)
     if beside and beside.replaces(session.host_title):
         session.host_title = beside

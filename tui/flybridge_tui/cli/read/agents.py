@@ -109,7 +109,10 @@ def _print_agent(store: Store, agent: Agent) -> None:
     calls = []
     for deed in deeds[-_CALLS:]:
         time = f"{datetime.fromtimestamp(deed.time):%H:%M:%S}" if deed.time else ""
-        calls.append(f"{time:8}  {_MARKS[deed.outcome]:7}  " + one_line(f"{deed.tool} {deed.target}", 160))
+        line = f"{time:8}  {_MARKS[deed.outcome]:7}  " + one_line(f"{deed.tool} {deed.target}", 160)
+        if deed.tests:
+            line += f"  ({deed.tests})"
+        calls.append(line)
     calls_title = "Latest calls" if work.cut or len(deeds) > _CALLS else "Calls"
     files = []
     for file in changes.files:

@@ -264,12 +264,17 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
 
 def _with_unmeasured(day_effort: Effort | None, agents: list[Agent]) -> Effort | None:
     """Return a day's spending, as a lower bound if one of these agents is not measured."""
-    are_all_measured = all(agent.effort and not agent.effort.drift for agent in agents)
+    prompted = [agent for agent in agents if agent.effort or not _awaits_first_prompt(agent)]
+    are_all_measured = all(agent.effort and not agent.effort.drift for agent in prompted)
     if day_effort is None and are_all_measured and any(agent.effort and agent.effort.tokens for agent in agents):
         return Effort(cost=0)
     if day_effort and not are_all_measured:
         return day_effort.model_copy(update={"partial": True})
     return day_effort
+
+
+def _awaits_first_prompt(agent: Agent) -> bool:
+    return agent.hooks and agent.presence == "idle" and not agent.asked
 
 
 def _with_held_text(need: queue_items.Need, waiting: HostWait | None) -> queue_items.Need:

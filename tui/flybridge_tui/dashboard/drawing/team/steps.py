@@ -155,6 +155,8 @@ def _tool_call(deed: Deed, look: Look, width: int) -> list[Line]:
         tool_role = margin_role = "bad"
     lead = [glyph, (f" {tool:5} ", tool_role)]
     facts = styled(*verdict)
+    if deed.tests:
+        facts = styled(deed.tests, "bad" if deed.outcome == "failed" else "muted")
     if deed.ended and deed.time and deed.ended - deed.time >= _SLOW_SECONDS:
         facts = joined([facts, [(duration(deed.ended - deed.time), "faint")]])
     target = deed.target.removeprefix(look.root)
