@@ -6,6 +6,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Prompt, Result
+from flybridge.masking import masked
 from flybridge.sessions import stuck
 from flybridge.sessions.red_streak import RedStreak
 from flybridge.sessions.stuck import Stuck
@@ -58,6 +59,11 @@ class CallWatch:
     def stuck(self) -> Stuck | None:
         """Return how the agent is stuck at this point, or None if it is not."""
         return self.streak.verdict or stuck.repetition_in(self.steps)
+
+    def mask_secrets(self) -> None:
+        """Mask the commands that are kept, before this is stored."""
+        self.tests.mask_secrets()
+        self.streak.stuck_in = masked(self.streak.stuck_in)
 
     def _open(self, call: Call) -> None:
         name = call.tool

@@ -201,6 +201,15 @@ def test_a_broken_line_with_tokens_makes_the_totals_partial(join):
     assert (ada.agent().effort.tokens, ada.agent().effort.partial) == (requests(1), True)
 
 
+def test_a_secret_in_a_command_that_still_runs_is_not_cached(join, project):
+    ada, key = join(), "ghp_" + "aB3dE6gH9" * 4
+    ada.call("Bash", command=f"pytest --token {key} && echo {key}")
+    ada.agent()
+    [cached] = (project / ".flybridge/cache/transcripts").glob("????????????????.json")
+    assert "pytest --token [masked]" in cached.read_text(encoding="utf-8")
+    assert key not in cached.read_text(encoding="utf-8")
+
+
 def test_under_activity_no_transcript_is_read(join, client, project):
     ada = join()
     ada.run("pytest")

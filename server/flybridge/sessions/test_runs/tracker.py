@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Result
+from flybridge.masking import masked
 from flybridge.sessions.test_runs.findings import Findings
 from flybridge.sessions.test_runs.outcomes import Outcome, counts_of, echoed_status, outcome_of, own_status
 from flybridge.sessions.test_runs.plans import Plan, is_among, plan_of
@@ -11,6 +12,7 @@ from flybridge.sessions.test_runs.summaries import Says
 
 _MOST_OPEN_CALLS = 50
 _LONGEST_COMMAND = 20_000
+_SUMMARY_WORDS = ("pass", "fail", "ok", "test", "success", "example", "spec", "assert", "error")
 _CALLS_TO_WAIT = 10  # for the agent to read the output of a run that has ended
 
 
@@ -51,6 +53,8 @@ class _OpenCall:
 
     def read(self, time: float | None, output: str, *, is_whole: bool) -> None:
         self.time = time or self.time
+        if not self.is_run and not _may_tell_of_tests(output):
+            return
         self.status = echoed_status(self.plan, output) or self.status
         if is_whole:
             findings = Findings()
@@ -77,6 +81,12 @@ class _OpenCall:
         )
 
 
+def _may_tell_of_tests(output: str) -> bool:
+    """False if an output lacks every word of which a runner's summary has one. That spares matching each line."""
+    lowered = output.lower()
+    return any(word in lowered for word in _SUMMARY_WORDS)
+
+
 @dataclass
 class Tracker:
     """Takes one agent's entries in order. It can be stored as JSON between them."""
@@ -97,6 +107,15 @@ class Tracker:
     def unfinished(self) -> list[TestRun]:
         """Return the runs that `take` has not returned yet, with what their output has shown so far."""
         return [call.as_run() for call in self.open_calls.values() if call.is_run]
+
+    def mask_secrets(self) -> None:
+        """Mask the text that is kept of each command which has not ended, before the tracker is stored."""
+        for call in self.open_calls.values():
+            plan = call.plan
+            call.command, plan.invocation = masked(call.command), masked(plan.invocation)
+            plan.echoed, plan.echo_on_success = [*map(masked, plan.echoed)], masked(plan.echo_on_success)
+            if plan.echo_before_status:
+                plan.echo_before_status = masked(plan.echo_before_status)
 
     def _take_call(self, entry: Call) -> TestRun | None:
         plan = plan_of(entry.target) if entry.shell else Plan()

@@ -52,6 +52,9 @@ class LedgerWriter:
         self._copies = CopyFinder(store, agent, reader)
         self._shares: dict[object, Share] = {}  # the ledger's, by keys that are quicker to make
         self._now, self._skew = store.now(), store.log.skew
+        self._pricing_seconds = (
+            0.0  # not counted for the deadline: a new model's price alone takes all of a hook's time
+        )
 
     def read_on(self, file: Transcript, cursor: Cursor, deadline: float, stage: Stage) -> None:
         """Enter the lines after the cursor, until the file's end or the deadline."""
@@ -74,7 +77,7 @@ class LedgerWriter:
                 self._take(entry, cursor, when, is_new=is_new)
             if not number % _LINES_A_STEP:
                 stage.advance(_LINES_A_STEP)
-            if time.monotonic() > deadline:
+            if time.monotonic() - self._pricing_seconds > deadline:
                 self._ledger.is_behind = True
                 break
         cursor.seal = file.seal(cursor.offset)
@@ -106,12 +109,16 @@ class LedgerWriter:
             _note_title(cursor, entry)
         elif isinstance(entry, Opening):
             cursor.session_id = entry.session_id
-        self._watch_calls(entry, when, is_counted=is_counted)
+        if isinstance(entry, Call | Result | LaterOutput | Prompt):
+            self._watch_calls(entry, when, is_counted=is_counted)
 
     def _take_usage(self, usage: Usage, cursor: Cursor, when: float, *, is_counted: bool) -> None:
         ledger = self._ledger
         if is_counted:
-            self._share_at(when).sums.add(usage, self._prices.list_cost(usage, when))
+            started = time.monotonic()
+            cost = self._prices.list_cost(usage, when)
+            self._pricing_seconds += time.monotonic() - started
+            self._share_at(when).sums.add(usage, cost)
         cursor.has_spent = True
         if cursor.bill:
             cursor.bill = cursor.bill._replace(is_current=False)
@@ -121,8 +128,6 @@ class LedgerWriter:
     def _watch_calls(self, entry: Entry, when: float, *, is_counted: bool) -> None:
         ledger = self._ledger
         ends_a_call = not isinstance(entry, Result) or entry.call_id in ledger.calls.open_calls
-        if isinstance(entry, Call) and entry.shell:  # the ledger keeps a command for as long as it runs
-            entry = entry._replace(target=masked(entry.target))
         outcome = ledger.calls.take(entry)
         if not is_counted:
             return

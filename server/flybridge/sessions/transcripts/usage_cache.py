@@ -49,6 +49,7 @@ def caught_up(store: Store, agent: Agent, deadline: float) -> Ledger:
         except OSError:
             ledger.is_lacking = True
     ledger.window = ledger.window or agent.window
+    ledger.calls.mask_secrets()
     if (latest := _form().dump_json(ledger)) != saved:
         with suppress(OSError):  # a board that can only be read
             replace_file(file, latest)
