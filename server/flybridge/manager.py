@@ -114,7 +114,7 @@ class TaskManager:
         return self._store.read()
 
     def _after_write(self, task: Task) -> str:
-        """Run the commands that a write has triggered, and return the task as JSON."""
+        """Run the `[on]` commands of the settings that a write has triggered, and return the task as JSON."""
         triggers.run_due(self._store)
         return _json(task)
 

@@ -93,7 +93,10 @@ class Work(NamedTuple):
         return os.path.lexists(file := self.checkout / path) and file.lstat().st_mtime > ended
 
     def parts(self, loom: Loom) -> Parts:
-        """Split the work into the files that have a weave and the patches of the others, with the doubts about both."""
+        """Return the work by file: as a weave where hooks saw each edit, and else as a patch.
+
+        Each file whose lines are not surely this work's also gets a `Doubt`.
+        """
         parts = Parts({}, [], {})
         if self.whose:
             for path in self.journal.paths(self.whose):

@@ -49,7 +49,10 @@ class TaskRunner:
                 memory = self._carry_out(step, facts, memory)
 
     def _facts(self) -> Facts:
-        """Gather the facts. Raises RunEndedError if the agent was stopped, or its task taken away."""
+        """Return the state of the agent, its task and its host, from which the next step is chosen.
+
+        Raises RunEndedError if the agent was stopped, or its task taken away.
+        """
         ended = self._exit()  # before reading the board, so that the board has everything that the host's hooks wrote
         board = self._store.read()
         with board.held_still():

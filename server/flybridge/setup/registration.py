@@ -227,9 +227,10 @@ class Registration:
         return any(_is_present(part) for part in self._possible_parts() if isinstance(part, HooksPart | HookFilePart))
 
     def _possible_parts(self) -> list[Part]:
-        """Return a part for every place in which `add` may have put one.
+        """Return each entry that `init` may have made in the host's settings: server, hooks, rules and instructions.
 
-        It writes to no tracked file, and to the settings for all projects only if the project's own are tracked.
+        `init` writes to no file that git tracks, and to the settings for all projects only if the project's own are
+        tracked.
         """
         parts: list[Part] = []
         for slots, part_at in (

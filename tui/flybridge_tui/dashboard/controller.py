@@ -63,7 +63,7 @@ class BaseController:
         return self._front.selection
 
     def look(self, **changes: Any) -> None:
-        """Change these fields of the view, and give it the current selection."""
+        """Ask for a new picture, with these fields of the view changed and the selected task and agent up to date."""
         self._feed.look(self.view._replace(selection=self.selection, **changes))
 
     def card(self) -> Card:
