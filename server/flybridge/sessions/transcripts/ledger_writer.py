@@ -52,9 +52,7 @@ class LedgerWriter:
         self._copies = CopyFinder(store, agent, reader)
         self._shares: dict[object, Share] = {}  # the ledger's, by keys that are quicker to make
         self._now, self._skew = store.now(), store.log.skew
-        self._pricing_seconds = (
-            0.0  # not counted for the deadline, since loading the price table is slow
-        )
+        self._pricing_seconds = 0.0  # not counted for the deadline, since loading the price table is slow
 
     def read_on(self, file: Transcript, cursor: Cursor, deadline: float, stage: Stage) -> None:
         """Enter the lines after the cursor, until the file's end or the deadline."""
