@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
-from pydantic import ConfigDict, Field, NonNegativeFloat
+from pydantic import ConfigDict, Field, NonNegativeFloat, SerializerFunctionWrapHandler, field_serializer
 
 from flybridge.model.record import Value
 
@@ -89,6 +89,11 @@ class Effort(Value):
     window: int | None = None  # the most that a request may hold
     partial: bool = False  # more was spent than could be read
     drift: str = ""  # how the host's format has changed. The figures stand still and are shown as unknown
+
+    @field_serializer("tokens", mode="wrap", when_used="unless-none")
+    def _four_kinds(self, tokens: TokenCount, write: SerializerFunctionWrapHandler) -> dict[str, int]:
+        """Write `tokens` as counts that add up to all tokens. Only `models` needs the hour's cache, for its price."""
+        return {kind: count for kind, count in write(tokens).items() if kind != "cache_write_1h"}
 
     @property
     def known_cost(self) -> float:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.real_host
 @pytest.mark.parametrize("host", [Claude, Codex, Gemini, OpenCode, Copilot], ids=lambda one: one.name, indirect=True)
 def test_a_second_session_needs_no_new_answer_and_has_the_tools(host, scratch_home):
     def kept():
-        return {file: file.stat().st_mtime_ns for file in scratch_home.rglob("openings/*.json")}
+        return {file: file.stat().st_mtime_ns for file in scratch_home.rglob("openings/*")}
 
     host.run(Model({"ROOT": ["done"]}))
     first = kept()

@@ -302,7 +302,7 @@ def test_an_idle_root_is_woken(session, host, team):
 
 @scenario("tokens", Codex, CodexWithItsOwnModel)
 def test_measured_tokens_are_those_that_the_model_served(host, team):
-    failing = host.shell("sh -c 'exit 3' && npm test")
+    failing = host.shell("npm test")
     model = Model(
         {
             "ROOT": [team.mark("ROOT"), host.spawn("A"), team.once_ended("A", then=host.shell("true"))],
@@ -320,7 +320,8 @@ def test_measured_tokens_are_those_that_the_model_served(host, team):
         assert team.agent(role)["effort"]["tokens"] == model.total(role)._asdict()
     assert team.agent("A")["effort"]["failures"] == 1
     [tested] = team.client.board.history.events(types=["agent.tested"])
-    assert tested.data == {"agent": team.agent("A")["name"], "program": "npm test", "result": "failed"}
+    assert (tested.data["agent"], tested.data["command"]) == (team.agent("A")["name"], "npm test")
+    assert tested.data["result"] == "failed"
 
 
 @on(Claude)

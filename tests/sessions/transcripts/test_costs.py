@@ -1,5 +1,6 @@
 """Each request is priced by its own fields and date, and counts once. Today's figure never falls."""
 
+import json
 import time
 from datetime import UTC, datetime
 
@@ -44,6 +45,14 @@ def test_a_request_is_priced_by_each_field_that_changes_its_price(join, usage, d
     ada = join()
     answer(ada, "msg_1", **usage)
     assert ada.agent().effort.cost == pytest.approx(dollars)
+
+
+def test_the_tokens_in_an_agents_file_add_up_to_all_of_them(join, project):
+    ada = join()
+    answer(ada, "msg_1", cache_creation_input_tokens=900, cache_creation={"ephemeral_1h_input_tokens": 600})
+    stored = json.loads((project / f".flybridge/agents/{ada.agent().name}.json").read_bytes())["effort"]
+    assert stored["tokens"] == {"input": 0, "output": 0, "cache_read": 0, "cache_write": 900}
+    assert stored["models"][SONNET]["cache_write_1h"] == 600
 
 
 def test_a_request_is_priced_at_its_own_date_whatever_was_cached_before(tmp_path):

@@ -59,7 +59,7 @@ class Sums:
         return Effort(
             calls=self.calls,
             failures=self.failures,
-            tokens=sum(models.values(), TokenCount()),
+            tokens=TokenCount(**sum(models.values(), TokenCount()).by_kind()),
             models=models,
             list_costs=list_costs,
             underpriced=tuple(sorted(underpriced)),

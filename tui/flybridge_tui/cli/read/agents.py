@@ -65,8 +65,6 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
     spent = effort.model_dump(include={"tokens", "cost", "context", "window", "partial"})
     if effort.drift:
         spent |= dict.fromkeys(("tokens", "cost", "context"))
-    elif effort.tokens:
-        spent["tokens"] = effort.tokens.by_kind()
     calls = []
     for deed in work.deeds:
         call = {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
