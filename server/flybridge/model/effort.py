@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
+from typing import Annotated
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, SerializerFunctionWrapHandler, field_serializer
+from pydantic import ConfigDict, Field, NonNegativeFloat, SerializerFunctionWrapHandler, WrapSerializer
 
 from flybridge.model.record import Value
 
@@ -73,10 +74,15 @@ def _given_or(price: float | None, default: float) -> float:
     return price
 
 
+def _four_kinds(tokens: TokenCount, write: SerializerFunctionWrapHandler) -> dict[str, int]:
+    """Write a total as counts that add up to all tokens. Only a model's count needs the hour's cache, for its price."""
+    return {kind: count for kind, count in write(tokens).items() if kind != "cache_write_1h"}
+
+
 class Effort(Value):
     calls: int = 0
     failures: int = 0
-    tokens: TokenCount | None = None
+    tokens: Annotated[TokenCount, WrapSerializer(_four_kinds)] | None = None
     cost: float | None = None  # in dollars; None if any part has no price
     cost_at_least: float | None = None  # if `cost` is None: the cost of the parts that have a price
     session_cost: float | None = None  # the host's own figure for a session with all its sub-agents
@@ -89,11 +95,6 @@ class Effort(Value):
     window: int | None = None  # the most that a request may hold
     partial: bool = False  # more was spent than could be read
     drift: str = ""  # how the host's format has changed. The figures stand still and are shown as unknown
-
-    @field_serializer("tokens", mode="wrap", when_used="unless-none")
-    def _four_kinds(self, tokens: TokenCount, write: SerializerFunctionWrapHandler) -> dict[str, int]:
-        """Write `tokens` as counts that add up to all tokens. Only `models` needs the hour's cache, for its price."""
-        return {kind: count for kind, count in write(tokens).items() if kind != "cache_write_1h"}
 
     @property
     def known_cost(self) -> float:
