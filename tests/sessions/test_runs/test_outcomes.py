@@ -3,6 +3,7 @@
 import pytest
 
 GO_OK = "ok  \texample.com/shop/cart\t0.21s"
+CARGO_OK = "test result: ok. 4 passed; 0 failed; 0 ignored"
 
 
 @pytest.mark.parametrize(
@@ -92,9 +93,50 @@ def test_tests_that_did_not_start_or_were_killed_have_no_result(run_of, output):
     assert run_of("cd api && pytest", output, failed=True).result is None
 
 
-def test_a_filter_that_matches_nothing_passes_no_test(run_of):
-    run = run_of("go test -run Nothing", f"{GO_OK} [no tests to run]")
-    assert (run.result, run.passed) == ("passed", 0)
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("go test -run Nothing", f"{GO_OK} [no tests to run]"),
+        ("go test -v -run Nothing", f"testing: warning: no tests to run\nPASS\n{GO_OK} [no tests to run]"),
+        ("cargo test nothing | tail", "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 4 filtered out"),
+        ("pytest -k nothing | tail", "4 deselected in 0.01s"),
+        ("pytest", "4 skipped in 0.01s"),
+        ("python -m unittest -k nothing", "Ran 0 tests in 0.000s\n\nOK"),
+        ("npx jest -t nothing", "Tests:       4 skipped, 4 total"),
+        ("npx mocha -g nothing", "  0 passing (1ms)"),
+        ("rspec -e nothing", "0 examples, 0 failures"),
+    ],
+)
+def test_a_run_of_no_test_has_no_result(run_of, command, output):
+    assert run_of(command, output).result is None
+
+
+def test_a_filter_that_matches_in_one_package_passes(run_of):
+    assert run_of("go test -run Tax ./...", f"{GO_OK} [no tests to run]\n{GO_OK}").result == "passed"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "result"),
+    [
+        ("go test ./... | head", f"{GO_OK}\n" * 10, None),
+        ("go test ./... | head", f"{GO_OK}\n" * 9, "passed"),
+        ("go test ./... | head -n 2", f"{GO_OK}\nFAIL\texample.com/shop/tax\t0.1s", "failed"),
+        ("go test ./... | head -20 | tail -1", GO_OK, None),
+        ("go test ./... | sed -n 1,2p", f"{GO_OK}\n" * 2, None),
+        ("go test ./... | grep ^ok", GO_OK, None),
+        ("go test ./... | grep -v FAIL", GO_OK, None),
+        ("go test ./... | grep -E '^(ok|FAIL)'", GO_OK, "passed"),
+        ("go test ./... | cat", f"Preview (first 2KB):\n{GO_OK}", None),
+        ("set -o pipefail; go test ./... | head -1", GO_OK, "passed"),
+        ("make check | head -1", GO_OK, None),
+        ("cargo test | head -2", f"running 4 tests\n{CARGO_OK}", None),
+        ("cargo test | tail -1", CARGO_OK.replace("4 passed", "0 passed"), "passed"),
+        ("npx jest | head -1", "PASS src/cart.test.js", None),
+        ("pytest | head -2", "....\n4 passed in 0.10s", "passed"),
+    ],
+)
+def test_a_pass_is_unknown_where_a_failure_may_have_been_cut_off(run_of, command, output, result):
+    assert run_of(command, output).result == result
 
 
 def test_a_build_tools_verdict_serves_where_it_prints_no_summary(run_of):

@@ -10,6 +10,7 @@ from flybridge.sessions.test_runs.summaries import Says
 Outcome = Literal["passed", "failed"] | None
 
 _FIRST_SHELL_STATUS = 124  # from here on, the command timed out, was not found or was killed
+_SUMMARY_FOR_EACH_PART = ("cargo test", "dotnet test", "mvn test", "sbt test", "xctest", "forge test", "ginkgo")
 
 
 def own_status(plan: Plan, failed: bool | None) -> Outcome:
@@ -39,10 +40,38 @@ def outcome_of(plan: Plan, found: Findings, status: Outcome) -> Outcome:
     is_broken = found.has(Says.NOT_COMPILED) and not plan.has_linter
     if found.has(Says.FAILED, Says.ONE_FAILED) or (is_broken and (status == "failed" or found.has(Says.BUILD_FAILED))):
         return "failed"
+    outcome = _outcome_without_failed_test(plan, found, status, is_broken=is_broken)
+    if outcome == "passed" and (_ran_no_test(plan, found) or (status != "passed" and _may_hide_a_failure(plan, found))):
+        return None
+    return outcome
+
+
+def _ran_no_test(plan: Plan, found: Findings) -> bool:
+    """True if the runner says that it ran no test, as when a filter matches none or all are skipped."""
+    if found.has(Says.PART_PASSED, Says.ONE_PASSED) or found.counts.get("passed"):
+        return False
+    if found.has(Says.NONE_TO_RUN):
+        return True
+    if "total" in found.counts and passed_of_total(found.counts):
+        return False
+    if plan.is_filtered and not plan.narrowed and found.runner in _SUMMARY_FOR_EACH_PART:
+        return False  # `cargo test | tail` shows only the last part, which often has no test
+    return bool(found.counts) or (found.has(Says.COUNTS) and not found.has(Says.PASSED))
+
+
+def _may_hide_a_failure(plan: Plan, found: Findings) -> bool:
+    """True if a failure could stand in a part of the output that was cut off or filtered out."""
+    if not (found.has(Says.END_UNSEEN) or plan.hides_failures):
+        return False
+    has_last_word = found.has(Says.PASSED) and found.runner not in _SUMMARY_FOR_EACH_PART
+    return not (has_last_word and plan.program == found.runner)
+
+
+def _outcome_without_failed_test(plan: Plan, found: Findings, status: Outcome, *, is_broken: bool) -> Outcome:
     if found.has(Says.PASSED):
         return "passed"
 
-    some_passed = found.has(Says.PART_PASSED, Says.NONE_TO_RUN) or found.lists_all_as_passed
+    some_passed = found.has(Says.PART_PASSED, Says.NO_FAILURE, Says.NONE_TO_RUN) or found.lists_all_as_passed
     if found.has(Says.NO_TESTS) and not some_passed and not is_broken:
         return None
     if status == "passed":
@@ -67,8 +96,6 @@ def counts_of(plan: Plan, found: Findings, outcome: Outcome) -> dict[str, int]:
         counts = dict(found.listed)
     if "total" in counts and (outcome == "passed" or "failed" in counts):
         counts.setdefault("passed", passed_of_total(counts))
-    if outcome == "passed" and found.has(Says.NONE_TO_RUN) and not found.has(Says.PART_PASSED):
-        counts.setdefault("passed", 0)
     if outcome == "passed" and "passed" in counts:
         counts["failed"] = 0
     if outcome == "failed" and not counts.get("failed"):  # the summary of the failure was cut off, or never printed

@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
+from flybridge.sessions.test_runs.filters import hides_failures, line_limit
 from flybridge.sessions.test_runs.printers import PREPARING, files_printed, may_run_tests, prints_records
 from flybridge.sessions.test_runs.runners import Tester, tester_of
 from flybridge.sessions.test_runs.steps import PIPE_STATUS, STATUS, Step, steps_in
@@ -26,6 +27,8 @@ class Plan:
     owns_failure: bool = False  # if the line fails, so did its tests
     has_linter: bool = False  # whose complaints look like a compiler's errors
     is_filtered: bool = False  # the tests' output goes through a pipe or to a file
+    line_limit: int | None = None  # an output of this many lines may have lost its end, as to `head`
+    hides_failures: bool = False  # as `grep ok` does
     is_detached: bool = False  # the tests were started with `&`
     echo_on_success: str = ""  # a line that is printed only if the tests succeed
     echo_before_status: str | None = None  # the text before the tests' exit status, where that is printed
@@ -47,8 +50,11 @@ def _plan_without_tests(steps: list[Step]) -> Plan:
     if prints_old_text or not any(map(may_run_tests, steps)):
         return Plan(printed=printed)
     scripts = list(filter(may_run_tests, steps))
+    filters = [step for step in steps[steps.index(scripts[-1]) :] if step.joint == "|"]
     return Plan(
         may_run_tests=True,
+        line_limit=line_limit(filters),
+        hides_failures=hides_failures(filters),
         mentions_tests=any("test" in " ".join(step.words[:2]) for step in scripts),
         is_filtered=True,
         is_detached=any(step.in_background for step in steps),
@@ -76,6 +82,8 @@ def _plan_with_tests(steps: list[Step], testers: dict[int, Tester]) -> Plan:
         owns_failure=owns_success and _is_unguarded(steps, first) and all(map(_cannot_fail, others)),
         has_linter=any(_LINTER.search(" ".join(step.words[:3])) for step in steps if may_run_tests(step)),
         is_filtered=any(len(pipe) > 1 or pipe[0].files for pipe in pipes),
+        line_limit=_lowest([line_limit(pipe[1:]) for pipe in pipes]),
+        hides_failures=any(hides_failures(pipe[1:]) for pipe in pipes),
         is_detached=is_detached,
         echoed=_echoed(steps),
         logs=_files_written([step for pipe in pipes for step in pipe])[:_MOST_KEPT],
@@ -85,6 +93,10 @@ def _plan_with_tests(steps: list[Step], testers: dict[int, Tester]) -> Plan:
         for step in steps[last + len(pipes[-1]) :][:1]:
             _note_echo(plan, step, is_piped=is_piped)
     return plan
+
+
+def _lowest(limits: list[int | None]) -> int | None:
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def is_among(file: str, files: list[str]) -> bool:

@@ -21,6 +21,7 @@ class Says(Enum):
     NUMBERS = auto()  # numbers of tests that give no result
     PASSED = auto()
     PART_PASSED = auto()  # one package of what may be many
+    NO_FAILURE = auto()  # which it also says when it had no test to run
     NONE_TO_RUN = auto()  # it succeeded, with no test to run
     FAILED = auto()
     ONE_PASSED = auto()  # for a runner that does not count its tests
@@ -34,6 +35,7 @@ class Says(Enum):
     NO_TESTS = auto()  # so the exit status says nothing
     NOT_RUN = auto()  # something did not start, so a failure is not the tests'
     CUT_SHORT = auto()
+    END_UNSEEN = auto()  # it ran on, but only the start of its output was shown
 
 
 class Line(NamedTuple):
@@ -54,7 +56,7 @@ _PYTHON = [
     Line("", Says.NO_TESTS, r"(?:=+ )?no tests ran in |NO TESTS RAN$"),
     Line("", Says.NOT_RUN, r"ERROR: (?:file or directory )?not found: |ERROR: usage: "),
     Line("unittest", Says.NUMBERS, r"Ran (?P<total>#) tests? in #\.#s$"),
-    Line("", Says.PART_PASSED, r"OK(?: \((?:skipped=(?P<skipped>#)|expected failures=#).*)?$"),
+    Line("", Says.NO_FAILURE, r"OK(?: \((?:skipped=(?P<skipped>#)|expected failures=#).*)?$"),
     Line("unittest", Says.COUNTS, r"FAILED \((?:failures|errors)=#"),
     Line("unittest", Says.FAILED, r"(?:FAIL|ERROR): (?P<name>\w+ \([\w.]+\))"),
     Line("", Says.BUILD_PASSED, r"congratulations :\)|nox > Session \S+ was successful"),
@@ -112,13 +114,14 @@ _GO = [
     Line("", Says.ONE_PASSED, r"--- PASS: (?P<name>\S+)"),
     Line("", Says.ONE_SKIPPED, r"--- SKIP: (?P<name>\S+)"),
     Line("", Says.FAILED, r"FAIL$|\x23 (?P<name>\S+) \[\S+\.test\]$"),
-    Line("", Says.PART_PASSED, r"PASS$"),
+    Line("", Says.NO_FAILURE, r"PASS$"),
     Line("", Says.NO_TESTS, r"\?\s+\S+\s+\[no test files\]"),
     Line("", Says.NOT_COMPILED, r"\S+\.go:#:#: (?!.*\(\w+\)$)"),
+    Line("", Says.NONE_TO_RUN, r'testing: warning: no tests to run|\{.*"Output":"testing: warning: no tests to run'),
     Line("go test", Says.ONE_FAILED, r'\{.*"Action":"fail","Package":"[^"]*","Test":"(?P<name>[^"]+)"'),
     Line("go test", Says.ONE_PASSED, r'\{.*"Action":"pass","Package":"[^"]*","Test":"(?P<name>[^"]+)"'),
     Line("go test", Says.FAILED, r'\{.*"Action":"(?:build-)?fail"'),
-    Line("go test", Says.PART_PASSED, r'\{.*"Action":"pass"'),
+    Line("go test", Says.NO_FAILURE, r'\{.*"Action":"pass"'),
     Line("gotestsum", Says.COUNTS, r"DONE (?:# runs, )?# tests?(?:, # \w+)* in #"),
     Line("gotestsum", Says.FAILED, r"=== FAIL: \S+ (?P<name>[A-Z]\S+)"),
     Line("ginkgo", Says.COUNTS, r"(?:SUCCESS|FAIL)! (?:- .* )?-- # Passed \| # Failed"),
@@ -251,6 +254,7 @@ _TASK_RUNNERS = [
     Line("", Says.NOT_RUN, r"npm \S+ Missing script|ERR_PNPM_NO_SCRIPT|error: Script not found"),
     Line("", Says.NOT_RUN, r"\S+python\S*: No module named|\S+ ?(?:line #: |#: )?cd:.*[Nn]o such file or directory"),
     Line("", Says.NOT_RUN, r"\S+cd:#: no such file or directory"),
+    Line("", Says.END_UNSEEN, r"Preview \(first #\w+\):$"),
     Line("", Says.CUT_SHORT, r"Exit code (?:12[467]|13[07]|14[34])$|Command timed out|\[Request interrupted"),
     Line("", Says.NOT_RUN, r"(?:\S+ )?error: (?:unrecognized arguments|unexpected argument|Failed to spawn)"),
 ]

@@ -28,6 +28,9 @@ class TestRun(NamedTuple):
     skipped: int | None
     narrowed: bool  # to some tests, files or packages
     failing: tuple[str, ...]  # tests, and packages that do not build
+    runner: str = ""  # whose own lines the output has: `pytest`, also where the program is `make test`
+    started: float | None = None
+    returned: float | None = None  # when the agent could go on, which for a run in the background is before its end
 
 
 @dataclass
@@ -40,6 +43,9 @@ class _OpenCall:
     plan: Plan
     findings: Findings = field(default_factory=Findings)
     status: Outcome = None  # by the tests' own exit status
+    lines: int = 0  # of its output so far
+    started: float | None = None
+    returned: float | None = None
     calls_to_wait: int | None = None  # set once it has ended with its output unread
 
     @property
@@ -62,6 +68,9 @@ class _OpenCall:
             self.findings.overlap(findings)
         else:
             self.findings.read(output, self.plan.echoed)
+        self.lines += len(output.splitlines())
+        if self.plan.line_limit is not None and self.lines >= self.plan.line_limit:
+            self.findings.said.add(Says.END_UNSEEN.name)
 
     def as_run(self) -> TestRun:
         counts = counts_of(self.plan, self.findings, self.outcome)
@@ -78,6 +87,9 @@ class _OpenCall:
             skipped=counts.get("skipped"),
             narrowed=self.plan.narrowed,
             failing=tuple(sorted(failing)) if self.outcome == "failed" else (),
+            runner=self.findings.runner,
+            started=self.started,
+            returned=self.returned,
         )
 
 
@@ -124,7 +136,8 @@ class Tracker:
                 call.calls_to_wait -= 1
             call.plan.logs = [log for log in call.plan.logs if not is_among(log, plan.logs)]  # it is overwritten
         if plan.may_run_tests:
-            self.open_calls[entry.id] = _OpenCall(entry.id, entry.time, entry.target[:_LONGEST_COMMAND], plan)
+            command = entry.target[:_LONGEST_COMMAND]
+            self.open_calls[entry.id] = _OpenCall(entry.id, entry.time, command, plan, started=entry.time)
         elif entry.shell:
             self._note_log_reader(entry.id, plan.printed)
         elif not entry.edits:
@@ -158,6 +171,7 @@ class Tracker:
         if entry.refused or not entry.ran:
             del self.open_calls[call.id]
             return None
+        call.returned = entry.time
         call.read(entry.time, entry.text, is_whole=False)
         if entry.goes_on:
             return None
