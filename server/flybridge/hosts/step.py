@@ -81,10 +81,12 @@ class HostRequest:
         self.outlasts_call = False  # the agent goes on working while the request is open
         self.why_unanswerable = ""  # set if the host takes no answer from a hook
         self.is_patient = False  # the hook waits for a dashboard to open, since the host has no terminal
+        self.grants: list[Json] = []  # the host's own "always allow", each in the form of a `model.waits.Grant`
+        self.covered_by = ""  # a rule of a grant that is certain to let this call through by itself
 
     def document(self, step: Step) -> Json:
         """Return the request in the form of a `model.waits.Request`, which is how a dashboard receives it."""
-        document: Json = {"agent": step.agent, "time": step.time, "cwd": step.cwd}
+        document: Json = {"agent": step.agent, "session": step.session, "time": step.time, "cwd": step.cwd}
         if step.call:
             document |= {"target": step.call.target, "call": step.call.key}
         return document | vars(self)
@@ -93,10 +95,11 @@ class HostRequest:
 class Verdict:
     """The person's answer to a `HostRequest`, given in a dashboard."""
 
-    def __init__(self, *, allows: bool, reason: str, answers: list[str]) -> None:
+    def __init__(self, *, allows: bool, reason: str, answers: list[str], reach: str = "") -> None:
         self.allows = allows
         self.reason = reason  # for a denial; may be empty
         self.answers = answers  # one for each question
+        self.reach = reach  # of the request's grant that the person chose; empty if only this call is allowed
 
 
 class TodoUpdate:

@@ -9,6 +9,7 @@ from flybridge.model.wording import listing, visible
 
 PromptKind = Literal["permission", "host_question", "plan"]
 WaitKind = Literal["permission", "host_question", "plan", "reply", "failure"]
+Reach = Literal["session", "project"]
 PROMPTS: tuple[WaitKind, ...] = ("permission", "host_question", "plan")
 RequestId = Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")]
 _GIST_KINDS = ("command", "patch", "plan", "file", "url", "path", "message")  # the most telling first
@@ -85,11 +86,21 @@ class PatchPart(Value):
 RequestPart = TextPart | ContentPart | ReplacementPart | PatchPart
 
 
+class Grant(Value):
+    """A host's own "always allow": what it would no longer ask about, and for how long."""
+
+    reach: Reach
+    rules: tuple[str, ...]  # in the host's notation. A change of mode or an added folder is put in words
+    extent: str  # for whom and how long it holds, in words
+    file: str = ""  # in which the host keeps it
+
+
 class Request(Value):
     """A host's prompt in full, as its hook got it. It never enters the project folder or the log."""
 
     id: RequestId
     agent: str  # the host's id
+    session: str = ""  # the host's id of its root agent
     kind: PromptKind
     time: float
     tool: str  # empty if the host says only that some agent of the session waits
@@ -102,6 +113,8 @@ class Request(Value):
     outlasts_call: bool = False
     why_unanswerable: str = ""
     is_patient: bool = False  # its hook waits for a dashboard to open
+    grants: tuple[Grant, ...] = ()  # at most one for each reach
+    covered_by: str = ""  # a rule of a grant that is certain to let this call through by itself
 
     @property
     def outline(self) -> str:

@@ -10,7 +10,7 @@ import time
 from flybridge.hosts.claude import HOST
 from flybridge.hosts.payloads import call_key, text_in
 from flybridge.hosts.shared_hook_format import SharedFormatHooks, arguments_in
-from flybridge.hosts.step import HostRequest, HostStatus, Origin, TodoUpdate
+from flybridge.hosts.step import HostStatus, Origin, TodoUpdate
 from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
@@ -18,12 +18,11 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, ClassVar
 
-    from flybridge.hosts.step import Effect, Json, Moment, Step, Verdict
+    from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Step, Verdict
 
 _TAIL_BYTES = 2 * 1024 * 1024  # of a transcript, in which to look for a prompt
 _DIALOGS = ("permission_prompt", "elicitation_dialog")  # the types of notification that tell of a dialog
 _TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
-_CONTENT_ARGUMENTS = {"Write": "content", "NotebookEdit": "new_source"}
 _REFUSAL = r"The user doesn't want to|Permission (?:for this (?:tool use|action)|to use .*) (?:was|has been) denied"
 _TODO_NUMBER = r'(?:Created task|Updated task|Task) #(\w+)(?! not found)\b|"(?:id|taskId)": "(\w+)"'
 
@@ -68,7 +67,9 @@ class ClaudeHooks(SharedFormatHooks):
         if step is None:
             return None
         if step.moment == "ask":
-            step.request = _request_in(step)
+            from flybridge.hosts.claude import prompts
+
+            step.request = prompts.request_in(step)
             step.request.hides_dialog = not step.is_root
         if step.moment == "fail":
             cause = text_in(payload, "error").replace("_", " ") or "an error"
@@ -83,14 +84,11 @@ class ClaudeHooks(SharedFormatHooks):
         return step
 
     def decision(self, step: Step, request: HostRequest, verdict: Verdict) -> Json:
-        from flybridge.hosts.request_parts import answers_by_question
+        from flybridge.hosts.claude import prompts
 
         output = super().decision(step, request, verdict)
-        if verdict.allows and request.kind != "permission":
-            arguments = dict(arguments_in(step.payload))
-            if answers := answers_by_question(request, verdict):
-                arguments["answers"] = answers
-            output["hookSpecificOutput"]["decision"]["updatedInput"] = arguments
+        if verdict.allows:
+            output["hookSpecificOutput"]["decision"] |= prompts.additions_to_allow(step, request, verdict)
         return output
 
     def todo_update_in(self, step: Step, finished: Json) -> TodoUpdate | None:
@@ -186,25 +184,6 @@ class ClaudeHooks(SharedFormatHooks):
 
 def config_folder() -> str:
     return os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-
-
-def _request_in(step: Step) -> HostRequest:
-    from flybridge.hosts import request_parts
-
-    if step.call is None:
-        request = request_parts.notice(text_in(step.payload, "message"))
-        request.why_unanswerable = "Claude Code does not pass this prompt to a hook."
-        return request
-    tool, arguments = step.payload["tool_name"], step.call.arguments
-    if tool == "AskUserQuestion":
-        return request_parts.question_request(tool, arguments, request_parts.questions_in(arguments.get("questions")))
-    if tool == "ExitPlanMode":
-        return HostRequest("plan", tool, request_parts.parts_of(arguments))
-    edited_file = ""
-    if tool in ("Edit", "Write"):
-        edited_file = text_in(arguments, "file_path")
-    parts = request_parts.parts_of(arguments, content=_CONTENT_ARGUMENTS.get(tool, ""), edited_file=edited_file)
-    return HostRequest("permission", tool, parts)
 
 
 def _calls_with_key(step: Step, key: str) -> list[Json]:

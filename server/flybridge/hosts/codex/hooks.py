@@ -9,7 +9,7 @@ from flybridge.hosts import handover
 from flybridge.hosts.codex import HOST
 from flybridge.hosts.payloads import shortened, text_in
 from flybridge.hosts.shared_hook_format import SharedFormatHooks, arguments_in
-from flybridge.hosts.step import Answer, HostRequest, Origin, ToolCall
+from flybridge.hosts.step import Answer, Origin, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any, ClassVar
 
     from flybridge.edits.rewrite import Write
-    from flybridge.hosts.step import Effect, Json, Moment, Step, Verdict
+    from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Step, Verdict
 
 _QUESTIONS = ("request_user_input", "request_user_input_async")
 
@@ -54,9 +54,13 @@ class CodexHooks(SharedFormatHooks):
         if step is None:
             return None
         if step.call and step.moment == "ask":
-            step.request = _permission_request(payload["tool_name"], step.call.arguments)
+            from flybridge.hosts.codex import prompts
+
+            step.request = prompts.permission_request(payload["tool_name"], step.call.arguments)
         if step.call and step.moment == "before" and step.call.tool in _QUESTIONS:
-            step.request = _question_request(step.call)
+            from flybridge.hosts.codex import prompts
+
+            step.request = prompts.question_request(step.call)
         handover.use_real_prompt(step)
         return step
 
@@ -104,22 +108,6 @@ class CodexHooks(SharedFormatHooks):
         if isinstance(thread, str) and isinstance(turn, dict):
             return thread, text_in(turn, "parent_thread_id") or None
         return None
-
-
-def _permission_request(tool: str, arguments: Json) -> HostRequest:
-    from flybridge.hosts.request_parts import parts_of
-
-    if tool == "apply_patch":
-        return HostRequest("permission", tool, parts_of(arguments, patch="command"))
-    return HostRequest("permission", tool, parts_of(arguments))
-
-
-def _question_request(call: ToolCall) -> HostRequest:
-    from flybridge.hosts.request_parts import question_request, questions_in
-
-    request = question_request(call.tool, call.arguments, questions_in(call.arguments.get("questions")))
-    request.outlasts_call = call.tool.endswith("_async")
-    return request
 
 
 HOOKS = CodexHooks()

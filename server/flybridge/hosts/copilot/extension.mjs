@@ -7,9 +7,15 @@ const [program, ...words] = HOOK_COMMAND;
 const WAKE = 2; // the exit code with which the hook hands over mail
 const prompts = new Map(); // the hooks that wait for an answer, by request
 let waker = null;
+let locationKey; // the folder under which Copilot keeps what is always allowed in this project
 
 // Only an extension with a handler is told of prompts. This one decides nothing, so the dialog stays.
 const session = await joinSession({ onPermissionRequest: () => ({ kind: "no-result" }) });
+
+Promise.resolve()
+  .then(() => session.rpc.permissions.locations.resolve({ workingDirectory: process.cwd() }))
+  .then((location) => (locationKey = location.locationKey))
+  .catch(() => {});
 
 function hook(options, facts, then) {
   const child = spawn(program, [...words, ...options]);
@@ -32,14 +38,15 @@ function watch() {
   });
 }
 
-session.on("permission.requested", ({ agentId, data: { requestId, permissionRequest, resolvedByHook } }) => {
+session.on("permission.requested", ({ agentId, data: { requestId, permissionRequest, promptRequest, resolvedByHook } }) => {
   if (resolvedByHook) return;
   const passOn = async (_, { stdout }) => {
     if (prompts.delete(requestId) && stdout) {
       await session.rpc.permissions.handlePendingPermissionRequest({ requestId, result: JSON.parse(stdout) });
     }
   };
-  prompts.set(requestId, hook(["--event", "extensionPrompt"], { agentId, requestId, permissionRequest }, passOn));
+  const facts = { agentId, requestId, permissionRequest, promptRequest, locationKey };
+  prompts.set(requestId, hook(["--event", "extensionPrompt"], facts, passOn));
 });
 session.on("permission.completed", ({ data: { requestId } }) => {
   prompts.get(requestId)?.kill();

@@ -8,7 +8,6 @@ Where its experimental features are on, `extension.mjs` is told of the same prom
 from __future__ import annotations
 
 import os
-import re
 
 from flybridge.edits import apply_patch
 from flybridge.edits.rewrite import Rewrite, Write, replacement
@@ -17,7 +16,7 @@ from flybridge.hosts.copilot import HOST, sessions
 from flybridge.hosts.copilot.sessions import Session
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.payloads import call_digest, call_key, object_in, shortened, text_in
-from flybridge.hosts.step import HELD_BACK, STAMP, Answer, HostRequest, Origin, Step, TodoUpdate, ToolCall
+from flybridge.hosts.step import HELD_BACK, Answer, Origin, Step, TodoUpdate, ToolCall
 from flybridge.shell.command_names import program_of
 from flybridge.store.live import signals
 from flybridge.store.location import UNATTENDED_VARIABLE
@@ -26,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
-    from flybridge.hosts.step import Effect, Json, Moment, Verdict
+    from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Verdict
 
 # How the prompts begin that nobody typed: Copilot CLI's own notices, and mail that wakes an agent or holds it back.
 _NOT_TYPED = ("<", "[Flybridge]", HELD_BACK)
@@ -99,9 +98,13 @@ class CopilotHooks(HostHooks):
             if call.effect == "plans" and (items := Session(step.session).todos()) is not None:
                 step.todo_updates = [TodoUpdate(step.session, items, whole=True)]
         elif tool == "ask_user":
-            step.request = _question_request(call)
+            from flybridge.hosts.copilot import prompts
+
+            step.request = prompts.question_request(call)
         elif tool == "exit_plan_mode":  # no notice tells of its dialog
-            step.request = _plan_request(call)
+            from flybridge.hosts.copilot import prompts
+
+            step.request = prompts.plan_request(call)
 
     def _tool_call(self, tool: str, arguments: Json, cwd: str) -> ToolCall:
         effect, command = self.effects.get(tool, "anything"), text_in(arguments, "command")
@@ -153,16 +156,11 @@ class CopilotHooks(HostHooks):
         return step
 
     def _add_permission_request(self, step: Step, event_data: Json) -> None:
-        """Add the request under Copilot CLI's own id, so that the notice and the extension tell of the same one."""
-        from flybridge.hosts.request_parts import parts_of
+        from flybridge.hosts.copilot import prompts
 
-        tool, arguments = _requested_call(event_data.get("permissionRequest") or {})
+        tool, arguments = prompts.requested_call(event_data.get("permissionRequest") or {})
         step.call = self._tool_call(tool, arguments, step.cwd)
-        step.request = HostRequest("permission", tool, parts_of(arguments))
-        step.request.hides_dialog = False
-        request_id = text_in(event_data, "requestId").replace("-", "")
-        if re.fullmatch("[0-9a-f]{32}", request_id):
-            step.request.id = request_id
+        step.request = prompts.permission_request(tool, arguments, event_data)
 
     def output(self, step: Step, answer: Answer) -> Json:
         if answer.refusal and step.moment == "finish":
@@ -175,13 +173,12 @@ class CopilotHooks(HostHooks):
         return {key: text for key, text in texts.items() if text}
 
     def decision(self, step: Step, request: HostRequest, verdict: Verdict) -> Json:
-        from flybridge.hosts.request_parts import answers_text, denial_text
+        from flybridge.hosts.copilot import prompts
+        from flybridge.hosts.request_parts import answers_text
 
         if request.kind == "host_question":
             return self.output(step, Answer(refusal=answers_text(request, verdict)))
-        if verdict.allows:
-            return {"kind": "approve-once"}
-        return {"kind": "reject", "feedback": denial_text(verdict)}
+        return prompts.decision(step, verdict)
 
     def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
         payload = {"sessionId": session, "timestamp": 0, "cwd": cwd, "toolName": "view"}
@@ -253,67 +250,6 @@ def _typed_prompt(prompt: str) -> str:
     if prompt.startswith("[[PLAN]]"):
         return prompt.partition("\n\nMy request: ")[2] or prompt
     return prompt
-
-
-def _requested_call(request: Json) -> tuple[str, Json]:
-    """Return the tool and the arguments that a permission request is about.
-
-    The person must see all that an allow lets through, so an unusual request is passed on whole.
-    """
-    if any(value is True and "sandbox" in key.lower() for key, value in request.items()):
-        return f"{request['kind']} outside the sandbox", request | {"command": text_in(request, "fullCommandText")}
-    match request:
-        case {"kind": "shell", "fullCommandText": str(command)}:
-            return "bash", {"command": command}
-        case {"kind": "write", "fileName": str(path)}:
-            return "edit", {"path": path, "diff": text_in(request, "diff")}
-        case {"kind": "read", "path": str(path)}:
-            return "view", {"path": path}
-        case {"kind": "url", "url": str(url)}:
-            return "web_fetch", {"url": url}
-        case {"kind": "mcp", "toolName": str(tool), "args": dict(arguments)}:
-            return tool, {key: value for key, value in arguments.items() if key != STAMP}
-    return text_in(request, "kind") or "a tool", request
-
-
-def _plan_request(call: ToolCall) -> HostRequest:
-    from flybridge.hosts.request_parts import parts_of
-
-    request = HostRequest("plan", call.tool, parts_of({"plan": text_in(call.arguments, "summary")}))
-    request.hides_dialog = False
-    request.why_unanswerable = "Copilot CLI takes a verdict on a plan from no hook."
-    return request
-
-
-def _question_request(call: ToolCall) -> HostRequest | None:
-    """Return the request of an `ask_user` call: one question with choices, or a form with a question for each field."""
-    from flybridge.hosts.request_parts import question_request, questions_in
-
-    text = text_in(call.arguments, "message", "question")
-    listed = []
-    if fields := object_in(object_in(call.arguments, "requestedSchema"), "properties"):
-        listed = _form_questions(text, fields)
-    elif text:
-        listed = [{"question": text, "options": call.arguments.get("choices")}]
-    if not listed:
-        return None
-    return question_request(call.tool, call.arguments, questions_in(listed))
-
-
-def _form_questions(text: str, fields: Json) -> list[Json]:
-    """Return a question for each field of a form's JSON Schema, as `request_parts.questions_in` takes them."""
-    questions = []
-    for key, field in fields.items():
-        if not isinstance(field, dict):
-            continue
-        choice = object_in(field, "items") or field  # a field with several choices describes them in `items`
-        titled = [option for option in choice.get("oneOf") or choice.get("anyOf") or () if isinstance(option, dict)]
-        options = choice.get("enum") or [text_in(option, "title", "const") for option in titled]
-        question = text
-        if len(fields) > 1:
-            question += f" ({text_in(field, 'title') or key})"
-        questions.append({"question": question, "options": options, "multiSelect": field.get("type") == "array"})
-    return questions
 
 
 HOOKS = CopilotHooks()

@@ -10,7 +10,7 @@ from flybridge.hosts import handover
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.opencode import HOST
 from flybridge.hosts.payloads import object_in, shortened, text_edit_in, text_in
-from flybridge.hosts.step import STAMP, HostRequest, Origin, Step, TodoUpdate, ToolCall
+from flybridge.hosts.step import STAMP, Origin, Step, TodoUpdate, ToolCall
 from flybridge.shell.command_names import program_of
 from flybridge.store.live import signals
 from flybridge.store.location import UNATTENDED_VARIABLE
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import ClassVar
 
     from flybridge.edits.rewrite import Write
-    from flybridge.hosts.step import Answer, Effect, Json, Moment, Verdict
+    from flybridge.hosts.step import Answer, Effect, HostRequest, Json, Moment, Verdict
 
 _NAMES = {"filePath": "file_path", "filepath": "file_path", "oldString": "old_string", "newString": "new_string"}
 _LATER_WORDS = "[Flybridge] Mail came for this sub-agent as it finished, so it went on. Its final report follows."
@@ -71,10 +71,13 @@ class OpenCodeHooks(HostHooks):
                 if succeeded and step.call and step.call.effect == "plans":
                     step.todo_updates = [_todo_update(step.agent, step.call.arguments)]
             case "ask":
+                from flybridge.hosts.opencode import prompts
+
                 if event == "question.asked":
-                    step.request = _question_request(step)
+                    step.request = prompts.question_request(step)
                 else:
-                    step.request = _permission_request(step)
+                    metadata = _with_shared_names(object_in(payload["request"], "metadata"))
+                    step.request = prompts.permission_request(step, metadata)
                 step.request.hides_dialog = False
             case "allowed" if payload["reply"] == "reject":
                 return None  # the next event tells that the call failed
@@ -119,16 +122,9 @@ class OpenCodeHooks(HostHooks):
         return {}
 
     def decision(self, step: Step, request: HostRequest, verdict: Verdict) -> Json:
-        from flybridge.hosts.request_parts import denial_text
+        from flybridge.hosts.opencode import prompts
 
-        if request.kind == "host_question":
-            answers = verdict.answers
-            if not verdict.allows:  # dismissing the question would end the turn, and give the agent no reason
-                answers = [denial_text(verdict)] * len(request.questions)
-            return {"reply": {"answers": [[answer] for answer in answers]}}
-        if verdict.allows:
-            return {"reply": {"reply": "once"}}
-        return {"reply": {"reply": "reject", "message": denial_text(verdict)}}
+        return prompts.decision(request, verdict)
 
     def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
         return ["--event", self.event_at(moment)], {"cwd": cwd, "argv": [], "session": {"id": session}, "root": session}
@@ -196,32 +192,6 @@ def _todo_update(agent: str, arguments: Json) -> TodoUpdate:
             text = text_in(item, "content")
             items.append((text, text, text_in(item, "status")))
     return TodoUpdate(agent, items, whole=True)
-
-
-def _question_request(step: Step) -> HostRequest:
-    from flybridge.hosts.request_parts import question_request, questions_in
-
-    listed = step.payload["request"]["questions"]
-    questions = questions_in([question | {"multiSelect": question.get("multiple")} for question in listed])
-    return question_request("question", {"questions": listed}, questions)
-
-
-def _permission_request(step: Step) -> HostRequest:
-    from flybridge.hosts.request_parts import parts_of
-
-    given = step.payload["request"]
-    permission, metadata = given["permission"], _with_shared_names(object_in(given, "metadata"))
-    arguments = metadata
-    if "diff" in metadata:  # which says all that the call's own arguments do
-        arguments = {"file_path": metadata.get("file_path"), "diff": metadata["diff"]}
-    elif step.call:
-        arguments = step.call.arguments | metadata
-    edited_file = ""
-    if permission == "edit":
-        edited_file = text_in(arguments, "file_path")
-    parts = parts_of(arguments or {"patterns": given.get("patterns")}, edited_file=edited_file)
-    title = permission.capitalize() if permission.isalpha() else permission
-    return HostRequest("permission", title, parts)
 
 
 def _end_of_turn(payload: Json) -> tuple[Moment, str]:

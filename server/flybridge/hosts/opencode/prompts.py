@@ -1,0 +1,48 @@
+"""OpenCode's permission prompts and questions, and the answers to them."""
+
+from __future__ import annotations
+
+from flybridge.hosts import request_parts
+from flybridge.hosts.payloads import text_in
+from flybridge.hosts.step import HostRequest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flybridge.hosts.step import Json, Step, Verdict
+
+
+def question_request(step: Step) -> HostRequest:
+    listed = step.payload["request"]["questions"]
+    questions = request_parts.questions_in(
+        [question | {"multiSelect": question.get("multiple")} for question in listed]
+    )
+    return request_parts.question_request("question", {"questions": listed}, questions)
+
+
+def permission_request(step: Step, metadata: Json) -> HostRequest:
+    """Return the request of a permission prompt. `metadata` is the prompt's, under the names that hosts share."""
+    given = step.payload["request"]
+    permission = given["permission"]
+    arguments = metadata
+    if "diff" in metadata:  # which says all that the call's own arguments do
+        arguments = {"file_path": metadata.get("file_path"), "diff": metadata["diff"]}
+    elif step.call:
+        arguments = step.call.arguments | metadata
+    edited_file = ""
+    if permission == "edit":
+        edited_file = text_in(arguments, "file_path")
+    parts = request_parts.parts_of(arguments or {"patterns": given.get("patterns")}, edited_file=edited_file)
+    title = permission.capitalize() if permission.isalpha() else permission
+    return HostRequest("permission", title, parts)
+
+
+def decision(request: HostRequest, verdict: Verdict) -> Json:
+    """Return the reply that the plugin posts to OpenCode."""
+    if request.kind == "host_question":
+        answers = verdict.answers
+        if not verdict.allows:  # dismissing the question would end the turn, and give the agent no reason
+            answers = [request_parts.denial_text(verdict)] * len(request.questions)
+        return {"reply": {"answers": [[answer] for answer in answers]}}
+    if verdict.allows:
+        return {"reply": {"reply": "once"}}
+    return {"reply": {"reply": "reject", "message": request_parts.denial_text(verdict)}}
