@@ -80,7 +80,7 @@ class TaskManager:
         return f"Deleted task #{task.id}. `flybridge restore {backup}` brings it back."
 
     def list_all(self, *, observed: bool = False) -> str:
-        return "\n".join(self._current_board().lines(observed_too=observed)) or "No tasks."
+        return "\n".join(self._current_board().lines(observed_too=observed, pieces_too=observed)) or "No tasks."
 
     def list_pending(self) -> str:
         return "\n".join(self._current_board().lines("pending")) or "No pending tasks."

@@ -11,7 +11,7 @@ from tests.support.sessions import Session, refusal
 
 def tree(client):
     tasks = client.board.tasks(observed_too=True)
-    subjects = {task.id: task.subject for task in tasks}
+    subjects = {task.id: task.subject for task in tasks}  # without pieces of work, so a turn has no parent here
     return {task.subject: (subjects.get(task.parent_task_id), task.status) for task in tasks}
 
 

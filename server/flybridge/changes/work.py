@@ -21,7 +21,6 @@ from flybridge.repo.branches.worktrees import names
 from flybridge.store.store import Store
 
 Uncertain = Literal["take", "leave"]
-UNDONE = "Its lines were undone."  # the `reason` of a task that is undone
 
 
 class Doubt(NamedTuple):
@@ -128,7 +127,7 @@ def work_of(store: Store, subject: Task | Agent) -> Work:
         if not (subject.started_at or subject.todo):
             raise NotFoundError(f"Task #{subject.id} has not started, so it has no lines.")
         _refuse_elsewhere(store, subject)
-        tasks = version_sync.family_of(board, subject)
+        tasks = [task for task in version_sync.family_of(board, subject) if not task.piece]
         checkout, diff = _place_of(store, subject), task_diffs.diff_of(store, subject)
     else:
         tasks = agent_diffs.tasks_of(store, subject)
@@ -142,8 +141,8 @@ def work_of(store: Store, subject: Task | Agent) -> Work:
     whose = None
     if isinstance(subject, Agent) and subject.hooks:
         whose = agent_diffs.whose(store, subject, journal, tasks)
-    elif isinstance(subject, Task) and version_sync.is_followed(board, journal, subject):
-        whose = own_lines.whose(store, subject)
+    elif isinstance(subject, Task):
+        whose = own_lines.whose_if_followed(store, subject, journal)
     work = Work(subject, tasks, checkout, journal, whose, diff)
     if cause := diff.changes.unavailable or diff.changes.missing:
         raise GitError(f"The lines of {work.label} are not all known. {cause}")

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from flybridge.model.effort import Effort
 from flybridge.model.evidence import Changes, CheckResult, Foundation, Metadata, Outcome, Result, Verdict
 from flybridge.model.limits import Id, Subject, Text, Time
+from flybridge.model.piece import Piece
 from flybridge.model.record import Document, Record, Value
 from flybridge.model.scope import as_area
 from flybridge.model.wording import counted, one_line
@@ -18,6 +19,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("completed", "cancelled")
 ACTIVE: tuple[Status, ...] = ("in_progress", "in_review")
 NO_SUBTASKS: tuple[Status, ...] = (*FINISHED, "in_review")  # a task with one of these takes no new subtask
+UNDONE = "Its lines were undone."  # the `reason` of a task that is undone
 TODO_CHECKSUM = r"#[0-9a-f]{8}"  # stands for an item's text in `Task.todo`
 
 FileType = Literal["TO_MODIFY", "REFERENCE", "DEPENDENCY", "CREATE", "OTHER"]
@@ -132,6 +134,7 @@ class Task(Record):
 
     observed: bool = False  # no agent declared it: hooks saw the work, and its host says how it goes on
     todo: str = ""  # of an item on a host's own to-do list: the list and the item
+    piece: Piece | None = None  # of a piece of work, whose subtasks are the turns of one session
 
     source: Source | None = None
     removed_in: int | None = None  # the event that deleted or cleared it
@@ -188,6 +191,11 @@ class Task(Record):
         return self.tokens
 
     @property
+    def takes_effort(self) -> bool:
+        """True if an agent has worked on this very task. A to-do's or a piece's effort is counted on the turns."""
+        return bool(self.effort or (self.started_at and not (self.todo or self.piece)))
+
+    @property
     def reworks(self) -> int:
         """Return how often the task was sent back."""
         return sum(not verdict.approved for verdict in self.verdicts)
@@ -213,7 +221,9 @@ class Task(Record):
             notes.append(f"owner @{one_line(self.owner)}")
         if self.status == "in_review" and self.reviewer:
             notes.append(f"reviewer @{one_line(self.reviewer)}")
-        if self.observed:
+        if self.piece:
+            notes.append("piece of work")
+        elif self.observed:
             notes.append("to-do" if self.todo else "observed")
         if self.is_stopping:
             notes.append("stopping")

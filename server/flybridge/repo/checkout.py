@@ -30,6 +30,24 @@ def branch_of(checkout: str) -> str:
     return head.partition("ref: refs/heads/")[2]
 
 
+def head_moved_at(checkout: str | os.PathLike[str]) -> float | None:
+    """Return when the checkout last had a commit, a reset or a switch, by git's files. None if it is no checkout."""
+    own = linked_git_dir(checkout) or os.path.join(checkout, ".git")
+    try:
+        common = os.path.join(own, first_line(os.path.join(own, "commondir")))
+    except OSError:
+        common = own
+    files = [os.path.join(own, name) for name in ("HEAD", "logs/HEAD", "reftable/tables.list")]
+    files += [os.path.join(common, "refs/heads", branch_of(os.fspath(checkout))), f"{common}/reftable/tables.list"]
+    times = []
+    for file in files:
+        try:
+            times.append(os.stat(file).st_mtime)
+        except OSError:
+            continue
+    return max(times, default=None)
+
+
 def first_line(path: str | os.PathLike[str]) -> str:
     with open(path, "rb") as file:
         return os.fsdecode(file.readline().strip())

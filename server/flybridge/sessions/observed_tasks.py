@@ -1,10 +1,12 @@
 """The life of an observed task: it begins with an agent's first edit, plan or spawn, and ends with its turn."""
 
+from pathlib import Path
 from typing import Literal
 
 from flybridge.board.agents.turns import unknown_outcome
 from flybridge.board.agents.waits import task_of
 from flybridge.board.caller import Caller, transactional
+from flybridge.board.task_state.pieces import follow_turns, piece_above
 from flybridge.board.task_state.status import News, change_status
 from flybridge.changes import checkouts
 from flybridge.changes.checkouts import Place
@@ -14,7 +16,7 @@ from flybridge.model.evidence import Changes
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.summary import without_markdown
 from flybridge.model.task import Task
-from flybridge.sessions import abandoned_tasks
+from flybridge.sessions import abandoned_tasks, pieces
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -22,12 +24,14 @@ from flybridge.store.transaction import Transaction
 
 def begin(caller: Caller) -> None:
     """Begin an observed task for an agent that holds none. This takes its first snapshot, so call it before an edit."""
-    if task := _open(caller):
-        checkouts.set_out(caller, task, checkouts.checkout_for(caller, Place()), isolate=False)
+    checkout = checkouts.checkout_for(caller, Place())
+    pieces.settle_before_turn(caller.store, caller.name)
+    if task := _open(caller, checkout):
+        checkouts.set_out(caller, task, checkout, isolate=False)
 
 
 @transactional
-def _open(tx: Transaction) -> Task | None:
+def _open(tx: Transaction, checkout: Path) -> Task | None:
     agent = tx.agent(tx.actor)
     if not agent.taskless:
         return None
@@ -35,7 +39,10 @@ def _open(tx: Transaction) -> Task | None:
     tx.put(task.changed(effort=agent.lead_in))
     tx.update(agent, lead_in=None)
     news = News("agent.began", task.subject, {"agent": agent.name, "parent": agent.parent})
-    return change_status(tx, task, "in_progress", news, owner=agent.name, started_at=tx.now).task
+    task = change_status(tx, task, "in_progress", news, owner=agent.name, started_at=tx.now).task
+    if not agent.parent:
+        pieces.take_in(tx, agent, task, checkout)
+    return tx.task(task.id)
 
 
 def add(tx: Transaction, subject: str, parent: Task | None, todo: str = "") -> Task:
@@ -66,7 +73,10 @@ def follow_origin(tx: Transaction, agent: Agent) -> None:
         task = tx.update(task, subject=_subject(agent))
         above = _task_of_parent(tx, agent)
         if above and task.id not in (above.id, *(one.id for one in tx.lineage(above))):
+            piece = piece_above(tx, task)
             tx.update(task, parent_task_id=above.id)
+            if piece and piece.id == task.parent_task_id:  # it was taken for a session
+                follow_turns(tx, piece)
 
 
 def _task_of_parent(tx: Transaction, agent: Agent) -> Task | None:
@@ -182,7 +192,9 @@ def _close(
         tx.update(latest, stopping=False)
         done = change_status(tx, latest, status, news, changes=diff.changes, finished_at=tx.now, **told).task
         if not stays:  # a question that took a command to answer
-            tx.update(done, removed_in=tx.events[-1].seq)
+            done = tx.update(done, removed_in=tx.events[-1].seq)
+        if (piece := piece_above(tx, done)) and piece.id == done.parent_task_id:
+            pieces.note_end_of(tx, done, piece)
 
     caller.commit(decide)
 

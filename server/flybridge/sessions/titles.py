@@ -40,7 +40,12 @@ def note_closing_words(tx: Transaction, agent: Agent, words: str) -> Agent:
 
 
 def note_clear(tx: Transaction, agent: Agent) -> Agent:
-    """Forget what a session was about when the person clears it, so that its next prompt names it anew."""
+    """Forget what a session was about when the person clears it, so that its next prompt names it anew.
+
+    Its piece of work ends too.
+    """
+    if (piece := tx.latest_piece(agent.name)) and piece.piece:
+        tx.update(piece, piece=piece.piece.changed(cleared=True))
     return tx.update(agent, asked="", topic="", offers={}, title="", next_name="", cleared=True)
 
 

@@ -119,12 +119,14 @@ class Board:
         limit: int = -1,
         offset: int = 0,
         observed_too: bool = False,
+        pieces_too: bool = False,
     ) -> list[Task]:
         """Return the matching tasks in the order of their ids.
 
-        For the status "ready", the best to start comes first.
+        For the status "ready", the best to start comes first. A piece of work only groups other observed tasks, so
+        `observed_too` leaves it out without `pieces_too`.
         """
-        where, values = _task_filter(status, workflow_id, owner, observed_too)
+        where, values = _task_filter(status, workflow_id, owner, observed_too, pieces_too)
         return self._select(Task, f"{where} {_order_and_page(status)}", *values, limit, offset)
 
     def lines(
@@ -136,9 +138,10 @@ class Board:
         limit: int = -1,
         offset: int = 0,
         observed_too: bool = False,
+        pieces_too: bool = False,
     ) -> list[str]:
         """Return the one-line summaries of the tasks that `tasks` would return, without loading those tasks."""
-        where, values = _task_filter(status, workflow_id, owner, observed_too)
+        where, values = _task_filter(status, workflow_id, owner, observed_too, pieces_too)
         rows = self.index.run(f"SELECT line FROM tasks WHERE {where} {_order_and_page(status)}", *values, limit, offset)
         return [line for (line,) in rows]
 
@@ -149,9 +152,10 @@ class Board:
         workflow_id: int | None = None,
         owner: str | None = None,
         observed_too: bool = False,
+        pieces_too: bool = False,
     ) -> int:
         if owner is not None or observed_too:
-            where, values = _task_filter(status, workflow_id, owner, observed_too)
+            where, values = _task_filter(status, workflow_id, owner, observed_too, pieces_too)
             return int(self.index.value(f"SELECT count(*) FROM tasks WHERE {where}", *values))
         tally = self.tally(workflow_id)
         if status == "all":
@@ -196,7 +200,7 @@ class Board:
         return found
 
     def running(self, owner: str | None = None, limit: int = -1) -> list[Task]:
-        """Return the tasks in progress, declared or observed, without the items of hosts' to-do lists."""
+        """Return the tasks in progress, declared or observed, without to-do items and pieces of work."""
         where, values = _task_filter("in_progress", None, owner, True)
         return self._select(Task, f"{where} AND todo IS NULL ORDER BY +id LIMIT ?", *values, limit)
 
@@ -211,9 +215,22 @@ class Board:
         return self._select(Task, where, list_name)
 
     def latest_observed(self, limit: int) -> list[Task]:
-        """Return the latest observed tasks, oldest first. Subtasks and to-do items are left out."""
-        where = "observed = 1 AND +parent_id IS NULL AND +todo IS NULL AND +removed_in IS NULL ORDER BY id DESC LIMIT ?"
-        return self._select(Task, where, limit)[::-1]
+        """Return the latest pieces of work, and observed tasks that belong to none. Those at work come last."""
+        top = "observed = 1 AND +parent_id IS NULL AND +todo IS NULL AND +removed_in IS NULL"
+        resting = f"finished_at IS NOT NULL AND +{top} ORDER BY finished_at DESC LIMIT ?"
+        at_work = f"status = 'in_progress' AND removed_in IS NULL AND {top} ORDER BY +id DESC LIMIT ?"
+        return [*self._select(Task, at_work, limit), *self._select(Task, resting, limit)][:limit][::-1]
+
+    def latest_piece(self, owner: str) -> Task | None:
+        """Return the piece of work that a session began last."""
+        return self._first(Task, "piece AND removed_in IS NULL AND owner = ? ORDER BY id DESC LIMIT 1", owner)
+
+    def watched_pieces(self) -> list[Task]:
+        """Return the resting pieces of work that have lines to commit, or whose size is yet to be measured."""
+        return self._select(Task, "id IN (SELECT id FROM tasks INDEXED BY pieces_watched WHERE watched)")
+
+    def last_id_without_pieces(self) -> int:
+        return self.index.value("SELECT max(id) FROM tasks WHERE piece = 0") or 0
 
     def last_declared_id(self) -> int:
         return self.index.value("SELECT max(id) FROM tasks WHERE observed = 0") or 0
@@ -426,7 +443,7 @@ def _order_and_page(status: StatusFilter) -> str:
 
 
 def _task_filter(
-    status: StatusFilter, workflow_id: int | None, owner: str | None, observed_too: bool
+    status: StatusFilter, workflow_id: int | None, owner: str | None, observed_too: bool, pieces_too: bool = False
 ) -> tuple[str, list[object]]:
     """Return the SQL condition that selects these tasks, and the values for its placeholders."""
     terms: list[str] = ["removed_in IS NULL"]
@@ -443,6 +460,8 @@ def _task_filter(
             terms.append("+observed = 0")  # `+` keeps SQLite off the index on `observed`, which matches nearly all
         else:
             terms.append("observed = 0")
+    elif not pieces_too:
+        terms.append("+piece = 0")
     if workflow_id is not None:
         terms.append("workflow_id IS ?")
         values.append(workflow_id or None)

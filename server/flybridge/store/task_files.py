@@ -20,6 +20,7 @@ _DERIVED = {
     "removed_in",
     "observed",
     "todo",
+    "piece",
     "effort",
 }
 _KEYS = {name.lower(): name for name in Task.model_fields}

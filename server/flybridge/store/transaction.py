@@ -20,6 +20,7 @@ from flybridge.store.index.entries import TASKS_AT_ONCE, Indexer
 from flybridge.store.masked_records import masked_record
 
 _FIRST_OBSERVED = 1001  # observed tasks' ids start here, so that the ids which people and agents type stay short
+_FIRST_PIECE = 5001  # pieces of work count apart, so that one turn's id follows another's
 Versions = dict[tuple[str, Key], Record | None]
 
 
@@ -106,10 +107,16 @@ class Transaction(Board):
         """
         number = self.last_id(kind) + 1
         if observed:
-            number = max(number, _FIRST_OBSERVED)
+            number = max(self.last_id_without_pieces() + 1, _FIRST_OBSERVED)
         elif kind is Task and number > _FIRST_OBSERVED and (short := self.last_declared_id() + 1) < _FIRST_OBSERVED:
             number = short
         while kind is Task and (self.folder.task_file(number).exists() or self.get(Task, number)):
+            number += 1
+        return number
+
+    def next_piece_id(self) -> int:
+        number = max(self.last_id(Task) + 1, _FIRST_PIECE)
+        while self.folder.task_file(number).exists():
             number += 1
         return number
 

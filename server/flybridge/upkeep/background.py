@@ -13,7 +13,7 @@ from flybridge.board.task_state import hand_edits
 from flybridge.changes.diffs import collisions, task_diffs, version_sync
 from flybridge.model.errors import FlybridgeError
 from flybridge.review import finish_requests, settings_trust
-from flybridge.sessions import observed_tasks
+from flybridge.sessions import observed_tasks, pieces
 from flybridge.sessions.transcripts import usage_sync
 from flybridge.store import error_log
 from flybridge.store.disk import DRAFT
@@ -64,7 +64,7 @@ CHORES = (
 )
 # Each of these has a thread of its own, since a command, a snapshot or a transcript may take long.
 _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
-_FINISHING = (Chore(finish_requests.run_due, 1, 4),)
+_FINISHING = (Chore(finish_requests.run_due, 1, 4), Chore(pieces.settle_all, 1, 4))
 _FOLLOWING = (Chore(usage_sync.follow_all, 1, 4),)
 _PUBLISHING = (Chore(shared_diffs.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
@@ -72,6 +72,7 @@ _LIGHT = (
     Chore(presence.refresh, 10, 15),
     Chore(usage_sync.follow_all, 15, 30),
     Chore(observed_tasks.wind_up, 20, 60),
+    Chore(pieces.settle_all, 20, 60),
     Chore(scheduler_lease.notice_loss, 20, 60),
     Chore(triggers.run_due, 20, 20),
 )

@@ -202,7 +202,11 @@ def _log_is_whole(log: Log, index: Board | None) -> bool:
 
 def _wrong_files(folder: Folder, board: Board) -> Iterator[Path]:
     """Yield the JSON files that are missing or differ from their record, and the task files that have no record."""
-    records: list[Record] = [*board.tasks(observed_too=True), *board.every(Workflow), *board.every(Agent)]
+    records: list[Record] = [
+        *board.tasks(observed_too=True, pieces_too=True),
+        *board.every(Workflow),
+        *board.every(Agent),
+    ]
     expected = {file: record for record in records if (file := file_of(folder, record.table, record.key))}
     yield from (file for file, record in expected.items() if not _agrees_with(file, record))
     yield from (file for file in folder.path.iterdir() if TASK_FILE.fullmatch(file.name) and file not in expected)

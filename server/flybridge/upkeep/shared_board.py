@@ -107,7 +107,7 @@ def _rename_machine(tx: Transaction, old_machine: str, event: EventType, summary
     for agent in tx.agents():
         if agent.machine == old_machine:
             tx.update(agent, machine=tx.machine)
-    for task in tx.begun():
+    for task in (*tx.begun(), *tx.watched_pieces()):
         if task.machine == old_machine:
             tx.update(task, machine=tx.machine)
     tx.emit(event, summary)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from flybridge.changes.work import UNDONE
+from flybridge.model.task import UNDONE
 from flybridge.upkeep import interrupted
 from tests.support.crews import changed_lines
 from tests.support.killing import needs_fork, run_until

@@ -11,8 +11,9 @@ import pytest
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.diffs import whole_tree
 from flybridge.changes.undo import undo_plan
-from flybridge.changes.work import UNDONE, UncertainError
+from flybridge.changes.work import UncertainError
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
+from flybridge.model.task import UNDONE
 from flybridge.upkeep import interrupted
 from tests.changes.lines.unkind_world import World, lines_in
 from tests.support.clients import Client

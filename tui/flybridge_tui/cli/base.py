@@ -74,7 +74,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
     from flybridge.board.agents import presence
     from flybridge.board.task_state import hand_edits
     from flybridge.review import settings_trust
-    from flybridge.sessions.wind_up import wind_up_if_any
+    from flybridge.sessions.wind_up import settle_pieces_if_any, wind_up_if_any
     from flybridge.store.store import Store
     from flybridge.upkeep import damage, interrupted, triggers
 
@@ -92,6 +92,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
             settings_trust.report(store)
             if not params.get("short"):  # `status --short` must be quick, since a shell's prompt waits for it
                 _run_finish_requests(store)
+                settle_pieces_if_any(store)
         try:
             interrupted.finish(store, merges_too=command_name != "merge")
         except (FlybridgeError, OSError) as error:

@@ -32,7 +32,7 @@ def rename(tx: Transaction, agent: Agent, name: str, *, named: bool) -> Agent:
     for child in tx.children(old):
         tx.update(child, parent=name)
     cap_permissions(tx, renamed)
-    for task in tx.tasks(owner=old, observed_too=True):
+    for task in tx.tasks(owner=old, observed_too=True, pieces_too=True):
         tx.update(task, owner=name)
     for task in (*tx.tasks("in_review"), *tx.tasks("in_progress")):
         tx.update(task, reviewer=current(task.reviewer), past_owners=tuple(map(current, task.past_owners)))

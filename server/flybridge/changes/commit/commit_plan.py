@@ -8,13 +8,13 @@ from flybridge.authorship.grades import PERSON, Grade
 from flybridge.authorship.weave_builder import EARLIER_WORK, Loom, Woven, loom_for
 from flybridge.board.caller import Caller
 from flybridge.changes.commit.commit_message import FileVerb, message_for
-from flybridge.changes.work import UNDONE, Uncertain, UncertainError, Work, work_of
+from flybridge.changes.work import Uncertain, UncertainError, Work, work_of
 from flybridge.masking import masked
 from flybridge.model.agent import Agent
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, GitError, InvalidError, NotFoundError
-from flybridge.model.task import Task
+from flybridge.model.task import UNDONE, Task
 from flybridge.model.wording import counted, listing
 from flybridge.repo.branches import partial_commits, worktrees
 from flybridge.repo.branches.partial_commits import Contents
@@ -73,6 +73,9 @@ def _default_message(work: Work, lines: "Lines") -> str:
     tasks = work.tasks
     if isinstance(work.subject, Task):
         tasks = [work.subject]
+        if work.subject.piece:  # its turns have the closing words
+            words = "\n".join(task.summary for task in work.tasks if task.parent_task_id == work.subject.id)
+            tasks = [work.subject.model_copy(update={"summary": words})]
     return message_for(tasks, lines.verbs(partial_commits.head_of(work.checkout)))
 
 

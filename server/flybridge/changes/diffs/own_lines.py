@@ -22,6 +22,13 @@ def whose(store: Store, task: Task) -> Whose:
     return Whose(frozenset(member.id for member in version_sync.family_of(store.read(), task)))
 
 
+def whose_if_followed(store: Store, task: Task, journal: Journal) -> Whose | None:
+    """Return the selection of a task's work, or None if the journal lacks some of it."""
+    if version_sync.is_followed(store.read(), journal, task):
+        return whose(store, task)
+    return None
+
+
 def own_part_of(store: Store, task: Task, journal: Journal, changed: Sequence[FileDiff]) -> list[OwnFile]:
     """Return the task's own part of these changed files, with grades.
 

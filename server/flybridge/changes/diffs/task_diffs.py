@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.authorship.weave_builder import OwnFile
+from flybridge.authorship.weave_builder import OwnFile, as_shown, loom_for
+from flybridge.board.task_state import pieces
 from flybridge.changes.diffs import attribution, own_lines, version_sync, work_location
 from flybridge.model.diff import FileDiff
 from flybridge.model.erasure import ERASED_PATCH
@@ -14,7 +15,7 @@ from flybridge.model.errors import ConflictError, GitError
 from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
 from flybridge.model.patch import parse_patch
 from flybridge.model.scope import in_areas
-from flybridge.model.task import Task
+from flybridge.model.task import UNDONE, Task
 from flybridge.model.wording import listing
 from flybridge.repo.branches import worktrees
 from flybridge.repo.snapshots import stand_in
@@ -50,6 +51,8 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
 
     For a task that runs on another machine, this is the diff that was last published there, if any was.
     """
+    if task.piece:
+        return _diff_of_piece(store, task)
     if task.changes and task.finished_at:
         return _saved_diff(store.folder, task, task.changes)
     if task.machine != store.log.machine and (last := last_published(store.folder, task)):
@@ -60,7 +63,7 @@ def diff_of(store: Store, task: Task) -> TaskDiff:
 def for_the_person(store: Store, task: Task) -> TaskDiff:
     """Return a task's diff like `diff_of`, and add the names of whoever has changed a finished task's lines since."""
     diff = diff_of(store, task)
-    if not (task.finished_at and diff.files and (later := own_lines.changed_by(store, task))):
+    if task.piece or not (task.finished_at and diff.files and (later := own_lines.changed_by(store, task))):
         return diff
     files = (file.model_copy(update={"changed_by": later.get(file.path, ())}) for file in diff.changes.files)
     return diff._replace(changes=diff.changes.model_copy(update={"files": tuple(files)}))
@@ -71,6 +74,8 @@ def so_far(store: Store, task: Task, *, keep: bool = False) -> TaskDiff:
 
     `keep` stores a snapshot of the present files too, for a diff that is going to be saved.
     """
+    if task.piece:
+        return _diff_of_piece(store, task)
     if not task.snapshot_id:
         return _unavailable(_why_no_snapshot(task))
     if task.machine != store.log.machine:
@@ -138,6 +143,39 @@ def snapshots_of(folder: Folder, checkout: Path) -> Snapshots:
         raise GitError(f"The folder {checkout} is gone.")
     folder.reconnect(checkout)
     return Snapshots(folder.path)
+
+
+def _diff_of_piece(store: Store, piece: Task) -> TaskDiff:
+    """Return what a piece's turns have changed together. No patch is saved for it: that would grow with each turn.
+
+    Where a file's versions are not stored, it is listed once for each turn that changed it, oldest first. Undone turns
+    are left out, unless the whole piece is undone.
+    """
+    is_undone = piece.reason == UNDONE
+    turns = [turn for turn in pieces.turns_of(store.read(), piece) if is_undone or turn.reason != UNDONE]
+    diffs = {turn.id: diff_of(store, turn) for turn in turns}
+    causes = {turn_id: diff.changes.unavailable or diff.changes.missing for turn_id, diff in diffs.items()}
+    gaps = " ".join(f"#{turn_id}: {cause}" for turn_id, cause in causes.items() if cause)
+    parts = [part for diff in diffs.values() for part in zip(diff.changes.files, diff.files, strict=False)]
+    checkout = store.folder.checkout_of(piece)
+    if piece.machine == store.log.machine and checkout.is_dir() and not is_undone:
+        journal = version_sync.present(store.folder, checkout)
+        if whose := own_lines.whose_if_followed(store, piece, journal):
+            paths = set(journal.paths(whose))
+            try:
+                with loom_for(store, checkout, journal) as loom:
+                    woven, unread = loom.own_files(whose, paths)
+            except GitError as error:
+                return _unavailable(str(error))
+            covered = set(map(as_shown, paths - unread))
+            parts = [part for part in parts if covered.isdisjoint(part[1].paths)]
+            parts += [(entry_of(file), file.diff) for file in woven]
+    if gaps and not parts:
+        return _unavailable(gaps)
+    own = {path for _, file in parts for path in file.paths}
+    left_out = dict.fromkeys(path for diff in diffs.values() for path in diff.changes.left_out if path not in own)
+    changes = Changes(files=tuple(entry for entry, _ in parts), left_out=tuple(left_out), missing=gaps)
+    return TaskDiff(changes, [file for _, file in parts])
 
 
 def _changed_since(folder: Folder, task: Task, start: str, *, keep: bool = False) -> tuple[str, list[FileDiff]]:

@@ -12,6 +12,7 @@ from flybridge.authorship.calls import Call, Reach
 from flybridge.authorship.checkout_folder import journal_file
 from flybridge.authorship.journal import Journal
 from flybridge.authorship.versions import Versions
+from flybridge.board.task_state import pieces
 from flybridge.edits.rewrite import Write
 from flybridge.model.errors import GitError
 from flybridge.model.task import FINISHED, Task
@@ -110,6 +111,9 @@ def is_followed(board: Board, seen: Journal, task: Task) -> bool:
 
     It is false for an isolated task, since all changes in its worktree are its own.
     """
+    if task.piece:
+        turns = [turn for turn in board.subtasks(task.id, observed_too=True) if turn.snapshot_id]
+        return all(turn.id in seen.starts for turn in turns) and has_hooks(board, task)
     return task.id in seen.starts and not task.branch and has_hooks(board, task)
 
 
@@ -123,6 +127,7 @@ def prune(store: Store) -> None:
         task = board.get(Task, task_id)
         if task is None or task.removed_in is not None:
             return False
+        task = pieces.piece_above(board, task) or task  # a piece needs all of its turns
         return task.status not in FINISHED or store.now() - (task.finished_at or 0) < KEPT_DAYS * 86_400
 
     checkouts = {folder.root}

@@ -20,7 +20,7 @@ def at_real_checkout(store: Store, task: Task) -> Task:
 
     Raises ConflictError if the work is spread over several checkouts, or has left a task's own worktree.
     """
-    if task.status != "in_progress" or task.machine != store.log.machine or not task.started_at:
+    if task.status != "in_progress" or task.machine != store.log.machine or not task.started_at or task.piece:
         return task
     folder, own = store.folder, store.folder.checkout_of(task)
     edited = _edited(store, task)

@@ -10,12 +10,12 @@ from pathlib import Path
 from flybridge.authorship.tree_recovery import APPLIED
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.notices import notify
+from flybridge.board.task_state import pieces
 from flybridge.board.task_state.status import change_status
 from flybridge.changes.diffs import version_sync
-from flybridge.changes.work import UNDONE
 from flybridge.model.evidence import Changes
 from flybridge.model.record import Value
-from flybridge.model.task import FINISHED, Status, Task
+from flybridge.model.task import FINISHED, UNDONE, Status, Task
 from flybridge.repo.branches.worktrees import names
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -74,6 +74,7 @@ def _note_undo(tx: Transaction, note: Note, undo_id: str, checkout: Path, paths:
         is_settled = any(above.status in FINISHED for above in tx.lineage(task)) or task.status == "cancelled"
         status: Status = "cancelled" if task.observed or is_settled else "failed"
         change_status(tx, task, status, None, reason=UNDONE, changes=note.changes.get(task.id, task.changes))
+    pieces.follow_undo(tx, tasks)
     tx.emit(
         "work.undone",
         f"undid {note.label}: {note.extent}",
@@ -103,8 +104,10 @@ def _note_redo(tx: Transaction, note: Note) -> None:
         return
     [undo] = of_this_undo
     tx.emit("work.redone", f"took back the undo of {note.label}", _subject(tx, note), undo=note.takes_back)
+    restored = []
     for number, (status, reason) in reversed(undo.data["statuses"].items()):
         if (task := tx.get(Task, int(number))) and task.reason == UNDONE and task.removed_in is None:
+            restored.append(task)
             if status == "in_progress" and not task.observed:
                 change_status(tx, task, "pending", None, owner="", interrupted=True)
             elif status == "in_progress":
@@ -113,6 +116,7 @@ def _note_redo(tx: Transaction, note: Note) -> None:
                 )
             else:
                 change_status(tx, task, status, None, reason=reason)
+    pieces.follow_undo(tx, restored)
     notify(tx, undo.data["agent"], f"The person put the changes of {note.label} back.")
 
 

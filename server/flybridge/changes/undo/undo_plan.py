@@ -14,14 +14,14 @@ from flybridge.changes.diffs import task_diffs, version_sync
 from flybridge.changes.undo import undo_events
 from flybridge.changes.undo.line_removal import Choices, Outcome, Removal, apply_switches
 from flybridge.changes.undo.undo_events import Note
-from flybridge.changes.work import UNDONE, Doubt, work_of
+from flybridge.changes.work import Doubt, work_of
 from flybridge.changes.working_tree import Replacement
 from flybridge.model.agent import Agent
 from flybridge.model.contents import File
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import NotFoundError, StorageError
 from flybridge.model.event import Event
-from flybridge.model.task import Task
+from flybridge.model.task import UNDONE, Task
 from flybridge.model.wording import counted, task_numbers
 from flybridge.repo.branches import worktrees
 from flybridge.repo.branches.worktrees import names
@@ -102,10 +102,15 @@ def last_undo(store: Store, subject: Task | Agent) -> Event | None:
     board = store.read()
     events = board.history.events(types=["work.undone", "work.redone"])
     taken_back = {event.data.get("undo") for event in events if event.type == "work.redone"}
+    tasks: list[Task] = []
+    if isinstance(subject, Task):
+        tasks = [subject]
+        if subject.piece:
+            tasks = board.descendants(subject.id, observed_too=True)
     for event in reversed(events):
         if "files" in event.data and event.data["undo"] not in taken_back:
             of_agent = isinstance(subject, Agent) and board.present_name(event.data["agent"]) == subject.name
-            if of_agent or (isinstance(subject, Task) and str(subject.id) in event.data["statuses"]):
+            if of_agent or any(str(task.id) in event.data["statuses"] for task in tasks):
                 return event
     return None
 

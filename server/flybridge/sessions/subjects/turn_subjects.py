@@ -26,12 +26,12 @@ def subject_of(prompt: str, topic: str = "", offers: Mapping[str, str] = {}) -> 
     own, is_pasted = opening_of(prompt)
     if is_pasted and topic:
         return Subject(_joined(topic, f"pasted: {own}"), topic)
-    if _stands_alone(own) and not _PICKS_AN_ITEM.match(own):
+    if stands_alone(own) and not _PICKS_AN_ITEM.match(own):
         return Subject(own, own)
     offer = _offer_taken_up(prompt, own, offers)
-    if _stands_alone(offer):
+    if stands_alone(offer):
         topic = offer
-    elif _stands_alone(own):
+    elif stands_alone(own):
         return Subject(own, own)
     elif offer and is_assent(own):
         own = offer
@@ -51,7 +51,7 @@ def as_title(text: str) -> str:
     return one_line(text, SUBJECT_CHARACTERS)
 
 
-def _stands_alone(text: str) -> bool:
+def stands_alone(text: str) -> bool:
     """True if the text can be understood without the work before it."""
     if is_chore(text):
         return False

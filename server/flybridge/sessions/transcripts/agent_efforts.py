@@ -23,7 +23,7 @@ def effort_of(store: Store, agent: Agent, seconds: float = 10) -> Effort | None:
 def effort_of_task(store: Store, task: Task) -> Effort | None:
     """Return the effort of a task and its subtasks, as last committed."""
     below = store.read().descendants(task.id, observed_too=True)
-    effort = total(one.effort for one in (task, *below) if one.effort or (one.started_at and not one.todo))
+    effort = total(one.effort for one in (task, *below) if one.takes_effort)
     if effort is None:
         return None
     return PriceList.of(store).priced(effort)

@@ -180,9 +180,17 @@ def _columns(task: Task) -> dict[str, object]:
         "subject": task.subject,
         "observed": task.observed,
         "todo": task.todo or None,
+        "piece": task.piece is not None,
+        "watched": present and _is_watched(task),
         "line": task.line(),
         "card": to_json(Card.of(task)).decode(),
     }
+
+
+def _is_watched(task: Task) -> bool:
+    if task.piece is None or task.status == "in_progress":
+        return False
+    return task.piece.estimated or task.piece.awaits_commit
 
 
 def _waits(task: Task | None) -> set[tuple[int, int, bool]]:

@@ -17,10 +17,12 @@ CREATE INDEX events_by_message ON events (json_extract(data, '$.message_id')) WH
 CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*';
 
 -- `chain` is the length of the longest chain of open tasks that starts here. `stamp` is how its file last looked.
+-- `watched` marks a piece of work that rests, and that git may have news of.
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY, removed_in INTEGER, status TEXT, ready INTEGER, open INTEGER, owner TEXT,
     priority INTEGER, workflow_id INTEGER, parent_id INTEGER, interrupted INTEGER, finished_at REAL,
     tokens INTEGER, old_id TEXT, identity TEXT, subject TEXT, observed INTEGER, todo TEXT,
+    piece INTEGER, watched INTEGER,
     chain INTEGER DEFAULT 1, stamp TEXT,
     line TEXT, card TEXT, document TEXT
 );
@@ -35,6 +37,9 @@ CREATE INDEX tasks_by_identity ON tasks (identity) WHERE identity IS NOT NULL;
 CREATE INDEX tasks_by_removal ON tasks (removed_in) WHERE removed_in IS NOT NULL;
 CREATE INDEX tasks_by_origin ON tasks (observed);
 CREATE INDEX tasks_by_todo ON tasks (todo) WHERE todo IS NOT NULL AND removed_in IS NULL;
+CREATE INDEX tasks_by_piece ON tasks (piece);
+CREATE INDEX pieces_by_owner ON tasks (owner) WHERE piece AND removed_in IS NULL;
+CREATE INDEX pieces_watched ON tasks (id) WHERE watched;
 CREATE INDEX tasks_ready ON tasks (priority, chain DESC) WHERE ready;
 CREATE INDEX tasks_by_chain ON tasks (chain DESC) WHERE open;
 CREATE INDEX tasks_interrupted ON tasks (priority) WHERE interrupted;

@@ -45,9 +45,12 @@ def list_tasks(call: Call, given: ListTasks) -> Document:
             limit=limit,
             offset=given.offset,
             observed_too=given.observed,
+            pieces_too=given.observed,
         )
     )
-    total = board.count(given.status, workflow_id=given.workflow_id, owner=owner, observed_too=given.observed)
+    total = board.count(
+        given.status, workflow_id=given.workflow_id, owner=owner, observed_too=given.observed, pieces_too=given.observed
+    )
     return {"total": total, "tasks": lines, "next_offset": next_offset(given.offset, len(lines), total)}
 
 

@@ -43,7 +43,7 @@ def list_command(
         board.workflow(workflow_id)
     owner = owner and board.name_meant(owner)
     if as_json:
-        tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed)
+        tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed, pieces_too=observed)
         say_json([task.file_document() for task in tasks])
     else:
         say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner, observed_too=True)) or "No tasks.")

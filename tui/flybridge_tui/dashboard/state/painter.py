@@ -257,7 +257,7 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
     if task is None:
         return None
     below = (board.get(Task, one.id) for one in present.descendants(task.id, observed_too=True))
-    whole = total(one.effort for one in (task, *below) if one and (one.effort or (one.started_at and not one.todo)))
+    whole = total(one.effort for one in (task, *below) if one and one.takes_effort)
     own = task.effort or Effort()
     return whole and whole.model_copy(update={"context": own.context, "window": own.window})
 
