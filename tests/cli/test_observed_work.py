@@ -65,11 +65,16 @@ def test_a_denied_call_is_refused_and_not_failed(client, project):
 
 
 def test_lists_and_diffs(client, project):
-    assert flybridge(project, "list").stdout.count("(observed)") == 2
+    piece, turn, helper = flybridge(project, "list").stdout.splitlines()
+    assert piece.startswith("[>] #5001: Build the cart (owner @build-cart) (piece of work)")
+    assert turn == "    [>] #1001: Build the cart (owner @build-cart) (observed)"
+    assert helper.startswith("        [x] #1002: api")
     assert as_json(project, "list") == []
-    assert [task["id"] for task in as_json(project, "list", "--observed")] == [1001, 1002]
-    assert "#1001 Build the cart" in flybridge(project, "status").stdout
+    assert [task["id"] for task in as_json(project, "list", "--observed")] == [1001, 1002, 5001]
+    assert "#5001 Build the cart (1 turn, the last #1001)" in flybridge(project, "status").stdout
     assert "Subtasks\n  [x] #1002" in flybridge(project, "show", "1001").stdout
+    shown = flybridge(project, "show", "5001").stdout
+    assert all(part in shown for part in ("Turns\n  [>] #1001", "api.py +1 -0", "notes.md +1 -0"))
     assert "+++ b/api.py" in flybridge(project, "diff", "--agent", "api").stdout
     assert [file["path"] for file in as_json(project, "diff", "--agent", "build-cart")["files"]] == ["notes.md"]
     assert "either" in flybridge(project, "diff", "1001", "--agent", "api", exit_code=2).stderr

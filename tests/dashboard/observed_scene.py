@@ -4,7 +4,7 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import version_sync
 from flybridge.model.effort import Effort, TokenCount
-from flybridge.sessions import host_events, observed_tasks, todos
+from flybridge.sessions import host_events, observed_tasks, pieces, todos
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
 from tests.support.spending import set_effort
@@ -64,3 +64,4 @@ def set_observed_scene(client, project, clock):
     observed_tasks.begin(form)
     edit(form, "checkout.html", '<input name="card">\n')
     spend(form, "agent.call_failed", "cat failed", calls=3, failures=1, **used(12, None, 14_000) | {"model": "new"})
+    pieces.settle_all(store)

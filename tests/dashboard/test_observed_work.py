@@ -35,7 +35,7 @@ async def test_each_agent_has_its_own_diff_and_nothing_unmeasured_is_zero(claude
     claude.fire("SubagentStop", "id-api", last_assistant_message="The API is there.")
 
     async with dashboard(board) as shown:
-        await shown.see("#1001 · 2 files", "2 files, 2 lines", "calls   unknown", "tokens and cost unknown")
+        await shown.see("#5001 · 2 files", "2 files, 2 lines", "calls   unknown", "tokens and cost unknown")
         assert "cart-api   spawned #1002 Cart API" in shown.panel("timeline")
         for noise in ("general-purpose", "joined", "is now", "destructive", "$", "e edit"):
             assert noise not in shown.text
@@ -122,8 +122,8 @@ async def test_a_connected_host_ends_the_advice_to_run_init(board, project):
 async def test_a_stopped_agents_task_is_not_drawn_as_running(claude, board, project):
     claude.before(command="make")
     async with dashboard(board) as shown:
-        await shown.see("▶ #1001")
+        await shown.see("▶ #5001")
         flybridge(project, "stop", "build-cart")
-        await shown.see("■ #1001", "stopping")
+        await shown.see("■ #5001", "stopping")
         claude.after()
-        await shown.lose("■ #1001")
+        await shown.lose("■ #5001")

@@ -92,3 +92,20 @@ def test_it_opens_whole_and_its_undo_is_redone(released_2, project, scratch_home
         flybridge(project, "merge", STARTED)
         assert (shop.read_bytes(), (project / f"{STARTED}.txt").exists()) == (b"one\nTWO\nTHREE\nmine\n", True)
         assert_whole(client.store)
+
+
+def test_its_turns_stay_rows_of_their_own_and_new_turns_make_a_piece(released_2, project, scratch_home, monkeypatch):
+    bob, shop = make_board(released_2, project, scratch_home, monkeypatch), project / "shop.py"
+    bob.fire("Stop", last_assistant_message="Done.")
+    for name in ("five", "six"):
+        bob.fire("UserPromptSubmit", prompt=f"Write down number {name}")
+        bob.write(None, f"{name}.txt", f"{name}\n")
+        bob.fire("Stop", last_assistant_message="Done.")
+    tasks = json.loads(flybridge(project, "list", "--json", "--observed").stdout)
+    parents = {task["id"]: task["parent_task_id"] for task in tasks if task.get("observed")}
+    assert parents == {KEPT: None, UNDONE: None, RUNNING: None, 1004: 5001, 1005: 5001, 5001: None}
+    assert changed_lines(flybridge(project, "diff", RUNNING).stdout) == ["-three", "+THREE", "+made"]
+
+    flybridge(project, "undo", 5001, "--yes")
+    assert [(project / f"{name}.txt").exists() for name in ("three", "five", "six")] == [True, False, False]
+    assert shop.read_bytes() == b"ONE\ntwo\nTHREE\nmine\n"

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from flybridge.changes.commit import commit_plan
 from flybridge.changes.diffs import task_diffs
 from flybridge.changes.undo import undo_plan
 from flybridge.sessions import pieces
+from flybridge.store.store import Store
 from tests.support.boards import assert_whole
 from tests.support.crews import Member, changed_lines, replace
 from tests.support.projects import commit_all, git, write
@@ -284,3 +286,17 @@ def test_a_turn_takes_no_more_room_in_a_long_piece(ann, client, project):
         sizes.append(log_bytes())
     assert sizes[12] - sizes[11] < 1.05 * (sizes[3] - sizes[2])
     assert not client.store.folder.patch_file(FIRST).exists()
+
+
+def test_a_long_turn_shows_its_size_and_its_commit_while_it_runs(ann, client, project):
+    ann.edit("shop.py", "one", "ONE")
+    with Store(client.store.folder, lambda: time.time() + 60) as later:
+        pieces.settle_all(later)
+    assert client.board.task(FIRST).piece.size == (1, 1, 1)
+    commit_all(project)
+    assert (listed(client), client.board.task(FIRST).status) == ([("committed", [1001])], "in_progress")
+    ann.edit("shop.py", "five", "FIVE")
+    ann.finish()
+    turn(ann, "continue", "three")
+    assert listed(client) == [("partly_committed", [1001, 1002])]
+    assert client.board.task(FIRST).piece.size == (1, 3, 3)

@@ -117,8 +117,15 @@ class Dashboard:
         await self.pilot.pause()
 
     async def select(self, task_id):
+        """Move the cursor to a task, and first unfold the piece of work that hides it."""
         await self.press("1", "g")
-        await self.type("j" * self.board.picture.task_tree.rows[task_id])
+        tree = self.board.picture.task_tree
+        above = tree.ids[: tree.rows[task_id]]
+        await self.type("j" * len(set(above)))
+        if task_id not in tree.ids:
+            await self.press("l")
+            await self.until(lambda: task_id in self.board.picture.task_tree.ids)
+            await self.select(task_id)
         assert self.board.selection.task == task_id
 
     async def select_agent(self, name):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from flybridge.model.complexity import Level, assess
+from flybridge.model.piece import Size
 from flybridge.model.task import Status, Task
 
 
@@ -25,15 +26,29 @@ class Card(NamedTuple):
     complexity: Level
     started_at: float | None
     finished_at: float | None
-    lines_changed: int
     reworks: int
     observed: bool
     todo: bool
     reviewer: str
+    files: int
+    added: int
+    removed: int
+    piece: bool
+    branch: str  # this and the fields below are only a piece of work's
+    fate: str  # in words
+    has_open_lines: bool  # they are yet to be committed or undone
+
+    @property
+    def lines_changed(self) -> int:
+        return self.added + self.removed
 
     @classmethod
     def of(cls, task: Task) -> "Card":
-        lines_changed = task.changes.lines if task.changes else 0
+        size, branch, fate = Size(), "", ""
+        if task.piece:
+            size, branch, fate = task.piece.size, task.piece.branch, task.piece.fate_in_words
+        elif task.changes:
+            size = Size.of(task.changes.files)
         return cls(
             id=task.id,
             subject=task.subject,
@@ -51,9 +66,15 @@ class Card(NamedTuple):
             complexity=assess(task).level,
             started_at=task.started_at,
             finished_at=task.finished_at,
-            lines_changed=lines_changed,
             reworks=task.reworks,
             observed=task.observed,
             todo=bool(task.todo),
             reviewer=task.reviewer,
+            files=size.files,
+            added=size.added,
+            removed=size.removed,
+            piece=task.piece is not None,
+            branch=branch,
+            fate=fate,
+            has_open_lines=bool(task.piece and task.piece.awaits_commit),
         )

@@ -36,6 +36,7 @@ class Piece(Value):
     added: int = 0
     removed: int = 0
     estimated: bool = False  # the size is a sum over turns, which may count a line twice, and is yet to be measured
+    measured_at: float | None = None  # when the size last took in the turn that still runs
     head_moved_at: float | None = None  # when HEAD had last moved as `fate` was worked out. None without a repository
     untitled: bool = False  # its subject is a stand-in, until a prompt tells the work
     cleared: bool = False  # its session was cleared

@@ -130,6 +130,8 @@ def _show_stops(tx: Transaction) -> None:
             change_status(tx, task, "pending", None)
         else:
             tx.update(task, stopping=not task.stopping)
+            if piece := piece_above(tx, task):
+                follow_turns(tx, piece)
 
 
 def _end_without_words(caller: Caller, owner: Agent, task: Task) -> None:

@@ -45,13 +45,15 @@ def note_end_of(tx: Transaction, turn: Task, piece: Task) -> None:
     if piece.piece.untitled:
         title = piece_titles.after_turn(piece, tx.agent(turn.owner), turn, records.paths_of(turn))
     facts = piece.piece.changed(untitled=title.is_stand_in)
+    if facts.fate == "committed":  # in mid-turn, and more may have changed since
+        facts = facts.changed(fate="partly_committed", estimated=True)
     if records.paths_of(turn):
         facts = facts.changed(branch=branch_of(str(checkout)))
     records.follow_turns(tx, tx.update(piece, subject=title.text, piece=facts))
 
 
 def settle_all(store: Store) -> None:
-    """Measure the pieces whose size is an estimate, and notice which have been committed."""
+    """Measure the pieces whose size may be out of date, and notice which have been committed."""
     if not store.read_only:
         for piece in unsettled_pieces.of_board(store):
             _settle(store, piece)
@@ -68,11 +70,13 @@ def _settle(store: Store, piece: Task) -> None:
     assert piece.piece
     checkout = store.folder.checkout_of(piece)
     moved_at = head_moved_at(checkout)  # read first, so that a commit from now on is noticed next time
-    facts, finding = piece.piece.changed(estimated=False), None
+    facts, finding = piece.piece.changed(estimated=False, measured_at=None), None
     diff = task_diffs.diff_of(store, piece)
     if not diff.changes.unavailable:
         facts = facts.changed(**Size.of(diff.changes.files)._asdict())
-    if facts.fate in OPEN_FATES:
+    if piece.status == "in_progress":
+        facts = facts.changed(measured_at=store.now())
+    if facts.fate in OPEN_FATES or piece.status == "in_progress":
         facts = facts.changed(head_moved_at=moved_at)
         if moved_at is not None and (moved_at != piece.piece.head_moved_at or piece.piece.commit):
             with suppress(GitError):  # it stays as it was until HEAD moves again
@@ -87,6 +91,12 @@ def _record(tx: Transaction, piece: Task, facts: Piece, finding: Finding | None)
         return
     if finding is None:
         tx.update(piece, piece=facts)
+        return
+    if piece.status == "in_progress":  # its turn may change more, so only the end of that can end the piece
+        fate = finding.fate
+        if fate == "discarded":
+            fate = "uncommitted"
+        tx.update(piece, piece=facts.changed(fate=fate, commit=finding.commit))
         return
     facts = facts.changed(fate=finding.fate, commit=finding.commit)
     if finding.fate in OPEN_FATES and not finding.commit:

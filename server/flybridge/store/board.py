@@ -129,6 +129,11 @@ class Board:
         where, values = _task_filter(status, workflow_id, owner, observed_too, pieces_too)
         return self._select(Task, f"{where} {_order_and_page(status)}", *values, limit, offset)
 
+    def observed(self, status: StatusFilter = "all", *, workflow_id: int | None, owner: str | None) -> list[Task]:
+        """Return the matching observed tasks and pieces of work, in the order of their ids."""
+        where, values = _task_filter(status, workflow_id, owner, observed_too=True, pieces_too=True)
+        return self._select(Task, f"{where} AND observed = 1 ORDER BY id", *values)
+
     def lines(
         self,
         status: StatusFilter = "all",
@@ -226,7 +231,7 @@ class Board:
         return self._first(Task, "piece AND removed_in IS NULL AND owner = ? ORDER BY id DESC LIMIT 1", owner)
 
     def watched_pieces(self) -> list[Task]:
-        """Return the resting pieces of work that have lines to commit, or whose size is yet to be measured."""
+        """Return the pieces of work that run, that have lines to commit, or whose size is yet to be measured."""
         return self._select(Task, "id IN (SELECT id FROM tasks INDEXED BY pieces_watched WHERE watched)")
 
     def last_id_without_pieces(self) -> int:

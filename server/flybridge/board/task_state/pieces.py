@@ -33,12 +33,18 @@ def follow_turns(tx: Transaction, piece: Task) -> None:
     facts, last = piece.piece, standing[-1]
     if facts.fate == "undone":  # by a redo. Its lines may have been committed before the undo
         facts = facts.changed(fate="uncommitted", estimated=True)
-    change_status(tx, piece, last.status, None, reason="", finished_at=last.finished_at, piece=facts)
+    change_status(
+        tx, piece, last.status, None, reason="", finished_at=last.finished_at, stopping=last.stopping, piece=facts
+    )
 
 
 def add_size_of(tx: Transaction, piece: Task, turn: Task) -> Task:
     """Add the lines of a turn that has ended to its piece's size."""
-    if not (piece.piece and turn.changes and turn.changes.files):
+    assert piece.piece
+    if piece.piece.measured_at:  # the size has a part of the turn already, and only git can tell which
+        facts = piece.piece.changed(estimated=True, measured_at=None, files=piece.piece.files or len(paths_of(turn)))
+        return tx.update(piece, piece=facts)
+    if not (turn.changes and turn.changes.files):
         return piece
     others = (other for other in turns_of(tx, piece) if other.id != turn.id and other.reason != UNDONE)
     new_paths = paths_of(turn).difference(*map(paths_of, others))

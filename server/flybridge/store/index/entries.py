@@ -188,9 +188,9 @@ def _columns(task: Task) -> dict[str, object]:
 
 
 def _is_watched(task: Task) -> bool:
-    if task.piece is None or task.status == "in_progress":
+    if task.piece is None:
         return False
-    return task.piece.estimated or task.piece.awaits_commit
+    return task.status == "in_progress" or task.piece.estimated or task.piece.awaits_commit
 
 
 def _waits(task: Task | None) -> set[tuple[int, int, bool]]:

@@ -17,7 +17,7 @@ CREATE INDEX events_by_message ON events (json_extract(data, '$.message_id')) WH
 CREATE INDEX events_of_work ON events (time) WHERE type NOT GLOB 'message.*' AND type NOT GLOB 'agent.*';
 
 -- `chain` is the length of the longest chain of open tasks that starts here. `stamp` is how its file last looked.
--- `watched` marks a piece of work that rests, and that git may have news of.
+-- `watched` marks a piece of work that git may have news of.
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY, removed_in INTEGER, status TEXT, ready INTEGER, open INTEGER, owner TEXT,
     priority INTEGER, workflow_id INTEGER, parent_id INTEGER, interrupted INTEGER, finished_at REAL,

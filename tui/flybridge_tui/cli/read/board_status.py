@@ -15,6 +15,7 @@ from flybridge_tui.cli.base import (
     say_json,
     section,
 )
+from flybridge_tui.cli.read import piece_lines
 from flybridge_tui.cli.read.agents import need_line, tree
 
 _NEEDS = 30
@@ -61,15 +62,21 @@ def print_board(store: Store, as_json: bool) -> None:
 
 
 def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
-    """Return two lines for each observed task: its subject, then its status and spending, sub-agents included."""
+    """Return two lines for each piece of work: its title, then its status, its lines and all that it has spent."""
     lines = []
     for task in latest:
         family = [task, *board.descendants(task.id, observed_too=True)]
-        steps = [one for one in family if one.todo and one.parent_task_id == task.id]
+        turns = [task]
+        if task.piece:
+            turns = [one for one in family if one.parent_task_id == task.id]
+        steps = [one for one in family if one.todo and one.parent_task_id == turns[-1].id]
         done = ""
         if steps:
             done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos"
-        spent = amounts.in_brief(total(one.effort for one in family if not one.todo))
-        facts = " · ".join(filter(None, [task.status_in_words, f"@{task.owner}", done, spent]))
-        lines += [f"#{task.id} {one_line(task.subject, 100)}", f"  {facts}"]
+        spent = amounts.in_brief(total(one.effort for one in family if not (one.todo or one.piece)))
+        facts = [turns[-1].status_in_words, f"@{task.owner}", *piece_lines.facts_of(task), done, spent]
+        title = f"#{task.id} {one_line(task.subject, 100)}"
+        if task.piece:
+            title += f" ({counted(len(turns), 'turn')}, the last #{turns[-1].id})"
+        lines += [title, f"  {' · '.join(filter(None, facts))}"]
     return lines

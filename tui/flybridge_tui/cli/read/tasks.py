@@ -17,6 +17,7 @@ from flybridge.store.store import Store
 from flybridge.tools.replies import task_with_records
 from flybridge_tui.cli.base import json_option, say, say_json, section, with_store
 from flybridge_tui.cli.completion import agent_names, task_ids
+from flybridge_tui.cli.read import piece_lines
 from flybridge_tui.cli.read.agents import measured
 from flybridge_tui.cli.read.log import event_line
 
@@ -46,7 +47,9 @@ def list_command(
         tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed, pieces_too=observed)
         say_json([task.file_document() for task in tasks])
     else:
-        say("\n".join(board.lines(status, workflow_id=workflow_id, owner=owner, observed_too=True)) or "No tasks.")
+        lines = board.lines(status, workflow_id=workflow_id, owner=owner)
+        lines += piece_lines.grouped(board.observed(status, workflow_id=workflow_id, owner=owner))
+        say("\n".join(lines) or "No tasks.")
 
 
 @click.command("show")
@@ -62,6 +65,8 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     effort = effort_of_task(store, task)
     if as_json:
         document = task_with_records(board, task)
+        if task.piece:
+            document["changes"] = task_diffs.diff_of(store, task).changes.model_dump(mode="json", exclude_defaults=True)
         if effort:
             document = document | {"total_effort": effort.model_dump()}
         return say_json(document)
@@ -71,6 +76,10 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
     subtasks = board.subtasks(task.id, observed_too=True)
     if task.started_at:
         facts.append(duration(task.seconds(store.now())))
+    facts += piece_lines.facts_of(task)
+    changes, summary, subtasks_title = task.changes, task.summary, "Subtasks"
+    if task.piece:
+        changes, summary, subtasks_title = task_diffs.diff_of(store, task).changes, subtasks[-1].summary, "Turns"
     parent = worktree = spending = ""
     if task.parent_task_id is not None:
         parent = board.task(task.parent_task_id).line()
@@ -89,7 +98,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Guide": task.implementation_guide,
         "Criteria": task.verification_criteria,
         "Part of": parent,
-        "Subtasks": "\n".join(subtask.line() for subtask in subtasks),
+        subtasks_title: "\n".join(subtask.line() for subtask in subtasks),
         "Depends on": task_numbers(task.dependencies),
         "Blocks": task_numbers(task.blocks),
         "Named reviewer": task.named_reviewer,
@@ -98,8 +107,8 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Related files": "\n".join(f"{file.type.lower():10} {file.path}" for file in task.related_files),
         "Worktree": worktree,
         "Decisions": "\n".join(_decisions(store, task)),
-        "Summary": task.summary,
-        "Changed": "\n".join(_changed(task.changes)),
+        "Summary": summary,
+        "Changed": "\n".join(_changed(changes)),
         spending_title: spending,
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),
     }

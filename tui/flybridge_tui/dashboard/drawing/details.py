@@ -6,7 +6,7 @@ from flybridge.model.complexity import assess
 from flybridge.model.event import DECISION, ISSUE, Event
 from flybridge.model.task import Task
 from flybridge.model.wording import duration, one_line
-from flybridge_tui.dashboard.drawing import effort
+from flybridge_tui.dashboard.drawing import effort, piece_rows
 from flybridge_tui.dashboard.drawing.events import event_line
 from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.dashboard.drawing.line import Line, joined, spread, wrapped
@@ -21,6 +21,7 @@ def task_page(picture: Picture, width: int) -> list[Line]:
     if task is None:
         return []
     parents = () if task.parent_task_id is None else (task.parent_task_id,)
+    subtasks = tuple(sorted(card.id for card in picture.cards.by_id.values() if card.parent_task_id == task.id))
     sections = {
         "Why it is " + task.status.replace("blocked", "held"): _prose(task.reason, width),
         "Description": _prose(task.description, width),
@@ -28,7 +29,7 @@ def task_page(picture: Picture, width: int) -> list[Line]:
         "Guide": _prose(task.implementation_guide, width),
         "Notes": _prose(task.notes, width),
         "Part of": _tasks(picture, parents),
-        "Subtasks": _tasks(picture, tuple(c.id for c in picture.cards.by_id.values() if c.parent_task_id == task.id)),
+        "Turns" if task.piece else "Subtasks": _tasks(picture, subtasks),
         "Depends on": _tasks(picture, task.dependencies),
         "Blocks": _tasks(picture, task.blocks),
         "Files": _files(task, width),
@@ -41,6 +42,8 @@ def task_page(picture: Picture, width: int) -> list[Line]:
         "History": [event_line(event, None, picture.now, 10, width) for event in events if is_shown(event)],
     }
     lines = [*wrapped(task.subject, width, "bold"), _facts(picture, task)]
+    if task.piece and (card := picture.card(task.id)):
+        lines.append(joined(piece_rows.cells_of(card)))
     for title, body in sections.items():
         if body:
             lines += [[], [(title, "bold accent")], *body]
@@ -114,6 +117,8 @@ def _facts(picture: Picture, task: Task) -> Line:
         facts += [f"priority {task.priority}", f"{assess(task).level.replace('_', ' ')} complexity"]
     elif task.todo:
         facts.append("to-do")
+    elif task.piece:
+        facts.append("piece of work")
     else:
         facts.append("observed")
     if task.started_at:

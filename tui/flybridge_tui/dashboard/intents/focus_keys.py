@@ -57,12 +57,11 @@ def _fold_or_climb(controller: Controller, direction: int) -> None:
     """Unfold the selected task (right). Fold it, or go to its parent row if nothing is unfolded below it (left)."""
     panel = controller.screen.tasks
     task_tree, task_id = panel.picture.task_tree, panel.row_key(panel.cursor)
-    is_open = panel.cursor + 1 < panel.count() and task_tree.above.get(panel.row_key(panel.cursor + 1)) == task_id
-    if direction > 0:
-        controller.look(folded=controller.view.folded - {task_id})
-    elif is_open:
-        controller.look(folded=controller.view.folded | {task_id})
-    elif task_id in task_tree.above:
+    is_folded = task_id in task_tree.hidden
+    is_open = not is_folded and task_id in task_tree.above.values()
+    if (direction > 0 and is_folded) or (direction < 0 and is_open):
+        controller.look(folded=controller.view.folded ^ {task_id})
+    elif direction < 0 and task_id in task_tree.above:
         panel.move_to(task_tree.rows[task_tree.above[task_id]])
 
 

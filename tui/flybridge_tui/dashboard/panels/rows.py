@@ -196,8 +196,11 @@ class Rows(Canvas, can_focus=True):
     def shows_cursor(self) -> bool:
         return self.HAS_CURSOR
 
+    def is_under_cursor(self, index: int) -> bool:
+        return index == self.cursor
+
     def _with_cursor(self, index: int, line: Line) -> Line:
-        if index != self.cursor or not self.shows_cursor():
+        if not self.is_under_cursor(index) or not self.shows_cursor():
             return [*self.margin(index), *line]
         if self.has_focus:
             return tinted([("▌", "accent"), *line], "cursor")

@@ -1,6 +1,6 @@
 """The dependency tree."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -9,6 +9,7 @@ from flybridge.hosts import registry
 from flybridge.model.card import Card
 from flybridge.model.task import FINISHED
 from flybridge.model.wording import listing, one_line
+from flybridge_tui.dashboard.drawing import piece_rows
 from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
 from flybridge_tui.dashboard.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.dashboard.panels.panel import Panel
@@ -27,12 +28,15 @@ class TasksPanel(Panel):
     board_above: Path | None = None  # the board of a folder around this project
     connected: list[str] | None = None  # the hosts that are set up, once that is known
     _owner_cells = 0
+    _piece_columns: Sequence[int] = ()
 
     def show(self, picture: Picture) -> None:
         """Show a new picture. If a new search leaves the selected task out, select the first task that it finds."""
         is_new_search = picture.view.tasks.text != self.picture.view.tasks.text
         selected = self.selection().task
         super().show(picture)
+        if self._is_second_line(self.cursor):  # its task has gone, and a piece has moved up
+            self.cursor -= 1
         if is_new_search and selected not in picture.task_tree.rows:
             self.move_to(0)
 
@@ -40,10 +44,36 @@ class TasksPanel(Panel):
         return len(self.picture.task_tree.ids)
 
     def row_key(self, index: int) -> int:
+        """Return the task's id, which is negated for the second line of a piece of work."""
+        if self._is_second_line(index):
+            return -self.picture.task_tree.ids[index]
         return self.picture.task_tree.ids[index]
 
     def index_of(self, key: Hashable) -> int | None:
-        return self.picture.task_tree.rows.get(key) if isinstance(key, int) else None
+        if not isinstance(key, int) or (index := self.picture.task_tree.rows.get(abs(key))) is None:
+            return None
+        if key < 0:
+            return index + 1
+        return index
+
+    def move(self, steps: int) -> None:
+        if steps > 0 and self._is_second_line(self.cursor + steps):
+            steps += 1
+        super().move(steps)
+
+    def move_to(self, index: int) -> None:
+        """Move the cursor to a task's first line."""
+        index = min(index, self.count() - 1)
+        if self._is_second_line(index):
+            index -= 1
+        super().move_to(index)
+
+    def is_under_cursor(self, index: int) -> bool:
+        return self.picture.task_tree.ids[index] == self.picture.task_tree.ids[self.cursor]
+
+    def _is_second_line(self, index: int) -> bool:
+        ids = self.picture.task_tree.ids
+        return 0 < index < len(ids) and ids[index] == ids[index - 1]
 
     def selection(self) -> Selection:
         if not self.count():
@@ -58,7 +88,7 @@ class TasksPanel(Panel):
 
     def facts(self) -> list[str]:
         wanted, total = self.picture.view.tasks, len(self.picture.cards.by_id)
-        shown = self.count() + sum(self.picture.task_tree.hidden.values())
+        shown = self.picture.task_tree.tasks
         return [
             f"{shown:,} of {total:,}" if shown != total else "",
             (wanted.status or "").replace("_", " "),
@@ -77,10 +107,15 @@ class TasksPanel(Panel):
         near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
         longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)
         self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 4) if longest else 0
+        pieces = (card for card in map(self._card, near) if card.piece)
+        self._piece_columns = piece_rows.column_widths([piece_rows.cells_of(card) for card in pieces])
         return super().body(width)
 
     def row(self, index: int, width: int) -> Line:
         card, task_tree = self._card(index), self.picture.task_tree
+        if self._is_second_line(index):
+            facts = piece_rows.in_columns(piece_rows.cells_of(card), self._piece_columns)
+            return [(task_tree.guides[index], "faint"), *facts]
         left = [(task_tree.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
         marks = [(" ◆", "warn")] if card.id in self.picture.critical_path else []
         if card.id in task_tree.hidden:
@@ -174,7 +209,11 @@ class TasksPanel(Panel):
             return [("stopping", TASKS["stopping"][1])]
         done, count = self.picture.observed.parts(card.id)
         progress = [(f"{done}/{count}", "accent" if card.status == "in_progress" else "muted")] if count else []
+        if card.piece:
+            return progress if card.status == "in_progress" else []
         mark = [("to-do" if card.todo else "observed", "faint")]
+        if not card.todo and card.id in self.picture.observed.piece_of:
+            mark = piece_rows.lines_changed(card)
         return both if width_of(both := joined([progress, mark], " ")) <= cells else mark
 
     def _undrawn(self, index: int) -> tuple[int, ...]:
@@ -193,4 +232,6 @@ def _naming(verb: str, ids: tuple[int, ...], cells: int) -> str:
 
 
 def _subject_role(card: Card) -> str:
+    if card.has_open_lines and card.status != "in_progress":
+        return ""
     return {"cancelled": "faint strike", "completed": "muted", "in_progress": "bold"}.get(card.status, "")

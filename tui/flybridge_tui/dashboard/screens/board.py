@@ -1,6 +1,7 @@
 """The main screen: five panels, together or as tabs, and the selection that links them."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import ClassVar
 
 from textual import events
@@ -20,6 +21,7 @@ from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.panels.tasks import TasksPanel
 from flybridge_tui.dashboard.panels.timeline import TimelinePanel
 from flybridge_tui.dashboard.screens.main_screen import MainScreen
+from flybridge_tui.dashboard.state.finished_tasks import is_over
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.view import Selection
 
@@ -99,8 +101,8 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self.picture = picture
         for panel in self.panels:
             panel.show(picture)
-        if first_tasks and self._selecting_panel is self.tasks and (start := _first_task_to_select(picture)):
-            self.tasks.follow(Selection(start))
+        if first_tasks and self._selecting_panel is self.tasks:
+            self.tasks.follow(Selection(_first_task_to_select(picture)))
             self.link(self.tasks)
         if self._selecting_panel is self.tasks and self.selection.agent != self.agents.selection().agent:
             self.agents.follow(self.selection)  # the selected task has a new owner
@@ -140,7 +142,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self._pending_selection = None
         for panel in self.panels:
             panel.follow(selection)
-        if self.tasks.selection().task == selection.task:
+        if self.tasks.index_of(selection.task) == self.tasks.cursor or self.tasks.selection().task == selection.task:
             self.link(self.tasks)
         else:
             self.link(self.agents)
@@ -207,11 +209,10 @@ class BoardScreen(MainScreen, inherit_bindings=False):
             self._notice.show([Part([(self._banner(picture), "bold violet")])])
 
 
-def _first_task_to_select(picture: Picture) -> int | None:
-    """Return the id of the first running task, or else of the latest observed work if no planned task is open."""
-    if running := [card.id for card in picture.cards.running.values() if not card.todo]:
-        return min(running)
-    sums, newest = picture.cards.sums(None), picture.observed.newest
-    if newest and sums.finished == sums.tasks:
-        return newest.id
-    return None
+def _first_task_to_select(picture: Picture) -> int:
+    """Return the id of the topmost running task, or else of the topmost open one, or else of the last to finish."""
+    cards = [picture.cards.by_id[task_id] for task_id in picture.task_tree.ids]
+    running = (card for card in cards if card.id in picture.cards.running or (card.piece and not card.finished_at))
+    open_cards = (card for card in cards if not is_over(card))
+    last = max(cards, key=lambda card: card.finished_at or 0)
+    return next((card for card in chain(running, open_cards) if not card.todo), last).id

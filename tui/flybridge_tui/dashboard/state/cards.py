@@ -27,8 +27,8 @@ class Cards:
     """An immutable set of cards. `shape` and `standing` are cache keys, which are compared by identity."""
 
     by_id: dict[int, Card] = field(default_factory=dict)
-    running: dict[int, Card] = field(default_factory=dict)
-    observed: dict[int, Card] = field(default_factory=dict)
+    running: dict[int, Card] = field(default_factory=dict)  # without pieces of work, which only group their turns
+    observed: dict[int, Card] = field(default_factory=dict)  # likewise
     shape: object = field(default_factory=object)  # replaced when the tree of all tasks would be drawn differently
     standing: object = field(default_factory=object)  # replaced also when a status or an owner changes
     _sums: _Sums = field(default_factory=Counter)
@@ -36,8 +36,8 @@ class Cards:
     @classmethod
     def of(cls, cards: Iterable[Card]) -> "Cards":
         by_id = {card.id: card for card in cards}
-        running = {card.id: card for card in by_id.values() if card.status == "in_progress"}
-        observed = {card.id: card for card in by_id.values() if card.observed}
+        running = {card.id: card for card in by_id.values() if card.status == "in_progress" and not card.piece}
+        observed = {card.id: card for card in by_id.values() if card.observed and not card.piece}
         return cls(by_id, running, observed, _sums=_summed(by_id.values()))
 
     def changed(self, tasks: Mapping[int, Task | None]) -> "Cards":
@@ -60,6 +60,8 @@ class Cards:
                 copy.by_id.pop(task_id, None)
                 continue
             copy.by_id[task_id] = card
+            if card.piece:
+                continue
             if card.status == "in_progress":
                 copy.running[task_id] = card
             if card.observed:
@@ -106,4 +108,4 @@ def _shape(card: Card | None) -> object:
 
 def _standing(card: Card | None) -> object:
     """Return the fields that change as work on a task goes on."""
-    return card and (card.status, card.ready, card.owner, card.awaits_merge)
+    return card and (card.status, card.ready, card.owner, card.awaits_merge, card.has_open_lines)

@@ -36,6 +36,10 @@ class _Wanted(NamedTuple):
         return WHOLE_TREE
 
     @property
+    def may_run_git(self) -> bool:
+        return not isinstance(self.whose, Task) or bool(self.whose.snapshot_id or self.whose.piece)
+
+    @property
     def stage(self) -> object:
         """Return a value that changes when the diff must load at once: for another subject, or a new status."""
         if isinstance(self.whose, Task):
@@ -53,7 +57,8 @@ def _wanted_in(picture: Picture) -> _Wanted | None:
         return None
     workers = {task.owner, *(card.owner for card in picture.observed.under([task.id]))}
     times = (node.seen_at for node in picture.agent_tree.nodes if node.agent.name in workers and not task.finished_at)
-    return _Wanted(task, picture.live, bool(task.snapshot_id and not task.finished_at), max(times, default=0))
+    is_running = bool(task.snapshot_id or task.piece) and not task.finished_at
+    return _Wanted(task, picture.live, is_running, max(times, default=0))
 
 
 class DiffFeed:
@@ -86,7 +91,7 @@ class DiffFeed:
         pause: float | None = None
         while not stopped.is_set():
             self._wake.wait(pause)
-            if self._wanted and (not isinstance(self._wanted.whose, Task) or self._wanted.whose.snapshot_id):
+            if self._wanted and self._wanted.may_run_git:
                 time.sleep(_SETTLE_SECONDS)
             self._wake.clear()
             self._skip_rest.clear()
@@ -123,7 +128,7 @@ class DiffFeed:
             if isinstance(wanted.whose, Agent):
                 return agent_diffs.diff_of(self._store, wanted.whose)
             task = wanted.whose
-            if not wanted.live and task.snapshot_id:
+            if not wanted.live and (task.snapshot_id or task.piece):
                 present = self._store.read().get(Task, task.id)
                 if not (task.finished_at and present and present.finished_at == task.finished_at):
                     return _unavailable("History keeps only the diff with which a task last finished.")

@@ -63,6 +63,8 @@ class GlancePainter(Painter):
         self._messages = {}
         needs, last = self._needs.get(head.number, lambda: queue_items.needs(board)), board.latest_observed(1)
         queued = (board.get(Task, need.task_id) for need in needs if need.task_id is not None)
+        if last and last[0].piece:
+            last += board.subtasks(last[0].id, observed_too=True)[-1:]
         self._cards = Cards.of(
             Card.of(task) for task in (*board.running(), *last, *queued) if task and task.removed_in is None
         )

@@ -11,16 +11,20 @@ class ObservedWork:
         self._below: dict[int | None, list[int]] = {}
         self._cards = cards.observed if cards else {}
         self.latest: dict[str, int] = {}  # each agent's last observed task
+        self.newest: Card | None = None  # the latest turn, or another observed task that has no parent
+        self.piece_of: dict[int, int] = {}  # for each turn, sub-agent's task and to-do that is part of a piece of work
+        pieces = []
+        if cards:
+            pieces = [card.id for card in cards.by_id.values() if card.piece]
+        tops = {None, *pieces}
         for _, card in sorted(self._cards.items()):
             self._below.setdefault(card.parent_task_id, []).append(card.id)
             if not card.todo:
                 self.latest[card.owner] = card.id
-
-    @property
-    def newest(self) -> Card | None:
-        """Return the latest observed task that has no parent and is not a to-do."""
-        tops = (self._cards[task_id] for task_id in reversed(self._below.get(None, ())))
-        return next((card for card in tops if not card.todo), None)
+                if card.parent_task_id in tops:
+                    self.newest = card
+        for piece in pieces:
+            self.piece_of |= dict.fromkeys((card.id for card in self.under([piece])), piece)
 
     def under(self, task_ids: Iterable[int]) -> Iterator[Card]:
         """Yield the observed tasks below these tasks, at any depth, each once."""
@@ -33,8 +37,13 @@ class ObservedWork:
                     family.append(child)
 
     def parts(self, task_id: int) -> tuple[int, int]:
-        """Return (done, total) for the task's to-dos or, if it has none, for its sub-agents' tasks."""
+        """Return (done, total) for the task's to-dos or, if it has none, for its sub-agents' tasks.
+
+        For a piece of work, these are its last turn's.
+        """
         own = [self._cards[child] for child in self._below.get(task_id, ())]
+        if own and self.piece_of.get(own[-1].id) == task_id:
+            return self.parts(own[-1].id)
         return done_of([card for card in own if card.todo] or own)
 
 

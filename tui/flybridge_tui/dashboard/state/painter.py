@@ -18,7 +18,7 @@ from flybridge.store.replay import EarlierBoard
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.dashboard.state.cards import Cards
-from flybridge_tui.dashboard.state.finished_tasks import FinishedTasks, finished
+from flybridge_tui.dashboard.state.finished_tasks import FinishedTasks, finished, without_parts
 from flybridge_tui.dashboard.state.host_waits import HostWait, host_waits
 from flybridge_tui.dashboard.state.observed import ObservedWork
 from flybridge_tui.dashboard.state.picture import Picture
@@ -153,7 +153,7 @@ class Painter:
             trouble=self._store.log.trouble,
             cards=cards,
             observed=observed,
-            task_tree=self._lay_out(present, cards, view),
+            task_tree=self._lay_out(present, cards, view, observed, _live_work(cards, observed, agent_tree)),
             critical_path=self._critical_path(present, view),
             workflow=workflow,
             task=task,
@@ -198,12 +198,14 @@ class Painter:
             uses.append(budgets.message_use(board, limits, agent, agent_workflow, self._store.now()))
         return uses
 
-    def _lay_out(self, board: Board, cards: Cards, view: View) -> TaskTree:
+    def _lay_out(
+        self, board: Board, cards: Cards, view: View, observed: ObservedWork, live: frozenset[int]
+    ) -> TaskTree:
         """Return the tree of the tasks that pass the view's filter, without the finished ones that are hidden."""
-        wanted = view.tasks
-        over = self._finished.hidden(self._cards, wanted.hide_finished)
+        wanted, piece_of = view.tasks, observed.piece_of
+        over = self._finished.hidden(self._cards, piece_of, wanted.hide_finished)
         if view.commit is not None:
-            over = finished(cards.by_id) if wanted.hide_finished else frozenset()
+            over = finished(without_parts(cards.by_id, piece_of)) if wanted.hide_finished else frozenset()
         elif wanted.hide_finished is None and (wanted.text or wanted.follows_progress):
             over = frozenset()  # whoever asks for certain tasks is shown all of them
 
@@ -221,13 +223,16 @@ class Painter:
                 }
             rest = shown
             if over:
-                rest = {task_id: card for task_id, card in shown.items() if task_id not in over}
+                rest = {task_id: card for task_id, card in shown.items() if piece_of.get(task_id, task_id) not in over}
             if not (rest or wanted.hide_finished):  # a workflow that is all finished
                 rest = shown
-            return lay_out(rest, view.folded)._replace(finished=len(shown) - len(rest))
+            hidden = len(without_parts(shown, piece_of)) - len(without_parts(rest, piece_of))
+            return lay_out(rest, view.folded, live)._replace(finished=hidden)
 
-        cards_key = cards.standing if wanted.follows_progress else cards.shape
-        return self._task_tree.get((cards_key, wanted, view.folded, over), make)
+        cards_key = cards.shape
+        if wanted.follows_progress or cards.observed:  # observed work is in the order of its standing
+            cards_key = cards.standing
+        return self._task_tree.get((cards_key, wanted, view.folded, over, live), make)
 
     def _critical_path(self, present: Board, view: View) -> frozenset[int]:
         """Return the ids of the tasks on the critical path.
@@ -239,6 +244,16 @@ class Painter:
         workflow = view.tasks.workflow
         path = self._path.get((self._cards.standing, workflow), lambda: frozenset(present.critical_path(workflow)))
         return path if len(path) > 1 else frozenset()
+
+
+def _live_work(cards: Cards, observed: ObservedWork, agent_tree: AgentTree) -> frozenset[int]:
+    """Return the observed work that runs, and the pieces of work that a live session may go on with."""
+    live = {observed.piece_of.get(card.id, card.id) for card in cards.running.values() if card.observed}
+    for node in agent_tree.live:
+        piece = cards.by_id.get(observed.piece_of.get(node.last_task or 0, 0))
+        if piece and piece.has_open_lines:
+            live.add(piece.id)
+    return frozenset(live)
 
 
 def _agent_in_view(selected: Selection, task: Task | None, agent_tree: AgentTree) -> Agent | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from flybridge.model.card import Card
+from flybridge_tui.dashboard.state.finished_tasks import is_over
 
 # Below these levels, dependents and subtasks run straight down, or they would push the subjects off the screen.
 _DEEPEST_DEPENDENT, _DEEPEST_SUBTASK = 4, 8
@@ -11,32 +12,62 @@ CHAINED = "↳ "
 
 
 class TaskTree(NamedTuple):
-    ids: list[int]  # in the order drawn
+    ids: list[int]  # in the order drawn. A piece of work takes two lines, and so stands twice
     guides: list[str]  # the tree lines to the left of each task
-    rows: dict[int, int]  # each task's row, by its id
+    rows: dict[int, int]  # each task's row, by its id. What is folded into a piece of work has the piece's
     above: dict[int, int]  # the task that each task is drawn under
     hidden: dict[int, int]  # how many tasks each folded one hides
     finished: int = 0  # how many are left out only because they are finished
+    tasks: int = 0  # how many it has, folded or not
 
 
-def lay_out(cards: Mapping[int, Card], folded: Collection[int] = ()) -> TaskTree:
-    """Arrange the cards as a tree, leaving out whatever lies below a folded task."""
-    task_tree = TaskTree([], [], {}, {}, {})
+def lay_out(cards: Mapping[int, Card], toggled: Collection[int] = (), live: Collection[int] = ()) -> TaskTree:
+    """Arrange the cards as a tree, leaving out whatever lies below a folded task.
+
+    A piece of work is folded unless it is in `toggled`, and any other task only if it is. `live` has the observed work
+    that a session is at.
+    """
+    task_tree = TaskTree([], [], {}, {}, {}, tasks=len(cards))
     below = _link_tasks(cards, task_tree.above)
-    stack = [(root, "", "") for root in sorted(cards.keys() - task_tree.above.keys(), reverse=True)]
+    stack = [(root, "", "") for root in reversed(_roots(cards, task_tree.above, live))]
     while stack:
         task_id, guide, trunk = stack.pop()
         task_tree.rows[task_id] = len(task_tree.ids)
         task_tree.ids.append(task_id)
         task_tree.guides.append(guide)
-        if not (children := below.get(task_id)):
+        children, is_piece = below.get(task_id, []), cards[task_id].piece
+        is_folded = is_piece != (task_id in toggled)
+        if is_piece:
+            task_tree.ids.append(task_id)
+            task_tree.guides.append("│ " if children and not is_folded else "  ")
+        if not children:
             continue
-        if task_id in folded:
-            task_tree.hidden[task_id] = _count_descendants(children, below)
+        if is_folded:
+            hidden = _descendants(children, below)
+            task_tree.hidden[task_id] = len(hidden)
+            if is_piece:
+                task_tree.rows.update(dict.fromkeys(hidden, task_tree.rows[task_id]))
             continue
         subtasks = [child for child in children if cards[child].parent_task_id == task_id]
         stack += reversed(_branches(subtasks, children[len(subtasks) :], trunk, chained=guide.endswith(CHAINED)))
     return task_tree
+
+
+def _roots(cards: Mapping[int, Card], above: Mapping[int, int], live: Collection[int]) -> list[int]:
+    """Return the tasks that stand under no other: live work, the plan, what is left to commit, and then the rest.
+
+    The plan keeps its order as its tasks finish. Observed work that is no longer live has the latest first.
+    """
+    roots = [cards[task_id] for task_id in sorted(cards.keys() - above.keys())]
+    planned = [card.id for card in roots if not card.observed]
+    current = [card.id for card in roots if card.observed and card.id in live]
+    resting = [card for card in roots if card.observed and card.id not in live]
+    resting.sort(key=lambda card: card.finished_at or 0, reverse=True)
+    to_commit = [card.id for card in resting if card.has_open_lines]
+    over = [card.id for card in resting if not card.has_open_lines]
+    if any(not card.observed and not is_over(card) for card in cards.values()):
+        return [*current, *planned, *to_commit, *over]
+    return [*current, *to_commit, *planned, *over]
 
 
 def _branches(subtasks: list[int], dependents: list[int], trunk: str, *, chained: bool) -> list[tuple[int, str, str]]:
@@ -75,8 +106,8 @@ def _link_tasks(cards: Mapping[int, Card], above: dict[int, int]) -> dict[int, l
     return below
 
 
-def _count_descendants(children: list[int], below: dict[int, list[int]]) -> int:
+def _descendants(children: list[int], below: dict[int, list[int]]) -> list[int]:
     family = list(children)
     for member in family:
         family.extend(below.get(member, ()))
-    return len(family)
+    return family

@@ -43,7 +43,7 @@ class TaskFilter(NamedTuple):
 class View(NamedTuple):
     selection: Selection = Selection()
     tasks: TaskFilter = TaskFilter(hide_finished=None)
-    folded: frozenset[int] = frozenset()
+    folded: frozenset[int] = frozenset()  # the tasks that the person has folded, and the pieces of work unfolded
     critical_path: bool = True
     whole_tree: bool = False  # the diff shows everything uncommitted, with its authors
     gone_agents: bool = False
