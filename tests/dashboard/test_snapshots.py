@@ -76,7 +76,7 @@ def test_undo(snap_compare, team, size):
     [
         pytest.param(WIDE, "1", "3 files", id="task-160x45"),
         pytest.param(WIDE, "2 j", "@card-balance", id="agent-160x45"),
-        pytest.param(NARROW, "1", "observed", id="tasks-80x24"),
+        pytest.param(NARROW, "1", "3 files", id="tasks-80x24"),
         pytest.param(NARROW, "2", "asked", id="agents-80x24"),
         pytest.param(NARROW, "3", "3 files", id="complexity-80x24"),
         pytest.param(NARROW, "4", "Today", id="timeline-80x24"),

@@ -96,6 +96,7 @@ def test_it_opens_whole_and_its_undo_is_redone(released_2, project, scratch_home
 
 def test_its_turns_stay_rows_of_their_own_and_new_turns_make_a_piece(released_2, project, scratch_home, monkeypatch):
     bob, shop = make_board(released_2, project, scratch_home, monkeypatch), project / "shop.py"
+    bob.after()  # it gets its mail
     bob.fire("Stop", last_assistant_message="Done.")
     for name in ("five", "six"):
         bob.fire("UserPromptSubmit", prompt=f"Write down number {name}")

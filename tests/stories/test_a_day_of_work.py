@@ -95,7 +95,7 @@ def test_an_agent_that_only_reads_and_reports(shop, screen):
         done = scout.call("complete_task", task_id=task_id, summary="total() adds floats.")
         scout.finish()
         screen.see("✔ #1 Find")
-        screen.press("g")
+        screen.press("G")  # the lead's live work is above it
         screen.see("total() adds floats.", "It changed no files.", "nothing needs you")
     assert (done["status"], done["verification"]["warnings"]) == ("completed", [])
     assert done["files_changed"] == {"added": [], "modified": [], "deleted": []}

@@ -10,7 +10,7 @@ from flybridge.model.wording import listing
 from flybridge.sessions.subjects.turn_subjects import as_title, stands_alone
 from flybridge.sessions.subjects.word_weights import weight_of
 
-_STAND_IN = "The work of"
+_STAND_IN, _FROM_FILES = "The work of", "Changes to"
 
 
 class Title(NamedTuple):
@@ -33,12 +33,17 @@ def at_start(agent: Agent, earlier: Task | None) -> Title:
 
 
 def after_turn(piece: Task, agent: Agent, turn: Task, paths: Collection[str]) -> Title:
-    """Return a better title for a piece that has only a stand-in. `paths` are the files that the turn changed."""
+    """Return a better title for a piece that has only a stand-in. `paths` are the files that it has changed."""
     if stands_alone(agent.topic) and turn.subject == agent.topic:
         return Title(agent.topic)
-    if paths and piece.subject.startswith(_STAND_IN):
+    return from_files(piece, paths)
+
+
+def from_files(piece: Task, paths: Collection[str]) -> Title:
+    """Return a stand-in that names these changed files, unless the piece's own stand-in tells more."""
+    if paths and piece.subject.startswith((_STAND_IN, _FROM_FILES)):
         names = dict.fromkeys(PurePosixPath(path).name for path in sorted(paths))
-        return Title(as_title(f"Changes to {listing(names, 3)}"), is_stand_in=True)
+        return Title(as_title(f"{_FROM_FILES} {listing(names, 3)}"), is_stand_in=True)
     return Title(piece.subject, is_stand_in=True)
 
 

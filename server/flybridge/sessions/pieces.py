@@ -43,7 +43,8 @@ def note_end_of(tx: Transaction, turn: Task, piece: Task) -> None:
     assert piece.piece
     title = Title(piece.subject)
     if piece.piece.untitled:
-        title = piece_titles.after_turn(piece, tx.agent(turn.owner), turn, records.paths_of(turn))
+        paths = {path for one in records.turns_of(tx, piece) for path in records.paths_of(one)}
+        title = piece_titles.after_turn(piece, tx.agent(turn.owner), turn, paths)
     facts = piece.piece.changed(untitled=title.is_stand_in)
     if facts.fate == "committed":  # in mid-turn, and more may have changed since
         facts = facts.changed(fate="partly_committed", estimated=True)
@@ -81,14 +82,16 @@ def _settle(store: Store, piece: Task) -> None:
         if moved_at is not None and (moved_at != piece.piece.head_moved_at or piece.piece.commit):
             with suppress(GitError):  # it stays as it was until HEAD moves again
                 finding = piece_fates.find(store, piece, diff)
-    _record(Caller.upkeep(store), piece, facts, finding)
+    _record(Caller.upkeep(store), piece, facts, finding, [file.path for file in diff.files])
 
 
 @transactional
-def _record(tx: Transaction, piece: Task, facts: Piece, finding: Finding | None) -> None:
+def _record(tx: Transaction, piece: Task, facts: Piece, finding: Finding | None, paths: list[str]) -> None:
     """Store what git has shown of a piece, unless the piece has changed meanwhile."""
     if tx.get(Task, piece.id) != piece:
         return
+    if facts.untitled:
+        tx.update(piece, subject=piece_titles.from_files(piece, paths).text)
     if finding is None:
         tx.update(piece, piece=facts)
         return

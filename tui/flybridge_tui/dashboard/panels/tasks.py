@@ -79,6 +79,9 @@ class TasksPanel(Panel):
         if not self.count():
             return Selection()
         card = self._card(self.cursor)
+        if card.piece:
+            parts = frozenset(part.id for part in self.picture.observed.under([card.id]))
+            return Selection(card.id, card.owner, parts=parts)
         holder = (self.picture.card(card.parent_task_id) if card.todo else None) or card
         return Selection(card.id, holder.owner or None)
 

@@ -142,10 +142,21 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         self._pending_selection = None
         for panel in self.panels:
             panel.follow(selection)
-        if self.tasks.index_of(selection.task) == self.tasks.cursor or self.tasks.selection().task == selection.task:
+        if self._is_shown_in_tasks(selection):
             self.link(self.tasks)
         else:
             self.link(self.agents)
+
+    def _is_shown_in_tasks(self, selection: Selection) -> bool:
+        """True if the cursor in Tasks is on the task, or on the piece of work that hides it.
+
+        A sub-agent's task that is hidden so is better shown by its agent.
+        """
+        shown = self.tasks.selection()
+        if shown.task == selection.task:
+            return True
+        is_other_agent = selection.agent != shown.agent and self.picture.agent_tree.find(selection.agent)
+        return selection.task in shown.parts and not is_other_agent
 
     def go_to(self, panel: Panel) -> None:
         self.current = panel
@@ -210,9 +221,14 @@ class BoardScreen(MainScreen, inherit_bindings=False):
 
 
 def _first_task_to_select(picture: Picture) -> int:
-    """Return the id of the topmost running task, or else of the topmost open one, or else of the last to finish."""
+    """Return the id of the topmost task that runs, or else waits for the person, or else is ready or open.
+
+    If all are finished, it is the one that finished last.
+    """
     cards = [picture.cards.by_id[task_id] for task_id in picture.task_tree.ids]
-    running = (card for card in cards if card.id in picture.cards.running or (card.piece and not card.finished_at))
-    open_cards = (card for card in cards if not is_over(card))
+    running = (card for card in cards if card.status == "in_progress")
+    to_judge = (card for card in cards if card.status == "in_review" or card.awaits_merge or card.has_open_lines)
+    ready = (card for card in cards if card.ready)
+    still_open = (card for card in cards if not is_over(card))
     last = max(cards, key=lambda card: card.finished_at or 0)
-    return next((card for card in chain(running, open_cards) if not card.todo), last).id
+    return next((card for card in chain(running, to_judge, ready, still_open) if not card.todo), last).id

@@ -274,6 +274,9 @@ def _effort_of(board: Board, present: Board, task: Task | None) -> Effort | None
     below = (board.get(Task, one.id) for one in present.descendants(task.id, observed_too=True))
     whole = total(one.effort for one in (task, *below) if one and one.takes_effort)
     own = task.effort or Effort()
+    if task.piece:
+        turns = (board.get(Task, turn.id) for turn in reversed(present.subtasks(task.id, observed_too=True)))
+        own = next((turn.effort for turn in turns if turn and turn.effort), own)
     return whole and whole.model_copy(update={"context": own.context, "window": own.window})
 
 

@@ -54,7 +54,7 @@ def lay_out(cards: Mapping[int, Card], toggled: Collection[int] = (), live: Coll
 
 
 def _roots(cards: Mapping[int, Card], above: Mapping[int, int], live: Collection[int]) -> list[int]:
-    """Return the tasks that stand under no other: live work, the plan, what is left to commit, and then the rest.
+    """Return the tasks that stand under no other: an open plan, live work, what is left to commit, and then the rest.
 
     The plan keeps its order as its tasks finish. Observed work that is no longer live has the latest first.
     """
@@ -66,7 +66,7 @@ def _roots(cards: Mapping[int, Card], above: Mapping[int, int], live: Collection
     to_commit = [card.id for card in resting if card.has_open_lines]
     over = [card.id for card in resting if not card.has_open_lines]
     if any(not card.observed and not is_over(card) for card in cards.values()):
-        return [*current, *planned, *to_commit, *over]
+        return [*planned, *current, *to_commit, *over]
     return [*current, *to_commit, *planned, *over]
 
 

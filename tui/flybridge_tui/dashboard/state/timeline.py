@@ -100,7 +100,7 @@ def concerns(event: Event, selection: Selection) -> bool:
     """True if the event is about the selected agent or task."""
     if selection.by_agent:
         return selection.agent in (event.actor, event.data.get("to"), event.data.get("agent"))
-    return selection.task is not None and event.task_id == selection.task
+    return selection.task is not None and (event.task_id == selection.task or event.task_id in selection.parts)
 
 
 def adjacent_commit(board: Board, commit: int, direction: int) -> int | None:

@@ -14,6 +14,7 @@ class Selection(NamedTuple):
     task: int | None = None
     agent: str | None = None
     by_agent: bool = False  # the agent was chosen, and the task follows from it
+    parts: frozenset[int] = frozenset()  # of a piece of work: its turns, sub-agents' tasks and to-dos
 
 
 class TaskFilter(NamedTuple):
