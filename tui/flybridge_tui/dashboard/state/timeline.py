@@ -184,7 +184,8 @@ class TimelineReader:
         if selection.by_agent:
             earlier = board.history.events(actor=selection.agent, until=until, last=count)
         elif selection.task is not None:
-            earlier = board.history.events(task_id=selection.task, until=until, last=count)
+            for task_id in (selection.task, *sorted(selection.parts)[-count:]):
+                earlier += board.history.events(task_id=task_id, until=until, last=count)
         return _in_order(event for event in (*_with_news([], earlier), *recent) if concerns(event, selection))
 
 
