@@ -1,0 +1,38 @@
+"""What a file is for, by its path: tests, documentation, or a tool's leavings."""
+
+import re
+
+_TEST = re.compile(
+    r"""(?:^|/)(?:tests?|specs?|__tests__|testdata|fixtures|e2e|\w*[._-][Tt]ests?|\w+Tests)/
+    | (?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$
+    | (?:[._-](?:tests?|spec|cy|unittest)|[a-z0-9](?:Tests?|Spec|IT))\.\w+$
+    | \.bats$""",
+    re.VERBOSE,
+)
+_DOCS = re.compile(
+    r"""\.(?:md|mdx|markdown|rst|adoc|asciidoc)$
+    | (?:^|/)(?:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES|CONTRIBUTING|TODO|NOTES)(?:\.txt)?$
+    | (?:^|/)docs?/.*\.(?:txt|png|jpe?g|gif|svg|webp|pdf)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TEST_DATA = re.compile(r"(?:^|/)(?:testdata|fixtures|__snapshots__)/")
+_LEAVINGS = re.compile(
+    r"""(?:^|/)(?:__pycache__|\.\w+_cache|\.hypothesis|\.tox|node_modules|htmlcov|\.nyc_output)/
+    | (?:^|/)(?:\.coverage|coverage\.(?:out|xml|html)|\.DS_Store)$
+    | \.(?:pyc|log|swp)$""",
+    re.VERBOSE,
+)
+
+
+def is_test(path: str) -> bool:
+    """True if the file holds tests or their data."""
+    return bool(_TEST.search(path))
+
+
+def is_docs(path: str) -> bool:
+    return bool(_DOCS.search(path)) and not _TEST_DATA.search(path)
+
+
+def is_code(path: str) -> bool:
+    """True if a change to the file may change what the tests say. Settings and tests count as code."""
+    return not (is_docs(path) or _LEAVINGS.search(path))
