@@ -42,6 +42,7 @@ CACHE = "cache"
 INDEX_PREFIX = os.path.join(CACHE, "index-")  # the SQLite index, as in index-9.sqlite
 COUNTS = os.path.join(CACHE, "counts.json")  # the figures of `status --short`
 USAGE = os.path.join(CACHE, "transcripts")  # how far each transcript has been read, and its sums
+EVIDENCE = os.path.join(CACHE, "evidence.json")  # what the tasks' evidence was last worked out from
 PATCH_VERSION = os.path.join(CACHE, "patch-version")  # up to which patch a mirror has fetched
 PUBLISHING_LOCK = os.path.join(CACHE, "published.lock")  # its time is when running diffs were last published
 FINISHING_LOCK = os.path.join(CACHE, "finishing.lock")  # held while a task file's request to finish is handled

@@ -41,6 +41,7 @@ class Version:
 
     number: int  # its place in the journal
     time: float
+    changed_at: float  # by the file's own time stamp, which may be long before a look saw it
     old: str
     new: str
     authorship: Authorship
@@ -62,6 +63,7 @@ class Journal:
     files: dict[str, list[Version]] = field(default_factory=dict)
     starts: dict[int, int] = field(default_factory=dict)  # the line at which each task began, if none is lost since
     unfollowed: dict[str, set[int]] = field(default_factory=dict)  # the ignored files that calls wrote, with the tasks
+    written_words: dict[str, dict[int, set[int]]] = field(default_factory=dict)  # their digests, by such file and task
 
     def paths(self, whose: Whose, lowest: Grade = "uncertain") -> list[str]:
         """Return the files that this work has changed, with the grade `lowest` or better."""
@@ -130,6 +132,9 @@ def _parsed(file: Path, _stamp: str) -> Journal:
                     journal.files[line["ignored"]] = last
             elif "unfollowed" in line:
                 journal.unfollowed.setdefault(line["unfollowed"], set()).update(line["tasks"])
+                by_task = journal.written_words.setdefault(line["unfollowed"], {})
+                for task_id in line["tasks"]:
+                    by_task.setdefault(task_id, set()).update(line.get("words", ()))
             elif "restart" in line:
                 journal = Journal(file.parent)
             elif not line.keys() & {"call", "answered"}:
@@ -163,6 +168,7 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     return Version(
         number=number,
         time=line["time"],
+        changed_at=min(line.get("changed_at", line["time"]), line["time"]),
         old=line["old"],
         new=line["new"],
         authorship=grades.authorship_from(suspects),

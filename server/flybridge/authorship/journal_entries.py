@@ -45,10 +45,11 @@ def note_change(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], aro
     for call in possible_calls:
         held.state.suspected.setdefault(call.token, [])
     sources = _sources(held, file, possible_calls)
+    facts = sources | {"changed_at": _time_of_change(sighting, file)}
     old, permissions = sighting.old, sighting.permissions
     for call, version in _spelled_steps(held, sighting, possible_calls):
         by = suspects.of_call(call, held.checkout, "spells", sighting.changed_at)
-        held.note(path=sighting.path, old=old, new=version, by=[by], permissions=permissions, **sources)
+        held.note(path=sighting.path, old=old, new=version, by=[by], permissions=permissions, **facts)
         old, permissions = version, [permissions[1], permissions[1]]
     if old == sighting.new:
         return
@@ -58,8 +59,18 @@ def note_change(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], aro
             rest_by = [EARLIER]  # the file did not change: git only stopped ignoring it
         else:
             rest_by = _with_earlier_work(rest_by)
-        sources |= {"existed": True}
-    held.note(path=sighting.path, old=old, new=sighting.new, permissions=permissions, by=rest_by, **sources)
+        facts |= {"existed": True}
+    held.note(path=sighting.path, old=old, new=sighting.new, permissions=permissions, by=rest_by, **facts)
+
+
+def _time_of_change(sighting: Sighting, file: str) -> float:
+    """Return when a file changed. For one that is gone, that is at the latest when its folder last changed."""
+    if sighting.seen:
+        return sighting.changed_at
+    try:
+        return os.stat(os.path.dirname(file)).st_mtime
+    except OSError:
+        return sighting.changed_at
 
 
 def _can_have_changed(call: Call, file: str) -> bool:

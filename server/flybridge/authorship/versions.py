@@ -101,12 +101,15 @@ class Versions(HeldFolder):
             is_folder = bool(write.pattern) or os.path.isdir(write.path)
             if path and path not in self.state.files and not is_folder:
                 if any(rewrite.new for rewrite in write.rewrites or ()) and not write.sources:
-                    self._note_unfollowed(path, reach)
+                    self._note_unfollowed(path, reach, write)
                 write.rewrites = None  # what goes into a file that git ignores is stored nowhere
 
-    def _note_unfollowed(self, path: str, reach: Reach) -> None:
+    def _note_unfollowed(self, path: str, reach: Reach, write: Write) -> None:
         """Note that a call writes text into a file that git ignores, so that an undo or a merge can name the file."""
-        self.note(unfollowed=path, tasks=reach.tasks[self.checkout])
+        from flybridge.authorship import written_words
+
+        words = written_words.digests_of(write.rewrites or (), write.path)
+        self.note(unfollowed=path, tasks=reach.tasks[self.checkout], words=words)
         if self.checkout.startswith(os.path.join(self.board, "")):
             hand_written.note(self.checkout, path)
 

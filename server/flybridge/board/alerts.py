@@ -1,11 +1,12 @@
 """Raising and closing alerts, as a part of other actions."""
 
-from typing import Any
+from typing import Any, get_args
 
 from flybridge.model.agent import HUMAN
 from flybridge.model.alert import Alert, AlertKind
 from flybridge.model.errors import BudgetExceededError
 from flybridge.model.task import Task
+from flybridge.model.work_evidence import AlarmKind
 from flybridge.store.transaction import Transaction
 
 
@@ -31,10 +32,11 @@ def close_for_task(tx: Transaction, task: Task, *kinds: AlertKind) -> None:
 def close_earlier(tx: Transaction, task: Task) -> None:
     """Close the task's alerts, except those that this commit raised or changed.
 
-    A collision alert on an observed task stays open until the person sees it, since nobody reviews such a task.
+    A collision alert on an observed task stays open until the person sees it, since nobody reviews such a task. An
+    alert from the task's evidence stays for as long as its cause.
     """
     for alert in tx.alerts():
-        is_kept = task.observed and alert.kind == "collision"
+        is_kept = (task.observed and alert.kind == "collision") or alert.kind in get_args(AlarmKind)
         if alert.task_id == task.id and not is_kept and (alert.table, alert.id) not in tx.after:
             tx.update(alert, open=False)
 

@@ -20,6 +20,10 @@ Span = tuple[int, int]
 _END_IN_CODE = r"""(?:[\x60'"\s;]|\\[nr]|$)"""
 _END_IN_PROSE = r"""(?:[^\w-]|$)"""
 _GENERIC = "generic-api-key"
+LOOSE_SHAPES = (  # these know a secret by what stands around it, and not by a provider's own form
+    *(_GENERIC, "password-variable", "key-in-a-sentence", "bearer-token", "password-in-url", "jwt", "jwt-base64"),
+    *("curl-auth-header", "curl-auth-user", "kubernetes-secret-yaml", "private-key-without-its-end"),
+)
 # The generic rule matches any random word near "key" or "token". We narrow it to a value that is assigned to a name
 # with such a word in it, so that it passes over prose such as "the API, a1b2c3…" or "the API change: a1b2c3…".
 _ANY_WORDS, _REST_OF_THE_NAME = r"(?:[ \t\w.-]{0,20})", r"(?:[\w.-]{0,20})"
@@ -34,6 +38,7 @@ class _Exemption(NamedTuple):
 
 
 class _Rule(NamedTuple):
+    name: str
     pattern: str
     keywords: tuple[bytes, ...]  # the rule is tried only on a text that has one of these, in any letter case
     group: int  # the regex group that holds the secret. 0 means the first group that matched, or else the whole match
@@ -43,15 +48,20 @@ class _Rule(NamedTuple):
 
 def spans_in(content: bytes) -> list[Span]:
     """Return the start and end of each secret in the content, in order and without overlaps."""
-    lowered = content.lower()
-    rules = (rule for rule in _rules() if any(keyword in lowered for keyword in rule.keywords))
     spans: list[Span] = []
-    for start, end in sorted(span for rule in rules for span in _matches(rule, content)):
+    for start, end in sorted(span for span, _ in shapes_in(content)):
         if spans and start <= spans[-1][1]:
             spans[-1] = spans[-1][0], max(end, spans[-1][1])
         else:
             spans.append((start, end))
     return spans
+
+
+def shapes_in(content: bytes) -> list[tuple[Span, str]]:
+    """Return the start and end of each secret in the content, with the name of its shape. They may overlap."""
+    lowered = content.lower()
+    rules = (rule for rule in _rules() if any(keyword in lowered for keyword in rule.keywords))
+    return [(span, rule.name) for rule in rules for span in _matches(rule, content)]
 
 
 def _matches(rule: _Rule, content: bytes) -> Iterator[Span]:
@@ -103,7 +113,8 @@ def _rules() -> list[_Rule]:
             allowlists = [*allowlists, *ours["not_generic"]]
         exemptions = (placeholders, *(_exemption(one) for one in allowlists if one.get("condition") != "AND"))
         keywords = tuple(keyword.lower().encode() for keyword in rule["keywords"])
-        rules.append(_Rule(pattern, keywords, rule.get("secretGroup", 0), rule.get("entropy", 0), exemptions))
+        group, entropy = rule.get("secretGroup", 0), rule.get("entropy", 0)
+        rules.append(_Rule(rule["id"], pattern, keywords, group, entropy, exemptions))
     return rules
 
 

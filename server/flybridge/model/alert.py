@@ -6,8 +6,9 @@ from pydantic import Field
 
 from flybridge.model.limits import Id
 from flybridge.model.record import Document, Record
+from flybridge.model.work_evidence import AlarmKind
 
-AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run", "gate"]
+AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run", "gate", AlarmKind]
 
 
 class Alert(Record):

@@ -20,7 +20,7 @@ _DISTINCTIVE_LENGTH = 20  # a shorter text of a task may occur in an unrelated s
 
 _TEXT_OF_A_TASK = (
     *("subject", "description", "notes", "implementation_guide", "verification_criteria", "analysis", "reason"),
-    *("summary", "outcome", "report", "check_results", "verdicts", "related_files", "source"),
+    *("summary", "outcome", "report", "check_results", "verdicts", "related_files", "source", "evidence"),
 )
 _TEXT_OF_OTHER_RECORDS = ("text", "options", "wanted")  # of its messages and alerts
 # Keys inside those fields, and in an event's data, that are kept: they only say who, where or of what kind.
@@ -28,6 +28,7 @@ _NO_TEXT = frozenset(
     (
         *("agent", "parent", "owner", "by", "to", "sender", "reviewer", "machine", "name", "path", "paths", "commit"),
         *("id", "identity", "format", "type", "kind", "category", "status", "wanted", "result", "tests_status"),
+        *("state", "changed_by", "file", "files"),
     )
 )
 _WRITTEN_BY_OTHERS = ("tasks", "workflows", "rules")

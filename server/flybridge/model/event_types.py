@@ -24,7 +24,7 @@ EventType = Literal[
     "agent.joined", "agent.updated", "agent.renamed", "agent.moved", "agent.paused", "agent.resumed", "agent.stopped",
     "agent.stale", "agent.returned", "agent.ended",
     "agent.prompted", "agent.began", "agent.planned", "agent.answered", "agent.finished",
-    "agent.tested", "agent.call_failed", "agent.compacted", "agent.stuck",
+    "agent.tested", "agent.call_failed", "agent.compacted", "agent.stuck", "agent.bypassed_hooks",
     "agent.waiting", "agent.failed", "agent.interrupted",
     "run.started", "run.resumed", "run.ended",
     "prompt.allowed", "prompt.denied",

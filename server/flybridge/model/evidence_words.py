@@ -9,9 +9,9 @@ from flybridge.model.work_evidence import Evidence, Flag, FlagKind, SuiteState
 # "quiet" is for what the work's own author need not answer for, such as a run that another's change made stale.
 Tone = Literal["good", "quiet", "warning", "bad"]
 
-FLAG_LABELS: dict[FlagKind, str] = {
+FLAG_LABELS: dict[FlagKind, str] = {  # in the order in which to review them
     "secret": "secret",
-    "hook_bypassed": "hook bypass",
+    "hook_bypassed": "bypassed hook",
     "claim_contradicted": "false claim",
     "test_weakened": "weakened test",
     "ci_changed": "CI change",
@@ -32,7 +32,7 @@ def words_for(evidence: Evidence) -> Wording:
     counts = []
     for kind, label in FLAG_LABELS.items():
         if kinds[kind]:
-            counts.append(counted(kinds[kind], label).replace("bypasss", "bypasses"))
+            counts.append(counted(kinds[kind], label))
     long = [_sentence(evidence.tests), *map(flag_line, evidence.flags)]
     return Wording(state, ", ".join([state, *counts]), long, _tone(evidence))
 
@@ -70,8 +70,10 @@ def _sentence(tests: SuiteState) -> str:
     run = tests.command
     if tests.only_some:
         run = f"only some tests: {run}"
+    if tests.state == "failed" and tests.why:
+        return f"{whose} failed ({run}), and {tests.why}."
     if tests.state == "failed":
-        return f"{whose} failed ({run}){tests.why and ', and '}{tests.why}."
+        return f"{whose} failed ({run})."
     if tests.state == "passed":
         return f"{whose} passed ({run})."
     files = counted(len(tests.files), "file")

@@ -12,6 +12,7 @@ from flybridge.model.piece import Piece
 from flybridge.model.record import Document, Record, Value
 from flybridge.model.scope import as_area
 from flybridge.model.wording import counted, one_line
+from flybridge.model.work_evidence import Evidence
 
 TaskReference = int | str  # an id, an id from before import, or a name
 Status = Literal["pending", "in_progress", "in_review", "blocked", "completed", "failed", "cancelled"]
@@ -131,6 +132,7 @@ class Task(Record):
     verdicts: tuple[Verdict, ...] = ()
 
     effort: Effort | None = None
+    evidence: Evidence | None = None  # of it and all beneath it. None if nothing is known
 
     observed: bool = False  # no agent declared it: hooks saw the work, and its host says how it goes on
     todo: str = ""  # of an item on a host's own to-do list: the list and the item
@@ -194,6 +196,12 @@ class Task(Record):
     def takes_effort(self) -> bool:
         """True if an agent has worked on this very task. A to-do's or a piece's effort is counted on the turns."""
         return bool(self.effort or (self.started_at and not (self.todo or self.piece)))
+
+    @property
+    def has_frozen_evidence(self) -> bool:
+        """True if the task has finished, and its test state no longer changes."""
+        frozen_at = self.evidence and self.evidence.tests.frozen_at
+        return bool(frozen_at and self.finished_at and self.finished_at <= frozen_at)
 
     @property
     def reworks(self) -> int:

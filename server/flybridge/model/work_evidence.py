@@ -6,7 +6,7 @@ from flybridge.model.record import Document, Value
 
 State = Literal["failed", "stale", "unknown", "none", "passed"]  # the worst comes first
 AlarmKind = Literal["secret", "hook_bypassed", "claim_contradicted"]  # these also enter the queue
-FlagKind = AlarmKind | Literal["test_weakened", "ci_changed", "dependency"]  # in the order in which to review them
+FlagKind = Literal[AlarmKind, "test_weakened", "ci_changed", "dependency"]
 
 
 class SuiteState(Value):

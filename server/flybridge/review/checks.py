@@ -21,6 +21,8 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 from flybridge.store.user.trust import read_approval
 
+_NOT_RUN = ("is not", "could not start")  # how the detail of such a check begins
+
 
 def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[CheckResult, ...]:
     """Run the required checks and the task's own checks, log the results and return them.
@@ -153,9 +155,14 @@ def _log(tx: Transaction, task: Task, results: list[CheckResult], *, unapproved:
 
     If all passed and they are the `whole` set of the task's checks, close the alert of an earlier failure.
     """
+    known, started = read_settings(tx.folder.root).checks, tx.now - sum(result.seconds for result in results)
     for result in results:
         event: EventType = "check.passed" if result.passed else "check.failed"
-        tx.emit(event, f"{result.name} {result.detail}", task, **result.model_dump())
+        data = result.model_dump()
+        if result.name in known and not result.detail.startswith(_NOT_RUN):
+            data |= {"command": known[result.name].run, "started": started}
+        tx.emit(event, f"{result.name} {result.detail}", task, **data)
+        started += result.seconds
     if failed := [result for result in results if not result.passed]:
         text = f"#{task.id}: {_describe(failed)}."
         alerts.raise_alert(

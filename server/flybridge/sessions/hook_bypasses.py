@@ -1,7 +1,10 @@
 """Whether a command commits or pushes past the repository's git hooks."""
 
 import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from flybridge.hosts.transcript_entries import Call, Entry, Prompt, Result
 from flybridge.sessions.test_runs.steps import steps_in
 from flybridge.sessions.test_runs.wrappers import after_options
 
@@ -35,3 +38,27 @@ def bypass_in(line: str) -> str:
         if switch := _SWITCHED_OFF.search(line):
             return f"{switch[1][:60]} git {verb}"
     return ""
+
+
+class Bypass(NamedTuple):
+    gist: str
+    started: float | None
+
+
+@dataclass
+class BypassWatch:
+    """Takes one agent's entries in order. It can be stored as JSON between them."""
+
+    open_calls: dict[str, Bypass] = field(default_factory=dict)
+
+    def take(self, entry: Entry) -> Bypass | None:
+        """Return the bypass that this entry shows to have succeeded, if there is one."""
+        if isinstance(entry, Prompt):
+            self.open_calls.clear()
+        elif isinstance(entry, Call) and entry.shell and (gist := bypass_in(entry.target)):
+            self.open_calls[entry.id] = Bypass(gist, entry.time)
+        elif isinstance(entry, Result):
+            bypass = self.open_calls.pop(entry.call_id, None)
+            if entry.ran and not entry.failed:
+                return bypass
+        return None

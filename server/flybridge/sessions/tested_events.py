@@ -49,4 +49,7 @@ def data_of(run: TestRun) -> dict[str, Any]:
         "failed": run.failed,
         "skipped": run.skipped,
         "narrowed": run.narrowed,
+        "runner": run.runner,
+        "started": run.started,
+        "returned": run.returned,
     }

@@ -214,6 +214,11 @@ class Board:
         where = "removed_in IS NULL AND (open OR status = 'in_progress') AND json_extract(document, '$.started_at')"
         return self._select(Task, f"{where} ORDER BY id")
 
+    def lately_finished(self, limit: int) -> list[Task]:
+        """Return the tasks that finished last, declared or observed, the latest first."""
+        where = "finished_at IS NOT NULL AND +removed_in IS NULL AND +todo IS NULL ORDER BY finished_at DESC LIMIT ?"
+        return self._select(Task, where, limit)
+
     def todos(self, list_name: str) -> list[Task]:
         """Return the tasks that mirror the items of one of a host's to-do lists."""
         where = "todo > ?1 || ' ' AND todo < ?1 || '!' AND removed_in IS NULL ORDER BY +id"

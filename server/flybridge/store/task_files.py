@@ -22,6 +22,7 @@ _DERIVED = {
     "todo",
     "piece",
     "effort",
+    "evidence",
 }
 _KEYS = {name.lower(): name for name in Task.model_fields}
 

@@ -11,6 +11,7 @@ from flybridge.board import scheduler_lease
 from flybridge.board.agents import presence
 from flybridge.board.task_state import hand_edits
 from flybridge.changes.diffs import collisions, task_diffs, version_sync
+from flybridge.evidence import refresh
 from flybridge.model.errors import FlybridgeError
 from flybridge.review import finish_requests, settings_trust
 from flybridge.sessions import observed_tasks, pieces
@@ -66,6 +67,7 @@ CHORES = (
 _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
 _FINISHING = (Chore(finish_requests.run_due, 1, 4), Chore(pieces.settle_all, 1, 4))
 _FOLLOWING = (Chore(usage_sync.follow_all, 1, 4),)
+_ASSESSING = (Chore(refresh.refresh, 2, 10),)
 _PUBLISHING = (Chore(shared_diffs.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
 _LIGHT = (
@@ -73,6 +75,7 @@ _LIGHT = (
     Chore(usage_sync.follow_all, 15, 30),
     Chore(observed_tasks.wind_up, 20, 60),
     Chore(pieces.settle_all, 20, 60),
+    Chore(refresh.refresh, 20, 60),
     Chore(scheduler_lease.notice_loss, 20, 60),
     Chore(triggers.run_due, 20, 20),
 )
@@ -88,7 +91,7 @@ class BackgroundUpkeep:
         if light:
             seconds, groups = 10, [_LIGHT]
         else:
-            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _PUBLISHING]
+            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _ASSESSING, _PUBLISHING]
         self._threads = [threading.Thread(target=self._follow, args=[seconds], daemon=True)]
         for chores in groups:
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))

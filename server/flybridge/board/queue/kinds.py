@@ -175,6 +175,32 @@ KINDS: Mapping[KindName, Kind] = {
         shows_diff=True,
         shows_checks=True,
     ),
+    # A task's lines, or an ignored file that it wrote, hold a secret.
+    "secret": Kind(
+        source="alert",
+        urgency=Urgency.NOTICE,
+        label="secret",
+        agents_label="secret",
+        keys=_ALERT_KEYS,
+    ),
+    # An agent committed or pushed past the repository's git hooks.
+    "hook_bypassed": Kind(
+        source="alert",
+        urgency=Urgency.NOTICE,
+        label="hook bypass",
+        agents_label="hook bypass",
+        keys=_ALERT_KEYS,
+        shows_diff=True,
+    ),
+    # An agent's closing words say that the tests pass, and its runs say that they fail.
+    "claim_contradicted": Kind(
+        source="alert",
+        urgency=Urgency.NOTICE,
+        label="false claim",
+        agents_label="false claim",
+        keys=_ALERT_KEYS,
+        shows_diff=True,
+    ),
     # A task changed files outside its areas.
     "scope": Kind(
         source="alert",

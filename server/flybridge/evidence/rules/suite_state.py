@@ -98,7 +98,9 @@ def changed_after(run: Run, changes: Sequence[Change]) -> list[Change]:
     """
     later = []
     for change in changes:
-        unseen_from = run.returned if change.is_own == run.is_own else run.started
+        unseen_from = run.started
+        if change.by == run.by or (change.is_own and run.is_own):
+            unseen_from = run.returned
         if change.time > unseen_from and is_code(change.path):
             later.append(change)
     tested = {change.path: change.old for change in reversed(later)}

@@ -13,6 +13,7 @@ from flybridge.model.event_types import EventType
 from flybridge.sessions.call_watch import CallWatch
 from flybridge.sessions.costs.bills import SessionBill
 from flybridge.sessions.costs.sums import Sums
+from flybridge.sessions.hook_bypasses import BypassWatch
 
 
 class Note(NamedTuple):
@@ -68,6 +69,7 @@ class Ledger:
     notes: list[Note] = field(default_factory=list)
     since: float | None = None  # when the first share began
     calls: CallWatch = field(default_factory=CallWatch)
+    bypasses: BypassWatch = field(default_factory=BypassWatch)
     last_failure: float = 0.0  # the time of the last failed call that became an event
     ending: Failure | None = None  # how the turn ended, if nothing has followed
     title: Title | None = None  # of the latest transcript

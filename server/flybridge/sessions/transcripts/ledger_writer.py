@@ -127,8 +127,12 @@ class LedgerWriter:
         ledger = self._ledger
         ends_a_call = not isinstance(entry, Result) or entry.call_id in ledger.calls.open_calls
         outcome = ledger.calls.take(entry)
+        bypass = ledger.bypasses.take(entry)
         if not is_counted:
             return
+        if bypass:
+            text = f"bypassed git's hooks with `{bypass.gist}`"
+            self._note(when, "agent.bypassed_hooks", text, started=bypass.started)
         if isinstance(entry, Call):
             self._share_at(when).sums.calls += 1
         elif isinstance(entry, Result | LaterOutput) and entry.failed and ends_a_call:

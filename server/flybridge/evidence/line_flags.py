@@ -1,0 +1,52 @@
+"""The flags on a work's lines: those in its diff, and secrets in the ignored files that it wrote."""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+from flybridge.authorship import written_words
+from flybridge.changes import added_secrets
+from flybridge.changes.added_secrets import Secret
+from flybridge.evidence.rules import marks, weakened_tests
+from flybridge.evidence.work_facts import WorkFacts
+from flybridge.model.diff import FileDiff
+from flybridge.model.evidence_words import FLAG_LABELS
+from flybridge.model.work_evidence import Flag
+
+_MOST_OF_A_KIND = 20
+
+
+def marks_in(files: Sequence[FileDiff]) -> list[Flag]:
+    return [*weakened_tests.weakened_in(files), *marks.ci_changes_in(files), *marks.dependency_changes_in(files)]
+
+
+def secrets_of(work: WorkFacts, files: Sequence[FileDiff]) -> list[Flag]:
+    """Return a flag for each secret that the work has written and that its file still holds."""
+    secrets = added_secrets.still_in(work.checkout, added_secrets.in_patch(files))
+    flags = [_flag_for(work, secret, "") for secret in secrets]
+    for path in ignored_files_of(work):
+        written = work.journal.written_words[path]
+        digests = {digest for task_id in work.ids for digest in written.get(task_id, ())}
+        for secret in added_secrets.in_content(path, added_secrets.content_of(work.checkout / path)):
+            if written_words.is_among(secret.value.decode(errors="replace"), digests):
+                flags.append(_flag_for(work, secret, ", in a file that git ignores"))
+    return flags
+
+
+def ignored_files_of(work: WorkFacts) -> list[str]:
+    return sorted(path for path, by_task in work.journal.written_words.items() if not work.ids.isdisjoint(by_task))
+
+
+def in_order(flags: Sequence[Flag]) -> tuple[Flag, ...]:
+    """Return the flags in the order in which to review them, each once, and not too many of a kind."""
+    distinct = {(flag.kind, flag.file, flag.identity or (flag.line, flag.text)): flag for flag in reversed(flags)}
+    ordered = sorted(distinct.values(), key=lambda flag: (flag.file or "", flag.line or 0, flag.identity))
+    by_kind = ([flag for flag in ordered if flag.kind == kind] for kind in FLAG_LABELS)
+    return tuple(flag for some in by_kind for flag in some[:_MOST_OF_A_KIND])
+
+
+def _flag_for(work: WorkFacts, secret: Secret, remark: str) -> Flag:
+    # Sixteen bits tell one secret from the next, and give neither away.
+    place = crc32(str(work.checkout / secret.path).encode(errors="replace"))
+    identity = f"{place:08x} {crc32(secret.value) & 0xFFFF:04x}"
+    text = f"holds what looks like a secret ({secret.shape}){remark}"
+    return Flag(kind="secret", file=secret.path, line=secret.line, text=text, identity=identity)
