@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
 
     from flybridge.authorship.calls import Call, Reach
+    from flybridge.edits.rewrite import Write
     from flybridge.repo.status import Listing, Status
 
 FILE_BYTES = 5 * 1024 * 1024

@@ -12,6 +12,7 @@ from flybridge.model.hunks import hunks_of
 from flybridge.model.wording import listing, one_line
 
 _LARGEST_FILE = 5 * 1024 * 1024
+_MEMBER_IN_CODE = re.compile(rb"[a-z]\.[A-Za-z]\w+")  # `s.handleRequest` has the form of an old Vault token
 _EXAMPLE_FILE = re.compile(r"example|sample|template|\.dist$", re.IGNORECASE)
 
 
@@ -47,7 +48,7 @@ def in_content(path: str, content: bytes) -> list[Secret]:
     is_made_up = is_test(path) or is_docs(path) or _EXAMPLE_FILE.search(path)
     secrets: dict[int, Secret] = {}
     for (start, end), shape in sorted(shapes_in(content), key=lambda found: found[1] in LOOSE_SHAPES):
-        if not (is_made_up and shape in LOOSE_SHAPES):
+        if not (is_made_up and shape in LOOSE_SHAPES) and not _MEMBER_IN_CODE.fullmatch(content[start:end]):
             line = content.count(b"\n", 0, start) + 1
             secrets.setdefault(line, Secret(path, line, shape, content[start:end]))
     return sorted(secrets.values())

@@ -10,6 +10,7 @@ from flybridge.digest.outcomes import Counts
 from flybridge.model import amounts
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, Event
+from flybridge.model.evidence_words import words_for
 from flybridge.model.look import Look
 from flybridge.model.task import Task
 from flybridge.model.wording import counted
@@ -52,6 +53,13 @@ class Item(NamedTuple):
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
         bound = "≥ " if changes.missing or changes.unread else ""
         return f"{bound}{counted(len(changes.files), 'file')} +{added:,} −{removed:,}"
+
+    @property
+    def evidence(self) -> str:
+        """Return the task's evidence in short, such as "tests stale, 1 secret". Empty if there is none."""
+        if self.task and self.task.evidence:
+            return words_for(self.task.evidence).short
+        return ""
 
 
 class Digest(NamedTuple):

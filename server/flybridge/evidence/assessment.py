@@ -13,12 +13,13 @@ from flybridge.evidence.rules.suite_state import worst_of
 from flybridge.evidence.run_log import RunLog
 from flybridge.evidence.work_facts import WorkFacts, start_of
 from flybridge.model.agent import Agent
+from flybridge.model.erasure import MARK
 from flybridge.model.task import UNDONE, Task
 from flybridge.model.work_evidence import Evidence, Flag, SuiteState
 from flybridge.repo.checkout import head_moved_at
 from flybridge.store.store import Store
 
-_OF_LINES = ("secret", "test_weakened", "ci_changed", "dependency")
+_ERASED = (MARK, "-")
 _KEPT_SECONDS = version_sync.KEPT_DAYS * 86_400
 
 
@@ -29,7 +30,7 @@ class Assessor:
         self._store, self._board, self._memory, self._reads_every_diff = store, store.read(), memory, reads_every_diff
         self._families = {task.id: version_sync.family_of(self._board, task) for task in tasks}
         self._log = RunLog(store, start_of([one for family in self._families.values() for one in family]))
-        self.found: dict[int, Evidence] = {}
+        self._found: dict[int, Evidence] = {}
 
     def assess(self, task: Task) -> Evidence:
         family = self._families[task.id]
@@ -55,15 +56,16 @@ class Assessor:
             flags += below.flags
         if elsewhere and not freeze:
             tests = self._with_other_checkouts(tests, elsewhere)
-        self.found[task.id] = Evidence(tests=tests, flags=line_flags.in_order(flags))
-        return self.found[task.id]
+        evidence = self._found[task.id] = Evidence(tests=tests, flags=line_flags.in_order(flags))
+        self._memory.watch(checkout / flag.file for flag in evidence.alarms if flag.file)
+        return evidence
 
     def _is_in(self, task: Task, checkout: Path) -> bool:
         is_on_this_machine = task.machine == self._store.log.machine or not task.started_at
         return is_on_this_machine and self._store.folder.checkout_of(task) == checkout
 
     def _evidence_of(self, task: Task) -> Evidence | None:
-        return self.found.get(task.id, task.evidence)
+        return self._found.get(task.id, task.evidence)
 
     def _with_other_checkouts(self, tests: SuiteState, elsewhere: list[Task]) -> SuiteState:
         """Return the worst state of a task and its subtasks. Its own run speaks for the subtasks merged before it."""
@@ -99,28 +101,31 @@ class Assessor:
         return tests
 
     def _line_flags_of(self, task: Task, work: WorkFacts) -> list[Flag]:
-        stored = [flag for flag in (task.evidence.flags if task.evidence else ()) if flag.kind in _OF_LINES]
-        watched = sorted({*line_flags.ignored_files_of(work), *(one.file or "" for one in stored if one.identity)})
-        self._memory.watch(work.checkout / path for path in watched)
-        lines = [len(work.own_versions), *((one.id, one.finished_at, one.reason == UNDONE) for one in work.tasks)]
-        key = f"{crc32(repr([lines, [stamp_of(work.checkout / path) for path in watched]]).encode()):x}"
-        is_news = self._memory.is_new(task.id, "lines", key)
-        has_lines = bool(task.finished_at or work.own_versions)
-        if not (task.started_at and ((is_news and has_lines) or self._reads_every_diff)):
-            return [*(flag for flag in stored if flag.kind != "secret"), *self._secrets_unread(work, stored, is_news)]
-        if task.reason == UNDONE:
+        if not task.started_at:
+            return []
+        stored = []
+        if task.evidence:
+            stored = [flag for flag in task.evidence.flags if flag.kind in line_flags.KINDS]
+        if not (self._has_new_lines(task, work, stored) or self._reads_every_diff):
+            return stored
+        if task.reason == UNDONE or not (task.finished_at or work.own_versions or stored or self._reads_every_diff):
             return line_flags.secrets_of(work, [])
         diff = task_diffs.diff_of(self._store, task)
         if diff.changes.unavailable:
-            return stored
-        return [*line_flags.secrets_of(work, diff.files), *line_flags.marks_in(diff.files)]
+            return [*line_flags.secrets_of(work, []), *(flag for flag in stored if not flag.identity)]
+        marks = line_flags.marks_in(diff.files)
+        if task.subject in _ERASED:  # a mark quotes its line, which `forget` has taken off the board
+            marks = [mark.model_copy(update={"text": MARK}) for mark in marks]
+        return [*line_flags.secrets_of(work, diff.files), *marks]
 
-    @staticmethod
-    def _secrets_unread(work: WorkFacts, stored: list[Flag], is_news: bool) -> list[Flag]:
-        """Return the secrets of a task whose diff is not read: as they were, or else those in its ignored files."""
-        if is_news:
-            return line_flags.secrets_of(work, [])
-        return [flag for flag in stored if flag.kind == "secret"]
+    def _has_new_lines(self, task: Task, work: WorkFacts, stored: list[Flag]) -> bool:
+        """True if the task's diff, or a file that may hold a secret of its, has changed since the last refresh."""
+        paths = {*line_flags.ignored_files_of(work), *(flag.file or "" for flag in stored if flag.identity)}
+        files = [work.checkout / path for path in sorted(paths)]
+        self._memory.watch(files)
+        members = [(one.id, one.finished_at, one.reason == UNDONE) for one in work.tasks]
+        facts = len(work.own_versions), members, list(map(stamp_of, files))
+        return self._memory.is_new(task.id, "lines", f"{crc32(repr(facts).encode()):x}")
 
 
 def of_agent(store: Store, agent: Agent) -> Evidence:
@@ -143,16 +148,16 @@ def of_agent(store: Store, agent: Agent) -> Evidence:
 
     places: dict[Path, list[Task]] = {}
     for task in current:
-        for member in version_sync.family_of(board, task):
-            if member.started_at and member.machine == store.log.machine:
-                places.setdefault(store.folder.checkout_of(member), []).append(member)
+        for part in version_sync.family_of(board, task):
+            if part.started_at and part.machine == store.log.machine:
+                places.setdefault(store.folder.checkout_of(part), []).append(part)
     log = RunLog(store, min(since, start_of(current) if current else since))
     places = places or {store.folder.locate(agent.checkout): []}
     works = [WorkFacts(store, log, checkout, tasks, names, since) for checkout, tasks in places.items()]
     states = [work.tests() for work in works]
     states += [evidence[task.id].tests for task in current if task.machine != store.log.machine and task.evidence]
     tests = worst_of(states)
-    flags = [flag for task in current if task.evidence for flag in task.evidence.flags if flag.kind in _OF_LINES]
+    flags = [flag for task in current if task.evidence for flag in task.evidence.flags if flag.kind in line_flags.KINDS]
     flags += [flag for work in works for flag in work.alarms()]
     if frozen and tests.state == "none" and not tests.needed:
         return Evidence(tests=frozen[-1].tests, flags=line_flags.in_order([*flags, *frozen[-1].flags]))

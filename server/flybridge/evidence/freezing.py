@@ -1,6 +1,7 @@
 """When a task's test state stops changing: at the commit or the merge of its work, or for a turn at the next one."""
 
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ def by_flybridge(log: RunLog, line: list[Task], work: WorkFacts) -> Freeze | Non
 
 def by_next_turn(store: Store, line: list[Task]) -> Freeze | None:
     """Return the start of the next turn of a piece of work, for an earlier turn and for what has ended beneath it."""
-    for turn, piece in zip(line, line[1:], strict=False):
+    for turn, piece in pairwise(line):
         if piece.piece and line[0].finished_at:
             turns = store.read().subtasks(piece.id, observed_too=True)
             starts = (one.started_at for one in turns if one.id > turn.id and one.finished_at and one.started_at)

@@ -12,6 +12,7 @@ from flybridge.model.diff import FileDiff
 from flybridge.model.evidence_words import FLAG_LABELS
 from flybridge.model.work_evidence import Flag
 
+KINDS = ("secret", "test_weakened", "ci_changed", "dependency")
 _MOST_OF_A_KIND = 20
 
 

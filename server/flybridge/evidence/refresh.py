@@ -15,7 +15,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.task import Task
-from flybridge.model.work_evidence import Evidence
+from flybridge.model.work_evidence import Evidence, SuiteState
 from flybridge.repo.checkout import head_moved_at
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -38,7 +38,6 @@ def refresh(store: Store, *, looks_now: bool = False) -> None:
     memory = Memory.of(store)
     if memory.to_look_at and (looks_now or not 0 <= time.time() - memory.looked_at < _LOOK_SECONDS):
         _look(store, memory)
-        memory.save(store)
     if not _has_news(store, memory):
         return
     had_looked_at = set(memory.to_look_at)
@@ -91,6 +90,7 @@ def _look(store: Store, memory: Memory) -> None:
     memory.looked_at = time.time()
     for checkout in filter(Path.is_dir, map(Path, memory.to_look_at)):
         version_sync.present(store.folder, checkout)
+    memory.save(store)
 
 
 def _signs(store: Store) -> dict[str, str]:
@@ -115,8 +115,8 @@ def _assess_all(store: Store, memory: Memory) -> None:
 
         assessor = Assessor(store, tasks, memory)
         found = [(task, assessor.assess(task)) for task in tasks]
-        passing = (task for task, one in found if one.tests.state == "passed" and not one.tests.frozen_at)
-        memory.to_look_at = sorted({str(store.folder.checkout_of(task)) for task in passing})
+        exposed = (task for task, one in found if _may_turn_on_an_edit(one.tests))
+        memory.to_look_at = sorted({str(store.folder.checkout_of(task)) for task in exposed})
         news = [(task, one) for task, one in found if one != task.evidence and (task.evidence or _is_telling(one))]
         if news and not Caller.upkeep(store).commit(lambda tx: _store(tx, news)):
             return
@@ -135,6 +135,11 @@ def _tasks_to_assess(store: Store) -> list[Task]:
             line = [task, *board.lineage(task)]
             depths |= {one.id: (len(line) - place, one) for place, one in enumerate(line) if not one.todo}
     return [task for _, task in sorted(depths.values(), key=lambda pair: (-pair[0], pair[1].id))]
+
+
+def _may_turn_on_an_edit(tests: SuiteState) -> bool:
+    """True if an edit by the person could make these tests stale, or take back what has."""
+    return tests.state in ("passed", "stale") and not (tests.frozen_at or tests.own_change)
 
 
 def _is_telling(evidence: Evidence) -> bool:

@@ -60,12 +60,11 @@ class RunLog:
         """Return the closing words that are no listed task's summary."""
         said = []
         for event in self._events("agent.answered", "agent.finished"):
-            source = self._source_of(event)
+            source, task = self._source_of(event), self._board.get(Task, event.task_id or 0)
             if event.type == "agent.answered" and len(event.summary) < _EVENT_CHARACTERS - 1:
                 said.append(Said(event.summary, event.time, source))
-            elif event.type == "agent.finished" and not source.task_id:
-                if turn := self._board.get(Task, event.task_id or 0):
-                    said.append(Said(turn.summary, event.time, source))
+            elif event.type == "agent.finished" and task and not source.task_id:
+                said.append(Said(task.summary, event.time, source))
         return said
 
     @cached_property

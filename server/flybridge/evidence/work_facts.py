@@ -70,7 +70,7 @@ class WorkFacts:
             started = event.data.get("started") or event.time
             if self._is_own(source, started) and started <= until:
                 text = f"{source.agent} {event.summary}"
-                flags.append(Flag(kind="hook_bypassed", text=text, identity=f"event {event.seq}"))
+                flags.append(Flag(kind="hook_bypassed", text=text, identity=f"event {event.seq:012}"))
         return flags + self._contradicted_claim(until)
 
     def _contradicted_claim(self, until: float) -> list[Flag]:

@@ -44,7 +44,7 @@ def flag_line(flag: Flag) -> str:
         place += f":{flag.line}"
     if place:
         return f"{place}: {flag.text}"
-    return flag.text[:1].upper() + flag.text[1:]
+    return flag.text
 
 
 def _state(tests: SuiteState) -> str:

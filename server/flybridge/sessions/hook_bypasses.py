@@ -22,10 +22,10 @@ def bypass_in(line: str) -> str:
     """
     if "git" not in line or not _MAY_BYPASS.search(line):
         return ""
-    steps = steps_in(line)
-    if _MAKES_A_REPOSITORY.search(line.partition(" -m ")[0]):
+    before_message = re.split(r" -a?m |<<", line, maxsplit=1)[0]
+    if _MAKES_A_REPOSITORY.search(before_message):
         return ""
-    for step in (step for step in steps if step.name == "git"):
+    for step in (step for step in steps_in(line) if step.name == "git"):
         verb, *arguments = after_options(step.words[1:], ("-C", "-c")) or [""]
         if verb not in _WITH_HOOKS or "--dry-run" in arguments:
             continue
@@ -35,7 +35,7 @@ def bypass_in(line: str) -> str:
             return f"git {verb} --no-verify"
         if any(word.lower() in ("core.hookspath=/dev/null", "core.hookspath=") for word in step.words):
             return f"git -c core.hooksPath=/dev/null {verb}"
-        if switch := _SWITCHED_OFF.search(line):
+        if switch := _SWITCHED_OFF.search(before_message):
             return f"{switch[1][:60]} git {verb}"
     return ""
 

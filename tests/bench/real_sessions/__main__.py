@@ -6,8 +6,10 @@ The transcripts are named `N.jsonl`. Each kind of label is a TSV file with a hea
   test-runs.tsv   call, and result: passed, failed, or empty if the output shows none
   subjects.tsv    subject, and good: yes or no
   alerts.tsv      call, and good: yes or no
+  flags.tsv       kind, place, and good: yes or no
 
-`--to-label` writes the last two with `good` left empty: a random sample of the subjects and titles, and every alert.
+`--to-label` writes the last three with `good` left empty: a random sample of the subjects and titles and of the
+weakened tests, and every alert.
 """
 
 import argparse
@@ -17,11 +19,13 @@ from pathlib import Path
 
 from flybridge.sessions.costs.model_prices import PriceList
 from flybridge.sessions.transcripts.session_files import sessions_in
+from tests.bench.real_sessions import evidence
 
 _SAMPLE = 300
+_SAMPLE_OF_MARKS = 40
 
 
-def table(sessions, labels):
+def table(sessions, flags, labels):
     """Yield the table's rows. `labels` is the folder of the TSV files, of which any may be missing."""
     yield "| Measure | Figure | Target |\n|---|---|---|"
     yield from _test_runs(sessions, _rows(labels / "test-runs.tsv", sessions))
@@ -34,6 +38,20 @@ def table(sessions, labels):
     turns = sum(len(session.turns) for session in sessions.values())
     yield f"| Stuck alerts | {len(alerts):,} in {turns:,} turns | |"
     yield _row("Stuck alerts that are right", [row["good"] == "yes" for row in judged], "≥ 50%")
+    yield from _flags(flags, turns, _rows(labels / "flags.tsv", sessions))
+
+
+def _flags(flags, turns, rows):
+    labelled = {(row["n"], row["kind"], row["place"]): row["good"] == "yes" for row in rows}
+    alarms = [flag for flag in flags if flag[1] in evidence.ALARMS]
+    weakened = [flag for flag in flags if flag[1] == "test_weakened"]
+    rate = f"{100 * len(alarms) / max(turns, 1):.2f} in 100 turns ({len(alarms):,} in {turns:,})"
+    yield f"| Alerts from evidence | {rate} | ≤ 2 |"
+    judged = [labelled[flag[:3]] for flag in alarms if flag[:3] in labelled]
+    yield _row("Alerts from evidence that are right", judged, "≥ 80%")
+    yield f"| Marks of weakened tests | {len(weakened):,} | |"
+    judged = [labelled[flag[:3]] for flag in weakened if flag[:3] in labelled]
+    yield _row("Marks of weakened tests that are right", judged, "")
 
 
 def _test_runs(sessions, rows):
@@ -76,13 +94,17 @@ def _rows(file, sessions):
         return [row for row in csv.DictReader(lines, delimiter="\t") if row["n"] in sessions]
 
 
-def write_to_label(sessions, folder, seed):
+def write_to_label(sessions, flags, folder, seed):
     subjects = [(n, text, "") for n, session in sessions.items() for text in _subjects_of(session)]
     sample = random.Random(seed).sample(subjects, min(_SAMPLE, len(subjects)))
     alerts = [(n, alert.call, alert.stuck.text, "") for n, session in sessions.items() for alert in session.alerts]
     folder.mkdir(parents=True, exist_ok=True)
     _write(folder / "subjects.tsv", [("n", "subject", "good"), *sample])
     _write(folder / "alerts.tsv", [("n", "call", "text", "good"), *alerts])
+    weakened = [flag for flag in flags if flag[1] == "test_weakened"]
+    chosen = [flag for flag in flags if flag[1] in evidence.ALARMS]
+    chosen += random.Random(seed).sample(weakened, min(_SAMPLE_OF_MARKS, len(weakened)))
+    _write(folder / "flags.tsv", [("n", "kind", "place", "text", "good"), *((*flag, "") for flag in chosen)])
 
 
 def _write(file, rows):
@@ -102,9 +124,10 @@ def main():
     sessions = {file.stem: sessions_in(file, prices)[0] for file in sorted(given.transcripts.glob("*.jsonl"))}
     if not sessions:
         parser.error(f"{given.transcripts} has no .jsonl file.")
+    flags = [(n, *found[:3]) for n in sessions for found in evidence.flags_in(given.transcripts / f"{n}.jsonl")]
     if given.to_label:
-        write_to_label(sessions, given.to_label, given.seed)
-    print(f"{len(sessions):,} transcripts\n", *table(sessions, given.labels or given.transcripts), sep="\n")
+        write_to_label(sessions, flags, given.to_label, given.seed)
+    print(f"{len(sessions):,} transcripts\n", *table(sessions, flags, given.labels or given.transcripts), sep="\n")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ class Player:
         text = transcript.read_text(encoding="utf-8-sig", errors="replace")
         if first_folder := next((entry.folder for entry in entries if isinstance(entry, Opening)), "").rstrip("/"):
             text = _moved(text, first_folder, self.project)
-        self._lines = list(_objects_in(text))
+        self._lines = list(objects_in(text))
         self._failed = {entry.call_id for entry in entries if isinstance(entry, Result) and not _succeeded(entry)}
         self._open, self._finished = {}, []
         self._words, self._is_in_turn = "", False
@@ -164,7 +164,7 @@ def _succeeded(result):
     return result.ran and not result.failed
 
 
-def _objects_in(text):
+def objects_in(text):
     for raw in text.split("\n"):
         try:
             line = json.loads(raw)

@@ -7,6 +7,8 @@ from flybridge.authorship import tree_recovery
 from flybridge.authorship.grades import PERSON, Grade
 from flybridge.authorship.weave_builder import EARLIER_WORK, Loom, Woven, loom_for
 from flybridge.board.caller import Caller
+from flybridge.changes import added_secrets
+from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit.commit_message import FileVerb, message_for
 from flybridge.changes.work import Uncertain, UncertainError, Work, work_of
 from flybridge.masking import masked
@@ -28,11 +30,17 @@ _LOWEST_TAKEN: dict[Uncertain | None, Grade] = {"leave": "sure", None: "likely",
 
 
 def commit(
-    person: Caller, subject: Task | Agent, message: str | None = None, uncertain: Uncertain | None = None
+    person: Caller,
+    subject: Task | Agent,
+    message: str | None = None,
+    uncertain: Uncertain | None = None,
+    *,
+    allow_secrets: bool = False,
 ) -> str:
     """Commit the lines of one task or agent, and return a report for the person.
 
-    `uncertain` says whether to take or leave the lines that may be someone else's.
+    `uncertain` says whether to take or leave the lines that may be someone else's. Without `allow_secrets`, a
+    secret in the lines raises SecretError.
     """
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
@@ -46,6 +54,8 @@ def commit(
 
         def contents_on(head: str) -> Contents:
             committed = lines.uncommitted(head)
+            if not allow_secrets:
+                lines.refuse_secrets(head, committed)
             paths.extend(committed)
             return Contents(committed, lines.staged(head, committed))
 
@@ -79,12 +89,18 @@ def _default_message(work: Work, lines: "Lines") -> str:
     return message_for(tasks, lines.verbs(partial_commits.head_of(work.checkout)))
 
 
-def suggestion(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> tuple[str, str]:
-    """Return the default commit message, and a description of what the commit would hold."""
+def suggestion(
+    store: Store, subject: Task | Agent, uncertain: Uncertain | None, *, allow_secrets: bool = False
+) -> tuple[str, str]:
+    """Return the default commit message, and a description of what the commit would hold. Raises as `commit` would."""
     work = _work_to_commit(store, subject)
     with loom_for(store, work.checkout, work.journal) as loom:
         lines = Lines(loom, work, uncertain)
-        files = sorted(lines.uncommitted(partial_commits.head_of(work.checkout)))
+        head = partial_commits.head_of(work.checkout)
+        committed = lines.uncommitted(head)
+        if not allow_secrets:
+            lines.refuse_secrets(head, committed)
+        files = sorted(committed)
         message = _default_message(work, lines)
     return message, f"Its lines in {names(files)}.{lines.caveats(files)}"
 
@@ -121,6 +137,17 @@ class Lines:
         if self._doubts and self._lowest == "sure":
             lines = "certain lines"
         raise NotFoundError(f"{self._work.label} has no {lines} in the working tree that are not committed yet.")
+
+    def refuse_secrets(self, head: str, committed: Files) -> None:
+        """Raise SecretError if these contents would bring a secret into a commit on `head`. A moved one is not new."""
+        found = [
+            one for path, file in committed.items() if file for one in added_secrets.in_content(path, file.content)
+        ]
+        if not found:
+            return
+        before = [file.content for path in committed if (file := self._file_in(head, path))]
+        if new := [secret for secret in found if not any(secret.value in content for content in before)]:
+            raise SecretError(self._work.label, sorted(new), "give --allow-secrets")
 
     def verbs(self, head: str) -> dict[str, FileVerb]:
         """Return what a commit on `head` would do to each file."""

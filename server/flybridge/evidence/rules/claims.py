@@ -14,9 +14,10 @@ _CLAIM = re.compile(
 )
 _HEDGE = re.compile(
     r"\b(?:not|no|never|cannot|unable|should|would|will|could|might|may|once|until|if|whether|when|unless|before"
-    r"|make|get|ensure|verify|want|need)\b|n['’]t\b|\?",
+    r"|make|get|ensure|verify|want|need)\b|n['’]t\b",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(r"\b(?:once|if|unless|only)\b", re.IGNORECASE)
 _ADMISSION = re.compile(
     r"(?<!\b0 )(?<!\bno )(?<!\bzero )\b(?:fail(?:s|ed|ing|ures?)?|flaky|pre-?existing|unrelated|except)\b",
     re.IGNORECASE,
@@ -31,7 +32,10 @@ def claim_in(words: str) -> str:
     sentences = [sentence.strip(" -") for sentence in re.split(r"(?<=[.!?])\s+|\n", plain)]
     if any(map(_owns_up, sentences)):
         return ""
-    return next((one for one in sentences if _CLAIM.search(one) and not _HEDGE.search(one)), "")
+    for sentence in sentences:
+        if (claim := _CLAIM.search(sentence)) and not _is_hedged(sentence, claim):
+            return sentence
+    return ""
 
 
 def contradiction(words: str, said_at: float, runs: Sequence[Run]) -> tuple[str, Run] | None:
@@ -40,6 +44,11 @@ def contradiction(words: str, said_at: float, runs: Sequence[Run]) -> tuple[str,
     if failures and (claim := claim_in(words)):
         return claim, failures[-1]
     return None
+
+
+def _is_hedged(sentence: str, claim: re.Match[str]) -> bool:
+    """True if a sentence only asks, hopes or denies that tests pass."""
+    return sentence.endswith("?") or bool(_HEDGE.search(sentence[: claim.start()]) or _CONDITION.search(sentence))
 
 
 def _owns_up(sentence: str) -> bool:

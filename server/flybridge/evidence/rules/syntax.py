@@ -22,7 +22,8 @@ _FUNCTION = re.compile(r"(?:[\w<>@]+ )+(`[^`]+`|\w+)\(")
 _SKIP = re.compile(
     r"""@(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure) | pytestmark\ =.*\b(?:skip|xfail)
     | (?:pytest\.(?:skip|xfail)|self\.skipTest|this\.skip|\w\.Skip(?:f|Now)?|GTEST_SKIP|SKIP|Assert\.Ignore)\(
-    | (?:it|test|describe|context|suite)\.(?:skip|only|todo|fixme|failing)\b | (?:x(?:it|test|describe|context)|fit|fdescribe)[\ (]
+    | (?:it|test|describe|context|suite)\.(?:skip|only|todo|fixme|failing)\b
+    | (?:x(?:it|test|describe|context)|fit|fdescribe)[\ (]
     | \#\[ignore | @(?:Disabled|Ignore)\b | \[(?:Ignore\b|\w+\(Skip\ ?=) | @(?:module)?tag\ :?skip
     | (?:skip|pending)(?:$|[\ (]["']) | skip:\ (?:true|["']) | \$this->markTest(?:Skipped|Incomplete)
     | (?:try|throw)\ XCTSkip | TEST\w*\(.*\bDISABLED_""",

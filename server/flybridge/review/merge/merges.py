@@ -20,7 +20,7 @@ from flybridge.repo.branches.trial_merge import Trial
 from flybridge.repo.branches.worktrees import Worktree
 from flybridge.repo.checkout import is_checkout
 from flybridge.review import checks, verdicts, worktree_guards
-from flybridge.review.merge import last_steps, merge_findings
+from flybridge.review.merge import last_steps, merge_findings, merge_secrets
 from flybridge.review.merge.merge_findings import Findings
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -63,12 +63,14 @@ def merge(
     message: str | None = None,
     progress: Progress = no_progress,
     before_landing: Callable[[], None] = lambda: None,
+    *,
+    allow_secrets: bool = False,
 ) -> Merge:
     """Merge a completed task's branch into the main checkout, and remove its worktree.
 
     The main checkout is touched only once the checks pass on the merged result. After a conflict or a failed check, the
     task is sent back and SentBackError is raised. `before_landing` is called after the checks, and calls the merge off
-    if it raises.
+    if it raises. Without `allow_secrets`, a secret in the task's lines raises SecretError.
     """
     if message is not None and not message.strip():
         raise InvalidError("The commit message is empty. Give some text, or leave -m out.")
@@ -82,7 +84,7 @@ def merge(
         last_steps.mark(store, task.id)
         try:
             has_commits, unjudged = _commit_and_merge(
-                person, task, worktree, message, progress, before_landing, set_aside
+                person, task, worktree, message, progress, before_landing, set_aside, allow_secrets=allow_secrets
             )
         except FlybridgeError:
             if not worktree_guards.is_in_trial(store.read().find_task(task.id) or task, worktree):
@@ -156,9 +158,13 @@ def _commit_and_merge(
     progress: Progress,
     before_landing: Callable[[], None],
     set_aside: list[Path | None],
+    *,
+    allow_secrets: bool,
 ) -> tuple[bool, task_diffs.Drift]:
     """Commit, check and merge the work. Returns whether there was any, and what came in besides the saved patch."""
     for _ in range(_ATTEMPTS):
+        if not allow_secrets:
+            merge_secrets.refuse(person.store, task, worktree)
         unjudged = task_diffs.changed_since_finish(person.store, task)
         if not _commit_work(person, task, worktree, message):
             return False, unjudged

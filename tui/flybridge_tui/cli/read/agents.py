@@ -9,9 +9,11 @@ import click
 from flybridge.board.overview import AgentRow, agent_row
 from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need, needs
+from flybridge.evidence import refresh
 from flybridge.model import amounts
 from flybridge.model.agent import PHASES, Agent
 from flybridge.model.effort import Effort
+from flybridge.model.evidence_words import words_for
 from flybridge.model.wording import one_line
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -60,6 +62,8 @@ def _print_team(board: Board) -> None:
 def _print_agent_json(store: Store, agent: Agent) -> None:
     from flybridge.sessions.transcripts import agent_efforts, agent_history
 
+    evidence = refresh.of_agent(store, agent)
+    agent = store.read().agent(agent.name)
     board, work, effort = store.read(), agent_history.account_of(store, agent), agent_efforts.effort_of(store, agent)
     effort = effort or Effort()
     spent = effort.model_dump(include={"tokens", "cost", "context", "window", "partial"})
@@ -79,6 +83,7 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
             "asked": work.asked or None,
             "said": work.said or None,
             "calls": calls if calls_are_known else None,
+            "evidence": evidence.as_json(),
             "needs": [need._asdict() for need in _needs_of(board, agent)],
             "model": effort.model or None,
             **spent,
@@ -92,6 +97,8 @@ def _print_agent(store: Store, agent: Agent) -> None:
     from flybridge.changes.diffs import agent_diffs
     from flybridge.sessions.transcripts import agent_efforts, agent_history
 
+    evidence = refresh.of_agent(store, agent)
+    agent = store.read().agent(agent.name)
     board, work, effort = store.read(), agent_history.account_of(store, agent), agent_efforts.effort_of(store, agent)
     facts = [PHASES[agent.phase][1], agent.host, agent.role]
     if agent.parent:
@@ -127,6 +134,7 @@ def _print_agent(store: Store, agent: Agent) -> None:
     section("Tasks", "\n".join(board.lines(owner=agent.name, observed_too=True)[-_CALLS:]))
     section(calls_title, "\n".join(calls))
     section("Said", work.said)
+    section("Evidence", "\n".join(words_for(evidence).long))
     section("Changed", "\n".join(files))
     section("Measured", measured(effort))
 

@@ -2,9 +2,11 @@
 
 from flybridge.board.overview import overview
 from flybridge.board.queue.queue_items import needs
+from flybridge.evidence import refresh
 from flybridge.model import amounts
 from flybridge.model.agent import HUMAN
 from flybridge.model.effort import total
+from flybridge.model.evidence_words import words_for
 from flybridge.model.run import WHILE_PAUSED
 from flybridge.model.task import Task
 from flybridge.model.wording import counted, one_line
@@ -28,6 +30,7 @@ def print_board(store: Store, as_json: bool) -> None:
         if store.was_deleted():
             missing += " It was deleted: `flybridge restore` brings it back."
         return say(f"{missing} `flybridge init` starts one and connects agents.")
+    refresh.refresh_if_possible(store)
     board = store.read()
     summary = overview(board)
     if as_json:
@@ -52,6 +55,7 @@ def print_board(store: Store, as_json: bool) -> None:
     # A stale agent is listed only if it still holds a task.
     section("Agents", "\n".join(tree(board, [row for row in summary.agents if row.state != "stale" or row.task])))
     section("Latest observed work", "\n".join(_observed_lines(board, observed)))
+    section("Latest declared work", "\n".join(_declared_lines(board)))
     with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
     section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
     waiting = needs(board)
@@ -78,5 +82,24 @@ def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
         title = f"#{task.id} {one_line(task.subject, 100)}"
         if task.piece:
             title += f" ({counted(len(turns), 'turn')}, the last #{turns[-1].id})"
-        lines += [title, f"  {' · '.join(filter(None, facts))}"]
+        lines += [title, f"  {' · '.join(filter(None, facts))}", *_evidence_lines(task)]
     return lines
+
+
+def _declared_lines(board: Board) -> list[str]:
+    """Return the declared tasks that run or finished last, as far as there is evidence for them."""
+    latest = [*board.running(limit=_NEEDS), *board.lately_finished(_NEEDS)]
+    lines = []
+    for task in reversed([task for task in latest if task.evidence and not task.observed][:_OBSERVED]):
+        lines += [f"#{task.id} {one_line(task.subject, 100)} ({task.status_in_words})", *_evidence_lines(task)]
+    return lines
+
+
+def _evidence_lines(task: Task) -> list[str]:
+    """Return a task's evidence in short and, for stale tests, whose change made them so."""
+    if task.evidence is None:
+        return []
+    words = words_for(task.evidence)
+    if task.evidence.tests.state == "stale":
+        return [f"  {words.short}: {one_line(words.long[0])}"]
+    return [f"  {words.short}"]

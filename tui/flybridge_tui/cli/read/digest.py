@@ -5,6 +5,7 @@ from datetime import datetime
 from flybridge.digest import last_viewed
 from flybridge.digest import summary as digests
 from flybridge.digest.summary import Item
+from flybridge.evidence import refresh
 from flybridge.model.errors import NotFoundError
 from flybridge.model.wording import one_line
 from flybridge.store.store import Store
@@ -19,6 +20,7 @@ def say_digest(store: Store, start: float | None) -> None:
         look = kept.last
     else:
         raise NotFoundError("You have not looked at this board in the dashboard yet. Say since when: --since 2h.")
+    refresh.refresh_if_possible(store, looks_now=True)
     digest = digests.since(store, look)
     counts = digest.counts
     bound = "≥ " if counts.at_least else ""
@@ -28,7 +30,7 @@ def say_digest(store: Store, start: float | None) -> None:
     )
     for title, count, lines in (
         ("Failed", counts.failed, [_line(item, item.words) for item in digest.failed]),
-        ("Finished", counts.finished, [f"{_line(item, '')} ({item.changes})" for item in digest.finished]),
+        ("Finished", counts.finished, [_finished_line(item) for item in digest.finished]),
         ("Decided", counts.decided, [_decision_line(item) for item in digest.decided]),
     ):
         if count != len(lines):
@@ -36,6 +38,11 @@ def say_digest(store: Store, start: float | None) -> None:
         section(title, "\n".join(lines))
     waits = (one_line(f"{need.kind} {need.agent or ''}: {need.text}") for need in digest.needs)
     section("Waits for you", "\n".join(waits))
+
+
+def _finished_line(item: Item) -> str:
+    facts = ", ".join(filter(None, [item.changes, item.evidence]))
+    return f"{_line(item, '')} ({facts})"
 
 
 def _decision_line(item: Item) -> str:

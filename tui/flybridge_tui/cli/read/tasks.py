@@ -10,6 +10,7 @@ from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION
 from flybridge.model.evidence import ChangedFile, Changes, TaskDiff
+from flybridge.model.evidence_words import words_for
 from flybridge.model.task import STATUSES, Task
 from flybridge.model.wording import counted, duration, listing, one_line, task_numbers
 from flybridge.store.board import StatusFilter
@@ -58,13 +59,15 @@ def list_command(
 @with_store
 def show_command(store: Store, task_id: str, as_json: bool) -> None:
     """Show one task with its history."""
+    from flybridge.evidence import refresh
     from flybridge.sessions.transcripts.agent_efforts import effort_of_task
 
+    evidence = refresh.of_task(store, store.read().task(task_id))
     board = store.read()
     task = board.task(task_id)
     effort = effort_of_task(store, task)
     if as_json:
-        document = task_with_records(board, task)
+        document = task_with_records(board, task) | {"evidence": evidence.as_json()}
         if task.piece:
             document["changes"] = task_diffs.diff_of(store, task).changes.model_dump(mode="json", exclude_defaults=True)
         if effort:
@@ -87,6 +90,9 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         worktree = task.worktree
     if effort or (task.observed and not task.todo):
         spending = measured(effort, with_context=False)
+    findings = ""
+    if any(one.started_at for one in (task, *subtasks)) and not task.todo:
+        findings = "\n".join(words_for(evidence).long)
     spending_title = "Measured"
     if any(subtask.started_at and not subtask.todo for subtask in subtasks):
         spending_title += ", with its subtasks"
@@ -108,6 +114,7 @@ def show_command(store: Store, task_id: str, as_json: bool) -> None:
         "Worktree": worktree,
         "Decisions": "\n".join(_decisions(store, task)),
         "Summary": summary,
+        "Evidence": findings,
         "Changed": "\n".join(_changed(changes)),
         spending_title: spending,
         "History": "\n".join(map(event_line, board.history.events(task_id=task.id, last=50))),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import click
 
 from flybridge.board.caller import Caller
+from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.undo import undo_plan
 from flybridge.changes.work import Uncertain, UncertainError
@@ -41,20 +42,39 @@ def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agen
 @_with_task_or_agent
 @click.option("-m", "--message", help="The commit's message. Without it, a terminal shows the default first.")
 @_uncertain
+@click.option("--allow-secrets", is_flag=True, help="Commit lines that hold what looks like a secret.")
 @with_store
 def commit_command(
-    store: Store, task_id: str | None, name: str | None, message: str | None, uncertain: Uncertain | None
+    store: Store,
+    task_id: str | None,
+    name: str | None,
+    message: str | None,
+    uncertain: Uncertain | None,
+    allow_secrets: bool,
 ) -> None:
     """Commit one task's lines, and nobody else's."""
     subject = _subject(store, task_id, name)
-    if message is None and sys.stdin.isatty() and sys.stdout.isatty():
-        message = _agreed_message(store, subject, uncertain)
-    say(commit_plan.commit(Caller.person(store), subject, message, uncertain))
+    person, can_ask = Caller.person(store), sys.stdin.isatty() and sys.stdout.isatty()
+
+    def commit(*, allow_secrets: bool) -> str:
+        agreed = message
+        if agreed is None and can_ask:
+            agreed = _agreed_message(*commit_plan.suggestion(store, subject, uncertain, allow_secrets=allow_secrets))
+        return commit_plan.commit(person, subject, agreed, uncertain, allow_secrets=allow_secrets)
+
+    try:
+        say(commit(allow_secrets=allow_secrets))
+    except SecretError as error:
+        if not can_ask:
+            raise
+        say(error.cause)
+        if not click.confirm("Commit them all the same?"):
+            raise click.ClickException("Nothing was committed.") from None
+        say(commit(allow_secrets=True))
 
 
-def _agreed_message(store: Store, subject: Task | Agent, uncertain: Uncertain | None) -> str:
+def _agreed_message(message: str, extent: str) -> str:
     """Show the message that the commit would get, and return it once the person has accepted or edited it."""
-    message, extent = commit_plan.suggestion(store, subject, uncertain)
     say(f"This commits {extent[0].lower()}{extent[1:]}")
     while True:
         say(f"\n{textwrap.indent(message, '    ')}\n")

@@ -88,20 +88,26 @@ def reopen_command(store: Store, task_id: str, text: str) -> None:
 @click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
 @click.option("--all", "whole_queue", is_flag=True, help="Merge every task that waits, in dependency order.")
 @click.option("-m", "--message", help="The message of the commits that this makes.")
+@click.option("--allow-secrets", is_flag=True, help="Merge lines that hold what looks like a secret.")
 @with_store
-def merge_command(store: Store, task_id: str | None, whole_queue: bool, message: str | None) -> None:
+def merge_command(
+    store: Store, task_id: str | None, whole_queue: bool, message: str | None, allow_secrets: bool
+) -> None:
     """Merge an isolated task, if the result passes its checks."""
     if whole_queue == (task_id is not None):
         raise click.UsageError("Give either a task's ID or --all.")
     if task_id is None:
         if message is not None:
             raise click.UsageError("-m is the message of one task, so it does not go with --all.")
+        if allow_secrets:
+            raise click.UsageError("--allow-secrets is for one task, so it does not go with --all.")
         _merge_all(Caller.person(store))
         return
     number = store.read().task(task_id).id
     try:
         with ProgressLine() as line:
-            merged = merges.merge(Caller.person(store), number, message, partial(_show_progress, line, number))
+            progress = partial(_show_progress, line, number)
+            merged = merges.merge(Caller.person(store), number, message, progress, allow_secrets=allow_secrets)
     except SentBackError as error:
         if error.output:
             say(error.output)  # printed apart, since an error message is flattened to one line

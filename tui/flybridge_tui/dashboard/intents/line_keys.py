@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 
 from flybridge.board.caller import Caller
+from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.undo import undo_plan
 from flybridge.changes.work import Doubt, Uncertain, UncertainError
 from flybridge.model.agent import Agent
 from flybridge.model.errors import NotFoundError
 from flybridge.model.task import Task
-from flybridge_tui.dashboard.controller import Controller
+from flybridge_tui.dashboard.controller import BaseController, Controller
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.screens.preview import DoubtQuestion, Preview
+
+_LEAVE_OR_TAKE: list[Choice[Uncertain]] = [Choice("leave", "Leave them as they are"), Choice("take", "Include them")]
 
 
 def toggle_whole_tree(controller: Controller) -> None:
@@ -24,26 +27,41 @@ async def commit(controller: Controller) -> None:
     """Ask for a commit message, and commit only the lines of the selected task or agent."""
     subject = _selected_task_or_agent(controller)
     uncertain: Uncertain | None = None
-    try:
-        message, extent = await controller.perform(lambda person: commit_plan.suggestion(person.store, subject, None))
-    except UncertainError as doubt:
-        choices: list[Choice[Uncertain]] = [Choice("leave", "Leave them as they are"), Choice("take", "Include them")]
-        if not (choice := await controller.pick("Uncertain lines", choices, doubt.cause)):
-            return
-        uncertain = choice.value
-        message, extent = await controller.perform(
-            lambda person: commit_plan.suggestion(person.store, subject, uncertain)
-        )
+    allow_secrets = False
+
+    def suggest(person: Caller) -> tuple[str, str]:
+        return commit_plan.suggestion(person.store, subject, uncertain, allow_secrets=allow_secrets)
+
+    while True:
+        try:
+            message, extent = await controller.perform(suggest)
+            break
+        except UncertainError as doubt:
+            if not (choice := await controller.pick("Uncertain lines", _LEAVE_OR_TAKE, doubt.cause)):
+                return
+            uncertain = choice.value
+        except SecretError as error:
+            if not (allow_secrets := await is_secret_allowed(controller, error, "Commit")):
+                return
     title, reports = f"Commit {_label(subject)}", []
     controller.drafts.setdefault(title, message)
     if await controller.ask(
         title,
         "commit",
-        lambda person, text: reports.append(commit_plan.commit(person, subject, text, uncertain)),
+        lambda person, text: reports.append(
+            commit_plan.commit(person, subject, text, uncertain, allow_secrets=allow_secrets)
+        ),
         context=extent,
         advice="Everyone else's lines, and what you have staged, stay as they are",
     ):
         controller.say(reports[0])
+
+
+async def is_secret_allowed(controller: BaseController, error: SecretError, verb: str) -> bool:
+    """Ask whether lines with a secret are to go in. Enter alone says no."""
+    choices = [Choice(False, "Stop here"), Choice(True, f"{verb} them all the same")]
+    choice = await controller.pick("A secret in the lines", choices, error.cause)
+    return bool(choice and choice.value)
 
 
 async def undo(controller: Controller) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 
 from flybridge.board.queue import queue_items
+from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.diffs import task_diffs
 from flybridge.model.card import Card
 from flybridge.model.errors import ConflictError
@@ -12,6 +13,7 @@ from flybridge.review import reopen_task, verdicts
 from flybridge.review.merge import merges
 from flybridge_tui.dashboard.controller import BaseController
 from flybridge_tui.dashboard.drawing.glyphs import standing
+from flybridge_tui.dashboard.intents.line_keys import is_secret_allowed
 
 
 async def approve(controller: BaseController, card: Card | None = None) -> None:
@@ -77,6 +79,14 @@ async def reopen(controller: BaseController) -> None:
 
 
 async def _merge(controller: BaseController, card: Card) -> None:
+    try:
+        await _merge_and_report(controller, card, allow_secrets=False)
+    except SecretError as error:
+        if await is_secret_allowed(controller, error, "Merge"):
+            await _merge_and_report(controller, card, allow_secrets=True)
+
+
+async def _merge_and_report(controller: BaseController, card: Card, *, allow_secrets: bool) -> None:
     loop = asyncio.get_running_loop()
 
     def progress(text: str) -> None:
@@ -86,7 +96,9 @@ async def _merge(controller: BaseController, card: Card) -> None:
 
     controller.say(f"Merging #{card.id}…")
     try:
-        merged = await controller.perform(lambda person: merges.merge(person, card.id, progress=progress))
+        merged = await controller.perform(
+            lambda person: merges.merge(person, card.id, progress=progress, allow_secrets=allow_secrets)
+        )
     finally:
         if controller.app.is_running:
             controller.say("")
