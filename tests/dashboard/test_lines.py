@@ -6,6 +6,7 @@ from tests.support.clients import Client
 from tests.support.crews import Member, changed_lines, replace
 from tests.support.dashboards import dashboard
 from tests.support.projects import commit_all, git, write
+from tests.support.secrets import KEY
 
 pytestmark = pytest.mark.anyio
 
@@ -40,6 +41,21 @@ async def test_a_key_commits_the_selected_tasks_lines(project, client, crew):
         await shown.see("Committed #")
     assert git(project, "log", "-1", "--format=%s") == "Update shop.py"
     assert changed_lines(git(project, "show")) == ["-two", "+TWO"]
+
+
+async def test_the_commit_key_stops_at_a_secret_and_enter_alone_does_not_pass_it(project, client, crew):
+    crew[1].edit("shop.py", "three", f'KEY = "{KEY}"')
+    async with dashboard(client) as shown:
+        await shown.select(crew[1].task.id)
+        for keys in (["enter"], ["down", "enter"]):
+            await shown.press("S")
+            await shown.see("Commit them all the same")
+            await shown.press(*keys)
+        await shown.see("Its lines in shop.py")
+        assert KEY not in git(project, "show")
+        await shown.press("enter")
+        await shown.see("Committed #")
+    assert KEY in git(project, "show")
 
 
 async def test_a_key_undoes_after_a_preview_and_takes_that_back(project, client, crew):

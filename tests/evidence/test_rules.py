@@ -147,6 +147,8 @@ def test_weakened_tests_are_marked_in_each_language(path):
         ("test_a.py", "assert total() == 3", "assert total() is not None", "loosened an assertion"),
         ("a.test.js", "expect(total()).toBe(3)", "expect(total()).toBeDefined()", "loosened an assertion"),
         ("a.test.js", "it('total', () => {", "it.skip('total', () => {", "skips tests"),
+        ("test_a.py", "assert a == 1\nassert b == 2", "assert a == 4", "removed 1 assertion"),
+        ("test_a.py", "assert 'x' in page\nassert 'y' in page", "assert render() == ['x', 'y']", None),
         ("a.py", "assert total() == 3", "pass", None),
         ("package.json", '"version": "1.0.0",', '"version": "1.1.0",', None),
         ("package.json", '"zod": "^3.0.0"', '"zod": "^4.0.0"', 'now depends on "zod"'),

@@ -78,7 +78,7 @@ def is_skip(line: str) -> bool:
 
 def is_assertion(line: str, line_above: str) -> bool:
     code = _code(line)
-    if _GUARD_OF_SET_UP.search(line_above) or code.startswith("require.NoError("):
+    if _GUARD_OF_SET_UP.search(line_above) or (code.startswith("require.NoError(") and code.endswith(")")):
         return False
     return bool(_ASSERTION.match(code))
 

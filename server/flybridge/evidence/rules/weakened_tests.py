@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import groupby
 
 from flybridge.evidence.rules import syntax
@@ -14,6 +15,8 @@ from flybridge.model.work_evidence import Flag
 
 _SHARE_OF_A_MOVED_TEST = 0.6  # of its lines, which must stand among the added ones
 _SHORTEST_TELLING_LINE = 8
+_LIKENESS = 0.8
+_LONGEST_COMPARED, _MOST_COMPARED = 200, 50
 
 
 def weakened_in(files: Sequence[FileDiff]) -> list[Flag]:
@@ -58,11 +61,12 @@ class _Patch:
             yield lost[0][1][0], f"deleted {counted(len(lost), 'test')}: {listing((name for name, _ in lost), 3)}"
             return
         of_new_tests = set()
-        if not lost:
-            of_new_tests = {line for body in brand_new for line in body if len(old_tests) < len(new_tests)}
+        if not old_tests:
+            of_new_tests = {line for body in brand_new for line in body}
         yield from self._skips(hunk)
         of_old_tests = {line for _, body in old_tests for line in body if self._has_moved(body)}
-        yield from self._assertions([line for line in hunk.lines if line not in of_new_tests | of_old_tests])
+        left_out = of_new_tests | of_old_tests
+        yield from self._assertions([line for line in hunk.lines if line not in left_out])
 
     def _has_moved(self, body: list[PatchLine]) -> bool:
         telling = [_bare(line) for line in body[1:] if len(_bare(line)) >= _SHORTEST_TELLING_LINE]
@@ -88,7 +92,7 @@ class _Patch:
         loose = [line for line in added if syntax.is_loose(line.text)]
         if empty := [line for line in added if syntax.always_holds(line.text)]:
             yield empty[0], f"gutted an assertion: {empty[0].text}"
-        elif len(removed) > len(added):
+        elif len(removed) > len(added) and all(line in loose or _is_edited(line, removed) for line in added):
             yield removed[0], f"removed {counted(len(removed) - len(added), 'assertion')}: {removed[0].text}"
         elif loose and len(exact) > len(added) - len(loose):
             yield loose[0], f"loosened an assertion: {loose[0].text}"
@@ -96,6 +100,12 @@ class _Patch:
 
 def _bare(line: PatchLine) -> str:
     return re.sub(r"\s", "", line.text)
+
+
+def _is_edited(assertion: PatchLine, removed: list[PatchLine]) -> bool:
+    """True if an added assertion is a removed one with a small change. A new one may well stand for several."""
+    earlier = [line.text[:_LONGEST_COMPARED] for line in removed[:_MOST_COMPARED]]
+    return bool(get_close_matches(assertion.text[:_LONGEST_COMPARED], earlier, n=1, cutoff=_LIKENESS))
 
 
 def _tests_in(lines: Sequence[PatchLine], sign: str) -> list[tuple[str, list[PatchLine]]]:
