@@ -57,8 +57,9 @@ class Item(NamedTuple):
     @property
     def evidence(self) -> str:
         """Return the task's evidence in short, such as "tests stale, 1 secret". Empty if there is none."""
-        if self.task and self.task.evidence:
-            return words_for(self.task.evidence).short
+        evidence = self.task.evidence if self.task else None
+        if evidence and (evidence.flags or evidence.tests.command or self.changes != "no files"):
+            return words_for(evidence).short
         return ""
 
 

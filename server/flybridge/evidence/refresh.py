@@ -17,6 +17,7 @@ from flybridge.model.event_types import EVENT_TYPES
 from flybridge.model.task import Task
 from flybridge.model.work_evidence import Evidence, SuiteState
 from flybridge.repo.checkout import head_moved_at
+from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -128,13 +129,21 @@ def _tasks_to_assess(store: Store) -> list[Task]:
     board = store.read()
     with_alerts = (board.get(Task, alert.task_id or 0) for alert in board.alerts() if alert.kind in alarms.KINDS)
     unsettled = [task for task in board.lately_finished(_MOST_FINISHED) if not task.has_frozen_evidence]
+    running = [task for task in board.running() if _can_be_judged_yet(board, task)]
     depths: dict[int, tuple[int, Task]] = {}
-    for task in (*board.running(), *unsettled, *filter(None, with_alerts)):
+    for task in (*running, *unsettled, *filter(None, with_alerts)):
         was_seen_to_start = task.snapshot_id or task.changes or task.piece  # unlike one that was imported
         if was_seen_to_start and task.removed_in is None and task.machine == store.log.machine:
             line = [task, *board.lineage(task)]
             depths |= {one.id: (len(line) - place, one) for place, one in enumerate(line) if not one.todo}
     return [task for _, task in sorted(depths.values(), key=lambda pair: (-pair[0], pair[1].id))]
+
+
+def _can_be_judged_yet(board: Board, task: Task) -> bool:
+    """False for a running task that neither a hook nor a check has told anything of."""
+    owner = board.find_agent(task.owner)
+    checked = board.history.events(task_id=task.id, types=["check.passed", "check.failed"], first=1)
+    return bool(task.evidence or checked or (owner and owner.hooks))
 
 
 def _may_turn_on_an_edit(tests: SuiteState) -> bool:
