@@ -86,7 +86,8 @@ def _wait(
                 if message["verdict"] not in ("allow", "deny"):
                     return "noted"
                 allows = message["verdict"] == "allow"
-                pass_on(Verdict(allows=allows, reason=message["reason"], answers=message["answers"]))
+                reach = message.get("reach") or ""
+                pass_on(Verdict(allows=allows, reason=message["reason"], answers=message["answers"], reach=reach))
                 with suppress(OSError):
                     connection.sendall(f"{request_id}\n".encode())  # confirms the verdict
                 return "decided"

@@ -21,7 +21,7 @@ from flybridge.board.caller import Caller
 from flybridge.model.errors import ConflictError, FlybridgeError, InvalidError
 from flybridge.model.event_types import EventType
 from flybridge.model.limits import MESSAGE_CHARACTERS
-from flybridge.model.waits import Request
+from flybridge.model.waits import Reach, Request
 from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
@@ -84,11 +84,13 @@ class PromptServer:
         if self._path:
             _remove_dead_sockets([self._path])  # this connects once, which unblocks `accept()`
 
-    def allow(self, request: Request) -> None:
-        """Allow a call, or approve a plan."""
+    def allow(self, request: Request, reach: Reach | None = None) -> None:
+        """Allow a call, or approve a plan. With `reach`, also give the request's grant of that reach."""
         if request.kind == "host_question":
             raise InvalidError("A question needs an answer.")
-        self._decide(request, "allow")
+        if reach and not any(grant.reach == reach for grant in request.grants):
+            raise InvalidError(f"Its host offers no rule for this {reach}. Nothing was sent.")
+        self._decide(request, "allow", reach=reach)
 
     def deny(self, request: Request, reason: str = "") -> None:
         """Deny a call, send a plan back, or decline a question."""
@@ -186,7 +188,12 @@ class PromptServer:
         self._announce()
 
     def _decide(
-        self, request: Request, verdict: Literal["allow", "deny"], reason: str = "", answers: Sequence[str] = ()
+        self,
+        request: Request,
+        verdict: Literal["allow", "deny"],
+        reason: str = "",
+        answers: Sequence[str] = (),
+        reach: Reach | None = None,
     ) -> None:
         """Send a verdict, and log it once the hook confirms it. Raises unless this very request is still open."""
         if not request.hides_dialog:
@@ -196,31 +203,38 @@ class PromptServer:
             raise ConflictError(_GONE)
         with hook.lock:
             try:
-                hook.send(id=request.id, verdict=verdict, reason=reason, answers=list(answers))
+                hook.send(id=request.id, verdict=verdict, reason=reason, answers=list(answers), reach=reach)
                 hook.has_confirmed = hook.reader.readline().strip() == request.id.encode()
             except TimeoutError:
                 hook.connection.shutdown(socket.SHUT_RDWR)
-                self._log(request, verdict, "its hook did not confirm that")
+                self._log(request, verdict, "its hook did not confirm that", reach)
                 raise ConflictError("The hook did not confirm the answer. Look at the agent's terminal.") from None
             except (OSError, ValueError):
                 raise ConflictError(_GONE) from None
         if not hook.has_confirmed:
             raise ConflictError(_GONE)
         self._release(request)
-        self._log(request, verdict, reason or "; ".join(answers), confirmed=True)
+        self._log(request, verdict, reason or "; ".join(answers), reach, confirmed=True)
         if answers and self._store.settings().observe == "work":
             Caller.person(self._store).commit(lambda tx: _record_answers(tx, request, answers))
 
-    def _log(self, request: Request, verdict: str, words: str, *, confirmed: bool = False) -> None:
-        """Log the verdict. If the hook has confirmed it, end the agent's wait too."""
+    def _log(self, request: Request, verdict: str, words: str, reach: Reach | None, *, confirmed: bool = False) -> None:
+        """Log the verdict. If the hook has confirmed it, end the agent's wait too.
+
+        Of a grant, only the reach is logged, since a rule can hold a whole command.
+        """
 
         def enter(tx: Transaction) -> None:
             agent = tx.agent(request.agent)
             type_: EventType = "prompt.allowed" if verdict == "allow" else "prompt.denied"
             summary = f"{agent.name}: {request.outline}"
+            if reach:
+                summary += f", and the like from now on in this {reach}"
             if words:
                 summary += f" ({words})"
             facts = {"agent": agent.name, "kind": request.kind, "tool": request.tool, "confirmed": confirmed}
+            if reach:
+                facts["always"] = reach
             tx.emit(type_, summary, waits.task_of(tx, agent.name), workflow_id=None, **facts)
             waits.end(tx, agent, lambda wait: confirmed and wait.request == request.id)
 

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from flybridge.model.alert import AlertKind
-from flybridge.model.waits import WaitKind
+from flybridge.model.waits import Reach, WaitKind
 
 MessageKind = Literal["question", "message"]
 TaskKind = Literal["review", "merge"]
@@ -26,6 +26,9 @@ Verb = Literal[
     "run", "terminal",
 ]  # fmt: skip
 PromptVerb = Literal["allow", "approve", "decline", "deny", "return", "write"]
+
+# The keys that allow a call and give its host's "always allow". Neither is a key that steers an agent on the board.
+GRANT_KEYS: Mapping[Reach, str] = {"session": "A", "project": "F"}
 
 LABEL_CELLS = 13  # the width of the queue's first column, with the space that follows the label
 

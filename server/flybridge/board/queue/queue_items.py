@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flybridge.board import messages
 from flybridge.board.agents import waits
 from flybridge.board.caller import transactional
-from flybridge.board.queue.kinds import KINDS, KindName, Source
+from flybridge.board.queue.kinds import KINDS, KindName, Source, Urgency
 from flybridge.model.agent import HUMAN, Agent
 from flybridge.model.alert import Alert
 from flybridge.model.message import UNREAD, Message
@@ -29,6 +29,11 @@ class Need(NamedTuple):
     @property
     def source(self) -> Source:
         return KINDS[self.kind].source
+
+    @property
+    def blocks_agent(self) -> bool:
+        """True if an agent cannot go on until the person has dealt with the item."""
+        return KINDS[self.kind].urgency == Urgency.AGENT_BLOCKED
 
 
 def needs(board: Board) -> list[Need]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flybridge.hosts import request_parts
+from flybridge.hosts.claude import grants
 from flybridge.hosts.payloads import text_in
 from flybridge.hosts.shared_hook_format import arguments_in
 from flybridge.hosts.step import HostRequest
@@ -28,11 +29,15 @@ def request_in(step: Step) -> HostRequest:
     if tool in ("Edit", "Write"):
         edited_file = text_in(arguments, "file_path")
     parts = request_parts.parts_of(arguments, content=_CONTENT_ARGUMENTS.get(tool, ""), edited_file=edited_file)
-    return HostRequest("permission", tool, parts)
+    request = HostRequest("permission", tool, parts)
+    request.grants, request.covered_by = grants.grants_in(step.payload), grants.covering_rule(step.payload, arguments)
+    return request
 
 
 def additions_to_allow(step: Step, request: HostRequest, verdict: Verdict) -> Json:
-    """Return what an allow has to say besides: the answers to a question, or the plan that is approved."""
+    """Return what an allow has to say besides: what is granted, the answers to a question, or the approved plan."""
+    if verdict.reach:
+        return {"updatedPermissions": grants.updates_for(step.payload, verdict.reach)}
     if request.kind == "permission":
         return {}
     arguments = dict(arguments_in(step.payload))

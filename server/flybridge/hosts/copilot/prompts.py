@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from flybridge.hosts import request_parts
+from flybridge.hosts.copilot import sessions
 from flybridge.hosts.payloads import object_in, text_in
 from flybridge.hosts.step import STAMP, HostRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flybridge.hosts.step import Json, Step, ToolCall, Verdict
+
+_SESSION = "in this session and its sub-agents, until Copilot CLI exits"
 
 
 def permission_request(tool: str, arguments: Json, event_data: Json) -> HostRequest:
@@ -20,14 +24,51 @@ def permission_request(tool: str, arguments: Json, event_data: Json) -> HostRequ
     request_id = text_in(event_data, "requestId").replace("-", "")
     if re.fullmatch("[0-9a-f]{32}", request_id):
         request.id = request_id
+    request.grants = _grants_in(event_data)
     return request
 
 
 def decision(step: Step, verdict: Verdict) -> Json:
     """Return the result that the extension hands to Copilot CLI."""
-    if verdict.allows:
-        return {"kind": "approve-once"}
-    return {"kind": "reject", "feedback": request_parts.denial_text(verdict)}
+    if not verdict.allows:
+        return {"kind": "reject", "feedback": request_parts.denial_text(verdict)}
+    approval, _ = _approval_in(step.payload)
+    if verdict.reach == "session":
+        return {"kind": "approve-for-session", "approval": approval}
+    if verdict.reach == "project":
+        return {"kind": "approve-for-location", "approval": approval, "locationKey": step.payload["locationKey"]}
+    return {"kind": "approve-once"}
+
+
+def _grants_in(event_data: Json) -> list[Json]:
+    _, rules = _approval_in(event_data)
+    if not rules:
+        return []
+    grants = [{"reach": "session", "rules": rules, "extent": _SESSION}]
+    if location := text_in(event_data, "locationKey"):
+        file = os.path.join(os.path.expanduser(sessions.home()), "permissions-config.json")
+        grants.append({"reach": "project", "rules": rules, "extent": f"in {location}, from now on", "file": file})
+    return grants
+
+
+def _approval_in(event_data: Json) -> tuple[Json, list[str]]:
+    """Return what the host's dialog offers to remember, and the same in words. Both are empty if it offers nothing."""
+    prompt = object_in(event_data, "promptRequest")
+    if _leaves_sandbox(prompt) or prompt.get("managedApprovalRequired"):
+        return {}, []
+    match prompt:
+        case {"kind": "commands", "canOfferSessionApproval": True, "commandIdentifiers": list(names)}:
+            rules = [f"{name}, with any arguments" for name in names]
+            return {"kind": "commands", "commandIdentifiers": names}, rules
+        case {"kind": "write", "canOfferSessionApproval": True}:
+            return {"kind": "write"}, ["Every edit of a file in the session's folders"]
+        case {"kind": "mcp", "serverName": str(server), "toolName": str(tool)}:
+            return {"kind": "mcp", "serverName": server, "toolName": tool}, [f"The tool {tool} of the server {server}"]
+    return {}, []
+
+
+def _leaves_sandbox(request: Json) -> bool:
+    return any(value is True and "sandbox" in key.lower() for key, value in request.items())
 
 
 def requested_call(request: Json) -> tuple[str, Json]:
@@ -35,7 +76,7 @@ def requested_call(request: Json) -> tuple[str, Json]:
 
     The person must see all that an allow lets through, so an unusual request is passed on whole.
     """
-    if any(value is True and "sandbox" in key.lower() for key, value in request.items()):
+    if _leaves_sandbox(request):
         return f"{request['kind']} outside the sandbox", request | {"command": text_in(request, "fullCommandText")}
     match request:
         case {"kind": "shell", "fullCommandText": str(command)}:

@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flybridge.hosts.step import Json, Step, Verdict
 
+_EXTENT = "in all sessions and sub-agents of this OpenCode, until it is restarted"
+
 
 def question_request(step: Step) -> HostRequest:
     listed = step.payload["request"]["questions"]
@@ -33,7 +35,10 @@ def permission_request(step: Step, metadata: Json) -> HostRequest:
         edited_file = text_in(arguments, "file_path")
     parts = request_parts.parts_of(arguments or {"patterns": given.get("patterns")}, edited_file=edited_file)
     title = permission.capitalize() if permission.isalpha() else permission
-    return HostRequest("permission", title, parts)
+    request = HostRequest("permission", title, parts)
+    if rules := [f"{permission}: {pattern}" for pattern in given.get("always") or ()]:
+        request.grants = [{"reach": "session", "rules": rules, "extent": _EXTENT}]
+    return request
 
 
 def decision(request: HostRequest, verdict: Verdict) -> Json:
@@ -43,6 +48,8 @@ def decision(request: HostRequest, verdict: Verdict) -> Json:
         if not verdict.allows:  # dismissing the question would end the turn, and give the agent no reason
             answers = [request_parts.denial_text(verdict)] * len(request.questions)
         return {"reply": {"answers": [[answer] for answer in answers]}}
+    if verdict.reach:
+        return {"reply": {"reply": "always"}}
     if verdict.allows:
         return {"reply": {"reply": "once"}}
     return {"reply": {"reply": "reject", "message": request_parts.denial_text(verdict)}}

@@ -44,7 +44,7 @@ def _part_lines(part: RequestPart, width: int) -> list[Line]:
     if part.kind == "diff":
         return [line for row in rows for line in _patch_row(row, width)]
     if part.kind == "command":
-        return _folded(part.text.split("\n"), ("$ ", "accent"), "bold", width)
+        return folded(part.text.split("\n"), ("$ ", "accent"), "bold", width)
     if part.kind == "plan":
         return [line for row in rows for line in _plan_row(row, width)]
     return _named(part.name, part.text, width)
@@ -58,10 +58,10 @@ def _plan_row(row: str, width: int) -> list[Line]:
 
 def _named(name: str, text: str, width: int) -> list[Line]:
     if name.isascii() and name.isprintable() and len(name) < width // 3 and "\n" not in text:
-        return _folded([text], (f"{name}  ", "muted"), "", width)
+        return folded([text], (f"{name}  ", "muted"), "", width)
     return [
-        *_folded(name.split("\n"), ("", ""), "muted", width),
-        *_folded(text.split("\n"), ("│ ", "faint"), "", width),
+        *folded(name.split("\n"), ("", ""), "muted", width),
+        *folded(text.split("\n"), ("│ ", "faint"), "", width),
     ]
 
 
@@ -81,15 +81,15 @@ def _change(old_text: str, new_text: str, width: int) -> list[Line]:
 def _patch_row(row: str, width: int, *, deletes_a_file: bool = False) -> list[Line]:
     if row[:1] in ("+", "-", " ") and not row.startswith(("+++ ", "--- ")):
         return _signed(row[0], [row[1:]], width)
-    return _folded([row], ("", ""), "bold bad" if deletes_a_file else "bold", width)
+    return folded([row], ("", ""), "bold bad" if deletes_a_file else "bold", width)
 
 
 def _signed(sign: str, rows: Sequence[str], width: int) -> list[Line]:
     ink, paper = _SIGNS.get(sign, ("", ""))
-    return [tinted(fit(line, width), paper) for line in _folded(rows, (f"{sign} ", ink), "", width)]
+    return [tinted(fit(line, width), paper) for line in folded(rows, (f"{sign} ", ink), "", width)]
 
 
-def _folded(rows: Sequence[str], lead: tuple[str, str], role: str, width: int) -> list[Line]:
+def folded(rows: Sequence[str], lead: tuple[str, str], role: str, width: int) -> list[Line]:
     """Break rows at the edge, so that every space stays. `↪` tells such a break from one in the text."""
     more = ("↪ ".rjust(len(lead[0])), "faint")
     return [

@@ -1,11 +1,14 @@
 """Keys that answer a host's prompt, or lead to the terminal that shows it."""
 
+from collections.abc import Callable
+
 from flybridge.board.agents import waits
 from flybridge.board.caller import Caller
 from flybridge.model.errors import ConflictError, InvalidError
 from flybridge.model.waits import Request
 from flybridge.model.wording import visible
 from flybridge_tui.dashboard.controller import BaseController, Controller
+from flybridge_tui.dashboard.drawing.grants import names_of
 from flybridge_tui.dashboard.drawing.queue import where
 from flybridge_tui.dashboard.intents import control_keys
 from flybridge_tui.dashboard.screens.queue import Decision
@@ -21,6 +24,8 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
     """
     server, name = controller.prompt_server, decision.need.agent
     what = f"{name}'s {_noun_for(request)}"
+    if decision.companions and decision.verb in ("allow", "deny"):
+        what = f"the requests of {names_of([name or '', *(one.agent for one in decision.companions)])}"
 
     def answer(_: Caller, text: str) -> None:
         if not text.strip():
@@ -30,20 +35,29 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
         else:
             server.answer(request, [*answers, text])
 
+    def allow(person: Caller) -> list[str]:
+        server.allow(request, decision.reach)
+        return _answer_companions(person, decision, server.allow)
+
+    async def deny(reason: str) -> None:
+        def deny_all(person: Caller) -> list[str]:
+            server.deny(request, reason)
+            return _answer_companions(person, decision, lambda other: server.deny(other, reason))
+
+        missed = await controller.perform(deny_all)
+        _report(controller, decision, _REFUSALS[decision.verb], what, missed)
+
     is_last = len(answers) + 1 == len(request.questions)
     match decision.verb:
-        case "allow" | "approve":
-            await controller.perform(lambda _: server.allow(request))
-            if request.kind == "plan":
-                controller.say(f"Approved {what}.")
-            else:
-                controller.say(f"Allowed {what}.")
+        case "allow":
+            _report(controller, decision, "Allowed", what, await controller.perform(allow))
+        case "approve":
+            await controller.perform(allow)
+            controller.say(f"Approved {what}.")
         case "deny" | "return" | "decline":
-            title, verb = f"{decision.verb.capitalize()} {what}", decision.verb
-            prompt = controller.prompt(title, verb, lambda why: controller.perform(lambda _: server.deny(request, why)))
+            prompt = controller.prompt(f"{decision.verb.capitalize()} {what}", decision.verb, deny)
             prompt.context, prompt.advice, prompt.takes_nothing = request.line, "A reason, if you have one", True
-            if await controller.open(prompt) is not None:
-                controller.say(f"{_REFUSALS[verb]} {what}.")
+            await controller.open(prompt)
         case "answer":
             await controller.perform(lambda person: answer(person, decision.option))
             if is_last:
@@ -59,6 +73,30 @@ async def decide(controller: BaseController, decision: Decision, request: Reques
         case "hand back":
             await controller.perform(lambda _: server.hand_back(request))
             controller.say(f"Handed {what} back to its host.")
+
+
+def _answer_companions(person: Caller, decision: Decision, send: Callable[[Request], None]) -> list[str]:
+    """Send a verdict for each of the decision's companions, and return the agents that still wait all the same.
+
+    One that has gone on meanwhile is no failure: some hosts release what a new rule covers by themselves.
+    """
+    missed = []
+    for companion in decision.companions:
+        try:
+            send(companion.request)
+        except ConflictError:
+            if waits.find(person.store.read(), companion.request):
+                missed.append(companion.agent)
+    return missed
+
+
+def _report(controller: BaseController, decision: Decision, done: str, what: str, missed: list[str]) -> None:
+    if decision.reach:
+        controller.say(f"{done} {what}, and the like from now on in this {decision.reach}.")
+    else:
+        controller.say(f"{done} {what}.")
+    if missed:
+        controller.warn(f"Your answer did not reach {names_of(missed)}, whose prompt has gone back to its host.")
 
 
 def _noun_for(request: Request) -> str:

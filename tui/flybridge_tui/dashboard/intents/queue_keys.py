@@ -18,7 +18,8 @@ from flybridge_tui.dashboard.key_order import KeyOrder
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.screens.queue import Decision, Needs
 from flybridge_tui.dashboard.state.guard import REPEAT_SECONDS
-from flybridge_tui.dashboard.state.queue import Item, items_of
+from flybridge_tui.dashboard.state.queue import Item, ItemKey, items_of
+from flybridge_tui.dashboard.state.queue_order import after_decision
 from flybridge_tui.dashboard.state.view import Selection, TaskFilter
 
 
@@ -66,10 +67,15 @@ class _OwnQueue:
 
 
 async def next_need(controller: Controller, start: Need | None = None) -> None:
-    """Open the queue at `start`, or at the first item of the agent that is selected in Agents, or at the top."""
+    """Open the queue at `start`, or else at the top.
+
+    In Agents, the selected agent's first item goes before the top, unless that would pass over a blocked agent.
+    """
     queue = _OwnQueue(controller)
     if start is None and controller.screen.current is controller.screen.agents:
-        start = next((need for need in controller.picture.needs if need.agent == controller.selection.agent), None)
+        needs = controller.picture.needs
+        foremost = [need for need in needs if need.blocks_agent] or needs
+        start = next((need for need in foremost if need.agent == controller.selection.agent), None)
     if not (items := queue.items()):
         words = all_quiet(controller.picture)
         controller.say(f"{words[0].upper()}{words[1:]}.")
@@ -87,11 +93,14 @@ async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> No
     """
     guard, presses = order.guard, order.presses
     answers: dict[str, list[str]] = {}
+    seen: set[ItemKey] = set()
     # After a host's prompt the queue stays open even when empty. The agent's next prompt often follows at once, and a
     # key that is meant for it must not reach the board.
     stays_open = False
     while (queue.items() or stays_open) and order.presses == presses:
-        dialog = Needs(queue.items, queue.is_whole, selected, guard, order.keymap, answers, queue.point_at, queue.cover)
+        dialog = Needs(
+            queue.items, queue.is_whole, selected, guard, order.keymap, answers, seen, queue.point_at, queue.cover
+        )
         decision = await order.open(dialog)
         queue.cover(0, with_diff=False)
         if decision is None or decision.verb == "look":
@@ -111,22 +120,7 @@ async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> No
                 await _carry_out(controller, decision)
         finally:
             guard.hold(REPEAT_SECONDS)
-        selected = _next_item(decision.item, dialog.items, queue.items())
-
-
-def _next_item(decided: Item, before: list[Item], now: list[Item]) -> Item | None:
-    """Return the item to select after a decision, or None.
-
-    That is the same item if it is still there, or the merge that follows an approved review, or else a neighbour that
-    the person saw in the list. It is never any other item that has arrived since.
-    """
-    listed, present = [item.key for item in before], {item.key: item for item in now}
-    place = listed.index(decided.key) if decided.key in listed else 0
-    candidates = [decided.key]
-    if decided.need.kind == "review":
-        candidates.append((decided.board, "merge", decided.need.id))
-    candidates += [*listed[place:], *reversed(listed[:place])]
-    return next((present[key] for key in candidates if key in present), None)
+        selected = after_decision(decision.item, dialog.items, queue.items(), seen)
 
 
 def point_at(controller: Controller, need: Need) -> None:

@@ -13,24 +13,26 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import OptionList, Rule
 
-from flybridge.board.queue.kinds import KINDS
+from flybridge.board.queue.kinds import GRANT_KEYS, KINDS
 from flybridge.board.queue.queue_items import Need
-from flybridge.model.waits import Question, Request
+from flybridge.model.waits import Question, Reach, Request
 from flybridge.model.wording import counted, one_line
-from flybridge_tui.dashboard.drawing import queue
+from flybridge_tui.dashboard.drawing import grants, queue
 from flybridge_tui.dashboard.drawing.glyphs import age
 from flybridge_tui.dashboard.drawing.line import Line
 from flybridge_tui.dashboard.keys import KEYS, Keymap
 from flybridge_tui.dashboard.panels.bars import Bar, Part
 from flybridge_tui.dashboard.screens.dialog import Dialog, keys
 from flybridge_tui.dashboard.screens.widgets import LongPage, Menu
+from flybridge_tui.dashboard.state.companions import Companion, answered_with, companions_of
 from flybridge_tui.dashboard.state.guard import GLANCE_SECONDS, Guard
-from flybridge_tui.dashboard.state.queue import Item
+from flybridge_tui.dashboard.state.queue import Item, ItemKey
+from flybridge_tui.dashboard.state.queue_order import first_blocked
 
 _FRAME_ROWS = 5  # taken by the border, the rule, the heading and the keys
 _FRAME_CELLS = 5  # taken by the border, the margins and the scrollbar
 _REMAPPED = ("approve", "reject", "message", "terminal", "next_need")  # board keys that the queue shares
-_TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("njkq")]
+_TYPED = [key for key in (*string.ascii_letters, *string.digits, "enter", "backspace") if key not in tuple("jkq")]
 
 
 class Decision(NamedTuple):
@@ -40,6 +42,8 @@ class Decision(NamedTuple):
     verb: str
     option: str = ""  # the answer that was picked
     request: Request | None = None  # the host's prompt as it was on the screen, if this dashboard holds it
+    reach: Reach | None = None  # of the host's "always allow" that goes with an allow
+    companions: tuple[Companion, ...] = ()  # the other requests that the screen said this key would answer
 
     @property
     def need(self) -> Need:
@@ -50,7 +54,7 @@ class Needs(Dialog[Decision]):
     """The queue dialog. It closes with the person's decision on one item."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys(
-        {"n,j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
+        {"j,down,tab": "step(1)", "k,up,shift+tab": "step(-1)", "pagedown,space": "turn(1)", "pageup": "turn(-1)"}
         | {"q": "close", "end": "turn(1000000)", "home": "turn(-1000000)"}
         | {key: f"press('{key}')" for key in _TYPED}
     )
@@ -63,13 +67,15 @@ class Needs(Dialog[Decision]):
         guard: Guard,
         keymap: Keymap,
         answers: Mapping[str, Sequence[str]],
+        seen: set[ItemKey],
         on_need: Callable[[Item], object],
         on_cover: Callable[[int, bool], object],
     ) -> None:
         """Set up the dialog, with the item `start` selected.
 
         `read` returns the present items, and `is_whole` whether every board could be read. `answers` holds the answers
-        given so far to each prompt's questions, by request id. `on_need` is called with each newly selected item.
+        given so far to each prompt's questions, by request id. Each newly selected item is added to `seen`, and passed
+        to `on_need`.
         `on_cover` is called with the dialog's height, and whether the diff should be shown below it.
         """
         super().__init__("Needs you", "n next · esc close")
@@ -80,12 +86,15 @@ class Needs(Dialog[Decision]):
         }
         self.items, self.item = read(), start
         self._guard, self._answers_so_far, self._on_need, self._on_cover = guard, answers, on_need, on_cover
-        self._index = 0
+        self._index, self._seen = 0, seen
         self._queue, self._answers = Menu(id="queue"), Menu(id="answers")
         self._heading, self._story, self._verbs = Bar(id="heading"), LongPage(id="story"), Bar(id="verbs")
         self._listed: list[tuple[Need, str, str]] = []
         self._shown_item: object = ()
         self._request: Request | None = None  # the host's prompt on the screen, if this dashboard holds it
+        self._companions: tuple[Companion, ...] = ()  # as they are on the screen
+        self._has_companions = False  # also while they are left out
+        self._is_alone = False  # the person wants to answer only the request in hand
         self._chosen: frozenset[int] = frozenset()  # the ticked options of a question that takes several
         self._is_new_request = False  # the prompt has not yet been drawn to its end
         self._was_too_soon = False  # the guard has refused a key for this item
@@ -119,11 +128,21 @@ class Needs(Dialog[Decision]):
         if not (request := self._request):
             return dict(KINDS[self.need.kind].keys) if self.need else {}
         verbs: dict[str, str] = dict(KINDS[request.kind].prompt_keys)
+        verbs |= {key: f"this {reach}" for key, reach in self._reaches.items()}
+        if self._has_companions:
+            verbs["o"] = "with the others" if self._is_alone else "only this"
         if self._chosen:
             verbs["enter"] = "send"
         if self._answers_so_far.get(request.id):
             verbs["backspace"] = "back"
         return verbs | {"h": "hand back", "T": "terminal"}
+
+    @property
+    def _reaches(self) -> dict[str, Reach]:
+        """Return the reach of each grant that the held prompt offers, by its key."""
+        if not self._request:
+            return {}
+        return {GRANT_KEYS[grant.reach]: grant.reach for grant in self._request.grants}
 
     @property
     def _is_unread(self) -> bool:
@@ -191,35 +210,52 @@ class Needs(Dialog[Decision]):
         """Handle a typed key. A key that the person remapped in the settings wins over the queue's own use of it."""
         key = self._remapped.get(key, key)
         if key == "n":
-            self.action_step(1)
+            self._select_next()
         else:
             self.action_decide(key)
 
     def action_decide(self, key: str) -> None:
         """Close the dialog with the decision that the key stands for, unless the key came too soon.
 
-        On a prompt that has not been shown to its end, `a` turns the page instead. In a question that takes several
-        answers, a digit ticks an option.
+        On a prompt that has not been shown to its end, a key that allows turns the page instead. In a question that
+        takes several answers, a digit ticks an option.
         """
         place = int(key) - 1 if key.isdecimal() else -1
         option = self._options[place] if 0 <= place < len(self._options) else ""
-        verb = self._keys.get(key)
+        verb, reach = self._keys.get(key), self._reaches.get(key)
+        allows = key == "a" or reach is not None
         if not self.item or not (option or verb):
             self._guard.hold(GLANCE_SECONDS)  # the person seems to be typing text that is not meant for this item
-        elif key == "a" and self._is_unread:
+        elif allows and self._is_unread:
             self._guard.hold(GLANCE_SECONDS)
             self._story.turn(1)
-        elif not self._guard.admits() or (key == "a" and self._is_new_request and not self._question):
+        elif not self._guard.admits() or (allows and self._is_new_request and not self._question):
             self._was_too_soon = True
             self._show_keys()
         elif (question := self._question) and question.several and option:
             self._chosen ^= {place}
             self._show_need()
+        elif key == "o":
+            self._is_alone = not self._is_alone
+            self._show_need()
+        elif reach:
+            self.close(Decision(self.item, "allow", "", self._request, reach, answered_with(self._companions, reach)))
         elif verb == "send":
             picked = ", ".join(self._options[place] for place in sorted(self._chosen))
             self.close(Decision(self.item, "answer", picked, self._request))
         else:
-            self.close(Decision(self.item, verb or "answer", option, self._request))
+            same = answered_with(self._companions, None)
+            self.close(Decision(self.item, verb or "answer", option, self._request, None, same))
+
+    def _select_next(self) -> None:
+        """Select a blocked agent that has not been in hand yet, or else the next item."""
+        blocked = first_blocked(self.items, self._seen)
+        if not (blocked or self.item):
+            blocked = first_blocked(self.items, seen=())
+        if blocked:
+            self._select([item.key for item in self.items].index(blocked.key))
+        else:
+            self.action_step(1)
 
     def _select(self, place: int) -> None:
         if self.items:
@@ -238,7 +274,7 @@ class Needs(Dialog[Decision]):
         shown_item = (item and item.key, self._request)
         if shown_item != self._shown_item:
             self._shown_item, self._chosen, self._was_too_soon = shown_item, frozenset(), False
-            self._is_new_request = self._request is not None
+            self._is_new_request, self._is_alone = self._request is not None, False
             options: tuple[str, ...] = ()  # a prompt's options are drawn as a part of its text
             if self._request:
                 self._guard.hold(GLANCE_SECONDS)
@@ -248,12 +284,28 @@ class Needs(Dialog[Decision]):
             self._story.start_over()
             self._answers.fill((partial(_option_line, *entry) for entry in enumerate(options, 1)), None)
             if item:
+                self._seen.add(item.key)
                 self._on_need(item)
+        self._follow_companions()
         heading = queue.heading(item) if item else []
         self._heading.show([Part(heading)])
         self._story.fill(self._story_lines(self.app.size.width - _FRAME_CELLS))
         self._arrange()
         self._show_keys()
+
+    def _follow_companions(self) -> None:
+        """Find the requests that a key would answer too. If one is new, the prompt has to be read again."""
+        found: tuple[Companion, ...] = ()
+        if self.item and self._request:
+            found = companions_of(self._request, self.item.picture.host_waits.values())
+        self._has_companions = bool(found)
+        if self._is_alone:
+            found = ()
+        if any(one not in self._companions for one in found):
+            self._is_new_request = True
+            self._guard.hold(GLANCE_SECONDS)
+            self._story.start_over()
+        self._companions = found
 
     def _story_lines(self, width: int) -> list[Line]:
         if not self.item:
@@ -266,8 +318,12 @@ class Needs(Dialog[Decision]):
         if not (waiting := picture.host_wait(need)):
             return queue.story(need, picture, width)
         facts = (waiting, tuple(self._answers_so_far.get(waiting.wait.request, ())), self._chosen, width)
-        if facts != self._wait_story_cache[0]:  # cached, since a request can be as long as a whole file
-            self._wait_story_cache = facts, queue.wait_story(*facts)
+        if (facts, self._companions) != self._wait_story_cache[0]:  # cached, since a request can be a whole file
+            lines = queue.wait_story(*facts)
+            if self._request:
+                above = grants.same_request_lines(waiting.agent.name, self._companions, width)
+                lines = above + lines + grants.grant_lines(self._request, self._companions, width)
+            self._wait_story_cache = (facts, self._companions), lines
         return self._wait_story_cache[1]
 
     def _arrange(self) -> None:
@@ -289,8 +345,10 @@ class Needs(Dialog[Decision]):
 
     def _show_keys(self) -> None:
         verbs = self._keys
+        if same := answered_with(self._companions, None):
+            verbs |= {key: f"{verbs[key]} {len(same) + 1}" for key in "ax"}
         if self._is_unread and self._story.below:
-            verbs["a"] = "read on"
+            verbs = {key: verb for key, verb in verbs.items() if key not in self._reaches} | {"a": "read on"}
         left = []
         if (question := self._question) and (count := len(self._options)):
             does = " tick" if question.several else " pick"

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from flybridge.board.queue.queue_items import Need
 from flybridge_tui.dashboard.state.picture import Picture
 
+ItemKey = tuple[Path | None, str, int]
+
 
 class Item(NamedTuple):
     """A queue item, together with the picture of the board that it comes from."""
@@ -16,7 +18,7 @@ class Item(NamedTuple):
     board: Path | None = None
 
     @property
-    def key(self) -> tuple[Path | None, str, int]:
+    def key(self) -> ItemKey:
         """Return what identifies the item across pictures and projects."""
         return self.board, self.need.kind, self.need.id
 
