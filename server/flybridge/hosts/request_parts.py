@@ -83,6 +83,11 @@ def questions_in(listed: object) -> list[Json]:
     return [_question(question) for question in listed if isinstance(question, dict)]
 
 
+def is_plain_command(command: str) -> bool:
+    """True if the command has nothing that a shell would expand, redirect or chain."""
+    return re.fullmatch(r"[\w ./:=@%+,-]+", command) is not None
+
+
 def denial_text(verdict: Verdict) -> str:
     """Return what the agent is told when the person says no."""
     if verdict.reason:

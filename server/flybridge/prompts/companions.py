@@ -16,4 +16,6 @@ def is_covered(request: Request, grant: Grant, other: Request) -> bool:
         return False
     if request.session and other.session == request.session:
         return True
-    return bool(grant.file) and any(its_own.file == grant.file for its_own in other.grants)
+    if grant.reach != "project":
+        return False
+    return any((its_own.file, its_own.extent) == (grant.file, grant.extent) for its_own in other.grants)

@@ -183,7 +183,7 @@ class Claude(Program):
 class Codex(Program):
     name = "codex"
     title = "Codex 0.177.3"
-    cannot = MappingProxyType({"waking": "not through hooks; its daemon is not used"})
+    cannot = MappingProxyType({"waking": "not through hooks; its daemon is not used", "always": "its hook can grant no rule"})
     untested = ("background", "compaction")
     model_setting = 'model = "mock-model"'
 
@@ -277,7 +277,7 @@ class Gemini(Program):
             "background": "has none",
             "waking": "no hook runs while it is idle",
             "compaction": "tells no hook",
-            **dict.fromkeys(("answering", "question"), "takes no answer from a hook"),
+            **dict.fromkeys(("answering", "always", "question"), "takes no answer from a hook"),
             "diamond": "is not run headless; in windows not tested",
             "refused": "is not run headless",
         }

@@ -8,7 +8,6 @@ import pytest
 from flybridge.board.queue import queue_items
 from tests.hosts.real.copilot import CopilotWithItsExtension
 from tests.hosts.real.model import Model, Use
-from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.panes import in_pane
 from tests.hosts.real.programs import Claude
 from tests.hosts.real.scenarios import on, scenario
@@ -60,7 +59,9 @@ def prompts(client):
 
 
 def wait_for_the_other_command(host, client):
-    eventually(lambda: prompts(client) == [f"{host.shell_title}: {OTHER}"], 120)
+    other = f"{host.shell_title}: {OTHER}"
+    eventually(lambda: other in prompts(client), 120)
+    assert prompts(client) == [other]
 
 
 def rules_in(file):
@@ -82,42 +83,23 @@ def test_twenty_alike_prompts_of_a_root_agent(host, client, project, ran, key):
     assert rules_in(settings) == {"A": before, "F": [*before, "Bash(uv run *)"]}[key]
 
 
-@scenario("always", only=[Claude])
-@pytest.mark.parametrize("key", "AF")
-def test_twenty_alike_prompts_of_four_sub_agents(host, client, project, ran, key):
+@scenario("always", CopilotWithItsExtension)
+def test_twenty_alike_prompts_of_four_sub_agents(host, client, project, ran):
+    def once_they_are_done():
+        eventually(lambda: len(ran()) == 20, 120)
+        return host.shell("uv run by the root")
+
+    rule = {"claude": "Bash(uv run *)", "opencode": "bash: uv *", "copilot": "uv, with any arguments"}[host.name]
     scripts = {role: alike(host, role, 5) for role in "ABCD"}
-    scripts["ROOT"] = [[*map(host.spawn, "ABCD")], *alike(host, "root", 1), host.shell(OTHER)]
+    scripts["ROOT"] = [[*map(host.spawn, "ABCD")], once_they_are_done, host.shell(OTHER)]
     with in_terminal(project) as dashboard, start(host, Model(scripts)):
+        eventually(lambda: len(prompts(client)) == 4, 120)
         person = Person(dashboard)
         person.press("n", after=["4 need you"])
-        person.press(key, after=["Bash(uv run *)", "also allows these waiting calls"])
+        person.press("A", after=[rule, "also allows these waiting calls"])
         wait_for_the_other_command(host, client)
     assert (len(ran()), person.keys) == (21, 2)
-
-
-@scenario("always", CopilotWithItsExtension, only=[OpenCode, CopilotWithItsExtension])
-def test_a_sub_agents_grant_holds_for_its_whole_session(host, client, project, ran):
-    rule = {"opencode": "bash: uv *", "copilot": "uv, with any arguments"}[host.name]
-    scripts = {role: alike(host, role, 5) for role in "AB"}
-    scripts["ROOT"] = [host.spawn("A"), host.spawn("B"), *alike(host, "root", 10), host.shell(OTHER)]
-    with in_terminal(project) as dashboard, start(host, Model(scripts)):
-        person = Person(dashboard)
-        eventually(lambda: prompts(client), 90)
-        person.press("n", after=["1 needs you"])
-        person.press("A", after=[rule])
-        wait_for_the_other_command(host, client)
-    assert (len(ran()), person.keys) == (20, 2)
     assert not any('"uv"' in file.read_text(encoding="utf-8") for file in host.home.glob(".copilot/permissions*"))
-
-
-@on(OpenCode, CopilotWithItsExtension)
-def test_a_grant_releases_the_prompts_that_wait_and_that_it_covers(host, client, project, ran):
-    scripts = {role: alike(host, role, 2) for role in "ABC"}
-    scripts["ROOT"] = [[*map(host.spawn, "ABC")], host.shell(OTHER)]
-    with open_desk(client.store) as desk, start(host, Model(scripts)):
-        eventually(lambda: len(prompts(client)) == 3, 90)
-        desk.allow(held(desk, 3)[0], "session")
-        time.sleep(8); print("LEFT", prompts(client), ran())
 
 
 @on(CopilotWithItsExtension)
@@ -164,6 +146,8 @@ def test_claude_codes_mode_its_folders_and_its_domains_are_granted_as_shown(host
 @pytest.mark.parametrize("place", ["subfolder", "worktree"])
 def test_claude_code_writes_the_file_that_was_shown(host, client, project, place):
     settings = project / ".claude/settings.local.json"
+    command = host.interactive()  # which trusts the repository
+    host.interactive = lambda: command
     if place == "worktree":
         host.project = project.parent / "tree"
         git(project, "worktree", "add", str(host.project))

@@ -6,9 +6,9 @@ What is shown and what is sent back both come from `updates_for`, so nothing is 
 from __future__ import annotations
 
 import os
-import re
 
 from flybridge.hosts.payloads import text_in
+from flybridge.hosts.request_parts import is_plain_command
 from flybridge.repo.checkout import is_checkout, linked_git_dir
 
 TYPE_CHECKING = False
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _SESSION = "in this session and its sub-agents, until Claude Code exits"
 _PROJECT = "in this project, from now on"
 _ACCEPT_EDITS = "acceptEdits, which allows edits, and commands such as rm and mv, in the session's folders"
-_PLAIN_COMMAND = r"[\w ./:=@%+,-]+"  # with nothing that a shell would expand, redirect or chain
 _PLAIN_ARGUMENTS = {"command", "description", "timeout", "run_in_background"}
 
 
@@ -69,7 +68,7 @@ def covering_rule(payload: Json, arguments: Json) -> str:
     sandbox is asked about apart. So this answers only for one plain command, for which nothing else is suggested.
     """
     suggestions, command = _suggestions_in(payload), text_in(arguments, "command")
-    if len(suggestions) != 1 or not arguments.keys() <= _PLAIN_ARGUMENTS or not re.fullmatch(_PLAIN_COMMAND, command):
+    if len(suggestions) != 1 or not arguments.keys() <= _PLAIN_ARGUMENTS or not is_plain_command(command):
         return ""
     match payload.get("tool_name"), _rules_of(suggestions[0]):
         case "Bash", [{"toolName": "Bash", "ruleContent": content} as rule]:

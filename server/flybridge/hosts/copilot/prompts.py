@@ -24,7 +24,12 @@ def permission_request(tool: str, arguments: Json, event_data: Json) -> HostRequ
     request_id = text_in(event_data, "requestId").replace("-", "")
     if re.fullmatch("[0-9a-f]{32}", request_id):
         request.id = request_id
-    request.grants = _grants_in(event_data)
+    approval, rules = _approval_in(event_data)
+    if rules:
+        request.grants = _grants_of(rules, text_in(event_data, "locationKey"))
+    is_one_program = len(approval.get("commandIdentifiers", ())) == 1
+    if is_one_program and request_parts.is_plain_command(text_in(arguments, "command")):
+        request.covered_by = rules[0]
     return request
 
 
@@ -40,12 +45,10 @@ def decision(step: Step, verdict: Verdict) -> Json:
     return {"kind": "approve-once"}
 
 
-def _grants_in(event_data: Json) -> list[Json]:
-    _, rules = _approval_in(event_data)
-    if not rules:
-        return []
+def _grants_of(rules: list[str], location: str) -> list[Json]:
+    """Return a grant for the session, and one for the project if the extension has told where that is."""
     grants = [{"reach": "session", "rules": rules, "extent": _SESSION}]
-    if location := text_in(event_data, "locationKey"):
+    if location:
         file = os.path.join(os.path.expanduser(sessions.home()), "permissions-config.json")
         grants.append({"reach": "project", "rules": rules, "extent": f"in {location}, from now on", "file": file})
     return grants

@@ -38,6 +38,8 @@ def permission_request(step: Step, metadata: Json) -> HostRequest:
     request = HostRequest("permission", title, parts)
     if rules := [f"{permission}: {pattern}" for pattern in given.get("always") or ()]:
         request.grants = [{"reach": "session", "rules": rules, "extent": _EXTENT}]
+    if permission == "bash" and len(rules) == 1 and request_parts.is_plain_command(text_in(arguments, "command")):
+        request.covered_by = rules[0]
     return request
 
 
