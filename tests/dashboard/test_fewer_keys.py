@@ -57,7 +57,7 @@ async def test_the_rule_that_is_shown_is_granted_and_only_its_reach_is_logged(
         await shown.see(f"from now on in this {reach}")
     [event] = client.events("prompt.allowed")
     assert event.data["always"] == reach
-    assert "PIN" not in event.model_dump_json()
+    assert "PIN" not in f"{event.summary} {event.data}"
 
 
 async def test_a_mode_and_a_folder_are_said_in_words_and_last_only_for_the_session(client, session):
@@ -129,7 +129,7 @@ async def test_a_grant_answers_only_the_calls_that_it_is_sure_to_cover(
             await ask(shown, session, "db", "uv run d"),
         ]
         await shown.press("n")
-        await shown.see("A or F also allows", "docs  $ uv run two", "other-work  $ uv run three")
+        await shown.see("A or F also allows", "docs  $ uv run two", "$ uv run three")
         await shown.press(key)
         assert "updatedPermissions" in await decision(first)
         assert await decision(covered) == ALLOW

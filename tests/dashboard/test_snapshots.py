@@ -4,6 +4,10 @@ import os
 
 import pytest
 
+from flybridge.board.agents import waits
+from flybridge.hosts.claude import grants
+from flybridge.hosts.request_parts import parts_of
+from flybridge.model.waits import Request
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.app import DashboardApp
 from tests.dashboard.crowd_scene import set_crowd_scene
@@ -109,6 +113,36 @@ def test_agent_page(snap_compare, team, project, clock, size, then):
 def test_fifty_agents(snap_compare, client, clock, size, keys, sign):
     set_crowd_scene(client, clock)
     assert matches(snap_compare, client, size, keys, sign)
+
+
+@SIZES
+def test_always_allow(snap_compare, team, clock, monkeypatch, size):
+    """The requests are put into the server by hand, since a hook's would bring the real time and a scratch path."""
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/code/shop")
+    rules = [{"toolName": "Bash", "ruleContent": "uv run *"}]
+    suggestion = {"type": "addRules", "rules": rules, "behavior": "allow", "destination": "localSettings"}
+    offered = {"grants": grants.grants_in({"permission_suggestions": [suggestion]}), "covered_by": "Bash(uv run *)"}
+    commands = ["uv run pytest -q", "uv run pytest -q", "uv run ruff check ."]
+    held = {}
+    for number, (agent, command) in enumerate(zip(team.board.agents(), commands, strict=False)):
+        call = {"tool": "Bash", "parts": parts_of({"command": command}), "cwd": "/code/shop"} | offered
+        request = Request(id=f"{number:032}", agent=agent.name, session="s", kind="permission", time=clock(), **call)
+        waits.prompted(team.person, request, held=True)
+        held[request.id] = request
+
+    async def play(pilot):
+        shown = Dashboard(pilot)
+        await shown.settle()
+        await shown.until(lambda: shown.board.picture.hosts_behind is not None)
+        controller = shown.app.project.controller
+        controller.prompt_server.held = held
+        shown.app.project.feed.paint()
+        await shown.press("n", "n")
+        await shown.see("a allow 2", "F this project")
+        await shown.settle()
+
+    with Store(team.store.folder, team.store.now) as store:
+        assert snap_compare(DashboardApp(store), terminal_size=size, run_before=play)
 
 
 @SIZES

@@ -136,6 +136,8 @@ def test_the_extensions_prompt_and_its_notice_are_one_item_that_only_the_person_
         assert [need.text for need in queue_items.needs(client.board)] == ["shell outside the sandbox: rm a"]
         desk.allow(shown)
         assert answer.result() == {"kind": "approve-once"}
+    fire(project, "notification", notification_type="permission_prompt", **notice)  # as if it had been slow
+    assert queue_items.needs(client.board) == []
 
 
 def test_a_routine_call_loads_neither_the_board_nor_sqlite(project, client):

@@ -233,6 +233,7 @@ class PromptServer:
             if words:
                 summary += f" ({words})"
             facts = {"agent": agent.name, "kind": request.kind, "tool": request.tool, "confirmed": confirmed}
+            facts["request"] = request.id
             if reach:
                 facts["always"] = reach
             tx.emit(type_, summary, waits.task_of(tx, agent.name), workflow_id=None, **facts)

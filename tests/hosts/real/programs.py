@@ -183,7 +183,9 @@ class Claude(Program):
 class Codex(Program):
     name = "codex"
     title = "Codex 0.177.3"
-    cannot = MappingProxyType({"waking": "not through hooks; its daemon is not used", "always": "its hook can grant no rule"})
+    cannot = MappingProxyType(
+        {"waking": "not through hooks; its daemon is not used", "always": "its hook can grant no rule"}
+    )
     untested = ("background", "compaction")
     model_setting = 'model = "mock-model"'
 

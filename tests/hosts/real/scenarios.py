@@ -34,7 +34,7 @@ SCENARIOS = {
     "worktree": "Its file tools work in an isolated task's worktree",
     "states": "In the terminal: a prompt, closing words, Esc, an API error and quitting all show",
     "answering": "A sub-agent's prompt is allowed and denied from the dashboard",
-    "always": "One key in the dashboard gives its own \"always allow\", and twenty alike calls run",
+    "always": 'One key in the dashboard gives its own "always allow", and twenty alike calls run',
     "question": "Its question is answered from the dashboard",
     "window": "`flybridge run` in a window, resumed after a rejection",
     "diamond": "Six tasks run to merged through a prompt, a failed check and a kill, headless and in windows",

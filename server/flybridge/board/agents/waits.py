@@ -84,6 +84,9 @@ def prompted(tx: Transaction, request: Request, *, held: bool) -> None:
         if not held:
             handed_back(tx, request)
         return
+    if not held and _was_answered(tx, request):
+        tx.afterwards.append(partial(runtime_dir.drop_request, request.id))
+        return  # the host's notice of the prompt was slower than the person's answer
     if not request.tool and any(wait.kind in PROMPTS for one in session_of(tx, agent) for wait in one.waits):
         tx.afterwards.append(partial(runtime_dir.drop_request, request.id))
         return  # a reminder of a prompt that is known
@@ -97,6 +100,12 @@ def prompted(tx: Transaction, request: Request, *, held: bool) -> None:
         shown_at = request.time
     marks = {"request": request.id, "call": request.call, "outlasts_call": request.outlasts_call}
     begin(tx, agent, request.kind, request.outline, shown_at=shown_at, is_unnamed=not request.tool, **marks)
+
+
+def _was_answered(board: Board, request: Request) -> bool:
+    """True if a dashboard has just answered this prompt, and its hook has confirmed that."""
+    verdicts = board.history.events(types=["prompt.allowed", "prompt.denied"], last=50)
+    return any(event.data.get("request") == request.id and event.data.get("confirmed") for event in verdicts)
 
 
 @transactional
