@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from flybridge.model.complexity import Level, assess
+from flybridge.model.evidence_words import Tone, tone_of_tests, words_for
 from flybridge.model.piece import Size
 from flybridge.model.task import Status, Task
 
@@ -33,6 +34,10 @@ class Card(NamedTuple):
     files: int
     added: int
     removed: int
+    tests: str  # their state in words, or "" if nothing is known
+    tests_tone: Tone
+    flags: str  # the kind to review first, counted, and how many other kinds there are: "1 secret +2"
+    tone: Tone  # of the tests and the flags together. It is "good" also for work that needs no test
     piece: bool
     branch: str  # this and the fields below are only a piece of work's
     fate: str  # in words
@@ -49,6 +54,17 @@ class Card(NamedTuple):
             size, branch, fate = task.piece.size, task.piece.branch, task.piece.fate_in_words
         elif task.changes:
             size = Size.of(task.changes.files)
+        tests, flags = "", ""
+        tests_tone: Tone = "quiet"
+        tone: Tone = "quiet"
+        if task.evidence:
+            words = words_for(task.evidence)
+            tests, tests_tone, tone = words.state, tone_of_tests(task.evidence.tests), words.tone
+            flags = "".join(words.flags[:1])
+            if len(words.flags) > 1:
+                flags += f" +{len(words.flags) - 1}"
+            if tone == "quiet" and not task.evidence.tests.needed:
+                tone = "good"
         return cls(
             id=task.id,
             subject=task.subject,
@@ -73,6 +89,10 @@ class Card(NamedTuple):
             files=size.files,
             added=size.added,
             removed=size.removed,
+            tests=tests,
+            tests_tone=tests_tone,
+            flags=flags,
+            tone=tone,
             piece=task.piece is not None,
             branch=branch,
             fate=fate,

@@ -24,6 +24,7 @@ class Wording(NamedTuple):
     short: str  # with the flags counted: "tests stale, 1 secret"
     long: list[str]  # a sentence on the tests, and then a line for each flag
     tone: Tone
+    flags: list[str]  # each kind counted, in the order in which to review them: "1 secret"
 
 
 def words_for(evidence: Evidence) -> Wording:
@@ -34,7 +35,7 @@ def words_for(evidence: Evidence) -> Wording:
         if kinds[kind]:
             counts.append(counted(kinds[kind], label))
     long = [_sentence(evidence.tests), *map(flag_line, evidence.flags)]
-    return Wording(state, ", ".join([state, *counts]), long, _tone(evidence))
+    return Wording(state, ", ".join([state, *counts]), long, _tone(evidence), counts)
 
 
 def flag_line(flag: Flag) -> str:
@@ -83,11 +84,17 @@ def _sentence(tests: SuiteState) -> str:
 
 
 def _tone(evidence: Evidence) -> Tone:
-    tests = evidence.tests
-    if evidence.alarms or tests.state == "failed":
+    if evidence.alarms or evidence.tests.state == "failed":
         return "bad"
     if any(flag.kind == "test_weakened" for flag in evidence.flags):
         return "warning"
+    return tone_of_tests(evidence.tests)
+
+
+def tone_of_tests(tests: SuiteState) -> Tone:
+    """Return the tone of the tests' state alone, whatever flags there are."""
+    if tests.state == "failed":
+        return "bad"
     if tests.state == "passed" and not tests.only_some:
         return "good"
     if not tests.needed or tests.state in ("passed", "unknown") or (tests.state == "stale" and not tests.own_change):

@@ -88,7 +88,12 @@ def _settle(store: Store, piece: Task) -> None:
 @transactional
 def _record(tx: Transaction, piece: Task, facts: Piece, finding: Finding | None, paths: list[str]) -> None:
     """Store what git has shown of a piece, unless the piece has changed meanwhile."""
-    if tx.get(Task, piece.id) != piece:
+    latest = tx.get(Task, piece.id)
+    if latest is None or (latest.piece, latest.status, latest.finished_at) != (
+        piece.piece,
+        piece.status,
+        piece.finished_at,
+    ):
         return
     if facts.untitled:
         tx.update(piece, subject=piece_titles.from_files(piece, paths).text)
@@ -109,6 +114,7 @@ def _record(tx: Transaction, piece: Task, facts: Piece, finding: Finding | None,
         rest = records.add_size_of(tx, _split_off(tx, turns[-1], piece), turns[-1])
         records.follow_turns(tx, rest)
         piece = tx.update(piece, piece=facts.changed(fate="committed", estimated=True))
+    records.follow_turns(tx, piece)
     _announce_if_committed(tx, piece)
 
 

@@ -33,9 +33,10 @@ def follow_turns(tx: Transaction, piece: Task) -> None:
     facts, last = piece.piece, standing[-1]
     if facts.fate == "undone":  # by a redo. Its lines may have been committed before the undo
         facts = facts.changed(fate="uncommitted", estimated=True)
-    change_status(
-        tx, piece, last.status, None, reason="", finished_at=last.finished_at, stopping=last.stopping, piece=facts
-    )
+    status = last.status
+    if facts.fate == "committed" and status == "cancelled":  # it was kept, although its last turn was cut short
+        status = "completed"
+    change_status(tx, piece, status, None, reason="", finished_at=last.finished_at, stopping=last.stopping, piece=facts)
 
 
 def add_size_of(tx: Transaction, piece: Task, turn: Task) -> Task:

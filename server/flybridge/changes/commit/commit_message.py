@@ -68,7 +68,7 @@ def _subject_of(task: Task) -> str:
     if not task.observed:
         return one_line(task.subject, WIDTH)
     asked = _SENTENCE_END.split(masked(task.subject))[0].removesuffix("?")
-    return _as_subject(asked) or next(filter(None, map(_as_subject, _reported_changes(task.summary)[:1])), "")
+    return _as_subject(asked) or next(filter(None, map(_as_subject, reported_changes(task.summary)[:1])), "")
 
 
 def _as_subject(sentence: str) -> str:
@@ -107,7 +107,7 @@ def _body_of(task: Task, subject: str) -> list[str]:
     without the sentences that address the person or held a secret.
     """
     if task.observed:
-        deeds = [deed for deed in _reported_changes(task.summary) if _as_subject(deed) != subject]
+        deeds = [deed for deed in reported_changes(task.summary) if _as_subject(deed) != subject]
         return [line for deed in deeds[:_MOST_REPORTED_CHANGES] for line in _wrapped(f"- {deed}")]
     text = task.summary
     if text == summarise(task, ()):  # it is only the default summary
@@ -124,7 +124,7 @@ def _body_of(task: Task, subject: str) -> list[str]:
     return body
 
 
-def _reported_changes(closing_words: str) -> list[str]:
+def reported_changes(closing_words: str) -> list[str]:
     """Return the sentences that report a change, such as "Added a cache." for "I've added a cache."."""
     deeds = []
     for line in without_markdown(masked(closing_words)).splitlines():

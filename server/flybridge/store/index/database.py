@@ -17,7 +17,7 @@ from flybridge.model.errors import InvalidError, StorageError
 from flybridge.store import progress
 from flybridge.store.log.segments import Position
 
-INDEX_VERSION = 7
+INDEX_VERSION = 8
 OLDEST_SQLITE = (3, 26)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")  # the last: its journal was cut or deleted
 _JOURNAL_BYTES = 8 * 1024 * 1024  # without a limit, the journal stays as large as the largest import

@@ -67,26 +67,14 @@ def of_task(store: Store, task: Task) -> Erasure:
         is_made_of_it = agent.name in workers and not made_up.isdisjoint([name, name.rpartition("-")[0]])
         return is_made_of_it or _gives_away(name, agent, secrets)
 
-    if piece := _piece_titled_by(store, task, texts):
-        tasks.append(piece)
+    if (parent := board.get(Task, task.parent_task_id or 0)) and parent.piece:
+        tasks.append(parent)  # its title may be made of the turn's prompt or closing words
     return Erasure(
         texts=secrets,
         tasks={one.id: one.created_at for one in tasks},
         quotes=tuple(sorted(quotes - {MARK}, key=lambda quote: (-len(quote), quote))),
         names=_new_names(board, gives_away),
     )
-
-
-def _piece_titled_by(store: Store, turn: Task, texts: set[str]) -> Task | None:
-    """Return a turn's piece of work if that has ever had its title from one of the turn's texts."""
-    piece = store.read().get(Task, turn.parent_task_id or 0)
-    if (
-        piece
-        and piece.piece
-        and any(title in text for title in _texts_ever_held(store, {piece.id}) for text in texts if title)
-    ):
-        return piece
-    return None
 
 
 def of_old_secrets(store: Store) -> Erasure | None:

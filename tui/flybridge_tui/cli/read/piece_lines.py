@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from flybridge.model.evidence_words import words_for
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 
@@ -32,5 +33,8 @@ def grouped(observed: Sequence[Task]) -> Iterator[str]:
     stack = [(task, "") for task in reversed(tops)]
     while stack:
         task, indent = stack.pop()
-        yield indent + " · ".join([task.line(), *facts_of(task)])
+        facts = facts_of(task)
+        if task.piece and task.evidence:
+            facts.append(words_for(task.evidence).short)
+        yield indent + " · ".join([task.line(), *facts])
         stack += [(child, f"{indent}    ") for child in reversed(below.get(task.id, []))]

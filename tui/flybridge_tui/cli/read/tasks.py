@@ -48,6 +48,10 @@ def list_command(
         tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed, pieces_too=observed)
         say_json([task.file_document() for task in tasks])
     else:
+        if board.latest_observed(1):
+            from flybridge.evidence import refresh
+
+            refresh.refresh_if_possible(store)
         lines = board.lines(status, workflow_id=workflow_id, owner=owner)
         lines += piece_lines.grouped(board.observed(status, workflow_id=workflow_id, owner=owner))
         say("\n".join(lines) or "No tasks.")

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from flybridge.model.complexity import assess
 from flybridge.model.event import DECISION, ISSUE, Event
+from flybridge.model.evidence_words import FLAG_LABELS, tone_of_tests, words_for
 from flybridge.model.task import Task
 from flybridge.model.wording import duration, one_line
 from flybridge_tui.dashboard.drawing import effort, piece_rows
 from flybridge_tui.dashboard.drawing.events import event_line
-from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
+from flybridge_tui.dashboard.drawing.glyphs import COMPLETED, TASKS, person, standing, task_glyph
 from flybridge_tui.dashboard.drawing.line import Line, joined, spread, wrapped
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.timeline import is_shown
@@ -24,6 +25,7 @@ def task_page(picture: Picture, width: int) -> list[Line]:
     subtasks = tuple(sorted(card.id for card in picture.cards.by_id.values() if card.parent_task_id == task.id))
     sections = {
         "Why it is " + task.status.replace("blocked", "held"): _prose(task.reason, width),
+        "Evidence": evidence(task, width),
         "Description": _prose(task.description, width),
         "Done when": _prose(task.verification_criteria, width),
         "Guide": _prose(task.implementation_guide, width),
@@ -56,6 +58,21 @@ def event_page(event: Event, width: int) -> list[Line]:
     for name, text in event.data.items():
         if name != "text" and isinstance(text, str) and text:
             lines += [[], [(name.replace("_", " ").capitalize(), "bold accent")], *_prose(text, width)]
+    return lines
+
+
+def evidence(task: Task, width: int) -> list[Line]:
+    """Return the state of a task's tests in a sentence, and then each flag with its place."""
+    if task.evidence is None:
+        return []
+    sentence, *flags = words_for(task.evidence).long
+    glyph, role = COMPLETED[tone_of_tests(task.evidence.tests)]
+    lines = wrapped(sentence, width, lead=[(f"{glyph} ", role)])
+    for flag, text in zip(task.evidence.flags, flags, strict=True):
+        role = "warn"
+        if flag in task.evidence.alarms:
+            role = "bad"
+        lines += wrapped(text, width, lead=[(f"⚑ {FLAG_LABELS[flag.kind]}  ", role)])
     return lines
 
 
@@ -106,7 +123,7 @@ def changed_files(task: Task, width: int) -> list[Line]:
 def _facts(picture: Picture, task: Task) -> Line:
     """Return the line under a task's subject, with its status, owner, priority, duration and so on."""
     if card := picture.card(task.id):
-        glyph, word = TASKS[standing(card)], standing(card)
+        glyph, word = task_glyph(card), standing(card)
     else:
         glyph, word = TASKS["cancelled"], "removed"
     measured = effort.spent(picture.effort) if picture.subject == task.id else []
@@ -135,7 +152,7 @@ def _facts(picture: Picture, task: Task) -> Line:
 
 def _tasks(picture: Picture, ids: tuple[int, ...]) -> list[Line]:
     cards = filter(None, map(picture.card, ids[:100]))
-    return [[TASKS[standing(card)], (f" #{card.id} ", "muted"), (one_line(card.subject), "")] for card in cards]
+    return [[task_glyph(card), (f" #{card.id} ", "muted"), (one_line(card.subject), "")] for card in cards]
 
 
 def _files(task: Task, width: int) -> list[Line]:

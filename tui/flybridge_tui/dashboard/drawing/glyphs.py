@@ -6,6 +6,7 @@ from flybridge.model.agent import HUMAN, Phase
 from flybridge.model.card import Card
 from flybridge.model.complexity import Level
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.evidence_words import Tone
 from flybridge.model.message import Delivery, Message
 from flybridge.model.wording import duration
 from flybridge_tui.dashboard.drawing.line import Line, Span
@@ -24,6 +25,14 @@ TASKS: dict[str, Span] = {
     "failed": ("✘", "bad"),
     "cancelled": ("⊘", "faint"),
 }
+# What is completed has one of these in place of the glyph above, so that only work with evidence has a tick.
+COMPLETED: dict[Tone, Span] = {
+    "good": TASKS["completed"],
+    "quiet": ("•", "muted"),
+    "warning": ("⚠", "warn"),
+    "bad": ("✘", "bad"),
+}
+TONE_ROLES: dict[Tone, str] = {tone: role for tone, (_, role) in COMPLETED.items()}
 AGENTS: dict[Phase, Span] = {
     "working": ("●", "good"),
     "long_call": ("◔", "good"),
@@ -101,6 +110,21 @@ def standing(card: Card) -> str:
     if card.status == "in_progress" and card.interrupted:
         return "stopping" if card.observed else "stale"
     return _STATUS_WORDS.get(card.status, card.status)
+
+
+def task_glyph(card: Card) -> Span:
+    """Return the glyph for a task's status or, once it is completed, for its evidence."""
+    word = standing(card)
+    if card.fate in ("undone", "discarded"):
+        return TASKS["cancelled"]
+    if word == "cancelled" and card.has_open_lines:  # its last turn was cut short
+        return AGENTS["interrupted"]
+    if word != "completed":
+        return TASKS[word]
+    is_part = card.observed and card.parent_task_id is not None  # a later turn may have run the tests for it
+    if card.tone == "warning" and is_part:
+        return COMPLETED["quiet"]
+    return COMPLETED[card.tone]
 
 
 def event_glyph(event: Event) -> Span:

@@ -3,13 +3,15 @@
 from itertools import zip_longest
 
 from flybridge.model.agent import PHASES
-from flybridge_tui.dashboard.drawing.glyphs import AGENTS, EVENTS, TASKS
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, COMPLETED, EVENTS, TASKS
 from flybridge_tui.dashboard.drawing.line import Line, Span, fit, wrapped
 from flybridge_tui.dashboard.keys import IN_OVERVIEW, SECTIONS, Keymap
 
 _EVENTS = {"milestone": "milestone.logged", "decision": "decision.logged", "issue": "issue.logged"}
 _LEGENDS: dict[str, dict[str, Span]] = {
-    "Tasks": TASKS | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
+    "Tasks": {word: glyph for word, glyph in TASKS.items() if word != "completed"}
+    | {"done, tested": COMPLETED["good"], "done": COMPLETED["quiet"], "needs a look": COMPLETED["warning"]}
+    | {"critical path": ("◆", "warn"), "subtask": ("┄", "muted"), "deep chain": ("↳", "muted")},
     "Agents": {PHASES[phase][1]: glyph for phase, glyph in AGENTS.items()}
     | {"unread": ("✉", "warn"), "folded": ("▸", "accent"), "marked": ("✔", "bold accent")},
     "Events": {word: EVENTS[type] for word, type in _EVENTS.items()}

@@ -1,6 +1,6 @@
 """The dependency tree."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -10,14 +10,16 @@ from flybridge.model.card import Card
 from flybridge.model.task import FINISHED
 from flybridge.model.wording import listing, one_line
 from flybridge_tui.dashboard.drawing import piece_rows
-from flybridge_tui.dashboard.drawing.glyphs import TASKS, person, standing
-from flybridge_tui.dashboard.drawing.line import Line, clip, fit, joined, spread, width_of, wrapped
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, COMPLETED, TASKS, person, standing, task_glyph
+from flybridge_tui.dashboard.drawing.line import Line, Span, clip, fit, joined, spread, width_of, wrapped
 from flybridge_tui.dashboard.panels.panel import Panel
+from flybridge_tui.dashboard.state.finished_tasks import is_over
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.task_tree import CHAINED
 from flybridge_tui.dashboard.state.view import Selection
 
 _OWNER_CELLS = 18
+_TITLE_CELLS = 40  # the name of a piece's session gives way before its title gets shorter than this
 _SUBJECT_CELLS = 32  # a note gives way before a subject gets shorter than this
 
 
@@ -28,7 +30,7 @@ class TasksPanel(Panel):
     board_above: Path | None = None  # the board of a folder around this project
     connected: list[str] | None = None  # the hosts that are set up, once that is known
     _owner_cells = 0
-    _piece_columns: Sequence[int] = ()
+    _piece_columns = piece_rows.Columns()
 
     def show(self, picture: Picture) -> None:
         """Show a new picture. If a new search leaves the selected task out, select the first task that it finds."""
@@ -104,26 +106,30 @@ class TasksPanel(Panel):
         if not (hidden := self.picture.task_tree.finished):
             return []
         way_back = [(self.keymap.label("finished"), "bold accent"), (" shows them", "muted")]
-        return [joined([[TASKS["completed"], (f" {hidden:,} finished hidden", "muted")], way_back], ", ")]
+        return [joined([[COMPLETED["quiet"], (f" {hidden:,} finished hidden", "muted")], way_back], ", ")]
 
     def body(self, width: int) -> list[Line]:
         near = range(max(0, self.top - self.room), min(self.count(), self.top + 2 * self.room))
         longest = max((cell_len(self._card(index).owner[:_OWNER_CELLS]) for index in near), default=0)
         self._owner_cells = min(longest + 1, _OWNER_CELLS, width // 4) if longest else 0
-        pieces = (card for card in map(self._card, near) if card.piece)
-        self._piece_columns = piece_rows.column_widths([piece_rows.cells_of(card) for card in pieces])
+        pieces = [card for card in map(self._card, near) if card.piece]
+        self._piece_columns = piece_rows.Columns.fitting(pieces, width - 4)
         return super().body(width)
 
     def row(self, index: int, width: int) -> Line:
         card, task_tree = self._card(index), self.picture.task_tree
         if self._is_second_line(index):
-            facts = piece_rows.in_columns(piece_rows.cells_of(card), self._piece_columns)
-            return [(task_tree.guides[index], "faint"), *facts]
-        left = [(task_tree.guides[index], "faint"), TASKS[standing(card)], (f" #{card.id} ", "muted")]
+            return [(task_tree.guides[index], "faint"), *self._piece_columns.line(card)]
+        if card.piece:
+            return self._piece_row(card, width)
+        left = [(task_tree.guides[index], "faint"), task_glyph(card), (f" #{card.id} ", "muted")]
         marks = [(" ◆", "warn")] if card.id in self.picture.critical_path else []
         if card.id in task_tree.hidden:
             marks.append((f" ▸ {task_tree.hidden[card.id]}", "accent"))
-        if self._owner_cells:
+        owner_cells = self._owner_cells
+        if (above := self.picture.card(card.parent_task_id)) and above.piece:
+            owner_cells = 0  # a turn's owner is its piece's
+        if owner_cells:
             width -= self._owner_cells + 1
         room = width - width_of(left) - width_of(marks)
         subject = [(one_line(card.subject), _subject_role(card))]
@@ -132,7 +138,45 @@ class TasksPanel(Panel):
         subject = clip(subject, room - (width_of(note) + 1 if note else 0))
         owner = [(f"@{one_line(card.owner)}", "faint" if card.status in FINISHED else "teal")] if card.owner else []
         line = spread([*left, *subject, *marks], note, width)
-        return [*line, (" ", ""), *fit(owner, self._owner_cells)] if self._owner_cells else line
+        return [*line, (" ", ""), *fit(owner, owner_cells)] if owner_cells else line
+
+    def _piece_row(self, piece: Card, width: int) -> Line:
+        """Return a piece's first line. Its session is named only where that leaves room for the title."""
+        left = [self._piece_glyph(piece), (f" #{piece.id} ", "muted")]
+        folded = []
+        if hidden := self.picture.task_tree.hidden.get(piece.id):
+            folded = [(f" ▸ {hidden}", "accent")]
+        title = [(one_line(piece.subject), _subject_role(piece))]
+        right = piece_rows.flags(piece) or self._piece_note(piece)
+        owner = [(f"@{one_line(piece.owner)}", "faint" if is_over(piece) else "teal")]
+        with_owner = joined([right, fit(owner, max(self._owner_cells, width_of(owner)))], " ")
+        room = width - width_of(left) - width_of(folded)
+        if room - width_of(with_owner) > min(width_of(title), _TITLE_CELLS):
+            right = with_owner
+        if right:
+            room -= width_of(right) + 1
+        return spread([*left, *clip(title, room), *folded], right, width)
+
+    def _piece_glyph(self, piece: Card) -> Span:
+        """Return a piece's glyph. Its session may be at work on it, or wait for the person, with no turn's task open."""
+        node = self.picture.agent_tree.find(piece.owner)
+        is_open = piece.has_open_lines or piece.status == "in_progress"
+        if node and is_open and self.picture.observed.piece_of.get(node.task or node.last_task or 0) == piece.id:
+            if node.agent.state == "waiting":
+                return AGENTS[node.agent.phase]
+            if node.agent.state == "working":
+                return TASKS["running"]
+        return task_glyph(piece)
+
+    def _piece_note(self, piece: Card) -> Line:
+        if standing(piece) == "stopping":
+            return [("stopping", TASKS["stopping"][1])]
+        if piece.status == "cancelled" and piece.has_open_lines:
+            return [("cut short", "warn")]
+        done, count = self.picture.observed.parts(piece.id)
+        if piece.status == "in_progress" and count:
+            return [(f"{done}/{count}", "accent")]
+        return []
 
     def when_empty(self, width: int) -> list[Line]:
         key = self.keymap.label
@@ -196,6 +240,8 @@ class TasksPanel(Panel):
         if card.reviewer:
             reviewer = [(f"by {person(one_line(card.reviewer))}", "muted")]
             parts += [reviewer] if width_of(joined([*parts, reviewer], " ")) <= cells else []
+        if card.started_at and card.status != "cancelled":
+            parts += _evidence_notes(card, cells - width_of(joined(parts, " ")))
         start = joined(parts, " ")
         room = cells - width_of(start) - bool(start)
         if card.waits_for and unfinished:
@@ -212,8 +258,6 @@ class TasksPanel(Panel):
             return [("stopping", TASKS["stopping"][1])]
         done, count = self.picture.observed.parts(card.id)
         progress = [(f"{done}/{count}", "accent" if card.status == "in_progress" else "muted")] if count else []
-        if card.piece:
-            return progress if card.status == "in_progress" else []
         mark = [("to-do" if card.todo else "observed", "faint")]
         if not card.todo and card.id in self.picture.observed.piece_of:
             mark = piece_rows.lines_changed(card)
@@ -223,6 +267,14 @@ class TasksPanel(Panel):
         card, task_tree = self._card(index), self.picture.task_tree
         drawn = task_tree.ids[index - 1] if task_tree.guides[index].endswith(CHAINED) else task_tree.above.get(card.id)
         return tuple(needed for needed in card.dependencies if needed != drawn)
+
+
+def _evidence_notes(card: Card, cells: int) -> list[Line]:
+    """Return a declared task's test state and, if that fits too, its flags. Without room the flags are only a sign."""
+    tests, flags = piece_rows.tests(card, is_brief=True), piece_rows.flags(card)
+    if flags and width_of(joined([flags, tests], " ")) >= cells:
+        flags = [("⚑", flags[0][1])]
+    return [flags, tests]
 
 
 def _naming(verb: str, ids: tuple[int, ...], cells: int) -> str:

@@ -8,7 +8,7 @@ from flybridge.model.effort import Effort
 from flybridge.model.evidence import ChangedFile, Changes
 from flybridge.model.summary import without_markdown
 from flybridge.model.wording import counted, one_line
-from flybridge_tui.dashboard.drawing.glyphs import AGENTS, TASKS, standing
+from flybridge_tui.dashboard.drawing.glyphs import AGENTS, task_glyph
 from flybridge_tui.dashboard.drawing.line import Line, as_many_as_fit, bar, clip, joined, spread, width_of, wrapped
 from flybridge_tui.dashboard.state.agent_feed import Work
 from flybridge_tui.dashboard.state.picture import Picture
@@ -93,8 +93,8 @@ def _tasks(work: Work, picture: Picture) -> list[Line]:
     task, *todos = cards
     done = next((place for place, card in enumerate(todos) if card.status != "completed"), len(todos))
     shown = todos[max(0, min(done - 1, len(todos) - _MOST_TODOS)) :][:_MOST_TODOS]
-    lines = [[TASKS[standing(task)], (f" #{task.id} ", "muted"), (one_line(task.subject), "")]]
-    lines += [[("  ", ""), TASKS[standing(card)], (f" {one_line(card.subject)}", "muted")] for card in shown]
+    lines = [[task_glyph(task), (f" #{task.id} ", "muted"), (one_line(task.subject), "")]]
+    lines += [[("  ", ""), task_glyph(card), (f" {one_line(card.subject)}", "muted")] for card in shown]
     if len(todos) > len(shown):
         lines.append([(f"    and {len(todos) - len(shown):,} more", "faint")])
     return lines

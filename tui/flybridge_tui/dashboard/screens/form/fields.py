@@ -12,7 +12,7 @@ from flybridge.model.card import Card
 from flybridge.model.settings import Check
 from flybridge.model.task import FINISHED, NO_SUBTASKS
 from flybridge.model.wording import inert
-from flybridge_tui.dashboard.drawing.glyphs import TASKS, standing
+from flybridge_tui.dashboard.drawing.glyphs import standing, task_glyph
 from flybridge_tui.dashboard.screens.composer import Composer
 from flybridge_tui.dashboard.screens.form.chooser import Chooser
 from flybridge_tui.dashboard.screens.picker import Choice
@@ -142,4 +142,4 @@ def rows_for(task_id: int | None, shown: list[Form], picture: Picture, checks: M
 
 def _task_choice(card: Card) -> Choice[int]:
     state = standing(card)
-    return Choice(card.id, f"#{card.id} {card.subject}", f"{state} {TASKS[state][0]}")
+    return Choice(card.id, f"#{card.id} {card.subject}", f"{state} {task_glyph(card)[0]}")
