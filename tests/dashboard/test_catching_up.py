@@ -7,6 +7,7 @@ from textual.events import AppFocus
 
 from flybridge.digest import last_viewed
 from flybridge.digest.outcomes import Counts, counts_since_last_look
+from flybridge.evidence import refresh
 from flybridge.store.store import Store
 from flybridge_tui.dashboard import digest_trigger
 from flybridge_tui.dashboard.app import DashboardApp
@@ -207,5 +208,6 @@ def test_the_morning_after(snap_compare, morning, size, keys):
         await shown.press(*keys)
         await shown.settle()
 
+    refresh.refresh(morning.store)  # or the dashboard's upkeep would, before or after the picture is taken
     with Store(morning.store.folder, morning.store.now) as store:
         assert snap_compare(DashboardApp(store), terminal_size=size, run_before=play)

@@ -49,4 +49,4 @@ async def test_the_panel_says_what_is_hidden_and_a_search_or_a_key_brings_it_bac
         await shown.see("#1 Step 1")
         await shown.press(".")
         put(client, "completed", 13)
-        await shown.see("✔ #13", "12 finished hidden")
+        await shown.see("• #13", "12 finished hidden")

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from flybridge.board.agents import waits
+from flybridge.evidence import refresh
 from flybridge.hosts.claude import grants
 from flybridge.hosts.request_parts import parts_of
 from flybridge.model.waits import Request
@@ -60,6 +61,7 @@ def matches(snap_compare, client, size, keys, *signs, then=()):
             await shown.see(sign)
         await shown.settle()
 
+    refresh.refresh(client.store)  # or the dashboard's upkeep would, before or after the picture is taken
     with Store(client.store.folder, client.store.now) as store:
         return snap_compare(DashboardApp(store), terminal_size=size, run_before=play)
 

@@ -33,7 +33,7 @@ def test_one_person_with_one_agent(shop, screen):
         screen.see("✔ delivered")
         done = claude.call("complete_task", task_id=task_id)
         claude.finish()
-        screen.see("✔ #1 Round the total", "1/1", "nothing needs you")
+        screen.see("#1 Round the total", "tests ", "1/1", "nothing needs you")
     assert (done["status"], done["verification"]["warnings"]) == ("completed", [])
     assert ["use Decimal" in mail for mail in claude.heard] == [True]
 
@@ -94,7 +94,7 @@ def test_an_agent_that_only_reads_and_reports(shop, screen):
         screen.see("● scout", "Read")
         done = scout.call("complete_task", task_id=task_id, summary="total() adds floats.")
         scout.finish()
-        screen.see("✔ #1 Find")
+        screen.see("1/1", "#1 Find")
         screen.press("G")  # the lead's live work is above it
         screen.see("total() adds floats.", "It changed no files.", "nothing needs you")
     assert (done["status"], done["verification"]["warnings"]) == ("completed", [])

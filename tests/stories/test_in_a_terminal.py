@@ -74,7 +74,7 @@ def test_the_demo_leads_from_a_prompt_to_an_undo_and_leaves_nothing(project, tmp
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
     with in_terminal(project, "demo", "--pace", "10") as screen:
-        screen.see("Demo with scripted agents", "✔ #1 ", "◐ #4", "needs permission", "stuck fix-billing")
+        screen.see("Demo with scripted agents", "#1 ", "◐ #4", "needs permission", "stuck fix-billing")
         [shop] = scratch.glob("*/shop-api")
         screen.press("n")
         screen.see("a allow")

@@ -55,6 +55,11 @@ def test_each_has_its_own_lines_to_commit_or_undo(program, project, scratch_home
         agents = [json.loads(file.read_bytes()) for file in (project / ".flybridge/agents").glob("*.json")]
         return {agent["name"]: agent["state"] for agent in agents if agent.get("parent")}
 
+    def piece():
+        tasks = json.loads(flybridge(project, "list", "--json", "--observed").stdout)
+        [only] = (task["piece"] for task in tasks if "piece" in task)
+        return only
+
     def after_the_edit():
         """The host has gone back to the model, so no call of A's is open."""
         eventually(lambda: len(model.requests["A"]) > len(edit), 120)
@@ -82,8 +87,12 @@ def test_each_has_its_own_lines_to_commit_or_undo(program, project, scratch_home
     by_lines = {tuple(changed_lines(diff.stdout)): name for name, diff in diffs.items()}
     apples, pears = by_lines["-apple = 1", "+apple = 10"], by_lines["-pear = 2", "+pear = 20"]
     assert [diff.stderr for diff in diffs.values()] == ["", ""]
+    together = changed_lines(flybridge(project, "diff", 5001).stdout)
+    assert together == ["-apple = 1", "-pear = 2", "+apple = 10", "+pear = 20"]
 
     flybridge(project, "commit", "--agent", pears)
     assert git(project, "show", "HEAD:prices.py") == "apple = 1\npear = 20\nplum = 3"
+    assert piece()["fate"] == "partly_committed"
     flybridge(project, "undo", "--agent", apples, "--yes")
     assert prices.read_text(encoding="utf-8") == "apple = 1\npear = 20\nplum = 30\n"
+    assert (piece()["fate"], piece()["added"]) == ("committed", 1)

@@ -44,14 +44,17 @@ async def look(client, model):
         return short(sum(sum(model.total(role)) - model.total(role).cache_read for role in roles))
 
     async with dashboard(client) as shown:
-        await shown.see("3/3 to-dos", f"{tokens('ROOT', *JOBS)} tokens", "#1001 · 4 files +16", "4 files, 16 lines")
+        await shown.see("3/3 to-dos", f"{tokens('ROOT', *JOBS)} tokens", "#5001 · 4 files +16", "4 files, 16 lines")
         assert f"tokens  {tokens('ROOT', *JOBS)} +" in shown.panel("complexity")
         assert ", 1 failed" in shown.panel("complexity")
-        root, *below = filter(None, shown.panel("tasks").splitlines())
-        assert PROMPT in root
-        assert len(below) == 6
+        await shown.see("+16 −0", "uncommitted")
+        title, facts = filter(None, shown.panel("tasks").splitlines())
+        assert (PROMPT in title, "▸ 7" in title, "uncommitted" in facts) == (True, True, True)
+        await shown.select(1001)
+        _, _, turn, *below = filter(None, shown.panel("tasks").splitlines())
+        assert (turn.count("#1001"), len(below)) == (1, 6)
         for subject in (*STEPS, *(job for job, _, _ in JOBS.values())):
-            assert any("┄✔" in line and subject in line for line in below)
+            assert any(("┄✔" in line or "┄•" in line) and subject in line for line in below)
 
         await shown.press("4", "z")
         timeline = shown.panel("timeline")

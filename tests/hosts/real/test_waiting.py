@@ -7,6 +7,7 @@ import pytest
 from flybridge.board.agents import presence, waits
 from flybridge.board.queue import queue_items
 from flybridge.changes.diffs import agent_diffs
+from flybridge.model.agent import Agent
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.opencode import OpenCode
@@ -236,7 +237,7 @@ def test_a_yes_and_a_no_in_claude_code_tell_which_call_ran(host, client, project
     model = Model({"ROOT": [host.spawn("A"), "spawned"], "A": [host.shell("touch yes"), host.shell("touch no"), "ok"]})
 
     def changed():
-        [agent] = [task.owner for task in client.board.tasks(observed_too=True) if task.parent_task_id]
+        [agent] = [one.name for one in client.board.every(Agent) if one.parent]
         files = agent_diffs.diff_of(client.store, client.board.agent(agent)).changes.files
         return {file.path: file.shared for file in files}
 

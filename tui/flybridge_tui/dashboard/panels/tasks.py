@@ -158,10 +158,10 @@ class TasksPanel(Panel):
         return spread([*left, *clip(title, room), *folded], right, width)
 
     def _piece_glyph(self, piece: Card) -> Span:
-        """Return a piece's glyph. Its session may be at work on it, or wait for the person, with no turn's task open."""
+        """Return a piece's glyph. Its session may be at work on it, or wait for the person, before a turn edits."""
         node = self.picture.agent_tree.find(piece.owner)
         is_open = piece.has_open_lines or piece.status == "in_progress"
-        if node and is_open and self.picture.observed.piece_of.get(node.task or node.last_task or 0) == piece.id:
+        if node and is_open and node.piece == piece.id:
             if node.agent.state == "waiting":
                 return AGENTS[node.agent.phase]
             if node.agent.state == "working":

@@ -221,14 +221,14 @@ class BoardScreen(MainScreen, inherit_bindings=False):
 
 
 def _first_task_to_select(picture: Picture) -> int:
-    """Return the id of the topmost task that runs, or else waits for the person, or else is ready or open.
+    """Return the id of the topmost task that runs, or else of the latest that waits for the person.
 
-    If all are finished, it is the one that finished last.
+    Without either it is the topmost that is ready or open, or else the one that finished last.
     """
     cards = [picture.cards.by_id[task_id] for task_id in picture.task_tree.ids]
     running = (card for card in cards if card.status == "in_progress")
-    to_judge = (card for card in cards if card.status == "in_review" or card.awaits_merge or card.has_open_lines)
+    latest_first = sorted(cards, key=lambda card: card.finished_at or 0, reverse=True)
+    to_judge = (card for card in latest_first if card.status == "in_review" or card.awaits_merge or card.has_open_lines)
     ready = (card for card in cards if card.ready)
     still_open = (card for card in cards if not is_over(card))
-    last = max(cards, key=lambda card: card.finished_at or 0)
-    return next((card for card in chain(running, to_judge, ready, still_open) if not card.todo), last).id
+    return next((card for card in chain(running, to_judge, ready, still_open) if not card.todo), latest_first[0]).id

@@ -21,6 +21,7 @@ class AgentNode(NamedTuple):
     seen_at: float
     call: ToolCall | None
     last_task: int | None  # the agent's latest observed task
+    piece: int | None = None  # the piece of work of a session's task or, without one, of its latest
 
 
 class AgentTree(NamedTuple):
@@ -66,7 +67,10 @@ class AgentTreeReader:
             if live:
                 seen_at, call = self._calls[agent.name]
             task, unread = tasks.get(agent.name), board.unread(agent.name)
-            nodes.append(AgentNode(agent, depth, task, unread, seen_at, call, work.latest.get(agent.name)))
+            last_task, piece = work.latest.get(agent.name), None
+            if not agent.parent:
+                piece = work.piece_of.get(task or last_task or 0)
+            nodes.append(AgentNode(agent, depth, task, unread, seen_at, call, last_task, piece))
         return AgentTree(nodes, sum(agent.name not in shown for agent in present))
 
     def _activity(self, agent: Agent) -> tuple[float, ToolCall | None]:

@@ -250,7 +250,7 @@ def _live_work(cards: Cards, observed: ObservedWork, agent_tree: AgentTree) -> f
     """Return the observed work that runs, and the pieces of work that a live session may go on with."""
     live = {observed.piece_of.get(card.id, card.id) for card in cards.running.values() if card.observed}
     for node in agent_tree.live:
-        piece = cards.by_id.get(observed.piece_of.get(node.last_task or 0, 0))
+        piece = cards.by_id.get(node.piece or 0)
         if piece and piece.has_open_lines:
             live.add(piece.id)
     return frozenset(live)

@@ -20,9 +20,9 @@ _SHORT = {"long_call": "long call", "permission": "permission", "plan": "has a p
 def task(node: AgentNode) -> Line:
     """Return the number of the agent's running task or, in faint ink, of its last one."""
     if node.task is not None:
-        return [(f"#{node.task}", "accent")]
+        return [(f"#{node.piece or node.task}", "accent")]
     if node.last_task is not None:
-        return [(f"#{node.last_task}", "faint")]
+        return [(f"#{node.piece or node.last_task}", "faint")]
     return []
 
 
