@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from flybridge.evidence import refresh
 from tests.dashboard.scene import START, set_scene
 from tests.support.clients import Client, Clock
 
@@ -35,4 +36,5 @@ def client(project, clock):
 def team(client, project, clock):
     """The client, on a board where a team is half way through a plan."""
     set_scene(client, project, clock)
+    refresh.refresh(client.store)  # or the dashboard's upkeep would, at any moment of the test
     return client

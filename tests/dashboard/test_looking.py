@@ -15,7 +15,7 @@ async def test_the_tree_draws_each_task_once_and_names_its_other_blockers(team):
     async with dashboard(team) as shown:
         rows = [" ".join(row[1:].split()) for row in shown.panel("tasks").splitlines() if row]
     assert rows == [
-        "• #1 Choose the provider @web",
+        "✔ #1 Choose the provider no test needed @web",
         "├─• #2 Token table @api",
         "│ └─▶ #4 Refresh flow P1 60% after #1 @api",
         "│ └─◌ #7 Drop sessions ◆ waits #3 #4",

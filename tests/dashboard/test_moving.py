@@ -4,6 +4,7 @@ import pytest
 
 from flybridge_tui.dashboard.intents import INTENTS
 from flybridge_tui.dashboard.keys import KEYS
+from flybridge_tui.dashboard.state.view import Selection
 from tests.support.dashboards import NARROW, WIDE, dashboard
 from tests.support.projects import write
 
@@ -140,7 +141,7 @@ async def test_the_mouse_selects_scrolls_and_presses(team, project):
         y, line = next((y, line) for y, line in enumerate(shown.panel("agents").splitlines()) if "● api" in line)
         await shown.pilot.click(shown.board.agents, (line.index("api") + 1, y + 1))
         await shown.settle()
-        assert shown.board.selection == (4, "api", True)
+        assert shown.board.selection == Selection(4, "api", by_agent=True)
         await shown.pilot.click(shown.board.diff, (shown.board.diff.size.width, 12))
         assert shown.board.diff.top > 50
         await shown.pilot.click("#header", (152, 0))

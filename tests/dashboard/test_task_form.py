@@ -62,7 +62,7 @@ async def test_the_mouse_fills_in_and_saves(team):
     async with dashboard(team, NARROW) as shown:
         await edit(shown, 7)
         await shown.click("After")
-        await shown.click("• #3 Callback route")
+        await shown.click("✔ #3 Callback route")
         await shown.click("· #6 Test expiry")
         await shown.click("Priority")
         await shown.click("3 low")
