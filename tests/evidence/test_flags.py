@@ -73,6 +73,18 @@ def test_a_secret_leaves_the_queue_with_its_line_and_its_return_is_news(api, cli
     assert len(queued(client)) == 1
 
 
+def test_a_secret_stays_queued_when_the_saved_patch_is_lost(client, project):
+    task = start(client)
+    write(project, "pay.py", f'KEY = "{KEY}"\n')
+    finish(client, task)
+    [need] = queued(client)
+    client.store.folder.patch_file(task).unlink()
+    write(project, "pay.py", f'KEY = "{KEY}"\nRATE = 2\n')
+    assert queued(client) == [need]
+    write(project, "pay.py", "KEY = None\n")
+    assert queued(client) == []
+
+
 def test_a_false_claim_is_queued_until_the_tests_pass(api, client):
     api.fails()
     api.stop("The total is mended. All tests pass.")

@@ -11,6 +11,7 @@ from tests.support.work import finish, start, trust_settings, worktree_of
 def test_a_piece_follows_its_runs_and_its_own_changes_over_turns(api, client):
     assert api.tests()["state"] == "none"
     api.fails()
+    assert "tests failed" in flybridge(api.project, "status")
     api.passes("pytest -k empty")
     assert api.tests()["state"] == "failed"
     api.stop("I could not get the test to pass.")

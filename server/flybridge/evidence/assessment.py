@@ -112,7 +112,7 @@ class Assessor:
             return line_flags.secrets_of(work, [])
         diff = task_diffs.diff_of(self._store, task)
         if diff.changes.unavailable:
-            return [*line_flags.secrets_of(work, []), *(flag for flag in stored if not flag.identity)]
+            return [*line_flags.secrets_of(work, []), *line_flags.still_standing(work, stored)]
         marks = line_flags.marks_in(diff.files)
         if task.subject in _ERASED:  # a mark quotes its line, which `forget` has taken off the board
             marks = [mark.model_copy(update={"text": MARK}) for mark in marks]

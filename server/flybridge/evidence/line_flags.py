@@ -5,7 +5,7 @@ from zlib import crc32
 
 from flybridge.authorship import written_words
 from flybridge.changes import added_secrets
-from flybridge.changes.added_secrets import Secret
+from flybridge.changes.added_secrets import Secret, content_of
 from flybridge.evidence.rules import marks, weakened_tests
 from flybridge.evidence.work_facts import WorkFacts
 from flybridge.model.diff import FileDiff
@@ -27,10 +27,18 @@ def secrets_of(work: WorkFacts, files: Sequence[FileDiff]) -> list[Flag]:
     for path in ignored_files_of(work):
         written = work.journal.written_words[path]
         digests = {digest for task_id in work.ids for digest in written.get(task_id, ())}
-        for secret in added_secrets.in_content(path, added_secrets.content_of(work.checkout / path)):
+        for secret in added_secrets.in_content(path, content_of(work.checkout / path)):
             if written_words.is_among(secret.value.decode(errors="replace"), digests):
                 flags.append(_flag_for(work, secret, ", in a file that git ignores"))
     return flags
+
+
+def still_standing(work: WorkFacts, flags: Sequence[Flag]) -> list[Flag]:
+    """Return earlier flags of a work whose diff cannot be read now, without the secrets that have left their files."""
+    paths = {flag.file for flag in flags if flag.kind == "secret" and flag.file}
+    present = (one for path in paths for one in added_secrets.in_content(path, content_of(work.checkout / path)))
+    identities = {_flag_for(work, secret, "").identity for secret in present}
+    return [flag for flag in flags if flag.kind != "secret" or flag.identity in identities]
 
 
 def ignored_files_of(work: WorkFacts) -> list[str]:

@@ -18,6 +18,7 @@ from flybridge.model.task import Task
 from flybridge.model.work_evidence import Evidence, SuiteState
 from flybridge.repo.checkout import head_moved_at
 from flybridge.store.board import Board
+from flybridge.store.live import servers
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
@@ -49,17 +50,25 @@ def refresh(store: Store, *, looks_now: bool = False) -> None:
             _assess_all(store, memory)
 
 
-def refresh_if_possible(store: Store, *, looks_now: bool = False) -> None:
-    """Refresh for a command, which a failure does not stop. The upkeep reports it."""
+def catch_up(store: Store, *, thoroughly: bool) -> None:
+    """Refresh for a command, which a failure does not stop. The upkeep reports it.
+
+    Without `thoroughly`, transcripts are read only if an agent is in mid-turn and no server follows it.
+    """
     with suppress(FlybridgeError, OSError):
-        refresh(store, looks_now=looks_now)
+        is_in_turn = any(agent.transcripts and agent.presence == "active" for agent in store.read().agents())
+        if thoroughly or (is_in_turn and not servers.any_alive(store.folder.path)):
+            from flybridge.sessions.transcripts import usage_sync
+
+            usage_sync.follow_all(store)
+        refresh(store, looks_now=thoroughly)
 
 
 def of_task(store: Store, task: Task) -> Evidence:
     """Return the present evidence of any task, however old. This reads transcripts and runs git."""
     from flybridge.evidence.assessment import Assessor
 
-    _catch_up(store)
+    catch_up(store, thoroughly=True)
     task = store.read().task(task.id)
     if task.todo and task.parent_task_id:  # the lines of a step on a to-do list are its parent's
         task = store.read().task(task.parent_task_id)
@@ -73,16 +82,8 @@ def of_agent(store: Store, agent: Agent) -> Evidence:
     """Return the present evidence of an agent and its sub-agents. This reads transcripts and may run git."""
     from flybridge.evidence import assessment
 
-    _catch_up(store)
+    catch_up(store, thoroughly=True)
     return assessment.of_agent(store, agent)
-
-
-def _catch_up(store: Store) -> None:
-    from flybridge.sessions.transcripts import usage_sync
-
-    with suppress(FlybridgeError, OSError):
-        usage_sync.follow_all(store)
-    refresh_if_possible(store, looks_now=True)
 
 
 def _look(store: Store, memory: Memory) -> None:

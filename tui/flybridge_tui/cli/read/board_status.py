@@ -30,7 +30,7 @@ def print_board(store: Store, as_json: bool) -> None:
         if store.was_deleted():
             missing += " It was deleted: `flybridge restore` brings it back."
         return say(f"{missing} `flybridge init` starts one and connects agents.")
-    refresh.refresh_if_possible(store)
+    refresh.catch_up(store, thoroughly=False)
     board = store.read()
     summary = overview(board)
     if as_json:

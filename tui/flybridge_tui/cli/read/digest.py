@@ -20,7 +20,7 @@ def say_digest(store: Store, start: float | None) -> None:
         look = kept.last
     else:
         raise NotFoundError("You have not looked at this board in the dashboard yet. Say since when: --since 2h.")
-    refresh.refresh_if_possible(store, looks_now=True)
+    refresh.catch_up(store, thoroughly=True)
     digest = digests.since(store, look)
     counts = digest.counts
     bound = "≥ " if counts.at_least else ""
