@@ -51,7 +51,7 @@ def list_command(
         if board.latest_observed(1):
             from flybridge.evidence import refresh
 
-            refresh.refresh_if_possible(store)
+            refresh.catch_up(store, thoroughly=False)
         lines = board.lines(status, workflow_id=workflow_id, owner=owner)
         lines += piece_lines.grouped(board.observed(status, workflow_id=workflow_id, owner=owner))
         say("\n".join(lines) or "No tasks.")
