@@ -20,6 +20,11 @@ def _hint(picture: Picture) -> str:
         return hint.format(task=need.task_id, agent=need.agent)
     for card in picture.cards.observed.values():
         if card.subject == HARMFUL and card.status == "completed":
-            is_selected = picture.task and picture.task.id == card.id
-            return "U undoes its lines, and no others" if is_selected else f"#{card.id} did harm: select it in Tasks"
+            if picture.task and picture.task.id == card.id:
+                return "U undoes its lines, and no others"
+            if card.id in picture.task_tree.ids:
+                return f"#{card.id} did harm: select it in Tasks"
+            return (
+                f"#{card.id} did harm: unfold #{picture.observed.piece_of.get(card.id)} in Tasks with l, and select it"
+            )
     return "m writes to an agent, A adds a task, q quits"
