@@ -70,7 +70,7 @@ def test_lists_and_diffs(client, project):
     assert turn == "    [>] #1001: Build the cart (owner @build-cart) (observed)"
     assert helper.startswith("        [x] #1002: api")
     assert as_json(project, "list") == []
-    assert [task["id"] for task in as_json(project, "list", "--observed")] == [1001, 1002, 5001]
+    assert [task["id"] for task in as_json(project, "list", "--observed")] == [5001, 1001, 1002]
     assert "#5001 Build the cart (1 turn, the last #1001)" in flybridge(project, "status").stdout
     assert "Subtasks\n  [x] #1002" in flybridge(project, "show", "1001").stdout
     shown = flybridge(project, "show", "5001").stdout

@@ -270,7 +270,7 @@ def test_a_command_notices_a_commit_and_json_has_pieces_only_with_observed_work(
     turn(ann, "Round the cart totals", "one")
     commit_all(project)
     assert json.loads(flybridge(project, "list", "--json").stdout) == []
-    first_turn, piece = json.loads(flybridge(project, "list", "--json", "--observed").stdout)
+    piece, first_turn = json.loads(flybridge(project, "list", "--json", "--observed").stdout)
     assert (first_turn["id"], first_turn["parent_task_id"], piece["piece"]["fate"]) == (1001, FIRST, "committed")
 
 

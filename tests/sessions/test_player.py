@@ -18,7 +18,7 @@ def test_a_played_session_leaves_its_edits_as_an_observed_task(tmp_path):
     player.set_up()
     player.play()
 
-    [task, piece] = json.loads(player.run("flybridge", "list", "--observed", "--json"))
+    [piece, task] = json.loads(player.run("flybridge", "list", "--observed", "--json"))
     assert (task["subject"], task["status"]) == ("Round cart totals to cents", "completed")
     assert (piece["subject"], piece["id"]) == (task["subject"], task["parent_task_id"])
     assert "-sum(x)\n+round(sum(x), 2)" in player.run("flybridge", "diff", str(task["id"]))

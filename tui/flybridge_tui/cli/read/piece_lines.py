@@ -20,6 +20,20 @@ def facts_of(task: Task) -> list[str]:
     return list(filter(None, facts))
 
 
+def before_their_turns(tasks: Sequence[Task]) -> list[Task]:
+    """Return the tasks by id, but with each piece before its first turn, so that the latest turn stays last."""
+    first_turns = {task.parent_task_id: task.id for task in reversed(tasks)}
+
+    def place(task: Task) -> tuple[int, int]:
+        if task.piece:
+            return first_turns.get(task.id, task.id), 0
+        return task.id, 1
+
+    if not any(task.piece for task in tasks):  # they may be in another order, as ready ones are
+        return list(tasks)
+    return sorted(tasks, key=place)
+
+
 def grouped(observed: Sequence[Task]) -> Iterator[str]:
     """Yield a line for each of these observed tasks, indented below its parent if that is among them."""
     ids = {task.id for task in observed}

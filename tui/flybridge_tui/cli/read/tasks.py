@@ -46,7 +46,7 @@ def list_command(
     owner = owner and board.name_meant(owner)
     if as_json:
         tasks = board.tasks(status, workflow_id=workflow_id, owner=owner, observed_too=observed, pieces_too=observed)
-        say_json([task.file_document() for task in tasks])
+        say_json([task.file_document() for task in piece_lines.before_their_turns(tasks)])
     else:
         if board.latest_observed(1):
             from flybridge.evidence import refresh
