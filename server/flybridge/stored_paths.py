@@ -53,6 +53,7 @@ SPAWNS = os.path.join(CACHE, "spawns")  # sub-agents that were allowed, and have
 CLEARS = os.path.join(CACHE, "clears")  # sessions that are about to come back under another id
 TIMERS = os.path.join(CACHE, "timers")  # sessions that can prompt themselves
 SESSIONS = os.path.join(CACHE, "sessions")  # the session of a sub-agent whose host names it only once
+EVENTS_SEEN = os.path.join(CACHE, "events")  # events for which a host is about to run the hook a second time
 WATCHES = os.path.join(CACHE, "watches")  # the hook that waits for an idle agent's mail
 
 # In the user's data folder, which neither `git clean` nor a cloned repository can reach.

@@ -7,7 +7,7 @@ from flybridge.changes.diffs import version_sync
 from flybridge.digest import last_viewed
 from flybridge.model.effort import Effort, TokenCount
 from flybridge.model.look import Looks
-from flybridge.sessions import host_events, observed_tasks
+from flybridge.sessions import host_events, observed_tasks, turn_ends
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.clients import Client
 from tests.support.projects import make_repository, write
@@ -62,7 +62,7 @@ def keep_waiting(projects, clock):
     for name in ("billing", "infra"):
         with Client(projects[name], clock=clock, has_process=False) as client:
             agent = client.board.agent("read-the-callers")
-            host_events.finish(client.store, agent, is_root=False, words="There are three.")
+            turn_ends.finish(client.store, agent, turn_ends.Finish("There are three.", is_root=False))
             _at_work(client, f"{name}-5", "Review the change", f"{name}-0", 2)
     hand_in(projects["catalog"], clock, "Parse colour names", "colours.py", 'COLOURS = ("red", "teal")\n')
 

@@ -5,7 +5,7 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import version_sync
 from flybridge.model.effort import Effort, TokenCount
-from flybridge.sessions import host_events, observed_tasks
+from flybridge.sessions import host_events, observed_tasks, turn_ends
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
 from tests.support.spending import set_effort
@@ -34,7 +34,7 @@ def session(client, project, prompt, path=None, words="It is done."):
         with version_sync.as_work_of(store.folder, project, observed_tasks.task_of(store.read(), name), 60, [path]):
             write(project, path, "one = 1\ntwo = 2\n")
     if words:
-        host_events.finish(store, store.read().agent(name), is_root=True, words=words)
+        turn_ends.finish(store, store.read().agent(name), turn_ends.Finish(words, is_root=True))
     return name
 
 

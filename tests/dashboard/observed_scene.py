@@ -4,7 +4,7 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import version_sync
 from flybridge.model.effort import Effort, TokenCount
-from flybridge.sessions import host_events, observed_tasks, pieces, todos
+from flybridge.sessions import host_events, observed_tasks, pieces, todos, turn_ends
 from flybridge.sessions.host_events import HostIdentity, Sighting
 from tests.support.projects import write
 from tests.support.spending import set_effort
@@ -38,7 +38,7 @@ def set_observed_scene(client, project, clock):
     def finish(caller, words):
         clock.advance(seconds=25)
         agent = store.read().agent(caller.name)
-        host_events.finish(store, agent, is_root=not agent.parent, words=words)
+        turn_ends.finish(store, agent, turn_ends.Finish(words, is_root=not agent.parent))
 
     def used(thousands, cost, context):
         tokens = TokenCount(input=thousands * 800, output=thousands * 200, cache_read=thousands * 9000)

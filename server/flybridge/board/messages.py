@@ -1,19 +1,19 @@
-"""Sending, delivering and acknowledging messages."""
+"""Sending and acknowledging messages. `delivery.py` hands them over."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
 from flybridge import stored_paths
-from flybridge.board import budgets, decisions
-from flybridge.board.caller import Caller, transactional
+from flybridge.board import budgets, decisions, own_messages
+from flybridge.board.caller import transactional
 from flybridge.board.notices import notify, post, set_receipt
 from flybridge.masking import masked
 from flybridge.model.agent import EVERYONE, FLYBRIDGE, HUMAN, Agent, fold
 from flybridge.model.errors import ForbiddenError, InvalidError, NotFoundError
 from flybridge.model.limits import MESSAGE_CHARACTERS
-from flybridge.model.message import UNREAD, Channel, Kind, Message, render
+from flybridge.model.message import UNREAD, Kind, Message
 from flybridge.model.task import Task, TaskReference
 from flybridge.model.wording import nearest, one_line
 from flybridge.repo.tracked import is_tracked
@@ -23,8 +23,6 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 WAS_MASKED = "A secret in your message was masked. Give the agent a key through its environment or an ignored file."
-_BATCH_CHARACTERS = 9_000  # hosts cut a hook's context at 10,000
-_ENVELOPE_CHARACTERS = 120  # what read_inbox's JSON adds to a message, at most
 
 
 @transactional
@@ -39,6 +37,7 @@ def send(
     supersedes: int | None = None,
     decides: bool = True,
     seen: Collection[int] | None = None,
+    is_typed: bool = False,
 ) -> Message:
     """Send a message to an agent, a `#group`, `all` or the person, and return it.
 
@@ -46,6 +45,9 @@ def send(
     the questions with those ids can be answered in this way.
 
     An answer is also logged as a decision, unless `decides` is false. So is any message that `supersedes` a decision.
+
+    `is_typed` says that the person has typed the text into this process. The message is then reserved if its agent is
+    idle, and the caller must pass it to `own_words.hand_over`.
     """
     _check_text(text)
     address, recipients = _resolve_address(tx, to)
@@ -88,6 +90,8 @@ def send(
         acknowledge(tx, [earlier.id])
     if tx.actor == HUMAN and direct and kind != "answer":
         _tell_parent(tx, tx.agent(address), kind)
+    if is_typed and direct and not mail_is_withheld(tx.folder.path):
+        return own_messages.reserve_if_idle(tx, message)
     return message
 
 
@@ -170,35 +174,6 @@ def acknowledge(tx: Transaction, message_ids: Sequence[int]) -> None:
         set_receipt(tx, message, tx.actor, "acknowledged")
         if message.kind == "question" and (asker := tx.find_agent(message.sender)):
             tx.update(asker, asking=bool(open_questions(tx, asker.name)), seen_at=tx.now)
-
-
-def deliver(
-    caller: Caller, channel: Channel, wanted: Callable[[Message], bool] = lambda _: True, *, beside: str = ""
-) -> list[Message]:
-    """Return the caller's queued messages that are `wanted`, and mark them as delivered, so that none is returned
-    twice.
-
-    Only as many are taken as fit into one reply together with the text `beside`.
-    """
-    board = caller.store.read()
-    if not (board.unread(caller.name) and any(map(wanted, board.inbox(caller.name)))):
-        return []
-    if mail_is_withheld(caller.store.folder.path):
-        return []
-    return _deliver(caller, channel, wanted, len(beside))
-
-
-@transactional
-def _deliver(tx: Transaction, channel: Channel, wanted: Callable[[Message], bool], taken: int) -> list[Message]:
-    batch: list[Message] = []
-    room = _BATCH_CHARACTERS - taken
-    waiting = [message for message in tx.inbox(tx.actor) if wanted(message)]
-    for message in sorted(waiting, key=lambda message: message.sender != HUMAN):  # the person's messages go first
-        room -= len(render([message])) + _ENVELOPE_CHARACTERS
-        if (batch or taken) and room < 0:
-            break
-        batch.append(message)
-    return [set_receipt(tx, message, tx.actor, "delivered", channel) for message in sorted(batch, key=lambda m: m.id)]
 
 
 @cache

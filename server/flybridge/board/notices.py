@@ -79,7 +79,6 @@ def set_receipt(
     time = old.time or None
     if time is None and state != "undeliverable":
         time = tx.now
-    receipt = Receipt(state=state, channel=channel or old.channel, time=time)
     tx.emit(
         _RECEIPT_EVENTS[state],
         f"message {message.id} to {name}: {state}",
@@ -87,6 +86,14 @@ def set_receipt(
         to=name,
         channel=channel,
     )
+    return update_receipt(
+        tx, message, name, state=state, channel=channel or old.channel, time=time, reserved_until=None
+    )
+
+
+def update_receipt(tx: Transaction, message: Message, name: str, **fields: object) -> Message:
+    """Change these fields of one recipient's receipt, without an event."""
+    receipt = message.receipts[name].model_copy(update=fields)
     return tx.update(message, receipts=message.receipts | {name: receipt})
 
 

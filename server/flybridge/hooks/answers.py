@@ -51,7 +51,8 @@ def _is_routine(run: HookRun, signal: signals.Signal, checkout: str) -> bool:
         return not (signal["mail"] or step.todo_updates)
     if signal["taskless"] and step.call and not step.call.only_looks:
         return False
-    has_mail = signal["redirect"] or (signal["mail"] and run.hooks.mail_before_tool)
+    may_deliver = run.hooks.mail_before_tool or bool(run.hooks.context_room.altered)
+    has_mail = signal["redirect"] or (signal["mail"] and may_deliver)
     return not (has_mail or signal["control"]) and signal["presence"] == "active"
 
 

@@ -1,4 +1,4 @@
-"""`flybridge-hook HOST [--event E] [--board PATH] [--hold SECONDS] [--wake SECONDS]`: stdin to stdout.
+"""`flybridge-hook HOST [--event E] [--board PATH] [--hold SECONDS] [--wake SECONDS] …`: stdin to stdout.
 
 It runs around every tool call of every agent. So it reads the agent's signal, notes the call and exits; only when the
 signal shows work does it load the board. Whatever goes wrong, it exits 0 in silence.
@@ -13,7 +13,7 @@ import sys
 import time
 
 from flybridge import stored_paths
-from flybridge.hooks import answers, board_guard
+from flybridge.hooks import answers, board_guard, repeats
 from flybridge.hooks.hook_run import HookRun
 from flybridge.hosts import registry
 from flybridge.hosts.step import Answer
@@ -55,7 +55,8 @@ def handle(run: HookRun, options: dict[str, str]) -> int:
     if "--wake" in options:
         from flybridge.hooks import waker
 
-        return waker.wait_for_mail(run, float(options["--wake"]))
+        return waker.wait_for_mail(run, float(options["--wake"]), takes_own_words="--own-words" in options)
+    step.has_ample_room = options.get("--context") == "any"
     if step.moment == "before" and step.agent and not step.call:
         run.record_failure(UnknownPayloadError(run.hooks.host.title, "a tool call names no tool"))
     if step.moment == "before" and step.call and (refusal := board_guard.refusal_of(step.call, run.board)):
@@ -81,7 +82,7 @@ def _run_for(host: str, payload: Json, options: dict[str, str]) -> HookRun | Non
             raise LookupError(f"There is no host '{host}'.")
         return None
     board = _find_board(options, os.environ.get(hooks.project_variable), payload.get("cwd"))
-    if not board:
+    if not board or repeats.is_second_run(hooks, board, payload, options.get("--event", "")):
         return None
     try:
         step = hooks.read(payload, board, options.get("--event", ""))

@@ -1,22 +1,25 @@
 """Handling a step that needs the board: an agent comes or goes, or something waits for it."""
 
 import os
+from functools import partial
 
-from flybridge.board import messages, standing_rules
+from flybridge.board import own_messages, standing_rules
 from flybridge.board.agents import agent_controls, turns, waits
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
+from flybridge.hooks import mail
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.step import HELD_BACK, Answer, HostRequest, Origin, Step
 from flybridge.masking import masked
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
-from flybridge.model.message import Message, render
+from flybridge.model.message import render
 from flybridge.model.waits import Process, Request
 from flybridge.repo.checkout import branch_of
-from flybridge.sessions import host_events
+from flybridge.sessions import host_events, turn_ends
 from flybridge.sessions.host_events import Sighting
+from flybridge.sessions.turn_ends import Finish
 from flybridge.store.folder import Folder
 from flybridge.store.live import processes, signals
 from flybridge.store.location import TOKEN_VARIABLE
@@ -49,14 +52,18 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
         else:
             host_events.end_session(store, step.agent)
         return "", Answer()
-    agent = host_events.note(Caller.upkeep(store), _sighting(hooks, board, step, checkout, known))
+    own_message = None
+    if known and step.moment == "prompt" and step.is_root:
+        own_message = own_messages.note_prompt(Caller(store, known.name), masked(step.whole_prompt))
+    seen = _sighting(hooks, board, step, checkout, known)._replace(is_message=own_message is not None)
+    agent = host_events.note(Caller.upkeep(store), seen)
     caller = Caller(store, agent.name)
     _update_observed_work(caller, step)
     match step.moment:
         case "start":
             if not step.is_root and agent.taskless:
                 _begin_observed_task(caller)
-            return agent.name, Answer(context=f"{greeting(agent)}\n{_deliver_mail(caller)}".strip())
+            return agent.name, Answer(context=mail.as_context(hooks, step, caller, greeting(agent)))
         case "before":
             told = _before_call(hooks, step, caller, agent)
             if step.request and not told.refusal:
@@ -69,13 +76,12 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
         case "interrupt":
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
-            mail = host_events.finish(
-                store, agent, is_root=step.is_root, words=step.closing_words, takes_mail=step.takes_mail
-            )
-            if mail:
-                return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(mail)}")
+            if held_for := turn_ends.finish(store, agent, _finish_told(hooks, step)):
+                return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(held_for)}")
+        case "prompt" if known is None and step.may_be_first:
+            return agent.name, Answer(context=mail.as_context(hooks, step, caller, greeting(agent)))
         case "prompt" | "after" if step.takes_mail:
-            return agent.name, Answer(context=_deliver_mail(caller))
+            return agent.name, Answer(context=mail.as_context(hooks, step, caller, mail.about_prompt(own_message)))
     return agent.name, Answer()
 
 
@@ -87,9 +93,9 @@ def control_on_record(board: str, step: Step) -> str:
     return ""
 
 
-def waking_mail(board: str, step: Step) -> str:
+def waking_mail(hooks: HostHooks, board: str, step: Step) -> str:
     """Deliver the mail for which the step's idle agent is woken, and return its text. Return "" if there is none."""
-    return render(host_events.wake(_open(board, step), step.agent))
+    return render(turn_ends.wake(_open(board, step), step.agent, hooks.refusal_room))
 
 
 def _open(board: str, step: Step) -> Store:
@@ -135,19 +141,32 @@ def _sighting(hooks: HostHooks, board: str, step: Step, checkout: str, known: Ag
         origin_is_final=origin.final,
         checkout=None if too_early else checkout,
         awaits_prompt=step.is_root and step.moment == "start",
-        at_work=step.moment in ("prompt", "before"),
+        at_work=step.moment in ("prompt", "before") or (step.moment == "start" and not step.is_root),
         prompted_by_person=step.by_person or _was_prompted_since_stop(hooks, step, known),
         prompt_id=step.prompt_id,
         earlier_id="" if known else _earlier_id(board, step),
+        has_moved=bool(step.moved_from),
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
         prompt=step.prompt,
         transcript=hooks.transcript_of(step, step.agent),
         window=hooks.context_window(step),
         process=_process(hooks, step),
-        wakeable=step.is_root and step.moment in ("finish", "fail", "interrupt") and hooks.can_be_woken(step),
+        wakeable=step.comes_to_rest and hooks.can_be_woken(step),
         progress=_progress(hooks, step),
         lost_context=step.lost_context,
+    )
+
+
+def _finish_told(hooks: HostHooks, step: Step) -> Finish:
+    return Finish(
+        step.closing_words,
+        is_root=step.is_root,
+        stays=step.stays,
+        follows_hold=step.follows_hold,
+        most_holds=hooks.most_holds if step.takes_mail else 0,
+        room=hooks.refusal_room,
+        has_left=partial(hooks.has_left, step),
     )
 
 
@@ -156,7 +175,9 @@ def _identity(hooks: HostHooks, agent: str, origin: Origin) -> HostIdentity:
 
 
 def _earlier_id(board: str, step: Step) -> str:
-    """Return the id under which the board may know a new session: its id before a clear, or its start's token."""
+    """Return the id under which the board may know a new session: that before a clear or a move, or its token."""
+    if step.moved_from:
+        return step.moved_from
     if step.clear_key:
         return signals.take_clear(board, step.clear_key) or ""
     if step.is_root:
@@ -171,9 +192,12 @@ def _process(hooks: HostHooks, step: Step) -> Process | None:
     if not (found := processes.of_host(hooks.is_host_process, step.cwd)):
         return None
     process, command_line = found
-    return process.model_copy(
-        update={"headless": hooks.is_headless(command_line), "status_file": hooks.status_file(process.pid)}
-    )
+    facts = {
+        "headless": hooks.is_headless(command_line),
+        "skips_tool_hooks": hooks.skips_tool_hooks(command_line),
+        "status_file": hooks.status_file(process.pid),
+    }
+    return process.model_copy(update=facts)
 
 
 def _progress(hooks: HostHooks, step: Step) -> Progress | None:
@@ -222,8 +246,8 @@ def _before_call(hooks: HostHooks, step: Step, caller: Caller, agent: Agent) -> 
     if agent.control:
         agent_controls.note_told(caller, agent)
         return Answer(refusal=agent_controls.REFUSALS[agent.control])
-    if redirects := messages.deliver(caller, "hook", _is_redirect):
-        return Answer(refusal=f"{agent_controls.REDIRECTED}\n{render(redirects)}")
+    if reason := mail.as_refusal(hooks, step, caller):
+        return Answer(refusal=reason)
     if agent.taskless and step.call and not step.call.only_looks:
         _begin_observed_task(caller)
     told = Answer()
@@ -233,7 +257,7 @@ def _before_call(hooks: HostHooks, step: Step, caller: Caller, agent: Agent) -> 
         except BudgetExceededError as refusal:
             return Answer(refusal=f"[Flybridge] {refusal.code}: {refusal}")
     if hooks.mail_before_tool:
-        told.context = _deliver_mail(caller)
+        told.context = mail.as_context(hooks, step, caller)
     return told
 
 
@@ -255,14 +279,3 @@ def _admit_child(hooks: HostHooks, step: Step, caller: Caller, parent: Agent) ->
     if child.taskless:
         _begin_observed_task(as_child)
     return f"{greeting(child)}\n{standing_rules.news(as_child)}".strip()
-
-
-def _deliver_mail(caller: Caller) -> str:
-    """Deliver the agent's mail and changed rules, and return their text. A redirect stays, to refuse the next call."""
-    news = standing_rules.news(caller)
-    mail = messages.deliver(caller, "hook", lambda mail: not _is_redirect(mail), beside=news)
-    return "\n".join(filter(None, [news, render(mail)]))
-
-
-def _is_redirect(message: Message) -> bool:
-    return message.kind == "redirect"

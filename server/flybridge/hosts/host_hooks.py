@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 
-from flybridge.hosts.step import STAMP, Origin
+from flybridge.hosts.step import STAMP, Origin, Room
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,10 +32,15 @@ class HostHooks(ABC):
     effects: ClassVar[dict[str, Effect]]  # by the host's name for the tool; a tool that is missing may change anything
     project_variable = ""  # the environment variable that names the project, wherever the agent has gone with `cd`
     process_variable = ""  # the environment variable that holds the host's pid
+    shell_variable = ""  # an environment variable that the host sets for its agents' commands
     timeout_seconds = 600  # the host's time limit for a hook whose settings give none
     mail_before_tool = False  # deliver mail before a call too, since some calls are followed by no hook
     reports_every_call_end = False  # an event follows every call or batch of calls, even a refused or failed one
     needs_heartbeat = False  # a hook that holds a paused agent must print empty lines, or it is taken to hang
+    context_room = Room(9_000)  # for a hook's context
+    refusal_room = Room(9_000)  # for the reason of a refusal, and for the text with which a hook wakes a session
+    most_holds = 8  # how often in a row the host lets hooks keep a turn from ending
+    plugin_takes_own_words = False  # our plugin in the host can give a session the person's message as its user's
     headless_arguments: tuple[str, ...] = ()  # any of these on the host's command line means that it has no terminal
 
     # Payloads in, output out
@@ -99,6 +104,10 @@ class HostHooks(ABC):
         """True if the host has recorded that the person typed the earlier prompt with this `Step.prompt_id`."""
         return False
 
+    def has_left(self, step: Step, teammate: str) -> bool:
+        """True if this idle sub-agent of the step's session has been shut down, which no hook tells."""
+        return False
+
     def can_be_woken(self, step: Step) -> bool:
         """True if a hook may wait beside the step's idle session, to wake it when the person sends a message."""
         return step.has_waker
@@ -131,6 +140,14 @@ class HostHooks(ABC):
     def is_headless(self, command_line: list[str]) -> bool:
         """True if a host that was started with this command line has nowhere to show a permission prompt."""
         return any(word in self.headless_arguments for word in command_line)
+
+    def skips_tool_hooks(self, command_line: list[str]) -> bool:
+        """True if a host that was started with this command line runs no hook before or after a tool call."""
+        return False
+
+    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
+        """Return the user's and the project's file of hooks, if the host runs a hook once for each that lists it."""
+        return ()
 
     def status_file(self, pid: int) -> str:
         """Return the file in which the host's process says whether it is busy, waiting or idle, or "" if none."""

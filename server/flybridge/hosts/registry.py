@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from flybridge.hosts.host import Host
     from flybridge.hosts.host_hooks import HostHooks
+    from flybridge.hosts.host_input import HostInputBox, HostInputQueue
     from flybridge.hosts.host_launcher import HostLauncher
     from flybridge.hosts.host_setup import HostSetup
     from flybridge.hosts.host_task_lists import HostTaskLists
@@ -47,6 +48,18 @@ def hooks_of(name: str) -> HostHooks | None:
     """Return the host's hooks, or None if it has none or there is no such host."""
     hooks: HostHooks | None = _part(name, "hooks")
     return hooks
+
+
+def input_queue_of(name: str) -> HostInputQueue | None:
+    """Return the host's interface for a user's message to a running session, or None if it has none."""
+    queue: HostInputQueue | None = _part(name, "input_queue")
+    return queue
+
+
+def input_box_of(name: str) -> HostInputBox | None:
+    """Return the reader of the host's input box, or None if nothing is ever typed into that host."""
+    box: HostInputBox | None = _part(name, "input_box")
+    return box
 
 
 def launchers() -> dict[str, HostLauncher]:

@@ -35,6 +35,7 @@ class SharedFormatHooks(HostHooks):
             _note_prompt(step, text_in(payload, "prompt"))
         if moment == "finish":
             step.closing_words = text_in(payload, "last_assistant_message", "prompt_response")
+            step.follows_hold = bool(payload.get("stop_hook_active"))
         if moment == "after":
             step.todo_updates = self._todo_updates(step)
         step.lost_context = moment == "compacted" or payload.get("source") in ("compact", "clear")
@@ -115,7 +116,7 @@ def _note_prompt(step: Step, prompt: str) -> None:
     """Give the step its prompt without an editor's tags, unless it is a notice that the host has sent by itself."""
     from flybridge.hosts.typed_words import typed_in
 
-    typed = typed_in(prompt)
+    step.whole_prompt, typed = prompt, typed_in(prompt)
     if typed or not prompt.lstrip().startswith("<"):
         step.by_person, step.prompt = step.is_root, typed or prompt
 

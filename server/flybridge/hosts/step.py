@@ -123,6 +123,26 @@ class Origin:
         self.final = final  # False if this is a guess, because the host has not yet written its files
 
 
+class Room:
+    """How much text a host passes on whole, by one of the ways in which a hook speaks to its agent."""
+
+    def __init__(self, size: int, encoding: Literal["utf-8", "utf-16"] = "utf-8", *, altered: str = "") -> None:
+        self.size = size
+        self.encoding = encoding  # the host counts this encoding's units
+        self.altered = altered  # the characters that it replaces by others
+
+    def size_of(self, text: str) -> int:
+        if self.encoding == "utf-16":
+            return len(text.encode("utf-16-le", "replace")) // 2
+        return len(text.encode("utf-8", "replace"))
+
+    def alters(self, text: str) -> bool:
+        return any(sign in text for sign in self.altered)
+
+
+AMPLE_ROOM = Room(60_000)  # for the longest message
+
+
 class HostStatus:
     """What a running host says about one of its sessions."""
 
@@ -131,6 +151,7 @@ class HostStatus:
         self.since = since
         self.waiting_for = waiting_for  # the host's words for the dialog
         self.opened_by_person = opened_by_person  # the dialog is one such as the settings, and not a prompt
+        self.has_background_work = False  # it is idle, but a command that it started still runs
 
 
 class Step:
@@ -149,12 +170,18 @@ class Step:
         self.suspects: list[str] = []  # if `agent` is empty, the agents whose step it may be
         self.child = ""  # the id of the sub-agent that the call starts or has ended, if no other event tells that
         self.takes_mail = True  # False if nothing that the hook prints would reach the agent
+        self.has_ample_room = False  # this hook's entry lifts the host's limit on its context
+        self.follows_hold = False  # the agent tries to finish again, after some hook kept it from that
+        self.stays = False  # the sub-agent goes idle when it finishes, and does not end
+        self.may_be_first = False  # the session's start may have been passed over, so this prompt stands for it
+        self.moved_from = ""  # the session goes on from the one with this id, in another process
         self.lost_context = False  # the agent's context was compacted or cleared
         self.alone = False  # none of the agent's sub-agents still runs
         self.has_waker = False  # a hook waits for the agent's mail; for a host in which only some sessions have one
         self.by_person = False  # the person typed the prompt
         self.prompt_id = ""  # set if only `HostHooks.was_typed` can tell, later, who wrote the prompt
         self.prompt = ""  # empty if the host itself wrote it
+        self.whole_prompt = ""  # as the host gives it, whoever wrote it
         self.closing_words = ""  # the agent's last message, or the error with which it failed
         self.request: HostRequest | None = None
         self.todo_updates: list[TodoUpdate] = []
@@ -163,6 +190,11 @@ class Step:
     @property
     def is_root(self) -> bool:
         return self.agent == self.session
+
+    @property
+    def comes_to_rest(self) -> bool:
+        """True if a session may now be idle, with no hook beside it yet that could wake it."""
+        return self.is_root and (self.moment in ("finish", "fail", "interrupt") or bool(self.moved_from))
 
 
 class Answer:

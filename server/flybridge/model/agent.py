@@ -84,6 +84,8 @@ class Agent(Record):
     process: Process | None = None
     run: Run | None = None  # if Flybridge started it
     wakeable: bool = False  # a background hook waits for the person's messages, and can wake the agent
+    teammate: bool = False  # a sub-agent that goes idle after each turn, and does not end
+    held_back: int = 0  # how often in a row hooks have kept its turn from ending
     named: bool = True  # False while it has a name that we made up
     aliases: tuple[str, ...] = ()  # earlier names
     host: str = ""

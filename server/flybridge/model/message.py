@@ -12,7 +12,7 @@ from flybridge.model.record import Record, Value
 
 Kind = Literal["message", "redirect", "question", "answer", "notice"]
 Delivery = Literal["queued", "delivered", "acknowledged", "undeliverable"]
-Channel = Literal["reply", "hook", "inbox", "dashboard"]
+Channel = Literal["reply", "hook", "inbox", "dashboard", "prompt"]  # "prompt" is the host's own input
 UNREAD: tuple[Delivery, ...] = ("queued", "delivered")
 
 
@@ -20,6 +20,10 @@ class Receipt(Value):
     state: Delivery = "queued"
     channel: Channel | None = None
     time: float | None = None  # of the delivery
+    at_turn_end: bool = False  # a hook held the agent's finish back for it, or woke the agent
+    reserved_until: float | None = None  # it is on its way through the host's own input, so hooks leave it alone
+    obstacle: str = ""  # why it did not go through that input, although the agent was idle
+    sent: int = 0  # how many of its characters have been handed over, if it comes in parts
 
 
 class Message(Record):

@@ -161,6 +161,7 @@ class Process(Value):
     machine_id: str = ""  # of the machine and the pid namespace; boards of format 2 have only the name
     boot: str = ""  # the id of that start of the machine, on Linux
     headless: bool = False  # it has nowhere to show a prompt
+    skips_tool_hooks: bool = False  # so no pause or stop holds, and its calls are not seen
     tty: str = ""
     tmux_pane: str = ""
     terminal: str = ""  # the program that shows it

@@ -3,7 +3,7 @@
 import re
 import threading
 
-from flybridge.board import messages
+from flybridge.board import delivery
 from flybridge.board.caller import Caller, no_progress
 from flybridge.claims.task_claims import Claim
 from flybridge.model.message import render
@@ -69,7 +69,7 @@ def after_rejection(agent: Caller, task: Task) -> str:
 
     It also delivers the task's unread notices, since otherwise a hook would give the agent the same findings again.
     """
-    notices = messages.deliver(agent, "hook", lambda mail: mail.kind == "notice" and mail.task_id == task.id)
+    notices = delivery.deliver(agent, "hook", lambda mail: mail.kind == "notice" and mail.task_id == task.id)
     findings = next(verdict.summary for verdict in reversed(task.verdicts) if not verdict.approved)
     others = render([notice for notice in notices if findings[:200] not in notice.text])
     return "\n\n".join(

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NoReturn
 
+from flybridge.board import delivery
 from flybridge.board.agents import activity, presence, waits
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import task_diffs
@@ -61,7 +62,8 @@ class TaskRunner:
             if end := task_steps.interruption(self._token, agent, task):
                 raise RunEndedError(end.ending, end.cause)
             assert agent.run and task
-            mail = [one.id for one in board.inbox(agent.name) if one.urgent_for(agent.name) and one.kind != "notice"]
+            waiting = delivery.waiting(board, agent.name, self._store.now())
+            mail = [one.id for one in waiting if one.urgent_for(agent.name) and one.kind != "notice"]
             return Facts(
                 agent,
                 agent.run,

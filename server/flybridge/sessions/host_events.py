@@ -1,4 +1,4 @@
-"""What follows on the board when a host says that an agent starts, calls a tool, finishes or ends.
+"""What follows on the board when a host says that an agent starts, calls a tool or ends.
 
 `observed_tasks` and `usage_sync` are imported late: they bring git and the transcript readers, which a hook that only
 delivers mail does not need.
@@ -7,14 +7,13 @@ delivers mail does not need.
 import os
 from typing import NamedTuple
 
-from flybridge.board import budgets, messages
+from flybridge.board import budgets
 from flybridge.board.agents import agent_controls, agent_names, presence, registration, turns, waits
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.task_state import ownership
 from flybridge.model.agent import Agent, name_from
-from flybridge.model.message import Message
 from flybridge.model.waits import Process
 from flybridge.sessions import titles
 from flybridge.sessions.wind_up import wind_up_if_any
@@ -36,9 +35,11 @@ class Sighting(NamedTuple):
     prompted_by_person: bool = False
     prompt_id: str = ""  # of a prompt that may prove to be the person's
     earlier_id: str = ""  # that it had before its context was cleared, or before its host had started
+    has_moved: bool = False  # the session with the earlier id goes on in another process, with its context
     alone: bool = False  # none of its sub-agents still runs
     ended_child: str = ""  # the host's id
     prompt: str = ""
+    is_message: bool = False  # the prompt is one that the person sent through Flybridge
     transcript: str = ""
     window: int | None = None
     process: Process | None = None
@@ -65,7 +66,7 @@ def _close_last_turn(upkeep: Caller, agent: Agent, *, is_prompted: bool) -> None
     if agent.live and not agent.started and waits.has_exited(agent):  # it is resumed before anyone noticed
         upkeep.commit(lose_host)
     elif is_prompted and agent.presence == "active" and not agent.taskless:
-        _measure(upkeep.store, agent.name, helpers_too=True)  # Esc and some failures are only in transcripts
+        measure(upkeep.store, agent.name, helpers_too=True)  # Esc and some failures are only in transcripts
     wind_up_if_any(upkeep.store, prompted=agent.name)
 
 
@@ -88,7 +89,10 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
     if seen.progress:
         turns.go_on(tx, agent, seen.progress)
     if (run := agent.started) and seen.progress and seen.progress.moment in ("prompt", "call"):
-        tx.update(agent, run=run.model_copy(update={"prompts": run.prompts + bool(seen.prompt), "words": None}))
+        prompts = run.prompts
+        if seen.prompt and not seen.is_message:
+            prompts += 1
+        tx.update(agent, run=run.model_copy(update={"prompts": prompts, "words": None}))
     if seen.checkout is not None:
         tx.update(agent, checkout=seen.checkout)
     if seen.at_work:
@@ -114,7 +118,8 @@ def _note(tx: Transaction, seen: Sighting) -> Agent:
 def _continue_earlier_agent(tx: Transaction, seen: Sighting) -> None:
     """Give a session's new id to the agent that it continues: after `/clear`, or a resume of what was cleared."""
     if seen.earlier_id and (earlier := _continued(tx, seen.earlier_id)):
-        if earlier.live and not (earlier.started and earlier.started.token == seen.earlier_id):
+        is_first_start = earlier.started is not None and earlier.started.token == seen.earlier_id
+        if earlier.live and not (is_first_start or seen.has_moved):
             titles.note_clear(tx, tx.update(earlier, presence="idle"))
     elif (earlier := _holder_of_transcript(tx, seen)) and (not earlier.live or waits.has_exited(earlier)):
         others = (path for path in earlier.transcripts if path != seen.transcript)
@@ -122,7 +127,8 @@ def _continue_earlier_agent(tx: Transaction, seen: Sighting) -> None:
     else:
         return
     tx.update(earlier, host_id=seen.identity.id)
-    tx.update(waits.end(tx, earlier), wakeable=False, turn=None)
+    waits.end(tx, earlier, lambda wait: not (seen.has_moved and wait.kind == "reply"))
+    tx.update(earlier, wakeable=False, turn=None)
     tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier.host_id))
 
 
@@ -185,53 +191,6 @@ def admit_spawn(parent: Caller, session: str, child: Sighting | None) -> Agent |
     return parent.commit(admit)
 
 
-def finish(store: Store, agent: Agent, *, is_root: bool, words: str, takes_mail: bool = True) -> list[Message]:
-    """End the agent's turn: a session goes idle, and a sub-agent ends.
-
-    If the person has written to the agent, its turn goes on instead, and its mail is returned.
-    """
-    from flybridge.sessions import observed_tasks
-
-    _measure(store, agent.name)
-    can_be_held = takes_mail and agent.control != "stopped" and not messages.mail_is_withheld(store.folder.path)
-
-    def leave_unless_written_to(tx: Transaction) -> bool:
-        if can_be_held and _has_urgent_mail(tx, agent):
-            return False
-        if is_root:
-            turns.answered(tx, titles.note_closing_words(tx, agent, words), words)
-            titles.take_next_name(tx, tx.agent(agent.name))
-        else:
-            presence.end(tx, agent.name)
-        return True
-
-    # Its task is closed first, or the upkeep could find an ended agent's task with no closing words.
-    if not (can_be_held and _has_urgent_mail(store.read(), agent)):
-        observed_tasks.end_turn(store, agent, words, waits_for_helpers=is_root)
-    while not Caller.upkeep(store).commit(leave_unless_written_to):
-        if mail := messages.deliver(Caller(store, agent.name), "hook"):
-            return mail
-    return []
-
-
-def wake(store: Store, host_id: str) -> list[Message]:
-    """Begin a turn for an idle agent to which the person has written, and return its mail. Else return nothing."""
-    agent = store.read().agent(host_id)
-    if not _has_urgent_mail(store.read(), agent):
-        return []
-    caller = Caller(store, agent.name)
-
-    def rouse(tx: Transaction) -> None:
-        back = turns.go_on(tx, presence.welcome_back(tx, tx.agent(host_id), ""), Progress("prompt"))
-        tx.update(back, presence="active", wakeable=False)
-
-    caller.commit(rouse)
-    mail = messages.deliver(caller, "hook")
-    if asked := next((message.text for message in mail if message.urgent_for(agent.name)), ""):
-        caller.commit(lambda tx: titles.note_message(tx, tx.agent(host_id), asked))
-    return mail
-
-
 def end_session(store: Store, host_id: str) -> None:
     """End a session with its sub-agents and its observed tasks, and commit what it has spent.
 
@@ -243,17 +202,14 @@ def end_session(store: Store, host_id: str) -> None:
         Caller.upkeep(store).commit(lambda tx: end_with_descendants(tx, tx.agent(host_id)))
     signals.sweep(str(store.folder.path))
     observed_tasks.wind_up(store)
-    _measure(store, host_id, helpers_too=True)
+    measure(store, host_id, helpers_too=True)
 
 
-def _measure(store: Store, name: str, *, helpers_too: bool = False) -> None:
+def measure(store: Store, name: str, *, helpers_too: bool = False) -> None:
+    """Read what is new in the agent's transcript, and commit what it has spent."""
     from flybridge.sessions.transcripts import usage_sync
 
     usage_sync.settle(store, name, helpers_too=helpers_too)
-
-
-def _has_urgent_mail(board: Board, agent: Agent) -> bool:
-    return any(message.urgent_for(agent.name) for message in board.inbox(agent.name))
 
 
 def _correct_origin(tx: Transaction, agent: Agent, identity: HostIdentity) -> Agent:

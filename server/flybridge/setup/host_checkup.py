@@ -75,7 +75,9 @@ def _hooks_suffice(registration: Registration, part: HooksPart) -> bool:
     events = _hooks_of(registration).events
     ours = registration.hook_command()
     by_event = part.commands_in(file_edits.text_of(part))
-    moments = {events.get(event) for event, commands in by_event.items() if ours in commands}
+    moments = {
+        events.get(event) for event, commands in by_event.items() if any("--wake" not in one for one in commands)
+    }
     all_ours = all(command.startswith(ours) for commands in by_event.values() for command in commands)
     return all_ours and moments >= {"start", "prompt", "before", "after", "finish", "end"}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flybridge.board import messages, permissions, standing_rules
+from flybridge.board import delivery, permissions, standing_rules
 from flybridge.board.agents import agent_controls, presence
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.caller import Caller, Progress, no_progress
@@ -113,7 +113,7 @@ class Connection:
         caller, news, mail = Caller(self.store, agent.name), "", []
         with suppress(FlybridgeError):
             news = standing_rules.news(caller)
-            mail = [] if rules_only else messages.deliver(caller, "reply", beside=news)
+            mail = [] if rules_only else delivery.deliver(caller, "reply", beside=news)
         return "\n".join(filter(None, [news, render(mail)]))
 
     def _tool(self, name: str) -> Tool:
@@ -192,7 +192,7 @@ def _obey_the_person(call: Call, agent: Agent, tool: Tool, given: Arguments) -> 
         wait = " read_inbox with wait_seconds returns when that happens." if agent.control == "paused" else ""
         agent_controls.note_told(call, agent)
         raise PausedError(agent_controls.REFUSALS[agent.control] + wait, agent.control)
-    if redirects := messages.deliver(call, "reply", lambda message: message.kind == "redirect"):
+    if redirects := delivery.deliver(call, "reply", lambda message: message.kind == "redirect"):
         raise PausedError(f"{agent_controls.REDIRECTED}\n{render(redirects)}", "redirected")
 
 

@@ -6,7 +6,7 @@ import tempfile
 from types import MappingProxyType
 
 from tests.hosts.real.model import Use
-from tests.hosts.real.programs import URL, Program, replace_in
+from tests.hosts.real.programs import URL, Program, replace_in, without
 from tests.support.projects import write
 
 _UNPACKED = os.path.join(tempfile.gettempdir(), f"flybridge-tests-copilot-{os.getuid()}")  # or 235 MB for each test
@@ -15,7 +15,10 @@ _UNPACKED = os.path.join(tempfile.gettempdir(), f"flybridge-tests-copilot-{os.ge
 class Copilot(Program):
     name = "copilot"
     title = "Copilot CLI 1.0.102"
-    cannot = MappingProxyType({"diamond": "only in windows; headless it refuses what it would ask"})
+    cannot = MappingProxyType(
+        {"diamond": "only in windows; headless it refuses what it would ask", **without("auto", "teammate", "detached")}
+    )
+    untested = ("sandbox",)
     shell_title = "bash"
     prompt_flags = ("-i",)
     run_args = ("--allow-tool=write",)

@@ -5,15 +5,17 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from types import MappingProxyType
 
 from tests.hosts.real.model import Use
-from tests.hosts.real.programs import URL, Program
+from tests.hosts.real.programs import URL, Program, without
 from tests.support.projects import write
 
 
 class OpenCode(Program):
     name = "opencode"
     title = "OpenCode 1.19.5"
+    cannot = MappingProxyType({"dialog": "nothing is typed", **without("auto", "teammate", "detached", "sandbox")})
     prompt_flags = ("--prompt",)
     quit = "/exit"
     first_choice = "Allow once"
@@ -43,7 +45,7 @@ class OpenCode(Program):
         return [self.modules / ".bin/opencode", "run", prompt]
 
     def interactive(self):
-        self._configure(permission={"bash": "ask"})
+        self._configure(permission={"bash": {"*": "ask", "echo": "allow"}})
         return [self.modules / ".bin/opencode"]
 
     def skip_hooks(self):

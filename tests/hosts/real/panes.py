@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -40,6 +41,12 @@ def in_pane(host, model, *words):
         raise model.failures[0]
 
 
+def say(pane, text):
+    pane.tmux("send-keys", "-l", text)
+    time.sleep(1)  # or enter is taken for a part of a paste
+    pane.press("Enter")
+
+
 def _end_processes_of(home):
     """Codex leaves a daemon behind. Only a host's processes have this scratch folder as their TMPDIR."""
     for process in psutil.process_iter():
@@ -64,7 +71,8 @@ def sealed_shell(host, model):
         given = _variables(host) | {"PS1": "$ "}
         given["PATH"] = os.pathsep.join([str(programs), given["PATH"]])
         tmux = ["tmux", "-u", "-f", os.devnull, "-S", os.path.join(folder, "tmux"), "-D"]
-        with subprocess.Popen([*_sealed(door), *tmux], env=given, stdin=subprocess.DEVNULL):
+        detached = ["setsid", "-f"]  # whatever runs the tests is then no ancestor of the person's shell
+        with subprocess.Popen([*detached, *_sealed(door), *tmux], env=given, stdin=subprocess.DEVNULL):
             try:
                 with _serving(door, model):
                     eventually(Path(folder, "tmux").exists)

@@ -26,10 +26,16 @@ def replace_in(file, old, new, count=-1):
     file.write_text(file.read_text(encoding="utf-8").replace(old, new, count), encoding="utf-8")
 
 
+def without(*scenarios):
+    """For the scenarios about a mode that only another host has."""
+    return dict.fromkeys(scenarios, "not its mode")
+
+
 class Program:
     cannot = MappingProxyType({})  # scenarios that the host does not allow, each with the reason
     untested = ()
     prompt_flags = ()  # before the first prompt of the interactive program
+    allowing_echo = ()  # flags with which the interactive program runs `echo` unasked
     quit = "/quit"
     first_choice = "1. "  # in its dialog for a permission, where enter allows
     shell_title = "Bash"  # in a prompt for its shell tool
@@ -97,6 +103,7 @@ class Program:
 class Claude(Program):
     name = "claude"
     title = "Claude Code 2.1.358"
+    cannot = MappingProxyType({"acp": "only through an adapter", "once": "it runs such a hook once"})
     quit = "/exit"
     run_args = ("--permission-mode", "default", "--allowedTools", "Write")
 
@@ -184,7 +191,12 @@ class Codex(Program):
     name = "codex"
     title = "Codex 0.177.3"
     cannot = MappingProxyType(
-        {"waking": "not through hooks; its daemon is not used", "always": "its hook can grant no rule"}
+        {
+            "dialog": "nothing is typed",
+            "always": "its hook can grant no rule",
+            "acp": "only through an adapter",
+            **without("auto", "teammate", "detached"),
+        }
     )
     untested = ("background", "compaction")
     model_setting = 'model = "mock-model"'
@@ -231,6 +243,8 @@ class Codex(Program):
             answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == 2)
         with (self.home / ".codex/config.toml").open("a", encoding="utf-8") as settings:
             for hook in answer["result"]["data"][0]["hooks"]:
+                if hook["trustStatus"] == "trusted":
+                    continue
                 settings.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
     def shell(self, command):
@@ -277,14 +291,17 @@ class Gemini(Program):
         {
             "nesting": "does not nest",
             "background": "has none",
-            "waking": "no hook runs while it is idle",
             "compaction": "tells no hook",
             **dict.fromkeys(("answering", "always", "question"), "takes no answer from a hook"),
             "diamond": "is not run headless; in windows not tested",
             "refused": "is not run headless",
+            "once": "it runs such a hook once",
+            **without("auto", "teammate", "detached"),
         }
     )
+    untested = ("sandbox",)
     prompt_flags = ("-i",)
+    allowing_echo = ("--allowed-tools", "run_shell_command")
     run_args = ("-m", "gemini-2.5-pro", "--allowed-tools", "write_file")
     ALLOWED = "run_shell_command,write_file,invoke_agent"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.hosts.real import labels
 from tests.hosts.real.copilot import Copilot
 from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.programs import Claude, Codex, Gemini
@@ -24,7 +25,18 @@ SCENARIOS = {
     "stop": "Hooks and MCP calls are one agent; a stop releases its task",
     "budget": "A spawn past a budget is refused",
     "background": "A background sub-agent gets mail while its root is idle",
-    "waking": "A message wakes an idle root",
+    "waking": "Your answer to an idle session is its user's own message, even if it begins with `/`, `!` or `@`",
+    "draft": "A half-typed draft is neither sent nor changed",
+    "dialog": "A dialog that opens while your answer is typed gets no Enter",
+    "quit": "A shell gets nothing once the host has quit",
+    "labels": "A message by hook has the label that [the table above](#how-a-message-is-labelled) gives",
+    "whole": "Code and a long text arrive as they were written",
+    "auto": "In auto mode its own dialog shows, and mail and a stop hold",
+    "teammate": "An idle teammate keeps its name, its task and its mail",
+    "detached": "A session in the background is one agent, and is woken",
+    "sandbox": "In its sandbox, lines are seen, and mail and a stop hold",
+    "acp": "Under an editor (ACP) a session lasts, and a stop holds or says that it cannot",
+    "once": "With hooks in both your settings and the project's, an event counts once",
     "rule": "A rule is in a new sub-agent's first request",
     "compaction": "The rules and the task come again after a compaction",
     "panels": "With no Flybridge call, the panels and each agent's page are full, to-dos included",
@@ -42,6 +54,7 @@ SCENARIOS = {
 }
 MANUAL = Path(__file__).parents[3] / "docs/hosts.md"
 _TABLE = re.compile(r"(?m)^\| Scenario \|.*\n(?:\|.*\n)+")
+_LABELS_TABLE = re.compile(r"(?m)^\| Host \| As your own message.*\n(?:\|.*\n)+")
 tested = set()  # by scenario and host, once the tests are imported
 
 
@@ -67,8 +80,12 @@ def manual():
 
     rows = [["Scenario", *(host.title for host in HOSTS)], ["---"] * (len(HOSTS) + 1)]
     rows += [[words, *(cell(host, name) for host in HOSTS)] for name, words in SCENARIOS.items()]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return _TABLE.sub(lambda _: table, MANUAL.read_text(encoding="utf-8"))
+    text = _TABLE.sub(lambda _: _table(rows), MANUAL.read_text(encoding="utf-8"))
+    return _LABELS_TABLE.sub(lambda _: _table(labels.rows(HOSTS)), text)
+
+
+def _table(rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 if __name__ == "__main__":

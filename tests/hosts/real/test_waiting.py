@@ -11,7 +11,7 @@ from flybridge.model.agent import Agent
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.model import Model, Refusal, Use
 from tests.hosts.real.opencode import OpenCode
-from tests.hosts.real.panes import in_pane
+from tests.hosts.real.panes import in_pane, say
 from tests.hosts.real.programs import Claude, Codex
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import write
@@ -28,12 +28,6 @@ JAM["options"] = [{"label": "Plum", "description": "dark"}, {"label": "Quince", 
 
 def start(host, model):
     return in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go")
-
-
-def say(pane, text):
-    pane.tmux("send-keys", "-l", text)
-    time.sleep(1)  # or enter is taken for a part of a paste
-    pane.press("Enter")
 
 
 def until(client, **phases):

@@ -2,7 +2,7 @@ import pytest
 
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.caller import Caller
-from flybridge.sessions import host_events
+from flybridge.sessions import host_events, turn_ends
 from flybridge.sessions.host_events import Sighting
 from flybridge.sessions.transcripts import usage_sync
 from tests.sessions.transcripts.lines import FORMS
@@ -32,7 +32,7 @@ def join(client, tmp_path):
             return client.board.agent(identity.id)
 
         written.agent = agent
-        written.rest = lambda: host_events.finish(client.store, agent(), is_root=not parent, words="Done.")
+        written.rest = lambda: turn_ends.finish(client.store, agent(), turn_ends.Finish("Done.", is_root=not parent))
         return written
 
     return join

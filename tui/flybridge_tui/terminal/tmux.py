@@ -1,11 +1,9 @@
-"""Commands to the tmux server that the dashboard itself runs in. No other server is ever contacted."""
+"""Commands to the tmux server that the dashboard itself runs in."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 
-from flybridge.model.errors import ConflictError
-from flybridge.model.wording import one_line
+from flybridge.tmux import run
 
 _TIMEOUT_SECONDS = 1  # well below the time that a waiting hook allows between two heartbeats of the dashboard
 _NEW_WINDOW_TIMEOUT_SECONDS = 20
@@ -48,14 +46,8 @@ def open_window(name: str, command: Sequence[str]) -> int:
     tmux runs a command of several words directly, without a shell.
     """
     arguments = ("new-window", "-d", "-P", "-F", "#{pane_pid}", "-n", name, "--", *command)
-    return int(_run(*arguments, timeout=_NEW_WINDOW_TIMEOUT_SECONDS)[0])
+    return int(run(*arguments, timeout=_NEW_WINDOW_TIMEOUT_SECONDS)[0])
 
 
-def _run(*arguments: str, timeout: float = _TIMEOUT_SECONDS) -> list[str]:
-    try:
-        done = subprocess.run(["tmux", *arguments], input=b"", capture_output=True, timeout=timeout, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ConflictError(f"tmux could not be asked: {error}") from error
-    if done.returncode:
-        raise ConflictError(f"tmux refused: {one_line(done.stderr.decode(errors='replace'))}")
-    return done.stdout.decode(errors="replace").splitlines()
+def _run(*arguments: str) -> list[str]:
+    return run(*arguments, timeout=_TIMEOUT_SECONDS)

@@ -85,30 +85,6 @@ def _note_told(tx: Transaction, name: str, control: Control) -> None:
         _tell_lifted(tx, agent)
 
 
-def when_reached(agent: Agent, *, wakes: bool = False) -> str:
-    """Return a phrase that says when a message or a control will reach an agent that has not ended.
-
-    Pass `wakes` for a direct message from the person, which can wake an idle agent.
-    """
-    if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
-        return "at once: it is woken"
-    if wakes and (agent.wakeable or agent.started) and agent.presence == "idle" and agent.control == "paused":
-        return "when you resume it"
-    if not agent.live:
-        return "if it comes back: it is stale"
-    if not agent.hooks:
-        return "at its next Flybridge call"
-    if agent.presence == "idle":
-        if wakes:
-            return "when it is next prompted in its host: it cannot be woken"
-        return "when it is next prompted in its host"
-    if any(not wait.outlasts_call for wait in agent.waits):
-        return "once its prompt is answered"
-    if agent.turn == "long_call":
-        return "when its call returns"
-    return "at its next step"
-
-
 def _targets(tx: Transaction, who: str) -> list[Agent]:
     if fold(who) == EVERYONE:
         return [agent for agent in tx.agents() if agent.live or agent.control or agent.hooks]

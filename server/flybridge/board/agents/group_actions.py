@@ -8,26 +8,29 @@ from flybridge.board.agents import agent_controls
 from flybridge.board.caller import transactional
 from flybridge.model.agent import Agent
 from flybridge.model.errors import ConflictError, ForbiddenError, NotFoundError
+from flybridge.model.message import Message
 from flybridge.store.transaction import Transaction
 
 
 class Reached(NamedTuple):
     agents: list[Agent]  # as they are afterwards
     refused: dict[str, str]  # the reason for each refusal, by the agent's name
+    sent: Sequence[Message] = ()
 
 
 @transactional
 def send(
     tx: Transaction, names: Sequence[str], text: str, *, redirect: bool = False, seen: Collection[int] | None = None
 ) -> Reached:
-    """Send each agent its own copy of a message, so that each can answer it and has its own receipt."""
+    """Send each agent its own copy of a text that the person has typed, so that each has its own receipt."""
+    sent = []
 
     def send_to(agent: Agent) -> None:
         if agent.presence == "ended":
             raise ConflictError(f"{agent.name} has ended, so nobody would read it.")
-        messages.send(tx, agent.name, text, redirect=redirect, seen=seen)
+        sent.append(messages.send(tx, agent.name, text, redirect=redirect, seen=seen, is_typed=True))
 
-    return _each(tx, names, send_to)
+    return _each(tx, names, send_to)._replace(sent=sent)
 
 
 @transactional

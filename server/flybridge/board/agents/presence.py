@@ -146,7 +146,7 @@ def _is_excused(agent: Agent, is_running: bool | None, silence: float) -> bool:
         return False
     if agent.waits or agent.turn in ("long_call", "compacting"):
         return bool(is_running) or silence < _DAY
-    return bool(is_running and (agent.process or agent.started) and agent.presence == "idle")
+    return bool(is_running and (agent.process or agent.started or agent.teammate) and agent.presence == "idle")
 
 
 def _last_heard(agents: list[Agent], seen: dict[str, float]) -> dict[str, float]:

@@ -52,7 +52,7 @@ def answered(tx: Transaction, agent: Agent, words: str) -> None:
     The reply goes to the person's queue only if no sub-agent still works, since the session then waits for the
     sub-agent.
     """
-    agent = _make_idle(tx, agent)
+    agent = make_idle(tx, agent)
     if run := agent.started:  # its supervisor knows whether the person is needed
         kept = ""
         if tx.settings.observe == "work":
@@ -79,7 +79,7 @@ def failed(tx: Transaction, name: str, cause: str) -> None:
     known = [wait for wait in agent.waits if wait.kind == "failure"]
     if agent.live and (not known or (cause and known[0].is_unnamed)):
         text = cause or "The model gave no answer, and its host has not said why."
-        waits.begin(tx, _make_idle(tx, agent), "failure", text, is_unnamed=not cause)
+        waits.begin(tx, make_idle(tx, agent), "failure", text, is_unnamed=not cause)
         _set_end_reason(tx, agent, f"{agent.name} failed: {text}")
 
 
@@ -90,7 +90,7 @@ def interrupted(tx: Transaction, name: str) -> None:
     if agent.presence == "active":
         tx.emit("agent.interrupted", "was interrupted in its host", waits.task_of(tx, agent.name), agent=agent.name)
         _set_end_reason(
-            tx, tx.update(_make_idle(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host."
+            tx, tx.update(make_idle(tx, agent), turn="interrupted"), f"{agent.name} was interrupted in its host."
         )
 
 
@@ -98,14 +98,14 @@ def lost_host(tx: Transaction, agent: Agent) -> None:
     """End the turn that a session was in when its host died."""
     if agent.presence == "active":
         _set_end_reason(tx, agent, unknown_outcome(agent, "ended"))
-    waits.end(tx, _make_idle(tx, agent))
+    waits.end(tx, make_idle(tx, agent))
 
 
 def unknown_outcome(agent: Agent, how: str) -> str:
     return f"{agent.name} {how} with no closing words, so the outcome is unknown."
 
 
-def _make_idle(tx: Transaction, agent: Agent) -> Agent:
+def make_idle(tx: Transaction, agent: Agent) -> Agent:
     """Make the agent idle, and end its open calls and the waits that belong to them."""
     agent = waits.end(tx, agent, lambda wait: not wait.outlasts_call)
     tx.afterwards.append(lambda: calls.abandon_all(str(tx.folder.path), agent.host_id))

@@ -7,10 +7,10 @@ import os
 import re
 import time
 
-from flybridge.hosts.claude import HOST
+from flybridge.hosts.claude import HOST, files
 from flybridge.hosts.payloads import call_key, text_in
 from flybridge.hosts.shared_hook_format import SharedFormatHooks, arguments_in
-from flybridge.hosts.step import HostStatus, Origin, TodoUpdate
+from flybridge.hosts.step import HostStatus, Origin, Room, TodoUpdate
 from flybridge.store.live import activity, signals
 
 TYPE_CHECKING = False
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Step, Verdict
 
 _TAIL_BYTES = 2 * 1024 * 1024  # of a transcript, in which to look for a prompt
-_DIALOGS = ("permission_prompt", "elicitation_dialog")  # the types of notification that tell of a dialog
+_DIALOGS = ("permission_prompt", "elicitation_dialog", "agent_needs_input")  # the notifications that tell of a dialog
+_STATES = {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}  # in its status file
 _TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
 _REFUSAL = r"The user doesn't want to|Permission (?:for this (?:tool use|action)|to use .*) (?:was|has been) denied"
 _TODO_NUMBER = r'(?:Created task|Updated task|Task) #(\w+)(?! not found)\b|"(?:id|taskId)": "(\w+)"'
@@ -31,7 +32,9 @@ class ClaudeHooks(SharedFormatHooks):
     host = HOST
     project_variable = "CLAUDE_PROJECT_DIR"
     process_variable = "CLAUDE_PID"
+    shell_variable = "CLAUDECODE"
     reports_every_call_end = True
+    context_room = refusal_room = Room(9_000, "utf-16")
 
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
@@ -66,6 +69,13 @@ class ClaudeHooks(SharedFormatHooks):
         step = super().read(payload, board)
         if step is None:
             return None
+        if step.moment == "start" and step.is_root and files.is_in_background():
+            if payload.get("source") == "startup":
+                return None  # it may be a spare that never gets a prompt, so it shows from its first
+            step.moved_from = files.moved_from()
+        step.may_be_first = step.is_root and files.is_in_background()
+        if step.moment == "finish" and not step.is_root:
+            step.stays = "teamName" in files.meta_of(payload, step.agent)
         if step.moment == "ask":
             from flybridge.hosts.claude import prompts
 
@@ -118,14 +128,18 @@ class ClaudeHooks(SharedFormatHooks):
         """Return the origin in a sub-agent's meta file, which Claude Code writes only after the start hooks return."""
         if step.is_root:
             return Origin()
-        session_folder = step.payload.get("transcript_path", "").removesuffix(".jsonl")
-        agent_type = step.payload.get("agent_type", "")
-        try:
-            with open(os.path.join(session_folder, "subagents", f"agent-{step.agent}.meta.json"), "rb") as file:
-                meta = json.load(file)
-            return Origin(meta.get("parentAgentId") or step.session, meta.get("description") or agent_type)
-        except (OSError, ValueError, AttributeError):
+        agent_type, meta = text_in(step.payload, "agent_type"), files.meta_of(step.payload, step.agent)
+        if not meta:
             return Origin(step.session, agent_type, final=False)
+        description = text_in(meta, "description")
+        if "teamName" in meta:  # the host shows a teammate under its name
+            description = text_in(meta, "name")
+        return Origin(text_in(meta, "parentAgentId") or step.session, description or agent_type)
+
+    def has_left(self, step: Step, teammate: str) -> bool:
+        meta = files.meta_of(step.payload, teammate)
+        members = files.members_of(text_in(meta, "teamName"))
+        return bool(members) and text_in(meta, "name") not in members
 
     def transcript_of(self, step: Step, agent: str) -> str:
         root = text_in(step.payload, "transcript_path")
@@ -152,7 +166,9 @@ class ClaudeHooks(SharedFormatHooks):
         entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
         if entry_point == "sdk-cli":
             return _reads_a_stream(os.environ.get("CLAUDE_PID", ""))
-        return not entry_point.startswith("sdk") and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+        if entry_point.startswith("sdk"):
+            return False
+        return files.is_in_background() or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
 
     def announce_mcp_call(self, step: Step, board: str) -> None:
         signals.note_mcp_caller(board, step.payload["tool_use_id"], step.agent)
@@ -172,18 +188,16 @@ class ClaudeHooks(SharedFormatHooks):
     def status_file(self, pid: int) -> str:
         if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") != "cli":
             return ""  # only an interactive session tells of its dialogs there
-        return os.path.join(os.path.expanduser(config_folder()), "sessions", f"{pid}.json")
+        return os.path.join(os.path.expanduser(files.config_folder()), "sessions", f"{pid}.json")
 
     def parse_status(self, content: bytes, session: str) -> HostStatus | None:
         status = json.loads(content)
-        if status["sessionId"] != session or status["status"] not in ("busy", "waiting", "idle"):
-            return None
+        if status["sessionId"] != session or status["status"] not in _STATES or status.get("parkedJobId"):
+            return None  # a session that is parked goes on in a background process
         since, waiting_for = status["statusUpdatedAt"] / 1000, str(status.get("waitingFor", ""))
-        return HostStatus(status["status"], since, waiting_for, opened_by_person=waiting_for == "dialog open")
-
-
-def config_folder() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+        found = HostStatus(_STATES[status["status"]], since, waiting_for, opened_by_person=waiting_for == "dialog open")
+        found.has_background_work = status["status"] == "shell"
+        return found
 
 
 def _calls_with_key(step: Step, key: str) -> list[Json]:

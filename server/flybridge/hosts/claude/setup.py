@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from flybridge.hosts import permits
 from flybridge.hosts.claude import HOST
-from flybridge.hosts.claude.hooks import HOOKS, config_folder
+from flybridge.hosts.claude.files import config_folder
+from flybridge.hosts.claude.hooks import HOOKS
 from flybridge.hosts.host import SERVER
 from flybridge.hosts.host_setup import HostSetup, Json, Obstacle, Project, RuleList, Slot, command_hooks
 
@@ -43,7 +44,7 @@ class ClaudeSetup(HostSetup):
         entries = command_hooks(command, HOOKS.events, seconds)
         del entries["PostToolUse"], entries["PostToolUseFailure"]  # PostToolBatch covers both, once for a whole batch
         waker = f"{command} --wake {_WAKE_SECONDS}"
-        for event in ("Stop", "StopFailure"):
+        for event in ("Stop", "StopFailure", "SessionStart"):  # the last is for a move to the background
             entries[event].append({"type": "command", "command": waker, "asyncRewake": True, "timeout": _WAKE_SECONDS})
         entries["SessionEnd"][0]["timeout"] = 10  # the default is 1.5 s
         # Copilot CLI runs these hooks too, and would refuse every call if our program were gone. It prefers these keys.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from flybridge.edits import apply_patch
 from flybridge.hosts import handover
@@ -24,6 +25,8 @@ _QUESTIONS = ("request_user_input", "request_user_input_async")
 
 class CodexHooks(SharedFormatHooks):
     host = HOST
+    shell_variable = "CODEX_THREAD_ID"
+    most_holds = 100
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
     headless_arguments = ("exec", "e")
 
@@ -102,6 +105,10 @@ class CodexHooks(SharedFormatHooks):
             return Origin(meta["parent_thread_id"], task_name or meta.get("agent_nickname") or "")
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return Origin(step.session, final=False)
+
+    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
+        users_folder = os.environ.get("CODEX_HOME") or "~/.codex"
+        return os.path.join(users_folder, "hooks.json"), os.path.join(project, ".codex", "hooks.json")
 
     def mcp_caller(self, meta: Mapping[str, Any], board: str) -> tuple[str, str | None] | None:
         thread, turn = meta.get("threadId"), meta.get("x-codex-turn-metadata")

@@ -13,6 +13,7 @@ from flybridge.hosts.host_settings import HostSettings
 from flybridge.hosts.host_setup import HostSetup, Json, Obstacle, Project, Slot, command_hooks
 
 _SHORT_EVENTS = ("SessionEnd", "Interrupt")  # Codex gives their hooks 1 s by default, and 3 s at most
+_EVENTS_WITH_CONTEXT = ("UserPromptSubmit", "PreToolUse", "PostToolUse")
 # Codex hands a server only HOME, PATH and a few more. These find the board and its approvals, and the checks' tools.
 _PASSED_ON = (
     *("FLYBRIDGE_BOARD", "FLYBRIDGE_BOARD_NAME", "FLYBRIDGE_DATA_HOME", "FLYBRIDGE_DATABASE_URL"),
@@ -55,7 +56,8 @@ class CodexSetup(HostSetup):
         entries = command_hooks(command, HOOKS.events, seconds)
         for event in _SHORT_EVENTS:
             entries[event][0]["timeout"] = 3
-        entries["UserPromptSubmit"][0]["additionalContextLimit"] = 0  # no limit, or Codex cuts a briefing's middle out
+        for event in _EVENTS_WITH_CONTEXT:  # no limit, or Codex cuts the middle out of a briefing or a long message
+            entries[event][0] |= {"command": f"{command} --context any", "additionalContextLimit": 0}
         return entries
 
     def obstacles(self, project: Project) -> Iterator[Obstacle]:
@@ -100,7 +102,7 @@ def _trust_digests(events: Json, command: str) -> Iterator[tuple[str, str]]:
         defaults = {"timeout": 1 if event in _SHORT_EVENTS else 600, "async": False}
         for number, group in _objects_in(groups):
             for position, hook in _objects_in(group.get("hooks")):
-                if hook.get("command") == command:
+                if str(hook.get("command")).startswith(command):  # some have an option more
                     identity = group | {"event_name": name, "hooks": [defaults | hook]}
                     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
                     yield f"{name}:{number}:{position}", f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

@@ -5,6 +5,7 @@ import { joinSession } from "@github/copilot-sdk/extension";
 
 const [program, ...words] = HOOK_COMMAND;
 const WAKE = 2; // the exit code with which the hook hands over mail
+const OWN_WORDS = 3; // the one with which it hands over what the person has just typed into Flybridge
 const prompts = new Map(); // the hooks that wait for an answer, by request
 let waker = null;
 let locationKey; // the folder under which Copilot keeps what is always allowed in this project
@@ -32,9 +33,9 @@ function hook(options, facts, then) {
 }
 
 function watch() {
-  waker ??= hook(["--event", "extensionWatch", "--wake", "86400"], {}, async (code, { stderr }) => {
+  waker ??= hook(["--event", "extensionWatch", "--wake", "86400", "--own-words", "yes"], {}, async (code, { stderr }) => {
     waker = null;
-    if (code === WAKE && stderr.includes("[Flybridge]")) await session.send({ prompt: stderr });
+    if (code === OWN_WORDS || (code === WAKE && stderr.includes("[Flybridge]"))) await session.send({ prompt: stderr });
   });
 }
 

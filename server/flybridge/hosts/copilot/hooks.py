@@ -14,6 +14,7 @@ from flybridge.edits.rewrite import Rewrite, Write, replacement
 from flybridge.hosts import handover
 from flybridge.hosts.copilot import HOST, sessions
 from flybridge.hosts.copilot.sessions import Session
+from flybridge.hosts.host import SERVER
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.payloads import call_digest, call_key, object_in, shortened, text_in
 from flybridge.hosts.step import HELD_BACK, Answer, Origin, Step, TodoUpdate, ToolCall
@@ -37,7 +38,9 @@ _NO_ANSWER = "Copilot CLI takes an answer only from Flybridge's extension, with 
 class CopilotHooks(HostHooks):
     host = HOST
     project_variable = "COPILOT_PROJECT_DIR"
+    shell_variable = "COPILOT_CLI"
     timeout_seconds = 30
+    plugin_takes_own_words = True
 
     events: ClassVar[dict[str, Moment]] = {
         "sessionStart": "start",
@@ -70,9 +73,12 @@ class CopilotHooks(HostHooks):
         step = Step(payload, moment, _session_in(payload, board), agent, text_in(payload, "cwd") or ".")
         if event == "subagentStart":
             signals.note_session(board, agent, step.session)
+        if step.moment == "prompt":
+            step.whole_prompt = _typed_prompt(text_in(payload, "prompt"))
+        step.follows_hold = bool(payload.get("stop_hook_active"))
         match step.moment:
             case "prompt" if step.is_root and not text_in(payload, "prompt").lstrip().startswith(_NOT_TYPED):
-                step.by_person, step.prompt = True, _typed_prompt(text_in(payload, "prompt"))
+                step.by_person, step.prompt = True, step.whole_prompt
                 handover.use_real_prompt(step)
             case "before" | "after":
                 self._add_call(step)
@@ -86,9 +92,17 @@ class CopilotHooks(HostHooks):
                 step.has_waker = True
             case "finish" if event == "agentStop" and not step.is_root:
                 return None  # subagentStop follows, and has the closing words
+            case "end" if payload.get("reason") == "complete" and self._is_driven_by_editor(step):
+                return None  # it tells of an end after every turn, and the session lasts until the process exits
             case "finish" | "end":
                 return _with_ending(step, board)
         return step
+
+    def _is_driven_by_editor(self, step: Step) -> bool:
+        from flybridge.store.live import processes
+
+        found = processes.of_host(self.is_host_process, step.cwd)
+        return found is not None and "--acp" in found[1]
 
     def _add_call(self, step: Step) -> None:
         """Add the payload's tool call to the step, with the to-dos that it changed or the request that it makes."""
@@ -200,6 +214,10 @@ class CopilotHooks(HostHooks):
 
     def transcript_of(self, step: Step, agent: str) -> str:
         return Session(step.session).transcript
+
+    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
+        name = f"{SERVER}.json"
+        return os.path.join(sessions.home(), "hooks", name), os.path.join(project, ".github", "hooks", name)
 
     def is_headless(self, command_line: list[str]) -> bool:
         has_prompt = any(word.partition("=")[0] in ("-p", "--prompt") for word in command_line)

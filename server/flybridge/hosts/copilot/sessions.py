@@ -23,6 +23,13 @@ def home() -> str:
     return os.environ.get("COPILOT_HOME") or "~/.copilot"
 
 
+def open_in(pid: int) -> list[str]:
+    """Return the ids of the sessions that the process has open. Its sidebar can hold several."""
+    from pathlib import Path
+
+    return [lock.parent.name for lock in Path(home()).expanduser().glob(f"session-state/*/inuse.{pid}.lock")]
+
+
 class Session:
     """The files of one session, which its root agent and its sub-agents share."""
 

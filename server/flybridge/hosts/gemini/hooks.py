@@ -15,7 +15,7 @@ from flybridge.hosts import handover
 from flybridge.hosts.gemini import HOST
 from flybridge.hosts.payloads import call_key, text_in
 from flybridge.hosts.shared_hook_format import SharedFormatHooks, arguments_in
-from flybridge.hosts.step import STAMP, HostRequest, Origin, TodoUpdate
+from flybridge.hosts.step import AMPLE_ROOM, STAMP, HostRequest, Origin, Room, TodoUpdate
 from flybridge.store.live import signals
 
 TYPE_CHECKING = False
@@ -36,7 +36,11 @@ _REPEATED = ("type", "title", "rootCommand", "rootCommands", "fileName", "origin
 
 class GeminiHooks(SharedFormatHooks):
     host = HOST
+    shell_variable = "GEMINI_CLI"
     timeout_seconds = 60
+    context_room = Room(AMPLE_ROOM.size, altered="<>")
+    refusal_room = AMPLE_ROOM
+    most_holds = 50
     headless_arguments = ("-p", "--prompt")
 
     events: ClassVar[dict[str, Moment]] = {
@@ -130,11 +134,13 @@ class GeminiHooks(SharedFormatHooks):
             return _rewritten_call(arguments | {"prompt": prompt})
         if step.moment == "before" and step.agent and step.call and step.call.effect == "board":
             return _rewritten_call(arguments | self.stamp(step))
-        prompt = handover.take(step)
-        if "<" in prompt or ">" in prompt:
-            prompt = f"{prompt}\n\n{_ON_ESCAPES}"
-        answer.context = handover.prepend(prompt, answer.context)
+        answer.context = handover.prepend(handover.take(step), answer.context)
+        if self.context_room.alters(answer.context):  # a briefing or a rule. Mail goes by another way
+            answer.context += f"\n\n{_ON_ESCAPES}"
         return super().output(step, answer)
+
+    def skips_tool_hooks(self, command_line: list[str]) -> bool:
+        return "--acp" in command_line or "--experimental-acp" in command_line
 
     def origin(self, step: Step) -> Origin:
         return Origin() if step.is_root else Origin(step.session)  # sub-agents do not nest

@@ -10,7 +10,7 @@ from flybridge.hosts import handover
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.opencode import HOST
 from flybridge.hosts.payloads import object_in, shortened, text_edit_in, text_in
-from flybridge.hosts.step import STAMP, Origin, Step, TodoUpdate, ToolCall
+from flybridge.hosts.step import AMPLE_ROOM, STAMP, Origin, Step, TodoUpdate, ToolCall
 from flybridge.shell.command_names import program_of
 from flybridge.store.live import signals
 from flybridge.store.location import UNATTENDED_VARIABLE
@@ -30,7 +30,10 @@ class OpenCodeHooks(HostHooks):
     host = HOST
     process_variable = "OPENCODE_PID"
     reports_every_call_end = True
+    shell_variable = "OPENCODE_PID"
     needs_heartbeat = True
+    context_room = refusal_room = AMPLE_ROOM
+    plugin_takes_own_words = True
 
     events: ClassVar[dict[str, Moment]] = {
         "session.start": "start",
@@ -62,7 +65,7 @@ class OpenCodeHooks(HostHooks):
         step = Step(payload, moment, payload["root"], payload["session"]["id"], payload["cwd"], self._call_in(payload))
         match moment:
             case "prompt" if step.is_root:
-                step.prompt = _typed_prompt(payload)
+                step.prompt = step.whole_prompt = _typed_prompt(payload)
                 step.by_person = bool(step.prompt)
                 handover.use_real_prompt(step)
             case "after":

@@ -12,6 +12,8 @@ const UNATTENDED = process.env.FLYBRIDGE_UNATTENDED // Flybridge has started it,
 const PROMPT_SECONDS = "@SECONDS@"
 const WAKE_SECONDS = 86_400
 const WAKE = 2 // the exit code with which a waking hook hands over its stderr
+const OWN_WORDS = 3 // the one with which it hands over what the person has just typed into Flybridge
+const COPIES = (globalThis[Symbol.for("flybridge")] ??= new Map()) // which copy of this file serves each folder
 const POLL_MS = 100
 const REFUSALS = {
   paused: "The project's owner has paused this agent through Flybridge. Its tools work again once it is resumed.",
@@ -51,6 +53,8 @@ const boardFiles = (directory) => {
 }
 
 export const Flybridge = async ({ client, directory }) => {
+  if (!COPIES.has(directory)) COPIES.set(directory, import.meta.url)
+  if (COPIES.get(directory) !== import.meta.url) return {} // OpenCode loads both the user's copy and the project's
   const sessions = new Map()
   const dialogs = new Map()
   const board = boardFiles(directory)
@@ -153,9 +157,11 @@ export const Flybridge = async ({ client, directory }) => {
 
   const wake = guarded(async (session, facts) => {
     session.waker = new AbortController()
-    const options = { signal: session.waker.signal, beside: WAKE_SECONDS, words: ["--wake", `${WAKE_SECONDS}`] }
+    const words = ["--wake", `${WAKE_SECONDS}`, "--own-words", "yes"]
+    const options = { signal: session.waker.signal, beside: WAKE_SECONDS, words }
     const { code, stderr } = await run("session.idle", session, facts, options)
     if (code === WAKE) await prompt(session, stderr)
+    if (code === OWN_WORDS) await prompt(session, stderr, { parts: [{ type: "text", text: stderr }] })
   })
 
   const rest = (session) => {
@@ -325,6 +331,7 @@ export const Flybridge = async ({ client, directory }) => {
       if (UNATTENDED) env.OPENCODE_SERVER_PASSWORD = ""
     }),
     dispose: guarded(async () => {
+      COPIES.delete(directory)
       const all = [...sessions.values()]
       await Promise.all(all.map((session) => session.queue))
       await Promise.all(all.filter((session) => !session.info.parentID).map(leave))

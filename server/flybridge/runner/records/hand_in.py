@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 
-from flybridge.board import messages
+from flybridge.board import delivery
 from flybridge.board.caller import Caller, Progress
 from flybridge.changes.diffs import task_diffs
 from flybridge.model.agent import Agent
@@ -52,7 +52,7 @@ def take_back(by: Caller, task: Task, why: str, waiting: Callable[[], None] = la
     If a merge of any task is running, this waits for that merge and calls `waiting` meanwhile.
     """
     task = reopen_task.reopen(by, task.id, why, waiting=waiting).task
-    messages.deliver(Caller(by.store, task.owner), "hook", lambda mail: mail.kind == "notice" and why in mail.text)
+    delivery.deliver(Caller(by.store, task.owner), "hook", lambda mail: mail.kind == "notice" and why in mail.text)
     return task
 
 

@@ -61,6 +61,17 @@ def _hook_parent() -> "psutil.Process | None":
     return next((one for one in psutil.Process().parents() if Path(one.name()).stem not in skipped), None)
 
 
+def ancestors() -> list[tuple[int, list[str]]]:
+    """Return the pid and the command line of each readable process above this one."""
+    import psutil
+
+    found = []
+    for process in psutil.Process().parents():
+        with _unless_unreadable():
+            found.append((process.pid, process.cmdline()))
+    return found
+
+
 def described(pid: int) -> Process:
     """Return the record of the process with this pid. Raises ProcessLookupError if it cannot be read."""
     import psutil

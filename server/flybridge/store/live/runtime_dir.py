@@ -98,7 +98,7 @@ def leave_request(board: str, request_id: str, request: object) -> None:
 
 def read_request(request_id: str) -> object:
     try:
-        with open(_request_file(folder(), request_id), "rb") as file:
+        with open(request_file(request_id), "rb") as file:
             return json.load(file)
     except (OSError, ValueError):
         return None
@@ -117,7 +117,7 @@ def take_request(place: str, request_id: str) -> object:
 
 def drop_request(request_id: str) -> None:
     try:  # noqa: SIM105 (contextlib is too slow to import here)
-        os.remove(_request_file(folder(), request_id))
+        os.remove(request_file(request_id))
     except OSError:
         pass
 
@@ -128,6 +128,10 @@ def sweep() -> None:
         for entry in entries:
             if entry.name.startswith("request-") and time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
                 os.remove(entry)
+
+
+def request_file(request_id: str) -> str:
+    return _request_file(folder(), request_id)
 
 
 def _request_file(place: str, request_id: str) -> str:

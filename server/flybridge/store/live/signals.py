@@ -125,6 +125,17 @@ def noted_session(board: str, host_id: str) -> str | None:
     return _read(_note_file(board, stored_paths.SESSIONS, host_id))
 
 
+def claim_event(board: str, digest: str) -> bool:
+    """True for the first of two runs for an event. The second removes the note, so that the event may come again."""
+    file = _note_file(board, stored_paths.EVENTS_SEEN, digest)
+    try:
+        _write(file, "", mode="x")
+    except FileExistsError:
+        _take(file)
+        return False
+    return True
+
+
 def forget(board: str, host_id: str) -> None:
     """Delete the signal of an id that is no longer in use, and make the hook that waits for its mail exit."""
     _take(signal_file(board, host_id))
@@ -155,6 +166,7 @@ def sweep(board: str) -> None:
         stored_paths.TIMERS,
         stored_paths.SESSIONS,
         stored_paths.WATCHES,
+        stored_paths.EVENTS_SEEN,
     ):
         for file in _notes(board, kind):
             if _age(file) > _DAY:
@@ -182,14 +194,14 @@ def _age(file: str) -> float:
         return float("inf")
 
 
-def _write(file: str, text: str) -> None:
+def _write(file: str, text: str, mode: str = "w") -> None:
     kind = os.path.dirname(file)
     for folder in (os.path.dirname(kind), kind):  # never the board's own, which may just have been deleted
         try:  # noqa: SIM105 (contextlib is too slow to import here)
             os.mkdir(folder)
         except FileExistsError:
             pass
-    with open(file, "w", encoding="utf-8") as stream:
+    with open(file, mode, encoding="utf-8") as stream:
         stream.write(text)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from flybridge.board import messages
+from flybridge.board import delivery, messages
 from flybridge.board.agents import agent_controls, presence, registration
 from flybridge.model.agent import Agent, Permission, Role
 from flybridge.model.limits import Id, MessageText, Subject
@@ -79,7 +79,7 @@ def read_inbox(call: Call, given: ReadInbox) -> Document:
 
     def news() -> bool:
         has_changed = _control(call) != before  # read first, so that the notice of a resume is in this reply
-        mail.extend(messages.deliver(call, "inbox"))
+        mail.extend(delivery.deliver(call, "inbox"))
         return bool(mail) or has_changed
 
     call.wait_for(news, given.wait_seconds)
@@ -134,7 +134,7 @@ def ask_human(call: Call, given: AskHuman) -> Document:
 
     call.wait_for(the_person_acted, given.wait_seconds)
     if (answer := messages.answer_to(call.board, question.id)) and not call.cancelled.is_set():
-        messages.deliver(call, "reply", lambda message: message.id == answer.id)
+        delivery.deliver(call, "reply", lambda message: message.id == answer.id)
         return {"message_id": question.id, "answer": answer.text}
     advice = "No answer yet. Go on with other work, or wait with read_inbox; your claim is kept."
     return {"message_id": question.id, "answer": None, "guidance": advice}

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from flybridge.board.agents.reach import controls_hold
 from flybridge.board.overview import AgentRow, agent_row
 from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need, needs
@@ -101,6 +102,8 @@ def _print_agent(store: Store, agent: Agent) -> None:
     agent = store.read().agent(agent.name)
     board, work, effort = store.read(), agent_history.account_of(store, agent), agent_efforts.effort_of(store, agent)
     facts = [PHASES[agent.phase][1], agent.host, agent.role]
+    if not controls_hold(agent):
+        facts.append("no pause or stop holds")
     if agent.parent:
         facts.append(f"under {agent.parent}")
     say(f"{agent.name}: {one_line(', '.join(filter(None, facts)))}")
@@ -182,6 +185,8 @@ def tree(board: Board, rows: Sequence[AgentRow]) -> list[str]:
         task = f"#{row.task}" if row.task else ""
         padding = " " * (width - cells(label))
         rest = "  ".join(filter(None, [row.machine, amounts.in_brief(board.agent(row.name).effort)]))
+        if not controls_hold(board.agent(row.name)):
+            rest += "  no pause or stop holds"
         role = f"{row.role or '':{role_width}}  " if role_width else ""
         lines.append(f"{label}{padding}  {PHASES[row.phase][1]:{state_width}} {task:6} {role}{rest}".rstrip())
     return lines

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from flybridge.board import messages
-from flybridge.board.agents import agent_controls
+from flybridge.board import messages, own_messages
+from flybridge.board.agents import agent_controls, reach
 from flybridge.board.caller import Caller
 from flybridge.model.agent import EVERYONE, Agent, fold
 from flybridge.model.errors import ConflictError, NotFoundError
@@ -35,9 +35,13 @@ def send_command(
 ) -> None:
     """Send a message to an agent, a #group or all.
 
-    A plain message answers that agent's open question. Put -- before a TEXT that starts with a dash.
+    A plain message answers that agent's open question. From your own terminal, an idle session gets it as your own
+    message. Put -- before a TEXT that starts with a dash.
     """
-    message = messages.send(_person(store), agent, text, reply_to=reply_to, redirect=redirect, supersedes=supersedes)
+    person = _person(store)
+    message = messages.send(
+        person, agent, text, reply_to=reply_to, redirect=redirect, supersedes=supersedes, is_typed=True
+    )
     recipients = [store.read().agent(name) for name in message.receipts]
     if recipients[0].presence == "ended":
         raise ConflictError(f"Message {message.id} is undeliverable: {recipients[0].name} has ended.")
@@ -49,11 +53,15 @@ def send_command(
     what = f"{message.kind.capitalize()} {message.id}"
     if message.kind == "answer":
         what = f"Answer to question {message.reply_to}"
-    when = ""
+    if own_messages.goes_as_prompt(message):
+        from flybridge.own_words.hand_over import hand_over  # imported late: most messages go to an agent at work
+
+        message = hand_over(person, message)
     if len(recipients) == 1:
-        wakes = message.urgent_for(recipients[0].name)
-        when = f", who gets it {agent_controls.when_reached(recipients[0], wakes=wakes)}"
-    say(f"{what} is queued for {listing(message.receipts)}{when}.")
+        verb = "went to" if own_messages.goes_as_prompt(message) else "is queued for"
+        say(f"{what} {verb} {recipients[0].name}{reach.how_it_goes(message, recipients[0])}")
+    else:
+        say(f"{what} is queued for {listing(message.receipts)}.")
     if message.text != text:
         say(messages.WAS_MASKED)
 
@@ -64,8 +72,10 @@ def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:
         say(nobody)
         return
     report = f"{verb} {listing(agent.name for agent in agents)}."
-    if len(agents) == 1 and verb != "Resumed":
-        report += f" It takes effect {agent_controls.when_reached(agents[0])}."
+    if verb != "Resumed":
+        for agent in agents:
+            if len(agents) == 1 or not reach.controls_hold(agent):
+                report += f" {reach.effect_of_control(agent)}"
     say(report)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from flybridge.board.agents.agent_controls import when_reached
+from flybridge.board.agents.reach import when_written_to
 from flybridge.board.queue.kinds import KINDS, LABEL_CELLS
 from flybridge.board.queue.queue_items import Need
 from flybridge.model.agent import Agent
@@ -97,7 +97,7 @@ def wait_story(waiting: HostWait, answers: Sequence[str], chosen: Collection[int
     are ticked in the present question.
     """
     if waiting.wait.kind not in PROMPTS:
-        reach = f"An answer gets to {waiting.agent.name} {when_reached(waiting.agent, wakes=True)}."
+        reach = f"An answer gets to {waiting.agent.name} {when_written_to(waiting.agent)}."
         return [*wrapped(visible(waiting.wait.text), width), [], *wrapped(reach, width, "muted")]
     request = waiting.shown
     lines = []

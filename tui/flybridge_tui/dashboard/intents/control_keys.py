@@ -1,21 +1,19 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from flybridge.board import messages
-from flybridge.board.agents import agent_controls, group_actions
-from flybridge.board.caller import Caller
+from flybridge.board.agents import agent_controls, reach
 from flybridge.model.agent import EVERYONE, HUMAN, PHASES, Agent
 from flybridge.model.errors import ConflictError, NotFoundError
-from flybridge.model.message import Message
 from flybridge.model.wording import counted, listing
 from flybridge.runner.records import stops
 from flybridge_tui.dashboard.controller import BaseController, Controller
-from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing, reach
-from flybridge_tui.dashboard.intents import mark_keys, rule_keys
+from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
+from flybridge_tui.dashboard.intents import mark_keys, rule_keys, sending
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection, TaskFilter
 
@@ -45,35 +43,6 @@ async def chosen_agent(controller: Controller, verb: str) -> Agent | None:
     return choice.value
 
 
-def send(
-    person: Caller,
-    to: str,
-    text: str,
-    *,
-    reply_to: int | None = None,
-    redirect: bool = False,
-    seen: Collection[int] = (),
-) -> Message:
-    """Send the person's message to an agent or a group.
-
-    Without `reply_to`, the message counts as the answer to an open question only if that question's id is in `seen`.
-    """
-    _refuse_if_mail_withheld(person)
-    return messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen)
-
-
-def _send_each(
-    person: Caller, names: list[str], text: str, seen: Collection[int], *, redirect: bool
-) -> group_actions.Reached:
-    _refuse_if_mail_withheld(person)
-    return group_actions.send(person, names, text, redirect=redirect, seen=seen)
-
-
-def _refuse_if_mail_withheld(person: Caller) -> None:
-    if messages.mail_is_withheld(person.store.folder.path):
-        raise ConflictError("Git tracks the board's log, so no mail is delivered. Run `flybridge doctor`.")
-
-
 async def converse(controller: BaseController, party: str, *, brief: bool) -> None:
     """Open the conversation with an agent or a group. A `brief` one closes after one message."""
     from flybridge_tui.dashboard.screens.conversation import Conversation  # its text area would slow the first frame
@@ -81,8 +50,7 @@ async def converse(controller: BaseController, party: str, *, brief: bool) -> No
     dialog = Conversation(party, partial(_post, controller, party), controller.picture, controller.drafts, brief=brief)
     if node := controller.picture.agent_tree.find(party):
         dialog.advice = advice_on_writing(node.agent)
-    if await _open_correspondence(controller, party, dialog, marks_read=not brief):
-        controller.say(f"Sent to {party}.")
+    await _open_correspondence(controller, party, dialog, marks_read=not brief)
 
 
 async def open_agent(controller: Controller, name: str) -> None:
@@ -111,35 +79,32 @@ async def open_agent(controller: Controller, name: str) -> None:
 
 
 async def _post(controller: BaseController, party: str, text: str, reply_to: int | None, seen: Collection[int]) -> None:
-    """Send a message from a conversation dialog, and warn the person if a secret in it was masked."""
+    """Send a message from a conversation dialog."""
     if not controller.picture.live:
         raise ConflictError("Replay is read-only.")
-    sent = await controller.perform(lambda person: send(person, party, text, reply_to=reply_to, seen=seen))
-    if sent.text != text:
-        controller.warn(messages.WAS_MASKED)
+    await sending.send(controller, party, text, reply_to=reply_to, seen=seen)
 
 
 async def _open_correspondence(
     controller: BaseController, party: str, dialog: "Correspondence", *, marks_read: bool
-) -> str | None:
-    """Open a conversation or an agent's page. Return the text whose sending closed it, if any.
+) -> None:
+    """Open a conversation or an agent's page.
 
     With `marks_read`, the party's messages to the person are marked as read when the dialog closes.
     """
     dialog.keep = partial(rule_keys.keep, controller)
     controller.look(party=party)
-    sent = await controller.open(dialog)
+    await controller.open(dialog)
     shown = {message.id for message in controller.picture.conversation if message.to == HUMAN}
     read = [need.id for need in controller.picture.needs if need.kind == "message" and need.id in shown]
     controller.look(party=None)
     if read and controller.picture.live and marks_read:
         await controller.perform(lambda person: messages.acknowledge(person, read))
-    return sent
 
 
 async def message(controller: Controller) -> None:
     if names := mark_keys.marked(controller):
-        await mark_keys.write(controller, names, partial(_send_each, redirect=False), redirect=False)
+        await mark_keys.write(controller, names, partial(sending.send_each, redirect=False), redirect=False)
     elif agent := await chosen_agent(controller, "Message"):
         await converse(controller, agent.name, brief=True)
 
@@ -165,16 +130,16 @@ async def message_many(controller: Controller) -> None:
 
 async def redirect(controller: Controller) -> None:
     if names := mark_keys.marked(controller):
-        await mark_keys.write(controller, names, partial(_send_each, redirect=True), redirect=True)
+        await mark_keys.write(controller, names, partial(sending.send_each, redirect=True), redirect=True)
         return
-    agent = await chosen_agent(controller, "Redirect")
-    if agent and await controller.ask(
-        f"Redirect {agent.name}",
-        "redirect",
-        lambda person, text: send(person, agent.name, text, redirect=True),
-        advice="Its next tool call is refused, with your words as the reason",
-    ):
-        controller.say(f"Redirected {agent.name}. It is {reach(agent)}.")
+    if not (agent := await chosen_agent(controller, "Redirect")):
+        return
+    send = partial(sending.send, controller, agent.name, redirect=True)
+    prompt = controller.prompt(f"Redirect {agent.name}", "redirect", send)
+    prompt.advice = "Its next tool call is refused, with your words as the reason"
+    if agent.presence == "idle" or not reach.controls_hold(agent):
+        prompt.advice = advice_on_writing(agent)
+    await controller.open(prompt)
 
 
 async def pause(controller: Controller) -> None:
@@ -189,7 +154,7 @@ async def pause(controller: Controller) -> None:
         controller.say(f"Resumed {agent.name}.")
     else:
         await controller.perform(lambda person: agent_controls.pause(person, agent.name))
-        controller.say(f"Paused {agent.name}. It is {reach(agent)}.")
+        controller.say(f"Paused {agent.name}. {reach.effect_of_control(agent)}")
 
 
 async def pause_all(controller: Controller) -> None:
@@ -220,13 +185,15 @@ async def stop(controller: Controller) -> None:
     else:
         how, key = "tools are refused", "pause"
     effect = f"Its {how} and its task is released. {controller.keymap.label(key)} lets it go on."
+    if not reach.controls_hold(agent):
+        effect = f"Its task is released. {reach.effect_of_control(agent)}"
     if not await controller.confirm(f"Stop {agent.name}", effect):
         return
     stopped = await controller.perform(lambda person: stops.stop(person, agent.name))
     if stopped.ended:
         controller.say(f"Stopped {agent.name}. It has ended.")
     else:
-        controller.say(f"Stopped {agent.name}. It is {reach(agent)}.")
+        controller.say(f"Stopped {agent.name}. {reach.effect_of_control(agent)}")
 
 
 async def comment(controller: Controller) -> None:
@@ -253,12 +220,13 @@ async def comment(controller: Controller) -> None:
         place += f":{row.new}"
     elif row.old:
         place += f", removed line {row.old}"
-    quoted = "" if row.kind == "file" else row.text.strip()
-    if await controller.ask(
-        f"Comment to {name} on {place}",
-        "send",
-        lambda person, text: send(person, name, f"On {place}{where}: {text}\n\n{hunk}".strip()),
-        context=quoted,
-        advice="The path, the line and its hunk go with it",
-    ):
-        controller.say(f"Sent to {name}.")
+
+    def send(text: str) -> Awaitable[None]:
+        text = f"On {place}{where}: {text}"
+        if prompt.shows_whole_context or not reach.has_way_in(owner.agent):  # nothing unseen goes as the person's own
+            text += f"\n\n{hunk}"
+        return sending.send(controller, name, text.strip())
+
+    prompt = controller.prompt(f"Comment to {name} on {place}", "send", send)
+    prompt.context, prompt.advice = hunk, "The path, the line and the hunk above go with it"
+    await controller.open(prompt)

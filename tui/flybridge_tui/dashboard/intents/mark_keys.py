@@ -8,7 +8,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.wording import counted, listing
 from flybridge.runner.records import stops
 from flybridge_tui.dashboard.controller import Controller
-from flybridge_tui.dashboard.drawing.team.agents import reach
+from flybridge_tui.dashboard.drawing.team.agents import reach, reach_of_control
 
 Send = Callable[[Caller, list[str], str, Collection[int]], group_actions.Reached]
 
@@ -62,7 +62,7 @@ async def write(controller: Controller, names: list[str], send: Send, *, redirec
         f"{title} {counted(len(names), 'marked agent')}",
         verb,
         lambda person, text: results.append(send(person, names, text, seen)),
-        context=_names_by_reach(controller, names),
+        context=_names_by_reach(controller, names, reach),
         advice=advice,
     ):
         _report(controller, done, results[-1])
@@ -77,7 +77,7 @@ async def pause(controller: Controller, names: list[str]) -> None:
         verb, done, action = "Resume", "Resumed", group_actions.resume
     else:
         verb, done, action = "Pause", "Paused", group_actions.pause
-    text = _names_by_reach(controller, names)
+    text = _names_by_reach(controller, names, reach_of_control)
     if resumes and (stopped := [agent.name for agent in agents if agent.control == "stopped"]):
         text = f"This lifts the stop of {listing(stopped)}.\n\n{text}"
     if await controller.confirm(f"{verb} {counted(len(names), 'agent')}", text):
@@ -89,7 +89,7 @@ async def stop(controller: Controller, names: list[str]) -> None:
     if started := [agent.name for agent in _listed_agents(controller, names) if agent.started]:
         effect += f" The processes of {listing(started)} are ended."
     if await controller.confirm(
-        f"Stop {counted(len(names), 'agent')}", f"{effect}\n\n{_names_by_reach(controller, names)}"
+        f"Stop {counted(len(names), 'agent')}", f"{effect}\n\n{_names_by_reach(controller, names, reach_of_control)}"
     ):
         _report(controller, "Stopped", await controller.perform(lambda person: stops.stop_each(person, names)))
 
@@ -99,12 +99,12 @@ def _listed_agents(controller: Controller, names: list[str]) -> list[Agent]:
     return [node.agent for node in map(controller.picture.agent_tree.find, names) if node]
 
 
-def _names_by_reach(controller: Controller, names: list[str]) -> str:
-    """Return lines that name all these agents, grouped by when a message or a pause will reach them."""
+def _names_by_reach(controller: Controller, names: list[str], words_for: Callable[[Agent], str]) -> str:
+    """Return lines that name all these agents, grouped by the words that say when something will reach them."""
     groups: dict[str, list[str]] = {}
     for name in names:
         node = controller.picture.agent_tree.find(name)
-        state = f"is {reach(node.agent)}" if node else "has left the list"
+        state = f"is {words_for(node.agent)}" if node else "has left the list"
         groups.setdefault(state, []).append(name)
     lines = []
     for state, members in groups.items():
@@ -125,6 +125,9 @@ def _report(controller: Controller, done: str, reached: group_actions.Reached) -
         controller.say(f"{done} {count}: {listing(names, 4)}.")
     if reached.refused:
         controller.warn(_refusals_in_words(reached.refused))
+    obstacles = {one.to: receipt.obstacle for one in reached.sent for receipt in one.receipts.values()}
+    if blocked := {name: obstacle for name, obstacle in obstacles.items() if obstacle}:
+        controller.warn(f"Some could not go as your own message.\n{_refusals_in_words(blocked)}")
 
 
 def _refusals_in_words(refused: Mapping[str, str]) -> str:

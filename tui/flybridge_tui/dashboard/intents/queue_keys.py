@@ -1,5 +1,6 @@
 """The key that opens the queue, and carrying out what the person decides there."""
 
+from functools import partial
 from typing import Protocol
 
 from flybridge.board import budgets
@@ -12,8 +13,8 @@ from flybridge.model.waits import PROMPTS
 from flybridge.review import confirmations
 from flybridge_tui.dashboard.controller import BaseController, Controller
 from flybridge_tui.dashboard.drawing.queue import all_quiet
-from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing, reach
-from flybridge_tui.dashboard.intents import control_keys, plan_keys, prompt_keys, run_keys, verdict_keys
+from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
+from flybridge_tui.dashboard.intents import control_keys, plan_keys, prompt_keys, run_keys, sending, verdict_keys
 from flybridge_tui.dashboard.key_order import KeyOrder
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.screens.queue import Decision, Needs
@@ -181,15 +182,11 @@ async def _answer(controller: BaseController, need: Need, option: str) -> None:
     """Answer an agent's question or message with the option that was picked, or else ask for a text."""
     asker = need.agent or ""
     if option:
-        await controller.perform(lambda person: control_keys.send(person, asker, option, reply_to=need.id))
-    elif not await controller.ask(
-        f"Answer {asker}",
-        "send",
-        lambda person, text: control_keys.send(person, asker, text, reply_to=need.id),
-        context=need.text,
-    ):
+        await sending.send(controller, asker, option, reply_to=need.id, is_typed=False)
         return
-    controller.say(f"Answered {asker}.")
+    prompt = controller.prompt(f"Answer {asker}", "send", partial(sending.send, controller, asker, reply_to=need.id))
+    prompt.context = need.text
+    await controller.open(prompt)
 
 
 async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
@@ -197,12 +194,9 @@ async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
 
     The item stays in the queue until the agent goes on, since the message may never reach it.
     """
-
-    def send(person: Caller, text: str) -> None:
-        control_keys.send(person, agent.name, text)
-
-    if await controller.ask(f"Answer {agent.name}", "send", send, context=need.text, advice=advice_on_writing(agent)):
-        controller.say(f"Sent to {agent.name}. It is {reach(agent)}.")
+    prompt = controller.prompt(f"Answer {agent.name}", "send", partial(sending.send, controller, agent.name))
+    prompt.context, prompt.advice = need.text, advice_on_writing(agent)
+    await controller.open(prompt)
 
 
 async def _raise_budget(controller: BaseController, need: Need) -> None:

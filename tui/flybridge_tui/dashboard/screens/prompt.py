@@ -41,6 +41,11 @@ class Prompt(Dialog[str]):
             yield Page(lambda width: wrapped(self.context, width, "muted"), id="context")
         yield from (self.composer, self._hint)
 
+    @property
+    def shows_whole_context(self) -> bool:
+        """True unless a part of the context is scrolled out of sight."""
+        return all(page.max_scroll_y == 0 for page in self.query("#context"))
+
     def show(self, picture: Picture) -> None:
         self.composer.picture = picture
 

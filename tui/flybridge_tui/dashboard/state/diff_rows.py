@@ -10,7 +10,7 @@ from flybridge.model.patch import mode_change, parts_of
 
 Kind = Literal["file", "hunk", "note", "same", "added", "removed"]
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_EXCERPT_LINES = 6
+_EXCERPT_LINES = 3
 
 
 class Row(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import PurePath
 
-from flybridge.board.agents.agent_controls import when_reached
+from flybridge.board.agents.reach import controls_hold, when_reached, when_written_to
 from flybridge.model import amounts
 from flybridge.model.agent import PHASES, Agent
 from flybridge.model.wording import one_line
@@ -59,6 +59,11 @@ def measures(agent: Agent, width: int) -> Line:
 def doing(node: AgentNode, cells: int) -> Line:
     """Return the agent's last tool call if it is working, and otherwise its phase, shortened to suit `cells`."""
     phase, call = node.agent.phase, node.call
+    if node.agent.live and not controls_hold(node.agent):
+        if node.agent.control:
+            return [("cannot be held", "bad")]
+        if phase == "working":
+            return [("tools unseen", "warn")]
     if phase != "working":
         words = PHASES[phase][1]
         if len(words) > cells:
@@ -86,7 +91,16 @@ def reach(agent: Agent) -> str:
     """Return when a message would reach the agent, in words that follow "it is"."""
     if agent.presence == "ended":
         return "out of reach: it has ended"
-    return f"reached {when_reached(agent, wakes=True)}"
+    return f"reached {when_written_to(agent)}"
+
+
+def reach_of_control(agent: Agent) -> str:
+    """Return when a pause or a stop would reach the agent, in words that follow "it is"."""
+    if agent.presence == "ended":
+        return reach(agent)
+    if not controls_hold(agent):
+        return "out of reach: no pause or stop holds in its editor"
+    return f"reached {when_reached(agent)}"
 
 
 def advice_on_writing(agent: Agent) -> str:
@@ -101,6 +115,8 @@ def profile(agent: Agent) -> Line:
     facts = [agent.role, channel]
     if agent.machine:
         facts.append(f"on {agent.machine}")
+    if not controls_hold(agent):
+        facts.append("no pause or stop holds")
     if agent.permission == "read":
         facts.append("read-only")
     if agent.parent:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from flybridge.board.agents.reach import NOT_AS_CONSENT
 from flybridge.model.agent import FLYBRIDGE, HUMAN
 from flybridge.model.message import Message
 from flybridge_tui.dashboard.drawing.glyphs import RECEIPTS, clock, person, receipt
 from flybridge_tui.dashboard.drawing.line import Line, joined, spread, wrapped
 
-_CHANNELS = {"reply": "in a tool's reply", "hook": "by hook", "inbox": "from its inbox"}
+_CHANNELS = {"reply": "in a tool's reply", "hook": "by hook", "inbox": "from its inbox", "prompt": "as your own"}
 
 
 def threads(messages: Sequence[Message], now: float, width: int) -> list[Line]:
@@ -41,10 +42,25 @@ def message_lines(message: Message, now: float, width: int, indent: str, *, time
     lines = [spread([(indent, "faint"), *joined(facts)], _delivery(message, now), width)]
     lines += wrapped(message.text, width, text_role, lead)
     lines += [line for option in message.options for line in wrapped(option, width, "muted", [*lead, ("· ", "faint")])]
+    if caveat := _caveat(message):
+        lines += wrapped(caveat, width, "warn", lead)
     if len(message.receipts) > 1:
         each = (f"{name} {RECEIPTS[own.state][0]}" for name, own in message.receipts.items())
         lines += wrapped(" · ".join(each), width, "faint", lead)
     return lines
+
+
+def _caveat(message: Message) -> str:
+    """Return why the person's message does not count as theirs in the agent's host, or ""."""
+    own = message.receipts.get(message.to)
+    if message.sender != HUMAN or own is None or own.state == "undeliverable":
+        return ""
+    sentences = []
+    if own.at_turn_end:
+        sentences.append(f"It came between turns, where {NOT_AS_CONSENT}.")
+    if own.obstacle:
+        sentences.append(f"It could not go as your own message: {own.obstacle}.")
+    return " ".join(sentences)
 
 
 def _delivery(message: Message, now: float) -> Line:

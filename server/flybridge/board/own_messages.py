@@ -1,0 +1,92 @@
+"""The receipt of a message that goes to an idle session through its host's own input, as the person's prompt.
+
+Its sender reserves it, so that no hook delivers it meanwhile. It counts as delivered once the host's hook shows that
+text as a prompt. If the sender finds no way in, or dies, the reservation ends and hooks deliver the message.
+"""
+
+import re
+
+from flybridge.board.caller import Caller, transactional
+from flybridge.board.notices import set_receipt, update_receipt
+from flybridge.model.agent import HUMAN, Agent
+from flybridge.model.message import Message
+from flybridge.model.waits import PROMPTS
+from flybridge.store.board import Board
+from flybridge.store.transaction import Transaction
+
+RESERVED_SECONDS = 30
+_CHANGED_BY_TYPING = re.compile(r"[\s\\`.\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def takes_a_prompt(agent: Agent) -> bool:
+    """True if the agent is a session that waits for its user's next prompt, and is neither paused nor stopped."""
+    if agent.presence != "idle" or agent.control or not agent.hooks:
+        return False
+    if agent.process is None or agent.process.headless:
+        return False
+    return not any(wait.kind in PROMPTS and not wait.outlasts_call for wait in agent.waits)
+
+
+def is_reserved(message: Message, name: str, now: float) -> bool:
+    receipt = message.receipts[name]
+    return receipt.state == "queued" and (receipt.reserved_until or 0) > now
+
+
+def goes_as_prompt(message: Message) -> bool:
+    """True if the message is reserved for its host's own input, or has arrived by it."""
+    return any(receipt.reserved_until or receipt.channel == "prompt" for receipt in message.receipts.values())
+
+
+def has_reserved(board: Board, name: str, now: float) -> bool:
+    return any(is_reserved(message, name, now) for message in board.inbox(name))
+
+
+def reserve_if_idle(tx: Transaction, message: Message) -> Message:
+    """Reserve a new message to one agent, if that agent takes a prompt.
+
+    One that follows another closely is left to hooks, since the first is about to begin a turn.
+    """
+    if takes_a_prompt(tx.agent(message.to)) and not has_reserved(tx, message.to, tx.now):
+        return reserve(tx, message.id, RESERVED_SECONDS)
+    return message
+
+
+@transactional
+def reserve(tx: Transaction, message_id: int, seconds: float) -> Message:
+    message = tx.message(message_id)
+    if message.receipts[message.to].state != "queued":
+        return message
+    return update_receipt(tx, message, message.to, reserved_until=tx.now + seconds)
+
+
+def renew(person: Caller, message_id: int) -> None:
+    """Extend the reservation of a message that takes long to type."""
+    message = person.store.read().message(message_id)
+    if not is_reserved(message, message.to, person.store.now() + RESERVED_SECONDS / 2):
+        reserve(person, message_id, RESERVED_SECONDS)
+
+
+@transactional
+def release(tx: Transaction, message_id: int, obstacle: str) -> Message:
+    """Leave the message to hooks, and record why it did not go as the person's prompt."""
+    message = tx.message(message_id)
+    return update_receipt(tx, message, message.to, reserved_until=None, obstacle=obstacle)
+
+
+def note_prompt(agent: Caller, prompt: str) -> Message | None:
+    """Mark the person's message that this prompt is as delivered, and return it. None for any other prompt."""
+    for message in agent.store.read().inbox(agent.name):
+        if message.sender == HUMAN and prompt.strip() and _gist(message.text) == _gist(prompt):
+            return _arrived(agent, message.id)
+    return None
+
+
+@transactional
+def _arrived(tx: Transaction, message_id: int) -> Message:
+    message = update_receipt(tx, tx.message(message_id), tx.actor, obstacle="")
+    return set_receipt(tx, message, tx.actor, "delivered", "prompt")
+
+
+def _gist(text: str) -> str:
+    """Return the text without the white space and the signs that typing it adds or changes."""
+    return _CHANGED_BY_TYPING.sub("", text)
