@@ -76,3 +76,23 @@ def test_a_hook_that_both_settings_list_counts_each_event_once(client, project, 
         write(folder, ".codex/hooks.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [{"command": HOOK}]}]}}))
     codex = Session("codex", project)
     assert [bool(codex.fire("SessionStart")) for _ in range(4)] == [True, False, True, False]
+
+
+def test_codex_is_told_to_fetch_mail_that_it_would_alter_at_a_turns_end_but_not_for_ever(client, project):
+    codex = Session("codex", project)
+    codex.before()
+    message = messages.send(client.person, "codex", "return List<T>")
+    answers = [codex.fire("Stop", stop_hook_active=number > 0) for number in range(4)]
+    assert ["read_inbox" in answer.get("reason", "") for answer in answers] == [True, True, True, False]
+    assert receipt(client, message).state == "queued"
+    assert "return List<T>" in context(codex.before())
+
+
+def test_a_teammates_mail_is_not_put_into_a_later_start_whose_context_the_host_drops(claude, client):
+    write(claude.files, "session-1/subagents/agent-a1.meta.json", json.dumps({"name": "alice", "teamName": "team"}))
+    claude.fire("SubagentStart", "a1")
+    claude.fire("SubagentStop", "a1", last_assistant_message="Which port?")
+    assert client.board.agent("alice").phase == "idle"
+    messages.send(client.person, "alice", "PLUM_JAM")
+    assert claude.fire("SubagentStart", "a1") == {}
+    assert "PLUM_JAM" in context(claude.after("a1"))

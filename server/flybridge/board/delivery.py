@@ -11,6 +11,7 @@ from flybridge.hosts.step import Room
 from flybridge.model.agent import HUMAN
 from flybridge.model.message import Channel, Message, render
 from flybridge.store.board import Board
+from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 
 _IN_A_REPLY = Room(9_000, "utf-16")
@@ -21,6 +22,13 @@ _MORE_FOLLOWS, _CONTINUED = " […the rest follows at your next step]", "[…con
 def waiting(board: Board, name: str, now: float) -> list[Message]:
     """Return the agent's queued messages, but for one that is on its way through the host's own input."""
     return [message for message in board.inbox(name) if not own_messages.is_reserved(message, name, now)]
+
+
+def would_be_altered(store: Store, name: str, room: Room) -> bool:
+    """True if some of the agent's queued mail has a character that the host would replace on this way."""
+    if not room.altered:
+        return False
+    return any(room.alters(message.text) for message in waiting(store.read(), name, store.now()))
 
 
 def deliver(

@@ -63,6 +63,8 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
         case "start":
             if not step.is_root and agent.taskless:
                 _begin_observed_task(caller)
+            if known and not step.is_root:  # a host may drop the context of a sub-agent's later starts
+                return agent.name, Answer()
             return agent.name, Answer(context=mail.as_context(hooks, step, caller, greeting(agent)))
         case "before":
             told = _before_call(hooks, step, caller, agent)
@@ -77,7 +79,7 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
             turns.interrupted(Caller.upkeep(store), agent.name)
         case "finish":
             if held_for := turn_ends.finish(store, agent, _finish_told(hooks, step)):
-                return agent.name, Answer(refusal=f"{HELD_BACK}\n{render(held_for)}")
+                return agent.name, Answer(refusal=f"{HELD_BACK}\n{held_for}")
         case "prompt" if known is None and step.may_be_first:
             return agent.name, Answer(context=mail.as_context(hooks, step, caller, greeting(agent)))
         case "prompt" | "after" if step.takes_mail:
@@ -148,7 +150,7 @@ def _sighting(hooks: HostHooks, board: str, step: Step, checkout: str, known: Ag
         has_moved=bool(step.moved_from),
         alone=step.alone,
         ended_child=step.child if step.moment == "after" else "",
-        prompt=step.prompt,
+        prompt=step.prompt or masked(origin.prompt),
         transcript=hooks.transcript_of(step, step.agent),
         window=hooks.context_window(step),
         process=_process(hooks, step),
@@ -165,7 +167,7 @@ def _finish_told(hooks: HostHooks, step: Step) -> Finish:
         stays=step.stays,
         follows_hold=step.follows_hold,
         most_holds=hooks.most_holds if step.takes_mail else 0,
-        room=hooks.refusal_room,
+        room=hooks.finish_room or hooks.refusal_room,
         has_left=partial(hooks.has_left, step),
     )
 

@@ -17,7 +17,7 @@ def as_context(hooks: HostHooks, step: Step, caller: Caller, beside: str = "") -
     """
     room = AMPLE_ROOM if step.has_ample_room else hooks.context_room
     lead = "\n".join(filter(None, [beside, standing_rules.news(caller)]))
-    if _would_be_altered(hooks, caller):
+    if delivery.would_be_altered(caller.store, caller.name, hooks.context_room):
         return lead
     mail = delivery.deliver(caller, "hook", lambda message: not _is_redirect(message), beside=lead, room=room)
     return "\n".join(filter(None, [lead, render(mail)]))
@@ -29,7 +29,7 @@ def as_refusal(hooks: HostHooks, step: Step, caller: Caller) -> str:
     if redirects := delivery.deliver(caller, "hook", _is_redirect, room=room):
         return f"{agent_controls.REDIRECTED}\n{render(redirects)}"
     has_reply_of_ours = step.call is not None and step.call.effect == "board"  # which carries the mail
-    if has_reply_of_ours or not _would_be_altered(hooks, caller):
+    if has_reply_of_ours or not delivery.would_be_altered(caller.store, caller.name, hooks.context_room):
         return ""
     if mail := delivery.deliver(caller, "hook", room=room):
         return f"{_IN_PLACE_OF_A_CALL}\n{render(mail)}"
@@ -41,13 +41,6 @@ def about_prompt(message: Message | None) -> str:
     if message and message.reply_to:
         return f"[Flybridge] The user wrote this prompt in Flybridge, in reply to message {message.reply_to}."
     return ""
-
-
-def _would_be_altered(hooks: HostHooks, caller: Caller) -> bool:
-    if not hooks.context_room.altered:
-        return False
-    waiting = delivery.waiting(caller.store.read(), caller.name, caller.store.now())
-    return any(hooks.context_room.alters(message.text) for message in waiting)
 
 
 def _is_redirect(message: Message) -> bool:

@@ -39,6 +39,7 @@ class HostHooks(ABC):
     needs_heartbeat = False  # a hook that holds a paused agent must print empty lines, or it is taken to hang
     context_room = Room(9_000)  # for a hook's context
     refusal_room = Room(9_000)  # for the reason of a refusal, and for the text with which a hook wakes a session
+    finish_room: Room | None = None  # for the text that keeps a turn from ending, if that differs from a refusal's
     most_holds = 8  # how often in a row the host lets hooks keep a turn from ending
     plugin_takes_own_words = False  # our plugin in the host can give a session the person's message as its user's
     headless_arguments: tuple[str, ...] = ()  # any of these on the host's command line means that it has no terminal

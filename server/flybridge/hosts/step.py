@@ -119,7 +119,7 @@ class Origin:
     ) -> None:
         self.parent = parent  # the host's id; None for a root agent
         self.description = description  # the agent's name is made from this
-        self.prompt = prompt  # for a host that shows a sub-agent's prompt only in the call that starts it
+        self.prompt = prompt  # what a sub-agent was asked, if no event of its own or its description tells that
         self.final = final  # False if this is a guess, because the host has not yet written its files
 
 

@@ -9,11 +9,14 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
 from flybridge.hosts.step import Room
 from flybridge.model.agent import Agent
-from flybridge.model.message import Message
+from flybridge.model.message import Message, render
 from flybridge.sessions import host_events, titles
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
+
+_POINTER = "[Flybridge] The host would alter that mail here. Call read_inbox, or any other tool, to get it."
+_MOST_POINTERS = 3  # an agent that goes on calling no tool gets its mail with its next prompt
 
 
 class Finish(NamedTuple):
@@ -28,10 +31,10 @@ class Finish(NamedTuple):
     has_left: Callable[[str], bool] = lambda _: False  # true of the id of a teammate that has been shut down
 
 
-def finish(store: Store, agent: Agent, told: Finish) -> list[Message]:
+def finish(store: Store, agent: Agent, told: Finish) -> str:
     """End the agent's turn: a session or a teammate goes idle, and any other sub-agent ends.
 
-    If the person has written to the agent, its turn goes on instead, and its mail is returned.
+    If the person has written to the agent, its turn goes on instead, and what to tell it is returned. Otherwise "".
     """
     from flybridge.sessions import observed_tasks  # with git and the weave, which waking does not need
 
@@ -41,6 +44,10 @@ def finish(store: Store, agent: Agent, told: Finish) -> list[Message]:
         holds = agent.held_back + 1
     can_be_held = holds < told.most_holds and agent.control != "stopped"
     can_be_held = can_be_held and not messages.mail_is_withheld(store.folder.path)
+
+    is_altered = told.room is not None and delivery.would_be_altered(store, agent.name, told.room)
+    if is_altered and holds >= _MOST_POINTERS:
+        can_be_held = False
 
     def leave_unless_written_to(tx: Transaction) -> bool:
         tx.update(agent, held_back=holds)
@@ -53,9 +60,11 @@ def finish(store: Store, agent: Agent, told: Finish) -> list[Message]:
     if not (can_be_held and _has_urgent_mail(store.read(), agent, store.now())):
         observed_tasks.end_turn(store, agent, told.words, waits_for_helpers=told.is_root)
     while not Caller.upkeep(store).commit(leave_unless_written_to):
+        if is_altered:
+            return _POINTER
         if mail := delivery.deliver(Caller(store, agent.name), "hook", room=told.room, at_turn_end=True):
-            return mail
-    return []
+            return render(mail)
+    return ""
 
 
 def _leave(tx: Transaction, agent: Agent, told: Finish) -> None:

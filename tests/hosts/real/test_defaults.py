@@ -96,6 +96,7 @@ def test_an_idle_teammate_keeps_its_name_its_task_and_its_mail_until_it_is_shut_
         say(pane, "tell her")
         eventually(lambda: model.heard("B", "PLUM_JAM") and is_idle(client, "alice") and is_idle(client), 60)
 
+        assert client.board.agent("alice").asked == "team worker"
         pane.see("idle")
         for key in ("Down", "Down", "x"):
             time.sleep(1)

@@ -15,7 +15,7 @@ from tests.support.terminals import needs_tmux
 
 pytestmark = [pytest.mark.real_host, needs_tmux]
 ROOT = "role_root-go"
-CODE = "return List<T>, and run make 2>&1"
+CODE = "return List<T>, and run make 2>&1 in Ann's tree"
 LINES = [f"{number:04}行目を直してください。" for number in range(400)]  # over 14,000 bytes
 
 
@@ -70,7 +70,7 @@ def test_code_and_a_long_text_arrive_as_they_were_written(host, client, moment):
     echo = host.shell("echo")
     turns = [sending(host, CODE, echo), echo, sending(host, "".join(LINES), echo), echo, echo]
     if moment == "finish":
-        turns = [sending(host, CODE, "done"), sending(host, "".join(LINES), "done")]
+        turns = [sending(host, CODE, "done"), echo, sending(host, "".join(LINES), "done")]
     model = Model({"ROOT": turns})
     with in_pane(host, model, *host.allowing_echo, *host.prompt_flags, "ROLE_ROOT go"):
         eventually(lambda: [state for state, _, _ in receipts(client)] == ["delivered"] * 2, 90)

@@ -131,10 +131,10 @@ class ClaudeHooks(SharedFormatHooks):
         agent_type, meta = text_in(step.payload, "agent_type"), files.meta_of(step.payload, step.agent)
         if not meta:
             return Origin(step.session, agent_type, final=False)
-        description = text_in(meta, "description")
+        parent, description = text_in(meta, "parentAgentId") or step.session, text_in(meta, "description")
         if "teamName" in meta:  # the host shows a teammate under its name
-            description = text_in(meta, "name")
-        return Origin(text_in(meta, "parentAgentId") or step.session, description or agent_type)
+            return Origin(parent, text_in(meta, "name"), prompt=description)
+        return Origin(parent, description or agent_type)
 
     def has_left(self, step: Step, teammate: str) -> bool:
         meta = files.meta_of(step.payload, teammate)

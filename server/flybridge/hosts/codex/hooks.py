@@ -10,7 +10,7 @@ from flybridge.hosts import handover
 from flybridge.hosts.codex import HOST
 from flybridge.hosts.payloads import shortened, text_in
 from flybridge.hosts.shared_hook_format import SharedFormatHooks, arguments_in
-from flybridge.hosts.step import Answer, Origin, ToolCall
+from flybridge.hosts.step import Answer, Origin, Room, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _QUESTIONS = ("request_user_input", "request_user_input_async")
 class CodexHooks(SharedFormatHooks):
     host = HOST
     shell_variable = "CODEX_THREAD_ID"
+    finish_room = Room(9_000, altered="<>&")
     most_holds = 100
     mail_before_tool = True  # no hook follows an MCP error, or a command that is still running
     headless_arguments = ("exec", "e")
