@@ -15,9 +15,9 @@ _PATIENCE_SECONDS = 0.5
 
 
 def counts_of(folder: Folder) -> Counter[str]:
-    """Return the number of agents in each state, and the counts `boards`, `needs`, `tasks`, `finished` and `unread`.
+    """Return the number of agents in each state, and the board's other counts.
 
-    Empty if there is no board.
+    Those are `boards`, `needs`, `to_review`, `tasks`, `finished` and `unread`. Empty if there is no board.
     """
     if not os.environ.get(URL_VARIABLE):
         if not (folder.exists() or deletion.had_a_log(folder, None)):
@@ -37,7 +37,7 @@ def _is_cacheable(folder: Folder, kept: Kept) -> bool:
 
 def _count(folder: Folder) -> Counter[str]:
     from flybridge.board.agents import presence
-    from flybridge.board.queue.queue_items import needs
+    from flybridge.board.queue.queue_items import pressing, queue, ready_to_review
     from flybridge.store.index_catch_up import needs_a_long_rebuild
     from flybridge.store.store import Store
 
@@ -52,7 +52,9 @@ def _count(folder: Folder) -> Counter[str]:
         board = store.read()
         end, tally, agents = board.index.head().end, board.tally(), board.agents()
         counts = Counter[str](agent.state for agent in agents)
-        counts.update(boards=1, needs=len(needs(board)), tasks=tally.total, finished=tally.finished)
+        items = queue(board)
+        counts.update(needs=len(pressing(items)), to_review=len(ready_to_review(items)))
+        counts.update(boards=1, tasks=tally.total, finished=tally.finished)
         counts["unread"] = int(bool(store.log.trouble))
         kept = Kept(counts, at_rest=not (agents or board.tasks("in_review", limit=1)))
         if not (store.log.machine or store.log.trouble) and _is_cacheable(folder, kept):

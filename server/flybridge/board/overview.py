@@ -37,6 +37,7 @@ class Overview(Value):
     workflows: list[WorkflowRow]  # the latest open ones
     agents: list[AgentRow]
     needs_you: list[dict[str, object]]
+    ready_to_review: list[dict[str, object]]  # turns that have ended and ask for nothing
 
 
 def agent_row(board: Board, agent: Agent) -> AgentRow:
@@ -56,7 +57,7 @@ def agent_row(board: Board, agent: Agent) -> AgentRow:
 
 
 def overview(board: Board) -> Overview:
-    tally = board.tally()
+    tally, items = board.tally(), queue_items.queue(board)
     workflows = ((workflow, board.tally(workflow.id)) for workflow in board.open_workflows(limit=10))
     return Overview(
         total=tally.total,
@@ -69,5 +70,6 @@ def overview(board: Board) -> Overview:
             for w, own in workflows
         ],
         agents=[agent_row(board, agent) for agent in board.agents()],
-        needs_you=[need._asdict() for need in queue_items.needs(board)],
+        needs_you=[need._asdict() for need in queue_items.pressing(items)],
+        ready_to_review=[turn._asdict() for turn in queue_items.ready_to_review(items)],
     )

@@ -71,7 +71,7 @@ class Digest(NamedTuple):
     failed: list[Item]
     decided: list[Item]
     spent: Spending
-    needs: list[Need]
+    queue: list[Need]
 
     @property
     def cost(self) -> str:
@@ -98,7 +98,7 @@ def since(store: Store, look: Look) -> Digest:
         for events in (found.finished, found.failed, found.decided)
     )
     spent = costs.since(store, board, look)
-    return Digest(look, until, found.counts, finished, failed, decided, spent, queue_items.needs(board))
+    return Digest(look, until, found.counts, finished, failed, decided, spent, queue_items.queue(board))
 
 
 def _item(board: Board, event: Event) -> Item:

@@ -8,9 +8,10 @@ from flybridge.model.record import Value
 from flybridge.model.wording import listing, visible
 
 PromptKind = Literal["permission", "host_question", "plan"]
-WaitKind = Literal["permission", "host_question", "plan", "reply", "failure"]
+WaitKind = Literal["permission", "host_question", "plan", "closing_question", "reply", "failure"]
 Reach = Literal["session", "project"]
 PROMPTS: tuple[WaitKind, ...] = ("permission", "host_question", "plan")
+TURN_ENDS: tuple[WaitKind, ...] = ("closing_question", "reply")  # these hold an agent's closing words
 RequestId = Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")]
 _GIST_KINDS = ("command", "patch", "plan", "file", "url", "path", "message")  # the most telling first
 

@@ -26,7 +26,7 @@ def read(store: Store, uri: str) -> tuple[str, str]:
     """Return a resource's content and its MIME type."""
     board = board_for_agents(store)
     if uri == BOARD:
-        return compact(overview(board).model_dump(exclude={"needs_you"})), "application/json"
+        return compact(overview(board).model_dump(exclude={"needs_you", "ready_to_review"})), "application/json"
     if not (match := re.fullmatch(r"flybridge://task/([^/]+)(/diff)?", uri)):
         raise NotFoundError(f"There is no resource {one_line(uri)}.")
     task = board.task(match[1])

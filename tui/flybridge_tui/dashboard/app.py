@@ -23,7 +23,7 @@ from flybridge_tui.dashboard.panels.bars import Bar
 from flybridge_tui.dashboard.screens.board import Banner
 from flybridge_tui.dashboard.screens.dialog import Dialog
 from flybridge_tui.dashboard.state.feed import Feed
-from flybridge_tui.dashboard.state.queue import Item, items_of
+from flybridge_tui.dashboard.state.queue import Item, items_of, pressing
 from flybridge_tui.dashboard.workers import Workers
 from flybridge_tui.terminal.attendance import Attendance
 
@@ -240,16 +240,16 @@ class DashboardApp(App[None]):
             self._notifier.restore_title()
 
     def _items_elsewhere(self) -> list[Item]:
-        """Return the queue items of the projects that are not in front. Empty until the overview has been opened."""
+        """Return what needs the person in the projects that are not in front. Empty until the overview has been opened."""
         if not self.overview:
             return []
         here = None
         if isinstance(self.front, OneProject):
             here = self.front.store.folder.path
-        return [item for item in self.overview.items() if item.board != here]
+        return [item for item in pressing(self.overview.items()) if item.board != here]
 
     def _update_prompts_and_notices(self) -> None:
-        """Choose the boards whose prompts are held, and notify the person of new queue items.
+        """Choose the boards whose prompts are held, and notify the person of new needs.
 
         Prompts are held only while the person could see them: not behind an editor, and not for a board in replay.
         """
@@ -260,7 +260,7 @@ class DashboardApp(App[None]):
             board, name, picture = project.store.folder.path, project.name, project.screen.picture
             if picture.live:
                 boards = boards | {board}
-                items += [item._replace(project=name, board=board) for item in items_of(picture)]
+                items += [item._replace(project=name, board=board) for item in pressing(items_of(picture))]
             else:
                 boards = boards - {board}
         if not self._is_on_screen:

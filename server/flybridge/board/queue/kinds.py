@@ -1,7 +1,7 @@
 """The kinds of item in the person's queue: one row for each, with its order, its wording and its keys.
 
-The dashboard, `flybridge status` and the notifications all read this table. Every kind is drawn in the same colour, and
-every kind rings the bell and sends a notification when it arrives.
+The dashboard, `flybridge status` and the notifications all read this table. An item needs the person if something is
+blocked or wrong, and then it rings the bell. A turn that merely ended is only ready to review, and is counted apart.
 """
 
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ class Urgency(IntEnum):
     AGENT_BLOCKED = 0
     DECISION = 1
     NOTICE = 2
-    AGENT_IDLE = 3
+    READY_TO_REVIEW = 3
 
 
 class Kind(NamedTuple):
@@ -131,11 +131,20 @@ KINDS: Mapping[KindName, Kind] = {
         phrase="has a plan",
         prompt_keys={"a": "approve", "x": "return"},
     ),
-    # An agent ended its turn and waits for the person's next prompt.
+    # An agent ended its turn with a question.
+    "closing_question": Kind(
+        source="wait",
+        urgency=Urgency.AGENT_BLOCKED,
+        label="question",
+        agents_label="question",
+        keys=_TURN_ENDED_KEYS,
+        phrase="asks",
+    ),
+    # An agent ended its turn, and asks for nothing.
     "reply": Kind(
         source="wait",
-        urgency=Urgency.AGENT_IDLE,
-        label="reply",
+        urgency=Urgency.READY_TO_REVIEW,
+        label="finished",
         agents_label="finished",
         keys=_TURN_ENDED_KEYS,
         phrase="finished its turn",

@@ -1,5 +1,6 @@
 """The person's queue: listing its items from the board's records, and dismissing them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from flybridge.board import messages
@@ -35,9 +36,27 @@ class Need(NamedTuple):
         """True if an agent cannot go on until the person has dealt with the item."""
         return KINDS[self.kind].urgency == Urgency.AGENT_BLOCKED
 
+    @property
+    def is_pressing(self) -> bool:
+        """True if something is blocked or wrong. Any other item is a finished turn, which is only ready to review."""
+        return KINDS[self.kind].urgency != Urgency.READY_TO_REVIEW
+
 
 def needs(board: Board) -> list[Need]:
-    """Return every item that waits for the person, the most urgent first."""
+    """Return the items that need the person, the most urgent first."""
+    return pressing(queue(board))
+
+
+def pressing(items: Iterable[Need]) -> list[Need]:
+    return [item for item in items if item.is_pressing]
+
+
+def ready_to_review(items: Iterable[Need]) -> list[Need]:
+    return [item for item in items if not item.is_pressing]
+
+
+def queue(board: Board) -> list[Need]:
+    """Return the whole queue: what needs the person, the most urgent first, and then what is ready to review."""
     to_judge = [task for task in board.tasks("in_review", limit=500) if task.reviewer in (HUMAN, "")]
     to_merge = [task for task in board.unmerged() if not merges_itself(board, task)]
     found = [_need_of_wait(board, agent, wait) for agent in board.agents() for wait in agent.waits]

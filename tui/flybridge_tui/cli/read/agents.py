@@ -9,7 +9,7 @@ import click
 from flybridge.board.agents.reach import controls_hold
 from flybridge.board.overview import AgentRow, agent_row
 from flybridge.board.queue.kinds import KINDS
-from flybridge.board.queue.queue_items import Need, needs
+from flybridge.board.queue.queue_items import Need, pressing, queue, ready_to_review
 from flybridge.evidence import refresh
 from flybridge.model import amounts
 from flybridge.model.agent import PHASES, Agent
@@ -21,6 +21,7 @@ from flybridge.store.store import Store
 from flybridge_tui.cli.base import json_option, say, say_json, section, with_store
 from flybridge_tui.cli.completion import agent_names
 
+_QUEUE_LINES = 30
 _CALLS = 20
 _MARKS = {"passed": "ok", "failed": "FAILED", "refused": "refused", "open": "open", "unknown": "?"}
 
@@ -85,7 +86,8 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
             "said": work.said or None,
             "calls": calls if calls_are_known else None,
             "evidence": evidence.as_json(),
-            "needs": [need._asdict() for need in _needs_of(board, agent)],
+            "needs": [need._asdict() for need in pressing(_queue_of(board, agent))],
+            "ready_to_review": [turn._asdict() for turn in ready_to_review(_queue_of(board, agent))],
             "model": effort.model or None,
             **spent,
             "cut": work.cut,
@@ -132,7 +134,7 @@ def _print_agent(store: Store, agent: Agent) -> None:
         files.append(f"Unknown. {changes.unavailable}")
     elif changes.missing:
         files.append(changes.missing)
-    section("Needs you", "\n".join(need_line(board, need) for need in _needs_of(board, agent)))
+    section("Needs you", "\n".join(need_line(board, need) for need in pressing(_queue_of(board, agent))))
     section("Asked", work.asked)
     section("Tasks", "\n".join(board.lines(owner=agent.name, observed_too=True)[-_CALLS:]))
     section(calls_title, "\n".join(calls))
@@ -156,8 +158,17 @@ def measured(effort: Effort | None, *, with_context: bool = True) -> str:
     return "\n".join(f"{label:9}{text or amounts.UNKNOWN}" for label, text in facts.items())
 
 
-def _needs_of(board: Board, agent: Agent) -> list[Need]:
-    return [need for need in needs(board) if need.agent in (agent.name, *agent.aliases)]
+def _queue_of(board: Board, agent: Agent) -> list[Need]:
+    return [need for need in queue(board) if need.agent in (agent.name, *agent.aliases)]
+
+
+def print_queue(lines: Sequence[tuple[Need, str]]) -> None:
+    """Print what needs the person, and apart from it what is ready to review. Each item comes with its line."""
+    for title, is_pressing in (("Needs you", True), ("Ready to review", False)):
+        own = [line for need, line in lines if need.is_pressing == is_pressing]
+        if len(own) > _QUEUE_LINES:
+            own[_QUEUE_LINES:] = [f"and {len(own) - _QUEUE_LINES:,} more"]
+        section(title, "\n".join(own))
 
 
 def need_line(board: Board, need: Need) -> str:

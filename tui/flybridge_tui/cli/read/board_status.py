@@ -1,7 +1,7 @@
 """`flybridge status` for one board."""
 
 from flybridge.board.overview import overview
-from flybridge.board.queue.queue_items import needs
+from flybridge.board.queue.queue_items import queue
 from flybridge.evidence import refresh
 from flybridge.model import amounts
 from flybridge.model.agent import HUMAN
@@ -18,9 +18,9 @@ from flybridge_tui.cli.base import (
     section,
 )
 from flybridge_tui.cli.read import piece_lines
-from flybridge_tui.cli.read.agents import need_line, tree
+from flybridge_tui.cli.read.agents import need_line, print_queue, tree
 
-_NEEDS = 30
+_MOST_TASKS = 30
 _OBSERVED = 5
 
 
@@ -56,13 +56,9 @@ def print_board(store: Store, as_json: bool) -> None:
     section("Agents", "\n".join(tree(board, [row for row in summary.agents if row.state != "stale" or row.task])))
     section("Latest observed work", "\n".join(_observed_lines(board, observed)))
     section("Latest declared work", "\n".join(_declared_lines(board)))
-    with_agents = [task for task in board.tasks("in_review", limit=_NEEDS) if task.reviewer not in (HUMAN, "")]
+    with_agents = [task for task in board.tasks("in_review", limit=_MOST_TASKS) if task.reviewer not in (HUMAN, "")]
     section("In review", "\n".join(f"#{t.id} with {t.reviewer}: {one_line(t.subject, 160)}" for t in with_agents))
-    waiting = needs(board)
-    lines = [need_line(board, need) for need in waiting[:_NEEDS]]
-    if len(waiting) > _NEEDS:
-        lines.append(f"and {len(waiting) - _NEEDS:,} more")
-    return section("Needs you", "\n".join(lines))
+    return print_queue([(need, need_line(board, need)) for need in queue(board)])
 
 
 def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
@@ -88,7 +84,7 @@ def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
 
 def _declared_lines(board: Board) -> list[str]:
     """Return the declared tasks that run or finished last, as far as there is evidence for them."""
-    latest = [*board.running(limit=_NEEDS), *board.lately_finished(_NEEDS)]
+    latest = [*board.running(limit=_MOST_TASKS), *board.lately_finished(_MOST_TASKS)]
     lines = []
     for task in reversed([task for task in latest if task.evidence and not task.observed][:_OBSERVED]):
         lines += [f"#{task.id} {one_line(task.subject, 100)} ({task.status_in_words})", *_evidence_lines(task)]

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from flybridge.board.queue.queue_items import pressing, ready_to_review
 from flybridge.digest import last_viewed
 from flybridge.digest import summary as digests
 from flybridge.digest.summary import Item
@@ -36,8 +37,10 @@ def say_digest(store: Store, start: float | None) -> None:
         if count != len(lines):
             title += f", the last {len(lines)}"
         section(title, "\n".join(lines))
-    waits = (one_line(f"{need.kind} {need.agent or ''}: {need.text}") for need in digest.needs)
+    waits = (one_line(f"{need.kind} {need.agent or ''}: {need.text}") for need in pressing(digest.queue))
     section("Waits for you", "\n".join(waits))
+    turns = (one_line(f"{turn.agent}: {turn.text}") for turn in ready_to_review(digest.queue))
+    section("Ready to review", "\n".join(turns))
 
 
 def _finished_line(item: Item) -> str:

@@ -15,13 +15,12 @@ from flybridge.model.errors import FlybridgeError, StorageError
 from flybridge.model.wording import counted, one_line
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
-from flybridge_tui.cli.base import say, say_json, section
-from flybridge_tui.cli.read.agents import cells, need_line
+from flybridge_tui.cli.base import say, say_json
+from flybridge_tui.cli.read.agents import cells, need_line, print_queue
 from flybridge_tui.dashboard.state.glance import GlancePainter, Row, in_order, spent_by
 from flybridge_tui.dashboard.state.picture import Picture
 
 _PATIENCE_SECONDS = 2
-_NEEDS = 30
 
 
 class _Reading(NamedTuple):
@@ -49,10 +48,7 @@ def print_projects(here: Folder | None, *, as_json: bool) -> None:
     waiting = [
         (need, f"{one_line(project.name)}: {line}") for project, one in readings.items() for need, line in one.needs
     ]
-    lines = [line for _, line in sorted(waiting, key=lambda entry: urgency(entry[0]))]
-    if len(lines) > _NEEDS:
-        lines[_NEEDS:] = [f"and {len(lines) - _NEEDS:,} more"]
-    return section("Needs you", "\n".join(lines))
+    return print_queue(sorted(waiting, key=lambda entry: urgency(entry[0])))
 
 
 def _read(project: Project) -> _Reading:
@@ -63,7 +59,7 @@ def _read(project: Project) -> _Reading:
             with suppress(StorageError):  # a board that takes no writes can still be read
                 presence.refresh(store)
             glance, board = GlancePainter(store).paint(), store.read()
-            lines = [(need, need_line(board, need)) for need in glance.needs]
+            lines = [(need, need_line(board, need)) for need in glance.queue]
             return _Reading(Row(project, glance), lines, overview(board).model_dump())
     except (FlybridgeError, OSError) as error:
         return _Reading(Row(project, Picture(trouble=str(error))), [], {})
@@ -93,6 +89,8 @@ def _facts(row: Row) -> list[str]:
     if waiting := len(glance.needs):
         verb = "needs" if waiting == 1 else "need"
         facts.append(f"{waiting} {verb} you")
+    if glance.to_review:
+        facts.append(f"{len(glance.to_review)} ready to review")
     states = Counter(agent.state for agent in row.agents)
     facts.append(", ".join(f"{count} {state}" for state, count in states.most_common()) or "no agents")
     if glance.tally.total:

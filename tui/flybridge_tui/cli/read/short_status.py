@@ -28,6 +28,8 @@ def print_short(here: Folder | None, *, everywhere: bool) -> None:
     if waiting := counts["needs"]:
         verb = "needs" if waiting == 1 else "need"
         parts.append(f"{waiting} {verb} you")
+    if counts["to_review"]:
+        parts.append(f"{counts['to_review']} ready to review")
     if counts["unread"]:
         parts.append(f"{counted(counts['unread'], 'board')} not read")
     states = ("working", "waiting", "failed", "paused", "stopped", "idle")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from flybridge.board.queue.queue_items import Need
+from flybridge.board.queue.queue_items import Need, pressing, ready_to_review
 from flybridge.digest.costs import Share
 from flybridge.digest.summary import Digest, Item
 from flybridge.model import amounts
@@ -45,12 +45,14 @@ def totals(digest: Digest, width: int) -> list[Line]:
     return [spread(said or [("No finish, failure or decision", "muted")], [(digest.cost, "")], width), []]
 
 
-def rows(digest: Digest, waiting: Sequence[Need]) -> list[Row]:
+def rows(digest: Digest, queued: Sequence[Need]) -> list[Row]:
+    waiting, to_review = pressing(queued), ready_to_review(queued)
     counts, log = digest.counts, "earlier, in `flybridge log`"
     shares = [share for share in digest.spent.shares if share.effort]
     sections: tuple[tuple[str, Sequence[Entry], int, str], ...] = (
         ("Waits for you", waiting[:_MOST_NEEDS], len(waiting), "more in the queue"),
         ("Failed", digest.failed, counts.failed, log),
+        ("Ready to review", to_review[:_MOST_NEEDS], len(to_review), "more in the queue"),
         ("Finished", digest.finished, counts.finished, log),
         ("Decided", digest.decided, counts.decided, log),
         ("Spent", shares[:_MOST_SHARES], len(shares), "more"),

@@ -42,6 +42,7 @@ AGENTS: dict[Phase, Span] = {
     "plan": ("◇", "bold warn"),
     "idle": ("○", "muted"),
     "answered": ("«", "teal"),
+    "background": ("◔", "muted"),
     "interrupted": ("⊘", "warn"),
     "failed": ("✘", "bold bad"),
     "paused": ("‖", "warn"),

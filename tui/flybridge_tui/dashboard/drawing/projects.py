@@ -113,9 +113,13 @@ def _why_unread(row: Row) -> Span:
 
 
 def _needs(glance: Glance) -> Line:
-    if not glance.needs:
-        return []
-    return [(f"! {len(glance.needs):,}", "bold warn")]
+    """Return how many items need the person, and how many turns are ready to review."""
+    parts = []
+    if glance.needs:
+        parts.append([(f"! {len(glance.needs):,}", "bold warn")])
+    if glance.to_review:
+        parts.append([AGENTS["answered"], (f" {len(glance.to_review):,}", "teal")])
+    return joined(parts, " ")
 
 
 def _last_activity(glance: Glance) -> Line:

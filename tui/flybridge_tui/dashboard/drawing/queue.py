@@ -17,7 +17,7 @@ from flybridge_tui.dashboard.drawing.line import Line, fit, joined, spread, widt
 from flybridge_tui.dashboard.drawing.requests import question_lines, request_lines
 from flybridge_tui.dashboard.state.host_waits import HostWait
 from flybridge_tui.dashboard.state.picture import Picture
-from flybridge_tui.dashboard.state.queue import Item
+from flybridge_tui.dashboard.state.queue import Item, pressing
 
 
 class Columns(NamedTuple):
@@ -32,6 +32,19 @@ def columns(items: Sequence[Item]) -> Columns:
     return Columns(max(map(cell_len, projects), default=0), max([10, *map(cell_len, agents)]))
 
 
+def title(items: Sequence[Item], in_hand: Item | None = None) -> str:
+    """Return the queue's title, which counts the two parts apart: "Needs you · 1 of 2 · Ready to review · 3"."""
+    needs = [item.key for item in pressing(items)]
+    turns = [item.key for item in items if not item.need.is_pressing]
+    parts = []
+    for name, keys in (("Needs you", needs), ("Ready to review", turns)):
+        if in_hand and in_hand.key in keys:
+            parts.append(f"{name} · {keys.index(in_hand.key) + 1} of {len(keys)}")
+        elif keys:
+            parts.append(f"{name} · {len(keys):,}")
+    return " · ".join(parts) or "Needs you"
+
+
 def row(item: Item, cells: Columns, width: int) -> Line:
     """Return the item's row in the queue, led by its project's name if the queue spans several projects."""
     most = max(10, width // 6)
@@ -43,8 +56,11 @@ def row(item: Item, cells: Columns, width: int) -> Line:
 
 def need_line(need: Need, now: float, name_cells: int, width: int) -> Line:
     """Return one line with the item's label, its agent, its text and its age."""
+    role = "muted"
+    if need.is_pressing:
+        role = "warn"
     start = [
-        (f"{KINDS[need.kind].label:{LABEL_CELLS}}", "warn"),
+        (f"{KINDS[need.kind].label:{LABEL_CELLS}}", role),
         *fit([(one_line(need.agent or ""), "teal")], name_cells),
     ]
     return spread([*start, (f" {one_line(need.text)}", "")], [(age(max(0, now - need.time)), "faint")], width)

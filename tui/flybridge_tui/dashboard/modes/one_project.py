@@ -107,7 +107,7 @@ class OneProject:
 
     def _show(self, picture: Picture) -> None:
         before = self.screen.picture
-        if before.now and [need[:2] for need in picture.needs] != [need[:2] for need in before.needs]:
+        if before.now and [need[:2] for need in picture.queue] != [need[:2] for need in before.queue]:
             self.controller.guard.queue_changed()
         if picture.hosts_behind and not before.hosts_behind:
             hosts = listing(picture.hosts_behind)

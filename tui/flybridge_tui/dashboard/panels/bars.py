@@ -8,6 +8,7 @@ from typing import NamedTuple
 from textual import events
 from textual.message import Message
 
+from flybridge.board.queue.queue_items import Need, pressing, ready_to_review
 from flybridge.model.agent import HUMAN, PHASES, Agent
 from flybridge.model.wording import counted, one_line
 from flybridge_tui.dashboard.drawing import effort
@@ -21,7 +22,8 @@ from flybridge_tui.dashboard.state.picture import Picture
 
 _RECEIPT_SECONDS = 20
 
-_COUNTED = {"permission": "awaiting permission", "asking": "asking", "plan": "with a plan", "answered": "finished"}
+_COUNTED = {"permission": "awaiting permission", "asking": "asking", "plan": "with a plan", "background": "awaiting a job"}
+_UNCOUNTED = ("working", "idle", "answered")  # the last are counted as ready to review
 
 
 class Part(NamedTuple):
@@ -73,7 +75,7 @@ def _cells(parts: Sequence[Part]) -> int:
 
 
 def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tuple[list[Part], list[Part]]:
-    """Return the header's left and right parts. `elsewhere` is how many queue items wait in other projects."""
+    """Return the header's left and right parts. `elsewhere` is how many items need the person in other projects."""
     title = [(one_line(project), "bold")]
     if picture.workflow:
         title = joined([title, [(one_line(picture.workflow.name, 60), "")]])
@@ -91,16 +93,15 @@ def header(picture: Picture, project: str, keymap: Keymap, elsewhere: int) -> tu
         warning = "prompts unseen: run init again"
     elif picture.prompt_trouble:
         warning = "cannot answer"
-    if picture.needs:
-        return left, [Part(styled(warning, "warn"), spare=True), others, waiting(len(picture.needs), keymap)]
-    if elsewhere:
-        return left, [Part(styled(warning, "warn"), spare=True), others]
+    counts = queue_counts(picture.queue, keymap)
+    if picture.needs or elsewhere:
+        return left, [Part(styled(warning, "warn"), spare=True), others, *counts]
     words = all_quiet(picture)
     if picture.prompt_trouble:
         words = f"cannot answer prompts · {words}"
     if warning:
-        return left, [Part([(words, "warn")])]
-    return left, [Part([(words, "faint")], spare=True)]
+        return left, [Part([(words, "warn")]), *counts]
+    return left, [Part([(words, "faint")], spare=True), *counts]
 
 
 def _progress(picture: Picture) -> Line:
@@ -131,15 +132,23 @@ def _team_status(picture: Picture) -> list[Part]:
     return parts
 
 
-def waiting(count: int, keymap: Keymap) -> Part:
-    words = f" {count} {need_you(count)} ({keymap.label('next_need')}) "
-    return Part([(words, "bold warn reverse")], "next_need")
+def queue_counts(queue: Sequence[Need], keymap: Keymap) -> list[Part]:
+    """Return how many turns are ready to review and how many items need the person. Only the latter stands out."""
+    needs, turns, key = len(pressing(queue)), len(ready_to_review(queue)), keymap.label("next_need")
+    parts = []
+    if turns and needs:
+        parts.append(Part([AGENTS["answered"], (f" {turns} to review", "teal")], "next_need", spare=True))
+    elif turns:
+        parts.append(Part([AGENTS["answered"], (f" {turns} ready to review ({key})", "teal")], "next_need"))
+    if needs:
+        parts.append(Part([(f" {needs} {need_you(needs)} ({key}) ", "bold warn reverse")], "next_need"))
+    return parts
 
 
 def phases(agents: Sequence[Agent]) -> list[Part]:
-    """Return a count of the agents in each phase other than working and idle. Waiting and failed agents come first."""
+    """Return a count of the agents in each phase that is out of the ordinary. Waiting and failed agents come first."""
     counts = Counter(agent.phase for agent in agents)
-    unusual = (phase for phase in PHASES if counts[phase] and phase not in ("working", "idle"))
+    unusual = (phase for phase in PHASES if counts[phase] and phase not in _UNCOUNTED)
     words = {phase: _COUNTED.get(phase, words) for phase, (_, words) in PHASES.items()}
     return [
         Part([AGENTS[phase], (f" {counts[phase]} {words[phase]}", "muted")], "agents", spare=True)

@@ -13,7 +13,7 @@ from flybridge_tui.dashboard.panels import bars
 from flybridge_tui.dashboard.panels.bars import Bar, Part
 from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.state.glance import Row, spent_by
-from flybridge_tui.dashboard.state.queue import Item
+from flybridge_tui.dashboard.state.queue import Item, pressing
 
 NUMBERED = 9
 
@@ -40,7 +40,7 @@ class NeedsList(_List, can_focus=False):
 
     def show(self, items: Sequence[Item], rows: Sequence[Row]) -> None:
         self.items, self._quiet, self._columns = items, projects.all_quiet(rows), queue.columns(items)
-        self.retitle_with_count("Needs you", len(items))
+        self.retitle(queue.title(items))
 
     def count(self) -> int:
         return len(self.items)
@@ -136,7 +136,7 @@ class ProjectAgents(_List, can_focus=False):
         return self._drawn[index]
 
 
-def header(rows: Sequence[Row], waiting: int, keymap: Keymap) -> tuple[list[Part], list[Part]]:
+def header(rows: Sequence[Row], items: Sequence[Item], keymap: Keymap) -> tuple[list[Part], list[Part]]:
     agents = [agent for row in rows for agent in row.agents]
     unread = sum(bool(row.trouble) and not row.project.missing for row in rows)
     gone = sum(bool(row.project.missing) for row in rows)
@@ -150,6 +150,7 @@ def header(rows: Sequence[Row], waiting: int, keymap: Keymap) -> tuple[list[Part
         left.append(Part([(f"{gone} gone", "warn")]))
     if unread:
         left.append(Part([(f"{unread} not read", "bold bad")]))
-    if waiting:
-        return left, [bars.waiting(waiting, keymap)]
-    return left, [Part([(projects.all_quiet(rows), "faint")], spare=True)]
+    counts = bars.queue_counts([item.need for item in items], keymap)
+    if pressing(items):
+        return left, counts
+    return left, [Part([(projects.all_quiet(rows), "faint")], spare=True), *counts]

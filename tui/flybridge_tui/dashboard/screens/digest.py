@@ -47,7 +47,7 @@ class _List(Rows):
         return self._rows[self.cursor].entry if self._rows else None
 
     def _make_rows(self, picture: Picture) -> None:
-        self._now, self._rows = picture.now, drawing.rows(self._digest, picture.needs)
+        self._now, self._rows = picture.now, drawing.rows(self._digest, picture.queue)
         self._names = drawing.name_cells(self._rows)
 
     def show(self, picture: Picture) -> None:

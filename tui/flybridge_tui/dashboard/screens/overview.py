@@ -107,7 +107,7 @@ class OverviewScreen(MainScreen, inherit_bindings=False):
 
     def _show_bars(self) -> None:
         keymap, row = self._keymap, self.projects.current
-        self._header.show(*overview.header(self.projects.rows, len(self.needs.items), keymap))
+        self._header.show(*overview.header(self.projects.rows, self.needs.items, keymap))
         trouble = self._trouble
         if not trouble and row and not self.agents.display:
             trouble = row.trouble

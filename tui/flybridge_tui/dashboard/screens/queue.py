@@ -337,10 +337,7 @@ class Needs(Dialog[Decision]):
             wanted = _FRAME_ROWS + listed + len(self._story.lines) + self._answers.option_count
         height = min(room, max(room // 2, wanted))
         self._queue.styles.height, self.box.styles.height = listed, height
-        title = "Needs you"
-        if self.need:
-            title += f" · {self._index + 1} of {len(self._listed)}"
-        self.box.border_title = title
+        self.box.border_title = queue.title(self.items, self.item)
         self._on_cover(height, has_diff)
 
     def _show_keys(self) -> None:

@@ -1,4 +1,4 @@
-"""The rows of the Agents panel: first the agents that need the person, then the filtered and folded tree."""
+"""The rows of the Agents panel: the filtered and folded tree and, above a large one, who needs the person."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from flybridge_tui.dashboard.state.agent_tree import AgentNode
 from flybridge_tui.dashboard.state.picture import Picture
 
 MOST_PINNED = 6
+SMALL_TEAM = 8  # so many agents can be taken in at a glance, so none is repeated above the tree
 
 
 class AgentFilter(NamedTuple):
@@ -38,6 +39,7 @@ class AgentRow(NamedTuple):
     passes: bool = True  # False if it fails the filter, and is shown only for a descendant or the cursor
     folded: int = 0  # how many agents are folded away under this row
     folded_needs: int = 0  # how many of those need the person
+    tells_need: bool = False  # the row has the need's words in place of what the agent is doing
 
     @property
     def name(self) -> str:
@@ -75,6 +77,9 @@ def lay_out(
     ancestors = _ancestors(nodes.values())
     passing = {name: None for name, node in nodes.items() if wanted.admits(node, picture, needs)}
     needing = [name for name in needs if name in passing]
+    is_small = len(nodes) <= SMALL_TEAM
+    if is_small:
+        needing = []
     pinned = needing[:MOST_PINNED]
     cursor_path: tuple[str, ...] = ()
     if kept in nodes and not (kept_is_pinned and kept in pinned):
@@ -92,11 +97,12 @@ def lay_out(
         holder = visible[-1] if visible else folds[0]
         folded_under.setdefault(holder, []).append(name)
 
-    rows = [AgentRow(nodes[name], needs[name], pinned=True) for name in pinned]
+    rows = [AgentRow(nodes[name], needs[name], pinned=True, tells_need=True) for name in pinned]
     for name, guide in zip(shown, _guides(shown, ancestors), strict=True):
         inside = folded_under.get(name, [])
         waiting = sum(one in needs for one in inside)
-        rows.append(AgentRow(nodes[name], needs.get(name), False, guide, name in passing, len(inside), waiting))
+        row = AgentRow(nodes[name], needs.get(name), False, guide, name in passing, len(inside), waiting)
+        rows.append(row._replace(tells_need=is_small))
     hidden = nodes.keys() - present
     return AgentRows(
         rows,

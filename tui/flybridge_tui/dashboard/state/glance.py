@@ -61,7 +61,7 @@ class GlancePainter(Painter):
             self._start_over(past)
         self._head = self._effort_changed_at = head.number
         self._messages = {}
-        needs, last = self._needs.get(head.number, lambda: queue_items.needs(board)), board.latest_observed(1)
+        needs, last = self._needs.get(head.number, lambda: queue_items.queue(board)), board.latest_observed(1)
         queued = (board.get(Task, need.task_id) for need in needs if need.task_id is not None)
         if last and last[0].piece:
             last += board.subtasks(last[0].id, observed_too=True)[-1:]
@@ -134,6 +134,6 @@ def spent_by(rows: Sequence[Row]) -> Effort | None:
 def items_across(rows: Sequence[Row]) -> list[Item]:
     """Return the queue items of all projects, the most urgent first."""
     items = (
-        Item(need, picture, project.name, project.folder.path) for project, picture in rows for need in picture.needs
+        Item(need, picture, project.name, project.folder.path) for project, picture in rows for need in picture.queue
     )
     return sorted(items, key=lambda item: (queue_items.urgency(item.need), item.project))

@@ -106,7 +106,7 @@ class Painter:
         history, selected = present.history, view.selection
         until = history.last_seq_until(commit)
         recent, events = self._timeline.recent(present, view, until), self._timeline.filtered(present, view, until)
-        needs = self._needs.get(commit, lambda: queue_items.needs(board))
+        needs = self._needs.get(commit, lambda: queue_items.queue(board))
         held, machine = self._held(), self._store.log.machine
         waiting: dict[int, HostWait] = {}
         order = None
@@ -168,7 +168,7 @@ class Painter:
             events=events,
             messages=messages,
             conversation=conversation,
-            needs=needs,
+            queue=needs,
             host_waits=waiting,
             order=order,
             alerts=alerts,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from flybridge.board.budgets import Use
-from flybridge.board.queue.queue_items import Need
+from flybridge.board.queue.queue_items import Need, pressing, ready_to_review
 from flybridge.model.alert import Alert
 from flybridge.model.card import Card
 from flybridge.model.effort import Effort
@@ -46,9 +46,9 @@ class Picture:
 
     recent: list[Event] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # the same, or those that pass the timeline's filter
-    messages: dict[int, Message] = field(default_factory=dict)  # of these events, and of the needs
+    messages: dict[int, Message] = field(default_factory=dict)  # of these events, and of the queue
     conversation: list[Message] = field(default_factory=list)
-    needs: list[Need] = field(default_factory=list)
+    queue: list[Need] = field(default_factory=list)  # what needs the person, and then what is ready to review
     alerts: dict[int, Alert] = field(default_factory=dict)
     host_waits: dict[int, HostWait] = field(default_factory=dict)
     order: Order | None = None  # the options of the `run --ready` that is at work, if one is
@@ -61,6 +61,14 @@ class Picture:
         if need and need.source == "wait":
             return self.host_waits.get(need.id)
         return None
+
+    @property
+    def needs(self) -> list[Need]:
+        return pressing(self.queue)
+
+    @property
+    def to_review(self) -> list[Need]:
+        return ready_to_review(self.queue)
 
     @property
     def questions(self) -> frozenset[int]:

@@ -1,5 +1,6 @@
 """The queue of what needs the person, of one project or of several."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,4 +25,9 @@ class Item(NamedTuple):
 
 
 def items_of(picture: Picture) -> list[Item]:
-    return [Item(need, picture) for need in picture.needs]
+    return [Item(need, picture) for need in picture.queue]
+
+
+def pressing(items: Iterable[Item]) -> list[Item]:
+    """Return the items that need the person, without those that are only ready to review."""
+    return [item for item in items if item.need.is_pressing]

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
+from flybridge.model.waits import TURN_ENDS
 from flybridge.model.wording import counted, listing, task_numbers
 from flybridge.store.board import Board
 from flybridge_tui.dashboard.state.view import EventFilter, Selection, View
@@ -30,7 +31,7 @@ def is_shown(event: Event) -> bool:
     reply each repeat another event.
     """
     if event.type == "agent.waiting":
-        return event.data.get("kind") != "reply"
+        return event.data.get("kind") not in TURN_ENDS
     if event.type == "agent.began":
         return bool(event.data.get("parent"))
     if event.type == MESSAGE:

@@ -18,7 +18,7 @@ _DOING_CELLS_WITH_GROUPS = 24  # and this width before groups are shown
 _DOING_CELLS_WITH_SUBJECT = 44  # from this width on, it shares its room with the task's subject
 _LEAST_NAME_CELLS = 8
 _AGE_CELLS = 4
-_NEEDY_PHASES = ("permission", "asking", "plan", "failed", "answered")  # their glyph says that the person is needed
+_NEEDY_PHASES = ("permission", "asking", "plan", "failed")  # their glyph says that the person is needed
 
 
 class Columns(NamedTuple):
@@ -63,8 +63,10 @@ def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
     node = row.node
     room = cells.pinned_name - 1 if row.pinned else cells.name - 1
     name = [*fit(_name(row, room), room), (" ", "")]
-    if row.pinned and (need := row.need):
+    if row.tells_need and (need := row.need):
         words = [(KINDS[need.kind].agents_label, "warn"), (f" {one_line(need.text)}", "")]
+        if not row.pinned:
+            words = [*fit(agents.task(node), cells.task), *words]
         return spread([*name, *words], [(f"{age(picture.now - need.time):>{_AGE_CELLS}}", "faint")], width)
     subject, groups, spent = [], [], []
     if cells.subject and (card := picture.card(node.task or node.last_task)):
