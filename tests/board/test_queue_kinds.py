@@ -89,4 +89,4 @@ def test_an_item_can_be_raised_drawn_and_dismissed(client, name):
     assert notices.words_for("shop", [need]) in (f"shop: api {kind.phrase}", "shop: something needs you")
 
     queue_items.dismiss(client.person, need)
-    assert bool(queue_items.needs(client.board)) == (kind.source == "task")
+    assert bool(queue_items.queue(client.board)) == (kind.source == "task")

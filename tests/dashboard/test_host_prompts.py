@@ -223,7 +223,7 @@ async def test_closing_words_stay_in_the_queue_until_the_agent_has_the_answer(cl
     session.fire("Stop", last_assistant_message="Shall I go on?")
     async with attended(client) as shown:
         await shown.press("n")
-        await shown.see("tidy-shop finished its turn", "Shall I go on?")
+        await shown.see("tidy-shop asks", "Shall I go on?")
         await shown.press("enter")
         await shown.type("Yes, go on")
         await shown.press("enter")

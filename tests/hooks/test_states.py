@@ -54,7 +54,7 @@ def says(session, status, **more):
 
 
 def queue(client):
-    return [(need.kind, need.agent, need.text) for need in queue_items.needs(client.board)]
+    return [(need.kind, need.agent, need.text) for need in queue_items.queue(client.board)]
 
 
 def test_a_long_call_and_a_prompt_keep_the_task_and_silence_does_not(claude, client, project):
@@ -95,8 +95,8 @@ def test_closing_words_wait_for_the_person_until_the_host_exits(start, client, p
     assert queue(client) == []
     session.fire("SubagentStop", "id-sweeper")
     session.fire("Stop", last_assistant_message="**Which** shelf next?")
-    assert queue(client) == [("reply", ROOT, "Which shelf next?")]
-    assert phase(project, after=3 * 86_400) == "answered"
+    assert queue(client) == [("closing_question", ROOT, "Which shelf next?")]
+    assert phase(project, after=3 * 86_400) == "asking"
     assert "it cannot be woken" in flybridge(project, "send", ROOT, "the top one").stdout  # its hook has timed out
 
     session.process.kill()

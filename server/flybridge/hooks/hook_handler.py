@@ -14,6 +14,7 @@ from flybridge.hosts.step import HELD_BACK, Answer, HostRequest, Origin, Step
 from flybridge.masking import masked
 from flybridge.model.agent import Agent
 from flybridge.model.errors import BudgetExceededError
+from flybridge.model.jobs import Job
 from flybridge.model.message import render
 from flybridge.model.waits import Process, Request
 from flybridge.repo.checkout import branch_of
@@ -168,6 +169,7 @@ def _finish_told(hooks: HostHooks, step: Step) -> Finish:
         follows_hold=step.follows_hold,
         most_holds=hooks.most_holds if step.takes_mail else 0,
         room=hooks.finish_room or hooks.refusal_room,
+        jobs=[Job(*job) for job in hooks.running_jobs(step)],
         has_left=partial(hooks.has_left, step),
     )
 

@@ -105,6 +105,10 @@ class HostHooks(ABC):
         """True if the host has recorded that the person typed the earlier prompt with this `Step.prompt_id`."""
         return False
 
+    def running_jobs(self, step: Step) -> list[tuple[str, str]]:
+        """Return the background jobs that still run as a turn ends, each in the form of a `model.jobs.Job`."""
+        return []
+
     def has_left(self, step: Step, teammate: str) -> bool:
         """True if this idle sub-agent of the step's session has been shut down, which no hook tells."""
         return False

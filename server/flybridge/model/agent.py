@@ -23,12 +23,12 @@ Role = Literal["coordinator", "worker", "verifier"]
 Permission = Literal["read", "write", "destructive"]
 Presence = Literal["active", "idle", "stale", "ended"]
 Control = Literal["paused", "stopped"]
-Turn = Literal["long_call", "compacting", "interrupted"]
+Turn = Literal["long_call", "compacting", "interrupted", "background"]
 State = Literal["working", "idle", "waiting", "failed", "paused", "stopped", "stale", "ended"]
 Phase = Literal[
     "working", "long_call", "compacting",
     "permission", "asking", "plan",
-    "idle", "answered", "interrupted",
+    "idle", "answered", "background", "interrupted",
     "failed", "paused", "stopped", "stale", "ended",
 ]  # fmt: skip
 # For each phase: the state that it belongs to, and its label on screen.
@@ -41,6 +41,7 @@ PHASES: dict[Phase, tuple[State, str]] = {
     "plan": ("waiting", "has a plan for you"),
     "idle": ("idle", "idle"),
     "answered": ("idle", "finished its turn"),
+    "background": ("idle", "waits for its job"),
     "interrupted": ("idle", "interrupted"),
     "failed": ("failed", "failed"),
     "paused": ("paused", "paused"),
@@ -53,6 +54,7 @@ _PHASE_BY_WAIT: dict[WaitKind, Phase] = {
     "plan": "plan",
     "host_question": "asking",
     "failure": "failed",
+    "closing_question": "asking",
 }
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
 
@@ -81,6 +83,7 @@ class Agent(Record):
     asking: bool = False  # has an unanswered question for the person
     waits: tuple[Wait, ...] = ()  # what the person must attend to in the host, such as a permission prompt
     turn: Turn | None = None  # set while its turn is in an unusual state
+    jobs: tuple[str, ...] = ()  # the host's ids of the background jobs that ran when its last turn ended
     process: Process | None = None
     run: Run | None = None  # if Flybridge started it
     wakeable: bool = False  # a background hook waits for the person's messages, and can wake the agent

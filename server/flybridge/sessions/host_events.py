@@ -14,7 +14,7 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.task_state import ownership
 from flybridge.model.agent import Agent, name_from
-from flybridge.model.waits import Process
+from flybridge.model.waits import TURN_ENDS, Process
 from flybridge.sessions import titles
 from flybridge.sessions.wind_up import wind_up_if_any
 from flybridge.store.board import Board
@@ -127,7 +127,7 @@ def _continue_earlier_agent(tx: Transaction, seen: Sighting) -> None:
     else:
         return
     tx.update(earlier, host_id=seen.identity.id)
-    waits.end(tx, earlier, lambda wait: not (seen.has_moved and wait.kind == "reply"))
+    waits.end(tx, earlier, lambda wait: not (seen.has_moved and wait.kind in TURN_ENDS))
     tx.update(earlier, wakeable=False, turn=None)
     tx.afterwards.append(lambda: signals.forget(str(tx.folder.path), earlier.host_id))
 

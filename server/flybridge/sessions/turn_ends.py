@@ -1,6 +1,6 @@
 """Ending an agent's turn, holding it back for the person's mail, and waking an idle session for such mail."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from flybridge.board import delivery, messages, own_messages
@@ -9,6 +9,7 @@ from flybridge.board.agents.turns import Progress
 from flybridge.board.caller import Caller
 from flybridge.hosts.step import Room
 from flybridge.model.agent import Agent
+from flybridge.model.jobs import Job
 from flybridge.model.message import Message, render
 from flybridge.sessions import host_events, titles
 from flybridge.store.board import Board
@@ -28,6 +29,7 @@ class Finish(NamedTuple):
     follows_hold: bool = False  # some hook has just kept this turn from ending
     most_holds: int = 1  # in a row; 0 if nothing that the hook prints would reach the agent
     room: Room | None = None  # for the mail with which the turn is held
+    jobs: Sequence[Job] = ()  # that still run beside a session
     has_left: Callable[[str], bool] = lambda _: False  # true of the id of a teammate that has been shut down
 
 
@@ -72,7 +74,7 @@ def _leave(tx: Transaction, agent: Agent, told: Finish) -> None:
         for child in tx.children(agent.name):
             if child.teammate and child.presence == "idle" and told.has_left(child.host_id):
                 host_events.end_with_descendants(tx, child)
-        turns.answered(tx, titles.note_closing_words(tx, agent, told.words), told.words)
+        turns.answered(tx, titles.note_closing_words(tx, agent, told.words), told.words, told.jobs)
         titles.take_next_name(tx, tx.agent(agent.name))
     elif told.stays:
         tx.update(turns.make_idle(tx, agent), teammate=True)  # its words go to its lead, and not to the person

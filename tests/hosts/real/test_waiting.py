@@ -39,7 +39,7 @@ def until(client, **phases):
         }.items() >= phases.items()
 
     eventually(has_come, 90)
-    return [(need.kind, need.text) for need in queue_items.needs(client.board)]
+    return [(need.kind, need.text) for need in queue_items.queue(client.board)]
 
 
 @scenario("answering", CopilotWithItsExtension)
@@ -83,7 +83,7 @@ def test_with_no_dashboard_each_state_is_still_true(host, client):
         assert until(client, root="permission")[0][1].endswith(": touch a && sleep 8")
         pane.press("Enter")
         assert until(client, root="working") == []
-        assert until(client, root="answered") == [("reply", "Which next?")]
+        assert until(client, root="asking") == [("closing_question", "Which next?")]
 
         say(pane, "the other")
         until(client, root="permission")

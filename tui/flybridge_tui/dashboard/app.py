@@ -240,7 +240,7 @@ class DashboardApp(App[None]):
             self._notifier.restore_title()
 
     def _items_elsewhere(self) -> list[Item]:
-        """Return what needs the person in the projects that are not in front. Empty until the overview has been opened."""
+        """Return what needs the person in other projects than the one in front. Empty until the overview was opened."""
         if not self.overview:
             return []
         here = None

@@ -56,7 +56,7 @@ class Calling:
         self._arrivals, self._title = Arrivals(), notices.Title(write)
 
     def call(self, title: str, items: Sequence[Item], boards: Set[Path | None]) -> None:
-        """Count what needs the person in the title, and announce what is new. `boards` are the boards that were read."""
+        """Count what needs the person in the title, and announce what is new. `boards` are those that were read."""
         if self._settings.title:
             self._title.show(title, len(items))
         if not (new := self._arrivals.to_announce(items, boards)):

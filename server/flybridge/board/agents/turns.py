@@ -1,12 +1,16 @@
 """Recording how an agent's turn goes on and how it ends: with an answer, a failure or an interruption."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from flybridge.authorship import calls
 from flybridge.board.agents import waits
 from flybridge.board.caller import transactional
+from flybridge.masking import masked
 from flybridge.model.agent import Agent
+from flybridge.model.closing_words import question_in, tell_of_waiting
+from flybridge.model.jobs import Job, is_any_awaited
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.model.summary import without_markdown
 from flybridge.model.waits import PROMPTS, Wait
@@ -46,11 +50,10 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
     return tx.update(agent, turn=None)
 
 
-def answered(tx: Transaction, agent: Agent, words: str) -> None:
-    """Record that a session has ended its turn with these closing words.
+def answered(tx: Transaction, agent: Agent, words: str, jobs: Sequence[Job] = ()) -> None:
+    """Record that a session has ended its turn with these closing words, while these jobs of its own still run.
 
-    The reply goes to the person's queue only if no sub-agent still works, since the session then waits for the
-    sub-agent.
+    A question needs the person. Other words are ready to review, unless the session waits for a sub-agent or a job.
     """
     agent = make_idle(tx, agent)
     if run := agent.started:  # its supervisor knows whether the person is needed
@@ -59,12 +62,39 @@ def answered(tx: Transaction, agent: Agent, words: str) -> None:
             kept = words.strip()[:MESSAGE_CHARACTERS]
         tx.update(agent, run=run.model_copy(update={"words": kept}))
         return
-    words = without_markdown(words[:2000]).strip()
-    is_alone = not any(one.presence == "active" for one in waits.session_of(tx, agent))
-    if is_alone and words and not (agent.control or agent.waits or (agent.process and agent.process.headless)):
-        if tx.settings.observe != "work":
-            words = "It has finished its turn."
-        waits.begin(tx, agent, "reply", words)
+    awaits_a_job = is_any_awaited(jobs, agent.jobs) or (bool(jobs) and tell_of_waiting(words))
+    agent = tx.update(agent, jobs=tuple(job.id for job in jobs))
+    if agent.control or agent.waits or (agent.process and agent.process.headless):
+        return
+    if question_in(words):
+        queue_question(tx, agent, words)
+    elif awaits_a_job:
+        tx.update(agent, turn="background")
+    elif not any(one.presence == "active" for one in waits.session_of(tx, agent)):
+        _queue_reply(tx, agent, words)
+
+
+def queue_question(tx: Transaction, agent: Agent, words: str) -> None:
+    """Put closing words that ask something in the queue: first the question, and then how they began."""
+    text = "It has ended its turn with a question."
+    if tx.settings.observe == "work":
+        words = masked(words)  # before they are cut
+        text, opening = _plain(question_in(words)), _plain(words)
+        if not opening.startswith(text):
+            text += f" It said: {opening.removesuffix(text)}"
+    waits.begin(tx, agent, "closing_question", text)
+
+
+def _queue_reply(tx: Transaction, agent: Agent, words: str) -> None:
+    if not (text := _plain(words)):
+        return
+    if tx.settings.observe != "work":
+        text = "It has finished its turn."
+    waits.begin(tx, agent, "reply", text)
+
+
+def _plain(words: str) -> str:
+    return " ".join(without_markdown(words[:2000]).split())
 
 
 @transactional

@@ -61,7 +61,7 @@ def hindrance(board: Board, name: str, task: Task) -> str:
         return "may only read"
     if agent.started:
         return "was started for another task"
-    if agent.hooks and agent.state == "idle":
+    if agent.hooks and agent.presence == "idle":
         return "has ended its turn"
     if not _uses_the_tools(board, agent):
         return "has never called a Flybridge tool"

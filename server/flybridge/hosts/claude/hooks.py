@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _TAIL_BYTES = 2 * 1024 * 1024  # of a transcript, in which to look for a prompt
 _DIALOGS = ("permission_prompt", "elicitation_dialog", "agent_needs_input")  # the notifications that tell of a dialog
+_JOB_TYPES = ("shell", "monitor", "workflow", "MCP task")  # sub-agents and teammates have hooks of their own
 _STATES = {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}  # in its status file
 _TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
 _REFUSAL = r"The user doesn't want to|Permission (?:for this (?:tool use|action)|to use .*) (?:was|has been) denied"
@@ -135,6 +136,17 @@ class ClaudeHooks(SharedFormatHooks):
         if "teamName" in meta:  # the host shows a teammate under its name
             return Origin(parent, text_in(meta, "name"), prompt=description)
         return Origin(parent, description or agent_type)
+
+    def running_jobs(self, step: Step) -> list[tuple[str, str]]:
+        listed = step.payload.get("background_tasks")
+        if not isinstance(listed, list):
+            return []
+        running = [job for job in listed if isinstance(job, dict) and job.get("status") in ("running", "pending")]
+        return [
+            (text_in(job, "id"), text_in(job, "command") or text_in(job, "description"))
+            for job in running
+            if job.get("type") in _JOB_TYPES
+        ]
 
     def has_left(self, step: Step, teammate: str) -> bool:
         meta = files.meta_of(step.payload, teammate)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from flybridge.board import alerts, budgets
-from flybridge.board.agents import agent_names, presence, registration, waits
+from flybridge.board.agents import agent_names, presence, registration, turns, waits
 from flybridge.board.agents.registration import HostIdentity
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.task_state import ownership
@@ -15,6 +15,7 @@ from flybridge.board.task_state.status import News, change_status
 from flybridge.changes.checkouts import Place
 from flybridge.claims import task_claims
 from flybridge.model.agent import PHASES, Agent
+from flybridge.model.closing_words import question_in
 from flybridge.model.errors import BlockedError, ConflictError, FlybridgeError, GitError, PausedError
 from flybridge.model.run import WHILE_PAUSED, Ending, Order, Run
 from flybridge.model.task import Task
@@ -237,13 +238,22 @@ def close_alert(tx: Transaction, name: str) -> None:
 
 @transactional
 def await_reply(tx: Transaction, name: str) -> None:
-    """Record that an idle agent waits for the person's reply, in a window that stays open."""
+    """Record that an idle agent waits for the person's reply, in a window that stays open.
+
+    Its task is blocked meanwhile. So it needs the person, unless they are already talking with it.
+    """
     agent = tx.agent(name)
-    if agent.run and agent.presence == "idle" and not agent.waits:
-        words = agent.run.words or "It has finished its turn."
-        if agent.turn:
-            words = "It was interrupted in its window, and its task waits."
+    if not agent.run or agent.presence != "idle" or agent.waits:
+        return
+    words = agent.run.words or "It has finished its turn."
+    if agent.turn:
+        waits.begin(tx, agent, "reply", "It was interrupted in its window, and its task waits.")
+    elif question_in(words):
+        turns.queue_question(tx, agent, words)
+    elif agent.run.prompts > 1 or agent.asking:
         waits.begin(tx, agent, "reply", words)
+    else:
+        waits.begin(tx, agent, "closing_question", f"What should it do? It changed no file, and said: {words}")
 
 
 @transactional

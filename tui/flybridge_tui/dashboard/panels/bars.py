@@ -22,7 +22,12 @@ from flybridge_tui.dashboard.state.picture import Picture
 
 _RECEIPT_SECONDS = 20
 
-_COUNTED = {"permission": "awaiting permission", "asking": "asking", "plan": "with a plan", "background": "awaiting a job"}
+_COUNTED = {
+    "permission": "awaiting permission",
+    "asking": "asking",
+    "plan": "with a plan",
+    "background": "awaiting a job",
+}
 _UNCOUNTED = ("working", "idle", "answered")  # the last are counted as ready to review
 
 

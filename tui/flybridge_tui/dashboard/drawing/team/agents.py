@@ -14,7 +14,13 @@ from flybridge_tui.dashboard.state.agent_tree import AgentNode
 from flybridge_tui.dashboard.state.picture import Picture
 
 _TRAFFIC_SECONDS = 600
-_SHORT = {"long_call": "long call", "permission": "permission", "plan": "has a plan", "answered": "finished"}
+_SHORT = {
+    "long_call": "long call",
+    "permission": "permission",
+    "plan": "has a plan",
+    "answered": "finished",
+    "background": "awaits job",
+}
 
 
 def task(node: AgentNode) -> Line:
