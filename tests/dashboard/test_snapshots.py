@@ -20,7 +20,7 @@ from tests.support.projects import write
 SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x45", "80x24"])
 SCENES = {  # the keys to press, and a text that shows they have all taken effect
     "tasks": ("1", "Refresh flow"),
-    "agents": ("2", "asks you"),
+    "agents": ("2", "question How long"),
     "complexity": ("3", "Very high"),
     "timeline": ("4", "Yes, HttpOnly."),
     "diff": ("5 J", "store.replace"),
