@@ -37,8 +37,10 @@ def goes_as_prompt(message: Message) -> bool:
     return any(receipt.reserved_until or receipt.channel == "prompt" for receipt in message.receipts.values())
 
 
-def has_reserved(board: Board, name: str, now: float) -> bool:
-    return any(is_reserved(message, name, now) for message in board.inbox(name))
+def is_being_entered(board: Board, name: str, now: float) -> bool:
+    """True if a message is on its way into the agent's input. One in its host's queue is reserved for longer."""
+    beyond = now + RESERVED_SECONDS + 1
+    return any(is_reserved(one, name, now) and not is_reserved(one, name, beyond) for one in board.inbox(name))
 
 
 def reserve_if_idle(tx: Transaction, message: Message) -> Message:
@@ -46,7 +48,7 @@ def reserve_if_idle(tx: Transaction, message: Message) -> Message:
 
     One that follows another closely is left to hooks, since the first is about to begin a turn.
     """
-    if takes_a_prompt(tx.agent(message.to)) and not has_reserved(tx, message.to, tx.now):
+    if takes_a_prompt(tx.agent(message.to)) and not is_being_entered(tx, message.to, tx.now):
         return reserve(tx, message.id, RESERVED_SECONDS)
     return message
 

@@ -1,4 +1,7 @@
-"""`flybridge-hook HOST [--event E] [--board PATH] [--hold SECONDS] [--wake SECONDS] …`: stdin to stdout.
+"""`flybridge-hook HOST [--event E] [--board PATH] [--hold SECONDS] [--wake SECONDS]`: stdin to stdout.
+
+`--context any` says that the host has no limit on this hook's context. `--own-words yes` says that a waking hook's
+caller can send a text as the user's own message.
 
 It runs around every tool call of every agent. So it reads the agent's signal, notes the call and exits; only when the
 signal shows work does it load the board. Whatever goes wrong, it exits 0 in silence.

@@ -41,6 +41,8 @@ def hand_over(person: Caller, message: Message) -> Message:
 
 def _take_first_way(person: Caller, message: Message, agent: Agent) -> None:
     text = pane_text.without_control_characters(message.text)
+    if not text:
+        raise NoWayInError("it holds nothing but control characters")
     if queue := registry.input_queue_of(agent.host):
         queue.add(agent, text)
         own_messages.reserve(person, message.id, _IN_QUEUE_SECONDS)

@@ -89,7 +89,7 @@ def wake(store: Store, host_id: str, room: Room) -> list[Message]:
     """
     board, now = store.read(), store.now()
     agent = board.agent(host_id)
-    if own_messages.has_reserved(board, agent.name, now) or not _has_urgent_mail(board, agent, now):
+    if own_messages.is_being_entered(board, agent.name, now) or not _has_urgent_mail(board, agent, now):
         return []
     caller = Caller(store, agent.name)
 
