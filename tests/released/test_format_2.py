@@ -5,7 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from flybridge.board import daily_spending
 from flybridge.changes.diffs import whole_tree
+from flybridge.model.effort import Effort
 from tests.released.test_upgrade import assert_has, format_of
 from tests.support.boards import assert_whole
 from tests.support.clients import Client
@@ -110,3 +112,13 @@ def test_its_turns_stay_rows_of_their_own_and_new_turns_make_a_piece(released_2,
     flybridge(project, "undo", 5001, "--yes")
     assert [(project / f"{name}.txt").exists() for name in ("three", "five", "six")] == [True, False, False]
     assert shop.read_bytes() == b"ONE\ntwo\nTHREE\nmine\n"
+
+
+def test_the_spending_of_the_upgrades_day_is_a_lower_bound(released_2, project):
+    released_2.run(project, "add", "Make jam")
+    with Client(project) as client:
+        today = daily_spending.day_of(client.store.now())
+        for day in (today, "2099-01-01"):
+            client.person.commit(lambda tx, day=day: daily_spending.add(tx, day, Effort(cost=1.0)))
+        assert daily_spending.on_day(client.board, today).partial
+        assert not daily_spending.on_day(client.board, "2099-01-01").partial

@@ -6,6 +6,7 @@ from flybridge.model.effort import Effort, TokenCount
 from flybridge.model.record import Mark
 from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
+from flybridge.store.upgrade import UPGRADED
 
 _MILLION = 1_000_000
 
@@ -31,7 +32,10 @@ def on_day(board: Board, day: str) -> Effort | None:
     tokens, dollars = _count(board, f"tokens on {day}"), _count(board, f"microdollars on {day}") / _MILLION
     if not (tokens or dollars):
         return None
-    spent = Effort(tokens=TokenCount(input=tokens), partial=bool(_count(board, f"unread on {day}")))
+    upgraded = board.get(Mark, UPGRADED)
+    lacks_its_start = upgraded is not None and day_of(upgraded.count) == day
+    partial = lacks_its_start or bool(_count(board, f"unread on {day}"))
+    spent = Effort(tokens=TokenCount(input=tokens), partial=partial)
     return spent.costing(dollars, is_whole=not _count(board, f"unpriced on {day}"))
 
 

@@ -35,7 +35,7 @@ from flybridge.store.recovery import backups, deletion
 from flybridge.store.recovery.deletion import DeletedError
 from flybridge.store.settings import FILE_NAME, read_settings, settings_while_broken
 from flybridge.store.transaction import Transaction
-from flybridge.store.upgrade import upgrade_records
+from flybridge.store.upgrade import note_upgrade, upgrade_records
 from flybridge.store.user import known_boards
 
 
@@ -179,9 +179,11 @@ class Store:
             index = self._catch_up()
             with index.transaction():
                 tx = Transaction(index, self.folder, actor, self.now(), self.log.machine, settings)
-                if self._is_of_an_earlier_format(index):
+                if is_earlier := self._is_of_an_earlier_format(index):
                     upgrade_records(tx)
                 yield tx
+                if is_earlier and tx.after:
+                    note_upgrade(tx)
                 self._commit(tx)
 
     @contextmanager

@@ -4,10 +4,11 @@ from typing import TypeVar
 
 from flybridge.model.alert import Alert
 from flybridge.model.message import Message
-from flybridge.model.record import Record
+from flybridge.model.record import Mark, Record
 from flybridge.store.transaction import Transaction
 
 R = TypeVar("R", bound=Record)
+UPGRADED = "upgraded"  # a mark whose count is the time of the upgrade
 # Format 1 had no fields for these, only this wording. It must stay as it is, whatever today's messages say.
 _REVIEW_REQUEST = "verify_task shows the evidence; call it again with a score to give your verdict."
 _UNAPPROVED = "is not approved: the person must run `flybridge trust`"
@@ -32,3 +33,8 @@ def upgrade_records(tx: Transaction) -> None:
     for record in records:
         if (new := upgraded(record)) != record:
             tx.put(new)
+
+
+def note_upgrade(tx: Transaction) -> None:
+    """Record when the board left its earlier format, which kept no sums by day."""
+    tx.put(Mark(name=UPGRADED, count=int(tx.now)))
