@@ -1,5 +1,6 @@
 """The flags on a work's lines: those in its diff, and secrets in the ignored files that it wrote."""
 
+from collections import Counter
 from collections.abc import Sequence
 from zlib import crc32
 
@@ -18,6 +19,21 @@ _MOST_OF_A_KIND = 20
 
 def marks_in(files: Sequence[FileDiff]) -> list[Flag]:
     return [*weakened_tests.weakened_in(files), *marks.ci_changes_in(files), *marks.dependency_changes_in(files)]
+
+
+def flags_by_file(files: Sequence[FileDiff]) -> list[list[Flag]]:
+    """Return the flags on each file of any patch, numbered as that patch is. Nothing is read from the disk."""
+    by_path: dict[str | None, list[Flag]] = {}
+    for flag in _in_patch(files):
+        by_path.setdefault(flag.file, []).append(flag)
+    times_listed = Counter(file.path for file in files)
+    flags = []
+    for file in files:
+        own = by_path.get(file.path, [])
+        if own and times_listed[file.path] > 1:  # as in an agent's diff, where each part has its own numbers
+            own = [flag for flag in _in_patch([file]) if flag in own]
+        flags.append(own)
+    return flags
 
 
 def secrets_of(work: WorkFacts, files: Sequence[FileDiff]) -> list[Flag]:
@@ -53,9 +69,18 @@ def in_order(flags: Sequence[Flag]) -> tuple[Flag, ...]:
     return tuple(flag for some in by_kind for flag in some[:_MOST_OF_A_KIND])
 
 
+def _in_patch(files: Sequence[FileDiff]) -> list[Flag]:
+    return [*map(_plain_flag_for, added_secrets.in_patch(files)), *marks_in(files)]
+
+
 def _flag_for(work: WorkFacts, secret: Secret, remark: str) -> Flag:
     # Sixteen bits tell one secret from the next, and give neither away.
     place = crc32(str(work.checkout / secret.path).encode(errors="replace"))
     identity = f"{place:08x} {crc32(secret.value) & 0xFFFF:04x}"
-    text = f"holds what looks like a secret ({secret.shape}){remark}"
-    return Flag(kind="secret", file=secret.path, line=secret.line, text=text, identity=identity)
+    flag = _plain_flag_for(secret)
+    return flag.model_copy(update={"text": flag.text + remark, "identity": identity})
+
+
+def _plain_flag_for(secret: Secret) -> Flag:
+    text = f"holds what looks like a secret ({secret.shape})"
+    return Flag(kind="secret", file=secret.path, line=secret.line, text=text)

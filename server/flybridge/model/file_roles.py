@@ -22,6 +22,7 @@ _LEAVINGS = re.compile(
     | \.(?:pyc|log|swp)$""",
     re.VERBOSE,
 )
+_LOCK_FILE = re.compile(r".*\.lockb?|(?:package|pnpm)-lock\.\w+|go\.sum|Package\.resolved|packages\.lock\.json")
 
 
 def is_test(path: str) -> bool:
@@ -31,6 +32,10 @@ def is_test(path: str) -> bool:
 
 def is_docs(path: str) -> bool:
     return bool(_DOCS.search(path)) and not _TEST_DATA.search(path)
+
+
+def is_lock_file(path: str) -> bool:
+    return bool(_LOCK_FILE.fullmatch(path.rpartition("/")[2]))
 
 
 def is_code(path: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from flybridge.masking import masked
 from flybridge.model.diff import FileDiff
+from flybridge.model.file_roles import is_lock_file
 from flybridge.model.hunks import changed_lines
 from flybridge.model.wording import one_line
 from flybridge.model.work_evidence import Flag, FlagKind
@@ -38,7 +39,6 @@ _MANIFESTS = {
     r"Package\.swift": r"\.package\(",
     r"pubspec\.yaml": rf"^{_NOT_A_PACKAGE}\w+: *[\^\d]",
 }
-_LOCK_FILE = re.compile(r".*\.lockb?|(?:package|pnpm)-lock\.\w+|go\.sum|Package\.resolved|packages\.lock\.json")
 
 
 def mark(kind: FlagKind, path: str, line: int | None, text: str) -> Flag:
@@ -55,7 +55,7 @@ def dependency_changes_in(files: Sequence[FileDiff]) -> list[Flag]:
     """Return a flag for each changed dependency in a manifest. Without any, each changed lock file gets one."""
     if flags := [flag for file in files for flag in _in_manifest(file)]:
         return flags
-    locks = [file for file in files if _LOCK_FILE.fullmatch(file.path.rpartition("/")[2])]
+    locks = [file for file in files if is_lock_file(file.path)]
     return [_at_first_change("dependency", file, "the locked dependencies") for file in locks]
 
 

@@ -11,13 +11,15 @@ from flybridge.digest.costs import Share
 from flybridge.digest.summary import Digest, Item
 from flybridge.model import amounts
 from flybridge.model.event import DECISION
+from flybridge.model.evidence_words import flag_line, tone_of_tests, words_for
 from flybridge.model.wording import counted, duration, listing, one_line
-from flybridge_tui.dashboard.drawing import effort, queue
+from flybridge_tui.dashboard.drawing import effort, evidence, queue
 from flybridge_tui.dashboard.drawing.events import moment
-from flybridge_tui.dashboard.drawing.glyphs import event_glyph, person
-from flybridge_tui.dashboard.drawing.line import Line, fit, joined, spread, wrapped
+from flybridge_tui.dashboard.drawing.glyphs import COMPLETED, TONE_ROLES, event_glyph, person
+from flybridge_tui.dashboard.drawing.line import Line, Span, fit, joined, spread, styled, wrapped
 
 _MOST_NEEDS, _MOST_SHARES = 4, 5
+_ROOMY = 100  # cells, from which a row names its flags
 _FINISHES = ("task.completed", "agent.finished")
 Entry = Item | Need | Share
 
@@ -86,7 +88,7 @@ def entry_line(entry: Entry, now: float, names: int, width: int) -> Line:
             spent = joined([spent, [("cost unknown", "muted")]])
         return spread([(one_line(entry.agent), "teal")], spent, width)
     event, task = entry.event, entry.task
-    start = [(f"{datetime.fromtimestamp(event.time):%a %H:%M} ", "faint"), event_glyph(event), ("  ", "")]
+    start = [(f"{datetime.fromtimestamp(event.time):%a %H:%M} ", "faint"), _glyph(entry), ("  ", "")]
     number = f" #{task.id} " if task else " "
     start += [*fit([(person(one_line(entry.agent)), "teal")], names), (number, "muted")]
     if task and event.type in _FINISHES and task.status == "completed":
@@ -95,7 +97,8 @@ def entry_line(entry: Entry, now: float, names: int, width: int) -> Line:
             state += "to merge · "
         if task.result == "partial_success":
             state += "in part · "
-        return spread([*start, (one_line(task.subject), "")], [(state, "warn"), (entry.changes, "muted")], width)
+        facts = joined([_evidence(entry, is_brief=width < _ROOMY), styled(entry.changes, "muted")])
+        return spread([*start, (one_line(task.subject), "")], [(state, "warn"), *facts], width)
     left = [*start, (one_line(entry.words), "")]
     if task and task.subject != event.summary:
         left.append((f" · {one_line(task.subject)}", "muted"))
@@ -107,6 +110,26 @@ def entry_line(entry: Entry, now: float, names: int, width: int) -> Line:
     return spread(left, right, width)
 
 
+def _glyph(item: Item) -> Span:
+    """Return the event's glyph. Completed work has a tick only if its evidence is good, as in Tasks."""
+    if item.event.type in _FINISHES and item.task and item.task.status == "completed":
+        if item.task.evidence:
+            return COMPLETED[words_for(item.task.evidence).tone]
+        return COMPLETED["quiet"]
+    return event_glyph(item.event)
+
+
+def _evidence(item: Item, *, is_brief: bool) -> Line:
+    """Return the state of the item's tests, and its flags: counted by kind or, with `is_brief`, all together."""
+    if not (item.evidence and item.task and (known := item.task.evidence)):
+        return []
+    tests = [(words_for(known).state, TONE_ROLES[tone_of_tests(known.tests)])]
+    flags = evidence.counted_flags(known)
+    if flags and (is_brief or len({flag.kind for flag in known.flags}) > 1):
+        flags = [(f"⚑ {len(known.flags)}", evidence.role_of(known.flags))]
+    return joined([tests, flags])
+
+
 def in_hand(entry: Entry | None, width: int, height: int) -> list[Line]:
     """Return the details of the selected entry in exactly `height` lines, so that the list above does not move."""
     words, facts = "", []
@@ -116,6 +139,8 @@ def in_hand(entry: Entry | None, width: int, height: int) -> list[Line]:
         words = " · ".join(f"{count} {kind}" for kind, count in amounts.kinds(entry.effort).items())
     elif entry and entry.event.type in _FINISHES:
         words, facts = entry.words, _files(entry, width)
+        if entry.task and entry.task.evidence and (flags := entry.task.evidence.flags):
+            facts.append([(f"⚑ {one_line(flag_line(flags[0]), 400)}", evidence.role_of(flags[:1]))])
     elif entry:
         words = entry.words
         if why := entry.event.data.get("reasoning"):

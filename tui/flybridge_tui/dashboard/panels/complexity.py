@@ -1,13 +1,16 @@
-"""What the selected work was predicted to take and has really taken, beside the other tasks or agents."""
+"""How large and how risky the selected work is, and what it has taken, beside the other tasks or agents."""
 
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from flybridge.model import amounts
+from flybridge.model.change_size import FileToRead, Rework, reading_order
 from flybridge.model.complexity import LEVELS, THRESHOLDS, Level, assess, level_of
 from flybridge.model.evidence import Changes
+from flybridge.model.evidence_words import FLAG_LABELS
 from flybridge.model.task import Task
-from flybridge.model.wording import counted, duration
-from flybridge_tui.dashboard.drawing import effort, glyphs
+from flybridge.model.wording import counted, duration, one_line
+from flybridge.model.work_evidence import Evidence
+from flybridge_tui.dashboard.drawing import change_size, effort, evidence, glyphs
 from flybridge_tui.dashboard.drawing.line import Line, bar, fit, spread, styled, wrapped
 from flybridge_tui.dashboard.panels.panel import Panel
 from flybridge_tui.dashboard.state.cards import Sums
@@ -17,6 +20,9 @@ from flybridge_tui.dashboard.state.view import WHOLE_TREE
 _MEASURES = {"description_length": "text", "dependencies_count": "deps", "notes_length": "notes"}
 _UNKNOWN: Line = [("unknown", "faint")]
 _MOST_SPENDERS = 6
+_LABEL_CELLS = 8
+_FACTS_CELLS, _GAP_CELLS, _MOST_LIST_CELLS = 33, 3, 80  # a wide panel has the files beside the facts
+_FEWEST_LIST_LINES = 6
 
 
 class ComplexityPanel(Panel):
@@ -39,9 +45,15 @@ class ComplexityPanel(Panel):
 
     def draw(self, width: int, height: int) -> list[Line]:
         picture, width_inside = self.picture, min(width - 2, 64)
-        own = self._of_selection(width_inside)
+        task = picture.task
+        if isinstance(picture.subject, str):
+            own = self._of_observed(None, width - 2, height)
+        elif task and task.observed and not task.todo:
+            own = self._of_observed(task, width - 2, height)
+        else:
+            own = self._of_declared(width_inside)
         others = []
-        if not picture.task or picture.task.observed:
+        if not task or task.observed:
             others = self._of_agents(width_inside)
         if not others and picture.cards.sums(None).tasks:
             others = self._of_workflow(width_inside)
@@ -49,64 +61,101 @@ class ComplexityPanel(Panel):
         self._page = (*own, *[[] for _ in range(gap)], *others)
         return super().draw(width, height)
 
-    def _of_selection(self, width: int) -> list[Line]:
-        task, subject = self.picture.task, self.picture.subject
-        if isinstance(subject, str):
-            return [[(subject, "bold"), (", its own work", "muted")], *self._measurements(None, width)]
-        if task is None:
+    def _of_declared(self, width: int) -> list[Line]:
+        if (task := self.picture.task) is None:
             return [[("No task is selected.", "muted")]]
         number = (f"#{task.id} ", "muted")
         if task.todo:
             words = f"What it takes is measured with #{task.parent_task_id}."
             return [[number, ("To-do", "bold")], *wrapped(words, width, "muted")]
-        if task.observed:
-            return [[number, ("Observed", "bold"), (", so not predicted", "muted")], *self._measurements(task, width)]
         complexity = assess(task)
         lines = [[number, (_words(complexity.level), f"bold {glyphs.LEVELS[complexity.level]}")]]
         lines += [_gauge(name, value, width) for name, value in complexity.metrics.items()]
         if task.started_at:
-            lines += self._measurements(task, width)
+            lines += _labelled([self._time(task), ("changed", self._extent()), *self._spending(task, width)])
         return [*lines, [], *wrapped(" ".join(complexity.recommendations), width, "muted")]
 
-    def _measurements(self, task: Task | None, width: int) -> list[Line]:
-        """Return the time, changes, tokens and cost of a task with its subtasks or, given None, of the agent."""
-        changes, spent = self._changes(), self.picture.effort
-        rows: list[tuple[str, Line]] = []
+    def _of_observed(self, task: Task | None, width: int, height: int) -> list[Line]:
+        """Return the size, the risks and the cost of observed work or, given None, of the selected agent's own."""
+        loaded, changes = self._loaded(), self._changes()
+        title = [(one_line(f"{self.picture.subject}"), "bold"), (" ", "")]
+        known = loaded.evidence if loaded else None
+        spending = self._spending(task, min(width, _FACTS_CELLS))
         if task:
-            time = duration(task.seconds(self.picture.now))
-            if task.reworks:
-                time += f", {counted(task.reworks, 'rework')}"
-            label = "took" if task.finished_at else "so far"
-            rows.append((label, styled(time)))
-        size = ""
-        if changes:
-            files = len({file.path for file in changes.files})
-            size = f"{counted(files, 'file')}, {counted(changes.lines, 'line')}"
-            if changes.missing:
-                size = f"≥{size}"
-        rows.append(("changed", styled(size)))
+            title, known = [(f"#{task.id} ", "muted")], task.evidence
+            spending.insert(0, self._time(task))
+        files = self._files_to_read(known)
+        rework = loaded.rework if loaded else None
+        rows = [("changed", self._extent())]
+        if changes and changes.files:
+            title += change_size.size(files)
+            rows += change_size.parts(files, min(width, _FACTS_CELLS) - _LABEL_CELLS)
+            rows.append(("rework", change_size.rework(files, rework) if rework else []))
+        facts = [title, *_standing(known), *_labelled(rows)]
+        spent = _labelled(spending)
+        if width >= 2 * _FACTS_CELLS:
+            list_width = min(width - _FACTS_CELLS - _GAP_CELLS, _MOST_LIST_CELLS)
+            listed = change_size.file_list(files, rework or Rework(), list_width, height)
+            pairs = zip_longest([*facts, [], *spent], listed)
+            return [[*fit(left or [], _FACTS_CELLS + _GAP_CELLS), *(right or [])] for left, right in pairs]
+        room = max(_FEWEST_LIST_LINES, height - len(facts) - len(spent) - 2)
+        if listed := change_size.file_list(files, rework or Rework(), width, room):
+            facts += [[], *listed]
+        return [*facts, [], *spent]
+
+    def _files_to_read(self, known: Evidence | None) -> list[FileToRead]:
+        """Return the files with the diff's marks. Secrets come from the evidence, which knows if they still stand."""
+        loaded, changes = self._loaded(), self._changes()
+        if not (loaded and changes):
+            return reading_order((), known.flags if known else ())
+        flags = [flag for own in loaded.flags for flag in own if flag.kind != "secret"]
+        if known:
+            flags += known.alarms
+        return reading_order(changes.files, flags)
+
+    def _time(self, task: Task) -> tuple[str, Line]:
+        time = duration(task.seconds(self.picture.now))
+        if task.reworks:
+            time += f", {counted(task.reworks, 'rework')}"
+        label = "took" if task.finished_at else "so far"
+        return label, styled(time)
+
+    def _extent(self) -> Line:
+        if not (changes := self._changes()):
+            return []
+        files = len({file.path for file in changes.files})
+        size = f"{counted(files, 'file')}, {counted(changes.lines, 'line')}"
+        if changes.missing:
+            size = f"≥{size}"
+        return styled(size)
+
+    def _spending(self, task: Task | None, width: int) -> list[tuple[str, Line]]:
+        """Return the calls, tokens and cost of a task with its subtasks or, given None, of the agent."""
+        spent = self.picture.effort
         if spent:
             tokens = styled(effort.tokens(spent))
             if spent.tokens and spent.tokens.cache_read:
                 tokens.append((f" + {amounts.short(spent.tokens.cache_read)} cached", "muted"))
-            rows += [
+            return [
                 ("calls", styled(amounts.calls(spent, noun=False))),
                 ("tokens", tokens),
                 ("cost", styled(effort.cost(spent))),
-                ("context", self._context_fill(width - 8)),
+                ("context", self._context_fill(width - _LABEL_CELLS)),
             ]
-        else:
-            reported = ""
-            if task and task.tokens:
-                reported = f"{amounts.short(task.tokens)} reported"
-            rows += [("calls", []), ("tokens", styled(reported))]
-        return [[(f"{label:8}", "muted"), *(value or _UNKNOWN)] for label, value in rows]
+        reported = ""
+        if task and task.tokens:
+            reported = f"{amounts.short(task.tokens)} reported"
+        return [("calls", []), ("tokens", styled(reported))]
+
+    def _loaded(self) -> DiffRows | None:
+        if self._diff_rows and self._diff_rows.subject == self.picture.subject:
+            return self._diff_rows
+        return None
 
     def _changes(self) -> Changes | None:
-        if not self._diff_rows or self._diff_rows.subject != self.picture.subject:
-            return None
-        changes = self._diff_rows.diff.changes
-        return None if changes.unavailable else changes
+        if (loaded := self._loaded()) and not loaded.diff.changes.unavailable:
+            return loaded.diff.changes
+        return None
 
     def _context_fill(self, width: int) -> Line:
         spent = self.picture.effort
@@ -142,6 +191,18 @@ class ComplexityPanel(Panel):
         most = max(1, *(own.tasks for own in sums.values()))
         head = spread([("predicted", "faint")], [("time lines redo", "faint")], width)
         return [head, *(_level_row(level, own, most, width) for level, own in sums.items())]
+
+
+def _labelled(rows: list[tuple[str, Line]]) -> list[Line]:
+    return [[(f"{label:{_LABEL_CELLS}}", "muted"), *(value or _UNKNOWN)] for label, value in rows]
+
+
+def _standing(known: Evidence | None) -> list[Line]:
+    """Return the state of the tests, and the flags that belong to no file."""
+    if known is None:
+        return []
+    kinds = dict.fromkeys(flag.kind for flag in known.flags if not flag.file)
+    return [evidence.state(known), *([(f"⚑ {FLAG_LABELS[kind]}", "bad")] for kind in kinds)]
 
 
 def _words(level: Level) -> str:

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 from flybridge.model.evidence import ChangedFile, Span
 from flybridge.model.wording import counted, duration, listing, one_line
+from flybridge.model.work_evidence import Flag
+from flybridge_tui.dashboard.drawing import evidence
 from flybridge_tui.dashboard.drawing.code import LONGEST
 from flybridge_tui.dashboard.drawing.line import Line, fit, joined, width_of, wrapped
 from flybridge_tui.dashboard.drawing.patches import LETTERS, code_line, heading
@@ -70,7 +72,7 @@ class DiffPanel(Panel):
         if not (row := self.current):
             return Selection()
         spans: Sequence[Span | None] = self._file(row.file).spans
-        if row.kind in ("added", "removed"):
+        if row.kind in ("added", "removed", "flag"):
             spans = [self._span_of(row)]
         task_ids: set[int] = set()
         for span in spans:
@@ -149,6 +151,8 @@ class DiffPanel(Panel):
             return facts
         added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
         facts.append(f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}")
+        if flags := sum(map(len, self.diff_rows.flags)):
+            facts.append(f"⚑ {flags}")
         if changes.unexpected:
             facts.append(f"{len(changes.unexpected)} out of scope")
         if changes.unmatched_areas:
@@ -171,7 +175,7 @@ class DiffPanel(Panel):
         current = row.file
         first = max(0, current - 2)
         tabs = [
-            _file_tab(file, first + n == current)
+            _file_tab(file, self._flags(first + n), first + n == current)
             for n, file in enumerate(self.diff_rows.diff.changes.files[first:][:20])
         ]
         while first < current and width_of(joined(tabs[: current - first + 1], "  ")) > width - 8:
@@ -219,15 +223,17 @@ class DiffPanel(Panel):
         return span.by if span else ""
 
     def _span_of(self, row: Row) -> Span | None:
-        if row.kind not in ("added", "removed"):
+        if row.kind not in ("added", "removed", "flag"):
             return None
-        return self._file(row.file).span_of(row.new or row.old or 0, removed=row.kind == "removed")
+        return self._file(row.file).span_of(row.new or row.old or 0, removed=row.new is None)
 
     def row(self, index: int, width: int) -> Line:
         row = self._layout.rows[index]
         if row.kind == "file":
             file = self._file(row.file)
-            return heading(file, _marks(file, in_words=True), width)
+            return heading(file, _marks(file, self._flags(row.file), in_words=True), width)
+        if row.flag:
+            return [(" " * (2 * self._digits + 2), ""), *evidence.flag_note(row.flag)]
         if row.kind in ("hunk", "note"):
             return [(one_line(row.text), "faint")]
         if not self._side_by_side:
@@ -266,6 +272,10 @@ class DiffPanel(Panel):
     def _file(self, place: int) -> ChangedFile:
         assert self.diff_rows
         return self.diff_rows.diff.changes.files[place]
+
+    def _flags(self, place: int) -> Sequence[Flag]:
+        assert self.diff_rows
+        return self.diff_rows.flags[place]
 
     def _file_key(self, place: int) -> tuple[str, int]:
         """Return the file's path, and how often that path came before. An agent's diff lists a file once per task."""
@@ -325,8 +335,10 @@ def _shortened(by: str, cells: int) -> str:
     return one_line(name, max(1, cells - len(sign + task))) + sign + task
 
 
-def _marks(file: ChangedFile, *, in_words: bool) -> Line:
+def _marks(file: ChangedFile, flags: Sequence[Flag], *, in_words: bool) -> Line:
     marks = []
+    if flags:
+        marks.append(("⚑", f" {len(flags)}", evidence.role_of(flags)))
     if file.out_of_scope:
         marks.append(("⚠", " out of scope", "warn"))
     if file.shared:
@@ -339,7 +351,7 @@ def _marks(file: ChangedFile, *, in_words: bool) -> Line:
     return [(f" {glyph}", role) for glyph, _, role in marks]
 
 
-def _file_tab(file: ChangedFile, current: bool) -> Line:
+def _file_tab(file: ChangedFile, flags: Sequence[Flag], current: bool) -> Line:
     name = one_line(PurePosixPath(file.path).name, 40)
     role = "bold" if current else "muted"
-    return [LETTERS[file.kind], (f" {name}", role), *_marks(file, in_words=False)]
+    return [LETTERS[file.kind], (f" {name}", role), *_marks(file, flags, in_words=False)]

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from flybridge.board.agents import activity
 from flybridge.changes.diffs import agent_diffs
+from flybridge.evidence import assessment
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
+from flybridge.model.work_evidence import Evidence
 from flybridge.sessions.transcripts import agent_efforts, agent_facts
 from flybridge.sessions.transcripts.agent_history import MOST_BYTES, Account, account_of
 from flybridge.store.store import Store
@@ -30,6 +32,7 @@ class Work(NamedTuple):
     tasks: tuple[Task, ...] = ()  # the agent's latest task, followed by that task's to-dos
     effort: Effort | None = None
     changes: Changes | None = None
+    evidence: Evidence | None = None  # of it and its sub-agents
     trouble: str = ""  # why this may be out of date
 
 
@@ -74,7 +77,7 @@ class AgentFeed:
             self._stopped.wait(max(_CHECK_SECONDS, min(1, 2 * spent)))
 
     def follow_totals(self) -> None:
-        """Update the agent's changed files, tokens and cost whenever they may have changed, until stopped."""
+        """Update the agent's changed files, evidence, tokens and cost whenever they may have changed, until stopped."""
         seen: object = None
         looked_at = 0.0
         self._shown.wait()
@@ -83,7 +86,8 @@ class AgentFeed:
             try:
                 stamp_now = self._change_stamp(), agent
                 if stamp_now != seen or (agent.presence == "active" and started - looked_at > _MAX_PAUSE):
-                    self._update(changes=agent_diffs.diff_of(self._store, agent).changes)
+                    changes = agent_diffs.diff_of(self._store, agent).changes
+                    self._update(changes=changes, evidence=assessment.of_agent(self._store, agent))
                     self._count_effort(agent)
                     seen, looked_at = stamp_now, time.monotonic()
             except (FlybridgeError, OSError) as error:

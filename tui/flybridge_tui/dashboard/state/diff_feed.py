@@ -3,12 +3,15 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from flybridge.model.agent import Agent
+from flybridge.model.change_size import Rework
 from flybridge.model.errors import FlybridgeError
 from flybridge.model.evidence import Changes, TaskDiff
 from flybridge.model.task import Task
+from flybridge.model.work_evidence import Evidence
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.picture import Picture
@@ -26,6 +29,7 @@ class _Wanted(NamedTuple):
     running: bool
     active_at: float  # when an agent that works on it last acted
     past: object = None  # `Picture.past`, since an erasure changes saved patches
+    head: int = 0  # for an agent, whose evidence any commit may change
 
     @property
     def subject(self) -> int | str:
@@ -52,7 +56,7 @@ def _wanted_in(picture: Picture) -> _Wanted | None:
     if picture.diff_subject == WHOLE_TREE:
         return _Wanted(None, True, True, max((node.seen_at for node in picture.agent_tree.nodes), default=picture.head))
     if isinstance(picture.subject, str) and (node := picture.agent_tree.find(picture.subject)):
-        return _Wanted(node.agent, picture.live, node.task is not None, node.seen_at)
+        return _Wanted(node.agent, picture.live, node.task is not None, node.seen_at, head=picture.head)
     if not (task := picture.task):
         return None
     workers = {task.owner, *(card.owner for card in picture.observed.under([task.id]))}
@@ -109,14 +113,32 @@ class DiffFeed:
 
     def _load(self, wanted: _Wanted) -> bool:
         """Load the diff and publish its rows. Return whether it differs from the last one."""
-        diff = self._diff(wanted)
-        if self.diff_rows and (self.diff_rows.subject, self.diff_rows.diff) == (wanted.subject, diff):
+        from flybridge.evidence import line_flags
+
+        diff, diff_rows = self._diff(wanted), self.diff_rows
+        rework, evidence = self._rework_and_evidence(wanted)
+        if not diff_rows or (diff_rows.subject, diff_rows.diff) != (wanted.subject, diff):
+            diff_rows = DiffRows.of(wanted.subject, diff, line_flags.flags_by_file(diff.files))
+            self._prepare(diff_rows)
+        elif (diff_rows.rework, diff_rows.evidence) == (rework, evidence):
             return False
-        diff_rows = DiffRows.of(wanted.subject, diff)
-        self._prepare(diff_rows)
-        self.diff_rows = diff_rows
+        self.diff_rows = diff_rows._replace(rework=rework, evidence=evidence)
         self._announce()
         return True
+
+    def _rework_and_evidence(self, wanted: _Wanted) -> tuple[Rework | None, Evidence | None]:
+        """Return the rework of observed work or of an agent, and an agent's evidence. None is for what is unknown."""
+        from flybridge.changes.diffs import agent_diffs, version_sync
+        from flybridge.evidence import assessment
+        from flybridge.evidence.rework import rework_of
+
+        store, whose = self._store, wanted.whose
+        with suppress(FlybridgeError, OSError):  # the diff reports a board that cannot be read
+            if isinstance(whose, Agent):
+                return rework_of(store, agent_diffs.tasks_of(store, whose)), assessment.of_agent(store, whose)
+            if whose and whose.observed and wanted.live:
+                return rework_of(store, version_sync.family_of(store.read(), whose)), None
+        return None, None
 
     def _diff(self, wanted: _Wanted) -> TaskDiff:
         """Return the diff, or one that says why it is unavailable. The imports are late to speed up the first frame."""

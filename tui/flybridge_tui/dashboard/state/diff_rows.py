@@ -1,14 +1,18 @@
 """A task's diff as numbered rows, unified and side by side."""
 
 import re
+from collections.abc import Sequence
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
+from flybridge.model.change_size import Rework
 from flybridge.model.diff import FileDiff
 from flybridge.model.evidence import TaskDiff
 from flybridge.model.patch import mode_change, parts_of
+from flybridge.model.work_evidence import Evidence, Flag
 
-Kind = Literal["file", "hunk", "note", "same", "added", "removed"]
+Kind = Literal["file", "hunk", "note", "flag", "same", "added", "removed"]
+_Place = tuple[Kind, int | None, int | None]  # a row's kind and numbers, which tell it from the others of its file
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _EXCERPT_LINES = 3
 
@@ -20,6 +24,7 @@ class Row(NamedTuple):
     old: int | None = None
     new: int | None = None
     partner: str | None = None  # the line that this one replaces, or is replaced by
+    flag: Flag | None = None  # of a row of that kind, which has the numbers and the text of the line above it
 
 
 class Layout(NamedTuple):
@@ -34,26 +39,35 @@ class DiffRows(NamedTuple):
     diff: TaskDiff
     unified: Layout
     side_by_side: Layout
+    flags: Sequence[Sequence[Flag]]  # for each of the diff's files
+    rework: Rework | None = None  # None for the whole tree, and in replay
+    evidence: Evidence | None = None  # of an agent. A task's is in its record
 
     @classmethod
-    def of(cls, subject: int | str, diff: TaskDiff) -> "DiffRows":
+    def of(cls, subject: int | str, diff: TaskDiff, flags: Sequence[Sequence[Flag]] = ()) -> "DiffRows":
+        flags = flags or [()] * len(diff.files)
         unified: list[Row] = []
         paired: list[Row] = []
         left: dict[int, Row] = {}
         for place, file in enumerate(diff.files):
-            for is_change, run in groupby(rows_of(place, file), lambda row: row.kind in ("added", "removed")):
+            file_rows = rows_of(place, file)
+            notes = _flag_rows(file_rows, flags[place])
+            for is_change, run in groupby(file_rows, lambda row: row.kind in ("added", "removed")):
                 rows = list(run)
                 if not is_change:
+                    rows = _with_notes(rows, notes)
                     unified += rows
                     paired += rows
                     continue
                 removed, added = _paired_up(rows)
-                unified += removed + added
+                unified += _with_notes(removed + added, notes)
                 for old, new in zip_longest(removed, added):
                     if old and new:
                         left[len(paired)] = old
                     paired.append(new or old)
-        return cls(subject, diff, _layout(unified, {}), _layout(paired, left))
+                    if notes:
+                        paired += [note for row in (old, new) if row for note in notes.get(_place_of(row), ())]
+        return cls(subject, diff, _layout(unified, {}), _layout(paired, left), flags)
 
     def excerpt(self, row: Row) -> str:
         """Return the row and its neighbours in the same hunk as patch text. Empty if the row is in no hunk."""
@@ -107,11 +121,47 @@ def _hunk_rows(place: int, file: FileDiff) -> list[Row]:
     return rows
 
 
+def _flag_rows(rows: list[Row], flags: Sequence[Flag]) -> dict[_Place, list[Row]]:
+    """Return a row for each flag of one file, by the place of the row below which it stands.
+
+    A flag has a line number in the new file, which the lines removed there share with the line that follows them.
+    It goes to the one that it quotes, or else to the last of them that changed. Without any, it goes to the heading.
+    """
+    if not flags:
+        return {}
+    changed: dict[int | None, list[Row]] = {}
+    number = 1
+    for row in rows:
+        if row.kind == "hunk":
+            number = max(1, row.new or 0)
+        if row.kind in ("added", "removed"):
+            changed.setdefault(number, []).append(row)
+        if row.kind in ("added", "same"):
+            number += 1
+    notes: dict[_Place, list[Row]] = {}
+    for flag in flags:
+        candidates = changed.get(flag.line, rows[:1])
+        quoted = (row for row in candidates if row.text.strip() and flag.text.endswith(" ".join(row.text.split())))
+        line = next(quoted, candidates[-1])
+        notes.setdefault(_place_of(line), []).append(line._replace(kind="flag", flag=flag))
+    return notes
+
+
+def _place_of(row: Row) -> _Place:
+    return row.kind, row.old, row.new
+
+
+def _with_notes(rows: list[Row], notes: dict[_Place, list[Row]]) -> list[Row]:
+    if not notes:
+        return rows
+    return [one for row in rows for one in (row, *notes.get(_place_of(row), ()))]
+
+
 def _paired_up(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """Split a run of changed rows into the removed and the added, and make the nth of each the other's `partner`."""
     removed, added = [row for row in rows if row.kind == "removed"], [row for row in rows if row.kind == "added"]
     for place, (old, new) in enumerate(zip(removed, added, strict=False)):
-        removed[place], added[place] = Row(*old[:-1], new.text), Row(*new[:-1], old.text)
+        removed[place], added[place] = Row(*old[:5], new.text), Row(*new[:5], old.text)
     return removed, added
 
 

@@ -1,4 +1,4 @@
-"""The facts on an agent's page: its job, its spending and its files. They stand beside its steps, or above them."""
+"""The facts on an agent's page: its job, evidence, spending and files. They stand beside its steps, or above them."""
 
 from pathlib import PurePosixPath
 
@@ -6,8 +6,11 @@ from flybridge.model import amounts
 from flybridge.model.agent import PHASES
 from flybridge.model.effort import Effort
 from flybridge.model.evidence import ChangedFile, Changes
+from flybridge.model.evidence_words import FLAG_LABELS, words_for
 from flybridge.model.summary import without_markdown
 from flybridge.model.wording import counted, one_line
+from flybridge.model.work_evidence import Evidence
+from flybridge_tui.dashboard.drawing import evidence
 from flybridge_tui.dashboard.drawing.glyphs import AGENTS, task_glyph
 from flybridge_tui.dashboard.drawing.line import Line, as_many_as_fit, bar, clip, joined, spread, width_of, wrapped
 from flybridge_tui.dashboard.state.agent_feed import Work
@@ -16,6 +19,7 @@ from flybridge_tui.dashboard.state.picture import Picture
 CHANGED = "Changed"
 _LETTERS = {"added": ("A", "good"), "modified": ("M", "accent"), "deleted": ("D", "bad"), "renamed": ("R", "violet")}
 _ASKED_LINES, _MOST_TODOS = 4, 6
+_SENTENCE_LINES, _MOST_FLAGS = 3, 3
 _NEARLY_FULL = 0.8  # of the context
 
 
@@ -31,7 +35,13 @@ def beside(work: Work, picture: Picture, width: int, height: int) -> list[Line]:
     if len(asked) > _ASKED_LINES:
         asked[_ASKED_LINES - 1 :] = [clip([*asked[_ASKED_LINES - 1], (" …", "")], width)]
     lines = [as_many_as_fit([_state(work), *([(one_line(fact), "muted")] for fact in origin if fact)], width)]
-    for title, body in {"Asked": asked, "Task": _tasks(work, picture), "Measured": _spent(work.effort)}.items():
+    sections = {
+        "Asked": asked,
+        "Task": _tasks(work, picture),
+        "Evidence": _evidence(work, width),
+        "Measured": _spent(work.effort),
+    }
+    for title, body in sections.items():
         if body:
             lines += [[], [(title, "bold accent")], *body]
     heading = spread([(CHANGED, "bold accent")], _change_totals(work.changes), width)
@@ -55,8 +65,11 @@ def above(work: Work, width: int) -> list[Line]:
         sums = _change_totals(changes)
         names = ([(one_line(PurePosixPath(file.path).name), "")] for file in changes.files)
         files = spread(as_many_as_fit(names, width - 10 - width_of(sums)), sums, width - 8)
+    standing = _state(work)
+    if known := _telling_evidence(work):
+        standing = clip(joined([standing, evidence.state(known), evidence.counted_flags(known)]), width * 3 // 4)
     return [
-        spread([("Asked   ", "muted"), _figure(one_line(_asked(work)))], _state(work), width),
+        spread([("Asked   ", "muted"), _figure(one_line(_asked(work)))], standing, width),
         joined([[("Model   ", "muted"), *clip(model, max(8, width - width_of(spent) - 11))], spent]),
         clip([(f"{CHANGED} ", "muted"), *files], width),
     ]
@@ -97,6 +110,32 @@ def _tasks(work: Work, picture: Picture) -> list[Line]:
     lines += [[("  ", ""), task_glyph(card), (f" {one_line(card.subject)}", "muted")] for card in shown]
     if len(todos) > len(shown):
         lines.append([(f"    and {len(todos) - len(shown):,} more", "faint")])
+    return lines
+
+
+def _telling_evidence(work: Work) -> Evidence | None:
+    """Return the agent's evidence, unless it has neither changed a file nor run a test."""
+    known = work.evidence
+    if known and (known.flags or known.tests.command or known.tests.needed or (work.changes and work.changes.files)):
+        return known
+    return None
+
+
+def _evidence(work: Work, width: int) -> list[Line]:
+    """Return the state of the tests, the run that decides it, and the first flags with their places."""
+    if not (known := _telling_evidence(work)):
+        return []
+    lines = [evidence.state(known)]
+    if known.tests.command:
+        sentence = one_line(words_for(known).long[0], width * (_SENTENCE_LINES - 1) + width // 2)
+        lines += wrapped(sentence, width, "muted")
+    for flag in known.flags[:_MOST_FLAGS]:
+        place = PurePosixPath(flag.file or "").name
+        if flag.line:
+            place += f":{flag.line}"
+        lines.append([(f"⚑ {FLAG_LABELS[flag.kind]} ", evidence.role_of([flag])), (one_line(place), "")])
+    if more := known.flags[_MOST_FLAGS:]:
+        lines.append([(f"  and {len(more):,} more", "faint")])
     return lines
 
 
