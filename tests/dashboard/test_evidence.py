@@ -38,7 +38,6 @@ async def test_complexity_tells_the_size_and_the_risks_of_a_piece_a_turn_and_an_
     async with dashboard(client, size) as shown:
         await shown.press("3")
         await shown.see("#5001 Medium", "✔ tests passed", "5 files, 1,025 lines", "1 file, 1 failed run")
-        print(shown.text)
         text = shown.panel("complexity")
         in_order = ["test_cart.py", "⚑ weakened test at 6", "requirements.txt", "⚑ dependency change at 1"]
         if size == NARROW:
@@ -70,7 +69,6 @@ async def test_a_flag_stands_below_its_line_in_every_diff(api, client):
         for keys in ((), ("v",), ("v", "B")):
             await shown.press(*keys)
             await shown.see("M cart.py  A settings.py ⚑  M test_cart.py ⚑", "· ⚑ 2")
-            print(shown.text)
             assert "- assert total([1, 2]) == 3" in above("⚑ weakened test: removed 1 assertion")
             assert "+ KEY =" in above("⚑ secret")
 
@@ -80,8 +78,7 @@ async def test_the_agents_page_follows_its_evidence(risky, join, client, size):
     async with dashboard(client, size) as shown:
         await shown.select_agent(risky.name)
         await shown.press("enter")
-        await shown.see("ctrl+g diff", "✔ tests passed", "weakened test")
-        print(shown.text)
+        await shown.see("ctrl+g diff", "✔ tests passed", {WIDE: "⚑ weakened test test_cart.py:6", NARROW: "⚑ 2"}[size])
         join("db").write("schema.py", "tables = []\n")
         await shown.see("• tests stale")
 
@@ -95,7 +92,7 @@ async def test_the_digest_has_each_finish_with_its_evidence(api, client, project
         flybridge(project, "status")
         await shown.press("W")
         await shown.see("Finished", "tests failed · ⚑ 1")
-        await shown.press("G")
-        print(shown.text)
         [row] = (line for line in shown.text.splitlines() if "tests failed · ⚑ 1" in line)
         assert "✘" in row
+        await shown.press("G", "k")
+        await shown.see("⚑ tests/test_cart.py:6: gutted an assertion")

@@ -52,9 +52,11 @@ def file_list(files: Sequence[FileToRead], found: Rework, width: int, room: int)
     if not files:
         return []
     lines = [spread([("read first", "faint")], [("lines", "faint")], width)]
-    largest = max(1, *(file.lines for file in files))
+    digits = len(f"{max(file.lines for file in files):,}")
+    # A lock file of thousands of lines would leave all other bars alike.
+    full = max((file.lines for file in files if file.part != "other"), default=0) or max(file.lines for file in files)
     for place, file in enumerate(files):
-        own = [_file_row(file, found.rounds.get(file.path, 0), largest, width), *_flag_rows(file.flags)]
+        own = [_file_row(file, found.rounds.get(file.path, 0), full, digits, width), *_flag_rows(file.flags)]
         needed = len(lines) + len(own)
         if file is not files[-1]:
             needed += 1  # for the line that counts the rest
@@ -64,13 +66,14 @@ def file_list(files: Sequence[FileToRead], found: Rework, width: int, room: int)
     return lines
 
 
-def _file_row(file: FileToRead, rounds: int, largest: int, width: int) -> Line:
+def _file_row(file: FileToRead, rounds: int, full: int, digits: int, width: int) -> Line:
+    """Return a file's name, its rounds and its size. A file of `full` lines fills the bar."""
     figures: Line = []
     if rounds:
         figures.append((f"↻{rounds} ", "violet"))
     if file.lines:
-        figures += bar(file.lines / largest, _FILE_BAR_CELLS, _PART_ROLES[file.part])
-        figures.append((f" {file.lines:>{len(f'{largest:,}')},}", "muted"))
+        figures += bar(file.lines / full, _FILE_BAR_CELLS, _PART_ROLES[file.part])
+        figures.append((f" {file.lines:>{digits},}", "muted"))
     path = one_line(file.path, 400)
     if cell_len(path) >= width - width_of(figures):
         path = PurePosixPath(path).name

@@ -120,14 +120,11 @@ def _glyph(item: Item) -> Span:
 
 
 def _evidence(item: Item, *, is_brief: bool) -> Line:
-    """Return the state of the item's tests, and its flags: counted by kind or, with `is_brief`, all together."""
+    """Return the state of the item's tests, and its flags."""
     if not (item.evidence and item.task and (known := item.task.evidence)):
         return []
     tests = [(words_for(known).state, TONE_ROLES[tone_of_tests(known.tests)])]
-    flags = evidence.counted_flags(known)
-    if flags and (is_brief or len({flag.kind for flag in known.flags}) > 1):
-        flags = [(f"⚑ {len(known.flags)}", evidence.role_of(known.flags))]
-    return joined([tests, flags])
+    return joined([tests, evidence.counted_flags(known, is_brief=is_brief)])
 
 
 def in_hand(entry: Entry | None, width: int, height: int) -> list[Line]:

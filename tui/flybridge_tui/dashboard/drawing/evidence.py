@@ -23,11 +23,14 @@ def state(evidence: Evidence) -> Line:
     return [(f"{glyph} {words_for(evidence).state}", role)]
 
 
-def counted_flags(evidence: Evidence) -> Line:
-    """Return the flags counted by kind, such as "⚑ 1 secret, 2 weakened tests". Empty if there are none."""
-    if not evidence.flags:
+def counted_flags(evidence: Evidence, *, is_brief: bool = False) -> Line:
+    """Return "⚑ 2 weakened tests", or just "⚑ 2" with `is_brief` or for several kinds. Empty if there are no flags."""
+    if not (kinds := words_for(evidence).flags):
         return []
-    return [(f"⚑ {', '.join(words_for(evidence).flags)}", role_of(evidence.flags))]
+    words = kinds[0]
+    if is_brief or len(kinds) > 1:
+        words = str(len(evidence.flags))
+    return [(f"⚑ {words}", role_of(evidence.flags))]
 
 
 def flag_note(flag: Flag) -> Line:

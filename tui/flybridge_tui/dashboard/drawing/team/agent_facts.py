@@ -67,7 +67,7 @@ def above(work: Work, width: int) -> list[Line]:
         files = spread(as_many_as_fit(names, width - 10 - width_of(sums)), sums, width - 8)
     standing = _state(work)
     if known := _telling_evidence(work):
-        standing = clip(joined([standing, evidence.state(known), evidence.counted_flags(known)]), width * 3 // 4)
+        standing = joined([standing, evidence.state(known), evidence.counted_flags(known, is_brief=True)])
     return [
         spread([("Asked   ", "muted"), _figure(one_line(_asked(work)))], standing, width),
         joined([[("Model   ", "muted"), *clip(model, max(8, width - width_of(spent) - 11))], spent]),
