@@ -80,7 +80,7 @@ async def test_keys_for_declared_tasks_say_why_they_do_nothing(client, project, 
     set_observed_scene(client, project, clock)
     async with dashboard(client) as shown:
         await shown.see("1/3 to-dos")
-        for task_id, key, why in ((1001, "a", "no verdict"), (1001, "x", "observed work"), (1004, "e", "to-do list")):
+        for task_id, key, why in ((1001, "a", "no verdict"), (1001, "O", "observed work"), (1004, "e", "to-do list")):
             await shown.select(task_id)
             await shown.press(key)
             await shown.until(lambda why=why: why in " ".join(shown.warnings))

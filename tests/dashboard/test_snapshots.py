@@ -99,7 +99,7 @@ def test_observed_work(snap_compare, client, project, clock, size, keys, sign):
 )
 def test_agent_page(snap_compare, team, project, clock, size, then):
     give_transcript(team, project, clock)
-    assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", then=then)
+    assert matches(snap_compare, team, size, "2 enter", "3 files", "$0.42", "✘ tests failed", then=then)
 
 
 @SIZES

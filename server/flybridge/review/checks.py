@@ -47,18 +47,23 @@ def run(caller: Caller, task: Task, progress: Progress = no_progress) -> tuple[C
     return tuple(results)
 
 
-def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tuple[CheckResult, ...]:
+def run_on_request(
+    caller: Caller, task: Task, names: Sequence[str] = (), progress: Progress = no_progress
+) -> tuple[CheckResult, ...]:
     """Run the named checks, or else the task's usual checks, at the person's request. The task may have any status.
 
     An observed task cannot name checks, so by default all checks run for it.
     """
     store = caller.store
     known, approved = read_settings(store.folder.root).checks, read_approval(store.folder.root).commands
-    usual = [*(name for name, check in known.items() if check.required or task.observed), *task.checks]
+    usual = usual_for(store, task)
     if not (names := list(dict.fromkeys(names or usual))):
         if known:
             raise NotFoundError(f"Task #{task.id} has no checks. `--only` takes {listing(known)}.")
-        raise NotFoundError(f"Task #{task.id} has no checks. Name one in {FILE_NAME}, as [checks.tests].")
+        raise NotFoundError(
+            f"Task #{task.id} has no checks. Name one in {FILE_NAME}, as [checks.tests] "
+            'with run = "your test command", and approve it with `flybridge trust`.'
+        )
     for name in names:
         if name not in known:
             raise NotFoundError(f"There is no check '{name}' in {FILE_NAME}.{nearest(name, known)}")
@@ -70,10 +75,17 @@ def run_on_request(caller: Caller, task: Task, names: Sequence[str] = ()) -> tup
         task = checkouts.follow(caller, task)
     if not (checkout := store.folder.checkout_of(task)).is_dir():
         raise ConflictError(f"The worktree of task #{task.id} is gone: {checkout}")
-    results = [_run_one(caller, task, name, known[name], no_progress) for name in names]
+    results = [_run_one(caller, task, name, known[name], progress) for name in names]
     # If only some of the checks ran, an earlier failure of another check still stands.
     _log(caller, task, results, unapproved=False, whole=set(usual) <= set(names))
     return tuple(results)
+
+
+def usual_for(store: Store, task: Task) -> list[str]:
+    """Return the names of the checks that `run_on_request` runs by default."""
+    known = read_settings(store.folder.root).checks
+    names = [name for name, check in known.items() if check.required or task.observed]
+    return list(dict.fromkeys([*names, *task.checks]))
 
 
 def approved_for(store: Store, task: Task | None) -> dict[str, Check]:

@@ -44,6 +44,7 @@ class BaseController:
         self.store = store
         self.project = ""  # the project's name, set where a dialog could be taken to be about another project
         self.drafts: dict[str, str] = {}  # unsent text, by the title of its prompt
+        self.being_checked: set[int] = set()  # the tasks whose checks the person has started
         self._front, self._feed, self._keeper = front, feed, keeper
 
     @property

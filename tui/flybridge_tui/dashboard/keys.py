@@ -49,13 +49,13 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     ),
     "Judge and plan": (
         Key("approve", "a", "approve", "Approve the task, or merge its worktree", writes=True),
-        Key("reject", "x", "reject", "Send the task back, or discard its worktree", writes=True),
+        Key("reject", "x", "reject", "Send the task or a finding back, or discard its worktree", writes=True),
         Key("reopen", "O", "reopen", "Return a completed or submitted task to its owner", writes=True),
         Key("commit", "S", "commit", "Commit the task's or the agent's own lines", writes=True),
         Key("undo", "U", "undo", "Take its lines out of the working tree, or take that back", writes=True),
         Key("add_task", "A", "add", "Add a task", writes=True),
         Key("edit_task", "e", "edit", "Edit, reprioritise, reassign, release, hold or cancel the task", writes=True),
-        Key("run", "R", "run", "Start an agent on the task, or on all that are ready", writes=True),
+        Key("run", "R", "run", "Start an agent on the task or all that are ready, or run checks", writes=True),
         Key("restore", "u", "restore", "Bring back deleted or cleared tasks", writes=True),
         Key("import_tasks", "i", "import", "Import task files found in the project", writes=True),
     ),
@@ -88,6 +88,8 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     ),
 }
 KEYS = {key.name: key for section in SECTIONS.values() for key in section}
+# The footer's words for the keys that do something else on observed work.
+HINTS_FOR_OBSERVED = {"run": "checks", "reject": "finding"}
 # The keys that also work in the overview of all projects, each with its help text there.
 IN_OVERVIEW = {
     "next_need": "Open the first thing that needs you, in any project",

@@ -8,6 +8,7 @@ from flybridge_tui.dashboard.controller import Controller
 from flybridge_tui.dashboard.intents import (
     control_keys,
     digest_keys,
+    finding_keys,
     focus_keys,
     line_keys,
     mark_keys,
@@ -97,7 +98,7 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "next_need": queue_keys.next_need,
     "terminal": prompt_keys.terminal,
     "approve": verdict_keys.approve,
-    "reject": verdict_keys.reject,
+    "reject": finding_keys.send_back,
     "reopen": verdict_keys.reopen,
     "commit": line_keys.commit,
     "undo": line_keys.undo,

@@ -25,7 +25,7 @@ def toggle_whole_tree(controller: Controller) -> None:
 
 async def commit(controller: Controller) -> None:
     """Ask for a commit message, and commit only the lines of the selected task or agent."""
-    subject = _selected_task_or_agent(controller)
+    subject = selected_task_or_agent(controller)
     uncertain: Uncertain | None = None
     allow_secrets = False
 
@@ -43,8 +43,8 @@ async def commit(controller: Controller) -> None:
         except SecretError as error:
             if not (allow_secrets := await is_secret_allowed(controller, error, "Commit")):
                 return
-    title, reports = f"Commit {_label(subject)}", []
-    controller.drafts.setdefault(title, message)
+    title, reports = f"Commit {label_of(subject)}", []
+    controller.drafts[title] = controller.drafts.get(title) or message
     if await controller.ask(
         title,
         "commit",
@@ -69,7 +69,7 @@ async def undo(controller: Controller) -> None:
 
     If that work was already undone and has no new lines, offer to take the undo back instead.
     """
-    subject = _selected_task_or_agent(controller)
+    subject = selected_task_or_agent(controller)
     choices: dict[str, Uncertain] = {}
 
     def plan(person: Caller) -> undo_plan.Plan:
@@ -117,14 +117,14 @@ async def _ask_about_doubts(
     return choices
 
 
-def _selected_task_or_agent(controller: Controller) -> Task | Agent:
+def selected_task_or_agent(controller: Controller) -> Task | Agent:
     selection, board = controller.screen.selection, controller.store.read()
     if selection.agent and (selection.by_agent or selection.task is None):
         return board.agent(selection.agent)
     return board.task(controller.card().id)
 
 
-def _label(subject: Task | Agent) -> str:
+def label_of(subject: Task | Agent) -> str:
     if isinstance(subject, Task):
         return f"#{subject.id}"
     return subject.name

@@ -1,4 +1,4 @@
-"""The key that starts agents."""
+"""The key that starts agents, or the checks of work that has begun."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,12 @@ from flybridge.board.caller import Caller
 from flybridge.model.card import Card
 from flybridge.model.errors import FlybridgeError, NotFoundError
 from flybridge.model.run import WHILE_PAUSED, Order
-from flybridge.model.wording import counted
+from flybridge.model.wording import counted, listing
+from flybridge.review import checks
 from flybridge.runner import agent_start, scheduler, startable_hosts
 from flybridge.runner.records import runs
 from flybridge_tui.dashboard.controller import BaseController
-from flybridge_tui.dashboard.intents import control_keys
+from flybridge_tui.dashboard.intents import check_keys, control_keys
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.terminal import launcher
 
@@ -20,6 +21,7 @@ class _RunOption(NamedTuple):
     task_id: int | None  # None for all that are ready
     merge: bool = False
     isolate: bool = True
+    only_checks: bool = False
 
 
 class _RunMenu(NamedTuple):
@@ -30,7 +32,13 @@ class _RunMenu(NamedTuple):
 
 
 async def run(controller: BaseController, card: Card | None = None) -> None:
-    """Ask what to run and with which host, then start an agent for one task, or the scheduler for all ready tasks."""
+    """Ask what to run and with which host, then start an agent for one task, or the scheduler for all ready tasks.
+
+    No agent can be started on observed work, so for that the project's checks run at once.
+    """
+    if card is None and (work := check_keys.observed_work(controller)):
+        await check_keys.run_checks(controller, work)
+        return
     card, window = card or controller.picture.card(controller.selection.task), launcher.window_opener()
     workflow_id = controller.view.tasks.workflow
     menu = _run_menu(Caller.person(controller.store), card, workflow_id, in_window=bool(window))
@@ -40,6 +48,9 @@ async def run(controller: BaseController, card: Card | None = None) -> None:
     if not (option := choice.value):
         await controller.perform(lambda person: scheduler_lease.end(person, "no more tasks are started"))
         controller.say("No more tasks are started. Agents that run go on.")
+        return
+    if option.only_checks and card:
+        await check_keys.run_checks(controller, controller.store.read().task(card.id))
         return
     if not (host := await control_keys.pick_unless_single(controller, "With which host", menu.hosts)):
         return
@@ -95,7 +106,16 @@ def _run_menu(person: Caller, card: Card | None, workflow_id: int | None, *, in_
             Choice(_RunOption(None), "All, as they become ready", note),
             Choice(_RunOption(None, merge=True), "All, and merge what passes", note),
         ]
+    if card and card.started_at and (names := checks.usual_for(store, board.task(card.id))):
+        options.append(Choice(_RunOption(card.id, only_checks=True), f"The checks of #{card.id}", listing(names)))
     if not options:
         raise NotFoundError(f"{remark} No other task is pending.")
-    hosts = startable_hosts.candidates(store.folder, in_window=in_window)
+    hosts = []
+    try:
+        hosts = startable_hosts.candidates(store.folder, in_window=in_window)
+    except FlybridgeError as refusal:  # checks need no host
+        options = [choice for choice in options if choice.value and choice.value.only_checks]
+        if not options:
+            raise
+        remark = str(refusal)
     return _RunMenu([Choice(host.name, host.title) for host in hosts], options, parallel, remark)

@@ -15,7 +15,7 @@ from flybridge_tui.dashboard.drawing import effort
 from flybridge_tui.dashboard.drawing.glyphs import AGENTS, need_you, receipt
 from flybridge_tui.dashboard.drawing.line import Line, bar, clip, fit, joined, styled, width_of
 from flybridge_tui.dashboard.drawing.queue import all_quiet
-from flybridge_tui.dashboard.keys import KEYS, Keymap
+from flybridge_tui.dashboard.keys import HINTS_FOR_OBSERVED, KEYS, Keymap
 from flybridge_tui.dashboard.panels.canvas import Canvas
 from flybridge_tui.dashboard.state.observed import done_of
 from flybridge_tui.dashboard.state.picture import Picture
@@ -196,9 +196,12 @@ def last_sent(picture: Picture) -> list[Part]:
     return [Part([(f"✉ {one_line(message.to, 8)} ", "teal"), receipt(message)[0]], "timeline", spare=True)]
 
 
-def hints(names: Sequence[str], keymap: Keymap, *, spare: bool) -> list[Part]:
+def hints(names: Sequence[str], keymap: Keymap, *, spare: bool, is_observed: bool = False) -> list[Part]:
+    words = {name: KEYS[name].hint for name in names}
+    if is_observed:
+        words |= HINTS_FOR_OBSERVED
     return [
-        Part([(keymap.label(name), "bold accent"), (f" {KEYS[name].hint}", "muted")], name, spare)
+        Part([(keymap.label(name), "bold accent"), (f" {words[name]}", "muted")], name, spare)
         for name in names
         if keymap.label(name)
     ]

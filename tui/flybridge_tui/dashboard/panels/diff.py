@@ -62,6 +62,11 @@ class DiffPanel(Panel):
     def current(self) -> Row | None:
         return self._layout.rows[self.cursor] if self.count() else None
 
+    @property
+    def current_flag(self) -> Flag | None:
+        """Return the flag at the cursor, which may be on the flag's own row or on the line above it."""
+        return next((row.flag for row in self._layout.rows[self.cursor : self.cursor + 2] if row.flag), None)
+
     def selection(self) -> Selection | None:
         """Return the one task that wrote the line at the cursor, in the diff of the whole working tree.
 

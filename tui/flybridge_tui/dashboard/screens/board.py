@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
 
-from flybridge_tui.dashboard.keys import KEYS, Keymap
+from flybridge_tui.dashboard.keys import HINTS_FOR_OBSERVED, KEYS, Keymap
 from flybridge_tui.dashboard.panels import bars
 from flybridge_tui.dashboard.panels.agents import AgentsPanel
 from flybridge_tui.dashboard.panels.bars import Bar, Part
@@ -206,15 +206,18 @@ class BoardScreen(MainScreen, inherit_bindings=False):
             bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
         )
         names = self.current.HINTS
-        if isinstance(picture.subject, str) or (picture.task and picture.task.observed):
+        is_observed = isinstance(picture.subject, str) or bool(picture.task and picture.task.observed)
+        if is_observed:
             names = tuple(name for name in names if name not in _FOR_DECLARED_TASKS)
+        if is_observed and self.current in (self.tasks, self.complexity, self.diff):
+            names = (*names[:2], *HINTS_FOR_OBSERVED, *names[2:])
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
         always: tuple[str, ...] = ("help", "quit")
         if self._covered_rows:  # the queue shows its own keys
             names, always = (), ()
-        left = self.remark(picture.trouble) or bars.hints(names, keymap, spare=True)
+        left = self.remark(picture.trouble) or bars.hints(names, keymap, spare=True, is_observed=is_observed)
         self._footer.show(left, bars.hints(always, keymap, spare=False))
         if self._banner:
             self._notice.show([Part([(self._banner(picture), "bold violet")])])

@@ -33,6 +33,7 @@ class Prompt(Dialog[str]):
         self.context = ""  # shown above the text
         self.advice = ""  # shown below the text
         self.on_typing: Callable[[str], object] = lambda _: None
+        self.keeps_draft: Callable[[str], bool] = lambda _: True
         self.takes_nothing = False  # an empty text is an answer too
         self._hint = Bar(id="hint")
 
@@ -57,7 +58,9 @@ class Prompt(Dialog[str]):
         self.hint([])
 
     def on_unmount(self) -> None:
-        self._drafts[self._draft_key] = self.composer.text
+        self._drafts.pop(self._draft_key, None)
+        if self.keeps_draft(self.composer.text):
+            self._drafts[self._draft_key] = self.composer.text
 
     def on_text_area_changed(self) -> None:
         self.hint(self.composer.suggestions())

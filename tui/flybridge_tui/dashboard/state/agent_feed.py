@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flybridge.board.agents import activity
 from flybridge.changes.diffs import agent_diffs
-from flybridge.evidence import assessment
+from flybridge.evidence import refresh
 from flybridge.model.agent import Agent
 from flybridge.model.effort import Effort
 from flybridge.model.errors import FlybridgeError
@@ -86,9 +86,10 @@ class AgentFeed:
             try:
                 stamp_now = self._change_stamp(), agent
                 if stamp_now != seen or (agent.presence == "active" and started - looked_at > _MAX_PAUSE):
-                    changes = agent_diffs.diff_of(self._store, agent).changes
-                    self._update(changes=changes, evidence=assessment.of_agent(self._store, agent))
+                    self._update(changes=agent_diffs.diff_of(self._store, agent).changes)
                     self._count_effort(agent)
+                    if not self.stopped:
+                        self._update(evidence=refresh.of_agent(self._store, agent))
                     seen, looked_at = stamp_now, time.monotonic()
             except (FlybridgeError, OSError) as error:
                 seen = None

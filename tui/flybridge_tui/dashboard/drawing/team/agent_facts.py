@@ -114,9 +114,12 @@ def _tasks(work: Work, picture: Picture) -> list[Line]:
 
 
 def _telling_evidence(work: Work) -> Evidence | None:
-    """Return the agent's evidence, unless it has neither changed a file nor run a test."""
-    known = work.evidence
-    if known and (known.flags or known.tests.command or known.tests.needed or (work.changes and work.changes.files)):
+    """Return the agent's evidence, unless it has done nothing, or nothing of what it did can be seen."""
+    if not (known := work.evidence):
+        return None
+    if known.flags or known.tests.command:
+        return known
+    if known.tests.state == "none" and (known.tests.needed or (work.changes and work.changes.files)):
         return known
     return None
 
