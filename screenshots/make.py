@@ -15,7 +15,7 @@ from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.app import DashboardApp
 from flybridge_tui.dashboard.state.view import Selection
-from flybridge_tui.demo import running_demo
+from flybridge_tui.demo import judged, running_demo
 from flybridge_tui.demo.guide import banner
 from flybridge_tui.demo.unplanned import HARMFUL
 from screenshots.pictures import Recording, shoot
@@ -45,12 +45,31 @@ def harmful(picture):
     return Selection(task.id, task.owner)
 
 
+def piece(picture, subject):
+    return next((card for card in picture.cards.by_id.values() if card.piece and card.subject == subject), None)
+
+
+def has_evidence(picture):
+    passed, stale, weakened = (piece(picture, subject) for subject in (judged.PASSED, judged.STALE, judged.WEAKENED))
+    if not (passed and stale and weakened):
+        return False
+    return (passed.tests, stale.tests) == ("tests passed", "tests stale") and bool(weakened.flags)
+
+
+def weakened(picture):
+    card = piece(picture, judged.WEAKENED)
+    return Selection(card.id, card.owner)
+
+
 async def tour(store):
     async with DashboardApp(store, banner=banner).run_test(size=(160, 45)) as pilot:
         board = pilot.app.project.screen
         await until(pilot, needs("permission", "collision", "stuck"))
-        board.select(Selection(2, "api"))
+        await until(pilot, has_evidence)
+        board.select(weakened(board.picture))
         await shoot(pilot, "dashboard")
+        board.select(Selection(2, "api"))
+        await pilot.pause(1)
         await shoot(pilot, "details", "enter")
         await shoot(pilot, "needs-you", "escape", "n")
         await pilot.press("escape")
@@ -80,6 +99,9 @@ async def record(store):
         await pilot.pause(9)
         await frame(3, "2", "enter", caption="enter opens its page")
         await pilot.press("escape", "1")
+        await until(pilot, has_evidence)
+        board.select(weakened(board.picture))
+        await frame(3, caption="its tests pass, since it gutted one")
         board.select(harmful(board.picture))
         await frame(2.5, caption="one agent's lines of a shared file")
         await frame(3, "B", caption="B shows who wrote each line")

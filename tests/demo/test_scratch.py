@@ -64,7 +64,7 @@ def test_the_users_board_database_and_git_settings_play_no_part(tmp_path, scratc
     before = dict(os.environ)
 
     with running_demo() as folder, Store(folder) as store:
-        assert git(folder.root, "log", "--format=%an") == "Flybridge demo"
+        assert git(folder.root, "log", "--format=%an").splitlines() == ["Flybridge demo"] * 2
         changes = eventually(lambda: store.read().task(1).changes, 120)
         assert [file.path for file in changes.files] == ["shop/tokens.py"]
 

@@ -9,10 +9,12 @@ from flybridge.board.caller import Caller
 from flybridge.board.queue import queue_items
 from flybridge.board.tasks import task_edits
 from flybridge.board.tasks.drafts import TaskDraft
+from flybridge.evidence import refresh
+from flybridge.model.evidence_words import words_for
 from flybridge.model.task import Task
 from flybridge.review import verdicts
 from flybridge.store.store import Store
-from flybridge_tui.demo import running_demo
+from flybridge_tui.demo import judged, running_demo
 from tests.support.servers import eventually
 
 REFRESH, CALLBACK, NO_PASSWORDS = 2, 3, 4
@@ -63,6 +65,22 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
         eventually(lambda: demo.board.agent("lead").phase == "answered")
         asked = messages.send(demo.person, "lead", "still there?")
         assert "still there?" in eventually(lambda: demo.board.replies(asked.id), 60)[0].text
+
+
+def test_three_sessions_say_that_their_tests_pass_and_their_evidence_tells_them_apart():
+    with watching(pace=30) as demo:
+
+        def evidence_of(subject):
+            pieces = [task for task in demo.board.every(Task) if task.piece and task.subject == subject]
+            return pieces and pieces[0].finished_at and refresh.of_task(demo.store, pieces[0])
+
+        weakened = eventually(lambda: evidence_of(judged.WEAKENED), 90)
+        assert [(flag.kind, flag.file, flag.line) for flag in weakened.flags] == [
+            ("test_weakened", "tests/test_coupons.py", 9)
+        ]
+        stale = eventually(lambda: evidence_of(judged.STALE), 90).tests
+        assert (stale.state, stale.own_change) == ("stale", False)
+        assert words_for(eventually(lambda: evidence_of(judged.PASSED), 90)).short == "tests passed"
 
 
 def test_work_that_is_sent_back_before_its_agent_has_left_is_done_again():

@@ -9,7 +9,7 @@ from flybridge.model.wording import one_line
 from flybridge.review import settings_trust
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
-from flybridge_tui.demo import planned, shop, unplanned
+from flybridge_tui.demo import judged, planned, unplanned
 from flybridge_tui.demo.actor import Actor
 from flybridge_tui.demo.scratch import make_repository, scratch_folder
 from flybridge_tui.demo.stage import Stage
@@ -22,14 +22,15 @@ def running_demo(pace: float = 1.0) -> Iterator[Folder]:
     Close every `Store` on the board inside the block: afterwards its backups would go to the user's data folder.
     """
     with scratch_folder() as scratch:
-        root = scratch / "shop-api"
-        make_repository(root, shop.FILES)
+        root, release = scratch / "shop-api", scratch / "shop-release"
+        make_repository(root, release)
         folder = Folder.of_project(root)
-        with Store(folder) as store, closing(Stage(store, pace, scratch)) as stage:
+        with Store(folder) as store, closing(Stage(store, pace, scratch, release)) as stage:
             Caller.person(store).commit(lambda _: None)  # a hook does nothing where there is no board
             settings_trust.trust(store, settings_trust.proposal(store))
             lead = Actor(stage).start(planned.PROMPT, planned.lead, again_if=planned.to_do)
             Actor(stage).start(unplanned.PROMPT, unplanned.session)
+            judged.start(stage)
             while not stage.opened.wait(0.1):
                 if not lead.is_alive():
                     errors = stage.errors.read_text(encoding="utf-8", errors="replace").splitlines()

@@ -2,10 +2,12 @@
 
 import json
 import re
+import subprocess
 import threading
 import uuid
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.board.agents.agent_controls import REFUSALS
@@ -13,7 +15,7 @@ from flybridge.model.record import Document
 from flybridge.model.wording import one_line
 from flybridge_tui.demo.host import Host
 from flybridge_tui.demo.scratch import write_file
-from flybridge_tui.demo.shop import Edit
+from flybridge_tui.demo.shop import UNITTEST, Edit
 from flybridge_tui.demo.stage import Stage
 
 Script = Callable[["Actor"], str]  # it returns the agent's closing words
@@ -35,9 +37,11 @@ class OffScriptError(Exception):
 
 
 class Actor:
-    def __init__(self, stage: Stage, parent: "Actor | None" = None, description: str = "") -> None:
+    def __init__(
+        self, stage: Stage, parent: "Actor | None" = None, description: str = "", checkout: Path | None = None
+    ) -> None:
         self.stage = stage
-        self.host: Host = Host(stage, parent.host if parent else None, description)
+        self.host: Host = Host(stage, checkout or stage.root, parent.host if parent else None, description)
         self.in_a_hurry = False  # so that the board has a past when the dashboard opens
         self.has_heard = False  # from the person
         self._is_root = parent is None
@@ -103,10 +107,10 @@ class Actor:
         self.host.write_answer({"type": "text", "text": text})
 
     def read(self, path: str) -> None:
-        self.call("Read", {"file_path": str(self.stage.root / path)})
+        self.call("Read", {"file_path": str(self.host.checkout / path)})
 
     def edit(self, edit: Edit) -> None:
-        file = self.stage.root / edit.path
+        file = self.host.checkout / edit.path
 
         def apply(_: str) -> Result:
             with self.stage.files:
@@ -117,6 +121,18 @@ class Actor:
         texts = {"old_string": edit.old, "new_string": edit.new} if edit.old else {"content": edit.new}
         self._last_file = edit.path
         self.call("Edit" if edit.old else "Write", {"file_path": str(file), **texts}, apply)
+
+    def run_tests(self, *modules: str) -> Result:
+        """Really run these modules of the shop's tests, or all of them."""
+
+        def run(_: str) -> Result:
+            words = [*UNITTEST, *modules]
+            ran = subprocess.run(
+                words, cwd=self.host.checkout, stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
+            return Result(ran.stderr.decode(errors="replace"), failed=bool(ran.returncode))
+
+        return self.call("Bash", {"command": " ".join(["python -m unittest", *modules])}, run)
 
     def board(self, tool: str, /, **arguments: object) -> Document:
         """Call a Flybridge tool. A script can deal with a failed check, but any other refusal ends it."""

@@ -27,4 +27,9 @@ def _hint(picture: Picture) -> str:
             return (
                 f"#{card.id} did harm: unfold #{picture.observed.piece_of.get(card.id)} in Tasks with l, and select it"
             )
+    for card in picture.cards.by_id.values():
+        if card.piece and card.flags and card.has_open_lines:
+            if picture.task and picture.task.id == card.id:
+                return "x sends that finding to its author"
+            return f"#{card.id} weakened a test: select it in Tasks"
     return "m writes to an agent, A adds a task, q quits"

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from subprocess import PIPE
 
 from flybridge.model.record import Document
@@ -21,13 +22,14 @@ _GRACE_SECONDS = 1  # for a hook that may be running git when the demo ends
 
 
 class Host:
-    def __init__(self, stage: Stage, parent: "Host | None" = None, description: str = "") -> None:
+    def __init__(self, stage: Stage, checkout: Path, parent: "Host | None" = None, description: str = "") -> None:
         self._stage = stage
+        self.checkout = checkout
         self._context = 9_000
         self.id = str(uuid.uuid4())
         self._session: str = parent._session if parent else self.id
         self._transcript = own = stage.transcripts / f"{self._session}.jsonl"
-        self._payload = {"session_id": self._session, "cwd": str(stage.root), "transcript_path": str(own)}
+        self._payload = {"session_id": self._session, "cwd": str(checkout), "transcript_path": str(own)}
         if parent:
             self._payload["agent_id"] = self.id
             self._transcript = own.with_suffix("") / "subagents" / f"agent-{self.id}.jsonl"
@@ -54,7 +56,7 @@ class Host:
         given: bytes | None = json.dumps(self._payload | {"hook_event_name": event} | fields).encode()
         with subprocess.Popen(
             [*_HOOK, *options],
-            cwd=self._stage.root,
+            cwd=self.checkout,
             env=variables,
             start_new_session=True,
             stdin=PIPE,

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from flybridge.repo import repository
+from flybridge_tui.demo import shop
 
 _GIT_CONFIG = """\
 [user]
@@ -39,10 +40,20 @@ def scratch_folder() -> Iterator[Path]:
             yield folder
 
 
-def make_repository(root: Path, files: Mapping[str, str]) -> None:
+def make_repository(root: Path, release: Path) -> None:
+    """Make the shop's repository, with a worktree of its last release in the folder `release`."""
+    _write_files(root, shop.RELEASED_FILES)
+    repository.create(root, "main", "Add tax to prices")
+    _write_files(root, shop.FILES)
+    with repository.opened(root) as repo:
+        repo.git.worktree("add", "-b", shop.RELEASE_BRANCH, str(release))
+        repo.git.add(all=True)
+        repo.git.commit(message="Sign in with a password")
+
+
+def _write_files(root: Path, files: Mapping[str, str]) -> None:
     for path, text in files.items():
         write_file(root / path, text)
-    repository.create(root, "main", "Sign in with a password")
 
 
 def write_file(file: Path, text: str) -> None:

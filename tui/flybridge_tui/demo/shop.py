@@ -1,4 +1,4 @@
-"""The demo's project: its first commit, and the edits that the agents make to it."""
+"""The demo's project: its first commits, and the edits that the agents make to it."""
 
 import json
 import sys
@@ -19,6 +19,28 @@ class Edit(NamedTuple):
 
 UNITTEST = (sys.executable, "-B", "-E", "-S", "-m", "unittest")
 _CHECK = json.dumps(f'"{sys.executable}" {" ".join(UNITTEST[1:])} tests.test_refresh', ensure_ascii=False)
+
+RELEASE_BRANCH = "release-1.4"
+RELEASED_FILES = {  # the first commit, at which that branch stands
+    "shop/prices.py": '''\
+"""What an item costs."""
+
+
+def with_tax(price):
+    return price * 1.19
+''',
+    "tests/__init__.py": "",
+    "tests/test_prices.py": """\
+import unittest
+
+from shop.prices import with_tax
+
+
+class PriceTest(unittest.TestCase):
+    def test_tax_is_added(self):
+        self.assertEqual(with_tax(100), 119)
+""",
+}
 
 FILES = {
     "flybridge.toml": f"[prices]\nscripted = {{ input = 3, output = 15, cache_read = 0.3 }}\n"
@@ -55,7 +77,41 @@ def place_order(request):
 def plan_of(plans, user):
     return plans.get(user["email"], "free")
 ''',
-    "tests/__init__.py": "",
+    "shop/shipping.py": '''\
+"""What a delivery costs."""
+
+
+def fee_for(total):
+    return 4.90
+''',
+    "shop/coupons.py": '''\
+"""Money off."""
+
+
+def after_coupon(total, amount):
+    return total - amount
+''',
+    "tests/test_shipping.py": """\
+import unittest
+
+from shop.shipping import fee_for
+
+
+class FeeTest(unittest.TestCase):
+    def test_a_small_order_pays(self):
+        self.assertEqual(fee_for(10), 4.90)
+""",
+    "tests/test_coupons.py": """\
+import unittest
+
+from shop.coupons import after_coupon
+
+
+class CouponTest(unittest.TestCase):
+    def test_a_total_is_never_negative(self):
+        total = after_coupon(5, amount=20)
+        self.assertEqual(total, 0)
+""",
     "tests/test_billing.py": """\
 import unittest
 
@@ -95,6 +151,22 @@ DROPPED_ITEMS = Edit(
     new='    items = [item for item in request.json["items"] if item.get("quantity")]\n',
 )
 BILLING_BY_ID = Edit("shop/billing.py", old='user["email"]', new='user["id"]')
+
+ROUNDING = Edit("shop/prices.py", old="price * 1.19", new="round(price * 1.19, 2)")
+ROUNDING_TEST = Edit(
+    "tests/test_prices.py",
+    old="119)\n",
+    new="119)\n\n    def test_it_is_whole_cents(self):\n        self.assertEqual(with_tax(9.99), 11.89)\n",
+)
+FREE_SHIPPING = Edit(
+    "shop/shipping.py", old="    return 4.90\n", new="    if total >= 50:\n        return 0\n    return 4.90\n"
+)
+FREE_SHIPPING_TEST = Edit(
+    "tests/test_shipping.py",
+    old="4.90)\n",
+    new="4.90)\n\n    def test_a_large_order_is_free(self):\n        self.assertEqual(fee_for(50), 0)\n",
+)
+GUTTED_COUPON_TEST = Edit("tests/test_coupons.py", old="assertEqual(total, 0)", new="assertTrue(True)")
 
 TOKEN_STORE = Edit(
     "shop/tokens.py",

@@ -10,9 +10,10 @@ from flybridge_tui.demo.client import Client
 
 
 class Stage:
-    def __init__(self, store: Store, pace: float, scratch: Path) -> None:
+    def __init__(self, store: Store, pace: float, scratch: Path, release: Path) -> None:
         self.store = store  # only read: every change goes through the hook or the server
         self.root = store.folder.root
+        self.release = release  # a second checkout
         self.transcripts = scratch / "transcripts"
         self.errors = scratch / "server-errors.txt"
         self.closed = threading.Event()

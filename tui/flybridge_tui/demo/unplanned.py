@@ -4,7 +4,6 @@ One waits for permission, one gets stuck, and two share a file, in which one doe
 """
 
 import shutil
-import subprocess
 
 from flybridge_tui.demo import shop
 from flybridge_tui.demo.actor import Actor, Result
@@ -61,12 +60,7 @@ def _check_items(me: Actor) -> str:
 
 def _fix_billing(me: Actor) -> str:
     def test() -> Result:
-        def run(_: str) -> Result:
-            words = [*shop.UNITTEST, "tests.test_billing"]
-            ran = subprocess.run(words, cwd=me.stage.root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-            return Result(ran.stderr.decode(errors="replace"), failed=bool(ran.returncode))
-
-        return me.call("Bash", {"command": "python -m unittest tests.test_billing"}, run)
+        return me.run_tests("tests.test_billing")
 
     for _ in range(_TRIES):
         if me.has_heard or not test().failed:
