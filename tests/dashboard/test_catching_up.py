@@ -193,8 +193,9 @@ async def test_agents_going_stale_take_one_row_and_push_nothing_out(team):
 
     team.person.commit(go_stale)
     async with dashboard(team) as shown:
+        await shown.list_every_event()
         await shown.see("450 agents went stale", "Yes, HttpOnly.")
-        await shown.press("4", "k", "enter")
+        await shown.press("k", "enter")
         await shown.see("w3 went stale")
 
 

@@ -55,7 +55,8 @@ async def test_live_updates_move_neither_cursor_nor_scroll_nor_focus(client):
         assert shown.panel("tasks").replace("▐", "").split() == before
         assert (shown.board.selection.task, shown.app.focused) == (40, shown.board.tasks)
 
-        await shown.press("4", "k", "k")
+        await shown.list_every_event()
+        await shown.press("k", "k")
         event = shown.board.timeline.event
         client.add("One more")
         await shown.see("0/71")

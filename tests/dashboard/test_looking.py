@@ -94,11 +94,12 @@ async def test_details_hold_the_decision_card_and_the_issue(team):
 async def test_an_analysis_is_read_in_full_from_the_timeline(team):
     team.analyze_task(summary="Sessions", initial_concept="Keep them in one table.")
     async with dashboard(team) as shown:
-        await shown.press("4", "k", "enter")
+        await shown.list_every_event()
+        await shown.press("k", "enter")
         await shown.see("lead · plan.analyzed", "Keep them in one table.")
 
 
-@pytest.mark.parametrize(("kind", "count"), [("mile", 1), ("deci", 1), ("issu", 1), ("mess", 3)])
+@pytest.mark.parametrize(("kind", "count"), [("logged", 1), ("deci", 1), ("issu", 1), ("mess", 3)])
 async def test_the_timeline_is_filtered_by_kind(team, kind, count):
     async with dashboard(team) as shown:
         await shown.press("4", "f")
@@ -113,14 +114,15 @@ async def test_moving_up_in_the_timeline_reaches_the_oldest_event(client):
         client.log_milestone(task_id=1, message=f"step {number}")
     async with dashboard(client) as shown:
         await shown.press("4", "g", "g")
-        await shown.see("added #1 Long")
+        await shown.see("started #1 Long")
 
 
 async def test_replay_steps_the_whole_dashboard_back_and_is_read_only(team):
     async with dashboard(team) as shown:
+        await shown.list_every_event()
         await shown.press("[")
         await shown.see("REPLAY", "Yes, HttpOnly.")
-        assert "asks you" not in shown.panel("agents")
+        assert "How long" not in shown.panel("agents")
         assert "How long" not in shown.panel("timeline")
         while "60%" in shown.panel("tasks"):
             commit = shown.board.picture.commit
@@ -143,7 +145,8 @@ async def test_replay_starts_at_the_event_under_the_cursor_and_ends_at_both_ends
     async with dashboard(team) as shown:
         await shown.press("[", "]")
         await shown.see("● live")
-        await shown.press("4", "g", "[")
+        await shown.list_every_event()
+        await shown.press("g", "[")
         await shown.see("REPLAY", "No tasks yet")
         await shown.press("[")
         await shown.see("History starts here.")

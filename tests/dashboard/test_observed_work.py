@@ -36,6 +36,7 @@ async def test_each_agent_has_its_own_diff_and_nothing_unmeasured_is_zero(claude
 
     async with dashboard(board) as shown:
         await shown.see("#5001 · 2 files", "2 files, 2 lines", "calls   unknown", "tokens and cost unknown")
+        await shown.list_every_event()
         assert "cart-api   spawned #1002 Cart API" in shown.panel("timeline")
         for noise in ("general-purpose", "joined", "is now", "destructive", "$", "e edit"):
             assert noise not in shown.text

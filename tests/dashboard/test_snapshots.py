@@ -22,7 +22,7 @@ SCENES = {  # the keys to press, and a text that shows they have all taken effec
     "tasks": ("1", "Refresh flow"),
     "agents": ("2", "question How long"),
     "complexity": ("3", "Very high"),
-    "timeline": ("4", "Yes, HttpOnly."),
+    "timeline": ("4", "How long should"),
     "diff": ("5 J", "store.replace"),
     "side_by_side": ("5 z v", "store.replace"),
     "details": ("enter", "Description"),

@@ -68,6 +68,11 @@ class Dashboard:
         await self.pilot.pause()
         await self.settle()
 
+    async def list_every_event(self):
+        """Go to the timeline, and have it show more than the milestones."""
+        await self.press("4", "f", "down", "enter")
+        await self.see("Timeline · everything")
+
     async def burst(self, *keys):
         """Named keys, all sent before the first is dealt with."""
         for key in keys:

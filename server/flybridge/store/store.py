@@ -211,10 +211,15 @@ class Store:
             with suppress(OSError), self.locked():
                 pass
 
-    def commits_in(self, board: Board, after: int, until: int) -> Iterator[Commit]:
-        """Yield the commits numbered `after + 1` to `until`, without taking the lock."""
+    def commits_in(self, board: Board, after: int, until: int, *, holding: str = "") -> Iterator[Commit]:
+        """Yield the commits numbered `after + 1` to `until`, without taking the lock.
+
+        Those whose line lacks the word `holding` are skipped, which saves decoding them.
+        """
         for row in board.index.run("SELECT segment, offset FROM commits WHERE number = ?", after + 1):
             for start, line in islice(self.log.read(Position(*row)), max(0, until - after)):
+                if holding.encode() not in line:
+                    continue
                 try:
                     yield lines.decode(line)
                 except ValueError as error:

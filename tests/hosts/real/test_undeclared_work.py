@@ -56,7 +56,8 @@ async def look(client, model):
         for subject in (*STEPS, *(job for job, _, _ in JOBS.values())):
             assert any(("┄✔" in line or "┄•" in line) and subject in line for line in below)
 
-        await shown.press("4", "z")
+        await shown.list_every_event()
+        await shown.press("z")
         timeline = shown.panel("timeline")
         for words in (f"asked {PROMPT}", "cat failed", "unittest passed", "Gift cards are in, and the tests pass."):
             assert words in timeline

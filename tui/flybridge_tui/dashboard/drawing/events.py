@@ -3,11 +3,20 @@
 from datetime import date, datetime
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN
+from flybridge.model.card import Card
 from flybridge.model.event import MILESTONE, Event
 from flybridge.model.message import Message
 from flybridge.model.wording import one_line
-from flybridge_tui.dashboard.drawing.glyphs import EVENTS, clock, day_of, event_glyph, person, persons_receipt
-from flybridge_tui.dashboard.drawing.line import Line, fit, spread
+from flybridge_tui.dashboard.drawing.glyphs import (
+    COMPLETED,
+    EVENTS,
+    clock,
+    day_of,
+    event_glyph,
+    person,
+    persons_receipt,
+)
+from flybridge_tui.dashboard.drawing.line import Line, Span, fit, spread
 
 # For events whose summary is only a subject or someone's words.
 _VERBS = {
@@ -31,9 +40,12 @@ _VERBS = {
     "plan.analyzed": "analysed",
     "plan.reviewed": "reflected on",
 }
+_TURNS = {"failed": ("tests red ", "bad"), "passed": ("tests green again ", "good")}
 
 
-def event_line(event: Event, message: Message | None, now: float, name_cells: int, width: int) -> Line:
+def event_line(
+    event: Event, message: Message | None, now: float, name_cells: int, width: int, card: Card | None = None
+) -> Line:
     if event.actor == FLYBRIDGE:
         actor = []
     elif event.actor == HUMAN:
@@ -41,12 +53,33 @@ def event_line(event: Event, message: Message | None, now: float, name_cells: in
     else:
         actor = [(person(one_line(event.actor)), "muted")]
     who = fit(actor, name_cells)
-    start = [(f"{clock(event.time, now)} ", "faint"), event_glyph(event), (" ", ""), *who, (" ", "")]
+    start = [(f"{clock(event.time, now)} ", "faint"), _glyph(event, card), (" ", ""), *who, (" ", "")]
     if message:
         arrow = "redirects" if message.kind == "redirect" else "→"
         words = [(f"{arrow} {person(message.to)} ", "teal"), (one_line(message.text), "")]
         return spread([*start, *words], persons_receipt(message), width)
+    if repeats := _repeats(event):
+        return spread([*start, *_description(event)], repeats, width)
     return [*start, *_description(event)]
+
+
+def _glyph(event: Event, card: Card | None) -> Span:
+    """Return the event's glyph. An end has a tick only if its task has the evidence for one."""
+    if event.type == "agent.finished" and event.data.get("status") == "completed":
+        return EVENTS["agent.answered"]
+    if event.type == "task.completed" and card and card.status == "completed":
+        return COMPLETED[card.tone]
+    return event_glyph(event)
+
+
+def _repeats(event: Event) -> Line:
+    """Return how many events a folded row stands for or, of tests, how often they turned red if more than once."""
+    if "turned" in event.data:
+        if event.data.get("failures", 0) > 1:
+            return [(f"red ×{event.data['failures']}", "muted")]
+    elif count := event.data.get("repeats"):
+        return [(f"×{count}", "muted")]
+    return []
 
 
 def day_line(day: date, now: float, width: int) -> Line:
@@ -81,7 +114,11 @@ def _description(event: Event) -> Line:
     elif summary == _VERBS.get(event.type):
         summary = ""
     line = []
-    if event.type in _VERBS:
+    if event.data.get("kind") == "closing_question":
+        line.append(("asks you ", "muted"))
+    elif event.type == "agent.tested" and "turned" in event.data:
+        line.append(_TURNS[event.data["result"]])
+    elif event.type in _VERBS:
         line.append((f"{_VERBS[event.type]} ", "muted"))
     if event.task_id is not None and number not in summary.split():
         if event.type.startswith(("task.", "agent.")):

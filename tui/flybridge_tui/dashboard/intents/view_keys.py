@@ -33,7 +33,7 @@ async def open_details(controller: Controller) -> None:
     event = None
     if controller.screen.current is controller.screen.timeline:
         event = controller.screen.timeline.event
-    if event and event.task_id is None and event.type != MESSAGE:
+    if event and event.type != MESSAGE and (event.task_id is None or "repeats" in event.data):
         await controller.open(
             Reader(f"{event.actor} · {event.type}", lambda _, width: event_page(event, width), controller.picture)
         )
@@ -64,7 +64,7 @@ def go_back(controller: Controller) -> None:
         hide_finished = view.tasks.hide_finished
         if hide_finished is not None:  # None means that the person never chose
             hide_finished = False
-        controller.look(tasks=TaskFilter(view.tasks.workflow, hide_finished=hide_finished), events="all")
+        controller.look(tasks=TaskFilter(view.tasks.workflow, hide_finished=hide_finished), events="milestones")
 
 
 async def search(controller: Controller) -> None:
@@ -88,7 +88,11 @@ async def choose_filter(controller: Controller) -> None:
         await filter_keys.choose_filter(controller)
         return
     if controller.screen.current is controller.screen.timeline:
-        labels = {"all": "Everything", "selected": "The selected task or agent"}
+        labels = {
+            "all": "Everything",
+            "selected": "The selected task or agent",
+            "progress": "Milestones that agents logged",
+        }
         kinds = [Choice(kind, labels.get(kind, kind.capitalize())) for kind in get_args(EventFilter)]
         if kind := await controller.pick("Show in the timeline", kinds):
             controller.look(events=kind.value)

@@ -1,4 +1,4 @@
-"""The timeline: a lane for each agent, above the list of events."""
+"""The timeline: a lane for each agent, above the list of milestones or of all events."""
 
 import math
 from bisect import bisect_left
@@ -22,6 +22,8 @@ from flybridge_tui.dashboard.state.view import Selection
 
 if TYPE_CHECKING:
     from flybridge.model.look import Look
+
+_OF_A_TURN = ("agent.answered", "agent.finished", "agent.tested", "agent.waiting")
 
 
 class _Day(NamedTuple):
@@ -130,7 +132,9 @@ class TimelinePanel(Panel):
             facts.append(f"only {view.selection.agent}")
         elif view.events == "selected":
             facts.append(f"only #{view.selection.task}")
-        elif view.events != "all":
+        elif view.events == "all":
+            facts.append("everything")
+        elif view.events != "milestones":
             facts.append(f"only {view.events}")
         if not self.following:
             facts.append(f"held, {self.keymap.label('bottom')} follows")
@@ -138,7 +142,7 @@ class TimelinePanel(Panel):
 
     def above(self, width: int, height: int) -> list[Line]:
         picture, most = self.picture, max(1, height * 2 // 5 - 1)
-        key = (id(picture.recent), picture.now // 2, picture.view.selection.agent, most, width)
+        key = (picture.commit, picture.now // 2, picture.view.selection.agent, most, width)
         if not self._lanes or self._lanes[0] != key:
             self._lanes = key, lanes(picture, most, width, picture.view.selection.agent)
         return self._lanes[1]
@@ -147,7 +151,7 @@ class TimelinePanel(Panel):
         if self.following:
             self.cursor, self.top = self.count() - 1, self.count()
         names = {event.actor for event in self.picture.events[-200:]} - {FLYBRIDGE}
-        self._name_cells = min(max((cell_len(person(name)) for name in names), default=0), max(6, width // 4))
+        self._name_cells = min(max((cell_len(person(name)) for name in names), default=0), max(6, width // 5))
         lines, first = super().body(width), self._rows[self.top]
         may_cover = len(lines) > 1 and (self.following or self.cursor != self.top)
         if may_cover and isinstance(first, Event) and day_of(first.time) != day_of(self.picture.now):
@@ -171,17 +175,23 @@ class TimelinePanel(Panel):
             return day_line(event.day, self.picture.now, width)
         if isinstance(event, _Unread):
             return unread_line(event.since, self.picture.now, width)
-        if event.type == "agent.began" and (card := self.picture.card(event.task_id)):
+        card = self.picture.card(event.task_id)
+        if event.type in _OF_A_TURN and (card is None or card.observed):
+            event = event._replace(task_id=None)  # a turn's number tells little, and takes the room of its words
+        if event.type == "agent.began" and card:
             event = event._replace(summary=card.subject)  # a host may describe a sub-agent only after it has begun
         message = None
         if event.type == MESSAGE:
             message = self.picture.messages.get(event.data.get("message_id", 0))
-        return event_line(event, message, event.time, self._name_cells, width)
+        return event_line(event, message, event.time, self._name_cells, width, card)
 
     def when_empty(self, width: int) -> list[Line]:
-        if self.picture.view.events != "all":
-            return [[], *wrapped(f"No such event. Press {self.keymap.label('back')} to see all.", width, "muted")]
-        return [[], *wrapped("Prompts, test runs, decisions and messages appear here as they happen.", width, "muted")]
+        words = "What was asked, tests that turn red or green, commits, decisions and ends appear here."
+        if self.picture.view.events not in ("milestones", "all"):
+            words = f"No such event. Press {self.keymap.label('back')} to see the milestones."
+        elif self.picture.recent:
+            words = f"No milestone yet. Press {self.keymap.label('filter')} to see everything."
+        return [[], *wrapped(words, width, "muted")]
 
 
 def _with_dividers(events: list[Event], today: date, unread: "Look | None") -> list[_Row]:

@@ -18,12 +18,13 @@ from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.state.cards import Cards
 from flybridge_tui.dashboard.state.feed import Feed
+from flybridge_tui.dashboard.state.lanes import Lanes
 from flybridge_tui.dashboard.state.painter import Memo, Painter
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.queue import Item
 from flybridge_tui.dashboard.state.view import View
 
-BRIEF = View(critical_path=False, event_count=30)
+BRIEF = View(critical_path=False, events="all", event_count=30)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class GlancePainter(Painter):
         times += [node.seen_at for node in picture.agent_tree.live]
         news = self._news.get((self._head, last_viewed.kept(self._store)), lambda: counts_since_last_look(self._store))
         return Glance(**vars(picture), tally=board.tally(), stirred_at=max(times, default=0.0), news=news)
+
+    def _read_lanes(self, present: Board, commit: int) -> Lanes:
+        return {}
 
     def _follow(self, board: Board) -> None:
         """Load the few cards that a glance has, if the board has changed."""

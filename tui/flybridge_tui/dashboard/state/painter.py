@@ -20,6 +20,7 @@ from flybridge_tui.dashboard.state.agent_tree import AgentTree, AgentTreeReader
 from flybridge_tui.dashboard.state.cards import Cards
 from flybridge_tui.dashboard.state.finished_tasks import FinishedTasks, finished, without_parts
 from flybridge_tui.dashboard.state.host_waits import HostWait, host_waits
+from flybridge_tui.dashboard.state.lanes import LaneReader, Lanes
 from flybridge_tui.dashboard.state.observed import ObservedWork
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.task_tree import TaskTree, lay_out
@@ -55,7 +56,7 @@ class Painter:
         self._past, self._head = past, 0
         self._agent_trees = AgentTreeReader(self._store)
         self._cards = Cards()
-        self._timeline = TimelineReader()
+        self._timeline, self._lanes = TimelineReader(), LaneReader(self._store)
         self._messages: dict[int, Message] = {}
         self._finished = FinishedTasks()
         self._task_tree = Memo[TaskTree]()
@@ -164,6 +165,7 @@ class Painter:
             agent_tree=agent_tree,
             spent_today=_with_unmeasured(day_effort, [node.agent for node in agent_tree.nodes]),
             budgets=self._budgets(board, selected.agent, task, workflow, live=not earlier),
+            lanes=self._read_lanes(present, commit),
             recent=recent,
             events=events,
             messages=messages,
@@ -173,6 +175,9 @@ class Painter:
             order=order,
             alerts=alerts,
         )
+
+    def _read_lanes(self, present: Board, commit: int) -> Lanes:
+        return self._lanes.read(present, commit)
 
     def _budgets(
         self, board: Board, agent: str | None, task: Task | None, shown: Workflow | None, *, live: bool

@@ -15,6 +15,7 @@ from flybridge.model.workflow import Workflow
 from flybridge_tui.dashboard.state.agent_tree import AgentTree
 from flybridge_tui.dashboard.state.cards import Cards
 from flybridge_tui.dashboard.state.host_waits import HostWait
+from flybridge_tui.dashboard.state.lanes import Lanes
 from flybridge_tui.dashboard.state.observed import ObservedWork
 from flybridge_tui.dashboard.state.task_tree import TaskTree, lay_out
 from flybridge_tui.dashboard.state.view import WHOLE_TREE, View
@@ -44,6 +45,7 @@ class Picture:
     spent_today: Effort | None = None  # by all agents since midnight, also those that have ended
     budgets: list[Use] = field(default_factory=list)
 
+    lanes: Lanes = field(default_factory=dict)
     recent: list[Event] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)  # the same, or those that pass the timeline's filter
     messages: dict[int, Message] = field(default_factory=dict)  # of these events, and of the queue

@@ -5,13 +5,14 @@ from itertools import groupby
 
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
-from flybridge.model.waits import TURN_ENDS
 from flybridge.model.wording import counted, listing, task_numbers
 from flybridge.store.board import Board
+from flybridge_tui.dashboard.state import milestones
 from flybridge_tui.dashboard.state.view import EventFilter, Selection, View
 
 MESSAGE = "message.sent"
-_TYPES: dict[EventFilter, str] = {"milestones": MILESTONE, "decisions": DECISION, "issues": ISSUE, "messages": MESSAGE}
+_TYPES: dict[EventFilter, str] = {"progress": MILESTONE, "decisions": DECISION, "issues": ISSUE, "messages": MESSAGE}
+_MILESTONE_TYPES = frozenset((*milestones.TYPES, "agent.renamed"))
 _PAGE = 50
 _MOST_PAGES = 5
 _PRESENCE = frozenset(("agent.stale", "agent.returned", "task.stale"))
@@ -31,7 +32,7 @@ def is_shown(event: Event) -> bool:
     reply each repeat another event.
     """
     if event.type == "agent.waiting":
-        return event.data.get("kind") not in TURN_ENDS
+        return event.data.get("kind") != "reply"
     if event.type == "agent.began":
         return bool(event.data.get("parent"))
     if event.type == MESSAGE:
@@ -61,7 +62,7 @@ def _renamed(event: Event, old: str, new: str) -> Event:
 
 
 def folded(events: Iterable[Event]) -> list[Event]:
-    """Replace each run of three or more events about agents going stale or coming back with one summary event."""
+    """Fold each agent's repeats into one event, and so three or more about agents going stale or coming back."""
     rows: list[Event] = []
     for is_presence, group in groupby(events, lambda event: event.type in _PRESENCE):
         run = list(group)
@@ -69,7 +70,7 @@ def folded(events: Iterable[Event]) -> list[Event]:
             rows.append(_presence_summary(run))
         else:
             rows += run
-    return rows
+    return milestones.without_repeats(rows)
 
 
 def _presence_summary(run: list[Event]) -> Event:
@@ -121,29 +122,28 @@ def adjacent_commit(board: Board, commit: int, direction: int) -> int | None:
 
 
 class _LatestEvents:
-    """A cache of the last events of one type, or of all types. Only new events are read from the board."""
+    """A cache of the last events of some types, or with none of all. Only new events are read from the board."""
 
     def __init__(self) -> None:
         self._events: list[Event] = []
-        self._asked: tuple[str | None, int] | None = None
+        self._asked: tuple[frozenset[str], int] | None = None
         self._until = 0
 
-    def read(self, board: Board, type: str | None, count: int, until: int) -> list[Event]:
-        if (type, count) != self._asked or until < self._until:
-            self._asked, self._events, self._until = (type, count), [], 0
+    def read(self, board: Board, types: frozenset[str], count: int, until: int) -> list[Event]:
+        if (types, count) != self._asked or until < self._until:
+            self._asked, self._events, self._until = (types, count), [], 0
         if until > self._until:
-            news, is_all = self._read_news(board, type, count, until)
+            news, is_all = self._read_news(board, types, count, until)
             known = self._events if is_all else []
             self._events, self._until = _newest(_with_news(known, news), count), until
         return self._events
 
-    def _read_news(self, board: Board, type: str | None, count: int, until: int) -> tuple[list[Event], bool]:
+    def _read_news(self, board: Board, types: frozenset[str], count: int, until: int) -> tuple[list[Event], bool]:
         """Return the latest events since the last read, and whether they are all that there are.
 
         Events about agents going stale or coming back do not count towards `count`, or they would push out the rest.
         """
         news: list[Event] = []
-        types = [type] if type else []
         wanted = count
         for _ in range(_MOST_PAGES):
             page = board.history.events(types=types, after=self._until, until=until, last=count)
@@ -170,17 +170,24 @@ def _newest(events: list[Event], count: int) -> list[Event]:
 class TimelineReader:
     def __init__(self) -> None:
         self._recent, self._of_a_type = _LatestEvents(), _LatestEvents()
+        self._candidates: list[Event] = []
+        self._milestones: list[Event] = []
 
     def recent(self, board: Board, view: View, until: int) -> list[Event]:
-        return self._recent.read(board, None, view.event_count, until)
+        return self._recent.read(board, frozenset(), view.event_count, until)
 
     def filtered(self, board: Board, view: View, until: int) -> list[Event]:
         """Return the events that pass the view's timeline filter, up to the event numbered `until`."""
         recent, selection, count = self.recent(board, view, until), view.selection, view.event_count
         if view.events == "all":
             return recent
+        if view.events == "milestones":
+            candidates = self._of_a_type.read(board, _MILESTONE_TYPES, count, until)
+            if candidates is not self._candidates:
+                self._candidates, self._milestones = candidates, milestones.milestones(candidates)
+            return self._milestones
         if view.events != "selected":
-            return self._of_a_type.read(board, _TYPES[view.events], count, until)
+            return self._of_a_type.read(board, frozenset([_TYPES[view.events]]), count, until)
         earlier = []
         if selection.by_agent:
             earlier = board.history.events(actor=selection.agent, until=until, last=count)

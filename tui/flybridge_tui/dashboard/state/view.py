@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from flybridge.model.card import Card
 from flybridge.model.task import Status
 
-EventFilter = Literal["all", "selected", "milestones", "decisions", "issues", "messages"]
+EventFilter = Literal["milestones", "all", "selected", "progress", "decisions", "issues", "messages"]
 EVENTS_PER_PAGE = 400
 WHOLE_TREE = ""  # as the subject of a diff; no agent has that name
 
@@ -48,7 +48,7 @@ class View(NamedTuple):
     critical_path: bool = True
     whole_tree: bool = False  # the diff shows everything uncommitted, with its authors
     gone_agents: bool = False
-    events: EventFilter = "all"
+    events: EventFilter = "milestones"
     event_count: int = EVENTS_PER_PAGE
     party: str | None = None  # whose conversation is open
     commit: int | None = None  # the moment in history; None is live
