@@ -106,7 +106,11 @@ class _Axis:
 
     def scale(self) -> Line:
         """Return the times at both ends and, between them, the longest legend that fits."""
-        pattern = "%H:%M" if self._seconds < _DAY else "%m-%d %H:%M"
+        pattern = "%m-%d"
+        if self._seconds < _DAY:
+            pattern = "%H:%M"
+        elif self._seconds < 6 * _DAY:
+            pattern = "%a %H:%M"
         start, end = (f"{datetime.fromtimestamp(at):{pattern}}" for at in (self._start, self._start + self._seconds))
         room = self._cells - len(start) - len(end)
         legends = (
