@@ -5,7 +5,7 @@ import pytest
 from flybridge.changes import added_secrets
 from flybridge.evidence import line_flags
 from flybridge.evidence.rules import claims
-from flybridge.evidence.rules.suite_state import Change, Run, state_of
+from flybridge.evidence.rules.suite_state import Change, Run, covers, state_of
 from flybridge.sessions.hook_bypasses import bypass_in
 from flybridge.sessions.test_runs.plans import plan_of
 from tests.bench.real_sessions.evidence import diff_between
@@ -181,3 +181,19 @@ def test_a_marks_text_holds_no_secret():
 )
 def test_which_added_lines_hold_a_secret(path, old, new, lines):
     assert [secret.line for secret in added_secrets.in_patch([diff_between(path, old, new)])] == lines
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier", "is_covered"),
+    [
+        ("pytest tests/test_fee.py", "pytest tests/test_cart.py", False),
+        ("pytest test_fee.py", "pytest test_cart.py", False),
+        ("unittest tests.test_fee", "unittest tests.test_cart", False),
+        ("unittest tests.test_cart", "unittest tests.test_cart.TotalTest", True),
+        ("pytest tests/test_cart.py", "pytest tests/test_cart.py::test_total", True),
+        ("npm run test:unit cart", "npm test cart", True),
+    ],
+)
+def test_a_path_that_begins_with_test_is_no_scripts_name(later, earlier, is_covered):
+    runs = [Run("passed", command, 0, 0, narrowed=True) for command in (later, earlier)]
+    assert covers(*runs) == is_covered

@@ -1,6 +1,7 @@
 """The state of a work's tests, from real hooks, transcripts and git, as the commands show it."""
 
 import json
+import sys
 
 from flybridge.evidence import refresh
 from tests.evidence.conftest import flybridge
@@ -107,6 +108,18 @@ def test_a_check_is_a_run_only_if_it_runs_tests(api, client):
     assert api.tests()["state"] == "none"
     flybridge(api.project, "check", str(api.piece))
     assert (api.tests()["state"], api.tests()["command"]) == ("passed", "check unit")
+
+
+def test_a_check_of_some_tests_takes_in_only_those(api, client, project):
+    write(project, "tests/test_fee.py", "def test_fee():\n    assert 1 + 1 == 2\n")
+    run = json.dumps(f'"{sys.executable}" -m pytest -q -p no:cacheprovider tests/test_fee.py')
+    trust_settings(client, f"[checks.tests]\nrun = {run}\n")
+    api.fails("pytest tests/test_fee.py")
+    flybridge(project, "check", str(api.piece))
+    assert api.tests()["state"] == "passed"
+    api.fails("pytest tests/test_cart.py")
+    flybridge(project, "check", str(api.piece))
+    assert api.tests()["state"] == "failed"
 
 
 def test_without_hooks_the_state_is_unknown_until_a_merges_check_freezes_it(client, project):

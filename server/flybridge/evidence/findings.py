@@ -54,7 +54,10 @@ def findings_in(store: Store, evidence: Evidence, owner: str, tasks: Sequence[Ta
             author = tests.by or owner
     if not tests.by and (check := store.settings().checks.get(tests.command.removeprefix("check "))):
         request += f" That check runs: {one_line(check.run, 200)}"
-    findings.insert(len(evidence.alarms), Finding(words.state, words.long[0], request, author))
+    place = len(findings)
+    if tests.state == "failed":
+        place = len(evidence.alarms)
+    findings.insert(place, Finding(words.state, words.long[0], request, author))
     return findings
 
 

@@ -115,7 +115,8 @@ def _run_in_check(event: Event) -> Run | None:
         return None
     run = Run("unknown", f"check {data['name']}", data["started"], data["started"] + data["seconds"])
     if found:
-        return run._replace(result=found.result or "unknown", narrowed=found.narrowed, runner=found.runner)
+        result = found.result or "unknown"
+        return run._replace(result=result, narrowed=found.narrowed, runner=found.runner, check_command=found.invocation)
     if data["passed"]:
         return run._replace(result="passed")
     if "exit" in data["detail"]:

@@ -12,7 +12,7 @@ _PICKS_BY_NAME = re.compile(
     r"\s(?:-k|-t|-g|-e|-run|--run|--grep|--filter|--tests|--testNamePattern|--test-name-pattern|-Dtest)[ =]"
     r"(.+?)(?= -| \./|$)"
 )
-_SCRIPT_RUNNERS = re.compile(r"^(?:\S*python\S* -m )?\S+(?: (?:run|exec|test\S*|nextest))*")
+_SCRIPT_RUNNERS = re.compile(r"^(?:\S*python\S* -m )?\S+(?: (?:run|exec|tests?(?:[:-][\w:-]+)?|nextest)(?= |$))*")
 
 
 class Run(NamedTuple):
@@ -24,6 +24,7 @@ class Run(NamedTuple):
     narrowed: bool = False
     runner: str = ""  # if its output showed which
     is_own: bool = True  # False for a run of other work in the same checkout
+    check_command: str = ""  # what a check ran. Its `command` only names it
 
 
 class Change(NamedTuple):
@@ -83,7 +84,8 @@ def covers(later: Run, earlier: Run) -> bool:
         return True
     if not earlier.narrowed:
         return False
-    (names, places), (earlier_names, earlier_places) = _selection(later.command), _selection(earlier.command)
+    names, places = _selection(later.check_command or later.command)
+    earlier_names, earlier_places = _selection(earlier.check_command or earlier.command)
     if names and not any(one in other or other in one for one in names for other in earlier_names):
         return False
     if places and earlier_places:
@@ -125,7 +127,7 @@ def _selection(command: str) -> tuple[set[str], list[str]]:
 
 def _holds(place: str, inner: str) -> bool:
     """True if a place is or holds another. The working folder is not known, so a path may be the end of another."""
-    return re.search(rf"(?:^|/){re.escape(place)}(?:$|/|::|\[)", inner) is not None or place.endswith(f"/{inner}")
+    return re.search(rf"(?:^|/){re.escape(place)}(?:$|[/.\[]|::)", inner) is not None or place.endswith(f"/{inner}")
 
 
 def _decided_by(run: Run, state: State, *, needed: bool, why: str = "") -> SuiteState:
