@@ -252,3 +252,12 @@ def test_esc_at_a_copilot_sub_agents_prompt_leaves_no_need_behind(host, client):
         time.sleep(1)
         pane.press("Escape")
         assert until(client, root="interrupted", sub="interrupted") == []
+
+
+@scenario("states", only=[Claude])
+def test_a_session_that_waits_for_its_job_needs_nobody_until_the_job_has_woken_it(host, client, project):
+    job = Use("Bash", {"command": "until [ -e go ]; do sleep 1; done", "run_in_background": True})
+    with in_pane(host, Model({"ROOT": [job, "It runs.", "It passed."]}), "ROLE_ROOT go", "--allowedTools", "Bash"):
+        assert until(client, root="background") == []
+        write(project, "go", "")
+        assert until(client, root="answered") == [("reply", "It passed.")]
