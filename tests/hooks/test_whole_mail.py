@@ -96,3 +96,18 @@ def test_a_teammates_mail_is_not_put_into_a_later_start_whose_context_the_host_d
     messages.send(client.person, "alice", "PLUM_JAM")
     assert claude.fire("SubagentStart", "a1") == {}
     assert "PLUM_JAM" in context(claude.after("a1"))
+
+
+def test_a_message_that_is_sent_again_as_a_prompt_does_not_also_come_by_hook(claude, client):
+    first = reserved(claude, client, "Yes", seconds=-1)
+    second = own_messages.reserve(client.person, messages.send(client.person, "claude", "Yes").id, 30)
+    assert claude.fire("UserPromptSubmit", prompt="Yes") == {}
+    assert [receipt(client, message).channel for message in (first, second)] == ["prompt", "prompt"]
+
+
+def test_mail_that_gemini_passes_on_as_a_prompt_is_no_subject(client, project):
+    gemini = Session("gemini", project)
+    gemini.fire("BeforeAgent", prompt="Round cart totals")
+    messages.send(client.person, gemini.id, "wait")
+    gemini.fire("BeforeAgent", prompt=gemini.fire("AfterAgent", prompt_response="Done")["reason"])
+    assert client.board.agent(gemini.id).asked == "Round cart totals"

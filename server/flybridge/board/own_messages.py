@@ -5,6 +5,7 @@ text as a prompt. If the sender finds no way in, or dies, the reservation ends a
 """
 
 import re
+from typing import NamedTuple
 
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.notices import set_receipt, update_receipt
@@ -15,7 +16,19 @@ from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
 RESERVED_SECONDS = 30
+FOLLOWS_ANOTHER = "your earlier message is beginning its turn"
 _CHANGED_BY_TYPING = re.compile(r"[\s\\`.\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Sent(NamedTuple):
+    """A message to one agent, and that agent as it was before the message could wake it."""
+
+    message: Message
+    agent: Agent
+
+    @property
+    def obstacle(self) -> str:
+        return self.message.receipts[self.message.to].obstacle
 
 
 def takes_a_prompt(agent: Agent) -> bool:
@@ -48,9 +61,11 @@ def reserve_if_idle(tx: Transaction, message: Message) -> Message:
 
     One that follows another closely is left to hooks, since the first is about to begin a turn.
     """
-    if takes_a_prompt(tx.agent(message.to)) and not is_being_entered(tx, message.to, tx.now):
-        return reserve(tx, message.id, RESERVED_SECONDS)
-    return message
+    if not takes_a_prompt(tx.agent(message.to)):
+        return message
+    if is_being_entered(tx, message.to, tx.now):
+        return update_receipt(tx, message, message.to, obstacle=FOLLOWS_ANOTHER)
+    return reserve(tx, message.id, RESERVED_SECONDS)
 
 
 @transactional
@@ -69,24 +84,28 @@ def renew(person: Caller, message_id: int) -> None:
 
 
 @transactional
-def release(tx: Transaction, message_id: int, obstacle: str) -> Message:
+def release(tx: Transaction, message_id: int, obstacle: str) -> Sent:
     """Leave the message to hooks, and record why it did not go as the person's prompt."""
     message = tx.message(message_id)
-    return update_receipt(tx, message, message.to, reserved_until=None, obstacle=obstacle)
+    return Sent(update_receipt(tx, message, message.to, reserved_until=None, obstacle=obstacle), tx.agent(message.to))
 
 
 def note_prompt(agent: Caller, prompt: str) -> Message | None:
-    """Mark the person's message that this prompt is as delivered, and return it. None for any other prompt."""
-    for message in agent.store.read().inbox(agent.name):
-        if message.sender == HUMAN and prompt.strip() and _gist(message.text) == _gist(prompt):
-            return _arrived(agent, message.id)
-    return None
+    """Mark the person's message that this prompt is as delivered, and return it. None for any other prompt.
+
+    An earlier try with the same text, which found no way in, is delivered by this prompt too.
+    """
+    queued = (message for message in agent.store.read().inbox(agent.name) if message.sender == HUMAN)
+    same = [message.id for message in queued if prompt.strip() and _gist(message.text) == _gist(prompt)]
+    if not same:
+        return None
+    return _arrived(agent, same)[-1]
 
 
 @transactional
-def _arrived(tx: Transaction, message_id: int) -> Message:
-    message = update_receipt(tx, tx.message(message_id), tx.actor, obstacle="")
-    return set_receipt(tx, message, tx.actor, "delivered", "prompt")
+def _arrived(tx: Transaction, message_ids: list[int]) -> list[Message]:
+    cleared = (update_receipt(tx, tx.message(one), tx.actor, obstacle="") for one in message_ids)
+    return [set_receipt(tx, message, tx.actor, "delivered", "prompt") for message in cleared]
 
 
 def _gist(text: str) -> str:

@@ -56,6 +56,8 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
     own_message = None
     if known and step.moment == "prompt" and step.is_root:
         own_message = own_messages.note_prompt(Caller(store, known.name), masked(step.whole_prompt))
+    if own_message:
+        step.prompt = own_message.text  # without the escapes with which it was typed
     seen = _sighting(hooks, board, step, checkout, known)._replace(is_message=own_message is not None)
     agent = host_events.note(Caller.upkeep(store), seen)
     caller = Caller(store, agent.name)

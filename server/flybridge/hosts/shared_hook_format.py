@@ -6,7 +6,7 @@ import os
 
 from flybridge.hosts.host_hooks import HostHooks
 from flybridge.hosts.payloads import PATH_KEYS, call_digest, call_key, object_in, shortened, text_edit_in, text_in
-from flybridge.hosts.step import Step, TodoUpdate, ToolCall
+from flybridge.hosts.step import HELD_BACK, Step, TodoUpdate, ToolCall
 from flybridge.shell.command_names import program_of
 
 TYPE_CHECKING = False
@@ -113,11 +113,11 @@ def arguments_in(payload: Json) -> Json:
 
 
 def _note_prompt(step: Step, prompt: str) -> None:
-    """Give the step its prompt without an editor's tags, unless it is a notice that the host has sent by itself."""
+    """Give the step its prompt without an editor's tags, unless it is the host's own notice, or our mail."""
     from flybridge.hosts.typed_words import typed_in
 
     step.whole_prompt, typed = prompt, typed_in(prompt)
-    if typed or not prompt.lstrip().startswith("<"):
+    if typed or not prompt.lstrip().startswith(("<", HELD_BACK)):
         step.by_person, step.prompt = step.is_root, typed or prompt
 
 

@@ -8,8 +8,9 @@ import os
 import time
 
 from flybridge.board import own_messages
-from flybridge.board.agents import waits
+from flybridge.board.agents import presence, waits
 from flybridge.board.caller import Caller
+from flybridge.board.own_messages import Sent
 from flybridge.hosts import left_words, registry
 from flybridge.hosts.host_input import NoWayInError
 from flybridge.model.agent import Agent
@@ -23,20 +24,37 @@ _PLUGIN_SECONDS = 3  # the hook that waits for a plugin looks ten times a second
 _IN_QUEUE_SECONDS = 86_400  # a host's queue keeps a message for as long as the session is busy
 
 
-def hand_over(person: Caller, message: Message) -> Message:
-    """Give a message to its host's input if it is reserved for that, and return the message as it is afterwards.
+def hand_over(person: Caller, message: Message) -> Sent:
+    """Give a message for one agent to its host's input, if it is reserved for that.
 
     If that cannot be done, its receipt says why, and hooks deliver it like any other.
     """
-    name = message.to
+    agent = person.store.read().agent(message.to)
     if not own_messages.goes_as_prompt(message):
-        return message
+        return Sent(message, agent)
     try:
         sender.check_is_the_person()
-        _take_first_way(person, message, _idle_session(person, name))
+        _take_first_way(person, message, _idle_session(person, agent.name))
     except (NoWayInError, ConflictError, OSError) as obstacle:
+        presence.refresh(person.store)  # its host may have quit
         return own_messages.release(person, message.id, str(obstacle))
-    return person.store.read().message(message.id)
+    return Sent(message, agent)
+
+
+def obstacle_now(person: Caller, name: str) -> str:
+    """Return why a message to this idle agent would not go as the person's own now, or "". This types nothing."""
+    if not own_messages.takes_a_prompt(person.store.read().agent(name)):
+        return ""
+    if own_messages.is_being_entered(person.store.read(), name, person.store.now()):
+        return ""  # what its input holds is no draft
+    try:
+        sender.check_is_the_person()
+        agent = _idle_session(person, name)
+        if (box := registry.input_box_of(agent.host)) and not _has_plugin(agent):
+            Pane(box, lambda: _session_at_rest(person, name)).wait_for_empty_input()
+    except (NoWayInError, ConflictError, OSError) as obstacle:
+        return str(obstacle)
+    return ""
 
 
 def _take_first_way(person: Caller, message: Message, agent: Agent) -> None:
@@ -47,15 +65,18 @@ def _take_first_way(person: Caller, message: Message, agent: Agent) -> None:
         queue.add(agent, text)
         own_messages.reserve(person, message.id, _IN_QUEUE_SECONDS)
         return
-    hooks = registry.hooks_of(agent.host)
-    has_plugin = hooks is not None and hooks.plugin_takes_own_words and agent.wakeable
-    if has_plugin and _was_taken_by_plugin(person, agent, text):
+    if _has_plugin(agent) and _was_taken_by_plugin(person, agent, text):
         return
     if box := registry.input_box_of(agent.host):
         pane = Pane(box, lambda: _session_at_rest(person, agent.name))
         pane.enter(text, keep_alive=lambda: own_messages.renew(person, message.id))
         return
     raise NoWayInError("Flybridge's plugin there did not take it. Run `flybridge init`, and restart the host")
+
+
+def _has_plugin(agent: Agent) -> bool:
+    hooks = registry.hooks_of(agent.host)
+    return hooks is not None and hooks.plugin_takes_own_words and agent.wakeable
 
 
 def _was_taken_by_plugin(person: Caller, agent: Agent, text: str) -> bool:

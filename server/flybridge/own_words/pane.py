@@ -38,7 +38,7 @@ class Pane:
 
     def enter(self, text: str, keep_alive: Callable[[], object]) -> None:
         """Type the text and press Enter, or raise NoWayInError. `keep_alive` is called after each piece."""
-        self._wait_until(lambda lines: not "".join(lines).strip(), _SETTLE_SECONDS, "its input holds a draft")
+        self.wait_for_empty_input()
         typed = ""
         try:
             for piece in pane_text.pieces(text, lambda line: self._box.escaped(line, self._folder)):
@@ -51,6 +51,10 @@ class Pane:
         except NoWayInError as obstacle:
             raise NoWayInError(f"{obstacle}. What was typed may still be in its input, unsent") from obstacle
         self._paste("\n")  # which tmux turns into Enter
+
+    def wait_for_empty_input(self) -> None:
+        """Return once the host is ready for a message, or raise NoWayInError after a moment."""
+        self._wait_until(lambda lines: not "".join(lines).strip(), _SETTLE_SECONDS, "its input holds a draft")
 
     def _wait_until_shown(self, typed: str) -> None:
         self._wait_until(lambda lines: pane_text.shows(lines, typed), _SHOW_SECONDS, "its input did not show the text")
@@ -124,4 +128,4 @@ def _pane_on(tty: str) -> str:
         its_tty, _, pane = line.partition(" ")
         if tty and its_tty == tty:
             return pane
-    raise NoWayInError("it is in no pane of your tmux")
+    raise NoWayInError("it runs outside your tmux, or in the background")

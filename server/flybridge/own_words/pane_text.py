@@ -8,7 +8,7 @@ from collections.abc import Callable
 _PIECE_CHARACTERS = 300  # hosts fold a longer paste, or one of several lines, into a label that cannot be checked
 _SCROLLING_LINES = 3  # an input that shows this many lines may hide earlier ones
 _QUITTING_WORDS = ("exit", "quit")  # hosts take these for commands even without a slash
-_HARMLESS_SIGNS = "\"'`([{"
+_HARMLESS_SIGNS = "\"'`([{\\-+*._,"
 
 
 def without_control_characters(text: str) -> str:
@@ -25,7 +25,7 @@ def pieces(text: str, escaped: Callable[[str], str]) -> list[str]:
     if text.lower() in _QUITTING_WORDS:
         text += "."
     lines = [escaped(line.rstrip()) for line in re.sub(r"\n\s*\n", "\n\n", text).split("\n")]
-    if lines[0][0].isascii() and not (lines[0][0].isalnum() or lines[0][0] in f"{_HARMLESS_SIGNS}\\"):
+    if lines[0][0].isascii() and not (lines[0][0].isalnum() or lines[0][0] in _HARMLESS_SIGNS):
         lines[0] = f"\\{lines[0]}"  # it could begin a command, a shell or another mode
     lines[-1] += " "  # or Enter would pick a completion, or add a line after a backslash
     found, breaks = [], ""

@@ -30,7 +30,7 @@ SCENARIOS = {
     "dialog": "A dialog that opens while your answer is typed gets no Enter",
     "quit": "A shell gets nothing once the host has quit",
     "labels": "A message by hook has the label that [the table above](#how-a-message-is-labelled) gives",
-    "whole": "Code and a long text arrive as they were written",
+    "whole": "By hook, code and a long text arrive as they were written",
     "auto": "In auto mode its own dialog shows, and mail and a stop hold",
     "teammate": "An idle teammate keeps its name, its task and its mail",
     "detached": "A session in the background is one agent, and is woken",

@@ -11,7 +11,7 @@ from flybridge.board.agents import presence
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.labels import LABELS
 from tests.hosts.real.model import Model, Use
-from tests.hosts.real.panes import sealed_shell
+from tests.hosts.real.panes import say, sealed_shell
 from tests.hosts.real.programs import Claude, Codex, Gemini
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import write
@@ -212,6 +212,19 @@ def test_codex_takes_the_answer_after_an_interrupted_turn(host, client):
 
 
 @on(Codex)
+@pytest.mark.parametrize("flags", [(), ("--no-daemon",)])
+def test_a_conversation_that_was_cleared_in_codex_is_not_set_to_work_unseen(host, client, flags):
+    with at_a_terminal(host, client, ["Shall I go ahead?"], *flags) as person:
+        time.sleep(1)
+        say(person.pane, "/clear")
+        eventually(lambda: "Shall I go ahead?" not in person.pane.text)
+        time.sleep(2)
+        assert "went to" not in person.send("Yes, go ahead")
+        time.sleep(2)
+    assert len(person.model.requests["ROOT"]) == 1
+
+
+@on(Codex)
 def test_codex_takes_the_answer_without_its_daemon(host, client):
     with at_a_terminal(host, client, ["Shall I go ahead?"], "--no-daemon") as person:
         assert "went to" in person.send("Yes, go ahead")
@@ -224,8 +237,11 @@ def test_the_dashboard_sends_an_answer_as_the_users_own(host, client):
     with at_a_terminal(host, client, ["Shall I go ahead?"]) as person:
         person.pane.tmux("new-window", "-c", str(host.project), "sh", "-c", "PATH=~/bin:$PATH exec flybridge")
         person.pane.see("1 Tasks", ROOT)
+        person.pane.tmux("send-keys", "-t", ":0", "-l", "x")
         person.pane.press("2", "m")
-        person.pane.see("as your own message")
+        person.pane.see("It cannot go as your own message now: its input holds a draft.")
+        person.pane.tmux("send-keys", "-t", ":0", "BSpace")
+        person.pane.see("is reached as your own message")
         person.pane.type("Yes, go ahead")
         person.pane.see(f"Sent to {ROOT} as your own message")
         person.wait_for_turn(2)

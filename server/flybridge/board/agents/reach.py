@@ -1,9 +1,9 @@
 """Saying when, and as what, a message or a control reaches an agent."""
 
 from flybridge.board import own_messages
+from flybridge.board.own_messages import Sent
 from flybridge.hosts import registry
 from flybridge.model.agent import Agent
-from flybridge.model.message import Message
 
 NOT_AS_CONSENT = "a hook's text does not count as your consent"
 CANNOT_HOLD = "its host runs no hook around its tools while an editor drives it, so only Flybridge's own are refused"
@@ -29,7 +29,7 @@ def has_way_in(agent: Agent) -> bool:
 def when_written_to(agent: Agent) -> str:
     """Return a phrase that says when and how a message that the person types now will reach the agent."""
     if has_way_in(agent):
-        return "at once, as your own message"
+        return "as your own message, if nothing runs in it and its input is free"
     return when_reached(agent, wakes=True)
 
 
@@ -39,7 +39,7 @@ def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     Pass `wakes` for a direct message from the person, which can wake an idle agent.
     """
     if wakes and (agent.wakeable or agent.started) and agent.presence != "active" and not agent.control:
-        return f"at once: it is woken, but {NOT_AS_CONSENT}"
+        return f"at once: it is woken by a hook, and {NOT_AS_CONSENT}"
     if wakes and (agent.wakeable or agent.started) and agent.presence == "idle" and agent.control == "paused":
         return "when you resume it"
     if not agent.live:
@@ -61,17 +61,18 @@ def when_reached(agent: Agent, *, wakes: bool = False) -> str:
     return "at its next step"
 
 
-def how_it_goes(message: Message, agent: Agent) -> str:
-    """Return how a sent message reaches its one agent, in words that follow the agent's name and end the sentence.
-
-    `agent` is its record from before the message could wake it.
-    """
+def how_it_goes(sent: Sent) -> str:
+    """Return how a sent message reaches its agent, in words that follow the agent's name and end the sentence."""
+    message, agent = sent
     if own_messages.goes_as_prompt(message):
         return " as your own message."
+    if agent.presence == "ended":
+        return ", who has ended before it could arrive."
+    if sent.obstacle == own_messages.FOLLOWS_ANOTHER:
+        return ", who gets it by a hook, in the turn that your earlier message begins."
     words = f", who gets it {when_reached(agent, wakes=message.urgent_for(agent.name))}."
-    for receipt in message.receipts.values():
-        if receipt.obstacle:
-            words += f" It could not go as your own message: {receipt.obstacle}."
+    if sent.obstacle:
+        words += f" It could not go as your own message: {sent.obstacle}."
     return words
 
 

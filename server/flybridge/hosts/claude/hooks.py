@@ -67,6 +67,8 @@ class ClaudeHooks(SharedFormatHooks):
             return None
         if "notification_type" in payload and payload["notification_type"] not in _DIALOGS:
             return None
+        if " needs your input" in text_in(payload, "message"):
+            return None  # the list of sessions tells so of another session, whose own hooks report its state
         step = super().read(payload, board)
         if step is None:
             return None

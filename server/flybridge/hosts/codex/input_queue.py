@@ -20,6 +20,7 @@ from flybridge.hosts.host_input import HostInputQueue, NoWayInError
 from flybridge.hosts.transcript_values import Json
 from flybridge.model.agent import Agent
 from flybridge.model.wording import one_line
+from flybridge.store.live import processes
 
 _TIMEOUT_SECONDS = 10
 _DAEMON_SOCKET = "app-server-control/app-server-control.sock"
@@ -56,6 +57,8 @@ class _AppServer:
 
 
 def _add(server: _AppServer, agent: Agent, text: str) -> None:
+    if _may_be_cleared(server, agent):
+        raise NoWayInError("a newer conversation may have taken its place in Codex, as after /clear")
     thread = {"threadId": agent.host_id}
     message = {"clientUserMessageId": str(uuid.uuid4()), "input": [{"type": "text", "text": text}]}
     added = server.ask("thread/queue/add", thread | message)
@@ -68,6 +71,23 @@ def _add(server: _AppServer, agent: Agent, text: str) -> None:
     has_started = "result" in server.ask("thread/queue/start", queued)
     if not has_started and server.ask("thread/queue/delete", queued)["result"]["deleted"]:
         raise NoWayInError("Codex holds its queue after an interruption")
+
+
+def _may_be_cleared(server: _AppServer, agent: Agent) -> bool:
+    """True if the daemon may be keeping the conversation although no terminal shows it, as it does for a minute.
+
+    The daemon does not tell who is attached. So this is true of any but a folder's latest conversation, while the
+    folder has more of those than terminals.
+    """
+    ids = server.ask("thread/loaded/list", {})["result"]["data"]
+    replies = [server.ask("thread/read", {"threadId": one}) for one in ids]
+    loaded = [reply["result"]["thread"] for reply in replies if "result" in reply]
+    ours = next((thread for thread in loaded if thread["id"] == agent.host_id), None)
+    if ours is None or agent.process is None:
+        return False  # no daemon runs it
+    beside = [one for one in loaded if one["cwd"] == ours["cwd"] and one.get("threadSource") == "user"]
+    has_later_one = any(one["id"] > ours["id"] for one in beside)  # the ids begin with their time
+    return has_later_one and len(beside) > len(processes.in_terminals(agent.process.name, ours["cwd"]))
 
 
 @contextmanager

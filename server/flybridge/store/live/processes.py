@@ -179,16 +179,22 @@ def _find_front_end(daemon: "psutil.Process", cwd: str) -> Process | None:
 
     That is the process with the daemon's name that has a terminal and runs in `cwd`. None unless there is exactly one.
     """
-    import psutil
-
-    fronts = []
-    for process in psutil.process_iter():
-        with _unless_unreadable():
-            if process.name() == daemon.name() and process.cwd() == cwd and (front := _describe(process)).tty:
-                fronts.append(front)
+    fronts = in_terminals(daemon.name(), cwd)
     if len(fronts) == 1:
         return fronts[0]
     return None
+
+
+def in_terminals(name: str, cwd: str) -> list[Process]:
+    """Return the processes with this name that have a terminal and run in this folder."""
+    import psutil
+
+    found = []
+    for process in psutil.process_iter():
+        with _unless_unreadable():
+            if process.name() == name and process.cwd() == cwd and (described := _describe(process)).tty:
+                found.append(described)
+    return found
 
 
 def is_alive(process: Process | None) -> bool | None:

@@ -7,6 +7,7 @@ import click
 from flybridge.board import messages, own_messages
 from flybridge.board.agents import agent_controls, reach
 from flybridge.board.caller import Caller
+from flybridge.board.own_messages import Sent
 from flybridge.model.agent import EVERYONE, Agent, fold
 from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.run import WHILE_PAUSED
@@ -53,17 +54,27 @@ def send_command(
     what = f"{message.kind.capitalize()} {message.id}"
     if message.kind == "answer":
         what = f"Answer to question {message.reply_to}"
-    if own_messages.goes_as_prompt(message):
-        from flybridge.own_words.hand_over import hand_over  # imported late: most messages go to an agent at work
-
-        message = hand_over(person, message)
-    if len(recipients) == 1:
-        verb = "went to" if own_messages.goes_as_prompt(message) else "is queued for"
-        say(f"{what} {verb} {recipients[0].name}{reach.how_it_goes(message, recipients[0])}")
+    if message.to not in message.receipts:
+        when = ""
+        if len(recipients) == 1:
+            when = f", who gets it {reach.when_reached(recipients[0])}"
+        say(f"{what} is queued for {listing(message.receipts)}{when}.")
     else:
-        say(f"{what} is queued for {listing(message.receipts)}.")
+        _hand_over(person, what, Sent(message, recipients[0]))
     if message.text != text:
         say(messages.WAS_MASKED)
+
+
+def _hand_over(person: Caller, what: str, sent: Sent) -> None:
+    """Give a message to an idle agent's host if it is reserved for that, and print how it reaches the agent."""
+    if own_messages.goes_as_prompt(sent.message):
+        from flybridge.own_words.hand_over import hand_over  # imported late: most messages go to an agent at work
+
+        sent = hand_over(person, sent.message)
+    if sent.agent.presence == "ended":
+        raise ConflictError(f"{what} is undeliverable: {sent.agent.name} has ended.")
+    verb = "went to" if own_messages.goes_as_prompt(sent.message) else "is queued for"
+    say(f"{what} {verb} {sent.agent.name}{reach.how_it_goes(sent)}")
 
 
 def _report(verb: str, agents: Sequence[Agent], nobody: str) -> None:

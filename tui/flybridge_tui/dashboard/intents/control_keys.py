@@ -12,7 +12,6 @@ from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import counted, listing
 from flybridge.runner.records import stops
 from flybridge_tui.dashboard.controller import BaseController, Controller
-from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
 from flybridge_tui.dashboard.intents import mark_keys, rule_keys, sending
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection, TaskFilter
@@ -49,7 +48,7 @@ async def converse(controller: BaseController, party: str, *, brief: bool) -> No
 
     dialog = Conversation(party, partial(_post, controller, party), controller.picture, controller.drafts, brief=brief)
     if node := controller.picture.agent_tree.find(party):
-        dialog.advice = advice_on_writing(node.agent)
+        sending.advise(controller, dialog, node.agent)
     await _open_correspondence(controller, party, dialog, marks_read=not brief)
 
 
@@ -64,6 +63,7 @@ async def open_agent(controller: Controller, name: str) -> None:
         return await converse(controller, name, brief=False)
     feed, post = AgentFeed(controller.store, agent), partial(_post, controller, agent.name)
     page = AgentPage(feed, post, controller.picture, controller.drafts, f"{controller.store.folder.root}{os.sep}")
+    sending.watch_the_way(controller, page, agent)
     await _open_correspondence(controller, agent.name, page, marks_read=True)
     if page.to_diff:
         screen, name = controller.screen, feed.work.agent.name
@@ -104,7 +104,7 @@ async def _open_correspondence(
 
 async def message(controller: Controller) -> None:
     if names := mark_keys.marked(controller):
-        await mark_keys.write(controller, names, partial(sending.send_each, redirect=False), redirect=False)
+        await mark_keys.write(controller, names, redirect=False)
     elif agent := await chosen_agent(controller, "Message"):
         await converse(controller, agent.name, brief=True)
 
@@ -130,7 +130,7 @@ async def message_many(controller: Controller) -> None:
 
 async def redirect(controller: Controller) -> None:
     if names := mark_keys.marked(controller):
-        await mark_keys.write(controller, names, partial(sending.send_each, redirect=True), redirect=True)
+        await mark_keys.write(controller, names, redirect=True)
         return
     if not (agent := await chosen_agent(controller, "Redirect")):
         return
@@ -138,7 +138,7 @@ async def redirect(controller: Controller) -> None:
     prompt = controller.prompt(f"Redirect {agent.name}", "redirect", send)
     prompt.advice = "Its next tool call is refused, with your words as the reason"
     if agent.presence == "idle" or not reach.controls_hold(agent):
-        prompt.advice = advice_on_writing(agent)
+        sending.advise(controller, prompt, agent)
     await controller.open(prompt)
 
 

@@ -1,16 +1,14 @@
 """Keys that mark agents, and messaging, pausing and stopping all the marked agents at once."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from flybridge.board.agents import group_actions
-from flybridge.board.caller import Caller
 from flybridge.model.agent import Agent
 from flybridge.model.wording import counted, listing
 from flybridge.runner.records import stops
 from flybridge_tui.dashboard.controller import Controller
 from flybridge_tui.dashboard.drawing.team.agents import reach, reach_of_control
-
-Send = Callable[[Caller, list[str], str, Collection[int]], group_actions.Reached]
+from flybridge_tui.dashboard.intents import sending
 
 
 def mark(controller: Controller) -> None:
@@ -45,7 +43,7 @@ def marked(controller: Controller) -> list[str]:
     return list(controller.screen.agents.marked)
 
 
-async def write(controller: Controller, names: list[str], send: Send, *, redirect: bool) -> None:
+async def write(controller: Controller, names: list[str], *, redirect: bool) -> None:
     """Ask for a text, and send it to each of the named agents as a message or a redirect."""
     results: list[group_actions.Reached] = []
     seen = controller.picture.questions
@@ -58,13 +56,13 @@ async def write(controller: Controller, names: list[str], send: Send, *, redirec
         advice = "Each gets a message of its own"
         if asking:
             advice = f"This answers the question of {listing(asking, 3)}"
-    if await controller.ask(
-        f"{title} {counted(len(names), 'marked agent')}",
-        verb,
-        lambda person, text: results.append(send(person, names, text, seen)),
-        context=_names_by_reach(controller, names, reach),
-        advice=advice,
-    ):
+
+    async def send(text: str) -> None:
+        results.append(await sending.send_each(controller, names, text, seen, redirect=redirect))
+
+    prompt = controller.prompt(f"{title} {counted(len(names), 'marked agent')}", verb, send)
+    prompt.context, prompt.advice = _names_by_reach(controller, names, reach), advice
+    if await controller.open(prompt) is not None:
         _report(controller, done, results[-1])
 
 
@@ -125,9 +123,6 @@ def _report(controller: Controller, done: str, reached: group_actions.Reached) -
         controller.say(f"{done} {count}: {listing(names, 4)}.")
     if reached.refused:
         controller.warn(_refusals_in_words(reached.refused))
-    obstacles = {one.to: receipt.obstacle for one in reached.sent for receipt in one.receipts.values()}
-    if blocked := {name: obstacle for name, obstacle in obstacles.items() if obstacle}:
-        controller.warn(f"Some could not go as your own message.\n{_refusals_in_words(blocked)}")
 
 
 def _refusals_in_words(refused: Mapping[str, str]) -> str:

@@ -13,7 +13,6 @@ from flybridge.model.waits import PROMPTS
 from flybridge.review import confirmations
 from flybridge_tui.dashboard.controller import BaseController, Controller
 from flybridge_tui.dashboard.drawing.queue import all_quiet
-from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
 from flybridge_tui.dashboard.intents import control_keys, plan_keys, prompt_keys, run_keys, sending, verdict_keys
 from flybridge_tui.dashboard.key_order import KeyOrder
 from flybridge_tui.dashboard.screens.picker import Choice
@@ -195,7 +194,8 @@ async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
     The item stays in the queue until the agent goes on, since the message may never reach it.
     """
     prompt = controller.prompt(f"Answer {agent.name}", "send", partial(sending.send, controller, agent.name))
-    prompt.context, prompt.advice = need.text, advice_on_writing(agent)
+    prompt.context = need.text
+    sending.advise(controller, prompt, agent)
     await controller.open(prompt)
 
 

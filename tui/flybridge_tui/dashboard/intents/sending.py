@@ -1,14 +1,23 @@
 """Sending what the person has typed, and telling them how it went."""
 
+import asyncio
 from collections.abc import Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from flybridge.board import messages
+from flybridge.board import messages, own_messages
 from flybridge.board.agents import group_actions, reach
 from flybridge.board.caller import Caller
-from flybridge.model.errors import ConflictError
+from flybridge.board.own_messages import Sent
+from flybridge.model.agent import Agent
+from flybridge.model.errors import ConflictError, FlybridgeError
 from flybridge.model.message import Message
-from flybridge.own_words.hand_over import hand_over
+from flybridge.own_words.hand_over import hand_over, obstacle_now
 from flybridge_tui.dashboard.controller import BaseController
+from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
+
+if TYPE_CHECKING:
+    from flybridge_tui.dashboard.screens.prompt import Prompt
 
 
 async def send(
@@ -29,8 +38,7 @@ async def send(
 
     def post(person: Caller) -> Message:
         _refuse_if_mail_withheld(person)
-        sent = messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen, is_typed=is_typed)
-        return hand_over(person, sent)
+        return messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen, is_typed=is_typed)
 
     node = controller.picture.agent_tree.find(to)
     message = await controller.perform(post)
@@ -38,21 +46,63 @@ async def send(
         controller.warn(messages.WAS_MASKED)
     if node is None:
         controller.say(f"Sent to {to}.")
-        return
-    done = {"redirect": "Redirected", "answer": "Answered"}.get(message.kind, "Sent to")
-    outcome = f"{done} {to}{reach.how_it_goes(message, node.agent)}"
-    controller.say(outcome)
-    if reach.has_way_in(node.agent) and any(receipt.obstacle for receipt in message.receipts.values()):
-        controller.warn(outcome)  # the dialog had promised otherwise
+    elif own_messages.goes_as_prompt(message):
+        _hand_over_meanwhile(controller, message)
+    else:
+        done = {"redirect": "Redirected", "answer": "Answered"}.get(message.kind, "Sent to")
+        controller.say(f"{done} {to}{reach.how_it_goes(Sent(message, node.agent))}")
 
 
-def send_each(
-    person: Caller, names: list[str], text: str, seen: Collection[int], *, redirect: bool
+async def send_each(
+    controller: BaseController, names: list[str], text: str, seen: Collection[int], *, redirect: bool
 ) -> group_actions.Reached:
     """Send each of these agents the text as a message of its own."""
-    _refuse_if_mail_withheld(person)
-    reached = group_actions.send(person, names, text, redirect=redirect, seen=seen)
-    return reached._replace(sent=[hand_over(person, message) for message in reached.sent])
+
+    def post(person: Caller) -> group_actions.Reached:
+        _refuse_if_mail_withheld(person)
+        return group_actions.send(person, names, text, redirect=redirect, seen=seen)
+
+    reached = await controller.perform(post)
+    for message in filter(own_messages.goes_as_prompt, reached.sent):
+        _hand_over_meanwhile(controller, message)
+    return reached
+
+
+def _hand_over_meanwhile(controller: BaseController, message: Message) -> None:
+    """Give a reserved message to its host while the dashboard takes further keys, since typing may take seconds."""
+
+    async def hand_over_and_tell() -> None:
+        try:
+            sent = await asyncio.to_thread(hand_over, Caller.person(controller.store), message)
+        except FlybridgeError as failure:
+            controller.warn(str(failure))
+            return
+        outcome = f"Sent to {sent.agent.name}{reach.how_it_goes(sent)}"
+        controller.say(outcome)
+        if sent.obstacle and (reach.has_way_in(sent.agent) or not sent.agent.live):
+            controller.warn(outcome)
+
+    controller.say(f"Sending to {message.to}…")
+    controller.app.run_worker(hand_over_and_tell(), group="sending")
+
+
+def advise(controller: BaseController, prompt: "Prompt", agent: Agent) -> None:
+    """Tell the person in the dialog how a message would reach the agent."""
+    prompt.advice = advice_on_writing(agent)
+    watch_the_way(controller, prompt, agent)
+
+
+def watch_the_way(controller: BaseController, prompt: "Prompt", agent: Agent) -> None:
+    """Have the dialog warn the person for as long as a message would not reach the idle agent as their own."""
+
+    def look() -> str:
+        with suppress(FlybridgeError):  # sending reports it
+            if obstacle := obstacle_now(Caller.person(controller.store), agent.name):
+                return f"It cannot go as your own message now: {obstacle}."
+        return ""
+
+    if reach.has_way_in(agent):
+        prompt.look_for_caution = look
 
 
 def _refuse_if_mail_withheld(person: Caller) -> None:

@@ -1,5 +1,6 @@
 """Asking the person for some text."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import ClassVar
 
@@ -16,6 +17,7 @@ from flybridge_tui.dashboard.screens.widgets import Page
 from flybridge_tui.dashboard.state.picture import Picture
 
 Accept = Callable[[str], Awaitable[object]]
+_CAUTION_SECONDS = 2
 
 
 class Prompt(Dialog[str]):
@@ -32,6 +34,8 @@ class Prompt(Dialog[str]):
         self.composer = Composer(drafts.get(title, ""), "", picture)
         self.context = ""  # shown above the text
         self.advice = ""  # shown below the text
+        self.look_for_caution: Callable[[], str] | None = None  # slow; gives a warning to show in the advice's place
+        self._caution = ""
         self.on_typing: Callable[[str], object] = lambda _: None
         self.keeps_draft: Callable[[str], bool] = lambda _: True
         self.takes_nothing = False  # an empty text is an answer too
@@ -56,6 +60,8 @@ class Prompt(Dialog[str]):
 
     def on_mount(self) -> None:
         self.hint([])
+        if self.look_for_caution:
+            self.run_worker(self._keep_cautioning(self.look_for_caution))
 
     def on_unmount(self) -> None:
         self._drafts.pop(self._draft_key, None)
@@ -82,6 +88,16 @@ class Prompt(Dialog[str]):
         self.composer.clear()
         self.close(text)
 
+    async def _keep_cautioning(self, look: Callable[[], str]) -> None:
+        while True:
+            caution = await asyncio.to_thread(look)
+            if caution != self._caution:
+                self._caution = caution
+                self.hint([])
+            await asyncio.sleep(_CAUTION_SECONDS)
+
     def hint(self, line: Line) -> None:
         """Show the line below the text, or the dialog's advice if the line is empty."""
+        if self._caution and not line:
+            line = [(one_line(self._caution), "warn")]
         self._hint.show([Part(line or [(one_line(self.advice), "faint")])])
