@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from flybridge.hosts.codex import HOST
 from flybridge.hosts.host_input import HostInputQueue, NoWayInError
@@ -23,6 +24,7 @@ from flybridge.model.wording import one_line
 from flybridge.store.live import processes
 
 _TIMEOUT_SECONDS = 10
+_LOCKS = "thread-writer-locks"  # a folder in which a process keeps a file open for each of its threads
 _DAEMON_SOCKET = "app-server-control/app-server-control.sock"
 
 
@@ -74,20 +76,28 @@ def _add(server: _AppServer, agent: Agent, text: str) -> None:
 
 
 def _may_be_cleared(server: _AppServer, agent: Agent) -> bool:
-    """True if the daemon may be keeping the conversation although no terminal shows it, as it does for a minute.
+    """True if Codex may be keeping the conversation although no terminal shows it, as it does for a minute.
 
-    The daemon does not tell who is attached. So this is true of any but a folder's latest conversation, while the
-    folder has more of those than terminals.
+    It does not tell which one a terminal shows. So this is true of any but a folder's latest conversation, while the
+    process holds more of those than there are terminals for them.
     """
-    ids = server.ask("thread/loaded/list", {})["result"]["data"]
-    replies = [server.ask("thread/read", {"threadId": one}) for one in ids]
-    loaded = [reply["result"]["thread"] for reply in replies if "result" in reply]
-    ours = next((thread for thread in loaded if thread["id"] == agent.host_id), None)
-    if ours is None or agent.process is None:
-        return False  # no daemon runs it
-    beside = [one for one in loaded if one["cwd"] == ours["cwd"] and one.get("threadSource") == "user"]
-    has_later_one = any(one["id"] > ours["id"] for one in beside)  # the ids begin with their time
-    return has_later_one and len(beside) > len(processes.in_terminals(agent.process.name, ours["cwd"]))
+    assert agent.process
+    files = map(Path, processes.open_files(agent.process.pid))
+    held = {file.stem for file in files if file.parent.name == _LOCKS and not file.name.startswith(".")}
+    threads = {one: server.ask("thread/read", {"threadId": one}).get("result", {}).get("thread") for one in held}
+    if not (ours := threads.get(agent.host_id)):
+        return False
+    # One that has had no prompt yet cannot be read from another process.
+    beside = [one for one, thread in threads.items() if thread is None or _is_beside(thread, ours)]
+    terminals = 1
+    if agent.process.front or not agent.process.tty:  # it is a daemon
+        terminals = len(processes.in_terminals(agent.process.name, ours["cwd"]))
+    return max(beside, default="") > agent.host_id and len(beside) > terminals  # the ids begin with their time
+
+
+def _is_beside(thread: Json, ours: Json) -> bool:
+    """True if the thread is a user's conversation in the same folder, and not a sub-agent's."""
+    return bool(thread["cwd"] == ours["cwd"] and thread.get("threadSource") == "user")
 
 
 @contextmanager

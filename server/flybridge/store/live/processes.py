@@ -72,6 +72,15 @@ def ancestors() -> list[tuple[int, list[str]]]:
     return found
 
 
+def open_files(pid: int) -> list[str]:
+    """Return the paths of the files that a process has open, as far as they can be read."""
+    import psutil
+
+    with _unless_unreadable():
+        return [file.path for file in psutil.Process(pid).open_files()]
+    return []
+
+
 def described(pid: int) -> Process:
     """Return the record of the process with this pid. Raises ProcessLookupError if it cannot be read."""
     import psutil
