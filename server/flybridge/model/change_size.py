@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Literal, NamedTuple, get_args
 
@@ -35,11 +36,7 @@ class FileToRead(NamedTuple):
 
     @property
     def part(self) -> Part:
-        if not file_roles.is_code(self.path) or file_roles.is_lock_file(self.path):
-            return "other"
-        if file_roles.is_test(self.path):
-            return "tests"
-        return "code"
+        return _part_of(self.path)
 
 
 def reading_order(files: Sequence[ChangedFile], flags: Sequence[Flag]) -> list[FileToRead]:
@@ -72,6 +69,15 @@ def lines_by_part(files: Sequence[FileToRead]) -> dict[Part, int]:
 def level_of(lines: Mapping[Part, int]) -> Level:
     """Return how large a change is. Docs and lock files do not count."""
     return LEVELS[bisect_right(_THRESHOLDS, lines["code"] + lines["tests"])]
+
+
+@lru_cache(maxsize=4096)  # a panel asks again for each frame
+def _part_of(path: str) -> Part:
+    if not file_roles.is_code(path) or file_roles.is_lock_file(path):
+        return "other"
+    if file_roles.is_test(path):
+        return "tests"
+    return "code"
 
 
 def _urgency(flag: Flag) -> int:

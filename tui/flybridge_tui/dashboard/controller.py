@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from flybridge.board.caller import Caller
+from flybridge.board.caller import Caller, Progress
 from flybridge.board.lock_waits import telling_of_waits
 from flybridge.board.tasks.form import Revision
 from flybridge.model.card import Card
@@ -104,6 +104,20 @@ class BaseController:
             return result
 
         return await self.order.meanwhile(run)
+
+    def progress_of(self, doing: str, given_up: str) -> Progress:
+        """Return a function with which an action shows its progress, after the words `doing`.
+
+        Once the dashboard is closed it raises, or quitting would have to wait for checks. `given_up` ends that error.
+        """
+        loop = asyncio.get_running_loop()
+
+        def progress(text: str) -> None:
+            if not self.app.is_running:
+                raise ConflictError(f"The dashboard was closed, so {given_up}.")
+            loop.call_soon_threadsafe(self.say, f"{doing}, {text}")
+
+        return progress
 
     async def open(self, dialog: Dialog[T]) -> T | None:
         dialog.follows = lambda: self.picture

@@ -1,7 +1,5 @@
 """Running the project's checks on the selected work."""
 
-import asyncio
-
 from flybridge.board.caller import Caller
 from flybridge.board.task_state import pieces
 from flybridge.evidence import refresh
@@ -35,12 +33,7 @@ async def run_checks(controller: BaseController, task: Task) -> None:
         raise NotFoundError(f"#{task.id} is an item on a to-do list. Select the work that it belongs to.")
     if task.id in controller.being_checked:
         raise ConflictError(f"The checks of #{task.id} are running already.")
-    loop = asyncio.get_running_loop()
-
-    def progress(text: str) -> None:
-        if not controller.app.is_running:  # give up, or quitting would have to wait for the checks
-            raise ConflictError(f"The dashboard was closed, so the checks of #{task.id} were stopped.")
-        loop.call_soon_threadsafe(controller.say, f"Checking #{task.id}, {text}")
+    progress = controller.progress_of(f"Checking #{task.id}", f"the checks of #{task.id} were stopped")
 
     def check(person: Caller) -> tuple[tuple[CheckResult, ...], Evidence]:
         results = checks.run_on_request(person, task, progress=progress)

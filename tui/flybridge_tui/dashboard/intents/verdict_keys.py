@@ -1,7 +1,5 @@
 """Keys that give a verdict on a task or its worktree."""
 
-import asyncio
-
 from flybridge.board.queue import queue_items
 from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.diffs import task_diffs
@@ -87,13 +85,7 @@ async def _merge(controller: BaseController, card: Card) -> None:
 
 
 async def _merge_and_report(controller: BaseController, card: Card, *, allow_secrets: bool) -> None:
-    loop = asyncio.get_running_loop()
-
-    def progress(text: str) -> None:
-        if not controller.app.is_running:  # give up, or quitting would have to wait for the checks
-            raise ConflictError(f"The dashboard was closed, so #{card.id} was not merged.")
-        loop.call_soon_threadsafe(controller.say, f"Merging #{card.id}, {text}")
-
+    progress = controller.progress_of(f"Merging #{card.id}", f"#{card.id} was not merged")
     controller.say(f"Merging #{card.id}…")
     try:
         merged = await controller.perform(
