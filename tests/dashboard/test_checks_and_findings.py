@@ -153,3 +153,14 @@ async def test_the_merge_dialog_stops_at_a_secret_until_the_person_says_otherwis
             assert (project / "settings.py").exists() == is_merged
             assert client.board.task(1).awaits_merge != is_merged
     assert KEY in git(project, "show", "HEAD:settings.py")
+
+
+async def test_on_observed_work_a_plan_that_waits_is_still_offered(api, client):
+    trust_settings(client, CHECK)
+    async with dashboard(client) as shown:
+        await shown.see("R checks")
+        client.add("Make jam")
+        await shown.see("Make jam")
+        await shown.press("R")
+        await shown.see("The checks of #5001")
+    assert client.events("check.passed", "check.failed") == []

@@ -66,7 +66,7 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
         case "start":
             if not step.is_root and agent.taskless:
                 _begin_observed_task(caller)
-            if known and not step.is_root:  # a host may drop the context of a sub-agent's later starts
+            if known and not (step.is_root or step.lost_context):  # a host may drop the context of a later start
                 return agent.name, Answer()
             return agent.name, Answer(context=mail.as_context(hooks, step, caller, greeting(agent)))
         case "before":

@@ -1,5 +1,6 @@
 """The key that sends work back: as a verdict on a declared task that takes one, and else as a finding to its author."""
 
+from flybridge.board.agents import reach
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import agent_diffs, version_sync
 from flybridge.evidence import findings, refresh
@@ -10,7 +11,6 @@ from flybridge.model.task import Task
 from flybridge.model.wording import one_line
 from flybridge.model.work_evidence import Flag
 from flybridge_tui.dashboard.controller import Controller
-from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
 from flybridge_tui.dashboard.intents import control_keys, sending, verdict_keys
 from flybridge_tui.dashboard.intents.line_keys import label_of, selected_task_or_agent
 from flybridge_tui.dashboard.screens.picker import Choice
@@ -67,7 +67,7 @@ async def _write(controller: Controller, finding: Finding) -> None:
     controller.drafts[title] = controller.drafts.get(title) or draft
     # The draft quotes the board, and nothing from there is typed into a host as the person's own words.
     prompt = controller.prompt(title, "send", lambda text: sending.send(controller, reader.name, text, is_typed=False))
-    prompt.advice = advice_on_writing(reader)
+    prompt.advice = f"{reader.name} gets it {reach.when_reached(reader, wakes=True)}"
     prompt.composer.styles.max_height = _COMPOSER_ROWS
     prompt.keeps_draft = lambda text: text != draft  # the facts may differ the next time
     await controller.open(prompt)

@@ -7,10 +7,12 @@ from flybridge.board.caller import Caller
 from flybridge.model.card import Card
 from flybridge.model.errors import FlybridgeError, NotFoundError
 from flybridge.model.run import WHILE_PAUSED, Order
+from flybridge.model.task import Task
 from flybridge.model.wording import counted, listing
 from flybridge.review import checks
 from flybridge.runner import agent_start, scheduler, startable_hosts
 from flybridge.runner.records import runs
+from flybridge.store.store import Store
 from flybridge_tui.dashboard.controller import BaseController
 from flybridge_tui.dashboard.intents import check_keys, control_keys
 from flybridge_tui.dashboard.screens.picker import Choice
@@ -34,14 +36,18 @@ class _RunMenu(NamedTuple):
 async def run(controller: BaseController, card: Card | None = None) -> None:
     """Ask what to run and with which host, then start an agent for one task, or the scheduler for all ready tasks.
 
-    No agent can be started on observed work, so for that the project's checks run at once.
+    No agent can be started on observed work, so for that the project's checks are offered. They run at once if there
+    is no plan to run either.
     """
-    if card is None and (work := check_keys.observed_work(controller)):
+    work = None
+    if card is None:
+        work = check_keys.observed_work(controller)
+    if work and not _has_a_plan_to_run(controller.store):
         await check_keys.run_checks(controller, work)
         return
     card, window = card or controller.picture.card(controller.selection.task), launcher.window_opener()
     workflow_id = controller.view.tasks.workflow
-    menu = _run_menu(Caller.person(controller.store), card, workflow_id, in_window=bool(window))
+    menu = _run_menu(Caller.person(controller.store), card, work, workflow_id, in_window=bool(window))
     title = f"Run {menu.hosts[0].label}" if len(menu.hosts) == 1 else "Run"
     if not (choice := await controller.pick(title, menu.options, menu.remark)):
         return
@@ -49,8 +55,8 @@ async def run(controller: BaseController, card: Card | None = None) -> None:
         await controller.perform(lambda person: scheduler_lease.end(person, "no more tasks are started"))
         controller.say("No more tasks are started. Agents that run go on.")
         return
-    if option.only_checks and card:
-        await check_keys.run_checks(controller, controller.store.read().task(card.id))
+    if option.only_checks and option.task_id is not None:
+        await check_keys.run_checks(controller, controller.store.read().task(option.task_id))
         return
     if not (host := await control_keys.pick_unless_single(controller, "With which host", menu.hosts)):
         return
@@ -80,8 +86,18 @@ async def run(controller: BaseController, card: Card | None = None) -> None:
     controller.say(account)
 
 
-def _run_menu(person: Caller, card: Card | None, workflow_id: int | None, *, in_window: bool) -> _RunMenu:
-    """Return the hosts and the options that the run dialog offers. Raises if there is nothing to run."""
+def _has_a_plan_to_run(store: Store) -> bool:
+    board = store.read()
+    return bool(board.shift(store.log.machine) or board.tally(None).count("pending") or board.interrupted())
+
+
+def _run_menu(
+    person: Caller, card: Card | None, work: Task | None, workflow_id: int | None, *, in_window: bool
+) -> _RunMenu:
+    """Return the hosts and the options that the run dialog offers. Raises if there is nothing to run.
+
+    `work` is the selected observed work, if there is any.
+    """
     store, board = person.store, person.store.read()
     options: list[Choice[_RunOption | None]] = []
     remark = "No task is selected."
@@ -106,7 +122,9 @@ def _run_menu(person: Caller, card: Card | None, workflow_id: int | None, *, in_
             Choice(_RunOption(None), "All, as they become ready", note),
             Choice(_RunOption(None, merge=True), "All, and merge what passes", note),
         ]
-    if card and card.started_at and (names := checks.usual_for(store, board.task(card.id))):
+    if work:
+        options.append(Choice(_RunOption(work.id, only_checks=True), f"The checks of #{work.id}", "on its checkout"))
+    elif card and card.started_at and (names := checks.usual_for(store, board.task(card.id))):
         options.append(Choice(_RunOption(card.id, only_checks=True), f"The checks of #{card.id}", listing(names)))
     if not options:
         raise NotFoundError(f"{remark} No other task is pending.")
