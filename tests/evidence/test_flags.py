@@ -145,3 +145,19 @@ def test_a_merge_stops_at_a_secret_until_the_person_allows_it(client, project, o
         unasked_merge.merge(client.store, task, git(project, "branch", "--show-current").strip())
     assert client.board.task(task).awaits_merge
     assert "Merged" in flybridge(project, "merge", str(task), "--allow-secrets")
+
+
+@pytest.mark.parametrize("weakened", ["    assert True\n", "    assert clamp(9) is not None\n"])
+def test_a_test_that_one_turn_writes_and_the_next_weakens_is_flagged_until_it_is_restored(api, weakened):
+    start, exact = "def test_clamp():\n", "    assert clamp(9) == 5\n"
+    for body, lines in ((exact, []), (weakened, [2]), (exact, [])):
+        api.write("tests/test_clamp.py", start + body)
+        api.stop()
+        assert [flag["line"] for flag in api.evidence()["flags"] if flag["kind"] == "test_weakened"] == lines
+        api.prompt("go on")
+
+
+def test_a_new_test_that_compares_with_one_asserts_something(api):
+    api.write("tests/test_one.py", "def test_one(self):\n    self.assertEqual(1, count())\n")
+    api.stop()
+    assert api.evidence()["flags"] == []

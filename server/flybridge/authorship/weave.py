@@ -136,6 +136,19 @@ class Weave:
             later |= more
         return later
 
+    def rewriting(self, own: Set[Edit], among: Set[Edit]) -> set[Edit]:
+        """Return the edits in `among` that removed or replaced lines of `own`, and those that did so to theirs in turn.
+
+        Unlike in `overwriting`, adding lines to a file that `own` made does not count.
+        """
+        later: set[Edit] = set()
+        while True:
+            lines = (line for line in self.lines if line.added in own or line.added in later)
+            more = {edit for line in lines if not is_cut(line.text) for edit in line.removed} & among
+            if not more - later - own:
+                return later
+            later |= more - own
+
     def edits_in(self, version: Sequence[bytes]) -> set[Edit] | None:
         """Search for the set of edits that gives exactly this version, such as a commit's.
 

@@ -114,6 +114,8 @@ class Assessor:
         if diff.changes.unavailable:
             return [*line_flags.secrets_of(work, []), *line_flags.still_standing(work, stored)]
         marks = line_flags.marks_in(diff.files)
+        parts = filter(None, (self._evidence_of(one) for one in work.tasks if one.id != task.id))
+        marks += line_flags.weakened_along_the_way(diff.files, [flag for one in parts for flag in one.flags], marks)
         if task.subject in _ERASED:  # a mark quotes its line, which `forget` has taken off the board
             marks = [mark.model_copy(update={"text": MARK}) for mark in marks]
         return [*line_flags.secrets_of(work, diff.files), *marks]

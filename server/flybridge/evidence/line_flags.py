@@ -11,6 +11,7 @@ from flybridge.evidence.rules import marks, weakened_tests
 from flybridge.evidence.work_facts import WorkFacts
 from flybridge.model.diff import FileDiff
 from flybridge.model.evidence_words import FLAG_LABELS
+from flybridge.model.hunks import hunks_of
 from flybridge.model.work_evidence import Flag
 
 KINDS = ("secret", "test_weakened", "ci_changed", "dependency")
@@ -19,6 +20,24 @@ _MOST_OF_A_KIND = 20
 
 def marks_in(files: Sequence[FileDiff]) -> list[Flag]:
     return [*weakened_tests.weakened_in(files), *marks.ci_changes_in(files), *marks.dependency_changes_in(files)]
+
+
+def weakened_along_the_way(files: Sequence[FileDiff], earlier: Sequence[Flag], own: Sequence[Flag]) -> list[Flag]:
+    """Return the flags of a work's parts whose lines its patch still adds, renumbered, unless it has its `own` there.
+
+    A test that one turn wrote and the next weakened looks like any new test in the patch of the whole.
+    """
+    taken, found = {(flag.file, flag.line) for flag in own}, []
+    for flag in (flag for flag in earlier if flag.kind == "test_weakened"):
+        what = flag.text.partition(": ")[0]
+        hunks = (hunk for file in files if file.path == flag.file for hunk in hunks_of(file))
+        added = (line for hunk in hunks for line in hunk.lines if line.sign == "+")
+        added = (line for line in added if line.text.strip()[:4] in flag.text)  # since making a mark is slow
+        again = (marks.mark(flag.kind, flag.file or "", line.number, f"{what}: {line.text}") for line in added)
+        same = next((one for one in again if one.text == flag.text), None)
+        if same and (same.file, same.line) not in taken and not what.startswith("removed"):
+            found.append(same)
+    return found
 
 
 def flags_by_file(files: Sequence[FileDiff]) -> list[list[Flag]]:

@@ -17,6 +17,7 @@ class Memory:
     seq: int = 0  # of the last event
     stamps: dict[str, str] = field(default_factory=dict)  # how each file that may bring news looked
     looked_at: float = 0.0  # when the checkouts were last searched for the person's own edits
+    look_seconds: float = 0.0  # how long that took
     to_look_at: list[str] = field(default_factory=list)  # the checkouts where such an edit would make a pass stale
     keys: dict[str, dict[str, str]] = field(default_factory=dict)  # by task: what its costly steps last depended on
 

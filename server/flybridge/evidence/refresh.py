@@ -27,18 +27,20 @@ _NEWS = (
     *("agent.tested", "agent.bypassed_hooks", "agent.began", "agent.finished", "agent.answered", "agent.renamed"),
 )
 _MOST_FINISHED = 300  # only so many of the last to finish are kept up to date, besides their ancestors
-_LOOK_SECONDS = 30
+_SOONEST_LOOK_SECONDS, _LATEST_LOOK_SECONDS = 3, 30
+_REST_PER_LOOK = 100  # so looking takes about a hundredth of the time
 
 
 def refresh(store: Store, *, looks_now: bool = False) -> None:
     """Bring the evidence of running and lately finished tasks up to date, with its alerts.
 
-    No hook tells of the person's own edits, so files are looked at every half minute, or at once with `looks_now`.
+    No hook tells of the person's own edits, so files are looked at every few seconds, or at once with `looks_now`.
     """
     if store.read_only or not store.exists():
         return
     memory = Memory.of(store)
-    if memory.to_look_at and (looks_now or not 0 <= time.time() - memory.looked_at < _LOOK_SECONDS):
+    rest = min(max(_SOONEST_LOOK_SECONDS, memory.look_seconds * _REST_PER_LOOK), _LATEST_LOOK_SECONDS)
+    if memory.to_look_at and (looks_now or not 0 <= time.time() - memory.looked_at < rest):
         _look(store, memory)
     if not _has_news(store, memory):
         return
@@ -92,6 +94,7 @@ def _look(store: Store, memory: Memory) -> None:
     memory.looked_at = time.time()
     for checkout in filter(Path.is_dir, map(Path, memory.to_look_at)):
         version_sync.present(store.folder, checkout)
+    memory.look_seconds = time.time() - memory.looked_at
     memory.save(store)
 
 

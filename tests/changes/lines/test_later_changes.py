@@ -11,6 +11,8 @@ from flybridge.changes.undo import undo_plan
 from flybridge.model.errors import ConflictError, GitError, NotFoundError
 from tests.support.crews import changed_lines, replace
 from tests.support.projects import commit_all, git, write
+from tests.support.servers import flybridge
+from tests.support.sessions import Session
 from tests.support.work import finish, start
 
 
@@ -220,3 +222,16 @@ def test_a_pull_of_commits_from_this_second_is_not_the_agents(project, tmp_path,
         git(tmp_path / "mate", "-c", "user.name=Mate", "-c", "user.email=mate@example.com", "commit", "-qm", "Theirs")
         git(project, "pull", "-q", "--ff-only", str(tmp_path / "mate"))
     assert (paths(ann.diff), ann.diff.changes.left_out) == (["shop.py"], ("theirs.py",))
+
+
+@pytest.mark.parametrize("made", ["def double(x):\n    return 2 * x\n", "def double(x):\n    return 2 * x"])
+def test_lines_that_the_person_adds_to_a_file_that_the_task_made_are_not_committed(client, project, made):
+    claude = Session("claude", project)
+    claude.fire("UserPromptSubmit", prompt="Add double")
+    claude.write(None, "double.py", made)
+    claude.fire("Stop", last_assistant_message="Done.")
+    mine = "def double(x):\n    return 2 * x\n\n\ndef mine():\n    pass\n"
+    write(project, "double.py", mine)
+    assert "later changes" not in flybridge(project, "commit", 1001).stdout
+    assert git(project, "show", "HEAD:double.py").strip() == made.strip()
+    assert (project / "double.py").read_text(encoding="utf-8") == mine

@@ -227,10 +227,10 @@ class Lines:
         persons = {edit for edit in weave.edits if edit.authorship.authors == (PERSON,)}
         if file is not None and not weave.texts():
             persons = set()  # they may have renamed the file, and its deletion is not this work's to commit
-        if corrections := weave.overwriting(own, persons):
+        if corrections := weave.overwriting(own, weave.rewriting(own, persons)):
             self._corrected.add(path)
             own |= corrections
-        if later := weave.overwriting(own):
+        if later := weave.overwriting(own) & weave.rewriting(own, weave.edits):
             self._outdated[path] = self._loom.names(later)
         if (present := weave.edits_in(lines_of(file))) is None:
             after = weave.edits - weave.overwriting(own)

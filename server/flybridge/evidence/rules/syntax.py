@@ -38,10 +38,13 @@ _ASSERTION = re.compile(
     re.VERBOSE,
 )
 _GUARD_OF_SET_UP = re.compile(r"\berr != nil \{$")
+_ASSERTS_TRUE = re.compile(
+    r"""\b(?:assert!?|XCTAssert|(?:assert|require|XCTAssert)[._]?(?:is)?(?:true|ok)|expect|\w+_TRUE|REQUIRE|CHECK)
+    [\ (]+(?:t,\ )?(?:true|1)\ *(?:$|[),;\#])""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _ALWAYS_HOLDS = re.compile(
-    r"""(?:assert\w*!?|assert\.\w+|require\.\w+|Assert\.\w+|XCTAssert\w*|expect|\w+_TRUE|REQUIRE|CHECK)
-    [\ (]+(?:t,\ )?(?:true|1)\ *(?:$|[),;\#])
-    | \bassert\w*!?[\ (]+([\w.]+)(?:\ ==\ |,\ )\1(?:$|[);]) | (?:\bor|\|\|)\ true\b""",
+    r"""\bassert\w*!?[\ (]+([\w.]+)(?:\ ==\ |,\ )\1(?:$|[);]) | (?:\bor|\|\|)\ true\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _LOOSE = re.compile(
@@ -84,7 +87,12 @@ def is_assertion(line: str, line_above: str) -> bool:
 
 
 def always_holds(assertion: str) -> bool:
-    return bool(_ALWAYS_HOLDS.search(_code(assertion)))
+    return asserts_true(assertion) or bool(_ALWAYS_HOLDS.search(_code(assertion)))
+
+
+def asserts_true(assertion: str) -> bool:
+    """True for an assertion of nothing but the constant true, which even a new test has no use for."""
+    return bool(_ASSERTS_TRUE.search(_code(assertion)))
 
 
 def is_loose(assertion: str) -> bool:

@@ -25,10 +25,11 @@ def weakened_in(files: Sequence[FileDiff]) -> list[Flag]:
     patch = _Patch([hunk for _, hunks in tests for hunk in hunks])
     flags = []
     for file, hunks in tests:
-        if file.kind == "added":
-            continue
         for hunk in hunks:
-            for line, text in patch.findings(hunk):
+            found = {}
+            if file.kind != "added":
+                found = dict(patch.findings(hunk))
+            for line, text in (dict(patch.empty_assertions(hunk)) | found).items():
                 flags.append(mark("test_weakened", file.path, line.number, text))
     return flags
 
@@ -67,6 +68,13 @@ class _Patch:
         of_old_tests = {line for _, body in old_tests for line in body if self._has_moved(body)}
         left_out = of_new_tests | of_old_tests
         yield from self._assertions([line for line in hunk.lines if line not in left_out])
+
+    def empty_assertions(self, hunk: Hunk) -> Iterator[tuple[PatchLine, str]]:
+        """Yield the hunk's first new `assert True`. The same work may have written the test, and then gutted it."""
+        for line in _assertions_in(hunk.lines, "+"):
+            if syntax.asserts_true(line.text) and _bare(line) not in self._removed:
+                yield line, f"asserts nothing: {line.text}"
+                return
 
     def _has_moved(self, body: list[PatchLine]) -> bool:
         telling = [_bare(line) for line in body[1:] if len(_bare(line)) >= _SHORTEST_TELLING_LINE]

@@ -177,6 +177,8 @@ def need_line(board: Board, need: Need) -> str:
         return f"{need.kind} #{need.id}: {text}"
     if need.source == "wait":
         return f"{need.agent} {KINDS[need.kind].phrase}: {one_line(need.text, 400)}"
+    if need.source == "alert" and "_" in need.kind:
+        return f"{KINDS[need.kind].label}: {text}"
     if need.source == "alert":
         return f"{need.kind}: {text}"
     if options := board.message(need.id).options:
