@@ -45,7 +45,14 @@ class RunLog:
     @cached_property
     def runs(self) -> list[Logged]:
         """Return the agents' test runs and the checks that ran tests, in the order in which they started."""
-        runs = [Logged(self._run_in(event), self._source_of(event)) for event in self._events("agent.tested")]
+        runs = []
+        for event in self._events("agent.tested"):
+            source = self._source_of(event)
+            if "checkout" in event.data and source.checkout:
+                source = source._replace(checkout=self._store.folder.locate(event.data["checkout"]))
+            elif event.data.get("place") in ("elsewhere", "stash"):
+                continue
+            runs.append(Logged(self._run_in(event), source))
         for event in self._events("check.passed", "check.failed"):
             if run := _run_in_check(event):
                 runs.append(Logged(run, self._source_of(event), is_check=True))
@@ -76,8 +83,12 @@ class RunLog:
 
     def _run_in(self, event: Event) -> Run:
         data = event.data
+        result, is_placed = data.get("result", "unknown"), data.get("place") != "unknown"
+        if result == "passed" and not is_placed:
+            result = "unknown"
         return Run(
-            result=data.get("result", "unknown"),
+            result=result,
+            is_placed=is_placed,
             command=data.get("command", ""),
             started=data.get("started") or event.time,
             returned=data.get("returned") or event.time,

@@ -103,7 +103,10 @@ class WorkFacts:
 
     def _runs(self, until: float) -> list[Run]:
         here = (one for one in self._log.runs if one.source.checkout == self.checkout and one.run.started <= until)
-        return [one.run._replace(is_own=self._is_own(one.source, one.run.started)) for one in here]
+        runs = [one.run._replace(is_own=self._is_own(one.source, one.run.started)) for one in here]
+        if failure := next((run for run in runs if run.is_own and run.result == "failed"), None):
+            return suite_state.without_detours(runs, self._changes(failure.started, until))
+        return runs
 
     def _is_own(self, source: Source, time: float) -> bool:
         if source.task_id:

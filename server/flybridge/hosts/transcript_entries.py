@@ -50,6 +50,7 @@ class Call(NamedTuple):
     digest: str = ""  # equal for two calls with the same arguments
     edits: bool = False  # its tool's job is to change files
     shell: bool = False  # the target is a command line
+    folder: str = ""  # in which that starts, if the transcript tells. It may be relative to the session's
 
 
 class Result(NamedTuple):

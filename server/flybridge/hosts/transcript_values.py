@@ -86,7 +86,8 @@ def call(
         arguments = given
     target = _gist(name, arguments) or _first_text(arguments, *_TARGETS)
     if shell:  # a model words a command's description anew each time, so only the command is compared
-        return Call(time, word(id), name, target, digest(name.encode() + target.encode()), edits, shell)
+        folder = _first_text(arguments, "workdir", "dir_path")
+        return Call(time, word(id), name, target, digest(name.encode() + target.encode()), edits, shell, folder)
     target = without_context(target[:_TARGET_CHARACTERS])
     return Call(time, word(id), name, target, digest(name.encode() + to_json(given)), edits, shell)
 

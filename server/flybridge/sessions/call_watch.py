@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
 
-from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Prompt, Result
+from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Opening, Prompt, Result
 from flybridge.masking import masked
 from flybridge.sessions import stuck
 from flybridge.sessions.red_streak import RedStreak
@@ -44,7 +44,7 @@ class CallWatch:
         """Take the transcript's next entry, and return the test run or the failed call that it ends, if any."""
         if isinstance(entry, Prompt):
             self.steps, self.streak = [], RedStreak()
-        if not isinstance(entry, Call | Result | LaterOutput):
+        if not isinstance(entry, Call | Result | LaterOutput | Opening):
             return None
         failed_call = None
         if isinstance(entry, Call):

@@ -4,16 +4,19 @@ from typing import Any
 
 from flybridge.masking import masked
 from flybridge.model.wording import one_line
+from flybridge.sessions.test_runs.places import Place
 from flybridge.sessions.test_runs.tracker import TestRun
 
 _COMMAND_CHARACTERS = 300
+_PLACES = {"here": "", "elsewhere": " in another folder", "stash": " under a stash", "unknown": " in an unknown folder"}
 
 
-def summary_of(run: TestRun) -> str:
+def summary_of(run: TestRun, place: Place) -> str:
     """Return a run in a few words, such as "pytest failed: 2 failed, 40 passed"."""
     what = run.program
     if run.narrowed:
         what += " (some tests)"
+    what += _PLACES[place]
     if run.result is None:
         return f"ran {what}, with an unknown result"
     if counts := _counts_of(run):

@@ -86,8 +86,10 @@ class _Reader:
     def __init__(self, folder: str) -> None:
         self.commands: list[Command] = []
         self._folder = folder
+        self._previous_folder = UNKNOWN  # for `cd -`
+        self._pushed_folders: list[str] = []
         self._condition = ""  # for the next command
-        self._variables = {"HOME": os.path.expanduser("~")}
+        self._variables = {"HOME": os.path.expanduser("~"), "PWD": folder or UNKNOWN}
 
     def read(self, node: Node) -> None:
         if len(self.commands) > _MOST_COMMANDS:
@@ -98,15 +100,15 @@ class _Reader:
             case "redirected_statement":
                 self._read_redirected(node)
             case "variable_assignment":
-                self._assign(node)
+                self._assign(node, self._variables)
             case "for_statement":
                 self._read_loop(node)
             case "file_redirect":
                 self._redirect(self._add([]), node)
             case kind if kind in _OWN_PROCESS:
-                folder, variables = self._folder, dict(self._variables)
+                before = self._folder, self._previous_folder, list(self._pushed_folders), dict(self._variables)
                 self._read_children(node)
-                self._folder, self._variables = folder, variables
+                self._folder, self._previous_folder, self._pushed_folders, self._variables = before
             case _:
                 self._read_children(node)
 
@@ -133,24 +135,38 @@ class _Reader:
         return command
 
     def _read_command(self, node: Node) -> None:
-        words, redirects = [], []
+        words, redirects, variables = [], [], dict(self._variables)
         for child in node.named_children:
             if child.type.endswith("_redirect"):
                 redirects.append(child)
-            elif child.type in ("variable_assignment", "subshell"):
-                self._read_children(child)  # for the commands in it. The variable holds for this command alone
+            elif child.type == "variable_assignment":
+                self._assign(child, variables)  # it holds for this command alone
+            elif child.type == "subshell":
+                self._read_children(child)
             else:
                 words += self._words(child)
         command = self._add(words)
+        command.variables = variables
         for redirect in redirects:
             self._redirect(command, redirect)
         if words[:1] in (["cd"], ["pushd"], ["popd"]):
-            is_plain = len(words) == 2 and not words[1].startswith(("-", "+")) and not is_glob(words[1])
-            self._folder = UNKNOWN
-            if is_plain:
-                self._folder = command.path_of(words[1])
+            self._folder, self._previous_folder = self._folder_after(command), self._folder
+            self._variables["PWD"] = self._folder
         elif words[:1] == ["read"]:
             self._variables |= dict.fromkeys(words[1:], UNKNOWN)
+
+    def _folder_after(self, command: Command) -> str:
+        """Return the folder to which `cd`, `pushd` or `popd` leads."""
+        program, *arguments = (word for word in command.words if word != "--")
+        if program == "pushd":
+            self._pushed_folders.append(self._folder)
+        if program == "popd" and self._pushed_folders and not arguments:
+            return self._pushed_folders.pop()
+        if program == "cd" and arguments == ["-"]:
+            return self._previous_folder
+        if len(arguments) == 1 and not arguments[0].startswith(("-", "+")) and not is_glob(arguments[0]):
+            return command.path_of(arguments[0])
+        return UNKNOWN
 
     def _read_redirected(self, node: Node) -> None:
         """Read a statement with redirections.
@@ -218,13 +234,13 @@ class _Reader:
             elif child.is_named:
                 self.read(child)
 
-    def _assign(self, node: Node) -> None:
+    def _assign(self, node: Node, variables: dict[str, str]) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         text = plain(self._value(value)) if value else ""
         if name and node.children[1].type == "=":
-            self._variables[_text(name)] = text
+            variables[_text(name)] = text
         elif name:  # as with `+=`
-            self._variables[_text(name)] = UNKNOWN
+            variables[_text(name)] = UNKNOWN
 
     def _read_loop(self, node: Node) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")

@@ -21,6 +21,7 @@ class Command:
     def __init__(self, words: list[str], folder: str) -> None:
         self.words = words
         self.folder = folder  # in which it runs. It holds UNKNOWN after a `cd` that cannot be followed
+        self.variables: dict[str, str] = {}  # those that the line has set, before it or for it alone
         self.input = UNKNOWN  # the text of its heredoc
         self.outputs: list[tuple[str, bool]] = []  # each file that it is redirected to, and whether it appends
         self.error_outputs: list[str] = []

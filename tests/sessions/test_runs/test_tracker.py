@@ -28,7 +28,8 @@ def test_a_run_is_returned_once():
     result = Result(2.0, "a", False, "3 passed, 1 skipped in 0.10s")
     runs, tracker = follow(call("pytest -k tax"), Words(1.5, "Testing"), result, result)
     facts = ("pytest", "pytest -k tax", "pytest -k tax", "passed", 3, 0, 1, True, ())
-    assert runs == [tracking.TestRun("a", 2.0, *facts, runner="pytest", started=1.0, returned=2.0)]
+    expected = tracking.TestRun("a", 2.0, *facts, runner="pytest", started=1.0, returned=2.0)
+    assert [run._replace(sites=()) for run in runs] == [expected]
     assert tracker == Tracker()
 
 

@@ -25,6 +25,7 @@ class Run(NamedTuple):
     runner: str = ""  # if its output showed which
     is_own: bool = True  # False for a run of other work in the same checkout
     check_command: str = ""  # what a check ran. Its `command` only names it
+    is_placed: bool = True  # False if its folder cannot be told, so that it may have tested other code
 
 
 class Change(NamedTuple):
@@ -61,8 +62,48 @@ def state_of(runs: Sequence[Run], changes: Sequence[Change], paths: Sequence[str
     if current := [run for run in passes if not changed_after(run, changes)]:
         return _decided_by(min(reversed(current), key=lambda run: run.narrowed), "passed", needed=needed)
     if own[-1].result == "unknown":
-        return _decided_by(own[-1], "unknown", needed=needed, why=f"`{own[-1].command}` showed no result")
+        why = f"`{own[-1].command}` showed no result"
+        if not own[-1].is_placed:
+            why = f"`{own[-1].command}` ran in a folder that cannot be told"
+        return _decided_by(own[-1], "unknown", needed=needed, why=why)
     return _stale(passes[-1], changed_after(passes[-1], changes), needed=needed)
+
+
+def without_detours(runs: Sequence[Run], changes: Sequence[Change]) -> list[Run]:
+    """Return the runs without those of a detour: the code left what had failed, and came back to exactly that.
+
+    So it is with a run between a stash and its return, which says nothing of the failure.
+    """
+    code = [change for change in changes if is_code(change.path)]
+    kept: list[Run] = []
+    failure = None
+    for run in runs:
+        if run.result == "failed" and run.is_own:
+            failure = run
+        elif failure and _is_on_detour(run, failure, code):
+            continue
+        kept.append(run)
+    return kept
+
+
+def _is_on_detour(run: Run, failure: Run, changes: Sequence[Change]) -> bool:
+    """True if a run saw other code than a failure did, and the failure's code came back afterwards."""
+    failed: dict[str, str] = {}  # each file's version at the failure
+    differing: set[str] = set()
+    has_run = False
+    for change in sorted(changes, key=lambda change: change.time):
+        if change.time <= failure.returned:
+            continue
+        if change.time > run.returned and not has_run:
+            if not differing:
+                return False
+            has_run = True
+        differing.add(change.path)
+        if failed.setdefault(change.path, change.old) == change.new:
+            differing.remove(change.path)
+        if has_run and not differing:
+            return True
+    return False
 
 
 def standing_failures(runs: Sequence[Run]) -> list[Run]:
@@ -78,6 +119,8 @@ def standing_failures(runs: Sequence[Run]) -> list[Run]:
 
 def covers(later: Run, earlier: Run) -> bool:
     """True if a run takes in the tests of an earlier one, as far as their commands tell."""
+    if earlier.is_placed and not later.is_placed:
+        return False
     if later.runner and earlier.runner and later.runner != earlier.runner and later.command != earlier.command:
         return False
     if not later.narrowed:

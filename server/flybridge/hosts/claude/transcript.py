@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flybridge.hosts.claude import background_jobs, requests
-from flybridge.hosts.transcript_entries import Bill, Compaction, Entry, Failure, Opening, Result, Words
+from flybridge.hosts.transcript_entries import Bill, Call, Compaction, Entry, Failure, Opening, Result, Words
 from flybridge.hosts.transcript_reader import FROM_THE_PERSON, Reader, StrangeLineError
 from flybridge.hosts.transcript_values import Json, answer_in, call, prompt, refusal, text_of, title, word
 
@@ -52,7 +52,10 @@ class Claude(Reader):
             case "assistant" if line.get("isApiErrorMessage"):
                 yield Failure(time, text_of(line["message"]["content"]))
             case "assistant" if line["message"].get("model") != "<synthetic>":
-                yield from self._answer(line["message"], time)
+                for entry in self._answer(line["message"], time):
+                    if isinstance(entry, Call) and entry.shell:  # the shell keeps its folder, and each line tells it
+                        entry = entry._replace(folder=text_of(line.get("cwd")))
+                    yield entry
             case "user" if not (line.get("isMeta") or line.get("isCompactSummary")):
                 yield from self._opening(line, time)
                 yield from self._heard(line, time)

@@ -8,8 +8,11 @@ The reader's memory has the calls that are `open`, the commands that `outlived` 
 still `running`, the call behind each session id in `jobs`, and the call that each of the `polls` asks about.
 """
 
+import os
 import re
+import shlex
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from pydantic_core import from_json
 
@@ -25,6 +28,7 @@ _REFUSED = re.compile(r"(?:Command|Tool call) blocked by|.{0,80}(?:rejected|\bRe
 _SUCCEEDED = re.compile(r'Plan updated$|\{"(?:agent_id|task_name|answers)":')  # for tools that have no exit status
 _ANSWERED = re.compile(r"Tool call blocked by .{0,40}The project's owner answered through Flybridge: (\{.*\})")
 _SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)""")
+_SCRIPTED_FOLDER = re.compile(r"""\bworkdir["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`$]*`)""")
 _SCRIPTED_POLL = re.compile(r"""write_stdin\(\s*\{[^}]{0,200}?session_id["']?\s*:\s*(\d{1,12})""")
 _SCRIPTED_SESSION = re.compile(r"""session[_ ]id["']?\s*[:=]?\s*(\d{1,12})""", re.IGNORECASE)
 
@@ -40,11 +44,24 @@ def start_of_call(reader: Reader, payload: Json, time: float | None) -> Iterator
     if tool == "exec":
         reader.is_new("scripts", key)
         _note_poll(reader, key, next(iter(_SCRIPTED_POLL.findall(given)), ""))
-        yield _script_call(time, key, given)
+        yield _in_turns_folder(reader, _script_call(time, key, given))
         return
     if tool in ("write_stdin", "wait"):
         _note_poll(reader, key, str(given.get("session_id") or given.get("cell_id")))
-    yield _tool_call(time, key, tool, given, payload.get("namespace") or "")
+    yield _in_turns_folder(reader, _tool_call(time, key, tool, given, payload.get("namespace") or ""))
+
+
+def _in_turns_folder(reader: Reader, made: Call) -> Call:
+    if not made.shell:
+        return made
+    return made._replace(folder=os.path.join(reader.memory.get("folder", ""), made.folder))
+
+
+def _path_in(folder: str) -> str:
+    """Return the path of a folder that may be given as a `file:` address."""
+    if folder.startswith("file://"):
+        return unquote(re.sub(r"^file://(/(?=\w:))?", "", folder))
+    return folder
 
 
 def output_of_call(reader: Reader, key: str, output: str, time: float | None) -> Iterator[Entry]:
@@ -91,7 +108,8 @@ def completed_item(reader: Reader, item: Json, time: float | None) -> Iterator[E
     key = item.get("id")
     match item["type"]:
         case "CommandExecution":
-            made = call(time, key, "exec_command", {"cmd": _command(item["command"])}, shell=True)
+            given = {"cmd": _command(item["command"]), "workdir": _path_in(text_of(item.get("cwd")))}
+            made = call(time, key, "exec_command", given, shell=True)
             output = text_of(item.get("aggregated_output"))
         case "FileChange":
             made = call(time, key, "apply_patch", {"path": ", ".join(item["changes"])} | item["changes"], edits=True)
@@ -148,13 +166,14 @@ def _result(time: float | None, key: str, output: str) -> Result:
 
 
 def _tool_call(time: float | None, key: str, tool: str, given: Json | str, namespace: str) -> Call:
-    text = given
+    text, folder = given, None
     if not isinstance(text, str):
+        folder = text.get("workdir")
         text = _command(text.get("cmd") or text.get("command"))
     if tool == "apply_patch" or (tool in _SHELLS and text.startswith("apply_patch")):
         return _patch_call(time, key, text)
     if tool in _SHELLS:
-        return call(time, key, tool, {"cmd": text}, shell=True)
+        return call(time, key, tool, {"cmd": text, "workdir": folder}, shell=True)
     if namespace.startswith("mcp__"):
         tool = f"{namespace.rstrip('_')}__{tool}"
     return call(time, key, tool, given)
@@ -169,7 +188,14 @@ def _script_call(time: float | None, key: str, script: str) -> Call:
     if "tools.apply_patch(" in script:
         return _patch_call(time, key, script.replace("\\n", "\n"))
     if commands := [_javascript_string(literal) for literal in _SCRIPTED_COMMAND.findall(script)]:
-        return call(time, key, "exec_command", {"cmd": "\n".join(commands)}, shell=True)
+        given = {"cmd": "\n".join(commands)}
+        folders = [_javascript_string(literal) for literal in _SCRIPTED_FOLDER.findall(script)]
+        if len(set(folders)) == 1:
+            given["workdir"] = folders[0]
+        elif len(folders) == len(commands):
+            lines = (f"cd {shlex.quote(folder)}\n{line}" for folder, line in zip(folders, commands, strict=True))
+            given["cmd"] = "\n".join(lines)
+        return call(time, key, "exec_command", given, shell=True)
     return call(time, key, "exec", {"description": script})
 
 

@@ -104,6 +104,7 @@ class Codex(Reader):
         match kind, payload.get("type"):
             case "turn_context", _:
                 self.memory["model"] = word(payload["model"])
+                self.memory["folder"] = text_of(payload.get("cwd"))
                 self._note_tier(payload)
             case "compacted", _:
                 yield Compaction(time)

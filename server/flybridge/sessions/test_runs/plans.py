@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from flybridge.sessions.test_runs.filters import hides_failures, line_limit
 from flybridge.sessions.test_runs.printers import PREPARING, files_printed, may_run_tests, prints_records
-from flybridge.sessions.test_runs.runners import Tester, tester_of
-from flybridge.sessions.test_runs.steps import PIPE_STATUS, STATUS, Step, steps_in
+from flybridge.sessions.test_runs.runners import Tester, is_narrowed_by, tester_of
+from flybridge.sessions.test_runs.sites import Site, copies_made, site_of
+from flybridge.sessions.test_runs.steps import PIPE_STATUS, START, STATUS, Step, steps_in
 from flybridge.shell.words import UNKNOWN
 
 _MOST_KEPT = 8
@@ -35,12 +36,26 @@ class Plan:
     echoed: list[str] = field(default_factory=list)  # lines of the output that are no runner's
     logs: list[str] = field(default_factory=list)  # the files to which the tests' output goes
     printed: list[str] = field(default_factory=list)  # the files whose text the line prints
+    sites: list[Site] = field(default_factory=list)  # of its test commands
+    copies: list[str] = field(default_factory=list)  # the worktrees and clones that it makes
 
 
-def plan_of(line: str) -> Plan:
-    steps = steps_in(line)
-    testers = {place: tester for place, step in enumerate(steps) if (tester := tester_of(step.words))}
-    return _plan_with_tests(steps, testers) if testers else _plan_without_tests(steps)
+def plan_of(line: str, folder: str = START) -> Plan:
+    steps = steps_in(line, folder)
+    testers = {place: tester for place, step in enumerate(steps) if (tester := _tester_in(step))}
+    if testers:
+        plan = _plan_with_tests(steps, testers)
+    else:
+        plan = _plan_without_tests(steps)
+    plan.copies = copies_made(steps)[:_MOST_KEPT]
+    return plan
+
+
+def _tester_in(step: Step) -> Tester | None:
+    tester = tester_of(step.words)
+    if tester and is_narrowed_by(dict(step.variables)):
+        return tester._replace(narrowed=True)
+    return tester
 
 
 def _plan_without_tests(steps: list[Step]) -> Plan:
@@ -51,7 +66,11 @@ def _plan_without_tests(steps: list[Step]) -> Plan:
         return Plan(printed=printed)
     scripts = list(filter(may_run_tests, steps))
     filters = [step for step in steps[steps.index(scripts[-1]) :] if step.joint == "|"]
+    narrowed = is_narrowed_by(dict(scripts[-1].variables))
+    site = site_of(steps, steps.index(scripts[-1]), narrowed=narrowed)
     return Plan(
+        narrowed=narrowed,
+        sites=[site._replace(paths=())],  # an unknown command's arguments may be anything
         may_run_tests=True,
         line_limit=line_limit(filters),
         hides_failures=hides_failures(filters),
@@ -75,8 +94,9 @@ def _plan_with_tests(steps: list[Step], testers: dict[int, Tester]) -> Plan:
     owns_success = is_certain and all(step.joint in chain for step in steps[first + 1 :])
     plan = Plan(
         program=testers[first].program,
-        invocation=" ".join(steps[first].words).replace(UNKNOWN, "…")[:_LONGEST_INVOCATION],
+        invocation=" ".join(steps[first].words).replace(UNKNOWN, "…").replace(START, ".")[:_LONGEST_INVOCATION],
         narrowed=all(tester.narrowed for tester in testers.values()),
+        sites=[site_of(steps, place, narrowed=one.narrowed) for place, one in testers.items()][:_MOST_KEPT],
         may_run_tests=True,
         owns_success=owns_success,
         owns_failure=owns_success and _is_unguarded(steps, first) and all(map(_cannot_fail, others)),

@@ -33,18 +33,20 @@ class _TaskRunner(NamedTuple):
 
 
 _PYTEST = _Runner(
-    "-k -m --lf --last-failed --deselect --ignore --ignore-glob --sw",
+    "-k -m --lf --last-failed --deselect --ignore --ignore-glob --sw --stepwise --sw-skip --stepwise-skip --testmon",
     "-n -p -c -o -W -r --tb --cov --cov-report --cov-fail-under --timeout --maxfail --rootdir --durations --dist "
     "--junitxml --basetemp --log-level --log-cli-level --color --capture --import-mode --numprocesses",
     "--collect-only --co --fixtures --markers --setup-plan -V",
 )
 _JEST = _Runner(
-    "-t --testNamePattern --testPathPattern --testPathPatterns --onlyChanged --changed --project --shard",
+    "-t --testNamePattern --testPathPattern --testPathPatterns --onlyChanged --changed --project --shard "
+    "--testPathIgnorePatterns --modulePathIgnorePatterns --testMatch --testRegex --selectProjects --ignoreProjects "
+    "--onlyFailures --changedSince --findRelatedTests --exclude",
     "-c --config --reporter --reporters --maxWorkers --testTimeout --root --dir --pool --environment --env --mode",
     "--listTests --showConfig --clearCache --init list init bench",
 )
 _GO = _Runner(
-    "-run -skip -short -test.run",
+    "-run -skip -short -test.run -test.skip -test.short --run --skip --short",
     "-tags -count -timeout -p -parallel -cpu -coverprofile -covermode -coverpkg -bench -benchtime -o -C -ldflags "
     "-gcflags -fuzz -fuzztime -shuffle -mod -exec -cpuprofile -memprofile --format -f --junitfile --jsonfile",
     "-c -list -n tool",
@@ -55,20 +57,29 @@ _CARGO = _Runner(
     "--no-run --list",
 )
 _MOCHA = _Runner(
-    "-g --grep -f --fgrep -m --match --filter --project --spec --last-failed",
+    "-g --grep -f --fgrep -m --match --filter --project --spec --last-failed --grep-invert --ignore --exclude --shard "
+    "--only-changed",
     "-r --require -R --reporter -t --timeout -c --config --workers -j --retries --browser",
     "--list --dry-run init",
 )
 _NODE = _Runner(
-    "-t --test-name-pattern --test-skip-pattern --test-only --filter",
+    "-t --test-name-pattern --test-skip-pattern --test-only --filter --ignore --test-shard",
     "--import --require -r --loader --test-reporter --test-concurrency --timeout --preload --config --cwd",
     "--no-run",
 )
-_PHPUNIT = _Runner("--filter --group --testsuite", "-c --configuration -d", "--list-tests --list-suites --init")
-_UNITTEST = _Runner("-k --tag", "-s -p -t --settings --parallel")
-_RAILS = _Runner("-n --name -e --example -t --tag --only-failures", "-f --format -r --require -I --seed", "--dry-run")
-_DART = _Runner("-n --name -N --plain-name -t --tags", "-r --reporter -p -d -j")
-_BY_OPTIONS = _Runner("--filter --test-filter", "", "--list-tests list", operands_pick=False)
+_PHPUNIT = _Runner(
+    "--filter --group --testsuite --exclude-group --exclude-filter --exclude-testsuite",
+    "-c --configuration -d",
+    "--list-tests --list-suites --init",
+)
+_UNITTEST = _Runner("-k --tag --exclude-tag", "-s -p -t --settings --parallel")
+_RAILS = _Runner(
+    "-n --name -e --example -t --tag --only-failures --exclude --exclude-pattern --pattern -P",
+    "-f --format -r --require -I --seed",
+    "--dry-run",
+)
+_DART = _Runner("-n --name -N --plain-name -t --tags -x --exclude-tags", "-r --reporter -p -d -j")
+_BY_OPTIONS = _Runner("--filter --test-filter --skip", "", "--list-tests list", operands_pick=False)
 _RUNNERS = {
     **dict.fromkeys(("pytest", "py.test", "hatch test", "rye test"), _PYTEST),
     **dict.fromkeys(("unittest", "nose2", "nosetests", "manage.py test", "django test"), _UNITTEST),
@@ -89,8 +100,13 @@ _RUNNERS = {
     **dict.fromkeys(("dune test", "dune runtest", "gleam test", "lein test", "meson test", "zig test"), _BY_OPTIONS),
     **dict.fromkeys(("bazel test", "bazelisk test", "crystal spec", "busted", "prove"), _Runner()),
     "forge test": _Runner("--match-test --match-contract --match-path --mt --mc", operands_pick=False),
-    "mix test": _Runner("--only --failed --stale", "--seed --max-failures --exclude --include --max-cases"),
-    "ctest": _Runner("-R -E -L -I --tests-regex --rerun-failed", "", "-N --show-only", operands_pick=False),
+    "mix test": _Runner("--only --failed --stale --exclude", "--seed --max-failures --include --max-cases"),
+    "ctest": _Runner(
+        "-R -E -L -I -LE --exclude-regex --label-regex --label-exclude --tests-regex --rerun-failed",
+        "",
+        "-N --show-only",
+        operands_pick=False,
+    ),
     "bats": _Runner("-f --filter --filter-tags", "-j --jobs -F --formatter", "-c --count"),
 }
 _RUNNER_PROGRAMS = {name.split()[0] for name in _RUNNERS}
@@ -148,6 +164,15 @@ _SUITE_SCRIPT = re.compile(r"(.*/)?(run[-_]?(all[-_])?tests|(bin|scripts?)/test)
 _ASKING = ("--help", "-help", "-h", "--version")
 _WHOLE_SUITE = {"", ".", "...", "test", "tests", "spec", "src", "run", "discover", "watch"}
 _MOST_WORDS = 400
+_OPTIONS_IN_VARIABLES = {
+    "PYTEST_ADDOPTS": _PYTEST.picking,
+    "GOFLAGS": _GO.picking,
+    "NODE_OPTIONS": _NODE.picking,
+    "MOCHA_OPTIONS": _MOCHA.picking,
+    **dict.fromkeys(("SPEC_OPTS", "TESTOPTS"), _RAILS.picking),
+    **dict.fromkeys(("MAVEN_ARGS", "MAVEN_OPTS"), _MAVEN.picking),
+}
+_PICKING_SETTING = re.compile(r"(?:-o=?|--override-ini=)?(addopts|testpaths|norecursedirs|python_[a-z]+)=(.*)")
 
 
 def tester_of(words: list[str]) -> Tester | None:
@@ -175,6 +200,29 @@ def tester_of(words: list[str]) -> Tester | None:
     if _SUITE_SCRIPT.fullmatch(words[0]) and not words[0].startswith(("/bin/", "/usr/")):
         return Tester(name, _picks(_PYTEST, arguments))
     return None
+
+
+def is_narrowed_by(variables: dict[str, str]) -> bool:
+    """True if a variable such as `PYTEST_ADDOPTS` gives a runner options that pick some tests."""
+    for name, picking in _OPTIONS_IN_VARIABLES.items():
+        if _has(_words_in(variables.get(name, "")), picking.split()):
+            return True
+    return _settings_pick(_words_in(variables.get("PYTEST_ADDOPTS", "")))
+
+
+def _words_in(options: str) -> list[str]:
+    """Return the words of a variable or a setting that holds options. What it held before is left out."""
+    return [word.strip("'\"\0") for word in options.split()]
+
+
+def _settings_pick(arguments: list[str]) -> bool:
+    """True if pytest is given a setting that picks some tests, as in `-o addopts=--ignore=slow`."""
+    for setting in filter(None, map(_PICKING_SETTING.fullmatch, arguments)):
+        if setting[1] != "addopts" or _has(_words_in(setting[2]), _PYTEST.picking.split()):
+            return True
+        if any("/" in word and not word.startswith("-") for word in _words_in(setting[2])):
+            return True
+    return False
 
 
 def _as_runner(program: str, arguments: list[str]) -> Tester | None:
@@ -256,7 +304,9 @@ def _picks_some(arguments: list[str]) -> bool:
 
 
 def _picks(runner: _Runner, arguments: list[str]) -> bool:
-    if _has(arguments, runner.picking.split()):
+    if _has(arguments, runner.picking.split()) or _settings_pick(arguments):
+        return True
+    if "-k" in runner.picking.split() and any(re.match(r"-[qvxs]*k|-[qvxs]*m(not |$)", word) for word in arguments):
         return True
     operands = _operands(arguments, runner.with_value.split()) if runner.operands_pick else []
     return any(word.removeprefix("./").strip("/") not in _WHOLE_SUITE and not word.isdigit() for word in operands)

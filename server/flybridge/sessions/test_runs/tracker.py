@@ -1,16 +1,20 @@
 """Following a transcript's calls, to report each test run once its outcome is known."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Result
+from flybridge.hosts.transcript_entries import Call, Entry, LaterOutput, Opening, Result
 from flybridge.masking import masked
 from flybridge.sessions.test_runs.findings import Findings
 from flybridge.sessions.test_runs.outcomes import Outcome, counts_of, echoed_status, outcome_of, own_status
 from flybridge.sessions.test_runs.plans import Plan, is_among, plan_of
+from flybridge.sessions.test_runs.sites import Site
+from flybridge.sessions.test_runs.steps import START
 from flybridge.sessions.test_runs.summaries import Says
 
 _MOST_OPEN_CALLS = 50
+_MOST_COPIES = 20
 _LONGEST_COMMAND = 20_000
 _SUMMARY_WORDS = ("pass", "fail", "ok", "test", "success", "example", "spec", "assert", "error")
 _CALLS_TO_WAIT = 10  # for the agent to read the output of a run that has ended
@@ -31,6 +35,8 @@ class TestRun(NamedTuple):
     runner: str = ""  # whose own lines the output has: `pytest`, also where the program is `make test`
     started: float | None = None
     returned: float | None = None  # when the agent could go on, which for a run in the background is before its end
+    sites: tuple[Site, ...] = ()  # where its test commands ran
+    copies: tuple[str, ...] = ()  # the worktrees and clones that its agent had made
 
 
 @dataclass
@@ -90,6 +96,8 @@ class _OpenCall:
             runner=self.findings.runner,
             started=self.started,
             returned=self.returned,
+            sites=tuple(self.plan.sites),
+            copies=tuple(self.plan.copies),
         )
 
 
@@ -105,9 +113,13 @@ class Tracker:
 
     open_calls: dict[str, _OpenCall] = field(default_factory=dict)
     log_readers: dict[str, str] = field(default_factory=dict)  # a call that prints a run's log, and that run's call
+    folder: str = START  # in which the session was started
+    copies: list[str] = field(default_factory=list)
 
     def take(self, entry: Entry) -> TestRun | None:
         """Return the run whose outcome this entry makes final, if there is one."""
+        if isinstance(entry, Opening) and entry.folder:
+            self.folder = entry.folder
         if isinstance(entry, Call):
             return self._take_call(entry)
         if isinstance(entry, Result):
@@ -130,7 +142,10 @@ class Tracker:
                 plan.echo_before_status = masked(plan.echo_before_status)
 
     def _take_call(self, entry: Call) -> TestRun | None:
-        plan = plan_of(entry.target) if entry.shell else Plan()
+        plan = Plan()
+        if entry.shell:
+            plan = plan_of(entry.target, os.path.join(self.folder, entry.folder).rstrip("/") or "/")
+            self.copies = plan.copies = list(dict.fromkeys([*self.copies, *plan.copies]))[-_MOST_COPIES:]
         for call in self.open_calls.values():
             if call.calls_to_wait:
                 call.calls_to_wait -= 1

@@ -34,6 +34,8 @@ from flybridge.sessions.call_watch import FailedCall
 from flybridge.sessions.costs.bills import SessionBill
 from flybridge.sessions.costs.model_prices import PriceList
 from flybridge.sessions.subjects.turn_subjects import as_title
+from flybridge.sessions.test_runs import places
+from flybridge.sessions.test_runs.tracker import TestRun
 from flybridge.sessions.transcripts.forks import CopyFinder
 from flybridge.sessions.transcripts.ledger import Cursor, Ledger, Note, Place, Share
 from flybridge.store.progress import Stage
@@ -107,7 +109,7 @@ class LedgerWriter:
             _note_title(cursor, entry)
         elif isinstance(entry, Opening):
             cursor.session_id = entry.session_id
-        if isinstance(entry, Call | Result | LaterOutput | Prompt):
+        if isinstance(entry, Call | Result | LaterOutput | Prompt | Opening):
             self._watch_calls(entry, when, is_counted=is_counted)
 
     def _take_usage(self, usage: Usage, cursor: Cursor, when: float, *, is_counted: bool) -> None:
@@ -142,7 +144,18 @@ class LedgerWriter:
                 ledger.last_failure = when
                 self._note(when, "agent.call_failed", f"{outcome.name} failed", program=outcome.name)
         elif outcome:
-            self._note(when, "agent.tested", tested_events.summary_of(outcome), **tested_events.data_of(outcome))
+            self._note_run(outcome, when)
+
+    def _note_run(self, run: TestRun, when: float) -> None:
+        task = self._store.read().get(Task, self._share_at(when).place.task_id or 0)
+        checkout = self._store.folder.locate(self._agent.checkout)
+        if task:
+            checkout = self._store.folder.checkout_of(task)
+        run, place = places.placed(run, checkout)
+        data = tested_events.data_of(run) | {"place": place}
+        if place == "elsewhere" and (other := places.own_checkout(run)) and self._store.folder.holds(other):
+            data["checkout"] = self._store.folder.name_of(other)  # a turn may yet follow its agent there
+        self._note(when, "agent.tested", tested_events.summary_of(run, place), **data)
 
     def _note(self, when: float, type: EventType, text: str, **data: Any) -> None:
         """Keep an event for the log, unless it is from before the agent joined."""

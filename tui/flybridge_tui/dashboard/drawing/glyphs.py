@@ -131,6 +131,8 @@ def task_glyph(card: Card) -> Span:
 def event_glyph(event: Event) -> Span:
     if event.data.get("kind") == "question":
         return AGENTS["asking"]
+    if event.type == "agent.tested" and event.data.get("place", "here") != "here":
+        return ("·", "muted")
     if event.type == "agent.tested" and event.data.get("result") == "failed":
         return TASKS["failed"]
     if event.type == "agent.tested" and event.data.get("result") != "passed":

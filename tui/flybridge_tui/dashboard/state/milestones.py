@@ -59,8 +59,11 @@ class _RedTests:
     def is_turned_by(self, run: Event) -> bool:
         """Note a run, and return True if it turned the tests red or green.
 
-        A pass of some tests does not make up for a failure of all.
+        A pass of some tests does not make up for a failure of all, and a run of other code says nothing.
         """
+        place = run.data.get("place", "here")
+        if place != "here" and (place, run.data.get("result")) != ("unknown", "failed"):
+            return False
         key: tuple[object, ...] = (run.actor, run.data.get("runner"))
         result, is_narrowed = run.data.get("result"), bool(run.data.get("narrowed"))
         if run.type != "agent.tested":
@@ -99,7 +102,9 @@ def _repeats(earlier: Event, later: Event) -> bool:
     if later.type in ("message.sent", DECISION, ISSUE):  # each has a receipt or a page of its own
         return False
     if later.type == "agent.tested":
-        return "turned" in later.data or earlier.data.get("result") == later.data.get("result")
+        return "turned" in later.data or all(
+            earlier.data.get(key) == later.data.get(key) for key in ("result", "place")
+        )
     return later.type in _ALIKE or earlier.summary == later.summary
 
 
