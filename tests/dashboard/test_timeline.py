@@ -42,6 +42,13 @@ def test_only_runs_that_turn_the_tests_are_milestones(client, results, shown):
     assert rows(client) == shown
 
 
+@pytest.mark.parametrize("place", ["elsewhere", "stash", "unknown"])
+def test_a_pass_of_other_code_does_not_turn_the_tests_green(client, place):
+    run_tests(client, "failed")
+    log(client, "agent.tested", "passed", result="passed", runner="pytest", place=place)
+    assert rows(client) == [("api", "failed", None)]
+
+
 def test_repeats_fold_past_other_agents_and_not_past_a_prompt(client):
     run_tests(client, "failed")
     run_tests(client, "passed", "failed", agent="web")

@@ -11,7 +11,7 @@ _COMMAND_CHARACTERS = 300
 _PLACES = {"here": "", "elsewhere": " in another folder", "stash": " under a stash", "unknown": " in an unknown folder"}
 
 
-def summary_of(run: TestRun, place: Place) -> str:
+def summary_of(run: TestRun, place: Place = "here") -> str:
     """Return a run in a few words, such as "pytest failed: 2 failed, 40 passed"."""
     what = run.program
     if run.narrowed:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from flybridge.sessions.test_runs.steps import Step
@@ -84,7 +85,7 @@ def _test_paths(words: list[str]) -> list[str]:
     paths = []
     if "/" in words[0] and words[0].endswith(".sh"):
         paths.append(words[0])
-    for before, word in zip(words, words[1:], strict=False):
+    for before, word in pairwise(words):
         is_path = ("/" in word or word == "..") and not re.match(r"-|\w+=", word) and UNKNOWN not in word
         if not is_path or _INSTALLED.search(word) or before in _FOLDER_OPTIONS:
             continue
