@@ -1,5 +1,8 @@
 """Runs that test other code than the checkout's, or fewer tests than it seems, through the real hook."""
 
+from flybridge.changes import piece_fates
+from flybridge.changes.diffs import task_diffs
+from flybridge.repo.branches import worktrees
 from tests.evidence.conftest import flybridge
 from tests.support.projects import git
 
@@ -69,6 +72,29 @@ def test_a_stash_within_one_call_commits_nothing(api, client, project):
     assert client.board.task(api.piece).piece.fate == "uncommitted"
 
 
+def test_a_stash_made_while_git_is_asked_commits_nothing(join, client, project, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    git(project, "commit", "-q", "--amend", "--no-edit")
+    api = join("api")
+    api.write("cart.py", "A = 1\n")
+    api.write("tax.py", "RATE = 2\n")
+    api.stop()
+    api.prompt("Did it fail before?")
+
+    changed_from = worktrees.changed_from
+
+    def while_stashed(checkout, tree):
+        git(project, "stash", "-q")
+        try:
+            return changed_from(checkout, tree)
+        finally:
+            git(project, "stash", "pop", "-q")
+
+    monkeypatch.setattr(worktrees, "changed_from", while_stashed)
+    piece = client.board.task(api.piece)
+    assert piece_fates.find(client.store, piece, task_diffs.diff_of(client.store, piece)).fate == "uncommitted"
+
+
 def test_a_false_claim_is_flagged_again_after_the_tests_have_passed(api, client):
     def claims():
         flags = [flag["kind"] for flag in api.evidence()["flags"]]
@@ -79,10 +105,14 @@ def test_a_false_claim_is_flagged_again_after_the_tests_have_passed(api, client)
     api.stop("All tests pass.")
     assert claims() == flagged
     api.prompt("Check again")
+    api.passes("cd /elsewhere && pytest")
+    assert claims() == flagged
+    api.write("cart.py", "A = 1\n")
     api.passes()
     api.stop("All tests pass.")
     assert claims() == ([], [])
     api.prompt("And again")
+    api.write("cart.py", "A = 2\n")
     api.fails()
     api.stop("All tests pass.")
     assert claims() == flagged

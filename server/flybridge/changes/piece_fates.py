@@ -14,6 +14,7 @@ from flybridge.model.evidence import TaskDiff
 from flybridge.model.piece import Fate
 from flybridge.model.task import Task
 from flybridge.repo.branches import worktrees
+from flybridge.repo.checkout import head_moved_at
 from flybridge.repo.git import git
 from flybridge.store.store import Store
 
@@ -32,6 +33,14 @@ class Finding(NamedTuple):
 def find(store: Store, piece: Task, diff: TaskDiff) -> Finding:
     """Compare a piece's diff with the commits of its checkout. Raises GitError if git fails."""
     checkout = store.folder.checkout_of(piece)
+    moved_at = head_moved_at(checkout)
+    finding = _find_once(store, checkout, piece, diff)
+    if head_moved_at(checkout) != moved_at:  # a stash in mid-look makes files look clean, as a commit does
+        return _find_once(store, checkout, piece, diff)
+    return finding
+
+
+def _find_once(store: Store, checkout: Path, piece: Task, diff: TaskDiff) -> Finding:
     if not (diff.files and worktrees.has_commit(checkout)):
         return Finding("uncommitted")
     journal = version_sync.present(store.folder, checkout)
@@ -46,6 +55,8 @@ def find(store: Store, piece: Task, diff: TaskDiff) -> Finding:
     commit = next(iter(files.commits_of(paths[:_MOST_PATHS], _COMMITTED)), "")
     if fates <= {"committed", "discarded"}:
         return Finding("committed", commit)
+    if not commit and len(paths) <= _MOST_PATHS:  # some files are only as HEAD has always had them
+        return Finding("uncommitted")
     if files.has_open_wholes:
         return Finding("partly_committed", commit)
     return Finding("partly_committed", commit, files.open_edits)

@@ -157,6 +157,9 @@ class Player:
 def _moved(text, folder, project):
     """Return a transcript's text with the project in place of its folder, which may be one on Windows."""
     pattern = re.escape(json.dumps(folder, ensure_ascii=False)[1:-1]) + r"((?:\\\\[\w.-]+)*)"
+    if drive := re.match(r"(\w):(\\.*)", folder):  # commands name it as Git Bash does, or with forward slashes
+        pattern_in_commands = rf"(?i)(?:/{drive[1]}|{drive[1]}:)" + re.escape(drive[2].replace("\\", "/"))
+        text = re.sub(pattern_in_commands, lambda _: json.dumps(str(project))[1:-1], text)
     return re.sub(pattern, lambda found: json.dumps(str(project))[1:-1] + found[1].replace("\\\\", "/"), text)
 
 
