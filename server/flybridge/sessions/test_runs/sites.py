@@ -86,7 +86,7 @@ def _test_paths(words: list[str]) -> list[str]:
     if "/" in words[0] and words[0].endswith(".sh"):
         paths.append(words[0])
     for before, word in pairwise(words):
-        is_path = ("/" in word or word == "..") and not re.match(r"-|\w+=", word) and UNKNOWN not in word
+        is_path = ("/" in word or word == "..") and not re.match(r"-|\w+=|[\w+]+://", word) and UNKNOWN not in word
         if not is_path or _INSTALLED.search(word) or before in _FOLDER_OPTIONS:
             continue
         is_operand = not before.startswith("-") or _FLAGS.fullmatch(before)

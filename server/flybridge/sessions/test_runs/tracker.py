@@ -138,6 +138,7 @@ class Tracker:
             plan = call.plan
             call.command, plan.invocation = masked(call.command), masked(plan.invocation)
             plan.echoed, plan.echo_on_success = [*map(masked, plan.echoed)], masked(plan.echo_on_success)
+            plan.sites = [site._replace(paths=tuple(map(masked, site.paths))) for site in plan.sites]
             if plan.echo_before_status:
                 plan.echo_before_status = masked(plan.echo_before_status)
 
