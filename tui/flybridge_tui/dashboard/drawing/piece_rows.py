@@ -9,7 +9,7 @@ from flybridge_tui.dashboard.drawing.glyphs import TONE_ROLES
 from flybridge_tui.dashboard.drawing.line import Line, fit, styled, width_of
 
 _FATE_ROLES = {"committed": "muted", "undone": "faint", "discarded": "faint"}
-_BRIEFLY = {"only some tests passed": "some tests pass", "partly committed": "part committed"}
+_BRIEFLY = {"only some tests passed": "a subset passed", "partly committed": "part committed"}
 _BRANCH_CELLS = 14  # the other columns get brief before a branch gets less than this
 
 
