@@ -110,10 +110,16 @@ async def record(store):
         recording.save("demo")
 
 
+def has_tested_piece(board):
+    pieces = (task for task in board.tasks(observed_too=True, pieces_too=True) if task.piece)
+    return any(task.evidence and task.evidence.tests.command for task in pieces)
+
+
 async def glance(project, host):
     with Store(Folder.find(None, cwd=project)) as store:
         async with DashboardApp(store, banner=scripted).run_test(size=(160, 45)) as pilot:
-            await until(pilot, lambda picture: any(event.type == "agent.tested" for event in picture.events))
+            await until(pilot, lambda _: has_tested_piece(store.read()))
+            await pilot.pause(2)
             await shoot(pilot, f"observed-{host}", title="flybridge")
 
 

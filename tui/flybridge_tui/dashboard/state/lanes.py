@@ -13,7 +13,6 @@ from flybridge.model.event import Commit
 from flybridge.model.record import Document
 from flybridge.store.board import Board
 from flybridge.store.store import Store
-from flybridge.store.transaction import document_of
 
 Activity = Literal["working", "waiting", "idle", "gone"]
 
@@ -89,7 +88,7 @@ def _stretches_in(
     board: Board, commits: list[Commit]
 ) -> tuple[dict[int, list[tuple[str, Activity]]], dict[str, Activity]]:
     """Undo the board's latest commits, to learn the agents' activities after each, and those before them all."""
-    documents = {agent.name: _state_fields(document_of(agent)) for agent in board.agents()}
+    documents = {agent.name: _state_fields(agent.document()) for agent in board.agents()}
     begun: dict[int, list[tuple[str, Activity]]] = {}
     for commit in reversed(commits):
         for change in commit.changes:
@@ -100,7 +99,8 @@ def _stretches_in(
                 continue
             name = str(change.key)
             if name not in documents:
-                documents[name] = _state_fields(document_of(board.get(Agent, name)))
+                agent = board.get(Agent, name)
+                documents[name] = _state_fields(agent.document() if agent else None)
             if (document := documents[name]) is not None:
                 begun.setdefault(commit.number, []).append((name, _activity_of(document)))
             documents[name] = _state_fields(change.reversed().applied_to(document))
