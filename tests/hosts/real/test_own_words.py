@@ -138,10 +138,13 @@ def test_a_half_typed_draft_is_neither_sent_nor_changed(host, client):
 
 @scenario("dialog", only=TYPED_INTO)
 def test_a_dialog_that_opens_while_the_answer_is_typed_gets_no_enter(host, client, project):
-    """Another hand sends the first line as soon as it shows, and the model's next step opens a permission prompt."""
+    """The sender is frozen in mid-typing, while another hand sends the first lines and a permission prompt opens."""
     with at_a_terminal(host, client, ["Shall I go ahead?", host.asking("touch approved")]) as person:
-        watch = "until tmux capture-pane -p -t :0 | grep -q FIRST_LINE; do sleep 0.02; done"
-        person.pane.tmux("new-window", "-d", "sh", "-c", f"{watch}; sleep 0.1; tmux send-keys -t :0 Enter")
+        until_shown = "until tmux capture-pane -p -t :0 | grep -q '{}'; do sleep 0.02; done"
+        signal = f"pkill -{{}} -f '{host.home}/bin/flybridge [s]end'"
+        steps = [until_shown.format("FIRST_LINE"), signal.format("STOP"), "sleep 1", "tmux send-keys -t :0 Enter"]
+        steps += [until_shown.format("touch approved"), "sleep 1", signal.format("CONT")]
+        person.pane.tmux("new-window", "-d", "sh", "-c", "; ".join(steps))
         said = person.send("\n".join(["FIRST_LINE", *(f"1 y {number}" for number in range(150))]))
         assert "It could not go as your own message" in said
         person.pane.see("touch approved", host.first_choice)
