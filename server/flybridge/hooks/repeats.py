@@ -19,8 +19,14 @@ if TYPE_CHECKING:
 
 def is_second_run(hooks: HostHooks, board: str, payload: Json, event: str) -> bool:
     """True if another entry in the host's settings has already run the hook for this event."""
-    files = hooks.settings_that_repeat(location.checkout_of(str(payload.get("cwd", "."))) or os.path.dirname(board))
-    if not (files and all(map(_lists_our_hook, files))) or event not in ("", *hooks.events):
+    files = hooks.settings_that_repeat()
+    if files is None or event not in ("", *hooks.events):
+        return False
+    users_file, projects_file = files
+    if not _lists_our_hook(users_file):
+        return False
+    checkout = location.checkout_of(str(payload.get("cwd", "."))) or os.path.dirname(board)
+    if not _lists_our_hook(os.path.join(checkout, projects_file)):
         return False
     import hashlib
 

@@ -150,9 +150,12 @@ class HostHooks(ABC):
         """True if a host that was started with this command line runs no hook before or after a tool call."""
         return False
 
-    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
-        """Return the user's and the project's file of hooks, if the host runs a hook once for each that lists it."""
-        return ()
+    def settings_that_repeat(self) -> tuple[str, str] | None:
+        """Return the user's and the project's file of hooks, if the host runs a hook once for each that lists it.
+
+        The second path is relative to the checkout.
+        """
+        return None
 
     def status_file(self, pid: int) -> str:
         """Return the file in which the host's process says whether it is busy, waiting or idle, or "" if none."""

@@ -107,9 +107,9 @@ class CodexHooks(SharedFormatHooks):
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return Origin(step.session, final=False)
 
-    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
+    def settings_that_repeat(self) -> tuple[str, str]:
         users_folder = os.environ.get("CODEX_HOME") or "~/.codex"
-        return os.path.join(users_folder, "hooks.json"), os.path.join(project, ".codex", "hooks.json")
+        return os.path.join(users_folder, "hooks.json"), os.path.join(".codex", "hooks.json")
 
     def mcp_caller(self, meta: Mapping[str, Any], board: str) -> tuple[str, str | None] | None:
         thread, turn = meta.get("threadId"), meta.get("x-codex-turn-metadata")

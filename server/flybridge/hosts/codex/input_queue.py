@@ -79,14 +79,14 @@ def _may_be_cleared(server: _AppServer, agent: Agent) -> bool:
     """True if Codex may be keeping the conversation although no terminal shows it, as it does for a minute.
 
     It does not tell which one a terminal shows. So this is true of any but a folder's latest conversation, while the
-    process holds more of those than there are terminals for them.
+    process holds more of those than there are terminals for them. Raises if it is not seen to hold this one at all.
     """
     assert agent.process
     files = map(Path, processes.open_files(agent.process.pid))
     held = {file.stem for file in files if file.parent.name == _LOCKS and not file.name.startswith(".")}
     threads = {one: server.ask("thread/read", {"threadId": one}).get("result", {}).get("thread") for one in held}
     if not (ours := threads.get(agent.host_id)):
-        return False
+        raise NoWayInError("Codex is not seen to have this conversation open")
     # One that has had no prompt yet cannot be read from another process.
     beside = [one for one, thread in threads.items() if thread is None or _is_beside(thread, ours)]
     terminals = 1

@@ -215,9 +215,9 @@ class CopilotHooks(HostHooks):
     def transcript_of(self, step: Step, agent: str) -> str:
         return Session(step.session).transcript
 
-    def settings_that_repeat(self, project: str) -> tuple[str, ...]:
+    def settings_that_repeat(self) -> tuple[str, str]:
         name = f"{SERVER}.json"
-        return os.path.join(sessions.home(), "hooks", name), os.path.join(project, ".github", "hooks", name)
+        return os.path.join(sessions.home(), "hooks", name), os.path.join(".github", "hooks", name)
 
     def is_headless(self, command_line: list[str]) -> bool:
         has_prompt = any(word.partition("=")[0] in ("-p", "--prompt") for word in command_line)
