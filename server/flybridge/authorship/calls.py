@@ -58,6 +58,8 @@ class Call:
         self.reach = reach  # None if it changes no file
         self.state: State = "opened"
         self.since = time.time()  # when it opened, was asked about or was allowed
+        self.opened_at = self.since
+        self.number = 0  # among the calls of its agent that hooks have seen, or 0 if that is not known
         self.asked_at = 0.0
         self.closed_at = 0.0
         self.expires_at = 0.0  # for a call of Flybridge's own, whose process may be killed

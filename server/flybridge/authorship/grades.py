@@ -18,6 +18,16 @@ Authors = tuple[Author, ...]  # the one author, or all candidates if it is not k
 PERSON, GIT, EARLIER = Author("person"), Author("git"), Author("earlier")
 
 
+class CallMark(NamedTuple):
+    """One call of an agent, as its hook saw it. All but the token is unknown in a journal of format 2."""
+
+    token: str
+    id: str = ""  # these three are as in `calls.Call`
+    key: str = ""
+    opened_at: float = 0.0
+    number: int = 0
+
+
 class Suspect(NamedTuple):
     """A call that was open when a change was seen, or something else that may have made it."""
 
@@ -25,6 +35,7 @@ class Suspect(NamedTuple):
     evidence: str = ""  # "spells" if the call's own text has the change, "names" if it names the file as written
     doubt: str = ""  # a key of _REASONS
     outcome: str = "ended"  # of the call; "open" until that is known
+    call: CallMark | None = None
 
 
 class Authorship(NamedTuple):
@@ -33,6 +44,7 @@ class Authorship(NamedTuple):
     authors: Authors
     is_inferred: bool = False  # known only from the timing, so the person may have made the change instead
     why: str = ""  # the reason, if the authorship is not sure
+    calls: tuple[tuple[Author, CallMark], ...] = ()  # the calls that may have made it
 
 
 _REASONS = {
@@ -64,18 +76,22 @@ def authorship_from(suspects: Sequence[Suspect]) -> Authorship:
         return Authorship(_distinct(others))
     with_evidence = [suspect for suspect in calls if suspect.evidence]
     doubt = next(filter(None, map(_doubt_in, with_evidence or calls)), "")
-    if doubt == "older":
-        return Authorship(_distinct([*(suspect.author for suspect in calls), *others]), True, _REASONS[doubt])
+    if with_evidence and not doubt:
+        calls = with_evidence
+    agents = [suspect.author for suspect in calls]
+    marks = tuple((suspect.author, suspect.call) for suspect in calls if suspect.call)
+    if doubt and doubt != "older":
+        return Authorship(_distinct([*agents, PERSON, *others]), True, _REASONS[doubt], marks)
+    authors = _distinct([*agents, *others])
     if doubt:
-        return Authorship(_distinct([*(suspect.author for suspect in calls), PERSON, *others]), True, _REASONS[doubt])
-    authors = _distinct([*(suspect.author for suspect in with_evidence or calls), *others])
+        return Authorship(authors, True, _REASONS[doubt], marks)
     if others:
-        return Authorship(authors, True, _REASONS.get(others[-1].kind, _REASONS["several"]))
+        return Authorship(authors, True, _REASONS.get(others[-1].kind, _REASONS["several"]), marks)
     if len(authors) > 1:
-        return Authorship(authors, not with_evidence, _REASONS["several"])
+        return Authorship(authors, not with_evidence, _REASONS["several"], marks)
     if not with_evidence:
-        return Authorship(authors, True, _REASONS["unnamed"])
-    return Authorship(authors)
+        return Authorship(authors, True, _REASONS["unnamed"], marks)
+    return Authorship(authors, calls=marks)
 
 
 def _doubt_in(suspect: Suspect) -> str:
@@ -95,16 +111,23 @@ def _distinct(authors: Sequence[Author]) -> Authors:
 
 
 class Whose(NamedTuple):
-    """A selection of work: that of some tasks, of an agent, of an agent within some tasks, or of one undo."""
+    """A selection of work: that of some tasks, of an agent, of an agent within some tasks or calls, or of one undo."""
 
     tasks: frozenset[int] | None = None
     agent: frozenset[str] | None = None  # the agent's host ids and names, as the journal has them
     undo: str = ""
+    calls: frozenset[str] | None = None  # their tokens
 
     def grade_of(self, authorship: Authorship) -> Grade | None:
         """Return how sure it is that a change belongs to this work, or None if it does not belong."""
         if not self.possibly(authorship.authors):
             return None
+        if self.calls is not None:
+            candidates = {call.token for _, call in authorship.calls}
+            if self.calls.isdisjoint(candidates):
+                return None
+            if not self.calls >= candidates:
+                return "uncertain"
         if not self.certainly(authorship.authors):
             return "uncertain"
         if authorship.is_inferred:
@@ -134,6 +157,14 @@ def reason_for(doubtful: Sequence[Authorship]) -> str:
     """Return why these changes are not sure, as one text.
 
     A change that has no reason of its own is surely its agent's, and is in doubt only because the agent held several
-    tasks.
+    tasks, or had several calls open.
     """
-    return "; ".join(dict.fromkeys(one.why or "its agent held several tasks" for one in doubtful))
+    return "; ".join(dict.fromkeys(map(_reason_of, doubtful)))
+
+
+def _reason_of(doubtful: Authorship) -> str:
+    if doubtful.why:
+        return doubtful.why
+    if any(len(author.tasks) > 1 for author in doubtful.authors) or len(doubtful.calls) < 2:
+        return "its agent held several tasks"
+    return _REASONS["several"]

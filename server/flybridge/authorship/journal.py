@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from flybridge import stored_paths
 from flybridge.authorship import grades
 from flybridge.authorship.checkout_folder import folder_of
-from flybridge.authorship.grades import Author, Authors, Authorship, Grade, Suspect, Whose
+from flybridge.authorship.grades import Author, Authors, Authorship, CallMark, Grade, Suspect, Whose
 from flybridge.store.disk import stamp
 
 FOLDERS = f"{stored_paths.LINES}/????????"
@@ -32,7 +32,10 @@ class Switch(NamedTuple):
     def document(self) -> dict[str, Any]:
         tasks = None if self.whose.tasks is None else sorted(self.whose.tasks)
         agent = None if self.whose.agent is None else sorted(self.whose.agent)
-        return {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo, "lowest": self.lowest}
+        stored: dict[str, Any] = {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo}
+        if self.whose.calls is not None:
+            stored["calls"] = sorted(self.whose.calls)
+        return stored | {"lowest": self.lowest}
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -182,6 +185,7 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
 def _switch(stored: dict[str, Any]) -> Switch:
     tasks = None if stored["tasks"] is None else frozenset(stored["tasks"])
     agent = None if stored["agent"] is None else frozenset(stored["agent"])
+    calls = frozenset(stored["calls"]) if "calls" in stored else None
     lowest: Grade
     if stored.get("lowest"):
         lowest = stored["lowest"]
@@ -189,12 +193,13 @@ def _switch(stored: dict[str, Any]) -> Switch:
         lowest = "uncertain"
     else:
         lowest = "likely"
-    return Switch(stored["id"], Whose(tasks, agent, stored["undo"]), lowest)
+    return Switch(stored["id"], Whose(tasks, agent, stored["undo"], calls), lowest)
 
 
 def _suspect(stored: dict[str, Any], line: dict[str, Any], endings: dict[str, _Ending]) -> Suspect:
-    ending = _Ending("ended")
+    ending, call = _Ending("ended"), None
     if "call" in stored:
+        call = CallMark(stored["call"], *stored.get("step", ()))
         ending = endings.get(stored["call"], _Ending("open"))
     doubt = stored.get("doubt", "")
     if line["time"] < ending.asked_at:
@@ -202,7 +207,7 @@ def _suspect(stored: dict[str, Any], line: dict[str, Any], endings: dict[str, _E
     evidence = stored.get("evidence", "")
     if evidence == "names" and line["path"] in ending.spelled:
         evidence = ""
-    return Suspect(_author(stored), evidence, doubt, ending.outcome)
+    return Suspect(_author(stored), evidence, doubt, ending.outcome, call)
 
 
 def _suspects_in_format_2(by: list[dict[str, Any]], endings: dict[str, _Ending]) -> list[Suspect]:

@@ -1,7 +1,8 @@
 """The facts that a look records about who may have made a change. `grades.py` draws the conclusions.
 
 A suspect is a line of JSON: the author's `kind`, and for an agent its `id`, `name`, `tasks` and `call`, the `evidence`
-that the call `spells` the change out or `names` the file, and the `doubt`, if there is one.
+that the call `spells` the change out or `names` the file, and the `doubt`, if there is one. `step` has what it takes to
+find the call among its agent's steps.
 """
 
 from __future__ import annotations
@@ -46,7 +47,13 @@ def of_call(call: Call, checkout: str, evidence: str, changed_at: float) -> Json
     if not call.reach.author:
         return GIT
     author = {"kind": "agent", "id": call.agent, "name": call.reach.author, "tasks": call.reach.tasks[checkout]}
-    return author | {"call": call.token, "evidence": evidence, "doubt": _doubt(call, evidence, changed_at)}
+    step = [call.id, call.key, round(call.opened_at, 3), call.number]
+    return author | {
+        "call": call.token,
+        "step": step,
+        "evidence": evidence,
+        "doubt": _doubt(call, evidence, changed_at),
+    }
 
 
 def _doubt(call: Call, evidence: str, changed_at: float) -> str:

@@ -52,11 +52,14 @@ class Weave:
         """Return the text of each line that `shown` gives."""
         return [line.text for line in self.shown(edits)]
 
-    def add(self, new: Sequence[bytes], authorship: Authorship, time: float, number: int) -> None:
+    def add(
+        self, new: Sequence[bytes], authorship: Authorship, time: float, number: int, *, is_apart: bool = False
+    ) -> None:
         """Add the file's next version, with one edit for each changed place.
 
         If an author brings the file back to a state from their own unbroken run of changes, as `git stash pop` does,
-        the weave returns to that state and gets no new edit.
+        the weave returns to that state and gets no new edit. But a version that `is_apart` always gets edits of its
+        own, so that it can be taken back alone.
         """
         edits = self.edits
         places = [n for n, line in enumerate(self.lines) if not (line.added or line.removed) or line.is_in(edits)]
@@ -68,7 +71,7 @@ class Weave:
             self._run = {}
         self._run_by = restorer
         self._run[tuple(old)] = self.lines, set(self.edits)
-        if earlier := self._run.get(tuple(new)):
+        if not is_apart and (earlier := self._run.get(tuple(new))):
             self.lines, self.edits = earlier[0], set(earlier[1])
             return
         found = list(alignment.blocks(old, new))
@@ -81,7 +84,7 @@ class Weave:
             first, end = 0, places[block.end]
             if block.start:
                 first = places[block.start - 1] + 1
-            change = _Change(self.edits, authorship, time, number)
+            change = _Change(self.edits, authorship, time, number, is_apart=is_apart)
             lines += self.lines[copied:first]
             lines += change.apply_to(self.lines[first:end], new[block.new_start : block.new_end])
             copied = end
@@ -186,8 +189,9 @@ class Weave:
 class _Change:
     """One changed place that is being added to a weave, between two lines that stay."""
 
-    def __init__(self, edits: set[Edit], authorship: Authorship, time: float, number: int) -> None:
+    def __init__(self, edits: set[Edit], authorship: Authorship, time: float, number: int, *, is_apart: bool) -> None:
         self._edits, self._authorship, self._time, self._number = edits, authorship, time, number
+        self._is_apart = is_apart
         self._made: dict[bool, Edit] = {}
 
     def apply_to(self, stretch: Sequence[Line], new: Sequence[bytes]) -> list[Line]:
@@ -218,7 +222,7 @@ class _Change:
         restorer = _restorer(self._authorship)
         places = [place for place, line in enumerate(lines) if restorer and self._was_removed_by(line, restorer)]
         old = [lines[place].text for place in places]
-        if not old:
+        if self._is_apart or not old:
             return
         end = new_end = 0
         for block in [*alignment.blocks(old, new), Block(len(old), 0, len(new), 0)]:

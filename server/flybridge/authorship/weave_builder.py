@@ -70,8 +70,9 @@ class OwnFile(NamedTuple):
 class Loom:
     """Builds and caches the weaves of one checkout's files, and names their authors for display."""
 
-    def __init__(self, board: Board, journal: Journal, contents: FileContents) -> None:
-        self.journal, self.contents, self._board = journal, contents, board
+    def __init__(self, board: Board, journal: Journal, contents: FileContents, apart: Set[str] = frozenset()) -> None:
+        """Set up a loom. `apart` has the tokens of calls that are to be shown or taken back alone."""
+        self.journal, self.contents, self._board, self._apart = journal, contents, board, apart
         self._stored = StoredContents(str(journal.folder))
         self._weaves: dict[tuple[str, int], Woven | None] = {}
 
@@ -183,6 +184,7 @@ class Loom:
         stored = next((name for one in versions for name in (one.old, one.new) if name[:1].isdigit()), "")
         like = self.content_of(stored)
         woven, last = Woven(Weave([]), {}, set()), None
+        apart = set(self._apart).union(*(one.switch.whose.calls or () for one in versions if one.switch))
         for version in versions:
             new, _ = self._rebuilt(path, version.new, like)
             if version.old != last or version.old.startswith("git"):
@@ -198,7 +200,8 @@ class Loom:
                 off, on = woven.switched(version.switch)
                 woven.undone[version.switch.id] = off
                 woven.weave.switch(off, on)
-            woven.weave.add(lines_of(new), version.authorship, version.time, version.number)
+            is_apart = any(call.token in apart for _, call in version.authorship.calls)
+            woven.weave.add(lines_of(new), version.authorship, version.time, version.number, is_apart=is_apart)
             last = version.new
         return woven
 
@@ -214,9 +217,9 @@ class Loom:
 
 
 @contextmanager
-def loom_for(store: Store, checkout: Path, journal: Journal) -> Iterator[Loom]:
+def loom_for(store: Store, checkout: Path, journal: Journal, apart: Set[str] = frozenset()) -> Iterator[Loom]:
     with file_contents.opened(store.folder.path, checkout) as contents:
-        yield Loom(store.read(), journal, contents)
+        yield Loom(store.read(), journal, contents, apart)
 
 
 def lowest_grade_of(whose: Whose, doubtful: Collection[Edit]) -> tuple[Grade, str]:

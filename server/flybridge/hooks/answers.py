@@ -31,8 +31,8 @@ def answer_step(run: HookRun, deadline: float) -> Answer:
     if not name:
         return answer
     if step.moment == "before" and step.call and not answer.refusal:
-        _record_call(run, step.call, name)
-        call_tracking.open_call(run, step.agent, checkout)
+        number = _record_call(run, step.call, name)
+        call_tracking.open_call(run, step.agent, checkout, number)
     else:
         activity.touch(run.board, name, time.time())
     return answer
@@ -103,13 +103,14 @@ def _answer_for_suspects(run: HookRun, deadline: float) -> Answer:
     return Answer()
 
 
-def _record_call(run: HookRun, call: ToolCall, name: str) -> None:
-    """Add a call that is about to run to the activity of the agent with this name."""
+def _record_call(run: HookRun, call: ToolCall, name: str) -> int:
+    """Add a call that is about to run to the activity of the agent with this name, and return its number there."""
     now = time.time()
-    activity.record_call(run.board, name, now, call.tool, _masked_target(call.target))
+    number = activity.record_call(run.board, name, now, call.tool, _masked_target(call.target), call.id)
     board_guard.note_task_files(call, run.board, name, now)
     if call.effect == "board":
         run.hooks.announce_mcp_call(run.step, run.board)
+    return number
 
 
 def _masked_target(target: str) -> str:

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 _BETWEEN_TURNS = ("prompt", "finish", "fail", "interrupt", "end")  # a call that is open then will never return
 
 
-def open_call(run: HookRun, agent: str, checkout: str) -> None:
-    """Note that the step's call, if it has one, is about to run for this agent."""
+def open_call(run: HookRun, agent: str, checkout: str, number: int = 0) -> None:
+    """Note that the step's call, if it has one, is about to run for this agent. `number` is 0 if it is not known."""
     if call := run.step.call:
-        _try(run, lambda: _open(run, call, agent, checkout))
+        _try(run, lambda: _open(run, call, agent, checkout, number))
 
 
 def close_calls(run: HookRun, agent: str) -> None:
@@ -68,8 +68,9 @@ def _try(run: HookRun, note: Callable[[], None]) -> None:
         run.record_failure(error)
 
 
-def _open(run: HookRun, call: ToolCall, agent: str, checkout: str) -> None:
+def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int) -> None:
     record = calls.Call(agent, call.id, call.key)
+    record.number = number
     if call.effect in ("edits", "anything") and not call.only_looks:
         from flybridge.hooks import call_reach
 

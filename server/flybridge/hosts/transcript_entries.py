@@ -51,6 +51,7 @@ class Call(NamedTuple):
     edits: bool = False  # its tool's job is to change files
     shell: bool = False  # the target is a command line
     folder: str = ""  # in which that starts, if the transcript tells. It may be relative to the session's
+    hook_id: str = ""  # the id under which hooks know it, if that is another
 
 
 class Result(NamedTuple):

@@ -12,6 +12,7 @@ from flybridge.hosts.transcript_reader import Reader, StrangeLineError
 from flybridge.hosts.transcript_values import Json, call, count, prompt, refusal, require_counts, text_of, title, word
 from flybridge.hosts.typed_words import without_context
 from flybridge.model.effort import TokenCount
+from flybridge.store.live import signals
 
 _EDITING = ("edit", "write", "apply_patch")
 _REFUSED = re.compile(r"The user (?:rejected|dismissed|has specified a rule)|\[Flybridge\] |.{0,80} through Flybridge")
@@ -121,7 +122,7 @@ class OpenCode(Reader):
                 if part["text"].strip() and self.is_new("said", key):
                     yield Words(time, part["text"])
             case "tool":
-                yield from self._call(key, part["tool"], part["state"], time)
+                yield from self._call(key, text_of(part.get("callID")), part["tool"], part["state"], time)
             case "step-finish" if self.is_new("counted", key):
                 yield self._usage(part, time)
             case "compaction" if self.is_new("said", key):
@@ -146,13 +147,14 @@ class OpenCode(Reader):
             return usage._replace(dollars=float(dollars))
         return usage
 
-    def _call(self, key: str, tool: str, state: Json, time: float | None) -> Iterator[Entry]:
+    def _call(self, key: str, call_id: str, tool: str, state: Json, time: float | None) -> Iterator[Entry]:
         """Yield a call and its result, each once. An old call's row comes again when its output is pruned."""
         if state["status"] == "pending" or "compacted" in state["time"]:
             return
         if self.is_new("called", key):
             arguments = {"file_path": state["input"].get("filePath"), **state["input"]}
-            yield call(time, key, tool, arguments, edits=tool in _EDITING, shell=tool == "bash")
+            made = call(time, key, tool, arguments, edits=tool in _EDITING, shell=tool == "bash")
+            yield made._replace(hook_id=call_id and signals.file_name(call_id))
         if state["status"] != "running" and self.is_new("ended", key):
             yield _result(key, tool, state, time)
 

@@ -70,6 +70,26 @@ def recent(store: Store, agent: Agent, most_bytes: int = 2 * 1024 * 1024) -> Rea
     return Reading(entries, next(asked, ""), cut or bool(faults))
 
 
+def stretch(store: Store, agent: Agent, transcript: int, start: int, end: int) -> list[Entry]:
+    """Return the entries of the lines that begin between two offsets in one of the agent's transcripts.
+
+    `transcript` is its index in `paths_of`. There are no entries if it cannot be read.
+    """
+    kind, entries = reader_for(agent.host), list[Entry]()
+    if why_unread(store, agent) or not kind:
+        return []
+    path = paths_of(agent)[transcript]
+    reader = kind.of(path, agent.host_id, {})
+    with suppress(OSError), closing(reader.open(path)) as file:
+        if start:
+            reader.read(next(file.lines(0), (b"", 0))[0])  # the first line may say how to read the others
+        for line, offset in file.lines(start):
+            entries += reader.read(line)
+            if offset > end:
+                break
+    return list(_with_mail(store, agent, entries))
+
+
 def fault_in(agent: Agent) -> str:
     """Return what is wrong with the agent's latest transcript, or "" if nothing is."""
     path, reader = paths_of(agent)[-1], reader_for(agent.host)

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import Literal, NamedTuple
 
 from flybridge.hosts.transcript_entries import Call, Compaction, Entry, Failure, LaterOutput, Prompt, Result, Words
 from flybridge.model.agent import Agent
 from flybridge.sessions import tested_events
 from flybridge.sessions.test_runs.tracker import Tracker
-from flybridge.sessions.transcripts import agent_facts
+from flybridge.sessions.transcripts import agent_facts, step_numbers
+from flybridge.sessions.transcripts.step_numbers import Numbering
 from flybridge.store.live import activity_records
 from flybridge.store.store import Store
 
@@ -30,6 +32,8 @@ class Deed(NamedTuple):
     output: str = ""  # its end
     ended: float | None = None
     tests: str = ""  # the result of the tests that it ran, such as "2 failed, 40 passed"
+    number: int | None = None  # among all of its agent's calls, from 1. None until it has been counted
+    changed: str = ""  # what it did to the files, such as "2 files" or "taken back"
 
     @property
     def failed(self) -> bool | None:
@@ -46,6 +50,7 @@ class Account(NamedTuple):
     asked: str = ""  # last
     cut: bool = False  # there are earlier steps
     unknown: str = ""  # why the transcript was not read
+    has_later: bool = False  # these are earlier steps, and not the latest
 
     @property
     def said(self) -> str:
@@ -55,12 +60,26 @@ class Account(NamedTuple):
     def deeds(self) -> list[Deed]:
         return [step for step in self.steps if isinstance(step, Deed)]
 
+    def prompt_before(self, number: int) -> Prompt | None:
+        """Return the prompt that led to the call with this number, if both are among the steps."""
+        prompt = None
+        for step in self.steps:
+            if isinstance(step, Prompt) and step.message_id is None:
+                prompt = step
+            elif isinstance(step, Deed) and step.number == number:
+                return prompt
+        return None
 
-def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Account:
-    """Return the agent's latest steps, and what it was last asked."""
+
+def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES, seconds: float = inf) -> Account:
+    """Return the agent's latest steps, and what it was last asked.
+
+    If it takes longer than `seconds` to count the calls before them, they have no numbers yet.
+    """
     read = agent_facts.recent(store, agent, most_bytes)
+    numbering = step_numbers.numbering_of(store, agent, seconds)
     if read.unknown:
-        return Account(_noted(store, agent), agent.asked, unknown=read.unknown)
+        return Account(_noted(store, agent, numbering), agent.asked, unknown=read.unknown)
     prompts = [entry.text for entry in read.entries if isinstance(entry, Prompt) and entry.message_id is None]
     if prompts:
         asked = prompts[-1]
@@ -68,12 +87,47 @@ def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES) -> Acco
         asked = read.first_prompt or agent.asked
     else:
         asked = agent.asked or read.first_prompt
-    steps = _paired(read.entries, os.path.join(store.folder.root, ""), in_turn=agent.presence == "active")
-    steps = _with_test_results(steps, read.entries)
+    steps = _steps_in(store, read.entries, numbering, in_turn=agent.presence == "active")
     return Account(steps, asked, read.cut)
 
 
-def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]:
+def account_around(store: Store, agent: Agent, number: int) -> Account:
+    """Return the steps around the call with this number, from the prompt that led to it.
+
+    These are the latest steps if they hold both, or if the transcript no longer has the call.
+    """
+    latest, numbering = account_of(store, agent), step_numbers.numbering_of(store, agent)
+    if not latest.cut or latest.prompt_before(number) or not (call := numbering.call(number)):
+        return latest
+    start = max(call.prompt_offset, call.offset - MOST_BYTES)
+    entries = agent_facts.stretch(store, agent, call.transcript, start, call.offset + MOST_BYTES // 4)
+    if start > call.prompt_offset:
+        entries[:0] = _prompts_at(store, agent, call)
+    if not entries:
+        return latest
+    steps = _steps_in(store, entries, numbering, in_turn=False)
+    return latest._replace(steps=steps, cut=bool(start or call.transcript), has_later=True)
+
+
+def prompt_of(store: Store, agent: Agent, number: int) -> str:
+    """Return the prompt that led to the call with this number, or "" if the transcript does not tell."""
+    call = step_numbers.numbering_of(store, agent).call(number)
+    if call and (prompts := _prompts_at(store, agent, call)):
+        return prompts[-1].text
+    return ""
+
+
+def _prompts_at(store: Store, agent: Agent, call: step_numbers.IndexedCall) -> list[Prompt]:
+    entries = agent_facts.stretch(store, agent, call.transcript, call.prompt_offset, call.prompt_offset)
+    return [entry for entry in entries if isinstance(entry, Prompt) and entry.message_id is None]
+
+
+def _steps_in(store: Store, entries: Sequence[Entry], numbering: Numbering, *, in_turn: bool) -> list[Step]:
+    steps = _paired(entries, os.path.join(store.folder.root, ""), numbering, in_turn=in_turn)
+    return _with_test_results(steps, entries)
+
+
+def _paired(entries: Iterable[Entry], root: str, numbering: Numbering, *, in_turn: bool) -> list[Step]:
     """Return the entries as steps, with each call and its result as one.
 
     A call with no result is open only in the turn that still goes on. What came of any other is unknown.
@@ -83,8 +137,10 @@ def _paired(entries: Iterable[Entry], root: str, *, in_turn: bool) -> list[Step]
     turn = 0
     for entry in entries:
         if isinstance(entry, Call):
-            waiting[entry.id] = len(steps), Deed(entry.time, entry.id, entry.tool, _target(entry, root), "unknown")
-            steps.append(waiting[entry.id][1])
+            number = numbering.of_entry(entry)
+            deed = Deed(entry.time, entry.id, entry.tool, _target(entry, root), "unknown", number=number)
+            waiting[entry.id] = len(steps), deed
+            steps.append(deed)
         elif isinstance(entry, Result) and entry.call_id in waiting:
             place, deed = waiting.pop(entry.call_id)
             target = f"{deed.target} → {entry.answer}" if entry.answer else deed.target
@@ -151,11 +207,13 @@ def _outcome_by(failed: bool | None) -> Outcome:
     return "passed"
 
 
-def _noted(store: Store, agent: Agent) -> list[Step]:
+def _noted(store: Store, agent: Agent, numbering: Numbering) -> list[Step]:
     """Return the steps that the board has: each call without its result, the subjects, and the closing words."""
     board = store.read()
-    calls = activity_records.calls(store.folder.path, agent.name)[-_MOST_NOTED:]
-    steps: list[Step] = [Deed(call.time, "", call.tool, call.target, "unknown") for call in calls]
+    steps: list[Step] = []
+    for call in activity_records.numbered_calls(store.folder.path, agent.name)[-_MOST_NOTED:]:
+        number = numbering.of_noted(call.id, call.number)
+        steps.append(Deed(call.time, "", call.tool, call.target, "unknown", number=number))
     for name in dict.fromkeys((agent.name, *agent.aliases)):
         for event in board.history.events(types=("agent.prompted", "agent.answered"), actor=name, last=_MOST_NOTED):
             if event.type == "agent.prompted":

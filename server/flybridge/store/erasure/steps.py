@@ -66,10 +66,9 @@ def _erase(folder: Folder, order: Order, files: Files) -> None:
         with suppress(FileNotFoundError), file.open("r+b") as stream:  # in place, since a hook may be adding to it
             stream.write(new)
     for old, new_name in erasure.names.items():
-        with suppress(FileNotFoundError):
-            (folder.path / stored_paths.ACTIVITY / f"{old}.jsonl").replace(
-                folder.path / stored_paths.ACTIVITY / f"{new_name}.jsonl"
-            )
+        for by_agent in (folder.path / stored_paths.ACTIVITY, folder.path / stored_paths.STEPS):
+            with suppress(FileNotFoundError):
+                (by_agent / f"{old}.jsonl").replace(by_agent / f"{new_name}.jsonl")
     for path in order.doomed:
         _delete(folder.path / path)
     for file, _, new in places.in_copies(folder, erasure):

@@ -1,6 +1,7 @@
 """What agents do in their hosts, in files that need no lock.
 
-`activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen.
+`activity/<agent>.jsonl` has the latest tool calls, and its modification time says when the agent was last seen. A
+call's number is its line's `step`, or else one more than that of the line before.
 `activity/gap` has the time at which a hook last failed.
 `activity/task_7.json.writer` names the last agent that began a shell command which writes that file.
 
@@ -13,12 +14,17 @@ import os
 from flybridge import stored_paths, system
 
 _CAP_BYTES = 128 * 1024
+_STEP = b'{"step":'  # begins a line that has its number
 _LAG_SECONDS = 0.02  # how far file times may lag behind the clock
 _WRITING_SECONDS = 10  # a write that comes later than this after an agent's command may just as well be the person's
 
 
 def calls_file(board: str, agent: str) -> str:
     return os.path.join(board, stored_paths.ACTIVITY, f"{agent}.jsonl")
+
+
+def steps_file(board: str, agent: str) -> str:
+    return os.path.join(board, stored_paths.STEPS, f"{agent}.jsonl")
 
 
 def touch(board: str, agent: str, now: float) -> None:
@@ -37,15 +43,48 @@ def last_seen(board: str, agent: str) -> float:
         return 0.0
 
 
-def record_call(board: str, agent: str, now: float, tool: str, target: str = "") -> None:
-    """Append a tool call to the agent's activity file.
+def record_call(board: str, agent: str, now: float, tool: str, target: str = "", call_id: str = "") -> int:
+    """Append a tool call to the agent's activity file, and return its number among the calls that were noted there.
 
     `target` is a short hint, such as a path. It is never a tool's output or a file's content.
     """
     file = calls_file(board, agent)
-    if _append(file, [{"time": now, "tool": tool[:60], "target": target[:120]}]) > _CAP_BYTES:
-        _rewrite(file, read_lines(file)[-100:])
+    end = _append(file, [{"time": now, "tool": tool[:60], "target": target[:120], "id": call_id[:80]}])
+    number = _number_at(file, end)
+    if end > _CAP_BYTES:
+        _rewrite(file, numbered_lines(file)[-100:])
     os.utime(file, (now, now))
+    return number
+
+
+def _number_at(file: str, end: int) -> int:
+    """Return the number of the call whose line ends at this offset, or 0 if the file has been replaced meanwhile."""
+    try:
+        with open(file, "rb") as stream:
+            content = stream.read(end)
+    except FileNotFoundError:
+        return 0
+    if len(content) < end:
+        return 0
+    start = content.rfind(_STEP)
+    if start < 0:
+        return content.count(b"\n")
+    digits = content[start + len(_STEP) : content.find(b",", start)].strip()
+    if not digits.isdigit():
+        return 0
+    return int(digits) + content.count(b"\n", start) - 1
+
+
+def numbered_lines(file: str) -> list[dict[str, str | float]]:
+    """Return the calls in an activity file, each with its `step`."""
+    numbered, number = [], 0
+    for line in _each_line(file):
+        number += 1
+        if line is not None:
+            if isinstance(stored := line.get("step"), int):
+                number = stored
+            numbered.append({"step": number, **line})
+    return numbered
 
 
 def record_gap(board: str, now: float) -> None:
@@ -73,6 +112,11 @@ def take_writer(board: str, file_name: str, written_at: float) -> str:
 
 
 def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str | float]]:
+    return [line for line in _each_line(file, last_bytes) if line is not None]
+
+
+def _each_line(file: str, last_bytes: int | None = None) -> list[dict[str, str | float] | None]:
+    """Return each line's object, or None for a line that has none."""
     try:
         with open(file, "rb") as stream:
             if last_bytes:
@@ -80,21 +124,22 @@ def read_lines(file: str, last_bytes: int | None = None) -> list[dict[str, str |
             lines = stream.read().splitlines()
     except OSError:
         return []
-    parsed = []
+    parsed: list[dict[str, str | float] | None] = []
     for line in lines:
         try:
             value = json.loads(line)
         except ValueError:
-            continue  # cut by a crash, or by `last_bytes`
-        if isinstance(value, dict):
-            parsed.append(value)
+            value = None  # cut by a crash, or by `last_bytes`
+        parsed.append(value if isinstance(value, dict) else None)
     return parsed
 
 
 def hand_over(board: str, old_name: str, new_name: str) -> None:
-    """Move an agent's recorded calls to the file for its new name."""
+    """Move an agent's recorded calls, and their numbers, to the files for its new name."""
+    if os.path.exists(steps_file(board, old_name)):
+        system.replace(steps_file(board, old_name), steps_file(board, new_name))
     if os.path.exists(calls_file(board, old_name)):
-        _append(calls_file(board, new_name), read_lines(calls_file(board, old_name)))
+        _append(calls_file(board, new_name), numbered_lines(calls_file(board, old_name)))
         os.remove(calls_file(board, old_name))
 
 

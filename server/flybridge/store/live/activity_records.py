@@ -1,9 +1,31 @@
 """The activity files as typed records."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from flybridge.model.agent import ToolCall
 from flybridge.store.live import activity
+
+
+class NumberedCall(NamedTuple):
+    number: int
+    id: str
+    time: float
+    tool: str
+    target: str
+
+
+def numbered_calls(board: Path, agent: str) -> list[NumberedCall]:
+    """Return the agent's latest calls with their numbers, without those of an earlier agent that had its name."""
+    found: list[NumberedCall] = []
+    for line in activity.numbered_lines(activity.calls_file(str(board), agent)):
+        number, time = line["step"], line.get("time")
+        if isinstance(number, int) and isinstance(time, int | float):
+            if found and number <= found[-1].number:
+                found = []
+            call_id, tool, target = (str(line.get(key, "")) for key in ("id", "tool", "target"))
+            found.append(NumberedCall(number, call_id, time, tool, target))
+    return found
 
 
 def calls(board: Path, agent: str, last_bytes: int | None = None) -> list[ToolCall]:

@@ -73,7 +73,7 @@ def _print_agent_json(store: Store, agent: Agent) -> None:
         spent |= dict.fromkeys(("tokens", "cost", "context"))
     calls = []
     for deed in work.deeds:
-        call = {"time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
+        call = {"step": deed.number, "time": deed.time, "tool": deed.tool, "target": deed.target, "failed": deed.failed}
         if deed.outcome == "refused":
             call |= {"failed": False, "refused": True}
         calls.append(call)
@@ -117,9 +117,11 @@ def _print_agent(store: Store, agent: Agent) -> None:
         say(f"{effort.drift}, so its figures are unknown.")
     deeds, changes = work.deeds, agent_diffs.diff_of(store, agent).changes
     calls = []
+    digits = max((len(str(deed.number)) for deed in deeds if deed.number), default=0)
     for deed in deeds[-_CALLS:]:
         time = f"{datetime.fromtimestamp(deed.time):%H:%M:%S}" if deed.time else ""
-        line = f"{time:8}  {_MARKS[deed.outcome]:7}  " + one_line(f"{deed.tool} {deed.target}", 160)
+        line = f"{deed.number or '':>{digits}}  {time:8}  {_MARKS[deed.outcome]:7}  "
+        line += one_line(f"{deed.tool} {deed.target}", 160)
         if deed.tests:
             line += f"  ({deed.tests})"
         calls.append(line)
