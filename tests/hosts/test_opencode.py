@@ -115,6 +115,26 @@ def test_untracked_settings_are_merged_with_and_come_back_as_they_were(project):
     assert file.read_text(encoding="utf-8") == theirs
 
 
+def test_the_terminals_plugin_joins_the_persons_own_and_leaves_them_as_they_were(project):
+    theirs = '{\n  // mine\n  "plugin": [["clock", {"hours": 24}]]\n}\n'
+    file = write(project, ".opencode/tui.jsonc", theirs)
+    flybridge(project, "init", "--host", "opencode")
+    mine, ours = json_text.parse(file.read_text(encoding="utf-8"))["plugin"]
+    assert mine == ["clock", {"hours": 24}]
+    assert (file.parent / ours).is_file()
+    flybridge(project, "init", "--remove")
+    assert file.read_text(encoding="utf-8") == theirs
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.parametrize("knows_choice", [True, False])
+def test_a_session_can_be_woken_only_if_the_agent_that_the_person_has_chosen_is_known(project, knows_choice):
+    hooks = hooks_of("opencode")
+    _, payload = hooks.probe("finish", "ses_1", str(project))
+    step = hooks.read(payload | {"knowsChoice": knows_choice, "message": {"finish": "stop"}}, "", "session.idle")
+    assert (hooks.can_be_woken(step), step.takes_mail) == (knows_choice, True)
+
+
 def test_the_schema_that_opencode_adds_to_our_file_goes_with_it(project):
     flybridge(project, "init", "--host", "opencode")
     text = (project / SETTINGS).read_text(encoding="utf-8")

@@ -135,6 +135,14 @@ class HostSetup(ABC):
         """Return the extension's text. It must name the hook's program, which marks the file as ours."""
         return ""
 
+    def extension_list_slots(self) -> list[Slot]:
+        """Return the places of the list that must name the extension, for a host that does not find it by itself."""
+        return []
+
+    def extension_entry(self) -> str:
+        """Return the extension's entry in that list."""
+        return ""
+
     # Checking
 
     def obstacles(self, project: Project) -> Iterator[Obstacle]:

@@ -189,6 +189,13 @@ class ExtensionPart(HookFilePart):
 
 
 @dataclass(frozen=True)
+class ExtensionListPart(RulesPart):
+    """Our entry in a host's list of extensions, which is edited like a list of rules."""
+
+    what = "list of extensions"
+
+
+@dataclass(frozen=True)
 class InstructionsPart(Part):
     """Our note in the file of instructions that a host gives its agents."""
 

@@ -20,6 +20,7 @@ from flybridge.setup import file_edits
 from flybridge.setup.parts import (
     HOOK_PROGRAM,
     ExcludePart,
+    ExtensionListPart,
     ExtensionPart,
     HookFilePart,
     HooksPart,
@@ -109,6 +110,8 @@ class Registration:
             yield self.instructions
         if self.setup.extension_slots():
             yield self.extension
+        if self.setup.extension_list_slots():
+            yield self.extension_list
         if self.setup.rules():
             yield self.rules
         if self._hides_worktrees():
@@ -122,6 +125,9 @@ class Registration:
 
     def extension(self) -> ExtensionPart:
         return self._extension_at(self._choose(self.setup.extension_slots()))
+
+    def extension_list(self) -> ExtensionListPart:
+        return self._extension_list_at(self._choose(self.setup.extension_list_slots()))
 
     def rules(self) -> RulesPart | RuleTablePart:
         return self._rules_at(self._choose(self._rule_slots()))
@@ -188,6 +194,9 @@ class Registration:
     def _extension_at(self, slot: Slot) -> ExtensionPart:
         return ExtensionPart(self._file(slot.file), self.setup.extension_file(self.hook_command()))
 
+    def _extension_list_at(self, slot: Slot) -> ExtensionListPart:
+        return ExtensionListPart(self._file(slot.file), slot.keys, (self.setup.extension_entry(),))
+
     def _board_option(self) -> list[str]:
         """Return the `--board` option for our commands, or nothing if they find the board without it."""
         if self.folder.path == self.folder.top / stored_paths.BOARD and self.setup.starts_server_in_project:
@@ -238,6 +247,7 @@ class Registration:
             (self.setup.hook_slots(), self._hooks_at),
             (self._rule_slots(), self._rules_at),
             (self.setup.extension_slots(), self._extension_at),
+            (self.setup.extension_list_slots(), self._extension_list_at),
         ):
             if slots and self._is_tracked(slots[0]):
                 parts.extend(map(part_at, slots[1:]))

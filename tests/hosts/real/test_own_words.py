@@ -11,11 +11,12 @@ from flybridge.board.agents import presence
 from tests.hosts.real.copilot import Copilot, CopilotWithItsExtension
 from tests.hosts.real.labels import LABELS
 from tests.hosts.real.model import Model, Use
+from tests.hosts.real.opencode import OpenCode
 from tests.hosts.real.panes import say, sealed_shell
 from tests.hosts.real.programs import Claude, Codex, Gemini
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import write
-from tests.support.servers import eventually
+from tests.support.servers import eventually, flybridge
 from tests.support.terminals import needs_tmux
 
 pytestmark = [pytest.mark.real_host, needs_tmux]
@@ -233,6 +234,45 @@ def test_codex_takes_the_answer_without_its_daemon(host, client):
         assert "went to" in person.send("Yes, go ahead")
         person.wait_for_turn(2)
     assert last_user_text(person.model.requests["ROOT"][1]) == "Yes, go ahead"
+
+
+def switch_agent(person, shown):
+    person.pane.press("Tab")
+    person.pane.see(f"{shown} · mock")
+
+
+@on(OpenCode)
+@pytest.mark.parametrize("way", ["as your own", "by hook", "from another session"])
+def test_opencode_runs_a_message_as_the_agent_that_the_person_has_chosen_since(host, client, project, way):
+    turns = ["Shall I go ahead?", host.put("in_plan.txt", "x"), "I may not.", host.put("in_build.txt", "x"), "Done."]
+    with at_a_terminal(host, client, turns) as person:
+        switch_agent(person, "Plan")
+        if way == "from another session":
+            say(person.pane, "/new")
+            eventually(lambda: "Shall I go ahead?" not in person.pane.text)
+            switch_agent(person, "Build")
+        if way == "by hook":
+            flybridge(project, "send", ROOT, "Yes, go ahead")
+        else:
+            assert "went to" in person.send("Yes, go ahead")
+        person.wait_for_turn(3)
+        assert not (project / "in_plan.txt").exists()
+        if way != "from another session":
+            switch_agent(person, "Build")
+            assert "went to" in person.send("Now you may")
+            person.wait_for_turn(5)
+            assert (project / "in_build.txt").exists()
+
+
+@on(OpenCode)
+def test_opencode_is_not_woken_where_the_persons_choice_is_not_known(host, client, project):
+    (project / ".opencode/tui.jsonc").unlink()
+    with at_a_terminal(host, client, ["Shall I go ahead?", "I have read it."]) as person:
+        assert "it cannot be woken" in person.send("Yes, go ahead")
+        assert (person.receipt().state, len(person.model.requests["ROOT"])) == ("queued", 1)
+        say(person.pane, "Any mail?")
+        person.wait_for_turn(2)
+    assert "Yes, go ahead" in person.model.requests["ROOT"][1]
 
 
 @on(Claude)

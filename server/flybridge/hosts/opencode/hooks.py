@@ -89,7 +89,8 @@ class OpenCodeHooks(HostHooks):
             case "finish":
                 step.moment, step.closing_words = _end_of_turn(payload)
                 step.alone = step.is_root and payload.get("alone") is True
-                step.takes_mail = not step.is_root or self.can_be_woken(step)
+                # With no terminal, OpenCode is already exiting when it tells that its root is idle.
+                step.takes_mail = not (step.is_root and self.is_headless(payload["argv"]))
         return step
 
     def _call_in(self, payload: Json) -> ToolCall | None:
@@ -156,8 +157,8 @@ class OpenCodeHooks(HostHooks):
         return size if isinstance(size, int) and size > 0 else None
 
     def can_be_woken(self, step: Step) -> bool:
-        """True if OpenCode has a terminal. Without one, it is already exiting when it tells that its root is idle."""
-        return not self.is_headless(step.payload["argv"])
+        """True if the plugin knows the agent that the person has chosen. Any other might have more rights."""
+        return step.payload.get("knowsChoice") is True and not self.is_headless(step.payload["argv"])
 
     def is_headless(self, command_line: list[str]) -> bool:
         return "run" in command_line or UNATTENDED_VARIABLE in os.environ

@@ -20,6 +20,20 @@ const REFUSALS = {
   stopped: "The project's owner has stopped this agent through Flybridge. It can end its turn with a short report.",
 }
 
+// Returns a map that follows the agent and the model that the person has chosen for each session, as
+// flybridge-terminal.js reports them. It stays empty where OpenCode runs without its own terminal.
+const followChoices = () => {
+  const choices = new Map()
+  const channel = new BroadcastChannel("flybridge.choices")
+  channel.onmessage = ({ data }) => {
+    if (data.isOver) choices.clear()
+    else choices.set(data.sessionID, data.choice)
+  }
+  channel.unref?.()
+  return choices
+}
+const CHOICES = (globalThis[Symbol.for("flybridge.choices")] ??= followChoices())
+
 const option = (name) => (WORDS.includes(name) ? WORDS[WORDS.indexOf(name) + 1] : undefined)
 
 // Returns undefined where a file is missing, unreadable or cannot be written.
@@ -155,13 +169,23 @@ export const Flybridge = async ({ client, directory }) => {
     await client.session.prompt({ path: { id: session.info.id }, body, throwOnError: true })
   })
 
+  // Makes the session's next turn run as the person has chosen since its last. Returns false if that is not known.
+  const adoptChoice = (session) => {
+    const choice = !session.info.parentID && CHOICES.get(session.info.id)
+    if (choice) session.message = { ...session.message, ...choice }
+    return Boolean(choice)
+  }
+
   const wake = guarded(async (session, facts) => {
     session.waker = new AbortController()
     const words = ["--wake", `${WAKE_SECONDS}`, "--own-words", "yes"]
     const options = { signal: session.waker.signal, beside: WAKE_SECONDS, words }
     const { code, stderr } = await run("session.idle", session, facts, options)
-    if (code === WAKE) await prompt(session, stderr)
-    if (code === OWN_WORDS) await prompt(session, stderr, { parts: [{ type: "text", text: stderr }] })
+    if (code !== WAKE && code !== OWN_WORDS) return
+    // If the choice is no longer known, no turn begins. Hooks deliver the person's own words later.
+    const mayBegin = adoptChoice(session)
+    if (code === WAKE) await prompt(session, stderr, { noReply: !mayBegin })
+    else if (mayBegin) await prompt(session, stderr, { parts: [{ type: "text", text: stderr }] })
   })
 
   const rest = (session) => {
@@ -171,12 +195,15 @@ export const Flybridge = async ({ client, directory }) => {
     Object.assign(session, { busy: false, unsettled: true, turn: {}, turnOver: new AbortController() })
     inTurn(session, async () => {
       const helpers = [...sessions.values()].filter((one) => one !== session && one.root === session.info.id)
-      const facts = { ...turn, alone: !helpers.some((one) => one.busy || one.unsettled) }
+      const alone = !helpers.some((one) => one.busy || one.unsettled)
+      const facts = { ...turn, alone, knowsChoice: Boolean(CHOICES.get(session.info.id)) }
       const answer = await ask("session.idle", session, facts)
       session.unsettled = false
       session.lastWords = turn.words
-      if (answer.refusal) session.heldBack = prompt(session, answer.refusal)
-      else if (answer.wakeable) wake(session, facts)
+      if (answer.refusal) {
+        adoptChoice(session)
+        session.heldBack = prompt(session, answer.refusal)
+      } else if (answer.wakeable) wake(session, facts)
     })
   }
 

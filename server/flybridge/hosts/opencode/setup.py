@@ -1,4 +1,4 @@
-"""Setting OpenCode up. Its hooks are a plugin, which is made from plugin.js."""
+"""Setting OpenCode up. Its hooks are a plugin, which is made from plugin.js. terminal_plugin.js is its extension."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from flybridge.hosts.host_setup import HostSetup, Json, Obstacle, Project, RuleT
 from flybridge.hosts.opencode import HOST
 
 _PLUGIN_SWITCHES = ("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
+_TERMINAL_PLUGIN = f"{SERVER}-terminal.js"
 _ROUTINE = [HOST.tool_prefix + tool for tool in permits.ROUTINE]
 _ASKING = [HOST.tool_prefix + tool for tool in permits.ASKING]
 
@@ -44,6 +45,19 @@ class OpenCodeSetup(HostSetup):
     def hook_file(self, command: str, seconds: int) -> str:
         plugin = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
         return plugin.replace('"@SECONDS@"', str(seconds)).replace('["@COMMAND@"]', json.dumps(shlex.split(command)))
+
+    def extension_slots(self) -> list[Slot]:
+        """Return a place outside `plugins/`, where every file is taken for a plugin of OpenCode's server."""
+        return [Slot(f".opencode/{_TERMINAL_PLUGIN}")]
+
+    def extension_file(self, command: str) -> str:
+        return Path(__file__).with_name("terminal_plugin.js").read_text(encoding="utf-8")
+
+    def extension_list_slots(self) -> list[Slot]:
+        return [Slot(".opencode/tui.jsonc", ("plugin",)), Slot(".opencode/tui.json", ("plugin",))]
+
+    def extension_entry(self) -> str:
+        return f"./{_TERMINAL_PLUGIN}"
 
     def obstacles(self, project: Project) -> Iterator[Obstacle]:
         users = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "opencode")
