@@ -23,7 +23,8 @@ def copy_host_settings(host: Host, folder: Folder, worktree: Path) -> None:
     Only files that git ignores there are copied, so that none becomes part of the task's changes.
     """
     setup = registry.setup_of(host.name)
-    slots = (*setup.server_slots(str(folder.root)), *setup.hook_slots(), *setup.extension_slots())
+    slots = setup.server_slots(str(folder.root)) + setup.hook_slots()
+    slots += setup.extension_slots() + setup.extension_list_slots()
     with leftovers.noting_what_is_made(worktree):
         for name in {slot.file for slot in slots if (folder.root / slot.file).is_file()}:
             copy = worktree / name
