@@ -80,6 +80,31 @@ def test_only_a_command_with_shell_syntax_loads_the_grammar(client, project, too
 
 
 @pytest.mark.parametrize(
+    ("command", "loads_the_guard"),
+    [
+        ("make test", False),
+        ("git checkout main", False),
+        ("git reset --soft HEAD~1", False),
+        ("git restore --staged .", False),
+        ("git stash pop", False),
+        ("git clean -nd", False),
+        ("git commit -am Jam", False),  # no other agent is at work
+        ("git checkout -- README.md", True),
+        ("rm -rf ../scratch", True),
+    ],
+)
+def test_only_a_command_that_can_discard_loads_the_guard_and_only_a_loss_the_board(
+    client, project, command, loads_the_guard
+):
+    client.add("Jam")
+    session = Session("claude", project)
+    session.write(None, "begun.py", "begun\n")
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "1"}
+    _, loaded = run(project, HOOK, "claude", given=json.dumps(session.payload("PreToolUse", **call)))
+    assert ("flybridge.guard" in loaded, "pydantic" in loaded) == (loads_the_guard, False)
+
+
+@pytest.mark.parametrize(
     "arguments",
     [[FLYBRIDGE, "status", "--short"], ["-c", "import flybridge.store.folder, flybridge.store.user.user_data"]],
     ids=["the short status", "the folders"],

@@ -66,6 +66,7 @@ class Call:
         self.is_held = False  # a hook keeps the host's dialog back, so the call cannot have begun
         self.has_waited = False  # it waited behind a dialog in the host, and no hook saw when that was answered
         self.in_background = False
+        self.warning = ""  # what the guard said it would take from others. It then runs only if the person allows it
         self.has_returned = False  # the host has reported its end, but it may still run in the background
 
     @property

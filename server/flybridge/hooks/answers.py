@@ -32,10 +32,38 @@ def answer_step(run: HookRun, deadline: float) -> Answer:
         return answer
     if step.moment == "before" and step.call and not answer.refusal:
         number = _record_call(run, step.call, name)
-        call_tracking.open_call(run, step.agent, checkout, number)
-    else:
-        activity.touch(run.board, name, time.time())
+        return _open_or_stop(run, [step.agent], answer, checkout, deadline, number)
+    activity.touch(run.board, name, time.time())
     return answer
+
+
+def _open_or_stop(
+    run: HookRun, agents: list[str], answer: Answer, checkout: str, deadline: float, number: int = 0
+) -> Answer:
+    """Open the step's call for these agents, and return `answer` unless the guard stops the call."""
+    call, loss = run.step.call, None
+    if call and _concerns_the_guard(run, call):
+        from flybridge.hooks import discard_guard
+
+        loss = discard_guard.loss_from(run, call, agents)
+    for agent in agents:
+        call_tracking.open_call(run, agent, checkout, number, loss.warning() if loss else "")
+    if not (call and loss):
+        return answer
+    told = discard_guard.ask(run, call, agents, loss, deadline)
+    if told.refusal:  # the mail in the context already counts as delivered
+        return Answer(refusal=f"{told.refusal}\n\n{answer.context}".strip())
+    answer.question = told.question
+    return answer
+
+
+def _concerns_the_guard(run: HookRun, call: ToolCall) -> bool:
+    """True if the call's command can discard uncommitted lines, or commits while another agent is at work."""
+    if not (effects := call.effects):
+        return False
+    if effects.may_discard or not effects.commits:
+        return effects.may_discard
+    return sum(signal["presence"] == "active" for signal in signals.every_signal(run.board).values()) > 1
 
 
 def _is_routine(run: HookRun, signal: signals.Signal, checkout: str) -> bool:
@@ -98,9 +126,7 @@ def _answer_for_suspects(run: HookRun, deadline: float) -> Answer:
     known = [signal for agent in step.suspects if (signal := signals.read_signal(run.board, agent))]
     if len(known) == len(step.suspects) and all(signal["control"] for signal in known):
         return _refusal(known[0]["control"])
-    for agent in step.suspects:
-        call_tracking.open_call(run, agent, run.checkout())
-    return Answer()
+    return _open_or_stop(run, step.suspects, Answer(), run.checkout(), deadline)
 
 
 def _record_call(run: HookRun, call: ToolCall, name: str) -> int:

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 _BETWEEN_TURNS = ("prompt", "finish", "fail", "interrupt", "end")  # a call that is open then will never return
 
 
-def open_call(run: HookRun, agent: str, checkout: str, number: int = 0) -> None:
-    """Note that the step's call, if it has one, is about to run for this agent. `number` is 0 if it is not known."""
+def open_call(run: HookRun, agent: str, checkout: str, number: int = 0, warning: str = "") -> None:
+    """Note that the step's call, if it has one, is about to run for this agent.
+
+    `number` is 0 if it is not known. `warning` is the guard's.
+    """
     if call := run.step.call:
-        _try(run, lambda: _open(run, call, agent, checkout, number))
+        _try(run, lambda: _open(run, call, agent, checkout, number, warning))
 
 
 def close_calls(run: HookRun, agent: str) -> None:
@@ -53,6 +56,13 @@ def note_prompt_handed_to_host(run: HookRun) -> None:
         _try(run, lambda: call_events.handed_to_host(run.board, run.step.agent, key))
 
 
+def warning_for_prompt(run: HookRun) -> str:
+    """Return the guard's warning about the call that the step's prompt is about, or ""."""
+    key = _prompted_key(run)
+    alike = [call for call in calls.awaited(run.board, run.step.agent) if key and call.key == key]
+    return alike[-1].warning if alike else ""
+
+
 def _prompted_key(run: HookRun) -> str:
     """Return the key of the open call that the step's prompt is about, or "" if it is about none."""
     if run.step.moment == "ask" and run.step.call:
@@ -68,9 +78,9 @@ def _try(run: HookRun, note: Callable[[], None]) -> None:
         run.record_failure(error)
 
 
-def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int) -> None:
+def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int, warning: str) -> None:
     record = calls.Call(agent, call.id, call.key)
-    record.number = number
+    record.number, record.warning = number, warning
     if call.effect in ("edits", "anything") and not call.only_looks:
         from flybridge.hooks import call_reach
 

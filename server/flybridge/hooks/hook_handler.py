@@ -41,7 +41,7 @@ def greeting(agent: Agent) -> str:
 
 def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str, Answer]:
     """Tell the board of the step. Return the agent's name, or "" if it is not on the board, and what to tell it."""
-    store = _open(board, step)
+    store = open_store(board, step)
     # Secrets are masked before these texts are cut, or a name is made of them.
     step.prompt, step.closing_words = masked(step.prompt), masked(step.closing_words)
     known = store.read().find_agent(step.agent)
@@ -92,7 +92,7 @@ def answer(hooks: HostHooks, board: str, step: Step, checkout: str) -> tuple[str
 
 def control_on_record(board: str, step: Step) -> str:
     """Return "paused", "stopped" or "" for the step's agent. This only reads, so it works if commits fail."""
-    agent = _open(board, step).read().find_agent(step.agent)
+    agent = open_store(board, step).read().find_agent(step.agent)
     if agent and agent.control:
         return agent.control
     return ""
@@ -100,10 +100,10 @@ def control_on_record(board: str, step: Step) -> str:
 
 def waking_mail(hooks: HostHooks, board: str, step: Step) -> str:
     """Deliver the mail for which the step's idle agent is woken, and return its text. Return "" if there is none."""
-    return render(turn_ends.wake(_open(board, step), step.agent, hooks.refusal_room))
+    return render(turn_ends.wake(open_store(board, step), step.agent, hooks.refusal_room))
 
 
-def _open(board: str, step: Step) -> Store:
+def open_store(board: str, step: Step) -> Store:
     """Open the store. It is never closed, since closing makes a backup, for which no agent should wait."""
     return Store(Folder.find(board, cwd=step.cwd), patience=_LOCK_SECONDS)
 
@@ -223,7 +223,22 @@ def _progress(hooks: HostHooks, step: Step) -> Progress | None:
 
 def note_held_prompt(board: str, step: Step, request: HostRequest) -> None:
     """Tell the board of a request whose hook waits for a dashboard to open."""
-    waits.prompted(Caller.upkeep(_open(board, step)), Request.model_validate(request.document(step)), held=True)
+    waits.prompted(Caller.upkeep(open_store(board, step)), Request.model_validate(request.document(step)), held=True)
+
+
+def note_unanswered(board: str, step: Step, request: HostRequest) -> None:
+    """Tell the board that no dashboard has answered the guard's request. Its host now asks, or else it is over."""
+    store = open_store(board, step)
+    if request.has_no_dialog:
+        waits.withdrawn(Caller.upkeep(store), Request.model_validate(request.document(step)))
+    else:
+        _note_prompt(store, step, request)
+
+
+def host_process(board: str, step: Step) -> Process | None:
+    """Return the process of the step's host, if the board knows it."""
+    root = open_store(board, step).read().find_agent(step.session)
+    return root.process if root else None
 
 
 def _note_prompt(store: Store, step: Step, request: HostRequest) -> None:

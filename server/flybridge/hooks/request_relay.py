@@ -30,6 +30,8 @@ def relay(run: HookRun, request: HostRequest, deadline: float) -> bool:
     if step.moment == "before" and _will_be_refused(run, deadline):
         step.request = None
         return False
+    if warning := call_tracking.warning_for_prompt(run):
+        request.warn(warning)
     call_tracking.note_prompt_opened(run, is_held=request.hides_dialog)
     outcome = _wait_for_verdict(run, request, deadline)
     if outcome == "decided":

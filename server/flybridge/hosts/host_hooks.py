@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flybridge.edits.rewrite import Write
     from flybridge.hosts.host import Host
     from flybridge.hosts.step import Answer, Effect, HostRequest, HostStatus, Json, Moment, Step, ToolCall, Verdict
+    from flybridge.model.waits import Process
 
 
 class HostHooks(ABC):
@@ -36,6 +37,7 @@ class HostHooks(ABC):
     timeout_seconds = 600  # the host's time limit for a hook whose settings give none
     mail_before_tool = False  # deliver mail before a call too, since some calls are followed by no hook
     reports_every_call_end = False  # an event follows every call or batch of calls, even a refused or failed one
+    relays_prompts = False  # the prompt for an `Answer.question` comes to a hook, so a dashboard can answer it too
     needs_heartbeat = False  # a hook that holds a paused agent must print empty lines, or it is taken to hang
     context_room = Room(9_000)  # for a hook's context
     refusal_room = Room(9_000)  # for the reason of a refusal, and for the text with which a hook wakes a session
@@ -74,6 +76,13 @@ class HostHooks(ABC):
     @abstractmethod
     def writes_in(self, call: ToolCall) -> list[Write]:
         """Return what an edit tool does to each of its files, under the paths that the host gives."""
+
+    def can_ask(self, step: Step, process: Process | None) -> bool:
+        """True if the host puts an `Answer.question` to the person in every mode, and never runs the call unanswered.
+
+        `process` is the host's, if it is known.
+        """
+        return False
 
     def batch_omits(self, step: Step, call_id: str, key: str) -> bool:
         """True if the step lists a finished batch that lacks this call, which is then left from an earlier turn."""

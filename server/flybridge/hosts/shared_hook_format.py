@@ -99,6 +99,10 @@ class SharedFormatHooks(HostHooks):
             return {"decision": "block", "reason": answer.refusal}
         if answer.refusal:
             return _event_output(step, permissionDecision="deny", permissionDecisionReason=answer.refusal)
+        if answer.question:
+            return _event_output(
+                step, permissionDecision="ask", permissionDecisionReason=f"[Flybridge] {answer.question}"
+            )
         if answer.context:
             return _event_output(step, additionalContext=answer.context)
         return {}

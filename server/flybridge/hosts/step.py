@@ -81,12 +81,19 @@ class HostRequest:
         self.outlasts_call = False  # the agent goes on working while the request is open
         self.why_unanswerable = ""  # set if the host takes no answer from a hook
         self.is_patient = False  # the hook waits for a dashboard to open, since the host has no terminal
+        self.has_no_dialog = False  # it is the guard's, in a host that cannot ask: with no answer, the call is refused
         self.grants: list[Json] = []  # the host's own "always allow", each in the form of a `model.waits.Grant`
         self.covered_by = ""  # a rule of a grant that is certain to let this call through by itself
 
+    def warn(self, warning: str) -> None:
+        """Lead with what the call would destroy. No rule is then offered for it, and none covers it."""
+        self.parts.insert(0, {"kind": "warning", "text": warning})
+        self.grants, self.covered_by = [], ""
+
     def document(self, step: Step) -> Json:
         """Return the request in the form of a `model.waits.Request`, which is how a dashboard receives it."""
-        document: Json = {"agent": step.agent, "session": step.session, "time": step.time, "cwd": step.cwd}
+        agent = step.agent or step.session
+        document: Json = {"agent": agent, "session": step.session, "time": step.time, "cwd": step.cwd}
         if step.call:
             document |= {"target": step.call.target, "call": step.call.key}
         return document | vars(self)
@@ -200,7 +207,8 @@ class Step:
 class Answer:
     """What a hook tells the agent."""
 
-    def __init__(self, *, context: str = "", refusal: str = "", for_child: str = "") -> None:
+    def __init__(self, *, context: str = "", refusal: str = "", question: str = "", for_child: str = "") -> None:
         self.context = context  # added to the model's context
         self.refusal = refusal  # why the call is not run, or why the agent may not finish yet
+        self.question = question  # the host asks the person this before it runs the call; see `HostHooks.can_ask`
         self.for_child = for_child  # added to the prompt of the sub-agent that the call starts

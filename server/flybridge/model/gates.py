@@ -1,4 +1,4 @@
-"""Gates are the settings that hold work back: review, checks and budgets. These rules compare two versions."""
+"""Gates are settings that hold work back: review, checks, budgets and the guard. These rules compare two versions."""
 
 from math import inf
 from typing import Any, Self
@@ -17,15 +17,17 @@ class Gates(Value):
     review: Review = "auto"
     checks: dict[str, Check] = Field(default={})
     budgets: dict[str, Any] = Field(default={})  # only those that are set
+    ask_before_discard: bool = True
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         budgets = settings.budgets.model_dump(mode="json", exclude_unset=True)
-        return cls(review=settings.review, checks=settings.checks, budgets=budgets)
+        asks = settings.ask_before_discard
+        return cls(review=settings.review, checks=settings.checks, budgets=budgets, ask_before_discard=asks)
 
     def put_into(self, settings: Settings) -> Settings:
         fields = {"review": self.review, "checks": self.checks, "budgets": Budgets.model_validate(self.budgets)}
-        return settings.model_copy(update=fields)
+        return settings.model_copy(update=fields | {"ask_before_discard": self.ask_before_discard})
 
 
 def strictest(earlier: Gates, written: Gates) -> Gates:
@@ -42,7 +44,12 @@ def strictest(earlier: Gates, written: Gates) -> Gates:
     roles = [role for role in _limit(written, "roles") if role in _limit(earlier, "roles")]
     if roles != list(_limit(written, "roles")):
         budgets["roles"] = roles
-    return Gates(review=max(earlier.review, written.review, key=_REVIEW_ORDER.index), checks=checks, budgets=budgets)
+    return Gates(
+        review=max(earlier.review, written.review, key=_REVIEW_ORDER.index),
+        checks=checks,
+        budgets=budgets,
+        ask_before_discard=earlier.ask_before_discard or written.ask_before_discard,
+    )
 
 
 def loosenings(earlier: Gates, written: Gates) -> list[str]:
@@ -60,6 +67,8 @@ def loosenings(earlier: Gates, written: Gates) -> list[str]:
         found.append(f"the {name} budget goes from {_format_limit(earlier, name)} to {_format_limit(written, name)}")
     if roles := [role for role in _limit(written, "roles") if role not in _limit(earlier, "roles")]:
         found.append(f"the roles budget also allows {listing(roles)}")
+    if earlier.ask_before_discard and not written.ask_before_discard:
+        found.append("you are no longer asked before an agent discards others' lines")
     return found
 
 

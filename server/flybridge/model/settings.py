@@ -99,6 +99,7 @@ class RunSettings(_Section):
 class Settings(_Section):
     review: Review = "auto"
     observe: Literal["work", "activity"] = "work"
+    ask_before_discard: bool = True
     stale_minutes: PositiveFloat = 15
     budgets: Budgets = Field(default_factory=Budgets)
     checks: dict[str, Check] = Field(default={})

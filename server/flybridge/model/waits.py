@@ -44,7 +44,7 @@ class Question(Value):
 class TextPart(Value):
     """An argument of the call that a prompt is about. Its kind says what the text is, and so how it is shown."""
 
-    kind: Literal["command", "plan", "diff", "file", "url", "path", "message", "value", "json"]
+    kind: Literal["warning", "command", "plan", "diff", "file", "url", "path", "message", "value", "json"]
     name: str = ""  # the host's label for it, which is only shown
     text: str
 
@@ -114,8 +114,14 @@ class Request(Value):
     outlasts_call: bool = False
     why_unanswerable: str = ""
     is_patient: bool = False  # its hook waits for a dashboard to open
+    has_no_dialog: bool = False  # its host cannot ask, so the call is refused unless a dashboard allows it
     grants: tuple[Grant, ...] = ()  # at most one for each reach
     covered_by: str = ""  # a rule of a grant that is certain to let this call through by itself
+
+    @property
+    def warning(self) -> str:
+        """Return the sentence on others' work that the call would destroy, or ""."""
+        return self.text_of("warning").partition("\n")[0]
 
     @property
     def outline(self) -> str:
@@ -124,6 +130,8 @@ class Request(Value):
             return "a plan to approve"
         if self.kind == "host_question":
             return "a question"
+        if self.warning:
+            return f"{self.warning} {self.tool} {self.target}"
         return f"{self.tool} {self._patched_files() or self.target}".strip() or "a prompt in its host"
 
     @property
@@ -135,7 +143,7 @@ class Request(Value):
         gist = visible(gist[:2000].removeprefix(f"{self.cwd}/"))
         if self.kind == "permission":
             gist = ": ".join(filter(None, [self.tool, gist]))
-        return gist or self.outline
+        return f"{self.warning} {gist}".strip() or self.outline
 
     def text_of(self, *kinds: str) -> str:
         """Return the text of the first of these kinds of part that the request has, or ""."""

@@ -28,6 +28,9 @@ class Effects:
         self.writes_at_once = True  # nothing that may take long comes before its last named write
         self.goes_on = False  # something that may take long comes after that write
         self.in_background = False
+        self.steps: list[Command] = []  # its git commands, deletions, copies and moves, for the guard to rehearse
+        self.may_discard = False  # one of them can take uncommitted lines out of a working tree
+        self.commits = False
         self._may_have_taken_long = False
 
     @property
@@ -71,18 +74,25 @@ class Effects:
         arguments = command.words[1:]
         if name in _SHELLS and len(arguments) == 2 and re.fullmatch(r"-[a-z]*c", arguments[0]):
             self.add_line(plain(arguments[1]), command.folder)
+        elif name in _SHELLS and not arguments and command.input != UNKNOWN:
+            self.add_line(command.input, command.folder)
         elif name == "git":
             self._add_git(command)
         elif name == "find":
             self._add_find(command)
         elif name == "xargs":
             inner = _after_options(arguments, ("-I", "-n", "-P", "-L", "-d", "-s"))
-            self._add_program(command.running([*(inner or ["echo"]), UNKNOWN]))
+            fed = command.running([*(word for word in inner or ["echo"] if word != _FOUND), UNKNOWN])
+            fed.fed_by = command.before_in_pipe
+            self._add_program(fed)
         elif readers.only_reads(name, arguments):
             if name in readers.WAITING:
                 self._add_long_step()
         elif (writes := file_programs.writes_of(name, command)) is not None:
             self._add_writes(writes)
+            if name in ("rm", "unlink", "cp", "mv"):
+                self.steps.append(command.running([name, *arguments]))
+                self.may_discard |= name in ("rm", "unlink")
         else:
             self._add_unknown()
 
@@ -90,6 +100,9 @@ class Effects:
         verb, rest = git_commands.verb_of(command)
         if git_commands.only_reads(verb, rest.words):
             return
+        self.steps.append(command.running(["git", *command.words[1:]]))
+        self.may_discard |= git_commands.may_discard(verb, rest)
+        self.commits |= verb == "commit"
         if git_commands.brings_lines(verb, rest):
             self.brings_from_git = True
             self._add_long_step()
@@ -123,6 +136,11 @@ class Effects:
         else:
             inner._add_program(command.running(["rm", _FOUND]))
         self.may_write_more |= not inner.only_looks
+        for step in (step for step in inner.steps if step.words[0] == "rm" and _FOUND in step.words):
+            removal = command.running([UNKNOWN if word == _FOUND else word for word in step.words])
+            removal.fed_by = command.running(["find", *tests])
+            self.steps.append(removal)
+            self.may_discard = True
         folders = tests[: next((n for n, word in enumerate(tests) if word.startswith(("-", "(", "!"))), len(tests))]
         names = [name for option, name in pairwise(tests) if option == "-name"]
         is_plain = set(tests) <= {*folders, *names, "-name", "-type", "f", "-o", "(", ")"}

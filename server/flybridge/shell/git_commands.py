@@ -1,6 +1,7 @@
 """What a git command does to the working tree."""
 
 import os
+import re
 
 from flybridge.edits.rewrite import Write
 from flybridge.shell import file_programs
@@ -44,6 +45,42 @@ def only_reads(verb: str, arguments: list[str]) -> bool:
 def brings_lines(verb: str, rest: Command) -> bool:
     """True if a git subcommand brings in lines from commits or a stash, which its caller did not write."""
     return verb in _BRINGS or (verb == "checkout" and not _checked_out_paths(rest))
+
+
+def may_discard(verb: str, rest: Command) -> bool:
+    """True if a git subcommand can take uncommitted lines out of a working tree or a stash."""
+    arguments = rest.words
+    match verb:
+        case "checkout":
+            words = operands(arguments, _NEW_BRANCH)
+            return has_option(arguments, "f", "--force", "--") or len(words) > 1 or _names_a_file(rest, words)
+        case "switch":
+            return has_option(arguments, "f", "--force", "--discard-changes")
+        case "restore":
+            return not has_option(arguments, "S", "--staged") or has_option(arguments, "W", "--worktree")
+        case "reset":
+            return has_option(arguments, "", "--hard", "--merge")
+        case "stash":
+            return arguments[:1] not in (["pop"], ["apply"], ["branch"], ["create"], ["store"])
+        case "clean":
+            return not has_option(arguments, "n", "--dry-run")
+        case "rm" | "checkout-index":
+            return has_option(arguments, "f", "--force") and "--cached" not in arguments
+        case "read-tree":
+            return "--reset" in arguments and "-u" in arguments
+        case "worktree":
+            return arguments[:1] == ["remove"] and has_option(arguments, "f", "--force")
+        case "merge" | "rebase" | "cherry-pick" | "revert":
+            return has_option(arguments, "", "--abort", "--skip")
+        case _:
+            return False
+
+
+def _names_a_file(rest: Command, words: list[str]) -> bool:
+    """True if a word of `git checkout` looks like a path, and not like a branch. A deleted file does by its suffix."""
+    if rest.fed_by and rest.fed_by.words[1:2] in (["diff"], ["ls-files"]):
+        return True
+    return any(re.search(r"^:|[*?]|\.[a-zA-Z]\w*$|/$", word) or os.path.lexists(rest.path_of(word)) for word in words)
 
 
 def writes_of(verb: str, rest: Command) -> list[Write] | None:

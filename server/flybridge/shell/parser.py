@@ -136,6 +136,7 @@ class _Reader:
 
     def _read_command(self, node: Node) -> None:
         words, redirects, variables = [], [], dict(self._variables)
+        first_inner = len(self.commands)
         for child in node.named_children:
             if child.type.endswith("_redirect"):
                 redirects.append(child)
@@ -145,8 +146,11 @@ class _Reader:
                 self._read_children(child)
             else:
                 words += self._words(child)
+        inner = self.commands[first_inner:]
         command = self._add(words)
         command.variables = variables
+        if len(inner) == 1 and words.count(UNKNOWN) == 1:
+            command.fed_by = inner[0]
         for redirect in redirects:
             self._redirect(command, redirect)
         if words[:1] in (["cd"], ["pushd"], ["popd"]):
@@ -244,17 +248,24 @@ class _Reader:
 
     def _read_loop(self, node: Node) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        first_inner = len(self.commands)
         values = [word for child in node.children_by_field_name("value") for word in self._words(child)]
+        inner = self.commands[first_inner:]
         for value in values or [UNKNOWN]:
             if variable and body:
                 self._variables[_text(variable)] = value
                 self.read(body)
+        if values == [UNKNOWN] and len(inner) == 1:
+            for command in self.commands[first_inner + 1 :]:
+                command.fed_by = command.fed_by or inner[0]
 
     def _words(self, node: Node) -> list[str]:
         """Return the words that a node expands to."""
         value = self._value(node)
         if node.type in ("simple_expansion", "expansion"):  # the shell splits what is not quoted
             return value.split()
+        if choice := re.fullmatch(r"([\w./-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)", _text(node)):
+            return [choice[1] + one + choice[3] for one in choice[2].split(",")]
         return [value]
 
     def _value(self, node: Node) -> str:
@@ -270,9 +281,11 @@ class _Reader:
             case "string":
                 return self._quoted(node)
             case "concatenation":
+                if re.fullmatch(r"[\w./-]*@\{[\w. -]+\}[\w~^]*", text):
+                    return text  # such as `stash@{1}`, which the shell leaves as it is
                 if any(child.type == "word" and _text(child) == "{" for child in node.children) and text != "{}":
                     self._read_children(node)
-                    return UNKNOWN  # such as `a.{c,h}`
+                    return UNKNOWN  # such as `a{1..3}`
                 if all(child.type in ("word", "number") for child in node.children):
                     return self._unquoted(text)
                 return "".join(map(self._value, node.children))

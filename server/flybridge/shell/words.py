@@ -26,13 +26,14 @@ class Command:
         self.outputs: list[tuple[str, bool]] = []  # each file that it is redirected to, and whether it appends
         self.error_outputs: list[str] = []
         self.before_in_pipe: Command | None = None
+        self.fed_by: Command | None = None  # its output becomes the UNKNOWN arguments, through `$(…)` or `xargs`
         self.in_background = False
         self.condition = ""  # `&&` or `||`, if it runs only after the success or the failure of the command before
 
     def running(self, words: list[str]) -> Command:
         """Return a command with these words that has this command's folder and input, as one run by `env` has."""
         inner = Command(words, self.folder)
-        inner.input = self.input
+        inner.input, inner.fed_by = self.input, self.fed_by
         return inner
 
     def path_of(self, word: str) -> str:
@@ -62,6 +63,17 @@ def is_glob(word: str) -> bool:
 def plain(word: str) -> str:
     """Return a word without the marks on its wildcards, for use as text."""
     return word.replace(_GLOB_SIGN, "")
+
+
+def expanded(word: str, folder: str) -> list[str]:
+    """Return the paths that a word's wildcards match now. Like the shell, keep a word that matches nothing."""
+    if not is_glob(word):
+        return [word]
+    import glob
+
+    pieces = re.split(r"(\x01[*?]|\x01\[[^\]]+\])", word)  # every second one is a wildcard
+    pieces[::2] = map(glob.escape, pieces[::2])
+    return sorted(glob.glob(plain("".join(pieces)), root_dir=folder)) or [plain(word)]
 
 
 def name_pattern(glob: str) -> str:

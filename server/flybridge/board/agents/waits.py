@@ -56,7 +56,7 @@ def has_exited(root: Agent) -> bool:
 def is_headless(board: Board, request: Request) -> bool:
     """True if the host has nowhere to show this prompt, so that only a dashboard can answer it."""
     process = root_of(board, board.agent(request.agent)).process
-    return request.is_patient or (process is not None and process.headless)
+    return request.is_patient or request.has_no_dialog or (process is not None and process.headless)
 
 
 def has_dialog(board: Board, request: Request) -> bool:
@@ -92,6 +92,8 @@ def prompted(tx: Transaction, request: Request, *, held: bool) -> None:
         return  # a reminder of a prompt that is known
     for one in session_of(tx, root_of(tx, agent)):
         end(tx, one, lambda wait: wait.kind == "permission" and wait.is_unnamed)
+    if request.warning:  # the guard has asked about this call, and now its host does
+        end(tx, agent, lambda wait: wait.kind == "permission" and wait.call == request.call and bool(wait.shown_at))
     if held and not has_dialog(tx, request):
         shown_at = None
     elif request.hides_dialog:
@@ -114,6 +116,14 @@ def handed_back(tx: Transaction, request: Request) -> None:
     if (wait := find(tx, request)) and wait.shown_at is None:
         agent, shown = tx.agent(request.agent), wait.model_copy(update={"shown_at": tx.now})
         tx.update(agent, waits=tuple(shown if one == wait else one for one in agent.waits))
+
+
+@transactional
+def withdrawn(tx: Transaction, request: Request) -> None:
+    """Record that nobody has answered a prompt which its host will not show, so that its call was refused."""
+    if agent := tx.find_agent(request.agent):
+        end(tx, agent, lambda wait: wait.request == request.id)
+    tx.afterwards.append(partial(runtime_dir.drop_request, request.id))
 
 
 def begin(tx: Transaction, agent: Agent, kind: WaitKind, text: str, **fields: object) -> Agent:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, ClassVar
 
     from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Step, Verdict
+    from flybridge.model.waits import Process
 
 _TAIL_BYTES = 2 * 1024 * 1024  # of a transcript, in which to look for a prompt
 _DIALOGS = ("permission_prompt", "elicitation_dialog", "agent_needs_input")  # the notifications that tell of a dialog
@@ -35,6 +36,7 @@ class ClaudeHooks(SharedFormatHooks):
     process_variable = "CLAUDE_PID"
     shell_variable = "CLAUDECODE"
     reports_every_call_end = True
+    relays_prompts = True
     context_room = refusal_room = Room(9_000, "utf-16")
 
     events: ClassVar[dict[str, Moment]] = {
@@ -114,6 +116,10 @@ class ClaudeHooks(SharedFormatHooks):
             return None
         item = number[1] or number[2], text_in(arguments, "subject"), text_in(arguments, "status")
         return TodoUpdate(step.session, [item], whole=False)
+
+    def can_ask(self, step: Step, process: Process | None) -> bool:
+        """True unless it would refuse the call at once, with no word to a hook: under `-p`, and in `dontAsk` mode."""
+        return not (process is None or process.headless or step.payload.get("permission_mode") == "dontAsk")
 
     def batch_omits(self, step: Step, call_id: str, key: str) -> bool:
         batch = step.payload.get("tool_calls")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing import ClassVar
 
     from flybridge.hosts.step import Effect, HostRequest, Json, Moment, Verdict
+    from flybridge.model.waits import Process
 
 # How the prompts begin that nobody typed: Copilot CLI's own notices, and mail that wakes an agent or holds it back.
 _NOT_TYPED = ("<", "[Flybridge]", HELD_BACK)
@@ -181,6 +182,8 @@ class CopilotHooks(HostHooks):
             return {"decision": "block", "reason": answer.refusal}
         if answer.refusal:
             return {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
+        if answer.question:
+            return {"permissionDecision": "ask", "permissionDecisionReason": f"[Flybridge] {answer.question}"}
         if step.moment == "before" and step.call and step.call.effect == "board":
             return {"modifiedArgs": step.call.arguments | self.stamp(step)}
         texts = {"modifiedPrompt": handover.take(step), "additionalContext": answer.context}
@@ -193,6 +196,9 @@ class CopilotHooks(HostHooks):
         if request.kind == "host_question":
             return self.output(step, Answer(refusal=answers_text(request, verdict)))
         return prompts.decision(step, verdict)
+
+    def can_ask(self, step: Step, process: Process | None) -> bool:
+        return process is not None and bool(process.tty) and not process.headless
 
     def probe(self, moment: Moment, session: str, cwd: str) -> tuple[list[str], Json]:
         payload = {"sessionId": session, "timestamp": 0, "cwd": cwd, "toolName": "view"}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO, ClassVar
 
     from flybridge.hosts.step import Answer, Effect, Json, Moment, Step
+    from flybridge.model.waits import Process
 
 _ID_LABEL = "[Flybridge] Its id there is "
 _ON_ESCAPES = "Gemini CLI has escaped the angle brackets in this text: &lt; and &gt; stand for the plain signs."
@@ -128,6 +129,8 @@ class GeminiHooks(SharedFormatHooks):
     def output(self, step: Step, answer: Answer) -> Json:
         if answer.refusal:
             return {"decision": "deny", "reason": answer.refusal}
+        if answer.question:
+            return {"decision": "ask", "systemMessage": f"[Flybridge] {answer.question}"}
         arguments = arguments_in(step.payload)
         if answer.for_child:
             prompt = f"{arguments.get('prompt', '')}\n\n{answer.for_child}\n{_ID_LABEL}{step.child}."
@@ -138,6 +141,10 @@ class GeminiHooks(SharedFormatHooks):
         if self.context_room.alters(answer.context):  # a briefing or a rule. Mail goes by another way
             answer.context += f"\n\n{_ON_ESCAPES}"
         return super().output(step, answer)
+
+    def can_ask(self, step: Step, process: Process | None) -> bool:
+        """True if it has a terminal. Without one, it would wait for the answer for ever."""
+        return process is not None and bool(process.tty) and not process.headless
 
     def skips_tool_hooks(self, command_line: list[str]) -> bool:
         return "--acp" in command_line or "--experimental-acp" in command_line

@@ -43,6 +43,13 @@ def _part_lines(part: RequestPart, width: int) -> list[Line]:
         return [line for row in rows for line in _patch_row(row, width, deletes_a_file=row in deletions)]
     if part.kind == "diff":
         return [line for row in rows for line in _patch_row(row, width)]
+    if part.kind == "warning":
+        loss, *files = map(visible, rows)
+        return [
+            *wrapped(loss, width, "bold warn"),
+            *(line for row in files for line in wrapped(row, width, "warn")),
+            [],
+        ]
     if part.kind == "command":
         return folded(part.text.split("\n"), ("$ ", "accent"), "bold", width)
     if part.kind == "plan":

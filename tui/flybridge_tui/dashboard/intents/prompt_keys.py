@@ -129,7 +129,7 @@ async def go_to_terminal(controller: BaseController, name: str) -> bool:
         if not (process and is_here and tmux.has_pane(process.tmux_pane, process.tty)):
             return f"{name} runs {where(root, is_here=is_here)}."
         for wait in (wait for one in waits.session_of(board, root) for wait in one.waits):
-            if (request := server.held.get(wait.request)) and request.hides_dialog:
+            if (request := server.held.get(wait.request)) and request.hides_dialog and not request.has_no_dialog:
                 server.hand_back(request)
         tmux.go_to(process.tmux_pane)
         return ""

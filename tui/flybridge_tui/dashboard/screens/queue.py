@@ -135,7 +135,9 @@ class Needs(Dialog[Decision]):
             verbs["enter"] = "send"
         if self._answers_so_far.get(request.id):
             verbs["backspace"] = "back"
-        return verbs | {"h": "hand back", "T": "terminal"}
+        if not request.has_no_dialog:
+            verbs["h"] = "hand back"
+        return verbs | {"T": "terminal"}
 
     @property
     def _reaches(self) -> dict[str, Reach]:

@@ -1,0 +1,105 @@
+"""What a command would take from others, and the words for it."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from flybridge.guard.checkout_copy import Verb
+from flybridge.model.wording import counted, visible
+
+_MOST_NAMED = 8
+_BOARD = "the Flybridge board, with all its tasks, messages and stored versions"
+
+
+class Owner(NamedTuple):
+    """Whose some lines are, as far as that is known."""
+
+    kind: Literal["agent", "person", "earlier"]
+    name: str = ""  # of an agent
+    is_certain: bool = True
+
+
+@dataclass
+class Loss:
+    lines: Counter[Owner] = field(default_factory=Counter)
+    files: set[str] = field(default_factory=set)  # that hold those lines
+    own_files: set[str] = field(default_factory=set)  # in which the command would take only its own agent's lines
+    verbs: set[Verb] = field(default_factory=set)
+    is_in_stash: bool = False  # some of the lines are in a stash that is dropped
+    deletes_the_board: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.lines) or self.deletes_the_board
+
+    def warning(self) -> str:
+        """Return the question's text for the person: a line with the loss, and one with the files."""
+        sentences = self._sentences("of yours", "yours")
+        if self.files:
+            return f"{sentences}\n{_some_of([visible(path) for path in sorted(self.files)], ', ')}"
+        return sentences
+
+    def refusal(self) -> str:
+        """Return what the agent is told if nobody answers."""
+        lead = "[Flybridge] This command was not run: it needs a yes from the project's owner, who has not answered."
+        return f"{lead}\n{self.explanation()}"
+
+    def explanation(self) -> str:
+        """Return the loss in words for the agent, with what it can do instead."""
+        parts = [self._sentences("by the project's owner", "the owner's")]
+        if self.deletes_the_board:
+            parts.append("To leave the board, name only the paths that should go, or give `git clean` `-e .flybridge`.")
+        if self.files:
+            parts.append(f"These files hold others' uncommitted lines: {_quoted(self.files)}.")
+            parts.append(self._advice())
+        return " ".join(parts)
+
+    def _advice(self) -> str:
+        if self.is_in_stash:
+            return "Leave that stash as it is, or bring its lines back with `git stash pop`."
+        advice = "Limit the command to files that hold only your own changes, by naming each."
+        if self.own_files:
+            advice += f" Here those are, from the top of the checkout: {_quoted(self.own_files)}."
+        return f"{advice} In a file that others have changed too, take your own lines back with an edit."
+
+    def _sentences(self, persons: str, possessive: str) -> str:
+        """Return the loss in words. The two phrases name the person, as in "6 of yours" and "may be yours"."""
+        if not self.lines:
+            return f"This would delete {_BOARD}."
+        shares: list[str] = []
+        for owner, number in sorted(self.lines.items(), key=_order):
+            amount = f"{number:,}" if shares else counted(number, "line")
+            shares.append(f"{amount} {_whose(owner, persons, possessive)}")
+        if len(shares) > 1:
+            shares[-2:] = [" and ".join(shares[-2:])]
+        verb = min(self.verbs) if len(self.verbs) == 1 else "discard"
+        sentence = f"This would {verb} {', '.join(shares)}, in {counted(len(self.files), 'file')}"
+        if self.is_in_stash:
+            sentence += ", from the stash"
+        if self.deletes_the_board:
+            return f"{sentence}. It would also delete {_BOARD}."
+        return f"{sentence}."
+
+
+def _order(share: tuple[Owner, int]) -> tuple[bool, bool, int, str]:
+    owner, number = share
+    return not owner.is_certain, owner.kind != "agent", -number, owner.name
+
+
+def _whose(owner: Owner, persons: str, possessive: str) -> str:
+    if owner.kind == "earlier":
+        return "of earlier work"
+    if owner.kind == "person":
+        return persons if owner.is_certain else f"that may be {possessive}"
+    return f"by {owner.name}" if owner.is_certain else f"that may be {owner.name}'s"
+
+
+def _quoted(paths: set[str]) -> str:
+    return _some_of([shlex.quote(visible(path)) for path in sorted(paths)], " ")
+
+
+def _some_of(names: list[str], separator: str) -> str:
+    text = separator.join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        text += f" and {len(names) - _MOST_NAMED:,} more"
+    return text
