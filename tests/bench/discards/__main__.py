@@ -1,4 +1,4 @@
-"""Put each shape of `shapes.py` to the real hook in each kind of tree, run it there, and print docs/measuring.md's table.
+"""Put each shape of `shapes.py` to the real hook in each kind of tree, run it there, and print how often it was right.
 
 Nothing from a transcript is run. `--transcripts` only counts which of their shell commands the guard would look into.
 """
