@@ -27,6 +27,7 @@ CALLS = os.path.join(ACTIVITY, "calls")  # a record of each open tool call
 LINES = os.path.join(ACTIVITY, "lines")  # for each checkout, the versions of its changed files
 STEPS = os.path.join(ACTIVITY, "steps")  # for each agent, the order in which its transcripts' calls were numbered
 ORIGINS = os.path.join(ACTIVITY, "origins")  # who wrote each line, for when the versions are gone
+ORIGINS_LOCK = os.path.join(ACTIVITY, "origins.lock")  # held while those are stored, and versions deleted
 SLOW_CHECKOUTS = os.path.join(ACTIVITY, "slow")  # checkouts in which git is too slow for a hook
 LAST_HOOK_FAILURE = os.path.join(ACTIVITY, "gap")  # after which a change may have gone unseen
 SERVERS = os.path.join(ACTIVITY, "servers")  # a lock for each live server

@@ -10,12 +10,13 @@ from typing import NamedTuple, Self
 from flybridge.board import scheduler_lease
 from flybridge.board.agents import presence
 from flybridge.board.task_state import hand_edits
-from flybridge.changes.diffs import collisions, task_diffs, version_sync
+from flybridge.changes.diffs import collisions, task_diffs
 from flybridge.evidence import refresh
 from flybridge.model.errors import FlybridgeError
 from flybridge.review import finish_requests, settings_trust
 from flybridge.sessions import observed_tasks, pieces
 from flybridge.sessions.transcripts import usage_sync
+from flybridge.steps import origin_keeping
 from flybridge.store import error_log
 from flybridge.store.disk import DRAFT
 from flybridge.store.live import runtime_dir
@@ -59,7 +60,6 @@ CHORES = (
     Chore(damage.report_board_above, 5, 30),
     Chore(damage.back_up, 10, 60),
     Chore(task_diffs.prune, 3600, 3600),
-    Chore(version_sync.prune, 3600, 3600),
     Chore(usage_sync.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )
@@ -68,6 +68,7 @@ _TRIGGERS = (Chore(triggers.run_due, 1, 1),)
 _FINISHING = (Chore(finish_requests.run_due, 1, 4), Chore(pieces.settle_all, 1, 4))
 _FOLLOWING = (Chore(usage_sync.follow_all, 1, 4),)
 _ASSESSING = (Chore(refresh.refresh, 2, 10),)
+_KEEPING = (Chore(origin_keeping.keep_and_prune, 3600, 3600),)
 _PUBLISHING = (Chore(shared_diffs.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
 _LIGHT = (
@@ -91,7 +92,7 @@ class BackgroundUpkeep:
         if light:
             seconds, groups = 10, [_LIGHT]
         else:
-            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _ASSESSING, _PUBLISHING]
+            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _ASSESSING, _KEEPING, _PUBLISHING]
         self._threads = [threading.Thread(target=self._follow, args=[seconds], daemon=True)]
         for chores in groups:
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))

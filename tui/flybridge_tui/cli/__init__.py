@@ -16,7 +16,8 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "upkeep.init", "serve": "serve", "call": "call"},
     "Read": {"status": "read.status"}
     | dict.fromkeys(("list", "show"), "read.tasks")
-    | {"agents": "read.agents", "sessions": "read.sessions", "diff": "read.tasks", "log": "read.log"},
+    | {"agents": "read.agents", "sessions": "read.sessions", "diff": "read.tasks", "log": "read.log"}
+    | {"why": "read.why"},
     "Plan": dict.fromkeys(("add", "edit"), "work.task_edits"),
     "Steer": {"run": "work.run"}
     | dict.fromkeys(("send", "pause", "resume", "stop"), "work.controls")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -24,6 +25,28 @@ def of_log(erasure: Erasure, content: bytes) -> bytes:
 
 def of_json_lines(erasure: Erasure, content: bytes) -> bytes:
     return _of_lines(erasure, content, erasure.in_value)
+
+
+def of_origins(erasure: Erasure, content: bytes) -> bytes:
+    """Return the records of who wrote each line with the erasure applied. Of an erased task's lines, nothing stays."""
+    lines = of_json_lines(erasure, content).split(b"\n")
+    if erasure.tasks and not erasure.spares_code:
+        for number, line in enumerate(lines):
+            with suppress(ValueError, LookupError, TypeError):
+                lines[number] = _without_origins_in(erasure.tasks.keys(), line)
+    return b"\n".join(lines)
+
+
+def _without_origins_in(tasks: Set[int], line: bytes) -> bytes:
+    record = json.loads(line)
+    erased = [origin for origin in record["origins"] if any(tasks & set(writer[3]) for writer in origin["by"])]
+    if not erased:
+        return line
+    digests = re.findall(r".{6}", record["lines"])
+    for start, count in (run for origin in erased for run in origin["at"]):
+        digests[start : start + count] = ["??????"] * count
+    record |= {"lines": "".join(digests), "origins": [one for one in record["origins"] if one not in erased]}
+    return json.dumps(record, separators=(",", ":")).encode()
 
 
 def of_patch(erasure: Erasure, file_name: str, content: bytes) -> bytes:

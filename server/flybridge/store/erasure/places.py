@@ -24,7 +24,7 @@ class Rewrite(NamedTuple):
 
 
 def everywhere(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    for places in (in_log, in_record_files, in_patches, in_activity, in_copies):
+    for places in (in_log, in_record_files, in_patches, in_origins, in_activity, in_copies):
         yield from places(folder, erasure)
 
 
@@ -46,6 +46,11 @@ def in_record_files(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
 def in_patches(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
     for file in (*folder.path.glob(f"{stored_paths.DIFFS}/task_*"), *folder.worktrees.glob("task_*.patch")):
         yield from _rewrite(file, partial(contents.of_patch, erasure, file.name))
+
+
+def in_origins(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    for file in folder.path.glob(f"{stored_paths.ORIGINS}/*.jsonl"):
+        yield from _rewrite(file, partial(contents.of_origins, erasure))
 
 
 def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
