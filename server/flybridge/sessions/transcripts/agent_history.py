@@ -106,7 +106,8 @@ def account_around(store: Store, agent: Agent, number: int) -> Account:
     if not entries:
         return latest
     steps = _steps_in(store, entries, numbering, in_turn=False)
-    return latest._replace(steps=steps, cut=bool(start or call.transcript), has_later=True)
+    has_later = not any(isinstance(step, Deed) and step.number == numbering.count for step in steps)
+    return latest._replace(steps=steps, cut=bool(start or call.transcript), has_later=has_later)
 
 
 def prompt_of(store: Store, agent: Agent, number: int) -> str:

@@ -12,6 +12,7 @@ from flybridge.model.errors import ConflictError, NotFoundError
 from flybridge.model.wording import counted, listing
 from flybridge.runner.records import stops
 from flybridge_tui.dashboard.controller import BaseController, Controller
+from flybridge_tui.dashboard.drawing.line import styled
 from flybridge_tui.dashboard.intents import mark_keys, rule_keys, sending
 from flybridge_tui.dashboard.screens.picker import Choice
 from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection, TaskFilter
@@ -52,8 +53,12 @@ async def converse(controller: BaseController, party: str, *, brief: bool) -> No
     await _open_correspondence(controller, party, dialog, marks_read=not brief)
 
 
-async def open_agent(controller: Controller, name: str) -> None:
-    """Open the agent's page, and go on to the agent's diff if the person asks for it there."""
+async def open_agent(controller: Controller, name: str, *, step: int | None = None, asked: str = "", note: str = "") -> None:
+    """Open the agent's page, and go on to the agent's diff if the person asks for it there.
+
+    With `step`, the cursor is on that step, to which the prompt `asked` led. A `note` is shown until the next key.
+    """
+    from flybridge_tui.dashboard.intents import step_keys
     from flybridge_tui.dashboard.screens.agent_page import AgentPage
     from flybridge_tui.dashboard.state.agent_feed import AgentFeed
 
@@ -61,8 +66,10 @@ async def open_agent(controller: Controller, name: str) -> None:
     agent = node.agent if node else controller.store.read().find_agent(name)
     if agent is None:  # the name is a group's, or that of an actor who is not an agent
         return await converse(controller, name, brief=False)
-    feed, post = AgentFeed(controller.store, agent), partial(_post, controller, agent.name)
+    feed, post = AgentFeed(controller.store, agent, step), partial(_post, controller, agent.name)
     page = AgentPage(feed, post, controller.picture, controller.drafts, f"{controller.store.folder.root}{os.sep}")
+    page.asked_at_opening, page.opening_note = asked, styled(note, "accent")
+    step_keys.connect(controller, page, feed)
     sending.watch_the_way(controller, page, agent)
     await _open_correspondence(controller, agent.name, page, marks_read=True)
     if page.to_diff:

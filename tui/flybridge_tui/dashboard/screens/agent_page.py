@@ -1,10 +1,10 @@
 """An agent's page: its steps and its conversation as they happen, its facts, and the composer."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import ClassVar
 
 from textual import events
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.message import Message
@@ -13,85 +13,28 @@ from textual.widget import Widget
 from flybridge.board.queue.kinds import KINDS
 from flybridge.board.queue.queue_items import Need
 from flybridge.model.evidence import Changes
-from flybridge.model.wording import counted, one_line
+from flybridge.model.wording import one_line
 from flybridge.sessions.transcripts.agent_history import Account, Deed
-from flybridge_tui.dashboard.drawing.line import Line, spread, width_of
+from flybridge_tui.dashboard.drawing.line import Line, spread
 from flybridge_tui.dashboard.drawing.team import agent_facts
 from flybridge_tui.dashboard.drawing.team.agents import advice_on_writing
-from flybridge_tui.dashboard.drawing.team.steps import GUTTER, Look, Row, rows_of, step_lines
+from flybridge_tui.dashboard.drawing.team.steps import Look, rows_of, step_lines
 from flybridge_tui.dashboard.panels.canvas import Canvas
 from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.screens.conversation import Correspondence, Send
 from flybridge_tui.dashboard.screens.dialog import keys
+from flybridge_tui.dashboard.screens.step_list import Steps
 from flybridge_tui.dashboard.state.agent_feed import AgentFeed, Work
 from flybridge_tui.dashboard.state.picture import Picture
 
 _WIDE, _TALL = 120, 32  # from this size on, the facts stand beside the steps
+_WIDE_HINTS = 140  # from this width on, the border has room for all keys
 _SIDE_CELLS = 42
 _MOST_NEEDS = 2
 _NOT_IN_REPLAY = Changes(unavailable="Replay does not have an agent's own changes.")
+_ON_A_STEP = ("step", "see", "take_back", "write")  # the actions that need a chosen step
 
-
-class Steps(Rows, can_focus=False):
-    """The list of an agent's steps. It stays scrolled to the newest step until the person scrolls up."""
-
-    HAS_CURSOR = False
-
-    def __init__(self, notes: Callable[[int], list[Line]]) -> None:
-        super().__init__(id="steps")
-        self._notes = notes
-        self._rows: list[Row] = []
-        self.following = True
-        self.placeholder = ""
-
-    def show(self, rows: list[Row]) -> None:
-        with self.keeping_place():
-            self._rows = rows
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        if self.following:
-            self.top = self.count()
-        return super().draw(width, height)
-
-    def scroll_rows(self, steps: int) -> None:
-        self.following = max(0, self.top + steps) >= self.count() - self.room
-        super().scroll_rows(steps)
-
-    def count(self) -> int:
-        return len(self._rows)
-
-    def index_of(self, key: Hashable) -> int | None:
-        """Return the index of the row with that key.
-
-        If its step has since lost that line, return the step's first row.
-        """
-        found = super().index_of(key)
-        if found is None and isinstance(key, tuple):
-            return super().index_of((*key[:-1], 0))
-        return found
-
-    def row_key(self, index: int) -> Hashable:
-        return self._rows[index].key
-
-    def row(self, index: int, width: int) -> Line:
-        """Return one row, with its time in the margin unless the visible row above has the same time."""
-        _, time, line = self._rows[index]
-        if index != self.top and time == self._rows[index - 1].time:
-            time = ""
-        return [(f"{time:{GUTTER}}", "faint"), *line]
-
-    def below(self, width: int, height: int) -> list[Line]:
-        hidden = self.count() - self.top - self.room
-        more: Line = []
-        notes_width = width
-        if hidden > 0 and not self.following:
-            more = [(f"↓ {counted(hidden, 'line')} · ctrl+end", "accent")]
-            notes_width -= width_of(more) + 2
-        *notes, last = self._notes(notes_width)
-        return [*notes, spread(last, more, width)]
-
-    def when_empty(self, width: int) -> list[Line]:
-        return [[(self.placeholder, "muted")]]
+StepAction = Callable[[int], Awaitable[None]]
 
 
 class Facts(Canvas):
@@ -115,9 +58,14 @@ class Facts(Canvas):
 
 
 class AgentPage(Correspondence):
-    BINDINGS: ClassVar[list[BindingType]] = keys(
-        {"ctrl+g": "diff", "ctrl+o": "whole", "ctrl+home": "turn(-1000000)", "ctrl+end": "turn(1000000)"}
-    )
+    """Keys go to the composer, unless a step is chosen."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys({"ctrl+g": "diff", "ctrl+o": "whole", "ctrl+home": "turn(-1000000)", "ctrl+end": "latest"}),
+        *keys({"up": "choose('up')", "tab": "choose('tab')"}),
+        *keys({"up,k": "step(-1)", "down,j": "step(1)", "enter": "see", "tab": "write"}),
+        Binding("U", "take_back", show=False, priority=True, id="undo"),
+    ]
 
     class News(Message):
         """Says that the feed has something new, or that the lines for the layout `look` are ready."""
@@ -130,12 +78,18 @@ class AgentPage(Correspondence):
         super().__init__(feed.work.agent.name, send, picture, drafts)
         self.set_classes("")
         self.to_diff = False  # the person closed the page in order to see the agent's diff
+        self.see: StepAction | None = None  # shows what a step changed
+        self.take_back: StepAction | None = None
+        self.undo_key = ""
+        self.opening_note: Line = []  # shown below the composer until the next key
+        self.asked_at_opening = ""  # the prompt of the step that the page opens on, should the transcript lack it
         self._feed = feed
         # `_look` is the layout on screen. `_wanted` replaces it once a thread has made the lines for it.
         self._wanted = self._look = Look(0, root)
         self._rows_made_from: object = None
         self._arranged_for = (0, 0)
         self.steps = Steps(self._notes)
+        self.steps.chosen = self._opened_on = feed.around
         self._above = Facts(lambda width, _: agent_facts.above(self._work, width), id="above")
         self._beside = Facts(lambda *size: agent_facts.beside(self._work, self._picture, *size), id="beside")
         self._beside.styles.width = _SIDE_CELLS
@@ -153,6 +107,13 @@ class AgentPage(Correspondence):
     def on_mount(self) -> None:
         for follow in (self._feed.follow_steps, self._feed.follow_totals):
             self.run_worker(follow, thread=True)
+        self.call_later(self._settle_in)
+
+    def _settle_in(self) -> None:
+        """Take the focus from the composer if the page opens on a step. The dialog has put it there by now."""
+        if self.steps.chosen:
+            self._choose(self.steps.chosen)
+        self.hint(self.opening_note)
 
     def on_unmount(self) -> None:
         self._feed.stop()
@@ -167,10 +128,20 @@ class AgentPage(Correspondence):
         if wide:
             steps_width -= _SIDE_CELLS
         self._change_look(self._wanted._replace(width=steps_width))
-        hints = ["enter send"]
-        if width >= _WIDE:
-            hints += ["ctrl+j new line", "ctrl+r reply to…", "ctrl+s as a rule"]
-        hints += ["pgup scroll", "ctrl+o output", "ctrl+g diff", "esc close"]
+        self._show_keys()
+
+    def _show_keys(self) -> None:
+        if self.steps.chosen:
+            hints = ["enter changes", "tab write"]
+            if self.undo_key:
+                hints.insert(1, f"{self.undo_key} take back")
+            more = ["↑↓ step", "pgup scroll"]
+        else:
+            hints = ["enter send", "↑ steps"]
+            more = ["ctrl+j new line", "ctrl+r reply to…", "ctrl+s as a rule", "pgup scroll"]
+        if self.app.size.width >= _WIDE_HINTS:
+            hints += more
+        hints += ["ctrl+o output", "ctrl+g diff", "esc close"]
         self.box.border_subtitle = Content(" · ".join(hints))
 
     def on_agent_page_news(self, news: News) -> None:
@@ -189,7 +160,74 @@ class AgentPage(Correspondence):
 
     def accepted(self, text: str) -> None:
         self.stay_open()
+        self.action_latest()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """True if a key is the page's. Otherwise it goes on to the composer."""
+        if action in _ON_A_STEP:
+            return self.steps.chosen is not None
+        if action != "choose":
+            return True
+        if self.steps.chosen is not None:
+            return False
+        if parameters == ("up",):
+            return not self.composer.text
+        return not self.composer.suggestions()
+
+    def action_choose(self, _key: str) -> None:
+        """Put the cursor on the last step that is in view, or else on the latest."""
+        if number := self.steps.last_in_view():
+            self._choose(number)
+
+    def action_step(self, by: int) -> None:
+        """Move the cursor to the next or the previous step. Below the latest comes the composer."""
+        numbers, account, chosen = self.steps.numbers, self._work.account, self.steps.chosen
+        if not (numbers and account and chosen):
+            return
+        if chosen not in numbers:
+            self._choose(min(numbers, key=lambda number: abs(number - chosen)))
+        elif 0 <= (index := numbers.index(chosen) + by) < len(numbers):
+            self._choose(numbers[index])
+        elif (by > 0 and account.has_later) or (by < 0 and account.cut and chosen > 1):
+            self._feed.around = chosen + by
+            self._choose(chosen + by)
+        elif by > 0:
+            self.action_latest()
+
+    async def action_see(self) -> None:
+        if self.see and self.steps.chosen:
+            await self.see(self.steps.chosen)
+
+    async def action_take_back(self) -> None:
+        if self.take_back and self.steps.chosen:
+            await self.take_back(self.steps.chosen)
+
+    def action_write(self) -> None:
+        self._choose(None)
+
+    def action_latest(self) -> None:
+        self._feed.around = None
+        self._choose(None)
         self.action_turn(self.steps.count())
+
+    async def on_rows_clicked(self, event: Rows.Clicked) -> None:
+        event.stop()
+        self._choose(self.steps.clicked)
+        if event.twice:
+            await self.action_see()
+
+    def on_descendant_focus(self) -> None:
+        if self.focused is self.composer and self.steps.can_focus:  # by a click
+            self._choose(None)
+
+    def _choose(self, number: int | None) -> None:
+        """Put the cursor and the focus on a step, or with None give the keys back to the composer."""
+        self.steps.can_focus = number is not None
+        self.set_focus(self.composer if number is None else self.steps)
+        self.steps.choose(number)
+        self._show_keys()
+        self.hint([])
+        self._refresh()
 
     def action_turn(self, pages: int) -> None:
         self.steps.scroll_rows(pages * max(1, self.steps.room - 1))
@@ -225,8 +263,18 @@ class AgentPage(Correspondence):
             if work.account:
                 rows = rows_of(work.account, self._messages, self._look, picture.now)
             self.steps.show(rows)
+        self.steps.asked = self._asked()
         for part in (self.steps, self._above, self._beside):
             part.redraw()
+
+    def _asked(self) -> str:
+        """Return the prompt that led to the chosen step, or "" if that is not known."""
+        account, chosen = self._work.account, self.steps.chosen
+        if account and chosen and (prompt := account.prompt_before(chosen)):
+            return prompt.text
+        if chosen == self._opened_on:
+            return self.asked_at_opening
+        return ""
 
     def _change_look(self, look: Look) -> None:
         """Make the steps' lines for another layout in a thread, and switch to that layout when they are ready."""
@@ -258,6 +306,9 @@ class AgentPage(Correspondence):
         """
         if trouble := self._work.trouble or self._picture.trouble:
             return [[(one_line(trouble, 400), "bad")]]
+        chosen = self.steps.chosen
+        if chosen and self._work.account and self._work.account.unknown and chosen not in self.steps.numbers:
+            return [[(f"Step {chosen} is not among the calls that the board still has.", "warn")]]
         name, needs = self._work.agent.name, self._picture.needs
         own = [need for need in needs if need.agent == name and KINDS[need.kind].noted_on_agent_page][:_MOST_NEEDS]
         *first, last = [_need_note(need) for need in own] or [[]]

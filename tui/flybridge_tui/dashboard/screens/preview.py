@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple, TypeVar
 
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from flybridge.changes.work import Doubt, Uncertain
@@ -50,6 +50,24 @@ class Preview(_PatchDialog[bool]):
         super().__init__(question, "y yes · n no · ↑↓ scroll", files, note)
 
     def action_go_on(self) -> None:
+        self.close(True)
+
+
+class ChangesView(_PatchDialog[bool]):
+    """Shows changes that were made. It closes with True if the person wants them taken back."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys({"q,enter": "close", **_SCROLLING}),
+        Binding("U", "take_back", show=False, priority=True, id="undo"),
+    ]
+
+    def __init__(self, title: str, files: Sequence[FileDiff], note: str, undo_key: str) -> None:
+        hint = "↑↓ scroll · esc close"
+        if undo_key:
+            hint = f"{undo_key} take back · {hint}"
+        super().__init__(title, hint, files, note)
+
+    def action_take_back(self) -> None:
         self.close(True)
 
 

@@ -15,10 +15,12 @@ from flybridge.model.evidence import Changes
 from flybridge.model.task import Task
 from flybridge.model.work_evidence import Evidence
 from flybridge.sessions.transcripts import agent_efforts, agent_facts
-from flybridge.sessions.transcripts.agent_history import MOST_BYTES, Account, account_of
+from flybridge.sessions.transcripts.agent_history import MOST_BYTES, Account, account_around, account_of
+from flybridge.steps import step_effects
 from flybridge.store.store import Store
 
 _FIRST_BYTES, _FIRST_STEPS = 128 * 1024, 40  # enough for the first screen
+_FIRST_SECONDS = 0.03  # for counting the calls before the first screen's
 _CHECK_SECONDS = 0.15
 _SLICE_SECONDS = 0.1  # a long transcript is counted in slices this long, with frames drawn in between
 _MIN_PAUSE, _MAX_PAUSE = 0.5, 5.0  # seconds between checks of the agent's files
@@ -37,8 +39,9 @@ class Work(NamedTuple):
 
 
 class AgentFeed:
-    def __init__(self, store: Store, agent: Agent) -> None:
+    def __init__(self, store: Store, agent: Agent, around: int | None = None) -> None:
         self.work = Work(agent, effort=agent.effort)
+        self.around = around  # the number of a step that is to be among those read, however early it is
         self.announce: Callable[[], object] = lambda: None
         self.prepare: Callable[[Account], object] = lambda _: None  # does slow drawing work off the UI thread
         self._store = store
@@ -65,9 +68,10 @@ class AgentFeed:
         while not self._stopped.is_set():
             started = time.monotonic()
             try:
-                stamp_now = self._change_stamp(), most_bytes
+                around = self.around
+                stamp_now = self._change_stamp(), most_bytes, around
                 if stamp_now != seen:
-                    self._read_steps(most_bytes)
+                    self._read_steps(most_bytes, around)
                     seen = stamp_now
             except (FlybridgeError, OSError) as error:
                 seen = None
@@ -116,11 +120,16 @@ class AgentFeed:
         """Return the agent's current record, even if the agent has been renamed."""
         return self._store.read().find_agent(self.work.agent.name) or self.work.agent
 
-    def _read_steps(self, most_bytes: int) -> None:
+    def _read_steps(self, most_bytes: int, around: int | None) -> None:
         board, agent = self._store.read(), self._agent()
-        account = account_of(self._store, agent, most_bytes)
-        if most_bytes == _FIRST_BYTES and len(account.steps) > _FIRST_STEPS:
-            account = account._replace(steps=account.steps[-_FIRST_STEPS:], cut=True)
+        if around:
+            account = step_effects.marked(self._store, agent, account_around(self._store, agent, around))
+        elif most_bytes == _FIRST_BYTES:
+            account = account_of(self._store, agent, most_bytes, _FIRST_SECONDS)
+            if len(account.steps) > _FIRST_STEPS:
+                account = account._replace(steps=account.steps[-_FIRST_STEPS:], cut=True)
+        else:
+            account = step_effects.marked(self._store, agent, account_of(self._store, agent, most_bytes))
         self.prepare(account)
         begun = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.started_at and not task.todo]
         tasks = sorted(begun, key=lambda task: (task.status == "in_progress", task.started_at))[-1:]

@@ -18,6 +18,7 @@ from flybridge_tui.dashboard.drawing.markdown import rendered
 from flybridge_tui.dashboard.drawing.team.messages import message_lines
 
 GUTTER = 6  # cells, for the time
+_NUMBER_CELLS = 3
 _LONGEST = 20_000  # characters of one prompt or answer
 _PROMPT_LINES, _FAILURE_LINES, _OUTPUT_LINES = 8, 3, 30
 _SLOW_SECONDS = 2
@@ -41,6 +42,7 @@ class Row(NamedTuple):
     key: Hashable  # stays the same when steps come and go around it
     time: str
     line: Line
+    step: int | None = None  # the number of the call that it shows
 
 
 def rows_of(account: Account, messages: Sequence[Message], look: Look, now: float) -> list[Row]:
@@ -64,9 +66,23 @@ def rows_of(account: Account, messages: Sequence[Message], look: Look, now: floa
         if rows and not (isinstance(item, Deed) and isinstance(before, Deed)):
             rows.append(Row((key, seen[key], -1), last_time, []))
         time = _clock(item.time, now) or last_time
-        rows += [Row((key, seen[key], y), time, one) for y, one in enumerate(lines)]
+        number = item.number if isinstance(item, Deed) else None
+        rows += [Row((key, seen[key], y), time, one, number) for y, one in enumerate(lines)]
         before, last_time = item, time
+    if account.has_later:
+        rows.append(Row(("later", 0), last_time, [("Later steps are left out. ctrl+end goes to the latest.", "faint")]))
     return rows
+
+
+def asked_lines(prompt: str, number: int, width: int) -> list[Line]:
+    """Return the three lines above the steps that say which prompt led to the chosen one."""
+    lead = [("▎ ", "accent"), ("asked ", "bold accent")]
+    lines = wrapped(one_line(prompt, 2000), width, "", lead)
+    if not prompt:
+        lines = [[*lead, ("is not known", "muted")]]
+    if len(lines) > 2:
+        lines[1] = clip([*lines[1], (" …", "")], width)
+    return [*[*lines, []][:2], [(f"{f' led to step {number} ':─^{width}}", "faint")]]
 
 
 def _key(step: Step) -> tuple[object, ...]:
@@ -153,23 +169,28 @@ def _tool_call(deed: Deed, look: Look, width: int) -> list[Line]:
     tool_role, margin_role = "", "faint"
     if deed.outcome == "failed":
         tool_role = margin_role = "bad"
-    lead = [glyph, (f" {tool:5} ", tool_role)]
+    number = f"{deed.number or '':>{_NUMBER_CELLS}} "
+    lead = [(number, "faint"), glyph, (f" {tool:5} ", tool_role)]
     facts = styled(*verdict)
     if deed.tests:
         facts = styled(deed.tests, "bad" if deed.outcome == "failed" else "muted")
+    if deed.changed:
+        facts = joined([facts, [(deed.changed, "violet")]])
     if deed.ended and deed.time and deed.ended - deed.time >= _SLOW_SECONDS:
         facts = joined([facts, [(duration(deed.ended - deed.time), "faint")]])
     target = deed.target.removeprefix(look.root)
     if look.whole:
-        first, *others = wrapped(target, width - 22 - len(tool), "muted")
+        first, *others = wrapped(target, width - 22 - len(number) - len(tool), "muted")
         lines = [spread([*lead, *first], facts, width), *led(lead, [first, *others])[1:]]
     else:
         lines = [spread([*lead, (one_line(target, 400), "muted")], facts, width)]
     if look.whole or deed.failed:
         output = [text for text in inert(_STYLING.sub("", deed.output)).expandtabs(4).split("\n") if text.strip()]
+        margin = " " * len(number) + "  │ "
+        room = width - len(margin)
         if look.whole:
-            shown = [line for text in output for line in wrapped(text, width - 4, "muted")][-_OUTPUT_LINES:]
+            shown = [line for text in output for line in wrapped(text, room, "muted")][-_OUTPUT_LINES:]
         else:
-            shown = [clip([(text, "muted")], width - 4) for text in output[-_FAILURE_LINES:]]
-        lines += [[("  │ ", margin_role), *line] for line in shown]
+            shown = [clip([(text, "muted")], room) for text in output[-_FAILURE_LINES:]]
+        lines += [[(margin, margin_role), *line] for line in shown]
     return lines
