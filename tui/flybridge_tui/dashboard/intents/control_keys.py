@@ -53,7 +53,9 @@ async def converse(controller: BaseController, party: str, *, brief: bool) -> No
     await _open_correspondence(controller, party, dialog, marks_read=not brief)
 
 
-async def open_agent(controller: Controller, name: str, *, step: int | None = None, asked: str = "", note: str = "") -> None:
+async def open_agent(
+    controller: Controller, name: str, *, step: int | None = None, asked: str = "", note: str = ""
+) -> None:
     """Open the agent's page, and go on to the agent's diff if the person asks for it there.
 
     With `step`, the cursor is on that step, to which the prompt `asked` led. A `note` is shown until the next key.
