@@ -33,6 +33,7 @@ LAST_HOOK_FAILURE = os.path.join(ACTIVITY, "gap")  # after which a change may ha
 SERVERS = os.path.join(ACTIVITY, "servers")  # a lock for each live server
 INTERRUPTED = os.path.join(ACTIVITY, "interrupted")  # an undo, a commit or a merge that is under way
 ERASURES = os.path.join(ACTIVITY, "erasing")  # an erasure that is under way
+UNEXAMINED = os.path.join(ACTIVITY, "unexamined")  # calls that have ended, and may have wiped someone's work
 CALLS_OF_FORMAT_2 = (os.path.join(ACTIVITY, "open"), os.path.join(LINES, "open"))  # only ever erased or removed
 
 # In each checkout's folder in LINES.
@@ -47,6 +48,7 @@ COUNTS = os.path.join(CACHE, "counts.json")  # the figures of `status --short`
 USAGE = os.path.join(CACHE, "transcripts")  # how far each transcript has been read, and its sums
 STEP_INDEXES = os.path.join(CACHE, "steps")  # for each agent, where its transcripts have each call
 EVIDENCE = os.path.join(CACHE, "evidence.json")  # what the tasks' evidence was last worked out from
+OPEN_WIPES = os.path.join(CACHE, "wipes.json")  # the files of the open wipes, as they were last seen
 PATCH_VERSION = os.path.join(CACHE, "patch-version")  # up to which patch a mirror has fetched
 PUBLISHING_LOCK = os.path.join(CACHE, "published.lock")  # its time is when running diffs were last published
 FINISHING_LOCK = os.path.join(CACHE, "finishing.lock")  # held while a task file's request to finish is handled
@@ -59,6 +61,9 @@ TIMERS = os.path.join(CACHE, "timers")  # sessions that can prompt themselves
 SESSIONS = os.path.join(CACHE, "sessions")  # the session of a sub-agent whose host names it only once
 EVENTS_SEEN = os.path.join(CACHE, "events")  # events for which a host is about to run the hook a second time
 WATCHES = os.path.join(CACHE, "watches")  # the hook that waits for an idle agent's mail
+
+# In the git folder of the checkout that holds the board, which `git clean` leaves alone.
+SPARE_COPIES = "flybridge"  # of that checkout's folder in LINES
 
 # In the user's data folder, which neither `git clean` nor a cloned repository can reach.
 BACKUPS = "backups"  # copies of boards' logs and patches

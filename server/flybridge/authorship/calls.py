@@ -92,6 +92,10 @@ def reaching(board: str, checkout: str) -> list[Call]:
     return [call for call in _read(board, "") if call.reach and checkout in call.reach.tasks]
 
 
+def every_call(board: str) -> list[Call]:
+    return _read(board, "")
+
+
 def closed_ones(board: str) -> list[Call]:
     """Return the closed calls whose changes no look has seen yet."""
     return [call for call in _read(board, "") if call.is_closed]

@@ -14,6 +14,7 @@ import time
 import zlib
 
 from flybridge import stored_paths, system
+from flybridge.authorship import calls, spare_copy
 from flybridge.authorship.stored_contents import StoredContents
 from flybridge.store.live import activity
 from flybridge.store.locks.file_lock import try_lock
@@ -40,6 +41,19 @@ def journal_file(board: str, checkout: str) -> str:
     return os.path.join(folder_of(board, checkout), stored_paths.JOURNAL)
 
 
+def spare_of(board: str, checkout: str) -> str | None:
+    """Return the folder of a checkout's spare copy, or None if it needs none."""
+    return spare_copy.folder_of(board, checkout, folder_of(board, checkout))
+
+
+def is_only_in_spare(board: str, checkout: str) -> bool:
+    """True if a checkout's versions were deleted with the board, and their spare copy is left."""
+    if os.path.exists(journal_file(board, checkout)):
+        return False
+    spare = spare_of(board, checkout)
+    return spare is not None and os.path.exists(os.path.join(spare, stored_paths.CHECKOUT_STATE))
+
+
 class State:
     """What `state.json` holds: the checkout as the last look saw it."""
 
@@ -52,6 +66,7 @@ class State:
         self.is_behind = False  # a look at all files has failed or was left out since `looked`
         self.suspected: dict[str, list[str]] = {}  # by each suspect call's token: the files where its text was found
         self.last_change = ""  # the id of Flybridge's own last change to the files
+        self.was_deleted = False  # the folder has come back from its spare copy since the last look at all files
         self.journal_bytes = 0
 
 
@@ -63,6 +78,8 @@ class HeldFolder:
         self.folder = folder_of(self.board, checkout)
         self.contents = StoredContents(self.folder)
         self.intent_file = os.path.join(self.board, stored_paths.INTERRUPTED, f"files-{os.path.basename(self.folder)}")
+        self.last_task_id = 0  # of the tasks in the spare copy that the board still has, if the caller knows that
+        self._spare = spare_copy.folder_of(self.board, checkout, self.folder)
         self._journal_file = os.path.join(self.folder, stored_paths.JOURNAL)
         self._state_file = os.path.join(self.folder, stored_paths.CHECKOUT_STATE)
 
@@ -75,6 +92,10 @@ class HeldFolder:
             time.sleep(0.002)
         self._release = release
         try:
+            if self._spare and is_only_in_spare(self.board, self.checkout):
+                from flybridge.authorship import spare_recovery
+
+                spare_recovery.recover(self.board, self.folder, self._spare, self.last_task_id)
             self.load()
             if os.path.exists(self.intent_file):
                 self.settle_change()
@@ -87,8 +108,19 @@ class HeldFolder:
         try:
             if not failure:
                 self.save()
+                self._update_spare()
         finally:
             self._release()
+
+    def _update_spare(self) -> None:
+        if not self._spare:
+            return
+        reaches = (call.reach for call in calls.reaching(self.board, self.checkout))
+        callers = [reach.author for reach in reaches if reach and reach.author and reach.is_command]
+        try:
+            spare_copy.update(self.board, self.folder, self._spare, self.contents.stored, callers)
+        except OSError:
+            return  # the git folder may be read-only, and the versions themselves are saved
 
     def settle_change(self) -> None:
         """Finish or roll back the undo or redo that the intent file describes."""

@@ -38,6 +38,28 @@ class Switch(NamedTuple):
         return stored | {"lowest": self.lowest}
 
 
+class ExposingCall(NamedTuple):
+    """A call that may have thrown uncommitted content away, as `exposure.py` describes."""
+
+    token: str
+    suspect: Suspect
+    means: str
+    since: float  # when it began
+
+
+class Exposure(NamedTuple):
+    head: str  # the last commit before the change, or "" if there was none
+    calls: tuple[ExposingCall, ...]
+    board_lost: bool  # the board's folder was deleted between the two looks
+
+
+class Vanishing(NamedTuple):
+    """Ignored files and folders that disappeared between two looks."""
+
+    paths: tuple[str, ...]
+    exposure: Exposure
+
+
 @dataclass(eq=False, frozen=True, slots=True)
 class Version:
     """One change to one file, as a look saw it. `old` and `new` are names of versions, as `versions.py` describes."""
@@ -52,6 +74,8 @@ class Version:
     permissions: tuple[int | None, int | None]  # before and after, where they are known
     sources: tuple[str, ...]  # the files that were copied or moved into it
     existed: bool  # the file looks new, but may hold what was there before
+    exposure: Exposure | None = None
+    puts_back: float = 0  # for a restore: the time of the version that had wiped its lines
 
     @property
     def authors(self) -> Authors:
@@ -67,6 +91,7 @@ class Journal:
     starts: dict[int, int] = field(default_factory=dict)  # the line at which each task began, if none is lost since
     unfollowed: dict[str, set[int]] = field(default_factory=dict)  # the ignored files that calls wrote, with the tasks
     written_words: dict[str, dict[int, set[int]]] = field(default_factory=dict)  # their digests, by such file and task
+    vanishings: list[Vanishing] = field(default_factory=list)
 
     def paths(self, whose: Whose, lowest: Grade = "uncertain") -> list[str]:
         """Return the files that this work has changed, with the grade `lowest` or better."""
@@ -138,6 +163,8 @@ def _parsed(file: Path, _stamp: str) -> Journal:
                 by_task = journal.written_words.setdefault(line["unfollowed"], {})
                 for task_id in line["tasks"]:
                     by_task.setdefault(task_id, set()).update(line.get("words", ()))
+            elif "vanished" in line:
+                journal.vanishings.append(Vanishing(tuple(line["vanished"]), _exposure(line, endings)))
             elif "restart" in line:
                 journal = Journal(file.parent)
             elif not line.keys() & {"call", "answered"}:
@@ -167,6 +194,9 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
     switch = None
     if line.get("switch"):
         switch = _switch(line["switch"])
+    exposure = None
+    if "exposure" in line:
+        exposure = _exposure(line, endings)
     before, after = line.get("permissions", (None, None))
     return Version(
         number=number,
@@ -179,7 +209,17 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
         permissions=(before, after),
         sources=tuple(line.get("sources", ())),
         existed=line.get("existed", False),
+        exposure=exposure,
+        puts_back=line.get("puts_back", 0),
     )
+
+
+def _exposure(line: dict[str, Any], endings: dict[str, _Ending]) -> Exposure:
+    stored = line["exposure"]
+    calls = (
+        ExposingCall(one["call"], _suspect(one, line, endings), one["means"], one["since"]) for one in stored["calls"]
+    )
+    return Exposure(stored["head"], tuple(calls), stored["board_lost"])
 
 
 def _switch(stored: dict[str, Any]) -> Switch:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from flybridge.authorship import predictions, suspects
+from flybridge.authorship import exposure, predictions, suspects
 from flybridge.authorship.suspects import EARLIER, LAG_SECONDS
 
 TYPE_CHECKING = False
@@ -49,7 +49,8 @@ def note_change(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], aro
     old, permissions = sighting.old, sighting.permissions
     for call, version in _spelled_steps(held, sighting, possible_calls):
         by = suspects.of_call(call, held.checkout, "spells", sighting.changed_at)
-        held.note(path=sighting.path, old=old, new=version, by=[by], permissions=permissions, **facts)
+        exposed = _exposure(held, sighting, old, [call], is_spelled=True)
+        held.note(path=sighting.path, old=old, new=version, by=[by], permissions=permissions, **facts, **exposed)
         old, permissions = version, [permissions[1], permissions[1]]
     if old == sighting.new:
         return
@@ -60,7 +61,16 @@ def note_change(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], aro
         else:
             rest_by = _with_earlier_work(rest_by)
         facts |= {"existed": True}
+    facts |= _exposure(held, sighting, old, possible_calls, is_spelled=False)
     held.note(path=sighting.path, old=old, new=sighting.new, permissions=permissions, by=rest_by, **facts)
+
+
+def _exposure(held: HeldFolder, sighting: Sighting, old: str, calls: Sequence[Call], *, is_spelled: bool) -> Json:
+    """Return the journal field `exposure`, or `{}` if the file had nothing to lose that git lacks."""
+    if old.startswith("git") or not (old or sighting.was_watched):
+        return {}
+    changed_at = sighting.changed_at if sighting.seen else None
+    return exposure.of_change(held, sighting.path, calls, changed_at, is_spelled=is_spelled)
 
 
 def _time_of_change(sighting: Sighting, file: str) -> float:

@@ -17,6 +17,7 @@ class StoredContents:
         self.folder = os.path.join(folder, stored_paths.CONTENTS)
         self.bytes_added = 0
         self.files_added = 0
+        self.stored: set[str] = set()  # the files of the contents that `store` was given
 
     def read(self, name: str) -> bytes:
         file, _, length = name.partition(":")
@@ -31,6 +32,11 @@ class StoredContents:
 
         `previous` names the content that the same file had before.
         """
+        name = self._store(content, previous)
+        self.stored.add(file_of(name))
+        return name
+
+    def _store(self, content: bytes, previous: str) -> str:
         is_large = len(content) >= _LARGE_BYTES
         if is_large and previous and (grown := self._append_to(previous, content)):
             return grown

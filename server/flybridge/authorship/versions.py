@@ -13,7 +13,7 @@ import os
 import stat
 import time
 
-from flybridge.authorship import calls, slow_git
+from flybridge.authorship import calls, exposure, slow_git
 from flybridge.authorship.checkout_folder import HeldFolder
 from flybridge.authorship.journal_entries import Sighting, note_change
 from flybridge.authorship.suspects import EARLIER, Circumstances
@@ -44,6 +44,7 @@ class Versions(HeldFolder):
         self.failure: OSError | None = None  # git's error. The known files are looked at all the same
         self._calls: list[Call] = []
         self._covered_calls: list[Call] = []
+        self._to_examine: list[str] = []  # the tokens of the covered calls that may have wiped something
         self._listing: Listing | None = None  # of all files, if git gave it in the last look
 
     def save(self, *, durable: bool = False) -> None:
@@ -52,6 +53,8 @@ class Versions(HeldFolder):
         This checkout is removed from each of them, and a record with no checkout left is deleted.
         """
         super().save(durable=durable)
+        while self._to_examine:
+            exposure.leave_for_examination(self, self._to_examine.pop())
         while self._covered_calls:
             call = self._covered_calls.pop()
             assert call.reach
@@ -84,6 +87,8 @@ class Versions(HeldFolder):
         for call in closed:
             if (spelled := self.state.suspected.pop(call.token, None)) is not None:
                 self.note(call=call.token, outcome=call.state, asked_at=call.asked_at, spelled=spelled)
+                if exposure.may_wipe(call):
+                    self._to_examine.append(call.token)
         self._covered_calls += closed
 
     def prepare_for(self, reach: Reach) -> None:
@@ -166,9 +171,17 @@ class Versions(HeldFolder):
                 self._see_first(path, listing)
         else:
             self._see_changes(listed, around)
+            self._note_vanished(listing)
         self.state.files = {path: known for path, known in self.state.files.items() if self._is_worth_knowing(path)}
         self.state.head, self.state.looked, self.state.git_stamps = listing.head, now, stamps
         self.state.ignored, self.state.is_behind = sorted(listing.ignored), False
+        self.state.was_deleted = False
+
+    def _note_vanished(self, listing: Listing) -> None:
+        """Note the ignored files and folders that have disappeared since the last look at all files."""
+        unlisted = set(self.state.ignored) - listing.ignored
+        gone = [path for path in unlisted if self._is_project_file(path) and not os.path.lexists(self.file_of(path))]
+        exposure.note_lost_ignored(self, gone, self._calls)
 
     def _ask_git(self, stamps: list[str]) -> Circumstances:
         """Run `git status`, and find out what else has happened in the repository since the last look."""

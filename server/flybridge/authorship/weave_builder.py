@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.authorship import grades
+from flybridge.authorship import grades, weave_restores
 from flybridge.authorship.grades import EARLIER, Author, Authors, Authorship, Grade, Whose
 from flybridge.authorship.journal import Journal, Switch, Version
 from flybridge.authorship.stored_contents import StoredContents
@@ -200,6 +200,8 @@ class Loom:
                 off, on = woven.switched(version.switch)
                 woven.undone[version.switch.id] = off
                 woven.weave.switch(off, on)
+            if version.puts_back:
+                weave_restores.put_back(woven.weave, lines_of(new), version.puts_back)
             is_apart = any(call.token in apart for _, call in version.authorship.calls)
             woven.weave.add(lines_of(new), version.authorship, version.time, version.number, is_apart=is_apart)
             last = version.new

@@ -21,12 +21,14 @@ from typing import Any, NamedTuple
 from flybridge import system
 from flybridge.authorship.tree_recovery import read, read_file, remove_empty_folders, scratch_of
 from flybridge.authorship.versions import Versions
+from flybridge.changes.diffs import version_sync
 from flybridge.model.contents import LINK, File
-from flybridge.model.errors import ConflictError
+from flybridge.model.errors import ConflictError, StorageError
 from flybridge.repo.branches.worktrees import names
 from flybridge.repo.deferred_signals import signals_deferred
 from flybridge.repo.path_case import Spelling
 from flybridge.store.disk import replace_file, sync_folder
+from flybridge.store.folder import Folder
 
 
 class Replacement(NamedTuple):
@@ -46,6 +48,19 @@ def permissions_of(checkout: Path, path: str) -> int | None:
     if not is_regular:
         return None
     return stat.S_IMODE(file.stat().st_mode)
+
+
+def change_in(
+    folder: Folder, checkout: Path, change_id: str, replacements: list[Replacement], note: Mapping[str, Any]
+) -> None:
+    """Lock a checkout, and make a `change` in it. Raises StorageError if the files cannot be written."""
+    with version_sync.locked_versions(folder, checkout) as versions:
+        try:
+            change(versions, change_id, replacements, note)
+        except OSError as error:
+            if versions.state.last_change != change_id:
+                raise StorageError(f"The files cannot be written, so nothing was changed: {error}.") from error
+            raise
 
 
 def change(versions: Versions, change_id: str, replacements: list[Replacement], note: Mapping[str, Any]) -> None:

@@ -52,6 +52,7 @@ class Write:
         self.rewrites = rewrites  # None if the call does not spell out what it writes
         self.pattern = pattern  # a regular expression that narrows a folder to some paths below it
         self.sources = sources  # the files whose content goes into it
+        self.revises = False  # it works from the text that is there, as a formatter does
 
     def covers(self, file: str) -> bool:
         """True if this write may change the file: it is the path itself, or lies below it and matches the pattern."""
@@ -80,14 +81,16 @@ class Write:
         steps = None
         if self.rewrites is not None:
             steps = [vars(rewrite) for rewrite in self.rewrites]
-        return {"path": self.path, "rewrites": steps, "pattern": self.pattern, "sources": list(self.sources)}
+        return vars(self) | {"rewrites": steps, "sources": list(self.sources)}
 
     @classmethod
     def from_document(cls, document: Json) -> Write:
         rewrites = None
         if document["rewrites"] is not None:
             rewrites = [Rewrite(**step) for step in document["rewrites"]]
-        return cls(document["path"], rewrites, document["pattern"], document["sources"])
+        write = cls(document["path"], rewrites, document["pattern"], document["sources"])
+        write.revises = document.get("revises", False)
+        return write
 
 
 def replacement(old: str, new: str, *, everywhere: bool = False) -> Rewrite:

@@ -62,7 +62,10 @@ def _resolved(write: Write, folder: str) -> list[Write]:
     sources = [os.path.join(folder, source) for source in write.sources if "\0" not in source]
     present = [system.real_path(source) for source in sources if os.path.exists(source)]
     rewrites = _with_copies_read(write, folder)
-    return [Write(path, rewrites, write.pattern, present) for path in paths]
+    resolved = [Write(path, rewrites, write.pattern, present) for path in paths]
+    for one in resolved:
+        one.revises = write.revises
+    return resolved
 
 
 def _with_copies_read(write: Write, folder: str) -> list[Rewrite] | None:

@@ -6,9 +6,12 @@ from pydantic import Field
 
 from flybridge.model.limits import Id
 from flybridge.model.record import Document, Record
+from flybridge.model.wipe import Wipe
 from flybridge.model.work_evidence import AlarmKind
 
-AlertKind = Literal["check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run", "gate", AlarmKind]
+AlertKind = Literal[
+    "check", "scope", "collision", "stale", "stuck", "budget", "damaged", "run", "gate", "wipe", AlarmKind
+]  # fmt: skip
 
 
 class Alert(Record):
@@ -27,3 +30,4 @@ class Alert(Record):
     budget: str = ""
     needed: int | str = 0  # the budget's value, or the role, that would have let the call through
     wanted: Document = Field(default={})  # of a "gate" alert: the edited values that the person must confirm
+    wipe: Wipe | None = None  # of a "wipe" alert, whose `about` is the call's token

@@ -9,7 +9,7 @@ EventType = Literal[
     "task.held", "task.cancelled", "task.reopened", "task.completed", "task.failed", "task.reported", "task.approved",
     "task.rejected", "task.merged", "task.discarded", "task.deleted", "task.adopted", "task.edited",
     "task.finish_requested",
-    "work.committed", "work.undone", "work.redone",
+    "work.committed", "work.undone", "work.redone", "work.wiped", "work.restored", "work.unrestored",
     "tasks.imported", "tasks.cleared", "tasks.restored",
     "workflow.started", "workflow.completed",
     "plan.requested", "plan.analyzed", "plan.reviewed", "plan.split",

@@ -21,10 +21,15 @@ def linked_git_dir(checkout: str | os.PathLike[str]) -> str | None:
     return os.path.realpath(os.path.join(checkout, link.removeprefix("gitdir: ")))
 
 
+def git_folder_of(checkout: str | os.PathLike[str]) -> str:
+    """Return the checkout's own git folder, which is `.git` unless that is a file."""
+    return linked_git_dir(checkout) or os.path.join(checkout, ".git")
+
+
 def branch_of(checkout: str) -> str:
     """Return the name of the branch that is checked out, or an empty string if there is none."""
     try:
-        head = first_line(os.path.join(linked_git_dir(checkout) or os.path.join(checkout, ".git"), "HEAD"))
+        head = first_line(os.path.join(git_folder_of(checkout), "HEAD"))
     except OSError:
         return ""
     return head.partition("ref: refs/heads/")[2]
@@ -32,7 +37,7 @@ def branch_of(checkout: str) -> str:
 
 def head_moved_at(checkout: str | os.PathLike[str]) -> float | None:
     """Return when the checkout last had a commit, a reset or a switch, by git's files. None if it is no checkout."""
-    own = linked_git_dir(checkout) or os.path.join(checkout, ".git")
+    own = git_folder_of(checkout)
     try:
         common = os.path.join(own, first_line(os.path.join(own, "commondir")))
     except OSError:

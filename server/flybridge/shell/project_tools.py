@@ -76,6 +76,7 @@ def formatted_by(name: str, command: Command) -> list[Write] | None:
     for word in operands(arguments, _WITH_VALUE) or ["."]:
         write = command.write_to(word.removesuffix("...") or ".")  # Go writes `./...` for all below a folder
         write.pattern = f"(?={of_its_language}$){write.pattern or '.*'}"
+        write.revises = True
         writes.append(write)
     return writes
 
@@ -87,4 +88,6 @@ def installed_by(name: str, command: Command) -> list[Write] | None:
     """
     if name not in _MANIFESTS or "".join(command.words[1:2]) not in _CHANGING_VERBS:
         return None
-    return [Write(command.folder, pattern=f"(.*/)?({'|'.join(map(re.escape, _MANIFESTS[name]))})")]
+    write = Write(command.folder, pattern=f"(.*/)?({'|'.join(map(re.escape, _MANIFESTS[name]))})")
+    write.revises = True
+    return [write]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flybridge import stored_paths, system
 from flybridge.model.errors import DamagedError, InvalidError, StorageError
 from flybridge.repo import layout
+from flybridge.repo.checkout import git_folder_of
 from flybridge.store import location
 from flybridge.store.disk import read_json, replace_file, stamp, sync_folder
 
@@ -201,6 +202,11 @@ class Folder:
         if task.branch and task.worktree:
             return self.worktrees / Path(task.worktree).name
         return self.locate(task.worktree)
+
+    @property
+    def spare_copies(self) -> Path:
+        """Return the folder in git's own that has the spare copies of stored versions."""
+        return Path(git_folder_of(self.root), stored_paths.SPARE_COPIES)
 
     def locate(self, recorded: str) -> Path:
         """Return where a recorded checkout is now, since the project may have been moved or copied meanwhile."""

@@ -22,6 +22,7 @@ from flybridge.store.disk import DRAFT
 from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
 from flybridge.upkeep import damage, interrupted, shared_diffs, triggers
+from flybridge.wipes import watch
 
 _SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
 _FAILURES_TO_REPORT = 3  # in a row: one alone may be a race with the person's own git
@@ -69,6 +70,7 @@ _FINISHING = (Chore(finish_requests.run_due, 1, 4), Chore(pieces.settle_all, 1, 
 _FOLLOWING = (Chore(usage_sync.follow_all, 1, 4),)
 _ASSESSING = (Chore(refresh.refresh, 2, 10),)
 _KEEPING = (Chore(origin_keeping.keep_and_prune, 3600, 3600),)
+_WATCHING = (Chore(watch.catch_up, 1, 3),)
 _PUBLISHING = (Chore(shared_diffs.publish_when_due, 3, 60),)
 # For a process that looks after many boards. Each board's servers do the rest, for as long as its agents run.
 _LIGHT = (
@@ -77,6 +79,7 @@ _LIGHT = (
     Chore(observed_tasks.wind_up, 20, 60),
     Chore(pieces.settle_all, 20, 60),
     Chore(refresh.refresh, 20, 60),
+    Chore(watch.catch_up, 10, 30),
     Chore(scheduler_lease.notice_loss, 20, 60),
     Chore(triggers.run_due, 20, 20),
 )
@@ -92,7 +95,10 @@ class BackgroundUpkeep:
         if light:
             seconds, groups = 10, [_LIGHT]
         else:
-            seconds, groups = 1, [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _ASSESSING, _KEEPING, _PUBLISHING]
+            seconds, groups = (
+                1,
+                [CHORES, _TRIGGERS, _FINISHING, _FOLLOWING, _ASSESSING, _KEEPING, _WATCHING, _PUBLISHING],
+            )
         self._threads = [threading.Thread(target=self._follow, args=[seconds], daemon=True)]
         for chores in groups:
             self._threads.append(threading.Thread(target=self._work, args=[chores], daemon=True))

@@ -1,4 +1,4 @@
-"""Finishing an undo, a commit, a merge or an erasure whose process died. Each leaves a file in `activity/`.
+"""Finishing an undo, restore, commit, merge or erasure whose process died. Each leaves a file in `activity/`.
 
 Every command checks for these, so the code for each kind is imported only when such a file exists.
 """
@@ -20,9 +20,11 @@ def finish(store: Store, *, merges_too: bool = True) -> None:
     kinds = {name.partition("-")[0] for name in os.listdir(folder)}
     if kinds & {"files", "applied"}:
         from flybridge.changes.undo import undo_events
+        from flybridge.wipes import restores
 
         undo_events.settle_files(store)
         undo_events.tell_board(store)
+        restores.tell_board(store)
     if "commit" in kinds:
         from flybridge.repo.branches import partial_commits
 

@@ -77,6 +77,7 @@ def opened(folder: Folder) -> Iterator["Store"]:
     from flybridge.sessions.wind_up import settle_pieces_if_any, wind_up_if_any
     from flybridge.store.store import Store
     from flybridge.upkeep import damage, interrupted, triggers
+    from flybridge.wipes import watch
 
     params: dict[str, Any] = {}
     command_name = None
@@ -97,6 +98,9 @@ def opened(folder: Folder) -> Iterator["Store"]:
             interrupted.finish(store, merges_too=command_name != "merge")
         except (FlybridgeError, OSError) as error:
             remark(f"An interrupted undo, commit or merge cannot be finished yet. {error}")
+        if not params.get("short"):
+            with suppress(FlybridgeError, OSError):  # the upkeep reports it
+                watch.catch_up(store)
         try:
             yield store
         finally:

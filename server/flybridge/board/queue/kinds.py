@@ -23,7 +23,7 @@ Source = Literal["message", "task", "wait", "alert"]
 # `intents/queue_keys.py`, and a `PromptVerb` in `intents/prompt_keys.py`.
 Verb = Literal[
     "answer", "approve", "confirm", "discard", "dismiss", "look", "merge", "message", "raise", "reject", "release",
-    "run", "terminal",
+    "restore", "run", "terminal",
 ]  # fmt: skip
 PromptVerb = Literal["allow", "approve", "decline", "deny", "return", "write"]
 
@@ -176,6 +176,14 @@ KINDS: Mapping[KindName, Kind] = {
         keys={"a": "confirm", "d": "dismiss"},
         shows_diff=True,
         shows_checks=True,
+    ),
+    # An agent's call removed whole uncommitted changes of others.
+    "wipe": Kind(
+        source="alert",
+        urgency=Urgency.DECISION,
+        label="wiped work",
+        agents_label="wiped work",
+        keys={"a": "restore", "m": "message", "d": "dismiss"},
     ),
     # A task's check failed, or may not run before `flybridge trust`.
     "check": Kind(

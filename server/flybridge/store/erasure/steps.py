@@ -71,6 +71,7 @@ def _erase(folder: Folder, order: Order, files: Files) -> None:
                 (by_agent / f"{old}.jsonl").replace(by_agent / f"{new_name}.jsonl")
     for path in order.doomed:
         _delete(folder.path / path)
+    shutil.rmtree(folder.spare_copies, ignore_errors=True)  # the next look makes them again, from what is left
     for file, _, new in places.in_copies(folder, erasure):
         with suppress(OSError):  # a backup that cannot be written must not stop the board. `forget` names it
             replace_file(file, new, durable=True)

@@ -105,7 +105,7 @@ def still_holding(store: Store, erasure: Erasure) -> list[Path]:
     if not erasure.texts:
         return []
     files = [*_in_working_tree(store.folder.root, erasure)]
-    folders = [store.folder.path, data_folder()]
+    folders = [store.folder.path, store.folder.spare_copies, data_folder()]
     with suppress(OSError):
         folders.append(Path(runtime_dir.folder(str(store.folder.path))))  # it has each prompt that waits for an answer
     for file in (file for folder in folders for file in folder.rglob("*")):

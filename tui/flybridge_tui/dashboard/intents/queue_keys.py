@@ -153,6 +153,8 @@ async def _carry_out(controller: BaseController, decision: Decision) -> None:
             await run_keys.run(controller, card)
         case "raise":
             await _raise_budget(controller, need)
+        case "restore":
+            await _restore(controller, need)
         case "confirm" if alert := decision.item.picture.alerts.get(need.id):  # as it was on the screen
             await controller.perform(lambda person: confirmations.confirm(person, alert))
             controller.say("Confirmed.")
@@ -197,6 +199,15 @@ async def _reply(controller: BaseController, need: Need, agent: Agent) -> None:
     prompt.context = need.text
     sending.advise(controller, prompt, agent)
     await controller.open(prompt)
+
+
+async def _restore(controller: BaseController, need: Need) -> None:
+    def restore(person: Caller) -> str:
+        from flybridge.wipes import restores  # with git and the weave, which the first frame does not wait for
+
+        return restores.restore(person, need.id)
+
+    controller.say(await controller.perform(restore))
 
 
 async def _raise_budget(controller: BaseController, need: Need) -> None:

@@ -1,0 +1,1 @@
+"""Wipes: calls that have removed whole uncommitted changes of others. Noticing them, and bringing the changes back."""
