@@ -74,3 +74,48 @@ def test_on_a_terminal_commit_shows_its_message_first(project, ann, monkeypatch,
             terminal.press("Enter")
         terminal.see(f"ended with {0 if subject else 1}")
     assert git(project, "log", "-1", "--format=%s") == (subject or before)
+
+
+def test_several_tasks_are_shown_undone_and_committed_together(project, client, ann):
+    both = [task.id for task in client.board.tasks(observed_too=True)]
+    write(project, "mine.py", "mine\n")
+    shown = flybridge(project, "diff", *both).stdout
+    assert (changed_lines(shown), shown.count("diff --git")) == (["-one", "-two", "+ONE", "+TWO"], 1)
+    told = flybridge(project, "undo", *both, "--yes").stdout
+    assert told.startswith(f"Undid #{both[0]} and #{both[1]}: 1 file")
+    assert (shop(project), [client.board.task(one).status for one in both]) == ("one\ntwo\n", ["cancelled"] * 2)
+    flybridge(project, "redo", both[1], "--yes")
+    flybridge(project, "commit", *both)
+    assert git(project, "status", "--porcelain") == "?? mine.py"
+
+
+def test_paths_are_taken_from_the_current_folder_and_limit_each_command(project, client, ann):
+    ann.run("mkdir lib && echo a > lib/a.py && echo b > lib/b.py")
+    ann.finish()
+    task, lib = ann.task.id, project / "lib"
+    write(project, "lib/mine.py", "mine\n")
+    assert changed_lines(flybridge(lib, "diff", task, "--", ".").stdout) == ["+a", "+b"]
+    assert changed_lines(flybridge(project, "diff", "--", "lib/").stdout) == ["+a", "+b", "+mine"]
+
+    told = flybridge(lib, "undo", task, "--yes", "--", "a.py", "../shop.py").stdout
+    assert told.endswith("`flybridge redo` takes that back.\n")
+    assert (shop(project), (lib / "a.py").exists(), ann.task.status) == ("one\nTWO\n", False, "completed")
+    assert changed_lines(flybridge(project, "diff", task).stdout) == ["+b"]
+    assert f"dropped changes of #{task} in lib/a.py and shop.py" in flybridge(project, "log").stdout
+    flybridge(project, "redo", "--yes")
+    assert changed_lines(flybridge(project, "diff", task).stdout) == ["+a", "+b", "-one", "+ONE"]
+    assert "No dropped lines" in flybridge(project, "redo", "--yes", exit_code=1).stderr
+
+    flybridge(lib, "commit", task, "--", "b.py")
+    assert changed_lines(git(project, "show")) == ["+b"]
+    flybridge(project, "commit", "-m", "Add lib", "--", "lib")
+    assert changed_lines(git(project, "show")) == ["+a", "+mine"]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("nowhere.py", "nowhere.py"), ("../outside", "is outside of"), ("", "is empty")]
+)
+def test_a_path_with_no_changes_stops_a_commit_and_an_undo(project, ann, path, cause):
+    for arguments in (["commit"], ["commit", ann.task.id], ["undo", ann.task.id, "--yes"]):
+        assert cause in flybridge(project, *arguments, "--", "shop.py", path, exit_code=1).stderr
+    assert (shop(project), git(project, "status", "--porcelain").split()) == ("ONE\nTWO\n", ["M", "shop.py"])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
 
@@ -22,12 +22,14 @@ class Switch(NamedTuple):
     """The record of an undo or a redo in one file.
 
     It turns off the edits that belong to `whose` with the grade `lowest` or better. For a redo, `whose` names the undo,
-    and the edits that the undo turned off are turned on again.
+    and the edits that the undo turned off are turned on again. A drop of picked lines turns off only as much of those
+    edits as gives the file's new version.
     """
 
     id: str
     whose: Whose
     lowest: Grade
+    picked_from: Literal["", "work", "tree"] = ""  # for a drop: the diff of `whose`, or that of anybody's lines
 
     def document(self) -> dict[str, Any]:
         tasks = None if self.whose.tasks is None else sorted(self.whose.tasks)
@@ -35,6 +37,8 @@ class Switch(NamedTuple):
         stored: dict[str, Any] = {"id": self.id, "tasks": tasks, "agent": agent, "undo": self.whose.undo}
         if self.whose.calls is not None:
             stored["calls"] = sorted(self.whose.calls)
+        if self.picked_from:
+            stored["picked_from"] = self.picked_from
         return stored | {"lowest": self.lowest}
 
 
@@ -233,7 +237,7 @@ def _switch(stored: dict[str, Any]) -> Switch:
         lowest = "uncertain"
     else:
         lowest = "likely"
-    return Switch(stored["id"], Whose(tasks, agent, stored["undo"], calls), lowest)
+    return Switch(stored["id"], Whose(tasks, agent, stored["undo"], calls), lowest, stored.get("picked_from", ""))
 
 
 def _suspect(stored: dict[str, Any], line: dict[str, Any], endings: dict[str, _Ending]) -> Suspect:

@@ -6,13 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.authorship import grades, weave_restores
+from flybridge.authorship import alignment, grades, weave_fitting, weave_restores
 from flybridge.authorship.grades import EARLIER, Author, Authors, Authorship, Grade, Whose
 from flybridge.authorship.journal import Journal, Switch, Version
 from flybridge.authorship.stored_contents import StoredContents
 from flybridge.authorship.weave import Edit, Line, Weave
 from flybridge.model.agent import Agent
-from flybridge.model.contents import File, file_of, is_text, lines_of
+from flybridge.model.contents import File, file_of, is_mode, is_text, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import Span
@@ -32,6 +32,7 @@ class Woven(NamedTuple):
     weave: Weave
     undone: dict[str, set[Edit]]  # by each undo's id: the edits that it turned off
     inexact: set[int]  # the numbers of the versions whose old content git could not give back exactly
+    made: dict[str, set[Edit]]  # by each drop's id: the edits that it made, where turning edits off was not enough
 
     def edits_of(self, whose: Whose, lowest: Grade) -> set[Edit]:
         """Return the edits in effect that belong to this work with the grade `lowest` or better."""
@@ -54,7 +55,36 @@ class Woven(NamedTuple):
 
     def switched(self, switch: Switch) -> tuple[set[Edit], set[Edit]]:
         """Return the edits that an undo or a redo turns off, and the edits that it turns on again."""
-        return self.edits_of(switch.whose, switch.lowest), self.undone.get(switch.whose.undo, set())
+        off = self.edits_of(switch.whose, switch.lowest) | self.made.get(switch.whose.undo, set())
+        return off, self.undone.get(switch.whose.undo, set())
+
+    def take_in(self, switch: Switch, new: Sequence[bytes], time: float, number: int) -> None:
+        """Apply an undo, a redo or a drop, which gave the file the version `new`."""
+        if switch.picked_from:
+            self._drop(switch, new, time, number)
+            return
+        off, on = self.switched(switch)
+        self.undone[switch.id] = off
+        self.weave.switch(off, on)
+
+    def _drop(self, switch: Switch, new: Sequence[bytes], time: float, number: int) -> None:
+        """Turn off as much of the picked work's edits as gives the version `new`.
+
+        If lines come back that this file never had, as after a rename, they count as a further edit of that work.
+        """
+        weave, free = self.weave, set(self.weave.edits)
+        heirs = {line.added for line in weave.shown() if line.added and is_mode(line.text)}
+        if switch.picked_from == "work":
+            heirs = free = self.edits_of(switch.whose, switch.lowest)
+        fit = weave_fitting.fit(weave, new, weave.edits, free)
+        if fit := fit or weave_fitting.fit(weave, _without_dropped(weave.shown(), new, free), weave.edits, free):
+            weave.lines, weave.edits = fit.weave.lines, fit.weave.edits
+            self.undone[switch.id] = weave.edits - fit.edits
+        weave.switch(self.undone.get(switch.id, set()), set())
+        if heirs:
+            before = set(weave.edits)
+            weave.add(new, max(heirs, key=lambda edit: edit.number).authorship, time, number, is_apart=True)
+            self.made[switch.id] = weave.edits - before
 
 
 class OwnFile(NamedTuple):
@@ -75,6 +105,12 @@ class Loom:
         self.journal, self.contents, self._board, self._apart = journal, contents, board, apart
         self._stored = StoredContents(str(journal.folder))
         self._weaves: dict[tuple[str, int], Woven | None] = {}
+        self._supposed: dict[str, tuple[Switch, File | None]] = {}
+
+    def suppose(self, path: str, switch: Switch, file: File | None) -> None:
+        """Weave a file from now on as if a planned undo, redo or drop had already given it this content."""
+        self._supposed[path] = switch, file
+        self._weaves = {key: woven for key, woven in self._weaves.items() if key[0] != path}
 
     def woven(self, path: str, whose: Whose | None = None) -> Woven | None:
         """Return a file's weave, or None if it has no versions or a needed one is missing.
@@ -115,7 +151,7 @@ class Loom:
         doubts: dict[str, set[Edit]] = {}
         later: dict[str, set[Edit]] = {}
         for path in paths:
-            if woven := self.woven(path, whose):
+            if woven := self._enough_for_a_diff(path, whose):
                 weave, own = woven.weave, woven.edits_of(whose, "uncertain")
                 doubts[path] = own - woven.edits_of(whose, "sure")
                 later[path] = weave.overwriting(own)
@@ -171,6 +207,13 @@ class Loom:
             return None
         return File(kind, self._stored.read(name))
 
+    def _enough_for_a_diff(self, path: str, whose: Whose) -> Woven | None:
+        """Return the weave from the work's first version on, or the fullest one if anybody's lines were dropped."""
+        switches = (version.switch for version in self.journal.files.get(path, ()))
+        if path in self._supposed or any(switch and switch.picked_from for switch in switches):
+            return self.fullest(path, whose)
+        return self.woven(path, whose)
+
     def _name_of(self, author: Author) -> str:
         if author.kind != "agent":
             return _NAMES[author.kind]
@@ -183,7 +226,7 @@ class Loom:
         """Build a weave by adding these versions in order, and by applying the undos and redos among them."""
         stored = next((name for one in versions for name in (one.old, one.new) if name[:1].isdigit()), "")
         like = self.content_of(stored)
-        woven, last = Woven(Weave([]), {}, set()), None
+        woven, last = Woven(Weave([]), {}, set(), {}), None
         apart = set(self._apart).union(*(one.switch.whose.calls or () for one in versions if one.switch))
         for version in versions:
             new, _ = self._rebuilt(path, version.new, like)
@@ -197,14 +240,16 @@ class Loom:
                 else:  # what git rebuilt may differ from what was really there, and that is not this version's doing
                     woven.weave.add(lines_of(old), Authorship((EARLIER,)), version.time, version.number)
             if version.switch:
-                off, on = woven.switched(version.switch)
-                woven.undone[version.switch.id] = off
-                woven.weave.switch(off, on)
+                woven.take_in(version.switch, lines_of(new), version.time, version.number)
             if version.puts_back:
                 weave_restores.put_back(woven.weave, lines_of(new), version.puts_back)
             is_apart = any(call.token in apart for _, call in version.authorship.calls)
             woven.weave.add(lines_of(new), version.authorship, version.time, version.number, is_apart=is_apart)
             last = version.new
+        if path in self._supposed:
+            (switch, file), latest = self._supposed[path], versions[-1]
+            woven.take_in(switch, lines_of(file), latest.time, latest.number + 1)
+            woven.weave.add(lines_of(file), Authorship((Author("undo", switch.id),)), latest.time, latest.number + 1)
         return woven
 
     def _rebuilt(self, path: str, version: str, like: File | None) -> tuple[File | None, bool]:
@@ -251,6 +296,13 @@ def known_as(board: Board, journal: Journal, agent: Agent) -> frozenset[str]:
     return frozenset(
         one.id or one.name for one, its_agent in found.items() if its_agent and its_agent.name == agent.name
     )
+
+
+def _without_dropped(old: Sequence[Line], new: Sequence[bytes], free: Set[Edit]) -> list[bytes]:
+    """Return the old lines without those that these edits added and that the new version lacks."""
+    blocks = alignment.blocks([line.text for line in old], new)
+    gone = {place for block in blocks for place in range(block.start, block.end)}
+    return [line.text for place, line in enumerate(old) if place not in gone or line.added not in free]
 
 
 def _file(lines: Sequence[Line]) -> File | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from flybridge.authorship.weave_builder import loom_for
 from flybridge.board.caller import Caller
-from flybridge.changes.commit import commit_plan
+from flybridge.changes.commit.commit_lines import Lines
 from flybridge.changes.diffs import task_diffs
 from flybridge.changes.work import work_of
 from flybridge.model.errors import ConflictError, FlybridgeError
@@ -157,7 +157,7 @@ def _with_lines_of(store: Store, needed: Task, commit: str, only: Collection[str
     """Apply a dependency's lines to a commit, uncertain ones too, and return the files that change."""
     work = work_of(store, needed)
     with loom_for(store, work.checkout, work.journal) as loom:
-        return commit_plan.Lines(loom, work, "take").added_to(commit, "the last commit", only)
+        return Lines.of_work(loom, work, "take").added_to(commit, "the last commit", only)
 
 
 def _is_in_history(store: Store, needed: Task) -> bool:

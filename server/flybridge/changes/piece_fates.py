@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from flybridge.authorship import tree_recovery
+from flybridge.authorship import tree_recovery, weave_fitting
 from flybridge.authorship.grades import Whose
 from flybridge.authorship.weave import Edit, Weave
 from flybridge.authorship.weave_builder import Loom, loom_for, path_of
@@ -111,11 +111,12 @@ class _Files:
     def _missing_from(self, commit: str, path: str, weave: Weave, own: set[Edit]) -> set[Edit]:
         """Return those of the piece's edits that a commit lacks, or none if they would not change its file."""
         lines = lines_of(self._loom.contents.in_tree(commit, path, tree_recovery.read(self._checkout, path)))
-        if (present := weave.edits_in(lines)) is not None:
-            if weave.texts(present | own) == weave.texts(present):
+        if fit := weave_fitting.find(weave, lines):
+            if fit.weave.texts(fit.edits | fit.with_halves(own)) == fit.weave.texts(fit.edits):
                 return set()
-            return own - present
-        # The commit has a version that was never in the working tree, as after `git add -p`.
+            # Of an edit that is partly in the commit only a half is returned, so that it is not all of `own`.
+            return {fit.halves.get(edit, edit) for edit in own - fit.edits}
+        # The commit has lines that were never in the working tree, as after a git hook that formats.
         added = [line for line in weave.shown() if line.added in own and is_text(line.text)]
         if not added:
             return own

@@ -1,1 +1,1 @@
-"""Committing one task's or one agent's lines."""
+"""Committing some lines of the working tree, and no others."""

@@ -1,8 +1,9 @@
 """All that is uncommitted in a checkout, with the author of each line."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from flybridge.authorship import tree_recovery
+from flybridge.authorship import tree_recovery, weave_fitting
 from flybridge.authorship.grades import PERSON
 from flybridge.authorship.weave import Edit
 from flybridge.authorship.weave_builder import Loom, OwnFile, loom_for, path_of
@@ -31,7 +32,7 @@ def diff_of(store: Store, checkout: Path) -> TaskDiff:
         journal = version_sync.present(store.folder, checkout)
         unhooked = _tasks_without_hooks(store, checkout)
         with loom_for(store, checkout, journal) as loom:
-            entries = [_entry(file, _spans(loom, checkout, file, unhooked)) for file in files]
+            entries = [_entry(file, spans_of(loom, checkout, file, unhooked)) for file in files]
     except GitError as error:
         return TaskDiff(Changes(unavailable=str(error)), [])
     return TaskDiff(Changes(files=tuple(entries)), files)
@@ -43,7 +44,9 @@ def _entry(file: FileDiff, spans: tuple[Span, ...]) -> ChangedFile:
     return entry_of(OwnFile(file, "sure", spans=spans))
 
 
-def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> tuple[Span, ...]:
+def spans_of(loom: Loom, checkout: Path, file: FileDiff, unhooked: Sequence[Task] = ()) -> tuple[Span, ...]:
+    """Return the authors of the lines in one file's diff from the last commit."""
+
     def name(edit: Edit) -> str:
         at_work = (task for task in unhooked if PERSON in edit.authorship.authors and _ran_at(task, edit.time))
         return " or ".join([loom.name(edit.authorship.authors), *(f"{task.owner} #{task.id}" for task in at_work)])
@@ -53,8 +56,8 @@ def _spans(loom: Loom, checkout: Path, file: FileDiff, unhooked: list[Task]) -> 
     new = loom.woven(path)
     if old := loom.woven(old_path):
         committed = loom.contents.in_tree("HEAD", old_path, tree_recovery.read(checkout, path))
-        if (edits := old.weave.edits_in(lines_of(committed))) is not None:
-            spans += loom.spans(old.weave.shown(edits), [], old.weave.edits, name)
+        if fit := weave_fitting.find(old.weave, lines_of(committed)):
+            spans += loom.spans(fit.weave.shown(fit.edits), [], fit.weave.edits, name)
     if new:
         spans += loom.spans([], new.weave.shown(), new.weave.edits, name)
     return spans

@@ -14,10 +14,9 @@ from flybridge.authorship.weave_builder import Loom, Woven
 from flybridge.changes.work import Doubt, Uncertain, UncertainError, Work
 from flybridge.model.contents import File, file_of, is_text, lines_of
 from flybridge.model.diff import FileDiff
-from flybridge.model.errors import ConflictError, GitError
+from flybridge.model.errors import ConflictError
 from flybridge.model.wording import listing
 from flybridge.repo.branches.worktrees import names
-from flybridge.repo.snapshots.file_contents import Files
 
 Choices = Uncertain | Mapping[str, Uncertain] | None  # for all the files in doubt, or for each
 
@@ -255,34 +254,9 @@ class Removal:
             if path not in outcomes:
                 present = tree_recovery.read(self._work.checkout, path)
                 outcomes[path] = Outcome(present, present, switch)
-        for path, after in self._reverse_patch(file, {path: outcomes[path].after for path in file.paths}).items():
+        so_far = {path: outcomes[path].after for path in file.paths}
+        for path, after in self._work.without_patch(self._loom, file, so_far, self._refusal).items():
             outcomes[path] = outcomes[path]._replace(after=after)
-
-    def _reverse_patch(self, file: FileDiff, present: Files) -> Files:
-        """Return the files with a patch applied in reverse.
-
-        Raises ConflictError if that fails or would lose content.
-        """
-        name = names([file.path])
-        if file.masked:
-            raise ConflictError(f"{self._refusal}: a secret was taken out of its patch of {name}. Nothing was changed.")
-        if file.listed_only:
-            if file.kind != "added":
-                raise ConflictError(f"{self._refusal}: what {name} held before was not stored.")
-            if self._work.was_written_since(file.path):
-                raise ConflictError(
-                    f"{self._refusal}: {name} was written again after it finished. Nothing was changed."
-                )
-            return {file.path: None}
-        if not self._loom.contents.survives_git(present):
-            raise ConflictError(f"{self._refusal}: git's filter would drop a part of {name}. Nothing was changed.")
-        try:
-            return self._loom.contents.patched(present, file.as_bytes(), reverse=True)
-        except GitError as error:
-            raise ConflictError(
-                f"{self._refusal}: {name} has changed around its lines since, and no hook saw by whom. "
-                "Nothing was changed."
-            ) from error
 
 
 def _choice(choices: Choices, path: str) -> Uncertain | None:

@@ -1,4 +1,4 @@
-"""Recording on the board an undo or a redo that has changed the files.
+"""Recording on the board an undo, a drop or a redo that has changed the files.
 
 If the process that changed them has died, any other process can do this.
 """
@@ -7,12 +7,15 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import Field
+
 from flybridge.authorship.tree_recovery import APPLIED
 from flybridge.board.caller import Caller, transactional
 from flybridge.board.notices import notify
 from flybridge.board.task_state import pieces
 from flybridge.board.task_state.status import change_status
-from flybridge.changes.diffs import version_sync
+from flybridge.changes.diffs import task_diffs, version_sync
+from flybridge.changes.undo.saved_diffs import Revision
 from flybridge.model.evidence import Changes
 from flybridge.model.record import Value
 from flybridge.model.task import FINISHED, UNDONE, Status, Task
@@ -22,15 +25,18 @@ from flybridge.store.transaction import Transaction
 
 
 class Note(Value):
-    """What the board is to record about an undo or a redo. It is stored in the intent file."""
+    """What the board is to record about an undo, a drop or a redo. It is stored in the intent file."""
 
     label: str
     extent: str
-    task_id: int | None  # None if an agent's work was named
+    task_id: int | None  # None unless a single task was named
     agent: str
-    task_ids: tuple[int, ...]  # the tasks whose status changes with it
+    task_ids: tuple[int, ...]  # the tasks whose status changes with an undo, or whose lines change with a drop
     changes: dict[int, Changes]  # the diffs of those that were still running
     takes_back: str  # the id of the undo, if this is a redo
+    is_drop: bool = False  # or the redo of one
+    revisions: dict[int, Revision] = Field(default_factory=dict)  # the saved diffs that a drop changes
+    tells_authors: bool = True
 
 
 def settle_files(store: Store) -> None:
@@ -49,8 +55,13 @@ def tell_board(store: Store) -> None:
         with suppress(FileNotFoundError):  # another process was first
             intent = json.loads(file.read_bytes())
             note, person = Note.model_validate(intent["note"]), Caller.person(store)
+            for task_id, revision in note.revisions.items():
+                if task := store.read().get(Task, task_id):
+                    task_diffs.save(store, task, revision.diff)
             if note.takes_back:
                 _note_redo(person, note)
+            elif note.is_drop:
+                _note_drop(person, note, intent["id"], _checkout_in(store, intent), len(intent["steps"]))
             else:
                 _note_undo(person, note, intent["id"], _checkout_in(store, intent), [one[0] for one in intent["steps"]])
             file.unlink()
@@ -92,6 +103,48 @@ def _note_undo(tx: Transaction, note: Note, undo_id: str, checkout: Path, paths:
 
 
 @transactional
+def _note_drop(tx: Transaction, note: Note, drop_id: str, checkout: Path, files: int) -> None:
+    """Record a drop once: revise its tasks' diffs, and emit `work.undone`. No status changes."""
+    if any(event.data.get("undo") == drop_id for event in tx.history.events(types=["work.undone"])):
+        return
+    tasks = _revise(tx, note)
+    tx.emit(
+        "work.undone",
+        f"dropped {note.label}: {note.extent}",
+        _subject(tx, note),
+        undo=drop_id,
+        of=note.label,
+        agent=note.agent,
+        checkout=tx.folder.name_of(checkout),
+        files=files,
+        statuses={},
+        tasks=[task.id for task in tasks],
+        dropped_on=tx.machine,
+    )
+    if note.tells_authors:
+        for name in _authors(note.agent, tasks):
+            notify(tx, name, f"The person undid the {note.label}. Do not make them again unasked.")
+
+
+def _revise(tx: Transaction, note: Note) -> list[Task]:
+    """Give the tasks of a drop or of its redo their new diffs, have their pieces measured again, and return them."""
+    tasks = [task for task in (tx.get(Task, one) for one in note.task_ids) if task and task.removed_in is None]
+    for task in tasks:
+        if task.id in note.revisions:
+            tx.update(task, changes=note.revisions[task.id].changes)
+        elif task.piece and task.piece.fate == "committed" and note.takes_back:  # perhaps without these lines
+            tx.update(task, piece=task.piece.changed(fate="partly_committed"))
+    pieces.follow_undo(tx, tasks)
+    return tasks
+
+
+def _authors(agent: str, tasks: list[Task]) -> set[str]:
+    """Return the named agent, and the owners of those tasks that are not merely above another of them."""
+    parents = {task.parent_task_id for task in tasks}
+    return {agent, *(task.owner for task in tasks if task.id not in parents)}
+
+
+@transactional
 def _note_redo(tx: Transaction, note: Note) -> None:
     """Record a redo once: emit `work.redone`, give the tasks their earlier status back, and notify the agent.
 
@@ -103,6 +156,11 @@ def _note_redo(tx: Transaction, note: Note) -> None:
     if len(of_this_undo) != 1:
         return
     [undo] = of_this_undo
+    if note.is_drop:
+        tx.emit("work.redone", f"put back the dropped {note.label}", _subject(tx, note), undo=note.takes_back)
+        for name in _authors(undo.data["agent"], _revise(tx, note)):
+            notify(tx, name, f"The person put back the dropped {note.label}.")
+        return
     tx.emit("work.redone", f"took back the undo of {note.label}", _subject(tx, note), undo=note.takes_back)
     restored = []
     for number, (status, reason) in reversed(undo.data["statuses"].items()):
@@ -117,7 +175,8 @@ def _note_redo(tx: Transaction, note: Note) -> None:
             else:
                 change_status(tx, task, status, None, reason=reason)
     pieces.follow_undo(tx, restored)
-    notify(tx, undo.data["agent"], f"The person put the changes of {note.label} back.")
+    for name in _authors(undo.data["agent"], restored):
+        notify(tx, name, f"The person put the changes of {note.label} back.")
 
 
 def _subject(tx: Transaction, note: Note) -> Task | None:

@@ -1,26 +1,30 @@
-"""Planning an undo or a redo of one task's or one agent's lines, and carrying the plan out."""
+"""Planning an undo, a drop or a redo of some lines, and carrying the plan out.
+
+An undo takes out all of some work, and changes the status of its tasks. A drop takes out a part, and does not.
+"""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.authorship.grades import Whose
-from flybridge.authorship.journal import Switch
+from flybridge.authorship.journal import Switch, Version
 from flybridge.authorship.weave_builder import Loom, loom_for
 from flybridge.board.caller import Caller
 from flybridge.changes import working_tree
 from flybridge.changes.diffs import task_diffs, version_sync
-from flybridge.changes.undo import undo_events
+from flybridge.changes.undo import picked_removal, saved_diffs, undo_events
 from flybridge.changes.undo.line_removal import Choices, Outcome, Removal, apply_switches
 from flybridge.changes.undo.undo_events import Note
-from flybridge.changes.work import Doubt, work_of
+from flybridge.changes.work import Doubt, Subject, Work, label_of, tasks_named, work_of
 from flybridge.changes.working_tree import Replacement
 from flybridge.model.agent import Agent
 from flybridge.model.contents import File
 from flybridge.model.diff import FileDiff
-from flybridge.model.errors import NotFoundError, StorageError
+from flybridge.model.errors import ConflictError, NotFoundError, StorageError
 from flybridge.model.event import Event
+from flybridge.model.picked_lines import Pick
 from flybridge.model.task import UNDONE, Task
 from flybridge.model.wording import counted, task_numbers
 from flybridge.repo.branches import worktrees
@@ -30,10 +34,10 @@ from flybridge.store.store import Store
 
 
 class Plan(NamedTuple):
-    """An undo or a redo as the person previews it. It is carried out only if its files have not changed since."""
+    """An undo, a drop or a redo, as it is previewed. It is carried out only if its files have not changed since."""
 
     id: str
-    subject: Task | Agent
+    subject: Subject | None  # None for the whole tree, and for a redo with no id
     label: str
     checkout: Path
     replacements: list[Replacement]
@@ -41,6 +45,8 @@ class Plan(NamedTuple):
     tasks: Sequence[Task] = ()
     takes_back: Event | None = None
     consequences: str = ""  # what else the person should know, as sentences
+    dropped: Mapping[str, Outcome] | None = None  # the files of a drop, or of the redo of one
+    tells_authors: bool = True
 
     @property
     def extent(self) -> str:
@@ -48,14 +54,12 @@ class Plan(NamedTuple):
         return f"{counted(len(self.preview), 'file')}, +{added:,} −{removed:,}"
 
 
-def plan_undo(store: Store, subject: Task | Agent, choices: Choices = None) -> Plan:
-    """Work out an undo, and change none of the project's files.
+def plan_undo(store: Store, subject: Subject, choices: Choices = None, paths: Collection[str] = ()) -> Plan:
+    """Work out an undo, and change none of the project's files. With `paths`, drop only the work at or below them.
 
     Raises UncertainError if some lines are not sure, and `choices` does not say what to do with their files.
     """
-    if isinstance(subject, Task) and subject.reason == UNDONE:
-        raise NotFoundError(f"#{subject.id} is already undone. `flybridge redo {subject.id}` takes that back.")
-    work, undo_id = work_of(store, subject), os.urandom(8).hex()
+    work, undo_id = _work_to_undo(store, subject, paths), os.urandom(8).hex()
     with loom_for(store, work.checkout, work.journal) as loom:
         removal = Removal(loom, work, undo_id)
         outcomes = removal.outcomes(choices)
@@ -65,79 +69,76 @@ def plan_undo(store: Store, subject: Task | Agent, choices: Choices = None) -> P
                 f"{work.label} has no {lines} in the working tree, "
                 f"so there is nothing to undo. {removal.what_stays()}".strip()
             )
-        tasks = [task for task in work.tasks if task.started_at and task.reason != UNDONE]
         replacements = _replacements(loom, work.checkout, outcomes)
-        plan = Plan(undo_id, subject, work.label, work.checkout, replacements, _preview(loom, outcomes), tasks)
+        plan = Plan(undo_id, work.subject, work.label, work.checkout, replacements, _preview(loom, outcomes))
+        if paths:
+            plan = plan._replace(label=_label_of_part(work, outcomes), dropped=outcomes)
+        else:
+            plan = plan._replace(tasks=[task for task in work.tasks if task.started_at and task.reason != UNDONE])
         told = [removal.what_stays(), *_consequences(store, loom, plan)]
         return plan._replace(consequences=" ".join(filter(None, told)))
 
 
-def lines_in_doubt(store: Store, subject: Task | Agent, doubts: Sequence[Doubt]) -> dict[str, list[FileDiff]]:
+def plan_drop(store: Store, pick: Pick) -> Plan:
+    """Work out how to take exactly the picked changes out of the working tree, and change none of its files.
+
+    Raises ConflictError if a picked line has changed since it was shown. Carrying the plan out tells no agent.
+    """
+    _refuse_undone(pick.subject)
+    work, drop_id = work_of(store, pick.subject, also_unmerged=True), os.urandom(8).hex()
+    with loom_for(store, work.checkout, work.journal) as loom:
+        if not (outcomes := picked_removal.outcomes(loom, work, pick.files, drop_id)):
+            raise NotFoundError("These changes are not in the working tree, so there is nothing to drop.")
+        label, replacements = _label_of_part(work, outcomes), _replacements(loom, work.checkout, outcomes)
+        plan = Plan(drop_id, pick.subject, label, work.checkout, replacements, _preview(loom, outcomes))
+        consequences = " ".join(_consequences(store, loom, plan))
+        return plan._replace(consequences=consequences, dropped=outcomes, tells_authors=False)
+
+
+def lines_in_doubt(store: Store, subject: Subject, doubts: Sequence[Doubt]) -> dict[str, list[FileDiff]]:
     """Return, for each of these files, the changes that the person is asked about."""
-    work = work_of(store, subject)
+    work = work_of(store, subject, also_unmerged=True)
     with loom_for(store, work.checkout, work.journal) as loom:
         removal = Removal(loom, work, "")
         return {doubt.path: removal.lines_in_doubt(doubt.path) for doubt in doubts}
 
 
 def plan_redo(store: Store, subject: Task | Agent) -> Plan:
-    """Work out how to take back the latest undo of a task or an agent, and change none of the project's files."""
-    label = f"#{subject.id}" if isinstance(subject, Task) else subject.name
+    """Work out how to take back the latest undo or drop of a task or an agent. None of the project's files change."""
     if not (undo := last_undo(store, subject)):
-        raise NotFoundError(f"{label} has no undo to take back.")
-    checkout, label = store.folder.locate(undo.data["checkout"]), undo.data["of"]
-    switch = Switch(os.urandom(8).hex(), Whose(undo=undo.data["undo"]), "uncertain")
-    with loom_for(store, checkout, version_sync.present(store.folder, checkout)) as loom:
-        paths = loom.journal.paths(switch.whose)
-        woven = {path: (one, switch) for path in paths if (one := loom.fullest(path, switch.whose))}
-        if len(woven) < undo.data["files"]:
-            raise NotFoundError(f"The files as they were before {label} was undone are no longer stored.")
-        outcomes = apply_switches(loom, woven, f"The undo of {label} cannot be taken back")
-        replacements = _replacements(loom, checkout, outcomes)
-        return Plan(switch.id, subject, label, checkout, replacements, _preview(loom, outcomes), (), undo)
+        raise NotFoundError(f"{label_of(subject)} has no undo to take back.")
+    return _plan_to_take_back(store, undo, subject)
+
+
+def plan_redo_of_drop(store: Store) -> Plan:
+    """Work out how to take back the latest drop on this machine that stands. None of the project's files change."""
+    for event in _standing_undos(store):
+        if event.data.get("dropped_on") == store.log.machine:
+            return _plan_to_take_back(store, event, None)
+    raise NotFoundError("No dropped lines are left to put back.")
 
 
 def last_undo(store: Store, subject: Task | Agent) -> Event | None:
-    """Return the latest undo of this task or this agent that has not been taken back."""
+    """Return the latest undo or drop of this task's or this agent's lines that has not been taken back."""
     board = store.read()
-    events = board.history.events(types=["work.undone", "work.redone"])
-    taken_back = {event.data.get("undo") for event in events if event.type == "work.redone"}
     tasks: list[Task] = []
     if isinstance(subject, Task):
         tasks = [subject]
         if subject.piece:
             tasks = board.descendants(subject.id, observed_too=True)
-    for event in reversed(events):
-        if "files" in event.data and event.data["undo"] not in taken_back:
-            of_agent = isinstance(subject, Agent) and board.present_name(event.data["agent"]) == subject.name
-            if of_agent or any(str(task.id) in event.data["statuses"] for task in tasks):
-                return event
+    for event in _standing_undos(store):
+        of_agent = isinstance(subject, Agent) and board.present_name(event.data["agent"]) == subject.name
+        its_tasks = {*map(int, event.data["statuses"]), *event.data.get("tasks", ())}
+        if of_agent or any(task.id in its_tasks for task in tasks):
+            return event
     return None
 
 
 def carry_out(person: Caller, plan: Plan) -> str:
     """Change the files, record that on the board, and return a report for the person."""
     store = person.store
-    running = {task.id: task_diffs.so_far(store, task, keep=True) for task in plan.tasks if not task.finished_at}
-    for task in plan.tasks:
-        if task.id in running:
-            task_diffs.save(store, task, running[task.id])
-    if isinstance(plan.subject, Task):
-        subject_id, agent = plan.subject.id, plan.subject.owner
-    else:
-        subject_id, agent = None, plan.subject.name
-    takes_back = ""
-    if plan.takes_back:
-        takes_back = plan.takes_back.data["undo"]
-    note = Note(
-        label=plan.label,
-        extent=plan.extent,
-        task_id=subject_id,
-        agent=agent,
-        task_ids=tuple(task.id for task in plan.tasks),
-        changes={task_id: diff.changes for task_id, diff in running.items()},
-        takes_back=takes_back,
-    )
+    note = _note_for(store, plan)
+    awaiting_review = saved_diffs.unchanged_since_finish(store, note.revisions)
     with signals_deferred():
         with version_sync.locked_versions(store.folder, plan.checkout) as versions:
             try:
@@ -150,9 +151,96 @@ def carry_out(person: Caller, plan: Plan) -> str:
             undo_events.tell_board(store)
         except StorageError as error:
             raise StorageError(f"The files were changed, and the next command tells the board. {error}") from error
+        saved_diffs.renew_snapshots(person, plan.checkout, awaiting_review)
+    if plan.takes_back and plan.dropped is not None:
+        return f"Put back {plan.label}: {plan.extent}."
     if plan.takes_back:
         return f"Took back the undo of {plan.label}: {plan.extent}."
-    return f"Undid {plan.label}: {plan.extent}. {plan.consequences}".strip()
+    verb = "Undid" if plan.dropped is None else "Dropped"
+    return f"{verb} {plan.label}: {plan.extent}. {plan.consequences}".strip()
+
+
+def _refuse_undone(subject: Subject | None) -> None:
+    for task in tasks_named(subject):
+        if task.reason == UNDONE:
+            raise NotFoundError(f"#{task.id} is already undone. `flybridge redo {task.id}` takes that back.")
+
+
+def _work_to_undo(store: Store, subject: Subject, paths: Collection[str]) -> Work:
+    _refuse_undone(subject)
+    if paths:
+        return work_of(store, subject, also_unmerged=True).under(paths)
+    return work_of(store, subject)
+
+
+def _label_of_part(work: Work, paths: Collection[str]) -> str:
+    if work.is_whole_tree:
+        return f"changes in {names(sorted(paths))}"
+    return f"changes of {work.label} in {names(sorted(paths))}"
+
+
+def _standing_undos(store: Store) -> list[Event]:
+    """Return the undos and drops that have not been taken back, the latest first."""
+    events = store.read().history.events(types=["work.undone", "work.redone"])
+    taken_back = {event.data.get("undo") for event in events if event.type == "work.redone"}
+    return [event for event in reversed(events) if "files" in event.data and event.data["undo"] not in taken_back]
+
+
+def _plan_to_take_back(store: Store, undo: Event, subject: Task | Agent | None) -> Plan:
+    checkout, label = store.folder.locate(undo.data["checkout"]), undo.data["of"]
+    is_drop = "dropped_on" in undo.data
+    refusal = f"The undo of {label} cannot be taken back"
+    if is_drop:
+        refusal = f"The dropped {label} cannot be put back"
+    for task in filter(None, (store.read().get(Task, task_id) for task_id in undo.data.get("tasks", ()))):
+        if task.reason == UNDONE and not task.piece:
+            raise ConflictError(f"{refusal}: #{task.id} is undone. Run `flybridge redo {task.id}` first.")
+    if not checkout.is_dir():
+        raise NotFoundError(f"{refusal}: the folder {checkout} is gone.")
+    switch = Switch(os.urandom(8).hex(), Whose(undo=undo.data["undo"]), "uncertain")
+    with loom_for(store, checkout, version_sync.present(store.folder, checkout)) as loom:
+        paths = loom.journal.paths(switch.whose)
+        woven = {path: (one, switch) for path in paths if (one := loom.fullest(path, switch.whose))}
+        if len(woven) < undo.data["files"]:
+            raise NotFoundError(f"{refusal}: the files as they were before are no longer stored.")
+        outcomes = apply_switches(loom, woven, refusal)
+        replacements = _replacements(loom, checkout, outcomes)
+        plan = Plan(switch.id, subject, label, checkout, replacements, _preview(loom, outcomes), (), undo)
+    if is_drop:
+        return plan._replace(dropped=outcomes)
+    return plan
+
+
+def _note_for(store: Store, plan: Plan) -> Note:
+    """Return what the board is to record. The diffs of running tasks that are about to be undone are saved."""
+    running = {task.id: task_diffs.so_far(store, task, keep=True) for task in plan.tasks if not task.finished_at}
+    for task in plan.tasks:
+        if task.id in running:
+            task_diffs.save(store, task, running[task.id])
+    subject_id, agent, takes_back = None, "", ""
+    if isinstance(plan.subject, Task):
+        subject_id, agent = plan.subject.id, plan.subject.owner
+    elif isinstance(plan.subject, Agent):
+        agent = plan.subject.name
+    if plan.takes_back:
+        takes_back, subject_id = plan.takes_back.data["undo"], subject_id or plan.takes_back.task_id
+    note = Note(
+        label=plan.label,
+        extent=plan.extent,
+        task_id=subject_id,
+        agent=agent,
+        task_ids=tuple(task.id for task in plan.tasks),
+        changes={task_id: diff.changes for task_id, diff in running.items()},
+        takes_back=takes_back,
+        tells_authors=plan.tells_authors,
+    )
+    if plan.dropped is None:
+        return note
+    named = [task.id for task in tasks_named(plan.subject)]
+    if plan.takes_back:
+        named = plan.takes_back.data["tasks"]
+    task_ids, revisions = saved_diffs.effect_of(store, plan.checkout, plan.dropped, named)
+    return note.model_copy(update={"is_drop": True, "task_ids": tuple(sorted(task_ids)), "revisions": revisions})
 
 
 def _replacements(loom: Loom, checkout: Path, outcomes: Mapping[str, Outcome]) -> list[Replacement]:
@@ -160,12 +248,23 @@ def _replacements(loom: Loom, checkout: Path, outcomes: Mapping[str, Outcome]) -
     replacements = []
     for path, (before, after, switch) in outcomes.items():
         permissions = working_tree.permissions_of(checkout, path)
-        for version in reversed(loom.journal.versions_by(switch.whose, path, switch.lowest)):
+        for version in reversed(_versions_taken_out(loom, path, outcomes[path])):
             if version.permissions[1] == permissions:  # otherwise somebody has changed them since, and they stay
                 permissions = version.permissions[0]
         facts = {"by": [{"kind": "undo", "id": switch.id}], "switch": switch.document()}
         replacements.append(Replacement(path, before, after, permissions, facts))
     return replacements
+
+
+def _versions_taken_out(loom: Loom, path: str, outcome: Outcome) -> list[Version]:
+    """Return the versions whose changes to a file's permissions go. Dropping only lines leaves those as they are."""
+    before, after, switch = outcome
+    if switch.picked_from and before and after and before.mode == after.mode:
+        return []
+    if switch.picked_from == "tree":
+        versions = loom.journal.files.get(path, [])
+        return [version for version in versions if version.permissions[0] != version.permissions[1]][-1:]
+    return loom.journal.versions_by(switch.whose, path, switch.lowest)
 
 
 def _preview(loom: Loom, outcomes: Mapping[str, Outcome]) -> list[FileDiff]:

@@ -1,11 +1,12 @@
 """The commands that read tasks: `list`, `show` and `diff`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
-from flybridge.changes.diffs import agent_diffs, task_diffs
+from flybridge.changes.diffs import agent_diffs, joint_diffs, task_diffs, whole_tree
+from flybridge.model.agent import Agent
 from flybridge.model.complexity import assess
 from flybridge.model.errors import GitError
 from flybridge.model.event import DECISION
@@ -21,6 +22,7 @@ from flybridge_tui.cli.completion import agent_names, task_ids
 from flybridge_tui.cli.read import piece_lines
 from flybridge_tui.cli.read.agents import measured
 from flybridge_tui.cli.read.log import event_line
+from flybridge_tui.cli.selection import CommandWithPaths, agent_option, ids_argument, paths_in_checkout, subject_of
 
 
 @click.command("list")
@@ -155,32 +157,39 @@ def _changed(changes: Changes | None) -> Iterator[str]:
         yield changes.scope_unknown
 
 
-@click.command("diff")
-@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
-@click.option(
-    "--agent",
-    "name",
-    metavar="NAME",
-    shell_complete=agent_names,
-    help="That agent's own changes, over all of its tasks.",
-)
+@click.command("diff", cls=CommandWithPaths)
+@ids_argument
+@agent_option
 @json_option
 @with_store
-def diff_command(store: Store, task_id: str | None, name: str | None, as_json: bool) -> None:
-    """Print a task's or an agent's own diff, finished or so far."""
-    board = store.read()
-    if task_id is not None and name is None:
-        task = board.task(task_id)
-        diff = task_diffs.for_the_person(store, task)
+def diff_command(store: Store, ids: Sequence[str], name: str | None, as_json: bool, paths: Sequence[str]) -> None:
+    """Print some tasks' or an agent's own diff, finished or so far.
+
+    With only paths, print all that is not committed there.
+    """
+    limit, subject = paths_in_checkout(store, paths), None
+    if ids or name is not None or not paths:
+        subject = subject_of(store, ids, name)
+    head: dict[str, object]
+    if subject is None:
+        diff, whose, head = whole_tree.diff_of(store, store.folder.checkout), "the working tree", {}
+    elif isinstance(subject, Agent):
+        diff, whose, head = agent_diffs.diff_of(store, subject), f"agent {subject.name}", {"agent": subject.name}
+    elif isinstance(subject, Task):
+        diff, whose, head = task_diffs.for_the_person(store, subject), f"task #{subject.id}", {"task_id": subject.id}
         if diff.published_at is not None and not as_json:
             age = duration(store.now() - diff.published_at)
-            click.echo(f"As {one_line(task.machine)} published it {age} ago.", err=True)
-        _print_diff(diff, f"task #{task.id}", {"task_id": task.id}, as_json=as_json)
-    elif name is not None and task_id is None:
-        agent = board.agent(name)
-        _print_diff(agent_diffs.diff_of(store, agent), f"agent {agent.name}", {"agent": agent.name}, as_json=as_json)
+            click.echo(f"As {one_line(subject.machine)} published it {age} ago.", err=True)
     else:
-        raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
+        numbers = [task.id for task in subject]
+        diff, whose = joint_diffs.diff_of(store, subject), f"the work of {task_numbers(numbers)}"
+        head = {"task_ids": numbers}
+    if limit and not diff.changes.unavailable:
+        diff = joint_diffs.under(diff, limit)
+        if not (diff.files or as_json):
+            click.echo(f"{whose[0].upper()}{whose[1:]} has no changes in {one_line(listing(paths), 400)}.", err=True)
+            return
+    _print_diff(diff, whose, head, as_json=as_json)
 
 
 def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object], *, as_json: bool) -> None:

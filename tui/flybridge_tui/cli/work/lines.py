@@ -1,21 +1,25 @@
-"""The commands that act on one task's or one agent's lines: `commit`, `undo` and `redo`."""
+"""The commands that act on some tasks' or one agent's lines: `commit`, `undo` and `redo`."""
 
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import click
 
 from flybridge.board.caller import Caller
 from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
+from flybridge.changes.diffs import joint_diffs, whole_tree
 from flybridge.changes.undo import undo_plan
-from flybridge.changes.work import Uncertain, UncertainError
+from flybridge.changes.work import Subject, Uncertain, UncertainError, tasks_named
 from flybridge.model.agent import Agent
-from flybridge.model.task import Task
+from flybridge.model.errors import GitError, NotFoundError
+from flybridge.model.picked_lines import Pick, PickedFile
+from flybridge.repo.branches.worktrees import names
 from flybridge.store.store import Store
 from flybridge_tui.cli.base import say, with_store
-from flybridge_tui.cli.completion import agent_names, task_ids
+from flybridge_tui.cli.completion import task_ids
+from flybridge_tui.cli.selection import CommandWithPaths, agent_option, ids_argument, paths_in_checkout, subject_of
 
 _uncertain = click.option(
     "--uncertain", type=click.Choice(["take", "leave"]), help="What becomes of lines that may be someone else's."
@@ -23,44 +27,40 @@ _uncertain = click.option(
 _yes = click.option("--yes", is_flag=True, help="Do not show the preview, and do not ask.")
 
 
-def _with_task_or_agent(command: Callable[..., None]) -> Callable[..., None]:
-    agent = click.option(
-        "--agent", "name", metavar="NAME", shell_complete=agent_names, help="That agent's lines, over all of its tasks."
-    )
-    return click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)(agent(command))
-
-
-def _subject(store: Store, task_id: str | None, name: str | None) -> Task | Agent:
-    if task_id is not None and name is None:
-        return store.read().task(task_id)
-    if name is not None and task_id is None:
-        return store.read().agent(name)
-    raise click.UsageError("Give either a task's ID or --agent NAME.", click.get_current_context())
-
-
-@click.command("commit")
-@_with_task_or_agent
+@click.command("commit", cls=CommandWithPaths)
+@ids_argument
+@agent_option
 @click.option("-m", "--message", help="The commit's message. Without it, a terminal shows the default first.")
 @_uncertain
 @click.option("--allow-secrets", is_flag=True, help="Commit lines that hold what looks like a secret.")
 @with_store
 def commit_command(
     store: Store,
-    task_id: str | None,
+    ids: Sequence[str],
     name: str | None,
     message: str | None,
     uncertain: Uncertain | None,
     allow_secrets: bool,
+    paths: Sequence[str],
 ) -> None:
-    """Commit one task's lines, and nobody else's."""
-    subject = _subject(store, task_id, name)
+    """Commit some tasks' lines, and nobody else's.
+
+    With only paths, commit all changes there, whoever made them.
+    """
+    subject: Subject | Pick
+    limit = paths_in_checkout(store, paths)
+    if paths and not ids and name is None:
+        subject, limit = _all_changes_under(store, limit), []
+    else:
+        subject = subject_of(store, ids, name)
     person, can_ask = Caller.person(store), sys.stdin.isatty() and sys.stdout.isatty()
 
     def commit(*, allow_secrets: bool) -> str:
         agreed = message
         if agreed is None and can_ask:
-            agreed = _agreed_message(*commit_plan.suggestion(store, subject, uncertain, allow_secrets=allow_secrets))
-        return commit_plan.commit(person, subject, agreed, uncertain, allow_secrets=allow_secrets)
+            suggested = commit_plan.suggestion(store, subject, uncertain, allow_secrets=allow_secrets, paths=limit)
+            agreed = _agreed_message(*suggested)
+        return commit_plan.commit(person, subject, agreed, uncertain, allow_secrets=allow_secrets, paths=limit)
 
     try:
         say(commit(allow_secrets=allow_secrets))
@@ -71,6 +71,16 @@ def commit_command(
         if not click.confirm("Commit them all the same?"):
             raise click.ClickException("Nothing was committed.") from None
         say(commit(allow_secrets=True))
+
+
+def _all_changes_under(store: Store, paths: Sequence[str]) -> Pick:
+    """Pick all uncommitted changes at or below these paths. Raises NotFoundError if a path has none."""
+    diff = whole_tree.diff_of(store, store.folder.checkout)
+    if diff.changes.unavailable:
+        raise GitError(diff.changes.unavailable)
+    if unmatched := [path for path in paths if not joint_diffs.under(diff, [path]).files]:
+        raise NotFoundError(f"Nothing in {names(unmatched)} differs from the last commit.")
+    return Pick(None, [PickedFile(file, None) for file in joint_diffs.under(diff, paths).files])
 
 
 def _agreed_message(message: str, extent: str) -> str:
@@ -87,42 +97,66 @@ def _agreed_message(message: str, extent: str) -> str:
         message = (click.edit(message + "\n") or message).strip()
 
 
-@click.command("undo")
-@_with_task_or_agent
+@click.command("undo", cls=CommandWithPaths)
+@ids_argument
+@agent_option
 @_yes
 @_uncertain
 @with_store
-def undo_command(store: Store, task_id: str | None, name: str | None, yes: bool, uncertain: Uncertain | None) -> None:
-    """Take one task's lines out of the working tree, after a preview."""
-    subject = _subject(store, task_id, name)
-    plan = _plan_undo(store, subject, uncertain, yes=yes)
+def undo_command(
+    store: Store, ids: Sequence[str], name: str | None, yes: bool, uncertain: Uncertain | None, paths: Sequence[str]
+) -> None:
+    """Take some tasks' lines out of the working tree, after a preview.
+
+    With paths, take out only their lines there, and leave their status as it is.
+    """
+    subject = subject_of(store, ids, name)
+    plan = _plan_undo(store, subject, uncertain, paths_in_checkout(store, paths), yes=yes)
     report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
-    whose = str(plan.subject.id) if isinstance(plan.subject, Task) else f"--agent {plan.label}"
-    say(f"{report} `flybridge redo {whose}` takes that back.")
+    say(f"{report} `{_command_to_redo(plan)}` takes that back.")
+
+
+def _command_to_redo(plan: undo_plan.Plan) -> str:
+    if plan.dropped is not None:
+        return "flybridge redo"
+    if isinstance(plan.subject, Agent):
+        return f"flybridge redo --agent {plan.subject.name}"
+    return f"flybridge redo {tasks_named(plan.subject)[0].id}"
 
 
 @click.command("redo")
-@_with_task_or_agent
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
+@agent_option
 @_yes
 @with_store
 def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool) -> None:
-    """Take an undo back."""
-    plan = undo_plan.plan_redo(store, _subject(store, task_id, name))
-    say(_carry_out(store, plan, f"Put back the lines of {plan.label}", yes=yes))
+    """Take an undo back. With no ID, put back the lines that were last dropped."""
+    if task_id is None and name is None:
+        plan = undo_plan.plan_redo_of_drop(store)
+    else:
+        subject = subject_of(store, [task_id] if task_id is not None else [], name)
+        assert not isinstance(subject, list)
+        plan = undo_plan.plan_redo(store, subject)
+    question = f"Put back the lines of {plan.label}"
+    if plan.dropped is not None:
+        question = f"Put back the {plan.label}"
+    say(_carry_out(store, plan, question, yes=yes))
 
 
-def _plan_undo(store: Store, subject: Task | Agent, uncertain: Uncertain | None, *, yes: bool) -> undo_plan.Plan:
+def _plan_undo(
+    store: Store, subject: Subject, uncertain: Uncertain | None, paths: Sequence[str], *, yes: bool
+) -> undo_plan.Plan:
     """Return the plan for an undo.
 
     Unless `uncertain` or `yes` is given, ask the person about each file with lines that may be someone else's. With no
     terminal to ask on, print those lines and raise.
     """
     if uncertain or yes:
-        return undo_plan.plan_undo(store, subject, uncertain)
+        return undo_plan.plan_undo(store, subject, uncertain, paths)
     choices: dict[str, Uncertain] = {}
     while True:
         try:
-            return undo_plan.plan_undo(store, subject, choices)
+            return undo_plan.plan_undo(store, subject, choices, paths)
         except UncertainError as error:
             lines = undo_plan.lines_in_doubt(store, subject, error.doubts)
             for doubt in error.doubts:
