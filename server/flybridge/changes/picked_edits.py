@@ -4,7 +4,7 @@ The diff may be out of date. So it is made again, and the picked lines are looke
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -43,6 +43,12 @@ class _Sides(NamedTuple):
     woven: Woven | None = None  # without one, `new` is the file in the working tree
     own: frozenset[Edit] = frozenset()
     later: frozenset[Edit] = frozenset()  # the edits that have changed the work's lines. Neither side has them
+
+
+class _Found(NamedTuple):
+    weave: Weave
+    edits: set[Edit]
+    between: File | None  # the version that switching those edits gives
 
 
 class Picker:
@@ -186,24 +192,31 @@ class Picker:
     def _edits_towards(self, path: str, between: File | None, lines: set[Key]) -> tuple[Weave, set[Edit]]:
         """Return the file's weave, with the edits that lie between that version and the side that the purpose names."""
         sides = self._sides[path]
-        present = sides.new
-        takes_committed = self._work.is_whole_tree and self._purpose == "drop" and between == sides.old
-        if takes_committed and not self._loom.contents.survives_git({path: present}):
-            raise ConflictError(f"{self._refusal}: git's filter hides a part of {names([path])}, which would be lost.")
+        present, found = sides.new, None
         if sides.woven:
-            weave = sides.woven.weave
-            present = file_of(weave.texts())
-            if found := _own_edits_towards(sides, between, lines, self._purpose):
-                self._refuse_inexact(path, sides.woven, found[1])
-                return found
-            self._refuse_inexact(path, sides.woven, set(sides.own))
+            present, found = (
+                file_of(sides.woven.weave.texts()),
+                _own_edits_towards(sides, between, lines, self._purpose),
+            )
+        if self._work.is_whole_tree:
+            is_reverted = self._purpose == "drop" and between == sides.old
+            if is_reverted and not self._loom.contents.survives_git({path: present}):
+                raise ConflictError(
+                    f"{self._refusal}: git's filter hides a part of {names([path])}, which would be lost."
+                )
+            if found:  # only the order of its lines counts: here no work builds on other work
+                between = found.between
+        elif sides.woven:
+            self._refuse_inexact(path, sides.woven, found.edits if found else sides.own)
+            if found:
+                return found.weave, found.edits
         weave = Weave(lines_of(sides.old))
         for number, version in enumerate((between, sides.new, present)):
             weave.add(lines_of(version), Authorship((EARLIER,)), 0, number)
         picked_step = 1 if self._purpose == "drop" else 0
         return weave, {edit for edit in weave.edits if edit.number == picked_step}
 
-    def _refuse_inexact(self, path: str, woven: Woven, edits: set[Edit]) -> None:
+    def _refuse_inexact(self, path: str, woven: Woven, edits: Set[Edit]) -> None:
         if self._purpose == "drop" and any(edit.number in woven.inexact for edit in edits):
             raise ConflictError(f"{self._refusal}: git keeps only a filtered copy of what {names([path])} held before.")
 
@@ -214,9 +227,7 @@ class Picker:
         )
 
 
-def _own_edits_towards(
-    sides: _Sides, between: File | None, lines: set[Key], purpose: Purpose
-) -> tuple[Weave, set[Edit]] | None:
+def _own_edits_towards(sides: _Sides, between: File | None, lines: set[Key], purpose: Purpose) -> _Found | None:
     """Find the picked edits among the work's own. Returns None if the weave has other lines as changed than git."""
     assert sides.woven
     weave = sides.woven.weave
@@ -224,13 +235,13 @@ def _own_edits_towards(
     if purpose == "drop":
         start, end = weave.edits - sides.later, sides.old
     if between == end:
-        return weave, set(sides.own)
+        return _Found(weave, set(sides.own), between)
     fit = weave_fitting.fit(weave, lines_of(between), start, sides.own)
     if fit is None and between:
         fit = weave_fitting.fit(weave, _in_woven_order(sides, between, lines, purpose), start, sides.own)
     if fit is None:
         return None
-    return fit.weave, fit.with_halves(start) ^ fit.edits
+    return _Found(fit.weave, fit.with_halves(start) ^ fit.edits, file_of(fit.weave.texts(fit.edits)))
 
 
 def _in_woven_order(sides: _Sides, between: File, lines: set[Key], purpose: Purpose) -> list[bytes]:
