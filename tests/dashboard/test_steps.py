@@ -77,3 +77,34 @@ async def test_a_line_leads_to_its_step_however_early_that_is(client, project, a
         await shown.see("Written by you.")
         await ask_why(shown, 4, "plum = 3")
         await shown.see("Not known. No hook saw it written.")
+
+
+@pytest.mark.anyio
+async def test_the_undo_key_takes_back_a_step_or_all_from_it_and_redoes(client, project, ann):
+    def files():
+        return (project / "shop.py").read_text(encoding="utf-8").split()[2::3], (project / "new.py").exists()
+
+    write(project, "fix.sh", "sed -i 's/plum = 3/plum = 300/' shop.py")
+    ann.run("sh fix.sh")
+    async with dashboard(client, (100, 30)) as shown:
+        await shown.press("2", "enter")
+        await shown.see("5 ✔ Bash")
+        await shown.burst("up", "k", "k", "U", "enter")
+        await shown.see("Take back changes of step 3 of ann in shop.py?", "ann is still at work")
+        await shown.press("y")
+        await shown.see("Taken back: 1 file", "taken back")
+        assert files() == (["100", "2", "300"], True)
+        await shown.press("U", "down", "down", "enter")
+        await shown.see("Put back changes of step 3")
+        await shown.press("y")
+        await shown.lose("taken back")
+
+        await shown.press("enter")
+        await shown.see("Step 3 of ann")
+        await shown.press("U", "down", "enter")
+        await shown.see("Undo these lines too?", "+ plum = 300")
+        await shown.press("n")
+        await shown.see("steps 3 to 5 of ann")
+        await shown.press("y")
+        await shown.see("Taken back: 2 files")
+        assert files() == (["100", "2", "300"], False)

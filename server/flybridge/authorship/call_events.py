@@ -37,6 +37,7 @@ def opened(board: str, call: Call, *, host_tells_every_end: bool = True) -> None
 
     def record() -> None:
         for one in repeated:
+            call.step_id = one.step_id
             one.close("refused")
             calls.save(board, one)
         for one in superseded:

@@ -58,6 +58,7 @@ class Call:
         self.reach = reach  # None if it changes no file
         self.state: State = "opened"
         self.since = time.time()  # when it opened, was asked about or was allowed
+        self.step_id = call_id  # the id that the transcript has, which is an earlier call's if this one repeats that
         self.opened_at = self.since
         self.number = 0  # among the calls of its agent that hooks have seen, or 0 if that is not known
         self.asked_at = 0.0

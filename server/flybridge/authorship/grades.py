@@ -22,7 +22,7 @@ class CallMark(NamedTuple):
     """One call of an agent, as its hook saw it. All but the token is unknown in a journal of format 2."""
 
     token: str
-    id: str = ""  # these three are as in `calls.Call`
+    id: str = ""  # its `step_id`. The rest is as in `calls.Call`
     key: str = ""
     opened_at: float = 0.0
     number: int = 0

@@ -47,7 +47,7 @@ def of_call(call: Call, checkout: str, evidence: str, changed_at: float) -> Json
     if not call.reach.author:
         return GIT
     author = {"kind": "agent", "id": call.agent, "name": call.reach.author, "tasks": call.reach.tasks[checkout]}
-    step = [call.id, call.key, round(call.opened_at, 3), call.number]
+    step = [call.step_id, call.key, round(call.opened_at, 3), call.number]
     return author | {
         "call": call.token,
         "step": step,

@@ -110,6 +110,7 @@ class Loom:
     def suppose(self, path: str, switch: Switch, file: File | None) -> None:
         """Weave a file from now on as if a planned undo, redo or drop had already given it this content."""
         self._supposed[path] = switch, file
+        self._apart = {*self._apart, *(switch.whose.calls or ())}
         self._weaves = {key: woven for key, woven in self._weaves.items() if key[0] != path}
 
     def woven(self, path: str, whose: Whose | None = None) -> Woven | None:

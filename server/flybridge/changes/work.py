@@ -77,6 +77,7 @@ class Work(NamedTuple):
     diff: TaskDiff
     only: frozenset[str] | None = None  # the files to which it is limited, as a patch names them
     unfollowed: Collection[FileDiff] = ()  # among several tasks, the patches of those that hooks did not follow
+    part: str = ""  # its label if it is a part of its subject's work, such as "step 3 of api"
 
     @property
     def is_whole_tree(self) -> bool:
@@ -90,7 +91,7 @@ class Work(NamedTuple):
 
     @property
     def label(self) -> str:
-        return label_of(self.subject)
+        return self.part or label_of(self.subject)
 
     def under(self, paths: Collection[str]) -> "Work":
         """Return the work in the files that are at or below these paths. Raises NotFoundError if a path has none."""

@@ -43,6 +43,7 @@ SCENARIOS = {
     "tokens": "Measured tokens are those that the model served",
     "stuck": "An agent that keeps failing is raised",
     "lines": "Two sub-agents in one file have their own lines, to commit or undo",
+    "rewind": "`why` gives a line's step, and steps are taken back while the agent works",
     "worktree": "Its file tools work in an isolated task's worktree",
     "states": "In the terminal: a prompt, closing words, Esc, an API error and quitting all show",
     "answering": "A sub-agent's prompt is allowed and denied from the dashboard",

@@ -86,7 +86,7 @@ def renew_snapshots(person: Caller, checkout: Path, task_ids: Collection[int]) -
 def _with_ancestors(store: Store, task_ids: Collection[int]) -> set[int]:
     board = store.read()
     tasks = filter(None, (board.get(Task, task_id) for task_id in task_ids))
-    return {one.id for task in tasks for one in (task, *board.lineage(task))}
+    return {one.id for task in tasks if task.removed_in is None for one in (task, *board.lineage(task))}
 
 
 def _revision_of(

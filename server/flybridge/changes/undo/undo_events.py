@@ -37,6 +37,7 @@ class Note(Value):
     is_drop: bool = False  # or the redo of one
     revisions: dict[int, Revision] = Field(default_factory=dict)  # the saved diffs that a drop changes
     tells_authors: bool = True
+    notice: str = ""  # what they are told of a drop, in place of the usual words
 
 
 def settle_files(store: Store) -> None:
@@ -123,7 +124,7 @@ def _note_drop(tx: Transaction, note: Note, drop_id: str, checkout: Path, files:
     )
     if note.tells_authors:
         for name in _authors(note.agent, tasks):
-            notify(tx, name, f"The person undid the {note.label}. Do not make them again unasked.")
+            notify(tx, name, note.notice or f"The person undid the {note.label}. Do not make them again unasked.")
 
 
 def _revise(tx: Transaction, note: Note) -> list[Task]:

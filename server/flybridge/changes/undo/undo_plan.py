@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     consequences: str = ""  # what else the person should know, as sentences
     dropped: Mapping[str, Outcome] | None = None  # the files of a drop, or of the redo of one
     tells_authors: bool = True
+    notice: str = ""  # what the authors of a drop are told, in place of the usual words
 
     @property
     def extent(self) -> str:
@@ -89,10 +90,14 @@ def plan_drop(store: Store, pick: Pick) -> Plan:
     with loom_for(store, work.checkout, work.journal) as loom:
         if not (outcomes := picked_removal.outcomes(loom, work, pick.files, drop_id)):
             raise NotFoundError("These changes are not in the working tree, so there is nothing to drop.")
-        label, replacements = _label_of_part(work, outcomes), _replacements(loom, work.checkout, outcomes)
-        plan = Plan(drop_id, pick.subject, label, work.checkout, replacements, _preview(loom, outcomes))
-        consequences = " ".join(_consequences(store, loom, plan))
-        return plan._replace(consequences=consequences, dropped=outcomes, tells_authors=False)
+        return drop_of(store, loom, work, outcomes, drop_id)._replace(subject=pick.subject, tells_authors=False)
+
+
+def drop_of(store: Store, loom: Loom, work: Work, outcomes: Mapping[str, Outcome], drop_id: str) -> Plan:
+    """Return the plan that gives these files their outcomes, and changes no task's status."""
+    label, replacements = _label_of_part(work, outcomes), _replacements(loom, work.checkout, outcomes)
+    plan = Plan(drop_id, work.subject, label, work.checkout, replacements, _preview(loom, outcomes))
+    return plan._replace(consequences=" ".join(_consequences(store, loom, plan)), dropped=outcomes)
 
 
 def lines_in_doubt(store: Store, subject: Subject, doubts: Sequence[Doubt]) -> dict[str, list[FileDiff]]:
@@ -233,6 +238,7 @@ def _note_for(store: Store, plan: Plan) -> Note:
         changes={task_id: diff.changes for task_id, diff in running.items()},
         takes_back=takes_back,
         tells_authors=plan.tells_authors,
+        notice=plan.notice,
     )
     if plan.dropped is None:
         return note

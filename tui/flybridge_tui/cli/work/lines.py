@@ -2,7 +2,8 @@
 
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
@@ -11,8 +12,10 @@ from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.diffs import joint_diffs, whole_tree
 from flybridge.changes.undo import undo_plan
-from flybridge.changes.work import Subject, Uncertain, UncertainError, tasks_named
+from flybridge.changes.undo.line_removal import Choices
+from flybridge.changes.work import Doubt, Subject, Uncertain, UncertainError, tasks_named
 from flybridge.model.agent import Agent
+from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError, NotFoundError
 from flybridge.model.picked_lines import Pick, PickedFile
 from flybridge.repo.branches.worktrees import names
@@ -100,18 +103,34 @@ def _agreed_message(message: str, extent: str) -> str:
 @click.command("undo", cls=CommandWithPaths)
 @ids_argument
 @agent_option
+@click.option("--step", metavar="N", type=click.IntRange(1), help="With --agent: only what that step changed.")
+@click.option("--from", "first", metavar="N", type=click.IntRange(1), help="With --agent: that step and all after it.")
 @_yes
 @_uncertain
 @with_store
 def undo_command(
-    store: Store, ids: Sequence[str], name: str | None, yes: bool, uncertain: Uncertain | None, paths: Sequence[str]
+    store: Store,
+    ids: Sequence[str],
+    name: str | None,
+    step: int | None,
+    first: int | None,
+    yes: bool,
+    uncertain: Uncertain | None,
+    paths: Sequence[str],
 ) -> None:
     """Take some tasks' lines out of the working tree, after a preview.
 
     With paths, take out only their lines there, and leave their status as it is.
     """
     subject = subject_of(store, ids, name)
-    plan = _plan_undo(store, subject, uncertain, paths_in_checkout(store, paths), yes=yes)
+    if number := step or first:
+        if (step and first) or paths or not isinstance(subject, Agent):
+            usage = "Give either --step or --from, with --agent NAME and without paths."
+            raise click.UsageError(usage, click.get_current_context())
+        plan = _plan_rewind(store, subject, number, uncertain, and_later=bool(first), yes=yes)
+    else:
+        planner = partial(undo_plan.plan_undo, store, subject, paths=paths_in_checkout(store, paths))
+        plan = _plan_undo(planner, partial(undo_plan.lines_in_doubt, store, subject), uncertain, yes=yes)
     report = _carry_out(store, plan, f"Undo {plan.label}", yes=yes)
     say(f"{report} `{_command_to_redo(plan)}` takes that back.")
 
@@ -143,22 +162,36 @@ def redo_command(store: Store, task_id: str | None, name: str | None, yes: bool)
     say(_carry_out(store, plan, question, yes=yes))
 
 
-def _plan_undo(
-    store: Store, subject: Subject, uncertain: Uncertain | None, paths: Sequence[str], *, yes: bool
+def _plan_rewind(
+    store: Store, agent: Agent, step: int, uncertain: Uncertain | None, *, and_later: bool, yes: bool
 ) -> undo_plan.Plan:
-    """Return the plan for an undo.
+    from flybridge.steps import rewind  # it reads transcripts, which the other commands here do not
+
+    steps = rewind.Rewind(agent, step, and_later)
+    planner, lines_in_doubt = partial(rewind.plan_rewind, store, steps), partial(rewind.lines_in_doubt, store, steps)
+    return _plan_undo(planner, lines_in_doubt, uncertain, yes=yes)
+
+
+def _plan_undo(
+    planner: Callable[[Choices], undo_plan.Plan],
+    lines_in_doubt: Callable[[Sequence[Doubt]], dict[str, list[FileDiff]]],
+    uncertain: Uncertain | None,
+    *,
+    yes: bool,
+) -> undo_plan.Plan:
+    """Return the plan that `planner` makes for the person's choices.
 
     Unless `uncertain` or `yes` is given, ask the person about each file with lines that may be someone else's. With no
     terminal to ask on, print those lines and raise.
     """
     if uncertain or yes:
-        return undo_plan.plan_undo(store, subject, uncertain, paths)
+        return planner(uncertain)
     choices: dict[str, Uncertain] = {}
     while True:
         try:
-            return undo_plan.plan_undo(store, subject, choices, paths)
+            return planner(choices)
         except UncertainError as error:
-            lines = undo_plan.lines_in_doubt(store, subject, error.doubts)
+            lines = lines_in_doubt(error.doubts)
             for doubt in error.doubts:
                 say("".join(file.patch for file in lines[doubt.path]))
                 say(doubt.told)

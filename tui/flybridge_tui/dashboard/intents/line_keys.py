@@ -1,6 +1,7 @@
 """Keys that commit or undo the lines of the selected task or agent, or show who wrote each line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from flybridge.board.caller import Caller
 from flybridge.changes.added_secrets import SecretError
@@ -8,6 +9,7 @@ from flybridge.changes.commit import commit_plan
 from flybridge.changes.undo import undo_plan
 from flybridge.changes.work import Doubt, Uncertain, UncertainError
 from flybridge.model.agent import Agent
+from flybridge.model.diff import FileDiff
 from flybridge.model.errors import NotFoundError
 from flybridge.model.task import Task
 from flybridge_tui.dashboard.controller import BaseController, Controller
@@ -85,7 +87,8 @@ async def undo(controller: Controller) -> None:
             planned = await controller.perform(plan)
             break
         except UncertainError as error:
-            if (settled := await _ask_about_doubts(controller, subject, error.doubts)) is None:
+            lines_in_doubt = partial(undo_plan.lines_in_doubt, controller.store, subject)
+            if (settled := await ask_about_doubts(controller, error.doubts, lines_in_doubt)) is None:
                 return
             choices |= settled
     verb = "Take back the undo of" if planned.takes_back else "Undo"
@@ -98,14 +101,16 @@ async def undo(controller: Controller) -> None:
         controller.say(report)
 
 
-async def _ask_about_doubts(
-    controller: Controller, subject: Task | Agent, doubts: Sequence[Doubt]
+async def ask_about_doubts(
+    controller: Controller,
+    doubts: Sequence[Doubt],
+    lines_in_doubt: Callable[[Sequence[Doubt]], dict[str, list[FileDiff]]],
 ) -> dict[str, Uncertain] | None:
     """Ask, file by file, whether lines of uncertain authorship are to be undone too.
 
     Return the answers by path, or None if the person cancels.
     """
-    lines = await controller.perform(lambda person: undo_plan.lines_in_doubt(person.store, subject, doubts))
+    lines = await controller.perform(lambda _: lines_in_doubt(doubts))
     choices: dict[str, Uncertain] = {}
     answer = None
     for number, doubt in enumerate(doubts, 1):
