@@ -12,6 +12,8 @@ def test_a_pass_of_other_code_or_of_fewer_tests_leaves_a_failure(api, project, t
     api.fails()
     api.passes(f"cd {tmp_path / 'copy'} && pytest -q")
     api.passes('cd "$(mktemp -d)" && pytest -q')
+    api.run("mkdir -p tmp/copy; cp -r . tmp/copy")
+    api.passes("cd tmp/copy && pytest -q")
     api.passes("git stash -u -q && pytest -q | tail -1; git stash pop -q")
     api.passes("PYTEST_ADDOPTS='--ignore=tests/test_cart.py' pytest -q")
     assert api.tests()["state"] == "failed"

@@ -1,6 +1,7 @@
 """Where a run took place, and which options narrow it unseen."""
 
 import json
+import shutil
 
 import pytest
 
@@ -25,6 +26,9 @@ PLACES = {
         "conda run --prefix /opt/env pytest",
         "docker exec api sh -c 'cd /app && pytest /app/tests'",
         "go test -coverprofile /tmp/cover.out ./...",
+        "cp -r packages/a packages/b && cd packages/b && npm test",
+        "cd /template && cp -r . $CLAUDE_PROJECT_DIR/api && cd $CLAUDE_PROJECT_DIR/api && pytest",
+        "cp -r . tmp/copy && pytest",
         "git stash && git pull && git stash pop && pytest",
     ],
     "elsewhere": [
@@ -43,6 +47,14 @@ PLACES = {
         "pytest --verbose ../copy/tests/test_cart.py::test_tax",
         "cd inner/api && pytest",
         "pytest inner/tests",
+        "cp -r . tmp/copy && cd tmp/copy && pytest",
+        "cp -a ./* old/ && (cd old/api && pytest); rm -rf old",
+        "cp -R -t old $PWD/. && pytest old/tests",
+        "cp -r src tests pyproject.toml .tmp/try && make -C .tmp/try test",
+        "rsync -a ./ old --exclude old && cd old && pytest",
+        "git archive HEAD | tar -x -C old && cd old && pytest",
+        "tar cf - --exclude old . | tar xf - -C old; cd old; pytest",
+        "git checkout-index -a --prefix=old/ && cd old && pytest",
         "git worktree add --detach gone HEAD && (cd gone && pytest); git worktree remove gone",
     ],
     "unknown": ['cd "$(mktemp -d)" && pytest', "make -C $COPY test"],
@@ -56,6 +68,23 @@ def test_a_runs_place_is_read_from_its_line(run_of, project):
     git(project, "worktree", "add", "--detach", "inner", "HEAD")
     expected = {line: place for place, lines in PLACES.items() for line in lines}
     assert {line: placed(run_of(line, PASSED), project)[1] for line in expected} == expected
+
+
+def test_a_copy_is_known_by_its_files_and_a_package_with_like_names_is_none(run_of, project, tmp_path):
+    for folder in (".", "packages/old"):
+        for name in ("README.md", "package.json", "tests/cart.test.js"):
+            write(project, f"{folder}/{name}", "The same everywhere\n")
+    commit_all(project)
+    shutil.copytree(project, tmp_path / "snapshot")
+    shutil.copytree(tmp_path / "snapshot", project / "with_git")
+    shutil.copytree(tmp_path / "snapshot", project / "var/before", ignore=shutil.ignore_patterns(".*"))
+    shutil.copytree(project / "packages/old", project / "packages/new")
+    write(project, "var/before/tests/cart.test.js", "Changed in the copy\n")
+    expected = {
+        **dict.fromkeys(("with_git", "var/before", "var/before/packages/old"), "elsewhere"),
+        **dict.fromkeys(("tests", "var", "packages/old", "packages/new"), "here"),
+    }
+    assert {folder: placed(run_of(f"cd {folder} && npm test", PASSED), project)[1] for folder in expected} == expected
 
 
 def test_a_whole_run_elsewhere_does_not_widen_a_narrow_one_here(run_of, project):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from flybridge.sessions.test_runs.copies import lies_in_a_copy
 from flybridge.sessions.test_runs.sites import UNTOLD, Site
 from flybridge.sessions.test_runs.steps import START
 from flybridge.sessions.test_runs.tracker import TestRun
@@ -50,13 +51,15 @@ def _place_of(site: Site, checkout: Path, copies: tuple[str, ...]) -> Place:
 
 
 def _is_in(named: str, checkout: Path, copies: tuple[str, ...]) -> bool:
-    """True if a path is a part of the checkout, and not of another worktree that lies inside it."""
+    """True if a path is a part of the checkout, and not of a copy or another worktree that lies inside it."""
     path = _resolved(named, checkout)
     if not path.is_relative_to(checkout):
         return False
     for copy in (_resolved(copy, checkout) for copy in copies):
         if path.is_relative_to(copy) and not checkout.is_relative_to(copy):
             return False
+    if lies_in_a_copy(path, checkout):
+        return False
     top = location.checkout_of(str(path))
     if top is None or checkout.is_relative_to(top):
         return True

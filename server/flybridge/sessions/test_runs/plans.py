@@ -37,7 +37,7 @@ class Plan:
     logs: list[str] = field(default_factory=list)  # the files to which the tests' output goes
     printed: list[str] = field(default_factory=list)  # the files whose text the line prints
     sites: list[Site] = field(default_factory=list)  # of its test commands
-    copies: list[str] = field(default_factory=list)  # the worktrees and clones that it makes
+    copies: list[str] = field(default_factory=list)  # the worktrees, clones and copies that it makes
 
 
 def plan_of(line: str, folder: str = START) -> Plan:

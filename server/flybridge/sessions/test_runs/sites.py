@@ -5,6 +5,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from flybridge.sessions.test_runs.copies import folder_filled_by
 from flybridge.sessions.test_runs.steps import Step
 from flybridge.sessions.test_runs.wrappers import after_options, name_of
 from flybridge.shell.words import UNKNOWN
@@ -51,9 +52,11 @@ def site_of(steps: list[Step], place: int, *, narrowed: bool = False) -> Site:
 
 
 def copies_made(steps: list[Step]) -> list[str]:
-    """Return the folders of the worktrees and clones that a line makes. They may be gone before anyone looks."""
+    """Return the folders of the worktrees, clones and copies that a line makes. They may soon be gone."""
     copies = []
-    for step in steps:
+    for before, step in zip([None, *steps], steps, strict=False):
+        if filled := folder_filled_by(step, before):
+            copies.append(_joined(step.folder, filled))
         words = _git_words(step)
         named = []
         if words[:2] == ["worktree", "add"]:

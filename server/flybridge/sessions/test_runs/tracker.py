@@ -36,7 +36,7 @@ class TestRun(NamedTuple):
     started: float | None = None
     returned: float | None = None  # when the agent could go on, which for a run in the background is before its end
     sites: tuple[Site, ...] = ()  # where its test commands ran
-    copies: tuple[str, ...] = ()  # the worktrees and clones that its agent had made
+    copies: tuple[str, ...] = ()  # the worktrees, clones and copies that its agent had made
 
 
 @dataclass
