@@ -191,6 +191,17 @@ def test_a_turn_is_undone_alone_and_a_piece_as_a_whole(ann, client, project):
     assert_whole(client.store)
 
 
+def test_status_and_list_agree_on_a_piece_whose_last_turn_is_undone(ann, client, project):
+    turn(ann, "Round the cart totals", "one")
+    turn(ann, "And the shipping too", "five")
+    undo(client, 1002)
+    assert f"#{FIRST} " in flybridge(project, "list", "--status", "completed").stdout
+    assert "\n  completed · @ann" in flybridge(project, "status").stdout
+    undo(client, FIRST)
+    assert f"#{FIRST} " in flybridge(project, "list", "--status", "cancelled").stdout
+    assert "\n  cancelled · @ann" in flybridge(project, "status").stdout
+
+
 def test_a_piece_is_undone_while_its_turn_runs(ann, client, project):
     turn(ann, "Round the cart totals", "one")
     ann.prompt()

@@ -8,7 +8,7 @@ from flybridge.model.agent import HUMAN
 from flybridge.model.effort import total
 from flybridge.model.evidence_words import words_for
 from flybridge.model.run import WHILE_PAUSED
-from flybridge.model.task import Task
+from flybridge.model.task import UNDONE, Task
 from flybridge.model.wording import counted, one_line
 from flybridge.store.board import Board
 from flybridge.store.store import Store
@@ -69,12 +69,13 @@ def _observed_lines(board: Board, latest: list[Task]) -> list[str]:
         turns = [task]
         if task.piece:
             turns = [one for one in family if one.parent_task_id == task.id]
-        steps = [one for one in family if one.todo and one.parent_task_id == turns[-1].id]
+        standing = [turn for turn in turns if turn.reason != UNDONE] or turns
+        steps = [one for one in family if one.todo and one.parent_task_id == standing[-1].id]
         done = ""
         if steps:
             done = f"{sum(step.status == 'completed' for step in steps)}/{len(steps)} to-dos"
         spent = amounts.in_brief(total(one.effort for one in family if not (one.todo or one.piece)))
-        facts = [turns[-1].status_in_words, f"@{task.owner}", *piece_lines.facts_of(task), done, spent]
+        facts = [task.status_in_words, f"@{task.owner}", *piece_lines.facts_of(task), done, spent]
         title = f"#{task.id} {one_line(task.subject, 100)}"
         if task.piece:
             title += f" ({counted(len(turns), 'turn')}, the last #{turns[-1].id})"
