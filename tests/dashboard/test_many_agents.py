@@ -56,10 +56,39 @@ async def test_those_that_wait_stay_on_top_and_a_long_name_keeps_its_badge(crowd
         assert shown.board.selection.agent == "docs"
 
 
-async def test_a_fold_shows_the_need_below_it_and_outlasts_a_search(crowd):
+@pytest.mark.parametrize("wanted", [AgentFilter(), AgentFilter(needs_you=True)])
+@pytest.mark.parametrize("under_cursor", [None, "docs", "billing-cache"])
+def test_each_agent_is_listed_once(crowd, wanted, under_cursor):
+    for name in ("docs-api", "docs-logs", "infra"):
+        wait(crowd, name)
+    layout = lay_out(Painter(crowd.store).paint(View()), wanted, (), under_cursor)
+    listed = [row.name for row in layout.rows if row.passes and not row.is_heading]
+    assert sorted(listed) == sorted(layout.passing)
+
+
+async def test_the_cursor_follows_an_agent_above_the_tree_and_sub_agents_keep_a_heading(crowd):
+    async with dashboard(crowd) as shown:
+        await shown.select_agent("docs-api")
+        assert "sub-agents of docs" in shown.panel("agents")
+        wait(crowd, "docs-api")
+        await shown.until(lambda: "docs-api" in shown.panel("agents").partition("┄")[0])
+        assert shown.board.selection.agent == "docs-api"
+        assert "docs-api" not in shown.panel("agents").partition("┄")[2].partition("───")[0]
+        await shown.press("h", "h")
+        await shown.see("sub-agents of docs ▸")
+
+
+def test_a_fold_counts_the_needs_that_have_no_row_above_the_tree(crowd):
+    for name in ("search-api", "search-logs", "search-fuzz"):
+        wait(crowd, name)
+    layout = lay_out(Painter(crowd.store).paint(View()), AgentFilter(), ("billing", "docs", "infra", "mobile", "search"), None)
+    assert sum(row.folded_needs for row in layout.rows) == layout.unpinned_needs == 2
+
+
+async def test_a_fold_outlasts_a_search(crowd):
     async with dashboard(crowd, NARROW) as shown:
         await shown.press("2", "G", "h", "h")
-        await shown.see("search ▸9 !1")
+        await shown.see("search ▸8")
         await shown.press("/")
         await shown.type("search-fuzz")
         await shown.press("enter")
@@ -68,7 +97,7 @@ async def test_a_fold_shows_the_need_below_it_and_outlasts_a_search(crowd):
         await shown.press("escape")
         assert shown.board.selection.agent == "search-fuzz"
         await shown.press("G", "h", "k")
-        await shown.see("search ▸9 !1")
+        await shown.see("search ▸8")
         await shown.press("l")
         await shown.lose("▸")
 

@@ -85,7 +85,7 @@ class AgentsPanel(Panel):
         self.marked = list(dict.fromkeys(map(self._present_name, self.marked)))
         self._folded = set(map(self._present_name, self._folded))
         kept = self._present_name(before.name) if before else None
-        self._lay_out(kept, is_pinned=bool(before and before.pinned))
+        self._lay_out(kept)
         if before and (now := self._current):
             if now.name != kept:
                 self.departure = Departure(before.name, Message().time)
@@ -93,10 +93,10 @@ class AgentsPanel(Panel):
                 self.move_to(self.cursor)  # so it stays in sight
         self.redraw()
 
-    def _lay_out(self, kept: str | None, *, is_pinned: bool = False) -> None:
+    def _lay_out(self, kept: str | None) -> None:
         """Lay the rows out again. The agent `kept` gets a row whatever the filter and the folds say."""
         with self.keeping_place():
-            self._layout = lay_out(self.picture, self.wanted, self._folded, kept, kept_is_pinned=is_pinned)
+            self._layout = lay_out(self.picture, self.wanted, self._folded, kept)
         self._columns = None
 
     # What the person does
@@ -120,7 +120,7 @@ class AgentsPanel(Panel):
         if (index := self.index_of(name)) is not None:
             self.departure = None
             if self._current and self._current.name == name:
-                index = self.cursor  # an agent may have two rows, and the cursor is on one already
+                index = self.cursor  # it may be on the heading of a pinned agent's sub-agents
             self.move_to(index)
 
     def narrow(self, wanted: AgentFilter) -> None:
@@ -140,7 +140,7 @@ class AgentsPanel(Panel):
                 kept = before.name
         else:
             self._folded = set()
-        self._lay_out(kept, is_pinned=bool(before and before.pinned))
+        self._lay_out(kept)
         if before and before.name in self._layout.passing:
             self.move_to(self.cursor)
         else:
@@ -149,7 +149,7 @@ class AgentsPanel(Panel):
     def fold(self) -> None:
         if (row := self._current) and (row.name in self._folded or self._shows_children(row)):
             self._folded ^= {row.name}
-            self._lay_out(row.name, is_pinned=row.pinned)
+            self._lay_out(row.name)
             self.move_to(self.cursor)
 
     def sideways(self, direction: int) -> None:

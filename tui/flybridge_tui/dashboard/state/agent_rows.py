@@ -9,7 +9,7 @@ from flybridge_tui.dashboard.state.agent_tree import AgentNode
 from flybridge_tui.dashboard.state.picture import Picture
 
 MOST_PINNED = 6
-SMALL_TEAM = 8  # so many agents can be taken in at a glance, so none is repeated above the tree
+SMALL_TEAM = 8  # so many agents can be taken in at a glance, so none is moved above the tree
 
 
 class AgentFilter(NamedTuple):
@@ -34,12 +34,13 @@ class AgentFilter(NamedTuple):
 class AgentRow(NamedTuple):
     node: AgentNode
     need: Need | None  # the agent's most urgent need
-    pinned: bool = False  # shown above the tree; the agent also has a row in the tree
+    pinned: bool = False  # shown above the tree, and not in it
     guide: str = ""  # the tree lines to the left of the name
     passes: bool = True  # False if it fails the filter, and is shown only for a descendant or the cursor
     folded: int = 0  # how many agents are folded away under this row
     folded_needs: int = 0  # how many of those need the person
     tells_need: bool = False  # the row has the need's words in place of what the agent is doing
+    is_heading: bool = False  # the agent is pinned, and this row only keeps its sub-agents together
 
     @property
     def name(self) -> str:
@@ -66,9 +67,7 @@ def needs_by_agent(picture: Picture) -> dict[str, Need]:
     return needs
 
 
-def lay_out(
-    picture: Picture, wanted: AgentFilter, folded: Collection[str], kept: str | None, *, kept_is_pinned: bool = False
-) -> AgentRows:
+def lay_out(picture: Picture, wanted: AgentFilter, folded: Collection[str], kept: str | None) -> AgentRows:
     """Return the panel's rows for this filter and these folded agents.
 
     `kept` names the agent under the cursor, whose row is shown whatever the filter and the folds say.
@@ -82,9 +81,10 @@ def lay_out(
         needing = []
     pinned = needing[:MOST_PINNED]
     cursor_path: tuple[str, ...] = ()
-    if kept in nodes and not (kept_is_pinned and kept in pinned):
+    if kept in nodes and kept not in pinned:
         cursor_path = (kept, *ancestors[kept])
-    present = {*passing, *(ancestor for name in passing for ancestor in ancestors[name]), *cursor_path}
+    in_tree = [name for name in passing if name not in pinned]
+    present = {*in_tree, *(ancestor for name in in_tree for ancestor in ancestors[name]), *cursor_path}
 
     shown: list[str] = []
     folded_under: dict[str, list[str]] = {}
@@ -99,11 +99,11 @@ def lay_out(
 
     rows = [AgentRow(nodes[name], needs[name], pinned=True, tells_need=True) for name in pinned]
     for name, guide in zip(shown, _guides(shown, ancestors), strict=True):
-        inside = folded_under.get(name, [])
+        inside = [one for one in folded_under.get(name, []) if one not in pinned]
         waiting = sum(one in needs for one in inside)
         row = AgentRow(nodes[name], needs.get(name), False, guide, name in passing, len(inside), waiting)
-        rows.append(row._replace(tells_need=is_small))
-    hidden = nodes.keys() - present
+        rows.append(row._replace(tells_need=is_small, is_heading=name in pinned))
+    hidden = nodes.keys() - present - set(pinned)
     return AgentRows(
         rows,
         pinned=len(pinned),

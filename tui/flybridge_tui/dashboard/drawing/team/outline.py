@@ -60,6 +60,8 @@ def columns(rows: Sequence[AgentRow], width: int) -> Columns:
 
 
 def line(row: AgentRow, cells: Columns, picture: Picture, width: int) -> Line:
+    if row.is_heading:
+        return clip([(f"{row.guide}sub-agents of {row.name}", "faint"), *_fold_badges(row)], width)
     node = row.node
     room = cells.pinned_name - 1 if row.pinned else cells.name - 1
     name = [*fit(_name(row, room), room), (" ", "")]
@@ -119,7 +121,14 @@ def _badges(row: AgentRow) -> Line:
     badges = (
         (" !", "bold warn", row.need and not row.pinned and node.agent.phase not in _NEEDY_PHASES),
         (f" ✉{node.unread}", "warn", node.unread),
-        (f" ▸{row.folded}", "accent", row.folded),
-        (f" !{row.folded_needs}", "bold warn", row.folded_needs),
     )
-    return [(text, role) for text, role, applies in badges if applies]
+    return [*((text, role) for text, role, applies in badges if applies), *_fold_badges(row)]
+
+
+def _fold_badges(row: AgentRow) -> Line:
+    badges = []
+    if row.folded:
+        badges.append((f" ▸{row.folded}", "accent"))
+    if row.folded_needs:
+        badges.append((f" !{row.folded_needs}", "bold warn"))
+    return badges
