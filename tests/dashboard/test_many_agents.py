@@ -73,15 +73,17 @@ async def test_the_cursor_follows_an_agent_above_the_tree_and_sub_agents_keep_a_
         wait(crowd, "docs-api")
         await shown.until(lambda: "docs-api" in shown.panel("agents").partition("┄")[0])
         assert shown.board.selection.agent == "docs-api"
-        assert "docs-api" not in shown.panel("agents").partition("┄")[2].partition("───")[0]
-        await shown.press("h", "h")
-        await shown.see("sub-agents of docs ▸")
+        assert "sub-agents of docs-api" in shown.panel("agents")
+        await shown.press("h")
+        await shown.see("sub-agents of docs-api ▸")
 
 
 def test_a_fold_counts_the_needs_that_have_no_row_above_the_tree(crowd):
     for name in ("search-api", "search-logs", "search-fuzz"):
         wait(crowd, name)
-    layout = lay_out(Painter(crowd.store).paint(View()), AgentFilter(), ("billing", "docs", "infra", "mobile", "search"), None)
+    layout = lay_out(
+        Painter(crowd.store).paint(View()), AgentFilter(), ("billing", "docs", "infra", "mobile", "search"), None
+    )
     assert sum(row.folded_needs for row in layout.rows) == layout.unpinned_needs == 2
 
 

@@ -195,10 +195,10 @@ def test_status_and_list_agree_on_a_piece_whose_last_turn_is_undone(ann, client,
     turn(ann, "Round the cart totals", "one")
     turn(ann, "And the shipping too", "five")
     undo(client, 1002)
-    assert f"#{FIRST} " in flybridge(project, "list", "--status", "completed").stdout
+    assert f"#{FIRST}:" in flybridge(project, "list", "--status", "completed").stdout
     assert "\n  completed · @ann" in flybridge(project, "status").stdout
     undo(client, FIRST)
-    assert f"#{FIRST} " in flybridge(project, "list", "--status", "cancelled").stdout
+    assert f"#{FIRST}:" in flybridge(project, "list", "--status", "cancelled").stdout
     assert "\n  cancelled · @ann" in flybridge(project, "status").stdout
 
 
