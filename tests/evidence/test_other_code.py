@@ -3,6 +3,8 @@
 from flybridge.changes import piece_fates
 from flybridge.changes.diffs import task_diffs
 from flybridge.repo.branches import worktrees
+from flybridge_tui.dashboard.state.painter import Painter
+from flybridge_tui.dashboard.state.view import View
 from tests.evidence.conftest import flybridge
 from tests.support.projects import git
 
@@ -55,6 +57,25 @@ def test_a_stash_over_several_calls_leaves_the_failure_and_commits_nothing(api, 
     api.prompt("Go on")
     api.write("tax.py", "RATE = 3\n")
     assert api.tests()["state"] == "failed"
+
+
+def test_the_timeline_takes_back_a_green_that_a_stash_over_several_calls_gave(api, client, project):
+    painter = Painter(client.store)
+
+    def state_and_turns():
+        state = api.tests()["state"]
+        return state, [event.data["result"] for event in painter.paint(View()).events if "turned" in event.data]
+
+    api.write("tax.py", "RATE = 2\n")
+    api.fails()
+    api.run("git stash -u -q", does=lambda: git(project, "stash", "-u", "-q"))
+    api.passes()
+    assert state_and_turns() == ("passed", ["failed", "passed"])  # the agent may never bring the changes back
+    api.run("git stash pop -q", does=lambda: git(project, "stash", "pop", "-q"))
+    assert state_and_turns() == ("failed", ["failed"])
+    api.write("tax.py", "RATE = 3\n")
+    api.passes()
+    assert state_and_turns() == ("passed", ["failed", "passed"])
 
 
 def test_a_stash_within_one_call_commits_nothing(api, client, project):

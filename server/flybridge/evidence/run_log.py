@@ -45,18 +45,21 @@ class RunLog:
     @cached_property
     def runs(self) -> list[Logged]:
         """Return the agents' test runs and the checks that ran tests, in the order in which they started."""
-        runs = []
-        for event in self._events("agent.tested"):
-            source = self._source_of(event)
-            if "checkout" in event.data and source.checkout:
-                source = source._replace(checkout=self._store.folder.locate(event.data["checkout"]))
-            elif event.data.get("place") in ("elsewhere", "stash"):
-                continue
-            runs.append(Logged(self._run_in(event), source))
-        for event in self._events("check.passed", "check.failed"):
+        events = [*self._events("agent.tested"), *self._events("check.passed", "check.failed")]
+        return sorted(filter(None, map(self.logged, events)), key=lambda logged: logged.run.started)
+
+    def logged(self, event: Event) -> Logged | None:
+        """Return the run that the event of a test run or a check tells of. None if it tested no checkout's code."""
+        if event.type != "agent.tested":
             if run := _run_in_check(event):
-                runs.append(Logged(run, self._source_of(event), is_check=True))
-        return sorted(runs, key=lambda logged: logged.run.started)
+                return Logged(run, self._source_of(event), is_check=True)
+            return None
+        source = self._source_of(event)
+        if "checkout" in event.data and source.checkout:
+            source = source._replace(checkout=self._store.folder.locate(event.data["checkout"]))
+        elif event.data.get("place") in ("elsewhere", "stash"):
+            return None
+        return Logged(self._run_in(event), source)
 
     @cached_property
     def bypasses(self) -> list[tuple[Event, Source]]:

@@ -80,13 +80,13 @@ def without_detours(runs: Sequence[Run], changes: Sequence[Change]) -> list[Run]
     for run in runs:
         if run.result == "failed" and run.is_own:
             failure = run
-        elif failure and _is_on_detour(run, failure, code):
+        elif failure and is_on_detour(run, failure, code):
             continue
         kept.append(run)
     return kept
 
 
-def _is_on_detour(run: Run, failure: Run, changes: Sequence[Change]) -> bool:
+def is_on_detour(run: Run, failure: Run, changes: Sequence[Change]) -> bool:
     """True if a run saw other code than a failure did, and the failure's code came back afterwards."""
     failed: dict[str, str] = {}  # each file's version at the failure
     differing: set[str] = set()

@@ -1,6 +1,6 @@
 """Which events are milestones, and folding an agent's repeats into one row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from flybridge.model.agent import HUMAN
@@ -21,14 +21,16 @@ TYPES = _ALWAYS | {*_SOMETIMES}
 _TURN_ENDS = ("agent.answered", "agent.finished")
 _ALIKE = ("agent.call_failed", "agent.planned")  # these repeat each other whatever their words
 
+IsDetour = Callable[[Event, Event], bool]  # takes a failure and a later pass
 
-def milestones(events: Iterable[Event]) -> list[Event]:
+
+def milestones(events: Iterable[Event], is_detour: IsDetour) -> list[Event]:
     """Return what was asked, the runs that turned tests red or green, and the commits, decisions and ends.
 
     Such a run gets the key `turned`.
     """
     found: list[Event] = []
-    red = _RedTests()
+    red = _RedTests(is_detour)
     for event in events:
         if event.type == "agent.waiting":
             if event.data.get("kind") == "closing_question":
@@ -53,13 +55,16 @@ def _drop_end_of_turn(events: list[Event], agent: str) -> None:
 class _RedTests:
     """Follows whose tests and checks fail. They count as passing until a run says otherwise."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_detour: IsDetour) -> None:
+        self._is_detour = is_detour
+        self._last_failures: dict[tuple[object, ...], Event] = {}
         self._failed: dict[tuple[object, ...], bool] = {}  # whether only runs of some tests have failed
 
     def is_turned_by(self, run: Event) -> bool:
         """Note a run, and return True if it turned the tests red or green.
 
-        A pass of some tests does not make up for a failure of all, and a run of other code says nothing.
+        A pass of some tests does not make up for a failure of all, and a run of other code says nothing. That
+        includes a pass after which the code went back to what had failed, as when a stash returns.
         """
         place = run.data.get("place", "here")
         if place != "here" and (place, run.data.get("result")) != ("unknown", "failed"):
@@ -71,8 +76,11 @@ class _RedTests:
         if result == "failed":
             was_green = key not in self._failed
             self._failed[key] = is_narrowed and self._failed.get(key, True)
+            self._last_failures[key] = run
             return was_green
         if result == "passed" and key in self._failed and (self._failed[key] or not is_narrowed):
+            if self._is_detour(self._last_failures[key], run):
+                return False
             del self._failed[key]
             return True
         return False

@@ -56,7 +56,7 @@ class Painter:
         self._past, self._head = past, 0
         self._agent_trees = AgentTreeReader(self._store)
         self._cards = Cards()
-        self._timeline, self._lanes = TimelineReader(), LaneReader(self._store)
+        self._timeline, self._lanes = TimelineReader(self._store), LaneReader(self._store)
         self._messages: dict[int, Message] = {}
         self._finished = FinishedTasks()
         self._task_tree = Memo[TaskTree]()

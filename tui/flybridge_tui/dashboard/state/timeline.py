@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from itertools import groupby
 
+from flybridge.evidence.detours import Detours
 from flybridge.model.agent import FLYBRIDGE
 from flybridge.model.event import DECISION, ISSUE, MILESTONE, Event
 from flybridge.model.wording import counted, listing, task_numbers
 from flybridge.store.board import Board
+from flybridge.store.store import Store
 from flybridge_tui.dashboard.state import milestones
 from flybridge_tui.dashboard.state.view import EventFilter, Selection, View
 
@@ -168,10 +170,12 @@ def _newest(events: list[Event], count: int) -> list[Event]:
 
 
 class TimelineReader:
-    def __init__(self) -> None:
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._recent, self._of_a_type = _LatestEvents(), _LatestEvents()
         self._candidates: list[Event] = []
         self._milestones: list[Event] = []
+        self._head = 0  # the commit at which the milestones were picked
 
     def recent(self, board: Board, view: View, until: int) -> list[Event]:
         return self._recent.read(board, frozenset(), view.event_count, until)
@@ -183,8 +187,10 @@ class TimelineReader:
             return recent
         if view.events == "milestones":
             candidates = self._of_a_type.read(board, _MILESTONE_TYPES, count, until)
-            if candidates is not self._candidates:
-                self._candidates, self._milestones = candidates, milestones.milestones(candidates)
+            head = board.head().number  # a stash's return is no event, but the state of the tests changes with it
+            if candidates is not self._candidates or head != self._head:
+                self._candidates, self._head = candidates, head
+                self._milestones = milestones.milestones(candidates, Detours(self._store).holds)
             return self._milestones
         if view.events != "selected":
             return self._of_a_type.read(board, frozenset([_TYPES[view.events]]), count, until)
