@@ -1,4 +1,4 @@
-"""Codex's queue with no Codex: a stand-in for its server, and a process that holds a conversation's lock or does not."""
+"""Codex's queue with no Codex: a stand-in for its server, and a process that holds conversations' locks."""
 
 import json
 import os

@@ -51,6 +51,8 @@ class Call(NamedTuple):
     edits: bool = False  # its tool's job is to change files
     shell: bool = False  # the target is a command line
     folder: str = ""  # in which that starts, if the transcript tells. It may be relative to the session's
+    typed: str = ""  # what it types into a command that still runs, such as an open shell
+    typed_into: str = ""  # the id of the call that started that command
     hook_id: str = ""  # the id under which hooks know it, if that is another
 
 

@@ -57,7 +57,7 @@ PLACES = {
         "git checkout-index -a --prefix=old/ && cd old && pytest",
         "git worktree add --detach gone HEAD && (cd gone && pytest); git worktree remove gone",
     ],
-    "unknown": ['cd "$(mktemp -d)" && pytest', "make -C $COPY test"],
+    "unknown": ["bash -i", 'cd "$(mktemp -d)" && pytest', "make -C $COPY test"],
     "stash": ["git stash -u -q && pytest -q | tail -1; git stash pop -q"],
 }
 
@@ -142,3 +142,36 @@ def test_a_call_starts_in_the_folder_that_its_transcript_tells(line_in, project)
 )
 def test_options_in_variables_and_settings_narrow_a_run(run_of, line, narrowed):
     assert run_of(line, PASSED).narrowed == narrowed
+
+
+def test_a_variable_ends_with_the_call_that_exports_it():
+    tracker = Tracker()
+    tracker.take(Call(None, "1", "Bash", "export PYTEST_ADDOPTS=--lf", shell=True))
+    tracker.take(Call(None, "2", "Bash", "pytest", shell=True))
+    assert not tracker.take(Result(None, "2", False, PASSED)).narrowed
+
+
+@pytest.mark.parametrize(
+    ("opening", "typed", "narrowed", "place"),
+    [
+        ("bash", ["export PYTEST_ADDOPTS='-k tax'", "ls", "pytest"], True, "here"),
+        ("bash", ["export GOFLAGS=-run=Tax", "make check"], True, "here"),
+        ("PYTEST_ADDOPTS=--lf bash -l", ["pytest"], True, "here"),
+        ("bash", ["pytest -k tax"], True, "here"),
+        ("bash", ["export PYTEST_ADDOPTS=-q", "pytest"], False, "here"),
+        ("bash", ["cd /other", "pytest"], False, "elsewhere"),
+    ],
+)
+def test_a_shell_that_codex_keeps_open_keeps_its_variables_and_its_folder(project, opening, typed, narrowed, place):
+    running = "Process running with session ID 7\nOutput:\n"
+    calls = [("exec_command", {"cmd": opening, "tty": True, "workdir": str(project)}, running)]
+    calls += [("write_stdin", {"session_id": 7, "chars": f"{line}\n"}, running) for line in typed]
+    calls += [("write_stdin", {"session_id": 7, "chars": "exit\n"}, f"Process exited with code 0\nOutput:\n{PASSED}")]
+    reader, tracker, runs = reader_for("codex").of(project / "session.jsonl", "", {}), Tracker(), []
+    for number, (tool, arguments, output) in enumerate(calls):
+        made = {"type": "function_call", "name": tool, "arguments": json.dumps(arguments)}
+        for payload in (made, {"type": "function_call_output", "output": output}):
+            line = {"type": "response_item", "payload": payload | {"call_id": str(number)}}
+            runs += filter(None, map(tracker.take, reader.read(json.dumps(line).encode())))
+    [(run, found)] = (placed(run, project) for run in runs)
+    assert (run.result, run.narrowed, found) == ("passed", narrowed, place)

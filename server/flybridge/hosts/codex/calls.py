@@ -46,9 +46,12 @@ def start_of_call(reader: Reader, payload: Json, time: float | None) -> Iterator
         _note_poll(reader, key, next(iter(_SCRIPTED_POLL.findall(given)), ""))
         yield _in_turns_folder(reader, _script_call(time, key, given))
         return
+    made = _tool_call(time, key, tool, given, payload.get("namespace") or "")
     if tool in ("write_stdin", "wait"):
         _note_poll(reader, key, str(given.get("session_id") or given.get("cell_id")))
-    yield _in_turns_folder(reader, _tool_call(time, key, tool, given, payload.get("namespace") or ""))
+        if typed := text_of(given.get("chars")):
+            made = made._replace(typed=typed, typed_into=reader.recall("polls").get(key, ""))
+    yield _in_turns_folder(reader, made)
 
 
 def _in_turns_folder(reader: Reader, made: Call) -> Call:

@@ -65,7 +65,7 @@ def _value_of(words: list[str], *options: str) -> str:
 
 
 def lies_in_a_copy(path: Path, checkout: Path) -> bool:
-    """True if a path in the checkout is in a folder that holds the project's files once more, whoever put them there."""
+    """True if a path in the checkout is in a folder that repeats the project's files, whoever put them there."""
     with suppress(OSError, ValueError, GitError):
         for folder in (path, *path.parents):
             if folder == checkout:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from flybridge.sessions.test_runs.filters import hides_failures, line_limit
 from flybridge.sessions.test_runs.printers import PREPARING, files_printed, may_run_tests, prints_records
 from flybridge.sessions.test_runs.runners import Tester, is_narrowed_by, tester_of
-from flybridge.sessions.test_runs.sites import Site, copies_made, site_of
+from flybridge.sessions.test_runs.sites import UNTOLD, Site, copies_made, site_of
 from flybridge.sessions.test_runs.steps import PIPE_STATUS, START, STATUS, Step, steps_in
+from flybridge.sessions.test_runs.wrappers import opens_a_shell
 from flybridge.shell.words import UNKNOWN
 
 _MOST_KEPT = 8
@@ -38,6 +39,8 @@ class Plan:
     printed: list[str] = field(default_factory=list)  # the files whose text the line prints
     sites: list[Site] = field(default_factory=list)  # of its test commands
     copies: list[str] = field(default_factory=list)  # the worktrees, clones and copies that it makes
+    shell_folder: str = ""  # if it leaves a shell open for later calls to type into, the folder in which that starts
+    is_shell_narrowed: bool = False  # that shell starts with a variable that narrows its runs
 
 
 def plan_of(line: str, folder: str = START) -> Plan:
@@ -48,6 +51,11 @@ def plan_of(line: str, folder: str = START) -> Plan:
     else:
         plan = _plan_without_tests(steps)
     plan.copies = copies_made(steps)[:_MOST_KEPT]
+    if steps and opens_a_shell(steps[-1].words) and steps[-1].joint != "|" and "<" not in line:
+        plan.shell_folder = steps[-1].folder
+        plan.is_shell_narrowed = is_narrowed_by(dict(steps[-1].variables))
+        if not testers:
+            plan.sites = [Site(UNTOLD)]  # until the transcript shows what is typed there
     return plan
 
 

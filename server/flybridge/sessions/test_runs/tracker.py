@@ -17,6 +17,7 @@ _MOST_OPEN_CALLS = 50
 _MOST_COPIES = 20
 _LONGEST_COMMAND = 20_000
 _SUMMARY_WORDS = ("pass", "fail", "ok", "test", "success", "example", "spec", "assert", "error")
+_TYPED = "\n# typed into it:\n"  # in the command of an open shell
 _CALLS_TO_WAIT = 10  # for the agent to read the output of a run that has ended
 
 
@@ -77,6 +78,18 @@ class _OpenCall:
         self.lines += len(output.splitlines())
         if self.plan.line_limit is not None and self.lines >= self.plan.line_limit:
             self.findings.said.add(Says.END_UNSEEN.name)
+
+    def take_typed(self, text: str) -> None:
+        """Follow what is typed into an open shell, whose variables and folder last from one call to the next."""
+        if not self.plan.shell_folder:
+            return
+        opening, _, typed = self.command.partition(_TYPED)
+        self.command = f"{opening}{_TYPED}{typed}{text}"[:_LONGEST_COMMAND]
+        whole = plan_of(typed + text, self.plan.shell_folder)
+        if whole.sites:
+            plan = self.plan
+            plan.invocation, plan.narrowed = whole.invocation, whole.narrowed or plan.is_shell_narrowed
+            plan.sites = [site._replace(narrowed=site.narrowed or plan.is_shell_narrowed) for site in whole.sites]
 
     def as_run(self) -> TestRun:
         counts = counts_of(self.plan, self.findings, self.outcome)
@@ -143,6 +156,8 @@ class Tracker:
                 plan.echo_before_status = masked(plan.echo_before_status)
 
     def _take_call(self, entry: Call) -> TestRun | None:
+        if shell := self.open_calls.get(entry.typed_into):
+            shell.take_typed(entry.typed)
         plan = Plan()
         if entry.shell:
             plan = plan_of(entry.target, os.path.join(self.folder, entry.folder).rstrip("/") or "/")

@@ -104,6 +104,11 @@ def script_of(words: list[str]) -> str:
     return ""
 
 
+def opens_a_shell(words: list[str]) -> bool:
+    """True if a command is a shell with no script, which runs what is typed into it."""
+    return name_of(words[0]) in _SHELLS and all(word.startswith("-") for word in words[1:])
+
+
 def _started_by(words: list[str]) -> list[str]:
     """Return the command that a wrapper starts. Empty if the program is no wrapper."""
     if words[:2] in (["command", "-v"], ["command", "-V"]):
