@@ -107,7 +107,7 @@ def test_agent_page(snap_compare, team, project, clock, size, then):
     ("keys", "sign"),
     [
         pytest.param("2", "Split the guide", id="whole"),
-        pytest.param("2 G h h k h h", "▸9 !1", id="folded"),
+        pytest.param("2 G h h k h h", "▸8", id="folded"),
         pytest.param("2 / t e s t s enter *", "5 marked", id="marked"),
         pytest.param("2 * s", "Stop 50 agents?", id="stop"),
     ],

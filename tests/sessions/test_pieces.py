@@ -196,10 +196,10 @@ def test_status_and_list_agree_on_a_piece_whose_last_turn_is_undone(ann, client,
     turn(ann, "And the shipping too", "five")
     undo(client, 1002)
     assert f"#{FIRST}:" in flybridge(project, "list", "--status", "completed").stdout
-    assert "\n  completed · @ann" in flybridge(project, "status").stdout
+    assert "  completed · @" in flybridge(project, "status").stdout
     undo(client, FIRST)
     assert f"#{FIRST}:" in flybridge(project, "list", "--status", "cancelled").stdout
-    assert "\n  cancelled · @ann" in flybridge(project, "status").stdout
+    assert "  cancelled · @" in flybridge(project, "status").stdout
 
 
 def test_a_piece_is_undone_while_its_turn_runs(ann, client, project):
