@@ -119,7 +119,7 @@ def _note_drop(tx: Transaction, note: Note, drop_id: str, checkout: Path, files:
         checkout=tx.folder.name_of(checkout),
         files=files,
         statuses={},
-        tasks=[task.id for task in tasks],
+        tasks=[task.id for task in tasks if task.reason != UNDONE],
         dropped_on=tx.machine,
     )
     if note.tells_authors:
