@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from flybridge.authorship import alignment, grades, weave_fitting, weave_restores
+from flybridge.authorship import grades, weave_fitting, weave_restores
 from flybridge.authorship.grades import EARLIER, Author, Authors, Authorship, Grade, Whose
 from flybridge.authorship.journal import Journal, Switch, Version
 from flybridge.authorship.stored_contents import StoredContents
@@ -76,8 +76,7 @@ class Woven(NamedTuple):
         heirs = {line.added for line in weave.shown() if line.added and is_mode(line.text)}
         if switch.picked_from == "work":
             heirs = free = self.edits_of(switch.whose, switch.lowest)
-        fit = weave_fitting.fit(weave, new, weave.edits, free)
-        if fit := fit or weave_fitting.fit(weave, _without_dropped(weave.shown(), new, free), weave.edits, free):
+        if fit := weave_fitting.fit_nearest(weave, new, free):
             weave.lines, weave.edits = fit.weave.lines, fit.weave.edits
             self.undone[switch.id] = weave.edits - fit.edits
         weave.switch(self.undone.get(switch.id, set()), set())
@@ -297,13 +296,6 @@ def known_as(board: Board, journal: Journal, agent: Agent) -> frozenset[str]:
     return frozenset(
         one.id or one.name for one, its_agent in found.items() if its_agent and its_agent.name == agent.name
     )
-
-
-def _without_dropped(old: Sequence[Line], new: Sequence[bytes], free: Set[Edit]) -> list[bytes]:
-    """Return the old lines without those that these edits added and that the new version lacks."""
-    blocks = alignment.blocks([line.text for line in old], new)
-    gone = {place for block in blocks for place in range(block.start, block.end)}
-    return [line.text for place, line in enumerate(old) if place not in gone or line.added not in free]
 
 
 def _file(lines: Sequence[Line]) -> File | None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
+from flybridge.authorship import alignment
 from flybridge.authorship.weave import Edit, Line, Weave
 
 _SEARCH_STEPS = 2_000_000
@@ -56,6 +57,26 @@ def fit(weave: Weave, version: Sequence[bytes], start: Set[Edit], free: Set[Edit
     edits = (set(start) - (roles.off - roles.on)) | (roles.on - roles.off)
     edits |= {half for edit, half in halves.items() if edit not in start}
     return Fit(split, edits, halves)
+
+
+def fit_nearest(weave: Weave, version: Sequence[bytes], free: Set[Edit]) -> Fit | None:
+    """Come as near to a version as turning off some of the edits in `free` can.
+
+    Lines that those edits did not add have to stay, and lines that they did not remove cannot come back.
+    """
+    if exact := fit(weave, version, weave.edits, free):
+        return exact
+    old, copied = weave.shown(), 0
+    with_returned: list[bytes] = []
+    without_returned: list[bytes] = []
+    for block in alignment.blocks(weave.texts(), version):
+        unchanged = [line.text for line in old[copied : block.start]]
+        staying = [line.text for line in old[block.start : block.end] if line.added not in free]
+        with_returned += [*unchanged, *version[block.new_start : block.new_end], *staying]
+        without_returned += [*unchanged, *staying]
+        copied = block.end
+    rest = [line.text for line in old[copied:]]
+    return fit(weave, with_returned + rest, weave.edits, free) or fit(weave, without_returned + rest, weave.edits, free)
 
 
 def _with_other_edit(line: Line, edit: Edit, other: Edit) -> Line:

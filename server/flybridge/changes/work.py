@@ -207,6 +207,7 @@ def _work_of_agent(store: Store, agent: Agent, *, also_unmerged: bool) -> Work:
 
 
 def _work_of_tasks(store: Store, named: list[Task], *, also_unmerged: bool) -> Work:
+    named = [store.read().task(task.id) for task in named]  # a drop may have revised a diff since it was shown
     for task in named:
         if not (task.started_at or task.todo):
             raise NotFoundError(f"Task #{task.id} has not started, so it has no lines.")

@@ -37,6 +37,7 @@ class Lines:
         self._woven: dict[str, _OwnEdits] = {}
         self._patches: list[FileDiff] = []
         self._doubts: dict[str, Doubt] = {}
+        self._in_trees: dict[tuple[str, str], File | None] = {}  # by a tree's id and a path
         self._gone: list[str] = []  # the files that no longer have the work's lines
         self._corrected: set[str] = set()  # the files where the person has changed those lines
         self._outdated: dict[str, tuple[str, ...]] = {}  # the files where others have, with their names if known
@@ -151,7 +152,10 @@ class Lines:
         """Return a file as a git tree has it, or None if it is not there."""
         if not tree:
             return None
-        return self._loom.contents.in_tree(tree, path, tree_recovery.read(self._work.checkout, path))
+        if (tree, path) not in self._in_trees:
+            like = tree_recovery.read(self._work.checkout, path)
+            self._in_trees[tree, path] = self._loom.contents.in_tree(tree, path, like)
+        return self._in_trees[tree, path]
 
     def _with_edits(self, path: str, woven: _OwnEdits, file: File | None, place: str) -> File | None:
         """Return `file` with the work's edits from the weave added, and the person's later corrections of them.
