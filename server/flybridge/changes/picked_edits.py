@@ -12,6 +12,7 @@ from flybridge.authorship import tree_recovery, weave_fitting
 from flybridge.authorship.grades import EARLIER, Authorship
 from flybridge.authorship.weave import Edit, Weave
 from flybridge.authorship.weave_builder import Loom, Woven, path_of
+from flybridge.changes import moved_lines
 from flybridge.changes.work import Work
 from flybridge.model import picked_text
 from flybridge.model.contents import LINK, File, file_of, is_text, lines_of
@@ -146,7 +147,7 @@ class Picker:
             if not shown.listed_only and [row.text for row in rows] != [row.text for row in shown_rows]:
                 raise self._has_changed(shown)
             is_whole = True
-        elif (found := picked_text.found_again(shown_rows, picked.lines or keys, rows)) is not None:
+        elif (found := moved_lines.found_again(shown_rows, picked.lines or keys, rows)) is not None:
             lines = found
         else:
             raise self._has_changed(shown)

@@ -125,7 +125,9 @@ class Assessor:
         paths = {*line_flags.ignored_files_of(work), *(flag.file or "" for flag in stored if flag.identity)}
         files = [work.checkout / path for path in sorted(paths)]
         self._memory.watch(files)
-        members = [(one.id, one.finished_at, one.reason == UNDONE, one.changes) for one in work.tasks]
+        members = [
+            (one.id, one.finished_at, one.reason == UNDONE, one.changes and one.changes.lines) for one in work.tasks
+        ]
         own_paths = {path for path, _ in work.own_versions}
         undos = sum(1 for path in own_paths for version in work.journal.files[path] if version.switch)
         facts = len(work.own_versions), undos, members, list(map(stamp_of, files))

@@ -1,8 +1,7 @@
-"""Finding picked lines again in a newer diff of their file, and applying only those lines to the file's text."""
+"""The rows of a file's patch, and the file's text with only some of them applied or taken back."""
 
 import re
 from collections.abc import Collection, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from flybridge.model.diff import FileDiff
@@ -56,32 +55,6 @@ def _first_number(start: bytes, count: bytes | None) -> int:
 
 def changed_keys(rows: Sequence[Row]) -> set[Key]:
     return {row.key for row in rows if row.sign != " "}
-
-
-def found_again(shown: Sequence[Row], picked: Collection[Key], present: Sequence[Row]) -> set[Key] | None:
-    """Return what the picked lines are called in the present diff, or None if one of them is no longer in it.
-
-    A line that has moved must have kept another line of its hunk near it, or be the only one with its text.
-    """
-    before, now = ([(row.sign, row.text) for row in rows] for rows in (shown, present))
-    places = {place: place for place in range(len(before))}
-    if before != now:
-        blocks = SequenceMatcher(None, before, now, autojunk=False).get_matching_blocks()
-        places = {start + step: new_start + step for start, new_start, size in blocks for step in range(size)}
-    kept = (place for place in places if shown[place].text.strip() and shown[place].sign == " ")
-    anchored = {(shown[place].hunk, present[places[place]].hunk) for place in kept}
-    found = set()
-    for place, row in enumerate(shown):
-        if row.sign == " " or row.key not in picked:
-            continue
-        if place not in places:
-            return None
-        again = present[places[place]]
-        is_near = row.old == again.old or (row.hunk, again.hunk) in anchored
-        if not (is_near or before.count(before[place]) == 1 == now.count(before[place])):
-            return None
-        found.add(again.key)
-    return found
 
 
 def describes(rows: Sequence[Row], old: bytes, new: bytes) -> bool:

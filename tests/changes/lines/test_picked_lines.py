@@ -12,7 +12,9 @@ from flybridge.model.picked_text import rows_of
 from flybridge.model.task import Task
 from flybridge.review.merge import merges
 from flybridge.sessions import pieces
+from flybridge.upkeep import interrupted
 from tests.support.crews import changed_lines, replace
+from tests.support.killing import needs_fork, run_until
 from tests.support.projects import commit_all, git, write
 from tests.support.work import finish, start, worktree_of
 
@@ -287,3 +289,51 @@ def test_a_commit_from_the_whole_tree_takes_the_persons_lines_and_keeps_their_in
     assert changed_lines(git(project, "diff", "--cached")) == ["+staged"]
     with pytest.raises(ConflictError, match="have changed since they were shown"):
         commit_plan.commit(client.person, picked)
+
+
+def test_the_persons_changes_are_dropped_and_put_back_where_no_agent_has_worked(client, project, shop):
+    replace(shop, "two\n", "mine\nDEBUG\n")
+    large = write(project, "data.csv", "1,2,3\n" * 1_000_000)
+    (project / "link").symlink_to("shop.py")
+    drop(client, pick(client, None, "+DEBUG", "data.csv", "link"))
+    assert (shop.read_text(), git(project, "status", "--porcelain").split()) == ("one\nmine\nthree\n", ["M", "shop.py"])
+    put_back(client)
+    assert (shop.read_text(), large.stat().st_size) == ("one\nmine\nDEBUG\nthree\n", 6_000_000)
+    assert (project / "link").is_symlink()
+
+
+def test_a_pick_still_serves_after_another_drop_has_emptied_a_file_of_its_diff(client, project, ann, shop):
+    ann.edit("shop.py", "two", "TWO")
+    ann.run("echo new > new.py")
+    ann.finish()
+    first, second = pick(client, ann.task, "new.py"), pick(client, ann.task, "shop.py")
+    drop(client, first)
+    drop(client, second)
+    assert (git(project, "status", "--porcelain"), ann.task.status) == ("", "completed")
+
+
+def test_an_equal_line_elsewhere_is_not_taken_for_one_that_is_gone(client, project, ann):
+    file = write(project, "long.py", "".join(f"line {number}\n" for number in range(30)))
+    commit_all(project)
+    ann.edit("long.py", "line 3\n", "line 3\nlog()\n")
+    ann.edit("long.py", "line 25\n", "line 25\nlog()\n")
+    [diff] = shown(client, None).files
+    ann.edit("long.py", "line 3\nlog()\n", "line 3\n")
+    with pytest.raises(ConflictError, match="have changed since they were shown"):
+        drop(client, Pick(None, [PickedFile(diff, frozenset([("+", 5)]))]))
+    drop(client, Pick(None, [PickedFile(diff, frozenset([("+", 28)]))]))
+    assert "log()" not in file.read_text()
+
+
+@needs_fork
+@pytest.mark.parametrize("writes", range(0, 36, 3))
+def test_a_drop_that_is_killed_leaves_the_file_and_the_saved_diff_in_step(client, project, ann, shop, writes):
+    ann.edit("shop.py", "two", "TWO")
+    ann.run("echo new > new.py")
+    ann.finish()
+    run_until(writes, project, "undo", ann.task.id, "--yes", "--", "new.py", counting_from="interrupted")
+    interrupted.finish(client.store)
+    if not (project / "new.py").exists():
+        assert lines(client, ann.task) == ["-two", "+TWO"]
+        put_back(client)
+    assert lines(client, ann.task) == ["+new", "-two", "+TWO"]

@@ -20,7 +20,7 @@ from flybridge.model.picked_lines import Pick, PickedFile
 from flybridge.model.picked_text import rows_of
 from flybridge.model.task import UNDONE
 from flybridge.upkeep import interrupted
-from tests.changes.lines.unkind_world import World, lines_in
+from tests.changes.lines.unkind_world import NO, World, lines_in
 from tests.support.clients import Client
 from tests.support.killing import needs_fork, run_until
 from tests.support.projects import git
@@ -167,8 +167,11 @@ def undo_a_quiet_turn(world, member):
     for _ in range(2):
         deed = world.spelled_deed(member.name)
         world.story.append(f"a quiet call of {member.name}: {deed.arguments}")
-        with member.calling(deed.tool, **deed.arguments):
+        call = {"tool_name": deed.tool, "tool_input": deed.arguments, "tool_response": NO}
+        if "permissionDecision" not in str(member.before(None, deed.tool, **deed.arguments)):  # it wipes nobody's lines
             world.do(deed.effect)
+            call["tool_response"] = ""
+        member.fire("PostToolBatch", tool_calls=[call])
     member.finish()
     if (after := world.tree()) != before:
         task = member.task
