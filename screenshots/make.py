@@ -80,8 +80,13 @@ async def tour(store):
         await pilot.press("escape", "1")
         board.select(Selection(2, "api"))
         await shoot(pilot, "diff-light", "t", "5", "z", "v")
+        await pilot.press("t", "v", "B")
+        await pilot.pause(3)
+        await pilot.press("space", "space", "space", "c", *"Keep the old check too.", "enter")
+        await shoot(pilot, "review")
+        await pilot.press("B")
         await pilot.resize_terminal(80, 24)
-        await shoot(pilot, "small", "t", "2")
+        await shoot(pilot, "small", "2")
 
 
 async def record(store):

@@ -71,5 +71,6 @@ PROJECTS = "projects"  # where each board is, and whether it has had a commit
 DATABASES = "databases"  # the address of each shared board's database
 TRUST = "trust"  # the commands and settings that the person approved
 LAST_VIEWED = "looks"  # up to where the person has seen each board
+REVIEWS = "reviews"  # for each board, the lines that the person has seen, and their comments
 HOST_SETTINGS = "originals"  # hosts' settings files as they were before `init`
 OPENINGS = "openings"  # the MCP SDK's answers to a session's first requests

@@ -25,7 +25,7 @@ PARTS = {
             commands.snapshot,
         ),
         *(commands.versions, authorship.authorship),
-        *(dashboard.first_frame, dashboard.screen, dashboard.prompts, dashboard.load),
+        *(dashboard.first_frame, dashboard.screen, dashboard.review, dashboard.prompts, dashboard.load),
         overview.overview,
         transcripts.transcripts,
     )

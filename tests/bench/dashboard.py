@@ -13,7 +13,7 @@ from tests.bench.boards import project_with
 from tests.bench.figures import Row, medians, p95, ratio, timed, within
 from tests.bench.processes import FLOOR, Stdio, Terminal
 from tests.bench.server import SERVE
-from tests.support.projects import write
+from tests.support.projects import commit_all, write
 from tests.support.servers import FLYBRIDGE
 from tests.support.sessions import Session, answer_of
 
@@ -102,6 +102,23 @@ def _screen(project, server, terminal):
     terminal.drain(1)
     yield within("key to frame in a 50,000-line diff, p95", p95(key_times(terminal, "jjjj\x04" * 40)), 0.033)
     yield memory(terminal, "dashboard memory")
+
+
+def review(run):
+    """500 changed files of Python, each with three hunks. A key's time ends when the cursor is drawn again."""
+    with project_with(min(run.sizes), run.scratch) as project:
+        body = "".join(f'def part_{n}(cart):\n    """Part {n}."""\n    return cart.size + {n}\n\n\n' for n in range(60))
+        paths = [f"shop/part_{number // 20}/file_{number}.py" for number in range(500)]
+        for path in paths:
+            write(project, path, body)
+        commit_all(project)
+        for path in paths:
+            write(project, path, re.sub(r"size \+ (5|25|45)\n", r"size * \1\n    # and a remark\n", body))
+        with opened(project) as terminal:
+            terminal.press("Bz")
+            terminal.wait_for("hunks unseen")
+            terminal.drain(3)
+            yield within("key to frame in a review of 500 files, p95", p95(key_times(terminal, "jj L " * 60)), 0.033)
 
 
 def prompts(run):

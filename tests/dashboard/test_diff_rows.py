@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
+from flybridge_tui.dashboard.state.review.rows import rows_of
 
 from flybridge.model.patch import parse_patch, within_limit
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.work import diff_of, finish, start
@@ -24,7 +24,8 @@ def shown(project, change):
         change()
         finish(client, task)
         diff = diff_of(client, task)
-    return diff, [(row.kind, row.text) for row in DiffRows.of(task, diff).unified.rows if row.kind != "hunk"]
+    rows = [row for file in diff.files for row in rows_of(file)]
+    return diff, [(row.kind, row.text) for row in rows if row.kind != "hunk"]
 
 
 def lines_of(path):
@@ -49,7 +50,6 @@ def test_a_change_of_type_shows_only_real_lines(project, old, new):
     diff, rows = shown(project, lambda: replace(thing, MAKERS[new]))
     added = lines_of(thing)
     assert rows == [
-        ("file", "thing"),
         ("note", f"Was {old}, is now {new}."),
         *(("removed", line) for line in removed),
         *(("added", line) for line in added),
@@ -61,13 +61,13 @@ def test_a_change_of_type_shows_only_real_lines(project, old, new):
 
 def test_a_change_of_mode_alone(project):
     _, rows = shown(project, lambda: (project / "README.md").chmod(0o755))
-    assert rows == [("file", "README.md"), ("note", "Was a file, is now an executable file.")]
+    assert rows == [("note", "Was a file, is now an executable file.")]
 
 
 def test_a_binary_file_that_becomes_a_symlink(project):
     write(project, "thing", "\0")
     _, rows = shown(project, lambda: replace(project / "thing", MAKERS["a symlink"]))
-    assert rows[2:] == [("note", "Listed only: it is binary."), ("added", "README.md")]
+    assert rows[1:] == [("note", "Listed only: it is binary."), ("added", "README.md")]
 
 
 def test_a_file_that_makes_way_for_a_repository_with_unsaved_work(project):

@@ -13,6 +13,7 @@ from flybridge.store.store import Store
 from flybridge_tui.dashboard.app import DashboardApp
 from tests.dashboard.crowd_scene import set_crowd_scene
 from tests.dashboard.observed_scene import set_observed_scene
+from tests.dashboard.review_scene import set_review_scene
 from tests.dashboard.scene import give_transcript
 from tests.support.dashboards import NARROW, WIDE, Dashboard
 from tests.support.projects import write
@@ -64,6 +65,14 @@ def matches(snap_compare, client, size, keys, *signs, then=()):
     refresh.refresh(client.store)  # or the dashboard's upkeep would, before or after the picture is taken
     with Store(client.store.folder, client.store.now) as store:
         return snap_compare(DashboardApp(store), terminal_size=size, run_before=play)
+
+
+@pytest.mark.parametrize("size", [WIDE, (100, 30)], ids=["160x45", "100x30"])
+@pytest.mark.parametrize(("keys", "sign"), [("", "1 unsent"), ("m", "enter send"), ("d", "will be told")])
+def test_a_review(snap_compare, client, project, size, keys, sign):
+    client.person.commit(lambda _: None)
+    set_review_scene(client, project)
+    assert matches(snap_compare, client, size, f"B z space j c W h y enter {keys}", sign)
 
 
 @SIZES

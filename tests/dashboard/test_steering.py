@@ -150,19 +150,6 @@ async def test_the_key_that_pauses_all_holds_a_run_that_has_no_agent_at_work(tea
     assert not team.board.all_paused()
 
 
-async def test_a_comment_carries_the_path_the_line_and_the_hunk(team):
-    async with dashboard(team) as shown:
-        await shown.press("J", *"jjjjj")
-        assert "store.replace" in shown.board.diff.current.text
-        await shown.press("c")
-        await shown.type("why?")
-        await shown.press("enter")
-        await shown.until(lambda: team.board.inbox("api"))
-    [message] = team.board.inbox("api")
-    assert message.text.startswith("On auth/tokens.py:7 in #4: why?\n\n@@ -4,7 +4,7 @@")
-    assert "\n-    return token\n+    return store.replace(token, TTL)\n" in message.text
-
-
 async def test_pausing_all_with_no_agent_there_holds_later_runs(client, project):
     flybridge(project, "add", "Jam")
     async with dashboard(client) as shown:

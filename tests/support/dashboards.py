@@ -9,6 +9,7 @@ from textual.events import Key, MouseDown, MouseMove, MouseScrollDown, MouseScro
 
 from flybridge.store.store import Store
 from flybridge_tui.dashboard.app import DashboardApp
+from flybridge_tui.dashboard.state.guard import GLANCE_SECONDS
 
 WIDE, NARROW = (160, 45), (80, 24)
 
@@ -51,6 +52,8 @@ class Dashboard:
     async def read(self):
         """For as long as a person takes before a key in the queue counts."""
         await self.pilot.pause()
+        if self.app.project:
+            await self.until(lambda: Key("x", "x").time > self.board.diff.changed_at + GLANCE_SECONDS)
         while self.app.order.guard.is_up:  # a frame that is drawn meanwhile raises it again
             await self.until(lambda: not self.app.order.guard.is_up)
             await self.pilot.pause()
@@ -112,10 +115,13 @@ class Dashboard:
                 return True
             picture = self.board.picture
             has_diff = picture.subject is None or self.board.diff.diff_rows
+            if picture.view.whole_tree and picture.live:
+                has_diff = self.board.diff.diff_rows
             return (
                 picture.view == self.app.project.feed.view
                 and picture.view.selection == self.board.selection
                 and has_diff
+                and self.board.diff.is_coloured
             )
 
         await self.until(settled)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from flybridge import stored_paths
 from flybridge.board import budgets, decisions, own_messages
@@ -38,6 +39,7 @@ def send(
     decides: bool = True,
     seen: Collection[int] | None = None,
     is_typed: bool = False,
+    waits: bool = False,
 ) -> Message:
     """Send a message to an agent, a `#group`, `all` or the person, and return it.
 
@@ -48,6 +50,8 @@ def send(
 
     `is_typed` says that the person has typed the text into this process. The message is then reserved if its agent is
     idle, and the caller must pass it to `own_words.hand_over`.
+
+    With `waits`, a message for an agent that has ended is kept until that agent is resumed.
     """
     _check_text(text)
     address, recipients = _resolve_address(tx, to)
@@ -77,6 +81,7 @@ def send(
         address,
         recipients,
         text,
+        waits=waits,
         kind=kind,
         reply_to=reply_to,
         thread=thread,
@@ -152,8 +157,17 @@ def ask(
         decisions.to_supersede(tx, supersedes)
     if agent := tx.get(Agent, tx.actor):
         tx.update(agent, asking=True)
-    details = {"options": tuple(options), "task_id": task_id, "supersedes": supersedes}
-    return post(tx, tx.actor, HUMAN, [HUMAN], question, kind="question", **details)
+    return post(
+        tx,
+        tx.actor,
+        HUMAN,
+        [HUMAN],
+        question,
+        kind="question",
+        options=tuple(options),
+        task_id=task_id,
+        supersedes=supersedes,
+    )
 
 
 def open_questions(board: Board, asker: str | None = None) -> list[Message]:

@@ -16,12 +16,17 @@ _RECEIPT_EVENTS: dict[Delivery, EventType] = {
 }
 
 
-def post(tx: Transaction, sender: str, to: str, recipients: Sequence[str], text: str, **fields: Any) -> Message:
-    """Store a message with a receipt for each recipient, and log it. The caller checks that it may be sent."""
+def post(
+    tx: Transaction, sender: str, to: str, recipients: Sequence[str], text: str, *, waits: bool = False, **fields: Any
+) -> Message:
+    """Store a message with a receipt for each recipient, and log it. The caller checks that it may be sent.
+
+    With `waits`, a message for an agent that has ended is kept until that agent is resumed.
+    """
     receipts = {}
     for name in recipients:
         agent = tx.get(Agent, name)
-        if agent and agent.presence == "ended":
+        if agent and agent.presence == "ended" and not waits:
             receipts[name] = Receipt(state="undeliverable")
         else:
             receipts[name] = Receipt(state="queued")

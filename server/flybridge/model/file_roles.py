@@ -23,6 +23,10 @@ _LEAVINGS = re.compile(
     re.VERBOSE,
 )
 _LOCK_FILE = re.compile(r".*\.lockb?|(?:package|pnpm)-lock\.\w+|go\.sum|Package\.resolved|packages\.lock\.json")
+_GENERATED = re.compile(r"(?:\.min\.(?:js|css)|\.(?:js|css)\.map|_pb2(?:_grpc)?\.pyi?|\.pb\.(?:go|cc|h)|\.g\.dart)$")
+_SAYS_GENERATED = re.compile(
+    r"(?m)^\W*(?:.*@generated\b|(?:Code|This file (?:is|was)) (?:auto-?)?generated\b.*DO NOT EDIT)"
+)
 
 
 def is_test(path: str) -> bool:
@@ -36,6 +40,11 @@ def is_docs(path: str) -> bool:
 
 def is_lock_file(path: str) -> bool:
     return bool(_LOCK_FILE.fullmatch(path.rpartition("/")[2]))
+
+
+def is_generated(path: str, first_lines: str) -> bool:
+    """True if a tool writes the file, as its name or a comment in its first lines tells."""
+    return is_lock_file(path) or bool(_GENERATED.search(path) or _SAYS_GENERATED.search(first_lines))
 
 
 def is_code(path: str) -> bool:

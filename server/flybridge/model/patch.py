@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -17,6 +17,7 @@ _MASKED = "Masked: "
 # Git refuses a whole patch in which this line stands between a file's header and its hunks.
 _MASKED_LINE = f"{_MASKED}a secret was taken out of these lines, so they must not be applied"
 _FILE_START = re.compile(rf"(?m)^(?={_START})")
+_HUNK_START = re.compile(r"(?m)^(?=@@ )")
 _OLD_MODE = re.compile(r"\n(?:old|deleted file) mode (\d+)")
 _NEW_MODE = re.compile(r"\nnew (?:file )?mode (\d+)")
 _MODES = {"100644": "a file", "100755": "an executable file", "120000": "a symlink", "160000": "a submodule"}
@@ -60,8 +61,8 @@ def within_limit(files: Sequence[FileDiff], limit: int = PATCH_BYTES) -> list[Fi
     return kept
 
 
-def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, hunks: str) -> FileDiff:
-    """Return a diff that names the file and the `cause` for which its content is left out.
+def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, version: str, hunks: str) -> FileDiff:
+    """Return a diff that names the file, the `cause` for which its content is left out, and that content's `version`.
 
     Git reads it as a binary file's diff, so `git apply` refuses it rather than making an empty file.
     """
@@ -76,7 +77,15 @@ def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, hunks: str)
         header = f"index 0000000..0000000\nBinary files {old} and {new}"
         if old_mode != new_mode:
             header = f"old mode {old_mode}\nnew mode {new_mode}\n{header}"
-    return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{hunks}")
+    return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\nVersion: {version}\n{hunks}")
+
+
+def with_only(file: FileDiff, wanted: Container[int]) -> FileDiff:
+    """Return the file's diff with only the hunks that have these indexes. A change of type stays whole."""
+    if len(parts_of(file)) > 1:
+        return file
+    header, *hunks = _HUNK_START.split(file.as_bytes().decode(errors="surrogateescape"))
+    return _parse_file(header + "".join(hunk for index, hunk in enumerate(hunks) if index in wanted))
 
 
 def without_secrets(patch: bytes) -> bytes:

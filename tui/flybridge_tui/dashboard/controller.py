@@ -165,6 +165,7 @@ class Controller(BaseController):
         super().__init__(order, screen, store, feed, keeper)
         self.screen = screen
         self.visits = Visits(store)
+        self.reload_diff: Callable[[], None] = lambda: None
         self.form_drafts: dict[int | None, Revision] = {}  # unsaved forms, by task; None is the new one
 
     def card(self) -> Card:

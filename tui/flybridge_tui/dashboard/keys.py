@@ -42,7 +42,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("pause", "p", "pause", "Pause or resume the agent", writes=True),
         Key("pause_all", "P", "pause all", "Pause or resume every agent and run", writes=True),
         Key("stop", "s", "stop", "Stop the agent and release its task", writes=True),
-        Key("mark", "V", "mark", "Mark or unmark the agent, to steer several at once"),
+        Key("mark", "V", "mark", "Mark the agent to steer several at once, or the task to commit several"),
         Key("mark_all", "*", "mark all", "Mark or unmark all agents that are shown"),
         Key("terminal", "T", "terminal", "Go to the agent's tmux pane, or say where it runs", writes=True),
         Key("next_need", "n", "next for you", "Open the next thing that needs you", writes=True),
@@ -71,13 +71,15 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("later", "]", "later", "Replay: one step forward"),
     ),
     "Diff": (
-        Key("comment", "c", "comment", "Send the owner a comment on this line", writes=True),
-        Key("whole_tree", "B", "by whom", "Show all uncommitted lines with their authors, or the selection's again"),
+        Key("comment", "c", "comment", "Comment on the line or the range, as part of your review", writes=True),
+        Key("drop", "d", "drop", "Take the hunk, the range or the file out of the working tree", writes=True),
+        Key("whole_tree", "B", "whole tree", "Show all uncommitted lines with their authors, or the selection's again"),
         Key("side_by_side", "v", "side by side", "Show the diff side by side, or unified"),
         Key("next_hunk", "J", "hunk", "Jump to the next hunk"),
         Key("previous_hunk", "K", "", "Jump to the previous hunk"),
         Key("next_file", "L", "file", "Jump to the next file"),
         Key("previous_file", "H", "", "Jump to the previous file"),
+        Key("previous_match", "N", "", "Go to the previous match of a search"),
         Key("open_file", "o", "open", "Open the file in $EDITOR"),
     ),
     "Dashboard": (
@@ -90,6 +92,20 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
 KEYS = {key.name: key for section in SECTIONS.values() for key in section}
 # The footer's words for the keys that do something else on observed work.
 HINTS_FOR_OBSERVED = {"run": "checks", "reject": "finding"}
+# The keys that do something of their own in the Diff panel, each with its help text there, and the footer's words.
+IN_DIFF = {
+    "fold": "Mark the hunk as seen, and go to the next that is unseen. On a seen line, take the mark off",
+    "mark": "Begin or end a range of lines, or of files in the list",
+    "message": "Send your comments as one review",
+    "commit": "Commit what you have seen, the range, or all of it",
+    "restore": "Bring back the lines that you dropped last",
+    "details": "On a line, go to the step that wrote it. On a hunk's header, show more around it. Unfold",
+    "left": "Go to the list of files, where keys act on whole files",
+    "search": "Search the diff",
+    "next_need": "While a search is on, go to its next match",
+    "finished": "Show or fold what you have seen",
+}
+HINTS_IN_DIFF = {"fold": "seen", "mark": "range", "details": "why", "left": "files"}
 # The keys that also work in the overview of all projects, each with its help text there.
 IN_OVERVIEW = {
     "next_need": "Open the first thing that needs you, in any project",

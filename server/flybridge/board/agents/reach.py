@@ -66,6 +66,8 @@ def how_it_goes(sent: Sent) -> str:
     message, agent = sent
     if own_messages.goes_as_prompt(message):
         return " as your own message."
+    if agent.presence == "ended" and message.receipts[message.to].state == "queued":
+        return ", who has ended, and gets it when you resume its session."
     if agent.presence == "ended":
         return ", who has ended before it could arrive."
     if sent.obstacle == own_messages.FOLLOWS_ANOTHER:

@@ -48,4 +48,4 @@ def as_listed_file(file: FileDiff) -> FileDiff | None:
     hunks = ""
     if target := _LINK_TARGET.search(links):
         hunks = f"@@ -0,0 +1 @@\n+{target[1]}\n"
-    return listed(file, modes["-"], modes["+"], cause, hunks)
+    return listed(file, modes["-"], modes["+"], cause, version, hunks)

@@ -91,6 +91,20 @@ def of_record_file(erasure: Erasure, table: str, file_name: str, content: bytes)
     return json.dumps(erased, indent=2).encode() + b"\n"
 
 
+def of_comment(erasure: Erasure, content: bytes) -> bytes:
+    """Return the file of a review's comment with the erasure applied. One on an erased task loses its quoted lines."""
+    try:
+        comment = json.loads(content)
+        erased = erasure.in_value(comment)
+        if comment["task_id"] in erasure.tasks:
+            erased["anchor"]["quote"] = []
+    except (ValueError, LookupError, TypeError):
+        return erasure.in_broken_json(content)
+    if erased == comment:
+        return content
+    return json.dumps(erased).encode()
+
+
 def task_id_in(file_name: str) -> int | None:
     found = _TASK_ID.match(file_name)
     return int(found[1]) if found else None

@@ -15,6 +15,7 @@ from flybridge.model.erasure import Erasure
 from flybridge.store.erasure import contents
 from flybridge.store.folder import TASK_FILE, Folder, Header
 from flybridge.store.recovery import backups
+from flybridge.store.user import review_files
 
 
 class Rewrite(NamedTuple):
@@ -24,7 +25,7 @@ class Rewrite(NamedTuple):
 
 
 def everywhere(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
-    for places in (in_log, in_record_files, in_patches, in_origins, in_activity, in_copies):
+    for places in (in_log, in_record_files, in_patches, in_origins, in_comments, in_activity, in_copies):
         yield from places(folder, erasure)
 
 
@@ -61,6 +62,11 @@ def in_activity(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
     for pattern in patterns:
         for file in folder.path.glob(pattern):
             yield from _rewrite(file, partial(contents.of_json_lines, erasure))
+
+
+def in_comments(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:
+    for file in review_files.comment_files(folder.path):
+        yield from _rewrite(file, partial(contents.of_comment, erasure))
 
 
 def in_copies(folder: Folder, erasure: Erasure) -> Iterator[Rewrite]:

@@ -60,8 +60,9 @@ def _erase(folder: Folder, order: Order, files: Files) -> None:
             file.unlink()  # rebuilding the index writes it again
         else:
             replace_file(file, new)
-    for file, _, new in (*places.in_patches(folder, erasure), *places.in_origins(folder, erasure)):
-        replace_file(file, new, durable=True)
+    for rewrites in (places.in_patches, places.in_origins, places.in_comments):
+        for file, _, new in rewrites(folder, erasure):
+            replace_file(file, new, durable=True)
     for file, _, new in places.in_activity(folder, erasure):
         with suppress(FileNotFoundError), file.open("r+b") as stream:  # in place, since a hook may be adding to it
             stream.write(new)

@@ -148,6 +148,8 @@ def _in_working_tree(checkout: Path, erasure: Erasure) -> list[Path]:
 
 
 def _kind_of(board: Path, file: Path) -> str:
+    if file.is_relative_to(data_folder() / stored_paths.REVIEWS):
+        return "comments"
     if not file.is_relative_to(board):
         return "backups"
     return _KINDS.get(file.relative_to(board).parts[0], "JSON files")

@@ -1,6 +1,7 @@
 """One line of code with its syntax colours, and the words that differ from its other version marked."""
 
 import re
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import accumulate, groupby
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from flybridge.model.wording import inert
 from flybridge_tui.dashboard.drawing.line import Line
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
+Colours = tuple[tuple[int, str], ...]  # of one line: the length and the role of each run
 LONGEST = 1_000  # characters of a line that are shown
 _COLOURED = 200  # characters that are coloured: some lexers take very long over a long line
 _WORDS = re.compile(r"\w+|\s+|.")
@@ -60,28 +61,43 @@ def _lexer(name: str) -> "Lexer | None":
 
 
 @lru_cache(maxsize=2_000)
-def code(path: str, text: str, partner: str | None, mark: str) -> Line:
-    """Return a line of code in its syntax colours. The words that differ from `partner` also get the role `mark`."""
-    text = _displayable(text)
-    roles = [""] * len(text)
-    if lexer := lexer_for(path):
-        for start, token, word in lexer.get_tokens_unprocessed(text[:_COLOURED] + "\n"):
-            end = min(start + len(word), len(text))
-            roles[start:end] = [_role(str(token))] * (end - start)
+def code(path: str, text: str, partner: str | None, mark: str, colours: Colours | None = None) -> Line:
+    """Return a line of code in its syntax colours. The words that differ from `partner` also get the role `mark`.
+
+    Without `colours`, the line is coloured as if it stood alone.
+    """
+    text = displayable(text)
+    if colours is None:
+        [colours] = colours_of(path, [text[:_COLOURED]])
+    roles = [role for length, role in colours for _ in range(length)]
+    roles += [""] * (len(text) - len(roles))
     if partner is not None:
-        for start, end in _changed_ranges(text[:_COLOURED], _displayable(partner)[:_COLOURED]):
+        for start, end in _changed_ranges(text[:_COLOURED], displayable(partner)[:_COLOURED]):
             roles[start:end] = [f"{role} {mark}" for role in roles[start:end]]
     runs = groupby(zip(text, roles, strict=False), lambda pair: pair[1])
     return [("".join(character for character, _ in run), role) for role, run in runs]
 
 
-def _displayable(text: str) -> str:
+def colours_of(path: str, lines: Sequence[str]) -> list[Colours]:
+    """Return the colours of each of these displayable lines, which follow each other in a file."""
+    colours: list[list[tuple[int, str]]] = [[]]
+    if lexer := lexer_for(path):
+        for _, token, word in lexer.get_tokens_unprocessed("".join(f"{line}\n" for line in lines)):
+            first, *others = word.split("\n")
+            role = _role(token)
+            colours[-1].append((len(first), role))
+            colours += [[(len(part), role)] for part in others]
+    colours += [[]] * (len(lines) - len(colours))
+    return [tuple(line) for line in colours[: len(lines)]]
+
+
+def displayable(text: str) -> str:
     return inert(text[:LONGEST]).expandtabs(4)
 
 
 @lru_cache(maxsize=256)
-def _role(token: str) -> str:
-    return next((role for prefix, role in _ROLES.items() if token.startswith(prefix)), "")
+def _role(token: object) -> str:
+    return next((role for prefix, role in _ROLES.items() if str(token).startswith(prefix)), "")
 
 
 def _changed_ranges(text: str, partner: str) -> list[tuple[int, int]]:
@@ -99,7 +115,7 @@ def _changed_ranges(text: str, partner: str) -> list[tuple[int, int]]:
     return []
 
 
-def load_lexers(diff_rows: DiffRows) -> None:
-    """Import the lexers that this diff needs. Call it off the UI thread, before the rows are drawn."""
-    for file in diff_rows.diff.files:
-        lexer_for(file.path)
+def load_lexers(paths: Iterable[str]) -> None:
+    """Import the lexers that these files need. Call it off the UI thread, before their rows are drawn."""
+    for path in paths:
+        lexer_for(path)

@@ -1,12 +1,14 @@
 """The help page: every key, and what the glyphs mean."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from flybridge.model.agent import PHASES
 from flybridge_tui.dashboard.drawing.glyphs import AGENTS, COMPLETED, EVENTS, TASKS
 from flybridge_tui.dashboard.drawing.line import Line, Span, fit, wrapped
-from flybridge_tui.dashboard.keys import IN_OVERVIEW, SECTIONS, Keymap
+from flybridge_tui.dashboard.keys import IN_DIFF, IN_OVERVIEW, KEYS, SECTIONS, Keymap
 
+_FIRST_IN_DIFF = ("fold", "comment", "message", "drop", "restore", "commit", "whole_tree")
 _EVENTS = {"milestone": "milestone.logged", "decision": "decision.logged", "issue": "issue.logged"}
 _LEGENDS: dict[str, dict[str, Span]] = {
     "Tasks": {word: glyph for word, glyph in TASKS.items() if word != "completed"}
@@ -20,9 +22,17 @@ _LEGENDS: dict[str, dict[str, Span]] = {
 }
 
 
-def help_page(keymap: Keymap, width: int) -> list[Line]:
-    lines: list[Line] = []
-    for title in ("Steer", *(title for title in SECTIONS if title != "Steer")):
+def help_page(keymap: Keymap, panel: str, hinted: Sequence[str], width: int) -> list[Line]:
+    """Return the page of keys. Those of the panel in hand come first, and `hinted` are the ones in its footer."""
+    own = {name: KEYS[name].help for name in hinted}
+    if panel == "Diff":
+        in_section = {key.name: key.help for key in SECTIONS[panel]}
+        own = dict.fromkeys(_FIRST_IN_DIFF, "") | IN_DIFF | in_section
+    lines: list[Line] = [[(f"In {panel}", "bold accent")]]
+    for name, words in own.items():
+        lines += _key(keymap.keys[name], words, width)
+    lines.append([])
+    for title in ("Steer", *(title for title in SECTIONS if title not in ("Steer", panel))):
         lines.append([(title, "bold accent")])
         for key in SECTIONS[title]:
             lines += _key(keymap.keys[key.name], key.help, width)

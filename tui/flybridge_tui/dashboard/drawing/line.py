@@ -77,6 +77,16 @@ def tinted(line: Line, role: str) -> Line:
     return [(text, f"{role} {own}") for text, own in line]
 
 
+def between(line: Line, start: int, end: int) -> Line:
+    """Return the line's characters from `start` up to `end`, with their roles."""
+    part = []
+    for text, role in line:
+        if kept := text[max(0, start) : max(0, end)]:
+            part.append((kept, role))
+        start, end = start - len(text), end - len(text)
+    return part
+
+
 def bar(share: float, width: int, role: str) -> Line:
     """Return a progress bar. Any share above 0 fills at least one cell, and any below 1 leaves one empty."""
     fewest = 1 if share > 0 else 0

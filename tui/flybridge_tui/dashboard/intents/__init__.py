@@ -20,6 +20,7 @@ from flybridge_tui.dashboard.intents import (
     verdict_keys,
     view_keys,
 )
+from flybridge_tui.dashboard.intents.review import comment_keys, drop_keys, reading_keys, routing
 from flybridge_tui.dashboard.keys import KEYS
 from flybridge_tui.dashboard.state.guard import REPEAT_SECONDS
 
@@ -44,11 +45,21 @@ async def press(controller: Controller, key: str) -> None:
         raise ConflictError(f"Replay is read-only. Press {controller.keymap.label('back')} to return to live.")
     if KEYS[key].writes and key != "next_need" and not controller.guard.admits():
         return  # it was meant for the queue, which has just closed
+    screen = controller.screen
+    if screen.current is screen.diff and (in_diff := routing.intent_for(controller, key)):
+        await _run(controller, in_diff)
+        return
     if key in _ACT_ON_SELECTION or (key in _ACT_ON_MARKED_AGENTS and not mark_keys.marked(controller)):
         _refuse_if_agent_just_left(controller)
+    await _run(controller, INTENTS[key])
+
+
+async def _run(controller: Controller, intent: Callable[[Controller], Awaitable[None] | None]) -> None:
     controller.order.presses += 1
-    if waiting := INTENTS[key](controller):
+    if waiting := intent(controller):
         await waiting
+    if controller.screen.current is controller.screen.diff:
+        controller.screen.show_keys()
 
 
 def _refuse_if_agent_just_left(controller: Controller) -> None:
@@ -94,7 +105,9 @@ INTENTS: dict[str, Callable[[Controller], Awaitable[None] | None]] = {
     "stop": control_keys.stop,
     "mark": mark_keys.mark,
     "mark_all": mark_keys.mark_all,
-    "comment": control_keys.comment,
+    "comment": comment_keys.comment,
+    "drop": drop_keys.drop,
+    "previous_match": partial(reading_keys.go_to_match, direction=-1),
     "next_need": queue_keys.next_need,
     "terminal": prompt_keys.terminal,
     "approve": verdict_keys.approve,

@@ -1,7 +1,7 @@
 """Keys that reach an agent: messages, redirects, pauses and stops."""
 
 import os
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,7 +15,7 @@ from flybridge_tui.dashboard.controller import BaseController, Controller
 from flybridge_tui.dashboard.drawing.line import styled
 from flybridge_tui.dashboard.intents import mark_keys, rule_keys, sending
 from flybridge_tui.dashboard.screens.picker import Choice
-from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection, TaskFilter
+from flybridge_tui.dashboard.state.view import Selection, TaskFilter
 
 if TYPE_CHECKING:
     from flybridge_tui.dashboard.screens.conversation import Correspondence
@@ -203,39 +203,3 @@ async def stop(controller: Controller) -> None:
         controller.say(f"Stopped {agent.name}. It has ended.")
     else:
         controller.say(f"Stopped {agent.name}. {reach.effect_of_control(agent)}")
-
-
-async def comment(controller: Controller) -> None:
-    """Send a comment on the diff's current line, with its hunk, to the agent whose work it is."""
-    diff_rows, row = controller.screen.diff.diff_rows, controller.screen.diff.current
-    selection = controller.screen.selection
-    if not diff_rows or not row or diff_rows.subject not in (selection.task, selection.agent, WHOLE_TREE):
-        raise NotFoundError("The diff has no line to comment on.")
-    if diff_rows.subject == WHOLE_TREE:
-        author = controller.screen.diff.author_of(row)  # one known author marks_read "api #7"
-        if " or " in author or "#" not in author:
-            raise NotFoundError("No one agent is known to have written this line, so nobody would read a comment.")
-        name = who = author.rpartition(" #")[0]
-        where = ""
-    elif isinstance(diff_rows.subject, str):
-        name, who, where = diff_rows.subject, diff_rows.subject, ""
-    else:
-        name, who, where = controller.card().owner, f"The owner of #{diff_rows.subject}", f" in #{diff_rows.subject}"
-    owner = controller.picture.agent_tree.find(name)
-    if not owner or owner.agent.presence == "ended":
-        raise ConflictError(f"{who} is gone, so nobody would read a comment.")
-    place, hunk = diff_rows.diff.files[row.file].path, diff_rows.excerpt(row)
-    if row.new:
-        place += f":{row.new}"
-    elif row.old:
-        place += f", removed line {row.old}"
-
-    def send(text: str) -> Awaitable[None]:
-        text = f"On {place}{where}: {text}"
-        if prompt.shows_whole_context or not reach.has_way_in(owner.agent):  # nothing unseen goes as the person's own
-            text += f"\n\n{hunk}"
-        return sending.send(controller, name, text.strip())
-
-    prompt = controller.prompt(f"Comment to {name} on {place}", "send", send)
-    prompt.context, prompt.advice = hunk, "The path, the line and the hunk above go with it"
-    await controller.open(prompt)

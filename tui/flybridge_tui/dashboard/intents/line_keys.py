@@ -11,6 +11,7 @@ from flybridge.changes.work import Doubt, Uncertain, UncertainError
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import NotFoundError
+from flybridge.model.picked_lines import Pick
 from flybridge.model.task import Task
 from flybridge_tui.dashboard.controller import BaseController, Controller
 from flybridge_tui.dashboard.screens.picker import Choice
@@ -28,6 +29,10 @@ def toggle_whole_tree(controller: Controller) -> None:
 async def commit(controller: Controller) -> None:
     """Ask for a commit message, and commit only the lines of the selected task or agent."""
     subject = selected_task_or_agent(controller)
+    await commit_lines(controller, subject, label_of(subject))
+
+
+async def commit_lines(controller: Controller, subject: Task | Agent | Pick, label: str, reminder: str = "") -> None:
     uncertain: Uncertain | None = None
     allow_secrets = False
 
@@ -45,7 +50,7 @@ async def commit(controller: Controller) -> None:
         except SecretError as error:
             if not (allow_secrets := await is_secret_allowed(controller, error, "Commit")):
                 return
-    title, reports = f"Commit {label_of(subject)}", []
+    title, reports = f"Commit {label}", []
     controller.drafts[title] = controller.drafts.get(title) or message
     if await controller.ask(
         title,
@@ -53,7 +58,7 @@ async def commit(controller: Controller) -> None:
         lambda person, text: reports.append(
             commit_plan.commit(person, subject, text, uncertain, allow_secrets=allow_secrets)
         ),
-        context=extent,
+        context=f"{extent} {reminder}".strip(),
         advice="Everyone else's lines, and what you have staged, stay as they are",
     ):
         controller.say(reports[0])

@@ -1,4 +1,4 @@
-"""Keys that mark agents, and messaging, pausing and stopping all the marked agents at once."""
+"""Keys that mark agents or tasks, and messaging, pausing and stopping all the marked agents at once."""
 
 from collections.abc import Callable, Mapping
 
@@ -13,7 +13,11 @@ from flybridge_tui.dashboard.intents import sending
 
 def mark(controller: Controller) -> None:
     screen = controller.screen
-    if _require_agents_panel(controller):
+    if screen.current is screen.tasks:
+        screen.tasks.set_marks(sorted({*screen.tasks.marked} ^ {controller.card().id}))
+        screen.tasks.move(1)
+        screen.link(screen.tasks)
+    elif _require_agents_panel(controller):
         screen.agents.mark()
         screen.agents.move(1)
         screen.link(screen.agents)

@@ -29,16 +29,20 @@ async def send(
     redirect: bool = False,
     seen: Collection[int] = (),
     is_typed: bool = True,
+    waits: bool = False,
 ) -> None:
     """Send the person's message to an agent or a group, and say how it goes there.
 
     Without `reply_to`, it counts as the answer to an open question only if that question's id is in `seen`. Pass
-    `is_typed=False` for a text that came from the board, such as an agent's option: that is not the person's own.
+    `is_typed=False` for a text that came from the board, such as an agent's option: that is not the person's own. With
+    `waits`, a session that has ended gets the message when it is resumed.
     """
 
     def post(person: Caller) -> Message:
         _refuse_if_mail_withheld(person)
-        return messages.send(person, to, text, reply_to=reply_to, redirect=redirect, seen=seen, is_typed=is_typed)
+        return messages.send(
+            person, to, text, reply_to=reply_to, redirect=redirect, seen=seen, is_typed=is_typed, waits=waits
+        )
 
     node = controller.picture.agent_tree.find(to)
     message = await controller.perform(post)

@@ -53,6 +53,8 @@ def go_back(controller: Controller) -> None:
         controller.look(commit=None)
     elif in_agents and agents.marked:
         agents.set_marks([])
+    elif controller.screen.current is controller.screen.tasks and controller.screen.tasks.marked:
+        controller.screen.tasks.set_marks([])
     elif in_agents and agents.wanted != AgentFilter():
         filter_keys.narrow(controller, AgentFilter())
     elif controller.screen.zoomed:
@@ -173,15 +175,18 @@ async def step_through_history(controller: Controller, direction: int) -> None:
 def open_file(controller: Controller) -> None:
     """Open the diff's current line in the person's editor, in the task's worktree if that still has the file."""
     panel, folder = controller.screen.diff, controller.store.folder
-    if not (panel.diff_rows and (row := panel.current)):
+    if not ((progress := panel.current_file) and (row := panel.current)):
         raise NotFoundError("The diff shows no file to open.")
-    path = panel.diff_rows.diff.files[row.file].path
+    path = progress.file.path
     file, task = folder.root / path, controller.picture.task
     if task and not controller.view.whole_tree:
         in_checkout = folder.checkout_of(task) / path
         if in_checkout.exists():  # a merged worktree is gone
             file = in_checkout
-    open_in_editor(file, row.new or row.old or 1, partial(aside, controller.app))
+    line = row.line
+    if not line and row.hunk >= 0:
+        line = progress.file.hunks[row.hunk].lines[0]
+    open_in_editor(file, line.number if line else 1, partial(aside, controller.app))
 
 
 async def choose_command(controller: Controller, press: Callable[[Controller, str], Awaitable[None]]) -> None:
@@ -201,7 +206,10 @@ async def _choose_theme(controller: Controller) -> None:
 
 
 async def show_help(controller: Controller) -> None:
-    await controller.open(Reader("Keys", lambda _, width: help_page(controller.keymap, width), controller.picture))
+    keymap, panel = controller.keymap, controller.screen.current
+    await controller.open(
+        Reader("Keys", lambda _, width: help_page(keymap, panel.TITLE, panel.HINTS, width), controller.picture)
+    )
 
 
 def pass_to_app(controller: Controller, key: str) -> None:

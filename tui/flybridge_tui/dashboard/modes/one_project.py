@@ -17,10 +17,10 @@ from flybridge_tui.dashboard.digest_trigger import Lookout
 from flybridge_tui.dashboard.drawing.code import file_in, lexer_for, load_lexers
 from flybridge_tui.dashboard.modes.shared import Shared
 from flybridge_tui.dashboard.screens.board import Banner, BoardScreen
-from flybridge_tui.dashboard.state.diff_feed import DiffFeed
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.feed import Feed
 from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.review.diff_feed import DiffFeed
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
 
 _SET_UP_SECONDS = 10  # between checks of whether `flybridge init` has been run, while the board is empty
 _CATCH_UP_SECONDS = 10
@@ -37,6 +37,7 @@ class OneProject:
         self._diff_feed = DiffFeed(self.store, shared.announce, load_lexers)
         self.screen = BoardScreen(name, banner, shared.order.keymap, feed.picture)
         self.controller = Controller(shared.order, self.screen, self.store, feed, keeper)
+        self.controller.reload_diff = self._diff_feed.look_again
         self.lookout = Lookout(self.controller)
         self._stopped = threading.Event()
         self._diff_rows: DiffRows | None = None
@@ -104,6 +105,7 @@ class OneProject:
             self._diff_rows = diff_rows
             self.screen.diff.show_diff_rows(diff_rows)
             self.screen.complexity.show_diff_rows(diff_rows)
+            self.screen.show_keys()
 
     def _show(self, picture: Picture) -> None:
         before = self.screen.picture

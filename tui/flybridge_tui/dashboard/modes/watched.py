@@ -13,9 +13,9 @@ from flybridge_tui.dashboard.controller import BaseController
 from flybridge_tui.dashboard.drawing.code import load_lexers
 from flybridge_tui.dashboard.modes.shared import Shared
 from flybridge_tui.dashboard.screens.overview import OverviewScreen
-from flybridge_tui.dashboard.state.diff_feed import DiffFeed
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.glance import GlanceFeed
+from flybridge_tui.dashboard.state.review.diff_feed import DiffFeed
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.view import Selection
 
 _SET_UP_SECONDS = 30  # between checks of whether the hosts' hooks are up to date

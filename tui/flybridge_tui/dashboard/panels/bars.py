@@ -1,7 +1,7 @@
 """The single lines around the panels: the header, the tabs and the footer. Their parts can be clicked."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from flybridge_tui.dashboard.drawing import effort
 from flybridge_tui.dashboard.drawing.glyphs import AGENTS, need_you, receipt
 from flybridge_tui.dashboard.drawing.line import Line, bar, clip, fit, joined, styled, width_of
 from flybridge_tui.dashboard.drawing.queue import all_quiet
-from flybridge_tui.dashboard.keys import HINTS_FOR_OBSERVED, KEYS, Keymap
+from flybridge_tui.dashboard.keys import KEYS, Keymap
 from flybridge_tui.dashboard.panels.canvas import Canvas
 from flybridge_tui.dashboard.state.observed import done_of
 from flybridge_tui.dashboard.state.picture import Picture
@@ -196,10 +196,11 @@ def last_sent(picture: Picture) -> list[Part]:
     return [Part([(f"✉ {one_line(message.to, 8)} ", "teal"), receipt(message)[0]], "timeline", spare=True)]
 
 
-def hints(names: Sequence[str], keymap: Keymap, *, spare: bool, is_observed: bool = False) -> list[Part]:
-    words = {name: KEYS[name].hint for name in names}
-    if is_observed:
-        words |= HINTS_FOR_OBSERVED
+def hints(
+    names: Sequence[str], keymap: Keymap, *, spare: bool, own_words: Mapping[str, str] | None = None
+) -> list[Part]:
+    """Return the footer's parts for these keys. `own_words` stand in place of a key's usual ones."""
+    words = {name: KEYS[name].hint for name in names} | dict(own_words or {})
     return [
         Part([(keymap.label(name), "bold accent"), (f" {words[name]}", "muted")], name, spare)
         for name in names

@@ -14,7 +14,7 @@ from flybridge_tui.dashboard.drawing import change_size, effort, evidence, glyph
 from flybridge_tui.dashboard.drawing.line import Line, bar, fit, spread, styled, wrapped
 from flybridge_tui.dashboard.panels.panel import Panel
 from flybridge_tui.dashboard.state.cards import Sums
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.view import WHOLE_TREE
 
 _MEASURES = {"description_length": "text", "dependencies_count": "deps", "notes_length": "notes"}
@@ -108,7 +108,7 @@ class ComplexityPanel(Panel):
         loaded, changes = self._loaded(), self._changes()
         if not (loaded and changes):
             return reading_order((), known.flags if known else ())
-        flags = [flag for own in loaded.flags for flag in own if flag.kind != "secret"]
+        flags = [flag for file in loaded.files for flag in file.flags if flag.kind != "secret"]
         if known:
             flags += known.alarms
         return reading_order(changes.files, flags)

@@ -1,71 +1,59 @@
-"""The diff viewer."""
+"""The diff viewer, in which the person reviews. With the screen to itself, it has a list of the files at its left."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Sequence
+from functools import partial
 
-from flybridge.model.evidence import ChangedFile, Span
-from flybridge.model.wording import counted, duration, listing, one_line
+from textual import events
+
+from flybridge.model.evidence import Span
+from flybridge.model.hunks import Place
+from flybridge.model.wording import one_line
 from flybridge.model.work_evidence import Flag
-from flybridge_tui.dashboard.drawing import evidence
-from flybridge_tui.dashboard.drawing.code import LONGEST
-from flybridge_tui.dashboard.drawing.line import Line, fit, joined, width_of, wrapped
-from flybridge_tui.dashboard.drawing.patches import LETTERS, code_line, heading
-from flybridge_tui.dashboard.panels.panel import Panel
-from flybridge_tui.dashboard.state.diff_rows import DiffRows, Layout, Row
+from flybridge_tui.dashboard.drawing.code import LONGEST, Colours
+from flybridge_tui.dashboard.drawing.line import Line, fit, tinted, wrapped
+from flybridge_tui.dashboard.drawing.review import file_lines, file_list, words
+from flybridge_tui.dashboard.drawing.review.colours import colours_in
+from flybridge_tui.dashboard.drawing.review.file_lines import Look
+from flybridge_tui.dashboard.drawing.review.sheet import Sheet
+from flybridge_tui.dashboard.keys import HINTS_IN_DIFF, Keymap
+from flybridge_tui.dashboard.panels.diff_cursor import DiffCursor
 from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
+from flybridge_tui.dashboard.state.review.file_progress import FileProgress
+from flybridge_tui.dashboard.state.review.rows import NO_HUNK
+from flybridge_tui.dashboard.state.review.shown_file import ShownFile
 from flybridge_tui.dashboard.state.view import WHOLE_TREE, Selection
 
-_NOTHING = Layout([], {}, [], [])
 _SCROLL_CELLS = 8
-_AUTHOR_CELLS = 28
-_AUTHOR_ROLES = ("teal", "violet", "accent", "good")
+_LEAST_FOR_LIST = 90  # columns. With fewer, the list shows only while the cursor is in it
+_LIST_SHARE, _WIDEST_LIST = 0.31, 50
+_COLOURED_FILES = 64
 
 
-class DiffPanel(Panel):
+class DiffPanel(DiffCursor):
     TITLE = "Diff"
     HINTS = (
-        "comment",
-        "approve",
-        "reject",
-        "commit",
-        "undo",
-        "whole_tree",
-        "side_by_side",
-        "next_hunk",
-        "next_file",
-        "open_file",
-        "zoom",
+        *("fold", "comment", "drop", "whole_tree", "zoom", "approve", "reject", "commit", "mark", "details", "left"),
+        *("search", "undo", "side_by_side", "next_hunk", "next_file", "open_file"),
     )
-    _diff_rows: DiffRows | None = None
-    _side_by_side = False
-    _shift = 0  # characters scrolled off to the left
-    _digits = 3
-    _authors: tuple[str, ...] = ()  # the authors that the margin names
+
+    def __init__(self, keymap: Keymap) -> None:
+        super().__init__(keymap)
+        self.has_the_screen = False
+        self.changed_at = -1.0  # when the file at the cursor last changed on its own, by the clock that stamps keys
+        self._shift = 0
+        self._list_cells = self._first_listed = 0
+        self._colours: dict[ShownFile, dict[Place, Colours]] = {}
+        self._being_coloured: ShownFile | None = None
 
     @property
     def diff_rows(self) -> DiffRows | None:
-        """Return the loaded diff, but only if it is of the task or agent that the title names."""
-        if self._diff_rows and self._diff_rows.subject == self.picture.diff_subject:
-            return self._diff_rows
-        return None
-
-    @property
-    def _layout(self) -> Layout:
-        if not self.diff_rows:
-            return _NOTHING
-        if self._side_by_side:
-            return self.diff_rows.side_by_side
-        return self.diff_rows.unified
-
-    @property
-    def current(self) -> Row | None:
-        return self._layout.rows[self.cursor] if self.count() else None
+        return self.sheet.loaded if self.sheet else None
 
     @property
     def current_flag(self) -> Flag | None:
         """Return the flag at the cursor, which may be on the flag's own row or on the line above it."""
-        return next((row.flag for row in self._layout.rows[self.cursor : self.cursor + 2] if row.flag), None)
+        return next((row.flag for row in self.rows[self.cursor : self.cursor + 2] if row.flag), None)
 
     def selection(self) -> Selection | None:
         """Return the one task that wrote the line at the cursor, in the diff of the whole working tree.
@@ -74,11 +62,11 @@ class DiffPanel(Panel):
         """
         if self.picture.diff_subject != WHOLE_TREE:
             return None
-        if not (row := self.current):
+        if not ((row := self.current) and (progress := self.current_file)):
             return Selection()
-        spans: Sequence[Span | None] = self._file(row.file).spans
-        if row.kind in ("added", "removed", "flag"):
-            spans = [self._span_of(row)]
+        spans: Sequence[Span | None] = progress.file.entry.spans
+        if row.line and row.line.sign != " ":
+            spans = [progress.file.author_at(row.line.place)]
         task_ids: set[int] = set()
         for span in spans:
             if not span or " or " in span.by or len(span.tasks) != 1:
@@ -92,271 +80,199 @@ class DiffPanel(Panel):
         self.picture = picture  # the rows come from the diff, not the picture, so the cursor need not be kept
         self.redraw()
 
-    def show_diff_rows(self, diff_rows: DiffRows) -> None:
-        if self.diff_rows and self.diff_rows.subject == diff_rows.subject:
-            with self.keeping_place():
-                self._diff_rows = diff_rows
-        else:
-            self._diff_rows = diff_rows
+    def show_diff_rows(self, loaded: DiffRows) -> None:
+        if not (earlier := self.sheet) or earlier.loaded.subject != loaded.subject:
+            self._sheet = Sheet(loaded, self.options)
             self.cursor = self.top = self._shift = 0
-        self._digits = max(3, len(str(len(diff_rows.unified.rows))))
-        self._authors = tuple(sorted({span.by for file in diff_rows.diff.changes.files for span in file.spans}))
+            self.is_in_list, self.range_start, self.searched = False, None, None
+            if self._sheet.unseen_hunks and any(progress.is_begun for progress in self._sheet.files):
+                self.go_to_unseen(0)
+        else:
+            at_cursor = self.current_file
+            with self.keeping_place():
+                self._sheet = Sheet(loaded, self.options, earlier)
+            if self._sheet.unseen_hunks and not earlier.unseen_hunks and earlier.files:
+                self.go_to_unseen(0)  # a new round begins
+            if earlier.files and not _shows_the_same(self.current_file, at_cursor):
+                self.changed_at = events.Event().time
         self.redraw()
 
     def clear(self) -> None:
         """Drop the loaded diff. This is needed between boards, where two tasks may have the same number."""
-        self._diff_rows = None
+        self._sheet = None
         self.redraw()
-
-    def count(self) -> int:
-        return len(self._layout.rows)
-
-    def row_key(self, index: int) -> tuple[tuple[str, int], str, str, int]:
-        """Return the row's file, kind and text, and its distance from the start of the file's rows."""
-        row = self._layout.rows[index]
-        return self._file_key(row.file), row.kind, row.text, index - self._layout.files[row.file]
-
-    def index_of(self, key: Hashable) -> int | None:
-        """Return the row with the key's kind and text that is nearest to its old place, or else that place itself."""
-        if not self.diff_rows or not isinstance(key, tuple):
-            return None
-        (path, repeat), kind, text, offset = key
-        layout = self._layout
-        for place, file in enumerate(self.diff_rows.diff.files):
-            if file.path == path and self._file_key(place)[1] == repeat:
-                start, end = layout.files[place], [*layout.files, self.count()][place + 1]
-                was: int = min(start + offset, end - 1)
-                near = sorted(range(max(start, was - 300), min(end, was + 300)), key=lambda index: abs(index - was))
-                return next((i for i in near if (layout.rows[i].kind, layout.rows[i].text) == (kind, text)), was)
-        return None
-
-    def toggle_sides(self) -> None:
-        with self.keeping_place():
-            self._side_by_side = not self._side_by_side
-        self.move_to(self.cursor)
-
-    def jump(self, direction: int, *, by_file: bool) -> None:
-        starts = self._layout.files if by_file else self._layout.hunks
-        previous, following = bisect_left(starts, self.cursor) - 1, bisect_right(starts, self.cursor)
-        place = following if direction > 0 else previous
-        if 0 <= place < len(starts):
-            self.top = starts[place]
-            self.move_to(starts[place])
 
     def sideways(self, direction: int) -> None:
-        self._shift = max(0, min(LONGEST, self._shift + direction * _SCROLL_CELLS))
+        if self.is_in_list and direction > 0:
+            self.leave_list()
+        elif direction < 0 and not self._shift:
+            self.enter_list()
+        elif self.options.is_side_by_side:
+            self._shift = max(0, min(LONGEST, self._shift + direction * _SCROLL_CELLS))
+            self.redraw()
+
+    def toggle_sides(self) -> None:
+        self._shift = 0
+        self.rearrange(self.options._replace(is_side_by_side=not self.options.is_side_by_side))
         self.redraw()
 
-    def shows_cursor(self) -> bool:
-        return self.has_focus
+    def on_click(self, event: events.Click) -> None:
+        spot, sheet = event.get_content_offset(self), self.sheet
+        self.is_in_list = bool(spot and sheet and spot.x < self._list_cells)
+        if spot and sheet and self.is_in_list:
+            event.prevent_default()
+            self.bring_up(sheet.starts[min(self._first_listed + spot.y, len(sheet.files) - 1)])
+            self.post_message(self.Clicked(self, event.chain > 1))
+
+    # Around the rows
 
     def facts(self) -> list[str]:
-        facts = [_subject_in_words(self.picture.diff_subject)]
-        if not self.diff_rows or not (changes := self.diff_rows.diff.changes).files:
-            return facts
-        added, removed = sum(file.added for file in changes.files), sum(file.removed for file in changes.files)
-        facts.append(f"{counted(len({file.path for file in changes.files}), 'file')} +{added:,} −{removed:,}")
-        if flags := sum(map(len, self.diff_rows.flags)):
-            facts.append(f"⚑ {flags}")
-        if changes.unexpected:
-            facts.append(f"{len(changes.unexpected)} out of scope")
-        if changes.unmatched_areas:
-            facts.append("scope unknown")
-        if changes.shared:
-            doubt = "uncertain" if all(file.spans for file in changes.files if file.shared) else "shared"
-            facts.append(f"{len(changes.shared)} {doubt}")
-        if changes.likely:
-            facts.append(f"{len(changes.likely)} likely")
-        if published := self.diff_rows.diff.published_at:
-            facts.append(f"published {duration(self.picture.now - published)} ago")
+        facts = [words.subject_in_words(self.picture.diff_subject)]
+        if self.sheet:
+            facts += words.facts_of(self.sheet, self.picture.now)
         return facts
 
+    def hints(self) -> dict[str, str]:
+        """Return the keys that apply at the cursor, with what each does there."""
+        row, hints = self.current, super().hints() | HINTS_IN_DIFF
+        if self.has_the_screen:
+            del hints["zoom"]
+        if self.picture.diff_subject == WHOLE_TREE:
+            del hints["whole_tree"]
+        first = {}
+        if self.searched:
+            first = {"next_need": "next match", "previous_match": "previous", "back": "end search"}
+        elif self.range_start is not None:
+            first = {"comment": "comment", "drop": "drop", "fold": "seen", "commit": "commit", "back": "unmark"}
+        elif self.is_in_list:
+            first = {"fold": "file seen", "details": "read", "drop": "drop file"}
+            del hints["left"]
+        elif row and row.comment:
+            first = {"fold": "close", "comment": "again"}
+            if not row.comment.sent_to:
+                first = {"comment": "edit", "drop": "delete"}
+        elif row and not row.line:
+            hints["details"] = "show more"
+        if self.sheet and (drafts := len(self.sheet.loaded.notebook.drafts)):
+            first["message"] = f"send review ({drafts})"
+        return first | {name: hint for name, hint in hints.items() if name not in first}
+
     def above(self, width: int, height: int) -> list[Line]:
-        """Return a line of the files' names, scrolled far enough to show the current file."""
-        if not self.diff_rows or not (row := self.current):
+        if self._list_cells or not self.sheet or not self.sheet.files:
             return []
-        if not self.has_focus:
-            row = self._layout.rows[min(self.top, self.count() - 1)]
-        current = row.file
-        first = max(0, current - 2)
-        tabs = [
-            _file_tab(file, self._flags(first + n), first + n == current)
-            for n, file in enumerate(self.diff_rows.diff.changes.files[first:][:20])
-        ]
-        while first < current and width_of(joined(tabs[: current - first + 1], "  ")) > width - 8:
-            first, tabs = first + 1, tabs[1:]
-        if first:
-            tabs.insert(0, [(f"‹{first}", "faint")])
-        return [joined(tabs, "  ")]
+        index = self.sheet.index_at(self.cursor if self.has_focus else self.top)
+        return [file_list.tabs(self.sheet.files, len(self.sheet.files) - 1 if index is None else index, width)]
 
     def below(self, width: int, height: int) -> list[Line]:
-        if self.diff_rows and (missing := self.diff_rows.diff.changes.missing):
-            return [[(one_line(missing, 400), "muted")]]
-        if not self.diff_rows:
+        if not self.sheet:
             return []
-        if (row := self.current) and self.has_focus and (doubt := self._doubt_about(row)):
+        changes, notebook = self.sheet.loaded.diff.changes, self.sheet.loaded.notebook
+        if changes.missing:
+            return [[(one_line(changes.missing, 400), "muted")]]
+        if notebook.damaged:
+            return wrapped(f"A comment cannot be read. Mend or delete {notebook.damaged[0]}.", width, "bad")
+        row, progress = self.current, self.current_file
+        if row and progress and self.has_focus and (doubt := words.doubt_about(progress.file, row)):
             return [[(one_line(doubt, 400), "violet")]]
-        changes = self.diff_rows.diff.changes
-        later = listing(dict.fromkeys(name for file in changes.files for name in file.changed_by))
-        notes = []
-        if later:
-            notes.append(f"Some of these lines were since changed by {later}.")
-        if changes.left_out:
-            notes.append(f"Left out, as others' work: {listing(changes.left_out)}")
-        if not notes:
-            return []
-        return [[(one_line(" ".join(notes), 400), "faint")]]
-
-    def _doubt_about(self, row: Row) -> str:
-        """Return a sentence on why the author of this line or its file is not certain. Empty if there is no doubt."""
-        file, span = self._file(row.file), self._span_of(row)
-        why = f": {file.why}" if file.why else ""
-        if span and " or " in span.by:
-            return f"This line is by {span.by}{why}."
-        if span and span.likely and file.shared:
-            return f"This line is likely by {span.by}."
-        if span and span.likely:
-            return f"This line is likely by {span.by}{why}."
-        if file.why and not file.spans:
-            doubt = "may hold other work too" if file.shared else "is only likely its work"
-            return f"This file {doubt}{why}."
-        return ""
-
-    def author_of(self, row: Row) -> str:
-        """Return who wrote a line. In a task's or an agent's diff, it is empty unless the author is in doubt."""
-        span = self._span_of(row)
-        return span.by if span else ""
-
-    def _span_of(self, row: Row) -> Span | None:
-        if row.kind not in ("added", "removed", "flag"):
-            return None
-        return self._file(row.file).span_of(row.new or row.old or 0, removed=row.new is None)
-
-    def row(self, index: int, width: int) -> Line:
-        row = self._layout.rows[index]
-        if row.kind == "file":
-            file = self._file(row.file)
-            return heading(file, _marks(file, self._flags(row.file), in_words=True), width)
-        if row.flag:
-            return [(" " * (2 * self._digits + 2), ""), *evidence.flag_note(row.flag)]
-        if row.kind in ("hunk", "note"):
-            return [(one_line(row.text), "faint")]
-        if not self._side_by_side:
-            return self._code(row, (row.old, row.new), width)
-        old = self._layout.left.get(index)
-        if not old and row.kind != "added":
-            old = row
-        half = (width - 1) // 2
-        left, right = fit([], half), []
-        if old:
-            left = self._code(old, (old.old,), half)
-        if row.new:
-            right = self._code(row, (row.new,), width - 1 - half)
-        return [*left, ("│", "faint"), *right]
+        if others := words.others_in(changes):
+            return [[(others, "faint")]]
+        return []
 
     def when_empty(self, width: int) -> list[Line]:
-        task, subject = self.picture.task, self.picture.diff_subject
-        if subject is None:
-            words = "A task's or an agent's own changes appear here, while it runs and after it is done."
-        elif not self.diff_rows:
-            words = ""
-        elif subject == WHOLE_TREE:
-            words = self.diff_rows.diff.changes.unavailable or "Nothing is uncommitted."
-        elif reason := self.diff_rows.diff.changes.unavailable:
-            words = reason
-            if task and task.started_at and not task.todo:
-                words = f"The diff is unavailable. {reason}"
-        elif isinstance(subject, str):
-            words = f"No change by {subject} itself has been seen."
-        elif task and task.finished_at:
-            words = "It changed no files."
-        else:
-            words = "It has changed no files so far."
-        return [[], *wrapped(words, width, "muted")]
+        changes = self.sheet.loaded.diff.changes if self.sheet else None
+        return [[], *wrapped(words.why_empty(self.picture, changes), width, "muted")]
 
-    def _file(self, place: int) -> ChangedFile:
-        assert self.diff_rows
-        return self.diff_rows.diff.changes.files[place]
+    # The rows
 
-    def _flags(self, place: int) -> Sequence[Flag]:
-        assert self.diff_rows
-        return self.diff_rows.flags[place]
+    def draw(self, width: int, height: int) -> list[Line]:
+        self._list_cells = self._cells_for_list(width)
+        if self._list_cells == width:
+            return self._list(height)
+        rest = width - self._list_cells
+        if self.options.width != rest - 2:
+            self.rearrange(self.options._replace(width=rest - 2))
+        lines = super().draw(rest, height)
+        if not self._list_cells:
+            return lines
+        listed = self._list(height) + [[]] * height
+        return [[*fit(listed[y], self._list_cells - 1), ("│", "faint"), *line] for y, line in enumerate(lines)]
 
-    def _file_key(self, place: int) -> tuple[str, int]:
-        """Return the file's path, and how often that path came before. An agent's diff lists a file once per task."""
-        path = self._file(place).path
-        return path, sum(self._file(earlier).path == path for earlier in range(place))
+    def _cells_for_list(self, width: int) -> int:
+        if not self.sheet or not self.sheet.files:
+            return 0
+        if width < _LEAST_FOR_LIST:
+            return width if self.is_in_list else 0
+        if self.is_in_list or (self.has_the_screen and len(self.sheet.files) > 1):
+            return min(round(width * _LIST_SHARE), _WIDEST_LIST)
+        return 0
 
-    def _code(self, row: Row, numbers: tuple[int | None, ...], width: int) -> Line:
-        margin = "".join(f"{number or '':>{self._digits}} " for number in numbers)
-        return code_line(
-            self._file(row.file).path, row, [*self._author_margin(row, width), (margin, "faint")], width, self._shift
-        )
+    def _list(self, height: int) -> list[Line]:
+        assert self.sheet
+        sheet, current = self.sheet, self.sheet.index_at(self.cursor)
+        first = self._first_listed = file_list.first_listed(len(sheet.files), self._nearest_file(), height)
+        listed = file_list.list_lines(sheet.files[first : first + height], sheet.authors, self._list_cells - 3)
+        lines = []
+        for index, line in enumerate(listed, first):
+            if self.is_in_list and (index == current or sheet.starts[index] in self.marked_rows):
+                lines.append(tinted([("▌", "accent"), *line], "cursor"))
+            elif index == current:
+                lines.append(tinted([("▏", "muted"), *line], "linked"))
+            else:
+                lines.append([(" ", ""), *line])
+        return lines
 
-    def _author_margin(self, row: Row, width: int) -> Line:
-        """Return the margin that names a line's author. In a task's or an agent's diff, it only marks doubt."""
-        span = self._span_of(row)
-        if self.picture.diff_subject != WHOLE_TREE:
-            if not self._authors:
-                return []
-            if not span:
-                return [(" ", "violet")]
-            mark = "~" if span.likely else "?"
-            return [(mark, "violet")]
-        cells = min(max(map(len, ("unknown", *self._authors))), _AUTHOR_CELLS, width // 4)
-        if row.kind == "same":
-            return fit([], cells + 1)
-        if not span or not span.by:
-            return fit([("unknown", "faint")], cells + 1)
-        mark = "~" if span.likely else " "
-        return [*fit([(_shortened(one_line(span.by), cells), self._role_of(span.by))], cells), (mark, "violet")]
+    def shows_cursor(self) -> bool:
+        return self.has_focus and not self.is_in_list
 
-    def _role_of(self, author: str) -> str:
-        if " or " in author:
-            return "warn"
-        if "#" in author:  # an agent with its task
-            return _AUTHOR_ROLES[self._authors.index(author) % len(_AUTHOR_ROLES)]
-        return "bold"
+    def margin(self, index: int) -> Line:
+        """Mark the range, or else the hunk that a key would act on."""
+        row, here = self.rows[index], self.current
+        if index in self.marked_rows:
+            return [("▌", "accent")]
+        is_in_hunk = self.shows_cursor() and self.range_start is None and here and row.hunk == here.hunk != NO_HUNK
+        if is_in_hunk and self.sheet and self.sheet.file_at(index) is self.current_file:
+            return [("▏", "accent")]
+        return [(" ", "")]
 
+    def row(self, index: int, width: int) -> Line:
+        assert self.sheet
+        sheet, row = self.sheet, self.rows[index]
+        if row.kind == "end":
+            return words.last_line(sheet, self.keymap)
+        if not (progress := sheet.file_at(index)):
+            return file_lines.plain_line(row)
+        if self._list_cells and index == self.top and index != self.cursor:
+            row = self.rows[sheet.starts[sheet.index_at(index) or 0]]  # the file's heading stays in sight
+        progress.drawn.update(row.changes)
+        colours = self._colours_of(progress.file) if row.is_code else {}
+        look = Look(width, sheet.authors, colours, self.options.is_side_by_side, self._shift, self.searched)
+        line = file_lines.line_of(progress, row, look)
+        if index in self.marked_rows and not self.is_in_list:
+            return [(text, f"{role} cursor") for text, role in fit(line, width)]
+        return line
 
-def _subject_in_words(subject: int | str | None) -> str:
-    if subject is None:
-        return ""
-    if subject == WHOLE_TREE:
-        return "working tree"
-    if isinstance(subject, str):
-        return f"@{subject}"
-    return f"#{subject}"
+    def _colours_of(self, file: ShownFile) -> dict[Place, Colours]:
+        """Return a file's colours. Until a worker has found them there are none, and each line is coloured alone."""
+        if file not in self._colours and not self._being_coloured:
+            self._being_coloured = file
+            self.run_worker(partial(self._colour, file), group="colours", thread=True)
+        return self._colours.get(file, {})
 
+    def _colour(self, file: ShownFile) -> None:
+        self.call_later(self._take_colours, file, colours_in(file))
 
-def _shortened(by: str, cells: int) -> str:
-    """Fit an author into the margin by cutting the name, never the task's number.
+    def _take_colours(self, file: ShownFile, colours: dict[Place, Colours]) -> None:
+        self._colours = dict([*self._colours.items(), (file, colours)][-_COLOURED_FILES:])
+        self._being_coloured = None
+        self.redraw()
 
-    An uncertain author starts with "?".
-    """
-    if " or " in by:
-        return f"? {by}"
-    name, sign, task = by.partition(" #")
-    return one_line(name, max(1, cells - len(sign + task))) + sign + task
-
-
-def _marks(file: ChangedFile, flags: Sequence[Flag], *, in_words: bool) -> Line:
-    marks = []
-    if flags:
-        marks.append(("⚑", f" {len(flags)}", evidence.role_of(flags)))
-    if file.out_of_scope:
-        marks.append(("⚠", " out of scope", "warn"))
-    if file.shared:
-        words = " uncertain" if file.spans else " shared"
-        marks.append(("⇄", words, "violet"))
-    if file.likely:
-        marks.append(("~", " likely", "violet"))
-    if in_words:
-        return [(f" {glyph}{words}", role) for glyph, words, role in marks]
-    return [(f" {glyph}", role) for glyph, _, role in marks]
+    @property
+    def is_coloured(self) -> bool:
+        return self._being_coloured is None
 
 
-def _file_tab(file: ChangedFile, flags: Sequence[Flag], current: bool) -> Line:
-    name = one_line(PurePosixPath(file.path).name, 40)
-    role = "bold" if current else "muted"
-    return [LETTERS[file.kind], (f" {name}", role), *_marks(file, flags, in_words=False)]
+def _shows_the_same(one: FileProgress | None, other: FileProgress | None) -> bool:
+    """True if both have the same changes, though perhaps under other numbers."""
+    if one is other or not (one and other):
+        return one is other
+    return list(one.file.fingerprints.values()) == list(other.file.fingerprints.values())

@@ -5,7 +5,7 @@ from typing import ClassVar
 from textual.content import Content
 
 from flybridge.model.wording import one_line
-from flybridge_tui.dashboard.keys import Keymap
+from flybridge_tui.dashboard.keys import KEYS, Keymap
 from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.view import Selection
@@ -35,6 +35,10 @@ class Panel(Rows):
     def facts(self) -> list[str]:
         """Return the short facts that follow the panel's name in its title. Empty strings are left out."""
         return []
+
+    def hints(self) -> dict[str, str]:
+        """Return the keys that the footer offers now, the most useful first, each with its words."""
+        return {name: KEYS[name].hint for name in self.HINTS}
 
     def selection(self) -> Selection | None:
         """Return the task and agent under the cursor, or None if the cursor selects nothing in this panel."""

@@ -1,6 +1,6 @@
 """The dependency tree."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -31,6 +31,7 @@ class TasksPanel(Panel):
     connected: list[str] | None = None  # the hosts that are set up, once that is known
     _owner_cells = 0
     _piece_columns = piece_rows.Columns()
+    marked: tuple[int, ...] = ()  # the tasks that are committed or undone together
 
     def show(self, picture: Picture) -> None:
         """Show a new picture. If a new search leaves the selected task out, select the first task that it finds."""
@@ -102,7 +103,20 @@ class TasksPanel(Panel):
             "unfinished" if wanted.hide_finished else "",
         ]
 
+    def set_marks(self, task_ids: Iterable[int]) -> None:
+        self.marked = tuple(task_ids)
+        self.redraw()
+
+    def margin(self, index: int) -> Line:
+        if self.row_key(index) in self.marked:
+            return [("✔", "bold accent")]
+        return super().margin(index)
+
     def below(self, width: int, height: int) -> list[Line]:
+        if self.marked:
+            offers = {"commit": " commits them", "undo": " undoes them", "back": " unmarks"}
+            keys = ([(self.keymap.label(name), "accent"), (words, "muted")] for name, words in offers.items())
+            return [joined([[(f"✔ {len(self.marked)} marked", "bold accent")], *keys])]
         if not (hidden := self.picture.task_tree.finished):
             return []
         way_back = [(self.keymap.label("finished"), "bold accent"), (" shows them", "muted")]

@@ -27,6 +27,7 @@ from flybridge_tui.dashboard.state.view import Selection
 
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
 _FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
+_KEYS_OF_A_REVIEW = 9  # they come first in the Diff panel's footer
 
 Banner = Callable[[Picture], str]  # a line above the footer
 
@@ -190,6 +191,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         shown = self.diff if with_diff else self.current
         single = with_diff or self.zoomed or self._is_small()
         self.set_class(single, "single")
+        self.diff.has_the_screen = single and not rows
         self._tabs.display = single and not rows
         gap = rows if single else 0  # a single panel moves down, to stay in sight below the queue
         self._header.styles.margin = (0, 0, gap, 0)
@@ -199,25 +201,33 @@ class BoardScreen(MainScreen, inherit_bindings=False):
                 panel.display = not single or panel is shown
         self._show_bars()
 
+    def show_keys(self) -> None:
+        """Bring the footer up to date, since the Diff panel's keys depend on its cursor."""
+        self._show_bars()
+
     def _show_bars(self) -> None:
         picture, keymap = self.picture, self._keymap
         self._header.show(*bars.header(picture, self._project, keymap, self._elsewhere))
         self._tabs.show(
             bars.tabs([panel.TITLE for panel in self.panels], self.current.TITLE, keymap), bars.last_sent(picture)
         )
-        names = self.current.HINTS
+        words = self.current.hints()
+        names = tuple(words)
         is_observed = isinstance(picture.subject, str) or bool(picture.task and picture.task.observed)
         if is_observed:
             names = tuple(name for name in names if name not in _FOR_DECLARED_TASKS)
-        if is_observed and self.current in (self.tasks, self.complexity, self.diff):
+            words |= HINTS_FOR_OBSERVED
+        if is_observed and self.current in (self.tasks, self.complexity):
             names = (*names[:2], *HINTS_FOR_OBSERVED, *names[2:])
+        elif is_observed and self.current is self.diff:
+            names = (*names[:_KEYS_OF_A_REVIEW], *HINTS_FOR_OBSERVED, *names[_KEYS_OF_A_REVIEW:])
         if not picture.live:
             reading = (name for name in names if not KEYS[name].writes)
             names = tuple(dict.fromkeys(("earlier", "later", "back", *reading)))
         always: tuple[str, ...] = ("help", "quit")
         if self._covered_rows:  # the queue shows its own keys
             names, always = (), ()
-        left = self.remark(picture.trouble) or bars.hints(names, keymap, spare=True, is_observed=is_observed)
+        left = self.remark(picture.trouble) or bars.hints(names, keymap, spare=True, own_words=words)
         self._footer.show(left, bars.hints(always, keymap, spare=False))
         if self._banner:
             self._notice.show([Part([(self._banner(picture), "bold violet")])])

@@ -14,10 +14,10 @@ from flybridge_tui.dashboard.panels.diff import DiffPanel
 from flybridge_tui.dashboard.panels.overview import NUMBERED, NeedsList, ProjectAgents, ProjectList
 from flybridge_tui.dashboard.panels.rows import Rows
 from flybridge_tui.dashboard.screens.main_screen import MainScreen
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.glance import Row
 from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.queue import Item
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
 
 _BORDERS, _BARS = 2, 2
 _LEAST_AGENTS = 3

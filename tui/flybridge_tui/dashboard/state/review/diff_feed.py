@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from flybridge.line_review.notebook import Notebook
 from flybridge.model.agent import Agent
 from flybridge.model.change_size import Rework
 from flybridge.model.errors import FlybridgeError
@@ -13,8 +14,9 @@ from flybridge.model.evidence import Changes, TaskDiff
 from flybridge.model.task import Task
 from flybridge.model.work_evidence import Evidence
 from flybridge.store.store import Store
-from flybridge_tui.dashboard.state.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.picture import Picture
+from flybridge_tui.dashboard.state.review.diff_rows import DiffRows, shown_files
+from flybridge_tui.dashboard.state.review.shown_file import ShownFile
 from flybridge_tui.dashboard.state.view import WHOLE_TREE
 
 _SETTLE_SECONDS = 0.06  # a cursor that passes over a task starts no work
@@ -66,10 +68,11 @@ def _wanted_in(picture: Picture) -> _Wanted | None:
 
 
 class DiffFeed:
-    def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[DiffRows], None]) -> None:
-        """Set up the feed. `prepare` runs off the UI thread, and loads from disk whatever drawing new rows needs."""
+    def __init__(self, store: Store, announce: Callable[[], object], prepare: Callable[[list[str]], None]) -> None:
+        """Set up the feed. `prepare` runs off the UI thread, and loads what is needed to draw these paths."""
         self.diff_rows: DiffRows | None = None
         self._store = store
+        self._notebook = Notebook(store.folder.path)
         self._announce = announce
         self._prepare = prepare
         self._wanted: _Wanted | None = None
@@ -113,16 +116,27 @@ class DiffFeed:
 
     def _load(self, wanted: _Wanted) -> bool:
         """Load the diff and publish its rows. Return whether it differs from the last one."""
-        from flybridge.evidence import line_flags
+        from flybridge.line_review import file_facts
 
-        diff, diff_rows = self._diff(wanted), self.diff_rows
+        diff, before, notebook = self._diff(wanted), self.diff_rows, self._notebook
+        files: Sequence[ShownFile] = ()
+        if before and before.subject == wanted.subject:
+            files = before.files
+        try:
+            notebook.refresh()
+            if not before or (before.subject, before.diff) != (wanted.subject, diff):
+                files = shown_files(self._store, wanted.whose, diff, files)
+                self._prepare([file.path for file in files])
+        except (FlybridgeError, OSError) as error:
+            diff, files = _unavailable(str(error)), ()
+        head = ""
+        if any(comment.sent_to for comment in notebook.comments):
+            head = file_facts.head_of(self._store.folder.checkout)
         rework, evidence = self._rework_and_evidence(wanted)
-        if not diff_rows or (diff_rows.subject, diff_rows.diff) != (wanted.subject, diff):
-            diff_rows = DiffRows.of(wanted.subject, diff, line_flags.flags_by_file(diff.files))
-            self._prepare(diff_rows)
-        elif (diff_rows.rework, diff_rows.evidence) == (rework, evidence):
+        loaded = DiffRows(wanted.subject, diff, files, notebook, notebook.outside_changes, head, rework, evidence)
+        if loaded == before:
             return False
-        self.diff_rows = diff_rows._replace(rework=rework, evidence=evidence)
+        self.diff_rows = loaded
         self._announce()
         return True
 
