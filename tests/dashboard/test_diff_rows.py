@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from flybridge_tui.dashboard.state.review.rows import rows_of
 
 from flybridge.model.patch import parse_patch, within_limit
+from flybridge_tui.dashboard.state.review.rows import rows_of
 from tests.support.clients import Client
 from tests.support.projects import commit_all, git, make_repository, write
 from tests.support.work import diff_of, finish, start

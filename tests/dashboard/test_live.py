@@ -117,7 +117,7 @@ async def test_a_huge_diff_is_scrolled_to_its_end(client, project):
     client.start_task(name="Lock", goal="")
     write(project, "package-lock.json", "".join(f'"line": {number},\n' for number in range(50_000)))
     async with dashboard(client) as shown:
-        await shown.press("5", "G")
+        await shown.press("5", "enter", "G")
         await shown.see("50000 + ", "+50,000")
 
 

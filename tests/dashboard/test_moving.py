@@ -111,7 +111,7 @@ async def test_the_diff_jumps_by_hunk_and_file_and_shows_two_sides(team):
     async with dashboard(team) as shown:
         diff = shown.board.diff
         await shown.press("J", "J")
-        assert (diff.current.kind, diff.current.file) == ("hunk", 0)
+        assert (diff.current.kind, diff.current_file.file.path) == ("hunk", "auth/tokens.py")
         second = diff.cursor
         await shown.press("K")
         assert diff.current.kind == "hunk"

@@ -136,7 +136,7 @@ async def test_lines_that_change_under_the_cursor_are_not_marked_by_a_key_on_its
 
 
 async def test_comments_wait_as_a_draft_and_each_author_gets_its_own_once(client, crew):
-    ann, bob = crew
+    _ann, bob = crew
     async with review(client) as shown:
         await comment(shown, "size >= 5", "Why five?")
         await comment(shown, "DEBUG", "Remove this.")

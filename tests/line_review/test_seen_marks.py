@@ -11,8 +11,10 @@ from flybridge.model.fingerprints import fingerprints_of
 from flybridge.model.hunks import changed_lines, hunks_of
 from flybridge.store.user import review_files
 from tests.support.clients import Client
+from tests.support.crews import changed_lines as signed_lines
 from tests.support.crews import replace
 from tests.support.projects import commit_all, git, write
+from tests.support.servers import flybridge
 
 LINES = [f"line {number}\n" for number in range(60)]
 
@@ -151,3 +153,16 @@ def test_a_torn_file_of_marks_loses_only_its_last_mark(review):
     file.write_bytes(file.read_bytes()[:-2])
     review.notebook.mark(["cccc"], is_seen=True)
     assert {"aaaa", "cccc"} <= review.notebook.seen
+
+
+def test_the_command_line_prints_what_is_unseen_and_commits_what_is_seen(review, project):
+    review.change("line 9\n", "nine\n")
+    assert "No hunk there is marked" in flybridge(project, "commit", "--seen", exit_code=1).stderr
+    review.see_all()
+    assert "You have seen all" in flybridge(project, "diff", "--unseen").stderr
+    review.change("line 40\n", "forty\n")
+    unseen = flybridge(project, "diff", "--unseen").stdout
+    assert signed_lines(unseen) == ["-line 40", "+forty"]
+    flybridge(project, "commit", "--seen", "-m", "Spell nine")
+    assert signed_lines(git(project, "show")) == ["-line 9", "+nine"]
+    assert signed_lines(git(project, "diff")) == signed_lines(unseen)

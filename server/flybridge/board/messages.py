@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from flybridge import stored_paths
 from flybridge.board import budgets, decisions, own_messages

@@ -2,12 +2,20 @@
 
 from collections.abc import Container
 
+from flybridge.line_review.notebook import Notebook
 from flybridge.model.diff import FileDiff
 from flybridge.model.evidence import TaskDiff
 from flybridge.model.fingerprints import ITSELF, fingerprints_of
 from flybridge.model.hunks import Hunk, Place, hunks_of
 from flybridge.model.patch import with_only
 from flybridge.model.picked_lines import PickedFile
+from flybridge.store.store import Store
+
+
+def marks_on(store: Store) -> set[str]:
+    notebook = Notebook(store.folder.path)
+    notebook.refresh()
+    return notebook.seen
 
 
 def unseen_part(diff: TaskDiff, seen: Container[str]) -> TaskDiff:

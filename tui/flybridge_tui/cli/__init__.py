@@ -16,7 +16,7 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "upkeep.init", "serve": "serve", "call": "call"},
     "Read": {"status": "read.status"}
     | dict.fromkeys(("list", "show"), "read.tasks")
-    | {"agents": "read.agents", "sessions": "read.sessions", "diff": "read.tasks", "log": "read.log"}
+    | {"agents": "read.agents", "sessions": "read.sessions", "diff": "read.diff", "log": "read.log"}
     | {"why": "read.why"},
     "Plan": dict.fromkeys(("add", "edit"), "work.task_edits"),
     "Steer": {"run": "work.run"}

@@ -10,10 +10,11 @@ import click
 from flybridge.board.caller import Caller
 from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
-from flybridge.changes.diffs import joint_diffs, whole_tree
+from flybridge.changes.diffs import agent_diffs, joint_diffs, task_diffs, whole_tree
 from flybridge.changes.undo import undo_plan
 from flybridge.changes.undo.line_removal import Choices
 from flybridge.changes.work import Doubt, Subject, Uncertain, UncertainError, tasks_named
+from flybridge.line_review import progress
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError, NotFoundError
@@ -35,6 +36,7 @@ _yes = click.option("--yes", is_flag=True, help="Do not show the preview, and do
 @agent_option
 @click.option("-m", "--message", help="The commit's message. Without it, a terminal shows the default first.")
 @_uncertain
+@click.option("--seen", is_flag=True, help="Only the hunks that you have marked as seen in the dashboard.")
 @click.option("--allow-secrets", is_flag=True, help="Commit lines that hold what looks like a secret.")
 @with_store
 def commit_command(
@@ -43,16 +45,19 @@ def commit_command(
     name: str | None,
     message: str | None,
     uncertain: Uncertain | None,
+    seen: bool,
     allow_secrets: bool,
     paths: Sequence[str],
 ) -> None:
     """Commit some tasks' lines, and nobody else's.
 
-    With only paths, commit all changes there, whoever made them.
+    With only paths or --seen, commit those changes, whoever made them.
     """
     subject: Subject | Pick
     limit = paths_in_checkout(store, paths)
-    if paths and not ids and name is None:
+    if seen:
+        subject, limit = _seen_changes(store, ids, name, limit or ["."]), []
+    elif paths and not ids and name is None:
         subject, limit = _all_changes_under(store, limit), []
     else:
         subject = subject_of(store, ids, name)
@@ -84,6 +89,24 @@ def _all_changes_under(store: Store, paths: Sequence[str]) -> Pick:
     if unmatched := [path for path in paths if not joint_diffs.under(diff, [path]).files]:
         raise NotFoundError(f"Nothing in {names(unmatched)} differs from the last commit.")
     return Pick(None, [PickedFile(file, None) for file in joint_diffs.under(diff, paths).files])
+
+
+def _seen_changes(store: Store, ids: Sequence[str], name: str | None, paths: Sequence[str]) -> Pick:
+    """Pick the hunks that are seen whole: of one task, of an agent, or with neither of the whole tree."""
+    subject = subject_of(store, ids, name) if ids or name is not None else None
+    if isinstance(subject, list):
+        raise click.UsageError("--seen takes one ID, or none for the whole tree.", click.get_current_context())
+    if subject is None:
+        diff = whole_tree.diff_of(store, store.folder.checkout)
+    elif isinstance(subject, Agent):
+        diff = agent_diffs.diff_of(store, subject)
+    else:
+        diff = task_diffs.for_the_person(store, subject)
+    if diff.changes.unavailable:
+        raise GitError(diff.changes.unavailable)
+    if not (files := progress.seen_part(joint_diffs.under(diff, paths), progress.marks_on(store))):
+        raise NotFoundError("No hunk there is marked as seen. `space` in the dashboard's Diff panel marks one.")
+    return Pick(subject, files)
 
 
 def _agreed_message(message: str, extent: str) -> str:

@@ -3,6 +3,7 @@
 from flybridge.board.agents import reach
 from flybridge.board.caller import Caller
 from flybridge.changes.diffs import agent_diffs, version_sync
+from flybridge.changes.work import label_of
 from flybridge.evidence import findings, refresh
 from flybridge.evidence.findings import Finding
 from flybridge.model.agent import Agent
@@ -12,7 +13,7 @@ from flybridge.model.wording import one_line
 from flybridge.model.work_evidence import Flag
 from flybridge_tui.dashboard.controller import Controller
 from flybridge_tui.dashboard.intents import control_keys, sending, verdict_keys
-from flybridge_tui.dashboard.intents.line_keys import label_of, selected_task_or_agent
+from flybridge_tui.dashboard.intents.line_keys import selected_task_or_agent
 from flybridge_tui.dashboard.screens.picker import Choice
 
 _COMPOSER_ROWS = 16  # enough for the longest draft at 80 columns

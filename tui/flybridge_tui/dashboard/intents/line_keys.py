@@ -7,7 +7,7 @@ from flybridge.board.caller import Caller
 from flybridge.changes.added_secrets import SecretError
 from flybridge.changes.commit import commit_plan
 from flybridge.changes.undo import undo_plan
-from flybridge.changes.work import Doubt, Uncertain, UncertainError
+from flybridge.changes.work import Doubt, Subject, Uncertain, UncertainError, label_of
 from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import NotFoundError
@@ -28,11 +28,13 @@ def toggle_whole_tree(controller: Controller) -> None:
 
 async def commit(controller: Controller) -> None:
     """Ask for a commit message, and commit only the lines of the selected task or agent."""
-    subject = selected_task_or_agent(controller)
-    await commit_lines(controller, subject, label_of(subject))
+    subject = _marked_or_selected(controller)
+    if await commit_lines(controller, subject, label_of(subject)):
+        controller.screen.tasks.set_marks([])
 
 
-async def commit_lines(controller: Controller, subject: Task | Agent | Pick, label: str, reminder: str = "") -> None:
+async def commit_lines(controller: Controller, subject: Subject | Pick, label: str, reminder: str = "") -> bool:
+    """Ask for a message, and commit these lines. False if the person cancels."""
     uncertain: Uncertain | None = None
     allow_secrets = False
 
@@ -45,11 +47,11 @@ async def commit_lines(controller: Controller, subject: Task | Agent | Pick, lab
             break
         except UncertainError as doubt:
             if not (choice := await controller.pick("Uncertain lines", _LEAVE_OR_TAKE, doubt.cause)):
-                return
+                return False
             uncertain = choice.value
         except SecretError as error:
             if not (allow_secrets := await is_secret_allowed(controller, error, "Commit")):
-                return
+                return False
     title, reports = f"Commit {label}", []
     controller.drafts[title] = controller.drafts.get(title) or message
     if await controller.ask(
@@ -62,6 +64,7 @@ async def commit_lines(controller: Controller, subject: Task | Agent | Pick, lab
         advice="Everyone else's lines, and what you have staged, stay as they are",
     ):
         controller.say(reports[0])
+    return bool(reports)
 
 
 async def is_secret_allowed(controller: BaseController, error: SecretError, verb: str) -> bool:
@@ -76,15 +79,16 @@ async def undo(controller: Controller) -> None:
 
     If that work was already undone and has no new lines, offer to take the undo back instead.
     """
-    subject = selected_task_or_agent(controller)
+    subject = _marked_or_selected(controller)
     choices: dict[str, Uncertain] = {}
 
     def plan(person: Caller) -> undo_plan.Plan:
         try:
             return undo_plan.plan_undo(person.store, subject, choices)
         except NotFoundError:
-            if not choices and undo_plan.last_undo(person.store, subject):
-                return undo_plan.plan_redo(person.store, subject)
+            one = subject[0] if isinstance(subject, list) else subject
+            if not choices and undo_plan.last_undo(person.store, one):
+                return undo_plan.plan_redo(person.store, one)
             raise
 
     while True:
@@ -134,7 +138,9 @@ def selected_task_or_agent(controller: Controller) -> Task | Agent:
     return board.task(controller.card().id)
 
 
-def label_of(subject: Task | Agent) -> str:
-    if isinstance(subject, Task):
-        return f"#{subject.id}"
-    return subject.name
+def _marked_or_selected(controller: Controller) -> Subject:
+    """Return the tasks that are marked, while Tasks is in hand. Otherwise return the selected task or agent."""
+    screen = controller.screen
+    if screen.current is screen.tasks and screen.tasks.marked:
+        return [controller.store.read().task(task_id) for task_id in screen.tasks.marked]
+    return selected_task_or_agent(controller)
