@@ -26,6 +26,7 @@ from flybridge_tui.dashboard.state.picture import Picture
 from flybridge_tui.dashboard.state.view import Selection
 
 WIDE, TALL = 140, 40  # from this size on, all five panels are shown
+_ROOM_FOR_FILES = 120  # columns from which the Diff panel, as a tab, lists its files without being zoomed
 _FOR_DECLARED_TASKS = ("approve", "reject", "run", "edit_task")
 _KEYS_OF_A_REVIEW = 9  # they come first in the Diff panel's footer
 
@@ -191,7 +192,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         shown = self.diff if with_diff else self.current
         single = with_diff or self.zoomed or self._is_small()
         self.set_class(single, "single")
-        self.diff.has_the_screen = single and not rows
+        self.diff.has_the_screen = not rows and (self.zoomed or (single and self.app.size.width >= _ROOM_FOR_FILES))
         self._tabs.display = single and not rows
         gap = rows if single else 0  # a single panel moves down, to stay in sight below the queue
         self._header.styles.margin = (0, 0, gap, 0)

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from flybridge.board.agents import reach
 from flybridge.line_review.letters import Letter
 from flybridge.model.wording import counted
-from flybridge_tui.dashboard.drawing.line import Line, wrapped
+from flybridge_tui.dashboard.drawing.line import Line, flowed, wrapped
 from flybridge_tui.dashboard.screens.dialog import Dialog, keys
 from flybridge_tui.dashboard.screens.widgets import LongPage
 
@@ -70,7 +70,7 @@ def _lines_of(letter: Letter, width: int) -> list[Line]:
     reader, when = letter.reader, "when you resume its session"
     if reader.presence != "ended":
         when = reach.when_written_to(reader)
-    lines = wrapped(f"gets it {when}", width, "muted", [(f"{reader.name} ", "bold accent")])
+    lines = flowed([(reader.name, "bold accent"), (f" gets it {when}", "muted")], width)
     for text in letter.text.split("\n"):
         role = _QUOTE_ROLES.get(text[:3], "muted") if text.startswith(">") else ""
         lines += wrapped(text, width, role, [("│ ", "faint")])

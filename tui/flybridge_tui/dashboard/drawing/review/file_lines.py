@@ -4,18 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from flybridge.model.hunks import Place
 from flybridge.model.wording import listing, one_line
 from flybridge_tui.dashboard.drawing import evidence
 from flybridge_tui.dashboard.drawing.code import LONGEST, Colours, code
-from flybridge_tui.dashboard.drawing.line import Line, between, fit, spread, tinted
+from flybridge_tui.dashboard.drawing.line import Line, between, fit, spread, tinted, width_of
 from flybridge_tui.dashboard.drawing.patches import code_line, heading
-from flybridge_tui.dashboard.drawing.review.file_rows import COMMENT_INDENT, Margins
+from flybridge_tui.dashboard.drawing.review.file_rows import COMMENT_INDENT, INITIALS, Margins
 from flybridge_tui.dashboard.state.review.file_progress import FileProgress
 from flybridge_tui.dashboard.state.review.rows import Row
 from flybridge_tui.dashboard.state.review.shown_file import ShownFile, name_in
 
 _AUTHOR_ROLES = ("teal", "violet", "accent", "good")
+_SIZE_CELLS = 18  # of a heading: its letter, its figures and its gaps
 
 
 class Look(NamedTuple):
@@ -43,7 +46,8 @@ def line_of(progress: FileProgress, row: Row, look: Look) -> Line:
         return plain_line(row)
     margins = Margins.of(file, look.width)
     if not look.is_side_by_side:
-        return _code(progress, row, (row.old, row.new), margins, look)
+        numbers = (row.old, row.new) if margins.has_both_numbers else (row.new or row.old,)
+        return _code(progress, row, numbers, margins, look)
     old = row.left
     if not old and row.kind != "added":
         old = row
@@ -71,7 +75,9 @@ def file_heading(progress: FileProgress, look: Look) -> Line:
     if not progress.unseen:
         facts.append((" ✔ seen", "good"))
     if file.authors:
-        names = one_line(listing(file.authors, 2), max(8, look.width // 4))
+        names = one_line(
+            listing(file.authors, 2), max(8, look.width - cell_len(file.path) - width_of(facts) - _SIZE_CELLS)
+        )
         facts.append((f"  {names}", role_of_authors(file, look.authors)))
     return heading(file.entry, facts, look.width)
 
@@ -90,6 +96,16 @@ def marks(file: ShownFile, *, in_words: bool) -> Line:
     if in_words:
         return [(f" {glyph}{words}", role) for glyph, words, role in found]
     return [(f" {glyph}", role) for glyph, _, role in found]
+
+
+def short_name(name: str, cells: int) -> str:
+    """Return an author's name in so many cells. In very few, a name of several words gives its initials."""
+    words = re.findall(r"[^\W_]+", one_line(name))
+    if cells > INITIALS or len(name) <= cells:
+        return one_line(name, max(2, cells))
+    if len(words) > 1:
+        return "".join(word[0] for word in [*words[: cells - 1], *words[cells - 1 :][-1:]])
+    return one_line(name)[:cells]
 
 
 def role_of_authors(file: ShownFile, everyone: Sequence[str]) -> str:
@@ -127,13 +143,13 @@ def _author_margin(file: ShownFile, row: Row, cells: int, everyone: Sequence[str
     if not cells or not row.line or row.kind == "same":
         return [(" " * cells, "")]
     if not (span := file.author_at(row.line.place)):
-        return fit([("unknown"[: cells - 1], "faint")], cells)
+        return fit([("unknown" if cells > INITIALS + 1 else "?", "faint")], cells)
     name, mark = name_in(span.by), " "
     if " or " in name:
         mark = "?"
     elif span.likely:
         mark = "~"
-    return [*fit([(one_line(name), _role_of(name, everyone))], cells - 1), (mark, "violet")]
+    return [*fit([(short_name(name, cells - 1), _role_of(name, everyone))], cells - 1), (mark, "violet")]
 
 
 def _with_matches(line: Line, searched: re.Pattern[str]) -> Line:

@@ -9,11 +9,13 @@ from flybridge.model import amounts
 from flybridge.model.wording import one_line
 from flybridge_tui.dashboard.drawing.line import Line, Span, fit, joined, spread, width_of
 from flybridge_tui.dashboard.drawing.patches import LETTERS
-from flybridge_tui.dashboard.drawing.review.file_lines import marks, role_of_authors
+from flybridge_tui.dashboard.drawing.review.file_lines import marks, role_of_authors, short_name
+from flybridge_tui.dashboard.drawing.review.file_rows import INITIALS
 from flybridge_tui.dashboard.state.review.file_progress import FileProgress
 
 UNSEEN, BEGUN, SEEN = ("○", "muted"), ("◐", "warn"), ("✔", "good")
 _MOST_TABS = 20
+_WIDE = 36
 
 
 def first_listed(count: int, current: int, height: int) -> int:
@@ -26,6 +28,8 @@ def list_lines(files: Sequence[FileProgress], authors: Sequence[str], width: int
     sizes = [_size(progress) for progress in files]
     size_cells = max(map(width_of, sizes), default=0)
     author_cells = min(max(map(cell_len, authors), default=0) + 2, width // 4)
+    if width < _WIDE:
+        author_cells = INITIALS + 1
     lines = []
     for progress, size in zip(files, sizes, strict=True):
         right = [(" " * (size_cells - width_of(size)), ""), *size]
@@ -80,7 +84,9 @@ def _authors(progress: FileProgress, everyone: Sequence[str], cells: int) -> Lin
     if not (names := progress.file.authors):
         return []
     others = f"+{len(names) - 1}" if names[1:] else ""
-    return [(one_line(names[0], max(2, cells - len(others))) + others, role_of_authors(progress.file, everyone))]
+    if cells <= INITIALS + 1:
+        return [(short_name(names[0], INITIALS) + others[:1], role_of_authors(progress.file, everyone))]
+    return [(short_name(names[0], cells - len(others)) + others, role_of_authors(progress.file, everyone))]
 
 
 def _size(progress: FileProgress) -> Line:

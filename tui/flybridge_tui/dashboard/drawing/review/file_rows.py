@@ -14,7 +14,9 @@ from flybridge_tui.dashboard.state.review.file_progress import FileProgress, Pla
 from flybridge_tui.dashboard.state.review.rows import NO_HUNK, Row
 from flybridge_tui.dashboard.state.review.shown_file import ShownFile
 
-COMMENT_INDENT = 10
+COMMENT_INDENT = 6
+INITIALS = 3  # cells for an author where there is little room
+_WIDE = 84
 _NEAR = 3  # rows on each side of an unseen line or a comment that stay in sight
 _LEAST_FOLDED = 4
 _AUTHOR_CELLS = 12
@@ -37,6 +39,7 @@ class Margins(NamedTuple):
 
     author: int
     digits: int
+    has_both_numbers: bool  # a narrow panel has only the new one, or the old one of a removed line
 
     @classmethod
     def of(cls, file: ShownFile, width: int) -> "Margins":
@@ -44,12 +47,14 @@ class Margins(NamedTuple):
         numbers = [number for row in file.rows[-1:] for number in (row.old, row.new) if number]
         author = int(any(span.likely or " or " in span.by for span in file.entry.spans))
         if len(file.authors) + file.has_unknown_author > 1:
-            author = min(max(map(len, ("unknown", *file.authors))), _AUTHOR_CELLS, width // 6) + 1
-        return cls(author, max(3, len(str(max([len(file.text or ()), *numbers])))))
+            most = _AUTHOR_CELLS if width >= _WIDE else INITIALS
+            author = min(max(map(len, ("unknown", *file.authors))), most) + 1
+        return cls(author, max(3, len(str(max([len(file.text or ()), *numbers])))), width >= _WIDE)
 
     @property
     def cells(self) -> int:
-        return self.author + 2 * (self.digits + 1) + 2
+        numbers = 2 if self.has_both_numbers else 1
+        return self.author + numbers * (self.digits + 1) + 2
 
 
 def rows_for(progress: FileProgress, options: Options) -> list[Row]:
