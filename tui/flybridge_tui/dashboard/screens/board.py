@@ -193,6 +193,7 @@ class BoardScreen(MainScreen, inherit_bindings=False):
         single = with_diff or self.zoomed or self._is_small()
         self.set_class(single, "single")
         self.diff.has_the_screen = not rows and (self.zoomed or (single and self.app.size.width >= _ROOM_FOR_FILES))
+        self.diff.redraw()  # zooming a tab changes no size
         self._tabs.display = single and not rows
         gap = rows if single else 0  # a single panel moves down, to stay in sight below the queue
         self._header.styles.margin = (0, 0, gap, 0)
