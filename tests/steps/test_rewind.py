@@ -172,3 +172,18 @@ def test_steps_whose_versions_are_gone_are_refused_whole(shop, client, ann, monk
 def test_what_cannot_be_taken_back_says_why(project, shop, busy, arguments, exit_code, words):
     assert words in flybridge(project, "undo", "--yes", *arguments, exit_code=exit_code).stderr
     assert prices(shop) == [10, 20, 30, 40, 50]
+
+
+def test_steps_are_taken_back_in_the_worktree_where_they_were_made(project, shop, ann):
+    tree = project.parent / "side"
+    git(project, "worktree", "add", "-q", "-b", "side", str(tree))
+    ann.project = tree
+    ann.edit("shop.py", "apple = 1", "apple = 10")
+    ann.edit("shop.py", "plum = 3", "plum = 30")
+    flybridge(project, "undo", "--agent", "ann", "--from", 2, "--yes")
+    assert (prices(tree / "shop.py"), prices(shop)) == ([10, 2, 3, 4, 5], [1, 2, 3, 4, 5])
+    redo(ann)
+    assert prices(tree / "shop.py") == [10, 2, 30, 4, 5]
+    git(project, "worktree", "remove", "--force", str(tree))
+    with pytest.raises(ConflictError, match="a worktree that is gone"):
+        take_back(ann, 2)

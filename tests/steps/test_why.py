@@ -213,3 +213,13 @@ def test_a_line_of_a_diff_is_found_where_it_has_moved_or_gone(project, shop, cli
 )
 def test_a_place_that_is_none(project, client, place, exit_code, words):
     assert words in flybridge(project, "why", place, exit_code=exit_code).stderr
+
+
+def test_a_project_without_a_repository(project, shop, client, clean_up):
+    shutil.rmtree(project / ".git")
+    cy = Writer(client, "cy", "cy")
+    cy.edit("shop.py", "plum = 3", "plum = 300")
+    cy.finish()
+    for _ in range(2):
+        assert [who(project, text)[:2] for text in ("plum = 300", "pear = 2")] == [("cy", 1), (None, None)]
+        clean_up()

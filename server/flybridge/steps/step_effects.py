@@ -30,7 +30,7 @@ class StepChanges(NamedTuple):
 def marked(store: Store, agent: Agent, account: Account) -> Account:
     """Return the account with a few words on each call that changed files which it does not name, or is taken back."""
     followed = changing_calls.followed_checkouts(store)
-    if not any(one.journal.files for one in followed):
+    if account.is_counting or not any(one.journal.files for one in followed):
         return account
     paths: dict[int | None, set[str]] = {}
     rewound, taken_back = rewound_calls(followed), set()

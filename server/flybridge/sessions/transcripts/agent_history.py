@@ -51,6 +51,7 @@ class Account(NamedTuple):
     cut: bool = False  # there are earlier steps
     unknown: str = ""  # why the transcript was not read
     has_later: bool = False  # these are earlier steps, and not the latest
+    is_counting: bool = False  # the calls have no numbers yet, since those before them are still being counted
 
     @property
     def said(self) -> str:
@@ -88,7 +89,7 @@ def account_of(store: Store, agent: Agent, most_bytes: int = MOST_BYTES, seconds
     else:
         asked = agent.asked or read.first_prompt
     steps = _steps_in(store, read.entries, numbering, in_turn=agent.presence == "active")
-    return Account(steps, asked, read.cut)
+    return Account(steps, asked, read.cut, is_counting=numbering.is_behind)
 
 
 def account_around(store: Store, agent: Agent, number: int) -> Account:

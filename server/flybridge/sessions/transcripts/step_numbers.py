@@ -69,6 +69,7 @@ class Numbering:
     def __init__(self, names: list[str], calls: Iterable[IndexedCall], *, is_behind: bool) -> None:
         self._numbers = {name: number for number, name in enumerate(names, 1)}
         self._calls = {self._numbers[call.name]: call for call in calls}
+        self.is_behind = is_behind  # time ran out before the end of a transcript
         self._is_by_hooks = not names and not is_behind
 
     @property

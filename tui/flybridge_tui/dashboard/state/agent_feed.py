@@ -20,7 +20,10 @@ from flybridge.steps import step_effects
 from flybridge.store.store import Store
 
 _FIRST_BYTES, _FIRST_STEPS = 128 * 1024, 40  # enough for the first screen
-_FIRST_SECONDS = 0.03  # for counting the calls before the first screen's
+_FIRST_SECONDS, _COUNTING_SECONDS = (
+    0.03,
+    0.4,
+)  # for counting earlier calls: before the first screen, and each time after
 _CHECK_SECONDS = 0.15
 _SLICE_SECONDS = 0.1  # a long transcript is counted in slices this long, with frames drawn in between
 _MIN_PAUSE, _MAX_PAUSE = 0.5, 5.0  # seconds between checks of the agent's files
@@ -70,7 +73,7 @@ class AgentFeed:
             try:
                 around = self.around
                 stamp_now = self._change_stamp(), most_bytes, around
-                if stamp_now != seen:
+                if stamp_now != seen or (self.work.account and self.work.account.is_counting):
                     self._read_steps(most_bytes, around)
                     seen = stamp_now
             except (FlybridgeError, OSError) as error:
@@ -129,7 +132,8 @@ class AgentFeed:
             if len(account.steps) > _FIRST_STEPS:
                 account = account._replace(steps=account.steps[-_FIRST_STEPS:], cut=True)
         else:
-            account = step_effects.marked(self._store, agent, account_of(self._store, agent, most_bytes))
+            account = account_of(self._store, agent, most_bytes, _COUNTING_SECONDS)
+            account = step_effects.marked(self._store, agent, account)
         self.prepare(account)
         begun = [task for task in board.tasks(owner=agent.name, observed_too=True) if task.started_at and not task.todo]
         tasks = sorted(begun, key=lambda task: (task.status == "in_progress", task.started_at))[-1:]
