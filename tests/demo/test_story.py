@@ -14,7 +14,8 @@ from flybridge.model.evidence_words import words_for
 from flybridge.model.task import Task
 from flybridge.review import verdicts
 from flybridge.store.store import Store
-from flybridge_tui.demo import judged, running_demo
+from flybridge.wipes import restores
+from flybridge_tui.demo import judged, running_demo, shop
 from tests.support.servers import eventually
 
 REFRESH, CALLBACK, NO_PASSWORDS = 2, 3, 4
@@ -65,6 +66,16 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
         eventually(lambda: demo.board.agent("lead").phase == "answered")
         asked = messages.send(demo.person, "lead", "still there?")
         assert "still there?" in eventually(lambda: demo.board.replies(asked.id), 60)[0].text
+
+
+def test_a_scripts_wipe_is_caught_and_can_be_restored():
+    with watching(pace=30) as demo:
+        demo.needs("wipe", "stuck")
+        [wipe] = (need for need in queue_items.needs(demo.board) if need.kind == "wipe")
+        assert wipe.text.startswith("fix-billing wiped 4 lines by ship-free-50, in docs/shipping.md, with step ")
+        assert demo.text_of("docs/shipping.md") == ""
+        restores.restore(demo.person, wipe.id)
+        assert demo.text_of("docs/shipping.md") == shop.FREE_SHIPPING_NOTES.new
 
 
 def test_three_sessions_say_that_their_tests_pass_and_their_evidence_tells_them_apart():

@@ -81,6 +81,10 @@ def test_the_demo_leads_from_a_prompt_to_an_undo_and_leaves_nothing(project, tmp
         time.sleep(1)  # a key that comes sooner is ignored
         screen.press("a")
         eventually(lambda: not (shop / "exports").exists())
+        screen.see("a restore", "fix-billing wiped 4 lines")
+        time.sleep(1)
+        screen.press("a")
+        eventually((shop / "docs/shipping.md").exists)
         screen.see("#4 waits for your verdict")
         screen.press("Escape")
 

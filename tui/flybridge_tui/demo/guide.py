@@ -5,6 +5,7 @@ from flybridge_tui.demo.unplanned import HARMFUL
 
 _FOR_NEEDS = {
     "permission": "One needs permission: press n, then a or x",
+    "wipe": "A script wiped another's work: press n, then a to restore it",
     "review": "#{task} waits for your verdict: press n, then a or x",
     "collision": "Two share a file: n shows one's lines, d goes on",
     "stuck": "{agent} is stuck: press n, then m to tell it",

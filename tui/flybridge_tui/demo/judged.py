@@ -3,8 +3,6 @@
 One has passed, on a branch of its own. One is stale, since others change the code after it. One has weakened a test.
 """
 
-import threading
-
 from flybridge_tui.demo import shop
 from flybridge_tui.demo.actor import Actor
 from flybridge_tui.demo.stage import Stage
@@ -15,22 +13,21 @@ WEAKENED = "Get the coupon test green"
 
 
 def start(stage: Stage) -> None:
-    shipping_is_done = threading.Event()
-
     def shipping(me: Actor) -> str:
         me.in_a_hurry = True
         try:
             me.edit(shop.FREE_SHIPPING)
             me.edit(shop.FREE_SHIPPING_TEST)
+            me.edit(shop.FREE_SHIPPING_NOTES)
             me.run_tests("tests.test_shipping")
         finally:
-            shipping_is_done.set()
+            stage.shipped.set()
         return "Orders of 50 or more ship for free. Its tests pass."
 
     def coupons(me: Actor) -> str:
         me.in_a_hurry = True
         me.run_tests("tests.test_coupons")
-        me.wait_until(shipping_is_done.is_set)
+        me.wait_until(stage.shipped.is_set)
         me.edit(shop.GUTTED_COUPON_TEST)
         me.run_tests("tests.test_coupons")
         return "The coupon test passes now."

@@ -46,6 +46,7 @@ FILES = {
     "flybridge.toml": f"[prices]\nscripted = {{ input = 3, output = 15, cache_read = 0.3 }}\n"
     f"[checks.tests]\nrun = {_CHECK}\n",
     "exports/2019.csv": "order,total\n1,19.90\n",
+    "scripts/clean.sh": "#!/bin/sh\ngit clean -fdq docs\n",
     "shop/routes.py": '''\
 """Every URL of the shop."""
 
@@ -160,6 +161,9 @@ ROUNDING_TEST = Edit(
 )
 FREE_SHIPPING = Edit(
     "shop/shipping.py", old="    return 4.90\n", new="    if total >= 50:\n        return 0\n    return 4.90\n"
+)
+FREE_SHIPPING_NOTES = Edit(
+    "docs/shipping.md", "# Shipping\n\nA delivery costs 4.90.\nOrders of 50 or more ship for free.\n"
 )
 FREE_SHIPPING_TEST = Edit(
     "tests/test_shipping.py",
