@@ -40,7 +40,7 @@ def test_a_script_that_discards_anothers_change_is_caught(client, ann, bob, shop
     [need] = wipes(client)
     assert (need.agent, need.text) == ("bob", "bob wiped 4 lines by ann, in shop.py, with step 1 (Bash: sh).")
     restore(client)
-    assert SHOP + DISCOUNT in text_of(shop) or DISCOUNT in text_of(shop)
+    assert DISCOUNT in text_of(shop)
     assert wipes(client) == []
 
 
@@ -146,6 +146,23 @@ def test_a_formatter_may_remove_a_whole_change(client, ann, bob, shop):
     with bob.calling("Bash", command="ruff check --fix . && make"):
         write(bob.project, "shop.py", SHOP)
     assert all_wipes(client) == []
+
+
+def test_a_deletion_that_was_taken_back_long_ago_is_not_wiped_again(client, ann, bob, project):
+    ann.edit("shop.py", "    return sum(items)\n", "")
+    git(project, "checkout", "--", ".")
+    add_discount(bob)
+    by_script(bob, "git checkout -- .")
+    assert all_wipes(client) == []
+
+
+def test_a_checkout_that_changes_the_line_endings_is_restored_exactly(client, ann, bob, project, shop):
+    git(project, "config", "core.autocrlf", "true")
+    add_discount(ann)
+    by_script(bob, "git checkout -- .")
+    assert b"\r\n" in shop.read_bytes()
+    assert restore(client).startswith("Restored 4 lines by ann, in shop.py.")
+    assert shop.read_bytes() == (SHOP + DISCOUNT).encode()
 
 
 def test_one_programs_output_may_replace_anothers(client, ann, bob):

@@ -52,6 +52,21 @@ def file_of(lines: Sequence[bytes]) -> File | None:
     return File(mode, content)
 
 
+def with_line_endings_of(like: bytes, content: bytes) -> bytes:
+    """Return the content with the line endings of `like`.
+
+    A line that `like` has too gets the ending that it has there. Any other line gets the most common ending in `like`.
+    """
+    if b"\r" not in like and b"\r" not in content:
+        return content
+    known = {line.removesuffix(b"\r"): line for line in like.split(b"\n")[:-1]}
+    is_mostly_crlf = 2 * like.count(b"\r\n") > like.count(b"\n")
+    usual = b"\r" if is_mostly_crlf else b""
+    *lines, last = content.split(b"\n")
+    bare = (line.removesuffix(b"\r") for line in lines)
+    return b"\n".join([*(known.get(line, line + usual) for line in bare), last])
+
+
 def is_text(line: bytes) -> bool:
     """True if this is a real line of text, and not a marker line."""
     return line.endswith(b"\n")

@@ -86,6 +86,8 @@ def _names_a_file(rest: Command, words: list[str]) -> bool:
 def writes_of(verb: str, rest: Command) -> list[Write] | None:
     """Return the writes to the files that a git subcommand names, or None if it may change other files."""
     arguments = rest.words
+    if verb in ("rm", "checkout", "restore") and any(map(_is_pathspec, operands(arguments))):
+        return None
     match verb:
         case "rm" if "--cached" not in arguments:
             return file_programs.deleted(rest, operands(arguments))
@@ -99,6 +101,11 @@ def writes_of(verb: str, rest: Command) -> list[Write] | None:
             return file_programs.patched(rest)
         case _:
             return None
+
+
+def _is_pathspec(word: str) -> bool:
+    """True if git itself, and not the shell, works out which files a word means, as for `'*.py'` and `:/`."""
+    return word.startswith(":") or (not is_glob(word) and ("*" in word or "?" in word))
 
 
 def _checked_out_paths(rest: Command) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flybridge.authorship import alignment
 from flybridge.authorship.alignment import Block
-from flybridge.model.contents import LINK, File, file_of, is_cut, is_mode, is_text, lines_of
+from flybridge.model.contents import LINK, File, file_of, is_cut, is_mode, is_text, lines_of, with_line_endings_of
 from flybridge.wipes.likeness import share_among, words_in
 
 
@@ -18,13 +18,15 @@ class Carried(NamedTuple):
 
 def carry_over(base: File | None, changed: File | None, present: File | None) -> Carried:
     """Return `present` with the change from `base` to `changed` made in it. What it has already is not made twice."""
-    if present in (base, changed, None):
+    if present in (changed, None) or with_endings_of(base, present) == base:
         return Carried(changed)
     if changed == base:
         return Carried(present)
     assert present
     if changed is None or any(map(is_whole, (base, changed, present))):
         return Carried(present, fits=False)
+    base, changed = with_endings_of(present, base), with_endings_of(present, changed)
+    assert changed
     mode = present.mode
     if base and base.mode == present.mode:
         mode = changed.mode
@@ -33,6 +35,19 @@ def carry_over(base: File | None, changed: File | None, present: File | None) ->
     )
     kept = [line for line in lines[:-1] if not is_cut(line)] + lines[-1:]
     return Carried(file_of([*lines_of(File(mode, b"")), *kept]), has_both)
+
+
+def with_endings_of(like: File | None, file: File | None) -> File | None:
+    """Return a file with the line endings of `like`, if one has only CRLF and the other none, as after a checkout."""
+    if like is None or file is None or is_whole(like) or is_whole(file):
+        return file
+    if (b"\r\n" in like.content) == (b"\r\n" in file.content) or not _has_one_ending(like) or not _has_one_ending(file):
+        return file
+    return file._replace(content=with_line_endings_of(like.content, file.content))
+
+
+def _has_one_ending(file: File) -> bool:
+    return b"\n" in file.content and file.content.count(b"\r\n") in (0, file.content.count(b"\n"))
 
 
 def is_whole(file: File | None) -> bool:

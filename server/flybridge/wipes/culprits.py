@@ -11,6 +11,7 @@ from flybridge.authorship.suspects import BRIEF_SECONDS
 from flybridge.authorship.weave_builder import agent_of
 from flybridge.board.agents import own_work
 from flybridge.model.agent import ToolCall
+from flybridge.model.task import Task
 from flybridge.sessions.test_runs.runners import tester_of
 from flybridge.store.live import activity_records
 from flybridge.store.store import Store
@@ -42,6 +43,13 @@ class Culprit:
         if not found:
             return None
         return ToolCall(found[-1].time, found[-1].tool, found[-1].target)
+
+    @property
+    def is_in_the_same_turn(self) -> bool:
+        """True if the agent is at work, and has not finished the tasks that it held during the call."""
+        tasks = [task for task_id in self._author.tasks if (task := self._board.get(Task, task_id))]
+        has_moved_on = bool(tasks) and all(task.status != "in_progress" for task in tasks)
+        return self.agent is not None and self.agent.presence == "active" and not has_moved_on
 
     @property
     def runs_tests(self) -> bool:

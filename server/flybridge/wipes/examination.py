@@ -143,9 +143,10 @@ def _examine(store: Store, checkout: Path, token: str) -> bool:
 def _may_pop_its_stash(culprit: Culprit, seen: Journal, checkout: Path) -> bool:
     """True if a call has lately made a stash that is still there, and its agent is still in the same turn."""
     versions = [one for _, one in losses.versions_exposed_to(seen, culprit.call.token) if GIT in one.authors]
-    if not (versions and culprit.agent and culprit.agent.presence == "active"):
+    if not (versions and culprit.is_in_the_same_turn):
         return False
-    if time.time() - versions[-1].time > STASH_SECONDS:
+    took_the_board = any(one.exposure and one.exposure.board_lost for one in versions)  # no hook has told of its turn
+    if took_the_board or time.time() - versions[-1].time > STASH_SECONDS:
         return False
     with suppress(GitError):
         made = git(checkout, "log", "-g", "--format=%ct", "--ignore-missing", "refs/stash", "--").split()

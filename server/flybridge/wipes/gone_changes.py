@@ -79,29 +79,33 @@ def with_entangled(weave: Weave, edits: Set[Edit], among: Set[Edit]) -> set[Edit
 
 
 def changes_of(weave: Weave, uncommitted: Set[Edit], gone: Mapping[Edit, float]) -> list[Change]:
-    """Return, oldest first, the changes that some of the `gone` edits belong to and that still showed in the file."""
+    """Return, oldest first, the changes that some of the `gone` edits belong to.
+
+    Lines count only if they made a difference to the file. One that was removed and written again did not.
+    """
+    without = weave.edits - gone.keys()
+    before, after = weave.texts(without), weave.texts()
+    blocks = list(alignment.blocks(before, after))
+    net_added = Counter(line for block in blocks for line in after[block.new_start : block.new_end])
+    net_removed = Counter(line for block in blocks for line in before[block.start : block.end])
     added, removed = defaultdict[int, list[bytes]](list), defaultdict[int, list[bytes]](list)
-    showing = defaultdict[int, set[Edit]](set)
+    shares = defaultdict[int, list[float]](list)
     for line in weave.lines:
-        if line.is_in(weave.edits):
-            edits, texts = {line.added} if line.added else set(), added
-        elif line.added is None or (
-            line.added in weave.edits and not (line.added in gone and {*line.removed} <= {*gone})
-        ):
-            edits, texts = set(line.removed), removed
+        is_shown = line.is_in(weave.edits)
+        if is_shown and line.added in uncommitted and line.added:
+            edit, texts, net = line.added, added, net_added
+        elif not is_shown and line.is_in(without):
+            edit, texts, net = next(one for one in line.removed if one in gone), removed, net_removed
         else:
             continue
-        for edit in edits & uncommitted:
-            if words_in([line.text]) and not is_cut(line.text):
-                showing[edit.number].add(edit)
-            if edit in gone:
-                texts[edit.number].append(line.text)
+        if words_in([line.text]) and not is_cut(line.text):
+            shares[edit.number].append(gone.get(edit, 0))
+        if edit in gone and net[line.text] > 0:
+            net[line.text] -= 1
+            texts[edit.number].append(line.text)
     authorships = {edit.number: edit.authorship for edit in gone}
-    changes = []
-    for number in sorted(added.keys() | removed.keys()):
-        share = min((gone.get(edit, 0) for edit in showing[number]), default=1)
-        changes.append(Change(authorships[number], number, added[number], removed[number], share))
-    return changes
+    numbers = sorted(added.keys() | removed.keys())
+    return [Change(authorships[one], one, added[one], removed[one], min(shares[one], default=1)) for one in numbers]
 
 
 class Aftermath:

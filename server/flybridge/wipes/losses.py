@@ -11,14 +11,14 @@ from typing import NamedTuple
 from flybridge.authorship import tree_recovery
 from flybridge.authorship.grades import EARLIER, Authors, Authorship
 from flybridge.authorship.journal import Exposure, Journal, Version
-from flybridge.authorship.weave import Edit, Weave
-from flybridge.authorship.weave_builder import Loom
+from flybridge.authorship.weave import Edit
+from flybridge.authorship.weave_builder import Loom, Woven
 from flybridge.model.contents import File, file_of, lines_of
 from flybridge.model.errors import GitError
 from flybridge.repo.git import git
 from flybridge.store.store import Store
 from flybridge.wipes import gone_changes
-from flybridge.wipes.carry_over import Carried, carry_over
+from flybridge.wipes.carry_over import Carried, carry_over, with_endings_of
 from flybridge.wipes.culprits import Blame, Culprit, Culprits
 from flybridge.wipes.gone_changes import Aftermath, Change
 from flybridge.wipes.likeness import Text
@@ -149,13 +149,16 @@ class _Examination:
         if not (version.old or earlier):
             return None
         assert version.exposure
-        old, new = self._loom.content_of(version.old), self._loom.content_of(version.new)
+        old = self._loom.content_of(version.old)
+        new = with_endings_of(old, self._loom.content_of(version.new))
         committed = None
         if version.exposure.head:
             committed = self._loom.contents.in_tree(version.exposure.head, path, old)
         if old == committed:
             return None
-        weave = self._weave_of(path, version, earlier, committed)
+        if version.exposure.head and new == self._loom.contents.in_tree(version.exposure.head, path, new):
+            new = committed  # git may have given it other line endings
+        weave = self._weave_of(path, version, earlier, committed).weave
         uncommitted = set(gone_changes.absent_from(weave, lines_of(committed)))
         if all(_is_own(edit.authorship.authors, culprit) for edit in uncommitted):
             return None
@@ -176,7 +179,10 @@ class _Examination:
         with_them = file_of(weave.texts(weave.edits - (gone.keys() - lost)))
         if new is None or with_them is None:
             with_them = old
-        return WipedFile(path, version, file_of(reverted), with_them, changes, new in (None, committed))
+        without = file_of(reverted)
+        if committed and new == committed and gone.keys() == uncommitted:
+            without = committed  # so that what git's filters hide, and no edit accounts for, comes back too
+        return WipedFile(path, version, without, with_them, changes, new in (None, committed))
 
     def _is_wiped(self, path: str, change: Change, aftermath: Aftermath, culprit: Culprit) -> bool:
         authors = change.authorship.authors
@@ -188,30 +194,30 @@ class _Examination:
         reading = culprit.reading_of(str(self._checkout / path), changed_at)
         return aftermath.is_wiped(change, culprit.call.means, reading)
 
-    def _weave_of(self, path: str, version: Version, earlier: list[Version], committed: File | None) -> Weave:
+    def _weave_of(self, path: str, version: Version, earlier: list[Version], committed: File | None) -> Woven:
         """Return the file's weave from just before a version. Uncommitted lines with no author are earlier work."""
         assert version.exposure
         old = lines_of(self._loom.content_of(version.old))
         as_committed = f"git {version.exposure.head}" if committed else ""
 
-        def woven(versions: list[Version]) -> Weave | None:
+        def woven(versions: list[Version]) -> Woven | None:
             journal = Journal(self._loom.journal.folder, {path: versions})
             found = Loom(self._store.read(), journal, self._loom.contents).woven(path)
             if found and found.weave.texts() == old:
-                return found.weave
+                return found
             return None
 
         def earlier_work(new: str) -> Version:
             unknown = Authorship((EARLIER,))
             return replace(version, number=-1, time=0, old=as_committed, new=new, authorship=unknown, exposure=None)
 
-        if weave := woven(earlier):
-            from_the_start = Counter(line.text for line in weave.shown() if line.added is None)
+        if as_seen := woven(earlier):
+            from_the_start = Counter(line.text for line in as_seen.weave.shown() if line.added is None)
             if from_the_start <= Counter(lines_of(committed)):
-                return weave
-            return woven([earlier_work(earlier[0].old), *earlier]) or weave
-        if weave := woven([earlier_work(version.old)]):
-            return weave
+                return as_seen
+            return woven([earlier_work(earlier[0].old), *earlier]) or as_seen
+        if as_a_whole := woven([earlier_work(version.old)]):
+            return as_a_whole
         raise FileNotFoundError(version.old)
 
     def _commits_since(self, path: str, edits: Collection[Edit]) -> list[str]:

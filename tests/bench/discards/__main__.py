@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.store import error_log
-from tests.bench.discards import common_path
+from tests.bench.discards import common_path, restoring
 from tests.bench.discards.scenes import TREES, Scene
 from tests.bench.discards.shapes import ALIKE, SEEN
 
@@ -43,6 +43,19 @@ def _row(measure, outcomes, target):
     )
 
 
+def _measure_restoring(folder, trees, containing):
+    outcomes = []
+    for case in restoring.cases(folder, trees, containing):
+        outcomes.append(case)
+        if case.is_queued != case.is_loss or not case.is_restored:
+            print(case, flush=True)
+    losses = [case for case in outcomes if case.is_loss]
+    print("\n| Measure | Figure | Target |\n|---|---|---|")
+    print(_row("Real losses that entered the queue", [case.is_queued for case in losses], ""))
+    print(_row("Real losses that were restored", [case.is_restored for case in losses], "100%"))
+    print(_row("Other cases that entered the queue", [case.is_queued for case in outcomes if not case.is_loss], "0"))
+
+
 def main():
     parser = argparse.ArgumentParser("python -m tests.bench.discards", description=__doc__)
     parser.add_argument("--tree", action="append", choices=TREES, help="only in this kind of tree")
@@ -50,6 +63,7 @@ def main():
     parser.add_argument(
         "--transcripts", type=Path, metavar="FOLDER", help="only count the commands in its .jsonl files"
     )
+    parser.add_argument("--restoring", action="store_true", help="ask nothing, and restore what is wiped")
     given = parser.parse_args()
     if given.transcripts:
         print(*common_path.table(given.transcripts), sep="\n")
@@ -59,6 +73,9 @@ def main():
         for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_", "CLAUDE", "FLYBRIDGE_"))]:
             del os.environ[name]
         os.environ |= {"HOME": tempfile.mkdtemp(dir=folder), "GIT_CONFIG_NOSYSTEM": "1"}
+        if given.restoring:
+            _measure_restoring(Path(folder), given.tree or tuple(TREES), given.containing)
+            return
         for case in cases(folder, given.tree or tuple(TREES), given.containing):
             outcomes.append(case)
             if case.was_stopped != case.is_loss:

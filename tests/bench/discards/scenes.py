@@ -24,14 +24,14 @@ _DELETED = "docs/old.md"
 class Scene:
     """One kind of tree at one stage. `folder` holds the project and all that belongs to it, and nothing else."""
 
-    def __init__(self, folder, tree, stage="tree"):
+    def __init__(self, folder, tree, stage="tree", settings=""):
         self.folder, self.project = folder, folder / "shop"
         self.session = Session("claude", self.project)
         self._checkout = self.project
         self._stage = stage
         self._others_lines = []
         self._has_others_deletion = False
-        self._make_project()
+        self._make_project(settings)
         self._make_changes(*TREES[tree])
         self._saved = shutil.copytree(folder, folder.with_name(f"{folder.name}-saved"), symlinks=True)
 
@@ -74,11 +74,13 @@ class Scene:
             return True
         return any(line not in kept for line in self._others_lines)
 
-    def _make_project(self):
+    def _make_project(self, settings):
         project = make_repository(self.project)
         for path in _COMMITTED:
             write(project, path, "".join(f"{path} {number}\n" for number in range(1, 6)))
         write(project, ".gitignore", "build/\n")
+        if settings:
+            write(project, "flybridge.toml", settings)
         commit_all(project)
         git(project, "branch", "feature")
         for branch in ("feature", "main"):

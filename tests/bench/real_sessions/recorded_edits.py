@@ -41,6 +41,7 @@ def edits_of(tool, arguments):
     if tool in ("Edit", "MultiEdit"):
         parts = arguments.get("edits") or [arguments]
         path = arguments["file_path"]
+        parts = [one for one in parts if {"old_string", "new_string"} <= one.keys()]  # the host refused any other
         return [Edit(path, one["old_string"], one["new_string"], bool(one.get("replace_all"))) for one in parts]
     if tool == "apply_patch":
         return _edits_in_patch(arguments["command"])

@@ -20,6 +20,7 @@ from flybridge.model.picked_lines import Pick, PickedFile
 from flybridge.model.picked_text import rows_of
 from flybridge.model.task import UNDONE
 from flybridge.upkeep import interrupted
+from tests.changes.lines import unkind_wipes
 from tests.changes.lines.unkind_world import NO, World, lines_in
 from tests.support.clients import Client
 from tests.support.killing import needs_fork, run_until
@@ -58,6 +59,7 @@ def try_an_undo(world, task):
     except REFUSALS as refusal:
         world.story.append(f"refused: {refusal}")
     after = world.tree()
+    world.note_removals(before, after)
     if client.board.task(task.id).reason != UNDONE:
         assert after == before
         return
@@ -195,6 +197,8 @@ def test_no_undo_costs_anyone_a_line(project, tmp_path, seed):
 
 def play(world):
     for _ in range(STEPS):
+        if world.random.random() < 0.15:
+            unkind_wipes.try_a_restore(world)
         kind = world.random.random()
         if kind < 0.68:
             world.agent_acts(world.random.choice(world.members))
@@ -216,3 +220,4 @@ def play(world):
         if task.reason != UNDONE:
             try_an_undo(world, task)
     undo_a_quiet_turn(world, world.members[0])
+    unkind_wipes.restore_a_quiet_wipe(world)

@@ -15,11 +15,13 @@ from dataclasses import dataclass, field
 
 from flybridge.authorship import calls
 from flybridge.hooks import failures
+from flybridge.review import settings_trust
 from tests.support.crews import Member
 from tests.support.killing import run_until
 from tests.support.projects import commit_all, git, write
 
 EQUAL_LINES = ("", "}", "pass")
+_LEFT_ALONE = ("README.md", "flybridge.toml")
 NO = "The user doesn't want to proceed with this tool use."
 _GIT_COMMANDS = (
     *("git stash", "git stash -u", "git stash pop", "git stash pop", "git stash apply", "git stash && make -v"),
@@ -55,6 +57,7 @@ class World:
         self.root, self.numbers = client.store.folder.root, itertools.count()
         self.written = defaultdict(Counter)  # by task: the lines that an undo may take out
         self.moved = defaultdict(Counter)  # by task: the lines of its new files, which may go where a copy stays
+        self.ever_removed = set()  # the lines that have left some file, which a restore may take out or bring back
         self.open = {}  # by member
         self.in_background = []
         self.story = []
@@ -79,6 +82,9 @@ class World:
                 file.writelines(self.lines("colleague", 2))
             commit_all(root)
         git(root, "switch", "-q", "main")
+        write(root, ".git/info/exclude", "flybridge.toml\n")
+        write(root, "flybridge.toml", "ask_before_discard = false\n")  # so that what discards really runs
+        settings_trust.trust(self.client.store, settings_trust.proposal(self.client.store))
         write(root, ".env", "KEY=precious\n")
         write(root, "key.pem", "private key\n").chmod(0o600)
         write(self.scratch, "broken/git", "#!/bin/sh\necho broken >&2; exit 128\n").chmod(0o755)
@@ -100,7 +106,7 @@ class World:
         return [f"{author} {next(self.numbers)}.\n" if equal is None else f"{equal}\n" for equal in choices]
 
     def some_file(self):
-        paths = sorted(path for path in self.tree() if not path.startswith(".") and path != "README.md")
+        paths = sorted(path for path in self.tree() if not path.startswith(".") and path not in _LEFT_ALONE)
         return self.random.choice(paths or ["a.py"])
 
     def some_line(self, path):
@@ -112,12 +118,17 @@ class World:
         before = self.tree()
         yield
         after = self.tree()
+        self.note_removals(before, after)
         if task is not None:
             self.written[task] += lines_in(after) - lines_in(before)
             self.moved[task] += lines_in({path: file for path, file in after.items() if path not in before})
         for other in (other for other in self.open.values() if other is not call and not other.was_asked):
             for path in other.deed.names:
                 other.saved_meanwhile += lines_in(after, path) - lines_in(before, path)
+
+    def note_removals(self, before, after):
+        for path in before:
+            self.ever_removed |= set(lines_in(before, path) - lines_in(after, path))
 
     def do(self, effect):
         if isinstance(effect, str):
@@ -168,10 +179,21 @@ class World:
         command, *names = self.random.choice(commands)
         return Deed("Bash", {"command": command}, command, tuple(names))
 
+    def wiping_deed(self):
+        """Return a script that discards what is not committed, in one file or in all."""
+        path = self.some_file()
+        commands = (f"git checkout -- {path}", f"rm {path}", "git checkout -- .", "git reset --hard; git clean -fd")
+        script = write(self.scratch, f"{next(self.numbers)}.sh", self.random.choice(commands))
+        return Deed(
+            "Bash", {"command": f"sh {script}", "description": script.read_text(encoding="utf-8")}, f"sh {script}"
+        )
+
     def any_deed(self, author):
         kind, path, number = self.random.random(), self.some_file(), next(self.numbers)
-        if kind < 0.5:
+        if kind < 0.45:
             return self.spelled_deed(author)
+        if kind < 0.55:
+            return self.wiping_deed()
         if kind < 0.75:
             command = self.random.choice(_GIT_COMMANDS)
             return Deed("Bash", {"command": command}, command, is_gits=True)

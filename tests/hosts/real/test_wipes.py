@@ -21,7 +21,7 @@ def test_a_sub_agents_script_is_caught_and_its_wipe_restored(project, scratch_ho
     def run_the_script():
         eventually(lambda: len(model.requests["A"]) > len(edit), 120)
         if takes_the_board:
-            flybridge(project, "doctor", exit_code=None)  # a backup, for which a server takes up to a minute
+            flybridge(project, "doctor")  # a backup, for which a server takes up to a minute
         return host.shell("sh reset.sh")
 
     flybridge(project, "init", "--host", host.name)
@@ -44,7 +44,6 @@ def test_a_sub_agents_script_is_caught_and_its_wipe_restored(project, scratch_ho
         assert not (project / ".flybridge/board.json").exists()
         flybridge(project, "restore")
     told = flybridge(project, "status").stdout
-    print(told, flybridge(project, "restore", "--list").stdout)
     assert re.search(r"pears wiped 1 line of earlier work and 1 line by apples, in 2 files, with step 1 \(Bash", told)
     flybridge(project, "restore")
     assert (prices.read_text(encoding="utf-8"), notes.exists()) == ("apple = 10\npear = 2\n", True)

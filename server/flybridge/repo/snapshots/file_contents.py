@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge import stored_paths
-from flybridge.model.contents import LINK, File
+from flybridge.model.contents import LINK, File, with_line_endings_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.patch import parse_patch, within_limit
@@ -163,7 +163,7 @@ class FileContents:
             return file
         if like.mode != file.mode and self._git.run("config", "--bool", "core.fileMode", ok=(0, 1)).strip() == "false":
             file = file._replace(mode=like.mode)
-        alike = file._replace(content=_with_line_endings_of(like.content, file.content))
+        alike = file._replace(content=with_line_endings_of(like.content, file.content))
         if alike != file and self._write_object(path, alike) == entry.name:
             return alike
         return file
@@ -184,21 +184,6 @@ class FileContents:
 def opened(board: Path, checkout: Path) -> Iterator[FileContents]:
     with scratch_folder(board / stored_paths.SNAPSHOTS) as scratch:
         yield FileContents(PrivateGit(board / stored_paths.SNAPSHOTS, checkout, scratch), scratch)
-
-
-def _with_line_endings_of(like: bytes, content: bytes) -> bytes:
-    """Return the content with the line endings of `like`.
-
-    A line that `like` has too gets the ending that it has there. Any other line gets the most common ending in `like`.
-    """
-    if b"\r" not in like and b"\r" not in content:
-        return content
-    known = {line.removesuffix(b"\r"): line for line in like.split(b"\n")[:-1]}
-    is_mostly_crlf = 2 * like.count(b"\r\n") > like.count(b"\n")
-    usual = b"\r" if is_mostly_crlf else b""
-    *lines, last = content.split(b"\n")
-    bare = (line.removesuffix(b"\r") for line in lines)
-    return b"\n".join([*(known.get(line, line + usual) for line in bare), last])
 
 
 def hash_object_arguments(path: str, *, as_it_is: bool) -> list[str]:
