@@ -231,6 +231,28 @@ def test_a_stash_that_stays_is_a_wipe_until_it_comes_back(client, ann, bob, proj
     assert wipes(client) == []
 
 
+@pytest.mark.parametrize("stasher", ["ann", "bob", "person"])
+def test_dropping_a_stash_that_has_anothers_lines_is_one_wipe(client, ann, bob, project, shop, stasher):
+    add_discount(ann)
+    if stasher == "person":
+        git(project, "stash")
+    else:
+        by_script({"ann": ann, "bob": bob}[stasher], "git stash -q")
+    by_script(bob, "git stash drop -q")
+    assert restore(client).startswith("Restored 4 lines by ann")
+    assert text_of(shop) == SHOP + DISCOUNT
+
+
+@pytest.mark.parametrize("command", ["git stash pop -q", "git stash apply -q"])
+def test_a_stash_that_was_applied_may_be_dropped(client, ann, bob, project, command):
+    add_discount(ann)
+    git(project, "stash")
+    bob.run(command)
+    bob.edit("shop.py", "percent / 100", "percent")
+    by_script(bob, "git stash clear")
+    assert all_wipes(client) == []
+
+
 def test_a_stash_in_a_long_turn_is_not_waited_for_for_ever(client, ann, bob, monkeypatch):
     add_discount(ann)
     by_script(bob, "git stash -q")

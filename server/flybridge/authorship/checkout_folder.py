@@ -63,6 +63,7 @@ class State:
         self.files: dict[str, list[Any]] = {}  # by path: the file's stamp, version and permissions
         self.ignored: list[str] = []
         self.git_stamps: list[str] = []
+        self.stashes: list[str] = []
         self.is_behind = False  # a look at all files has failed or was left out since `looked`
         self.suspected: dict[str, list[str]] = {}  # by each suspect call's token: the files where its text was found
         self.last_change = ""  # the id of Flybridge's own last change to the files

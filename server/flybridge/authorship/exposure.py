@@ -52,14 +52,27 @@ def of_change(
 
 def note_lost_ignored(held: HeldFolder, paths: Collection[str], calls: Sequence[Call]) -> None:
     """Note the ignored files and folders that have disappeared while commands ran. Nothing of them is stored."""
-    commands = [call for call in calls if call.reach and call.reach.author and call.reach.is_command]
-    if paths and commands:
-        for call in commands:
-            held.state.suspected.setdefault(call.token, [])
-        found = [_suspect(held, call, "runs") for call in commands]
-        exposure = {"head": "", "calls": found, "board_lost": held.state.was_deleted}
+    if paths:
         files_first = sorted(paths, key=lambda path: (path.endswith("/"), path))
-        held.note(vanished=files_first[:_MOST_LOST_PATHS], exposure=exposure)
+        _note_with_commands(held, calls, vanished=files_first[:_MOST_LOST_PATHS])
+
+
+def note_dropped_stashes(held: HeldFolder, stashes: Sequence[str], calls: Sequence[Call]) -> None:
+    """Note the stashes that were dropped or popped while commands ran. Call this after the files were looked at."""
+    if stashes:
+        able = [call for call in calls if call.reach and (call.reach.brings_from_git or call.reach.may_write_more)]
+        _note_with_commands(held, able, dropped=stashes)
+
+
+def _note_with_commands(held: HeldFolder, calls: Sequence[Call], **facts: object) -> None:
+    """Add a line to the journal whose suspects are the commands among these calls, if there are any."""
+    found = []
+    for call in calls:
+        if call.reach and call.reach.is_command and may_wipe(call):
+            held.state.suspected.setdefault(call.token, [])
+            found.append(_suspect(held, call, "git" if call.reach.brings_from_git else "runs"))
+    if found:
+        held.note(**facts, exposure={"head": "", "calls": found, "board_lost": held.state.was_deleted})
 
 
 def may_wipe(call: Call) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -79,6 +79,7 @@ class Version:
     sources: tuple[str, ...]  # the files that were copied or moved into it
     existed: bool  # the file looks new, but may hold what was there before
     exposure: Exposure | None = None
+    stash: tuple[str, ...] = ()  # the id of the stash that took its old content, and the last commit then
     puts_back: float = 0  # for a restore: the time of the version that had wiped its lines
 
     @property
@@ -96,6 +97,7 @@ class Journal:
     unfollowed: dict[str, set[int]] = field(default_factory=dict)  # the ignored files that calls wrote, with the tasks
     written_words: dict[str, dict[int, set[int]]] = field(default_factory=dict)  # their digests, by such file and task
     vanishings: list[Vanishing] = field(default_factory=list)
+    dropped: list[tuple[str, Version]] = field(default_factory=list)  # stashings, exposed to the call that dropped them
 
     def paths(self, whose: Whose, lowest: Grade = "uncertain") -> list[str]:
         """Return the files that this work has changed, with the grade `lowest` or better."""
@@ -169,6 +171,8 @@ def _parsed(file: Path, _stamp: str) -> Journal:
                     by_task.setdefault(task_id, set()).update(line.get("words", ()))
             elif "vanished" in line:
                 journal.vanishings.append(Vanishing(tuple(line["vanished"]), _exposure(line, endings)))
+            elif "dropped" in line:
+                journal.dropped += _dropped_versions(journal, line["dropped"], _exposure(line, endings))
             elif "restart" in line:
                 journal = Journal(file.parent)
             elif not line.keys() & {"call", "answered"}:
@@ -176,6 +180,16 @@ def _parsed(file: Path, _stamp: str) -> Journal:
         except (KeyError, TypeError, ValueError):
             journal.starts.clear()  # a version is lost, so no running task's record is complete
     return journal
+
+
+def _dropped_versions(journal: Journal, stashes: list[str], exposure: Exposure) -> Iterator[tuple[str, Version]]:
+    """Yield each version that one of these stashes made, with its path, unless that may have been applied since."""
+    for path, versions in journal.files.items():
+        for version in reversed(versions):
+            if version.stash and version.stash[0] in stashes:
+                yield path, replace(version, exposure=exposure._replace(head=version.stash[1]))
+            if any(author.kind != "agent" for author in version.authors):
+                break
 
 
 def _endings_in(lines: list[dict[str, Any]]) -> dict[str, _Ending]:
@@ -214,6 +228,7 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
         sources=tuple(line.get("sources", ())),
         existed=line.get("existed", False),
         exposure=exposure,
+        stash=tuple(line.get("stash", ())),
         puts_back=line.get("puts_back", 0),
     )
 

@@ -61,6 +61,8 @@ def note_change(held: HeldFolder, sighting: Sighting, calls: Sequence[Call], aro
         else:
             rest_by = _with_earlier_work(rest_by)
         facts |= {"existed": True}
+    if around.new_stash and not old.startswith("git"):
+        facts |= {"stash": [around.new_stash, held.state.head or ""]}
     facts |= _exposure(held, sighting, old, possible_calls, is_spelled=False)
     held.note(path=sighting.path, old=old, new=sighting.new, permissions=permissions, by=rest_by, **facts)
 

@@ -33,6 +33,7 @@ class Circumstances:
         self.cause_of_move = "commits"  # as `Status.cause_of_move` gives it
         self.had_git_operation = False  # such as a merge or a stash, which may leave files that are in no commit
         self.sizes: dict[str, str] = {}  # as `Status.sizes_in_index` gives them, for files that were not stored
+        self.new_stash = ""  # the id of a stash that was made meanwhile
         self.lost_ignored_file = False
         self.hook_failed = False
 

@@ -165,6 +165,10 @@ class Versions(HeldFolder):
         slow_git.forget(self.board, self.folder)
         self._listing = listing = around.listing
         self._forget_ignored(listing)
+        stashes = self.state.stashes
+        if self.state.git_stamps[:1] != stamps[:1]:
+            stashes = self._status().stashes()
+            around.new_stash = next((one for one in stashes[-1:] if one not in self.state.stashes), "")
         listed = listing.differing | {self._spelling.on_disk(path) for path in listing.differing}
         if self.state.head is None:
             for path in sorted(listed - self.state.files.keys()):
@@ -172,10 +176,11 @@ class Versions(HeldFolder):
         else:
             self._see_changes(listed, around)
             self._note_vanished(listing)
+            exposure.note_dropped_stashes(self, sorted({*self.state.stashes} - {*stashes}), self._calls)
         self.state.files = {path: known for path, known in self.state.files.items() if self._is_worth_knowing(path)}
         self.state.head, self.state.looked, self.state.git_stamps = listing.head, now, stamps
         self.state.ignored, self.state.is_behind = sorted(listing.ignored), False
-        self.state.was_deleted = False
+        self.state.stashes, self.state.was_deleted = stashes, False
 
     def _note_vanished(self, listing: Listing) -> None:
         """Note the ignored files and folders that have disappeared since the last look at all files."""

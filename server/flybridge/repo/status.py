@@ -9,7 +9,7 @@ import subprocess
 
 from flybridge import stored_paths
 from flybridge.repo import git_process
-from flybridge.repo.checkout import first_line, is_checkout, linked_git_dir
+from flybridge.repo.checkout import first_line, git_folder_of, is_checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,13 +123,18 @@ class Status:
 
         The first changes when a merge, a stash or the like begins or ends. The second changes when HEAD moves.
         """
-        own = linked_git_dir(self._checkout) or os.path.join(self._checkout, ".git")
-        try:
-            common = os.path.join(own, first_line(os.path.join(own, "commondir")))
-        except OSError:
-            common = own
-        files = [*(os.path.join(own, name) for name in _OPERATION_FILES), os.path.join(common, "logs", "refs", "stash")]
+        own = git_folder_of(self._checkout)
+        files = [*(os.path.join(own, name) for name in _OPERATION_FILES), _stash_log(own)]
         return " ".join(map(_stamp, files)), _stamp(os.path.join(own, "logs", "HEAD"))
+
+    def stashes(self) -> list[str]:
+        """Return the start of the id of each stash, oldest first, without running git."""
+        try:
+            with open(_stash_log(git_folder_of(self._checkout)), "rb") as log:
+                entries = [line.split() for line in log]
+        except OSError:
+            return []
+        return [os.fsdecode(entry[1][:12]) for entry in entries if len(entry) > 1]
 
     def _listing(self, entries: list[str]) -> Listing:
         listing, untracked = Listing(), set[str]()
@@ -169,6 +174,15 @@ def _pathspecs(paths: Collection[str]) -> list[str]:
     if len(paths) > _MOST_PATHS:
         return []
     return sorted(paths)
+
+
+def _stash_log(git_folder: str) -> str:
+    """Return the file that lists the stashes, which all worktrees of a repository share."""
+    try:
+        common = os.path.join(git_folder, first_line(os.path.join(git_folder, "commondir")))
+    except OSError:
+        common = git_folder
+    return os.path.join(common, "logs", "refs", "stash")
 
 
 def _stamp(file: str) -> str:

@@ -79,7 +79,18 @@ class Loss:
 def versions_exposed_to(journal: Journal, token: str) -> list[tuple[str, Version]]:
     """Return the versions that a call may have made by throwing something away, each with its path."""
     every = ((path, version) for path, versions in sorted(journal.files.items()) for version in versions)
-    return [(path, one) for path, one in every if one.exposure and _has(one.exposure, token)]
+    found = [(path, one) for path, one in every if one.exposure and _has(one.exposure, token)]
+    dropped = [(path, one) for path, one in journal.dropped if one.exposure and _has(one.exposure, token)]
+    return found + [(path, one) for path, one in dropped if not _has_dropped_its_own_stash(journal, path, one)]
+
+
+def _has_dropped_its_own_stash(journal: Journal, path: str, dropped: Version) -> bool:
+    """True if the agent that dropped a stash had made it too. The wipe is then that of the call which stashed."""
+    stashed = next((one.exposure for one in journal.files.get(path, ()) if one.number == dropped.number), None)
+    if not (stashed and dropped.exposure):
+        return False
+    stashers, droppers = ({call.suspect.author.id for call in one.calls} for one in (stashed, dropped.exposure))
+    return not stashers.isdisjoint(droppers)
 
 
 def loss_by(store: Store, loom: Loom, checkout: Path, token: str, blamed: Collection[str] = ()) -> Loss | None:
@@ -145,7 +156,7 @@ class _Examination:
 
     def _wiped_from(self, path: str, version: Version, culprit: Culprit) -> WipedFile | None:
         """Return what a version has wiped, or None. Raises OSError if what the file held before is not stored."""
-        earlier = [one for one in self._loom.journal.files[path] if one.number < version.number]
+        earlier = [one for one in self._loom.journal.files.get(path, ()) if one.number < version.number]
         if not (version.old or earlier):
             return None
         assert version.exposure

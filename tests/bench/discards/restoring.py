@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from flybridge.board.caller import Caller
+from flybridge.review import settings_trust
 from flybridge.store.folder import Folder
 from flybridge.store.store import Store
 from flybridge.upkeep import board_copies, repair
@@ -35,6 +36,7 @@ def cases(folder, trees, containing=""):
 
 def _outcome(scene, command):
     with Store(Folder.of_project(scene.project)) as store:
+        settings_trust.trust(store, settings_trust.proposal(store))  # an earlier shape may have deleted the settings
         store.back_up()
     scene.session.call("id-own", "Bash", command=command, does=lambda: scene.run(command))
     scene.session.fire("SubagentStop", "id-own", last_assistant_message="Done.")
