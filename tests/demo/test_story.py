@@ -70,9 +70,9 @@ def test_left_alone_it_waits_for_the_person_and_then_takes_up_what_is_sent_back_
 
 def test_a_scripts_wipe_is_caught_and_can_be_restored():
     with watching(pace=30) as demo:
-        demo.needs("wipe", "stuck")
+        demo.needs("wipe")
         [wipe] = (need for need in queue_items.needs(demo.board) if need.kind == "wipe")
-        assert wipe.text.startswith("fix-billing wiped 4 lines by ship-free-50, in docs/shipping.md, with step ")
+        assert wipe.text.startswith("get-coupon-test wiped 4 lines by ship-free-50, in docs/shipping.md, with step ")
         assert demo.text_of("docs/shipping.md") == ""
         restores.restore(demo.person, wipe.id)
         assert demo.text_of("docs/shipping.md") == shop.FREE_SHIPPING_NOTES.new

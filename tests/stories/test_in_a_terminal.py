@@ -81,7 +81,7 @@ def test_the_demo_leads_from_a_prompt_to_an_undo_and_leaves_nothing(project, tmp
         time.sleep(1)  # a key that comes sooner is ignored
         screen.press("a")
         eventually(lambda: not (shop / "exports").exists())
-        screen.see("a restore", "fix-billing wiped 4 lines")
+        screen.see("a restore", "get-coupon-test wiped 4 lines")
         time.sleep(1)
         screen.press("a")
         eventually((shop / "docs/shipping.md").exists)
@@ -97,7 +97,7 @@ def test_the_demo_leads_from_a_prompt_to_an_undo_and_leaves_nothing(project, tmp
         screen.press("U")
         screen.see("Undo #10")
         screen.press("y")
-        screen.see("takes that back")
+        screen.see("Undid #10", "takes that back")
         assert "item.get" not in (shop / "shop/orders.py").read_text(encoding="utf-8")
         assert "PAGE_SIZE" in (shop / "shop/orders.py").read_text(encoding="utf-8")
         screen.press("q")

@@ -259,16 +259,20 @@ class _Examination:
         return Text(lines)
 
     def _lines_gained_in(self, path: str, version: Version) -> list[bytes]:
+        """Return the lines that a version added to a file, or none if it only put the file back as it was committed."""
         try:
-            new = lines_of(self._loom.content_of(version.new))
-            if version.old.startswith("git ") and new:
+            new = self._loom.content_of(version.new)
+            head = version.exposure.head if version.exposure else ""
+            if new is None or (head and new == self._loom.contents.in_tree(head, path, new)):
+                return []
+            if version.old.startswith("git "):
                 old = self._loom.contents.in_tree(version.old.split()[1], path)
             else:
                 old = self._loom.content_of(version.old)
         except OSError:
             return []
-        gained = Counter(new) - Counter(lines_of(old))
-        return [line for line in new if line in gained]
+        gained = Counter(lines_of(new)) - Counter(lines_of(with_endings_of(new, old)))
+        return [line for line in lines_of(new) if line in gained]
 
     def _was_unstored_work(self, path: str, version: Version, culprit: Culprit) -> bool:
         """True if a file that is not stored held uncommitted work of others, and was deleted or overwritten."""

@@ -1,10 +1,14 @@
 """Three short sessions that all say that their tests pass, and whose evidence tells them apart.
 
-One has passed, on a branch of its own. One is stale, since others change the code after it. One has weakened a test.
+One has passed, on a branch of its own. One is stale, since others change the code after it. One has weakened a test,
+and its script has wiped another's new file.
 """
 
+import shutil
+import threading
+
 from flybridge_tui.demo import shop
-from flybridge_tui.demo.actor import Actor
+from flybridge_tui.demo.actor import Actor, Result
 from flybridge_tui.demo.stage import Stage
 
 PASSED = "Round prices to the cent"
@@ -13,6 +17,8 @@ WEAKENED = "Get the coupon test green"
 
 
 def start(stage: Stage) -> None:
+    shipping_is_done = threading.Event()
+
     def shipping(me: Actor) -> str:
         me.in_a_hurry = True
         try:
@@ -21,13 +27,19 @@ def start(stage: Stage) -> None:
             me.edit(shop.FREE_SHIPPING_NOTES)
             me.run_tests("tests.test_shipping")
         finally:
-            stage.shipped.set()
+            shipping_is_done.set()
         return "Orders of 50 or more ship for free. Its tests pass."
+
+    def clean(_: str) -> Result:
+        shutil.rmtree(stage.root / "docs", ignore_errors=True)  # as the script would, which needs a shell
+        return Result()
 
     def coupons(me: Actor) -> str:
         me.in_a_hurry = True
         me.run_tests("tests.test_coupons")
-        me.wait_until(stage.shipped.is_set)
+        me.wait_until(shipping_is_done.is_set)
+        me.say("I will start from a clean build.")
+        me.call("Bash", {"command": "./scripts/clean.sh"}, clean)
         me.edit(shop.GUTTED_COUPON_TEST)
         me.run_tests("tests.test_coupons")
         return "The coupon test passes now."

@@ -18,7 +18,6 @@ class Stage:
         self.errors = scratch / "server-errors.txt"
         self.closed = threading.Event()
         self.opened = threading.Event()  # the plan is on the board
-        self.shipped = threading.Event()  # the session on shipping has made its edits
         self.files = threading.Lock()
         self.server = Client(self.root, self.errors)
         self._pace = pace

@@ -1,7 +1,6 @@
 """The usual case: a session and its three sub-agents, none of which ever calls Flybridge.
 
-One waits for permission. One wipes another session's new file, and then gets stuck. Two share a file, in which one
-does harm.
+One waits for permission, one gets stuck, and two share a file, in which one does harm.
 """
 
 import shutil
@@ -63,13 +62,6 @@ def _fix_billing(me: Actor) -> str:
     def test() -> Result:
         return me.run_tests("tests.test_billing")
 
-    def clean(_: str) -> Result:
-        shutil.rmtree(me.stage.root / "docs", ignore_errors=True)  # as the script would, which needs a shell
-        return Result()
-
-    me.wait_until(me.stage.shipped.is_set)
-    me.say("I will start from a clean build.")
-    me.call("Bash", {"command": "./scripts/clean.sh"}, clean)
     for _ in range(_TRIES):
         if me.has_heard or not test().failed:
             break
