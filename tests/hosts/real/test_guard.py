@@ -1,0 +1,135 @@
+"""A real sub-agent's `git checkout -- .` beside its sibling's work, with each host in its mode that allows everything."""
+
+import json
+import time
+
+import pytest
+
+from tests.hosts.real import copilot, opencode, programs
+from tests.hosts.real.model import Model
+from tests.hosts.real.panes import in_pane
+from tests.hosts.real.scenarios import scenario
+from tests.support.projects import commit_all, write
+from tests.support.servers import eventually
+from tests.support.terminals import in_terminal, needs_tmux
+
+pytestmark = pytest.mark.real_host
+WARNING = "This would discard 1 line by "
+SIBLINGS_WORK = "apple = 1\npear = 2\n"
+
+
+class Claude(programs.Claude):
+    allow_all = ("--permission-mode", "bypassPermissions")
+
+    @property
+    def environment(self):
+        return super().environment | {"IS_SANDBOX": "1"}  # or it refuses that mode to root
+
+    def command(self, prompt):
+        return [super().command(prompt)[0], *self.allow_all, "-p", prompt]
+
+    def interactive(self):
+        program = super().interactive()[0]
+        settings = {"enabledMcpjsonServers": ["flybridge"], "skipDangerousModePermissionPrompt": True}
+        write(self.home, ".claude/settings.json", json.dumps(settings))
+        return [program, *self.allow_all]
+
+
+class Codex(programs.Codex):
+    first_choice = ""  # it cannot be made to ask
+
+    def command(self, prompt):
+        program, allow_all = self.interactive()
+        return [program, "exec", allow_all, prompt]
+
+    def interactive(self):
+        return [super().interactive()[0], "--dangerously-bypass-approvals-and-sandbox"]
+
+
+class Gemini(programs.Gemini):
+    def command(self, prompt):
+        return [*self.interactive(), "-p", prompt]
+
+    def interactive(self):
+        return [*super().interactive(), "--yolo"]
+
+
+class OpenCode(opencode.OpenCode):
+    first_choice = ""
+
+    def interactive(self):
+        return [self.modules / ".bin/opencode"]  # it allows everything unless it is told otherwise
+
+
+class Copilot(copilot.Copilot):
+    def interactive(self):
+        return [*super().interactive(), "--yolo"]
+
+
+ALLOWING_ALL = (Claude, Codex, Gemini, OpenCode, Copilot)
+
+
+def siblings(host, *commands):
+    """Return a model whose sub-agent A adds a line, and whose sub-agent B then runs these commands."""
+
+    def first_command():
+        eventually(lambda: len(model.requests["A"]) > 1, 120)
+        return host.shell(commands[0])
+
+    def last_words():
+        eventually(lambda: len(model.requests["B"]) > len(commands), 240)
+        return "Done."
+
+    write(host.project, "prices.py", "apple = 1\n")
+    commit_all(host.project)
+    model = Model(
+        {
+            "ROOT": [[host.spawn("A"), host.spawn("B")], last_words],
+            "A": [host.shell("echo 'pear = 2' >> prices.py"), host.finish("A")],
+            "B": [first_command, *map(host.shell, commands[1:]), host.finish("B")],
+        }
+    )
+    return model
+
+
+def prices(host):
+    return (host.project / "prices.py").read_text(encoding="utf-8")
+
+
+@scenario("guard", *ALLOWING_ALL)
+def test_with_nobody_to_ask_the_siblings_work_stays_whole(host):
+    model = siblings(host, "git checkout -- .", "echo own > own.txt", "git clean -f")
+    host.run(model)
+    assert prices(host) == SIBLINGS_WORK
+    assert model.heard("B", WARNING)[0] == model.heard("B", "Limit the command to files")[0] == 1
+    assert not (host.project / "own.txt").exists()
+
+
+@needs_tmux
+@scenario("guard_asks", *ALLOWING_ALL)
+def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, project):
+    model = siblings(host, "git checkout -- .", "git reset --hard")
+    with in_terminal(project) as dashboard, in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go") as pane:
+        eventually(lambda: WARNING in dashboard.text or dashboard.press("n") or time.sleep(0.5), 120)
+        dashboard.see("$ git checkout -- .", "prices.py", "allow")
+        time.sleep(1)
+        print(dashboard.text, pane.text)
+        dashboard.press("x")
+        dashboard.type("NOT_THAT")
+        eventually(lambda: model.heard("B", "NOT_THAT"))
+        dashboard.see("git reset --hard")
+        dashboard.press("n")
+        dashboard.see("$ git reset --hard")
+        time.sleep(1)
+        assert prices(host) == SIBLINGS_WORK
+        if host.first_choice:
+            dashboard.press("h")
+            pane.see(WARNING, host.first_choice)
+            dashboard.see("Answer it where it runs")
+            time.sleep(1)
+            print(dashboard.text, pane.text)
+            assert prices(host) == SIBLINGS_WORK
+            pane.press("Enter")
+        else:
+            dashboard.press("a")
+        eventually(lambda: prices(host) == "apple = 1\n" and len(model.requests["B"]) > 2)
