@@ -100,6 +100,8 @@ class CheckoutCopy:
         """Return the commit that a name stands for, or "" if there is none."""
         if "\0" in name:
             return ""
+        if name == "-":
+            name = "@{-1}"
         return ask(self.top, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
 
     def versions_in(self, name: str) -> dict[str, str]:

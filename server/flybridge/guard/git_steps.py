@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Set
 
 from flybridge.guard.arguments import Arguments, file_named
 from flybridge.guard.checkout_copy import NO_FILE, ChangedFile, CheckoutCopy, Stash, Verb, ask
@@ -27,7 +28,9 @@ _STATE_FILES = {  # one of these is in the git folder while the operation is und
 class GitStep:
     """One git command, to be rehearsed on the checkout in which it runs."""
 
-    def __init__(self, copy: CheckoutCopy, verb: str, rest: Command) -> None:
+    def __init__(self, copy: CheckoutCopy, verb: str, rest: Command, *, may_have_new_names: bool) -> None:
+        """Prepare the step. `may_have_new_names` says that a commit which git does not know now may exist by then."""
+        self._may_have_new_names = may_have_new_names
         self.cleaned: list[str] = []  # the files and folders that `git clean` removes, ignored ones too
         self.removed_worktrees: list[str] = []
         self._copy, self._verb = copy, verb
@@ -81,10 +84,11 @@ class GitStep:
 
     def _checkout(self) -> None:
         words, paths, source = self._given.words, self._given.paths, ""
-        if words and (self._given.has_separator or words[0] == "-" or self._copy.commit_named(words[0])):
+        is_forced = self._given.has("-f", "--force")
+        if words and (self._given.has_separator or self._begins_with_a_commit(words, is_forced=is_forced)):
             source, words = words[0], words[1:]
         paths = words + paths
-        if self._given.has("-f", "--force") and (not paths or self._is_a_remote_branch(paths)):
+        if is_forced and not paths:
             self._reset_hard(source or "HEAD")
         elif source:
             versions = self._copy.versions_in(source)
@@ -94,10 +98,16 @@ class GitStep:
         else:
             self._take_from_index(self._tracked_matching(paths))
 
-    def _is_a_remote_branch(self, words: list[str]) -> bool:
-        if len(words) > 1 or self._given.has_separator or UNKNOWN in words:
+    def _begins_with_a_commit(self, words: list[str], *, is_forced: bool) -> bool:
+        """True if the first word of `git checkout` is no path. A forced one may name a branch that is yet to come."""
+        if self._copy.commit_named(words[0]):
+            return True
+        if not is_forced or len(words) > 1:
             return False
-        return bool(ask(self._copy.top, "for-each-ref", f"refs/remotes/*/{words[0]}"))
+        return not (os.path.lexists(os.path.join(self._given.folder, words[0])) or self._matching(words))
+
+    def _is_a_remote_branch(self, name: str) -> bool:
+        return bool(ask(self._copy.top, "for-each-ref", f"refs/remotes/*/{name}"))
 
     def _take_from_index(self, files: list[ChangedFile]) -> None:
         takes_a_side = self._given.has("--ours", "--theirs", "-m", "--merge", "--conflict")
@@ -138,6 +148,9 @@ class GitStep:
                 file.index, file.is_in_conflict = versions[file.path], False
 
     def _reset_hard(self, source: str) -> None:
+        is_unknown = source in (UNKNOWN, "HEAD") or self._may_have_new_names
+        if not (is_unknown or self._copy.commit_named(source) or self._is_a_remote_branch(source)):
+            return
         versions = self._copy.versions_in(source)
         for file in self._copy.files.values():
             if file.is_tracked or file.is_in_conflict or versions[file.path]:
@@ -232,8 +245,8 @@ class GitStep:
         options = [option for option in ("-d", "-x", "-X") if given.has(option)]
         options += [f"--exclude={pattern}" for pattern in given.values("-e", "--exclude")]
         self.cleaned = self._would_clean([*forces, *options], given.operands)
-        files = list(self._copy.files.values())
-        doomed = {file for file in files if is_below(os.path.join(self._copy.top, file.path), self.cleaned)}
+        files, cleaned = list(self._copy.files.values()), set(self.cleaned)
+        doomed = {file for file in files if is_below(os.path.join(self._copy.top, file.path), cleaned)}
         unstaged = [file for file in files if file.was_in_index and not file.index]
         if unstaged and not given.has("-X"):  # git has yet to see them as untracked
             doomed.update(set(unstaged) & set(self._matching(given.operands or ["."])))
@@ -293,9 +306,12 @@ class GitStep:
             self.removed_worktrees = [path for path in worktrees if path == named]
 
 
-def is_below(file: str, places: list[str]) -> bool:
+def is_below(file: str, places: Set[str]) -> bool:
     """True if the file is one of these places, or lies in one."""
-    return os.path.join(file, "").startswith(tuple(os.path.join(place, "") for place in places))
+    file = os.path.normpath(file)
+    while file not in places and os.path.dirname(file) != file:
+        file = os.path.dirname(file)
+    return file in places
 
 
 def _known(words: list[str]) -> list[str]:

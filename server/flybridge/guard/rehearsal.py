@@ -23,13 +23,14 @@ class Rehearsal:
         self._board, self._root = system.real_path(board), root
         self._deleted: list[str] = []  # whole files and folders
         self._backups: dict[str, tuple[ChangedFile, str]] = {}  # by its path: each copy of a changed file's version
+        self._may_have_new_names = False  # an earlier step may have made or fetched a branch or a commit
         for step in steps:
             self._rehearse(step)
 
     @property
     def deletes_the_board(self) -> bool:
         stashed = [path for copy in self.copies.values() for path in copy.stashed_away]
-        return is_below(os.path.join(self._board, stored_paths.LOG), self._deleted + stashed)
+        return is_below(os.path.join(self._board, stored_paths.LOG), {*self._deleted, *stashed})
 
     @property
     def loses_anything(self) -> bool:
@@ -46,6 +47,9 @@ class Rehearsal:
         program = step.words[0]
         if program == "git":
             self._rehearse_git(step)
+            self._may_have_new_names = True
+        elif program == UNKNOWN:
+            self._may_have_new_names = True
         elif program in ("cp", "mv"):
             self._copy_file(step, moves=program == "mv")
         else:
@@ -53,9 +57,11 @@ class Rehearsal:
 
     def _rehearse_git(self, step: Command) -> None:
         verb, rest = git_commands.verb_of(step)
+        if git_commands.only_reads(verb, rest.words):
+            return
         if not os.path.isdir(rest.folder) or not (copy := self._copy_around(rest.folder)):
             return
-        git_step = GitStep(copy, verb, rest)
+        git_step = GitStep(copy, verb, rest, may_have_new_names=self._may_have_new_names)
         git_step.rehearse()
         self._deleted += git_step.cleaned
         self._delete_worktrees_in(git_step.cleaned + git_step.removed_worktrees)
@@ -78,14 +84,14 @@ class Rehearsal:
         for folder in {os.path.dirname(place) for place in places}:
             self._copy_around(folder)
         for copy in self.copies.values():
-            inside = [place for place in places if is_below(place, [copy.top])]
+            inside = {place for place in places if is_below(place, {copy.top})}
             for file in copy.files.values():
-                if inside and is_below(os.path.join(copy.top, file.path), inside):
+                if is_below(os.path.join(copy.top, file.path), inside):
                     file.replace(NO_FILE, "delete", [file.path] if is_named else [])
         self._delete_worktrees_in(places)
 
     def _delete_worktrees_in(self, places: list[str]) -> None:
-        if not (folders := list(filter(_is_folder, places))):
+        if not (folders := set(filter(_is_folder, places))):
             return
         for line in ask(self._root, "worktree", "list", "--porcelain").split("\n"):
             top = system.real_path(line.removeprefix("worktree "))

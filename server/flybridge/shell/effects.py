@@ -28,7 +28,7 @@ class Effects:
         self.writes_at_once = True  # nothing that may take long comes before its last named write
         self.goes_on = False  # something that may take long comes after that write
         self.in_background = False
-        self.steps: list[Command] = []  # its git commands, deletions, copies and moves, for the guard to rehearse
+        self.steps: list[Command] = []  # for the guard: git, deletions, copies, moves, and UNKNOWN for other programs
         self.may_discard = False  # one of them can take uncommitted lines out of a working tree
         self.commits = False
         self._may_have_taken_long = False
@@ -72,10 +72,8 @@ class Effects:
 
     def _add_system_program(self, name: str, command: Command) -> None:
         arguments = command.words[1:]
-        if name in _SHELLS and len(arguments) == 2 and re.fullmatch(r"-[a-z]*c", arguments[0]):
-            self.add_line(plain(arguments[1]), command.folder)
-        elif name in _SHELLS and not arguments and command.input != UNKNOWN:
-            self.add_line(command.input, command.folder)
+        if script := _script_of(name, command):
+            self.add_line(script, command.folder)
         elif name == "git":
             self._add_git(command)
         elif name == "find":
@@ -98,9 +96,9 @@ class Effects:
 
     def _add_git(self, command: Command) -> None:
         verb, rest = git_commands.verb_of(command)
+        self.steps.append(command.running(["git", *command.words[1:]]))
         if git_commands.only_reads(verb, rest.words):
             return
-        self.steps.append(command.running(["git", *command.words[1:]]))
         self.may_discard |= git_commands.may_discard(verb, rest)
         self.commits |= verb == "commit"
         if git_commands.brings_lines(verb, rest):
@@ -160,6 +158,7 @@ class Effects:
     def _add_unknown(self) -> None:
         """Add a program that may write any file and may take long."""
         self.may_write_more = True
+        self.steps.append(Command([UNKNOWN], UNKNOWN))
         self._add_long_step()
 
     def _add_long_step(self) -> None:
@@ -175,6 +174,23 @@ def effects_of(line: str, folder: str = UNKNOWN) -> Effects:
 
 def only_looks(line: str) -> bool:
     return effects_of(line).only_looks
+
+
+def _script_of(name: str, command: Command) -> str:
+    """Return the command line that a shell or `eval` is given to run, or "" for any other program."""
+    arguments = command.words[1:]
+    if name == "eval":
+        return plain(" ".join(arguments))
+    if name not in _SHELLS:
+        return ""
+    if not arguments:
+        return command.input
+    for option, following in pairwise(arguments):
+        if re.fullmatch(r"-[a-z]*c", option):
+            return plain(following)
+        if not (option.startswith("-") or option == "pipefail"):
+            break
+    return ""
 
 
 def _wrapped(name: str, arguments: list[str]) -> list[str]:
