@@ -134,11 +134,13 @@ def test_an_old_stash_of_the_persons_is_not_taken_for_the_agents(claude, project
     assert "1 line of earlier work, in 1 file, from the stash" in refusal(claude.before(command="git stash drop"))
 
 
-def test_what_its_slow_command_may_have_made_is_its_own_only_by_name(shop, project):
+def test_what_its_slow_command_may_have_made_is_its_own_only_in_a_new_file_that_it_names(shop, project):
     shop.call("id-web", "Bash", command="make", run_in_background=True)
     write(project, "coverage.out", "covered\n")
     assert shop.before("id-web", command="rm coverage.out") == {}
     assert "1 line that may be the owner's" in refusal(shop.before("id-web", command="git clean -f"))
+    write(project, "web.py", "first\nweb\nmine\n")
+    assert "1 line that may be the owner's" in refusal(shop.before("id-web", command="git checkout web.py"))
 
 
 def test_unusual_names_and_line_endings(shop, project):

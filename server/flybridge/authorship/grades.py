@@ -46,6 +46,11 @@ class Authorship(NamedTuple):
     why: str = ""  # the reason, if the authorship is not sure
     calls: tuple[tuple[Author, CallMark], ...] = ()  # the calls that may have made it
 
+    @property
+    def is_named_by_a_slow_call(self) -> bool:
+        """True if a call names the file as one that it writes, and the only doubt is how late that happened."""
+        return self.why == _REASONS["late"]
+
 
 _REASONS = {
     "unnamed": "it changed during a short call that did not name it",

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from flybridge.authorship.grades import GIT, Author, Authors
+from flybridge.authorship.grades import GIT, Author, Authorship
 from flybridge.authorship.weave_builder import agent_of, as_shown, loom_for
 from flybridge.board import notices
 from flybridge.board.agents import own_work
 from flybridge.board.caller import Caller, transactional
 from flybridge.changes.diffs import version_sync
-from flybridge.guard.checkout_copy import NO_FILE, CheckoutCopy, ask
+from flybridge.guard.checkout_copy import NO_FILE, ChangedFile, CheckoutCopy, ask
 from flybridge.guard.line_owners import Change, LineOwners
 from flybridge.guard.loss import Loss, Owner
 from flybridge.guard.rehearsal import Rehearsal
@@ -28,7 +28,7 @@ def loss_from(store: Store, rehearsal: Rehearsal, callers: Sequence[str]) -> Los
     for copy in rehearsal.copies.values():
         for change, counts in _counted(store, copy, [*_changes_lost(copy), *_changes_dropped(copy)]):
             file = None if change.is_in_stash else copy.files[change.path]
-            others = viewpoint.others_among(counts, is_named=file is not None and file.is_named)
+            others = viewpoint.others_among(counts, file)
             shown = as_shown(change.path)
             if others:
                 loss.lines += others
@@ -51,7 +51,7 @@ def tell_of_commit(store: Store, rehearsal: Rehearsal, caller: str) -> None:
     for copy in rehearsal.copies.values():
         changes = [Change(one.path, one.committed, one.present) for one in copy.files.values() if one.is_committed]
         for change, counts in _counted(store, copy, changes):
-            for owner, number in viewpoint.others_among(counts, is_named=False).items():
+            for owner, number in viewpoint.others_among(counts, None).items():
                 if owner.is_certain and owner.name in working:
                     taken.setdefault(owner.name, Counter())[visible(as_shown(change.path))] += number
 
@@ -95,7 +95,7 @@ def _changes_dropped(copy: CheckoutCopy) -> Iterator[Change]:
             yield Change(path, base.get(path, NO_FILE), stashed.get(path, NO_FILE), tuple(kept), is_in_stash=True)
 
 
-def _counted(store: Store, copy: CheckoutCopy, changes: list[Change]) -> Iterator[tuple[Change, Counter[Authors]]]:
+def _counted(store: Store, copy: CheckoutCopy, changes: list[Change]) -> Iterator[tuple[Change, Counter[Authorship]]]:
     """Yield each change with the number of its lines by author."""
     if not changes:
         return
@@ -115,20 +115,29 @@ class _Viewpoint:
         self._callers = [agent for caller in callers if (agent := board.find_agent(caller))]
         self._owners: dict[Author, tuple[Owner, list[bool]]] = {}
 
-    def others_among(self, counts: Counter[Authors], *, is_named: bool) -> Counter[Owner]:
-        """Return the lines that are not the caller's own, by owner.
-
-        A line that may be its own counts as such only if the command names the file: the agent then knows that file.
-        """
+    def others_among(self, counts: Counter[Authorship], file: ChangedFile | None) -> Counter[Owner]:
+        """Return the lines that are not the caller's own, by owner. `file` is the working file that has them."""
         others: Counter[Owner] = Counter()
-        for authors, number in counts.items():
-            candidates = [self._owner(author) for author in authors if author != GIT]
-            foreign = [owner for owner, is_own in candidates if not (is_own and all(is_own))]
-            may_be_own = any(any(is_own) for _, is_own in candidates)
-            if foreign and not (is_named and may_be_own):
-                is_certain = len(authors) == 1 and authors[0].kind != "unknown"
+        for authorship, number in counts.items():
+            authors = [author for author in authorship.authors if author != GIT]
+            if authorship.is_named_by_a_slow_call:
+                authors = [author for author in authors if author.kind == "agent"]
+            foreign = [owner for owner, is_own in map(self._owner, authors) if not (is_own and all(is_own))]
+            if foreign and not self._gets_the_benefit_of_doubt(authors, file):
+                is_certain = len(authorship.authors) == 1 and authors[0].kind != "unknown"
                 others[foreign[0]._replace(is_certain=is_certain)] += number
         return others
+
+    def _gets_the_benefit_of_doubt(self, authors: list[Author], file: ChangedFile | None) -> bool:
+        """True if lines that may be the caller's count as its own, since its command names their very file.
+
+        Where their author is in doubt, that holds only for a new file, such as the output of a slow build. Anybody may
+        have edited a committed file meanwhile.
+        """
+        if not (file and file.is_named):
+            return False
+        may_be_own = any(any(is_own) for _, is_own in map(self._owner, authors))
+        return may_be_own and (len(authors) == 1 or not file.committed)
 
     def _owner(self, author: Author) -> tuple[Owner, list[bool]]:
         """Return who an author is now, and for each possible caller whether that is its own work."""

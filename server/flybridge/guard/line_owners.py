@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.authorship import alignment, tree_recovery
-from flybridge.authorship.grades import EARLIER, GIT, Authors
+from flybridge.authorship.grades import EARLIER, GIT, Authorship
 from flybridge.authorship.journal import Journal, Version
 from flybridge.authorship.versions import FILE_BYTES
 from flybridge.authorship.weave import Edit, Weave
@@ -17,6 +17,7 @@ from flybridge.guard.checkout_copy import ON_DISK, ask_for_bytes
 from flybridge.model.contents import File, is_cut, is_mode, lines_of
 from flybridge.store.board import Board
 
+_EARLIER_WORK = Authorship((EARLIER,))
 _PATIENCE_SECONDS = 8  # after which each further file counts as its last author's, and as one line
 
 
@@ -57,7 +58,7 @@ class LineOwners:
                 self._objects[name] = output[place : place + int(facts[1])]
                 place += int(facts[1]) + 1
 
-    def count(self, change: Change) -> Counter[Authors]:
+    def count(self, change: Change) -> Counter[Authorship]:
         """Return how many lines each author has added or removed in this change."""
         versions = self._loom.journal.files.get(change.path, [])
         if time.monotonic() > self._gives_up_at or self._is_too_large(change):
@@ -79,13 +80,13 @@ class LineOwners:
             return Counter({_last_authors(leading_up): added.total() + removed.total()})
         moved = added.keys() & removed.keys()
         adders, removers = _authors_by_text(weave)
-        counts: Counter[Authors] = Counter()
+        counts: Counter[Authorship] = Counter()
         for side, known in ((added, adders), (removed, removers)):
             for text, number in side.items():
                 found = known.get(text, [])[:number]
                 counts.update(found)
                 if len(found) < number:
-                    counts[_last_authors(versions) if text in moved else (EARLIER,)] += number - len(found)
+                    counts[_last_authors(versions) if text in moved else _EARLIER_WORK] += number - len(found)
         return counts
 
     def _is_too_large(self, change: Change) -> bool:
@@ -130,7 +131,7 @@ def _difference(old: Sequence[bytes], new: Sequence[bytes]) -> Difference:
     return found
 
 
-def _authors_by_text(weave: Weave) -> tuple[dict[bytes, list[Authors]], dict[bytes, list[Authors]]]:
+def _authors_by_text(weave: Weave) -> tuple[dict[bytes, list[Authorship]], dict[bytes, list[Authorship]]]:
     """Return who added and who removed the lines with each text, the most likely first.
 
     Equal lines cannot be told apart, so the latest edit that still stands comes first. A line that git brought, as
@@ -147,17 +148,16 @@ def _authors_by_text(weave: Weave) -> tuple[dict[bytes, list[Authors]], dict[byt
     return adders, removers
 
 
-def _ranked(edits: list[tuple[bool, Edit]]) -> list[Authors]:
+def _ranked(edits: list[tuple[bool, Edit]]) -> list[Authorship]:
     """Return the authors of these edits, each of which comes with whether it still stands."""
     latest_first = sorted(edits, key=lambda pair: (pair[0], pair[1].number), reverse=True)
-    writers = [edit.authorship.authors for stands, edit in latest_first if not stands]
-    writers = [authors for authors in writers if GIT not in authors]
+    writers = [edit.authorship for stands, edit in latest_first if not stands and GIT not in edit.authorship.authors]
     ranked = []
     for stands, edit in latest_first:
         if stands and GIT in edit.authorship.authors and writers:
             ranked.append(writers.pop(0))
         elif stands:
-            ranked.append(edit.authorship.authors)
+            ranked.append(edit.authorship)
     return ranked + writers
 
 
@@ -165,11 +165,11 @@ def _has_one_author(versions: Sequence[Version]) -> bool:
     """True if these versions begin with a committed or a new file, and are all by the same authors."""
     if not versions or versions[0].old.partition(" ")[0] not in ("", "git"):
         return False
-    return len({version.authors for version in versions}) == 1
+    return len({(version.authors, version.authorship.why) for version in versions}) == 1
 
 
-def _last_authors(versions: Sequence[Version]) -> Authors:
-    return versions[-1].authors if versions else (EARLIER,)
+def _last_authors(versions: Sequence[Version]) -> Authorship:
+    return versions[-1].authorship if versions else _EARLIER_WORK
 
 
 def _comparable(line: bytes) -> bytes:

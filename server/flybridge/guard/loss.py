@@ -50,7 +50,7 @@ class Loss:
         if self.deletes_the_board:
             parts.append("To leave the board, name only the paths that should go, or give `git clean` `-e .flybridge`.")
         if self.files:
-            parts.append(f"These files hold others' uncommitted lines: {_quoted(self.files)}.")
+            parts.append(f"These files hold, or may hold, others' uncommitted lines: {_quoted(self.files)}.")
             parts.append(self._advice())
         return " ".join(parts)
 

@@ -85,6 +85,7 @@ class Agent(Record):
     turn: Turn | None = None  # set while its turn is in an unusual state
     jobs: tuple[str, ...] = ()  # the host's ids of the background jobs that ran when its last turn ended
     process: Process | None = None
+    ended_in: str = ""  # the `window` of its process when it ended, where another session may follow it
     run: Run | None = None  # if Flybridge started it
     wakeable: bool = False  # a background hook waits for the person's messages, and can wake the agent
     teammate: bool = False  # a sub-agent that goes idle after each turn, and does not end

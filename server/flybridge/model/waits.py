@@ -176,3 +176,11 @@ class Process(Value):
     terminal: str = ""  # the program that shows it
     front: "Process | None" = None  # the program in the terminal, where this one is a daemon
     status_file: str = ""  # in which the host says whether it is busy
+
+    @property
+    def window(self) -> str:
+        """Return a text that is the same for all sessions of this process in one terminal, or "" if it has none."""
+        if not self.tty:
+            return ""
+        front = self.front or self
+        return f"{self.tty} {front.pid} {front.started}"

@@ -44,7 +44,7 @@ SCENARIOS = {
     "stuck": "An agent that keeps failing is raised",
     "lines": "Two sub-agents in one file have their own lines, to commit or undo",
     "rewind": "`why` gives a line's step, and steps are taken back while the agent works",
-    "guard": "Where everything is allowed and nobody can be asked, a sub-agent's `git checkout -- .` spares its sibling",
+    "guard": "With all allowed and nobody to ask, a sub-agent's `git checkout -- .` spares its sibling",
     "guard_asks": "In a terminal, that command runs only after a yes in the queue or in the host's own prompt",
     "worktree": "Its file tools work in an isolated task's worktree",
     "states": "In the terminal: a prompt, closing words, Esc, an API error and quitting all show",

@@ -1,14 +1,15 @@
-"""A real sub-agent's `git checkout -- .` beside its sibling's work, with each host in its mode that allows everything."""
+"""A real sub-agent's `git checkout -- .` beside its sibling's work, in the hosts' modes that allow everything."""
 
 import json
 import time
 
 import pytest
 
+from flybridge.board.queue import queue_items
 from tests.hosts.real import copilot, opencode, programs
 from tests.hosts.real.model import Model
-from tests.hosts.real.panes import in_pane
-from tests.hosts.real.scenarios import scenario
+from tests.hosts.real.panes import in_pane, say
+from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import commit_all, write
 from tests.support.servers import eventually
 from tests.support.terminals import in_terminal, needs_tmux
@@ -107,13 +108,12 @@ def test_with_nobody_to_ask_the_siblings_work_stays_whole(host):
 
 @needs_tmux
 @scenario("guard_asks", *ALLOWING_ALL)
-def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, project):
+def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, client, project):
     model = siblings(host, "git checkout -- .", "git reset --hard")
     with in_terminal(project) as dashboard, in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go") as pane:
         eventually(lambda: WARNING in dashboard.text or dashboard.press("n") or time.sleep(0.5), 120)
         dashboard.see("$ git checkout -- .", "prices.py", "allow")
         time.sleep(1)
-        print(dashboard.text, pane.text)
         dashboard.press("x")
         dashboard.type("NOT_THAT")
         eventually(lambda: model.heard("B", "NOT_THAT"))
@@ -125,11 +125,28 @@ def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, 
         if host.first_choice:
             dashboard.press("h")
             pane.see(WARNING, host.first_choice)
-            dashboard.see("Answer it where it runs")
-            time.sleep(1)
-            print(dashboard.text, pane.text)
+            time.sleep(2)  # for the host's own notice of its prompt
+            [need] = queue_items.needs(client.board)
+            assert need.text.startswith(WARNING)
             assert prices(host) == SIBLINGS_WORK
             pane.press("Enter")
         else:
             dashboard.press("a")
         eventually(lambda: prices(host) == "apple = 1\n" and len(model.requests["B"]) > 2)
+
+
+@needs_tmux
+@on(*ALLOWING_ALL)
+def test_its_lines_from_before_a_clear_are_its_own(host, project):
+    first, second = host.shell("echo own >> README.md"), host.shell("git checkout -- README.md")
+    model = Model({"ROOT": [first, "FIRST_OVER"], "A": [second, "SECOND_OVER"]})
+    with in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go") as pane:
+        pane.see("FIRST_OVER")
+        time.sleep(2)
+        assert "own" in (project / "README.md").read_text(encoding="utf-8")
+        say(pane, "/clear")
+        eventually(lambda: "FIRST_OVER" not in pane.text)
+        time.sleep(3)
+        say(pane, "ROLE_A go")
+        pane.see("SECOND_OVER")
+    assert (project / "README.md").read_text(encoding="utf-8") == "# Shop\n"

@@ -168,6 +168,8 @@ def end(tx: Transaction, name: str) -> Agent:
     if agent.presence != "ended":
         tx.emit("agent.ended", f"{agent.name} ended", agent=agent.name)
         # A pause or a stop stays in force, since a host can resume an agent that has ended.
+        if agent.process:
+            tx.update(agent, ended_in=agent.process.window)
         agent = tx.update(waits.end(tx, agent), presence="ended", turn=None, process=None, wakeable=False)
         if run := agent.started:
             lost = {"ending": "crashed", "cause": f"the supervisor of {agent.name} is gone"}

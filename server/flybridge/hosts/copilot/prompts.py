@@ -86,6 +86,8 @@ def requested_call(request: Json) -> tuple[str, Json]:
             return "bash", {"command": command}
         case {"kind": "write", "fileName": str(path)}:
             return "edit", {"path": path, "diff": text_in(request, "diff")}
+        case {"kind": "hook", "toolName": str(tool), "toolArgs": dict(arguments)}:
+            return tool, arguments
         case {"kind": "read", "path": str(path)}:
             return "view", {"path": path}
         case {"kind": "url", "url": str(url)}:
