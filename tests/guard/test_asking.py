@@ -1,5 +1,8 @@
 """The real hook before a command that discards: whom it asks, in which words, and what only an answer allows."""
 
+import json
+import subprocess
+
 import pytest
 
 from flybridge.authorship import calls
@@ -7,7 +10,7 @@ from flybridge.board.queue import queue_items
 from tests.support.projects import commit_all, git, write
 from tests.support.prompt_servers import Running, held, open_desk
 from tests.support.servers import flybridge
-from tests.support.sessions import Session, answer_of, context, refusal, take_faults
+from tests.support.sessions import HOOK, Session, answer_of, context, refusal, take_faults
 
 WIPE = "git checkout -- ."
 WARNING = "This would discard 3 lines by api and 1 of yours, in 2 files."
@@ -178,3 +181,18 @@ def test_a_guard_that_fails_lets_the_call_run_and_tells_doctor(shop, project):
     write(project, ".flybridge/snapshots", "in the way")
     assert shop.before("id-web", command=WIPE) == {}
     assert any("napshots" in fault for fault in take_faults(project))
+
+
+def test_a_hook_that_would_be_taken_to_hang_gives_signs_of_life_while_it_waits(client, project):
+    write(project, "README.md", "Mine\n")
+    payload = {"cwd": str(project), "argv": [], "session": {"id": "root"}, "root": "root"}
+    payload |= {"tool": "bash", "callID": "1", "args": {"command": WIPE}}
+    command = [HOOK, "opencode", "--event", "tool.execute.before"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with open_desk(client.store) as desk, subprocess.Popen(command, **pipes) as hook:
+        hook.stdin.write(json.dumps(payload).encode())
+        hook.stdin.close()
+        [request] = held(desk)
+        assert [hook.stdout.readline() for _ in range(5)] == [b"\n"] * 5
+        desk.deny(request)
+        assert "declined" in json.loads(hook.stdout.read())["refusal"]

@@ -76,3 +76,16 @@ def test_a_call_that_could_be_anyones_gets_no_mail_and_clears_nobody(gemini, cli
 
     agent_controls.stop(client.person, "all")
     assert gemini.before(None, "run_shell_command", command="make")["reason"] == agent_controls.REFUSALS["stopped"]
+
+
+def test_a_discard_that_may_be_either_agents_is_stopped_unless_it_names_the_file_of_one(gemini, project):
+    api, web = Child(gemini, "api"), Child(gemini, "web")
+    written = {"file_path": "api.py", "content": "api\n"}
+    api.schedules("write_file", **written)
+    gemini.call(None, "write_file", does=lambda: write(project, "api.py", "api\n"), **written)
+    for child in (api, web):
+        child.schedules("read_file", file_path="first of a batch")
+    answer = gemini.before(None, "run_shell_command", command="git clean -f")
+    assert answer["decision"] == "deny"
+    assert "delete 1 line by api" in answer["reason"]
+    assert gemini.before(None, "run_shell_command", command="rm api.py") == {}
