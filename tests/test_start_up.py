@@ -133,5 +133,5 @@ print(state() == before)
 
 def test_the_first_frame_waits_for_nothing_that_diffs_or_starts_agents(project):
     _, loaded = run(project, "-c", "import flybridge_tui.dashboard.app")
-    assert "flybridge_tui.dashboard.state.diff_feed" in loaded
+    assert "flybridge_tui.dashboard.state.review.diff_feed" in loaded
     assert not loaded & {"flybridge.changes.diffs.task_diffs", "flybridge.runner", "flybridge.repo.branches"}
