@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -196,3 +197,12 @@ def test_a_hook_that_would_be_taken_to_hang_gives_signs_of_life_while_it_waits(c
         assert [hook.stdout.readline() for _ in range(5)] == [b"\n"] * 5
         desk.deny(request)
         assert "declined" in json.loads(hook.stdout.read())["refusal"]
+
+
+def test_a_file_too_large_to_follow_may_be_any_of_its_authors(shop, project):
+    write(project, "data.csv", "")
+    commit_all(project)
+    for agent, size in (("id-api", 6_000_000), ("id-web", 7_000_000)):
+        fill = partial(write, project, "data.csv", "x" * size)
+        shop.call(agent, "Bash", command="generate >> data.csv", does=fill)
+    assert "may be" in refusal(shop.before("id-web", command="git checkout data.csv"))

@@ -18,7 +18,7 @@ from flybridge.model.contents import File, is_cut, is_mode, lines_of
 from flybridge.store.board import Board
 
 _EARLIER_WORK = Authorship((EARLIER,))
-_PATIENCE_SECONDS = 8  # after which each further file counts as its last author's, and as one line
+_PATIENCE_SECONDS = 8  # after which each further file counts as one line, which may be any of its authors'
 
 
 class Change(NamedTuple):
@@ -62,7 +62,7 @@ class LineOwners:
         """Return how many lines each author has added or removed in this change."""
         versions = self._loom.journal.files.get(change.path, [])
         if time.monotonic() > self._gives_up_at or self._is_too_large(change):
-            return Counter([_last_authors(versions)])
+            return Counter([_any_of_the_authors(versions)])
         base, changed = self._lines(change.path, change.base), self._lines(change.path, change.changed)
         added, removed = _difference(base, changed)
         if any(map(_is_content, added + removed)):  # a file's mode and its last newline count only by themselves
@@ -77,7 +77,7 @@ class LineOwners:
             leading_up = self._versions_until(versions, changed)
         versions = leading_up or versions
         if _has_one_author(leading_up) or not (weave := self._weave(change.path, versions)):
-            return Counter({_last_authors(leading_up): added.total() + removed.total()})
+            return Counter({_any_of_the_authors(leading_up): added.total() + removed.total()})
         moved = added.keys() & removed.keys()
         adders, removers = _authors_by_text(weave)
         counts: Counter[Authorship] = Counter()
@@ -163,9 +163,22 @@ def _ranked(edits: list[tuple[bool, Edit]]) -> list[Authorship]:
 
 def _has_one_author(versions: Sequence[Version]) -> bool:
     """True if these versions begin with a committed or a new file, and are all by the same authors."""
-    if not versions or versions[0].old.partition(" ")[0] not in ("", "git"):
+    if not versions or not _begins_afresh(versions[0]):
         return False
     return len({(version.authors, version.authorship.why) for version in versions}) == 1
+
+
+def _any_of_the_authors(versions: Sequence[Version]) -> Authorship:
+    """Return the authorship of a file whose lines are not told apart: all who changed it since it was last clean."""
+    starts = [place for place, version in enumerate(versions) if _begins_afresh(version)]
+    since = versions[max(starts, default=0) :]
+    if not since or _has_one_author(since):
+        return _last_authors(since)
+    return Authorship(tuple(dict.fromkeys(author for version in since for author in version.authors)))
+
+
+def _begins_afresh(version: Version) -> bool:
+    return version.old.partition(" ")[0] in ("", "git")
 
 
 def _last_authors(versions: Sequence[Version]) -> Authorship:
