@@ -209,6 +209,30 @@ def test_a_long_script_that_sweeps_the_tree_is_caught_with_its_doubt(client, ann
     assert wipes(client)[0].text.endswith("Or you did that yourself while the call was open.")
 
 
+@pytest.mark.parametrize(
+    ("response", "is_queued"), [("", True), ("The user doesn't want to proceed with this tool use.", False)]
+)
+def test_a_script_that_asked_for_permission_is_blamed_only_if_it_ran(client, ann, bob, response, is_queued):
+    add_discount(ann)
+    call = {"tool_name": "Bash", "tool_input": {"command": "./reset.sh"}}
+    bob.fire("PreToolUse", **call, tool_use_id="1")
+    bob.fire("PermissionRequest", **call)
+    git(bob.project, "checkout", "--", ".")
+    bob.fire("PostToolBatch", tool_calls=[call | {"tool_use_id": "1", "tool_response": response}])
+    assert bool(wipes(client)) == is_queued
+
+
+def test_the_item_stays_until_the_last_file_is_back(client, ann, bob, project):
+    add_discount(ann)
+    ann.edit("cart.py", "[]", "[1]")
+    by_script(bob, "git checkout -- .")
+    assert len(wipes(client)) == 1
+    write(project, "cart.py", "items = [1]\n")
+    assert len(wipes(client)) == 1
+    write(project, "shop.py", SHOP + DISCOUNT)
+    assert wipes(client) == []
+
+
 def test_a_siblings_test_run_is_not_blamed_and_two_scripts_raise_one_item(client, ann, bob):
     cy, dee = Member(client, "cy"), Member(client, "dee")
     add_discount(ann)

@@ -22,7 +22,7 @@ from flybridge.store.disk import DRAFT
 from flybridge.store.live import runtime_dir
 from flybridge.store.store import Store
 from flybridge.upkeep import damage, interrupted, shared_diffs, triggers
-from flybridge.wipes import watch
+from flybridge.wipes import watch, witnesses
 
 _SHARE_OF_A_CORE = 0.001  # per chore: one that is slow on a large board comes round less often
 _FAILURES_TO_REPORT = 3  # in a row: one alone may be a race with the person's own git
@@ -62,6 +62,7 @@ CHORES = (
     Chore(damage.back_up, 10, 60),
     Chore(task_diffs.prune, 3600, 3600),
     Chore(usage_sync.prune, 3600, 3600),
+    Chore(witnesses.prune, 3600, 3600),
     Chore(sweep_drafts, 3600, 3600),
 )
 # Each of these has a thread of its own, since a command, a snapshot or a transcript may take long.

@@ -51,10 +51,21 @@ class Culprit:
         has_moved_on = bool(tasks) and all(task.status != "in_progress" for task in tasks)
         return self.agent is not None and self.agent.presence == "active" and not has_moved_on
 
+    @cached_property
+    def is_bystander(self) -> bool:
+        """True for a test run or a background job that does not name the file. The person often works beside those."""
+        if self.call.means != "runs":
+            return False
+        if self.call.suspect.doubt == "background":
+            return True
+        return bool(self.noted and self.noted.target.split() and tester_of(self.noted.target.split()))
+
     @property
-    def runs_tests(self) -> bool:
-        words = self.noted.target.split() if self.noted else []
-        return bool(words and tester_of(words))
+    def rank(self) -> int:
+        """Return how unlikely the call is to have wiped the file, from 0 up."""
+        if self.is_bystander:
+            return len(MEANS)
+        return MEANS.index(self.call.means)
 
     def reading_of(self, file: str, changed_at: float) -> Reading:
         """Return whether the agent has looked at a file since it was changed, as far as its calls show that."""
@@ -74,11 +85,8 @@ class Culprit:
         return found or activity_records.numbered_calls(self._store.folder.path, self._author.name)
 
 
-class Blame(NamedTuple):
-    """The calls that are most likely to have made one change."""
-
-    culprits: list[Culprit]
-    is_sure: bool  # the person cannot well have made it by hand
+class Verdict(NamedTuple):
+    is_sure: bool  # the person cannot well have made the change by hand
     is_worth_alerting: bool
 
 
@@ -89,31 +97,14 @@ class Culprits:
         self._store = store
         self._known: dict[tuple[str, str, str], Culprit] = {}
 
-    def blame(self, exposure: Exposure, version: Version | None = None, *, is_sweeping: bool = False) -> Blame:
-        """Return whom a change is put down to. `is_sweeping` says that it has hit several files as git's discards do.
+    def likeliest(self, exposure: Exposure) -> list[Culprit]:
+        """Return the calls that are most likely to have made a change.
 
         A call that names the file goes before one that does not, and that before a test run or a background job.
         """
-        ranked = [(self._rank(one), one) for one in map(self._culprit, exposure.calls) if _may_have_run(one.call)]
-        if not ranked:
-            return Blame([], False, False)
-        best = min(rank for rank, _ in ranked)
-        culprits = [one for rank, one in ranked if rank == best]
-        first = culprits[0].call
-        doubts = {one.call.suspect.doubt for one in culprits} | {one.call.suspect.outcome for one in culprits}
-        doubts -= {"", "ended"}
-        if best == len(MEANS):
-            return Blame(culprits, False, False)
-        if exposure.board_lost:
-            return Blame(culprits, False, True)
-        if first.means != "runs":
-            was_perhaps_refused = {"abandoned", "waited"} <= doubts
-            return Blame(culprits, not doubts - {"long", "waited"}, not was_perhaps_refused)
-        if not doubts:
-            return Blame(culprits, True, True)
-        came_early = version is not None and version.changed_at - first.since <= BRIEF_SECONDS
-        is_likely = is_sweeping or (came_early and "waited" not in doubts) or doubts == {"waited"}
-        return Blame(culprits, False, is_likely and not {"abandoned", "waited"} <= doubts)
+        ran = [self._culprit(call) for call in exposure.calls if call.suspect.outcome != "refused"]
+        best = min((one.rank for one in ran), default=0)
+        return [one for one in ran if one.rank == best]
 
     def _culprit(self, call: ExposingCall) -> Culprit:
         key = call.token, call.means, call.suspect.doubt
@@ -121,13 +112,25 @@ class Culprits:
             self._known[key] = Culprit(self._store, call)
         return self._known[key]
 
-    def _rank(self, culprit: Culprit) -> int:
-        """Return how unlikely a call is to have wiped a file, from 0 to the number of `MEANS`."""
-        call = culprit.call
-        if call.means == "runs" and (call.suspect.doubt == "background" or culprit.runs_tests):
-            return len(MEANS)
-        return MEANS.index(call.means)
 
+def verdict_on(culprit: Culprit, version: Version, *, is_as_committed: bool, is_sweeping: bool) -> Verdict:
+    """Return how sure it is that a call, and not the person, has made a version.
 
-def _may_have_run(call: ExposingCall) -> bool:
-    return call.suspect.outcome != "refused"
+    `is_as_committed` says that the file is now as git's discards leave one, and `is_sweeping` that several files are.
+    """
+    assert version.exposure
+    call = culprit.call
+    has_waited, has_ended = call.suspect.doubt == "waited", call.suspect.outcome == "ended"
+    if culprit.is_bystander:
+        return Verdict(False, False)
+    if version.exposure.board_lost:
+        return Verdict(False, True)
+    if has_waited and not has_ended:  # it may have been refused, and done by hand
+        return Verdict(False, False)
+    if call.means != "runs":
+        return Verdict(has_ended and call.suspect.doubt in ("", "long", "waited"), True)
+    if has_ended and not call.suspect.doubt:
+        return Verdict(True, True)
+    if has_waited:  # when it began is not known, so its end must do
+        return Verdict(False, is_sweeping or version.time - version.changed_at <= BRIEF_SECONDS)
+    return Verdict(False, is_sweeping or (is_as_committed and version.changed_at - call.since <= BRIEF_SECONDS))

@@ -24,7 +24,7 @@ from flybridge.repo.git import git
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
-from flybridge.wipes import losses, wording
+from flybridge.wipes import losses, witnesses, wording
 from flybridge.wipes.culprits import Culprit
 from flybridge.wipes.losses import Loss
 
@@ -78,22 +78,17 @@ def checkout_of(store: Store, alert: Alert) -> Path:
     return store.folder.locate(alert.wipe.checkout)
 
 
-def files_of(store: Store, alert: Alert) -> list[str]:
-    """Return the files that an alert's call may have wiped something from."""
-    checkout = checkout_of(store, alert)
-    exposed = losses.versions_exposed_to(journal.read(store.folder.path, checkout), alert.about)
-    return [str(checkout / path) for path, _ in exposed]
-
-
 def close_if_back(store: Store, alert: Alert) -> None:
     """Close a wipe's item if all of its lines are in the working tree again, or in a commit."""
-    if not checkout_of(store, alert).is_dir():
+    checkout = checkout_of(store, alert)
+    if not checkout.is_dir():
         return
     with loss_of(store, alert) as (loom, loss):
         if loss is None:
+            witnesses.note(store, alert.about, None)
             is_back = bool(losses.versions_exposed_to(loom.journal, alert.about)) and _is_stored(loom, alert)
         else:
-            is_back = _is_back(loss, checkout_of(store, alert))
+            is_back = not _still_holds(store, loss, checkout)
     if is_back:
         _note_back(Caller.upkeep(store), alert.id)
 
@@ -107,13 +102,13 @@ def _is_stored(loom: Loom, alert: Alert) -> bool:
     return True
 
 
-def _is_back(loss: Loss, checkout: Path) -> bool:
-    unstored = loss.unstored
-    if not loss.files:
-        unstored = unstored or loss.ignored
-    were_overwritten = not loss.files and bool(loss.unstored)
-    is_missing = any(not os.path.lexists(checkout / path) for path in unstored)
-    return not (is_missing or were_overwritten or loss.still_gone(checkout))
+def _still_holds(store: Store, loss: Loss, checkout: Path) -> bool:
+    """True if something of a wipe is still gone. That file is noted as its witness."""
+    while path := loss.missing_file(checkout):
+        witnesses.note(store, loss.culprit.call.token, checkout / path)
+        if path == loss.missing_file(checkout):  # or it has come back before it was noted
+            return True
+    return False
 
 
 def _examine(store: Store, checkout: Path, token: str) -> bool:
@@ -127,7 +122,7 @@ def _examine(store: Store, checkout: Path, token: str) -> bool:
     blamed = {alert.about for alert in wipes_on(store.read())}
     with loom_for(store, checkout, seen) as loom:
         loss = losses.loss_by(store, loom, checkout, token, blamed)
-    if loss and not _is_back(loss, checkout):
+    if loss and _still_holds(store, loss, checkout):
         wipe = Wipe(
             checkout=store.folder.name_of(checkout),
             machine=store.log.machine,

@@ -1,5 +1,6 @@
 """Working out from the journal what one call has wiped. This reads stored versions and commits, and writes nothing."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -19,7 +20,7 @@ from flybridge.repo.git import git
 from flybridge.store.store import Store
 from flybridge.wipes import gone_changes
 from flybridge.wipes.carry_over import Carried, carry_over, with_endings_of
-from flybridge.wipes.culprits import Blame, Culprit, Culprits
+from flybridge.wipes.culprits import Culprit, Culprits, verdict_on
 from flybridge.wipes.gone_changes import Aftermath, Change
 from flybridge.wipes.likeness import Text
 
@@ -75,6 +76,14 @@ class Loss:
                 gone.append(file)
         return gone
 
+    def missing_file(self, checkout: Path) -> str | None:
+        """Return one file that shows that the wipe still holds, or None if all that can come back has."""
+        if self.files:
+            return next((file.path for file in self.still_gone(checkout)), None)
+        if self.unstored:
+            return self.unstored[0]  # what is there now may be anything
+        return next((path for path in self.ignored if not os.path.lexists(checkout / path)), None)
+
 
 def versions_exposed_to(journal: Journal, token: str) -> list[tuple[str, Version]]:
     """Return the versions that a call may have made by throwing something away, each with its path."""
@@ -101,6 +110,12 @@ def loss_by(store: Store, loom: Loom, checkout: Path, token: str, blamed: Collec
     return _Examination(store, loom, checkout, token, blamed).loss()
 
 
+class _Hit(NamedTuple):
+    culprit: Culprit
+    version: Version
+    is_as_committed: bool
+
+
 class _Examination:
     def __init__(self, store: Store, loom: Loom, checkout: Path, token: str, blamed: Collection[str]) -> None:
         self._store, self._loom, self._checkout, self._token, self._blamed = store, loom, checkout, token, blamed
@@ -110,49 +125,49 @@ class _Examination:
 
     def loss(self) -> Loss | None:
         loss: Loss | None = None
-        hits: list[tuple[Version, bool]] = []
+        hits: list[_Hit] = []
         for path, version in self._exposed:
             assert version.exposure
-            if not (culprit := self._culprit_in(self._culprits.blame(version.exposure))):
+            if not (culprit := self._culprit_of(version.exposure)):
                 continue
             loss = loss or Loss(culprit)
             try:
                 if wiped := self._wiped_from(path, version, culprit):
                     loss.files.append(wiped)
-                    hits.append((version, wiped.is_as_committed))
+                    hits.append(_Hit(culprit, version, wiped.is_as_committed))
             except OSError:
                 if self._was_unstored_work(path, version, culprit):
                     loss.unstored.append(path)
-                    hits.append((version, not version.new))
+                    hits.append(_Hit(culprit, version, not version.new))
         for paths, exposure in self._loom.journal.vanishings:
-            if _has(exposure, self._token) and (culprit := self._culprit_in(blame := self._culprits.blame(exposure))):
+            if _has(exposure, self._token) and (culprit := self._culprit_of(exposure)):
                 loss = loss or Loss(culprit)
                 loss.ignored += paths
                 loss.took_the_board |= exposure.board_lost
-                loss.is_worth_alerting |= exposure.board_lost and blame.is_worth_alerting
+                loss.is_worth_alerting |= exposure.board_lost and not culprit.is_bystander
         if not (loss and loss.is_wipe):
             return None
         self._weigh(loss, hits)
         return loss
 
-    def _culprit_in(self, blame: Blame) -> Culprit | None:
+    def _culprit_of(self, exposure: Exposure) -> Culprit | None:
         """Return the examined call if a change is put down to it."""
-        by_token = {one.call.token: one for one in blame.culprits}
+        by_token = {one.call.token: one for one in self._culprits.likeliest(exposure)}
         if by_token.keys() & self._blamed:
             return None
         return by_token.get(self._token)
 
-    def _weigh(self, loss: Loss, hits: list[tuple[Version, bool]]) -> None:
+    def _weigh(self, loss: Loss, hits: list[_Hit]) -> None:
         """Decide how sure it is that the call, and not the person or another call, has done it."""
-        is_sweeping = sum(is_as_committed for _, is_as_committed in hits) > 1
-        for version, is_as_committed in hits:
+        is_sweeping = sum(hit.is_as_committed for hit in hits) > 1
+        for culprit, version, is_as_committed in hits:
             assert version.exposure
-            timed = version if is_as_committed else None
-            blame = self._culprits.blame(version.exposure, timed, is_sweeping=is_sweeping)
-            loss.is_sure |= blame.is_sure
-            loss.is_worth_alerting |= blame.is_worth_alerting
+            verdict = verdict_on(culprit, version, is_as_committed=is_as_committed, is_sweeping=is_sweeping)
+            loss.is_sure |= verdict.is_sure
+            loss.is_worth_alerting |= verdict.is_worth_alerting
             loss.took_the_board |= version.exposure.board_lost
-            loss.others += sorted({one.name for one in blame.culprits} - {loss.culprit.name, *loss.others})
+            names = {one.name for one in self._culprits.likeliest(version.exposure)}
+            loss.others += sorted(names - {culprit.name, *loss.others})
 
     def _wiped_from(self, path: str, version: Version, culprit: Culprit) -> WipedFile | None:
         """Return what a version has wiped, or None. Raises OSError if what the file held before is not stored."""
