@@ -156,6 +156,17 @@ def test_a_deletion_that_was_taken_back_long_ago_is_not_wiped_again(client, ann,
     assert all_wipes(client) == []
 
 
+def test_giving_up_a_conflict_is_no_wipe(client, bob, project):
+    git(project, "branch", "side")
+    for branch in ("side", "main"):
+        git(project, "switch", "-q", branch)
+        write(project, "cart.py", f"items = ['{branch}']\n")
+        commit_all(project)
+    bob.run("git rebase side || true")
+    by_script(bob, "git rebase --skip")
+    assert all_wipes(client) == []
+
+
 def test_a_checkout_that_changes_the_line_endings_is_restored_exactly(client, ann, bob, project, shop):
     git(project, "config", "core.autocrlf", "true")
     add_discount(ann)

@@ -239,12 +239,22 @@ class _Examination:
 
         if as_seen := woven(earlier):
             from_the_start = Counter(line.text for line in as_seen.weave.shown() if line.added is None)
-            if from_the_start <= Counter(lines_of(committed)):
+            if from_the_start <= Counter(lines_of(committed)) or self._is_on_a_branch(earlier[0].old):
                 return as_seen
             return woven([earlier_work(earlier[0].old), *earlier]) or as_seen
         if as_a_whole := woven([earlier_work(version.old)]):
             return as_a_whole
         raise FileNotFoundError(version.old)
+
+    def _is_on_a_branch(self, version: str) -> bool:
+        """True for a version from a commit that some branch still has, as one side of a conflict is."""
+        if not version.startswith("git "):
+            return False
+        with suppress(GitError):  # the commit is gone
+            return bool(
+                git(self._checkout, "for-each-ref", "--count=1", "--contains", version.split()[1], "refs/heads")
+            )
+        return False
 
     def _commits_since(self, path: str, edits: Collection[Edit]) -> list[str]:
         """Return the commits on any branch that have changed a file since the first of these edits was seen."""

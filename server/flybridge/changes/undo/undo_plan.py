@@ -145,13 +145,7 @@ def carry_out(person: Caller, plan: Plan) -> str:
     note = _note_for(store, plan)
     awaiting_review = saved_diffs.unchanged_since_finish(store, note.revisions)
     with signals_deferred():
-        with version_sync.locked_versions(store.folder, plan.checkout) as versions:
-            try:
-                working_tree.change(versions, plan.id, plan.replacements, note.model_dump(mode="json"))
-            except OSError as error:
-                if versions.state.last_change != plan.id:
-                    raise StorageError(f"The files cannot be written, so nothing was changed: {error}.") from error
-                raise
+        working_tree.change_in(store.folder, plan.checkout, plan.id, plan.replacements, note.model_dump(mode="json"))
         try:
             undo_events.tell_board(store)
         except StorageError as error:

@@ -9,12 +9,13 @@ from flybridge.model.event_types import EventType
 
 _ASKED: tuple[EventType, ...] = ("agent.prompted", "workflow.started", "task.started", "task.taken_over")
 _COMMITS: tuple[EventType, ...] = ("work.committed", "work.undone", "work.redone", "task.merged", "task.discarded")
+_WIPES: tuple[EventType, ...] = ("work.wiped", "work.restored", "work.unrestored")
 _DECISIONS: tuple[EventType, ...] = (DECISION, "rule.added", "task.approved", "task.rejected", "prompt.denied")
 _ENDS: tuple[EventType, ...] = (
     "agent.answered", "agent.finished", "agent.failed", "agent.interrupted", "agent.stopped", "review.requested",
     "task.completed", "task.failed", "task.cancelled", "task.stale", "workflow.completed",
 )  # fmt: skip
-_ALWAYS = frozenset((*_ASKED, *_COMMITS, *_DECISIONS, *_ENDS, MILESTONE, ISSUE))
+_ALWAYS = frozenset((*_ASKED, *_COMMITS, *_WIPES, *_DECISIONS, *_ENDS, MILESTONE, ISSUE))
 _SOMETIMES: tuple[EventType, ...] = ("agent.tested", "check.passed", "check.failed", "message.sent", "agent.waiting")
 TYPES = _ALWAYS | {*_SOMETIMES}
 
