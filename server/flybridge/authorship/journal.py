@@ -56,6 +56,9 @@ class Exposure(NamedTuple):
     calls: tuple[ExposingCall, ...]
     board_lost: bool  # the board's folder was deleted between the two looks
 
+    def has(self, token: str) -> bool:
+        return any(call.token == token for call in self.calls)
+
 
 class Vanishing(NamedTuple):
     """Ignored files and folders that disappeared between two looks."""

@@ -28,7 +28,7 @@ from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
 from flybridge.wipes import examination, wording
 from flybridge.wipes.carry_over import carry_over
-from flybridge.wipes.losses import WipedFile
+from flybridge.wipes.file_losses import WipedFile
 
 
 class Note(Value):

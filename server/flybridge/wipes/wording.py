@@ -11,7 +11,8 @@ from flybridge.sessions.transcripts import step_numbers
 from flybridge.store.board import Board
 from flybridge.store.store import Store
 from flybridge.wipes.culprits import Culprit
-from flybridge.wipes.losses import Loss, WipedFile
+from flybridge.wipes.file_losses import WipedFile
+from flybridge.wipes.losses import Loss
 
 _NUMBERING_SECONDS = 2
 
