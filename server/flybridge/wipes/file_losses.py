@@ -35,6 +35,7 @@ class WipedFile(NamedTuple):
     with_them: File | None
     changes: list[Change]  # those of others
     is_as_committed: bool  # or deleted, as git's discards leave a file
+    is_wipe_alone: bool  # or else it counts only beside such a file, as a lost blank line does
 
     def brought_back_into(self, present: File | None) -> Carried:
         return carry_over(self.without, self.with_them, present)
@@ -75,8 +76,11 @@ class FileExaminer:
         changes = [one for one in changes if not _is_own(one.authorship.authors, culprit)]
         reverted = weave.texts(weave.edits - gone.keys())
         elsewhere = cache(partial(self._written_elsewhere, path, version, culprit, is_as_committed=new == committed))
-        aftermath = Aftermath(lines_of(old), lines_of(new), reverted, elsewhere)
-        if not any(self._is_wiped(path, one, aftermath, culprit) for one in changes):
+        is_as_committed = new in (None, committed)
+        aftermath = Aftermath(lines_of(old), lines_of(new), lines_of(new) if is_as_committed else reverted, elsewhere)
+        is_wipe_alone = any(self._is_wiped(path, one, aftermath, culprit) for one in changes)
+        written = (one for one in changes if one.authorship.authors != (GIT,))
+        if not (is_wipe_alone or (is_as_committed and any(not aftermath.is_moved(one) for one in written))):
             return None
         of_others = {edit for edit in gone if not _is_own(edit.authorship.authors, culprit)}
         lost = gone_changes.with_entangled(weave, of_others, gone.keys())
@@ -84,9 +88,9 @@ class FileExaminer:
         if new is None or with_them is None:
             with_them = old
         without = file_of(reverted)
-        if committed and new == committed and gone.keys() == uncommitted:
-            without = committed  # so that what git's filters hide, and no edit accounts for, comes back too
-        return WipedFile(path, version, without, with_them, changes, new in (None, committed))
+        if committed and new == committed != without and gone.keys() == uncommitted:
+            without, with_them = committed, old  # the edits do not add up, as where a filter hides lines from git
+        return WipedFile(path, version, without, with_them, changes, is_as_committed, is_wipe_alone)
 
     def _is_wiped(self, path: str, change: Change, aftermath: Aftermath, culprit: Culprit) -> bool:
         authors = change.authorship.authors

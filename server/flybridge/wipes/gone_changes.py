@@ -33,8 +33,16 @@ class Change(NamedTuple):
 
 def absent_from(weave: Weave, version: Sequence[bytes]) -> dict[Edit, float]:
     """Return the edits in effect that a version mostly lacks, each with the share of it that is missing."""
-    if (exact := weave.edits_in(version)) is not None:
+    absent = _absent_by_count(weave, version)
+    if weave.texts(weave.edits - absent.keys()) == list(version):
+        return dict.fromkeys(absent, 1)
+    if (exact := weave.edits_in(version)) is not None:  # this may explain equal lines by far more edits
         return dict.fromkeys(weave.edits - exact, 1)
+    return absent
+
+
+def _absent_by_count(weave: Weave, version: Sequence[bytes]) -> dict[Edit, float]:
+    """Take off, newest first, each edit whose lines the version has too few of, or whose removals it has back."""
     surplus = Counter(weave.texts())
     surplus.subtract(version)
     added, removed = defaultdict[Edit, list[int]](list), defaultdict[Edit, list[int]](list)
@@ -132,7 +140,7 @@ class Aftermath:
         is_stale = means == "overwrites" and reading == "stale"
         if change.share_gone < _WHOLE and not (is_stale and change.share_gone > _MOST):
             return False
-        if self._written_text.share_of(added) >= _WHOLE or self._elsewhere().share_of(added) > _MOST:
+        if self._written_text.share_of(added) >= _WHOLE or self.is_moved(change):
             return False
         in_its_place = self._written_in_place_of(added)
         if not words_in(in_its_place) or (words_in(removed) and share_among(removed, self._new) == 1):
@@ -147,6 +155,11 @@ class Aftermath:
         if change.authorship.is_inferred or not all(map(is_text, added)):
             return False  # one program's output has replaced another's
         return likeness < _UNLIKE and (means == "runs" or self._keeps_nothing)
+
+    def is_moved(self, change: Change) -> bool:
+        """True if most of a change's lines have turned up in another file."""
+        added = [line for line in change.added if line.strip() and not (is_mode(line) or is_cut(line))]
+        return bool(added) and self._elsewhere().share_of(added) > _MOST
 
     def _written_in_place_of(self, lines: Sequence[bytes]) -> list[bytes]:
         telling = {line for line in lines if words_in([line])}

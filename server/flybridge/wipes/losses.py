@@ -31,7 +31,8 @@ class Loss:
     @property
     def is_wipe(self) -> bool:
         """True if something of others is gone. Ignored files alone count only if the board went with them."""
-        return bool(self.files or self.unstored or (self.ignored and self.took_the_board))
+        has_lost_lines = any(file.is_wipe_alone for file in self.files)
+        return bool(has_lost_lines or self.unstored or (self.ignored and self.took_the_board))
 
     @property
     def authors(self) -> Authors:
@@ -107,7 +108,8 @@ class _Examination:
             try:
                 if wiped := self._files.wiped_from(path, version, culprit):
                     loss.files.append(wiped)
-                    hits.append(_Hit(culprit, version, wiped.is_as_committed))
+                    if wiped.is_wipe_alone:
+                        hits.append(_Hit(culprit, version, wiped.is_as_committed))
             except OSError:
                 if self._files.was_unstored_work(path, version, culprit):
                     loss.unstored.append(path)

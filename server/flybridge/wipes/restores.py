@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from flybridge.authorship import journal, tree_recovery
 from flybridge.authorship.grades import Whose
+from flybridge.authorship.journal import Version
 from flybridge.authorship.tree_recovery import APPLIED
 from flybridge.authorship.weave_builder import loom_for
 from flybridge.board.caller import Caller, transactional
@@ -97,7 +98,7 @@ def take_back(person: Caller, alert_id: int) -> str:
             if carried.has_both or not carried.fits:
                 edited.append(path)
             elif carried.file != present and (present or not after):
-                permissions = None if present else version.permissions[0]
+                permissions = _earlier_permissions(checkout, path, version)
                 replacements.append(Replacement(path, present, carried.file, permissions, _by(change_id)))
     if edited:
         raise ConflictError(f"Later work builds on the restored lines in {names(edited)}. Nothing was changed.")
@@ -160,10 +161,7 @@ def _plan_restore(checkout: Path, files: list[WipedFile], change_id: str) -> _Pl
             beside.append(path)
         elif carried.has_both:
             with_both.append(path)
-        permissions = working_tree.permissions_of(checkout, path)
-        if permissions in (None, file.version.permissions[1]):  # otherwise somebody has changed them since
-            permissions = file.version.permissions[0]
-        planned[path] = Replacement(path, present, after, permissions, facts)
+        planned[path] = Replacement(path, present, after, _earlier_permissions(checkout, path, file.version), facts)
     remarks = []
     if with_both:
         remarks.append(f"Check {names(with_both)}: the same lines were changed since, and both changes are kept.")
@@ -172,6 +170,14 @@ def _plan_restore(checkout: Path, files: list[WipedFile], change_id: str) -> _Pl
     if undeleted:
         remarks.append(f"Not deleted again, as it was changed since: {names(undeleted)}.")
     return _Plan(list(planned.values()), " ".join(remarks))
+
+
+def _earlier_permissions(checkout: Path, path: str, version: Version) -> int | None:
+    """Return the permissions that a file had before a version, unless somebody has changed them since."""
+    present = working_tree.permissions_of(checkout, path)
+    if present in (None, version.permissions[1]):
+        return version.permissions[0]
+    return present
 
 
 def _names_beside(path: str) -> Iterator[str]:
