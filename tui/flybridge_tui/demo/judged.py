@@ -35,6 +35,8 @@ def start(stage: Stage) -> None:
         return Result()
 
     def coupons(me: Actor) -> str:
+        # All sessions share one process here, so an earlier one would count as this one's own, from before a clear.
+        Actor(stage).start(STALE, shipping)
         me.in_a_hurry = True
         me.run_tests("tests.test_coupons")
         me.wait_until(shipping_is_done.is_set)
@@ -45,7 +47,6 @@ def start(stage: Stage) -> None:
         return "The coupon test passes now."
 
     Actor(stage, checkout=stage.release).start(PASSED, _prices)
-    Actor(stage).start(STALE, shipping)
     Actor(stage).start(WEAKENED, coupons)
 
 
