@@ -187,3 +187,12 @@ def test_steps_are_taken_back_in_the_worktree_where_they_were_made(project, shop
     git(project, "worktree", "remove", "--force", str(tree))
     with pytest.raises(ConflictError, match="a worktree that is gone"):
         take_back(ann, 2)
+
+
+def test_a_finished_sub_agents_parent_is_told_in_its_place(project, ann):
+    ann.start("id-cook")
+    ann.write("id-cook", "soup.py", "salt = 1\n")
+    ann.fire("SubagentStop", "id-cook", last_assistant_message="Done.")
+    flybridge(project, "undo", "--agent", "cook", "--step", 1, "--yes")
+    assert not (project / "soup.py").exists()
+    assert "meant for your sub-agent cook, which has finished: The person took back" in ann.read("README.md")

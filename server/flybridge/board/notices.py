@@ -1,12 +1,14 @@
 """Posting messages and notices, and keeping their receipts, as a part of other actions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flybridge.model.agent import FLYBRIDGE, HUMAN, Agent
 from flybridge.model.event_types import EventType
 from flybridge.model.message import Channel, Delivery, Message, Receipt
 from flybridge.model.task import Task
+from flybridge.model.wording import listing
+from flybridge.store.board import Board
 from flybridge.store.transaction import Transaction
 
 _RECEIPT_EVENTS: dict[Delivery, EventType] = {
@@ -65,6 +67,29 @@ def notify(
         marks = {"review_request": review_request, "wakes": is_work and tx.actor == HUMAN}
         task_id = task.id if task else None
         post(tx, FLYBRIDGE, agent.name, [agent.name], text, kind="notice", task_id=task_id, **marks)
+
+
+def reader_for(board: Board, author: str) -> Agent:
+    """Return the author if it is live, or else its nearest live ancestor.
+
+    If none is live, return their session, which reads its mail when it is resumed.
+    """
+    agent = board.agent(author)
+    lineage = [agent, *board.ancestors(agent.name)]
+    return next((one for one in lineage if one.live), lineage[-1])
+
+
+def tell_authors(tx: Transaction, authors: Iterable[str], text: str) -> None:
+    """Send a notice about their lines to these agents, or to whoever reads in the place of one that has finished."""
+    known = {agent.name for name in authors if name and (agent := tx.find_agent(name))}
+    by_reader: dict[str, list[str]] = {}
+    for name in sorted(known):
+        by_reader.setdefault(reader_for(tx, name).name, []).append(name)
+    for reader, names in by_reader.items():
+        told = text
+        if reader not in names:
+            told = f"This was meant for your sub-agent {listing(names)}, which has finished: {text}"
+        post(tx, FLYBRIDGE, reader, [reader], told, kind="notice", waits=True)
 
 
 def tell_the_person(tx: Transaction, text: str, task: Task) -> None:

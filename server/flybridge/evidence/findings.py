@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flybridge.model.agent import Agent
 from flybridge.model.evidence_words import FLAG_LABELS, flag_line, words_for
 from flybridge.model.task import Task
 from flybridge.model.wording import one_line
@@ -76,10 +75,3 @@ def author_of(board: Board, flag: Flag, tasks: Sequence[Task]) -> str:
     if not flagged:
         return ""
     return board.present_name(max(flagged, key=lambda task: (len(board.lineage(task)), task.id)).owner)
-
-
-def reader_for(board: Board, author: str) -> Agent | None:
-    """Return the author or, if it has ended, the nearest agent above it that has not."""
-    if not (agent := board.find_agent(author)):
-        return None
-    return next((one for one in (agent, *board.ancestors(agent.name)) if one.presence != "ended"), None)

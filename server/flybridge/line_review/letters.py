@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from flybridge.board.caller import transactional
-from flybridge.board.notices import post
+from flybridge.board.notices import post, reader_for
 from flybridge.model.agent import FLYBRIDGE, Agent
 from flybridge.model.comment import Anchor, Comment
 from flybridge.model.limits import MESSAGE_CHARACTERS
@@ -20,16 +20,6 @@ class Letter(NamedTuple):
     reader: Agent
     comments: list[Comment]
     text: str
-
-
-def reader_for(board: Board, author: str) -> Agent:
-    """Return the author if it is live, or else its nearest live ancestor.
-
-    If none is live, return their session, which reads its mail when it is resumed.
-    """
-    agent = board.agent(author)
-    lineage = [agent, *board.ancestors(agent.name)]
-    return next((one for one in lineage if one.live), lineage[-1])
 
 
 def letters_for(board: Board, comments: Sequence[Comment]) -> list[Letter]:

@@ -12,6 +12,7 @@ from flybridge.model.diff import ChangeKind, FileDiff
 PATCH_BYTES = 20 * 1024 * 1024
 TOO_LARGE = "Too large to store"
 _CAUSE = "Listed only: "
+_VERSION = "Version: "
 _START = "diff --git "
 _MASKED = "Masked: "
 # Git refuses a whole patch in which this line stands between a file's header and its hunks.
@@ -77,7 +78,13 @@ def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, version: st
         header = f"index 0000000..0000000\nBinary files {old} and {new}"
         if old_mode != new_mode:
             header = f"old mode {old_mode}\nnew mode {new_mode}\n{header}"
-    return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\nVersion: {version}\n{hunks}")
+    return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{_VERSION}{version}\n{hunks}")
+
+
+def has_other_content(one: FileDiff, other: FileDiff) -> bool:
+    """True if two diffs that only list a file are known to be of different contents: both have git's id for it."""
+    ids = [_header_field(file.patch.partition("\n@@")[0], _VERSION) for file in (one, other)]
+    return all(re.fullmatch(r"[0-9a-f]{40,}", name) for name in ids) and ids[0] != ids[1]
 
 
 def with_only(file: FileDiff, wanted: Container[int]) -> FileDiff:

@@ -337,3 +337,13 @@ def test_a_drop_that_is_killed_leaves_the_file_and_the_saved_diff_in_step(client
         assert lines(client, ann.task) == ["-two", "+TWO"]
         put_back(client)
     assert lines(client, ann.task) == ["+new", "-two", "+TWO"]
+
+
+@pytest.mark.parametrize("act", [drop, lambda client, picked: commit_plan.commit(client.person, picked, "Logo", None)])
+def test_a_binary_file_that_has_changed_since_it_was_shown_is_not_taken(client, project, ann, act):
+    ann.run("printf '\\0seen' > logo.png")
+    picked = pick(client, None, "logo.png")
+    ann.run("printf '\\0unseen' > logo.png")
+    with pytest.raises(ConflictError, match="changed since they were shown"):
+        act(client, picked)
+    assert (project / "logo.png").read_bytes() == b"\0unseen"

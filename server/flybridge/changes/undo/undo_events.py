@@ -11,7 +11,7 @@ from pydantic import Field
 
 from flybridge.authorship.tree_recovery import APPLIED
 from flybridge.board.caller import Caller, transactional
-from flybridge.board.notices import notify
+from flybridge.board.notices import notify, tell_authors
 from flybridge.board.task_state import pieces
 from flybridge.board.task_state.status import change_status
 from flybridge.changes.diffs import task_diffs, version_sync
@@ -123,8 +123,8 @@ def _note_drop(tx: Transaction, note: Note, drop_id: str, checkout: Path, files:
         dropped_on=tx.machine,
     )
     if note.tells_authors:
-        for name in _authors(note.agent, tasks):
-            notify(tx, name, note.notice or f"The person undid the {note.label}. Do not make them again unasked.")
+        told = note.notice or f"The person undid the {note.label}. Do not make them again unasked."
+        tell_authors(tx, _authors(note.agent, tasks), told)
 
 
 def _revise(tx: Transaction, note: Note) -> list[Task]:
@@ -159,8 +159,9 @@ def _note_redo(tx: Transaction, note: Note) -> None:
     [undo] = of_this_undo
     if note.is_drop:
         tx.emit("work.redone", f"put back the dropped {note.label}", _subject(tx, note), undo=note.takes_back)
-        for name in _authors(undo.data["agent"], _revise(tx, note)):
-            notify(tx, name, f"The person put back the dropped {note.label}.")
+        tell_authors(
+            tx, _authors(undo.data["agent"], _revise(tx, note)), f"The person put back the dropped {note.label}."
+        )
         return
     tx.emit("work.redone", f"took back the undo of {note.label}", _subject(tx, note), undo=note.takes_back)
     restored = []

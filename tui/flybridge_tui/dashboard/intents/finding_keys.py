@@ -2,6 +2,7 @@
 
 from flybridge.board.agents import reach
 from flybridge.board.caller import Caller
+from flybridge.board.notices import reader_for
 from flybridge.changes.diffs import agent_diffs, version_sync
 from flybridge.changes.work import label_of
 from flybridge.evidence import findings, refresh
@@ -60,7 +61,9 @@ def _findings(person: Caller, subject: Task | Agent, flag: Flag | None) -> list[
 
 async def _write(controller: Controller, finding: Finding) -> None:
     """Show the finding as a draft that the person can edit, and send what they make of it."""
-    if not (reader := findings.reader_for(controller.store.read(), finding.author)):
+    board = controller.store.read()
+    reader = reader_for(board, finding.author) if board.find_agent(finding.author) else None
+    if not reader or reader.presence == "ended":
         raise ConflictError(f"{finding.author or 'Its author'} is gone, so nobody would read a finding.")
     title, draft = f"To {reader.name}: {finding.label}", finding.draft_for(reader.name)
     if finding.flag and finding.flag.file:

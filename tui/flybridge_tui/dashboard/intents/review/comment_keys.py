@@ -3,6 +3,7 @@
 import asyncio
 import os
 
+from flybridge.board.notices import reader_for
 from flybridge.line_review import file_facts, letters
 from flybridge.model.comment import Anchor, Comment, anchor_at
 from flybridge.model.errors import InvalidError, NotFoundError
@@ -94,7 +95,7 @@ async def _write(controller: Controller, sheet: Sheet, draft: Comment) -> bool:
         await asyncio.to_thread(sheet.loaded.notebook.keep, draft.model_copy(update={"text": text}))
 
     board = controller.store.read()
-    author, reader = board.present_name(draft.author), letters.reader_for(board, draft.author)
+    author, reader = board.present_name(draft.author), reader_for(board, draft.author)
     title = f"Comment to {author} on {draft.anchor.where}"
     controller.drafts[title] = controller.drafts.get(title) or draft.text
     prompt = controller.prompt(title, "add to the review", keep)

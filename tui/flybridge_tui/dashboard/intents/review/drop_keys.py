@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from flybridge.board.caller import Caller
+from flybridge.board.notices import reader_for
 from flybridge.changes.undo import undo_plan
 from flybridge.line_review import letters
 from flybridge.model.comment import Anchor, Comment, anchor_at
@@ -51,7 +52,7 @@ async def drop(controller: Controller) -> None:
         plan.consequences,
     )
     prompt.advice = "No agent is known to have written these lines, so nobody is told"
-    if readers := dict.fromkeys(letters.reader_for(board, author).name for author, _ in places):
+    if readers := dict.fromkeys(reader_for(board, author).name for author, _ in places):
         prompt.advice = f"Say why, if you like. {listing(readers)} will be told, and is not woken for it"
     if await controller.open(prompt) is None:
         return
