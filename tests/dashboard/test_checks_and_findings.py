@@ -79,7 +79,7 @@ async def test_a_finding_is_chosen_seen_whole_and_edited_before_it_goes(api, joi
         await shown.see("Send which finding", "tests stale", "weakened test")
         await shown.press("down", "enter")
         await shown.see("and then db changed 1 file: schema.py", "Run the tests again")
-        await shown.press("escape", "5", "G")
+        await shown.press("escape", "5", "L", "k")
         await shown.press("x")
         await shown.see("tests/test_cart.py:6: gutted an assertion: assert True", "Put the test back", " change. ")
         assert mail_of(client, "api") == []

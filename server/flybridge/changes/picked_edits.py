@@ -18,7 +18,7 @@ from flybridge.model import picked_text
 from flybridge.model.contents import LINK, File, file_of, is_text, lines_of
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import ConflictError, InvalidError
-from flybridge.model.patch import has_other_content, mode_change
+from flybridge.model.patch import content_id, mode_change
 from flybridge.model.picked_lines import PickedFile
 from flybridge.model.picked_text import Key
 from flybridge.repo.branches.worktrees import names
@@ -144,7 +144,7 @@ class Picker:
             lines = picked_text.changed_keys(rows)
             if picked.lines not in (None, keys):
                 raise InvalidError(f"{names([shown.path])} can only be picked as a whole.")
-            if has_other_content(shown, present):
+            if shown.listed_only and content_id(shown) and content_id(present) not in ("", content_id(shown)):
                 raise self._has_changed(shown)
             if not shown.listed_only and [row.text for row in rows] != [row.text for row in shown_rows]:
                 raise self._has_changed(shown)

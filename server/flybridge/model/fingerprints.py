@@ -13,6 +13,7 @@ from typing import NamedTuple
 from flybridge.model import file_roles
 from flybridge.model.diff import FileDiff
 from flybridge.model.hunks import Hunk, PatchLine, Place
+from flybridge.model.patch import content_id, mode_change
 
 ITSELF: Place = ("", 0)  # in place of a line: a file's name, its mode, or content that has no lines
 _WIDE = 3  # neighbours on each side that tell a line from its twin elsewhere in the file
@@ -37,7 +38,9 @@ def fingerprints_of(file: FileDiff, hunks: Sequence[Hunk]) -> dict[Place, Finger
     """Return the fingerprint of each changed line of a file's diff, and of the file itself if that changed too."""
     found: dict[Place, Fingerprint] = {}
     header = file.patch.partition("\n@@")[0]
-    if file.listed_only:
+    if file.listed_only and content_id(file):
+        found[ITSELF] = Fingerprint((_digest(*file.paths, file.kind, *mode_change(file) or (), content_id(file)),))
+    elif file.listed_only:
         found[ITSELF] = Fingerprint((_digest(header),))
     elif not hunks or _CHANGE_OF_ITSELF.search(header):
         found[ITSELF] = Fingerprint((_digest(re.sub(r"\n(?:index|similarity) .*", "", header)),))

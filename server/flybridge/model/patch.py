@@ -81,10 +81,17 @@ def listed(file: FileDiff, old_mode: str, new_mode: str, cause: str, version: st
     return _parse_file(f"{first}\n{header} differ\n{_CAUSE}{cause}\n{_VERSION}{version}\n{hunks}")
 
 
-def has_other_content(one: FileDiff, other: FileDiff) -> bool:
-    """True if two diffs that only list a file are known to be of different contents: both have git's id for it."""
-    ids = [_header_field(file.patch.partition("\n@@")[0], _VERSION) for file in (one, other)]
-    return all(re.fullmatch(r"[0-9a-f]{40,}", name) for name in ids) and ids[0] != ids[1]
+def content_id(file: FileDiff) -> str:
+    """Return the start of git's id for the content of a file that is only listed, or "" if the diff does not tell it.
+
+    Of a deleted file, that is the content which it had.
+    """
+    header = file.patch.partition("\n@@")[0]
+    old, _, new = _header_field(header, "index ").partition("..")
+    name = _header_field(header, _VERSION) or (old if file.kind == "deleted" else new)
+    if found := re.match(r"(?!0{7})[0-9a-f]{7}", name):
+        return found[0]
+    return ""
 
 
 def with_only(file: FileDiff, wanted: Container[int]) -> FileDiff:
