@@ -47,8 +47,8 @@ async def test_the_queue_is_worked_through_with_the_mouse(team):
 async def test_a_page_scrolls_by_wheel_and_scrollbar(team):
     async with dashboard(team, NARROW) as shown:
         await shown.press("?")
-        await shown.wheel("Message the selected agent", 2)
-        await shown.lose("Message the selected agent")
+        await shown.wheel("In Tasks", 2)
+        await shown.lose("In Tasks")
         bar = shown.app.screen.page.vertical_scrollbar.region
         await shown.drag((bar.x, bar.y + 3), (bar.x, bar.bottom))
         await shown.see("deep chain")

@@ -61,14 +61,14 @@ async def test_a_flag_stands_below_its_line_in_every_diff(api, client):
     api.stop()
 
     def above(note):
-        lines = lines_of(shown, "diff")
+        lines = [line.partition("│")[2].strip() for line in lines_of(shown, "diff")]
         return lines[next(place for place, line in enumerate(lines) if line.startswith(note)) - 1]
 
     async with dashboard(client) as shown:
         await shown.press("5", "z")
         for keys in ((), ("v",), ("v", "B")):
             await shown.press(*keys)
-            await shown.see("M cart.py  A settings.py ⚑  M test_cart.py ⚑", "· ⚑ 2")
+            await shown.see("○ settings.py ⚑", "test_cart.py ⚑", "· ⚑ 2")
             assert "- assert total([1, 2]) == 3" in above("⚑ weakened test: removed 1 assertion")
             assert "+ KEY =" in above("⚑ secret")
 

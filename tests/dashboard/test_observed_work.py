@@ -50,8 +50,7 @@ async def test_each_agent_has_its_own_diff_and_nothing_unmeasured_is_zero(claude
         await shown.press("5", "c")
         await shown.type("Why?")
         await shown.press("enter")
-        await shown.see("Sent to build-cart")
-        assert board.board.inbox("build-cart")[0].text.startswith("On notes.md: Why?")
+        await shown.see("draft for build-cart")
 
 
 async def test_the_totals_of_the_header_and_of_a_task_follow_what_is_spent(claude, board):

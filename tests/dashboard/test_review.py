@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from flybridge.store.user import review_files
 from tests.dashboard.review_scene import set_review_scene
 from tests.support.clients import Client
 from tests.support.crews import Member, changed_lines, replace
@@ -98,12 +99,13 @@ async def test_the_second_round_shows_only_what_is_new_even_after_a_restart(clie
         await shown.see("6 hunks unseen")
         await shown.press("space")
         await shown.see("5 of 6 hunks unseen")
-        assert "cart.size > 5" in shown.board.diff.current.text
+        assert "cart.size >= 5" in shown.board.diff.current.text
         await see_all(shown)
     crew[0].edit("tests/test_cart.py", "rule_8(FULL)", "rule_8(EMPTY)")
     async with review(client) as shown:
         await shown.see("1 of 6 hunks unseen", "rule_8(EMPTY)", "lines that you have seen")
         assert "rule_2" not in shown.text
+        assert "EMPTY" in shown.board.diff.current.text
         await shown.press(".")
         await shown.see("rule_2(FULL)")
 
@@ -193,7 +195,10 @@ async def test_in_the_next_round_each_comment_stands_beside_what_became_of_its_l
         ann.edit("shop/cart.py", "size >= 5", "size >= LIMIT")
         bob.edit("shop/cart.py", "\n\nDEBUG = True\n", "")
         bob.edit("docs/cart.md", "prices, in cents.", "prices.")
-        await shown.see("Comments on files that are no longer changed", "size >= LIMIT", "was +DEBUG = True")
+        write(client.store.folder.root, "other.txt", "")
+        git(client.store.folder.root, "add", "other.txt")
+        git(client.store.folder.root, "commit", "-m", "Another file")
+        await shown.see("4 open", "Comments on files that are no longer changed", "size >= LIMIT", "was +DEBUG = True")
         await shown.press("g")
         text = " ".join(shown.panel("diff").split())
         for words in ("these lines are unchanged", "size >= LIMIT", "the lines have changed since", "Why five?"):
@@ -202,6 +207,33 @@ async def test_in_the_next_round_each_comment_stands_beside_what_became_of_its_l
         await shown.press("space", "space", "space")
         await shown.see("1 comment still open")
         assert [one.text for one in shown.board.diff.diff_rows.notebook.comments] == ["Reword this."]
+        await shown.press("S")
+        await shown.see("Still open on these files: 1")
+        await shown.type("Tidy")
+        await shown.press("enter")
+        await shown.see("Nothing is uncommitted")
+    assert git(client.store.folder.root, "log", "-1", "--format=%B") == "Tidy"
+
+
+async def test_a_comment_is_on_disk_while_it_is_typed_and_leaves_if_it_is_given_up(client, crew):
+    def stored():
+        return [one.text for one in review_files.read_comments(client.store.folder.path)[0]]
+
+    async with review(client) as shown:
+        await shown.press("j", "j", "c")
+        await shown.type("Half a")
+        await shown.until(lambda: stored() == ["Half a"])
+        await shown.press("escape")
+        assert stored() == []
+
+
+async def test_a_key_in_the_queue_reviews_a_finished_turns_piece_of_work_with_its_sub_agents(client, crew):
+    crew[0].finish()
+    async with dashboard(client) as shown:
+        await shown.press("n", "j")
+        await shown.see("r review")
+        await shown.press("r")
+        await shown.see("Diff · #5001 · 2 files", "○ tests/test_cart.py")
 
 
 async def test_a_draft_can_be_edited_and_deleted(client, crew):

@@ -4,7 +4,7 @@ import pytest
 
 from flybridge.line_review import letters
 from flybridge.line_review.notebook import Notebook
-from flybridge.model.comment import Comment, anchor_at, find
+from flybridge.model.comment import Comment, anchor_at, anchor_of_file, find
 from flybridge.model.hunks import PatchLine
 from flybridge.model.limits import MESSAGE_CHARACTERS
 from flybridge.store.user import review_files
@@ -31,7 +31,7 @@ def lines_of(text):
         ("+x|+y|" + BEFORE, "unchanged", "two"),
         ("+two| z|" + BEFORE, "unchanged", "two"),
         (BEFORE.replace("+", " "), "unchanged", "two"),
-        (BEFORE.replace("+two", "+two|+a check"), "unchanged", "two"),
+        (BEFORE.replace("+two", "+two|+a check"), "changed_nearby", "two"),
         (BEFORE.replace("+two", "+TWO|+and more"), "changed", "and more"),
         (BEFORE.replace("|+two", ""), "changed", "one"),
         (" a| b| c|+all|+new| d| e| f", "changed", "new"),
@@ -44,6 +44,26 @@ def test_a_comment_stands_beside_what_became_of_its_lines(now, fate, below):
     found = find(anchor_at("a.py", lines_of(BEFORE), 4, 4), lines)
     assert (found.fate, None if found.below is None else lines[found.below].text) == (fate, below)
     assert found.below != 0
+
+
+@pytest.mark.parametrize(
+    ("now", "fate", "below"),
+    [
+        (" a| b|-old|+new| c", "unchanged", "old"),
+        (" a| b| new| c", "unchanged", "b"),
+        (" a| b|-old|+newer| c", "changed", "newer"),
+        (" a| b| old| c", "changed", "b"),
+    ],
+)
+def test_a_comment_on_a_removed_line_follows_what_took_its_place(now, fate, below):
+    lines = lines_of(now)
+    found = find(anchor_at("a.py", lines_of(" a| b|-old|+new| c"), 2, 2), lines)
+    assert (found.fate, lines[found.below].text) == (fate, below)
+
+
+def test_a_comment_on_a_file_tells_whether_any_of_it_has_changed():
+    anchor = anchor_of_file("a.py", lines_of(BEFORE))
+    assert [find(anchor, lines_of(now)).fate for now in (BEFORE, BEFORE + "|+g")] == ["unchanged", "changed"]
 
 
 def test_a_long_quote_is_shortened_and_holds_no_secret():

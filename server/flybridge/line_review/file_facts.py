@@ -65,6 +65,16 @@ def head_of(checkout: Path) -> str:
     return ""
 
 
+def is_committed_since(checkout: Path, path: str, commit: str) -> bool:
+    """True if a commit since that one has changed the file, and none of the file's changes is left to commit."""
+    with suppress(GitError):
+        if commit and git(
+            checkout, "--literal-pathspecs", "diff-tree", "-r", "--name-only", commit, "HEAD", "--", path
+        ):
+            return not git(checkout, "--literal-pathspecs", "status", "--porcelain", "--", path)
+    return False
+
+
 def authors_in(store: Store, subject: Task | Agent, files: Sequence[FileDiff]) -> list[tuple[Span, ...]]:
     """Return, for each file of a task's or an agent's own diff, who wrote its lines. It may be a sub-agent."""
     if isinstance(subject, Agent):

@@ -18,7 +18,7 @@ class Notebook:
         self.seen: set[str] = set()
         self.comments: list[Comment] = []
         self.damaged: list[Path] = []  # files of comments that cannot be read
-        self.outside_changes = 0  # how often `refresh` has found that another process wrote
+        self.outside_changes = 0  # how often it has changed other than by a key of this dashboard
         self._board, self._size_of_marks = board, 0
         self._lock = threading.Lock()
 
@@ -37,6 +37,18 @@ class Notebook:
                 self.comments = comments
                 self.outside_changes += 1
 
+    def close_committed(self, checkout: Path) -> None:
+        """Close the sent comments on files that have been committed whole since."""
+        from flybridge.line_review import file_facts  # the dashboard's first frame does not wait for git's code
+
+        if not (sent := [comment for comment in self.comments if comment.sent_to]):
+            return
+        head = file_facts.head_of(checkout)
+        for comment in (comment for comment in sent if comment.head != head):
+            if file_facts.is_committed_since(checkout, comment.anchor.path, comment.head):
+                self.remove(comment)
+                self.outside_changes += 1
+
     def mark(self, digests: Collection[str], *, is_seen: bool) -> None:
         with self._files("saved"):
             self._size_of_marks += review_files.add_marks(self._board, digests, is_seen=is_seen)
@@ -45,11 +57,11 @@ class Notebook:
             else:
                 self.seen.difference_update(digests)
 
-    def keep(self, comment: Comment) -> None:
+    def keep(self, comment: Comment, *, durable: bool = True) -> None:
         """Store a new comment, or the new state of one."""
         comment = comment.model_copy(update={"text": masked(comment.text)})
         with self._files("saved"):
-            review_files.write_comment(self._board, comment)
+            review_files.write_comment(self._board, comment, durable=durable)
             others = (one for one in self.comments if one.id != comment.id)
             self.comments = sorted([*others, comment], key=lambda one: one.written_at)
 

@@ -25,10 +25,11 @@ class Fingerprint(NamedTuple):
 
     telling: tuple[str, ...]
     shared: tuple[str, ...] = ()  # another line of this diff has these too, so for now they prove nothing
+    bare: str = ""  # of the line alone. It proves nothing either, and only tells a new line from its neighbours
 
     @property
     def digests(self) -> tuple[str, ...]:
-        return (*self.telling, *self.shared)
+        return tuple(filter(None, (*self.telling, *self.shared, self.bare)))
 
     def is_in(self, seen: Container[str]) -> bool:
         return any(digest in seen for digest in self.telling)
@@ -55,20 +56,21 @@ def fingerprints_of(file: FileDiff, hunks: Sequence[Hunk]) -> dict[Place, Finger
         if line.sign != " "
     }
     times = Counter(digest for own in digests.values() for digest in own)
-    for place, (wide, *narrow) in digests.items():
+    for place, (bare, wide, *narrow) in digests.items():
         telling = (wide, *(digest for digest in narrow if times[digest] == 1))
-        found[place] = Fingerprint(telling, tuple(digest for digest in narrow if times[digest] > 1))
+        found[place] = Fingerprint(telling, tuple(digest for digest in narrow if times[digest] > 1), bare)
     return found
 
 
 def _digests_of(path: str, lines: Sequence[PatchLine], index: int) -> Iterator[str]:
-    """Yield the digests of one changed line: first with many neighbours, and then with few.
+    """Yield the digests of one changed line: alone, with many neighbours, and then with few.
 
     At the edge of a run of changes, one digest leaves out the unchanged neighbour, which others may edit.
     """
     line = lines[index]
     own = (path, line.sign, line.text)
     above, below = lines[max(0, index - _WIDE) : index], lines[index + 1 : index + 1 + _WIDE]
+    yield _digest(*own)
     yield _digest(*own, *(one.text for one in above), "\0", *(one.text for one in below))
     previous, following = "".join(one.text for one in above[-1:]), "".join(one.text for one in below[:1])
     yield _digest(*own, previous, following)

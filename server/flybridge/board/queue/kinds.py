@@ -23,7 +23,7 @@ Source = Literal["message", "task", "wait", "alert"]
 # `intents/queue_keys.py`, and a `PromptVerb` in `intents/prompt_keys.py`.
 Verb = Literal[
     "answer", "approve", "confirm", "discard", "dismiss", "look", "merge", "message", "raise", "reject", "release",
-    "restore", "run", "terminal",
+    "restore", "review", "run", "terminal",
 ]  # fmt: skip
 PromptVerb = Literal["allow", "approve", "decline", "deny", "return", "write"]
 
@@ -58,7 +58,7 @@ class Kind(NamedTuple):
 _ANSWER_KEYS: Mapping[str, Verb] = {"enter": "answer", "d": "dismiss"}
 _ALERT_KEYS: Mapping[str, Verb] = {"enter": "look", "m": "message", "d": "dismiss"}
 _PROMPT_IN_HOST_KEYS: Mapping[str, Verb] = {"T": "terminal", "m": "message", "d": "dismiss"}
-_TURN_ENDED_KEYS: Mapping[str, Verb] = {"enter": "answer", "T": "terminal", "d": "dismiss"}
+_TURN_ENDED_KEYS: Mapping[str, Verb] = {"enter": "answer", "r": "review", "T": "terminal", "d": "dismiss"}
 
 KINDS: Mapping[KindName, Kind] = {
     # An agent asked the person a question through the board.

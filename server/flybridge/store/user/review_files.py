@@ -69,9 +69,9 @@ def read_comments(board: Path) -> tuple[list[Comment], list[Path]]:
     return sorted(comments, key=lambda comment: comment.written_at), damaged
 
 
-def write_comment(board: Path, comment: Comment) -> None:
+def write_comment(board: Path, comment: Comment, *, durable: bool) -> None:
     _folder(board).mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(_file_of(board, comment), comment.model_dump_json().encode(), durable=True)
+    replace_file(_file_of(board, comment), comment.model_dump_json().encode(), durable=durable)
 
 
 def delete_comment(board: Path, comment: Comment) -> None:

@@ -52,17 +52,17 @@ async def commit_lines(controller: Controller, subject: Subject | Pick, label: s
         except SecretError as error:
             if not (allow_secrets := await is_secret_allowed(controller, error, "Commit")):
                 return False
-    title, reports = f"Commit {label}", []
-    controller.drafts[title] = controller.drafts.get(title) or message
-    if await controller.ask(
-        title,
-        "commit",
-        lambda person, text: reports.append(
-            commit_plan.commit(person, subject, text, uncertain, allow_secrets=allow_secrets)
-        ),
-        context=f"{extent} {reminder}".strip(),
-        advice="Everyone else's lines, and what you have staged, stay as they are",
-    ):
+    reports: list[str] = []
+
+    def commit_as(person: Caller, text: str) -> None:
+        reports.append(commit_plan.commit(person, subject, text, uncertain, allow_secrets=allow_secrets))
+
+    prompt = controller.prompt(
+        f"Commit {label}", "commit", lambda text: controller.perform(partial(commit_as, text=text))
+    )
+    prompt.suggestion, prompt.context = message, f"{extent} {reminder}".strip()
+    prompt.advice = "Typing replaces this message. All other lines, and what you have staged, stay as they are"
+    if await controller.open(prompt):
         controller.say(reports[0])
     return bool(reports)
 

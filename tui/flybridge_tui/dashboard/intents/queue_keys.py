@@ -63,7 +63,7 @@ class _OwnQueue:
         self._screen.cover(rows, with_diff)
 
     async def look_at(self, item: Item) -> None:
-        self._screen.go_to(self._screen.diff)
+        show_diff_of(self._controller, item.need)
 
 
 async def next_need(controller: Controller, start: Need | None = None) -> None:
@@ -103,7 +103,7 @@ async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> No
         )
         decision = await order.open(dialog)
         queue.cover(0, with_diff=False)
-        if decision is None or decision.verb == "look":
+        if decision is None or decision.verb in ("look", "review"):
             guard.lift()
             if decision:
                 await queue.look_at(decision.item)
@@ -121,6 +121,18 @@ async def go_through(order: KeyOrder, queue: Queue, selected: Item | None) -> No
         finally:
             guard.hold(REPEAT_SECONDS)
         selected = after_decision(decision.item, dialog.items, queue.items(), seen)
+
+
+def show_diff_of(controller: Controller, need: Need) -> None:
+    """Go to the diff of an item. For a turn that has ended, that is its whole piece of work, zoomed for a review."""
+    screen = controller.screen
+    point_at(controller, need)
+    if need.source == "wait":
+        if (node := controller.picture.agent_tree.find(need.agent)) and node.piece:
+            point_at(controller, need._replace(task_id=node.piece))
+        controller.look(whole_tree=False)
+        screen.zoomed = True
+    screen.go_to(screen.diff)
 
 
 def point_at(controller: Controller, need: Need) -> None:

@@ -91,11 +91,10 @@ class OneProject:
             self.take_news()
 
     def show_diff_of(self, need: Need) -> None:
-        from flybridge_tui.dashboard.intents.queue_keys import point_at
+        from flybridge_tui.dashboard.intents.queue_keys import show_diff_of
 
         self.controller.look(commit=None)
-        point_at(self.controller, need)
-        self.screen.go_to(self.screen.diff)
+        show_diff_of(self.controller, need)
 
     def take_news(self) -> None:
         """Show the latest picture and diff, if they are not on screen yet."""

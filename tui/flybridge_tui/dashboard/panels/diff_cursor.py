@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import NamedTuple
 
 from flybridge.model.hunks import Place
@@ -165,6 +166,18 @@ class DiffCursor(Panel):
         if self.is_in_list:
             self._onto_heading()
         self.bring_up(self.cursor)
+        if not self.is_in_list and self.rows[row].changes:
+            self.cursor = self._likeliest_line_from(row)
+            self.redraw()
+
+    def _likeliest_line_from(self, first: int) -> int:
+        """Return the row in this run of changes that a comment would most likely be on: the first new added one."""
+        progress = self.current_file
+        assert progress
+        run = list(takewhile(lambda row: self.rows[row].changes, range(first, min(self.count(), self.top + self.room))))
+        novel = [row for row in run if not progress.novel.isdisjoint(self.rows[row].changes)]
+        added = (row for row in novel if self.rows[row].kind == "added")
+        return next(added, next(iter(novel), first))
 
     def _onto_heading(self) -> None:
         if self.sheet and self.sheet.files:

@@ -33,6 +33,7 @@ class Prompt(Dialog[str]):
         self._accept, self._drafts, self._draft_key = accept, drafts, title
         self.composer = Composer(drafts.get(title, ""), "", picture)
         self.context = ""  # shown above the text
+        self.suggestion = ""  # stands selected where there is no draft, so that typing replaces it
         self.advice = ""  # shown below the text
         self.look_for_caution: Callable[[], str] | None = None  # slow; gives a warning to show in the advice's place
         self._caution = ""
@@ -60,12 +61,15 @@ class Prompt(Dialog[str]):
 
     def on_mount(self) -> None:
         self.hint([])
+        if self.suggestion and not self.composer.text:
+            self.composer.text = self.suggestion
+            self.composer.select_all()
         if self.look_for_caution:
             self.run_worker(self._keep_cautioning(self.look_for_caution))
 
     def on_unmount(self) -> None:
         self._drafts.pop(self._draft_key, None)
-        if self.keeps_draft(self.composer.text):
+        if self.keeps_draft(self.composer.text) and self.composer.text != self.suggestion:
             self._drafts[self._draft_key] = self.composer.text
 
     def on_text_area_changed(self) -> None:

@@ -71,6 +71,8 @@ def _lines_of(letter: Letter, width: int) -> list[Line]:
     if reader.presence != "ended":
         when = reach.when_written_to(reader)
     lines = flowed([(reader.name, "bold accent"), (f" gets it {when}", "muted")], width)
+    if "@" in letter.text and reach.has_way_in(reader):
+        lines += wrapped("If it is typed into a pane, each @ is escaped, so that it attaches no file.", width, "muted")
     for text in letter.text.split("\n"):
         role = _QUOTE_ROLES.get(text[:3], "muted") if text.startswith(">") else ""
         lines += wrapped(text, width, role, [("│ ", "faint")])

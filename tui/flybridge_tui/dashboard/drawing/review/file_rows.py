@@ -23,9 +23,11 @@ _AUTHOR_CELLS = 12
 _LONGEST_WORD = 16  # that is kept whole when a line is wrapped
 _FATES = {
     "unchanged": "these lines are unchanged",
+    "changed_nearby": "these lines are unchanged, but some near them are not",
     "changed": "the lines have changed since",
     "gone": "the lines are no longer in the diff",
 }
+_FATES_OF_A_FILE = {"unchanged": "the file is unchanged", "changed": "the file has changed since", "gone": "taken back"}
 
 
 class Options(NamedTuple):
@@ -78,12 +80,13 @@ def comment_rows(placed: Placed, above: Row, width: int) -> list[Row]:
     title, role = f"✎ draft for {comment.author}", "bold warn"
     if comment.sent_to:
         title, role = f"✉ sent to {comment.sent_to}", "bold teal"
-    if placed.below is None and comment.anchor.lines:
+    if placed.below is None and (comment.anchor.label or placed.fate == "gone"):
         title += f" on {comment.anchor.where}"
-    elif len(comment.anchor.lines) > 1:
-        title += f" on {len(comment.anchor.lines)} lines"
-    if placed.fate and (comment.sent_to or placed.fate != "unchanged"):
-        title += f" · {_FATES[placed.fate]}"
+    elif comment.anchor.size > 1:
+        title += f" on {comment.anchor.size} lines"
+    if placed.fate and (comment.sent_to or placed.fate in ("changed", "gone")):
+        fates = _FATES if comment.anchor.label else _FATES_OF_A_FILE
+        title += f" · {fates[placed.fate]}"
     texts = [(text, role) for *_, (text, _) in wrapped(title, width)]
     if placed.fate in ("changed", "gone"):
         texts += [(f"was {displayable(line)}", "faint") for line in comment.anchor.quote]
@@ -120,7 +123,7 @@ def _in_sight(progress: FileProgress, options: Options) -> Iterator[Row]:
 def _indexes_in_sight(progress: FileProgress, rows: Sequence[Row], options: Options) -> set[int] | range:
     if rows is progress.file.rows and (options.shows_seen or not progress.is_begun):
         return range(len(rows))
-    commented = {placed.below: len(placed.comment.anchor.lines) for placed in progress.comments}
+    commented = {placed.below: placed.comment.anchor.size for placed in progress.comments}
     shown: set[int] = set()
     for index, row in enumerate(rows):
         place = row.line.place if row.line else None

@@ -18,6 +18,7 @@ class Sheet:
         self.rows: list[Row] = []
         self.starts: list[int] = []  # the row of each file's heading, and last the row that follows all files
         self.unseen_hunks = self.all_hunks = 0
+        self.strays: list[Comment] = []
         self.authors = sorted({name for file in loaded.files for name in file.authors})
         self._rows_by_file: dict[FileProgress, list[Row]] = {}
         if earlier:
@@ -54,6 +55,12 @@ class Sheet:
     def file_at(self, row: int) -> FileProgress | None:
         index = self.index_at(row)
         return None if index is None else self.files[index]
+
+    @property
+    def open_comments(self) -> int:
+        """Return how many sent comments this diff shows."""
+        placed = (one.comment for progress in self.files for one in progress.comments)
+        return sum(map(_was_sent, (*placed, *self.strays)))
 
     def rows_of(self, index: int) -> range:
         return range(self.starts[index], self.starts[index + 1])
@@ -92,22 +99,23 @@ class Sheet:
             self.unseen_hunks += unseen
             self.all_hunks += count
         self.starts.append(len(self.rows))
-        if strays := self._strays():
+        self.strays = self._strays()
+        if self.strays:
             title = Row("note", "Comments on files that are no longer changed")
             self.rows.append(title)
-            for comment in strays:
+            for comment in self.strays:
                 self.rows += comment_rows(Placed(comment, None, "gone"), title, self.options.width)
         if self.files and not self.unseen_hunks:
             self.rows.append(Row("end"))
 
     def _strays(self) -> list[Comment]:
-        """Return this diff's comments whose files have left it, but for sent ones whose files may be committed."""
+        """Return this diff's comments whose files have left it."""
         loaded = self.loaded
         if not loaded.notebook.comments or loaded.diff.changes.unavailable:
             return []
         paths = {path for file in loaded.files for path in file.diff.paths}
         own = (one for one in loaded.notebook.comments if one.shown_in == loaded.subject)
-        return [one for one in own if one.anchor.path not in paths and (not one.sent_to or one.head == loaded.head)]
+        return [one for one in own if one.anchor.path not in paths]
 
 
 def _was_sent(comment: Comment | None) -> bool:

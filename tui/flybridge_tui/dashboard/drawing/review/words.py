@@ -35,6 +35,8 @@ def facts_of(sheet: Sheet, now: float) -> list[str]:
             facts.append(f"{counted(sheet.all_hunks, 'hunk')} unseen")
     if drafts := len(loaded.notebook.drafts):
         facts.append(f"✎ {drafts} unsent")
+    if sheet.open_comments:
+        facts.append(f"✉ {sheet.open_comments} open")
     if flags := sum(len(file.flags) for file in loaded.files):
         facts.append(f"⚑ {flags}")
     facts += _doubts_in(changes)
@@ -92,11 +94,10 @@ def last_line(sheet: Sheet, keymap: Keymap) -> Line:
         return [(keymap.label(name), "bold accent"), (f" {words}", "")]
 
     parts = [[("✔ All seen", "bold good")]]
-    sent = sum(bool(placed.comment.sent_to) for progress in sheet.files for placed in progress.comments)
     if drafts := len(sheet.loaded.notebook.drafts):
         parts.append(offer("message", f"sends your {counted(drafts, 'comment')}"))
-    elif sent:
-        parts.append([(f"{counted(sent, 'comment')} still open", "teal")])
+    elif sheet.open_comments:
+        parts.append([(f"{counted(sheet.open_comments, 'comment')} still open", "teal")])
     parts.append(offer("commit", "commits"))
     if not sheet.options.shows_seen:
         parts.append(offer("finished", "shows it again"))

@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+from contextlib import suppress
 
 from flybridge.board.notices import reader_for
 from flybridge.line_review import file_facts, letters
-from flybridge.model.comment import Anchor, Comment, anchor_at
-from flybridge.model.errors import InvalidError, NotFoundError
+from flybridge.model.comment import Anchor, Comment, anchor_at, anchor_of_file
+from flybridge.model.errors import InvalidError, NotFoundError, StorageError
 from flybridge.model.hunks import Place
 from flybridge.model.wording import counted, listing
 from flybridge_tui.dashboard.controller import Controller
@@ -61,7 +62,7 @@ def _lines_at_cursor(panel: DiffPanel, progress: FileProgress) -> tuple[Anchor, 
     if not places and panel.hunk_at_cursor() >= 0:
         places = set(file.changes_by_hunk[panel.hunk_at_cursor()])
     if panel.is_in_list or not places:
-        return Anchor(path=file.path), list(file.fingerprints)
+        return anchor_of_file(file.path, file.lines_in_context), list(file.fingerprints)
     indexes = [index for index, line in enumerate(file.lines_in_context) if line.place in places]
     anchor = anchor_at(file.path, file.lines_in_context, indexes[0], indexes[-1])
     changed = [place for place in file.fingerprints if place in places]
@@ -89,10 +90,18 @@ async def _author_of(
 async def _write(controller: Controller, sheet: Sheet, draft: Comment) -> bool:
     """Ask for the comment's text, and store it. False if the person closes the box instead."""
 
+    notebook = sheet.loaded.notebook
+
+    def keep_so_far(text: str) -> None:
+        """Save what is typed at each key, so that a crash loses none of it."""
+        if text.strip():
+            with suppress(StorageError):  # Enter reports it
+                notebook.keep(draft.model_copy(update={"text": text[: letters.LONGEST_COMMENT]}), durable=False)
+
     async def keep(text: str) -> None:
         if len(text) > letters.LONGEST_COMMENT:
             raise InvalidError(f"A comment holds {letters.LONGEST_COMMENT:,} characters. This one has {len(text):,}.")
-        await asyncio.to_thread(sheet.loaded.notebook.keep, draft.model_copy(update={"text": text}))
+        await asyncio.to_thread(notebook.keep, draft.model_copy(update={"text": text}))
 
     board = controller.store.read()
     author, reader = board.present_name(draft.author), reader_for(board, draft.author)
@@ -104,7 +113,16 @@ async def _write(controller: Controller, sheet: Sheet, draft: Comment) -> bool:
     if reader.name != author:
         prompt.advice += f". {author} has finished, so {reader.name} gets it"
     prompt.keeps_draft = lambda text: text != draft.text
-    return await controller.open(prompt) is not None
+    prompt.on_typing = keep_so_far
+    if await controller.open(prompt) is not None:
+        return True
+    prompt.on_typing = lambda _: None
+    if draft.text:
+        notebook.keep(draft)
+    else:
+        notebook.remove(draft)
+    show_comments(controller.screen.diff, {draft.anchor.path})
+    return False
 
 
 async def send_review(controller: Controller) -> None:

@@ -27,14 +27,16 @@ async def commit(controller: Controller) -> None:
         choices = await _choices(controller, sheet)
         choice = choices[0]
         if len(choices) > 1:
-            choice = await controller.pick("Commit", choices, _reminder(sheet))
+            choice = await controller.pick("Commit", choices)
     if not choice:
         return
     if choice.value is None:
         await line_keys.commit(controller)
     else:
         pick = Pick(subject_of(controller.store.read(), sheet), choice.value)
-        await line_keys.commit_lines(controller, pick, choice.label[0].lower() + choice.label[1:], _reminder(sheet))
+        await line_keys.commit_lines(
+            controller, pick, choice.label[0].lower() + choice.label[1:], _reminder(sheet, pick)
+        )
     panel.range_start = None
     controller.reload_diff()
 
@@ -61,7 +63,8 @@ async def _choices(controller: Controller, sheet: Sheet) -> list[Choice[list[Pic
     return choices
 
 
-def _reminder(sheet: Sheet) -> str:
-    if comments := sum(len(progress.comments) for progress in sheet.files):
-        return f"{counted(comments, 'comment')} on these lines still open."
+def _reminder(sheet: Sheet, pick: Pick) -> str:
+    paths = {one.file.path for one in pick.files}
+    if comments := sum(len(progress.comments) for progress in sheet.files if progress.file.path in paths):
+        return f"Still open on these files: {counted(comments, 'comment')}."
     return ""

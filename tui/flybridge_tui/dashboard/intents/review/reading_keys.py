@@ -93,7 +93,6 @@ def go_to_match(controller: Controller, direction: int, *, from_here: bool = Fal
     number, count = panel.go_to_match(direction, from_here=from_here)
     controller.screen.link(panel)
     if not count:
-        panel.searched = None
         raise NotFoundError("The diff does not hold that text.")
     keys = controller.keymap.label
     controller.say(

@@ -116,24 +116,20 @@ class DiffFeed:
 
     def _load(self, wanted: _Wanted) -> bool:
         """Load the diff and publish its rows. Return whether it differs from the last one."""
-        from flybridge.line_review import file_facts
-
         diff, before, notebook = self._diff(wanted), self.diff_rows, self._notebook
         files: Sequence[ShownFile] = ()
         if before and before.subject == wanted.subject:
             files = before.files
         try:
             notebook.refresh()
+            notebook.close_committed(self._store.folder.checkout)
             if not before or (before.subject, before.diff) != (wanted.subject, diff):
                 files = shown_files(self._store, wanted.whose, diff, files)
                 self._prepare([file.path for file in files])
         except (FlybridgeError, OSError) as error:
             diff, files = _unavailable(str(error)), ()
-        head = ""
-        if any(comment.sent_to for comment in notebook.comments):
-            head = file_facts.head_of(self._store.folder.checkout)
         rework, evidence = self._rework_and_evidence(wanted)
-        loaded = DiffRows(wanted.subject, diff, files, notebook, notebook.outside_changes, head, rework, evidence)
+        loaded = DiffRows(wanted.subject, diff, files, notebook, notebook.outside_changes, rework, evidence)
         if loaded == before:
             return False
         self.diff_rows = loaded

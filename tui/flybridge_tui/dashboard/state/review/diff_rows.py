@@ -21,7 +21,6 @@ class DiffRows(NamedTuple):
     files: Sequence[ShownFile]
     notebook: Notebook
     outside_changes: int = 0  # the notebook's, when this was loaded
-    head: str = ""  # the checkout's last commit. It is looked up only while there are sent comments
     rework: Rework | None = None  # None for the whole tree, and in replay
     evidence: Evidence | None = None  # of an agent. A task's is in its record
 

@@ -25,6 +25,7 @@ class FileProgress:
     def __init__(self, file: ShownFile) -> None:
         self.file = file
         self.unseen: set[Place] = set()
+        self.novel: set[Place] = set()  # the unseen lines that were not seen with other neighbours either
         self.unseen_hunks: set[int] = set()
         self.comments: list[Placed] = []
         self.drawn: set[Place] = set()  # the changed lines that have been on the screen
@@ -35,6 +36,7 @@ class FileProgress:
     def take_marks(self, seen: Container[str]) -> None:
         file = self.file
         self.unseen = {place for place, fingerprint in file.fingerprints.items() if not fingerprint.is_in(seen)}
+        self.novel = {place for place in self.unseen if file.fingerprints[place].bare not in seen}
         self.unseen_hunks = {
             index for index, places in enumerate(file.changes_by_hunk) if not self.unseen.isdisjoint(places)
         }
@@ -48,7 +50,7 @@ class FileProgress:
             below = None if index is None else lines[index].place
             if fate == "gone" and not is_present and comment.shown_in != subject:
                 continue  # it is on another work's lines in this file
-            if comment.anchor.lines and (is_present or self.file.text is not None):
+            if self.file.hunks and (is_present or self.file.text is not None):
                 self.comments.append(Placed(comment, below, fate))
             else:
                 self.comments.append(Placed(comment, below, None))
