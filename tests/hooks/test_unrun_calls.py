@@ -113,3 +113,41 @@ def test_a_hand_edit_while_an_edit_waits_stays_the_persons(claude, client, proje
     claude.after()
     [file] = agent_diffs.diff_of(client.store, client.board.agent(claude.id)).changes.files
     assert (file.author_of(1, removed=False), file.author_of(2, removed=False)) == ("", "tidy #1001 or you")
+
+
+class TestAPromptInMidTurn:
+    @pytest.mark.parametrize(("host", "key"), [("claude", "prompt_id"), ("codex", "turn_id")])
+    @pytest.mark.parametrize("is_asked", [False, True])
+    def test_it_leaves_a_live_call_its_lines_and_its_permission_prompt(self, host, key, is_asked, client, project):
+        session, turn = Session(host, project), {key: "first"}
+        call = {"tool_name": "Bash", "tool_input": {"command": "echo 1 > one"}}
+        session.fire("UserPromptSubmit", prompt="Tidy", **turn)
+        session.fire("PreToolUse", tool_use_id="1", **call, **turn)
+        if is_asked:
+            answer_of(session.begin("PermissionRequest", **call, **turn))
+        waits = client.board.agent(session.id).waits
+        assert len(waits) == is_asked
+        session.fire("UserPromptSubmit", prompt="Be brief", **turn)
+        assert client.board.agent(session.id).waits == waits
+        write(project, "one", "1\n")
+        if host == "claude":
+            session.fire("PostToolBatch", tool_calls=[call], **turn)
+        else:
+            session.fire("PostToolUse", tool_use_id="1", **call, **turn)
+        assert is_shared(client, session.id) == {"one": False}
+        assert [task.status for task in client.board.tasks(observed_too=True) if not task.piece] == ["in_progress"]
+
+    @pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse"])
+    def test_the_next_turn_ends_a_call_that_was_cut_short(self, event, claude, client, project):
+        call = {"tool_name": "Bash", "tool_input": {"command": "echo 1 > one"}, "prompt_id": "first"}
+        claude.fire("UserPromptSubmit", prompt="Tidy", prompt_id="first")
+        claude.fire("PreToolUse", tool_use_id="1", **call)
+        answer_of(claude.begin("PermissionRequest", **call))
+        claude.fire("UserPromptSubmit", prompt="Not that", prompt_id="first")
+        fields = {"prompt": "Go on"}
+        if event == "PreToolUse":  # after Esc, the queued prompt begins a turn with no hook
+            fields = {"tool_name": "Read", "tool_input": {"file_path": str(project / "one")}, "tool_use_id": "2"}
+        claude.fire(event, prompt_id="second", **fields)
+        write(project, "one", "mine\n")
+        assert is_shared(client, claude.id) == {}
+        assert not client.board.agent(claude.id).waits

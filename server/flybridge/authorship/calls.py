@@ -61,6 +61,7 @@ class Call:
         self.step_id = call_id  # the id that the transcript has, which is an earlier call's if this one repeats that
         self.opened_at = self.since
         self.number = 0  # among the calls of its agent that hooks have seen, or 0 if that is not known
+        self.turn = ""  # the host's id of the turn, if it gives one
         self.asked_at = 0.0
         self.closed_at = 0.0
         self.expires_at = 0.0  # for a call of Flybridge's own, whose process may be killed

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from flybridge.hooks.hook_run import HookRun
     from flybridge.hosts.step import ToolCall
 
-_BETWEEN_TURNS = ("prompt", "finish", "fail", "interrupt", "end")  # a call that is open then will never return
+_BETWEEN_TURNS = ("finish", "fail", "interrupt", "end")  # a call that is open then will never return
 
 
 def open_call(run: HookRun, agent: str, checkout: str, number: int = 0, warning: str = "") -> None:
@@ -31,6 +31,10 @@ def close_calls(run: HookRun, agent: str) -> None:
         _try(run, lambda: _note_returns(run, agent))
     elif step.moment == "allowed" and (call := step.call):  # in the host's own dialog
         _try(run, lambda: call_events.allowed(board, agent, call.key))
+    elif step.moment == "prompt":
+        _try(run, lambda: _note_prompt(run, agent))
+    elif step.moment == "before" and step.turn:
+        _try(run, lambda: _abandon_earlier_turns(run, agent))
     elif step.moment in _BETWEEN_TURNS:
         _try(run, lambda: call_events.closed(board, calls.of_agent(board, agent), "abandoned"))
 
@@ -80,13 +84,35 @@ def _try(run: HookRun, note: Callable[[], None]) -> None:
 
 def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int, warning: str) -> None:
     record = calls.Call(agent, call.id, call.key)
-    record.number, record.warning = number, warning
+    record.number, record.warning, record.turn = number, warning, run.step.turn
     if call.effect in ("edits", "anything") and not call.only_looks:
         from flybridge.hooks import call_reach
 
         record.reach = call_reach.reach_of(run.hooks, call, checkout, agent, signals.read_signal(run.board, agent))
         record.in_background = call.in_background or bool(call.effects and call.effects.in_background)
     call_events.opened(run.board, record, host_tells_every_end=run.hooks.reports_every_call_end)
+
+
+def _note_prompt(run: HookRun, agent: str) -> None:
+    """Abandon the calls that an earlier turn has left open. A prompt that is queued in mid-turn ends nothing."""
+    records = calls.of_agent(run.board, agent)
+    left_open = [record for record in records if not _is_of_running_turn(run, record)]
+    run.step.is_queued = len(left_open) < len(records)
+    call_events.closed(run.board, left_open, "abandoned")
+
+
+def _is_of_running_turn(run: HookRun, record: calls.Call) -> bool:
+    """True if the turn of this open call is known to go on."""
+    if run.step.turn:
+        return record.turn == run.step.turn
+    return run.hooks.reports_every_turn_end
+
+
+def _abandon_earlier_turns(run: HookRun, agent: str) -> None:
+    """Abandon the calls of a turn that was cut short for a queued prompt, of which no hook tells a second time."""
+    if left_open := [record for record in calls.awaited(run.board, agent) if record.turn not in ("", run.step.turn)]:
+        run.step.begins_turn = True
+        call_events.closed(run.board, left_open, "abandoned")
 
 
 def _note_returns(run: HookRun, agent: str) -> None:

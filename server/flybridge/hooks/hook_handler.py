@@ -209,6 +209,10 @@ def _process(hooks: HostHooks, step: Step) -> Process | None:
 def _progress(hooks: HostHooks, step: Step) -> Progress | None:
     """Return what the step shows about the course of the agent's turn, or None if it shows nothing."""
     match step.moment:
+        case "prompt" if step.is_queued:
+            return Progress("queued")
+        case "before" if step.begins_turn:
+            return Progress("prompt")
         case "prompt" | "compacting" | "compacted":
             return Progress(step.moment)
         case "start":

@@ -36,6 +36,7 @@ class HostHooks(ABC):
     shell_variable = ""  # an environment variable that the host sets for its agents' commands
     timeout_seconds = 600  # the host's time limit for a hook whose settings give none
     mail_before_tool = False  # deliver mail before a call too, since some calls are followed by no hook
+    reports_every_turn_end = False  # an event follows every turn, even one that the person interrupts
     reports_every_call_end = False  # an event follows every call or batch of calls, even a refused or failed one
     relays_prompts = False  # the prompt for an `Answer.question` comes to a hook, so a dashboard can answer it too
     needs_heartbeat = False  # a hook that holds a paused agent must print empty lines, or it is taken to hang

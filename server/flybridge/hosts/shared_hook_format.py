@@ -25,6 +25,8 @@ class SharedFormatHooks(HostHooks):
         session = payload["session_id"]
         agent = payload.get("agent_id") or session
         step = Step(payload, moment, session, agent, payload.get("cwd") or ".", self.call_in(payload))
+        if step.is_root:
+            step.turn = text_in(payload, "prompt_id", "turn_id")
         if call := step.call:
             call.arguments = arguments = arguments_in(payload)
             call.id = text_in(payload, "tool_use_id") or call_digest(call.tool, arguments)

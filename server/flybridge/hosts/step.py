@@ -187,6 +187,11 @@ class Step:
         self.has_waker = False  # a hook waits for the agent's mail; for a host in which only some sessions have one
         self.by_person = False  # the person typed the prompt
         self.prompt_id = ""  # set if only `HostHooks.was_typed` can tell, later, who wrote the prompt
+        self.turn = (
+            ""  # the host's id of the root agent's turn, if it gives one. A queued prompt has the running turn's
+        )
+        self.is_queued = False  # the prompt came while calls of its turn were open, and ends none of them
+        self.begins_turn = False  # the call is the first sign of a new turn, as when Esc lets a queued prompt through
         self.prompt = ""  # empty if the host itself wrote it
         self.whole_prompt = ""  # as the host gives it, whoever wrote it
         self.closing_words = ""  # the agent's last message, or the error with which it failed

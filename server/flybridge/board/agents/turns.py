@@ -22,7 +22,7 @@ _API_MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)+)"')  # hosts pass an 
 class Progress(NamedTuple):
     """A step of an agent's turn that a hook has reported."""
 
-    moment: Literal["prompt", "call", "result", "compacting", "compacted"]
+    moment: Literal["prompt", "queued", "call", "result", "compacting", "compacted"]  # "queued" is a prompt in mid-turn
     call: str = ""  # of a result; empty for a whole batch
     batches: bool = False  # the host tells when all of a step's calls are over, refused ones too
 
@@ -34,7 +34,7 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
         if progress.moment == "prompt":
             return True
         if wait.kind not in PROMPTS:
-            return progress.moment == "call"
+            return progress.moment in ("call", "queued")
         if wait.outlasts_call or wait.is_unnamed:
             return wait.is_unnamed and progress.moment == "result" and not tx.children(agent.name)
         if progress.moment == "result":
@@ -45,6 +45,8 @@ def go_on(tx: Transaction, agent: Agent, progress: Progress) -> Agent:
     agent = waits.end(tx, agent, is_over)
     if progress.moment in ("prompt", "call") and (task := waits.task_of(tx, agent.name)) and task.observed:
         tx.update(task, reason="", summary="")  # both describe how an earlier turn ended
+    if progress.moment == "queued":
+        return agent
     if progress.moment == "compacting":
         return tx.update(agent, turn="compacting")
     return tx.update(agent, turn=None)

@@ -29,6 +29,7 @@ _LATER_WORDS = "[Flybridge] Mail came for this sub-agent as it finished, so it w
 class OpenCodeHooks(HostHooks):
     host = HOST
     process_variable = "OPENCODE_PID"
+    reports_every_turn_end = True
     reports_every_call_end = True
     shell_variable = "OPENCODE_PID"
     needs_heartbeat = True
