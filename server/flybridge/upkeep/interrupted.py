@@ -18,7 +18,7 @@ def finish(store: Store, *, merges_too: bool = True) -> None:
     if store.read_only or not folder.is_dir():
         return
     kinds = {name.partition("-")[0] for name in os.listdir(folder)}
-    if kinds & {"files", "applied"}:
+    if kinds & {"files", "applied", "index"}:
         from flybridge.changes.undo import undo_events
         from flybridge.wipes import restores
 

@@ -16,12 +16,16 @@ from flybridge.board.task_state import pieces
 from flybridge.board.task_state.status import change_status
 from flybridge.changes.diffs import task_diffs, version_sync
 from flybridge.changes.undo.saved_diffs import Revision
+from flybridge.model.errors import GitError
 from flybridge.model.evidence import Changes
 from flybridge.model.record import Value
 from flybridge.model.task import FINISHED, UNDONE, Status, Task
+from flybridge.repo.branches import index_entries
 from flybridge.repo.branches.worktrees import names
 from flybridge.store.store import Store
 from flybridge.store.transaction import Transaction
+
+_INDEX = "index-"  # an intent of which only the change to git's index is left
 
 
 class Note(Value):
@@ -38,6 +42,7 @@ class Note(Value):
     revisions: dict[int, Revision] = Field(default_factory=dict)  # the saved diffs that a drop changes
     tells_authors: bool = True
     notice: str = ""  # what they are told of a drop, in place of the usual words
+    swaps: tuple[index_entries.Swap, ...] = ()  # what changes in git's index
 
 
 def settle_files(store: Store) -> None:
@@ -51,7 +56,7 @@ def settle_files(store: Store) -> None:
 
 
 def tell_board(store: Store) -> None:
-    """Record on the board each undo or redo whose files have been changed, and delete its intent file."""
+    """Record on the board each undo or redo whose files have been changed, update git's index, and delete its intent."""
     for file in store.folder.interrupted.glob(f"{APPLIED}[0-9a-f]*"):  # a restore's id begins with a word
         with suppress(FileNotFoundError):  # another process was first
             intent = json.loads(file.read_bytes())
@@ -65,6 +70,28 @@ def tell_board(store: Store) -> None:
                 _note_drop(person, note, intent["id"], _checkout_in(store, intent), len(intent["steps"]))
             else:
                 _note_undo(person, note, intent["id"], _checkout_in(store, intent), [one[0] for one in intent["steps"]])
+            if note.takes_back:
+                file.with_name(_INDEX + note.takes_back).unlink(missing_ok=True)
+            if note.swaps:
+                file.replace(file.with_name(_INDEX + intent["id"]))
+            else:
+                file.unlink()
+    _update_indexes(store)
+
+
+def index_lags_behind(store: Store, change_id: str) -> bool:
+    """True if this drop or redo has changed the files, and has yet to change git's index."""
+    return (store.folder.interrupted / (_INDEX + change_id)).exists()
+
+
+def _update_indexes(store: Store) -> None:
+    """Make git's index follow each drop and redo. While it is locked, the intent stays for the next command."""
+    for file in store.folder.interrupted.glob(f"{_INDEX}*"):
+        with suppress(FileNotFoundError, GitError):
+            intent = json.loads(file.read_bytes())
+            if (checkout := _checkout_in(store, intent)).is_dir():
+                with version_sync.locked_versions(store.folder, checkout):  # so that two processes take turns
+                    index_entries.apply(checkout, Note.model_validate(intent["note"]).swaps)
             file.unlink()
 
 
@@ -121,6 +148,7 @@ def _note_drop(tx: Transaction, note: Note, drop_id: str, checkout: Path, files:
         statuses={},
         tasks=[task.id for task in tasks if task.reason != UNDONE],
         dropped_on=tx.machine,
+        unstaged=[swap.quoted_path for swap in note.swaps],
     )
     if note.tells_authors:
         told = note.notice or f"The person undid the {note.label}. Do not make them again unasked."

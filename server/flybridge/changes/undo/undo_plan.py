@@ -14,8 +14,9 @@ from flybridge.authorship.weave_builder import Loom, loom_for
 from flybridge.board.caller import Caller
 from flybridge.changes import working_tree
 from flybridge.changes.diffs import task_diffs, version_sync
-from flybridge.changes.undo import picked_removal, saved_diffs, undo_events
+from flybridge.changes.undo import picked_removal, saved_diffs, staged_drops, undo_events
 from flybridge.changes.undo.line_removal import Choices, Outcome, Removal, apply_switches
+from flybridge.changes.undo.staged_drops import Restaging
 from flybridge.changes.undo.undo_events import Note
 from flybridge.changes.work import Doubt, Subject, Work, label_of, tasks_named, work_of
 from flybridge.changes.working_tree import Replacement
@@ -48,6 +49,7 @@ class Plan(NamedTuple):
     dropped: Mapping[str, Outcome] | None = None  # the files of a drop, or of the redo of one
     tells_authors: bool = True
     notice: str = ""  # what the authors of a drop are told, in place of the usual words
+    restagings: Sequence[Restaging] = ()  # of a drop or its redo. An undo leaves the index alone
 
     @property
     def extent(self) -> str:
@@ -73,7 +75,8 @@ def plan_undo(store: Store, subject: Subject, choices: Choices = None, paths: Co
         replacements = _replacements(loom, work.checkout, outcomes)
         plan = Plan(undo_id, work.subject, work.label, work.checkout, replacements, _preview(loom, outcomes))
         if paths:
-            plan = plan._replace(label=_label_of_part(work, outcomes), dropped=outcomes)
+            restagings = staged_drops.for_drop(loom.contents, work.checkout, replacements)
+            plan = plan._replace(label=_label_of_part(work, outcomes), dropped=outcomes, restagings=restagings)
         else:
             plan = plan._replace(tasks=[task for task in work.tasks if task.started_at and task.reason != UNDONE])
         told = [removal.what_stays(), *_consequences(store, loom, plan)]
@@ -97,6 +100,7 @@ def drop_of(store: Store, loom: Loom, work: Work, outcomes: Mapping[str, Outcome
     """Return the plan that gives these files their outcomes, and changes no task's status."""
     label, replacements = _label_of_part(work, outcomes), _replacements(loom, work.checkout, outcomes)
     plan = Plan(drop_id, work.subject, label, work.checkout, replacements, _preview(loom, outcomes))
+    plan = plan._replace(restagings=staged_drops.for_drop(loom.contents, work.checkout, replacements))
     return plan._replace(consequences=" ".join(_consequences(store, loom, plan)), dropped=outcomes)
 
 
@@ -151,6 +155,8 @@ def carry_out(person: Caller, plan: Plan) -> str:
         except StorageError as error:
             raise StorageError(f"The files were changed, and the next command tells the board. {error}") from error
         saved_diffs.renew_snapshots(person, plan.checkout, awaiting_review)
+    if undo_events.index_lags_behind(store, plan.id):
+        raise StorageError("The files were changed, but git's index cannot be written. The next command tries again.")
     if plan.takes_back and plan.dropped is not None:
         return f"Put back {plan.label}: {plan.extent}."
     if plan.takes_back:
@@ -205,8 +211,9 @@ def _plan_to_take_back(store: Store, undo: Event, subject: Task | Agent | None) 
         outcomes = apply_switches(loom, woven, refusal)
         replacements = _replacements(loom, checkout, outcomes)
         plan = Plan(switch.id, subject, label, checkout, replacements, _preview(loom, outcomes), (), undo)
-    if is_drop:
-        return plan._replace(dropped=outcomes)
+        if is_drop:
+            restagings = staged_drops.for_redo(loom.contents, checkout, replacements, undo.data.get("unstaged", ()))
+            return plan._replace(dropped=outcomes, restagings=restagings)
     return plan
 
 
@@ -233,6 +240,7 @@ def _note_for(store: Store, plan: Plan) -> Note:
         takes_back=takes_back,
         tells_authors=plan.tells_authors,
         notice=plan.notice,
+        swaps=staged_drops.swaps_for(plan.checkout, plan.restagings),
     )
     if plan.dropped is None:
         return note
@@ -284,8 +292,10 @@ def _consequences(store: Store, loom: Loom, plan: Plan) -> Iterator[str]:
         one.path for one in plan.replacements if _conflicts_in(one.after) > _conflicts_in(one.before)
     ):
         yield f"The conflict markers in {names(conflicted)} come back."
+    if restaged := {one.path for one in plan.restagings}:
+        yield f"These changes to {names(sorted(restaged))} are staged, and leave the index too."
     if worktrees.has_commit(plan.checkout) and (index := loom.contents.staged_tree()):
-        staged = loom.contents.differing_between(index, "HEAD")
+        staged = loom.contents.differing_between(index, "HEAD") - restaged
         changed = (one for one in plan.replacements if one.path in staged)
         if kept := sorted(
             one.path for one in changed if loom.contents.in_tree(index, one.path, one.after) != one.after

@@ -70,10 +70,10 @@ def commit(checkout: Path, notes: Path, contents_on: Callable[[str], Contents], 
     or an empty string if there is none.
     """
     for file, operation in _UNDER_WAY.items():
-        if _git_path(checkout, file).exists():
+        if git_path(checkout, file).exists():
             raise ConflictError(f"A {operation} is under way in {checkout}. Finish or abort it first.")
     finish_interrupted(notes)
-    attempt = _Attempt(checkout, _git_path(checkout, "index"), os.urandom(8).hex())
+    attempt = _Attempt(checkout, git_path(checkout, "index"), os.urandom(8).hex())
     note = notes / f"{_NOTE}{attempt.token}"
     notes.parent.mkdir(exist_ok=True)
     notes.mkdir(exist_ok=True)
@@ -102,7 +102,7 @@ def finish_interrupted(notes: Path) -> None:
         with suppress(Timeout, FileNotFoundError), _note_locked(note):
             named = note.read_bytes()  # the checkout's path; empty if the process was killed as it began
             if named and (checkout := (notes / os.fsdecode(named)).resolve()).is_dir():
-                attempt = _Attempt(checkout, _git_path(checkout, "index"), note.name.removeprefix(_NOTE))
+                attempt = _Attempt(checkout, git_path(checkout, "index"), note.name.removeprefix(_NOTE))
                 if _is_in_use(attempt):
                     continue
                 _settle(attempt)
@@ -195,20 +195,18 @@ def _is_in_use(attempt: _Attempt) -> bool:
 def put_in_index(checkout: Path, index: Path, files: Files) -> None:
     """Write these files into the given index file. A path whose file is None is removed from the index."""
     gone = [path for path, file in files.items() if not file]
-    lines = [
-        f"{file.mode} {_write_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file
-    ]
+    lines = [f"{file.mode} {write_object(checkout, index, path, file)}\t{path}" for path, file in files.items() if file]
     in_index(checkout, index, "update-index", "-z", "--force-remove", "--stdin", stdin=nul_terminated(gone))
     in_index(checkout, index, "update-index", "-z", "--add", "--replace", "--index-info", stdin=nul_terminated(lines))
 
 
 def _advice(checkout: Path) -> str:
-    if _git_path(checkout, "hooks/commit-msg").exists():
+    if git_path(checkout, "hooks/commit-msg").exists():
         return " If a hook objects to the message, give one with -m."
     return ""
 
 
-def _write_object(checkout: Path, index: Path, path: str, file: File) -> str:
+def write_object(checkout: Path, index: Path, path: str, file: File) -> str:
     """Store the file as a git object, and return the object's id.
 
     As in `git add`, a file that was committed with carriage returns keeps them.
@@ -238,5 +236,5 @@ def in_index(checkout: Path, index: Path, *arguments: str, stdin: bytes = b"") -
     return git(checkout, "-c", "core.splitIndex=false", *arguments, env={"GIT_INDEX_FILE": str(index)}, stdin=stdin)
 
 
-def _git_path(checkout: Path, name: str) -> Path:
+def git_path(checkout: Path, name: str) -> Path:
     return checkout / git(checkout, "rev-parse", "--git-path", name).strip()
