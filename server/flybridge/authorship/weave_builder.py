@@ -176,18 +176,23 @@ class Loom:
         for removed, column in ((True, removers), (False, adders)):
             for edit, run in groupby(enumerate(column, 1), key=lambda pair: pair[1]):
                 if edit:
-                    numbers, authors = [number for number, _ in run], edit.authorship.authors
-                    by = name(edit) if name else self.name(authors)
-                    span = Span(
-                        first=numbers[0],
-                        last=numbers[-1],
-                        removed=removed,
-                        by=by,
-                        likely=edit.authorship.is_inferred and len(authors) == 1,
-                        tasks=tuple(task for author in authors for task in author.tasks),
-                    )
-                    spans.append(span)
+                    numbers = [number for number, _ in run]
+                    spans.append(self.span(edit, numbers[0], numbers[-1], name, removed=removed))
         return tuple(spans)
+
+    def span(
+        self, edit: Edit, first: int, last: int, name: Callable[[Edit], str] | None, *, removed: bool = False
+    ) -> Span:
+        """Return a range of lines with the author of this edit."""
+        authors = edit.authorship.authors
+        return Span(
+            first=first,
+            last=last,
+            removed=removed,
+            by=name(edit) if name else self.name(authors),
+            likely=edit.authorship.is_inferred and len(authors) == 1,
+            tasks=tuple(task for author in authors for task in author.tasks),
+        )
 
     def names(self, edits: Collection[Edit]) -> tuple[str, ...]:
         """Return the display names of these edits' authors, oldest first and each once."""

@@ -13,6 +13,7 @@ from flybridge.model.agent import Agent
 from flybridge.model.diff import FileDiff
 from flybridge.model.errors import GitError
 from flybridge.model.evidence import Span
+from flybridge.model.fingerprints import ITSELF, changes_itself
 from flybridge.model.hunks import Hunk, PatchLine, changed_lines
 from flybridge.model.task import Task
 from flybridge.repo.git import git, nul_terminated
@@ -123,4 +124,8 @@ def _spans(file: FileDiff, author_of: Callable[[PatchLine], _Author]) -> tuple[S
             numbers = [number for number, _ in run]
             yield Span(first=numbers[0], last=numbers[-1], removed=sign == "-", by=by, tasks=tasks)
 
-    return (*on_side("-"), *on_side("+"))
+    spans = [*on_side("-"), *on_side("+")]
+    if changes_itself(file):
+        by, tasks = author_of(PatchLine(*ITSELF, ""))
+        spans.append(Span(first=0, last=0, by=by, tasks=tasks))
+    return tuple(spans)

@@ -59,6 +59,11 @@ class Span(Value):
     likely: bool = False  # there is a single author, who is inferred from timing alone
     tasks: tuple[int, ...] = ()  # of the agents in `by`
 
+    @property
+    def is_of_file(self) -> bool:
+        """True for line 0, which stands for a file's name, its mode, or content that has no lines."""
+        return self.first == 0
+
 
 class ChangedFile(Value):
     path: str

@@ -35,6 +35,12 @@ class Fingerprint(NamedTuple):
         return any(digest in seen for digest in self.telling)
 
 
+def changes_itself(file: FileDiff) -> bool:
+    """True if a file's diff has a change that is no line, which stands at the place `ITSELF`."""
+    header, has_hunks, _ = file.patch.partition("\n@@")
+    return file.listed_only or not has_hunks or bool(_CHANGE_OF_ITSELF.search(header))
+
+
 def fingerprints_of(file: FileDiff, hunks: Sequence[Hunk]) -> dict[Place, Fingerprint]:
     """Return the fingerprint of each changed line of a file's diff, and of the file itself if that changed too."""
     found: dict[Place, Fingerprint] = {}
@@ -43,7 +49,7 @@ def fingerprints_of(file: FileDiff, hunks: Sequence[Hunk]) -> dict[Place, Finger
         found[ITSELF] = Fingerprint((_digest(*file.paths, file.kind, *mode_change(file) or (), content_id(file)),))
     elif file.listed_only:
         found[ITSELF] = Fingerprint((_digest(header),))
-    elif not hunks or _CHANGE_OF_ITSELF.search(header):
+    elif changes_itself(file):
         found[ITSELF] = Fingerprint((_digest(re.sub(r"\n(?:index|similarity) .*", "", header)),))
     if file_roles.is_lock_file(file.path):  # nobody reads one by lines, and it may have very many
         changed = [line for hunk in hunks for line in hunk.lines if line.sign != " "]

@@ -126,7 +126,8 @@ def _work_behind(store: Store, loom: Loom, work: Work, picked: Iterable[PickedEd
     for one in picked:
         for span in whole_tree.spans_of(loom, work.checkout, one.diff):
             sign = "-" if span.removed else "+"
-            if any((sign, number) in one.lines for number in range(span.first, span.last + 1)):
+            is_picked = any((sign, number) in one.lines for number in range(span.first, span.last + 1))
+            if is_picked or (span.is_of_file and not one.lines):
                 task_ids.update(span.tasks)
     tasks = filter(None, (board.get(Task, task_id) for task_id in task_ids))
     return joint_diffs.outermost(store, [pieces.piece_above(board, task) or task for task in tasks])

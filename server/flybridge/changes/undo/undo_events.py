@@ -56,7 +56,7 @@ def settle_files(store: Store) -> None:
 
 
 def tell_board(store: Store) -> None:
-    """Record on the board each undo or redo whose files have been changed, update git's index, and delete its intent."""
+    """Record on the board each undo or redo whose files have been changed, and make git's index follow."""
     for file in store.folder.interrupted.glob(f"{APPLIED}[0-9a-f]*"):  # a restore's id begins with a word
         with suppress(FileNotFoundError):  # another process was first
             intent = json.loads(file.read_bytes())

@@ -94,7 +94,7 @@ def _print_diff(diff: TaskDiff, whose: str, json_head: dict[str, object], *, as_
 def _doubt_in(file: ChangedFile) -> str:
     """Return, in brackets after a space, how many of a file's lines are in doubt and why. Empty if neither is known."""
     parts = []
-    if lines := sum(span.last - span.first + 1 for span in file.spans):
+    if lines := sum(span.last - span.first + 1 for span in file.spans if not span.is_of_file):
         authors = "; ".join(dict.fromkeys(span.by for span in file.spans))
         parts.append(f"{counted(lines, 'line')} by {authors}")
     if file.why:

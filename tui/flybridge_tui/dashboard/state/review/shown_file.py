@@ -7,7 +7,7 @@ from typing import NamedTuple
 from flybridge.model import file_roles
 from flybridge.model.diff import FileDiff
 from flybridge.model.evidence import ChangedFile, Span
-from flybridge.model.fingerprints import fingerprints_of
+from flybridge.model.fingerprints import ITSELF, fingerprints_of
 from flybridge.model.hunks import Hunk, PatchLine, Place
 from flybridge.model.work_evidence import Flag
 from flybridge_tui.dashboard.state.review.rows import NO_HUNK, Row, code_rows, notes_on
@@ -38,9 +38,7 @@ class ShownFile:
         self.changes_by_hunk = [[line.place for line in hunk.lines if line.sign != " "] for hunk in hunks]
         self.flags_below = _flags_by_line(self.rows, self.flags)
         self._spans_by_line = {
-            ("-" if span.removed else "+", number): span
-            for span in (*facts.authors, *self.entry.spans)
-            for number in range(span.first, span.last + 1)
+            place: span for span in (*facts.authors, *self.entry.spans) for place in _places_of(span)
         }
         self.authors = tuple(dict.fromkeys(name_in(span.by) for span in facts.authors))
         self.has_unknown_author = any(self.author_at(place) is None for hunk in self.changes_by_hunk for place in hunk)
@@ -49,7 +47,7 @@ class ShownFile:
         self.is_generated = not has_secret and (is_called_generated or file_roles.is_generated(self.path, first_lines))
 
     def author_at(self, place: Place) -> Span | None:
-        """Return who wrote a changed line. A doubt that the diff records comes before any other knowledge."""
+        """Return who wrote a changed line, or `ITSELF`. A doubt that the diff records comes before other knowledge."""
         return self._spans_by_line.get(place)
 
     @cached_property
@@ -81,6 +79,13 @@ def name_in(by: str) -> str:
     if " or " in by:
         return by
     return by.partition(" #")[0]
+
+
+def _places_of(span: Span) -> list[Place]:
+    if span.is_of_file:
+        return [ITSELF]
+    sign = "-" if span.removed else "+"
+    return [(sign, number) for number in range(span.first, span.last + 1)]
 
 
 def _flags_by_line(rows: Sequence[Row], flags: Sequence[Flag]) -> dict[Place | None, list[Flag]]:
