@@ -16,8 +16,8 @@ pytestmark = [pytest.mark.real_host, needs_tmux]
 
 @scenario("states")
 def test_a_message_that_is_queued_behind_a_call_ends_nothing(host, client, project):
-    go_on = host.home / "go_on"
-    command = f"touch began; until test -e {go_on}; do sleep 0.2; done; echo agent > own.py"
+    go_on = project / "go_on"
+    command = "touch began; until test -e go_on; do sleep 0.2; done; echo agent > own.py"
     with start(host, Model({"ROOT": [host.asking(command), "Done.", "Done.", "Done."]})) as pane:
         pane.see("touch began", host.first_choice)
         queue = until(client, root="permission")
