@@ -82,7 +82,7 @@ async def tour(store):
         await shoot(pilot, "diff-light", "t", "5", "z", "v")
         await pilot.press("t", "v", "B")
         await pilot.pause(3)
-        await pilot.press("space", "space", "space", "c", *"Keep the old check too.", "enter")
+        await pilot.press("space", "space", "space", *"jjjjjj", "c", *"Compare these in constant time.", "enter")
         await shoot(pilot, "review")
         await pilot.press("B")
         await pilot.resize_terminal(80, 24)
