@@ -70,5 +70,8 @@ def toggle_sides(controller: Controller) -> None:
 
 
 def jump_in_diff(controller: Controller, direction: int, *, by_file: bool) -> None:
-    controller.screen.go_to(controller.screen.diff)
-    controller.screen.diff.jump(direction, by_file=by_file)
+    screen = controller.screen
+    if screen.current is not screen.diff:
+        screen.go_to(screen.diff)
+    screen.diff.jump(direction, by_file=by_file)
+    screen.link(screen.diff)

@@ -1,5 +1,6 @@
 """The diff viewer, in which the person reviews. With the screen to itself, it has a list of the files at its left."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -28,6 +29,7 @@ _SCROLL_CELLS = 8
 _LEAST_FOR_LIST = 90  # columns. With fewer, the list shows only while the cursor is in it
 _LIST_SHARE, _WIDEST_LIST = 0.31, 50
 _COLOURED_FILES = 64
+_FRAME_SECONDS = 0.02
 
 
 class DiffPanel(DiffCursor):
@@ -210,7 +212,7 @@ class DiffPanel(DiffCursor):
         assert self.sheet
         sheet, current = self.sheet, self.sheet.index_at(self.cursor)
         first = self._first_listed = file_list.first_listed(len(sheet.files), self._nearest_file(), height)
-        listed = file_list.list_lines(sheet.files[first : first + height], sheet.authors, self._list_cells - 3)
+        listed = sheet.listed(first, height, self._list_cells - 3)
         lines = []
         for index, line in enumerate(listed, first):
             if self.is_in_list and (index == current or sheet.starts[index] in self.marked_rows):
@@ -259,6 +261,7 @@ class DiffPanel(DiffCursor):
         return self._colours.get(file, {})
 
     def _colour(self, file: ShownFile) -> None:
+        time.sleep(_FRAME_SECONDS)  # or it would compete with the frame that asked for it
         self.call_later(self._take_colours, file, colours_in(file))
 
     def _take_colours(self, file: ShownFile, colours: dict[Place, Colours]) -> None:

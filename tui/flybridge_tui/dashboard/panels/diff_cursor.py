@@ -30,6 +30,7 @@ class Picked(NamedTuple):
 
 class DiffCursor(Panel):
     _sheet: Sheet | None = None
+    _is_held = False
     options = Options()
     is_in_list = False  # the cursor moves by file, in the list of files
     range_start: int | None = None  # the row at which the person began to mark a range
@@ -96,6 +97,20 @@ class DiffCursor(Panel):
         self.range_start = self.index_of(start_key)
         if self.is_in_list:
             self._onto_heading()
+
+    @contextmanager
+    def drawing_once(self) -> Iterator[None]:
+        """Draw only at the end of a block that takes several steps."""
+        was_held, self._is_held = self._is_held, True
+        try:
+            yield
+        finally:
+            self._is_held = was_held
+            self.redraw()
+
+    def redraw(self) -> None:
+        if not self._is_held:
+            super().redraw()
 
     def update(self, changed: Iterable[FileProgress]) -> None:
         """Show these files' present marks, comments and folds."""
@@ -165,10 +180,10 @@ class DiffCursor(Panel):
         self.cursor = row
         if self.is_in_list:
             self._onto_heading()
-        self.bring_up(self.cursor)
-        if not self.is_in_list and self.rows[row].changes:
-            self.cursor = self._likeliest_line_from(row)
-            self.redraw()
+        with self.drawing_once():
+            self.bring_up(self.cursor)
+            if not self.is_in_list and self.rows[row].changes:
+                self.cursor = self._likeliest_line_from(row)
 
     def _likeliest_line_from(self, first: int) -> int:
         """Return the row in this run of changes that a comment would most likely be on: the first new added one."""

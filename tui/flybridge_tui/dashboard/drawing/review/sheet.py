@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from flybridge.model.comment import Comment
+from flybridge_tui.dashboard.drawing.line import Line
+from flybridge_tui.dashboard.drawing.review.file_list import list_lines
 from flybridge_tui.dashboard.drawing.review.file_rows import Options, comment_rows, rows_for
 from flybridge_tui.dashboard.state.review.diff_rows import DiffRows
 from flybridge_tui.dashboard.state.review.file_progress import FileProgress, Placed
@@ -19,6 +21,7 @@ class Sheet:
         self.starts: list[int] = []  # the row of each file's heading, and last the row that follows all files
         self.unseen_hunks = self.all_hunks = 0
         self.strays: list[Comment] = []
+        self._listed: dict[tuple[int, int, int], list[Line]] = {}
         self.authors = sorted({name for file in loaded.files for name in file.authors})
         self._rows_by_file: dict[FileProgress, list[Row]] = {}
         if earlier:
@@ -62,6 +65,12 @@ class Sheet:
         placed = (one.comment for progress in self.files for one in progress.comments)
         return sum(map(_was_sent, (*placed, *self.strays)))
 
+    def listed(self, first: int, count: int, width: int) -> list[Line]:
+        """Return the list's lines for so many files from that one on. Most keys leave them as they are."""
+        if (first, count, width) not in self._listed:
+            self._listed = {(first, count, width): list_lines(self.files[first : first + count], self.authors, width)}
+        return self._listed[first, count, width]
+
     def rows_of(self, index: int) -> range:
         return range(self.starts[index], self.starts[index + 1])
 
@@ -90,7 +99,7 @@ class Sheet:
                 yield row
 
     def _join(self) -> None:
-        self.rows, self.starts = [], []
+        self.rows, self.starts, self._listed = [], [], {}
         self.unseen_hunks = self.all_hunks = 0
         for progress in self.files:
             self.starts.append(len(self.rows))

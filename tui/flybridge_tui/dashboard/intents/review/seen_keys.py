@@ -37,8 +37,9 @@ def mark_as_seen(controller: Controller) -> None:
         closed += [placed.comment for placed in progress.comments if _was_read(placed, progress, places)]
     for comment in closed:
         sheet.loaded.notebook.remove(comment)
-    panel.update(one.progress for one in picked)
-    panel.go_to_unseen(_start_of(sheet, file_index, row.hunk))
+    with panel.drawing_once():
+        panel.update(one.progress for one in picked)
+        panel.go_to_unseen(_start_of(sheet, file_index, row.hunk))
     controller.screen.link(panel)
 
 
