@@ -169,3 +169,14 @@ def test_claude_codes_set_up_does_not_hide_the_teams_servers(project, scratch_ho
     flybridge(project, "init", "--remove")
     assert not any(b"flybridge" in file.read_bytes() for file in scratch_home.glob(".c*/**/*.json"))
     assert not (scratch_home / ".claude.json").exists()
+
+
+def test_a_command_that_a_message_moves_to_the_background_keeps_its_lines(project, client):
+    call = {"toolName": "bash", "toolArgs": {"command": "sleep 1; echo 1 > one"}}
+    moved = {"textResultForLlm": "<command with shellId: 0 moved to background by the user.>"}
+    fire(project, "userPromptSubmitted", prompt="Tidy")
+    fire(project, "preToolUse", **call)
+    fire(project, "postToolUse", **call, toolResult=moved)
+    write(project, "one", "1\n")
+    fire(project, "agentStop")
+    assert "one" in flybridge(project, "diff", "--agent", client.board.agent("root").name).stdout

@@ -18,7 +18,12 @@ pytestmark = [pytest.mark.real_host, needs_tmux]
 def test_a_message_that_is_queued_behind_a_call_ends_nothing(host, client, project):
     go_on = project / "go_on"
     command = "touch began; until test -e go_on; do sleep 0.2; done; echo agent > own.py"
-    with start(host, Model({"ROOT": [host.asking(command), "Done.", "Done.", "Done."]})) as pane:
+
+    def once_it_has_written():  # a host may move the command to the background, and go on with the turn
+        eventually((project / "own.py").exists, 60)
+        return "Done."
+
+    with start(host, Model({"ROOT": [host.asking(command), once_it_has_written, "Done.", "Done."]})) as pane:
         pane.see("touch began", host.first_choice)
         queue = until(client, root="permission")
         time.sleep(1)

@@ -8,6 +8,7 @@ Where its experimental features are on, `extension.mjs` is told of the same prom
 from __future__ import annotations
 
 import os
+import re
 
 from flybridge.edits import apply_patch
 from flybridge.edits.rewrite import Rewrite, Write, replacement
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 # How the prompts begin that nobody typed: Copilot CLI's own notices, and mail that wakes an agent or holds it back.
 _NOT_TYPED = ("<", "[Flybridge]", HELD_BACK)
 _EXTENSION_EVENTS: dict[str, Moment] = {"extensionPrompt": "ask", "extensionWatch": "finish"}
+_MOVED_TO_BACKGROUND = r"<command with shellId: \S+ moved to background"  # as when the person sends a message
 _DIALOGS = ("permission_prompt", "elicitation_dialog")  # the types of notification that tell of a dialog
 _NO_ANSWER = "Copilot CLI takes an answer only from Flybridge's extension, with its experimental features on."
 
@@ -110,6 +112,9 @@ class CopilotHooks(HostHooks):
         tool = step.payload["toolName"]
         step.call = call = self._tool_call(tool, _arguments_in(step.payload), step.cwd)
         if step.moment == "after":
+            result = text_in(object_in(step.payload, "toolResult"), "textResultForLlm")
+            if re.search(_MOVED_TO_BACKGROUND, result):
+                call.in_background = True
             if call.effect == "plans" and (items := Session(step.session).todos()) is not None:
                 step.todo_updates = [TodoUpdate(step.session, items, whole=True)]
         elif tool == "ask_user":
