@@ -19,6 +19,11 @@ def test_a_message_that_is_queued_behind_a_call_ends_nothing(host, client, proje
     go_on = project / "go_on"
     command = "touch began; until test -e go_on; do sleep 0.2; done; echo agent > own.py"
 
+    def is_allowed(pane):  # a dialog may ignore a key that comes just after typing
+        pane.press("Enter")
+        time.sleep(2)
+        return (project / "began").exists()
+
     def once_it_has_written():  # a host may move the command to the background, and go on with the turn
         eventually((project / "own.py").exists, 60)
         return "Done."
@@ -31,8 +36,7 @@ def test_a_message_that_is_queued_behind_a_call_ends_nothing(host, client, proje
             say(pane, "and be brief")
             eventually(lambda: "be brief" in client.board.agents()[0].asked, 30)
             assert until(client, root="permission") == queue
-        pane.press("Enter")
-        eventually((project / "began").exists, 60)
+        eventually(lambda: is_allowed(pane), 60)
         say(pane, "and mind the tests")
         time.sleep(3)  # some hosts tell no hook of it yet
         go_on.touch()
