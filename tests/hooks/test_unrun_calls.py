@@ -137,6 +137,16 @@ class TestAPromptInMidTurn:
         assert is_shared(client, session.id) == {"one": False}
         assert [task.status for task in client.board.tasks(observed_too=True) if not task.piece] == ["in_progress"]
 
+    def test_a_command_that_it_moves_to_the_background_keeps_its_lines(self, claude, client, project):
+        call = {"tool_name": "Bash", "tool_input": {"command": "sleep 1; echo 1 > one"}}
+        moved = "Command was moved to the background (ID: b1) so that a message can reach you."
+        claude.fire("UserPromptSubmit", prompt="Tidy")
+        claude.fire("PreToolUse", tool_use_id="1", **call)
+        claude.fire("PostToolBatch", tool_calls=[call | {"tool_response": moved}])
+        write(project, "one", "1\n")
+        claude.fire("Stop", last_assistant_message="Done.")
+        assert "one" in is_shared(client, claude.id)
+
     @pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse"])
     def test_the_next_turn_ends_a_call_that_was_cut_short(self, event, claude, client, project):
         call = {"tool_name": "Bash", "tool_input": {"command": "echo 1 > one"}, "prompt_id": "first"}

@@ -124,8 +124,9 @@ def _note_returns(run: HookRun, agent: str) -> None:
         # A host that gives calls no id may word their arguments anew, so that only the key is the same.
         same_key = [record for record in returning if record.key == call.key]
         returning = (same_id or same_key)[:1]
-        for record in returning:
-            record.in_background |= call.in_background  # a host may move a running command there
+    for record in returning:
+        if record.reach and run.hooks.went_to_background(run.step, record.key):
+            record.in_background = True
     call_events.returned(run.board, {record: _outcome_of(run, record) for record in returning})
 
 

@@ -89,6 +89,10 @@ class HostHooks(ABC):
         """True if the step lists a finished batch that lacks this call, which is then left from an earlier turn."""
         return False
 
+    def went_to_background(self, step: Step, key: str) -> bool:
+        """True if the call with this key has returned while its command goes on, as to let a message through."""
+        return False
+
     def was_refused(self, step: Step, key: str) -> bool:
         """True if the step, which follows the call with this key, says that the call did not run."""
         return False

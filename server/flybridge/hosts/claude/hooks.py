@@ -27,6 +27,7 @@ _JOB_TYPES = ("shell", "monitor", "workflow", "MCP task")  # sub-agents and team
 _STATES = {"busy": "busy", "waiting": "waiting", "idle": "idle", "shell": "idle"}  # in its status file
 _TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
 _REFUSAL = r"The user doesn't want to|Permission (?:for this (?:tool use|action)|to use .*) (?:was|has been) denied"
+_MOVED_TO_BACKGROUND = r"Command (?:was|did not complete) .{0,120}?\bID: "
 _TODO_NUMBER = r'(?:Created task|Updated task|Task) #(\w+)(?! not found)\b|"(?:id|taskId)": "(\w+)"'
 
 
@@ -132,6 +133,10 @@ class ClaudeHooks(SharedFormatHooks):
     def was_refused(self, step: Step, key: str) -> bool:
         responses = [text_in(finished, "tool_response") for finished in _calls_with_key(step, key)]
         return bool(responses) and all(re.match(_REFUSAL, response) for response in responses)
+
+    def went_to_background(self, step: Step, key: str) -> bool:
+        responses = (text_in(finished, "tool_response") for finished in _calls_with_key(step, key))
+        return any(re.match(_MOVED_TO_BACKGROUND, response) for response in responses)
 
     def origin(self, step: Step) -> Origin:
         """Return the origin in a sub-agent's meta file, which Claude Code writes only after the start hooks return."""

@@ -112,9 +112,6 @@ class CopilotHooks(HostHooks):
         tool = step.payload["toolName"]
         step.call = call = self._tool_call(tool, _arguments_in(step.payload), step.cwd)
         if step.moment == "after":
-            result = text_in(object_in(step.payload, "toolResult"), "textResultForLlm")
-            if re.search(_MOVED_TO_BACKGROUND, result):
-                call.in_background = True
             if call.effect == "plans" and (items := Session(step.session).todos()) is not None:
                 step.todo_updates = [TodoUpdate(step.session, items, whole=True)]
         elif tool == "ask_user":
@@ -201,6 +198,10 @@ class CopilotHooks(HostHooks):
         if request.kind == "host_question":
             return self.output(step, Answer(refusal=answers_text(request, verdict)))
         return prompts.decision(step, verdict)
+
+    def went_to_background(self, step: Step, key: str) -> bool:
+        result = text_in(object_in(step.payload, "toolResult"), "textResultForLlm")
+        return bool(re.search(_MOVED_TO_BACKGROUND, result))
 
     def can_ask(self, step: Step, process: Process | None) -> bool:
         return process is not None and bool(process.tty) and not process.headless
