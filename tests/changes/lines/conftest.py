@@ -9,6 +9,8 @@ from tests.support.projects import commit_all, write
 @pytest.fixture
 def client(project):
     write(project, "shop.py", "one\ntwo\nthree\n")
+    write(project, ".git/info/exclude", "flybridge.toml\n")
+    write(project, "flybridge.toml", "ask_before_discard = false\n")  # these are about what has really been discarded
     commit_all(project)
     with Client(project) as client:
         client.register_agent(name="lead")
