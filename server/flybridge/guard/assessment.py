@@ -25,6 +25,9 @@ _INCOMING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")  # their lines are
 def loss_from(store: Store, rehearsal: Rehearsal, callers: Sequence[str]) -> Loss:
     """Return what the command would take from others. `callers` are the ids of the agents whose command it may be."""
     loss, viewpoint = Loss(deletes_the_board=rehearsal.deletes_the_board), _Viewpoint(store.read(), callers)
+    loss.deletes_hooks = rehearsal.deletes_hooks
+    if loss.deletes_the_board or loss.deletes_hooks:
+        loss.settings, loss.ignored = rehearsal.deleted_settings, rehearsal.other_ignored_files()
     for copy in rehearsal.copies.values():
         for change, counts in _counted(store, copy, [*_changes_lost(copy), *_changes_dropped(copy)]):
             file = None if change.is_in_stash else copy.files[change.path]

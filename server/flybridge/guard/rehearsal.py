@@ -5,8 +5,10 @@ This loads no board, so a command that touches nothing uncommitted costs only a 
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 
 from flybridge import stored_paths, system
+from flybridge.guard import ignored_files
 from flybridge.guard.arguments import Arguments, file_named
 from flybridge.guard.checkout_copy import NO_FILE, ChangedFile, CheckoutCopy, ask
 from flybridge.guard.git_steps import GitStep, is_below
@@ -29,19 +31,39 @@ class Rehearsal:
 
     @property
     def deletes_the_board(self) -> bool:
-        stashed = [path for copy in self.copies.values() for path in copy.stashed_away]
-        return is_below(os.path.join(self._board, stored_paths.LOG), {*self._deleted, *stashed})
+        return is_below(os.path.join(self._board, stored_paths.LOG), self._gone())
+
+    @cached_property
+    def deleted_settings(self) -> list[str]:
+        """Return the files in the main checkout that `init` wrote for hosts, and that would be gone."""
+        if not (gone := self._gone()):
+            return []
+        return ignored_files.settings_among(self._root, gone)
+
+    @property
+    def deletes_hooks(self) -> bool:
+        return any(ignored_files.holds_hooks(os.path.join(self._root, path)) for path in self.deleted_settings)
+
+    def other_ignored_files(self) -> list[str]:
+        """Return the main checkout's ignored files and folders that would be deleted, but for Flybridge's own."""
+        paths = ignored_files.ignored_among(self._root, self._deleted)
+        others = (path for path in paths if path not in self.deleted_settings)
+        return [path for path in others if not is_below(os.path.normpath(f"{self._root}/{path}"), {self._board})]
 
     @property
     def loses_anything(self) -> bool:
         """True if uncommitted lines would be lost, whoever wrote them."""
         files = (file for copy in self.copies.values() for file in copy.files.values())
         has_dropped = any(copy.dropped_stashes for copy in self.copies.values())
-        return has_dropped or self.deletes_the_board or any(file.loses_lines for file in files)
+        return has_dropped or self.deletes_the_board or any(file.loses_lines for file in files) or self.deletes_hooks
 
     @property
     def commits_anything(self) -> bool:
         return any(file.is_committed for copy in self.copies.values() for file in copy.files.values())
+
+    def _gone(self) -> set[str]:
+        """Return the whole files and folders that would be deleted or stashed."""
+        return {*self._deleted, *(path for copy in self.copies.values() for path in copy.stashed_away)}
 
     def _rehearse(self, step: Command) -> None:
         program = step.words[0]

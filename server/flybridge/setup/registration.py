@@ -61,12 +61,14 @@ class Registration:
             return True
         return any(self._file(folder).exists() for folder in self.setup.install_folders)
 
-    def add(self) -> list[Outcome]:
+    def add(self, *, with_note: bool = True) -> list[Outcome]:
         """Put each part into its file, and keep those files out of commits. A problem holds no other part up."""
         outcomes = []
         for make_part in self.part_makers():
             try:
                 part = make_part()
+                if isinstance(part, InstructionsPart) and not with_note:
+                    continue
                 outcomes.append(Outcome(part, file_edits.add(part)))
                 outcomes.extend(Outcome(line, file_edits.add(line)) for line in self._exclusions(part))
             except FlybridgeError as problem:
@@ -88,6 +90,22 @@ class Registration:
         return any(
             _is_present(part) for part in self._own_parts() if isinstance(part, ServerPart | HooksPart | HookFilePart)
         )
+
+    def has_lost_entries(self) -> bool:
+        """True if `init` set this host up, and its server or its hooks have since gone in some other way than `remove`.
+
+        The lines in git's `info/exclude` tell: `add` writes them, `remove` takes them out, and `git clean` leaves them.
+        """
+        entries: list[Part] = [self.server()]
+        if self.setup.hook_slots():
+            entries.append(self.hooks())
+        own_entry = entries[-1]  # two hosts may read one server entry, but never the same hooks
+        if not (_is_present(own_entry) or self._was_added(own_entry)):
+            return False
+        return any(self._was_added(part) and not _is_present(part) for part in entries)
+
+    def _was_added(self, part: Part) -> bool:
+        return any(map(_is_present, self._exclusions(part)))
 
     def obstacles(self) -> list[Obstacle]:
         """Return the settings because of which the host would ignore its set-up. An unreadable file counts as one."""
@@ -324,6 +342,16 @@ def hosts_set_up(folder: Folder) -> list[str]:
             if registration.is_set_up():
                 titles.append(registration.host.title)
     return titles
+
+
+def hosts_that_lost_entries(folder: Folder) -> list[Registration]:
+    """Return the hosts whose entries were deleted. One whose files cannot be read is left to `flybridge doctor`."""
+    found = []
+    for registration in host_registrations(folder):
+        with suppress(FlybridgeError, OSError):
+            if registration.has_lost_entries():
+                found.append(registration)
+    return found
 
 
 def hosts_behind(folder: Folder) -> list[str]:

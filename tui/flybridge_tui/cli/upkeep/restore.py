@@ -13,7 +13,9 @@ from flybridge.model.errors import FlybridgeError, NotFoundError, StorageError
 from flybridge.model.event import Event
 from flybridge.model.wipe import NAME_PREFIX
 from flybridge.model.wording import counted, one_line, task_numbers
+from flybridge.setup.registration import Registration, hosts_that_lost_entries
 from flybridge.store.folder import Folder
+from flybridge.store.recovery.backups import Backup
 from flybridge.store.store import Store
 from flybridge.upkeep import board_copies, interrupted, repair, triggers
 from flybridge.wipes import examination, restores, watch
@@ -42,19 +44,40 @@ def restore_command(folder: Folder, backup: str | None, only_list: bool, takes_b
             say(restores.restore(Caller.person(store), wipe.id))
             triggers.run_due(store)
         elif copy := board_copies.copy_meant(store, backup):
-            kept = repair.restore_board(store, copy)
-            say(
-                f"Restored {folder.path} as it was at {_when(copy.time)}, with {counted(store.read().count(), 'task')}."
-            )
-            if kept:
-                say(f"The board that stood there is in {kept}.")
-            _catch_up(store)
-            for alert in (alert for alert in store.read().alerts() if alert.wipe):
-                say(alert.text)
-                if alert.wipe and alert.wipe.summary:
-                    say(f"`flybridge restore {restores.name_of(alert)}` brings those lines back.")
+            _restore_board(store, copy)
         else:
             _restore_tasks(store, backup)
+
+
+def _restore_board(store: Store, copy: Backup) -> None:
+    kept = repair.restore_board(store, copy)
+    tasks = counted(store.read().count(observed_too=True), "task")
+    say(f"Restored {store.folder.path} as it was at {_when(copy.time)}, with {tasks}.")
+    if kept:
+        say(f"The board that stood there is in {kept}.")
+    _catch_up(store)
+    wipes = [alert for alert in store.read().alerts() if alert.wipe]
+    for alert in wipes:
+        say(alert.text)
+        if alert.wipe and alert.wipe.summary:
+            say(f"`flybridge restore {restores.name_of(alert)}` brings those lines back.")
+    wiped_files = {path for alert in wipes if alert.wipe for path in alert.wipe.files}
+    for registration in hosts_that_lost_entries(store.folder):
+        _set_up_again(registration, wiped_files)
+
+
+def _set_up_again(registration: Registration, wiped_files: set[str]) -> None:
+    """Do what `init` does for a host. A wiped file of instructions is left to its own restore, which has the note."""
+    title = registration.host.title
+    outcomes = registration.add(with_note=wiped_files.isdisjoint(registration.setup.instruction_files))
+    if problems := dict.fromkeys(outcome.problem for outcome in outcomes if outcome.problem):
+        say(f"{title} has lost Flybridge's entries, and could not be set up again. {' '.join(problems)}")
+        say(f"  Mend that, then run `flybridge init --host {registration.host.name}`.")
+        return
+    say(f"Set {title} up again, since Flybridge's entries in its settings were deleted too.")
+    if registration.setup.hook_slots():
+        say("  A session that is still running may be unguarded until you restart it.")
+    say(f"  Next: {registration.setup.manual_steps}")
 
 
 def _catch_up(store: Store) -> None:
