@@ -60,6 +60,7 @@ CLEARS = os.path.join(CACHE, "clears")  # sessions that are about to come back u
 TIMERS = os.path.join(CACHE, "timers")  # sessions that can prompt themselves
 SESSIONS = os.path.join(CACHE, "sessions")  # the session of a sub-agent whose host names it only once
 EVENTS_SEEN = os.path.join(CACHE, "events")  # events for which a host is about to run the hook a second time
+ADVICE = os.path.join(CACHE, "advice")  # what the guard tells an agent if the person says no in its host
 WATCHES = os.path.join(CACHE, "watches")  # the hook that waits for an idle agent's mail
 
 # In the git folder of the checkout that holds the board, which `git clean` leaves alone.

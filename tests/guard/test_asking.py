@@ -161,6 +161,66 @@ def test_cleaning_the_board_away_is_asked_about_in_a_clean_tree(claude):
     assert claude.before(command="git clean -fdx -e .flybridge") == {}
 
 
+def test_deleting_the_hooks_is_asked_about_and_the_advice_keeps_them(claude, project):
+    flybridge(project, "init", "--host", "claude")
+    write(project, ".gitignore", ".env\n__pycache__/\n*.db\n")
+    commit_all(project)
+    for path in (".env", "__pycache__/a.pyc", "a/__pycache__/a.pyc", "b/__pycache__/a.pyc", "data/shop.db"):
+        write(project, path, "x\n")
+    told = refusal(claude.before(command="git clean -fdx"))
+    assert "stored versions, and Flybridge's hooks" in told
+    assert "5 ignored paths for good: .env, data/shop.db, __pycache__/, a/__pycache__/ and 1 more." in told
+    for command in ("git clean -fdx -e .flybridge", "rm -r .claude"):
+        assert "This would delete Flybridge's hooks" in refusal(claude.before(command=command))
+    advised = f"git clean -fdx {told.split('`')[3]}"
+    assert claude.before(command=advised) == {}
+    git(project, *advised.split()[1:])
+    assert (project / ".claude/settings.local.json").exists() and (project / ".mcp.json").exists()
+
+
+ADVICE = "others' uncommitted lines: README.md api.py."
+
+
+@pytest.fixture
+def asking(shop, project):
+    """The shop, whose host has a terminal and so asks by itself."""
+    host = Running("claude", project)
+    with host.process:
+        host.prompt()
+        yield shop
+
+
+def returned(session, agent, response):
+    call = {"tool_name": "Bash", "tool_input": {"command": WIPE}, "tool_use_id": session.call_id}
+    return session.fire("PostToolBatch", agent, tool_calls=[call | {"tool_response": response}])
+
+
+def test_a_no_in_the_dashboard_to_the_hosts_prompt_gives_the_reason_and_then_the_advice_once(asking, client):
+    with open_desk(client.store) as desk:
+        asking.before("id-web", command=WIPE)
+        hook = begin(asking, "id-web", WIPE, "PermissionRequest")
+        desk.deny(held(desk)[0], "Only yours")
+        told = answer_of(hook)["hookSpecificOutput"]["decision"]["message"]
+    assert told.index("Only yours") < told.index(ADVICE)
+    assert returned(asking, "id-web", told) == {}
+
+
+def test_after_a_no_in_the_host_the_advice_comes_once_with_the_next_step(asking):
+    asking.before("id-web", command=WIPE)
+    assert ADVICE in context(returned(asking, "id-web", "The user doesn't want to proceed with this tool use."))
+    assert asking.after("id-web") == {}
+
+
+def test_after_a_no_that_ends_the_turn_the_advice_comes_with_the_next_prompt(asking):
+    asking.before(command=WIPE)
+    assert "others' uncommitted lines: README.md." in context(asking.fire("UserPromptSubmit", prompt="Go on"))
+
+
+def test_after_a_yes_in_the_host_there_is_no_advice(asking):
+    asking.before("id-web", command=WIPE)
+    assert returned(asking, "id-web", "") == asking.after("id-web") == {}
+
+
 def test_a_broad_commit_gets_a_note_and_no_prompt(shop):
     assert shop.call("id-web", "Bash", command="git commit -m Web web.py") == {}
     assert shop.after("id-api") == {}

@@ -63,6 +63,23 @@ def test_restore_brings_back_the_board_and_then_the_lines(project, bob):
     assert (project / "later.txt").exists()
 
 
+def test_restore_sets_up_again_exactly_the_hosts_whose_entries_went_with_the_board(project, bob):
+    for arguments in (["codex"], ["gemini"], ["gemini", "--remove"]):
+        flybridge(project, "init", "--host", *arguments)
+    settings = [project / path for path in (".claude/settings.local.json", ".mcp.json", ".codex/config.toml")]
+    before = [*map(text_of, settings), text_of(project / "AGENTS.md")]
+    run(bob, "git clean -qfdx")
+    told = flybridge(project, "restore")
+    assert [line.split(" up again")[0] for line in told.splitlines() if " up again" in line] == [
+        "Set Claude Code",
+        "Set Codex",
+    ]
+    assert "trust the hooks" in told and "with 3 tasks" in told
+    flybridge(project, "restore")
+    assert [*map(text_of, settings), text_of(project / "AGENTS.md")] == before
+    assert not (project / ".gemini/settings.json").exists()
+
+
 def test_a_new_board_finds_the_lines_too_and_gives_them_to_none_of_its_tasks(project, bob):
     run(bob, "git clean -qfdx")
     flybridge(project, "init", "--host", "claude")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 
-from flybridge.hooks import board_guard, call_tracking
+from flybridge.hooks import board_guard, call_tracking, guard_advice
 from flybridge.hosts.step import Answer
 from flybridge.store.live import activity, signals
 
@@ -33,6 +33,8 @@ def answer_step(run: HookRun, deadline: float) -> Answer:
     if step.moment == "before" and step.call and not answer.refusal:
         number = _record_call(run, step.call, name)
         return _open_or_stop(run, [step.agent], answer, checkout, deadline, number)
+    if advice := guard_advice.take_due(run):
+        answer.context = f"{advice}\n{answer.context}".strip()
     activity.touch(run.board, name, time.time())
     return answer
 

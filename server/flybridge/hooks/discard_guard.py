@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from flybridge.authorship import call_events
 from flybridge.guard.rehearsal import Rehearsal
+from flybridge.hooks import guard_advice
 from flybridge.hosts.step import Answer, HostRequest
 from flybridge.store import location
 from flybridge.store.live import signals
@@ -56,6 +57,8 @@ def ask(run: HookRun, call: ToolCall, agents: Sequence[str], loss: Loss, deadlin
     try:
         with _heartbeat(run):
             answer = _ask(run, call, agents, loss, deadline)
+        if answer.question:
+            guard_advice.keep(run, call, loss.explanation())
     except (Exception, KeyboardInterrupt) as error:
         answer = Answer(refusal=loss.refusal())
         if isinstance(error, Exception):
@@ -96,7 +99,8 @@ def _ask(run: HookRun, call: ToolCall, agents: Sequence[str], loss: Loss, deadli
             return Answer(question=loss.warning())
         return Answer(refusal=loss.refusal())
     if not verdicts[0].allows:
-        return Answer(refusal=f"{request_parts.denial_text(verdicts[0])}\n{loss.explanation()}")
+        verdicts[0].advice = loss.explanation()
+        return Answer(refusal=request_parts.denial_text(verdicts[0]))
     if (signal := signals.read_signal(run.board, step.agent or step.session)) and signal["control"]:
         return Answer(refusal=f"[Flybridge] This was not run: the agent was {signal['control']} while it waited.")
     return Answer()

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from flybridge.hooks import call_tracking
+from flybridge.hooks import call_tracking, guard_advice
 from flybridge.prompts import prompt_client
 from flybridge.store import location
 from flybridge.store.live import signals
@@ -56,6 +56,7 @@ def _wait_for_verdict(run: HookRun, request: HostRequest, deadline: float) -> pr
     step = run.step
 
     def pass_on(verdict: Verdict) -> None:
+        verdict.advice = guard_advice.take_for_prompt(run)
         if verdict.allows:
             call_tracking.note_prompt_allowed(run)
         run.say(run.hooks.decision(step, request, verdict))

@@ -90,9 +90,12 @@ def is_plain_command(command: str) -> bool:
 
 def denial_text(verdict: Verdict) -> str:
     """Return what the agent is told when the person says no."""
+    text = "The project's owner declined this through Flybridge."
     if verdict.reason:
-        return f"The project's owner declined this through Flybridge: {verdict.reason}"
-    return "The project's owner declined this through Flybridge."
+        text = f"The project's owner declined this through Flybridge: {verdict.reason}"
+    if verdict.advice:
+        return f"{text}\n{verdict.advice}"
+    return text
 
 
 def answers_by_question(request: HostRequest, verdict: Verdict) -> dict[str, str]:

@@ -107,6 +107,7 @@ class Verdict:
         self.reason = reason  # for a denial; may be empty
         self.answers = answers  # one for each question
         self.reach = reach  # of the request's grant that the person chose; empty if only this call is allowed
+        self.advice = ""  # the guard's, which follows the reason of a denial
 
 
 class TodoUpdate:

@@ -104,6 +104,15 @@ class Registration:
             return False
         return any(self._was_added(part) and not _is_present(part) for part in entries)
 
+    def note_is_ignored(self) -> bool:
+        """True if git ignores the file that has, or would get, the note for agents."""
+        if not self.setup.instruction_files:
+            return False
+        try:
+            return bool(self._git("check-ignore", "--", str(self.instructions().file)))
+        except FlybridgeError:  # git fails if it does not
+            return False
+
     def _was_added(self, part: Part) -> bool:
         return any(map(_is_present, self._exclusions(part)))
 

@@ -11,11 +11,12 @@ from tests.hosts.real.model import Model
 from tests.hosts.real.panes import in_pane, say
 from tests.hosts.real.scenarios import on, scenario
 from tests.support.projects import commit_all, write
-from tests.support.servers import eventually
+from tests.support.servers import eventually, flybridge
 from tests.support.terminals import in_terminal, needs_tmux
 
 pytestmark = pytest.mark.real_host
 WARNING = "This would discard 1 line by "
+ADVICE = "Limit the command to files"
 SIBLINGS_WORK = "apple = 1\npear = 2\n"
 
 
@@ -102,7 +103,7 @@ def test_with_nobody_to_ask_the_siblings_work_stays_whole(host):
     model = siblings(host, "git checkout -- .", "echo own > own.txt", "git clean -f")
     host.run(model)
     assert prices(host) == SIBLINGS_WORK
-    assert model.heard("B", WARNING)[0] == model.heard("B", "Limit the command to files")[0] == 1
+    assert model.heard("B", WARNING)[0] == model.heard("B", ADVICE)[0] == 1
     assert not (host.project / "own.txt").exists()
 
 
@@ -117,6 +118,7 @@ def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, 
         dashboard.press("x")
         dashboard.type("NOT_THAT")
         eventually(lambda: model.heard("B", "NOT_THAT"))
+        assert model.heard("B", ADVICE)[0] == 1
         dashboard.see("git reset --hard")
         dashboard.press("n")
         dashboard.see("$ git reset --hard")
@@ -133,6 +135,41 @@ def test_it_runs_only_after_a_yes_in_the_queue_or_in_the_hosts_own_prompt(host, 
         else:
             dashboard.press("a")
         eventually(lambda: prices(host) == "apple = 1\n" and len(model.requests["B"]) > 2)
+
+
+@needs_tmux
+@on(Claude, Gemini, Copilot)
+def test_after_a_no_in_the_hosts_own_prompt_the_agent_gets_the_advice(host, project):
+    write(project, "README.md", "# Shop\nMine\n")
+    model = Model({"ROOT": [host.shell("git checkout -- README.md"), "Done.", "Done."]})
+    with in_pane(host, model, *host.prompt_flags, "ROLE_ROOT go") as pane:
+        pane.see("This would discard", host.first_choice)
+        time.sleep(1)
+        pane.press("Escape")
+        time.sleep(3)
+        say(pane, "GO_ON")
+        eventually(lambda: model.heard("ROOT", "GO_ON"))
+        assert model.heard("ROOT", ADVICE)
+    assert "Mine" in (project / "README.md").read_text(encoding="utf-8")
+
+
+@needs_tmux
+@on(Claude)
+def test_a_running_session_is_guarded_again_once_its_cleaned_board_is_restored(host, project):
+    def after_the_restore():
+        time.sleep(5)  # for the host to notice that its settings are gone
+        assert "Set Claude Code up again" in flybridge(project, "restore").stdout
+        time.sleep(5)
+        return host.shell("git checkout -- README.md")
+
+    commit_all(project)
+    write(project, "README.md", "# Shop\nMine\n")
+    model = Model({"ROOT": [host.shell("git clean -fdx"), after_the_restore, "Done."]})
+    with in_pane(host, model, "ROLE_ROOT go") as pane:
+        pane.see("Flybridge's hooks", host.first_choice)
+        flybridge(project, "add", "Makes a backup")
+        pane.press("Enter")
+        pane.see("This would discard 1 line", host.first_choice)
 
 
 @needs_tmux

@@ -125,6 +125,23 @@ def noted_session(board: str, host_id: str) -> str | None:
     return _read(_note_file(board, stored_paths.SESSIONS, host_id))
 
 
+def keep_advice(board: str, host_id: str, advice: dict[str, dict[str, str]]) -> None:
+    """Replace the guard's advice for an agent: by each call's key, that call's `id` and the `text`."""
+    file = _note_file(board, stored_paths.ADVICE, host_id)
+    if advice:
+        _write(file, json.dumps(advice))
+    else:
+        _take(file)
+
+
+def kept_advice(board: str, host_id: str) -> dict[str, dict[str, str]]:
+    """Return what `keep_advice` has noted for an agent. A damaged note counts as none."""
+    try:
+        return dict(json.loads(_read(_note_file(board, stored_paths.ADVICE, host_id)) or "{}"))
+    except (ValueError, TypeError):
+        return {}
+
+
 def claim_event(board: str, digest: str) -> bool:
     """True for the first of two runs for an event. The second removes the note, so that the event may come again."""
     file = _note_file(board, stored_paths.EVENTS_SEEN, digest)
@@ -165,6 +182,7 @@ def sweep(board: str) -> None:
         stored_paths.CLEARS,
         stored_paths.TIMERS,
         stored_paths.SESSIONS,
+        stored_paths.ADVICE,
         stored_paths.WATCHES,
         stored_paths.EVENTS_SEEN,
     ):

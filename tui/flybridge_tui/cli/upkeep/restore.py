@@ -15,7 +15,6 @@ from flybridge.model.wipe import NAME_PREFIX
 from flybridge.model.wording import counted, one_line, task_numbers
 from flybridge.setup.registration import Registration, hosts_that_lost_entries
 from flybridge.store.folder import Folder
-from flybridge.store.recovery.backups import Backup
 from flybridge.store.store import Store
 from flybridge.upkeep import board_copies, interrupted, repair, triggers
 from flybridge.wipes import examination, restores, watch
@@ -44,32 +43,36 @@ def restore_command(folder: Folder, backup: str | None, only_list: bool, takes_b
             say(restores.restore(Caller.person(store), wipe.id))
             triggers.run_due(store)
         elif copy := board_copies.copy_meant(store, backup):
-            _restore_board(store, copy)
+            kept = repair.restore_board(store, copy)
+            tasks = counted(store.read().count(observed_too=True), "task")
+            say(f"Restored {folder.path} as it was at {_when(copy.time)}, with {tasks}.")
+            if kept:
+                say(f"The board that stood there is in {kept}.")
+            _see_to_what_went_with_the_board(store)
         else:
             _restore_tasks(store, backup)
 
 
-def _restore_board(store: Store, copy: Backup) -> None:
-    kept = repair.restore_board(store, copy)
-    tasks = counted(store.read().count(observed_too=True), "task")
-    say(f"Restored {store.folder.path} as it was at {_when(copy.time)}, with {tasks}.")
-    if kept:
-        say(f"The board that stood there is in {kept}.")
+def _see_to_what_went_with_the_board(store: Store) -> None:
+    """Name the restored board's wipes, and set up again the hosts that have lost their entries."""
     _catch_up(store)
     wipes = [alert for alert in store.read().alerts() if alert.wipe]
     for alert in wipes:
         say(alert.text)
         if alert.wipe and alert.wipe.summary:
             say(f"`flybridge restore {restores.name_of(alert)}` brings those lines back.")
-    wiped_files = {path for alert in wipes if alert.wipe for path in alert.wipe.files}
+    has_wiped_lines = any(alert.wipe and alert.wipe.summary for alert in wipes)
     for registration in hosts_that_lost_entries(store.folder):
-        _set_up_again(registration, wiped_files)
+        _set_up_again(registration, has_wiped_lines=has_wiped_lines)
 
 
-def _set_up_again(registration: Registration, wiped_files: set[str]) -> None:
-    """Do what `init` does for a host. A wiped file of instructions is left to its own restore, which has the note."""
+def _set_up_again(registration: Registration, *, has_wiped_lines: bool) -> None:
+    """Do what `init` does for a host.
+
+    A note for agents that was wiped comes back with the other lines. A new one now could land in another file.
+    """
     title = registration.host.title
-    outcomes = registration.add(with_note=wiped_files.isdisjoint(registration.setup.instruction_files))
+    outcomes = registration.add(with_note=not has_wiped_lines or registration.note_is_ignored())
     if problems := dict.fromkeys(outcome.problem for outcome in outcomes if outcome.problem):
         say(f"{title} has lost Flybridge's entries, and could not be set up again. {' '.join(problems)}")
         say(f"  Mend that, then run `flybridge init --host {registration.host.name}`.")
