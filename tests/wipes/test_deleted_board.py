@@ -74,7 +74,7 @@ def test_restore_sets_up_again_exactly_the_hosts_whose_entries_went_with_the_boa
         "Set Claude Code",
         "Set Codex",
     ]
-    assert "trust the hooks" in told and "with 3 tasks" in told
+    assert "trust the hooks" in told and "with 2 tasks" in told  # one of them is ann's observed task
     flybridge(project, "restore")
     assert [*map(text_of, settings), text_of(project / "AGENTS.md")] == before
     assert not (project / ".gemini/settings.json").exists()

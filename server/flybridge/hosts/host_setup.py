@@ -115,6 +115,10 @@ class HostSetup(ABC):
 
     # Hooks. A host that has them gives either `hook_entries` or `hook_file`.
 
+    def watched_file(self) -> str:
+        """Return a file outside the project at whose touch a running host reads all its settings again, or ""."""
+        return ""
+
     def hook_slots(self) -> list[Slot]:
         """Return the places where the hooks can be registered."""
         return []

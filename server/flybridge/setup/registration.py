@@ -63,6 +63,7 @@ class Registration:
 
     def add(self, *, with_note: bool = True) -> list[Outcome]:
         """Put each part into its file, and keep those files out of commits. A problem holds no other part up."""
+        had_lost_entries = self.has_lost_entries()
         outcomes = []
         for make_part in self.part_makers():
             try:
@@ -73,6 +74,9 @@ class Registration:
                 outcomes.extend(Outcome(line, file_edits.add(line)) for line in self._exclusions(part))
             except FlybridgeError as problem:
                 outcomes.append(Outcome(None, problem=str(problem)))
+        if had_lost_entries and (watched := self.setup.watched_file()):
+            with suppress(OSError):  # the person is told to restart the host in any case
+                os.utime(self._file(watched))
         return outcomes
 
     def remove(self, keep: Sequence[Path] = ()) -> list[Outcome]:
@@ -95,7 +99,14 @@ class Registration:
         """True if `init` set this host up, and its server or its hooks have since gone in some other way than `remove`.
 
         The lines in git's `info/exclude` tell: `add` writes them, `remove` takes them out, and `git clean` leaves them.
+        A host whose files cannot be read is left to `flybridge doctor`.
         """
+        try:
+            return self._lacks_added_entry()
+        except (FlybridgeError, OSError):
+            return False
+
+    def _lacks_added_entry(self) -> bool:
         entries: list[Part] = [self.server()]
         if self.setup.hook_slots():
             entries.append(self.hooks())
@@ -354,13 +365,7 @@ def hosts_set_up(folder: Folder) -> list[str]:
 
 
 def hosts_that_lost_entries(folder: Folder) -> list[Registration]:
-    """Return the hosts whose entries were deleted. One whose files cannot be read is left to `flybridge doctor`."""
-    found = []
-    for registration in host_registrations(folder):
-        with suppress(FlybridgeError, OSError):
-            if registration.has_lost_entries():
-                found.append(registration)
-    return found
+    return [registration for registration in host_registrations(folder) if registration.has_lost_entries()]
 
 
 def hosts_behind(folder: Folder) -> list[str]:

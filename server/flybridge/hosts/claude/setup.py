@@ -40,6 +40,10 @@ class ClaudeSetup(HostSetup):
         users = os.path.join(config_folder(), "settings.json")
         return [Slot(".claude/settings.local.json", ("hooks",)), Slot(users, ("hooks",), all_projects=True)]
 
+    def watched_file(self) -> str:
+        """Return the user's settings. A session stops watching the project's once their folder has been deleted."""
+        return os.path.join(config_folder(), "settings.json")
+
     def hook_entries(self, command: str, seconds: int) -> dict[str, list[Json]]:
         entries = command_hooks(command, HOOKS.events, seconds)
         del entries["PostToolUse"], entries["PostToolUseFailure"]  # PostToolBatch covers both, once for a whole batch
