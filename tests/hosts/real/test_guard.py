@@ -155,6 +155,19 @@ def test_after_a_no_in_the_hosts_own_prompt_the_agent_gets_the_advice(host, proj
 
 @needs_tmux
 @on(Claude)
+def test_a_sub_agent_gets_the_advice_after_a_no_in_the_hosts_own_prompt(host):
+    model = siblings(host, "git checkout -- .")
+    with in_pane(host, model, "ROLE_ROOT go") as pane:
+        pane.see(WARNING, host.first_choice)
+        time.sleep(1)
+        pane.press("2")
+        eventually(lambda: len(model.requests["B"]) > 1)
+        assert model.heard("B", ADVICE)[0] == 1
+    assert prices(host) == SIBLINGS_WORK
+
+
+@needs_tmux
+@on(Claude)
 def test_a_running_session_is_guarded_again_once_its_cleaned_board_is_restored(host, project):
     def after_the_restore():
         time.sleep(5)  # for the host to notice that its settings are gone
