@@ -3,6 +3,7 @@
 Choosing a set of edits gives a version of the file. That is how one task's lines are shown, committed or undone alone.
 """
 
+import math
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,6 +39,7 @@ class Weave:
     def __init__(self, first: Sequence[bytes]) -> None:
         self.lines = [Line(text) for text in first]
         self.edits: set[Edit] = set()  # those in effect
+        self.repeated: dict[Edit, dict[int, float]] = {}  # the restores that made its removals again: number and time
         self._run_by: Author | None = None  # who made the latest versions, with nobody else in between
         self._run: dict[
             tuple[bytes, ...], tuple[list[Line], set[Edit]]
@@ -51,6 +53,11 @@ class Weave:
     def texts(self, edits: Set[Edit] | None = None) -> list[bytes]:
         """Return the text of each line that `shown` gives."""
         return [line.text for line in self.shown(edits)]
+
+    def last_made(self, edit: Edit, before: float = math.inf) -> int:
+        """Return the number of the version that last made an edit, which is its own or that of a restore."""
+        restores = self.repeated.get(edit, {})
+        return max([edit.number, *(number for number, time in restores.items() if time < before)])
 
     def add(
         self, new: Sequence[bytes], authorship: Authorship, time: float, number: int, *, is_apart: bool = False

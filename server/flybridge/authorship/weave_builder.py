@@ -247,7 +247,7 @@ class Loom:
             if version.switch:
                 woven.take_in(version.switch, lines_of(new), version.time, version.number)
             if version.puts_back:
-                weave_restores.put_back(woven.weave, lines_of(new), version.puts_back)
+                weave_restores.put_back(woven.weave, lines_of(new), version.puts_back, version.time, version.number)
             is_apart = any(call.token in apart for _, call in version.authorship.calls)
             woven.weave.add(lines_of(new), version.authorship, version.time, version.number, is_apart=is_apart)
             last = version.new

@@ -4,8 +4,10 @@ That is so once a part of an edit has been dropped or committed. Such an edit is
 that everything else can go on choosing whole edits.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from flybridge.authorship import alignment
@@ -26,6 +28,43 @@ class Fit(NamedTuple):
     def with_halves(self, edits: Set[Edit]) -> set[Edit]:
         """Return the edits of the new weave that these edits of the old one have become."""
         return {*edits, *(self.halves[edit] for edit in edits if edit in self.halves)}
+
+    def lines_as_last_removed(self) -> list[Line]:
+        """Return the version's lines. For one that was removed, put back and removed again, return the last copy.
+
+        That copy names who has removed the line now, and not the author of a change that was discarded.
+        """
+        found: list[Line] = []
+        for is_kept, run in groupby(self.weave.lines, self._is_kept):
+            stretch = list(run)
+            lines = [line for line in stretch if line.is_in(self.edits)]
+            if not is_kept:
+                lines = self._last_copies(lines, stretch)
+            found += lines
+        return found
+
+    def _is_kept(self, line: Line) -> bool:
+        return line.is_in(self.edits) and line.is_in(self.weave.edits)
+
+    def _last_copies(self, lines: list[Line], stretch: list[Line]) -> list[Line]:
+        """Return these lines, with later copies from the stretch in place of those that were removed first."""
+        places, copies = defaultdict[bytes, list[int]](list), defaultdict[bytes, list[Line]](list)
+        for place, line in enumerate(lines):
+            places[line.text].append(place)
+        for line in stretch:
+            if self._removals_of(line) and not line.is_in(self.edits):
+                copies[line.text].append(line)
+        result = list(lines)
+        for text, later in copies.items():
+            later.sort(key=self._removals_of)
+            for place in sorted(places[text], key=lambda place: self._removals_of(lines[place])):
+                if later and self._removals_of(later[-1]) > self._removals_of(lines[place]):
+                    result[place] = later.pop()
+        return result
+
+    def _removals_of(self, line: Line) -> list[int]:
+        """Return the numbers of the versions that have removed a line."""
+        return [self.weave.last_made(edit) for edit in line.removed if edit in self.weave.edits]
 
 
 def find(weave: Weave, version: Sequence[bytes]) -> Fit | None:
@@ -52,7 +91,7 @@ def fit(weave: Weave, version: Sequence[bytes], start: Set[Edit], free: Set[Edit
         if edit in halves and is_on != (edit in start):
             lines[place] = _with_other_edit(lines[place], edit, halves[edit])
     split = Weave([])
-    split.lines = lines
+    split.lines, split.repeated = lines, weave.repeated
     split.edits = weave.edits | {half for edit, half in halves.items() if edit in weave.edits}
     edits = (set(start) - (roles.off - roles.on)) | (roles.on - roles.off)
     edits |= {half for edit, half in halves.items() if edit not in start}

@@ -9,11 +9,12 @@ from flybridge.authorship.grades import GIT
 from flybridge.authorship.weave import Edit, Line, Weave
 
 
-def put_back(weave: Weave, new: Sequence[bytes], wiped_at: float) -> None:
+def put_back(weave: Weave, new: Sequence[bytes], wiped_at: float, time: float, number: int) -> None:
     """Bring a weave towards `new` as if the version from the time `wiped_at` had never touched the lines that differ.
 
-    A line that it removed comes back with its author, and one that it added leaves no trace. Any other difference is
-    left for the caller to add.
+    A line that it removed comes back with its author, and one that it added leaves no trace, even if that was
+    discarded and brought back again since. Any other difference is left for the caller to add.
+    `time` and `number` are those of the restore's version.
     """
     lines = weave.lines
     places = [place for place, line in enumerate(lines) if line.is_in(weave.edits)]
@@ -21,11 +22,17 @@ def put_back(weave: Weave, new: Sequence[bytes], wiped_at: float) -> None:
     for place, line in enumerate(lines):
         if line.removed and _is_wiping(line.removed[-1], wiped_at) and _was_removed_last(line, weave):
             wiped[line.text].append(place)
+    removers = _removers_before(weave, wiped_at)
     taken: set[int] = set()  # the places whose lines are dropped, or come back somewhere
     before = defaultdict[int, list[Line]](list)
     bounds = [*places, len(lines)]
     for block in alignment.blocks([lines[place].text for place in places], new):
-        taken |= {place for place in places[block.start : block.end] if _is_wiping(lines[place].added, wiped_at)}
+        for place in places[block.start : block.end]:
+            text, added, _ = lines[place]
+            if _is_wiping(added, wiped_at) or (added and added.time > wiped_at and removers[text]):
+                taken.add(place)
+                if removers[text]:
+                    weave.repeated.setdefault(removers[text].pop(), {})[number] = time
         near = 0
         if block.start:
             near = places[block.start - 1]
@@ -41,6 +48,18 @@ def put_back(weave: Weave, new: Sequence[bytes], wiped_at: float) -> None:
             result.append(line)
     weave.lines = result + before[len(lines)]
     weave.switch(set(), set())  # so that no later version returns to a state from before
+
+
+def _removers_before(weave: Weave, time: float) -> defaultdict[bytes, list[Edit]]:
+    """Return the edits that had removed the lines with each text before this time, the latest last."""
+    removers = defaultdict[bytes, list[Edit]](list)
+    for line in weave.lines:
+        for edit in line.removed:
+            if edit in weave.edits and edit.time < time:
+                removers[line.text].append(edit)
+    for edits in removers.values():
+        edits.sort(key=lambda edit: weave.last_made(edit, before=time))
+    return removers
 
 
 def _is_wiping(edit: Edit | None, wiped_at: float) -> bool:

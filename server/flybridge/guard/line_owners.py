@@ -144,13 +144,13 @@ def _authors_by_text(weave: Weave) -> tuple[dict[bytes, list[Authorship]], dict[
             added[_comparable(line.text)].append((line.is_in(weave.edits), line.added))
         for edit in line.removed:
             removed[_comparable(line.text)].append((edit in weave.edits, edit))
-    adders, removers = ({text: _ranked(edits) for text, edits in side.items()} for side in (added, removed))
+    adders, removers = ({text: _ranked(weave, edits) for text, edits in side.items()} for side in (added, removed))
     return adders, removers
 
 
-def _ranked(edits: list[tuple[bool, Edit]]) -> list[Authorship]:
+def _ranked(weave: Weave, edits: list[tuple[bool, Edit]]) -> list[Authorship]:
     """Return the authors of these edits, each of which comes with whether it still stands."""
-    latest_first = sorted(edits, key=lambda pair: (pair[0], pair[1].number), reverse=True)
+    latest_first = sorted(edits, key=lambda pair: (pair[0], weave.last_made(pair[1])), reverse=True)
     writers = [edit.authorship for stands, edit in latest_first if not stands and GIT not in edit.authorship.authors]
     ranked = []
     for stands, edit in latest_first:

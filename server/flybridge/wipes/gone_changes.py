@@ -27,8 +27,8 @@ class Change(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Return how many lines of text it added or, if it added none, how many it removed."""
-        return sum(map(is_text, self.added)) or sum(map(is_text, self.removed))
+        """Return how many lines of text it added and removed, which is how the guard and a diff count."""
+        return sum(map(is_text, self.added)) + sum(map(is_text, self.removed))
 
 
 def absent_from(weave: Weave, version: Sequence[bytes]) -> dict[Edit, float]:
@@ -52,7 +52,8 @@ def _absent_by_count(weave: Weave, version: Sequence[bytes]) -> dict[Edit, float
         for edit in line.removed:
             removed[edit].append(place)
     absent, edits = {}, set(weave.edits)
-    for edit in sorted(weave.edits, key=lambda edit: (-edit.number, added[edit][:1], removed[edit][:1])):
+    from_the_top = sorted(weave.edits, key=lambda edit: (added[edit][:1], removed[edit][:1]))
+    for edit in sorted(from_the_top, key=weave.last_made, reverse=True):
         brought = Counter(line.text for line in (weave.lines[place] for place in added[edit]) if line.is_in(edits))
         edits.remove(edit)
         took = Counter(line.text for line in (weave.lines[place] for place in removed[edit]) if line.is_in(edits))

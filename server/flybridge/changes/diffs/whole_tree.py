@@ -61,7 +61,7 @@ def spans_of(loom: Loom, checkout: Path, file: FileDiff, unhooked: Sequence[Task
     if old := loom.woven(old_path):
         committed = loom.contents.in_tree("HEAD", old_path, tree_recovery.read(checkout, path))
         if fit := weave_fitting.find(old.weave, lines_of(committed)):
-            spans += loom.spans(fit.weave.shown(fit.edits), [], fit.weave.edits, name)
+            spans += loom.spans(fit.lines_as_last_removed(), [], fit.weave.edits, name)
     if new:
         spans += loom.spans([], new.weave.shown(), new.weave.edits, name)
     spans = tuple(_within_diff(spans, file))
