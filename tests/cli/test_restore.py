@@ -27,7 +27,7 @@ def test_any_delete_or_clear_can_be_restored(project):
         assert flybridge(project, "restore", deleted).stdout == "Restored #3.\n"
         assert flybridge(project, "restore").stdout == "Restored #1 and #2.\n"
         assert client.board.task(2).blockedBy == (1,)
-        assert "no delete or clear" in flybridge(project, "restore", exit_code=1).stderr
+        assert "no wipe in the queue, and no delete or clear" in flybridge(project, "restore", exit_code=1).stderr
         assert "no backup 'nope'" in flybridge(project, "restore", "nope", exit_code=1).stderr
 
 

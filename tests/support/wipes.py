@@ -13,7 +13,7 @@ _numbers = itertools.count()
 
 def script_for(project, commands):
     """Return a command line that runs these commands from a file outside the project."""
-    return f"sh {write(project.parent, f'script{next(_numbers)}.sh', commands)}"
+    return f"sh {write(project.parent, f'scripts{next(_numbers)}/reset.sh', commands)}"
 
 
 def by_script(member, commands):

@@ -48,7 +48,7 @@ def test_restore_brings_back_the_board_and_then_the_lines(project, bob):
     assert not (project / ".flybridge").exists()
     write(project, "later.txt", "Written while no hook worked\n")
     told = flybridge(project, "restore")
-    assert "bob wiped 4 lines by ann and 1 line of earlier work, in 2 files, with step 1 (Bash: sh)." in told
+    assert "bob wiped 4 lines by ann and 1 line of earlier work, in 2 files, with step 1 (Bash: sh reset.sh)." in told
     assert "never stored: .claude/settings.local.json, .env and .mcp.json." in told
     assert "bob wiped" in flybridge(project, "status")
     assert flybridge(project, "restore").startswith("Restored 4 lines by ann")

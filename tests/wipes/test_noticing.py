@@ -38,7 +38,7 @@ def test_a_script_that_discards_anothers_change_is_caught(client, ann, bob, shop
     add_discount(ann)
     by_script(bob, commands)
     [need] = wipes(client)
-    assert (need.agent, need.text) == ("bob", "bob wiped 4 lines by ann, in shop.py, with step 1 (Bash: sh).")
+    assert (need.agent, need.text) == ("bob", "bob wiped 4 lines by ann, in shop.py, with step 1 (Bash: sh reset.sh).")
     restore(client)
     assert DISCOUNT in text_of(shop)
     assert wipes(client) == []
@@ -55,8 +55,9 @@ def test_the_item_names_everyone_and_what_cannot_come_back(project, client):
     by_script(bob, "git checkout -- . && git clean -qfdx -e .flybridge")
     [need] = wipes(client)
     assert need.text == (
-        "bob wiped 4 lines by ann, 1 line of yours and 1 line of earlier work, in 3 files, with step 2 (Bash: sh). "
-        "They are cart.py, notes.txt and shop.py. Lost, as too large to be stored: dump.sql. "
+        "bob wiped 4 lines by ann, 1 line of yours and 1 line of earlier work, in 3 files, "
+        "with step 2 (Bash: sh reset.sh). They are cart.py, notes.txt and shop.py. "
+        "Lost, as too large to be stored: dump.sql. "
         "Lost, as git ignores them and they are never stored: .env."
     )
     assert "dump.sql" in restore(client)

@@ -69,6 +69,8 @@ class Call:
         self.has_waited = False  # it waited behind a dialog in the host, and no hook saw when that was answered
         self.in_background = False
         self.warning = ""  # what the guard said it would take from others. It then runs only if the person allows it
+        self.warned_files: list[str] = []  # the files that the warning is about, and the number of lines in all
+        self.warned_lines = 0
         self.has_returned = False  # the host has reported its end, but it may still run in the background
 
     @property

@@ -44,7 +44,7 @@ def of_change(
     for call in calls:
         is_over = call.is_closed and (changed_at or 0) > call.closed_at + LAG_SECONDS and not is_spelled
         if not is_over and (means := _means_of(held, call, path, is_spelled=is_spelled)):
-            found.append(_suspect(held, call, means))
+            found.append(_suspect(held, call, means, was_warned_of=path in call.warned_files))
     if not found:
         return {}
     return {"exposure": {"head": held.state.head or "", "calls": found, "board_lost": held.state.was_deleted}}
@@ -70,7 +70,8 @@ def _note_with_commands(held: HeldFolder, calls: Sequence[Call], **facts: object
     for call in calls:
         if call.reach and call.reach.is_command and may_wipe(call):
             held.state.suspected.setdefault(call.token, [])
-            found.append(_suspect(held, call, "git" if call.reach.brings_from_git else "runs"))
+            means = "git" if call.reach.brings_from_git else "runs"
+            found.append(_suspect(held, call, means, was_warned_of=bool(call.warned_files)))
     if found:
         held.note(**facts, exposure={"head": "", "calls": found, "board_lost": held.state.was_deleted})
 
@@ -93,8 +94,11 @@ def leave_for_examination(held: HeldFolder, token: str) -> None:
     system.replace(draft, os.path.join(folder, f"{token}.{os.path.basename(held.folder)}"))
 
 
-def _suspect(held: HeldFolder, call: Call, means: str) -> Json:
-    return suspects.of_call(call, held.checkout, "", call.since) | {"means": means, "since": call.since}
+def _suspect(held: HeldFolder, call: Call, means: str, *, was_warned_of: bool) -> Json:
+    suspect = suspects.of_call(call, held.checkout, "", call.since) | {"means": means, "since": call.since}
+    if was_warned_of:
+        suspect["warned_lines"] = call.warned_lines
+    return suspect
 
 
 def _means_of(held: HeldFolder, call: Call, path: str, *, is_spelled: bool) -> str:

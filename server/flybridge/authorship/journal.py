@@ -49,6 +49,7 @@ class ExposingCall(NamedTuple):
     suspect: Suspect
     means: str
     since: float  # when it began
+    warned_lines: int = 0  # how many lines in all the guard asked about, if its question was about this file too
 
 
 class Exposure(NamedTuple):
@@ -239,7 +240,8 @@ def _version(number: int, line: dict[str, Any], endings: dict[str, _Ending]) -> 
 def _exposure(line: dict[str, Any], endings: dict[str, _Ending]) -> Exposure:
     stored = line["exposure"]
     calls = (
-        ExposingCall(one["call"], _suspect(one, line, endings), one["means"], one["since"]) for one in stored["calls"]
+        ExposingCall(one["call"], _suspect(one, line, endings), one["means"], one["since"], one.get("warned_lines", 0))
+        for one in stored["calls"]
     )
     return Exposure(stored["head"], tuple(calls), stored["board_lost"])
 

@@ -49,7 +49,7 @@ def _open_or_stop(
 
         loss = discard_guard.loss_from(run, call, agents)
     for agent in agents:
-        call_tracking.open_call(run, agent, checkout, number, loss.warning() if loss else "")
+        call_tracking.open_call(run, agent, checkout, number, loss)
     if not (call and loss):
         return answer
     told = discard_guard.ask(run, call, agents, loss, deadline)

@@ -9,19 +9,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from flybridge.guard.loss import Loss
     from flybridge.hooks.hook_run import HookRun
     from flybridge.hosts.step import ToolCall
 
 _BETWEEN_TURNS = ("finish", "fail", "interrupt", "end")  # a call that is open then will never return
 
 
-def open_call(run: HookRun, agent: str, checkout: str, number: int = 0, warning: str = "") -> None:
+def open_call(run: HookRun, agent: str, checkout: str, number: int = 0, loss: Loss | None = None) -> None:
     """Note that the step's call, if it has one, is about to run for this agent.
 
-    `number` is 0 if it is not known. `warning` is the guard's.
+    `number` is 0 if it is not known. `loss` is what the guard asks the person about.
     """
     if call := run.step.call:
-        _try(run, lambda: _open(run, call, agent, checkout, number, warning))
+        _try(run, lambda: _open(run, call, agent, checkout, number, loss))
 
 
 def close_calls(run: HookRun, agent: str) -> None:
@@ -82,9 +83,12 @@ def _try(run: HookRun, note: Callable[[], None]) -> None:
         run.record_failure(error)
 
 
-def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int, warning: str) -> None:
+def _open(run: HookRun, call: ToolCall, agent: str, checkout: str, number: int, loss: Loss | None) -> None:
     record = calls.Call(agent, call.id, call.key)
-    record.number, record.warning, record.turn = number, warning, run.step.turn
+    record.number, record.turn = number, run.step.turn
+    if loss:
+        record.warning = loss.warning()
+        record.warned_files, record.warned_lines = sorted(loss.files), loss.lines.total()
     if call.effect in ("edits", "anything") and not call.only_looks:
         from flybridge.hooks import call_reach
 

@@ -11,6 +11,8 @@ _SEPARATORS = ("&&", "||", ";", "|", "&", "\n", "(", ")")
 _PREFIXES = ("env", "time", "nice", "nohup", "exec", "command", "sudo", "timeout", "xvfb-run", "npx", "bunx", "uvx")
 _RUNNERS = ("uv run", "poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec", "pnpm exec", "pnpm dlx")
 _PREPARATIONS = ("cd", "pushd", "export", "set", "unset", "source", ".")
+_INTERPRETER = r"(ba|z|da|k|fi)?sh|python[\d.]*|node|ruby|perl"
+_SCRIPT = r"\w[\w.-]*\.(sh|bash|zsh|fish|py|[cm]?[jt]s|rb|pl)"
 _WITH_VERBS = (
     *("git", "gh", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "make", "just", "docker", "kubectl", "pip"),
     *("uv", "poetry", "ruff", "dotnet", "mvn", "gradle", "gradlew", "swift", "mix", "rake", "rails", "flybridge"),
@@ -19,7 +21,7 @@ _WITH_VERBS = (
 
 
 def program_of(command: str) -> str:
-    """Return a short name for a command, such as `git status` or `pytest`.
+    """Return a short name for a command, such as `git status`, `sh reset.sh` or `pytest`.
 
     The rest of the command line is left out, since it may hold a file's content or a secret.
     """
@@ -53,6 +55,10 @@ def _unwrapped(words: list[str]) -> list[str]:
 def _name(words: list[str]) -> str:
     program = os.path.basename(words[0].strip("'\""))
     verbs = words[1:2]
+    if verbs and re.fullmatch(_INTERPRETER, program):
+        script = os.path.basename(verbs[0].strip("'\""))
+        if re.fullmatch(_SCRIPT, script) and not verbs[0].startswith("-"):
+            return f"{program} {script}"
     if verbs == ["run"] and program in ("npm", "pnpm", "yarn", "bun"):
         verbs = words[1:3]
     if program in _WITH_VERBS and all(re.fullmatch(r"[a-z][a-z:_-]*", verb) for verb in verbs):

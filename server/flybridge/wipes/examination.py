@@ -151,7 +151,7 @@ def _may_pop_its_stash(culprit: Culprit, seen: Journal, checkout: Path) -> bool:
 
 @transactional
 def _raise(tx: Transaction, token: str, agent: str, text: str, wipe: Wipe, *, is_open: bool) -> None:
-    """Record a wipe once. One that the person may well have made by hand stays out of the queue."""
+    """Record a wipe once. One that the person has allowed, or may well have made by hand, stays out of the queue."""
     if tx.last_alert("wipe", token):
         return
     alert = alerts.raise_alert(tx, "wipe", token, text, agent=agent, wipe=wipe, open=is_open)

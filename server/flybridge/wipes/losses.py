@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flybridge.authorship import tree_recovery
-from flybridge.authorship.grades import Authors
+from flybridge.authorship.grades import GIT, Authors
 from flybridge.authorship.journal import Exposure, Journal, Version
 from flybridge.authorship.weave_builder import Loom
 from flybridge.store.store import Store
@@ -27,6 +27,7 @@ class Loss:
     is_sure: bool = False
     is_worth_alerting: bool = False
     took_the_board: bool = False
+    was_allowed: bool = False  # the person said yes to the guard's question, and no more is lost than that named
 
     @property
     def is_wipe(self) -> bool:
@@ -123,6 +124,8 @@ class _Examination:
         if not (loss and loss.is_wipe):
             return None
         self._weigh(loss, hits)
+        if _was_allowed(loss, hits):
+            loss.was_allowed, loss.is_worth_alerting = True, False
         return loss
 
     def _culprit_of(self, exposure: Exposure) -> Culprit | None:
@@ -143,6 +146,21 @@ class _Examination:
             loss.took_the_board |= version.exposure.board_lost
             names = {one.name for one in self._culprits.likeliest(version.exposure)}
             loss.others += sorted(names - {culprit.name, *loss.others})
+
+
+def _was_allowed(loss: Loss, hits: list[_Hit]) -> bool:
+    """True if the guard asked about all that is lost. Such a call runs only if the person says yes."""
+    if loss.took_the_board or not hits:
+        return False
+    warned_lines = min(_warned_lines(hit.version, loss.culprit) for hit in hits)
+    changes = (change for file in loss.files if file.is_wipe_alone for change in file.changes)
+    of_others = (one for one in changes if not any(map(loss.culprit.owns, one.authorship.authors)))
+    return warned_lines > 0 and sum(one.size for one in of_others if one.authorship.authors != (GIT,)) <= warned_lines
+
+
+def _warned_lines(version: Version, culprit: Culprit) -> int:
+    assert version.exposure
+    return next(call.warned_lines for call in version.exposure.calls if call.token == culprit.call.token)
 
 
 def exposures_of(journal: Journal, token: str) -> Iterator[Exposure]:

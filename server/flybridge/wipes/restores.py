@@ -8,6 +8,8 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from pydantic import Field
+
 from flybridge.authorship import journal, tree_recovery
 from flybridge.authorship.grades import Whose
 from flybridge.authorship.journal import Version
@@ -39,11 +41,13 @@ class Note(Value):
     takes_back: bool
     paths: str  # as a message lists them
     remarks: str = ""
+    paths_by_owner: dict[str, str] = Field(default_factory=dict)  # the files that held each agent's changes
 
 
 class _Plan(NamedTuple):
     replacements: list[Replacement]
     remarks: str
+    paths_by_owner: dict[str, str]
 
 
 def name_of(alert: Alert) -> str:
@@ -69,7 +73,7 @@ def restore(person: Caller, alert_id: int) -> str:
             raise NotFoundError(f"The lines of {name_of(alert)} are in a commit by now, or are no longer stored.")
         if not loss.files:
             raise NotFoundError(f"Nothing of {name_of(alert)} can be brought back. {wording.lost_in(loss)}")
-        plan = _plan_restore(checkout, loss.still_gone(checkout), change_id)
+        plan = _plan_restore(store, checkout, loss.still_gone(checkout), change_id)
     if not plan.replacements:
         examination.close_if_back(store, alert)
         return f"Nothing was changed. {plan.remarks or 'The lines are back already.'}"
@@ -104,7 +108,7 @@ def take_back(person: Caller, alert_id: int) -> str:
         raise ConflictError(f"Later work builds on the restored lines in {names(edited)}. Nothing was changed.")
     if not replacements:
         raise NotFoundError(f"The lines that {name_of(alert)} brought back are gone again, or are no longer stored.")
-    _carry_out(store, checkout, change_id, _Plan(replacements, ""), alert, takes_back=True)
+    _carry_out(store, checkout, change_id, _Plan(replacements, "", {}), alert, takes_back=True)
     return f"Took back the restore of {wipe.summary}. `flybridge restore {name_of(alert)}` brings them back again."
 
 
@@ -142,7 +146,7 @@ def _local_wipe(store: Store, alert_id: int) -> tuple[Alert, Wipe, Path]:
     return alert, alert.wipe, checkout
 
 
-def _plan_restore(checkout: Path, files: list[WipedFile], change_id: str) -> _Plan:
+def _plan_restore(store: Store, checkout: Path, files: list[WipedFile], change_id: str) -> _Plan:
     """Work out each file with its wiped changes back. A binary file that was replaced since comes back beside it."""
     planned: dict[str, Replacement] = {}
     with_both, beside, undeleted = [], [], []
@@ -169,7 +173,7 @@ def _plan_restore(checkout: Path, files: list[WipedFile], change_id: str) -> _Pl
         remarks.append(f"Came back under a new name, as something else is in its place: {names(beside)}.")
     if undeleted:
         remarks.append(f"Not deleted again, as it was changed since: {names(undeleted)}.")
-    return _Plan(list(planned.values()), " ".join(remarks))
+    return _Plan(list(planned.values()), " ".join(remarks), wording.paths_by_owner(store.read(), files))
 
 
 def _earlier_permissions(checkout: Path, path: str, version: Version) -> int | None:
@@ -190,7 +194,9 @@ def _names_beside(path: str) -> Iterator[str]:
 
 def _carry_out(store: Store, checkout: Path, change_id: str, plan: _Plan, alert: Alert, *, takes_back: bool) -> None:
     paths = names(sorted(one.path for one in plan.replacements))
-    note = Note(alert_id=alert.id, takes_back=takes_back, paths=paths, remarks=plan.remarks)
+    note = Note(
+        alert_id=alert.id, takes_back=takes_back, paths=paths, remarks=plan.remarks, paths_by_owner=plan.paths_by_owner
+    )
     with signals_deferred():
         working_tree.change_in(store.folder, checkout, change_id, plan.replacements, note.model_dump(mode="json"))
         try:
@@ -222,6 +228,6 @@ def _record(tx: Transaction, note: Note, change_id: str) -> None:
         f"A call of yours removed uncommitted changes of others from {note.paths}. {advice} "
         "Others work in this checkout, so discard only your own changes.",
     )
-    for name in wipe.owners:
+    for name, paths in note.paths_by_owner.items():
         if tx.present_name(name) != culprit:
-            notify(tx, name, f"A call of {culprit} removed your uncommitted changes from {note.paths}. {advice}")
+            notify(tx, name, f"A call of {culprit} removed your uncommitted changes from {paths}. {advice}")

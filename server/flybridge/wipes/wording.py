@@ -27,6 +27,8 @@ def told_of(store: Store, loss: Loss, summary: str) -> str:
         sentences.append(f"A call of {listing(loss.others)} ran at the same time, and may have done it instead.")
     if loss.took_the_board:
         sentences.append("The board was deleted too, so it is not known what happened after that call began.")
+    elif loss.was_allowed:
+        sentences.append("You had allowed that.")
     elif not loss.is_sure:
         sentences.append("Or you did that yourself while the call was open.")
     if lost := lost_in(loss):
@@ -65,8 +67,17 @@ def summary_of(board: Board, files: Sequence[WipedFile]) -> str:
 
 def owners_of(board: Board, loss: Loss) -> tuple[str, ...]:
     """Return the names of the agents whose changes these are, or may be."""
-    agents = (agent_of(board, author) for author in loss.authors if author.kind == "agent")
-    return tuple(dict.fromkeys(agent.name for agent in agents if agent))
+    return tuple(paths_by_owner(board, loss.files))
+
+
+def paths_by_owner(board: Board, files: Sequence[WipedFile]) -> dict[str, str]:
+    """Return the name of each agent whose changes these are, or may be, with its files as a message lists them."""
+    paths: dict[str, set[str]] = {}
+    for file in files:
+        for author in dict.fromkeys(author for change in file.changes for author in change.authorship.authors):
+            if author.kind == "agent" and (agent := agent_of(board, author)):
+                paths.setdefault(agent.name, set()).add(file.path)
+    return {name: names(sorted(its_paths)) for name, its_paths in paths.items()}
 
 
 def _whose(board: Board, authors: Authors) -> str:

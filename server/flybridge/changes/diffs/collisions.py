@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 from pathlib import PurePosixPath
 
-from flybridge.authorship import journal
+from flybridge.authorship import discards, journal
 from flybridge.authorship.grades import Whose
+from flybridge.authorship.journal import Journal
 from flybridge.board import alerts
 from flybridge.board.caller import Caller
 from flybridge.board.notices import notify
@@ -91,10 +92,18 @@ def flag(tx: Transaction, one: Task, other: Task, paths: Collection[str]) -> Non
 def _touched(folder: Folder, tasks: Sequence[Task]) -> list[set[str]]:
     """Return, for each task, the files that it plans to change or that hooks saw it change."""
     seen = {place: journal.read(folder.path, place) for place in map(folder.checkout_of, tasks)}
-    return [
-        _declared(folder, task).union(seen[folder.checkout_of(task)].paths(Whose(frozenset([task.id])), "likely"))
-        for task in tasks
-    ]
+    return [_declared(folder, task) | _worked_on(folder, task, seen[folder.checkout_of(task)]) for task in tasks]
+
+
+def _worked_on(folder: Folder, task: Task, seen: Journal) -> set[str]:
+    """Return the files that hooks saw a task change. One in which it only threw others' changes away is left out."""
+    whose, checkout = Whose(frozenset([task.id])), folder.checkout_of(task)
+    paths = set()
+    for path in seen.paths(whose, "likely"):
+        versions = seen.versions_by(whose, path, "likely")
+        if not all(discards.only_discards(folder.path, checkout, seen, path, one) for one in versions):
+            paths.add(path)
+    return paths
 
 
 def _declared(folder: Folder, task: Task) -> set[str]:

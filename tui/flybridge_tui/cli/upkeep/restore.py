@@ -119,6 +119,9 @@ def _restore_tasks(store: Store, backup: str | None) -> None:
     if not store.exists() or not (backup is None or (backup.isdecimal() and len(backup) < 16)):
         what = f"no backup '{one_line(backup, 60)}'" if backup else "nothing"
         raise NotFoundError(f"There is {what} to restore. `flybridge restore --list` shows what there is.")
+    if backup is None and not store.read().removals():
+        what = "no wipe in the queue, and no delete or clear"
+        raise NotFoundError(f"There is {what} to restore. `flybridge restore --list` shows what there is.")
     seq = None if backup is None else int(backup)
     restored = removal.restore(Caller.person(store), seq)
     say(f"Restored {task_numbers(restored.task_ids)}.")
