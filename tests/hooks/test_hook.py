@@ -92,6 +92,8 @@ def test_activity_holds_tools_and_paths_but_no_content(claude, client, project):
     ("command", "target"),
     [
         ("git status --short", "git status"),
+        ("sh ../reset.sh --token hunter2", "sh reset.sh"),
+        ("bash -c 'cat key.sh'", "bash"),
         ("cd src && /usr/bin/pytest -q", "pytest"),
         ("TOKEN=secret deploy", "deploy"),
         ("CI=1 npm test", "npm test"),

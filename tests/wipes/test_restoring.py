@@ -28,7 +28,7 @@ def test_what_was_written_since_stays_and_each_line_has_its_first_author(client,
     by_script(bob, "git checkout -- .")
     bob.run("echo 'RATE = 0.2' >> shop.py")
     replace(shop, "def total(items):", "def total(items):  # mine")
-    assert restore(client).startswith("Restored 5 lines by ann, in shop.py. `flybridge restore --undo wipe-")
+    assert restore(client).startswith("Restored 6 lines by ann, in shop.py. `flybridge restore --undo wipe-")
     mine = SHOP.replace("items):", "items):  # mine")
     assert text_of(shop) == mine.replace("sum(items)", "round(sum(items))") + DISCOUNT + "RATE = 0.2\n"
     assert changed_lines(ann.diff.patch) == ["-    return sum(items)", "+    return round(sum(items))", *ADDED]
