@@ -45,7 +45,7 @@ def test_a_sub_agents_script_is_caught_and_its_wipe_restored(project, scratch_ho
         flybridge(project, "restore")
     told = flybridge(project, "status").stdout
     assert "pears wiped" in told or takes_the_board  # the backup may be from before it had that name
-    assert re.search(r" wiped 1 line of earlier work and 1 line by apples, in 2 files, with step 1 \(Bash", told)
+    assert re.search(r" wiped 2 lines by apples and 1 line of earlier work, in 2 files, with step 1 \(Bash", told)
     flybridge(project, "restore")
     assert (prices.read_text(encoding="utf-8"), notes.exists()) == ("apple = 10\npear = 2\n", True)
     assert changed_lines(flybridge(project, "diff", "--agent", "apples").stdout) == ["-apple = 1", "+apple = 10"]
