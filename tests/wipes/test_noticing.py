@@ -83,7 +83,7 @@ def test_a_stale_overwrite_loses_only_what_came_after_the_read(client, ann, bob,
     read = text_of(shop)
     ann.edit("shop.py", "percent / 100", "min(percent, 90) / 100")
     bob.write(None, "shop.py", "import math\n" + read)
-    assert "1 line by ann" in wipes(client)[0].text
+    assert "2 lines by ann" in wipes(client)[0].text
     restore(client)
     assert text_of(shop) == "import math\n" + read.replace("percent / 100", "min(percent, 90) / 100")
 
