@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from flybridge.authorship import alignment
+from flybridge.authorship.grades import GIT
 from flybridge.authorship.weave import Edit, Line, Weave
 
 _SEARCH_STEPS = 2_000_000
@@ -63,8 +64,9 @@ class Fit(NamedTuple):
         return result
 
     def _removals_of(self, line: Line) -> list[int]:
-        """Return the numbers of the versions that have removed a line."""
-        return [self.weave.last_made(edit) for edit in line.removed if edit in self.weave.edits]
+        """Return the numbers of the versions that have removed a line. Git only repeats others, as from a stash."""
+        in_effect = (edit for edit in line.removed if edit in self.weave.edits)
+        return [self.weave.last_made(edit) for edit in in_effect if GIT not in edit.authorship.authors]
 
 
 def find(weave: Weave, version: Sequence[bytes]) -> Fit | None:
