@@ -11,7 +11,9 @@ from textual.geometry import Size
 from textual.keys import _character_to_key
 
 from flybridge_tui.dashboard.keys import KEYS
+from tests.dashboard.review_scene import set_review_scene
 from tests.support.dashboards import NARROW, WIDE, dashboard
+from tests.support.projects import write
 
 pytestmark = pytest.mark.anyio
 
@@ -30,6 +32,7 @@ ANY_KEY = [
     "界",
     "f5",
 ]
+IN_A_REVIEW = [*"jjkkhlgGJKLHVVccdmuSv./nNyz5", *["space", "enter"] * 5, *["escape"] * 3, "pagedown"]
 PASTED = ["", "two\nlines\r\n", "[/bold] [@click=app.quit]x", "\x1b[2J\x00\u202e", "@api #1 ", "界" * 200]
 SIZES = [(1, 1), (2, 2), (1, 40), (120, 1), (5, 3), (12, 6), (30, 8), (60, 15), NARROW, NARROW, WIDE]
 
@@ -37,15 +40,15 @@ SIZES = [(1, 1), (2, 2), (1, 40), (120, 1), (5, 3), (12, 6), (30, 8), (60, 15), 
 class Monkey:
     """Its events go through the app, as a terminal's do."""
 
-    def __init__(self, app, seed):
-        self.app, self.random = app, random.Random(seed)
+    def __init__(self, app, seed, keys=ANY_KEY):
+        self.app, self.random, self.keys = app, random.Random(seed), keys
         self.size = NARROW
 
     def act(self):
         self.random.choices([self.key, self.burst, self.mouse, self.paste, self.resize], [5, 5, 4, 1, 2])[0]()
 
     def key(self):
-        key = self.random.choice(ANY_KEY)
+        key = self.random.choice(self.keys)
         character = " " if key == "space" else key if len(key) == 1 else None
         self.app.post_message(events.Key(_character_to_key(key) if len(key) == 1 else key, character))
 
@@ -105,4 +108,18 @@ async def test_the_dashboard_outlasts_a_monkey(request, monkeypatch, board, step
             if shown.app.screen is shown.board:
                 break
         await shown.burst("question_mark")
-        await shown.see("Go to Tasks")
+        await shown.see("─ Keys ─")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_a_review_outlasts_a_monkey_while_its_files_change(client, project, seed):
+    client.person.commit(lambda _: None)
+    set_review_scene(client, project)
+    async with dashboard(client, NARROW) as shown:
+        await shown.press("B", "z")
+        monkey = Monkey(shown.app, seed, IN_A_REVIEW)
+        for step in range(150):
+            if step % 25 == 0:
+                write(project, monkey.random.choice(["shop/cart.py", "new.py"]), "x = 1\n" * monkey.random.randrange(9))
+            monkey.act()
+            await taken_in(shown.app)

@@ -188,7 +188,7 @@ class DiffPanel(DiffCursor):
 
     def draw(self, width: int, height: int) -> list[Line]:
         self._list_cells = self._cells_for_list(width)
-        if self._list_cells == width:
+        if self._list_cells and self._list_cells == width:
             return self._list(height)
         rest = width - self._list_cells
         if self.options.width != rest - 2:
