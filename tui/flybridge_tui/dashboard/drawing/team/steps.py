@@ -82,7 +82,7 @@ def asked_lines(prompt: str, number: int, width: int) -> list[Line]:
         lines = [[*lead, ("is not known", "muted")]]
     if len(lines) > 2:
         lines[1] = clip([*lines[1], (" …", "")], width)
-    return [*[*lines, []][:2], [(f"{f' led to step {number} ':─^{width}}", "faint")]]
+    return [*[*lines, []][:2], [(f" led to step {number} ".center(width, "─"), "faint")]]
 
 
 def _key(step: Step) -> tuple[object, ...]:
