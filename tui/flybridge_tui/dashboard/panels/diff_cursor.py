@@ -148,7 +148,7 @@ class DiffCursor(Panel):
     def jump(self, direction: int, *, by_file: bool) -> None:
         self.is_in_list = self.is_in_list and by_file
         kind, end = "file" if by_file else "hunk", self.count() if direction > 0 else -1
-        rows = range(self.cursor + direction, end, direction)
+        rows = range(min(self.cursor, self.count()) + direction, end, direction)  # the next diff may be loading
         if (row := next((row for row in rows if self.rows[row].kind == kind), None)) is not None:
             self.bring_up(row)
 
