@@ -55,7 +55,9 @@ def diff_command(
     if unseen and diff.files:
         diff = progress.unseen_part(diff, progress.marks_on(store))
         if not (diff.files or as_json):
-            click.echo(f"You have seen all of the diff of {whose}.", err=True)
+            known = "all that is known" if diff.changes.missing else "all"
+            told = f"You have seen {known} of the diff of {whose}. {diff.changes.missing}"
+            click.echo(one_line(told, 800), err=True)
             return
     _print_diff(diff, whose, head, as_json=as_json)
 

@@ -88,7 +88,7 @@ class DiffCursor(Panel):
 
     @contextmanager
     def keeping_place(self) -> Iterator[None]:
-        """Also keep the start of a range on its row."""
+        """Keep the cursor, the window and the start of a range on their rows, while the block changes the list."""
         start_key = None
         if self.range_start is not None and self.range_start < self.count():
             start_key = self.row_key(self.range_start)

@@ -10,7 +10,7 @@ from flybridge_tui.dashboard.state.review.file_progress import FileProgress
 
 
 async def open_or_explain(controller: Controller) -> None:
-    """On a line of code, show the step that wrote it. On any other row, show more of what it stands for."""
+    """Show the step that wrote the line at the cursor. If the row is no line of code, unfold it or show more."""
     panel = controller.screen.diff
     if not ((row := panel.current) and (progress := panel.current_file)):
         return
